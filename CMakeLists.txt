@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(c32 VERSION 0.1.0 LANGUAGES C DESCRIPTION "A GPU service for complex arrays")
+
+option(C32_SERVER "Build c32d and c32ctl, and not only libc32" ${PROJECT_IS_TOP_LEVEL})
+option(C32_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(C32_CUDA "Build the CUDA module if the toolkit is found" ON)
+option(C32_WERROR "Treat warnings as errors" OFF)
+set(C32_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(client)
+if(C32_SERVER)
+    add_subdirectory(kernels)
+    add_subdirectory(server)
+endif()
+if(C32_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,129 @@
+#include "proto/arena.h"
+
+#include <assert.h>
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
+
+struct arena_block {
+    struct arena_block *next;
+    size_t size, used;
+    alignas(max_align_t) char bytes[];
+};
+
+void arena_free(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *next = arena->blocks->next;
+        free(arena->blocks);
+        arena->blocks = next;
+    }
+    arena->held = 0;
+}
+
+static bool add_block(struct arena *arena, size_t needed)
+{
+    size_t room = arena->limit - arena->held;
+    size_t size = arena->held < LARGEST_BLOCK ? arena->held + FIRST_BLOCK : LARGEST_BLOCK;
+    if (size < needed || size > room)
+        size = needed;
+    struct arena_block *block = size <= room ? malloc(sizeof *block + size) : NULL;
+    if (!block)
+        return false;
+    *block = (struct arena_block){.next = arena->blocks, .size = size};
+    arena->blocks = block;
+    arena->held += size;
+    return true;
+}
+
+void *arena_try(struct arena *arena, size_t size)
+{
+    if (size > arena->limit || size > PTRDIFF_MAX)
+        return NULL;
+    size = (size + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
+    bool fits = arena->blocks && arena->blocks->size - arena->blocks->used >= size;
+    if (!fits && !add_block(arena, size))
+        return NULL;
+    void *piece = arena->blocks->bytes + arena->blocks->used;
+    arena->blocks->used += size;
+    return memset(piece, 0, size);
+}
+
+bool arena_guard(struct arena *arena, void (*work)(void *context), void *context,
+                 struct error *error)
+{
+    jmp_buf escape;
+    jmp_buf *outer_escape = arena->escape;
+    struct error *outer_error = arena->error;
+    volatile bool finished = false;
+    arena->escape = &escape;
+    arena->error = error;
+    if (setjmp(escape) == 0) {
+        work(context);
+        finished = true;
+    }
+    arena->escape = outer_escape;
+    arena->error = outer_error;
+    return finished;
+}
+
+void arena_fail(struct arena *arena, enum status status, const char *format, ...)
+{
+    assert(arena->escape);
+    va_list arguments;
+    va_start(arguments, format);
+    error_vformat(arena->error, status, format, arguments);
+    va_end(arguments);
+    longjmp(*arena->escape, 1);
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > arena->limit - arena->held)
+        arena_fail(arena, STATUS_LIMIT, "the request needs more than %zu bytes of working memory",
+                   arena->limit);
+    void *piece = arena_try(arena, bytes);
+    if (!piece)
+        arena_fail(arena, STATUS_NO_MEMORY, "out of host memory");
+    return piece;
+}
+
+void *arena_copy(struct arena *arena, const void *data, size_t size)
+{
+    void *copy = arena_alloc(arena, 1, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_vformat(struct arena *arena, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *text = arena_alloc(arena, 1, size);
+    vsnprintf(text, size, format, arguments);
+    return text;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_vformat(arena, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void *arena_grow(struct arena *arena, void *items, int count, size_t size)
+{
+    /* The capacity is the power of two at or above the count, so it need not be stored. */
+    if (count & (count - 1))
+        return items;
+    void *grown = arena_alloc(arena, count ? 2 * (size_t)count : 1, size);
+    return count ? memcpy(grown, items, (size_t)count * size) : grown;
+}

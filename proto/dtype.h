@@ -1,0 +1,49 @@
+/* The element types of stored arrays. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "proto/error.h"
+
+/* X(symbol, wire number, name, bytes, NumPy's kind, computed as, input only).
+ * The numbers are those of Dtype in c32.proto, where 0 means none. */
+#define DTYPE_TABLE(X)                                                                             \
+    X(BOOL, 1, "bool", 1, 'b', BOOL, false)                                                        \
+    X(INT32, 2, "int32", 4, 'i', INT64, false)                                                     \
+    X(INT64, 3, "int64", 8, 'i', INT64, false)                                                     \
+    X(FLOAT16, 4, "float16", 2, 'f', FLOAT32, false)                                               \
+    X(FLOAT32, 5, "float32", 4, 'f', FLOAT32, false)                                               \
+    X(FLOAT64, 6, "float64", 8, 'f', FLOAT64, false)                                               \
+    X(COMPLEX32, 7, "complex32", 4, 'c', COMPLEX64, false)                                         \
+    X(BCOMPLEX32, 8, "bcomplex32", 4, 'c', COMPLEX64, false)                                       \
+    X(COMPLEX64, 9, "complex64", 8, 'c', COMPLEX64, false)                                         \
+    X(COMPLEX128, 10, "complex128", 16, 'c', COMPLEX128, false)                                    \
+    X(INT8, 11, "int8", 1, 'i', FLOAT32, true)                                                     \
+    X(UINT8, 12, "uint8", 1, 'u', FLOAT32, true)                                                   \
+    X(INT16, 13, "int16", 2, 'i', FLOAT32, true)                                                   \
+    X(CI8, 14, "ci8", 2, 'c', COMPLEX64, true)                                                     \
+    X(CU8, 15, "cu8", 2, 'c', COMPLEX64, true)                                                     \
+    X(CI16, 16, "ci16", 4, 'c', COMPLEX64, true)
+
+enum dtype {
+    DTYPE_NONE,
+#define X(symbol, number, ...) DTYPE_##symbol = (number),
+    DTYPE_TABLE(X)
+#undef X
+        DTYPE_COUNT
+};
+
+struct dtype_info {
+    const char *name;
+    size_t size;
+    char kind;
+    enum dtype computed;
+    bool input_only; /* a sample format */
+};
+
+/* Indexed by enum dtype. Check a number from outside with dtype_is_valid first. */
+extern const struct dtype_info dtypes[DTYPE_COUNT];
+
+bool dtype_is_valid(int number);
+bool dtype_parse(const char *name, enum dtype *dtype, struct error *error);

@@ -1,0 +1,7 @@
+add_subdirectory(graph)
+add_subdirectory(plan)
+add_subdirectory(codegen)
+add_subdirectory(backend)
+add_subdirectory(sched)
+add_subdirectory(service)
+add_subdirectory(rpc)

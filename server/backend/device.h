@@ -1,0 +1,99 @@
+/* A device: somewhere to keep arrays and run plans. This is all that a back end provides.
+ *
+ * Work is queued on a lane and runs in order there, while lanes overlap. Nothing orders two lanes
+ * but fences, and memory must stay allocated until the work that uses it is done. A back end may
+ * finish the work before it returns, as the CPU does.
+ *
+ * STATUS_DEVICE_LOST from any function means that the device is gone for good. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "server/plan/plan.h"
+
+enum lane { LANE_COMPUTE, LANE_UPLOAD, LANE_DOWNLOAD, LANE_COUNT };
+
+/* A point on a lane. Serials rise, and 0 has always been passed. It needs no freeing. */
+struct fence {
+    enum lane lane;
+    uint64_t serial;
+};
+
+/* A plan made ready for one device. Back ends extend it. */
+struct executable {
+    const struct plan *plan;
+    size_t scratch_bytes; /* what a run needs: the plan's, plus the libraries' workspace */
+    size_t held_bytes;    /* device memory that it holds itself */
+    int compiled;         /* how many of its kernels were in no cache */
+};
+
+struct run {
+    void *const *inputs; /* as program.inputs; NULL where that is no array */
+    void *const *outputs;
+    void *scratch;
+    int64_t *report; /* host memory for plan.report_words; filled when the run's fence is passed */
+    const atomic_bool *cancelled; /* may be NULL. The CPU stops early, with STATUS_CANCELLED. */
+};
+
+struct device;
+
+struct device_ops {
+    /* ---- From any thread, several at once ---- */
+
+    /* Compiles, and so may take seconds. The plan must outlive the executable. */
+    struct executable *(*load)(struct device *, const struct plan *, struct error *);
+    /* Whether a client's kernel compiles. The error has the compiler's words. */
+    bool (*check_kernel)(struct device *, const struct user_kernel *, struct error *);
+
+    /* ---- From the device's one worker thread ---- */
+
+    void (*unload)(struct device *, struct executable *);
+
+    /* Aligned to ARRAY_ALIGNMENT, not cleared, and slow: callers keep a pool. */
+    void *(*allocate)(struct device *, size_t bytes, struct error *);
+    void (*release)(struct device *, void *memory, size_t bytes);
+    /* Makes transfers to and from this host memory fast and asynchronous. */
+    bool (*pin)(struct device *, void *host, size_t bytes, struct error *);
+    void (*unpin)(struct device *, void *host);
+
+    /* On LANE_COMPUTE. */
+    bool (*run)(struct device *, struct executable *, const struct run *, struct error *);
+    /* Host memory must stay as it is until a later fence on the lane has been passed. */
+    bool (*upload)(struct device *, enum lane, void *to, const void *host, size_t, struct error *);
+    bool (*download)(struct device *, enum lane, void *host, const void *from, size_t,
+                     struct error *);
+    /* From this device, or from another with the same ops (peer to peer where possible). */
+    bool (*copy)(struct device *, enum lane, void *to, const void *from, size_t, struct error *);
+    bool (*clear)(struct device *, enum lane, void *memory, size_t bytes, struct error *);
+
+    /* Marks the end of what has been queued on the lane. */
+    bool (*mark)(struct device *, enum lane, struct fence *, struct error *);
+    /* Sets *passed, after waiting for that if `wait` is set. */
+    bool (*reach)(struct device *, struct fence, bool wait, bool *passed, struct error *);
+    /* Holds later work on the lane until the fence has been passed. */
+    bool (*follow)(struct device *, enum lane, struct fence, struct error *);
+
+    /* From any thread, once the worker has stopped. */
+    void (*close)(struct device *);
+};
+
+/* Back ends extend it. These fields never change. */
+struct device {
+    const struct device_ops *ops;
+    struct target target;
+    char name[16];    /* "cpu", "cuda:0" */
+    char model[96];   /* "NVIDIA H100 80GB HBM3" */
+    size_t capacity;  /* bytes that were free when it was opened */
+    bool host_memory; /* its memory can be read and written as any other */
+};
+
+struct device_options {
+    const char *cache_dir; /* for compiled kernels; NULL keeps them in memory only */
+    int threads;           /* of a CPU device; 0 for every core */
+};
+
+/* Opens "cpu" or "cuda:N". NULL on failure. */
+struct device *device_open(const char *name, const struct device_options *, struct error *);
+
+/* How many GPUs there are. If none, the error says why. */
+int device_count_gpus(struct error *why);

@@ -1,0 +1,150 @@
+/* A program: a graph that has been checked, typed and lowered to the few primitives that the
+ * planner knows. Every rule about numbers has been applied by then. */
+#pragma once
+
+#include "kernels/pointwise.h"
+#include "proto/arena.h"
+#include "proto/array_type.h"
+
+enum primitive {
+    /* Leaves. */
+    PRIM_INPUT,    /* an array that the run is given, or its exponent */
+    PRIM_TABLE,    /* data that the program holds */
+    PRIM_CONSTANT, /* one number everywhere */
+    PRIM_IOTA,     /* 0, 1, 2...: rank 1, SCALAR_INT */
+    /* Element by element. Each operand has the result's shape. */
+    PRIM_POINTWISE,
+    PRIM_CONVERT, /* to the value's type, as number_convert does */
+    PRIM_ROUND,   /* rounds once to `dtype`, from any precision of its kind, and widens again */
+    /* The same elements in other places. */
+    PRIM_VIEW,
+    PRIM_RESHAPE,
+    PRIM_GATHER, /* operand 1 has the result's shape, and gives the place along `axis` of operand
+                    0, whose other extents are the result's. It is clamped into range. */
+    /* Across elements. */
+    PRIM_REDUCE, /* the result lacks the reduced axes */
+    PRIM_FFT,    /* complex to complex along one axis, not normalised */
+    PRIM_MATMUL, /* (..., m, k) by (..., k, n): one floating type, the same leading extents */
+    PRIM_CALL,   /* a routine on dense arrays. Only its results are values with elements. */
+    PRIM_RESULT, /* one result of the call that is operand 0 */
+};
+
+/* What a view does with a place outside its source. */
+enum boundary { BOUNDARY_NEVER, BOUNDARY_WRAP, BOUNDARY_CLAMP };
+
+/* The place along one axis of a view's source: start + the sum of step[a] * i[a] over the view's
+ * own axes. Slices, transposes, broadcasts, frames, rolls, tiles and edge padding are all this. */
+struct view_axis {
+    int64_t start;
+    int64_t step[MAX_RANK];
+    enum boundary boundary;
+};
+
+/* Sums and products take SCALAR_INT or a floating type. The others take no complex type, let NaN
+ * win, and have at least one element. Arg reductions give the first such place, in C order over
+ * the reduced axes. */
+enum reducer { REDUCE_SUM, REDUCE_PROD, REDUCE_MIN, REDUCE_MAX, REDUCE_ARGMIN, REDUCE_ARGMAX };
+
+/* CUDA source from a client. It outlives every program that calls it. */
+struct user_kernel {
+    const char *source;
+    const char *function;
+    int parameter_count;
+    const struct user_parameter {
+        enum { PARAMETER_INPUT, PARAMETER_OUTPUT, PARAMETER_SCALAR } role;
+        enum dtype dtype;
+    } * parameters;
+};
+
+enum routine {
+    ROUTINE_CUMSUM,      /* x (rows, n) -> running sums along each row */
+    ROUTINE_SORT,        /* real or integer x (rows, n) -> each row rising, NaN last */
+    ROUTINE_SCATTER_ADD, /* x (m, w), int64 i (n), v (n, w) -> x with row v[j] added to row i[j],
+                            in an order that depends on i alone. Places outside [0, m) are skipped.
+                          */
+    ROUTINE_SOLVE,       /* a (batch, n, n), b (batch, n, r) -> x, and int32 (batch) that is 1 where
+                            a is singular. That x is all NaN. */
+    ROUTINE_CHOLESKY,    /* a (batch, n, n) -> the lower factor, and the same flags */
+    ROUTINE_USER,        /* operands and results in the order of the kernel's parameters */
+};
+
+struct call {
+    enum routine routine;
+    const enum dtype *operand_dtypes; /* each operand arrives dense, in this dtype */
+    /* ROUTINE_USER only. */
+    const struct user_kernel *kernel;
+    uint32_t grid[3], block[3], shared_bytes;
+    const union number *scalars; /* the bytes of each scalar parameter, in its declared dtype */
+};
+
+struct value {
+    int id; /* its place in program.values */
+    enum primitive primitive;
+    enum scalar type;
+    /* The narrowest dtype known to hold it exactly: the stored one for an input, table or result,
+     * the target for PRIM_ROUND, and otherwise scalar_dtype(type). */
+    enum dtype dtype;
+    struct shape shape;
+    int operand_count;
+    struct value **operands;
+    union {
+        struct {
+            int index;
+            bool exponent; /* the 0-d int32 of a scaled array, rather than its data */
+        } input;
+        const void *table;
+        union number constant;
+        const struct pointwise_form *form;
+        const struct view_axis *view; /* one for each axis of the operand */
+        int axis;                     /* PRIM_GATHER */
+        struct {
+            enum reducer reducer;
+            uint32_t axes; /* a bit for each axis of the operand */
+        } reduce;
+        struct {
+            int axis;
+            bool inverse;
+        } fft;
+        bool tf32; /* PRIM_MATMUL: the user allows that precision */
+        const struct call *call;
+        int result; /* which of the call's. Each has one PRIM_RESULT, even if nothing uses it. */
+    };
+};
+
+struct output {
+    const char *name;
+    struct array_type type;
+    /* Of the same kind as type.dtype, and maybe wider: storing it is the one rounding. */
+    struct value *value;
+    struct value *exponent; /* 0-d SCALAR_INT if type.scaled; `value` has been divided already */
+};
+
+/* Something wrong with the data, which is only known after the run. */
+struct check {
+    struct value *count; /* 0-d SCALAR_INT: how many times it happened */
+    bool fatal;          /* fails the run; otherwise it is a warning */
+    const char *text;    /* to follow the count: "indices are out of range at node 3 (take)" */
+};
+
+/* A value with no elements is always a PRIM_CONSTANT, so nothing else has an empty operand. */
+struct program {
+    LIST(struct value *) values;    /* operands come first. Some may be unused. */
+    LIST(struct array_type) inputs; /* by input.index; DTYPE_NONE where it is not an array */
+    LIST(struct output) outputs;
+    LIST(struct check) checks;
+};
+
+static inline enum dtype scalar_dtype(enum scalar type)
+{
+    return (enum dtype[]){DTYPE_BOOL,    DTYPE_INT64,     DTYPE_FLOAT32,
+                          DTYPE_FLOAT64, DTYPE_COMPLEX64, DTYPE_COMPLEX128}[type];
+}
+
+/* The type that a dtype is computed in. */
+static inline enum scalar dtype_scalar(enum dtype dtype)
+{
+    enum scalar type = SCALAR_BOOL;
+    while (type < SCALAR_CDOUBLE && scalar_dtype(type) != dtypes[dtype].computed)
+        type++;
+    return type;
+}

@@ -1,0 +1,114 @@
+/* A plan: the steps that compute a program, and the memory that they use. Planning is pure. */
+#pragma once
+
+#include "server/plan/kernel.h"
+
+/* The blocks of memory that a run is given. */
+enum region {
+    REGION_INPUT,   /* one for each input of the program */
+    REGION_OUTPUT,  /* one for each output */
+    REGION_SCRATCH, /* plan.scratch_bytes, for temporaries */
+    REGION_TABLES,  /* a copy of plan.tables */
+    REGION_REPORT,  /* plan.report_words int64 that start at zero and go back to the host */
+};
+
+/* The report words of a buffer that is narrower than the values stored to it. Both parts of a
+ * complex value count as one value. The flags describe the values before rounding. */
+enum {
+    REPORT_OVERFLOWS, /* how many finite values became infinite */
+    REPORT_NORMAL,    /* not 0 if any part reaches the dtype's normal range, or is NaN */
+    REPORT_NONZERO,   /* not 0 if any part is not zero; may stay 0 if REPORT_NORMAL is set */
+    REPORT_WORDS
+};
+
+/* A dense array in a region. Outside REGION_REPORT it is aligned and padded as any array is. */
+struct buffer {
+    enum region region;
+    int index;     /* which input or output */
+    size_t offset; /* in bytes */
+    enum dtype dtype;
+    struct shape shape;
+    int report; /* the first of its report words, or NONE */
+};
+
+/* A transform that is left to the FFT library, along the middle axis of (outer, length, inner).
+ * Either outer or inner is 1. It leaves its input alone. */
+struct library_fft {
+    int input, output; /* both complex64 or both complex128 */
+    int64_t outer, length, inner;
+    bool inverse;
+};
+
+/* Strides are in elements. Batch strides may be 0, and one of the last two is 1. */
+struct matrix {
+    int buffer;
+    int64_t offset;
+    int64_t batch_stride[MAX_RANK];
+    int64_t row_stride, column_stride;
+    bool conjugate;
+};
+
+/* output (batch..., m, n) = a (m, k) b (k, n). Both operands have the same dtype. That is the
+ * computed one, or else complex32 or bcomplex32. The output has the computed dtype or, if the
+ * target narrows products, the operands'. */
+struct product {
+    struct shape batch;
+    int64_t m, n, k;
+    struct matrix a, b;
+    int output;
+    bool tf32;
+};
+
+struct routine_call {
+    const struct call *call;
+    LIST(int) operands; /* buffers, which it leaves alone */
+    LIST(int) results;
+};
+
+struct step {
+    enum { STEP_KERNEL, STEP_FFT, STEP_PRODUCT, STEP_CALL } kind;
+    union {
+        struct kernel *kernel;
+        struct library_fft fft;
+        struct product product;
+        struct routine_call call;
+    };
+};
+
+/* What the planner needs to know of a back end. */
+struct target {
+    const char *name;
+    /* Whether a kernel can hold this transform; `inner` is the product of the later extents. */
+    bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int64_t inner);
+    bool narrow_operands; /* products read complex32 and bcomplex32 as they are stored */
+    bool narrow_products; /* and write them too, with a report */
+    /* GPUs only. */
+    int architecture; /* 90 for sm_90 */
+    int multiprocessors;
+    size_t shared_bytes; /* the most that one block may have */
+};
+
+struct plan {
+    const struct program *program;
+    LIST(struct buffer) buffers;
+    LIST(struct step) steps; /* in the order that they run */
+    size_t scratch_bytes;
+    const void *tables;
+    size_t table_bytes;
+    int report_words;         /* word c is the count of the program's check c */
+    const int *output_report; /* for each output, the first of its report words, or NONE */
+    uint64_t bytes_moved;     /* the least that the steps read and write */
+    uint64_t peak_bytes;      /* outputs, scratch and tables */
+};
+
+/* The plan lives in the arena, and points into the program. NULL on failure. */
+const struct plan *plan_build(struct arena *arena, const struct program *program,
+                              const struct target *target, struct error *error);
+
+/* The steps, for people. NULL on failure. */
+const char *plan_print(struct arena *arena, const struct plan *plan, struct error *error);
+
+static inline size_t buffer_bytes(const struct buffer *buffer)
+{
+    return (size_t)shape_count(&buffer->shape) * dtypes[buffer->dtype].size;
+}
