@@ -1,0 +1,340 @@
+/* libc32: the client of c32d, a GPU service for complex arrays.
+ *
+ *     c32_conn *conn = c32_conn_new();
+ *     c32_connect(conn, NULL);
+ *
+ *     c32_array x, y;
+ *     c32_upload(conn, &(c32_type){C32_COMPLEX64, 2, {64, 4096}}, samples, &x);
+ *     c32_graph *g = c32_graph_parse("abs(fft(x))**2");
+ *     if (c32_run(conn, g, (c32_binding[]){{"x", x}}, 1, &y, 1) != C32_OK)
+ *         fprintf(stderr, "%s\n", c32_error());
+ *
+ * Errors. A call that can fail returns a status, and c32_error() says why. Building a graph or a
+ * request returns none: the first error sticks, and comes out when the object is used. A _new
+ * that runs out of memory returns NULL, which every call accepts and reports in the same way.
+ *
+ * Ownership. What a call makes is the caller's to free, and what it is given stays the caller's,
+ * whether or not it succeeds. Strings are UTF-8, and are copied.
+ *
+ * Threads. Any number of threads may use a connected c32_conn, and run a finished c32_graph.
+ * Everything else is for one thread at a time. The child of a process that had connected cannot
+ * use the library: calls fail with C32_UNSUPPORTED, and freeing leaves the parent's state alone. */
+#ifndef C32_H
+#define C32_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+const char *c32_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum {
+    C32_OK = 0,
+    C32_INVALID = 1,      /* a wrong program, shape, dtype or argument */
+    C32_NOT_FOUND = 2,    /* no such handle, name, job or device */
+    C32_LIMIT = 3,        /* past a stated limit or a quota */
+    C32_NO_MEMORY = 4,    /* on the device, or on either host */
+    C32_UNSUPPORTED = 5,  /* not on this server, device or transport */
+    C32_DENIED = 6,       /* the token or the server's settings do not allow it */
+    C32_CANCELLED = 7,    /* by a cancel or an interrupt */
+    C32_TIMEOUT = 8,      /* the connection's timeout or a job's deadline passed */
+    C32_UNAVAILABLE = 9,  /* no server, a lost connection, or a server that is stopping */
+    C32_RESTARTED = 10,   /* the server restarted or the lease ended: every handle is gone */
+    C32_DEVICE_LOST = 11, /* the device failed for good */
+    C32_IO = 12,
+    C32_INTERNAL = 13
+} c32_status;
+
+/* Why this thread's last failed call failed. Valid until the thread's next call. */
+const char *c32_error(void);
+/* Such as "not_found". */
+const char *c32_status_name(c32_status status);
+
+/* ---- Types ---- */
+
+typedef enum {
+    C32_BOOL = 1,
+    C32_INT32 = 2,
+    C32_INT64 = 3,
+    C32_FLOAT16 = 4,
+    C32_FLOAT32 = 5,
+    C32_FLOAT64 = 6,
+    C32_COMPLEX32 = 7,  /* two float16 */
+    C32_BCOMPLEX32 = 8, /* two bfloat16 */
+    C32_COMPLEX64 = 9,
+    C32_COMPLEX128 = 10,
+    /* Sample formats, for inputs only. Values are the counts; those of cu8 less 127.5. */
+    C32_INT8 = 11,
+    C32_UINT8 = 12,
+    C32_INT16 = 13,
+    C32_CI8 = 14,
+    C32_CU8 = 15,
+    C32_CI16 = 16
+} c32_dtype;
+
+enum { C32_MAX_RANK = 16 };
+
+/* Data is dense, in C order, and little-endian. */
+typedef struct {
+    c32_dtype dtype;
+    int rank;
+    int64_t shape[C32_MAX_RANK];
+} c32_type;
+
+c32_status c32_dtype_parse(const char *name, c32_dtype *dtype);
+/* NULL and 0 for a number that is no dtype. */
+const char *c32_dtype_name(c32_dtype dtype);
+size_t c32_dtype_size(c32_dtype dtype);
+/* Checks the type, and gives the size of its data. */
+c32_status c32_type_bytes(const c32_type *type, size_t *bytes);
+
+/* ---- Descriptions ----
+ * What the server says about itself, an array or a run is a tree, as in JSON. Its keys are the
+ * field names of c32.proto, and later servers may add some. Asking for what is not there gives
+ * NULL, 0 or "", so calls can be chained. Only a root is freed, and its branches go with it. */
+
+typedef struct c32_info c32_info;
+
+typedef enum {
+    C32_INFO_NONE,
+    C32_INFO_BOOL, /* read with c32_info_int */
+    C32_INFO_INT,
+    C32_INFO_REAL,
+    C32_INFO_TEXT, /* dtypes and statuses too, by name */
+    C32_INFO_LIST,
+    C32_INFO_RECORD
+} c32_info_kind;
+
+c32_info_kind c32_info_kind_of(const c32_info *info);
+int64_t c32_info_int(const c32_info *info);
+double c32_info_real(const c32_info *info);
+const char *c32_info_text(const c32_info *info);
+/* The items of a list, or the fields of a record. */
+size_t c32_info_count(const c32_info *info);
+const c32_info *c32_info_at(const c32_info *info, size_t index);
+const c32_info *c32_info_get(const c32_info *record, const char *key);
+const char *c32_info_key(const c32_info *field);
+void c32_info_free(c32_info *root);
+
+/* ---- Graphs ----
+ * Building is local. The library knows no ops: the server checks them when the graph runs. */
+
+typedef struct c32_graph c32_graph;
+
+/* A literal or an op's result. It means something only in the graph that made it. */
+typedef struct {
+    uint32_t id;
+} c32_value;
+
+c32_graph *c32_graph_new(void);
+/* A new graph of the program. Until c32_output is called, its output is the last statement (each
+ * name of `a, b = ...`, each item of a tuple). */
+c32_graph *c32_graph_parse(const char *program);
+/* The error that stuck, if any. A syntax error shows its line and column. */
+c32_status c32_graph_check(const c32_graph *graph);
+/* Requests and prepared graphs keep what they need of it. */
+void c32_graph_free(c32_graph *graph);
+
+/* A free variable, bound for each run. The same name gives the same value. */
+c32_value c32_input(c32_graph *graph, const char *name);
+c32_value c32_int(c32_graph *graph, int64_t value);
+c32_value c32_real(c32_graph *graph, double value);
+c32_value c32_complex(c32_graph *graph, double real, double imag);
+c32_value c32_bool(c32_graph *graph, bool value);
+c32_value c32_string(c32_graph *graph, const char *text); /* also a dtype, by its name */
+c32_value c32_none(c32_graph *graph);
+c32_value c32_ellipsis(c32_graph *graph);
+/* The value as a keyword argument. These come after the positional ones. */
+c32_value c32_keyword(c32_graph *graph, const char *keyword, c32_value value);
+/* Any op of c32_server_ops. Nesting is written with "tuple", "list", "slice" and "getitem". */
+c32_value c32_op(c32_graph *graph, const char *op, const c32_value *arguments, size_t count);
+/* One result, from 0, of an op that has several. */
+c32_value c32_item(c32_graph *graph, c32_value results, size_t index);
+/* Adds a program's statements, and gives the value of the last. It sees the names assigned so
+ * far, so c32_parse(graph, "y") finds y. Any other name becomes an input. */
+c32_value c32_parse(c32_graph *graph, const char *program);
+void c32_assign(c32_graph *graph, const char *name, c32_value value);
+void c32_output(c32_graph *graph, const char *name, c32_value value);
+
+/* Names by position, and NULL past the last. They live as long as the graph. */
+const char *c32_graph_input(const c32_graph *graph, size_t index);
+const char *c32_graph_output(const c32_graph *graph, size_t index);
+bool c32_graph_assigns(const c32_graph *graph, const char *name);
+
+/* ---- Connections ----
+ * A connection holds a lease, which owns its arrays, prepared graphs, kernels and shared memory.
+ * The library keeps the lease alive, and picks it up again after a brief disconnect. A request
+ * that a disconnect cut off fails, and is never sent again. */
+
+typedef struct c32_conn c32_conn;
+
+c32_conn *c32_conn_new(void);
+/* Ends the lease, and stops a private daemon. Free its requests and prepared graphs first. */
+void c32_conn_free(c32_conn *conn);
+
+/* Call these before connecting. */
+void c32_conn_set_token(c32_conn *conn, const char *token);
+/* PEM files, for tls+tcp:// URLs. The last two are NULL unless the server asks who we are. */
+void c32_conn_set_tls(c32_conn *conn, const char *ca_file, const char *cert_file,
+                      const char *key_file);
+/* These may also change later, while no other thread is in a call. */
+/* Where new arrays go and jobs run, such as "cuda:1". NULL leaves it to the server. */
+void c32_conn_set_device(c32_conn *conn, const char *device);
+/* How long a call waits for a reply before it cancels its request. 0, the default, is for ever. */
+void c32_conn_set_timeout(c32_conn *conn, int milliseconds);
+/* A waiting thread asks this about 20 times a second. True cancels what it waits for. */
+void c32_conn_set_interrupt(c32_conn *conn, bool (*interrupted)(void *context), void *context);
+
+/* ipc://, tcp:// or tls+tcp://. NULL means $C32_SERVER, or else the default socket. After a
+ * failure the connection can be tried again. */
+c32_status c32_connect(c32_conn *conn, const char *url);
+/* Starts a daemon for this connection alone, on the GPU if there is one, and with kernels allowed.
+ * It ends with the connection or the process. NULL looks for c32d beside this program, in the bin
+ * folder beside the library, and then on PATH. */
+c32_status c32_connect_private(c32_conn *conn, const char *c32d);
+
+/* devices[].name, devices[].used_bytes and more. */
+c32_status c32_server_status(c32_conn *conn, c32_info **status);
+c32_status c32_server_ops(c32_conn *conn, c32_info **ops);
+c32_status c32_server_names(c32_conn *conn, c32_info **arrays);
+c32_status c32_server_jobs(c32_conn *conn, c32_info **jobs);
+c32_status c32_server_cancel(c32_conn *conn, uint64_t job_id);
+
+/* ---- Arrays ----
+ * An array lives on a device, and never changes once it is written. Transfers of any size are cut
+ * up and overlapped by the library. Offsets and sizes are in bytes. */
+
+typedef struct {
+    uint64_t id; /* never 0 */
+} c32_array;
+
+/* c32_array_create and c32_array_write in one. */
+c32_status c32_upload(c32_conn *conn, const c32_type *type, const void *data, c32_array *array);
+/* The array can be used once each of its bytes has been written. */
+c32_status c32_array_create(c32_conn *conn, const c32_type *type, c32_array *array);
+c32_status c32_array_write(c32_conn *conn, c32_array array, size_t offset, const void *data,
+                           size_t size);
+/* The stored bits. For a scaled array, the values are these times 2^exponent. */
+c32_status c32_array_read(c32_conn *conn, c32_array array, size_t offset, void *data, size_t size);
+/* Either result may be NULL. The description adds the device, `scaled` and `exponent`. */
+c32_status c32_array_describe(c32_conn *conn, c32_array array, c32_type *type, c32_info **info);
+c32_status c32_array_free(c32_conn *conn, c32_array array);
+
+/* Names outlive the lease, and are how clients share. Binding replaces atomically. */
+c32_status c32_name_bind(c32_conn *conn, const char *name, c32_array array);
+/* A new handle to the array that has the name now. */
+c32_status c32_name_open(c32_conn *conn, const char *name, c32_array *array);
+c32_status c32_name_remove(c32_conn *conn, const char *name);
+/* Returns once the array is durable in the server's data directory. */
+c32_status c32_name_save(c32_conn *conn, const char *name);
+
+/* Host memory that a local daemon maps too. Whenever the data of a transfer lies inside it,
+ * nothing is copied through the socket. C32_UNSUPPORTED unless the URL is ipc://. */
+c32_status c32_shared_alloc(c32_conn *conn, size_t size, void **memory);
+c32_status c32_shared_free(c32_conn *conn, void *memory);
+
+/* ---- Running ---- */
+
+typedef struct {
+    const char *input;
+    c32_array array;
+} c32_binding;
+
+/* Runs the graph and waits. An input with no binding is the server's array of that name. */
+c32_status c32_run(c32_conn *conn, const c32_graph *graph, const c32_binding *bindings,
+                   size_t binding_count, c32_array *outputs, size_t output_count);
+
+/* A graph that the server holds, so that it is neither sent nor checked again for each run. */
+typedef struct c32_prepared c32_prepared;
+
+c32_status c32_prepare(c32_conn *conn, const c32_graph *graph, c32_prepared **prepared);
+void c32_prepared_free(c32_prepared *prepared);
+
+/* Makes a __global__ function of the CUDA source an op of this lease, under the function's name.
+ * `parameters` declares each of its parameters: "in complex64, out float32, scalar int64". */
+c32_status c32_kernel_register(c32_conn *conn, const char *function, const char *parameters,
+                               const char *source);
+
+/* ---- Requests ----
+ * A request is a list of jobs, with their uploads and fetches, in one round trip. They run in
+ * order, and stop at the first failure. Many requests may be in flight, in no promised order.
+ *
+ *     c32_request *request = c32_request_new(conn);
+ *     c32_job *job = c32_request_add(request, graph);
+ *     c32_job_bind_data(job, "x", &type, samples);
+ *     c32_job_fetch(job, 0);
+ *     if (c32_request_wait(request) == C32_OK)
+ *         use(c32_job_data(job, 0));
+ *     c32_request_free(request); */
+
+typedef struct c32_request c32_request;
+typedef struct c32_job c32_job; /* one run of a graph; its request owns it */
+
+c32_request *c32_request_new(c32_conn *conn);
+c32_job *c32_request_add(c32_request *request, const c32_graph *graph);
+c32_job *c32_request_add_prepared(c32_request *request, const c32_prepared *prepared);
+/* Sends it, and does not wait for the jobs. A request is sent once. */
+c32_status c32_request_send(c32_request *request);
+/* Sends it if need be. True once c32_request_wait has no more to wait for. */
+bool c32_request_poll(c32_request *request, int milliseconds);
+/* Sends it if need be, and waits until the device has finished. Gives the first failure. */
+c32_status c32_request_wait(c32_request *request);
+/* Asks the server how many steps the request's running loop has made. */
+c32_status c32_request_progress(c32_request *request, uint64_t *steps);
+/* Asks the server to stop it. Waiting then gives C32_CANCELLED, unless it had finished. */
+c32_status c32_request_cancel(c32_request *request);
+/* One still in flight is cancelled. Handles that were never taken with c32_job_take are freed. */
+void c32_request_free(c32_request *request);
+
+/* Inputs. One with no binding is the server's array of that name. */
+void c32_job_bind(c32_job *job, const char *input, c32_array array);
+/* Also gives up the handle once the job starts, so that its memory may be reused. */
+void c32_job_consume(c32_job *job, const char *input, c32_array array);
+void c32_job_bind_name(c32_job *job, const char *input, const char *name);
+/* The data is read until the request has been waited for or freed. To explain, it may be NULL. */
+void c32_job_bind_data(c32_job *job, const char *input, const c32_type *type, const void *data);
+/* An output of an earlier job of the same request. */
+void c32_job_bind_output(c32_job *job, const char *input, const c32_job *earlier, size_t output);
+/* Weak scalars: they never widen a result, and a new value compiles nothing. */
+void c32_job_bind_int(c32_job *job, const char *input, int64_t value);
+void c32_job_bind_real(c32_job *job, const char *input, double value);
+void c32_job_bind_complex(c32_job *job, const char *input, double real, double imag);
+void c32_job_bind_bool(c32_job *job, const char *input, bool value);
+
+/* Outputs, by position. Each comes back as a handle, unless one of these is called. */
+void c32_job_fetch(c32_job *job, size_t output);                   /* as data, of any size */
+void c32_job_store(c32_job *job, size_t output, const char *name); /* under a name */
+void c32_job_discard(c32_job *job, size_t output);                 /* computed, then dropped */
+
+/* Repeats the graph on the server, up to `count` times, or until the boolean output named `until`
+ * (which may be NULL) is true. An output with an input's name is carried to the next step, and
+ * the input `iteration` counts the steps from 0. */
+void c32_job_repeat(c32_job *job, uint64_t count, const char *until);
+/* The server gives the job up this long after it arrives. */
+void c32_job_set_deadline(c32_job *job, int milliseconds);
+
+/* Describes the job, and sends nothing else of its request: kernels, bytes_moved, peak_bytes,
+ * text and the types of named values. `target` is "cuda", "cpu", or NULL for the server's. */
+c32_status c32_job_explain(c32_job *job, const char *target, bool with_source, c32_info **plan);
+
+/* After c32_request_wait. Pointers live as long as the request, and are NULL on failure. */
+c32_status c32_job_status(const c32_job *job);
+const c32_type *c32_job_type(const c32_job *job, size_t output);
+const void *c32_job_data(const c32_job *job, size_t output);
+/* The output's handle, which is the caller's to free from now on. Its id is 0 on failure. */
+c32_array c32_job_take(c32_job *job, size_t output);
+/* Warnings, the steps of a loop, and each output's overflow count and exponent. */
+const c32_info *c32_job_report(c32_job *job);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
