@@ -32,6 +32,7 @@ enum { POINTWISE_MAX_OPERANDS = 5 };
 struct pointwise_form {
     const char *name;     /* of the op, such as "multiply" */
     const char *function; /* in kernels/, such as "c32_multiply_cr_f"; takes operands by value */
+    const char *quick;    /* its short path (see c32_flag in math/types.h), or NULL */
     const char *header;   /* the file that device code includes to get it */
     int id;               /* dense over all forms, for tables that a back end keeps beside this */
     int cost;             /* roughly the instructions on its short path */

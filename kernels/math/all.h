@@ -1,0 +1,21 @@
+/* Every function of the table, for the host. Device code includes only the headers it needs. */
+#pragma once
+
+#include "kernels/math/angle.h"
+#include "kernels/math/arithmetic.h"
+#include "kernels/math/bessel.h"
+#include "kernels/math/circular.h"
+#include "kernels/math/classes.h"
+#include "kernels/math/comparison.h"
+#include "kernels/math/convert.h"
+#include "kernels/math/division.h"
+#include "kernels/math/exponential.h"
+#include "kernels/math/inverse.h"
+#include "kernels/math/logarithm.h"
+#include "kernels/math/logic.h"
+#include "kernels/math/power.h"
+#include "kernels/math/random.h"
+#include "kernels/math/roots.h"
+#include "kernels/math/rounding.h"
+#include "kernels/math/scaling.h"
+#include "kernels/math/trigonometric.h"

@@ -1,0 +1,34 @@
+/* Compiles the file that C32_TEMPLATE names twice, for float and for double. A header that is
+ * written once for both names itself, and keeps its functions under `#ifdef C32_PRECISION`.
+ *
+ *     REAL, COMPLEX   the two types
+ *     BITS            the unsigned integer as wide as REAL
+ *     F(name)         c32_name_f or c32_name_d
+ *     K(number)       a constant, as REAL
+ *     PICK(f, d)      the first for float, the second for double
+ */
+
+#define REAL PICK(float, double)
+#define COMPLEX PICK(c32_cfloat, c32_cdouble)
+#define BITS PICK(unsigned, c32_uint)
+#define F(name) PICK(c32_##name##_f, c32_##name##_d)
+#define K(number) ((REAL)(number))
+
+#define C32_PRECISION 24
+#define PICK(f, d) f
+#include C32_TEMPLATE
+#undef PICK
+#undef C32_PRECISION
+
+#define C32_PRECISION 53
+#define PICK(f, d) d
+#include C32_TEMPLATE
+#undef PICK
+#undef C32_PRECISION
+
+#undef C32_TEMPLATE
+#undef REAL
+#undef COMPLEX
+#undef BITS
+#undef F
+#undef K

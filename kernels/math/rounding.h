@@ -1,0 +1,89 @@
+/* Whole numbers, and division that gives them. */
+#if !defined(C32_PRECISION) && !defined(C32_MATH_ROUNDING_H)
+#define C32_MATH_ROUNDING_H
+#include "kernels/math/arithmetic.h"
+
+C32_INLINE c32_int c32_floor_i(c32_int x)
+{
+    return x;
+}
+
+C32_INLINE c32_int c32_ceil_i(c32_int x)
+{
+    return x;
+}
+
+C32_INLINE c32_int c32_round_i(c32_int x)
+{
+    return x;
+}
+
+/* Dividing by zero gives 0, and the one quotient that overflows wraps. */
+C32_INLINE c32_int c32_floor_divide_ii(c32_int x, c32_int y)
+{
+    if (y == 0 || y == -1)
+        return c32_multiply_ii(x, y);
+    return x / y - (x % y != 0 && (x < 0) != (y < 0));
+}
+
+C32_INLINE c32_int c32_remainder_ii(c32_int x, c32_int y)
+{
+    if (y == 0 || y == -1)
+        return 0;
+    c32_int rest = x % y;
+    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+}
+
+#define C32_TEMPLATE "kernels/math/rounding.h"
+#include "kernels/math/precisions.h"
+#elif defined(C32_PRECISION)
+
+C32_INLINE REAL F(floor_r)(REAL x)
+{
+    return C32_LIBM(floor)(x);
+}
+
+C32_INLINE REAL F(ceil_r)(REAL x)
+{
+    return C32_LIBM(ceil)(x);
+}
+
+C32_INLINE REAL F(round_r)(REAL x)
+{
+    return C32_LIBM(rint)(x);
+}
+
+/* The exact quotient, rounded down. x / y may have been rounded up to the next whole number, and
+ * then what is left over has the wrong sign. */
+C32_INLINE REAL F(floor_divide_rr_quick)(REAL x, REAL y, c32_flag *rare)
+{
+    REAL whole = F(floor_r)(x / y), rest = F(fma)(-whole, y, x);
+    *rare |= !((F(abs_r)(whole) < K(0.5) / C32_EPSILON) & F(isfinite_r)(y));
+    return (y > 0 ? rest < 0 : rest > 0) ? whole - 1 : whole;
+}
+
+C32_INLINE REAL F(remainder_rr_quick)(REAL x, REAL y, c32_flag *rare)
+{
+    return F(copysign)(F(fma)(-F(floor_divide_rr_quick)(x, y, rare), y, x), y);
+}
+
+C32_OUTLINE REAL F(remainder_rr_careful)(REAL x, REAL y)
+{
+    REAL rest = C32_LIBM(fmod)(x, y);
+    return F(copysign)(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest, y);
+}
+
+C32_OUTLINE REAL F(floor_divide_rr_careful)(REAL x, REAL y)
+{
+    if (y == 0)
+        return x / y;
+    REAL rest = C32_LIBM(fmod)(x, y), whole = F(round_r)((x - rest) / y);
+    if (rest != 0 && (rest < 0) != (y < 0))
+        whole -= 1;
+    return whole == 0 ? F(copysign)(0, x / y) : whole;
+}
+
+C32_JOIN2(REAL, floor_divide_rr, REAL, REAL)
+C32_JOIN2(REAL, remainder_rr, REAL, REAL)
+
+#endif

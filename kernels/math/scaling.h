@@ -1,0 +1,65 @@
+/* Exponents and powers of two. */
+#if !defined(C32_PRECISION) && !defined(C32_MATH_SCALING_H)
+#define C32_MATH_SCALING_H
+#include "kernels/math/machine.h"
+
+#define C32_TEMPLATE "kernels/math/scaling.h"
+#include "kernels/math/precisions.h"
+#elif defined(C32_PRECISION)
+
+/* 2^n, for n within the exponents of normal numbers. */
+C32_INLINE REAL F(power_of_two)(int n)
+{
+    return F(from_bits)((BITS)(n + C32_EXPONENT_BIAS) << (C32_PRECISION - 1));
+}
+
+/* x * 2^n, rounded once. The part of n that is out of range is applied first, and on the way down
+ * that leaves room for all the digits of any x whose result is not zero. */
+C32_INLINE REAL F(scale)(REAL x, int n)
+{
+    const int up = C32_EXPONENT_BIAS, down = 1 + C32_PRECISION - C32_EXPONENT_BIAS;
+    int first = n > up ? up : n < 1 - up ? down : 0;
+    n -= first;
+    int second = n > up ? up : n < 1 - up ? down : 0;
+    n -= second;
+    n = n > up ? up : n < 1 - up ? 1 - up : n;
+    return x * F(power_of_two)(first) * F(power_of_two)(second) * F(power_of_two)(n);
+}
+
+C32_INLINE REAL F(ldexp_ri)(REAL x, c32_int n)
+{
+    return F(scale)(x, (int)(n > 4096 ? 4096 : n < -4096 ? -4096 : n));
+}
+
+C32_INLINE COMPLEX F(ldexp_ci)(COMPLEX x, c32_int n)
+{
+    return F(complex_rr)(F(ldexp_ri)(x.re, n), F(ldexp_ri)(x.im, n));
+}
+
+/* The n for which 2^n <= |x| < 2^(n+1). It is 0 if x is zero or not finite. */
+C32_INLINE int F(ilogb)(REAL x)
+{
+    x = F(abs_r)(x);
+    int lift = x < C32_MIN_NORMAL ? C32_PRECISION : 0;
+    int field = (int)(F(bits)(x * F(power_of_two)(lift)) >> (C32_PRECISION - 1));
+    return (x > 0) & F(isfinite_r)(x) ? field - C32_EXPONENT_BIAS - lift : 0;
+}
+
+C32_INLINE c32_int F(exponent_r)(REAL x)
+{
+    return F(ilogb)(x);
+}
+
+/* The magnitude of the largest finite part, or 0 if there is none. */
+C32_INLINE REAL F(finite_peak_r)(REAL x)
+{
+    return F(isfinite_r)(x) ? F(abs_r)(x) : 0;
+}
+
+C32_INLINE REAL F(finite_peak_c)(COMPLEX x)
+{
+    REAL re = F(finite_peak_r)(x.re), im = F(finite_peak_r)(x.im);
+    return re > im ? re : im;
+}
+
+#endif

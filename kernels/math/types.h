@@ -1,0 +1,49 @@
+/* The types that values are computed in, and the words that let one text serve as C, C++ and CUDA.
+ * Nothing in this folder includes a system header on the device, where NVRTC has none. */
+#pragma once
+
+#ifdef __cplusplus
+#define C32_ALIGNED(bytes) alignas(bytes)
+#else
+#include <stdbool.h>
+#define C32_ALIGNED(bytes) _Alignas(bytes)
+#endif
+
+/* C32_OUTLINE is for code that rarely runs: it costs its caller no registers and is compiled once.
+ */
+#if defined(__CUDACC_RTC__)
+#define C32_INLINE static __device__ __forceinline__
+#define C32_OUTLINE static __device__ __attribute__((noinline, unused))
+#elif defined(__CUDACC__)
+#define C32_INLINE static __host__ __device__ __forceinline__
+#define C32_OUTLINE static __host__ __device__ __attribute__((noinline, unused))
+#else
+#define C32_INLINE static inline __attribute__((always_inline, unused))
+#define C32_OUTLINE static __attribute__((noinline, unused))
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define C32_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define C32_UNROLL
+#else
+#define C32_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+typedef long long c32_int;
+typedef unsigned long long c32_uint;
+
+typedef struct c32_cfloat {
+    C32_ALIGNED(8) float re;
+    float im;
+} c32_cfloat;
+
+typedef struct c32_cdouble {
+    C32_ALIGNED(16) double re;
+    double im;
+} c32_cdouble;
+
+/* A function NAME with a short path also has NAME_quick, which takes a pointer to one of these
+ * last. It has no branch and calls nothing, so it vectorises. It sets the flag, and never clears
+ * it, when its result must be thrown away; otherwise it gives the same bits as NAME. */
+typedef int c32_flag;
