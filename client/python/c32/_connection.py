@@ -1,0 +1,230 @@
+"""A connection, what it holds on the server, and which connection is used when none is named."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import math
+import os
+import threading
+import weakref
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._dtypes import ArrayType, dtype_name, dtype_object
+from ._library import CArray, CType, Error, ask, interrupt, lib, signals
+
+PathLike = str | os.PathLike[str]
+
+# From this size, a copy into shared memory is cheaper than the socket.
+LARGE_BYTES = 1 << 20
+STAGE_BYTES = 32 << 20
+
+
+class Link:
+    """A c32_conn. Calls and shared arrays hold it, so that closing never frees it under them."""
+
+    def __init__(self) -> None:
+        self._as_parameter_ = ctypes.c_void_p(lib.c32_conn_new())
+        self.prepared: set[int] = set()
+        self.shared: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+    def __del__(self, lib: ctypes.CDLL = lib) -> None:
+        for prepared in self.prepared:
+            lib.c32_prepared_free(prepared)
+        lib.c32_conn_free(self._as_parameter_)
+
+    def shared_bytes(self, size: int) -> NDArray[np.uint8]:
+        address = ctypes.c_void_p()
+        lib.c32_shared_alloc(self, max(size, 1), ctypes.byref(address))
+        assert address.value
+        memory = (ctypes.c_uint8 * size).from_address(address.value)
+        self.shared[address.value] = memory
+        weakref.finalize(memory, lib.c32_shared_free, self, address).atexit = False
+        return np.frombuffer(memory, np.uint8)
+
+    def is_shared(self, data: NDArray[Any]) -> bool:
+        address = data.ctypes.data
+        return any(0 <= address - start < len(memory) for start, memory in self.shared.items())
+
+
+class Connection:
+    """A lease on one daemon. Any number of threads may use it.
+
+    `url` defaults to $C32_SERVER, and then to the default socket. If neither is named and nothing
+    listens there, a private c32d is started, which ends with the connection. `device` pins arrays
+    and jobs, `timeout` is in seconds, and the three files are PEM, for tls+tcp:// URLs.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        device: str | None = None,
+        timeout: float | None = None,
+        ca_file: PathLike | None = None,
+        cert_file: PathLike | None = None,
+        key_file: PathLike | None = None,
+    ) -> None:
+        link = Link()
+        lib.c32_conn_set_interrupt(link, interrupt, signals)
+        lib.c32_conn_set_device(link, device)
+        if timeout is not None:
+            lib.c32_conn_set_timeout(link, min(max(math.ceil(timeout * 1000), 1), 2**31 - 1))
+        if token is not None:
+            lib.c32_conn_set_token(link, token)
+        if ca_file or cert_file or key_file:
+            lib.c32_conn_set_tls(link, ca_file, cert_file, key_file)
+        self.url = url or os.environ.get("C32_SERVER") or None
+        self.private = False
+        try:
+            lib.c32_connect(link, self.url)
+        except Error as error:
+            if self.url or error.status != "unavailable":
+                raise
+            lib.c32_connect_private(link, None)
+            self.private = True
+        self._held: dict[str, Any] = {"link": link}
+        self._stage_lock = threading.Lock()
+        self._release = weakref.finalize(self, self._held.clear)
+
+    def close(self) -> None:
+        """Ends the lease, and with it every array that has no name."""
+        self._release()
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a c32 connection and its arrays belong to one process; share by name")
+
+    def status(self) -> dict[str, Any]:
+        """What `c32ctl status --json` prints."""
+        return dict(ask(lib.c32_server_status, self._link))
+
+    def shared_empty(self, shape: int | tuple[int, ...], dtype: Any) -> NDArray[Any]:
+        """A NumPy array in memory that a local daemon maps too, so that transfers copy once."""
+        layout = np.broadcast_to(np.empty((), dtype_object(dtype_name(dtype))), shape)
+        return self._link.shared_bytes(layout.nbytes).view(layout.dtype).reshape(layout.shape)
+
+    @property
+    def _link(self) -> Link:
+        link: Link | None = self._held.get("link")
+        if link is None:
+            raise Error("the connection is closed", "unavailable")
+        return link
+
+    @functools.cached_property
+    def _ops(self) -> dict[str, dict[str, Any]]:
+        table = ask(lib.c32_server_ops, self._link)
+        return {name: op for op in table for name in (op["name"], *op["aliases"])}
+
+    @contextlib.contextmanager
+    def _stage(self, data: NDArray[Any]) -> Iterator[NDArray[np.uint8] | None]:
+        """Shared memory to move the data through, or None if it should go as it is."""
+        link = self._link
+        if data.nbytes < LARGE_BYTES or link.is_shared(data):
+            yield None
+            return
+        with self._stage_lock:
+            if "stage" not in self._held:
+                try:
+                    self._held["stage"] = link.shared_bytes(STAGE_BYTES)
+                except Error:  # the server is remote, or has no room: the socket works as well
+                    self._held["stage"] = None
+            yield self._held["stage"]
+
+
+def _pieces(data: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
+    flat = data.reshape(-1).view(np.uint8)
+    for offset in range(0, flat.size, STAGE_BYTES):
+        yield offset, flat[offset : offset + STAGE_BYTES]
+
+
+class Handle:
+    """An array on the server, which is freed with this object."""
+
+    def __init__(self, connection: Connection, array: CArray, kind: ArrayType, exponent: int = 0):
+        self.connection, self.array, self.type, self.exponent = connection, array, kind, exponent
+        weakref.finalize(self, self._free, connection._held, array).atexit = False
+
+    @staticmethod
+    def _free(held: dict[str, Any], array: CArray) -> None:
+        if link := held.get("link"):
+            lib.c32_array_free(link, array)
+
+    @classmethod
+    def upload(cls, connection: Connection, data: NDArray[Any]) -> Handle:
+        link, kind, array = connection._link, ArrayType.of(data), CArray()
+        with connection._stage(data) as stage:
+            if stage is None:
+                lib.c32_upload(link, kind.to_c(), data.ctypes.data, ctypes.byref(array))
+                return cls(connection, array, kind)
+            lib.c32_array_create(link, kind.to_c(), ctypes.byref(array))
+            handle = cls(connection, array, kind)
+            for offset, piece in _pieces(data):
+                stage[: piece.size] = piece
+                lib.c32_array_write(link, array, offset, stage.ctypes.data, piece.size)
+            return handle
+
+    @classmethod
+    def open(cls, connection: Connection, name: str) -> Handle:
+        array, kind = CArray(), CType()
+        lib.c32_name_open(connection._link, name, ctypes.byref(array))
+        info = ask(lib.c32_array_describe, connection._link, array, ctypes.byref(kind))
+        return cls(connection, array, ArrayType.from_c(kind), info["type"]["exponent"])
+
+    def read(self, into: NDArray[Any]) -> NDArray[Any]:
+        link = self.connection._link
+        with self.connection._stage(into) as stage:
+            if stage is None:
+                lib.c32_array_read(link, self.array, 0, into.ctypes.data, into.nbytes)
+                return into
+            for offset, piece in _pieces(into):
+                lib.c32_array_read(link, self.array, offset, stage.ctypes.data, piece.size)
+                piece[:] = stage[: piece.size]
+            return into
+
+
+_default: Connection | None = None
+_default_lock = threading.RLock()
+_chosen: ContextVar[Connection | None] = ContextVar("c32 connection", default=None)
+
+
+def connect(url: str | None = None, **options: Any) -> Connection:
+    """Makes a Connection, and makes it the default of this process."""
+    global _default
+    _default = connection = Connection(url, **options)
+    return connection
+
+
+@contextlib.contextmanager
+def using(connection: Connection) -> Iterator[Connection]:
+    """Makes the connection the default of this thread or task, for the length of the block."""
+    token = _chosen.set(connection)
+    try:
+        yield connection
+    finally:
+        _chosen.reset(token)
+
+
+def existing() -> Connection | None:
+    connection = _chosen.get() or _default
+    return connection if connection and connection._held else None
+
+
+def current() -> Connection:
+    """The default connection, which is made at first use."""
+    if connection := _chosen.get() or _default:
+        return connection
+    with _default_lock:
+        return _default or connect()

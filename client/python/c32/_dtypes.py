@@ -1,0 +1,158 @@
+"""The dtypes that NumPy lacks, and host arrays in the form that the server takes."""
+
+from __future__ import annotations
+
+import ctypes
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import MAX_RANK, CType, lib
+
+CU8_ZERO = np.float32(127.5)
+
+
+@dataclass(frozen=True, eq=False)
+class DType:
+    """A complex dtype of c32's own. `np.dtype()` of it is a record of its parts, `r` and `i`."""
+
+    name: str
+    part: str
+    char: str = "V"
+    kind = "c"
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype([("r", self.part), ("i", self.part)])
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def alignment(self) -> int:
+        return self.itemsize
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):
+            return other == self.name
+        return isinstance(other, DType | np.dtype) and getattr(other, "dtype", other) == self.dtype
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"c32.{self.name}"
+
+
+complex32 = DType("complex32", "<f2", "E")
+bcomplex32 = DType("bcomplex32", "<u2")  # the parts are the bits of two bfloat16
+ci8 = DType("ci8", "i1")
+cu8 = DType("cu8", "u1")
+ci16 = DType("ci16", "<i2")
+OWN = {dtype.name: dtype for dtype in (complex32, bcomplex32, ci8, cu8, ci16)}
+RECORDS = {dtype.dtype: name for name, dtype in OWN.items()}
+
+
+def dtype_number(name: str) -> int:
+    number = ctypes.c_int()
+    lib.c32_dtype_parse(name, ctypes.byref(number))
+    return number.value
+
+
+def dtype_name(dtype: Any) -> str:
+    """c32's name for a dtype, a type or a name."""
+    if not isinstance(dtype, str):
+        dtype = np.dtype(dtype).newbyteorder("<")
+        dtype = RECORDS.get(dtype, dtype.name)
+    return str(lib.c32_dtype_name(dtype_number(dtype)))
+
+
+def dtype_object(name: str) -> DType | np.dtype[Any]:
+    return OWN.get(name) or np.dtype(name)
+
+
+class ArrayType(NamedTuple):
+    dtype: str
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, data: NDArray[Any]) -> ArrayType:
+        return cls(dtype_name(data.dtype), data.shape)
+
+    @classmethod
+    def from_c(cls, c_type: CType) -> ArrayType:
+        return cls(lib.c32_dtype_name(c_type.dtype), tuple(c_type.shape[: c_type.rank]))
+
+    def to_c(self) -> Any:
+        if len(self.shape) > MAX_RANK:
+            raise ValueError(f"an array has at most {MAX_RANK} axes, not {len(self.shape)}")
+        return ctypes.byref(CType(dtype_number(self.dtype), len(self.shape), tuple(self.shape)))
+
+    def empty(self) -> NDArray[Any]:
+        return np.empty(self.shape, dtype_object(self.dtype))
+
+
+def wire_form(value: Any) -> NDArray[Any]:
+    """The same values: dense, little-endian, and in a dtype of c32's."""
+    data = np.asarray(value)
+    name = "int64" if data.dtype.name in ("uint16", "uint32") else dtype_name(data.dtype)
+    return np.asarray(data, dtype_object(name), order="C")
+
+
+def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
+    """Records of c32's own dtypes as complex64, which holds them exactly. Others pass through."""
+    name = RECORDS.get(raw.dtype)
+    if name is None:
+        return raw
+    parts = raw.reshape(-1).view(OWN[name].part)
+    if name == "bcomplex32":
+        values = (parts.astype(np.uint32) << 16).view(np.float32)
+    else:
+        values = parts - CU8_ZERO if name == "cu8" else parts.astype(np.float32)
+    if exponent:
+        np.ldexp(values, exponent, out=values)
+    return values.view(np.complex64).reshape(raw.shape)
+
+
+def finfo(dtype: Any) -> np.finfo[Any]:
+    """As `np.finfo`, which describes one part of a complex dtype: for complex32, a float16."""
+    name = dtype_name(dtype)
+    if name in OWN and name != "complex32":
+        raise TypeError(f"NumPy has no type for the parts of {name}")
+    return np.finfo(np.dtype("float16" if name == "complex32" else name))
+
+
+def _computed(name: str) -> str:
+    if name in OWN:
+        return "complex64"
+    return "float32" if name in ("float16", "int8", "uint8", "int16") else name
+
+
+def result_type(*operands: Any) -> DType | np.dtype[Any]:
+    """The dtype of a sum of arrays with these dtypes, and of Python scalars, which are weak."""
+    weak: list[Any] = []
+    strong: set[str] = set()
+    for operand in operands:
+        if type(operand) in (bool, int, float, complex):
+            weak.append(operand)
+            continue
+        name = dtype_name(
+            operand if isinstance(operand, type) else getattr(operand, "dtype", operand)
+        )
+        if name in ("bool", "int32", "int64"):
+            weak.append(name == "bool" or 0)
+        else:
+            strong.add(name)
+    computed = np.result_type(*map(_computed, strong), *weak)
+    if computed == np.complex64:
+        if strong <= {"complex32", "float16"}:
+            return complex32
+        if strong == {"bcomplex32"}:
+            return bcomplex32
+    return computed

@@ -1,0 +1,199 @@
+"""Graphs, and running or explaining one."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import itertools
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._connection import LARGE_BYTES, Connection, Handle
+from ._dtypes import ArrayType
+from ._library import ask, info_value, int64, lib
+
+Scalar = bool | int | float | complex
+# Host data is in wire form. A bare type can be explained, but not run.
+Binding = Handle | NDArray[Any] | Scalar | ArrayType
+
+
+class Graph:
+    def __init__(self, program: str | None = None) -> None:
+        pointer = lib.c32_graph_new() if program is None else lib.c32_graph_parse(program)
+        self._as_parameter_ = ctypes.c_void_p(pointer)
+        weakref.finalize(self, lib.c32_graph_free, pointer).atexit = False
+        lib.c32_graph_check(self)
+
+    def _names(self, name_at: Callable[[Graph, int], str | None]) -> list[str]:
+        positions = itertools.count()
+        return list(iter(lambda: name_at(self, next(positions)), None))
+
+    @property
+    def inputs(self) -> list[str]:
+        return self._names(lib.c32_graph_input)
+
+    @property
+    def outputs(self) -> list[str]:
+        return self._names(lib.c32_graph_output)
+
+    def add_to(self, request: int) -> int:
+        return int(lib.c32_request_add(request, self) or 0)
+
+
+def parse(program: str, outputs: Iterable[str] = (), looping: bool = False) -> Graph:
+    """The named values are the outputs, or else the last statement. A loop adds what it carries."""
+    graph = Graph(program)
+    names = list(outputs)
+    if looping:
+        carried = [name for name in graph.inputs if lib.c32_graph_assigns(graph, name)]
+        names = list(dict.fromkeys(names + carried))
+    inputs = graph.inputs
+    for name in names:
+        if name not in inputs and not lib.c32_graph_assigns(graph, name):
+            raise NameError(f"the program has no value named {name!r}")
+        lib.c32_output(graph, name, lib.c32_parse(graph, name))
+    lib.c32_graph_check(graph)
+    return graph
+
+
+class Prepared:
+    """A graph that the server holds as long as this object lives."""
+
+    def __init__(self, connection: Connection, graph: Graph) -> None:
+        self.outputs = graph.outputs
+        self._as_parameter_ = pointer = ctypes.c_void_p()
+        link = connection._link
+        lib.c32_prepare(link, graph, ctypes.byref(pointer))
+        assert pointer.value
+        link.prepared.add(pointer.value)
+        weakref.finalize(self, self._free, weakref.ref(link), pointer.value).atexit = False
+
+    @staticmethod
+    def _free(link_ref: Any, pointer: int) -> None:
+        if link := link_ref():
+            link.prepared.remove(pointer)
+            lib.c32_prepared_free(pointer)
+
+    def add_to(self, request: int) -> int:
+        return int(lib.c32_request_add_prepared(request, self) or 0)
+
+
+def _bind(job: int, name: str, value: Binding) -> None:
+    if isinstance(value, Handle):
+        lib.c32_job_bind(job, name, value.array)
+    elif isinstance(value, np.ndarray):
+        lib.c32_job_bind_data(job, name, ArrayType.of(value).to_c(), value.ctypes.data)
+    elif isinstance(value, ArrayType):
+        lib.c32_job_bind_data(job, name, value.to_c(), None)
+    elif isinstance(value, bool):
+        lib.c32_job_bind_bool(job, name, value)
+    elif isinstance(value, int):
+        lib.c32_job_bind_int(job, name, int64(value))
+    elif isinstance(value, float):
+        lib.c32_job_bind_real(job, name, value)
+    else:
+        lib.c32_job_bind_complex(job, name, value.real, value.imag)
+
+
+@contextlib.contextmanager
+def _request(
+    connection: Connection, graph: Graph | Prepared, bindings: Mapping[str, Binding]
+) -> Iterator[tuple[int, int]]:
+    link = connection._link
+    request = lib.c32_request_new(link)
+    try:
+        job = graph.add_to(request)
+        for name, value in bindings.items():
+            _bind(job, name, value)
+        yield request, job
+    finally:
+        lib.c32_request_free(request)
+
+
+class Fetched(NamedTuple):
+    raw: NDArray[Any]
+    exponent: int
+
+
+@dataclass
+class Outcome:
+    outputs: dict[str, Any]  # Fetched or Handle
+    warnings: list[str]
+    steps: int
+    met: bool
+
+
+def _collect(connection: Connection, job: int, index: int, exponent: int, fetch: bool) -> Any:
+    kind = ArrayType.from_c(lib.c32_job_type(job, index).contents)
+    if not fetch:
+        return Handle(connection, lib.c32_job_take(job, index), kind, exponent)
+    raw = kind.empty()
+    ctypes.memmove(raw.ctypes.data, lib.c32_job_data(job, index), raw.nbytes)
+    return Fetched(raw, exponent)
+
+
+def run(
+    connection: Connection,
+    graph: Graph | Prepared,
+    bindings: Mapping[str, Binding],
+    *,
+    fetch: bool = False,
+    repeat: int | None = None,
+    until: str | None = None,
+) -> Outcome:
+    bindings = {
+        name: Handle.upload(connection, value)
+        if isinstance(value, np.ndarray) and value.nbytes >= LARGE_BYTES
+        else value
+        for name, value in bindings.items()
+    }
+    names = graph.outputs
+    with _request(connection, graph, bindings) as (request, job):
+        for index in range(len(names) if fetch else 0):
+            lib.c32_job_fetch(job, index)
+        if repeat is not None:
+            if repeat < 1:
+                raise ValueError(f"a loop takes at least one step, not {repeat}")
+            lib.c32_job_repeat(job, int64(repeat), until)
+        lib.c32_request_wait(request)
+        report = info_value(lib.c32_job_report(job))
+        outputs = {
+            name: _collect(connection, job, index, output["type"]["exponent"], fetch)
+            for index, (name, output) in enumerate(zip(names, report["outputs"]))
+        }
+    return Outcome(outputs, report["warnings"], report["steps"], report["met"])
+
+
+@dataclass
+class Plan:
+    """How the server would run a graph. It prints as `c32ctl explain` does."""
+
+    text: str
+    kernels: int
+    bytes_moved: int
+    peak_bytes: int
+    outputs: list[ArrayType]
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def explain(
+    connection: Connection,
+    graph: Graph | Prepared,
+    bindings: Mapping[str, Binding],
+    target: str | None = None,
+    source: bool = False,
+) -> Plan:
+    with _request(connection, graph, bindings) as (_, job):
+        plan = ask(lib.c32_job_explain, job, target, source)
+    types = [output["type"] for output in plan["outputs"]]
+    outputs = [ArrayType(kind["dtype"], tuple(kind["shape"])) for kind in types]
+    sizes = plan["kernels"], plan["bytes_moved"], plan["peak_bytes"]
+    return Plan(plan["text"], *sizes, outputs, plan["warnings"])

@@ -1,0 +1,234 @@
+"""libc32 through ctypes, which releases the GIL for every call. Failures become exceptions."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import os
+import threading
+from collections.abc import Callable, Iterator
+from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+from typing import Any
+
+SONAME = "libc32.so.0"
+MAX_RANK = 16
+
+
+class Error(Exception):
+    """A call failed. `status` is the kind of failure, such as "invalid" or "not_found"."""
+
+    def __init__(self, message: str, status: str) -> None:
+        super().__init__(message, status)
+        self.status = status
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class CType(ctypes.Structure):
+    _fields_ = (("dtype", c_int), ("rank", c_int), ("shape", c_int64 * MAX_RANK))
+
+
+class CValue(ctypes.Structure):
+    _fields_ = (("id", ctypes.c_uint32),)
+
+
+class CArray(ctypes.Structure):
+    _fields_ = (("id", ctypes.c_uint64),)
+
+
+class Text:
+    """A C string parameter that takes a str, a path or None."""
+
+    @classmethod
+    def from_param(cls, text: str | os.PathLike[str] | None) -> c_char_p:
+        data = None if text is None else os.fsencode(text)
+        if data and b"\0" in data:
+            raise ValueError("text cannot hold a NUL character")
+        return c_char_p(data)
+
+
+class Signals(threading.local):
+    """Runs Python's signal handlers while the library waits, and keeps what they raise.
+
+    A plain callback would not do: the handler runs before the function enters its `try`, and
+    ctypes drops the exception. A suspended generator is inside its `try` already.
+    """
+
+    def __init__(self) -> None:
+        self._arm()
+
+    def _arm(self) -> None:
+        self.raised: BaseException | None = None
+        self.interrupted: Callable[[], bool] = self._watch().__next__
+        self.interrupted()
+
+    def _watch(self) -> Iterator[bool]:
+        try:
+            while True:
+                yield False
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            self.raised = error
+        while True:
+            yield True
+
+    def reraise(self) -> None:
+        if error := self.raised:
+            self._arm()
+            raise error
+
+
+signals = Signals()
+Interrupt = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
+interrupt = Interrupt(operator.methodcaller("interrupted"))
+
+
+def _check(status: int, *_: object) -> None:
+    message = lib.c32_error() if status else ""
+    signals.reraise()
+    if status:
+        raise Error(message, lib.c32_status_name(status))
+
+
+def _decode(text: bytes | None, *_: object) -> str | None:
+    return None if text is None else text.decode(errors="replace")
+
+
+# A result type, and what to do with the result.
+STATUS = c_int, _check
+TEXT = c_char_p, _decode
+P = c_void_p
+
+SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "version": (TEXT,),
+    "error": (TEXT,),
+    "status_name": (TEXT, c_int),
+    "dtype_parse": (STATUS, Text, P),
+    "dtype_name": (TEXT, c_int),
+    "info_kind_of": (c_int, P),
+    "info_int": (c_int64, P),
+    "info_real": (c_double, P),
+    "info_text": (TEXT, P),
+    "info_count": (c_size_t, P),
+    "info_at": (P, P, c_size_t),
+    "info_key": (TEXT, P),
+    "info_free": (None, P),
+    "graph_new": (P,),
+    "graph_parse": (P, Text),
+    "graph_check": (STATUS, P),
+    "graph_free": (None, P),
+    "graph_input": (TEXT, P, c_size_t),
+    "graph_output": (TEXT, P, c_size_t),
+    "graph_assigns": (c_bool, P, Text),
+    "input": (CValue, P, Text),
+    "int": (CValue, P, c_int64),
+    "real": (CValue, P, c_double),
+    "complex": (CValue, P, c_double, c_double),
+    "bool": (CValue, P, c_bool),
+    "string": (CValue, P, Text),
+    "none": (CValue, P),
+    "ellipsis": (CValue, P),
+    "keyword": (CValue, P, Text, CValue),
+    "op": (CValue, P, Text, P, c_size_t),
+    "parse": (CValue, P, Text),
+    "output": (None, P, Text, CValue),
+    "conn_new": (P,),
+    "conn_free": (None, P),
+    "conn_set_token": (None, P, Text),
+    "conn_set_tls": (None, P, Text, Text, Text),
+    "conn_set_device": (None, P, Text),
+    "conn_set_timeout": (None, P, c_int),
+    "conn_set_interrupt": (None, P, Interrupt, ctypes.py_object),
+    "connect": (STATUS, P, Text),
+    "connect_private": (STATUS, P, Text),
+    "server_status": (STATUS, P, P),
+    "server_ops": (STATUS, P, P),
+    "server_names": (STATUS, P, P),
+    "upload": (STATUS, P, P, P, P),
+    "array_create": (STATUS, P, P, P),
+    "array_write": (STATUS, P, CArray, c_size_t, P, c_size_t),
+    "array_read": (STATUS, P, CArray, c_size_t, P, c_size_t),
+    "array_describe": (STATUS, P, CArray, P, P),
+    "array_free": (c_int, P, CArray),
+    "name_bind": (STATUS, P, Text, CArray),
+    "name_open": (STATUS, P, Text, P),
+    "name_remove": (STATUS, P, Text),
+    "name_save": (STATUS, P, Text),
+    "shared_alloc": (STATUS, P, c_size_t, P),
+    "shared_free": (c_int, P, P),
+    "prepare": (STATUS, P, P, P),
+    "prepared_free": (None, P),
+    "kernel_register": (STATUS, P, Text, Text, Text),
+    "request_new": (P, P),
+    "request_add": (P, P, P),
+    "request_add_prepared": (P, P, P),
+    "request_wait": (STATUS, P),
+    "request_free": (None, P),
+    "job_bind": (None, P, Text, CArray),
+    "job_bind_data": (None, P, Text, P, P),
+    "job_bind_int": (None, P, Text, c_int64),
+    "job_bind_real": (None, P, Text, c_double),
+    "job_bind_complex": (None, P, Text, c_double, c_double),
+    "job_bind_bool": (None, P, Text, c_bool),
+    "job_fetch": (None, P, c_size_t),
+    "job_repeat": (None, P, ctypes.c_uint64, Text),
+    "job_explain": (STATUS, P, Text, c_bool, P),
+    "job_type": (ctypes.POINTER(CType), P, c_size_t),
+    "job_data": (P, P, c_size_t),
+    "job_take": (CArray, P, c_size_t),
+    "job_report": (P, P),
+}
+
+
+def _load() -> ctypes.CDLL:
+    """$C32_LIBRARY, else the wheel's own copy, else the system's."""
+    bundled = Path(__file__).with_name(SONAME)
+    path = os.environ.get("C32_LIBRARY") or (bundled if bundled.exists() else SONAME)
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise ImportError(f"{error}; install libc32, or set C32_LIBRARY to its path") from None
+    for name, (result, *parameters) in SIGNATURES.items():
+        function = getattr(library, "c32_" + name)
+        function.argtypes = parameters
+        if isinstance(result, tuple):
+            function.restype, function.errcheck = result
+        else:
+            function.restype = result
+    return library
+
+
+lib = _load()
+
+
+def int64(value: int) -> int:
+    """ctypes would wrap silently."""
+    if not -(2**63) <= value < 2**63:
+        raise OverflowError(f"{value} does not fit int64")
+    return value
+
+
+def info_value(info: Any) -> Any:
+    """A c32_info tree as dicts, lists and scalars."""
+    kind = ("none", "bool", "int", "real", "text", "list", "record")[lib.c32_info_kind_of(info)]
+    if kind in ("list", "record"):
+        items = [lib.c32_info_at(info, i) for i in range(lib.c32_info_count(info))]
+        if kind == "list":
+            return [info_value(item) for item in items]
+        return {lib.c32_info_key(item): info_value(item) for item in items}
+    if kind == "bool":
+        return bool(lib.c32_info_int(info))
+    return None if kind == "none" else getattr(lib, "c32_info_" + kind)(info)
+
+
+def ask(function: Callable[..., None], *arguments: object) -> Any:
+    """Calls a function whose last parameter receives a c32_info."""
+    info = c_void_p()
+    try:
+        function(*arguments, ctypes.byref(info))
+        return info_value(info)
+    finally:
+        lib.c32_info_free(info)

@@ -1,0 +1,62 @@
+"""Fixtures of the end-to-end tests. support/settings.py lists the variables that steer them."""
+
+import zlib
+
+import numpy as np
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import DEVICE, Daemon  # noqa: E402
+from support.settings import SEED  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked full")
+
+
+def pytest_report_header():
+    return f"C32_TEST_DEVICE={DEVICE} C32_TEST_SEED={SEED}"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("full") and not item.config.getoption("--full"):
+        pytest.skip("needs --full")
+    if item.get_closest_marker("gpu") and not DEVICE.startswith("cuda"):
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def rng(request):
+    """A generator whose values depend on the test's name and C32_TEST_SEED alone."""
+    print(f"C32_TEST_SEED={SEED}")
+    return np.random.default_rng([SEED, zlib.crc32(request.node.name.encode())])
+
+
+@pytest.fixture(scope="session")
+def session_daemon():
+    with Daemon("--allow-kernels") as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def daemon(session_daemon):
+    """This process's daemon. A test that brings it down fails, and the next gets a new one."""
+    if not session_daemon.running:
+        session_daemon.start()
+    yield session_daemon
+    if not session_daemon.running:
+        session_daemon.stop()
+
+
+@pytest.fixture
+def start_daemon(request):
+    """Starts daemons that the test has to itself. Takes the arguments of Daemon."""
+
+    def start(*flags, **options):
+        daemon = Daemon(*flags, **options)
+        request.addfinalizer(daemon.close)
+        daemon.start()
+        return daemon
+
+    return start
