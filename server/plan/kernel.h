@@ -8,10 +8,11 @@
 
 #include "server/graph/program.h"
 
-enum { NONE = -1, MAX_TRANSFORMS = 2 };
+enum { NONE = -1, MAX_TRANSFORMS = 2, MAX_REDUCTIONS = 8 };
 
 /* offset + the sum of stride[l] * loop l + the sum of scale * an earlier SCALAR_INT instruction.
- * Without terms it is a plain strided view, in elements. */
+ * Without terms it is a plain strided view, in elements. With terms, only the total is small:
+ * the parts may wrap around, so add them up unsigned. */
 struct index {
     int64_t offset;
     int64_t stride[MAX_RANK];
@@ -89,3 +90,15 @@ struct kernel {
     LIST(struct reduction) reductions;
     struct stage tail; /* its indices have stride 0 along reduced loops */
 };
+
+static inline const struct stage *kernel_last_stage(const struct kernel *kernel)
+{
+    return &kernel->stages[kernel->transform_count];
+}
+
+/* The stages in order and then the tail, for loops over `which <= transform_count + 1`. */
+static inline struct stage *kernel_part(const struct kernel *kernel, int which)
+{
+    return (struct stage *)(which > kernel->transform_count ? &kernel->tail
+                                                            : &kernel->stages[which]);
+}

@@ -107,8 +107,19 @@ const struct plan *plan_build(struct arena *arena, const struct program *program
 
 /* The steps, for people. NULL on failure. */
 const char *plan_print(struct arena *arena, const struct plan *plan, struct error *error);
+const char *reducer_name(enum reducer reducer);
 
 static inline size_t buffer_bytes(const struct buffer *buffer)
 {
     return (size_t)shape_count(&buffer->shape) * dtypes[buffer->dtype].size;
+}
+
+/* The outer, length and inner extents of a shape around one axis. */
+static inline struct library_fft fft_split(const struct shape *shape, int axis)
+{
+    struct library_fft fft = {.outer = 1, .length = shape->extent[axis], .inner = 1};
+    for (int other = 0; other < shape->rank; other++)
+        if (other != axis)
+            *(other < axis ? &fft.outer : &fft.inner) *= shape->extent[other];
+    return fft;
 }

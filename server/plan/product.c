@@ -1,0 +1,99 @@
+/* Lets a matrix product read its operands where they lie, through transposes, slices, broadcasts
+ * and conj. */
+#include <string.h>
+
+#include "server/plan/emit.h"
+
+/* A way to read an operand from `source`, which has yet to be stored. */
+struct reading {
+    struct node *source;
+    struct matrix matrix;
+};
+
+static bool is_conjugate(const struct node *node)
+{
+    return node->value.primitive == PRIM_POINTWISE && strcmp(node->value.form->name, "conj") == 0;
+}
+
+static bool is_transparent(const struct node *node)
+{
+    return node->value.primitive == PRIM_VIEW || node->value.primitive == PRIM_RESHAPE ||
+           is_conjugate(node);
+}
+
+/* BLAS wants one unit stride, and the other at least as long as that axis. */
+static bool as_matrix(const struct index *index, const struct shape *shape, struct matrix *matrix)
+{
+    int batch = shape->rank - 2;
+    int64_t rows = shape->extent[batch], columns = shape->extent[batch + 1];
+    int64_t down = index->stride[batch], across = index->stride[batch + 1];
+    if (columns == 1)
+        across = rows > 1 && down == 1 ? rows : 1;
+    if (rows == 1)
+        down = across == 1 ? columns : 1;
+    matrix->offset = index->offset;
+    matrix->row_stride = down;
+    matrix->column_stride = across;
+    for (int axis = 0; axis < batch; axis++) {
+        matrix->batch_stride[axis] = index->stride[axis];
+        if (index->stride[axis] < 0)
+            return false;
+    }
+    return index->term_count == 0 &&
+           ((across == 1 && down >= columns) || (down == 1 && across >= rows));
+}
+
+/* The deepest source that needs no copy, or else the smallest. With DTYPE_NONE any dtype will do.
+ */
+static struct reading find_reading(struct planner *planner, struct node *operand, enum dtype dtype)
+{
+    const struct shape *shape = &operand->value.shape;
+    struct emitter *emitter = emitter_new(planner, shape);
+    const struct index *place = place_of_loops(emitter);
+    struct reading best = {.source = operand}, next = best;
+    for (;;) {
+        const struct value *source = &next.source->value;
+        struct index index = place_flatten(emitter, &source->shape, place, ALL_AXES);
+        bool ready = is_stored(next.source) && (dtype == DTYPE_NONE || source->dtype == dtype);
+        if (as_matrix(&index, shape, &next.matrix) &&
+            (ready || shape_count(&source->shape) <= shape_count(&best.source->value.shape)))
+            best = next;
+        if (!is_transparent(next.source))
+            return best;
+        if (is_conjugate(next.source))
+            next.matrix.conjugate = !next.matrix.conjugate;
+        else
+            place = place_under(emitter, source, place);
+        next.source = operand_of(next.source, 0);
+    }
+}
+
+/* Narrow only if both operands are exactly so already. */
+static enum dtype operand_dtype(struct planner *planner, const struct node *node)
+{
+    enum dtype a = find_reading(planner, operand_of(node, 0), DTYPE_NONE).source->value.dtype;
+    enum dtype b = find_reading(planner, operand_of(node, 1), DTYPE_NONE).source->value.dtype;
+    bool narrow = a == b && (a == DTYPE_COMPLEX32 || a == DTYPE_BCOMPLEX32);
+    return narrow && planner->target->narrow_operands ? a : scalar_dtype(node->value.type);
+}
+
+void product_adapt(struct planner *planner, struct node *node)
+{
+    const struct shape *shape = &node->value.shape;
+    struct product *product = node->product = arena_new(planner->arena, struct product, 1);
+    product->batch = *shape;
+    product->batch.rank -= 2;
+    product->m = shape->extent[shape->rank - 2];
+    product->n = shape->extent[shape->rank - 1];
+    product->k = operand_of(node, 0)->value.shape.extent[shape->rank - 1];
+    product->tf32 = node->value.tf32;
+
+    enum dtype dtype = operand_dtype(planner, node);
+    for (int i = 0; i < 2; i++) {
+        struct reading reading = find_reading(planner, operand_of(node, i), dtype);
+        struct node *stored = node_in_memory(planner, reading.source, dtype);
+        reading.matrix.buffer = stored->buffer;
+        *(i ? &product->b : &product->a) = reading.matrix;
+        node->value.operands[i] = &stored->value;
+    }
+}
