@@ -1,0 +1,177 @@
+/* The copy and tensor-core instructions, with stand-ins for GPUs that lack the newest. */
+#pragma once
+
+#include "kernels/linalg/element.cuh"
+
+namespace linalg
+{
+
+/* A row of a stage holds TENSOR_DEPTH values. The tensor cores expect its 16-byte pieces to be
+ * permuted by the row's number, which also keeps eight rows in different banks. */
+constexpr int ROW_BYTES = TENSOR_DEPTH * 4;
+
+C32_INLINE int swizzled(int row, int depth)
+{
+    return row * ROW_BYTES + (depth * 4 ^ (row & 7) * 16);
+}
+
+/* Starts to fill BYTES of shared memory: `wanted` of them from the source, the rest with zeros. */
+template <int BYTES>
+C32_INLINE void copy_start(char *shared, const unsigned *source, int wanted)
+{
+#if __CUDA_ARCH__ >= 800
+    unsigned to = __cvta_generic_to_shared(shared);
+    if constexpr (BYTES == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(source),
+                     "r"(wanted));
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(source),
+                     "r"(wanted));
+#else
+    Packet<unsigned, BYTES / 4> values = {};
+    if (wanted)
+        values = *(const decltype(values) *)source;
+#pragma unroll
+    for (int i = 1; i < BYTES / 4; i++)
+        values.item[i] = 4 * i < wanted ? values.item[i] : 0;
+    *(decltype(values) *)shared = values;
+#endif
+}
+
+/* Makes a group of the copies that this thread has started. */
+C32_INLINE void copy_commit()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/* Waits until the whole block, and its tensor cores, can see all but the last PENDING groups. */
+template <int PENDING>
+C32_INLINE void copy_wait()
+{
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(NO_FENCE)
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+    __syncthreads();
+}
+
+/* multiply(sums, a, stage, depth) adds a real product of 16-bit values to a warp's sums:
+ * (16, 2 * COUNT) += (16, 16) by (16, 2 * COUNT). The second factor is the stage, from `depth`.
+ * With g = lane / 4 and t = lane % 4, a lane holds
+ *   in a[i]        row g + 8 (i % 2), and the pair of columns t + 4 (i / 2);
+ *   in sums[i]     row g + 8 (i / 2 % 2), and column 8 (i / 4) + 2 t + i % 2.
+ * Four warps call it together, between multiply_begin and multiply_commit. It may go on using the
+ * registers and the stage until multiply_wait. */
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+
+C32_INLINE void multiply_begin()
+{
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+C32_INLINE void multiply_commit()
+{
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int PENDING>
+C32_INLINE void multiply_wait()
+{
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}
+
+#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define SUMS_8(i) SUMS_4(i), SUMS_4(i + 4)
+#define SUMS_16(i) SUMS_8(i), SUMS_8(i + 8)
+#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
+#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
+#define NAMES_4 "%0,%1,%2,%3"
+#define NAMES_8 NAMES_4 ",%4,%5,%6,%7"
+#define NAMES_16 NAMES_8 ",%8,%9,%10,%11,%12,%13,%14,%15"
+#define NAMES_32 NAMES_16 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define NAMES_64                                                                                   \
+    NAMES_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"                    \
+             ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define WGMMA(count, shape, types, factors)                                                        \
+    asm volatile("wgmma.mma_async.sync.aligned." shape ".f32." types " {" NAMES_##count            \
+                 "}, " factors ", 1, 1, 1, 0;"                                                     \
+                 : SUMS_##count(0)                                                                 \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor))
+#define WGMMA_FOR(count, shape, factors)                                                           \
+    if constexpr (COUNT == count && BFLOAT)                                                        \
+        WGMMA(count, shape, "bf16.bf16", factors);                                                 \
+    else if constexpr (COUNT == count)                                                             \
+    WGMMA(count, shape, "f16.f16", factors)
+
+template <bool BFLOAT, int COUNT>
+C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const char *stage, int depth)
+{
+    /* The 128-byte swizzle, the distance between groups of eight rows, and the start, in 16s. */
+    unsigned start = (unsigned(__cvta_generic_to_shared(stage)) & 0x3ffff) / 16 + depth / 4;
+    c32_uint descriptor = 1ull << 62 | c32_uint(8 * ROW_BYTES / 16) << 32 | (start + (1 << 16));
+    WGMMA_FOR(4, "m64n8k16", "{%4,%5,%6,%7}, %8");
+    WGMMA_FOR(8, "m64n16k16", "{%8,%9,%10,%11}, %12");
+    WGMMA_FOR(16, "m64n32k16", "{%16,%17,%18,%19}, %20");
+    WGMMA_FOR(32, "m64n64k16", "{%32,%33,%34,%35}, %36");
+    WGMMA_FOR(64, "m64n128k16", "{%64,%65,%66,%67}, %68");
+}
+
+#else
+
+C32_INLINE void multiply_begin() {}
+
+C32_INLINE void multiply_commit() {}
+
+template <int PENDING>
+C32_INLINE void multiply_wait()
+{
+}
+
+#define MMA(types)                                                                                 \
+    asm("mma.sync.aligned.m16n8k8.row.col.f32." types                                              \
+        ".f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"                                        \
+        : "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])                   \
+        : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b))
+
+template <bool BFLOAT, int COUNT>
+C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const char *stage, int depth)
+{
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+        const char *first =
+            stage + swizzled(threadIdx.x % 32 / 4, depth + 4 * half + threadIdx.x % 4);
+#pragma unroll
+        for (int i = 0; i < COUNT; i += 4) {
+            unsigned b = *(const unsigned *)(first + 2 * i * ROW_BYTES);
+            if constexpr (BFLOAT)
+                MMA("bf16.bf16");
+            else
+                MMA("f16.f16");
+        }
+    }
+}
+
+#endif
+
+/* Keeps the compiler from moving other uses of the registers across this point. */
+template <int COUNT>
+C32_INLINE void pin(float (&sums)[COUNT])
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        asm volatile("" : "+f"(sums[i])::"memory");
+}
+
+template <int COUNT>
+C32_INLINE void pin(unsigned (&a)[COUNT])
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        asm volatile("" : "+r"(a[i])::"memory");
+}
+
+} // namespace linalg
