@@ -1,0 +1,19 @@
+c32_folder(c32_cpu c32_proto c32_kernels PkgConfig::fftw PkgConfig::openblas PkgConfig::uv
+           Threads::Threads m)
+
+# instruction_set(NAME [FLAG...]): the inner loops once more, as the table isa_NAME.
+function(instruction_set name)
+    add_library(c32_cpu_${name} OBJECT loops/table.c)
+    target_compile_definitions(c32_cpu_${name} PRIVATE ISA=isa_${name})
+    # Nothing reads errno or the exception flags, and keeping them right would stop vectorising.
+    target_compile_options(c32_cpu_${name} PRIVATE -ftree-vectorize -fno-math-errno
+                                                   -fno-trapping-math ${ARGN})
+    target_sources(c32_cpu PRIVATE $<TARGET_OBJECTS:c32_cpu_${name}>)
+endfunction()
+
+instruction_set(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set(avx2 -mavx2 -mfma -mf16c)
+    instruction_set(avx2 ${avx2})
+    instruction_set(avx512 ${avx2} -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,129 @@
+#include "server/backend/cpu/box.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Runs the statement with SIZE as a constant, so that its memcpy becomes one move. */
+#define WITH_SIZE(size, ...)                                                                       \
+    switch (size) {                                                                                \
+        SIZE_CASE(1, __VA_ARGS__)                                                                  \
+        SIZE_CASE(2, __VA_ARGS__)                                                                  \
+        SIZE_CASE(4, __VA_ARGS__)                                                                  \
+        SIZE_CASE(8, __VA_ARGS__)                                                                  \
+        SIZE_CASE(16, __VA_ARGS__)                                                                 \
+    }
+#define SIZE_CASE(bytes, ...)                                                                      \
+    case bytes: {                                                                                  \
+        enum { SIZE = (bytes) };                                                                   \
+        __VA_ARGS__;                                                                               \
+        break;                                                                                     \
+    }
+
+/* The fewest elements for which an inner loop is worth starting. */
+enum { LONG_ENOUGH = 8 };
+
+/* One loop of a copy. Steps are in bytes. */
+struct sweep {
+    int64_t count, to_step, from_step;
+};
+
+int64_t box_points(const struct box *box)
+{
+    int64_t points = 1;
+    for (int a = 0; a < box->rank; a++)
+        points *= box->count[a];
+    return points;
+}
+
+void box_dense_strides(const struct box *box, int64_t *stride)
+{
+    int64_t points = 1;
+    for (int a = 0; a < box->rank; points *= box->count[a++])
+        stride[a] = points;
+}
+
+bool box_is_dense(const struct box *box, const int64_t *stride)
+{
+    int64_t points = 1;
+    for (int a = 0; a < box->rank; points *= box->count[a++])
+        if (box->count[a] > 1 && stride[a] != points)
+            return false;
+    return true;
+}
+
+static void copy_plane(size_t size, char *to, const char *from, struct sweep inner,
+                       struct sweep outer)
+{
+    bool rows = inner.to_step == (int64_t)size && inner.from_step == (int64_t)size;
+    for (int64_t j = 0; j < outer.count; j++) {
+        char *row = to + j * outer.to_step;
+        const char *source = from + j * outer.from_step;
+        if (rows) {
+            memcpy(row, source, (size_t)inner.count * size);
+            continue;
+        }
+        WITH_SIZE(size, _Pragma("GCC unroll 4") for (int64_t i = 0; i < inner.count; i++)
+                            memcpy(row + i * inner.to_step, source + i * inner.from_step, SIZE))
+    }
+}
+
+static void copy_sweeps(size_t size, char *to, const char *from, const struct sweep *sweeps,
+                        int count)
+{
+    if (count <= 2) {
+        copy_plane(size, to, from, sweeps[0], sweeps[1]);
+        return;
+    }
+    struct sweep outer = sweeps[count - 1];
+    for (int64_t i = 0; i < outer.count; i++)
+        copy_sweeps(size, to + i * outer.to_step, from + i * outer.from_step, sweeps, count - 1);
+}
+
+/* Short steps use each cache line up before it can be evicted, but a short loop is all overhead. */
+static bool better_inside(const struct sweep *a, const struct sweep *b)
+{
+    if (a->count < LONG_ENOUGH || b->count < LONG_ENOUGH)
+        return a->count > b->count;
+    return llabs(a->to_step) + llabs(a->from_step) < llabs(b->to_step) + llabs(b->from_step);
+}
+
+void box_copy(const struct box *box, size_t size, void *to, const int64_t *to_stride,
+              const void *from, const int64_t *from_stride)
+{
+    struct sweep sweeps[MAX_RANK];
+    sweeps[0] = sweeps[1] = (struct sweep){.count = 1};
+    int count = 0;
+    for (int a = 0; a < box->rank; a++) {
+        if (box->count[a] == 1)
+            continue;
+        struct sweep next = {box->count[a], to_stride[a] * (int64_t)size,
+                             from_stride[a] * (int64_t)size};
+        struct sweep *last = &sweeps[count ? count - 1 : 0];
+        if (count && next.to_step == last->count * last->to_step &&
+            next.from_step == last->count * last->from_step)
+            last->count *= next.count;
+        else
+            sweeps[count++] = next;
+    }
+    for (int i = 1; i < count; i++) {
+        if (better_inside(&sweeps[i], &sweeps[0])) {
+            struct sweep inner = sweeps[i];
+            sweeps[i] = sweeps[0];
+            sweeps[0] = inner;
+        }
+    }
+    copy_sweeps(size, to, from, sweeps, count);
+}
+
+void gather(size_t size, void *to, const void *from, const int64_t *places, int count)
+{
+    WITH_SIZE(size, for (int64_t i = 0; i < count; i++)
+                        memcpy((char *)to + i * SIZE, (const char *)from + places[i] * SIZE, SIZE))
+}
+
+void scatter(size_t size, void *to, const void *from, const int64_t *places, const int32_t *guard,
+             int count)
+{
+    WITH_SIZE(size, for (int64_t i = 0; i < count; i++) if (!guard || guard[i])
+                        memcpy((char *)to + places[i] * SIZE, (const char *)from + i * SIZE, SIZE))
+}

@@ -1,0 +1,136 @@
+#include "server/backend/cpu/executable.h"
+
+#include <stdlib.h>
+
+#include "server/backend/cpu/nest.h"
+#include "server/backend/cpu/product.h"
+#include "server/backend/cpu/routine.h"
+#include "server/backend/cpu/transform.h"
+
+enum { ARENA_LIMIT = 1 << 30 };
+
+union prepared {
+    const struct nest *nest;
+    const struct tiled_product *product;
+    const struct shared_call *call;
+};
+
+struct cpu_executable {
+    struct executable base;
+    struct arena arena;
+    struct preparation preparation;
+    union prepared *steps;
+    char **buffers; /* of the current run */
+};
+
+static union prepared prepare_step(struct preparation *preparation, const struct step *step)
+{
+    switch (step->kind) {
+    case STEP_KERNEL:
+        return (union prepared){.nest = nest_prepare(preparation, step->kernel)};
+    case STEP_FFT:
+        return (union prepared){
+            .nest = nest_prepare(preparation, transform_as_kernel(preparation, &step->fft))};
+    case STEP_PRODUCT:
+        return (union prepared){.product = product_prepare(preparation, &step->product)};
+    default:
+        return (union prepared){.call = routine_prepare(preparation, &step->call)};
+    }
+}
+
+static void run_step(const struct step *step, union prepared prepared,
+                     const struct execution *execution)
+{
+    if (step->kind == STEP_PRODUCT)
+        product_run(prepared.product, execution);
+    else if (step->kind == STEP_CALL)
+        routine_run(prepared.call, execution);
+    else
+        nest_run(prepared.nest, execution);
+}
+
+static void prepare(void *context)
+{
+    struct cpu_executable *executable = context;
+    struct preparation *preparation = &executable->preparation;
+    const struct plan *plan = executable->base.plan;
+    struct arena *arena = &executable->arena;
+    executable->buffers = arena_new(arena, char *, plan->buffers.count);
+    executable->steps = arena_new(arena, union prepared, plan->steps.count);
+    for (int s = 0; s < plan->steps.count; s++)
+        executable->steps[s] = prepare_step(preparation, &plan->steps.items[s]);
+    executable->base.scratch_bytes =
+        array_padded(plan->scratch_bytes) + preparation->workspace_bytes;
+    for (int t = 0; t < preparation->transforms.count; t++)
+        executable->base.held_bytes += transform_bytes(preparation->transforms.items[t]);
+}
+
+struct executable *executable_load(const struct plan *plan, const struct isa *isa,
+                                   struct pool *pool, struct error *error)
+{
+    struct cpu_executable *executable = malloc(sizeof *executable);
+    if (!executable) {
+        error_format(error, STATUS_NO_MEMORY, "out of host memory");
+        return NULL;
+    }
+    *executable = (struct cpu_executable){
+        .base.plan = plan,
+        .arena.limit = ARENA_LIMIT,
+        .preparation = {.arena = &executable->arena, .plan = plan, .isa = isa, .pool = pool},
+    };
+    if (arena_guard(&executable->arena, prepare, executable, error))
+        return &executable->base;
+    executable_free(&executable->base);
+    return NULL;
+}
+
+void executable_free(struct executable *base)
+{
+    struct cpu_executable *executable = (struct cpu_executable *)base;
+    for (int t = 0; t < executable->preparation.transforms.count; t++)
+        transform_free(executable->preparation.transforms.items[t]);
+    arena_free(&executable->arena);
+    free(executable);
+}
+
+static char *region_start(const struct plan *plan, const struct run *run,
+                          const struct buffer *buffer)
+{
+    switch (buffer->region) {
+    case REGION_INPUT:
+        return run->inputs[buffer->index];
+    case REGION_OUTPUT:
+        return run->outputs[buffer->index];
+    case REGION_SCRATCH:
+        return run->scratch;
+    case REGION_TABLES:
+        return (char *)plan->tables;
+    default:
+        return (char *)run->report;
+    }
+}
+
+bool executable_run(struct executable *base, const struct run *run, struct error *error)
+{
+    struct cpu_executable *executable = (struct cpu_executable *)base;
+    const struct preparation *preparation = &executable->preparation;
+    const struct plan *plan = base->plan;
+    for (int b = 0; b < plan->buffers.count; b++) {
+        const struct buffer *buffer = &plan->buffers.items[b];
+        executable->buffers[b] = region_start(plan, run, buffer) + buffer->offset;
+    }
+    for (int w = 0; w < plan->report_words; w++)
+        run->report[w] = 0;
+    struct execution execution = {
+        .isa = preparation->isa,
+        .pool = preparation->pool,
+        .buffers = executable->buffers,
+        .report = run->report,
+        .workspace = (char *)run->scratch + array_padded(plan->scratch_bytes),
+        .cancelled = run->cancelled,
+    };
+    for (int s = 0; s < plan->steps.count; s++)
+        run_step(&plan->steps.items[s], executable->steps[s], &execution);
+    return !is_cancelled(run->cancelled) ||
+           error_set(error, STATUS_CANCELLED, "the run was cancelled");
+}

@@ -1,0 +1,13 @@
+/* A plan with each of its steps prepared. */
+#pragma once
+
+#include "server/backend/cpu/step.h"
+#include "server/backend/device.h"
+
+/* The instruction set and the pool must outlive it. NULL on failure. */
+struct executable *executable_load(const struct plan *, const struct isa *, struct pool *,
+                                   struct error *);
+void executable_free(struct executable *executable);
+
+/* One run of an executable at a time, and one on a pool. */
+bool executable_run(struct executable *executable, const struct run *run, struct error *error);

@@ -1,0 +1,105 @@
+/* Solving and factoring, by the LAPACK in OpenBLAS, whose matrices are in columns. */
+#include <cblas.h>
+#include <f77blas.h>
+#include <math.h>
+#include <string.h>
+
+#include "server/backend/cpu/routine.h"
+
+/* More right-hand sides than this are solved in turns, which bounds the copy. */
+enum { MOST_SIDES = 1 << 20 };
+
+static void transpose(size_t size, void *to, int64_t to_stride, const void *from,
+                      int64_t from_stride, int64_t rows, int64_t columns)
+{
+    box_copy(&(struct box){2, {columns, rows}}, size, to, (int64_t[]){to_stride, 1}, from,
+             (int64_t[]){1, from_stride});
+}
+
+static void conclude(const struct arguments *arguments, int64_t item, int64_t elements, bool failed)
+{
+    ((int32_t *)arguments->results[1])[item] = failed;
+    if (!failed)
+        return;
+    enum scalar type = dtype_scalar(arguments->dtype);
+    union number nan = part_size(type) == sizeof(float) ? (union number){.cf = {NAN, NAN}}
+                                                        : (union number){.cd = {NAN, NAN}};
+    size_t size = dtypes[arguments->dtype].size;
+    box_copy(&(struct box){1, {elements}}, size, arguments->results[0] + item * elements * size,
+             (int64_t[]){1}, &nan, (int64_t[]){0});
+}
+
+/* False if the matrix is singular. */
+static bool gesv(enum dtype dtype, blasint n, blasint sides, void *a, blasint *pivots, void *b)
+{
+    blasint failure = 0;
+    if (dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64)
+        (dtype == DTYPE_FLOAT32 ? sgesv_ : cgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
+    else
+        (dtype == DTYPE_FLOAT64 ? dgesv_ : zgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
+    return failure == 0;
+}
+
+static struct routine_size measure_solve(const struct arguments *arguments)
+{
+    const int64_t *extent = arguments->shapes[1]->extent;
+    int64_t n = extent[1], sides = least(extent[2], MOST_SIDES);
+    return (struct routine_size){extent[0], 256 + (double)(n * n) * (double)(n + extent[2]),
+                                 (size_t)(n * (n + sides + 1)) * dtypes[arguments->dtype].size};
+}
+
+static void solve(const struct arguments *arguments, int64_t first, int64_t end, char *memory)
+{
+    size_t size = dtypes[arguments->dtype].size;
+    int64_t n = arguments->shapes[1]->extent[1], r = arguments->shapes[1]->extent[2];
+    char *a = memory, *pivots = a + n * n * size, *b = pivots + n * size;
+    for (int64_t item = first; item < end; item++) {
+        bool solved = true;
+        for (int64_t side = 0; side < r && solved; side += MOST_SIDES) {
+            int64_t sides = least(MOST_SIDES, r - side), place = item * n * r + side;
+            transpose(size, a, n, arguments->operands[0] + item * n * n * size, n, n, n);
+            transpose(size, b, n, arguments->operands[1] + place * size, r, n, sides);
+            solved = gesv(arguments->dtype, (blasint)n, (blasint)sides, a, (blasint *)pivots, b);
+            transpose(size, arguments->results[0] + place * size, r, b, n, sides, n);
+        }
+        conclude(arguments, item, n * r, !solved);
+    }
+}
+
+const struct cpu_routine routine_solve = {measure_solve, solve};
+
+/* False if the matrix is not positive definite. LAPACK sees the transpose, and the upper factor of
+ * that is the transpose of the lower one. */
+static bool potrf(enum dtype dtype, blasint n, void *a)
+{
+    blasint failure = 0;
+    char upper = 'U';
+    if (dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64)
+        (dtype == DTYPE_FLOAT32 ? spotrf_ : cpotrf_)(&upper, &n, a, &n, &failure);
+    else
+        (dtype == DTYPE_FLOAT64 ? dpotrf_ : zpotrf_)(&upper, &n, a, &n, &failure);
+    return failure == 0;
+}
+
+static struct routine_size measure_cholesky(const struct arguments *arguments)
+{
+    const int64_t *extent = arguments->shapes[0]->extent;
+    return (struct routine_size){.items = extent[0], .item_work = 256 + pow((double)extent[1], 3)};
+}
+
+static void cholesky(const struct arguments *arguments, int64_t first, int64_t end,
+                     __attribute__((unused)) char *memory)
+{
+    size_t size = dtypes[arguments->dtype].size;
+    int64_t n = arguments->shapes[0]->extent[1];
+    for (int64_t item = first; item < end; item++) {
+        char *factor = arguments->results[0] + item * n * n * size;
+        const char *a = arguments->operands[0] + item * n * n * size;
+        memset(factor, 0, (size_t)(n * n) * size);
+        for (int64_t row = 0; row < n; row++)
+            memcpy(factor + row * n * size, a + row * n * size, (size_t)(row + 1) * size);
+        conclude(arguments, item, n * n, !potrf(arguments->dtype, (blasint)n, factor));
+    }
+}
+
+const struct cpu_routine routine_cholesky = {measure_cholesky, cholesky};

@@ -1,0 +1,42 @@
+/* The inner loops, compiled once for each instruction set. All give the same bits, NaNs aside.
+ *
+ * Counts are whole groups, and a result never shares its register with an operand. */
+#pragma once
+
+#include "server/backend/cpu/lanes.h"
+
+/* Where a `quick` loop sets `rare`, that lane must be computed again. Others leave it alone. */
+typedef void pointwise_loop(const struct lanes *result, const struct lanes *operands, int count,
+                            int32_t *rare);
+typedef void decode_loop(const struct lanes *result, const void *elements, int count);
+typedef void encode_loop(void *elements, const struct lanes *value, int count);
+/* Each argument is a value and its place. Keeps the extreme value, and of equals the first. */
+typedef void pick_loop(const struct lanes result[2], const struct lanes a[2],
+                       const struct lanes b[2], int count);
+
+struct form_loop {
+    pointwise_loop *run; /* NULL if the form does not vectorise */
+    bool quick;
+};
+
+struct isa {
+    const struct form_loop *forms;                /* by pointwise_form.id */
+    pointwise_loop *const *convert[SCALAR_COUNT]; /* [from][to] */
+    decode_loop *const *decode;                   /* [dtype] */
+    encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
+    pick_loop *pick_least[SCALAR_CFLOAT], *pick_greatest[SCALAR_CFLOAT];
+    bool (*any)(const int32_t *flags, int count);
+    /* The largest magnitude among floats or doubles, where NaN is the largest of all. */
+    double (*peak)(const void *part, size_t size, int count);
+    /* sum += scale * term */
+    void (*add_scaled)(int64_t *sum, const int64_t *term, int64_t scale, int count);
+    /* The values are in [0, largest]. */
+    void (*divide)(int64_t *values, int64_t divisor, int64_t largest, int count);
+    void (*clamp)(int64_t *values, int64_t bound, int count);
+    void (*inside)(int32_t *flags, const int64_t *values, int64_t bound, int count);
+    /* values[i] = first + i * step */
+    void (*ramp)(int64_t *values, int64_t first, int64_t step, int count);
+};
+
+/* The sets that this processor has: the best for 0, and NULL after the last. */
+const struct isa *isa_supported(int rank);

@@ -1,0 +1,93 @@
+/* Loops between registers and elements as they are stored. */
+#pragma once
+
+#include "server/backend/cpu/loops/vector.h"
+
+#define DECODE(dtype, Computed)                                                                    \
+    static void decode_##dtype(const struct lanes *result, const void *elements, int count)        \
+    {                                                                                              \
+        struct cursor out = cursor_of(result);                                                     \
+        EACH_LANE(count)                                                                           \
+        PUT(Computed, out, c32_widen_##dtype(LANE(const c32_stored_##dtype, elements, group)));    \
+    }
+
+#define ENCODE(dtype, scalar, Scalar)                                                              \
+    static void encode_##dtype##_##scalar(void *elements, const struct lanes *value, int count)    \
+    {                                                                                              \
+        struct cursor in = cursor_of(value);                                                       \
+        EACH_LANE(count)                                                                           \
+        LANE(c32_stored_##dtype, elements, group) =                                                \
+            c32_narrow_##dtype##_##scalar(GET(Scalar, in));                                        \
+    }
+
+DECODE(bool, bool)
+DECODE(int32, c32_int)
+DECODE(int64, c32_int)
+DECODE(float32, float)
+DECODE(float64, double)
+DECODE(bcomplex32, c32_cfloat)
+DECODE(complex64, c32_cfloat)
+DECODE(complex128, c32_cdouble)
+DECODE(int8, float)
+DECODE(uint8, float)
+DECODE(int16, float)
+DECODE(ci8, c32_cfloat)
+DECODE(cu8, c32_cfloat)
+DECODE(ci16, c32_cfloat)
+
+ENCODE(bool, bool, bool)
+ENCODE(int32, int, c32_int)
+ENCODE(int64, int, c32_int)
+ENCODE(float16, double, double)
+ENCODE(float32, float, float)
+ENCODE(float32, double, double)
+ENCODE(float64, float, float)
+ENCODE(float64, double, double)
+ENCODE(complex32, cdouble, c32_cdouble)
+ENCODE(bcomplex32, cfloat, c32_cfloat)
+ENCODE(bcomplex32, cdouble, c32_cdouble)
+ENCODE(complex64, cfloat, c32_cfloat)
+ENCODE(complex64, cdouble, c32_cdouble)
+ENCODE(complex128, cfloat, c32_cfloat)
+ENCODE(complex128, cdouble, c32_cdouble)
+
+#ifdef __F16C__
+#include "server/backend/cpu/loops/halves.h"
+#else
+DECODE(float16, float)
+DECODE(complex32, c32_cfloat)
+ENCODE(float16, float, float)
+ENCODE(complex32, cfloat, c32_cfloat)
+#endif
+
+static decode_loop *const decoders[DTYPE_COUNT] = {
+    [DTYPE_BOOL] = decode_bool,
+    [DTYPE_INT32] = decode_int32,
+    [DTYPE_INT64] = decode_int64,
+    [DTYPE_FLOAT16] = decode_float16,
+    [DTYPE_FLOAT32] = decode_float32,
+    [DTYPE_FLOAT64] = decode_float64,
+    [DTYPE_COMPLEX32] = decode_complex32,
+    [DTYPE_BCOMPLEX32] = decode_bcomplex32,
+    [DTYPE_COMPLEX64] = decode_complex64,
+    [DTYPE_COMPLEX128] = decode_complex128,
+    [DTYPE_INT8] = decode_int8,
+    [DTYPE_UINT8] = decode_uint8,
+    [DTYPE_INT16] = decode_int16,
+    [DTYPE_CI8] = decode_ci8,
+    [DTYPE_CU8] = decode_cu8,
+    [DTYPE_CI16] = decode_ci16,
+};
+
+static encode_loop *const encoders[DTYPE_COUNT][SCALAR_COUNT] = {
+    [DTYPE_BOOL] = {[SCALAR_BOOL] = encode_bool_bool},
+    [DTYPE_INT32] = {[SCALAR_INT] = encode_int32_int},
+    [DTYPE_INT64] = {[SCALAR_INT] = encode_int64_int},
+    [DTYPE_FLOAT16] = {[SCALAR_FLOAT] = encode_float16_float, encode_float16_double},
+    [DTYPE_FLOAT32] = {[SCALAR_FLOAT] = encode_float32_float, encode_float32_double},
+    [DTYPE_FLOAT64] = {[SCALAR_FLOAT] = encode_float64_float, encode_float64_double},
+    [DTYPE_COMPLEX32] = {[SCALAR_CFLOAT] = encode_complex32_cfloat, encode_complex32_cdouble},
+    [DTYPE_BCOMPLEX32] = {[SCALAR_CFLOAT] = encode_bcomplex32_cfloat, encode_bcomplex32_cdouble},
+    [DTYPE_COMPLEX64] = {[SCALAR_CFLOAT] = encode_complex64_cfloat, encode_complex64_cdouble},
+    [DTYPE_COMPLEX128] = {[SCALAR_CFLOAT] = encode_complex128_cfloat, encode_complex128_cdouble},
+};

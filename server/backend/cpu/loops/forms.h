@@ -1,0 +1,69 @@
+/* A loop for each form of kernels/pointwise.def, and for each conversion. */
+#pragma once
+
+#include "kernels/math/all.h"
+#include "server/backend/cpu/loops/vector.h"
+
+#define OPERANDS1(A) GET(A, in0)
+#define OPERANDS2(A, B) OPERANDS1(A), GET(B, in1)
+#define OPERANDS3(A, B, C) OPERANDS2(A, B), GET(C, in2)
+#define OPERANDS4(A, B, C, D) OPERANDS3(A, B, C), GET(D, in3)
+#define OPERANDS5(A, B, C, D, E) OPERANDS4(A, B, C, D), GET(E, in4)
+#define CURSORS1 in0 = cursor_of(&operands[0])
+#define CURSORS2 CURSORS1, in1 = cursor_of(&operands[1])
+#define CURSORS3 CURSORS2, in2 = cursor_of(&operands[2])
+#define CURSORS4 CURSORS3, in3 = cursor_of(&operands[3])
+#define CURSORS5 CURSORS4, in4 = cursor_of(&operands[4])
+
+#define LOOP(function, arity, ...)                                                                 \
+    static void loop_##function(const struct lanes *result, const struct lanes *operands,          \
+                                int count, __attribute__((unused)) int32_t *rare)                  \
+    {                                                                                              \
+        struct cursor out = cursor_of(result), CURSORS##arity;                                     \
+        EACH_LANE(count)                                                                           \
+        {                                                                                          \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    }
+#define LOOP_PLAIN(function, arity, Result, ...)                                                   \
+    LOOP(function, arity, PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))))
+#define LOOP_QUICK(function, arity, Result, ...)                                                   \
+    LOOP(function, arity, c32_flag flag = 0;                                                       \
+         PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))); rare[group + lane] = flag)
+#define LOOP_SCALAR(...)
+
+#define POINTWISE(name, aliases, parameters, summary, header, forms) forms
+#define FORM(name, function, path, cost, ...) LOOP_##path(function, __VA_ARGS__)
+#include "kernels/pointwise.def"
+
+#define ENTRY_PLAIN(function) {loop_##function, false},
+#define ENTRY_QUICK(function) {loop_##function, true},
+#define ENTRY_SCALAR(function) {NULL, false},
+
+static const struct form_loop form_loops[] = {
+#define POINTWISE(name, aliases, parameters, summary, header, forms) forms
+#define FORM(name, function, path, ...) ENTRY_##path(function)
+#include "kernels/pointwise.def" // NOLINT(readability-duplicate-include)
+};
+
+/* X(name, C type, arguments...), in the order of enum scalar. */
+#define EACH_SCALAR(X, ...)                                                                        \
+    X(bool, bool, __VA_ARGS__)                                                                     \
+    X(int, c32_int, __VA_ARGS__)                                                                   \
+    X(float, float, __VA_ARGS__)                                                                   \
+    X(double, double, __VA_ARGS__)                                                                 \
+    X(cfloat, c32_cfloat, __VA_ARGS__)                                                             \
+    X(cdouble, c32_cdouble, __VA_ARGS__)
+#define CONVERSION(to, To, stem, From) LOOP_PLAIN(stem##to, 1, To, From)
+#define CONVERSION_ENTRY(to, To, stem) loop_##stem##to,
+#define CONVERSIONS(from, From)                                                                    \
+    EACH_SCALAR(CONVERSION, c32_convert_##from##_, From)                                           \
+    static pointwise_loop *const from_##from[] = {                                                 \
+        EACH_SCALAR(CONVERSION_ENTRY, c32_convert_##from##_)};
+
+CONVERSIONS(bool, bool)
+CONVERSIONS(int, c32_int)
+CONVERSIONS(float, float)
+CONVERSIONS(double, double)
+CONVERSIONS(cfloat, c32_cfloat)
+CONVERSIONS(cdouble, c32_cdouble)

@@ -1,0 +1,108 @@
+/* Defines `const struct isa ISA`. The build compiles this once for each instruction set. */
+#include "server/backend/cpu/loops/elements.h"
+#include "server/backend/cpu/loops/forms.h"
+
+#define PICK_LOOP(name, Type, beats)                                                               \
+    static void name(const struct lanes result[2], const struct lanes a[2],                        \
+                     const struct lanes b[2], int count)                                           \
+    {                                                                                              \
+        struct cursor value = cursor_of(&result[0]), place = cursor_of(&result[1]);                \
+        struct cursor a_value = cursor_of(&a[0]), a_place = cursor_of(&a[1]);                      \
+        struct cursor b_value = cursor_of(&b[0]), b_place = cursor_of(&b[1]);                      \
+        EACH_LANE(count)                                                                           \
+        {                                                                                          \
+            Type x = GET(Type, a_value), y = GET(Type, b_value);                                   \
+            c32_int i = GET(c32_int, a_place), j = GET(c32_int, b_place);                          \
+            bool x_nan = c32_isnan_r_d((double)x), y_nan = c32_isnan_r_d((double)y);               \
+            bool x_wins = (x beats y) | (x_nan & !y_nan), y_wins = (y beats x) | (y_nan & !x_nan); \
+            bool first = x_wins | (!y_wins & (i < j));                                             \
+            PUT(Type, value, first ? x : y);                                                       \
+            PUT(c32_int, place, first ? i : j);                                                    \
+        }                                                                                          \
+    }
+#define PICK_LOOPS(scalar, Type)                                                                   \
+    PICK_LOOP(least_##scalar, Type, <) PICK_LOOP(greatest_##scalar, Type, >)
+
+PICK_LOOPS(bool, bool)
+PICK_LOOPS(int, c32_int)
+PICK_LOOPS(float, float)
+PICK_LOOPS(double, double)
+
+static bool any(const int32_t *flags, int count)
+{
+    int32_t found = 0;
+    for (ptrdiff_t i = 0; i < (count & -GROUP); i++)
+        found |= flags[i];
+    return found;
+}
+
+/* Without their signs, floats are in the order of their bits. */
+static double peak(const void *part, size_t size, int count)
+{
+    int32_t in_float = 0;
+    int64_t in_double = 0;
+    if (size == sizeof(float)) {
+        for (ptrdiff_t i = 0; i < (count & -GROUP); i++) {
+            int32_t bits = (int32_t)(c32_bits_f(((const float *)part)[i]) & INT32_MAX);
+            in_float = bits > in_float ? bits : in_float;
+        }
+        return c32_from_bits_f((unsigned)in_float);
+    }
+    for (ptrdiff_t i = 0; i < (count & -GROUP); i++)
+        in_double =
+            greatest(in_double, (int64_t)(c32_bits_d(((const double *)part)[i]) & INT64_MAX));
+    return c32_from_bits_d((c32_uint)in_double);
+}
+
+static void add_scaled(int64_t *sum, const int64_t *term, int64_t scale, int count)
+{
+    EACH_LANE(count)
+    LANE(uint64_t, sum, group) += (uint64_t)scale * LANE(const uint64_t, term, group);
+}
+
+static void divide(int64_t *values, int64_t divisor, int64_t largest, int count)
+{
+    if (largest > INT32_MAX) {
+        for (int i = 0; i < count; i++)
+            values[i] /= divisor;
+        return;
+    }
+    /* No quotient of such small numbers is near enough to a whole one to be rounded up to it. */
+    EACH_LANE(count)
+    values[group + lane] = (int32_t)((int32_t)values[group + lane] / (double)divisor);
+}
+
+static void clamp(int64_t *values, int64_t bound, int count)
+{
+    EACH_LANE(count)
+    values[group + lane] = greatest(0, least(values[group + lane], bound - 1));
+}
+
+static void inside(int32_t *flags, const int64_t *values, int64_t bound, int count)
+{
+    EACH_LANE(count)
+    flags[group + lane] = (values[group + lane] >= 0) & (values[group + lane] < bound);
+}
+
+static void ramp(int64_t *values, int64_t first, int64_t step, int count)
+{
+    uint64_t value = (uint64_t)first;
+    for (ptrdiff_t i = 0; i < (count & -GROUP); i++, value += (uint64_t)step)
+        values[i] = (int64_t)value;
+}
+
+const struct isa ISA = {
+    .forms = form_loops,
+    .convert = {from_bool, from_int, from_float, from_double, from_cfloat, from_cdouble},
+    .decode = decoders,
+    .encode = encoders,
+    .pick_least = {least_bool, least_int, least_float, least_double},
+    .pick_greatest = {greatest_bool, greatest_int, greatest_float, greatest_double},
+    .any = any,
+    .peak = peak,
+    .add_scaled = add_scaled,
+    .divide = divide,
+    .clamp = clamp,
+    .inside = inside,
+    .ramp = ramp,
+};

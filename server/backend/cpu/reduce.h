@@ -1,0 +1,48 @@
+/* Reductions. Blocks are combined lane by lane and in pairs, as in a binary counter, so the error
+ * of a sum grows with the logarithm of its length. The lanes are folded together at the end. */
+#pragma once
+
+#include "server/backend/cpu/frame.h"
+
+/* A reduction, with the functions that it is made of. */
+struct combiner {
+    const struct reduction *reduction;
+    enum scalar types[2]; /* of the value, and of the place if it has one */
+    union number identities[2];
+    const struct pointwise_form *where[2];
+    int width;                         /* how many of those it has */
+    const struct pointwise_form *form; /* if it has no place */
+    pick_loop *pick;                   /* otherwise */
+};
+
+/* A reduction's result so far: a value and its place. Neither is uniform. */
+struct partial {
+    struct lanes lanes[2];
+};
+
+enum { PARTIAL_REGISTERS = 2, REDUCE_SPARE_REGISTERS = 4 * PARTIAL_REGISTERS };
+
+/* One reduction in one worker. */
+struct accumulator {
+    const struct frame *frame;
+    const struct combiner *combiner;
+    char *spare;  /* REDUCE_SPARE_REGISTERS, which hold nothing between calls */
+    char *levels; /* a partial for each bit of the number that will be added */
+};
+
+struct combiner combiner_find(const struct isa *, const struct reduction *, const struct stage *);
+
+struct partial partial_at(const struct frame *frame, char *registers, int64_t number);
+void partial_copy(const struct combiner *, struct partial to, struct partial from, int count);
+
+/* The operands on the frame's block, laid out as `box`, with the identity where there are none. */
+struct partial accumulator_take(const struct accumulator *, const struct slot *values,
+                                const struct box *box);
+
+/* `before` is how many have been added already, and `count` the lanes of each. */
+void accumulator_add(const struct accumulator *, struct partial, int64_t before, int count);
+
+/* Combines the `added` partials, and then the box's lanes along `axes`. The result is dense, and
+ * lasts until the next add. */
+struct partial accumulator_finish(const struct accumulator *, int64_t added, struct box box,
+                                  uint32_t axes);

@@ -1,0 +1,42 @@
+/* A script: one stage of a kernel, with its registers assigned and its indices in axes. */
+#pragma once
+
+#include "server/backend/cpu/tiling.h"
+
+/* Transforms are fed by a store, and read by a load, in these buffers of the worker's own. */
+enum { BUFFER_FEED = -2, BUFFER_SPECTRUM = -3 };
+
+/* What a load or a store touches. */
+struct access {
+    int buffer;
+    enum dtype dtype;
+    int report;
+};
+
+/* An instruction or a store. */
+struct operation {
+    const struct instruction *instruction; /* NULL for a store */
+    int value;                             /* that it makes or stores */
+    enum scalar type, operand_type;        /* of that value, and of the first operand */
+    int guard;
+    struct index index;
+    struct access access;
+    int home;      /* its register, unless it is invariant */
+    bool as_lanes; /* something other than an index reads the value */
+};
+
+struct script {
+    LIST(struct operation) once; /* invariants, which are the same at every point */
+    LIST(struct operation) each;
+    int value_count, register_count;
+};
+
+struct script_source {
+    const struct plan *plan;
+    const struct kernel *kernel;
+    const struct tiling *tiling;
+    const int64_t *panel_stride;
+};
+
+/* Inside arena_guard. The operands of the kernel's reductions outlive its last stage. */
+struct script script_compile(struct arena *, const struct script_source *, const struct stage *);
