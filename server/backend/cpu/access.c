@@ -58,9 +58,9 @@ void access_load(const struct frame *frame, const struct operation *operation, s
     locate(frame, operation, values, &at);
     if (!at.strided) {
         index_expand(frame, &operation->index, values, &at.affine, frame->places);
-        gather(at.size, frame->staging, at.buffer, frame->places, frame->count);
+        gather_elements(at.size, frame->staging, at.buffer, frame->places, frame->count);
     } else if (affine_is_uniform(&at.affine, box)) {
-        gather(at.size, frame->staging, first_element(&at), (int64_t[GROUP]){0}, GROUP);
+        gather_elements(at.size, frame->staging, first_element(&at), (int64_t[GROUP]){0}, GROUP);
         result->uniform = true;
     } else if (box_is_dense(box, at.affine.stride)) {
         load_dense(frame, operation, &at, result);
@@ -99,7 +99,7 @@ static void write_elements(const struct frame *frame, const struct operation *op
         box_copy(box, at.size, first_element(&at), at.affine.stride, frame->staging, dense);
     } else {
         index_expand(frame, &operation->index, values, &at.affine, frame->places);
-        scatter(at.size, at.buffer, frame->staging, frame->places, guard, frame->count);
+        scatter_elements(at.size, at.buffer, frame->staging, frame->places, guard, frame->count);
     }
 }
 

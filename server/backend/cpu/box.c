@@ -115,14 +115,14 @@ void box_copy(const struct box *box, size_t size, void *to, const int64_t *to_st
     copy_sweeps(size, to, from, sweeps, count);
 }
 
-void gather(size_t size, void *to, const void *from, const int64_t *places, int count)
+void gather_elements(size_t size, void *to, const void *from, const int64_t *places, int count)
 {
     WITH_SIZE(size, for (int64_t i = 0; i < count; i++)
                         memcpy((char *)to + i * SIZE, (const char *)from + places[i] * SIZE, SIZE))
 }
 
-void scatter(size_t size, void *to, const void *from, const int64_t *places, const int32_t *guard,
-             int count)
+void scatter_elements(size_t size, void *to, const void *from, const int64_t *places,
+                      const int32_t *guard, int count)
 {
     WITH_SIZE(size, for (int64_t i = 0; i < count; i++) if (!guard || guard[i])
                         memcpy((char *)to + places[i] * SIZE, (const char *)from + i * SIZE, SIZE))

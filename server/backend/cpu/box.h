@@ -20,10 +20,10 @@ void box_copy(const struct box *box, size_t size, void *to, const int64_t *to_st
               const void *from, const int64_t *from_stride);
 
 /* to[i] = from[places[i]] */
-void gather(size_t size, void *to, const void *from, const int64_t *places, int count);
+void gather_elements(size_t size, void *to, const void *from, const int64_t *places, int count);
 /* to[places[i]] = from[i], where there is no guard or guard[i] holds */
-void scatter(size_t size, void *to, const void *from, const int64_t *places, const int32_t *guard,
-             int count);
+void scatter_elements(size_t size, void *to, const void *from, const int64_t *places,
+                      const int32_t *guard, int count);
 
 static inline int64_t least(int64_t a, int64_t b)
 {

@@ -19,12 +19,12 @@ enum {
 
 struct cpu {
     struct device base;
-    struct pool *pool;
+    struct crew *crew;
 };
 
 static struct executable *load(struct device *device, const struct plan *plan, struct error *error)
 {
-    return executable_load(plan, isa_supported(0), ((struct cpu *)device)->pool, error);
+    return executable_load(plan, isa_supported(0), ((struct cpu *)device)->crew, error);
 }
 
 static void *allocate(struct device *device, size_t bytes, struct error *error)
@@ -43,7 +43,7 @@ static void *allocate(struct device *device, size_t bytes, struct error *error)
 
 static void close_cpu(struct device *device)
 {
-    pool_close(((struct cpu *)device)->pool);
+    crew_close(((struct cpu *)device)->crew);
     free(device);
 }
 
@@ -164,12 +164,12 @@ struct device *cpu_open(const struct device_options *options, struct error *erro
         return NULL;
     }
     *cpu = (struct cpu){{.ops = &ops, .target = cpu_target(), .name = "cpu", .host_memory = true},
-                        pool_open(threads, error)};
-    if (!cpu->pool) {
+                        crew_open(threads, error)};
+    if (!cpu->crew) {
         free(cpu);
         return NULL;
     }
     describe(&cpu->base, threads);
-    openblas_set_num_threads(1); /* the pool's threads call it side by side */
+    openblas_set_num_threads(1); /* the crew's threads call it side by side */
     return &cpu->base;
 }

@@ -66,7 +66,7 @@ static void prepare(void *context)
 }
 
 struct executable *executable_load(const struct plan *plan, const struct isa *isa,
-                                   struct pool *pool, struct error *error)
+                                   struct crew *crew, struct error *error)
 {
     struct cpu_executable *executable = malloc(sizeof *executable);
     if (!executable) {
@@ -76,7 +76,7 @@ struct executable *executable_load(const struct plan *plan, const struct isa *is
     *executable = (struct cpu_executable){
         .base.plan = plan,
         .arena.limit = ARENA_LIMIT,
-        .preparation = {.arena = &executable->arena, .plan = plan, .isa = isa, .pool = pool},
+        .preparation = {.arena = &executable->arena, .plan = plan, .isa = isa, .crew = crew},
     };
     if (arena_guard(&executable->arena, prepare, executable, error))
         return &executable->base;
@@ -123,7 +123,7 @@ bool executable_run(struct executable *base, const struct run *run, struct error
         run->report[w] = 0;
     struct execution execution = {
         .isa = preparation->isa,
-        .pool = preparation->pool,
+        .crew = preparation->crew,
         .buffers = executable->buffers,
         .report = run->report,
         .workspace = (char *)run->scratch + array_padded(plan->scratch_bytes),

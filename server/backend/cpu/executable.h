@@ -4,10 +4,10 @@
 #include "server/backend/cpu/step.h"
 #include "server/backend/device.h"
 
-/* The instruction set and the pool must outlive it. NULL on failure. */
-struct executable *executable_load(const struct plan *, const struct isa *, struct pool *,
+/* The instruction set and the crew must outlive it. NULL on failure. */
+struct executable *executable_load(const struct plan *, const struct isa *, struct crew *,
                                    struct error *);
 void executable_free(struct executable *executable);
 
-/* One run of an executable at a time, and one on a pool. */
+/* One run of an executable at a time, and one on a crew. */
 bool executable_run(struct executable *executable, const struct run *run, struct error *error);

@@ -100,7 +100,7 @@ const struct nest *nest_prepare(struct preparation *preparation, const struct ke
     lay_out(nest);
     nest->tasks = tiling->chunks > 1 ? tiling->piles * tiling->chunks
                                      : divide_up(tiling->piles, tiling->task_piles);
-    nest->workers = pool_workers(preparation->pool, nest->tasks);
+    nest->workers = crew_workers(preparation->crew, nest->tasks);
     need_workspace(preparation, (size_t)nest->workers * nest->worker_bytes +
                                     (tiling->chunks > 1 ? partial_bytes(nest, nest->tasks) : 0));
     return nest;

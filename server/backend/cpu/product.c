@@ -77,7 +77,7 @@ const struct tiled_product *product_prepare(struct preparation *preparation,
     }
     tiled->tiles = count_tiles(tiled);
     tiled->task_tiles = divide_up(TASK_PRODUCTS, tiled->rows * tiled->columns * tiled->depth);
-    tiled->workers = pool_workers(preparation->pool, divide_up(tiled->tiles, tiled->task_tiles));
+    tiled->workers = crew_workers(preparation->crew, divide_up(tiled->tiles, tiled->task_tiles));
     size_t size = dtypes[tiled->dtype].size;
     reserve(&tiled->worker_bytes, copy_bytes(&product->a, tiled->rows, tiled->depth, size));
     tiled->b_copy_at =

@@ -42,7 +42,7 @@ const struct shared_call *routine_prepare(struct preparation *preparation,
     shared->size.worker_bytes = array_padded(shared->size.worker_bytes);
     shared->task_items = (int64_t)ceil(TASK_WORK / shared->size.item_work);
     shared->tasks = divide_up(shared->size.items, shared->task_items);
-    shared->workers = pool_workers(preparation->pool, shared->tasks);
+    shared->workers = crew_workers(preparation->crew, shared->tasks);
     need_workspace(preparation, (size_t)shared->workers * shared->size.worker_bytes);
     return shared;
 }

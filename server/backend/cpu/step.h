@@ -1,8 +1,8 @@
 /* What every kind of step shares: how it is prepared, and what it is given to run. */
 #pragma once
 
+#include "server/backend/cpu/crew.h"
 #include "server/backend/cpu/isa.h"
-#include "server/backend/cpu/pool.h"
 #include "server/plan/plan.h"
 
 /* Steps are prepared inside arena_guard, and what they make lives in the arena. */
@@ -10,14 +10,14 @@ struct preparation {
     struct arena *arena;
     const struct plan *plan;
     const struct isa *isa;
-    struct pool *pool;
+    struct crew *crew;
     size_t workspace_bytes;              /* the most that any step has asked for */
     LIST(struct transform *) transforms; /* to be freed with the arena */
 };
 
 struct execution {
     const struct isa *isa;
-    struct pool *pool;
+    struct crew *crew;
     char *const *buffers; /* as plan.buffers */
     int64_t *report;
     char *workspace; /* aligned as an array. It holds nothing from step to step. */
@@ -41,6 +41,6 @@ static inline size_t reserve(size_t *total, size_t bytes)
 static inline void run_tasks(const struct execution *execution, task_function *run, void *context,
                              int64_t tasks, int workers)
 {
-    pool_run(execution->pool,
-             &(struct pool_job){run, context, tasks, workers, execution->cancelled});
+    crew_run(execution->crew,
+             &(struct crew_job){run, context, tasks, workers, execution->cancelled});
 }

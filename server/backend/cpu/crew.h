@@ -7,12 +7,12 @@
 
 #include "proto/error.h"
 
-struct pool;
+struct crew;
 
 /* `worker` is below the job's `workers`, and no two tasks that run at once have the same. */
 typedef void task_function(void *context, int64_t task, int worker);
 
-struct pool_job {
+struct crew_job {
     task_function *run;
     void *context;
     int64_t tasks;
@@ -20,15 +20,15 @@ struct pool_job {
     const atomic_bool *cancelled; /* may be NULL. Once it is set, no more tasks start. */
 };
 
-/* `threads` includes the caller of pool_run. NULL on failure. */
-struct pool *pool_open(int threads, struct error *error);
-void pool_close(struct pool *pool);
+/* `threads` includes the caller of crew_run. NULL on failure. */
+struct crew *crew_open(int threads, struct error *error);
+void crew_close(struct crew *crew);
 
 /* How many workers are worth having for that many tasks. */
-int pool_workers(const struct pool *pool, int64_t tasks);
+int crew_workers(const struct crew *crew, int64_t tasks);
 
 /* From one thread at a time, which works too. Returns when no task is running any more. */
-void pool_run(struct pool *pool, const struct pool_job *job);
+void crew_run(struct crew *crew, const struct crew_job *job);
 
 static inline bool is_cancelled(const atomic_bool *cancelled)
 {
