@@ -9,21 +9,6 @@
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
 
-C32_INLINE bool F(isnan_c)(COMPLEX x)
-{
-    return F(isnan_r)(x.re) | F(isnan_r)(x.im);
-}
-
-C32_INLINE bool F(isinf_c)(COMPLEX x)
-{
-    return F(isinf_r)(x.re) | F(isinf_r)(x.im);
-}
-
-C32_INLINE bool F(isfinite_c)(COMPLEX x)
-{
-    return F(isfinite_r)(x.re) & F(isfinite_r)(x.im);
-}
-
 C32_INLINE COMPLEX F(proj_c)(COMPLEX x)
 {
     return F(where_bcc)(F(isinf_c)(x), F(complex_rr)(C32_INFINITY, F(copysign)(0, x.im)), x);

@@ -2,53 +2,129 @@
 #if !defined(C32_PRECISION) && !defined(C32_MATH_EXPONENTIAL_H)
 #define C32_MATH_EXPONENTIAL_H
 #include "kernels/math/circular.h"
+#include "kernels/math/scaling.h"
+
+/* Above this, e^x is close to overflow. */
+#define C32_EXP_LIMIT PICK(87.0f, 708.0)
 
 #define C32_TEMPLATE "kernels/math/exponential.h"
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
 
-C32_INLINE REAL F(exp_r)(REAL x)
+/* (e^r - 1 - r) / r^2, for |r| up to ln(2) / 2. */
+C32_INLINE REAL F(exp_series)(REAL x)
 {
-    return C32_LIBM(exp)(x);
+#if C32_PRECISION == 24
+    const float terms[] = {0.5f,         0.16666667f,   0.041666556f,
+                           0.008333321f, 0.0013926205f, 0.00019882784f};
+#else
+    const double terms[] = {0.5,
+                            0.16666666666666669,
+                            0.041666666666666664,
+                            0.008333333333330055,
+                            0.0013888888888886504,
+                            0.0001984126986309019,
+                            2.4801587317323107e-05,
+                            2.755726840318513e-06,
+                            2.7557282735668955e-07,
+                            2.5100412510880337e-08,
+                            2.091133633131859e-09};
+#endif
+    return C32_POLYNOMIAL(x, terms);
 }
 
-C32_INLINE REAL F(exp_r_quick)(REAL x, c32_flag *rare)
+/* x as doublings * ln(2) + hi + lo, where hi is exact. */
+typedef struct F(doublings) {
+    REAL hi, lo;
+    int count;
+} F(doublings);
+
+/* `rounded` is C32_ROUNDER plus the count. */
+C32_INLINE F(doublings) F(take_doublings)(REAL x, REAL rounded)
 {
-    (void)rare;
+    REAL count = rounded - C32_ROUNDER;
+    F(doublings)
+    split = {F(fma)(count, -K(C32_LN2), x), count * PICK(1.9046542e-09f, -2.3190468138462996e-17),
+             (short)F(bits)(rounded)};
+    return split;
+}
+
+/* e^x = (1 + gain) * 2^doublings. */
+C32_INLINE REAL F(exp_gain)(REAL x, int *doublings)
+{
+    F(doublings) split = F(take_doublings)(x, F(fma)(x, K(C32_LOG2E), C32_ROUNDER));
+    REAL r = split.hi + split.lo;
+    *doublings = split.count;
+    return split.hi + F(fma)(r * r, F(exp_series)(r), split.lo);
+}
+
+/* Two factors reach past both ends of the range, so overflow and underflow need no other path. */
+C32_INLINE REAL F(exp_r)(REAL x)
+{
+    int n;
+    REAL gain = F(exp_gain)(F(limit)(x, PICK(110, 760)), &n), half = F(power_of_two)(n >> 1);
+    return F(fma)(gain, half, half) * F(power_of_two)(n - (n >> 1));
+}
+
+/* wave * e^x * 2^shift, which may be finite when e^x is not. */
+C32_OUTLINE REAL F(modulate_exp)(REAL x, REAL wave, int shift)
+{
+    int n;
+    REAL gain = F(exp_gain)(F(limit)(x, PICK(200, 1500)), &n);
+    REAL lifted = wave * C32_LARGE; /* a subnormal has too few digits to multiply */
+    return wave == 0 ? wave : F(scale)(F(fma)(gain, lifted, lifted), n + shift - PICK(50, 400));
+}
+
+C32_INLINE COMPLEX QUICK(exp_c)(COMPLEX z, c32_flag *rare)
+{
+    *rare |= !(z.re <= C32_EXP_LIMIT);
+    return F(multiply_rc)(F(exp_r)(z.re), QUICK(cis_r)(z.im, rare));
+}
+
+C32_OUTLINE COMPLEX F(exp_c_careful)(COMPLEX z)
+{
+    if (F(isinf_r)(z.re) && !F(isfinite_r)(z.im))
+        return z.re > 0 ? F(complex_rr)(z.re, C32_NAN) : F(complex_rr)(0, 0);
+    COMPLEX point = F(cis_r_careful)(z.im);
+    return F(complex_rr)(F(modulate_exp)(z.re, point.re, 0), F(modulate_exp)(z.re, point.im, 0));
+}
+
+C32_INLINE REAL QUICK(expm1_r)(REAL x, c32_flag *rare)
+{
+    *rare |= !(x <= C32_EXP_LIMIT);
+    int n;
+    REAL gain = F(exp_gain)(F(limit)(x, C32_EXP_LIMIT), &n), power = F(power_of_two)(n);
+    return F(copysign)(F(fma)(gain, power, power - 1), x);
+}
+
+C32_OUTLINE REAL F(expm1_r_careful)(REAL x)
+{
     return F(exp_r)(x);
 }
 
-C32_INLINE REAL F(expm1_r)(REAL x)
+/* e^z - 1 for z = x + iy, from the point at angle y. Its real part is
+ * (e^x - 1) cos y + (cos y - 1), and near 1, cos y - 1 is better had from the sine. */
+C32_INLINE COMPLEX F(expm1_turned)(REAL x, COMPLEX point, c32_flag *rare)
 {
-    return C32_LIBM(expm1)(x);
+    REAL from_sine = -F(near_quotient)(point.im * point.im, 1 + F(abs_r)(point.re));
+    REAL drop = point.re > K(0.75) ? from_sine : point.re - 1;
+    return F(complex_rr)(F(fma)(QUICK(expm1_r)(x, rare), point.re, drop), F(exp_r)(x) * point.im);
 }
 
-C32_INLINE REAL F(expm1_r_quick)(REAL x, c32_flag *rare)
+C32_INLINE COMPLEX QUICK(expm1_c)(COMPLEX z, c32_flag *rare)
 {
-    (void)rare;
-    return F(expm1_r)(x);
+    return F(expm1_turned)(z.re, QUICK(cis_r)(z.im, rare), rare);
 }
 
-C32_INLINE COMPLEX F(exp_c)(COMPLEX x)
+C32_OUTLINE COMPLEX F(expm1_c_careful)(COMPLEX z)
 {
-    return F(polar_rr)(F(exp_r)(x.re), x.im);
+    c32_flag far = !F(isfinite_r)(z.im);
+    COMPLEX near = F(expm1_turned)(z.re, F(cis_r_careful)(z.im), &far);
+    return far ? F(subtract_cr)(F(exp_c_careful)(z), 1) : near;
 }
 
-C32_INLINE COMPLEX F(exp_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(exp_c)(x);
-}
-
-C32_INLINE COMPLEX F(expm1_c)(COMPLEX x)
-{
-    return F(subtract_cr)(F(exp_c)(x), 1);
-}
-
-C32_INLINE COMPLEX F(expm1_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(expm1_c)(x);
-}
+C32_JOIN1(COMPLEX, exp_c, COMPLEX)
+C32_JOIN1(REAL, expm1_r, REAL)
+C32_JOIN1(COMPLEX, expm1_c, COMPLEX)
 
 #endif

@@ -1,7 +1,8 @@
-/* Inverse circular and hyperbolic functions. */
+/* The inverse circular and hyperbolic functions. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_INVERSE_H)
 #define C32_MATH_INVERSE_H
-#include "kernels/math/logarithm.h"
+#include "kernels/math/division.h"
+#include "kernels/math/log1p.h"
 
 #define C32_TEMPLATE "kernels/math/inverse.h"
 #include "kernels/math/precisions.h"
@@ -9,135 +10,190 @@
 
 C32_INLINE REAL F(arcsin_r)(REAL x)
 {
-    return C32_LIBM(asin)(x);
-}
-
-C32_INLINE REAL F(arcsin_r_quick)(REAL x, c32_flag *rare)
-{
-    (void)rare;
-    return F(arcsin_r)(x);
+    return F(plain_angle)(F(complex_rr)(F(near_sqrt)(F(fma)(-x, x, 1)), x));
 }
 
 C32_INLINE REAL F(arccos_r)(REAL x)
 {
-    return C32_LIBM(acos)(x);
-}
-
-C32_INLINE REAL F(arccos_r_quick)(REAL x, c32_flag *rare)
-{
-    (void)rare;
-    return F(arccos_r)(x);
+    return F(plain_angle)(F(complex_rr)(x, F(near_sqrt)(F(fma)(-x, x, 1))));
 }
 
 C32_INLINE REAL F(arctan_r)(REAL x)
 {
-    return C32_LIBM(atan)(x);
+    return F(plain_angle)(F(complex_rr)(1, F(limit)(x, C32_LARGE)));
 }
 
-C32_INLINE REAL F(arctan_r_quick)(REAL x, c32_flag *rare)
+/* The t >= 0 with this cosh and sinh: log(cosh + sinh), written so that a small t keeps its digits.
+ */
+C32_INLINE REAL F(rapidity)(REAL cosh, REAL sinh)
 {
-    (void)rare;
-    return F(arctan_r)(x);
+    return F(pair_log1p)(F(ordered_sum)(sinh, F(near_quotient)(sinh * sinh, 1 + cosh)));
 }
 
-C32_INLINE REAL F(arcsinh_r)(REAL x)
+C32_INLINE REAL QUICK(arcsinh_r)(REAL x, c32_flag *rare)
 {
-    return C32_LIBM(asinh)(x);
+    *rare |= !(F(abs_r)(x) <= C32_LARGE);
+    return F(copysign)(F(rapidity)(F(near_sqrt)(F(fma)(x, x, 1)), F(abs_r)(x)), x);
 }
 
-C32_INLINE REAL F(arcsinh_r_quick)(REAL x, c32_flag *rare)
+C32_OUTLINE REAL F(arcsinh_r_careful)(REAL x)
 {
-    (void)rare;
-    return F(arcsinh_r)(x);
+    return F(copysign)(F(log_r)(F(abs_r)(x)) + K(C32_LN2), x);
 }
 
-C32_INLINE REAL F(arccosh_r)(REAL x)
+C32_INLINE REAL QUICK(arccosh_r)(REAL x, c32_flag *rare)
 {
-    return C32_LIBM(acosh)(x);
+    *rare |= !((x >= 1) & (x <= C32_LARGE));
+    return F(rapidity)(x, F(near_sqrt)(F(fma)(x, x, -1)));
 }
 
-C32_INLINE REAL F(arccosh_r_quick)(REAL x, c32_flag *rare)
+C32_INLINE REAL F(arccosh_r_careful)(REAL x)
 {
-    (void)rare;
-    return F(arccosh_r)(x);
+    return x > 1 ? F(arcsinh_r_careful)(x) : C32_NAN;
 }
 
-C32_INLINE REAL F(arctanh_r)(REAL x)
+C32_INLINE REAL QUICK(arctanh_r)(REAL x, c32_flag *rare)
 {
-    return C32_LIBM(atanh)(x);
+    REAL size = F(abs_r)(x);
+    *rare |= !(size < 1);
+    return F(copysign)(K(0.5) * F(plain_log1p)(F(near_quotient)(2 * size, 1 - size)), x);
 }
 
-C32_INLINE REAL F(arctanh_r_quick)(REAL x, c32_flag *rare)
+C32_INLINE REAL F(arctanh_r_careful)(REAL x)
 {
-    (void)rare;
-    return F(arctanh_r)(x);
+    return F(abs_r)(x) == 1 ? x * C32_INFINITY : C32_NAN;
 }
 
-C32_INLINE COMPLEX F(arcsinh_c)(COMPLEX x)
+/* If sin(a + ib) = x + iy, then x = sin a cosh b and y = cos a sinh b. arcsin, arccos and their
+ * hyperbolic kin all follow from the depth |b| and from run = cos a cosh b, as tan a = x / run. */
+typedef struct F(arc) {
+    REAL run, depth;
+} F(arc);
+
+/* With c = min(|x|, 1), the larger of run and sinh |b| is the real part of
+ * sqrt(|1 - x^2| + y^2 + 2icy), and its square plus c^2 is cosh^2 b. The smaller follows from
+ * run * sinh b = y cosh b. Only the first difference can cancel, and that is exact. */
+C32_INLINE F(arc) QUICK(arc)(COMPLEX z, c32_flag *rare)
 {
-    return F(log_c)(F(add_cc)(x, F(sqrt_c)(F(add_cr)(F(square_c)(x), 1))));
+    REAL x = F(abs_r)(z.re), y = F(abs_r)(z.im), c = x < 1 ? x : 1;
+    F(pair) re = F(pair_add)(F(pair_of)(F(abs_r)(F(fma)(x, x, -1)), 0), F(exact_product)(y, y));
+    F(pair) im = F(exact_product)(2 * c, y);
+    F(pair) norm = F(pair_add)(F(pair_multiply)(re, re), F(pair_multiply)(im, im));
+    *rare |= !F(is_safe_square)(norm.hi);
+    F(pair) square = F(pair_half)(F(pair_add)(re, F(pair_sqrt)(norm)));
+    F(pair)
+    larger = F(pair_sqrt)(square), cosh = F(pair_sqrt)(F(pair_add)(square, F(exact_product)(c, c)));
+    REAL large = F(pair_value)(larger), small = F(times_pair)(y, F(pair_divide)(cosh, larger));
+    F(arc) arc = {x < 1 ? large : small, F(rapidity)(F(pair_value)(cosh), x < 1 ? small : large)};
+    return arc;
 }
 
-C32_INLINE COMPLEX F(arcsinh_c_quick)(COMPLEX x, c32_flag *rare)
+/* What is left is at or just beside +-1, or so far out that sin is an exponential, or NaN. */
+C32_OUTLINE F(arc) F(arc_careful)(COMPLEX z)
 {
-    (void)rare;
-    return F(arcsinh_c)(x);
+    REAL y = F(abs_r)(z.im);
+    F(arc) arc = {z.re == 0 && F(isnan_r)(y) ? 1 : y, F(log_abs)(z, C32_BASE_E) + K(C32_LN2)};
+    if (F(extent)(z) < 2)
+        arc.run = arc.depth = F(sqrt_r)(y);
+    return arc;
 }
 
-C32_INLINE COMPLEX F(arccosh_c)(COMPLEX x)
+C32_INLINE COMPLEX QUICK(arcsin_c)(COMPLEX z, c32_flag *rare)
 {
-    return F(log_c)(
-        F(add_cc)(x, F(multiply_cc)(F(sqrt_c)(F(add_cr)(x, 1)), F(sqrt_c)(F(add_cr)(x, -1)))));
+    F(arc) arc = QUICK(arc)(z, rare);
+    return F(complex_rr)(F(plain_angle)(F(complex_rr)(arc.run, z.re)),
+                         F(copysign)(arc.depth, z.im));
 }
 
-C32_INLINE COMPLEX F(arccosh_c_quick)(COMPLEX x, c32_flag *rare)
+C32_OUTLINE COMPLEX F(arcsin_c_careful)(COMPLEX z)
 {
-    (void)rare;
-    return F(arccosh_c)(x);
+    F(arc) arc = F(arc_careful)(z);
+    return F(complex_rr)(F(arctan2_rr_careful)(z.re, arc.run), F(copysign)(arc.depth, z.im));
 }
 
-C32_INLINE COMPLEX F(arctanh_c)(COMPLEX x)
+C32_INLINE COMPLEX QUICK(arccosh_c)(COMPLEX z, c32_flag *rare)
 {
-    return F(multiply_cr)(F(log_c)(F(divide_cc)(F(add_rc)(1, x), F(subtract_rc)(1, x))), K(0.5));
+    F(arc) arc = QUICK(arc)(z, rare);
+    return F(complex_rr)(arc.depth,
+                         F(plain_angle)(F(complex_rr)(z.re, F(copysign)(arc.run, z.im))));
 }
 
-C32_INLINE COMPLEX F(arctanh_c_quick)(COMPLEX x, c32_flag *rare)
+C32_OUTLINE COMPLEX F(arccosh_c_careful)(COMPLEX z)
 {
-    (void)rare;
-    return F(arctanh_c)(x);
+    F(arc) arc = F(arc_careful)(z);
+    return F(complex_rr)(arc.depth, F(arctan2_rr_careful)(F(copysign)(arc.run, z.im), z.re));
 }
 
-C32_INLINE COMPLEX F(arcsin_c)(COMPLEX x)
+C32_INLINE COMPLEX F(arccos_from_arccosh)(COMPLEX w)
 {
-    return F(multiply_cc)(F(complex_rr)(0, -1), F(arcsinh_c)(F(complex_rr)(-x.im, x.re)));
+    return F(complex_rr)(F(abs_r)(w.im), F(copysign)(w.re, -w.im));
 }
 
-C32_INLINE COMPLEX F(arcsin_c_quick)(COMPLEX x, c32_flag *rare)
+C32_INLINE COMPLEX QUICK(arccos_c)(COMPLEX z, c32_flag *rare)
 {
-    (void)rare;
-    return F(arcsin_c)(x);
+    return F(arccos_from_arccosh)(QUICK(arccosh_c)(z, rare));
 }
 
-C32_INLINE COMPLEX F(arctan_c)(COMPLEX x)
+C32_INLINE COMPLEX F(arccos_c_careful)(COMPLEX z)
 {
-    return F(multiply_cc)(F(complex_rr)(0, -1), F(arctanh_c)(F(complex_rr)(-x.im, x.re)));
+    return F(arccos_from_arccosh)(F(arccosh_c_careful)(z));
 }
 
-C32_INLINE COMPLEX F(arctan_c_quick)(COMPLEX x, c32_flag *rare)
+/* For x >= 0, 4 Re = log(1 + 4x / |1 - z|^2), and 2 Im is the angle of 1 - |z|^2 + 2iy. */
+C32_INLINE COMPLEX QUICK(arctanh_c)(COMPLEX z, c32_flag *rare)
 {
-    (void)rare;
-    return F(arctan_c)(x);
+    REAL x = F(abs_r)(z.re), y = z.im;
+    F(pair) gap = F(exact_sum)(1, -x);
+    F(pair) distance = F(pair_add)(F(pair_multiply)(gap, gap), F(exact_product)(y, y));
+    *rare |= !((distance.hi >= C32_SMALL) & (distance.hi <= C32_LARGE * C32_LARGE));
+    REAL re = K(0.25) * F(pair_log1p)(F(pair_divide)(F(pair_of)(4 * x, 0), distance));
+    REAL im = K(0.5) * F(plain_angle)(F(complex_rr)(F(fma)(-y, y, F(fma)(-x, x, 1)), 2 * y));
+    return F(complex_rr)(F(copysign)(re, z.re), im);
 }
 
-C32_INLINE COMPLEX F(arccos_c)(COMPLEX x)
+/* What is left is at or just beside +-1, or so far out that the real part is that of 1 / z, or NaN.
+ */
+C32_OUTLINE COMPLEX F(arctanh_c_careful)(COMPLEX z)
 {
-    return F(subtract_rc)(K(C32_PI / 2), F(arcsin_c)(x));
+    REAL x = F(abs_r)(z.re), y = z.im;
+    if (F(extent)(z) < 2) {
+        COMPLEX log_gap = F(log_c_careful)(F(complex_rr)(1 - x, y));
+        REAL re = K(0.5) * (F(fma)(K(0.5), x - 1, K(C32_LN2)) - log_gap.re);
+        return F(complex_rr)(F(copysign)(re, z.re), K(0.5) * F(fma)(K(0.5), y, log_gap.im));
+    }
+    REAL re = x == 0 ? z.re : F(reciprocal_c_careful)(z).re;
+    return F(complex_rr)(re, F(isnan_r)(F(isinf_r)(y) ? y : x + y) ? C32_NAN
+                                                                   : F(copysign)(K(C32_PI / 2), y));
 }
 
-C32_INLINE COMPLEX F(arccos_c_quick)(COMPLEX x, c32_flag *rare)
+C32_INLINE COMPLEX QUICK(arcsinh_c)(COMPLEX z, c32_flag *rare)
 {
-    (void)rare;
-    return F(arccos_c)(x);
+    return F(swap)(QUICK(arcsin_c)(F(swap)(z), rare));
 }
+
+C32_INLINE COMPLEX F(arcsinh_c_careful)(COMPLEX z)
+{
+    return F(swap)(F(arcsin_c_careful)(F(swap)(z)));
+}
+
+C32_INLINE COMPLEX QUICK(arctan_c)(COMPLEX z, c32_flag *rare)
+{
+    return F(swap)(QUICK(arctanh_c)(F(swap)(z), rare));
+}
+
+C32_INLINE COMPLEX F(arctan_c_careful)(COMPLEX z)
+{
+    return F(swap)(F(arctanh_c_careful)(F(swap)(z)));
+}
+
+C32_JOIN1(REAL, arcsinh_r, REAL)
+C32_JOIN1(REAL, arccosh_r, REAL)
+C32_JOIN1(REAL, arctanh_r, REAL)
+C32_JOIN1(COMPLEX, arcsin_c, COMPLEX)
+C32_JOIN1(COMPLEX, arccos_c, COMPLEX)
+C32_JOIN1(COMPLEX, arctan_c, COMPLEX)
+C32_JOIN1(COMPLEX, arcsinh_c, COMPLEX)
+C32_JOIN1(COMPLEX, arccosh_c, COMPLEX)
+C32_JOIN1(COMPLEX, arctanh_c, COMPLEX)
 
 #endif

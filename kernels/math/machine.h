@@ -23,22 +23,6 @@
 #define C32_INFINITY F(from_bits)(PICK(0x7f800000U, 0x7ff0000000000000ULL))
 #define C32_NAN F(from_bits)(PICK(0x7fc00000U, 0x7ff8000000000000ULL))
 
-/* Defines NAME from NAME_quick and NAME_careful. */
-#define C32_JOIN1(Result, name, X)                                                                 \
-    C32_INLINE Result F(name)(X x)                                                                 \
-    {                                                                                              \
-        c32_flag rare = 0;                                                                         \
-        Result result = F(name##_quick)(x, &rare);                                                 \
-        return __builtin_expect(rare, 0) ? F(name##_careful)(x) : result;                          \
-    }
-#define C32_JOIN2(Result, name, X, Y)                                                              \
-    C32_INLINE Result F(name)(X x, Y y)                                                            \
-    {                                                                                              \
-        c32_flag rare = 0;                                                                         \
-        Result result = F(name##_quick)(x, y, &rare);                                              \
-        return __builtin_expect(rare, 0) ? F(name##_careful)(x, y) : result;                       \
-    }
-
 #define C32_TEMPLATE "kernels/math/machine.h"
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
@@ -104,6 +88,21 @@ C32_INLINE bool F(isinf_r)(REAL x)
 C32_INLINE bool F(isfinite_r)(REAL x)
 {
     return F(abs_r)(x) <= C32_MAX_FINITE;
+}
+
+C32_INLINE bool F(isnan_c)(COMPLEX x)
+{
+    return F(isnan_r)(x.re) | F(isnan_r)(x.im);
+}
+
+C32_INLINE bool F(isinf_c)(COMPLEX x)
+{
+    return F(isinf_r)(x.re) | F(isinf_r)(x.im);
+}
+
+C32_INLINE bool F(isfinite_c)(COMPLEX x)
+{
+    return F(isfinite_r)(x.re) & F(isfinite_r)(x.im);
 }
 
 #endif

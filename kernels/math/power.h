@@ -1,6 +1,7 @@
 /* Powers. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_POWER_H)
 #define C32_MATH_POWER_H
+#include "kernels/math/division.h"
 #include "kernels/math/exponential.h"
 #include "kernels/math/logarithm.h"
 
@@ -19,18 +20,57 @@ C32_INLINE c32_int c32_power_ii(c32_int x, c32_int y)
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
 
-C32_INLINE REAL F(power_rr)(REAL x, REAL y)
+C32_INLINE bool F(is_whole_up_to)(REAL y, REAL most)
 {
-    return C32_LIBM(pow)(x, y);
+    return F(abs_r)(y) <= most && y == (REAL)(int)y;
 }
 
+/* Products are taken in double, which leaves float digits to spare for a longer run of them. */
+C32_OUTLINE REAL F(power_rr)(REAL x, REAL y)
+{
+    if (y < 0 || !F(is_whole_up_to)(y, PICK(100, 3)))
+        return C32_LIBM(pow)(x, y);
+    double product = 1, square = x;
+    for (int n = (int)y; n; n >>= 1, square *= square)
+        product = n & 1 ? product * square : product;
+    return (REAL)product;
+}
+
+/* For n >= 1. It does not start from 1 + 0i, whose zero would change signs and spoil infinities. */
+C32_INLINE COMPLEX F(repeated_product)(COMPLEX x, int n)
+{
+    for (; n % 2 == 0; n /= 2)
+        x = F(square_c)(x);
+    COMPLEX product = x;
+    while (n /= 2) {
+        x = F(square_c)(x);
+        product = n % 2 ? F(multiply_cc)(product, x) : product;
+    }
+    return product;
+}
+
+/* The error of a run of products grows with y, and that of exp(y log x) with y log x. So near 1
+ * only short runs are better, and no run is once it leaves the range. */
 C32_INLINE COMPLEX F(power_cr)(COMPLEX x, REAL y)
 {
+    if (y == 0)
+        return F(complex_rr)(1, 0);
+    if (y == 1)
+        return x;
+    if (F(is_whole_up_to)(y, F(extent)(F(subtract_cr)(x, 1)) < K(0.5) ? 4 : 100)) {
+        COMPLEX product = F(repeated_product)(x, (int)F(abs_r)(y));
+        if (F(extent)(product) >= C32_MIN_NORMAL / C32_EPSILON && F(isfinite_c)(product))
+            return y < 0 ? F(reciprocal_c)(product) : product;
+    }
     return F(exp_c)(F(multiply_cr)(F(log_c)(x), y));
 }
 
 C32_INLINE COMPLEX F(power_cc)(COMPLEX x, COMPLEX y)
 {
+    if (y.im == 0)
+        return F(power_cr)(x, y.re);
+    if (F(extent)(x) == 0)
+        return y.re > 0 ? F(complex_rr)(0, 0) : F(complex_rr)(C32_NAN, C32_NAN);
     return F(exp_c)(F(multiply_cc)(F(log_c)(x), y));
 }
 

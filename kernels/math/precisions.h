@@ -4,6 +4,7 @@
  *     REAL, COMPLEX   the two types
  *     BITS            the unsigned integer as wide as REAL
  *     F(name)         c32_name_f or c32_name_d
+ *     QUICK(name)     its short path: c32_name_f_quick or c32_name_d_quick
  *     K(number)       a constant, as REAL
  *     PICK(f, d)      the first for float, the second for double
  */
@@ -12,6 +13,7 @@
 #define COMPLEX PICK(c32_cfloat, c32_cdouble)
 #define BITS PICK(unsigned, c32_uint)
 #define F(name) PICK(c32_##name##_f, c32_##name##_d)
+#define QUICK(name) PICK(c32_##name##_f_quick, c32_##name##_d_quick)
 #define K(number) ((REAL)(number))
 
 #define C32_PRECISION 24
@@ -31,4 +33,5 @@
 #undef COMPLEX
 #undef BITS
 #undef F
+#undef QUICK
 #undef K

@@ -2,6 +2,7 @@
 #if !defined(C32_PRECISION) && !defined(C32_MATH_ROUNDING_H)
 #define C32_MATH_ROUNDING_H
 #include "kernels/math/arithmetic.h"
+#include "kernels/math/quick.h"
 
 C32_INLINE c32_int c32_floor_i(c32_int x)
 {
@@ -55,16 +56,16 @@ C32_INLINE REAL F(round_r)(REAL x)
 
 /* The exact quotient, rounded down. x / y may have been rounded up to the next whole number, and
  * then what is left over has the wrong sign. */
-C32_INLINE REAL F(floor_divide_rr_quick)(REAL x, REAL y, c32_flag *rare)
+C32_INLINE REAL QUICK(floor_divide_rr)(REAL x, REAL y, c32_flag *rare)
 {
     REAL whole = F(floor_r)(x / y), rest = F(fma)(-whole, y, x);
     *rare |= !((F(abs_r)(whole) < K(0.5) / C32_EPSILON) & F(isfinite_r)(y));
     return (y > 0 ? rest < 0 : rest > 0) ? whole - 1 : whole;
 }
 
-C32_INLINE REAL F(remainder_rr_quick)(REAL x, REAL y, c32_flag *rare)
+C32_INLINE REAL QUICK(remainder_rr)(REAL x, REAL y, c32_flag *rare)
 {
-    return F(copysign)(F(fma)(-F(floor_divide_rr_quick)(x, y, rare), y, x), y);
+    return F(copysign)(F(fma)(-QUICK(floor_divide_rr)(x, y, rare), y, x), y);
 }
 
 C32_OUTLINE REAL F(remainder_rr_careful)(REAL x, REAL y)

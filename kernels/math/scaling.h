@@ -10,7 +10,7 @@
 /* 2^n, for n within the exponents of normal numbers. */
 C32_INLINE REAL F(power_of_two)(int n)
 {
-    return F(from_bits)((BITS)(n + C32_EXPONENT_BIAS) << (C32_PRECISION - 1));
+    return F(from_bits)((BITS)(unsigned)(n + C32_EXPONENT_BIAS) << (C32_PRECISION - 1));
 }
 
 /* x * 2^n, rounded once. The part of n that is out of range is applied first, and on the way down

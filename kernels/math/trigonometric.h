@@ -1,150 +1,95 @@
-/* Circular and hyperbolic functions. */
+/* The circular functions. Those of a complex number are the hyperbolic ones, mirrored or turned. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_TRIGONOMETRIC_H)
 #define C32_MATH_TRIGONOMETRIC_H
-#include "kernels/math/division.h"
-#include "kernels/math/exponential.h"
+#include "kernels/math/hyperbolic.h"
 
 #define C32_TEMPLATE "kernels/math/trigonometric.h"
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
 
-C32_INLINE REAL F(sin_r)(REAL x)
+C32_INLINE REAL QUICK(sin_r)(REAL x, c32_flag *rare)
 {
-    return C32_LIBM(sin)(x);
+    return QUICK(cis_r)(x, rare).im;
 }
 
-C32_INLINE REAL F(sin_r_quick)(REAL x, c32_flag *rare)
+C32_INLINE REAL F(sin_r_careful)(REAL x)
 {
-    (void)rare;
-    return F(sin_r)(x);
+    return F(cis_r_careful)(x).im;
 }
 
-C32_INLINE REAL F(cos_r)(REAL x)
+C32_INLINE REAL QUICK(cos_r)(REAL x, c32_flag *rare)
 {
-    return C32_LIBM(cos)(x);
+    return QUICK(cis_r)(x, rare).re;
 }
 
-C32_INLINE REAL F(cos_r_quick)(REAL x, c32_flag *rare)
+C32_INLINE REAL F(cos_r_careful)(REAL x)
 {
-    (void)rare;
-    return F(cos_r)(x);
+    return F(cis_r_careful)(x).re;
 }
 
-C32_INLINE REAL F(tan_r)(REAL x)
+C32_INLINE REAL F(slope)(COMPLEX point)
 {
-    return C32_LIBM(tan)(x);
+    return F(near_quotient)(point.im * F(copysign)(1, point.re), F(abs_r)(point.re));
 }
 
-C32_INLINE REAL F(tan_r_quick)(REAL x, c32_flag *rare)
+C32_INLINE REAL QUICK(tan_r)(REAL x, c32_flag *rare)
 {
-    (void)rare;
-    return F(tan_r)(x);
+    return F(slope)(QUICK(cis_r)(x, rare));
 }
 
-C32_INLINE REAL F(sinh_r)(REAL x)
+C32_INLINE REAL F(tan_r_careful)(REAL x)
 {
-    return C32_LIBM(sinh)(x);
+    return F(slope)(F(cis_r_careful)(x));
 }
 
-C32_INLINE REAL F(sinh_r_quick)(REAL x, c32_flag *rare)
-{
-    (void)rare;
-    return F(sinh_r)(x);
-}
-
-C32_INLINE REAL F(cosh_r)(REAL x)
-{
-    return C32_LIBM(cosh)(x);
-}
-
-C32_INLINE REAL F(cosh_r_quick)(REAL x, c32_flag *rare)
-{
-    (void)rare;
-    return F(cosh_r)(x);
-}
-
-C32_INLINE REAL F(tanh_r)(REAL x)
-{
-    return C32_LIBM(tanh)(x);
-}
-
-C32_INLINE REAL F(tanh_r_quick)(REAL x, c32_flag *rare)
-{
-    (void)rare;
-    return F(tanh_r)(x);
-}
-
-C32_INLINE COMPLEX F(sin_c)(COMPLEX x)
-{
-    return F(complex_rr)(C32_LIBM(sin)(x.re) * C32_LIBM(cosh)(x.im),
-                         C32_LIBM(cos)(x.re) * C32_LIBM(sinh)(x.im));
-}
-
-C32_INLINE COMPLEX F(sin_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(sin_c)(x);
-}
-
-C32_INLINE COMPLEX F(cos_c)(COMPLEX x)
-{
-    return F(complex_rr)(C32_LIBM(cos)(x.re) * C32_LIBM(cosh)(x.im),
-                         -C32_LIBM(sin)(x.re) * C32_LIBM(sinh)(x.im));
-}
-
-C32_INLINE COMPLEX F(cos_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(cos_c)(x);
-}
-
-C32_INLINE COMPLEX F(tan_c)(COMPLEX x)
-{
-    return F(divide_cc)(F(sin_c)(x), F(cos_c)(x));
-}
-
-C32_INLINE COMPLEX F(tan_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(tan_c)(x);
-}
-
-C32_INLINE COMPLEX F(sinh_c)(COMPLEX x)
-{
-    return F(multiply_cc)(F(complex_rr)(0, -1), F(sin_c)(F(complex_rr)(-x.im, x.re)));
-}
-
-C32_INLINE COMPLEX F(sinh_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(sinh_c)(x);
-}
-
-C32_INLINE COMPLEX F(cosh_c)(COMPLEX x)
-{
-    return F(cos_c)(F(complex_rr)(-x.im, x.re));
-}
-
-C32_INLINE COMPLEX F(cosh_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(cosh_c)(x);
-}
-
-C32_INLINE COMPLEX F(tanh_c)(COMPLEX x)
-{
-    return F(divide_cc)(F(sinh_c)(x), F(cosh_c)(x));
-}
-
-C32_INLINE COMPLEX F(tanh_c_quick)(COMPLEX x, c32_flag *rare)
-{
-    (void)rare;
-    return F(tanh_c)(x);
-}
-
+/* Whole turns are taken from x before it meets pi, so the zeros are exact however far out. */
 C32_INLINE REAL F(sinc_r)(REAL x)
 {
-    return x == 0 ? 1 : F(sin_r)(K(C32_PI) * x) / (K(C32_PI) * x);
+    const REAL pi = K(C32_PI), pi_error = PICK(-8.742278e-08f, 1.2246467991473532e-16);
+    REAL half_turns = F(fma)(-2, C32_LIBM(rint)(K(0.5) * x), x);
+    REAL rounded = F(fma)(2, half_turns, C32_ROUNDER);
+    REAL rest = F(fma)(K(-0.5), rounded - C32_ROUNDER, half_turns), r = rest * pi;
+    REAL sine =
+        F(cis_reduced)((unsigned)F(bits)(rounded), r, F(fma)(-rest, pi_error, F(fma)(-rest, pi, r)))
+            .im;
+    return F(abs_r)(x) < C32_EPSILON ? 1 : sine / F(fma)(x, pi, x * pi_error) + 0;
 }
+
+C32_INLINE COMPLEX QUICK(sin_c)(COMPLEX z, c32_flag *rare)
+{
+    return F(swap)(QUICK(sinh_c)(F(swap)(z), rare));
+}
+
+C32_INLINE COMPLEX F(sin_c_careful)(COMPLEX z)
+{
+    return F(swap)(F(sinh_c_careful)(F(swap)(z)));
+}
+
+C32_INLINE COMPLEX QUICK(cos_c)(COMPLEX z, c32_flag *rare)
+{
+    return QUICK(cosh_c)(F(complex_rr)(-z.im, z.re), rare);
+}
+
+C32_INLINE COMPLEX F(cos_c_careful)(COMPLEX z)
+{
+    return F(cosh_c_careful)(F(complex_rr)(-z.im, z.re));
+}
+
+C32_INLINE COMPLEX QUICK(tan_c)(COMPLEX z, c32_flag *rare)
+{
+    return F(swap)(QUICK(tanh_c)(F(swap)(z), rare));
+}
+
+C32_INLINE COMPLEX F(tan_c_careful)(COMPLEX z)
+{
+    return F(swap)(F(tanh_c_careful)(F(swap)(z)));
+}
+
+C32_JOIN1(REAL, sin_r, REAL)
+C32_JOIN1(REAL, cos_r, REAL)
+C32_JOIN1(REAL, tan_r, REAL)
+C32_JOIN1(COMPLEX, sin_c, COMPLEX)
+C32_JOIN1(COMPLEX, cos_c, COMPLEX)
+C32_JOIN1(COMPLEX, tan_c, COMPLEX)
 
 #endif
