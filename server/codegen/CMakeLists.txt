@@ -1,0 +1,1 @@
+c32_folder(c32_codegen c32_plan)

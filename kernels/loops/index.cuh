@@ -1,0 +1,61 @@
+/* Loop indices. A kernel's `index` is int when everything that it counts is small. */
+#pragma once
+
+#include "kernels/math/types.h"
+
+#define DEVICE __device__ __forceinline__
+
+DEVICE int high_product(int n, unsigned m)
+{
+    return __umulhi(n, m);
+}
+DEVICE c32_int high_product(c32_int n, c32_uint m)
+{
+    return __umul64hi(n, m);
+}
+DEVICE unsigned wrapping(int n)
+{
+    return n;
+}
+DEVICE c32_uint wrapping(c32_int n)
+{
+    return n;
+}
+
+/* Divides a number that is not negative, by a multiplication and a shift (Granlund and
+ * Montgomery). The host fills it in. */
+template <class Index>
+struct Divisor {
+    Index value;
+    decltype(wrapping(Index())) magic;
+    Index shift;
+
+    DEVICE Index quotient(Index n) const { return (wrapping(high_product(n, magic)) + n) >> shift; }
+};
+
+template <class Number, class Index>
+DEVICE Index clamp(Number n, Index bound)
+{
+    return n < 0 ? 0 : n < bound ? Index(n) : bound - 1;
+}
+
+template <class Index>
+DEVICE bool inside(Index n, Index bound)
+{
+    return wrapping(n) < wrapping(bound);
+}
+
+/* Sets the loops in the mask to their `flat`th combination, in C order. */
+template <unsigned MASK, class Index, int RANK>
+DEVICE void unravel(Index flat, const Divisor<Index> (&extent)[RANK], Index (&i)[RANK])
+{
+#pragma unroll
+    for (int loop = RANK - 1; loop >= 0; loop--) {
+        if (!(MASK >> loop & 1))
+            continue;
+        bool outermost = MASK % (1u << loop) == 0;
+        Index rest = outermost ? 0 : extent[loop].quotient(flat);
+        i[loop] = flat - rest * extent[loop].value;
+        flat = rest;
+    }
+}

@@ -1,0 +1,45 @@
+/* Building blocks for the writers of actions. All run inside arena_guard. */
+#pragma once
+
+#include "server/codegen/recipe.h"
+
+/* Appends a launch of one thread in one block, with no parameters yet. */
+struct launch *launch_add(struct arena *arena, struct recipe *recipe, const char *function);
+
+/* Appends a parameter, or a member of one, at the next multiple of the alignment. */
+void launch_value(struct arena *arena, struct launch *launch, const void *value, size_t size,
+                  size_t alignment);
+void launch_pointer(struct arena *arena, struct launch *launch, struct address address);
+
+/* Sets the grid's first extent, or fails if the device could not. */
+void launch_blocks(struct arena *arena, struct launch *launch, int64_t blocks);
+
+/* The data must live as long as the recipe. */
+struct address recipe_constant(struct arena *arena, struct recipe *recipe, const void *data,
+                               size_t bytes);
+
+static inline struct address buffer_address(int buffer)
+{
+    return (struct address){.space = ADDRESS_BUFFER, .index = buffer};
+}
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+/* The least power of two that is n or more. */
+static inline int64_t power_of_two(int64_t n)
+{
+    return n > 1 ? INT64_C(2) << (63 - __builtin_clzll((uint64_t)n - 1)) : 1;
+}
+
+static inline int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t most(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
