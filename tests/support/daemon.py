@@ -176,10 +176,9 @@ class Daemon:
         return self._pinned(None)
 
     def run(self, program, inputs=None, outputs=(), *, repeat=None, until=None, device=None):
-        """The outputs are the named values, or else the last statement. A loop's are followed by
-        `until` and by what it carries."""
-        wanted = [*outputs, until] if until else outputs
-        graph = _job.parse(program, wanted, looping=repeat is not None)
+        """The outputs are the named values, or else the last statement. Those of a loop are the
+        named values, what it carries, and `until`."""
+        graph = _job.parse(program, outputs, repeat is not None, until)
         outcome = _job.run(
             self._pinned(device), graph, bindings(inputs), fetch=True, repeat=repeat, until=until
         )

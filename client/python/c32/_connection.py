@@ -46,7 +46,7 @@ class Link:
         memory = (ctypes.c_uint8 * size).from_address(address.value)
         self.shared[address.value] = memory
         weakref.finalize(memory, lib.c32_shared_free, self, address).atexit = False
-        return np.frombuffer(memory, np.uint8)
+        return np.frombuffer(memoryview(memory), np.uint8)
 
     def is_shared(self, data: NDArray[Any]) -> bool:
         address = data.ctypes.data
@@ -110,11 +110,6 @@ class Connection:
     def status(self) -> dict[str, Any]:
         """What `c32ctl status --json` prints."""
         return dict(ask(lib.c32_server_status, self._link))
-
-    def shared_empty(self, shape: int | tuple[int, ...], dtype: Any) -> NDArray[Any]:
-        """A NumPy array in memory that a local daemon maps too, so that transfers copy once."""
-        layout = np.broadcast_to(np.empty((), dtype_object(dtype_name(dtype))), shape)
-        return self._link.shared_bytes(layout.nbytes).view(layout.dtype).reshape(layout.shape)
 
     @property
     def _link(self) -> Link:
@@ -228,3 +223,9 @@ def current() -> Connection:
         return connection
     with _default_lock:
         return _default or connect()
+
+
+def shared_empty(shape: int | tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """A NumPy array in memory that the local daemon maps too, so that a transfer is one copy."""
+    layout = np.broadcast_to(np.empty((), dtype_object(dtype_name(dtype))), shape)
+    return current()._link.shared_bytes(layout.nbytes).view(layout.dtype).reshape(layout.shape)

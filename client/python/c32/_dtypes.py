@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -93,6 +94,10 @@ class ArrayType(NamedTuple):
         if len(self.shape) > MAX_RANK:
             raise ValueError(f"an array has at most {MAX_RANK} axes, not {len(self.shape)}")
         return ctypes.byref(CType(dtype_number(self.dtype), len(self.shape), tuple(self.shape)))
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * dtype_object(self.dtype).itemsize
 
     def empty(self) -> NDArray[Any]:
         return np.empty(self.shape, dtype_object(self.dtype))

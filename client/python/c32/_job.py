@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import itertools
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -45,13 +44,16 @@ class Graph:
         return int(lib.c32_request_add(request, self) or 0)
 
 
-def parse(program: str, outputs: Iterable[str] = (), looping: bool = False) -> Graph:
-    """The named values are the outputs, or else the last statement. A loop adds what it carries."""
+def parse(
+    program: str, outputs: Iterable[str] = (), looping: bool = False, until: str | None = None
+) -> Graph:
+    """The outputs are the named values, or else the last statement. Those of a loop are the named
+    values, what it carries, and `until`."""
     graph = Graph(program)
     names = list(outputs)
     if looping:
         carried = [name for name in graph.inputs if lib.c32_graph_assigns(graph, name)]
-        names = list(dict.fromkeys(names + carried))
+        names = list(dict.fromkeys(names + carried + ([until] if until else [])))
     inputs = graph.inputs
     for name in names:
         if name not in inputs and not lib.c32_graph_assigns(graph, name):
@@ -100,19 +102,24 @@ def _bind(job: int, name: str, value: Binding) -> None:
         lib.c32_job_bind_complex(job, name, value.real, value.imag)
 
 
-@contextlib.contextmanager
-def _request(
-    connection: Connection, graph: Graph | Prepared, bindings: Mapping[str, Binding]
-) -> Iterator[tuple[int, int]]:
-    link = connection._link
-    request = lib.c32_request_new(link)
-    try:
-        job = graph.add_to(request)
+class Request:
+    """A request of one job. Freeing it cancels the job, if that is still running."""
+
+    def __init__(
+        self, connection: Connection, graph: Graph | Prepared, bindings: Mapping[str, Binding]
+    ) -> None:
+        link = connection._link
+        self.pointer = lib.c32_request_new(link)
+        # The library reads these until the request is freed.
+        self.free = weakref.finalize(self, self._free, self.pointer, link, graph, bindings)
+        self.free.atexit = False
+        self.job = graph.add_to(self.pointer)
         for name, value in bindings.items():
-            _bind(job, name, value)
-        yield request, job
-    finally:
-        lib.c32_request_free(request)
+            _bind(self.job, name, value)
+
+    @staticmethod
+    def _free(pointer: int, *_: object) -> None:
+        lib.c32_request_free(pointer)
 
 
 class Fetched(NamedTuple):
@@ -128,45 +135,60 @@ class Outcome:
     met: bool
 
 
-def _collect(connection: Connection, job: int, index: int, exponent: int, fetch: bool) -> Any:
-    kind = ArrayType.from_c(lib.c32_job_type(job, index).contents)
-    if not fetch:
-        return Handle(connection, lib.c32_job_take(job, index), kind, exponent)
-    raw = kind.empty()
-    ctypes.memmove(raw.ctypes.data, lib.c32_job_data(job, index), raw.nbytes)
-    return Fetched(raw, exponent)
+def _uploaded_if_large(connection: Connection, value: Binding) -> Binding:
+    is_large = isinstance(value, np.ndarray) and value.nbytes >= LARGE_BYTES
+    return Handle.upload(connection, np.asarray(value)) if is_large else value
+
+
+class Job:
+    """A run that has been sent. Its outputs come back as data if `fetch`, or else as handles."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        graph: Graph | Prepared,
+        bindings: Mapping[str, Binding],
+        *,
+        fetch: bool = False,
+        repeat: int | None = None,
+        until: str | None = None,
+    ) -> None:
+        if repeat is not None and repeat < 1:
+            raise ValueError(f"a loop takes at least one step, not {repeat}")
+        bindings = {name: _uploaded_if_large(connection, value) for name, value in bindings.items()}
+        self._connection, self._names, self._fetch = connection, graph.outputs, fetch
+        self._request = request = Request(connection, graph, bindings)
+        for index in range(len(self._names) if fetch else 0):
+            lib.c32_job_fetch(request.job, index)
+        if repeat is not None:
+            lib.c32_job_repeat(request.job, int64(repeat), until)
+        lib.c32_request_send(request.pointer)
+
+    def finish(self) -> Outcome:
+        try:
+            lib.c32_request_wait(self._request.pointer)
+            report = info_value(lib.c32_job_report(self._request.job))
+            exponents = (output["type"]["exponent"] for output in report["outputs"])
+            outputs = [self._collect(index, exponent) for index, exponent in enumerate(exponents)]
+        finally:
+            self._request.free()
+        named = dict(zip(self._names, outputs))
+        return Outcome(named, report["warnings"], report["steps"], report["met"])
+
+    def _collect(self, index: int, exponent: int) -> Handle | Fetched:
+        job = self._request.job
+        kind = ArrayType.from_c(lib.c32_job_type(job, index).contents)
+        if not self._fetch:
+            return Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
+        raw = kind.empty()
+        ctypes.memmove(raw.ctypes.data, lib.c32_job_data(job, index), raw.nbytes)
+        return Fetched(raw, exponent)
 
 
 def run(
-    connection: Connection,
-    graph: Graph | Prepared,
-    bindings: Mapping[str, Binding],
-    *,
-    fetch: bool = False,
-    repeat: int | None = None,
-    until: str | None = None,
+    connection: Connection, graph: Graph, bindings: Mapping[str, Binding], **options: Any
 ) -> Outcome:
-    bindings = {
-        name: Handle.upload(connection, value)
-        if isinstance(value, np.ndarray) and value.nbytes >= LARGE_BYTES
-        else value
-        for name, value in bindings.items()
-    }
-    names = graph.outputs
-    with _request(connection, graph, bindings) as (request, job):
-        for index in range(len(names) if fetch else 0):
-            lib.c32_job_fetch(job, index)
-        if repeat is not None:
-            if repeat < 1:
-                raise ValueError(f"a loop takes at least one step, not {repeat}")
-            lib.c32_job_repeat(job, int64(repeat), until)
-        lib.c32_request_wait(request)
-        report = info_value(lib.c32_job_report(job))
-        outputs = {
-            name: _collect(connection, job, index, output["type"]["exponent"], fetch)
-            for index, (name, output) in enumerate(zip(names, report["outputs"]))
-        }
-    return Outcome(outputs, report["warnings"], report["steps"], report["met"])
+    return Job(connection, graph, bindings, **options).finish()
 
 
 @dataclass
@@ -191,8 +213,8 @@ def explain(
     target: str | None = None,
     source: bool = False,
 ) -> Plan:
-    with _request(connection, graph, bindings) as (_, job):
-        plan = ask(lib.c32_job_explain, job, target, source)
+    request = Request(connection, graph, bindings)
+    plan = ask(lib.c32_job_explain, request.job, target, source)
     types = [output["type"] for output in plan["outputs"]]
     outputs = [ArrayType(kind["dtype"], tuple(kind["shape"])) for kind in types]
     sizes = plan["kernels"], plan["bytes_moved"], plan["peak_bytes"]

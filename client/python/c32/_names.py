@@ -1,0 +1,63 @@
+"""The server's named arrays, which outlive connections and which every client sees."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+from ._array import Array, asarray
+from ._connection import Handle, Link, current
+from ._library import Error, ask, lib
+from ._node import Leaf, same_connection
+
+
+def _link() -> Link:
+    connection = current()
+    if connection.private:
+        raise Error("names need a daemon that stays: start c32d, or set C32_SERVER", "unavailable")
+    return connection._link
+
+
+@contextlib.contextmanager
+def _existing(name: str) -> Iterator[Link]:
+    try:
+        yield _link()
+    except Error as error:
+        if error.status == "not_found":
+            raise KeyError(name) from error
+        raise
+
+
+class Names(MutableMapping[str, Array]):
+    """A dict of the named arrays on the default connection's server."""
+
+    def __getitem__(self, name: str) -> Array:
+        with _existing(name):
+            return Array(Leaf(Handle.open(current(), name)))
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        link, handle = _link(), asarray(value)._handle()
+        same_connection(current(), handle.connection)
+        lib.c32_name_bind(link, name, handle.array)
+
+    def __delitem__(self, name: str) -> None:
+        with _existing(name) as link:
+            lib.c32_name_remove(link, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (array["name"] for array in ask(lib.c32_server_names, _link()))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, name: object) -> bool:
+        return name in list(self)
+
+    def save(self, name: str) -> None:
+        """Returns once the array is durable in the server's data directory."""
+        with _existing(name) as link:
+            lib.c32_name_save(link, name)
+
+
+names = Names()

@@ -1,0 +1,114 @@
+"""Expressions, and writing them as a graph."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._connection import Connection, Handle, current
+from ._dtypes import ArrayType
+from ._job import Binding, Graph
+from ._library import CValue, int64, lib
+
+
+@dataclass(eq=False, repr=False)
+class Node:
+    """A call of an op. An argument is a node, a scalar, a string, None or Ellipsis."""
+
+    op: str
+    arguments: tuple[Any, ...] = ()
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.type: ArrayType | None = None  # once it is known
+        self.connection: Connection | None = None
+        for child in self.children():
+            self.connection = same_connection(self.connection, child.connection)
+
+    def children(self) -> list[Node]:
+        values = (*self.arguments, *self.keywords.values())
+        return [value for value in values if isinstance(value, Node)]
+
+
+class Leaf(Node):
+    """An input: an array on the server, or a parameter, for which `binding` is a stand-in."""
+
+    def __init__(self, binding: Binding, name: str | None = None) -> None:
+        super().__init__("input")
+        self.binding, self.name = binding, name
+        if isinstance(binding, Handle):
+            self.type, self.connection = binding.type, binding.connection
+        elif isinstance(binding, ArrayType):
+            self.type = binding
+
+
+def same_connection(a: Connection | None, b: Connection | None) -> Connection | None:
+    if a and b and a is not b:
+        raise ValueError("these arrays belong to different connections")
+    return a or b
+
+
+def _in_order(roots: list[Node]) -> Iterator[Node]:
+    """Each node once, after its arguments. Chains may be deeper than Python's stack."""
+    seen = set()
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            yield node
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack.extend((child, False) for child in reversed(node.children()))
+
+
+class Expression:
+    """The graph of some named nodes, and what its inputs stand for."""
+
+    def __init__(self, outputs: Mapping[str, Node]) -> None:
+        self.graph = Graph()
+        self.arrays: dict[str, Binding] = {}
+        self.parameters: dict[str, Binding] = {}
+        self._connection: Connection | None = None
+        self._values: dict[Node, CValue] = {}
+        for node in _in_order(list(outputs.values())):
+            self._values[node] = self._input(node) if isinstance(node, Leaf) else self._call(node)
+        for name, node in outputs.items():
+            self._connection = same_connection(self._connection, node.connection)
+            lib.c32_output(self.graph, name, self._values[node])
+        self._values.clear()
+        lib.c32_graph_check(self.graph)
+
+    @property
+    def connection(self) -> Connection:
+        return self._connection or current()
+
+    def _input(self, leaf: Leaf) -> Any:
+        name = leaf.name or f"_array{len(self.arrays)}"
+        (self.parameters if leaf.name else self.arrays)[name] = leaf.binding
+        return lib.c32_input(self.graph, name)
+
+    def _call(self, node: Node) -> Any:
+        values = [self._argument(value) for value in node.arguments]
+        for keyword, value in node.keywords.items():
+            values.append(lib.c32_keyword(self.graph, keyword, self._argument(value)))
+        array = (CValue * len(values))(*values)
+        return lib.c32_op(self.graph, node.op, ctypes.byref(array), len(values))
+
+    def _argument(self, value: Any) -> Any:
+        match value:
+            case Node():
+                return self._values[value]
+            case bool():
+                return lib.c32_bool(self.graph, value)
+            case int():
+                return lib.c32_int(self.graph, int64(value))
+            case float():
+                return lib.c32_real(self.graph, value)
+            case complex():
+                return lib.c32_complex(self.graph, value.real, value.imag)
+            case str():
+                return lib.c32_string(self.graph, value)
+        return lib.c32_none(self.graph) if value is None else lib.c32_ellipsis(self.graph)

@@ -1,0 +1,5 @@
+"""NumPy's place for linear algebra. The server has one flat table, so every op is here."""
+
+from ._array import function
+
+__getattr__ = function
