@@ -6,16 +6,16 @@
 namespace linalg
 {
 
-template <class T, int RANK, bool CONJUGATE>
+template <class Dtype, int RANK, bool CONJUGATE>
 C32_INLINE void pack(const arrange_arguments &p)
 {
     c32_uint at = thread_number(), number = at;
     c32_int depth = take_digit(number, p.depth), row = take_digit(number, p.factor.rows);
     if (number >= p.batch.count)
         return;
-    const T *matrix = matrix_at<RANK, T>(p.factor, p.batch, number);
-    ((T *)p.output)[at] =
-        conjugate<CONJUGATE>(matrix[row * p.factor.row_stride + depth * p.factor.depth_stride]);
+    auto *matrix = matrix_at<RANK, typename Dtype::Stored>(p.factor, p.batch, number);
+    auto value = Dtype::widen(matrix[row * p.factor.row_stride + depth * p.factor.depth_stride]);
+    ((decltype(value) *)p.output)[at] = conjugate<CONJUGATE>(value);
 }
 
 template <class T, int RANK>

@@ -2,7 +2,7 @@
  * straight from the factors: what neighbours share comes from the cache.
  *
  * A Config gives
- *   Input, Output    dtypes
+ *   Output           a dtype
  *   Index            an unsigned type that counts the tiles
  *   A, B             a Side for each factor. Results of b's neighbouring rows are neighbours.
  *   batch_rank
@@ -21,8 +21,9 @@ namespace linalg
 
 /* A tile has ROWS of the factor. A load takes ACROSS rows or ALONG depths: one of them is 1, and
  * they divide the extents. FIXED_ROWS is the factor's number of rows if that is small, or 0. */
-template <int ROWS, int ACROSS, int ALONG, int FIXED_ROWS, bool CONJUGATE>
+template <class Dtype, int ROWS, int ACROSS, int ALONG, int FIXED_ROWS, bool CONJUGATE>
 struct Side {
+    using Stored = typename Dtype::Stored;
     static constexpr int rows = ROWS;
 
     C32_INLINE c32_int all_rows(const linalg_factor &factor)
@@ -38,11 +39,10 @@ struct Side {
     }
 
     /* Rows past the end repeat the last ones. */
-    template <class Dtype, int STEP>
-    C32_INLINE void load(typename Dtype::Value (&tile)[ROWS][STEP], const linalg_factor &factor,
-                         const typename Dtype::Stored *matrix, c32_int first_row, c32_int depth)
+    template <int STEP>
+    C32_INLINE void read(typename Dtype::Value (&tile)[ROWS][STEP], const linalg_factor &factor,
+                         const Stored *matrix, c32_int first_row, c32_int depth)
     {
-        using Loaded = Packet<typename Dtype::Stored, ACROSS * ALONG>;
 #pragma unroll
         for (int r = 0; r < ROWS; r += ACROSS) {
             c32_int row = r ? min(first_row + r, all_rows(factor) - ACROSS) : first_row;
@@ -50,11 +50,11 @@ struct Side {
             for (int d = 0; d < STEP; d += ALONG) {
                 c32_int at = row * (ACROSS > 1 ? 1 : factor.row_stride) +
                              (depth + d) * (ALONG > 1 ? 1 : factor.depth_stride);
-                Loaded loaded = *(const Loaded *)(matrix + at);
+                auto loaded = load_pack<ACROSS * ALONG>(matrix + at);
 #pragma unroll
                 for (int i = 0; i < ACROSS * ALONG; i++)
                     tile[r + i % ACROSS][d + i % ALONG] =
-                        conjugate<CONJUGATE>(Dtype::widen(loaded.item[i]));
+                        conjugate<CONJUGATE>(Dtype::widen(loaded.lane[i]));
             }
         }
     }
@@ -65,10 +65,10 @@ struct DirectTile {
     using A = typename Config::A;
     using B = typename Config::B;
     using Index = typename Config::Index;
-    using Input = typename Config::Input;
+
     using Output = typename Config::Output;
-    using Stored = typename Input::Stored;
-    using Value = typename Input::Value;
+
+    using Value = typename Output::Value;
     static constexpr int STEP = Config::step, LANES = Config::lanes, WIDTH = Config::store_width;
 
     Value sums[A::rows][B::rows];
@@ -76,12 +76,12 @@ struct DirectTile {
     Index output_matrix; /* counts slices too */
     bool exists;
 
-    __device__ __forceinline__ void add_step(const product_arguments &p, const Stored *a,
-                                             const Stored *b, c32_int depth)
+    DEVICE void add_step(const product_arguments &p, const typename A::Stored *a,
+                         const typename B::Stored *b, c32_int depth)
     {
         Value x[A::rows][STEP], y[B::rows][STEP];
-        A::template load<Input>(x, p.a, a, a_row, depth);
-        B::template load<Input>(y, p.b, b, b_row, depth);
+        A::read(x, p.a, a, a_row, depth);
+        B::read(y, p.b, b, b_row, depth);
 #pragma unroll
         for (int d = 0; d < STEP; d++)
 #pragma unroll
@@ -92,15 +92,15 @@ struct DirectTile {
     }
 
     /* A tile past the end works on the first matrix, so that no branch separates the loads. */
-    __device__ __forceinline__ void compute(const product_arguments &p, Index number)
+    DEVICE void compute(const product_arguments &p, Index number)
     {
         b_row = B::take_row(number, p.b);
         a_row = A::take_row(number, p.a);
         exists = number < Index(p.batch.count * p.slices);
         output_matrix = number = exists ? number : 0;
         Index matrix = Config::sliced ? take_digit(number, p.batch.count) : number;
-        const Stored *a = matrix_at<Config::batch_rank, Stored>(p.a, p.batch, matrix);
-        const Stored *b = matrix_at<Config::batch_rank, Stored>(p.b, p.batch, matrix);
+        auto *a = matrix_at<Config::batch_rank, typename A::Stored>(p.a, p.batch, matrix);
+        auto *b = matrix_at<Config::batch_rank, typename B::Stored>(p.b, p.batch, matrix);
 #pragma unroll
         for (int i = 0; i < A::rows * B::rows; i++)
             sums[i / B::rows][i % B::rows] = {};
@@ -123,9 +123,9 @@ struct DirectTile {
         }
     }
 
-    __device__ __forceinline__ void store(const product_arguments &p, Rounder<Output> &round) const
+    DEVICE void store(const product_arguments &p, Rounder<Output> &round) const
     {
-        using Results = Packet<typename Output::Stored, WIDTH>;
+
         c32_int a_rows = A::all_rows(p.a), b_rows = B::all_rows(p.b);
         auto *corner =
             (typename Output::Stored *)p.output + (output_matrix * a_rows + a_row) * b_rows + b_row;
@@ -135,11 +135,11 @@ struct DirectTile {
             for (int j = 0; j < B::rows; j += WIDTH) {
                 if ((i && a_row + i >= a_rows) || (j && b_row + j >= b_rows))
                     continue;
-                Results results;
+                Pack<typename Output::Stored, WIDTH> results;
 #pragma unroll
                 for (int w = 0; w < WIDTH; w++)
-                    results.item[w] = round(sums[i][j + w]);
-                *(Results *)(corner + i * b_rows + j) = results;
+                    results.lane[w] = round(sums[i][j + w]);
+                store_pack(corner + i * b_rows + j, results, WIDTH);
             }
     }
 };
@@ -160,7 +160,7 @@ C32_INLINE void direct_product(const product_arguments &p)
     for (int t = 0; t < Config::tiles; t++)
         if (tiles[t].exists && threadIdx.x % Config::lanes == 0)
             tiles[t].store(p, round);
-    round.report(p.report);
+    round.flush(p.report);
 }
 
 /* Adds up the slices of a product, with LANES threads for each result. */
@@ -180,7 +180,7 @@ C32_INLINE void total_slices(const total_arguments &p)
     Rounder<Output> round;
     if (at < p.count && lane == 0)
         ((typename Output::Stored *)p.output)[at] = round(sum);
-    round.report(p.report);
+    round.flush(p.report);
 }
 
 } // namespace linalg

@@ -2,76 +2,57 @@
 #pragma once
 
 #include "kernels/linalg/arguments.h"
-#include "kernels/storage.h"
+#include "kernels/loops/memory.cuh"
+#include "kernels/loops/report.cuh"
 
 namespace linalg
 {
 
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
-template <class T>
-struct wide {
-    using Stored = T;
-    using Value = T;
-    static constexpr bool narrow = false;
-    C32_INLINE T widen(T stored) { return stored; }
-    C32_INLINE T round(T value) { return value; }
-};
-
-using float32 = wide<float>;
-using float64 = wide<double>;
-using complex64 = wide<c32_cfloat>;
-using complex128 = wide<c32_cdouble>;
-
-struct complex32 {
-    using Stored = unsigned;
-    using Value = c32_cfloat;
-    static constexpr bool narrow = true, bfloat = false;
-    static constexpr float least_normal = 0x1p-14f, least_overflow = 65520.f;
-    C32_INLINE Value widen(Stored stored) { return c32_widen_complex32(stored); }
-    C32_INLINE Stored round(Value value) { return c32_narrow_complex32_cfloat(value); }
-};
-
-struct bcomplex32 {
-    using Stored = unsigned;
-    using Value = c32_cfloat;
-    static constexpr bool narrow = true, bfloat = true;
-    static constexpr float least_normal = 0x1p-126f, least_overflow = 0x1.ffp127f;
-    C32_INLINE Value widen(Stored stored) { return c32_widen_bcomplex32(stored); }
-    C32_INLINE Stored round(Value value) { return c32_narrow_bcomplex32_cfloat(value); }
-};
-
-/* Neighbours that one instruction loads or stores. */
-template <class T, int COUNT>
-struct alignas(sizeof(T) * COUNT) Packet {
-    T item[COUNT];
-};
-
-/* Rounds the values of one thread to a dtype, and keeps its report. */
-template <class Dtype>
-struct Rounder {
-    int overflows = 0;
-    bool normal = false, nonzero = false;
-
-    __device__ __forceinline__ typename Dtype::Stored operator()(typename Dtype::Value value)
-    {
-        if constexpr (Dtype::narrow) {
-            float re = fabsf(value.re), im = fabsf(value.im), most = 0x1.fffffep127f;
-            normal |= !(re < Dtype::least_normal && im < Dtype::least_normal);
-            nonzero |= re != 0 || im != 0;
-            overflows += re <= most && im <= most && fmaxf(re, im) >= Dtype::least_overflow;
-        }
-        return Dtype::round(value);
+#define LINALG_DTYPE(name)                                                                         \
+    struct name {                                                                                  \
+        using Stored = c32_stored_##name;                                                          \
+        using Value = decltype(c32_widen_##name(Stored()));                                        \
+        C32_INLINE Value widen(Stored stored) { return c32_widen_##name(stored); }                 \
     }
 
-    __device__ __forceinline__ void report(c32_int *words) const
+LINALG_DTYPE(float16);
+LINALG_DTYPE(float32);
+LINALG_DTYPE(float64);
+LINALG_DTYPE(complex32);
+LINALG_DTYPE(bcomplex32);
+LINALG_DTYPE(complex64);
+LINALG_DTYPE(complex128);
+LINALG_DTYPE(int8);
+LINALG_DTYPE(uint8);
+LINALG_DTYPE(int16);
+LINALG_DTYPE(ci8);
+LINALG_DTYPE(cu8);
+LINALG_DTYPE(ci16);
+
+/* Rounds the results of one thread to a dtype, and keeps the report of a narrow one. */
+template <class Dtype>
+struct Rounder {
+    DEVICE typename Dtype::Stored operator()(typename Dtype::Value value) { return value; }
+    DEVICE void flush(c32_int *) const {}
+};
+
+template <>
+struct Rounder<complex32> : Report<c32_cfloat, HalfRange> {
+    DEVICE c32_stored_complex32 operator()(c32_cfloat value)
     {
-        if constexpr (Dtype::narrow) {
-            if (overflows)
-                atomicAdd((c32_uint *)words, (c32_uint)overflows);
-            if (normal ? !words[1] : nonzero && !words[2])
-                words[normal ? 1 : 2] = 1;
-        }
+        note(value);
+        return c32_narrow_complex32_cfloat(value);
+    }
+};
+
+template <>
+struct Rounder<bcomplex32> : Report<c32_cfloat, BrainRange> {
+    DEVICE c32_stored_bcomplex32 operator()(c32_cfloat value)
+    {
+        note(value);
+        return c32_narrow_bcomplex32_cfloat(value);
     }
 };
 

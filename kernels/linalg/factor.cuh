@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/linalg/element.cuh"
+#include "kernels/math/classes.h"
 #include "kernels/math/division.h"
 
 namespace linalg
@@ -77,10 +78,10 @@ C32_INLINE void load_row(T (&row)[ORDER], const factor_arguments &p, c32_int mat
     const T *first = (const T *)p.a + (matrix * ORDER + min(lane, ORDER - 1)) * ORDER;
 #pragma unroll
     for (int j = 0; j < ORDER; j += WIDTH) {
-        Packet<T, WIDTH> loaded = *(const Packet<T, WIDTH> *)(first + j);
+        auto loaded = load_pack<WIDTH>(first + j);
 #pragma unroll
         for (int i = 0; i < WIDTH; i++)
-            row[j + i] = loaded.item[i];
+            row[j + i] = loaded.lane[i];
     }
 }
 
@@ -104,7 +105,7 @@ struct Elimination {
     int place = ORDER; /* of this lane's row among the pivots */
     bool singular = false;
 
-    __device__ __forceinline__ void factor(int lane)
+    DEVICE void factor(int lane)
     {
 #pragma unroll
         for (int j = 0; j < ORDER; j++) {
@@ -127,7 +128,7 @@ struct Elimination {
     }
 
     /* From this lane's row of a right-hand side to the unknown at `place`. */
-    __device__ __forceinline__ T substitute(T x) const
+    DEVICE T substitute(T x) const
     {
 #pragma unroll
         for (int j = 0; j < ORDER - 1; j++) {

@@ -28,12 +28,12 @@ C32_INLINE void copy_start(char *shared, const unsigned *source, int wanted)
         asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(source),
                      "r"(wanted));
 #else
-    Packet<unsigned, BYTES / 4> values = {};
+    Pack<unsigned, BYTES / 4> values = {};
     if (wanted)
         values = *(const decltype(values) *)source;
 #pragma unroll
     for (int i = 1; i < BYTES / 4; i++)
-        values.item[i] = 4 * i < wanted ? values.item[i] : 0;
+        values.lane[i] = 4 * i < wanted ? values.lane[i] : 0;
     *(decltype(values) *)shared = values;
 #endif
 }

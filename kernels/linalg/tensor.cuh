@@ -5,7 +5,8 @@
  * real and the imaginary part of the result. So no operand is ever rewritten in memory.
  *
  * A Config gives
- *   Input, Output    dtypes
+ *   Output           a dtype
+ *   bfloat           whether the factors are bcomplex32
  *   A, B             a Panel for each factor. A's rows are warps * strips * 8.
  *   batch_rank
  *   warps            4 or 8
@@ -60,8 +61,7 @@ struct Panel {
     const unsigned *next; /* this thread's first source for the next stage */
     int rows_left;
 
-    __device__ __forceinline__ Panel(const linalg_factor &factor, const unsigned *matrix,
-                                     c32_int row, c32_int depth)
+    DEVICE Panel(const linalg_factor &factor, const unsigned *matrix, c32_int row, c32_int depth)
         : factor(factor), rows_left(int(min(factor.rows - row, c32_int(ROWS))))
     {
         Place own = place(threadIdx.x);
@@ -71,7 +71,7 @@ struct Panel {
 
     /* Rows past the end are left as they are: they only reach results that are dropped. */
     template <int THREADS, bool WHOLE>
-    __device__ __forceinline__ void fetch(char *stage, int depth_left)
+    DEVICE void fetch(char *stage, int depth_left)
     {
         c32_int row_stride = COPY == ROWS_16 ? 1 : factor.row_stride;
         c32_int depth_stride = COPY == DEPTH_16 ? 1 : factor.depth_stride;
@@ -115,7 +115,7 @@ struct TensorTile {
         return (threadIdx.x / 32 * STRIPS + strip) * 8 + threadIdx.x % 32 / 4;
     }
 
-    __device__ __forceinline__ char *take_stage(int &offset) const
+    DEVICE char *take_stage(int &offset) const
     {
         char *stage = shared + offset;
         offset = offset == (STAGES - 1) * STAGE_BYTES ? 0 : offset + STAGE_BYTES;
@@ -123,7 +123,7 @@ struct TensorTile {
     }
 
     template <class Side>
-    __device__ __forceinline__ void fetch_side(Side &side, char *stage) const
+    DEVICE void fetch_side(Side &side, char *stage) const
     {
         if (depth_left >= TENSOR_DEPTH)
             side.template fetch<THREADS, true>(stage, depth_left);
@@ -132,16 +132,16 @@ struct TensorTile {
     }
 
     /* A stage is fetched in two halves, so that multiplications can go between them. */
-    __device__ __forceinline__ void fetch_b() { fetch_side(b, shared + fetched); }
+    DEVICE void fetch_b() { fetch_side(b, shared + fetched); }
 
-    __device__ __forceinline__ void fetch_a()
+    DEVICE void fetch_a()
     {
         fetch_side(a, take_stage(fetched) + B_BYTES);
         depth_left -= TENSOR_DEPTH;
         copy_commit();
     }
 
-    __device__ __forceinline__ void multiply_stage(float (&sums)[STRIPS][SUMS])
+    DEVICE void multiply_stage(float (&sums)[STRIPS][SUMS])
     {
         constexpr int STEPS = TENSOR_DEPTH / 8;
         copy_wait<AHEAD - 1>();
@@ -170,8 +170,7 @@ struct TensorTile {
             multiply_begin();
 #pragma unroll
             for (int i = 0; i < STRIPS * BUNCH; i++)
-                multiply<Config::Input::bfloat>(sums[i % STRIPS], rows[i], stage,
-                                                8 * (step + i / STRIPS));
+                multiply<Config::bfloat>(sums[i % STRIPS], rows[i], stage, 8 * (step + i / STRIPS));
             multiply_commit();
             if (step == 1 / BUNCH)
                 fetch_b();
@@ -181,7 +180,7 @@ struct TensorTile {
         }
     }
 
-    __device__ __forceinline__ void multiply_run(float (&sums)[STRIPS][SUMS], int stages)
+    DEVICE void multiply_run(float (&sums)[STRIPS][SUMS], int stages)
     {
 #pragma unroll
         for (int strip = 0; strip < STRIPS; strip++) {
@@ -199,7 +198,7 @@ struct TensorTile {
             pin(sums[strip]);
     }
 
-    __device__ __forceinline__ void compute(float (&sums)[STRIPS][SUMS])
+    DEVICE void compute(float (&sums)[STRIPS][SUMS])
     {
         int stages = (depth_left + TENSOR_DEPTH - 1) / TENSOR_DEPTH;
 #pragma unroll 1
@@ -220,8 +219,8 @@ struct TensorTile {
         }
     }
 
-    __device__ __forceinline__ void store(const product_arguments &p, c32_int corner,
-                                          const float (&sums)[STRIPS][SUMS]) const
+    DEVICE void store(const product_arguments &p, c32_int corner,
+                      const float (&sums)[STRIPS][SUMS]) const
     {
         Rounder<Output> round;
         int first_column = threadIdx.x % 4 * 2;
@@ -237,7 +236,7 @@ struct TensorTile {
                     row[column * p.b.output_stride] = round({sums[strip][at], sums[strip][at + 2]});
             }
         }
-        round.report(p.report);
+        round.flush(p.report);
     }
 };
 

@@ -15,8 +15,8 @@ struct direct_tiling {
 
 static int64_t tile_count(const struct contraction *c, const struct direct_tiling *t)
 {
-    return c->batch.count * linalg_pieces(c->a.layout.rows, t->a_rows) *
-           linalg_pieces(c->b.layout.rows, t->b_rows);
+    return c->batch.count * divide_up(c->a.layout.rows, t->a_rows) *
+           divide_up(c->b.layout.rows, t->b_rows);
 }
 
 /* How many values along the depth one load can take. */
@@ -30,21 +30,21 @@ static int store_width(const struct contraction *c)
     return linalg_power_dividing(c->b.layout.rows, 16 / (int)dtypes[c->output].size);
 }
 
-/* At most `most`, and so that the tiles are evenly filled. */
-static int even_rows(int64_t rows, int most)
+/* At most `tallest`, and so that the tiles are evenly filled. */
+static int even_rows(int64_t rows, int tallest)
 {
-    return (int)linalg_pieces(rows, linalg_pieces(rows, most));
+    return (int)divide_up(rows, divide_up(rows, tallest));
 }
 
 /* A warp's stores are contiguous. Taller tiles save loads of b, but break that run up. */
 static void tile_shallow(const struct contraction *c, struct direct_tiling *t)
 {
-    int size = (int)dtypes[c->input].size;
+    int size = (int)dtypes[c->output].size;
     t->b_rows = store_width(c);
     bool long_rows = c->b.layout.rows / t->b_rows >= 8;
-    int most = long_rows ? 8 : c->depth > 8 ? 4 : c->depth > 4 ? 2 : 1;
-    t->a_rows = even_rows(c->a.layout.rows, most);
-    t->tiles = (int)linalg_min(4, linalg_max(1, 32 / (t->a_rows * t->b_rows * size)));
+    int tallest = long_rows ? 8 : c->depth > 8 ? 4 : c->depth > 4 ? 2 : 1;
+    t->a_rows = even_rows(c->a.layout.rows, tallest);
+    t->tiles = (int)least(4, most(1, 32 / (t->a_rows * t->b_rows * size)));
 }
 
 /* Lanes go along the depth if the larger factor lies that way, or there is little else to do. */
@@ -56,13 +56,13 @@ static void tile_deep(const struct target *target, const struct contraction *c,
     t->a_rows = even_rows(a->rows, 4);
     t->b_rows = even_rows(b->rows, 4);
     if (larger->row_stride != 1 || larger->rows < 32)
-        t->lanes = linalg_power_above(c->depth / t->step / 8, 32);
+        t->lanes = least(power_of_two(c->depth / t->step / 8), 32);
     else if (larger == b)
         t->b_rows = store_width(c);
 
     int64_t busy = (int64_t)target->multiprocessors * BUSY_THREADS / (tile_count(c, t) * t->lanes);
-    t->slices = linalg_min(busy, c->depth / (t->lanes * t->step * FEWEST_STEPS));
-    t->slices = linalg_max(t->slices, linalg_pieces(c->depth, t->lanes * MOST_TERMS));
+    t->slices = least(busy, c->depth / (t->lanes * t->step * FEWEST_STEPS));
+    t->slices = most(t->slices, divide_up(c->depth, t->lanes * MOST_TERMS));
 }
 
 static const char *side_text(struct arena *arena, const struct contraction *c,
@@ -70,15 +70,15 @@ static const char *side_text(struct arena *arena, const struct contraction *c,
 {
     int64_t rows = factor->layout.rows;
     int across = linalg_power_dividing(rows | tile_rows, factor_row_alignment(c, factor));
-    return arena_format(arena, "Side<%d, %d, %d, %d, %s>", tile_rows, across,
-                        across > 1 ? 1 : load_along(c, factor), rows <= MOST_FIXED ? (int)rows : 0,
-                        factor->conjugate ? "true" : "false");
+    return arena_format(arena, "Side<%s, %d, %d, %d, %d, %s>", dtypes[factor->dtype].name,
+                        tile_rows, across, across > 1 ? 1 : load_along(c, factor),
+                        rows <= MOST_FIXED ? (int)rows : 0, factor->conjugate ? "true" : "false");
 }
 
 void linalg_write_direct(struct linalg_writer *w, const struct contraction *whole)
 {
     struct direct_tiling t = {.lanes = 1, .tiles = 1, .slices = 1};
-    t.step = (int)linalg_max(load_along(whole, &whole->a), load_along(whole, &whole->b));
+    t.step = (int)most(load_along(whole, &whole->a), load_along(whole, &whole->b));
     bool shallow = whole->depth <= 16;
     if (shallow)
         tile_shallow(whole, &t);
@@ -102,7 +102,7 @@ void linalg_write_direct(struct linalg_writer *w, const struct contraction *whol
         .header = "direct",
         .config = config,
         .function = "direct_product<Config>",
-        .blocks = linalg_pieces(tiles, LINALG_THREADS / t.lanes * t.tiles),
+        .blocks = divide_up(tiles, LINALG_THREADS / t.lanes * t.tiles),
     };
     linalg_launch_product(w, kernel, &c, whole);
 }

@@ -10,7 +10,6 @@ enum {
 
 /* The batch of one factor. */
 struct stack {
-    enum dtype dtype;
     struct factor factor;
     int rank;
     struct linalg_batch batch;
@@ -26,7 +25,7 @@ static void write_arrange(struct linalg_writer *w, const char *name, const char 
                                                  .header = "arrange",
                                                  .function = function,
                                                  LINALG_ARGUMENT(arrange_arguments, arguments),
-                                                 .blocks = linalg_pieces(threads, LINALG_THREADS),
+                                                 .blocks = divide_up(threads, LINALG_THREADS),
                                              });
     linalg_point(w, launch, offsetof(struct arrange_arguments, factor.data), stack->factor.address);
     linalg_point(w, launch, offsetof(struct arrange_arguments, output), output);
@@ -41,7 +40,7 @@ static void transpose(struct stack *stack)
     stack->depth = old.rows;
 }
 
-/* Replaces the stack by a dense copy along its depth, conjugated already. What is broadcast is
+/* Replaces the stack by a dense copy along its depth, widened and conjugated. What is broadcast is
  * copied once. */
 static void pack(struct linalg_writer *w, struct stack *stack)
 {
@@ -60,9 +59,10 @@ static void pack(struct linalg_writer *w, struct stack *stack)
     layout->row_stride = stack->depth;
     layout->depth_stride = 1;
     stack->factor.conjugate = false;
-    stack->factor.address = linalg_workspace(w, count, dtypes[stack->dtype].size);
+    stack->factor.dtype = dtypes[stack->factor.dtype].computed;
+    stack->factor.address = linalg_workspace(w, count, dtypes[stack->factor.dtype].size);
     write_arrange(w, "matrix_pack",
-                  arena_format(w->arena, "pack<%s::Value, %d, %s>", dtypes[stack->dtype].name,
+                  arena_format(w->arena, "pack<%s, %d, %s>", dtypes[source.factor.dtype].name,
                                stack->rank, source.factor.conjugate ? "true" : "false"),
                   &source, stack->factor.address, count);
 }
@@ -71,8 +71,8 @@ static struct address list_matrices(struct linalg_writer *w, const struct stack 
 {
     struct address list = linalg_workspace(w, stack->batch.count, sizeof(void *));
     write_arrange(w, "matrix_list",
-                  arena_format(w->arena, "list_matrices<%s::Value, %d>", dtypes[stack->dtype].name,
-                               stack->rank),
+                  arena_format(w->arena, "list_matrices<%s::Value, %d>",
+                               dtypes[stack->factor.dtype].name, stack->rank),
                   stack, list, stack->batch.count);
     return list;
 }
@@ -83,7 +83,8 @@ static struct linalg_matrix library_matrix(struct linalg_writer *w, struct stack
     const struct linalg_factor *layout = &stack.factor.layout;
     bool by_columns = layout->row_stride == 1 && layout->depth_stride >= layout->rows;
     bool by_rows = layout->depth_stride == 1 && layout->row_stride >= stack.depth;
-    if (!by_rows && (!by_columns || stack.factor.conjugate)) {
+    bool wide = dtypes[stack.factor.dtype].computed == stack.factor.dtype;
+    if (!wide || (!by_rows && (!by_columns || stack.factor.conjugate))) {
         by_rows = layout->row_stride != 1; /* so that the copy reads neighbours */
         if (!by_rows)
             transpose(&stack);
@@ -106,8 +107,8 @@ static struct stack dense_stack(enum dtype dtype, struct address address, int64_
                                 int64_t rows, int64_t depth)
 {
     return (struct stack){
-        .dtype = dtype,
-        .factor = {.address = address,
+        .factor = {.dtype = dtype,
+                   .address = address,
                    .layout = {.rows = rows,
                               .row_stride = 1,
                               .depth_stride = rows,
@@ -121,13 +122,13 @@ static struct stack dense_stack(enum dtype dtype, struct address address, int64_
 /* By columns the output is the transpose, so the factors change places. */
 void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
 {
-    struct stack first = {c->input, c->b, c->batch_rank, c->batch, c->depth}, second = first;
+    struct stack first = {c->b, c->batch_rank, c->batch, c->depth}, second = first;
     second.factor = c->a;
     transpose(&second);
     bool backwards = c->a.layout.batch_stride[0] < 0 || c->b.layout.batch_stride[0] < 0;
     struct linalg_call call = {
         .routine = LINALG_MULTIPLY,
-        .dtype = c->input,
+        .dtype = c->computed,
         .batch = c->batch.count,
         .m = c->b.layout.rows,
         .n = c->a.layout.rows,
@@ -140,9 +141,14 @@ void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
     call.tf32 = c->tf32 && !call.listed;
     call.a = library_matrix(w, first, call.listed);
     call.b = library_matrix(w, second, call.listed);
-    call.c = library_matrix(w, dense_stack(c->input, c->result, call.batch, call.m, call.n),
+    struct contraction sums = *c;
+    if (c->output != c->computed)
+        sums.result = linalg_workspace(w, call.batch * call.m * call.n, dtypes[c->computed].size);
+    call.c = library_matrix(w, dense_stack(c->computed, sums.result, call.batch, call.m, call.n),
                             call.listed);
     linalg_call(w, &call);
+    if (c->output != c->computed)
+        linalg_write_total(w, &sums, c);
 }
 
 /* A solve or a Cholesky factor. The latter has no b. */
@@ -164,7 +170,7 @@ static void write_factor_kernel(struct linalg_writer *w, const struct factorisat
                              .function = arena_format(w->arena, "%s<%s::Value, %s>", name,
                                                       dtypes[f->dtype].name, parameters),
                              LINALG_ARGUMENT(factor_arguments, f->sizes),
-                             .blocks = linalg_pieces(threads, LINALG_THREADS),
+                             .blocks = divide_up(threads, LINALG_THREADS),
                          });
     linalg_point(w, launch, offsetof(struct factor_arguments, a), f->a);
     linalg_point(w, launch, offsetof(struct factor_arguments, b), f->b);
@@ -175,9 +181,9 @@ static void write_factor_kernel(struct linalg_writer *w, const struct factorisat
 /* With many right-hand sides, several groups of lanes factor the same matrix and share them. */
 static void write_tiny(struct linalg_writer *w, struct factorisation f)
 {
-    int order = (int)f.sizes.order, lanes = linalg_power_above(order, TINY_ORDER);
-    int64_t groups = linalg_pieces(f.sizes.columns, TINY_ORDER);
-    f.sizes.columns_at_once = linalg_pieces(f.sizes.columns, groups);
+    int order = (int)f.sizes.order, lanes = least(power_of_two(order), TINY_ORDER);
+    int64_t groups = divide_up(f.sizes.columns, TINY_ORDER);
+    f.sizes.columns_at_once = divide_up(f.sizes.columns, groups);
     write_factor_kernel(w, &f, "factor", f.solves ? "solve" : "cholesky",
                         arena_format(w->arena, "%d, %d", order, lanes),
                         f.sizes.batch * groups * lanes);
@@ -212,7 +218,7 @@ static void write_factorisation(struct linalg_writer *w, struct factorisation f)
         .m = order,
         .n = columns,
         /* The batched routines give each matrix one block, and count in 32 bits. */
-        .listed = batch > 1 && order <= 64 * linalg_min(batch, 16) && order * columns <= INT32_MAX,
+        .listed = batch > 1 && order <= 64 * least(batch, 16) && order * columns <= INT32_MAX,
         .pivots = linalg_workspace(w, batch * order, sizeof(int64_t)),
         .failures = linalg_workspace(w, batch, sizeof(int32_t)),
     };
@@ -244,10 +250,10 @@ void linalg_write_call(struct arena *arena, struct recipe *recipe, const struct 
         .solves = call->call->routine == ROUTINE_SOLVE,
         .dtype = output->dtype,
         .sizes = {.batch = extent[0], .order = extent[1], .columns = extent[2]},
-        .a = {ADDRESS_BUFFER, call->operands.items[0], 0},
-        .b = {ADDRESS_BUFFER, call->operands.items[call->operands.count - 1], 0},
-        .output = {ADDRESS_BUFFER, call->results.items[0], 0},
-        .failures = {ADDRESS_BUFFER, call->results.items[1], 0},
+        .a = buffer_address(call->operands.items[0]),
+        .b = buffer_address(call->operands.items[call->operands.count - 1]),
+        .output = buffer_address(call->results.items[0]),
+        .failures = buffer_address(call->results.items[1]),
     };
     if (f.sizes.order <= TINY_ORDER)
         write_tiny(&w, f);

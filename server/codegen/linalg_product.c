@@ -3,10 +3,12 @@
 
 _Static_assert((int)LINALG_BATCH_AXES >= (int)MAX_RANK, "the kernels take every batch axis");
 
-static struct factor factor_of(const struct matrix *matrix, enum dtype dtype, int64_t rows,
+static struct factor factor_of(const struct plan *plan, const struct matrix *matrix, int64_t rows,
                                int64_t row_stride, int64_t depth_stride)
 {
+    enum dtype dtype = plan->buffers.items[matrix->buffer].dtype;
     return (struct factor){
+        .dtype = dtype,
         .address = {ADDRESS_BUFFER, matrix->buffer, matrix->offset * dtypes[dtype].size},
         .layout = {.rows = rows,
                    .row_stride = rows > 1 ? row_stride : 0,
@@ -50,16 +52,17 @@ static void stack_rows(struct contraction *c)
 static struct contraction contraction_of(const struct plan *plan, const struct product *p)
 {
     const struct buffer *output = &plan->buffers.items[p->output];
-    enum dtype dtype = plan->buffers.items[p->a.buffer].dtype;
+
     struct contraction c = {
-        .input = dtype,
+        .computed = dtypes[output->dtype].computed,
         .output = output->dtype,
-        .a = factor_of(&p->a, dtype, p->m, p->a.row_stride, p->k > 1 ? p->a.column_stride : 0),
-        .b = factor_of(&p->b, dtype, p->n, p->b.column_stride, p->k > 1 ? p->b.row_stride : 0),
+        .a = factor_of(plan, &p->a, p->m, p->a.row_stride, p->k > 1 ? p->a.column_stride : 0),
+        .b = factor_of(plan, &p->b, p->n, p->b.column_stride, p->k > 1 ? p->b.row_stride : 0),
         .batch.count = 1,
         .depth = p->k,
-        .result = {ADDRESS_BUFFER, p->output, 0},
-        .report = {ADDRESS_REPORT, .offset = linalg_max(output->report, 0) * sizeof(int64_t)},
+        .slices = 1,
+        .result = buffer_address(p->output),
+        .report = {ADDRESS_REPORT, .offset = most(output->report, 0) * sizeof(int64_t)},
         .tf32 = p->tf32,
     };
     for (int axis = 0; axis < p->batch.rank; axis++)
@@ -81,11 +84,11 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
 /* Whether each value takes part in so few products that memory sets the pace. */
 static bool is_thin(const struct contraction *c, bool tensor_cores)
 {
-    int64_t least = linalg_min(c->a.layout.rows, c->b.layout.rows);
-    int64_t most = linalg_max(c->a.layout.rows, c->b.layout.rows);
+    int64_t fewer = least(c->a.layout.rows, c->b.layout.rows);
+    int64_t more = most(c->a.layout.rows, c->b.layout.rows);
     if (tensor_cores)
-        return c->depth <= 8 || least <= 2 || most <= 8 || (most <= 16 && c->depth <= 16);
-    return c->depth <= 8 || least <= 4 || most <= 16 || (least <= 16 && c->depth <= 16);
+        return c->depth <= 8 || fewer <= 2 || more <= 8 || (more <= 16 && c->depth <= 16);
+    return c->depth <= 8 || fewer <= 4 || more <= 16 || (fewer <= 16 && c->depth <= 16);
 }
 
 void linalg_write_product(struct arena *arena, struct recipe *recipe, const struct target *target,
@@ -93,9 +96,10 @@ void linalg_write_product(struct arena *arena, struct recipe *recipe, const stru
 {
     struct linalg_writer w = {arena, recipe, target, 0};
     struct contraction c = contraction_of(recipe->plan, product);
-    bool narrow = dtypes[c.input].computed != c.input;
-    bool tensor_cores = narrow && (c.input == DTYPE_COMPLEX32 || target->architecture >= 80);
-    if (is_thin(&c, tensor_cores) || (narrow && !tensor_cores))
+    bool tensor_cores =
+        c.a.dtype == c.b.dtype && (c.a.dtype == DTYPE_COMPLEX32 ||
+                                   (c.a.dtype == DTYPE_BCOMPLEX32 && target->architecture >= 80));
+    if (is_thin(&c, tensor_cores))
         linalg_write_direct(&w, &c);
     else if (tensor_cores)
         linalg_write_tensor(&w, &c);

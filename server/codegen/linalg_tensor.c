@@ -39,8 +39,8 @@ static const char *panel_text(struct arena *arena, const struct contraction *c,
 
 static int64_t tile_count(const struct contraction *c, const struct tensor_tiling *t)
 {
-    return c->batch.count * linalg_pieces(c->a.layout.rows, t->a_rows) *
-           linalg_pieces(c->b.layout.rows, t->b_rows);
+    return c->batch.count * divide_up(c->a.layout.rows, t->a_rows) *
+           divide_up(c->b.layout.rows, t->b_rows);
 }
 
 static size_t stage_bytes(const struct tensor_tiling *t)
@@ -66,8 +66,8 @@ static bool is_largest(const struct tensor_tiling *t)
 static struct tensor_tiling choose_tile(const struct target *target, const struct contraction *c)
 {
     struct tensor_tiling t = {
-        .a_rows = (int)linalg_max(TENSOR_STRIP, linalg_power_above(c->a.layout.rows, LARGEST_TILE)),
-        .b_rows = (int)linalg_max(8, linalg_power_above(c->b.layout.rows, LARGEST_TILE)),
+        .a_rows = (int)most(TENSOR_STRIP, least(power_of_two(c->a.layout.rows), LARGEST_TILE)),
+        .b_rows = (int)most(8, least(power_of_two(c->b.layout.rows), LARGEST_TILE)),
     };
     if (is_largest(&t) && (c->depth > LONGEST_RUN || c->depth < 1024))
         halve(&t);
@@ -79,7 +79,7 @@ static struct tensor_tiling choose_tile(const struct target *target, const struc
     if (t.a_rows == LARGEST_TILE)
         t.warps = 8;
     size_t room = is_largest(&t) ? target->shared_bytes : target->shared_bytes / 2 - 1024;
-    t.stages = (int)linalg_min(6, linalg_max(3, (int64_t)(room / stage_bytes(&t))));
+    t.stages = (int)least(6, most(3, (int64_t)(room / stage_bytes(&t))));
     return t;
 }
 
@@ -89,18 +89,20 @@ void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whol
     struct tensor_tiling t = choose_tile(w->target, &c);
     int64_t at_once =
         w->target->multiprocessors *
-        linalg_max(1, (int64_t)(w->target->shared_bytes / (t.stages * stage_bytes(&t) + 1024)));
-    int64_t slices = linalg_min(at_once / tile_count(&c, &t), c.depth / SHALLOWEST_SLICE);
-    slices = linalg_max(slices, linalg_pieces(c.depth, DEEPEST_SLICE));
+        most(1, (int64_t)(w->target->shared_bytes / (t.stages * stage_bytes(&t) + 1024)));
+    int64_t slices = least(at_once / tile_count(&c, &t), c.depth / SHALLOWEST_SLICE);
+    slices = most(slices, divide_up(c.depth, DEEPEST_SLICE));
     c = linalg_slice(w, &c, slices, TENSOR_DEPTH);
 
     const char *config = arena_format(
         w->arena,
         "    using A = %s;\n"
         "    using B = %s;\n"
-        "    static constexpr int warps = %d, strips = %d, stages = %d, run = %d;\n",
+        "    static constexpr int warps = %d, strips = %d, stages = %d, run = %d;\n"
+        "    static constexpr bool bfloat = %d;\n",
         panel_text(w->arena, &c, &c.a, t.a_rows), panel_text(w->arena, &c, &c.b, t.b_rows), t.warps,
-        t.a_rows / (8 * t.warps), t.stages, c.slice_depth > LONGEST_RUN ? SHORT_RUN : 0);
+        t.a_rows / (8 * t.warps), t.stages, c.slice_depth > LONGEST_RUN ? SHORT_RUN : 0,
+        c.a.dtype == DTYPE_BCOMPLEX32);
     struct linalg_kernel kernel = {
         .name = "tensor_core_product",
         .header = "tensor",
@@ -108,7 +110,7 @@ void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whol
         .function = "tensor_product<Config>",
         .blocks = tile_count(&c, &t) * c.slices,
         .threads = 32 * t.warps,
-        .shared_bytes = linalg_min(t.stages, c.slice_depth / TENSOR_DEPTH) * stage_bytes(&t),
+        .shared_bytes = least(t.stages, c.slice_depth / TENSOR_DEPTH) * stage_bytes(&t),
     };
     linalg_launch_product(w, kernel, &c, whole);
 }

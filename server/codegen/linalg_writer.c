@@ -1,34 +1,23 @@
 #include "server/codegen/linalg_writer.h"
 
-#include <inttypes.h>
-
 struct launch *linalg_launch(struct linalg_writer *w, const struct linalg_kernel *kernel)
 {
-    if (kernel->blocks > INT32_MAX)
-        arena_fail(w->arena, STATUS_LIMIT, "the matrices need %" PRId64 " blocks of threads",
-                   kernel->blocks);
     int threads = kernel->threads ? kernel->threads : LINALG_THREADS;
     const char *config =
         kernel->config ? arena_format(w->arena, "struct Config {\n%s};\n\n", kernel->config) : "";
-    struct launch *launch = arena_new(w->arena, struct launch, 1);
-    *launch = (struct launch){
-        .source = arena_format(w->arena,
-                               "#include \"kernels/linalg/%s.cuh\"\n"
-                               "using namespace linalg;\n\n"
-                               "%sextern \"C\" __global__ void __launch_bounds__(%d)\n"
-                               "%s(const __grid_constant__ %s arguments)\n"
-                               "{\n    %s(arguments);\n}\n",
-                               kernel->header, config, threads, kernel->name, kernel->argument_type,
-                               kernel->function),
-        .function = kernel->name,
-        .grid = {(uint32_t)kernel->blocks, 1, 1},
-        .block = {threads, 1, 1},
-        .shared_bytes = kernel->shared_bytes,
-    };
-    launch->parameters.items = arena_copy(w->arena, kernel->argument, kernel->argument_bytes);
-    launch->parameters.count = (int)kernel->argument_bytes;
-    list_push(w->arena, &w->recipe->actions,
-              (struct action){.kind = ACTION_LAUNCH, .launch = launch});
+    struct launch *launch = launch_add(w->arena, w->recipe, kernel->name);
+    launch->source = arena_format(w->arena,
+                                  "#include \"kernels/linalg/%s.cuh\"\n"
+                                  "using namespace linalg;\n\n"
+                                  "%sextern \"C\" __global__ void __launch_bounds__(%d)\n"
+                                  "%s(const __grid_constant__ %s arguments)\n"
+                                  "{\n    %s(arguments);\n}\n",
+                                  kernel->header, config, threads, kernel->name,
+                                  kernel->argument_type, kernel->function);
+    launch_blocks(w->arena, launch, kernel->blocks);
+    launch->block[0] = threads;
+    launch->shared_bytes = kernel->shared_bytes;
+    launch_value(w->arena, launch, kernel->argument, kernel->argument_bytes, 1);
     return launch;
 }
 
@@ -55,11 +44,11 @@ struct address linalg_workspace(struct linalg_writer *w, int64_t count, size_t s
 
 static int alignment(const struct contraction *c, const struct factor *factor, int64_t other_stride)
 {
-    int size = (int)dtypes[c->input].size;
+    int size = (int)dtypes[factor->dtype].size;
     int64_t starts = (int64_t)(factor->address.offset / size) | other_stride;
     for (int axis = 0; axis < c->batch_rank; axis++)
         starts |= factor->layout.batch_stride[axis];
-    return linalg_power_dividing(starts, 16 / size);
+    return linalg_power_dividing(starts, (int)least(4, 16 / size));
 }
 
 int factor_row_alignment(const struct contraction *c, const struct factor *factor)
@@ -81,13 +70,13 @@ struct contraction linalg_slice(struct linalg_writer *w, const struct contractio
                                 int64_t slices, int64_t unit)
 {
     struct contraction c = *whole;
-    c.slice_depth = linalg_pieces(linalg_pieces(c.depth, linalg_max(slices, 1)), unit) * unit;
-    c.slices = linalg_pieces(c.depth, c.slice_depth);
+    c.slice_depth = divide_up(divide_up(c.depth, most(slices, 1)), unit) * unit;
+    c.slices = divide_up(c.depth, c.slice_depth);
     if (c.slices == 1)
         return c;
     if (result_count(&c) > MAX_ELEMENTS / c.slices)
         arena_fail(w->arena, STATUS_LIMIT, "the matrix product is too large");
-    c.output = dtypes[c.input].computed;
+    c.output = c.computed;
     c.result = linalg_workspace(w, c.slices * result_count(&c), dtypes[c.output].size);
     return c;
 }
@@ -97,7 +86,7 @@ static bool is_narrow(enum dtype dtype)
     return dtypes[dtype].computed != dtype;
 }
 
-static void write_total(struct linalg_writer *w, const struct contraction *sliced,
+void linalg_write_total(struct linalg_writer *w, const struct contraction *sliced,
                         const struct contraction *whole)
 {
     struct total_arguments arguments = {.slices = sliced->slices, .count = result_count(whole)};
@@ -109,7 +98,7 @@ static void write_total(struct linalg_writer *w, const struct contraction *slice
                              .function = arena_format(w->arena, "total_slices<%s, %d>",
                                                       dtypes[whole->output].name, lanes),
                              LINALG_ARGUMENT(total_arguments, arguments),
-                             .blocks = linalg_pieces(arguments.count * lanes, LINALG_THREADS),
+                             .blocks = divide_up(arguments.count * lanes, LINALG_THREADS),
                          });
     linalg_point(w, launch, offsetof(struct total_arguments, partials), sliced->result);
     linalg_point(w, launch, offsetof(struct total_arguments, output), whole->result);
@@ -132,11 +121,10 @@ void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
     kernel.argument = &arguments;
     kernel.argument_bytes = sizeof arguments;
     kernel.config = arena_format(w->arena,
-                                 "    using Input = %s;\n"
+
                                  "    using Output = %s;\n"
                                  "    static constexpr int batch_rank = %d;\n%s",
-                                 dtypes[sliced->input].name, dtypes[sliced->output].name,
-                                 sliced->batch_rank, kernel.config);
+                                 dtypes[sliced->output].name, sliced->batch_rank, kernel.config);
     struct launch *launch = linalg_launch(w, &kernel);
     linalg_point(w, launch, offsetof(struct product_arguments, a.data), sliced->a.address);
     linalg_point(w, launch, offsetof(struct product_arguments, b.data), sliced->b.address);
@@ -144,5 +132,5 @@ void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
     if (is_narrow(sliced->output))
         linalg_point(w, launch, offsetof(struct product_arguments, report), sliced->report);
     if (sliced->slices > 1)
-        write_total(w, sliced, whole);
+        linalg_write_total(w, sliced, whole);
 }

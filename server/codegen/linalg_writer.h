@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/linalg/arguments.h"
+#include "server/codegen/launch.h"
 #include "server/codegen/linalg.h"
 
 /* One step on its way into a recipe. */
@@ -13,6 +14,7 @@ struct linalg_writer {
 };
 
 struct factor {
+    enum dtype dtype;
     struct address address;
     struct linalg_factor layout; /* the stride of an extent of 1 is 0 */
     bool conjugate;
@@ -21,7 +23,7 @@ struct factor {
 /* A product in the kernels' terms, with the fewest batch axes. The output is dense, and in the
  * order (slices, batch, a's rows, b's rows). */
 struct contraction {
-    enum dtype input, output;
+    enum dtype computed, output;
     struct factor a, b;
     int batch_rank;
     struct linalg_batch batch;
@@ -54,8 +56,8 @@ void linalg_point(struct linalg_writer *w, struct launch *launch, size_t at, str
 void linalg_call(struct linalg_writer *w, const struct linalg_call *call);
 struct address linalg_workspace(struct linalg_writer *w, int64_t count, size_t size);
 
-/* The most values, up to 16 bytes of them, that every load along a factor's rows or along its
- * depth can take at once: 1 unless they are neighbours and aligned. */
+/* The most values, up to four or 16 bytes of them, that every load along a factor's rows or along
+ * its depth can take at once: 1 unless they are neighbours and aligned. */
 int factor_row_alignment(const struct contraction *c, const struct factor *factor);
 int factor_depth_alignment(const struct contraction *c, const struct factor *factor);
 
@@ -68,32 +70,11 @@ void linalg_write_library(struct linalg_writer *w, const struct contraction *c);
  * result is their partial sums in the workspace, which linalg_launch_product then adds up. */
 struct contraction linalg_slice(struct linalg_writer *w, const struct contraction *whole,
                                 int64_t slices, int64_t unit);
+/* Adds up the slices, or just rounds the only one, into the whole product's result. */
+void linalg_write_total(struct linalg_writer *w, const struct contraction *sliced,
+                        const struct contraction *whole);
 void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
                            const struct contraction *sliced, const struct contraction *whole);
-
-static inline int64_t linalg_min(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t linalg_max(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t linalg_pieces(int64_t count, int64_t piece)
-{
-    return (count + piece - 1) / piece;
-}
-
-/* The least power of two that reaches `count`, but no more than `most`. */
-static inline int linalg_power_above(int64_t count, int most)
-{
-    int power = 1;
-    while (power < count && power < most)
-        power *= 2;
-    return power;
-}
 
 /* The greatest power of two that divides `number`, but no more than `most`. */
 static inline int linalg_power_dividing(int64_t number, int most)

@@ -1,5 +1,6 @@
 /* Lets a matrix product read its operands where they lie, through transposes, slices, broadcasts
  * and conj. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "server/plan/emit.h"
@@ -21,7 +22,7 @@ static bool is_transparent(const struct node *node)
            is_conjugate(node);
 }
 
-/* BLAS wants one unit stride, and the other at least as long as that axis. */
+/* Back ends follow any strides. But if neither axis runs along memory, a copy is faster. */
 static bool as_matrix(const struct index *index, const struct shape *shape, struct matrix *matrix)
 {
     int batch = shape->rank - 2;
@@ -34,17 +35,11 @@ static bool as_matrix(const struct index *index, const struct shape *shape, stru
     matrix->offset = index->offset;
     matrix->row_stride = down;
     matrix->column_stride = across;
-    for (int axis = 0; axis < batch; axis++) {
-        matrix->batch_stride[axis] = index->stride[axis];
-        if (index->stride[axis] < 0)
-            return false;
-    }
-    return index->term_count == 0 &&
-           ((across == 1 && down >= columns) || (down == 1 && across >= rows));
+    memcpy(matrix->batch_stride, index->stride, batch * sizeof *index->stride);
+    return index->term_count == 0 && (llabs(across) == 1 || llabs(down) == 1);
 }
 
-/* The deepest source that needs no copy, or else the smallest. With DTYPE_NONE any dtype will do.
- */
+/* The deepest source that needs no copy to be read in this dtype, or else the smallest. */
 static struct reading find_reading(struct planner *planner, struct node *operand, enum dtype dtype)
 {
     const struct shape *shape = &operand->value.shape;
@@ -54,7 +49,7 @@ static struct reading find_reading(struct planner *planner, struct node *operand
     for (;;) {
         const struct value *source = &next.source->value;
         struct index index = place_flatten(emitter, &source->shape, place, ALL_AXES);
-        bool ready = is_stored(next.source) && (dtype == DTYPE_NONE || source->dtype == dtype);
+        bool ready = is_stored(next.source) && source->dtype == dtype;
         if (as_matrix(&index, shape, &next.matrix) &&
             (ready || shape_count(&source->shape) <= shape_count(&best.source->value.shape)))
             best = next;
@@ -68,13 +63,18 @@ static struct reading find_reading(struct planner *planner, struct node *operand
     }
 }
 
-/* Narrow only if both operands are exactly so already. */
-static enum dtype operand_dtype(struct planner *planner, const struct node *node)
+/* The narrowest dtype that the target reads, and that holds the operand exactly. A sample format
+ * can only be read where it lies. */
+static enum dtype operand_dtype(struct planner *planner, struct node *operand)
 {
-    enum dtype a = find_reading(planner, operand_of(node, 0), DTYPE_NONE).source->value.dtype;
-    enum dtype b = find_reading(planner, operand_of(node, 1), DTYPE_NONE).source->value.dtype;
-    bool narrow = a == b && (a == DTYPE_COMPLEX32 || a == DTYPE_BCOMPLEX32);
-    return narrow && planner->target->narrow_operands ? a : scalar_dtype(node->value.type);
+    const struct node *origin = operand;
+    while (is_transparent(origin))
+        origin = operand_of(origin, 0);
+    enum dtype dtype = origin->value.dtype;
+    bool usable =
+        planner->target->narrow_operands &&
+        (!dtypes[dtype].input_only || find_reading(planner, operand, dtype).source == origin);
+    return usable ? dtype : scalar_dtype(operand->value.type);
 }
 
 void product_adapt(struct planner *planner, struct node *node)
@@ -88,8 +88,8 @@ void product_adapt(struct planner *planner, struct node *node)
     product->k = operand_of(node, 0)->value.shape.extent[shape->rank - 1];
     product->tf32 = node->value.tf32;
 
-    enum dtype dtype = operand_dtype(planner, node);
     for (int i = 0; i < 2; i++) {
+        enum dtype dtype = operand_dtype(planner, operand_of(node, i));
         struct reading reading = find_reading(planner, operand_of(node, i), dtype);
         struct node *stored = node_in_memory(planner, reading.source, dtype);
         reading.matrix.buffer = stored->buffer;

@@ -1,0 +1,240 @@
+"""Matrix products against NumPy in complex128, and what the GPU's plans for them look like."""
+
+import numpy as np
+import pytest
+
+import c32
+from support import Spec, random_array, rel_error, stored, widen
+
+NARROW = ["complex32", "bcomplex32"]
+# Of sums that are not rounded to 16 bits.
+TOLERANCE = {
+    "complex32": 5e-5,
+    "bcomplex32": 5e-5,
+    "complex64": 2e-6,
+    "complex128": 1e-14,
+    "float32": 2e-6,
+    "float64": 1e-14,
+}
+# (batch, m, k, n), which between them reach every way that a back end has.
+SHAPES = {
+    "gate": ((37,), 2, 2, 8),
+    "tiny": ((1001,), 4, 4, 4),
+    "tiny-odd": ((5, 7), 3, 5, 3),
+    "outer": ((), 70, 1, 45),
+    "tall": ((), 5000, 4, 4),
+    "matrix-vector": ((), 301, 700, 1),
+    "vector-matrix": ((), 1, 700, 300),
+    "few-long": ((2,), 3, 50001, 4),
+    "square": ((), 200, 136, 264),
+    "odd": ((3,), 67, 131, 45),
+    "deep": ((), 40, 20000, 24),
+}
+# How an operand is written, and the shape of the array that gives it (rows, columns).
+VIEWS = {
+    "plain": ("{}", lambda r, c: (r, c)),
+    "conj": ("conj({})", lambda r, c: (r, c)),
+    "transposed": ("swapaxes({}, -1, -2)", lambda r, c: (c, r)),
+    "adjoint": ("conj(swapaxes({}, -1, -2))", lambda r, c: (c, r)),
+    "inset": ("{}[..., 1:, 3:]", lambda r, c: (r + 1, c + 3)),
+    "stepped": ("{}[..., ::2, ::3]", lambda r, c: (2 * r, 3 * c)),
+    "reversed": ("{}[::-1]", lambda r, c: (r, c)),
+}
+
+
+def exact(x):
+    x = widen(x)
+    return x.astype(np.result_type(x, np.float64))
+
+
+def in_numpy(expression, inputs):
+    return eval(expression, dict(vars(np)), {name: exact(x) for name, x in inputs.items()})
+
+
+def check(daemon, expression, dtype, **inputs):
+    program = f"astype({expression}, complex64)" if dtype in NARROW else expression
+    result = daemon.run(program, inputs)
+    assert result.dtype == ("complex64" if dtype in NARROW else dtype)
+    assert rel_error(result.value, in_numpy(expression, inputs)) < TOLERANCE[dtype]
+
+
+def operands(rng, shape, a_dtype, b_dtype=None):
+    batch, m, k, n = SHAPES[shape]
+    return {
+        "a": random_array(rng, (*batch, m, k), a_dtype),
+        "b": random_array(rng, (*batch, k, n), b_dtype or a_dtype),
+    }
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_and_dtype(daemon, rng, shape, dtype):
+    check(daemon, "a @ b", dtype, **operands(rng, shape, dtype))
+
+
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+@pytest.mark.parametrize("shape", ["tiny", "square", "odd"])
+@pytest.mark.parametrize("left", VIEWS)
+def test_views_of_operands(daemon, rng, left, shape, dtype):
+    batch, m, k, n = SHAPES[shape]
+    for right in dict.fromkeys(["plain", "adjoint", left]):
+        a = random_array(rng, batch + VIEWS[left][1](m, k), dtype)
+        b = random_array(rng, batch + VIEWS[right][1](k, n), dtype)
+        expression = f"{VIEWS[left][0].format('a')} @ {VIEWS[right][0].format('b')}"
+        check(daemon, expression, dtype, a=a, b=b)
+
+
+@pytest.mark.parametrize("dtype", ["complex32", "complex128"])
+@pytest.mark.parametrize("m, k, n", [(2, 2, 1), (24, 40, 36)])
+@pytest.mark.parametrize(
+    "left, right", [((5,), ()), ((), (5,)), ((3, 1), (4,)), ((2, 1, 3), (2, 4, 1))]
+)
+def test_batches_broadcast(daemon, rng, left, right, m, k, n, dtype):
+    a, b = random_array(rng, (*left, m, k), dtype), random_array(rng, (*right, k, n), dtype)
+    check(daemon, "conj(a) @ b", dtype, a=a, b=b)
+
+
+@pytest.mark.parametrize(
+    "left, right", [((9,), (9,)), ((9,), (3, 9, 5)), ((3, 5, 9), (9,)), ((4, 0), (0, 3))]
+)
+def test_vectors_and_empty_sums(daemon, rng, left, right):
+    a, b = random_array(rng, left, "complex64"), random_array(rng, right, "complex64")
+    check(daemon, "a @ b", "complex64", a=a, b=b)
+
+
+@pytest.mark.parametrize("shape", ["gate", "matrix-vector", "odd"])
+@pytest.mark.parametrize("other", ["complex32", "bcomplex32", "ci16", "cu8", "float32"])
+def test_mixed_operands_keep_true_fp32(daemon, rng, other, shape):
+    check(daemon, "a @ b", "complex64", **operands(rng, shape, "complex64", other))
+
+
+@pytest.mark.parametrize("columns", [1, 20])
+def test_overlapping_frames(daemon, rng, columns):
+    x, h = random_array(rng, 5000, "complex64"), random_array(rng, (33, columns), "complex64")
+    program = "frames(x, 33, 4) @ h"
+    want = np.lib.stride_tricks.sliding_window_view(exact(x), 33)[::4] @ h
+    assert rel_error(daemon.eval(program, x=x, h=h), want) < TOLERANCE["complex64"]
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("shape", ["tiny", "few-long", "odd", "deep"])
+def test_narrow_results_are_rounded_once(daemon, rng, shape, dtype):
+    inputs = operands(rng, shape, dtype)
+    result = daemon.run("a @ b", inputs)
+    want = in_numpy("a @ b", inputs)
+    assert (result.dtype, result.warnings) == (dtype, [])
+    assert rel_error(result.value, want) < 1.05 * rel_error(stored(want, dtype), want)
+
+
+@pytest.mark.parametrize("order", [2, 40])
+def test_weak_matrix_keeps_complex32(daemon, rng, order):
+    x = random_array(rng, (order, 500), "complex32")
+    expression = f"exp(0.1j * arange({order * order})).reshape({order}, {order}) @ x"
+    result = daemon.run(expression, {"x": x})
+    want = in_numpy(expression, {"x": x})
+    assert result.dtype == "complex32"
+    assert rel_error(result.value, want) < 1.05 * rel_error(stored(want, "complex32"), want)
+
+
+@pytest.mark.parametrize(
+    "rows, depth",
+    [(40, 4096), (4, 1 << 20), (24, 1 << 18), pytest.param(1536, 16384, marks=pytest.mark.full)],
+)
+def test_long_coherent_sums_do_not_drift(daemon, rng, rows, depth):
+    """Tensor cores round toward zero, which adds up when every term has the same sign."""
+    a = stored(rng.uniform(0.5, 1.5, (rows, depth)) * (1 + 0.5j), "complex32")
+    check(daemon, "a @ conj(a.T)", "complex32", a=a)
+
+
+def test_computed_operands_are_not_narrowed(daemon, rng):
+    inputs = operands(rng, "square", "complex32")
+    got = daemon.eval("astype((a * 1.001 + 1e5) @ b, complex64)", **inputs)
+    assert rel_error(got, in_numpy("(a * 1.001 + 1e5) @ b", inputs)) < TOLERANCE["complex64"]
+
+
+def test_tf32_only_when_asked(daemon, rng):
+    inputs = operands(rng, "square", "complex64")
+    program = 'matmul(a, b, precision="tf32")'
+    assert rel_error(daemon.eval(program, **inputs), in_numpy("a @ b", inputs)) < 1e-3
+    assert "in tf32" in daemon.explain(program, inputs, target="cuda").text
+    assert "tf32" not in daemon.explain("a @ b", inputs, target="cuda").text
+    with pytest.raises(c32.Error, match="tf32"):
+        daemon.eval('matmul(a, b, precision="half")', **inputs)
+
+
+@pytest.mark.parametrize("shape", ["tiny", "square"])
+def test_scaled_operands(daemon, rng, shape):
+    inputs = operands(rng, shape, "complex64")
+    inputs = {"a": inputs["a"] * np.float32(1e12), "b": inputs["b"] * np.float32(1e-3)}
+    program = """
+        x = astype(a, complex32, scale="auto"); y = astype(b, complex32, scale="auto")
+        rounded = conj(x) @ y; sums = astype(conj(x) @ y, complex64)
+    """
+    result = daemon.run(program, inputs, outputs=["x", "y", "rounded", "sums"])
+    want = exact(result["x"]).conj() @ exact(result["y"])
+    assert result.warnings == []
+    assert rel_error(result["sums"], want) < TOLERANCE["complex32"]
+    assert rel_error(result["rounded"], want) < 3e-4
+
+
+@pytest.mark.parametrize("m, k, n", [(5, 4, 4), (70, 64, 45), (3, 40000, 3), (30, 4096, 21)])
+def test_overflow_is_counted(daemon, m, k, n):
+    a = np.ones((m, k))
+    a[[0, -1]] = 60000
+    inputs = {"a": stored(a, "complex32"), "b": stored(np.ones((k, n)), "complex32")}
+    result = daemon.run("a @ b", inputs)
+    assert np.isinf(result.value).sum() == 2 * n
+    assert len(result.warnings) == 1 and f"{2 * n} " in result.warnings[0]
+
+
+@pytest.mark.parametrize("order", [4, 40])
+def test_underflow_is_reported(daemon, order):
+    a = stored(np.full((order, order), 1e-4), "complex32")
+    assert len(daemon.run("a @ a", {"a": a}).warnings) == 1
+
+
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+@pytest.mark.parametrize("m, k, n", [(3, 3, 3), (37, 37, 41)])
+def test_values_beside_an_operand_stay_out(daemon, rng, m, k, n, dtype):
+    """Tiles and wide loads reach past the edges of a slice."""
+    a, b = np.full((2, 48, 48), np.nan, complex)
+    a[:m, :k], b[:k, :n] = rng.standard_normal((m, k)), rng.standard_normal((k, n))
+    inputs = {"a": stored(a, dtype), "b": stored(b, dtype)}
+    check(daemon, f"a[:{m}, :{k}] @ b[:{k}, :{n}]", dtype, **inputs)
+
+
+@pytest.mark.parametrize("shape", ["few-long", "deep"])
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+def test_same_bits_every_time(daemon, rng, dtype, shape):
+    inputs = operands(rng, shape, dtype)
+    runs = {daemon.eval("astype(a @ b, complex64)", **inputs).tobytes() for _ in range(3)}
+    assert len(runs) == 1
+
+
+@pytest.mark.parametrize(
+    "program, a, b, way",
+    [
+        ("a @ b", ("complex32", (999, 777)), ("complex32", (777, 555)), "tensor_core"),
+        ("conj(a.T) @ b", ("bcomplex32", (640, 320)), ("bcomplex32", (640, 4096)), "tensor_core"),
+        ("a @ conj(b.T)", ("complex64", (512, 256)), ("complex64", (128, 256)), "cuBLAS"),
+        ("a @ b", ("complex64", (10**6, 4, 4)), ("complex64", (10**6, 4, 4)), "thin_product"),
+        ("a @ b", ("complex64", (2, 2)), ("complex32", (1024, 2, 4096)), "thin_product"),
+        ("frames(a, 257, 8) @ b", ("ci16", (10**7,)), ("complex64", (257,)), "thin_product"),
+    ],
+)
+def test_gpu_needs_one_kernel_and_no_copy(daemon, program, a, b, way):
+    plan = daemon.explain(program, {"a": Spec(*a), "b": Spec(*b)}, target="cuda")
+    assert plan.kernels == 1
+    assert way in plan.text
+
+
+@pytest.mark.full
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype, order", [("complex32", 2), ("complex32", 32), ("complex64", 32)])
+def test_more_than_2_to_the_32_results(daemon, rng, dtype, order):
+    """Row r of the left factor is r's place in a period of 61, so the last rows are known."""
+    rows = (1 << 32) // order + 100
+    b = random_array(rng, (order, order), dtype)
+    program = f"a = astype(arange({rows})[:, None] % 61 + zeros({order}), {dtype}); (a @ b)[-3:]"
+    want = np.outer(np.arange(rows - 3, rows) % 61, exact(b).sum(axis=0))
+    assert rel_error(daemon.eval(program, b=b), want) < 5e-4
