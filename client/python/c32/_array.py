@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
+import itertools
 import math
 import operator
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NoReturn
@@ -278,7 +281,11 @@ def _expression(arrays: Any) -> Expression:
 
 def warn(outcome: _job.Outcome) -> None:
     for text in outcome.warnings:
-        warnings.warn(text, ServerWarning, stacklevel=4)
+        frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+        ours = itertools.takewhile(
+            lambda frame: frame.f_globals.get("__package__") == "c32", frames
+        )
+        warnings.warn(text, ServerWarning, stacklevel=1 + len(list(ours)))
 
 
 def _run(arrays: Any, fetch: bool) -> list[Any]:

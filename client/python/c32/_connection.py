@@ -155,7 +155,7 @@ class Handle:
     @staticmethod
     def _free(held: dict[str, Any], array: CArray) -> None:
         if link := held.get("link"):
-            lib.c32_array_free(link, array)
+            lib.c32_array_release(link, array)
 
     @classmethod
     def upload(cls, connection: Connection, data: NDArray[Any]) -> Handle:

@@ -140,24 +140,25 @@ def _computed(name: str) -> str:
 
 
 def result_type(*operands: Any) -> DType | np.dtype[Any]:
-    """The dtype of a sum of arrays with these dtypes, and of Python scalars, which are weak."""
-    weak: list[Any] = []
-    strong: set[str] = set()
+    """The dtype of a sum of these: arrays, dtypes, and Python scalars, which are weak."""
+    computed: list[Any] = []
+    stored: set[str] = set()  # of the operands that decide whether a result is narrowed
     for operand in operands:
         if type(operand) in (bool, int, float, complex):
-            weak.append(operand)
+            computed.append(operand)
             continue
-        name = dtype_name(
-            operand if isinstance(operand, type) else getattr(operand, "dtype", operand)
-        )
+        is_array = hasattr(operand, "shape") and not isinstance(operand, type | np.dtype)
+        name = dtype_name(operand.dtype if is_array else operand)
         if name in ("bool", "int32", "int64"):
-            weak.append(name == "bool" or 0)
-        else:
-            strong.add(name)
-    computed = np.result_type(*map(_computed, strong), *weak)
-    if computed == np.complex64:
-        if strong <= {"complex32", "float16"}:
+            computed.append(name == "bool" or 0)
+            continue
+        computed.append(_computed(name))
+        if not (is_array and operand.shape == () and dtype_object(name).kind != "c"):
+            stored.add(name)
+    result = np.result_type(*computed)
+    if result == np.complex64 and stored:
+        if stored <= {"complex32", "float16"}:
             return complex32
-        if strong == {"bcomplex32"}:
+        if stored == {"bcomplex32"}:
             return bcomplex32
-    return computed
+    return result

@@ -188,6 +188,12 @@ class Traced(Function):
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise TypeError(f"a prepared function names each parameter, so not {parameter}")
 
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        values = (*arguments, *keywords.values())
+        if any(isinstance(value, Array) and value._node.symbolic for value in values):
+            return self._function(*arguments, **keywords)  # it joins its caller's graph
+        return super().__call__(*arguments, **keywords)
+
     def _sort(
         self, arguments: Sequence[Any], keywords: Mapping[str, Any]
     ) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -135,9 +135,11 @@ class Outcome:
     met: bool
 
 
-def _uploaded_if_large(connection: Connection, value: Binding) -> Binding:
-    is_large = isinstance(value, np.ndarray) and value.nbytes >= LARGE_BYTES
-    return Handle.upload(connection, np.asarray(value)) if is_large else value
+def _snapshot(connection: Connection, value: Binding) -> Binding:
+    """The caller may change its host data while the job is in flight."""
+    if not isinstance(value, np.ndarray):
+        return value
+    return Handle.upload(connection, value) if value.nbytes >= LARGE_BYTES else value.copy()
 
 
 class Job:
@@ -155,7 +157,7 @@ class Job:
     ) -> None:
         if repeat is not None and repeat < 1:
             raise ValueError(f"a loop takes at least one step, not {repeat}")
-        bindings = {name: _uploaded_if_large(connection, value) for name, value in bindings.items()}
+        bindings = {name: _snapshot(connection, value) for name, value in bindings.items()}
         self._connection, self._names, self._fetch = connection, graph.outputs, fetch
         self._request = request = Request(connection, graph, bindings)
         for index in range(len(self._names) if fetch else 0):

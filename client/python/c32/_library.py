@@ -152,7 +152,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "array_write": (STATUS, P, CArray, c_size_t, P, c_size_t),
     "array_read": (STATUS, P, CArray, c_size_t, P, c_size_t),
     "array_describe": (STATUS, P, CArray, P, P),
-    "array_free": (c_int, P, CArray),
+    "array_release": (None, P, CArray),
     "name_bind": (STATUS, P, Text, CArray),
     "name_open": (STATUS, P, Text, P),
     "name_remove": (STATUS, P, Text),

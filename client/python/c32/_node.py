@@ -24,7 +24,9 @@ class Node:
     def __post_init__(self) -> None:
         self.type: ArrayType | None = None  # once it is known
         self.connection: Connection | None = None
+        self.symbolic = False  # it depends on a parameter
         for child in self.children():
+            self.symbolic |= child.symbolic
             self.connection = same_connection(self.connection, child.connection)
 
     def children(self) -> list[Node]:
@@ -37,7 +39,7 @@ class Leaf(Node):
 
     def __init__(self, binding: Binding, name: str | None = None) -> None:
         super().__init__("input")
-        self.binding, self.name = binding, name
+        self.binding, self.name, self.symbolic = binding, name, name is not None
         if isinstance(binding, Handle):
             self.type, self.connection = binding.type, binding.connection
         elif isinstance(binding, ArrayType):
