@@ -1,7 +1,6 @@
 /* The device interface. All work is done before a call returns, so every fence has been passed. */
 #include "server/backend/cpu/cpu.h"
 
-#include <cblas.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -170,6 +169,5 @@ struct device *cpu_open(const struct device_options *options, struct error *erro
         return NULL;
     }
     describe(&cpu->base, threads);
-    openblas_set_num_threads(1); /* the crew's threads call it side by side */
     return &cpu->base;
 }

@@ -1,5 +1,7 @@
 #include "server/backend/cpu/executable.h"
 
+#include <cblas.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "server/backend/cpu/nest.h"
@@ -65,9 +67,17 @@ static void prepare(void *context)
         executable->base.held_bytes += transform_bytes(preparation->transforms.items[t]);
 }
 
+/* The crew calls it side by side instead. */
+static void keep_blas_to_one_thread(void)
+{
+    openblas_set_num_threads(1);
+}
+
 struct executable *executable_load(const struct plan *plan, const struct isa *isa,
                                    struct crew *crew, struct error *error)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, keep_blas_to_one_thread);
     struct cpu_executable *executable = malloc(sizeof *executable);
     if (!executable) {
         error_format(error, STATUS_NO_MEMORY, "out of host memory");

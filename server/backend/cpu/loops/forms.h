@@ -29,7 +29,8 @@
     LOOP(function, arity, PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))))
 #define LOOP_QUICK(function, arity, Result, ...)                                                   \
     LOOP(function, arity, c32_flag flag = 0;                                                       \
-         PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))); rare[group + lane] = flag)
+         PUT(Result, out, function##_quick(OPERANDS##arity(__VA_ARGS__), &flag));                  \
+         rare[group + lane] = flag)
 #define LOOP_SCALAR(...)
 
 #define POINTWISE(name, aliases, parameters, summary, header, forms) forms
