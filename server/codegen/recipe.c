@@ -3,6 +3,7 @@
 
 #include "server/codegen/linalg.h"
 #include "server/codegen/loops.h"
+#include "server/codegen/routines.h"
 
 struct job {
     struct arena *arena;
@@ -77,7 +78,7 @@ static void write_call(const struct job *job, const struct routine_call *call)
         linalg_write_call(job->arena, job->recipe, job->target, call);
         break;
     default:
-        arena_fail(job->arena, STATUS_UNSUPPORTED, "this op does not run on a GPU");
+        routines_write_call(job->arena, job->recipe, job->target, call);
     }
 }
 

@@ -1,0 +1,48 @@
+/* Elements of one or two parts, and the wider sums that they are added up in. */
+#pragma once
+
+#include "kernels/loops/memory.cuh"
+#include "kernels/routines/sizes.h"
+
+template <class Part>
+struct Wider {
+    using Type = double;
+};
+
+template <>
+struct Wider<c32_uint> {
+    using Type = c32_uint;
+};
+
+/* Integers are c32_uint, so that their sums wrap. */
+template <class Part, int PARTS>
+struct alignas(sizeof(Part) * PARTS) Element {
+    using Sum = Element<typename Wider<Part>::Type, PARTS>;
+
+    Part part[PARTS];
+
+    template <class Other>
+    __device__ static Element from(const Element<Other, PARTS> &other)
+    {
+        Element result;
+#pragma unroll
+        for (int p = 0; p < PARTS; p++)
+            result.part[p] = (Part)other.part[p];
+        return result;
+    }
+
+    template <class Other>
+    __device__ Element operator+(const Element<Other, PARTS> &other) const
+    {
+        Element result;
+#pragma unroll
+        for (int p = 0; p < PARTS; p++)
+            result.part[p] = part[p] + other.part[p];
+        return result;
+    }
+};
+
+DEVICE c32_int thread_in_grid()
+{
+    return (c32_int)blockIdx.x * ROUTINE_THREADS + threadIdx.x;
+}

@@ -1,0 +1,63 @@
+/* Adds rows to other rows with no atomics. Each added row has an entry, which is its target above
+ * its own number, and the entries are sorted. A thread then adds up one column of a span of them.
+ * The last target of a span may go on in the next, so its sum becomes an entry of a shorter list,
+ * which another launch treats alike. That takes the same time however many rows share a target. */
+#pragma once
+
+#include "kernels/routines/element.cuh"
+
+struct ScatterLayout {
+    c32_int rows, columns; /* of the result */
+    c32_int number_bits;   /* of an entry */
+};
+
+/* Also starts the result as a copy of x, in pieces of 16 bytes. Skipped rows aim at row `rows`. */
+template <class Entry>
+DEVICE void list_entries(const uint4 *x, uint4 *result, const c32_int *places, Entry *entries,
+                         c32_int pieces, c32_int count, ScatterLayout layout)
+{
+    c32_int i = thread_in_grid();
+    if (i < pieces)
+        result[i] = x[i];
+    if (i < count)
+        entries[i] =
+            (Entry)(min((c32_uint)places[i], (c32_uint)layout.rows) << layout.number_bits | i);
+}
+
+/* `Value` is E for the first list, and its sum for the later ones. */
+template <class E, class Value, class Entry>
+DEVICE void add_spans(const Entry *entries, const Value *values, E *result, Entry *next_entries,
+                      typename E::Sum *next_values, c32_int count, ScatterLayout layout)
+{
+    c32_int span = thread_in_grid() / layout.columns, column = thread_in_grid() % layout.columns;
+    c32_int first = span * SCATTER_SPAN;
+    if (first >= count)
+        return;
+    Entry targets[SCATTER_SPAN];
+    Value terms[SCATTER_SPAN];
+#pragma unroll
+    for (int i = 0; i < SCATTER_SPAN; i++) {
+        Entry entry = entries[min(first + i, count - 1)];
+        c32_int number = entry & ((1ULL << layout.number_bits) - 1);
+        targets[i] = entry >> layout.number_bits;
+        terms[i] = first + i < count ? values[number * layout.columns + column] : Value{};
+    }
+
+    typename E::Sum sum = {};
+#pragma unroll
+    for (int i = 0; i < SCATTER_SPAN; i++) {
+        sum = sum + terms[i];
+        if (i + 1 < SCATTER_SPAN ? targets[i + 1] == targets[i] : count > SCATTER_SPAN)
+            continue;
+        if (targets[i] < layout.rows) {
+            E &element = result[targets[i] * layout.columns + column];
+            element = E::from(sum + element);
+        }
+        sum = {};
+    }
+    if (count > SCATTER_SPAN) {
+        next_values[span * layout.columns + column] = sum;
+        if (column == 0)
+            next_entries[span] = targets[SCATTER_SPAN - 1] << layout.number_bits | (Entry)span;
+    }
+}
