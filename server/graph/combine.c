@@ -1,0 +1,268 @@
+/* Work across elements: reductions, transforms, matrix products and routines. */
+#include <inttypes.h>
+
+#include "server/graph/array.h"
+
+/* ---- Reductions ---- */
+
+uint32_t all_axes(struct array x)
+{
+    return (1U << rank_of(x)) - 1;
+}
+
+int64_t count_along(struct array x, uint32_t axes)
+{
+    struct shape shape = shape_without(shape_of(x), ~axes);
+    return shape_count(&shape);
+}
+
+void require_order(struct lowering *g, struct array x)
+{
+    if (kind_of(x) == KIND_COMPLEX)
+        refuse(g, "complex values have no order; use abs or real first");
+}
+
+/* Reduces a short list of integers at once, so that prod(x.shape) can be a size. */
+static struct array fold(struct lowering *g, enum reducer reducer, struct array x)
+{
+    const char *function = (const char *[]){"add", "multiply", "minimum", "maximum"}[reducer];
+    struct array result = select_at(g, x, 0, 0);
+    for (int64_t i = 1; i < size_of(x); i++)
+        result = apply(g, function, result, select_at(g, x, 0, i));
+    return result;
+}
+
+struct array reduce(struct lowering *g, enum reducer reducer, struct array x, uint32_t axes)
+{
+    bool arithmetic = reducer <= REDUCE_PROD, finds_place = reducer >= REDUCE_ARGMIN;
+    int64_t count = count_along(x, axes);
+    if (!arithmetic)
+        require_order(g, x);
+    if (!arithmetic && count == 0)
+        refuse(g, "there is nothing to choose from along an empty axis of shape %s", SHAPE_TEXT(x));
+    if (arithmetic && kind_of(x) == KIND_BOOL)
+        x = to_kind(g, x, KIND_INT);
+
+    struct shape shape = shape_without(shape_of(x), axes);
+    enum scalar type = finds_place ? SCALAR_INT : x.value->type;
+    struct value *value;
+    if (count == 0 || (count == 1 && finds_place))
+        value = emit_convert(g, filled(g, KIND_INT, reducer == REDUCE_PROD, &shape).value, type);
+    else if (count == 1)
+        value = emit_reshape(g, x.value, &shape);
+    else if (x.value->primitive == PRIM_TABLE && x.value->type == SCALAR_INT && rank_of(x) == 1 &&
+             count <= MAX_RANK && !finds_place)
+        value = fold(g, reducer, x).value;
+    else
+        value = emit(g, (struct value){.primitive = PRIM_REDUCE,
+                                       .type = type,
+                                       .shape = shape,
+                                       OPERANDS(x.value),
+                                       .reduce = {reducer, axes}});
+
+    struct array result = derive(value, &x, 1);
+    result.pace = (struct pace){0};
+    if (x.pace.samples && !(axes >> x.pace.axis & 1))
+        result.pace =
+            (struct pace){__builtin_popcount(~axes & ((1U << x.pace.axis) - 1)), x.pace.samples};
+    return result;
+}
+
+struct array sum(struct lowering *g, struct array x, uint32_t axes)
+{
+    return reduce(g, REDUCE_SUM, x, axes);
+}
+
+struct array mean(struct lowering *g, struct array x, uint32_t axes)
+{
+    promote(g, KIND_REAL, &x, 1);
+    return divide(g, sum(g, x, axes), weak_int(g, count_along(x, axes)));
+}
+
+struct value *count_true(struct lowering *g, struct array x)
+{
+    return sum(g, x, all_axes(x)).value;
+}
+
+/* ---- Transforms ---- */
+
+struct array fft_bins(struct lowering *g, int64_t length, bool half)
+{
+    if (half)
+        return iota(g, length / 2 + 1);
+    struct array bins = iota(g, length);
+    return where(g, apply(g, "less", bins, weak_int(g, (length + 1) / 2)), bins,
+                 subtract(g, bins, weak_int(g, length)));
+}
+
+struct array is_own_mirror(struct lowering *g, struct array bins, int64_t length)
+{
+    return apply(g, "logical_or", apply(g, "equal", bins, weak_int(g, 0)),
+                 apply(g, "equal", bins, weak_int(g, length % 2 ? 0 : length / 2)));
+}
+
+struct array transform(struct lowering *g, struct array x, int axis, bool inverse)
+{
+    x = to_kind(g, x, KIND_COMPLEX);
+    if (extent_of(x, axis) > 1)
+        x.value = emit(g, (struct value){.primitive = PRIM_FFT,
+                                         .type = x.value->type,
+                                         .shape = *shape_of(x),
+                                         OPERANDS(x.value),
+                                         .fft = {axis, inverse}});
+    if (x.pace.axis == axis)
+        x.pace = (struct pace){0};
+    return x;
+}
+
+/* ---- Matrix products ---- */
+
+struct array identity_matrix(struct lowering *g, int64_t rows, int64_t columns, int64_t diagonal)
+{
+    struct array offsets = subtract(g, iota(g, columns), along(g, iota(g, rows), 0, 2));
+    return to_kind(g, apply(g, "equal", offsets, weak_int(g, diagonal)), KIND_REAL);
+}
+
+static struct array sum_of_products(struct lowering *g, struct array a, struct array b, int back)
+{
+    struct array products = multiply(g, a, b);
+    struct array total = sum(g, products, 1U << (rank_of(products) - back));
+    return to_kind(g, total, kind_of(a) > kind_of(b) ? kind_of(a) : kind_of(b));
+}
+
+static struct shape with_matrix(struct lowering *g, struct shape batch, int64_t rows,
+                                int64_t columns)
+{
+    shape_push(g, &batch, rows);
+    shape_push(g, &batch, columns);
+    return batch;
+}
+
+struct shape batch_shape(struct lowering *g, struct array a, struct array b)
+{
+    struct shape a_batch = shape_without(shape_of(a), 3U << (rank_of(a) - 2));
+    struct shape b_batch = shape_without(shape_of(b), 3U << (rank_of(b) - 2));
+    return broadcast_shapes(g, &a_batch, &b_batch);
+}
+
+struct array over_batch(struct lowering *g, struct array matrices, const struct shape *batch)
+{
+    struct shape shape = with_matrix(g, *batch, extent_of(matrices, -2), extent_of(matrices, -1));
+    return broadcast(g, matrices, &shape);
+}
+
+static struct array dense_product(struct lowering *g, struct array a, struct array b,
+                                  const struct shape *batch, bool tf32)
+{
+    /* Tensor cores read the stored data, so exponents wait until after the product. */
+    struct array exponent = weak_int(g, 0);
+    struct array pair[] = {unscale(g, a, &exponent), unscale(g, b, &exponent)};
+    promote(g, KIND_REAL, pair, 2);
+    for (int i = 0; i < 2; i++)
+        pair[i] = over_batch(g, pair[i], batch);
+    struct value *value =
+        emit(g, (struct value){.primitive = PRIM_MATMUL,
+                               .type = pair[0].value->type,
+                               .shape = with_matrix(g, *batch, extent_of(a, -2), extent_of(b, -1)),
+                               OPERANDS(pair[0].value, pair[1].value),
+                               .tf32 = tf32});
+    if (pair[0].pace.axis == batch->rank + 1)
+        pair[0].pace = (struct pace){0};
+    if (pair[1].pace.axis == batch->rank)
+        pair[1].pace = (struct pace){0};
+    struct array product = derive(value, pair, 2);
+    return exponent.value->primitive == PRIM_CONSTANT ? product
+                                                      : apply(g, "ldexp", product, exponent);
+}
+
+static struct array matrix_product(struct lowering *g, struct array a, struct array b, bool tf32)
+{
+    struct shape batch = batch_shape(g, a, b);
+
+    /* With a single row or column each element is used once, and a fused reduction is faster. */
+    if (extent_of(b, -1) == 1) {
+        struct array row = move_axis(g, b, rank_of(b) - 2, rank_of(b) - 1);
+        return expand(g, sum_of_products(g, a, row, 1), 2U << batch.rank);
+    }
+    if (extent_of(a, -2) == 1) {
+        struct array column = move_axis(g, a, rank_of(a) - 2, rank_of(a) - 1);
+        return expand(g, sum_of_products(g, column, b, 2), 1U << batch.rank);
+    }
+    if (extent_of(a, -1) <= 1 || (kind_of(a) < KIND_REAL && kind_of(b) < KIND_REAL))
+        return sum_of_products(g, expand(g, a, 1U << rank_of(a)),
+                               expand(g, b, 1U << (rank_of(b) - 2)), 2);
+    return dense_product(g, a, b, &batch, tf32);
+}
+
+struct array matmul(struct lowering *g, struct array a, struct array b, bool tf32)
+{
+    if (rank_of(a) == 0 || rank_of(b) == 0)
+        refuse(g, "a matrix product takes no 0-d operand; use * instead");
+    int64_t rows = extent_of(b, rank_of(b) == 1 ? -1 : -2);
+    if (extent_of(a, -1) != rows)
+        refuse(g, "shapes %s and %s do not multiply: %" PRId64 " columns against %" PRId64 " rows",
+               SHAPE_TEXT(a), SHAPE_TEXT(b), extent_of(a, -1), rows);
+    if (rank_of(b) == 1)
+        return sum_of_products(g, a, b, 1);
+    if (rank_of(a) == 1)
+        return sum_of_products(g, expand(g, a, 2), b, 2);
+    return matrix_product(g, a, b, tf32);
+}
+
+/* ---- Routines ---- */
+
+void call_routine(struct lowering *g, const struct call *call, const struct array *operands,
+                  int count, const struct array_type *result_types, struct value **results,
+                  int result_count)
+{
+    struct value **values = arena_new(g->arena, struct value *, count);
+    for (int i = 0; i < count; i++)
+        values[i] = operands[i].value;
+    struct call *kept = arena_copy(g->arena, call, sizeof *call);
+    if (!kept->operand_dtypes) {
+        enum dtype *computed = arena_new(g->arena, enum dtype, count);
+        for (int i = 0; i < count; i++)
+            computed[i] = scalar_dtype(values[i]->type);
+        kept->operand_dtypes = computed;
+    }
+    struct value *called = emit(
+        g, (struct value){
+               .primitive = PRIM_CALL, .operands = values, .operand_count = count, .call = kept});
+    for (int i = 0; i < result_count; i++)
+        results[i] = emit(g, (struct value){.primitive = PRIM_RESULT,
+                                            .type = dtype_scalar(result_types[i].dtype),
+                                            .dtype = result_types[i].dtype,
+                                            .shape = result_types[i].shape,
+                                            OPERANDS(called),
+                                            .result = i});
+}
+
+struct array along_lines(struct lowering *g, enum routine routine, struct array x, int axis)
+{
+    int64_t length = extent_of(x, axis);
+    if (size_of(x) == 0 || length == 1)
+        return x;
+    struct array last = move_axis(g, x, axis, rank_of(x) - 1);
+    struct array lines = reshape(g, last, SHAPE(size_of(x) / length, length));
+    struct array_type type = {.dtype = scalar_dtype(x.value->type), .shape = *shape_of(lines)};
+    call_routine(g, &(struct call){.routine = routine}, &lines, 1, &type, &lines.value, 1);
+    struct array result = move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
+    result.pace = x.pace;
+    return result;
+}
+
+struct array median(struct lowering *g, struct array x, uint32_t axes)
+{
+    int64_t count = count_along(x, axes);
+    require_order(g, x);
+    if (count == 0)
+        return mean(g, x, axes);
+    int axis = rank_of(x) - __builtin_popcount(axes);
+    struct array lines = merge_axes(g, to_kind(g, x, KIND_REAL), axes, axis);
+    struct array sorted = along_lines(g, ROUTINE_SORT, lines, axis);
+    struct array middle = select_at(g, sorted, axis, count / 2);
+    if (count % 2 == 0)
+        middle = scale(g, add(g, select_at(g, sorted, axis, count / 2 - 1), middle), 0.5);
+    struct array last = select_at(g, sorted, axis, count - 1);
+    return where(g, apply(g, "isnan", last), last, middle);
+}

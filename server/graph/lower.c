@@ -1,0 +1,154 @@
+/* Lowers the nodes in order, and then stores the outputs. */
+#include <inttypes.h>
+
+#include "server/graph/assemble.h"
+#include "server/graph/body.h"
+
+struct walk {
+    struct lowering g;
+    struct object *objects; /* what each node gave */
+    const char *output;     /* the one being stored, for errors */
+};
+
+static struct object follow(struct walk *walk, struct reference reference)
+{
+    struct object whole = walk->objects[reference.node];
+    if (reference.index == 0)
+        return whole;
+    bool unpacks = is_sequence(whole) || (whole.is == OBJECT_ARRAY && rank_of(whole.array) > 0);
+    if (!unpacks || reference.index > item_count(whole))
+        refuse(&walk->g, "cannot unpack %u results from node %d, which has %" PRId64,
+               reference.index, reference.node, unpacks ? item_count(whole) : 1);
+    return item_at(&walk->g, whole, reference.index - 1);
+}
+
+static struct object resolve(struct walk *walk, const struct argument *argument)
+{
+    return argument->literal ? *argument->literal : follow(walk, argument->reference);
+}
+
+static struct object lower_node(struct walk *walk, const struct node *node)
+{
+    struct lowering *g = &walk->g;
+    const struct signature *signature = node->signature;
+    g->op = &signature->op;
+
+    struct object arguments[MAX_PARAMETERS];
+    for (int i = 0; i < signature->count; i++)
+        arguments[i] = resolve(walk, &node->arguments[i]);
+    if (signature->starred < signature->count) {
+        int count = node->count - signature->count;
+        struct object *items = arena_new(g->arena, struct object, count);
+        for (int i = 0; i < count; i++)
+            items[i] = resolve(walk, &node->arguments[signature->count + i]);
+        arguments[signature->starred] =
+            (struct object){.is = OBJECT_TUPLE, .items = items, .count = count};
+    }
+    for (int i = 0; i < signature->count; i++)
+        arguments[i].name = signature->parameters[i].name;
+    return g->op->lower(g, arguments);
+}
+
+/* ---- Outputs ---- */
+
+static struct description describe(struct lowering *g, struct object x)
+{
+    if (x.is != OBJECT_ARRAY && x.is != OBJECT_NUMBER)
+        return (struct description){0};
+    return (struct description){stored_type(g, x), !as_array(g, x).origin};
+}
+
+/* The type in which a carried value goes on to the next step. */
+static struct description carried_type(struct lowering *g, const struct binding *start,
+                                       struct description result)
+{
+    const struct array_type *type = &start->type;
+    if (start->kind != BINDING_ARRAY || (start->weak && type->shape.rank == 0))
+        return result;
+    const struct shape *shape = &result.type.shape;
+    if (shape->rank > 0 && !shape_equal(shape, &type->shape))
+        refuse(g, "it is carried, so it must keep its shape %s, but it has become %s",
+               shape_text(&type->shape).text, shape_text(shape).text);
+    result.type.shape = type->shape;
+    if (start->weak)
+        return result;
+
+    enum kind kind = scalar_kind(dtype_scalar(type->dtype));
+    if (dtypes[type->dtype].input_only || kind < scalar_kind(dtype_scalar(result.type.dtype)))
+        refuse(g, "it is carried as %s, which cannot hold the %s that it has become",
+               dtypes[type->dtype].name, dtypes[result.type.dtype].name);
+    return (struct description){*type, kind < KIND_REAL};
+}
+
+static struct output store_output(struct lowering *g, struct object x, const struct binding *start,
+                                  struct description *description)
+{
+    x.name = "its value";
+    if (x.is != OBJECT_ARRAY)
+        x = array_object(as_array(g, x));
+    *description = describe(g, x);
+    if (start)
+        *description = carried_type(g, start, *description);
+
+    const struct array_type *type = &description->type;
+    if (x.stored && x.stored->type.dtype == type->dtype && x.stored->type.scaled == type->scaled &&
+        shape_equal(&x.stored->type.shape, &type->shape))
+        return *x.stored;
+    return store(g, broadcast(g, x.array, &type->shape), type->dtype, type->scaled);
+}
+
+static const struct output *store_outputs(struct walk *walk)
+{
+    struct lowering *g = &walk->g;
+    const struct graph *graph = g->graph;
+    int count = graph->outputs.count;
+    const struct binding **starts = arena_new(g->arena, const struct binding *, count);
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (g->bindings[i].motion == MOTION_CARRIED)
+            starts[g->bindings[i].carried_from] = &g->bindings[i];
+
+    struct description *descriptions = arena_new(g->arena, struct description, count);
+    struct output *outputs = arena_new(g->arena, struct output, count);
+    for (int i = 0; i < count; i++) {
+        walk->output = graph->outputs.items[i];
+        outputs[i] =
+            store_output(g, follow(walk, graph->body->outputs[i]), starts[i], &descriptions[i]);
+        outputs[i].name = arena_format(g->arena, "%s", walk->output);
+    }
+    walk->output = NULL;
+    g->result->outputs = descriptions;
+    return outputs;
+}
+
+static void lower_graph(void *context)
+{
+    struct walk *walk = context;
+    struct lowering *g = &walk->g;
+    const struct graph_body *body = g->graph->body;
+    g->result = arena_new(g->arena, struct lowered, 1);
+    g->result->chunk_multiple = 1;
+
+    walk->objects = arena_new(g->arena, struct object, body->node_count);
+    for (g->node = 0; g->node < body->node_count; g->node++)
+        walk->objects[g->node] = lower_node(walk, &body->nodes[g->node]);
+    g->op = NULL;
+
+    struct description *labels = arena_new(g->arena, struct description, g->graph->labels.count);
+    for (int i = 0; i < g->graph->labels.count; i++)
+        labels[i] = describe(g, follow(walk, body->labels[i]));
+    g->result->labels = labels;
+    assemble(g, store_outputs(walk));
+}
+
+const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
+                                  const struct binding *bindings, struct error *error)
+{
+    struct walk walk = {.g = {.arena = arena, .graph = graph, .bindings = bindings}};
+    if (arena_guard(arena, lower_graph, &walk, error))
+        return walk.g.result;
+    if (walk.g.op)
+        error_prefix(error, "node %d (%s)", walk.g.node, walk.g.op->name);
+    else if (walk.output)
+        error_prefix(error, "output '%.64s'", walk.output);
+    return NULL;
+}
