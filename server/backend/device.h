@@ -81,7 +81,7 @@ struct device_ops {
 struct device {
     const struct device_ops *ops;
     struct target target;
-    char name[16];    /* "cpu", "cuda:0" */
+    char name[24];    /* "cpu", "cuda:0" */
     char model[96];   /* "NVIDIA H100 80GB HBM3" */
     size_t capacity;  /* bytes that were free when it was opened */
     bool host_memory; /* its memory can be read and written as any other */

@@ -162,7 +162,8 @@ static bool writes_directly(const struct planner *planner, const struct node *no
     if (is_stored(node) && buffers[node->buffer].region != REGION_SCRATCH)
         return false;
     if (node->product && sole_use && planner->target->narrow_products &&
-        buffers[node->product->a.buffer].dtype == dtype)
+        node->value.type == SCALAR_CFLOAT &&
+        (dtype == DTYPE_COMPLEX32 || dtype == DTYPE_BCOMPLEX32))
         return true;
     return node->value.dtype == dtype && dtype == scalar_dtype(node->value.type);
 }

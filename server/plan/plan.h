@@ -39,7 +39,7 @@ struct library_fft {
     bool inverse;
 };
 
-/* Strides are in elements. Batch strides may be 0, and one of the last two is 1. */
+/* Strides are in elements, and may be 0 or negative. Rows may overlap. */
 struct matrix {
     int buffer;
     int64_t offset;
@@ -48,9 +48,9 @@ struct matrix {
     bool conjugate;
 };
 
-/* output (batch..., m, n) = a (m, k) b (k, n). Both operands have the same dtype. That is the
- * computed one, or else complex32 or bcomplex32. The output has the computed dtype or, if the
- * target narrows products, the operands'. */
+/* output (batch..., m, n) = a (m, k) b (k, n). All have the computed dtype, except that with
+ * narrow_operands each operand may have any dtype that is computed as that, and with
+ * narrow_products the output may be complex32 or bcomplex32. */
 struct product {
     struct shape batch;
     int64_t m, n, k;
@@ -80,8 +80,8 @@ struct target {
     const char *name;
     /* Whether a kernel can hold this transform; `inner` is the product of the later extents. */
     bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int64_t inner);
-    bool narrow_operands; /* products read complex32 and bcomplex32 as they are stored */
-    bool narrow_products; /* and write them too, with a report */
+    bool narrow_operands; /* products read their operands as they are stored */
+    bool narrow_products; /* and write 16-bit parts, with a report */
     /* GPUs only. */
     int architecture; /* 90 for sm_90 */
     int multiprocessors;

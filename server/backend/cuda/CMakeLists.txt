@@ -1,0 +1,20 @@
+# A module that c32d loads if it can. It calls back into c32d for planning, codegen and errors.
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.h
+     ${PROJECT_SOURCE_DIR}/kernels/*.cuh)
+add_custom_command(
+    OUTPUT embedded.c
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded.c "-DFILES=${kernels}"
+            -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    DEPENDS ${kernels}
+    COMMENT "Embedding kernels/"
+    VERBATIM)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(c32_cuda MODULE ${sources} embedded.c)
+set_target_properties(c32_cuda PROPERTIES PREFIX "" OUTPUT_NAME cuda C_VISIBILITY_PRESET hidden
+                                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/c32)
+target_link_libraries(c32_cuda PRIVATE CUDA::cuda_driver CUDA::nvrtc CUDA::cufft CUDA::cublas
+                                       CUDA::cusolver PkgConfig::xxhash Threads::Threads)
+# The driver's stub lies beside the toolkit's libraries, and must never be found at run time.
+set_target_properties(c32_cuda PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                          INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})

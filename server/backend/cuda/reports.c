@@ -1,0 +1,74 @@
+#include "server/backend/cuda/reports.h"
+
+#include <string.h>
+
+/* Fetches some words into the mirror, and clears them. */
+static bool drain(struct reports *reports, int first, int end, struct error *error)
+{
+    CUdeviceptr words = reports->block + first * sizeof(int64_t);
+    size_t bytes = (end - first) * sizeof(int64_t);
+    CUresult result = cuMemcpyDtoHAsync(reports->mirror + first, words, bytes, reports->stream);
+    if (result == CUDA_SUCCESS)
+        result = cuMemsetD8Async(words, 0, bytes, reports->stream);
+    if (result == CUDA_SUCCESS)
+        result = cuStreamSynchronize(reports->stream);
+    return driver_check(result, "fetch a run's report", error);
+}
+
+bool reports_open(struct reports *reports, struct cuda_lane *compute, struct error *error)
+{
+    size_t bytes = REPORT_BLOCK_WORDS * sizeof(int64_t);
+    const char *doing = "set aside memory for reports";
+    reports->compute = compute;
+    return driver_check(cuStreamCreate(&reports->stream, CU_STREAM_NON_BLOCKING), doing, error) &&
+           driver_check(cuMemAlloc(&reports->block, bytes), doing, error) &&
+           driver_check(cuMemAllocHost((void **)&reports->mirror, bytes), doing, error) &&
+           drain(reports, 0, REPORT_BLOCK_WORDS, error);
+}
+
+void reports_close(struct reports *reports)
+{
+    if (reports->mirror)
+        cuMemFreeHost(reports->mirror);
+    if (reports->block)
+        cuMemFree(reports->block);
+    if (reports->stream)
+        cuStreamDestroy(reports->stream);
+}
+
+struct pending_report *reports_take(struct reports *reports, int words, struct error *error)
+{
+    struct cuda_lane *compute = reports->compute;
+    if (words > REPORT_BLOCK_WORDS) {
+        error_format(error, STATUS_LIMIT, "a graph has too many narrowed outputs and checks");
+        return NULL;
+    }
+    bool full =
+        reports->count == MAX_PENDING_REPORTS || reports->words_taken + words > REPORT_BLOCK_WORDS;
+    if (full && !(lane_mark(compute, error) && lane_reach(compute, compute->marked, true, error) &&
+                  reports_collect(reports, error)))
+        return NULL;
+    struct pending_report *report = &reports->pending[reports->count++];
+    *report = (struct pending_report){compute->marked + 1, reports->words_taken, words, NULL};
+    reports->words_taken += words;
+    return report;
+}
+
+bool reports_collect(struct reports *reports, struct error *error)
+{
+    const struct pending_report *first = &reports->pending[reports->collected], *end = first;
+    while (end < reports->pending + reports->count && end->serial <= reports->compute->passed)
+        end++;
+    if (end == first)
+        return true;
+    reports->collected = (int)(end - reports->pending);
+    if (!drain(reports, first->first_word, end[-1].first_word + end[-1].words, error))
+        return false;
+    for (; first < end; first++)
+        if (first->destination)
+            memcpy(first->destination, reports->mirror + first->first_word,
+                   first->words * sizeof(int64_t));
+    if (reports->collected == reports->count)
+        reports->collected = reports->count = reports->words_taken = 0;
+    return true;
+}
