@@ -1,0 +1,5 @@
+add_subdirectory(lib)
+if(C32_SERVER)
+    add_subdirectory(cli)
+    add_subdirectory(examples)
+endif()

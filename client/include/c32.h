@@ -29,7 +29,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 
 const char *c32_version(void);
 
@@ -38,7 +37,7 @@ const char *c32_version(void);
 typedef enum {
     C32_OK = 0,
     C32_INVALID = 1,      /* a wrong program, shape, dtype or argument */
-    C32_NOT_FOUND = 2,    /* no such handle, name, job or device */
+    C32_NOT_FOUND = 2,    /* no such handle, name, job or device, or the lease has ended */
     C32_LIMIT = 3,        /* past a stated limit or a quota */
     C32_NO_MEMORY = 4,    /* on the device, or on either host */
     C32_UNSUPPORTED = 5,  /* not on this server, device or transport */
@@ -46,7 +45,7 @@ typedef enum {
     C32_CANCELLED = 7,    /* by a cancel or an interrupt */
     C32_TIMEOUT = 8,      /* the connection's timeout or a job's deadline passed */
     C32_UNAVAILABLE = 9,  /* no server, a lost connection, or a server that is stopping */
-    C32_RESTARTED = 10,   /* the server restarted or the lease ended: every handle is gone */
+    C32_RESTARTED = 10,   /* every handle is gone: make a new connection */
     C32_DEVICE_LOST = 11, /* the device failed for good */
     C32_IO = 12,
     C32_INTERNAL = 13
@@ -200,12 +199,14 @@ c32_status c32_connect(c32_conn *conn, const char *url);
  * folder beside the library, and then on PATH. */
 c32_status c32_connect_private(c32_conn *conn, const char *c32d);
 
-/* devices[].name, devices[].used_bytes and more. */
+/* In the terms of c32.proto: a ServerStatus, and lists of Op, Array and Job. */
 c32_status c32_server_status(c32_conn *conn, c32_info **status);
 c32_status c32_server_ops(c32_conn *conn, c32_info **ops);
 c32_status c32_server_names(c32_conn *conn, c32_info **arrays);
 c32_status c32_server_jobs(c32_conn *conn, c32_info **jobs);
 c32_status c32_server_cancel(c32_conn *conn, uint64_t job_id);
+/* Lowers each device's peak_bytes to what it holds now. */
+c32_status c32_server_reset_peak(c32_conn *conn);
 
 /* ---- Arrays ----
  * An array lives on a device, and never changes once it is written. Transfers of any size are cut
@@ -223,9 +224,11 @@ c32_status c32_array_write(c32_conn *conn, c32_array array, size_t offset, const
                            size_t size);
 /* The stored bits. For a scaled array, the values are these times 2^exponent. */
 c32_status c32_array_read(c32_conn *conn, c32_array array, size_t offset, void *data, size_t size);
-/* Either result may be NULL. The description adds the device, `scaled` and `exponent`. */
+/* Either result may be NULL. The description adds device, type.scaled and type.exponent. */
 c32_status c32_array_describe(c32_conn *conn, c32_array array, c32_type *type, c32_info **info);
 c32_status c32_array_free(c32_conn *conn, c32_array array);
+/* Frees it without waiting for the server. It may overtake a request that is still in flight. */
+void c32_array_release(c32_conn *conn, c32_array array);
 
 /* Names outlive the lease, and are how clients share. Binding replaces atomically. */
 c32_status c32_name_bind(c32_conn *conn, const char *name, c32_array array);
@@ -257,10 +260,16 @@ typedef struct c32_prepared c32_prepared;
 c32_status c32_prepare(c32_conn *conn, const c32_graph *graph, c32_prepared **prepared);
 void c32_prepared_free(c32_prepared *prepared);
 
-/* Makes a __global__ function of the CUDA source an op of this lease, under the function's name.
- * `parameters` declares each of its parameters: "in complex64, out float32, scalar int64". */
-c32_status c32_kernel_register(c32_conn *conn, const char *function, const char *parameters,
-                               const char *source);
+/* A __global__ function of your own. Bind it to an input k, and call it with launch(k, ...). */
+typedef struct {
+    uint64_t id;
+} c32_kernel;
+
+/* Compiles CUDA source on the server. The signature names the function, and gives the role and
+ * dtype of each parameter: "scale(in complex64, out complex64, scalar float32, scalar int64)". */
+c32_status c32_kernel_register(c32_conn *conn, const char *source, const char *signature,
+                               c32_kernel *kernel);
+c32_status c32_kernel_free(c32_conn *conn, c32_kernel kernel);
 
 /* ---- Requests ----
  * A request is a list of jobs, with their uploads and fetches, in one round trip. They run in
@@ -280,6 +289,8 @@ typedef struct c32_job c32_job; /* one run of a graph; its request owns it */
 c32_request *c32_request_new(c32_conn *conn);
 c32_job *c32_request_add(c32_request *request, const c32_graph *graph);
 c32_job *c32_request_add_prepared(c32_request *request, const c32_prepared *prepared);
+/* The server gives it up, with C32_TIMEOUT, this long after it arrives. */
+void c32_request_set_deadline(c32_request *request, int milliseconds);
 /* Sends it, and does not wait for the jobs. A request is sent once. */
 c32_status c32_request_send(c32_request *request);
 /* Sends it if need be. True once c32_request_wait has no more to wait for. */
@@ -298,7 +309,8 @@ void c32_job_bind(c32_job *job, const char *input, c32_array array);
 /* Also gives up the handle once the job starts, so that its memory may be reused. */
 void c32_job_consume(c32_job *job, const char *input, c32_array array);
 void c32_job_bind_name(c32_job *job, const char *input, const char *name);
-/* The data is read until the request has been waited for or freed. To explain, it may be NULL. */
+/* The data is read when the request is sent or, from shared memory, until it has finished.
+ * It may be NULL in a job that is only explained. */
 void c32_job_bind_data(c32_job *job, const char *input, const c32_type *type, const void *data);
 /* An output of an earlier job of the same request. */
 void c32_job_bind_output(c32_job *job, const char *input, const c32_job *earlier, size_t output);
@@ -307,6 +319,9 @@ void c32_job_bind_int(c32_job *job, const char *input, int64_t value);
 void c32_job_bind_real(c32_job *job, const char *input, double value);
 void c32_job_bind_complex(c32_job *job, const char *input, double real, double imag);
 void c32_job_bind_bool(c32_job *job, const char *input, bool value);
+/* An array that is just as weak. As the start of a carried value, it takes the result's dtype. */
+void c32_job_bind_weak(c32_job *job, const char *input, c32_array array);
+void c32_job_bind_kernel(c32_job *job, const char *input, c32_kernel kernel);
 
 /* Outputs, by position. Each comes back as a handle, unless one of these is called. */
 void c32_job_fetch(c32_job *job, size_t output);                   /* as data, of any size */
@@ -317,11 +332,13 @@ void c32_job_discard(c32_job *job, size_t output);                 /* computed, 
  * (which may be NULL) is true. An output with an input's name is carried to the next step, and
  * the input `iteration` counts the steps from 0. */
 void c32_job_repeat(c32_job *job, uint64_t count, const char *until);
-/* The server gives the job up this long after it arrives. */
-void c32_job_set_deadline(c32_job *job, int milliseconds);
+/* Makes the job one step of a stream. Carried outputs get the type of their input, so that the
+ * next step can bind them. `chunk` names the input that was cut along axis 0, whose length must
+ * then fit the graph's hop or decimation. It is NULL for the last step, which may be short. */
+void c32_job_step(c32_job *job, const char *chunk);
 
-/* Describes the job, and sends nothing else of its request: kernels, bytes_moved, peak_bytes,
- * text and the types of named values. `target` is "cuda", "cpu", or NULL for the server's. */
+/* Gives the job's Explanation (see c32.proto), and runs nothing. `target` is "cuda", which needs
+ * no GPU, "cpu", or NULL for the device that the job would go to. */
 c32_status c32_job_explain(c32_job *job, const char *target, bool with_source, c32_info **plan);
 
 /* After c32_request_wait. Pointers live as long as the request, and are NULL on failure. */
@@ -330,10 +347,9 @@ const c32_type *c32_job_type(const c32_job *job, size_t output);
 const void *c32_job_data(const c32_job *job, size_t output);
 /* The output's handle, which is the caller's to free from now on. Its id is 0 on failure. */
 c32_array c32_job_take(c32_job *job, size_t output);
-/* Warnings, the steps of a loop, and each output's overflow count and exponent. */
+/* Its Outcome: warnings, a loop's steps and met, outputs[].overflows, outputs[].type.exponent. */
 const c32_info *c32_job_report(c32_job *job);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

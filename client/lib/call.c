@@ -1,0 +1,313 @@
+#include "client/lib/call.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SLICE_MS = 50,     /* between looks at the interrupt and at a lost connection */
+    REDIAL_MS = 3000,  /* how long an unsent request waits for the connection to come back */
+    CONTROL_MS = 1000, /* how long a clean-up waits for its reply */
+    CONTROL_ROOM = 2,  /* requests in flight that are kept for control calls */
+};
+
+/* ---- Sending ---- */
+
+/* On a thread of NNG's. */
+static void on_reply(void *context)
+{
+    struct call *call = context;
+    c32_conn *conn = call->conn;
+    pthread_mutex_lock(&conn->mutex);
+    call->done = true;
+    conn->in_flight -= !call->control;
+    pthread_mutex_unlock(&conn->mutex);
+    pthread_cond_broadcast(&conn->answered);
+}
+
+static c32_status pack(const struct call *call, const struct outgoing *outgoing, nng_msg **frame)
+{
+    const c32_conn *conn = call->conn;
+    C32__V1__Request request =
+        MESSAGE(Request, request, .n_commands = outgoing->command_count,
+                .commands = outgoing->commands, .lease = conn->lease, .token = conn->token,
+                .tag = call->tag, .deadline_ms = outgoing->deadline_ms);
+    if (request.n_commands > conn->limits.commands)
+        return fail(C32_LIMIT, "the request has %zu commands, and the server takes %u",
+                    request.n_commands, conn->limits.commands);
+    size_t size = frame_head_bytes(&request.base);
+    for (size_t i = 0; i < outgoing->piece_count; i++)
+        size += outgoing->pieces[i].size;
+    /* The server would only drop the connection. */
+    if (size > conn->limits.frame_bytes)
+        return fail(C32_LIMIT, "the request has %zu bytes, and the server takes %" PRIu64, size,
+                    conn->limits.frame_bytes);
+    if (nng_msg_alloc(frame, size) != 0)
+        return fail_no_memory();
+    uint8_t *end = frame_pack(&request.base, nng_msg_body(*frame));
+    for (size_t i = 0; i < outgoing->piece_count; i++)
+        if (outgoing->pieces[i].size)
+            end = mempcpy(end, outgoing->pieces[i].data, outgoing->pieces[i].size);
+    return C32_OK;
+}
+
+/* With the mutex held. */
+static bool server_is_gone(const c32_conn *conn)
+{
+    return conn->lost_at_ms && (conn->daemon || clock_ms() - conn->lost_at_ms > REDIAL_MS);
+}
+
+static c32_status fail_disconnected(const c32_conn *conn)
+{
+    if (conn->daemon)
+        return fail(C32_UNAVAILABLE, "the private daemon stopped");
+    return fail(C32_UNAVAILABLE,
+                "lost the connection to %s: the server stopped or restarted, or the network failed",
+                conn->url);
+}
+
+/* Whether a wait that began then should go on. Without the mutex, since it runs the user's code. */
+static c32_status check_patience(const struct call *call, int64_t began_ms)
+{
+    const c32_conn *conn = call->conn;
+    if (call->timeout_ms > 0 && clock_ms() - began_ms >= call->timeout_ms)
+        return fail(C32_TIMEOUT, "no reply from %s in %d ms", conn->url, call->timeout_ms);
+    if (!call->control && conn->interrupted && conn->interrupted(conn->interrupt_context))
+        return fail(C32_CANCELLED, "interrupted");
+    return C32_OK;
+}
+
+static c32_status wait_for_room(struct call *call)
+{
+    c32_conn *conn = call->conn;
+    unsigned most = conn->limits.requests_in_flight;
+    most = most > CONTROL_ROOM ? most - CONTROL_ROOM : 1;
+    c32_status status = C32_OK;
+    for (int64_t began_ms = clock_ms(); !status;) {
+        pthread_mutex_lock(&conn->mutex);
+        if (conn->in_flight >= most)
+            conn_sleep(conn, &conn->answered, clock_ms() + SLICE_MS);
+        bool room = conn->in_flight < most, gone = server_is_gone(conn);
+        conn->in_flight += room;
+        pthread_mutex_unlock(&conn->mutex);
+        if (room)
+            break;
+        status = gone ? fail_disconnected(conn) : check_patience(call, began_ms);
+    }
+    return status;
+}
+
+static c32_status start(c32_conn *conn, const struct outgoing *outgoing, int timeout_ms,
+                        struct call **started)
+{
+    struct call *call = malloc(sizeof *call);
+    if (!call)
+        return fail_no_memory();
+    *call = (struct call){.conn = conn,
+                          .tag = ++conn->last_number,
+                          .control = outgoing->control,
+                          .timeout_ms = timeout_ms,
+                          .arena.limit = FRAME_ARENA_BYTES};
+    nng_msg *frame = NULL;
+    c32_status status = pack(call, outgoing, &frame);
+    if (!status && (nng_aio_alloc(&call->sending, NULL, NULL) ||
+                    nng_aio_alloc(&call->receiving, on_reply, call) ||
+                    nng_ctx_open(&call->context, conn->socket)))
+        status = fail_no_memory();
+    if (status || (!call->control && (status = wait_for_room(call)))) {
+        nng_msg_free(frame);
+        call_free(call);
+        return status;
+    }
+    /* REQ lets the receive be posted at once, which saves a hop between threads. */
+    nng_aio_set_msg(call->sending, frame);
+    nng_ctx_send(call->context, call->sending);
+    nng_ctx_recv(call->context, call->receiving);
+    *started = call;
+    return C32_OK;
+}
+
+c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct call **call)
+{
+    return conn_check(conn) ?: start(conn, outgoing, conn->timeout_ms, call);
+}
+
+/* ---- Receiving ---- */
+
+bool call_poll(struct call *call, int milliseconds)
+{
+    c32_conn *conn = call->conn;
+    int64_t until_ms = clock_ms() + milliseconds;
+    pthread_mutex_lock(&conn->mutex);
+    for (int64_t now; !call->done && !server_is_gone(conn) && (now = clock_ms()) < until_ms;)
+        conn_sleep(conn, &conn->answered, now + SLICE_MS < until_ms ? now + SLICE_MS : until_ms);
+    bool done = call->done, gone = server_is_gone(conn);
+    pthread_mutex_unlock(&conn->mutex);
+    if (gone && !done) {
+        nng_aio_cancel(call->receiving);
+        nng_aio_wait(call->receiving);
+    }
+    return done || gone;
+}
+
+static c32_status read_reply(struct call *call)
+{
+    if (nng_aio_result(call->receiving) != 0)
+        return fail_disconnected(call->conn);
+    nng_msg *frame = nng_aio_get_msg(call->receiving);
+    struct error error;
+    if (!call->reply &&
+        !frame_unpack(&call->arena, &c32__v1__reply__descriptor, nng_msg_body(frame),
+                      nng_msg_len(frame), &call->frame, &error))
+        return fail(C32_INTERNAL, "cannot read the server's reply: %s", error.text);
+    call->reply = (C32__V1__Reply *)call->frame.message;
+    c32_status status = (c32_status)call->reply->status;
+    return status ? fail(status, "%s", call->reply->error) : C32_OK;
+}
+
+c32_status call_wait(struct call *call)
+{
+    int slice_ms =
+        call->timeout_ms > 0 && call->timeout_ms < SLICE_MS ? call->timeout_ms : SLICE_MS;
+    for (int64_t began_ms = clock_ms(); !call_poll(call, slice_ms);) {
+        c32_status status = check_patience(call, began_ms);
+        if (status)
+            return status;
+    }
+    return read_reply(call);
+}
+
+bool call_has_result(const struct call *call, size_t index, C32__V1__Result__KindCase kind)
+{
+    const C32__V1__Reply *reply = call->reply;
+    bool found = reply && index < reply->n_results && reply->results[index]->kind_case == kind;
+    if (!found)
+        (void)fail_garbled();
+    return found;
+}
+
+const uint8_t *call_payload(const struct call *call, const C32__V1__Array *array, size_t size)
+{
+    const C32__V1__Span *span = array->data ? array->data : &MESSAGE(Span, span);
+    struct error error;
+    if (span->length == size && span_check(span, call->frame.payload_bytes, &error))
+        return call->frame.payload + span->offset;
+    (void)fail_garbled();
+    return NULL;
+}
+
+/* ---- Ending ---- */
+
+void call_free(struct call *call)
+{
+    if (!call)
+        return;
+    nng_aio_stop(call->receiving);
+    nng_aio_stop(call->sending);
+    if (call->context.id)
+        nng_ctx_close(call->context);
+    if (call->done && nng_aio_result(call->sending) != 0)
+        nng_msg_free(nng_aio_get_msg(call->sending));
+    if (call->done && nng_aio_result(call->receiving) == 0)
+        nng_msg_free(nng_aio_get_msg(call->receiving));
+    nng_aio_free(call->sending);
+    nng_aio_free(call->receiving);
+    arena_free(&call->arena);
+    free(call);
+}
+
+c32_status call_to_free(c32_conn *conn, uint64_t handle)
+{
+    return call_once(conn, &FREE_COMMAND(handle), NULL);
+}
+
+void call_to_drop(c32_conn *conn, uint64_t handle)
+{
+    if (!handle || conn_forked())
+        return;
+    struct error kept = *failure_last();
+    call_control(conn, &FREE_COMMAND(handle), CONTROL_MS, NULL);
+    *failure_last() = kept;
+}
+
+static void drop_handles(c32_conn *conn, const C32__V1__Result *result)
+{
+    if (result->kind_case == C32__V1__RESULT__KIND_HANDLE)
+        call_to_drop(conn, result->handle);
+    if (result->kind_case == C32__V1__RESULT__KIND_ARRAY)
+        call_to_drop(conn, result->array->handle);
+    if (result->kind_case == C32__V1__RESULT__KIND_OUTCOME)
+        for (size_t i = 0; i < result->outcome->n_outputs; i++)
+            call_to_drop(conn, result->outcome->outputs[i]->handle);
+}
+
+void call_abandon(struct call *call)
+{
+    if (!call || conn_forked())
+        return;
+    c32_conn *conn = call->conn;
+    if (!call_poll(call, 0)) {
+        pthread_mutex_lock(&conn->mutex);
+        call->next = conn->orphans;
+        conn->orphans = call;
+        if (!call->next) /* or else it is looking already */
+            pthread_cond_signal(&conn->keeper_needed);
+        pthread_mutex_unlock(&conn->mutex);
+        return;
+    }
+    if (!call->reply) {
+        struct error kept = *failure_last();
+        read_reply(call);
+        *failure_last() = kept;
+    }
+    for (size_t i = 0; call->reply && i < call->reply->n_results; i++)
+        drop_handles(conn, call->reply->results[i]);
+    call_free(call);
+}
+
+/* ---- Single commands ---- */
+
+static c32_status finish(struct call *call, struct call **kept)
+{
+    c32_status status = call_wait(call);
+    if (status && !call->control)
+        call_abandon(call);
+    else if (status || !kept)
+        call_free(call);
+    else
+        *kept = call;
+    return status;
+}
+
+c32_status call_once(c32_conn *conn, C32__V1__Command *command, struct call **kept)
+{
+    struct call *call;
+    struct outgoing outgoing = {.commands = &command, .command_count = 1};
+    return call_start(conn, &outgoing, &call) ?: finish(call, kept);
+}
+
+c32_status call_control(c32_conn *conn, C32__V1__Command *command, int timeout_ms,
+                        struct call **kept)
+{
+    struct call *call;
+    struct outgoing outgoing = {.commands = &command, .command_count = !!command, .control = true};
+    return start(conn, &outgoing, timeout_ms, &call) ?: finish(call, kept);
+}
+
+c32_status call_for_handle(c32_conn *conn, C32__V1__Command *command, uint64_t *handle)
+{
+    struct call *call;
+    c32_status status = call_once(conn, command, &call);
+    if (status)
+        return status;
+    *handle = RESULT(call, 0, HANDLE, handle);
+    call_free(call);
+    return *handle ? C32_OK : C32_INTERNAL;
+}
+
+c32_status call_cancel(const struct call *call)
+{
+    C32__V1__Cancel cancel =
+        MESSAGE(Cancel, cancel, .which_case = C32__V1__CANCEL__WHICH_TAG, .tag = call->tag);
+    return call_control(call->conn, &COMMAND(CANCEL, .cancel = &cancel), CONTROL_MS, NULL);
+}

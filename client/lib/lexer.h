@@ -1,0 +1,47 @@
+/* Cuts a program into Python's tokens. Only inside the guard of its arena. */
+#pragma once
+
+#include <stdint.h>
+
+#include "client/lib/place.h"
+#include "proto/arena.h"
+
+enum token_kind {
+    TOKEN_END,
+    TOKEN_BREAK, /* a semicolon, or a new line outside brackets */
+    TOKEN_NAME,
+    TOKEN_SYMBOL, /* an operator, a bracket or a reserved word */
+    TOKEN_INTEGER,
+    TOKEN_REAL,
+    TOKEN_IMAGINARY,
+    TOKEN_STRING, /* with its quotes */
+};
+
+struct token {
+    enum token_kind kind;
+    const char *start;
+    int length;
+    int64_t integer;
+    double real;
+};
+
+/* Copy it to look ahead. */
+struct lexer {
+    struct arena *arena;
+    const char *text;
+    struct token token;
+    int open_brackets;
+};
+
+/* At the first token. The text must live as long as any place in it. */
+struct lexer lexer_start(struct arena *arena, const char *text);
+void lexer_advance(struct lexer *lexer);
+bool lexer_is(const struct lexer *lexer, const char *symbol);
+/* Steps over the symbol, if it is the current token. */
+bool lexer_accept(struct lexer *lexer, const char *symbol);
+struct place lexer_place(const struct lexer *lexer);
+
+PRINTF_LIKE(3)
+_Noreturn void lexer_fail(const struct lexer *lexer, const char *at, const char *format, ...);
+/* "expected <wanted>, found <the current token>" */
+_Noreturn void lexer_expected(const struct lexer *lexer, const char *wanted);

@@ -1,0 +1,151 @@
+/* Parses a program's statements. */
+#include <string.h>
+
+#include "client/lib/expression.h"
+
+/* The left side of one `=`. */
+struct target {
+    struct place place;
+    LIST(const char *) names;
+    bool unpacks;
+};
+
+struct statement {
+    c32_value value;
+    struct target target; /* the first; it has no names if nothing is assigned */
+};
+
+/* Steps over `a =`, `a, b =` or `(a, b) =`, if that is what comes next. */
+static bool parse_target(struct parser *parser, struct target *target)
+{
+    struct parser ahead = *parser;
+    struct lexer *lexer = &ahead.lexer;
+    *target = (struct target){.place = lexer_place(lexer)};
+    const char *closing = lexer_accept(lexer, "(") ? ")" : lexer_accept(lexer, "[") ? "]" : NULL;
+    target->unpacks = closing && *closing == ']';
+    while (lexer->token.kind == TOKEN_NAME) {
+        list_push(lexer->arena, &target->names, parse_name(&ahead));
+        if (!lexer_accept(lexer, ","))
+            break;
+        target->unpacks = true;
+    }
+    if (!target->names.count || (closing && !lexer_accept(lexer, closing)) ||
+        !lexer_accept(lexer, "="))
+        return false;
+    *parser = ahead;
+    return true;
+}
+
+static void assign(struct parser *parser, const struct target *target, c32_value value)
+{
+    size_t count = 0;
+    const c32_value *items = target->unpacks ? graph_items(parser->graph, value, &count) : NULL;
+    if (items && count != (size_t)target->names.count)
+        lexer_fail(&parser->lexer, target->place.at, "%d names cannot take %zu values",
+                   target->names.count, count);
+    for (int i = 0; i < target->names.count; i++)
+        graph_assign(parser->graph, target->names.items[i],
+                     items             ? items[i]
+                     : target->unpacks ? graph_item(parser->graph, target->place, value, i)
+                                       : value);
+}
+
+static bool parse_augmented(struct parser *parser, struct statement *statement)
+{
+    struct lexer *lexer = &parser->lexer, ahead = *lexer;
+    lexer_advance(&ahead);
+    const char *op = lexer->token.kind == TOKEN_NAME ? augmented_op(&ahead) : NULL;
+    if (!op)
+        return false;
+    struct target *target = &statement->target;
+    target->place = lexer_place(lexer);
+    list_push(lexer->arena, &target->names, parse_name(parser));
+    lexer_advance(lexer);
+    c32_value operands[2];
+    operands[0] = resolve_name(parser, target->place, target->names.items[0]);
+    operands[1] = parse_expressions(parser);
+    statement->value = graph_op(parser->graph, lexer_place(&ahead), op, operands, 2);
+    assign(parser, target, statement->value);
+    return true;
+}
+
+static struct statement parse_statement(struct parser *parser)
+{
+    struct statement statement = {0};
+    if (parse_augmented(parser, &statement))
+        return statement;
+    LIST(struct target) targets = {0};
+    for (struct target target; parse_target(parser, &target);)
+        list_push(parser->lexer.arena, &targets, target);
+    statement.value = parse_expressions(parser);
+    for (int i = 0; i < targets.count; i++)
+        assign(parser, &targets.items[i], statement.value);
+    if (targets.count)
+        statement.target = targets.items[0];
+    return statement;
+}
+
+/* Gives the last statement. */
+static struct statement parse_program(c32_graph *graph, const char *program)
+{
+    struct arena *arena = &graph->sticky.arena;
+    if (!program)
+        arena_fail(arena, STATUS_INVALID, "the program is NULL");
+    const char *text = arena_copy(arena, program, strlen(program) + 1);
+    struct parser parser = {.graph = graph, .lexer = lexer_start(arena, text)};
+    struct lexer *lexer = &parser.lexer;
+    struct statement last = {0};
+    while (lexer->token.kind != TOKEN_END) {
+        if (lexer->token.kind != TOKEN_BREAK)
+            last = parse_statement(&parser);
+        if (lexer_is(lexer, "=") || augmented_op(lexer))
+            lexer_fail(lexer, lexer->token.start,
+                       "only a name can be assigned: arrays never change, so use where()");
+        if (lexer->token.kind != TOKEN_BREAK && lexer->token.kind != TOKEN_END)
+            lexer_expected(lexer, "an operator or the end of the statement");
+        lexer_advance(lexer);
+    }
+    if (!last.value.id)
+        arena_fail(arena, STATUS_INVALID, "the program is empty");
+    return last;
+}
+
+static void output_statement(c32_graph *graph, const struct statement *last)
+{
+    for (int i = 0; i < last->target.names.count; i++) {
+        const char *name = last->target.names.items[i];
+        graph_output(graph, name, graph_symbol(graph, name)->assigned);
+    }
+    if (last->target.names.count)
+        return;
+
+    /* A value goes by the name of a variable that holds it, if there is one. */
+    const char **names = arena_new(&graph->sticky.arena, const char *, graph->values.count + 1);
+    for (int i = graph->variables.count; i--;)
+        names[graph->variables.items[i]->assigned.id] = graph->variables.items[i]->name;
+    size_t count = 1;
+    const c32_value *items = graph_items(graph, last->value, &count);
+    for (size_t i = 0; i < count; i++) {
+        c32_value value = items ? items[i] : last->value;
+        const char *name = names[value.id];
+        if (!name)
+            name = items ? arena_format(&graph->sticky.arena, "result%zu", i) : "result";
+        graph_output(graph, name, value);
+    }
+}
+
+c32_value c32_parse(c32_graph *graph, const char *program)
+{
+    GRAPH_GUARD(graph, (c32_value){0});
+    return parse_program(graph, program).value;
+}
+
+c32_graph *c32_graph_parse(const char *program)
+{
+    c32_graph *volatile graph = c32_graph_new();
+    GRAPH_GUARD(graph, graph);
+    struct statement last = parse_program(graph, program);
+    output_statement(graph, &last);
+    graph->default_outputs = true;
+    return graph;
+}

@@ -1,0 +1,73 @@
+/* The commands that concern the server as a whole, and its names. */
+#include "client/lib/call.h"
+#include "client/lib/info.h"
+
+static c32_status ask(c32_conn *conn, C32__V1__Command *command, C32__V1__Result__KindCase kind,
+                      const char *list, c32_info **info)
+{
+    *info = NULL;
+    struct call *call;
+    c32_status status = call_once(conn, command, &call);
+    if (status)
+        return status;
+    /* Every message of the oneof is at the same place. */
+    status = info_from_message(call_has_result(call, 0, kind) ? call->reply->results[0]->ops : NULL,
+                               list, info);
+    call_free(call);
+    return status;
+}
+
+c32_status c32_server_status(c32_conn *conn, c32_info **status)
+{
+    return ask(conn, &COMMAND(STATUS, .status = &MESSAGE(GetStatus, get_status)),
+               C32__V1__RESULT__KIND_STATUS, NULL, status);
+}
+
+c32_status c32_server_reset_peak(c32_conn *conn)
+{
+    C32__V1__GetStatus reset = MESSAGE(GetStatus, get_status, .reset_peak = true);
+    return call_once(conn, &COMMAND(STATUS, .status = &reset), NULL);
+}
+
+c32_status c32_server_ops(c32_conn *conn, c32_info **ops)
+{
+    return ask(conn, &COMMAND(OPS, .ops = &MESSAGE(Nothing, nothing)), C32__V1__RESULT__KIND_OPS,
+               "ops", ops);
+}
+
+c32_status c32_server_names(c32_conn *conn, c32_info **arrays)
+{
+    return ask(conn, &COMMAND(LIST, .list = &MESSAGE(List, list)), C32__V1__RESULT__KIND_ARRAYS,
+               "arrays", arrays);
+}
+
+c32_status c32_server_jobs(c32_conn *conn, c32_info **jobs)
+{
+    return ask(conn, &COMMAND(JOBS, .jobs = &MESSAGE(Jobs, jobs)), C32__V1__RESULT__KIND_JOBS,
+               "jobs", jobs);
+}
+
+c32_status c32_server_cancel(c32_conn *conn, uint64_t job_id)
+{
+    C32__V1__Cancel cancel =
+        MESSAGE(Cancel, cancel, .which_case = C32__V1__CANCEL__WHICH_JOB, .job = job_id);
+    return call_once(conn, &COMMAND(CANCEL, .cancel = &cancel), NULL);
+}
+
+c32_status c32_name_bind(c32_conn *conn, const char *name, c32_array array)
+{
+    C32__V1__Bind bind = MESSAGE(Bind, bind, .name = (char *)name, .array = &BY_HANDLE(array.id));
+    return call_once(conn, &COMMAND(BIND, .bind = &bind), NULL);
+}
+
+c32_status c32_name_remove(c32_conn *conn, const char *name)
+{
+    C32__V1__Remove remove = MESSAGE(Remove, remove, .name = (char *)name);
+    return call_once(conn, &COMMAND(REMOVE, .remove = &remove), NULL);
+}
+
+c32_status c32_name_save(c32_conn *conn, const char *name)
+{
+    C32__V1__Save save = MESSAGE(Save, save, .name = (char *)name);
+    return call_once(conn, &COMMAND(SAVE, .save = &save), NULL);
+}
