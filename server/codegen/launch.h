@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/codegen/recipe.h"
+#include "server/plan/arithmetic.h"
 
 /* Appends a launch of one thread in one block, with no parameters yet. */
 struct launch *launch_add(struct arena *arena, struct recipe *recipe, const char *function);
@@ -21,25 +22,4 @@ struct address recipe_constant(struct arena *arena, struct recipe *recipe, const
 static inline struct address buffer_address(int buffer)
 {
     return (struct address){.space = ADDRESS_BUFFER, .index = buffer};
-}
-
-static inline int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
-/* The least power of two that is n or more. */
-static inline int64_t power_of_two(int64_t n)
-{
-    return n > 1 ? INT64_C(2) << (63 - __builtin_clzll((uint64_t)n - 1)) : 1;
-}
-
-static inline int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t most(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
 }

@@ -135,6 +135,7 @@ static struct node *adapt_value(struct planner *planner, const struct value *val
         return adapt_fft(planner, value, adapted[value->operands[0]->id]);
 
     struct node *node = add_node(planner, *value);
+    node->origin = value;
     for (int i = 0; i < value->operand_count; i++) {
         struct node *operand = adapted[value->operands[i]->id];
         if (value->primitive == PRIM_CALL)

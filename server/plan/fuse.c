@@ -273,8 +273,10 @@ static struct step library_step(struct planner *planner, const struct node *node
         step.product.output = node->buffer;
     } else {
         step.call = (struct routine_call){.call = node->value.call};
-        for (int i = 0; i < node->value.operand_count; i++)
+        for (int i = 0; i < node->value.operand_count; i++) {
             list_push(planner->arena, &step.call.operands, operand_of(node, i)->buffer);
+            list_push(planner->arena, &step.call.shapes, &node->origin->operands[i]->shape);
+        }
     }
     return step;
 }

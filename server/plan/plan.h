@@ -63,6 +63,8 @@ struct routine_call {
     const struct call *call;
     LIST(int) operands; /* buffers, which it leaves alone */
     LIST(int) results;
+    /* Of the operands. A buffer may have another shape of as many elements. */
+    LIST(const struct shape *) shapes;
 };
 
 struct step {

@@ -19,6 +19,7 @@ struct link {
 /* The planner's own copy of a value, with what it has decided about it. */
 struct node {
     struct value value; /* first, so that operands can point to nodes */
+    const struct value *origin; /* in the program; NULL for a node that the planner added */
     int uses;
 
     /* A stored node has a buffer, and ends the expressions that use it. Its store is dropped if

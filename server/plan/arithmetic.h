@@ -1,0 +1,25 @@
+/* Sums on extents and counts. */
+#pragma once
+
+#include <stdint.h>
+
+static inline int64_t divide_up(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+/* The least power of two that is n or more. */
+static inline int64_t power_of_two(int64_t n)
+{
+    return n > 1 ? INT64_C(2) << (63 - __builtin_clzll((uint64_t)n - 1)) : 1;
+}
+
+static inline int64_t least(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t most(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
