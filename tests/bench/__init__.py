@@ -1,0 +1,1 @@
+"""The benchmark. Run it as `python3 tests/bench --help`."""

@@ -1,0 +1,99 @@
+"""What c32 and its peers have in common: being checked against NumPy, and being timed."""
+
+import math
+import statistics
+import time
+
+import numpy as np
+
+from support import rel_error
+
+# By the result's dtype. Rounding one value to complex32 may already cost 2^-11.
+TOLERANCE = {
+    "complex32": 5e-4,
+    "complex64": 1e-5,
+    "float32": 1e-5,
+    "complex128": 1e-13,
+    "float64": 1e-13,
+}
+FUNCTIONS = "abs conj exp log mean reshape sin sqrt sum swapaxes".split()
+TRANSFORMS = "fft ifft fft2 ifft2".split()
+
+
+def namespace(library, transforms):
+    """The names that programs use, from a module like numpy and one like numpy.fft."""
+    functions = {name: getattr(library, name) for name in FUNCTIONS}
+    return functions | {name: getattr(transforms, name) for name in TRANSFORMS}
+
+
+def as_function(program, parameters, names):
+    return eval(f"lambda {', '.join(parameters)}: {program}", dict(names))
+
+
+def reference(program, inputs):
+    return as_function(program, inputs, namespace(np, np.fft))(*inputs.values())
+
+
+def spread(size, count):
+    """About `count` positions, an odd step apart, that end with the last."""
+    step = max(1, size // max(1, count - 1) - 1) | 1 if count > 1 else size
+    return slice((size - 1) % step, size, step)
+
+
+def median_us(run_round, rounds, runs):
+    """run_round(n) makes n runs, and then waits for them."""
+    run_round(min(runs, 3))
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        run_round(runs)
+        times.append((time.perf_counter() - start) / runs)
+    return statistics.median(times) * 1e6
+
+
+class Contender:
+    """A subclass gives:
+
+    random(dtype, shape, seed)  complex normal times 0.25, or real uniform, made on the device
+    evaluate(workload, dtype, inputs)  the result, on the device
+    evaluate_wide(program, inputs)  the same for any program, with the inputs in double precision
+    fetch(array, index)  a slice, as a NumPy array
+    time(workload, dtype, rounds, runs)  microseconds for a run
+    """
+
+    def inputs(self, workload, dtype):
+        types = workload.inputs(dtype).items()
+        return {name: self.random(*kind, seed) for seed, (name, kind) in enumerate(types)}
+
+    def error(self, workload, dtype):
+        """The relative L2 error of the result, against NumPy in double precision."""
+        inputs = self.inputs(workload, dtype)
+        result = self.evaluate(workload, dtype, inputs)
+        if workload.partial:
+            return self._error_by_blocks(workload, inputs, result)
+        picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
+        got = self._sample(result, workload.result, picks)
+        return rel_error(got, self._expected(workload, inputs, picks))
+
+    def _error_by_blocks(self, workload, inputs, result):
+        """NumPy checks two of the blocks' results, and combines them all."""
+        blocks = math.gcd(workload.sizes["n"], 1024)
+        length = workload.sizes["n"] // blocks
+        partials = self.fetch(
+            self.evaluate_wide(workload.partial.format(blocks=blocks), inputs), ()
+        )
+        for block in (0, blocks - 1):
+            picks = {"n": slice(block * length, (block + 1) * length)}
+            error = rel_error(partials[block], self._expected(workload, inputs, picks))
+            if not error < TOLERANCE["complex64"]:
+                return error
+        whole = getattr(np, workload.partial.partition("(")[0])(partials, axis=0)
+        return rel_error(self.fetch(result, ()), whole)
+
+    def _sample(self, array, labels, picks):
+        values = self.fetch(array, tuple(picks.get(label, slice(None)) for label in labels))
+        return values.astype(np.promote_types(values.dtype, np.float64))
+
+    def _expected(self, workload, inputs, picks):
+        samples = {name: self._sample(x, workload.axes[name], picks) for name, x in inputs.items()}
+        return reference(workload.program, samples)

@@ -1,0 +1,270 @@
+"""The libraries that c32 is timed beside. Each is imported only in a process of its own."""
+
+import functools
+import importlib.util
+import multiprocessing
+import os
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from support import widen
+from support.settings import CACHE
+
+from .contender import Contender, as_function, median_us, namespace
+from .workloads import DTYPES, REAL_OF
+
+
+class Peer(Contender):
+    """A library with NumPy's interface. Subclasses set `xp` and `names`, and override."""
+
+    dtypes = DTYPES[1:]
+    process_per_dtype = False  # for those that are slow to compile
+
+    def __init__(self):
+        self.functions = {}
+
+    def compile(self, function):
+        return function
+
+    def wait(self, result):
+        pass
+
+    def release(self):
+        """Gives cached device memory back to the others."""
+
+    def to_host(self, array):
+        return np.asarray(array)
+
+    def wide(self, array):
+        return array.astype(np.promote_types(array.dtype, np.float64))
+
+    def random(self, dtype, shape, seed):
+        rng = self.xp.random.default_rng(seed)
+        if dtype not in REAL_OF:
+            return rng.random(shape, dtype=dtype)
+        parts = rng.standard_normal((*shape, 2), dtype=REAL_OF[dtype])
+        parts *= 0.25 * 0.5**0.5
+        return parts.view(dtype).reshape(shape)
+
+    def function(self, workload, dtype):
+        key = workload.name, dtype
+        if key not in self.functions:
+            plain = as_function(workload.program, workload.axes, self.names)
+            self.functions[key] = self.compile(plain)
+        return self.functions[key]
+
+    def evaluate(self, workload, dtype, inputs):
+        return self.function(workload, dtype)(*inputs.values())
+
+    def evaluate_wide(self, program, inputs):
+        return as_function(program, inputs, self.names)(*map(self.wide, inputs.values()))
+
+    def fetch(self, array, index):
+        return widen(self.to_host(array[index]))
+
+    def time(self, workload, dtype, rounds, runs):
+        function, arrays = self.function(workload, dtype), self.inputs(workload, dtype).values()
+
+        def run_round(count):
+            for _ in range(count - 1):
+                function(*arrays)
+            self.wait(function(*arrays))
+
+        return median_us(run_round, rounds, runs)
+
+
+class NumPy(Peer):
+    package, xp, names = "numpy", np, namespace(np, np.fft)
+
+
+class SciPy(NumPy):
+    package = "scipy"
+
+    def __init__(self):
+        super().__init__()
+        import scipy.fft
+
+        self.names = {
+            name: functools.partial(function, workers=-1) if "fft" in name else function
+            for name, function in namespace(np, scipy.fft).items()
+        }
+
+    def function(self, workload, dtype):
+        if "fft" not in workload.program:
+            raise NotImplementedError("the same as NumPy")
+        return super().function(workload, dtype)
+
+
+class Numexpr(NumPy):
+    package = "numexpr"
+
+    def function(self, workload, dtype):
+        import numexpr
+
+        return lambda *arrays: numexpr.evaluate(workload.program, dict(zip(workload.axes, arrays)))
+
+
+class CuPy(Peer):
+    package = "cupy"
+
+    def __init__(self):
+        super().__init__()
+        import cupy
+
+        self.xp, self.names = cupy, namespace(cupy, cupy.fft)
+
+    def wait(self, result):
+        self.xp.cuda.runtime.deviceSynchronize()
+
+    def release(self):
+        self.xp.fft.config.get_plan_cache().clear()
+        self.xp.get_default_memory_pool().free_all_blocks()
+
+    def to_host(self, array):
+        return array.get()
+
+
+class CuPyFuse(CuPy):
+    def compile(self, function):
+        return self.xp.fuse(kernel_name="fused")(function)
+
+
+class Torch(Peer):
+    package, dtypes = "torch", DTYPES
+
+    def __init__(self):
+        super().__init__()
+        import torch
+
+        self.torch = torch
+        self.names = namespace(torch, torch.fft) | {
+            "sum": lambda x, axis=None: torch.sum(x, dim=axis),
+            "mean": lambda x, axis=None: torch.mean(x, dim=axis),
+            "fft": lambda x, axis=-1: torch.fft.fft(x, dim=axis),
+            "ifft": lambda x, axis=-1: torch.fft.ifft(x, dim=axis),
+        }
+
+    def wait(self, result):
+        self.torch.cuda.synchronize()
+
+    def release(self):
+        self.torch.cuda.empty_cache()
+
+    def to_host(self, array):
+        return self.wide(array).resolve_conj().cpu().numpy()
+
+    def wide(self, array):
+        return array.to(self.torch.complex128 if array.is_complex() else self.torch.float64)
+
+    def random(self, dtype, shape, seed):
+        torch = self.torch
+        torch.manual_seed(seed)
+        if dtype not in REAL_OF:
+            return torch.rand(shape, dtype=getattr(torch, dtype), device="cuda")
+        parts = torch.randn((*shape, 2), dtype=getattr(torch, REAL_OF[dtype]), device="cuda")
+        return torch.view_as_complex(parts.mul_(0.25 * 0.5**0.5))
+
+
+class TorchCompile(Torch):
+    process_per_dtype = True
+
+    def compile(self, function):
+        # Dynamo counts all of our programs as one function, and past its limit would run eagerly.
+        self.torch._dynamo.config.recompile_limit = 256
+        return self.torch.compile(function, dynamic=False)
+
+
+class TorchWidened(Torch):
+    """complex32 in and out, and complex64 between."""
+
+    dtypes = DTYPES[:1]
+
+    def compile(self, function):
+        def widened(*arrays):
+            result = function(*(x.cfloat() if x.is_complex() else x.float() for x in arrays))
+            return result.chalf() if result.is_complex() else result
+
+        return widened
+
+
+class Jax(Peer):
+    package, process_per_dtype = "jax", True
+
+    def __init__(self):
+        super().__init__()
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+        jax.config.update("jax_default_matmul_precision", "highest")
+        jax.config.update("jax_compilation_cache_dir", str(CACHE / "jax"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        self.jax, self.names = jax, namespace(jax.numpy, jax.numpy.fft)
+
+    def compile(self, function):
+        return self.jax.jit(function)
+
+    def wait(self, result):
+        result.block_until_ready()
+
+    def random(self, dtype, shape, seed):
+        random = self.jax.random
+        if dtype not in REAL_OF:
+            return random.uniform(random.key(seed), shape, dtype)
+        return random.normal(random.key(seed), shape, dtype) * 0.25
+
+    def fetch(self, array, index):
+        return np.asarray(self.jax.jit(lambda x: x[index])(array))
+
+
+CPU_PEERS = {"numpy": NumPy, "scipy": SciPy, "numexpr": Numexpr}
+GPU_PEERS = {
+    "cupy": CuPy,
+    "cupy.fuse": CuPyFuse,
+    "torch": Torch,
+    "torch.compile": TorchCompile,
+    "widened": TorchWidened,
+    "jax": Jax,
+}
+PEERS = CPU_PEERS | GPU_PEERS
+
+
+def installed(on_gpu):
+    peers = GPU_PEERS if on_gpu else CPU_PEERS
+    return [name for name, peer in peers.items() if importlib.util.find_spec(peer.package)]
+
+
+@functools.cache
+def _instance(name):
+    warnings.simplefilter("ignore")
+    return PEERS[name]()
+
+
+def _call(name, method, *arguments):
+    """Runs in the peer's process. Much of the suite is beyond some peers: then this says why."""
+    try:
+        peer = _instance(name)
+        try:
+            return getattr(peer, method)(*arguments)
+        finally:
+            peer.release()
+    except Exception as error:
+        return f"{type(error).__name__}: {str(error).strip()[:200]}"
+
+
+class PeerProcesses:
+    def __init__(self):
+        self._processes = {}
+
+    def submit(self, name, method, workload, dtype, *arguments):
+        """A future of a number, or of the reason why there is none."""
+        key = name, dtype if PEERS[name].process_per_dtype else None
+        if key not in self._processes:
+            self._processes[key] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        return self._processes[key].submit(_call, name, method, workload, dtype, *arguments)
+
+    def close(self):
+        for process in self._processes.values():
+            process.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,49 @@
+"""The benchmark runs, and its check of a result can fail."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from support import DEVICE, ROOT
+
+from .contender import TOLERANCE
+from .peers import NumPy
+from .workloads import GROUPS, SUITE
+
+
+def bench(tmp_path, *options):
+    command = [sys.executable, ROOT / "tests/bench", "--device", DEVICE, *options]
+    subprocess.run([*command, "--rounds=1", "--runs=1", "--json", tmp_path / "out"], check=True)
+    return json.loads((tmp_path / "out").read_text())
+
+
+def test_every_row_runs_beside_a_peer(tmp_path):
+    options = "--rows=suite,lengths", "--shrink=16384", "--dtypes=complex64", "--peers=numpy"
+    cells = bench(tmp_path, *options)["cells"]
+    assert len(cells) == sum(map(len, GROUPS.values()))
+    assert all(cell["us"] > 0 and cell["fastest_peer"] == "numpy" for cell in cells)
+
+
+@pytest.mark.full
+def test_service_figures(tmp_path):
+    figures = bench(tmp_path, "--rows=service,first-run,memory")["figures"]
+    assert len(figures) == 12 and all(figure["value"] >= 0 for figure in figures)
+
+
+class Faulty(NumPy):
+    """Misreads the last element of each input."""
+
+    def evaluate(self, workload, dtype, inputs):
+        damaged = {name: x.copy() for name, x in inputs.items()}
+        for x in damaged.values():
+            x.flat[-1] += 1
+        return super().evaluate(workload, dtype, damaged)
+
+
+@pytest.mark.parametrize("workload", SUITE, ids=lambda workload: workload.name)
+def test_a_wrong_result_is_noticed(workload):
+    small, tolerance = workload.shrunk(4096), TOLERANCE["complex64"]
+    assert NumPy().error(small, "complex64") < tolerance
+    assert not Faulty().error(small, "complex64") < tolerance

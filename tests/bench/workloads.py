@@ -1,0 +1,191 @@
+"""What is timed, and the targets."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+DTYPES = ("complex32", "complex64", "complex128")
+REAL_OF = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
+BYTES = {"float16": 2, "float32": 4, "float64": 8, "complex32": 4, "complex64": 8, "complex128": 16}
+N = 1 << 26
+
+# The card on which targets in microseconds were set. On another, their ratio to a peer holds.
+REFERENCE_CARD = "H100 80GB HBM3"
+
+
+@dataclass(frozen=True)
+class Target:
+    ratio: float  # to the time of the fastest peer
+    reference_us: float | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A program, in the syntax that c32 and Python share.
+
+    `axes` labels the axes of each input and of the result, as einsum does. An input named w is
+    real. The result is independent along the `sampled` axes, so a few positions of those can be
+    checked alone. A result that depends on all of the data gives `partial` instead: the same sum
+    or mean, for each of {blocks} blocks along the first axis.
+    """
+
+    name: str
+    program: str
+    axes: dict
+    result: str
+    sizes: dict
+    targets: dict
+    sampled: dict = field(default_factory=dict)
+    partial: str | None = None
+    real_result: bool = False
+    shrinks: str = "n"  # the axes that --shrink shortens
+    memory_bound: bool = True
+
+    def shape(self, labels):
+        return tuple(self.sizes[label] for label in labels)
+
+    def inputs(self, dtype):
+        """(dtype, shape) by name."""
+        return {
+            name: (REAL_OF[dtype] if name == "w" else dtype, self.shape(labels))
+            for name, labels in self.axes.items()
+        }
+
+    def result_dtype(self, dtype):
+        if not self.real_result:
+            return dtype
+        return "float64" if dtype == "complex128" else "float32"
+
+    def least_bytes(self, dtype):
+        arrays = [*self.inputs(dtype).values(), (self.result_dtype(dtype), self.shape(self.result))]
+        return sum(BYTES[kind] * math.prod(shape) for kind, shape in arrays)
+
+    def shrunk(self, factor):
+        """With 1/factor of the data."""
+        each = factor ** (1 / sum(label in self.shrinks for label in self.axes["a"]))
+        sizes = {label: max(1, round(self.sizes[label] / each)) for label in self.shrinks}
+        return replace(self, sizes=self.sizes | sizes)
+
+
+def measured(*cells):
+    """For each dtype: the fastest peer's microseconds on the reference card, and the target."""
+    return {dtype: Target(goal / peer, goal) for dtype, (peer, goal) in zip(DTYPES, cells)}
+
+
+def pointwise(name, program, inputs, targets):
+    axes = dict.fromkeys(inputs, "n")
+    return Workload(name, program, axes, "n", {"n": N}, targets, {"n": 4096})
+
+
+def fft(name, length, targets):
+    sizes = {"n": N // length, "k": length}
+    return Workload(name, "fft(a)", {"a": "nk"}, "nk", sizes, targets, {"n": 3})
+
+
+def pulse(name, length, targets):
+    axes, sizes = {"a": "nk", "h": "k"}, {"n": N // length, "k": length}
+    return Workload(name, "ifft(fft(a) * h)", axes, "nk", sizes, targets, {"n": 3})
+
+
+SUITE = [
+    pointwise("fma", "a*b + c", "abc", measured((526, 360), (684, 700), (1363, 1400))),
+    pointwise(
+        "chain",
+        "a * exp(0.5j * abs(a)**2) * conj(b) / (b + 4)",
+        "ab",
+        measured((2050, 380), (619, 590), (1208, 1150)),
+    ),
+    pointwise(
+        "special", "sin(a) + sqrt(a) * log(a)", "a", measured((1384, 650), (784, 780), (1473, 1470))
+    ),
+    Workload(
+        "vdot",
+        "sum(conj(a) * b)",
+        {"a": "n", "b": "n"},
+        "",
+        {"n": N},
+        measured((540, 185), (346, 355), (684, 700)),
+        partial="sum(reshape(conj(a) * b, ({blocks}, -1)), axis=1)",
+    ),
+    Workload(
+        "colpower",
+        "mean(abs(a)**2, axis=0)",
+        {"a": "nk"},
+        "k",
+        {"n": 16384, "k": 4096},
+        measured((404, 100), (186, 185), (370, 370)),
+        {"k": 8},
+        real_result=True,
+    ),
+    Workload(
+        "transpose",
+        "a + conj(b.T)",
+        {"a": "ij", "b": "ji"},
+        "ij",
+        {"i": 8192, "j": 8192},
+        measured((756, 295), (551, 555), (1083, 1100)),
+        {"i": 128, "j": 128},
+        shrinks="ij",
+    ),
+    fft("fft", 4096, measured((183, 195), (360, 365), (717, 725))),
+    pulse("pulse", 4096, measured((785, 310), (1440, 385), (2850, 950))),
+    Workload(
+        "welch",
+        "mean(abs(fft(a * w))**2, axis=0)",
+        {"a": "nk", "w": "k"},
+        "k",
+        {"n": 65536, "k": 1024},
+        measured((1006, 165), (924, 220), (2005, 480)),
+        partial="mean(reshape(abs(fft(a * w))**2, ({blocks}, -1, 1024)), axis=1)",
+        real_result=True,
+    ),
+    Workload(
+        "propagate",
+        "ifft2(fft2(a) * h)",
+        {"a": "nij", "h": "ij"},
+        "nij",
+        {"n": 64, "i": 1024, "j": 1024},
+        measured((2850, 1000), (2264, 1150), (4689, 2400)),
+        {"n": 1},
+    ),
+    Workload(
+        "matmul",
+        "a @ b",
+        {"a": "ik", "b": "kj"},
+        "ij",
+        {"i": 4096, "j": 4096, "k": 4096},
+        measured((10390, 900), (10301, 10400), (8877, 9900)),
+        {"i": 32, "j": 32},
+        shrinks="ijk",
+        memory_bound=False,
+    ),
+    Workload(
+        "correlate",
+        "a @ conj(swapaxes(a, 1, 2))",
+        {"a": "nik"},
+        "nii",
+        {"n": 256, "i": 128, "k": 2048},
+        measured((1576, 450), (1260, 1270), (1204, 1220)),
+        {"n": 1},
+    ),
+]
+
+TWICE_AS_FAST = {"complex64": Target(0.5)}
+LENGTHS = [
+    *(pulse(f"pulse-{n}", n, TWICE_AS_FAST) for n in (256, 1000, 1536, 4000, 8192)),
+    Workload(
+        "pulse-axis0",
+        "ifft(fft(a, axis=0) * h[:, None], axis=0)",
+        {"a": "kn", "h": "k"},
+        "kn",
+        {"k": 512, "n": N // 512},
+        TWICE_AS_FAST,
+        {"n": 16},
+    ),
+    # The peers call cuFFT.
+    *(
+        fft(f"fft-{n}", n, {"complex64": Target(1.05)})
+        for n in (16, 60, 256, 343, 1000, 1536, 4000, 4099, 8192, 1 << 16, 1 << 20)
+    ),
+]
+
+GROUPS = {"suite": SUITE, "lengths": LENGTHS}
