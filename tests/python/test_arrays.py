@@ -1,0 +1,187 @@
+"""Lazy arrays."""
+
+import operator
+
+import numpy as np
+import pytest
+
+import c32
+from support import random_array, rel_error, stored, widen
+
+pytestmark = pytest.mark.usefixtures("connection")
+
+ARITHMETIC = "add sub mul truediv pow matmul".split()
+ON_INTEGERS = "floordiv mod and_ or_ xor lshift rshift lt le gt ge eq ne".split()
+
+
+def test_pulse_compression_is_one_graph(connection, rng):
+    x, h = random_array(rng, (8, 256), "complex64"), random_array(rng, 256, "complex64")
+    runs = connection.status()["devices"][0]["runs"]
+    y = c32.fft.ifft(c32.fft.fft(c32.asarray(x)) * h)
+    assert (y.shape, y.dtype, y.ndim, y.nbytes, len(y)) == (x.shape, x.dtype, 2, x.nbytes, 8)
+    assert rel_error(y, np.fft.ifft(np.fft.fft(x.astype(complex)) * h)) < 1e-6
+    assert connection.status()["devices"][0]["runs"] == runs + 1
+    assert c32.explain(y, target="cuda").kernels == 1
+
+
+@pytest.mark.parametrize("name", ARITHMETIC + ON_INTEGERS)
+def test_operators_with_numpy_on_either_side(rng, name):
+    apply = getattr(operator, name)
+    if name in ARITHMETIC:
+        a, b = random_array(rng, (2, 4, 4), "complex128")
+    else:
+        a, b = rng.integers(1, 9, (2, 4, 4))
+    for got in apply(c32.asarray(a), b), apply(a, c32.asarray(b)):
+        assert isinstance(got, c32.Array)
+        np.testing.assert_allclose(got, apply(a, b), rtol=1e-13, strict=True)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "2 - x / 3j",
+        "-abs(+x) ** 2",
+        "~(x.real > x.imag)",
+        "x[1, ::-2, None, ...]",
+        "x[np.int64(1) :, [2, 0]]",
+        "x[np.array([1, 1, 0])]",
+        "x.T",
+        "x.mT",
+        "x.conj().reshape(6, 4).sum(axis=0, keepdims=True)",
+        "x.astype(np.complex128)",
+        "x * np.float64(2)",
+        "np.exp(x)",
+        "np.conjugate(x)",
+        "np.mean(x, axis=1)",
+        "np.reshape(x, (4, 6))",
+        "xp.where(x.real > 0, x, 0)",
+        "xp.concatenate([x, 2 * x], axis=-1)",
+        "xp.linalg.norm(x, axis=1)",
+        "xp.fft.fftshift(x, axes=(1, 2))",
+    ],
+)
+def test_expressions_mean_what_they_do_in_numpy(rng, expression):
+    x = random_array(rng, (2, 3, 4), "complex64")
+    got = eval(expression, {"np": np, "xp": c32, "x": c32.asarray(x)})
+    want = eval(expression, {"np": np, "xp": np, "x": x})
+    assert isinstance(got, c32.Array)
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    assert rel_error(got, want) < 1e-6
+
+
+def test_weak_values_stay_weak():
+    x = c32.asarray(np.ones(1000), c32.complex32)
+    y = x * c32.exp(2j * c32.pi * 123.456 * c32.arange(1000))
+    assert y.dtype == c32.complex32
+    assert rel_error(y, np.exp(2j * np.pi * 123.456 * np.arange(1000))) < 3e-4
+
+
+def test_several_results_unpack():
+    rows, columns = c32.unravel_index(c32.asarray([5, 7]), (2, 4))
+    assert (rows.tolist(), columns.tolist()) == ([1, 1], [1, 3])
+
+
+def test_conversions_to_python():
+    x = c32.asarray([1.5, 2.5])
+    assert (float(x[0]), int(x[1]), complex(x[0] * 1j), x.sum().item()) == (1.5, 2, 1.5j, 4)
+    assert "ab"[x.argmax()] == "b"
+    assert x[0] < x[1] and not x[0] == x[1]  # noqa: SIM201
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(x)
+
+
+def test_compute_shares_one_run(connection):
+    x = c32.exp(c32.asarray([0.0, 1.0]))
+    runs = connection.status()["devices"][0]["runs"]
+    double, total = c32.compute(2 * x, x.sum())
+    np.testing.assert_allclose(double, [2, 2 * np.e])
+    np.testing.assert_allclose(total, 1 + np.e)
+    assert connection.status()["devices"][0]["runs"] == runs + 1
+    assert repr(double) == "<c32.Array float64 (2,), on the server>"
+
+
+def test_an_operand_is_copied_when_it_is_used():
+    h = np.ones(3)
+    y = c32.zeros(3) + h
+    h[:] = 7
+    assert y.tolist() == [1, 1, 1]
+
+
+def test_a_chain_may_be_deeper_than_the_stack():
+    x = c32.asarray([0])
+    for _ in range(3000):
+        x = x + 1
+    assert x.tolist() == [3000]
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.arange(12.0).reshape(3, 4).T,
+        np.arange(12, dtype=">c8")[::-3],
+        np.array([65535], np.uint16),
+        np.zeros((0, 3), np.complex64),
+        np.float16(1.5),
+        np.broadcast_to(True, (2, 2)),
+    ],
+    ids=["fortran", "big-endian", "uint16", "empty", "0-d", "broadcast"],
+)
+def test_any_layout_goes_up_and_down(x):
+    got = np.asarray(c32.asarray(x))
+    assert got.shape == x.shape and (got == x).all()
+
+
+@pytest.mark.parametrize(
+    "dtype", [c32.complex32, c32.bcomplex32, c32.ci8, c32.cu8, c32.ci16], ids=str
+)
+def test_own_dtypes_keep_their_bits_and_widen_exactly(rng, dtype):
+    records = random_array(rng, (3, 5), dtype.name)
+    x = c32.asarray(records)
+    assert x.dtype is dtype
+    np.testing.assert_array_equal(x.raw(), records, strict=True)
+    np.testing.assert_array_equal(np.asarray(x), widen(records), strict=True)
+
+
+def test_asarray_rounds_once(rng):
+    values = random_array(rng, 4096, "complex128")
+    np.testing.assert_array_equal(
+        c32.asarray(values, "complex32").raw(), stored(values, "complex32")
+    )
+
+
+def test_overflow_warns_and_scaling_cures_it():
+    values = np.array([1e6 + 2e6j, -3e6], np.complex64)
+    with pytest.warns(c32.ServerWarning, match="scale") as caught:
+        c32.asarray(values, c32.complex32)
+    assert caught[0].filename == __file__
+    x = c32.asarray(values, c32.complex32, scale="auto")
+    assert x.exponent == 7
+    np.testing.assert_array_equal(x, widen(stored(values / 128, "complex32")) * 128)
+
+
+@pytest.mark.parametrize(
+    "statement, error, message",
+    [
+        ("np.asarray(x + x[:2])", c32.Error, "do not broadcast"),
+        ("x.fftt()", AttributeError, "no function 'fftt'"),
+        ("c32.fftt", AttributeError, "no function 'fftt'"),
+        ("x[0] = 1", TypeError, "never changes"),
+        ("np.asarray(x + 2**63)", OverflowError, "int64"),
+        ("x.astype('c32').dtype", c32.Error, "ambiguous"),
+        ("c32.asarray(['a'])", c32.Error, "unknown dtype"),
+        ("c32.asarray(np.zeros((1,) * 17))", ValueError, "at most 16 axes"),
+        ("np.asarray(x.astype('complex64\\0'))", ValueError, "NUL"),
+        ("x.raw(out=np.empty(4))", ValueError, r"float64 \(3,\)"),
+        ("len(x[0].compute())", TypeError, "0-d"),
+    ],
+)
+def test_mistakes_are_named(statement, error, message):
+    x = c32.asarray([1.0, 2.0, 3.0])
+    with pytest.raises(error, match=message):
+        exec(statement, {"np": np, "c32": c32, "x": x})
+    assert x.sum().item() == 6
+
+
+def test_functions_come_from_the_server():
+    assert "axis" in c32.fft.fft.__doc__
+    assert {"asarray", "fftshift", "asin"} <= set(dir(c32))

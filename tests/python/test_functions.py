@@ -1,0 +1,100 @@
+"""Prepared functions and loops."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import c32
+from support import random_array, rel_error
+
+pytestmark = pytest.mark.usefixtures("connection")
+
+
+def test_traced_once_for_each_type(rng):
+    traces = []
+    window = np.hanning(16).astype(np.float32)
+
+    @c32.prepare
+    def spectrum(x, gain, axis=-1):
+        traces.append((x.shape, axis))
+        return gain * c32.fft.fft(x * window, axis=axis) / x.shape[axis]
+
+    for rows, gain, axis in (4, 1.0, -1), (4, 2.5, -1), (5, 2.5, -1), (5, 2.5, 0), (4, 3.0, -1):
+        x = random_array(rng, (rows, 16), "complex64")
+        y = spectrum(x, gain, axis=axis)
+        assert y.dtype == np.complex64
+        assert rel_error(y, gain * np.fft.fft(x * window, axis=axis, norm="forward")) < 1e-6
+    assert traces == [((4, 16), -1), ((5, 16), -1), ((5, 16), 0)]
+    assert spectrum.__name__ == "spectrum"
+
+
+def test_results_keep_their_container():
+    x = c32.asarray([1.0, 2.0])
+    low, high = c32.prepare(lambda x: (x.min(), x.max()))(x + 1)
+    assert (low.item(), high.item()) == (2, 3)
+    named = c32.prepare(lambda x, unused: {"twice": 2 * x, "x": x})(x, x)
+    assert {name: y.tolist() for name, y in named.items()} == {"twice": [2, 4], "x": [1, 2]}
+
+
+def test_prepared_functions_compose(connection):
+    square = c32.prepare(lambda x: x * x)
+    assert c32.prepare(lambda x: square(x) + square(x + 1))(np.array([2.0])).tolist() == [13]
+
+
+def test_program_text():
+    scale = c32.prepare("y = x * gain; total = sum(y)", outputs=["y", "total"])
+    result = pickle.loads(pickle.dumps(scale))(np.float32([1, 2]), gain=3)
+    assert (result["y"].tolist(), result["total"].item()) == ([3, 6], 9)
+    assert c32.prepare("a - b")(b=1, a=np.arange(2)).tolist() == [-1, 0]
+
+
+def test_map_keeps_the_order_and_the_values_of_a_reused_buffer():
+    def blocks():
+        buffer = np.empty(2)
+        for value in range(11):
+            buffer[:] = value
+            yield buffer
+
+    results = c32.prepare("sum(x) * gain").map(blocks(), gain=0.5)
+    assert [y.item() for y in results] == list(range(11))
+
+
+def test_loop_until():
+    @c32.prepare
+    def newton(root, z):
+        better = (root + z / root) / 2
+        return {"root": better, "done": abs(better - root).max() < 1e-12}
+
+    z = np.array([2, 3j, 5 - 1j])
+    outputs, steps, met = newton.repeat(100, z, z, until="done")
+    assert met and 4 < steps < 10
+    np.testing.assert_allclose(outputs["root"], np.sqrt(z), rtol=1e-14)
+    assert newton.repeat(2, z, z, until="done")[1:] == (2, False)
+
+
+@pytest.mark.parametrize(
+    "step", ["total = total + iteration", lambda total: {"total": total + c32.iteration}]
+)
+def test_loop_counts(step):
+    loop = c32.prepare(step).repeat(100, total=np.int64(0))
+    assert (loop.outputs["total"].item(), loop.steps) == (4950, 100)
+
+
+@pytest.mark.parametrize(
+    "statement, error, message",
+    [
+        ("c32.prepare('x +')", c32.Error, "column"),
+        ("c32.prepare('y = x', outputs=['z'])", NameError, "'z'"),
+        ("c32.prepare('x')(y=x)", TypeError, "inputs are: x"),
+        ("c32.prepare('x')(x, x=x)", TypeError, "each once"),
+        ("c32.prepare(lambda x: x if x.sum() > 0 else -x)(x)", TypeError, "no value until"),
+        ("c32.prepare(lambda x: x + 1).repeat(3, x)", TypeError, "returns a dict"),
+        ("c32.prepare(lambda n: {'n': n + 1}).repeat(3, 0)", TypeError, "as an array"),
+        ("c32.prepare('x = x + 1').repeat(-1, x)", ValueError, "at least one step"),
+        ("c32.prepare(lambda pair: pair[0])((x, x))", TypeError, "each by itself"),
+    ],
+)
+def test_mistakes_are_named(statement, error, message):
+    with pytest.raises(error, match=message):
+        exec(statement, {"c32": c32, "x": np.ones(2)})
