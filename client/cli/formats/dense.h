@@ -1,0 +1,41 @@
+/* Binary samples that lie one after another in a file or a pipe. A codec opens the file, reads its
+ * own header from it, says how the samples are laid out, and leaves the rest to these functions. */
+#pragma once
+
+#include "client/cli/formats/format.h"
+
+/* The reader's state. */
+struct dense {
+    FILE *file;
+    /* The codec may set these before dense_start. */
+    bool big_endian;
+    bool column_major;  /* the first axis varies fastest; samples still come out in C order */
+    size_t sample_size; /* in the file, if `widen` is set */
+    /* Turns little-endian samples into the reader's dtype, in place. False after a complaint. */
+    bool (*widen)(struct reader *reader, void *samples, size_t count);
+
+    /* Of dense.c, for a column-major array. */
+    c32_type type;
+    char *mapping;
+    size_t mapped_bytes;
+    const char *columns;
+    int64_t position;
+};
+
+/* Opens the path, where "-" is standard input. NULL after a complaint. */
+struct dense *dense_open(struct reader *reader, const char *path);
+/* False after a complaint, in which `what` names the bytes: "its header". */
+bool dense_read_exactly(struct reader *reader, void *bytes, size_t size, const char *what);
+/* From here to the end. UNKNOWN_EXTENT for a pipe. */
+int64_t dense_bytes_left(const struct dense *dense);
+/* At the first sample, with the reader's type filled. Refuses a file that is too short for it. */
+bool dense_start(struct reader *reader);
+void dense_warn_of_rest(const struct reader *reader, size_t bytes);
+
+/* For struct codec. */
+bool dense_read(struct reader *reader, void *samples, size_t count, size_t *got);
+bool dense_skip(struct reader *reader, int64_t count);
+void dense_close(struct reader *reader);
+bool dense_write(struct writer *writer, const void *samples, size_t count);
+
+bool dense_write_bytes(struct writer *writer, const void *bytes, size_t size);

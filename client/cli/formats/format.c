@@ -1,0 +1,50 @@
+#include "client/cli/formats/format.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+const struct format formats[] = {
+    {"npy", "NumPy", &npy_codec, 0},
+    {"cf32 fc32 cfile", "raw complex64", &raw_codec, C32_COMPLEX64},
+    {"cf64", "raw complex128", &raw_codec, C32_COMPLEX128},
+    {"cs16 ci16 sc16", "raw pairs of int16", &raw_codec, C32_CI16},
+    {"cs8 ci8", "raw pairs of int8", &raw_codec, C32_CI8},
+    {"cu8", "raw pairs of uint8, around 127.5", &raw_codec, C32_CU8},
+    {"f32", "raw float32", &raw_codec, C32_FLOAT32},
+    {"f64", "raw float64", &raw_codec, C32_FLOAT64},
+    {"s16", "raw int16", &raw_codec, C32_INT16},
+    {"s8", "raw int8", &raw_codec, C32_INT8},
+    {"u8", "raw uint8", &raw_codec, C32_UINT8},
+    {0},
+};
+
+const struct format *format_find(const char *name)
+{
+    for (const struct format *format = formats; format->names; format++)
+        for (const char *word = format->names; *word; word += strspn(word, " ")) {
+            size_t length = strcspn(word, " ");
+            if (length == strlen(name) && strncasecmp(word, name, length) == 0)
+                return format;
+            word += length;
+        }
+    return NULL;
+}
+
+int64_t row_samples(const c32_type *type)
+{
+    int64_t count = 1;
+    for (int axis = 1; axis < type->rank; axis++)
+        count *= type->shape[axis];
+    return count;
+}
+
+struct shape_string shape_string(const c32_type *type)
+{
+    struct shape_string out = {"("};
+    size_t used = 1;
+    for (int axis = 0; axis < type->rank; axis++)
+        used += sprintf(out.text + used, axis ? ", %" PRId64 : "%" PRId64, type->shape[axis]);
+    memcpy(out.text + used, type->rank == 1 ? ",)" : ")", 2);
+    return out;
+}

@@ -1,0 +1,128 @@
+/* Files of arrays. Each format is one codec behind the table in format.c, and moves its samples in
+ * pieces, in C order and little-endian, so that no file is ever held whole.
+ *
+ * Nothing here exits. A function that fails has said why on standard error, naming the file. */
+#pragma once
+
+#include <c32.h>
+#include <stdio.h>
+
+/* The length of axis 0 of a pipe, or of a stream that is still being written. */
+#define UNKNOWN_EXTENT INT64_C(-1)
+
+/* A file as the user names it: PATH[,OPTION=VALUE]... */
+struct location {
+    char *path; /* "-" is standard input or output */
+    const struct format *format;
+    bool format_guessed; /* neither an option nor the extension gave it */
+    int64_t header;      /* bytes before raw samples */
+    int64_t offset;      /* places to skip along axis 0 */
+    int64_t count;       /* places to take after those; UNKNOWN_EXTENT for all */
+    bool reshaped;
+    c32_type shape; /* its dtype is unused, and one extent may be UNKNOWN_EXTENT */
+    double sample_rate, frequency;
+};
+
+/* 0 where it is not known. */
+struct metadata {
+    double sample_rate, frequency; /* Hz */
+};
+
+struct reader {
+    const struct location *location;
+    c32_type type;
+    struct metadata metadata;
+    void *state; /* the codec's */
+
+    /* Of reader.c. */
+    bool open;
+    int64_t left; /* samples; UNKNOWN_EXTENT for as many as come */
+    int64_t position;
+};
+
+struct writer {
+    const struct location *location;
+    /* With the dtype that the codec holds. By `finish`, axis 0 has its true length. */
+    c32_type type;
+    struct metadata metadata;
+    FILE *file;       /* open for the codec from the start */
+    const char *path; /* of that file, for a library that opens it by name */
+    void *state;      /* the codec's */
+
+    /* Of writer.c. */
+    c32_dtype given;
+    int64_t written, saturated; /* samples */
+};
+
+struct codec {
+    /* Fills the type, the metadata and the state. `close` is called even if it fails. */
+    bool (*open)(struct reader *reader);
+    /* The next samples. Fewer than `count` means that the file has ended. */
+    bool (*read)(struct reader *reader, void *samples, size_t count, size_t *got);
+    /* Passes over samples that are known to be there. Without it they are read and dropped. */
+    bool (*skip)(struct reader *reader, int64_t count);
+    void (*close)(struct reader *reader);
+
+    /* The dtype in which it writes this one, or 0 after a complaint. Never a 16-bit float, unless
+     * it is the one given. */
+    c32_dtype (*holds)(const struct writer *writer, c32_dtype dtype);
+    /* Axis 0 may be UNKNOWN_EXTENT. `begin` and `finish` may be NULL. */
+    bool (*begin)(struct writer *writer);
+    bool (*write)(struct writer *writer, const void *samples, size_t count);
+    bool (*finish)(struct writer *writer);
+};
+
+struct format {
+    const char *names; /* for format= and as extensions, with spaces between them */
+    const char *summary;
+    const struct codec *codec;
+    c32_dtype dtype; /* of raw samples */
+};
+
+extern const struct format formats[]; /* ends with a row of zeros */
+extern const struct codec npy_codec, raw_codec;
+
+/* In any letter case. NULL if there is none. */
+const struct format *format_find(const char *name);
+
+/* ---- Locations ---- */
+
+/* The file need not exist. Free it even if this fails. */
+bool location_parse(const char *text, struct location *location);
+void location_free(struct location *location);
+bool location_is_standard(const struct location *location);
+/* A line for each option, for --help. */
+void location_print_options(FILE *out);
+
+/* "c32ctl: PATH: ..." on standard error. */
+__attribute__((format(printf, 2, 3))) void location_say(const struct location *location,
+                                                        const char *format, ...);
+#define complain(...) (location_say(__VA_ARGS__), false)
+
+/* ---- Reading ---- */
+
+/* Applies the location's options, so that `type` is what the reads will give. The location must
+ * outlive the reader. Close it even if this fails. */
+bool reader_open(struct reader *reader, const struct location *location);
+/* Fewer than `count` samples only at the end. A file that ends before its shape does fails. */
+bool reader_read(struct reader *reader, void *samples, size_t count, size_t *got);
+void reader_close(struct reader *reader);
+
+/* ---- Writing ---- */
+
+/* Fails now, before any work is done, if the file cannot be made. See output.h for its fate. */
+bool writer_open(struct writer *writer, const struct location *location);
+/* `exponent` is that of a scaled array, and NULL for any other. */
+bool writer_begin(struct writer *writer, const c32_type *type, const int *exponent,
+                  struct metadata metadata);
+/* Samples of the dtype that was begun with, each to be multiplied by 2^exponent. */
+bool writer_write(struct writer *writer, const void *samples, size_t count, int exponent);
+bool writer_finish(struct writer *writer);
+
+/* Samples in each place along axis 0. */
+int64_t row_samples(const c32_type *type);
+/* As Python prints a tuple. */
+struct shape_string {
+    char text[C32_MAX_RANK * 22 + 4];
+};
+struct shape_string shape_string(const c32_type *type);

@@ -1,0 +1,231 @@
+#include "client/cli/program.h"
+
+#include <string.h>
+
+#include "client/cli/connection.h"
+#include "client/cli/session.h"
+
+const struct option file_option = {"file", 'f', "FILE", .help = "read the program from a file"};
+
+static size_t count_names(const c32_graph *graph, const char *(*name_at)(const c32_graph *, size_t))
+{
+    size_t count = 0;
+    while (name_at(graph, count))
+        count++;
+    return count;
+}
+
+static bool has_input(const c32_graph *graph, const char *name)
+{
+    for (size_t i = 0; c32_graph_input(graph, i); i++)
+        if (strcmp(c32_graph_input(graph, i), name) == 0)
+            return true;
+    return false;
+}
+
+static bool has_source(const struct program *program, const char *name)
+{
+    for (size_t i = 0; i < program->source_count; i++)
+        if (strcmp(program->sources[i].input, name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_standard(const struct location *location)
+{
+    return location->path && location_is_standard(location);
+}
+
+/* ---- Sources ---- */
+
+static void add_source(struct program *program, const char *operand, bool *stdin_taken)
+{
+    size_t length = binding_name_length(operand);
+    if (!length || !operand[length + 1])
+        die(EXIT_USAGE, "'%s' is not NAME=SOURCE, such as x=echo.npy", operand);
+    const char *name = format_text("%.*s", (int)length, operand), *text = operand + length + 1;
+    if (has_source(program, name))
+        die(EXIT_USAGE, "'%s' is bound twice", name);
+    if (*text == '-' && (!text[1] || text[1] == ',')) {
+        if (*stdin_taken)
+            die(EXIT_USAGE, "standard input can be read only once");
+        *stdin_taken = true;
+    }
+    /* A name such as `e` is no input of the plain text, but may be bound all the same. */
+    if (!has_input(program->plain, name) && !is_constant(name)) {
+        say("warning: the program does not read '%s'", name);
+        return;
+    }
+    source_open(&program->sources[program->source_count++], name, text);
+}
+
+static void build_graph(struct program *program, const char *text, enum mode mode)
+{
+    c32_graph *graph = program->graph = c32_graph_new();
+    for (size_t i = mode == STREAM; i < program->source_count; i++) {
+        struct source *source = &program->sources[i];
+        source->carried = mode != SINGLE_RUN && c32_graph_assigns(program->plain, source->input);
+    }
+    /* A constant joins the program, where it stays weak and fuses. */
+    c32_value *values = allocate(program->source_count, sizeof *values);
+    for (size_t i = 0; i < program->source_count; i++) {
+        const struct source *source = &program->sources[i];
+        values[i] = source->kind == SOURCE_CONSTANT && !source->carried
+                        ? c32_parse(graph, source->text)
+                        : (c32_value){0};
+    }
+    for (size_t i = 0; i < program->source_count; i++) {
+        const char *name = program->sources[i].input;
+        c32_assign(graph, name, values[i].id ? values[i] : c32_input(graph, name));
+    }
+    program->last = c32_parse(graph, text);
+    check(c32_graph_check(graph));
+}
+
+void program_open(struct program *program, char **operands, enum mode mode)
+{
+    const char *counter = mode == LOOP ? "iteration" : mode == STREAM ? "offset" : NULL;
+    const char *path = option_text(&file_option);
+    if (!path && !*operands)
+        die(EXIT_USAGE, "give a PROGRAM, or -f FILE");
+    const char *text = path ? read_text(path) : *operands++;
+    *program = (struct program){.plain = c32_graph_parse(text)};
+    if (c32_graph_check(program->plain) != C32_OK)
+        die(EXIT_FAILED, "%s%s%s", path ? path : "", path ? ": " : "", c32_error());
+
+    size_t most = count_names(program->plain, c32_graph_input);
+    for (char **operand = operands; *operand; operand++)
+        most++;
+    program->sources = allocate(most, sizeof *program->sources);
+    for (bool stdin_taken = path && strcmp(path, "-") == 0; *operands; operands++)
+        add_source(program, *operands, &stdin_taken);
+    const char *name;
+    for (size_t i = 0; (name = c32_graph_input(program->plain, i)); i++) {
+        if (has_source(program, name))
+            continue;
+        if (counter && strcmp(name, counter) == 0)
+            program->counted = true;
+        else
+            source_open(&program->sources[program->source_count++], name, format_text("@%s", name));
+    }
+    build_graph(program, text, mode);
+}
+
+/* ---- Targets ---- */
+
+static size_t add_output(struct program *program, const char *name, c32_value value)
+{
+    size_t place = 0;
+    const char *known;
+    while ((known = c32_graph_output(program->graph, place)) && strcmp(known, name) != 0)
+        place++;
+    if (!known)
+        c32_output(program->graph, name, value);
+    return place;
+}
+
+size_t program_output(struct program *program, const char *name)
+{
+    if (!c32_graph_assigns(program->graph, name))
+        die(EXIT_FAILED, "the program does not assign '%s'", name);
+    return add_output(program, name, c32_parse(program->graph, name));
+}
+
+/* For one of the values of the last statement. */
+static void add_default_target(struct program *program, const char *text, size_t index,
+                               size_t count)
+{
+    struct target *target = &program->targets[program->target_count++];
+    const char *name = c32_graph_output(program->plain, index);
+    target_open(target, text, name);
+    target->labelled = count > 1;
+    target->output = add_output(
+        program, name, count > 1 ? c32_item(program->graph, program->last, index) : program->last);
+}
+
+static void refuse_shared_targets(const struct program *program)
+{
+    for (size_t i = 0; i < program->target_count; i++)
+        for (size_t j = 0; j < i; j++) {
+            const struct target *a = &program->targets[i], *b = &program->targets[j];
+            if (a->kind == b->kind && a->text && strcmp(a->text, "/dev/null") != 0 &&
+                (strcmp(a->text, b->text) == 0 ||
+                 (is_standard(&a->location) && is_standard(&b->location))))
+                die(EXIT_USAGE, "two outputs go to %s", a->text);
+        }
+}
+
+void program_add_targets(struct program *program, const struct option *option)
+{
+    size_t values = count_names(program->plain, c32_graph_output), given = 0, unnamed = 0;
+    for (const char *text; option && (text = option_at(option, (int)given)); given++)
+        unnamed += !binding_name_length(text);
+    if (unnamed && unnamed != values)
+        die(EXIT_USAGE,
+            "the last statement has %zu value%s, and -o without NAME= is given %zu time%s", values,
+            values == 1 ? "" : "s", unnamed, unnamed == 1 ? "" : "s");
+    program->targets = allocate(given + values, sizeof *program->targets);
+    for (size_t i = 0; !given && i < values; i++)
+        add_default_target(program, NULL, i, values);
+
+    for (size_t i = 0, next = 0; i < given; i++) {
+        const char *text = option_at(option, (int)i);
+        size_t length = binding_name_length(text);
+        if (!length) {
+            add_default_target(program, text, next++, values);
+            continue;
+        }
+        struct target *target = &program->targets[program->target_count++];
+        const char *name = format_text("%.*s", (int)length, text);
+        target->output = program_output(program, name);
+        target_open(target, text + length + 1, name);
+    }
+    refuse_shared_targets(program);
+}
+
+/* ---- Running ---- */
+
+c32_conn *program_connect(const struct program *program)
+{
+    for (size_t i = 0; i < program->source_count; i++)
+        if (program->sources[i].kind == SOURCE_NAME)
+            return connect_to_daemon(
+                format_text("'%s' is bound to no file, so it is the server's array @%s.",
+                            program->sources[i].input, program->sources[i].text));
+    for (size_t i = 0; i < program->target_count; i++)
+        if (program->targets[i].kind == TARGET_NAME)
+            return connect_to_daemon(
+                format_text("%s is a name on a server.", program->targets[i].text));
+    return connect_or_start();
+}
+
+struct metadata program_metadata(const struct program *program)
+{
+    for (size_t i = 0; i < program->source_count; i++) {
+        struct metadata metadata = program->sources[i].reader.metadata;
+        if (metadata.sample_rate || metadata.frequency)
+            return metadata;
+    }
+    return (struct metadata){0};
+}
+
+void program_deliver(c32_conn *conn, const struct program *program, const struct remote *results)
+{
+    /* Names last, since a file that fails can still be taken back. */
+    for (int names = 0; names < 2; names++)
+        for (size_t i = 0; i < program->target_count; i++) {
+            struct target *target = &program->targets[i];
+            if (!target->delivered && (target->kind == TARGET_NAME) == names)
+                target_deliver(conn, target, &results[target->output], program_metadata(program));
+        }
+}
+
+void program_close(struct program *program)
+{
+    for (size_t i = 0; i < program->source_count; i++)
+        source_close(&program->sources[i]);
+    for (size_t i = 0; i < program->target_count; i++)
+        target_close(&program->targets[i]);
+    c32_graph_free(program->graph);
+    c32_graph_free(program->plain);
+}

@@ -1,0 +1,39 @@
+/* A program as the command line gives it: PROGRAM [NAME=SOURCE]... [-o [NAME=]TARGET]... */
+#pragma once
+
+#include "client/cli/command.h"
+#include "client/cli/source.h"
+#include "client/cli/target.h"
+
+extern const struct option file_option;
+
+struct program {
+    c32_graph *graph;
+    /* Those given, in their order, and then the server's arrays for the names left unbound. */
+    struct source *sources;
+    size_t source_count;
+    struct target *targets;
+    size_t target_count;
+    bool counted; /* it reads a loop's `iteration`, or a stream's `offset` */
+
+    /* Of program.c. */
+    c32_graph *plain; /* the text alone, which tells its inputs and its last statement */
+    c32_value last;
+};
+
+/* Loops and streams carry the inputs that the program reassigns, but for the one that is cut. */
+enum mode { SINGLE_RUN, LOOP, STREAM };
+
+void program_open(struct program *program, char **operands, enum mode mode);
+/* Adds the targets that the option gives, or else the screen for the last statement. */
+void program_add_targets(struct program *program, const struct option *option);
+/* Makes the variable an output, if it is not one yet, and gives its place. */
+size_t program_output(struct program *program, const char *name);
+
+/* To a private daemon only if no name of a server is read or written. */
+c32_conn *program_connect(const struct program *program);
+/* Of the first source that has any. */
+struct metadata program_metadata(const struct program *program);
+/* To each target that is still waiting. `results` has one for each output. */
+void program_deliver(c32_conn *conn, const struct program *program, const struct remote *results);
+void program_close(struct program *program);

@@ -1,0 +1,126 @@
+#include "client/cli/source.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+#include "client/cli/transfer.h"
+
+static const char KERNEL_MARK[] = ".cu:"; /* FILE.cu:SIGNATURE */
+
+size_t binding_name_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return text[length] == '=' && !isdigit((unsigned char)*text) ? length : 0;
+}
+
+bool is_constant(const char *text)
+{
+    c32_graph *graph = c32_graph_parse(text);
+    bool constant = c32_graph_check(graph) == C32_OK && !c32_graph_input(graph, 0);
+    c32_graph_free(graph);
+    return constant;
+}
+
+/* No such file, and a bracket or a leading digit: its syntax error is the more useful message. */
+static void refuse_broken_constant(const struct source *source)
+{
+    const char *text = source->text, *dot = strrchr(source->location.path, '.');
+    if (access(source->location.path, F_OK) == 0 || !source->location.format_guessed ||
+        (dot && isalpha((unsigned char)dot[1]) && !strchr(dot, '(')) ||
+        (!strchr(text, '(') && !isdigit((unsigned char)*text)))
+        return;
+    c32_graph *graph = c32_graph_parse(text);
+    if (c32_graph_check(graph) != C32_OK)
+        die(EXIT_FAILED, "%s=%s is neither a file nor a constant: %s", source->input, text,
+            c32_error());
+    die(EXIT_FAILED, "%s=%s is neither a file nor a constant, since it uses '%s'", source->input,
+        text, c32_graph_input(graph, 0));
+}
+
+void source_open(struct source *source, const char *input, const char *text)
+{
+    *source = (struct source){.input = input, .text = text};
+    bool exists = access(text, F_OK) == 0;
+    if (*text == '@') {
+        source->kind = SOURCE_NAME;
+        source->text++;
+    } else if (!exists && strstr(text, KERNEL_MARK)) {
+        source->kind = SOURCE_KERNEL;
+    } else if (is_constant(text)) {
+        source->kind = SOURCE_CONSTANT;
+    } else {
+        if (!location_parse(text, &source->location))
+            quit(EXIT_USAGE);
+        refuse_broken_constant(source);
+        require(reader_open(&source->reader, &source->location));
+    }
+}
+
+static void load_kernel(c32_conn *conn, struct source *source)
+{
+    const char *signature = strstr(source->text, KERNEL_MARK) + strlen(KERNEL_MARK);
+    const char *path = format_text("%.*s", (int)(signature - 1 - source->text), source->text);
+    if (c32_kernel_register(conn, read_text(path), signature, &source->kernel) != C32_OK)
+        die(EXIT_FAILED, "%s: %s", path, c32_error());
+}
+
+/* A value is weak if it is 64 bits a part alone, and 32 beside a float32. */
+static void load_constant(c32_conn *conn, struct source *source)
+{
+    c32_graph *graph = c32_graph_new();
+    c32_assign(graph, "start", c32_parse(graph, source->text));
+    c32_output(graph, "start", c32_parse(graph, "start"));
+    c32_output(graph, "probe", c32_parse(graph, "sum(start) + zeros((), dtype=float32)"));
+    c32_request *request = c32_request_new(conn);
+    c32_job *job = c32_request_add(request, graph);
+    if (c32_request_wait(request) != C32_OK)
+        die(EXIT_FAILED, "%s=%s: %s", source->input, source->text, c32_error());
+    c32_dtype alone = c32_job_type(job, 0)->dtype, beside = c32_job_type(job, 1)->dtype;
+    source->weak = (alone == C32_COMPLEX128 && beside == C32_COMPLEX64) ||
+                   ((alone == C32_FLOAT64 || alone == C32_INT64) && beside == C32_FLOAT32);
+    source->array = c32_job_take(job, 0);
+    say_warnings(c32_job_report(job));
+    c32_request_free(request);
+    c32_graph_free(graph);
+}
+
+void source_load(c32_conn *conn, struct source *source)
+{
+    if (source->kind == SOURCE_FILE)
+        source->array = upload(conn, &source->reader);
+    else if (source->kind == SOURCE_KERNEL)
+        load_kernel(conn, source);
+    else if (source->kind == SOURCE_CONSTANT && source->carried)
+        load_constant(conn, source);
+    else if (source->kind == SOURCE_NAME)
+        check(c32_name_open(conn, source->text, &source->array));
+}
+
+void source_bind(const struct source *source, c32_job *job)
+{
+    if (source->kernel.id)
+        c32_job_bind_kernel(job, source->input, source->kernel);
+    else if (source->weak)
+        c32_job_bind_weak(job, source->input, source->array);
+    else if (source->array.id)
+        c32_job_bind(job, source->input, source->array);
+}
+
+void source_bind_last(const struct source *source, c32_job *job)
+{
+    if (source->array.id && !source->weak)
+        c32_job_consume(job, source->input, source->array);
+    else
+        source_bind(source, job);
+}
+
+void source_close(struct source *source)
+{
+    reader_close(&source->reader);
+    location_free(&source->location);
+}

@@ -1,0 +1,34 @@
+/* What a name of the program is bound to. */
+#pragma once
+
+#include "client/cli/formats/format.h"
+
+struct source {
+    enum { SOURCE_FILE, SOURCE_NAME, SOURCE_CONSTANT, SOURCE_KERNEL } kind;
+    const char *input;
+    const char *text; /* the file, the server's name without its @, or the expression */
+    bool carried;     /* from each step of a loop or a stream to the next */
+    size_t output;    /* the place of its next value, if so */
+    struct location location;
+    struct reader reader;
+
+    /* Once it is loaded. A constant is loaded only if it is carried. */
+    c32_array array;
+    bool weak;
+    c32_kernel kernel;
+};
+
+/* The length of the identifier in "NAME=...", and 0 if the text is not of that form. */
+size_t binding_name_length(const char *text);
+/* Whether it is an expression with no free name. */
+bool is_constant(const char *text);
+
+/* Decides what the text is, and reads a file's header. */
+void source_open(struct source *source, const char *input, const char *text);
+/* Puts it on the server. */
+void source_load(c32_conn *conn, struct source *source);
+/* Does nothing for one that is not loaded. */
+void source_bind(const struct source *source, c32_job *job);
+/* The same, for its last use: the job may then reuse its memory. */
+void source_bind_last(const struct source *source, c32_job *job);
+void source_close(struct source *source);

@@ -1,0 +1,51 @@
+#include "client/cli/target.h"
+
+#include "client/cli/print.h"
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+
+void target_open(struct target *target, const char *text, const char *label)
+{
+    target->kind = !text ? TARGET_SCREEN : *text == '@' ? TARGET_NAME : TARGET_FILE;
+    target->text = text;
+    target->label = label;
+    if (target->kind != TARGET_FILE)
+        return;
+    if (!location_parse(text, &target->location))
+        quit(EXIT_USAGE);
+    if (location_is_standard(&target->location) && json_wanted())
+        die(EXIT_USAGE, "--json and '-' cannot share standard output");
+    require(writer_open(&target->writer, &target->location));
+}
+
+void target_note(struct target *target, const c32_type *type)
+{
+    if (!json_wanted())
+        return;
+    target->json = json_of_type(target->label, type);
+    if (target->text)
+        json_object_set_new(target->json, "target", json_string(target->text));
+}
+
+void target_deliver(c32_conn *conn, struct target *target, const struct remote *remote,
+                    struct metadata metadata)
+{
+    target_note(target, &remote->type);
+    if (target->kind == TARGET_FILE) {
+        download(conn, remote, &target->writer, metadata);
+    } else if (target->kind == TARGET_NAME) {
+        check(c32_name_bind(conn, target->text + 1, remote->array));
+    } else if (json_wanted()) {
+        json_object_set_new(target->json, "values", json_of_values(conn, remote));
+    } else {
+        if (target->labelled)
+            printf("%s =%c", target->label, remote->type.rank ? '\n' : ' ');
+        print_array(conn, remote);
+    }
+}
+
+void target_close(struct target *target)
+{
+    location_free(&target->location);
+    json_decref(target->json);
+}

@@ -1,0 +1,26 @@
+/* Where a result goes: a file, a name on the server, or the screen. */
+#pragma once
+
+#include <jansson.h>
+
+#include "client/cli/transfer.h"
+
+struct target {
+    enum { TARGET_SCREEN, TARGET_FILE, TARGET_NAME } kind;
+    const char *text;  /* as it was typed; NULL for the screen */
+    const char *label; /* what the result is called */
+    bool labelled;     /* on the screen, since there are several */
+    size_t output;     /* its place among the program's */
+    struct location location;
+    struct writer writer;
+    bool delivered;
+    json_t *json; /* what was delivered, with --json */
+};
+
+/* A file is begun at once, so that a wrong path costs no work. `text` may be NULL. */
+void target_open(struct target *target, const char *text, const char *label);
+void target_deliver(c32_conn *conn, struct target *target, const struct remote *remote,
+                    struct metadata metadata);
+/* Fills `json`, if that is wanted. */
+void target_note(struct target *target, const c32_type *type);
+void target_close(struct target *target);

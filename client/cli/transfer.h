@@ -1,0 +1,40 @@
+/* Moves arrays between files and the server, a piece at a time. Each function exits on failure. */
+#pragma once
+
+#include "client/cli/formats/format.h"
+
+/* An array on the server, with what is known of it. */
+struct remote {
+    c32_array array;
+    c32_type type;
+    bool scaled;
+    int exponent;
+};
+
+struct remote remote_describe(c32_conn *conn, c32_array array);
+/* `array` is an Array of c32.proto. */
+struct remote remote_of(c32_array handle, const c32_info *array);
+
+/* Memory for transfers: shared with the server, where that is possible and worth the trouble. */
+struct buffer {
+    void *data;
+    size_t size;
+    bool shared;
+};
+
+struct buffer buffer_new(c32_conn *conn, size_t size);
+/* Grows it, if need be, to a good size for moving such an array in pieces. It may start zeroed. */
+void buffer_reserve(c32_conn *conn, struct buffer *buffer, const c32_type *type);
+void buffer_free(c32_conn *conn, struct buffer *buffer);
+
+/* Reads a pipe to its end, and so makes the reader's length known. The caller frees the data. */
+void *read_to_end(struct reader *reader);
+/* All that the reader has. */
+c32_array upload(c32_conn *conn, struct reader *reader);
+
+/* Adds the array's samples to what the writer has. Shows progress only if asked. */
+void download_samples(c32_conn *conn, const struct remote *remote, struct writer *writer,
+                      const struct buffer *buffer, bool show_progress);
+/* As the writer's whole content. */
+void download(c32_conn *conn, const struct remote *remote, struct writer *writer,
+              struct metadata metadata);
