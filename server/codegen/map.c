@@ -11,7 +11,7 @@ void map_write(struct arena *arena, struct recipe *recipe, const struct kernel *
     struct writer writer = writer_start(arena, recipe, kernel, "c32_map", "kernels/loops/map.cuh");
     write_bundles(&writer, &bundling);
     field_index(&writer, "count", count);
-    writer_finish(&writer, threads, TUNE("T_MAP_RESIDENT", 1),
+    writer_finish(&writer, threads, TUNE("T_MAP_RESIDENT", bundling_resident(&bundling, depth, 0)),
                   arena_format(arena, "map<%d, %d>(k)", threads, depth));
     launch_blocks(arena, writer.launch, divide_up(count, threads * depth));
 }

@@ -3,8 +3,6 @@
 
 enum {
     WARP = 32,
-    /* Blocks on a multiprocessor. Their loads in flight are enough to keep memory busy. */
-    RESIDENT = 4,
     /* A block that shares a result takes at least this many turns, to pay for the rally. */
     LEAST_TURNS = 2,
 };
@@ -36,14 +34,24 @@ static struct reducing choose_teams(const struct kernel *kernel, const struct bu
 }
 
 /* How many blocks share each result: one full wave, or else enough waves to hide the last. */
-static int64_t choose_sharers(const struct target *target, const struct reducing *r, int64_t blocks,
+static int64_t choose_sharers(int64_t wave, const struct reducing *r, int64_t blocks,
                               size_t posting_bytes)
 {
-    int64_t wave = target->multiprocessors * TUNE("T_RED_WAVE", RESIDENT);
     int64_t sharers = blocks <= wave ? wave / blocks : divide_up(4 * wave, blocks);
     sharers = least(sharers, r->count / (r->team * r->depth * LEAST_TURNS));
     sharers = least(sharers, RALLY_BYTES / (blocks * (int64_t)posting_bytes));
     return blocks > RALLY_COUNTERS ? 1 : most(sharers, 1);
+}
+
+static int count_words(const struct kernel *kernel)
+{
+    int words = 0;
+    for (int i = 0; i < kernel->reductions.count; i++)
+        words +=
+            kernel->stages[0].code.items[kernel->reductions.items[i].value].type < SCALAR_CFLOAT
+                ? 1
+                : 2;
+    return words;
 }
 
 void reduce_write(struct arena *arena, struct recipe *recipe, const struct target *target,
@@ -52,19 +60,19 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
     struct bundling bundling = bundling_choose(arena, recipe->plan, kernel);
     struct reducing r = choose_teams(kernel, &bundling);
     int teams = BLOCK_THREADS / r.team, results = r.along ? 1 : bundling.width;
-    /* Many accumulators, or dear code, need the registers more than the extra warps. */
-    bool light = results * kernel->reductions.count <= 8 && bundling.cost < 200;
+    int resident = TUNE("T_RED_RESIDENT",
+                        bundling_resident(&bundling, r.depth, results * count_words(kernel)));
 
     struct writer writer =
         writer_start(arena, recipe, kernel, "c32_reduce", "kernels/loops/reduce.cuh");
     write_bundles(&writer, &bundling);
     field_index(&writer, "kept", r.kept);
     field_index(&writer, "count", r.count);
-    writer_finish(&writer, BLOCK_THREADS, TUNE("T_RED_RESIDENT", light ? RESIDENT : RESIDENT / 2),
+    writer_finish(&writer, BLOCK_THREADS, resident,
                   arena_format(arena, "reduce<%d, %d, %d, 0x%x>(k)", BLOCK_THREADS, r.team, r.depth,
                                kernel->reduced));
     int64_t blocks = divide_up(r.kept, teams);
     launch_blocks(arena, writer.launch, blocks);
-    writer.launch->grid[1] =
-        choose_sharers(target, &r, blocks, teams * results * totals_bytes(kernel));
+    writer.launch->grid[1] = choose_sharers(target->multiprocessors * TUNE("T_RED_WAVE", resident),
+                                            &r, blocks, teams * results * totals_bytes(kernel));
 }

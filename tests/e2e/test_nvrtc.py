@@ -1,0 +1,27 @@
+"""Generated kernels compile for the oldest GPU and for Hopper. NVRTC needs no GPU for that."""
+
+import pytest
+from support import Spec
+from support.nvrtc import compile_sources
+
+SQUARE = (512, 512)
+
+PROGRAMS = [
+    ("a * exp(0.5j * abs(a)**2) * conj(b) / (b + 4)", "complex32", SQUARE),
+    ("where(real(a) > 0, astype(a, complex32), roll(b, 3)) + arange(512)", "complex128", SQUARE),
+    ("astype(a + conj(b.T), bcomplex32)", "complex64", SQUARE),
+    ("argmax(abs(a), axis=0) * mean(b, axis=0) + prod(a, axis=0)", "complex32", SQUARE),
+    ("sum(conj(a) * b)", "ci16", (1 << 33,)),
+    ("a[:, 1:] * b[:, :1]", "complex32", (1 << 20, 1 << 12)),
+]
+
+
+@pytest.mark.parametrize(("program", "dtype", "shape"), PROGRAMS)
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90a"])
+def test_compiles_without_spills(daemon, architecture, program, dtype, shape):
+    inputs = {name: Spec(dtype, shape) for name in "ab"}
+    logs = compile_sources(
+        daemon.explain(program, inputs, target="cuda", source=True).source, architecture
+    )
+    assert logs
+    assert all(" 0 bytes spill stores" in log for log in logs), logs

@@ -1,0 +1,39 @@
+"""Compiles the sources that `explain` shows, as the CUDA module would."""
+
+import ctypes
+import re
+import shutil
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+
+
+@cache
+def library():
+    nvcc = shutil.which("nvcc")
+    if not nvcc:
+        pytest.skip("the CUDA toolkit is not installed")
+    return ctypes.CDLL(str(Path(nvcc).resolve().parents[1] / "lib64" / "libnvrtc.so"))
+
+
+def compile_source(source, architecture):
+    """Returns the compiler's log, with each function's registers and spills."""
+    nvrtc, program, size = library(), ctypes.c_void_p(), ctypes.c_size_t()
+    words = [f"-arch={architecture}", f"-I{ROOT}", "-std=c++17", "-fmad=false", "-Xptxas=-v"]
+    options = (ctypes.c_char_p * len(words))(*(word.encode() for word in words))
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
+    failed = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+    log = ctypes.create_string_buffer(size.value)
+    nvrtc.nvrtcGetProgramLog(program, log)
+    nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    assert not failed, f"{log.value.decode()}\n{source}"
+    return log.value.decode()
+
+
+def compile_sources(listing, architecture):
+    sources = re.split(r"^// launch \d+:.*$", listing, flags=re.MULTILINE)
+    return [compile_source(source, architecture) for source in sources if "__global__" in source]
