@@ -1,4 +1,5 @@
 /* Makes a plan ready to run: writes its recipe, compiles its kernels and uploads its tables. */
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -55,32 +56,39 @@ static bool check_shape(const struct gpu *gpu, const struct launch *launch,
 }
 
 /* A user's parameters were each aligned to their size, though their types may ask for less. */
-static bool point_at_parameters(struct arena *arena, const struct launch *launch,
-                                struct readied *readied, struct error *error)
+static void **point_at_parameters(struct arena *arena, const struct launch *launch,
+                                  const struct function *function)
 {
     size_t offset, size, at = 0;
-    int count = count_parameters(readied->function);
-    readied->parameters = arena_try(arena, count * sizeof(void *));
-    if (!readied->parameters)
-        return out_of_memory(error);
-    for (int i = 0; find_parameter(readied->function, i, &offset, &size); i++, at += size) {
+    void **parameters = arena_try(arena, count_parameters(function) * sizeof(void *));
+    for (int i = 0; parameters && find_parameter(function, i, &offset, &size); i++, at += size) {
         at = launch->from_user ? (at + size - 1) / size * size : offset;
-        if (at + size > (size_t)launch->parameters.count)
-            return error_set(error, STATUS_INTERNAL, "kernel %s takes more than it is given",
-                             launch->function);
-        readied->parameters[i] = launch->parameters.items + at;
+        assert(at + size <= (size_t)launch->parameters.count);
+        parameters[i] = launch->parameters.items + at;
     }
-    return true;
+    return parameters;
 }
 
-static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, struct launch *launch,
-                         struct readied *readied, struct error *error)
+static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, int index,
+                         struct error *error)
 {
-    readied->function = acquire(gpu, launch->source, launch->function, launch->from_user,
-                                &loaded->executable.compiled, error);
-    if (!readied->function || !check_shape(gpu, launch, readied->function, error))
+    const struct launch *launch = loaded->recipe->actions.items[index].launch;
+    struct function *function = loaded->readied[index].function =
+        acquire(gpu, launch->source, launch->function, launch->from_user,
+                &loaded->executable.compiled, error);
+    if (!function || !check_shape(gpu, launch, function, error))
         return false;
-    return point_at_parameters(&loaded->arena, launch, readied, error);
+    loaded->launches[index] = (CUDA_KERNEL_NODE_PARAMS){
+        .func = function->handle,
+        .gridDimX = launch->grid[0],
+        .gridDimY = launch->grid[1],
+        .gridDimZ = launch->grid[2],
+        .blockDimX = launch->block[0],
+        .blockDimY = launch->block[1],
+        .blockDimZ = launch->block[2],
+        .sharedMemBytes = launch->shared_bytes,
+        .kernelParams = point_at_parameters(&loaded->arena, launch, function)};
+    return loaded->launches[index].kernelParams || out_of_memory(error);
 }
 
 static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct error *error)
@@ -88,13 +96,13 @@ static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct
     const struct recipe *recipe = loaded->recipe;
     size_t workspace = recipe->workspace_bytes;
     loaded->readied = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->readied);
-    if (!loaded->readied)
+    loaded->launches = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->launches);
+    if (!loaded->readied || !loaded->launches)
         return out_of_memory(error);
     for (int i = 0; i < recipe->actions.count; i++) {
         const struct action *action = &recipe->actions.items[i];
         struct readied *readied = &loaded->readied[i];
-        if (action->kind == ACTION_LAUNCH &&
-            !ready_launch(gpu, loaded, action->launch, readied, error))
+        if (action->kind == ACTION_LAUNCH && !ready_launch(gpu, loaded, i, error))
             return false;
         if (action->kind != ACTION_FFT)
             continue;
@@ -165,6 +173,7 @@ void gpu_unload(struct device *device, struct executable *executable)
         if (loaded->readied[i].transform)
             cufft_release(gpu->transforms, loaded->readied[i].transform);
     }
+    replay_close(&loaded->replay);
     if (loaded->held)
         cuMemFreeAsync(loaded->held, CU_STREAM_PER_THREAD);
     arena_free(&loaded->arena);

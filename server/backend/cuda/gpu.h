@@ -4,6 +4,7 @@
 #include "server/backend/cuda/cufft.h"
 #include "server/backend/cuda/functions.h"
 #include "server/backend/cuda/linalg.h"
+#include "server/backend/cuda/replay.h"
 #include "server/backend/cuda/reports.h"
 
 struct gpu {
@@ -38,7 +39,6 @@ bool gpu_run(struct device *device, struct executable *executable, const struct 
 /* What load prepares for each action of the recipe. */
 struct readied {
     struct function *function;
-    void **parameters; /* into the launch's parameter bytes, which each run fills in */
     struct cufft_plan *transform;
 };
 
@@ -47,6 +47,9 @@ struct gpu_executable {
     struct arena arena; /* holds the recipe and the arrays below */
     const struct recipe *recipe;
     struct readied *readied;
+    /* By action. Their parameters are in the recipe, where each run fills in the pointers. */
+    CUDA_KERNEL_NODE_PARAMS *launches;
+    struct replay replay;
     CUdeviceptr held;         /* the plan's tables, and then the recipe's constants */
     size_t *constant_offsets; /* in `held` */
 };

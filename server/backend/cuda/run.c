@@ -3,7 +3,7 @@
 
 struct running {
     struct gpu *gpu;
-    const struct gpu_executable *loaded;
+    struct gpu_executable *loaded;
     const struct run *run;
     CUdeviceptr report;
 };
@@ -58,17 +58,28 @@ static void *resolve(const void *running, struct address address)
     return driver_pointer(space_start(running, address) + address.offset);
 }
 
-static bool queue_launch(const struct running *running, struct launch *launch,
-                         const struct readied *readied, CUstream stream, struct error *error)
+static void fill_in_pointers(const struct running *running)
 {
-    for (int i = 0; i < launch->pointers.count; i++) {
-        void *pointer = resolve(running, launch->pointers.items[i].address);
-        memcpy(launch->parameters.items + launch->pointers.items[i].at, &pointer, sizeof pointer);
+    const struct recipe *recipe = running->loaded->recipe;
+    for (int i = 0; i < recipe->actions.count; i++) {
+        if (recipe->actions.items[i].kind != ACTION_LAUNCH)
+            continue;
+        struct launch *launch = recipe->actions.items[i].launch;
+        for (int j = 0; j < launch->pointers.count; j++) {
+            const struct pointer *slot = &launch->pointers.items[j];
+            void *pointer = resolve(running, slot->address);
+            memcpy(launch->parameters.items + slot->at, &pointer, sizeof pointer);
+        }
     }
-    const uint32_t *grid = launch->grid, *block = launch->block;
-    return driver_check(cuLaunchKernel(readied->function->handle, grid[0], grid[1], grid[2],
-                                       block[0], block[1], block[2], launch->shared_bytes, stream,
-                                       readied->parameters, NULL),
+}
+
+static bool queue_launch(const CUDA_KERNEL_NODE_PARAMS *launch, CUstream stream,
+                         struct error *error)
+{
+    return driver_check(cuLaunchKernel(launch->func, launch->gridDimX, launch->gridDimY,
+                                       launch->gridDimZ, launch->blockDimX, launch->blockDimY,
+                                       launch->blockDimZ, launch->sharedMemBytes, stream,
+                                       launch->kernelParams, NULL),
                         "launch a kernel", error);
 }
 
@@ -79,7 +90,7 @@ static bool queue_action(const struct running *running, int index, struct error 
     CUstream stream = running->gpu->lanes[LANE_COMPUTE].stream;
     switch (action->kind) {
     case ACTION_LAUNCH:
-        return queue_launch(running, action->launch, readied, stream, error);
+        return queue_launch(&running->loaded->launches[index], stream, error);
     case ACTION_FFT:
         return cufft_run(readied->transform, action->fft.inverse,
                          locate_buffer(running, action->fft.input),
@@ -91,6 +102,19 @@ static bool queue_action(const struct running *running, int index, struct error 
                                (struct linalg_resolver){resolve, running}, error) ||
                driver_blame(stream, error);
     }
+}
+
+static bool queue_actions(const struct running *running, struct error *error)
+{
+    struct gpu_executable *loaded = running->loaded;
+    fill_in_pointers(running);
+    if (replay_pays(&loaded->replay, loaded->recipe))
+        return replay_run(&loaded->replay, loaded->recipe, loaded->launches,
+                          running->gpu->lanes[LANE_COMPUTE].stream, error);
+    for (int i = 0; i < loaded->recipe->actions.count; i++)
+        if (!queue_action(running, i, error))
+            return false;
+    return true;
 }
 
 bool gpu_run(struct device *device, struct executable *executable, const struct run *run,
@@ -105,9 +129,8 @@ bool gpu_run(struct device *device, struct executable *executable, const struct 
             return false;
         running.report = reports->block + report->first_word * sizeof(int64_t);
     }
-    for (int i = 0; i < running.loaded->recipe->actions.count; i++)
-        if (!queue_action(&running, i, error))
-            return false;
+    if (!queue_actions(&running, error))
+        return false;
     if (report)
         report->destination = run->report;
     return true;
