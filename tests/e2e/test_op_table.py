@@ -1,0 +1,97 @@
+"""Tests that read the server's op table. Run with C32_UPDATE_DOCS=1 to rewrite docs/ops.md's."""
+
+import itertools
+import os
+import re
+
+import numpy as np
+import pytest
+from reference import NAMES, check
+from test_ops import PROGRAMS
+
+import c32
+from support import ROOT, random_array
+
+POINTWISE = "Element by element"
+TABLES_BEGIN = "<!-- The rest of this page is made from the op table. -->\n"
+
+# These are spelled as syntax, or have no counterpart in NumPy and so have tests of their own.
+TESTED_ELSEWHERE = {"input", "constant", "tuple", "list", "slice", "getitem", "size", "ndim"}
+TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch"}
+
+
+@pytest.fixture
+def ops(daemon):
+    return [op for name, op in daemon.connection._ops.items() if name == op["name"]]
+
+
+def required_count(op):
+    return sum("=" not in parameter for parameter in op["parameters"].split(", "))
+
+
+def test_every_op_is_compared_with_numpy(ops):
+    compared = set(re.findall(r"\w+", " ".join(PROGRAMS)))
+    named = {op["name"] for op in ops if op["family"] != POINTWISE}
+    assert named - compared - TESTED_ELSEWHERE == set()
+
+
+def takes(op, operands):
+    """Whether c32 has the op for these: NumPy orders complex values, and c32 refuses to."""
+    ordering = {"less", "less_equal", "greater", "greater_equal", "minimum", "maximum", "clip"}
+    real_only = ordering | {"complex", "polar"}
+    if op["name"] in real_only and any(np.iscomplexobj(x) or x.dtype.names for x in operands):
+        return False
+    try:
+        with np.errstate(all="ignore"):
+            NAMES[op["name"]](*(np.ones(1, "c16" if x.dtype.names else x.dtype) for x in operands))
+    except TypeError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *["complex64", "float32", "int64"],
+        *(
+            pytest.param(dtype, marks=pytest.mark.full)
+            for dtype in ["complex32", "bcomplex32", "complex128", "float16", "float64"]
+        ),
+    ],
+)
+def test_pointwise_ops_match_numpy(daemon, rng, ops, dtype):
+    for op in ops:
+        if op["family"] != POINTWISE or op["name"] in TESTED_ELSEWHERE:
+            continue
+        shapes = [(3, 33), (33,), (3, 1)][: required_count(op)]
+        operands = [random_array(rng, shape, dtype) for shape in shapes]
+        if dtype == "int64":
+            operands = [abs(x) % 6 + 1 for x in operands]
+        inputs = dict(zip("xyz", operands))
+        program = f"{op['name']}({', '.join(inputs)})"
+        print(program)
+        if op["name"] == "reciprocal" and dtype == "int64":  # NumPy's rounds to 0
+            assert daemon.eval(program, x=np.array(4)) == 0.25
+        elif takes(op, operands):
+            check(daemon, program, inputs)
+        else:
+            with pytest.raises(c32.Error, match="takes (no complex|only integers)"):
+                daemon.run(program, inputs)
+
+
+def markdown(ops):
+    for family, members in itertools.groupby(ops, lambda op: op["family"]):
+        yield from ["", f"## {family}", "", "| Op | Gives | Also named |", "|---|---|---|"]
+        for op in members:
+            aliases = ", ".join(f"`{alias}`" for alias in op["aliases"])
+            summary = re.sub(r"([|*<])", r"\\\1", op["summary"])
+            yield f"| `{op['name']}({op['parameters']})` | {summary} | {aliases} |"
+
+
+def test_the_reference_page_is_current(ops):
+    page = ROOT / "docs/ops.md"
+    text = page.read_text().partition(TABLES_BEGIN)[0] + TABLES_BEGIN
+    text += "\n".join(markdown(ops)) + "\n"
+    if os.environ.get("C32_UPDATE_DOCS"):
+        page.write_text(text)
+    assert page.read_text() == text
