@@ -29,10 +29,11 @@ static inline int bundling_resident(const struct bundling *bundling, int depth, 
 }
 
 #include <stdio.h>
+#include <stdlib.h>
 static inline int TUNE(const char *name, int usual)
 {
     char path[64];
-    snprintf(path, sizeof path, "/tmp/tune/%s", name);
+    snprintf(path, sizeof path, "%s/%s", getenv("TUNE") ? getenv("TUNE") : "/nonexistent", name);
     FILE *file = fopen(path, "r");
     if (file && (fscanf(file, "%d", &usual), 1))
         fclose(file);
