@@ -1,0 +1,97 @@
+"""cumsum, sort and scatter_add, at the sizes where their algorithms change."""
+
+import numpy as np
+import pytest
+
+from support import random_array, rel_error
+
+TOLERANCE = {"int64": 0, "float32": 1e-7, "float64": 1e-14, "complex64": 1e-7, "complex128": 1e-14}
+ORDERED = ["int64", "float32", "float64"]
+
+
+def values(rng, shape, dtype):
+    if dtype == "int64":
+        return rng.integers(-(2**63), 2**63, shape)
+    return random_array(rng, shape, dtype)
+
+
+def precise(x):
+    return x if x.dtype.kind == "i" else x.astype(np.result_type(x, np.longdouble))
+
+
+def assert_sums(got, want, dtype):
+    assert got.dtype == dtype
+    if dtype == "int64":
+        assert np.array_equal(got, want)
+    else:
+        assert rel_error(got, want) < TOLERANCE[dtype]
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_cumsum(daemon, rng, dtype):
+    for shape in [(1, 1), (5000, 1), (4001, 3), (700, 16), (41, 257), (3, 4097), (2, 50_001)]:
+        x = values(rng, shape, dtype)
+        assert_sums(daemon.eval("cumsum(x, axis=1)", x=x), np.cumsum(precise(x), axis=1), dtype)
+
+
+def test_cumsum_of_a_long_row_keeps_its_small_terms(daemon):
+    count = 5_000_000
+    got = daemon.eval("cumsum(full(n, 0.1, dtype=float32))[::1000]", n=count)
+    assert rel_error(got, np.arange(1, count, 1000) * float(np.float32(0.1))) < 1e-7
+
+
+def test_cumsum_keeps_a_nan_in_its_row(daemon):
+    x = np.ones((900, 7), np.float32)
+    x[::3, 4] = np.nan
+    x[1::3, 6] = np.inf
+    np.testing.assert_array_equal(daemon.eval("cumsum(x, axis=1)", x=x), np.cumsum(x, axis=1))
+
+
+@pytest.mark.parametrize("dtype", ORDERED)
+@pytest.mark.parametrize(
+    "shape", [(999, 2), (300, 17), (77, 18), (9, 129), (3, 4352), (3, 4353), (2, 30_011)]
+)
+def test_sort(daemon, rng, shape, dtype):
+    x = values(rng, shape, dtype)
+    result = daemon.run("y = sort(x); z = x", {"x": x}, ["y", "z"])
+    assert np.array_equal(result["y"], np.sort(x))
+    assert np.array_equal(result["z"], x)
+
+
+@pytest.mark.parametrize("dtype", ORDERED)
+@pytest.mark.parametrize("length", [40, 20_000])
+def test_sort_of_repeated_and_extreme_values(daemon, rng, length, dtype):
+    if dtype == "int64":
+        choices = [-(2**63), -1, 0, 1, 2**63 - 1]
+    else:
+        info = np.finfo(dtype)
+        choices = [np.nan, np.inf, info.max, info.smallest_subnormal, 0]
+        choices += [-choice for choice in choices]
+    x = rng.choice(np.array(choices, dtype), (3, length))
+    x[1], x[2] = np.sort(x[1]), np.sort(x[2])[::-1]
+    np.testing.assert_array_equal(daemon.eval("sort(x)", x=x), np.sort(x))
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_scatter_add(daemon, rng, dtype):
+    sizes = [(1, 1, 1), (5, 16, 1), (7, 17, 3), (3, 9000, 1), (50, 300, 70), (70_000, 70_000, 1)]
+    for rows, count, width in sizes:
+        x, v = values(rng, (rows, width), dtype), values(rng, (count, width), dtype)
+        i = rng.integers(-rows, rows, count)
+        want = precise(x).copy()
+        np.add.at(want, i, precise(v))
+        assert_sums(daemon.eval("scatter_add(x, i, v)", x=x, i=i, v=v), want, dtype)
+
+
+def test_scatter_add_repeats_its_bits(daemon, rng):
+    inputs = {"i": rng.zipf(1.5, 200_000) % 1000, "v": values(rng, (200_000,), "complex128")}
+    first, *others = (daemon.eval("scatter_add(zeros(1000), i, v)", **inputs) for _ in range(3))
+    assert first.any()
+    assert all(np.array_equal(first, other) for other in others)
+
+
+def test_routines_see_through_reshapes(daemon, rng):
+    x = rng.integers(0, 1000, (6, 5, 4))
+    assert np.array_equal(daemon.eval("sort(x)", x=x), np.sort(x))
+    assert np.array_equal(daemon.eval("cumsum(x)", x=x), np.cumsum(x))
+    assert np.array_equal(daemon.eval("cumsum(x, axis=1)", x=x), np.cumsum(x, axis=1))
