@@ -126,8 +126,8 @@ static void assert_decoded_alike(const struct isa *isa, enum dtype dtype, const 
 {
     struct lanes got = lanes_at(1), wanted = lanes_at(2);
     enum scalar type = dtype_scalar(dtype);
-    isa->decode[dtype](&got, elements, COUNT);
-    plain->decode[dtype](&wanted, plain_elements, COUNT);
+    isa->decode[dtype](&got, elements, COUNT, 0);
+    plain->decode[dtype](&wanted, plain_elements, COUNT, 0);
     for (int lane = 0; lane < COUNT; lane++)
         if (!same(lanes_get(&got, type, lane), lanes_get(&wanted, type, lane), type))
             fail_msg("%s differs in lane %d", dtypes[dtype].name, lane);

@@ -40,12 +40,12 @@ static void load_dense(const struct frame *frame, const struct operation *operat
     decode_loop *decode = frame->isa->decode[operation->access.dtype];
     const char *elements = first_element(location);
     int whole = frame->count & -GROUP;
-    decode(result, elements, whole);
+    decode(result, elements, whole, operation->access.ahead);
     if (whole < frame->count) {
         struct lanes rest = lanes_from(result, operation->type, whole);
         memcpy(frame->staging, elements + whole * location->size,
                (size_t)(frame->count - whole) * location->size);
-        decode(&rest, frame->staging, GROUP);
+        decode(&rest, frame->staging, GROUP, 0);
     }
 }
 
@@ -68,9 +68,9 @@ void access_load(const struct frame *frame, const struct operation *operation, s
     } else {
         int64_t dense[MAX_RANK];
         box_dense_strides(box, dense);
-        box_copy(box, at.size, frame->staging, dense, first_element(&at), at.affine.stride);
+        box_copy(box, &(struct box_copy){at.size, frame->staging, dense, first_element(&at), at.affine.stride, .ahead = operation->access.ahead});
     }
-    decode(result, frame->staging, result->uniform ? GROUP : whole_groups(frame->count));
+    decode(result, frame->staging, result->uniform ? GROUP : whole_groups(frame->count), 0);
 }
 
 static void write_elements(const struct frame *frame, const struct operation *operation,
@@ -81,7 +81,8 @@ static void write_elements(const struct frame *frame, const struct operation *op
     struct lanes value = values[operation->value].lanes;
     struct location at;
     locate(frame, operation, values, &at);
-    if (at.strided && !guard && box_is_dense(box, at.affine.stride)) {
+    bool streamed = operation->access.streamed;
+    if (at.strided && !guard && !streamed && box_is_dense(box, at.affine.stride)) {
         int whole = frame->count & -GROUP;
         encode(first_element(&at), &value, whole);
         if (whole < frame->count) {
@@ -96,7 +97,7 @@ static void write_elements(const struct frame *frame, const struct operation *op
     if (at.strided && !guard) {
         int64_t dense[MAX_RANK];
         box_dense_strides(box, dense);
-        box_copy(box, at.size, first_element(&at), at.affine.stride, frame->staging, dense);
+        box_copy(box, &(struct box_copy){at.size, first_element(&at), at.affine.stride, frame->staging, dense, .copy_row = streamed ? frame->isa->stream : NULL});
     } else {
         index_expand(frame, &operation->index, values, &at.affine, frame->places);
         scatter_elements(at.size, at.buffer, frame->staging, frame->places, guard, frame->count);

@@ -51,15 +51,19 @@ bool box_is_dense(const struct box *box, const int64_t *stride)
     return true;
 }
 
-static void copy_plane(size_t size, char *to, const char *from, struct sweep inner,
-                       struct sweep outer)
+static void copy_plane(const struct box_copy *copy, char *to, const char *from,
+                       const struct sweep *sweeps)
 {
+    struct sweep inner = sweeps[0], outer = sweeps[1];
+    size_t size = copy->size;
     bool rows = inner.to_step == (int64_t)size && inner.from_step == (int64_t)size;
+    int64_t span = copy->ahead && llabs(inner.from_step) <= CACHE_LINE ? inner.count * inner.from_step : 0;
     for (int64_t j = 0; j < outer.count; j++) {
         char *row = to + j * outer.to_step;
         const char *source = from + j * outer.from_step;
+        prefetch(source, copy->ahead + least(span, 0), (size_t)llabs(span));
         if (rows) {
-            memcpy(row, source, (size_t)inner.count * size);
+            (copy->copy_row ? copy->copy_row : memcpy)(row, source, (size_t)inner.count * size);
             continue;
         }
         WITH_SIZE(size, _Pragma("GCC unroll 4") for (int64_t i = 0; i < inner.count; i++)
@@ -67,16 +71,16 @@ static void copy_plane(size_t size, char *to, const char *from, struct sweep inn
     }
 }
 
-static void copy_sweeps(size_t size, char *to, const char *from, const struct sweep *sweeps,
-                        int count)
+static void copy_sweeps(const struct box_copy *copy, char *to, const char *from,
+                        const struct sweep *sweeps, int count)
 {
     if (count <= 2) {
-        copy_plane(size, to, from, sweeps[0], sweeps[1]);
+        copy_plane(copy, to, from, sweeps);
         return;
     }
     struct sweep outer = sweeps[count - 1];
     for (int64_t i = 0; i < outer.count; i++)
-        copy_sweeps(size, to + i * outer.to_step, from + i * outer.from_step, sweeps, count - 1);
+        copy_sweeps(copy, to + i * outer.to_step, from + i * outer.from_step, sweeps, count - 1);
 }
 
 /* Short steps use each cache line up before it can be evicted, but a short loop is all overhead. */
@@ -87,8 +91,7 @@ static bool better_inside(const struct sweep *a, const struct sweep *b)
     return llabs(a->to_step) + llabs(a->from_step) < llabs(b->to_step) + llabs(b->from_step);
 }
 
-void box_copy(const struct box *box, size_t size, void *to, const int64_t *to_stride,
-              const void *from, const int64_t *from_stride)
+void box_copy(const struct box *box, const struct box_copy *copy)
 {
     struct sweep sweeps[MAX_RANK];
     sweeps[0] = sweeps[1] = (struct sweep){.count = 1};
@@ -96,8 +99,8 @@ void box_copy(const struct box *box, size_t size, void *to, const int64_t *to_st
     for (int a = 0; a < box->rank; a++) {
         if (box->count[a] == 1)
             continue;
-        struct sweep next = {box->count[a], to_stride[a] * (int64_t)size,
-                             from_stride[a] * (int64_t)size};
+        struct sweep next = {box->count[a], copy->to_stride[a] * (int64_t)copy->size,
+                             copy->from_stride[a] * (int64_t)copy->size};
         struct sweep *last = &sweeps[count ? count - 1 : 0];
         if (count && next.to_step == last->count * last->to_step &&
             next.from_step == last->count * last->from_step)
@@ -112,7 +115,7 @@ void box_copy(const struct box *box, size_t size, void *to, const int64_t *to_st
             sweeps[0] = inner;
         }
     }
-    copy_sweeps(size, to, from, sweeps, count);
+    copy_sweeps(copy, copy->to, copy->from, sweeps, count);
 }
 
 void gather_elements(size_t size, void *to, const void *from, const int64_t *places, int count)

@@ -3,6 +3,8 @@
 
 #include "proto/array_type.h"
 
+enum { CACHE_LINE = 64 };
+
 /* Axis 0 is the innermost. The points of a box are numbered in that order. */
 struct box {
     int rank;
@@ -15,9 +17,26 @@ int64_t box_points(const struct box *box);
 void box_dense_strides(const struct box *box, int64_t *stride);
 bool box_is_dense(const struct box *box, const int64_t *stride);
 
-/* Strides are in elements of `size` bytes, which is 1, 2, 4, 8 or 16. */
-void box_copy(const struct box *box, size_t size, void *to, const int64_t *to_stride,
-              const void *from, const int64_t *from_stride);
+typedef void *row_copy(void *to, const void *from, size_t bytes);
+
+struct box_copy {
+    size_t size; /* of an element: 1, 2, 4, 8 or 16 */
+    void *to;
+    const int64_t *to_stride; /* in elements */
+    const void *from;
+    const int64_t *from_stride;
+    ptrdiff_t ahead;    /* unless 0, the source that many bytes further on is prefetched */
+    row_copy *copy_row; /* for elements that lie side by side; NULL for memcpy */
+};
+
+void box_copy(const struct box *box, const struct box_copy *copy);
+
+/* The address need not be valid. */
+static inline void prefetch(const void *start, ptrdiff_t ahead, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)start + (size_t)ahead + at)); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* to[i] = from[places[i]] */
 void gather_elements(size_t size, void *to, const void *from, const int64_t *places, int count);

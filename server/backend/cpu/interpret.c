@@ -44,7 +44,7 @@ static void convert(const struct frame *frame, const struct operation *operation
     } else {
         enum dtype dtype = operation->instruction->dtype;
         isa->encode[dtype][operation->operand_type](frame->staging, operand, count);
-        isa->decode[dtype](result, frame->staging, count);
+        isa->decode[dtype](result, frame->staging, count, 0);
     }
 }
 

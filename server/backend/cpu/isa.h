@@ -8,7 +8,8 @@
 /* Where a `quick` loop sets `rare`, that lane must be computed again. Others leave it alone. */
 typedef void pointwise_loop(const struct lanes *result, const struct lanes *operands, int count,
                             int32_t *rare);
-typedef void decode_loop(const struct lanes *result, const void *elements, int count);
+/* Meanwhile it asks the cache for the elements that are `ahead` bytes further on. */
+typedef void decode_loop(const struct lanes *result, const void *elements, int count, ptrdiff_t ahead);
 typedef void encode_loop(void *elements, const struct lanes *value, int count);
 /* Each argument is a value and its place. Keeps the extreme value, and of equals the first. */
 typedef void pick_loop(const struct lanes result[2], const struct lanes a[2],
@@ -25,6 +26,9 @@ struct isa {
     decode_loop *const *decode;                   /* [dtype] */
     encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
     pick_loop *pick_least[SCALAR_CFLOAT], *pick_greatest[SCALAR_CFLOAT];
+    /* Copies past the caches. Other threads may not see that until finish_streams is called. */
+    row_copy *stream;
+    void (*finish_streams)(void);
     bool (*any)(const int32_t *flags, int count);
     /* The largest magnitude among floats or doubles, where NaN is the largest of all. */
     double (*peak)(const void *part, size_t size, int count);

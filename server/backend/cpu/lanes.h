@@ -5,7 +5,7 @@
 #include "server/backend/cpu/box.h"
 
 /* Loops run over whole groups of lanes. Those past a block's last point hold anything. */
-enum { GROUP = 16, CACHE_LINE = 64 };
+enum { GROUP = 16 };
 
 /* Real and imaginary parts lie apart, so that vectors need no shuffles. A bool is an int32_t. */
 struct lanes {

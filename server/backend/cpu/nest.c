@@ -98,8 +98,7 @@ const struct nest *nest_prepare(struct preparation *preparation, const struct ke
 
     nest->register_bytes = register_bytes((int)box_points(&tiling->block));
     lay_out(nest);
-    nest->tasks = tiling->chunks > 1 ? tiling->piles * tiling->chunks
-                                     : divide_up(tiling->piles, tiling->task_piles);
+    nest->tasks = divide_up(tiling->piles, tiling->task_piles) * tiling->chunks;
     nest->workers = crew_workers(preparation->crew, nest->tasks);
     need_workspace(preparation, (size_t)nest->workers * nest->worker_bytes +
                                     (tiling->chunks > 1 ? partial_bytes(nest, nest->tasks) : 0));
@@ -194,49 +193,60 @@ static int64_t column_count(const struct worker *worker)
     return tile_count(&worker->panel.box, &tiling->block, ~tiling->reduced);
 }
 
-/* Runs a stage on the panel. Gives how many blocks each column had. */
-static int64_t run_stage(struct worker *worker, int stage, int64_t added)
+static void run_block(struct worker *worker, int stage)
+{
+    frame_enter(&worker->frame);
+    interpret_block(&worker->frame, &worker->nest->scripts[stage], worker->values[stage]);
+}
+
+static void map_panel(struct worker *worker, int stage)
+{
+    const struct box *piece = &worker->nest->tiling.block;
+    tile_place(&worker->frame.block, &worker->panel, piece, ~0U, 0);
+    do
+        run_block(worker, stage);
+    while (tile_next(&worker->frame.block, &worker->panel, piece, ~0U));
+}
+
+/* Runs the last stage. Takes and gives how many blocks each column has had. */
+static int64_t reduce_panel(struct worker *worker, int64_t before)
 {
     const struct nest *nest = worker->nest;
     const struct tiling *tiling = &nest->tiling;
-    struct frame *frame = &worker->frame;
-    int reductions = stage == nest->kernel->transform_count ? nest->kernel->reductions.count : 0;
-    int64_t blocks = tile_count(&worker->panel.box, &tiling->block, tiling->reduced);
+    struct tile *block = &worker->frame.block;
+    int stage = nest->kernel->transform_count;
+    int64_t added = before;
     for (int64_t column = 0, columns = column_count(worker); column < columns; column++) {
         struct box box = enter_column(worker, column);
-        for (int64_t b = 0; b < blocks; b++) {
-            tile_place(&frame->block, &worker->panel, &tiling->block, tiling->reduced, b);
-            frame_enter(frame);
-            interpret_block(frame, &nest->scripts[stage], worker->values[stage]);
-            for (int r = 0; r < reductions; r++) {
+        int count = (int)box_points(&box);
+        added = before;
+        tile_place(block, &worker->panel, &tiling->block, tiling->reduced, 0);
+        do {
+            run_block(worker, stage);
+            for (int r = 0; r < nest->kernel->reductions.count; r++) {
                 struct accumulator accumulator = accumulator_of(worker, column, r);
-                accumulator_add(&accumulator,
-                                accumulator_take(&accumulator, worker->values[stage], &box),
-                                added + b, (int)box_points(&box));
+                accumulator_add_block(&accumulator, worker->values[stage], &box, count, added);
             }
-        }
+            added++;
+        } while (tile_next(block, &worker->panel, &tiling->block, tiling->reduced));
     }
-    return blocks;
+    return added;
 }
 
-static int64_t run_panel(struct worker *worker, int64_t added)
+static void transform_panel(struct worker *worker)
 {
     const struct nest *nest = worker->nest;
     struct frame *frame = &worker->frame;
-    int transforms = nest->kernel->transform_count;
-    if (transforms > 0) {
-        frame->panel_start = 0;
-        for (int a = 0; a < worker->panel.box.rank; a++)
-            frame->panel_start += nest->panel_stride[a] * worker->panel.origin[a];
-        /* The missing rows of a last panel are transformed too, and stale ones could be slow. */
-        if (box_points(&worker->panel.box) < box_points(&nest->tiling.panel))
-            memset(frame->feed, 0, nest->panel_bytes);
-    }
-    for (int t = 0; t < transforms; t++) {
-        run_stage(worker, t, 0);
+    frame->panel_start = 0;
+    for (int a = 0; a < worker->panel.box.rank; a++)
+        frame->panel_start += nest->panel_stride[a] * worker->panel.origin[a];
+    /* The missing rows of a last panel are transformed too, and stale ones could be slow. */
+    if (box_points(&worker->panel.box) < box_points(&nest->tiling.panel))
+        memset(frame->feed, 0, nest->panel_bytes);
+    for (int t = 0; t < nest->kernel->transform_count; t++) {
+        map_panel(worker, t);
         transform_run(nest->transforms[t], frame->feed, frame->spectrum);
     }
-    return run_stage(worker, transforms, added);
 }
 
 /* Runs the tail on a column whose accumulators have had `added` partials, laid out as `box`. */
@@ -275,7 +285,12 @@ static void run_chunk(struct worker *worker, int64_t pile, int64_t chunk)
         if (is_cancelled(worker->execution->cancelled))
             return;
         tile_place(&worker->panel, &worker->whole, &tiling->panel, tiling->reduced, p);
-        added += run_panel(worker, added);
+        if (nest->kernel->transform_count > 0)
+            transform_panel(worker);
+        if (nest->kernel->reductions.count > 0)
+            added = reduce_panel(worker, added);
+        else
+            map_panel(worker, nest->kernel->transform_count);
     }
     if (nest->kernel->reductions.count == 0)
         return;
@@ -293,14 +308,11 @@ static void run_task(void *context, int64_t task, int number)
     struct worker worker;
     start_worker(&worker, context, number);
     const struct tiling *tiling = &worker.nest->tiling;
-    if (tiling->chunks > 1) {
-        run_chunk(&worker, task / tiling->chunks, task % tiling->chunks);
-        return;
-    }
-    int64_t first = task * tiling->task_piles,
-            end = least(first + tiling->task_piles, tiling->piles);
+    int64_t first = task / tiling->chunks * tiling->task_piles;
+    int64_t end = least(first + tiling->task_piles, tiling->piles);
     for (int64_t pile = first; pile < end && !is_cancelled(worker.execution->cancelled); pile++)
-        run_chunk(&worker, pile, 0);
+        run_chunk(&worker, pile, task % tiling->chunks);
+    worker.frame.isa->finish_streams();
 }
 
 /* Combines the results of a pile's chunks, in their order. */
@@ -315,12 +327,14 @@ static void join_chunks(void *context, int64_t pile, int number)
         for (int r = 0; r < worker.nest->kernel->reductions.count; r++) {
             struct accumulator accumulator = accumulator_of(&worker, column, r);
             for (int64_t chunk = 0; chunk < tiling->chunks; chunk++)
-                accumulator_add(&accumulator,
-                                chunk_result(&worker, pile * tiling->chunks + chunk, column, r),
-                                chunk, worker.frame.count);
+            {
+                struct partial result = chunk_result(&worker, pile * tiling->chunks + chunk, column, r);
+                accumulator_add(&accumulator, &result, worker.frame.count, chunk);
+            }
         }
         run_tail(&worker, column, tiling->chunks, &worker.frame.block.box);
     }
+    worker.frame.isa->finish_streams();
 }
 
 void nest_run(const struct nest *nest, const struct execution *execution)

@@ -140,8 +140,7 @@ static struct blas_matrix for_blas(const struct piece *piece, int rows, int colu
     if (stride)
         return (struct blas_matrix){piece->start, piece->conjugate ? CblasConjTrans : CblasTrans,
                                     (int)stride};
-    box_copy(&(struct box){2, {columns, rows}}, size, copy, (int64_t[]){1, columns}, piece->start,
-             (int64_t[]){piece->column_stride, piece->row_stride});
+    box_copy(&(struct box){2, {columns, rows}}, &(struct box_copy){size, copy, (int64_t[]){1, columns}, piece->start, .from_stride = (int64_t[]){piece->column_stride, piece->row_stride}});
     return (struct blas_matrix){copy, straight, columns};
 }
 

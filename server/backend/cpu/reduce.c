@@ -105,53 +105,58 @@ static struct partial rearrange(const struct combiner *combiner, struct partial 
         if (box_points(piece) < count)
             lanes_fill(&to.lanes[w], type, 0, whole_groups(count), combiner->identities[w]);
         for (int p = 0; p < part_count(type); p++)
-            box_copy(piece, size, to.lanes[w].part[p], to_stride,
-                     from.lanes[w].part[p] + (size_t)first * size, from_stride);
+            box_copy(piece, &(struct box_copy){size, to.lanes[w].part[p], to_stride, from.lanes[w].part[p] + (size_t)first * size, .from_stride = from_stride});
     }
     return to;
 }
 
-struct partial accumulator_take(const struct accumulator *accumulator, const struct slot *values,
-                                const struct box *box)
+void accumulator_add(const struct accumulator *accumulator, const struct partial *partial, int count,
+                     int64_t before)
+{
+    int carries = __builtin_ctzll(~(uint64_t)before);
+    if (carries == 0)
+        partial_copy(accumulator->combiner, level(accumulator, 0), *partial, count);
+    struct partial sum = *partial;
+    for (int l = 0; l < carries; l++) {
+        struct partial result = l == carries - 1 ? level(accumulator, carries)
+                                                 : spare(accumulator, SPARE_RESULTS + l % 2);
+        sum = combine(accumulator, result, level(accumulator, l), sum, count);
+    }
+}
+
+/* The value or the place on the frame's block, with the identity where the guard does not hold. */
+static struct lanes take_operand(const struct accumulator *accumulator, const struct slot *values, int w)
 {
     const struct frame *frame = accumulator->frame;
     const struct combiner *combiner = accumulator->combiner;
     const struct reduction *reduction = combiner->reduction;
-    struct partial taken = {0};
-    for (int w = 0; w < combiner->width; w++) {
-        struct lanes operand = values[w == 0 ? reduction->value : reduction->place].lanes;
-        if (reduction->guard != NONE) {
-            struct lanes identity = frame->spare,
-                         guarded = spare(accumulator, SPARE_RESULTS).lanes[w];
-            lanes_set_uniform(&identity, combiner->types[w], combiner->identities[w]);
-            interpret_form(frame, combiner->where[w], &guarded,
-                           (struct lanes[]){values[reduction->guard].lanes, operand, identity},
-                           frame->count);
-            operand = guarded;
-        }
-        taken.lanes[w] = operand;
-        if (operand.uniform || reduction->guard != NONE) {
-            taken.lanes[w] = spare(accumulator, SPARE_LOW).lanes[w];
-            lanes_copy(&taken.lanes[w], &operand, combiner->types[w], frame->count);
-        }
+    struct lanes operand = values[w == 0 ? reduction->value : reduction->place].lanes;
+    if (!operand.uniform && reduction->guard == NONE)
+        return operand;
+    if (reduction->guard != NONE) {
+        struct lanes identity = frame->spare, guarded = spare(accumulator, SPARE_RESULTS).lanes[w];
+        lanes_set_uniform(&identity, combiner->types[w], combiner->identities[w]);
+        interpret_form(frame, combiner->where[w], &guarded,
+                       (struct lanes[]){values[reduction->guard].lanes, operand, identity},
+                       frame->count);
+        operand = guarded;
     }
-    if (frame->count == box_points(box))
-        return taken;
-    return rearrange(combiner, spare(accumulator, SPARE_HIGH), box, taken, &frame->block.box,
-                     &frame->block.box, 0);
+    struct lanes copy = spare(accumulator, SPARE_LOW).lanes[w];
+    lanes_copy(&copy, &operand, combiner->types[w], frame->count);
+    return copy;
 }
 
-void accumulator_add(const struct accumulator *accumulator, struct partial partial, int64_t before,
-                     int count)
+void accumulator_add_block(const struct accumulator *accumulator, const struct slot *values,
+                           const struct box *box, int count, int64_t before)
 {
-    int carries = __builtin_ctzll(~(uint64_t)before);
-    if (carries == 0)
-        partial_copy(accumulator->combiner, level(accumulator, 0), partial, count);
-    for (int l = 0; l < carries; l++) {
-        struct partial result = l == carries - 1 ? level(accumulator, carries)
-                                                 : spare(accumulator, SPARE_RESULTS + l % 2);
-        partial = combine(accumulator, result, level(accumulator, l), partial, count);
-    }
+    const struct frame *frame = accumulator->frame;
+    struct partial taken = {0};
+    for (int w = 0; w < accumulator->combiner->width; w++)
+        taken.lanes[w] = take_operand(accumulator, values, w);
+    if (frame->count < count)
+        taken = rearrange(accumulator->combiner, spare(accumulator, SPARE_HIGH), box, taken,
+                          &frame->block.box, &frame->block.box, 0);
+    accumulator_add(accumulator, &taken, count, before);
 }
 
 /* Combines the upper half of an axis with the lower. */

@@ -35,12 +35,12 @@ struct combiner combiner_find(const struct isa *, const struct reduction *, cons
 struct partial partial_at(const struct frame *frame, char *registers, int64_t number);
 void partial_copy(const struct combiner *, struct partial to, struct partial from, int count);
 
-/* The operands on the frame's block, laid out as `box`, with the identity where there are none. */
-struct partial accumulator_take(const struct accumulator *, const struct slot *values,
-                                const struct box *box);
-
 /* `before` is how many have been added already, and `count` the lanes of each. */
-void accumulator_add(const struct accumulator *, struct partial, int64_t before, int count);
+void accumulator_add(const struct accumulator *, const struct partial *, int count, int64_t before);
+
+/* Adds the operands on the frame's block, laid out as `box`, which has `count` points. */
+void accumulator_add_block(const struct accumulator *, const struct slot *values,
+                           const struct box *box, int count, int64_t before);
 
 /* Combines the `added` partials, and then the box's lanes along `axes`. The result is dense, and
  * lasts until the next add. */

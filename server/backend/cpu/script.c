@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
+enum { STREAMED_BYTES = 16 << 20 };
+
 struct usage {
     bool invariant, as_lanes;
     int last_reader; /* in script.each */
@@ -28,12 +30,17 @@ static struct index in_axes(const struct index *index, const struct tiling *tili
 static void reach_buffer(struct operation *operation, const struct script_source *source, int index)
 {
     const struct buffer *buffer = &source->plan->buffers.items[index];
-    operation->access = (struct access){index, buffer->dtype, buffer->report};
+    const struct tiling *tiling = source->tiling;
+    uint64_t step = (uint64_t)tiling->block.count[tiling->moving_axis] * dtypes[buffer->dtype].size;
+    operation->access = (struct access){
+        .buffer = index, .dtype = buffer->dtype, .report = buffer->report,
+        .ahead = (ptrdiff_t)(step * (uint64_t)operation->index.stride[tiling->moving_axis]),
+        .streamed = buffer_bytes(buffer) >= STREAMED_BYTES};
 }
 
 static void reach_panel(struct operation *operation, const struct script_source *source, int buffer)
 {
-    operation->access = (struct access){buffer, scalar_dtype(source->kernel->transform_type), NONE};
+    operation->access = (struct access){.buffer = buffer, .dtype = scalar_dtype(source->kernel->transform_type), .report = NONE};
     memcpy(operation->index.stride, source->panel_stride, sizeof operation->index.stride);
 }
 

@@ -11,6 +11,9 @@ struct access {
     int buffer;
     enum dtype dtype;
     int report;
+    /* In bytes, from one block's elements to the next's, if they are worth asking for early. */
+    ptrdiff_t ahead;
+    bool streamed; /* too large to be read back from any cache */
 };
 
 /* An instruction or a store. */

@@ -9,6 +9,7 @@ enum {
     TILE_POINTS = 1024,    /* for a block that must be wide in several directions */
     PANEL_POINTS = 2048,   /* short transforms are batched up to this */
     PANEL_BYTES = 1 << 18, /* two panels stay in the second cache */
+    PANEL_BLOCKS = 32,
     RUN_BYTES = 256,       /* memory is slow in shorter pieces */
     TASK_WORK = 1 << 19,   /* in operations on one value: worth waking a thread for */
     ENOUGH_TASKS = 64,
@@ -173,19 +174,45 @@ static struct box choose_block(const struct tiling *tiling, const struct survey 
     return block;
 }
 
+/* With no transform, a panel only saves on finding where each block is. */
+static struct box gather_blocks(const struct tiling *tiling, uint32_t axes)
+{
+    struct box panel = tiling->block;
+    int64_t room = PANEL_BLOCKS;
+    for (int a = 0; a < panel.rank; a++) {
+        if (axes >> a & 1) {
+            int64_t blocks = least(room, divide_up(tiling->whole.count[a], panel.count[a]));
+            panel.count[a] = least(blocks * panel.count[a], tiling->whole.count[a]);
+            room /= blocks;
+        }
+    }
+    return panel;
+}
+
+/* Blocks follow each other within a panel first, and along reduced axes first. */
+static int find_moving_axis(const struct tiling *tiling)
+{
+    const struct box *outer[] = {&tiling->panel, &tiling->whole};
+    for (int level = 0; level < 2; level++)
+        for (int kept = 0; kept < 2; kept++)
+            for (int a = 0; a < tiling->block.rank; a++)
+                if ((int)(tiling->reduced >> a & 1) != kept && tiling->block.count[a] < outer[level]->count[a])
+                    return a;
+    return 0;
+}
+
 static void share_work(struct tiling *tiling, int64_t point_cost)
 {
     tiling->piles = tile_count(&tiling->whole, &tiling->panel, ~tiling->reduced);
     tiling->pile_panels = tile_count(&tiling->whole, &tiling->panel, tiling->reduced);
     int64_t task_panels = divide_up(divide_up(TASK_WORK, point_cost), box_points(&tiling->panel));
     int64_t chunks = least(ENOUGH_TASKS / tiling->piles, tiling->pile_panels / task_panels);
-    if (chunks > 1)
-        chunks = least(chunks, divide_up(tiling->pile_panels, FOLD_BLOCKS));
+    int64_t panel_blocks = tile_count(&tiling->panel, &tiling->block, tiling->reduced);
+    chunks = least(chunks, divide_up(tiling->pile_panels * panel_blocks, FOLD_BLOCKS));
     tiling->chunk_panels = divide_up(tiling->pile_panels, greatest(chunks, 1));
     tiling->chunks = divide_up(tiling->pile_panels, tiling->chunk_panels);
-    tiling->task_piles = divide_up(task_panels, tiling->pile_panels);
-    if (tiling->chunks == 1) /* neighbours in memory stay with one thread */
-        tiling->task_piles = greatest(tiling->task_piles, tiling->piles / (4 * ENOUGH_TASKS));
+    /* Large tasks keep neighbours in memory with one thread. */
+    tiling->task_piles = tiling->chunks > 1 ? 1 : greatest(divide_up(task_panels, tiling->pile_panels), tiling->piles / (4 * ENOUGH_TASKS));
 }
 
 struct tiling tiling_choose(struct arena *arena, const struct plan *plan,
@@ -204,8 +231,10 @@ struct tiling tiling_choose(struct arena *arena, const struct plan *plan,
         tiling.panel = choose_panel(&tiling, &survey, kernel->transform_type);
         tiling.block = choose_block(&tiling, &survey, &tiling.panel);
     } else {
-        tiling.panel = tiling.block = choose_block(&tiling, &survey, &tiling.whole);
+        tiling.block = choose_block(&tiling, &survey, &tiling.whole);
+        tiling.panel = gather_blocks(&tiling, kernel->reductions.count ? tiling.reduced : ~0U);
     }
+    tiling.moving_axis = find_moving_axis(&tiling);
     share_work(&tiling, survey.cost);
     return tiling;
 }

@@ -27,25 +27,29 @@ C32_INLINE void narrow_group(uint16_t *to, const float *from)
 #endif
 }
 
-static void decode_float16(const struct lanes *result, const void *elements, int count)
+static void decode_float16(const struct lanes *result, const void *elements, int count, ptrdiff_t ahead)
 {
     struct cursor out = cursor_of(result);
-    for (ptrdiff_t group = 0; group < count; group += GROUP)
+    EACH_GROUP(count)
+    {
+        prefetch((const uint16_t *)elements + group, ahead, 1);
         widen_group((float *)out.re + group, (const uint16_t *)elements + group);
+    }
 }
 
 static void encode_float16_float(void *elements, const struct lanes *value, int count)
 {
     struct cursor in = cursor_of(value);
-    for (ptrdiff_t group = 0; group < count; group += GROUP)
+    EACH_GROUP(count)
         narrow_group((uint16_t *)elements + group, (const float *)in.re + (group & in.mask));
 }
 
-static void decode_complex32(const struct lanes *result, const void *elements, int count)
+static void decode_complex32(const struct lanes *result, const void *elements, int count, ptrdiff_t ahead)
 {
     struct cursor out = cursor_of(result);
-    for (ptrdiff_t group = 0; group < count; group += GROUP) {
+    EACH_GROUP(count) {
         float parts[2 * GROUP];
+        prefetch((const uint16_t *)elements + 2 * group, ahead, 1);
         widen_group(parts, (const uint16_t *)elements + 2 * group);
         widen_group(parts + GROUP, (const uint16_t *)elements + 2 * group + GROUP);
         EACH_LANE_OF_GROUP
@@ -56,7 +60,7 @@ static void decode_complex32(const struct lanes *result, const void *elements, i
 static void encode_complex32_cfloat(void *elements, const struct lanes *value, int count)
 {
     struct cursor in = cursor_of(value);
-    for (ptrdiff_t group = 0; group < count; group += GROUP) {
+    EACH_GROUP(count) {
         float parts[2 * GROUP];
         EACH_LANE_OF_GROUP
         {

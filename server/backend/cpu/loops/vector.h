@@ -11,10 +11,9 @@
 #define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
+#define EACH_GROUP(count) for (ptrdiff_t group = 0; group < (count); group += GROUP)
 #define EACH_LANE_OF_GROUP INDEPENDENT for (ptrdiff_t lane = 0; lane < GROUP; lane++)
-#define EACH_LANE(count)                                                                           \
-    for (ptrdiff_t group = 0; group < (count); group += GROUP)                                     \
-    EACH_LANE_OF_GROUP
+#define EACH_LANE(count) EACH_GROUP(count) EACH_LANE_OF_GROUP
 
 /* A register, in a local that the compiler knows no store can change. */
 struct cursor {
