@@ -29,10 +29,10 @@ static inline size_t part_size(enum scalar type)
     return type == SCALAR_BOOL || type == SCALAR_FLOAT || type == SCALAR_CFLOAT ? 4 : 8;
 }
 
-/* The memory for a register of any type. The spare lines keep parts out of each other's sets. */
+/* The memory for a register of any type. */
 static inline size_t register_bytes(int count)
 {
-    return 2 * ((size_t)whole_groups(count) * sizeof(double) + CACHE_LINE);
+    return 2 * ((size_t)whole_groups(count) * sizeof(double));
 }
 
 static inline struct lanes register_at(char *registers, size_t bytes, int64_t number)
