@@ -206,9 +206,8 @@ static void write_additions(struct routine_writer *writer, struct pointer_argume
     } while (count > 1);
 }
 
-static void write_scatter_add(struct routine_writer *writer)
+static void write_scatter_add(struct routine_writer *writer, int64_t count)
 {
-    int64_t count = writer->recipe->plan->buffers.items[writer->operands[1]].shape.extent[0];
     int number_bits = bit_count(count), bits = number_bits + bit_count(writer->rows);
     if (bits > 64)
         arena_fail(writer->arena, STATUS_LIMIT,
@@ -235,19 +234,19 @@ static void write_scatter_add(struct routine_writer *writer)
 void routines_write_call(struct arena *arena, struct recipe *recipe, const struct target *target,
                          const struct routine_call *call)
 {
-    const struct buffer *x = &recipe->plan->buffers.items[call->operands.items[0]];
+    const struct buffer *buffers = recipe->plan->buffers.items;
     struct routine_writer writer = {.arena = arena,
                                     .recipe = recipe,
                                     .target = target,
                                     .operands = call->operands.items,
                                     .result = buffer_address(call->results.items[0]),
-                                    .dtype = x->dtype,
-                                    .rows = x->shape.extent[0],
-                                    .columns = x->shape.extent[1]};
+                                    .dtype = buffers[call->operands.items[0]].dtype,
+                                    .rows = call->shapes.items[0]->extent[0],
+                                    .columns = call->shapes.items[0]->extent[1]};
     if (call->call->routine == ROUTINE_CUMSUM)
         write_cumsum(&writer);
     else if (call->call->routine == ROUTINE_SORT)
         write_sort(&writer);
     else
-        write_scatter_add(&writer);
+        write_scatter_add(&writer, call->shapes.items[1]->extent[0]);
 }

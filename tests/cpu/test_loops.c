@@ -162,7 +162,7 @@ static void quotients_are_exact(void **state)
         int64_t divisor = 1 + (int64_t)(random_bits() % largest >> random_bits() % 31);
         int64_t values[GROUP], wanted[GROUP];
         for (int lane = 0; lane < GROUP; lane++) {
-            values[lane] = greatest(0, largest / divisor * divisor - lane);
+            values[lane] = most(0, largest / divisor * divisor - lane);
             wanted[lane] = values[lane] / divisor;
         }
         isa->divide(values, divisor, largest, GROUP);

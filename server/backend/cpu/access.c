@@ -68,7 +68,8 @@ void access_load(const struct frame *frame, const struct operation *operation, s
     } else {
         int64_t dense[MAX_RANK];
         box_dense_strides(box, dense);
-        box_copy(box, &(struct box_copy){at.size, frame->staging, dense, first_element(&at), at.affine.stride, .ahead = operation->access.ahead});
+        box_copy(box, &(struct box_copy){at.size, frame->staging, dense, first_element(&at),
+                                         at.affine.stride, .ahead = operation->access.ahead});
     }
     decode(result, frame->staging, result->uniform ? GROUP : whole_groups(frame->count), 0);
 }
@@ -97,7 +98,9 @@ static void write_elements(const struct frame *frame, const struct operation *op
     if (at.strided && !guard) {
         int64_t dense[MAX_RANK];
         box_dense_strides(box, dense);
-        box_copy(box, &(struct box_copy){at.size, first_element(&at), at.affine.stride, frame->staging, dense, .copy_row = streamed ? frame->isa->stream : NULL});
+        box_copy(box,
+                 &(struct box_copy){at.size, first_element(&at), at.affine.stride, frame->staging,
+                                    dense, .copy_row = streamed ? frame->isa->stream : NULL});
     } else {
         index_expand(frame, &operation->index, values, &at.affine, frame->places);
         scatter_elements(at.size, at.buffer, frame->staging, frame->places, guard, frame->count);

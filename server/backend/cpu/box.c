@@ -57,7 +57,8 @@ static void copy_plane(const struct box_copy *copy, char *to, const char *from,
     struct sweep inner = sweeps[0], outer = sweeps[1];
     size_t size = copy->size;
     bool rows = inner.to_step == (int64_t)size && inner.from_step == (int64_t)size;
-    int64_t span = copy->ahead && llabs(inner.from_step) <= CACHE_LINE ? inner.count * inner.from_step : 0;
+    int64_t span =
+        copy->ahead && llabs(inner.from_step) <= CACHE_LINE ? inner.count * inner.from_step : 0;
     for (int64_t j = 0; j < outer.count; j++) {
         char *row = to + j * outer.to_step;
         const char *source = from + j * outer.from_step;

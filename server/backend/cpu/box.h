@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/array_type.h"
+#include "server/plan/arithmetic.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -35,7 +36,8 @@ void box_copy(const struct box *box, const struct box_copy *copy);
 static inline void prefetch(const void *start, ptrdiff_t ahead, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)start + (size_t)ahead + at)); // NOLINT(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)((uintptr_t)start + (size_t)ahead +
+                                          at)); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* to[i] = from[places[i]] */
@@ -43,18 +45,3 @@ void gather_elements(size_t size, void *to, const void *from, const int64_t *pla
 /* to[places[i]] = from[i], where there is no guard or guard[i] holds */
 void scatter_elements(size_t size, void *to, const void *from, const int64_t *places,
                       const int32_t *guard, int count);
-
-static inline int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t greatest(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}

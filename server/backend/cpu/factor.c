@@ -12,7 +12,9 @@ enum { MOST_SIDES = 1 << 20 };
 static void transpose(size_t size, void *to, int64_t to_stride, const void *from,
                       int64_t from_stride, int64_t rows, int64_t columns)
 {
-    box_copy(&(struct box){2, {columns, rows}}, &(struct box_copy){size, to, (int64_t[]){to_stride, 1}, from, .from_stride = (int64_t[]){1, from_stride}});
+    box_copy(&(struct box){2, {columns, rows}},
+             &(struct box_copy){size, to, (int64_t[]){to_stride, 1}, from,
+                                .from_stride = (int64_t[]){1, from_stride}});
 }
 
 static void conclude(const struct arguments *arguments, int64_t item, int64_t elements, bool failed)
@@ -24,7 +26,9 @@ static void conclude(const struct arguments *arguments, int64_t item, int64_t el
     union number nan = part_size(type) == sizeof(float) ? (union number){.cf = {NAN, NAN}}
                                                         : (union number){.cd = {NAN, NAN}};
     size_t size = dtypes[arguments->dtype].size;
-    box_copy(&(struct box){1, {elements}}, &(struct box_copy){size, arguments->results[0] + item * elements * size, (int64_t[]){1}, &nan, .from_stride = (int64_t[]){0}});
+    box_copy(&(struct box){1, {elements}},
+             &(struct box_copy){size, arguments->results[0] + item * elements * size,
+                                (int64_t[]){1}, &nan, .from_stride = (int64_t[]){0}});
 }
 
 /* False if the matrix is singular. */

@@ -86,7 +86,7 @@ static bool settle(const struct instruction *instruction, struct range range, un
         result->i = range.low / bound;
         return range.high / bound == result->i;
     case OP_CLAMP:
-        result->i = greatest(0, least(range.low, bound - 1));
+        result->i = most(0, least(range.low, bound - 1));
         return outside || range.low == range.high;
     case OP_INSIDE:
         result->b = !outside;

@@ -9,7 +9,8 @@
 typedef void pointwise_loop(const struct lanes *result, const struct lanes *operands, int count,
                             int32_t *rare);
 /* Meanwhile it asks the cache for the elements that are `ahead` bytes further on. */
-typedef void decode_loop(const struct lanes *result, const void *elements, int count, ptrdiff_t ahead);
+typedef void decode_loop(const struct lanes *result, const void *elements, int count,
+                         ptrdiff_t ahead);
 typedef void encode_loop(void *elements, const struct lanes *value, int count);
 /* Each argument is a value and its place. Keeps the extreme value, and of equals the first. */
 typedef void pick_loop(const struct lanes result[2], const struct lanes a[2],

@@ -43,7 +43,7 @@ static void lay_out(struct nest *nest)
     size_t *total = &nest->worker_bytes, one = nest->register_bytes;
     int64_t registers = 0;
     for (int s = 0; s < SCRIPT_COUNT; s++) {
-        registers = greatest(registers, nest->scripts[s].register_count);
+        registers = most(registers, nest->scripts[s].register_count);
         nest->at.states[s] = reserve(total, interpret_state_bytes(&nest->scripts[s]));
     }
     nest->at.registers = reserve(total, (size_t)registers * one);
@@ -77,7 +77,7 @@ static void prepare_reductions(struct nest *nest, struct preparation *preparatio
     nest->columns = tile_count(&tiling->panel, &tiling->block, ~tiling->reduced);
     int64_t blocks =
         tiling->chunk_panels * tile_count(&tiling->panel, &tiling->block, tiling->reduced);
-    while (greatest(blocks, tiling->chunks) >> nest->levels)
+    while (most(blocks, tiling->chunks) >> nest->levels)
         nest->levels++;
 }
 
@@ -326,9 +326,9 @@ static void join_chunks(void *context, int64_t pile, int number)
         enter_column(&worker, column);
         for (int r = 0; r < worker.nest->kernel->reductions.count; r++) {
             struct accumulator accumulator = accumulator_of(&worker, column, r);
-            for (int64_t chunk = 0; chunk < tiling->chunks; chunk++)
-            {
-                struct partial result = chunk_result(&worker, pile * tiling->chunks + chunk, column, r);
+            for (int64_t chunk = 0; chunk < tiling->chunks; chunk++) {
+                struct partial result =
+                    chunk_result(&worker, pile * tiling->chunks + chunk, column, r);
                 accumulator_add(&accumulator, &result, worker.frame.count, chunk);
             }
         }

@@ -71,7 +71,7 @@ const struct tiled_product *product_prepare(struct preparation *preparation,
     if (product->n > INT_MAX) /* the library could not step from row to row */
         tiled->rows = 1;
     while (count_tiles(tiled) < ENOUGH_TILES &&
-           greatest(tiled->rows, tiled->columns) >= 2 * SMALLEST_TILE) {
+           most(tiled->rows, tiled->columns) >= 2 * SMALLEST_TILE) {
         int64_t *longer = tiled->rows >= tiled->columns ? &tiled->rows : &tiled->columns;
         *longer = divide_up(*longer, 2);
     }
@@ -140,7 +140,10 @@ static struct blas_matrix for_blas(const struct piece *piece, int rows, int colu
     if (stride)
         return (struct blas_matrix){piece->start, piece->conjugate ? CblasConjTrans : CblasTrans,
                                     (int)stride};
-    box_copy(&(struct box){2, {columns, rows}}, &(struct box_copy){size, copy, (int64_t[]){1, columns}, piece->start, .from_stride = (int64_t[]){piece->column_stride, piece->row_stride}});
+    box_copy(
+        &(struct box){2, {columns, rows}},
+        &(struct box_copy){size, copy, (int64_t[]){1, columns}, piece->start,
+                           .from_stride = (int64_t[]){piece->column_stride, piece->row_stride}});
     return (struct blas_matrix){copy, straight, columns};
 }
 

@@ -105,13 +105,15 @@ static struct partial rearrange(const struct combiner *combiner, struct partial 
         if (box_points(piece) < count)
             lanes_fill(&to.lanes[w], type, 0, whole_groups(count), combiner->identities[w]);
         for (int p = 0; p < part_count(type); p++)
-            box_copy(piece, &(struct box_copy){size, to.lanes[w].part[p], to_stride, from.lanes[w].part[p] + (size_t)first * size, .from_stride = from_stride});
+            box_copy(piece, &(struct box_copy){size, to.lanes[w].part[p], to_stride,
+                                               from.lanes[w].part[p] + (size_t)first * size,
+                                               .from_stride = from_stride});
     }
     return to;
 }
 
-void accumulator_add(const struct accumulator *accumulator, const struct partial *partial, int count,
-                     int64_t before)
+void accumulator_add(const struct accumulator *accumulator, const struct partial *partial,
+                     int count, int64_t before)
 {
     int carries = __builtin_ctzll(~(uint64_t)before);
     if (carries == 0)
@@ -125,7 +127,8 @@ void accumulator_add(const struct accumulator *accumulator, const struct partial
 }
 
 /* The value or the place on the frame's block, with the identity where the guard does not hold. */
-static struct lanes take_operand(const struct accumulator *accumulator, const struct slot *values, int w)
+static struct lanes take_operand(const struct accumulator *accumulator, const struct slot *values,
+                                 int w)
 {
     const struct frame *frame = accumulator->frame;
     const struct combiner *combiner = accumulator->combiner;

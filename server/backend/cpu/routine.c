@@ -37,7 +37,7 @@ const struct shared_call *routine_prepare(struct preparation *preparation,
     shared->call = call;
     shared->arguments.dtype = buffers[call->operands.items[0]].dtype;
     for (int o = 0; o < call->operands.count; o++)
-        shared->arguments.shapes[o] = &buffers[call->operands.items[o]].shape;
+        shared->arguments.shapes[o] = call->shapes.items[o];
     shared->size = routines[call->call->routine]->measure(&shared->arguments);
     shared->size.worker_bytes = array_padded(shared->size.worker_bytes);
     shared->task_items = (int64_t)ceil(TASK_WORK / shared->size.item_work);

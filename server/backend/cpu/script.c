@@ -3,7 +3,10 @@
 #include <limits.h>
 #include <string.h>
 
-enum { STREAMED_BYTES = 16 << 20 };
+enum {
+    STREAMED_BYTES = 16 << 20,
+    PREFETCH_BYTES = 4096, /* about what memory delivers in the time that it takes to answer */
+};
 
 struct usage {
     bool invariant, as_lanes;
@@ -31,16 +34,21 @@ static void reach_buffer(struct operation *operation, const struct script_source
 {
     const struct buffer *buffer = &source->plan->buffers.items[index];
     const struct tiling *tiling = source->tiling;
-    uint64_t step = (uint64_t)tiling->block.count[tiling->moving_axis] * dtypes[buffer->dtype].size;
+    int64_t size = (int64_t)dtypes[buffer->dtype].size;
+    int64_t blocks = divide_up(PREFETCH_BYTES, box_points(&tiling->block) * size);
+    uint64_t step = (uint64_t)(blocks * tiling->block.count[tiling->moving_axis] * size);
     operation->access = (struct access){
-        .buffer = index, .dtype = buffer->dtype, .report = buffer->report,
+        .buffer = index,
+        .dtype = buffer->dtype,
+        .report = buffer->report,
         .ahead = (ptrdiff_t)(step * (uint64_t)operation->index.stride[tiling->moving_axis]),
         .streamed = buffer_bytes(buffer) >= STREAMED_BYTES};
 }
 
 static void reach_panel(struct operation *operation, const struct script_source *source, int buffer)
 {
-    operation->access = (struct access){.buffer = buffer, .dtype = scalar_dtype(source->kernel->transform_type), .report = NONE};
+    operation->access = (struct access){
+        .buffer = buffer, .dtype = scalar_dtype(source->kernel->transform_type), .report = NONE};
     memcpy(operation->index.stride, source->panel_stride, sizeof operation->index.stride);
 }
 
@@ -107,9 +115,9 @@ static struct operation store_of(const struct compiler *compiler, int value, int
 
 static int latest_read(const struct store *store)
 {
-    int64_t latest = greatest(store->value, store->guard);
+    int64_t latest = most(store->value, store->guard);
     for (int t = 0; t < store->index.term_count; t++)
-        latest = greatest(latest, store->index.terms[t].instruction);
+        latest = most(latest, store->index.terms[t].instruction);
     return (int)latest;
 }
 

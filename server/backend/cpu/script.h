@@ -11,7 +11,7 @@ struct access {
     int buffer;
     enum dtype dtype;
     int report;
-    /* In bytes, from one block's elements to the next's, if they are worth asking for early. */
+    /* In bytes, from a block's elements to those of a later one that loads should prefetch. */
     ptrdiff_t ahead;
     bool streamed; /* too large to be read back from any cache */
 };

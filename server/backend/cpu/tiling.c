@@ -5,13 +5,13 @@
 #include "server/backend/cpu/lanes.h"
 
 enum {
-    BLOCK_POINTS = 512,    /* a few registers of this many stay in the first cache */
+    BLOCK_POINTS = 256,    /* with more, loads and arithmetic take turns instead of overlapping */
     TILE_POINTS = 1024,    /* for a block that must be wide in several directions */
     PANEL_POINTS = 2048,   /* short transforms are batched up to this */
     PANEL_BYTES = 1 << 18, /* two panels stay in the second cache */
-    PANEL_BLOCKS = 32,
-    RUN_BYTES = 256,       /* memory is slow in shorter pieces */
-    TASK_WORK = 1 << 19,   /* in operations on one value: worth waking a thread for */
+    PANEL_BLOCKS = 64,
+    RUN_BYTES = 256,     /* memory is slow in shorter pieces */
+    TASK_WORK = 1 << 19, /* in operations on one value: worth waking a thread for */
     ENOUGH_TASKS = 64,
     TRANSFORM_COST = 40,
     FOLD_BLOCKS = 8, /* folding lanes together costs about as much as adding this many blocks */
@@ -111,7 +111,7 @@ static void widen(struct box *box, const struct box *outer, int axis, int64_t wa
         count &= -GROUP;
     if (outer->count[axis] <= least(wanted, room))
         count = outer->count[axis];
-    box->count[axis] = greatest(box->count[axis], count);
+    box->count[axis] = most(box->count[axis], count);
 }
 
 /* Widens the box until every access touches memory in long runs, sharing the budget evenly. */
@@ -167,7 +167,7 @@ static struct box choose_block(const struct tiling *tiling, const struct survey 
         struct box point = one_point(outer->rank);
         int64_t row = tile_count(outer, &point, tiling->reduced);
         fill(&block, outer, tiling->reduced,
-             least(BLOCK_POINTS, greatest(4 * GROUP, row / FOLD_BLOCKS)));
+             least(BLOCK_POINTS, most(4 * GROUP, row / FOLD_BLOCKS)));
         fill(&block, outer, ~tiling->reduced, BLOCK_POINTS);
     }
     fill(&block, outer, ~0U, BLOCK_POINTS);
@@ -196,7 +196,8 @@ static int find_moving_axis(const struct tiling *tiling)
     for (int level = 0; level < 2; level++)
         for (int kept = 0; kept < 2; kept++)
             for (int a = 0; a < tiling->block.rank; a++)
-                if ((int)(tiling->reduced >> a & 1) != kept && tiling->block.count[a] < outer[level]->count[a])
+                if ((int)(tiling->reduced >> a & 1) != kept &&
+                    tiling->block.count[a] < outer[level]->count[a])
                     return a;
     return 0;
 }
@@ -209,10 +210,12 @@ static void share_work(struct tiling *tiling, int64_t point_cost)
     int64_t chunks = least(ENOUGH_TASKS / tiling->piles, tiling->pile_panels / task_panels);
     int64_t panel_blocks = tile_count(&tiling->panel, &tiling->block, tiling->reduced);
     chunks = least(chunks, divide_up(tiling->pile_panels * panel_blocks, FOLD_BLOCKS));
-    tiling->chunk_panels = divide_up(tiling->pile_panels, greatest(chunks, 1));
+    tiling->chunk_panels = divide_up(tiling->pile_panels, most(chunks, 1));
     tiling->chunks = divide_up(tiling->pile_panels, tiling->chunk_panels);
     /* Large tasks keep neighbours in memory with one thread. */
-    tiling->task_piles = tiling->chunks > 1 ? 1 : greatest(divide_up(task_panels, tiling->pile_panels), tiling->piles / (4 * ENOUGH_TASKS));
+    tiling->task_piles = tiling->chunks > 1 ? 1
+                                            : most(divide_up(task_panels, tiling->pile_panels),
+                                                   tiling->piles / (4 * ENOUGH_TASKS));
 }
 
 struct tiling tiling_choose(struct arena *arena, const struct plan *plan,

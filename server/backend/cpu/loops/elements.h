@@ -3,16 +3,18 @@
 
 #include "server/backend/cpu/loops/vector.h"
 
-#define DECODE(dtype, Computed) \
-    static void decode_##dtype(const struct lanes *result, const void *elements, int count, ptrdiff_t ahead) \
-    { \
-        struct cursor out = cursor_of(result); \
-        const c32_stored_##dtype *stored = elements; \
-        EACH_GROUP(count) { \
-            prefetch(stored + group, ahead, GROUP * sizeof *stored); \
-            EACH_LANE_OF_GROUP \
-                PUT(Computed, out, c32_widen_##dtype(stored[group + lane])); \
-        } \
+#define DECODE(dtype, Computed)                                                                    \
+    static void decode_##dtype(const struct lanes *result, const void *elements, int count,        \
+                               ptrdiff_t ahead)                                                    \
+    {                                                                                              \
+        struct cursor out = cursor_of(result);                                                     \
+        const c32_stored_##dtype *stored = elements;                                               \
+        EACH_GROUP(count)                                                                          \
+        {                                                                                          \
+            prefetch(stored + group, ahead, GROUP * sizeof *stored);                               \
+            EACH_LANE_OF_GROUP                                                                     \
+            PUT(Computed, out, c32_widen_##dtype(stored[group + lane]));                           \
+        }                                                                                          \
     }
 
 #define ENCODE(dtype, scalar, Scalar)                                                              \

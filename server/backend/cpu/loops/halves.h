@@ -27,7 +27,8 @@ C32_INLINE void narrow_group(uint16_t *to, const float *from)
 #endif
 }
 
-static void decode_float16(const struct lanes *result, const void *elements, int count, ptrdiff_t ahead)
+static void decode_float16(const struct lanes *result, const void *elements, int count,
+                           ptrdiff_t ahead)
 {
     struct cursor out = cursor_of(result);
     EACH_GROUP(count)
@@ -41,13 +42,15 @@ static void encode_float16_float(void *elements, const struct lanes *value, int 
 {
     struct cursor in = cursor_of(value);
     EACH_GROUP(count)
-        narrow_group((uint16_t *)elements + group, (const float *)in.re + (group & in.mask));
+    narrow_group((uint16_t *)elements + group, (const float *)in.re + (group & in.mask));
 }
 
-static void decode_complex32(const struct lanes *result, const void *elements, int count, ptrdiff_t ahead)
+static void decode_complex32(const struct lanes *result, const void *elements, int count,
+                             ptrdiff_t ahead)
 {
     struct cursor out = cursor_of(result);
-    EACH_GROUP(count) {
+    EACH_GROUP(count)
+    {
         float parts[2 * GROUP];
         prefetch((const uint16_t *)elements + 2 * group, ahead, 1);
         widen_group(parts, (const uint16_t *)elements + 2 * group);
@@ -60,7 +63,8 @@ static void decode_complex32(const struct lanes *result, const void *elements, i
 static void encode_complex32_cfloat(void *elements, const struct lanes *value, int count)
 {
     struct cursor in = cursor_of(value);
-    EACH_GROUP(count) {
+    EACH_GROUP(count)
+    {
         float parts[2 * GROUP];
         EACH_LANE_OF_GROUP
         {

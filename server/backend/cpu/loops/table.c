@@ -50,8 +50,7 @@ static double peak(const void *part, size_t size, int count)
         return c32_from_bits_f((unsigned)in_float);
     }
     for (ptrdiff_t i = 0; i < (count & -GROUP); i++)
-        in_double =
-            greatest(in_double, (int64_t)(c32_bits_d(((const double *)part)[i]) & INT64_MAX));
+        in_double = most(in_double, (int64_t)(c32_bits_d(((const double *)part)[i]) & INT64_MAX));
     return c32_from_bits_d((c32_uint)in_double);
 }
 
@@ -76,7 +75,7 @@ static void divide(int64_t *values, int64_t divisor, int64_t largest, int count)
 static void clamp(int64_t *values, int64_t bound, int count)
 {
     EACH_LANE(count)
-    values[group + lane] = greatest(0, least(values[group + lane], bound - 1));
+    values[group + lane] = most(0, least(values[group + lane], bound - 1));
 }
 
 static void inside(int32_t *flags, const int64_t *values, int64_t bound, int count)
