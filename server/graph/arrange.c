@@ -43,7 +43,7 @@ struct shape broadcast_shapes(struct lowering *g, const struct shape *a, const s
             refuse(g, "shapes %s and %s do not broadcast", shape_text(a).text, shape_text(b).text);
         both.extent[both.rank - back] = first == 1 ? second : first;
     }
-    return both;
+    return *checked_shape(g, &both);
 }
 
 static int64_t checked_extent(struct lowering *g, bool overflowed, int64_t extent)

@@ -216,6 +216,8 @@ void call_routine(struct lowering *g, const struct call *call, const struct arra
 struct array load_input(struct lowering *g, int index);
 /* What an array is stored as if nobody says otherwise. */
 struct array_type natural_type(struct array x);
+/* Refuses a sample format. */
+void require_storable(struct lowering *g, enum dtype dtype);
 /* An output without its name. */
 struct output store(struct lowering *g, struct array x, enum dtype dtype, bool scaled);
 /* What reading that output back would give: a fresh array of its dtype. */

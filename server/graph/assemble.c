@@ -96,11 +96,25 @@ static struct survey *survey_values(struct lowering *g)
     return surveys;
 }
 
-/* A view is best kept at the size of its source, and a call is kept as its results. */
-static bool is_worth_keeping(const struct value *value, struct survey survey)
+/* A value that would be fused away may be far larger than memory. So none is kept that has more
+ * elements than both this and the largest input. */
+static int64_t most_kept_elements(const struct program *program)
 {
-    return !survey.moves && survey.work > CHEAP_WORK && value->primitive != PRIM_VIEW &&
-           value->primitive != PRIM_CALL;
+    int64_t most = 1 << 24;
+    for (int i = 0; i < program->inputs.count; i++) {
+        int64_t count = shape_count(&program->inputs.items[i].shape);
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
+/* A view is best kept at the size of its source, and a call is kept as its results. */
+static bool is_worth_keeping(const struct value *value, struct survey survey, int64_t most)
+{
+    if (survey.moves || value->primitive == PRIM_VIEW || value->primitive == PRIM_CALL)
+        return false;
+    return value->primitive == PRIM_RESULT ||
+           (survey.work > CHEAP_WORK && shape_count(&value->shape) <= most);
 }
 
 /* Turns the dear fixed values that the step needs into inputs, which the setup computes. */
@@ -108,11 +122,12 @@ static void split_setup(struct lowering *g, struct selection *step)
 {
     const struct survey *surveys = survey_values(g);
     struct selection setup = start_selection(g);
+    int64_t most = most_kept_elements(setup.program);
     for (int id = g->values.count - 1; id >= 0; id--) {
         struct value *value = g->values.items[id];
         if (!step->needed[id])
             continue;
-        if (!is_worth_keeping(value, surveys[id])) {
+        if (!is_worth_keeping(value, surveys[id], most)) {
             for (int i = 0; i < value->operand_count; i++)
                 step->needed[value->operands[i]->id] = true;
             continue;

@@ -151,9 +151,8 @@ static struct array stack_leaves(struct lowering *g, struct nest *nest)
 static struct array from_sequence(struct lowering *g, struct object x)
 {
     struct nest nest = {0};
-    for (const struct object *row = &x; row && is_sequence(*row);
-         row = row->count ? row->items : NULL)
-        shape_push(g, &nest.shape, row->count);
+    for (struct object row = x; is_sequence(row); row = row.count ? *row.items : int_object(0))
+        shape_push(g, &nest.shape, row.count);
     collect(g, &nest, x, 0);
     if (shape_count(&nest.shape) == 0)
         return filled(g, KIND_REAL, 0, &nest.shape);
@@ -292,8 +291,7 @@ enum dtype as_dtype(struct lowering *g, struct object x)
     struct error error;
     if (!dtype_parse(x.text, &dtype, &error))
         refuse(g, "%s", error.text);
-    if (dtypes[dtype].input_only)
-        refuse(g, "%s is a sample format, which only inputs can have", dtypes[dtype].name);
+    require_storable(g, dtype);
     return dtype;
 }
 

@@ -73,6 +73,12 @@ static struct array fitting_exponent(struct lowering *g, struct array x)
     return where(g, peak, add(g, exponent, spills), weak_int(g, 0));
 }
 
+void require_storable(struct lowering *g, enum dtype dtype)
+{
+    if (dtypes[dtype].input_only)
+        refuse(g, "%s is a sample format, which only inputs can have", dtypes[dtype].name);
+}
+
 struct output store(struct lowering *g, struct array x, enum dtype dtype, bool scaled)
 {
     enum scalar type = dtype_scalar(dtype);
@@ -80,7 +86,7 @@ struct output store(struct lowering *g, struct array x, enum dtype dtype, bool s
     x = to_kind(g, x, scalar_kind(type));
     if (!scalar_is_single(type))
         x.value = emit_convert(g, x.value, type);
-    if (dtype == DTYPE_INT32)
+    if (dtype == DTYPE_INT32 && x.value->dtype != dtype)
         x = apply(g, "minimum", apply(g, "maximum", x, weak_int(g, INT32_MIN)),
                   weak_int(g, INT32_MAX));
     if (scaled) {

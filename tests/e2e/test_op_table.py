@@ -31,7 +31,7 @@ def required_count(op):
 
 def test_every_op_is_compared_with_numpy(ops):
     compared = set(re.findall(r"\w+", " ".join(PROGRAMS)))
-    named = {op["name"] for op in ops if op["family"] != POINTWISE}
+    named = {op["name"] for op in ops if op["group"] != POINTWISE}
     assert named - compared - TESTED_ELSEWHERE == set()
 
 
@@ -61,7 +61,7 @@ def takes(op, operands):
 )
 def test_pointwise_ops_match_numpy(daemon, rng, ops, dtype):
     for op in ops:
-        if op["family"] != POINTWISE or op["name"] in TESTED_ELSEWHERE:
+        if op["group"] != POINTWISE or op["name"] in TESTED_ELSEWHERE:
             continue
         shapes = [(3, 33), (33,), (3, 1)][: required_count(op)]
         operands = [random_array(rng, shape, dtype) for shape in shapes]
@@ -80,7 +80,7 @@ def test_pointwise_ops_match_numpy(daemon, rng, ops, dtype):
 
 
 def markdown(ops):
-    for family, members in itertools.groupby(ops, lambda op: op["family"]):
+    for family, members in itertools.groupby(ops, lambda op: op["group"]):
         yield from ["", f"## {family}", "", "| Op | Gives | Also named |", "|---|---|---|"]
         for op in members:
             aliases = ", ".join(f"`{alias}`" for alias in op["aliases"])

@@ -39,6 +39,11 @@ static int free_arena(void **state)
     return 0;
 }
 
+static inline char *copy_text(const char *text)
+{
+    return memcpy(arena_try(&arena, strlen(text) + 1), text, strlen(text) + 1);
+}
+
 static inline C32__V1__Reference *reference_to(uint32_t node, uint32_t index)
 {
     C32__V1__Reference *reference = NEW(C32__V1__Reference, C32__V1__REFERENCE__INIT);
@@ -79,7 +84,7 @@ static inline C32__V1__Argument *parse_argument(char *word)
 static inline C32__V1__Graph *parse_graph(const char *source)
 {
     size_t size = strlen(source) + 1;
-    char *text = memcpy(arena_try(&arena, size), source, size);
+    char *text = copy_text(source);
     C32__V1__Graph *graph = NEW(C32__V1__Graph, C32__V1__GRAPH__INIT);
     graph->nodes = arena_try(&arena, size * sizeof(void *));
     while (text) {

@@ -124,7 +124,7 @@ static void every_name_finds_its_own_op(void **state)
     for (int i = 0; i < graph_op_count(); i++) {
         struct op_summary op = graph_op(i);
         assert_int_equal(graph_op_find(op.name, &failure), i);
-        char *aliases = strcpy(arena_try(&arena, strlen(op.aliases) + 1), op.aliases);
+        char *aliases = copy_text(op.aliases);
         while (aliases && *aliases)
             assert_int_equal(graph_op_find(strsep(&aliases, " "), &failure), i);
     }

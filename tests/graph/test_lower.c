@@ -128,6 +128,17 @@ static void what_does_not_change_is_set_up_once(void **state)
     assert_string_equal(shape_text(&loop->program->inputs.items[2].shape).text, "(64,)");
 }
 
+static void what_only_fusion_makes_possible_is_not_set_up(void **state)
+{
+    (void)state;
+    struct binding x = ARRAY(COMPLEX64, 100000);
+    x.motion = MOTION_CARRIED;
+    const struct lowered *loop =
+        lower("input x; hanning 100000; outer %1 %1; cos %2; matmul %3 %0", &x);
+    assert_int_equal(loop->setup->outputs.count, 1);
+    assert_int_equal(loop->setup->outputs.items[0].type.shape.rank, 1);
+}
+
 static void carried_values_keep_their_type(void **state)
 {
     (void)state;
@@ -216,6 +227,7 @@ int main(void)
         TEST(only_a_cast_inside_the_graph_is_watched),
         TEST(products_read_scaled_arrays_as_stored),
         TEST(what_does_not_change_is_set_up_once),
+        TEST(what_only_fusion_makes_possible_is_not_set_up),
         TEST(carried_values_keep_their_type),
         TEST(chunks_must_hold_whole_hops),
         TEST(a_launch_passes_what_the_kernel_declares),

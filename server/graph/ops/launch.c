@@ -98,6 +98,7 @@ static void read_parameters(struct lowering *g, struct launch *launch, const str
                kernel->parameter_count - outputs, arg[ARGUMENTS].count);
     for (int i = 0; i < kernel->parameter_count; i++) {
         if (kernel->parameters[i].role == PARAMETER_OUTPUT) {
+            require_storable(g, kernel->parameters[i].dtype);
             list_push(g->arena, &launch->outputs, {.dtype = kernel->parameters[i].dtype});
             continue;
         }
@@ -106,11 +107,12 @@ static void read_parameters(struct lowering *g, struct launch *launch, const str
         pass_argument(g, launch, x, &kernel->parameters[i]);
     }
 
-    if (is_none(arg[SHAPES]) ? !launch->first_shape : item_count(arg[SHAPES]) != outputs)
+    bool listed = !is_none(arg[SHAPES]);
+    if (listed ? item_count(arg[SHAPES]) != outputs : !launch->first_shape)
         refuse(g, "shapes must list a shape for each of the kernel's %d outputs", outputs);
-    for (int i = 0; i < outputs; i++)
+    for (int i = 0; i < launch->outputs.count; i++)
         launch->outputs.items[i].shape =
-            is_none(arg[SHAPES]) ? *launch->first_shape : as_shape(g, item_at(g, arg[SHAPES], i));
+            listed ? as_shape(g, item_at(g, arg[SHAPES], i)) : *launch->first_shape;
 }
 
 static struct object lower_launch(struct lowering *g, const struct object *arg)
