@@ -1,0 +1,1 @@
+c32_folder(c32_rpc c32_service nng::nng)

@@ -1,0 +1,52 @@
+/* Finds the back end for a device. CUDA is a module, so that one c32d runs with or without it. */
+#include "server/backend/device.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "server/backend/cpu/cpu.h"
+
+typedef struct device *cuda_open(int ordinal, const struct device_options *, struct error *);
+typedef int cuda_count(struct error *why);
+
+/* NULL on failure. The module is never unloaded, as the driver does not survive that. */
+static void *cuda_function(const char *name, struct error *error)
+{
+    char program[PATH_MAX] = "", path[PATH_MAX + 32];
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
+        error_format(error, STATUS_IO, "cannot find where c32d is installed: %m");
+        return NULL;
+    }
+    snprintf(path, sizeof path, "%.*s/../lib/c32/cuda.so", (int)(strrchr(program, '/') - program),
+             program);
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *function = module ? dlsym(module, name) : NULL;
+    if (!function)
+        error_format(error, STATUS_UNSUPPORTED, "the CUDA module does not load: %s", dlerror());
+    return function;
+}
+
+struct device *device_open(const char *name, const struct device_options *options,
+                           struct error *error)
+{
+    if (strcmp(name, "cpu") == 0)
+        return cpu_open(options, error);
+    const char *number = strncmp(name, "cuda:", strlen("cuda:")) == 0 ? name + strlen("cuda:") : "";
+    size_t digits = strspn(number, "0123456789");
+    if (!digits || digits > 4 || number[digits]) {
+        error_format(error, STATUS_INVALID, "a device is cpu or cuda:N");
+        return NULL;
+    }
+    cuda_open *open = (cuda_open *)cuda_function("c32_cuda_open", error);
+    return open ? open((int)strtol(number, NULL, 10), options, error) : NULL;
+}
+
+int device_count_gpus(struct error *why)
+{
+    cuda_count *count = (cuda_count *)cuda_function("c32_cuda_count", why);
+    return count ? count(why) : 0;
+}

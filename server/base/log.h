@@ -1,0 +1,20 @@
+/* The daemon's log: one line an event, on standard error. Any thread may write. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proto/error.h"
+
+enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARNING, LOG_ERROR };
+enum log_format { LOG_TEXT, LOG_JSON };
+
+/* In the order of the enums, and ended by NULL. */
+extern const char *const log_level_names[];
+extern const char *const log_format_names[];
+
+/* Before other threads start. */
+void log_configure(enum log_level least, enum log_format format);
+
+/* `job` is 0 for an event that belongs to no request. Bytes that are not printable ASCII are
+ * escaped, so a client's text cannot forge a line. */
+PRINTF_LIKE(3) void log_event(enum log_level level, uint64_t job, const char *format, ...);

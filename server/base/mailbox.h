@@ -1,0 +1,43 @@
+/* How threads hand work to each other. A letter lives inside what it is about, so posting one
+ * cannot fail. */
+#pragma once
+
+#include <stdbool.h>
+#include <uv.h>
+
+struct letter {
+    void (*open)(struct letter *); /* runs on the receiving thread, and may free the letter */
+    struct letter *next;
+};
+
+/* A queue. Start it zeroed. */
+struct letters {
+    struct letter *first, *last;
+};
+
+void letters_add(struct letters *letters, struct letter *letter);
+/* These two leave `from` empty. */
+void letters_move(struct letters *to, struct letters *from);
+void letters_open(struct letters *from);
+
+/* Waking a thread takes longer than a small job does. So where cores are plenty, a thread that has
+ * just had mail looks for more for this long before it sleeps. Elsewhere it is 0. */
+uint64_t linger_nanoseconds(void);
+
+/* The mail of a libuv loop. */
+struct mailbox {
+    uv_mutex_t mutex;
+    struct letters letters;
+    uv_async_t bell;
+    uv_idle_t lingering;
+    uint64_t linger, linger_until;
+};
+
+bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop);
+/* From any thread. */
+void mailbox_post(struct mailbox *mailbox, struct letter *letter);
+void mailbox_post_all(struct mailbox *mailbox, struct letters *from);
+/* On the loop's thread: opens what has come. */
+void mailbox_collect(struct mailbox *mailbox);
+/* Once nobody posts any more. The loop must run again before the mailbox's memory goes. */
+void mailbox_close(struct mailbox *mailbox);

@@ -1,0 +1,264 @@
+/* c32d: puts the parts together, runs the loop, and takes them apart again. */
+#include <limits.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/address.h"
+#include "proto/frame.h"
+#include "server/base/log.h"
+#include "server/devices.h"
+#include "server/rpc/http.h"
+#include "server/rpc/rpc.h"
+
+enum { EXIT_USAGE = 2, EXIT_DEVICE_LOST = 4 };
+enum { SUPERVISE_MS = 100, STOPPING_MS = 2, LAST_WORDS_MS = 1000, PATIENCE_MS = 4000 };
+
+struct daemon {
+    struct options options;
+    uv_loop_t *loop;
+    struct mailbox mailbox;
+    struct endpoint endpoints[MAX_WORDS];
+    int endpoint_count;
+    char memory_socket[PATH_MAX + URL_SIZE];
+    struct sched sched;
+    struct service *service;
+    struct rpc *rpc;
+    struct http http;
+
+    uv_signal_t terminate, interrupt;
+    uv_poll_t lifeline;
+    uv_timer_t supervisor;
+    bool stopping;
+    uint64_t cancel_at_ms;
+};
+
+/* ---- Stopping ---- */
+
+static void on_supervise(uv_timer_t *timer);
+
+static void begin_stopping(struct daemon *daemon, const char *why, uint64_t grace_ms)
+{
+    uint64_t cancel_at = uv_now(daemon->loop) + grace_ms;
+    if (!daemon->stopping)
+        log_event(LOG_INFO, 0, "stopping: %s", why);
+    if (!daemon->stopping || cancel_at < daemon->cancel_at_ms)
+        daemon->cancel_at_ms = cancel_at;
+    daemon->stopping = true;
+    service_drain(daemon->service);
+    uv_timer_start(&daemon->supervisor, on_supervise, 0, STOPPING_MS);
+}
+
+static int exit_status(const struct daemon *daemon)
+{
+    return sched_has_lost_a_device(&daemon->sched) ? EXIT_DEVICE_LOST : EXIT_SUCCESS;
+}
+
+static void on_supervise(uv_timer_t *timer)
+{
+    struct daemon *daemon = timer->data;
+    uint64_t now = uv_now(daemon->loop);
+    if (!daemon->stopping) {
+        if (sched_has_lost_a_device(&daemon->sched))
+            begin_stopping(daemon, "a device is lost", LAST_WORDS_MS);
+        return;
+    }
+    if (now >= daemon->cancel_at_ms)
+        service_cancel_all(daemon->service);
+    bool replies_are_out = rpc_is_quiet(daemon->rpc) || now > daemon->cancel_at_ms + LAST_WORDS_MS;
+    if (service_is_idle(daemon->service) && replies_are_out) {
+        uv_stop(daemon->loop);
+    } else if (now > daemon->cancel_at_ms + PATIENCE_MS) {
+        /* A kernel or a compiler cannot be interrupted. Saved arrays are safe at any moment. */
+        log_event(LOG_WARNING, 0, "leaving behind jobs that do not stop");
+        _exit(exit_status(daemon));
+    }
+}
+
+/* A second signal ends the grace period. */
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct daemon *daemon = handle->data;
+    begin_stopping(daemon, number == SIGTERM ? "SIGTERM" : "SIGINT",
+                   daemon->stopping ? 0 : daemon->options.grace_ms);
+}
+
+static void on_lifeline(uv_poll_t *poll, int status, int events)
+{
+    (void)events;
+    struct daemon *daemon = poll->data;
+    char ignored[256];
+    if (status == 0 && read(daemon->options.lifeline_fd, ignored, sizeof ignored) > 0)
+        return;
+    uv_poll_stop(poll);
+    begin_stopping(daemon, "the lifeline was closed", 0);
+}
+
+/* ---- Starting ---- */
+
+static void tune_process(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* Enough that a few clients' compiles and saves leave threads for the others. */
+    setenv("UV_THREADPOOL_SIZE", "16", false);
+    /* Otherwise each large frame is fresh pages from the kernel, at a quarter of the speed. */
+    mallopt(M_MMAP_THRESHOLD, 2 * FRAME_MAX_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 8 * FRAME_MAX_BYTES);
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static bool use_default_address(struct words *listen, struct error *error)
+{
+    struct socket_address address;
+    if (!socket_address_default(&address, error))
+        return false;
+    mkdir(address.directory, 0700);
+    snprintf(listen->items[listen->count++], sizeof *listen->items, "%s", address.url);
+    return socket_address_default(&address, error); /* somebody else may have been first */
+}
+
+/* Clients have other working directories, so they are told the whole path. */
+static void place_memory_socket(struct daemon *daemon, const char *beside)
+{
+    char directory[PATH_MAX] = "";
+    if (beside[0] != '/' && !getcwd(directory, sizeof directory))
+        return;
+    int length = snprintf(daemon->memory_socket, sizeof daemon->memory_socket, "%s%s%s.memory",
+                          directory, *directory ? "/" : "", beside);
+    if (length < SOCKET_PATH_SIZE)
+        daemon->options.service.memory_socket = daemon->memory_socket;
+    else
+        log_event(LOG_WARNING, 0, "no shared memory: %s is too long", daemon->memory_socket);
+}
+
+static bool claim_endpoints(struct daemon *daemon, struct error *error)
+{
+    struct options *options = &daemon->options;
+    if (!options->listen.count && !use_default_address(&options->listen, error))
+        return false;
+    for (int i = 0; i < options->listen.count; i++) {
+        const char *url = options->listen.items[i];
+        if (!endpoint_claim(&daemon->endpoints[daemon->endpoint_count++], url, &options->security,
+                            error))
+            return false;
+        if (endpoint_path(url) && !options->service.memory_socket)
+            place_memory_socket(daemon, endpoint_path(url));
+    }
+    return true;
+}
+
+static bool watch_for_the_end(struct daemon *daemon, struct error *error)
+{
+    daemon->terminate.data = daemon->interrupt.data = daemon;
+    daemon->lifeline.data = daemon->supervisor.data = daemon;
+    int lifeline = daemon->options.lifeline_fd;
+    if (lifeline >= 0 && (uv_poll_init(daemon->loop, &daemon->lifeline, lifeline) != 0 ||
+                          uv_poll_start(&daemon->lifeline, UV_READABLE, on_lifeline) != 0))
+        return error_set(error, STATUS_INVALID, "--lifeline-fd %d is not a pipe", lifeline);
+    if (uv_signal_init(daemon->loop, &daemon->terminate) != 0 ||
+        uv_signal_init(daemon->loop, &daemon->interrupt) != 0 ||
+        uv_signal_start(&daemon->terminate, on_signal, SIGTERM) != 0 ||
+        uv_signal_start(&daemon->interrupt, on_signal, SIGINT) != 0)
+        return error_set(error, STATUS_INTERNAL, "cannot watch for signals");
+    uv_timer_init(daemon->loop, &daemon->supervisor);
+    uv_timer_start(&daemon->supervisor, on_supervise, SUPERVISE_MS, SUPERVISE_MS);
+    return true;
+}
+
+static void announce(const struct daemon *daemon, const char *url)
+{
+    log_event(LOG_INFO, 0, "c32d " C32D_VERSION " is listening on %s", url);
+    if (daemon->options.ready_fd >= 0)
+        dprintf(daemon->options.ready_fd, "%s\n", url);
+}
+
+static bool start(struct daemon *daemon, struct error *error)
+{
+    const struct options *options = &daemon->options;
+    if (!watch_for_the_end(daemon, error) || !claim_endpoints(daemon, error) ||
+        !devices_start(&daemon->sched, options, &daemon->mailbox, error) ||
+        !(daemon->service = service_open(daemon->loop, &daemon->mailbox, &daemon->sched,
+                                         &options->service, error)) ||
+        !(daemon->rpc = rpc_open(daemon->service, &daemon->mailbox, error)) ||
+        (options->http && !http_open(&daemon->http, options->http, daemon->service, error)))
+        return false;
+    for (int i = 0; i < daemon->endpoint_count; i++)
+        if (!endpoint_listen(&daemon->endpoints[i], rpc_socket(daemon->rpc), &options->security,
+                             error))
+            return false;
+
+    for (int i = 0; i < daemon->endpoint_count; i++)
+        announce(daemon, daemon->endpoints[i].url);
+    if (options->http)
+        announce(daemon, daemon->http.url);
+    if (options->ready_fd >= 0)
+        close(options->ready_fd);
+    return true;
+}
+
+static void close_handle(uv_handle_t *handle, void *context)
+{
+    (void)context;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+static void take_apart(struct daemon *daemon)
+{
+    http_close(&daemon->http);
+    rpc_close(daemon->rpc);
+    nng_fini(); /* its threads are the last that could look at the service */
+    if (daemon->service)
+        service_close(daemon->service);
+    sched_stop(&daemon->sched);
+    while (daemon->endpoint_count)
+        endpoint_release(&daemon->endpoints[--daemon->endpoint_count]);
+    mailbox_close(&daemon->mailbox);
+    uv_walk(daemon->loop, close_handle, NULL);
+    uv_run(daemon->loop, UV_RUN_DEFAULT);
+    uv_loop_close(daemon->loop);
+}
+
+static int serve(struct daemon *daemon)
+{
+    struct error error;
+    tune_process();
+    daemon->loop = uv_default_loop();
+    if (!daemon->loop || !mailbox_init(&daemon->mailbox, daemon->loop)) {
+        log_event(LOG_ERROR, 0, "cannot make an event loop");
+        return EXIT_FAILURE;
+    }
+    int status = EXIT_FAILURE;
+    if (start(daemon, &error)) {
+        uv_run(daemon->loop, UV_RUN_DEFAULT);
+        status = exit_status(daemon);
+    } else {
+        log_event(LOG_ERROR, 0, "%s", error.text);
+    }
+    take_apart(daemon);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static struct daemon daemon;
+    const struct options *options = &daemon.options;
+    struct error error;
+    if (!options_parse(&daemon.options, argc, argv, &error)) {
+        fprintf(stderr, "c32d: %s\nSee c32d --help.\n", error.text);
+        return EXIT_USAGE;
+    }
+    if (options->help)
+        options_print_help(stdout);
+    else if (options->version)
+        puts("c32d " C32D_VERSION);
+    if (options->help || options->version)
+        return EXIT_SUCCESS;
+    log_configure(options->log_level, options->log_format);
+    return serve(&daemon);
+}

@@ -1,0 +1,101 @@
+#include "server/rpc/http.h"
+
+#include <arpa/inet.h>
+#include <nng/supplemental/http/http.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void respond(nng_aio *aio, bool ok, const char *text)
+{
+    nng_http_res *response = NULL;
+    int status = text ? nng_http_res_alloc(&response) : NNG_ENOMEM;
+    if (status == 0 &&
+        !(status = nng_http_res_set_status(response, ok ? NNG_HTTP_STATUS_OK
+                                                        : NNG_HTTP_STATUS_SERVICE_UNAVAILABLE)) &&
+        !(status = nng_http_res_set_header(response, "Content-Type",
+                                           "text/plain; version=0.0.4; charset=utf-8")) &&
+        !(status = nng_http_res_copy_data(response, text, strlen(text))))
+        nng_aio_set_output(aio, 0, response);
+    else if (response)
+        nng_http_res_free(response);
+    nng_aio_finish(aio, status);
+}
+
+static const struct service *service_of(nng_aio *aio)
+{
+    return nng_http_handler_get_data(nng_aio_get_input(aio, 1));
+}
+
+static void on_health(nng_aio *aio)
+{
+    bool alive = service_is_alive(service_of(aio));
+    respond(aio, alive, alive ? "ok\n" : "stuck\n");
+}
+
+static void on_ready(nng_aio *aio)
+{
+    bool ready = service_is_ready(service_of(aio));
+    respond(aio, ready, ready ? "ok\n" : "stopping\n");
+}
+
+static void on_metrics(nng_aio *aio)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (out)
+        service_write_metrics(service_of(aio), out);
+    respond(aio, true, out && fclose(out) == 0 ? text : NULL);
+    free(text);
+}
+
+static int add_handler(struct http *http, const char *path, void (*function)(nng_aio *),
+                       struct service *service)
+{
+    nng_http_handler *handler;
+    int status = nng_http_handler_alloc(&handler, path, function);
+    if (status != 0)
+        return status;
+    if ((status = nng_http_handler_set_data(handler, service, NULL)) ||
+        (status = nng_http_handler_collect_body(handler, true, 0)) ||
+        (status = nng_http_server_add_handler(http->server, handler)))
+        nng_http_handler_free(handler);
+    return status;
+}
+
+static int start(struct http *http, struct service *service)
+{
+    nng_url *url;
+    int status = nng_url_parse(&url, http->url);
+    if (status != 0)
+        return status;
+    status = nng_http_server_hold(&http->server, url);
+    nng_url_free(url);
+    nng_sockaddr bound;
+    if (status || (status = add_handler(http, "/healthz", on_health, service)) ||
+        (status = add_handler(http, "/readyz", on_ready, service)) ||
+        (status = add_handler(http, "/metrics", on_metrics, service)) ||
+        (status = nng_http_server_start(http->server)) ||
+        (status = nng_http_server_get_addr(http->server, &bound)))
+        return status;
+    char *colon = strrchr(http->url, ':');
+    uint16_t port = bound.s_family == NNG_AF_INET6 ? bound.s_in6.sa_port : bound.s_in.sa_port;
+    snprintf(colon, sizeof http->url - (size_t)(colon - http->url), ":%d", ntohs(port));
+    return 0;
+}
+
+bool http_open(struct http *http, const char *address, struct service *service, struct error *error)
+{
+    snprintf(http->url, sizeof http->url, "http://%s", address);
+    int status = strchr(address, ':') ? start(http, service) : NNG_EADDRINVAL;
+    return status == 0 || error_set(error, STATUS_IO, "cannot serve HTTP on %s: %s", address,
+                                    nng_strerror(status));
+}
+
+void http_close(struct http *http)
+{
+    if (!http->server)
+        return;
+    nng_http_server_stop(http->server);
+    nng_http_server_release(http->server);
+}

@@ -1,0 +1,315 @@
+#include "server/rpc/rpc.h"
+
+#include <nng/protocol/reqrep0/rep.h>
+#include <stdlib.h>
+
+#include "proto/frame.h"
+#include "server/base/log.h"
+
+enum {
+    MAX_CONNECTIONS = 4096,
+    RECEIVERS = 4,
+    MAX_SPARE_CHANNELS = 256,
+    /* A client that reads no reply for this long, or sends on regardless, is hung up on. */
+    SEND_TIMEOUT_MS = 20000,
+    MAX_UNANSWERED = 2 * MAX_REQUESTS_IN_FLIGHT,
+    /* NNG calls a reply sent once it has begun to write it. This is time for the rest. */
+    FLUSH_NANOSECONDS = 250 * 1000 * 1000,
+    REQUEST_ID_BYTES = 4,
+};
+
+/* Made and listed by an NNG thread. All else is the loop's. */
+struct connection {
+    struct rpc *rpc;
+    struct table_entry entry; /* its key is the pipe */
+    struct letter closed;
+    struct peer *peer; /* NULL until its first request */
+    int unanswered;
+};
+
+/* An NNG context, which receives a request, sends its reply, and is then used again. */
+struct channel {
+    struct exchange exchange;
+    struct rpc *rpc;
+    nng_ctx context;
+    nng_aio *aio;
+    nng_pipe pipe;
+    nng_msg *message;
+    struct letter letter;
+    SLIST_ENTRY(channel) link;
+};
+
+struct rpc {
+    struct service *service;
+    struct mailbox *mailbox;
+    nng_socket socket;
+    bool closing;
+
+    uv_mutex_t mutex; /* guards the table */
+    struct table connections;
+
+    SLIST_HEAD(, channel) spare;
+    int spares, receiving, answering, peers;
+    uint64_t last_reply;
+};
+
+/* ---- Connections ---- */
+
+/* The caller holds the mutex. */
+static struct connection *look_up(struct rpc *rpc, nng_pipe pipe)
+{
+    struct table_entry *entry = table_find(&rpc->connections, (uint64_t)nng_pipe_id(pipe));
+    return entry ? CONTAINER_OF(entry, struct connection, entry) : NULL;
+}
+
+/* NULL once the pipe has gone. On the loop's thread, which is the one that frees it. */
+static struct connection *connection_of(struct rpc *rpc, nng_pipe pipe)
+{
+    uv_mutex_lock(&rpc->mutex);
+    struct connection *connection = look_up(rpc, pipe);
+    uv_mutex_unlock(&rpc->mutex);
+    return connection;
+}
+
+static void on_closed(struct letter *letter)
+{
+    struct connection *connection = CONTAINER_OF(letter, struct connection, closed);
+    if (connection->peer) {
+        service_disconnect(connection->rpc->service, connection->peer);
+        connection->rpc->peers--;
+    }
+    free(connection);
+}
+
+static void on_pipe_added(nng_pipe pipe, nng_pipe_ev event, void *context)
+{
+    (void)event;
+    struct rpc *rpc = context;
+    uv_mutex_lock(&rpc->mutex);
+    struct connection *connection =
+        rpc->connections.count < MAX_CONNECTIONS ? calloc(1, sizeof *connection) : NULL;
+    if (connection) {
+        connection->rpc = rpc;
+        connection->closed.open = on_closed;
+        table_add(&rpc->connections, &connection->entry, (uint64_t)nng_pipe_id(pipe));
+    }
+    uv_mutex_unlock(&rpc->mutex);
+    if (!connection)
+        nng_pipe_close(pipe);
+}
+
+static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context)
+{
+    (void)event;
+    struct rpc *rpc = context;
+    uv_mutex_lock(&rpc->mutex);
+    struct connection *connection = look_up(rpc, pipe);
+    if (connection)
+        table_remove(&rpc->connections, &connection->entry);
+    uv_mutex_unlock(&rpc->mutex);
+    if (connection)
+        mailbox_post(rpc->mailbox, &connection->closed);
+}
+
+static bool is_local(nng_pipe pipe)
+{
+    nng_sockaddr address;
+    return nng_pipe_get_addr(pipe, NNG_OPT_LOCADDR, &address) == 0 &&
+           address.s_family == NNG_AF_IPC;
+}
+
+/* ---- Channels ---- */
+
+static void on_received(struct letter *letter);
+
+static void on_aio(void *context)
+{
+    struct channel *channel = context;
+    mailbox_post(channel->rpc->mailbox, &channel->letter);
+}
+
+static void free_channel(struct channel *channel)
+{
+    nng_aio_free(channel->aio);
+    nng_ctx_close(channel->context);
+    free(channel);
+}
+
+static struct channel *take_channel(struct rpc *rpc)
+{
+    struct channel *channel = SLIST_FIRST(&rpc->spare);
+    if (channel) {
+        SLIST_REMOVE_HEAD(&rpc->spare, link);
+        rpc->spares--;
+        return channel;
+    }
+    if (!(channel = calloc(1, sizeof *channel)))
+        return NULL;
+    channel->rpc = rpc;
+    if (nng_aio_alloc(&channel->aio, on_aio, channel) == 0 &&
+        nng_ctx_open(&channel->context, rpc->socket) == 0)
+        return channel;
+    free_channel(channel);
+    return NULL;
+}
+
+/* Without memory for a new channel, requests wait in NNG until one comes back. */
+static void keep_receiving(struct rpc *rpc)
+{
+    for (struct channel *channel;
+         !rpc->closing && rpc->receiving < RECEIVERS && (channel = take_channel(rpc));) {
+        rpc->receiving++;
+        channel->letter.open = on_received;
+        nng_aio_set_timeout(channel->aio, NNG_DURATION_INFINITE);
+        nng_ctx_recv(channel->context, channel->aio);
+    }
+}
+
+static void recycle(struct channel *channel)
+{
+    struct rpc *rpc = channel->rpc;
+    nng_msg_free(channel->message);
+    channel->message = NULL;
+    if (rpc->spares < MAX_SPARE_CHANNELS) {
+        SLIST_INSERT_HEAD(&rpc->spare, channel, link);
+        rpc->spares++;
+    } else {
+        free_channel(channel);
+    }
+    keep_receiving(rpc);
+}
+
+static void end_exchange(struct channel *channel, bool delivered)
+{
+    struct rpc *rpc = channel->rpc;
+    struct connection *connection = connection_of(rpc, channel->pipe);
+    if (connection)
+        connection->unanswered--;
+    if (connection && !delivered)
+        nng_pipe_close(channel->pipe);
+    rpc->answering--;
+    rpc->last_reply = uv_hrtime();
+    service_forget(rpc->service, &channel->exchange);
+    recycle(channel);
+}
+
+static void on_sent(struct letter *letter)
+{
+    struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
+    int status = nng_aio_result(channel->aio);
+    if (status != 0)
+        channel->message = nng_aio_get_msg(channel->aio);
+    if (status == NNG_ETIMEDOUT)
+        log_event(LOG_WARNING, 0, "hanging up on a client that reads no replies");
+    end_exchange(channel, status == 0);
+}
+
+static void *reserve(struct exchange *exchange, size_t bytes)
+{
+    struct channel *channel = (struct channel *)exchange;
+    nng_msg_free(channel->message);
+    channel->message = NULL;
+    return nng_msg_alloc(&channel->message, bytes) == 0 ? nng_msg_body(channel->message) : NULL;
+}
+
+static void finish(struct exchange *exchange, bool has_reply)
+{
+    struct channel *channel = (struct channel *)exchange;
+    if (!has_reply) {
+        end_exchange(channel, false);
+        return;
+    }
+    channel->letter.open = on_sent;
+    nng_aio_set_msg(channel->aio, channel->message);
+    channel->message = NULL;
+    nng_aio_set_timeout(channel->aio, SEND_TIMEOUT_MS);
+    nng_ctx_send(channel->context, channel->aio);
+}
+
+/* NULL if the request is to be dropped. */
+static struct peer *admit(struct rpc *rpc, nng_pipe pipe)
+{
+    struct connection *connection = rpc->closing ? NULL : connection_of(rpc, pipe);
+    if (!connection)
+        return NULL;
+    if (!connection->peer && (connection->peer = service_connect(rpc->service, is_local(pipe))))
+        rpc->peers++;
+    if (!connection->peer || connection->unanswered >= MAX_UNANSWERED) {
+        nng_pipe_close(pipe);
+        return NULL;
+    }
+    connection->unanswered++;
+    return connection->peer;
+}
+
+static void on_received(struct letter *letter)
+{
+    struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
+    struct rpc *rpc = channel->rpc;
+    struct peer *peer = NULL;
+    rpc->receiving--;
+    if (nng_aio_result(channel->aio) == 0) {
+        channel->message = nng_aio_get_msg(channel->aio);
+        channel->pipe = nng_msg_get_pipe(channel->message);
+        peer = admit(rpc, channel->pipe);
+    }
+    if (!peer) {
+        recycle(channel);
+        return;
+    }
+    channel->exchange = (struct exchange){.peer = peer,
+                                          .request = nng_msg_body(channel->message),
+                                          .request_bytes = nng_msg_len(channel->message),
+                                          .reserve = reserve,
+                                          .finish = finish};
+    rpc->answering++;
+    service_receive(rpc->service, &channel->exchange);
+    keep_receiving(rpc);
+}
+
+/* ---- The socket ---- */
+
+struct rpc *rpc_open(struct service *service, struct mailbox *mailbox, struct error *error)
+{
+    struct rpc *rpc = calloc(1, sizeof *rpc);
+    if (!rpc || uv_mutex_init(&rpc->mutex) != 0 || nng_rep0_open(&rpc->socket) != 0) {
+        error_format(error, STATUS_NO_MEMORY, "cannot open a socket");
+        free(rpc);
+        return NULL;
+    }
+    rpc->service = service;
+    rpc->mailbox = mailbox;
+    /* Without a cap, NNG allocates whatever length a client announces. */
+    nng_socket_set_size(rpc->socket, NNG_OPT_RECVMAXSZ, FRAME_MAX_BYTES + REQUEST_ID_BYTES);
+    nng_pipe_notify(rpc->socket, NNG_PIPE_EV_ADD_PRE, on_pipe_added, rpc);
+    nng_pipe_notify(rpc->socket, NNG_PIPE_EV_REM_POST, on_pipe_removed, rpc);
+    keep_receiving(rpc);
+    return rpc;
+}
+
+nng_socket rpc_socket(const struct rpc *rpc)
+{
+    return rpc->socket;
+}
+
+bool rpc_is_quiet(const struct rpc *rpc)
+{
+    return !rpc->answering && (!rpc->peers || uv_hrtime() - rpc->last_reply > FLUSH_NANOSECONDS);
+}
+
+void rpc_close(struct rpc *rpc)
+{
+    if (!rpc)
+        return;
+    rpc->closing = true;
+    nng_close(rpc->socket);
+    /* Every channel that is out now fails, and comes back through the mailbox. */
+    for (mailbox_collect(rpc->mailbox); rpc->receiving || rpc->answering;
+         mailbox_collect(rpc->mailbox))
+        uv_sleep(1);
+    while (rpc->spares)
+        free_channel(take_channel(rpc));
+    table_free(&rpc->connections);
+    uv_mutex_destroy(&rpc->mutex);
+    free(rpc);
+}

@@ -1,0 +1,89 @@
+#include "server/sched/admit.h"
+
+static const uint64_t PATIENCE_NANOSECONDS = UINT64_C(30) * 1000 * 1000 * 1000;
+
+/* On the loop's thread, which owns the caches. */
+static void on_plea(struct letter *letter)
+{
+    struct worker *worker = CONTAINER_OF(letter, struct worker, plea);
+    array_drop_replicas(worker);
+    cache_drop(&worker->plans, compiled_holds_device_memory);
+    worker->pleading = false;
+    worker->busy--;
+}
+
+static void plead(struct worker *worker)
+{
+    if (atomic_exchange(&worker->pleading, true))
+        return;
+    worker->busy++;
+    worker->plea.open = on_plea;
+    letters_add(&worker->outbox, &worker->plea);
+}
+
+static enum admission wait_or_refuse(struct chain *chain, bool hopeless)
+{
+    uint64_t now = uv_hrtime();
+    if (!atomic_exchange(&chain->starved, true))
+        chain->starved_since = now;
+    return hopeless || now - chain->starved_since > PATIENCE_NANOSECONDS ? REFUSED : DEFERRED;
+}
+
+static enum admission over_quota(struct task *task, size_t needed, bool quiet, struct error *error)
+{
+    const struct account *account = task->chain->account;
+    size_t held = account->held;
+    error_format(error, STATUS_NO_MEMORY,
+                 "over this client's quota: %zu bytes are needed, and %zu of its %zu are free",
+                 needed, held < account->quota ? account->quota - held : 0, account->quota);
+    return wait_or_refuse(task->chain, quiet || needed > account->quota);
+}
+
+static enum admission no_room(struct task *task, size_t needed, bool quiet, struct error *error)
+{
+    struct worker *worker = task->worker;
+    struct pool_usage usage = pool_usage(&worker->pool);
+    size_t capacity = worker->pool.capacity, taken = usage.used + usage.plans;
+    size_t room = taken < capacity ? capacity - taken : 0;
+    if (needed <= room)
+        error_prefix(error, "%s could not give the %zu bytes needed, with %zu free by its count",
+                     worker->name, needed, room);
+    else
+        error_format(error, STATUS_NO_MEMORY,
+                     "out of memory on %s: %zu bytes are needed, and %zu of %zu are free",
+                     worker->name, needed, room, capacity);
+    if (needed > capacity)
+        return REFUSED;
+    bool first_time = !task->chain->starved;
+    if (first_time)
+        plead(worker);
+    return wait_or_refuse(task->chain, quiet && !first_time);
+}
+
+enum admission admit(struct task *task, struct error *error)
+{
+    struct worker *worker = task->worker;
+    struct account *account = task->chain->account;
+    /* These come first: if nothing is busy now, all that will come back is back already. */
+    bool account_quiet = account->busy == 0;
+    bool device_quiet = worker->busy == 0 && !worker->has_mail;
+
+    size_t needed = task_needs(task);
+    if (needed > worker->pool.capacity)
+        return no_room(task, needed, true, error);
+    size_t held = account->held += needed;
+    if (needed && account->quota && !task->beyond_quota && held > account->quota) {
+        account->held -= needed;
+        return over_quota(task, needed, account_quiet, error);
+    }
+    if (!task_begin(task, error)) {
+        account->held -= needed;
+        return error->status == STATUS_NO_MEMORY ? no_room(task, needed, device_quiet, error)
+                                                 : REFUSED;
+    }
+    task->begun = true;
+    task->chain->starved = false;
+    account->busy++;
+    worker->busy++;
+    return ADMITTED;
+}

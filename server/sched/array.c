@@ -1,0 +1,79 @@
+#include "server/sched/array.h"
+
+#include <stdlib.h>
+
+#include "server/sched/worker.h"
+
+static void drop_replica(struct array *replica)
+{
+    LIST_REMOVE(replica, sibling);
+    LIST_REMOVE(replica, neighbour);
+    object_release(replica);
+}
+
+static void destroy(struct object *object)
+{
+    struct array *array = (struct array *)object;
+    while (!LIST_EMPTY(&array->replicas))
+        drop_replica(LIST_FIRST(&array->replicas));
+    array_disown(array);
+    if (array->cached)
+        array->worker->cached_array_bytes -= array->block->bytes;
+    pool_give(&array->worker->pool, array->block);
+    free(array->unwritten);
+    free(array);
+}
+
+const struct object_class array_class = {"an array", destroy};
+
+struct array *array_new(struct worker *worker, const struct array_type *type,
+                        struct account *account)
+{
+    static uint64_t serials;
+    struct array *array = object_new(&array_class, sizeof *array);
+    if (!array)
+        return NULL;
+    array->serial = ++serials;
+    array->worker = worker;
+    array->type = *type;
+    array->account = object_retain(account);
+    return array;
+}
+
+void array_disown(struct array *array)
+{
+    if (array->account && array->block)
+        array->account->held -= array->block->bytes;
+    object_release(array->account);
+    array->account = NULL;
+}
+
+void array_mark_cached(struct array *array)
+{
+    array_disown(array);
+    array->cached = true;
+    array->worker->cached_array_bytes += array->block->bytes;
+}
+
+struct array *array_replica(struct array *original, const struct worker *worker)
+{
+    struct array *replica = LIST_FIRST(&original->replicas);
+    while (replica && replica->worker != worker)
+        replica = LIST_NEXT(replica, sibling);
+    return replica;
+}
+
+void array_keep_replica(struct array *original, struct array *replica)
+{
+    if (array_replica(original, replica->worker))
+        return;
+    array_mark_cached(object_retain(replica));
+    LIST_INSERT_HEAD(&original->replicas, replica, sibling);
+    LIST_INSERT_HEAD(&replica->worker->replicas, replica, neighbour);
+}
+
+void array_drop_replicas(struct worker *worker)
+{
+    while (!LIST_EMPTY(&worker->replicas))
+        drop_replica(LIST_FIRST(&worker->replicas));
+}

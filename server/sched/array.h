@@ -1,0 +1,38 @@
+/* An array on a device. The loop makes it, and the first task that needs its memory takes that. */
+#pragma once
+
+#include "server/sched/account.h"
+#include "server/sched/pool.h"
+
+struct array {
+    struct object object;
+    uint64_t serial; /* never used again */
+    struct worker *worker;
+    struct array_type type;
+    int32_t exponent; /* a copy of the device's, once a task has read or written that */
+    struct block *block;
+    struct account *account;    /* who pays for it, or NULL */
+    bool cached;                /* the server keeps it for its own speed */
+    struct coverage *unwritten; /* NULL once it is complete; otherwise from malloc */
+
+    /* Copies on other devices. */
+    LIST_HEAD(, array) replicas;
+    LIST_ENTRY(array) sibling, neighbour; /* of one original, and on one device */
+};
+
+extern const struct object_class array_class;
+
+/* The account is that of the chain which will take its memory. NULL when there is no memory. */
+struct array *array_new(struct worker *worker, const struct array_type *type,
+                        struct account *account);
+
+/* From now on it counts against its device alone. */
+void array_disown(struct array *array);
+/* Likewise, and it counts as cached rather than used. */
+void array_mark_cached(struct array *array);
+
+/* The copy of an array on that device, or NULL. */
+struct array *array_replica(struct array *original, const struct worker *worker);
+/* Keeps a finished copy, until the original goes or the device needs the room. */
+void array_keep_replica(struct array *original, struct array *replica);
+void array_drop_replicas(struct worker *worker);

@@ -1,0 +1,38 @@
+/* Objects that are slow to make, by a digest of what they were made from. The least recently used
+ * go first. Only the loop's thread uses a cache. */
+#pragma once
+
+#include <stdbool.h>
+#include <xxhash.h>
+
+#include "server/base/object.h"
+#include "server/base/table.h"
+
+typedef XXH128_hash_t digest;
+
+/* Seeded afresh by each daemon, so that nobody can prepare a collision. */
+digest digest_of(const void *bytes, size_t size);
+
+/* The first member of whatever is cached. */
+struct cached {
+    struct object object;
+    digest key;
+    size_t bytes;
+    struct table_entry entry;
+    TAILQ_ENTRY(cached) link;
+};
+
+struct cache {
+    size_t max_count, max_bytes, bytes;
+    struct table table;
+    TAILQ_HEAD(, cached) by_age;
+};
+
+void cache_init(struct cache *cache, size_t max_count, size_t max_bytes);
+/* A new reference, or NULL. */
+void *cache_find(struct cache *cache, digest key);
+/* Takes a reference of its own, unless it has that key already. */
+void cache_add(struct cache *cache, struct cached *item);
+/* Drops those that are chosen. */
+void cache_drop(struct cache *cache, bool (*chosen)(const struct cached *));
+void cache_free(struct cache *cache);

@@ -1,0 +1,408 @@
+#include "server/sched/worker.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "server/base/log.h"
+#include "server/sched/admit.h"
+
+enum {
+    QUEUED_MICROSECONDS = 2000,
+    TURN_MICROSECONDS = 250,
+    MAX_CACHED_PLANS = 512,
+    MAX_CACHED_PLAN_BYTES = 512 << 20,
+};
+
+enum {
+    MICROSECOND = 1000,
+    /* A batch that is younger than this is watched without a pause, where cores are plenty. */
+    WATCH_NANOSECONDS = 3000 * MICROSECOND,
+    POLL_NANOSECONDS = 50 * MICROSECOND,
+    RETRY_NANOSECONDS = 500 * MICROSECOND,
+};
+
+/* After this long with nothing to do, spare memory goes back to the device. */
+static const uint64_t IDLE_NANOSECONDS = UINT64_C(10) * 1000 * 1000 * MICROSECOND;
+
+/* ---- On the loop's thread ---- */
+
+static void on_task_done(struct letter *letter)
+{
+    struct task *task = CONTAINER_OF(letter, struct task, letter);
+    struct worker *worker = task->worker;
+    struct account *account = object_retain(task->chain->account);
+    bool begun = task->begun;
+    worker->counters.queued--;
+    task->done(task); /* which releases arrays, and may free the task */
+    account->busy -= begun;
+    worker->busy -= begun;
+    object_release(account);
+}
+
+/* ---- Chains ---- */
+
+static struct flow *flow_of(struct worker *worker, struct chain *chain)
+{
+    return &chain->account->flows[worker->index];
+}
+
+/* Sets the task that the chain starts next. Only a chain that has one takes turns. */
+static void set_next(struct worker *worker, struct chain *chain, struct task *next)
+{
+    struct flow *flow = flow_of(worker, chain);
+    if (next && !chain->next) {
+        if (TAILQ_EMPTY(&flow->chains))
+            TAILQ_INSERT_TAIL(&worker->flows, flow, link);
+        TAILQ_INSERT_TAIL(&flow->chains, chain, link);
+    } else if (!next && chain->next) {
+        TAILQ_REMOVE(&flow->chains, chain, link);
+        if (TAILQ_EMPTY(&flow->chains))
+            TAILQ_REMOVE(&worker->flows, flow, link);
+    }
+    chain->next = next;
+}
+
+static void deliver_first(struct worker *worker, struct chain *chain)
+{
+    struct task *task = STAILQ_FIRST(&chain->tasks);
+    STAILQ_REMOVE_HEAD(&chain->tasks, link);
+    if (task->begun)
+        task_end(task);
+    task->letter.open = on_task_done;
+    letters_add(&worker->outbox, &task->letter);
+}
+
+/* What is left of a failed chain goes back once the device has finished with its memory. */
+static void skip_if_failed(struct worker *worker, struct chain *chain)
+{
+    while (chain->failed && !chain->in_flight && !STAILQ_EMPTY(&chain->tasks)) {
+        STAILQ_FIRST(&chain->tasks)->failed = true;
+        deliver_first(worker, chain);
+    }
+}
+
+static void fail(struct worker *worker, struct task *task, const struct error *error)
+{
+    struct chain *chain = task->chain;
+    if (error->status == STATUS_DEVICE_LOST)
+        worker_lose(worker, error);
+    if (!chain->failed)
+        chain->error = *error;
+    chain->failed = task->failed = true;
+    chain->starved = false;
+    set_next(worker, chain, NULL);
+}
+
+static void on_task(struct letter *letter)
+{
+    struct task *task = CONTAINER_OF(letter, struct task, letter);
+    struct chain *chain = task->chain;
+    if (STAILQ_EMPTY(&chain->tasks))
+        STAILQ_INIT(&chain->tasks);
+    STAILQ_INSERT_TAIL(&chain->tasks, task, link);
+    if (!chain->failed && !chain->next)
+        set_next(task->worker, chain, task);
+    skip_if_failed(task->worker, chain);
+}
+
+/* ---- Starting ---- */
+
+static bool lost_error(const struct worker *worker, struct error *error)
+{
+    return error_set(error, STATUS_DEVICE_LOST, "device %s is lost, and the server must restart",
+                     worker->name);
+}
+
+static bool is_wanted(const struct worker *worker, const struct chain *chain, struct error *error)
+{
+    if (worker->lost)
+        return lost_error(worker, error);
+    return !chain->cancelled || error_set(error, STATUS_CANCELLED, "cancelled");
+}
+
+static bool has_room(const struct lane_queue *queue)
+{
+    return queue->count < 2 ||
+           (queue->count < MAX_BATCHES && queue->microseconds < QUEUED_MICROSECONDS);
+}
+
+/* A chain has work on one lane at a time, which is all the ordering that lanes need. */
+static bool is_in_order(const struct chain *chain, enum lane lane)
+{
+    return !chain->in_flight || (lane == chain->lane && !task_holds_back(chain->latest));
+}
+
+/* False if the chain's next step cannot join the batch. */
+static bool start_step(struct worker *worker, struct batch *batch)
+{
+    struct chain *chain = batch->chain;
+    struct task *task = chain->next;
+    enum lane lane = task_lane(task);
+    struct error error;
+    enum admission admission = ADMITTED;
+    if (!is_wanted(worker, chain, &error))
+        admission = REFUSED;
+    else if (!is_in_order(chain, lane) || !has_room(&worker->lanes[lane]))
+        admission = DEFERRED;
+    else if (!task->begun)
+        admission = admit(task, &error);
+    if (admission == REFUSED && !chain->in_flight)
+        fail(worker, task, &error);
+    if (admission != ADMITTED)
+        return false;
+
+    /* A step that fails may have queued something, so it waits for the fence as any other does. */
+    bool queued = task_start_step(task, lane, &error);
+    task->started++;
+    chain->latest = task;
+    chain->lane = lane;
+    chain->in_flight++;
+    batch->steps++;
+    batch->microseconds += task_expected_microseconds(task);
+    if (!queued)
+        fail(worker, task, &error);
+    else if (task->started == task->steps)
+        set_next(worker, chain, STAILQ_NEXT(task, link));
+    return true;
+}
+
+/* Gives the chain a turn. False if nothing came of it. */
+static bool serve_chain(struct worker *worker, struct chain *chain)
+{
+    struct batch batch = {.chain = chain, .began = uv_hrtime()};
+    while (chain->next && batch.microseconds < TURN_MICROSECONDS && start_step(worker, &batch))
+        continue;
+    if (!batch.steps) {
+        skip_if_failed(worker, chain);
+        return chain->failed;
+    }
+    struct error error;
+    if (!worker->device->ops->mark(worker->device, chain->lane, &batch.fence, &error))
+        worker_lose(worker, &error);
+    struct lane_queue *queue = &worker->lanes[chain->lane];
+    queue->batches[(queue->first + queue->count++) % MAX_BATCHES] = batch;
+    queue->microseconds += batch.microseconds;
+    return true;
+}
+
+/* Serves the first client that can use a turn, and sends it to the back. */
+static bool serve(struct worker *worker)
+{
+    for (struct flow *flow = TAILQ_FIRST(&worker->flows); flow; flow = TAILQ_NEXT(flow, link))
+        for (struct chain *chain = TAILQ_FIRST(&flow->chains); chain;
+             chain = TAILQ_NEXT(chain, link)) {
+            if (!serve_chain(worker, chain))
+                continue;
+            if (chain->next) {
+                TAILQ_REMOVE(&flow->chains, chain, link);
+                TAILQ_INSERT_TAIL(&flow->chains, chain, link);
+            }
+            if (!TAILQ_EMPTY(&flow->chains)) {
+                TAILQ_REMOVE(&worker->flows, flow, link);
+                TAILQ_INSERT_TAIL(&worker->flows, flow, link);
+            }
+            return true;
+        }
+    return false;
+}
+
+/* ---- Finishing ---- */
+
+static void finish_step(struct worker *worker, struct chain *chain, double microseconds)
+{
+    struct task *task = STAILQ_FIRST(&chain->tasks);
+    struct error error;
+    chain->in_flight--;
+    if (task->failed)
+        return;
+    if (worker->lost ? lost_error(worker, &error) : task_finish_step(task, microseconds, &error)) {
+        if (++task->finished < task->steps)
+            return;
+        if (chain->next == task) /* a loop that ended early */
+            set_next(worker, chain, STAILQ_NEXT(task, link));
+        deliver_first(worker, chain);
+    } else {
+        fail(worker, task, &error);
+    }
+}
+
+static bool has_passed(struct worker *worker, struct fence fence)
+{
+    struct error error;
+    bool passed = false;
+    if (!worker->lost && !worker->device->ops->reach(worker->device, fence, false, &passed, &error))
+        worker_lose(worker, &error);
+    return passed || worker->lost;
+}
+
+/* When the device began the oldest batch, as far as can be seen from here. */
+static uint64_t oldest_began(const struct lane_queue *queue)
+{
+    uint64_t began = queue->batches[queue->first].began;
+    return began > queue->last_finish ? began : queue->last_finish;
+}
+
+static bool finish_batch(struct worker *worker, struct lane_queue *queue)
+{
+    struct batch *batch = &queue->batches[queue->first];
+    if (!queue->count || !has_passed(worker, batch->fence))
+        return false;
+    uint64_t now = uv_hrtime();
+    double each = (double)(now - oldest_began(queue)) / MICROSECOND / batch->steps;
+    for (int i = 0; i < batch->steps; i++)
+        finish_step(worker, batch->chain, each);
+    skip_if_failed(worker, batch->chain);
+    queue->last_finish = now;
+    queue->first = (queue->first + 1) % MAX_BATCHES;
+    queue->microseconds = --queue->count ? queue->microseconds - batch->microseconds : 0;
+    return true;
+}
+
+/* ---- The thread ---- */
+
+static bool read_mail(struct worker *worker)
+{
+    if (!worker->has_mail)
+        return false;
+    struct letters letters = {0};
+    uv_mutex_lock(&worker->mutex);
+    letters_move(&letters, &worker->inbox);
+    worker->has_mail = false;
+    uv_mutex_unlock(&worker->mutex);
+    letters_open(&letters);
+    return true;
+}
+
+/* False if that long went by with no mail. */
+static bool sleep_for(struct worker *worker, uint64_t nanoseconds)
+{
+    uv_mutex_lock(&worker->mutex);
+    bool woken =
+        worker->has_mail || uv_cond_timedwait(&worker->bell, &worker->mutex, nanoseconds) == 0;
+    uv_mutex_unlock(&worker->mutex);
+    return woken;
+}
+
+/* A device cannot ring the bell, so work in flight is polled. */
+static void rest(struct worker *worker, uint64_t idle, uint64_t linger)
+{
+    bool in_flight = false;
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        in_flight |= worker->lanes[lane].count > 0;
+    if (linger && idle < (in_flight ? WATCH_NANOSECONDS : linger))
+        return;
+    if (in_flight || !TAILQ_EMPTY(&worker->flows))
+        sleep_for(worker, in_flight ? POLL_NANOSECONDS : RETRY_NANOSECONDS);
+    else if (!sleep_for(worker, IDLE_NANOSECONDS))
+        pool_empty(&worker->pool);
+}
+
+static void work(void *context)
+{
+    struct worker *worker = context;
+    uint64_t linger = linger_nanoseconds(), last_active = 0;
+    while (!worker->dismissed) {
+        bool active = read_mail(worker);
+        active |= serve(worker);
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            while (finish_batch(worker, &worker->lanes[lane]))
+                active = true;
+        /* Only now, since the loop may free a chain as soon as it has its last task. */
+        mailbox_post_all(worker->mailbox, &worker->outbox);
+        if (active)
+            last_active = uv_hrtime();
+        else
+            rest(worker, uv_hrtime() - last_active, linger);
+    }
+    pool_free(&worker->pool);
+}
+
+/* ---- From outside ---- */
+
+struct worker *worker_start(struct device *device, const char *name, int index, size_t capacity,
+                            struct mailbox *mailbox, struct error *error)
+{
+    struct worker *worker = calloc(1, sizeof *worker);
+    if (worker) {
+        worker->device = device;
+        worker->index = index;
+        worker->mailbox = mailbox;
+        snprintf(worker->name, sizeof worker->name, "%s", name);
+        cache_init(&worker->plans, MAX_CACHED_PLANS, MAX_CACHED_PLAN_BYTES);
+        TAILQ_INIT(&worker->flows);
+        if (pool_init(&worker->pool, device, capacity) && uv_mutex_init(&worker->mutex) == 0 &&
+            uv_cond_init(&worker->bell) == 0 &&
+            uv_thread_create(&worker->thread, work, worker) == 0)
+            return worker;
+    }
+    error_format(error, STATUS_NO_MEMORY, "cannot start a thread for %s", name);
+    device->ops->close(device);
+    free(worker);
+    return NULL;
+}
+
+void worker_drop_caches(struct worker *worker)
+{
+    array_drop_replicas(worker);
+    cache_free(&worker->plans);
+}
+
+static void on_dismissal(struct letter *letter)
+{
+    CONTAINER_OF(letter, struct worker, dismissal)->dismissed = true;
+}
+
+void worker_stop(struct worker *worker)
+{
+    worker->dismissal.open = on_dismissal;
+    worker_post(worker, &worker->dismissal);
+    uv_thread_join(&worker->thread);
+    worker->device->ops->close(worker->device);
+    uv_cond_destroy(&worker->bell);
+    uv_mutex_destroy(&worker->mutex);
+    free(worker);
+}
+
+void worker_address(struct worker *worker, struct chain *chain, struct task *task,
+                    struct letters *pending)
+{
+    task->worker = worker;
+    task->chain = chain;
+    task->letter.open = on_task;
+    worker->counters.queued++;
+    letters_add(pending, &task->letter);
+}
+
+void worker_post_all(struct worker *worker, struct letters *letters)
+{
+    uv_mutex_lock(&worker->mutex);
+    letters_move(&worker->inbox, letters);
+    worker->has_mail = true;
+    uv_mutex_unlock(&worker->mutex);
+    uv_cond_signal(&worker->bell);
+}
+
+void worker_post(struct worker *worker, struct letter *letter)
+{
+    struct letters one = {0};
+    letters_add(&one, letter);
+    worker_post_all(worker, &one);
+}
+
+void worker_lose(struct worker *worker, const struct error *why)
+{
+    if (!atomic_exchange(&worker->lost, true))
+        log_event(LOG_ERROR, 0, "device %s is lost: %s", worker->name, why->text);
+}
+
+size_t worker_used_bytes(struct worker *worker)
+{
+    size_t used = pool_usage(&worker->pool).used, cached = worker->cached_array_bytes;
+    return used > cached ? used - cached : 0;
+}
+
+size_t worker_cached_bytes(struct worker *worker)
+{
+    struct pool_usage usage = pool_usage(&worker->pool);
+    return usage.spare + usage.plans + worker->cached_array_bytes;
+}

@@ -1,0 +1,102 @@
+/* A worker: the one thread that drives a device. It keeps about 2 ms of work queued on each lane,
+ * and takes clients in turn. */
+#pragma once
+
+#include "server/sched/task.h"
+
+/* The tasks of one request. They run in order, and those after a failure are skipped. While any is
+ * out, all go to the same worker. Start it zeroed, with an account. */
+struct chain {
+    struct account *account;
+    atomic_bool cancelled;
+    atomic_bool starved; /* it is waiting for memory */
+
+    /* The worker's, while any task is out. */
+    bool failed;
+    struct error error;
+    STAILQ_HEAD(, task) tasks; /* not done */
+    struct task *next;         /* the first with a step to start, if the chain is in its flow */
+    struct task *latest;       /* what started last, if any step is in flight */
+    int in_flight;
+    enum lane lane;
+    uint64_t starved_since;
+    TAILQ_ENTRY(chain) link;
+};
+
+/* Steps of one chain, queued back to back with one fence after them. */
+struct batch {
+    struct chain *chain;
+    struct fence fence;
+    int steps;
+    double microseconds; /* expected */
+    uint64_t began;
+};
+
+enum { MAX_BATCHES = 32 };
+
+struct lane_queue {
+    struct batch batches[MAX_BATCHES]; /* a ring */
+    int first, count;
+    double microseconds;
+    uint64_t last_finish;
+};
+
+/* Any thread may read these. */
+struct worker_counters {
+    _Atomic uint64_t queued; /* tasks that are out */
+    _Atomic uint64_t runs, plan_hits, plan_misses, kernels_compiled, compile_nanoseconds;
+};
+
+struct worker {
+    struct device *device;
+    char name[32];
+    int index;
+    struct mailbox *mailbox;
+    struct pool pool;
+    struct worker_counters counters;
+    atomic_size_t cached_array_bytes;
+    atomic_bool lost;
+
+    /* The loop's. */
+    struct cache plans;
+    LIST_HEAD(, array) replicas;
+
+    /* Between the two threads. */
+    uv_thread_t thread;
+    uv_mutex_t mutex;
+    uv_cond_t bell;
+    struct letters inbox;
+    atomic_bool has_mail;
+    atomic_int busy; /* tasks that have begun and a plea, whose memory the loop may yet give back */
+    struct letter plea;
+    atomic_bool pleading;
+    struct letter dismissal;
+
+    /* The thread's own. */
+    TAILQ_HEAD(, flow) flows; /* in the order of their turns */
+    struct lane_queue lanes[LANE_COUNT];
+    struct letters outbox;
+    bool dismissed;
+};
+
+/* Tasks come back through the mailbox. NULL on failure. Either way it owns the device. */
+struct worker *worker_start(struct device *device, const char *name, int index, size_t capacity,
+                            struct mailbox *mailbox, struct error *error);
+/* Drops the plans and copies that are cached for it. */
+void worker_drop_caches(struct worker *worker);
+/* Once no task is out, and every array and plan has been released. */
+void worker_stop(struct worker *worker);
+
+/* Adds a task to `pending`, which worker_post_all then sends. */
+void worker_address(struct worker *worker, struct chain *chain, struct task *task,
+                    struct letters *pending);
+/* The letters are opened on the worker's thread, in order. */
+void worker_post_all(struct worker *worker, struct letters *letters);
+void worker_post(struct worker *worker, struct letter *letter);
+
+/* From any thread: the device is gone, and every task is to fail. */
+void worker_lose(struct worker *worker, const struct error *why);
+
+/* Arrays and temporaries, and then what would be given up to make room. From any thread. */
+size_t worker_used_bytes(struct worker *worker);
+size_t worker_cached_bytes(struct worker *worker);

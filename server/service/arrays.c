@@ -1,0 +1,121 @@
+/* The commands that make, fill, read and name arrays. */
+#include <inttypes.h>
+
+#include "server/service/commands.h"
+#include "server/service/coverage.h"
+
+/* The state of an order that writes part of an array. */
+struct writing {
+    struct array *array; /* NULL until the part is reserved */
+    size_t offset;
+};
+
+static struct task *upload(struct job *job, struct array *array, size_t offset,
+                           const C32__V1__Span *span)
+{
+    struct transfer transfer = {array, offset, span ? span->length : 0,
+                                span ? job_span(job, span) : NULL};
+    return task_transfer(&job->arena, TASK_UPLOAD, transfer);
+}
+
+static void reserve(struct job *job, const struct transfer *transfer)
+{
+    struct writing *writing = job_state(job, sizeof *writing);
+    if (!transfer->bytes)
+        return;
+    if (!coverage_reserve(transfer->array, transfer->offset, transfer->bytes, &job->error))
+        job_give_up(job);
+    *writing = (struct writing){transfer->array, transfer->offset};
+}
+
+static void retire_writing(struct order *order, bool committed)
+{
+    const struct writing *writing = order->state;
+    if (writing->array)
+        coverage_settle(writing->array, writing->offset, committed);
+}
+
+static bool issue_create(struct job *job)
+{
+    const C32__V1__Create *wire = job->order->command->create;
+    struct array_type type;
+    if (!array_type_from_wire(wire->type, &type, &job->error))
+        job_give_up(job);
+    struct worker *worker = job_place(job, wire->device, NULL);
+    if (!job_may_use(job, worker))
+        return false;
+
+    struct array *array = job_new_array(job, worker, &type);
+    array->exponent = wire->type->exponent;
+    struct task *data = upload(job, array, 0, wire->data);
+    if (data->transfer.bytes != array_data_bytes(&type)) {
+        if (!coverage_start(array))
+            job_fail(job, STATUS_NO_MEMORY, "out of host memory");
+        reserve(job, &data->transfer);
+    }
+    C32__V1__Array *result = job_result(job, ARRAY)->array = job_describe(job, array);
+    struct made *made = job_make(job, array);
+    if (wire->keep)
+        result->handle = job_grant(job, made, 0);
+    job_submit(job, worker, data);
+    if (type.scaled)
+        job_submit(job, worker, task_exponent(&job->arena, TASK_UPLOAD, array));
+    return true;
+}
+
+static bool issue_write(struct job *job)
+{
+    const C32__V1__Write *wire = job->order->command->write;
+    struct array *array = job_find(job, wire->array, &array_class);
+    if (!array || !job_may_use(job, array->worker))
+        return false;
+    struct task *task = upload(job, array, wire->offset, wire->data);
+    reserve(job, &task->transfer);
+    job_submit(job, array->worker, task);
+    return true;
+}
+
+static bool issue_read(struct job *job)
+{
+    const C32__V1__Read *wire = job->order->command->read;
+    struct array *array = job_find_array(job, wire->array);
+    if (!array || !job_may_use(job, array->worker))
+        return false;
+    size_t size = array_data_bytes(&array->type);
+    if (wire->offset > size || wire->length > size - wire->offset)
+        job_fail(job, STATUS_INVALID,
+                 "%" PRIu64 " bytes at offset %" PRIu64 " lie outside the array, which has %zu",
+                 wire->length, wire->offset, size);
+    size_t bytes = wire->length ? wire->length : size - wire->offset;
+    C32__V1__Array *result = job_result(job, ARRAY)->array = job_describe(job, array);
+    job_submit(job, array->worker, job_fetch(job, array, wire->offset, bytes, wire->into, result));
+    return true;
+}
+
+static bool issue_open(struct job *job)
+{
+    const C32__V1__Open *wire = job->order->command->open;
+    struct array *array = job_find(job, wire->array, &array_class);
+    if (!array)
+        return false;
+    C32__V1__Array *result = job_result(job, ARRAY)->array = job_describe(job, array);
+    struct made *made = job_make(job, array);
+    if (wire->keep)
+        result->handle = job_grant(job, made, 0);
+    return true;
+}
+
+static bool issue_bind(struct job *job)
+{
+    const C32__V1__Bind *wire = job->order->command->bind;
+    struct array *array = job_find_array(job, wire->array);
+    if (array)
+        job_name(job, job_make(job, array), wire->name);
+    return array != NULL;
+}
+
+const struct command_kind create_command = {"create", issue_create, .retire = retire_writing};
+const struct command_kind write_command = {"write", issue_write, .retire = retire_writing};
+const struct command_kind read_command = {.name = "read", .issue = issue_read};
+const struct command_kind open_command = {.name = "open", .issue = issue_open};
+const struct command_kind bind_command = {.name = "bind", .issue = issue_bind};

@@ -1,0 +1,154 @@
+/* The explain command: it plans as a run would, and prints instead of loading. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/backend/cpu/cpu.h"
+#include "server/codegen/recipe.h"
+#include "server/service/commands.h"
+#include "server/service/invocation.h"
+
+enum { MAX_TEXT_BYTES = 4 << 20 };
+
+/* What the thread pool works out. */
+struct draft {
+    struct object object;
+    struct arena arena;
+    const struct invocation *invocation;
+    struct target target;
+    bool with_source;
+
+    const struct lowered *lowered;
+    struct part {
+        const struct plan *plan;
+        const char *steps, *actions;
+        int kernels;
+    } main, setup;
+};
+
+struct explaining {
+    struct invocation invocation;
+    struct draft *draft;
+};
+
+static bool draft_part(struct draft *draft, const struct program *program, struct part *part,
+                       struct error *error)
+{
+    struct arena *arena = &draft->arena;
+    if (!(part->plan = plan_build(arena, program, &draft->target, error)) ||
+        !(part->steps = plan_print(arena, part->plan, error)))
+        return false;
+    part->kernels = part->plan->steps.count;
+    part->actions = "";
+    if (!draft->target.architecture)
+        return true;
+    const struct recipe *recipe = recipe_write(arena, part->plan, &draft->target, error);
+    if (!recipe)
+        return false;
+    part->kernels = recipe->actions.count;
+    return (part->actions = recipe_print(arena, recipe, draft->with_source, error)) != NULL;
+}
+
+static bool write_draft(void *context, struct error *error)
+{
+    struct draft *draft = context;
+    const struct invocation *invocation = draft->invocation;
+    const struct lowered *lowered = draft->lowered =
+        graph_lower(&draft->arena, invocation->graph, invocation->bindings, error);
+    return lowered && draft_part(draft, lowered->program, &draft->main, error) &&
+           (!lowered->setup || draft_part(draft, lowered->setup, &draft->setup, error));
+}
+
+static struct target choose_target(struct job *job, const struct invocation *invocation)
+{
+    const char *name = job->order->command->explain->target;
+    const struct worker *gpu = sched_first_gpu(job->service->sched);
+    if (!*name)
+        return invocation_place(job, invocation)->device->target;
+    if (strcmp(name, "cpu") == 0)
+        return cpu_target();
+    if (strcmp(name, "cuda") == 0)
+        return gpu ? gpu->device->target : recipe_default_target();
+    job_fail(job, STATUS_INVALID, "unknown target '%.32s': there are cuda and cpu", name);
+}
+
+static void destroy_draft(struct object *object)
+{
+    arena_free(&((struct draft *)object)->arena);
+    free(object);
+}
+
+static C32__V1__Array **describe(struct job *job, const char *const *names,
+                                 const struct description *values, int count, size_t *described)
+{
+    C32__V1__Array **arrays = job_new(job, C32__V1__Array *, count);
+    for (int i = 0; i < count; i++) {
+        if (values[i].type.dtype == DTYPE_NONE)
+            continue;
+        C32__V1__Array *wire = arrays[(*described)++] = job_describe_type(job, &values[i].type, 0);
+        wire->name = arena_format(&job->arena, "%s", names[i]);
+        wire->weak = values[i].weak;
+    }
+    return arrays;
+}
+
+static char *print(struct job *job, const struct draft *draft)
+{
+    const struct part *main = &draft->main, *setup = &draft->setup;
+    char *text = arena_format(&job->arena, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
+    if (setup->plan)
+        text = arena_format(&job->arena, "Once:\n%s%.*s\nAt every step:\n%s", setup->steps,
+                            MAX_TEXT_BYTES, setup->actions, text);
+    static const char cut[] = "\n(cut short)\n";
+    if (strlen(text) > MAX_TEXT_BYTES)
+        memcpy(text + MAX_TEXT_BYTES - sizeof cut, cut, sizeof cut);
+    return text;
+}
+
+static C32__V1__Explanation *explanation(struct job *job, const struct draft *draft)
+{
+    const struct graph *graph = draft->invocation->graph;
+    const struct lowered *lowered = draft->lowered;
+    C32__V1__Explanation *wire =
+        job_message(job, C32__V1__Explanation, c32__v1__explanation__descriptor);
+    wire->text = print(job, draft);
+    wire->target = (char *)draft->target.name;
+    wire->kernels = (uint32_t)draft->main.kernels;
+    wire->bytes_moved = draft->main.plan->bytes_moved;
+    wire->peak_bytes =
+        draft->main.plan->peak_bytes + (lowered->setup ? draft->setup.plan->peak_bytes : 0);
+    wire->outputs = describe(job, graph->outputs.items, lowered->outputs, graph->outputs.count,
+                             &wire->n_outputs);
+    wire->labels =
+        describe(job, graph->labels.items, lowered->labels, graph->labels.count, &wire->n_labels);
+    wire->warnings = job_new(job, char *, lowered->warnings.count);
+    for (int i = 0; i < lowered->warnings.count; i++)
+        wire->warnings[wire->n_warnings++] =
+            arena_format(&job->arena, "%s", lowered->warnings.items[i]);
+    return wire;
+}
+
+static bool issue_explain(struct job *job)
+{
+    static const struct object_class draft_class = {"a draft", destroy_draft};
+    const C32__V1__Explain *wire = job->order->command->explain;
+    struct explaining *state = job_state(job, sizeof *state);
+    if (state->draft) {
+        invocation_check(job, &state->invocation, state->draft->lowered);
+        job_result(job, EXPLANATION)->explanation = explanation(job, state->draft);
+        return true;
+    }
+    if (!wire->run)
+        job_fail(job, STATUS_INVALID, "explain has no run");
+    state->invocation.wire = wire->run;
+    state->invocation.explaining = true;
+    if (!invocation_bind(job, &state->invocation) || !job_may_offload(job))
+        return false;
+    struct draft *draft = state->draft = job_own(job, object_new(&draft_class, sizeof *draft));
+    draft->arena.limit = PLANNING_ARENA_BYTES;
+    draft->invocation = &state->invocation;
+    draft->target = choose_target(job, &state->invocation);
+    draft->with_source = wire->source;
+    return job_offload(job, write_draft, draft);
+}
+
+const struct command_kind explain_command = {"explain", issue_explain, .alone = true};

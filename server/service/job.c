@@ -1,0 +1,374 @@
+#include "server/service/job.h"
+
+#include "server/service/commands.h"
+
+enum {
+    /* A long list goes to the device in pieces, and lets other clients have the loop. */
+    ORDERS_AT_ONCE = 16,
+    TURN_NANOSECONDS = 1000 * 1000,
+    MAX_OFFLOADS_OF_LEASE = 3,
+    /* For the reply's own fields, and for each result's tag and length. */
+    REPLY_OVERHEAD_BYTES = ERROR_TEXT_SIZE + 64,
+    RESULT_OVERHEAD_BYTES = 8,
+};
+
+static void advance(struct job *job);
+
+/* ---- For commands ---- */
+
+void job_give_up(struct job *job)
+{
+    struct error error = job->error;
+    job_fail(job, error.status, "%s", error.text);
+}
+
+void *job_message_of(struct job *job, const ProtobufCMessageDescriptor *descriptor)
+{
+    void *message = arena_alloc(&job->arena, 1, descriptor->sizeof_message);
+    protobuf_c_message_init(descriptor, message);
+    return message;
+}
+
+void *job_state(struct job *job, size_t size)
+{
+    if (!job->order->state)
+        job->order->state = arena_alloc(&job->arena, 1, size);
+    return job->order->state;
+}
+
+bool job_is_settled(const struct job *job)
+{
+    return !job->tasks && job->committed == job->issued;
+}
+
+/* ---- Tasks ---- */
+
+static void describe_cancellation(const struct job *job, struct error *error)
+{
+    error_format(error, job->cancellation, "%s",
+                 job->cancellation == STATUS_TIMEOUT       ? "the request passed its deadline"
+                 : job->cancellation == STATUS_UNAVAILABLE ? "the server is stopping"
+                                                           : "the request was cancelled");
+}
+
+static void on_task_done(struct task *task)
+{
+    struct order *order = task->context;
+    struct job *job = order->job;
+    order->tasks--;
+    job->tasks--;
+    order->spent |= task->kind == TASK_RUN && task->begun;
+    if (task->failed && order - job->orders < job->end) {
+        job->end = (int)(order - job->orders);
+        job->error = job->chain.error;
+        if (job->error.status == STATUS_CANCELLED)
+            describe_cancellation(job, &job->error);
+    }
+    advance(job);
+}
+
+bool job_may_use(const struct job *job, const struct worker *worker)
+{
+    return !job->tasks || job->worker == worker;
+}
+
+void job_submit(struct job *job, struct worker *worker, struct task *task)
+{
+    task->done = on_task_done;
+    task->context = job->order;
+    job->order->tasks++;
+    job->tasks++;
+    job->worker = worker;
+    worker_address(worker, &job->chain, task, &job->unsent);
+}
+
+/* ---- Waiting ---- */
+
+static void on_wake(struct letter *letter)
+{
+    struct job *job = CONTAINER_OF(letter, struct job, wake);
+    job->waking = false;
+    advance(job);
+}
+
+static void unpark(struct job *job)
+{
+    if (job->parked)
+        TAILQ_REMOVE(&job->service->parked, job, parking);
+    job->parked = false;
+}
+
+static void wake(struct job *job)
+{
+    unpark(job);
+    if (job->waking)
+        return;
+    job->waking = true;
+    job->wake.open = on_wake;
+    mailbox_post(job->service->mailbox, &job->wake);
+}
+
+bool job_park(struct job *job)
+{
+    if (!job->parked)
+        TAILQ_INSERT_TAIL(&job->service->parked, job, parking);
+    job->parked = true;
+    return false;
+}
+
+void job_wake_parked(struct service *service)
+{
+    while (!TAILQ_EMPTY(&service->parked))
+        wake(TAILQ_FIRST(&service->parked));
+}
+
+void job_cancel(struct job *job, enum status why)
+{
+    if (job->cancellation)
+        return;
+    job->cancellation = why;
+    job->chain.cancelled = true;
+    wake(job);
+}
+
+static void run_offload(uv_work_t *request)
+{
+    struct offload *offload = CONTAINER_OF(request, struct offload, request);
+    offload->ok = offload->work(offload->context, &offload->error);
+}
+
+static void after_offload(uv_work_t *request, int status)
+{
+    (void)status;
+    struct job *job = CONTAINER_OF(request, struct job, offload.request);
+    job->offloading = false;
+    job->lease->offloads--;
+    if (!job->offload.ok && job->issued < job->end) {
+        job->end = job->issued;
+        job->error = job->offload.error;
+    }
+    job_wake_parked(job->service);
+    advance(job);
+}
+
+bool job_may_offload(struct job *job)
+{
+    return job->lease->offloads < MAX_OFFLOADS_OF_LEASE || job_park(job);
+}
+
+bool job_offload(struct job *job, bool (*work)(void *, struct error *), void *context)
+{
+    job->offloading = true;
+    job->lease->offloads++;
+    job->offload.work = work;
+    job->offload.context = context;
+    uv_queue_work(job->service->loop, &job->offload.request, run_offload, after_offload);
+    return false;
+}
+
+/* ---- Issuing ---- */
+
+static const struct command_kind *kind_of(const C32__V1__Command *command)
+{
+    switch (command->kind_case) {
+#define X(name, field)                                                                             \
+    case C32__V1__COMMAND__KIND_##field:                                                           \
+        return &name##_command;
+        COMMAND_TABLE(X)
+#undef X
+    default:
+        return NULL;
+    }
+}
+
+static void issue(void *context)
+{
+    struct job *job = context;
+    struct order *order = job->order = &job->orders[job->issued];
+    if (job->cancellation) {
+        describe_cancellation(job, &job->error);
+        job_give_up(job);
+    }
+    if (!order->kind)
+        job_fail(job, STATUS_UNSUPPORTED, "the command is empty, or is unknown to this server");
+    if (order->kind->writes)
+        job_require_write(job, order->kind->name);
+    if ((!order->kind->alone || job->committed == job->issued) && order->kind->issue(job)) {
+        order->pieces = job->pieces.count;
+        job->issued++;
+    }
+}
+
+/* False if it must wait, or has failed. */
+static bool issue_next(struct job *job)
+{
+    int before = job->issued;
+    if (before >= job->end || job->offloading || job->waking)
+        return false;
+    if (!arena_guard(&job->arena, issue, job, &job->error))
+        job->end = before;
+    return job->issued > before;
+}
+
+/* ---- Committing ---- */
+
+static void conclude(void *context)
+{
+    struct job *job = context;
+    struct order *order = job->order = &job->orders[job->committed];
+    for (int i = 0; i < order->described.count; i++)
+        order->described.items[i].wire->type->exponent = order->described.items[i].array->exponent;
+    if (order->kind->conclude)
+        order->kind->conclude(job);
+    job->head_bytes +=
+        protobuf_c_message_get_packed_size(&order->result.base) + RESULT_OVERHEAD_BYTES;
+    if (job->head_bytes + job->payload_bytes > FRAME_MAX_BYTES - REPLY_OVERHEAD_BYTES)
+        job_fail(job, STATUS_LIMIT, "the reply would be over the limit of %d bytes",
+                 FRAME_MAX_BYTES);
+}
+
+static void settle_made(struct job *job, struct made *made, bool committed)
+{
+    struct handle *handle = made->handle ? handle_find(job->lease, made->handle) : NULL;
+    if (handle && committed)
+        handle->pending = false;
+    else if (handle)
+        handle_remove(job->lease, handle);
+    if (made->name && committed)
+        name_set(made->name, (struct array *)made->object, made->name->has_file);
+    job->renames -= made->name != NULL;
+}
+
+static void retire(struct job *job, struct order *order, bool committed)
+{
+    if (order->state && order->kind->retire)
+        order->kind->retire(order, committed);
+    for (int i = 0; i < order->made.count; i++)
+        settle_made(job, &order->made.items[i], committed);
+    bool spent = committed || (order->spent && order == &job->orders[job->end]);
+    for (int i = 0; i < order->claims.count; i++) {
+        struct handle *handle = handle_find(job->lease, order->claims.items[i]);
+        if (handle && spent)
+            handle_remove(job->lease, handle);
+        else if (handle)
+            handle->claimed_by = NULL;
+    }
+    order_let_go(order);
+    for (struct order *maker = order->expiring; maker; maker = maker->next_expiring)
+        for (int i = 0; i < maker->made.count; i++)
+            object_release(maker->made.items[i].object);
+}
+
+static void commit_finished(struct job *job)
+{
+    while (job->committed < job->issued && job->committed < job->end &&
+           !job->orders[job->committed].tasks) {
+        if (arena_guard(&job->arena, conclude, job, &job->error))
+            retire(job, &job->orders[job->committed++], true);
+        else
+            job->end = job->committed;
+    }
+}
+
+/* ---- The way through ---- */
+
+static void send_tasks(struct job *job)
+{
+    if (job->unsent.first)
+        worker_post_all(job->worker, &job->unsent);
+}
+
+static void charge(struct job *job)
+{
+    struct exchange *exchange = job->exchange;
+    size_t more = exchange->request_bytes + sizeof *job + job->arena.held + job->payload_bytes -
+                  exchange->charged;
+    exchange->charged += more;
+    exchange->peer->bytes += more;
+    job->service->metrics.host_bytes += more;
+}
+
+static void advance(struct job *job)
+{
+    uint64_t began = 0;
+    commit_finished(job);
+    for (int count = 1; issue_next(job); count++) {
+        commit_finished(job);
+        if (count % ORDERS_AT_ONCE)
+            continue;
+        send_tasks(job);
+        if (!began)
+            began = uv_hrtime();
+        else if (uv_hrtime() - began > TURN_NANOSECONDS)
+            wake(job);
+    }
+    send_tasks(job);
+    charge(job);
+    if (job->committed < job->end || job->tasks || job->offloading || job->waking)
+        return;
+
+    unpark(job);
+    const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
+    for (size_t i = (size_t)job->committed; job->orders && i < request->n_commands; i++)
+        retire(job, &job->orders[i], false);
+    job_answer(job);
+}
+
+/* Notes the order as a user of every earlier one that the message refers to, however deeply. */
+static void note_uses(struct job *job, int user, const ProtobufCMessage *message)
+{
+    const ProtobufCMessageDescriptor *descriptor = message->descriptor;
+    if (descriptor == &c32__v1__earlier__descriptor) {
+        uint32_t maker = ((const C32__V1__Earlier *)message)->command;
+        if (maker < (uint32_t)user)
+            job->orders[maker].last_user = user;
+    }
+    for (unsigned f = 0; f < descriptor->n_fields; f++) {
+        const ProtobufCFieldDescriptor *field = &descriptor->fields[f];
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE ||
+            field->descriptor == &c32__v1__graph__descriptor)
+            continue;
+        const void *quantifier = (const char *)message + field->quantifier_offset;
+        if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
+            *(const uint32_t *)quantifier != field->id)
+            continue;
+        const void *member = (const char *)message + field->offset;
+        bool repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+        ProtobufCMessage *const *items = repeated ? *(ProtobufCMessage * *const *)member : member;
+        for (size_t i = 0; i < (repeated ? *(const size_t *)quantifier : 1); i++)
+            if (items[i])
+                note_uses(job, user, items[i]);
+    }
+}
+
+static void take_orders(void *context)
+{
+    struct job *job = context;
+    const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
+    if (request->n_commands > MAX_COMMANDS)
+        job_fail(job, STATUS_LIMIT, "the request has %zu commands, and the limit is %d",
+                 request->n_commands, MAX_COMMANDS);
+    job->orders = job_new(job, struct order, request->n_commands);
+    job->end = (int)request->n_commands;
+    for (int i = 0; i < job->end; i++) {
+        struct order *order = &job->orders[i];
+        order->job = job;
+        order->command = request->commands[i];
+        order->kind = kind_of(order->command);
+        order->last_user = i;
+        c32__v1__result__init(&order->result);
+        note_uses(job, i, &order->command->base);
+    }
+    for (int i = 0; i < job->end; i++) {
+        struct order *user = &job->orders[job->orders[i].last_user];
+        job->orders[i].next_expiring = user->expiring;
+        user->expiring = &job->orders[i];
+    }
+}
+
+void job_start(struct job *job)
+{
+    job->chain.account = job->lease->account;
+    arena_guard(&job->arena, take_orders, job, &job->error);
+    advance(job);
+}

@@ -1,0 +1,173 @@
+/* A job: one request, on its way through its commands.
+ *
+ * A command is first *issued*: it is checked, and its tasks are sent to a device. The next one is
+ * issued straight away, so that a device has the whole list queued. A command is *committed* once
+ * its tasks and all earlier commands have succeeded, and only then do its handles, names and
+ * frees take effect. So a list stops at its first failure, however far it had been issued. */
+#pragma once
+
+#include "server/service/lease.h"
+#include "server/service/name.h"
+
+/* Something that a command made, and what is to become of it. */
+struct made {
+    struct object *object;
+    uint64_t handle;   /* or 0 */
+    struct name *name; /* or NULL */
+};
+
+/* A command in progress. */
+struct order {
+    struct job *job;
+    const C32__V1__Command *command;
+    const struct command_kind *kind;
+    C32__V1__Result result;
+    void *state; /* the command's own, in the job's arena */
+    int tasks;   /* that are out */
+    bool spent;  /* what it claimed is gone, even if it fails */
+    int pieces;  /* of the reply's payload, up to and with its own */
+
+    struct hold *holds;
+    LIST(uint64_t) claims;
+    LIST(struct made) made; /* kept for as long as a later command refers to it */
+    LIST(struct described {
+        C32__V1__Array *wire;
+        const struct array *array;
+    })
+    described;
+    struct order *expiring, *next_expiring; /* those whose `made` goes when this one is done */
+    int last_user;
+};
+
+struct command_kind {
+    const char *name;
+    /* False to be called again later: after a task, offload or wake that it has arranged. */
+    bool (*issue)(struct job *);
+    /* Optional. Looks at what the tasks gave, and may still fail. */
+    void (*conclude)(struct job *);
+    /* Optional. Always called if the order has a state, and cannot fail. */
+    void (*retire)(struct order *, bool committed);
+    bool alone;  /* is issued once all earlier commands have been committed */
+    bool writes; /* needs a token that may */
+};
+
+struct job {
+    struct service *service;
+    struct exchange *exchange;
+    struct lease *lease;
+    uint64_t id, tag, arrived, deadline_ms;
+    enum access access;
+    TAILQ_ENTRY(job) link, parking;
+
+    struct arena arena;
+    struct frame frame;
+    struct order *orders;
+    int committed, issued, end; /* `end` is the first that failed, or else the count */
+    struct order *order;        /* that is being issued or concluded */
+    int renames;                /* names that orders have yet to bind */
+    struct error error;
+    enum status cancellation;
+
+    struct chain chain;
+    struct worker *worker; /* of the latest task */
+    struct letters unsent;
+    int tasks;
+
+    LIST(struct piece {
+        void *data;
+        size_t bytes;
+    })
+    pieces;
+    size_t head_bytes, payload_bytes;
+
+    struct filing *filing; /* the file that the order being issued is busy with */
+    struct progress {
+        const struct task *task;
+        uint64_t before, total;
+    } loop;
+
+    struct letter wake;
+    bool waking, parked, offloading;
+    struct offload {
+        uv_work_t request;
+        bool (*work)(void *context, struct error *);
+        void *context;
+        bool ok;
+        struct error error;
+    } offload;
+};
+
+/* ---- job.c: the way through ---- */
+
+/* Takes over a job whose request has been unpacked, and in the end calls job_answer. */
+void job_start(struct job *job);
+/* With STATUS_CANCELLED, STATUS_TIMEOUT, or STATUS_UNAVAILABLE when the server stops. */
+void job_cancel(struct job *job, enum status why);
+void job_wake_parked(struct service *service);
+
+/* In service.c. Replies with what was committed, and frees the job. */
+void job_answer(struct job *job);
+
+/* All that follows is for commands, which run inside the guard of the job's arena. */
+
+#define job_fail(job, ...) arena_fail(&(job)->arena, __VA_ARGS__)
+/* Fails with job->error, which a function that returned false has filled. */
+_Noreturn void job_give_up(struct job *job);
+#define job_new(job, type, count) arena_new(&(job)->arena, type, count)
+/* A new protobuf message. */
+#define job_message(job, type, descriptor) ((type *)job_message_of(job, &(descriptor)))
+void *job_message_of(struct job *job, const ProtobufCMessageDescriptor *descriptor);
+/* The order's state: zeroed the first time. */
+void *job_state(struct job *job, size_t size);
+
+/* Whether no task is out, and all earlier commands have been committed. */
+bool job_is_settled(const struct job *job);
+/* Whether tasks may go to that worker now. If not, tasks are out, and the command should wait. */
+bool job_may_use(const struct job *job, const struct worker *worker);
+void job_submit(struct job *job, struct worker *worker, struct task *task);
+
+/* Has the job woken when some other job has finished with a thread or a file. Is false. */
+bool job_park(struct job *job);
+/* Parks the job if its client has its share of the thread pool. */
+bool job_may_offload(struct job *job);
+/* Calls work on the thread pool. If that succeeds, the command is issued again. Is false. */
+bool job_offload(struct job *job, bool (*work)(void *, struct error *), void *context);
+
+/* ---- refer.c: what commands refer to and make ---- */
+
+/* Keeps an object until the order is done. job_own takes over a reference, and fails on NULL. */
+__attribute__((returns_nonnull)) void *job_own(struct job *job, void *object);
+__attribute__((returns_nonnull)) void *job_hold(struct job *job, void *object);
+void order_let_go(struct order *order);
+
+/* What is referred to, held. NULL if the command must wait. Any class, if that is NULL. */
+void *job_find(struct job *job, const C32__V1__Object *reference, const struct object_class *class);
+/* False if the command must wait to know. It fails if part of the array is unwritten. */
+bool job_is_written(struct job *job, const struct array *array);
+/* As job_find, for an array that has been written in full. */
+struct array *job_find_array(struct job *job, const C32__V1__Object *reference);
+struct array *job_find_name(struct job *job, const char *text);
+/* Not held. */
+struct name *job_existing_name(struct job *job, const char *text);
+/* Frees the handle when the order is committed. False if the reference is to no handle. */
+bool job_claim(struct job *job, const C32__V1__Object *reference);
+
+/* Adds to what the order made. The pointer lasts until the next call. */
+struct made *job_make(struct job *job, void *object);
+uint64_t job_grant(struct job *job, struct made *made, size_t host_bytes);
+void job_name(struct job *job, struct made *made, const char *text);
+void job_require_write(struct job *job, const char *what);
+
+/* The device of that name or, if it is empty, the best for arrays that are `resident` so. */
+struct worker *job_place(struct job *job, const char *device, const size_t *resident);
+struct array *job_new_array(struct job *job, struct worker *worker, const struct array_type *type);
+C32__V1__Array *job_describe_type(struct job *job, const struct array_type *type, int exponent);
+/* The exponent is filled in when the order is committed. */
+C32__V1__Array *job_describe(struct job *job, const struct array *array);
+
+/* Where a span of the request lies. */
+void *job_span(struct job *job, const C32__V1__Span *span);
+bool job_reply_has_room(const struct job *job, size_t bytes);
+/* A task that reads part of an array `into` shared memory, or if that is NULL into the reply. */
+struct task *job_fetch(struct job *job, struct array *array, size_t offset, size_t bytes,
+                       const C32__V1__Span *into, C32__V1__Array *wire);

@@ -1,0 +1,17 @@
+/* What the service counts. The loop's thread writes, and any thread may read. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "proto/error.h"
+
+enum { LATENCY_BUCKETS = 13 };
+
+struct metrics {
+    _Atomic uint64_t requests[STATUS_COUNT];
+    _Atomic uint64_t latency[LATENCY_BUCKETS], latency_nanoseconds;
+    _Atomic uint64_t connections, leases, names, jobs, host_bytes;
+};
+
+void metrics_count_request(struct metrics *metrics, enum status status, uint64_t nanoseconds);

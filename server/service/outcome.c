@@ -1,0 +1,96 @@
+#include "server/service/outcome.h"
+
+#include <inttypes.h>
+
+PRINTF_LIKE(3) static void warn(struct job *job, C32__V1__Outcome *outcome, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_vformat(&job->arena, format, arguments);
+    va_end(arguments);
+    outcome->warnings =
+        arena_grow(&job->arena, outcome->warnings, (int)outcome->n_warnings, sizeof text);
+    outcome->warnings[outcome->n_warnings++] = text;
+}
+
+static void deliver(struct job *job, const C32__V1__Destination *destination, struct made *made,
+                    C32__V1__Array *wire, task_list *tasks)
+{
+    struct array *array = (struct array *)made->object;
+    size_t bytes = array_data_bytes(&array->type);
+    bool too_large = destination->fetch && !destination->into && !job_reply_has_room(job, bytes) &&
+                     !job->lease->anonymous;
+    if (destination->keep || too_large)
+        wire->handle = job_grant(job, made, 0);
+    if (*destination->name)
+        job_name(job, made, destination->name);
+    if (destination->fetch && !too_large)
+        list_push(&job->arena, tasks, job_fetch(job, array, 0, bytes, destination->into, wire));
+}
+
+C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
+                                const struct lowered *lowered, const struct task *last,
+                                task_list *tasks)
+{
+    size_t count = (size_t)lowered->program->outputs.count;
+    if (wire->n_destinations > count)
+        job_fail(job, STATUS_INVALID, "the run has %zu destinations for %zu outputs",
+                 wire->n_destinations, count);
+    C32__V1__Outcome *outcome = job_message(job, C32__V1__Outcome, c32__v1__outcome__descriptor);
+    outcome->outputs = job_new(job, C32__V1__Array *, count);
+    outcome->n_outputs = count;
+    for (size_t i = 0; i < count; i++) {
+        struct array *array = last->execution.outputs[i];
+        C32__V1__Array *output = outcome->outputs[i] = job_describe(job, array);
+        output->name = arena_format(&job->arena, "%s", lowered->program->outputs.items[i].name);
+        output->weak = lowered->outputs[i].weak;
+        struct made *made = job_make(job, array);
+        if (array->type.scaled)
+            list_push(&job->arena, tasks, task_exponent(&job->arena, TASK_DOWNLOAD, array));
+        if (i < wire->n_destinations)
+            deliver(job, wire->destinations[i], made, output, tasks);
+    }
+    for (int i = 0; i < lowered->warnings.count; i++)
+        warn(job, outcome, "%s", lowered->warnings.items[i]);
+    return outcome;
+}
+
+void outcome_add_report(struct job *job, C32__V1__Outcome *outcome, const struct task *task,
+                        bool counts_outputs)
+{
+    const int64_t *report = task->execution.report;
+    const struct plan *plan = task->execution.runnable->executable->plan;
+    for (int i = 0; i < plan->program->checks.count; i++)
+        if (report[i])
+            warn(job, outcome, "%" PRId64 " %s", report[i], plan->program->checks.items[i].text);
+    for (size_t i = 0; counts_outputs && i < outcome->n_outputs; i++) {
+        if (plan->output_report[i] == NONE)
+            continue;
+        const int64_t *words = report + plan->output_report[i];
+        outcome->outputs[i]->overflows += (uint64_t)words[REPORT_OVERFLOWS];
+        outcome->outputs[i]->underflow = words[REPORT_NONZERO] && !words[REPORT_NORMAL];
+    }
+}
+
+static const char *cure_for(enum dtype dtype)
+{
+    if (dtype == DTYPE_COMPLEX32)
+        return "store it scaled, with astype(..., complex32, scale=\"auto\"), or as complex64";
+    return "store it in a wider dtype";
+}
+
+void outcome_finish(struct job *job, C32__V1__Outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->n_outputs; i++) {
+        const C32__V1__Array *output = outcome->outputs[i];
+        enum dtype dtype = (enum dtype)output->type->dtype;
+        const char *name = *output->name ? output->name : "the result";
+        if (output->overflows)
+            warn(job, outcome,
+                 "overflow: %" PRIu64 " finite values of %.64s became infinite in %s; %s",
+                 output->overflows, name, dtypes[dtype].name, cure_for(dtype));
+        if (output->underflow)
+            warn(job, outcome, "underflow: all of %.64s is below the normal range of %s; %s", name,
+                 dtypes[dtype].name, cure_for(dtype));
+    }
+}

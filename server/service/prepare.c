@@ -1,0 +1,156 @@
+#include "server/service/prepare.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/service/commands.h"
+
+enum { MAX_KERNEL_PARAMETERS = 64, MAX_KERNEL_SOURCE_BYTES = 1 << 20 };
+
+static digest digest_of_message(struct job *job, const ProtobufCMessage *message)
+{
+    uint8_t *bytes = job_new(job, uint8_t, protobuf_c_message_get_packed_size(message));
+    return digest_of(bytes, protobuf_c_message_pack(message, bytes));
+}
+
+/* ---- Graphs ---- */
+
+static void destroy_prepared(struct object *object)
+{
+    arena_free(&((struct prepared *)object)->arena);
+    free(object);
+}
+
+const struct object_class prepared_class = {"a graph", destroy_prepared};
+
+static bool check_graph(void *context, struct error *error)
+{
+    struct prepared *prepared = context;
+    const struct graph *graph = graph_check(&prepared->arena, prepared->message, error);
+    if (!graph)
+        return false;
+    if (graph->inputs.count > MAX_GRAPH_PORTS || graph->outputs.count > MAX_GRAPH_PORTS)
+        return error_set(error, STATUS_LIMIT, "a graph may have %d inputs and %d outputs",
+                         MAX_GRAPH_PORTS, MAX_GRAPH_PORTS);
+    prepared->graph = graph;
+    prepared->cached.bytes = prepared->arena.held;
+    return true;
+}
+
+bool prepare_graph(struct job *job, const C32__V1__Graph *message, struct prepared **prepared)
+{
+    struct cache *graphs = &job->service->graphs;
+    if (*prepared) {
+        cache_add(graphs, &(*prepared)->cached);
+        return true;
+    }
+    if (!message)
+        job_fail(job, STATUS_INVALID, "%s has no graph", job->order->kind->name);
+    digest key = digest_of_message(job, &message->base);
+    struct prepared *found = cache_find(graphs, key);
+    if (found) {
+        *prepared = job_own(job, found);
+        return true;
+    }
+    if (!job_may_offload(job))
+        return false;
+    *prepared = job_own(job, object_new(&prepared_class, sizeof **prepared));
+    (*prepared)->cached.key = key;
+    (*prepared)->arena.limit = FRAME_ARENA_BYTES;
+    (*prepared)->message = message;
+    return job_offload(job, check_graph, *prepared);
+}
+
+/* Without a lease there is no handle, but later commands can still refer to it. */
+static bool hand_over(struct job *job, void *object, size_t host_bytes)
+{
+    struct made *made = job_make(job, object);
+    if (!job->lease->anonymous)
+        job_result(job, HANDLE)->handle = job_grant(job, made, host_bytes);
+    return true;
+}
+
+static bool issue_prepare(struct job *job)
+{
+    struct prepared **prepared = job_state(job, sizeof *prepared);
+    return prepare_graph(job, job->order->command->prepare->graph, prepared) &&
+           hand_over(job, *prepared, (*prepared)->arena.held);
+}
+
+/* ---- Kernels ---- */
+
+struct compiling {
+    const C32__V1__Compile *wire;
+    struct client_kernel *kernel;
+    struct device *device;
+};
+
+static void destroy_kernel(struct object *object)
+{
+    arena_free(&((struct client_kernel *)object)->arena);
+    free(object);
+}
+
+const struct object_class client_kernel_class = {"a kernel", destroy_kernel};
+
+static void read_kernel(void *context)
+{
+    const struct compiling *compiling = context;
+    const C32__V1__Compile *wire = compiling->wire;
+    struct arena *arena = &compiling->kernel->arena;
+    if (strlen(wire->source) > MAX_KERNEL_SOURCE_BYTES ||
+        wire->n_parameters > MAX_KERNEL_PARAMETERS)
+        arena_fail(arena, STATUS_LIMIT, "a kernel may have %d bytes of source and %d parameters",
+                   MAX_KERNEL_SOURCE_BYTES, MAX_KERNEL_PARAMETERS);
+    if (!*wire->function)
+        arena_fail(arena, STATUS_INVALID, "the kernel's function has no name");
+
+    struct user_parameter *parameters = arena_new(arena, struct user_parameter, wire->n_parameters);
+    for (size_t i = 0; i < wire->n_parameters; i++) {
+        const C32__V1__Parameter *parameter = wire->parameters[i];
+        if (!dtype_is_valid((int)parameter->dtype) || (unsigned)parameter->role > PARAMETER_SCALAR)
+            arena_fail(arena, STATUS_INVALID, "parameter %zu has an unknown dtype or role", i);
+        parameters[i] = (struct user_parameter){(int)parameter->role, (int)parameter->dtype};
+    }
+    compiling->kernel->kernel = (struct user_kernel){
+        .source = arena_format(arena, "%s", wire->source),
+        .function = arena_format(arena, "%s", wire->function),
+        .parameter_count = (int)wire->n_parameters,
+        .parameters = parameters,
+    };
+}
+
+_Static_assert((int)PARAMETER_OUTPUT == C32__V1__PARAMETER__ROLE__ROLE_OUTPUT &&
+                   (int)PARAMETER_SCALAR == C32__V1__PARAMETER__ROLE__ROLE_SCALAR,
+               "roles have their wire numbers");
+
+static bool check_kernel(void *context, struct error *error)
+{
+    struct compiling *compiling = context;
+    struct device *device = compiling->device;
+    return arena_guard(&compiling->kernel->arena, read_kernel, compiling, error) &&
+           device->ops->check_kernel(device, &compiling->kernel->kernel, error);
+}
+
+static bool issue_compile(struct job *job)
+{
+    struct compiling *compiling = job_state(job, sizeof *compiling);
+    if (compiling->kernel)
+        return hand_over(job, compiling->kernel, compiling->kernel->arena.held);
+    if (!job->service->options.allow_kernels)
+        job_fail(job, STATUS_DENIED,
+                 "this server runs no kernels from clients: start c32d with --allow-kernels");
+    if (!job_may_offload(job))
+        return false;
+    const struct sched *sched = job->service->sched;
+    const struct worker *gpu = sched_first_gpu(sched);
+    compiling->device = (gpu ? gpu : sched->workers[0])->device;
+    compiling->wire = job->order->command->compile;
+    compiling->kernel = job_own(job, object_new(&client_kernel_class, sizeof *compiling->kernel));
+    compiling->kernel->arena.limit = FRAME_ARENA_BYTES;
+    compiling->kernel->key = digest_of_message(job, &compiling->wire->base);
+    return job_offload(job, check_kernel, compiling);
+}
+
+const struct command_kind prepare_command = {.name = "prepare", .issue = issue_prepare};
+const struct command_kind compile_command = {"compile", issue_compile, .writes = true};

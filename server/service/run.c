@@ -1,0 +1,263 @@
+/* The run command. A loop is one task, unless a carried value starts weak: then its type changes
+ * with the first step, which therefore is a stretch of its own, with a plan of its own. */
+#include "server/service/commands.h"
+#include "server/service/invocation.h"
+#include "server/service/move.h"
+#include "server/service/outcome.h"
+
+enum { MAX_STRETCHES = 8 };
+
+/* Steps that share a plan. */
+struct stretch {
+    struct compiled *compiled;
+    digest invariants_key;
+    struct task *setup; /* or NULL */
+    struct task *steps;
+};
+
+struct running {
+    struct invocation invocation;
+    struct worker *worker;
+    struct move move;
+    int moved;
+    struct compiled *compiled; /* for the next stretch */
+    bool building;
+    LIST(struct stretch) stretches;
+    uint64_t steps_before; /* the latest stretch */
+    bool resting;          /* until the latest stretch is done, since another may follow */
+};
+
+/* ---- Before the device ---- */
+
+static bool move_inputs(struct job *job, struct running *run)
+{
+    struct invocation *invocation = &run->invocation;
+    for (; run->moved < invocation->graph->inputs.count; run->moved++) {
+        struct array *array = invocation_array(invocation, run->moved);
+        if (!array)
+            continue;
+        if (!(array = move_array(job, &run->move, array, run->worker)))
+            return false;
+        invocation->objects[run->moved] = &array->object;
+    }
+    return true;
+}
+
+static bool build(void *context, struct error *error)
+{
+    const struct running *run = context;
+    return compiled_build(run->compiled, run->invocation.graph, run->invocation.bindings, error);
+}
+
+static bool find_plan(struct job *job, struct running *run)
+{
+    if (run->building)
+        compiled_publish(run->compiled);
+    run->building = false;
+    if (run->compiled)
+        return true;
+    digest key = invocation_key(job, &run->invocation);
+    struct compiled *found = cache_find(&run->worker->plans, key);
+    if (found) {
+        run->worker->counters.plan_hits++;
+        run->compiled = job_own(job, found);
+        return true;
+    }
+    if (!job_may_offload(job))
+        return false;
+    run->worker->counters.plan_misses++;
+    run->compiled = job_own(job, compiled_new(run->worker, key));
+    run->building = true;
+    return job_offload(job, build, run);
+}
+
+/* ---- Tasks ---- */
+
+static struct task *new_run(struct job *job, struct running *run, struct runnable *runnable,
+                            uint64_t steps)
+{
+    const struct program *program = runnable->executable->plan->program;
+    struct task *task = task_run(&job->arena, runnable, steps);
+    for (int i = 0; i < program->outputs.count; i++)
+        task->execution.outputs[i] =
+            job_new_array(job, run->worker, &program->outputs.items[i].type);
+    return task;
+}
+
+static struct array *fixed_array(const struct invocation *invocation, int input)
+{
+    bool fixed = invocation->bindings[input].motion == MOTION_FIXED;
+    return fixed ? invocation_array(invocation, input) : NULL;
+}
+
+/* Fills in the outputs of the setup: from an earlier run on the same arrays, or from a new task. */
+static void find_invariants(struct job *job, struct running *run, struct stretch *stretch,
+                            struct array **invariants)
+{
+    const struct invocation *invocation = &run->invocation;
+    int inputs = invocation->graph->inputs.count;
+    uint64_t *serials = job_new(job, uint64_t, inputs);
+    for (int i = 0; i < inputs; i++)
+        serials[i] = fixed_array(invocation, i) ? fixed_array(invocation, i)->serial : 0;
+    stretch->invariants_key = digest_of(serials, inputs * sizeof *serials);
+
+    struct array **found = stretch->compiled->invariants;
+    if (!compiled_has_invariants(stretch->compiled, stretch->invariants_key)) {
+        stretch->setup = new_run(job, run, &stretch->compiled->setup, 1);
+        for (int i = 0; i < inputs; i++)
+            stretch->setup->execution.inputs[i] = fixed_array(invocation, i);
+        found = stretch->setup->execution.outputs;
+    }
+    for (int i = 0; i < stretch->compiled->lowered->setup->outputs.count; i++)
+        invariants[i] = job_hold(job, found[i]);
+}
+
+/* Whether the next step can bind this one's carried outputs with no new plan. */
+static bool is_steady(const struct invocation *invocation, const struct lowered *lowered)
+{
+    for (int i = 0; i < invocation->graph->inputs.count; i++) {
+        const struct binding *binding = &invocation->bindings[i];
+        if (binding->motion != MOTION_CARRIED)
+            continue;
+        const struct description *next = &lowered->outputs[binding->carried_from];
+        if (binding->kind != BINDING_ARRAY || binding->weak != next->weak ||
+            binding->type.dtype != next->type.dtype || binding->type.scaled != next->type.scaled ||
+            !shape_equal(&binding->type.shape, &next->type.shape))
+            return false;
+    }
+    return true;
+}
+
+static struct stretch new_stretch(struct job *job, struct running *run, uint64_t steps)
+{
+    const struct invocation *invocation = &run->invocation;
+    struct stretch stretch = {.compiled = run->compiled};
+    stretch.steps = new_run(job, run, &run->compiled->main, steps);
+    struct execution *execution = &stretch.steps->execution;
+    int inputs = invocation->graph->inputs.count;
+    for (int i = 0; i < inputs; i++) {
+        const struct binding *binding = &invocation->bindings[i];
+        execution->inputs[i] = i == invocation->iteration_input
+                                   ? job_new_array(job, run->worker, &binding->type)
+                                   : invocation_array(invocation, i);
+        if (binding->motion == MOTION_CARRIED)
+            execution->carried_to[binding->carried_from] = i;
+    }
+    execution->iteration_input = invocation->iteration_input;
+    execution->first_iteration = (int64_t)run->steps_before;
+    execution->until = invocation->until;
+    if (run->compiled->lowered->setup)
+        find_invariants(job, run, &stretch, execution->inputs + inputs);
+    return stretch;
+}
+
+static struct stretch *latest(struct running *run)
+{
+    return &run->stretches.items[run->stretches.count - 1];
+}
+
+/* Submits those tasks, and then the ones that deliver the outputs. Nothing starts if that fails. */
+static void deliver_after(struct job *job, struct running *run, task_list *tasks)
+{
+    const struct stretch *last = latest(run);
+    job_result(job, OUTCOME)->outcome =
+        outcome_start(job, run->invocation.wire, last->compiled->lowered, last->steps, tasks);
+    for (int i = 0; i < tasks->count; i++)
+        job_submit(job, run->worker, tasks->items[i]);
+}
+
+/* False if another stretch may have to follow. */
+static bool start_stretch(struct job *job, struct running *run)
+{
+    const struct invocation *invocation = &run->invocation;
+    const C32__V1__Loop *loop = invocation->wire->loop;
+    invocation_check(job, invocation, run->compiled->lowered);
+    uint64_t left = loop ? loop->count - run->steps_before : 1;
+    bool last = left == 1 || is_steady(invocation, run->compiled->lowered);
+    list_push(&job->arena, &run->stretches, new_stretch(job, run, last ? left : 1));
+    run->compiled = NULL;
+
+    const struct stretch *stretch = latest(run);
+    if (loop)
+        job->loop = (struct progress){stretch->steps, run->steps_before, loop->count};
+    task_list tasks = {0};
+    if (stretch->setup)
+        list_push(&job->arena, &tasks, stretch->setup);
+    list_push(&job->arena, &tasks, stretch->steps);
+    if (last)
+        deliver_after(job, run, &tasks);
+    for (int i = 0; !last && i < tasks.count; i++)
+        job_submit(job, run->worker, tasks.items[i]);
+    run->resting = !last;
+    return last;
+}
+
+static void carry_over(struct job *job, struct running *run)
+{
+    struct invocation *invocation = &run->invocation;
+    const struct stretch *stretch = latest(run);
+    if (run->stretches.count == MAX_STRETCHES)
+        job_fail(job, STATUS_INVALID, "a carried value changes its shape at every step");
+    for (int i = 0; i < invocation->graph->inputs.count; i++) {
+        struct binding *binding = &invocation->bindings[i];
+        int output = binding->carried_from;
+        if (binding->motion != MOTION_CARRIED)
+            continue;
+        struct array *array = stretch->steps->execution.outputs[output];
+        *binding = (struct binding){.type = array->type,
+                                    .weak = stretch->compiled->lowered->outputs[output].weak,
+                                    .motion = MOTION_CARRIED,
+                                    .carried_from = output};
+        invocation->objects[i] = &array->object;
+    }
+    run->steps_before++;
+    run->resting = false;
+}
+
+static bool issue_run(struct job *job)
+{
+    struct running *run = job_state(job, sizeof *run);
+    if (!run->worker) {
+        run->invocation.wire = job->order->command->run;
+        if (!invocation_bind(job, &run->invocation))
+            return false;
+        run->worker = invocation_place(job, &run->invocation);
+    }
+    if (run->resting) {
+        if (!job_is_settled(job))
+            return false;
+        if (latest(run)->steps->execution.met) {
+            deliver_after(job, run, &(task_list){0});
+            return true;
+        }
+        carry_over(job, run);
+    }
+    return find_plan(job, run) && move_inputs(job, run) && job_may_use(job, run->worker) &&
+           start_stretch(job, run);
+}
+
+/* ---- After the device ---- */
+
+static void conclude_run(struct job *job)
+{
+    struct running *run = job->order->state;
+    C32__V1__Outcome *outcome = job->order->result.outcome;
+    for (int i = 0; i < run->stretches.count; i++) {
+        const struct stretch *stretch = &run->stretches.items[i];
+        if (stretch->setup)
+            outcome_add_report(job, outcome, stretch->setup, false);
+        outcome_add_report(job, outcome, stretch->steps, true);
+    }
+    outcome_finish(job, outcome);
+
+    const struct stretch *last = latest(run);
+    if (run->invocation.wire->loop) {
+        outcome->steps = run->steps_before + last->steps->finished;
+        outcome->met = last->steps->execution.met;
+    } else if (last->setup && *run->invocation.wire->chunked) {
+        compiled_keep_invariants(last->compiled, last->invariants_key,
+                                 last->setup->execution.outputs);
+    }
+}
+
+const struct command_kind run_command = {"run", issue_run, .conclude = conclude_run};

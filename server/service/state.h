@@ -1,0 +1,55 @@
+/* What the parts of the service share. */
+#pragma once
+
+#include "proto/frame.h"
+#include "server/service/metrics.h"
+#include "server/service/service.h"
+#include "server/service/tokens.h"
+
+enum {
+    MAX_COMMANDS = 4096,
+    MAX_LEASES = 4096,
+    MAX_LEASES_OF_PEER = 16,
+    MAX_HANDLES = 65536, /* of one lease */
+    MAX_NAMES = 16384,
+    MAX_GRAPH_PORTS = 1024, /* inputs, and likewise outputs */
+};
+
+struct peer {
+    struct object object;
+    bool local;
+    int requests;
+    size_t bytes;
+    struct lease *anonymous; /* for requests that name no lease */
+};
+
+struct service {
+    uv_loop_t *loop;
+    struct mailbox *mailbox;
+    struct sched *sched;
+    struct service_options options;
+    struct tokens tokens;
+    struct store *store;                 /* NULL without a data directory */
+    struct memory_socket *memory_socket; /* NULL without one */
+
+    uint64_t instance; /* random: tells this daemon's leases and handles from another's */
+    uint64_t started_ms, last_job, last_handle;
+    unsigned next_home;
+    uv_timer_t watch; /* ends leases and enforces deadlines */
+
+    struct table leases_by_id, names_by_text;
+    TAILQ_HEAD(, lease) leases;
+    TAILQ_HEAD(, name) names;
+    TAILQ_HEAD(, job) jobs, parked;
+    struct cache graphs;
+
+    /* Other threads read these. */
+    atomic_bool draining;
+    _Atomic uint64_t watched_at;
+    struct metrics metrics;
+};
+
+/* Whether that many more bytes of host memory may be promised. */
+bool service_has_host_memory(const struct service *service, size_t bytes, struct error *error);
+/* Has the watch run by then, in the loop's milliseconds. */
+void service_watch_by(struct service *service, uint64_t time);

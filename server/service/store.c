@@ -1,0 +1,263 @@
+#include "server/service/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proto/frame.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are written as memory holds them");
+
+#define SUFFIX ".c32"
+#define PARTIAL_SUFFIX ".c32-partial"
+#define MAGIC "c32array"
+
+enum { FORMAT = 1 };
+
+/* The data follows it. Checksums are XXH3, of 64 bits. */
+struct header {
+    char magic[8];
+    uint32_t format, dtype, rank, scaled;
+    int64_t exponent;
+    int64_t shape[MAX_RANK];
+    uint64_t data_checksum;
+    uint64_t checksum; /* of all that comes before it */
+};
+
+struct store {
+    const char *path;
+    DIR *directory;
+};
+
+struct file_name {
+    char text[NAME_MAX + 1];
+};
+
+static struct file_name file_name(const char *name, const char *suffix)
+{
+    struct file_name result;
+    snprintf(result.text, sizeof result.text, "%s%s", name, suffix);
+    return result;
+}
+
+static int directory_of(const struct store *store)
+{
+    return dirfd(store->directory);
+}
+
+static bool system_error(const struct store *store, const char *verb, const char *name,
+                         struct error *error)
+{
+    return error_set(error, STATUS_IO, "cannot %s %s/%s" SUFFIX ": %m", verb, store->path, name);
+}
+
+/* ---- The directory ---- */
+
+/* A new directory is only durable once its parent is. */
+static bool sync_parent(const struct store *store)
+{
+    int parent = openat(directory_of(store), "..", O_RDONLY | O_CLOEXEC);
+    bool synced = parent >= 0 && fsync(parent) == 0;
+    if (parent >= 0)
+        close(parent);
+    return synced;
+}
+
+struct store *store_open(const char *path, struct error *error)
+{
+    struct store *store = calloc(1, sizeof *store);
+    bool made = mkdir(path, 0700) == 0;
+    if (!store || !(store->directory = opendir(path)) || (made && !sync_parent(store))) {
+        error_format(error, STATUS_IO, "cannot open the data directory %s: %m", path);
+    } else if (flock(directory_of(store), LOCK_EX | LOCK_NB) != 0) {
+        error_format(error, STATUS_IO, "another c32d is using the data directory %s", path);
+    } else {
+        store->path = path;
+        return store;
+    }
+    store_close(store);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (store && store->directory)
+        closedir(store->directory);
+    free(store);
+}
+
+/* The length of what comes before the suffix, or 0. */
+static int stem_length(const char *text, const char *suffix)
+{
+    int stem = (int)strlen(text) - (int)strlen(suffix);
+    return stem > 0 && strcmp(text + stem, suffix) == 0 ? stem : 0;
+}
+
+bool store_scan(struct store *store, void (*found)(void *context, const char *name), void *context,
+                struct error *error)
+{
+    for (struct dirent *entry; errno = 0, entry = readdir(store->directory);) {
+        struct file_name name = file_name(entry->d_name, "");
+        int stem = stem_length(name.text, SUFFIX);
+        if (stem_length(name.text, PARTIAL_SUFFIX)) {
+            unlinkat(directory_of(store), name.text, 0);
+        } else if (stem) {
+            name.text[stem] = '\0';
+            found(context, name.text);
+        }
+    }
+    return !errno || error_set(error, STATUS_IO, "cannot list %s: %m", store->path);
+}
+
+bool store_remove(struct store *store, const char *name, struct error *error)
+{
+    int directory = directory_of(store);
+    if ((unlinkat(directory, file_name(name, SUFFIX).text, 0) != 0 && errno != ENOENT) ||
+        fsync(directory) != 0)
+        return system_error(store, "remove", name, error);
+    return true;
+}
+
+/* ---- Files ---- */
+
+static bool begin(struct store_file *file, const char *suffix, int flags)
+{
+    file->fd = openat(directory_of(file->store), file_name(file->name, suffix).text,
+                      flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    file->open = file->fd >= 0;
+    return file->open && (file->hash = XXH3_createState()) &&
+           XXH3_64bits_reset(file->hash) == XXH_OK;
+}
+
+void store_end(struct store_file *file)
+{
+    if (file->open)
+        close(file->fd);
+    if (file->open && file->writing && !file->replaced)
+        unlinkat(directory_of(file->store), file_name(file->name, PARTIAL_SUFFIX).text, 0);
+    XXH3_freeState(file->hash);
+    file->hash = NULL;
+    file->open = false;
+}
+
+/* Reads or writes all of it. A file that ends early sets errno to ENODATA. */
+static bool transfer(struct store_file *file, void *data, size_t bytes, size_t offset)
+{
+    for (size_t done = 0; done < bytes;) {
+        char *part = (char *)data + done;
+        off_t at = (off_t)(offset + done);
+        ssize_t moved = file->writing ? pwrite(file->fd, part, bytes - done, at)
+                                      : pread(file->fd, part, bytes - done, at);
+        if (moved == 0)
+            errno = ENODATA;
+        if (moved <= 0 && errno != EINTR)
+            return false;
+        done += moved > 0 ? (size_t)moved : 0;
+    }
+    return true;
+}
+
+static bool transfer_data(struct store_file *file, void *data, size_t bytes)
+{
+    if (!transfer(file, data, bytes, sizeof(struct header) + file->done))
+        return false;
+    XXH3_64bits_update(file->hash, data, bytes);
+    file->done += bytes;
+    return true;
+}
+
+static uint64_t checksum_of(const struct header *header)
+{
+    return XXH3_64bits(header, offsetof(struct header, checksum));
+}
+
+static bool damaged(const struct store_file *file, const char *why, struct error *error)
+{
+    return error_set(error, STATUS_IO, "saved array '%s' is damaged (%s/%s" SUFFIX "): %s",
+                     file->name, file->store->path, file->name, why);
+}
+
+static bool read_type(struct store_file *file, struct header *header, struct error *error)
+{
+    C32__V1__ArrayType wire = {.dtype = header->dtype,
+                               .n_shape = header->rank,
+                               .shape = header->shape,
+                               .scaled = header->scaled != 0,
+                               .exponent = (int32_t)header->exponent};
+    struct error cause;
+    file->exponent = wire.exponent;
+    return array_type_from_wire(&wire, &file->type, &cause) || damaged(file, cause.text, error);
+}
+
+bool store_begin_read(struct store_file *file, struct error *error)
+{
+    struct header header;
+    struct stat status;
+    if (!begin(file, SUFFIX, O_RDONLY) || fstat(file->fd, &status) != 0)
+        return system_error(file->store, "read", file->name, error);
+    if (!transfer(file, &header, sizeof header, 0) ||
+        memcmp(header.magic, MAGIC, sizeof header.magic) != 0)
+        return damaged(file, "it does not start as a saved array does", error);
+    if (header.format != FORMAT)
+        return damaged(file, "its format is unknown, or from a later c32d", error);
+    if (header.checksum != checksum_of(&header))
+        return damaged(file, "its header has the wrong checksum", error);
+    if (!read_type(file, &header, error))
+        return false;
+    if ((size_t)status.st_size != sizeof header + array_data_bytes(&file->type))
+        return damaged(file, "it has the wrong size", error);
+    file->checksum = header.data_checksum;
+    return true;
+}
+
+bool store_read(struct store_file *file, void *data, size_t bytes, struct error *error)
+{
+    if (!transfer_data(file, data, bytes))
+        return system_error(file->store, "read", file->name, error);
+    if (file->done == array_data_bytes(&file->type) &&
+        XXH3_64bits_digest(file->hash) != file->checksum)
+        return damaged(file, "its data has the wrong checksum", error);
+    return true;
+}
+
+bool store_begin_write(struct store_file *file, struct error *error)
+{
+    file->writing = true;
+    return begin(file, PARTIAL_SUFFIX, O_WRONLY | O_CREAT | O_TRUNC) ||
+           system_error(file->store, "write", file->name, error);
+}
+
+static bool commit(struct store_file *file)
+{
+    const struct shape *shape = &file->type.shape;
+    struct header header = {.format = FORMAT,
+                            .dtype = file->type.dtype,
+                            .rank = (uint32_t)shape->rank,
+                            .scaled = file->type.scaled,
+                            .exponent = file->exponent,
+                            .data_checksum = XXH3_64bits_digest(file->hash)};
+    memcpy(header.magic, MAGIC, sizeof header.magic);
+    memcpy(header.shape, shape->extent, shape->rank * sizeof *header.shape);
+    header.checksum = checksum_of(&header);
+    int directory = directory_of(file->store);
+    file->replaced = transfer(file, &header, sizeof header, 0) && fsync(file->fd) == 0 &&
+                     renameat(directory, file_name(file->name, PARTIAL_SUFFIX).text, directory,
+                              file_name(file->name, SUFFIX).text) == 0;
+    return file->replaced && fsync(directory) == 0;
+}
+
+bool store_write(struct store_file *file, const void *data, size_t bytes, struct error *error)
+{
+    if (!transfer_data(file, (void *)data, bytes) ||
+        (file->done == array_data_bytes(&file->type) && !commit(file)))
+        return system_error(file->store, "write", file->name, error);
+    return true;
+}
