@@ -2,6 +2,7 @@
  *
  * A remainder is written as x - d * (x / d). When a load flattens the place again, the quotients
  * of a reshape then cancel by themselves, and the access stays a plain strided one. */
+#include <assert.h>
 #include <string.h>
 
 #include "server/plan/emit.h"
@@ -179,6 +180,7 @@ static void reshape_place(struct emitter *emitter, const struct shape *shape,
         uint32_t run = 0;
         while (covered != count)
             if (covered < count) {
+                assert(own > 0);
                 covered *= shape->extent[--own];
                 run |= 1u << own;
             } else {

@@ -101,8 +101,9 @@ static struct nest survey(struct arena *arena, struct kernel *kernel)
             list_push(arena, &nest.indices, &stage->stores.items[i].index);
         for (int i = 0; i < stage->code.count; i++) {
             const struct instruction *instruction = &stage->code.items[i];
-            if (instruction->index)
-                list_push(arena, &nest.indices, (struct index *)instruction->index);
+            if (!instruction->index)
+                continue;
+            list_push(arena, &nest.indices, (struct index *)instruction->index);
             if (instruction->opcode == OP_LOAD && instruction->index->term_count == 0 &&
                 index_footprint(instruction->index, &kernel->loops) > widest) {
                 widest = index_footprint(instruction->index, &kernel->loops);
