@@ -83,7 +83,10 @@ static void check_form(const struct isa *isa, const struct pointwise_form *form,
             lanes_set_uniform(&operands[o], form->operands[o], any_number(form->operands[o]));
     }
     struct frame frame = {.isa = isa, .flags = (int32_t *)lanes_at(REGISTERS - 2).part[0]};
-    interpret_form(&frame, form, &result, operands, COUNT - 3);
+    interpret_form(
+        &frame, form, &result,
+        (const struct lanes *[]){operands, operands + 1, operands + 2, operands + 3, operands + 4},
+        COUNT - 3);
     for (int lane = 0; lane < COUNT - 3; lane++) {
         union number numbers[POINTWISE_MAX_OPERANDS];
         for (int o = 0; o < form->arity; o++)
@@ -112,7 +115,7 @@ static void conversions_match_casts(void **state)
     for (enum scalar from = 0; from < SCALAR_COUNT; from++) {
         for (enum scalar to = 0; to < SCALAR_COUNT; to++) {
             struct lanes operand = any_lanes(0, from), result = lanes_at(1);
-            isa->convert[from][to](&result, &operand, COUNT, NULL);
+            isa->convert[from][to](&result, (const struct lanes *[]){&operand}, COUNT, NULL);
             for (int lane = 0; lane < COUNT; lane++)
                 assert_true(same(lanes_get(&result, to, lane),
                                  number_convert(lanes_get(&operand, from, lane), from, to), to));

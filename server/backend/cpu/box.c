@@ -27,14 +27,6 @@ struct sweep {
     int64_t count, to_step, from_step;
 };
 
-int64_t box_points(const struct box *box)
-{
-    int64_t points = 1;
-    for (int a = 0; a < box->rank; a++)
-        points *= box->count[a];
-    return points;
-}
-
 void box_dense_strides(const struct box *box, int64_t *stride)
 {
     int64_t points = 1;
@@ -121,6 +113,9 @@ void box_copy(const struct box *box, const struct box_copy *copy)
 
 void gather_elements(size_t size, void *to, const void *from, const int64_t *places, int count)
 {
+    /* Most places come from rolls and padding, and so rise steadily. */
+    for (int64_t i = 0; i < count; i += CACHE_LINE / (int64_t)size)
+        prefetch((const char *)from + places[i] * (int64_t)size, PREFETCH_BYTES, 1);
     WITH_SIZE(size, for (int64_t i = 0; i < count; i++)
                         memcpy((char *)to + i * SIZE, (const char *)from + places[i] * SIZE, SIZE))
 }

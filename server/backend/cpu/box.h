@@ -4,7 +4,10 @@
 #include "proto/array_type.h"
 #include "server/plan/arithmetic.h"
 
-enum { CACHE_LINE = 64 };
+enum {
+    CACHE_LINE = 64,
+    PREFETCH_BYTES = 4096, /* about what memory delivers in the time that it takes to answer */
+};
 
 /* Axis 0 is the innermost. The points of a box are numbered in that order. */
 struct box {
@@ -12,7 +15,13 @@ struct box {
     int64_t count[MAX_RANK];
 };
 
-int64_t box_points(const struct box *box);
+static inline int64_t box_points(const struct box *box)
+{
+    int64_t points = 1;
+    for (int a = 0; a < box->rank; a++)
+        points *= box->count[a];
+    return points;
+}
 
 /* The strides with which the points lie side by side. */
 void box_dense_strides(const struct box *box, int64_t *stride);

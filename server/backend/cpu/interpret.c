@@ -4,21 +4,21 @@
 #include "server/backend/cpu/index.h"
 
 static void evaluate_lane(const struct pointwise_form *form, const struct lanes *result,
-                          const struct lanes *operands, int lane)
+                          const struct lanes *const *operands, int lane)
 {
     union number numbers[POINTWISE_MAX_OPERANDS];
     for (int o = 0; o < form->arity; o++)
-        numbers[o] = lanes_get(&operands[o], form->operands[o], lane);
+        numbers[o] = lanes_get(operands[o], form->operands[o], lane);
     lanes_fill(result, form->result, lane, result->uniform ? GROUP : lane + 1,
                form->evaluate(numbers));
 }
 
 void interpret_form(const struct frame *frame, const struct pointwise_form *form,
-                    struct lanes *result, const struct lanes *operands, int count)
+                    struct lanes *result, const struct lanes *const *operands, int count)
 {
     result->uniform = true;
     for (int o = 0; o < form->arity; o++)
-        result->uniform &= operands[o].uniform;
+        result->uniform &= operands[o]->uniform;
     if (result->uniform)
         count = 1;
     const struct form_loop *loop = &frame->isa->forms[form->id];
@@ -40,7 +40,7 @@ static void convert(const struct frame *frame, const struct operation *operation
     result->uniform = operand->uniform;
     int count = operand->uniform ? GROUP : whole_groups(frame->count);
     if (operation->instruction->opcode == OP_CONVERT) {
-        isa->convert[operation->operand_type][operation->type](result, operand, count, NULL);
+        isa->convert[operation->operand_type][operation->type](result, &operand, count, NULL);
     } else {
         enum dtype dtype = operation->instruction->dtype;
         isa->encode[dtype][operation->operand_type](frame->staging, operand, count);
@@ -48,13 +48,15 @@ static void convert(const struct frame *frame, const struct operation *operation
     }
 }
 
-static void operate(const struct frame *frame, const struct operation *operation,
-                    struct slot *values, struct lanes home)
+static inline __attribute__((always_inline)) void operate(const struct frame *frame,
+                                                          const struct operation *operation,
+                                                          struct slot *values, struct lanes home)
 {
     const struct instruction *instruction = operation->instruction;
-    struct lanes operands[POINTWISE_MAX_OPERANDS], *result = &values[operation->value].lanes;
+    const struct lanes *operands[POINTWISE_MAX_OPERANDS];
+    struct lanes *result = &values[operation->value].lanes;
     for (int o = 0; o < instruction->operand_count; o++)
-        operands[o] = values[instruction->operands[o]].lanes;
+        operands[o] = &values[instruction->operands[o]].lanes;
     *result = home;
     values[operation->value].is_affine = false;
     switch (instruction->opcode) {

@@ -13,4 +13,4 @@ void interpret_block(const struct frame *frame, const struct script *script, str
 
 /* result = form(operands) in the first `count` lanes. It is uniform if they all are. */
 void interpret_form(const struct frame *frame, const struct pointwise_form *form,
-                    struct lanes *result, const struct lanes *operands, int count);
+                    struct lanes *result, const struct lanes *const *operands, int count);

@@ -6,8 +6,8 @@
 #include "server/backend/cpu/lanes.h"
 
 /* Where a `quick` loop sets `rare`, that lane must be computed again. Others leave it alone. */
-typedef void pointwise_loop(const struct lanes *result, const struct lanes *operands, int count,
-                            int32_t *rare);
+typedef void pointwise_loop(const struct lanes *result, const struct lanes *const *operands,
+                            int count, int32_t *rare);
 /* Meanwhile it asks the cache for the elements that are `ahead` bytes further on. */
 typedef void decode_loop(const struct lanes *result, const void *elements, int count,
                          ptrdiff_t ahead);

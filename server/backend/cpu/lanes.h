@@ -10,8 +10,9 @@ enum { GROUP = 16 };
 /* Real and imaginary parts lie apart, so that vectors need no shuffles. A bool is an int32_t. */
 struct lanes {
     char *part[2];
-    /* The same at every point. Only the first group is there, and all its lanes are filled. */
-    bool uniform;
+    /* The same at every point: only the first group is there, with all its lanes filled. A whole
+     * word, since copying the struct just after storing a byte of it would stall. */
+    size_t uniform;
 };
 
 static inline int whole_groups(int count)
@@ -41,7 +42,7 @@ static inline struct lanes register_at(char *registers, size_t bytes, int64_t nu
     return (struct lanes){.part = {start, start + bytes / 2}};
 }
 
-/* The lanes from `first` on, which is a multiple of GROUP. */
+/* The lanes from `first` on. */
 static inline struct lanes lanes_from(const struct lanes *lanes, enum scalar type, int first)
 {
     size_t skipped = lanes->uniform ? 0 : (size_t)first * part_size(type);

@@ -256,7 +256,7 @@ static void run_tail(struct worker *worker, int64_t column, int64_t added, const
     struct lanes *reduced = (struct lanes *)(worker->memory + nest->at.reduced);
     for (int r = 0; r < nest->kernel->reductions.count; r++) {
         struct accumulator accumulator = accumulator_of(worker, column, r);
-        reduced[r] = accumulator_finish(&accumulator, added, *box, nest->tiling.reduced)
+        reduced[r] = accumulator_finish(&accumulator, added, box, nest->tiling.reduced)
                          .lanes[nest->combiners[r].width - 1];
     }
     worker->frame.reduced = reduced;
@@ -269,9 +269,9 @@ static void keep_chunk(struct worker *worker, int64_t task, int64_t column, int6
     const struct nest *nest = worker->nest;
     for (int r = 0; r < nest->kernel->reductions.count; r++) {
         struct accumulator accumulator = accumulator_of(worker, column, r);
-        partial_copy(accumulator.combiner, chunk_result(worker, task, column, r),
-                     accumulator_finish(&accumulator, added, *box, nest->tiling.reduced),
-                     worker->frame.count);
+        struct partial kept = chunk_result(worker, task, column, r);
+        struct partial result = accumulator_finish(&accumulator, added, box, nest->tiling.reduced);
+        partial_copy(accumulator.combiner, &kept, &result, worker->frame.count);
     }
 }
 

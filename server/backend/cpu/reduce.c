@@ -2,11 +2,12 @@
 
 #include <assert.h>
 #include <math.h>
+#include <string.h>
 
 #include "server/backend/cpu/interpret.h"
 
 /* The spare partials: two that results alternate between, and two for operands. */
-enum { SPARE_RESULTS = 0, SPARE_LOW = 2, SPARE_HIGH = 3 };
+enum { SPARE_RESULTS = 0, SPARE_TAKEN = 2, SPARE_MOVED = 3 };
 
 /* The form whose last two operands and result have this type. */
 static const struct pointwise_form *find_form(const char *name, enum scalar type)
@@ -54,17 +55,20 @@ struct combiner combiner_find(const struct isa *isa, const struct reduction *red
     return combiner;
 }
 
-struct partial partial_at(const struct frame *frame, char *registers, int64_t number)
-{
-    return (struct partial){{register_at(registers, frame->register_bytes, 2 * number),
-                             register_at(registers, frame->register_bytes, 2 * number + 1)}};
-}
-
-void partial_copy(const struct combiner *combiner, struct partial to, struct partial from,
-                  int count)
+void partial_copy(const struct combiner *combiner, const struct partial *to,
+                  const struct partial *from, int count)
 {
     for (int w = 0; w < combiner->width; w++)
-        lanes_copy(&to.lanes[w], &from.lanes[w], combiner->types[w], count);
+        for (int p = 0; p < part_count(combiner->types[w]); p++)
+            memcpy(to->lanes[w].part[p], from->lanes[w].part[p],
+                   count * part_size(combiner->types[w]));
+}
+
+static struct partial partial_from(const struct combiner *combiner, const struct partial *partial,
+                                   int first)
+{
+    return (struct partial){{lanes_from(&partial->lanes[0], combiner->types[0], first),
+                             lanes_from(&partial->lanes[1], combiner->types[1], first)}};
 }
 
 static struct partial spare(const struct accumulator *accumulator, int number)
@@ -77,52 +81,45 @@ static struct partial level(const struct accumulator *accumulator, int number)
     return partial_at(accumulator->frame, accumulator->levels, number);
 }
 
-static struct partial combine(const struct accumulator *accumulator, struct partial result,
-                              struct partial a, struct partial b, int count)
+static inline void combine(const struct accumulator *accumulator, struct partial *result,
+                           const struct partial *a, const struct partial *b, int count)
 {
     const struct combiner *combiner = accumulator->combiner;
     if (combiner->form)
-        interpret_form(accumulator->frame, combiner->form, result.lanes,
-                       (struct lanes[]){a.lanes[0], b.lanes[0]}, count);
+        interpret_form(accumulator->frame, combiner->form, result->lanes,
+                       (const struct lanes *[]){a->lanes, b->lanes}, count);
     else
-        combiner->pick(result.lanes, a.lanes, b.lanes, whole_groups(count));
-    return result;
+        combiner->pick(result->lanes, a->lanes, b->lanes, whole_groups(count));
 }
 
-/* Copies the `piece` of `from` that starts at lane `first` to the corner of `to`, and fills the
- * rest of that with the identity. */
-static struct partial rearrange(const struct combiner *combiner, struct partial to,
-                                const struct box *to_box, struct partial from,
-                                const struct box *from_box, const struct box *piece, int64_t first)
+/* Moves the dense lanes of a box to places with other strides. */
+static void rearrange(const struct combiner *combiner, const struct partial *to,
+                      const int64_t *to_stride, const struct partial *from, const struct box *box)
 {
-    int64_t to_stride[MAX_RANK], from_stride[MAX_RANK];
-    box_dense_strides(to_box, to_stride);
-    box_dense_strides(from_box, from_stride);
-    int count = (int)box_points(to_box);
-    for (int w = 0; w < combiner->width; w++) {
-        enum scalar type = combiner->types[w];
-        size_t size = part_size(type);
-        if (box_points(piece) < count)
-            lanes_fill(&to.lanes[w], type, 0, whole_groups(count), combiner->identities[w]);
-        for (int p = 0; p < part_count(type); p++)
-            box_copy(piece, &(struct box_copy){size, to.lanes[w].part[p], to_stride,
-                                               from.lanes[w].part[p] + (size_t)first * size,
-                                               .from_stride = from_stride});
-    }
-    return to;
+    int64_t dense[MAX_RANK];
+    box_dense_strides(box, dense);
+    for (int w = 0; w < combiner->width; w++)
+        for (int p = 0; p < part_count(combiner->types[w]); p++)
+            box_copy(box,
+                     &(struct box_copy){part_size(combiner->types[w]), to->lanes[w].part[p],
+                                        to_stride, from->lanes[w].part[p], .from_stride = dense});
 }
 
 void accumulator_add(const struct accumulator *accumulator, const struct partial *partial,
                      int count, int64_t before)
 {
     int carries = __builtin_ctzll(~(uint64_t)before);
+    struct partial sums[2], top = level(accumulator, carries);
     if (carries == 0)
-        partial_copy(accumulator->combiner, level(accumulator, 0), *partial, count);
-    struct partial sum = *partial;
+        partial_copy(accumulator->combiner, &top, partial, count);
     for (int l = 0; l < carries; l++) {
-        struct partial result = l == carries - 1 ? level(accumulator, carries)
-                                                 : spare(accumulator, SPARE_RESULTS + l % 2);
-        sum = combine(accumulator, result, level(accumulator, l), sum, count);
+        struct partial held = level(accumulator, l), *sum = &top;
+        if (l < carries - 1) {
+            sum = &sums[l % 2];
+            *sum = spare(accumulator, SPARE_RESULTS + l % 2);
+        }
+        combine(accumulator, sum, &held, partial, count);
+        partial = sum;
     }
 }
 
@@ -139,12 +136,13 @@ static struct lanes take_operand(const struct accumulator *accumulator, const st
     if (reduction->guard != NONE) {
         struct lanes identity = frame->spare, guarded = spare(accumulator, SPARE_RESULTS).lanes[w];
         lanes_set_uniform(&identity, combiner->types[w], combiner->identities[w]);
-        interpret_form(frame, combiner->where[w], &guarded,
-                       (struct lanes[]){values[reduction->guard].lanes, operand, identity},
-                       frame->count);
+        interpret_form(
+            frame, combiner->where[w], &guarded,
+            (const struct lanes *[]){&values[reduction->guard].lanes, &operand, &identity},
+            frame->count);
         operand = guarded;
     }
-    struct lanes copy = spare(accumulator, SPARE_LOW).lanes[w];
+    struct lanes copy = spare(accumulator, SPARE_TAKEN).lanes[w];
     lanes_copy(&copy, &operand, combiner->types[w], frame->count);
     return copy;
 }
@@ -156,51 +154,73 @@ void accumulator_add_block(const struct accumulator *accumulator, const struct s
     struct partial taken = {0};
     for (int w = 0; w < accumulator->combiner->width; w++)
         taken.lanes[w] = take_operand(accumulator, values, w);
-    if (frame->count < count)
-        taken = rearrange(accumulator->combiner, spare(accumulator, SPARE_HIGH), box, taken,
-                          &frame->block.box, &frame->block.box, 0);
+    if (frame->count < count) {
+        const struct combiner *combiner = accumulator->combiner;
+        struct partial padded = spare(accumulator, SPARE_MOVED);
+        int64_t stride[MAX_RANK];
+        box_dense_strides(box, stride);
+        for (int w = 0; w < combiner->width; w++)
+            lanes_fill(&padded.lanes[w], combiner->types[w], 0, whole_groups(count),
+                       combiner->identities[w]);
+        rearrange(combiner, &padded, stride, &taken, &frame->block.box);
+        taken = padded;
+    }
     accumulator_add(accumulator, &taken, count, before);
 }
 
-/* Combines the upper half of an axis with the lower. */
-static struct partial halve(const struct accumulator *accumulator, struct partial result,
-                            struct partial partial, struct box *box, int axis)
+/* Gives strides that put these axes outermost, and how many points the other axes have. */
+static int put_outermost(const struct box *box, uint32_t axes, int64_t *stride)
 {
-    const struct combiner *combiner = accumulator->combiner;
-    struct box whole = *box, upper = *box;
-    upper.count[axis] /= 2;
-    box->count[axis] -= upper.count[axis];
-    int64_t stride[MAX_RANK];
-    box_dense_strides(&whole, stride);
-    int middle = (int)(box->count[axis] * stride[axis]), count = (int)box_points(box);
-
-    struct partial low = partial, high = partial;
-    if (2 * middle == box_points(&whole) && middle % GROUP == 0) {
-        for (int w = 0; w < combiner->width; w++)
-            high.lanes[w] = lanes_from(&partial.lanes[w], combiner->types[w], middle);
-    } else {
-        low = rearrange(combiner, spare(accumulator, SPARE_LOW), box, partial, &whole, box, 0);
-        high = rearrange(combiner, spare(accumulator, SPARE_HIGH), box, partial, &whole, &upper,
-                         middle);
+    int64_t points = 1, width = 1;
+    for (unsigned outer = 0; outer < 2; outer++) {
+        width = points;
+        for (int a = 0; a < box->rank; a++) {
+            if ((axes >> a & 1) == outer) {
+                stride[a] = points;
+                points *= box->count[a];
+            }
+        }
     }
-    return combine(accumulator, result, low, high, count);
+    return (int)width;
 }
 
 struct partial accumulator_finish(const struct accumulator *accumulator, int64_t added,
-                                  struct box box, uint32_t axes)
+                                  const struct box *box, uint32_t axes)
 {
-    int lowest = __builtin_ctzll((uint64_t)added), steps = 0;
-    struct partial partial = level(accumulator, lowest);
-    for (int l = lowest + 1; added >> l; l++)
-        if (added >> l & 1)
-            partial = combine(accumulator, spare(accumulator, SPARE_RESULTS + steps++ % 2),
-                              level(accumulator, l), partial, (int)box_points(&box));
-    for (int a = box.rank - 1; a >= 0; a--)
-        while (axes >> a & 1 && box.count[a] > 1)
-            partial = halve(accumulator, spare(accumulator, SPARE_RESULTS + steps++ % 2), partial,
-                            &box, a);
-    if (steps == 0)
-        return partial;
-    partial_copy(accumulator->combiner, level(accumulator, 0), partial, (int)box_points(&box));
-    return level(accumulator, 0);
+    const struct combiner *combiner = accumulator->combiner;
+    int lowest = __builtin_ctzll((uint64_t)added), count = (int)box_points(box), steps = 0;
+    struct partial partial = level(accumulator, lowest), result;
+    for (int l = lowest + 1; added >> l; l++) {
+        if (added >> l & 1) {
+            struct partial held = level(accumulator, l);
+            result = spare(accumulator, SPARE_RESULTS + steps++ % 2);
+            combine(accumulator, &result, &held, &partial, count);
+            partial = result;
+        }
+    }
+
+    int64_t stride[MAX_RANK];
+    int width = put_outermost(box, axes, stride);
+    if (!box_is_dense(box, stride)) {
+        result = spare(accumulator, SPARE_MOVED);
+        rearrange(combiner, &result, stride, &partial, box);
+        partial = result;
+    }
+    /* The upper half of the rows goes onto the lower, and one in the middle stays as it is. */
+    for (int rows = count / width; rows > 1; rows -= rows / 2, partial = result) {
+        int half = rows / 2 * width, rest = rows % 2 * width;
+        struct partial upper = partial_from(combiner, &partial, half + rest);
+        result = spare(accumulator, SPARE_RESULTS + steps++ % 2);
+        combine(accumulator, &result, &partial, &upper, half);
+        if (rest > 0) {
+            struct partial to = partial_from(combiner, &result, half);
+            struct partial from = partial_from(combiner, &partial, half);
+            partial_copy(combiner, &to, &from, rest);
+        }
+    }
+
+    result = level(accumulator, 0);
+    if (partial.lanes[0].part[0] != result.lanes[0].part[0])
+        partial_copy(combiner, &result, &partial, width);
+    return result;
 }

@@ -32,8 +32,15 @@ struct accumulator {
 
 struct combiner combiner_find(const struct isa *, const struct reduction *, const struct stage *);
 
-struct partial partial_at(const struct frame *frame, char *registers, int64_t number);
-void partial_copy(const struct combiner *, struct partial to, struct partial from, int count);
+static inline struct partial partial_at(const struct frame *frame, char *registers, int64_t number)
+{
+    return (struct partial){{register_at(registers, frame->register_bytes, 2 * number),
+                             register_at(registers, frame->register_bytes, 2 * number + 1)}};
+}
+
+/* Exactly `count` lanes. */
+void partial_copy(const struct combiner *, const struct partial *to, const struct partial *from,
+                  int count);
 
 /* `before` is how many have been added already, and `count` the lanes of each. */
 void accumulator_add(const struct accumulator *, const struct partial *, int count, int64_t before);
@@ -44,5 +51,5 @@ void accumulator_add_block(const struct accumulator *, const struct slot *values
 
 /* Combines the `added` partials, and then the box's lanes along `axes`. The result is dense, and
  * lasts until the next add. */
-struct partial accumulator_finish(const struct accumulator *, int64_t added, struct box box,
+struct partial accumulator_finish(const struct accumulator *, int64_t added, const struct box *box,
                                   uint32_t axes);

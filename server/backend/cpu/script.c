@@ -3,10 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum {
-    STREAMED_BYTES = 16 << 20,
-    PREFETCH_BYTES = 4096, /* about what memory delivers in the time that it takes to answer */
-};
+enum { STREAMED_BYTES = 16 << 20 };
 
 struct usage {
     bool invariant, as_lanes;

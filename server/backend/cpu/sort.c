@@ -1,5 +1,5 @@
-/* Sorts rows as unsigned keys that are in the order of the values: short rows by merging, and
- * long ones a byte at a time. */
+/* Sorts rows as unsigned keys that are in the order of the values: short rows by Batcher's
+ * network, which has no branch to mispredict, and long ones a byte at a time. */
 #include <string.h>
 
 #include "server/backend/cpu/routine.h"
@@ -19,30 +19,26 @@ enum { DIGITS = 256, SHORT_ROW = 128 };
             bits = (bits & ~sign) > (infinity) ? bits & ~sign : bits;                              \
             keys[i] = bits ^ sign ^ (bits & sign ? (magnitude) : 0);                               \
         }                                                                                          \
-        keys = length <= SHORT_ROW ? merge_##Key(keys, other, length)                              \
-                                   : distribute_##Key(keys, other, length, cancelled);             \
+        if (length <= SHORT_ROW)                                                                   \
+            exchange_##Key(result, (int)length);                                                   \
+        else                                                                                       \
+            keys = distribute_##Key(keys, other, length, cancelled);                               \
         for (int64_t i = 0; i < length; i++)                                                       \
             ((Key *)result)[i] = keys[i] ^ sign ^ (keys[i] & sign ? 0 : (magnitude));              \
     }
 
-/* Both go back and forth between the two arrays, and give the one that they end in. */
+/* Distributing goes back and forth between the two arrays, and gives the one that it ends in. */
 #define KEY_SORTS(Key)                                                                             \
-    static void *merge_##Key(void *keys, void *other, int64_t length)                              \
+    static void exchange_##Key(Key keys[], int length)                                             \
     {                                                                                              \
-        for (int64_t run = 1; run < length; run *= 2, swap(&keys, &other)) {                       \
-            const Key *from = keys;                                                                \
-            for (int64_t start = 0; start < length; start += 2 * run) {                            \
-                int64_t middle = least(start + run, length), end = least(middle + run, length);    \
-                for (int64_t i = start, j = middle; i + j < middle + end;) {                       \
-                    Key left = from[least(i, middle - 1)], right = from[least(j, end - 1)];        \
-                    bool take_left = (i < middle) & ((j == end) | (left <= right));                \
-                    ((Key *)other)[i + j - middle] = take_left ? left : right;                     \
-                    i += take_left;                                                                \
-                    j += !take_left;                                                               \
+        int top = (int)power_of_two(length) / 2;                                                   \
+        for (int p = top; p > 0; p /= 2)                                                           \
+            for (int q = 2 * top, first = 0, gap = p; q > p; q /= 2, gap = q - p, first = p)       \
+                for (int i = first; i + gap < length; i = (((i | p) + 1) & ~p) | first) {          \
+                    Key a = keys[i], b = keys[i + gap];                                            \
+                    keys[i] = a < b ? a : b;                                                       \
+                    keys[i + gap] = a ^ b ^ keys[i];                                               \
                 }                                                                                  \
-            }                                                                                      \
-        }                                                                                          \
-        return keys;                                                                               \
     }                                                                                              \
     static void *distribute_##Key(void *keys, void *other, int64_t length,                         \
                                   const atomic_bool *cancelled)                                    \

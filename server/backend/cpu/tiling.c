@@ -10,6 +10,7 @@ enum {
     PANEL_POINTS = 2048,   /* short transforms are batched up to this */
     PANEL_BYTES = 1 << 18, /* two panels stay in the second cache */
     PANEL_BLOCKS = 64,
+    FEW_BLOCKS = 8,
     RUN_BYTES = 256,     /* memory is slow in shorter pieces */
     TASK_WORK = 1 << 19, /* in operations on one value: worth waking a thread for */
     ENOUGH_TASKS = 64,
@@ -133,9 +134,13 @@ static void cover_runs(struct box *box, const struct box *outer, const struct ti
 
 static void fill(struct box *box, const struct box *outer, uint32_t axes, int64_t budget)
 {
-    for (int a = 0; a < box->rank; a++)
-        if (axes >> a & 1)
-            widen(box, outer, a, budget, budget);
+    for (int a = 0; a < box->rank; a++) {
+        if (axes >> a & 1) {
+            /* A little more than the budget is better than a sliver left over. */
+            bool all = box_points(box) / box->count[a] * outer->count[a] <= budget + budget / 2;
+            widen(box, outer, a, outer->count[a], all ? 2 * budget : budget);
+        }
+    }
 }
 
 static struct box one_point(int rank)
@@ -167,7 +172,7 @@ static struct box choose_block(const struct tiling *tiling, const struct survey 
         struct box point = one_point(outer->rank);
         int64_t row = tile_count(outer, &point, tiling->reduced);
         fill(&block, outer, tiling->reduced,
-             least(BLOCK_POINTS, most(4 * GROUP, row / FOLD_BLOCKS)));
+             least(BLOCK_POINTS, most(2 * GROUP, row / FOLD_BLOCKS)));
         fill(&block, outer, ~tiling->reduced, BLOCK_POINTS);
     }
     fill(&block, outer, ~0U, BLOCK_POINTS);
@@ -189,7 +194,8 @@ static struct box gather_blocks(const struct tiling *tiling, uint32_t axes)
     return panel;
 }
 
-/* Blocks follow each other within a panel first, and along reduced axes first. */
+/* Blocks follow each other within a panel first, and along reduced axes first. An axis that they
+ * soon run out of says little about what comes next. */
 static int find_moving_axis(const struct tiling *tiling)
 {
     const struct box *outer[] = {&tiling->panel, &tiling->whole};
@@ -197,7 +203,7 @@ static int find_moving_axis(const struct tiling *tiling)
         for (int kept = 0; kept < 2; kept++)
             for (int a = 0; a < tiling->block.rank; a++)
                 if ((int)(tiling->reduced >> a & 1) != kept &&
-                    tiling->block.count[a] < outer[level]->count[a])
+                    outer[level]->count[a] > FEW_BLOCKS * tiling->block.count[a])
                     return a;
     return 0;
 }

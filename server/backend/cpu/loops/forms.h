@@ -9,14 +9,14 @@
 #define OPERANDS3(A, B, C) OPERANDS2(A, B), GET(C, in2)
 #define OPERANDS4(A, B, C, D) OPERANDS3(A, B, C), GET(D, in3)
 #define OPERANDS5(A, B, C, D, E) OPERANDS4(A, B, C, D), GET(E, in4)
-#define CURSORS1 in0 = cursor_of(&operands[0])
-#define CURSORS2 CURSORS1, in1 = cursor_of(&operands[1])
-#define CURSORS3 CURSORS2, in2 = cursor_of(&operands[2])
-#define CURSORS4 CURSORS3, in3 = cursor_of(&operands[3])
-#define CURSORS5 CURSORS4, in4 = cursor_of(&operands[4])
+#define CURSORS1 in0 = cursor_of(operands[0])
+#define CURSORS2 CURSORS1, in1 = cursor_of(operands[1])
+#define CURSORS3 CURSORS2, in2 = cursor_of(operands[2])
+#define CURSORS4 CURSORS3, in3 = cursor_of(operands[3])
+#define CURSORS5 CURSORS4, in4 = cursor_of(operands[4])
 
 #define LOOP(function, arity, ...)                                                                 \
-    static void loop_##function(const struct lanes *result, const struct lanes *operands,          \
+    static void loop_##function(const struct lanes *result, const struct lanes *const *operands,   \
                                 int count, __attribute__((unused)) int32_t *rare)                  \
     {                                                                                              \
         struct cursor out = cursor_of(result), CURSORS##arity;                                     \

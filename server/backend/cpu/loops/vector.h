@@ -23,7 +23,7 @@ struct cursor {
 
 C32_INLINE struct cursor cursor_of(const struct lanes *lanes)
 {
-    return (struct cursor){lanes->part[0], lanes->part[1], lanes->uniform ? 0 : -1};
+    return (struct cursor){lanes->part[0], lanes->part[1], (ptrdiff_t)lanes->uniform - 1};
 }
 
 #define LANE(Part, pointer, start) ((Part *)(pointer) + (start))[lane]
