@@ -122,10 +122,11 @@ static bool upload_constants(struct gpu_executable *loaded, struct error *error)
 {
     const struct recipe *recipe = loaded->recipe;
     size_t bytes = recipe->plan->table_bytes;
-    loaded->constant_offsets = arena_try(&loaded->arena, recipe->constants.count * sizeof(size_t));
+    int count = recipe->constants.count;
+    loaded->constant_offsets = arena_try(&loaded->arena, count * sizeof(size_t));
     if (!loaded->constant_offsets)
         return out_of_memory(error);
-    for (int i = 0; i < recipe->constants.count; i++) {
+    for (int i = 0; i < count; i++) {
         loaded->constant_offsets[i] = bytes;
         bytes += array_padded(recipe->constants.items[i].bytes);
     }
@@ -138,7 +139,7 @@ static bool upload_constants(struct gpu_executable *loaded, struct error *error)
     if (result == CUDA_SUCCESS && recipe->plan->table_bytes)
         result = cuMemcpyHtoDAsync(loaded->held, recipe->plan->tables, recipe->plan->table_bytes,
                                    stream);
-    for (int i = 0; i < recipe->constants.count && result == CUDA_SUCCESS; i++)
+    for (int i = 0; i < count && result == CUDA_SUCCESS; i++)
         result = cuMemcpyHtoDAsync(loaded->held + loaded->constant_offsets[i],
                                    recipe->constants.items[i].data,
                                    recipe->constants.items[i].bytes, stream);
