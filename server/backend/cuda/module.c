@@ -54,8 +54,7 @@ static bool upload(struct device *device, enum lane lane, void *to, const void *
 static bool download(struct device *device, enum lane lane, void *host, const void *from,
                      size_t bytes, struct error *error)
 {
-    return driver_check(cuMemcpyDtoHAsync(host, (CUdeviceptr)from, bytes, stream_of(device, lane)),
-                        "copy from the GPU", error);
+    return lane_download(&gpu_enter(device)->lanes[lane], host, (CUdeviceptr)from, bytes, error);
 }
 
 static bool copy(struct device *device, enum lane lane, void *to, const void *from, size_t bytes,
@@ -70,13 +69,6 @@ static bool copy(struct device *device, enum lane lane, void *to, const void *fr
     return driver_check(
         cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, gpu->lanes[lane].stream),
         "copy between GPU buffers", error);
-}
-
-static bool clear(struct device *device, enum lane lane, void *memory, size_t bytes,
-                  struct error *error)
-{
-    return driver_check(cuMemsetD8Async((CUdeviceptr)memory, 0, bytes, stream_of(device, lane)),
-                        "clear GPU memory", error);
 }
 
 static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)
@@ -95,12 +87,6 @@ static bool reach(struct device *device, struct fence fence, bool wait, bool *pa
         lane_reach(lane, fence.serial, wait, error) && reports_collect(&gpu->reports, error);
     *passed = lane->passed >= fence.serial;
     return healthy;
-}
-
-static bool follow(struct device *device, enum lane lane, struct fence fence, struct error *error)
-{
-    struct gpu *gpu = gpu_enter(device);
-    return lane_follow(&gpu->lanes[lane], &gpu->lanes[fence.lane], fence.serial, error);
 }
 
 static void close_gpu(struct device *device)
@@ -132,10 +118,8 @@ static const struct device_ops ops = {
     .upload = upload,
     .download = download,
     .copy = copy,
-    .clear = clear,
     .mark = mark,
     .reach = reach,
-    .follow = follow,
     .close = close_gpu,
 };
 
@@ -179,7 +163,8 @@ static bool equip(struct gpu *gpu, const struct device_options *options, struct 
            reports_open(&gpu->reports, compute, error) &&
            (gpu->transforms = cufft_cache_open(error)) &&
            driver_check(cuMemAlloc(&gpu->rally, rally_bytes), "allocate GPU memory", error) &&
-           clear(&gpu->device, LANE_COMPUTE, driver_pointer(gpu->rally), rally_bytes, error) &&
+           driver_check(cuMemsetD8Async(gpu->rally, 0, rally_bytes, compute->stream),
+                        "clear GPU memory", error) &&
            driver_check(cuMemGetInfo(&gpu->device.capacity, &total), "measure GPU memory", error);
 }
 
