@@ -11,14 +11,17 @@ from support import Daemon
 
 from . import peers, report, service, suite
 from .ours import C32
-from .workloads import DTYPES, GROUPS
+from .workloads import DTYPES, GROUPS, MEAN_TARGETS
 
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
 FIGURES = {
-    "service": lambda device, shrink: service.socket_figures(device),
-    "first-run": lambda device, shrink: service.first_run_figures(device),
-    "memory": lambda device, shrink: service.memory_figures(
-        device, [WORKLOADS[name].shrunk(shrink) for name in ("chain", "colpower")]
+    "service": lambda device, options: service.socket_figures(device),
+    "first-run": lambda device, options: service.first_run_figures(device),
+    "memory": lambda device, options: service.memory_figures(
+        device, [WORKLOADS[name].shrunk(options.shrink) for name in ("chain", "colpower")]
+    ),
+    "python": lambda device, options: service.python_figures(
+        device, WORKLOADS["pulse"].shrunk(options.shrink), options.rounds, options.runs
     ),
 }
 
@@ -80,7 +83,10 @@ def run_cells(daemon, device, options):
     in_suite = {workload.name for workload in GROUPS["suite"]}
     means = suite.mean_speedups(cell for cell in cells if cell.workload.name in in_suite)
     for dtype, mean in means.items():
-        print(f"Suite, {dtype}: {mean:.2f} times the fastest peer, as a geometric mean")
+        target = 2 if device["name"] == "cpu" else MEAN_TARGETS[dtype]
+        print(
+            f"Suite, {dtype}: {mean:.2f} times the fastest peer (geometric mean; target {target})"
+        )
     for cell in cells:
         if cell.failure:
             print(f"FAILED {cell.workload.name}, {cell.dtype}: {cell.failure}")
@@ -92,7 +98,7 @@ def run_figures(device, options):
     if rows:
         report.print_head(report.FIGURE_COLUMNS)
     for row in rows:
-        for figure in FIGURES[row](device["name"], options.shrink):
+        for figure in FIGURES[row](device["name"], options):
             report.print_figure(figure)
             yield report.figure_json(figure)
 

@@ -14,7 +14,7 @@ CELL_COLUMNS = {
     "peer us": 8,
     "speedup": 7,
 }
-FIGURE_COLUMNS = {"figure": 35, "unit": 4, "c32": 8, "bare": 8, "target": 8, "met": 6}
+FIGURE_COLUMNS = {"figure": 35, "unit": 4, "c32": 8, "reference": 9, "target": 8, "met": 6}
 VERDICT = {True: "yes", False: "NO", None: None}
 
 

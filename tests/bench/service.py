@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import c32
 from support import BUILD, Daemon, rel_error
 
-from .contender import reference
+from .contender import median_us, reference
 from .ours import C32
 
 NEW_GRAPHS = ["a*b + a", "exp(a) * conj(b)", "abs(a)**2 - b / (a + 4)", "sin(a) * b", "sqrt(a) - b"]
@@ -22,7 +23,7 @@ class Figure:
     unit: str
     value: float
     target: float
-    reference: float | None = None  # of the bare server
+    reference: float | None = None  # the bare server's, or for Python that of C
 
     @property
     def met(self):
@@ -77,6 +78,24 @@ def first_run_figures(device):
             figures.append(Figure(f"{name}, median", "ms", statistics.median(times), target))
             figures.append(Figure(f"{name}, the daemon's first", "ms", times[0], target))
     return figures
+
+
+def python_figures(device, workload, rounds, runs):
+    with Daemon(devices=device) as daemon, c32.using(daemon.connection):
+        from_c = C32(daemon).time(workload, "complex64", rounds, runs)
+        a, h = (
+            c32.normal(size=shape, dtype=dtype).compute()
+            for dtype, shape in workload.inputs("complex64").values()
+        )
+        pulse = c32.prepare(lambda a, h: c32.fft.ifft(c32.fft.fft(a) * h))
+
+        def run_round(count):
+            for _ in pulse.map([a] * count, h=h):
+                pass
+
+        run_round(8)  # the pool grows to hold the calls in flight
+        from_python = median_us(run_round, rounds, runs)
+    return [Figure("pulse from Python, beside C", "us", from_python, 1.05 * from_c, from_c)]
 
 
 def extra_bytes(daemon, workload, dtype):

@@ -28,8 +28,8 @@ def test_every_row_runs_beside_a_peer(tmp_path):
 
 @pytest.mark.full
 def test_service_figures(tmp_path):
-    figures = bench(tmp_path, "--rows=service,first-run,memory")["figures"]
-    assert len(figures) == 12 and all(figure["value"] >= 0 for figure in figures)
+    figures = bench(tmp_path, "--rows=service,first-run,memory,python")["figures"]
+    assert len(figures) == 13 and all(figure["value"] >= 0 for figure in figures)
 
 
 class Faulty(NumPy):

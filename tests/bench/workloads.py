@@ -169,6 +169,8 @@ SUITE = [
     ),
 ]
 
+MEAN_TARGETS = {"complex32": 3.1, "complex64": 1.3, "complex128": 1.3}
+
 TWICE_AS_FAST = {"complex64": Target(0.5)}
 LENGTHS = [
     *(pulse(f"pulse-{n}", n, TWICE_AS_FAST) for n in (256, 1000, 1536, 4000, 8192)),

@@ -47,7 +47,11 @@ def _arrays(outcome: _job.Outcome) -> dict[str, Array]:
 
 
 def _is_fixed(value: Any) -> bool:
-    return value is None or isinstance(value, int | str | tuple | slice | type | np.dtype | DType)
+    if not isinstance(value, tuple):
+        return value is None or isinstance(value, int | str | slice | type | np.dtype | DType)
+    if not all(np.isscalar(item) or _is_fixed(item) for item in value):
+        raise TypeError("a tuple is built into the graph, so if it has arrays, pass each by itself")
+    return True
 
 
 def _binding(value: Any) -> _job.Binding:
@@ -199,9 +203,6 @@ class Traced(Function):
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         named = self._signature.bind(*arguments, **keywords).arguments
         fixed = {name: value for name, value in named.items() if _is_fixed(value)}
-        for name, value in fixed.items():
-            if connection_of([value]):
-                raise TypeError(f"{name!r} is a tuple with arrays in it; pass each by itself")
         return {name: value for name, value in named.items() if name not in fixed}, fixed
 
     def _key(self, stand_ins: dict[str, Any], fixed: dict[str, Any]) -> Hashable:

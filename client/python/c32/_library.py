@@ -38,17 +38,6 @@ class CArray(ctypes.Structure):
     _fields_ = (("id", ctypes.c_uint64),)
 
 
-class Text:
-    """A C string parameter that takes a str, a path or None."""
-
-    @classmethod
-    def from_param(cls, text: str | os.PathLike[str] | None) -> c_char_p:
-        data = None if text is None else os.fsencode(text)
-        if data and b"\0" in data:
-            raise ValueError("text cannot hold a NUL character")
-        return c_char_p(data)
-
-
 class Signals(threading.local):
     """Runs Python's signal handlers while the library waits, and keeps what they raise.
 
@@ -100,7 +89,7 @@ def _decode(text: bytes | None, *_: object) -> str | None:
 # A result type, and what to do with the result.
 STATUS = c_int, _check
 TEXT = c_char_p, _decode
-P = c_void_p
+P, Text = c_void_p, c_char_p
 
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (TEXT,),
@@ -183,6 +172,19 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 
+def _encode(argument: object) -> object:
+    if not isinstance(argument, str | os.PathLike):
+        return argument
+    text = os.fsencode(argument)
+    if b"\0" in text:
+        raise ValueError("text cannot hold a NUL character")
+    return text
+
+
+def _taking_text(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments: function(*map(_encode, arguments))
+
+
 def _load() -> ctypes.CDLL:
     """$C32_LIBRARY, else the wheel's own copy, else the system's."""
     bundled = Path(__file__).with_name(SONAME)
@@ -198,6 +200,8 @@ def _load() -> ctypes.CDLL:
             function.restype, function.errcheck = result
         else:
             function.restype = result
+        if Text in parameters:
+            setattr(library, "c32_" + name, _taking_text(function))
     return library
 
 
