@@ -31,7 +31,7 @@ CASES = {
     "r[r > 0]": "a mask cannot be an index",
     "r[r]": "must be made of integers, not an array of float32",
     "r[:n]": "must be known before the run",
-    "take(r[:0], [0])": "which is empty",
+    "take(r[:0], n)": "which is empty",
     "reshape(a, (5, -1))": "cannot reshape (4, 8), which has 32 elements, into (5, -1)",
     "reshape(a, (-1, -1))": "negative extent",
     "transpose(a, (0,))": "must list all 2 axes",

@@ -36,9 +36,9 @@ def test_every_op_is_compared_with_numpy(ops):
 
 
 def takes(op, operands):
-    """Whether c32 has the op for these: NumPy orders complex values, and c32 refuses to."""
+    """Whether c32 has the op for these: where NumPy has, but for a few ops on complex values."""
     ordering = {"less", "less_equal", "greater", "greater_equal", "minimum", "maximum", "clip"}
-    real_only = ordering | {"complex", "polar"}
+    real_only = ordering | {"complex", "polar", "sinc"}
     if op["name"] in real_only and any(np.iscomplexobj(x) or x.dtype.names for x in operands):
         return False
     try:

@@ -119,7 +119,7 @@ class Graph:
         exact = not floating or (exact and all(x.exact for x in operands))
         result = Value(f"v{len(self.lines)}", true, [true] * DISTURBED_RUNS, sources, exact)
         for i in range(0 if exact else DISTURBED_RUNS):
-            values = [self.disturb(x.disturbed[i], result.single) for x in operands]
+            values = [self.disturb(x.disturbed[i], x.single or result.single) for x in operands]
             result.disturbed[i] = self.disturb(run(values), result.single)
         self.lines.append(f"{result.name} = {text}")
         self.values.append(result)
