@@ -8,7 +8,8 @@ PRODUCT_PACKAGES=(
     libfftw3-dev libopenblas-dev liblapacke-dev
     libpng-dev libsndfile1-dev libmatio-dev libhdf5-dev
 )
-TEST_PACKAGES=(g++ git protobuf-compiler libcmocka-dev libmpc-dev python3-venv)
+TEST_PACKAGES=(g++ git openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv)
+FUZZ_PACKAGES=(clang libclang-rt-dev)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 
 OLDEST_NNG=1.7

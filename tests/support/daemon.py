@@ -63,13 +63,14 @@ class Daemon:
     `token` is what `connection` and `connect` present.
     """
 
-    def __init__(self, *flags, devices=DEVICE, env=None, token=None):
+    def __init__(self, *flags, devices=DEVICE, env=None, token=None, program=BUILD / "bin/c32d"):
         self.folder = Path(tempfile.mkdtemp(prefix="c32-"))
         self.url = f"ipc://{self.folder}/c32d.sock"
         self.urls = []
         self._flags = ["--listen", self.url, "--devices", devices, *map(str, flags)]
         self._env = environment(env)
         self._token = token
+        self._program = program
         self._process = None
         self._connections = {}
 
@@ -86,7 +87,7 @@ class Daemon:
         ready, ready_end = os.pipe()
         with open(self.folder / "log", "ab") as log:
             self._process = subprocess.Popen(
-                [*PREFIX, BUILD / "bin/c32d", *self._flags]
+                [*PREFIX, self._program, *self._flags]
                 + ["--ready-fd", str(ready_end), "--lifeline-fd", "0"],
                 stdin=subprocess.PIPE,
                 stdout=log,
