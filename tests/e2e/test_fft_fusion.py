@@ -1,0 +1,89 @@
+"""Work before, between and after transforms: its results, and the kernels that it takes."""
+
+import numpy as np
+import pytest
+from support import Spec, random_array, rel_error, stored, widen
+
+NUMPY = vars(np) | vars(np.fft)
+BOUNDS = {"complex32": 3e-4, "complex64": 1e-6, "complex128": 4e-15}
+
+PULSE = "ifft(fft(a) * b)"
+WELCH = "mean(abs(fft(a * real(b)))**2, axis=0)"
+
+# name: program, the shapes of a and b, and how many kernels a GPU needs.
+CASES = {
+    "pulse": (PULSE, (9, 4096), (4096,), 1),
+    "pulse of three primes": (PULSE, (11, 840), (840,), 1),
+    "pulse of short rows": (PULSE, (1001, 6), (6,), 1),
+    "pulse down columns": ("ifft(fft(a, axis=0) * b, axis=0)", (512, 37), (512, 1), 1),
+    "two forward": ("fft(fft(a) * b)", (5, 96), (5, 96), 1),
+    "padded and cropped": ("ifft(fft(a, n=1152) * b)[:, 7:900]", (6, 1000), (1152,), 1),
+    "shifted": ("fftshift(fft(ifftshift(a * b, axes=1)), axes=1)", (33, 125), (125,), 1),
+    "stepped": ("fft(a[::2, ::-3] * b)", (14, 192), (64,), 1),
+    "transposed input": ("fft(a.T * b)", (256, 45), (256,), 1),
+    "transposed output": ("fft(a * b).T", (45, 256), (256,), 1),
+    "propagate": ("ifft2(fft2(a) * b)", (3, 128, 160), (128, 160), 3),
+    "welch": (WELCH, (301, 1024), (1024,), 1),
+    "welch of many short rows": (WELCH, (40001, 32), (32,), 1),
+    "welch of channels": (WELCH, (70, 3, 100), (100,), 1),
+    "welch down columns": ("sum(abs(fft(a * b, axis=0))**2, axis=1)", (64, 999), (64, 1), 1),
+    "coils": ("sqrt(sum(abs(ifft(a * b, axis=1))**2, axis=0))", (8, 96, 80), (96, 80), 1),
+    "sum of pulses": (f"sum({PULSE}, axis=0)", (50, 600), (600,), 1),
+    "peak of each row": (f"max(abs({PULSE}), axis=1)", (77, 360), (360,), 1),
+    "peak of each column": ("max(abs(fft(a * b, axis=0)), axis=0)", (128, 50), (50,), 1),
+    "energy": ("sum(abs(fft(a * b))**2)", (700, 256), (256,), 1),
+    "energy in a band": ("sum(abs(fft(a * b)[:, 10:50])**2, axis=0)", (90, 128), (128,), 1),
+}
+
+
+def reference(program, inputs):
+    exact = {name: widen(x).astype(np.clongdouble) for name, x in inputs.items()}
+    return eval(program, NUMPY | exact)
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+@pytest.mark.parametrize("name", CASES)
+def test_result(daemon, rng, name, dtype):
+    program, a, b, _ = CASES[name]
+    inputs = {"a": random_array(rng, a, dtype), "b": random_array(rng, b, dtype)}
+    got = daemon.eval(program, **inputs)
+    assert rel_error(got, reference(program, inputs)) < BOUNDS[dtype]
+    assert daemon.eval(program, **inputs).tobytes() == got.tobytes()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_kernel_count(daemon, name):
+    program, a, b, kernels = CASES[name]
+    inputs = {"a": Spec("complex32", a), "b": Spec("complex32", b)}
+    explained = daemon.explain(program, inputs, target="cuda")
+    assert explained.kernels == kernels, explained.text
+
+
+@pytest.mark.parametrize(("dtype", "length"), [("complex64", 8192), ("complex128", 4096)])
+def test_longest_promised_length_is_one_kernel(daemon, dtype, length):
+    inputs = {"a": Spec(dtype, (64, length)), "b": Spec(dtype, (length,))}
+    assert daemon.explain(PULSE, inputs, target="cuda").kernels == 1
+
+
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_place_of_the_peak(daemon, rng, axis):
+    inputs = {"a": random_array(rng, (333, 200), "complex128")}
+    program = f"argmax(abs(fft(a)), axis={axis})"
+    assert np.array_equal(daemon.eval(program, **inputs), reference(program, inputs))
+
+
+def test_samples_are_decoded_in_the_kernel(daemon, rng):
+    inputs = {"a": random_array(rng, (20, 500), "ci16")}
+    assert rel_error(daemon.eval("fft(a)", **inputs), reference("fft(a)", inputs)) < 5e-7
+    assert daemon.explain("fft(a)", inputs, target="cuda").kernels == 1
+
+
+def test_every_stage_stores_and_counts_overflows_once(daemon):
+    """Seven rows leave a block part full, and its spare threads repeat the last row."""
+    a = np.zeros((7, 60))
+    a[:, 0] = 1000
+    program = "x = a * 100; y = fft(x); z = ifft(y * 2)"
+    result = daemon.run(program, {"a": stored(a, "complex32")}, ["x", "y", "z"])
+    assert [np.isinf(value).sum() for value in result.values] == [7, 420, 7]
+    for warning, count in zip(result.warnings, [7, 420, 7], strict=True):
+        assert f" {count} " in warning
