@@ -1,7 +1,10 @@
 /* A block's lines, taken through a kernel's stages and the transforms between them. */
 #pragma once
 
+#include "kernels/fft/lines.cuh"
 #include "kernels/fft/pass.cuh"
+
+extern __shared__ c32_cdouble fft_shared[];
 
 namespace fft {
 
@@ -9,36 +12,30 @@ namespace fft {
 template <class Shape>
 using Closing = Butterfly<Shape, Shape::transforms == 1 ? Shape::passes - 1 : 0, Shape::across_out>;
 
-/* `locate(line, i)` fills in the loops other than the transform's. For a line past the end of the
- * batch it gives the last one and returns false, so that loads need no branch.
- * `close(turn, n, i, z)` runs the last stage on value n of the thread's closing butterfly. */
-template <class Shape, class K, class Locate, class Close>
+template <class K>
 struct Block {
+    using Shape = typename K::Shape;
     using Complex = typename Shape::Complex;
-    static constexpr int last = Shape::passes - 1;
 
     const K &k;
-    typename K::Notes &notes;
-    const Complex *table;
-    Complex *shared;
-    Locate locate;
-    Close close;
+    Lines<K> lines = {k};
+    typename K::Notes notes = {};
 
     /* An inverse transform is a forward one with the parts exchanged before and after. */
     template <int TRANSFORM>
-    C32_INLINE Complex orient(Complex z)
+    static DEVICE Complex orient(Complex z)
     {
         constexpr bool inverse = Shape::inverse[TRANSFORM];
         return inverse ? Complex{z.im, z.re} : z;
     }
 
-    /* Runs the stage that feeds a transform. A repeated line stores the same values again, which
-     * is harmless, but its overflows must not be counted again. */
+    /* Runs the stage that feeds a transform. A repeated butterfly stores the same values again,
+     * which is harmless, but its overflows must not be counted again. */
     template <int TRANSFORM, class B>
-    __device__ __forceinline__ void feed(const B &b, Complex (&x)[B::radix])
+    DEVICE void feed(const B &b, Complex (&x)[B::radix])
     {
-        typename K::index i[Shape::rank];
-        bool counts = locate(b.line, i) && b.exists;
+        typename K::index i[K::RANK];
+        bool counts = lines.locate(b.line, i) && b.exists;
         typename K::Notes updated = notes;
 #pragma unroll
         for (int n = 0; n < B::radix; n++) {
@@ -52,27 +49,32 @@ struct Block {
             notes = updated;
     }
 
-    template <class B>
-    __device__ __forceinline__ void drain(const B &b, int turn, Complex (&x)[B::radix])
+    /* Runs the last stage. `sums(turn, n)`, if given, is where a value is to be added. */
+    template <class B, class... Sums>
+    DEVICE void drain(const B &b, int turn, const Complex (&x)[B::radix], Sums &...sums)
     {
-        typename K::index i[Shape::rank];
-        if (!locate(b.line, i))
+        typename K::index i[K::RANK];
+        if (!lines.locate(b.line, i))
             return;
 #pragma unroll
         for (int n = 0; n < B::radix; n++) {
             i[Shape::loop] = b.place(n);
-            close(turn, n, i, orient<Shape::transforms - 1>(x[n]));
+            if constexpr (Shape::transforms == 1)
+                k.stage1(i, orient<0>(x[n]), notes, sums(turn, n)...);
+            else
+                k.stage2(i, orient<1>(x[n]), notes, sums(turn, n)...);
         }
     }
 
     /* Runs the pass over DIGIT and all that follow it. */
-    template <int DIGIT = 0, bool BACK = false>
-    __device__ __forceinline__ void run()
+    template <int DIGIT = 0, bool BACK = false, class... Sums>
+    DEVICE void run(Sums &...sums)
     {
-        constexpr bool opens = DIGIT == 0 && !BACK;
-        constexpr bool reverses = DIGIT == last && Shape::transforms == 2;
-        constexpr bool closes = Shape::transforms == 1 ? DIGIT == last : (BACK || reverses) && !DIGIT;
+        constexpr bool opens = DIGIT == 0 && !BACK, deepest = DIGIT == Shape::passes - 1;
+        constexpr bool reverses = deepest && Shape::transforms == 2, returns = BACK || reverses;
+        constexpr bool closes = Shape::transforms == 1 ? deepest : returns && DIGIT == 0;
         using B = Butterfly<Shape, DIGIT, closes ? Shape::across_out : Shape::across_in>;
+        auto *shared = reinterpret_cast<Complex *>(fft_shared);
         unsigned thread = fresh_thread<Shape>();
         Complex x[B::turns][B::radix];
         if constexpr (opens) {
@@ -87,31 +89,30 @@ struct Block {
                 break;
             if constexpr (!opens)
                 b.read(shared, x[turn]);
-            b.template transform<BACK>(table, x[turn]);
+            b.template transform<BACK>(k.twiddles, x[turn]);
             if constexpr (reverses) {
                 feed<1>(b, x[turn]);
-                b.template transform<true>(table, x[turn]);
+                b.template transform<true>(k.twiddles, x[turn]);
             }
             if constexpr (closes)
-                drain(b, turn, x[turn]);
+                drain(b, turn, x[turn], sums...);
             else
                 b.write(shared, x[turn]);
         }
         if constexpr (!closes) {
             __syncthreads();
-            constexpr bool back = BACK || reverses;
-            run<back ? DIGIT - 1 : DIGIT + 1, back>();
+            run<returns ? DIGIT - 1 : DIGIT + 1, returns>(sums...);
         }
     }
 };
 
-template <class Shape, class K, class Locate, class Close>
-C32_INLINE void run_block(const K &k, typename K::Notes &notes,
-                          const typename Shape::Complex *table, void *shared, Locate locate,
-                          Close close)
+/* A kernel with transforms and no reduction. */
+template <class K>
+DEVICE void transform(const K &k)
 {
-    auto *values = static_cast<typename Shape::Complex *>(shared);
-    Block<Shape, K, Locate, Close>{k, notes, table, values, locate, close}.run();
+    Block<K> block = {k};
+    block.run();
+    k.flush(block.notes);
 }
 
 } // namespace fft

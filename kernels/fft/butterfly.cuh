@@ -18,7 +18,7 @@ __device__ constexpr int power_count(int radix)
 
 /* a + s b, for a real s. */
 template <class C>
-C32_INLINE C add_scaled(C a, double s, C b)
+DEVICE C add_scaled(C a, double s, C b)
 {
     using Real = decltype(a.re);
     return {fma(Real(s), b.re, a.re), fma(Real(s), b.im, a.im)};
@@ -26,7 +26,7 @@ C32_INLINE C add_scaled(C a, double s, C b)
 
 /* a, b = a + b, a - b. */
 template <class C>
-C32_INLINE void cross(C &a, C &b)
+DEVICE void cross(C &a, C &b)
 {
     C sum = {a.re + b.re, a.im + b.im};
     b = {a.re - b.re, a.im - b.im};
@@ -35,7 +35,7 @@ C32_INLINE void cross(C &a, C &b)
 
 /* a, b = a + w b, a - w b, in six operations: the difference is 2 a less the sum. */
 template <class C>
-C32_INLINE void cross(C &a, C &b, C w)
+DEVICE void cross(C &a, C &b, C w)
 {
     C sum = {fma(w.re, b.re, fma(-w.im, b.im, a.re)), fma(w.re, b.im, fma(w.im, b.re, a.im))};
     b = add_scaled(C{-sum.re, -sum.im}, 2, a);
@@ -44,7 +44,7 @@ C32_INLINE void cross(C &a, C &b, C w)
 
 /* Ends a transform of odd prime length, once y[j] and y[P - j] have been crossed. */
 template <int P, class C>
-C32_INLINE void combine_pairs(C (&y)[P])
+DEVICE void combine_pairs(C (&y)[P])
 {
     constexpr Roots<P> roots;
     C x[P] = {y[0]};
@@ -69,7 +69,7 @@ C32_INLINE void combine_pairs(C (&y)[P])
 /* The transform of prime length P of y[j] (w exp(-2 pi i k / R))^j, where powers[j - 1] is w^j.
  * Without TWIDDLED, w is 1. */
 template <int R, bool TWIDDLED, int P, class C>
-C32_INLINE void prime_butterfly(C (&y)[P], int k, const C *powers)
+DEVICE void prime_butterfly(C (&y)[P], int k, const C *powers)
 {
     using Real = decltype(y[0].re);
     constexpr Roots<R> roots;
@@ -96,7 +96,7 @@ C32_INLINE void prime_butterfly(C (&y)[P], int k, const C *powers)
 /* Replaces x by the transform of x[n] w^n. For each prime factor p of R, from the least, `powers`
  * holds v, v^2 ... v^(p - 1), where v is w to the product of the factors before p. */
 template <bool TWIDDLED, int R, class C>
-C32_INLINE void butterfly(C (&x)[R], const C *powers)
+DEVICE void butterfly(C (&x)[R], const C *powers)
 {
     if constexpr (R > 1) {
         constexpr int P = least_factor(R), M = R / P;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "kernels/fft/butterfly.cuh"
+#include "kernels/loops/memory.cuh"
 
 namespace fft {
 
@@ -42,7 +43,7 @@ __device__ constexpr int table_offset(int digit, bool back)
 /* The shared-memory offset of `number`, whose digits are FROM (the least significant) up or down to
  * but not including TO. */
 template <class Shape, int FROM, int TO>
-C32_INLINE unsigned digit_offset(unsigned number)
+DEVICE unsigned digit_offset(unsigned number)
 {
     if constexpr (FROM == TO) {
         return 0;
@@ -57,24 +58,12 @@ C32_INLINE unsigned digit_offset(unsigned number)
 /* The thread's number, hidden from the optimiser. It would otherwise keep the twiddles and
  * addresses of one pass in registers for the next, and spill data to make room. */
 template <class Shape>
-C32_INLINE unsigned fresh_thread()
+DEVICE unsigned fresh_thread()
 {
     unsigned thread = threadIdx.x;
     asm volatile("" : "+r"(thread));
     __builtin_assume(thread < Shape::threads);
     return thread;
-}
-
-C32_INLINE c32_cfloat load_constant(const c32_cfloat *from)
-{
-    float2 parts = __ldg(reinterpret_cast<const float2 *>(from));
-    return {parts.x, parts.y};
-}
-
-C32_INLINE c32_cdouble load_constant(const c32_cdouble *from)
-{
-    double2 parts = __ldg(reinterpret_cast<const double2 *>(from));
-    return {parts.x, parts.y};
 }
 
 /* One butterfly of the pass over DIGIT. Neighbouring threads take ACROSS neighbouring lines, and
@@ -90,7 +79,7 @@ struct Butterfly {
     bool exists; /* if not, the rest describes the block's last butterfly */
     unsigned line, number;
 
-    __device__ __forceinline__ Butterfly(unsigned thread, int turn)
+    DEVICE Butterfly(unsigned thread, int turn)
     {
         unsigned item = thread + turn * Shape::threads;
         exists = (turn + 1) * Shape::threads <= per_block || item < per_block;
@@ -105,19 +94,19 @@ struct Butterfly {
     }
 
     /* The digits before DIGIT and after it. */
-    __device__ __forceinline__ unsigned high() const { return DIGIT ? number / later : 0; }
-    __device__ __forceinline__ unsigned low() const { return DIGIT ? number % later : number; }
+    DEVICE unsigned high() const { return DIGIT ? number / later : 0; }
+    DEVICE unsigned low() const { return DIGIT ? number % later : number; }
 
     /* Where along the line its nth value is, in the first pass or the last. */
-    __device__ __forceinline__ int place(int n) const { return int(number) + n * per_line; }
+    DEVICE int place(int n) const { return int(number) + n * per_line; }
 
-    __device__ __forceinline__ Complex *home(Complex *shared) const
+    DEVICE Complex *home(Complex *shared) const
     {
         return shared + line * Shape::line_stride + digit_offset<Shape, 0, DIGIT>(high()) +
                digit_offset<Shape, Shape::passes - 1, DIGIT>(low());
     }
 
-    __device__ __forceinline__ void read(Complex *shared, Complex (&x)[radix]) const
+    DEVICE void read(Complex *shared, Complex (&x)[radix]) const
     {
         const Complex *from = home(shared);
 #pragma unroll
@@ -125,7 +114,7 @@ struct Butterfly {
             x[n] = from[n * stride];
     }
 
-    __device__ __forceinline__ void write(Complex *shared, const Complex (&x)[radix]) const
+    DEVICE void write(Complex *shared, const Complex (&x)[radix]) const
     {
         Complex *to = home(shared);
 #pragma unroll
@@ -134,7 +123,7 @@ struct Butterfly {
     }
 
     template <bool BACK>
-    __device__ __forceinline__ void transform(const Complex *table, Complex (&x)[radix]) const
+    DEVICE void transform(const Complex *table, Complex (&x)[radix]) const
     {
         constexpr int count = twiddle_count<Shape>(DIGIT, BACK), used = power_count(radix);
         constexpr int offset = table_offset<Shape>(DIGIT, BACK);
@@ -143,7 +132,7 @@ struct Butterfly {
             const Complex *from = table + (BACK ? low() : high());
 #pragma unroll
             for (int p = 0; p < used; p++)
-                powers[p] = load_constant(from + offset + p * count);
+                powers[p] = load(from + offset + p * count);
         }
         butterfly<(count > 1)>(x, powers);
     }

@@ -1,7 +1,7 @@
 /* Roots of unity that are known when a kernel is compiled. */
 #pragma once
 
-#include "kernels/math/types.h"
+#include "kernels/loops/index.cuh"
 
 namespace fft {
 
@@ -29,7 +29,7 @@ struct Roots {
 };
 
 template <class C>
-C32_INLINE C multiply(C a, C b)
+DEVICE C multiply(C a, C b)
 {
     return {fma(a.re, b.re, -a.im * b.im), fma(a.re, b.im, a.im * b.re)};
 }
@@ -37,7 +37,7 @@ C32_INLINE C multiply(C a, C b)
 /* z exp(-2 pi i n / N), where n is a constant once loops are unrolled. Quarter turns are free, so
  * roots that differ by them share one product. */
 template <int N, class C>
-C32_INLINE C rotate(C z, int n)
+DEVICE C rotate(C z, int n)
 {
     using Real = decltype(z.re);
     constexpr Roots<N> roots;

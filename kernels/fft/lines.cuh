@@ -1,0 +1,59 @@
+/* Which lines a block takes. A line is one combination of the loops other than the transform's.
+ *
+ * There are k.kept combinations of those that are kept, and k.reduced of the others. A block's
+ * lines differ in only one of the two. Each group of kept combinations has gridDim.y blocks, which
+ * share out the reduced ones. */
+#pragma once
+
+#include "kernels/loops/index.cuh"
+
+namespace fft {
+
+template <class K>
+struct Lines {
+    using index = typename K::index;
+    using Shape = typename K::Shape;
+    static constexpr unsigned BATCH = (1u << K::RANK) - 1 - (1u << Shape::loop);
+    static constexpr unsigned KEPT = BATCH & ~Shape::reduced, REDUCED = BATCH & Shape::reduced;
+    static constexpr int kept_lines = Shape::reduces_lines ? 1 : Shape::lines;
+    static constexpr int reduced_lines = Shape::lines / kept_lines;
+
+    const K &k;
+    index kept = index(blockIdx.x) * kept_lines, reduced = index(blockIdx.y) * reduced_lines;
+
+    /* Moves on to the block's next lines, and tells whether there are any. */
+    DEVICE bool advance()
+    {
+        reduced += index(gridDim.y) * reduced_lines;
+        return REDUCED && reduced < k.reduced;
+    }
+
+    /* Sets the loops in MASK. The side loop, along which lines are neighbours, changes fastest. */
+    template <unsigned MASK, int LINES>
+    DEVICE bool spread(index first, int line, index count, index (&i)[K::RANK]) const
+    {
+        constexpr unsigned SIDE = MASK & (1u << Shape::side);
+        index flat = LINES == 1 ? first : min(first + line, count - 1);
+        if constexpr (SIDE && MASK != SIDE) {
+            index rest = k.extent[Shape::side].quotient(flat);
+            i[Shape::side] = flat - rest * k.extent[Shape::side].value;
+            unravel<MASK - SIDE>(rest, k.extent, i);
+        } else {
+            unravel<MASK>(flat, k.extent, i);
+        }
+        return LINES == 1 || first + line < count;
+    }
+
+    DEVICE bool locate_kept(int line, index (&i)[K::RANK]) const
+    {
+        return spread<KEPT, kept_lines>(kept, line, k.kept, i);
+    }
+
+    /* For a line past the end it gives the last one and is false, so that loads need no branch. */
+    DEVICE bool locate(int line, index (&i)[K::RANK]) const
+    {
+        return locate_kept(line, i) & spread<REDUCED, reduced_lines>(reduced, line, k.reduced, i);
+    }
+};
+
+} // namespace fft

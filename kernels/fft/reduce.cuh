@@ -1,0 +1,167 @@
+/* A kernel with transforms that ends in reductions.
+ *
+ * Each thread keeps its sums in registers while the block walks through its reduced lines. Those
+ * that belong to one result then meet in shared memory, and the blocks of a group meet in a tree.
+ * The order of every merge is fixed. */
+#pragma once
+
+#include "kernels/fft/block.cuh"
+#include "kernels/loops/rally.cuh"
+
+namespace fft {
+
+template <class K>
+struct Reducer {
+    using Shape = typename K::Shape;
+    using Sums = typename K::Sums;
+    using B = Closing<Shape>;
+
+    /* Whether the transform's own loop is reduced. If so a butterfly has one sum, and a line one
+     * result. */
+    static constexpr bool along = Shape::reduced >> Shape::loop & 1;
+    static constexpr int held = along ? 1 : B::radix, places = along ? 1 : Shape::length;
+    static constexpr int kept_lines = Lines<K>::kept_lines, results = kept_lines * places;
+
+    /* Shared memory takes `batch` of each butterfly's sums at a time, as a row for each line. */
+    static constexpr int room = (Shape::shared_bytes / Shape::lines / sizeof(Sums) - 1) / B::per_line;
+    static constexpr int batch = room < held ? room : held;
+    static constexpr int width = batch * B::per_line, pitch = width | 1;
+    static_assert(batch > 0);
+
+    Block<K> block;
+    Sums sums[B::turns][held];
+
+    DEVICE Sums &operator()(int turn, int n) { return sums[turn][along ? 0 : n]; }
+
+    static DEVICE Sums *cells() { return reinterpret_cast<Sums *>(fft_shared); }
+
+    /* In each of RUNS runs of cells, merges COUNT that are STEP apart into the first. */
+    template <int COUNT, int STEP, int RUNS, int RUN_STEP>
+    static DEVICE void fold()
+    {
+        if constexpr (COUNT > 1) {
+            constexpr int FAN = 8, LEFT = (COUNT + FAN - 1) / FAN;
+            for (unsigned item = threadIdx.x; item < LEFT * RUNS; item += Shape::threads) {
+                unsigned first = STEP == 1 ? item % LEFT : item / RUNS;
+                unsigned run = STEP == 1 ? item / LEFT : item % RUNS;
+                Sums *cell = cells() + first * STEP + run * RUN_STEP, total = *cell;
+#pragma unroll
+                for (int other = LEFT; other < COUNT; other += LEFT)
+                    if (first + other < COUNT)
+                        total.merge(cell[other * STEP]);
+                *cell = total;
+            }
+            __syncthreads();
+            fold<LEFT, STEP, RUNS, RUN_STEP>();
+        }
+    }
+
+    /* Brings together the block's sums for values [first, first + batch) of each butterfly. */
+    DEVICE void gather(int first)
+    {
+#pragma unroll
+        for (int turn = 0; turn < B::turns; turn++) {
+            B b(fresh_thread<Shape>(), turn);
+#pragma unroll
+            for (int n = 0; n < held; n++)
+                if (b.exists && n >= first && n < first + batch)
+                    cells()[b.line * pitch + b.place(n - first)] = sums[turn][n];
+        }
+        __syncthreads();
+        if constexpr (along)
+            fold<B::per_line, 1, Shape::lines, pitch>();
+        fold<Lines<K>::reduced_lines, pitch, along ? 1 : width, 1>();
+    }
+
+    /* Results are numbered so that neighbouring threads store to neighbouring memory. */
+    static constexpr int across = kept_lines > 1 && Shape::across_out > 1 ? kept_lines : 1;
+    static DEVICE int line_of(unsigned result, int count)
+    {
+        return across > 1 ? result % across : result / count;
+    }
+    static DEVICE int place_of(unsigned result, int count)
+    {
+        return across > 1 ? result / across : result % count;
+    }
+
+    DEVICE Words<Sums> *partials(unsigned member) const
+    {
+        return static_cast<Words<Sums> *>(block.k.partials) +
+               (blockIdx.x * gridDim.y + member) * results;
+    }
+
+    /* Gives a result to the tail if it is whole, or else posts it as that of a group's member. */
+    DEVICE void deliver(int line, int place, const Sums &total, bool whole, unsigned member)
+    {
+        typename K::index i[K::RANK] = {};
+        i[Shape::loop] = place;
+        if (!whole)
+            memcpy(partials(member) + (across > 1 ? place * across + line : line * places + place),
+                   &total, sizeof total);
+        else if (block.lines.locate_kept(line, i))
+            block.k.tail(i, total, block.notes);
+    }
+
+    DEVICE void merge_block()
+    {
+#pragma unroll 1
+        for (int first = 0; first < held; first += batch) {
+            if (first)
+                __syncthreads();
+            gather(first);
+            constexpr int count = along ? 1 : width;
+#pragma unroll 1
+            for (unsigned result = threadIdx.x; result < kept_lines * count;
+                 result += Shape::threads) {
+                int line = line_of(result, count), cell = place_of(result, count);
+                int place = first * B::per_line + cell;
+                if (place < places)
+                    deliver(line, place, cells()[line * pitch + cell], gridDim.y == 1, blockIdx.y);
+            }
+        }
+    }
+
+    /* At each level the last of up to FAN members to arrive merges for them all, and takes the
+     * first one's place. One block alone would take longer than the transforms. */
+    DEVICE void merge_group()
+    {
+        constexpr unsigned FAN = 24;
+        for (unsigned step = 1, level = 0; step < gridDim.y; step *= FAN, level++) {
+            unsigned leader = blockIdx.y - blockIdx.y % (step * FAN);
+            unsigned members = min(FAN, (gridDim.y - leader + step - 1) / step);
+            if (members == 1)
+                continue;
+            if (!arrives_last(block.k.counters + blockIdx.x * gridDim.y + leader + level, members))
+                return;
+#pragma unroll 1
+            for (unsigned result = threadIdx.x; result < results; result += Shape::threads) {
+                Sums posted[FAN], total;
+#pragma unroll
+                for (unsigned m = 0; m < FAN; m++)
+                    posted[m] = load_partial(partials(leader + min(m, members - 1) * step) + result);
+#pragma unroll
+                for (unsigned m = 0; m < FAN; m++)
+                    if (m < members)
+                        total.merge(posted[m]);
+                deliver(line_of(result, places), place_of(result, places), total,
+                        step * FAN >= gridDim.y, leader);
+            }
+        }
+    }
+};
+
+template <class K>
+DEVICE void reduce(const K &k)
+{
+    Reducer<K> reducer = {{k}};
+    do {
+        reducer.block.run(reducer);
+        __syncthreads();
+    } while (reducer.block.lines.advance());
+    reducer.merge_block();
+    if constexpr (Lines<K>::REDUCED != 0)
+        reducer.merge_group();
+    k.flush(reducer.block.notes);
+}
+
+} // namespace fft
