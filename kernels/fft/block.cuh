@@ -6,7 +6,8 @@
 
 extern __shared__ c32_cdouble fft_shared[];
 
-namespace fft {
+namespace fft
+{
 
 /* The butterflies whose results go to the kernel's last stage. */
 template <class Shape>

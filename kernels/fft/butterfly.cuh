@@ -3,7 +3,8 @@
 
 #include "kernels/fft/roots.cuh"
 
-namespace fft {
+namespace fft
+{
 
 __device__ constexpr int least_factor(int n)
 {

@@ -7,7 +7,8 @@
 
 #include "kernels/loops/index.cuh"
 
-namespace fft {
+namespace fft
+{
 
 template <class K>
 struct Lines {

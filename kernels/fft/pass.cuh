@@ -11,7 +11,8 @@
 #include "kernels/fft/butterfly.cuh"
 #include "kernels/loops/memory.cuh"
 
-namespace fft {
+namespace fft
+{
 
 /* The product of the radices in [from, to). */
 template <class Shape>

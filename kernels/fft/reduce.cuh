@@ -8,7 +8,8 @@
 #include "kernels/fft/block.cuh"
 #include "kernels/loops/rally.cuh"
 
-namespace fft {
+namespace fft
+{
 
 template <class K>
 struct Reducer {
@@ -23,7 +24,8 @@ struct Reducer {
     static constexpr int kept_lines = Lines<K>::kept_lines, results = kept_lines * places;
 
     /* Shared memory takes `batch` of each butterfly's sums at a time, as a row for each line. */
-    static constexpr int room = (Shape::shared_bytes / Shape::lines / sizeof(Sums) - 1) / B::per_line;
+    static constexpr int room =
+        (Shape::shared_bytes / Shape::lines / sizeof(Sums) - 1) / B::per_line;
     static constexpr int batch = room < held ? room : held;
     static constexpr int width = batch * B::per_line, pitch = width | 1;
     static_assert(batch > 0);
@@ -138,7 +140,8 @@ struct Reducer {
                 Sums posted[FAN], total;
 #pragma unroll
                 for (unsigned m = 0; m < FAN; m++)
-                    posted[m] = load_partial(partials(leader + min(m, members - 1) * step) + result);
+                    posted[m] =
+                        load_partial(partials(leader + min(m, members - 1) * step) + result);
 #pragma unroll
                 for (unsigned m = 0; m < FAN; m++)
                     if (m < members)

@@ -3,7 +3,8 @@
 
 #include "kernels/loops/index.cuh"
 
-namespace fft {
+namespace fft
+{
 
 /* exp(-2 pi i n / N) for each n. */
 template <int N>

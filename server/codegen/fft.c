@@ -92,8 +92,8 @@ static struct walk count_lines(const struct kernel *kernel, int side)
             *(walk.reduced_loops >> loop & 1 ? &walk.reduced : &walk.kept) *=
                 kernel->loops.extent[loop];
     walk.reduces_places = walk.reduced_loops >> kernel->transform_loop & 1;
-    walk.reduces_lines = side != kernel->transform_loop ? walk.reduced_loops >> side & 1
-                                                        : walk.reduced > walk.kept;
+    walk.reduces_lines =
+        side != kernel->transform_loop ? walk.reduced_loops >> side & 1 : walk.reduced > walk.kept;
     return walk;
 }
 
@@ -111,6 +111,7 @@ static struct fft_shape fit_shape(const struct plan *plan, const struct target *
         .strided_in = in.loop != along,
         .strided_out = out.loop != along,
         .columns = kernel->loops.extent[walk->side],
+        .only_columns = kernel->loops.rank == 2,
         .element_bytes = (int)least(in.element_bytes, out.element_bytes),
         .sums_bytes = sums_bytes(kernel),
         .reduces_places = walk->reduces_places,
@@ -131,17 +132,18 @@ static void write_shape(struct writer *writer, const struct fft_shape *shape,
 {
     const struct kernel *kernel = writer->kernel;
     struct text *text = &writer->members;
-    text_add(text,
-             "\n    struct Shape {\n"
-             "        using Complex = %s;\n"
-             "        static constexpr int length = %d, transforms = %d, passes = %d;\n"
-             "        static constexpr int threads = %d, lines = %d, across_in = %d, across_out = %d;\n"
-             "        static constexpr int line_stride = %d, shared_bytes = %d;\n"
-             "        static constexpr int loop = %d, side = %d, reduced = %u, reduces_lines = %d;\n",
-             scalar_c_type(kernel->transform_type), shape->length, shape->transforms, shape->passes,
-             shape->threads, shape->lines, shape->across_in, shape->across_out, shape->line_stride,
-             shape->shared_bytes, kernel->transform_loop, walk->side, walk->reduced_loops,
-             walk->reduces_lines);
+    text_add(
+        text,
+        "\n    struct Shape {\n"
+        "        using Complex = %s;\n"
+        "        static constexpr int length = %d, transforms = %d, passes = %d;\n"
+        "        static constexpr int threads = %d, lines = %d, across_in = %d, across_out = %d;\n"
+        "        static constexpr int line_stride = %d, shared_bytes = %d;\n"
+        "        static constexpr int loop = %d, side = %d, reduced = %u, reduces_lines = %d;\n",
+        scalar_c_type(kernel->transform_type), shape->length, shape->transforms, shape->passes,
+        shape->threads, shape->lines, shape->across_in, shape->across_out, shape->line_stride,
+        shape->shared_bytes, kernel->transform_loop, walk->side, walk->reduced_loops,
+        walk->reduces_lines);
     write_list(text, "inverse", (int[]){kernel->inverse[0], kernel->inverse[1]}, shape->transforms);
     write_list(text, "radix", shape->radix, shape->passes);
     write_list(text, "stride", shape->stride, shape->passes);
@@ -153,8 +155,9 @@ static void write_twiddles(struct writer *writer, const struct fft_shape *shape)
     size_t count = fft_twiddles(shape, NULL);
     void *table = arena_alloc(writer->arena, count, shape->value_bytes);
     fft_twiddles(shape, table);
-    field_pointer(writer, scalar_c_type(writer->kernel->transform_type), "twiddles",
-                  recipe_constant(writer->arena, writer->recipe, table, count * shape->value_bytes));
+    field_pointer(
+        writer, scalar_c_type(writer->kernel->transform_type), "twiddles",
+        recipe_constant(writer->arena, writer->recipe, table, count * shape->value_bytes));
 }
 
 /* With few groups, the blocks of each share out its reduced lines until the device is just full. */

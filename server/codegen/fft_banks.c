@@ -59,7 +59,7 @@ static void set_strides(struct fft_shape *shape, const int *pad)
 void fft_shape_pad(struct fft_shape *shape)
 {
     int slots = BANK_ROW_BYTES / shape->value_bytes, pad[FFT_MAX_PASSES] = {0};
-    int limit = shape->length + shape->length / 8 + slots;
+    int limit = fft_padded_length(shape->length);
     set_strides(shape, pad);
     struct fft_shape trial = *shape;
     int least = block_cycles(shape);

@@ -3,7 +3,7 @@
 
 #include "server/plan/plan.h"
 
-enum { FFT_MAX_PASSES = 6 };
+enum { FFT_MAX_PASSES = 7 };
 
 struct fft_shape {
     int length;
@@ -20,7 +20,29 @@ struct fft_shape {
     /* In shared memory, in values. */
     int stride[FFT_MAX_PASSES];
     int line_stride;
+    int shared_bytes;
 };
+
+/* What a kernel asks of its shape. */
+struct fft_demand {
+    int length, value_bytes, transforms;
+    int element_bytes; /* of the arrays that come in and go out; the smaller */
+    /* Whether neighbours in memory belong to different lines, and if so how many lie together. */
+    bool strided_in, strided_out;
+    int64_t columns;
+    bool only_columns; /* they are all the lines there are */
+    int sums_bytes;    /* 0 without reductions */
+    bool reduces_places;
+};
+
+/* For a length that fft_fits. It has no passes if the sums do not fit shared memory. */
+struct fft_shape fft_shape_choose(const struct target *target, const struct fft_demand *demand);
+
+/* The most that a line takes in shared memory, in values. */
+static inline int fft_padded_length(int length)
+{
+    return length + length / 16 + (length < 256 ? length / 2 : 16) + 1;
+}
 
 /* Sets the strides, padded so that few accesses meet in one bank. */
 void fft_shape_pad(struct fft_shape *shape);

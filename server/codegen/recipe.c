@@ -1,6 +1,7 @@
 /* From the steps of a plan to the actions of a recipe. */
 #include <inttypes.h>
 
+#include "server/codegen/fft.h"
 #include "server/codegen/linalg.h"
 #include "server/codegen/loops.h"
 #include "server/codegen/routines.h"
@@ -11,12 +12,6 @@ struct job {
     const struct target *target;
     struct recipe *recipe;
 };
-
-static bool fft_fits(const struct target *target, enum scalar type, int64_t length, int64_t inner)
-{
-    (void)target, (void)type, (void)length, (void)inner;
-    return false;
-}
 
 struct target recipe_target(int architecture, int multiprocessors, size_t shared_bytes)
 {
@@ -36,7 +31,9 @@ struct target recipe_default_target(void)
 
 static void write_kernel(const struct job *job, const struct kernel *kernel)
 {
-    if (kernel->reductions.count)
+    if (kernel->transform_count)
+        fft_write(job->arena, job->recipe, job->target, kernel);
+    else if (kernel->reductions.count)
         reduce_write(job->arena, job->recipe, job->target, kernel);
     else if (!tile_write(job->arena, job->recipe, kernel))
         map_write(job->arena, job->recipe, kernel);

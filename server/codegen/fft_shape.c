@@ -1,0 +1,211 @@
+/* Chooses radices and a block for a transform, by trying each that is possible against a simple
+ * model of its cost. The constants were measured on an H100. */
+#include "server/codegen/fft_shape.h"
+
+#include <math.h>
+
+#include "server/codegen/fft.h"
+#include "server/codegen/launch.h"
+
+enum {
+    WARP = 32,
+    MIN_THREADS = 96,
+    MAX_THREADS = 1024,
+    REGISTERS = 65536, /* of a multiprocessor */
+    MAX_THREAD_REGISTERS = 255,
+    BUTTERFLY_BYTES = 256,
+    SECTOR_BYTES = 32, /* writing part of one is three times as slow */
+    RUN_BYTES = 256,   /* strided runs of this length move as fast as a copy */
+    /* Shared memory comes out of the L1 cache, and loads in flight need the rest. */
+    SHARED_BUDGET = 144 << 10,
+};
+
+struct search {
+    const struct target *target;
+    const struct fft_demand *demand;
+    int across;
+    int radix[FFT_MAX_PASSES]; /* falling */
+    struct fft_shape best;
+    double best_cost;
+};
+
+static int64_t line_bytes(int length, int value_bytes)
+{
+    return (int64_t)fft_padded_length(length) * value_bytes;
+}
+
+bool fft_fits(const struct target *target, enum scalar type, int64_t length, int64_t inner)
+{
+    int value_bytes = (int)dtypes[scalar_dtype(type)].size;
+    int64_t rest = length, room = (int64_t)target->shared_bytes;
+    for (int prime = 2; prime <= 7; prime++)
+        while (rest > 1 && rest % prime == 0)
+            rest /= prime;
+    return rest == 1 && length < room &&
+           line_bytes((int)length, value_bytes) * least(inner, SECTOR_BYTES / value_bytes) <= room;
+}
+
+static int shared_budget(const struct target *target)
+{
+    return (int)least(SHARED_BUDGET, (int64_t)target->shared_bytes);
+}
+
+/* How many columns a block takes side by side. */
+static int choose_across(const struct target *target, const struct fft_demand *demand)
+{
+    if (!demand->strided_in && !demand->strided_out)
+        return 1;
+    int64_t line = line_bytes(demand->length, demand->value_bytes);
+    int across = (int)least(RUN_BYTES / demand->element_bytes, WARP);
+    while (across * demand->element_bytes > SECTOR_BYTES &&
+           (across * line > shared_budget(target) ||
+            (demand->only_columns && demand->columns / across < target->multiprocessors)))
+        across /= 2;
+    while (across > 1 && least(across, demand->columns) * line > (int64_t)target->shared_bytes)
+        across /= 2;
+    return (int)least(across, demand->columns);
+}
+
+/* Whether a pass would touch memory in pieces too short for it. */
+static bool scatters(const struct fft_demand *demand, int radix, bool strided)
+{
+    int64_t run = demand->length / radix * demand->element_bytes * (strided ? demand->columns : 1);
+    return run < 2 * SECTOR_BYTES && run != SECTOR_BYTES;
+}
+
+/* The largest radices go at the ends, where they give a thread the most loads and stores. */
+static void order_passes(struct fft_shape *shape, const struct search *search, int count)
+{
+    const struct fft_demand *demand = search->demand;
+    int first = search->radix[0], last = search->radix[count > 1];
+    bool returns = demand->transforms == 2, stores = !demand->sums_bytes;
+    bool turns = count == 1 && demand->strided_in != demand->strided_out;
+    if (turns || scatters(demand, first, demand->strided_in) ||
+        (returns && stores && scatters(demand, first, demand->strided_out)))
+        shape->radix[shape->passes++] = 1;
+    for (int i = 0; i < count; i++)
+        shape->radix[shape->passes++] = search->radix[i ? count - i : 0];
+    if (!returns && stores && scatters(demand, last, demand->strided_out))
+        shape->radix[shape->passes++] = 1;
+}
+
+static int butterflies(const struct fft_shape *shape, int digit)
+{
+    return shape->length / shape->radix[digit] * shape->lines;
+}
+
+static int turns(const struct fft_shape *shape, int digit)
+{
+    return (int)divide_up(butterflies(shape, digit), shape->threads);
+}
+
+static int closing_digit(const struct fft_shape *shape)
+{
+    return shape->transforms == 1 ? shape->passes - 1 : 0;
+}
+
+/* What a thread needs so as not to spill. */
+static int registers(const struct fft_shape *shape, const struct search *search)
+{
+    const struct fft_demand *demand = search->demand;
+    int closing = closing_digit(shape), words = shape->value_bytes / 4;
+    int64_t data = words * most(search->radix[0], turns(shape, 0) * shape->radix[0]);
+    int sums = turns(shape, closing) * (demand->reduces_places ? 1 : shape->radix[closing]);
+    int places = shape->radix[0] == 1 ? 2 * turns(shape, 0) : 0;
+    return (int)(data * 3 / 2 + 32 + places + sums * demand->sums_bytes / 4);
+}
+
+/* In passes with every thread at work. A spare warp costs half as much as a spare lane. */
+static double cost(const struct fft_shape *shape, int needed)
+{
+    double total = 0;
+    for (int digit = 0; digit < shape->passes; digit++) {
+        int count = butterflies(shape, digit);
+        int64_t slots = divide_up(count, WARP) * WARP + turns(shape, digit) * shape->threads;
+        total += (double)slots / (2 * count) * (shape->radix[digit] == 1 ? 0.6 : 1);
+    }
+    double allowed = fmin(MAX_THREAD_REGISTERS, (double)REGISTERS / shape->threads);
+    total *= fmax(1, pow(needed / allowed, 2));
+    /* Few warps hide little latency, and one large block stalls as a whole. */
+    total *= fmax(1, sqrt(384.0 / (shape->resident * shape->threads)));
+    return total + 0.002 * needed + 0.4 / shape->resident + 0.1 * (shape->threads < MIN_THREADS);
+}
+
+static void consider(struct search *search, struct fft_shape shape)
+{
+    const struct fft_demand *demand = search->demand;
+    int64_t per_line = shape.length / shape.radix[closing_digit(&shape)];
+    int64_t bytes = shape.lines * most(line_bytes(shape.length, shape.value_bytes),
+                                       (per_line + 1) * demand->sums_bytes);
+    if (shape.threads > MAX_THREADS || bytes > (int64_t)search->target->shared_bytes)
+        return;
+    int needed = registers(&shape, search);
+    int64_t granted = divide_up(least(needed, MAX_THREAD_REGISTERS), 8) * 8;
+    /* Each quarter of a multiprocessor has its own registers, and takes whole warps. */
+    int64_t warps = least(REGISTERS / 4 / WARP / granted * 4, MAX_THREADS / WARP);
+    shape.resident = (int)most(
+        1, least(least(warps * WARP / shape.threads, 16), shared_budget(search->target) / bytes));
+    shape.shared_bytes = (int)bytes;
+    double estimate = cost(&shape, needed);
+    if (estimate < search->best_cost) {
+        search->best_cost = estimate;
+        search->best = shape;
+    }
+}
+
+static void try_blocks(struct search *search, int count)
+{
+    const struct fft_demand *demand = search->demand;
+    struct fft_shape shape = {.length = demand->length,
+                              .value_bytes = demand->value_bytes,
+                              .transforms = demand->transforms,
+                              .across_in = demand->strided_in ? search->across : 1,
+                              .across_out = demand->strided_out ? search->across : 1};
+    order_passes(&shape, search, count);
+    int per_line = shape.length / search->radix[0];
+    /* A thread takes `depth` of the largest butterflies, and at least 64 bytes. */
+    int least_depth = (int)divide_up(64, search->radix[0] * demand->element_bytes);
+    for (int depth = least_depth; depth < least_depth + 3; depth++) {
+        shape.lines = search->across;
+        do {
+            shape.threads = (int)divide_up(shape.lines * per_line, depth * WARP) * WARP;
+            consider(search, shape);
+            shape.lines += search->across;
+        } while (shape.lines * per_line <= depth * 256);
+    }
+}
+
+/* Tries every falling list of radices that starts with the `count` chosen so far. */
+static void try_radices(struct search *search, int count, int rest, int largest)
+{
+    if (rest == 1 && count) {
+        try_blocks(search, count);
+        return;
+    }
+    /* Two places are kept for passes that only move values, and a pass costs more than 1. */
+    if (count == FFT_MAX_PASSES - 2 || count + 1 > search->best_cost)
+        return;
+    for (int radix = largest; radix > 1 || radix == rest; radix--) {
+        if (rest % radix == 0) {
+            search->radix[count] = radix;
+            try_radices(search, count + 1, rest / radix, radix);
+        }
+    }
+}
+
+struct fft_shape fft_shape_choose(const struct target *target, const struct fft_demand *demand)
+{
+    struct search search = {.target = target, .demand = demand, .best_cost = INFINITY};
+    for (search.across = choose_across(target, demand); search.across && !search.best.passes;
+         search.across /= 2)
+        try_radices(&search, 0, demand->length, BUTTERFLY_BYTES / demand->value_bytes);
+    struct fft_shape shape = search.best;
+    if (!shape.passes)
+        return shape;
+    fft_shape_pad(&shape);
+    int64_t per_line = shape.length / shape.radix[closing_digit(&shape)];
+    shape.shared_bytes =
+        shape.lines * (int)most(shape.passes > 1 ? shape.line_stride * shape.value_bytes : 0,
+                                (per_line + 1) * demand->sums_bytes);
+    return shape;
+}
