@@ -1,0 +1,62 @@
+/* Programs whose GPU kernels are run on the host. Each is one launch, and takes `a` and `b`. */
+#pragma once
+
+#include "server/codegen/recipe.h"
+#include "tests/graph/support.h"
+
+#define INPUTS "input a; input b; "
+#define PULSE(axis) INPUTS "fft %0 axis=" #axis "; multiply %2 %1; ifft %3 axis=" #axis
+#define SPECTRUM(axis) INPUTS "multiply %0 %1; fft %2 axis=" #axis
+#define POWER(axis) SPECTRUM(axis) "; abs2 %3"
+
+static const struct fft_case {
+    const char *name, *graph;
+    struct binding inputs[2];
+} cases[] = {
+    {"three passes", SPECTRUM(1), {ARRAY(COMPLEX64, 2, 4096), ARRAY(COMPLEX64, 4096)}},
+    {"odd radices", PULSE(1), {ARRAY(COMPLEX128, 5, 945), ARRAY(COMPLEX128, 945)}},
+    {"short rows", SPECTRUM(1), {ARRAY(COMPLEX64, 301, 7), ARRAY(COMPLEX64, 7)}},
+    {"short pulses", PULSE(1), {ARRAY(COMPLEX64, 301, 6), ARRAY(COMPLEX64, 301, 6)}},
+    {"columns", PULSE(1), {ARRAY(COMPLEX64, 2, 100, 37), ARRAY(COMPLEX64, 100, 37)}},
+    {"few columns", SPECTRUM(1), {ARRAY(COMPLEX128, 23, 48, 3), ARRAY(COMPLEX128, 48, 1)}},
+    {"turned", SPECTRUM(1) "; transpose %3", {ARRAY(COMPLEX64, 45, 64), ARRAY(COMPLEX64, 64)}},
+    {"phase between",
+     INPUTS "fft %0; multiply %1 1j; exp %3; multiply %2 %4; ifft %5",
+     {ARRAY(COMPLEX64, 9, 80), ARRAY(COMPLEX64, 9, 80)}},
+    {"sum of rows",
+     POWER(1) "; sum %4 axis=0",
+     {ARRAY(COMPLEX64, 1801, 32), ARRAY(COMPLEX64, 32)}},
+    {"sum of channels",
+     POWER(1) "; sum %4 axis=0",
+     {ARRAY(COMPLEX64, 5, 40, 35), ARRAY(COMPLEX64, 40, 35)}},
+    {"sum of columns",
+     PULSE(0) "; sum %4 axis=1",
+     {ARRAY(COMPLEX128, 60, 99), ARRAY(COMPLEX128, 60, 1)}},
+    {"best row",
+     POWER(1) "; argmax %4 axis=0",
+     {ARRAY(COMPLEX64, 50, 200), ARRAY(COMPLEX64, 200)}},
+    {"peak of each row",
+     POWER(1) "; argmax %4 axis=1",
+     {ARRAY(COMPLEX64, 11, 360), ARRAY(COMPLEX64, 360)}},
+    {"energy", POWER(1) "; sum %4", {ARRAY(COMPLEX128, 130, 64), ARRAY(COMPLEX128, 64)}},
+};
+
+enum { CASE_COUNT = sizeof cases / sizeof *cases };
+
+static inline const struct plan *case_plan(const struct fft_case *test, const struct target *target)
+{
+    const struct plan *plan =
+        plan_build(&arena, lower(test->graph, test->inputs)->program, target, &failure);
+    assert_non_null(plan);
+    return plan;
+}
+
+static inline const struct recipe *case_recipe(const struct fft_case *test)
+{
+    struct target target = recipe_default_target();
+    const struct recipe *recipe = recipe_write(&arena, case_plan(test, &target), &target, &failure);
+    assert_non_null(recipe);
+    assert_int_equal(recipe->actions.count, 1);
+    assert_int_equal(recipe->actions.items[0].kind, ACTION_LAUNCH);
+    return recipe;
+}

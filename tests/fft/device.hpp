@@ -1,0 +1,62 @@
+/* As much of CUDA as the FFT kernels use, for the host's compiler. */
+#pragma once
+
+#include <math.h>
+#include <string.h>
+
+#include "tests/fft/emulator.h"
+
+#define __device__
+#define __global__
+#define __shared__
+#define __grid_constant__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __builtin_assume(condition) static_cast<void>(condition)
+#define __syncthreads() emulator_barrier(false)
+#define __syncthreads_or emulator_barrier
+#define __threadfence()
+#define __ldcg(address) (*(address))
+#define __umulhi(a, b) static_cast<unsigned>(static_cast<uint64_t>(a) * (b) >> 32)
+
+/* Named only by code that these kernels do not reach. */
+struct uint2;
+struct uint4;
+unsigned long long __umul64hi(unsigned long long, unsigned long long);
+unsigned __shfl_down_sync(unsigned, unsigned, int);
+
+template <class T>
+T min(T a, T b)
+{
+    return b < a ? b : a;
+}
+
+inline float __int_as_float(unsigned bits)
+{
+    float x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+inline unsigned atomicInc(unsigned *counter, unsigned last)
+{
+    unsigned old = *counter;
+    *counter = old < last ? old + 1 : 0;
+    return old;
+}
+
+#define load load_in_ptx
+#include "kernels/loops/memory.cuh"
+#undef load
+
+template <class T>
+T load(const T *from)
+{
+    return *from;
+}
+
+template <class K, void (*kernel)(K)>
+void call(const void *parameters)
+{
+    kernel(*static_cast<const K *>(parameters));
+}

@@ -1,0 +1,30 @@
+/* Runs a grid on the host, one thread at a time, each as far as its next barrier. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { EMULATED_SHARED_BYTES = 227 << 10 };
+
+struct place {
+    unsigned x, y;
+};
+
+extern struct place threadIdx, blockIdx, gridDim;
+extern void (*const case_kernels[])(const void *parameters);
+
+/* Waits for the whole block, and tells whether any of its threads voted. */
+bool emulator_barrier(bool vote);
+
+/* `backwards` reverses the order of threads and of blocks, which shows up a race. */
+struct launch;
+void emulator_run(void (*kernel)(const void *), const struct launch *launch, const void *parameters,
+                  bool backwards);
+
+#ifdef __cplusplus
+}
+#endif
