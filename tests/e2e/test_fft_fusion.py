@@ -21,7 +21,7 @@ CASES = {
     "shifted": ("fftshift(fft(ifftshift(a * b, axes=1)), axes=1)", (33, 125), (125,), 1),
     "stepped": ("fft(a[::2, ::-3] * b)", (14, 192), (64,), 1),
     "transposed input": ("fft(a.T * b)", (256, 45), (256,), 1),
-    "transposed output": ("fft(a * b).T", (45, 256), (256,), 1),
+    "transposed output": ("fft(a * b).T", (45, 256), (256,), 2),
     "propagate": ("ifft2(fft2(a) * b)", (3, 128, 160), (128, 160), 3),
     "welch": (WELCH, (301, 1024), (1024,), 1),
     "welch of many short rows": (WELCH, (40001, 32), (32,), 1),

@@ -91,6 +91,8 @@ def test_complex32_is_only_storage(daemon):
 @pytest.mark.parametrize("length", [64, 63, 26])
 def test_real_inverse_of_input_that_is_not_hermitian(daemon, rng, length):
     x = random_array(rng, (5, length // 2 + 1), "complex64")
-    result = daemon.run(f"y = irfft(x, n={length}); after = x + 0 * y[0, 0]", {"x": x}, ["y", "after"])
+    result = daemon.run(
+        f"y = irfft(x, n={length}); after = x + 0 * y[0, 0]", {"x": x}, ["y", "after"]
+    )
     assert rel_error(result.values[0], np.fft.irfft(x.astype(complex), length)) < 5e-7
     assert (result.values[1] == x).all()

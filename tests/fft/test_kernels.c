@@ -120,6 +120,7 @@ int main(void)
 {
     struct CMUnitTest tests[CASE_COUNT];
     for (int i = 0; i < CASE_COUNT; i++)
-        tests[i] = (struct CMUnitTest){cases[i].name, check_case, NULL, free_arena, (void *)&cases[i]};
+        tests[i] =
+            (struct CMUnitTest){cases[i].name, check_case, NULL, free_arena, (void *)&cases[i]};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
