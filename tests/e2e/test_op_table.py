@@ -25,8 +25,9 @@ def ops(daemon):
     return [op for name, op in daemon.connection._ops.items() if name == op["name"]]
 
 
-def required_count(op):
-    return sum("=" not in parameter for parameter in op["parameters"].split(", "))
+def operand_count(op):
+    required = sum("=" not in parameter for parameter in op["parameters"].split(", "))
+    return 3 if op["name"] == "clip" else required
 
 
 def test_every_op_is_compared_with_numpy(ops):
@@ -63,10 +64,10 @@ def test_pointwise_ops_match_numpy(daemon, rng, ops, dtype):
     for op in ops:
         if op["group"] != POINTWISE or op["name"] in TESTED_ELSEWHERE:
             continue
-        shapes = [(3, 33), (33,), (3, 1)][: required_count(op)]
+        shapes = [(3, 33), (33,), (3, 1)][: operand_count(op)]
         operands = [random_array(rng, shape, dtype) for shape in shapes]
         if dtype == "int64":
-            operands = [abs(x) % 6 + 1 for x in operands]
+            operands = [abs(x) % 6 for x in operands]
         inputs = dict(zip("xyz", operands))
         program = f"{op['name']}({', '.join(inputs)})"
         print(program)
