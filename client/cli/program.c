@@ -38,7 +38,7 @@ static bool is_standard(const struct location *location)
 
 /* ---- Sources ---- */
 
-static void add_source(struct program *program, const char *operand, bool *stdin_taken)
+static void add_source(struct program *program, const char *operand, bool cut, bool *stdin_taken)
 {
     size_t length = binding_name_length(operand);
     if (!length || !operand[length + 1])
@@ -53,6 +53,9 @@ static void add_source(struct program *program, const char *operand, bool *stdin
     }
     /* A name such as `e` is no input of the plain text, but may be bound all the same. */
     if (!has_input(program->plain, name) && !is_constant(name)) {
+        if (cut)
+            die(EXIT_USAGE, "--chunk cuts the first source, but the program does not read '%s'",
+                name);
         say("warning: the program does not read '%s'", name);
         return;
     }
@@ -98,7 +101,7 @@ void program_open(struct program *program, char **operands, enum mode mode)
         most++;
     program->sources = allocate(most, sizeof *program->sources);
     for (bool stdin_taken = path && strcmp(path, "-") == 0; *operands; operands++)
-        add_source(program, *operands, &stdin_taken);
+        add_source(program, *operands, mode == STREAM && !program->source_count, &stdin_taken);
     const char *name;
     for (size_t i = 0; (name = c32_graph_input(program->plain, i)); i++) {
         if (has_source(program, name))

@@ -182,7 +182,7 @@ static void run_step(struct stream *stream, const struct chunk *chunk)
     /* As an array, so that a new value is not even planned again. */
     if (program->counted)
         c32_job_bind_data(job, "offset", &(c32_type){.dtype = C32_INT64}, &stream->offset);
-    c32_job_step(job, chunk->rows == stream->chunk_rows ? stream->source->input : NULL);
+    c32_job_step(job, stream->source->input, chunk->rows < stream->chunk_rows);
     check(c32_request_wait(request));
 
     const c32_info *report = c32_job_report(job);

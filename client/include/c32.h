@@ -333,9 +333,9 @@ void c32_job_discard(c32_job *job, size_t output);                 /* computed, 
  * the input `iteration` counts the steps from 0. */
 void c32_job_repeat(c32_job *job, uint64_t count, const char *until);
 /* Makes the job one step of a stream. Carried outputs get the type of their input, so that the
- * next step can bind them. `chunk` names the input that was cut along axis 0, whose length must
- * then fit the graph's hop or decimation. It is NULL for the last step, which may be short. */
-void c32_job_step(c32_job *job, const char *chunk);
+ * next step can bind them. `chunk` names the input that was cut along axis 0, which is never
+ * carried. Unless it is the last, its length must fit the graph's hop or decimation. */
+void c32_job_step(c32_job *job, const char *chunk, bool last);
 
 /* Gives the job's Explanation (see c32.proto), and runs nothing. `target` is "cuda", which needs
  * no GPU, "cpu", or NULL for the device that the job would go to. */

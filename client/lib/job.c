@@ -230,14 +230,15 @@ void c32_job_discard(c32_job *job, size_t output)
 
 /* ---- Loops and streams ---- */
 
-static void carry(c32_job *job)
+static void carry(c32_job *job, const char *except)
 {
     struct arena *arena = building(job->request);
     const struct snapshot *snapshot = &job->snapshot;
     LIST(char *) carried = {0};
     for (size_t i = 0; i < snapshot->message.n_outputs; i++)
         for (int j = 0; j < snapshot->input_count; j++)
-            if (strcmp(snapshot->message.outputs[i]->name, snapshot->inputs[j]) == 0)
+            if (strcmp(snapshot->message.outputs[i]->name, snapshot->inputs[j]) == 0 &&
+                strcmp(except, snapshot->inputs[j]) != 0)
                 list_push(arena, &carried, snapshot->message.outputs[i]->name);
     job->run.carried = carried.items;
     job->run.n_carried = (size_t)carried.count;
@@ -246,16 +247,17 @@ static void carry(c32_job *job)
 void c32_job_repeat(c32_job *job, uint64_t count, const char *until)
 {
     JOB_GUARD(job);
-    carry(job);
+    carry(job, "");
     job->run.loop = KEEP(job->request, MESSAGE(Loop, loop, .count = count,
                                                .until = until ? copy_name(job, until) : NULL));
 }
 
-void c32_job_step(c32_job *job, const char *chunk)
+void c32_job_step(c32_job *job, const char *chunk, bool last)
 {
     JOB_GUARD(job);
-    carry(job);
-    job->run.chunked = chunk ? copy_name(job, chunk) : NULL;
+    char *name = copy_name(job, chunk);
+    carry(job, name);
+    job->run.chunked = last ? NULL : name;
 }
 
 /* ---- Explaining ---- */

@@ -1,0 +1,176 @@
+""".npy and raw files, in and out of c32ctl."""
+
+import io
+import os
+import pickle
+import struct
+
+import numpy as np
+import pytest
+
+from support import random_array, stored, widen
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def npy(array, version=None):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, array, version)
+    return file.getvalue()
+
+
+def headed(header, data=b""):
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + data
+
+
+def described(descr="'<f4'", shape="(2,)"):
+    return headed(f"{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}\n", bytes(8))
+
+
+def copied(daemon, source, **options):
+    """The array as the server stores it, and as c32ctl then writes it."""
+    daemon.ctl("put", "cli_copy", source, **options)
+    written = daemon.ctl("get", "cli_copy", "-").data
+    daemon.connection.remove("cli_copy")
+    return np.load(io.BytesIO(written))
+
+
+@pytest.mark.parametrize("code", "? i1 u1 i2 i4 i8 f2 f4 f8 c8 c16 u2 u4 u8".split())
+def test_every_dtype_in_the_other_byte_order_and_layout(daemon, code):
+    x = np.arange(30).reshape(2, 3, 5) * (1 + 2j if code[0] == "c" else 3)
+    x = np.asfortranarray(x.astype(">" + code))
+    np.save("x.npy", x)
+    y = copied(daemon, "x.npy")
+    assert y.dtype == {"u2": "i4", "u4": "i8", "u8": "i8"}.get(code, code)
+    assert y.flags.c_contiguous and np.array_equal(x, y)
+
+
+@pytest.mark.parametrize(
+    "version, shape", [((1, 0), ()), ((2, 0), (0, 3)), ((3, 0), (1,) * 16), ((1, 0), (70, 9))]
+)
+def test_versions_and_shapes_down_a_pipe(daemon, rng, version, shape):
+    x = np.array(random_array(rng, shape, "complex64"), order="F")
+    y = copied(daemon, "-", stdin=npy(x, version))
+    assert y.shape == shape and np.array_equal(x, y)
+
+
+def test_records_are_complex(daemon, rng):
+    half = random_array(rng, (5,), "complex32")
+    assert (
+        copied(daemon, "-", stdin=npy(half.astype(half.dtype.newbyteorder()))).tobytes()
+        == half.tobytes()
+    )
+    counts = np.array([(1, -2), (32767, 4)], [("real", "<i2"), ("imag", "<i2")])
+    assert copied(daemon, "-", stdin=npy(counts)).tolist() == [1 - 2j, 32767 + 4j]
+    old = headed('{"shape":(1L,),"fortran_order":False,"descr":"<f8"}', struct.pack("<d", 7))
+    assert copied(daemon, "-", stdin=old).tolist() == [7]
+
+
+def test_what_npy_cannot_hold_is_widened_exactly(daemon, rng):
+    np.save("x.npy", x := random_array(rng, (9000,), "complex64"))
+    daemon.ctl("eval", "astype(x, bcomplex32)", "x=x.npy", "-o", "y.npy")
+    assert np.array_equal(np.load("y.npy"), widen(stored(x, "bcomplex32")))
+    bits = np.arange(65536, dtype=np.uint16).view(np.float16)
+    np.save("h.npy", bits)
+    daemon.ctl("eval", "astype(h, float16)", "h=h.npy", "-o", "h.f32")
+    assert np.array_equal(np.fromfile("h.f32", "f4"), bits.astype("f4"), equal_nan=True)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_file_of_several_pieces(daemon, order):
+    x = np.arange(1001 * 2200).reshape(1001, 2200)
+    np.save("x.npy", np.array(x, order=order))
+    daemon.ctl("eval", "x + 1", "x=x.npy,offset=3", "-o", "y.npy")
+    assert np.array_equal(np.load("y.npy"), x[3:] + 1)
+
+
+@pytest.mark.parametrize(
+    "content, text",
+    [
+        (b"", "empty"),
+        (b"1, 2, 3\n", "not a .npy file"),
+        (pickle.dumps([1]), "pickle"),
+        (npy(np.array([{}])), "pickled"),
+        (b"PK\3\4 and so on", ".npz"),
+        (b"\x93NUMPY\4\0\0\0", "version 4"),
+        (b"\x93NUMPY\2\0\xff\xff\xff\xff", "too many"),
+        (npy(np.ones(4))[:40], "truncated"),
+        (npy(np.ones(4))[:-1], "truncated"),
+        (npy(np.array(["text"])), "no dtype for '<U4'"),
+        (npy(np.array([2**63], "u8")), "does not fit int64"),
+        (npy(np.zeros(2, [("a", "f4"), ("b", "f4")])), "records"),
+        (npy(np.zeros((1,) * 17)), "more than 16 axes"),
+        (described(shape="(-2,)"), "damaged"),
+        (described(shape=f"({2**40},)"), "truncated"),
+        (described(shape=f"({2**40}, {2**40})"), "too large"),
+        (described(shape=f"({2**70},)"), "too large"),
+        (headed("{'descr': '<f4'}"), "damaged"),
+    ],
+    ids=range(18),
+)
+def test_a_bad_file_is_refused_by_name(daemon, tmp_path, content, text):
+    (tmp_path / "bad.npy").write_bytes(content)
+    message = daemon.ctl("eval", "x + 1", "x=bad.npy", "-o", "y.npy", status=1).stderr
+    assert message.startswith("c32ctl: bad.npy: ") and text in message
+    assert os.listdir() == ["bad.npy"]
+
+
+def test_a_pipe_that_ends_early(daemon):
+    cut = npy(np.ones(100))[:-9]
+    assert "truncated" in daemon.ctl("eval", "x", "x=-", stdin=cut, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "extension, code, centre",
+    [
+        ("cfile", "f4", 0),
+        ("CF64", "f8", 0),
+        ("sc16", "i2", 0),
+        ("cs8", "i1", 0),
+        ("cu8", "u1", 127.5),
+    ],
+)
+def test_raw_iq_both_ways(daemon, extension, code, centre):
+    parts = np.array([0, 1, 127, 3, 100, 5], code)
+    parts.tofile(f"x.{extension}")
+    daemon.ctl("eval", "y = x * 1", f"x=x.{extension}", "-o", "y.npy", "-o", f"y=y.{extension}")
+    assert np.array_equal(np.load("y.npy"), (parts.astype(float) - centre).view(complex))
+    assert np.array_equal(np.fromfile(f"y.{extension}", code), parts)
+
+
+@pytest.mark.parametrize("path", ["x.bin", "-"])
+def test_the_options_of_a_source(daemon, tmp_path, path):
+    content = b"head!" + np.arange(20, dtype="i2").tobytes() + b"?"
+    (tmp_path / "x.bin").write_bytes(content)
+
+    def read(options, **more):
+        source = f"x={path},format=s16,header=5,{options}"
+        return daemon.ctl("--json", "eval", "x", source, stdin=content, **more)
+
+    assert read("offset=2,count=4,shape=2x2").json["outputs"][0]["values"] == [[2, 3], [4, 5]]
+    rest = read("offset=16,shape=-1x2")
+    assert rest.json["outputs"][0]["values"] == [[16, 17], [18, 19]]
+    assert "partial sample" in rest.stderr
+    assert "(-1, 3)" in read("shape=-1x3", status=1).stderr
+    assert "offset=" in read("offset=21", status=1).stderr
+    assert "21" in read("count=21", status=1).stderr
+
+
+def test_writing_integers_rounds_and_saturates(daemon):
+    done = daemon.ctl("eval", "array([1.5 + 2.5j, 1e6 - 1e6j, nan])", "-o", "y.cs16")
+    assert np.fromfile("y.cs16", "i2").tolist() == [2, 2, 32767, -32768, 0, 0]
+    assert "2 samples did not fit ci16" in done.stderr
+    assert "is complex" in daemon.ctl("eval", "1j", "-o", "y.f32", status=1).stderr
+    assert os.listdir() == ["y.cs16"]
+
+
+def test_a_target_may_be_the_source_or_a_link(daemon):
+    np.save("a,b=1.npy", np.arange(4))
+    os.chmod("a,b=1.npy", 0o600)
+    os.symlink("a,b=1.npy", "link.npy")
+    daemon.ctl("eval", "x[::-1]", "x=a,b=1.npy", "-o", "link.npy,shape=2x-1")
+    assert os.path.islink("link.npy") and os.stat("link.npy").st_mode & 0o777 == 0o600
+    assert np.load("a,b=1.npy").tolist() == [[3, 2], [1, 0]]

@@ -1,0 +1,192 @@
+"""Loops and streams in c32ctl, and how they are stopped."""
+
+import os
+import pty
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import scipy.signal
+
+from support import BUILD, random_array, rel_error, stored
+from support.settings import environment
+
+ENDLESS = ["eval", "x = x + 1", "x=0", "--repeat", "1e15", "-o", "x.npy"]
+FILTER = """
+joined = concatenate([tail, x])
+tail = joined[-30:]
+energy = energy + sum(abs(x)**2)
+convolve(joined, firwin(31, 0.2), mode='valid')[::4]
+"""
+STATE = ["tail=zeros(30)", "energy=0"]
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def start_ctl(request):
+    def start(daemon, *arguments, **pipes):
+        command = [BUILD / "bin/c32ctl", "--server", daemon.url, *arguments]
+        process = subprocess.Popen(
+            command, env=environment(), **{"stderr": subprocess.PIPE} | pipes
+        )
+        request.addfinalizer(process.kill)
+        return process
+
+    return start
+
+
+def eventually(look):
+    deadline = time.monotonic() + 60
+    while not (found := look()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def loops(daemon):
+    return [job for job in daemon.ctl("--json", "jobs").json["jobs"] if job["step"]]
+
+
+def test_a_loop_carries_and_counts(daemon):
+    np.save("x.npy", stored(np.ones(4), "complex32"))
+    program = "x = x * 1j; total = total + iteration * x; total"
+    command = ["eval", program, "x=x.npy", "total=zeros(4)", "--repeat", "6"]
+    assert "6 steps" in daemon.ctl(*command, "-o", "total.npy", "-o", "x=x.npy").stderr
+    assert np.load("x.npy").tolist() == [(-1, 0)] * 4
+    assert np.load("total.npy").tolist() == [(-3, 2)] * 4
+
+
+def test_a_start_with_a_dtype_keeps_it(daemon):
+    np.save("x.npy", np.ones(2, np.float32))
+    for start, dtype in [("zeros(2)", "float32"), ("zeros(2, dtype=float64)", "float64")]:
+        done = daemon.ctl("--json", "eval", "s += x", "x=x.npy", f"s={start}", "--repeat", "3")
+        assert done.json["outputs"] == [
+            {"name": "s", "dtype": dtype, "shape": [2], "values": [3, 3]}
+        ]
+
+
+def test_until(daemon):
+    newton = ["eval", "x = (x + 2/x) / 2; ok = abs(x*x - 2) < 1e-9; x", "x=1", "--until", "ok"]
+    report = daemon.ctl("--json", *newton, "--repeat", "50").json
+    assert (report["steps"], report["met"]) == (4, True)
+    assert report["outputs"][0]["values"] == pytest.approx(2**0.5, abs=1e-9)
+    assert "never met" in daemon.ctl(*newton, "--repeat", "1", "-o", "x.npy", status=1).stderr
+    assert np.load("x.npy") == 1.5
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_cancels(daemon, start_ctl):
+    screen, terminal = pty.openpty()
+    process = start_ctl(daemon, *ENDLESS, stderr=terminal)
+    os.close(terminal)
+    assert b"of 1000000000000000 steps" in os.read(screen, 1000)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == -signal.SIGINT
+    os.close(screen)
+    eventually(lambda: not loops(daemon))
+    assert os.listdir() == []
+
+
+def test_jobs_and_cancel(daemon, start_ctl):
+    process = start_ctl(daemon, *ENDLESS)
+    (job,) = eventually(lambda: loops(daemon))
+    assert f"c32ctl[{process.pid}]" in daemon.ctl("jobs").stdout
+    daemon.ctl("cancel", job["id"])
+    assert b"cancel" in process.communicate(timeout=60)[1] and process.returncode == 1
+    daemon.ctl("cancel", job["id"], status=1)
+
+
+def test_timeout(daemon):
+    assert "deadline" in daemon.ctl("--timeout", "0.3", *ENDLESS, status=1).stderr
+    assert os.listdir() == []
+
+
+def test_a_server_that_dies_is_no_hang(start_daemon, start_ctl):
+    daemon = start_daemon()
+    process = start_ctl(daemon, *ENDLESS)
+    eventually(lambda: loops(daemon))
+    daemon.kill()
+    assert b"lost the connection" in process.communicate(timeout=60)[1]
+    assert process.returncode == 3 and os.listdir() == []
+
+
+@pytest.mark.parametrize("chunk", [400, 1000, 10**9])
+def test_a_filtered_stream_equals_the_filtered_file(daemon, rng, chunk):
+    (x := random_array(rng, (2003,), "complex64")).tofile("x.cf32")
+    outputs = ["-o", "y.npy", "-o", "energy=energy.npy"]
+    done = daemon.ctl("--json", "eval", FILTER, "x=x.cf32", *STATE, "--chunk", chunk, *outputs)
+    want = scipy.signal.lfilter(scipy.signal.firwin(31, 0.2), 1, x)[::4]
+    assert np.load("y.npy").dtype == np.complex64 and rel_error(np.load("y.npy"), want) < 1e-6
+    assert np.load("energy.npy") == pytest.approx(np.sum(abs(x) ** 2), rel=1e-5)
+    assert done.json["steps"] == -(-2003 // chunk) and done.json["outputs"][0]["shape"] == [501]
+
+
+def test_a_chunk_that_breaks_the_decimation_is_refused(daemon):
+    np.ones(2000, np.complex64).tofile("x.cf32")
+    done = daemon.ctl("eval", FILTER, "x=x.cf32", *STATE, "--chunk", "402", "-o", "y.npy", status=1)
+    assert "multiple of 4" in done.stderr and os.listdir() == ["x.cf32"]
+
+
+def test_rows_offsets_and_numbers_for_each_chunk(daemon):
+    np.save("x.npy", x := np.arange(20).reshape(10, 2))
+    program = "peak = max(x); x = x[:, 0] + offset + arange(len(x))"
+    daemon.ctl("eval", program, "x=x.npy", "--chunk", "4", "-o", "y.npy", "-o", "peak=peak.npy")
+    assert np.array_equal(np.load("y.npy"), x[:, 0] + np.arange(10))
+    assert np.load("peak.npy").tolist() == [7, 15, 19]
+    assert daemon.ctl("eval", "sum(x)", "x=x.npy", "--chunk", "5").stdout == "45\n145\n"
+    transposed = daemon.ctl("eval", "x.T", "x=x.npy", "--chunk", "4", "-o", "t.npy", status=1)
+    assert "cannot append" in transposed.stderr and not os.path.exists("t.npy")
+
+
+def test_a_live_pipe_gets_each_chunk_as_it_comes(daemon, start_ctl):
+    command = ["eval", "x * 2", "x=-,format=cs8", "--chunk", "2", "-o", "-"]
+    process = start_ctl(daemon, *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    for i in range(3):
+        process.stdin.write(bytes([i, 1, 2, 3]))
+        process.stdin.flush()
+        assert np.frombuffer(process.stdout.read(16), "c8").tolist() == [2 * i + 2j, 4 + 6j]
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == -signal.SIGINT
+
+
+def test_an_empty_stream_and_one_that_warns_throughout(daemon):
+    command = [
+        "eval",
+        "astype(x * 1e6, complex32)",
+        "x=-,format=cs8",
+        "--chunk",
+        "1",
+        "-o",
+        "y.npy",
+    ]
+    daemon.ctl(*command)
+    assert np.load("y.npy").shape == (0,)
+    assert len(daemon.ctl(*command, stdin=b"\1" * 40).stderr.splitlines()) == 2
+
+
+@pytest.mark.full
+def test_a_longer_stream_takes_no_more_memory(start_daemon, start_ctl):
+    daemon = start_daemon()
+    peaks = []
+    for chunks in (20, 200):
+        with open("x.cf32", "wb") as file:
+            file.truncate(chunks << 23)
+        command = [
+            "eval",
+            "x * 2",
+            "x=x.cf32",
+            "--chunk",
+            str(1 << 20),
+            "-o",
+            "/dev/null,format=cf32",
+        ]
+        _, status, usage = os.wait4(start_ctl(daemon, *command).pid, 0)
+        assert status == 0
+        peaks.append(usage.ru_maxrss)
+    assert peaks[1] < 1.2 * peaks[0]
+    assert daemon.status()["devices"][0]["peak_bytes"] <= 10 << 23
