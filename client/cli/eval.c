@@ -51,7 +51,7 @@ static json_t *run(c32_conn *conn, struct program *program, int64_t repeat, cons
 
     struct remote *results = allocate(c32_info_count(outputs), sizeof *results);
     for (size_t i = 0; i < c32_info_count(outputs); i++)
-        results[i] = remote_of(c32_job_take(job, i), c32_info_at(outputs, i));
+        results[i] = remote_take(job, i);
     program_deliver(conn, program, results);
     json_t *json = json_pack("{so}", "warnings", json_of_info(c32_info_get(report, "warnings")));
     if (repeat)

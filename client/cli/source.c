@@ -69,21 +69,17 @@ static void load_kernel(c32_conn *conn, struct source *source)
         die(EXIT_FAILED, "%s: %s", path, c32_error());
 }
 
-/* A value is weak if it is 64 bits a part alone, and 32 beside a float32. */
 static void load_constant(c32_conn *conn, struct source *source)
 {
     c32_graph *graph = c32_graph_new();
-    c32_assign(graph, "start", c32_parse(graph, source->text));
-    c32_output(graph, "start", c32_parse(graph, "start"));
-    c32_output(graph, "probe", c32_parse(graph, "sum(start) + zeros((), dtype=float32)"));
+    c32_output(graph, source->input, c32_parse(graph, source->text));
     c32_request *request = c32_request_new(conn);
     c32_job *job = c32_request_add(request, graph);
     if (c32_request_wait(request) != C32_OK)
         die(EXIT_FAILED, "%s=%s: %s", source->input, source->text, c32_error());
-    c32_dtype alone = c32_job_type(job, 0)->dtype, beside = c32_job_type(job, 1)->dtype;
-    source->weak = (alone == C32_COMPLEX128 && beside == C32_COMPLEX64) ||
-                   ((alone == C32_FLOAT64 || alone == C32_INT64) && beside == C32_FLOAT32);
-    source->array = c32_job_take(job, 0);
+    struct remote start = remote_take(job, 0);
+    source->array = start.array;
+    source->weak = start.weak;
     say_warnings(c32_job_report(job));
     c32_request_free(request);
     c32_graph_free(graph);

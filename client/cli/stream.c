@@ -185,18 +185,18 @@ static void run_step(struct stream *stream, const struct chunk *chunk)
     c32_job_step(job, stream->source->input, chunk->rows < stream->chunk_rows);
     check(c32_request_wait(request));
 
-    const c32_info *report = c32_job_report(job);
-    note_warnings(stream, report);
+    note_warnings(stream, c32_job_report(job));
     struct remote *results = allocate_or_die(stream->output_count, sizeof *results);
     for (size_t i = 0; i < stream->output_count; i++)
-        stream->latest[i] = results[i] =
-            remote_of(c32_job_take(job, i), c32_info_at(c32_info_get(report, "outputs"), i));
+        stream->latest[i] = results[i] = remote_take(job, i);
     c32_request_free(request);
     for (size_t i = 0; i < program->source_count; i++) {
         struct source *source = &program->sources[i];
         if (source->carried) {
+            if (source->weak) /* the others were consumed */
+                c32_array_release(stream->conn, source->array);
             source->array = results[source->output].array;
-            source->weak = false;
+            source->weak = results[source->output].weak;
         }
     }
     handoff_put(&stream->results, results);

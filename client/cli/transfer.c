@@ -15,7 +15,13 @@ struct remote remote_of(c32_array handle, const c32_info *array)
 {
     const c32_info *type = c32_info_get(array, "type");
     return (struct remote){handle, type_field(array), int_field(type, "scaled"),
-                           (int)int_field(type, "exponent")};
+                           (int)int_field(type, "exponent"), int_field(array, "weak")};
+}
+
+struct remote remote_take(c32_job *job, size_t output)
+{
+    const c32_info *outputs = c32_info_get(c32_job_report(job), "outputs");
+    return remote_of(c32_job_take(job, output), c32_info_at(outputs, output));
 }
 
 struct remote remote_describe(c32_conn *conn, c32_array array)

@@ -9,9 +9,12 @@ struct remote {
     c32_type type;
     bool scaled;
     int exponent;
+    bool weak;
 };
 
 struct remote remote_describe(c32_conn *conn, c32_array array);
+/* An output of a job that has succeeded. */
+struct remote remote_take(c32_job *job, size_t output);
 /* `array` is an Array of c32.proto. */
 struct remote remote_of(c32_array handle, const c32_info *array);
 

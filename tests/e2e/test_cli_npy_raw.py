@@ -34,7 +34,7 @@ def copied(daemon, source, **options):
     """The array as the server stores it, and as c32ctl then writes it."""
     daemon.ctl("put", "cli_copy", source, **options)
     written = daemon.ctl("get", "cli_copy", "-").data
-    daemon.connection.remove("cli_copy")
+    daemon.ctl("rm", "cli_copy")
     return np.load(io.BytesIO(written))
 
 
