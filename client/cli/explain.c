@@ -1,5 +1,6 @@
 /* c32ctl explain and bench: what a program costs, by its plan and by the clock. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/cli/program.h"
 #include "client/cli/progress.h"
@@ -15,6 +16,40 @@ static const struct option rounds_option = {"rounds", .value = "N",
                                             .help = "take the median of N rounds (5)"};
 static const struct option runs_option = {"runs", .value = "N",
                                           .help = "queue N runs in each round (50)"};
+
+static const char *cost_text(const c32_info *plan)
+{
+    int kernels = (int)int_field(plan, "kernels");
+    return format_text("%d kernel%s on %s, %s moved", kernels, kernels == 1 ? "" : "s",
+                       text_field(plan, "target"), bytes_text(int_field(plan, "bytes_moved")));
+}
+
+static const char *value_row(const c32_info *value)
+{
+    struct remote remote = remote_of((c32_array){0}, value);
+    return format_text("%s\t%s%s%s\t%s", text_field(value, "name"), remote.weak ? "weak " : "",
+                       remote.scaled ? "scaled " : "", c32_dtype_name(remote.type.dtype),
+                       shape_string(&remote.type).text);
+}
+
+static void print_plan(const c32_info *plan)
+{
+    const c32_info *labels = c32_info_get(plan, "labels"), *outputs = c32_info_get(plan, "outputs");
+    size_t count = c32_info_count(labels), named = count;
+    const char **rows = allocate(count + c32_info_count(outputs), sizeof *rows);
+    for (size_t i = 0; i < named; i++)
+        rows[i] = value_row(c32_info_at(labels, i));
+    for (size_t i = 0; i < c32_info_count(outputs); i++) {
+        rows[count] = value_row(c32_info_at(outputs, i));
+        size_t same = 0;
+        while (same < named && strcmp(rows[same], rows[count]) != 0)
+            same++;
+        count += same == named;
+    }
+    print_table(rows, count);
+    printf("\n%s\n%s, %s at the peak\n", text_field(plan, "text"), cost_text(plan),
+           bytes_text(int_field(plan, "peak_bytes")));
+}
 
 static void explain(char **operands)
 {
@@ -41,7 +76,7 @@ static void explain(char **operands)
     if (json_wanted())
         json_print(json_of_info(plan));
     else
-        fputs(text_field(plan, "text"), stdout);
+        print_plan(plan);
     c32_info_free(plan);
     c32_request_free(request);
     program_close(&program);
@@ -98,9 +133,8 @@ static void report_times(const struct bench *bench, double *times, int64_t round
                              "runs", (json_int_t)runs, "kernels", kernels, "bytes_moved", bytes,
                              "target", text_field(plan, "target")));
     else
-        printf("%.1f us a run (%.1f to %.1f) on %s: %lld kernel%s, %s moved, %.1f GB/s\n", median,
-               times[0], times[rounds - 1], text_field(plan, "target"), kernels,
-               kernels == 1 ? "" : "s", bytes_text(bytes), (double)bytes / median / 1e3);
+        printf("%.1f us a run (%.1f to %.1f): %s, %.1f GB/s\n", median, times[0], times[rounds - 1],
+               cost_text(plan), (double)bytes / median / 1e3);
     c32_info_free(plan);
     c32_request_free(request);
 }

@@ -159,7 +159,9 @@ static c32_status read_reply(struct call *call)
     if (!call->reply &&
         !frame_unpack(&call->arena, &c32__v1__reply__descriptor, nng_msg_body(frame),
                       nng_msg_len(frame), &call->frame, &error))
-        return fail(C32_INTERNAL, "cannot read the server's reply: %s", error.text);
+        return error.status == STATUS_INVALID
+                   ? fail(C32_INTERNAL, "cannot read the server's reply: %s", error.text)
+                   : fail_no_memory();
     call->reply = (C32__V1__Reply *)call->frame.message;
     c32_status status = (c32_status)call->reply->status;
     return status ? fail(status, "%s", call->reply->error) : C32_OK;

@@ -1,5 +1,6 @@
 #include "client/lib/graph.h"
 
+#include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,13 +71,30 @@ c32_value graph_real(c32_graph *graph, double value)
     return ADD_VALUE(graph, REAL, .real = value);
 }
 
+C32__V1__Complex *complex_message(struct arena *arena, double real, double imag)
+{
+    C32__V1__Complex *value = arena_new(arena, C32__V1__Complex, 1);
+    c32__v1__complex__init(value);
+    value->real = real;
+    value->imag = imag;
+    /* protobuf-c leaves out a field that equals 0, and -0.0 would so cross a branch cut. */
+    double *parts[] = {&value->real, &value->imag};
+    ProtobufCMessage *base = &value->base;
+    for (int i = 0; i < 2; i++) {
+        if (*parts[i] != 0 || !signbit(*parts[i]))
+            continue;
+        base->unknown_fields = arena_grow(arena, base->unknown_fields, (int)base->n_unknown_fields,
+                                          sizeof *base->unknown_fields);
+        base->unknown_fields[base->n_unknown_fields++] = (ProtobufCMessageUnknownField){
+            base->descriptor->fields[i].id, PROTOBUF_C_WIRE_TYPE_64BIT, sizeof(double),
+            (uint8_t *)parts[i]};
+    }
+    return value;
+}
+
 c32_value graph_complex(c32_graph *graph, double real, double imag)
 {
-    C32__V1__Complex value = C32__V1__COMPLEX__INIT;
-    value.real = real;
-    value.imag = imag;
-    return ADD_VALUE(graph, COMPLEX,
-                     .complex = arena_copy(&graph->sticky.arena, &value, sizeof value));
+    return ADD_VALUE(graph, COMPLEX, .complex = complex_message(&graph->sticky.arena, real, imag));
 }
 
 c32_value graph_boolean(c32_graph *graph, bool value)

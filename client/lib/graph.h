@@ -62,6 +62,8 @@ const struct symbol *graph_symbol(const c32_graph *graph, const char *name);
 
 #define GRAPH_GUARD(graph, failed) STICKY_GUARD((graph) ? &(graph)->sticky : NULL, failed)
 
+C32__V1__Complex *complex_message(struct arena *arena, double real, double imag);
+
 c32_value graph_integer(c32_graph *graph, int64_t value);
 c32_value graph_real(c32_graph *graph, double value);
 c32_value graph_complex(c32_graph *graph, double real, double imag);

@@ -188,8 +188,8 @@ void c32_job_bind_real(c32_job *job, const char *input, double value)
 void c32_job_bind_complex(c32_job *job, const char *input, double real, double imag)
 {
     JOB_GUARD(job);
-    C32__V1__Complex value = MESSAGE(Complex, complex, .real = real, .imag = imag);
-    bind(job, input, BINDING(COMPLEX, .complex = KEEP(job->request, value)));
+    bind(job, input,
+         BINDING(COMPLEX, .complex = complex_message(building(job->request), real, imag)));
 }
 
 void c32_job_bind_bool(c32_job *job, const char *input, bool value)

@@ -23,23 +23,25 @@ static inline void expect(c32_status got, c32_status wanted, const char *text, i
 #define assert_ok(call) expect(call, C32_OK, "", __LINE__)
 #define assert_fails(call, status, text) expect(call, status, text, __LINE__)
 
-static inline int64_t used_bytes(c32_conn *conn)
+static inline bool is_idle(c32_conn *conn)
 {
     c32_info *status;
     assert_ok(c32_server_status(conn, &status));
     const c32_info *device = c32_info_at(c32_info_get(status, "devices"), 0);
     assert_non_null(device);
-    int64_t bytes = c32_info_int(c32_info_get(device, "used_bytes"));
+    bool idle = c32_info_int(c32_info_get(device, "used_bytes")) == 0 &&
+                c32_info_int(c32_info_get(status, "jobs")) == 0;
     c32_info_free(status);
-    return bytes;
+    return idle;
 }
 
 /* For what the library frees in the background. */
 static inline void assert_memory_returns(c32_conn *conn)
 {
-    for (int i = 0; i < 2000 && used_bytes(conn); i++)
+    for (int i = 0; !is_idle(conn); i++) {
+        assert_in_range(i, 0, 2000);
         nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
-    assert_int_equal(used_bytes(conn), 0);
+    }
 }
 
 static inline int start_daemon(void **state)

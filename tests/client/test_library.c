@@ -117,6 +117,17 @@ TEST(a_list_runs_in_order_and_stops_at_its_first_failure)
     c32_request_free(request); /* with the first job's handle */
 }
 
+TEST(a_complex_scalar_keeps_the_sign_of_zero)
+{
+    c32_request *request = c32_request_new(*state);
+    c32_job *job = add(request, "sqrt(z)");
+    c32_job_bind_complex(job, "z", -4, -0.0);
+    c32_job_fetch(job, 0);
+    assert_ok(c32_request_wait(request));
+    assert_memory_equal(c32_job_data(job, 0), ((double[]){0, -2}), 16);
+    c32_request_free(request);
+}
+
 TEST(mistakes_in_building_come_out_of_the_wait)
 {
     c32_request *request = c32_request_new(*state);
@@ -270,6 +281,7 @@ int main(void)
         CASE(handles_and_names),
         CASE(large_arrays_through_the_socket_and_shared_memory),
         CASE(a_list_runs_in_order_and_stops_at_its_first_failure),
+        CASE(a_complex_scalar_keeps_the_sign_of_zero),
         CASE(mistakes_in_building_come_out_of_the_wait),
         CASE(a_message_that_is_too_large_is_never_sent),
         CASE(threads_keep_more_in_flight_than_the_server_takes),
