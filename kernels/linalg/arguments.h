@@ -5,10 +5,9 @@
 
 enum {
     LINALG_BATCH_AXES = 16,
-    LINALG_THREADS = 256, /* in a block of every kernel but the tensor-core one */
-    TENSOR_DEPTH = 32,    /* how far along the depth one stage of shared memory reaches */
-    TENSOR_STRIP = 32,    /* the rows of a that four warps multiply at once */
-    TENSOR_PADDING = 8,   /* rows that keep a's stage free of bank conflicts */
+    LINALG_THREADS = 256,  /* in a block of every kernel but those for tensor cores */
+    STAGE_ROW_BYTES = 128, /* how far along the depth one stage of shared memory reaches */
+    STAGE_PADDING = 8,     /* rows that keep a panel free of bank conflicts */
 };
 
 /* Both factors are (batch..., rows, depth), so that swapping them transposes the product. */
@@ -17,6 +16,7 @@ struct linalg_factor {
     c32_int rows, row_stride, depth_stride;
     c32_int output_stride; /* between the results of neighbouring rows */
     c32_int batch_stride[LINALG_BATCH_AXES];
+    bool conjugate;
 };
 
 struct linalg_batch {

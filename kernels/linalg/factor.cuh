@@ -3,7 +3,6 @@
 #pragma once
 
 #include "kernels/linalg/element.cuh"
-#include "kernels/math/classes.h"
 #include "kernels/math/division.h"
 
 namespace linalg
@@ -31,6 +30,16 @@ C32_INLINE auto real_part(T x)
 {
     if constexpr (is_complex<T>)
         return x.re;
+    else
+        return x;
+}
+
+/* Not T{x}: in a conditional expression, CUDA 13.0 leaves the imaginary part of that undefined. */
+template <class T, class Real>
+C32_INLINE T from_real(Real x)
+{
+    if constexpr (is_complex<T>)
+        return {x, 0};
     else
         return x;
 }
@@ -100,7 +109,7 @@ C32_INLINE int largest_lane(Real size)
 template <class T, int ORDER, int LANES>
 struct Elimination {
     T row[ORDER];
-    T diagonal = {1};
+    T diagonal = {};
     int lane_of[ORDER];
     int place = ORDER; /* of this lane's row among the pivots */
     bool singular = false;
@@ -117,7 +126,7 @@ struct Elimination {
                 place = j, diagonal = pivot;
             /* x / x need not round to 1, and then a repeated row would pass for a regular one. */
             if (place > j)
-                row[j] = same(row[j], pivot) ? T{1} : divide(row[j], pivot);
+                row[j] = same(row[j], pivot) ? from_real<T>(1.f) : divide(row[j], pivot);
 #pragma unroll
             for (int k = j + 1; k < ORDER; k++) {
                 T above = from_lane<LANES>(row[k], lane_of[j]);
@@ -190,7 +199,7 @@ C32_INLINE void cholesky(const factor_arguments &p)
     for (int j = 0; j < ORDER; j++) {
         auto square = from_lane<LANES>(real_part(row[j]), j), root = sqrt(square);
         failed |= !(square > 0);
-        row[j] = lane > j ? scale(row[j], 1 / root) : lane == j ? T{root} : T{};
+        row[j] = lane > j ? scale(row[j], 1 / root) : from_real<T>(lane == j ? root : 0);
 #pragma unroll
         for (int k = j + 1; k < ORDER; k++)
             row[k] = subtract_product(row[k], row[j], conjugate(from_lane<LANES>(row[j], k)));

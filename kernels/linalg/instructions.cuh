@@ -1,63 +1,10 @@
-/* The copy and tensor-core instructions, with stand-ins for GPUs that lack the newest. */
+/* The 16-bit tensor-core instructions of sm_90, and stand-ins for other GPUs. */
 #pragma once
 
-#include "kernels/linalg/element.cuh"
+#include "kernels/linalg/pipeline.cuh"
 
 namespace linalg
 {
-
-/* A row of a stage holds TENSOR_DEPTH values. The tensor cores expect its 16-byte pieces to be
- * permuted by the row's number, which also keeps eight rows in different banks. */
-constexpr int ROW_BYTES = TENSOR_DEPTH * 4;
-
-C32_INLINE int swizzled(int row, int depth)
-{
-    return row * ROW_BYTES + (depth * 4 ^ (row & 7) * 16);
-}
-
-/* Starts to fill BYTES of shared memory: `wanted` of them from the source, the rest with zeros. */
-template <int BYTES>
-C32_INLINE void copy_start(char *shared, const unsigned *source, int wanted)
-{
-#if __CUDA_ARCH__ >= 800
-    unsigned to = __cvta_generic_to_shared(shared);
-    if constexpr (BYTES == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(source),
-                     "r"(wanted));
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(to), "l"(source),
-                     "r"(wanted));
-#else
-    Pack<unsigned, BYTES / 4> values = {};
-    if (wanted)
-        values = *(const decltype(values) *)source;
-#pragma unroll
-    for (int i = 1; i < BYTES / 4; i++)
-        values.lane[i] = 4 * i < wanted ? values.lane[i] : 0;
-    *(decltype(values) *)shared = values;
-#endif
-}
-
-/* Makes a group of the copies that this thread has started. */
-C32_INLINE void copy_commit()
-{
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
-/* Waits until the whole block, and its tensor cores, can see all but the last PENDING groups. */
-template <int PENDING>
-C32_INLINE void copy_wait()
-{
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
-#endif
-#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(NO_FENCE)
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#endif
-    __syncthreads();
-}
 
 /* multiply(sums, a, stage, depth) adds a real product of 16-bit values to a warp's sums:
  * (16, 2 * COUNT) += (16, 16) by (16, 2 * COUNT). The second factor is the stage, from `depth`.
@@ -112,7 +59,8 @@ C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const cha
 {
     /* The 128-byte swizzle, the distance between groups of eight rows, and the start, in 16s. */
     unsigned start = (unsigned(__cvta_generic_to_shared(stage)) & 0x3ffff) / 16 + depth / 4;
-    c32_uint descriptor = 1ull << 62 | c32_uint(8 * ROW_BYTES / 16) << 32 | (start + (1 << 16));
+    c32_uint descriptor =
+        1ull << 62 | c32_uint(8 * STAGE_ROW_BYTES / 16) << 32 | (start + (1 << 16));
     WGMMA_FOR(4, "m64n8k16", "{%4,%5,%6,%7}, %8");
     WGMMA_FOR(8, "m64n16k16", "{%8,%9,%10,%11}, %12");
     WGMMA_FOR(16, "m64n32k16", "{%16,%17,%18,%19}, %20");
@@ -143,10 +91,10 @@ C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const cha
 #pragma unroll
     for (int half = 0; half < 2; half++) {
         const char *first =
-            stage + swizzled(threadIdx.x % 32 / 4, depth + 4 * half + threadIdx.x % 4);
+            stage + swizzled(threadIdx.x % 32 / 4, 4 * (depth + 4 * half + threadIdx.x % 4));
 #pragma unroll
         for (int i = 0; i < COUNT; i += 4) {
-            unsigned b = *(const unsigned *)(first + 2 * i * ROW_BYTES);
+            unsigned b = *(const unsigned *)(first + 2 * i * STAGE_ROW_BYTES);
             if constexpr (BFLOAT)
                 MMA("bf16.bf16");
             else

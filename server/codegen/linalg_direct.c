@@ -72,7 +72,8 @@ static const char *side_text(struct arena *arena, const struct contraction *c,
     int across = linalg_power_dividing(rows | tile_rows, factor_row_alignment(c, factor));
     return arena_format(arena, "Side<%s, %d, %d, %d, %d, %s>", dtypes[factor->dtype].name,
                         tile_rows, across, across > 1 ? 1 : load_along(c, factor),
-                        rows <= MOST_FIXED ? (int)rows : 0, factor->conjugate ? "true" : "false");
+                        rows <= MOST_FIXED ? (int)rows : 0,
+                        factor->layout.conjugate ? "true" : "false");
 }
 
 void linalg_write_direct(struct linalg_writer *w, const struct contraction *whole)

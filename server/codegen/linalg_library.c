@@ -58,12 +58,12 @@ static void pack(struct linalg_writer *w, struct stack *stack)
     }
     layout->row_stride = stack->depth;
     layout->depth_stride = 1;
-    stack->factor.conjugate = false;
+    stack->factor.layout.conjugate = false;
     stack->factor.dtype = dtypes[stack->factor.dtype].computed;
     stack->factor.address = linalg_workspace(w, count, dtypes[stack->factor.dtype].size);
     write_arrange(w, "matrix_pack",
                   arena_format(w->arena, "pack<%s, %d, %s>", dtypes[source.factor.dtype].name,
-                               stack->rank, source.factor.conjugate ? "true" : "false"),
+                               stack->rank, source.factor.layout.conjugate ? "true" : "false"),
                   &source, stack->factor.address, count);
 }
 
@@ -84,7 +84,7 @@ static struct linalg_matrix library_matrix(struct linalg_writer *w, struct stack
     bool by_columns = layout->row_stride == 1 && layout->depth_stride >= layout->rows;
     bool by_rows = layout->depth_stride == 1 && layout->row_stride >= stack.depth;
     bool wide = dtypes[stack.factor.dtype].computed == stack.factor.dtype;
-    if (!wide || (!by_rows && (!by_columns || stack.factor.conjugate))) {
+    if (!wide || (!by_rows && (!by_columns || stack.factor.layout.conjugate))) {
         by_rows = layout->row_stride != 1; /* so that the copy reads neighbours */
         if (!by_rows)
             transpose(&stack);
@@ -96,9 +96,9 @@ static struct linalg_matrix library_matrix(struct linalg_writer *w, struct stack
         .address = listed ? list_matrices(w, &stack) : stack.factor.address,
         .leading = by_rows ? layout->row_stride : layout->depth_stride,
         .batch_stride = stack.rank ? layout->batch_stride[0] : 0,
-        .form = !by_rows                 ? LINALG_PLAIN
-                : stack.factor.conjugate ? LINALG_ADJOINT
-                                         : LINALG_TRANSPOSED,
+        .form = !by_rows                        ? LINALG_PLAIN
+                : stack.factor.layout.conjugate ? LINALG_ADJOINT
+                                                : LINALG_TRANSPOSED,
     };
 }
 
@@ -245,7 +245,7 @@ void linalg_write_call(struct arena *arena, struct recipe *recipe, const struct 
 {
     struct linalg_writer w = {arena, recipe, target, 0};
     const struct buffer *output = &recipe->plan->buffers.items[call->results.items[0]];
-    const int64_t *extent = output->shape.extent;
+    const int64_t *extent = call->shapes.items[call->shapes.count - 1]->extent;
     struct factorisation f = {
         .solves = call->call->routine == ROUTINE_SOLVE,
         .dtype = output->dtype,

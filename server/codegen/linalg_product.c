@@ -12,8 +12,8 @@ static struct factor factor_of(const struct plan *plan, const struct matrix *mat
         .address = {ADDRESS_BUFFER, matrix->buffer, matrix->offset * dtypes[dtype].size},
         .layout = {.rows = rows,
                    .row_stride = rows > 1 ? row_stride : 0,
-                   .depth_stride = depth_stride},
-        .conjugate = matrix->conjugate && dtypes[dtype].kind == 'c',
+                   .depth_stride = depth_stride,
+                   .conjugate = matrix->conjugate && dtypes[dtype].kind == 'c'},
     };
 }
 

@@ -9,11 +9,11 @@ struct launch *linalg_launch(struct linalg_writer *w, const struct linalg_kernel
     launch->source = arena_format(w->arena,
                                   "#include \"kernels/linalg/%s.cuh\"\n"
                                   "using namespace linalg;\n\n"
-                                  "%sextern \"C\" __global__ void __launch_bounds__(%d)\n"
+                                  "%sextern \"C\" __global__ void __launch_bounds__(%d, %d)\n"
                                   "%s(const __grid_constant__ %s arguments)\n"
                                   "{\n    %s(arguments);\n}\n",
-                                  kernel->header, config, threads, kernel->name,
-                                  kernel->argument_type, kernel->function);
+                                  kernel->header, config, threads, kernel->resident_blocks,
+                                  kernel->name, kernel->argument_type, kernel->function);
     launch_blocks(w->arena, launch, kernel->blocks);
     launch->block[0] = threads;
     launch->shared_bytes = kernel->shared_bytes;

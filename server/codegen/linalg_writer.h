@@ -17,7 +17,6 @@ struct factor {
     enum dtype dtype;
     struct address address;
     struct linalg_factor layout; /* the stride of an extent of 1 is 0 */
-    bool conjugate;
 };
 
 /* A product in the kernels' terms, with the fewest batch axes. The output is dense, and in the
@@ -42,7 +41,8 @@ struct linalg_kernel {
     const void *argument;
     size_t argument_bytes;
     int64_t blocks;
-    int threads; /* 0 for LINALG_THREADS */
+    int threads;         /* 0 for LINALG_THREADS */
+    int resident_blocks; /* for a multiprocessor to hold at once; 0 leaves that to the compiler */
     size_t shared_bytes;
 };
 
@@ -64,6 +64,7 @@ int factor_depth_alignment(const struct contraction *c, const struct factor *fac
 /* The ways to compute a product. */
 void linalg_write_direct(struct linalg_writer *w, const struct contraction *c);
 void linalg_write_tensor(struct linalg_writer *w, const struct contraction *c);
+void linalg_write_gauss(struct linalg_writer *w, const struct contraction *c);
 void linalg_write_library(struct linalg_writer *w, const struct contraction *c);
 
 /* Cuts the depth into about this many slices, each a multiple of `unit`. If there are several, the
