@@ -214,12 +214,12 @@ def test_same_bits_every_time(daemon, rng, dtype, shape):
 @pytest.mark.parametrize(
     "program, a, b, way",
     [
-        ("a @ b", ("complex32", (999, 777)), ("complex32", (777, 555)), "tensor_core"),
+        ("a @ b", ("complex32", (2999, 777)), ("complex32", (777, 1555)), "tensor_core"),
         ("conj(a.T) @ b", ("bcomplex32", (640, 320)), ("bcomplex32", (640, 4096)), "tensor_core"),
         ("a @ conj(b.T)", ("complex64", (512, 256)), ("complex64", (128, 256)), "cuBLAS"),
         ("a @ b", ("complex64", (10**6, 4, 4)), ("complex64", (10**6, 4, 4)), "thin_product"),
         ("a @ b", ("complex64", (2, 2)), ("complex32", (1024, 2, 4096)), "thin_product"),
-        ("frames(a, 257, 8) @ b", ("ci16", (10**7,)), ("complex64", (257,)), "thin_product"),
+        ("frames(a, 257, 8) @ b", ("ci16", (10**7,)), ("complex64", (257, 2)), "thin_product"),
     ],
 )
 def test_gpu_needs_one_kernel_and_no_copy(daemon, program, a, b, way):
