@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from reference import check
 
-from support import random_array
+from support import Spec, random_array
 
 VIEWS = """
 a[1]; a[-1, 2]; a[1, 2, 3]; a[1:, ::2]; a[::-1]; a[..., -2:0:-3]; a[:, None, 1]; a[None, ..., None]
@@ -85,6 +85,7 @@ clip(i, -1, 1); round(i * 7, -1); round(v); round(arange(9) / 7, 2)
 nan_to_num(where(r > 0, nan, r), nan=2); nan_to_num(i); nan_to_num(r / 0, posinf=3, neginf=-4)
 isclose(r, r + 0.5, atol=0.25, rtol=0.5); int(7.9); astype(r * 10, int32); astype(v, complex128)
 astype(r, bool); astype(i, float32); astype(r, v.dtype)
+abs(r > 0)
 """
 
 TRANSFORMS = """
@@ -95,6 +96,8 @@ ifftn(a); fftn(a, (3, 7), (2, 0)); ifftn(a, axes=(1,)); fftn(a, (-1, 4), (0, 1))
 rfft(r, 16); rfft(real(a), 7, 0, 'ortho'); irfft(v); irfft(v, 37); irfft(v, 100); irfft(v, 1)
 irfft(a, 4, 1, 'forward'); irfft(r + 0j); rfft2(real(a)); irfft2(a); irfft2(a, (3, 7), (2, 0))
 rfftn(real(a)); rfftn(real(a), (4, 9), (2, 0)); irfftn(a); irfftn(a, axes=(2, 1), norm='ortho')
+irfft(rfft(r, 64) * rfft(r[:5], 64) + 1); irfft(rfft(real(a)) * b[0, 0, :4], 7)
+irfft(v[5:9] * roll(v, 2)[:4], 12); irfft(a[:, ::-2] / 2, 9, 1); irfft(v[:1], 3)
 """
 
 MATRICES = """
@@ -168,3 +171,8 @@ def sample_inputs(rng, dtype):
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_matches_numpy(daemon, rng, program, dtype):
     check(daemon, program, sample_inputs(rng, dtype))
+
+
+def test_a_real_filter_is_one_kernel(daemon):
+    inputs = {"x": Spec("float32", (64, 1024)), "h": Spec("complex64", (513,))}
+    assert daemon.explain("irfft(rfft(x) * h)", inputs, target="cuda").kernels == 1

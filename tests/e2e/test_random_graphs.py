@@ -89,13 +89,14 @@ class Graph:
             shape = tuple(1 if self.rng.random() < 0.3 else extent for extent in shape)
         return self.add_input(shape)
 
-    def disturb(self, x, single):
-        if x.dtype.kind not in "fc":
+    def disturb(self, x, single, evenly=False):
+        if x.dtype.kind not in "fc" or x.size == 0:
             return x
         noise = self.rng.standard_normal(x.shape)
         if x.dtype.kind == "c":
             noise = noise + 1j * self.rng.standard_normal(x.shape)
-        return np.asarray(x + x * noise * (2.0**-24 if single else 2.0**-52))
+        size = np.sqrt(np.mean(abs(x) ** 2)) if evenly else x
+        return np.asarray(x + size * noise * (2.0**-24 if single else 2.0**-52))
 
     def add(self, template, *operands, exact=False):
         """Appends a statement, unless NumPy refuses it or its values get out of hand."""
@@ -118,9 +119,10 @@ class Graph:
         sources = frozenset().union(*(x.sources for x in operands if floating))
         exact = not floating or (exact and all(x.exact for x in operands))
         result = Value(f"v{len(self.lines)}", true, [true] * DISTURBED_RUNS, sources, exact)
+        mixes = "fft" in text and "shift" not in text  # a transform spreads its errors evenly
         for i in range(0 if exact else DISTURBED_RUNS):
             values = [self.disturb(x.disturbed[i], x.single or result.single) for x in operands]
-            result.disturbed[i] = self.disturb(run(values), result.single)
+            result.disturbed[i] = self.disturb(run(values), result.single, evenly=mixes)
         self.lines.append(f"{result.name} = {text}")
         self.values.append(result)
 
@@ -183,15 +185,16 @@ class Graph:
             f"roll({{0}}, {self.rng.integers(-40, 40)}, {self.pick([None, self.axis(x)])})",
             f"flip({{0}}, {self.axes(x)})",
         ]
+        if x.true.ndim and x.true.size:
+            places = self.rng.integers(-2, 2, self.pick([3, (2, 2)])).tolist()
+            templates += [f"take({{0}}, {places}, {self.axis(x)})"]
         if x.true.ndim:
             widths = self.rng.integers(0, 4, (x.true.ndim, 2)).tolist()
             mode = self.pick(["constant", "edge", "wrap", "reflect", "symmetric"])
-            places = self.rng.integers(-2, 2, self.pick([3, (2, 2)])).tolist()
             templates += [
                 f"{self.pick(['fftshift', 'ifftshift'])}({{0}}, {self.axes(x) or None})",
                 f"pad({{0}}, {widths}, '{mode}')",
                 f"frames({{0}}, {self.pick([2, 4, 7])}, {self.pick([1, 2, 5])}, {self.axis(x)})",
-                f"take({{0}}, {places}, {self.axis(x)})",
                 f"tile({{0}}, {self.pick([2, (2, 1), (1, 3)])})",
             ]
         self.add(self.pick(templates), x, exact=True)

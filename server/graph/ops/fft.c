@@ -59,13 +59,41 @@ static struct request read_request(struct lowering *g, struct array x, struct ob
     return request;
 }
 
+enum { STRETCH_DEPTH = 4 };
+
+/* The value with a longer axis, whose new places hold anything. Where it was computed from a slice,
+ * they are the rest of what was sliced. So in irfft(rfft(x) * h) nothing is cut out between the two
+ * transforms, and they fuse. */
+static struct value *stretch(struct lowering *g, struct value *x, int axis, int64_t length,
+                             int depth)
+{
+    if (x->primitive == PRIM_POINTWISE && depth > 0) {
+        struct value *operands[POINTWISE_MAX_OPERANDS];
+        for (int i = 0; i < x->operand_count; i++)
+            operands[i] = stretch(g, x->operands[i], axis, length, depth - 1);
+        return emit_pointwise(g, x->form, operands);
+    }
+    bool is_view = x->primitive == PRIM_VIEW;
+    struct value *source = is_view ? x->operands[0] : x;
+    struct view view = whole_view(&x->shape);
+    view.shape.extent[axis] = length;
+    for (int from = 0; from < source->shape.rank; from++) {
+        view.axes[from] = is_view ? x->view[from] : view.axes[from];
+        if (view.axes[from].boundary == BOUNDARY_NEVER)
+            view.axes[from].boundary = BOUNDARY_CLAMP;
+    }
+    return emit_view(g, source, &view);
+}
+
 /* Half of the real signal with this half spectrum. Each bin stands for itself and its mirror image,
  * but for the first and the Nyquist bin, which have none and whose imaginary parts do not count. */
 static struct array half_signal(struct lowering *g, struct array x, int axis, int64_t length)
 {
-    x = to_kind(g, zero_extend(g, x, axis, 0, length), KIND_COMPLEX);
-    struct array alone = is_own_mirror(g, along(g, iota(g, length), axis, rank_of(x)), length);
-    x = where(g, alone, scale(g, apply(g, "real", x), 0.5), x);
+    struct array bins = along(g, iota(g, length), axis, rank_of(x));
+    struct array given = apply(g, "less", bins, weak_int(g, extent_of(x, axis)));
+    x.value = stretch(g, x.value, axis, length, STRETCH_DEPTH);
+    x = where(g, given, x, filled(g, KIND_COMPLEX, 0, NO_AXES));
+    x = where(g, is_own_mirror(g, bins, length), scale(g, apply(g, "real", x), 0.5), x);
     return apply(g, "real", transform(g, x, axis, true));
 }
 

@@ -144,6 +144,12 @@ static struct object lower_unless_real(struct lowering *g, const struct object *
     return array_object(kind_of(x) == KIND_COMPLEX ? apply(g, g->op->name, x) : x);
 }
 
+static struct object lower_abs(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    return array_object(kind_of(x) == KIND_BOOL ? x : apply(g, "abs", x));
+}
+
 static struct object lower_angle(struct lowering *g, const struct object *arg)
 {
     struct array radians = apply(g, "angle", as_array(g, arg[0]));
@@ -249,6 +255,7 @@ static const struct op ops[] = {
     {.name = "power", .lower = lower_power},
     {.name = "conj", .lower = lower_unless_real},
     {.name = "real", .lower = lower_unless_real},
+    {.name = "abs", .lower = lower_abs},
     {.name = "angle", .parameters = "x, deg=False", .lower = lower_angle},
     {.name = "clip", .parameters = "x, min=None, max=None", .lower = lower_clip},
     {.name = "round", .parameters = "x, decimals=0", .lower = lower_round},
