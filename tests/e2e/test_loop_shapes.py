@@ -9,12 +9,12 @@ TOLERANCE = {"complex32": 5e-4, "complex64": 5e-7, "complex128": 1e-15}
 
 
 def wide(x):
-    return widen(x).astype(np.complex128)
+    return widen(x).astype(np.clongdouble)  # NumPy adds some axes up one by one
 
 
 def check(daemon, program, dtype, **inputs):
     want = eval(program, vars(np) | {name: wide(x) for name, x in inputs.items()})
-    assert rel_error(daemon.eval(program, **inputs), want) < TOLERANCE[dtype], program
+    assert rel_error(daemon.eval(program, **inputs), np.complex128(want)) < TOLERANCE[dtype], program
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
