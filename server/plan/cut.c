@@ -3,6 +3,7 @@
  * A node that is not stored is computed again in every context that uses it: once for each stored
  * node above it, and each chain of views on the way. Going from the outputs down, all of a node's
  * contexts are known by the time that it is reached, so one pass decides everything. */
+#include "server/plan/arithmetic.h"
 #include "server/plan/planner.h"
 
 enum {
@@ -23,7 +24,9 @@ struct context {
 };
 
 struct demand {
-    int cost; /* of computing one element from stored nodes; shared parts count twice */
+    int uses;
+    int cost; /* of one element. Shared operands count as loads, since each gets its own decision.
+               */
     LIST(struct context) contexts;
 };
 
@@ -56,14 +59,20 @@ static int own_cost(const struct value *value)
 
 static void estimate_costs(struct cutter *cutter)
 {
-    for (int id = 0; id < cutter->planner->nodes.count; id++) {
-        const struct node *node = cutter->planner->nodes.items[id];
+    const struct planner *planner = cutter->planner;
+    for (int id = 0; id < planner->nodes.count; id++)
+        for (int i = 0; i < planner->nodes.items[id]->value.operand_count; i++)
+            cutter->demands[planner->nodes.items[id]->value.operands[i]->id].uses++;
+    for (int id = 0; id < planner->nodes.count; id++) {
+        const struct node *node = planner->nodes.items[id];
         if (is_stored(node))
             continue;
         int cost = own_cost(&node->value);
-        for (int i = 0; i < node->value.operand_count && cost < MAX_KERNEL_WEIGHT; i++)
-            cost += cutter->demands[node->value.operands[i]->id].cost;
-        cutter->demands[id].cost = cost < MAX_KERNEL_WEIGHT ? cost : MAX_KERNEL_WEIGHT;
+        for (int i = 0; i < node->value.operand_count; i++) {
+            const struct demand *operand = &cutter->demands[node->value.operands[i]->id];
+            cost += operand->uses == 1 ? operand->cost : node->value.operands[i]->operand_count > 0;
+        }
+        cutter->demands[id].cost = least(cost, MAX_KERNEL_WEIGHT);
     }
 }
 
