@@ -204,7 +204,15 @@ static c32_status dial(c32_conn *conn)
     c32_status status = configure_tls(conn, dialer);
     if (status || !(failure = nng_dialer_start(dialer, 0)))
         return status;
-    if (failure == NNG_EPEERAUTH || failure == NNG_ECRYPTO || failure == NNG_EPERM)
+    /* A server that rejects our certificate may just hang up. */
+    if (conn->ca_file &&
+        (failure == NNG_EPEERAUTH || failure == NNG_ECRYPTO || failure == NNG_ECONNSHUT ||
+         failure == NNG_ECONNRESET || failure == NNG_ECLOSED))
+        return fail(C32_DENIED,
+                    "TLS with %s failed (%s): its certificate must name that host and come from "
+                    "%s, and it may want one of ours",
+                    conn->url, nng_strerror(failure), conn->ca_file);
+    if (failure == NNG_EPERM)
         return fail(C32_DENIED, "cannot connect to %s: %s", conn->url, nng_strerror(failure));
     return fail(C32_UNAVAILABLE, "no server at %s: %s", conn->url, nng_strerror(failure));
 }
