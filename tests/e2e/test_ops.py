@@ -113,6 +113,7 @@ einsum('abc,dbe->ceda', a, b); einsum('...j,...j', a, b[0]); einsum('i...,j...->
 einsum('ii', a[0, :, :5]); einsum('aii->ia', a[..., :5]); einsum('cba', a); einsum('abc->b', a)
 einsum('ab, cd -> da', a[0], b[1]); einsum('ab,ab->a', a[0, :1], b[0]); einsum('i,->i', v, 2)
 einsum('aij,bkj->bkia', a, b); einsum('ij,kj', i, i); einsum('ij,kj', a[0, :, :0], b[0, :, :0])
+solve(a[:, None, :, :5] + 6 * eye(5), b[:3]); solve(a[:1, :, :5] + 6 * eye(5), b[:0])
 """
 
 SIGNALS = """
@@ -176,3 +177,8 @@ def test_matches_numpy(daemon, rng, program, dtype):
 def test_a_real_filter_is_one_kernel(daemon):
     inputs = {"x": Spec("float32", (64, 1024)), "h": Spec("complex64", (513,))}
     assert daemon.explain("irfft(rfft(x) * h)", inputs, target="cuda").kernels == 1
+
+
+def test_a_shared_matrix_is_not_copied_for_each_solve(daemon):
+    inputs = {"a": Spec("complex64", (2000, 2000)), "b": Spec("complex64", (1000, 2000, 1))}
+    assert daemon.explain("solve(a, b)", inputs).peak_bytes < 100e6

@@ -55,11 +55,30 @@ static struct array factorise(struct lowering *g, enum routine routine, const ch
     return result;
 }
 
+/* Right-hand sides that share a matrix become more columns, so that it is factored once. */
 static struct array solve(struct lowering *g, struct array a, struct array b)
 {
     struct shape batch = batch_shape(g, a, b);
-    return factorise(g, ROUTINE_SOLVE, "matrices are singular, and gave NaN",
-                     ARRAYS(over_batch(g, a, &batch), over_batch(g, b, &batch)));
+    b = over_batch(g, b, &batch);
+    uint32_t columns = 2U << batch.rank;
+    for (int axis = 0, own = rank_of(a) - rank_of(b); axis < batch.rank; axis++, own++)
+        if (own < 0 || extent_of(a, own) == 1)
+            columns |= 1U << axis;
+
+    struct array sides = merge_axes(g, b, columns, rank_of(b) - __builtin_popcount(columns));
+    struct shape squares = *shape_of(sides);
+    squares.extent[squares.rank - 1] = extent_of(a, -1);
+    struct array x = factorise(g, ROUTINE_SOLVE, "matrices are singular, and gave NaN",
+                               ARRAYS(reshape(g, a, &squares), sides));
+
+    struct shape split = shape_without(shape_of(b), columns);
+    int order[MAX_RANK];
+    for (int axis = 0, kept = 0; axis < rank_of(b); axis++) {
+        order[axis] = columns >> axis & 1 ? split.rank : kept++;
+        if (columns >> axis & 1)
+            shape_push(g, &split, extent_of(b, axis));
+    }
+    return permute(g, reshape(g, x, &split), order);
 }
 
 static struct object lower_solve(struct lowering *g, const struct object *arg)
