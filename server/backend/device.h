@@ -64,14 +64,11 @@ struct device_ops {
                      struct error *);
     /* From this device, or from another with the same ops (peer to peer where possible). */
     bool (*copy)(struct device *, enum lane, void *to, const void *from, size_t, struct error *);
-    bool (*clear)(struct device *, enum lane, void *memory, size_t bytes, struct error *);
 
     /* Marks the end of what has been queued on the lane. */
     bool (*mark)(struct device *, enum lane, struct fence *, struct error *);
     /* Sets *passed, after waiting for that if `wait` is set. */
     bool (*reach)(struct device *, struct fence, bool wait, bool *passed, struct error *);
-    /* Holds later work on the lane until the fence has been passed. */
-    bool (*follow)(struct device *, enum lane, struct fence, struct error *);
 
     /* From any thread, once the worker has stopped. */
     void (*close)(struct device *);

@@ -88,13 +88,6 @@ static bool copy(struct device *device, enum lane lane, void *to, const void *fr
     return true;
 }
 
-static bool clear(struct device *device, enum lane lane, void *memory, size_t bytes,
-                  struct error *error)
-{
-    memset(memory, 0, bytes);
-    return true;
-}
-
 static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)
 {
     *fence = (struct fence){.lane = lane};
@@ -105,11 +98,6 @@ static bool reach(struct device *device, struct fence fence, bool wait, bool *pa
                   struct error *error)
 {
     *passed = true;
-    return true;
-}
-
-static bool follow(struct device *device, enum lane lane, struct fence fence, struct error *error)
-{
     return true;
 }
 
@@ -128,10 +116,8 @@ static const struct device_ops ops = {
     .upload = copy,
     .download = copy,
     .copy = copy,
-    .clear = clear,
     .mark = mark,
     .reach = reach,
-    .follow = follow,
     .close = close_cpu,
 };
 

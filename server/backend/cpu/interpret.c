@@ -74,7 +74,10 @@ static inline __attribute__((always_inline)) void operate(const struct frame *fr
         access_load(frame, operation, values);
         break;
     case OP_POINTWISE:
-        interpret_form(frame, instruction->form, result, operands, frame->count);
+        if (operation->selects && operands[0]->uniform)
+            *result = *operands[*(const int32_t *)operands[0]->part[0] ? 1 : 2];
+        else
+            interpret_form(frame, instruction->form, result, operands, frame->count);
         break;
     case OP_CONVERT:
     case OP_ROUND:

@@ -4,6 +4,7 @@
 
 #include <cblas.h>
 #include <limits.h>
+#include <string.h>
 
 enum {
     LARGEST_TILE = 1024,
@@ -97,30 +98,31 @@ struct multiplication {
 };
 
 /* `parts` is 1 for real matrices and 2 for complex ones. */
-#define MULTIPLY_DIRECTLY(Real)                                                                    \
-    static void multiply_##Real(const struct multiplication *job, int parts)                       \
+#define MULTIPLY_DIRECTLY(name, Real, parts)                                                       \
+    static void name(struct multiplication job)                                                    \
     {                                                                                              \
-        Real a_sign = job->a.conjugate ? -1 : 1, b_sign = job->b.conjugate ? -1 : 1;               \
-        for (int i = 0; i < job->m; i++) {                                                         \
-            for (int j = 0; j < job->n; j++) {                                                     \
-                Real *c = (Real *)job->c + (i * job->c_stride + j) * parts;                        \
-                Real re = job->accumulate ? c[0] : 0, im = job->accumulate ? c[parts - 1] : 0;     \
-                for (int l = 0; l < job->k; l++) {                                                 \
-                    const Real *a = (const Real *)job->a.start + place_in(&job->a, i, l) * parts;  \
-                    const Real *b = (const Real *)job->b.start + place_in(&job->b, l, j) * parts;  \
-                    Real a_im = parts == 2 ? a_sign * a[1] : 0,                                    \
-                         b_im = parts == 2 ? b_sign * b[1] : 0;                                    \
-                    re += a[0] * b[0] - a_im * b_im;                                               \
-                    im += a[0] * b_im + a_im * b[0];                                               \
+        const Real a_sign = job.a.conjugate ? -1 : 1, b_sign = job.b.conjugate ? -1 : 1;           \
+        for (int i = 0; i < job.m; i++) {                                                          \
+            for (int j = 0; j < job.n; j++) {                                                      \
+                Real sums[2][2] = {{0}}; /* [part of a][part of b] */                              \
+                for (int l = 0; l < job.k; l++) {                                                  \
+                    const Real *a = (const Real *)job.a.start + place_in(&job.a, i, l) * (parts);  \
+                    const Real *b = (const Real *)job.b.start + place_in(&job.b, l, j) * (parts);  \
+                    _Pragma("GCC unroll 4") for (int p = 0; p < (parts) * (parts); p++)            \
+                        sums[p / 2][p % 2] += a[p / 2] * b[p % 2];                                 \
                 }                                                                                  \
-                c[parts - 1] = im;                                                                 \
-                c[0] = re;                                                                         \
+                Real c[] = {sums[0][0] - a_sign * b_sign * sums[1][1],                             \
+                            b_sign * sums[0][1] + a_sign * sums[1][0]};                            \
+                memcpy(job.c + (i * job.c_stride + j) * (parts) * sizeof *c, c,                    \
+                       (parts) * sizeof *c);                                                       \
             }                                                                                      \
         }                                                                                          \
     }
 
-MULTIPLY_DIRECTLY(float)
-MULTIPLY_DIRECTLY(double)
+MULTIPLY_DIRECTLY(multiply_float, float, 1)
+MULTIPLY_DIRECTLY(multiply_double, double, 1)
+MULTIPLY_DIRECTLY(multiply_cfloat, float, 2)
+MULTIPLY_DIRECTLY(multiply_cdouble, double, 2)
 
 struct blas_matrix {
     const void *start;
@@ -150,9 +152,10 @@ static struct blas_matrix for_blas(const struct piece *piece, int rows, int colu
 static void multiply(const struct multiplication *job, char *a_copy, char *b_copy)
 {
     enum scalar type = dtype_scalar(job->dtype);
-    if ((int64_t)job->m * job->n * job->k <= DIRECT_PRODUCTS) {
-        (part_size(type) == sizeof(float) ? multiply_float : multiply_double)(job,
-                                                                              part_count(type));
+    static void (*const direct[])(struct multiplication) = {
+        [SCALAR_FLOAT] = multiply_float, multiply_double, multiply_cfloat, multiply_cdouble};
+    if ((int64_t)job->m * job->n * job->k <= DIRECT_PRODUCTS && !job->accumulate) {
+        direct[type](*job);
         return;
     }
     struct blas_matrix a = for_blas(&job->a, job->m, job->k, dtypes[job->dtype].size, a_copy);

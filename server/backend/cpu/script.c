@@ -9,6 +9,7 @@ struct usage {
     bool invariant, as_lanes;
     int last_reader; /* in script.each */
     int home;
+    struct usage *next_to_expire; /* another with the same last reader */
 };
 
 struct compiler {
@@ -89,6 +90,8 @@ static void add_instruction(struct compiler *compiler, int value)
         .instruction = instruction, .value = value, .type = instruction->type, .guard = NONE};
     if (instruction->operand_count > 0)
         operation.operand_type = code[instruction->operands[0]].type;
+    operation.selects =
+        instruction->opcode == OP_POINTWISE && !strcmp(instruction->form->name, "where");
     if (instruction->index)
         operation.index = in_axes(instruction->index, compiler->source->tiling);
     if (instruction->opcode == OP_LOAD)
@@ -166,11 +169,24 @@ static void find_readers(struct compiler *compiler)
     }
 }
 
+static void keep_selected_operands(struct compiler *compiler)
+{
+    for (int o = compiler->script.each.count - 1; o >= 0; o--) {
+        const struct operation *operation = &compiler->script.each.items[o];
+        for (int r = 1; operation->selects && r < lane_reads(operation); r++) {
+            struct usage *usage = &compiler->usage[read_value(operation, r)];
+            usage->last_reader =
+                (int)most(usage->last_reader, compiler->usage[operation->value].last_reader);
+        }
+    }
+}
+
 /* The register freed last is taken first, since it is the likeliest to be in the cache. */
 static void assign_registers(struct compiler *compiler)
 {
     struct script *script = &compiler->script;
     int *freed = arena_new(compiler->arena, int, script->each.count), free_count = 0;
+    struct usage **expiring = arena_new(compiler->arena, struct usage *, script->each.count);
     for (int o = 0; o < script->each.count; o++) {
         struct operation *operation = &script->each.items[o];
         if (operation->instruction) {
@@ -178,14 +194,13 @@ static void assign_registers(struct compiler *compiler)
             made->home = free_count > 0 ? freed[--free_count] : script->register_count++;
             operation->home = made->home;
             operation->as_lanes = made->as_lanes;
-        }
-        for (int r = 0; r < read_count(operation); r++) {
-            struct usage *usage = &compiler->usage[read_value(operation, r)];
-            if (!usage->invariant && usage->last_reader == o) {
-                freed[free_count++] = usage->home;
-                usage->last_reader = NONE;
+            if (made->last_reader < script->each.count) {
+                made->next_to_expire = expiring[made->last_reader];
+                expiring[made->last_reader] = made;
             }
         }
+        for (const struct usage *usage = expiring[o]; usage; usage = usage->next_to_expire)
+            freed[free_count++] = usage->home;
     }
 }
 
@@ -203,6 +218,7 @@ struct script script_compile(struct arena *arena, const struct script_source *so
     if (stage != &kernel->tail && stage != kernel_last_stage(kernel))
         add_feed(&compiler);
     find_readers(&compiler);
+    keep_selected_operands(&compiler);
     assign_registers(&compiler);
     return compiler.script;
 }

@@ -25,6 +25,7 @@ struct operation {
     struct index index;
     struct access access;
     int home;      /* its register, unless it is invariant */
+    bool selects;  /* it is `where`, and so its operands' registers last as long as its own */
     bool as_lanes; /* something other than an index reads the value */
 };
 
