@@ -56,7 +56,8 @@ ProtobufCMessage *message_unpack(struct arena *arena, const ProtobufCMessageDesc
     ProtobufCAllocator allocator = {unpacking_allocate, unpacking_free, &unpacking};
     ProtobufCMessage *message = protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
     if (!message && unpacking.exhausted)
-        error_format(error, STATUS_LIMIT, "no room to unpack the message: at most %zu bytes",
+        error_format(error, STATUS_LIMIT,
+                     "not enough memory to unpack the message, which may take %zu bytes",
                      arena->limit);
     else if (!message)
         error_format(error, STATUS_INVALID, "garbled message: it is not a %s", descriptor->name);

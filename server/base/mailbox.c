@@ -1,7 +1,5 @@
 #include "server/base/mailbox.h"
 
-enum { LINGER_CORES = 8, LINGER_NANOSECONDS = 500 * 1000 };
-
 void letters_add(struct letters *letters, struct letter *letter)
 {
     letter->next = NULL;
@@ -26,11 +24,6 @@ void letters_open(struct letters *from)
         next = letter->next;
         letter->open(letter);
     }
-}
-
-uint64_t linger_nanoseconds(void)
-{
-    return uv_available_parallelism() >= LINGER_CORES ? LINGER_NANOSECONDS : 0;
 }
 
 void mailbox_collect(struct mailbox *mailbox)
@@ -62,8 +55,7 @@ static void on_bell(uv_async_t *bell)
 
 bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop)
 {
-    *mailbox = (struct mailbox){
-        .bell.data = mailbox, .lingering.data = mailbox, .linger = linger_nanoseconds()};
+    *mailbox = (struct mailbox){.bell.data = mailbox, .lingering.data = mailbox};
     return uv_mutex_init(&mailbox->mutex) == 0 && uv_idle_init(loop, &mailbox->lingering) == 0 &&
            uv_async_init(loop, &mailbox->bell, on_bell) == 0;
 }

@@ -20,17 +20,16 @@ void letters_add(struct letters *letters, struct letter *letter);
 void letters_move(struct letters *to, struct letters *from);
 void letters_open(struct letters *from);
 
-/* Waking a thread takes longer than a small job does. So where cores are plenty, a thread that has
- * just had mail looks for more for this long before it sleeps. Elsewhere it is 0. */
-uint64_t linger_nanoseconds(void);
-
 /* The mail of a libuv loop. */
 struct mailbox {
     uv_mutex_t mutex;
     struct letters letters;
     uv_async_t bell;
     uv_idle_t lingering;
-    uint64_t linger, linger_until;
+    /* Waking a thread takes longer than a small job does. So one that has just had work may look
+     * for more for this many nanoseconds before it sleeps. Set it before any worker starts. */
+    uint64_t linger;
+    uint64_t linger_until;
 };
 
 bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop);

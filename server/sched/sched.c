@@ -8,6 +8,18 @@
 /* Left for what back ends and their libraries allocate by themselves. */
 enum { HEADROOM_SHARE = 16 };
 
+/* Longer than the work that a worker keeps queued, so nobody sleeps in the middle of a list. */
+enum { LINGER_NANOSECONDS = 4 * 1000 * 1000, CORES_TO_SPARE = 4 };
+
+/* Only where that takes no core from a CPU device, or from the clients. */
+static uint64_t linger_for(struct device *const *devices, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (devices[i]->host_memory)
+            return 0;
+    return (int)uv_available_parallelism() > count + CORES_TO_SPARE ? LINGER_NANOSECONDS : 0;
+}
+
 static int count_same(struct device *const *devices, int count, const struct device *device)
 {
     int same = 0;
@@ -19,6 +31,7 @@ static int count_same(struct device *const *devices, int count, const struct dev
 bool sched_start(struct sched *sched, struct device *const *devices, int count, size_t memory,
                  struct mailbox *mailbox, struct error *error)
 {
+    mailbox->linger = linger_for(devices, count);
     for (int i = 0; i < count; i++) {
         struct device *device = devices[i];
         char name[sizeof sched->workers[0]->name];

@@ -15,8 +15,6 @@ enum {
 
 enum {
     MICROSECOND = 1000,
-    /* A batch that is younger than this is watched without a pause, where cores are plenty. */
-    WATCH_NANOSECONDS = 3000 * MICROSECOND,
     POLL_NANOSECONDS = 50 * MICROSECOND,
     RETRY_NANOSECONDS = 500 * MICROSECOND,
 };
@@ -284,13 +282,11 @@ static bool sleep_for(struct worker *worker, uint64_t nanoseconds)
 }
 
 /* A device cannot ring the bell, so work in flight is polled. */
-static void rest(struct worker *worker, uint64_t idle, uint64_t linger)
+static void rest(struct worker *worker)
 {
     bool in_flight = false;
     for (int lane = 0; lane < LANE_COUNT; lane++)
         in_flight |= worker->lanes[lane].count > 0;
-    if (linger && idle < (in_flight ? WATCH_NANOSECONDS : linger))
-        return;
     if (in_flight || !TAILQ_EMPTY(&worker->flows))
         sleep_for(worker, in_flight ? POLL_NANOSECONDS : RETRY_NANOSECONDS);
     else if (!sleep_for(worker, IDLE_NANOSECONDS))
@@ -300,7 +296,7 @@ static void rest(struct worker *worker, uint64_t idle, uint64_t linger)
 static void work(void *context)
 {
     struct worker *worker = context;
-    uint64_t linger = linger_nanoseconds(), last_active = 0;
+    uint64_t last_active = 0;
     while (!worker->dismissed) {
         bool active = read_mail(worker);
         active |= serve(worker);
@@ -311,8 +307,8 @@ static void work(void *context)
         mailbox_post_all(worker->mailbox, &worker->outbox);
         if (active)
             last_active = uv_hrtime();
-        else
-            rest(worker, uv_hrtime() - last_active, linger);
+        else if (uv_hrtime() - last_active >= worker->mailbox->linger)
+            rest(worker);
     }
     pool_free(&worker->pool);
 }

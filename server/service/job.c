@@ -3,8 +3,9 @@
 #include "server/service/commands.h"
 
 enum {
-    /* A long list goes to the device in pieces, and lets other clients have the loop. */
-    ORDERS_AT_ONCE = 16,
+    /* The first order goes to the device at once, and the rest in groups. A long list also lets
+     * other clients have the loop. */
+    ORDERS_AT_ONCE = 8,
     TURN_NANOSECONDS = 1000 * 1000,
     MAX_OFFLOADS_OF_LEASE = 3,
     /* For the reply's own fields, and for each result's tag and length. */
@@ -294,7 +295,7 @@ static void advance(struct job *job)
     commit_finished(job);
     for (int count = 1; issue_next(job); count++) {
         commit_finished(job);
-        if (count % ORDERS_AT_ONCE)
+        if (count % ORDERS_AT_ONCE != 1)
             continue;
         send_tasks(job);
         if (!began)

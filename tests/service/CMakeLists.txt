@@ -1,0 +1,15 @@
+# c32d with a simulated GPU in place of every CUDA device, and with faults on demand.
+add_executable(c32d-simulated faults.c simulated_gpu.c)
+target_link_libraries(c32d-simulated PRIVATE c32_daemon)
+target_link_options(
+    c32d-simulated PRIVATE
+    LINKER:--wrap=device_open,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign
+    LINKER:--wrap=fsync,--wrap=pwrite,--wrap=renameat)
+
+# What wire.py speaks.
+find_program(PROTOC protoc REQUIRED)
+add_custom_command(
+    OUTPUT c32_pb2.py
+    COMMAND ${PROTOC} -I${PROJECT_SOURCE_DIR}/proto --python_out=. c32.proto
+    DEPENDS ${PROJECT_SOURCE_DIR}/proto/c32.proto)
+add_custom_target(c32_pb2 ALL DEPENDS c32_pb2.py)

@@ -1,0 +1,59 @@
+#include "tests/service/faults.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static struct control {
+    _Atomic int64_t fault;
+    _Atomic int64_t countdown; /* the chance that takes it to 0 fails */
+} * control;
+
+_Thread_local volatile bool faults_suspended;
+
+__attribute__((constructor)) static void map_control(void)
+{
+    const char *path = getenv("C32_TEST_FAULTS");
+    int fd = path ? open(path, O_RDWR) : -1;
+    assert(fd >= 0);
+    control = mmap(NULL, sizeof *control, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    assert(control != MAP_FAILED);
+    close(fd);
+}
+
+bool fault_is_armed(enum fault fault)
+{
+    return control && !faults_suspended && control->fault == fault;
+}
+
+bool fault_strikes(enum fault fault)
+{
+    return fault_is_armed(fault) && --control->countdown == 0;
+}
+
+/* The linker sends the project's own calls here. Those of shared libraries are left alone. */
+#define WRAP(type, name, parameters, arguments, fault, number, failure)                            \
+    type __real_##name parameters;                                                                 \
+    type __wrap_##name parameters                                                                  \
+    {                                                                                              \
+        if (!fault_strikes(fault))                                                                 \
+            return __real_##name arguments;                                                        \
+        errno = number;                                                                            \
+        return failure;                                                                            \
+    }
+
+WRAP(void *, malloc, (size_t size), (size), FAULT_HOST_MEMORY, ENOMEM, NULL)
+WRAP(void *, calloc, (size_t count, size_t size), (count, size), FAULT_HOST_MEMORY, ENOMEM, NULL)
+WRAP(void *, realloc, (void *old, size_t size), (old, size), FAULT_HOST_MEMORY, ENOMEM, NULL)
+WRAP(int, posix_memalign, (void **memory, size_t alignment, size_t size), (memory, alignment, size),
+     FAULT_HOST_MEMORY, ENOMEM, ENOMEM)
+WRAP(int, fsync, (int fd), (fd), FAULT_DISK, ENOSPC, -1)
+WRAP(ssize_t, pwrite, (int fd, const void *data, size_t size, off_t at), (fd, data, size, at),
+     FAULT_DISK, ENOSPC, -1)
+WRAP(int, renameat, (int from, const char *old, int to, const char *new), (from, old, to, new),
+     FAULT_DISK, ENOSPC, -1)

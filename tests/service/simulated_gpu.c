@@ -1,0 +1,230 @@
+/* The CPU back end, made to behave as a GPU does: work is only queued, and happens late, with
+ * lanes in no order. Whatever the scheduler fails to wait for or to keep then gives a wrong result.
+ * Fresh memory is full of junk. */
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+#include <uv.h>
+
+#include "server/backend/cpu/cpu.h"
+#include "tests/service/faults.h"
+
+/* How long after it is marked a fence can be passed. Downloads overtake, and uploads lag. */
+static const uint64_t delay_nanoseconds[LANE_COUNT] = {100000, 200000, 0};
+
+struct work {
+    STAILQ_ENTRY(work) link;
+    enum { WORK_RUN, WORK_COPY, WORK_MARK } kind;
+    struct executable *executable;
+    struct run run;
+    void *to;
+    const void *from;
+    size_t bytes;
+    uint64_t due;
+    void *pointers[];
+};
+
+struct gpu {
+    struct device base;
+    struct device *cpu;
+    STAILQ_HEAD(, work) queues[LANE_COUNT];
+    uint64_t marked[LANE_COUNT], passed[LANE_COUNT];
+    int pins;
+};
+
+static struct device *cpu_of(struct device *device)
+{
+    return ((struct gpu *)device)->cpu;
+}
+
+static bool passes(enum fault fault, enum status status, struct error *error)
+{
+    return !fault_strikes(fault) || error_set(error, status, "injected fault");
+}
+
+static struct work *queue(struct device *device, enum lane lane, int kind, int pointers)
+{
+    faults_suspended = true;
+    struct work *work = calloc(1, sizeof *work + pointers * sizeof(void *));
+    faults_suspended = false;
+    assert(work);
+    work->kind = kind;
+    STAILQ_INSERT_TAIL(&((struct gpu *)device)->queues[lane], work, link);
+    return work;
+}
+
+static struct executable *load(struct device *device, const struct plan *plan, struct error *error)
+{
+    while (fault_is_armed(FAULT_SLOW_COMPILE))
+        uv_sleep(1);
+    struct device *cpu = cpu_of(device);
+    return passes(FAULT_COMPILE, STATUS_INTERNAL, error) ? cpu->ops->load(cpu, plan, error) : NULL;
+}
+
+static bool check_kernel(struct device *device, const struct user_kernel *kernel,
+                         struct error *error)
+{
+    (void)device;
+    (void)kernel;
+    return passes(FAULT_COMPILE, STATUS_INVALID, error);
+}
+
+static void unload(struct device *device, struct executable *executable)
+{
+    cpu_of(device)->ops->unload(cpu_of(device), executable);
+}
+
+static void *allocate(struct device *device, size_t bytes, struct error *error)
+{
+    struct device *cpu = cpu_of(device);
+    void *memory = passes(FAULT_DEVICE_MEMORY, STATUS_NO_MEMORY, error)
+                       ? cpu->ops->allocate(cpu, bytes, error)
+                       : NULL;
+    return memory ? memset(memory, 0x7b, bytes) : NULL;
+}
+
+static void release(struct device *device, void *memory, size_t bytes)
+{
+    cpu_of(device)->ops->release(cpu_of(device), memory, bytes);
+}
+
+static bool pin(struct device *device, void *host, size_t bytes, struct error *error)
+{
+    assert(host && bytes);
+    if (!passes(FAULT_LAUNCH, STATUS_INTERNAL, error))
+        return false;
+    ((struct gpu *)device)->pins++;
+    return true;
+}
+
+static void unpin(struct device *device, void *host)
+{
+    assert(host);
+    ((struct gpu *)device)->pins--;
+}
+
+/* One that fails has queued its work all the same, as a plan of several kernels may have. */
+static bool run(struct device *device, struct executable *executable, const struct run *run,
+                struct error *error)
+{
+    const struct program *program = executable->plan->program;
+    int inputs = program->inputs.count, outputs = program->outputs.count;
+    struct work *work = queue(device, LANE_COMPUTE, WORK_RUN, inputs + outputs);
+    work->executable = executable;
+    work->run = (struct run){
+        .inputs = memcpy(work->pointers, run->inputs, inputs * sizeof(void *)),
+        .outputs = memcpy(work->pointers + inputs, run->outputs, outputs * sizeof(void *)),
+        .scratch = run->scratch,
+        .report = run->report,
+    };
+    return passes(FAULT_LAUNCH, STATUS_INTERNAL, error);
+}
+
+static bool copy(struct device *device, enum lane lane, void *to, const void *from, size_t bytes,
+                 struct error *error)
+{
+    if (!passes(FAULT_LAUNCH, STATUS_INTERNAL, error))
+        return false;
+    struct work *work = queue(device, lane, WORK_COPY, 0);
+    work->to = to;
+    work->from = from;
+    work->bytes = bytes;
+    return true;
+}
+
+static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)
+{
+    (void)error;
+    queue(device, lane, WORK_MARK, 0)->due = uv_hrtime() + delay_nanoseconds[lane];
+    *fence = (struct fence){lane, ++((struct gpu *)device)->marked[lane]};
+    return true;
+}
+
+static void carry_out(struct gpu *gpu, enum lane lane, const struct work *work)
+{
+    struct error error;
+    faults_suspended = true;
+    if (work->kind == WORK_RUN &&
+        !gpu->cpu->ops->run(gpu->cpu, work->executable, &work->run, &error))
+        abort();
+    faults_suspended = false;
+    if (work->kind == WORK_COPY)
+        memcpy(work->to, work->from, work->bytes);
+    gpu->passed[lane] += work->kind == WORK_MARK;
+}
+
+static bool next_mark_is_due(struct gpu *gpu, enum lane lane)
+{
+    const struct work *work = STAILQ_FIRST(&gpu->queues[lane]);
+    while (work && work->kind != WORK_MARK)
+        work = STAILQ_NEXT(work, link);
+    return work && work->due <= uv_hrtime();
+}
+
+static void drop_first(struct gpu *gpu, enum lane lane)
+{
+    struct work *work = STAILQ_FIRST(&gpu->queues[lane]);
+    STAILQ_REMOVE_HEAD(&gpu->queues[lane], link);
+    free(work);
+}
+
+static bool reach(struct device *device, struct fence fence, bool wait, bool *passed,
+                  struct error *error)
+{
+    struct gpu *gpu = (struct gpu *)device;
+    assert(!wait);
+    if (!passes(FAULT_DEVICE_LOST, STATUS_DEVICE_LOST, error))
+        return false;
+    while (gpu->passed[fence.lane] < fence.serial && next_mark_is_due(gpu, fence.lane)) {
+        carry_out(gpu, fence.lane, STAILQ_FIRST(&gpu->queues[fence.lane]));
+        drop_first(gpu, fence.lane);
+    }
+    *passed = gpu->passed[fence.lane] >= fence.serial;
+    return true;
+}
+
+static void close_gpu(struct device *device)
+{
+    struct gpu *gpu = (struct gpu *)device;
+    assert(gpu->pins == 0);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        while (!STAILQ_EMPTY(&gpu->queues[lane]))
+            drop_first(gpu, lane);
+    gpu->cpu->ops->close(gpu->cpu);
+    free(gpu);
+}
+
+static const struct device_ops ops = {
+    .load = load,
+    .check_kernel = check_kernel,
+    .unload = unload,
+    .allocate = allocate,
+    .release = release,
+    .pin = pin,
+    .unpin = unpin,
+    .run = run,
+    .upload = copy,
+    .download = copy,
+    .copy = copy,
+    .mark = mark,
+    .reach = reach,
+    .close = close_gpu,
+};
+
+struct device *__wrap_device_open(const char *name, const struct device_options *options,
+                                  struct error *error)
+{
+    struct device *cpu = cpu_open(options, error);
+    if (!cpu || strcmp(name, "cpu") == 0)
+        return cpu;
+    struct gpu *gpu = calloc(1, sizeof *gpu);
+    assert(gpu);
+    gpu->cpu = cpu;
+    gpu->base = (struct device){&ops, cpu->target, .model = "simulated", .capacity = cpu->capacity};
+    snprintf(gpu->base.name, sizeof gpu->base.name, "%s", name);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        STAILQ_INIT(&gpu->queues[lane]);
+    return &gpu->base;
+}

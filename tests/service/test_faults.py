@@ -1,0 +1,214 @@
+"""Failing the nth allocation, compile or launch, for every n; losing a device; stopping."""
+
+import itertools
+import os
+import signal
+import urllib.error
+import urllib.request
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import c32
+
+from .faults import Fault
+from .test_shared_memory import memfd, offer
+from .wire import (
+    FETCH,
+    KEEP,
+    bind,
+    create,
+    earlier,
+    eventually,
+    free,
+    graph,
+    named,
+    read,
+    run,
+    type_of,
+)
+
+X = np.arange(64, dtype=np.complex64)
+serials = itertools.count(1)
+
+
+def fresh(text):
+    """The same values from a graph that no cache has seen."""
+    return f"{text} + 0 * {next(serials)}"
+
+
+# Each gives commands, and the value of the last.
+
+
+def arrays(_client):
+    return [
+        create(X[:8], type=type_of("complex64", 64), keep=True),
+        {"write": {"array": earlier(0), "offset": 64, "data": X[8:]}},
+        bind("x", earlier(0)),
+        {"open": {"array": named("x"), "keep": True}},
+        free(earlier(0)),
+        {"list": {}},
+        {"status": {}},
+        {"jobs": {}},
+        read(earlier(3)),
+    ], X
+
+
+def runs(_client):
+    return [
+        create(X, keep=True),
+        {
+            "prepare": {
+                "graph": graph(y=fresh("fft(x) / 2"), z="astype(x, 'complex32', scale='auto')")
+            }
+        },
+        run(earlier(1), {"x": earlier(0)}, [named("x"), KEEP], consume=["x"]),
+        {"explain": run(earlier(1)) | {"target": "cuda", "source": True}},
+        run(fresh("x * 2")),
+    ], np.fft.fft(X)
+
+
+def loops(_client):
+    program = graph(total=fresh("total + x * sum(abs(fft(x)) > -1)"), done="iteration > 1")
+    loop = {"carried": ["total"], "loop": {"count": 9, "until": "done"}}
+    return [create(X), run(program, {"x": earlier(0), "total": 0}, **loop)], 3 * 64 * X
+
+
+def two_devices(_client):
+    return [
+        create(X, device="cpu"),
+        bind("x", earlier(0)),
+        run("x + 1", to=[], device="cuda:0"),
+        run("x + 1", {"x": earlier(2)}, [FETCH], device="cpu"),
+    ], X + 2
+
+
+def extras(client):
+    kernel = {"source": fresh("//"), "function": "f", "parameters": [{"dtype": "DTYPE_BOOL"}]}
+    return [
+        offer(client, memfd(4096)),
+        {"compile": kernel},
+        create(X),
+        bind("x", earlier(2)),
+        {"save": named("x")},
+        read(named("x")),
+    ], X
+
+
+def check(reply, expected):
+    assert reply.status == "ok", reply.error
+    assert_allclose(reply.value(), expected, rtol=1e-5, atol=1e-3)
+
+
+@pytest.mark.parametrize("fault", list(Fault)[:4], ids=lambda fault: fault.name.lower())
+def test_any_one_failure_leaks_nothing(start_simulated, connect, faults, tmp_path, fault):
+    """Under AddressSanitizer the daemon's exit also checks the host's memory."""
+    flags = "--allow-kernels", "--data-dir", tmp_path / "data", "--log-level", "error"
+    daemon = start_simulated(*flags, "--memory", "1M", devices="cuda:0,cpu")
+    watcher = connect(daemon)
+    idle_bytes = watcher.status().host_bytes
+    whole_pool = {"create": {"type": type_of("bool", 1 << 20), "device": "cuda:0"}}
+    failures = 0
+    for requests in arrays, runs, loops, two_devices, extras:
+        for nth in itertools.count(1):
+            watcher(whole_pool)  # so that memory has to come from the device again
+            with connect(daemon) as client:
+                commands, expected = requests(client)
+                faults.arm(fault, nth)
+                reply = client.attempt(*commands)
+                struck = faults.disarm()
+                if reply.status == "ok":  # some failures are only a detour
+                    check(reply, expected)
+                else:
+                    assert struck and len(reply.results) < len(commands), reply.error
+                    assert (
+                        "memory" in reply.error
+                        or "injected" in reply.error
+                        or "spare" in reply.error
+                    )
+                    failures += 1
+                    check(client.attempt(*requests(client)[0]), expected)
+                client({"remove": named("x")} if client.names() else {"jobs": {}}, {"goodbye": {}})
+            eventually(lambda: watcher.status().host_bytes == idle_bytes)
+            assert watcher.used_bytes() == 0 and not watcher.names()
+            if not struck:
+                break
+    print(f"{failures} requests failed")
+    assert failures or fault == Fault.DEVICE_MEMORY
+
+
+def test_any_one_failure_while_loading_a_saved_array(start_simulated, connect, faults, tmp_path):
+    daemon = start_simulated("--data-dir", tmp_path / "data")
+    client = connect(daemon)
+    for i in range(40):
+        client(create(X), bind(f"x{i}", earlier(0)), {"save": named(f"x{i}")})
+    daemon.stop()
+    daemon.start()
+    client, loaded = connect(daemon), 0
+    for fault in Fault.HOST_MEMORY, Fault.DEVICE_MEMORY, Fault.LAUNCH:
+        for nth in itertools.count(1):
+            faults.arm(fault, nth)
+            client.attempt(read(named(f"x{loaded}")))
+            struck = faults.disarm()
+            check(client.attempt(read(named(f"x{loaded}"))), X)
+            loaded += 1
+            assert client.used_bytes() == loaded * X.nbytes
+            if not struck:
+                break
+
+
+def probe(daemon, path):
+    try:
+        return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            daemon.urls[-1] + path
+        )
+    except urllib.error.HTTPError as refusal:
+        return refusal
+
+
+def test_a_lost_device_fails_its_jobs_and_ends_the_daemon(start_simulated, connect, faults):
+    daemon = start_simulated("--http", "127.0.0.1:0", devices="cuda:0,cpu")
+    client = connect(daemon)
+    with c32.Connection(daemon.url) as connection:
+        affected = client.start_endless_loop()
+        elsewhere = client.send(run("arange(4)", device="cpu", loop={"count": 2**62}))
+        eventually(lambda: len(client.jobs()) == 2)
+        faults.arm(Fault.DEVICE_LOST)
+        assert client.receive(affected).status == "device_lost"
+        assert probe(daemon, "/readyz").status == 503
+        assert client.receive(elsewhere).status == "unavailable"
+        assert daemon.wait() == 4
+
+        daemon.start()
+
+        def hears_of_the_restart():
+            with pytest.raises(c32.Error) as caught:
+                connection.status()
+            return caught.value.status == "restarted"
+
+        eventually(hears_of_the_restart)
+
+
+def test_sigterm_finishes_running_jobs_and_takes_no_more(start_simulated, connect, faults):
+    daemon = start_simulated("--http", "127.0.0.1:0")
+    client = connect(daemon)
+    faults.arm(Fault.SLOW_COMPILE)
+    running = client.send(run("arange(500000)"))
+    eventually(client.jobs)
+    os.kill(daemon.pid, signal.SIGTERM)
+    eventually(lambda: probe(daemon, "/readyz").status == 503)
+    assert probe(daemon, "/healthz").status == 200
+    client.refuses("unavailable", "stopping", create(X))
+    faults.disarm()
+    check(client.receive(running), np.arange(500000))
+    assert daemon.wait() == 0
+
+
+def test_sigterm_cancels_what_outlasts_the_grace_period(start, connect):
+    daemon = start("--grace", 0.1)
+    client = connect(daemon)
+    loop = client.start_endless_loop()
+    os.kill(daemon.pid, signal.SIGTERM)
+    assert client.receive(loop).error == "the server is stopping"
+    assert daemon.wait() == 0

@@ -1,0 +1,72 @@
+"""Caps, quotas, and what a job does when it does not fit."""
+
+import numpy as np
+
+from .wire import KEEP, bind, create, earlier, eventually, free, graph, run
+
+MIB = 1 << 20
+
+
+def mebibytes(count, **more):
+    return run(f"arange({count * MIB // 8})", to=[KEEP], **more)
+
+
+def test_a_job_that_can_never_fit_says_what_it_needs(start, connect):
+    client = connect(start("--memory", "8M"))
+    held = client(mebibytes(5)).handle()
+    assert client.status().devices[0].capacity_bytes == 8 * MIB
+    reply = client.refuses("no_memory", "bytes are needed", mebibytes(4))
+    needed, room, capacity = (int(word) for word in reply.error.split() if word.isdigit())
+    assert 4 * MIB <= needed < 5 * MIB and 2 * MIB < room <= 3 * MIB == capacity - 5 * MIB
+    client(free(held), mebibytes(7))  # the spare block is given up for it
+
+
+def test_a_job_waits_for_the_memory_of_a_running_one(start, connect):
+    daemon = start("--memory", "8M")
+    hog, client = connect(daemon), connect(daemon)
+    loop = hog.start_endless_loop(2 * MIB // 8, tag=1)  # a start, and two steps
+    waiting = client.send(mebibytes(4))
+    eventually(lambda: [job.state for job in hog.jobs()] == ["running", "waiting"])
+    client(run("arange(4)"))
+    hog({"cancel": {"tag": 1}})
+    assert hog.receive(loop).status == "cancelled"
+    assert client.receive(waiting).status == "ok"
+
+
+def test_a_quota_caps_each_client_and_spares_names(start, connect):
+    daemon = start("--quota", "4M")
+    client, other = connect(daemon), connect(daemon)
+    first = client(mebibytes(3)).handle()
+    client.refuses("no_memory", "quota", mebibytes(3))
+    other(mebibytes(3))
+    client(bind("shared", first))
+    client(*[run(f"arange({3 * MIB // 8})", to=[])] * 20)
+    client(mebibytes(3))
+
+
+def test_the_peak_shows_what_a_job_used(client):
+    client(mebibytes(2), free(earlier(0)))
+    device = client({"status": {"reset_peak": True}}).results[0].status.devices[0]
+    assert device.used_bytes == 0 and 2 * MIB <= device.peak_bytes < 3 * MIB
+    assert client.status().devices[0].peak_bytes == 0
+
+
+def test_host_memory_is_bounded(start_daemon, connect):
+    client = connect(start_daemon("--host-memory", "1M"))
+    client.refuses("no_memory", "host memory", create(np.zeros(2 * MIB, bool)))
+    reply = client.refuses("no_memory", "host", *[{"prepare": {"graph": graph(y="x")}}] * 1000)
+    for i in range(len(reply.results)):
+        client(free(reply.handle(i)))
+    client(create(np.zeros(MIB // 2, bool)))
+
+
+def test_the_caches_are_bounded(start_simulated, connect):
+    client = connect(start_simulated())
+    runs = [run("arange(4) + k", {"k": k}, []) for k in range(513)]
+    client(*runs, runs[-1], runs[0])
+    device = client.status().devices[0]
+    assert (device.plan_misses, device.plan_hits) == (514, 1)
+
+    for size in range(16, 64):
+        client(run(f"zeros({size << 17}, dtype='bool')", to=[]))
+    assert client.status().devices[0].cached_bytes < 90 * MIB  # of 237 that were asked for
