@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import random_array, rel_error, stored, widen
 
 DTYPES = ["complex32", "complex64", "complex128"]
