@@ -3,6 +3,7 @@
 
 #include "kernels/fft/lines.cuh"
 #include "kernels/fft/pass.cuh"
+#include "kernels/fft/stage.cuh"
 
 extern __shared__ c32_cdouble fft_shared[];
 
@@ -18,53 +19,54 @@ struct Block {
     using Shape = typename K::Shape;
     using Complex = typename Shape::Complex;
 
+    static constexpr int STAGE_WIDTH = 9;
+
+    /* Whether a thread's next lines could overwrite what another has yet to read. After two
+     * transforms it has just read the very places that it writes next. */
+    static constexpr bool overtakes = (Shape::persists || Lines<K>::REDUCED) && Shape::passes > 1 &&
+                                      (Shape::transforms == 1 ||
+                                       Shape::across_in != Shape::across_out);
+
     const K &k;
     Lines<K> lines = {k};
     typename K::Notes notes = {};
 
     /* An inverse transform is a forward one with the parts exchanged before and after. */
-    template <int TRANSFORM>
-    static DEVICE Complex orient(Complex z)
+    template <int TRANSFORM, int RADIX>
+    static DEVICE void orient(Complex (&x)[RADIX])
     {
-        constexpr bool inverse = Shape::inverse[TRANSFORM];
-        return inverse ? Complex{z.im, z.re} : z;
+        if constexpr (Shape::inverse[TRANSFORM]) {
+#pragma unroll
+            for (Complex &z : x)
+                z = {z.im, z.re};
+        }
     }
 
-    /* Runs the stage that feeds a transform. A repeated butterfly stores the same values again,
-     * which is harmless, but its overflows must not be counted again. */
+    /* Runs the stage that feeds a transform. The first issues all of its loads at once. */
     template <int TRANSFORM, class B>
     DEVICE void feed(const B &b, Complex (&x)[B::radix])
     {
-        typename K::index i[K::RANK];
-        bool counts = lines.locate(b.line, i) && b.exists;
-        typename K::Notes updated = notes;
-#pragma unroll
-        for (int n = 0; n < B::radix; n++) {
-            i[Shape::loop] = b.place(n);
-            if constexpr (TRANSFORM == 0)
-                x[n] = orient<0>(k.stage0(i, updated));
-            else
-                x[n] = orient<1>(k.stage1(i, orient<0>(x[n]), updated));
+        Point<K> line;
+        bool live = lines.locate(b.line, line.i) && b.exists;
+        if constexpr (TRANSFORM == 0) {
+            run_stage<typename K::Values0, B::radix, true>(k, line, b, live, x, notes);
+        } else {
+            orient<0>(x);
+            run_stage<typename K::Values1, STAGE_WIDTH, true>(k, line, b, live, x, notes);
         }
-        if (counts)
-            notes = updated;
+        orient<TRANSFORM>(x);
     }
 
-    /* Runs the last stage. `sums(turn, n)`, if given, is where a value is to be added. */
+    /* Runs the last stage. `sums`, if given, is a Reducer. */
     template <class B, class... Sums>
-    DEVICE void drain(const B &b, int turn, const Complex (&x)[B::radix], Sums &...sums)
+    DEVICE void drain(const B &b, int turn, Complex (&x)[B::radix], Sums &...sums)
     {
-        typename K::index i[K::RANK];
-        if (!lines.locate(b.line, i))
+        Point<K> line;
+        if (!lines.locate(b.line, line.i))
             return;
-#pragma unroll
-        for (int n = 0; n < B::radix; n++) {
-            i[Shape::loop] = b.place(n);
-            if constexpr (Shape::transforms == 1)
-                k.stage1(i, orient<0>(x[n]), notes, sums(turn, n)...);
-            else
-                k.stage2(i, orient<1>(x[n]), notes, sums(turn, n)...);
-        }
+        orient<Shape::transforms - 1>(x);
+        run_stage<typename K::LastValues, STAGE_WIDTH, false>(k, line, b, true, x, notes,
+                                                              sums.of_turn(turn)...);
     }
 
     /* Runs the pass over DIGIT and all that follow it. */
@@ -77,11 +79,13 @@ struct Block {
         using B = Butterfly<Shape, DIGIT, closes ? Shape::across_out : Shape::across_in>;
         auto *shared = reinterpret_cast<Complex *>(fft_shared);
         unsigned thread = fresh_thread<Shape>();
-        Complex x[B::turns][B::radix];
+        Complex x[B::turns][B::radix] = {};
         if constexpr (opens) {
 #pragma unroll
             for (int turn = 0; turn < B::turns; turn++)
                 feed<0>(B(thread, turn), x[turn]);
+            if constexpr (overtakes)
+                __syncthreads();
         }
 #pragma unroll
         for (int turn = 0; turn < B::turns; turn++) {
@@ -112,7 +116,9 @@ template <class K>
 DEVICE void transform(const K &k)
 {
     Block<K> block = {k};
-    block.run();
+    do {
+        block.run();
+    } while (block.lines.advance());
     k.flush(block.notes);
 }
 

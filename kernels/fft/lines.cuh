@@ -25,6 +25,10 @@ struct Lines {
     /* Moves on to the block's next lines, and tells whether there are any. */
     DEVICE bool advance()
     {
+        if constexpr (Shape::persists) {
+            kept += index(gridDim.x) * kept_lines;
+            return kept < k.kept;
+        }
         reduced += index(gridDim.y) * reduced_lines;
         return REDUCED && reduced < k.reduced;
     }

@@ -33,7 +33,10 @@ struct Reducer {
     Block<K> block;
     Sums sums[B::turns][held];
 
-    DEVICE Sums &operator()(int turn, int n) { return sums[turn][along ? 0 : n]; }
+    DEVICE auto of_turn(int turn)
+    {
+        return [this, turn](int n) -> Sums & { return sums[turn][along ? 0 : n]; };
+    }
 
     static DEVICE Sums *cells() { return reinterpret_cast<Sums *>(fft_shared); }
 
@@ -108,8 +111,7 @@ struct Reducer {
     {
 #pragma unroll 1
         for (int first = 0; first < held; first += batch) {
-            if (first)
-                __syncthreads();
+            __syncthreads();
             gather(first);
             constexpr int count = along ? 1 : width;
 #pragma unroll 1
@@ -127,7 +129,7 @@ struct Reducer {
      * first one's place. One block alone would take longer than the transforms. */
     DEVICE void merge_group()
     {
-        constexpr unsigned FAN = 24;
+        constexpr unsigned FAN = 24, AT_ONCE = sizeof(Sums) <= 8 ? FAN : 4;
         for (unsigned step = 1, level = 0; step < gridDim.y; step *= FAN, level++) {
             unsigned leader = blockIdx.y - blockIdx.y % (step * FAN);
             unsigned members = min(FAN, (gridDim.y - leader + step - 1) / step);
@@ -137,15 +139,13 @@ struct Reducer {
                 return;
 #pragma unroll 1
             for (unsigned result = threadIdx.x; result < results; result += Shape::threads) {
-                Sums posted[FAN], total;
-#pragma unroll
-                for (unsigned m = 0; m < FAN; m++)
-                    posted[m] =
-                        load_partial(partials(leader + min(m, members - 1) * step) + result);
-#pragma unroll
-                for (unsigned m = 0; m < FAN; m++)
-                    if (m < members)
-                        total.merge(posted[m]);
+                Sums total;
+#pragma unroll AT_ONCE
+                for (unsigned m = 0; m < FAN; m++) {
+                    unsigned member = leader + min(m, members - 1) * step;
+                    Sums posted = load_partial(partials(member) + result);
+                    total.merge(m < members ? posted : Sums());
+                }
                 deliver(line_of(result, places), place_of(result, places), total,
                         step * FAN >= gridDim.y, leader);
             }
@@ -159,7 +159,6 @@ DEVICE void reduce(const K &k)
     Reducer<K> reducer = {{k}};
     do {
         reducer.block.run(reducer);
-        __syncthreads();
     } while (reducer.block.lines.advance());
     reducer.merge_block();
     if constexpr (Lines<K>::REDUCED != 0)

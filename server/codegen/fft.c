@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "server/codegen/fft_shape.h"
-#include "server/codegen/writer.h"
+#include "server/codegen/fft_stages.h"
 
 /* How the largest array that a stage loads or stores lies in memory. */
 struct grain {
@@ -116,6 +116,8 @@ static struct fft_shape fit_shape(const struct plan *plan, const struct target *
         .sums_bytes = sums_bytes(kernel),
         .reduces_places = walk->reduces_places,
     };
+    for (int i = 0; i <= kernel->transform_count; i++)
+        demand.stage_cost += fft_stage_cost(&kernel->stages[i]);
     return fft_shape_choose(target, &demand);
 }
 
@@ -138,7 +140,7 @@ static void write_shape(struct writer *writer, const struct fft_shape *shape,
         "        using Complex = %s;\n"
         "        static constexpr int length = %d, transforms = %d, passes = %d;\n"
         "        static constexpr int threads = %d, lines = %d, across_in = %d, across_out = %d;\n"
-        "        static constexpr int line_stride = %d, shared_bytes = %d;\n"
+        "        static constexpr int line_stride = %d, shared_bytes = %d, persists = 0;\n"
         "        static constexpr int loop = %d, side = %d, reduced = %u, reduces_lines = %d;\n",
         scalar_c_type(kernel->transform_type), shape->length, shape->transforms, shape->passes,
         shape->threads, shape->lines, shape->across_in, shape->across_out, shape->line_stride,
@@ -195,7 +197,7 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
     field_index(&writer, "reduced", walk.reduced);
     write_twiddles(&writer, &shape);
     write_shape(&writer, &shape, &walk);
-    write_stages(&writer);
+    fft_write_stages(&writer);
     writer_finish(&writer, shape.threads, shape.resident,
                   reduces ? "fft::reduce(k)" : "fft::transform(k)");
     writer.launch->shared_bytes = shape.shared_bytes;

@@ -14,6 +14,7 @@ enum {
     REGISTERS = 65536, /* of a multiprocessor */
     MAX_THREAD_REGISTERS = 255,
     BUTTERFLY_BYTES = 256,
+    CHEAP_STAGES = 56, /* dearer ones need the registers that a radix above 16 would take */
     SECTOR_BYTES = 32, /* writing part of one is three times as slow */
     RUN_BYTES = 256,   /* strided runs of this length move as fast as a copy */
     /* Shared memory comes out of the L1 cache, and loads in flight need the rest. */
@@ -122,7 +123,7 @@ static double cost(const struct fft_shape *shape, int needed)
     for (int digit = 0; digit < shape->passes; digit++) {
         int count = butterflies(shape, digit);
         int64_t slots = divide_up(count, WARP) * WARP + turns(shape, digit) * shape->threads;
-        total += (double)slots / (2 * count) * (shape->radix[digit] == 1 ? 0.6 : 1);
+        total += (double)slots / (2 * count) * (shape->radix[digit] == 1 ? 0.6 : 1 + 0.2 / shape->radix[digit]);
     }
     double allowed = fmin(MAX_THREAD_REGISTERS, (double)REGISTERS / shape->threads);
     total *= fmax(1, pow(needed / allowed, 2));
@@ -196,9 +197,10 @@ static void try_radices(struct search *search, int count, int rest, int largest)
 struct fft_shape fft_shape_choose(const struct target *target, const struct fft_demand *demand)
 {
     struct search search = {.target = target, .demand = demand, .best_cost = INFINITY};
+    int largest = demand->stage_cost > CHEAP_STAGES ? 16 : BUTTERFLY_BYTES / demand->value_bytes;
     for (search.across = choose_across(target, demand); search.across && !search.best.passes;
          search.across /= 2)
-        try_radices(&search, 0, demand->length, BUTTERFLY_BYTES / demand->value_bytes);
+        try_radices(&search, 0, demand->length, largest);
     struct fft_shape shape = search.best;
     if (!shape.passes)
         return shape;

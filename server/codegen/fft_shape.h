@@ -33,6 +33,7 @@ struct fft_demand {
     bool only_columns; /* they are all the lines there are */
     int sums_bytes;    /* 0 without reductions */
     bool reduces_places;
+    int stage_cost; /* of all its stages, in instructions a point */
 };
 
 /* For a length that fft_fits. It has no passes if the sums do not fit shared memory. */

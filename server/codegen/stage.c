@@ -59,6 +59,19 @@ const char *spell_index(struct writer *writer, const struct index *index)
     return index->term_count ? arena_format(arena, "index(%s)", sum.bytes) : sum.bytes;
 }
 
+/* With the step taken apart, a thread's points share one address and differ by constant offsets. */
+static const char *spell_element(struct writer *writer, int buffer, const struct index *index)
+{
+    const char *array = field_buffer(writer, buffer);
+    int loop = writer->kernel->transform_loop;
+    if (!writer->stepped || !index->stride[loop] || index->term_count)
+        return arena_format(writer->arena, "%s[%s]", array, spell_index(writer, index));
+    struct index line = *index;
+    line.stride[loop] = 0;
+    return arena_format(writer->arena, "along<%" PRId64 ">(%s, %s, i[%d], step)",
+                        index->stride[loop], array, spell_index(writer, &line), loop);
+}
+
 static const char *spell_quotient(struct writer *writer, const struct instruction *instruction)
 {
     const struct kernel *kernel = writer->kernel;
@@ -93,9 +106,8 @@ static const char *spell_load(struct writer *writer, const struct instruction *l
     const char *dtype = dtypes[writer_buffer(writer, load->buffer)->dtype].name;
     if (packed)
         return arena_format(writer->arena, "c32_widen_%s(loads.v%d.lane[lane])", dtype, number);
-    const char *array = field_buffer(writer, load->buffer);
-    return arena_format(writer->arena, "c32_widen_%s(load(&%s[%s]))", dtype, array,
-                        spell_index(writer, load->index));
+    return arena_format(writer->arena, "c32_widen_%s(load(&%s))", dtype,
+                        spell_element(writer, load->buffer, load->index));
 }
 
 static const char *spell_bounded(struct writer *writer, const struct instruction *instruction)
@@ -141,33 +153,46 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
     }
 }
 
+const char *instruction_c_type(const struct instruction *instruction)
+{
+    bool is_index = instruction->opcode == OP_QUOTIENT || instruction->opcode == OP_CLAMP;
+    return is_index ? "index" : scalar_c_type(instruction->type);
+}
+
 void write_code(struct writer *writer, const struct stage *stage, struct spelling spelling)
 {
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *instruction = &stage->code.items[i];
-        bool is_index = instruction->opcode == OP_QUOTIENT || instruction->opcode == OP_CLAMP;
-        text_add(&writer->members, "        %s v%d = %s;\n",
-                 is_index ? "index" : scalar_c_type(instruction->type), i,
+        text_add(&writer->members, "        %s v%d = %s;\n", instruction_c_type(instruction), i,
                  spell_instruction(writer, stage, i, spelling));
     }
 }
 
 /* ---- Stores and their reports ---- */
 
+void write_store(struct writer *writer, const struct stage *stage, const struct store *store)
+{
+    const char *element = spell_element(writer, store->buffer, &store->index);
+    enum dtype dtype = writer_buffer(writer, store->buffer)->dtype;
+    text_add(&writer->members, "        ");
+    if (store->guard != NONE)
+        text_add(&writer->members, "if (v%d) ", store->guard);
+    text_add(&writer->members, "%s = %s(v%d);\n", element,
+             spell_narrowing(writer, dtype, stage->code.items[store->value].type), store->value);
+}
+
 static void write_stores(struct writer *writer, const struct stage *stage)
 {
     for (int i = 0; i < stage->stores.count; i++) {
         const struct store *store = &stage->stores.items[i];
-        const struct buffer *buffer = writer_buffer(writer, store->buffer);
-        const char *array = field_buffer(writer, store->buffer);
+        int report = writer_buffer(writer, store->buffer)->report;
+        write_store(writer, stage, store);
+        if (report == NONE)
+            continue;
         text_add(&writer->members, "        ");
         if (store->guard != NONE)
             text_add(&writer->members, "if (v%d) ", store->guard);
-        if (buffer->report != NONE)
-            text_add(&writer->members, "notes.at%d.note(v%d), ", buffer->report, store->value);
-        text_add(&writer->members, "%s[%s] = %s(v%d);\n", array, spell_index(writer, &store->index),
-                 spell_narrowing(writer, buffer->dtype, stage->code.items[store->value].type),
-                 store->value);
+        text_add(&writer->members, "notes.at%d.note(v%d);\n", report, store->value);
     }
 }
 
@@ -254,26 +279,5 @@ void write_additions(struct writer *writer, const char *prefix)
         if (reduction->place != NONE)
             text_add(&writer->members, ", %sv%d", prefix, reduction->place);
         text_add(&writer->members, ");\n");
-    }
-}
-
-void write_stages(struct writer *writer)
-{
-    const struct kernel *kernel = writer->kernel;
-    const char *complex = scalar_c_type(kernel->transform_type);
-    for (int i = 0; i <= kernel->transform_count; i++) {
-        bool last = i == kernel->transform_count;
-        text_add(&writer->members,
-                 "\n    DEVICE %s stage%d(const index (&i)[RANK], %sNotes &notes%s) const\n    {\n",
-                 last ? "void" : complex, i,
-                 i ? arena_format(writer->arena, "%s z, ", complex) : "",
-                 last && kernel->reductions.count ? ", Sums &sums" : "");
-        write_code(writer, &kernel->stages[i], (struct spelling){0});
-        write_stores(writer, &kernel->stages[i]);
-        if (last)
-            write_additions(writer, "");
-        else
-            text_add(&writer->members, "        return v%d;\n", kernel->stages[i].feed);
-        text_add(&writer->members, "    }\n");
     }
 }

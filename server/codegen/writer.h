@@ -24,7 +24,8 @@ struct writer {
     struct recipe *recipe;
     const struct kernel *kernel;
     struct launch *launch;
-    bool wide; /* `index` has 64 bits */
+    bool wide;    /* `index` has 64 bits */
+    bool stepped; /* the code being written has the `step` of kernels/fft/stage.cuh */
     struct text includes, fields, members;
     LIST(struct known_field) known;
 };
@@ -53,15 +54,6 @@ const char *field_number(struct writer *writer, int role, int64_t value);
 
 /* stage.c */
 
-/* For kernels with transforms, a member for each stage that loads and stores single elements:
- *
- *     stage0(i, notes)                returns the first transform's input
- *     stage1(i, z, notes)             returns the second's, if there is one
- *     stageN(i, z, notes[, sums])     the last; it takes Sums if the kernel has reductions
- *
- * Strides along the transform's loop are literals. */
-void write_stages(struct writer *writer);
-
 /* Called by writer_start. */
 void write_notes(struct writer *writer);
 void write_reductions(struct writer *writer);
@@ -79,9 +71,12 @@ struct spelling {
 void write_code(struct writer *writer, const struct stage *stage, struct spelling spelling);
 const char *spell_index(struct writer *writer, const struct index *index);
 const char *spell_narrowing(struct writer *writer, enum dtype dtype, enum scalar type);
+/* Of the variable vN, without its report. */
+void write_store(struct writer *writer, const struct stage *stage, const struct store *store);
 /* Adds the values named PREFIXvN to `sums`. */
 void write_additions(struct writer *writer, const char *prefix);
 const char *scalar_c_type(enum scalar type);
+const char *instruction_c_type(const struct instruction *instruction);
 
 static inline const struct buffer *writer_buffer(const struct writer *writer, int buffer)
 {

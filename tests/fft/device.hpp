@@ -10,6 +10,7 @@
 #define __global__
 #define __shared__
 #define __grid_constant__
+#define __noinline__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __builtin_assume(condition) static_cast<void>(condition)
