@@ -21,7 +21,7 @@ PROGRAMS = [
 def test_compiles_without_spills(daemon, architecture, program, dtype, shape):
     inputs = {name: Spec(dtype, shape) for name in "ab"}
     logs = compile_sources(
-        daemon.explain(program, inputs, target="cuda", source=True).source, architecture
+        daemon.explain(program, inputs, target="cuda", source=True).text, architecture
     )
     assert logs
     assert all(" 0 bytes spill stores" in log for log in logs), logs

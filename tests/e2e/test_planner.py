@@ -69,8 +69,8 @@ def test_temporaries_are_reused(daemon):
 def test_new_constants_and_batch_sizes_give_the_same_code(daemon):
     def code(program, rows):
         inputs = {"a": Spec("complex32", (rows, 1024)), "h": ROW}
-        source = daemon.explain(program, inputs, target="cuda", source=True).source
-        return [line for line in source.splitlines() if not line.startswith("//")]
+        text = daemon.explain(program, inputs, target="cuda", source=True).text
+        return text[text.index("#include") :]
 
     assert code("a * h + 2.5", 100) == code("a * h + 7.25", 3001)
     assert code("sum(a * h + 2.5, axis=1)", 100) == code("sum(a * h + 7.25, axis=1)", 3001)

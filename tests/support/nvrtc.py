@@ -36,4 +36,4 @@ def compile_source(source, architecture):
 
 def compile_sources(listing, architecture):
     sources = re.split(r"^// launch \d+:.*$", listing, flags=re.MULTILINE)
-    return [compile_source(source, architecture) for source in sources if "__global__" in source]
+    return [compile_source(source, architecture) for source in sources[1:] if "__global__" in source]
