@@ -38,7 +38,8 @@ static uint32_t reduced_loops(const struct candidate *candidate, const struct li
     uint32_t loops = 0;
     for (int axis = 0; axis < candidate->space->rank; axis++)
         if (candidate->node->value.reduce.axes >> axis & 1 && links[axis].loop != NONE)
-            loops |= 1u << links[axis].loop;
+            loops |=
+                1u << links[axis].loop | (links[axis].block ? 1u << links[axis].block_loop : 0);
     return loops;
 }
 

@@ -9,16 +9,21 @@
 enum { MAX_KERNEL_WEIGHT = 3000 };
 
 /* How one axis of a value lies along a loop of the kernel that computes it: element j is made
- * where the loop is at start + step * j, or at that modulo the extent if it wraps. */
+ * where the loop is at start + step * j, or at that modulo the extent if it wraps.
+ *
+ * An axis that joins blocks end to end lies along two loops. Then loop + block * block_loop takes
+ * the loop's place, and only the `block` points of the loop from `skip` on count. */
 struct link {
     int loop; /* NONE for an axis of extent 1 */
     int64_t start, step;
     bool wraps;
+    int block_loop;
+    int64_t block, skip; /* block is 0 for an axis along one loop */
 };
 
 /* The planner's own copy of a value, with what it has decided about it. */
 struct node {
-    struct value value; /* first, so that operands can point to nodes */
+    struct value value;         /* first, so that operands can point to nodes */
     const struct value *origin; /* in the program; NULL for a node that the planner added */
     int uses;
 
