@@ -137,6 +137,10 @@ welch(real(s), nperseg=65, return_onesided=False)[1]
 welch(s, window='flattop', average='median')[1]
 welch(reshape(s, (-1, 2, 3)), window='nuttall', nperseg=32, axis=0)[1]
 welch(s, window='blackmanharris')[1]
+upfirdn(s[:2940], s, 147, 160); upfirdn(s, a, 2003, 1999, 1); upfirdn(r, v, 2, 50)
+upfirdn(r, v, 1, 20)
+convolve(i[0], arange(12)); convolve(v[:20], r[:10]); convolve(s, r[:9], 'same')
+upfirdn(r, v, 5, 5)
 """
 
 PROGRAMS = [

@@ -8,7 +8,9 @@
 /* ---- Convolution. A full one has y[i] = the sum of h[k] * x[i - k]. ---- */
 
 enum {
-    MOST_DIRECT_TAPS = 32,
+    MOST_UNROLLED_TAPS = 8,
+    MOST_DIRECT_OUTPUTS = 32,
+    LARGEST_PHASE_MATRIX = 1 << 20,
     SHORTEST_BLOCK = 512,
     LONGEST_FUSED_BLOCK = 4096, /* what one kernel transforms in either precision */
 };
@@ -26,6 +28,13 @@ static struct array histories(struct lowering *g, struct array x, int axis, int6
     return frames(g, zero_extend(g, x, axis, first, span), axis, length, hop);
 }
 
+/* The first `count` samples of frames that are laid end to end along the axis. */
+static struct array end_to_end(struct lowering *g, struct array blocks, int axis, int64_t count)
+{
+    uint32_t axes = 1U << axis | 1U << (rank_of(blocks) - 1);
+    return slice(g, merge_axes(g, blocks, axes, axis), axis, 0, count);
+}
+
 static struct array sum_last(struct lowering *g, struct array x)
 {
     return sum(g, x, 1U << (rank_of(x) - 1));
@@ -35,8 +44,16 @@ static struct array sum_last(struct lowering *g, struct array x)
 static struct array convolve_directly(struct lowering *g, struct array x, struct array h, int axis,
                                       int64_t first, int64_t count, int64_t hop)
 {
-    struct array windows = histories(g, x, axis, first - (size_of(h) - 1), count, size_of(h), hop);
-    return sum_last(g, multiply(g, windows, reverse(g, h, 0)));
+    int64_t taps = size_of(h);
+    struct array windows = histories(g, x, axis, first - (taps - 1), count, taps, hop);
+    h = reverse(g, h, 0);
+    if (taps > MOST_UNROLLED_TAPS)
+        return sum_last(g, multiply(g, windows, h));
+    /* Without a reduction it is pointwise, and fuses with whatever follows. */
+    struct array y = multiply(g, select_at(g, windows, rank_of(x), 0), select_at(g, h, 0, 0));
+    for (int64_t k = 1; k < taps; k++)
+        y = add(g, y, multiply(g, select_at(g, windows, rank_of(x), k), select_at(g, h, 0, k)));
+    return y;
 }
 
 /* A power of two that wastes little of each block on the overlap, and is no longer than needed. */
@@ -66,8 +83,7 @@ static struct array convolve_by_blocks(struct lowering *g, struct array x, struc
     struct array spectra =
         multiply(g, transform(g, blocks, last, false), scale(g, response, 1 / (double)length));
     struct array y = to_kind(g, transform(g, spectra, last, true), kind_of(pair[0]));
-    y = merge_axes(g, slice(g, y, last, overlap, hop), 1U << axis | 1U << last, axis);
-    y = slice(g, y, axis, 0, count);
+    y = end_to_end(g, slice(g, y, last, overlap, hop), axis, count);
     y.pace = x.pace;
     return y;
 }
@@ -76,7 +92,7 @@ static struct array convolve(struct lowering *g, struct array x, struct array h,
                              int64_t first, int64_t count)
 {
     bool exact = kind_of(x) < KIND_REAL && kind_of(h) < KIND_REAL;
-    if (exact || size_of(h) <= MOST_DIRECT_TAPS || count <= MOST_DIRECT_TAPS)
+    if (exact || size_of(h) <= MOST_UNROLLED_TAPS || count <= MOST_DIRECT_OUTPUTS)
         return convolve_directly(g, x, h, axis, first, count, 1);
     return convolve_by_blocks(g, x, h, axis, first, count);
 }
@@ -103,22 +119,60 @@ static struct object lower_convolve(struct lowering *g, const struct object *arg
     return array_object(convolve(g, x, h, axis, (full - count) / 2, count));
 }
 
-/* Each output meets only every up-th tap, so the zeros between the samples are never made. */
-static struct array resample(struct lowering *g, struct array x, struct array h, int axis,
-                             int64_t count, int64_t up, int64_t down)
-{
-    int64_t taps = divide_up(size_of(h), up);
-    struct array times = multiply(g, iota(g, count), weak_int(g, down));
-    struct array bank = reshape(g, zero_extend(g, h, 0, 0, taps * up), SHAPE(taps, up));
-    bank = move_axis(g, reverse(g, bank, 0), 0, 1);
-    bank = gather(g, bank, 0, apply(g, "remainder", times, weak_int(g, up)));
-    bank = expand(g, bank, (1U << (rank_of(x) - axis)) - 2);
+/* ---- upfirdn. The zeros between the samples are never made. ---- */
 
-    struct array windows = histories(g, x, axis, 1 - taps, (count - 1) * down / up + 1, taps, 1);
-    windows = gather(g, windows, axis, apply(g, "floor_divide", times, weak_int(g, up)));
-    struct array y = sum_last(g, multiply(g, windows, bank));
-    if (x.pace.axis == axis)
-        y.pace = slow_pace(g, axis, x.pace.samples, down / common_divisor(up, down));
+struct resampling {
+    int axis;
+    int64_t count, up, down;
+    int64_t taps;            /* that meet a sample, for each output */
+    int64_t inputs, outputs; /* in one period of the pattern */
+    int64_t span;            /* the samples that a period's outputs depend on */
+};
+
+/* Each period is one row of a matrix product. */
+static struct array resample_by_periods(struct lowering *g, struct array x, struct array h,
+                                        const struct resampling *r)
+{
+    int64_t before = (r->span - r->taps) * r->up, start = (r->span - 1) * r->up;
+    struct array padded = zero_extend(g, h, 0, -before, start + (r->outputs - 1) * r->down + 1);
+    struct view phases = {*SHAPE(r->span, r->outputs),
+                          {{start, {-r->up, r->down}, BOUNDARY_NEVER}}};
+
+    int64_t periods = divide_up(r->count, r->outputs);
+    struct array rows = histories(g, x, r->axis, 1 - r->taps, periods, r->span, r->inputs);
+    struct array y = matmul(g, rows, take_view(g, padded, &phases), false);
+    return end_to_end(g, y, r->axis, r->count);
+}
+
+/* For ratios whose period is too long for that. */
+static struct array resample_by_outputs(struct lowering *g, struct array x, struct array h,
+                                        const struct resampling *r)
+{
+    struct array times = multiply(g, iota(g, r->count), weak_int(g, r->down));
+    struct array bank = reshape(g, zero_extend(g, h, 0, 0, r->taps * r->up), SHAPE(r->taps, r->up));
+    bank = move_axis(g, reverse(g, bank, 0), 0, 1);
+    bank = gather(g, bank, 0, apply(g, "remainder", times, weak_int(g, r->up)));
+    bank = expand(g, bank, (1U << (rank_of(x) - r->axis)) - 2);
+
+    int64_t reached = (r->count - 1) * r->down / r->up + 1;
+    struct array windows = histories(g, x, r->axis, 1 - r->taps, reached, r->taps, 1);
+    windows = gather(g, windows, r->axis, apply(g, "floor_divide", times, weak_int(g, r->up)));
+    return sum_last(g, multiply(g, windows, bank));
+}
+
+static struct array resample(struct lowering *g, struct array x, struct array h,
+                             struct resampling r)
+{
+    r.taps = divide_up(size_of(h), r.up);
+    r.inputs = r.down / common_divisor(r.up, r.down);
+    r.outputs = r.up / common_divisor(r.up, r.down);
+    r.span = r.taps + extent_product(g, r.outputs - 1, r.down) / r.up;
+
+    struct pace pace = x.pace;
+    x.pace = (struct pace){0};
+    struct array y = r.span <= LARGEST_PHASE_MATRIX / r.up ? resample_by_periods(g, x, h, &r)
+                                                           : resample_by_outputs(g, x, h, &r);
+    y.pace = pace.axis == r.axis ? slow_pace(g, r.axis, pace.samples, r.inputs) : pace;
     return y;
 }
 
@@ -132,8 +186,9 @@ static struct object lower_upfirdn(struct lowering *g, const struct object *arg)
 
     int64_t count = divide_up(extent_product(g, extent_of(x, axis) - 1, up) + size_of(h), down);
     if (up > 1)
-        return array_object(resample(g, x, h, axis, count, up, down));
-    if (size_of(h) / down <= MOST_DIRECT_TAPS)
+        return array_object(resample(
+            g, x, h, (struct resampling){.axis = axis, .count = count, .up = up, .down = down}));
+    if (size_of(h) <= MOST_UNROLLED_TAPS || size_of(h) / down <= 2)
         return array_object(convolve_directly(g, x, h, axis, 0, count, down));
     struct array y = convolve(g, x, h, axis, 0, (count - 1) * down + 1);
     return array_object(stride(g, y, axis, 0, down, count, BOUNDARY_NEVER));
