@@ -80,8 +80,9 @@ def function(op: str, connection: Connection | None = None) -> Callable[..., Arr
     def apply(*arguments: Any, **keywords: Any) -> Array:
         # np.sum(x) and the like pass these on to the method.
         for keyword, default in ("out", None), ("dtype", None), ("order", "C"):
-            if keywords.get(keyword, default) is default:
-                keywords.pop(keyword, None)
+            value = keywords.get(keyword, ...)
+            if isinstance(value, str | None) and value == default:
+                del keywords[keyword]
         return call(op, *arguments, **keywords)
 
     apply.__name__ = apply.__qualname__ = op

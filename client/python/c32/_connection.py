@@ -131,12 +131,15 @@ class Connection:
             yield None
             return
         with self._stage_lock:
-            if "stage" not in self._held:
-                try:
-                    self._held["stage"] = link.shared_bytes(STAGE_BYTES)
-                except Error:  # the server is remote, or has no room: the socket works as well
-                    self._held["stage"] = None
-            yield self._held["stage"]
+            stage = self._held.pop("stage", None)
+            if stage is None:
+                # If the server is remote, or has no room, the socket works as well.
+                with contextlib.suppress(Error):
+                    stage = link.shared_bytes(STAGE_BYTES)
+            yield stage
+            # Not after an exception: the server may still be at work on an abandoned transfer.
+            if self._held:
+                self._held["stage"] = stage
 
 
 def _pieces(data: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
