@@ -19,9 +19,14 @@ def pytest_report_header():
     return f"C32_TEST_DEVICE={DEVICE} C32_TEST_SEED={SEED}"
 
 
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        long = [item for item in items if item.get_closest_marker("full")]
+        config.hook.pytest_deselected(items=long)
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("full") and not item.config.getoption("--full"):
-        pytest.skip("needs --full")
     if item.get_closest_marker("gpu") and not DEVICE.startswith("cuda"):
         pytest.skip("needs a GPU")
 

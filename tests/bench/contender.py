@@ -27,7 +27,12 @@ def namespace(library, transforms):
 
 
 def as_function(program, parameters, names):
-    return eval(f"lambda {', '.join(parameters)}: {program}", dict(names))
+    """It returns a tuple of the program's results."""
+    *statements, last = program.split("; ")
+    body = "; ".join([*statements, f"return ({last},)"])
+    scope = dict(names)
+    exec(f"def program({', '.join(parameters)}): {body}", scope)
+    return scope["program"]
 
 
 def reference(program, inputs):
@@ -38,6 +43,12 @@ def spread(size, count):
     """About `count` positions, an odd step apart, that end with the last."""
     step = max(1, size // max(1, count - 1) - 1) | 1 if count > 1 else size
     return slice((size - 1) % step, size, step)
+
+
+def random_counts(shape, seed):
+    """What a 12-bit receiver gives, as int16 with a last axis of I and Q."""
+    period = np.random.default_rng(seed).integers(-2048, 2048, 1_000_003, np.int16)
+    return np.resize(period, (*shape, 2))
 
 
 def median_us(run_round, rounds, runs):
@@ -55,7 +66,7 @@ class Contender:
     """A subclass gives:
 
     random(dtype, shape, seed)  complex normal times 0.25, or real uniform, made on the device
-    evaluate(workload, dtype, inputs)  the result, on the device
+    evaluate(workload, dtype, inputs)  a tuple of the results, on the device
     evaluate_wide(program, inputs)  the same for any program, with the inputs in double precision
     fetch(array, index)  a slice, as a NumPy array
     time(workload, dtype, rounds, runs)  microseconds for a run
@@ -68,23 +79,23 @@ class Contender:
     def error(self, workload, dtype):
         """The relative L2 error of the result, against NumPy in double precision."""
         inputs = self.inputs(workload, dtype)
-        result = self.evaluate(workload, dtype, inputs)
+        results = self.evaluate(workload, dtype, inputs)
         if workload.partial:
-            return self._error_by_blocks(workload, inputs, result)
+            return self._error_by_blocks(workload, inputs, *results)
         picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
-        got = self._sample(result, workload.result, picks)
-        return rel_error(got, self._expected(workload, inputs, picks))
+        got = [self._sample(result, workload.result, picks) for result in results]
+        wanted = self._expected(workload, inputs, picks)
+        return float(np.max([rel_error(*pair) for pair in zip(got, wanted, strict=True)]))
 
     def _error_by_blocks(self, workload, inputs, result):
         """NumPy checks two of the blocks' results, and combines them all."""
         blocks = math.gcd(workload.sizes["n"], 1024)
         length = workload.sizes["n"] // blocks
-        partials = self.fetch(
-            self.evaluate_wide(workload.partial.format(blocks=blocks), inputs), ()
-        )
+        [on_device] = self.evaluate_wide(workload.partial.format(blocks=blocks), inputs)
+        partials = self.fetch(on_device, ())
         for block in (0, blocks - 1):
             picks = {"n": slice(block * length, (block + 1) * length)}
-            error = rel_error(partials[block], self._expected(workload, inputs, picks))
+            error = rel_error(partials[block], *self._expected(workload, inputs, picks))
             if not error < TOLERANCE["complex64"]:
                 return error
         whole = getattr(np, workload.partial.partition("(")[0])(partials, axis=0)

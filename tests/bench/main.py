@@ -11,8 +11,10 @@ from support import Daemon
 
 from . import peers, report, service, suite
 from .ours import C32
-from .workloads import DTYPES, GROUPS, MEAN_TARGETS
+from .variety import VARIETY
+from .workloads import DTYPES, LENGTHS, MEAN_TARGETS, SUITE
 
+GROUPS = {"suite": SUITE, "lengths": LENGTHS, "variety": VARIETY}
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
 FIGURES = {
     "service": lambda device, options: service.socket_figures(device),
@@ -80,7 +82,7 @@ def run_cells(daemon, device, options):
         processes.close()
 
     print(f"\nCopy: {copy_gbps:.0f} GB/s" if copy_gbps else "")
-    in_suite = {workload.name for workload in GROUPS["suite"]}
+    in_suite = {workload.name for workload in SUITE}
     means = suite.mean_speedups(cell for cell in cells if cell.workload.name in in_suite)
     for dtype, mean in means.items():
         target = 2 if device["name"] == "cpu" else MEAN_TARGETS[dtype]

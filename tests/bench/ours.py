@@ -1,9 +1,11 @@
 """c32 as a contender: timed by `c32ctl bench`, through the socket."""
 
+import c32
 from c32 import _dtypes, _job
+from c32._connection import Handle
 from c32._library import lib
 
-from .contender import Contender
+from .contender import Contender, random_counts
 from .workloads import REAL_OF
 
 
@@ -22,26 +24,28 @@ class C32(Contender):
     def _run(self, program, inputs, **options):
         outcome = _job.run(self.connection, _job.parse(program), inputs, **options)
         assert not outcome.warnings, outcome.warnings
-        return next(iter(outcome.outputs.values()))
+        return tuple(outcome.outputs.values())
 
     def random(self, dtype, shape, seed):
-        if dtype not in REAL_OF:
-            return self._run(f"astype(uniform(size={shape}, seed={seed}), {dtype})", {})
-        computed = "complex128" if dtype == "complex128" else "complex64"
-        values = f"normal(size={shape}, seed={seed}, dtype={computed})"
-        return self._run(f"astype(0.25 * {values}, {dtype})", {})
+        if dtype == "ci16":  # no op makes a sample format
+            return Handle.upload(self.connection, random_counts(shape, seed).view(c32.ci16)[..., 0])
+        values = f"uniform(size={shape}, seed={seed})"
+        if dtype in REAL_OF:
+            computed = "complex128" if dtype == "complex128" else "complex64"
+            values = f"0.25 * normal(size={shape}, seed={seed}, dtype={computed})"
+        return self._run(f"astype({values}, {dtype})", {})[0]
 
     def evaluate(self, workload, dtype, inputs):
-        result = self._run(workload.program, inputs)
-        assert result.type == (workload.result_dtype(dtype), workload.shape(workload.result))
-        return result
+        results = self._run(workload.program, inputs)
+        assert [y.type for y in results] == [workload.result_type(dtype)] * workload.results
+        return results
 
     def evaluate_wide(self, program, inputs):
         casts = (f"{x} = astype({x}, {'float64' if x == 'w' else 'complex128'})" for x in inputs)
         return self._run("; ".join([*casts, program]), inputs)
 
     def fetch(self, array, index):
-        return _dtypes.widen(*self._run(f"x[{index_text(index)}]", {"x": array}, fetch=True))
+        return _dtypes.widen(*self._run(f"x[{index_text(index)}]", {"x": array}, fetch=True)[0])
 
     def time(self, workload, dtype, rounds, runs):
         inputs = self.inputs(workload, dtype)

@@ -12,7 +12,7 @@ import numpy as np
 from support import widen
 from support.settings import CACHE
 
-from .contender import Contender, as_function, median_us, namespace
+from .contender import Contender, as_function, median_us, namespace, random_counts
 from .workloads import DTYPES, REAL_OF
 
 
@@ -28,11 +28,14 @@ class Peer(Contender):
     def compile(self, function):
         return function
 
-    def wait(self, result):
+    def wait(self, results):
         pass
 
     def release(self):
         """Gives cached device memory back to the others."""
+
+    def take(self, array, index):
+        return array[index]
 
     def to_host(self, array):
         return np.asarray(array)
@@ -40,10 +43,22 @@ class Peer(Contender):
     def wide(self, array):
         return array.astype(np.promote_types(array.dtype, np.float64))
 
+    def from_host(self, array):
+        return self.xp.asarray(array)
+
+    def decode(self, counts):
+        """None has a complex int16, so ci16 is int16 with a last axis of I and Q."""
+        return counts.astype("float32").view("complex64")[..., 0]
+
     def random(self, dtype, shape, seed):
+        if dtype == "ci16":
+            return self.from_host(random_counts(shape, seed))
+        return self.random_floats(dtype, shape, seed)
+
+    def random_floats(self, dtype, shape, seed):
         rng = self.xp.random.default_rng(seed)
         if dtype not in REAL_OF:
-            return rng.random(shape, dtype=dtype)
+            return rng.random(shape).astype(dtype)
         parts = rng.standard_normal((*shape, 2), dtype=REAL_OF[dtype])
         parts *= 0.25 * 0.5**0.5
         return parts.view(dtype).reshape(shape)
@@ -51,7 +66,9 @@ class Peer(Contender):
     def function(self, workload, dtype):
         key = workload.name, dtype
         if key not in self.functions:
-            plain = as_function(workload.program, workload.axes, self.names)
+            samples = [name for name, kind in workload.fixed.items() if kind == "ci16"]
+            program = "".join(f"{x} = decode({x}); " for x in samples) + workload.program
+            plain = as_function(program, workload.axes, self.names | {"decode": self.decode})
             self.functions[key] = self.compile(plain)
         return self.functions[key]
 
@@ -62,7 +79,8 @@ class Peer(Contender):
         return as_function(program, inputs, self.names)(*map(self.wide, inputs.values()))
 
     def fetch(self, array, index):
-        return widen(self.to_host(array[index]))
+        piece = self.take(array, index)
+        return widen(self.to_host(self.decode(piece) if "int16" in str(piece.dtype) else piece))
 
     def time(self, workload, dtype, rounds, runs):
         function, arrays = self.function(workload, dtype), self.inputs(workload, dtype).values()
@@ -103,7 +121,9 @@ class Numexpr(NumPy):
     def function(self, workload, dtype):
         import numexpr
 
-        return lambda *arrays: numexpr.evaluate(workload.program, dict(zip(workload.axes, arrays)))
+        return lambda *arrays: [
+            numexpr.evaluate(workload.program, dict(zip(workload.axes, arrays)))
+        ]
 
 
 class CuPy(Peer):
@@ -115,7 +135,7 @@ class CuPy(Peer):
 
         self.xp, self.names = cupy, namespace(cupy, cupy.fft)
 
-    def wait(self, result):
+    def wait(self, results):
         self.xp.cuda.runtime.deviceSynchronize()
 
     def release(self):
@@ -146,7 +166,7 @@ class Torch(Peer):
             "ifft": lambda x, axis=-1: torch.fft.ifft(x, dim=axis),
         }
 
-    def wait(self, result):
+    def wait(self, results):
         self.torch.cuda.synchronize()
 
     def release(self):
@@ -158,7 +178,13 @@ class Torch(Peer):
     def wide(self, array):
         return array.to(self.torch.complex128 if array.is_complex() else self.torch.float64)
 
-    def random(self, dtype, shape, seed):
+    def from_host(self, array):
+        return self.torch.from_numpy(array).cuda()
+
+    def decode(self, counts):
+        return self.torch.view_as_complex(counts.float())
+
+    def random_floats(self, dtype, shape, seed):
         torch = self.torch
         torch.manual_seed(seed)
         if dtype not in REAL_OF:
@@ -183,8 +209,8 @@ class TorchWidened(Torch):
 
     def compile(self, function):
         def widened(*arrays):
-            result = function(*(x.cfloat() if x.is_complex() else x.float() for x in arrays))
-            return result.chalf() if result.is_complex() else result
+            results = function(*(x.cfloat() if x.is_complex() else x.float() for x in arrays))
+            return [y.chalf() if y.is_complex() else y for y in results]
 
         return widened
 
@@ -201,22 +227,23 @@ class Jax(Peer):
         jax.config.update("jax_default_matmul_precision", "highest")
         jax.config.update("jax_compilation_cache_dir", str(CACHE / "jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        self.jax, self.names = jax, namespace(jax.numpy, jax.numpy.fft)
+        self.jax, self.xp = jax, jax.numpy
+        self.names = namespace(jax.numpy, jax.numpy.fft)
 
     def compile(self, function):
         return self.jax.jit(function)
 
-    def wait(self, result):
-        result.block_until_ready()
+    def wait(self, results):
+        self.jax.block_until_ready(results)
 
-    def random(self, dtype, shape, seed):
+    def random_floats(self, dtype, shape, seed):
         random = self.jax.random
         if dtype not in REAL_OF:
             return random.uniform(random.key(seed), shape, dtype)
         return random.normal(random.key(seed), shape, dtype) * 0.25
 
-    def fetch(self, array, index):
-        return np.asarray(self.jax.jit(lambda x: x[index])(array))
+    def take(self, array, index):
+        return self.jax.jit(lambda x: x[index])(array)
 
 
 CPU_PEERS = {"numpy": NumPy, "scipy": SciPy, "numexpr": Numexpr}

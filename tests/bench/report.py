@@ -3,7 +3,7 @@
 import dataclasses
 
 CELL_COLUMNS = {
-    "workload": 11,
+    "workload": 13,
     "dtype": 10,
     "error": 7,
     "floor us": 8,

@@ -66,7 +66,7 @@ def first_runs_ms(daemon):
         start = time.perf_counter()
         result = daemon.eval(program, **inputs)
         yield (time.perf_counter() - start) * 1e3
-        assert rel_error(result, reference(program, inputs)) < 1e-6, program
+        assert rel_error(result, *reference(program, inputs)) < 1e-6, program
 
 
 def first_run_figures(device):

@@ -54,7 +54,7 @@ def _attempt(cell, method, *arguments):
 
 def _check_ours(cell, ours):
     cell.error = _attempt(cell, ours.error)
-    tolerance = TOLERANCE[cell.workload.result_dtype(cell.dtype)]
+    tolerance = TOLERANCE[cell.workload.result_type(cell.dtype).dtype]
     if not cell.failure and not cell.error < tolerance:
         cell.failure = f"wrong result: the error is {cell.error:.1e}, over {tolerance:.0e}"
 

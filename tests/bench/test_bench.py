@@ -9,8 +9,9 @@ import pytest
 from support import DEVICE, ROOT
 
 from .contender import TOLERANCE
+from .main import WORKLOADS
 from .peers import NumPy
-from .workloads import GROUPS, SUITE
+from .workloads import SUITE
 
 
 def bench(tmp_path, *options):
@@ -19,10 +20,15 @@ def bench(tmp_path, *options):
     return json.loads((tmp_path / "out").read_text())
 
 
-def test_every_row_runs_beside_a_peer(tmp_path):
-    options = "--rows=suite,lengths", "--shrink=16384", "--dtypes=complex64", "--peers=numpy"
+@pytest.mark.parametrize(
+    "rows",
+    [["vdot", "pulse", "six-outputs"], pytest.param(list(WORKLOADS), marks=pytest.mark.full)],
+    ids=["some", "all"],
+)
+def test_rows_run_beside_a_peer(tmp_path, rows):
+    options = "--rows", ",".join(rows), "--shrink=16384", "--dtypes=complex64", "--peers=numpy"
     cells = bench(tmp_path, *options)["cells"]
-    assert len(cells) == sum(map(len, GROUPS.values()))
+    assert [cell["workload"] for cell in cells] == rows
     assert all(cell["us"] > 0 and cell["fastest_peer"] == "numpy" for cell in cells)
 
 

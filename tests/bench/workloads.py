@@ -1,11 +1,11 @@
 """What is timed, and the targets."""
 
-import math
 from dataclasses import dataclass, field, replace
+
+from c32._dtypes import ArrayType
 
 DTYPES = ("complex32", "complex64", "complex128")
 REAL_OF = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
-BYTES = {"float16": 2, "float32": 4, "float64": 8, "complex32": 4, "complex64": 8, "complex128": 16}
 N = 1 << 26
 
 # The card on which targets in microseconds were set. On another, their ratio to a peer holds.
@@ -37,6 +37,8 @@ class Workload:
     sampled: dict = field(default_factory=dict)
     partial: str | None = None
     real_result: bool = False
+    results: int = 1  # all of one dtype and shape
+    fixed: dict = field(default_factory=dict)  # inputs that have a dtype of their own
     shrinks: str = "n"  # the axes that --shrink shortens
     memory_bound: bool = True
 
@@ -44,20 +46,20 @@ class Workload:
         return tuple(self.sizes[label] for label in labels)
 
     def inputs(self, dtype):
-        """(dtype, shape) by name."""
+        dtypes = {"w": REAL_OF[dtype]} | self.fixed
         return {
-            name: (REAL_OF[dtype] if name == "w" else dtype, self.shape(labels))
+            name: ArrayType(dtypes.get(name, dtype), self.shape(labels))
             for name, labels in self.axes.items()
         }
 
-    def result_dtype(self, dtype):
-        if not self.real_result:
-            return dtype
-        return "float64" if dtype == "complex128" else "float32"
+    def result_type(self, dtype):
+        if self.real_result:
+            dtype = "float64" if dtype == "complex128" else "float32"
+        return ArrayType(dtype, self.shape(self.result))
 
     def least_bytes(self, dtype):
-        arrays = [*self.inputs(dtype).values(), (self.result_dtype(dtype), self.shape(self.result))]
-        return sum(BYTES[kind] * math.prod(shape) for kind, shape in arrays)
+        read = sum(kind.nbytes for kind in self.inputs(dtype).values())
+        return read + self.results * self.result_type(dtype).nbytes
 
     def shrunk(self, factor):
         """With 1/factor of the data."""
@@ -189,5 +191,3 @@ LENGTHS = [
         for n in (16, 60, 256, 343, 1000, 1536, 4000, 4099, 8192, 1 << 16, 1 << 20)
     ),
 ]
-
-GROUPS = {"suite": SUITE, "lengths": LENGTHS}
