@@ -12,7 +12,9 @@ function(instruction_set name)
 endfunction()
 
 instruction_set(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# Instrumented loops do not vectorise, so more sets would only take longer to build.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT C32_SANITIZE)
+    target_compile_definitions(c32_cpu PRIVATE C32_AVX)
     set(avx2 -mavx2 -mfma -mf16c)
     instruction_set(avx2 ${avx2})
     instruction_set(avx512 ${avx2} -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)

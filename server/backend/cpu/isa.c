@@ -6,7 +6,7 @@ const struct isa *isa_supported(int rank)
 {
     const struct isa *sets[3];
     int count = 0;
-#ifdef __x86_64__
+#ifdef C32_AVX
     /* Every processor with these two has F16C. */
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     if (avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&

@@ -27,19 +27,25 @@
     }
 #define LOOP_PLAIN(function, arity, Result, ...)                                                   \
     LOOP(function, arity, PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))))
+#define ENTRY_PLAIN(function) {loop_##function, false},
+#define LOOP_SCALAR(...)
+#define ENTRY_SCALAR(function) {NULL, false},
+
+#if defined(__x86_64__) && !defined(__FMA__)
+/* Each fma is then a call, and a loop around a short path would gain nothing. */
+#define LOOP_QUICK LOOP_SCALAR
+#define ENTRY_QUICK ENTRY_SCALAR
+#else
 #define LOOP_QUICK(function, arity, Result, ...)                                                   \
     LOOP(function, arity, c32_flag flag = 0;                                                       \
          PUT(Result, out, function##_quick(OPERANDS##arity(__VA_ARGS__), &flag));                  \
          rare[group + lane] = flag)
-#define LOOP_SCALAR(...)
+#define ENTRY_QUICK(function) {loop_##function, true},
+#endif
 
 #define POINTWISE(name, aliases, parameters, summary, header, forms) forms
 #define FORM(name, function, path, cost, ...) LOOP_##path(function, __VA_ARGS__)
 #include "kernels/pointwise.def"
-
-#define ENTRY_PLAIN(function) {loop_##function, false},
-#define ENTRY_QUICK(function) {loop_##function, true},
-#define ENTRY_SCALAR(function) {NULL, false},
 
 static const struct form_loop form_loops[] = {
 #define POINTWISE(name, aliases, parameters, summary, header, forms) forms
