@@ -19,8 +19,9 @@ if(C32_WERROR)
     add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
 endif()
 if(C32_SANITIZE)
-    add_compile_options(
-        "$<$<COMPILE_LANGUAGE:C,CXX>:-g;-fsanitize=${C32_SANITIZE};-fno-sanitize-recover=all>")
+    # With more optimisation or debugging data, the instrumented math takes minutes to compile.
+    set(sanitize -O1 -g1 -fsanitize=${C32_SANITIZE} -fno-sanitize-recover=all)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
     add_link_options(-fsanitize=${C32_SANITIZE})
 endif()
 
