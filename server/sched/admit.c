@@ -42,18 +42,12 @@ static enum admission over_quota(struct task *task, size_t needed, bool quiet, s
 static enum admission no_room(struct task *task, size_t needed, bool quiet, struct error *error)
 {
     struct worker *worker = task->worker;
-    struct pool_usage usage = pool_usage(&worker->pool);
-    size_t capacity = worker->pool.capacity, taken = usage.used + usage.plans;
-    size_t room = taken < capacity ? capacity - taken : 0;
+    size_t room = pool_room(&worker->pool);
     if (needed <= room)
-        error_prefix(error, "%s could not give the %zu bytes needed, with %zu free by its count",
+        error_prefix(error, "out of memory on %s: %zu bytes are needed, and %zu should be free",
                      worker->name, needed, room);
     else
-        error_format(error, STATUS_NO_MEMORY,
-                     "out of memory on %s: %zu bytes are needed, and %zu of %zu are free",
-                     worker->name, needed, room, capacity);
-    if (needed > capacity)
-        return REFUSED;
+        worker_has_no_room(worker, needed, error);
     bool first_time = !task->chain->starved;
     if (first_time)
         plead(worker);
@@ -69,8 +63,10 @@ enum admission admit(struct task *task, struct error *error)
     bool device_quiet = worker->busy == 0 && !worker->has_mail;
 
     size_t needed = task_needs(task);
-    if (needed > worker->pool.capacity)
-        return no_room(task, needed, true, error);
+    if (needed > worker->pool.capacity) {
+        worker_has_no_room(worker, needed, error);
+        return REFUSED;
+    }
     size_t held = account->held += needed;
     if (needed && account->quota && !task->beyond_quota && held > account->quota) {
         account->held -= needed;

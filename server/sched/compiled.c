@@ -58,6 +58,9 @@ static bool load(struct compiled *compiled, const struct program *program,
 {
     struct worker *worker = compiled->worker;
     const struct plan *plan = plan_build(&compiled->arena, program, &worker->device->target, error);
+    /* Loading makes FFT plans and tables, which for a hopeless job could take very long. */
+    if (plan && plan->peak_bytes > worker->pool.capacity)
+        return worker_has_no_room(worker, plan->peak_bytes, error);
     if (!plan || !(runnable->executable = worker->device->ops->load(worker->device, plan, error)))
         return false;
     pool_count_plan(&worker->pool, (ptrdiff_t)device_bytes(runnable));

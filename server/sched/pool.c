@@ -144,6 +144,13 @@ struct pool_usage pool_usage(struct pool *pool)
     return usage;
 }
 
+size_t pool_room(struct pool *pool)
+{
+    struct pool_usage usage = pool_usage(pool);
+    size_t taken = usage.used + usage.plans;
+    return taken < pool->capacity ? pool->capacity - taken : 0;
+}
+
 void pool_reset_peak(struct pool *pool)
 {
     uv_mutex_lock(&pool->mutex);

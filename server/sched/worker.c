@@ -391,6 +391,13 @@ void worker_lose(struct worker *worker, const struct error *why)
         log_event(LOG_ERROR, 0, "device %s is lost: %s", worker->name, why->text);
 }
 
+bool worker_has_no_room(struct worker *worker, size_t needed, struct error *error)
+{
+    return error_set(error, STATUS_NO_MEMORY,
+                     "out of memory on %s: %zu bytes are needed, and %zu of %zu are free",
+                     worker->name, needed, pool_room(&worker->pool), worker->pool.capacity);
+}
+
 size_t worker_used_bytes(struct worker *worker)
 {
     size_t used = pool_usage(&worker->pool).used, cached = worker->cached_array_bytes;

@@ -97,6 +97,9 @@ void worker_post(struct worker *worker, struct letter *letter);
 /* From any thread: the device is gone, and every task is to fail. */
 void worker_lose(struct worker *worker, const struct error *why);
 
+/* From any thread: fills the error with what is needed and what is free, and is false. */
+bool worker_has_no_room(struct worker *worker, size_t needed, struct error *error);
+
 /* Arrays and temporaries, and then what would be given up to make room. From any thread. */
 size_t worker_used_bytes(struct worker *worker);
 size_t worker_cached_bytes(struct worker *worker);

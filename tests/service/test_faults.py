@@ -122,11 +122,7 @@ def test_any_one_failure_leaks_nothing(start_simulated, connect, faults, tmp_pat
                     check(reply, expected)
                 else:
                     assert struck and len(reply.results) < len(commands), reply.error
-                    assert (
-                        "memory" in reply.error
-                        or "injected" in reply.error
-                        or "spare" in reply.error
-                    )
+                    assert "memory" in reply.error or "injected" in reply.error
                     failures += 1
                     check(client.attempt(*requests(client)[0]), expected)
                 client({"remove": named("x")} if client.names() else {"jobs": {}}, {"goodbye": {}})

@@ -1,0 +1,17 @@
+# Each fuzz_NAME.c becomes the program fuzz_NAME, linked to the libraries NAME_libraries.
+set(requests_libraries c32_service)
+set(requests_sources mutate_request.c)
+set(parser_libraries c32_client)
+
+file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${sources})
+    get_filename_component(target ${source} NAME_WE)
+    string(REPLACE fuzz_ "" name ${target})
+    add_executable(${target} ${source} ${${name}_sources})
+    target_link_libraries(${target} PRIVATE ${${name}_libraries})
+    if(C32_SANITIZE MATCHES fuzzer-no-link)
+        target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(${target} PRIVATE blind.c)
+    endif()
+endforeach()
