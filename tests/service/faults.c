@@ -33,7 +33,11 @@ bool fault_is_armed(enum fault fault)
 
 bool fault_strikes(enum fault fault)
 {
-    return fault_is_armed(fault) && --control->countdown == 0;
+    if (!fault_is_armed(fault))
+        return false;
+    int64_t left = --control->countdown;
+    /* A device that refuses memory only once is asked again, and no request would ever fail. */
+    return fault == FAULT_DEVICE_MEMORY ? left <= 0 : left == 0;
 }
 
 /* The linker sends the project's own calls here. Those of shared libraries are left alone. */

@@ -131,7 +131,7 @@ def test_any_one_failure_leaks_nothing(start_simulated, connect, faults, tmp_pat
             if not struck:
                 break
     print(f"{failures} requests failed")
-    assert failures or fault == Fault.DEVICE_MEMORY
+    assert failures >= 5
 
 
 def test_any_one_failure_while_loading_a_saved_array(start_simulated, connect, faults, tmp_path):
