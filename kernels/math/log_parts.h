@@ -52,8 +52,7 @@ C32_INLINE F(log_parts) F(log_split_norm)(COMPLEX z)
     large = F(exact_product)(folded.re, folded.re), small = F(exact_product)(folded.im, folded.im);
     F(pair) sum = F(ordered_sum)(large.hi, small.hi);
     F(log_parts) parts = F(log_add)(F(log_add)(F(log_split)(sum.hi), sum.lo), large.lo);
-    parts.tail = F(fma)(small.lo, parts.unit, parts.tail);
-    return parts;
+    return F(log_add)(parts, small.lo);
 }
 
 /* The same for any finite z but zero. */

@@ -30,6 +30,12 @@ C32_INLINE REAL F(balancer_rsqrt)(REAL factor)
     return factor > 1 ? C32_SMALL : factor < 1 ? C32_LARGE : 1;
 }
 
+/* x * factor / divisor, where the factor is a balancer. Shrinking x first could lose it. */
+C32_INLINE REAL F(balanced_quotient)(REAL x, REAL factor, REAL divisor)
+{
+    return x * (factor > 1 ? factor : 1) / divisor * (factor < 1 ? factor : 1);
+}
+
 C32_INLINE c32_flag F(needs_balance)(COMPLEX z)
 {
     return !(F(is_safe_square)(F(abs2_c)(z)) | (F(extent)(z) == 0));
@@ -76,9 +82,7 @@ C32_OUTLINE COMPLEX F(sign_c_careful)(COMPLEX z)
     if (F(isinf_r)(z.re) != F(isinf_r)(z.im))
         return F(direction)(z);
     REAL factor = F(balancer)(z), size = F(plain_abs)(F(multiply_cr)(z, factor));
-    /* Shrinking before the division could lose the smaller part. */
-    z = F(multiply_cr)(z, factor > 1 ? factor : 1);
-    return F(multiply_cr)(F(complex_rr)(z.re / size, z.im / size), factor < 1 ? factor : 1);
+    return F(complex_rr)(F(balanced_quotient)(z.re, factor, size), F(balanced_quotient)(z.im, factor, size));
 }
 
 /* Both roots have a major part, from |re| + |z|, which cannot cancel, and a minor part, which is
@@ -147,8 +151,8 @@ C32_OUTLINE COMPLEX F(rsqrt_c_careful)(COMPLEX z)
         return F(complex_rr)(C32_INFINITY, C32_NAN);
     REAL factor = F(balancer)(z), root = 1 / F(balancer_rsqrt)(factor);
     COMPLEX parts = F(rsqrt_parts)(F(multiply_cr)(z, factor));
-    /* Where shrinking im loses it, the minor part underflows too. */
-    return F(place_root)(F(conj_c)(z), parts.re * root, F(abs_r)(z.im) * factor / parts.im * root);
+    REAL minor = F(balanced_quotient)(F(abs_r)(z.im), factor, parts.im);
+return F(place_root)(F(conj_c)(z), parts.re * root, minor * root);
 }
 
 C32_JOIN1(REAL, abs_c, COMPLEX)

@@ -1,0 +1,1 @@
+"""Measures how far the pointwise functions are from the truth, on whichever device a daemon has."""
