@@ -135,7 +135,7 @@ C32_WIDEN(uint8, float, x)
 C32_WIDEN(int16, float, x)
 C32_WIDEN(ci8, c32_cfloat, c32_complex_rr_f((signed char)x, (signed char)(x >> 8)))
 C32_WIDEN(cu8, c32_cfloat, c32_complex_rr_f((x & 0xff) - 127.5f, (x >> 8) - 127.5f))
-C32_WIDEN(ci16, c32_cfloat, c32_complex_rr_f((short)x, (short)(x >> 16)))
+C32_WIDEN(ci16, c32_cfloat, c32_complex_rr_f((int)(x << 16) >> 16, (int)x >> 16))
 
 C32_NARROW(bool, bool, bool, x)
 C32_NARROW(int32, int, c32_int, (int)(x > 2147483647 ? 2147483647 : x < -2147483648LL ? -2147483648LL : x))

@@ -124,7 +124,8 @@ C32_INLINE REAL F(maximum_rr)(REAL x, REAL y)
 
 C32_INLINE REAL F(clip_rrr)(REAL x, REAL least, REAL most)
 {
-    return F(minimum_rr)(F(maximum_rr)(x, least), most);
+    REAL raised = x < least ? least : x, clipped = raised > most ? most : raised;
+    return F(isnan_r)(least) | F(isnan_r)(most) ? C32_NAN : clipped;
 }
 
 C32_INLINE REAL F(where_brr)(bool condition, REAL x, REAL y)

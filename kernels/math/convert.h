@@ -24,7 +24,7 @@ C32_INLINE c32_int c32_saturate(double x)
     C32_CONVERT(from##_cfloat, c32_cfloat, From, c32_complex_rr_f((float)(re), (float)(im)))       \
     C32_CONVERT(from##_cdouble, c32_cdouble, From, c32_complex_rr_d((double)(re), (double)(im)))
 
-C32_CONVERT_FROM(bool, bool, x, 0, x)
+C32_CONVERT_FROM(bool, bool, x ? 1.0f : 0.0f, 0, x)
 C32_CONVERT_FROM(int, c32_int, x, 0, x)
 C32_CONVERT_FROM(float, float, x, 0, c32_saturate(x))
 C32_CONVERT_FROM(double, double, x, 0, c32_saturate(x))

@@ -39,13 +39,13 @@ typedef struct F(doublings) {
     int count;
 } F(doublings);
 
-/* `rounded` is C32_ROUNDER plus the count. */
+/* `rounded` is C32_ROUNDER plus the count, which is read from its last 22 bits. */
 C32_INLINE F(doublings) F(take_doublings)(REAL x, REAL rounded)
 {
     REAL count = rounded - C32_ROUNDER;
     F(doublings)
     split = {F(fma)(count, -K(C32_LN2), x), count * PICK(1.9046542e-09f, -2.3190468138462996e-17),
-             (short)F(bits)(rounded)};
+             (int)((unsigned)F(bits)(rounded) << 10) >> 10};
     return split;
 }
 

@@ -82,7 +82,8 @@ C32_OUTLINE COMPLEX F(sign_c_careful)(COMPLEX z)
     if (F(isinf_r)(z.re) != F(isinf_r)(z.im))
         return F(direction)(z);
     REAL factor = F(balancer)(z), size = F(plain_abs)(F(multiply_cr)(z, factor));
-    return F(complex_rr)(F(balanced_quotient)(z.re, factor, size), F(balanced_quotient)(z.im, factor, size));
+    return F(complex_rr)(F(balanced_quotient)(z.re, factor, size),
+                         F(balanced_quotient)(z.im, factor, size));
 }
 
 /* Both roots have a major part, from |re| + |z|, which cannot cancel, and a minor part, which is
@@ -152,7 +153,7 @@ C32_OUTLINE COMPLEX F(rsqrt_c_careful)(COMPLEX z)
     REAL factor = F(balancer)(z), root = 1 / F(balancer_rsqrt)(factor);
     COMPLEX parts = F(rsqrt_parts)(F(multiply_cr)(z, factor));
     REAL minor = F(balanced_quotient)(F(abs_r)(z.im), factor, parts.im);
-return F(place_root)(F(conj_c)(z), parts.re * root, minor * root);
+    return F(place_root)(F(conj_c)(z), parts.re * root, minor * root);
 }
 
 C32_JOIN1(REAL, abs_c, COMPLEX)

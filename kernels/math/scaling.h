@@ -13,22 +13,25 @@ C32_INLINE REAL F(power_of_two)(int n)
     return F(from_bits)((BITS)(unsigned)(n + C32_EXPONENT_BIAS) << (C32_PRECISION - 1));
 }
 
-/* x * 2^n, rounded once. The part of n that is out of range is applied first, and on the way down
- * that leaves room for all the digits of any x whose result is not zero. */
+C32_INLINE int F(clamp_exponent)(int n)
+{
+    n = n < C32_EXPONENT_BIAS ? n : C32_EXPONENT_BIAS;
+    return n > 1 - C32_EXPONENT_BIAS ? n : 1 - C32_EXPONENT_BIAS;
+}
+
+/* x * 2^n, rounded once. The last factor takes all of n that it can, so an earlier product is
+ * subnormal only where the result is zero. */
 C32_INLINE REAL F(scale)(REAL x, int n)
 {
-    const int up = C32_EXPONENT_BIAS, down = 1 + C32_PRECISION - C32_EXPONENT_BIAS;
-    int first = n > up ? up : n < 1 - up ? down : 0;
-    n -= first;
-    int second = n > up ? up : n < 1 - up ? down : 0;
-    n -= second;
-    n = n > up ? up : n < 1 - up ? 1 - up : n;
-    return x * F(power_of_two)(first) * F(power_of_two)(second) * F(power_of_two)(n);
+    int last = F(clamp_exponent)(n), middle = F(clamp_exponent)(n - last);
+    int first = F(clamp_exponent)(n - last - middle);
+    return x * F(power_of_two)(first) * F(power_of_two)(middle) * F(power_of_two)(last);
 }
 
 C32_INLINE REAL F(ldexp_ri)(REAL x, c32_int n)
 {
-    return F(scale)(x, (int)(n > 4096 ? 4096 : n < -4096 ? -4096 : n));
+    n = n < 4096 ? n : 4096;
+    return F(scale)(x, (int)(n > -4096 ? n : -4096));
 }
 
 C32_INLINE COMPLEX F(ldexp_ci)(COMPLEX x, c32_int n)

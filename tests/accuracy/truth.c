@@ -20,13 +20,22 @@ static int exp_less_one(mpc_ptr result, mpc_srcptr z, mpc_rnd_t rounding)
     return mpc_sub_ui(result, result, 1, rounding);
 }
 
+/* mpc_log of 1 + z loses digits for a tiny z, so this goes through |1 + z|^2 - 1, which is exact.
+ */
 static int log_one_more(mpc_ptr result, mpc_srcptr z, mpc_rnd_t rounding)
 {
     mpc_t sum;
+    mpfr_t gain;
     mpc_init2(sum, SUM_BITS);
+    mpfr_init2(gain, 4 * SUM_BITS);
     mpc_add_ui(sum, z, 1, rounding);
-    int inexact = mpc_log(result, sum, rounding);
+    mpc_norm(gain, sum, MPFR_RNDN);
+    mpfr_sub_ui(gain, gain, 1, MPFR_RNDN);
+    mpfr_log1p(mpc_realref(result), gain, MPFR_RNDN);
+    mpfr_div_ui(mpc_realref(result), mpc_realref(result), 2, MPFR_RNDN);
+    int inexact = mpc_arg(mpc_imagref(result), sum, MPFR_RNDN);
     mpc_clear(sum);
+    mpfr_clear(gain);
     return inexact;
 }
 
@@ -42,16 +51,16 @@ static const struct function {
     unary *unary;
     binary *binary;
 } functions[] = {
-    {"exp", mpc_exp, NULL},         {"expm1", exp_less_one, NULL},
-    {"log", mpc_log, NULL},         {"log1p", log_one_more, NULL},
-    {"sqrt", mpc_sqrt, NULL},       {"sinpi", sin_of_half_turns, NULL},
-    {"sin", mpc_sin, NULL},         {"cos", mpc_cos, NULL},
-    {"sinh", mpc_sinh, NULL},       {"cosh", mpc_cosh, NULL},
-    {"arcsin", mpc_asin, NULL},     {"arccos", mpc_acos, NULL},
-    {"arctan", mpc_atan, NULL},     {"arcsinh", mpc_asinh, NULL},
-    {"arccosh", mpc_acosh, NULL},   {"arctanh", mpc_atanh, NULL},
-    {"tan", mpc_tan, NULL},         {"tanh", mpc_tanh, NULL},
-    {"multiply", NULL, mpc_mul},    {"divide", NULL, mpc_div},
+    {"exp", mpc_exp, NULL},       {"expm1", exp_less_one, NULL},
+    {"log", mpc_log, NULL},       {"log1p", log_one_more, NULL},
+    {"sqrt", mpc_sqrt, NULL},     {"sinpi", sin_of_half_turns, NULL},
+    {"sin", mpc_sin, NULL},       {"cos", mpc_cos, NULL},
+    {"sinh", mpc_sinh, NULL},     {"cosh", mpc_cosh, NULL},
+    {"arcsin", mpc_asin, NULL},   {"arccos", mpc_acos, NULL},
+    {"arctan", mpc_atan, NULL},   {"arcsinh", mpc_asinh, NULL},
+    {"arccosh", mpc_acosh, NULL}, {"arctanh", mpc_atanh, NULL},
+    {"tan", mpc_tan, NULL},       {"tanh", mpc_tanh, NULL},
+    {"multiply", NULL, mpc_mul},  {"divide", NULL, mpc_div},
     {"power", NULL, mpc_pow},
 };
 

@@ -49,6 +49,9 @@ DERIVED = {
     "sign": lambda z: over(z, modulus(z)),
     "sinc": lambda x: mpc("sinpi", x).real / (PI * x) + 0,
     "square": lambda z: mpc("multiply", z, z),
+    # MPC's time grows with the argument, and no double can tell these from their limits.
+    "tan": lambda z: mpc("tan", joined(z.real, z.imag.clip(-400, 400))),
+    "tanh": lambda z: mpc("tanh", joined(z.real.clip(-400, 400), z.imag)),
 }
 
 
