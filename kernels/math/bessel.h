@@ -12,11 +12,11 @@
 C32_OUTLINE REAL F(i0_r)(REAL x)
 {
     double quarter_square = 0.25 * x * x, term = 1, sum = 1;
-    for (double k = 1; term > sum * 1e-17; k++) {
-        term *= quarter_square / (k * k);
+    for (int k = 1; term > sum * 1e-17; k++) {
+        term *= quarter_square / ((double)k * k);
         sum += term;
     }
-    return (REAL)sum;
+    return F(isnan_r)(x) ? x : (REAL)sum;
 }
 
 #endif

@@ -6,6 +6,8 @@
 
 /* Above this, e^x is close to overflow. */
 #define C32_EXP_LIMIT PICK(87.0f, 708.0)
+/* Beyond this, it is zero or infinite. */
+#define C32_EXP_REACH PICK(110.0f, 760.0)
 
 #define C32_TEMPLATE "kernels/math/exponential.h"
 #include "kernels/math/precisions.h"
@@ -62,7 +64,7 @@ C32_INLINE REAL F(exp_gain)(REAL x, int *doublings)
 C32_INLINE REAL F(exp_r)(REAL x)
 {
     int n;
-    REAL gain = F(exp_gain)(F(limit)(x, PICK(110, 760)), &n), half = F(power_of_two)(n >> 1);
+    REAL gain = F(exp_gain)(F(limit)(x, C32_EXP_REACH), &n), half = F(power_of_two)(n >> 1);
     return F(fma)(gain, half, half) * F(power_of_two)(n - (n >> 1));
 }
 
@@ -78,7 +80,13 @@ C32_OUTLINE REAL F(modulate_exp)(REAL x, REAL wave, int shift)
 C32_INLINE COMPLEX QUICK(exp_c)(COMPLEX z, c32_flag *rare)
 {
     *rare |= !(z.re <= C32_EXP_LIMIT);
-    return F(multiply_rc)(F(exp_r)(z.re), QUICK(cis_r)(z.im, rare));
+    int n;
+    REAL gain = F(exp_gain)(F(limit)(z.re, C32_EXP_REACH), &n);
+    /* What could make the size subnormal is applied last, so that underflow rounds once. */
+    int early = n > PICK(-100, -900) ? n : PICK(-100, -900);
+    REAL power = F(power_of_two)(early), size = F(fma)(gain, power, power);
+    return F(multiply_cr)(F(multiply_rc)(size, QUICK(cis_r)(z.im, rare)),
+                          F(power_of_two)(n - early));
 }
 
 C32_OUTLINE COMPLEX F(exp_c_careful)(COMPLEX z)

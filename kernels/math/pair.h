@@ -38,7 +38,7 @@ C32_INLINE F(pair) F(ordered_sum)(REAL x, REAL y)
 
 C32_INLINE F(pair) F(exact_product)(REAL x, REAL y)
 {
-    REAL product = x * y;
+    REAL product = F(rounded_product)(x, y);
     return F(pair_of)(product, F(fma)(x, y, -product));
 }
 
@@ -62,14 +62,14 @@ C32_INLINE F(pair) F(pair_multiply)(F(pair) x, F(pair) y)
 
 C32_INLINE F(pair) F(pair_divide)(F(pair) x, F(pair) y)
 {
-    REAL reciprocal = F(near_reciprocal)(y.hi), guess = x.hi * reciprocal;
+    REAL reciprocal = F(near_reciprocal)(y.hi), guess = F(rounded_product)(x.hi, reciprocal);
     REAL rest = F(fma)(-guess, y.lo, F(fma)(-guess, y.hi, x.hi) + x.lo);
     return F(pair_of)(guess, rest * reciprocal);
 }
 
 C32_INLINE F(pair) F(pair_sqrt)(F(pair) x)
 {
-    REAL reciprocal = F(near_rsqrt)(x.hi), guess = x.hi * reciprocal;
+    REAL reciprocal = F(near_rsqrt)(x.hi), guess = F(rounded_product)(x.hi, reciprocal);
     return F(pair_of)(guess, (F(fma)(-guess, guess, x.hi) + x.lo) * (K(0.5) * reciprocal));
 }
 

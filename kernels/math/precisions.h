@@ -9,6 +9,11 @@
  *     PICK(f, d)      the first for float, the second for double
  */
 
+#if defined(REAL) || defined(COMPLEX) || defined(BITS) || defined(F) || defined(QUICK) ||          \
+    defined(K) || defined(PICK)
+#error "include c32's headers before you define REAL, COMPLEX, BITS, F, QUICK, K or PICK"
+#endif
+
 #define REAL PICK(float, double)
 #define COMPLEX PICK(c32_cfloat, c32_cdouble)
 #define BITS PICK(unsigned, c32_uint)

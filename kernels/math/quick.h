@@ -44,6 +44,17 @@ C32_INLINE REAL F(horner)(REAL x, const REAL *terms, int count)
     return sum;
 }
 
+/* A product whose rounding error is put right later. People's own kernels are compiled with
+ * contraction, which would otherwise fuse it into a sum and leave no such error. */
+C32_INLINE REAL F(rounded_product)(REAL x, REAL y)
+{
+#ifdef __CUDA_ARCH__
+    return PICK(__fmul_rn, __dmul_rn)(x, y);
+#else
+    return x * y;
+#endif
+}
+
 C32_INLINE bool F(is_safe_square)(REAL square)
 {
     return (square >= C32_SMALL * C32_SMALL) & (square <= C32_LARGE * C32_LARGE);

@@ -48,7 +48,8 @@ C32_INLINE REAL F(sinc_r)(REAL x)
     const REAL pi = K(C32_PI), pi_error = PICK(-8.742278e-08f, 1.2246467991473532e-16);
     REAL half_turns = F(fma)(-2, C32_LIBM(rint)(K(0.5) * x), x);
     REAL rounded = F(fma)(2, half_turns, C32_ROUNDER);
-    REAL rest = F(fma)(K(-0.5), rounded - C32_ROUNDER, half_turns), r = rest * pi;
+    REAL rest = F(fma)(K(-0.5), rounded - C32_ROUNDER, half_turns),
+         r = F(rounded_product)(rest, pi);
     REAL sine =
         F(cis_reduced)((unsigned)F(bits)(rounded), r, F(fma)(-rest, pi_error, F(fma)(-rest, pi, r)))
             .im;

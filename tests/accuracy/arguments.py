@@ -49,7 +49,9 @@ def complex_arguments(rng, dtype, count):
     """Finite, with no zero, and in no order."""
     limits = np.finfo(dtype)
     re, im = np.concatenate(list(regions(rng, limits, count // 16)), axis=1)
-    re, im = (part.clip(-limits.max, limits.max) * rng.choice([-1, 1], re.size) for part in (re, im))
+    re, im = (
+        part.clip(-limits.max, limits.max) * rng.choice([-1, 1], re.size) for part in (re, im)
+    )
     z = np.where(rng.random(re.size) < 0.5, joined(re, im), joined(im, re)).astype(dtype)
     return rng.permutation(z[z != 0])[:count]
 

@@ -15,6 +15,13 @@ class Function(NamedTuple):
     arity: int = 1
     real_only: bool = False
 
+    def takes(self, dtype):
+        return not (self.real_only and "complex" in dtype)
+
+
+DTYPES = ["complex64", "complex128", "float32", "float64"]
+
+POWER = Function("power", bound=8, on_norm=True, arity=2)  # in units of 1 + |y log x|
 
 FUNCTIONS = [
     Function("multiply", on_norm=True, arity=2),
@@ -26,7 +33,7 @@ FUNCTIONS = [
     Function("tan", bound=8),
     Function("tanh", bound=8),
     *map(Function, "arcsin arccos arctan arcsinh arccosh arctanh".split()),
-    Function("power", bound=8, on_norm=True, arity=2),  # in units of 1 + |y log x|
+    POWER,
     Function("arctan2", arity=2, real_only=True),
     Function("hypot", arity=2, real_only=True),
     Function("sinc", real_only=True),
@@ -61,7 +68,7 @@ def norm_errors(got, want):
 def operands_for(function, rng, dtype, count):
     wide = np.result_type(dtype, np.complex64)
     operands = [complex_arguments(rng, wide, count) for _ in range(function.arity)]
-    if function.name == "power":
+    if function == POWER:
         operands[1] = exponents(rng, wide, count)
     if dtype == wide:
         return operands
@@ -76,7 +83,7 @@ def errors_of(function, got, operands):
         errors = norm_errors(got, want)
     else:
         errors = np.maximum(part_errors(got.real, want.real), part_errors(got.imag, want.imag))
-    if function.name == "power":
+    if function == POWER:
         errors /= 1 + np.abs(operands[1] * np.log(operands[0].astype(np.clongdouble)))
     return errors
 

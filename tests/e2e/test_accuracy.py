@@ -1,0 +1,75 @@
+"""The bounds of docs/numbers.md, over seeded arguments and over all of complex32."""
+
+import numpy as np
+import pytest
+
+from accuracy.exhaustive import ALL_HALVES, ONE_ARGUMENT, worst_half_error
+from accuracy.sweep import (
+    DTYPES,
+    FUNCTIONS,
+    POWER,
+    Function,
+    errors_of,
+    norm_errors,
+    operands_for,
+    part_errors,
+    worst_error,
+)
+
+
+def by_name(functions):
+    return pytest.mark.parametrize("function", functions, ids=lambda function: function.name)
+
+
+@by_name(FUNCTIONS)
+@pytest.mark.parametrize("points", [1000, pytest.param(30000, marks=pytest.mark.full)])
+def test_sweep_against_mpc(daemon, rng, function, points):
+    for dtype in filter(function.takes, DTYPES):
+        error, call = worst_error(daemon, function, rng, dtype, points)
+        assert error <= function.bound, call
+
+
+@pytest.mark.parametrize("n", [-4, -3, -2, -1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 100])
+def test_powers_that_the_program_spells_out(daemon, rng, n):
+    for dtype in DTYPES:
+        x, y = operands_for(POWER, rng, dtype, 1000)
+        x = np.concatenate([x, np.exp(x[abs(x) < 1] / 100)])  # the bound is tightest near 1
+        errors = errors_of(POWER, daemon.eval(f"x ** {n}", x=x), [x, np.full(x.shape, n, y.dtype)])
+        assert errors.max() <= POWER.bound, x[errors.argmax()]
+
+
+@by_name(ONE_ARGUMENT)
+def test_some_complex32_inputs(daemon, rng, function):
+    special = np.array([0, 1, 2**-24, 65504, np.inf, np.nan], np.float16)
+    halves = np.concatenate([special, -special, rng.choice(ALL_HALVES, 200)])
+    assert worst_half_error(daemon, function, halves) <= 1
+
+
+@by_name(ONE_ARGUMENT)
+@pytest.mark.gpu
+@pytest.mark.full
+def test_all_complex32_inputs(daemon, function):
+    assert worst_half_error(daemon, function, ALL_HALVES) <= 1
+
+
+@pytest.mark.parametrize(
+    "name, reference, value, error",
+    [
+        ("negative", "square", 0.5, np.inf),
+        ("real", "abs2", 1.5, 3 * 256),
+        ("abs2", "real", 2**-20, 16),
+        ("conj", "positive", 0, np.inf),
+        ("sign", "isinf", np.inf, np.inf),
+    ],
+)
+def test_the_complex32_check_sees_errors(daemon, name, reference, value, error):
+    found = worst_half_error(daemon, Function(name), np.float16([value]), reference)
+    assert found == pytest.approx(error)
+
+
+def test_errors_are_counted_in_ulp():
+    got = np.float32([1 + 2**-22, 2**-149, np.inf, 0.0, np.nan, 1, np.nan])
+    want = np.array([1, 2**-147, 2.0**128 - 2.0**105, -0.0, 1, np.nan, np.nan], np.longdouble)
+    assert part_errors(got, want).tolist() == [2, 3, 2, np.inf, np.inf, np.inf, 0]
+    got = np.complex64([4 + 2**-20 * 1j, np.nan])
+    assert norm_errors(got, np.full(2, 4, np.clongdouble)).tolist() == [2, np.inf]
