@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -30,9 +29,7 @@ __global__ void f(const C<{part}> *x, C<double> *y, C<{part}> offset)
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.cu")))
 def test_examples_compile(name, architecture):
-    include = Path(shutil.which("nvcc") or "/bin/nvcc").resolve().parents[1] / "include"
-    folders = [f"-I{folder}" for folder in (include, include / "cccl", ROOT / "kernels")]
-    log = compile_source((EXAMPLES / name).read_text(), architecture, *folders)
+    log = compile_source((EXAMPLES / name).read_text(), architecture, from_user=True)
     assert "Compiling entry function" in log and "warning" not in log
 
 

@@ -11,18 +11,24 @@ import pytest
 from support import ROOT
 
 
-@cache
-def library():
+def toolkit():
     nvcc = shutil.which("nvcc")
     if not nvcc:
         pytest.skip("the CUDA toolkit is not installed")
-    return ctypes.CDLL(str(Path(nvcc).resolve().parents[1] / "lib64" / "libnvrtc.so"))
+    return Path(nvcc).resolve().parents[1]
 
 
-def compile_source(source, architecture):
+@cache
+def library():
+    return ctypes.CDLL(str(toolkit() / "lib64" / "libnvrtc.so"))
+
+
+def compile_source(source, architecture, from_user=False):
     """Returns the compiler's log, with each function's registers and spills."""
     nvrtc, program, size = library(), ctypes.c_void_p(), ctypes.c_size_t()
-    words = [f"-arch={architecture}", f"-I{ROOT}", "-std=c++17", "-fmad=false", "-Xptxas=-v"]
+    words = [f"-arch={architecture}", f"-I{ROOT}", "-std=c++17", "-Xptxas=-v"]
+    folders = ROOT / "kernels", toolkit() / "include", toolkit() / "include/cccl"
+    words += ["-default-device", *(f"-I{f}" for f in folders)] if from_user else ["-fmad=false"]
     options = (ctypes.c_char_p * len(words))(*(word.encode() for word in words))
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
     failed = nvrtc.nvrtcCompileProgram(program, len(options), options)
