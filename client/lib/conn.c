@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <nng/protocol/reqrep0/req.h>
-#include <nng/supplemental/tls/tls.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -156,40 +155,6 @@ static int open_socket(c32_conn *conn)
     return failure ?: nng_pipe_notify(socket, NNG_PIPE_EV_REM_POST, on_pipe, conn);
 }
 
-static c32_status configure_tls(c32_conn *conn, nng_dialer dialer)
-{
-    nng_tls_config *config;
-    if (nng_dialer_get_ptr(dialer, NNG_OPT_TLS_CONFIG, (void **)&config) != 0)
-        return conn->ca_file || conn->cert_file
-                   ? fail(C32_INVALID, "TLS is set up, but %s is no tls+tcp:// URL", conn->url)
-                   : C32_OK;
-    if (!conn->ca_file)
-        return fail(C32_INVALID, "%s needs a CA file, to check who the server is", conn->url);
-    int failure = nng_tls_config_auth_mode(config, NNG_TLS_AUTH_MODE_REQUIRED)
-                      ?: nng_tls_config_ca_file(config, conn->ca_file);
-    if (failure)
-        return fail(C32_INVALID, "cannot use the CA file %s: %s", conn->ca_file,
-                    nng_strerror(failure));
-    if (!conn->cert_file)
-        return C32_OK;
-
-    const char *paths[] = {conn->cert_file, conn->key_file ? conn->key_file : conn->cert_file};
-    char *texts[2] = {0};
-    for (int i = 0; i < 2 && !failure; i++) {
-        FILE *file = fopen(paths[i], "re");
-        if (!file || getdelim(&texts[i], &(size_t){0}, '\0', file) < 0)
-            failure = file ? NNG_EINVAL : NNG_ESYSERR + errno;
-        if (file)
-            fclose(file);
-    }
-    failure = failure ?: nng_tls_config_own_cert(config, texts[0], texts[1], NULL);
-    free(texts[0]);
-    free(texts[1]);
-    return failure ? fail(C32_INVALID, "cannot use the certificate %s with the key %s: %s",
-                          paths[0], paths[1], nng_strerror(failure))
-                   : C32_OK;
-}
-
 static c32_status dial(c32_conn *conn)
 {
     int failure = open_socket(conn);
@@ -201,7 +166,7 @@ static c32_status dial(c32_conn *conn)
                     "cannot use the server address '%s' (%s): write ipc://PATH, tcp://HOST:PORT "
                     "or tls+tcp://HOST:PORT",
                     conn->url, nng_strerror(failure));
-    c32_status status = configure_tls(conn, dialer);
+    c32_status status = tls_configure(conn, dialer);
     if (status || !(failure = nng_dialer_start(dialer, 0)))
         return status;
     /* A server that rejects our certificate may just hang up. */
@@ -282,7 +247,8 @@ c32_status c32_connect(c32_conn *conn, const char *url)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
 
-    /* The threads that start here inherit this mask, and so leave signals to the program's own. */
+    /* The threads that start here inherit this mask, and so leave signals to the program's own.
+     * NNG starts its threads with its first socket. */
     sigset_t blocked, before;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);

@@ -57,6 +57,9 @@ int64_t clock_ms(void);
 /* Waits on one of the connection's conditions, with its mutex held. False once it is that late. */
 bool conn_sleep(c32_conn *conn, pthread_cond_t *condition, int64_t until_ms);
 
+/* Gives the dialer the connection's certificates, and refuses them if its URL has no TLS. */
+c32_status tls_configure(const c32_conn *conn, nng_dialer dialer);
+
 /* The keeper's thread: it renews the lease, and cancels and clears up after orphans. */
 void *keeper_main(void *conn);
 

@@ -60,6 +60,10 @@ def test_mutual_tls(start_daemon):
     assert "certificate" in total("stranger", "client", 1).stderr
     assert "certificate" in total("server", "stranger", 1).stderr
     assert "certificate" in total("server", None, 1).stderr
+    unnamed = daemon.urls[1].replace("127.0.0.1", "localhost")
+    assert (
+        "must name that host" in total("server", "client", 1, unnamed.replace("tcp", "tcp4")).stderr
+    )
     assert "needs a CA file" in total(None, "client", 2).stderr
     assert "absent.pem" in total("server", "absent", 2).stderr
     assert "no tls+tcp" in total("server", None, 2, daemon.url).stderr

@@ -12,9 +12,10 @@
 
 enum { TILE_ROWS = 32 }; /* of a column-major array, gathered together to use whole cache lines */
 
+/* Ctrl-C needs no message, and neither does a reader of our output that has had enough. */
 static bool cannot_read(const struct reader *reader)
 {
-    return complain(reader->location, "cannot read: %s", strerror(errno));
+    return errno != EINTR && complain(reader->location, "cannot read: %s", strerror(errno));
 }
 
 struct dense *dense_open(struct reader *reader, const char *path)
@@ -192,7 +193,8 @@ bool dense_skip(struct reader *reader, int64_t count)
 bool dense_write_bytes(struct writer *writer, const void *bytes, size_t size)
 {
     return fwrite(bytes, 1, size, writer->file) == size ||
-           complain(writer->location, "cannot write: %s", strerror(errno));
+           (errno != EINTR && errno != EPIPE &&
+            complain(writer->location, "cannot write: %s", strerror(errno)));
 }
 
 bool dense_write(struct writer *writer, const void *samples, size_t count)
