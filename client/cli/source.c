@@ -85,6 +85,15 @@ static void load_constant(c32_conn *conn, struct source *source)
     c32_graph_free(graph);
 }
 
+static void load_name(c32_conn *conn, struct source *source)
+{
+    c32_status status = c32_name_open(conn, source->text, &source->array);
+    if (status == C32_NOT_FOUND && strcmp(source->input, source->text) == 0)
+        die(EXIT_FAILED, "%s: bind it with %s=SOURCE, or upload it with 'c32ctl put'", c32_error(),
+            source->input);
+    check(status);
+}
+
 void source_load(c32_conn *conn, struct source *source)
 {
     if (source->kind == SOURCE_FILE)
@@ -94,7 +103,7 @@ void source_load(c32_conn *conn, struct source *source)
     else if (source->kind == SOURCE_CONSTANT && source->carried)
         load_constant(conn, source);
     else if (source->kind == SOURCE_NAME)
-        check(c32_name_open(conn, source->text, &source->array));
+        load_name(conn, source);
 }
 
 void source_bind(const struct source *source, c32_job *job)

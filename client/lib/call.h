@@ -74,11 +74,11 @@ void call_free(struct call *call);
  * c32_error() as it is. */
 void call_abandon(struct call *call);
 
-/* One command, sent and waited for. On success *call, unless that is NULL, is the caller's. */
-c32_status call_once(c32_conn *conn, C32__V1__Command *command, struct call **call);
+/* One command, sent and waited for. On success *kept, unless that is NULL, is the caller's. */
+c32_status call_once(c32_conn *conn, C32__V1__Command *command, struct call **kept);
 /* The same for the library's own purposes. With no command it only renews the lease. */
 c32_status call_control(c32_conn *conn, C32__V1__Command *command, int timeout_ms,
-                        struct call **call);
+                        struct call **kept);
 /* One command whose result is a handle. */
 c32_status call_for_handle(c32_conn *conn, C32__V1__Command *command, uint64_t *handle);
 c32_status call_to_free(c32_conn *conn, uint64_t handle);

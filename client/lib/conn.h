@@ -60,8 +60,9 @@ bool conn_sleep(c32_conn *conn, pthread_cond_t *condition, int64_t until_ms);
 /* Gives the dialer the connection's certificates, and refuses them if its URL has no TLS. */
 c32_status tls_configure(const c32_conn *conn, nng_dialer dialer);
 
-/* The keeper's thread: it renews the lease, and cancels and clears up after orphans. */
-void *keeper_main(void *conn);
+/* The thread of the c32_conn `context`: it renews the lease, and cancels and clears up after
+ * orphans. */
+void *keeper_main(void *context);
 
 /* Stops a private daemon, and waits for it. */
 void private_daemon_stop(c32_conn *conn);

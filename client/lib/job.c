@@ -56,7 +56,8 @@ c32_job *c32_request_add_prepared(c32_request *request, const c32_prepared *prep
 {
     REQUEST_GUARD(request, NULL);
     if (!prepared || prepared->conn != request->conn)
-        request_require(request, fail(C32_INVALID, "the graph is not prepared on this connection"));
+        arena_fail(&request->sticky.arena, STATUS_INVALID,
+                   "the graph is not prepared on this connection");
     c32_job *job = add_job(request, prepared->snapshot.message.n_outputs);
     job->snapshot = snapshot_copy(&prepared->snapshot);
     job->run.program_case = C32__V1__RUN__PROGRAM_PREPARED;
@@ -64,20 +65,20 @@ c32_job *c32_request_add_prepared(c32_request *request, const c32_prepared *prep
     return job;
 }
 
-c32_status c32_prepare(c32_conn *conn, const c32_graph *graph, c32_prepared **result)
+c32_status c32_prepare(c32_conn *conn, const c32_graph *graph, c32_prepared **prepared)
 {
-    *result = NULL;
+    *prepared = NULL;
     c32_status status = c32_graph_check(graph);
-    c32_prepared *prepared = status ? NULL : malloc(sizeof *prepared);
-    if (!prepared)
+    c32_prepared *made = status ? NULL : malloc(sizeof *made);
+    if (!made)
         return status ?: fail_no_memory();
-    *prepared = (c32_prepared){.conn = conn, .snapshot = snapshot_take(graph)};
-    C32__V1__Prepare prepare = MESSAGE(Prepare, prepare, .graph = &prepared->snapshot.message);
-    status = call_for_handle(conn, &COMMAND(PREPARE, .prepare = &prepare), &prepared->handle);
+    *made = (c32_prepared){.conn = conn, .snapshot = snapshot_take(graph)};
+    C32__V1__Prepare prepare = MESSAGE(Prepare, prepare, .graph = &made->snapshot.message);
+    status = call_for_handle(conn, &COMMAND(PREPARE, .prepare = &prepare), &made->handle);
     if (status)
-        c32_prepared_free(prepared);
+        c32_prepared_free(made);
     else
-        *result = prepared;
+        *prepared = made;
     return status;
 }
 
@@ -95,7 +96,7 @@ void c32_prepared_free(c32_prepared *prepared)
 #define BINDING(KIND, ...)                                                                         \
     MESSAGE(Binding, binding, .value_case = C32__V1__BINDING__VALUE_##KIND, __VA_ARGS__)
 
-static C32__V1__Binding *bind(c32_job *job, const char *input, C32__V1__Binding binding)
+static C32__V1__Binding *add_binding(c32_job *job, const char *input, C32__V1__Binding binding)
 {
     binding.name = copy_name(job, input);
     list_push(&job->request->sticky.arena, &job->bindings, KEEP(job->request, binding));
@@ -106,7 +107,7 @@ static C32__V1__Binding *bind(c32_job *job, const char *input, C32__V1__Binding 
 
 static C32__V1__Binding *bind_object(c32_job *job, const char *input, C32__V1__Object object)
 {
-    return bind(job, input, BINDING(OBJECT, .object = KEEP(job->request, object)));
+    return add_binding(job, input, BINDING(OBJECT, .object = KEEP(job->request, object)));
 }
 
 void c32_job_bind(c32_job *job, const char *input, c32_array array)
@@ -146,7 +147,7 @@ void c32_job_bind_data(c32_job *job, const char *input, const c32_type *type, co
     struct upload upload = {.type = *type, .data = data};
     request_require(request, c32_type_bytes(type, &upload.size));
     C32__V1__ArrayType wire = type_to_wire(KEEP(request, *type));
-    upload.binding = bind(job, input, BINDING(TYPE, .type = KEEP(request, wire)));
+    upload.binding = add_binding(job, input, BINDING(TYPE, .type = KEEP(request, wire)));
     list_push(&request->sticky.arena, &job->uploads, upload);
 }
 
@@ -163,7 +164,8 @@ void c32_job_bind_output(c32_job *job, const char *input, const c32_job *earlier
     JOB_GUARD(job);
     c32_request *request = job->request;
     if (!earlier || earlier->request != request)
-        request_require(request, fail(C32_INVALID, "the earlier job is not of this request"));
+        arena_fail(&request->sticky.arena, STATUS_INVALID,
+                   "the earlier job is not of this request");
     struct link link = {
         KEEP(request, MESSAGE(Earlier, earlier, .output = checked_output(earlier, output))),
         earlier};
@@ -176,26 +178,26 @@ void c32_job_bind_output(c32_job *job, const char *input, const c32_job *earlier
 void c32_job_bind_int(c32_job *job, const char *input, int64_t value)
 {
     JOB_GUARD(job);
-    bind(job, input, BINDING(INTEGER, .integer = value));
+    add_binding(job, input, BINDING(INTEGER, .integer = value));
 }
 
 void c32_job_bind_real(c32_job *job, const char *input, double value)
 {
     JOB_GUARD(job);
-    bind(job, input, BINDING(REAL, .real = value));
+    add_binding(job, input, BINDING(REAL, .real = value));
 }
 
 void c32_job_bind_complex(c32_job *job, const char *input, double real, double imag)
 {
     JOB_GUARD(job);
-    bind(job, input,
-         BINDING(COMPLEX, .complex = complex_message(building(job->request), real, imag)));
+    add_binding(job, input,
+                BINDING(COMPLEX, .complex = complex_message(building(job->request), real, imag)));
 }
 
 void c32_job_bind_bool(c32_job *job, const char *input, bool value)
 {
     JOB_GUARD(job);
-    bind(job, input, BINDING(BOOLEAN, .boolean = value));
+    add_binding(job, input, BINDING(BOOLEAN, .boolean = value));
 }
 
 /* ---- Outputs ---- */
@@ -218,7 +220,7 @@ void c32_job_store(c32_job *job, size_t output, const char *name)
 {
     JOB_GUARD(job);
     if (name && !*name)
-        request_require(job->request, fail(C32_INVALID, "an array's name cannot be empty"));
+        arena_fail(&job->request->sticky.arena, STATUS_INVALID, "an array's name cannot be empty");
     redirect(job, output)->name = copy_name(job, name);
 }
 
@@ -267,8 +269,8 @@ static bool add_labels(c32_job *job, struct snapshot *labelled)
     REQUEST_GUARD(job->request, false);
     building(job->request);
     if (job->links.count)
-        request_require(job->request,
-                        fail(C32_INVALID, "a job that takes another's output cannot be explained"));
+        arena_fail(&job->request->sticky.arena, STATUS_INVALID,
+                   "a job that takes another's output cannot be explained");
     snapshot_label(labelled, &job->request->sticky.arena);
     return true;
 }

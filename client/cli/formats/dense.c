@@ -104,7 +104,7 @@ static void gather_tile(const struct dense *dense, char *out, int64_t first, int
 {
     const c32_type *type = &dense->type;
     size_t size = dense->sample_size;
-    int64_t index[C32_MAX_RANK], stride[C32_MAX_RANK], at = 0;
+    int64_t index[C32_MAX_RANK] = {0}, stride[C32_MAX_RANK] = {0}, at = 0;
     for (int axis = 0; axis < type->rank; axis++)
         stride[axis] = axis ? stride[axis - 1] * type->shape[axis - 1] : 1;
     for (int axis = type->rank; axis-- > 0; first /= type->shape[axis]) {
