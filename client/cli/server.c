@@ -98,8 +98,8 @@ static _Noreturn void refuse_op(c32_conn *conn, const char *name)
     c32_graph *graph = c32_graph_new();
     c32_output(graph, "result", c32_op(graph, name, NULL, 0));
     c32_run(conn, graph, NULL, 0, &(c32_array){0}, 1);
-    const char *cause = strstr(c32_error(), "): ");
-    die(EXIT_FAILED, "%s", cause ? cause + 3 : c32_error());
+    const char *cause = strstr(c32_error(), ": ");
+    die(EXIT_FAILED, "%s", cause ? cause + 2 : c32_error());
 }
 
 static void ops(char **operands)

@@ -156,13 +156,13 @@ static bool is_whole_result(const argument *value)
     return value->value_case == C32__V1__ARGUMENT__VALUE_NODE && value->node->index == 0;
 }
 
-const c32_value *graph_items(c32_graph *graph, c32_value value, size_t *count)
+const c32_value *graph_items(c32_graph *graph, c32_value value, const char *op, size_t *count)
 {
     const argument *whole = graph_argument(graph, value);
     if (!is_whole_result(whole))
         return NULL;
     const C32__V1__Node *node = graph->nodes.items[whole->node->node];
-    if (strcmp(node->op, "tuple") != 0 && strcmp(node->op, "list") != 0)
+    if (strcmp(node->op, op) != 0)
         return NULL;
     *count = node->n_arguments;
     return graph->origins.items[whole->node->node].arguments;

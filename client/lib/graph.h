@@ -80,5 +80,6 @@ void graph_assign(c32_graph *graph, const char *name, c32_value value);
 void graph_output(c32_graph *graph, const char *name, c32_value value);
 
 const argument *graph_argument(c32_graph *graph, c32_value value);
-/* The items of a value that was written as a tuple or a list. NULL for any other. */
-const c32_value *graph_items(c32_graph *graph, c32_value value, size_t *count);
+/* The arguments of a value that this op made, such as the items of a "tuple". NULL for any other.
+ */
+const c32_value *graph_items(c32_graph *graph, c32_value value, const char *op, size_t *count);

@@ -39,7 +39,10 @@ static bool parse_target(struct parser *parser, struct target *target)
 static void assign(struct parser *parser, const struct target *target, c32_value value)
 {
     size_t count = 0;
-    const c32_value *items = target->unpacks ? graph_items(parser->graph, value, &count) : NULL;
+    const c32_value *items = target->unpacks
+                                 ? graph_items(parser->graph, value, "tuple", &count)
+                                       ?: graph_items(parser->graph, value, "list", &count)
+                                 : NULL;
     if (items && count != (size_t)target->names.count)
         lexer_fail(&parser->lexer, target->place.at, "%d names cannot take %zu values",
                    target->names.count, count);
@@ -124,7 +127,7 @@ static void output_statement(c32_graph *graph, const struct statement *last)
     for (int i = graph->variables.count; i--;)
         names[graph->variables.items[i]->assigned.id] = graph->variables.items[i]->name;
     size_t count = 1;
-    const c32_value *items = graph_items(graph, last->value, &count);
+    const c32_value *items = graph_items(graph, last->value, "tuple", &count);
     for (size_t i = 0; i < count; i++) {
         c32_value value = items ? items[i] : last->value;
         const char *name = names[value.id];

@@ -53,6 +53,6 @@ void snapshot_locate(const struct snapshot *snapshot, struct error *error)
         return;
     char *end;
     unsigned long node = strtoul(error->text + sizeof prefix - 1, &end, 10);
-    if (strncmp(end, " (", 2) == 0 && node < snapshot->message.n_nodes)
+    if ((*end == ':' || *end == ' ') && node < snapshot->message.n_nodes)
         place_append(snapshot->origins[node].place, error);
 }

@@ -125,7 +125,8 @@ TEST(statements)
            {"x <<= 1", "x:left_shift(x,1)"}, {"f, p = welch(x)", "f:welch(x)#1 p:welch(x)#2"},
            {"a, b = b, a", "a:b b:a"}, {"(a, b) = g(x); [c, d] = b; d", "d:getitem(g(x)#2,1)"},
            {"a = b = f(x); b + a", "add(f(x),f(x))"}, {"y = f(x); y, g(x)", "y:f(x) result1:g(x)"},
-           {"e = x; pi = 3; e * pi", "multiply(x,3)"}, {"sum = sum(x); sum(sum)", "sum(sum(x))"});
+           {"e = x; pi = 3; e * pi", "multiply(x,3)"}, {"a, b = [1, 2]; [b, a]", "list(2,1)"},
+           {"sum = sum(x); sum(sum)", "sum(sum(x))"});
 }
 
 TEST(layout_does_not_matter)

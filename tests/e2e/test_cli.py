@@ -177,14 +177,15 @@ def test_ops(daemon):
     assert len(daemon.ctl("--json", "ops").json["ops"]) > 100
     assert "  fft(" in daemon.ctl("ops").stdout
     assert daemon.ctl("ops", "np.asin").stdout.startswith("arcsin(")
-    assert "fftshift" in daemon.ctl("ops", "fftshfit", status=1).stderr
+    refusal = daemon.ctl("ops", "fftshfit", status=1).stderr
+    assert refusal == "c32ctl: unknown op 'fftshfit'; did you mean 'fftshift'?\n"
 
 
 @pytest.mark.parametrize(
     "arguments, text",
     [
         (["1 +* 2"], "line 1, column 4"),
-        (["y = x\nz = ftt(y)", "x=x.npy"], "'fft'"),
+        (["y = x\nz = ftt(y)", "x=x.npy"], "'fft'?\n  at line 2, column 5"),
         (["y = x\nz = y + ones(4)", "x=x.npy"], "at line 2, column 7"),
         (["astype(x, c32)", "x=x.npy"], "ambiguous"),
         (["x", "x=missing.npy"], "missing.npy: cannot read: No such file"),

@@ -88,7 +88,7 @@ static const struct file_option {
 void location_print_options(FILE *out)
 {
     for (const struct file_option *option = options; option->name; option++)
-        fprintf(out, "  ,%s=%-*s %s\n", option->name, 20 - (int)strlen(option->name), option->value,
+        fprintf(out, "  ,%s=%-*s %s\n", option->name, 24 - (int)strlen(option->name), option->value,
                 option->help);
 }
 
