@@ -17,6 +17,15 @@ static const struct option rounds_option = {"rounds", .value = "N",
 static const struct option runs_option = {"runs", .value = "N",
                                           .help = "queue N runs in each round (50)"};
 
+static c32_conn *open_and_connect(struct program *program, char **operands)
+{
+    program_open(program, operands, SINGLE_RUN);
+    c32_conn *conn = program_connect(program);
+    program_separate_arrays(conn, program);
+    program_add_targets(program, NULL);
+    return conn;
+}
+
 static const char *cost_text(const c32_info *plan)
 {
     int kernels = (int)int_field(plan, "kernels");
@@ -54,14 +63,12 @@ static void print_plan(const c32_info *plan)
 static void explain(char **operands)
 {
     struct program program;
-    program_open(&program, operands, SINGLE_RUN);
-    program_add_targets(&program, NULL);
-    c32_conn *conn = program_connect(&program);
+    c32_conn *conn = open_and_connect(&program, operands);
     c32_request *request = c32_request_new(conn);
     c32_job *job = c32_request_add(request, program.graph);
     for (size_t i = 0; i < program.source_count; i++) {
         struct source *source = &program.sources[i];
-        if (source->kind == SOURCE_FILE) {
+        if (source->kind == SOURCE_FILE || (source->separate && source->reader.type.dtype)) {
             if (source->reader.left == UNKNOWN_EXTENT)
                 free(read_to_end(&source->reader));
             c32_job_bind_data(job, source->input, &source->reader.type, NULL);
@@ -145,9 +152,7 @@ static void bench(char **operands)
     if (rounds > MOST_ROUNDS)
         die(EXIT_USAGE, "--rounds is at most %d", MOST_ROUNDS);
     struct bench bench;
-    program_open(&bench.program, operands, SINGLE_RUN);
-    program_add_targets(&bench.program, NULL);
-    bench.conn = program_connect(&bench.program);
+    bench.conn = open_and_connect(&bench.program, operands);
     for (size_t i = 0; i < bench.program.source_count; i++)
         source_load(bench.conn, &bench.program.sources[i]);
     check(c32_prepare(bench.conn, bench.program.graph, &bench.prepared));

@@ -62,18 +62,15 @@ static void add_source(struct program *program, const char *operand, bool cut, b
     source_open(&program->sources[program->source_count++], name, text);
 }
 
-static void build_graph(struct program *program, const char *text, enum mode mode)
+static void build_graph(struct program *program)
 {
+    c32_graph_free(program->graph);
     c32_graph *graph = program->graph = c32_graph_new();
-    for (size_t i = mode == STREAM; i < program->source_count; i++) {
-        struct source *source = &program->sources[i];
-        source->carried = mode != SINGLE_RUN && c32_graph_assigns(program->plain, source->input);
-    }
     /* A constant joins the program, where it stays weak and fuses. */
     c32_value *values = allocate(program->source_count, sizeof *values);
     for (size_t i = 0; i < program->source_count; i++) {
         const struct source *source = &program->sources[i];
-        values[i] = source->kind == SOURCE_CONSTANT && !source->carried
+        values[i] = source->kind == SOURCE_CONSTANT && !source->separate
                         ? c32_parse(graph, source->text)
                         : (c32_value){0};
     }
@@ -81,7 +78,7 @@ static void build_graph(struct program *program, const char *text, enum mode mod
         const char *name = program->sources[i].input;
         c32_assign(graph, name, values[i].id ? values[i] : c32_input(graph, name));
     }
-    program->last = c32_parse(graph, text);
+    program->last = c32_parse(graph, program->text);
     check(c32_graph_check(graph));
 }
 
@@ -92,7 +89,7 @@ void program_open(struct program *program, char **operands, enum mode mode)
     if (!path && !*operands)
         die(EXIT_USAGE, "give a PROGRAM, or -f FILE");
     const char *text = path ? read_text(path) : *operands++;
-    *program = (struct program){.plain = c32_graph_parse(text)};
+    *program = (struct program){.text = text, .plain = c32_graph_parse(text)};
     if (c32_graph_check(program->plain) != C32_OK)
         die(EXIT_FAILED, "%s%s%s", path ? path : "", path ? ": " : "", c32_error());
 
@@ -111,7 +108,20 @@ void program_open(struct program *program, char **operands, enum mode mode)
         else
             source_open(&program->sources[program->source_count++], name, format_text("@%s", name));
     }
-    build_graph(program, text, mode);
+    for (size_t i = mode == STREAM; mode != SINGLE_RUN && i < program->source_count; i++) {
+        struct source *source = &program->sources[i];
+        source->separate = source->carried = c32_graph_assigns(program->plain, source->input);
+    }
+    build_graph(program);
+}
+
+void program_separate_arrays(c32_conn *conn, struct program *program)
+{
+    for (size_t i = 0; i < program->source_count; i++) {
+        struct source *source = &program->sources[i];
+        source->separate = source->kind == SOURCE_CONSTANT && source_makes_array(conn, source);
+    }
+    build_graph(program);
 }
 
 /* ---- Targets ---- */

@@ -17,6 +17,7 @@ struct program {
     bool counted; /* it reads a loop's `iteration`, or a stream's `offset` */
 
     /* Of program.c. */
+    const char *text;
     c32_graph *plain; /* the text alone, which tells its inputs and its last statement */
     c32_value last;
 };
@@ -25,6 +26,9 @@ struct program {
 enum mode { SINGLE_RUN, LOOP, STREAM };
 
 void program_open(struct program *program, char **operands, enum mode mode);
+/* Makes inputs of the constants that are arrays, such as a='normal(4096)', so that making them is
+ * no part of the program's cost. Before any target is added. */
+void program_separate_arrays(c32_conn *conn, struct program *program);
 /* Adds the targets that the option gives, or else the screen for the last statement. */
 void program_add_targets(struct program *program, const struct option *option);
 /* Makes the variable an output, if it is not one yet, and gives its place. */

@@ -69,12 +69,40 @@ static void load_kernel(c32_conn *conn, struct source *source)
         die(EXIT_FAILED, "%s: %s", path, c32_error());
 }
 
-static void load_constant(c32_conn *conn, struct source *source)
+static c32_job *add_constant(c32_request *request, const struct source *source)
 {
     c32_graph *graph = c32_graph_new();
     c32_output(graph, source->input, c32_parse(graph, source->text));
-    c32_request *request = c32_request_new(conn);
     c32_job *job = c32_request_add(request, graph);
+    c32_graph_free(graph);
+    return job;
+}
+
+bool source_makes_array(c32_conn *conn, struct source *source)
+{
+    c32_type *type = &source->reader.type;
+    /* With no call it is a number, a string, or a tuple that may well be a shape. */
+    bool calls = false;
+    for (const char *c = source->text; *c; c++)
+        calls |= isalnum((unsigned char)c[0]) && c[1] == '(';
+    c32_request *request = c32_request_new(conn);
+    c32_info *plan = NULL;
+    if (calls && c32_job_explain(add_constant(request, source), NULL, false, &plan) == C32_OK) {
+        struct remote made =
+            remote_of((c32_array){0}, c32_info_at(c32_info_get(plan, "outputs"), 0));
+        *type = made.type;
+        if (made.weak || made.scaled)
+            type->dtype = 0;
+    }
+    c32_info_free(plan);
+    c32_request_free(request);
+    return type->rank > 0;
+}
+
+static void load_constant(c32_conn *conn, struct source *source)
+{
+    c32_request *request = c32_request_new(conn);
+    c32_job *job = add_constant(request, source);
     if (c32_request_wait(request) != C32_OK)
         die(EXIT_FAILED, "%s=%s: %s", source->input, source->text, c32_error());
     struct remote start = remote_take(job, 0);
@@ -82,7 +110,6 @@ static void load_constant(c32_conn *conn, struct source *source)
     source->weak = start.weak;
     say_warnings(c32_job_report(job));
     c32_request_free(request);
-    c32_graph_free(graph);
 }
 
 static void load_name(c32_conn *conn, struct source *source)
@@ -100,7 +127,7 @@ void source_load(c32_conn *conn, struct source *source)
         source->array = upload(conn, &source->reader);
     else if (source->kind == SOURCE_KERNEL)
         load_kernel(conn, source);
-    else if (source->kind == SOURCE_CONSTANT && source->carried)
+    else if (source->kind == SOURCE_CONSTANT && source->separate)
         load_constant(conn, source);
     else if (source->kind == SOURCE_NAME)
         load_name(conn, source);

@@ -9,10 +9,12 @@ struct source {
     const char *text; /* the file, the server's name without its @, or the expression */
     bool carried;     /* from each step of a loop or a stream to the next */
     size_t output;    /* the place of its next value, if so */
+    /* A constant that is an input of the graph, and not a part of it. */
+    bool separate;
     struct location location;
     struct reader reader;
 
-    /* Once it is loaded. A constant is loaded only if it is carried. */
+    /* Once it is loaded. A constant is loaded only if it is separate. */
     c32_array array;
     bool weak;
     c32_kernel kernel;
@@ -25,6 +27,9 @@ bool is_constant(const char *text);
 
 /* Decides what the text is, and reads a file's header. */
 void source_open(struct source *source, const char *input, const char *text);
+/* Whether a constant makes an array with axes. It fills the reader's type, as a file would, but
+ * with no dtype if the array is weak or scaled, which a c32_type cannot say. */
+bool source_makes_array(c32_conn *conn, struct source *source);
 /* Puts it on the server. */
 void source_load(c32_conn *conn, struct source *source);
 /* Does nothing for one that is not loaded. */

@@ -173,6 +173,15 @@ def test_explain_and_bench(daemon):
     assert daemon.status()["devices"][0]["runs"] - before == 3 + 2 * 130
 
 
+def test_making_an_input_is_no_part_of_the_cost(daemon):
+    sources = ["a=normal((64, 1024), dtype=complex32)", "w=hanning(1024)", "n=len(ones(2))"]
+    for command in ("explain", "bench"):
+        cost = daemon.ctl("--json", command, "a * w + ones(n)[0]", *sources).json
+        assert (cost["kernels"], cost["bytes_moved"]) == (1, (2 << 18) + 8192)
+    huge = daemon.ctl("--json", "explain", "a + 1", "a=zeros(2**40, dtype=float32)").json
+    assert huge["bytes_moved"] == 2**43
+
+
 def test_ops(daemon):
     assert len(daemon.ctl("--json", "ops").json["ops"]) > 100
     assert "  fft(" in daemon.ctl("ops").stdout
