@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests. support/settings.py lists the variables that steer them."""
 
+import signal
 import zlib
 
 import numpy as np
@@ -9,6 +10,11 @@ pytest.register_assert_rewrite("support")
 
 from support import DEVICE, Daemon  # noqa: E402
 from support.settings import SEED  # noqa: E402
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would every program that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

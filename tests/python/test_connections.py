@@ -134,8 +134,6 @@ def test_a_wait_releases_the_gil_and_can_time_out(daemon):
 def test_ctrl_c_cancels_the_job(start_daemon):
     daemon = start_daemon()
     code = f"""
-        import signal
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         for _ in range(2):
             try:
                 print(c32.arange(3).sum().item())
