@@ -237,7 +237,7 @@ static char *add_to_key(char *key, const struct binding *binding, const struct o
 digest invocation_key(struct job *job, const struct invocation *invocation)
 {
     int count = invocation->graph->inputs.count;
-    char *key = job_new(job, char, sizeof(digest) + count * sizeof(struct binding));
+    char *key = job_scratch(job, sizeof(digest) + count * sizeof(struct binding));
     char *end = mempcpy(key, &invocation->prepared->cached.key, sizeof(digest));
     for (int i = 0; i < count; i++)
         end = add_to_key(end, &invocation->bindings[i], invocation->objects[i]);

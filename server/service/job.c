@@ -30,6 +30,15 @@ void *job_message_of(struct job *job, const ProtobufCMessageDescriptor *descript
     return message;
 }
 
+void *job_scratch(struct job *job, size_t size)
+{
+    if (size >= job->scratch_bytes) {
+        job->scratch = arena_alloc(&job->arena, 1, size + 1);
+        job->scratch_bytes = size + 1;
+    }
+    return job->scratch;
+}
+
 void *job_state(struct job *job, size_t size)
 {
     if (!job->order->state)

@@ -60,6 +60,8 @@ struct job {
     TAILQ_ENTRY(job) link, parking;
 
     struct arena arena;
+    void *scratch;
+    size_t scratch_bytes;
     struct frame frame;
     struct order *orders;
     int committed, issued, end; /* `end` is the first that failed, or else the count */
@@ -117,6 +119,8 @@ _Noreturn void job_give_up(struct job *job);
 /* A new protobuf message. */
 #define job_message(job, type, descriptor) ((type *)job_message_of(job, &(descriptor)))
 void *job_message_of(struct job *job, const ProtobufCMessageDescriptor *descriptor);
+/* Memory that lasts until the next call, so that an order which is tried again takes no more. */
+void *job_scratch(struct job *job, size_t size);
 /* The order's state: zeroed the first time. */
 void *job_state(struct job *job, size_t size);
 

@@ -87,10 +87,10 @@ void outcome_finish(struct job *job, C32__V1__Outcome *outcome)
         const char *name = *output->name ? output->name : "the result";
         if (output->overflows)
             warn(job, outcome,
-                 "overflow: %" PRIu64 " finite values of %.64s became infinite in %s; %s",
+                 "overflow: %" PRIu64 " finite values of %s became infinite in %s; %s",
                  output->overflows, name, dtypes[dtype].name, cure_for(dtype));
         if (output->underflow)
-            warn(job, outcome, "underflow: all of %.64s is below the normal range of %s; %s", name,
+            warn(job, outcome, "underflow: all of %s is below the normal range of %s; %s", name,
                  dtypes[dtype].name, cure_for(dtype));
     }
 }

@@ -9,7 +9,7 @@ enum { MAX_KERNEL_PARAMETERS = 64, MAX_KERNEL_SOURCE_BYTES = 1 << 20 };
 
 static digest digest_of_message(struct job *job, const ProtobufCMessage *message)
 {
-    uint8_t *bytes = job_new(job, uint8_t, protobuf_c_message_get_packed_size(message));
+    uint8_t *bytes = job_scratch(job, protobuf_c_message_get_packed_size(message));
     return digest_of(bytes, protobuf_c_message_pack(message, bytes));
 }
 

@@ -7,7 +7,7 @@
 #include "server/service/shared.h"
 
 /* The rest of a frame is left for the results. */
-enum { MAX_PAYLOAD_BYTES = FRAME_MAX_BYTES - (1 << 20), SMALL_PIECE_BYTES = 64 << 10 };
+enum { MAX_PAYLOAD_BYTES = FRAME_MAX_BYTES - (1 << 20) };
 
 /* ---- Holding ---- */
 
@@ -230,7 +230,7 @@ static void *add_piece(struct job *job, size_t bytes)
         job_fail(job, STATUS_LIMIT,
                  "%zu bytes do not fit in the reply, which may have %d: read them in pieces", bytes,
                  MAX_PAYLOAD_BYTES);
-    if (bytes > SMALL_PIECE_BYTES && !service_has_host_memory(job->service, bytes, &job->error))
+    if (!service_has_room_in_flight(job->service, job->exchange->peer, bytes, &job->error))
         job_give_up(job);
     list_push(&job->arena, &job->pieces, (struct piece){.bytes = bytes});
     void *data = job->pieces.items[job->pieces.count - 1].data = malloc(bytes + 1);

@@ -191,6 +191,8 @@ static bool issue_save(struct job *job)
     struct name *name = job_existing_name(job, job->order->command->save->name);
     if (name->filing)
         return job_park(job);
+    if (!name->array && name->saved_type.dtype == DTYPE_NONE)
+        job_fail(job, STATUS_IO, "saved array '%s' is damaged", name->text);
     if (!name->array) /* it has not changed since the daemon found it */
         return true;
     /* Held first, so that it is still there when the filing ends. */

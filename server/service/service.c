@@ -1,5 +1,6 @@
 #include "server/service/service.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +15,8 @@ enum {
     /* One connection may have this share of the host memory, and always a few whole frames. */
     PEER_SHARE = 4,
     PEER_LEAST_BYTES = 8 * FRAME_MAX_BYTES,
-    /* Requests this small are let in regardless, so that a client can always free and cancel. */
-    SMALL_REQUEST_BYTES = 1024,
+    /* This much is let through regardless, so that a client can always free and cancel. */
+    SMALL_BYTES = 1024,
     MAX_CACHED_GRAPHS = 1024,
     MAX_CACHED_GRAPH_BYTES = 64 << 20,
     WATCH_MS = 100,
@@ -47,11 +48,24 @@ static C32__V1__Reply reply_with(const struct error *error)
     return reply;
 }
 
+/* A client's text may have been cut in the middle of a character, and some protobuf libraries
+ * refuse a whole message for that. */
+static void make_utf8(char *text)
+{
+    json_t *checked = json_string(text);
+    for (char *c = text; !checked && *c; c++)
+        if ((unsigned char)*c > 127)
+            *c = '?';
+    json_decref(checked);
+}
+
 static bool pack_results(struct job *job)
 {
     C32__V1__Result *results[MAX_COMMANDS];
     for (int i = 0; i < job->committed; i++)
         results[i] = &job->orders[i].result;
+    if (job->error.status)
+        make_utf8(job->error.text);
     C32__V1__Reply reply = reply_with(&job->error);
     reply.job = job->id;
     reply.results = results;
@@ -102,18 +116,17 @@ bool service_has_host_memory(const struct service *service, size_t bytes, struct
     return true;
 }
 
-static bool has_room(const struct service *service, const struct peer *peer, size_t bytes,
-                     struct error *error)
+bool service_has_room_in_flight(const struct service *service, const struct peer *peer,
+                                size_t bytes, struct error *error)
 {
     size_t share = service->options.host_memory / PEER_SHARE;
     if (share < PEER_LEAST_BYTES)
         share = PEER_LEAST_BYTES;
-    if (peer->requests > MAX_REQUESTS_IN_FLIGHT)
-        return error_set(error, STATUS_LIMIT, "a connection may have %d requests in flight",
-                         MAX_REQUESTS_IN_FLIGHT);
-    if (bytes > SMALL_REQUEST_BYTES && peer->bytes + bytes > share)
+    if (bytes <= SMALL_BYTES)
+        return true;
+    if (peer->bytes + bytes > share)
         return error_set(error, STATUS_LIMIT, "a connection may have %zu bytes in flight", share);
-    return bytes <= SMALL_REQUEST_BYTES || service_has_host_memory(service, bytes, error);
+    return service_has_host_memory(service, bytes, error);
 }
 
 static bool find_lease(struct job *job, const C32__V1__Request *request)
@@ -145,7 +158,11 @@ static bool let_in(struct job *job)
 {
     struct service *service = job->service;
     struct exchange *exchange = job->exchange;
-    if (!has_room(service, exchange->peer, exchange->request_bytes, &job->error) ||
+    if (exchange->peer->requests > MAX_REQUESTS_IN_FLIGHT)
+        return error_set(&job->error, STATUS_LIMIT, "a connection may have %d requests in flight",
+                         MAX_REQUESTS_IN_FLIGHT);
+    if (!service_has_room_in_flight(service, exchange->peer, exchange->request_bytes,
+                                    &job->error) ||
         !frame_unpack(&job->arena, &c32__v1__request__descriptor, exchange->request,
                       exchange->request_bytes, &job->frame, &job->error))
         return false;

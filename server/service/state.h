@@ -51,5 +51,8 @@ struct service {
 
 /* Whether that many more bytes of host memory may be promised. */
 bool service_has_host_memory(const struct service *service, size_t bytes, struct error *error);
+/* The same for a request or a reply, of which one connection may have only its share. */
+bool service_has_room_in_flight(const struct service *service, const struct peer *peer,
+                                size_t bytes, struct error *error);
 /* Has the watch run by then, in the loop's milliseconds. */
 void service_watch_by(struct service *service, uint64_t time);

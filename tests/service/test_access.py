@@ -77,7 +77,12 @@ def test_a_doubtful_token_file_is_refused_and_not_quoted(tmp_path, text, complai
 
 @pytest.mark.parametrize("url", ["tcp://0.0.0.0:0", "tcp://:0", "tcp://[::]:0", "tls+tcp://*:0"])
 def test_it_will_not_listen_beyond_loopback_unguarded(url):
-    assert "--insecure" in refusal("--listen", url, "--tls-cert", "unread.pem")
+    """The device cannot be opened, so that nothing listens even where the address is allowed."""
+    flags = "--listen", url, "--tls-cert", "unread.pem", "--devices", "none"
+    assert "--insecure" in refusal(*flags)
+    for guard in ["--insecure"], ["--token-file", "unread"]:
+        assert "device 'none'" in refusal(*flags, *guard)
+    assert ("device 'none'" in refusal(*flags, "--tls-ca", "unread.pem")) == url.startswith("tls")
 
 
 def test_the_default_socket_is_private(tmp_path):

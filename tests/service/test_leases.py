@@ -89,3 +89,14 @@ def test_a_client_that_reads_no_replies_is_hung_up_on(start_daemon, connect):
     except ConnectionError:
         pass
     eventually(lambda: watcher.used_bytes() == 0)
+
+
+def test_such_a_client_pins_only_its_share_of_host_memory(start_daemon, connect):
+    daemon = start_daemon("--host-memory", "128M")
+    client, deaf = connect(daemon), connect(daemon)
+    chunk = np.zeros(4 << 20, bool)
+    x = deaf.upload(chunk)
+    for _ in range(100):
+        deaf.send(read(x))
+    eventually(lambda: daemon.log.count("bytes in flight") >= 80)
+    assert_array_equal(client.fetch(client.upload(chunk)), chunk)

@@ -166,6 +166,7 @@ def test_bad_requests_are_named_and_the_next_one_is_served(client):
         ("invalid", "lacks a handle", {"read": {}}),
         ("not_found", "does not belong", read(handle(12345))),
         ("not_found", "no array named 'nobody'", run("nobody + 1")),
+        ("not_found", "no array named 'x??", read(named("x" + "é" * 100))),
         ("invalid", "not earlier", read(earlier(0))),
         ("invalid", "a graph where it needs an array", read(prepared)),
         ("invalid", "an array where it needs a graph", run(x)),
