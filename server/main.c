@@ -112,6 +112,18 @@ static void tune_process(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+/* With many threads, each step of receiving a request wakes a different one. But these are also
+ * the threads that do the work of TLS. */
+static void tune_nng(const struct options *options)
+{
+#if NNG_MAJOR_VERSION > 1 || NNG_MINOR_VERSION >= 8
+    if (!options->security.tls_cert)
+        nng_init_set_parameter(NNG_INIT_NUM_TASK_THREADS, 2);
+#else
+    (void)options;
+#endif
+}
+
 static bool use_default_address(struct words *listen, struct error *error)
 {
     struct socket_address address;
@@ -228,6 +240,7 @@ static int serve(struct daemon *daemon)
 {
     struct error error;
     tune_process();
+    tune_nng(&daemon->options);
     daemon->loop = uv_default_loop();
     if (!daemon->loop || !mailbox_init(&daemon->mailbox, daemon->loop)) {
         log_event(LOG_ERROR, 0, "cannot make an event loop");

@@ -67,7 +67,7 @@ enum admission admit(struct task *task, struct error *error)
         worker_has_no_room(worker, needed, error);
         return REFUSED;
     }
-    size_t held = account->held += needed;
+    size_t held = atomic_fetch_add(&account->held, needed) + needed;
     if (needed && account->quota && !task->beyond_quota && held > account->quota) {
         account->held -= needed;
         return over_quota(task, needed, account_quiet, error);

@@ -8,7 +8,10 @@
 
 enum {
     QUEUED_MICROSECONDS = 2000,
-    TURN_MICROSECONDS = 250,
+    /* A fence keeps kernels from overlapping, so a turn is long. But the loop can commit no step
+     * before its fence, so one is not very many steps. */
+    TURN_MICROSECONDS = 1000,
+    TURN_STEPS = 32,
     MAX_CACHED_PLANS = 512,
     MAX_CACHED_PLAN_BYTES = 512 << 20,
 };
@@ -168,7 +171,8 @@ static bool start_step(struct worker *worker, struct batch *batch)
 static bool serve_chain(struct worker *worker, struct chain *chain)
 {
     struct batch batch = {.chain = chain, .began = uv_hrtime()};
-    while (chain->next && batch.microseconds < TURN_MICROSECONDS && start_step(worker, &batch))
+    while (chain->next && batch.microseconds < TURN_MICROSECONDS && batch.steps < TURN_STEPS &&
+           start_step(worker, &batch))
         continue;
     if (!batch.steps) {
         skip_if_failed(worker, chain);
@@ -281,12 +285,15 @@ static bool sleep_for(struct worker *worker, uint64_t nanoseconds)
     return woken;
 }
 
-/* A device cannot ring the bell, so work in flight is polled. */
+/* A device cannot ring the bell, so work in flight is polled: without a pause, where threads may
+ * linger. */
 static void rest(struct worker *worker)
 {
     bool in_flight = false;
     for (int lane = 0; lane < LANE_COUNT; lane++)
         in_flight |= worker->lanes[lane].count > 0;
+    if (in_flight && worker->mailbox->linger)
+        return;
     if (in_flight || !TAILQ_EMPTY(&worker->flows))
         sleep_for(worker, in_flight ? POLL_NANOSECONDS : RETRY_NANOSECONDS);
     else if (!sleep_for(worker, IDLE_NANOSECONDS))

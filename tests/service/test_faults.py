@@ -107,7 +107,7 @@ def test_any_one_failure_leaks_nothing(start_simulated, connect, faults, tmp_pat
     flags = "--allow-kernels", "--data-dir", tmp_path / "data", "--log-level", "error"
     daemon = start_simulated(*flags, "--memory", "1M", devices="cuda:0,cpu")
     watcher = connect(daemon)
-    idle_bytes = watcher.status().host_bytes
+    idle_bytes = watcher.host_bytes()
     whole_pool = {"create": {"type": type_of("bool", 1 << 20), "device": "cuda:0"}}
     failures = 0
     for requests in arrays, runs, loops, two_devices, extras:
@@ -126,7 +126,7 @@ def test_any_one_failure_leaks_nothing(start_simulated, connect, faults, tmp_pat
                     failures += 1
                     check(client.attempt(*requests(client)[0]), expected)
                 client({"remove": named("x")} if client.names() else {"jobs": {}}, {"goodbye": {}})
-            eventually(lambda: watcher.status().host_bytes == idle_bytes)
+            eventually(lambda: watcher.status().host_bytes <= idle_bytes)
             assert watcher.used_bytes() == 0 and not watcher.names()
             if not struck:
                 break

@@ -22,12 +22,12 @@ def test_goodbye_frees_all_but_names(start_daemon, connect):
 def test_a_client_that_dies_loses_its_jobs_and_handles(start, connect):
     daemon = start("--reconnect", 0.05)
     watcher = connect(daemon)
-    idle = watcher.status()
+    idle_bytes = watcher.host_bytes()
     with connect(daemon) as client:
         client.upload(X)
         client.start_endless_loop()
     eventually(lambda: watcher.status().leases == 1 and not watcher.jobs())
-    eventually(lambda: watcher.status().host_bytes == idle.host_bytes)
+    eventually(lambda: watcher.status().host_bytes <= idle_bytes)
     assert watcher.used_bytes() == 0
 
 

@@ -142,7 +142,7 @@ def test_soak(start, connect, rng, clients, seconds):
     daemon = start("--listen", "tcp://127.0.0.1:0", "--reconnect", 0.2, devices="*,*")
     local, tcp = daemon.urls
     watcher = connect(daemon, lease=b"")
-    idle = watcher.status()
+    idle_bytes = watcher.host_bytes()
     until = time.monotonic() + seconds
     acts = [(die_uploading, tcp), (die_running, local), (never_read, local), (hang_up, tcp)]
     with ThreadPoolExecutor(clients + len(acts)) as threads:
@@ -160,7 +160,7 @@ def test_soak(start, connect, rng, clients, seconds):
 
     def is_as_it_began():
         now = watcher.status()
-        return (now.leases, now.jobs, now.names, now.host_bytes) == (0, 0, 0, idle.host_bytes)
+        return now.leases == now.jobs == now.names == 0 and now.host_bytes <= idle_bytes
 
     eventually(is_as_it_began)
     assert watcher.used_bytes() == 0

@@ -248,6 +248,10 @@ class Client:
     def used_bytes(self):
         return sum(device.used_bytes for device in self.status().devices)
 
+    def host_bytes(self):
+        """The least of a few looks, since the previous reply may still be counted."""
+        return min(self.status().host_bytes for _ in range(5))
+
     def names(self):
         return {array.name: array for array in self({"list": {}}).results[0].arrays.arrays}
 
