@@ -45,8 +45,8 @@ void box_copy(const struct box *box, const struct box_copy *copy);
 static inline void prefetch(const void *start, ptrdiff_t ahead, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)start + (size_t)ahead +
-                                          at)); // NOLINT(performance-no-int-to-ptr)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch((const void *)((uintptr_t)start + (size_t)ahead + at));
 }
 
 /* to[i] = from[places[i]] */

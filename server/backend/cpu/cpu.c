@@ -135,8 +135,9 @@ static void describe(struct device *device, int threads)
              known ? cores[0].model : "unknown", threads, threads == 1 ? "" : "s");
     uv_free_cpu_info(cores, count);
 
-    uint64_t allowed = uv_get_constrained_memory(), available = uv_get_free_memory();
-    device->capacity = allowed > 0 && allowed < available ? allowed : available;
+    /* Free memory would be no guide, since the page cache takes all that there is. */
+    uint64_t allowed = uv_get_constrained_memory(), total = uv_get_total_memory();
+    device->capacity = (allowed > 0 && allowed < total ? allowed : total) / 4 * 3;
 }
 
 struct device *cpu_open(const struct device_options *options, struct error *error)

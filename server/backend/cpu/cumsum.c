@@ -39,12 +39,11 @@ static void run(const struct arguments *arguments, int64_t first, int64_t end,
 {
     static void (*const sums[])(void *, const void *, int64_t) = {
         [SCALAR_INT] = sum_int, sum_float, sum_double, sum_cfloat, sum_cdouble};
-    enum scalar type = dtype_scalar(arguments->dtype);
     int64_t length = arguments->shapes[0]->extent[1];
-    size_t bytes = (size_t)length * dtypes[arguments->dtype].size;
+    size_t bytes = (size_t)length * arguments->size;
     for (int64_t row = first; row < end; row++)
-        sums[type](arguments->results[0] + row * bytes, arguments->operands[0] + row * bytes,
-                   length);
+        sums[arguments->type](arguments->results[0] + row * bytes,
+                              arguments->operands[0] + row * bytes, length);
 }
 
 const struct cpu_routine routine_cumsum = {measure, run};

@@ -7,7 +7,7 @@
 /* The instruction set and the crew must outlive it. NULL on failure. */
 struct executable *executable_load(const struct plan *, const struct isa *, struct crew *,
                                    struct error *);
-void executable_free(struct executable *executable);
+void executable_free(struct executable *);
 
 /* One run of an executable at a time, and one on a crew. */
-bool executable_run(struct executable *executable, const struct run *run, struct error *error);
+bool executable_run(struct executable *, const struct run *, struct error *);

@@ -22,23 +22,23 @@ static void conclude(const struct arguments *arguments, int64_t item, int64_t el
     ((int32_t *)arguments->results[1])[item] = failed;
     if (!failed)
         return;
-    enum scalar type = dtype_scalar(arguments->dtype);
+    enum scalar type = arguments->type;
     union number nan = part_size(type) == sizeof(float) ? (union number){.cf = {NAN, NAN}}
                                                         : (union number){.cd = {NAN, NAN}};
-    size_t size = dtypes[arguments->dtype].size;
+    size_t size = arguments->size;
     box_copy(&(struct box){1, {elements}},
              &(struct box_copy){size, arguments->results[0] + item * elements * size,
                                 (int64_t[]){1}, &nan, .from_stride = (int64_t[]){0}});
 }
 
 /* False if the matrix is singular. */
-static bool gesv(enum dtype dtype, blasint n, blasint sides, void *a, blasint *pivots, void *b)
+static bool gesv(enum scalar type, blasint n, blasint sides, void *a, blasint *pivots, void *b)
 {
     blasint failure = 0;
-    if (dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64)
-        (dtype == DTYPE_FLOAT32 ? sgesv_ : cgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
+    if (part_size(type) == sizeof(float))
+        (type == SCALAR_FLOAT ? sgesv_ : cgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
     else
-        (dtype == DTYPE_FLOAT64 ? dgesv_ : zgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
+        (type == SCALAR_DOUBLE ? dgesv_ : zgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
     return failure == 0;
 }
 
@@ -47,12 +47,12 @@ static struct routine_size measure_solve(const struct arguments *arguments)
     const int64_t *extent = arguments->shapes[1]->extent;
     int64_t n = extent[1], sides = least(extent[2], MOST_SIDES);
     return (struct routine_size){extent[0], 256 + (double)(n * n) * (double)(n + extent[2]),
-                                 (size_t)(n * (n + sides + 1)) * dtypes[arguments->dtype].size};
+                                 (size_t)(n * (n + sides + 1)) * arguments->size};
 }
 
 static void solve(const struct arguments *arguments, int64_t first, int64_t end, char *memory)
 {
-    size_t size = dtypes[arguments->dtype].size;
+    size_t size = arguments->size;
     int64_t n = arguments->shapes[1]->extent[1], r = arguments->shapes[1]->extent[2];
     char *a = memory, *pivots = a + n * n * size, *b = pivots + n * size;
     for (int64_t item = first; item < end; item++) {
@@ -61,7 +61,7 @@ static void solve(const struct arguments *arguments, int64_t first, int64_t end,
             int64_t sides = least(MOST_SIDES, r - side), place = item * n * r + side;
             transpose(size, a, n, arguments->operands[0] + item * n * n * size, n, n, n);
             transpose(size, b, n, arguments->operands[1] + place * size, r, n, sides);
-            solved = gesv(arguments->dtype, (blasint)n, (blasint)sides, a, (blasint *)pivots, b);
+            solved = gesv(arguments->type, (blasint)n, (blasint)sides, a, (blasint *)pivots, b);
             transpose(size, arguments->results[0] + place * size, r, b, n, sides, n);
         }
         conclude(arguments, item, n * r, !solved);
@@ -72,14 +72,14 @@ const struct cpu_routine routine_solve = {measure_solve, solve};
 
 /* False if the matrix is not positive definite. LAPACK sees the transpose, and the upper factor of
  * that is the transpose of the lower one. */
-static bool potrf(enum dtype dtype, blasint n, void *a)
+static bool potrf(enum scalar type, blasint n, void *a)
 {
     blasint failure = 0;
     char upper = 'U';
-    if (dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64)
-        (dtype == DTYPE_FLOAT32 ? spotrf_ : cpotrf_)(&upper, &n, a, &n, &failure);
+    if (part_size(type) == sizeof(float))
+        (type == SCALAR_FLOAT ? spotrf_ : cpotrf_)(&upper, &n, a, &n, &failure);
     else
-        (dtype == DTYPE_FLOAT64 ? dpotrf_ : zpotrf_)(&upper, &n, a, &n, &failure);
+        (type == SCALAR_DOUBLE ? dpotrf_ : zpotrf_)(&upper, &n, a, &n, &failure);
     return failure == 0;
 }
 
@@ -92,7 +92,7 @@ static struct routine_size measure_cholesky(const struct arguments *arguments)
 static void cholesky(const struct arguments *arguments, int64_t first, int64_t end,
                      __attribute__((unused)) char *memory)
 {
-    size_t size = dtypes[arguments->dtype].size;
+    size_t size = arguments->size;
     int64_t n = arguments->shapes[0]->extent[1];
     for (int64_t item = first; item < end; item++) {
         char *factor = arguments->results[0] + item * n * n * size;
@@ -100,7 +100,7 @@ static void cholesky(const struct arguments *arguments, int64_t first, int64_t e
         memset(factor, 0, (size_t)(n * n) * size);
         for (int64_t row = 0; row < n; row++)
             memcpy(factor + row * n * size, a + row * n * size, (size_t)(row + 1) * size);
-        conclude(arguments, item, n * n, !potrf(arguments->dtype, (blasint)n, factor));
+        conclude(arguments, item, n * n, !potrf(arguments->type, (blasint)n, factor));
     }
 }
 

@@ -33,6 +33,21 @@ void interpret_form(const struct frame *frame, const struct pointwise_form *form
             evaluate_lane(form, result, operands, lane);
 }
 
+static void apply(const struct frame *frame, const struct operation *operation,
+                  struct lanes *result, const struct slot *values)
+{
+    const struct pointwise_form *form = operation->instruction->form;
+    const int *numbers = operation->instruction->operands;
+    const struct lanes *condition = &values[numbers[0]].lanes, *operands[POINTWISE_MAX_OPERANDS];
+    if (operation->selects && condition->uniform) {
+        *result = values[numbers[*(const int32_t *)condition->part[0] ? 1 : 2]].lanes;
+        return;
+    }
+    for (int o = 0; o < form->arity; o++)
+        operands[o] = &values[numbers[o]].lanes;
+    interpret_form(frame, form, result, operands, frame->count);
+}
+
 static void convert(const struct frame *frame, const struct operation *operation,
                     struct lanes *result, const struct lanes *operand)
 {
@@ -53,10 +68,7 @@ static inline __attribute__((always_inline)) void operate(const struct frame *fr
                                                           struct slot *values, struct lanes home)
 {
     const struct instruction *instruction = operation->instruction;
-    const struct lanes *operands[POINTWISE_MAX_OPERANDS];
     struct lanes *result = &values[operation->value].lanes;
-    for (int o = 0; o < instruction->operand_count; o++)
-        operands[o] = &values[instruction->operands[o]].lanes;
     *result = home;
     values[operation->value].is_affine = false;
     switch (instruction->opcode) {
@@ -74,10 +86,7 @@ static inline __attribute__((always_inline)) void operate(const struct frame *fr
         access_load(frame, operation, values);
         break;
     case OP_POINTWISE:
-        if (operation->selects && operands[0]->uniform)
-            *result = *operands[*(const int32_t *)operands[0]->part[0] ? 1 : 2];
-        else
-            interpret_form(frame, instruction->form, result, operands, frame->count);
+        apply(frame, operation, result, values);
         break;
     case OP_CONVERT:
     case OP_ROUND:

@@ -2,6 +2,7 @@
  * split the sums by their number, and could not be cancelled. */
 #include "server/backend/cpu/product.h"
 
+#include <assert.h>
 #include <cblas.h>
 #include <limits.h>
 #include <string.h>
@@ -155,6 +156,7 @@ static void multiply(const struct multiplication *job, char *a_copy, char *b_cop
     static void (*const direct[])(struct multiplication) = {
         [SCALAR_FLOAT] = multiply_float, multiply_double, multiply_cfloat, multiply_cdouble};
     if ((int64_t)job->m * job->n * job->k <= DIRECT_PRODUCTS && !job->accumulate) {
+        assert(direct[type]);
         direct[type](*job);
         return;
     }

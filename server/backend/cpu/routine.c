@@ -35,7 +35,8 @@ const struct shared_call *routine_prepare(struct preparation *preparation,
     const struct buffer *buffers = preparation->plan->buffers.items;
     struct shared_call *shared = arena_new(preparation->arena, struct shared_call, 1);
     shared->call = call;
-    shared->arguments.dtype = buffers[call->operands.items[0]].dtype;
+    enum dtype dtype = buffers[call->operands.items[0]].dtype;
+    shared->arguments = (struct arguments){.type = dtype_scalar(dtype), .size = dtypes[dtype].size};
     for (int o = 0; o < call->operands.count; o++)
         shared->arguments.shapes[o] = call->shapes.items[o];
     shared->size = routines[call->call->routine]->measure(&shared->arguments);

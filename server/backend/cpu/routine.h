@@ -5,7 +5,8 @@
 
 /* The arrays of one call. */
 struct arguments {
-    enum dtype dtype; /* of the first operand */
+    enum scalar type; /* of the first operand, which is stored as that */
+    size_t size;      /* of one of its elements */
     const struct shape *shapes[3];
     const char *operands[3];
     char *results[2];

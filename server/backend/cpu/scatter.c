@@ -34,7 +34,7 @@ ADD_ROWS(add_double, double, double)
 
 static struct strip strip_of(const struct arguments *arguments, int64_t number)
 {
-    int64_t parts = arguments->shapes[0]->extent[1] * part_count(dtype_scalar(arguments->dtype));
+    int64_t parts = arguments->shapes[0]->extent[1] * part_count(arguments->type);
     return (struct strip){arguments->shapes[0]->extent[0], arguments->shapes[1]->extent[0], parts,
                           number * STRIP, least(STRIP, parts - number * STRIP)};
 }
@@ -52,7 +52,7 @@ static void run(const struct arguments *arguments, int64_t first, int64_t end, c
     static void (*const adders[])(const struct arguments *, struct strip, void *) = {
         [SCALAR_INT] = add_int, add_float, add_double, add_float, add_double};
     for (int64_t number = first; number < end; number++)
-        adders[dtype_scalar(arguments->dtype)](arguments, strip_of(arguments, number), memory);
+        adders[arguments->type](arguments, strip_of(arguments, number), memory);
 }
 
 const struct cpu_routine routine_scatter_add = {measure, run};

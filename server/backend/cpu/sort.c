@@ -96,7 +96,7 @@ SORT(sort_double, 64, INT64_MAX, 0x7ff0000000000000)
 
 static size_t row_bytes(const struct arguments *arguments)
 {
-    return (size_t)arguments->shapes[0]->extent[1] * dtypes[arguments->dtype].size;
+    return (size_t)arguments->shapes[0]->extent[1] * arguments->size;
 }
 
 static struct routine_size measure(const struct arguments *arguments)
@@ -112,7 +112,7 @@ static void run(const struct arguments *arguments, int64_t first, int64_t end, c
     size_t start = (size_t)first * row_bytes(arguments);
     struct rows rows = {arguments->results[0] + start, end - first, arguments->shapes[0]->extent[1],
                         memory, arguments->cancelled};
-    sorts[dtype_scalar(arguments->dtype)](&rows, arguments->operands[0] + start);
+    sorts[arguments->type](&rows, arguments->operands[0] + start);
 }
 
 const struct cpu_routine routine_sort = {measure, run};

@@ -106,7 +106,9 @@ static void order_axes(struct tiling *tiling, const struct survey *survey,
 static void widen(struct box *box, const struct box *outer, int axis, int64_t wanted,
                   int64_t budget)
 {
-    int64_t room = budget / (box_points(box) / box->count[axis]);
+    int64_t room = budget;
+    for (int a = 0; a < box->rank; a++)
+        room /= a == axis ? 1 : box->count[a];
     int64_t count = least(wanted, room);
     if (count > GROUP)
         count &= -GROUP;
@@ -156,8 +158,10 @@ static struct box choose_panel(const struct tiling *tiling, const struct survey 
 {
     struct box panel = one_point(tiling->whole.rank);
     panel.count[tiling->transform_axis] = tiling->whole.count[tiling->transform_axis];
+    /* However long the rows are, there are enough of them side by side to use whole cache lines. */
+    int64_t bytes = most(PANEL_BYTES, box_points(&panel) * CACHE_LINE);
     cover_runs(&panel, &tiling->whole, tiling, survey,
-               PANEL_BYTES / (int64_t)dtypes[scalar_dtype(type)].size);
+               bytes / (int64_t)dtypes[scalar_dtype(type)].size);
     fill(&panel, &tiling->whole, ~0U, PANEL_POINTS);
     return panel;
 }
