@@ -148,7 +148,7 @@ static void fill(struct box *box, const struct box *outer, uint32_t axes, int64_
 static struct box one_point(int rank)
 {
     struct box box = {.rank = rank};
-    for (int a = 0; a < rank; a++)
+    for (int a = 0; a < MAX_RANK; a++)
         box.count[a] = 1;
     return box;
 }
