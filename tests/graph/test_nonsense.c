@@ -77,7 +77,7 @@ static void write_node(char *end, int nodes)
 
 static struct binding random_binding(void)
 {
-    struct binding binding = {.type = {1 + below(DTYPE_COUNT - 1)}, .motion = below(3)};
+    struct binding binding = {.type.dtype = 1 + below(DTYPE_COUNT - 1), .motion = below(3)};
     binding.type.scaled = binding.type.dtype == DTYPE_COMPLEX32 && below(2);
     binding.type.shape.rank = (int[]){0, 1, 1, 1, 2, 2, 3, MAX_RANK - 1, MAX_RANK}[below(9)];
     for (int axis = 0; axis < binding.type.shape.rank; axis++)
