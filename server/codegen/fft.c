@@ -146,7 +146,7 @@ static void write_shape(struct writer *writer, const struct fft_shape *shape,
         shape->threads, shape->lines, shape->across_in, shape->across_out, shape->line_stride,
         shape->shared_bytes, kernel->transform_loop, walk->side, walk->reduced_loops,
         walk->reduces_lines);
-    write_list(text, "inverse", (int[]){kernel->inverse[0], kernel->inverse[1]}, shape->transforms);
+    write_list(text, "inverse", (int[]){kernel->inverse[0], kernel->inverse[1]}, MAX_TRANSFORMS);
     write_list(text, "radix", shape->radix, shape->passes);
     write_list(text, "stride", shape->stride, shape->passes);
     text_add(text, "    };\n");
