@@ -21,6 +21,8 @@ enum {
     SHARED_BUDGET = 144 << 10,
 };
 
+#define MOVE_COST 0.6 /* of a pass of radix 1, where any other costs 1 */
+
 struct search {
     const struct target *target;
     const struct fft_demand *demand;
@@ -67,27 +69,58 @@ static int choose_across(const struct target *target, const struct fft_demand *d
     return (int)least(across, demand->columns);
 }
 
-/* Whether a pass would touch memory in pieces too short for it. */
-static bool scatters(const struct fft_demand *demand, int radix, bool strided)
-{
-    int64_t run = demand->length / radix * demand->element_bytes * (strided ? demand->columns : 1);
-    return run < 2 * SECTOR_BYTES && run != SECTOR_BYTES;
-}
-
-/* The largest radices go at the ends, where they give a thread the most loads and stores. */
-static void order_passes(struct fft_shape *shape, const struct search *search, int count)
+/* The bytes that neighbouring threads reach together in a first or last pass. Runs that are cut
+ * short by the block's width count as long, since no pass can mend them. */
+static int run_bytes(const struct search *search, int radix, bool strided)
 {
     const struct fft_demand *demand = search->demand;
-    int first = search->radix[0], last = search->radix[count > 1];
-    bool returns = demand->transforms == 2, stores = !demand->sums_bytes;
-    bool turns = count == 1 && demand->strided_in != demand->strided_out;
-    if (turns || scatters(demand, first, demand->strided_in) ||
-        (returns && stores && scatters(demand, first, demand->strided_out)))
+    if (strided && demand->columns > search->across)
+        return RUN_BYTES;
+    return demand->length / radix * demand->element_bytes * (strided ? search->across : 1);
+}
+
+/* In passes. The L1 cache makes up for loads that are merely short or out of line. */
+static double load_cost(int run)
+{
+    return run < SECTOR_BYTES ? (double)SECTOR_BYTES / run : 4.0 / run;
+}
+
+static double store_cost(int run)
+{
+    int aligned = (int)least(run & -run, SECTOR_BYTES);
+    return 5.0 * (SECTOR_BYTES - aligned) / run;
+}
+
+/* The two largest radices go at the ends, where they give a thread the most loads and stores. An
+ * end that would reach memory too raggedly gets a pass of radix 1. Returns what the rest cost. */
+static double order_passes(struct fft_shape *shape, const struct search *search, int count,
+                           bool rising)
+{
+    const struct fft_demand *demand = search->demand;
+    int first = search->radix[rising], last = search->radix[count > 1 && !rising];
+    bool returns = demand->transforms == 2;
+    double opening = load_cost(run_bytes(search, first, demand->strided_in));
+    double closing =
+        demand->sums_bytes
+            ? 0
+            : store_cost(run_bytes(search, returns ? first : last, demand->strided_out));
+    if (returns) {
+        opening += closing;
+        closing = 0;
+    }
+    if (opening > MOVE_COST || (count == 1 && demand->strided_in != demand->strided_out)) {
         shape->radix[shape->passes++] = 1;
+        opening = 0;
+    }
     for (int i = 0; i < count; i++)
-        shape->radix[shape->passes++] = search->radix[i ? count - i : 0];
-    if (!returns && stores && scatters(demand, last, demand->strided_out))
+        shape->radix[shape->passes++] = i == 0           ? first
+                                        : i == count - 1 ? last
+                                                         : search->radix[i + 1];
+    if (closing > MOVE_COST) {
         shape->radix[shape->passes++] = 1;
+        closing = 0;
+    }
+    return opening + closing;
 }
 
 static int butterflies(const struct fft_shape *shape, int digit)
@@ -123,7 +156,8 @@ static double cost(const struct fft_shape *shape, int needed)
     for (int digit = 0; digit < shape->passes; digit++) {
         int count = butterflies(shape, digit);
         int64_t slots = divide_up(count, WARP) * WARP + turns(shape, digit) * shape->threads;
-        total += (double)slots / (2 * count) * (shape->radix[digit] == 1 ? 0.6 : 1 + 0.2 / shape->radix[digit]);
+        total += (double)slots / (2 * count) *
+                 (shape->radix[digit] == 1 ? MOVE_COST : 1 + 0.2 / shape->radix[digit]);
     }
     double allowed = fmin(MAX_THREAD_REGISTERS, (double)REGISTERS / shape->threads);
     total *= fmax(1, pow(needed / allowed, 2));
@@ -132,7 +166,7 @@ static double cost(const struct fft_shape *shape, int needed)
     return total + 0.002 * needed + 0.4 / shape->resident + 0.1 * (shape->threads < MIN_THREADS);
 }
 
-static void consider(struct search *search, struct fft_shape shape)
+static void consider(struct search *search, struct fft_shape shape, double memory_cost)
 {
     const struct fft_demand *demand = search->demand;
     int64_t per_line = shape.length / shape.radix[closing_digit(&shape)];
@@ -147,14 +181,14 @@ static void consider(struct search *search, struct fft_shape shape)
     shape.resident = (int)most(
         1, least(least(warps * WARP / shape.threads, 16), shared_budget(search->target) / bytes));
     shape.shared_bytes = (int)bytes;
-    double estimate = cost(&shape, needed);
+    double estimate = cost(&shape, needed) + memory_cost;
     if (estimate < search->best_cost) {
         search->best_cost = estimate;
         search->best = shape;
     }
 }
 
-static void try_blocks(struct search *search, int count)
+static void try_blocks(struct search *search, int count, bool rising)
 {
     const struct fft_demand *demand = search->demand;
     struct fft_shape shape = {.length = demand->length,
@@ -162,7 +196,7 @@ static void try_blocks(struct search *search, int count)
                               .transforms = demand->transforms,
                               .across_in = demand->strided_in ? search->across : 1,
                               .across_out = demand->strided_out ? search->across : 1};
-    order_passes(&shape, search, count);
+    double memory_cost = order_passes(&shape, search, count, rising);
     int per_line = shape.length / search->radix[0];
     /* A thread takes `depth` of the largest butterflies, and at least 64 bytes. */
     int least_depth = (int)divide_up(64, search->radix[0] * demand->element_bytes);
@@ -170,7 +204,7 @@ static void try_blocks(struct search *search, int count)
         shape.lines = search->across;
         do {
             shape.threads = (int)divide_up(shape.lines * per_line, depth * WARP) * WARP;
-            consider(search, shape);
+            consider(search, shape, memory_cost);
             shape.lines += search->across;
         } while (shape.lines * per_line <= depth * 256);
     }
@@ -180,7 +214,9 @@ static void try_blocks(struct search *search, int count)
 static void try_radices(struct search *search, int count, int rest, int largest)
 {
     if (rest == 1 && count) {
-        try_blocks(search, count);
+        try_blocks(search, count, false);
+        if (count > 1 && search->radix[0] != search->radix[1])
+            try_blocks(search, count, true);
         return;
     }
     /* Two places are kept for passes that only move values, and a pass costs more than 1. */
