@@ -33,13 +33,19 @@ struct Lines {
         return REDUCED && reduced < k.reduced;
     }
 
-    /* Sets the loops in MASK. The side loop, along which lines are neighbours, changes fastest. */
+    /* Sets the loops in MASK. The side loop, along which lines are neighbours, changes fastest.
+     * If it is cut into strips, each goes through all the other loops before the next: the part of
+     * an operand that they share then stays in the L2 cache. */
     template <unsigned MASK, int LINES>
     DEVICE bool spread(index first, int line, index count, index (&i)[K::RANK]) const
     {
         constexpr unsigned SIDE = MASK & (1u << Shape::side);
         index flat = LINES == 1 ? first : min(first + line, count - 1);
-        if constexpr (SIDE && MASK != SIDE) {
+        if constexpr (SIDE && Shape::strip) {
+            index strips = wrapping(flat) / Shape::strip, strip = k.others->quotient(strips);
+            i[Shape::side] = strip * Shape::strip + wrapping(flat) % Shape::strip;
+            unravel<MASK - SIDE>(strips - strip * k.others->value, k.extent, i);
+        } else if constexpr (SIDE && MASK != SIDE) {
             index rest = k.extent[Shape::side].quotient(flat);
             i[Shape::side] = flat - rest * k.extent[Shape::side].value;
             unravel<MASK - SIDE>(rest, k.extent, i);

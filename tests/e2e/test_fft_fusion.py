@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from support import Spec, random_array, rel_error, stored, widen
+from support.nvrtc import compile_sources
 
 NUMPY = vars(np) | vars(np.fft)
 BOUNDS = {"complex32": 3e-4, "complex64": 1e-6, "complex128": 4e-15}
@@ -88,3 +89,49 @@ def test_every_stage_stores_and_counts_overflows_once(daemon):
     assert [np.isinf(value).sum() for value in result.values] == [7, 420, 7]
     for warning, count in zip(result.warnings, [7, 420, 7], strict=True):
         assert f" {count} " in warning
+
+
+@pytest.mark.parametrize(
+    ("program", "length", "by_library"),
+    [
+        ("fft(a)", 4096, False),
+        ("fft(a)", 2401, True),
+        ("ifft(a)", 2401, False),
+        ("ifft(a)", 13, True),
+    ],
+)
+def test_explain_names_the_library(daemon, program, length, by_library):
+    text = daemon.explain(program, {"a": Spec("complex64", (9, length))}, target="cuda").text
+    assert ("cuFFT" in text) == by_library
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+def test_large_operand_shared_by_a_batch(daemon, rng, axis):
+    """A GPU takes the lines of such a batch in strips."""
+    program = f"ifft(fft(a, axis={axis}) * b, axis={axis})"
+    a, b = (random_array(rng, shape, "complex128") for shape in [(2, 576, 960), (576, 960)])
+    assert (
+        "strip = 0"
+        not in daemon.explain(program, {"a": a, "b": b}, target="cuda", source=True).text
+    )
+    assert rel_error(daemon.eval(program, a=a, b=b), eval(program, NUMPY, {"a": a, "b": b})) < 4e-15
+
+
+@pytest.mark.parametrize("size", [1, 1e30])
+def test_dear_functions_around_a_transform(daemon, rng, size):
+    """Huge values leave the functions' short paths."""
+    a = random_array(rng, (7, 120), "complex64") * np.float32(size)
+    for program in (
+        "sqrt(ifft(sign(fft(a / abs(a)))))",
+        "fft(arcsinh(sqrt(a)) + log(a) * tanh(a / a))",
+    ):
+        assert rel_error(daemon.eval(program, a=a), reference(program, {"a": a})) < 2e-6
+
+
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+def test_compiles_without_spills(daemon, architecture):
+    inputs = {"a": Spec("complex32", (4096, 256)), "b": Spec("complex32", (256,))}
+    for program in PULSE, WELCH:
+        listing = daemon.explain(program, inputs, target="cuda", source=True).text
+        (log,) = compile_sources(listing, architecture)
+        assert " 0 bytes spill stores" in log, log

@@ -56,7 +56,10 @@ def test_strided_axis(daemon, rng, dtype, shape):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("length", range(1, 513))
 def test_every_length_to_512(daemon, rng, dtype, length):
+    """A GPU may leave a bare transform to cuFFT. An inverse is scaled, and so never bare."""
     check(daemon, rng, dtype, rows(length))
+    if is_smooth(length) and dtype != "complex32":
+        check(daemon, rng, dtype, rows(length), name="ifft")
 
 
 @pytest.mark.full

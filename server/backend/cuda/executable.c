@@ -78,6 +78,10 @@ static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, int ind
                 &loaded->executable.compiled, error);
     if (!function || !check_shape(gpu, launch, function, error))
         return false;
+    /* Only a hint, and the same for every launch of one source. */
+    if (launch->shared_percent)
+        cuFuncSetAttribute(function->handle, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                           launch->shared_percent);
     loaded->launches[index] = (CUDA_KERNEL_NODE_PARAMS){
         .func = function->handle,
         .gridDimX = launch->grid[0],

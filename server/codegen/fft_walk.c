@@ -1,0 +1,179 @@
+#include "server/codegen/fft_walk.h"
+
+#include <math.h>
+
+#include "server/codegen/fft_stages.h"
+
+/* An operand larger than this is gone from the L2 cache before the next item of a batch wants it.
+ */
+enum { CACHED_BYTES = 8 << 20, MIN_STRIP = 32 };
+
+/* How the largest array that a stage loads or stores lies in memory. */
+struct grain {
+    double bytes;
+    int element_bytes;
+    int loop; /* along which its elements are nearest */
+};
+
+/* Looks through the clamps of padding. Wraps and reshapes leave most neighbours together. */
+static double stride_along(const struct stage *stage, const struct index *index, int loop)
+{
+    double stride = (double)index->stride[loop];
+    for (int t = 0; t < index->term_count; t++) {
+        const struct instruction *term = &stage->code.items[index->terms[t].instruction];
+        if (term->opcode == OP_CLAMP || term->opcode == OP_INDEX)
+            stride += (double)index->terms[t].scale * stride_along(stage, term->index, loop);
+    }
+    return stride;
+}
+
+static void weigh_access(struct grain *heaviest, const struct kernel *kernel,
+                         const struct stage *stage, const struct index *index,
+                         const struct buffer *buffer)
+{
+    int size = (int)dtypes[buffer->dtype].size, along = kernel->transform_loop;
+    struct grain grain = {size, size, along};
+    double nearest = fabs(stride_along(stage, index, along));
+    for (int loop = kernel->loops.rank - 1; loop >= 0; loop--) {
+        double stride = fabs(stride_along(stage, index, loop));
+        if (stride == 0 || kernel->loops.extent[loop] == 1)
+            continue;
+        grain.bytes *= (double)kernel->loops.extent[loop];
+        if (stride < nearest) {
+            nearest = stride;
+            grain.loop = loop;
+        }
+    }
+    if (grain.bytes > heaviest->bytes)
+        *heaviest = grain;
+}
+
+static struct grain stage_grain(const struct plan *plan, const struct kernel *kernel,
+                                const struct stage *stage, struct grain otherwise)
+{
+    struct grain grain = {0};
+    for (int i = 0; i < stage->stores.count; i++) {
+        const struct store *store = &stage->stores.items[i];
+        weigh_access(&grain, kernel, stage, &store->index, &plan->buffers.items[store->buffer]);
+    }
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *load = &stage->code.items[i];
+        if (load->opcode == OP_LOAD)
+            weigh_access(&grain, kernel, stage, load->index, &plan->buffers.items[load->buffer]);
+    }
+    return grain.bytes * 16 > otherwise.bytes ? grain : otherwise;
+}
+
+/* An upper bound on sizeof(K::Sums). */
+static int sums_bytes(const struct kernel *kernel)
+{
+    int64_t widest = sizeof(uint32_t);
+    for (int i = 0; i < kernel->reductions.count; i++) {
+        const struct reduction *reduction = &kernel->reductions.items[i];
+        enum scalar type = kernel_last_stage(kernel)->code.items[reduction->value].type;
+        widest = most(widest, reduction->place != NONE ? 2 * sizeof(int64_t)
+                                                       : dtypes[scalar_dtype(type)].size);
+    }
+    return (int)widest * kernel->reductions.count;
+}
+
+/* Whether a large operand varies along the side loop, and is shared along another. */
+static bool rereads(const struct plan *plan, const struct kernel *kernel, int side)
+{
+    for (int s = 0; s <= kernel->transform_count; s++) {
+        const struct stage *stage = &kernel->stages[s];
+        for (int i = 0; i < stage->code.count; i++) {
+            const struct instruction *load = &stage->code.items[i];
+            if (load->opcode != OP_LOAD || stride_along(stage, load->index, side) == 0 ||
+                buffer_bytes(&plan->buffers.items[load->buffer]) <= CACHED_BYTES)
+                continue;
+            for (int loop = 0; loop < kernel->loops.rank; loop++)
+                if (loop != kernel->transform_loop && stride_along(stage, load->index, loop) == 0)
+                    return true;
+        }
+    }
+    return false;
+}
+
+static void count_lines(struct fft_walk *walk, const struct kernel *kernel)
+{
+    walk->kept = walk->reduced = 1;
+    walk->reduced_loops = kernel->reductions.count ? kernel->reduced : 0;
+    for (int loop = 0; loop < kernel->loops.rank; loop++) {
+        if (loop == kernel->transform_loop)
+            continue;
+        int64_t *count = walk->reduced_loops >> loop & 1 ? &walk->reduced : &walk->kept;
+        *count *= kernel->loops.extent[loop];
+        walk->side = loop;
+    }
+}
+
+struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *target,
+                                const struct kernel *kernel)
+{
+    struct fft_walk walk = {0};
+    count_lines(&walk, kernel);
+    int along = kernel->transform_loop;
+    struct grain in = stage_grain(plan, kernel, kernel->stages, (struct grain){0, 8, along});
+    struct grain out = stage_grain(plan, kernel, kernel_last_stage(kernel), in);
+    bool strided = in.loop != along || out.loop != along;
+    if (strided)
+        walk.side = out.loop != along ? out.loop : in.loop;
+    walk.reduces_lines = strided ? walk.reduced_loops >> walk.side & 1 : walk.reduced > walk.kept;
+
+    struct fft_demand demand = {
+        .length = (int)kernel->loops.extent[along],
+        .value_bytes = (int)dtypes[scalar_dtype(kernel->transform_type)].size,
+        .transforms = kernel->transform_count,
+        .strided_in = in.loop != along,
+        .strided_out = out.loop != along,
+        .columns = kernel->loops.extent[walk.side],
+        .only_columns = kernel->loops.rank == 2,
+        .element_bytes = (int)least(in.element_bytes, out.element_bytes),
+        .sums_bytes = sums_bytes(kernel),
+        .reduces_places = walk.reduced_loops >> along & 1,
+    };
+    for (int i = 0; i <= kernel->transform_count; i++)
+        demand.stage_cost += fft_stage_cost(&kernel->stages[i]);
+    walk.shape = fft_shape_choose(target, &demand);
+
+    walk.posted_bytes = (int64_t)demand.sums_bytes * (walk.reduces_lines ? 1 : walk.shape.lines) *
+                        (demand.reduces_places ? 1 : demand.length);
+    int strip = (int)most(MIN_STRIP, 4 * most(walk.shape.across_in, walk.shape.across_out));
+    if (!walk.reduced_loops && demand.columns % strip == 0 && rereads(plan, kernel, walk.side))
+        walk.strip = strip;
+    return walk;
+}
+
+static bool is_dense(const struct plan *plan, const struct kernel *kernel, int buffer,
+                     const struct index *index)
+{
+    int64_t stride = 1;
+    for (int loop = kernel->loops.rank - 1; loop >= 0; stride *= kernel->loops.extent[loop--])
+        if (index->stride[loop] != stride)
+            return false;
+    return !index->offset && !index->term_count &&
+           plan->buffers.items[buffer].dtype == scalar_dtype(kernel->transform_type);
+}
+
+bool fft_is_bare(const struct plan *plan, const struct kernel *kernel, struct library_fft *call)
+{
+    const struct stage *before = &kernel->stages[0], *after = &kernel->stages[1];
+    if (kernel->transform_count != 1 || kernel->transform_loop != kernel->loops.rank - 1 ||
+        kernel->reductions.count || before->code.count != 1 || before->stores.count ||
+        after->code.count != 1 || after->stores.count != 1)
+        return false;
+    const struct instruction *load = before->code.items;
+    const struct store *store = after->stores.items;
+    if (load->opcode != OP_LOAD || !is_dense(plan, kernel, load->buffer, load->index) ||
+        !is_dense(plan, kernel, store->buffer, &store->index))
+        return false;
+    int64_t length = kernel->loops.extent[kernel->transform_loop];
+    *call = (struct library_fft){.input = load->buffer,
+                                 .output = store->buffer,
+                                 .outer = shape_count(&kernel->loops) / length,
+                                 .length = length,
+                                 .inner = 1,
+                                 .inverse = kernel->inverse[0]};
+    return true;
+}
