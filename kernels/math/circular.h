@@ -106,22 +106,26 @@ C32_INLINE COMPLEX F(cis_reduced)(unsigned quarters, REAL r, REAL excess)
 {
     REAL square = r * r;
     REAL sine = r - F(fma)(r * square, F(sin_series)(square), excess);
-    REAL cosine = F(fma)(square, F(cos_series)(square), 1);
+    REAL cosine = F(fma)(r, F(fma)(r, F(cos_series)(square), excess), 1);
     const int to_sign = 8 * sizeof(REAL) - 2;
     BITS flip_re = (BITS)((quarters + 1) & 2) << to_sign, flip_im = (BITS)(quarters & 2) << to_sign;
     return F(complex_rr)(F(from_bits)(F(bits)(quarters & 1 ? sine : cosine) ^ flip_re),
                          F(from_bits)(F(bits)(quarters & 1 ? cosine : sine) ^ flip_im));
 }
 
-/* pi/2 is taken away in three pieces (Cody and Waite). All are positive, which keeps a -0. */
+/* pi/2 is taken away in three pieces (Cody and Waite). All are positive, which keeps a -0.
+ * The roundings go into `excess`, or a product with this result could be more than 4 ulp out. */
 C32_INLINE COMPLEX QUICK(cis_r)(REAL x, c32_flag *rare)
 {
     *rare |= !(F(abs_r)(x) <= PICK(0x1p17f, 0x1p44));
     REAL rounded = F(fma)(x, K(2 / C32_PI), C32_ROUNDER), quarters = rounded - C32_ROUNDER;
-    REAL r = F(fma)(quarters, -PICK(1.5707963f, 1.5707963267948966), x);
-    r = F(fma)(quarters, -PICK(7.5497894e-08f, 6.123233995736765e-17), r);
-    return F(cis_reduced)((unsigned)F(bits)(rounded), r,
-                          quarters * PICK(5.390303e-15f, 1.082856673921914e-32));
+    const REAL first = PICK(1.5707963f, 1.5707963267948966),
+               second = PICK(7.5497894e-08f, 6.123233995736765e-17);
+    const REAL third = PICK(5.390303e-15f, 1.082856673921914e-32);
+    REAL exact = F(fma)(quarters, -first, x), more = F(rounded_product)(quarters, second),
+         r = exact - more;
+    REAL excess = F(fma)(quarters, third, F(fma)(quarters, second, -more)) + ((r - exact) + more);
+    return F(cis_reduced)((unsigned)F(bits)(rounded), r, excess);
 }
 
 /* Right for every x, so that other careful paths need no copy of the short one. */

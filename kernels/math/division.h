@@ -24,52 +24,67 @@ C32_INLINE COMPLEX F(divide_cr)(COMPLEX x, REAL y)
     return F(complex_rr)(x.re / y, x.im / y);
 }
 
-/* a*b + c*d, accurate even where it cancels (Kahan), so that z / z is exactly 1. */
-C32_INLINE REAL F(dot)(REAL a, REAL b, REAL c, REAL d)
+/* The number (value - excess) * 2^exponent. Only the careful path has an exponent. */
+typedef struct F(term) {
+    REAL value, excess;
+    int exponent;
+} F(term);
+
+/* a*b + c*d, with the rounding error of c*d, which may be all that is left if they cancel. */
+C32_INLINE F(term) F(dot)(REAL a, REAL b, REAL c, REAL d)
 {
     REAL product = c * d;
-    return F(fma)(a, b, product) - F(fma)(-c, d, product);
+    F(term) sum = {F(fma)(a, b, product), F(fma)(-c, d, product), 0};
+    return sum;
 }
 
-/* Gives x / y from x * conj(y). `extent` is that of x. */
-C32_INLINE COMPLEX F(over_norm)(COMPLEX product, REAL extent, COMPLEX y, c32_flag *rare)
+/* x / y, their exponents aside, for a positive y. It is exactly 1 if they are the same. */
+C32_INLINE REAL F(ratio)(F(term) x, F(term) y)
 {
-    REAL norm = F(abs2_c)(y);
+    REAL reciprocal = F(near_reciprocal)(y.value), guess = (x.value - x.excess) * reciprocal;
+    REAL excess = F(fma)(-guess, y.excess, F(fma)(guess, y.value, -x.value) + x.excess);
+    /* Negating `excess` instead lets gcc fold that into its fma, and lose the sign of a zero. */
+    return F(fma)(excess, -reciprocal, guess);
+}
+
+/* Gives x / y from the parts of x * conj(y). `extent` is that of x. */
+C32_INLINE COMPLEX F(over_norm)(F(term) re, F(term) im, REAL extent, COMPLEX y, c32_flag *rare)
+{
+    F(term) norm = F(dot)(y.re, y.re, y.im, y.im);
     bool safe = ((extent >= C32_SMALL) | (extent == 0)) & (extent <= C32_LARGE);
-    *rare |= !(safe & F(is_safe_square)(norm));
-    return F(complex_rr)(F(near_quotient)(product.re, norm), F(near_quotient)(product.im, norm));
+    *rare |= !(safe & F(is_safe_square)(norm.value));
+    return F(complex_rr)(F(ratio)(re, norm), F(ratio)(im, norm));
 }
 
 C32_INLINE COMPLEX QUICK(divide_cc)(COMPLEX x, COMPLEX y, c32_flag *rare)
 {
-    COMPLEX product = {F(dot)(x.re, y.re, x.im, y.im), F(dot)(x.im, y.re, -x.re, y.im)};
-    return F(over_norm)(product, F(extent)(x), y, rare);
+    return F(over_norm)(F(dot)(x.re, y.re, x.im, y.im), F(dot)(x.im, y.re, -x.re, y.im),
+                        F(extent)(x), y, rare);
 }
 
-/* fraction * 2^exponent, with an exponent of any size. */
-typedef struct F(wide) {
-    REAL fraction;
-    int exponent;
-} F(wide);
-
-/* Zero gets an exponent so low that it loses to any other term. */
-C32_OUTLINE F(wide) F(widen)(REAL x)
+/* x with a value from 1 to 2. Zero gets an exponent so low that it loses to any other term. */
+C32_OUTLINE F(term) F(normalise)(REAL x)
 {
     int exponent = F(ilogb)(x);
-    F(wide) wide = {F(scale)(x, -exponent), x == 0 ? -8192 : exponent};
-    return wide;
+    F(term) term = {F(scale)(x, -exponent), 0, x == 0 ? -8192 : exponent};
+    return term;
 }
 
-C32_OUTLINE F(wide) F(wide_dot)(REAL a, REAL b, REAL c, REAL d)
+C32_OUTLINE F(term) F(wide_dot)(REAL a, REAL b, REAL c, REAL d)
 {
-    F(wide) wa = F(widen)(a), wb = F(widen)(b), wc = F(widen)(c), wd = F(widen)(d);
-    int first = wa.exponent + wb.exponent, second = wc.exponent + wd.exponent;
+    F(term) ta = F(normalise)(a), tb = F(normalise)(b), tc = F(normalise)(c), td = F(normalise)(d);
+    int first = ta.exponent + tb.exponent, second = tc.exponent + td.exponent;
     int top = first > second ? first : second;
-    F(wide)
-    sum = {F(dot)(F(scale)(wa.fraction, first - top), wb.fraction,
-                  F(scale)(wc.fraction, second - top), wd.fraction),
-           top};
+    F(term)
+    sum = F(dot)(ta.value * F(power_of_two)(F(clamp_exponent)(first - top)), tb.value,
+                 tc.value * F(power_of_two)(F(clamp_exponent)(second - top)), td.value);
+    sum.exponent = top;
     return sum;
+}
+
+C32_OUTLINE REAL F(wide_ratio)(F(term) x, F(term) y)
+{
+    return F(scale)(F(ratio)(x, y), x.exponent - y.exponent);
 }
 
 /* Every product keeps its own exponent, since scaling x and y as wholes would lose a part that is
@@ -84,16 +99,15 @@ C32_OUTLINE COMPLEX F(divide_cc_careful)(COMPLEX x, COMPLEX y)
         COMPLEX signs = F(multiply_cc)(x, F(conj_c)(F(direction)(y)));
         return F(complex_rr)(F(copysign)(0, signs.re), F(copysign)(0, signs.im));
     }
-    F(wide) norm = F(wide_dot)(y.re, y.re, y.im, y.im);
-    F(wide) re = F(wide_dot)(x.re, y.re, x.im, y.im), im = F(wide_dot)(x.im, y.re, -x.re, y.im);
-    return F(complex_rr)(
-        F(scale)(F(near_quotient)(re.fraction, norm.fraction), re.exponent - norm.exponent),
-        F(scale)(F(near_quotient)(im.fraction, norm.fraction), im.exponent - norm.exponent));
+    F(term) norm = F(wide_dot)(y.re, y.re, y.im, y.im);
+    return F(complex_rr)(F(wide_ratio)(F(wide_dot)(x.re, y.re, x.im, y.im), norm),
+                         F(wide_ratio)(F(wide_dot)(x.im, y.re, -x.re, y.im), norm));
 }
 
 C32_INLINE COMPLEX QUICK(divide_rc)(REAL x, COMPLEX y, c32_flag *rare)
 {
-    return F(over_norm)(F(multiply_rc)(x, F(conj_c)(y)), F(abs_r)(x), y, rare);
+    F(term) re = {x * y.re, 0, 0}, im = {x * -y.im, 0, 0};
+    return F(over_norm)(re, im, F(abs_r)(x), y, rare);
 }
 
 /* The signs are those of x * conj(y), which the zero given to x could change. */

@@ -47,8 +47,8 @@ C32_INLINE COMPLEX F(cosh_sinh)(REAL x)
     REAL odd = split.hi + F(fma)(r * square, F(sinh_series)(square), split.lo);
     REAL even = square * F(cosh_series)(square);
     REAL up = F(power_of_two)(split.count - 1), down = F(power_of_two)(-split.count - 1);
-    REAL cosh_n = up + down, sinh_n = up - down;
-    return F(complex_rr)(cosh_n + F(fma)(sinh_n, odd, cosh_n * even),
+    REAL cosh_n = up + down, sinh_n = up - down, lost = down - (cosh_n - up);
+    return F(complex_rr)(cosh_n + F(fma)(sinh_n, odd, F(fma)(cosh_n, even, lost)),
                          F(copysign)(sinh_n + F(fma)(cosh_n, odd, sinh_n * even), x));
 }
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from accuracy.arguments import joined
+from accuracy.arguments import complex_arguments, joined
 from accuracy.sweep import part_errors
+from accuracy.truth import truth
 
 inf, nan = np.inf, np.nan
 REAL = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -74,7 +75,6 @@ def test_division_to_whole_numbers_is_exact(daemon, rng, dtype):
         ("1 / z", (-inf, 3), (-0.0, -0.0)),
         ("reciprocal(z)", (nan, -inf), (0.0, 0.0)),
         ("z / z", (3e38, 3e38), (1, 0.0)),
-        ("z / z", (0.1, 0.7), (1, 0.0)),
         ("z / z", (0.0, 0.0), (nan, nan)),
         ("z / z", (inf, 1), (nan, nan)),
         ("z / (1 + 1j)", (inf, nan), (inf, -inf)),
@@ -112,6 +112,28 @@ def test_division_to_whole_numbers_is_exact(daemon, rng, dtype):
 def test_complex_cases(daemon, program, z, want, dtype):
     z, want = (joined(*np.array([pair], float).T).astype(dtype) for pair in (z, want))
     assert_same(daemon.eval(program, z=z), want, z, ulps=0)
+
+
+@pytest.mark.parametrize(
+    "name, bound, operands",
+    [
+        ("cosh", 4, [8.922691 + 1.8425826j]),
+        ("sinh", 4, [8.983188 - 3.6661413j]),
+        ("tanh", 8, [-0.064932734 + 1.3161371j]),
+        ("log2", 4, [-0.5432192 + 0.8395909j]),
+        ("rsqrt", 4, [-9.595503e15 + 5.3819274e-14j]),
+        ("divide", 4, [0.06525541 + 2.7979918j, -0.28206688 - 2.8688457j]),
+    ],
+)
+def test_points_where_roundings_line_up(daemon, name, bound, operands):
+    inputs = dict(zip("xy", np.complex64(operands)[:, None]))
+    got = daemon.eval(f"{name}({', '.join(inputs)})", **inputs)
+    assert_same(got, truth(name, *inputs.values()), ulps=bound)
+
+
+@COMPLEX
+def test_a_number_over_itself_is_one(daemon, rng, dtype):
+    assert (daemon.eval("z / z", z=complex_arguments(rng, dtype, 20000)) == 1).all()
 
 
 @COMPLEX
