@@ -24,7 +24,7 @@ static union number number_from(const void *value, size_t size)
 }
 
 #define UNPACK(Type, number) (*(Type *)memcpy(&(Type){0}, &(number), sizeof(Type)))
-#define PACK(Type, value) number_from((Type[]){value}, sizeof(Type))
+#define PACK(Type, value) number_from((__typeof__(Type)[]){value}, sizeof(Type))
 
 /* The table is read three times: for what its forms refer to, for their ids, and for itself. */
 

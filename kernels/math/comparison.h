@@ -114,18 +114,18 @@ C32_INLINE bool F(not_equal_cc)(COMPLEX x, COMPLEX y)
 
 C32_INLINE REAL F(minimum_rr)(REAL x, REAL y)
 {
-    return (x < y) | F(isnan_r)(x) ? x : y;
+    return ((x < y) | F(isnan_r)(x)) ? x : y;
 }
 
 C32_INLINE REAL F(maximum_rr)(REAL x, REAL y)
 {
-    return (x > y) | F(isnan_r)(x) ? x : y;
+    return ((x > y) | F(isnan_r)(x)) ? x : y;
 }
 
 C32_INLINE REAL F(clip_rrr)(REAL x, REAL least, REAL most)
 {
     REAL raised = x < least ? least : x, clipped = raised > most ? most : raised;
-    return F(isnan_r)(least) | F(isnan_r)(most) ? C32_NAN : clipped;
+    return (F(isnan_r)(least) | F(isnan_r)(most)) ? C32_NAN : clipped;
 }
 
 C32_INLINE REAL F(where_brr)(bool condition, REAL x, REAL y)

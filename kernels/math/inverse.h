@@ -124,21 +124,6 @@ C32_OUTLINE COMPLEX F(arccosh_c_careful)(COMPLEX z)
     return F(complex_rr)(arc.depth, F(arctan2_rr_careful)(F(copysign)(arc.run, z.im), z.re));
 }
 
-C32_INLINE COMPLEX F(arccos_from_arccosh)(COMPLEX w)
-{
-    return F(complex_rr)(F(abs_r)(w.im), F(copysign)(w.re, -w.im));
-}
-
-C32_INLINE COMPLEX QUICK(arccos_c)(COMPLEX z, c32_flag *rare)
-{
-    return F(arccos_from_arccosh)(QUICK(arccosh_c)(z, rare));
-}
-
-C32_INLINE COMPLEX F(arccos_c_careful)(COMPLEX z)
-{
-    return F(arccos_from_arccosh)(F(arccosh_c_careful)(z));
-}
-
 /* For x >= 0, 4 Re = log(1 + 4x / |1 - z|^2), and 2 Im is the angle of 1 - |z|^2 + 2iy. */
 C32_INLINE COMPLEX QUICK(arctanh_c)(COMPLEX z, c32_flag *rare)
 {
@@ -166,34 +151,14 @@ C32_OUTLINE COMPLEX F(arctanh_c_careful)(COMPLEX z)
                                                                    : F(copysign)(K(C32_PI / 2), y));
 }
 
-C32_INLINE COMPLEX QUICK(arcsinh_c)(COMPLEX z, c32_flag *rare)
-{
-    return F(swap)(QUICK(arcsin_c)(F(swap)(z), rare));
-}
-
-C32_INLINE COMPLEX F(arcsinh_c_careful)(COMPLEX z)
-{
-    return F(swap)(F(arcsin_c_careful)(F(swap)(z)));
-}
-
-C32_INLINE COMPLEX QUICK(arctan_c)(COMPLEX z, c32_flag *rare)
-{
-    return F(swap)(QUICK(arctanh_c)(F(swap)(z), rare));
-}
-
-C32_INLINE COMPLEX F(arctan_c_careful)(COMPLEX z)
-{
-    return F(swap)(F(arctanh_c_careful)(F(swap)(z)));
-}
-
 C32_JOIN1(REAL, arcsinh_r, REAL)
 C32_JOIN1(REAL, arccosh_r, REAL)
 C32_JOIN1(REAL, arctanh_r, REAL)
 C32_JOIN1(COMPLEX, arcsin_c, COMPLEX)
-C32_JOIN1(COMPLEX, arccos_c, COMPLEX)
-C32_JOIN1(COMPLEX, arctan_c, COMPLEX)
-C32_JOIN1(COMPLEX, arcsinh_c, COMPLEX)
 C32_JOIN1(COMPLEX, arccosh_c, COMPLEX)
 C32_JOIN1(COMPLEX, arctanh_c, COMPLEX)
+C32_DERIVE(arccos_c, arccosh_c, z, F(complex_rr)(F(abs_r)(w.im), F(copysign)(w.re, -w.im)))
+C32_DERIVE(arcsinh_c, arcsin_c, F(swap)(z), F(swap)(w))
+C32_DERIVE(arctan_c, arctanh_c, F(swap)(z), F(swap)(w))
 
 #endif

@@ -21,6 +21,12 @@
 #define QUICK(name) PICK(c32_##name##_f_quick, c32_##name##_d_quick)
 #define K(number) ((REAL)(number))
 
+/* Tests are joined by & and |, since && and || are branches, which keep a loop from vectorising. */
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
+#endif
+
 #define C32_PRECISION 24
 #define PICK(f, d) f
 #include C32_TEMPLATE
@@ -32,6 +38,10 @@
 #include C32_TEMPLATE
 #undef PICK
 #undef C32_PRECISION
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 #undef C32_TEMPLATE
 #undef REAL

@@ -22,6 +22,21 @@
         return __builtin_expect(rare, 0) ? F(name##_careful)(x, y) : result;                       \
     }
 
+/* All three functions of a complex z, from another function: `result` in terms of w =
+ * other(operand). */
+#define C32_DERIVE(name, other, operand, result)                                                   \
+    C32_INLINE COMPLEX QUICK(name)(COMPLEX z, c32_flag * rare)                                     \
+    {                                                                                              \
+        COMPLEX w = QUICK(other)(operand, rare);                                                   \
+        return result;                                                                             \
+    }                                                                                              \
+    C32_INLINE COMPLEX F(name##_careful)(COMPLEX z)                                                \
+    {                                                                                              \
+        COMPLEX w = F(other##_careful)(operand);                                                   \
+        return result;                                                                             \
+    }                                                                                              \
+    C32_JOIN1(COMPLEX, name, COMPLEX)
+
 #define C32_POLYNOMIAL(x, terms) F(horner)(x, terms, sizeof(terms) / sizeof(REAL))
 
 /* Between these, a number can be squared, and the rounding error of that is still normal. */

@@ -45,7 +45,7 @@ C32_INLINE int F(ilogb)(REAL x)
     x = F(abs_r)(x);
     int lift = x < C32_MIN_NORMAL ? C32_PRECISION : 0;
     int field = (int)(F(bits)(x * F(power_of_two)(lift)) >> (C32_PRECISION - 1));
-    return (x > 0) & F(isfinite_r)(x) ? field - C32_EXPONENT_BIAS - lift : 0;
+    return ((x > 0) & F(isfinite_r)(x)) ? field - C32_EXPONENT_BIAS - lift : 0;
 }
 
 C32_INLINE c32_int F(exponent_r)(REAL x)

@@ -56,41 +56,11 @@ C32_INLINE REAL F(sinc_r)(REAL x)
     return F(abs_r)(x) < C32_EPSILON ? 1 : sine / F(fma)(x, pi, x * pi_error) + 0;
 }
 
-C32_INLINE COMPLEX QUICK(sin_c)(COMPLEX z, c32_flag *rare)
-{
-    return F(swap)(QUICK(sinh_c)(F(swap)(z), rare));
-}
-
-C32_INLINE COMPLEX F(sin_c_careful)(COMPLEX z)
-{
-    return F(swap)(F(sinh_c_careful)(F(swap)(z)));
-}
-
-C32_INLINE COMPLEX QUICK(cos_c)(COMPLEX z, c32_flag *rare)
-{
-    return QUICK(cosh_c)(F(complex_rr)(-z.im, z.re), rare);
-}
-
-C32_INLINE COMPLEX F(cos_c_careful)(COMPLEX z)
-{
-    return F(cosh_c_careful)(F(complex_rr)(-z.im, z.re));
-}
-
-C32_INLINE COMPLEX QUICK(tan_c)(COMPLEX z, c32_flag *rare)
-{
-    return F(swap)(QUICK(tanh_c)(F(swap)(z), rare));
-}
-
-C32_INLINE COMPLEX F(tan_c_careful)(COMPLEX z)
-{
-    return F(swap)(F(tanh_c_careful)(F(swap)(z)));
-}
-
 C32_JOIN1(REAL, sin_r, REAL)
 C32_JOIN1(REAL, cos_r, REAL)
 C32_JOIN1(REAL, tan_r, REAL)
-C32_JOIN1(COMPLEX, sin_c, COMPLEX)
-C32_JOIN1(COMPLEX, cos_c, COMPLEX)
-C32_JOIN1(COMPLEX, tan_c, COMPLEX)
+C32_DERIVE(sin_c, sinh_c, F(swap)(z), F(swap)(w))
+C32_DERIVE(cos_c, cosh_c, F(complex_rr)(-z.im, z.re), w)
+C32_DERIVE(tan_c, tanh_c, F(swap)(z), F(swap)(w))
 
 #endif

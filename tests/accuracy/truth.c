@@ -78,8 +78,9 @@ static void apply(const struct function *function, size_t count, const double co
             function->unary(result, first, MPC_RNDNN);
         else
             function->binary(result, first, second, MPC_RNDNN);
-        results[i] = CMPLXL(mpfr_get_ld(mpc_realref(result), MPFR_RNDN),
-                            mpfr_get_ld(mpc_imagref(result), MPFR_RNDN));
+        long double *parts = (long double *)&results[i];
+        parts[0] = mpfr_get_ld(mpc_realref(result), MPFR_RNDN);
+        parts[1] = mpfr_get_ld(mpc_imagref(result), MPFR_RNDN);
     }
     mpc_clear(first);
     mpc_clear(second);

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -27,6 +29,23 @@ static void forms_agree_with_their_rows(void **state)
             assert_int_equal(form->arity, parameters);
         }
     assert_null(pointwise_find("asin"));
+}
+
+/* Device code includes only that header, so a wrong one would otherwise show only on a GPU. */
+static void each_header_has_its_functions(void **state)
+{
+    (void)state;
+    for (int i = 0; i < pointwise_count;) {
+        const char *header = pointwise_table[i].forms->header;
+        FILE *compiler = popen("cc -fsyntax-only -I. -xc -", "w");
+        assert_non_null(compiler);
+        fprintf(compiler, "#include \"%s\"\nvoid *functions[] = {\n", header);
+        for (; i < pointwise_count && strcmp(pointwise_table[i].forms->header, header) == 0; i++)
+            for (int j = 0; j < pointwise_table[i].form_count; j++)
+                fprintf(compiler, "%s,\n", pointwise_table[i].forms[j].function);
+        fputs("};\n", compiler);
+        assert_int_equal(pclose(compiler), 0);
+    }
 }
 
 /* The first of the known answers that come with Random123. */
@@ -86,6 +105,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(forms_agree_with_their_rows),
+        cmocka_unit_test(each_header_has_its_functions),
         cmocka_unit_test(philox_gives_the_published_bits),
         cmocka_unit_test(normal_values_have_the_right_moments),
         cmocka_unit_test(scaling_matches_the_c_library),

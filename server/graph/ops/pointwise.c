@@ -100,7 +100,7 @@ static struct object lower_exp(struct lowering *g, const struct object *arg)
 /* ---- Powers ---- */
 
 /* Past these, the roundings of repeated products add up to more than the general power's error. */
-enum { LEAST_MULTIPLIED_POWER = -4, MOST_MULTIPLIED_POWER = 8 };
+enum { LEAST_MULTIPLIED_POWER = -3, MOST_MULTIPLIED_POWER = 8 };
 
 static struct array whole_power(struct lowering *g, struct array x, int power)
 {
