@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support import random_array, rel_error
+from support import Spec, random_array, rel_error
+from support.nvrtc import compile_sources
 
 TOLERANCE = {"int64": 0, "float32": 1e-7, "float64": 1e-14, "complex64": 1e-7, "complex128": 1e-14}
 ORDERED = ["int64", "float32", "float64"]
@@ -95,3 +96,13 @@ def test_routines_see_through_reshapes(daemon, rng):
     assert np.array_equal(daemon.eval("sort(x)", x=x), np.sort(x))
     assert np.array_equal(daemon.eval("cumsum(x)", x=x), np.cumsum(x))
     assert np.array_equal(daemon.eval("cumsum(x, axis=1)", x=x), np.cumsum(x, axis=1))
+
+
+def test_gpu_kernels_compile_without_spills(daemon):
+    program = "scatter_add(cumsum(z), i, sort(x))"
+    dtypes = {"z": "complex128", "i": "int64", "x": "float32"}
+    inputs = {name: Spec(dtype, (1 << 20,)) for name, dtype in dtypes.items()}
+    source = daemon.explain(program, inputs, target="cuda", source=True).text
+    logs = compile_sources(source, "sm_75")
+    assert logs
+    assert all(" 0 bytes spill stores" in log for log in logs), logs
