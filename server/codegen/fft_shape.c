@@ -199,7 +199,8 @@ static void try_blocks(struct search *search, int count, bool rising)
     double memory_cost = order_passes(&shape, search, count, rising);
     int per_line = shape.length / search->radix[0];
     /* A thread takes `depth` of the largest butterflies, and at least 64 bytes. */
-    int least_depth = (int)divide_up(64, search->radix[0] * demand->element_bytes);
+    int least_depth = (int)most(divide_up(64, search->radix[0] * demand->element_bytes),
+                                divide_up(per_line * search->across, MAX_THREADS));
     for (int depth = least_depth; depth < least_depth + 3; depth++) {
         shape.lines = search->across;
         do {

@@ -3,7 +3,7 @@
 
 #include "server/plan/plan.h"
 
-enum { FFT_MAX_PASSES = 7 };
+enum { FFT_MAX_PASSES = 8 };
 
 struct fft_shape {
     int length;

@@ -1,0 +1,84 @@
+/* Whatever length a target takes on, there is a block for it that the device can launch. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "server/codegen/fft.h"
+#include "server/codegen/fft_shape.h"
+
+static const struct fft_demand demands[] = {
+    {.transforms = 1, .columns = 1},
+    {.transforms = 2, .columns = 1, .stage_cost = 500},
+    {.transforms = 2, .columns = 1000, .strided_in = true, .strided_out = true},
+    {.transforms = 1, .columns = 3, .strided_in = true, .element_bytes = 4},
+    {.transforms = 1, .columns = 1, .sums_bytes = 32, .stage_cost = 500},
+    {.transforms = 2, .columns = 77, .strided_in = true, .sums_bytes = 16, .reduces_places = true},
+};
+
+static void check_shape(const struct target *target, const struct fft_demand *demand)
+{
+    struct fft_shape shape = fft_shape_choose(target, demand);
+    int length = 1;
+    for (int i = 0; i < shape.passes; i++)
+        length *= shape.radix[i];
+    assert_int_equal(length, demand->length);
+    assert_in_range(shape.threads, 32, 1024);
+    assert_in_range(shape.threads * shape.resident, 32, 1024);
+    assert_in_range(shape.shared_bytes, 0, target->shared_bytes);
+    assert_int_equal(shape.lines % shape.across_in + shape.lines % shape.across_out, 0);
+}
+
+/* Takes the demands in turn, but all of them for the longest lengths. Returns the longest. */
+static int check_lengths(struct target target, enum scalar type)
+{
+    enum { DEMANDS = sizeof demands / sizeof *demands };
+    int longest = 0, value_bytes = (int)dtypes[scalar_dtype(type)].size;
+    for (int length = 2, turn = 0; length < 1 << 16; length++) {
+        if (!fft_fits(&target, type, length, 1))
+            continue;
+        longest = length;
+        bool is_long = (size_t)length * value_bytes > target.shared_bytes / 2;
+        for (int i = 0; i < (is_long ? DEMANDS : 1); i++) {
+            struct fft_demand demand = demands[turn++ % DEMANDS];
+            demand.length = length;
+            demand.value_bytes = value_bytes;
+            demand.element_bytes = demand.element_bytes ? demand.element_bytes : value_bytes;
+            check_shape(&target, &demand);
+        }
+    }
+    return longest;
+}
+
+static void hopper(void **state)
+{
+    (void)state;
+    assert_true(check_lengths(recipe_default_target(), SCALAR_CFLOAT) >= 16384);
+    assert_true(check_lengths(recipe_default_target(), SCALAR_CDOUBLE) >= 8192);
+}
+
+static void turing(void **state)
+{
+    (void)state;
+    assert_true(check_lengths(recipe_target(75, 40, 64 << 10), SCALAR_CFLOAT) >= 4096);
+    assert_true(check_lengths(recipe_target(75, 40, 64 << 10), SCALAR_CDOUBLE) >= 2048);
+}
+
+static void other_lengths_go_to_the_library(void **state)
+{
+    (void)state;
+    struct target target = recipe_default_target();
+    assert_false(fft_fits(&target, SCALAR_CFLOAT, 11 * 64, 1));
+    assert_false(fft_fits(&target, SCALAR_CFLOAT, INT64_C(1) << 40, 1));
+    assert_false(fft_fits(&target, SCALAR_CFLOAT, 8192, 1000));
+    assert_true(fft_fits(&target, SCALAR_CFLOAT, 8192, 2));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(hopper), cmocka_unit_test(turing),
+                                       cmocka_unit_test(other_lengths_go_to_the_library)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
