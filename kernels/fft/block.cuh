@@ -18,20 +18,18 @@ template <class K>
 struct Block {
     using Shape = typename K::Shape;
     using Complex = typename Shape::Complex;
-    using Opening = Butterfly<Shape, 0, Shape::passes == 1 ? Shape::across_out : Shape::across_in>;
 
     static constexpr int STAGE_WIDTH = 9;
 
     /* Whether a thread's next lines could overwrite what another has yet to read. After two
      * transforms it has just read the very places that it writes next. */
-    static constexpr bool overtakes = (Shape::persists || Lines<K>::REDUCED) && Shape::passes > 1 &&
+    static constexpr bool overtakes = Lines<K>::REDUCED && Shape::passes > 1 &&
                                       (Shape::transforms == 1 ||
                                        Shape::across_in != Shape::across_out);
 
     const K &k;
     Lines<K> lines = {k};
     typename K::Notes notes = {};
-    Complex fed[Opening::turns][Opening::radix] = {};
 
     /* An inverse transform is a forward one with the parts exchanged before and after. */
     template <int TRANSFORM, int RADIX>
@@ -46,10 +44,10 @@ struct Block {
 
     /* Runs the stage that feeds a transform. The first issues all of its loads at once. */
     template <int TRANSFORM, class B>
-    DEVICE void feed(const Lines<K> &these, const B &b, Complex (&x)[B::radix])
+    DEVICE void feed(const B &b, Complex (&x)[B::radix])
     {
         Point<K> line;
-        bool live = these.locate(b.line, line.i) && b.exists;
+        bool live = lines.locate(b.line, line.i) && b.exists;
         if constexpr (TRANSFORM == 0) {
             run_stage<typename K::Values0, B::radix, true>(k, line, b, live, x, notes);
         } else {
@@ -57,14 +55,6 @@ struct Block {
             run_stage<typename K::Values1, STAGE_WIDTH, true>(k, line, b, live, x, notes);
         }
         orient<TRANSFORM>(x);
-    }
-
-    DEVICE void open(const Lines<K> &these)
-    {
-        unsigned thread = fresh_thread<Shape>();
-#pragma unroll
-        for (int turn = 0; turn < Opening::turns; turn++)
-            feed<0>(these, Opening(thread, turn), fed[turn]);
     }
 
     /* Runs the last stage. `sums`, if given, is a Reducer. */
@@ -89,38 +79,32 @@ struct Block {
         using B = Butterfly<Shape, DIGIT, closes ? Shape::across_out : Shape::across_in>;
         auto *shared = reinterpret_cast<Complex *>(fft_shared);
         unsigned thread = fresh_thread<Shape>();
-        if constexpr (opens && Shape::persists != 2)
-            open(lines);
-        if constexpr (opens && overtakes)
-            __syncthreads();
+        Complex x[B::turns][B::radix] = {};
+        if constexpr (opens) {
+#pragma unroll
+            for (int turn = 0; turn < B::turns; turn++)
+                feed<0>(B(thread, turn), x[turn]);
+            if constexpr (overtakes)
+                __syncthreads();
+        }
 #pragma unroll
         for (int turn = 0; turn < B::turns; turn++) {
             B b(thread, turn);
             if (!b.exists)
                 break;
-            Complex x[B::radix];
-            if constexpr (opens)
-                memcpy(x, fed[turn], sizeof x);
-            else
-                b.read(shared, x);
-            b.template transform<BACK>(k.twiddles, x);
+            if constexpr (!opens)
+                b.read(shared, x[turn]);
+            b.template transform<BACK>(k.twiddles, x[turn]);
             if constexpr (reverses) {
-                feed<1>(lines, b, x);
-                b.template transform<true>(k.twiddles, x);
+                feed<1>(b, x[turn]);
+                b.template transform<true>(k.twiddles, x[turn]);
             }
             if constexpr (closes)
-                drain(b, turn, x, sums...);
+                drain(b, turn, x[turn], sums...);
             else
-                b.write(shared, x);
+                b.write(shared, x[turn]);
         }
         if constexpr (!closes) {
-            constexpr int next = returns ? DIGIT - 1 : DIGIT + 1;
-            if constexpr (Shape::persists == 2 &&
-                          next == (Shape::transforms == 1 ? Shape::passes - 1 : 0)) {
-                Lines<K> later = lines;
-                later.advance();
-                open(later);
-            }
             __syncthreads();
             run<returns ? DIGIT - 1 : DIGIT + 1, returns>(sums...);
         }
@@ -132,11 +116,7 @@ template <class K>
 DEVICE void transform(const K &k)
 {
     Block<K> block = {k};
-    if constexpr (K::Shape::persists == 2)
-        block.open(block.lines);
-    do {
-        block.run();
-    } while (block.lines.advance());
+    block.run();
     k.flush(block.notes);
 }
 

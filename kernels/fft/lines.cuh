@@ -20,15 +20,12 @@ struct Lines {
     static constexpr int reduced_lines = Shape::lines / kept_lines;
 
     const K &k;
-    index kept = index(blockIdx.x) * kept_lines, reduced = index(blockIdx.y) * reduced_lines;
+    index kept = index(k.backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x) * kept_lines;
+    index reduced = index(blockIdx.y) * reduced_lines;
 
     /* Moves on to the block's next lines, and tells whether there are any. */
     DEVICE bool advance()
     {
-        if constexpr (Shape::persists) {
-            kept += index(gridDim.x) * kept_lines;
-            return kept < k.kept;
-        }
         reduced += index(gridDim.y) * reduced_lines;
         return REDUCED && reduced < k.reduced;
     }

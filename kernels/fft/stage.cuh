@@ -9,6 +9,7 @@
  * `step` is the part of the place along the line that is a constant once loops are unrolled. */
 #pragma once
 
+#include "kernels/fft/hints.cuh"
 #include "kernels/loops/bundle.cuh"
 
 template <c32_int STRIDE, class Stored, class Index>

@@ -26,7 +26,7 @@ static void write_shape(struct writer *writer, const struct fft_walk *walk)
         "        using Complex = %s;\n"
         "        static constexpr int length = %d, transforms = %d, passes = %d;\n"
         "        static constexpr int threads = %d, lines = %d, across_in = %d, across_out = %d;\n"
-        "        static constexpr int line_stride = %d, shared_bytes = %d, persists = 0;\n"
+        "        static constexpr int line_stride = %d, shared_bytes = %d;\n"
         "        static constexpr int loop = %d, side = %d, strip = %d;\n"
         "        static constexpr int reduced = %u, reduces_lines = %d;\n",
         scalar_c_type(kernel->transform_type), shape->length, shape->transforms, shape->passes,
@@ -43,6 +43,8 @@ static void write_fields(struct writer *writer, const struct fft_walk *walk)
 {
     const struct kernel *kernel = writer->kernel;
     field_divisors(writer, "extent", kernel->loops.extent, kernel->loops.rank);
+    /* Every other kernel goes backwards, to start on what the one before left in the L2 cache. */
+    field_index(writer, "backwards", writer->recipe->actions.count % 2 == 0);
     field_index(writer, "kept", walk->kept);
     field_index(writer, "reduced", walk->reduced);
     if (walk->strip)
@@ -111,6 +113,8 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
                      reduces ? "kernels/fft/reduce.cuh" : "kernels/fft/block.cuh");
     write_fields(&writer, &walk);
     write_shape(&writer, &walk);
+    writer.hinted_load = walk.load;
+    writer.hinted_store = walk.store;
     fft_write_stages(&writer);
     writer_finish(&writer, shape->threads, shape->resident,
                   reduces ? "fft::reduce(k)" : "fft::transform(k)");

@@ -64,6 +64,10 @@ static int choose_across(const struct target *target, const struct fft_demand *d
            (across * line > shared_budget(target) ||
             (demand->only_columns && demand->columns / across < target->multiprocessors)))
         across /= 2;
+    /* A second block has work to do while the first waits. */
+    if (demand->rereads && 2 * across * line > shared_budget(target) &&
+        across * demand->element_bytes > 2 * SECTOR_BYTES)
+        across /= 2;
     while (across > 1 && least(across, demand->columns) * line > (int64_t)target->shared_bytes)
         across /= 2;
     return (int)least(across, demand->columns);

@@ -31,6 +31,7 @@ struct fft_demand {
     bool strided_in, strided_out;
     int64_t columns;
     bool only_columns; /* they are all the lines there are */
+    bool rereads;      /* a large operand, which keeps a block waiting for the L2 cache */
     int sums_bytes;    /* 0 without reductions */
     bool reduces_places;
     int stage_cost; /* of all its stages, in instructions a point */

@@ -4,14 +4,19 @@
 
 #include "server/codegen/fft_stages.h"
 
-/* An operand larger than this is gone from the L2 cache before the next item of a batch wants it.
- */
-enum { CACHED_BYTES = 8 << 20, MIN_STRIP = 32 };
+enum {
+    /* Of an operand that each item of a batch reads again. A small one stays in the L2 cache by
+     * itself. A middling one stays if the rest streams past, and a larger one only in strips. */
+    SMALL_BYTES = 1 << 20,
+    MIDDLING_BYTES = 8 << 20,
+    MIN_STRIP = 32,
+    CACHE_LINE_BYTES = 128,
+};
 
 /* How the largest array that a stage loads or stores lies in memory. */
 struct grain {
     double bytes;
-    int element_bytes;
+    int buffer, element_bytes;
     int loop; /* along which its elements are nearest */
 };
 
@@ -27,12 +32,12 @@ static double stride_along(const struct stage *stage, const struct index *index,
     return stride;
 }
 
-static void weigh_access(struct grain *heaviest, const struct kernel *kernel,
-                         const struct stage *stage, const struct index *index,
-                         const struct buffer *buffer)
+static void weigh_access(struct grain *heaviest, const struct plan *plan,
+                         const struct kernel *kernel, const struct stage *stage,
+                         const struct index *index, int buffer)
 {
-    int size = (int)dtypes[buffer->dtype].size, along = kernel->transform_loop;
-    struct grain grain = {size, size, along};
+    int size = (int)dtypes[plan->buffers.items[buffer].dtype].size, along = kernel->transform_loop;
+    struct grain grain = {size, buffer, size, along};
     double nearest = fabs(stride_along(stage, index, along));
     for (int loop = kernel->loops.rank - 1; loop >= 0; loop--) {
         double stride = fabs(stride_along(stage, index, loop));
@@ -54,12 +59,12 @@ static struct grain stage_grain(const struct plan *plan, const struct kernel *ke
     struct grain grain = {0};
     for (int i = 0; i < stage->stores.count; i++) {
         const struct store *store = &stage->stores.items[i];
-        weigh_access(&grain, kernel, stage, &store->index, &plan->buffers.items[store->buffer]);
+        weigh_access(&grain, plan, kernel, stage, &store->index, store->buffer);
     }
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *load = &stage->code.items[i];
         if (load->opcode == OP_LOAD)
-            weigh_access(&grain, kernel, stage, load->index, &plan->buffers.items[load->buffer]);
+            weigh_access(&grain, plan, kernel, stage, load->index, load->buffer);
     }
     return grain.bytes * 16 > otherwise.bytes ? grain : otherwise;
 }
@@ -77,22 +82,44 @@ static int sums_bytes(const struct kernel *kernel)
     return (int)widest * kernel->reductions.count;
 }
 
-/* Whether a large operand varies along the side loop, and is shared along another. */
-static bool rereads(const struct plan *plan, const struct kernel *kernel, int side)
+static bool is_shared(const struct kernel *kernel, const struct stage *stage,
+                      const struct index *index)
 {
+    for (int loop = 0; loop < kernel->loops.rank; loop++)
+        if (loop != kernel->transform_loop && stride_along(stage, index, loop) == 0)
+            return true;
+    return false;
+}
+
+/* The largest operand that varies along the side loop, and is shared along another. */
+static int64_t reread_bytes(const struct plan *plan, const struct kernel *kernel, int side)
+{
+    int64_t largest = 0;
     for (int s = 0; s <= kernel->transform_count; s++) {
         const struct stage *stage = &kernel->stages[s];
         for (int i = 0; i < stage->code.count; i++) {
             const struct instruction *load = &stage->code.items[i];
-            if (load->opcode != OP_LOAD || stride_along(stage, load->index, side) == 0 ||
-                buffer_bytes(&plan->buffers.items[load->buffer]) <= CACHED_BYTES)
-                continue;
-            for (int loop = 0; loop < kernel->loops.rank; loop++)
-                if (loop != kernel->transform_loop && stride_along(stage, load->index, loop) == 0)
-                    return true;
+            if (load->opcode == OP_LOAD && stride_along(stage, load->index, side) != 0 &&
+                is_shared(kernel, stage, load->index))
+                largest = most(largest, (int64_t)buffer_bytes(&plan->buffers.items[load->buffer]));
         }
     }
-    return false;
+    return largest;
+}
+
+static void use_caches(struct fft_walk *walk, const struct fft_demand *demand, int64_t reread,
+                       struct grain in, struct grain out)
+{
+    const struct fft_shape *shape = &walk->shape;
+    int strip = (int)most(MIN_STRIP, 4 * most(shape->across_in, shape->across_out));
+    if (reread > MIDDLING_BYTES && !walk->reduced_loops && demand->columns % strip == 0)
+        walk->strip = strip;
+    if (demand->rereads && reread <= MIDDLING_BYTES && in.bytes > (double)reread) {
+        walk->load = (struct hint){in.buffer, "fft::load_streaming"};
+        walk->store = (struct hint){out.buffer, "fft::store_streaming"};
+    } else if (demand->strided_in && shape->across_in * in.element_bytes < CACHE_LINE_BYTES) {
+        walk->load = (struct hint){in.buffer, "fft::load_line"};
+    }
 }
 
 static void count_lines(struct fft_walk *walk, const struct kernel *kernel)
@@ -114,13 +141,14 @@ struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *ta
     struct fft_walk walk = {0};
     count_lines(&walk, kernel);
     int along = kernel->transform_loop;
-    struct grain in = stage_grain(plan, kernel, kernel->stages, (struct grain){0, 8, along});
+    struct grain in = stage_grain(plan, kernel, kernel->stages, (struct grain){0, NONE, 8, along});
     struct grain out = stage_grain(plan, kernel, kernel_last_stage(kernel), in);
     bool strided = in.loop != along || out.loop != along;
     if (strided)
         walk.side = out.loop != along ? out.loop : in.loop;
     walk.reduces_lines = strided ? walk.reduced_loops >> walk.side & 1 : walk.reduced > walk.kept;
 
+    int64_t reread = reread_bytes(plan, kernel, walk.side);
     struct fft_demand demand = {
         .length = (int)kernel->loops.extent[along],
         .value_bytes = (int)dtypes[scalar_dtype(kernel->transform_type)].size,
@@ -130,6 +158,7 @@ struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *ta
         .columns = kernel->loops.extent[walk.side],
         .only_columns = kernel->loops.rank == 2,
         .element_bytes = (int)least(in.element_bytes, out.element_bytes),
+        .rereads = in.loop != along && reread > SMALL_BYTES,
         .sums_bytes = sums_bytes(kernel),
         .reduces_places = walk.reduced_loops >> along & 1,
     };
@@ -139,9 +168,7 @@ struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *ta
 
     walk.posted_bytes = (int64_t)demand.sums_bytes * (walk.reduces_lines ? 1 : walk.shape.lines) *
                         (demand.reduces_places ? 1 : demand.length);
-    int strip = (int)most(MIN_STRIP, 4 * most(walk.shape.across_in, walk.shape.across_out));
-    if (!walk.reduced_loops && demand.columns % strip == 0 && rereads(plan, kernel, walk.side))
-        walk.strip = strip;
+    use_caches(&walk, &demand, reread, in, out);
     return walk;
 }
 

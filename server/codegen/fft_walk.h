@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/codegen/fft_shape.h"
+#include "server/codegen/writer.h"
 
 /* See kernels/fft/lines.cuh. */
 struct fft_walk {
@@ -11,7 +12,8 @@ struct fft_walk {
     uint32_t reduced_loops;
     int64_t kept, reduced;
     bool reduces_lines;
-    int64_t posted_bytes; /* at most, a block's partial results */
+    struct hint load, store; /* from kernels/fft/hints.cuh */
+    int64_t posted_bytes;    /* at most, a block's partial results */
 };
 
 struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *target,

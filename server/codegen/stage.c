@@ -106,7 +106,9 @@ static const char *spell_load(struct writer *writer, const struct instruction *l
     const char *dtype = dtypes[writer_buffer(writer, load->buffer)->dtype].name;
     if (packed)
         return arena_format(writer->arena, "c32_widen_%s(loads.v%d.lane[lane])", dtype, number);
-    return arena_format(writer->arena, "c32_widen_%s(load(&%s))", dtype,
+    bool hinted = writer->hinted_load.function && writer->hinted_load.buffer == load->buffer;
+    return arena_format(writer->arena, "c32_widen_%s(%s(&%s))", dtype,
+                        hinted ? writer->hinted_load.function : "load",
                         spell_element(writer, load->buffer, load->index));
 }
 
@@ -177,8 +179,12 @@ void write_store(struct writer *writer, const struct stage *stage, const struct 
     text_add(&writer->members, "        ");
     if (store->guard != NONE)
         text_add(&writer->members, "if (v%d) ", store->guard);
-    text_add(&writer->members, "%s = %s(v%d);\n", element,
-             spell_narrowing(writer, dtype, stage->code.items[store->value].type), store->value);
+    const char *narrow = spell_narrowing(writer, dtype, stage->code.items[store->value].type);
+    if (writer->hinted_store.function && writer->hinted_store.buffer == store->buffer)
+        text_add(&writer->members, "%s(&%s, %s(v%d));\n", writer->hinted_store.function, element,
+                 narrow, store->value);
+    else
+        text_add(&writer->members, "%s = %s(v%d);\n", element, narrow, store->value);
 }
 
 static void write_stores(struct writer *writer, const struct stage *stage)

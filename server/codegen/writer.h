@@ -19,6 +19,12 @@
 #include "server/codegen/launch.h"
 #include "server/plan/text.h"
 
+/* A function that takes the place of plain accesses to one buffer, unless it is NULL. */
+struct hint {
+    int buffer;
+    const char *function;
+};
+
 struct writer {
     struct arena *arena;
     struct recipe *recipe;
@@ -26,6 +32,7 @@ struct writer {
     struct launch *launch;
     bool wide;    /* `index` has 64 bits */
     bool stepped; /* the code being written has the `step` of kernels/fft/stage.cuh */
+    struct hint hinted_load, hinted_store;
     struct text includes, fields, members;
     LIST(struct known_field) known;
 };

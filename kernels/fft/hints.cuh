@@ -1,0 +1,56 @@
+/* Loads and stores that tell the caches what a kernel's blocks are about to do. */
+#pragma once
+
+#include "kernels/loops/memory.cuh"
+
+namespace fft
+{
+
+#ifdef __CUDA_ARCH__
+#define FFT_LOAD(hints)                                                                            \
+    unsigned word[4];                                                                              \
+    if constexpr (sizeof(T) == 16)                                                                 \
+        asm("ld.global.nc" hints ".v4.b32 {%0, %1, %2, %3}, [%4];"                                 \
+            : "=r"(word[0]), "=r"(word[1]), "=r"(word[2]), "=r"(word[3])                           \
+            : "l"(from));                                                                          \
+    else if constexpr (sizeof(T) == 8)                                                             \
+        asm("ld.global.nc" hints ".v2.b32 {%0, %1}, [%2];"                                         \
+            : "=r"(word[0]), "=r"(word[1])                                                         \
+            : "l"(from));                                                                          \
+    else if constexpr (sizeof(T) == 4)                                                             \
+        asm("ld.global.nc" hints ".b32 %0, [%1];" : "=r"(word[0]) : "l"(from));                    \
+    else                                                                                           \
+        return load(from);                                                                         \
+    return same_bits<T>(word)
+#else
+#define FFT_LOAD(hints) return load(from)
+#endif
+
+/* For a block whose columns fill only part of a cache line. The next block wants the rest. */
+template <class T>
+DEVICE T load_line(const T *from)
+{
+    FFT_LOAD(".L2::128B");
+}
+
+/* The same, and the first to leave the caches, so that an operand which is read again stays. */
+template <class T>
+DEVICE T load_streaming(const T *from)
+{
+    FFT_LOAD(".L1::no_allocate.L2::128B");
+}
+
+#undef FFT_LOAD
+
+template <class T>
+DEVICE void store_streaming(T *to, T value)
+{
+    if constexpr (sizeof(T) == 16)
+        __stcs(reinterpret_cast<uint4 *>(to), same_bits<uint4>(value));
+    else if constexpr (sizeof(T) == 8)
+        __stcs(reinterpret_cast<uint2 *>(to), same_bits<uint2>(value));
+    else
+        *to = value;
+}
+
+} // namespace fft
