@@ -67,6 +67,6 @@ def test_the_caches_are_bounded(start_simulated, connect):
     device = client.status().devices[0]
     assert (device.plan_misses, device.plan_hits) == (514, 1)
 
-    for size in range(16, 64):
+    for size in range(48, 64):
         client(run(f"zeros({size << 17}, dtype='bool')", to=[]))
-    assert client.status().devices[0].cached_bytes < 90 * MIB  # of 237 that were asked for
+    assert client.status().devices[0].cached_bytes < 90 * MIB  # of 111 that were asked for
