@@ -62,8 +62,8 @@ int factor_row_alignment(const struct contraction *c, const struct factor *facto
 int factor_depth_alignment(const struct contraction *c, const struct factor *factor);
 
 /* The ways to compute a product. */
-void linalg_write_direct(struct linalg_writer *w, const struct contraction *c);
-void linalg_write_tensor(struct linalg_writer *w, const struct contraction *c);
+void linalg_write_direct(struct linalg_writer *w, const struct contraction *whole);
+void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whole);
 void linalg_write_gauss(struct linalg_writer *w, const struct contraction *c);
 void linalg_write_library(struct linalg_writer *w, const struct contraction *c);
 

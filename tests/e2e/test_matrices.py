@@ -146,6 +146,16 @@ def test_long_coherent_sums_do_not_drift(daemon, rng, rows, depth):
     check(daemon, "a @ conj(a.T)", "complex32", a=a)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("left", ["plain", "conj", "adjoint"])
+@pytest.mark.parametrize("right", ["plain", "conj", "adjoint"])
+def test_conjugates_with_every_tensor_core_busy(daemon, rng, left, right):
+    """A register that is reused too early only shows when the multiplications queue up."""
+    a, b = (random_array(rng, (2048, 2048), "complex32") for _ in range(2))
+    expression = f"{VIEWS[left][0].format('a')} @ {VIEWS[right][0].format('b')}"
+    check(daemon, expression, "complex32", a=a, b=b)
+
+
 def test_computed_operands_are_not_narrowed(daemon, rng):
     inputs = operands(rng, "square", "complex32")
     got = daemon.eval("astype((a * 1.001 + 1e5) @ b, complex64)", **inputs)
