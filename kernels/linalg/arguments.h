@@ -8,6 +8,7 @@ enum {
     LINALG_THREADS = 256,  /* in a block of every kernel but those for tensor cores */
     STAGE_ROW_BYTES = 128, /* how far along the depth one stage of shared memory reaches */
     STAGE_PADDING = 8,     /* rows that keep a panel free of bank conflicts */
+    TENSOR_RUN = 64,       /* stages that tensor cores sum on their own, to within about 2e-5 */
 };
 
 /* Both factors are (batch..., rows, depth), so that swapping them transposes the product. */

@@ -19,8 +19,9 @@ struct GaussTerms {
 
     DEVICE GaussTerms(c32_cfloat value, bool conjugate)
     {
+        value.im = __int_as_float(__float_as_int(value.im) ^ conjugate << 31);
         term[0] = value.re;
-        term[1] = conjugate ? -value.im : value.im;
+        term[1] = value.im;
         term[2] = term[0] + term[1];
     }
 };
@@ -41,28 +42,24 @@ C32_INLINE void gauss_product(const product_arguments &p)
     using A = typename Config::A;
     using B = typename Config::B;
     constexpr int DOWN = A::rows / (Config::warps / 2) / 16, ACROSS = B::rows / 2 / 8;
-    int warp = threadIdx.x / 32, row = threadIdx.x % 32 / 4;
+    int warp = threadIdx.x / 32;
     int a_first = warp / 2 * DOWN * 16, b_first = warp % 2 * ACROSS * 8;
 
-    Pipeline<Config, 1> pipeline(p);
+    Pipeline<Config, 1> pipeline(p, a_first, b_first);
     double sums[DOWN][ACROSS][3][4] = {};
 #pragma unroll 1
     for (int left = pipeline.stages; left > 0; left--) {
         const char *stage = pipeline.next_stage();
-#ifdef ROLL
-#pragma unroll 1
-#else
 #pragma unroll
-#endif
         for (int step = 0; step < A::depth / 4; step++) {
-            int depth = 4 * step + threadIdx.x % 4;
+
             GaussTerms a[2 * DOWN];
 #pragma unroll
             for (int i = 0; i < 2 * DOWN; i++)
-                a[i] = {A::read(stage + B::bytes, {a_first + 8 * i + row, depth}), p.a.conjugate};
+                a[i] = {pipeline.a.read(stage + B::bytes, {8 * i, 4 * step}), p.a.conjugate};
 #pragma unroll
             for (int j = 0; j < ACROSS; j++) {
-                GaussTerms b = {B::read(stage, {b_first + 8 * j + row, depth}), p.b.conjugate};
+                GaussTerms b = {pipeline.b.read(stage, {8 * j, 4 * step}), p.b.conjugate};
 #pragma unroll
                 for (int n = 0; n < 3 * DOWN; n++) {
                     int i = n % DOWN, t = n / DOWN;
@@ -80,7 +77,7 @@ C32_INLINE void gauss_product(const product_arguments &p)
     Rounder<typename Config::Output> round;
 #pragma unroll
     for (int i = 0; i < 2 * DOWN; i++)
-        pipeline.template store<2 * ACROSS>(a_first + 8 * i + row, b_first, round, [&](int j) {
+        pipeline.template store<2 * ACROSS>(a_first + 8 * i, b_first, round, [&](int j) {
             const auto &terms = sums[i / 2][j / 2];
             int at = i % 2 * 2 + j % 2;
             return c32_cfloat{float(terms[0][at] - terms[1][at]),

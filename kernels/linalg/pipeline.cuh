@@ -51,17 +51,21 @@ C32_INLINE void copy_commit()
 #endif
 }
 
-/* Waits until the whole block, and its tensor cores, can see all but the last PENDING groups. */
+/* Waits for all but the last PENDING groups. */
 template <int PENDING>
 C32_INLINE void copy_wait()
 {
 #if __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 #endif
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#endif
-    __syncthreads();
+}
+
+/* Keeps a value in its register, where the compiler would rather work it out again in a loop. */
+template <class T>
+C32_INLINE T kept(T value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
 }
 
 /* How a factor is copied: along its depth or its rows, 16 bytes or one value at a time. Only
@@ -99,17 +103,28 @@ struct Panel {
                                  : swizzled(at.row, at.depth * SIZE);
     }
 
-    C32_INLINE Stored read(const char *panel, Place at)
+    /* The offset of the sum of two places with no bits in common, cheaply if `step` is constant. */
+    C32_INLINE int offset(int start, Place step)
     {
-        return *(const Stored *)(panel + offset(at));
+        int inside = COPY == ROWS_WIDE ? 0 : offset(step) % STAGE_ROW_BYTES;
+        return (start ^ inside) + (offset(step) - inside);
+    }
+
+    /* Tensor cores deal out eight rows by four depths to a warp, from each multiple of that. */
+    DEVICE Stored read(const char *panel, Place step) const
+    {
+        return *(const Stored *)(panel + offset(read_start, step));
     }
 
     const linalg_factor &factor;
     const Stored *next; /* this thread's first source for the next stage */
-    int rows_left;
+    int rows_left, write_start, read_start;
 
-    DEVICE Panel(const linalg_factor &factor, const Stored *matrix, c32_int row, c32_int first)
-        : factor(factor), rows_left(int(min(factor.rows - row, c32_int(ROWS))))
+    DEVICE Panel(const linalg_factor &factor, const Stored *matrix, c32_int row, c32_int first,
+                 int warp_row)
+        : factor(factor), rows_left(kept(int(min(factor.rows - row, c32_int(ROWS))))),
+          write_start(kept(offset(place(threadIdx.x)))),
+          read_start(kept(offset({warp_row + int(threadIdx.x % 32 / 4), int(threadIdx.x % 4)})))
     {
         Place own = place(threadIdx.x);
         next = matrix + (row + own.row) * factor.row_stride +
@@ -132,8 +147,8 @@ struct Panel {
                          : at.depth >= depth_left ? 0
                          : COPY == DEPTH_WIDE     ? min(depth_left - at.depth, WIDTH)
                                                   : WIDTH;
-            if (at.row < rows_left)
-                copy_start<WIDTH * SIZE>(panel + offset(at), source, wanted * SIZE);
+            if ((WHOLE && ROWS * depth / WIDTH >= THREADS) || at.row < rows_left)
+                copy_start<WIDTH * SIZE>(panel + offset(write_start, step), source, wanted * SIZE);
             Place later = place(n + THREADS);
             source +=
                 (later.row - step.row) * row_stride + (later.depth - step.depth) * depth_stride;
@@ -144,7 +159,7 @@ struct Panel {
     template <int THREADS>
     DEVICE void fetch(char *panel, int depth_left)
     {
-        if (depth_left >= depth)
+        if (depth_left >= depth && rows_left == ROWS)
             copy<THREADS, true>(panel, depth_left);
         else if (depth_left > 0)
             copy<THREADS, false>(panel, depth_left);
@@ -193,17 +208,22 @@ struct Pipeline {
 
     template <class Side>
     C32_INLINE Side panel(const product_arguments &p, const linalg_factor &factor,
-                          const TilePlace &tile, c32_int row)
+                          const TilePlace &tile, c32_int row, int warp_row)
     {
         return {factor,
                 matrix_at<Config::batch_rank, typename Side::Stored>(factor, p.batch, tile.matrix),
-                row, tile.depth};
+                row, tile.depth, warp_row};
     }
 
-    DEVICE Pipeline(const product_arguments &p) : Pipeline(p, {p, A::rows, B::rows}) {}
+    /* This warp will read each panel from the given row on. */
+    DEVICE Pipeline(const product_arguments &p, int a_first, int b_first)
+        : Pipeline(p, {p, A::rows, B::rows}, a_first, b_first)
+    {
+    }
 
-    DEVICE Pipeline(const product_arguments &p, const TilePlace &tile)
-        : a(panel<A>(p, p.a, tile, tile.a_row)), b(panel<B>(p, p.b, tile, tile.b_row)),
+    DEVICE Pipeline(const product_arguments &p, const TilePlace &tile, int a_first, int b_first)
+        : a(panel<A>(p, p.a, tile, tile.a_row, a_first)),
+          b(panel<B>(p, p.b, tile, tile.b_row, b_first)),
           corner((typename Output::Stored *)p.output + tile.corner),
           depth_left(int(min(p.slice_depth, p.depth - tile.depth))),
           stages((depth_left + A::depth - 1) / A::depth)
@@ -221,6 +241,11 @@ struct Pipeline {
         return shared_stages + offset;
     }
 
+    C32_INLINE char *after_stages()
+    {
+        return stage_at(Config::stages * STAGE_BYTES);
+    }
+
     C32_INLINE char *take_stage(int &offset)
     {
         char *stage = stage_at(offset);
@@ -232,6 +257,11 @@ struct Pipeline {
     DEVICE const char *next_stage()
     {
         copy_wait<AHEAD - 1>();
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+        if (IN_USE > 1) /* tensor cores read the stage on their own, by another path */
+            asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+        __syncthreads();
         return take_stage(full);
     }
 
@@ -247,11 +277,12 @@ struct Pipeline {
         copy_commit();
     }
 
-    /* Stores the results of one row of a in the tile, as tensor cores deal them out: result(i) is
-     * for the row of b at first + 8 (i / 2) + 2 (lane % 4) + i % 2. */
+    /* Stores the results of eight rows of a in the tile, as tensor cores deal them out: result(i)
+     * is for the row of b at first + 8 (i / 2) + 2 (lane % 4) + i % 2. */
     template <int COUNT, class Result>
     DEVICE void store(int a_row, int first, Rounder<Output> &round, Result result) const
     {
+        a_row += threadIdx.x % 32 / 4;
         first += threadIdx.x % 4 * 2;
         c32_int stride = b.factor.output_stride;
         auto *row = corner + a_row * a.factor.output_stride + first * stride;

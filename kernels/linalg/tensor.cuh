@@ -9,59 +9,54 @@
 
 #include "kernels/linalg/instructions.cuh"
 
-#ifndef IN_FLIGHT
-#define IN_FLIGHT 1
-#endif
-
 namespace linalg
 {
-
-/* Tensor cores round toward zero, so the error of their sum grows with its length: to about 1e-5
- * after this many stages. Then ordinary additions take over. */
-constexpr int LONGEST_RUN = 64;
 
 template <class Config>
 struct TensorTile {
     using A = typename Config::A;
     using B = typename Config::B;
     /* A warp has strips of 8 rows of a, each against all of b. */
-    static constexpr int STRIPS = A::rows / 8 / Config::warps, SUMS = B::rows / 2;
+    static constexpr int STRIPS = A::rows / 8 / Config::warps, SUMS = B::rows / 2,
+                         STEPS = A::depth / 8;
 
     Pipeline<Config, 2> pipeline; /* tensor cores may still be reading the stage before */
-    float sums[STRIPS][SUMS];
 
-    C32_INLINE int own_row(int strip)
-    {
-        return (threadIdx.x / 32 * STRIPS + strip) * 8 + threadIdx.x % 32 / 4;
-    }
+    unsigned signs[2];
+    float sums[STRIPS][SUMS] = {};
 
     /* The signs must not be constants. Where one is 0, the compiler would hand the tensor cores
      * the loaded register itself, and load the next stage into it while they still read it. */
+    DEVICE TensorTile(const product_arguments &p) : pipeline(p, first_row(0), 0)
+    {
+        signs[0] = kept(unsigned(p.a.conjugate == p.b.conjugate) << 31);
+        signs[1] = kept(unsigned(p.a.conjugate) << 15 | unsigned(p.b.conjugate) << 31);
+    }
+
+    C32_INLINE int first_row(int strip) { return (threadIdx.x / 32 * STRIPS + strip) * 8; }
+
     DEVICE void spread(unsigned (&rows)[4], const unsigned (&values)[2]) const
     {
-        unsigned a_sign = pipeline.a.factor.conjugate << 15,
-                 b_sign = pipeline.b.factor.conjugate << 15;
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            rows[2 * i] = values[i] ^ (0x8000 ^ a_sign ^ b_sign) << 16;
-            rows[2 * i + 1] = __byte_perm(values[i], 0, 0x1032) ^ (a_sign | b_sign << 16);
+            rows[2 * i] = values[i] ^ signs[0];
+            rows[2 * i + 1] = __byte_perm(values[i], 0, 0x1032) ^ signs[1];
         }
         pin(rows);
     }
 
     DEVICE void multiply_stage()
     {
-        constexpr int STEPS = A::depth / 8;
         const char *stage = pipeline.next_stage();
         unsigned values[STEPS][STRIPS][2];
 #pragma unroll
         for (int i = 0; i < 2 * STEPS; i++)
 #pragma unroll
             for (int strip = 0; strip < STRIPS; strip++)
-                values[i / 2][strip][i % 2] =
-                    A::read(stage + B::bytes, {own_row(strip), int(4 * i + threadIdx.x % 4)});
+                values[i / 2][strip][i % 2] = pipeline.a.read(stage + B::bytes, {8 * strip, 4 * i});
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
+
             unsigned rows[STRIPS][4];
 #pragma unroll
             for (int strip = 0; strip < STRIPS; strip++)
@@ -75,19 +70,16 @@ struct TensorTile {
                 pipeline.fetch_b();
             if (step == 2)
                 pipeline.fetch_a();
-            multiply_wait<IN_FLIGHT>();
+
+            multiply_wait<1>();
         }
     }
 
     DEVICE void multiply_run(int stages)
     {
 #pragma unroll
-        for (int strip = 0; strip < STRIPS; strip++) {
-#pragma unroll
-            for (int i = 0; i < SUMS; i++)
-                sums[strip][i] = 0;
+        for (int strip = 0; strip < STRIPS; strip++)
             pin(sums[strip]);
-        }
 #pragma unroll 1
         for (; stages > 0; stages--)
             multiply_stage();
@@ -97,22 +89,39 @@ struct TensorTile {
             pin(sums[strip]);
     }
 
+    /* Takes away the leading 16 bits of a sum, exactly. */
+    C32_INLINE unsigned take_head(float &sum)
+    {
+        unsigned head = __float_as_int(sum) & 0xffff0000;
+        sum = sum == __int_as_float(head) ? 0 : sum - __int_as_float(head); /* inf - inf is NaN */
+        return head;
+    }
+
+    /* Tensor cores round toward zero, at the size of the sum so far, and over a long sum that adds
+     * up. So between runs the heads of the sums wait in shared memory, after the stages. */
     DEVICE void compute()
     {
-        volatile float earlier[STRIPS * SUMS]; /* rarely used, so kept out of the registers */
+        constexpr int THREADS = 32 * Config::warps;
+        auto *heads = (c32_uint *)pipeline.after_stages() + threadIdx.x;
 #pragma unroll 1
-        for (int done = 0;; done += LONGEST_RUN) {
-            multiply_run(min(pipeline.stages - done, LONGEST_RUN));
+        for (int done = 0;; done += TENSOR_RUN) {
+            multiply_run(min(pipeline.stages - done, int(TENSOR_RUN)));
             if (done) {
 #pragma unroll
                 for (int i = 0; i < STRIPS * SUMS; i++)
-                    sums[i / SUMS][i % SUMS] += earlier[i];
+                    sums[i / SUMS][i % SUMS] +=
+                        __int_as_float(unsigned(heads[i / 4 * THREADS] >> i % 4 * 16) << 16);
             }
-            if (done + LONGEST_RUN >= pipeline.stages)
+            if (done + TENSOR_RUN >= pipeline.stages)
                 return;
 #pragma unroll
-            for (int i = 0; i < STRIPS * SUMS; i++)
-                earlier[i] = sums[i / SUMS][i % SUMS];
+            for (int i = 0; i < STRIPS * SUMS; i += 4) {
+                c32_uint four = 0;
+#pragma unroll
+                for (int j = 0; j < 4; j++)
+                    four |= c32_uint(take_head(sums[i / SUMS][i % SUMS + j]) >> 16) << 16 * j;
+                heads[i / 4 * THREADS] = four;
+            }
         }
     }
 };
@@ -121,12 +130,12 @@ template <class Config>
 C32_INLINE void tensor_product(const product_arguments &p)
 {
     using Tile = TensorTile<Config>;
-    Tile tile = {p};
+    Tile tile(p);
     tile.compute();
     Rounder<typename Config::Output> round;
 #pragma unroll
     for (int strip = 0; strip < Tile::STRIPS; strip++)
-        tile.pipeline.template store<Tile::SUMS / 2>(tile.own_row(strip), 0, round, [&](int i) {
+        tile.pipeline.template store<Tile::SUMS / 2>(tile.first_row(strip), 0, round, [&](int i) {
             const float *pair = &tile.sums[strip][i / 2 * 4 + i % 2];
             return c32_cfloat{pair[0], pair[2]};
         });

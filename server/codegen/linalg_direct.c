@@ -36,15 +36,24 @@ static int even_rows(int64_t rows, int tallest)
     return (int)divide_up(rows, divide_up(rows, tallest));
 }
 
-/* A warp's stores are contiguous. Taller tiles save loads of b, but break that run up. */
+/* Stores are best when a warp's are contiguous, but the deeper the product, the more it pays to
+ * use each loaded value several times. Long rows of b should be read only once. */
 static void tile_shallow(const struct contraction *c, struct direct_tiling *t)
 {
-    int size = (int)dtypes[c->output].size;
+    int tallest = 1;
     t->b_rows = store_width(c);
-    bool long_rows = c->b.layout.rows / t->b_rows >= 8;
-    int tallest = long_rows ? 8 : c->depth > 8 ? 4 : c->depth > 4 ? 2 : 1;
+    if (c->b.layout.rows > 16) {
+        tallest = 16;
+        if (c->a.layout.rows > 8)
+            t->b_rows = (int)most(1, t->b_rows / 2);
+    } else if (c->depth > 4) {
+        tallest = 4;
+        t->b_rows = c->depth > 8 ? 4 : 2;
+    }
     t->a_rows = even_rows(c->a.layout.rows, tallest);
-    t->tiles = (int)least(4, most(1, 32 / (t->a_rows * t->b_rows * size)));
+    t->b_rows = even_rows(c->b.layout.rows, t->b_rows);
+    int bytes = t->a_rows * t->b_rows * (int)dtypes[c->output].size;
+    t->tiles = (int)least(4, most(1, (c->depth > 2 ? 16 : 32) / bytes));
 }
 
 /* Lanes go along the depth if the larger factor lies that way, or there is little else to do. */

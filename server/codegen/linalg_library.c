@@ -208,6 +208,14 @@ static struct linalg_matrix factorised_matrix(struct linalg_writer *w, const str
     };
 }
 
+/* The batched routines count in 32 bits. The one for LU gives each matrix a single block, so the
+ * larger they are, the more of them it needs to be the faster. */
+static bool is_batched(const struct factorisation *f)
+{
+    int64_t order = f->sizes.order, enough = 3 + (f->solves ? order * order / 25000 : 0);
+    return f->sizes.batch >= enough && order * most(order, f->sizes.columns) <= INT32_MAX;
+}
+
 static void write_factorisation(struct linalg_writer *w, struct factorisation f)
 {
     int64_t batch = f.sizes.batch, order = f.sizes.order, columns = f.sizes.columns;
@@ -217,8 +225,7 @@ static void write_factorisation(struct linalg_writer *w, struct factorisation f)
         .batch = batch,
         .m = order,
         .n = columns,
-        /* The batched routines give each matrix one block, and count in 32 bits. */
-        .listed = batch > 1 && order <= 64 * least(batch, 16) && order * columns <= INT32_MAX,
+        .listed = is_batched(&f),
         .pivots = linalg_workspace(w, batch * order, sizeof(int64_t)),
         .failures = linalg_workspace(w, batch, sizeof(int32_t)),
     };

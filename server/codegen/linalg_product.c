@@ -38,11 +38,8 @@ static void stack_rows(struct contraction *c)
 {
     struct linalg_factor *a = &c->a.layout;
     int axis = c->batch_rank - 1;
-    if (axis < 0 || c->b.layout.batch_stride[axis] != 0)
-        return;
-    if (a->rows == 1)
-        a->row_stride = a->batch_stride[axis];
-    else if (a->batch_stride[axis] != a->rows * a->row_stride)
+    if (axis < 0 || c->b.layout.batch_stride[axis] != 0 ||
+        a->batch_stride[axis] != a->rows * a->row_stride)
         return;
     a->rows *= c->batch.extent[axis];
     c->batch.count /= c->batch.extent[axis];
@@ -70,12 +67,6 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
             add_batch_axis(&c, p->batch.extent[axis], p->a.batch_stride[axis],
                            p->b.batch_stride[axis]);
     stack_rows(&c);
-    if (c.b.layout.rows == 1) { /* a column lies in memory as a row does, and that stores wider */
-        struct factor column = c.a;
-        c.a = c.b;
-        c.b = column;
-        stack_rows(&c);
-    }
     c.a.layout.output_stride = c.b.layout.rows;
     c.b.layout.output_stride = 1;
     return c;
@@ -103,6 +94,9 @@ void linalg_write_product(struct arena *arena, struct recipe *recipe, const stru
         linalg_write_direct(&w, &c);
     else if (tensor_cores)
         linalg_write_tensor(&w, &c);
+    else if (target->fast_doubles && c.a.dtype == DTYPE_COMPLEX64 && c.b.dtype == DTYPE_COMPLEX64 &&
+             !c.tf32)
+        linalg_write_gauss(&w, &c);
     else
         linalg_write_library(&w, &c);
 }

@@ -3,7 +3,7 @@
 
 enum {
     SHALLOWEST_SLICE = 256,  /* that is worth its partial sums */
-    DEEPEST_SLICE = 1 << 22, /* which bounds the error of adding up the runs */
+    DEEPEST_SLICE = 1 << 17, /* so that what a run inherits from earlier ones stays small */
     LARGEST_TILE = 128,
     MOST_STAGES = 6,
     RESERVED_BYTES = 1024, /* of shared memory, that the driver adds to each block's */
@@ -35,6 +35,18 @@ static int64_t stage_bytes(const struct tiling *t)
     return (t->a_rows + t->b_rows + 2 * STAGE_PADDING) * STAGE_ROW_BYTES;
 }
 
+/* What tensor.cuh keeps between the runs of a deep sum. */
+static int64_t head_bytes(const struct contraction *c, const struct tiling *t, int64_t depth)
+{
+    bool deep = c->a.dtype != DTYPE_COMPLEX64 && depth > TENSOR_RUN * STAGE_ROW_BYTES / 4;
+    return deep ? 4 * t->a_rows * t->b_rows : 0;
+}
+
+static int64_t fewest_bytes(const struct contraction *c, const struct tiling *t)
+{
+    return 3 * stage_bytes(t) + head_bytes(c, t, c->depth);
+}
+
 static void write_pipeline(struct linalg_writer *w, const struct contraction *whole,
                            struct tiling t, const char *name, const char *header)
 {
@@ -59,17 +71,20 @@ static void write_pipeline(struct linalg_writer *w, const struct contraction *wh
         .blocks = tile_count(&c, &t) * c.slices,
         .threads = 32 * t.warps,
         .resident_blocks = t.blocks,
-        .shared_bytes = least(t.stages, c.slice_depth / stage_depth) * stage_bytes(&t),
+        .shared_bytes = least(t.stages, c.slice_depth / stage_depth) * stage_bytes(&t) +
+                        head_bytes(&c, &t, c.slice_depth),
     };
     linalg_launch_product(w, kernel, &c, whole);
 }
 
 /* Shares out a multiprocessor's memory between up to `blocks` blocks. */
-static void choose_stages(const struct target *target, struct tiling *t, int blocks)
+static void choose_stages(const struct target *target, const struct contraction *c,
+                          struct tiling *t, int blocks)
 {
     int64_t all = (int64_t)target->shared_bytes + RESERVED_BYTES;
-    t->blocks = (int)least(blocks, all / (3 * stage_bytes(t) + RESERVED_BYTES));
-    t->stages = (int)least(MOST_STAGES, (all / t->blocks - RESERVED_BYTES) / stage_bytes(t));
+    t->blocks = (int)least(blocks, all / (fewest_bytes(c, t) + RESERVED_BYTES));
+    int64_t spare = all / t->blocks - RESERVED_BYTES - fewest_bytes(c, t);
+    t->stages = (int)least(MOST_STAGES, 3 + spare / stage_bytes(t));
 }
 
 static int tile_rows(const struct factor *factor, int fewest, int most_rows)
@@ -106,20 +121,24 @@ void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whol
                        .b_rows = tile_rows(&c.b, 8, LARGEST_TILE)};
     if (t.a_rows * t.b_rows == LARGEST_TILE * LARGEST_TILE && c.depth < 1024)
         halve(&t);
-    while (3 * stage_bytes(&t) > (int64_t)w->target->shared_bytes ||
+    while (fewest_bytes(&c, &t) > (int64_t)w->target->shared_bytes ||
            (t.a_rows * t.b_rows > 64 * 64 && c.depth <= 4096 &&
             2 * tile_count(&c, &t) <= w->target->multiprocessors))
         halve(&t);
     int area = t.a_rows * t.b_rows;
     t.warps = t.a_rows == LARGEST_TILE || area > 64 * 64 ? 8 : 4;
-    choose_stages(w->target, &t, area == LARGEST_TILE * LARGEST_TILE ? 1 : area > 32 * 32 ? 2 : 6);
+    choose_stages(w->target, &c, &t,
+                  area == LARGEST_TILE * LARGEST_TILE ? 1
+                  : area > 64 * 64                    ? 2
+                  : area > 32 * 32                    ? 3
+                                                      : 6);
     write_pipeline(w, &c, t, "tensor_core_product", "tensor");
 }
 
 void linalg_write_gauss(struct linalg_writer *w, const struct contraction *c)
 {
     struct tiling t = {
-        .a_rows = tile_rows(&c->a, 32, 64), .b_rows = tile_rows(&c->b, 16, 64), .warps = 4};
-    choose_stages(w->target, &t, t.a_rows * t.b_rows == 64 * 64 ? 2 : 3);
+        .a_rows = tile_rows(&c->a, 32, 64), .b_rows = tile_rows(&c->b, 16, 32), .warps = 4};
+    choose_stages(w->target, c, &t, t.a_rows * t.b_rows == 64 * 32 ? 3 : 4);
     write_pipeline(w, c, t, "fp64_core_product", "gauss");
 }

@@ -26,7 +26,9 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
 
 struct target recipe_default_target(void)
 {
-    return recipe_target(90, 132, 227 << 10);
+    struct target h100 = recipe_target(90, 132, 227 << 10);
+    h100.fast_doubles = true;
+    return h100;
 }
 
 static void write_kernel(const struct job *job, const struct kernel *kernel)

@@ -175,19 +175,44 @@ static struct array dense_product(struct lowering *g, struct array a, struct arr
                                                       : apply(g, "ldexp", product, exponent);
 }
 
+/* Whether the last batch axis has several vectors and one matrix for them all. */
+static bool share_matrix(struct array vectors, struct array matrix)
+{
+    return rank_of(vectors) > 2 && extent_of(vectors, -3) > 1 &&
+           (rank_of(matrix) == 2 || extent_of(matrix, -3) == 1);
+}
+
+static struct array without_last_batch_axis(struct lowering *g, struct array matrix)
+{
+    return rank_of(matrix) > 2 ? select_at(g, matrix, rank_of(matrix) - 3, 0) : matrix;
+}
+
+static struct array transposed(struct lowering *g, struct array x)
+{
+    return move_axis(g, x, rank_of(x) - 2, rank_of(x) - 1);
+}
+
 static struct array matrix_product(struct lowering *g, struct array a, struct array b, bool tf32)
 {
     struct shape batch = batch_shape(g, a, b);
 
+    /* Vectors that share a matrix are the rows of another. */
+    struct shape shape = with_matrix(g, batch, extent_of(a, -2), extent_of(b, -1));
+    if (extent_of(b, -1) == 1 && share_matrix(b, a)) {
+        struct array rows = select_at(g, b, rank_of(b) - 1, 0);
+        struct array matrix = transposed(g, without_last_batch_axis(g, a));
+        return reshape(g, matrix_product(g, rows, matrix, tf32), &shape);
+    }
+    if (extent_of(a, -2) == 1 && share_matrix(a, b)) {
+        struct array rows = select_at(g, a, rank_of(a) - 2, 0);
+        return reshape(g, matrix_product(g, rows, without_last_batch_axis(g, b), tf32), &shape);
+    }
+
     /* With a single row or column each element is used once, and a fused reduction is faster. */
-    if (extent_of(b, -1) == 1) {
-        struct array row = move_axis(g, b, rank_of(b) - 2, rank_of(b) - 1);
-        return expand(g, sum_of_products(g, a, row, 1), 2U << batch.rank);
-    }
-    if (extent_of(a, -2) == 1) {
-        struct array column = move_axis(g, a, rank_of(a) - 2, rank_of(a) - 1);
-        return expand(g, sum_of_products(g, column, b, 2), 1U << batch.rank);
-    }
+    if (extent_of(b, -1) == 1)
+        return expand(g, sum_of_products(g, a, transposed(g, b), 1), 2U << batch.rank);
+    if (extent_of(a, -2) == 1)
+        return expand(g, sum_of_products(g, transposed(g, a), b, 2), 1U << batch.rank);
     if (extent_of(a, -1) <= 1 || (kind_of(a) < KIND_REAL && kind_of(b) < KIND_REAL))
         return sum_of_products(g, expand(g, a, 1U << rank_of(a)),
                                expand(g, b, 1U << (rank_of(b) - 2)), 2);

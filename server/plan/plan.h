@@ -85,7 +85,8 @@ struct target {
     bool narrow_operands; /* products read their operands as they are stored */
     bool narrow_products; /* and write 16-bit parts, with a report */
     /* GPUs only. */
-    int architecture; /* 90 for sm_90 */
+    int architecture;  /* 90 for sm_90 */
+    bool fast_doubles; /* it has the FP64 tensor cores of sm_90, which are as fast as fp32 */
     int multiprocessors;
     size_t shared_bytes; /* the most that one block may have */
 };

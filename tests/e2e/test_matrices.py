@@ -85,7 +85,7 @@ def test_views_of_operands(daemon, rng, left, shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["complex32", "complex128"])
-@pytest.mark.parametrize("m, k, n", [(2, 2, 1), (24, 40, 36)])
+@pytest.mark.parametrize("m, k, n", [(2, 2, 1), (1, 20, 3), (1, 5, 1), (24, 40, 36)])
 @pytest.mark.parametrize(
     "left, right", [((5,), ()), ((), (5,)), ((3, 1), (4,)), ((2, 1, 3), (2, 4, 1))]
 )
@@ -108,12 +108,15 @@ def test_mixed_operands_keep_true_fp32(daemon, rng, other, shape):
     check(daemon, "a @ b", "complex64", **operands(rng, shape, "complex64", other))
 
 
-@pytest.mark.parametrize("columns", [1, 20])
-def test_overlapping_frames(daemon, rng, columns):
-    x, h = random_array(rng, 5000, "complex64"), random_array(rng, (33, columns), "complex64")
-    program = "frames(x, 33, 4) @ h"
-    want = np.lib.stride_tricks.sliding_window_view(exact(x), 33)[::4] @ h
-    assert rel_error(daemon.eval(program, x=x, h=h), want) < TOLERANCE["complex64"]
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+@pytest.mark.parametrize(
+    "length, hop, columns", [(33, 4, 1), (33, 4, 20), (9, 1, 4), (23, 2, 3), (32, 1, 40)]
+)
+def test_overlapping_frames(daemon, rng, length, hop, columns, dtype):
+    x, h = random_array(rng, 5000, dtype), random_array(rng, (length, columns), dtype)
+    got = daemon.eval(f"astype(frames(x, {length}, {hop}) @ h, complex64)", x=x, h=h)
+    want = np.lib.stride_tricks.sliding_window_view(exact(x), length)[::hop] @ exact(h)
+    assert rel_error(got, want) < TOLERANCE[dtype]
 
 
 @pytest.mark.parametrize("dtype", NARROW)
@@ -154,6 +157,15 @@ def test_conjugates_with_every_tensor_core_busy(daemon, rng, left, right):
     a, b = (random_array(rng, (2048, 2048), "complex32") for _ in range(2))
     expression = f"{VIEWS[left][0].format('a')} @ {VIEWS[right][0].format('b')}"
     check(daemon, expression, "complex32", a=a, b=b)
+
+
+@pytest.mark.parametrize("depth", [64, 5000])
+def test_infinity_stays_in_its_row(daemon, depth):
+    a, b = np.ones((40, depth)), stored(np.ones((depth, 24)), "complex32")
+    a[3, 1] = np.inf
+    got = daemon.eval("astype(a @ b, complex64)", a=stored(a, "complex32"), b=b)
+    assert not np.isfinite(got[3]).any()
+    assert (np.delete(got, 3, axis=0) == depth).all()
 
 
 def test_computed_operands_are_not_narrowed(daemon, rng):
@@ -226,7 +238,9 @@ def test_same_bits_every_time(daemon, rng, dtype, shape):
     [
         ("a @ b", ("complex32", (2999, 777)), ("complex32", (777, 1555)), "tensor_core"),
         ("conj(a.T) @ b", ("bcomplex32", (640, 320)), ("bcomplex32", (640, 4096)), "tensor_core"),
-        ("a @ conj(b.T)", ("complex64", (512, 256)), ("complex64", (128, 256)), "cuBLAS"),
+        ("conj(a) @ b", ("complex64", (2048, 256)), ("complex64", (256, 1024)), "fp64_core"),
+        ("a @ conj(b.T)", ("complex128", (512, 256)), ("complex128", (128, 256)), "cuBLAS"),
+        ("(a @ b)[..., 0]", ("complex32", (64, 64)), ("complex32", (10**6, 64, 1)), "tensor_core"),
         ("a @ b", ("complex64", (10**6, 4, 4)), ("complex64", (10**6, 4, 4)), "thin_product"),
         ("a @ b", ("complex64", (2, 2)), ("complex32", (1024, 2, 4096)), "thin_product"),
         ("frames(a, 257, 8) @ b", ("ci16", (10**7,)), ("complex64", (257, 2)), "thin_product"),

@@ -142,6 +142,8 @@ static bool identify(struct gpu *gpu, int ordinal, struct error *error)
     device->target =
         recipe_target(architecture, attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                       attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+    /* Only their names tell these from the H800 and H20, whose doubles are slow. */
+    device->target.fast_doubles = strstr(device->model, "H100") || strstr(device->model, "H200");
     return architecture >= OLDEST_ARCHITECTURE ||
            error_set(error, STATUS_UNSUPPORTED, "%s is sm_%d, and c32 needs sm_%d or later",
                      device->model, architecture, OLDEST_ARCHITECTURE);
