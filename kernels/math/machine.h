@@ -1,5 +1,4 @@
-/* What the processor does in an instruction or a few: the one place where host and device differ.
- */
+/* Constants, and what the processor does in an instruction or a few. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_MACHINE_H)
 #define C32_MATH_MACHINE_H
 #include "kernels/math/types.h"

@@ -78,7 +78,14 @@ __host__ __device__ __noinline__ int check_arithmetic(int one)
     return 0;
 }
 
-/* Against libcu++ in double, which is sound at an ordinary point. */
+__host__ __device__ __noinline__ bool is_near(complex<double> got, cuda::std::complex<double> want,
+                                              double tolerance)
+{
+    return isclose(got, complex<double>(want), tolerance, 0);
+}
+
+/* Against libcu++ in double, which is sound at an ordinary point. The 16-bit types run float's
+ * functions, so a few show that their way there and back is right. */
 template <class T>
 __host__ __device__ __noinline__ int check_functions(int one, double tolerance)
 {
@@ -86,13 +93,16 @@ __host__ __device__ __noinline__ int check_functions(int one, double tolerance)
     const complex<T> z(0.75 * one, -1.25);
     const peer::complex<double> w(z);
     auto near = [=](complex<double> got, peer::complex<double> want) {
-        return isclose(got, complex<double>(want), tolerance, 0);
+        return is_near(got, want, tolerance);
     };
 #define CHECK_SAME(name) CHECK(near(name(z), peer::name(w)))
     CHECK_SAME(abs);
     CHECK_SAME(arg);
     CHECK_SAME(norm);
     CHECK_SAME(sqrt);
+    CHECK(near(c32::polar(z.real(), 2), peer::polar(0.75, 2.0)) && !near(z, -w));
+    if (sizeof(T) == 2)
+        return 0;
     CHECK_SAME(exp);
     CHECK_SAME(log);
     CHECK_SAME(log10);
@@ -114,7 +124,6 @@ __host__ __device__ __noinline__ int check_functions(int one, double tolerance)
           near(sign(z), w / peer::abs(w)));
     CHECK(near(pow(z, z), peer::pow(w, w)) && near(pow(z, 3), w * w * w) &&
           near(pow(2, z), peer::pow(2.0, w)));
-    CHECK(near(c32::polar(z.real(), 2), peer::polar(0.75, 2.0)) && !near(z, -w));
     return 0;
 }
 
