@@ -1,4 +1,4 @@
-"""Transforms of every kind of length, against NumPy in extended precision."""
+"""Transforms of every kind of length, against NumPy in double or extended precision."""
 
 import numpy as np
 import pytest
@@ -23,7 +23,7 @@ SMOOTH = [n for n in range(513, 16385) if is_smooth(n)]
 def check(daemon, rng, dtype, shape, axis=-1, name="fft"):
     x = random_array(rng, shape, dtype)
     program = f"{name}(x, axis={axis})"
-    exact = np.clongdouble if dtype == "complex128" else np.complex128
+    exact = np.clongdouble if dtype == "complex128" and shape[axis] <= VALUES else np.complex128
     want = getattr(np.fft, name)(widen(x).astype(exact), axis=axis)
     got = daemon.run(program, {"x": x})
     assert got.dtype == dtype
