@@ -6,9 +6,9 @@ PRODUCT_PACKAGES=(
     gcc libc6-dev cmake ninja-build pkg-config ca-certificates
     protobuf-c-compiler libprotobuf-c-dev libuv1-dev libxxhash-dev libjansson-dev
     libfftw3-dev libopenblas-dev liblapacke-dev
-    libpng-dev libsndfile1-dev libmatio-dev libhdf5-dev
+    libcairo2-dev fonts-dejavu-core libsndfile1-dev libmatio-dev libhdf5-dev
 )
-TEST_PACKAGES=(g++ git openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv)
+TEST_PACKAGES=(g++ git groff-base openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 
