@@ -112,6 +112,10 @@ install_for_tests() {
     install_python_tools
 }
 
+install_for_fuzzers() {
+    apt_install "${FUZZ_PACKAGES[@]}"
+}
+
 install_for_linters() {
     apt_install "${LINT_PACKAGES[@]}"
 }
