@@ -36,7 +36,8 @@ struct channel {
     nng_pipe pipe;
     nng_msg *message;
     struct letter letter;
-    SLIST_ENTRY(channel) link;
+    bool received;
+    STAILQ_ENTRY(channel) link;
 };
 
 struct rpc {
@@ -48,7 +49,7 @@ struct rpc {
     uv_mutex_t mutex; /* guards the table */
     struct table connections;
 
-    SLIST_HEAD(, channel) spare;
+    STAILQ_HEAD(, channel) receivers, spare;
     int spares, receiving, answering, peers;
     uint64_t last_reply;
 };
@@ -137,9 +138,9 @@ static void free_channel(struct channel *channel)
 
 static struct channel *take_channel(struct rpc *rpc)
 {
-    struct channel *channel = SLIST_FIRST(&rpc->spare);
+    struct channel *channel = STAILQ_FIRST(&rpc->spare);
     if (channel) {
-        SLIST_REMOVE_HEAD(&rpc->spare, link);
+        STAILQ_REMOVE_HEAD(&rpc->spare, link);
         rpc->spares--;
         return channel;
     }
@@ -159,6 +160,8 @@ static void keep_receiving(struct rpc *rpc)
     for (struct channel *channel;
          !rpc->closing && rpc->receiving < RECEIVERS && (channel = take_channel(rpc));) {
         rpc->receiving++;
+        channel->received = false;
+        STAILQ_INSERT_TAIL(&rpc->receivers, channel, link);
         channel->letter.open = on_received;
         nng_aio_set_timeout(channel->aio, NNG_DURATION_INFINITE);
         nng_ctx_recv(channel->context, channel->aio);
@@ -171,7 +174,7 @@ static void recycle(struct channel *channel)
     nng_msg_free(channel->message);
     channel->message = NULL;
     if (rpc->spares < MAX_SPARE_CHANNELS) {
-        SLIST_INSERT_HEAD(&rpc->spare, channel, link);
+        STAILQ_INSERT_HEAD(&rpc->spare, channel, link);
         rpc->spares++;
     } else {
         free_channel(channel);
@@ -242,9 +245,8 @@ static struct peer *admit(struct rpc *rpc, nng_pipe pipe)
     return connection->peer;
 }
 
-static void on_received(struct letter *letter)
+static void dispatch(struct channel *channel)
 {
-    struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
     struct rpc *rpc = channel->rpc;
     struct peer *peer = NULL;
     rpc->receiving--;
@@ -267,6 +269,19 @@ static void on_received(struct letter *letter)
     keep_receiving(rpc);
 }
 
+/* NNG gives messages to contexts in the order that they asked, but its threads may report them in
+ * another. Keeping the order means that a cancel or a free never overtakes its request. */
+static void on_received(struct letter *letter)
+{
+    struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
+    struct rpc *rpc = channel->rpc;
+    channel->received = true;
+    while ((channel = STAILQ_FIRST(&rpc->receivers)) && channel->received) {
+        STAILQ_REMOVE_HEAD(&rpc->receivers, link);
+        dispatch(channel);
+    }
+}
+
 /* ---- The socket ---- */
 
 struct rpc *rpc_open(struct service *service, struct mailbox *mailbox, struct error *error)
@@ -279,6 +294,8 @@ struct rpc *rpc_open(struct service *service, struct mailbox *mailbox, struct er
     }
     rpc->service = service;
     rpc->mailbox = mailbox;
+    STAILQ_INIT(&rpc->receivers);
+    STAILQ_INIT(&rpc->spare);
     /* Without a cap, NNG allocates whatever length a client announces. */
     nng_socket_set_size(rpc->socket, NNG_OPT_RECVMAXSZ, FRAME_MAX_BYTES + REQUEST_ID_BYTES);
     nng_pipe_notify(rpc->socket, NNG_PIPE_EV_ADD_PRE, on_pipe_added, rpc);

@@ -48,10 +48,14 @@ static enum admission no_room(struct task *task, size_t needed, bool quiet, stru
                      worker->name, needed, room);
     else
         worker_has_no_room(worker, needed, error);
-    bool first_time = !task->chain->starved;
-    if (first_time)
+    /* Caches are dropped at once, and again at the last, as the tasks it waited for add to them. */
+    struct chain *chain = task->chain;
+    bool hopeless = chain->starved && quiet && chain->pleaded_when_quiet;
+    if (!chain->starved || (quiet && !hopeless)) {
+        chain->pleaded_when_quiet = quiet;
         plead(worker);
-    return wait_or_refuse(task->chain, quiet && !first_time);
+    }
+    return wait_or_refuse(chain, hopeless);
 }
 
 enum admission admit(struct task *task, struct error *error)

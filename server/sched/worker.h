@@ -20,6 +20,7 @@ struct chain {
     int in_flight;
     enum lane lane;
     uint64_t starved_since;
+    bool pleaded_when_quiet;
     TAILQ_ENTRY(chain) link;
 };
 

@@ -273,10 +273,12 @@ static void commit_finished(struct job *job)
 {
     while (job->committed < job->issued && job->committed < job->end &&
            !job->orders[job->committed].tasks) {
-        if (arena_guard(&job->arena, conclude, job, &job->error))
+        if (arena_guard(&job->arena, conclude, job, &job->error)) {
             retire(job, &job->orders[job->committed++], true);
-        else
+        } else {
             job->end = job->committed;
+            job->chain.cancelled = true; /* later orders may be running */
+        }
     }
 }
 

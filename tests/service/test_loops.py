@@ -87,3 +87,20 @@ def test_a_loop_shows_its_progress_and_can_be_cancelled(start, connect):
 def test_a_deadline_stops_a_loop(client):
     client.refuses("timeout", "deadline", *endless_loop(), deadline_ms=30)
     assert client.used_bytes() == 0
+
+
+def test_a_cancel_never_overtakes_its_request(start_daemon, connect):
+    client = connect(start_daemon())
+    for tag in range(1, 201):
+        loop = client.send(*endless_loop(), tag=tag)
+        assert len(client({"cancel": {"tag": tag}}).results[0].jobs.jobs) == 1
+        assert client.receive(loop).status == "cancelled"
+
+
+def test_a_loop_is_stopped_when_an_earlier_reply_turns_out_too_large(client):
+    endless = run("iteration + 0", to=[], loop={"count": 2**62})
+    wordy = run(graph(**{"y" * 500_000: "arange(4)"}), to=[])
+    prepare = {"prepare": {"graph": wordy["run"]["graph"]}}
+    again = run(earlier(0), to=[])
+    client(prepare, again, run("iteration + 0", to=[], loop={"count": 2}))  # now they are cached
+    client.refuses("limit", "reply would be over", prepare, *[again] * 20, endless)

@@ -31,11 +31,12 @@ from .wire import (
 
 STALL_SECONDS = 30
 SHAPES = [(1, 1), (3, 7), (16, 64), (64, 256)]
+# Nothing here may call BLAS, whose threads spin against each other when hundreds do.
 PROGRAMS = {
     "a * b + a": lambda a, b: a * b + a,
     "sum(abs(a - b)**2, axis=0)": lambda a, b: (abs(a - b) ** 2).sum(axis=0),
     "ifft(fft(a) * b)": lambda a, b: np.fft.ifft(np.fft.fft(a) * b),
-    "a @ transpose(b)": lambda a, b: a @ b.T,
+    "a @ transpose(b)": lambda a, b: np.einsum("ik,jk", a, b),
 }
 
 # ---- Clients that behave. Each gives a result, and what it should be. ----
@@ -81,7 +82,7 @@ def behave(url, rng, until):
             a, b = rng.standard_normal((2, *shape, 2), np.float32).view(np.complex64)[..., 0]
             job = rng.choice([in_one_request, through_handles, through_a_name, in_a_loop])
             got, expected = job(client, rng, a, b)
-            assert np.linalg.norm(got - expected) < 1e-5 * (1 + np.linalg.norm(expected))
+            assert abs(got - expected).max() < 1e-5 * (1 + abs(expected).max())
             times.append(time.monotonic() - began)
         client({"goodbye": {}})
     return times
