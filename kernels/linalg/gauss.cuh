@@ -52,7 +52,6 @@ C32_INLINE void gauss_product(const product_arguments &p)
         const char *stage = pipeline.next_stage();
 #pragma unroll
         for (int step = 0; step < A::depth / 4; step++) {
-
             GaussTerms a[2 * DOWN];
 #pragma unroll
             for (int i = 0; i < 2 * DOWN; i++)

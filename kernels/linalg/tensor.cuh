@@ -21,7 +21,6 @@ struct TensorTile {
                          STEPS = A::depth / 8;
 
     Pipeline<Config, 2> pipeline; /* tensor cores may still be reading the stage before */
-
     unsigned signs[2];
     float sums[STRIPS][SUMS] = {};
 
@@ -56,7 +55,6 @@ struct TensorTile {
                 values[i / 2][strip][i % 2] = pipeline.a.read(stage + B::bytes, {8 * strip, 4 * i});
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
-
             unsigned rows[STRIPS][4];
 #pragma unroll
             for (int strip = 0; strip < STRIPS; strip++)

@@ -5,6 +5,7 @@ import pytest
 
 import c32
 from support import Spec, random_array, rel_error, stored, widen
+from support.nvrtc import compile_sources
 
 NARROW = ["complex32", "bcomplex32"]
 # Of sums that are not rounded to 16 bits.
@@ -262,3 +263,22 @@ def test_more_than_2_to_the_32_results(daemon, rng, dtype, order):
     program = f"a = astype(arange({rows})[:, None] % 61 + zeros({order}), {dtype}); (a @ b)[-3:]"
     want = np.outer(np.arange(rows - 3, rows) % 61, exact(b).sum(axis=0))
     assert rel_error(daemon.eval(program, b=b), want) < 5e-4
+
+
+@pytest.mark.parametrize(
+    "program, dtype, shape, architectures",
+    [
+        ("a @ a", "complex32", (4096, 4096), "sm_75 sm_90a"),
+        ("conj(a.T) @ a", "bcomplex32", (99999, 31), "sm_80 sm_90a"),
+        ("a @ conj(a.T)", "complex64", (100, 100), "sm_90a"),
+        ("a @ a", "complex32", (1 << 33, 4, 4), "sm_75 sm_90a"),
+        ("inv(a) + cholesky(a)", "complex64", (1000, 4, 4), "sm_75 sm_90a"),
+        ("inv(conj(a) @ a)", "complex128", (1000, 20, 20), "sm_75 sm_90a"),
+    ],
+)
+def test_gpu_kernels_compile(daemon, program, dtype, shape, architectures):
+    source = daemon.explain(program, {"a": Spec(dtype, shape)}, target="cuda", source=True).text
+    for architecture in architectures.split():
+        logs = compile_sources(source, architecture)
+        assert logs
+        assert not any("Performance Loss" in log for log in logs), logs
