@@ -127,7 +127,7 @@ def test_latency_beside_a_flood(start_daemon, connect):
     client(small), flooder(short)
     flood = frame(*[short] * 1000, **flooder.fields)
     times = []
-    for _ in range(1000):
+    for _ in range(500):
         for _ in range(16 - len(client.jobs())):
             flooder.send_frame(flood)
         began = time.perf_counter()

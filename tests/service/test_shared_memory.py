@@ -1,5 +1,6 @@
 """Memory that a client shares with the daemon, and the ways in which it can spoil it."""
 
+import contextlib
 import fcntl
 import mmap
 import os
@@ -74,7 +75,8 @@ def test_no_descriptor_or_mapping_outlives_its_client(start, connect):
         with open(f"/proc/{daemon.pid}/maps") as maps:
             found = maps.read().count("memfd:test")
         for entry in os.scandir(f"/proc/{daemon.pid}/fd"):
-            found += "memfd:test" in os.path.realpath(entry)
+            with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+                found += "memfd:test" in os.readlink(entry)
         return found
 
     with connect(daemon) as client:

@@ -88,7 +88,7 @@ static void upload(void *context)
 {
     struct transfer *transfer = context;
     if (transfer->array.id)
-        must(c32_array_free(transfer->conn, transfer->array));
+        c32_array_release(transfer->conn, transfer->array);
     must(c32_upload(transfer->conn, &transfer_type, transfer->data, &transfer->array));
 }
 
