@@ -11,7 +11,7 @@ static void print_options(const char *title, const struct option *const *options
     for (; *options; options++) {
         const struct option *option = *options;
         const char *letter = option->letter ? format_text("-%c, ", option->letter) : "";
-        printf("  %-26s %s",
+        printf("  %-28s %s",
                format_text("%s--%s %s", letter, option->name, option->value ? option->value : ""),
                option->help);
         printf(option->variable ? " [$%s]\n" : "\n", option->variable);
@@ -37,13 +37,15 @@ static void print_program(void)
     printf("usage: c32ctl [OPTION]... COMMAND\n\nComputes on complex arrays, through c32d.\n"
            "\nCommands ('c32ctl COMMAND --help' has examples):\n");
     for (const struct command *const *command = commands; *command; command++)
-        printf("  %-26s %s\n", (*command)->name, (*command)->summary);
+        printf("  %-28s %s\n", (*command)->name, (*command)->summary);
     print_options("Options", global_options);
     printf("\nFile formats, by extension:\n");
     for (const struct format *format = formats; format->names; format++)
-        printf("  %-26s %s\n", format->names, format->summary);
+        printf("  %-28s %s\n", format->names, format->summary);
     printf("\nOptions of one file, as in capture.bin,format=cs16,count=1e6:\n");
-    location_print_options(stdout);
+    for (const struct file_option *option = file_options; option->name; option++)
+        printf("  %-28s %s%s\n", format_text(",%s=%s", option->name, option->value),
+               option->only ? format_text("%s: ", option->only) : "", option->help);
     printf("\nExit status: 0 done, 1 refused or failed, 2 usage, 3 no server.\n");
 }
 

@@ -2,6 +2,7 @@
 set(requests_libraries c32_service)
 set(requests_sources mutate_request.c)
 set(parser_libraries c32_client)
+set(files_libraries c32_formats)
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source ${sources})

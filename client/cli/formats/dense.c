@@ -10,9 +10,7 @@
 #include "client/cli/formats/reshape.h"
 #include "client/cli/formats/samples.h"
 
-enum { TILE_ROWS = 32 }; /* of a column-major array, gathered together to use whole cache lines */
-
-/* Ctrl-C needs no message, and neither does a reader of our output that has had enough. */
+/* Ctrl-C needs no message. */
 static bool cannot_read(const struct reader *reader)
 {
     return errno != EINTR && complain(reader->location, "cannot read: %s", strerror(errno));
@@ -29,7 +27,8 @@ struct dense *dense_open(struct reader *reader, const char *path)
             return dense;
         errno = EISDIR;
     }
-    cannot_read(reader);
+    if (errno != EINTR)
+        location_say(FILE_AT(path), "cannot read: %s", strerror(errno));
     return NULL;
 }
 
@@ -40,6 +39,8 @@ void dense_close(struct reader *reader)
         fclose(dense->file);
     if (dense && dense->mapping)
         munmap(dense->mapping, dense->mapped_bytes);
+    if (dense)
+        free(dense->own);
     free(dense);
 }
 
@@ -72,10 +73,9 @@ static bool map_columns(struct reader *reader, size_t size)
              : mmap(NULL, start + size, PROT_READ, MAP_PRIVATE, fileno(dense->file), 0);
     if (mapping == MAP_FAILED)
         return cannot_read(reader);
-    dense->type = reader->type;
     dense->mapping = mapping;
     dense->mapped_bytes = start + size;
-    dense->columns = mapping + start;
+    dense->columns = (struct columns){reader->type, mapping + start, dense->sample_size, 0};
     return !pipe || dense_read_exactly(reader, mapping, size, "its data");
 }
 
@@ -98,48 +98,6 @@ bool dense_start(struct reader *reader)
     return !dense->column_major || type->rank < 2 || !size || map_columns(reader, (size_t)size);
 }
 
-/* Copies `width` samples, from place `first` on, of each of `rows` rows. */
-static void gather_tile(const struct dense *dense, char *out, int64_t first, int64_t width,
-                        int64_t rows)
-{
-    const c32_type *type = &dense->type;
-    size_t size = dense->sample_size;
-    int64_t index[C32_MAX_RANK] = {0}, stride[C32_MAX_RANK] = {0}, at = 0;
-    for (int axis = 0; axis < type->rank; axis++)
-        stride[axis] = axis ? stride[axis - 1] * type->shape[axis - 1] : 1;
-    for (int axis = type->rank; axis-- > 0; first /= type->shape[axis]) {
-        index[axis] = first % type->shape[axis];
-        at += index[axis] * stride[axis];
-    }
-    for (int64_t i = 0; i < width; i++) {
-        for (int64_t row = 0; row < rows; row++)
-            memcpy(out + (row * width + i) * size, dense->columns + (at + row) * size, size);
-        for (int axis = type->rank - 1; axis > 0; axis--) {
-            at += stride[axis];
-            if (++index[axis] < type->shape[axis])
-                break;
-            at -= index[axis] * stride[axis];
-            index[axis] = 0;
-        }
-    }
-}
-
-static size_t gather(struct dense *dense, char *out, size_t count)
-{
-    int64_t row = row_samples(&dense->type), left = total_samples(&dense->type) - dense->position;
-    size_t got = (uint64_t)left < count ? (size_t)left : count;
-    for (left = (int64_t)got; left > 0;) {
-        int64_t rest_of_row = row - dense->position % row;
-        int64_t width = left < rest_of_row ? left : rest_of_row;
-        int64_t rows = width < row ? 1 : left / row < TILE_ROWS ? left / row : TILE_ROWS;
-        gather_tile(dense, out, dense->position, width, rows);
-        out += rows * width * dense->sample_size;
-        dense->position += rows * width;
-        left -= rows * width;
-    }
-    return got;
-}
-
 static void swap_bytes(char *parts, size_t total, size_t size)
 {
     for (char *part = parts; part < parts + total; part += size)
@@ -148,6 +106,33 @@ static void swap_bytes(char *parts, size_t total, size_t size)
             part[i] = part[size - 1 - i];
             part[size - 1 - i] = byte;
         }
+}
+
+static bool widen_counts(struct reader *reader, void *samples, size_t count, bool is_signed)
+{
+    c32_dtype dtype = reader->type.dtype;
+    size_t parts = sample_is_complex(dtype) ? 2 : 1;
+    size_t size = ((struct dense *)reader->state)->sample_size / parts;
+    uint32_t half = UINT32_C(1) << (8 * size - 1), flip = is_signed ? half : 0;
+    double zero = is_signed ? half : parts == 2 ? half - 0.5 : 0;
+    for (size_t i = count; i-- > 0;) {
+        uint32_t bits[2] = {0};
+        for (size_t part = 0; part < parts; part++)
+            memcpy(&bits[part], (char *)samples + (i * parts + part) * size, size);
+        sample_put(dtype, samples, i,
+                   (struct sample){(bits[0] ^ flip) - zero, (bits[1] ^ flip) - zero});
+    }
+    return true;
+}
+
+bool dense_widen_signed(struct reader *reader, void *samples, size_t count)
+{
+    return widen_counts(reader, samples, count, true);
+}
+
+bool dense_widen_unsigned(struct reader *reader, void *samples, size_t count)
+{
+    return widen_counts(reader, samples, count, false);
 }
 
 void dense_warn_of_rest(const struct reader *reader, size_t bytes)
@@ -160,8 +145,8 @@ bool dense_read(struct reader *reader, void *samples, size_t count, size_t *got)
 {
     struct dense *dense = reader->state;
     size_t size = dense->sample_size;
-    if (dense->columns) {
-        *got = gather(dense, samples, count);
+    if (dense->columns.data) {
+        *got = columns_read(&dense->columns, samples, size, count);
     } else {
         size_t bytes = fread(samples, 1, count * size, dense->file);
         if (ferror(dense->file))
@@ -178,9 +163,9 @@ bool dense_read(struct reader *reader, void *samples, size_t count, size_t *got)
 bool dense_skip(struct reader *reader, int64_t count)
 {
     struct dense *dense = reader->state;
-    dense->position += count;
+    dense->columns.position += count;
     int64_t size = count * (int64_t)dense->sample_size;
-    if (dense->columns || fseeko(dense->file, size, SEEK_CUR) == 0)
+    if (dense->columns.data || fseeko(dense->file, size, SEEK_CUR) == 0)
         return true;
     for (char scrap[1 << 16]; size > 0; size -= sizeof scrap)
         if (!dense_read_exactly(reader, scrap,
@@ -192,9 +177,7 @@ bool dense_skip(struct reader *reader, int64_t count)
 
 bool dense_write_bytes(struct writer *writer, const void *bytes, size_t size)
 {
-    return fwrite(bytes, 1, size, writer->file) == size ||
-           (errno != EINTR && errno != EPIPE &&
-            complain(writer->location, "cannot write: %s", strerror(errno)));
+    return fwrite(bytes, 1, size, writer->file) == size || writer_failed(writer);
 }
 
 bool dense_write(struct writer *writer, const void *samples, size_t count)

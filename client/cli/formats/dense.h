@@ -2,7 +2,7 @@
  * own header from it, says how the samples are laid out, and leaves the rest to these functions. */
 #pragma once
 
-#include "client/cli/formats/format.h"
+#include "client/cli/formats/columns.h"
 
 /* The reader's state. */
 struct dense {
@@ -13,13 +13,12 @@ struct dense {
     size_t sample_size; /* in the file, if `widen` is set */
     /* Turns little-endian samples into the reader's dtype, in place. False after a complaint. */
     bool (*widen)(struct reader *reader, void *samples, size_t count);
+    void *own; /* whatever else the codec keeps; freed with the rest */
 
     /* Of dense.c, for a column-major array. */
-    c32_type type;
     char *mapping;
     size_t mapped_bytes;
-    const char *columns;
-    int64_t position;
+    struct columns columns;
 };
 
 /* Opens the path, where "-" is standard input. NULL after a complaint. */
@@ -31,6 +30,11 @@ int64_t dense_bytes_left(const struct dense *dense);
 /* At the first sample, with the reader's type filled. Refuses a file that is too short for it. */
 bool dense_start(struct reader *reader);
 void dense_warn_of_rest(const struct reader *reader, size_t bytes);
+
+/* For `widen`: integers of up to 32 bits a part become floats, as counts. Unsigned complex ones are
+ * centred, as cu8 is. */
+bool dense_widen_signed(struct reader *reader, void *samples, size_t count);
+bool dense_widen_unsigned(struct reader *reader, void *samples, size_t count);
 
 /* For struct codec. */
 bool dense_read(struct reader *reader, void *samples, size_t count, size_t *got);

@@ -4,18 +4,29 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/cli/formats/module.h"
+
 const struct format formats[] = {
-    {"npy", "NumPy", &npy_codec, 0},
-    {"cf32 fc32 cfile", "raw complex64", &raw_codec, C32_COMPLEX64},
-    {"cf64", "raw complex128", &raw_codec, C32_COMPLEX128},
-    {"cs16 ci16 sc16", "raw pairs of int16", &raw_codec, C32_CI16},
-    {"cs8 ci8", "raw pairs of int8", &raw_codec, C32_CI8},
-    {"cu8", "raw pairs of uint8, around 127.5", &raw_codec, C32_CU8},
-    {"f32", "raw float32", &raw_codec, C32_FLOAT32},
-    {"f64", "raw float64", &raw_codec, C32_FLOAT64},
-    {"s16", "raw int16", &raw_codec, C32_INT16},
-    {"s8", "raw int8", &raw_codec, C32_INT8},
-    {"u8", "raw uint8", &raw_codec, C32_UINT8},
+    {"npy", "NumPy", .codec = &npy_codec},
+    {"cf32 fc32 cfile", "raw complex64", &raw_codec, .dtype = C32_COMPLEX64},
+    {"cf64", "raw complex128", &raw_codec, .dtype = C32_COMPLEX128},
+    {"cs16 ci16 sc16", "raw pairs of int16", &raw_codec, .dtype = C32_CI16},
+    {"cs8 ci8", "raw pairs of int8", &raw_codec, .dtype = C32_CI8},
+    {"cu8", "raw pairs of uint8, around 127.5", &raw_codec, .dtype = C32_CU8},
+    {"f32", "raw float32", &raw_codec, .dtype = C32_FLOAT32},
+    {"f64", "raw float64", &raw_codec, .dtype = C32_FLOAT64},
+    {"s16", "raw int16", &raw_codec, .dtype = C32_INT16},
+    {"s8", "raw int8", &raw_codec, .dtype = C32_INT8},
+    {"u8", "raw uint8", &raw_codec, .dtype = C32_UINT8},
+    {"sigmf sigmf-meta sigmf-data", "SigMF, named by either file or their stem", &sigmf_codec,
+     .samples_extension = "sigmf-data", .header_extension = "sigmf-meta"},
+    {"cfl hdr", "BART, named by either file or their stem", &bart_codec, .samples_extension = "cfl",
+     .header_extension = "hdr"},
+    {"mat", "MATLAB, as FILE.mat[:VARIABLE]", .module = "mat", .has_members = true},
+    {"h5 hdf5 hdf", "HDF5, as FILE.h5[:/PATH]", .module = "hdf5", .has_members = true},
+    {"wav rf64", "WAV: one channel is real, and two are I and Q", .module = "wav"},
+    {"txt csv tsv", "text, with real or complex numbers", .codec = &text_codec},
+    {"png", "a picture of the result", .is_picture = true},
     {0},
 };
 
@@ -29,6 +40,12 @@ const struct format *format_find(const char *name)
             word += length;
         }
     return NULL;
+}
+
+const struct codec *format_codec(const struct location *location)
+{
+    const struct format *format = location->format;
+    return format->module ? module_symbol(location, format->module, "module_codec") : format->codec;
 }
 
 int64_t row_samples(const c32_type *type)

@@ -10,9 +10,22 @@
 /* The length of axis 0 of a pipe, or of a stream that is still being written. */
 #define UNKNOWN_EXTENT INT64_C(-1)
 
-/* A file as the user names it: PATH[,OPTION=VALUE]... */
+/* How a picture is drawn. Zeros leave it to the view. */
+struct style {
+    const char *view, *title;
+    double decibels; /* the range to show, below the peak */
+    int64_t bins;
+    struct caption {
+        const char *label;
+        double from, to;
+    } x, y;
+};
+
+/* A file as the user names it: PATH[:ARRAY][,OPTION=VALUE]... */
 struct location {
-    char *path; /* "-" is standard input or output */
+    char *path;         /* "-" is standard input or output */
+    char *companion;    /* the header's file, in a format that has two; `path` is the samples' */
+    const char *member; /* the array's name, in a format that holds several; may be NULL */
     const struct format *format;
     bool format_guessed; /* neither an option nor the extension gave it */
     int64_t header;      /* bytes before raw samples */
@@ -21,6 +34,10 @@ struct location {
     bool reshaped;
     c32_type shape; /* its dtype is unused, and one extent may be UNKNOWN_EXTENT */
     double sample_rate, frequency;
+    const char *columns; /* of text, as typed; may be NULL */
+    char decimal;        /* of text: '.', ',' or 0 */
+    struct style style;
+    char *text; /* owns the strings of the options */
 };
 
 /* 0 where it is not known. */
@@ -35,8 +52,8 @@ struct reader {
     void *state; /* the codec's */
 
     /* Of reader.c. */
-    bool open;
-    int64_t left; /* samples; UNKNOWN_EXTENT for as many as come */
+    const struct codec *codec; /* while it is open */
+    int64_t left;              /* samples; UNKNOWN_EXTENT for as many as come */
     int64_t position;
 };
 
@@ -46,12 +63,16 @@ struct writer {
     c32_type type;
     struct metadata metadata;
     FILE *file;       /* open for the codec from the start */
-    const char *path; /* of that file, for a library that opens it by name */
+    FILE *companion;  /* likewise, if the location has one */
+    const char *path; /* of `file`, for a library that opens it by name */
     void *state;      /* the codec's */
 
+    int64_t written; /* samples, before those that the codec is being given */
+
     /* Of writer.c. */
+    const struct codec *codec;
     c32_dtype given;
-    int64_t written, saturated; /* samples */
+    int64_t saturated; /* samples */
 };
 
 struct codec {
@@ -76,28 +97,45 @@ struct format {
     const char *names; /* for format= and as extensions, with spaces between them */
     const char *summary;
     const struct codec *codec;
-    c32_dtype dtype; /* of raw samples */
+    c32_dtype dtype;    /* of raw samples */
+    const char *module; /* that has the codec, if `codec` is NULL: see module.h */
+    /* The extensions of a format that has two files. */
+    const char *samples_extension, *header_extension;
+    bool has_members, is_picture;
 };
 
 extern const struct format formats[]; /* ends with a row of zeros */
-extern const struct codec npy_codec, raw_codec;
+extern const struct codec npy_codec, raw_codec, sigmf_codec, bart_codec, text_codec;
 
 /* In any letter case. NULL if there is none. */
 const struct format *format_find(const char *name);
+/* Loads its module, if need be. NULL after a complaint. */
+const struct codec *format_codec(const struct location *location);
 
 /* ---- Locations ---- */
+
+struct file_option {
+    const char *name, *value, *help;
+    bool (*set)(struct location *location, const char *text);
+    const char *only; /* the one format that takes it, or NULL */
+};
+
+extern const struct file_option file_options[]; /* ends with a row of zeros */
+
+/* Such as "64x4096", in which one extent may be -1. */
+bool shape_parse(const char *text, c32_type *shape);
 
 /* The file need not exist. Free it even if this fails. */
 bool location_parse(const char *text, struct location *location);
 void location_free(struct location *location);
 bool location_is_standard(const struct location *location);
-/* A line for each option, for --help. */
-void location_print_options(FILE *out);
 
 /* "c32ctl: PATH: ..." on standard error. */
 __attribute__((format(printf, 2, 3))) void location_say(const struct location *location,
                                                         const char *format, ...);
 #define complain(...) (location_say(__VA_ARGS__), false)
+/* For a complaint about another file. */
+#define FILE_AT(name) (&(struct location){.path = (char *)(name)})
 
 /* ---- Reading ---- */
 
@@ -118,6 +156,11 @@ bool writer_begin(struct writer *writer, const c32_type *type, const int *expone
 /* Samples of the dtype that was begun with, each to be multiplied by 2^exponent. */
 bool writer_write(struct writer *writer, const void *samples, size_t count, int exponent);
 bool writer_finish(struct writer *writer);
+/* For a codec: complains of errno, and is false. */
+bool writer_failed(const struct writer *writer);
+/* For a codec's `holds`: the narrowest of float32, float64 and their complex forms that is exact.
+ */
+c32_dtype writer_holds_floats(const struct writer *writer, c32_dtype dtype);
 
 /* Samples in each place along axis 0. */
 int64_t row_samples(const c32_type *type);

@@ -1,6 +1,5 @@
-/* Reads PATH[,OPTION=VALUE]... */
-#include <errno.h>
-#include <math.h>
+/* Reads PATH[:ARRAY][,OPTION=VALUE]... */
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,131 +7,141 @@
 
 #include "client/cli/formats/format.h"
 
-static bool read_count(const char *text, int64_t *count)
+static bool exists(const char *path)
 {
-    char *end;
-    double value = strtod(text, &end); /* so that 1e6 is a count too */
-    *count = value >= 0 && value <= 0x1p53 ? (int64_t)value : -1;
-    return end != text && !*end && *count >= 0 && (double)*count == value;
+    return access(path, F_OK) == 0;
 }
 
-static bool read_hertz(const char *text, double *hertz)
+static const struct file_option *find_option(const char *name, size_t length)
 {
-    char *end;
-    *hertz = strtod(text, &end);
-    return end != text && !*end && isfinite(*hertz);
+    for (const struct file_option *option = file_options; option->name; option++)
+        if (strlen(option->name) == length && strncmp(option->name, name, length) == 0)
+            return option;
+    return NULL;
 }
 
-static bool set_format(struct location *location, const char *text)
+/* Cuts each ",name=value" off the path, and sets its bit in `given`. A file that exists is taken
+ * at its word, commas and all. */
+static bool take_options(struct location *location, unsigned *given)
 {
-    return (location->format = format_find(text));
-}
-
-static bool set_header(struct location *location, const char *text)
-{
-    return read_count(text, &location->header);
-}
-
-static bool set_offset(struct location *location, const char *text)
-{
-    return read_count(text, &location->offset);
-}
-
-static bool set_count(struct location *location, const char *text)
-{
-    return read_count(text, &location->count);
-}
-
-static bool set_shape(struct location *location, const char *text)
-{
-    c32_type *shape = &location->shape;
-    location->reshaped = true;
-    shape->rank = 0;
-    for (int unknown = 0; shape->rank < C32_MAX_RANK; text++) {
-        char *end;
-        errno = 0;
-        int64_t extent = shape->shape[shape->rank++] = strtoll(text, &end, 10);
-        unknown += extent == UNKNOWN_EXTENT;
-        if (end == text || errno || extent < UNKNOWN_EXTENT || unknown > 1)
-            return false;
-        if (*(text = end) != 'x')
-            return !*text;
+    char *path = location->path;
+    for (size_t at = strlen(path); at-- > 0;) {
+        const char *name = location->text + at + 1;
+        size_t length = strcspn(name, "=,/");
+        if (path[at] != ',' || name[length] != '=')
+            continue;
+        const struct file_option *option = find_option(name, length);
+        if (exists(path) || (!option && strchr(name, '/')))
+            break;
+        path[at] = location->text[at] = '\0';
+        if (!option)
+            return complain(location, "unknown file option '%.*s' (see 'c32ctl --help')",
+                            (int)length, name);
+        if (!option->set(location, name + length + 1))
+            return complain(location, "%s is not %s", name, option->help);
+        *given |= 1U << (option - file_options);
     }
-    return false;
+    return true;
 }
 
-static bool set_rate(struct location *location, const char *text)
+static const struct format *format_of_extension(const char *path)
 {
-    return read_hertz(text, &location->sample_rate) && location->sample_rate > 0;
+    const char *dot = strrchr(path, '.');
+    return dot ? format_find(dot + 1) : NULL;
 }
 
-static bool set_frequency(struct location *location, const char *text)
+static void take_member(struct location *location)
 {
-    return read_hertz(text, &location->frequency);
+    char *path = location->path;
+    for (char *colon = exists(path) ? NULL : strchr(path, ':'); colon;
+         colon = strchr(colon + 1, ':')) {
+        *colon = '\0';
+        const struct format *format =
+            location->format ? location->format : format_of_extension(path);
+        if (format && format->has_members) {
+            location->member = colon[1] ? location->text + (colon + 1 - path) : NULL;
+            return;
+        }
+        *colon = ':';
+    }
 }
 
-static const struct file_option {
-    const char *name, *value, *help;
-    bool (*set)(struct location *location, const char *text);
-} options[] = {
-    {"format", "NAME", "a format that 'c32ctl --help' lists, whatever the extension", set_format},
-    {"header", "BYTES", "the number of bytes before raw samples", set_header},
-    {"offset", "N", "the number of places to skip along axis 0", set_offset},
-    {"count", "N", "the number of places to take after those", set_count},
-    {"shape", "AxB", "a new shape such as 64x4096, in which one extent may be -1", set_shape},
-    {"rate", "HZ", "the sample rate", set_rate},
-    {"frequency", "HZ", "the centre frequency", set_frequency},
-    {0},
-};
-
-void location_print_options(FILE *out)
+/* The first `stem` bytes of the path, with an extension in the letter case of the one it has. */
+static char *with_extension(const char *path, size_t stem, const char *extension)
 {
-    for (const struct file_option *option = options; option->name; option++)
-        fprintf(out, "  ,%s=%-*s %s\n", option->name, 24 - (int)strlen(option->name), option->value,
-                option->help);
+    char *name;
+    if (asprintf(&name, "%.*s.%s", (int)stem, path, extension) < 0)
+        return NULL;
+    for (char *c = name + stem; path[stem] && isupper((unsigned char)path[stem + 1]) && *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return name;
 }
 
-/* Takes the last ",name=value" off the path. */
-static bool take_option(struct location *location, char *comma, char *equals)
+/* Finds the format whose header has the path as its stem. */
+static bool take_stem(struct location *location)
 {
-    *comma = *equals = '\0';
-    const char *name = comma + 1, *value = equals + 1;
-    const struct file_option *option = options;
-    while (option->name && strcmp(option->name, name) != 0)
-        option++;
-    if (!option->name)
-        return complain(location, "unknown file option '%s' (see 'c32ctl --help')", name);
-    return option->set(location, value) ||
-           complain(location, "%s=%s is not %s", name, value, option->help);
+    for (const struct format *format = formats; format->names; format++) {
+        char *header =
+            format->header_extension
+                ? with_extension(location->path, strlen(location->path), format->header_extension)
+                : NULL;
+        bool found = header && exists(header);
+        free(header);
+        if (found && location->format)
+            return complain(location, "it is the stem of both a .%s and a .%s: add the extension",
+                            location->format->header_extension, format->header_extension);
+        if (found)
+            location->format = format;
+    }
+    return true;
+}
+
+static bool name_both_files(struct location *location)
+{
+    const struct format *format = location->format;
+    char *path = location->path;
+    if (location_is_standard(location))
+        return complain(location, "this format has two files, so it cannot go down a pipe");
+    size_t stem =
+        format_of_extension(path) == format ? (size_t)(strrchr(path, '.') - path) : strlen(path);
+    location->companion = with_extension(path, stem, format->header_extension);
+    location->path = with_extension(path, stem, format->samples_extension);
+    free(path);
+    return (location->path && location->companion) || complain(location, "out of memory");
 }
 
 bool location_parse(const char *text, struct location *location)
 {
-    *location = (struct location){.path = strdup(text), .count = UNKNOWN_EXTENT};
-    if (!location->path)
+    *location =
+        (struct location){.path = strdup(text), .text = strdup(text), .count = UNKNOWN_EXTENT};
+    if (!location->path || !location->text)
         return complain(location, "out of memory");
-    /* A file that exists is taken at its word, commas and all. */
-    for (char *comma, *equals; access(location->path, F_OK) != 0 &&
-                               (comma = strrchr(location->path, ',')) &&
-                               (equals = strchr(comma, '=')) && !strchr(comma, '/');)
-        if (!take_option(location, comma, equals))
-            return false;
+    unsigned given = 0;
+    if (!take_options(location, &given))
+        return false;
+    take_member(location);
     if (!*location->path)
         return complain(location, "a file's name cannot be empty");
 
-    const char *dot = strrchr(location->path, '.');
-    if (!location->format && dot)
-        location->format = format_find(dot + 1);
+    if (!location->format)
+        location->format = format_of_extension(location->path);
     location->format_guessed = !location->format;
+    if (!location->format && !exists(location->path) && !take_stem(location))
+        return false;
     if (!location->format)
         location->format = format_find("npy");
-    return true;
+    for (const struct file_option *option = file_options; given; option++, given >>= 1)
+        if (given & 1 && option->only && format_find(option->only) != location->format)
+            return complain(location, "%s= is only for format=%s", option->name, option->only);
+    return !location->format->header_extension || name_both_files(location);
 }
 
 void location_free(struct location *location)
 {
     free(location->path);
-    location->path = NULL;
+    free(location->companion);
+    free(location->text);
+    location->path = location->companion = location->text = NULL;
 }
 
 bool location_is_standard(const struct location *location)

@@ -265,7 +265,7 @@ static bool npy_begin(struct writer *writer)
 static bool npy_finish(struct writer *writer)
 {
     if (writer->state && fseeko(writer->file, 0, SEEK_SET) != 0)
-        return complain(writer->location, "cannot write: %s", strerror(errno));
+        return writer_failed(writer);
     return !writer->state || write_header(writer);
 }
 

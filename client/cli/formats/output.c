@@ -67,7 +67,7 @@ FILE *output_create(const char *path, const char **current_path)
 
 static bool cannot_write(struct output *output)
 {
-    return complain(&(struct location){.path = output->path}, "cannot write: %s", strerror(errno));
+    return complain(FILE_AT(output->path), "cannot write: %s", strerror(errno));
 }
 
 bool outputs_commit(void)

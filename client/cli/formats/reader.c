@@ -6,7 +6,7 @@
 
 static bool pass_over(struct reader *reader, int64_t count)
 {
-    const struct codec *codec = reader->location->format->codec;
+    const struct codec *codec = reader->codec;
     if (codec->skip && reader->type.shape[0] != UNKNOWN_EXTENT)
         return codec->skip(reader, count);
     _Alignas(16) char scrap[1 << 16];
@@ -54,15 +54,14 @@ static bool check_type(const struct reader *reader)
 
 bool reader_open(struct reader *reader, const struct location *location)
 {
-    const struct codec *codec = location->format->codec;
     *reader = (struct reader){.location = location};
-    if (!codec->open)
-        return complain(location, "this format can only be written");
-    if (location->header && codec != &raw_codec)
+    if (location->format->is_picture)
+        return complain(location, "a picture can only be written");
+    if (location->header && location->format->codec != &raw_codec)
         return complain(location, "header= is for raw samples only");
-    reader->open = true;
-    if (!codec->open(reader) || !check_type(reader) || !select_rows(reader) ||
-        !check_type(reader) || !reshape_apply(location, &reader->type))
+    reader->codec = format_codec(location);
+    if (!reader->codec || !reader->codec->open(reader) || !check_type(reader) ||
+        !select_rows(reader) || !check_type(reader) || !reshape_apply(location, &reader->type))
         return false;
     reader->left = total_samples(&reader->type);
     if (location->sample_rate)
@@ -78,7 +77,7 @@ bool reader_read(struct reader *reader, void *samples, size_t count, size_t *got
     if (known && count > (uint64_t)reader->left)
         count = (size_t)reader->left;
     *got = 0;
-    if (count && !reader->location->format->codec->read(reader, samples, count, got))
+    if (count && !reader->codec->read(reader, samples, count, got))
         return false;
     reader->position += (int64_t)*got;
     if (*got == count) {
@@ -95,7 +94,7 @@ bool reader_read(struct reader *reader, void *samples, size_t count, size_t *got
 
 void reader_close(struct reader *reader)
 {
-    if (reader->open)
-        reader->location->format->codec->close(reader);
-    reader->open = false;
+    if (reader->codec)
+        reader->codec->close(reader);
+    reader->codec = NULL;
 }

@@ -109,6 +109,9 @@ static void put_part(enum part part, void *parts, size_t i, double value, bool *
     case I32:
         ((int32_t *)parts)[i] = (int32_t)saturate(value, INT32_MIN, INT32_MAX, fits);
         break;
+    case I64:
+        ((int64_t *)parts)[i] = (int64_t)saturate(value, -0x1p63, nextafter(0x1p63, 0), fits);
+        break;
     case F32:
         ((float *)parts)[i] = (float)value;
         *fits &= !isinf((float)value) || isinf(value);

@@ -14,6 +14,6 @@ bool sample_is_whole(c32_dtype dtype);
 /* samples[index] * 2^exponent. Exact, but for an int64 beyond 2^53. */
 struct sample sample_get(c32_dtype dtype, const void *samples, size_t index, int exponent);
 
-/* Rounds to the dtype, which is no 16-bit float and not int64. Integers saturate, and NaN gives 0.
+/* Rounds to the dtype, which is no 16-bit float and not bool. Integers saturate, and NaN gives 0.
  * False if the value did not fit. */
 bool sample_put(c32_dtype dtype, void *samples, size_t index, struct sample value);

@@ -1,0 +1,12 @@
+/* Text files, in UTF-8 or any other superset of ASCII. */
+#pragma once
+
+#include "client/cli/formats/format.h"
+
+/* The whole file, where "-" is standard input, with no BOM and with "\n" after each line. Minus
+ * signs and no-break spaces become their ASCII forms. The caller frees it. NULL after a complaint.
+ */
+char *lines_load(const char *path);
+
+/* Where the line after this one starts. */
+const char *line_after(const char *line);

@@ -1,0 +1,282 @@
+/* SigMF: samples in NAME.sigmf-data, described by the JSON in NAME.sigmf-meta. */
+#include <inttypes.h>
+#include <jansson.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "client/cli/formats/dense.h"
+#include "client/cli/formats/lines.h"
+#include "client/cli/formats/samples.h"
+
+static const char VERSION[] = "1.2.0";
+
+/* Those that c32 has no dtype for are widened to floats that hold them exactly. */
+static const struct part {
+    const char *name;
+    size_t size;
+    c32_dtype real, complex;
+} parts[] = {
+    {"f32", 4, C32_FLOAT32, C32_COMPLEX64},
+    {"f64", 8, C32_FLOAT64, C32_COMPLEX128},
+    {"i8", 1, C32_INT8, C32_CI8},
+    {"u8", 1, C32_UINT8, C32_CU8},
+    {"i16", 2, C32_INT16, C32_CI16},
+    {"u16", 2, C32_FLOAT32, C32_COMPLEX64},
+    {"i32", 4, C32_FLOAT64, C32_COMPLEX128},
+    {"u32", 4, C32_FLOAT64, C32_COMPLEX128},
+    {0},
+};
+
+/* Captures may have headers of their own, in among the samples. */
+struct gaps {
+    int64_t position; /* in samples, as are the gaps' places */
+    size_t next, count;
+    struct gap {
+        int64_t at, bytes;
+    } gap[];
+};
+
+/* The metadata, while it is being read. */
+struct meta {
+    const struct location *file;
+    json_t *global, *captures;
+    int64_t channels;
+};
+
+/* ---- Reading the metadata ---- */
+
+/* Leaves the value alone if the key is absent or null. */
+static bool get_real(const struct meta *meta, const json_t *object, const char *key, double *value)
+{
+    const json_t *item = json_object_get(object, key);
+    if (json_is_number(item))
+        *value = json_number_value(item);
+    return !item || json_is_null(item) || json_is_number(item) ||
+           complain(meta->file, "%s is not a number", key);
+}
+
+static bool get_count(const struct meta *meta, const json_t *object, const char *key,
+                      int64_t *count)
+{
+    double value = (double)*count;
+    if (!get_real(meta, object, key, &value))
+        return false;
+    if (value < 0 || value > 0x1p62 || value != floor(value))
+        return complain(meta->file, "%s is %g, which is no count", key, value);
+    *count = (int64_t)value;
+    return true;
+}
+
+static bool read_datatype(struct reader *reader, const struct meta *meta)
+{
+    struct dense *dense = reader->state;
+    const char *text = json_string_value(json_object_get(meta->global, "core:datatype"));
+    if (!text)
+        return complain(meta->file, "it has no core:datatype in its 'global' object");
+    bool complex = strspn(text, "cC") == 1, real = strspn(text, "rR") == 1;
+    for (const struct part *part = parts; (complex || real) && part->name; part++) {
+        if (strncasecmp(text + 1, part->name, strlen(part->name)) != 0)
+            continue;
+        const char *order = text + 1 + strlen(part->name);
+        dense->big_endian = strcasecmp(order, "_be") == 0;
+        if (!dense->big_endian && strcasecmp(order, "_le") != 0 && (*order || part->size > 1))
+            return complain(meta->file, "core:datatype '%s' must end in _le or _be", text);
+        reader->type.dtype = complex ? part->complex : part->real;
+        dense->sample_size = part->size << complex;
+        if (dense->sample_size != c32_dtype_size(reader->type.dtype))
+            dense->widen = *part->name == 'u' ? dense_widen_unsigned : dense_widen_signed;
+        return true;
+    }
+    return complain(meta->file, "core:datatype '%s' is none of SigMF's, such as cf32_le", text);
+}
+
+/* Takes the captures' headers off `bytes`. The frequency is that of the first sample to be read. */
+static bool read_captures(struct reader *reader, const struct meta *meta, int64_t *bytes)
+{
+    struct dense *dense = reader->state;
+    size_t count = json_array_size(meta->captures);
+    struct gaps *gaps = dense->own = calloc(1, sizeof *gaps + count * sizeof *gaps->gap);
+    if (!gaps)
+        return complain(meta->file, "out of memory");
+    int64_t first = 0;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *capture = json_array_get(meta->captures, i);
+        int64_t start = 0, header = 0;
+        if (!get_count(meta, capture, "core:sample_start", &start) ||
+            !get_count(meta, capture, "core:header_bytes", &header) ||
+            (!i && !get_count(meta, meta->global, "core:offset", &first)))
+            return false;
+        /* Some recorders count from core:offset, and others from 0. */
+        first = i || start >= first ? first : 0;
+        start -= first;
+        if ((!i || start <= reader->location->offset) &&
+            !get_real(meta, capture, "core:frequency", &reader->metadata.frequency))
+            return false;
+        if (!header)
+            continue;
+        if (header > *bytes || start > *bytes / meta->channels)
+            return complain(reader->location, "it is truncated: it ends before capture %zu", i);
+        start *= meta->channels;
+        if (start < (gaps->count ? gaps->gap[gaps->count - 1].at : 0))
+            return complain(meta->file, "capture %zu is out of order", i);
+        gaps->gap[gaps->count++] = (struct gap){start, header};
+        *bytes -= header;
+    }
+    return true;
+}
+
+static bool open_dataset(struct reader *reader, const struct meta *meta)
+{
+    const char *path = reader->location->path, *slash = strrchr(path, '/');
+    const char *name = json_string_value(json_object_get(meta->global, "core:dataset"));
+    if (json_is_true(json_object_get(meta->global, "core:metadata_only")) &&
+        access(path, F_OK) != 0)
+        return complain(meta->file, "it is core:metadata_only, and has no samples");
+    if (!name)
+        return dense_open(reader, path);
+    if (strchr(name, '/'))
+        return complain(meta->file, "core:dataset must be a file beside it, and is '%s'", name);
+    char beside[PATH_MAX];
+    snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - path) : 2,
+             slash ? path : "./", name);
+    return dense_open(reader, beside);
+}
+
+static bool read_meta(struct reader *reader, struct meta *meta)
+{
+    int64_t trailer = 0;
+    if (!json_is_object(meta->global))
+        return complain(meta->file, "it is not SigMF: it has no 'global' object");
+    if (meta->captures && !json_is_array(meta->captures))
+        return complain(meta->file, "its 'captures' is not a list");
+    if (!open_dataset(reader, meta) || !read_datatype(reader, meta) ||
+        !get_count(meta, meta->global, "core:num_channels", &meta->channels) ||
+        !get_count(meta, meta->global, "core:trailing_bytes", &trailer) ||
+        !get_real(meta, meta->global, "core:sample_rate", &reader->metadata.sample_rate))
+        return false;
+    if (meta->channels < 1 || meta->channels > INT32_MAX || reader->metadata.sample_rate < 0)
+        return complain(meta->file, "core:num_channels or core:sample_rate is out of range");
+
+    struct dense *dense = reader->state;
+    int64_t bytes = dense_bytes_left(dense), row = meta->channels * (int64_t)dense->sample_size;
+    if (bytes == UNKNOWN_EXTENT)
+        return complain(reader->location, "it is not a regular file");
+    if ((bytes -= trailer) < 0)
+        return complain(reader->location,
+                        "it is truncated: it is shorter than core:trailing_bytes");
+    if (!read_captures(reader, meta, &bytes))
+        return false;
+    if (bytes % row)
+        dense_warn_of_rest(reader, (size_t)(bytes % row));
+    reader->type =
+        (c32_type){reader->type.dtype, meta->channels > 1 ? 2 : 1, {bytes / row, meta->channels}};
+    return dense_start(reader);
+}
+
+static bool is_archive(const char *header)
+{
+    char archive[PATH_MAX];
+    snprintf(archive, sizeof archive, "%.*s", (int)(strrchr(header, '-') - header), header);
+    return access(header, F_OK) != 0 && access(archive, F_OK) == 0;
+}
+
+static bool sigmf_open(struct reader *reader)
+{
+    const struct location *file = FILE_AT(reader->location->companion);
+    if (is_archive(file->path))
+        return complain(file, "it is not there: unpack the .sigmf archive first, with tar xf");
+    char *text = lines_load(file->path);
+    if (!text)
+        return false;
+    json_error_t error;
+    json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
+    free(text);
+    if (!root)
+        return complain(file, "line %d, column %d: it is not valid JSON: %s", error.line,
+                        error.column, error.text);
+    bool good = read_meta(reader, &(struct meta){file, json_object_get(root, "global"),
+                                                 json_object_get(root, "captures"), 1});
+    json_decref(root);
+    return good;
+}
+
+/* ---- Reading the samples ---- */
+
+/* Steps over any gap that is here, and cuts `count` to the samples before the next. */
+static bool next_run(struct reader *reader, int64_t *count)
+{
+    struct dense *dense = reader->state;
+    struct gaps *gaps = dense->own;
+    for (; gaps->next < gaps->count && gaps->gap[gaps->next].at == gaps->position; gaps->next++)
+        if (fseeko(dense->file, gaps->gap[gaps->next].bytes, SEEK_CUR) != 0)
+            return complain(reader->location, "cannot read: %m");
+    if (gaps->next<gaps->count && * count> gaps->gap[gaps->next].at - gaps->position)
+        *count = gaps->gap[gaps->next].at - gaps->position;
+    gaps->position += *count;
+    return true;
+}
+
+static bool sigmf_read(struct reader *reader, void *samples, size_t count, size_t *got)
+{
+    size_t size = c32_dtype_size(reader->type.dtype), more = 1;
+    for (*got = 0; *got < count && more; *got += more) {
+        int64_t run = (int64_t)(count - *got);
+        if (!next_run(reader, &run) ||
+            !dense_read(reader, (char *)samples + *got * size, run, &more))
+            return false;
+    }
+    return true;
+}
+
+static bool sigmf_skip(struct reader *reader, int64_t count)
+{
+    for (int64_t run; (run = count) > 0; count -= run)
+        if (!next_run(reader, &run) || !dense_skip(reader, run))
+            return false;
+    return true;
+}
+
+/* ---- Writing ---- */
+
+static const struct part *part_of(c32_dtype dtype)
+{
+    const struct part *part = parts;
+    while (part->name && part->real != dtype && part->complex != dtype)
+        part++;
+    return part->name ? part : NULL;
+}
+
+static c32_dtype sigmf_holds(const struct writer *writer, c32_dtype dtype)
+{
+    if (writer->type.rank <= 2 && row_samples(&writer->type))
+        return part_of(dtype) ? dtype : writer_holds_floats(writer, dtype);
+    location_say(writer->location, "SigMF holds (samples,) or (samples, channels), and not %s",
+                 shape_string(&writer->type).text);
+    return 0;
+}
+
+static bool sigmf_finish(struct writer *writer)
+{
+    const struct part *part = part_of(writer->type.dtype);
+    const struct metadata *metadata = &writer->metadata;
+    char datatype[16];
+    snprintf(datatype, sizeof datatype, "%c%s%s", sample_is_complex(writer->type.dtype) ? 'c' : 'r',
+             part->name, part->size > 1 ? "_le" : "");
+    json_t *root = json_pack(
+        "{s{ss, ss, sI, so*, ss}, s[{si, so*}], s[]}", "global", "core:datatype", datatype,
+        "core:version", VERSION, "core:num_channels", (json_int_t)row_samples(&writer->type),
+        "core:sample_rate", metadata->sample_rate ? json_real(metadata->sample_rate) : NULL,
+        "core:recorder", "c32ctl", "captures", "core:sample_start", 0, "core:frequency",
+        metadata->frequency ? json_real(metadata->frequency) : NULL, "annotations");
+    bool good = root && json_dumpf(root, writer->companion, JSON_INDENT(4)) == 0 &&
+                fputc('\n', writer->companion) != EOF;
+    json_decref(root);
+    return good || writer_failed(writer);
+}
+
+const struct codec sigmf_codec = {sigmf_open,  sigmf_read, sigmf_skip,  dense_close,
+                                  sigmf_holds, NULL,       dense_write, sigmf_finish};
