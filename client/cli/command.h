@@ -31,7 +31,8 @@ extern const struct command *const commands[];
 extern const struct option *const global_options[];
 
 extern const struct command eval_command, explain_command, bench_command, put_command, get_command,
-    ls_command, rm_command, save_command, status_command, ops_command, jobs_command, cancel_command;
+    ls_command, rm_command, save_command, status_command, ops_command, jobs_command, cancel_command,
+    plot_command, info_command;
 extern const struct option help_option, version_option, json_option;
 
 /* Reads the command line, and exits if it is wrong. The operands are moved to the front of argv.
@@ -45,6 +46,12 @@ const char *option_at(const struct option *option, int index);
 /* A whole number of at least 1, or `otherwise`. Exits if it is something else. */
 int64_t option_count(const struct option *option, int64_t otherwise);
 int64_t parse_count(const char *text, const char *what);
+
+/* What --help and the man page share. */
+extern const char PROGRAM_USAGE[], PROGRAM_SUMMARY[], EXIT_STATUSES[];
+struct file_option;
+const char *option_synopsis(const struct option *option);
+const char *file_option_help(const struct file_option *option);
 
 /* For the whole program, if `command` is NULL. */
 void help_print(const struct command *command);

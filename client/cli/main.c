@@ -2,24 +2,8 @@
 #include <stdio.h>
 
 #include "client/cli/command.h"
-#include "client/cli/connection.h"
+#include "client/cli/report.h"
 #include "client/cli/session.h"
-
-const struct option help_option = {"help", 'h', .help = "show this, or a command's help"};
-const struct option version_option = {"version", .help = "show the version"};
-const struct option json_option = {"json", .help = "print JSON"};
-
-const struct option *const global_options[] = {
-    &server_option, &token_file_option, &tls_ca_option, &tls_cert_option, &tls_key_option,
-    &device_option, &timeout_option,    &json_option,   &help_option,     &version_option,
-    NULL,
-};
-
-const struct command *const commands[] = {
-    &eval_command,   &explain_command, &bench_command, &put_command,    &get_command,
-    &ls_command,     &rm_command,      &save_command,  &status_command, &jobs_command,
-    &cancel_command, &ops_command,     NULL,
-};
 
 int main(int argc, char **argv)
 {
@@ -29,6 +13,8 @@ int main(int argc, char **argv)
     const struct command *command = command_line_parse(argv);
     if (option_text(&help_option))
         help_print(command);
+    else if (option_text(&version_option) && json_wanted())
+        json_print(json_pack("{ss}", "version", c32_version()));
     else if (option_text(&version_option))
         printf("c32ctl %s\n", c32_version());
     else

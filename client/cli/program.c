@@ -1,9 +1,13 @@
 #include "client/cli/program.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/connection.h"
 #include "client/cli/session.h"
+
+/* One part in this many: a filter's tail, but not a change from 48 to 44.1 kHz. */
+enum { SAME_LENGTH_WITHIN = 16 };
 
 const struct option file_option = {"file", 'f', "FILE", .help = "read the program from a file"};
 
@@ -29,11 +33,6 @@ static bool has_source(const struct program *program, const char *name)
         if (strcmp(program->sources[i].input, name) == 0)
             return true;
     return false;
-}
-
-static bool is_standard(const struct location *location)
-{
-    return location->path && location_is_standard(location);
 }
 
 /* ---- Sources ---- */
@@ -156,15 +155,19 @@ static void add_default_target(struct program *program, const char *text, size_t
         program, name, count > 1 ? c32_item(program->graph, program->last, index) : program->last);
 }
 
+static const char *destination(const struct target *target)
+{
+    return target->kind == TARGET_FILE ? target->location.path : target->text;
+}
+
 static void refuse_shared_targets(const struct program *program)
 {
     for (size_t i = 0; i < program->target_count; i++)
         for (size_t j = 0; j < i; j++) {
             const struct target *a = &program->targets[i], *b = &program->targets[j];
             if (a->kind == b->kind && a->text && strcmp(a->text, "/dev/null") != 0 &&
-                (strcmp(a->text, b->text) == 0 ||
-                 (is_standard(&a->location) && is_standard(&b->location))))
-                die(EXIT_USAGE, "two outputs go to %s", a->text);
+                strcmp(destination(a), destination(b)) == 0)
+                die(EXIT_USAGE, "two outputs go to %s", destination(a));
         }
 }
 
@@ -212,12 +215,18 @@ c32_conn *program_connect(const struct program *program)
     return connect_or_start();
 }
 
-struct metadata program_metadata(const struct program *program)
+struct metadata program_metadata(const struct program *program, const c32_type *result,
+                                 int64_t chunk_rows)
 {
     for (size_t i = 0; i < program->source_count; i++) {
-        struct metadata metadata = program->sources[i].reader.metadata;
-        if (metadata.sample_rate || metadata.frequency)
-            return metadata;
+        const struct reader *reader = &program->sources[i].reader;
+        if (!reader->metadata.sample_rate && !reader->metadata.frequency)
+            continue;
+        if (!result->rank || !reader->type.rank)
+            break;
+        int64_t rows = chunk_rows ? chunk_rows : reader->type.shape[0];
+        return llabs(result->shape[0] - rows) <= rows / SAME_LENGTH_WITHIN ? reader->metadata
+                                                                           : (struct metadata){0};
     }
     return (struct metadata){0};
 }
@@ -228,8 +237,9 @@ void program_deliver(c32_conn *conn, const struct program *program, const struct
     for (int names = 0; names < 2; names++)
         for (size_t i = 0; i < program->target_count; i++) {
             struct target *target = &program->targets[i];
+            const struct remote *result = &results[target->output];
             if (!target->delivered && (target->kind == TARGET_NAME) == names)
-                target_deliver(conn, target, &results[target->output], program_metadata(program));
+                target_deliver(conn, target, result, program_metadata(program, &result->type, 0));
         }
 }
 

@@ -61,6 +61,14 @@ void source_open(struct source *source, const char *input, const char *text)
     }
 }
 
+void source_open_array(struct source *source, const char *text)
+{
+    source_open(source, "SOURCE", text);
+    source->separate = true;
+    if (source->kind == SOURCE_KERNEL)
+        die(EXIT_USAGE, "%s is a kernel, and no array", text);
+}
+
 static void load_kernel(c32_conn *conn, struct source *source)
 {
     const char *signature = strstr(source->text, KERNEL_MARK) + strlen(KERNEL_MARK);

@@ -27,6 +27,8 @@ bool is_constant(const char *text);
 
 /* Decides what the text is, and reads a file's header. */
 void source_open(struct source *source, const char *input, const char *text);
+/* For a command that takes one array, and no program. */
+void source_open_array(struct source *source, const char *text);
 /* Whether a constant makes an array with axes. It fills the reader's type, as a file would, but
  * with no dtype if the array is weak or scaled, which a c32_type cannot say. */
 bool source_makes_array(c32_conn *conn, struct source *source);

@@ -92,8 +92,11 @@ static void begin_file(const struct stream *stream, struct target *target,
         target->location.format = format_find(
             sample_is_complex(type.dtype) ? (wide ? "cf64" : "cf32") : (wide ? "f64" : "f32"));
     }
+    int64_t rows = stream->total_rows != UNKNOWN_EXTENT && stream->total_rows < stream->chunk_rows
+                       ? stream->total_rows
+                       : stream->chunk_rows;
     require(writer_begin(&target->writer, &type, first->scaled ? &first->exponent : NULL,
-                         program_metadata(stream->program)));
+                         program_metadata(stream->program, &first->type, rows)));
 }
 
 static void check_appendable(const struct target *target, const c32_type *first,

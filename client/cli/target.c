@@ -1,5 +1,6 @@
 #include "client/cli/target.h"
 
+#include "client/cli/pictures/picture.h"
 #include "client/cli/print.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
@@ -15,6 +16,8 @@ void target_open(struct target *target, const char *text, const char *label)
         quit(EXIT_USAGE);
     if (location_is_standard(&target->location) && json_wanted())
         die(EXIT_USAGE, "--json and '-' cannot share standard output");
+    if (target->location.format->is_picture)
+        picture_check(&target->location);
     require(writer_open(&target->writer, &target->location));
 }
 
@@ -31,7 +34,9 @@ void target_deliver(c32_conn *conn, struct target *target, const struct remote *
                     struct metadata metadata)
 {
     target_note(target, &remote->type);
-    if (target->kind == TARGET_FILE) {
+    if (target->kind == TARGET_FILE && target->location.format->is_picture) {
+        picture_draw(conn, remote, &target->writer, metadata, target->label);
+    } else if (target->kind == TARGET_FILE) {
         download(conn, remote, &target->writer, metadata);
     } else if (target->kind == TARGET_NAME) {
         check(c32_name_bind(conn, target->text + 1, remote->array));

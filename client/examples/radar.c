@@ -1,7 +1,8 @@
 /* Finds a moving target in a synthetic radar echo, in which it is weaker than the noise.
  *
  * The echo is made here, as the 16-bit samples that a receiver would give. One request takes it to
- * a private daemon, compresses the pulses, cancels the clutter, and brings back the peak. */
+ * a private daemon, compresses the pulses, cancels the clutter, and brings back the peak.
+ * Given a file's name, it also writes the map there, as raw float32. */
 #include <c32.h>
 #include <complex.h>
 #include <math.h>
@@ -17,7 +18,7 @@ static const char PROGRAM[] =
     "moving = echo[1:] - echo[:-1]  # what stands still cancels\n"
     "compressed = ifft(fft(moving) * conj(fft(chirp, n=echo.shape[1])))\n"
     "power = abs(fft(compressed * hanning(len(moving))[:, None], axis=0))**2\n"
-    "argmax(power), 10 * log10(max(power) / mean(power))\n";
+    "argmax(power), 10 * log10(max(power) / mean(power)), sqrt(power / mean(power))\n";
 
 static float complex chirp[CHIRP];
 static int16_t echo[PULSES][SAMPLES][2];
@@ -54,8 +55,19 @@ static void print_place(const char *verb, int cell, int bin)
            bin * PULSES_A_SECOND / DOPPLER_BINS * WAVELENGTH / 2);
 }
 
-/* True if the peak is where the target was put. */
-static bool search(c32_conn *conn)
+static bool save_map(const char *path, const float *map)
+{
+    FILE *file = fopen(path, "wb");
+    bool good = file && fwrite(map, sizeof *map * SAMPLES, DOPPLER_BINS, file) == DOPPLER_BINS;
+    if (!file || fclose(file) != 0 || !good) {
+        perror(path);
+        return false;
+    }
+    return true;
+}
+
+/* True if the peak is where the target was put. `map_path` may be NULL. */
+static bool search(c32_conn *conn, const char *map_path)
 {
     c32_graph *graph = c32_graph_parse(PROGRAM);
     c32_request *request = c32_request_new(conn);
@@ -64,6 +76,8 @@ static bool search(c32_conn *conn)
     c32_job_bind_data(job, "chirp", &(c32_type){C32_COMPLEX64, 1, {CHIRP}}, chirp);
     c32_job_fetch(job, 0);
     c32_job_fetch(job, 1);
+    if (map_path)
+        c32_job_fetch(job, 2);
 
     bool found = false;
     if (c32_request_wait(request) == C32_OK) { /* any earlier error comes out here too */
@@ -73,6 +87,7 @@ static bool search(c32_conn *conn)
         printf(", %.1f dB over the background, on %s.\n", *(const float *)c32_job_data(job, 1),
                c32_info_text(c32_info_get(output, "device")));
         found = peak == TARGET_BIN * SAMPLES + TARGET_CELL;
+        found &= !map_path || save_map(map_path, c32_job_data(job, 2));
     } else {
         fprintf(stderr, "%s\n", c32_error());
     }
@@ -81,7 +96,7 @@ static bool search(c32_conn *conn)
     return found;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     make_echo();
     print_place("Hid", TARGET_CELL, TARGET_BIN);
@@ -92,7 +107,7 @@ int main(void)
     c32_status status = c32_connect_private(conn, NULL);
     if (status != C32_OK)
         fprintf(stderr, "%s\n", c32_error());
-    bool found = status == C32_OK && search(conn);
+    bool found = status == C32_OK && search(conn, argc > 1 ? argv[1] : NULL);
     c32_conn_free(conn);
     return found ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -127,6 +127,8 @@ bool shape_parse(const char *text, c32_type *shape);
 
 /* The file need not exist. Free it even if this fails. */
 bool location_parse(const char *text, struct location *location);
+/* With what its own options say. */
+struct metadata location_metadata(const struct location *location, struct metadata metadata);
 void location_free(struct location *location);
 bool location_is_standard(const struct location *location);
 

@@ -136,6 +136,12 @@ bool location_parse(const char *text, struct location *location)
     return !location->format->header_extension || name_both_files(location);
 }
 
+struct metadata location_metadata(const struct location *location, struct metadata metadata)
+{
+    return (struct metadata){location->sample_rate ? location->sample_rate : metadata.sample_rate,
+                             location->frequency ? location->frequency : metadata.frequency};
+}
+
 void location_free(struct location *location)
 {
     free(location->path);

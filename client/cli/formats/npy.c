@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "client/cli/formats/dense.h"
+#include "client/cli/formats/samples.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 enum {
@@ -65,8 +65,6 @@ static bool read_string(const char **at, char word[WORD_BYTES])
 /* [('r', CODE), ('i', CODE)] */
 static bool read_pair(const char **at, char code[WORD_BYTES])
 {
-    static const char *const spellings[][2] = {
-        {"r", "i"}, {"re", "im"}, {"real", "imag"}, {"i", "q"}};
     char names[2][WORD_BYTES], other[WORD_BYTES];
     for (int i = 0; i < 2; i++) {
         if (!accept(at, "(") || !read_string(at, names[i]) || !accept(at, ",") ||
@@ -74,10 +72,7 @@ static bool read_pair(const char **at, char code[WORD_BYTES])
             return false;
         accept(at, ",");
     }
-    bool named = false;
-    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
-        named |= !strcasecmp(names[0], spellings[i][0]) && !strcasecmp(names[1], spellings[i][1]);
-    return named && strcmp(code, other) == 0 && accept(at, "]");
+    return sample_part_names(names[0], names[1]) && strcmp(code, other) == 0 && accept(at, "]");
 }
 
 static bool read_descr(struct reader *reader, const char **at)

@@ -64,10 +64,7 @@ bool reader_open(struct reader *reader, const struct location *location)
         !select_rows(reader) || !check_type(reader) || !reshape_apply(location, &reader->type))
         return false;
     reader->left = total_samples(&reader->type);
-    if (location->sample_rate)
-        reader->metadata.sample_rate = location->sample_rate;
-    if (location->frequency)
-        reader->metadata.frequency = location->frequency;
+    reader->metadata = location_metadata(location, reader->metadata);
     return true;
 }
 

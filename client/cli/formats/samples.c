@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum part { BOOLEAN, I8, U8, U8_CENTRED, I16, I32, I64, F16, BF16, F32, F64 };
 
@@ -28,6 +29,16 @@ bool sample_is_complex(c32_dtype dtype)
 bool sample_is_whole(c32_dtype dtype)
 {
     return layouts[dtype].part < F16;
+}
+
+bool sample_part_names(const char *real, const char *imag)
+{
+    static const char *const spellings[][2] = {
+        {"r", "i"}, {"re", "im"}, {"real", "imag"}, {"i", "q"}};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
+        if (!strcasecmp(real, spellings[i][0]) && !strcasecmp(imag, spellings[i][1]))
+            return true;
+    return false;
 }
 
 static float float_of_bits(uint32_t bits)

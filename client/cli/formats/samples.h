@@ -11,6 +11,9 @@ bool sample_is_complex(c32_dtype dtype);
 /* Booleans, integers and the integer sample formats. */
 bool sample_is_whole(c32_dtype dtype);
 
+/* Whether a record with these two fields is a complex number. */
+bool sample_part_names(const char *real, const char *imag);
+
 /* samples[index] * 2^exponent. Exact, but for an int64 beyond 2^53. */
 struct sample sample_get(c32_dtype dtype, const void *samples, size_t index, int exponent);
 

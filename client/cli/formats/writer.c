@@ -35,7 +35,7 @@ bool writer_open(struct writer *writer, const struct location *location)
         return complain(location, "to replace it, give its name with the extension");
     if (location->columns || location->decimal)
         return complain(location, "columns= and decimal= are for sources");
-    if (!location->format->is_picture && !(writer->codec = format_codec(location)))
+    if (!location->format->is_picture && !format_codec(location))
         return false;
     if (location->header || location->offset || location->count != UNKNOWN_EXTENT)
         return complain(location, "header=, offset= and count= are for sources: slice the result");
@@ -59,14 +59,12 @@ bool writer_begin(struct writer *writer, const c32_type *type, const int *expone
                   struct metadata metadata)
 {
     const struct location *location = writer->location;
-    const struct codec *codec = writer->codec;
+    const struct codec *codec = writer->codec = format_codec(location);
     if (!codec)
         return complain(location, "a stream cannot be drawn: write it to a file, and plot that");
     writer->given = type->dtype;
     writer->type = *type;
-    writer->metadata.sample_rate =
-        location->sample_rate ? location->sample_rate : metadata.sample_rate;
-    writer->metadata.frequency = location->frequency ? location->frequency : metadata.frequency;
+    writer->metadata = location_metadata(location, metadata);
     if (exponent)
         writer->type.dtype = *exponent >= LEAST_FLOAT_EXPONENT && *exponent <= MOST_FLOAT_EXPONENT
                                  ? C32_COMPLEX64

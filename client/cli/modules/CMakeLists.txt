@@ -1,0 +1,21 @@
+# c32ctl_module(NAME PACKAGE): the folder NAME as lib/c32/NAME.so, if pkg-config finds the package.
+# A module calls back into c32ctl. See formats/module.h.
+function(c32ctl_module name package)
+    pkg_check_modules(${name}_library QUIET IMPORTED_TARGET ${package})
+    if(NOT ${name}_library_FOUND)
+        message(WARNING "${package} was not found, so c32ctl will lack its ${name} module")
+        return()
+    endif()
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    add_library(c32_${name} MODULE ${sources})
+    set_target_properties(c32_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/c32)
+    target_include_directories(c32_${name} PRIVATE ${PROJECT_SOURCE_DIR}/client/include)
+    target_link_libraries(c32_${name} PRIVATE PkgConfig::${name}_library m)
+    add_dependencies(c32ctl c32_${name})
+endfunction()
+
+c32ctl_module(wav sndfile)
+c32ctl_module(hdf5 hdf5)
+c32ctl_module(mat matio)
+c32ctl_module(png cairo)

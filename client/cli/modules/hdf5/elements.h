@@ -1,0 +1,12 @@
+/* HDF5's datatypes, and c32's dtypes. */
+#pragma once
+
+#include <c32.h>
+#include <hdf5.h>
+
+/* The narrowest dtype that holds the file's elements, or 0 if they are no numbers. Unless `memory`
+ * is NULL, it gets the datatype to read them as, which the caller closes. */
+c32_dtype element_dtype(hid_t stored, hid_t *memory);
+
+/* As h5py writes it. The dtype is not bcomplex32, nor a pair of integers. The caller closes it. */
+hid_t element_datatype(c32_dtype dtype);

@@ -1,0 +1,18 @@
+/* Round values along an axis, and their labels. */
+#pragma once
+
+#include "client/cli/pictures/figure.h"
+
+enum { MOST_TICKS = 16 };
+
+struct ticks {
+    char label[256]; /* of the axis, with its unit */
+    int count;
+    struct tick {
+        double place; /* from 0 to 1 */
+        char text[32];
+    } tick[MOST_TICKS];
+};
+
+/* No more than `most` intervals. */
+struct ticks ticks_choose(const struct axis *axis, int most);

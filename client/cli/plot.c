@@ -1,0 +1,52 @@
+/* c32ctl plot: a picture of a file or of one of the server's arrays. */
+#include <string.h>
+
+#include "client/cli/connection.h"
+#include "client/cli/report.h"
+#include "client/cli/session.h"
+#include "client/cli/source.h"
+#include "client/cli/target.h"
+
+static const struct option output_option = {
+    "output", 'o', "PICTURE", .help = "the file to write, with its options (plot.png)"};
+static const struct option view_option = {"view", .value = "NAME",
+                                          .help = "one of the views (values)"};
+
+static void plot(char **operands)
+{
+    const char *output = option_text(&output_option), *view = option_text(&view_option);
+    struct source source;
+    source_open_array(&source, operands[0]);
+    const char *path = source.location.path, *slash = path ? strrchr(path, '/') : NULL;
+    struct target target = {0};
+    output = output ? output : "plot.png";
+    target_open(&target, view ? format_text("%s,view=%s", output, view) : output,
+                slash  ? slash + 1
+                : path ? path
+                       : operands[0]);
+    if (target.kind != TARGET_FILE || !target.location.format->is_picture)
+        die(EXIT_USAGE, "%s is no picture: end it with .png, or add ,format=png", output);
+    target.text = output;
+
+    c32_conn *conn = source.kind == SOURCE_NAME ? connect_to_daemon(NULL) : connect_or_start();
+    source_load(conn, &source);
+    struct remote remote = remote_describe(conn, source.array);
+    target_deliver(conn, &target, &remote, source.reader.metadata);
+    if (json_wanted())
+        json_print(json_incref(target.json));
+    target_close(&target);
+    source_close(&source);
+}
+
+const struct command plot_command = {
+    "plot",
+    "SOURCE [-o PICTURE] [--view NAME]",
+    "Draw a file or one of the server's arrays",
+    1,
+    1,
+    OPTIONS(&output_option, &view_option),
+    "c32ctl plot capture.sigmf-meta --view waterfall -o waterfall.png\n"
+    "c32ctl plot capture.cu8,rate=2.4e6,frequency=100e6 --view spectrum -o fm.png,bins=4096\n"
+    "c32ctl plot @image -o image.png,db=40",
+    plot,
+};
