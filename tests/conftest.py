@@ -44,6 +44,11 @@ def rng(request):
     return np.random.default_rng([SEED, zlib.crc32(request.node.name.encode())])
 
 
+@pytest.fixture
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def session_daemon():
     with Daemon("--allow-kernels") as daemon:

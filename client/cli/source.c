@@ -26,6 +26,13 @@ bool is_constant(const char *text)
     return constant;
 }
 
+/* "capture,count=5" would pass for an assignment. */
+static bool has_file_option(const char *text)
+{
+    text += strcspn(text, ",(;");
+    return *text == ',' && binding_name_length(text + 1);
+}
+
 /* No such file, and a bracket or a leading digit: its syntax error is the more useful message. */
 static void refuse_broken_constant(const struct source *source)
 {
@@ -51,7 +58,7 @@ void source_open(struct source *source, const char *input, const char *text)
         source->text++;
     } else if (!exists && strstr(text, KERNEL_MARK)) {
         source->kind = SOURCE_KERNEL;
-    } else if (is_constant(text)) {
+    } else if (!has_file_option(text) && is_constant(text)) {
         source->kind = SOURCE_CONSTANT;
     } else {
         if (!location_parse(text, &source->location))

@@ -17,9 +17,7 @@ from support import ctl
 WRITER, READER = "w" * 20, "r" * 20
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def test_tokens(start_daemon, tmp_path):

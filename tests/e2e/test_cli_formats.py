@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.io
+from files import needs, read, refusal, same, write
 from scipy.io import wavfile
 
-from files import needs, read, refusal, same, write
 from support import BUILD, random_array, shared, widen
 from support.settings import environment
 
@@ -173,7 +173,9 @@ def test_bad_bart(daemon, header, text):
 @pytest.mark.parametrize("compressed", [False, True])
 def test_matlab_variables(daemon, compressed):
     x = np.arange(24).reshape(2, 3, 4)
-    variables = {code: (x - 5 * (code[0] != "u")).astype(code) for code in "i1 u1 i2 u2 i4 u4 i8 f4".split()}
+    variables = {
+        code: (x - 5 * (code[0] != "u")).astype(code) for code in "i1 u1 i2 u2 i4 u4 i8 f4".split()
+    }
     variables |= {"c8": (x - 2j * x).astype("c8"), "flag": x > 7}
     scipy.io.savemat("m.mat", variables | {"note": "text"}, do_compression=compressed)
     for name, expected in variables.items():
@@ -189,15 +191,23 @@ def test_matlab_variables(daemon, compressed):
 @needs("mat")
 def test_a_matlab_header_that_claims_too_much(daemon):
     scipy.io.savemat("m.mat", {"a": np.ones((3, 7))})
-    content = Path("m.mat").read_bytes().replace(struct.pack("2i", 3, 7), struct.pack("2i", 2**20, 2**20))
+    content = (
+        Path("m.mat").read_bytes().replace(struct.pack("2i", 3, 7), struct.pack("2i", 2**20, 2**20))
+    )
     Path("m.mat").write_bytes(content)
     assert "too short" in refusal(daemon, "m.mat")
 
 
 @needs("mat")
-@pytest.mark.parametrize("shape, dtype", [((3, 4, 5), "c8"), ((6,), "f8"), ((), "i8"), ((2, 2), "?")])
+@pytest.mark.parametrize(
+    "shape, dtype", [((3, 4, 5), "c8"), ((6,), "f8"), ((), "i8"), ((2, 2), "?")]
+)
 def test_scipy_reads_our_matlab(daemon, rng, shape, dtype):
-    x = random_array(rng, shape, "complex64") if dtype == "c8" else rng.integers(0, 3, shape).astype(dtype)
+    x = (
+        random_array(rng, shape, "complex64")
+        if dtype == "c8"
+        else rng.integers(0, 3, shape).astype(dtype)
+    )
     write(daemon, x, "y.mat:result")
     same(scipy.io.loadmat("y.mat")["result"], np.atleast_2d(x))
 
@@ -208,7 +218,9 @@ def test_scipy_reads_our_matlab(daemon, rng, shape, dtype):
 @needs("hdf5")
 def test_hdf5_datasets(daemon, h5py):
     x = np.arange(60).reshape(3, 4, 5)
-    plain = {code: x.astype(">" + code) for code in "i1 u2 i4 u8 f2 f8 c8".split()} | {"flag": x > 7}
+    plain = {code: x.astype(">" + code) for code in "i1 u2 i4 u8 f2 f8 c8".split()} | {
+        "flag": x > 7
+    }
     swapped = np.rec.fromarrays([-x, x], [("imag", "<i2"), ("real", "<i2")])
     with h5py.File("d.h5", "w") as file:
         for name, array in (plain | {"g/swapped": swapped}).items():
@@ -225,7 +237,9 @@ def test_hdf5_datasets(daemon, h5py):
 
 
 @needs("hdf5")
-@pytest.mark.parametrize("shape, dtype", [((7, 9), "complex32"), ((), "complex128"), ((0, 2), "float32")])
+@pytest.mark.parametrize(
+    "shape, dtype", [((7, 9), "complex32"), ((), "complex128"), ((0, 2), "float32")]
+)
 def test_h5py_reads_our_hdf5(daemon, h5py, rng, shape, dtype):
     x = random_array(rng, shape, dtype)
     for _ in range(2):
@@ -242,7 +256,9 @@ def test_hdf5_in_pieces_that_end_within_rows(daemon, h5py, rng):
     daemon.ctl("eval", "x", "x=x.npy", "--chunk", 4, "-o", "y.h5")
     with h5py.File("y.h5") as file:
         same(file["data"][...], x)
-    assert daemon.ctl("--json", "info", "y.h5").json["rms"] == pytest.approx(np.sqrt(np.mean(x**2)), 1e-12)
+    assert daemon.ctl("--json", "info", "y.h5").json["rms"] == pytest.approx(
+        np.sqrt(np.mean(x**2)), 1e-12
+    )
 
 
 # ---- WAV ----
@@ -252,7 +268,9 @@ def wav(data, bits=16, length=None, after=b""):
     form = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 2, 8000, 2000 * bits, bits // 4, bits)
     total = 36 + (len(data) + len(after) if length is None else length)
     chunk = struct.pack("<4sI", b"data", len(data) if length is None else length)
-    return struct.pack("<4sI4s", b"RIFF", min(total, 2**32 - 1), b"WAVE") + form + chunk + data + after
+    return (
+        struct.pack("<4sI4s", b"RIFF", min(total, 2**32 - 1), b"WAVE") + form + chunk + data + after
+    )
 
 
 PAIRS = np.arange(-20, 20, dtype="<i2") * 700
@@ -287,7 +305,9 @@ def test_other_forms_of_wav(daemon):
     three = (PAIRS.astype("<i4") * 99).view("u1").reshape(-1, 4)[:, :3]
     Path("deep.wav").write_bytes(wav(three.tobytes(), bits=24))
     sizes = struct.pack("<4sIQQQI", b"ds64", 28, 72 + len(data), len(data), 20, 0)
-    Path("wide.wav").write_bytes(b"RF64\xff\xff\xff\xffWAVE" + sizes + wav(data, length=2**32 - 1)[12:])
+    Path("wide.wav").write_bytes(
+        b"RF64\xff\xff\xff\xffWAVE" + sizes + wav(data, length=2**32 - 1)[12:]
+    )
     same(read(daemon, "tagged.wav"), IQ)
     same(read(daemon, "deep.wav"), IQ * 99)
     same(read(daemon, "wide.wav,offset=3"), IQ[3:])
@@ -311,7 +331,9 @@ def test_scipy_reads_our_wav(daemon, chunk):
 
 
 @needs("mat", "hdf5", "wav")
-@pytest.mark.parametrize("name, text", [("x.mat", "MATLAB"), ("x.h5", "HDF5"), ("x.wav", "WAV"), ("x.csv", "binary")])
+@pytest.mark.parametrize(
+    "name, text", [("x.mat", "MATLAB"), ("x.h5", "HDF5"), ("x.wav", "WAV"), ("x.csv", "binary")]
+)
 def test_a_file_that_is_not_what_its_name_says(daemon, name, text):
     with open(name, "wb") as file:
         np.save(file, np.arange(99))
@@ -321,5 +343,7 @@ def test_a_file_that_is_not_what_its_name_says(daemon, name, text):
 
 def test_a_module_that_is_absent():
     program = shutil.copy(BUILD / "bin/c32ctl", os.makedirs("bin") or "bin")
-    done = subprocess.run([program, "info", "x.h5"], capture_output=True, text=True, env=environment())
+    done = subprocess.run(
+        [program, "info", "x.h5"], capture_output=True, text=True, env=environment()
+    )
     assert done.returncode == 1 and "built without the library for hdf5" in done.stderr

@@ -10,10 +10,7 @@ import pytest
 
 from support import random_array, stored, widen
 
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 def npy(array, version=None):

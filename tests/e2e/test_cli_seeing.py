@@ -5,8 +5,8 @@ import subprocess
 
 import numpy as np
 import pytest
-
 from files import needs, write
+
 from support import BUILD, ctl, random_array
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
@@ -62,7 +62,9 @@ def test_views_of_a_signal(daemon):
     n = np.arange(40_000)
     burst = np.exp(2j * np.pi * 0.25 * n - ((n - 10_000) / 2000) ** 2)
     assert top_of_line(plotted(daemon, burst, ",view=spectrum")) == pytest.approx(0.75, abs=0.01)
-    assert top_of_line(plotted(daemon, burst.real, ",view=spectrum")) == pytest.approx(0.5, abs=0.01)
+    assert top_of_line(plotted(daemon, burst.real, ",view=spectrum")) == pytest.approx(
+        0.5, abs=0.01
+    )
     assert brightest(plotted(daemon, burst, ",view=waterfall,db=20")) == [0.25, 0.75]
     points = np.array([0.55 + 0.55j] * 3000 + [-1, np.nan])
     assert brightest(plotted(daemon, points, ",view=constellation")) == [0.25, 0.75]
@@ -87,7 +89,10 @@ def test_what_cannot_be_drawn(daemon):
     assert "nothing to draw" in write(daemon, np.ones(0), "p.png", status=1).stderr
     assert "unknown view" in write(daemon, np.ones(3), "p.png,view=pie", status=2).stderr
     assert "only for format=png" in write(daemon, np.ones(3), "p.npy,db=3", status=2).stderr
-    assert "stream" in daemon.ctl("eval", "x", "x=given.npy", "--chunk", 2, "-o", "p.png", status=1).stderr
+    assert (
+        "stream"
+        in daemon.ctl("eval", "x", "x=given.npy", "--chunk", 2, "-o", "p.png", status=1).stderr
+    )
     assert os.listdir() == ["given.npy"]
 
 
@@ -120,18 +125,33 @@ def built(path):
 
 @pytest.mark.parametrize(
     "page, words",
-    [("man1/c32ctl.1", ["--until NAME", ",db=RANGE", "$C32_SERVER"]), ("man8/c32d.8", ["--listen URL"])],
+    [
+        ("man1/c32ctl.1", ["--until NAME", ",db=RANGE", "$C32_SERVER"]),
+        ("man8/c32d.8", ["--listen URL"]),
+    ],
 )
 def test_man_pages(page, words):
-    done = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbu", built(f"man/{page}")], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        ["groff", "-man", "-ww", "-Tascii", "-P-cbu", built(f"man/{page}")],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert not done.stderr and all(word in done.stdout for word in words)
 
 
 @pytest.mark.parametrize(
     "line, expected",
-    [("--json ex", "explain"), ("eval --ch", "--chunk"), ("ls --ch", ""), ("plot --view w", "waterfall"), ("info e", "")],
+    [
+        ("--json ex", "explain"),
+        ("eval --ch", "--chunk"),
+        ("ls --ch", ""),
+        ("plot --view w", "waterfall"),
+        ("info e", ""),
+    ],
 )
 def test_completion(line, expected):
-    script = f'. "$0"; COMP_WORDS=(c32ctl {line}); COMP_CWORD={len(line.split())}; _c32ctl; echo "${{COMPREPLY[*]}}"'
+    script = f'. "$0"; COMP_WORDS=(c32ctl {line}); COMP_CWORD={len(line.split())}; _c32ctl; '
+    script += 'echo "${COMPREPLY[*]}"'
     path = built("bash-completion/completions/c32ctl")
     assert subprocess.check_output(["bash", "-c", script, path], text=True).strip() == expected

@@ -23,9 +23,7 @@ convolve(joined, firwin(31, 0.2), mode='valid')[::4]
 STATE = ["tail=zeros(30)", "energy=0"]
 
 
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 
 @pytest.fixture

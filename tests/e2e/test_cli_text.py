@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from files import read, refusal, same, write
 from numpy import inf, nan
 
-from files import read, refusal, same, write
 from support import random_array
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
@@ -41,6 +41,7 @@ TABLE = [[1.5, 2], [-3, -4.25]]
         ("1,5\n2,25\n", ",decimal=point", [[1, 5], [2, 25]]),
         ("1,5\n2,25\n", ",decimal=comma", [1.5, 2.25]),
         ("1,2,3\n", "", [1, 2, 3]),
+        ("```csv\nx,y\n-,-\n1.5,2\n-3,-4.25\n```\n", "", TABLE),
     ],
 )
 def test_everyday_forms(daemon, text, options, expected):
@@ -59,6 +60,8 @@ def test_everyday_forms(daemon, text, options, expected):
         ("1,234\t2\n5\t6\n", "thousands"),
         ("1.5,2\n3.5\n", "line 2: column 2 is missing"),
         ("1.5,2\n3,4,5\n", "line 2: it has more"),
+        ("a,b\n1.5,\n2.5,\n", "line 2: column 2 is missing"),
+        ("a,b\n1,5\n2\n", "line 3: column 2 is missing"),
         ("1.5,,2\n", "column 2 is empty"),
         ("1.5,2\n3,4x\n", "line 2: '4x' in column 2"),
         ("1.5,oops\n3.5,4\n", "line 1: 'oops'"),

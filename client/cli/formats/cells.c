@@ -92,8 +92,9 @@ size_t cells_count(const char *line, struct dialect dialect)
 const char *line_comment(const char *line)
 {
     line += strspn(line, " \t");
-    bool marked =
-        *line == '#' ? ends_line(line) : *line == '%' || *line == '!' || !strncmp(line, "//", 2);
+    bool marked = *line == '#' ? ends_line(line)
+                               : *line == '%' || *line == '!' || !strncmp(line, "//", 2) ||
+                                     !strncmp(line, "```", 3);
     return marked ? line + strspn(line, "#%!/ ") : NULL;
 }
 

@@ -32,14 +32,20 @@ struct reading {
     bool sure_comma;
     const char *failed_at; /* NULL if it succeeded */
     char why[160];
+    bool ragged; /* it failed for the number of cells */
 };
+
+static long count_of(char wanted, const char *from, const char *to)
+{
+    long count = 0;
+    for (; from < to; from++)
+        count += *from == wanted;
+    return count;
+}
 
 static long line_number(const struct text *text, const char *at)
 {
-    long number = 1;
-    for (const char *c = text->start; c < at; c++)
-        number += *c == '\n';
-    return number;
+    return 1 + count_of('\n', text->start, at);
 }
 
 static int shown(ptrdiff_t length)
@@ -146,13 +152,15 @@ static bool read_row(struct reading *reading, const char *line)
         table->entries = grown;
     }
     for (struct cell cell; cell_next(&line, reading->dialect, &cell); count++) {
-        if (count == reading->width)
+        if ((reading->ragged = count == reading->width))
             return fail(reading, cell.start, "it has more than the %zu columns before it", count);
         if (!take_chosen(reading, cell, (int)count, table->entries + used))
             return false;
     }
+    if ((reading->ragged = count < least_width(reading)))
+        return fail(reading, line, "column %zu is missing", count + 1);
     table->rows++;
-    return count >= least_width(reading) || fail(reading, line, "column %zu is missing", count + 1);
+    return true;
 }
 
 /* A first row with a slip in it must not pass for a header. */
@@ -183,7 +191,11 @@ static bool read_header(struct reading *reading)
     /* A title may speak of real and imaginary parts too, and its words are not cells. */
     bool prose = text->header_is_comment || reading->dialect.separator == ' ';
     reading->named =
-        names == reading->width || (names > reading->width && !prose && reading->choice.pairs);
+        names == reading->width ||
+        (names > reading->width && !prose &&
+         (reading->choice.pairs ||
+          count_of(reading->dialect.separator, text->data, line_after(text->data)) + 1 ==
+              (long)names));
     if (!reading->named && !option && reading->choice.pairs) {
         if (!prose)
             return fail(reading, text->data, "it has %zu columns, and its header %zu",
@@ -207,7 +219,7 @@ static struct reading read_as(const struct text *text, struct dialect dialect)
         good = line_is_empty(line) || read_row(&reading, line);
     if (!good) {
         free(reading.table.entries);
-        reading.table = (struct table){0};
+        reading.table.entries = NULL;
     }
     return reading;
 }
@@ -237,7 +249,7 @@ static void find_data(struct text *text)
     bool names_parts = false;
     for (text->data = text->start; *text->data; text->data = line_after(text->data)) {
         const char *comment = line_comment(text->data), *line = comment ? comment : text->data;
-        if (line_is_empty(line) || line[strspn(line, "-=_*+| \t")] == '\n')
+        if (line_is_empty(line) || line[strspn(line, "-=_*+|,;: \t")] == '\n')
             continue;
         if (!comment && (!line_has_words(line) || is_chosen_row(text, line)))
             return;
@@ -256,17 +268,21 @@ static void find_data(struct text *text)
     }
 }
 
-/* Of two readings, keeps the one that succeeded or else got further. False if both succeeded and
- * nothing tells which was meant: 1,5 is one number or two. */
+/* Of two readings, keeps the one that succeeded or else got further. False if nothing tells
+ * which was meant: 1,5 is one number or two. */
 static bool prefer(struct reading *best, struct reading other)
 {
-    if (best->failed_at) {
-        if (!other.failed_at || other.failed_at > best->failed_at)
+    bool settled = best->dialect.separator != other.dialect.separator &&
+                   (best->choice.pairs || (best->named && best->width > 1));
+    if (best->failed_at && !(settled && best->named)) {
+        /* Rows of one number or two may be a cut pair, or a whole number among fractions. */
+        bool doubtful = best->ragged && !other.failed_at && !best->text->location->decimal;
+        if (!other.failed_at || other.table.rows > best->table.rows)
             *best = other;
-        return true;
+        return !doubtful;
     }
     free(other.table.entries);
-    return other.failed_at || other.width == best->width || best->named || best->choice.pairs;
+    return other.failed_at || other.width == best->width || settled;
 }
 
 static bool check_commas(const struct reading *reading)
@@ -289,7 +305,7 @@ bool table_parse(const struct location *location, const char *start, bool whole,
     find_data(&text);
     if (!*text.data)
         return !text.header || text.header_is_comment ||
-               complain(location, "no line has only numbers: if some columns have words, add "
+               complain(location, "it has no row of plain numbers: if some columns have words, add "
                                   ",columns=A or ,columns=A+B");
 
     const char separators[] = {line_separator(text.data), ',', ' '};

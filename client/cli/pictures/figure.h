@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Pixels within the axes. No figure has more columns or rows. */
+/* The most pixels within the axes. No figure has more columns or rows. */
 enum { PLOT_WIDTH = 768, PLOT_HEIGHT = 432 };
 
 struct axis {
@@ -25,7 +25,7 @@ struct figure {
     struct axis x, y;
     int columns, rows;
     double filled_x, filled_y; /* the columns and rows that span the axes: the last may be cut */
-    bool square;
+    int width;                 /* of the axes, in pixels */
 
     /* Either lines... */
     struct trace traces[2];

@@ -81,7 +81,8 @@ void picture_draw(c32_conn *conn, const struct remote *remote, struct writer *wr
     const struct view *view = find_view(style->view);
     struct subject subject = {conn, remote->array, shape_to_draw(location, view, remote->type),
                               location_metadata(location, metadata), style};
-    struct figure figure = {.title = printable(style->title ? style->title : name)};
+    struct figure figure = {.title = printable(style->title ? style->title : name),
+                            .width = PLOT_WIDTH};
     view->make(&subject, &figure);
 
     const c32_type *type = &subject.type;

@@ -120,5 +120,5 @@ void view_constellation(const struct subject *subject, struct figure *figure)
     figure->x = (struct axis){"In-phase", NULL, -results[0], results[0], false};
     figure->y = (struct axis){"Quadrature", NULL, -results[0], results[0], false};
     figure->filled_x = figure->filled_y = figure->columns = figure->rows = cells;
-    figure->square = true;
+    figure->width = PLOT_HEIGHT;
 }

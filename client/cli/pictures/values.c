@@ -21,9 +21,12 @@ static struct grid lay_out(const struct subject *subject, struct figure *figure)
 {
     const c32_type *type = &subject->type;
     int64_t height = type->rank == 2 ? type->shape[0] : 1, width = type->shape[type->rank - 1];
-    figure->square = height == width && type->rank == 2;
+    /* Elements are square, if the picture's proportions allow it. */
+    double natural = PLOT_HEIGHT * (double)width / (double)height;
+    if (type->rank == 2 && natural >= PLOT_HEIGHT / 2.0 && natural <= PLOT_WIDTH)
+        figure->width = (int)natural;
     struct grid grid = {.down = pooling_of(height, PLOT_HEIGHT),
-                        .across = pooling_of(width, figure->square ? PLOT_HEIGHT : PLOT_WIDTH)};
+                        .across = pooling_of(width, figure->width)};
     grid.count = (size_t)(grid.down.groups * grid.across.groups);
     grid.blocks = format_text("v = pad(1.0 * x.reshape(%" PRId64 ", -1), ((0, %" PRId64
                               "), (0, %" PRId64 ")), mode='edge')\n"
@@ -124,8 +127,12 @@ void view_phase(const struct subject *subject, struct figure *figure)
     figure->levels = values;
     figure->phases = values + grid.count;
     figure->scale = scale_of(subject, values, grid.count, 0, "Magnitude");
-    if (!subject->style->decibels)
+    bool linear = !subject->style->decibels;
+    if (linear)
         figure->scale.from = 0;
     if (subject->type.rank == 1)
         raise_bars(figure);
+    else /* hue is hard to see in the dark, so weak values are brightened */
+        for (size_t i = 0; linear && i < grid.count; i++)
+            values[i] = sqrt(values[i] / figure->scale.to) * figure->scale.to;
 }

@@ -231,8 +231,7 @@ const char *figure_draw(const struct figure *figure, FILE *file)
     if (image)
         bar = ticks_choose(figure->phases ? &phase : &figure->scale, PLOT_HEIGHT / Y_TICK_ROOM);
     cairo_t *pen = new_pen(1, 1); /* to measure with */
-    struct box box = {side_width(pen, &side), TOP, figure->square ? PLOT_HEIGHT : PLOT_WIDTH,
-                      PLOT_HEIGHT};
+    struct box box = {side_width(pen, &side), TOP, figure->width, PLOT_HEIGHT};
     double width =
         box.left + box.width + (image ? MARGIN + BAR_WIDTH + side_width(pen, &bar) : RIGHT);
     double title_size = TITLE_TEXT * fmin(1, (width - box.left - GAP) /
