@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/cli/connection.h"
+#include "client/cli/pictures/picture.h"
 #include "client/cli/session.h"
 
 /* One part in this many: a filter's tail, but not a change from 48 to 44.1 kHz. */
@@ -238,8 +239,14 @@ void program_deliver(c32_conn *conn, const struct program *program, const struct
         for (size_t i = 0; i < program->target_count; i++) {
             struct target *target = &program->targets[i];
             const struct remote *result = &results[target->output];
-            if (!target->delivered && (target->kind == TARGET_NAME) == names)
-                target_deliver(conn, target, result, program_metadata(program, &result->type, 0));
+            if (target->delivered || (target->kind == TARGET_NAME) != names)
+                continue;
+            /* fft(x) is as long as x, and must not be drawn against time. */
+            bool timeless = target->kind == TARGET_FILE && target->location.format->is_picture &&
+                            !picture_is_of_signal(&target->location);
+            target_deliver(conn, target, result,
+                           timeless ? (struct metadata){0}
+                                    : program_metadata(program, &result->type, 0));
         }
 }
 

@@ -347,3 +347,13 @@ def test_a_module_that_is_absent():
         [program, "info", "x.h5"], capture_output=True, text=True, env=environment()
     )
     assert done.returncode == 1 and "built without the library for hdf5" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["y.cfl", pytest.param("y.mat", marks=needs("mat"))])
+def test_column_major_files_are_written_in_pieces(daemon, name):
+    pairs = np.arange(41 * 23 * 19 * 2).astype("<i2")
+    pairs.tofile("x.cs16")
+    daemon.ctl("put", "cli_pairs", "x.cs16,shape=41x23x19")
+    daemon.ctl("get", "cli_pairs", name)
+    daemon.ctl("rm", "cli_pairs")
+    same(read(daemon, name), pairs.astype(float).view(complex).reshape(41, 23, 19))

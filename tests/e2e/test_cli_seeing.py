@@ -71,6 +71,19 @@ def test_views_of_a_signal(daemon):
 
 
 @needs("png")
+def test_the_rate_and_frequency_reach_the_axes(daemon):
+    def drawn(source, options):
+        return daemon.ctl("eval", "x", f"x={source}", "-o", f"-,format=png{options}").data
+
+    tuning = ",rate=2e6,frequency=1e8"
+    write(daemon, np.exp(1j * np.arange(64)), "r.sigmf" + tuning)
+    recorded = drawn("r", ",view=spectrum")
+    assert recorded == drawn("given.npy", ",view=spectrum" + tuning)
+    assert recorded != drawn("given.npy", ",view=spectrum,rate=2e6")
+    assert drawn("r", "") == drawn("given.npy", "") != drawn("given.npy", tuning)
+
+
+@needs("png")
 def test_phase_is_hue(daemon):
     pixels = plotted(daemon, np.array([[1, -1], [0, 1]], "c8"), ",view=phase")
     assert pixels[9, 9].argmax() == 0 and pixels[9, -9].argmin() == 0 and not pixels[-9, 9].any()

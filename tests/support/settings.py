@@ -35,6 +35,7 @@ def environment(changes=None):
     ours = {
         "XDG_CACHE_HOME": CACHE,
         "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:protect_shadow_gap=0",
+        "LSAN_OPTIONS": f"suppressions={ROOT}/tests/support/leaks.supp:print_suppressions=0",
         "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
         "TSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
     }

@@ -30,6 +30,11 @@ void picture_check(const struct location *location)
     find_drawer(location);
 }
 
+bool picture_is_of_signal(const struct location *location)
+{
+    return find_view(location->style.view)->of_signal;
+}
+
 static c32_type shape_to_draw(const struct location *location, const struct view *view,
                               c32_type type)
 {
