@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import random_array, rel_error, stored, widen
 
 COMPLEX = ["complex32", "complex64", "complex128"]
@@ -13,8 +14,11 @@ def wide(x):
 
 
 def check(daemon, program, dtype, **inputs):
-    want = eval(program, vars(np) | {name: wide(x) for name, x in inputs.items()})
-    assert rel_error(daemon.eval(program, **inputs), np.complex128(want)) < TOLERANCE[dtype], program
+    got = daemon.eval(program, **inputs)
+    assert rel_error(got, np.complex128(want)) < TOLERANCE[dtype], program
+    assert rel_error(daemon.eval(program, **inputs), np.complex128(want)) < TOLERANCE[dtype], (
+        program
+    )
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)

@@ -1,6 +1,7 @@
 """Generated kernels compile for the oldest GPU and for Hopper. NVRTC needs no GPU for that."""
 
 import pytest
+
 from support import Spec
 from support.nvrtc import compile_sources
 

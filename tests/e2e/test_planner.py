@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import Spec, random_array, rel_error
 
 NUMPY = vars(np) | vars(np.fft)
