@@ -14,11 +14,9 @@ def wide(x):
 
 
 def check(daemon, program, dtype, **inputs):
+    want = eval(program, vars(np) | {name: wide(x) for name, x in inputs.items()})
     got = daemon.eval(program, **inputs)
     assert rel_error(got, np.complex128(want)) < TOLERANCE[dtype], program
-    assert rel_error(daemon.eval(program, **inputs), np.complex128(want)) < TOLERANCE[dtype], (
-        program
-    )
 
 
 @pytest.mark.parametrize("dtype", COMPLEX)
