@@ -218,7 +218,7 @@ static void try_blocks(struct search *search, int count, bool rising)
 /* Tries every falling list of radices that starts with the `count` chosen so far. */
 static void try_radices(struct search *search, int count, int rest, int largest)
 {
-    if (rest == 1 && count) {
+    if (count && rest == 1) {
         try_blocks(search, count, false);
         if (count > 1 && search->radix[0] != search->radix[1])
             try_blocks(search, count, true);
@@ -227,7 +227,7 @@ static void try_radices(struct search *search, int count, int rest, int largest)
     /* Two places are kept for passes that only move values, and a pass costs more than 1. */
     if (count == FFT_MAX_PASSES - 2 || count + 1 > search->best_cost)
         return;
-    for (int radix = largest; radix > 1 || radix == rest; radix--) {
+    for (int radix = largest; radix > 1; radix--) {
         if (rest % radix == 0) {
             search->radix[count] = radix;
             try_radices(search, count + 1, rest / radix, radix);

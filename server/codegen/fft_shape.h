@@ -37,7 +37,7 @@ struct fft_demand {
     int stage_cost; /* of all its stages, in instructions a point */
 };
 
-/* For a length that fft_fits. It has no passes if the sums do not fit shared memory. */
+/* For a length above 1 that fft_fits. It has no passes if the sums do not fit shared memory. */
 struct fft_shape fft_shape_choose(const struct target *target, const struct fft_demand *demand);
 
 /* The most that a line takes in shared memory, in values. */
