@@ -28,6 +28,7 @@ function(c32_build_nng)
     set(NNG_TOOLS OFF)
     set(NNG_ENABLE_NNGCAT OFF)
     FetchContent_MakeAvailable(nng)
+    set_property(DIRECTORY ${nng_SOURCE_DIR} PROPERTY EXCLUDE_FROM_ALL ON) # so it is not installed
     target_compile_options(nng PRIVATE -w)
     add_library(nng::nng ALIAS nng)
 endfunction()

@@ -14,6 +14,7 @@ target_link_libraries(c32 PRIVATE c32_client)
 target_link_options(c32 PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(c32 INTERFACE ${headers})
 set_target_properties(c32 PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_library(c32::c32 ALIAS c32)
 
 # An archive cannot hide names, so it gets one object in which the rest are already resolved.
 add_custom_command(

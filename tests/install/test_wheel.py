@@ -1,13 +1,11 @@
 """pip installs the package, with its own libc32, in new virtual environments."""
 
 import shutil
-import subprocess
 import sys
 
 import pytest
 
-from support import ROOT
-from support.settings import environment
+from .tools import run
 
 pytestmark = pytest.mark.full
 
@@ -20,24 +18,6 @@ with open("/proc/self/maps") as maps:
     loaded = {line.split()[-1] for line in maps if "libc32" in line or "libnng" in line}
 assert loaded and all(path.startswith(sys.prefix) for path in loaded), loaded
 """
-
-
-def run(*command, cwd, **env):
-    subprocess.run(command, cwd=cwd, env=environment(env | {"PYTHONPATH": ""}), check=True)
-
-
-@pytest.fixture
-def repository(tmp_path):
-    """The working tree, committed somewhere else."""
-    folder = tmp_path / "repository"
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0")[:-1]:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
-    author = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
-    for command in ["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Test"]:
-        run("git", *command, cwd=folder)
-    return folder
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
