@@ -187,6 +187,19 @@ static struct array without_last_batch_axis(struct lowering *g, struct array mat
     return rank_of(matrix) > 2 ? select_at(g, matrix, rank_of(matrix) - 3, 0) : matrix;
 }
 
+/* A product can be written straight to an output through a reshape, but not through the view that
+ * `reshape` would make of this one. */
+static struct array as_vectors(struct lowering *g, struct array rows, const struct shape *shape)
+{
+    struct array vectors = reshape(g, rows, shape);
+    if (rows.value->primitive == PRIM_MATMUL)
+        vectors.value = emit(g, (struct value){.primitive = PRIM_RESHAPE,
+                                               .type = rows.value->type,
+                                               .shape = *shape,
+                                               OPERANDS(rows.value)});
+    return vectors;
+}
+
 static struct array transposed(struct lowering *g, struct array x)
 {
     return move_axis(g, x, rank_of(x) - 2, rank_of(x) - 1);
@@ -201,11 +214,11 @@ static struct array matrix_product(struct lowering *g, struct array a, struct ar
     if (extent_of(b, -1) == 1 && share_matrix(b, a)) {
         struct array rows = select_at(g, b, rank_of(b) - 1, 0);
         struct array matrix = transposed(g, without_last_batch_axis(g, a));
-        return reshape(g, matrix_product(g, rows, matrix, tf32), &shape);
+        return as_vectors(g, matrix_product(g, rows, matrix, tf32), &shape);
     }
     if (extent_of(a, -2) == 1 && share_matrix(a, b)) {
         struct array rows = select_at(g, a, rank_of(a) - 2, 0);
-        return reshape(g, matrix_product(g, rows, without_last_batch_axis(g, b), tf32), &shape);
+        return as_vectors(g, matrix_product(g, rows, without_last_batch_axis(g, b), tf32), &shape);
     }
 
     /* With a single row or column each element is used once, and a fused reduction is faster. */
