@@ -157,7 +157,7 @@ C32_JOIN1(REAL, arctanh_r, REAL)
 C32_JOIN1(COMPLEX, arcsin_c, COMPLEX)
 C32_JOIN1(COMPLEX, arccosh_c, COMPLEX)
 C32_JOIN1(COMPLEX, arctanh_c, COMPLEX)
-C32_DERIVE(arccos_c, arccosh_c, z, F(complex_rr)(F(abs_r)(w.im), F(copysign)(w.re, -w.im)))
+C32_DERIVE(arccos_c, arccosh_c, z, F(complex_rr)(F(abs_r)(w.im), F(copysign)(w.re, -z.im)))
 C32_DERIVE(arcsinh_c, arcsin_c, F(swap)(z), F(swap)(w))
 C32_DERIVE(arctan_c, arctanh_c, F(swap)(z), F(swap)(w))
 

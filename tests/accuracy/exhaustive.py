@@ -16,10 +16,11 @@ got = astype(astype({name}(z), complex32), complex128)
 want = astype({reference}(astype(z, complex128)), complex128)
 """
 
-# As sweep.part_errors has it. `angle` of a real tells -0 from 0.
+# As sweep.part_errors has it. `angle` of a real tells -0 from 0. A result may take its sign from a
+# NaN, whose own a GPU keeps in double and not in float; test_vectors.py checks those that C fixes.
 PART = """
-g = clip(got.{part}, -65536, 65536)
-w = clip(want.{part}, -65536, 65536)
+g = clip(where(isnan(z), abs(got.{part}), got.{part}), -65536, 65536)
+w = clip(where(isnan(z), abs(want.{part}), want.{part}), -65536, 65536)
 size = clip(abs({size}), 2.0**-14, 65504)
 error = abs(g - w) * 1024 * exp(-log(2) * floor(log2(size)))
 error = where(isnan(g) | isnan(w), where(isnan(g) & isnan(w), 0, inf), error)

@@ -99,6 +99,7 @@ def test_division_to_whole_numbers_is_exact(daemon, rng, dtype):
         ("log1p(z)", (-1, 0.0), (-inf, 0.0)),
         ("log1p(z)", (-2, -0.0), (0.0, -np.pi)),
         ("log1p(z)", (nan, inf), (inf, nan)),
+        ("arccos(z)", (nan, inf), (nan, -inf)),
         ("log2(z)", (8, -0.0), (3, -0.0)),
         ("log2(z)", (0.0, 0.0), (-inf, 0.0)),
         ("power(z, z)", (0.0, 0.0), (1, 0.0)),
