@@ -19,3 +19,7 @@ target_link_libraries(
 add_executable(c32d)
 target_link_libraries(c32d PRIVATE c32_daemon)
 set_target_properties(c32d PROPERTIES ENABLE_EXPORTS ON)
+if(TARGET c32_cuda)
+    # Its kernels take the arguments that c32d writes, so the two are built together.
+    add_dependencies(c32d c32_cuda)
+endif()

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "kernels/loops/memory.cuh"
+#include "kernels/loops/overlap.cuh"
 
 template <class K>
 struct Point {

@@ -7,6 +7,9 @@ template <int THREADS, int DEPTH, class K>
 DEVICE void map(const K &k)
 {
     using index = typename K::index;
+    hand_over_early();
+    typename K::Notes notes;
+    k.peek(notes);
     Bundle<K> bundles[DEPTH];
 #pragma unroll
     for (int b = 0; b < DEPTH; b++) {
@@ -15,7 +18,6 @@ DEVICE void map(const K &k)
         bundles[b].fetch(k, flat < k.count);
     }
     typename K::Values values[DEPTH][K::WIDTH];
-    typename K::Notes notes;
     compute(k, bundles, values);
     put(k, bundles, values, notes);
     k.flush(notes);

@@ -60,6 +60,7 @@ struct Reducer {
     /* Whether this block now has the totals of all that share its results. */
     DEVICE bool rally()
     {
+        hand_over();
         auto partial = [&](int block, int r) {
             int posting = (blockIdx.x * gridDim.y + block) * TEAMS + team;
             return static_cast<Words<Totals> *>(k.partials) + posting * RESULTS + r;
@@ -72,6 +73,7 @@ struct Reducer {
         }
         if (!arrives_last(k.counters + blockIdx.x, gridDim.y))
             return false;
+#pragma unroll 4
         for (int block = member; block < gridDim.y; block += TEAM)
 #pragma unroll
             for (int r = 0; r < RESULTS; r++)
@@ -91,6 +93,7 @@ struct Reducer {
 
     DEVICE void run()
     {
+        hand_over_early();
         unravel<~REDUCED>(kept, k.extent, origin.i);
         if (kept < k.kept)
             for (index start = blockIdx.y * (TEAM * DEPTH) + member; start < k.count;

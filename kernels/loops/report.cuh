@@ -53,6 +53,10 @@ struct Report {
     using Real = decltype(size_of(Value()));
     Real peak = 0;
     unsigned overflows = 0;
+    int settled = 0; /* another thread has reported a normal value */
+
+    /* Optional. At a thread's start the load is hidden among its others; in `flush` it is not. */
+    DEVICE void peek(const c32_int *words) { settled = *reinterpret_cast<const int *>(words + 1); }
 
     DEVICE void count(Real size) { overflows += size >= Real(Range::OVERFLOW) && !isinf(size); }
 
@@ -88,7 +92,7 @@ struct Report {
         /* Looking first is served by the L1 cache. A store from every warp would queue up at one
          * address, and take longer than the kernel. */
         c32_int *flag = words + (peak < Real(Range::NORMAL) ? 2 : 1);
-        if (peak != 0 && !*flag)
+        if (!settled && peak != 0 && !*flag)
             *flag = 1;
     }
 };

@@ -48,6 +48,7 @@ DEVICE void tile(const K &k)
     using index = typename K::index;
     constexpr int LAST = K::RANK - 1, ACROSS = COLUMNS / K::WIDTH, DEPTH = ROWS * ACROSS / THREADS;
     __shared__ typename K::Tiles tiles;
+    hand_over_early();
 
     Point<K> corner;
     unravel<~0u>(index(blockIdx.x), k.tiles, corner.i);

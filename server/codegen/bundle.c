@@ -166,6 +166,7 @@ void write_bundles(struct writer *writer, const struct bundling *bundling)
     /* A single loop holds the leading extent, which must not change the code. */
     bool ragged = bundling->width > 1 && (kernel->loops.rank == 1 || length % bundling->width);
 
+    writer->launch->overlaps = true;
     field_divisors(writer, "extent", bundling->extents.extent, kernel->loops.rank);
     field_index(writer, "length", length);
     text_add(&writer->members,

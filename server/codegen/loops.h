@@ -24,18 +24,6 @@ static inline int bundling_depth(const struct bundling *bundling, int bytes, int
 /* How many blocks to fit on a multiprocessor: up to four, which leaves a thread 64 registers. */
 static inline int bundling_resident(const struct bundling *bundling, int depth, int accumulators)
 {
-    int registers = 32 + depth * bundling->bytes / 3 + 3 * accumulators + bundling->cost / 24;
+    int registers = 24 + depth * bundling->bytes / 4 + 3 * accumulators + bundling->cost / 24;
     return most(least(256 / registers, 4), 1);
-}
-
-#include <stdio.h>
-#include <stdlib.h>
-static inline int TUNE(const char *name, int usual)
-{
-    char path[64];
-    snprintf(path, sizeof path, "%s/%s", getenv("TUNE") ? getenv("TUNE") : "/nonexistent", name);
-    FILE *file = fopen(path, "r");
-    if (file && (fscanf(file, "%d", &usual), 1))
-        fclose(file);
-    return usual;
 }

@@ -26,6 +26,7 @@ struct launch {
     const char *source;   /* may include any file of kernels/, as "kernels/map.cuh" */
     const char *function; /* an extern "C" __global__ of the source */
     bool from_user;       /* compiled with the toolkit's headers and the compiler's defaults */
+    bool overlaps;        /* keeps to kernels/loops/overlap.cuh */
     uint32_t grid[3], block[3], shared_bytes;
     int shared_percent; /* of a multiprocessor's most, the rest being L1 cache; 0 leaves it open */
     /* The bytes of the function's parameters, and the pointers to fill in at each run. */

@@ -19,16 +19,17 @@ static struct reducing choose_teams(const struct kernel *kernel, const struct bu
     struct reducing r = {.along = kernel->reduced >> last & 1, .kept = 1, .count = 1};
     for (int loop = 0; loop <= last; loop++)
         *(kernel->reduced >> loop & 1 ? &r.count : &r.kept) *= bundling->extents.extent[loop];
-    r.depth = least(TUNE("T_RED_DEPTH", bundling_depth(bundling, 64, 8)), power_of_two(r.count));
+    r.depth =
+        least(bundling_depth(bundling, 128, bundling->bytes < 16 ? 8 : 4), power_of_two(r.count));
 
     /* A team is as large as gives each member a few turns, but a warp should read whole lines. */
     int64_t turns = divide_up(r.count, r.depth);
     if (r.along)
         r.team = most(power_of_two(turns) / 4, least(power_of_two(turns), WARP / 4));
     else
-        r.team = least(power_of_two(divide_up(turns, 4)),
-                       BLOCK_THREADS / least(power_of_two(bundling->extents.extent[last]),
-                                             TUNE("T_RED_ACROSS", WARP)));
+        r.team =
+            least(power_of_two(divide_up(turns, 4)),
+                  BLOCK_THREADS / least(power_of_two(bundling->extents.extent[last]), WARP / 2));
     r.team = least(r.team, BLOCK_THREADS);
     return r;
 }
@@ -60,8 +61,9 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
     struct bundling bundling = bundling_choose(arena, recipe->plan, kernel);
     struct reducing r = choose_teams(kernel, &bundling);
     int teams = BLOCK_THREADS / r.team, results = r.along ? 1 : bundling.width;
-    int resident = TUNE("T_RED_RESIDENT",
-                        bundling_resident(&bundling, r.depth, results * count_words(kernel)));
+    int resident = bundling_resident(&bundling, r.depth, results * count_words(kernel));
+    /* Blocks that walk down columns go at uneven speeds, which a second wave evens out. */
+    int64_t wave = target->multiprocessors * resident * (r.along ? 1 : 2);
 
     struct writer writer =
         writer_start(arena, recipe, kernel, "c32_reduce", "kernels/loops/reduce.cuh");
@@ -73,6 +75,6 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
                                kernel->reduced));
     int64_t blocks = divide_up(r.kept, teams);
     launch_blocks(arena, writer.launch, blocks);
-    writer.launch->grid[1] = choose_sharers(target->multiprocessors * TUNE("T_RED_WAVE", resident),
-                                            &r, blocks, teams * results * totals_bytes(kernel));
+    writer.launch->grid[1] =
+        choose_sharers(wave, &r, blocks, teams * results * totals_bytes(kernel));
 }

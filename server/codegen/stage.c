@@ -211,7 +211,7 @@ static const char *range_name(enum dtype dtype)
 
 void write_notes(struct writer *writer)
 {
-    struct text reports = text_new(writer->arena), flushes = text_new(writer->arena);
+    struct text reports = text_new(writer->arena), flushes = reports, peeks = reports;
     for (int part = 0; part <= writer->kernel->transform_count + 1; part++) {
         const struct stage *stage = kernel_part(writer->kernel, part);
         for (int i = 0; i < stage->stores.count; i++) {
@@ -222,6 +222,7 @@ void write_notes(struct writer *writer)
             text_add(&reports, " Report<%s, %s> at%d;",
                      scalar_c_type(stage->code.items[store->value].type), range_name(buffer->dtype),
                      buffer->report);
+            text_add(&peeks, " notes.at%d.peek(report + %d);", buffer->report, buffer->report);
             text_add(&flushes, " notes.at%d.flush(report + %d);", buffer->report, buffer->report);
         }
     }
@@ -230,8 +231,9 @@ void write_notes(struct writer *writer)
         field_pointer(writer, "c32_int", "report", (struct address){.space = ADDRESS_REPORT});
     }
     text_add(&writer->members,
-             "\n    struct Notes {%s };\n    DEVICE void flush(const Notes &notes) const {%s }\n",
-             text_string(&reports), text_string(&flushes));
+             "\n    struct Notes {%s };\n    DEVICE void peek(Notes &notes) const {%s }\n"
+             "    DEVICE void flush(const Notes &notes) const {%s }\n",
+             text_string(&reports), text_string(&peeks), text_string(&flushes));
 }
 
 /* ---- Reductions ---- */

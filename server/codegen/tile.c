@@ -36,7 +36,7 @@ static int grain_of(const struct instruction *load, const struct shape *loops)
 /* Square, with sides of 256 bytes or more, unless a loop is shorter than that. */
 static struct tiling choose_tiling(const struct shape *loops, int down, int width, size_t size)
 {
-    int side = TUNE("T_TILE_SIDE", width > 2 && size <= 4 ? 64 : 32), area = side * side;
+    int side = width > 2 && size <= 4 ? 64 : 32, area = side * side;
     struct tiling tiling = {down, side, side};
     if (loops->extent[down] < side)
         tiling.rows = power_of_two(loops->extent[down]);
@@ -122,7 +122,7 @@ bool tile_write(struct arena *arena, struct recipe *recipe, const struct kernel 
     write_bundles(&writer, &bundling);
     write_tiles(&writer, tiling, bundling.turned);
     field_divisors(&writer, "tiles", tiles.extent, tiles.rank);
-    writer_finish(&writer, BLOCK_THREADS, TUNE("T_TILE_RESIDENT", 1),
+    writer_finish(&writer, BLOCK_THREADS, 1,
                   arena_format(arena, "tile<%d, %d, %d, %d>(k)", BLOCK_THREADS, tiling.down,
                                tiling.rows, tiling.columns));
     launch_blocks(arena, writer.launch, shape_count(&tiles));

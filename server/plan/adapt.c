@@ -48,9 +48,37 @@ void node_store(struct planner *planner, struct node *node)
         give_buffer(planner, node, buffer_in(REGION_SCRATCH, 0, 0, node->value.dtype));
 }
 
+/* Whether a view only adds or drops axes of extent 1. */
+static bool view_keeps_order(const struct value *view)
+{
+    const struct shape *source = &view->operands[0]->shape;
+    for (int from = 0, axis = 0; from < source->rank; from++) {
+        if (source->extent[from] == 1)
+            continue;
+        while (axis < view->shape.rank && view->shape.extent[axis] == 1)
+            axis++;
+        if (axis == view->shape.rank || view->shape.extent[axis] != source->extent[from] ||
+            view->view[from].start != 0)
+            return false;
+        for (int own = 0; own < view->shape.rank; own++)
+            if (view->shape.extent[own] > 1 && view->view[from].step[own] != (own == axis))
+                return false;
+        axis++;
+    }
+    return shape_count(&view->shape) == shape_count(source);
+}
+
+/* Whether the node can share its operand's buffer. */
+static bool only_reshapes(const struct node *node)
+{
+    const struct value *value = &node->value;
+    return !is_stored(node) && (value->primitive == PRIM_RESHAPE ||
+                                (value->primitive == PRIM_VIEW && view_keeps_order(value)));
+}
+
 static struct node *without_reshapes(struct node *node)
 {
-    while (node->value.primitive == PRIM_RESHAPE && !is_stored(node))
+    while (only_reshapes(node))
         node = operand_of(node, 0);
     return node;
 }
@@ -174,7 +202,7 @@ static void deliver(struct planner *planner, struct node *node, struct buffer bu
     if (shape_count(&node->value.shape) == 0)
         return;
     bool sole_use = node->uses == 1;
-    while (node->value.primitive == PRIM_RESHAPE && !is_stored(node)) {
+    while (only_reshapes(node)) {
         node = operand_of(node, 0);
         sole_use &= node->uses == 1;
     }

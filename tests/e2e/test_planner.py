@@ -25,6 +25,7 @@ FUSED = [
     ("y = sum(a, axis=1) / max(abs(a), axis=1)", "y", 1),
     ("y = a / sum(abs(a))", "y", 2),
     ("y = a * exp(sin(h))", "y", 2),
+    ("y = (a @ b.T)[:, None]", "y", 1),
     ("y = (a.T * 2).ravel()", "y", 1),
     ("y = fft(a * h) * 2", "y", 1),
     ("y = ifft(fft(a) * h)", "y", 1),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/backend/cuda/cufft.h"
+#include "server/backend/cuda/footprint.h"
 #include "server/backend/cuda/functions.h"
 #include "server/backend/cuda/linalg.h"
 #include "server/backend/cuda/replay.h"
@@ -13,7 +14,8 @@ struct gpu {
     CUcontext context; /* the primary one, which two workers on one GPU share */
     struct cuda_lane lanes[LANE_COUNT];
     struct reports reports;
-    CUdeviceptr rally; /* RALLY_BYTES of partial results, and then the counters */
+    struct footprint latest; /* of the last work on the compute lane */
+    CUdeviceptr rally;       /* RALLY_BYTES of partial results, and then the counters */
     struct function_cache functions;
     struct cufft_cache *transforms;
     struct cuda_linalg linalg;

@@ -8,9 +8,12 @@
 
 enum { OLDEST_ARCHITECTURE = 75 };
 
-static CUstream stream_of(struct device *device, enum lane lane)
+static struct cuda_lane *lane_for_copy(struct device *device, enum lane lane)
 {
-    return gpu_enter(device)->lanes[lane].stream;
+    struct gpu *gpu = gpu_enter(device);
+    if (lane == LANE_COMPUTE)
+        gpu->latest = (struct footprint){0};
+    return &gpu->lanes[lane];
 }
 
 static void *allocate(struct device *device, size_t bytes, struct error *error)
@@ -47,14 +50,15 @@ static void unpin(struct device *device, void *host)
 static bool upload(struct device *device, enum lane lane, void *to, const void *host, size_t bytes,
                    struct error *error)
 {
-    return driver_check(cuMemcpyHtoDAsync((CUdeviceptr)to, host, bytes, stream_of(device, lane)),
-                        "copy to the GPU", error);
+    return driver_check(
+        cuMemcpyHtoDAsync((CUdeviceptr)to, host, bytes, lane_for_copy(device, lane)->stream),
+        "copy to the GPU", error);
 }
 
 static bool download(struct device *device, enum lane lane, void *host, const void *from,
                      size_t bytes, struct error *error)
 {
-    return lane_download(&gpu_enter(device)->lanes[lane], host, (CUdeviceptr)from, bytes, error);
+    return lane_download(lane_for_copy(device, lane), host, (CUdeviceptr)from, bytes, error);
 }
 
 static bool copy(struct device *device, enum lane lane, void *to, const void *from, size_t bytes,
@@ -66,9 +70,9 @@ static bool copy(struct device *device, enum lane lane, void *to, const void *fr
     cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, (CUdeviceptr)from);
     if (owner != gpu->context)
         cuCtxEnablePeerAccess(owner, 0);
-    return driver_check(
-        cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes, gpu->lanes[lane].stream),
-        "copy between GPU buffers", error);
+    return driver_check(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes,
+                                      lane_for_copy(device, lane)->stream),
+                        "copy between GPU buffers", error);
 }
 
 static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)

@@ -2,17 +2,17 @@
 
 #include <string.h>
 
-/* Fetches some words into the mirror, and clears them. */
-static bool drain(struct reports *reports, int first, int end, struct error *error)
+static bool finish(struct reports *reports, CUresult queued, struct error *error)
 {
-    CUdeviceptr words = reports->block + first * sizeof(int64_t);
-    size_t bytes = (end - first) * sizeof(int64_t);
-    CUresult result = cuMemcpyDtoHAsync(reports->mirror + first, words, bytes, reports->stream);
-    if (result == CUDA_SUCCESS)
-        result = cuMemsetD8Async(words, 0, bytes, reports->stream);
-    if (result == CUDA_SUCCESS)
-        result = cuStreamSynchronize(reports->stream);
-    return driver_check(result, "fetch a run's report", error);
+    return driver_check(queued == CUDA_SUCCESS ? cuStreamSynchronize(reports->stream) : queued,
+                        "fetch a run's report", error);
+}
+
+static bool start_afresh(struct reports *reports, struct error *error)
+{
+    reports->collected = reports->count = reports->words_taken = 0;
+    size_t bytes = REPORT_BLOCK_WORDS * sizeof(int64_t);
+    return finish(reports, cuMemsetD8Async(reports->block, 0, bytes, reports->stream), error);
 }
 
 bool reports_open(struct reports *reports, struct cuda_lane *compute, struct error *error)
@@ -23,7 +23,7 @@ bool reports_open(struct reports *reports, struct cuda_lane *compute, struct err
     return driver_check(cuStreamCreate(&reports->stream, CU_STREAM_NON_BLOCKING), doing, error) &&
            driver_check(cuMemAlloc(&reports->block, bytes), doing, error) &&
            driver_check(cuMemAllocHost((void **)&reports->mirror, bytes), doing, error) &&
-           drain(reports, 0, REPORT_BLOCK_WORDS, error);
+           start_afresh(reports, error);
 }
 
 void reports_close(struct reports *reports)
@@ -46,7 +46,7 @@ struct pending_report *reports_take(struct reports *reports, int words, struct e
     bool full =
         reports->count == MAX_PENDING_REPORTS || reports->words_taken + words > REPORT_BLOCK_WORDS;
     if (full && !(lane_mark(compute, error) && lane_reach(compute, compute->marked, true, error) &&
-                  reports_collect(reports, error)))
+                  reports_collect(reports, error) && start_afresh(reports, error)))
         return NULL;
     struct pending_report *report = &reports->pending[reports->count++];
     *report = (struct pending_report){compute->marked + 1, reports->words_taken, words, NULL};
@@ -62,13 +62,14 @@ bool reports_collect(struct reports *reports, struct error *error)
     if (end == first)
         return true;
     reports->collected = (int)(end - reports->pending);
-    if (!drain(reports, first->first_word, end[-1].first_word + end[-1].words, error))
+    int at = first->first_word, words = end[-1].first_word + end[-1].words - at;
+    CUresult queued = cuMemcpyDtoHAsync(reports->mirror + at, reports->block + at * sizeof(int64_t),
+                                        words * sizeof(int64_t), reports->stream);
+    if (!finish(reports, queued, error))
         return false;
     for (; first < end; first++)
         if (first->destination)
             memcpy(first->destination, reports->mirror + first->first_word,
                    first->words * sizeof(int64_t));
-    if (reports->collected == reports->count)
-        reports->collected = reports->count = reports->words_taken = 0;
     return true;
 }

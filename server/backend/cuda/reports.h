@@ -2,7 +2,7 @@
  *
  * Clearing and copying them on the compute lane would put gaps of several microseconds between
  * kernels. So runs take their words from a block that is zero already, and the words of all that
- * have finished are fetched and cleared together, on a stream of their own. */
+ * have finished are fetched together, on a stream of their own. */
 #pragma once
 
 #include "server/backend/cuda/lanes.h"

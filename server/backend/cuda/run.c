@@ -6,6 +6,7 @@ struct running {
     struct gpu_executable *loaded;
     const struct run *run;
     CUdeviceptr report;
+    bool independent; /* of the run before it, on a GPU that can overlap them */
 };
 
 static CUdeviceptr region_start(const struct running *running, const struct buffer *buffer)
@@ -73,13 +74,22 @@ static void fill_in_pointers(const struct running *running)
     }
 }
 
-static bool queue_launch(const CUDA_KERNEL_NODE_PARAMS *launch, CUstream stream,
+static bool queue_launch(const CUDA_KERNEL_NODE_PARAMS *launch, bool early, CUstream stream,
                          struct error *error)
 {
-    return driver_check(cuLaunchKernel(launch->func, launch->gridDimX, launch->gridDimY,
-                                       launch->gridDimZ, launch->blockDimX, launch->blockDimY,
-                                       launch->blockDimZ, launch->sharedMemBytes, stream,
-                                       launch->kernelParams, NULL),
+    CUlaunchAttribute overlap = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                 .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig config = {launch->gridDimX,
+                             launch->gridDimY,
+                             launch->gridDimZ,
+                             launch->blockDimX,
+                             launch->blockDimY,
+                             launch->blockDimZ,
+                             launch->sharedMemBytes,
+                             stream,
+                             &overlap,
+                             early};
+    return driver_check(cuLaunchKernelEx(&config, launch->func, launch->kernelParams, NULL),
                         "launch a kernel", error);
 }
 
@@ -90,7 +100,9 @@ static bool queue_action(const struct running *running, int index, struct error 
     CUstream stream = running->gpu->lanes[LANE_COMPUTE].stream;
     switch (action->kind) {
     case ACTION_LAUNCH:
-        return queue_launch(&running->loaded->launches[index], stream, error);
+        return queue_launch(&running->loaded->launches[index],
+                            index == 0 && running->independent && action->launch->overlaps, stream,
+                            error);
     case ACTION_FFT:
         return cufft_run(readied->transform, action->fft.inverse,
                          locate_buffer(running, action->fft.input),
@@ -120,7 +132,8 @@ static bool queue_actions(const struct running *running, struct error *error)
 bool gpu_run(struct device *device, struct executable *executable, const struct run *run,
              struct error *error)
 {
-    struct running running = {gpu_enter(device), (struct gpu_executable *)executable, run, 0};
+    struct running running = {gpu_enter(device), (struct gpu_executable *)executable, run, 0,
+                              false};
     struct reports *reports = &running.gpu->reports;
     struct pending_report *report = NULL;
     if (executable->plan->report_words) {
@@ -129,8 +142,14 @@ bool gpu_run(struct device *device, struct executable *executable, const struct 
             return false;
         running.report = reports->block + report->first_word * sizeof(int64_t);
     }
+    struct footprint footprint = footprint_of(executable->plan->program, run);
+    running.independent = device->target.architecture >= 90 &&
+                          footprints_are_independent(&running.gpu->latest, &footprint);
+    running.gpu->latest = (struct footprint){0};
     if (!queue_actions(&running, error))
         return false;
+    if (running.loaded->recipe->actions.count)
+        running.gpu->latest = footprint;
     if (report)
         report->destination = run->report;
     return true;
