@@ -39,7 +39,7 @@ void mailbox_collect(struct mailbox *mailbox)
 static void on_linger(uv_idle_t *idle)
 {
     struct mailbox *mailbox = idle->data;
-    if (uv_hrtime() > mailbox->linger_until)
+    if (!mailbox->awaited && uv_hrtime() > mailbox->linger_until)
         uv_idle_stop(idle);
 }
 

@@ -30,6 +30,7 @@ struct mailbox {
      * for more for this many nanoseconds before it sleeps. Set it before any worker starts. */
     uint64_t linger;
     uint64_t linger_until;
+    int awaited; /* letters that are sure to come. A loop that may linger stays awake for them. */
 };
 
 bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop);

@@ -8,7 +8,7 @@
 /* Left for what back ends and their libraries allocate by themselves. */
 enum { HEADROOM_SHARE = 16 };
 
-/* Longer than the work that a worker keeps queued, so nobody sleeps in the middle of a list. */
+/* Long enough for a client to look at a reply and send its next request. */
 enum { LINGER_NANOSECONDS = 4 * 1000 * 1000, CORES_TO_SPARE = 4 };
 
 /* Only where that takes no core from a CPU device, or from the clients. */

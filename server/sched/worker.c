@@ -34,6 +34,7 @@ static void on_task_done(struct letter *letter)
     struct account *account = object_retain(task->chain->account);
     bool begun = task->begun;
     worker->counters.queued--;
+    worker->mailbox->awaited--;
     task->done(task); /* which releases arrays, and may free the task */
     account->busy -= begun;
     worker->busy -= begun;
@@ -373,6 +374,7 @@ void worker_address(struct worker *worker, struct chain *chain, struct task *tas
     task->chain = chain;
     task->letter.open = on_task;
     worker->counters.queued++;
+    worker->mailbox->awaited++;
     letters_add(pending, &task->letter);
 }
 

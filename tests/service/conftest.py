@@ -19,6 +19,8 @@ def start_simulated(start_daemon, faults):
 
     def start(*flags, devices="cuda:0"):
         program = BUILD / "tests/c32d-simulated"
+        if not program.exists():
+            pytest.skip(f"{program} has not been built")
         env = {"C32_TEST_FAULTS": faults.path}
         return start_daemon("--threads", 1, *flags, devices=devices, program=program, env=env)
 
