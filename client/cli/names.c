@@ -36,6 +36,13 @@ static c32_array convert(c32_conn *conn, c32_array array, c32_dtype dtype, bool 
     else if (int_field(output, "underflow"))
         say("warning: every value is below the normal range of %s: %s", c32_dtype_name(dtype),
             cure);
+    /* The server's words for those two name a cure that is for programs. */
+    const c32_info *warnings = c32_info_get(report, "warnings");
+    for (size_t i = 0; i < c32_info_count(warnings); i++) {
+        const char *text = c32_info_text(c32_info_at(warnings, i));
+        if (strstr(text, "overflow:") != text && strstr(text, "underflow:") != text)
+            say("warning: %s", text);
+    }
     array = c32_job_take(job, 0);
     c32_request_free(request);
     c32_graph_free(graph);

@@ -26,9 +26,12 @@ bool is_constant(const char *text)
     return constant;
 }
 
-/* "capture,count=5" would pass for an assignment. */
-static bool has_file_option(const char *text)
+/* "e.npy" would pass for a function of the constant e, and "capture,count=5" for an assignment. */
+static bool looks_like_file(const char *text)
 {
+    const char *dot = strrchr(text, '.');
+    if (dot && format_find(dot + 1))
+        return true;
     text += strcspn(text, ",(;");
     return *text == ',' && binding_name_length(text + 1);
 }
@@ -58,7 +61,7 @@ void source_open(struct source *source, const char *input, const char *text)
         source->text++;
     } else if (!exists && strstr(text, KERNEL_MARK)) {
         source->kind = SOURCE_KERNEL;
-    } else if (!has_file_option(text) && is_constant(text)) {
+    } else if (!looks_like_file(text) && is_constant(text)) {
         source->kind = SOURCE_CONSTANT;
     } else {
         if (!location_parse(text, &source->location))

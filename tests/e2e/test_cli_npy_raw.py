@@ -171,3 +171,16 @@ def test_a_target_may_be_the_source_or_a_link(daemon):
     daemon.ctl("eval", "x[::-1]", "x=a,b=1.npy", "-o", "link.npy,shape=2x-1")
     assert os.path.islink("link.npy") and os.stat("link.npy").st_mode & 0o777 == 0o600
     assert np.load("a,b=1.npy").tolist() == [[3, 2], [1, 0]]
+
+
+def test_a_file_may_have_the_name_of_a_constant(daemon):
+    np.save("e.npy", [4, 5])
+    assert copied(daemon, "e.npy").tolist() == [4, 5]
+    assert daemon.ctl("--json", "eval", "x * 2", "x=e.npy").json["outputs"][0]["values"] == [8, 10]
+
+
+def test_put_warns_of_a_dropped_imaginary_part(daemon):
+    np.save("x.npy", [1e300 + 2j])
+    said = daemon.ctl("put", "cli_real", "x.npy", "--dtype", "float32").stderr
+    daemon.ctl("rm", "cli_real")
+    assert "drops the imaginary part" in said and said.count("overflow") == 1
