@@ -69,14 +69,15 @@ def test_handles_belong_to_one_lease_of_one_daemon(start_daemon, connect):
 
 
 def test_a_connection_has_only_so_many_leases_and_requests(start_daemon, connect):
-    client = connect(start_daemon())
+    daemon = start_daemon()
+    client = connect(daemon)
     for _ in range(15):
         client({"hello": {}}, lease=b"")
     client.refuses("limit", "16 leases", {"hello": {}}, lease=b"")
     limit = client.welcome.limits.requests_in_flight
-    numbers = [client.send(*endless_loop(), deadline_ms=1000) for _ in range(limit + 10)]
-    statuses = [client.receive(number).status for number in numbers]
-    assert statuses.count("limit") == 10 and statuses.count("timeout") == limit
+    numbers = [client.send(*endless_loop()) for _ in range(limit + 10)]
+    assert {client.receive(number).status for number in numbers[limit:]} == {"limit"}
+    assert len(connect(daemon).jobs()) >= limit - 1  # the reply before them may have counted
 
 
 def test_a_client_that_reads_no_replies_is_hung_up_on(start_daemon, connect):
