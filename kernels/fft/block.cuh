@@ -4,6 +4,7 @@
 #include "kernels/fft/lines.cuh"
 #include "kernels/fft/pass.cuh"
 #include "kernels/fft/stage.cuh"
+#include "kernels/loops/overlap.cuh"
 
 extern __shared__ c32_cdouble fft_shared[];
 
@@ -115,6 +116,7 @@ struct Block {
 template <class K>
 DEVICE void transform(const K &k)
 {
+    hand_over_early();
     Block<K> block = {k};
     block.run();
     k.flush(block.notes);

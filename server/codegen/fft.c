@@ -118,6 +118,7 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
     fft_write_stages(&writer);
     writer_finish(&writer, shape->threads, shape->resident,
                   reduces ? "fft::reduce(k)" : "fft::transform(k)");
+    writer.launch->overlaps = !reduces;
     set_shared(writer.launch, target, shape);
     set_grid(&writer, target, &walk);
 }
