@@ -17,6 +17,7 @@ enum origin {
 struct pace {
     int axis;
     int64_t samples; /* of the stream, for each step along that axis; 0 if there is no such axis */
+    bool spectrum;   /* the axis holds frequencies, until another transform brings time back */
 };
 
 struct array {

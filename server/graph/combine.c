@@ -22,13 +22,13 @@ void require_order(struct lowering *g, struct array x)
         refuse(g, "complex values have no order; use abs or real first");
 }
 
-/* Reduces a short list of integers at once, so that prod(x.shape) can be a size. */
-static struct array fold(struct lowering *g, enum reducer reducer, struct array x)
+/* A reduction as pointwise calls, which fold if x is constant: so prod(x.shape) can be a size. */
+static struct array fold(struct lowering *g, enum reducer reducer, struct array x, int axis)
 {
     const char *function = (const char *[]){"add", "multiply", "minimum", "maximum"}[reducer];
-    struct array result = select_at(g, x, 0, 0);
-    for (int64_t i = 1; i < size_of(x); i++)
-        result = apply(g, function, result, select_at(g, x, 0, i));
+    struct array result = select_at(g, x, axis, 0);
+    for (int64_t i = 1; i < extent_of(x, axis); i++)
+        result = apply(g, function, result, select_at(g, x, axis, i));
     return result;
 }
 
@@ -52,7 +52,7 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
         value = emit_reshape(g, x.value, &shape);
     else if (x.value->primitive == PRIM_TABLE && x.value->type == SCALAR_INT && rank_of(x) == 1 &&
              count <= MAX_RANK && !finds_place)
-        value = fold(g, reducer, x).value;
+        value = fold(g, reducer, x, 0).value;
     else
         value = emit(g, (struct value){.primitive = PRIM_REDUCE,
                                        .type = type,
@@ -61,10 +61,8 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
                                        .reduce = {reducer, axes}});
 
     struct array result = derive(value, &x, 1);
-    result.pace = (struct pace){0};
-    if (x.pace.samples && !(axes >> x.pace.axis & 1))
-        result.pace =
-            (struct pace){__builtin_popcount(~axes & ((1U << x.pace.axis) - 1)), x.pace.samples};
+    result.pace = axes >> x.pace.axis & 1 ? (struct pace){0} : x.pace;
+    result.pace.axis = __builtin_popcount(~axes & ((1U << result.pace.axis) - 1));
     return result;
 }
 
@@ -101,17 +99,58 @@ struct array is_own_mirror(struct lowering *g, struct array bins, int64_t length
                  apply(g, "equal", bins, weak_int(g, length % 2 ? 0 : length / 2)));
 }
 
+enum { SHORT_SUM = 16, SEARCH_DEPTH = 6 };
+
+/* Whether the value is made, within `depth` steps, from a view that shows elements many times. */
+static bool reads_overlaps(const struct value *value, int depth)
+{
+    if (value->primitive == PRIM_VIEW)
+        for (int axis = 0; axis < value->operands[0]->shape.rank; axis++) {
+            int moving = 0;
+            for (int own = 0; own < value->shape.rank; own++)
+                moving += value->view[axis].step[own] != 0;
+            if (moving > 1)
+                return shape_count(&value->shape) > shape_count(&value->operands[0]->shape);
+        }
+    bool passes = value->primitive == PRIM_POINTWISE || value->primitive == PRIM_CONVERT ||
+                  value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE;
+    for (int i = 0; passes && depth > 0 && i < value->operand_count; i++)
+        if (reads_overlaps(value->operands[i], depth - 1))
+            return true;
+    return false;
+}
+
+/* A reduction ends its kernel. Spelled as additions, a short sum over overlapping frames, which is
+ * a polyphase filter, joins the transform that follows it. */
+static struct value *unroll_filters(struct lowering *g, struct value *value, int depth)
+{
+    if (depth > 0 && (value->primitive == PRIM_POINTWISE || value->primitive == PRIM_CONVERT)) {
+        struct value draft = *value;
+        draft.operands = arena_new(g->arena, struct value *, value->operand_count);
+        for (int i = 0; i < value->operand_count; i++)
+            draft.operands[i] = unroll_filters(g, value->operands[i], depth - 1);
+        return emit(g, draft);
+    }
+    if (value->primitive != PRIM_REDUCE || value->reduce.reducer != REDUCE_SUM ||
+        __builtin_popcount(value->reduce.axes) != 1)
+        return value;
+    struct array terms = weak(value->operands[0]);
+    int axis = __builtin_ctz(value->reduce.axes);
+    bool unrolls = extent_of(terms, axis) <= SHORT_SUM && reads_overlaps(terms.value, SEARCH_DEPTH);
+    return unrolls ? fold(g, REDUCE_SUM, terms, axis).value : value;
+}
+
 struct array transform(struct lowering *g, struct array x, int axis, bool inverse)
 {
     x = to_kind(g, x, KIND_COMPLEX);
+    x.value = unroll_filters(g, x.value, 3);
     if (extent_of(x, axis) > 1)
         x.value = emit(g, (struct value){.primitive = PRIM_FFT,
                                          .type = x.value->type,
                                          .shape = *shape_of(x),
                                          OPERANDS(x.value),
                                          .fft = {axis, inverse}});
-    if (x.pace.axis == axis)
-        x.pace = (struct pace){0};
+    x.pace.spectrum ^= x.pace.axis == axis;
     return x;
 }
 

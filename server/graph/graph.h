@@ -46,6 +46,7 @@ struct binding {
         MOTION_CARRIED,  /* the next step gets output `carried_from` here */
     } motion;
     int carried_from;
+    bool last; /* no step follows, so a carried value may change its shape */
 };
 
 /* What a named value turned out to be. */

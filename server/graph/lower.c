@@ -66,10 +66,11 @@ static struct description carried_type(struct lowering *g, const struct binding 
     if (start->kind != BINDING_ARRAY || (start->weak && type->shape.rank == 0))
         return result;
     const struct shape *shape = &result.type.shape;
-    if (shape->rank > 0 && !shape_equal(shape, &type->shape))
+    if (shape->rank == 0)
+        result.type.shape = type->shape;
+    if (!start->last && !shape_equal(shape, &type->shape))
         refuse(g, "it is carried, so it must keep its shape %s, but it has become %s",
                shape_text(&type->shape).text, shape_text(shape).text);
-    result.type.shape = type->shape;
     if (start->weak)
         return result;
 
@@ -77,7 +78,7 @@ static struct description carried_type(struct lowering *g, const struct binding 
     if (dtypes[type->dtype].input_only || kind < scalar_kind(dtype_scalar(result.type.dtype)))
         refuse(g, "it is carried as %s, which cannot hold the %s that it has become",
                dtypes[type->dtype].name, dtypes[result.type.dtype].name);
-    return (struct description){*type, kind < KIND_REAL};
+    return (struct description){{type->dtype, type->scaled, *shape}, kind < KIND_REAL};
 }
 
 static struct output store_output(struct lowering *g, struct object x, const struct binding *start,

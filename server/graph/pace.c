@@ -16,7 +16,7 @@ struct pace slow_pace(struct lowering *g, int axis, int64_t samples, int64_t ste
     int64_t *multiple = &g->result->chunk_multiple;
     if (__builtin_mul_overflow(*multiple, samples / common_divisor(samples, *multiple), multiple))
         *multiple = INT64_MAX;
-    return (struct pace){axis, samples};
+    return (struct pace){.axis = axis, .samples = samples};
 }
 
 /* Time follows the view's longest step, which for frames is the hop. */
@@ -28,6 +28,8 @@ struct pace view_pace(struct lowering *g, struct pace pace, const struct view *v
     int longest = 0;
     for (int axis = 1; axis < view->shape.rank; axis++)
         longest = llabs(step[axis]) > llabs(step[longest]) ? axis : longest;
+    if (pace.spectrum)
+        return (struct pace){longest, llabs(step[longest]) == 1 ? pace.samples : 0, true};
     return slow_pace(g, longest, pace.samples, llabs(step[longest]));
 }
 
@@ -42,7 +44,7 @@ static int64_t count_between(const struct shape *shape, int first, int end)
 /* Time stays on the axis that has as many elements before it, and may be split or merged. */
 struct pace reshape_pace(struct lowering *g, struct array x, const struct shape *shape)
 {
-    if (!x.pace.samples || size_of(x) == 0)
+    if (!x.pace.samples || x.pace.spectrum || size_of(x) == 0)
         return (struct pace){0};
     int64_t before = count_between(shape_of(x), 0, x.pace.axis);
     int64_t after = count_between(shape_of(x), x.pace.axis + 1, rank_of(x));
@@ -53,7 +55,7 @@ struct pace reshape_pace(struct lowering *g, struct array x, const struct shape 
         if (later % after == 0)
             return slow_pace(g, axis, x.pace.samples, later / after);
         if (after % later == 0 && x.pace.samples % (after / later) == 0)
-            return (struct pace){axis, x.pace.samples / (after / later)};
+            return (struct pace){.axis = axis, .samples = x.pace.samples / (after / later)};
     }
     return (struct pace){0};
 }

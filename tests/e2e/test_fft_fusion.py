@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from reference import frames
 
 from support import Spec, random_array, rel_error, stored, widen
 from support.nvrtc import compile_sources
 
-NUMPY = vars(np) | vars(np.fft)
+NUMPY = vars(np) | vars(np.fft) | {"frames": frames}
 BOUNDS = {"complex32": 3e-4, "complex64": 1e-6, "complex128": 4e-15}
 
 PULSE = "ifft(fft(a) * b)"
@@ -33,6 +34,7 @@ CASES = {
     "sum of pulses": (f"sum({PULSE}, axis=0)", (50, 600), (600,), 1),
     "peak of each row": (f"max(abs({PULSE}), axis=1)", (77, 360), (360,), 1),
     "peak of each column": ("max(abs(fft(a * b, axis=0)), axis=0)", (128, 50), (50,), 1),
+    "polyphase": ("fft(mean(frames(a, 6, axis=0) * b, axis=1))", (40, 64), (6, 64), 1),
     "energy": ("sum(abs(fft(a * b))**2)", (700, 256), (256,), 1),
     "energy in a band": ("sum(abs(fft(a * b)[:, 10:50])**2, axis=0)", (90, 128), (128,), 1),
 }

@@ -29,6 +29,8 @@ concatenate([zeros(3), v[:0], v, r]); concatenate([v[:0], v[:0]]); concatenate(a
 stack([v, r, v], -1); stack([v] * 100); array([[v[0], 1], [2j, v[1]]]); pad(v, 3)
 pad(a, ((1, 0), (0, 2), (3, 3))); pad(v, (2, 5), constant_values=(1, 2)); pad(v[:0], 2)
 pad(a, 7, 'edge'); pad(a, (7, 2), 'wrap'); pad(a, (11, 2), 'reflect'); pad(a, (2, 11), 'symmetric')
+pad(v, 36, 'reflect'); pad(v, 37, 'reflect'); pad(v, 37, 'symmetric'); pad(v, (38, 0), 'symmetric')
+pad(v, (0, 37), 'reflect'); pad(v, (0, 38), 'symmetric'); pad(v[:1], 1, 'symmetric')
 pad(v[:1], 3, 'reflect'); pad(roll(v, 4), 2, 'edge'); pad(pad(v, 2, 'edge')[::2], 3, 'wrap')
 """
 

@@ -151,6 +151,8 @@ static void carried_values_keep_their_type(void **state)
     assert_refused(
         "input u; tile %0 2", inputs,
         "output 'y': it is carried, so it must keep its shape (4,), but it has become (8,)");
+    inputs[0].last = true;
+    assert_int_equal(lower("input u; tile %0 2", inputs)->outputs[0].type.shape.extent[0], 8);
 
     inputs[0].type = (struct array_type){DTYPE_FLOAT64, false, {1, {4}}};
     assert_refused("input u; add %0 1j", inputs,
@@ -177,6 +179,9 @@ static void chunks_must_hold_whole_hops(void **state)
         {"input x; hanning 101; convolve %0 %1; slice 2 None 5; getitem %2 %3", 5},
         {"input x; reshape %0 -1 12; mean %1 1; frames %2 4 2", 24},
         {"input x; frames %0 16 8; fft %1; slice None None 5; T %2; getitem %4 %3", 8},
+        {"input x; fft %0; conj %1; ifft %2; slice 30 None 4; getitem %3 %4", 4},
+        {"input x; abs %0; rfft %1; irfft %2; slice None None 3; getitem %3 %4", 3},
+        {"input x; fft %0; slice None None 4; getitem %1 %2", 1},
         {"input x; hanning 9; upfirdn %1 %0 4 6", 3},
         {"input x; hanning 999; upfirdn %1 %0 1 7", 7},
         {"input x; welch %0; constant %1.2", 128},

@@ -246,7 +246,11 @@ static struct array mirror(struct lowering *g, struct array x, int axis, int64_t
 {
     int64_t period = 2 * (extent_of(x, axis) - !repeats_edge);
     struct array out = subtract(g, iota(g, count), weak_int(g, before));
-    out = apply(g, "remainder", out, weak_int(g, period ? period : 1));
+    /* A remainder is slow, and only a pad that is longer than the array needs one. */
+    if (before <= period / 2 && count - before <= period)
+        out = apply(g, "maximum", out, subtract(g, weak_int(g, -repeats_edge), out));
+    else
+        out = apply(g, "remainder", out, weak_int(g, period ? period : 1));
     struct array back = subtract(g, weak_int(g, period - repeats_edge), out);
     return gather(g, x, axis, apply(g, "minimum", out, back));
 }

@@ -172,7 +172,8 @@ static struct array resample(struct lowering *g, struct array x, struct array h,
     x.pace = (struct pace){0};
     struct array y = r.span <= LARGEST_PHASE_MATRIX / r.up ? resample_by_periods(g, x, h, &r)
                                                            : resample_by_outputs(g, x, h, &r);
-    y.pace = pace.axis == r.axis ? slow_pace(g, r.axis, pace.samples, r.inputs) : pace;
+    y.pace =
+        pace.axis == r.axis && !pace.spectrum ? slow_pace(g, r.axis, pace.samples, r.inputs) : pace;
     return y;
 }
 
