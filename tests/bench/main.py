@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support import Daemon
 
-from . import peers, report, service, suite
+from . import jobs, peers, report, service, suite
 from .ours import C32
 from .variety import VARIETY
 from .workloads import DTYPES, LENGTHS, MEAN_TARGETS, SUITE
@@ -17,6 +17,7 @@ from .workloads import DTYPES, LENGTHS, MEAN_TARGETS, SUITE
 GROUPS = {"suite": SUITE, "lengths": LENGTHS, "variety": VARIETY}
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
 FIGURES = {
+    "jobs": jobs.figures,
     "service": lambda device, options: service.socket_figures(device),
     "first-run": lambda device, options: service.first_run_figures(device),
     "memory": lambda device, options: service.memory_figures(
