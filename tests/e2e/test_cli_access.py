@@ -4,7 +4,6 @@ import contextlib
 import os
 import select
 import socket
-import subprocess
 import threading
 import time
 
@@ -13,6 +12,7 @@ import pytest
 
 import c32
 from support import ctl
+from support.certificate import make_certificate
 
 WRITER, READER = "w" * 20, "r" * 20
 
@@ -32,14 +32,6 @@ def test_tokens(start_daemon, tmp_path):
     daemon.ctl("--token-file", "all", "eval", "7", "-o", "@k")
     assert daemon.ctl("eval", "k * 2", env={"C32_TOKEN_FILE": "reader"}).stdout == "14\n"
     assert "read-only" in daemon.ctl("--token-file", "reader", "rm", "k", status=1).stderr
-
-
-def make_certificate(name):
-    """It is its own authority."""
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
-    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-out", f"{name}.pem", "-keyout", f"{name}.key"]
-    subprocess.run([*command.split(), *subject, *files], check=True, capture_output=True)
 
 
 def test_mutual_tls(start_daemon):

@@ -10,7 +10,7 @@ import pytest
 
 from support import BUILD, DEVICE, ROOT, random_array, rel_error
 
-from .tools import run
+from .tools import run, tool
 
 FILES = """
     bin/c32d bin/c32ctl lib/libc32.so lib/libc32.so.0 include/c32.h include/c32/complex.cuh
@@ -74,15 +74,13 @@ def test_library_has_a_soname_and_only_public_names(prefix):
 
 @pytest.mark.full
 def test_installed_complex_header_is_whole(prefix, tmp_path):
-    nvcc = shutil.which("nvcc") or pytest.skip("needs nvcc")
     (tmp_path / "own.cu").write_text("#include <c32/complex.cuh>\n")
-    run(nvcc, "-std=c++17", "-I", prefix / "include", "--ptx", "own.cu", cwd=tmp_path)
+    run(tool("nvcc"), "-std=c++17", "-I", prefix / "include", "--ptx", "own.cu", cwd=tmp_path)
 
 
 @pytest.mark.full
 def test_deb(pack, tmp_path, rng):
-    if not shutil.which("dpkg-shlibdeps"):
-        pytest.skip("needs dpkg-dev")
+    tool("dpkg-shlibdeps")
     package = pack("DEB")
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert all(name in depends for name in ["libfftw3", "libopenblas", "libprotobuf-c", "libuv"])

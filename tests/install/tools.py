@@ -1,6 +1,9 @@
 """Running other people's programs."""
 
+import shutil
 import subprocess
+
+import pytest
 
 from support.settings import environment
 
@@ -12,3 +15,8 @@ def run(*command, cwd=None, **env):
     )
     assert process.returncode == 0, f"{command}:\n{process.stdout}{process.stderr}"
     return process.stdout
+
+
+def tool(name):
+    """Its path. Skips the test where it is absent."""
+    return shutil.which(name) or pytest.skip(f"needs {name}")
