@@ -124,10 +124,15 @@ def test_a_wait_releases_the_gil_and_can_time_out(daemon):
         with daemon.connect(timeout=0.5) as connection, c32.using(connection):
             eval(FOR_EVER)
 
-    with ThreadPoolExecutor(1) as threads:
-        waiting = threads.submit(wait)
-        eventually(lambda: daemon.status()["jobs"] > 0)
-        assert waiting.exception().status == "timeout"
+    def seen_while_waiting():  # a busy machine may miss one wait
+        with ThreadPoolExecutor(1) as threads:
+            waiting, seen = threads.submit(wait), False
+            while not (seen or waiting.done()):
+                seen = daemon.status()["jobs"] > 0
+            assert waiting.exception().status == "timeout"
+        return seen
+
+    eventually(seen_while_waiting)
     eventually(lambda: daemon.status()["jobs"] == 0)
 
 
