@@ -172,7 +172,8 @@ void gpu_unload(struct device *device, struct executable *executable)
 {
     struct gpu *gpu = gpu_enter(device);
     struct gpu_executable *loaded = (struct gpu_executable *)executable;
-    for (int i = 0; loaded->readied && i < loaded->recipe->actions.count; i++) {
+    int count = loaded->recipe && loaded->readied ? loaded->recipe->actions.count : 0;
+    for (int i = 0; i < count; i++) {
         if (loaded->readied[i].function)
             function_release(&gpu->functions, loaded->readied[i].function);
         if (loaded->readied[i].transform)
