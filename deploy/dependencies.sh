@@ -8,7 +8,9 @@ PRODUCT_PACKAGES=(
     libfftw3-dev libopenblas-dev liblapacke-dev
     libcairo2-dev fonts-dejavu-core libsndfile1-dev libmatio-dev libhdf5-dev
 )
-TEST_PACKAGES=(g++ git groff-base openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv)
+TEST_PACKAGES=(
+    g++ git groff-base openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv dpkg-dev file
+)
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 
@@ -72,11 +74,12 @@ apt_has_nng() {
     dpkg --compare-versions "$version" ge "$OLDEST_NNG"
 }
 
-conda_installs_nng() {
+# conda_install FOLDER PACKAGE...: fails where there is no conda tool.
+conda_install() {
     local tool
     tool=$(command -v micromamba || command -v mamba || command -v conda) &&
-        "$tool" create --yes --quiet --prefix "$deps/nng" \
-            --override-channels --channel conda-forge "nng=$CONDA_NNG"
+        "$tool" create --yes --quiet --prefix "$deps/$1" \
+            --override-channels --channel conda-forge "${@:2}"
 }
 
 # The system's if it is new enough, else conda-forge's. Failing both, CMake builds one from source.
@@ -86,7 +89,7 @@ install_nng() {
         return
     elif apt_has_nng; then
         apt_install libnng-dev libmbedtls-dev
-    elif ! conda_installs_nng; then
+    elif ! conda_install nng "nng=$CONDA_NNG"; then
         apt_install libmbedtls-dev
     fi
 }
@@ -101,6 +104,12 @@ install_python_tools() {
     export PATH=$venv/bin:$PATH
 }
 
+install_deployment_tools() {
+    export PATH=$PATH:$deps/tools/bin
+    command -v helm >/dev/null || conda_install tools kubernetes-helm docker-compose ||
+        echo "deploy/dev: there is no helm here, so the tests of the chart will be skipped" >&2
+}
+
 install_for_product() {
     apt_install "${PRODUCT_PACKAGES[@]}"
     install_nng
@@ -110,6 +119,7 @@ install_for_tests() {
     install_for_product
     apt_install "${TEST_PACKAGES[@]}"
     install_python_tools
+    install_deployment_tools
 }
 
 install_for_fuzzers() {
