@@ -186,6 +186,7 @@ static void mark_motion(struct job *job, struct invocation *invocation)
                      "'%.64s' cannot be carried: it must be a bound input and an output", name);
         invocation->bindings[input].motion = MOTION_CARRIED;
         invocation->bindings[input].carried_from = output;
+        invocation->bindings[input].last = !wire->loop && !*wire->chunked;
     }
     if (!wire->loop)
         return;
@@ -224,8 +225,9 @@ struct array *invocation_array(const struct invocation *invocation, int input)
 static char *add_to_key(char *key, const struct binding *binding, const struct object *object)
 {
     const struct array_type *type = &binding->type;
-    int16_t head[] = {binding->kind, binding->motion,      binding->carried_from, binding->weak,
-                      type->dtype,   binding->scalar_type, type->scaled,          type->shape.rank};
+    int16_t head[] = {binding->kind, binding->motion,  binding->carried_from,
+                      binding->weak, type->dtype,      binding->scalar_type,
+                      type->scaled,  type->shape.rank, binding->last};
     key = mempcpy(key, head, sizeof head);
     if (binding->kind == BINDING_KERNEL)
         return mempcpy(key, &((const struct client_kernel *)object)->key, sizeof(digest));

@@ -130,6 +130,13 @@ def test_a_chunk_that_breaks_the_decimation_is_refused(daemon):
     assert "multiple of 4" in done.stderr and os.listdir() == ["x.cf32"]
 
 
+def test_the_last_chunk_may_be_shorter_than_the_history(daemon):
+    np.save("x.npy", x := np.arange(21.0))
+    program = "y = x - concatenate([tail, x])[:-4]; tail = x[-4:]; y"
+    daemon.ctl("eval", program, "x=x.npy", "tail=zeros(4)", "--chunk", "10", "-o", "y.npy")
+    assert np.array_equal(np.load("y.npy"), np.minimum(x, 4))
+
+
 def test_rows_offsets_and_numbers_for_each_chunk(daemon):
     np.save("x.npy", x := np.arange(20).reshape(10, 2))
     program = "peak = max(x); x = x[:, 0] + offset + arange(len(x))"
