@@ -248,10 +248,19 @@ static uint64_t oldest_began(const struct lane_queue *queue)
 static bool finish_batch(struct worker *worker, struct lane_queue *queue)
 {
     struct batch *batch = &queue->batches[queue->first];
-    if (!queue->count || !has_passed(worker, batch->fence))
+    if (!queue->count)
         return false;
+    if (!has_passed(worker, batch->fence)) {
+        batch->watched = true;
+        return false;
+    }
     uint64_t now = uv_hrtime();
-    double each = (double)(now - oldest_began(queue)) / MICROSECOND / batch->steps;
+    double took = (double)(now - oldest_began(queue)) / MICROSECOND;
+    /* One that ran while the worker was busy seems to have taken no time. To believe that would
+     * let its client fill the device's queue with far more than a turn. */
+    if (!batch->watched && batch->began < queue->last_finish && took < batch->microseconds)
+        took = batch->microseconds;
+    double each = took / batch->steps;
     for (int i = 0; i < batch->steps; i++)
         finish_step(worker, batch->chain, each);
     skip_if_failed(worker, batch->chain);

@@ -31,6 +31,7 @@ struct batch {
     int steps;
     double microseconds; /* expected */
     uint64_t began;
+    bool watched; /* seen under way, as the oldest of its lane */
 };
 
 enum { MAX_BATCHES = 32 };

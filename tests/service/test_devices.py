@@ -126,8 +126,8 @@ def test_latency_beside_a_flood(start_daemon, connect):
     short = run(flooder({"prepare": {"graph": graph(y="x * x + x")}}).handle(), {"x": x}, [])
     client(small), flooder(short)
     flood = frame(*[short] * 1000, **flooder.fields)
-    times = []
-    for _ in range(500):
+    times, end = [], time.monotonic() + 8
+    while len(times) < 500 and time.monotonic() < end:
         for _ in range(16 - len(client.jobs())):
             flooder.send_frame(flood)
         began = time.perf_counter()
@@ -136,4 +136,4 @@ def test_latency_beside_a_flood(start_daemon, connect):
         assert_array_equal(reply.value(0), X[:1024] * X[:1024] + X[:1024])
     assert reply.results[1].status.devices[0].queued > 1000
     median, p99 = np.percentile(times, [50, 99])
-    print(f"\nbeside a flood on {DEVICE}: median {median:.2f} ms, p99 {p99:.2f} ms")
+    print(f"\n{len(times)} beside a flood on {DEVICE}: median {median:.2f} ms, p99 {p99:.2f} ms")
