@@ -90,6 +90,7 @@ def call(daemon, tmp_path):
 
 
 @pytest.mark.gpu
+@pytest.mark.full
 def test_the_header_under_nvrtc(call):
     signature, program = "run_checks(in int32, out int32)", "launch(k, x, grid=1, block=1)"
     assert call(HEADER_CHECKS.read_text(), signature, program, np.int32(1)) == 0
