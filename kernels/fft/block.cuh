@@ -28,6 +28,10 @@ struct Block {
                                       (Shape::transforms == 1 ||
                                        Shape::across_in != Shape::across_out);
 
+    /* The assembler keeps what all lines share, such as a window, in registers, and spills it if it
+     * is as large as a filter bank's taps. A zero that it cannot see through stops that. */
+    static constexpr bool reloads = Lines<K>::REDUCED && K::Values0::LOADS > 4;
+
     const K &k;
     Lines<K> lines = {k};
     typename K::Notes notes = {};
@@ -79,7 +83,7 @@ struct Block {
         constexpr bool closes = Shape::transforms == 1 ? deepest : returns && DIGIT == 0;
         using B = Butterfly<Shape, DIGIT, closes ? Shape::across_out : Shape::across_in>;
         auto *shared = reinterpret_cast<Complex *>(fft_shared);
-        unsigned thread = fresh_thread<Shape>();
+        unsigned thread = fresh_thread<Shape>(opens && reloads ? lines.reduced * k.zero : 0);
         Complex x[B::turns][B::radix] = {};
         if constexpr (opens) {
 #pragma unroll

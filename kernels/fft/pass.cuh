@@ -59,9 +59,9 @@ DEVICE unsigned digit_offset(unsigned number)
 /* The thread's number, hidden from the optimiser. It would otherwise keep the twiddles and
  * addresses of one pass in registers for the next, and spill data to make room. */
 template <class Shape>
-DEVICE unsigned fresh_thread()
+DEVICE unsigned fresh_thread(unsigned zero = 0)
 {
-    unsigned thread = threadIdx.x;
+    unsigned thread = threadIdx.x + zero;
     asm volatile("" : "+r"(thread));
     __builtin_assume(thread < Shape::threads);
     return thread;

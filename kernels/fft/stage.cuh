@@ -1,6 +1,7 @@
 /* Runs one of a kernel's stages on the values of a butterfly. For stage N the generated K has:
  *
  *     ValuesN                         what it stores or reduces, and the next transform's `feed`
+ *     ValuesN::LOADS                  how many loads one point takes
  *     quick(i, step, z, values, rare) computes them by the functions' short paths, unless OUTLINED
  *     careful(i, step, z, values)     the same by their full forms, if HAS_RARE or OUTLINED
  *     put(i, step, values[, sums])    stores them, and adds them to the reductions

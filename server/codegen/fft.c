@@ -45,6 +45,7 @@ static void write_fields(struct writer *writer, const struct fft_walk *walk)
     field_divisors(writer, "extent", kernel->loops.extent, kernel->loops.rank);
     /* Every other kernel goes backwards, to start on what the one before left in the L2 cache. */
     field_index(writer, "backwards", writer->recipe->actions.count % 2 == 0);
+    field_index(writer, "zero", 0);
     field_index(writer, "kept", walk->kept);
     field_index(writer, "reduced", walk->reduced);
     if (walk->strip)

@@ -22,6 +22,14 @@ static bool has_rare(const struct stage *stage)
     return false;
 }
 
+static int count_loads(const struct stage *stage)
+{
+    int count = 0;
+    for (int i = 0; i < stage->code.count; i++)
+        count += stage->code.items[i].opcode == OP_LOAD;
+    return count;
+}
+
 /* The members of a stage's Values, and what each starts as. */
 struct members {
     const struct stage *stage;
@@ -119,8 +127,9 @@ static void write_stage(struct writer *writer, int number)
     bool outlined = fft_stage_cost(stage) > MAX_INLINE_COST, rare = has_rare(stage);
     text_add(&writer->members,
              "\n    struct Values%d {\n"
-             "        static constexpr bool OUTLINED = %d, HAS_RARE = %d;\n       %s\n    };\n",
-             number, outlined, rare, text_string(&members.declarations));
+             "        static constexpr bool OUTLINED = %d, HAS_RARE = %d;\n"
+             "        static constexpr int LOADS = %d;\n       %s\n    };\n",
+             number, outlined, rare, count_loads(stage), text_string(&members.declarations));
     if (!outlined)
         write_computation(writer, number, &members, true);
     if (outlined || rare)
