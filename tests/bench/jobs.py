@@ -1,8 +1,6 @@
 """Whole jobs from client/examples/jobs, beside the same jobs as a peer's user would write them."""
 
-import collections
 import functools
-import itertools
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -80,7 +78,7 @@ class Channelizer:
 class CgSense:
     """Its goal is out of reach, so that all take the same steps, and test it after each."""
 
-    name, outputs, steps, until = "cg_sense", ("image",), 10, "converged"
+    name, outputs, steps, until = "cg_sense", ("image",), 20, "converged"
 
     def inputs(self, shrink):
         aliased = noise(max(8, 1024 // shrink), 1024)
@@ -113,7 +111,7 @@ class CgSense:
 
 
 class SplitStep:
-    name, outputs, steps, until = "split_step", ("psi",), 20, None
+    name, outputs, steps, until = "split_step", ("psi",), 100, None
 
     def inputs(self, shrink):
         kick, drift = phasors(2, 4096)
@@ -210,23 +208,28 @@ class PeerRunner:
 
 
 class OurRunner:
+    def __init__(self, daemon):
+        self.daemon = daemon
+
     def load(self, job, inputs):
         text = (ROOT / f"client/examples/jobs/{job.name}.c32").read_text()
-        self.job, self.function = job, c32.prepare(text, job.outputs)
+        self.job, self.text = job, text + ", ".join(job.outputs)
         self.inputs = {name: c32.asarray(value) for name, value in inputs.items()}
-        outputs = next(self.runs(1))
+        function = c32.prepare(text, job.outputs)
+        if job.steps:
+            self.loop = functools.partial(
+                function.repeat, job.steps, until=job.until, **self.inputs
+            )
+        outputs = self.loop().outputs if job.steps else function(**self.inputs)
         return digest([outputs[name] for name in job.outputs], np.asarray)
 
-    def runs(self, count):
-        job, function = self.job, self.function
-        if job.steps:
-            loop = functools.partial(function.repeat, job.steps, until=job.until, **self.inputs)
-            return (loop().outputs for _ in range(count))
-        (_, first), *others = self.inputs.items()
-        return function.map(itertools.repeat(first, count), **dict(others))
-
-    def run_round(self, count):
-        collections.deque(self.runs(count), maxlen=0)
+    def time(self, rounds, runs):
+        """A loop is one request. Other jobs are queued without waiting, as the peers' are."""
+        if self.job.steps:
+            return median_us(lambda count: [self.loop() for _ in range(count)], rounds, runs)
+        c32.names.update(self.inputs)
+        counts = "--rounds", rounds, "--runs", runs
+        return self.daemon.ctl("--json", "bench", self.text, *counts).json["median_us"]
 
 
 peer_runner = functools.cache(PeerRunner)  # one in each peer's process
@@ -243,10 +246,11 @@ def peer_time(name, rounds, runs):
 def figures(device, options):
     """All load a job at once, and are then timed in turn. Any two results must agree."""
     names = [name for name in options.peers if name in PEERS] or ["numpy"]
-    spawn, ours = multiprocessing.get_context("spawn"), OurRunner()
+    spawn = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
         processes = {name: stack.enter_context(ProcessPoolExecutor(1, spawn)) for name in names}
-        stack.enter_context(c32.using(stack.enter_context(Daemon(devices=device)).connection))
+        ours = OurRunner(stack.enter_context(Daemon(devices=device)))
+        stack.enter_context(c32.using(ours.daemon.connection))
         for job in JOBS:
             loads = {n: p.submit(peer_load, n, job, options.shrink) for n, p in processes.items()}
             results = ours.load(job, job.inputs(options.shrink))
@@ -255,7 +259,7 @@ def figures(device, options):
                 assert all(e < TOLERANCE for e in errors), f"{job.name}, {name}: errors of {errors}"
 
             counts = options.rounds, max(1, options.runs // (job.steps or 1))
-            us = median_us(ours.run_round, *counts)
+            us = ours.time(*counts)
             for name, process in processes.items():
                 peer_us = process.submit(peer_time, name, *counts).result()
                 yield Figure(f"{job.name}, beside {name}", "us", us, peer_us / SPEEDUP, peer_us)
