@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/codegen/signature.h"
 #include "server/service/commands.h"
 
 enum { MAX_KERNEL_PARAMETERS = 64, MAX_KERNEL_SOURCE_BYTES = 1 << 20 };
@@ -112,12 +113,14 @@ static void read_kernel(void *context)
             arena_fail(arena, STATUS_INVALID, "parameter %zu has an unknown dtype or role", i);
         parameters[i] = (struct user_parameter){(int)parameter->role, (int)parameter->dtype};
     }
-    compiling->kernel->kernel = (struct user_kernel){
-        .source = arena_format(arena, "%s", wire->source),
+    struct user_kernel *kernel = &compiling->kernel->kernel;
+    *kernel = (struct user_kernel){
+        .source = wire->source,
         .function = arena_format(arena, "%s", wire->function),
         .parameter_count = (int)wire->n_parameters,
         .parameters = parameters,
     };
+    kernel->source = signature_checked_source(arena, kernel);
 }
 
 _Static_assert((int)PARAMETER_OUTPUT == C32__V1__PARAMETER__ROLE__ROLE_OUTPUT &&

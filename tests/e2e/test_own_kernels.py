@@ -131,11 +131,24 @@ ONCE = "launch(k, x, grid=1, block=1)"
         (FILL, "g(in float32, out float32)", '"g" is undefined'),
         (FILL, "f(in float32, out float32, scalar int32)", "parameter"),
         (FILL, "f(scalar float32, out float32)", "parameter"),
+        (FILL, "f(scalar int64, out float32)", "parameter 1 was declared as scalar int64"),
+        (FILL, "f(out float32, in float32)", "parameter 1 was declared as out"),
+        (FILL.replace("const", ""), "f(in float32, out float32)", "pointer to const"),
+        ("__global__ void f(long long n) {}", "f(scalar float64)", "has another type"),
     ],
 )
 def test_mistakes_are_named_and_harm_nothing(call, source, signature, message):
     assert re.search(message, call(source, signature, ONCE, np.float32(7), status=1))
     assert call(FILL, "f(in float32, out float32)", ONCE, np.float32(7)) == 7
+
+
+@pytest.mark.gpu
+def test_a_count_too_large_for_its_parameter(call):
+    source, signature = "__global__ void f(int n, int *y) { *y = n; }", "f(scalar int32, out int32)"
+    program = "launch(k, {}, grid=1, block=1, shapes=x.shape)"
+    x = np.ones(1)
+    assert call(source, signature, program.format(-(2**31)), x) == -(2**31)
+    assert "int32 cannot hold" in call(source, signature, program.format(2**31), x, status=1)
 
 
 @pytest.mark.parametrize(
