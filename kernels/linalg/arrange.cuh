@@ -35,6 +35,10 @@ C32_INLINE void unpack(const factor_arguments &p)
     if (matrix >= p.batch)
         return;
     bool failed = ((const int *)p.b)[matrix] != 0;
+    if constexpr (LOWER) { /* a NaN that passed for positive has reached the last pivot */
+        auto last = real_part(((const T *)p.a)[(matrix + 1) * p.order * p.order - 1]);
+        failed |= last != last;
+    }
     T value = {};
     if (!LOWER || column <= row)
         value = ((const T *)p.a)[(matrix * p.columns + column) * p.order + row];

@@ -72,6 +72,15 @@ C32_INLINE T conjugate(T x)
 }
 
 template <class T>
+C32_INLINE auto real_part(T x)
+{
+    if constexpr (is_complex<T>)
+        return x.re;
+    else
+        return x;
+}
+
+template <class T>
 C32_INLINE T add(T x, T y)
 {
     if constexpr (is_complex<T>)

@@ -25,15 +25,6 @@ C32_INLINE c32_cdouble divide(c32_cdouble x, c32_cdouble y)
     return c32_divide_cc_d(x, y);
 }
 
-template <class T>
-C32_INLINE auto real_part(T x)
-{
-    if constexpr (is_complex<T>)
-        return x.re;
-    else
-        return x;
-}
-
 /* Not T{x}: in a conditional expression, CUDA 13.0 leaves the imaginary part of that undefined. */
 template <class T, class Real>
 C32_INLINE T from_real(Real x)

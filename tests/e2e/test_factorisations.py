@@ -98,6 +98,16 @@ def test_nan_stays_in_its_matrix(daemon, rng, function, order):
     assert rel_error(got[::2], want) < TOLERANCE["complex64"]
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "float64"])
+@pytest.mark.parametrize("batch, order", [(3, 4), (3, 20), (2, 100)])
+def test_nan_is_not_positive_definite(daemon, rng, batch, order, dtype):
+    a = positive(rng, (batch,), order, dtype)
+    a[1, 2, 1] = np.nan
+    result = daemon.run("cholesky(a)", {"a": a})
+    assert np.isnan(result.value[1]).all() and np.isfinite(result.value[::2]).all()
+    assert len(result.warnings) == 1 and result.warnings[0].startswith("1 ")
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("batch, order", [((70000,), 17), ((), 2000)])
 def test_large(daemon, rng, batch, order):

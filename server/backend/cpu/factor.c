@@ -72,7 +72,7 @@ const struct cpu_routine routine_solve = {measure_solve, solve};
 
 /* False if the matrix is not positive definite. LAPACK sees the transpose, and the upper factor of
  * that is the transpose of the lower one. */
-static bool potrf(enum scalar type, blasint n, void *a)
+static bool potrf(enum scalar type, size_t size, blasint n, void *a)
 {
     blasint failure = 0;
     char upper = 'U';
@@ -80,7 +80,10 @@ static bool potrf(enum scalar type, blasint n, void *a)
         (type == SCALAR_FLOAT ? spotrf_ : cpotrf_)(&upper, &n, a, &n, &failure);
     else
         (type == SCALAR_DOUBLE ? dpotrf_ : zpotrf_)(&upper, &n, a, &n, &failure);
-    return failure == 0;
+    /* OpenBLAS takes a NaN for positive. Any that it met has reached the last pivot. */
+    const char *last = (const char *)a + ((size_t)n * n - 1) * size;
+    return failure == 0 && !(part_size(type) == sizeof(float) ? isnan(*(const float *)last)
+                                                              : isnan(*(const double *)last));
 }
 
 static struct routine_size measure_cholesky(const struct arguments *arguments)
@@ -100,7 +103,7 @@ static void cholesky(const struct arguments *arguments, int64_t first, int64_t e
         memset(factor, 0, (size_t)(n * n) * size);
         for (int64_t row = 0; row < n; row++)
             memcpy(factor + row * n * size, a + row * n * size, (size_t)(row + 1) * size);
-        conclude(arguments, item, n * n, !potrf(arguments->type, (blasint)n, factor));
+        conclude(arguments, item, n * n, !potrf(arguments->type, size, (blasint)n, factor));
     }
 }
 
