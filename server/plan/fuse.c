@@ -140,10 +140,22 @@ static bool keeps_last_axis(const struct candidate *candidate, const struct link
     return last == innermost;
 }
 
+/* A transform's sums meet in the memory that held its line. That always has room for a few, and
+ * for the rest if it could have held four lines. */
+static int most_reductions(const struct target *target, const struct kernel *kernel)
+{
+    if (!kernel->transform_count)
+        return MAX_REDUCTIONS;
+    int64_t length = kernel->loops.extent[kernel->transform_loop];
+    bool roomy = target->fuses_fft(target, kernel->transform_type, 4 * length, 1);
+    return roomy ? MAX_REDUCTIONS : FEW_REDUCTIONS;
+}
+
 static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
                        const struct stage *stage, const struct link *links)
 {
     const struct node *node = candidate->node;
+    const struct target *target = candidate->planner->target;
     if (stage == &kernel->tail)
         return !is(node, PRIM_REDUCE) && !is(node, PRIM_FFT);
     if (stage != last_stage(kernel))
@@ -154,7 +166,7 @@ static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
         return false;
     if (is(node, PRIM_REDUCE))
         return kernel->reductions.count == 0 ||
-               (kernel->reductions.count < MAX_REDUCTIONS &&
+               (kernel->reductions.count < most_reductions(target, kernel) &&
                 kernel->reduced == reduced_loops(candidate, links));
     if (!keeps_last_axis(candidate, links))
         return false;
@@ -166,7 +178,6 @@ static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
         return false;
     if (kernel->transform_count)
         return kernel->transform_loop == loop && kernel->transform_type == node->value.type;
-    const struct target *target = candidate->planner->target;
     struct library_fft split = fft_split(&kernel->loops, loop);
     return target->fuses_fft(target, node->value.type, split.length, split.inner);
 }

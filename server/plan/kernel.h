@@ -8,7 +8,7 @@
 
 #include "server/graph/program.h"
 
-enum { NONE = -1, MAX_TRANSFORMS = 2, MAX_REDUCTIONS = 8 };
+enum { NONE = -1, MAX_TRANSFORMS = 2, MAX_REDUCTIONS = 8, FEW_REDUCTIONS = 3 };
 
 /* offset + the sum of stride[l] * loop l + the sum of scale * an earlier SCALAR_INT instruction.
  * Without terms it is a plain strided view, in elements. With terms, only the total is small:

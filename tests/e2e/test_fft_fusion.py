@@ -69,6 +69,20 @@ def test_longest_promised_length_is_one_kernel(daemon, dtype, length):
     assert daemon.explain(PULSE, inputs, target="cuda").kernels == 1
 
 
+def test_more_sums_than_fit_beside_a_long_line(daemon, rng):
+    inputs = {"a": random_array(rng, (3, 7**5), "complex64")}
+    program = (
+        " + ".join(
+            f"{name}({part}(fft(a)), axis=1)"
+            for name in ("argmax", "argmin")
+            for part in ("abs", "real", "imag")
+        )
+        + " + max(abs(fft(a)), axis=1)"
+    )
+    assert daemon.explain(program, inputs, target="cuda").kernels > 1
+    assert rel_error(daemon.eval(program, **inputs), reference(program, inputs)) < 1e-6
+
+
 @pytest.mark.parametrize("axis", [0, 1, None])
 def test_place_of_the_peak(daemon, rng, axis):
     inputs = {"a": random_array(rng, (333, 200), "complex128")}

@@ -14,7 +14,7 @@ static const struct fft_demand demands[] = {
     {.transforms = 2, .columns = 1, .stage_cost = 500},
     {.transforms = 2, .columns = 1000, .strided_in = true, .strided_out = true},
     {.transforms = 1, .columns = 3, .strided_in = true, .element_bytes = 4},
-    {.transforms = 1, .columns = 1, .sums_bytes = 32, .stage_cost = 500},
+    {.transforms = 1, .columns = 1, .sums_bytes = 16 * FEW_REDUCTIONS, .stage_cost = 500},
     {.transforms = 2, .columns = 77, .strided_in = true, .sums_bytes = 16, .reduces_places = true},
 };
 
@@ -47,6 +47,10 @@ static int check_lengths(struct target target, enum scalar type)
             demand.value_bytes = value_bytes;
             demand.element_bytes = demand.element_bytes ? demand.element_bytes : value_bytes;
             check_shape(&target, &demand);
+            if (demand.sums_bytes && fft_fits(&target, type, 4 * (int64_t)length, 1)) {
+                demand.sums_bytes = 16 * MAX_REDUCTIONS;
+                check_shape(&target, &demand);
+            }
         }
     }
     return longest;
