@@ -67,6 +67,8 @@ static void on_supervise(uv_timer_t *timer)
     }
     if (now >= daemon->cancel_at_ms)
         service_cancel_all(daemon->service);
+    else if (service_awaits_a_client(daemon->service))
+        return;
     bool replies_are_out = rpc_is_quiet(daemon->rpc) || now > daemon->cancel_at_ms + LAST_WORDS_MS;
     if (service_is_idle(daemon->service) && replies_are_out) {
         uv_stop(daemon->loop);

@@ -55,10 +55,12 @@ bool job_is_settled(const struct job *job)
 
 static void describe_cancellation(const struct job *job, struct error *error)
 {
+    bool lease_ended = !job->lease->anonymous && !job->lease->listed;
     error_format(error, job->cancellation, "%s",
                  job->cancellation == STATUS_TIMEOUT       ? "the request passed its deadline"
                  : job->cancellation == STATUS_UNAVAILABLE ? "the server is stopping"
-                                                           : "the request was cancelled");
+                 : lease_ended ? "the request was cancelled, as this client's lease has ended"
+                               : "the request was cancelled");
 }
 
 static void on_task_done(struct task *task)

@@ -36,6 +36,7 @@ struct lease {
     TAILQ_ENTRY(lease) link;
     const struct peer *peer; /* that it was last heard from, or NULL if that has gone */
     uint64_t expires_ms;
+    uint64_t awaited_until_ms; /* by a stopping daemon, as it may have a result to collect */
 
     struct table handles_by_id;
     LIST_HEAD(, handle) handles;

@@ -21,7 +21,43 @@ enum {
     MAX_CACHED_GRAPH_BYTES = 64 << 20,
     WATCH_MS = 100,
     STUCK_SECONDS = 10,
+    /* A stopping daemon waits this long for a client to ask for the next piece of a result. */
+    COLLECT_MS = 2000,
 };
+
+/* ---- What a stopping daemon still does ---- */
+
+enum purpose { TIDYING, COLLECTING, NEW_WORK };
+
+static enum purpose purpose_of_command(const C32__V1__Command *command)
+{
+    switch (command->kind_case) {
+    case C32__V1__COMMAND__KIND_FREE:
+    case C32__V1__COMMAND__KIND_GOODBYE:
+    case C32__V1__COMMAND__KIND_JOBS:
+    case C32__V1__COMMAND__KIND_CANCEL:
+        return TIDYING;
+    case C32__V1__COMMAND__KIND_OPEN:
+    case C32__V1__COMMAND__KIND_MAP:
+    case C32__V1__COMMAND__KIND_READ:
+    case C32__V1__COMMAND__KIND_BIND:
+    case C32__V1__COMMAND__KIND_SAVE:
+        return COLLECTING;
+    default:
+        return NEW_WORK;
+    }
+}
+
+static enum purpose purpose_of(const struct job *job)
+{
+    const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
+    enum purpose most = TIDYING;
+    for (size_t i = 0; i < request->n_commands && most != NEW_WORK; i++) {
+        enum purpose purpose = purpose_of_command(request->commands[i]);
+        most = purpose > most ? purpose : most;
+    }
+    return most;
+}
 
 /* ---- Replies ---- */
 
@@ -93,6 +129,8 @@ void job_answer(struct job *job)
     uint64_t nanoseconds = uv_hrtime() - job->arrived;
     metrics_count_request(&service->metrics, job->error.status, nanoseconds);
     log_job(job, nanoseconds);
+    if (job->error.status == STATUS_OK && purpose_of(job) != TIDYING)
+        job->lease->awaited_until_ms = uv_now(service->loop) + COLLECT_MS;
     TAILQ_REMOVE(&service->jobs, job, link);
     service->metrics.jobs--;
     exchange->finish(exchange, pack_results(job));
@@ -143,17 +181,6 @@ static bool find_lease(struct job *job, const C32__V1__Request *request)
     return true;
 }
 
-static bool is_only_tidying(const C32__V1__Request *request)
-{
-    for (size_t i = 0; i < request->n_commands; i++) {
-        C32__V1__Command__KindCase kind = request->commands[i]->kind_case;
-        if (kind != C32__V1__COMMAND__KIND_FREE && kind != C32__V1__COMMAND__KIND_GOODBYE &&
-            kind != C32__V1__COMMAND__KIND_JOBS && kind != C32__V1__COMMAND__KIND_CANCEL)
-            return false;
-    }
-    return true;
-}
-
 static bool let_in(struct job *job)
 {
     struct service *service = job->service;
@@ -174,7 +201,7 @@ static bool let_in(struct job *job)
                          *request->token ? "the token is wrong" : "this server needs a token");
     if (!find_lease(job, request))
         return false;
-    if (service->draining && !is_only_tidying(request))
+    if (service->draining && purpose_of(job) > (job->lease->anonymous ? TIDYING : COLLECTING))
         return error_set(&job->error, STATUS_UNAVAILABLE, "the server is stopping");
     job->tag = request->tag;
     if (request->deadline_ms) {
@@ -361,6 +388,14 @@ void service_cancel_all(struct service *service)
 bool service_is_idle(const struct service *service)
 {
     return TAILQ_EMPTY(&service->jobs);
+}
+
+bool service_awaits_a_client(const struct service *service)
+{
+    for (struct lease *l = TAILQ_FIRST(&service->leases); l; l = TAILQ_NEXT(l, link))
+        if (l->peer && l->awaited_until_ms > uv_now(service->loop))
+            return true;
+    return false;
 }
 
 bool service_is_alive(const struct service *service)

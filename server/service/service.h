@@ -49,10 +49,12 @@ void service_receive(struct service *service, struct exchange *exchange);
 /* Once the reply has gone, or has been given up. */
 void service_forget(struct service *service, struct exchange *exchange);
 
-/* Refuses new work from now on. */
+/* Refuses new work from now on. Leases may still fetch, bind and save what they have. */
 void service_drain(struct service *service);
 void service_cancel_all(struct service *service);
 bool service_is_idle(const struct service *service);
+/* Whether a connected client was served so lately that it may yet come for a result. */
+bool service_awaits_a_client(const struct service *service);
 
 /* From any thread. */
 bool service_is_alive(const struct service *service);

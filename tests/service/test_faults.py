@@ -5,6 +5,7 @@ import os
 import signal
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -208,3 +209,32 @@ def test_sigterm_cancels_what_outlasts_the_grace_period(start, connect):
     os.kill(daemon.pid, signal.SIGTERM)
     assert client.receive(loop).error == "the server is stopping"
     assert daemon.wait() == 0
+
+
+def test_the_result_of_a_job_that_outlived_sigterm_reaches_its_file(
+    start_simulated, connect, faults, tmp_path
+):
+    daemon = start_simulated("--http", "127.0.0.1:0")
+    faults.arm(Fault.SLOW_COMPILE)
+    with ThreadPoolExecutor() as pool:
+        with connect(daemon) as watcher:
+            command = pool.submit(daemon.ctl, "eval", "arange(600000)", "-o", tmp_path / "y.npy")
+            eventually(lambda: any(job.command == "run" for job in watcher.jobs()))
+        os.kill(daemon.pid, signal.SIGTERM)
+        eventually(lambda: probe(daemon, "/readyz").status == 503)
+        faults.disarm()
+        command.result()
+    assert np.array_equal(np.load(tmp_path / "y.npy"), np.arange(600000))
+    assert daemon.wait() == 0
+
+
+def test_sigterm_between_requests_leaves_time_to_fetch_and_save(start_daemon, connect, tmp_path):
+    daemon = start_daemon("--http", "127.0.0.1:0", "--data-dir", tmp_path)
+    client, stranger = connect(daemon), connect(daemon, lease=b"")
+    x = client.upload(X)
+    os.kill(daemon.pid, signal.SIGTERM)
+    eventually(lambda: probe(daemon, "/readyz").status == 503)
+    check(client(read(x)), X)
+    client(bind("x", x), {"save": {"name": "x"}})
+    stranger.refuses("unavailable", "stopping", read(named("x")))
+    assert daemon.wait() == 0 and (tmp_path / "x.c32").exists()

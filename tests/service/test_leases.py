@@ -35,7 +35,7 @@ def test_a_silent_client_loses_them_too(start_daemon, connect):
     daemon = start_daemon("--lease", 1)
     watcher, client = connect(daemon, lease=b""), connect(daemon)
     client.upload(X)
-    assert client.attempt(*endless_loop()).status == "cancelled"
+    client.refuses("cancelled", "lease has ended", *endless_loop())
     assert watcher.used_bytes() == 0
     assert "went silent" in daemon.log
 
