@@ -116,6 +116,12 @@ def test_bad_sigmf(daemon, fields, text):
     assert text in refusal(daemon, "r")
 
 
+def test_sigmf_that_ends_before_its_last_capture(daemon):
+    for start, warned in (8, False), (9, True):
+        recording(bytes(8), [{"sample_start": 0}, {"sample_start": start}], datatype="ri8")
+        assert ("may be truncated" in daemon.ctl("info", "r").stderr) == warned
+
+
 @pytest.mark.parametrize("shape, dtype", [((50,), "complex64"), ((9, 3), "float32")])
 def test_our_sigmf_is_valid(daemon, sigmf, rng, shape, dtype):
     x = random_array(rng, shape, dtype)
@@ -183,7 +189,8 @@ def test_matlab_variables(daemon, compressed):
     assert "10 arrays" in refusal(daemon, "m.mat")
     assert "c8 complex64 (2, 3, 4)" in refusal(daemon, "m.mat:absent")
     assert "'note' is not" in refusal(daemon, "m.mat:note")
-    assert "would drop" in write(daemon, x, "m.mat:new", status=1).stderr
+    for target in "m.mat:new", "m.mat":
+        assert "would drop" in write(daemon, x, target, status=1).stderr
     os.truncate("m.mat", os.path.getsize("m.mat") - 9)
     assert "truncated" in refusal(daemon, "m.mat:i1")
 
@@ -226,12 +233,15 @@ def test_hdf5_datasets(daemon, h5py):
         for name, array in (plain | {"g/swapped": swapped}).items():
             file.create_dataset(name, data=array, chunks=(2, 3, 2), compression="gzip")
         file["note"], file["large"] = "text", np.array([2**63], "u8")
+        file.create_dataset("odd", (9,), "f4", compression=300, allow_unknown_filter=True)
     for name, expected in (plain | {"g/swapped": x - 1j * x}).items():
         same(read(daemon, f"d.h5:/{name},offset=1"), expected[1:])
     assert "/g/swapped ci16 (3, 4, 5)" in refusal(daemon, "d.h5")
     assert "not real or complex" in refusal(daemon, "d.h5:note")
     assert "cannot read" in refusal(daemon, "d.h5:large")
-    assert "would drop" in write(daemon, x, "d.h5:/new", status=1).stderr
+    assert "needs the HDF5 filter" in refusal(daemon, "d.h5:odd")
+    for target in "d.h5:/new", "d.h5":
+        assert "would drop" in write(daemon, x, target, status=1).stderr
     os.truncate("d.h5", os.path.getsize("d.h5") // 2)
     assert "truncated" in refusal(daemon, "d.h5:i1")
 
@@ -339,6 +349,23 @@ def test_a_file_that_is_not_what_its_name_says(daemon, name, text):
         np.save(file, np.arange(99))
     message = refusal(daemon, name)
     assert message.startswith(f"c32ctl: {name}: ") and text in message
+
+
+@needs("mat", "hdf5", "wav")
+@pytest.mark.parametrize("extension", ["npy", "wav", "h5", "mat", "txt"])
+def test_another_format_under_a_raw_name(daemon, extension):
+    write(daemon, np.arange(99.0), f"x.{extension},rate=8000")
+    os.rename(f"x.{extension}", "x.u8")
+    assert "not as raw samples" in refusal(daemon, "x.u8")
+    same(read(daemon, "x.u8,format=u8"), np.fromfile("x.u8", "u1"))
+
+
+@needs("mat", "hdf5")
+@pytest.mark.parametrize("name, member", [("y.mat", "old"), ("y.h5", "/group/old")])
+def test_a_file_of_one_array_may_be_replaced(daemon, name, member):
+    write(daemon, np.zeros((2, 2)), f"{name}:{member}")
+    write(daemon, np.eye(2), name)
+    same(read(daemon, name), np.eye(2))
 
 
 def test_a_module_that_is_absent():

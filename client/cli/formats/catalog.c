@@ -39,6 +39,9 @@ const char *catalog_choose(const struct catalog *catalog, const struct location 
 
 bool catalog_may_replace(const struct location *location, size_t others)
 {
+    if (!location->member)
+        return others <= 1 || complain(location, "it holds several things, and writing would drop "
+                                                 "them all: choose a new file, or remove this one");
     return !others || complain(location,
                                "it holds more than '%s', and writing would drop the rest: choose a "
                                "new file, or remove this one",

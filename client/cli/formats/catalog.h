@@ -19,5 +19,5 @@ void catalog_add(struct catalog *catalog, const char *name, const c32_type *type
  * or NULL after a complaint that lists them. */
 const char *catalog_choose(const struct catalog *catalog, const struct location *location);
 /* A writer replaces the whole file, which whoever names one array of it does not expect. `others`
- * counts what else it holds. False after a complaint. */
+ * counts what else it holds, or all that it holds if no array is named. False after a complaint. */
 bool catalog_may_replace(const struct location *location, size_t others);

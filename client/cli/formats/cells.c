@@ -173,11 +173,18 @@ bool columns_choose(const char *option, const char *header, struct dialect diale
                     struct choice *choice)
 {
     static const char *const names[][2] = {
-        {"real re", "imag imaginary im"}, {"i", "q"}, {"inphase phase", "quadrature"}, {"r", "i"}};
+        {"real re", "imag imaginary im"}, {"i", "q"}, {"inphase phase", "quadrature"}};
+    static const char *const initials[2] = {"r", "i"};
     choice->pairs = 0;
     if (!option) {
         for (size_t i = 0; header && !choice->pairs && i < sizeof names / sizeof *names; i++)
             choose_by_names(header, dialect, names[i], choice);
+        if (header && !choice->pairs) {
+            /* Among other columns, R and I are as likely a resistance and a current. */
+            choose_by_names(header, dialect, initials, choice);
+            if (2 * (size_t)choice->pairs != cells_count(header, dialect))
+                choice->pairs = 0;
+        }
         return true;
     }
     const char *plus = strchrnul(option, '+');

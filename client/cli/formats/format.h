@@ -27,6 +27,7 @@ struct location {
     char *companion;    /* the header's file, in a format that has two; `path` is the samples' */
     const char *member; /* the array's name, in a format that holds several; may be NULL */
     const struct format *format;
+    bool format_named;   /* by an option */
     bool format_guessed; /* neither an option nor the extension gave it */
     int64_t header;      /* bytes before raw samples */
     int64_t offset;      /* places to skip along axis 0 */

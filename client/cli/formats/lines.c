@@ -1,5 +1,6 @@
 #include "client/cli/formats/lines.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,17 @@ static const struct {
     {"\r\n", "\n"},  {"\r", "\n"},    {"\x1a", ""},    {"\ufeff", ""},
     {"\u2212", "-"}, {"\u00a0", " "}, {"\u202f", " "},
 };
+
+/* Whether the no-break space between these may mark thousands, as in French. */
+static bool parts_thousands(const char *text, const char *before, const char *after)
+{
+    const char *digits = before;
+    while (digits > text && before - digits <= 3 && isdigit((unsigned char)digits[-1]))
+        digits--;
+    return digits < before && before - digits <= 3 && (digits == text || digits[-1] != '.') &&
+           isdigit((unsigned char)after[0]) && isdigit((unsigned char)after[1]) &&
+           isdigit((unsigned char)after[2]) && !isdigit((unsigned char)after[3]);
+}
 
 static void make_plain(char *text)
 {
@@ -23,7 +35,10 @@ static void make_plain(char *text)
             continue;
         }
         in += strlen(spellings[i].written);
-        out = mempcpy(out, spellings[i].plain, strlen(spellings[i].plain));
+        const char *plain = spellings[i].plain;
+        if (*plain == ' ' && parts_thousands(text, out, in))
+            plain = DOUBTFUL_SPACE;
+        out = mempcpy(out, plain, strlen(plain));
     }
     memcpy(out, "\n", 2);
 }

@@ -23,6 +23,7 @@ static bool read_real(const char *text, double *value)
 
 static bool set_format(struct location *location, const char *text)
 {
+    location->format_named = true;
     return (location->format = format_find(text));
 }
 
@@ -140,10 +141,10 @@ const struct file_option file_options[] = {
      NULL},
     {"header", "BYTES", "the number of bytes before raw samples", set_header, NULL},
     {"offset", "N", "the number of places to skip along axis 0", set_offset, NULL},
-    {"count", "N", "the number of places to take after those", set_count, NULL},
+    {"count", "N", "the number of places to take along axis 0, such as 1e6", set_count, NULL},
     {"shape", "AxB", "a new shape such as 64x4096, in which one extent may be -1", set_shape, NULL},
-    {"rate", "HZ", "the sample rate", set_rate, NULL},
-    {"frequency", "HZ", "the centre frequency", set_frequency, NULL},
+    {"rate", "HZ", "the sample rate, such as 2.4e6", set_rate, NULL},
+    {"frequency", "HZ", "the centre frequency, such as 433.92e6", set_frequency, NULL},
     {"columns", "A[+B]", "a column, or the real and imaginary ones, by name or from 1", set_columns,
      "txt"},
     {"decimal", "MARK", "'point' or 'comma', the decimal mark", set_decimal, "txt"},

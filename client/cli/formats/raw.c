@@ -1,8 +1,38 @@
 /* Raw samples: little-endian, I before Q, and with no header that we can read. */
+#include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "client/cli/formats/dense.h"
 #include "client/cli/formats/samples.h"
+
+enum { LOOKED_AT_BYTES = 512, LEAST_TEXT_BYTES = 64 };
+
+static const struct signature {
+    size_t at;
+    const char *bytes, *what;
+} signatures[] = {
+    {0, "\x93NUMPY", "a .npy file"},           {8, "WAVE", "a .wav file"},
+    {0, "\x89HDF\r\n", "a .h5 file"},          {0, "MATLAB ", "a .mat file"},
+    {0, "PK\x03\x04", "a zip archive"},        {0, "\x1f\x8b\x08", "a gzip archive"},
+    {0, "\x28\xb5\x2f\xfd", "a zstd archive"}, {0},
+};
+
+/* Any bytes can pass for samples, so only their start can tell of a wrong name. NULL if it does
+ * not. */
+static const char *recognise(FILE *file)
+{
+    char start[LOOKED_AT_BYTES] = {0};
+    ssize_t size = pread(fileno(file), start, sizeof start, 0), plain = 0;
+    for (const struct signature *each = signatures; each->bytes; each++)
+        if (memcmp(start + each->at, each->bytes, strlen(each->bytes)) == 0)
+            return each->what;
+    while (plain < size &&
+           (isprint((unsigned char)start[plain]) || isspace((unsigned char)start[plain])))
+        plain++;
+    return plain == size && size >= LEAST_TEXT_BYTES && memchr(start, '\n', size) ? "text" : NULL;
+}
 
 static bool raw_open(struct reader *reader)
 {
@@ -10,6 +40,12 @@ static bool raw_open(struct reader *reader)
     struct dense *dense = dense_open(reader, location->path);
     if (!dense)
         return false;
+    const char *other = location->format_named || location->header ? NULL : recognise(dense->file);
+    if (other)
+        return complain(location,
+                        "it begins as %s does, and not as raw samples: rename or unpack it, or say "
+                        "what it is with ,format=NAME",
+                        other);
     int64_t bytes = dense_bytes_left(dense);
     if (bytes != UNKNOWN_EXTENT && bytes < location->header)
         return complain(location, "it has %" PRId64 " bytes, fewer than header=", bytes);

@@ -43,7 +43,7 @@ struct gaps {
 /* The metadata, while it is being read. */
 struct meta {
     const struct location *file;
-    json_t *global, *captures;
+    json_t *global, *captures, *annotations;
     int64_t channels;
 };
 
@@ -129,6 +129,30 @@ static bool read_captures(struct reader *reader, const struct meta *meta, int64_
     return true;
 }
 
+/* The sample after the last that a list of captures or annotations speaks of. */
+static double reach_of(const json_t *list)
+{
+    double reach = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        reach = fmax(reach, json_number_value(json_object_get(item, "core:sample_start")) +
+                                json_number_value(json_object_get(item, "core:sample_count")));
+    }
+    return reach;
+}
+
+/* The metadata gives no length, so this is the only sign of a file that was cut between samples. */
+static void warn_if_short(const struct reader *reader, const struct meta *meta, int64_t samples)
+{
+    double reach = fmax(reach_of(meta->captures), reach_of(meta->annotations)) -
+                   json_number_value(json_object_get(meta->global, "core:offset"));
+    if (reach > (double)samples)
+        location_say(reader->location,
+                     "warning: it may be truncated: it has %" PRId64
+                     " samples, but its metadata speaks of %.0f",
+                     samples, reach);
+}
+
 static bool open_dataset(struct reader *reader, const struct meta *meta)
 {
     const char *path = reader->location->path, *slash = strrchr(path, '/');
@@ -172,6 +196,7 @@ static bool read_meta(struct reader *reader, struct meta *meta)
         return false;
     if (bytes % row)
         dense_warn_of_rest(reader, (size_t)(bytes % row));
+    warn_if_short(reader, meta, bytes / row);
     reader->type =
         (c32_type){reader->type.dtype, meta->channels > 1 ? 2 : 1, {bytes / row, meta->channels}};
     return dense_start(reader);
@@ -199,7 +224,8 @@ static bool sigmf_open(struct reader *reader)
         return complain(file, "line %d, column %d: it is not valid JSON: %s", error.line,
                         error.column, error.text);
     bool good = read_meta(reader, &(struct meta){file, json_object_get(root, "global"),
-                                                 json_object_get(root, "captures"), 1});
+                                                 json_object_get(root, "captures"),
+                                                 json_object_get(root, "annotations"), 1});
     json_decref(root);
     return good;
 }

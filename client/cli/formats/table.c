@@ -17,6 +17,7 @@ struct text {
     const char *start, *data;
     const char *header; /* the last line before the data, or NULL */
     bool header_is_comment;
+    const char *slip; /* a line just before the data that may be a row with a note, or NULL */
 };
 
 /* An attempt at the text, in one dialect. */
@@ -77,8 +78,11 @@ static bool read_cell(struct reading *reading, struct cell cell, int column, str
         return fail(reading, cell.start, "column %d is empty: write nan for a missing value",
                     column + 1);
     if (!is_number(cell, reading->dialect, number))
-        return fail(reading, cell.start, "'%.*s' in column %d is not a number", shown(cell.length),
-                    cell.start, column + 1);
+        return fail(reading, cell.start, "'%.*s' in column %d is not a number%s",
+                    shown(cell.length), cell.start, column + 1,
+                    memmem(cell.start, cell.length, DOUBTFUL_SPACE, strlen(DOUBTFUL_SPACE))
+                        ? ": its no-break space may mark thousands"
+                        : "");
     if (number->overflows)
         return fail(reading, cell.start, "'%.*s' is too large for float64", shown(cell.length),
                     cell.start);
@@ -242,6 +246,12 @@ static bool is_chosen_row(const struct text *text, const char *line)
     return false;
 }
 
+static bool begins_with_number(const char *line)
+{
+    const char *end = number_scan(line + strspn(line, " \t"), '.', &(struct number){0});
+    return end && strchr(" \t,;|", *end);
+}
+
 /* The header is the last line before the data, unless an earlier one names the parts: a line of
  * units or a comment may come between. */
 static void find_data(struct text *text)
@@ -258,6 +268,10 @@ static void find_data(struct text *text)
         bool names = columns_choose(text->location->columns, line,
                                     (struct dialect){separator ? separator : ',', '.'}, &choice) &&
                      choice.pairs;
+        if (!comment && (names || !begins_with_number(line)))
+            text->slip = NULL;
+        else if (!comment && !text->slip)
+            text->slip = line;
         if (comment && text->header && !text->header_is_comment)
             continue;
         if (names || !names_parts || (text->header_is_comment && !comment)) {
@@ -328,6 +342,10 @@ bool table_parse(const struct location *location, const char *start, bool whole,
     *table = best.table;
     if (best.failed_at)
         return complain(location, "line %ld: %s", line_number(&text, best.failed_at), best.why);
+    if (text.slip)
+        return complain(
+            location, "line %ld: '%.*s' may be a title or a row: put # before what is no data",
+            line_number(&text, text.slip), shown((ptrdiff_t)strcspn(text.slip, "\n")), text.slip);
     if (!unique)
         return complain(location,
                         "line %ld: '%.*s' may be two columns or have a decimal comma: add "

@@ -150,6 +150,25 @@ static H5T_conv_ret_t refuse_overflow(H5T_conv_except_t kind, hid_t from, hid_t 
     return kind == H5T_CONV_EXCEPT_RANGE_HI ? H5T_CONV_ABORT : H5T_CONV_UNHANDLED;
 }
 
+/* The library's own message would be about the folder in which it looks for plugins. */
+static bool has_filters(const struct location *location, hid_t dataset)
+{
+    hid_t layout = H5Dget_create_plist(dataset);
+    bool good = true;
+    for (int i = 0; good && i < H5Pget_nfilters(layout); i++) {
+        char name[64] = "";
+        H5Z_filter_t filter = H5Pget_filter2(layout, i, NULL, NULL, NULL, sizeof name, name, NULL);
+        good =
+            H5Zfilter_avail(filter) > 0 ||
+            complain(
+                location,
+                "it needs the HDF5 filter '%s' (%d): install its plugin, and set HDF5_PLUGIN_PATH",
+                name, filter);
+    }
+    H5Pclose(layout);
+    return good;
+}
+
 static bool hdf5_open(struct reader *reader)
 {
     const struct location *location = reader->location;
@@ -177,7 +196,7 @@ static bool hdf5_open(struct reader *reader)
     state->transfer = H5Pcreate(H5P_DATASET_XFER);
     if (state->type.dtype == C32_INT64)
         H5Pset_type_conv_cb(state->transfer, refuse_overflow, NULL);
-    return true;
+    return has_filters(location, state->dataset);
 }
 
 static bool hdf5_read(struct reader *reader, void *samples, size_t count, size_t *got)
@@ -207,21 +226,24 @@ struct census {
 
 static herr_t count_link(hid_t file, const char *name, const H5L_info_t *link, void *context)
 {
-    (void)file, (void)link;
+    (void)link;
     struct census *census = context;
     size_t length = strlen(name);
     bool on_the_way = strncmp(name, census->name, length) == 0 && strchr("/", census->name[length]);
+    /* With no name to keep, the groups on the way to the one array do not count. */
+    hid_t group = *census->name ? H5I_INVALID_HID : H5Gopen2(file, name, H5P_DEFAULT);
+    on_the_way |= group >= 0 && H5Gclose(group) >= 0;
     census->others += !on_the_way;
     return 0;
 }
 
 static bool may_replace(const struct location *location)
 {
-    hid_t old =
-        location->member ? H5Fopen(location->path, H5F_ACC_RDONLY, H5P_DEFAULT) : H5I_INVALID_HID;
+    const char *name = location->member ? location->member : "";
+    hid_t old = H5Fopen(location->path, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (old < 0)
         return true;
-    struct census census = {location->member + (*location->member == '/'), 0};
+    struct census census = {name + (*name == '/'), 0};
     H5Lvisit(old, H5_INDEX_NAME, H5_ITER_INC, count_link, &census);
     H5Fclose(old);
     return catalog_may_replace(location, census.others);

@@ -231,7 +231,7 @@ static c32_dtype mat_holds(const struct writer *writer, c32_dtype dtype)
 
 static bool check_name(const struct location *location)
 {
-    const char *name = location->member;
+    const char *name = location->member ? location->member : "";
     size_t length = 0, others = 0;
     while (isalpha((unsigned char)name[length]) ||
            (length && (isdigit((unsigned char)name[length]) || name[length] == '_')))
@@ -254,7 +254,7 @@ static bool mat_begin(struct writer *writer)
     if (count == UNKNOWN_EXTENT)
         return complain(location, "a .mat file cannot grow with a stream: write .h5 or .npy");
     struct state *state = writer->state = start(location);
-    if (!state || (location->member && !check_name(location)))
+    if (!state || !check_name(location))
         return false;
     state->element = elements;
     while (state->element->real != (dtype == C32_BOOL ? C32_UINT8 : dtype) &&
