@@ -72,6 +72,8 @@ def test_everyday_forms(daemon, text, options, expected):
         ("1+2j % first\n3+4j\n", "line 1: '1+2j % first' may be a title or a row"),
         ("volts\n1.5 V\n2.5 V\n3.5\n", "line 2: '1.5 V'"),
         ("1\u202f234,5\n2\u00a0345,6\n", "thousands"),
+        ("re,im\nabout 1.5,2\n3,4\n", "line 2: 'about 1.5,2'"),
+        ("\uff11\n2\n", "line 1: '\uff11'"),
         ("NA\n1\n", "line 1: 'NA'"),
         ("1\n#N/A\n2\n", "line 2: '#N/A'"),
         ("1\n(5)\n", "line 2: '(5)'"),

@@ -103,11 +103,17 @@ bool line_is_empty(const char *line)
     return line[strspn(line, " \t,;|\"")] == '\n' || line_comment(line);
 }
 
+/* U+FF10 to U+FF19, which East Asian keyboards type. A row of them must not pass for a title. */
+static bool is_wide_digit(const char *at)
+{
+    return strncmp(at, "\uff10", 3) >= 0 && strncmp(at, "\uff19", 3) <= 0;
+}
+
 bool line_has_words(const char *line)
 {
     for (const char *at = line; *at != '\n' && !(at > line && is_blank(at[-1]) && ends_line(at));
          at++) {
-        if (!is_letter(*at) || (at > line && !strchr(" \t,;|\"'([", at[-1])))
+        if (!is_letter(*at) || is_wide_digit(at) || (at > line && !strchr(" \t,;|\"'([", at[-1])))
             continue;
         const char *end = number_scan(at, '.', &(struct number){0});
         if ((!end || is_letter(*end)) &&

@@ -252,6 +252,14 @@ static bool begins_with_number(const char *line)
     return end && strchr(" \t,;|", *end);
 }
 
+static bool has_number(const char *line, struct dialect dialect)
+{
+    for (struct cell cell; cell_next(&line, dialect, &cell);)
+        if (is_number(cell, dialect, &(struct number){0}))
+            return true;
+    return false;
+}
+
 /* The header is the last line before the data, unless an earlier one names the parts: a line of
  * units or a comment may come between. */
 static void find_data(struct text *text)
@@ -265,10 +273,11 @@ static void find_data(struct text *text)
             return;
         char separator = line_separator(line);
         struct choice choice;
-        bool names = columns_choose(text->location->columns, line,
-                                    (struct dialect){separator ? separator : ',', '.'}, &choice) &&
-                     choice.pairs;
-        if (!comment && (names || !begins_with_number(line)))
+        struct dialect dialect = {separator ? separator : ',', '.'};
+        bool names =
+            columns_choose(text->location->columns, line, dialect, &choice) && choice.pairs;
+        bool like_a_row = begins_with_number(line) || (names_parts && has_number(line, dialect));
+        if (!comment && (names || !like_a_row))
             text->slip = NULL;
         else if (!comment && !text->slip)
             text->slip = line;
