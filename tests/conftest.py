@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "service.wire")
 
 from support import DEVICE, Daemon  # noqa: E402
 from support.settings import SEED  # noqa: E402

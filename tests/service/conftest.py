@@ -1,11 +1,9 @@
 import pytest
 
-pytest.register_assert_rewrite("service.wire")
+from support import BUILD, DEVICE
 
-from support import BUILD, DEVICE  # noqa: E402
-
-from .faults import Faults  # noqa: E402
-from .wire import Client  # noqa: E402
+from .faults import Faults
+from .wire import Client
 
 
 @pytest.fixture
