@@ -105,18 +105,29 @@ static c32_job *add_run(const struct bench *bench, c32_request *request)
     return job;
 }
 
-/* Microseconds a run. The runs of one request follow each other with no round trip between. */
+static void finish_request(c32_request *request)
+{
+    if (request)
+        check(c32_request_wait(request));
+    c32_request_free(request);
+}
+
+/* Microseconds a run. Each request is sent before the one ahead of it is waited for, and the first
+ * has one run, so that the device works while the rest are built. */
 static double time_round(const struct bench *bench, int64_t runs)
 {
     double start = seconds_now();
+    c32_request *ahead = NULL;
     for (int64_t done = 0; done < runs;) {
         c32_request *request = c32_request_new(bench->conn);
         do
             add_run(bench, request);
-        while (++done < runs && done % RUNS_A_REQUEST);
-        check(c32_request_wait(request));
-        c32_request_free(request);
+        while (done++ % RUNS_A_REQUEST && done < runs);
+        check(c32_request_send(request));
+        finish_request(ahead);
+        ahead = request;
     }
+    finish_request(ahead);
     return (seconds_now() - start) * 1e6 / (double)runs;
 }
 
