@@ -106,10 +106,15 @@ def test_a_small_request_overtakes_a_flood(start, connect):
     flooder, client = connect(daemon), connect(daemon)
     small = run("x * x + x", {"x": client.upload(X[:1024])})
     client(small)
-    short = run("exp(x)", {"x": flooder.upload(X)}, [])
+    # The device must work through the flood more slowly than it arrives.
+    on_gpu = client.status().devices[0].model.startswith("NVIDIA")
+    size = 1 << 22 if on_gpu else X.size
+    x = flooder(run(f"normal({size}, seed=1, dtype='complex64')", to=[KEEP])).handle()
+    short = run("exp(x)", {"x": x}, [])
     flooder(short)
+    flood = frame(*[short] * 2000, **flooder.fields)
     for _ in range(20):
-        flooder.send(*[short] * 2000)
+        flooder.send_frame(flood)
     eventually(lambda: client.status().devices[0].queued > 20000)
     client(small)
     assert client.status().devices[0].queued > 10000
