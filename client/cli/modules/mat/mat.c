@@ -52,7 +52,7 @@ struct state {
 /* matio reports some failures only to its log. */
 static char trouble[256];
 
-static void note_trouble(int level, char *message)
+static void note_trouble(int level, const char *message)
 {
     if (level <= MATIO_LOG_LEVEL_CRITICAL && !*trouble)
         snprintf(trouble, sizeof trouble, "%s", message);
@@ -60,7 +60,8 @@ static void note_trouble(int level, char *message)
 
 static struct state *start(const struct location *location)
 {
-    Mat_LogInitFunc("c32ctl", note_trouble);
+    /* Versions of matio differ in whether the message is const. */
+    Mat_LogInitFunc("c32ctl", (void *)note_trouble);
     *trouble = '\0';
     struct state *state = location_is_standard(location) ? NULL : calloc(1, sizeof *state);
     if (!state)
