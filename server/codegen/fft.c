@@ -59,11 +59,28 @@ static void write_fields(struct writer *writer, const struct fft_walk *walk)
                   recipe_constant(writer->arena, writer->recipe, table, bytes));
 }
 
-/* Left to itself the driver fits in more blocks by shrinking the L1 cache, and loads starve. */
-static void set_shared(struct launch *launch, const struct target *target,
+/* Whether a lone transform reads fewer bytes than it works on, as from complex32 or samples. */
+static bool reads_narrow(const struct writer *writer, const struct fft_shape *shape)
+{
+    const struct stage *first = &writer->kernel->stages[0];
+    for (int i = 0; i < first->code.count; i++) {
+        const struct instruction *load = &first->code.items[i];
+        if (load->opcode == OP_LOAD &&
+            dtypes[writer_buffer(writer, load->buffer)->dtype].size >= (size_t)shape->value_bytes)
+            return false;
+    }
+    return shape->transforms == 1 && writer->kernel->reductions.count == 0;
+}
+
+/* Left to itself the driver fits in more blocks by shrinking the L1 cache, and loads starve.
+ * Narrow loads need less of it, and one more block to keep as many bytes in flight. */
+static void set_shared(const struct writer *writer, const struct target *target,
                        const struct fft_shape *shape)
 {
-    int64_t wanted = shape->resident * (shape->shared_bytes + BLOCK_OVERHEAD_BYTES);
+    struct launch *launch = writer->launch;
+    bool one_more = reads_narrow(writer, shape) &&
+                    (shape->resident + 1) * shape->shared_bytes <= FFT_SHARED_BUDGET;
+    int64_t wanted = (shape->resident + one_more) * (shape->shared_bytes + BLOCK_OVERHEAD_BYTES);
     launch->shared_bytes = shape->shared_bytes;
     launch->shared_percent = (int)least(
         100, divide_up(100 * wanted, (int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES));
@@ -120,6 +137,6 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
     writer_finish(&writer, shape->threads, shape->resident,
                   reduces ? "fft::reduce(k)" : "fft::transform(k)");
     writer.launch->overlaps = !reduces;
-    set_shared(writer.launch, target, shape);
+    set_shared(&writer, target, shape);
     set_grid(&writer, target, &walk);
 }

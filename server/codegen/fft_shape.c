@@ -17,8 +17,6 @@ enum {
     CHEAP_STAGES = 56, /* dearer ones need the registers that a radix above 16 would take */
     SECTOR_BYTES = 32, /* writing part of one is three times as slow */
     RUN_BYTES = 256,   /* strided runs of this length move as fast as a copy */
-    /* Shared memory comes out of the L1 cache, and loads in flight need the rest. */
-    SHARED_BUDGET = 144 << 10,
 };
 
 #define MOVE_COST 0.6 /* of a pass of radix 1, where any other costs 1 */
@@ -50,7 +48,7 @@ bool fft_fits(const struct target *target, enum scalar type, int64_t length, int
 
 static int shared_budget(const struct target *target)
 {
-    return (int)least(SHARED_BUDGET, (int64_t)target->shared_bytes);
+    return (int)least(FFT_SHARED_BUDGET, (int64_t)target->shared_bytes);
 }
 
 /* How many columns a block takes side by side. */

@@ -3,6 +3,9 @@
 
 #include "server/plan/plan.h"
 
+/* For all blocks of a multiprocessor. It comes out of the L1 cache, and loads need the rest. */
+enum { FFT_SHARED_BUDGET = 144 << 10 };
+
 enum { FFT_MAX_PASSES = 8 };
 
 struct fft_shape {
