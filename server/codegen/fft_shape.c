@@ -14,9 +14,10 @@ enum {
     REGISTERS = 65536, /* of a multiprocessor */
     MAX_THREAD_REGISTERS = 255,
     BUTTERFLY_BYTES = 256,
-    CHEAP_STAGES = 56, /* dearer ones need the registers that a radix above 16 would take */
-    SECTOR_BYTES = 32, /* writing part of one is three times as slow */
-    RUN_BYTES = 256,   /* strided runs of this length move as fast as a copy */
+    CHEAP_STAGES = 56,  /* dearer ones need the registers that a radix above 16 would take */
+    SECTOR_BYTES = 32,  /* writing part of one is three times as slow */
+    FEWEST_COLUMNS = 2, /* side by side, where a sector of them does not fit */
+    RUN_BYTES = 256,    /* strided runs of this length move as fast as a copy */
 };
 
 #define MOVE_COST 0.6 /* of a pass of radix 1, where any other costs 1 */
@@ -43,7 +44,7 @@ bool fft_fits(const struct target *target, enum scalar type, int64_t length, int
         while (rest > 1 && rest % prime == 0)
             rest /= prime;
     return rest == 1 && length < room &&
-           line_bytes((int)length, value_bytes) * least(inner, SECTOR_BYTES / value_bytes) <= room;
+           line_bytes((int)length, value_bytes) * least(inner, FEWEST_COLUMNS) <= room;
 }
 
 static int shared_budget(const struct target *target)

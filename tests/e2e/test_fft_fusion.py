@@ -19,6 +19,7 @@ CASES = {
     "pulse of three primes": (PULSE, (11, 840), (840,), 1),
     "pulse of short rows": (PULSE, (1001, 6), (6,), 1),
     "pulse down columns": ("ifft(fft(a, axis=0) * b, axis=0)", (512, 37), (512, 1), 1),
+    "pulse down long columns": ("ifft(fft(a, axis=0) * b, axis=0)", (8192, 5), (8192, 1), 1),
     "two forward": ("fft(fft(a) * b)", (5, 96), (5, 96), 1),
     "padded and cropped": ("ifft(fft(a, n=1152) * b)[:, 7:900]", (6, 1000), (1152,), 1),
     "shifted": ("fftshift(fft(ifftshift(a * b, axes=1)), axes=1)", (33, 125), (125,), 1),
@@ -64,9 +65,11 @@ def test_kernel_count(daemon, name):
 
 
 @pytest.mark.parametrize(("dtype", "length"), [("complex64", 8192), ("complex128", 4096)])
-def test_longest_promised_length_is_one_kernel(daemon, dtype, length):
-    inputs = {"a": Spec(dtype, (64, length)), "b": Spec(dtype, (length,))}
-    assert daemon.explain(PULSE, inputs, target="cuda").kernels == 1
+@pytest.mark.parametrize("axis", [0, 1])
+def test_longest_promised_length_is_one_kernel(daemon, dtype, length, axis):
+    inputs = {"a": Spec(dtype, (length, length)), "b": Spec(dtype, (length,))}
+    program = f"ifft(fft(a, axis={axis}) * b, axis={axis})"
+    assert daemon.explain(program, inputs, target="cuda").kernels == 1
 
 
 def test_more_sums_than_fit_beside_a_long_line(daemon, rng):

@@ -76,8 +76,8 @@ static void other_lengths_go_to_the_library(void **state)
     struct target target = recipe_default_target();
     assert_false(fft_fits(&target, SCALAR_CFLOAT, 11 * 64, 1));
     assert_false(fft_fits(&target, SCALAR_CFLOAT, INT64_C(1) << 40, 1));
-    assert_false(fft_fits(&target, SCALAR_CFLOAT, 8192, 1000));
-    assert_true(fft_fits(&target, SCALAR_CFLOAT, 8192, 2));
+    assert_false(fft_fits(&target, SCALAR_CFLOAT, 16384, 1000));
+    assert_true(fft_fits(&target, SCALAR_CFLOAT, 8192, 1000));
 }
 
 int main(void)
