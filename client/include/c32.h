@@ -205,8 +205,6 @@ c32_status c32_server_ops(c32_conn *conn, c32_info **ops);
 c32_status c32_server_names(c32_conn *conn, c32_info **arrays);
 c32_status c32_server_jobs(c32_conn *conn, c32_info **jobs);
 c32_status c32_server_cancel(c32_conn *conn, uint64_t job_id);
-/* Lowers each device's peak_bytes to what it holds now. */
-c32_status c32_server_reset_peak(c32_conn *conn);
 
 /* ---- Arrays ----
  * An array lives on a device, and never changes once it is written. Transfers of any size are cut

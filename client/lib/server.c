@@ -19,14 +19,8 @@ static c32_status ask(c32_conn *conn, C32__V1__Command *command, C32__V1__Result
 
 c32_status c32_server_status(c32_conn *conn, c32_info **status)
 {
-    return ask(conn, &COMMAND(STATUS, .status = &MESSAGE(GetStatus, get_status)),
+    return ask(conn, &COMMAND(STATUS, .status = &MESSAGE(Nothing, nothing)),
                C32__V1__RESULT__KIND_STATUS, NULL, status);
-}
-
-c32_status c32_server_reset_peak(c32_conn *conn)
-{
-    C32__V1__GetStatus reset = MESSAGE(GetStatus, get_status, .reset_peak = true);
-    return call_once(conn, &COMMAND(STATUS, .status = &reset), NULL);
 }
 
 c32_status c32_server_ops(c32_conn *conn, c32_info **ops)

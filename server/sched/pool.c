@@ -150,10 +150,3 @@ size_t pool_room(struct pool *pool)
     size_t taken = usage.used + usage.plans;
     return taken < pool->capacity ? pool->capacity - taken : 0;
 }
-
-void pool_reset_peak(struct pool *pool)
-{
-    uv_mutex_lock(&pool->mutex);
-    pool->usage.peak = pool->usage.used;
-    uv_mutex_unlock(&pool->mutex);
-}

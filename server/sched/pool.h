@@ -48,4 +48,3 @@ void pool_count_plan(struct pool *pool, ptrdiff_t bytes);
 struct pool_usage pool_usage(struct pool *pool);
 /* Spare blocks count as room. */
 size_t pool_room(struct pool *pool);
-void pool_reset_peak(struct pool *pool);

@@ -89,9 +89,6 @@ static C32__V1__DeviceStatus *describe_device(struct job *job, struct worker *wo
 static bool issue_status(struct job *job)
 {
     struct service *service = job->service;
-    bool reset_peak = job->order->command->status->reset_peak;
-    if (reset_peak)
-        job_require_write(job, "reset the peak");
     C32__V1__ServerStatus *status =
         job_message(job, C32__V1__ServerStatus, c32__v1__server_status__descriptor);
     status->version = C32D_VERSION;
@@ -103,8 +100,6 @@ static bool issue_status(struct job *job)
     status->devices = job_new(job, C32__V1__DeviceStatus *, service->sched->count);
     for (int i = 0; i < service->sched->count; i++)
         status->devices[status->n_devices++] = describe_device(job, service->sched->workers[i]);
-    for (int i = 0; reset_peak && i < service->sched->count; i++)
-        pool_reset_peak(&service->sched->workers[i]->pool);
     job_result(job, STATUS)->status = status;
     return true;
 }

@@ -46,9 +46,8 @@ def test_a_quota_caps_each_client_and_spares_names(start, connect):
 
 def test_the_peak_shows_what_a_job_used(client):
     client(mebibytes(2), free(earlier(0)))
-    device = client({"status": {"reset_peak": True}}).results[0].status.devices[0]
+    device = client.status().devices[0]
     assert device.used_bytes == 0 and 2 * MIB <= device.peak_bytes < 3 * MIB
-    assert client.status().devices[0].peak_bytes == 0
 
 
 def test_host_memory_is_bounded(start_daemon, connect):
