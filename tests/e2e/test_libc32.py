@@ -1,9 +1,7 @@
 """libc32 as a C or C++ project meets it."""
 
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -11,7 +9,6 @@ from support import BUILD, DEVICE, ROOT
 from support.settings import environment
 
 HEADER = ROOT / "client/include/c32.h"
-LIBRARY = Path(os.environ["C32_LIBRARY"])  # built with no sanitizer
 
 
 @pytest.mark.parametrize(
@@ -38,12 +35,3 @@ def test_the_radar_example_finds_its_target():
     ).splitlines()
     place = "a target at 9255.0 m, closing at 43.4 m/s"
     assert hidden.startswith(f"Hid {place}") and found.startswith(f"Found {place}")
-
-
-def test_the_manuals_first_example(tmp_path):
-    source = re.search(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text(), re.S)[1]
-    link = [LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-Wl,--allow-shlib-undefined"]
-    command = ["cc", "-Wall", "-Werror", f"-I{HEADER.parent}", "-xc", "-", "-xnone", *link]
-    subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
-    env = environment({"C32_DEVICES": DEVICE})
-    assert subprocess.check_output(tmp_path / "a.out", env=env) == b"16\n"

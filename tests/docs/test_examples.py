@@ -1,0 +1,143 @@
+"""Runs the manual's examples as they are written.
+
+Those that need a GPU are in e2e/test_own_kernels.py, and those that install are in install/.
+"""
+
+import doctest
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from google.protobuf import text_format
+
+from service.wire import Client, pb
+from support import BUILD, DEVICE, ROOT, ctl, random_array, rel_error
+from support.settings import environment
+
+from .pages import blocks, examples
+
+pytestmark = pytest.mark.usefixtures("in_own_folder")
+
+LIBRARY = Path(os.environ["C32_LIBRARY"])  # built with no sanitizer
+PYTHON = {"PYTHONPATH": ROOT / "client/python", "C32_LIBRARY": LIBRARY}
+PROLOGUE = """
+set -eo pipefail
+trap '[[ -z $! ]] || { kill $!; wait $!; }' EXIT
+rtl_sdr() { cat capture.cu8; }
+"""
+# A person types slowly enough for the daemon to start.
+START_DAEMON = "c32d & until c32ctl status >/dev/null 2>&1; do kill -0 $!; sleep 0.05; done"
+COMMAND_AND_OUTPUT = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
+
+
+def follow(page, start=""):
+    """Does what the page's blocks say, in one shell, and checks what its `console` blocks show."""
+    script, shown = [PROLOGUE, start], []
+    for language, text in blocks(page):
+        if language == "sh" and "deploy/dev" not in text:
+            script.append(re.sub(r"^c32d &.*", START_DAEMON, text, flags=re.M))
+        elif language == "python":
+            script.append(shlex.join([sys.executable, "-c", text]))
+        elif language == "console":
+            for command, output in COMMAND_AND_OUTPUT.findall(text):
+                script.append(f"{command} >shown{len(shown)} 2>&1 || true")
+                shown.append(output)
+    with tempfile.TemporaryDirectory(prefix="c32-") as runtime:
+        path = f"{BUILD}/bin:{os.environ['PATH']}"
+        settings = {"PATH": path, "XDG_RUNTIME_DIR": runtime, "C32_DEVICES": DEVICE}
+        subprocess.run(
+            ["bash", "-xc", "\n".join(script)], env=environment(PYTHON | settings), check=True
+        )
+    for number, want in enumerate(shown):
+        got = Path(f"shown{number}").read_text()
+        # A line of dots alone may stand for the first lines, which doctest does not allow.
+        assert doctest.OutputChecker().check_output(f"$\n{want}", f"$\n{got}", doctest.ELLIPSIS), (
+            got
+        )
+
+
+@pytest.fixture
+def readers_files(rng):
+    """What the pages take their reader to have."""
+    files = {"echo": (8, 4096), "chirp": (256,), "kspace": (4, 32, 32)}
+    arrays = {name: random_array(rng, shape, "complex64") for name, shape in files.items()}
+    for name, array in arrays.items():
+        np.save(name, array)
+    with h5py.File("scan.h5", "w") as scan:
+        scan["kspace"] = arrays["kspace"]
+    rng.integers(256, size=200_000, dtype=np.uint8).tofile("capture.cu8")
+    ctl("eval", "x", "x=capture.cu8,rate=2.4e6", "-o", "capture.sigmf")
+    return arrays
+
+
+def assert_compressed(echo, chirp, **_):
+    want = np.fft.ifft(np.fft.fft(echo.astype(complex)) * np.fft.fft(chirp, 4096).conj())
+    assert rel_error(np.load("compressed.npy"), want) < 1e-6
+
+
+def assert_pictures(*names):
+    assert all(Path(name).read_bytes().startswith(b"\x89PNG") for name in names)
+
+
+def test_readme(readers_files):
+    follow("README.md")
+    assert_compressed(**readers_files)
+    assert_pictures("spectrum.png", "image.png")
+
+
+def test_tutorial():
+    follow("docs/tutorial.md")
+    assert_pictures("map.png")
+
+
+def test_command_line(readers_files):
+    follow("docs/cli.md", START_DAEMON)
+    assert_compressed(**readers_files)
+    assert len(np.fromfile("filtered.cf32", np.complex64)) == 25_000
+
+
+def test_files(readers_files):
+    follow("docs/files.md")
+    assert_pictures("waterfall.png")
+    assert Path("coils.cfl").stat().st_size == readers_files["kspace"].nbytes
+
+
+def test_python(daemon):
+    """Its blocks are one session, and have their own assertions."""
+    program = "\n".join(examples("docs/python.md", "python"))
+    subprocess.run(
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", program],
+        env=environment(PYTHON | {"C32_SERVER": daemon.url}),
+        check=True,
+    )
+
+
+def output_of_c(source):
+    flags = ["-Wall", "-Wextra", "-Werror", "-I.", f"-I{ROOT}/client/include"]
+    link = [LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-Wl,--allow-shlib-undefined"]
+    subprocess.run(["cc", *flags, source, *link], check=True)
+    return subprocess.check_output("./a.out", env=environment({"C32_DEVICES": DEVICE}), text=True)
+
+
+def test_c_api():
+    names = "whole.c", "graphs.inc", "requests.inc", "descriptions.inc", "kernels.inc"
+    for name, text in zip(names, examples("docs/c-api.md", "c"), strict=True):
+        Path(name).write_text(text)
+    assert output_of_c("whole.c") == "16\n"
+    assert output_of_c(ROOT / "tests/docs/fragments.c").split() == ["4", "2", DEVICE]
+
+
+def test_protocol(daemon):
+    (text,) = examples("docs/protocol.md", "textproto")
+    message = text_format.Parse(text, pb.Request()).SerializeToString()
+    x = np.array([1, 1j, -1, -1j], np.complex64)
+    with Client(daemon.url, lease=b"") as client:
+        frame = len(message).to_bytes(4, "little") + message + x.tobytes()
+        assert client.receive(client.send_frame(frame)).value().tolist() == [0, 4, 0, 0]

@@ -1,0 +1,30 @@
+import re
+
+import pytest
+
+from support import ROOT
+
+from .pages import PAGES, prose
+
+
+def links(page):
+    without_code = re.sub(r"`[^`]*`", "", prose(page))
+    return re.findall(r"\]\((?!\w+://)([^)#]*)#?([^)]*)\)", without_code)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in links(page):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    assert set(others) <= {ROOT / path for path, _ in links(readme)}
