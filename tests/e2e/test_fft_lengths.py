@@ -1,5 +1,7 @@
 """Transforms of every kind of length, against NumPy in double or extended precision."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,11 @@ def is_smooth(n):
 SMOOTH = [n for n in range(513, 16385) if is_smooth(n)]
 
 
+def is_long_cufft(daemon, program, x):
+    lengths = re.findall(r"cuFFT of length (\d+)", daemon.explain(program, {"x": x}).text)
+    return any(int(length) > 8192 for length in lengths)
+
+
 def check(daemon, rng, dtype, shape, axis=-1, name="fft"):
     x = random_array(rng, shape, dtype)
     program = f"{name}(x, axis={axis})"
@@ -30,7 +37,7 @@ def check(daemon, rng, dtype, shape, axis=-1, name="fft"):
     if dtype == "complex32":
         bound = 1.05 * rel_error(stored(want, dtype), want)
     elif dtype == "complex64":
-        bound = 5e-7 if is_smooth(shape[axis]) and shape[axis] <= 8192 else 1e-6
+        bound = 5e-7 if is_smooth(shape[axis]) and not is_long_cufft(daemon, program, x) else 1e-6
     else:
         bound = 2e-15
     assert rel_error(got.value, want) <= bound, (shape, axis)
