@@ -116,6 +116,6 @@ static bool issue_bind(struct job *job)
 
 const struct command_kind create_command = {"create", issue_create, .retire = retire_writing};
 const struct command_kind write_command = {"write", issue_write, .retire = retire_writing};
-const struct command_kind read_command = {.name = "read", .issue = issue_read};
-const struct command_kind open_command = {.name = "open", .issue = issue_open};
-const struct command_kind bind_command = {.name = "bind", .issue = issue_bind};
+const struct command_kind read_command = {"read", issue_read, .purpose = COLLECTING};
+const struct command_kind open_command = {"open", issue_open, .purpose = COLLECTING};
+const struct command_kind bind_command = {"bind", issue_bind, .purpose = COLLECTING};

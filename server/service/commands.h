@@ -1,7 +1,7 @@
 /* The commands of the protocol. */
 #pragma once
 
-#include "server/service/job.h"
+#include "server/service/refer.h"
 
 /* X(name, its field in Command). Each is defined as NAME_command, in the file that is named. */
 #define COMMAND_TABLE(X)                                                                           \

@@ -172,5 +172,6 @@ static bool issue_cancel(struct job *job)
 const struct command_kind list_command = {"list", issue_list, .alone = true};
 const struct command_kind ops_command = {.name = "ops", .issue = issue_ops};
 const struct command_kind status_command = {"status", issue_status, .alone = true};
-const struct command_kind jobs_command = {"jobs", issue_jobs, .alone = true};
-const struct command_kind cancel_command = {"cancel", issue_cancel, .alone = true};
+const struct command_kind jobs_command = {"jobs", issue_jobs, .purpose = TIDYING, .alone = true};
+const struct command_kind cancel_command = {"cancel", issue_cancel, .purpose = TIDYING,
+                                            .alone = true};

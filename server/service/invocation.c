@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "server/service/refer.h"
+
 /* ---- What the client gave ---- */
 
 static bool read_object(struct job *job, const struct invocation *invocation,

@@ -1,6 +1,10 @@
 #include "server/service/job.h"
 
-#include "server/service/commands.h"
+#include <stdlib.h>
+
+#include "server/base/log.h"
+#include "server/service/budget.h"
+#include "server/service/reply.h"
 
 enum {
     /* The first order goes to the device at once, and the rest in groups. A long list also lets
@@ -8,9 +12,8 @@ enum {
     ORDERS_AT_ONCE = 8,
     TURN_NANOSECONDS = 1000 * 1000,
     MAX_OFFLOADS_OF_LEASE = 3,
-    /* For the reply's own fields, and for each result's tag and length. */
-    REPLY_OVERHEAD_BYTES = ERROR_TEXT_SIZE + 64,
-    RESULT_OVERHEAD_BYTES = 8,
+    /* A stopping daemon waits this long for a client to ask for the next piece of a result. */
+    COLLECT_MS = 2000,
 };
 
 static void advance(struct job *job);
@@ -44,6 +47,34 @@ void *job_state(struct job *job, size_t size)
     if (!job->order->state)
         job->order->state = arena_alloc(&job->arena, 1, size);
     return job->order->state;
+}
+
+struct hold {
+    struct object *object;
+    struct hold *next;
+};
+
+void *job_own(struct job *job, void *object)
+{
+    struct hold *hold = object ? arena_try(&job->arena, sizeof *hold) : NULL;
+    if (!hold) {
+        object_release(object);
+        job_fail(job, STATUS_NO_MEMORY, "out of host memory");
+    }
+    *hold = (struct hold){object, job->order->holds};
+    job->order->holds = hold;
+    return object;
+}
+
+void *job_hold(struct job *job, void *object)
+{
+    return job_own(job, object_retain(object));
+}
+
+void job_require_write(struct job *job, const char *what)
+{
+    if (job->access != ACCESS_WRITE)
+        job_fail(job, STATUS_DENIED, "a read-only token may not %s", what);
 }
 
 bool job_is_settled(const struct job *job)
@@ -180,19 +211,6 @@ bool job_offload(struct job *job, bool (*work)(void *, struct error *), void *co
 
 /* ---- Issuing ---- */
 
-static const struct command_kind *kind_of(const C32__V1__Command *command)
-{
-    switch (command->kind_case) {
-#define X(name, field)                                                                             \
-    case C32__V1__COMMAND__KIND_##field:                                                           \
-        return &name##_command;
-        COMMAND_TABLE(X)
-#undef X
-    default:
-        return NULL;
-    }
-}
-
 static void issue(void *context)
 {
     struct job *job = context;
@@ -232,11 +250,7 @@ static void conclude(void *context)
         order->described.items[i].wire->type->exponent = order->described.items[i].array->exponent;
     if (order->kind->conclude)
         order->kind->conclude(job);
-    job->head_bytes +=
-        protobuf_c_message_get_packed_size(&order->result.base) + RESULT_OVERHEAD_BYTES;
-    if (job->head_bytes + job->payload_bytes > FRAME_MAX_BYTES - REPLY_OVERHEAD_BYTES)
-        job_fail(job, STATUS_LIMIT, "the reply would be over the limit of %d bytes",
-                 FRAME_MAX_BYTES);
+    reply_add_result(job, &order->result);
 }
 
 static void settle_made(struct job *job, struct made *made, bool committed)
@@ -265,7 +279,8 @@ static void retire(struct job *job, struct order *order, bool committed)
         else if (handle)
             handle->claimed_by = NULL;
     }
-    order_let_go(order);
+    for (struct hold *hold = order->holds; hold; hold = hold->next)
+        object_release(hold->object);
     for (struct order *maker = order->expiring; maker; maker = maker->next_expiring)
         for (int i = 0; i < maker->made.count; i++)
             object_release(maker->made.items[i].object);
@@ -292,16 +307,6 @@ static void send_tasks(struct job *job)
         worker_post_all(job->worker, &job->unsent);
 }
 
-static void charge(struct job *job)
-{
-    struct exchange *exchange = job->exchange;
-    size_t more = exchange->request_bytes + sizeof *job + job->arena.held + job->payload_bytes -
-                  exchange->charged;
-    exchange->charged += more;
-    exchange->peer->bytes += more;
-    job->service->metrics.host_bytes += more;
-}
-
 static void advance(struct job *job)
 {
     uint64_t began = 0;
@@ -317,72 +322,65 @@ static void advance(struct job *job)
             wake(job);
     }
     send_tasks(job);
-    charge(job);
+    budget_charge(job->service, job->exchange,
+                  job->exchange->request_bytes + sizeof *job + job->arena.held +
+                      job->payload_bytes);
     if (job->committed < job->end || job->tasks || job->offloading || job->waking)
         return;
 
     unpark(job);
-    const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
-    for (size_t i = (size_t)job->committed; job->orders && i < request->n_commands; i++)
+    for (int i = job->committed; i < job->order_count; i++)
         retire(job, &job->orders[i], false);
     job_answer(job);
 }
 
-/* Notes the order as a user of every earlier one that the message refers to, however deeply. */
-static void note_uses(struct job *job, int user, const ProtobufCMessage *message)
-{
-    const ProtobufCMessageDescriptor *descriptor = message->descriptor;
-    if (descriptor == &c32__v1__earlier__descriptor) {
-        uint32_t maker = ((const C32__V1__Earlier *)message)->command;
-        if (maker < (uint32_t)user)
-            job->orders[maker].last_user = user;
-    }
-    for (unsigned f = 0; f < descriptor->n_fields; f++) {
-        const ProtobufCFieldDescriptor *field = &descriptor->fields[f];
-        if (field->type != PROTOBUF_C_TYPE_MESSAGE ||
-            field->descriptor == &c32__v1__graph__descriptor)
-            continue;
-        const void *quantifier = (const char *)message + field->quantifier_offset;
-        if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
-            *(const uint32_t *)quantifier != field->id)
-            continue;
-        const void *member = (const char *)message + field->offset;
-        bool repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
-        ProtobufCMessage *const *items = repeated ? *(ProtobufCMessage * *const *)member : member;
-        for (size_t i = 0; i < (repeated ? *(const size_t *)quantifier : 1); i++)
-            if (items[i])
-                note_uses(job, user, items[i]);
-    }
-}
+/* ---- Its life ---- */
 
-static void take_orders(void *context)
+struct job *job_open(struct service *service, struct exchange *exchange)
 {
-    struct job *job = context;
-    const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
-    if (request->n_commands > MAX_COMMANDS)
-        job_fail(job, STATUS_LIMIT, "the request has %zu commands, and the limit is %d",
-                 request->n_commands, MAX_COMMANDS);
-    job->orders = job_new(job, struct order, request->n_commands);
-    job->end = (int)request->n_commands;
-    for (int i = 0; i < job->end; i++) {
-        struct order *order = &job->orders[i];
-        order->job = job;
-        order->command = request->commands[i];
-        order->kind = kind_of(order->command);
-        order->last_user = i;
-        c32__v1__result__init(&order->result);
-        note_uses(job, i, &order->command->base);
-    }
-    for (int i = 0; i < job->end; i++) {
-        struct order *user = &job->orders[job->orders[i].last_user];
-        job->orders[i].next_expiring = user->expiring;
-        user->expiring = &job->orders[i];
-    }
+    struct job *job = calloc(1, sizeof *job);
+    if (!job)
+        return NULL;
+    job->service = service;
+    job->exchange = exchange;
+    job->id = ++service->last_job;
+    job->arrived = uv_hrtime();
+    TAILQ_INSERT_TAIL(&service->jobs, job, link);
+    service->metrics.jobs++;
+    return job;
 }
 
 void job_start(struct job *job)
 {
     job->chain.account = job->lease->account;
-    arena_guard(&job->arena, take_orders, job, &job->error);
+    job->end = job->order_count;
     advance(job);
+}
+
+static void log_job(const struct job *job, uint64_t nanoseconds)
+{
+    enum status status = job->error.status;
+    bool our_fault = status == STATUS_INTERNAL || status == STATUS_IO;
+    if (status == STATUS_OK)
+        log_event(LOG_DEBUG, job->id, "ok: %d commands in %.3f ms", job->committed,
+                  nanoseconds * 1e-6);
+    else
+        log_event(our_fault ? LOG_ERROR : LOG_INFO, job->id, "%s: %s", status_name(status),
+                  job->error.text);
+}
+
+void job_answer(struct job *job)
+{
+    struct service *service = job->service;
+    uint64_t nanoseconds = uv_hrtime() - job->arrived;
+    metrics_count_request(&service->metrics, job->error.status, nanoseconds);
+    log_job(job, nanoseconds);
+    if (job->error.status == STATUS_OK && job->purpose != TIDYING)
+        job->lease->awaited_until_ms = uv_now(service->loop) + COLLECT_MS;
+    TAILQ_REMOVE(&service->jobs, job, link);
+    service->metrics.jobs--;
+    reply_send(job);
+    object_release(job->lease);
+    arena_free(&job->arena);
+    free(job);
 }

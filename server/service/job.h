@@ -39,6 +39,9 @@ struct order {
     int last_user;
 };
 
+/* A stopping daemon starts no new work. It lets a lease collect its results, and anybody tidy. */
+enum purpose { NEW_WORK, COLLECTING, TIDYING };
+
 struct command_kind {
     const char *name;
     /* False to be called again later: after a task, offload or wake that it has arranged. */
@@ -47,6 +50,7 @@ struct command_kind {
     void (*conclude)(struct job *);
     /* Optional. Always called if the order has a state, and cannot fail. */
     void (*retire)(struct order *, bool committed);
+    enum purpose purpose;
     bool alone;  /* is issued once all earlier commands have been committed */
     bool writes; /* needs a token that may */
 };
@@ -64,6 +68,8 @@ struct job {
     size_t scratch_bytes;
     struct frame frame;
     struct order *orders;
+    int order_count;
+    enum purpose purpose;       /* the lowest of its orders' */
     int committed, issued, end; /* `end` is the first that failed, or else the count */
     struct order *order;        /* that is being issued or concluded */
     int renames;                /* names that orders have yet to bind */
@@ -99,18 +105,17 @@ struct job {
     } offload;
 };
 
-/* ---- job.c: the way through ---- */
-
-/* Takes over a job whose request has been unpacked, and in the end calls job_answer. */
+/* NULL when there is no memory. Either start it or answer it. */
+struct job *job_open(struct service *service, struct exchange *exchange);
+/* Carries out the orders of a job that has a lease, and in the end answers it. */
 void job_start(struct job *job);
+/* Replies with what was committed and with job->error, and frees the job. */
+void job_answer(struct job *job);
 /* With STATUS_CANCELLED, STATUS_TIMEOUT, or STATUS_UNAVAILABLE when the server stops. */
 void job_cancel(struct job *job, enum status why);
 void job_wake_parked(struct service *service);
 
-/* In service.c. Replies with what was committed, and frees the job. */
-void job_answer(struct job *job);
-
-/* All that follows is for commands, which run inside the guard of the job's arena. */
+/* ---- For commands, which run inside the guard of the job's arena ---- */
 
 #define job_fail(job, ...) arena_fail(&(job)->arena, __VA_ARGS__)
 /* Fails with job->error, which a function that returned false has filled. */
@@ -124,6 +129,12 @@ void *job_scratch(struct job *job, size_t size);
 /* The order's state: zeroed the first time. */
 void *job_state(struct job *job, size_t size);
 
+/* Keeps an object until the order is done. job_own takes over a reference, and fails on NULL. */
+__attribute__((returns_nonnull)) void *job_own(struct job *job, void *object);
+__attribute__((returns_nonnull)) void *job_hold(struct job *job, void *object);
+/* Fails for a read-only token. */
+void job_require_write(struct job *job, const char *what);
+
 /* Whether no task is out, and all earlier commands have been committed. */
 bool job_is_settled(const struct job *job);
 /* Whether tasks may go to that worker now. If not, tasks are out, and the command should wait. */
@@ -136,42 +147,3 @@ bool job_park(struct job *job);
 bool job_may_offload(struct job *job);
 /* Calls work on the thread pool. If that succeeds, the command is issued again. Is false. */
 bool job_offload(struct job *job, bool (*work)(void *, struct error *), void *context);
-
-/* ---- refer.c: what commands refer to and make ---- */
-
-/* Keeps an object until the order is done. job_own takes over a reference, and fails on NULL. */
-__attribute__((returns_nonnull)) void *job_own(struct job *job, void *object);
-__attribute__((returns_nonnull)) void *job_hold(struct job *job, void *object);
-void order_let_go(struct order *order);
-
-/* What is referred to, held. NULL if the command must wait. Any class, if that is NULL. */
-void *job_find(struct job *job, const C32__V1__Object *reference, const struct object_class *class);
-/* False if the command must wait to know. It fails if part of the array is unwritten. */
-bool job_is_written(struct job *job, const struct array *array);
-/* As job_find, for an array that has been written in full. */
-struct array *job_find_array(struct job *job, const C32__V1__Object *reference);
-struct array *job_find_name(struct job *job, const char *text);
-/* Not held. */
-struct name *job_existing_name(struct job *job, const char *text);
-/* Frees the handle when the order is committed. False if the reference is to no handle. */
-bool job_claim(struct job *job, const C32__V1__Object *reference);
-
-/* Adds to what the order made. The pointer lasts until the next call. */
-struct made *job_make(struct job *job, void *object);
-uint64_t job_grant(struct job *job, struct made *made, size_t host_bytes);
-void job_name(struct job *job, struct made *made, const char *text);
-void job_require_write(struct job *job, const char *what);
-
-/* The device of that name or, if it is empty, the best for arrays that are `resident` so. */
-struct worker *job_place(struct job *job, const char *device, const size_t *resident);
-struct array *job_new_array(struct job *job, struct worker *worker, const struct array_type *type);
-C32__V1__Array *job_describe_type(struct job *job, const struct array_type *type, int exponent);
-/* The exponent is filled in when the order is committed. */
-C32__V1__Array *job_describe(struct job *job, const struct array *array);
-
-/* Where a span of the request lies. */
-void *job_span(struct job *job, const C32__V1__Span *span);
-bool job_reply_has_room(const struct job *job, size_t bytes);
-/* A task that reads part of an array `into` shared memory, or if that is NULL into the reply. */
-struct task *job_fetch(struct job *job, struct array *array, size_t offset, size_t bytes,
-                       const C32__V1__Span *into, C32__V1__Array *wire);

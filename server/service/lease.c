@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "server/service/budget.h"
+
 /* A handle is a set bit, part of the daemon's instance, and a serial number. */
 enum { HANDLE_SERIAL_BITS = 40, HANDLE_OVERHEAD_BYTES = 512 };
 
@@ -126,7 +128,7 @@ static bool may_add(const struct lease *lease, size_t host_bytes, struct error *
         return error_set(error, STATUS_INVALID, "a handle needs a lease: send hello first");
     if (lease->handles_by_id.count >= MAX_HANDLES)
         return error_set(error, STATUS_LIMIT, "a lease may have at most %d handles", MAX_HANDLES);
-    return service_has_host_memory(lease->service, host_bytes, error);
+    return budget_allows(lease->service, host_bytes, error);
 }
 
 struct handle *handle_add(struct lease *lease, struct object *object, size_t host_bytes,

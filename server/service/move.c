@@ -1,5 +1,7 @@
 #include "server/service/move.h"
 
+#include "server/service/refer.h"
+
 static void start(struct job *job, struct move *move, struct array *array, struct worker *to)
 {
     const struct device *source = array->worker->device;

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "server/service/refer.h"
+#include "server/service/reply.h"
+
 PRINTF_LIKE(3) static void warn(struct job *job, C32__V1__Outcome *outcome, const char *format, ...)
 {
     va_list arguments;
@@ -18,7 +21,7 @@ static void deliver(struct job *job, const C32__V1__Destination *destination, st
 {
     struct array *array = (struct array *)made->object;
     size_t bytes = array_data_bytes(&array->type);
-    bool too_large = destination->fetch && !destination->into && !job_reply_has_room(job, bytes) &&
+    bool too_large = destination->fetch && !destination->into && !reply_has_room(job, bytes) &&
                      !job->lease->anonymous;
     if (destination->keep || too_large)
         wire->handle = job_grant(job, made, 0);

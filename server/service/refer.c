@@ -1,43 +1,10 @@
-/* What commands refer to, and what they make. */
-#include <inttypes.h>
-#include <stdlib.h>
+#include "server/service/refer.h"
 
-#include "server/service/job.h"
+#include <inttypes.h>
+
+#include "server/service/reply.h"
 #include "server/service/saved.h"
 #include "server/service/shared.h"
-
-/* The rest of a frame is left for the results. */
-enum { MAX_PAYLOAD_BYTES = FRAME_MAX_BYTES - (1 << 20) };
-
-/* ---- Holding ---- */
-
-struct hold {
-    struct object *object;
-    struct hold *next;
-};
-
-void *job_own(struct job *job, void *object)
-{
-    struct hold *hold = object ? arena_try(&job->arena, sizeof *hold) : NULL;
-    if (!hold) {
-        object_release(object);
-        job_fail(job, STATUS_NO_MEMORY, "out of host memory");
-    }
-    *hold = (struct hold){object, job->order->holds};
-    job->order->holds = hold;
-    return object;
-}
-
-void *job_hold(struct job *job, void *object)
-{
-    return job_own(job, object_retain(object));
-}
-
-void order_let_go(struct order *order)
-{
-    for (; order->holds; order->holds = order->holds->next)
-        object_release(order->holds->object);
-}
 
 /* ---- Finding ---- */
 
@@ -149,12 +116,6 @@ uint64_t job_grant(struct job *job, struct made *made, size_t host_bytes)
     return made->handle = handle->entry.key;
 }
 
-void job_require_write(struct job *job, const char *what)
-{
-    if (job->access != ACCESS_WRITE)
-        job_fail(job, STATUS_DENIED, "a read-only token may not %s", what);
-}
-
 void job_name(struct job *job, struct made *made, const char *text)
 {
     job_require_write(job, "bind a name");
@@ -219,27 +180,6 @@ void *job_span(struct job *job, const C32__V1__Span *span)
     return bytes + span->offset;
 }
 
-bool job_reply_has_room(const struct job *job, size_t bytes)
-{
-    return bytes <= MAX_PAYLOAD_BYTES - job->payload_bytes;
-}
-
-static void *add_piece(struct job *job, size_t bytes)
-{
-    if (!job_reply_has_room(job, bytes))
-        job_fail(job, STATUS_LIMIT,
-                 "%zu bytes do not fit in the reply, which may have %d: read them in pieces", bytes,
-                 MAX_PAYLOAD_BYTES);
-    if (!service_has_room_in_flight(job->service, job->exchange->peer, bytes, &job->error))
-        job_give_up(job);
-    list_push(&job->arena, &job->pieces, (struct piece){.bytes = bytes});
-    void *data = job->pieces.items[job->pieces.count - 1].data = malloc(bytes + 1);
-    if (!data)
-        job_fail(job, STATUS_NO_MEMORY, "out of host memory");
-    job->payload_bytes += bytes;
-    return data;
-}
-
 struct task *job_fetch(struct job *job, struct array *array, size_t offset, size_t bytes,
                        const C32__V1__Span *into, C32__V1__Array *wire)
 {
@@ -252,6 +192,6 @@ struct task *job_fetch(struct job *job, struct array *array, size_t offset, size
     wire->data->offset = into ? into->offset : job->payload_bytes;
     wire->data->length = bytes;
     wire->data->memory = into ? into->memory : 0;
-    void *host = into ? job_span(job, into) : add_piece(job, bytes);
+    void *host = into ? job_span(job, into) : reply_add_piece(job, bytes);
     return task_transfer(&job->arena, TASK_DOWNLOAD, (struct transfer){array, offset, bytes, host});
 }

@@ -230,5 +230,6 @@ static bool issue_remove(struct job *job)
     return job_offload(job, remove_file, filing);
 }
 
-const struct command_kind save_command = {"save", issue_save, .alone = true, .writes = true};
+const struct command_kind save_command = {"save", issue_save, .purpose = COLLECTING, .alone = true,
+                                          .writes = true};
 const struct command_kind remove_command = {"remove", issue_remove, .alone = true, .writes = true};

@@ -19,7 +19,7 @@ struct service_options {
 
 struct service;
 
-/* One connection. Release it as an object. */
+/* One connection. */
 struct peer;
 
 /* A request and its reply. The transport extends it. */

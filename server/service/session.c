@@ -61,5 +61,6 @@ static bool issue_free(struct job *job)
 }
 
 const struct command_kind hello_command = {"hello", issue_hello, .alone = true};
-const struct command_kind goodbye_command = {"goodbye", issue_goodbye, .alone = true};
-const struct command_kind free_command = {.name = "free", .issue = issue_free};
+const struct command_kind goodbye_command = {"goodbye", issue_goodbye, .purpose = TIDYING,
+                                             .alone = true};
+const struct command_kind free_command = {"free", issue_free, .purpose = TIDYING};

@@ -14,6 +14,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "server/service/budget.h"
 #include "server/service/commands.h"
 
 /* More than the kernel queues on a datagram socket, and few enough not to hold up the loop. */
@@ -170,7 +171,7 @@ static bool map(const struct service *service, struct shared_memory *memory, int
         return error_set(error, STATUS_INVALID,
                          "shared memory must be a memfd of ordinary pages, with F_SEAL_SHRINK");
     memory->size = (size_t)file.st_size;
-    if (!service_has_host_memory(service, memory->size, error))
+    if (!budget_allows(service, memory->size, error))
         return false;
     void *bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (bytes == MAP_FAILED)
@@ -234,4 +235,5 @@ static void retire_map(struct order *order, bool committed)
         mapping->memory->pinned = mapping->pin->finished;
 }
 
-const struct command_kind map_command = {"map", issue_map, .retire = retire_map, .alone = true};
+const struct command_kind map_command = {"map", issue_map, .purpose = COLLECTING,
+                                         .retire = retire_map, .alone = true};

@@ -35,7 +35,7 @@ struct service {
     uint64_t instance; /* random: tells this daemon's leases and handles from another's */
     uint64_t started_ms, last_job, last_handle;
     unsigned next_home;
-    uv_timer_t watch; /* ends leases and enforces deadlines */
+    uv_timer_t watch;
 
     struct table leases_by_id, names_by_text;
     TAILQ_HEAD(, lease) leases;
@@ -48,11 +48,3 @@ struct service {
     _Atomic uint64_t watched_at;
     struct metrics metrics;
 };
-
-/* Whether that many more bytes of host memory may be promised. */
-bool service_has_host_memory(const struct service *service, size_t bytes, struct error *error);
-/* The same for a request or a reply, of which one connection may have only its share. */
-bool service_has_room_in_flight(const struct service *service, const struct peer *peer,
-                                size_t bytes, struct error *error);
-/* Has the watch run by then, in the loop's milliseconds. */
-void service_watch_by(struct service *service, uint64_t time);

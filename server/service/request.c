@@ -1,0 +1,145 @@
+/* From a frame to a job: whose it is, whether it may come in, and what it orders. */
+#include "server/service/budget.h"
+#include "server/service/commands.h"
+#include "server/service/reply.h"
+#include "server/service/watch.h"
+
+enum { JOB_ARENA_BYTES = 2 * FRAME_ARENA_BYTES };
+
+/* ---- Orders ---- */
+
+static const struct command_kind *kind_of(const C32__V1__Command *command)
+{
+    switch (command->kind_case) {
+#define X(name, field)                                                                             \
+    case C32__V1__COMMAND__KIND_##field:                                                           \
+        return &name##_command;
+        COMMAND_TABLE(X)
+#undef X
+    default:
+        return NULL;
+    }
+}
+
+/* Notes the order as a user of every earlier one that the message refers to, however deeply. */
+static void note_uses(struct job *job, int user, const ProtobufCMessage *message)
+{
+    const ProtobufCMessageDescriptor *descriptor = message->descriptor;
+    if (descriptor == &c32__v1__earlier__descriptor) {
+        uint32_t maker = ((const C32__V1__Earlier *)message)->command;
+        if (maker < (uint32_t)user)
+            job->orders[maker].last_user = user;
+    }
+    for (unsigned f = 0; f < descriptor->n_fields; f++) {
+        const ProtobufCFieldDescriptor *field = &descriptor->fields[f];
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE ||
+            field->descriptor == &c32__v1__graph__descriptor)
+            continue;
+        const void *quantifier = (const char *)message + field->quantifier_offset;
+        if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF &&
+            *(const uint32_t *)quantifier != field->id)
+            continue;
+        const void *member = (const char *)message + field->offset;
+        bool repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+        ProtobufCMessage *const *items = repeated ? *(ProtobufCMessage * *const *)member : member;
+        for (size_t i = 0; i < (repeated ? *(const size_t *)quantifier : 1); i++)
+            if (items[i])
+                note_uses(job, user, items[i]);
+    }
+}
+
+static void take_orders(void *context)
+{
+    struct job *job = context;
+    const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
+    if (request->n_commands > MAX_COMMANDS)
+        job_fail(job, STATUS_LIMIT, "the request has %zu commands, and the limit is %d",
+                 request->n_commands, MAX_COMMANDS);
+    job->orders = job_new(job, struct order, request->n_commands);
+    job->order_count = (int)request->n_commands;
+    job->purpose = TIDYING;
+    for (int i = 0; i < job->order_count; i++) {
+        struct order *order = &job->orders[i];
+        order->job = job;
+        order->command = request->commands[i];
+        order->kind = kind_of(order->command);
+        enum purpose purpose = order->kind ? order->kind->purpose : NEW_WORK;
+        job->purpose = purpose < job->purpose ? purpose : job->purpose;
+        order->last_user = i;
+        c32__v1__result__init(&order->result);
+        note_uses(job, i, &order->command->base);
+    }
+    for (int i = 0; i < job->order_count; i++) {
+        struct order *user = &job->orders[job->orders[i].last_user];
+        job->orders[i].next_expiring = user->expiring;
+        user->expiring = &job->orders[i];
+    }
+}
+
+/* ---- Coming in ---- */
+
+static bool find_lease(struct job *job, const C32__V1__Request *request)
+{
+    struct peer *peer = job->exchange->peer;
+    struct lease *lease = peer->anonymous;
+    if (request->lease.len) {
+        lease = lease_find(job->service, request->lease.data, request->lease.len, &job->error);
+        if (!lease)
+            return false;
+        lease_renew(lease, peer);
+    }
+    job->lease = object_retain(lease);
+    return true;
+}
+
+static bool let_in(struct job *job)
+{
+    struct service *service = job->service;
+    struct exchange *exchange = job->exchange;
+    job->arena.limit = FRAME_ARENA_BYTES;
+    if (exchange->peer->requests > MAX_REQUESTS_IN_FLIGHT)
+        return error_set(&job->error, STATUS_LIMIT, "a connection may have %d requests in flight",
+                         MAX_REQUESTS_IN_FLIGHT);
+    if (!budget_allows_in_flight(service, exchange->peer, exchange->request_bytes, &job->error) ||
+        !frame_unpack(&job->arena, &c32__v1__request__descriptor, exchange->request,
+                      exchange->request_bytes, &job->frame, &job->error))
+        return false;
+    const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
+    job->arena.limit = JOB_ARENA_BYTES;
+    job->access = tokens_check(&service->tokens, request->token);
+    if (job->access == ACCESS_NONE)
+        return error_set(&job->error, STATUS_DENIED, "%s",
+                         *request->token ? "the token is wrong" : "this server needs a token");
+    if (!find_lease(job, request) || !arena_guard(&job->arena, take_orders, job, &job->error))
+        return false;
+    if (service->draining && job->purpose < (job->lease->anonymous ? TIDYING : COLLECTING))
+        return error_set(&job->error, STATUS_UNAVAILABLE, "the server is stopping");
+    job->tag = request->tag;
+    if (request->deadline_ms) {
+        job->deadline_ms = uv_now(service->loop) + request->deadline_ms;
+        watch_by(service, job->deadline_ms);
+    }
+    return true;
+}
+
+void service_receive(struct service *service, struct exchange *exchange)
+{
+    static const struct error no_memory = {STATUS_NO_MEMORY, "out of host memory"};
+    object_retain(exchange->peer);
+    exchange->peer->requests++;
+    exchange->charged = 0;
+    struct job *job = job_open(service, exchange);
+    if (!job)
+        reply_send_error(exchange, &no_memory);
+    else if (let_in(job))
+        job_start(job);
+    else
+        job_answer(job);
+}
+
+void service_forget(struct service *service, struct exchange *exchange)
+{
+    budget_charge(service, exchange, 0);
+    exchange->peer->requests--;
+    object_release(exchange->peer);
+}

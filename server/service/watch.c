@@ -1,0 +1,55 @@
+#include "server/service/watch.h"
+
+#include "server/base/log.h"
+#include "server/service/job.h"
+
+enum { WATCH_MS = 100, STUCK_SECONDS = 10 };
+
+static void end_silent_leases(struct service *service, uint64_t now)
+{
+    for (struct lease *lease = TAILQ_FIRST(&service->leases), *next; lease; lease = next) {
+        next = TAILQ_NEXT(lease, link);
+        if (lease->expires_ms > now)
+            continue;
+        log_event(LOG_INFO, 0, "the lease of '%s' has ended, as the client %s", lease->client,
+                  lease->peer ? "went silent" : "has gone");
+        lease_end(lease);
+    }
+}
+
+static void on_watch(uv_timer_t *timer)
+{
+    struct service *service = timer->data;
+    uint64_t now = uv_now(service->loop), next = now + WATCH_MS;
+    service->watched_at = uv_hrtime();
+    end_silent_leases(service, now);
+    for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link)) {
+        if (!job->lease->anonymous && !job->lease->listed && job->lease->expires_ms <= now)
+            job_cancel(job, STATUS_CANCELLED);
+        else if (job->deadline_ms && job->deadline_ms <= now)
+            job_cancel(job, STATUS_TIMEOUT);
+        else if (job->deadline_ms && job->deadline_ms < next)
+            next = job->deadline_ms;
+    }
+    uv_timer_start(timer, on_watch, next - now, 0);
+}
+
+void watch_start(struct service *service)
+{
+    uv_timer_init(service->loop, &service->watch);
+    service->watch.data = service;
+    on_watch(&service->watch);
+}
+
+void watch_by(struct service *service, uint64_t time)
+{
+    uint64_t wait = time - uv_now(service->loop);
+    if (wait < uv_timer_get_due_in(&service->watch))
+        uv_timer_start(&service->watch, on_watch, wait, 0);
+}
+
+bool service_is_alive(const struct service *service)
+{
+    uint64_t watched_at = service->watched_at;
+    return (uv_hrtime() - watched_at) * 1e-9 < STUCK_SECONDS;
+}
