@@ -49,8 +49,10 @@ static void unpacking_free(void *context, void *piece)
     (void)piece;
 }
 
-ProtobufCMessage *message_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descriptor,
-                                 const void *bytes, size_t size, struct error *error)
+/* NULL on failure. */
+static ProtobufCMessage *message_unpack(struct arena *arena,
+                                        const ProtobufCMessageDescriptor *descriptor,
+                                        const void *bytes, size_t size, struct error *error)
 {
     struct unpacking unpacking = {.arena = arena};
     ProtobufCAllocator allocator = {unpacking_allocate, unpacking_free, &unpacking};

@@ -28,10 +28,6 @@ uint8_t *frame_pack(const ProtobufCMessage *message, void *to);
 bool frame_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descriptor,
                   const void *bytes, size_t size, struct frame *frame, struct error *error);
 
-/* The same for a bare message. NULL on failure. */
-ProtobufCMessage *message_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descriptor,
-                                 const void *bytes, size_t size, struct error *error);
-
 /* Whether the span lies within that many bytes. */
 bool span_check(const C32__V1__Span *span, size_t bytes, struct error *error);
 

@@ -7,6 +7,11 @@
 
 /* ---- What the client gave ---- */
 
+struct operand {
+    struct binding binding;
+    struct object *object; /* an array or a kernel, held; or NULL */
+};
+
 static bool read_object(struct job *job, const struct invocation *invocation,
                         const C32__V1__Binding *wire, struct operand *operand)
 {

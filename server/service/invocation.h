@@ -3,11 +3,6 @@
 
 #include "server/service/prepare.h"
 
-struct operand {
-    struct binding binding;
-    struct object *object; /* an array or a kernel, held; or NULL */
-};
-
 /* Start it zeroed, with `wire` and `explaining`. */
 struct invocation {
     const C32__V1__Run *wire;

@@ -11,7 +11,7 @@ static void destroy(struct object *object)
     free(name);
 }
 
-bool name_check(const char *text, struct error *error)
+static bool name_check(const char *text, struct error *error)
 {
     size_t length =
         strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
@@ -37,6 +37,11 @@ static struct name *look_up(struct service *service, const char *text)
             return name;
     }
     return NULL;
+}
+
+static bool name_exists(const struct name *name)
+{
+    return name->array || name->has_file;
 }
 
 struct name *name_find(struct service *service, const char *text)
@@ -82,11 +87,6 @@ void name_set(struct name *name, struct array *array, bool has_file)
         name->service->metrics.names--;
         object_release(name);
     }
-}
-
-bool name_exists(const struct name *name)
-{
-    return name->array || name->has_file;
 }
 
 bool name_is_saved(const struct name *name)

@@ -21,8 +21,6 @@ struct name {
     int32_t saved_exponent;
 };
 
-bool name_check(const char *text, struct error *error);
-
 /* No new reference. NULL unless it exists. */
 struct name *name_find(struct service *service, const char *text);
 /* A new reference, whether it exists or not. NULL on failure. */
@@ -31,6 +29,5 @@ struct name *name_reserve(struct service *service, const char *text, struct erro
 /* The caller holds the name. The array may be NULL. */
 void name_set(struct name *name, struct array *array, bool has_file);
 
-bool name_exists(const struct name *name);
 bool name_is_saved(const struct name *name);
 void name_forget_all(struct service *service);

@@ -156,14 +156,19 @@ static struct stretch *latest(struct running *run)
     return &run->stretches.items[run->stretches.count - 1];
 }
 
+static void submit_all(struct job *job, struct running *run, const task_list *tasks)
+{
+    for (int i = 0; i < tasks->count; i++)
+        job_submit(job, run->worker, tasks->items[i]);
+}
+
 /* Submits those tasks, and then the ones that deliver the outputs. Nothing starts if that fails. */
 static void deliver_after(struct job *job, struct running *run, task_list *tasks)
 {
     const struct stretch *last = latest(run);
     job_result(job, OUTCOME)->outcome =
         outcome_start(job, run->invocation.wire, last->compiled->lowered, last->steps, tasks);
-    for (int i = 0; i < tasks->count; i++)
-        job_submit(job, run->worker, tasks->items[i]);
+    submit_all(job, run, tasks);
 }
 
 /* False if another stretch may have to follow. */
@@ -186,8 +191,8 @@ static bool start_stretch(struct job *job, struct running *run)
     list_push(&job->arena, &tasks, stretch->steps);
     if (last)
         deliver_after(job, run, &tasks);
-    for (int i = 0; !last && i < tasks.count; i++)
-        job_submit(job, run->worker, tasks.items[i]);
+    else
+        submit_all(job, run, &tasks);
     run->resting = !last;
     return last;
 }

@@ -107,8 +107,12 @@ static void upload_piece(struct job *job, struct filing *filing)
 
 struct array *saved_load(struct job *job, struct name *name)
 {
-    if (!job_is_settled(job) || (!job->filing && name->filing && !job_park(job)))
+    if (!job_is_settled(job))
         return NULL;
+    if (!job->filing && name->filing) {
+        job_park(job);
+        return NULL;
+    }
     struct filing *filing = job->filing ? job->filing : start_filing(job, name);
     if (filing->piece_is_full) {
         upload_piece(job, filing);

@@ -1,8 +1,6 @@
 /* Who may do what. A token file has a line for each token: TOKEN [read-write|read-only]. */
 #pragma once
 
-#include <stddef.h>
-
 #include "proto/error.h"
 
 enum access { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE };
