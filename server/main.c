@@ -1,6 +1,7 @@
 /* c32d: puts the parts together, runs the loop, and takes them apart again. */
 #include <limits.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -28,7 +29,7 @@ struct daemon {
     struct rpc *rpc;
     struct http http;
 
-    uv_signal_t terminate, interrupt;
+    uv_signal_t terminate, interrupt, hangup;
     uv_poll_t lifeline;
     uv_timer_t supervisor;
     bool stopping;
@@ -85,6 +86,14 @@ static void on_signal(uv_signal_t *handle, int number)
     struct daemon *daemon = handle->data;
     begin_stopping(daemon, number == SIGTERM ? "SIGTERM" : "SIGINT",
                    daemon->stopping ? 0 : daemon->options.grace_ms);
+}
+
+/* A terminal that closes may send several, so they never end the grace period. */
+static void on_hangup(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct daemon *daemon = handle->data;
+    begin_stopping(daemon, "SIGHUP", daemon->options.grace_ms);
 }
 
 static void on_lifeline(uv_poll_t *poll, int status, int events)
@@ -166,18 +175,30 @@ static bool claim_endpoints(struct daemon *daemon, struct error *error)
     return true;
 }
 
+static bool catch_signal(struct daemon *daemon, uv_signal_t *handle, uv_signal_cb handler,
+                         int number)
+{
+    handle->data = daemon;
+    return uv_signal_init(daemon->loop, handle) == 0 &&
+           uv_signal_start(handle, handler, number) == 0;
+}
+
+static bool is_under_nohup(void)
+{
+    struct sigaction inherited;
+    return sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN;
+}
+
 static bool watch_for_the_end(struct daemon *daemon, struct error *error)
 {
-    daemon->terminate.data = daemon->interrupt.data = daemon;
     daemon->lifeline.data = daemon->supervisor.data = daemon;
     int lifeline = daemon->options.lifeline_fd;
     if (lifeline >= 0 && (uv_poll_init(daemon->loop, &daemon->lifeline, lifeline) != 0 ||
                           uv_poll_start(&daemon->lifeline, UV_READABLE, on_lifeline) != 0))
         return error_set(error, STATUS_INVALID, "--lifeline-fd %d is not a pipe", lifeline);
-    if (uv_signal_init(daemon->loop, &daemon->terminate) != 0 ||
-        uv_signal_init(daemon->loop, &daemon->interrupt) != 0 ||
-        uv_signal_start(&daemon->terminate, on_signal, SIGTERM) != 0 ||
-        uv_signal_start(&daemon->interrupt, on_signal, SIGINT) != 0)
+    if (!catch_signal(daemon, &daemon->terminate, on_signal, SIGTERM) ||
+        !catch_signal(daemon, &daemon->interrupt, on_signal, SIGINT) ||
+        (!is_under_nohup() && !catch_signal(daemon, &daemon->hangup, on_hangup, SIGHUP)))
         return error_set(error, STATUS_INTERNAL, "cannot watch for signals");
     uv_timer_init(daemon->loop, &daemon->supervisor);
     uv_timer_start(&daemon->supervisor, on_supervise, SUPERVISE_MS, SUPERVISE_MS);

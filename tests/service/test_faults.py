@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -187,19 +188,54 @@ def test_a_lost_device_fails_its_jobs_and_ends_the_daemon(start_simulated, conne
         eventually(hears_of_the_restart)
 
 
-def test_sigterm_finishes_running_jobs_and_takes_no_more(start_simulated, connect, faults):
+@pytest.fixture
+def hangup(request):
+    """What the daemons of this test inherit for SIGHUP, however the tests were started."""
+    before = signal.signal(signal.SIGHUP, getattr(request, "param", signal.SIG_DFL))
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.usefixtures("hangup")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP"])
+def test_a_signal_finishes_running_jobs_and_takes_no_more(start_simulated, connect, faults, name):
     daemon = start_simulated("--http", "127.0.0.1:0")
     client = connect(daemon)
     faults.arm(Fault.SLOW_COMPILE)
     running = client.send(run("arange(500000)"))
     eventually(client.jobs)
-    os.kill(daemon.pid, signal.SIGTERM)
+    os.kill(daemon.pid, signal.Signals[name])
     eventually(lambda: probe(daemon, "/readyz").status == 503)
     assert probe(daemon, "/healthz").status == 200
     client.refuses("unavailable", "stopping", create(X))
     faults.disarm()
     check(client.receive(running), np.arange(500000))
+    assert daemon.wait() == 0 and f"stopping: {name}" in daemon.log
+    assert [path.name for path in daemon.folder.iterdir()] == ["log"]
+
+
+@pytest.mark.usefixtures("hangup")
+def test_a_second_signal_ends_the_grace_period_unless_it_is_sighup(start_daemon, connect):
+    daemon = start_daemon("--grace", 1000)
+    client = connect(daemon)
+    loop = client.start_endless_loop()
+    for _ in range(3):
+        os.kill(daemon.pid, signal.SIGHUP)
+        time.sleep(0.05)
+    eventually(lambda: "stopping: SIGHUP" in daemon.log)
+    assert [job.state for job in client.jobs()] == ["running"]
+    os.kill(daemon.pid, signal.SIGTERM)
+    assert client.receive(loop).error == "the server is stopping"
+    client.socket.close()
     assert daemon.wait() == 0
+
+
+@pytest.mark.parametrize("hangup", [signal.SIG_IGN], ids=["nohup"], indirect=True)
+def test_sighup_stays_ignored(hangup, start_daemon, connect):
+    daemon = start_daemon()
+    os.kill(daemon.pid, signal.SIGHUP)
+    time.sleep(0.1)
+    check(connect(daemon)(create(X), read(earlier(0))), X)
 
 
 def test_sigterm_cancels_what_outlasts_the_grace_period(start, connect):
