@@ -1,4 +1,5 @@
 /* c32d: puts the parts together, runs the loop, and takes them apart again. */
+#include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
 #include <signal.h>
@@ -212,6 +213,16 @@ static void announce(const struct daemon *daemon, const char *url)
         dprintf(daemon->options.ready_fd, "%s\n", url);
 }
 
+/* A standard stream keeps its number, or what is printed would go to the next file that is opened.
+ */
+static void close_inherited(int fd)
+{
+    int null = fd <= STDERR_FILENO ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
+    if (null >= 0)
+        dup2(null, fd);
+    close(null >= 0 ? null : fd);
+}
+
 static bool start(struct daemon *daemon, struct error *error)
 {
     const struct options *options = &daemon->options;
@@ -232,7 +243,7 @@ static bool start(struct daemon *daemon, struct error *error)
     if (options->http)
         announce(daemon, daemon->http.url);
     if (options->ready_fd >= 0)
-        close(options->ready_fd);
+        close_inherited(options->ready_fd);
     return true;
 }
 
@@ -269,12 +280,13 @@ static int serve(struct daemon *daemon)
         log_event(LOG_ERROR, 0, "cannot make an event loop");
         return EXIT_FAILURE;
     }
-    int status = EXIT_FAILURE;
+    int status;
     if (start(daemon, &error)) {
         uv_run(daemon->loop, UV_RUN_DEFAULT);
         status = exit_status(daemon);
     } else {
         log_event(LOG_ERROR, 0, "%s", error.text);
+        status = error.status == STATUS_INVALID ? EXIT_USAGE : EXIT_FAILURE;
     }
     take_apart(daemon);
     return status;

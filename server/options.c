@@ -1,6 +1,7 @@
 #include "server/options.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -75,6 +76,14 @@ static bool parse_count(const char *text, void *field, struct error *error)
            error_set(error, STATUS_INVALID, "write a whole number");
 }
 
+/* One that was not inherited would soon be the daemon's own, such as its loop or its lock. */
+static bool parse_descriptor(const char *text, void *field, struct error *error)
+{
+    return parse_count(text, field, error) &&
+           (fcntl(*(int *)field, F_GETFD) >= 0 ||
+            error_set(error, STATUS_INVALID, "that descriptor is not open"));
+}
+
 static bool parse_seconds(const char *text, void *field, struct error *error)
 {
     char *end;
@@ -141,12 +150,12 @@ static const struct flag {
     {"reconnect", "SECONDS", parse_seconds, AT(service.reconnect_ms),
      "how long a disconnected client keeps them (3)"},
     {"grace", "SECONDS", parse_seconds, AT(grace_ms),
-     "how long running jobs may take after SIGTERM (25)"},
+     "how long running jobs may take after a signal to stop (25)"},
     {"log-level", "LEVEL", parse_level, AT(log_level), "debug, info, warning or error (info)"},
     {"log-format", "FORMAT", parse_format, AT(log_format), "text or json (text)"},
-    {"ready-fd", "N", parse_count, AT(ready_fd),
+    {"ready-fd", "N", parse_descriptor, AT(ready_fd),
      "once serving, write each URL to this descriptor and close it"},
-    {"lifeline-fd", "N", parse_count, AT(lifeline_fd), "stop when this pipe is closed"},
+    {"lifeline-fd", "N", parse_descriptor, AT(lifeline_fd), "stop when this pipe is closed"},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags, FIRST_FLAG = 256 };
@@ -159,10 +168,11 @@ void options_print_help(FILE *out)
     for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++)
         fprintf(out, "  --%s%s%s\n        %s\n", flag->name, flag->value ? " " : "",
                 flag->value ? flag->value : "", flag->help);
-    fputs("  --help, --version\n\n"
-          "Defaults are in brackets. Each flag has a variable: --data-dir is C32_DATA_DIR.\n"
-          "Exit status: 0 stopped as asked, 1 could not start, 2 usage, 4 a device was lost.\n",
-          out);
+    fputs(
+        "  --help, --version\n\n"
+        "Defaults are in brackets. Each flag has a variable: --data-dir is C32_DATA_DIR.\n"
+        "Exit status: 0 stopped as asked, 1 could not start, 2 bad setting, 4 a device was lost.\n",
+        out);
 }
 
 /* ---- Parsing ---- */
@@ -193,12 +203,18 @@ static bool read_arguments(struct options *options, int argc, char **argv, bool 
                                            {"version", no_argument, NULL, 'V'}};
     for (int i = 0; i < FLAG_COUNT; i++)
         table[i + 2] = (struct option){flags[i].name, flags[i].value != NULL, NULL, FIRST_FLAG + i};
-    for (int found; (found = getopt_long(argc, argv, ":h", table, NULL)) != -1;) {
+    for (int at = optind, index = -1, found;
+         (found = getopt_long(argc, argv, "+:h", table, &index)) != -1; at = optind, index = -1) {
+        int length = (int)strcspn(argv[at], "=");
+        /* An abbreviation would stop working when a later release adds a flag. */
+        bool shortened = index >= 0 && (size_t)length != strlen("--") + strlen(table[index].name);
+        if (found == ':' || found == '?' || shortened)
+            return error_set(error, STATUS_INVALID, "%.*s %s", length, argv[at],
+                             found == ':'                         ? "needs a value"
+                             : !shortened && optopt >= FIRST_FLAG ? "takes no value"
+                                                                  : "is not a flag of c32d");
         options->help |= found == 'h';
         options->version |= found == 'V';
-        if (found == ':' || found == '?')
-            return error_set(error, STATUS_INVALID, "%s %s", argv[optind - 1],
-                             found == ':' ? "needs a value" : "is not a flag of c32d");
         if (found < FIRST_FLAG)
             continue;
         const struct flag *flag = &flags[found - FIRST_FLAG];

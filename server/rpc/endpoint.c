@@ -59,11 +59,16 @@ static bool claim_path(struct endpoint *endpoint, const char *path, struct error
     snprintf(endpoint->lock_path, sizeof endpoint->lock_path, "%s.lock", path);
     struct stat found;
     if (lstat(path, &found) == 0 && !S_ISSOCK(found.st_mode))
-        return error_set(error, STATUS_INVALID, "something that is not a socket is there");
+        return error_set(error, STATUS_IO, "something that is not a socket is there");
     return lock_path(endpoint, error);
 }
 
 /* ---- Networks ---- */
+
+bool endpoint_is_port(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")] && strtoul(text, NULL, 10) <= UINT16_MAX;
+}
 
 static bool is_loopback_address(const struct sockaddr *address)
 {
@@ -93,7 +98,10 @@ static bool check_network(const char *text, const struct security *security, str
                          "use ipc://PATH, tcp://HOST:PORT or tls+tcp://HOST:PORT");
     bool guarded = security->has_tokens || (is_tls(text) && security->tls_ca);
     bool safe = guarded || security->insecure || is_loopback(url->u_hostname);
+    bool has_port = endpoint_is_port(url->u_port);
     nng_url_free(url);
+    if (!has_port)
+        return error_set(error, STATUS_INVALID, "it must end in a port, from 0 to 65535");
     if (is_tls(text) && !security->tls_cert)
         return error_set(error, STATUS_INVALID, "TLS needs --tls-cert");
     return safe || error_set(error, STATUS_DENIED,

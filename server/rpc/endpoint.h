@@ -22,6 +22,8 @@ struct endpoint {
 
 /* The path of an ipc:// URL, or NULL. */
 const char *endpoint_path(const char *url);
+/* Whether the text is a number from 0 to 65535. NNG would take a missing port for 0. */
+bool endpoint_is_port(const char *text);
 
 /* Checks the URL, and takes a local socket's path for this daemon. Release it even on failure. */
 bool endpoint_claim(struct endpoint *endpoint, const char *url, const struct security *security,

@@ -87,7 +87,11 @@ static int start(struct http *http, struct service *service)
 bool http_open(struct http *http, const char *address, struct service *service, struct error *error)
 {
     snprintf(http->url, sizeof http->url, "http://%s", address);
-    int status = strchr(address, ':') ? start(http, service) : NNG_EADDRINVAL;
+    const char *colon = strrchr(address, ':');
+    if (!colon || !endpoint_is_port(colon + 1) || strchr(address, '/'))
+        return error_set(error, STATUS_INVALID, "cannot serve HTTP on %s: write HOST:PORT",
+                         address);
+    int status = start(http, service);
     return status == 0 || error_set(error, STATUS_IO, "cannot serve HTTP on %s: %s", address,
                                     nng_strerror(status));
 }

@@ -1,6 +1,5 @@
 #include "server/service/tokens.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +60,8 @@ static bool add_lines(struct tokens *tokens, FILE *file, struct error *error)
         if (!ok)
             error_prefix(error, "line %d", number);
     }
+    if (ok && ferror(file))
+        ok = error_set(error, STATUS_IO, "%m");
     free(line);
     return ok && (tokens->count || error_set(error, STATUS_INVALID, "it has no token"));
 }
@@ -68,8 +69,7 @@ static bool add_lines(struct tokens *tokens, FILE *file, struct error *error)
 bool tokens_load(struct tokens *tokens, const char *path, struct error *error)
 {
     FILE *file = fopen(path, "re");
-    bool ok =
-        file ? add_lines(tokens, file, error) : error_set(error, STATUS_IO, "%s", strerror(errno));
+    bool ok = file ? add_lines(tokens, file, error) : error_set(error, STATUS_IO, "%m");
     if (file)
         fclose(file);
     if (!ok)

@@ -1,5 +1,6 @@
 """Listeners, tokens and TLS."""
 
+import os
 import socket
 import stat
 import subprocess
@@ -71,7 +72,7 @@ def test_tokens_decide_what_a_client_may_do(start_daemon, connect, tokens, tmp_p
 )
 def test_a_doubtful_token_file_is_refused_and_not_quoted(tmp_path, text, complaint):
     (tmp_path / "tokens").write_bytes(text)
-    said = refusal("--listen", f"ipc://{tmp_path}/s", "--token-file", tmp_path / "tokens")
+    said = refusal("--listen", f"ipc://{tmp_path}/s", "--token-file", tmp_path / "tokens", status=2)
     assert complaint in said and "secret" not in said.replace(str(tmp_path), "")
 
 
@@ -81,8 +82,9 @@ def test_it_will_not_listen_beyond_loopback_unguarded(url):
     flags = "--listen", url, "--tls-cert", "unread.pem", "--devices", "none"
     assert "--insecure" in refusal(*flags)
     for guard in ["--insecure"], ["--token-file", "unread"]:
-        assert "device 'none'" in refusal(*flags, *guard)
-    assert ("device 'none'" in refusal(*flags, "--tls-ca", "unread.pem")) == url.startswith("tls")
+        assert "device 'none'" in refusal(*flags, *guard, status=2)
+    complaint, status = ("device 'none'", 2) if url.startswith("tls") else ("--insecure", 1)
+    assert complaint in refusal(*flags, "--tls-ca", "unread.pem", status=status)
 
 
 def test_the_default_socket_is_private(tmp_path):
@@ -91,6 +93,8 @@ def test_the_default_socket_is_private(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=environment(env), **pipes) as process:
         assert process.stdout.readline().decode() == f"ipc://{tmp_path}/c32/c32d.sock\n"
+        assert process.stdout.read() == b""
+        assert os.readlink(f"/proc/{process.pid}/fd/1") == os.devnull
         assert stat.S_IMODE((tmp_path / "c32").stat().st_mode) == 0o700
         assert "another c32d" in refusal(env=env)
     assert process.returncode == 0 and not list((tmp_path / "c32").iterdir())
@@ -104,13 +108,33 @@ def test_a_file_is_not_replaced_by_the_socket(tmp_path):
     assert (tmp_path / "notes").read_text() == "keep"
 
 
-def test_bad_settings_are_named(tmp_path):
-    listen = "--listen", f"ipc://{tmp_path}/s"
-    assert "--memory '12 parsecs'" in refusal("--memory", "12 parsecs", status=2)
+@pytest.mark.parametrize(
+    ("flags", "complaint", "status"),
+    [
+        ("--memory 12parsecs", "--memory '12parsecs'", 2),
+        ("--bogus", "--bogus is not a flag", 2),
+        ("--token=secret", "--token is not a flag", 2),
+        ("--mem 1G", "--mem is not a flag", 2),
+        ("--insecure=0", "--insecure takes no value", 2),
+        ("--memory", "--memory needs a value", 2),
+        ("--ready-fd 3", "not open", 2),
+        ("--lifeline-fd 4", "not open", 2),
+        ("--devices gpu", "a device is cpu or cuda:N", 2),
+        ("--listen ws://127.0.0.1:0", "use ipc://", 2),
+        ("--listen tcp://127.0.0.1", "must end in a port", 2),
+        ("--listen tcp://127.0.0.1:65536", "must end in a port", 2),
+        ("--http 127.0.0.1:65536", "write HOST:PORT", 2),
+        ("--http http://127.0.0.1:0", "write HOST:PORT", 2),
+        ("--devices cuda:99", "cuda:99", 1),
+        ("--token-file /", "Is a directory", 1),
+    ],
+)
+def test_bad_settings_are_named(tmp_path, flags, complaint, status):
+    assert complaint in refusal("--listen", f"ipc://{tmp_path}/s", *flags.split(), status=status)
+
+
+def test_a_bad_variable_is_named():
     assert "C32_GRACE '-1'" in refusal(env={"C32_GRACE": "-1"}, status=2)
-    assert "--bogus is not a flag" in refusal("--bogus", status=2)
-    assert "cuda:99" in refusal(*listen, "--devices", "cuda:99")
-    assert "use ipc://" in refusal("--listen", "ws://127.0.0.1:0")
 
 
 def test_a_variable_stands_in_for_its_flag(start_daemon, connect):
