@@ -2,15 +2,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client/cli/connection.h"
-#include "client/cli/formats/reshape.h"
+#include "client/cli/command.h"
 #include "client/cli/formats/samples.h"
 #include "client/cli/progress.h"
 #include "client/cli/query.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/source.h"
-#include "client/cli/transfer.h"
 
 /* The least part that float16 rounds to infinity, and its least normal one. */
 static const double HALF_OVERFLOW = 65520, HALF_NORMAL = 0x1p-14;
@@ -121,22 +119,20 @@ static void info(char **operands)
         struct summary summary = summarise_file(&source.reader);
         report(operands[0], &source.reader.type, source.reader.metadata, summary);
     } else {
-        c32_conn *conn = source.kind == SOURCE_NAME ? connect_to_daemon(NULL) : connect_or_start();
-        source_load(conn, &source);
-        struct remote remote = remote_describe(conn, source.array);
+        c32_conn *conn;
+        struct remote remote = source_load_alone(&source, &conn);
         report(operands[0], &remote.type, (struct metadata){0}, summarise_array(conn, &remote));
     }
     source_close(&source);
 }
 
 const struct command info_command = {
-    "info",
-    "SOURCE",
-    "Describe a file or one of the server's arrays",
-    1,
-    1,
-    NULL,
-    "c32ctl info scan.h5:/kspace\n"
-    "c32ctl --json info @image",
-    info,
+    .name = "info",
+    .operands = "SOURCE",
+    .summary = "Describe a file or one of the server's arrays",
+    .least = 1,
+    .most = 1,
+    .examples = "c32ctl info scan.h5:/kspace\n"
+                "c32ctl --json info @image",
+    .run = info,
 };

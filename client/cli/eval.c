@@ -102,15 +102,17 @@ static void eval(char **operands)
 }
 
 const struct command eval_command = {
-    "eval",
-    "PROGRAM [NAME=SOURCE]... [-o [NAME=]TARGET]...",
-    "Run a program on files, constants and the server's arrays",
-    0,
-    ANY_NUMBER,
-    OPTIONS(&file_option, &output_option, &repeat_option, &until_option, &chunk_option),
-    "c32ctl eval 'ifft(fft(x) * conj(fft(h, n=4096)))' x=echo.npy h=chirp.npy -o out.npy\n"
-    "c32ctl eval 'v = ifft2(k); sum(abs(v)**2, axis=0)' k=@kspace -o @image\n"
-    "c32ctl eval 'x = (x + 2/x) / 2; ok = abs(x*x - 2) < 1e-9; x' x=1.0 --repeat 50 --until ok\n"
-    "c32ctl eval 'abs(x)' x=-,format=cu8 --chunk 65536 -o -,format=f32",
-    eval,
+    .name = "eval",
+    .operands = "PROGRAM [NAME=SOURCE]... [-o [NAME=]TARGET]...",
+    .summary = "Run a program on files, constants and the server's arrays",
+    .most = ANY_NUMBER,
+    .options =
+        OPTIONS(&program_file_option, &output_option, &repeat_option, &until_option, &chunk_option),
+    .examples =
+        "c32ctl eval 'ifft(fft(x) * conj(fft(h, n=4096)))' x=echo.npy h=chirp.npy -o out.npy\n"
+        "c32ctl eval 'v = ifft2(k); sum(abs(v)**2, axis=0)' k=@kspace -o @image\n"
+        "c32ctl eval 'x = (x + 2/x) / 2; ok = abs(x*x - 2) < 1e-9; x' x=1.0 --repeat 50 --until "
+        "ok\n"
+        "c32ctl eval 'abs(x)' x=-,format=cu8 --chunk 65536 -o -,format=f32",
+    .run = eval,
 };

@@ -159,44 +159,51 @@ static void save(char **operands)
 }
 
 const struct command put_command = {
-    "put",
-    "NAME FILE",
-    "Upload a file under a name",
-    2,
-    2,
-    OPTIONS(&dtype_option, &scale_option, &save_option),
-    "c32ctl put k kspace.npy --dtype complex32 --scale auto\n"
-    "c32ctl put echo capture.bin,format=cs16,shape=-1x4096 --save",
-    put,
+    .name = "put",
+    .operands = "NAME FILE",
+    .summary = "Upload a file under a name",
+    .least = 2,
+    .most = 2,
+    .options = OPTIONS(&dtype_option, &scale_option, &save_option),
+    .examples = "c32ctl put k kspace.npy --dtype complex32 --scale auto\n"
+                "c32ctl put echo capture.bin,format=cs16,shape=-1x4096 --save",
+    .run = put,
 };
 
 const struct command get_command = {
-    "get", "NAME [FILE]", "Download a named array, or print it", 1,
-    2,     NULL,          "c32ctl get image image.npy",          get,
+    .name = "get",
+    .operands = "NAME [FILE]",
+    .summary = "Download a named array, or print it",
+    .least = 1,
+    .most = 2,
+    .examples = "c32ctl get image image.npy",
+    .run = get,
 };
 
 const struct command ls_command = {
-    "ls", "", "List the named arrays", 0, 0, NULL, "c32ctl ls", ls,
+    .name = "ls",
+    .operands = "",
+    .summary = "List the named arrays",
+    .examples = "c32ctl ls",
+    .run = ls,
 };
 
 const struct command rm_command = {
-    "rm",
-    "NAME...",
-    "Remove names, and their saved copies",
-    1,
-    ANY_NUMBER,
-    NULL,
-    "c32ctl rm k image",
-    rm,
+    .name = "rm",
+    .operands = "NAME...",
+    .summary = "Remove names, and their saved copies",
+    .least = 1,
+    .most = ANY_NUMBER,
+    .examples = "c32ctl rm k image",
+    .run = rm,
 };
 
 const struct command save_command = {
-    "save",
-    "NAME...",
-    "Make named arrays durable in the server's data directory",
-    1,
-    ANY_NUMBER,
-    NULL,
-    "c32ctl save image",
-    save,
+    .name = "save",
+    .operands = "NAME...",
+    .summary = "Make named arrays durable in the server's data directory",
+    .least = 1,
+    .most = ANY_NUMBER,
+    .examples = "c32ctl save image",
+    .run = save,
 };

@@ -1,7 +1,7 @@
 /* c32ctl plot: a picture of a file or of one of the server's arrays. */
 #include <string.h>
 
-#include "client/cli/connection.h"
+#include "client/cli/command.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/source.h"
@@ -28,9 +28,8 @@ static void plot(char **operands)
         die(EXIT_USAGE, "%s is no picture: end it with .png, or add ,format=png", output);
     target.text = output;
 
-    c32_conn *conn = source.kind == SOURCE_NAME ? connect_to_daemon(NULL) : connect_or_start();
-    source_load(conn, &source);
-    struct remote remote = remote_describe(conn, source.array);
+    c32_conn *conn;
+    struct remote remote = source_load_alone(&source, &conn);
     target_deliver(conn, &target, &remote, source.reader.metadata);
     if (json_wanted())
         json_print(json_incref(target.json));
@@ -39,14 +38,15 @@ static void plot(char **operands)
 }
 
 const struct command plot_command = {
-    "plot",
-    "SOURCE [-o PICTURE] [--view NAME]",
-    "Draw a file or one of the server's arrays",
-    1,
-    1,
-    OPTIONS(&output_option, &view_option),
-    "c32ctl plot capture.sigmf-meta --view waterfall -o waterfall.png\n"
-    "c32ctl plot capture.cu8,rate=2.4e6,frequency=100e6 --view spectrum -o fm.png,bins=4096\n"
-    "c32ctl plot @image -o image.png,db=40",
-    plot,
+    .name = "plot",
+    .operands = "SOURCE [-o PICTURE] [--view NAME]",
+    .summary = "Draw a file or one of the server's arrays",
+    .least = 1,
+    .most = 1,
+    .options = OPTIONS(&output_option, &view_option),
+    .examples =
+        "c32ctl plot capture.sigmf-meta --view waterfall -o waterfall.png\n"
+        "c32ctl plot capture.cu8,rate=2.4e6,frequency=100e6 --view spectrum -o fm.png,bins=4096\n"
+        "c32ctl plot @image -o image.png,db=40",
+    .run = plot,
 };

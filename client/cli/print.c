@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/formats/reshape.h"
 #include "client/cli/formats/samples.h"
 #include "client/cli/session.h"
 

@@ -10,7 +10,8 @@
 /* One part in this many: a filter's tail, but not a change from 48 to 44.1 kHz. */
 enum { SAME_LENGTH_WITHIN = 16 };
 
-const struct option file_option = {"file", 'f', "FILE", .help = "read the program from a file"};
+const struct option program_file_option = {"file", 'f', "FILE",
+                                           .help = "read the program from a file"};
 
 static size_t count_names(const c32_graph *graph, const char *(*name_at)(const c32_graph *, size_t))
 {
@@ -85,7 +86,7 @@ static void build_graph(struct program *program)
 void program_open(struct program *program, char **operands, enum mode mode)
 {
     const char *counter = mode == LOOP ? "iteration" : mode == STREAM ? "offset" : NULL;
-    const char *path = option_text(&file_option);
+    const char *path = option_text(&program_file_option);
     if (!path && !*operands)
         die(EXIT_USAGE, "give a PROGRAM, or -f FILE");
     const char *text = path ? read_text(path) : *operands++;
@@ -115,13 +116,17 @@ void program_open(struct program *program, char **operands, enum mode mode)
     build_graph(program);
 }
 
-void program_separate_arrays(c32_conn *conn, struct program *program)
+c32_conn *program_open_to_measure(struct program *program, char **operands)
 {
+    program_open(program, operands, SINGLE_RUN);
+    c32_conn *conn = program_connect(program);
     for (size_t i = 0; i < program->source_count; i++) {
         struct source *source = &program->sources[i];
-        source->separate = source->kind == SOURCE_CONSTANT && source_makes_array(conn, source);
+        source->separate |= source->kind == SOURCE_CONSTANT && source_makes_array(conn, source);
     }
     build_graph(program);
+    program_add_targets(program, NULL);
+    return conn;
 }
 
 /* ---- Targets ---- */

@@ -5,7 +5,7 @@
 #include "client/cli/source.h"
 #include "client/cli/target.h"
 
-extern const struct option file_option;
+extern const struct option program_file_option;
 
 struct program {
     c32_graph *graph;
@@ -26,9 +26,9 @@ struct program {
 enum mode { SINGLE_RUN, LOOP, STREAM };
 
 void program_open(struct program *program, char **operands, enum mode mode);
-/* Makes inputs of the constants that are arrays, such as a='normal(4096)', so that making them is
- * no part of the program's cost. Before any target is added. */
-void program_separate_arrays(c32_conn *conn, struct program *program);
+/* Also connects, and makes inputs of the constants that are arrays, such as a='normal(4096)', so
+ * that making them is no part of the program's cost. The last statement is the output. */
+c32_conn *program_open_to_measure(struct program *program, char **operands);
 /* Adds the targets that the option gives, or else the screen for the last statement. */
 void program_add_targets(struct program *program, const struct option *option);
 /* Makes the variable an output, if it is not one yet, and gives its place. */

@@ -1,6 +1,6 @@
 #include "client/cli/query.h"
 
-#include "client/cli/formats/reshape.h"
+#include "client/cli/formats/format.h"
 #include "client/cli/formats/samples.h"
 #include "client/cli/session.h"
 

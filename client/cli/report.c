@@ -82,6 +82,13 @@ const char *bytes_text(int64_t bytes)
                         : format_text("%.1f %ciB", value, *prefix);
 }
 
+const char *cost_text(const c32_info *plan)
+{
+    int kernels = (int)int_field(plan, "kernels");
+    return format_text("%d kernel%s on %s, %s moved", kernels, kernels == 1 ? "" : "s",
+                       text_field(plan, "target"), bytes_text(int_field(plan, "bytes_moved")));
+}
+
 void say_warnings(const c32_info *report)
 {
     const c32_info *warnings = c32_info_get(report, "warnings");

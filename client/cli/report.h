@@ -18,6 +18,8 @@ c32_type type_field(const c32_info *array);
 
 /* Such as "1.5 GiB". */
 const char *bytes_text(int64_t bytes);
+/* Of an Explanation, such as "1 kernel on cpu, 1.5 GiB moved". */
+const char *cost_text(const c32_info *plan);
 
 /* Says each of an Outcome's or an Explanation's warnings. */
 void say_warnings(const c32_info *report);

@@ -131,25 +131,36 @@ static void ops(char **operands)
 }
 
 const struct command status_command = {
-    "status", "", "Show the server's devices and memory", 0, 0, NULL, "c32ctl --json status",
-    status,
+    .name = "status",
+    .operands = "",
+    .summary = "Show the server's devices and memory",
+    .examples = "c32ctl --json status",
+    .run = status,
 };
 
 const struct command jobs_command = {
-    "jobs", "", "List the requests that are waiting or running", 0, 0, NULL, "c32ctl jobs", jobs,
+    .name = "jobs",
+    .operands = "",
+    .summary = "List the requests that are waiting or running",
+    .examples = "c32ctl jobs",
+    .run = jobs,
 };
 
 const struct command cancel_command = {
-    "cancel", "ID", "Cancel a job", 1, 1, NULL, "c32ctl cancel 42", cancel,
+    .name = "cancel",
+    .operands = "ID",
+    .summary = "Cancel a job",
+    .least = 1,
+    .most = 1,
+    .examples = "c32ctl cancel 42",
+    .run = cancel,
 };
 
 const struct command ops_command = {
-    "ops",
-    "[OP]",
-    "List the functions that programs can call",
-    0,
-    1,
-    NULL,
-    "c32ctl ops\nc32ctl ops fft",
-    ops,
+    .name = "ops",
+    .operands = "[OP]",
+    .summary = "List the functions that programs can call",
+    .most = 1,
+    .examples = "c32ctl ops\nc32ctl ops fft",
+    .run = ops,
 };

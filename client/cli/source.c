@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/cli/connection.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
-#include "client/cli/transfer.h"
 
 static const char KERNEL_MARK[] = ".cu:"; /* FILE.cu:SIGNATURE */
 
@@ -149,6 +149,13 @@ void source_load(c32_conn *conn, struct source *source)
         load_constant(conn, source);
     else if (source->kind == SOURCE_NAME)
         load_name(conn, source);
+}
+
+struct remote source_load_alone(struct source *source, c32_conn **conn)
+{
+    *conn = source->kind == SOURCE_NAME ? connect_to_daemon(NULL) : connect_or_start();
+    source_load(*conn, source);
+    return remote_describe(*conn, source->array);
 }
 
 void source_bind(const struct source *source, c32_job *job)

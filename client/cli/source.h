@@ -1,7 +1,7 @@
 /* What a name of the program is bound to. */
 #pragma once
 
-#include "client/cli/formats/format.h"
+#include "client/cli/transfer.h"
 
 struct source {
     enum { SOURCE_FILE, SOURCE_NAME, SOURCE_CONSTANT, SOURCE_KERNEL } kind;
@@ -34,6 +34,8 @@ void source_open_array(struct source *source, const char *text);
 bool source_makes_array(c32_conn *conn, struct source *source);
 /* Puts it on the server. */
 void source_load(c32_conn *conn, struct source *source);
+/* Connects first, for a command that has no other source. */
+struct remote source_load_alone(struct source *source, c32_conn **conn);
 /* Does nothing for one that is not loaded. */
 void source_bind(const struct source *source, c32_job *job);
 /* The same, for its last use: the job may then reuse its memory. */

@@ -9,7 +9,6 @@
 
 #include "client/cli/formats/dense.h"
 #include "client/cli/formats/lines.h"
-#include "client/cli/formats/reshape.h"
 
 static const char SECTION[] = "Dimensions", BLANKS[] = " \t";
 

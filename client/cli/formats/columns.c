@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "client/cli/formats/reshape.h"
-
 enum { TILE_ROWS = 32 }; /* moved together, to use whole cache lines */
 
 struct tile {

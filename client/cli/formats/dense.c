@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "client/cli/formats/reshape.h"
 #include "client/cli/formats/samples.h"
 
 /* Ctrl-C needs no message. */

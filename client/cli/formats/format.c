@@ -56,6 +56,13 @@ int64_t row_samples(const c32_type *type)
     return count;
 }
 
+int64_t total_samples(const c32_type *type)
+{
+    if (type->rank == 0)
+        return 1;
+    return type->shape[0] == UNKNOWN_EXTENT ? UNKNOWN_EXTENT : type->shape[0] * row_samples(type);
+}
+
 struct shape_string shape_string(const c32_type *type)
 {
     struct shape_string out = {"("};

@@ -165,8 +165,12 @@ bool writer_failed(const struct writer *writer);
  */
 c32_dtype writer_holds_floats(const struct writer *writer, c32_dtype dtype);
 
+/* ---- Shapes ---- */
+
 /* Samples in each place along axis 0. */
 int64_t row_samples(const c32_type *type);
+/* Of a checked type. UNKNOWN_EXTENT if axis 0 is. */
+int64_t total_samples(const c32_type *type);
 /* As Python prints a tuple. */
 struct shape_string {
     char text[C32_MAX_RANK * 22 + 4];

@@ -2,13 +2,6 @@
 
 #include <inttypes.h>
 
-int64_t total_samples(const c32_type *type)
-{
-    if (type->rank == 0)
-        return 1;
-    return type->shape[0] == UNKNOWN_EXTENT ? UNKNOWN_EXTENT : type->shape[0] * row_samples(type);
-}
-
 bool reshape_apply(const struct location *location, c32_type *type)
 {
     if (!location->reshaped)

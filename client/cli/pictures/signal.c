@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client/cli/formats/reshape.h"
 #include "client/cli/formats/samples.h"
 #include "client/cli/pictures/view.h"
 #include "client/cli/query.h"

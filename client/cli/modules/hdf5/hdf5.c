@@ -6,7 +6,6 @@
 
 #include "client/cli/formats/catalog.h"
 #include "client/cli/formats/module.h"
-#include "client/cli/formats/reshape.h"
 #include "client/cli/formats/samples.h"
 #include "client/cli/modules/hdf5/elements.h"
 

@@ -11,7 +11,6 @@
 #include "client/cli/formats/catalog.h"
 #include "client/cli/formats/columns.h"
 #include "client/cli/formats/module.h"
-#include "client/cli/formats/reshape.h"
 #include "client/cli/formats/samples.h"
 
 static const char DEFAULT_NAME[] = "data";

@@ -9,7 +9,6 @@
 
 #include "client/cli/formats/dense.h"
 #include "client/cli/formats/module.h"
-#include "client/cli/formats/reshape.h"
 #include "client/cli/formats/samples.h"
 
 /* A length from here on stands for "not known yet". */
