@@ -70,10 +70,10 @@ static void report_times(const struct bench *bench, double *times, int64_t round
     say_warnings(plan);
     json_int_t kernels = int_field(plan, "kernels"), bytes = int_field(plan, "bytes_moved");
     if (json_wanted())
-        json_print(json_pack("{sf, sf, sf, sI, sI, sI, sI, ss}", "median_us", median, "min_us",
+        json_print(json_pack("{sf, sf, sf, sI, sI, sI, sI, ss, sO}", "median_us", median, "min_us",
                              times[0], "max_us", times[rounds - 1], "rounds", (json_int_t)rounds,
                              "runs", (json_int_t)runs, "kernels", kernels, "bytes_moved", bytes,
-                             "target", text_field(plan, "target")));
+                             "target", text_field(plan, "target"), "warnings", json_warnings()));
     else
         printf("%.1f us a run (%.1f to %.1f): %s, %.1f GB/s\n", median, times[0], times[rounds - 1],
                cost_text(plan), (double)bytes / median / 1e3);

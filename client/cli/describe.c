@@ -74,7 +74,7 @@ static struct summary summarise_array(c32_conn *conn, const struct remote *remot
                             (int64_t)results[4]};
 }
 
-static void report(const char *name, const c32_type *type, struct metadata metadata,
+static void report(const char *source, const c32_type *type, struct metadata metadata,
                    struct summary summary)
 {
     int64_t count = total_samples(type), finite = count - summary.nans - summary.infinities;
@@ -83,13 +83,13 @@ static void report(const char *name, const c32_type *type, struct metadata metad
            rms = finite ? part * sqrt(summary.energy / (double)finite) : 0;
     bool fits = part < HALF_OVERFLOW && (part >= HALF_NORMAL || !part);
     if (json_wanted()) {
-        json_t *json = json_of_type(name, type);
+        json_t *json = json_of_type("source", source, type);
         json_object_update_new(
             json,
             json_pack("{sI, so?, so?, sI, sI, sb, so*, so*}", "bytes", (json_int_t)bytes, "peak",
                       json_real(summary.peak), "rms", json_real(rms), "nans",
                       (json_int_t)summary.nans, "infinities", (json_int_t)summary.infinities,
-                      "fits_complex32", fits, "sample_rate",
+                      "fits_complex32", fits, "rate",
                       metadata.sample_rate ? json_real(metadata.sample_rate) : NULL, "frequency",
                       metadata.frequency ? json_real(metadata.frequency) : NULL));
         json_print(json);
@@ -99,7 +99,7 @@ static void report(const char *name, const c32_type *type, struct metadata metad
            shape_string(type).text, bytes_text(bytes));
     if (metadata.sample_rate)
         printf("sample rate  %.12g Hz, for %.6g s\n", metadata.sample_rate,
-               (type->rank ? (double)type->shape[0] : 1) / metadata.sample_rate);
+               (double)signal_length(type) / metadata.sample_rate);
     if (metadata.frequency)
         printf("frequency    %.12g Hz\n", metadata.frequency);
     printf("peak         %.6g\nRMS          %.6g\nNaN          %" PRId64 "\ninfinite     %" PRId64

@@ -12,12 +12,6 @@ enum { POLL_MS = 50 };
 
 static const struct option output_option = {"output", 'o', "[NAME=]TARGET",
                                             "write a value to a file, - or @name", .repeats = true};
-static const struct option repeat_option = {
-    "repeat", .value = "N", .help = "loop N times on the server, carrying reassigned inputs"};
-static const struct option until_option = {"until", .value = "NAME",
-                                           .help = "stop the loop once this boolean is true"};
-static const struct option chunk_option = {
-    "chunk", .value = "N", .help = "stream the first source, N places of axis 0 at a time"};
 
 /* Stops early for whatever c32_request_wait will then report at once. */
 static void follow_loop(c32_request *request, int64_t count)
@@ -30,9 +24,9 @@ static void follow_loop(c32_request *request, int64_t count)
     progress_clear();
 }
 
-/* Gives the report, as JSON. */
-static json_t *run(c32_conn *conn, struct program *program, int64_t repeat, const char *until)
+static struct ending run(struct program *program)
 {
+    c32_conn *conn = program_connect(program);
     c32_request *request = c32_request_new(conn);
     c32_job *job = c32_request_add(request, program->graph);
     for (size_t i = 0; i < program->source_count; i++) {
@@ -40,10 +34,10 @@ static json_t *run(c32_conn *conn, struct program *program, int64_t repeat, cons
         source_load(conn, source);
         source_bind_last(source, job);
     }
-    if (repeat) {
-        c32_job_repeat(job, (uint64_t)repeat, until);
+    if (program->repeat) {
+        c32_job_repeat(job, (uint64_t)program->repeat, program->until);
         c32_request_set_deadline(request, timeout_ms());
-        follow_loop(request, repeat);
+        follow_loop(request, program->repeat);
     }
     check(c32_request_wait(request));
     const c32_info *report = c32_job_report(job), *outputs = c32_info_get(report, "outputs");
@@ -53,52 +47,40 @@ static json_t *run(c32_conn *conn, struct program *program, int64_t repeat, cons
     for (size_t i = 0; i < c32_info_count(outputs); i++)
         results[i] = remote_take(job, i);
     program_deliver(conn, program, results);
-    json_t *json = json_pack("{so}", "warnings", json_of_info(c32_info_get(report, "warnings")));
-    if (repeat)
-        json_object_set_new(json, "steps", json_integer(int_field(report, "steps")));
-    if (until)
-        json_object_set_new(json, "met", json_boolean(int_field(report, "met")));
+    struct ending ending = {.steps = int_field(report, "steps")};
+    if (program->until && !int_field(report, "met"))
+        ending.shortfall = format_text("--until %s was never met, in %" PRId64 " steps",
+                                       program->until, ending.steps);
     c32_request_free(request);
-    return json;
+    return ending;
+}
+
+static void print_report(const struct program *program, struct ending ending)
+{
+    json_t *outputs = json_array();
+    for (size_t i = 0; i < program->target_count; i++)
+        json_array_append(outputs, program->targets[i].json);
+    json_print(json_pack("{so, sO, so*, so*}", "outputs", outputs, "warnings", json_warnings(),
+                         "steps",
+                         program->repeat || program->chunk ? json_integer(ending.steps) : NULL,
+                         "met", program->until ? json_boolean(!ending.shortfall) : NULL));
 }
 
 static void eval(char **operands)
 {
-    int64_t repeat = option_count(&repeat_option, 0), chunk = option_count(&chunk_option, 0);
-    const char *until = option_text(&until_option);
-    if (until && !repeat)
-        die(EXIT_USAGE, "--until needs --repeat, which bounds the loop");
-    if (repeat && chunk)
-        die(EXIT_USAGE, "--repeat and --chunk cannot be combined");
-
     struct program program;
-    program_open(&program, operands, repeat ? LOOP : chunk ? STREAM : SINGLE_RUN);
+    program_open(&program, operands);
     program_add_targets(&program, &output_option);
-    for (size_t i = 0; i < program.source_count; i++)
-        if (program.sources[i].carried)
-            program.sources[i].output = program_output(&program, program.sources[i].input);
-    if (until)
-        program_output(&program, until);
-    json_t *report = chunk ? stream_run(&program, chunk)
-                           : run(program_connect(&program), &program, repeat, until);
-
-    int64_t steps = json_integer_value(json_object_get(report, "steps"));
-    bool unmet = json_is_false(json_object_get(report, "met"));
-    if (json_wanted()) {
-        json_t *outputs = json_array();
-        for (size_t i = 0; i < program.target_count; i++)
-            json_array_append(outputs, program.targets[i].json);
-        json_object_set_new(report, "outputs", outputs);
-        json_print(json_incref(report));
-    }
-    json_decref(report);
+    struct ending ending = program.chunk ? stream_run(&program) : run(&program);
+    if (json_wanted())
+        print_report(&program, ending);
     program_close(&program);
-    if (unmet) {
+    if (ending.shortfall) {
         require(outputs_commit());
-        die(EXIT_FAILED, "--until %s was never met, in %" PRId64 " steps", until, steps);
+        die(EXIT_FAILED, "%s", ending.shortfall);
     }
-    if (repeat && !json_wanted())
-        say("%" PRId64 " step%s", steps, steps == 1 ? "" : "s");
+    if (program.repeat && !json_wanted())
+        say("%" PRId64 " step%s", ending.steps, ending.steps == 1 ? "" : "s");
 }
 
 const struct command eval_command = {

@@ -26,22 +26,24 @@ static c32_array convert(c32_conn *conn, c32_array array, c32_dtype dtype, bool 
     c32_request *request = c32_request_new(conn);
     c32_job *job = c32_request_add(request, graph);
     c32_job_consume(job, "x", array);
-    check(c32_request_wait(request));
+    c32_status status = c32_request_wait(request);
+    if (status == C32_INVALID)
+        die(EXIT_FAILED, "%s", error_cause());
+    check(status);
     const c32_info *report = c32_job_report(job),
                    *output = c32_info_at(c32_info_get(report, "outputs"), 0);
     const char *cure = dtype == C32_COMPLEX32 ? "add --scale auto" : "choose a wider --dtype";
     if (int_field(output, "overflows"))
-        say("warning: %" PRId64 " finite values overflow %s, and became infinite: %s",
-            int_field(output, "overflows"), c32_dtype_name(dtype), cure);
+        say_warning("%" PRId64 " finite values overflow %s, and became infinite: %s",
+                    int_field(output, "overflows"), c32_dtype_name(dtype), cure);
     else if (int_field(output, "underflow"))
-        say("warning: every value is below the normal range of %s: %s", c32_dtype_name(dtype),
-            cure);
+        say_warning("every value is below the normal range of %s: %s", c32_dtype_name(dtype), cure);
     /* The server's words for those two name a cure that is for programs. */
     const c32_info *warnings = c32_info_get(report, "warnings");
     for (size_t i = 0; i < c32_info_count(warnings); i++) {
         const char *text = c32_info_text(c32_info_at(warnings, i));
         if (strstr(text, "overflow:") != text && strstr(text, "underflow:") != text)
-            say("warning: %s", text);
+            say_warning("%s", text);
     }
     array = c32_job_take(job, 0);
     c32_request_free(request);
@@ -70,14 +72,19 @@ static void put(char **operands)
     check(c32_name_bind(conn, name, array));
     if (option_text(&save_option) && c32_name_save(conn, name) != C32_OK)
         die(EXIT_FAILED, "@%s is on the server, but was not saved: %s", name, c32_error());
-    if (json_wanted())
-        json_print(json_of_type(name, &reader.type));
+    if (json_wanted()) {
+        json_t *json = json_of_type("name", name, &reader.type);
+        json_object_set(json, "warnings", json_warnings());
+        json_print(json);
+    }
     reader_close(&reader);
     location_free(&location);
 }
 
 static void get(char **operands)
 {
+    if (operands[1] && *operands[1] == '@')
+        die(EXIT_USAGE, "%s is no file: to copy an array, use eval with -o", operands[1]);
     struct target target = {0};
     target_open(&target, operands[1], bare(operands[0]));
     c32_conn *conn = connect_to_daemon(NULL);
@@ -111,7 +118,7 @@ static void ls(char **operands)
                         remote.scaled ? format_text(" scaled 2^%d", remote.exponent) : "",
                         shape_string(&remote.type).text, bytes_text((int64_t)bytes),
                         *device ? device : "-", saved ? "yes" : "no");
-        json_t *entry = json_of_type(name, &remote.type);
+        json_t *entry = json_of_type("name", name, &remote.type);
         json_object_update_new(entry, json_pack("{sI, sb, si, ss, sb}", "bytes", (json_int_t)bytes,
                                                 "scaled", remote.scaled, "exponent",
                                                 remote.exponent, "device", device, "saved", saved));

@@ -26,13 +26,15 @@ static void plot(char **operands)
                        : operands[0]);
     if (target.kind != TARGET_FILE || !target.location.format->is_picture)
         die(EXIT_USAGE, "%s is no picture: end it with .png, or add ,format=png", output);
-    target.text = output;
 
     c32_conn *conn;
     struct remote remote = source_load_alone(&source, &conn);
     target_deliver(conn, &target, &remote, source.reader.metadata);
-    if (json_wanted())
-        json_print(json_incref(target.json));
+    if (json_wanted()) {
+        json_t *json = json_of_type("source", operands[0], &remote.type);
+        json_object_set_new(json, "target", json_string(as_utf8(output)));
+        json_print(json);
+    }
     target_close(&target);
     source_close(&source);
 }

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "client/cli/connection.h"
 #include "client/cli/pictures/picture.h"
+#include "client/cli/report.h"
 #include "client/cli/session.h"
 
 /* One part in this many: a filter's tail, but not a change from 48 to 44.1 kHz. */
@@ -12,6 +14,12 @@ enum { SAME_LENGTH_WITHIN = 16 };
 
 const struct option program_file_option = {"file", 'f', "FILE",
                                            .help = "read the program from a file"};
+const struct option repeat_option = {
+    "repeat", .value = "N", .help = "loop N times on the server, carrying reassigned inputs"};
+const struct option until_option = {"until", .value = "NAME",
+                                    .help = "stop the loop once this boolean is true"};
+const struct option chunk_option = {
+    "chunk", .value = "N", .help = "stream the first source, N places of axis 0 at a time"};
 
 static size_t count_names(const c32_graph *graph, const char *(*name_at)(const c32_graph *, size_t))
 {
@@ -39,7 +47,7 @@ static bool has_source(const struct program *program, const char *name)
 
 /* ---- Sources ---- */
 
-static void add_source(struct program *program, const char *operand, bool cut, bool *stdin_taken)
+static void add_source(struct program *program, const char *operand, bool *stdin_taken)
 {
     size_t length = binding_name_length(operand);
     if (!length || !operand[length + 1])
@@ -54,10 +62,10 @@ static void add_source(struct program *program, const char *operand, bool cut, b
     }
     /* A name such as `e` is no input of the plain text, but may be bound all the same. */
     if (!has_input(program->plain, name) && !is_constant(name)) {
-        if (cut)
+        if (program->chunk && !program->source_count)
             die(EXIT_USAGE, "--chunk cuts the first source, but the program does not read '%s'",
                 name);
-        say("warning: the program does not read '%s'", name);
+        say_warning("the program does not read '%s'", name);
         return;
     }
     source_open(&program->sources[program->source_count++], name, text);
@@ -83,42 +91,82 @@ static void build_graph(struct program *program)
     check(c32_graph_check(graph));
 }
 
-void program_open(struct program *program, char **operands, enum mode mode)
+static void add_unbound(struct program *program, const char *name)
 {
-    const char *counter = mode == LOOP ? "iteration" : mode == STREAM ? "offset" : NULL;
-    const char *path = option_text(&program_file_option);
-    if (!path && !*operands)
-        die(EXIT_USAGE, "give a PROGRAM, or -f FILE");
-    const char *text = path ? read_text(path) : *operands++;
-    *program = (struct program){.text = text, .plain = c32_graph_parse(text)};
-    if (c32_graph_check(program->plain) != C32_OK)
-        die(EXIT_FAILED, "%s%s%s", path ? path : "", path ? ": " : "", c32_error());
+    bool iteration = strcmp(name, "iteration") == 0, offset = strcmp(name, "offset") == 0;
+    if (iteration && (program->repeat || program->chunk)) {
+        program->reads_iteration = true;
+    } else if (offset && program->chunk) {
+        program->reads_offset = true;
+    } else {
+        if (iteration || offset)
+            say_warning("'%s' counts only with %s--chunk, so here it is the server's array @%s",
+                        name, iteration ? "--repeat or " : "", name);
+        source_open(&program->sources[program->source_count++], name, format_text("@%s", name));
+    }
+}
 
+static void check_cut(const struct program *program)
+{
+    const struct source *source = program->sources;
+    if (!program->source_count || source->kind != SOURCE_FILE)
+        die(EXIT_USAGE, "--chunk cuts the first source, which must be a file or '-'");
+    if (source->reader.type.rank == 0)
+        die(EXIT_FAILED, "%s: a 0-d array has no axis for --chunk", source->text);
+    if (shape_is_row(&source->reader.type))
+        say_warning("%s: --chunk cuts axis 0, so shape %s is one chunk: " ROW_ADVICE, source->text,
+                    shape_string(&source->reader.type).text);
+}
+
+static void open_sources(struct program *program, char **operands, bool stdin_taken)
+{
     size_t most = count_names(program->plain, c32_graph_input);
     for (char **operand = operands; *operand; operand++)
         most++;
     program->sources = allocate(most, sizeof *program->sources);
-    for (bool stdin_taken = path && strcmp(path, "-") == 0; *operands; operands++)
-        add_source(program, *operands, mode == STREAM && !program->source_count, &stdin_taken);
+    for (; *operands; operands++)
+        add_source(program, *operands, &stdin_taken);
     const char *name;
-    for (size_t i = 0; (name = c32_graph_input(program->plain, i)); i++) {
-        if (has_source(program, name))
-            continue;
-        if (counter && strcmp(name, counter) == 0)
-            program->counted = true;
-        else
-            source_open(&program->sources[program->source_count++], name, format_text("@%s", name));
-    }
-    for (size_t i = mode == STREAM; mode != SINGLE_RUN && i < program->source_count; i++) {
-        struct source *source = &program->sources[i];
-        source->separate = source->carried = c32_graph_assigns(program->plain, source->input);
-    }
+    for (size_t i = 0; (name = c32_graph_input(program->plain, i)); i++)
+        if (!has_source(program, name))
+            add_unbound(program, name);
+
+    if (program->chunk)
+        check_cut(program);
+    if (program->chunk || program->repeat)
+        for (size_t i = program->chunk ? 1 : 0; i < program->source_count; i++) {
+            struct source *source = &program->sources[i];
+            source->separate = source->carried = c32_graph_assigns(program->plain, source->input);
+        }
+}
+
+void program_open(struct program *program, char **operands)
+{
+    *program = (struct program){.repeat = option_count(&repeat_option, 0),
+                                .chunk = option_count(&chunk_option, 0),
+                                .until = option_text(&until_option)};
+    if (program->until && !program->repeat)
+        die(EXIT_USAGE, "--until needs --repeat, which bounds the loop");
+    if (program->repeat && program->chunk)
+        die(EXIT_USAGE, "--repeat and --chunk cannot be combined");
+
+    const char *path = option_text(&program_file_option);
+    if (!path && !*operands)
+        die(EXIT_USAGE, "give a PROGRAM, or -f FILE");
+    program->text = path ? read_text(path) : *operands++;
+    if (!path && strchr(program->text, '.') && access(program->text, F_OK) == 0)
+        say_warning("'%s' is taken as the program itself: to read that file, use -f",
+                    program->text);
+    program->plain = c32_graph_parse(program->text);
+    if (c32_graph_check(program->plain) != C32_OK)
+        die(EXIT_FAILED, "%s%s%s", path ? path : "", path ? ": " : "", c32_error());
+    open_sources(program, operands, path && strcmp(path, "-") == 0);
     build_graph(program);
 }
 
 c32_conn *program_open_to_measure(struct program *program, char **operands)
 {
-    program_open(program, operands, SINGLE_RUN);
+    program_open(program, operands);
     c32_conn *conn = program_connect(program);
     for (size_t i = 0; i < program->source_count; i++) {
         struct source *source = &program->sources[i];
@@ -142,7 +190,7 @@ static size_t add_output(struct program *program, const char *name, c32_value va
     return place;
 }
 
-size_t program_output(struct program *program, const char *name)
+static size_t named_output(struct program *program, const char *name)
 {
     if (!c32_graph_assigns(program->graph, name))
         die(EXIT_FAILED, "the program does not assign '%s'", name);
@@ -199,10 +247,16 @@ void program_add_targets(struct program *program, const struct option *option)
         }
         struct target *target = &program->targets[program->target_count++];
         const char *name = format_text("%.*s", (int)length, text);
-        target->output = program_output(program, name);
+        target->output = named_output(program, name);
         target_open(target, text + length + 1, name);
     }
     refuse_shared_targets(program);
+
+    for (size_t i = 0; i < program->source_count; i++)
+        if (program->sources[i].carried)
+            program->sources[i].output = named_output(program, program->sources[i].input);
+    if (program->until)
+        named_output(program, program->until);
 }
 
 /* ---- Running ---- */
@@ -222,7 +276,7 @@ c32_conn *program_connect(const struct program *program)
 }
 
 struct metadata program_metadata(const struct program *program, const c32_type *result,
-                                 int64_t chunk_rows)
+                                 const c32_type *chunk)
 {
     for (size_t i = 0; i < program->source_count; i++) {
         const struct reader *reader = &program->sources[i].reader;
@@ -230,9 +284,10 @@ struct metadata program_metadata(const struct program *program, const c32_type *
             continue;
         if (!result->rank || !reader->type.rank)
             break;
-        int64_t rows = chunk_rows ? chunk_rows : reader->type.shape[0];
-        return llabs(result->shape[0] - rows) <= rows / SAME_LENGTH_WITHIN ? reader->metadata
-                                                                           : (struct metadata){0};
+        int64_t length = signal_length(chunk ? chunk : &reader->type);
+        return llabs(signal_length(result) - length) <= length / SAME_LENGTH_WITHIN
+                   ? reader->metadata
+                   : (struct metadata){0};
     }
     return (struct metadata){0};
 }
@@ -251,7 +306,7 @@ void program_deliver(c32_conn *conn, const struct program *program, const struct
                             !picture_is_of_signal(&target->location);
             target_deliver(conn, target, result,
                            timeless ? (struct metadata){0}
-                                    : program_metadata(program, &result->type, 0));
+                                    : program_metadata(program, &result->type, NULL));
         }
 }
 

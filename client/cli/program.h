@@ -5,7 +5,7 @@
 #include "client/cli/source.h"
 #include "client/cli/target.h"
 
-extern const struct option program_file_option;
+extern const struct option program_file_option, repeat_option, until_option, chunk_option;
 
 struct program {
     c32_graph *graph;
@@ -14,7 +14,11 @@ struct program {
     size_t source_count;
     struct target *targets;
     size_t target_count;
-    bool counted; /* it reads a loop's `iteration`, or a stream's `offset` */
+    /* Loops and streams carry the inputs that the program reassigns, but for the one that is cut,
+     * which is the first source. */
+    int64_t repeat, chunk;              /* 0 if not given, and never both given */
+    const char *until;                  /* may be NULL */
+    bool reads_iteration, reads_offset; /* as counters, and not as sources */
 
     /* Of program.c. */
     const char *text;
@@ -22,24 +26,27 @@ struct program {
     c32_value last;
 };
 
-/* Loops and streams carry the inputs that the program reassigns, but for the one that is cut. */
-enum mode { SINGLE_RUN, LOOP, STREAM };
+/* How its run went. */
+struct ending {
+    int64_t steps;
+    const char *shortfall; /* why the exit status is 1 although the outputs are written, or NULL */
+};
 
-void program_open(struct program *program, char **operands, enum mode mode);
+void program_open(struct program *program, char **operands);
 /* Also connects, and makes inputs of the constants that are arrays, such as a='normal(4096)', so
  * that making them is no part of the program's cost. The last statement is the output. */
 c32_conn *program_open_to_measure(struct program *program, char **operands);
-/* Adds the targets that the option gives, or else the screen for the last statement. */
+/* Adds the targets that the option gives, or else the screen for the last statement. What is
+ * carried, and `until`, become outputs too. */
 void program_add_targets(struct program *program, const struct option *option);
-/* Makes the variable an output, if it is not one yet, and gives its place. */
-size_t program_output(struct program *program, const char *name);
 
 /* To a private daemon only if no name of a server is read or written. */
 c32_conn *program_connect(const struct program *program);
 /* Of the first source that has any, if the result is about as long: a decimated one has another
- * rate. In a stream, `chunk_rows` of the source gave the result. Otherwise it is 0. */
+ * rate. In a stream, `chunk` is the part of the source that gave the result. Otherwise it is NULL.
+ */
 struct metadata program_metadata(const struct program *program, const c32_type *result,
-                                 int64_t chunk_rows);
+                                 const c32_type *chunk);
 /* To each target that is still waiting. `results` has one for each output. */
 void program_deliver(c32_conn *conn, const struct program *program, const struct remote *results);
 void program_close(struct program *program);

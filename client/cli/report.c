@@ -1,5 +1,6 @@
 #include "client/cli/report.h"
 
+#include <stdarg.h>
 #include <string.h>
 
 #include "client/cli/command.h"
@@ -10,6 +11,18 @@ enum { MOST_COLUMNS = 12 };
 bool json_wanted(void)
 {
     return option_text(&json_option);
+}
+
+const char *as_utf8(const char *text)
+{
+    json_t *checked = json_string(text);
+    json_decref(checked);
+    if (checked)
+        return text;
+    char *copy = format_text("%s", text);
+    for (char *c = copy; *c; c++)
+        *c = (unsigned char)*c > '~' ? '?' : *c;
+    return copy;
 }
 
 json_t *json_of_info(const c32_info *info)
@@ -34,13 +47,13 @@ json_t *json_of_info(const c32_info *info)
     return value;
 }
 
-json_t *json_of_type(const char *name, const c32_type *type)
+json_t *json_of_type(const char *key, const char *name, const c32_type *type)
 {
     json_t *shape = json_array();
     for (int axis = 0; axis < type->rank; axis++)
         json_array_append_new(shape, json_integer(type->shape[axis]));
-    return json_pack("{ss, ss, so}", "name", name, "dtype", c32_dtype_name(type->dtype), "shape",
-                     shape);
+    return json_pack("{ss, ss, so}", key, as_utf8(name), "dtype", c32_dtype_name(type->dtype),
+                     "shape", shape);
 }
 
 void json_print(json_t *value)
@@ -89,11 +102,36 @@ const char *cost_text(const c32_info *plan)
                        text_field(plan, "target"), bytes_text(int_field(plan, "bytes_moved")));
 }
 
+void say_warning(const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    say("warning: %s", text);
+    json_array_append_new(json_warnings(), json_string(as_utf8(text)));
+}
+
 void say_warnings(const c32_info *report)
 {
     const c32_info *warnings = c32_info_get(report, "warnings");
     for (size_t i = 0; i < c32_info_count(warnings); i++)
-        say("warning: %s", c32_info_text(c32_info_at(warnings, i)));
+        say_warning("%s", c32_info_text(c32_info_at(warnings, i)));
+}
+
+json_t *json_warnings(void)
+{
+    static json_t *warnings;
+    return warnings ? warnings : (warnings = json_array());
+}
+
+const char *error_cause(void)
+{
+    const char *text = c32_error();
+    if (strncmp(text, "node ", 5) == 0 && strstr(text, ": "))
+        text = strstr(text, ": ") + 2;
+    return format_text("%.*s", (int)strcspn(text, "\n"), text);
 }
 
 void print_table(const char *const *rows, size_t count)

@@ -69,7 +69,7 @@ static void cancel(char **operands)
     int64_t id = parse_count(operands[0], "a job's id");
     check(c32_server_cancel(connect_to_daemon(NULL), (uint64_t)id));
     if (json_wanted())
-        json_print(json_pack("{sI}", "cancelled", (json_int_t)id));
+        json_print(json_pack("{s[I]}", "cancelled", (json_int_t)id));
 }
 
 static bool goes_by(const c32_info *op, const char *name)
@@ -98,8 +98,7 @@ static _Noreturn void refuse_op(c32_conn *conn, const char *name)
     c32_graph *graph = c32_graph_new();
     c32_output(graph, "result", c32_op(graph, name, NULL, 0));
     c32_run(conn, graph, NULL, 0, &(c32_array){0}, 1);
-    const char *cause = strstr(c32_error(), ": ");
-    die(EXIT_FAILED, "%s", cause ? cause + 2 : c32_error());
+    die(EXIT_FAILED, "%s", error_cause());
 }
 
 static void ops(char **operands)

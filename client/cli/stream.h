@@ -3,5 +3,16 @@
 
 #include "client/cli/program.h"
 
-/* Connects, runs and delivers. Gives the steps and the warnings, as JSON. */
-json_t *stream_run(struct program *program, int64_t chunk_rows);
+/* What `iteration` and `offset` stand for. */
+struct position {
+    int64_t iteration, offset;
+};
+
+c32_type stream_first_chunk(const struct program *program);
+/* Makes the job the step for a chunk of that length, and binds the counters. The position must
+ * last until the job is sent. */
+void stream_mark_step(const struct program *program, c32_job *job, const struct position *position,
+                      int64_t rows);
+
+/* Connects, runs and delivers. */
+struct ending stream_run(struct program *program);

@@ -25,9 +25,9 @@ void target_note(struct target *target, const c32_type *type)
 {
     if (!json_wanted())
         return;
-    target->json = json_of_type(target->label, type);
+    target->json = json_of_type("name", target->label, type);
     if (target->text)
-        json_object_set_new(target->json, "target", json_string(target->text));
+        json_object_set_new(target->json, "target", json_string(as_utf8(target->text)));
 }
 
 void target_deliver(c32_conn *conn, struct target *target, const struct remote *remote,

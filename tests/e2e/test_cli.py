@@ -2,11 +2,13 @@
 
 import os
 import re
+import subprocess
 
 import numpy as np
 import pytest
 
-from support import DEVICE, ctl, random_array, rel_error, stored, widen
+from support import BUILD, DEVICE, ctl, random_array, rel_error, stored, widen
+from support.settings import environment
 
 
 @pytest.fixture(autouse=True)
@@ -123,6 +125,45 @@ def test_json(daemon):
     }
 
 
+def test_explain_describes_arrays_as_eval_does(daemon):
+    plan = daemon.ctl("--json", "explain", "w = hanning(3); x * w", "x=x.npy").json
+    plain = {"shape": [3], "scaled": False, "weak": False}
+    assert plan["outputs"] == [plain | {"name": "result", "dtype": "complex64"}]
+    assert plan["variables"] == [
+        plain | {"name": "x", "dtype": "complex64"},
+        plain | {"name": "w", "dtype": "float64", "weak": True},
+    ]
+
+
+@pytest.mark.parametrize("command", ["eval", "explain", "bench"])
+def test_json_has_the_warnings_that_were_shown(daemon, command):
+    np.save("w.npy", np.ones(3))
+    done = daemon.ctl("--json", command, "x * w", "x=x.npy", "w=w.npy", "spare=1")
+    assert len(done.json["warnings"]) == 2
+    assert done.stderr == "".join(f"c32ctl: warning: {text}\n" for text in done.json["warnings"])
+
+
+def test_json_of_a_file_name_that_is_not_utf8(daemon):
+    done = daemon.ctl("--json", "eval", "1", "-o", "\udcff.npy")
+    assert done.json["outputs"][0]["target"] == "?.npy"
+    assert ctl("--json", "info", "\udcff.npy").json["source"] == "?.npy"
+
+
+def test_a_closed_standard_error_does_not_become_the_output(daemon, tmp_path):
+    command = [BUILD / "bin/c32ctl", "--server", daemon.url, "eval", "n += 1", "n=0", "--repeat=2"]
+    subprocess.run(
+        ["sh", "-c", '"$@" -o n.npy 2>&-', "sh", *command], env=environment(), check=True
+    )
+    assert np.load("n.npy") == 2 and b"steps" not in (tmp_path / "n.npy").read_bytes()
+
+
+def test_a_forgotten_flag_is_named(tmp_path):
+    (tmp_path / "job.c32").write_text("1")
+    assert "use -f" in ctl("eval", "job.c32", status=3).stderr
+    assert "only with --repeat or --chunk" in ctl("explain", "iteration", status=3).stderr
+    assert "only with --chunk" in ctl("eval", "offset", "--repeat=2", status=3).stderr
+
+
 def test_names(start_daemon):
     daemon = start_daemon()
     daemon.ctl("put", "k", "x.npy", "--dtype", "complex32")
@@ -149,7 +190,7 @@ def test_overflow_warns_and_scaling_cures_it(daemon):
     x = np.array([3 * 2.0**30 + 2.0**21 * 1j, 2.0**10], np.complex64)
     np.save("big.npy", x)
     put = ["put", "cli_big", "big.npy", "--dtype", "complex32"]
-    assert "--scale auto" in daemon.ctl(*put).stderr
+    assert "--scale auto" in daemon.ctl("--json", *put).json["warnings"][0]
     assert "scale=" in daemon.ctl("eval", "astype(x, complex32)", "x=big.npy").stderr
     assert daemon.ctl(*put, "--scale", "auto").stderr == ""
     assert "complex32 scaled 2^17" in daemon.ctl("ls").stdout
@@ -157,6 +198,11 @@ def test_overflow_warns_and_scaling_cures_it(daemon):
     daemon.ctl("rm", "cli_big")
     assert np.load("back.npy").dtype == np.complex64
     assert np.load("back.npy").tolist() == x.tolist()
+
+
+def test_put_cannot_make_a_sample_format(daemon):
+    refusal = daemon.ctl("put", "cli_counts", "x.npy", "--dtype", "ci16", status=1).stderr
+    assert refusal == "c32ctl: ci16 is a sample format, which only inputs can have\n"
 
 
 def test_explain_and_bench(daemon):
@@ -243,6 +289,9 @@ def test_a_failure_names_its_cause_and_leaves_files_alone(daemon, tmp_path, argu
         ("put k", "usage: c32ctl put NAME FILE"),
         ("put k x.npy --dtype c32", "ambiguous"),
         ("put k x.npy --scale auto", "--dtype complex32"),
+        ("get k @copy", "no file"),
+        ("explain 1 --target gpu", "cuda or cpu"),
+        ("explain 1 --repeat 2 --chunk 2", "cannot be combined"),
         ("cancel all", "whole number"),
     ],
 )

@@ -96,7 +96,7 @@ def test_sigmf_channels_headers_and_trailer(daemon):
     same(read(daemon, "r.sigmf-meta"), x)
     same(read(daemon, "r.sigmf-meta,offset=5,count=3"), x[5:8])
     described = daemon.ctl("--json", "info", "r,offset=5").json
-    assert (described["sample_rate"], described["frequency"]) == (8e3, 2e9)
+    assert (described["rate"], described["frequency"]) == (8e3, 2e9)
 
 
 @pytest.mark.parametrize(
@@ -138,8 +138,8 @@ def test_the_rate_follows_unless_the_length_changes(daemon, chunk):
     recording(bytes(200), datatype="ci8", sample_rate=1e3)
     targets = "-o", "a=a.sigmf", "-o", "b=b.sigmf"
     daemon.ctl("eval", "a = 2 * x; b = x[::2]", "x=r", *targets, *chunk)
-    assert daemon.ctl("--json", "info", "a").json["sample_rate"] == 1e3
-    assert "sample_rate" not in daemon.ctl("--json", "info", "b").json
+    assert daemon.ctl("--json", "info", "a").json["rate"] == 1e3
+    assert "rate" not in daemon.ctl("--json", "info", "b").json
 
 
 # ---- BART ----
@@ -193,6 +193,24 @@ def test_matlab_variables(daemon, compressed):
         assert "would drop" in write(daemon, x, target, status=1).stderr
     os.truncate("m.mat", os.path.getsize("m.mat") - 9)
     assert "truncated" in refusal(daemon, "m.mat:i1")
+
+
+@needs("mat", "wav")
+def test_a_matlab_row_is_one_signal(daemon):
+    scipy.io.savemat("m.mat", {"s": (x := np.arange(500.0))})
+    row = "x=m.mat,rate=1000"
+    assert "for 0.5 s" in daemon.ctl("info", row[2:]).stdout
+    daemon.ctl("eval", "a = x[0]; x[:, ::4].T", row, "-o", "a=whole.wav", "-o", "fourth.sigmf")
+    assert daemon.ctl("--json", "info", "whole.wav").json["rate"] == 1000
+    assert "rate" not in daemon.ctl("--json", "info", "fourth").json
+
+    stream = ["eval", "sum(x)", "--chunk", "250"]
+    assert ",shape=-1" in daemon.ctl(*stream, row).stderr
+    vector = daemon.ctl(*stream, row + ",shape=-1")
+    assert (vector.stdout, vector.stderr) == (f"{x[:250].sum()}\n{x[250:].sum()}\n", "")
+    assert ",shape=-1" in daemon.ctl("eval", "x", row, "-o", "y.wav", status=1).stderr
+    assert ",shape=-1" in daemon.ctl("eval", "x", row, "-o", "y.sigmf").stderr
+    assert "it is a row" in refusal(daemon, "m.mat,count=9")
 
 
 @needs("mat")

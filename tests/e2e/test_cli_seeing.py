@@ -84,6 +84,20 @@ def test_the_rate_and_frequency_reach_the_axes(daemon):
 
 
 @needs("png")
+@pytest.mark.parametrize("view", ["values", "spectrum"])
+def test_a_row_is_drawn_as_a_vector_is(daemon, view):
+    x = np.exp(1j * np.arange(64))
+    row, vector = (plotted(daemon, y, f",view={view}", ",rate=8e3") for y in (x[None], x))
+    assert np.array_equal(row, vector)
+    assert daemon.ctl("--json", "plot", "x.npy", "--view", view).json == {
+        "source": "x.npy",
+        "dtype": "complex128",
+        "shape": [64],
+        "target": "plot.png",
+    }
+
+
+@needs("png")
 def test_phase_is_hue(daemon):
     pixels = plotted(daemon, np.array([[1, -1], [0, 1]], "c8"), ",view=phase")
     assert pixels[9, 9].argmax() == 0 and pixels[9, -9].argmin() == 0 and not pixels[-9, 9].any()
@@ -123,9 +137,9 @@ def test_info_of_a_file_and_of_an_array(daemon, rng, scale, fits):
         "infinities": 1,
         "fits_complex32": fits,
     }
-    assert ctl("--json", "info", "x.npy").json == expected | {"name": "x.npy"}
+    assert ctl("--json", "info", "x.npy").json == expected | {"source": "x.npy"}
     daemon.ctl("put", "cli_info", "x.npy")
-    assert daemon.ctl("--json", "info", "@cli_info").json == expected | {"name": "@cli_info"}
+    assert daemon.ctl("--json", "info", "@cli_info").json == expected | {"source": "@cli_info"}
     daemon.ctl("rm", "cli_info")
     assert ("--scale auto" in ctl("info", "x.npy").stdout) != fits
 

@@ -1,5 +1,6 @@
 """Loops and streams in c32ctl, and how they are stopped."""
 
+import json
 import os
 import pty
 import signal
@@ -94,7 +95,7 @@ def test_jobs_and_cancel(daemon, start_ctl):
     process = start_ctl(daemon, *ENDLESS)
     (job,) = eventually(lambda: loops(daemon))
     assert f"c32ctl[{process.pid}]" in daemon.ctl("jobs").stdout
-    daemon.ctl("cancel", job["id"])
+    assert daemon.ctl("--json", "cancel", job["id"]).json == {"cancelled": [job["id"]]}
     assert b"cancel" in process.communicate(timeout=60)[1] and process.returncode == 1
     daemon.ctl("cancel", job["id"], status=1)
 
@@ -146,6 +147,84 @@ def test_rows_offsets_and_numbers_for_each_chunk(daemon):
     assert daemon.ctl("eval", "sum(x)", "x=x.npy", "--chunk", "5").stdout == "45\n145\n"
     transposed = daemon.ctl("eval", "x.T", "x=x.npy", "--chunk", "4", "-o", "t.npy", status=1)
     assert "cannot append" in transposed.stderr and not os.path.exists("t.npy")
+
+
+def test_iteration_counts_chunks(daemon):
+    np.save("x.npy", np.ones(5, int))
+    assert daemon.ctl("eval", "x[0] * iteration", "x=x.npy", "--chunk", "2").stdout == "0\n1\n2\n"
+
+
+def test_a_stream_of_empty_rows_keeps_its_length(daemon):
+    np.save("x.npy", np.ones((5, 2)))
+    daemon.ctl("eval", "x[:, :0]", "x=x.npy", "--chunk", "2", "-o", "y.npy")
+    assert np.load("y.npy").shape == (5, 0)
+
+
+MISFITS = {
+    "x.reshape(-1, 4)": "cannot reshape",
+    "x[None]": "cannot append",
+    "x[None, int(x[0] * 0) + arange(4)]": "out of range",
+}
+
+
+@pytest.mark.parametrize("program", MISFITS)
+def test_a_pipe_keeps_its_results_if_the_short_last_chunk_fails(daemon, program):
+    command = ["eval", f"total += sum(x); {program}", "x=-,format=s8", "total=0", "--chunk", "4"]
+    outputs = ["-o", "y.npy", "-o", "total=total.npy"]
+    done = daemon.ctl("--json", *command, *outputs, stdin=bytes(range(14)), status=1)
+    assert "the last chunk is short, with 2 of 4 places" in done.stderr
+    assert MISFITS[program] in done.stderr and "the 12 places before it" in done.stderr
+    assert np.load("y.npy").shape == (3, 4) and np.load("y.npy")[:, 0].tolist() == [0, 4, 8]
+    assert np.load("total.npy") == sum(range(12)) and done.json["steps"] == 3
+
+
+@pytest.mark.parametrize("program", MISFITS)
+def test_a_file_is_left_alone_if_the_short_last_chunk_fails(daemon, program):
+    np.save("x.npy", x := np.arange(14.0))
+    done = daemon.ctl("eval", program, "x=x.npy", "--chunk", "4", "-o", "x.npy", status=1)
+    assert "the last chunk is short" in done.stderr and MISFITS[program] in done.stderr
+    assert np.array_equal(np.load("x.npy"), x) and os.listdir() == ["x.npy"]
+
+
+def test_a_last_chunk_that_cannot_fit_is_refused_at_the_start(daemon):
+    np.save("x.npy", np.ones(4002))
+    command = ["eval", "x.reshape(-1, 4)", "x=x.npy", "-o", "/dev/null", "--chunk"]
+    before = daemon.status()["devices"][0]["runs"]
+    assert "the last chunk is short" in daemon.ctl(*command, "4", status=1).stderr
+    assert daemon.status()["devices"][0]["runs"] - before == 1
+    assert "the only chunk is short" in daemon.ctl(*command, "8000", status=1).stderr
+
+
+def test_a_failure_within_a_stream_gives_its_offset(daemon):
+    np.save("i.npy", [0, 1, 1, 0, 2, 0, 0, 0])
+    done = daemon.ctl("eval", "ones(2)[i]", "i=i.npy", "--chunk", "2", "-o", "y.npy", status=1)
+    assert "in the chunk at offset 4: 1 ind" in done.stderr and os.listdir() == ["i.npy"]
+
+
+def test_explain_shows_a_step_of_a_loop(daemon):
+    np.save("h.npy", np.ones(1000, np.complex64))
+    loop = ["s = s + fft(h) * iteration; ok = s[0] == 9; s", "h=h.npy", "s=zeros(1000)"]
+    plan = daemon.ctl("--json", "explain", *loop, "--repeat", "5").json
+    once, each = plan["text"].split("At every step:")
+    assert "fft" in once and "fft" not in each
+    assert (plan["kernels"], plan["bytes_moved"]) == (1, 3 * 8000 + 8)
+    until = daemon.ctl("--json", "explain", *loop, "--repeat", "5", "--until", "ok").json
+    assert [output["name"] for output in until["outputs"]] == ["s", "ok"]
+
+
+def test_explain_shows_a_step_of_a_stream_and_reads_none_of_it(daemon, start_ctl):
+    command = ["--json", "explain", FILTER.rstrip() + " * offset", "x=-,format=cu8", *STATE]
+    with start_ctl(
+        daemon, *command, "--chunk=400", stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        assert process.wait(60) == 0
+        outputs = json.load(process.stdout)["outputs"]
+    assert [(output["name"], output["dtype"], output["shape"]) for output in outputs] == [
+        ("result", "complex64", [100]),
+        ("tail", "complex64", [30]),
+        ("energy", "float32", []),
+    ]
+    assert "multiple of 4" in daemon.ctl(*command, "--chunk=402", status=1).stderr
 
 
 def test_a_live_pipe_gets_each_chunk_as_it_comes(daemon, start_ctl):

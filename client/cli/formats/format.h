@@ -171,6 +171,11 @@ c32_dtype writer_holds_floats(const struct writer *writer, c32_dtype dtype);
 int64_t row_samples(const c32_type *type);
 /* Of a checked type. UNKNOWN_EXTENT if axis 0 is. */
 int64_t total_samples(const c32_type *type);
+/* Whether it is (1, N), as MATLAB keeps most vectors. */
+bool shape_is_row(const c32_type *type);
+#define ROW_ADVICE "add ,shape=-1 to make the row a vector"
+/* The places along axis 0, or along a row. */
+int64_t signal_length(const c32_type *type);
 /* As Python prints a tuple. */
 struct shape_string {
     char text[C32_MAX_RANK * 22 + 4];

@@ -31,9 +31,12 @@ static bool select_rows(struct reader *reader)
     if (reader->type.rank == 0)
         return complain(location, "a 0-d array has no axis for offset= and count=");
     if (*rows != UNKNOWN_EXTENT && offset + (count > 0 ? count : 0) > *rows)
-        return complain(location,
-                        "offset= and count= reach to %" PRId64 ", but axis 0 has only %" PRId64,
-                        offset + (count > 0 ? count : 0), *rows);
+        return complain(
+            location, "offset= and count= reach to %" PRId64 ", but axis 0 has only %" PRId64 "%s",
+            offset + (count > 0 ? count : 0), *rows,
+            shape_is_row(&reader->type)
+                ? ": it is a row, so slice it in the program, as in x[0, :100]"
+                : "");
     int64_t skipped;
     if (__builtin_mul_overflow(offset, row_samples(&reader->type), &skipped))
         return complain(location, "offset= is too large");

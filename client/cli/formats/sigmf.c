@@ -278,6 +278,10 @@ static const struct part *part_of(c32_dtype dtype)
 
 static c32_dtype sigmf_holds(const struct writer *writer, c32_dtype dtype)
 {
+    if (shape_is_row(&writer->type) && !writer->location->reshaped)
+        location_say(writer->location,
+                     "warning: shape %s is one sample of that many channels: " ROW_ADVICE,
+                     shape_string(&writer->type).text);
     if (writer->type.rank <= 2 && row_samples(&writer->type))
         return part_of(dtype) ? dtype : writer_holds_floats(writer, dtype);
     location_say(writer->location, "SigMF holds (samples,) or (samples, channels), and not %s",

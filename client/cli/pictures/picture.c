@@ -1,11 +1,11 @@
 #include "client/cli/pictures/picture.h"
 
-#include <jansson.h>
 #include <string.h>
 
 #include "client/cli/formats/module.h"
 #include "client/cli/formats/reshape.h"
 #include "client/cli/pictures/view.h"
+#include "client/cli/report.h"
 #include "client/cli/session.h"
 
 static const struct view *find_view(const char *name)
@@ -56,14 +56,11 @@ static c32_type shape_to_draw(const struct location *location, const struct view
     return kept;
 }
 
-/* Cairo refuses text that is not UTF-8, as a file's name may well be. */
 static const char *printable(const char *text)
 {
-    char *copy = format_text("%s", text);
-    json_t *checked = json_string(text);
+    char *copy = format_text("%s", as_utf8(text));
     for (char *c = copy; *c; c++)
-        *c = (unsigned char)*c < ' ' || (!checked && (unsigned char)*c > '~') ? '?' : *c;
-    json_decref(checked);
+        *c = (unsigned char)*c < ' ' ? '?' : *c;
     return copy;
 }
 

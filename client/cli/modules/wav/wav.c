@@ -140,8 +140,9 @@ static bool wav_begin(struct writer *writer)
     bool complex = sample_is_complex(type->dtype);
     int64_t channels = row_samples(type), samples = total_samples(type);
     if (type->rank > 2 || (channels != 1 && (complex || channels != 2)))
-        return complain(writer->location, "WAV takes (samples,), or real (samples, 2), and not %s",
-                        shape_string(type).text);
+        return complain(writer->location,
+                        "WAV takes (samples,), or real (samples, 2), and not %s%s",
+                        shape_string(type).text, shape_is_row(type) ? ": " ROW_ADVICE : "");
     double rate = writer->metadata.sample_rate;
     if (rate < 1 || rate > INT32_MAX)
         return complain(writer->location,
