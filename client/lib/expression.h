@@ -4,10 +4,18 @@
 #include "client/lib/graph.h"
 #include "client/lib/lexer.h"
 
+/* An `a, b = value` whose number of items only the server can tell. */
+struct unpacking {
+    struct place place;
+    c32_value value;
+    int names;
+};
+
 struct parser {
     c32_graph *graph;
     struct lexer lexer;
     int depth;
+    LIST(struct unpacking) unpackings;
 };
 
 /* One expression, or several with commas between them, which make a tuple. */

@@ -46,6 +46,9 @@ static void assign(struct parser *parser, const struct target *target, c32_value
     if (items && count != (size_t)target->names.count)
         lexer_fail(&parser->lexer, target->place.at, "%d names cannot take %zu values",
                    target->names.count, count);
+    if (target->unpacks && !items)
+        list_push(parser->lexer.arena, &parser->unpackings,
+                  (struct unpacking){target->place, value, target->names.count});
     for (int i = 0; i < target->names.count; i++)
         graph_assign(parser->graph, target->names.items[i],
                      items             ? items[i]
@@ -110,6 +113,12 @@ static struct statement parse_program(c32_graph *graph, const char *program)
     }
     if (!last.value.id)
         arena_fail(arena, STATUS_INVALID, "the program is empty");
+    /* Last, since a node's number seeds its random values, and a mere check should not move it. */
+    for (int i = 0; i < parser.unpackings.count; i++) {
+        const struct unpacking *each = &parser.unpackings.items[i];
+        graph_op(graph, each->place, "unpack",
+                 (c32_value[]){each->value, graph_integer(graph, each->names)}, 2);
+    }
     return last;
 }
 

@@ -31,6 +31,8 @@ CASES = {
     "r[r > 0]": "a mask cannot be an index",
     "r[r]": "must be made of integers, not an array of float32",
     "r[:n]": "must be known before the run",
+    "re, im = a; re": "(unpack): 2 names cannot take 4 values\n  at line 1, column 1",
+    "rows, columns, depth = a.shape; rows": "3 names cannot take 2 values",
     "take(r[:0], n)": "which is empty",
     "reshape(a, (5, -1))": "cannot reshape (4, 8), which has 32 elements, into (5, -1)",
     "reshape(a, (-1, -1))": "negative extent",

@@ -1,4 +1,6 @@
 /* What a parser needs besides functions: inputs, literals, sequences and attributes. */
+#include <inttypes.h>
+
 #include "server/graph/op.h"
 
 static struct object lower_input(struct lowering *g, const struct object *arg)
@@ -31,6 +33,14 @@ static struct object lower_slice(struct lowering *g, const struct object *arg)
     struct object bounds = tuple_object(g, arg, 3);
     bounds.is = OBJECT_SLICE;
     return bounds;
+}
+
+static struct object lower_unpack(struct lowering *g, const struct object *arg)
+{
+    int64_t names = as_int(g, arg[1]), values = item_count(arg[0]);
+    if (names != values)
+        refuse(g, "%" PRId64 " names cannot take %" PRId64 " values", names, values);
+    return arg[0];
 }
 
 static struct object lower_len(struct lowering *g, const struct object *arg)
@@ -71,6 +81,7 @@ static const struct op ops[] = {
     ROW("tuple", "*items", lower_sequence, "(a, b, ...)", .variant = OBJECT_TUPLE),
     ROW("list", "*items", lower_sequence, "[a, b, ...]", .variant = OBJECT_LIST),
     ROW("slice", "start, stop, step=None", lower_slice, "start:stop:step, in an index."),
+    ROW("unpack", "x, count", lower_unpack, "x, which must have that many items, as in a, b = x."),
     ROW("len", "x", lower_len, "The length of a sequence, or of an array's first axis."),
     ROW("shape", "x", lower_shape, "The tuple of x's extents."),
     ROW("size", "x", lower_size, "The number of elements."),
