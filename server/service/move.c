@@ -2,6 +2,11 @@
 
 #include "server/service/refer.h"
 
+static bool is_named(const struct array *array)
+{
+    return !array->account;
+}
+
 static void start(struct job *job, struct move *move, struct array *array, struct worker *to)
 {
     const struct device *source = array->worker->device;
@@ -13,7 +18,9 @@ static void start(struct job *job, struct move *move, struct array *array, struc
     move->source_must_send = !same_kind && !source->host_memory;
     if (move->source_must_send)
         transfer.bytes = 0;
-    job_submit(job, to, task_transfer(&job->arena, same_kind ? TASK_COPY : TASK_UPLOAD, transfer));
+    struct task *task = task_transfer(&job->arena, same_kind ? TASK_COPY : TASK_UPLOAD, transfer);
+    task->beyond_quota = is_named(array);
+    job_submit(job, to, task);
 }
 
 static void send_from_source(struct job *job, struct move *move, struct array *array)
@@ -40,8 +47,7 @@ struct array *move_array(struct job *job, struct move *move, struct array *array
         send_from_source(job, move, array);
         return NULL;
     }
-    bool named = !array->account;
-    if (named)
+    if (is_named(array))
         array_keep_replica(array, copy);
     move->copy = NULL;
     return copy;

@@ -69,3 +69,14 @@ def test_the_caches_are_bounded(start_simulated, connect):
     for size in range(48, 64):
         client(run(f"zeros({size << 17}, dtype='bool')", to=[]))
     assert client.status().devices[0].cached_bytes < 90 * MIB  # of 111 that were asked for
+
+
+def test_the_copy_of_a_named_array_is_outside_the_quota(start, connect):
+    client = connect(start("--quota", "1M", devices="*,cpu"))
+    first, second = (device.name for device in client.status().devices)
+    x = np.ones(700_000, bool)
+    for name in "ab":
+        client(create(x, device=first), bind(name, earlier(0)))
+    mine = client.upload(x, device=first)
+    assert client(run("sum(a) + sum(b)", device=second)).value() == 2 * x.size
+    client.refuses("no_memory", "quota", run("sum(x)", {"x": mine}, device=second))
