@@ -113,9 +113,6 @@ static bool carry_types(const struct program *program, const c32_info *plan, c32
 
 static void explain(char **operands)
 {
-    const char *target = option_text(&target_option);
-    if (target && strcmp(target, "cuda") != 0 && strcmp(target, "cpu") != 0)
-        die(EXIT_USAGE, "--target is cuda or cpu, not '%s'", target);
     struct program program;
     c32_conn *conn = program_open_to_measure(&program, operands);
     c32_type *types = allocate(program.source_count, sizeof *types);

@@ -276,7 +276,7 @@ c32_conn *program_connect(const struct program *program)
 }
 
 struct metadata program_metadata(const struct program *program, const c32_type *result,
-                                 const c32_type *chunk)
+                                 int64_t chunk_rows)
 {
     for (size_t i = 0; i < program->source_count; i++) {
         const struct reader *reader = &program->sources[i].reader;
@@ -284,10 +284,10 @@ struct metadata program_metadata(const struct program *program, const c32_type *
             continue;
         if (!result->rank || !reader->type.rank)
             break;
-        int64_t length = signal_length(chunk ? chunk : &reader->type);
-        return llabs(signal_length(result) - length) <= length / SAME_LENGTH_WITHIN
-                   ? reader->metadata
-                   : (struct metadata){0};
+        int64_t given = chunk_rows ? chunk_rows : signal_length(&reader->type);
+        int64_t made = chunk_rows ? result->shape[0] : signal_length(result);
+        return llabs(made - given) <= given / SAME_LENGTH_WITHIN ? reader->metadata
+                                                                 : (struct metadata){0};
     }
     return (struct metadata){0};
 }
@@ -306,7 +306,7 @@ void program_deliver(c32_conn *conn, const struct program *program, const struct
                             !picture_is_of_signal(&target->location);
             target_deliver(conn, target, result,
                            timeless ? (struct metadata){0}
-                                    : program_metadata(program, &result->type, NULL));
+                                    : program_metadata(program, &result->type, 0));
         }
 }
 

@@ -43,10 +43,9 @@ void program_add_targets(struct program *program, const struct option *option);
 /* To a private daemon only if no name of a server is read or written. */
 c32_conn *program_connect(const struct program *program);
 /* Of the first source that has any, if the result is about as long: a decimated one has another
- * rate. In a stream, `chunk` is the part of the source that gave the result. Otherwise it is NULL.
- */
+ * rate. In a stream, `chunk_rows` of the source gave the result. Otherwise it is 0. */
 struct metadata program_metadata(const struct program *program, const c32_type *result,
-                                 const c32_type *chunk);
+                                 int64_t chunk_rows);
 /* To each target that is still waiting. `results` has one for each output. */
 void program_deliver(c32_conn *conn, const struct program *program, const struct remote *results);
 void program_close(struct program *program);

@@ -104,9 +104,9 @@ static void begin_file(const struct stream *stream, struct target *target,
         target->location.format = format_find(
             sample_is_complex(type.dtype) ? (wide ? "cf64" : "cf32") : (wide ? "f64" : "f32"));
     }
-    c32_type chunk = stream_first_chunk(stream->program);
+    int64_t rows = stream_first_chunk(stream->program).shape[0];
     require(writer_begin(&target->writer, &type, first->scaled ? &first->exponent : NULL,
-                         program_metadata(stream->program, &first->type, &chunk)));
+                         program_metadata(stream->program, &first->type, rows)));
 }
 
 static void append(const struct stream *stream, struct target *target, const struct remote *result,
@@ -226,8 +226,7 @@ static const char *blame_short_chunk(const struct stream *stream, int64_t rows, 
         stream->position.iteration ? "last" : "only", rows, stream->program->chunk, cause);
 }
 
-/* Refuses now what would fail at the very end. After the first step, since that settles the types.
- */
+/* Refuses now what would fail at the very end. It needs the types that the first step settles. */
 static void rehearse_last_chunk(const struct stream *stream)
 {
     c32_type type = stream->source->reader.type;

@@ -213,6 +213,8 @@ def test_explain_and_bench(daemon):
     text = daemon.ctl("explain", *program, "--target=cuda", "--source").stdout
     assert re.search(r"\bp\b.*complex64.*\(64, 1024\)", text) and "__global__" in text
 
+    assert "cuda and cpu" in daemon.ctl("explain", *program, "--target=gpu", status=1).stderr
+
     before = daemon.status()["devices"][0]["runs"]
     times = daemon.ctl("--json", "bench", *program, "--rounds", "2", "--runs", "130").json
     assert 0 < times["min_us"] <= times["median_us"] <= times["max_us"]
@@ -290,7 +292,6 @@ def test_a_failure_names_its_cause_and_leaves_files_alone(daemon, tmp_path, argu
         ("put k x.npy --dtype c32", "ambiguous"),
         ("put k x.npy --scale auto", "--dtype complex32"),
         ("get k @copy", "no file"),
-        ("explain 1 --target gpu", "cuda or cpu"),
         ("explain 1 --repeat 2 --chunk 2", "cannot be combined"),
         ("cancel all", "whole number"),
     ],

@@ -154,6 +154,25 @@ def test_iteration_counts_chunks(daemon):
     assert daemon.ctl("eval", "x[0] * iteration", "x=x.npy", "--chunk", "2").stdout == "0\n1\n2\n"
 
 
+def test_a_row_for_each_chunk_does_not_take_the_sample_rate(daemon):
+    np.save("x.npy", np.ones(8, np.complex64))
+    outputs = ["-o", "same=same.sigmf", "-o", "rows.sigmf"]
+    daemon.ctl("eval", "same = 2 * x; fft(x)[None]", "x=x.npy,rate=8e3", "--chunk", "4", *outputs)
+    assert daemon.ctl("--json", "info", "same").json["rate"] == 8e3
+    assert "rate" not in daemon.ctl("--json", "info", "rows").json
+
+
+@pytest.mark.parametrize("scale", [None, "auto"])
+def test_a_narrow_stream_reports_the_dtype_of_its_result(daemon, scale):
+    np.save("x.npy", x := np.arange(11) * 1j)
+    program = f"astype(x, complex32, scale={scale!r})"
+    done = daemon.ctl("--json", "eval", program, "x=x.npy", "--chunk", "3", "-o", "y.cf32")
+    assert done.json["outputs"] == [
+        {"name": "result", "dtype": "complex32", "shape": [11], "target": "y.cf32"}
+    ]
+    assert np.array_equal(np.fromfile("y.cf32", "c8"), x)
+
+
 def test_a_stream_of_empty_rows_keeps_its_length(daemon):
     np.save("x.npy", np.ones((5, 2)))
     daemon.ctl("eval", "x[:, :0]", "x=x.npy", "--chunk", "2", "-o", "y.npy")
