@@ -2,20 +2,25 @@
 # The folder is lib/ on every system, because the programs look for their modules in ../lib/c32/.
 
 include(CMakePackageConfigHelpers)
+include(cmake/Notices.cmake)
 set(private lib/c32/private)
 
 # An NNG from outside the system's folders goes along, with the Mbed TLS that lies beside it.
 get_target_property(nng_type nng::nng TYPE)
-if(nng_FOUND AND nng_type STREQUAL SHARED_LIBRARY)
+set(carried nng mbedtls) # a static NNG is linked in, and its Mbed TLS may be
+if(nng_type STREQUAL SHARED_LIBRARY)
     get_target_property(nng_library nng::nng LOCATION)
     cmake_path(GET nng_library PARENT_PATH nng_folder)
-    if(NOT nng_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+    if(nng_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+        set(carried "")
+    else()
         install(IMPORTED_RUNTIME_ARTIFACTS nng::nng RUNTIME_DEPENDENCY_SET tls
                 LIBRARY DESTINATION ${private})
         install(RUNTIME_DEPENDENCY_SET tls PRE_INCLUDE_REGEXES mbed PRE_EXCLUDE_REGEXES .
                 POST_EXCLUDE_REGEXES ^/lib ^/usr/lib LIBRARY DESTINATION ${private})
     endif()
 endif()
+c32_install_notices(share/doc/c32/licenses Unspecified ${carried})
 
 # ---- The client ----
 

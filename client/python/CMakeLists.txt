@@ -18,3 +18,6 @@ install(CODE [[
         file(COPY_FILE ${library} ${CMAKE_INSTALL_PREFIX}/c32/${name})
     endforeach()
 ]] COMPONENT python)
+
+include(../../cmake/Notices.cmake)
+c32_install_notices(${SKBUILD_METADATA_DIR}/licenses python nng mbedtls protobuf-c)

@@ -1,5 +1,6 @@
 """The tarball and the .deb, used away from the checkout."""
 
+import json
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ import pytest
 
 from support import BUILD, DEVICE, ROOT, random_array, rel_error
 
-from .tools import run, tool
+from .tools import check_notices, run, tool
 
 FILES = """
     bin/c32d bin/c32ctl lib/libc32.so lib/libc32.so.0 include/c32.h include/c32/complex.cuh
@@ -44,6 +45,46 @@ def test_tarball(prefix, tmp_path, rng):
     modules = [module.relative_to(BUILD) for module in BUILD.glob("lib/c32/*.so")]
     assert [name for name in FILES + modules if not (prefix / name).exists()] == []
     check_main_job(prefix, tmp_path, rng)
+
+
+def test_notices(prefix):
+    if not (prefix / "lib/c32/private").exists():
+        pytest.skip("this build carries no shared libraries")
+    check_notices(prefix / "lib/c32/private", prefix / "share/doc/c32/licenses")
+
+
+@pytest.mark.parametrize(
+    "layout, options, installed",
+    [
+        ("share/licenses/sample/LICENSE", [], {"LICENSE", "Apache-2.0"}),
+        ("share/doc/libsample1/copyright", [], {"copyright", "Apache-2.0"}),
+        ("cache/info/licenses/LICENSE.txt", [], {"LICENSE.txt", "Apache-2.0"}),
+        ("elsewhere", ["-DC32_LICENSE_SAMPLE={}/elsewhere"], {"elsewhere", "Apache-2.0"}),
+        ("elsewhere", [], set()),
+    ],
+    ids=["fedora", "debian", "conda", "named", "missing"],
+)
+def test_where_notices_are_found(tmp_path, layout, options, installed):
+    if not Path("/usr/share/common-licenses").exists():
+        pytest.skip("needs Debian's common licences")
+    files = {
+        layout: "The text is in /usr/share/common-licenses/Apache-2.0.",
+        "conda-meta/sample-1.0-0.json": json.dumps({"extracted_package_dir": f"{tmp_path}/cache"}),
+        "CMakeLists.txt": f"""
+            cmake_minimum_required(VERSION 3.22)
+            project(sample NONE)
+            set(nng_DIR {tmp_path}/lib/x86_64-linux-gnu/cmake/nng)
+            include({ROOT}/cmake/Notices.cmake)
+            c32_install_notices(. Unspecified sample)
+            """,
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    run("cmake", "-B", "build", *(each.format(tmp_path) for each in options), cwd=tmp_path)
+    printed = run("sh", "-c", "cmake --install build --prefix out 2>&1", cwd=tmp_path)
+    assert {file.name for file in tmp_path.glob("out/sample/*")} == installed
+    assert ("No licence file of sample" in printed) == (not installed)
 
 
 def test_libraries_are_its_own_or_the_systems(prefix):
@@ -86,6 +127,7 @@ def test_deb(pack, tmp_path, rng):
     assert all(name in depends for name in ["libfftw3", "libopenblas", "libprotobuf-c", "libuv"])
     run("dpkg-deb", "--extract", package, tmp_path)
     check_main_job(tmp_path / "usr", tmp_path, rng)
+    check_notices(tmp_path / "usr/lib/c32/private", tmp_path / "usr/share/doc/c32/licenses")
 
 
 # ---- Other people's C projects ----

@@ -1,5 +1,6 @@
-"""Running other people's programs."""
+"""Running other people's programs, and checking their notices."""
 
+import re
 import shutil
 import subprocess
 
@@ -20,3 +21,20 @@ def run(*command, cwd=None, **env):
 def tool(name):
     """Its path. Skips the test where it is absent."""
     return shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+# For each library that a package may carry, phrases that its licence requires.
+NOTICES = {
+    "nng": ["Staysail Systems", "Permission is hereby granted"],
+    "mbedtls": ["TERMS AND CONDITIONS FOR USE, REPRODUCTION, AND DISTRIBUTION"],
+    "protobuf-c": ["Dave Benson", "Redistributions in binary form must reproduce"],
+}
+
+
+def check_notices(libraries, licenses):
+    """Each library of someone else's in the first folder has its notice in the second."""
+    names = {re.match(r"lib(mbed|[^.]+)", file.name)[1] for file in libraries.glob("lib*.so*")}
+    for name in names - {"c32"}:
+        name = name.replace("mbed", "mbedtls")
+        text = "".join(file.read_text() for file in (licenses / name).iterdir())
+        assert [phrase for phrase in NOTICES[name] if phrase not in text] == []
