@@ -1,5 +1,6 @@
 """Lazy arrays."""
 
+import copy
 import operator
 
 import numpy as np
@@ -58,6 +59,11 @@ def test_operators_with_numpy_on_either_side(rng, name):
         "np.conjugate(x)",
         "np.mean(x, axis=1)",
         "np.reshape(x, (4, 6))",
+        "np.take(x, [2, 0], axis=1)",
+        "np.searchsorted(xp.sort(x.real.ravel()), 0.5)",
+        "x.astype(np.complex128, copy=False)",
+        "divmod(x.real, 0.25)[0]",
+        "divmod(7, x.real)[0]",
         "xp.where(x.real > 0, x, 0)",
         "xp.concatenate([x, 2 * x], axis=-1)",
         "xp.linalg.norm(x, axis=1)",
@@ -72,6 +78,51 @@ def test_expressions_mean_what_they_do_in_numpy(rng, expression):
     assert isinstance(got, c32.Array)
     assert (got.dtype, got.shape) == (want.dtype, want.shape)
     assert rel_error(got, want) < 1e-6
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.exp2(x)",
+        "np.ptp(x, axis=0)",
+        "np.multiply.outer(x, x)",
+        "np.add(x, 1, dtype=complex)",
+        "np.negative(x, out=np.zeros((2, 2)), where=x > 2)",
+        "operator.iadd(np.ones((2, 2)), x)",
+    ],
+)
+def test_ufuncs_that_the_server_lacks_run_on_the_host(expression):
+    x = np.array([[1.0, 2.0], [4.0, 8.0]])
+    got, want = (
+        eval(expression, {"np": np, "operator": operator, "x": each})
+        for each in (c32.asarray(x), x)
+    )
+    assert type(got) is np.ndarray
+    np.testing.assert_array_equal(got, want, strict=True)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: c32.random.normal(size=8),
+        lambda: c32.normal(8, seed=None),
+        lambda: c32.uniform(0, 1, 8, None),
+    ],
+)
+def test_random_arrays_differ_from_each_other_and_never_change(draw):
+    a, b = draw(), draw()
+    together = np.asarray(c32.stack([b, a]))
+    np.testing.assert_array_equal(together, [b, a])
+    assert not np.isin(a, b).any()
+
+
+def test_a_seed_is_kept_and_compiles_nothing(daemon):
+    want = daemon.eval("normal(size=8, seed=5)")
+    for got in c32.normal(size=8, seed=5), c32.normal(0, 1, 8, 5):
+        np.testing.assert_array_equal(got, want)
+    plans = (c32.explain(c32.normal(size=8), target="cuda", source=True) for _ in range(2))
+    first, second = (plan.text[plan.text.index("#include") :] for plan in plans)
+    assert first == second
 
 
 def test_weak_values_stay_weak():
@@ -90,6 +141,9 @@ def test_conversions_to_python():
     x = c32.asarray([1.5, 2.5])
     assert (float(x[0]), int(x[1]), complex(x[0] * 1j), x.sum().item()) == (1.5, 2, 1.5j, 4)
     assert "ab"[x.argmax()] == "b"
+    assert (f"{x.sum():.2f}", f"{x}", round(x[0]), round(x[0] / 7, 1)) == ("4.00", repr(x), 2, 0.2)
+    assert 2.5 in x[None] and 2 not in x[None]
+    assert copy.deepcopy([x])[0].tolist() == [1.5, 2.5]
     assert x[0] < x[1] and not x[0] == x[1]  # noqa: SIM201
     with pytest.raises(ValueError, match="ambiguous"):
         bool(x)
@@ -177,7 +231,15 @@ def test_overflow_warns_and_scaling_cures_it():
         ("c32.asarray(np.zeros((1,) * 17))", ValueError, "at most 16 axes"),
         ("np.asarray(x.astype('complex64\\0'))", ValueError, "NUL"),
         ("x.raw(out=np.empty(4))", ValueError, r"float64 \(3,\)"),
+        ("x.raw(out=[0, 0, 0])", ValueError, "out must be"),
         ("len(x[0].compute())", TypeError, "0-d"),
+        ("iter(x[0])", TypeError, "0-d"),
+        ("len(x + x[:2])", c32.Error, "do not broadcast"),
+        ("np.exp(np.ones(3), out=x)", TypeError, "never changes"),
+        ("np.add.at(x, 0, 1)", TypeError, "never changes"),
+        ("c32.Array([1])", TypeError, "asarray"),
+        ("c32.from_dlpack([1])", TypeError, "list has no __dlpack__"),
+        ("c32.names[1]", TypeError, "not int"),
     ],
 )
 def test_mistakes_are_named(statement, error, message):
@@ -190,3 +252,4 @@ def test_mistakes_are_named(statement, error, message):
 def test_functions_come_from_the_server():
     assert "axis" in c32.fft.fft.__doc__
     assert {"asarray", "fftshift", "asin"} <= set(dir(c32))
+    assert "ifft" in dir(c32.fft)

@@ -1,5 +1,6 @@
 """Lifetimes, names, transfers, threads, signals and fork."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -12,7 +13,9 @@ import numpy as np
 import pytest
 
 import c32
+from c32._library import lib
 from support import BUILD, ROOT, random_array
+from support.certificate import make_certificate
 from support.settings import environment
 
 FOR_EVER = "c32.prepare('x = sin(x) + 1').repeat(10**12, np.ones(1000))"
@@ -158,6 +161,32 @@ def test_ctrl_c_cancels_the_job(start_daemon):
     assert output_of(process) == []
 
 
+def test_ctrl_c_is_not_lost_while_an_array_is_freed(connection, monkeypatch):
+    x = c32.asarray([1])
+    with monkeypatch.context() as patch:
+        patch.setattr(lib, "c32_array_release", lambda *_: signal.raise_signal(signal.SIGINT))
+        del x
+    with pytest.raises(KeyboardInterrupt):
+        c32.arange(3).compute()
+    assert c32.arange(3).sum().item() == 3
+
+
+@pytest.mark.parametrize("call, size", [("c32_upload", 8), ("c32_array_create", 1 << 18)])
+def test_ctrl_c_in_an_upload_leaks_nothing(start_daemon, monkeypatch, call, size):
+    daemon, real = start_daemon(), getattr(lib, call)
+
+    def interrupted(*arguments):
+        real(*arguments)
+        assert daemon.used_bytes() > 0
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(lib, call, interrupted)
+    with c32.using(daemon.connection), contextlib.suppress(KeyboardInterrupt):
+        c32.asarray(np.ones(size))
+        pytest.fail("not interrupted")
+    eventually(lambda: daemon.used_bytes() == 0)
+
+
 def test_use_after_fork_is_an_error_that_leaves_the_parent_alone(daemon):
     code = """
         x = c32.asarray(np.ones(1 << 18))
@@ -185,6 +214,42 @@ def test_a_private_daemon_starts_when_none_listens(tmp_path):
         """
     total, refusal = output_of(script(code, XDG_RUNTIME_DIR=tmp_path, PATH=BUILD / "bin"))
     assert total == "6" and "start c32d" in refusal
+
+
+@pytest.mark.usefixtures("in_own_folder")
+def test_the_default_connection_heeds_the_variables_of_c32ctl(start_daemon, tmp_path):
+    make_certificate("server")
+    make_certificate("client")
+    (tmp_path / "tokens").write_text("# ours\n\n0123456789abcdef read-only\n")
+    flags = "--tls-cert server.pem --tls-key server.key --tls-ca client.pem --token-file tokens"
+    daemon = start_daemon("--listen", "tls+tcp://127.0.0.1:0", *flags.split(), devices="cpu,cpu")
+    code = f"""
+        c32.arange(4).compute()
+        print(*(device["runs"] for device in c32.connect().status()["devices"]))
+        os.environ["C32_TIMEOUT"] = "0.2"
+        for url in None, "{daemon.url}":  # a URL of the caller's gets none of them
+            try:
+                c32.connect(url)
+                {FOR_EVER}
+            except c32.Error as error:
+                print(error.status)
+        """
+    process = script(
+        code,
+        C32_SERVER=daemon.urls[1],
+        C32_TOKEN_FILE="tokens",
+        C32_TLS_CA="server.pem",
+        C32_TLS_CERT="client.pem",
+        C32_TLS_KEY="client.key",
+        C32_DEVICE="cpu#2",
+    )
+    assert output_of(process) == ["0 1", "timeout", "denied"]
+
+
+@pytest.mark.parametrize("timeout", [0, -1, np.nan])
+def test_a_timeout_is_positive(daemon, timeout):
+    with pytest.raises(ValueError, match="positive"):
+        daemon.connect(timeout=timeout)
 
 
 def test_a_named_server_is_never_replaced(tmp_path):

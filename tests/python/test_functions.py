@@ -29,6 +29,36 @@ def test_traced_once_for_each_type(rng):
     assert spectrum.__name__ == "spectrum"
 
 
+def test_a_float_may_decide_a_shape():
+    traces = []
+
+    @c32.prepare
+    def weights(seconds, gain):
+        traces.append(seconds)
+        ones = c32.ones_like(c32.arange(0, seconds, 0.5))
+        return gain * ones / len(ones)
+
+    for seconds, gain in (4.0, 1.0), (4.0, 2.0), (1.0, 2.0):
+        assert weights(seconds, gain).tolist() == [gain / (2 * seconds)] * int(2 * seconds)
+    assert len(traces) == 2
+
+
+def test_a_parameter_is_never_taken_for_a_captured_array():
+    add = c32.prepare(lambda _array0: _array0 + np.array([10]))
+    assert add(np.array([1])).tolist() == [11]
+
+
+def test_asarray_converts_a_parameter_in_the_graph():
+    y = c32.prepare(lambda x: 2j * c32.asarray(x, np.complex64))(np.array([1.5]))
+    assert (y.dtype, y.tolist()) == (np.complex64, [3j])
+
+
+def test_a_seed_may_be_an_input():
+    noise = c32.prepare(lambda seed: c32.normal(size=4, seed=seed))
+    for seed in 1, 2:
+        np.testing.assert_array_equal(noise(np.int64(seed)), c32.normal(size=4, seed=seed))
+
+
 def test_results_keep_their_container():
     x = c32.asarray([1.0, 2.0])
     low, high = c32.prepare(lambda x: (x.min(), x.max()))(x + 1)
@@ -90,7 +120,9 @@ def test_loop_counts(step):
         ("c32.prepare('x')(x, x=x)", TypeError, "each once"),
         ("c32.prepare(lambda x: x if x.sum() > 0 else -x)(x)", TypeError, "no value until"),
         ("c32.prepare(lambda x: x + 1).repeat(3, x)", TypeError, "returns a dict"),
-        ("c32.prepare(lambda n: {'n': n + 1}).repeat(3, 0)", TypeError, "as an array"),
+        ("c32.prepare(lambda n: {'n': n + 1}).repeat(3, 0)", TypeError, "or an array"),
+        ("c32.prepare(lambda x, n=0.0: {'x': x, 'n': n + 1}).repeat(3, x)", TypeError, "carried"),
+        ("c32.prepare('x = x + 1').repeat(2.5, x)", TypeError, "integer"),
         ("c32.prepare('x = x + 1').repeat(-1, x)", ValueError, "at least one step"),
         ("c32.prepare(lambda pair: pair[0])((x, x))", TypeError, "each by itself"),
     ],

@@ -3,13 +3,12 @@
 Besides the names below, each op of the server is a function here: c32.exp, c32.fft.ifft and so on.
 """
 
-from collections.abc import Callable
 from math import e, inf, nan, pi
 
 from numpy import complex64, complex128, float16, float32, float64, int32, int64, newaxis
 
-from . import _array, _connection, _library, fft, linalg, random
-from ._array import Array, ServerWarning, asarray, compute, explain
+from . import _array, _library, fft, linalg, random
+from ._array import Array, ServerWarning, asarray, compute, explain, from_dlpack
 from ._connection import Connection, connect, shared_empty, using
 from ._dask import map_blocks
 from ._dtypes import DType, bcomplex32, ci8, ci16, complex32, cu8, finfo, result_type
@@ -19,7 +18,6 @@ from ._library import Error
 from ._names import names
 
 __version__: str = _library.lib.c32_version()
-from_dlpack = asarray
 
 # fmt: off
 __all__ = [
@@ -32,11 +30,8 @@ __all__ = [
 ]
 # fmt: on
 
-
-def __getattr__(name: str) -> Callable[..., Array]:
-    return _array.function(name)
+__getattr__ = _array.function
 
 
 def __dir__() -> list[str]:
-    connection = _connection.existing()
-    return sorted({*__all__, *(connection._ops if connection else ())})
+    return list({*__all__, *_array.function_names()})

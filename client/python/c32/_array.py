@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import itertools
 import math
@@ -17,9 +18,14 @@ from numpy.typing import NDArray
 from . import _dlpack, _job
 from ._connection import LARGE_BYTES, Connection, Handle, current, existing
 from ._dtypes import ArrayType, DType, dtype_name, dtype_object, widen, wire_form
+from ._library import Error
 from ._node import Expression, Leaf, Node, same_connection
 
 SCALARS = (bool, int, float, complex)
+IMMUTABLE = "a c32 array never changes; make a new one with where or concatenate"
+
+# np.sum(x), np.take(x, ...) and the like pass these on to the method, and the ops lack them.
+NUMPY_DEFAULTS = {"out": None, "dtype": None, "order": "C", "mode": "raise", "sorter": None}
 
 
 class ServerWarning(RuntimeWarning):
@@ -78,8 +84,8 @@ def function(op: str, connection: Connection | None = None) -> Callable[..., Arr
         raise AttributeError(f"c32 has no function {op!r}")
 
     def apply(*arguments: Any, **keywords: Any) -> Array:
-        # np.sum(x) and the like pass these on to the method.
-        for keyword, default in ("out", None), ("dtype", None), ("order", "C"):
+        keywords.pop("copy", None)  # arrays never change, so a copy cannot be told from a view
+        for keyword, default in NUMPY_DEFAULTS.items():
             value = keywords.get(keyword, ...)
             if isinstance(value, str | None) and value == default:
                 del keywords[keyword]
@@ -89,6 +95,15 @@ def function(op: str, connection: Connection | None = None) -> Callable[..., Arr
     if connection:
         apply.__doc__ = "{name}({parameters})\n\n{summary}".format_map(connection._ops[op])
     return apply
+
+
+def function_names() -> list[str]:
+    connection = existing()
+    return list(connection._ops if connection else ())
+
+
+def _on_host(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, Array) else value
 
 
 def _unary(op: str) -> Callable[[Array], Array]:
@@ -110,7 +125,12 @@ class Array:
     """
 
     def __init__(self, node: Node) -> None:
+        if not isinstance(node, Node):
+            raise TypeError("make an array with c32.asarray, not c32.Array")
         self._node = node
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self
 
     # ---- Its type, which the server infers ----
 
@@ -143,7 +163,8 @@ class Array:
     def __len__(self) -> int:
         if self._node.type is None:
             # Asked this way, it also counts the results of an op that has several.
-            return call("zeros", call("len", self)).shape[0]
+            with contextlib.suppress(Error):  # the shape then says what is wrong
+                return call("zeros", call("len", self)).shape[0]
         if not self.shape:
             raise TypeError("len() of a 0-d array")
         return self.shape[0]
@@ -177,12 +198,13 @@ class Array:
         """The values are `raw()` times 2**exponent. It is 0 except for scaled complex32."""
         return self._handle().exponent
 
-    def raw(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    def raw(self, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """The stored bits: for c32's own dtypes, records of `r` and `i`."""
         if out is None:
             return self._fetch().raw
         handle = self._handle()
-        fits = (out.dtype, out.shape) == (dtype_object(handle.type.dtype), handle.type.shape)
+        wanted = dtype_object(handle.type.dtype), handle.type.shape
+        fits = isinstance(out, np.ndarray) and (out.dtype, out.shape) == wanted
         if not (fits and out.flags.c_contiguous and out.flags.writeable):
             kind = "{} {}".format(*handle.type)
             raise ValueError(f"out must be a writable, C-contiguous array of {kind}")
@@ -224,6 +246,15 @@ class Array:
     def __index__(self) -> int:
         return operator.index(self.__array__())
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(call("any", self == value))
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
     def __repr__(self) -> str:
         known = self._node.type
         kind = f"{known.dtype} {known.shape}" if known else self._node.op
@@ -238,12 +269,24 @@ class Array:
         return lambda *arguments, **keywords: apply(self, *arguments, **keywords)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        if method != "__call__" or keywords:
-            return NotImplemented
-        return call(ufunc.__name__, *inputs)
+        """Lazy if the server has the op. The rest, `host_array += x` too, is done on the host."""
+        ops = (self._node.connection or current())._ops
+        if method == "__call__" and not keywords and ufunc.__name__ in ops:
+            return call(ufunc.__name__, *inputs)
+        targets = inputs[:1] if method == "at" else keywords.get("out", ())
+        if any(isinstance(target, Array) for target in targets):
+            raise TypeError(IMMUTABLE)
+        keywords = {keyword: _on_host(value) for keyword, value in keywords.items()}
+        return getattr(ufunc, method)(*map(_on_host, inputs), **keywords)
 
     def __setitem__(self, index: Any, value: Any) -> NoReturn:
-        raise TypeError("a c32 array never changes; make a new one with where or concatenate")
+        raise TypeError(IMMUTABLE)
+
+    def __divmod__(self, other: Any) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Array, Array]:
+        return other // self, other % self
 
     __getitem__ = _binary("getitem")
     T = property(_unary("T"))
@@ -310,11 +353,13 @@ def compute(*arrays: Array) -> tuple[Array, ...]:
 def explain(*arrays: Array, target: str | None = None, source: bool = False) -> _job.Plan:
     """How the expressions would run. `target` is "cuda" or "cpu"; `source` adds generated code."""
     expression = _expression(arrays)
-    inputs = expression.arrays | expression.parameters
+    inputs = dict(expression.arrays)
+    for name, leaf in expression.parameters.items():
+        inputs[name], leaf.examined = leaf.binding, True
     return _job.explain(expression.connection, expression.graph, inputs, target, source)
 
 
-def asarray(value: Any, dtype: Any = None, *, scale: str | None = None) -> Array:
+def asarray(value: Any, /, dtype: Any = None, *, scale: str | None = None) -> Array:
     """Puts a copy of a NumPy array, a DLPack tensor or a nested list on the server.
 
     It is converted there if `dtype` differs. `scale="auto"` makes scaled complex32.
@@ -322,8 +367,14 @@ def asarray(value: Any, dtype: Any = None, *, scale: str | None = None) -> Array
     if not isinstance(value, Array):
         value = Array(Leaf(Handle.upload(current(), host_data(value))))
     array: Array = value
-    if scale is not None:
-        return call("astype", array, dtype_name(dtype or array.dtype), scale=scale).compute()
-    if dtype is None or dtype_name(dtype) == array._type.dtype:
+    if scale is None and (dtype is None or dtype_name(dtype) == array._type.dtype):
         return array
-    return call("astype", array, dtype_name(dtype)).compute()
+    array = call("astype", array, dtype_name(dtype or array.dtype), scale=scale)
+    return array if array._node.symbolic else array.compute()
+
+
+def from_dlpack(tensor: Any, /) -> Array:
+    """Puts a copy of a PyTorch, CuPy or other DLPack tensor on the server, by way of the host."""
+    if not hasattr(tensor, "__dlpack__"):
+        raise TypeError(f"a {type(tensor).__name__} has no __dlpack__; use c32.asarray")
+    return asarray(tensor)

@@ -9,15 +9,16 @@ import math
 import os
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._dtypes import ArrayType, dtype_name, dtype_object
-from ._library import CArray, CType, Error, ask, interrupt, lib, signals
+from ._library import CArray, CType, Error, ask, interrupt, lib, signals, when_collected
 
 PathLike = str | os.PathLike[str]
 
@@ -32,7 +33,7 @@ class Link:
     def __init__(self) -> None:
         self._as_parameter_ = ctypes.c_void_p(lib.c32_conn_new())
         self.prepared: set[int] = set()
-        self.shared: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._shared: dict[int, int] = {}  # sizes, by address
 
     def __del__(self, lib: ctypes.CDLL = lib) -> None:
         for prepared in self.prepared:
@@ -44,21 +45,39 @@ class Link:
         lib.c32_shared_alloc(self, max(size, 1), ctypes.byref(address))
         assert address.value
         memory = (ctypes.c_uint8 * size).from_address(address.value)
-        self.shared[address.value] = memory
-        weakref.finalize(memory, lib.c32_shared_free, self, address).atexit = False
+        self._shared[address.value] = size
+        when_collected(memory, self._free_shared, address.value)
         return np.frombuffer(memoryview(memory), np.uint8)
 
+    def _free_shared(self, address: int) -> None:
+        del self._shared[address]
+        lib.c32_shared_free(self, address)
+
     def is_shared(self, data: NDArray[Any]) -> bool:
-        address = data.ctypes.data
-        return any(0 <= address - start < len(memory) for start, memory in self.shared.items())
+        address, regions = data.ctypes.data, self._shared.copy()  # other threads may change it
+        return any(0 <= address - start < size for start, size in regions.items())
+
+
+def _first_token(path: str) -> str:
+    """As c32ctl reads it, so that the server's own file will do."""
+    for line in Path(path).read_text().splitlines():
+        if line.strip() and not line.lstrip().startswith("#"):
+            return line.split()[0]
+    raise ValueError(f"{path}: there is no token in it")
+
+
+def _setting(given: Any, variable: str, parse: Callable[[str], Any] = str) -> Any:
+    text = os.environ.get(variable)
+    return parse(text) if given is None and text else given
 
 
 class Connection:
     """A lease on one daemon. Any number of threads may use it.
 
-    `url` defaults to $C32_SERVER, and then to the default socket. If neither is named and nothing
-    listens there, a private c32d is started, which ends with the connection. `device` pins arrays
-    and jobs, `timeout` is in seconds, and the three files are PEM, for tls+tcp:// URLs.
+    `device` pins arrays and jobs, `timeout` is in seconds, and the three files are PEM, for
+    tls+tcp:// URLs. With no `url`, c32ctl's variables give it and the other defaults: $C32_SERVER,
+    $C32_TOKEN_FILE and so on. If no server is named and nothing listens on the default socket, a
+    private c32d is started, which ends with the connection.
     """
 
     def __init__(
@@ -72,24 +91,34 @@ class Connection:
         cert_file: PathLike | None = None,
         key_file: PathLike | None = None,
     ) -> None:
+        if not url:
+            url = _setting(None, "C32_SERVER")
+            token = _setting(token, "C32_TOKEN_FILE", _first_token)
+            device = _setting(device, "C32_DEVICE")
+            timeout = _setting(timeout, "C32_TIMEOUT", float)
+            ca_file = _setting(ca_file, "C32_TLS_CA")
+            cert_file = _setting(cert_file, "C32_TLS_CERT")
+            key_file = _setting(key_file, "C32_TLS_KEY")
         link = Link()
         lib.c32_conn_set_interrupt(link, interrupt, signals)
         lib.c32_conn_set_device(link, device)
         if timeout is not None:
-            lib.c32_conn_set_timeout(link, min(max(math.ceil(timeout * 1000), 1), 2**31 - 1))
+            if not timeout > 0:
+                raise ValueError(f"timeout must be a positive number of seconds, not {timeout}")
+            lib.c32_conn_set_timeout(link, math.ceil(min(timeout * 1000, 2**31 - 1)))
         if token is not None:
             lib.c32_conn_set_token(link, token)
-        if ca_file or cert_file or key_file:
+        if url and (ca_file or cert_file or key_file):
             lib.c32_conn_set_tls(link, ca_file, cert_file, key_file)
-        self.url = url or os.environ.get("C32_SERVER") or None
-        self.private = False
+        self._private = False
         try:
-            lib.c32_connect(link, self.url)
+            lib.c32_connect(link, url)
         except Error as error:
-            if self.url or error.status != "unavailable":
+            if url or error.status != "unavailable":
                 raise
             lib.c32_connect_private(link, None)
-            self.private = True
+            self._private = True
+        # The link and the stage, apart from self so that handles can see that it has been closed.
         self._held: dict[str, Any] = {"link": link}
         self._stage_lock = threading.Lock()
         self._release = weakref.finalize(self, self._held.clear)
@@ -123,6 +152,16 @@ class Connection:
         table = ask(lib.c32_server_ops, self._link)
         return {name: op for op in table for name in (op["name"], *op["aliases"])}
 
+    @functools.cached_property
+    def _seed_positions(self) -> dict[str, int]:
+        """Of the random ops, in their parameters."""
+        return {
+            name: position
+            for name, op in self._ops.items()
+            for position, parameter in enumerate(op["parameters"].split(", "))
+            if parameter == "seed=None"
+        }
+
     @contextlib.contextmanager
     def _stage(self, data: NDArray[Any]) -> Iterator[NDArray[np.uint8] | None]:
         """Shared memory to move the data through, or None if it should go as it is."""
@@ -149,11 +188,14 @@ def _pieces(data: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
 
 
 class Handle:
-    """An array on the server, which is freed with this object."""
+    """An array on the server, which is freed with this object.
+
+    `array` may be filled in afterwards, so that no Ctrl-C comes between making it and owning it.
+    """
 
     def __init__(self, connection: Connection, array: CArray, kind: ArrayType, exponent: int = 0):
         self.connection, self.array, self.type, self.exponent = connection, array, kind, exponent
-        weakref.finalize(self, self._free, connection._held, array).atexit = False
+        when_collected(self, self._free, connection._held, array)
 
     @staticmethod
     def _free(held: dict[str, Any], array: CArray) -> None:
@@ -163,12 +205,12 @@ class Handle:
     @classmethod
     def upload(cls, connection: Connection, data: NDArray[Any]) -> Handle:
         link, kind, array = connection._link, ArrayType.of(data), CArray()
+        handle = cls(connection, array, kind)
         with connection._stage(data) as stage:
             if stage is None:
                 lib.c32_upload(link, kind.to_c(), data.ctypes.data, ctypes.byref(array))
-                return cls(connection, array, kind)
+                return handle
             lib.c32_array_create(link, kind.to_c(), ctypes.byref(array))
-            handle = cls(connection, array, kind)
             for offset, piece in _pieces(data):
                 stage[: piece.size] = piece
                 lib.c32_array_write(link, array, offset, stage.ctypes.data, piece.size)
@@ -176,10 +218,12 @@ class Handle:
 
     @classmethod
     def open(cls, connection: Connection, name: str) -> Handle:
-        array, kind = CArray(), CType()
-        lib.c32_name_open(connection._link, name, ctypes.byref(array))
-        info = ask(lib.c32_array_describe, connection._link, array, ctypes.byref(kind))
-        return cls(connection, array, ArrayType.from_c(kind), info["type"]["exponent"])
+        link, kind, array = connection._link, CType(), CArray()
+        handle = cls(connection, array, ArrayType("", ()))
+        lib.c32_name_open(link, name, ctypes.byref(array))
+        info = ask(lib.c32_array_describe, link, array, ctypes.byref(kind))
+        handle.type, handle.exponent = ArrayType.from_c(kind), info["type"]["exponent"]
+        return handle
 
     def read(self, into: NDArray[Any]) -> NDArray[Any]:
         link = self.connection._link
@@ -194,19 +238,28 @@ class Handle:
 
 
 _default: Connection | None = None
+_default_options: dict[str, Any] = {}
 _default_lock = threading.RLock()
 _chosen: ContextVar[Connection | None] = ContextVar("c32 connection", default=None)
 
 
 def connect(url: str | None = None, **options: Any) -> Connection:
     """Makes a Connection, and makes it the default of this process."""
-    global _default
-    _default = connection = Connection(url, **options)
+    global _default, _default_options
+    connection = Connection(url, **options)
+    _default, _default_options = connection, {"url": url, **options}
     return connection
 
 
+def renew(dead: Connection) -> None:
+    """If this is the default of the process, replaces it with a connection made the same way."""
+    with _default_lock:
+        if _default is dead:
+            connect(**_default_options)
+
+
 @contextlib.contextmanager
-def using(connection: Connection) -> Iterator[Connection]:
+def using(connection: Connection, /) -> Iterator[Connection]:
     """Makes the connection the default of this thread or task, for the length of the block."""
     token = _chosen.set(connection)
     try:

@@ -10,19 +10,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._array import asarray
+from ._connection import current, renew
+from ._library import Error
 
 
-def _on_blocks(function: Callable[..., Any], *blocks: Any) -> NDArray[Any]:
-    return np.asarray(function(*(asarray(x) if isinstance(x, np.ndarray) else x for x in blocks)))
+def _with_fresh_lease(task: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    """A worker outlives its daemon, and a block needs nothing that the old one held."""
+    connection = current()
+    try:
+        return task()
+    except Error as error:
+        if error.status != "restarted":
+            raise
+    renew(connection)
+    return task()
 
 
-def map_blocks(function: Callable[..., Any], *arrays: Any, dtype: Any, **options: Any) -> Any:
-    """`dask.array.map_blocks`, with a function of c32 arrays. Options such as `chunks` are Dask's.
+def map_blocks(function: Callable[..., Any], /, *arrays: Any, dtype: Any, **options: Any) -> Any:
+    """`dask.array.map_blocks`, with a function of c32 arrays. Results are converted to `dtype`.
 
-    A worker uses its default connection: $C32_SERVER, or else the default socket of its node.
-    `dtype` is that of the result on the host, so complex64 for complex32.
+    Options such as `chunks` are Dask's, and it passes other keywords to the function. A worker
+    uses its default connection: $C32_SERVER, or else the default socket of its node.
     """
     import dask.array
 
-    task = functools.partial(_on_blocks, function)
-    return dask.array.map_blocks(task, *arrays, dtype=dtype, meta=np.empty(0, dtype), **options)
+    @functools.wraps(function, updated=())  # Dask looks for parameters such as block_info
+    def on_blocks(*blocks: Any, **keywords: Any) -> NDArray[Any]:
+        def task() -> NDArray[Any]:
+            inputs = (asarray(x) if isinstance(x, np.ndarray) else x for x in blocks)
+            return np.asarray(function(*inputs, **keywords), dtype)
+
+        return _with_fresh_lease(task)
+
+    meta = np.empty(0, dtype)
+    return dask.array.map_blocks(on_blocks, *arrays, dtype=meta.dtype, meta=meta, **options)

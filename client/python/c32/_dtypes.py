@@ -20,13 +20,13 @@ class DType:
     """A complex dtype of c32's own. `np.dtype()` of it is a record of its parts, `r` and `i`."""
 
     name: str
-    part: str
+    _part: str
     char: str = "V"
     kind = "c"
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype([("r", self.part), ("i", self.part)])
+        return np.dtype([("r", self._part), ("i", self._part)])
 
     @property
     def itemsize(self) -> int:
@@ -115,7 +115,7 @@ def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
     name = RECORDS.get(raw.dtype)
     if name is None:
         return raw
-    parts = raw.reshape(-1).view(OWN[name].part)
+    parts = raw.reshape(-1).view(OWN[name]._part)
     if name == "bcomplex32":
         values = (parts.astype(np.uint32) << 16).view(np.float32)
     else:
@@ -125,7 +125,7 @@ def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
     return values.view(np.complex64).reshape(raw.shape)
 
 
-def finfo(dtype: Any) -> np.finfo[Any]:
+def finfo(dtype: Any, /) -> np.finfo[Any]:
     """As `np.finfo`, which describes one part of a complex dtype: for complex32, a float16."""
     name = dtype_name(dtype)
     if name in OWN and name != "complex32":

@@ -7,7 +7,7 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +35,13 @@ class Loop(NamedTuple):
 
 @dataclass
 class Variant:
+    """One graph of a function. `constants` are the arrays that it captured."""
+
     prepared: _job.Prepared
     inputs: list[str]
     constants: dict[str, _job.Binding]
     container: type | None  # dict or tuple, or None for one array
+    assumed: dict[str, Any] = field(default_factory=dict)  # scalars that may have decided a shape
 
 
 def _arrays(outcome: _job.Outcome) -> dict[str, Array]:
@@ -60,11 +63,19 @@ def _binding(value: Any) -> _job.Binding:
     return value if type(value) in SCALARS else host_data(value)
 
 
-def _stand_in(binding: _job.Binding) -> Any:
-    """What the graph may depend on: the type, and not the value."""
+def _type_of(binding: _job.Binding) -> Any:
     if isinstance(binding, np.ndarray):
         return ArrayType.of(binding)
     return binding.type if isinstance(binding, Handle) else type(binding)
+
+
+def _named(result: Any) -> tuple[dict[str, Any], type | None]:
+    """What a traced function returned, by name, and the container that a call gives it in."""
+    if isinstance(result, dict):
+        return result, dict
+    if isinstance(result, tuple | list):
+        return {f"result{index}": value for index, value in enumerate(result)}, tuple
+    return {"result0": result}, None
 
 
 class Function:
@@ -115,13 +126,12 @@ class Function:
         connection = connection_of((*arguments, *keywords.values())) or current()
         values, fixed = self._sort(arguments, keywords)
         bindings = {name: _binding(value) for name, value in values.items()}
-        stand_ins = {name: _stand_in(binding) for name, binding in bindings.items()}
 
         variants = self._variants.setdefault(connection, {})
-        key = self._key(stand_ins, fixed), repeat is not None, until
+        key = self._key(bindings, fixed), repeat is not None, until
         variant = variants.pop(key, None)
-        if variant is None:
-            variant = self._prepare(connection, stand_ins, fixed, repeat is not None, until)
+        if variant is None or any(bindings[name] != x for name, x in variant.assumed.items()):
+            variant = self._prepare(connection, bindings, fixed, repeat is not None, until)
         variants[key] = variant
         for oldest in list(variants)[:-MOST_VARIANTS]:
             variants.pop(oldest, None)
@@ -142,13 +152,14 @@ class Function:
         """The arguments by name: those that are inputs of the graph, and those built into it."""
         raise NotImplementedError
 
-    def _key(self, stand_ins: dict[str, Any], fixed: dict[str, Any]) -> Hashable:
+    def _key(self, bindings: dict[str, _job.Binding], fixed: dict[str, Any]) -> Hashable:
+        """Calls with the same key share a graph."""
         return None
 
     def _prepare(
         self,
         connection: Connection,
-        stand_ins: dict[str, Any],
+        bindings: dict[str, _job.Binding],
         fixed: dict[str, Any],
         looping: bool,
         until: str | None,
@@ -157,6 +168,8 @@ class Function:
 
 
 class Program(Function):
+    """Text in c32ctl's syntax. The server specialises it, so one graph serves every type."""
+
     def __init__(self, text: str, outputs: Sequence[str]) -> None:
         super().__init__()
         self._text, self._outputs = text, list(outputs)
@@ -173,7 +186,7 @@ class Program(Function):
     def _prepare(
         self,
         connection: Connection,
-        stand_ins: dict[str, Any],
+        bindings: dict[str, _job.Binding],
         fixed: dict[str, Any],
         looping: bool,
         until: str | None,
@@ -184,6 +197,8 @@ class Program(Function):
 
 
 class Traced(Function):
+    """A Python function, which is called on stand-ins to learn its graph."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__()
         functools.update_wrapper(self, function, updated=())
@@ -205,48 +220,45 @@ class Traced(Function):
         fixed = {name: value for name, value in named.items() if _is_fixed(value)}
         return {name: value for name, value in named.items() if name not in fixed}, fixed
 
-    def _key(self, stand_ins: dict[str, Any], fixed: dict[str, Any]) -> Hashable:
-        return tuple(stand_ins.items()), repr(fixed)
+    def _key(self, bindings: dict[str, _job.Binding], fixed: dict[str, Any]) -> Hashable:
+        return tuple((name, _type_of(binding)) for name, binding in bindings.items()), repr(fixed)
 
     def _prepare(
         self,
         connection: Connection,
-        stand_ins: dict[str, Any],
+        bindings: dict[str, _job.Binding],
         fixed: dict[str, Any],
         looping: bool,
         until: str | None,
     ) -> Variant:
+        leaves = {}
+        for name, binding in bindings.items():
+            leaves[name] = Leaf(binding if type(binding) in SCALARS else _type_of(binding), name)
+            leaves[name].connection = connection
         call = self._signature.bind_partial()
-        call.arguments.update(fixed)
-        for name, kind in stand_ins.items():
-            leaf = Leaf(kind if isinstance(kind, ArrayType) else kind(1), name)
-            leaf.connection = connection
-            call.arguments[name] = Array(leaf)
-        result = self._function(*call.args, **call.kwargs)
+        call.arguments.update(fixed | {name: Array(leaf) for name, leaf in leaves.items()})
+        outputs, container = _named(self._function(*call.args, **call.kwargs))
+        if looping:
+            if container is not dict:
+                raise TypeError(
+                    "a repeated function returns a dict, whose keys say what is carried"
+                )
+            for name in outputs.keys() & self._signature.parameters.keys() - leaves.keys():
+                raise TypeError(
+                    f"{name!r} is carried, so pass it as a float or an array, such as np.int64(0)"
+                )
 
-        container = (
-            dict
-            if isinstance(result, dict)
-            else tuple
-            if isinstance(result, tuple | list)
-            else None
-        )
-        if looping and container is not dict:
-            raise TypeError(
-                "to be repeated, a function returns a dict, whose keys say what is carried"
-            )
-        if container is not dict:
-            result = {
-                f"result{i}": value for i, value in enumerate(result if container else [result])
-            }
-        for name in result.keys() & fixed.keys() if looping else ():
-            raise TypeError(f"{name!r} is carried, so pass it as an array, such as np.int64(0)")
-        expression = Expression({name: as_node(value) for name, value in result.items()})
+        expression = Expression({name: as_node(x) for name, x in outputs.items()}, connection)
         prepared = _job.Prepared(connection, expression.graph)
-        return Variant(prepared, list(expression.parameters), expression.arrays, container)
+        assumed = {
+            name: leaf.binding
+            for name, leaf in leaves.items()
+            if leaf.examined and type(leaf.binding) in SCALARS
+        }
+        return Variant(prepared, list(expression.parameters), expression.arrays, container, assumed)
 
 
-def prepare(program: str | Callable[..., Any], outputs: Sequence[str] = ()) -> Function:
+def prepare(program: str | Callable[..., Any], /, outputs: Sequence[str] = ()) -> Function:
     """Makes a function that runs as one graph, from Python code or from a `c32ctl` program.
 
     Python code is traced once for each set of dtypes and shapes. Its arrays, floats and complex

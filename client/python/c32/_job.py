@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ._connection import LARGE_BYTES, Connection, Handle
 from ._dtypes import ArrayType
-from ._library import ask, info_value, int64, lib
+from ._library import ask, info_value, int64, lib, signals, when_collected
 
 Scalar = bool | int | float | complex
 # Host data is in wire form. A bare type can be explained, but not run.
@@ -25,7 +25,7 @@ class Graph:
     def __init__(self, program: str | None = None) -> None:
         pointer = lib.c32_graph_new() if program is None else lib.c32_graph_parse(program)
         self._as_parameter_ = ctypes.c_void_p(pointer)
-        weakref.finalize(self, lib.c32_graph_free, pointer).atexit = False
+        when_collected(self, lib.c32_graph_free, pointer)
         lib.c32_graph_check(self)
 
     def _names(self, name_at: Callable[[Graph, int], str | None]) -> list[str]:
@@ -73,7 +73,7 @@ class Prepared:
         lib.c32_prepare(link, graph, ctypes.byref(pointer))
         assert pointer.value
         link.prepared.add(pointer.value)
-        weakref.finalize(self, self._free, weakref.ref(link), pointer.value).atexit = False
+        when_collected(self, self._free, weakref.ref(link), pointer.value)
 
     @staticmethod
     def _free(link_ref: Any, pointer: int) -> None:
@@ -111,8 +111,7 @@ class Request:
         link = connection._link
         self.pointer = lib.c32_request_new(link)
         # The library reads these until the request is freed.
-        self.free = weakref.finalize(self, self._free, self.pointer, link, graph, bindings)
-        self.free.atexit = False
+        self.free = when_collected(self, self._free, self.pointer, link, graph, bindings)
         self.job = graph.add_to(self.pointer)
         for name, value in bindings.items():
             _bind(self.job, name, value)
@@ -174,6 +173,7 @@ class Job:
             outputs = [self._collect(index, exponent) for index, exponent in enumerate(exponents)]
         finally:
             self._request.free()
+        signals.reraise()
         named = dict(zip(self._names, outputs))
         return Outcome(named, report["warnings"], report["steps"], report["met"])
 

@@ -6,6 +6,7 @@ import ctypes
 import operator
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -73,6 +74,20 @@ class Signals(threading.local):
 signals = Signals()
 Interrupt = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
 interrupt = Interrupt(operator.methodcaller("interrupted"))
+
+
+def when_collected(owner: object, free: Callable[..., object], *arguments: Any) -> Any:
+    """A finalizer. Python would drop a Ctrl-C that arrives in it, so the next call raises that."""
+
+    def finalize() -> None:
+        try:
+            free(*arguments)
+        except KeyboardInterrupt as error:
+            signals.raised = error
+
+    finalizer = weakref.finalize(owner, finalize)
+    finalizer.atexit = False  # the lease ends then
+    return finalizer
 
 
 def _check(status: int, *_: object) -> None:
@@ -172,17 +187,22 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def _encode(argument: object) -> object:
-    if not isinstance(argument, str | os.PathLike):
-        return argument
+def _encode(argument: Any) -> bytes | None:
+    if argument is None:
+        return None
     text = os.fsencode(argument)
     if b"\0" in text:
         raise ValueError("text cannot hold a NUL character")
     return text
 
 
-def _taking_text(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *arguments: function(*map(_encode, arguments))
+def _taking_text(function: Any) -> Callable[..., Any]:
+    positions = [i for i, kind in enumerate(function.argtypes) if kind is Text]
+
+    def call(*arguments: Any) -> Any:
+        return function(*(_encode(x) if i in positions else x for i, x in enumerate(arguments)))
+
+    return call
 
 
 def _load() -> ctypes.CDLL:
@@ -210,7 +230,7 @@ lib = _load()
 
 def int64(value: int) -> int:
     """ctypes would wrap silently."""
-    if not -(2**63) <= value < 2**63:
+    if not -(2**63) <= operator.index(value) < 2**63:
         raise OverflowError(f"{value} does not fit int64")
     return value
 

@@ -14,7 +14,7 @@ from ._node import Leaf, same_connection
 
 def _link() -> Link:
     connection = current()
-    if connection.private:
+    if connection._private:
         raise Error("names need a daemon that stays: start c32d, or set C32_SERVER", "unavailable")
     return connection._link
 
@@ -54,7 +54,7 @@ class Names(MutableMapping[str, Array]):
     def __contains__(self, name: object) -> bool:
         return name in list(self)
 
-    def save(self, name: str) -> None:
+    def save(self, name: str, /) -> None:
         """Returns once the array is durable in the server's data directory."""
         with _existing(name) as link:
             lib.c32_name_save(link, name)

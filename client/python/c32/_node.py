@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import secrets
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +20,7 @@ class Node:
 
     op: str
     arguments: tuple[Any, ...] = ()
-    keywords: Mapping[str, Any] = field(default_factory=dict)
+    keywords: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.type: ArrayType | None = None  # once it is known
@@ -33,6 +34,16 @@ class Node:
         values = (*self.arguments, *self.keywords.values())
         return [value for value in values if isinstance(value, Node)]
 
+    def keep_a_seed(self, position: int) -> None:
+        """The server numbers unseeded calls within each graph, so without a seed of its own a
+        random array would have other values in every expression that it is part of."""
+        seed, arguments = secrets.randbits(63), self.arguments
+        if position >= len(arguments):
+            if self.keywords.get("seed") is None:
+                self.keywords["seed"] = seed
+        elif arguments[position] is None:
+            self.arguments = (*arguments[:position], seed, *arguments[position + 1 :])
+
 
 class Leaf(Node):
     """An input: an array on the server, or a parameter, for which `binding` is a stand-in."""
@@ -40,6 +51,7 @@ class Leaf(Node):
     def __init__(self, binding: Binding, name: str | None = None) -> None:
         super().__init__("input")
         self.binding, self.name, self.symbolic = binding, name, name is not None
+        self.examined = False  # a shape has been inferred from `binding`
         if isinstance(binding, Handle):
             self.type, self.connection = binding.type, binding.connection
         elif isinstance(binding, ArrayType):
@@ -69,30 +81,32 @@ def _in_order(roots: list[Node]) -> Iterator[Node]:
 class Expression:
     """The graph of some named nodes, and what its inputs stand for."""
 
-    def __init__(self, outputs: Mapping[str, Node]) -> None:
+    def __init__(self, outputs: Mapping[str, Node], connection: Connection | None = None) -> None:
+        for node in outputs.values():
+            connection = same_connection(connection, node.connection)
+        self.connection = connection or current()
         self.graph = Graph()
         self.arrays: dict[str, Binding] = {}
-        self.parameters: dict[str, Binding] = {}
-        self._connection: Connection | None = None
+        self.parameters: dict[str, Leaf] = {}
         self._values: dict[Node, CValue] = {}
         for node in _in_order(list(outputs.values())):
             self._values[node] = self._input(node) if isinstance(node, Leaf) else self._call(node)
         for name, node in outputs.items():
-            self._connection = same_connection(self._connection, node.connection)
             lib.c32_output(self.graph, name, self._values[node])
         self._values.clear()
         lib.c32_graph_check(self.graph)
 
-    @property
-    def connection(self) -> Connection:
-        return self._connection or current()
-
     def _input(self, leaf: Leaf) -> Any:
-        name = leaf.name or f"_array{len(self.arrays)}"
-        (self.parameters if leaf.name else self.arrays)[name] = leaf.binding
+        if name := leaf.name:
+            self.parameters[name] = leaf
+        else:
+            name = f"array {len(self.arrays)}"  # which no parameter can be called
+            self.arrays[name] = leaf.binding
         return lib.c32_input(self.graph, name)
 
     def _call(self, node: Node) -> Any:
+        if node.op in self.connection._seed_positions:
+            node.keep_a_seed(self.connection._seed_positions[node.op])
         values = [self._argument(value) for value in node.arguments]
         for keyword, value in node.keywords.items():
             values.append(lib.c32_keyword(self.graph, keyword, self._argument(value)))

@@ -1,5 +1,6 @@
 """NumPy's place for random arrays. The server has one flat table, so every op is here."""
 
-from ._array import function
+from . import _array
 
-__getattr__ = function
+__getattr__ = _array.function
+__dir__ = _array.function_names
