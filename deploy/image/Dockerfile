@@ -23,5 +23,5 @@ ENV C32_LISTEN=tcp://0.0.0.0:3232 \
 USER 10001:10001
 VOLUME /var/lib/c32
 EXPOSE 3232 9232
-HEALTHCHECK --start-period=60s CMD ["curl", "-fsS", "http://127.0.0.1:9232/healthz"]
+HEALTHCHECK --start-period=60s CMD ["curl", "-fsS", "--noproxy", "*", "http://127.0.0.1:9232/healthz"]
 ENTRYPOINT ["c32d"]

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from .tools import run
+from support import ROOT
+
+from .tools import check_notices, run
 
 pytestmark = pytest.mark.full
 
@@ -20,16 +22,40 @@ assert loaded and all(path.startswith(sys.prefix) for path in loaded), loaded
 """
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_install(daemon, repository, tmp_path, source):
+@pytest.fixture
+def python(tmp_path):
     run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    python = tmp_path / "venv/bin/python"
-    pip = python, "-m", "pip", "--quiet", "--disable-pip-version-check"
-    if source == "wheel":
-        run(*pip, "wheel", "--no-deps", repository / "client/python", cwd=tmp_path)
-        [requirement] = tmp_path.glob("c32-*.whl")
-    else:
-        requirement = f"git+file://{repository}#subdirectory=client/python"
-    run(*pip, "install", requirement, cwd=tmp_path)
+    return tmp_path / "venv/bin/python"
+
+
+def pip(python, *arguments):
+    run(python, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+
+
+def check_installed(python, daemon, folder):
+    run(python, "-c", MAIN_JOB, cwd=folder, C32_SERVER=daemon.url)
+    [package] = folder.glob("venv/lib/*/site-packages/c32")
+    [licenses] = package.parent.glob("c32-*.dist-info/licenses")
+    assert list(package.glob("libprotobuf-c.so*"))
+    check_notices(package, licenses)
+
+
+def test_git_url(python, daemon, repository, tmp_path):
+    pip(python, "install", f"git+file://{repository}#subdirectory=client/python")
     shutil.rmtree(repository)
-    run(python, "-c", MAIN_JOB, cwd=tmp_path, C32_SERVER=daemon.url)
+    check_installed(python, daemon, tmp_path)
+
+
+def test_wheel_alone_and_on_a_dask_cluster(python, daemon, start_daemon, repository, tmp_path):
+    pip(python, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository / "client/python")
+    shutil.rmtree(repository)
+    [wheel] = tmp_path.glob("c32-*.whl")
+    pip(python, "install", wheel)
+    check_installed(python, daemon, tmp_path)
+
+    pip(python, "install", f"{wheel}[dask]")
+    daemons = [start_daemon(), start_daemon()]
+    job = shutil.copy(ROOT / "tests/python/dask_job.py", tmp_path)
+    run(python, job, *(each.url for each in daemons), cwd=tmp_path)
+    runs = [each.status()["devices"][0]["runs"] for each in daemons]
+    assert sum(runs) == 32 and min(runs) > 0
