@@ -189,8 +189,11 @@ def test_ctrl_c_in_an_upload_leaks_nothing(start_daemon, monkeypatch, call, size
 
 def test_use_after_fork_is_an_error_that_leaves_the_parent_alone(daemon):
     code = """
+        import signal
         x = c32.asarray(np.ones(1 << 18))
+        c32._connection.current()._stage_lock.acquire()  # as by a thread in mid-transfer
         if os.fork() == 0:
+            signal.alarm(30)
             for use in (lambda: np.asarray(x), lambda: c32.asarray(np.zeros(1 << 18)), c32.connect):
                 try:
                     use()
@@ -198,6 +201,7 @@ def test_use_after_fork_is_an_error_that_leaves_the_parent_alone(daemon):
                     print(error.status, "fork" in str(error))
             del x
             raise SystemExit
+        c32._connection.current()._stage_lock.release()
         print(os.wait()[1], x.sum().item())
         """
     lines = output_of(script(code, C32_SERVER=daemon.url, PYTHONWARNINGS="ignore"))

@@ -120,7 +120,7 @@ class Connection:
             self._private = True
         # The link and the stage, apart from self so that handles can see that it has been closed.
         self._held: dict[str, Any] = {"link": link}
-        self._stage_lock = threading.Lock()
+        self._stage_lock, self._process = threading.Lock(), os.getpid()
         self._release = weakref.finalize(self, self._held.clear)
 
     def close(self) -> None:
@@ -166,7 +166,8 @@ class Connection:
     def _stage(self, data: NDArray[Any]) -> Iterator[NDArray[np.uint8] | None]:
         """Shared memory to move the data through, or None if it should go as it is."""
         link = self._link
-        if data.nbytes < LARGE_BYTES or link.is_shared(data):
+        # After a fork the lock may be held for good, and the library has the error to give.
+        if data.nbytes < LARGE_BYTES or link.is_shared(data) or os.getpid() != self._process:
             yield None
             return
         with self._stage_lock:
