@@ -288,12 +288,23 @@ class Array:
     def __rdivmod__(self, other: Any) -> tuple[Array, Array]:
         return other // self, other % self
 
-    __getitem__ = _binary("getitem")
-    T = property(_unary("T"))
-    mT = property(_unary("mT"))
-    real = property(_unary("real"))
-    imag = property(_unary("imag"))
+    @property
+    def T(self) -> Array:
+        return call("T", self)
 
+    @property
+    def mT(self) -> Array:
+        return call("mT", self)
+
+    @property
+    def real(self) -> Array:
+        return call("real", self)
+
+    @property
+    def imag(self) -> Array:
+        return call("imag", self)
+
+    __getitem__ = _binary("getitem")
     __neg__, __pos__ = _unary("negative"), _unary("positive")
     __abs__, __invert__ = _unary("abs"), _unary("invert")
     __add__, __radd__ = _both_ways("add")
