@@ -62,11 +62,8 @@ struct bundling bundling_choose(struct arena *arena, const struct plan *plan,
     int last = kernel->loops.rank - 1;
     struct bundling bundling = {.packed = arena_new(arena, bool, stage->code.count),
                                 .turned = arena_new(arena, bool, stage->code.count),
-                                .extents = kernel->loops};
-    for (int i = 0; i < stage->code.count; i++) {
-        const struct instruction *instruction = &stage->code.items[i];
-        bundling.cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 2;
-    }
+                                .extents = kernel->loops,
+                                .cost = stage_cost(stage)};
     bundling.width = choose_width(plan, kernel, bundling.cost);
     bundling.extents.extent[last] = divide_up(kernel->loops.extent[last], bundling.width);
     for (int i = 0; i < stage->code.count; i++) {
@@ -160,9 +157,7 @@ void write_bundles(struct writer *writer, const struct bundling *bundling)
     const struct kernel *kernel = writer->kernel;
     const struct stage *stage = &kernel->stages[0];
     int64_t length = kernel->loops.extent[kernel->loops.rank - 1];
-    bool has_rare = false;
-    for (int i = 0; i < stage->code.count; i++)
-        has_rare |= stage->code.items[i].opcode == OP_POINTWISE && stage->code.items[i].form->quick;
+    bool has_rare = stage_has_rare(stage);
     /* A single loop holds the leading extent, which must not change the code. */
     bool ragged = bundling->width > 1 && (kernel->loops.rank == 1 || length % bundling->width);
 

@@ -4,9 +4,6 @@
 #include "server/codegen/fft_stages.h"
 #include "server/codegen/fft_walk.h"
 
-/* The shared memory that the driver sets aside for each block. */
-enum { BLOCK_OVERHEAD_BYTES = 1024 };
-
 static void write_list(struct text *text, const char *name, const int *values, int count)
 {
     text_add(text, "        static constexpr int %s[] = {", name);

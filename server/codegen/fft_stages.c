@@ -4,24 +4,6 @@
 /* Repeating dearer code than this for each of a thread's values takes seconds to compile. */
 enum { MAX_INLINE_COST = 240 };
 
-int fft_stage_cost(const struct stage *stage)
-{
-    int cost = 0;
-    for (int i = 0; i < stage->code.count; i++) {
-        const struct instruction *instruction = &stage->code.items[i];
-        cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 2;
-    }
-    return cost;
-}
-
-static bool has_rare(const struct stage *stage)
-{
-    for (int i = 0; i < stage->code.count; i++)
-        if (stage->code.items[i].opcode == OP_POINTWISE && stage->code.items[i].form->quick)
-            return true;
-    return false;
-}
-
 static int count_loads(const struct stage *stage)
 {
     int count = 0;
@@ -124,7 +106,7 @@ static void write_stage(struct writer *writer, int number)
         keep(&members, kernel->reductions.items[i].guard);
     }
 
-    bool outlined = fft_stage_cost(stage) > MAX_INLINE_COST, rare = has_rare(stage);
+    bool outlined = stage_cost(stage) > MAX_INLINE_COST, rare = stage_has_rare(stage);
     text_add(&writer->members,
              "\n    struct Values%d {\n"
              "        static constexpr bool OUTLINED = %d, HAS_RARE = %d;\n"

@@ -163,7 +163,7 @@ struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *ta
         .reduces_places = walk.reduced_loops >> along & 1,
     };
     for (int i = 0; i <= kernel->transform_count; i++)
-        demand.stage_cost += fft_stage_cost(&kernel->stages[i]);
+        demand.stage_cost += stage_cost(&kernel->stages[i]);
     walk.shape = fft_shape_choose(target, &demand);
 
     walk.posted_bytes = (int64_t)demand.sums_bytes * (walk.reduces_lines ? 1 : walk.shape.lines) *

@@ -42,3 +42,12 @@ struct address recipe_constant(struct arena *arena, struct recipe *recipe, const
     list_push(arena, &recipe->constants, (struct constant){data, bytes});
     return (struct address){.space = ADDRESS_CONSTANTS, .index = recipe->constants.count - 1};
 }
+
+struct address recipe_workspace(struct recipe *recipe, size_t *taken, size_t bytes)
+{
+    struct address address = {.space = ADDRESS_WORKSPACE, .offset = *taken};
+    *taken += array_padded(bytes);
+    if (recipe->workspace_bytes < *taken)
+        recipe->workspace_bytes = *taken;
+    return address;
+}

@@ -4,6 +4,9 @@
 #include "server/codegen/recipe.h"
 #include "server/plan/arithmetic.h"
 
+/* The shared memory that the driver sets aside for each block. */
+enum { BLOCK_OVERHEAD_BYTES = 1024 };
+
 /* Appends a launch of one thread in one block, with no parameters yet. */
 struct launch *launch_add(struct arena *arena, struct recipe *recipe, const char *function);
 
@@ -18,6 +21,9 @@ void launch_blocks(struct arena *arena, struct launch *launch, int64_t blocks);
 /* The data must live as long as the recipe. */
 struct address recipe_constant(struct arena *arena, struct recipe *recipe, const void *data,
                                size_t bytes);
+
+/* The next piece of the workspace, for a step that has `taken` that many bytes so far. */
+struct address recipe_workspace(struct recipe *recipe, size_t *taken, size_t bytes);
 
 static inline struct address buffer_address(int buffer)
 {

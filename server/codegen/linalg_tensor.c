@@ -6,7 +6,6 @@ enum {
     DEEPEST_SLICE = 1 << 17, /* so that what a run inherits from earlier ones stays small */
     LARGEST_TILE = 128,
     MOST_STAGES = 6,
-    RESERVED_BYTES = 1024, /* of shared memory, that the driver adds to each block's */
 };
 
 struct tiling {
@@ -81,9 +80,9 @@ static void write_pipeline(struct linalg_writer *w, const struct contraction *wh
 static void choose_stages(const struct target *target, const struct contraction *c,
                           struct tiling *t, int blocks)
 {
-    int64_t all = (int64_t)target->shared_bytes + RESERVED_BYTES;
-    t->blocks = (int)least(blocks, all / (fewest_bytes(c, t) + RESERVED_BYTES));
-    int64_t spare = all / t->blocks - RESERVED_BYTES - fewest_bytes(c, t);
+    int64_t all = (int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES;
+    t->blocks = (int)least(blocks, all / (fewest_bytes(c, t) + BLOCK_OVERHEAD_BYTES));
+    int64_t spare = all / t->blocks - BLOCK_OVERHEAD_BYTES - fewest_bytes(c, t);
     t->stages = (int)least(MOST_STAGES, 3 + spare / stage_bytes(t));
 }
 

@@ -35,11 +35,7 @@ void linalg_call(struct linalg_writer *w, const struct linalg_call *call)
 
 struct address linalg_workspace(struct linalg_writer *w, int64_t count, size_t size)
 {
-    struct address address = {.space = ADDRESS_WORKSPACE, .offset = w->workspace_bytes};
-    w->workspace_bytes += array_padded(count * size);
-    if (w->recipe->workspace_bytes < w->workspace_bytes)
-        w->recipe->workspace_bytes = w->workspace_bytes;
-    return address;
+    return recipe_workspace(w->recipe, &w->workspace_bytes, (size_t)count * size);
 }
 
 static int alignment(const struct contraction *c, const struct factor *factor, int64_t other_stride)

@@ -4,8 +4,8 @@
 
 #include "server/plan/plan.h"
 
-/* Memory that the device keeps for every launch to use while it runs: counters, which are zero
- * between launches, and then room for partial results. */
+/* Memory that the device keeps for every launch to use while it runs: room for partial
+ * results, and then counters, which are zero between launches. */
 enum { RALLY_COUNTERS = 16384, RALLY_BYTES = 8 << 20 };
 
 /* A place in the memory of a run. */
@@ -23,7 +23,7 @@ struct address {
 };
 
 struct launch {
-    const char *source;   /* may include any file of kernels/, as "kernels/map.cuh" */
+    const char *source;   /* may include any file of kernels/, as "kernels/loops/map.cuh" */
     const char *function; /* an extern "C" __global__ of the source */
     bool from_user;       /* compiled with the toolkit's headers and the compiler's defaults */
     bool overlaps;        /* keeps to kernels/loops/overlap.cuh */

@@ -79,11 +79,7 @@ static void launch_kernel(const struct routine_writer *writer, const struct kern
 
 static struct address take_workspace(struct routine_writer *writer, int64_t count, size_t size)
 {
-    struct address address = {.space = ADDRESS_WORKSPACE, .offset = writer->workspace_bytes};
-    writer->workspace_bytes += array_padded((size_t)count * size);
-    if (writer->recipe->workspace_bytes < writer->workspace_bytes)
-        writer->recipe->workspace_bytes = writer->workspace_bytes;
-    return address;
+    return recipe_workspace(writer->recipe, &writer->workspace_bytes, (size_t)count * size);
 }
 
 static const char *element_type(enum dtype dtype)

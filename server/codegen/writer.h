@@ -65,6 +65,11 @@ const char *field_number(struct writer *writer, int role, int64_t value);
 void write_notes(struct writer *writer);
 void write_reductions(struct writer *writer);
 
+/* Roughly its instructions for one point. */
+int stage_cost(const struct stage *stage);
+/* Whether it calls a function whose short path may not serve. */
+bool stage_has_rare(const struct stage *stage);
+
 /* An upper bound on sizeof(K::Totals). */
 size_t totals_bytes(const struct kernel *kernel);
 

@@ -11,7 +11,7 @@ void axes_push(struct axes *axes, int axis)
     axes->mask |= 1U << axis;
 }
 
-void shape_insert(struct lowering *g, struct shape *shape, int axis, int64_t extent)
+static void shape_insert(struct lowering *g, struct shape *shape, int axis, int64_t extent)
 {
     if (shape->rank == MAX_RANK)
         arena_fail(g->arena, STATUS_LIMIT, "this needs more than %d axes", MAX_RANK);

@@ -121,7 +121,6 @@ struct axes {
 
 void axes_push(struct axes *axes, int axis);
 /* Refuses to go past MAX_RANK. */
-void shape_insert(struct lowering *g, struct shape *shape, int axis, int64_t extent);
 void shape_push(struct lowering *g, struct shape *shape, int64_t extent);
 struct shape shape_without(const struct shape *shape, uint32_t axes);
 struct shape broadcast_shapes(struct lowering *g, const struct shape *a, const struct shape *b);
@@ -223,8 +222,6 @@ void require_storable(struct lowering *g, enum dtype dtype);
 struct output store(struct lowering *g, struct array x, enum dtype dtype, bool scaled);
 /* What reading that output back would give: a fresh array of its dtype. */
 struct array reload(struct lowering *g, const struct output *stored);
-/* A value that is held in memory as that type. */
-struct array fresh(struct value *value, const struct array_type *type);
 /* The stored part of an array that is only a scaled one, moved about or conjugated. Adds its
  * exponent to *exponent. Any other array is returned as it is. */
 struct array unscale(struct lowering *g, struct array x, struct array *exponent);

@@ -19,7 +19,8 @@ static unsigned origin_of(const struct array_type *type)
     return ORIGIN_STRONG | (type->dtype == DTYPE_BCOMPLEX32 ? ORIGIN_BHALF : ORIGIN_WIDE);
 }
 
-struct array fresh(struct value *value, const struct array_type *type)
+/* A value that is held in memory as that type. */
+static struct array fresh(struct value *value, const struct array_type *type)
 {
     return (struct array){.value = value, .origin = origin_of(type)};
 }

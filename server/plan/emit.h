@@ -34,8 +34,6 @@ int emit_expression(struct emitter *emitter, struct node *node, const struct ind
 
 /* place.c */
 
-/* a + scale * b */
-struct index index_add(struct arena *arena, struct index a, struct index b, int64_t scale);
 struct index index_of_instruction(struct arena *arena, int instruction);
 bool index_equal(const struct index *a, const struct index *b);
 /* For an index that is never negative. */

@@ -110,7 +110,6 @@ const struct plan *plan_build(struct arena *arena, const struct program *program
 
 /* The steps, for people. NULL on failure. */
 const char *plan_print(struct arena *arena, const struct plan *plan, struct error *error);
-const char *reducer_name(enum reducer reducer);
 
 static inline size_t buffer_bytes(const struct buffer *buffer)
 {

@@ -9,7 +9,7 @@ struct printer {
     const struct plan *plan;
 };
 
-const char *reducer_name(enum reducer reducer)
+static const char *reducer_name(enum reducer reducer)
 {
     return (const char *[]){"sum", "prod", "min", "max", "argmin", "argmax"}[reducer];
 }
