@@ -7,7 +7,8 @@ static void on_plea(struct letter *letter)
 {
     struct worker *worker = CONTAINER_OF(letter, struct worker, plea);
     array_drop_replicas(worker);
-    cache_drop(&worker->plans, compiled_holds_device_memory);
+    /* All of them: a plan may hold device memory that a library does not report, as cuFFT's do. */
+    cache_drop(&worker->plans, NULL);
     worker->pleading = false;
     worker->busy--;
 }

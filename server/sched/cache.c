@@ -67,14 +67,13 @@ void cache_drop(struct cache *cache, bool (*chosen)(const struct cached *))
 {
     for (struct cached *item = TAILQ_FIRST(&cache->by_age), *next; item; item = next) {
         next = TAILQ_NEXT(item, link);
-        if (chosen(item))
+        if (!chosen || chosen(item))
             drop(cache, item);
     }
 }
 
 void cache_free(struct cache *cache)
 {
-    while (!TAILQ_EMPTY(&cache->by_age))
-        drop(cache, TAILQ_FIRST(&cache->by_age));
+    cache_drop(cache, NULL);
     table_free(&cache->table);
 }

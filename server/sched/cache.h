@@ -33,6 +33,6 @@ void cache_init(struct cache *cache, size_t max_count, size_t max_bytes);
 void *cache_find(struct cache *cache, digest key);
 /* Takes a reference of its own, unless it has that key already. */
 void cache_add(struct cache *cache, struct cached *item);
-/* Drops those that are chosen. */
+/* Drops those that are chosen, or all if that is NULL. */
 void cache_drop(struct cache *cache, bool (*chosen)(const struct cached *));
 void cache_free(struct cache *cache);

@@ -21,6 +21,20 @@ def test_a_job_that_can_never_fit_says_what_it_needs(start, connect):
     client(free(held), mebibytes(7))  # the spare block is given up for it
 
 
+def test_cached_plans_are_given_up_before_a_job_is_refused(start, connect):
+    client = connect(start("--memory", "8M"))
+
+    def is_planned_anew():
+        before = client.status().devices[0].plan_misses
+        client(run("fft(arange(11))"))
+        return client.status().devices[0].plan_misses > before
+
+    assert is_planned_anew() and not is_planned_anew()
+    client(mebibytes(5))
+    client.refuses("no_memory", "bytes are needed", mebibytes(4))
+    assert is_planned_anew()
+
+
 def test_a_job_waits_for_the_memory_of_a_running_one(start, connect):
     daemon = start("--memory", "8M")
     hog, client = connect(daemon), connect(daemon)
@@ -53,10 +67,11 @@ def test_the_peak_shows_what_a_job_used(client):
 def test_host_memory_is_bounded(start_daemon, connect):
     client = connect(start_daemon("--host-memory", "1M"))
     client.refuses("no_memory", "host memory", create(np.zeros(2 * MIB, bool)))
-    reply = client.refuses("no_memory", "host", *[{"prepare": {"graph": graph(y="x")}}] * 1000)
-    for i in range(len(reply.results)):
-        client(free(reply.handle(i)))
-    client(create(np.zeros(MIB // 2, bool)))
+    for _ in range(20):  # a request must not be refused for what the one before it used
+        reply = client.refuses("no_memory", "host", *[{"prepare": {"graph": graph(y="x")}}] * 1000)
+        for i in range(len(reply.results)):
+            client(free(reply.handle(i)))
+        client(create(np.zeros(MIB // 2, bool)))
 
 
 def test_the_caches_are_bounded(start_simulated, connect):
