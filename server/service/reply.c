@@ -48,12 +48,14 @@ void reply_add_result(struct job *job, const C32__V1__Result *result)
 
 /* ---- Sending ---- */
 
-static bool pack_reply(struct exchange *exchange, const C32__V1__Reply *reply,
-                       const struct piece *pieces, int count)
+static bool pack_reply(struct service *service, struct exchange *exchange,
+                       const C32__V1__Reply *reply, const struct piece *pieces, int count)
 {
     size_t size = frame_head_bytes(&reply->base);
     for (int i = 0; i < count; i++)
         size += pieces[i].bytes;
+    /* The client may have the reply, and send again, before the transport says that it has gone. */
+    budget_charge(service, exchange, size);
     void *frame = exchange->reserve(exchange, size);
     if (!frame)
         return false;
@@ -94,14 +96,14 @@ void reply_send(struct job *job)
     reply.results = results;
     reply.n_results = (size_t)job->committed;
     int pieces = job->committed ? job->orders[job->committed - 1].pieces : 0;
-    job->exchange->finish(job->exchange,
-                          pack_reply(job->exchange, &reply, job->pieces.items, pieces));
+    job->exchange->finish(
+        job->exchange, pack_reply(job->service, job->exchange, &reply, job->pieces.items, pieces));
     for (int i = 0; i < job->pieces.count; i++)
         free(job->pieces.items[i].data);
 }
 
-void reply_send_error(struct exchange *exchange, const struct error *error)
+void reply_send_error(struct service *service, struct exchange *exchange, const struct error *error)
 {
     C32__V1__Reply reply = reply_with(error);
-    exchange->finish(exchange, pack_reply(exchange, &reply, NULL, 0));
+    exchange->finish(exchange, pack_reply(service, exchange, &reply, NULL, 0));
 }

@@ -13,4 +13,5 @@ void reply_add_result(struct job *job, const C32__V1__Result *result);
 /* Finishes the job's exchange, and frees the pieces. */
 void reply_send(struct job *job);
 /* Finishes an exchange that has no job. */
-void reply_send_error(struct exchange *exchange, const struct error *error);
+void reply_send_error(struct service *service, struct exchange *exchange,
+                      const struct error *error);

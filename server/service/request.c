@@ -130,7 +130,7 @@ void service_receive(struct service *service, struct exchange *exchange)
     exchange->charged = 0;
     struct job *job = job_open(service, exchange);
     if (!job)
-        reply_send_error(exchange, &no_memory);
+        reply_send_error(service, exchange, &no_memory);
     else if (let_in(job))
         job_start(job);
     else
