@@ -1,4 +1,4 @@
-"""Tests that read the server's op table. Run with C32_UPDATE_DOCS=1 to rewrite docs/ops.md's."""
+"""Tests that read the server's op table. Run with C32_UPDATE=1 to rewrite docs/ops.md's."""
 
 import itertools
 import os
@@ -93,6 +93,6 @@ def test_the_reference_page_is_current(ops):
     page = ROOT / "docs/ops.md"
     text = page.read_text().partition(TABLES_BEGIN)[0] + TABLES_BEGIN
     text += "\n".join(markdown(ops)) + "\n"
-    if os.environ.get("C32_UPDATE_DOCS"):
+    if os.environ.get("C32_UPDATE"):
         page.write_text(text)
     assert page.read_text() == text
