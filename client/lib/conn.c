@@ -91,6 +91,7 @@ c32_conn *c32_conn_new(void)
     c32_conn *conn = malloc(sizeof *conn);
     if (conn)
         *conn = (c32_conn){.memory_socket = -1,
+                           .offering = PTHREAD_MUTEX_INITIALIZER,
                            .mutex = PTHREAD_MUTEX_INITIALIZER,
                            .answered = PTHREAD_COND_INITIALIZER,
                            .keeper_needed = PTHREAD_COND_INITIALIZER};

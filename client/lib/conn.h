@@ -33,6 +33,8 @@ struct c32_conn {
 
     atomic_uint_fast64_t last_number; /* for tags and for the keys of shared memory */
 
+    pthread_mutex_t offering; /* one offer of shared memory at a time: the server holds only four */
+
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t answered, keeper_needed;
     nng_pipe pipe;

@@ -81,7 +81,10 @@ c32_status c32_shared_alloc(c32_conn *conn, size_t size, void **memory)
     if (!region)
         return fail_no_memory();
     region->size = size ? size : 1;
-    if ((status = map_region(conn, region))) {
+    pthread_mutex_lock(&conn->offering);
+    status = map_region(conn, region);
+    pthread_mutex_unlock(&conn->offering);
+    if (status) {
         free(region);
         return status;
     }

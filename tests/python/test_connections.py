@@ -111,6 +111,15 @@ def test_shared_memory(connection, rng):
     assert target.tobytes() == source[::-1].tobytes()
 
 
+def test_many_threads_ask_for_shared_memory_at_once(connection):
+    def work(_):
+        with c32.using(connection):
+            return c32.shared_empty(16, np.uint8).nbytes
+
+    with ThreadPoolExecutor(16) as threads:
+        assert sum(threads.map(work, range(800))) == 800 * 16
+
+
 def test_threads_share_a_connection_and_a_function(connection):
     scale = c32.prepare(lambda x, gain: x * gain)
 
