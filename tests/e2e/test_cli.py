@@ -331,3 +331,10 @@ def test_a_kernel_of_ones_own(daemon, tmp_path):
     assert np.load("y.npy").tolist() == [3 + 4j, 7 - 8j, 1 + 1j]
     (tmp_path / "k.cu").write_text(KERNEL.replace("< n", "< m"))
     assert re.search(r"k\.cu: .*\(5\)", daemon.ctl(*command, status=1).stderr, re.S)
+
+
+@pytest.mark.parametrize("command", ["eval", "explain", "bench"])
+def test_a_huge_graph_is_refused_for_its_nodes(daemon, command, tmp_path):
+    (tmp_path / "program").write_text("x = ones(3)\n" + "x = x + 1\n" * 300_000)
+    error = daemon.ctl(command, "-f", tmp_path / "program", status=1).stderr
+    assert "nodes, and the server takes 16384" in error
