@@ -75,10 +75,11 @@ apt_has_nng() {
 }
 
 # conda_install FOLDER PACKAGE...: fails where there is no conda tool.
+# The packages are unpacked here too, because only those copies have the licences that we pass on.
 conda_install() {
     local tool
     tool=$(command -v micromamba || command -v mamba || command -v conda) &&
-        "$tool" create --yes --quiet --prefix "$deps/$1" \
+        CONDA_PKGS_DIRS=$deps/packages "$tool" create --yes --quiet --prefix "$deps/$1" \
             --override-channels --channel conda-forge "${@:2}"
 }
 
