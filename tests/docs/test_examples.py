@@ -12,11 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from google.protobuf import text_format
 
+from e2e.files import needs
 from service.wire import Client, pb
 from support import BUILD, DEVICE, ROOT, ctl, random_array, rel_error
 from support.settings import environment
@@ -32,7 +32,7 @@ set -eo pipefail
 trap '[[ -z $! ]] || { kill $!; wait $!; }' EXIT
 rtl_sdr() { cat capture.cu8; }
 """
-# A person types slowly enough for the daemon to start.
+# A reader waits for the daemon between two blocks, but not within one that they paste.
 START_DAEMON = "c32d & until c32ctl status >/dev/null 2>&1; do kill -0 $!; sleep 0.05; done"
 COMMAND_AND_OUTPUT = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.M)
 
@@ -42,7 +42,8 @@ def follow(page, start=""):
     script, shown = [PROLOGUE, start], []
     for language, text in blocks(page):
         if language == "sh" and "deploy/dev" not in text:
-            script.append(re.sub(r"^c32d &.*", START_DAEMON, text, flags=re.M))
+            assert not re.search(r"^c32d &.*\n.", text, re.M), "the next line outruns the daemon"
+            script.append(re.sub(r"^c32d &\n\Z", START_DAEMON, text, flags=re.M))
         elif language == "python":
             script.append(shlex.join([sys.executable, "-c", text]))
         elif language == "console":
@@ -70,8 +71,6 @@ def readers_files(rng):
     arrays = {name: random_array(rng, shape, "complex64") for name, shape in files.items()}
     for name, array in arrays.items():
         np.save(name, array)
-    with h5py.File("scan.h5", "w") as scan:
-        scan["kspace"] = arrays["kspace"]
     rng.integers(256, size=200_000, dtype=np.uint8).tofile("capture.cu8")
     ctl("eval", "x", "x=capture.cu8,rate=2.4e6", "-o", "capture.sigmf")
     return arrays
@@ -86,12 +85,14 @@ def assert_pictures(*names):
     assert all(Path(name).read_bytes().startswith(b"\x89PNG") for name in names)
 
 
+@needs("png")
 def test_readme(readers_files):
     follow("README.md")
     assert_compressed(**readers_files)
     assert_pictures("spectrum.png", "image.png")
 
 
+@needs("png")
 def test_tutorial():
     follow("docs/tutorial.md")
     assert_pictures("map.png")
@@ -103,14 +104,19 @@ def test_command_line(readers_files):
     assert len(np.fromfile("filtered.cf32", np.complex64)) == 25_000
 
 
+@needs("png", "hdf5")
 def test_files(readers_files):
+    with pytest.importorskip("h5py").File("scan.h5", "w") as scan:
+        scan["kspace"] = readers_files["kspace"]
     follow("docs/files.md")
     assert_pictures("waterfall.png")
-    assert Path("coils.cfl").stat().st_size == readers_files["kspace"].nbytes
+    want = np.fft.fftshift(np.fft.ifft2(readers_files["kspace"].astype(complex)), axes=(1, 2))
+    assert rel_error(np.fromfile("coils.cfl", np.complex64), want.ravel("F")) < 1e-6
 
 
 def test_python(daemon):
-    """Its blocks are one session, and have their own assertions."""
+    """Its blocks are one program, and have their own assertions."""
+    pytest.importorskip("dask.array")
     program = "\n".join(examples("docs/python.md", "python"))
     subprocess.run(
         [sys.executable, "-W", "error::RuntimeWarning", "-c", program],
