@@ -2,12 +2,12 @@
 
 import re
 import subprocess
-import urllib.request
 from pathlib import Path
 
 import numpy as np
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
+from service.test_faults import probe
 from service.wire import Client, pb
 from support import BUILD, ROOT, ctl
 
@@ -83,6 +83,8 @@ def flags(_):
     for command in commands():
         yield f"c32ctl {command}"
         yield from (f"c32ctl {command} {flag}" for flag in flags_in(ctl(command, "--help").stdout))
+    for view in re.findall(r"^  (\w+)", section(ctl("plot", "--help").stdout, "Views"), re.M):
+        yield f"c32ctl plot --view {view}"
 
 
 def paths(value, path=""):
@@ -92,8 +94,7 @@ def paths(value, path=""):
     elif isinstance(value, list):
         yield f"{path}: list"
         for each in value:
-            if isinstance(each, dict):
-                yield from paths(each, f"{path}[]")
+            yield from paths(each, f"{path}[]")
     else:
         yield f"{path}: {({bool: 'boolean', str: 'text'}).get(type(value), 'number')}"
 
@@ -110,7 +111,6 @@ def json_keys(daemon):
             "eval x=x/2;ok=max(abs(x))<1;x --repeat 99 --until ok",
             "explain y=fft(x) --target cuda",
             "bench x+1 --rounds 1 --runs 1",
-            "plot @x -o x.png",
             "info x.npy,rate=1e6,frequency=1e8",
             "get x",
             "get x y.npy",
@@ -121,13 +121,20 @@ def json_keys(daemon):
             "jobs",
             f"cancel {client.jobs()[0].id}",
         ]
-        assert {use.split()[0] for use in uses} == set(commands())
+        assert {"plot", *(use.split()[0] for use in uses)} == set(commands())
         for words in map(str.split, uses):
             yield from paths(daemon.ctl("--json", *words).json, f"{words[0]} ")
+    yield from paths(ctl("--json", "--version").json, "--version ")
+
+
+def plot_json_keys(daemon):
+    """Apart, since a build may lack the module that draws."""
+    np.save("x.npy", np.ones(2))
+    yield from paths(daemon.ctl("--json", "plot", "x.npy").json, "plot ")
 
 
 def metrics(daemon):
-    text = urllib.request.urlopen(daemon.urls[-1] + "/metrics").read().decode()
+    text = probe(daemon, "/metrics").read().decode()
     yield from re.findall(r"^# TYPE (.*)", text, re.M)
-    for name, label in re.findall(r"^(\w+)\{(\w+)=", text, re.M):
-        yield f"{name}{{{label}}}"
+    for name, labels in re.findall(r"^(\w+)\{(.*)\}", text, re.M):
+        yield from (f"{name}{{{label}}}" for label in re.findall(r'(\w+)="', labels))

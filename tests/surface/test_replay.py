@@ -17,9 +17,11 @@ RECORDINGS = sorted((Path(__file__).parent / "recordings").glob("*.jsonl"))
 ISSUED = {"lease", "handle"}
 # These must be there, but may say something else. The ops are pinned in pins/ops.txt.
 FREE = {"job", "error", "warnings", "version", "limits", "devices", "device", "ops"}
-FREE |= {"text", "kernels", "bytes_moved", "peak_bytes"}
+FREE |= {"text", "target", "kernels", "bytes_moved", "peak_bytes"}
 # These depend on the moment, and may be 0.
 PASSING = {"uptime_ms", "host_bytes", "leases", "jobs"}
+# A reply leaves out what is 0, false or empty. For these that is an answer, which must stay.
+ANSWERS = {"shape", "scaled", "exponent", "weak", "saved", "overflows", "underflow", "steps", "met"}
 NARROW_ERROR = {"complex32": 2.0**-10, "bcomplex32": 2.0**-7}
 
 
@@ -50,6 +52,8 @@ def values(array, payload):
 def compare(then, now, payloads, issued):
     """A later server may add fields."""
     fields = {field.name: value for field, value in now.ListFields()}
+    gained = fields.keys() - {field.name for field, _ in then.ListFields()}
+    assert not gained & ANSWERS, f"{then} is now {now}"
     for field, value in then.ListFields():
         if field.name in PASSING:
             continue
@@ -66,6 +70,10 @@ def compare(then, now, payloads, issued):
                     compare(old, new, payloads, issued)
                 else:
                     assert old == new, field.full_name
+
+
+def test_the_first_release_is_recorded():
+    assert "0.1.0" in [path.stem for path in RECORDINGS]
 
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
