@@ -8,7 +8,8 @@
 
 static void print_status(const c32_info *status)
 {
-    printf("c32d %s, up %" PRId64 " s: %" PRId64 " clients, %" PRId64 " names, %" PRId64 " jobs\n",
+    printf("c32d %s, up %" PRId64 " s; clients: %" PRId64 ", names: %" PRId64 ", jobs: %" PRId64
+           "\n",
            text_field(status, "version"), int_field(status, "uptime_ms") / 1000,
            int_field(status, "leases"), int_field(status, "names"), int_field(status, "jobs"));
     const c32_info *devices = c32_info_get(status, "devices");

@@ -38,8 +38,8 @@ typedef enum {
     C32_OK = 0,
     C32_INVALID = 1,      /* a wrong program, shape, dtype or argument */
     C32_NOT_FOUND = 2,    /* no such handle, name, job or device, or the lease has ended */
-    C32_LIMIT = 3,        /* past a stated limit or a quota */
-    C32_NO_MEMORY = 4,    /* on the device, or on either host */
+    C32_LIMIT = 3,        /* past a stated limit */
+    C32_NO_MEMORY = 4,    /* on the device, on either host, or past a quota */
     C32_UNSUPPORTED = 5,  /* not on this server, device or transport */
     C32_DENIED = 6,       /* the token or the server's settings do not allow it */
     C32_CANCELLED = 7,    /* by a cancel or an interrupt */

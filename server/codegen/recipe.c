@@ -116,7 +116,7 @@ struct listing {
 static void list_launch(struct listing *listing, const struct launch *launch)
 {
     const uint32_t *grid = launch->grid, *block = launch->block;
-    text_add(&listing->text, "%s, %" PRIu64 " blocks of %" PRIu32 " threads\n", launch->function,
+    text_add(&listing->text, "%s, %" PRIu64 " x %" PRIu32 " threads\n", launch->function,
              (uint64_t)grid[0] * grid[1] * grid[2], block[0] * block[1] * block[2]);
     if (listing->sources)
         text_add(&listing->text, "%s\n", launch->source);

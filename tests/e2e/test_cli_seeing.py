@@ -112,7 +112,14 @@ def test_dull_arrays_can_be_drawn(daemon, view):
 
 @needs("png")
 def test_what_cannot_be_drawn(daemon):
-    assert "too many axes" in write(daemon, np.ones((2, 3, 4)), "p.png", status=1).stderr
+    for shape, view, part in [
+        ((3, 3, 3), "values", "x[0, :, :]"),
+        ((1, 9, 9, 2), "phase", "x[0, :, :, 0]"),
+        ((2, 99), "spectrum", "x[0, :]"),
+        ((99, 2), "spectrum", "x[:, 0]"),
+    ]:
+        error = write(daemon, np.ones(shape), f"p.png,view={view}", status=1).stderr
+        assert "too many axes" in error and part in error
     assert "nothing to draw" in write(daemon, np.ones(0), "p.png", status=1).stderr
     assert "unknown view" in write(daemon, np.ones(3), "p.png,view=pie", status=2).stderr
     assert "only for format=png" in write(daemon, np.ones(3), "p.npy,db=3", status=2).stderr

@@ -35,6 +35,20 @@ bool picture_is_of_signal(const struct location *location)
     return find_view(location->style.view)->of_signal;
 }
 
+/* An index that keeps the longest `count` axes, such as "0, :" for one of (2, 4096). */
+static const char *longest_axes(const c32_type *type, int count)
+{
+    static char text[3 * C32_MAX_RANK];
+    char *end = text;
+    for (int axis = 0; axis < type->rank; axis++) {
+        int longer = 0;
+        for (int other = 0; other < type->rank; other++)
+            longer += type->shape[other] + (other > axis) > type->shape[axis];
+        end = stpcpy(stpcpy(end, axis ? ", " : ""), longer < count ? ":" : "0");
+    }
+    return text;
+}
+
 static c32_type shape_to_draw(const struct location *location, const struct view *view,
                               c32_type type)
 {
@@ -51,7 +65,7 @@ static c32_type shape_to_draw(const struct location *location, const struct view
         die(EXIT_FAILED,
             "%s: shape %s has too many axes for this view: take a part, as in c32ctl eval 'x[%s]' "
             "x=SOURCE -o %s,view=%s",
-            location->path, shape_string(&type).text, view->of_signal ? ":, 0" : "0",
+            location->path, shape_string(&type).text, longest_axes(&type, view->most_axes),
             location->path, view->name);
     return kept;
 }
