@@ -61,3 +61,14 @@ WRAP(ssize_t, pwrite, (int fd, const void *data, size_t size, off_t at), (fd, da
      FAULT_DISK, ENOSPC, -1)
 WRAP(int, renameat, (int from, const char *old, int to, const char *new), (from, old, to, new),
      FAULT_DISK, ENOSPC, -1)
+
+/* NNG is spared when it is linked statically too: without memory it can only hang up. */
+void *__wrap_nni_alloc(size_t size)
+{
+    return size ? __real_malloc(size) : NULL;
+}
+
+void *__wrap_nni_zalloc(size_t size)
+{
+    return size ? __real_calloc(1, size) : NULL;
+}
