@@ -3,22 +3,32 @@
 static const uint64_t PATIENCE_NANOSECONDS = UINT64_C(30) * 1000 * 1000 * 1000;
 
 /* On the loop's thread, which owns the caches. */
-static void on_plea(struct letter *letter)
+static void drop_caches(struct letter *plea, bool (*plans)(const struct cached *))
 {
-    struct worker *worker = CONTAINER_OF(letter, struct worker, plea);
+    struct worker *worker = CONTAINER_OF(plea, struct worker, plea);
     array_drop_replicas(worker);
-    /* All of them: a plan may hold device memory that a library does not report, as cuFFT's do. */
-    cache_drop(&worker->plans, NULL);
+    cache_drop(&worker->plans, plans);
     worker->pleading = false;
     worker->busy--;
 }
 
-static void plead(struct worker *worker)
+static void on_plea(struct letter *plea)
+{
+    drop_caches(plea, compiled_holds_device_memory);
+}
+
+/* Any plan may hold device memory that a library does not report, as cuFFT's do. */
+static void on_last_plea(struct letter *plea)
+{
+    drop_caches(plea, NULL);
+}
+
+static void plead(struct worker *worker, bool last)
 {
     if (atomic_exchange(&worker->pleading, true))
         return;
     worker->busy++;
-    worker->plea.open = on_plea;
+    worker->plea.open = last ? on_last_plea : on_plea;
     letters_add(&worker->outbox, &worker->plea);
 }
 
@@ -54,7 +64,7 @@ static enum admission no_room(struct task *task, size_t needed, bool quiet, stru
     bool hopeless = chain->starved && quiet && chain->pleaded_when_quiet;
     if (!chain->starved || (quiet && !hopeless)) {
         chain->pleaded_when_quiet = quiet;
-        plead(worker);
+        plead(worker, quiet);
     }
     return wait_or_refuse(chain, hopeless);
 }

@@ -162,3 +162,10 @@ void compiled_keep_invariants(struct compiled *compiled, digest key, struct arra
         array_mark_cached(arrays[i]);
     }
 }
+
+bool compiled_holds_device_memory(const struct cached *cached)
+{
+    const struct compiled *compiled = (const struct compiled *)cached;
+    return has_any_invariants(cached) || device_bytes(&compiled->main) ||
+           device_bytes(&compiled->setup);
+}

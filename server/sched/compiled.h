@@ -42,3 +42,5 @@ void compiled_publish(struct compiled *compiled);
 /* Whether the setup's outputs for that key are in compiled->invariants. */
 bool compiled_has_invariants(const struct compiled *compiled, digest key);
 void compiled_keep_invariants(struct compiled *compiled, digest key, struct array *const *arrays);
+
+bool compiled_holds_device_memory(const struct cached *cached);

@@ -38,6 +38,7 @@ def test_cached_plans_are_given_up_before_a_job_is_refused(start, connect):
 def test_a_job_waits_for_the_memory_of_a_running_one(start, connect):
     daemon = start("--memory", "8M")
     hog, client = connect(daemon), connect(daemon)
+    client(run("arange(4)"))
     loop = hog.start_endless_loop(2 * MIB // 8, tag=1)  # a start, and two steps
     waiting = client.send(mebibytes(4))
     eventually(lambda: [job.state for job in hog.jobs()] == ["running", "waiting"])
@@ -45,6 +46,7 @@ def test_a_job_waits_for_the_memory_of_a_running_one(start, connect):
     hog({"cancel": {"tag": 1}})
     assert hog.receive(loop).status == "cancelled"
     assert client.receive(waiting).status == "ok"
+    assert client.status().devices[0].plan_hits == 1  # a mere wait costs nobody their plans
 
 
 def test_a_quota_caps_each_client_and_spares_names(start, connect):
