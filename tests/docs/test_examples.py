@@ -17,7 +17,7 @@ import pytest
 from google.protobuf import text_format
 
 from e2e.files import needs
-from service.wire import Client, pb
+from service.wire import Client, join_frame, pb
 from support import BUILD, DEVICE, ROOT, ctl, random_array, rel_error
 from support.settings import environment
 
@@ -145,5 +145,5 @@ def test_protocol(daemon):
     message = text_format.Parse(text, pb.Request()).SerializeToString()
     x = np.array([1, 1j, -1, -1j], np.complex64)
     with Client(daemon.url, lease=b"") as client:
-        frame = len(message).to_bytes(4, "little") + message + x.tobytes()
+        frame = join_frame(message, x.tobytes())
         assert client.receive(client.send_frame(frame)).value().tolist() == [0, 4, 0, 0]

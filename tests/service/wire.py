@@ -129,6 +129,16 @@ def endless_loop(size=16):
     return start, run(graph(x="x + 1"), {"x": earlier(0)}, [], **loop)
 
 
+def join_frame(message, payload=b""):
+    """`message` is serialised already."""
+    return struct.pack("<I", len(message)) + message + payload
+
+
+def split_frame(data, kind):
+    end = 4 + struct.unpack_from("<I", data)[0]
+    return kind.FromString(data[4:end]), data[end:]
+
+
 def frame(*commands, **fields):
     payload = bytearray()
 
@@ -139,7 +149,7 @@ def frame(*commands, **fields):
         return {key: placed(each) for key, each in item.items()} if isinstance(item, dict) else item
 
     message = pb.Request(commands=list(map(placed, commands)), **fields).SerializeToString()
-    return struct.pack("<I", len(message)) + message + payload
+    return join_frame(message, payload)
 
 
 # ---- Connections ----
@@ -147,9 +157,7 @@ def frame(*commands, **fields):
 
 class Reply:
     def __init__(self, data):
-        end = 4 + struct.unpack_from("<I", data)[0]
-        message = pb.Reply.FromString(data[4:end])
-        self.payload = data[end:]
+        message, self.payload = split_frame(data, pb.Reply)
         self.results, self.error, self.job = message.results, message.error, message.job
         self.status = pb.Status.Name(message.status).removeprefix("STATUS_").lower()
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from google.protobuf.message import Message
 
-from service.wire import Client, Reply, pb
+from service.wire import Client, Reply, join_frame, pb, split_frame
 from support import rel_error
 from support.arrays import PARTS
 
@@ -23,11 +23,6 @@ PASSING = {"uptime_ms", "host_bytes", "leases", "jobs"}
 # A reply leaves out what is 0, false or empty. For these that is an answer, which must stay.
 ANSWERS = {"shape", "scaled", "exponent", "weak", "saved", "overflows", "underflow", "steps", "met"}
 NARROW_ERROR = {"complex32": 2.0**-10, "bcomplex32": 2.0**-7}
-
-
-def split(frame, kind):
-    end = 4 + int.from_bytes(frame[:4], "little")
-    return kind.FromString(frame[4:end]), frame[end:]
 
 
 def items(value):
@@ -82,11 +77,10 @@ def test_recorded_requests(recording, start_daemon, tmp_path):
     with Client(daemon.url, lease=b"") as client:
         for line in recording.read_text().splitlines():
             sent, received = map(base64.b64decode, json.loads(line))
-            request, payload = split(sent, pb.Request)
+            request, payload = split_frame(sent, pb.Request)
             print(request)
             translate(request, issued)
-            message = request.SerializeToString()
-            number = client.send_frame(len(message).to_bytes(4, "little") + message + payload)
+            number = client.send_frame(join_frame(request.SerializeToString(), payload))
             then, now = Reply(received), client.receive(number)
             assert now.status == then.status, now.error
             assert bool(now.error) == bool(then.error)
