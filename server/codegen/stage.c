@@ -170,6 +170,24 @@ void write_code(struct writer *writer, const struct stage *stage, struct spellin
     }
 }
 
+int stage_cost(const struct stage *stage)
+{
+    int cost = 0;
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *instruction = &stage->code.items[i];
+        cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 2;
+    }
+    return cost;
+}
+
+bool stage_has_rare(const struct stage *stage)
+{
+    for (int i = 0; i < stage->code.count; i++)
+        if (stage->code.items[i].opcode == OP_POINTWISE && stage->code.items[i].form->quick)
+            return true;
+    return false;
+}
+
 /* ---- Stores and their reports ---- */
 
 void write_store(struct writer *writer, const struct stage *stage, const struct store *store)
@@ -237,24 +255,6 @@ void write_notes(struct writer *writer)
 }
 
 /* ---- Reductions ---- */
-
-int stage_cost(const struct stage *stage)
-{
-    int cost = 0;
-    for (int i = 0; i < stage->code.count; i++) {
-        const struct instruction *instruction = &stage->code.items[i];
-        cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 2;
-    }
-    return cost;
-}
-
-bool stage_has_rare(const struct stage *stage)
-{
-    for (int i = 0; i < stage->code.count; i++)
-        if (stage->code.items[i].opcode == OP_POINTWISE && stage->code.items[i].form->quick)
-            return true;
-    return false;
-}
 
 size_t totals_bytes(const struct kernel *kernel)
 {

@@ -38,13 +38,12 @@ bool picture_is_of_signal(const struct location *location)
 /* An index that keeps the longest `count` axes, such as "0, :" for one of (2, 4096). */
 static const char *longest_axes(const c32_type *type, int count)
 {
-    static char text[3 * C32_MAX_RANK];
-    char *end = text;
+    const char *text = "";
     for (int axis = 0; axis < type->rank; axis++) {
         int longer = 0;
         for (int other = 0; other < type->rank; other++)
             longer += type->shape[other] + (other > axis) > type->shape[axis];
-        end = stpcpy(stpcpy(end, axis ? ", " : ""), longer < count ? ":" : "0");
+        text = format_text("%s%s%s", text, axis ? ", " : "", longer < count ? ":" : "0");
     }
     return text;
 }
