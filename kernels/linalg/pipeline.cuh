@@ -5,10 +5,13 @@
  *   A, B             a Panel for each factor
  *   batch_rank
  *   warps            4 or 8
- *   stages           of shared memory, at least 3 */
+ *   stages           of shared memory, at least 3
+ *   mirrored         whether b is a or its conjugate. Only the result's upper triangle is then
+ *                    computed, and it is stored twice. */
 #pragma once
 
 #include "kernels/linalg/element.cuh"
+#include "kernels/loops/overlap.cuh"
 
 namespace linalg
 {
@@ -202,6 +205,7 @@ struct Pipeline {
     A a;
     B b;
     typename Output::Stored *corner;
+    c32_int diagonal;          /* how far the corner lies right of the result's diagonal */
     int depth_left;            /* to fetch */
     int stages;                /* in all */
     int filling = 0, full = 0; /* the offsets of the next stage to fetch and to multiply */
@@ -225,9 +229,12 @@ struct Pipeline {
         : a(panel<A>(p, p.a, tile, tile.a_row, a_first)),
           b(panel<B>(p, p.b, tile, tile.b_row, b_first)),
           corner((typename Output::Stored *)p.output + tile.corner),
+          diagonal(tile.b_row - tile.a_row),
           depth_left(int(min(p.slice_depth, p.depth - tile.depth))),
           stages((depth_left + A::depth - 1) / A::depth)
     {
+        if (Config::mirrored && diagonal + B::rows <= 0)
+            stages = depth_left = 0;
 #pragma unroll 1
         for (int i = 0; i < AHEAD; i++) {
             fetch_b();
@@ -288,9 +295,17 @@ struct Pipeline {
         auto *row = corner + a_row * a.factor.output_stride + first * stride;
         int left = a_row < a.rows_left ? b.rows_left - first : 0;
 #pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            if (int column = i / 2 * 8 + i % 2; column < left)
-                row[column * stride] = round(result(i));
+        for (int i = 0; i < COUNT; i++) {
+            int column = i / 2 * 8 + i % 2;
+            c32_int above = Config::mirrored ? diagonal + first + column - a_row : 0;
+            if (column >= left || above < 0)
+                continue;
+            auto value = result(i);
+            row[column * stride] = round(value);
+            if (above > 0)
+                row[column * stride + above * (a.factor.output_stride - stride)] =
+                    round(a.factor.conjugate == b.factor.conjugate ? value : conjugate(value));
+        }
     }
 };
 

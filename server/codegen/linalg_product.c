@@ -1,4 +1,6 @@
 /* Brings a product into its simplest form, and chooses who computes it. */
+#include <string.h>
+
 #include "server/codegen/linalg_writer.h"
 
 _Static_assert((int)LINALG_BATCH_AXES >= (int)MAX_RANK, "the kernels take every batch axis");
@@ -46,6 +48,15 @@ static void stack_rows(struct contraction *c)
     c->batch_rank--;
 }
 
+static bool has_one_factor(const struct contraction *c)
+{
+    const struct linalg_factor *a = &c->a.layout, *b = &c->b.layout;
+    return c->a.address.index == c->b.address.index && c->a.address.offset == c->b.address.offset &&
+           a->rows == b->rows && a->row_stride == b->row_stride &&
+           a->depth_stride == b->depth_stride &&
+           memcmp(a->batch_stride, b->batch_stride, sizeof a->batch_stride) == 0;
+}
+
 static struct contraction contraction_of(const struct plan *plan, const struct product *p)
 {
     const struct buffer *output = &plan->buffers.items[p->output];
@@ -67,6 +78,7 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
             add_batch_axis(&c, p->batch.extent[axis], p->a.batch_stride[axis],
                            p->b.batch_stride[axis]);
     stack_rows(&c);
+    c.mirrored = has_one_factor(&c);
     c.a.layout.output_stride = c.b.layout.rows;
     c.b.layout.output_stride = 1;
     return c;
@@ -82,6 +94,14 @@ static bool is_thin(const struct contraction *c, bool tensor_cores)
     return c->depth <= 8 || fewer <= 4 || more <= 16 || (fewer <= 16 && c->depth <= 16);
 }
 
+/* In complex128 our kernel only matches cuBLAS, so it must have a triangle to save. */
+static bool suits_doubles(const struct contraction *c)
+{
+    if (c->a.dtype == DTYPE_COMPLEX128)
+        return c->mirrored && c->a.layout.rows > 32;
+    return c->a.dtype == DTYPE_COMPLEX64 && c->b.dtype == DTYPE_COMPLEX64 && !c->tf32;
+}
+
 void linalg_write_product(struct arena *arena, struct recipe *recipe, const struct target *target,
                           const struct product *product)
 {
@@ -94,9 +114,8 @@ void linalg_write_product(struct arena *arena, struct recipe *recipe, const stru
         linalg_write_direct(&w, &c);
     else if (tensor_cores)
         linalg_write_tensor(&w, &c);
-    else if (target->fast_doubles && c.a.dtype == DTYPE_COMPLEX64 && c.b.dtype == DTYPE_COMPLEX64 &&
-             !c.tf32)
-        linalg_write_gauss(&w, &c);
+    else if (target->fast_doubles && suits_doubles(&c))
+        linalg_write_doubles(&w, &c);
     else
         linalg_write_library(&w, &c);
 }

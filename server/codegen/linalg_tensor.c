@@ -1,4 +1,4 @@
-/* Shapes the kernels of kernels/linalg/tensor.cuh and gauss.cuh to a product. */
+/* Shapes the kernels of kernels/linalg/tensor.cuh and doubles.cuh to a product. */
 #include "server/codegen/linalg_writer.h"
 
 enum {
@@ -13,6 +13,11 @@ struct tiling {
     int blocks; /* that a multiprocessor holds at once */
 };
 
+static bool has_16_bit_parts(const struct contraction *c)
+{
+    return c->a.dtype != c->computed;
+}
+
 static int64_t tile_count(const struct contraction *c, const struct tiling *t)
 {
     return c->batch.count * divide_up(c->a.layout.rows, t->a_rows) *
@@ -22,10 +27,12 @@ static int64_t tile_count(const struct contraction *c, const struct tiling *t)
 static const char *copy_name(const struct contraction *c, const struct factor *factor,
                              bool any_order)
 {
+    const struct linalg_factor *layout = &factor->layout;
     int wide = 16 / (int)dtypes[factor->dtype].size;
-    if (factor->layout.row_stride != 1)
-        return factor_depth_alignment(c, factor) == wide ? "DEPTH_WIDE" : "DEPTH_SINGLE";
-    return any_order && factor_row_alignment(c, factor) == wide ? "ROWS_WIDE" : "ROWS_SINGLE";
+    if (layout->row_stride == 1)
+        return any_order && factor_row_alignment(c, factor) == wide ? "ROWS_WIDE" : "ROWS_SINGLE";
+    return layout->depth_stride == 1 && factor_depth_alignment(c, factor) == wide ? "DEPTH_WIDE"
+                                                                                  : "DEPTH_SINGLE";
 }
 
 /* No less than the kernel's, which leaves out padding that it does not need. */
@@ -37,7 +44,7 @@ static int64_t stage_bytes(const struct tiling *t)
 /* What tensor.cuh keeps between the runs of a deep sum. */
 static int64_t head_bytes(const struct contraction *c, const struct tiling *t, int64_t depth)
 {
-    bool deep = c->a.dtype != DTYPE_COMPLEX64 && depth > TENSOR_RUN * STAGE_ROW_BYTES / 4;
+    bool deep = has_16_bit_parts(c) && depth > TENSOR_RUN * STAGE_ROW_BYTES / 4;
     return deep ? 4 * t->a_rows * t->b_rows : 0;
 }
 
@@ -49,8 +56,12 @@ static int64_t fewest_bytes(const struct contraction *c, const struct tiling *t)
 static void write_pipeline(struct linalg_writer *w, const struct contraction *whole,
                            struct tiling t, const char *name, const char *header)
 {
+    int64_t rows = whole->a.layout.rows, side = most(t.a_rows, t.b_rows);
+    bool mirrored = whole->mirrored && rows > side; /* or else it would save no tile */
+    int64_t tiles = tile_count(whole, &t);
+    int64_t working = mirrored ? tiles - tiles / 2 + tiles / divide_up(2 * rows, side) : tiles;
     int64_t at_once = (int64_t)w->target->multiprocessors * t.blocks;
-    int64_t slices = least(at_once / tile_count(whole, &t), whole->depth / SHALLOWEST_SLICE);
+    int64_t slices = least(at_once / working, whole->depth / SHALLOWEST_SLICE);
     int stage_depth = STAGE_ROW_BYTES / (int)dtypes[whole->a.dtype].size;
     struct contraction c =
         linalg_slice(w, whole, most(slices, divide_up(whole->depth, DEEPEST_SLICE)), stage_depth);
@@ -62,14 +73,16 @@ static void write_pipeline(struct linalg_writer *w, const struct contraction *wh
         .config = arena_format(w->arena,
                                "    using A = Panel<%s, %d, %s>;\n"
                                "    using B = Panel<%s, %d, %s>;\n"
-                               "    static constexpr int warps = %d, stages = %d, bfloat = %d;\n",
+                               "    static constexpr int warps = %d, stages = %d;\n"
+                               "    static constexpr bool bfloat = %d, mirrored = %d;\n",
                                dtype, t.a_rows, copy_name(&c, &c.a, true), dtype, t.b_rows,
-                               copy_name(&c, &c.b, c.b.dtype == DTYPE_COMPLEX64), t.warps, t.stages,
-                               c.a.dtype == DTYPE_BCOMPLEX32),
+                               copy_name(&c, &c.b, !has_16_bit_parts(&c)), t.warps, t.stages,
+                               c.a.dtype == DTYPE_BCOMPLEX32, mirrored),
         .function = arena_format(w->arena, "%s_product<Config>", header),
         .blocks = tile_count(&c, &t) * c.slices,
         .threads = 32 * t.warps,
         .resident_blocks = t.blocks,
+        .overlaps = true,
         .shared_bytes = least(t.stages, c.slice_depth / stage_depth) * stage_bytes(&t) +
                         head_bytes(&c, &t, c.slice_depth),
     };
@@ -134,10 +147,12 @@ void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whol
     write_pipeline(w, &c, t, "tensor_core_product", "tensor");
 }
 
-void linalg_write_gauss(struct linalg_writer *w, const struct contraction *c)
+/* Smaller tiles waste less of a small mirrored result along its diagonal. */
+void linalg_write_doubles(struct linalg_writer *w, const struct contraction *c)
 {
+    int most_rows = c->mirrored && c->a.layout.rows <= 256 ? 32 : 64;
     struct tiling t = {
-        .a_rows = tile_rows(&c->a, 32, 64), .b_rows = tile_rows(&c->b, 16, 32), .warps = 4};
+        .a_rows = tile_rows(&c->a, 32, most_rows), .b_rows = tile_rows(&c->b, 16, 32), .warps = 4};
     choose_stages(w->target, c, &t, t.a_rows * t.b_rows == 64 * 32 ? 3 : 4);
-    write_pipeline(w, c, t, "fp64_core_product", "gauss");
+    write_pipeline(w, c, t, "fp64_core_product", "doubles");
 }

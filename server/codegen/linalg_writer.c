@@ -17,6 +17,7 @@ struct launch *linalg_launch(struct linalg_writer *w, const struct linalg_kernel
     launch_blocks(w->arena, launch, kernel->blocks);
     launch->block[0] = threads;
     launch->shared_bytes = kernel->shared_bytes;
+    launch->overlaps = kernel->overlaps;
     launch_value(w->arena, launch, kernel->argument, kernel->argument_bytes, 1);
     return launch;
 }
@@ -117,7 +118,6 @@ void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
     kernel.argument = &arguments;
     kernel.argument_bytes = sizeof arguments;
     kernel.config = arena_format(w->arena,
-
                                  "    using Output = %s;\n"
                                  "    static constexpr int batch_rank = %d;\n%s",
                                  dtypes[sliced->output].name, sliced->batch_rank, kernel.config);

@@ -30,6 +30,7 @@ struct contraction {
     int64_t slices, slice_depth;
     struct address result, report;
     bool tf32;
+    bool mirrored; /* b is a or its conjugate, so that the result is symmetric or Hermitian */
 };
 
 /* A launch of one of the templates in kernels/linalg/. */
@@ -44,6 +45,7 @@ struct linalg_kernel {
     int threads;         /* 0 for LINALG_THREADS */
     int resident_blocks; /* for a multiprocessor to hold at once; 0 leaves that to the compiler */
     size_t shared_bytes;
+    bool overlaps; /* as in a launch */
 };
 
 /* Sets the three fields for a variable of one of the structs in kernels/linalg/arguments.h. */
@@ -64,7 +66,7 @@ int factor_depth_alignment(const struct contraction *c, const struct factor *fac
 /* The ways to compute a product. */
 void linalg_write_direct(struct linalg_writer *w, const struct contraction *whole);
 void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whole);
-void linalg_write_gauss(struct linalg_writer *w, const struct contraction *c);
+void linalg_write_doubles(struct linalg_writer *w, const struct contraction *c);
 void linalg_write_library(struct linalg_writer *w, const struct contraction *c);
 
 /* Cuts the depth into about this many slices, each a multiple of `unit`. If there are several, the

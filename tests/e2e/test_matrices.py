@@ -120,6 +120,48 @@ def test_overlapping_frames(daemon, rng, length, hop, columns, dtype):
     assert rel_error(got, want) < TOLERANCE[dtype]
 
 
+@pytest.mark.parametrize("dtype", ["complex32", "complex64", "complex128"])
+@pytest.mark.parametrize("shape", [(33, 50), (3, 131, 45), (300, 77), (70, 9000), (2, 520, 1030)])
+def test_an_operand_with_itself(daemon, rng, shape, dtype):
+    """A GPU computes one triangle, and mirrors it."""
+    a = random_array(rng, shape, dtype)
+    for expression in (
+        "a @ conj(swapaxes(a, -1, -2))",
+        "conj(a[..., ::-2]) @ swapaxes(a[..., ::-2], -1, -2)",
+        "swapaxes(a[..., :200], -1, -2) @ a[..., :200]",
+        "conj(swapaxes(a[..., 1:200], -1, -2)) @ conj(a[..., 1:200])",
+    ):
+        check(daemon, expression, dtype, a=a)
+
+
+@pytest.mark.parametrize("dtype", ["complex32", "complex64", "complex128"])
+def test_other_parts_of_one_array_are_not_mirrored(daemon, rng, dtype):
+    a = random_array(rng, (2, 300, 300), dtype)
+    for expression in (
+        "a @ a",
+        "a[0, 1:] @ conj(a[0, :-1].T)",
+        "a[0] @ a[0, :200].T",
+        "a[0, :150] @ a[0, ::2].T",
+        "a[0, :, :150] @ a[0, :, ::2].T",
+        "a @ conj(a[0].T)",
+        "a[:, None] @ swapaxes(a, 1, 2)",
+    ):
+        check(daemon, expression, dtype, a=a)
+
+
+def test_overflow_is_counted_in_both_triangles(daemon):
+    a = np.ones((300, 64))
+    a[7] = 60000
+    result = daemon.run("a @ conj(a.T)", {"a": stored(a, "complex32")})
+    assert np.isinf(result.value).sum() == 599
+    assert len(result.warnings) == 1 and "599 " in result.warnings[0]
+
+
+def test_complex128_keeps_a_tiny_imaginary_part(daemon, rng):
+    a = rng.standard_normal((100, 64)) + 1e-30j * rng.standard_normal((100, 64))
+    assert rel_error(daemon.eval("a @ a.T", a=a).imag, (a @ a.T).imag) < TOLERANCE["complex128"]
+
+
 @pytest.mark.parametrize("dtype", NARROW)
 @pytest.mark.parametrize("shape", ["tiny", "few-long", "odd", "deep"])
 def test_narrow_results_are_rounded_once(daemon, rng, shape, dtype):
@@ -241,6 +283,7 @@ def test_same_bits_every_time(daemon, rng, dtype, shape):
         ("conj(a.T) @ b", ("bcomplex32", (640, 320)), ("bcomplex32", (640, 4096)), "tensor_core"),
         ("conj(a) @ b", ("complex64", (2048, 256)), ("complex64", (256, 1024)), "fp64_core"),
         ("a @ conj(b.T)", ("complex128", (512, 256)), ("complex128", (128, 256)), "cuBLAS"),
+        ("b; a @ conj(a.T)", ("complex128", (512, 256)), ("complex128", ()), "mirrored = 1"),
         ("a @ b", ("complex32", (64, 64)), ("complex32", (10**6, 64, 1)), "tensor_core"),
         ("a @ b", ("complex64", (10**6, 4, 4)), ("complex64", (10**6, 4, 4)), "thin_product"),
         ("a @ b", ("complex64", (2, 2)), ("complex32", (1024, 2, 4096)), "thin_product"),
@@ -248,7 +291,7 @@ def test_same_bits_every_time(daemon, rng, dtype, shape):
     ],
 )
 def test_gpu_needs_one_kernel_and_no_copy(daemon, program, a, b, way):
-    plan = daemon.explain(program, {"a": Spec(*a), "b": Spec(*b)}, target="cuda")
+    plan = daemon.explain(program, {"a": Spec(*a), "b": Spec(*b)}, target="cuda", source=True)
     assert plan.kernels == 1
     assert way in plan.text
 
@@ -271,6 +314,8 @@ def test_more_than_2_to_the_32_results(daemon, rng, dtype, order):
         ("a @ a", "complex32", (4096, 4096), "sm_75 sm_90a"),
         ("conj(a.T) @ a", "bcomplex32", (99999, 31), "sm_80 sm_90a"),
         ("a @ conj(a.T)", "complex64", (100, 100), "sm_90a"),
+        ("conj(a.T) @ a", "complex128", (99, 300), "sm_90a"),
+        ("a @ a.T", "complex32", (300, 99), "sm_75 sm_90a"),
         ("a @ a", "complex32", (1 << 33, 4, 4), "sm_75 sm_90a"),
         ("inv(a) + cholesky(a)", "complex64", (1000, 4, 4), "sm_75 sm_90a"),
         ("inv(conj(a) @ a)", "complex128", (1000, 20, 20), "sm_75 sm_90a"),
