@@ -3,13 +3,23 @@
  * A team of threads shares one of the k.kept results (or a bundle of them, if the last loop is
  * kept), and walks through its k.count bundles. Neighbouring threads always read neighbouring
  * memory: they are in one team if the last loop is reduced, and in different teams if not. With too
- * few results to fill the device, gridDim.y blocks share each, and the last to finish adds up. */
+ * few results to fill the device, gridDim.y blocks share each, and the last to finish adds up.
+ *
+ * An array that is read across the grain has its neighbours along another loop. A block then covers
+ * a patch of both loops, so that it uses all that it brings into the L1 cache. If one is kept and
+ * the other reduced, its teams do that by themselves. If not, that loop is DOWN, and k.patches
+ * counts each loop in patches of ROWS by COLUMNS bundles. */
 #pragma once
 
 #include "kernels/loops/bundle.cuh"
 #include "kernels/loops/rally.cuh"
 
-template <int THREADS, int TEAM, int DEPTH, unsigned REDUCED, class K>
+template <int DOWN_LOOP, int ROW_COUNT, int COLUMN_COUNT>
+struct Patch {
+    static constexpr int DOWN = DOWN_LOOP, ROWS = ROW_COUNT, COLUMNS = COLUMN_COUNT;
+};
+
+template <int THREADS, int TEAM, int DEPTH, unsigned REDUCED, class Patch, class K>
 struct Reducer {
     using index = typename K::index;
     using Totals = typename K::Totals;
@@ -24,15 +34,34 @@ struct Reducer {
     Totals totals[RESULTS];
     typename K::Notes notes;
 
+    /* Sets the loops in MASK to their `flat`th combination. Past an end it gives one that exists,
+     * and is false. */
+    template <unsigned MASK>
+    DEVICE bool locate(index flat, index count, index (&i)[K::RANK]) const
+    {
+        constexpr int LAST = K::RANK - 1, AREA = Patch::ROWS * Patch::COLUMNS;
+        bool exists = flat < count;
+        flat = min(flat, count - 1);
+        if constexpr (AREA > 1 && MASK >> LAST & 1) {
+            unravel<MASK>(index(wrapping(flat) / AREA), k.patches, i);
+            index row = i[Patch::DOWN] * Patch::ROWS + wrapping(flat) % AREA / Patch::COLUMNS;
+            index column = i[LAST] * Patch::COLUMNS + wrapping(flat) % Patch::COLUMNS;
+            i[Patch::DOWN] = min(row, k.extent[Patch::DOWN].value - 1);
+            i[LAST] = min(column, k.extent[LAST].value - 1);
+            return exists && i[Patch::DOWN] == row && i[LAST] == column;
+        } else {
+            unravel<MASK>(flat, k.extent, i);
+            return exists;
+        }
+    }
+
     DEVICE void take(index start)
     {
         Bundle<K> bundles[DEPTH];
 #pragma unroll
         for (int b = 0; b < DEPTH; b++) {
-            index flat = start + b * TEAM;
             bundles[b].first = origin;
-            unravel<REDUCED>(min(flat, k.count - 1), k.extent, bundles[b].first.i);
-            bundles[b].fetch(k, flat < k.count);
+            bundles[b].fetch(k, locate<REDUCED>(start + b * TEAM, k.count, bundles[b].first.i));
         }
         typename K::Values values[DEPTH][K::WIDTH];
         compute(k, bundles, values);
@@ -94,20 +123,20 @@ struct Reducer {
     DEVICE void run()
     {
         hand_over_early();
-        unravel<~REDUCED>(kept, k.extent, origin.i);
-        if (kept < k.kept)
+        bool exists = locate<~REDUCED>(kept, k.kept, origin.i);
+        if (exists)
             for (index start = blockIdx.y * (TEAM * DEPTH) + member; start < k.count;
                  start += gridDim.y * (TEAM * DEPTH))
                 take(start);
         merge();
-        if ((gridDim.y == 1 || rally()) && member == 0 && kept < k.kept)
+        if ((gridDim.y == 1 || rally()) && member == 0 && exists)
             finish();
         k.flush(notes);
     }
 };
 
-template <int THREADS, int TEAM, int DEPTH, unsigned REDUCED, class K>
+template <int THREADS, int TEAM, int DEPTH, unsigned REDUCED, class Patch = Patch<0, 1, 1>, class K>
 DEVICE void reduce(const K &k)
 {
-    Reducer<THREADS, TEAM, DEPTH, REDUCED, K>{k}.run();
+    Reducer<THREADS, TEAM, DEPTH, REDUCED, Patch, K>{k}.run();
 }

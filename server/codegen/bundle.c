@@ -1,6 +1,7 @@
 #include "server/codegen/bundle.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 enum {
     ACCESS_BYTES = 16,
@@ -15,6 +16,26 @@ bool index_is_packed(const struct index *index, int loop, int width)
         if (other != loop && index->stride[other] % width)
             return false;
     return index->stride[loop] == 1 && index->offset % width == 0 && index->term_count == 0;
+}
+
+int load_cross_grain(const struct instruction *load, const struct shape *loops)
+{
+    int last = loops->rank - 1;
+    if (load->opcode != OP_LOAD || load->index->term_count || llabs(load->index->stride[last]) <= 1)
+        return NONE;
+    for (int loop = last - 1; loop >= 0; loop--)
+        if (load->index->stride[loop] == 1)
+            return loop;
+    return NONE;
+}
+
+const struct instruction *first_cross_load(const struct kernel *kernel)
+{
+    const struct stage *stage = &kernel->stages[0];
+    for (int i = 0; i < stage->code.count; i++)
+        if (load_cross_grain(&stage->code.items[i], &kernel->loops) != NONE)
+            return &stage->code.items[i];
+    return NULL;
 }
 
 static int element_size(const struct plan *plan, int buffer)

@@ -19,4 +19,10 @@ struct bundling bundling_choose(struct arena *arena, const struct plan *plan,
 /* Whether every run of `width` elements along the loop starts at a multiple of `width`. */
 bool index_is_packed(const struct index *index, int loop, int width);
 
+/* The loop along which a load is contiguous, if that is not the last and it moves along both.
+ * Otherwise NONE. */
+int load_cross_grain(const struct instruction *load, const struct shape *loops);
+/* The first load that has one, or NULL. */
+const struct instruction *first_cross_load(const struct kernel *kernel);
+
 void write_bundles(struct writer *writer, const struct bundling *bundling);

@@ -5,20 +5,52 @@ enum {
     WARP = 32,
     /* A block that shares a result takes at least this many turns, to pay for the rally. */
     LEAST_TURNS = 2,
+    /* In bundles, where an array is read across the grain: a warp then uses whole sectors of both.
+     */
+    PATCH_COLUMNS = 8,
+    SHORT_ROW = 64, /* points. A block covers several such rows even in plain order. */
 };
 
 struct reducing {
     bool along;          /* the last loop is reduced */
     int64_t kept, count; /* in bundles */
     int depth, team;
+    int down, rows, columns; /* of a patch, which without a grain to follow is one bundle */
+    struct shape patches;
 };
+
+static bool is_reduced(const struct kernel *kernel, int loop)
+{
+    return kernel->reduced >> loop & 1;
+}
+
+/* A patch is about what a block takes in one turn. */
+static void choose_patch(struct reducing *r, const struct kernel *kernel,
+                         const struct bundling *bundling, int down)
+{
+    int last = kernel->loops.rank - 1, scale = r->along ? 2 : 1;
+    r->patches = bundling->extents;
+    r->rows = r->columns = 1;
+    if (down == NONE || is_reduced(kernel, down) != r->along ||
+        kernel->loops.extent[last] <= SHORT_ROW)
+        return;
+    r->down = down;
+    r->columns = scale * PATCH_COLUMNS;
+    r->rows = least(scale * BLOCK_THREADS / PATCH_COLUMNS, power_of_two(r->patches.extent[down]));
+    r->patches.extent[down] = divide_up(r->patches.extent[down], r->rows);
+    r->patches.extent[last] = divide_up(r->patches.extent[last], r->columns);
+    *(r->along ? &r->count : &r->kept) *= r->rows * r->columns;
+}
 
 static struct reducing choose_teams(const struct kernel *kernel, const struct bundling *bundling)
 {
+    const struct instruction *crossing = first_cross_load(kernel);
     int last = kernel->loops.rank - 1;
-    struct reducing r = {.along = kernel->reduced >> last & 1, .kept = 1, .count = 1};
+    int down = crossing ? load_cross_grain(crossing, &kernel->loops) : NONE;
+    struct reducing r = {.along = is_reduced(kernel, last), .kept = 1, .count = 1};
+    choose_patch(&r, kernel, bundling, down);
     for (int loop = 0; loop <= last; loop++)
-        *(kernel->reduced >> loop & 1 ? &r.count : &r.kept) *= bundling->extents.extent[loop];
+        *(is_reduced(kernel, loop) ? &r.count : &r.kept) *= r.patches.extent[loop];
     r.depth =
         least(bundling_depth(bundling, 128, bundling->bytes < 16 ? 8 : 4), power_of_two(r.count));
 
@@ -31,6 +63,11 @@ static struct reducing choose_teams(const struct kernel *kernel, const struct bu
             least(power_of_two(divide_up(turns, 4)),
                   BLOCK_THREADS / least(power_of_two(bundling->extents.extent[last]), WARP / 2));
     r.team = least(r.team, BLOCK_THREADS);
+    /* Where the grain runs along a kept loop, a block needs teams on many of its rows. */
+    if (down != NONE && !is_reduced(kernel, down)) {
+        int rows = least(BLOCK_THREADS / PATCH_COLUMNS, power_of_two(kernel->loops.extent[down]));
+        r.team = least(r.team, BLOCK_THREADS / rows / (r.along ? 1 : PATCH_COLUMNS));
+    }
     return r;
 }
 
@@ -70,9 +107,14 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
     write_bundles(&writer, &bundling);
     field_index(&writer, "kept", r.kept);
     field_index(&writer, "count", r.count);
+    const char *patch = "";
+    if (r.columns > 1) {
+        field_divisors(&writer, "patches", r.patches.extent, r.patches.rank);
+        patch = arena_format(arena, ", Patch<%d, %d, %d>", r.down, r.rows, r.columns);
+    }
     writer_finish(&writer, BLOCK_THREADS, resident,
-                  arena_format(arena, "reduce<%d, %d, %d, 0x%x>(k)", BLOCK_THREADS, r.team, r.depth,
-                               kernel->reduced));
+                  arena_format(arena, "reduce<%d, %d, %d, 0x%x%s>(k)", BLOCK_THREADS, r.team,
+                               r.depth, kernel->reduced, patch));
     int64_t blocks = divide_up(r.kept, teams);
     launch_blocks(arena, writer.launch, blocks);
     writer.launch->grid[1] =

@@ -1,6 +1,4 @@
 /* The launch of kernels/loops/tile.cuh. */
-#include <stdlib.h>
-
 #include "server/codegen/loops.h"
 
 enum {
@@ -19,18 +17,6 @@ struct tiling {
 static size_t size_of(const struct plan *plan, const struct instruction *load)
 {
     return dtypes[plan->buffers.items[load->buffer].dtype].size;
-}
-
-/* The loop along which a load is contiguous, if that is not the last and it moves along both. */
-static int grain_of(const struct instruction *load, const struct shape *loops)
-{
-    int last = loops->rank - 1;
-    if (load->opcode != OP_LOAD || load->index->term_count || llabs(load->index->stride[last]) <= 1)
-        return NONE;
-    for (int loop = last - 1; loop >= 0; loop--)
-        if (load->index->stride[loop] == 1)
-            return loop;
-    return NONE;
 }
 
 /* Square, with sides of 256 bytes or more, unless a loop is shorter than that. */
@@ -53,7 +39,7 @@ static void turn_loads(const struct plan *plan, const struct kernel *kernel, str
     const struct stage *stage = &kernel->stages[0];
     size_t room = SHARED_BYTES;
     for (int i = 0; i < stage->code.count; i++) {
-        if (grain_of(&stage->code.items[i], &kernel->loops) != tiling.down)
+        if (load_cross_grain(&stage->code.items[i], &kernel->loops) != tiling.down)
             continue;
         size_t bytes =
             array_padded(tiling.rows * (tiling.columns + 1) * size_of(plan, &stage->code.items[i]));
@@ -99,15 +85,12 @@ static void write_tiles(struct writer *writer, struct tiling tiling, const bool 
 
 bool tile_write(struct arena *arena, struct recipe *recipe, const struct kernel *kernel)
 {
-    const struct stage *stage = &kernel->stages[0];
-    const struct instruction *load = stage->code.items, *end = load + stage->code.count;
+    const struct instruction *load = first_cross_load(kernel);
     int last = kernel->loops.rank - 1;
-    while (load < end && grain_of(load, &kernel->loops) == NONE)
-        load++;
     struct bundling bundling = bundling_choose(arena, recipe->plan, kernel);
-    if (load == end || kernel->loops.extent[last] < LEAST_COLUMNS || bundling.cost > MAX_POINT_COST)
+    if (!load || kernel->loops.extent[last] < LEAST_COLUMNS || bundling.cost > MAX_POINT_COST)
         return false;
-    struct tiling tiling = choose_tiling(&kernel->loops, grain_of(load, &kernel->loops),
+    struct tiling tiling = choose_tiling(&kernel->loops, load_cross_grain(load, &kernel->loops),
                                          bundling.width, size_of(recipe->plan, load));
     struct shape tiles = kernel->loops;
     tiles.extent[tiling.down] = divide_up(tiles.extent[tiling.down], tiling.rows);

@@ -90,6 +90,27 @@ def test_reductions(daemon, rng, dtype, shape, axis):
         assert np.array_equal(daemon.eval(f"argmax(real(a), axis={axis})", a=a), part.argmax(axis))
 
 
+@pytest.mark.parametrize("dtype", COMPLEX)
+@pytest.mark.parametrize("shape", [(3, 129, 203), (2, 5, 1000), (70, 64, 128)])
+@pytest.mark.parametrize("axis", [None, 0, 1, 2, (1, 2), (0, 2)])
+def test_reductions_across_the_grain(daemon, rng, dtype, shape, axis):
+    a = random_array(rng, shape, dtype)
+    b = random_array(rng, (shape[0], shape[2], shape[1]), dtype)
+    check(daemon, f"mean(a * swapaxes(b, 1, 2) + 0.25, axis={axis})", dtype, a=a, b=b)
+    if not isinstance(axis, tuple):
+        program = f"argmax(maximum(real(a), real(swapaxes(b, 1, 2))), axis={axis})"
+        want = np.maximum(widen(a).real, widen(b).real.swapaxes(1, 2)).argmax(axis)
+        assert np.array_equal(daemon.eval(program, a=a, b=b), want)
+
+
+def test_a_patch_stores_and_counts_each_value_once(daemon):
+    a = stored(np.full((131, 203), 300), "complex32")
+    result = daemon.run("y = a * b.T; s = sum(abs(y) > 0)", {"a": a, "b": a.T.copy()}, ["y", "s"])
+    assert np.isinf(result["y"]).all() and result["s"] == a.size
+    (warning,) = result.warnings
+    assert f" {a.size} " in warning
+
+
 def test_the_first_of_equal_peaks_wins_in_any_layout(daemon):
     x = np.zeros((700, 900), np.float32)
     x[[650, 13, 400], [2, 800, 5]] = 1
