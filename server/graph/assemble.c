@@ -58,6 +58,16 @@ static void copy_needed(struct lowering *g, struct selection *s)
 /* Arithmetic that costs less than reading its result back from memory. */
 enum { CHEAP_WORK = 16, DEAR_WORK = 1000 };
 
+/* A designed filter or a reference spectrum is no larger. */
+enum { MOST_CONSTANT_ELEMENTS = 1 << 16 };
+
+/* Which values a setup takes on. */
+struct keeping {
+    bool only_constants; /* nothing repeats, so every input may differ at the next run */
+    int least_work;
+    int64_t most_elements;
+};
+
 struct survey {
     bool moves;
     int work; /* for each element, since the last value that is in memory anyway */
@@ -78,14 +88,22 @@ static int own_work(const struct value *value)
     }
 }
 
-static struct survey *survey_values(struct lowering *g)
+/* A call may be of a client's kernel, which is theirs to see run. */
+static bool starts_motion(const struct lowering *g, const struct value *value,
+                          struct keeping keeping)
+{
+    if (value->primitive != PRIM_INPUT)
+        return keeping.only_constants && value->primitive == PRIM_CALL;
+    return keeping.only_constants || g->bindings[value->input.index].motion != MOTION_FIXED;
+}
+
+static struct survey *survey_values(struct lowering *g, struct keeping keeping)
 {
     struct survey *surveys = arena_new(g->arena, struct survey, g->values.count);
     for (int id = 0; id < g->values.count; id++) {
         const struct value *value = g->values.items[id];
         struct survey *survey = &surveys[id];
-        survey->moves = value->primitive == PRIM_INPUT &&
-                        g->bindings[value->input.index].motion != MOTION_FIXED;
+        survey->moves = starts_motion(g, value, keeping);
         survey->work = own_work(value);
         for (int i = 0; i < value->operand_count; i++) {
             const struct survey *operand = &surveys[value->operands[i]->id];
@@ -109,25 +127,25 @@ static int64_t most_kept_elements(const struct program *program)
 }
 
 /* A view is best kept at the size of its source, and a call is kept as its results. */
-static bool is_worth_keeping(const struct value *value, struct survey survey, int64_t most)
+static bool is_worth_keeping(const struct value *value, struct survey survey,
+                             struct keeping keeping)
 {
     if (survey.moves || value->primitive == PRIM_VIEW || value->primitive == PRIM_CALL)
         return false;
-    return value->primitive == PRIM_RESULT ||
-           (survey.work > CHEAP_WORK && shape_count(&value->shape) <= most);
+    return value->primitive == PRIM_RESULT || (survey.work >= keeping.least_work &&
+                                               shape_count(&value->shape) <= keeping.most_elements);
 }
 
 /* Turns the dear fixed values that the step needs into inputs, which the setup computes. */
-static void split_setup(struct lowering *g, struct selection *step)
+static void split_setup(struct lowering *g, struct selection *step, struct keeping keeping)
 {
-    const struct survey *surveys = survey_values(g);
+    const struct survey *surveys = survey_values(g, keeping);
     struct selection setup = start_selection(g);
-    int64_t most = most_kept_elements(setup.program);
     for (int id = g->values.count - 1; id >= 0; id--) {
         struct value *value = g->values.items[id];
         if (!step->needed[id])
             continue;
-        if (!is_worth_keeping(value, surveys[id], most)) {
+        if (!is_worth_keeping(value, surveys[id], keeping)) {
             for (int i = 0; i < value->operand_count; i++)
                 step->needed[value->operands[i]->id] = true;
             continue;
@@ -151,12 +169,21 @@ static void split_setup(struct lowering *g, struct selection *step)
         output->value = setup.copies[output->value->id];
     }
     g->result->setup = setup.program;
+    g->result->setup_is_constant = keeping.only_constants;
 }
 
 static bool anything_moves(const struct lowering *g)
 {
     for (int i = 0; i < g->graph->inputs.count; i++)
         if (g->bindings[i].motion != MOTION_FIXED)
+            return true;
+    return false;
+}
+
+static bool has_array_input(const struct lowering *g)
+{
+    for (int i = 0; i < g->graph->inputs.count; i++)
+        if (g->bindings[i].kind == BINDING_ARRAY)
             return true;
     return false;
 }
@@ -188,7 +215,9 @@ void assemble(struct lowering *g, const struct output *outputs)
         list_push(g->arena, &program->checks, guarded->check);
     }
     if (anything_moves(g))
-        split_setup(g, &step);
+        split_setup(g, &step, (struct keeping){false, CHEAP_WORK + 1, most_kept_elements(program)});
+    else if (has_array_input(g)) /* what would take a kernel of its own at every run */
+        split_setup(g, &step, (struct keeping){true, DEAR_WORK, MOST_CONSTANT_ELEMENTS});
     copy_needed(g, &step);
 
     for (int i = 0; i < program->checks.count; i++)

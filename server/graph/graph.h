@@ -61,8 +61,10 @@ struct lowered {
     /* Its inputs are the graph's, in order, and then the outputs of `setup`. */
     struct program *program;
     /* What is the same at every step and is worth keeping, or NULL. Its inputs are the graph's,
-     * and it reads only MOTION_FIXED ones. NULL if no binding moves. */
+     * and it reads only MOTION_FIXED ones. If no binding moves it reads none, and so is constant.
+     */
     struct program *setup;
+    bool setup_is_constant;
 
     const struct description *outputs; /* as graph.outputs */
     const struct description *labels;  /* as graph.labels */

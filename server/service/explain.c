@@ -96,8 +96,9 @@ static char *print(struct job *job, const struct draft *draft)
     const struct part *main = &draft->main, *setup = &draft->setup;
     char *text = arena_format(&job->arena, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
     if (setup->plan)
-        text = arena_format(&job->arena, "Once:\n%s%.*s\nAt every step:\n%s", setup->steps,
-                            MAX_TEXT_BYTES, setup->actions, text);
+        text = arena_format(&job->arena, "Once:\n%s%.*s\nAt every %s:\n%s", setup->steps,
+                            MAX_TEXT_BYTES, setup->actions,
+                            draft->lowered->setup_is_constant ? "run" : "step", text);
     static const char cut[] = "\n(cut short)\n";
     if (strlen(text) > MAX_TEXT_BYTES)
         memcpy(text + MAX_TEXT_BYTES - sizeof cut, cut, sizeof cut);

@@ -84,28 +84,28 @@ static struct task *new_run(struct job *job, struct running *run, struct runnabl
     return task;
 }
 
-static struct array *fixed_array(const struct invocation *invocation, int input)
+static struct array *setup_input(const struct running *run, int input)
 {
-    bool fixed = invocation->bindings[input].motion == MOTION_FIXED;
-    return fixed ? invocation_array(invocation, input) : NULL;
+    bool read = !run->compiled->lowered->setup_is_constant &&
+                run->invocation.bindings[input].motion == MOTION_FIXED;
+    return read ? invocation_array(&run->invocation, input) : NULL;
 }
 
 /* Fills in the outputs of the setup: from an earlier run on the same arrays, or from a new task. */
 static void find_invariants(struct job *job, struct running *run, struct stretch *stretch,
                             struct array **invariants)
 {
-    const struct invocation *invocation = &run->invocation;
-    int inputs = invocation->graph->inputs.count;
+    int inputs = run->invocation.graph->inputs.count;
     uint64_t *serials = job_new(job, uint64_t, inputs);
     for (int i = 0; i < inputs; i++)
-        serials[i] = fixed_array(invocation, i) ? fixed_array(invocation, i)->serial : 0;
+        serials[i] = setup_input(run, i) ? setup_input(run, i)->serial : 0;
     stretch->invariants_key = digest_of(serials, inputs * sizeof *serials);
 
     struct array **found = stretch->compiled->invariants;
     if (!compiled_has_invariants(stretch->compiled, stretch->invariants_key)) {
         stretch->setup = new_run(job, run, &stretch->compiled->setup, 1);
         for (int i = 0; i < inputs; i++)
-            stretch->setup->execution.inputs[i] = fixed_array(invocation, i);
+            stretch->setup->execution.inputs[i] = setup_input(run, i);
         found = stretch->setup->execution.outputs;
     }
     for (int i = 0; i < stretch->compiled->lowered->setup->outputs.count; i++)
@@ -259,10 +259,11 @@ static void conclude_run(struct job *job)
     if (run->invocation.wire->loop) {
         outcome->steps = run->steps_before + last->steps->finished;
         outcome->met = last->steps->execution.met;
-    } else if (last->setup && *run->invocation.wire->chunked) {
+    }
+    if (last->setup &&
+        (*run->invocation.wire->chunked || last->compiled->lowered->setup_is_constant))
         compiled_keep_invariants(last->compiled, last->invariants_key,
                                  last->setup->execution.outputs);
-    }
 }
 
 const struct command_kind run_command = {"run", issue_run, .conclude = conclude_run};

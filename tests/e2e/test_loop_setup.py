@@ -1,11 +1,11 @@
-"""What a loop computes once, before its first step, gives the same results and the same errors."""
+"""What is computed once, for a loop or for all runs, gives the same results and the same errors."""
 
 import numpy as np
 import pytest
 from reference import evaluate
 
 import c32
-from support import random_array, rel_error
+from support import Spec, random_array, rel_error
 
 STEPS = 3
 
@@ -41,3 +41,30 @@ def test_a_scaled_value_is_rescaled_at_each_step(daemon, rng):
     result = daemon.run(program, {"u": 0, "x": x}, ["u"], repeat=5)
     assert (result.dtype, result.warnings) == ("complex32", [])
     assert rel_error(result["u"], x * 1.000001e24) < 1e-3
+
+
+FILTERED = "ifft(fft(x) * fft(firwin(33, cutoff), 256))"
+
+
+def test_a_constant_is_kept_for_later_runs(start_daemon, rng):
+    daemon, counts = start_daemon(), []
+    for cutoff in 0.25, 0.25, 0.5, 0.25:
+        inputs = {"x": random_array(rng, (3, 256), "complex64"), "cutoff": cutoff}
+        assert rel_error(daemon.eval(FILTERED, **inputs), evaluate(FILTERED, inputs)) < 1e-6
+        counts.append(daemon.status()["devices"][0]["runs"])
+    assert counts == [2, 3, 5, 6]
+    assert daemon.used_bytes() == 0
+
+
+@pytest.mark.parametrize(
+    "program, kept",
+    [
+        ("x * fft(hanning(256))", True),
+        ("x * hanning(256)", False),
+        ("x * fft(x[0])", False),
+        ("x[0, 0] * fft(arange(1 << 17))", False),
+    ],
+)
+def test_only_small_dear_constants_are_kept(daemon, program, kept):
+    text = daemon.explain(program, {"x": Spec("complex64", (3, 256))}).text
+    assert text.startswith("Once:") == kept
