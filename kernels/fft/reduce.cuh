@@ -160,6 +160,7 @@ DEVICE void reduce(const K &k)
     do {
         reducer.block.run(reducer);
     } while (reducer.block.lines.advance());
+    hand_over();
     reducer.merge_block();
     if constexpr (Lines<K>::REDUCED != 0)
         reducer.merge_group();

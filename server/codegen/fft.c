@@ -98,29 +98,20 @@ static void set_grid(struct writer *writer, const struct target *target,
     writer->launch->grid[1] = divide_up(steps, divide_up(steps, most(blocks / groups, 1)));
 }
 
-/* Such shapes move rows as fast as a copy does. Others can fall behind cuFFT, if there is no work
- * to fuse that would pay for it. */
-static bool keeps_pace(const struct fft_shape *shape)
-{
-    int last_run = shape->length / shape->radix[shape->passes - 1];
-    return shape->length % 16 == 0 && last_run % 4 == 0 && shape->passes <= 3 &&
-           shape->resident > 1;
-}
-
 void fft_write(struct arena *arena, struct recipe *recipe, const struct target *target,
                const struct kernel *kernel)
 {
     struct fft_walk walk = fft_walk_choose(recipe->plan, target, kernel);
     const struct fft_shape *shape = &walk.shape;
+    struct action call = {.kind = ACTION_FFT};
+    if (!shape->passes && fft_is_bare(recipe->plan, kernel, &call.fft)) {
+        list_push(arena, &recipe->actions, call);
+        return;
+    }
     if (!shape->passes)
         arena_fail(arena, STATUS_LIMIT,
                    "%d reductions of one transform are more than this GPU can hold at once",
                    kernel->reductions.count);
-    struct action call = {.kind = ACTION_FFT};
-    if (!keeps_pace(shape) && fft_is_bare(recipe->plan, kernel, &call.fft)) {
-        list_push(arena, &recipe->actions, call);
-        return;
-    }
 
     bool reduces = kernel->reductions.count;
     struct writer writer =
@@ -133,7 +124,7 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
     fft_write_stages(&writer);
     writer_finish(&writer, shape->threads, shape->resident,
                   reduces ? "fft::reduce(k)" : "fft::transform(k)");
-    writer.launch->overlaps = !reduces;
+    writer.launch->overlaps = true;
     set_shared(&writer, target, shape);
     set_grid(&writer, target, &walk);
 }

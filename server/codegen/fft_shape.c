@@ -14,10 +14,11 @@ enum {
     REGISTERS = 65536, /* of a multiprocessor */
     MAX_THREAD_REGISTERS = 255,
     BUTTERFLY_BYTES = 256,
-    CHEAP_STAGES = 56,  /* dearer ones need the registers that a radix above 16 would take */
-    SECTOR_BYTES = 32,  /* writing part of one is three times as slow */
-    FEWEST_COLUMNS = 2, /* side by side, where a sector of them does not fit */
-    RUN_BYTES = 256,    /* strided runs of this length move as fast as a copy */
+    CHEAP_STAGES = 56,       /* dearer ones need the registers that a radix above 16 would take */
+    LIGHT_STAGES = 32,       /* lighter ones leave a thread about 16 registers to spare */
+    MANY_LOADS = 8,          /* for one point, as in a filter bank */
+    LOADING_REGISTERS = 128, /* with more, too few warps are left to keep loads in flight */
+    RUN_BYTES = 256,         /* strided runs of this length move as fast as a copy */
 };
 
 #define MOVE_COST 0.6 /* of a pass of radix 1, where any other costs 1 */
@@ -36,15 +37,14 @@ static int64_t line_bytes(int length, int value_bytes)
     return (int64_t)fft_padded_length(length) * value_bytes;
 }
 
-bool fft_fits(const struct target *target, enum scalar type, int64_t length, int64_t inner)
+bool fft_fits(const struct target *target, enum scalar type, int64_t length, int lines)
 {
     int value_bytes = (int)dtypes[scalar_dtype(type)].size;
     int64_t rest = length, room = (int64_t)target->shared_bytes;
     for (int prime = 2; prime <= 7; prime++)
         while (rest > 1 && rest % prime == 0)
             rest /= prime;
-    return rest == 1 && length < room &&
-           line_bytes((int)length, value_bytes) * least(inner, FEWEST_COLUMNS) <= room;
+    return rest == 1 && length < room && line_bytes((int)length, value_bytes) * lines <= room;
 }
 
 static int shared_budget(const struct target *target)
@@ -141,6 +141,12 @@ static int closing_digit(const struct fft_shape *shape)
     return shape->transforms == 1 ? shape->passes - 1 : 0;
 }
 
+/* How many loads a thread makes in the first pass, if that is enough to matter. */
+static int many_loads(const struct fft_shape *shape, const struct fft_demand *demand)
+{
+    return demand->loads >= MANY_LOADS ? demand->loads * turns(shape, 0) * shape->radix[0] : 0;
+}
+
 /* What a thread needs so as not to spill. */
 static int registers(const struct fft_shape *shape, const struct search *search)
 {
@@ -149,7 +155,9 @@ static int registers(const struct fft_shape *shape, const struct search *search)
     int64_t data = words * most(search->radix[0], turns(shape, 0) * shape->radix[0]);
     int sums = turns(shape, closing) * (demand->reduces_places ? 1 : shape->radix[closing]);
     int places = shape->radix[0] == 1 ? 2 * turns(shape, 0) : 0;
-    return (int)(data * 3 / 2 + 32 + places + sums * demand->sums_bytes / 4);
+    int64_t loading =
+        least(many_loads(shape, demand) / (demand->sums_bytes ? 1 : 2), LOADING_REGISTERS);
+    return (int)most(data * 3 / 2 + 32 + places + sums * demand->sums_bytes / 4, loading);
 }
 
 /* In passes with every thread at work. A spare warp costs half as much as a spare lane. */
@@ -169,6 +177,24 @@ static double cost(const struct fft_shape *shape, int needed)
     return total + 0.002 * needed + 0.4 / shape->resident + 0.1 * (shape->threads < MIN_THREADS);
 }
 
+static int resident_blocks(const struct target *target, const struct fft_shape *shape, int needed)
+{
+    int64_t granted = divide_up(least(needed, MAX_THREAD_REGISTERS), 8) * 8;
+    /* Each quarter of a multiprocessor has its own registers, and takes whole warps. */
+    int64_t warps = least(REGISTERS / 4 / WARP / granted * 4, MAX_THREADS / WARP);
+    return (int)most(1, least(least(warps * WARP / shape->threads, 16),
+                              shared_budget(target) / shape->shared_bytes));
+}
+
+/* Such shapes move rows as fast as a copy does. Others can fall behind cuFFT, if there is no work
+ * to fuse that would pay for it. */
+static bool keeps_pace(const struct fft_shape *shape)
+{
+    int last_run = shape->length / shape->radix[shape->passes - 1];
+    return shape->length % 16 == 0 && last_run % 4 == 0 && shape->passes <= 3 &&
+           shape->resident > 1 && shape->resident * shape->threads >= 256;
+}
+
 static void consider(struct search *search, struct fft_shape shape, double memory_cost)
 {
     const struct fft_demand *demand = search->demand;
@@ -178,14 +204,12 @@ static void consider(struct search *search, struct fft_shape shape, double memor
     if (shape.threads > MAX_THREADS || bytes > (int64_t)search->target->shared_bytes)
         return;
     int needed = registers(&shape, search);
-    int64_t granted = divide_up(least(needed, MAX_THREAD_REGISTERS), 8) * 8;
-    /* Each quarter of a multiprocessor has its own registers, and takes whole warps. */
-    int64_t warps = least(REGISTERS / 4 / WARP / granted * 4, MAX_THREADS / WARP);
-    shape.resident = (int)most(
-        1, least(least(warps * WARP / shape.threads, 16), shared_budget(search->target) / bytes));
     shape.shared_bytes = (int)bytes;
-    double estimate = cost(&shape, needed) + memory_cost;
-    if (estimate < search->best_cost) {
+    shape.resident = resident_blocks(search->target, &shape, needed);
+    /* A thread with more loads than registers waits for them in turn. */
+    double waiting = fmax(0, many_loads(&shape, demand) - LOADING_REGISTERS) / 100;
+    double estimate = cost(&shape, needed) + memory_cost + waiting;
+    if (estimate < search->best_cost && (!demand->bare || keeps_pace(&shape))) {
         search->best_cost = estimate;
         search->best = shape;
     }
@@ -244,6 +268,10 @@ struct fft_shape fft_shape_choose(const struct target *target, const struct fft_
     struct fft_shape shape = search.best;
     if (!shape.passes)
         return shape;
+    /* Two transforms of narrow values are bound by arithmetic, which more warps keep going. */
+    if (demand->transforms == 2 && demand->element_bytes < demand->value_bytes &&
+        demand->stage_cost <= LIGHT_STAGES && !demand->sums_bytes)
+        shape.resident = resident_blocks(target, &shape, registers(&shape, &search) - 16);
     fft_shape_pad(&shape);
     int64_t per_line = shape.length / shape.radix[closing_digit(&shape)];
     shape.shared_bytes =

@@ -37,10 +37,13 @@ struct fft_demand {
     bool rereads;      /* a large operand, which keeps a block waiting for the L2 cache */
     int sums_bytes;    /* 0 without reductions */
     bool reduces_places;
+    bool bare;      /* a call of cuFFT could do all of its work */
+    int loads;      /* of one point, before the first transform */
     int stage_cost; /* of all its stages, in instructions a point */
 };
 
-/* For a length above 1 that fft_fits. It has no passes if the sums do not fit shared memory. */
+/* For a length above 1 that fft_fits. It has no passes if the sums do not fit shared memory, or if
+ * it is bare and cuFFT may be faster. */
 struct fft_shape fft_shape_choose(const struct target *target, const struct fft_demand *demand);
 
 /* The most that a line takes in shared memory, in values. */

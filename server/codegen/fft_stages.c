@@ -4,14 +4,6 @@
 /* Repeating dearer code than this for each of a thread's values takes seconds to compile. */
 enum { MAX_INLINE_COST = 240 };
 
-static int count_loads(const struct stage *stage)
-{
-    int count = 0;
-    for (int i = 0; i < stage->code.count; i++)
-        count += stage->code.items[i].opcode == OP_LOAD;
-    return count;
-}
-
 /* The members of a stage's Values, and what each starts as. */
 struct members {
     const struct stage *stage;
@@ -111,7 +103,7 @@ static void write_stage(struct writer *writer, int number)
              "\n    struct Values%d {\n"
              "        static constexpr bool OUTLINED = %d, HAS_RARE = %d;\n"
              "        static constexpr int LOADS = %d;\n       %s\n    };\n",
-             number, outlined, rare, count_loads(stage), text_string(&members.declarations));
+             number, outlined, rare, stage_loads(stage), text_string(&members.declarations));
     if (!outlined)
         write_computation(writer, number, &members, true);
     if (outlined || rare)

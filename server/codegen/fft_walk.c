@@ -160,6 +160,8 @@ struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *ta
         .element_bytes = (int)least(in.element_bytes, out.element_bytes),
         .rereads = in.loop != along && reread > SMALL_BYTES,
         .sums_bytes = sums_bytes(kernel),
+        .loads = stage_loads(kernel->stages),
+        .bare = fft_is_bare(plan, kernel, &(struct library_fft){0}),
         .reduces_places = walk.reduced_loops >> along & 1,
     };
     for (int i = 0; i <= kernel->transform_count; i++)

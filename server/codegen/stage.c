@@ -180,6 +180,14 @@ int stage_cost(const struct stage *stage)
     return cost;
 }
 
+int stage_loads(const struct stage *stage)
+{
+    int count = 0;
+    for (int i = 0; i < stage->code.count; i++)
+        count += stage->code.items[i].opcode == OP_LOAD;
+    return count;
+}
+
 bool stage_has_rare(const struct stage *stage)
 {
     for (int i = 0; i < stage->code.count; i++)

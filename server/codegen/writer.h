@@ -67,6 +67,7 @@ void write_reductions(struct writer *writer);
 
 /* Roughly its instructions for one point. */
 int stage_cost(const struct stage *stage);
+int stage_loads(const struct stage *stage);
 /* Whether it calls a function whose short path may not serve. */
 bool stage_has_rare(const struct stage *stage);
 

@@ -2,6 +2,7 @@
  * with a buffer for each that has to be in memory whatever is fused. */
 #include <string.h>
 
+#include "server/plan/arithmetic.h"
 #include "server/plan/planner.h"
 
 static struct node *add_node(struct planner *planner, struct value value)
@@ -108,14 +109,43 @@ static struct node *swap_with_last(struct planner *planner, struct node *x, int 
     return node;
 }
 
+/* Whether the program transforms this axis again and no other, as a filter does, and so may be a
+ * single kernel. */
+static bool is_one_of_a_pair(const struct program *program, const struct value *fft)
+{
+    int count = 0;
+    for (int id = 0; id < program->values.count; id++) {
+        const struct value *other = program->values.items[id];
+        if (other->primitive != PRIM_FFT || shape_count(&other->shape) != shape_count(&fft->shape))
+            continue;
+        if (other->fft.axis != fft->fft.axis)
+            return false;
+        count++;
+    }
+    return count > 1;
+}
+
+/* If not, a kernel stores each column as a row, and whatever reads that turns it back. */
+static bool stays_in_columns(const struct planner *planner, const struct value *fft,
+                             struct library_fft split)
+{
+    const struct target *target = planner->target;
+    int sector = (int)least(split.inner, SECTOR_BYTES / dtypes[scalar_dtype(fft->type)].size);
+    return target->fuses_fft(target, fft->type, split.length, sector) ||
+           (target->fuses_fft(target, fft->type, split.length, FEWEST_COLUMNS) &&
+            is_one_of_a_pair(planner->plan->program, fft));
+}
+
 static struct node *adapt_fft(struct planner *planner, const struct value *fft, struct node *x)
 {
     int axis = fft->fft.axis;
     struct library_fft split = fft_split(&fft->shape, axis);
     if (split.length == 1)
         return x;
-    bool fused = planner->target->fuses_fft(planner->target, fft->type, split.length, split.inner);
-    bool swapped = !fused && split.outer > 1 && split.inner > 1;
+    const struct target *target = planner->target;
+    bool fused = target->fuses_fft(target, fft->type, split.length, 1);
+    bool swapped =
+        fused ? !stays_in_columns(planner, fft, split) : split.outer > 1 && split.inner > 1;
     if (swapped)
         x = swap_with_last(planner, x, axis);
 

@@ -3,6 +3,7 @@
  * Each is first drafted alone, to see what it reads. It then joins the kernel that makes one of
  * those reads, taking the value from a register; or else a kernel that loads the same data; or
  * else it starts its own. */
+#include "server/plan/arithmetic.h"
 #include "server/plan/link.h"
 
 /* How far back to look for a kernel that loads the same data. */
@@ -179,7 +180,8 @@ static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
     if (kernel->transform_count)
         return kernel->transform_loop == loop && kernel->transform_type == node->value.type;
     struct library_fft split = fft_split(&kernel->loops, loop);
-    return target->fuses_fft(target, node->value.type, split.length, split.inner);
+    return target->fuses_fft(target, node->value.type, split.length,
+                             (int)least(split.inner, FEWEST_COLUMNS));
 }
 
 static bool has_room(const struct candidate *candidate, struct task *task)

@@ -77,11 +77,15 @@ struct step {
     };
 };
 
+/* A GPU writes part of a sector three times as slowly as a whole one. So a kernel that transforms
+ * columns takes a sector of them side by side, or at the least two. */
+enum { SECTOR_BYTES = 32, FEWEST_COLUMNS = 2 };
+
 /* What the planner needs to know of a back end. */
 struct target {
     const char *name;
-    /* Whether a kernel can hold this transform; `inner` is the product of the later extents. */
-    bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int64_t inner);
+    /* Whether a kernel can hold this many lines of a transform side by side. */
+    bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int lines);
     bool narrow_operands; /* products read their operands as they are stored */
     bool narrow_products; /* and write 16-bit parts, with a report */
     /* GPUs only. */

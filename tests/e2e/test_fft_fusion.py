@@ -36,6 +36,14 @@ CASES = {
     "peak of each row": (f"max(abs({PULSE}), axis=1)", (77, 360), (360,), 1),
     "peak of each column": ("max(abs(fft(a * b, axis=0)), axis=0)", (128, 50), (50,), 1),
     "polyphase": ("fft(mean(frames(a, 6, axis=0) * b, axis=1))", (40, 64), (6, 64), 1),
+    "polyphase power": (
+        "sum(abs(fft(sum(frames(a, 8, axis=0) * b, axis=1)))**2, axis=0)",
+        (2100, 256),
+        (8, 256),
+        1,
+    ),
+    "long columns": ("fft(a * b, axis=1)", (2, 8192, 37), (8192, 1), 2),
+    "pulse down longer columns": ("ifft(fft(a, axis=0) * b, axis=0)", (16384, 9), (16384, 1), 2),
     "energy": ("sum(abs(fft(a * b))**2)", (700, 256), (256,), 1),
     "energy in a band": ("sum(abs(fft(a * b)[:, 10:50])**2, axis=0)", (90, 128), (128,), 1),
 }

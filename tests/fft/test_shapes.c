@@ -12,6 +12,8 @@
 static const struct fft_demand demands[] = {
     {.transforms = 1, .columns = 1},
     {.transforms = 2, .columns = 1, .stage_cost = 500},
+    {.transforms = 2, .columns = 1, .element_bytes = 4},
+    {.transforms = 1, .columns = 1, .loads = 32, .sums_bytes = 4},
     {.transforms = 2, .columns = 1000, .strided_in = true, .strided_out = true},
     {.transforms = 1, .columns = 3, .strided_in = true, .element_bytes = 4},
     {.transforms = 1, .columns = 1, .sums_bytes = 16 * FEW_REDUCTIONS, .stage_cost = 500},
@@ -76,8 +78,8 @@ static void other_lengths_go_to_the_library(void **state)
     struct target target = recipe_default_target();
     assert_false(fft_fits(&target, SCALAR_CFLOAT, 11 * 64, 1));
     assert_false(fft_fits(&target, SCALAR_CFLOAT, INT64_C(1) << 40, 1));
-    assert_false(fft_fits(&target, SCALAR_CFLOAT, 16384, 1000));
-    assert_true(fft_fits(&target, SCALAR_CFLOAT, 8192, 1000));
+    assert_false(fft_fits(&target, SCALAR_CFLOAT, 16384, FEWEST_COLUMNS));
+    assert_true(fft_fits(&target, SCALAR_CFLOAT, 8192, FEWEST_COLUMNS));
 }
 
 int main(void)

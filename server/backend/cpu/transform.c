@@ -19,11 +19,10 @@ struct transform {
 /* FFTW's planner has global state. Running a plan does not touch it. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
 
-bool transform_fits_cache(const struct target *target, enum scalar type, int64_t length,
-                          int64_t inner)
+bool transform_fits_cache(const struct target *target, enum scalar type, int64_t length, int lines)
 {
     (void)target;
-    (void)inner;
+    (void)lines;
     return length <= FUSED_BYTES / (int64_t)dtypes[scalar_dtype(type)].size;
 }
 

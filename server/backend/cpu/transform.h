@@ -6,7 +6,7 @@
 
 struct transform;
 
-bool transform_fits_cache(const struct target *, enum scalar type, int64_t length, int64_t inner);
+bool transform_fits_cache(const struct target *, enum scalar type, int64_t length, int lines);
 
 /* Chooses the panel's strides, and gives the elements that it then spans. */
 int64_t transform_layout(const struct tiling *tiling, int64_t *stride);
