@@ -28,7 +28,8 @@ def compile_source(source, architecture, from_user=False):
     nvrtc, program, size = library(), ctypes.c_void_p(), ctypes.c_size_t()
     words = [f"-arch={architecture}", f"-I{ROOT}", "-std=c++17", "-Xptxas=-v"]
     folders = ROOT / "kernels", toolkit() / "include", toolkit() / "include/cccl"
-    words += ["-default-device", *(f"-I{f}" for f in folders)] if from_user else ["-fmad=false"]
+    theirs = ["-default-device", *(f"-I{folder}" for folder in folders)]
+    words += theirs if from_user else ["-fmad=false", "-minimal"]
     options = (ctypes.c_char_p * len(words))(*(word.encode() for word in words))
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
     failed = nvrtc.nvrtcCompileProgram(program, len(options), options)

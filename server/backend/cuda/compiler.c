@@ -75,6 +75,7 @@ static void choose_options(const struct source *source, struct options *options)
         options->all[options->count++] = "-default-device";
     } else {
         options->all[options->count++] = "-fmad=false";
+        options->all[options->count++] = "-minimal";
         options->all[options->count++] = "-w";
     }
 }
