@@ -24,6 +24,7 @@ struct executable {
     const struct plan *plan;
     size_t scratch_bytes; /* what a run needs: the plan's, plus the libraries' workspace */
     size_t held_bytes;    /* device memory that it holds itself */
+    size_t host_bytes;    /* that it holds, where they are many */
     int compiled;         /* how many of its kernels were in no cache */
 };
 
@@ -67,8 +68,8 @@ struct device_ops {
 
     /* Marks the end of what has been queued on the lane. */
     bool (*mark)(struct device *, enum lane, struct fence *, struct error *);
-    /* Sets *passed, after waiting for that if `wait` is set. */
-    bool (*reach)(struct device *, struct fence, bool wait, bool *passed, struct error *);
+    /* Sets *passed, without waiting. */
+    bool (*reach)(struct device *, struct fence, bool *passed, struct error *);
 
     /* From any thread, once the worker has stopped. */
     void (*close)(struct device *);

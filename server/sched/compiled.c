@@ -16,6 +16,11 @@ static size_t device_bytes(const struct runnable *runnable)
     return runnable->executable ? runnable->executable->held_bytes : 0;
 }
 
+static size_t all_bytes(const struct runnable *runnable)
+{
+    return runnable->executable ? runnable->executable->host_bytes + device_bytes(runnable) : 0;
+}
+
 static void unload(struct worker *worker, struct runnable *runnable)
 {
     pool_count_plan(&worker->pool, -(ptrdiff_t)device_bytes(runnable));
@@ -135,7 +140,7 @@ bool compiled_build(struct compiled *compiled, const struct graph *graph,
 void compiled_publish(struct compiled *compiled)
 {
     compiled->cached.bytes =
-        compiled->arena.held + device_bytes(&compiled->main) + device_bytes(&compiled->setup);
+        compiled->arena.held + all_bytes(&compiled->main) + all_bytes(&compiled->setup);
     cache_add(&compiled->worker->plans, &compiled->cached);
 }
 

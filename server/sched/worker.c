@@ -233,7 +233,7 @@ static bool has_passed(struct worker *worker, struct fence fence)
 {
     struct error error;
     bool passed = false;
-    if (!worker->lost && !worker->device->ops->reach(worker->device, fence, false, &passed, &error))
+    if (!worker->lost && !worker->device->ops->reach(worker->device, fence, &passed, &error))
         worker_lose(worker, &error);
     return passed || worker->lost;
 }

@@ -170,11 +170,9 @@ static void drop_first(struct gpu *gpu, enum lane lane)
     free(work);
 }
 
-static bool reach(struct device *device, struct fence fence, bool wait, bool *passed,
-                  struct error *error)
+static bool reach(struct device *device, struct fence fence, bool *passed, struct error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
-    assert(!wait);
     if (!passes(FAULT_DEVICE_LOST, STATUS_DEVICE_LOST, error))
         return false;
     while (gpu->passed[fence.lane] < fence.serial && next_mark_is_due(gpu, fence.lane)) {

@@ -94,8 +94,7 @@ static bool mark(struct device *device, enum lane lane, struct fence *fence, str
     return true;
 }
 
-static bool reach(struct device *device, struct fence fence, bool wait, bool *passed,
-                  struct error *error)
+static bool reach(struct device *device, struct fence fence, bool *passed, struct error *error)
 {
     *passed = true;
     return true;

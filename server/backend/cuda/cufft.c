@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+#include "server/backend/cuda/driver.h"
+
 /* Plans that nobody uses still hold their tables on the device, which for an awkward length are
  * several times one row. So both their number and their lengths are bounded. */
 enum { IDLE_PLANS = 32, IDLE_LENGTH = 1 << 22 };
@@ -176,20 +178,14 @@ size_t cufft_workspace_bytes(const struct cufft_plan *plan)
     return plan->workspace_bytes;
 }
 
-/* cuFFT takes device addresses as pointers. */
-static void *pointer(CUdeviceptr address)
-{
-    return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 bool cufft_run(struct cufft_plan *plan, bool inverse, CUdeviceptr input, CUdeviceptr output,
                CUdeviceptr workspace, CUstream stream, struct error *error)
 {
     cufftResult result = cufftSetStream(plan->handle, stream);
     if (result == CUFFT_SUCCESS && plan->workspace_bytes)
-        result = cufftSetWorkArea(plan->handle, pointer(workspace));
+        result = cufftSetWorkArea(plan->handle, driver_pointer(workspace));
     if (result == CUFFT_SUCCESS)
-        result = cufftXtExec(plan->handle, pointer(input), pointer(output),
+        result = cufftXtExec(plan->handle, driver_pointer(input), driver_pointer(output),
                              inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
     return succeeded(result, plan, "run", error);
 }

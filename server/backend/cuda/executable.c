@@ -162,8 +162,10 @@ struct executable *gpu_load(struct device *device, const struct plan *plan, stru
     }
     *loaded = (struct gpu_executable){.executable.plan = plan, .arena.limit = RECIPE_MEMORY};
     loaded->recipe = recipe_write(&loaded->arena, plan, &device->target, error);
-    if (loaded->recipe && ready_actions(gpu, loaded, error) && upload_constants(loaded, error))
+    if (loaded->recipe && ready_actions(gpu, loaded, error) && upload_constants(loaded, error)) {
+        loaded->executable.host_bytes = loaded->arena.held;
         return &loaded->executable;
+    }
     gpu_unload(device, &loaded->executable);
     return NULL;
 }

@@ -82,13 +82,12 @@ static bool mark(struct device *device, enum lane lane, struct fence *fence, str
     return lane_mark(marked, error);
 }
 
-static bool reach(struct device *device, struct fence fence, bool wait, bool *passed,
-                  struct error *error)
+static bool reach(struct device *device, struct fence fence, bool *passed, struct error *error)
 {
     struct gpu *gpu = gpu_enter(device);
     struct cuda_lane *lane = &gpu->lanes[fence.lane];
     bool healthy =
-        lane_reach(lane, fence.serial, wait, error) && reports_collect(&gpu->reports, error);
+        lane_reach(lane, fence.serial, false, error) && reports_collect(&gpu->reports, error);
     *passed = lane->passed >= fence.serial;
     return healthy;
 }
