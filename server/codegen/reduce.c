@@ -66,7 +66,9 @@ static struct reducing choose_teams(const struct kernel *kernel, const struct bu
     /* Where the grain runs along a kept loop, a block needs teams on many of its rows. */
     if (down != NONE && !is_reduced(kernel, down)) {
         int rows = least(BLOCK_THREADS / PATCH_COLUMNS, power_of_two(kernel->loops.extent[down]));
-        r.team = least(r.team, BLOCK_THREADS / rows / (r.along ? 1 : PATCH_COLUMNS));
+        int columns =
+            r.along ? 1 : least(PATCH_COLUMNS, power_of_two(bundling->extents.extent[last]));
+        r.team = least(r.team, BLOCK_THREADS / rows / columns);
     }
     return r;
 }
@@ -102,8 +104,10 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
     /* Blocks that walk down columns go at uneven speeds, which a second wave evens out. */
     int64_t wave = target->multiprocessors * resident * (r.along ? 1 : 2);
 
+    struct kernel padded = *kernel; /* to whole patches, which may need wider indices */
+    padded.reach = most(kernel->reach, most(r.kept, r.count));
     struct writer writer =
-        writer_start(arena, recipe, kernel, "c32_reduce", "kernels/loops/reduce.cuh");
+        writer_start(arena, recipe, &padded, "c32_reduce", "kernels/loops/reduce.cuh");
     write_bundles(&writer, &bundling);
     field_index(&writer, "kept", r.kept);
     field_index(&writer, "count", r.count);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import random_array, rel_error, stored, widen
+from support import Spec, random_array, rel_error, stored, widen
 
 COMPLEX = ["complex32", "complex64", "complex128"]
 TOLERANCE = {"complex32": 5e-4, "complex64": 5e-7, "complex128": 1e-15}
@@ -101,6 +101,14 @@ def test_reductions_across_the_grain(daemon, rng, dtype, shape, axis):
         program = f"argmax(maximum(real(a), real(swapaxes(b, 1, 2))), axis={axis})"
         want = np.maximum(widen(a).real, widen(b).real.swapaxes(1, 2)).argmax(axis)
         assert np.array_equal(daemon.eval(program, a=a, b=b), want)
+
+
+@pytest.mark.parametrize("batch, index", [(1000, "int"), (260_000, "c32_int")])
+def test_indices_are_wide_enough_for_whole_patches(daemon, batch, index):
+    """Padded to (128, 80), the larger has over 2^31 points."""
+    inputs = dict.fromkeys("ab", Spec("complex64", (batch, 65, 65)))
+    text = daemon.explain("sum(a * swapaxes(b, 1, 2))", inputs, target="cuda", source=True).text
+    assert "Patch<" in text and f"using index = {index};" in text
 
 
 def test_a_patch_stores_and_counts_each_value_once(daemon):
