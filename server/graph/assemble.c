@@ -58,14 +58,14 @@ static void copy_needed(struct lowering *g, struct selection *s)
 /* Arithmetic that costs less than reading its result back from memory. */
 enum { CHEAP_WORK = 16, DEAR_WORK = 1000 };
 
-/* A designed filter or a reference spectrum is no larger. */
-enum { MOST_CONSTANT_ELEMENTS = 1 << 16 };
+/* For all the constants of a graph. Designed filters and reference spectra need no more. */
+enum { MOST_CONSTANT_BYTES = 1 << 20 };
 
 /* Which values a setup takes on. */
 struct keeping {
     bool only_constants; /* nothing repeats, so every input may differ at the next run */
     int least_work;
-    int64_t most_elements;
+    int64_t room; /* in bytes */
 };
 
 struct survey {
@@ -126,14 +126,21 @@ static int64_t most_kept_elements(const struct program *program)
     return most;
 }
 
-/* A view is best kept at the size of its source, and a call is kept as its results. */
-static bool is_worth_keeping(const struct value *value, struct survey survey,
-                             struct keeping keeping)
+static int64_t kept_bytes(const struct value *value)
 {
-    if (survey.moves || value->primitive == PRIM_VIEW || value->primitive == PRIM_CALL)
+    return shape_count(&value->shape) * (int64_t)dtypes[value->dtype].size;
+}
+
+/* What only rearranges is best kept as its source, which a product then reads in its own dtype. A
+ * call is kept as its results. */
+static bool is_worth_keeping(const struct value *value, struct survey survey,
+                             struct keeping keeping, int64_t most)
+{
+    if (survey.moves || value_rearranges(value) || value->primitive == PRIM_CALL)
         return false;
-    return value->primitive == PRIM_RESULT || (survey.work >= keeping.least_work &&
-                                               shape_count(&value->shape) <= keeping.most_elements);
+    return value->primitive == PRIM_RESULT ||
+           (survey.work >= keeping.least_work && shape_count(&value->shape) <= most &&
+            kept_bytes(value) <= keeping.room);
 }
 
 /* Turns the dear fixed values that the step needs into inputs, which the setup computes. */
@@ -141,11 +148,12 @@ static void split_setup(struct lowering *g, struct selection *step, struct keepi
 {
     const struct survey *surveys = survey_values(g, keeping);
     struct selection setup = start_selection(g);
+    int64_t most = most_kept_elements(setup.program);
     for (int id = g->values.count - 1; id >= 0; id--) {
         struct value *value = g->values.items[id];
         if (!step->needed[id])
             continue;
-        if (!is_worth_keeping(value, surveys[id], keeping)) {
+        if (!is_worth_keeping(value, surveys[id], keeping, most)) {
             for (int i = 0; i < value->operand_count; i++)
                 step->needed[value->operands[i]->id] = true;
             continue;
@@ -160,6 +168,7 @@ static void split_setup(struct lowering *g, struct selection *step, struct keepi
         list_push(g->arena, &step->program->inputs, type);
         list_push(g->arena, &setup.program->outputs, {.name = "kept", type, value});
         setup.needed[id] = true;
+        keeping.room -= keeping.only_constants ? kept_bytes(value) : 0;
     }
     if (setup.program->outputs.count == 0)
         return;
@@ -215,9 +224,9 @@ void assemble(struct lowering *g, const struct output *outputs)
         list_push(g->arena, &program->checks, guarded->check);
     }
     if (anything_moves(g))
-        split_setup(g, &step, (struct keeping){false, CHEAP_WORK + 1, most_kept_elements(program)});
+        split_setup(g, &step, (struct keeping){false, CHEAP_WORK + 1, INT64_MAX});
     else if (has_array_input(g)) /* what would take a kernel of its own at every run */
-        split_setup(g, &step, (struct keeping){true, DEAR_WORK, MOST_CONSTANT_ELEMENTS});
+        split_setup(g, &step, (struct keeping){true, DEAR_WORK, MOST_CONSTANT_BYTES});
     copy_needed(g, &step);
 
     for (int i = 0; i < program->checks.count; i++)

@@ -2,6 +2,8 @@
  * planner knows. Every rule about numbers has been applied by then. */
 #pragma once
 
+#include <string.h>
+
 #include "kernels/pointwise.h"
 #include "proto/arena.h"
 #include "proto/array_type.h"
@@ -133,6 +135,18 @@ struct program {
     LIST(struct output) outputs;
     LIST(struct check) checks;
 };
+
+static inline bool value_conjugates(const struct value *value)
+{
+    return value->primitive == PRIM_POINTWISE && strcmp(value->form->name, "conj") == 0;
+}
+
+/* Whether it is its operand with other strides or signs, which a matrix product can fold in. */
+static inline bool value_rearranges(const struct value *value)
+{
+    return value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
+           value_conjugates(value);
+}
 
 static inline enum dtype scalar_dtype(enum scalar type)
 {

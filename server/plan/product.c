@@ -11,17 +11,6 @@ struct reading {
     struct matrix matrix;
 };
 
-static bool is_conjugate(const struct node *node)
-{
-    return node->value.primitive == PRIM_POINTWISE && strcmp(node->value.form->name, "conj") == 0;
-}
-
-static bool is_transparent(const struct node *node)
-{
-    return node->value.primitive == PRIM_VIEW || node->value.primitive == PRIM_RESHAPE ||
-           is_conjugate(node);
-}
-
 /* Back ends follow any strides. But if neither axis runs along memory, a copy is faster. */
 static bool as_matrix(const struct index *index, const struct shape *shape, struct matrix *matrix)
 {
@@ -53,9 +42,9 @@ static struct reading find_reading(struct planner *planner, struct node *operand
         if (as_matrix(&index, shape, &next.matrix) &&
             (ready || shape_count(&source->shape) <= shape_count(&best.source->value.shape)))
             best = next;
-        if (!is_transparent(next.source))
+        if (!value_rearranges(&next.source->value))
             return best;
-        if (is_conjugate(next.source))
+        if (value_conjugates(&next.source->value))
             next.matrix.conjugate = !next.matrix.conjugate;
         else
             place = place_under(emitter, source, place);
@@ -68,7 +57,7 @@ static struct reading find_reading(struct planner *planner, struct node *operand
 static enum dtype operand_dtype(struct planner *planner, struct node *operand)
 {
     const struct node *origin = operand;
-    while (is_transparent(origin))
+    while (value_rearranges(&origin->value))
         origin = operand_of(origin, 0);
     enum dtype dtype = origin->value.dtype;
     bool usable =

@@ -37,11 +37,18 @@ static void on_farewell(struct letter *letter)
     free(compiled);
 }
 
+static void release_invariants(struct compiled *compiled)
+{
+    for (int i = 0; i < invariant_count(compiled) && compiled->invariants[i]; i++) {
+        compiled->worker->invariant_bytes -= compiled->invariants[i]->block->bytes;
+        object_release(compiled->invariants[i]);
+    }
+}
+
 static void destroy(struct object *object)
 {
     struct compiled *compiled = (struct compiled *)object;
-    for (int i = 0; i < invariant_count(compiled); i++)
-        object_release(compiled->invariants[i]);
+    release_invariants(compiled);
     compiled->farewell.open = on_farewell;
     worker_post(compiled->worker, &compiled->farewell);
 }
@@ -158,12 +165,13 @@ static bool has_any_invariants(const struct cached *cached)
 void compiled_keep_invariants(struct compiled *compiled, digest key, struct array *const *arrays)
 {
     struct worker *worker = compiled->worker;
-    if (!has_any_invariants(&compiled->cached) && worker->cached_array_bytes > MAX_INVARIANT_BYTES)
+    if (!has_any_invariants(&compiled->cached) && worker->invariant_bytes > MAX_INVARIANT_BYTES)
         cache_drop(&worker->plans, has_any_invariants);
     compiled->invariants_key = key;
+    release_invariants(compiled);
     for (int i = 0; i < invariant_count(compiled); i++) {
-        object_release(compiled->invariants[i]);
         compiled->invariants[i] = object_retain(arrays[i]);
+        worker->invariant_bytes += arrays[i]->block->bytes;
         array_mark_cached(arrays[i]);
     }
 }

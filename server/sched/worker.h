@@ -61,6 +61,7 @@ struct worker {
 
     /* The loop's. */
     struct cache plans;
+    size_t invariant_bytes; /* that they keep */
     LIST_HEAD(, array) replicas;
 
     /* Between the two threads. */

@@ -62,9 +62,23 @@ def test_a_constant_is_kept_for_later_runs(start_daemon, rng):
         ("x * fft(hanning(256))", True),
         ("x * hanning(256)", False),
         ("x * fft(x[0])", False),
-        ("x[0, 0] * fft(arange(1 << 17))", False),
+        ("x[0, 0] * fft(arange(1 << 18))", False),
     ],
 )
 def test_only_small_dear_constants_are_kept(daemon, program, kept):
     text = daemon.explain(program, {"x": Spec("complex64", (3, 256))}).text
     assert text.startswith("Once:") == kept
+
+
+@pytest.mark.parametrize("scale", ["", ", scale='auto'"])
+@pytest.mark.parametrize("operand", ["conj(w)", "conj(w.T)", "conj(w.ravel()).reshape(256, 256)"])
+def test_a_kept_operand_stays_on_tensor_cores(daemon, operand, scale):
+    program = f"w = astype(fft(eye(256)), complex32{scale}); x @ {operand}"
+    text = daemon.explain(program, {"x": Spec("complex32", (4096, 256))}, target="cuda").text
+    assert text.startswith("Once:") and "tensor_core_product" in text
+
+
+def test_constants_take_little_memory(daemon):
+    terms = " + ".join(f"x * (g + {n}j)" for n in range(60))
+    program = f"w = hanning(65536); g = w / sum(w); {terms}"
+    assert daemon.explain(program, {"x": Spec("complex64", ())}).peak_bytes < 4 << 20

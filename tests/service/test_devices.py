@@ -65,6 +65,18 @@ def test_copies_of_named_arrays_are_kept_while_there_is_room(start, connect, dev
     use_there()
 
 
+def test_a_large_copy_leaves_plans_with_constants_cached(start_simulated, connect):
+    client = connect(start_simulated(devices="cpu,cuda:0"))
+    client(create(X, device="cpu"), bind("x", earlier(0)))
+    client(run("arange(34000000)", to=[KEEP], device="cpu"), bind("large", earlier(0)))
+    client(run("large[5]", device="cuda:0"))
+    assert client.status().devices[1].cached_bytes > 256 << 20
+    for count in [10, 20] * 3:
+        reply = client(run(f"x * sum(arange({count}))", device="cuda:0"))
+        assert_array_equal(reply.value(), X * sum(range(count)))
+    assert client.status().devices[1].plan_misses == 3
+
+
 def test_a_named_array_is_copied_once(start_simulated, connect, faults):
     client = connect(start_simulated(devices="cpu,cuda:0"))
     client(create(X, device="cpu"), bind("x", earlier(0)), run("x + 1", to=[], device="cuda:0"))
