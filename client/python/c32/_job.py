@@ -168,14 +168,19 @@ class Job:
     def finish(self) -> Outcome:
         try:
             lib.c32_request_wait(self._request.pointer)
-            report = info_value(lib.c32_job_report(self._request.job))
-            exponents = (output["type"]["exponent"] for output in report["outputs"])
-            outputs = [self._collect(index, exponent) for index, exponent in enumerate(exponents)]
+            # Converting the whole report would take longer than many a job.
+            report = lib.c32_job_report(self._request.job)
+            outputs = {
+                name: self._collect(
+                    index, info_value(report, b"outputs", index, b"type", b"exponent")
+                )
+                for index, name in enumerate(self._names)
+            }
+            ending = [info_value(report, key) for key in (b"warnings", b"steps", b"met")]
         finally:
             self._request.free()
         signals.reraise()
-        named = dict(zip(self._names, outputs))
-        return Outcome(named, report["warnings"], report["steps"], report["met"])
+        return Outcome(outputs, *ending)
 
     def _collect(self, index: int, exponent: int) -> Handle | Fetched:
         job = self._request.job

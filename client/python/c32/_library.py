@@ -118,6 +118,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "info_text": (TEXT, P),
     "info_count": (c_size_t, P),
     "info_at": (P, P, c_size_t),
+    "info_get": (P, P, P),  # its keys are ours, and come as bytes
     "info_key": (TEXT, P),
     "info_free": (None, P),
     "graph_new": (P,),
@@ -235,8 +236,10 @@ def int64(value: int) -> int:
     return value
 
 
-def info_value(info: Any) -> Any:
-    """A c32_info tree as dicts, lists and scalars."""
+def info_value(info: Any, *path: bytes | int) -> Any:
+    """A c32_info tree as dicts, lists and scalars, or just the part at those keys and indices."""
+    for step in path:
+        info = (lib.c32_info_at if isinstance(step, int) else lib.c32_info_get)(info, step)
     kind = ("none", "bool", "int", "real", "text", "list", "record")[lib.c32_info_kind_of(info)]
     if kind in ("list", "record"):
         items = [lib.c32_info_at(info, i) for i in range(lib.c32_info_count(info))]
