@@ -160,7 +160,7 @@ DEVICE void reduce(const K &k)
     do {
         reducer.block.run(reducer);
     } while (reducer.block.lines.advance());
-    hand_over();
+    hand_over(); /* its blocks end together, so only now is there room for the next */
     reducer.merge_block();
     if constexpr (Lines<K>::REDUCED != 0)
         reducer.merge_group();

@@ -1,7 +1,7 @@
 /* A GPU idles for several microseconds between two kernels, while one drains and the next starts.
  * From sm_90 on, the host lets a launch begin early if it touches nothing that the kernel before
  * it writes, and writes nothing that that one reads. A kernel whose launch has `overlaps` set must
- * call hand_over_early first, so that no more than two are ever under way. */
+ * call hand_over_early first or hand_over later, so that no more than two are ever under way. */
 #pragma once
 
 #include "kernels/loops/index.cuh"

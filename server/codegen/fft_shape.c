@@ -16,7 +16,7 @@ enum {
     BUTTERFLY_BYTES = 256,
     CHEAP_STAGES = 56,       /* dearer ones need the registers that a radix above 16 would take */
     LIGHT_STAGES = 32,       /* lighter ones leave a thread about 16 registers to spare */
-    MANY_LOADS = 8,          /* for one point, as in a filter bank */
+    MANY_LOADS = 10,         /* for one point, as in a filter bank */
     LOADING_REGISTERS = 128, /* with more, too few warps are left to keep loads in flight */
     RUN_BYTES = 256,         /* strided runs of this length move as fast as a copy */
 };
@@ -94,13 +94,15 @@ static double store_cost(int run)
     return 5.0 * (SECTOR_BYTES - aligned) / run;
 }
 
-/* The two largest radices go at the ends, where they give a thread the most loads and stores. An
- * end that would reach memory too raggedly gets a pass of radix 1. Returns what the rest cost. */
+/* Radix number `opener` goes first, and the largest of the rest last, where it gives a thread the
+ * most stores. An end that would reach memory too raggedly gets a pass of radix 1. Returns what the
+ * other ends cost. */
 static double order_passes(struct fft_shape *shape, const struct search *search, int count,
-                           bool rising)
+                           int opener)
 {
     const struct fft_demand *demand = search->demand;
-    int first = search->radix[rising], last = search->radix[count > 1 && !rising];
+    int closer = count > 1 && opener == 0;
+    int first = search->radix[opener], last = search->radix[closer];
     bool returns = demand->transforms == 2;
     double opening = load_cost(run_bytes(search, first, demand->strided_in));
     double closing =
@@ -115,10 +117,12 @@ static double order_passes(struct fft_shape *shape, const struct search *search,
         shape->radix[shape->passes++] = 1;
         opening = 0;
     }
+    shape->radix[shape->passes++] = first;
     for (int i = 0; i < count; i++)
-        shape->radix[shape->passes++] = i == 0           ? first
-                                        : i == count - 1 ? last
-                                                         : search->radix[i + 1];
+        if (i != opener && i != closer)
+            shape->radix[shape->passes++] = search->radix[i];
+    if (count > 1)
+        shape->radix[shape->passes++] = last;
     if (closing > MOVE_COST) {
         shape->radix[shape->passes++] = 1;
         closing = 0;
@@ -161,7 +165,7 @@ static int registers(const struct fft_shape *shape, const struct search *search)
 }
 
 /* In passes with every thread at work. A spare warp costs half as much as a spare lane. */
-static double cost(const struct fft_shape *shape, int needed)
+static double cost(const struct fft_shape *shape, const struct fft_demand *demand, int needed)
 {
     double total = 0;
     for (int digit = 0; digit < shape->passes; digit++) {
@@ -173,7 +177,10 @@ static double cost(const struct fft_shape *shape, int needed)
     double allowed = fmin(MAX_THREAD_REGISTERS, (double)REGISTERS / shape->threads);
     total *= fmax(1, pow(needed / allowed, 2));
     /* Few warps hide little latency, and one large block stalls as a whole. */
-    total *= fmax(1, sqrt(384.0 / (shape->resident * shape->threads)));
+    double enough = demand->loads >= MANY_LOADS ? MAX_THREADS : 384;
+    total *= fmax(1, sqrt(enough / (shape->resident * shape->threads)));
+    /* A thread with more loads than registers waits for them in turn. */
+    total += fmax(0, many_loads(shape, demand) - LOADING_REGISTERS) / 100;
     return total + 0.002 * needed + 0.4 / shape->resident + 0.1 * (shape->threads < MIN_THREADS);
 }
 
@@ -206,16 +213,14 @@ static void consider(struct search *search, struct fft_shape shape, double memor
     int needed = registers(&shape, search);
     shape.shared_bytes = (int)bytes;
     shape.resident = resident_blocks(search->target, &shape, needed);
-    /* A thread with more loads than registers waits for them in turn. */
-    double waiting = fmax(0, many_loads(&shape, demand) - LOADING_REGISTERS) / 100;
-    double estimate = cost(&shape, needed) + memory_cost + waiting;
+    double estimate = cost(&shape, demand, needed) + memory_cost;
     if (estimate < search->best_cost && (!demand->bare || keeps_pace(&shape))) {
         search->best_cost = estimate;
         search->best = shape;
     }
 }
 
-static void try_blocks(struct search *search, int count, bool rising)
+static void try_blocks(struct search *search, int count, int opener)
 {
     const struct fft_demand *demand = search->demand;
     struct fft_shape shape = {.length = demand->length,
@@ -223,10 +228,11 @@ static void try_blocks(struct search *search, int count, bool rising)
                               .transforms = demand->transforms,
                               .across_in = demand->strided_in ? search->across : 1,
                               .across_out = demand->strided_out ? search->across : 1};
-    double memory_cost = order_passes(&shape, search, count, rising);
-    int per_line = shape.length / search->radix[0];
-    /* A thread takes `depth` of the largest butterflies, and at least 64 bytes. */
-    int least_depth = (int)most(divide_up(64, search->radix[0] * demand->element_bytes),
+    double memory_cost = order_passes(&shape, search, count, opener);
+    bool loaded = demand->loads >= MANY_LOADS;
+    int radix = search->radix[loaded ? opener : 0], per_line = shape.length / radix;
+    /* A thread takes `depth` butterflies of that radix, and loads at least 64 bytes. */
+    int least_depth = (int)most(loaded ? 1 : divide_up(64, radix * demand->element_bytes),
                                 divide_up(per_line * search->across, MAX_THREADS));
     for (int depth = least_depth; depth < least_depth + 3; depth++) {
         shape.lines = search->across;
@@ -242,9 +248,11 @@ static void try_blocks(struct search *search, int count, bool rising)
 static void try_radices(struct search *search, int count, int rest, int largest)
 {
     if (count && rest == 1) {
-        try_blocks(search, count, false);
-        if (count > 1 && search->radix[0] != search->radix[1])
-            try_blocks(search, count, true);
+        /* A large first radix keeps loads in flight, unless each point has many already. */
+        int openers = search->demand->loads >= MANY_LOADS ? count : (int)least(count, 2);
+        for (int i = 0; i < openers; i++)
+            if (i == 0 || search->radix[i] != search->radix[i - 1])
+                try_blocks(search, count, i);
         return;
     }
     /* Two places are kept for passes that only move values, and a pass costs more than 1. */
