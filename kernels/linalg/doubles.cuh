@@ -55,8 +55,7 @@ struct Expansion<c32_cdouble> {
 };
 
 /* (16, 8) += (16, 8) by (8, 8), for one term. With g = lane / 4 and t = lane % 4, a lane gives
- * depths t and t + 4 of a's rows g and g + 8 and of b's row g. Its sums lie as `multiply` has them.
- */
+ * depths t and t + 4 of a's rows g and g + 8 and of b's row g. Its sums lie as in `multiply`. */
 template <class Terms>
 C32_INLINE void multiply_doubles(double (&sums)[4], const Terms (&a)[4], const Terms (&b)[2], int t)
 {

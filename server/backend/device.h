@@ -24,7 +24,7 @@ struct executable {
     const struct plan *plan;
     size_t scratch_bytes; /* what a run needs: the plan's, plus the libraries' workspace */
     size_t held_bytes;    /* device memory that it holds itself */
-    size_t host_bytes;    /* that it holds, where they are many */
+    size_t host_bytes;    /* and host memory, for a cache to count */
     int compiled;         /* how many of its kernels were in no cache */
 };
 

@@ -18,6 +18,7 @@ enum {
     LIGHT_STAGES = 32,       /* lighter ones leave a thread about 16 registers to spare */
     MANY_LOADS = 10,         /* for one point, as in a filter bank */
     LOADING_REGISTERS = 128, /* with more, too few warps are left to keep loads in flight */
+    FEW_WAVES = 10,          /* of blocks, each of which has a multiprocessor to itself */
     RUN_BYTES = 256,         /* strided runs of this length move as fast as a copy */
 };
 
@@ -47,6 +48,11 @@ bool fft_fits(const struct target *target, enum scalar type, int64_t length, int
     return rest == 1 && length < room && line_bytes((int)length, value_bytes) * lines <= room;
 }
 
+static bool is_loaded(const struct fft_demand *demand)
+{
+    return demand->loads >= MANY_LOADS;
+}
+
 static int shared_budget(const struct target *target)
 {
     return (int)least(FFT_SHARED_BUDGET, (int64_t)target->shared_bytes);
@@ -61,10 +67,11 @@ static int choose_across(const struct target *target, const struct fft_demand *d
     int across = (int)least(RUN_BYTES / demand->element_bytes, WARP);
     while (across * demand->element_bytes > SECTOR_BYTES &&
            (across * line > shared_budget(target) ||
-            (demand->only_columns && demand->columns / across < target->multiprocessors)))
+            (demand->lines == demand->columns && demand->lines / across < target->multiprocessors)))
         across /= 2;
-    /* A second block has work to do while the first waits. */
-    if (demand->rereads && 2 * across * line > shared_budget(target) &&
+    /* A second block has work to do while the first waits, or begins and ends. */
+    bool brief = demand->lines / across < FEW_WAVES * target->multiprocessors;
+    if ((demand->rereads || brief) && 2 * across * line > shared_budget(target) &&
         across * demand->element_bytes > 2 * SECTOR_BYTES)
         across /= 2;
     while (across > 1 && least(across, demand->columns) * line > (int64_t)target->shared_bytes)
@@ -148,7 +155,7 @@ static int closing_digit(const struct fft_shape *shape)
 /* How many loads a thread makes in the first pass, if that is enough to matter. */
 static int many_loads(const struct fft_shape *shape, const struct fft_demand *demand)
 {
-    return demand->loads >= MANY_LOADS ? demand->loads * turns(shape, 0) * shape->radix[0] : 0;
+    return is_loaded(demand) ? demand->loads * turns(shape, 0) * shape->radix[0] : 0;
 }
 
 /* What a thread needs so as not to spill. */
@@ -177,7 +184,7 @@ static double cost(const struct fft_shape *shape, const struct fft_demand *deman
     double allowed = fmin(MAX_THREAD_REGISTERS, (double)REGISTERS / shape->threads);
     total *= fmax(1, pow(needed / allowed, 2));
     /* Few warps hide little latency, and one large block stalls as a whole. */
-    double enough = demand->loads >= MANY_LOADS ? MAX_THREADS : 384;
+    double enough = is_loaded(demand) ? MAX_THREADS : 384;
     total *= fmax(1, sqrt(enough / (shape->resident * shape->threads)));
     /* A thread with more loads than registers waits for them in turn. */
     total += fmax(0, many_loads(shape, demand) - LOADING_REGISTERS) / 100;
@@ -229,11 +236,11 @@ static void try_blocks(struct search *search, int count, int opener)
                               .across_in = demand->strided_in ? search->across : 1,
                               .across_out = demand->strided_out ? search->across : 1};
     double memory_cost = order_passes(&shape, search, count, opener);
-    bool loaded = demand->loads >= MANY_LOADS;
-    int radix = search->radix[loaded ? opener : 0], per_line = shape.length / radix;
+    int radix = search->radix[is_loaded(demand) ? opener : 0], per_line = shape.length / radix;
     /* A thread takes `depth` butterflies of that radix, and loads at least 64 bytes. */
-    int least_depth = (int)most(loaded ? 1 : divide_up(64, radix * demand->element_bytes),
-                                divide_up(per_line * search->across, MAX_THREADS));
+    int least_depth =
+        (int)most(is_loaded(demand) ? 1 : divide_up(64, radix * demand->element_bytes),
+                  divide_up(per_line * search->across, MAX_THREADS));
     for (int depth = least_depth; depth < least_depth + 3; depth++) {
         shape.lines = search->across;
         do {
@@ -249,7 +256,7 @@ static void try_radices(struct search *search, int count, int rest, int largest)
 {
     if (count && rest == 1) {
         /* A large first radix keeps loads in flight, unless each point has many already. */
-        int openers = search->demand->loads >= MANY_LOADS ? count : (int)least(count, 2);
+        int openers = is_loaded(search->demand) ? count : (int)least(count, 2);
         for (int i = 0; i < openers; i++)
             if (i == 0 || search->radix[i] != search->radix[i - 1])
                 try_blocks(search, count, i);

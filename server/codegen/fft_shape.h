@@ -33,9 +33,9 @@ struct fft_demand {
     /* Whether neighbours in memory belong to different lines, and if so how many lie together. */
     bool strided_in, strided_out;
     int64_t columns;
-    bool only_columns; /* they are all the lines there are */
-    bool rereads;      /* a large operand, which keeps a block waiting for the L2 cache */
-    int sums_bytes;    /* 0 without reductions */
+    int64_t lines;  /* in all */
+    bool rereads;   /* a large operand, which keeps a block waiting for the L2 cache */
+    int sums_bytes; /* 0 without reductions */
     bool reduces_places;
     bool bare;      /* a call of cuFFT could do all of its work */
     int loads;      /* of one point, before the first transform */

@@ -6,7 +6,8 @@
 
 enum {
     /* Of an operand that each item of a batch reads again. A small one stays in the L2 cache by
-     * itself. A middling one stays if the rest streams past, and a larger one only in strips. */
+     * itself, and so does half a middling one beside rows. A middling one stays if columns stream
+     * past it, and a larger one only in strips. */
     SMALL_BYTES = 1 << 20,
     MIDDLING_BYTES = 8 << 20,
     MIN_STRIP = 32,
@@ -112,7 +113,8 @@ static void use_caches(struct fft_walk *walk, const struct fft_demand *demand, i
 {
     const struct fft_shape *shape = &walk->shape;
     int strip = (int)most(MIN_STRIP, 4 * most(shape->across_in, shape->across_out));
-    if (reread > MIDDLING_BYTES && !walk->reduced_loops && demand->columns % strip == 0)
+    int64_t stays = demand->strided_in ? MIDDLING_BYTES : MIDDLING_BYTES / 2;
+    if (reread > stays && !walk->reduced_loops && demand->columns % strip == 0)
         walk->strip = strip;
     if (demand->rereads && reread <= MIDDLING_BYTES && in.bytes > (double)reread) {
         walk->load = (struct hint){in.buffer, "fft::load_streaming"};
@@ -156,7 +158,7 @@ struct fft_walk fft_walk_choose(const struct plan *plan, const struct target *ta
         .strided_in = in.loop != along,
         .strided_out = out.loop != along,
         .columns = kernel->loops.extent[walk.side],
-        .only_columns = kernel->loops.rank == 2,
+        .lines = walk.kept * walk.reduced,
         .element_bytes = (int)least(in.element_bytes, out.element_bytes),
         .rereads = in.loop != along && reread > SMALL_BYTES,
         .sums_bytes = sums_bytes(kernel),

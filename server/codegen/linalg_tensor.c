@@ -59,6 +59,7 @@ static void write_pipeline(struct linalg_writer *w, const struct contraction *wh
     int64_t rows = whole->a.layout.rows, side = most(t.a_rows, t.b_rows);
     bool mirrored = whole->mirrored && rows > side; /* or else it would save no tile */
     int64_t tiles = tile_count(whole, &t);
+    /* Half of them, and half of those along the diagonal. */
     int64_t working = mirrored ? tiles - tiles / 2 + tiles / divide_up(2 * rows, side) : tiles;
     int64_t at_once = (int64_t)w->target->multiprocessors * t.blocks;
     int64_t slices = least(at_once / working, whole->depth / SHALLOWEST_SLICE);

@@ -5,8 +5,7 @@ enum {
     WARP = 32,
     /* A block that shares a result takes at least this many turns, to pay for the rally. */
     LEAST_TURNS = 2,
-    /* In bundles, where an array is read across the grain: a warp then uses whole sectors of both.
-     */
+    /* In bundles. A warp then uses whole sectors, both with the grain and across it. */
     PATCH_COLUMNS = 8,
     SHORT_ROW = 64, /* points. A block covers several such rows even in plain order. */
 };

@@ -58,15 +58,17 @@ static void copy_needed(struct lowering *g, struct selection *s)
 /* Arithmetic that costs less than reading its result back from memory. */
 enum { CHEAP_WORK = 16, DEAR_WORK = 1000 };
 
-/* For all the constants of a graph. Designed filters and reference spectra need no more. */
-enum { MOST_CONSTANT_BYTES = 1 << 20 };
-
 /* Which values a setup takes on. */
 struct keeping {
     bool only_constants; /* nothing repeats, so every input may differ at the next run */
     int least_work;
     int64_t room; /* in bytes */
 };
+
+static const struct keeping for_steps = {.least_work = CHEAP_WORK + 1, .room = INT64_MAX};
+/* What would take a kernel of its own at every run, such as a designed filter. */
+static const struct keeping for_runs = {
+    .only_constants = true, .least_work = DEAR_WORK, .room = 1 << 20};
 
 struct survey {
     bool moves;
@@ -224,9 +226,9 @@ void assemble(struct lowering *g, const struct output *outputs)
         list_push(g->arena, &program->checks, guarded->check);
     }
     if (anything_moves(g))
-        split_setup(g, &step, (struct keeping){false, CHEAP_WORK + 1, INT64_MAX});
-    else if (has_array_input(g)) /* what would take a kernel of its own at every run */
-        split_setup(g, &step, (struct keeping){true, DEAR_WORK, MOST_CONSTANT_BYTES});
+        split_setup(g, &step, for_steps);
+    else if (has_array_input(g))
+        split_setup(g, &step, for_runs);
     copy_needed(g, &step);
 
     for (int i = 0; i < program->checks.count; i++)

@@ -61,10 +61,9 @@ struct lowered {
     /* Its inputs are the graph's, in order, and then the outputs of `setup`. */
     struct program *program;
     /* What is the same at every step and is worth keeping, or NULL. Its inputs are the graph's,
-     * and it reads only MOTION_FIXED ones. If no binding moves it reads none, and so is constant.
-     */
+     * and it reads only MOTION_FIXED ones. */
     struct program *setup;
-    bool setup_is_constant;
+    bool setup_is_constant; /* no binding moves, so it reads no input and serves every run */
 
     const struct description *outputs; /* as graph.outputs */
     const struct description *labels;  /* as graph.labels */
