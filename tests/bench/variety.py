@@ -58,6 +58,7 @@ VARIETY = [
         {"n": N // 4, "k": 3},
         partial="sum(reshape(a, ({blocks}, -1, 3)), axis=1)",
     ),
+    row("sum-turned", "sum(a * b.T, axis=1)", "nk,kn->n", rows_of(8192)),
     row("coil-combine", "sqrt(sum(abs(a)**2, axis=0))", "kn->n", rows_of(8), real_result=True),
     # Large graphs
     row(

@@ -190,4 +190,13 @@ LENGTHS = [
         fft(f"fft-{n}", n, {"complex64": Target(1.05)})
         for n in (16, 60, 256, 343, 1000, 1536, 4000, 4099, 8192, 1 << 16, 1 << 20)
     ),
+    Workload(
+        "fft-axis0",
+        "fft(a, axis=0)",
+        {"a": "kn"},
+        "kn",
+        {"k": 8192, "n": N // 8192},
+        {"complex64": Target(1.05)},
+        {"n": 16},
+    ),
 ]

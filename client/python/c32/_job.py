@@ -168,22 +168,18 @@ class Job:
     def finish(self) -> Outcome:
         try:
             lib.c32_request_wait(self._request.pointer)
-            # Converting the whole report would take longer than many a job.
             report = lib.c32_job_report(self._request.job)
-            outputs = {
-                name: self._collect(
-                    index, info_value(report, b"outputs", index, b"type", b"exponent")
-                )
-                for index, name in enumerate(self._names)
-            }
+            outputs = {name: self._collect(index, report) for index, name in enumerate(self._names)}
             ending = [info_value(report, key) for key in (b"warnings", b"steps", b"met")]
         finally:
             self._request.free()
         signals.reraise()
         return Outcome(outputs, *ending)
 
-    def _collect(self, index: int, exponent: int) -> Handle | Fetched:
+    def _collect(self, index: int, report: int) -> Handle | Fetched:
         job = self._request.job
+        # Converting the whole report would take longer than many a job.
+        exponent = info_value(report, b"outputs", index, b"type", b"exponent")
         kind = ArrayType.from_c(lib.c32_job_type(job, index).contents)
         if not self._fetch:
             return Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
