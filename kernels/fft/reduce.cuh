@@ -31,11 +31,12 @@ struct Reducer {
     static_assert(batch > 0);
 
     Block<K> block;
-    Sums sums[B::turns][held];
+    /* Flat, because CUDA 13.0 gives default member values to only the first row of a 2-D array. */
+    Sums sums[B::turns * held];
 
     DEVICE auto of_turn(int turn)
     {
-        return [this, turn](int n) -> Sums & { return sums[turn][along ? 0 : n]; };
+        return [this, turn](int n) -> Sums & { return sums[turn * held + (along ? 0 : n)]; };
     }
 
     static DEVICE Sums *cells() { return reinterpret_cast<Sums *>(fft_shared); }
@@ -70,7 +71,7 @@ struct Reducer {
 #pragma unroll
             for (int n = 0; n < held; n++)
                 if (b.exists && n >= first && n < first + batch)
-                    cells()[b.line * pitch + b.place(n - first)] = sums[turn][n];
+                    cells()[b.line * pitch + b.place(n - first)] = sums[turn * held + n];
         }
         __syncthreads();
         if constexpr (along)

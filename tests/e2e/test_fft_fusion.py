@@ -101,6 +101,18 @@ def test_place_of_the_peak(daemon, rng, axis):
     assert np.array_equal(daemon.eval(program, **inputs), reference(program, inputs))
 
 
+@pytest.mark.parametrize("axis", [0, 1, None])
+@pytest.mark.parametrize(
+    ("transform", "length"), [("fft(a)", 2), ("fft(a)", 360), ("ifft(fft(a) * a)", 48)]
+)
+def test_reductions_that_do_not_start_from_zero(daemon, rng, transform, length, axis):
+    """At these lengths each thread of a GPU closes several butterflies."""
+    inputs = {"a": random_array(rng, (31, length), "complex128")}
+    for form in "min(abs({}), {})", "argmax(-abs({}), {})", "prod(1 + {} / 4096, {})":
+        program = form.format(transform, f"axis={axis}")
+        assert rel_error(daemon.eval(program, **inputs), reference(program, inputs)) < 1e-13
+
+
 def test_samples_are_decoded_in_the_kernel(daemon, rng):
     inputs = {"a": random_array(rng, (20, 500), "ci16")}
     assert rel_error(daemon.eval("fft(a)", **inputs), reference("fft(a)", inputs)) < 5e-7

@@ -250,6 +250,16 @@ class Graph:
             recent = self.rng.random() < 0.75
             self.pick(kinds)(self.values[-1] if recent else self.pick(self.values))
 
+    def grow_one_kernel(self):
+        """A transform or a product, with the kinds of work that fuse with it."""
+        work = [self.unary, self.binary, self.binary, self.index, self.rearrange]
+        heavy = [self.transform, self.transform, self.filtering, self.filtering, self.product]
+        while len(shape := self.random_shape()) < 2:
+            pass
+        self.values.append(self.add_input(shape))
+        for kinds in work, heavy, work[:4], [self.reduction]:
+            self.pick(kinds)(self.values[-1])
+
 
 def allowed_error(value):
     error = MARGIN * max(np.linalg.norm((x - value.true).ravel()) for x in value.disturbed)
@@ -258,9 +268,7 @@ def allowed_error(value):
     return error + rounding * np.linalg.norm(value.true.ravel()) + underflow
 
 
-def run_random_graph(daemon, rng):
-    graph = Graph(rng)
-    graph.grow(rng.integers(1, 11))
+def check(daemon, graph):
     others = [graph.pick(graph.values[1:]) for _ in range(graph.pick([0, 0, 1, 2]))]
     outputs = {value.name: value for value in [graph.values[-1], *others]}
     program = "\n".join(graph.lines)
@@ -277,6 +285,12 @@ def run_random_graph(daemon, rng):
             assert np.linalg.norm((got - value.true).ravel()) <= allowed_error(value), name
 
 
+def run_random_graph(daemon, rng):
+    graph = Graph(rng)
+    graph.grow(rng.integers(1, 11))
+    check(daemon, graph)
+
+
 def program_names(program):
     return compile(program, "program", "exec").co_names
 
@@ -290,3 +304,12 @@ def test_random_graph(daemon, rng, number):
 @pytest.mark.parametrize("number", range(3000))
 def test_more_random_graphs(daemon, rng, number):
     run_random_graph(daemon, rng)
+
+
+@pytest.mark.parametrize(
+    "number", [n if n < 30 else pytest.param(n, marks=pytest.mark.full) for n in range(400)]
+)
+def test_random_fused_kernel(daemon, rng, number):
+    graph = Graph(rng)
+    graph.grow_one_kernel()
+    check(daemon, graph)
