@@ -89,7 +89,7 @@ def test_the_caches_are_bounded(start_simulated, connect):
 
 
 def test_the_copy_of_a_named_array_is_outside_the_quota(start, connect):
-    client = connect(start("--quota", "1M", devices="*,cpu"))
+    client = connect(start("--quota", "1M", "--threads", 2, devices="*,cpu"))  # each has scratch
     first, second = (device.name for device in client.status().devices)
     x = np.ones(700_000, bool)
     for name in "ab":
