@@ -60,10 +60,11 @@ def test_blindly(name, seeds):
 def test_with_libfuzzer(name, seeds):
     build = ROOT / "build/fuzz"
     sanitizers = "-DC32_SANITIZE=address,undefined,fuzzer-no-link"
+    cmake = "flock", HERE, "cmake"  # the targets share a build folder, and may run at once
     succeed(
-        "cmake", "-S", ROOT, "-B", build, "-DCMAKE_C_COMPILER=clang", "-DC32_CUDA=OFF", sanitizers
+        *cmake, "-S", ROOT, "-B", build, "-DCMAKE_C_COMPILER=clang", "-DC32_CUDA=OFF", sanitizers
     )
-    succeed("cmake", "--build", build, "--target", f"fuzz_{name}")
+    succeed(*cmake, "--build", build, "--target", f"fuzz_{name}")
     corpus = build / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
     limits = f"-max_total_time={os.environ.get('C32_FUZZ_SECONDS', 600)}", "-timeout=20"
