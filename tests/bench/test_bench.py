@@ -55,6 +55,7 @@ def test_a_wrong_result_is_noticed(workload):
     assert not Faulty().error(small, "complex64") < tolerance
 
 
+@pytest.mark.full
 def test_whole_jobs_agree_with_a_peer(tmp_path):
     figures = bench(tmp_path, "--rows=jobs", "--shrink=1024", "--peers=numpy")["figures"]
     assert len(figures) == 4 and all(figure["value"] > 0 for figure in figures)

@@ -29,7 +29,11 @@ def test_sweep_against_mpc(daemon, rng, function, points):
         assert error <= function.bound, call
 
 
-@pytest.mark.parametrize("n", [-4, -3, -2, -1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 100])
+@pytest.mark.parametrize(
+    "n",
+    [-4, -1, 2, 4, 5]
+    + [pytest.param(n, marks=pytest.mark.full) for n in (-3, -2, 3, 6, 7, 8, 9, 16, 100)],
+)
 def test_powers_that_the_program_spells_out(daemon, rng, n):
     for dtype in DTYPES:
         x, y = operands_for(POWER, rng, dtype, 1000)

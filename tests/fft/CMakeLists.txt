@@ -11,3 +11,5 @@ target_compile_features(fft_emulated PRIVATE cxx_std_17)
 set_source_files_properties(kernels.cpp PROPERTIES COMPILE_OPTIONS "-O0;-w;-fno-strict-aliasing")
 
 c32_unit_tests(fft_emulated c32_codegen c32_graph c32_cpu)
+add_test(NAME fft/test_shapes_full COMMAND fft_test_shapes --full)
+set_tests_properties(fft/test_shapes_full PROPERTIES LABELS full)

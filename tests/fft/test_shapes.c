@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -20,6 +21,8 @@ static const struct fft_demand demands[] = {
     {.transforms = 2, .columns = 77, .strided_in = true, .sums_bytes = 16, .reduces_places = true},
 };
 
+static bool full;
+
 static void check_shape(const struct target *target, const struct fft_demand *demand)
 {
     struct fft_shape shape = fft_shape_choose(target, demand);
@@ -33,7 +36,7 @@ static void check_shape(const struct target *target, const struct fft_demand *de
     assert_int_equal(shape.lines % shape.across_in + shape.lines % shape.across_out, 0);
 }
 
-/* Takes the demands in turn, but all of them for the longest lengths. Returns the longest. */
+/* Takes the demands in turn, and with --full all of them for long lengths. Returns the longest. */
 static int check_lengths(struct target target, enum scalar type)
 {
     enum { DEMANDS = sizeof demands / sizeof *demands };
@@ -43,7 +46,7 @@ static int check_lengths(struct target target, enum scalar type)
             continue;
         longest = length;
         bool is_long = (size_t)length * value_bytes > target.shared_bytes / 2;
-        for (int i = 0; i < (is_long ? DEMANDS : 1); i++) {
+        for (int i = 0; i < (full && is_long ? DEMANDS : 1); i++) {
             struct fft_demand demand = demands[turn++ % DEMANDS];
             demand.length = length;
             demand.value_bytes = value_bytes;
@@ -82,8 +85,9 @@ static void other_lengths_go_to_the_library(void **state)
     assert_true(fft_fits(&target, SCALAR_CFLOAT, 8192, FEWEST_COLUMNS));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    full = argc > 1 && strcmp(argv[1], "--full") == 0;
     const struct CMUnitTest tests[] = {cmocka_unit_test(hopper), cmocka_unit_test(turing),
                                        cmocka_unit_test(other_lengths_go_to_the_library)};
     return cmocka_run_group_tests(tests, NULL, NULL);
