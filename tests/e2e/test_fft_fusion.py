@@ -106,7 +106,7 @@ def test_place_of_the_peak(daemon, rng, axis):
     ("transform", "length"), [("fft(a)", 2), ("fft(a)", 360), ("ifft(fft(a) * a)", 48)]
 )
 def test_reductions_that_do_not_start_from_zero(daemon, rng, transform, length, axis):
-    """At these lengths each thread of a GPU closes several butterflies."""
+    """At 2 and 48 each thread of a GPU closes several butterflies. 360 takes several blocks."""
     inputs = {"a": random_array(rng, (31, length), "complex128")}
     for form in "min(abs({}), {})", "argmax(-abs({}), {})", "prod(1 + {} / 4096, {})":
         program = form.format(transform, f"axis={axis}")

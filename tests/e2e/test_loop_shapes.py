@@ -103,6 +103,19 @@ def test_reductions_across_the_grain(daemon, rng, dtype, shape, axis):
         assert np.array_equal(daemon.eval(program, a=a, b=b), want)
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("shape", [(100_001, 3), (131, 2003)])
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("operand", ["a * a", "a * b.T"])
+def test_reductions_that_do_not_start_from_zero(daemon, rng, dtype, shape, axis, operand):
+    """A zero from an idle thread or block would decide each. Quarter turns multiply exactly."""
+    a, b = (rng.choice(np.array([1, 1j, -1, -1j], dtype), size) for size in (shape, shape[::-1]))
+    for form in "prod({}, {})", "min(real({}) + 2, {})", "max(real({}) - 2, {})":
+        program = form.format(operand, f"axis={axis}")
+        want = eval(program, vars(np) | {"a": a, "b": b})
+        assert np.array_equal(daemon.eval(program, a=a, b=b), want), program
+
+
 @pytest.mark.parametrize("batch, index", [(1000, "int"), (260_000, "c32_int")])
 def test_indices_are_wide_enough_for_whole_patches(daemon, batch, index):
     """Padded to (128, 80), the larger has over 2^31 points."""

@@ -36,6 +36,12 @@ static const struct fft_case {
     {"peak of each row",
      POWER(1) "; argmax %4 axis=1",
      {ARRAY(COMPLEX64, 11, 360), ARRAY(COMPLEX64, 360)}},
+    {"weakest row",
+     POWER(1) "; add %4 1; min %5 axis=0",
+     {ARRAY(COMPLEX64, 50, 48), ARRAY(COMPLEX64, 48)}},
+    {"product of each row",
+     SPECTRUM(1) "; add %3 2; prod %4 axis=1",
+     {ARRAY(COMPLEX128, 31, 12), ARRAY(COMPLEX128, 12)}},
     {"energy", POWER(1) "; sum %4", {ARRAY(COMPLEX128, 130, 64), ARRAY(COMPLEX128, 64)}},
 };
 
