@@ -70,10 +70,12 @@ def first_runs_ms(daemon):
 
 
 def first_run_figures(device):
+    """The daemons share c32's cache. NVRTC has one too, which each of them finds empty."""
     figures = []
     with tempfile.TemporaryDirectory(prefix="c32-") as cache:
         for name, target in ("new graph", 150), ("graph from disk", 10):
-            with Daemon("--cache-dir", cache, devices=device) as daemon:
+            env = {"CUDA_CACHE_PATH": tempfile.mkdtemp(dir=cache)}
+            with Daemon("--cache-dir", f"{cache}/c32", devices=device, env=env) as daemon:
                 times = list(first_runs_ms(daemon))
             figures.append(Figure(f"{name}, median", "ms", statistics.median(times), target))
             figures.append(Figure(f"{name}, the daemon's first", "ms", times[0], target))

@@ -300,7 +300,8 @@ def test_gpu_needs_one_kernel_and_no_copy(daemon, program, a, b, way):
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype, order", [("complex32", 2), ("complex32", 32), ("complex64", 32)])
 def test_more_than_2_to_the_32_results(daemon, rng, dtype, order):
-    """Row r of the left factor is r's place in a period of 61, so the last rows are known."""
+    """Row r of the left factor is r's place in a period of 61, so the last rows are known.
+    In complex64 it takes 64 GiB."""
     rows = (1 << 32) // order + 100
     b = random_array(rng, (order, order), dtype)
     program = f"a = astype(arange({rows})[:, None] % 61 + zeros({order}), {dtype}); (a @ b)[-3:]"

@@ -23,10 +23,17 @@ def library():
     return ctypes.CDLL(str(toolkit() / "lib64" / "libnvrtc.so"))
 
 
+def without_cache():
+    """Where there is a driver, NVRTC 12.9 and later keep what they compile. A hit has no log."""
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    return ["--no-cache"] if (major.value, minor.value) >= (12, 9) else []
+
+
 def compile_source(source, architecture, from_user=False):
     """Returns the compiler's log, with each function's registers and spills."""
     nvrtc, program, size = library(), ctypes.c_void_p(), ctypes.c_size_t()
-    words = [f"-arch={architecture}", f"-I{ROOT}", "-std=c++17", "-Xptxas=-v"]
+    words = [f"-arch={architecture}", f"-I{ROOT}", "-std=c++17", "-Xptxas=-v", *without_cache()]
     folders = ROOT / "kernels", toolkit() / "include", toolkit() / "include/cccl"
     theirs = ["-default-device", *(f"-I{folder}" for folder in folders)]
     words += theirs if from_user else ["-fmad=false", "-minimal"]
