@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests. support/settings.py lists the variables that steer them."""
 
+import fcntl
 import signal
 import zlib
 
@@ -76,3 +77,12 @@ def start_daemon(request):
         return daemon
 
     return start
+
+
+@pytest.fixture
+def large_daemon():
+    """For tests that take much of the device's memory. They run one at a time, in any process."""
+    with open(__file__) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with Daemon() as daemon:
+            yield daemon

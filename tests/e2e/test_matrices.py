@@ -299,14 +299,16 @@ def test_gpu_needs_one_kernel_and_no_copy(daemon, program, a, b, way):
 @pytest.mark.full
 @pytest.mark.gpu
 @pytest.mark.parametrize("dtype, order", [("complex32", 2), ("complex32", 32), ("complex64", 32)])
-def test_more_than_2_to_the_32_results(daemon, rng, dtype, order):
-    """Row r of the left factor is r's place in a period of 61, so the last rows are known.
-    In complex64 it takes 64 GiB."""
+def test_more_than_2_to_the_32_results(large_daemon, rng, dtype, order):
+    """Row r of the left factor is r's place in a period of 61, so the last rows are known."""
     rows = (1 << 32) // order + 100
     b = random_array(rng, (order, order), dtype)
     program = f"a = astype(arange({rows})[:, None] % 61 + zeros({order}), {dtype}); (a @ b)[-3:]"
+    needed = large_daemon.explain(program, {"b": b}, target="cuda").peak_bytes
+    if needed > large_daemon.status()["devices"][0]["capacity_bytes"]:
+        pytest.skip(f"needs {needed >> 30} GiB of the GPU's memory")
     want = np.outer(np.arange(rows - 3, rows) % 61, exact(b).sum(axis=0))
-    assert rel_error(daemon.eval(program, b=b), want) < 5e-4
+    assert rel_error(large_daemon.eval(program, b=b), want) < 5e-4
 
 
 @pytest.mark.parametrize(

@@ -47,12 +47,11 @@ def test_fused_graph_uses_little_extra_memory(start_daemon, program):
 
 
 @pytest.mark.full
-def test_more_than_2_to_the_32_elements(start_daemon):
+def test_more_than_2_to_the_32_elements(large_daemon):
     """Stores, loads, views and reductions past where a 32-bit index wraps. It takes 8 GiB."""
     count, peak, period = 2**32 + 1029, 2**32 + 77, 2039
-    daemon = start_daemon()
     fill = f"i = arange({count}); astype(where(i == {peak}, 4096, i % {period}), float16)"
-    daemon.ctl("eval", fill, "-o", "@x")
+    large_daemon.ctl("eval", fill, "-o", "@x")
 
     def expected(index):
         return np.where(index == peak, 4096, index % period)
@@ -62,13 +61,13 @@ def test_more_than_2_to_the_32_elements(start_daemon):
         (2**32 - 9, count, 1),
         (5, count, 2**21 + 1),
     ):
-        got = daemon.eval(f"x[{start}:{stop}:{step}]")
+        got = large_daemon.eval(f"x[{start}:{stop}:{step}]")
         np.testing.assert_array_equal(got, expected(np.arange(start, stop, step)))
     np.testing.assert_array_equal(
-        daemon.eval("x[::-1][:2000]"), expected(count - 1 - np.arange(2000))
+        large_daemon.eval("x[::-1][:2000]"), expected(count - 1 - np.arange(2000))
     )
 
     whole, rest = divmod(count, period)
     total = whole * period * (period - 1) // 2 + rest * (rest - 1) // 2 + 4096 - peak % period
-    assert daemon.eval("sum(astype(x, int64))") == total
-    assert daemon.eval("argmax(x)") == peak
+    assert large_daemon.eval("sum(astype(x, int64))") == total
+    assert large_daemon.eval("argmax(x)") == peak

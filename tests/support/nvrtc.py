@@ -45,6 +45,7 @@ def compile_source(source, architecture, from_user=False):
     nvrtc.nvrtcGetProgramLog(program, log)
     nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
     assert not failed, f"{log.value.decode()}\n{source}"
+    assert b"ptxas" in log.value, "the log says nothing of registers and spills"
     return log.value.decode()
 
 
