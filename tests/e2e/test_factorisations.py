@@ -108,6 +108,19 @@ def test_nan_is_not_positive_definite(daemon, rng, batch, order, dtype):
     assert len(result.warnings) == 1 and result.warnings[0].startswith("1 ")
 
 
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_nan_spreads_under_openblas_kernels_that_drop_it(start_daemon, rng, dtype):
+    daemon = start_daemon(devices="cpu", env={"OPENBLAS_CORETYPE": "Prescott"})
+    rows, columns = np.tril_indices(6)
+    a = positive(rng, rows.shape, 6, dtype)
+    a[np.arange(rows.size), rows, columns] = np.nan
+    inputs = {"a": a, "b": random_array(rng, (6, 2), dtype)}
+    result = daemon.run("x = solve(a, b); y = inv(a); c = cholesky(a)", inputs, ["x", "y", "c"])
+    assert all(np.isnan(value).all() for value in result.values)
+    (warning,) = result.warnings
+    assert warning.startswith(f"{rows.size} ")
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("batch, order", [((70000,), 17), ((), 2000)])
 def test_large(daemon, rng, batch, order):

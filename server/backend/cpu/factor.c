@@ -17,10 +17,28 @@ static void transpose(size_t size, void *to, int64_t to_stride, const void *from
                                 .from_stride = (int64_t[]){1, from_stride}});
 }
 
-static void conclude(const struct arguments *arguments, int64_t item, int64_t elements, bool failed)
+/* Some of OpenBLAS's kernels give 0 when they scale by a NaN, so one cannot be left to spread. */
+static bool holds_nan(const struct arguments *arguments, const void *matrix, int64_t n)
 {
-    ((int32_t *)arguments->results[1])[item] = failed;
-    if (!failed)
+    size_t bytes = (size_t)(n * n) * arguments->size;
+    int found = 0;
+    if (part_size(arguments->type) == sizeof(float))
+        for (size_t i = 0; i < bytes / sizeof(float); i++)
+            found |= isnan(((const float *)matrix)[i]);
+    else
+        for (size_t i = 0; i < bytes / sizeof(double); i++)
+            found |= isnan(((const double *)matrix)[i]);
+    return found;
+}
+
+/* A matrix that is REFUSED is singular, or not positive definite, and counts towards a warning. */
+enum verdict { FACTORED, NOT_A_NUMBER, REFUSED };
+
+static void conclude(const struct arguments *arguments, int64_t item, int64_t elements,
+                     enum verdict verdict)
+{
+    ((int32_t *)arguments->results[1])[item] = verdict == REFUSED;
+    if (verdict == FACTORED)
         return;
     enum scalar type = arguments->type;
     union number nan = part_size(type) == sizeof(float) ? (union number){.cf = {NAN, NAN}}
@@ -31,15 +49,20 @@ static void conclude(const struct arguments *arguments, int64_t item, int64_t el
                                 (int64_t[]){1}, &nan, .from_stride = (int64_t[]){0}});
 }
 
-/* False if the matrix is singular. */
-static bool gesv(enum scalar type, blasint n, blasint sides, void *a, blasint *pivots, void *b)
+static enum verdict gesv(const struct arguments *arguments, blasint n, blasint sides, void *a,
+                         blasint *pivots, void *b)
 {
+    if (holds_nan(arguments, a, n))
+        return NOT_A_NUMBER;
+    enum scalar type = arguments->type;
     blasint failure = 0;
     if (part_size(type) == sizeof(float))
         (type == SCALAR_FLOAT ? sgesv_ : cgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
     else
         (type == SCALAR_DOUBLE ? dgesv_ : zgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
-    return failure == 0;
+    if (holds_nan(arguments, a, n)) /* from infinities */
+        return NOT_A_NUMBER;
+    return failure ? REFUSED : FACTORED;
 }
 
 static struct routine_size measure_solve(const struct arguments *arguments)
@@ -56,34 +79,33 @@ static void solve(const struct arguments *arguments, int64_t first, int64_t end,
     int64_t n = arguments->shapes[1]->extent[1], r = arguments->shapes[1]->extent[2];
     char *a = memory, *pivots = a + n * n * size, *b = pivots + n * size;
     for (int64_t item = first; item < end; item++) {
-        bool solved = true;
-        for (int64_t side = 0; side < r && solved; side += MOST_SIDES) {
+        enum verdict verdict = FACTORED;
+        for (int64_t side = 0; side < r && verdict == FACTORED; side += MOST_SIDES) {
             int64_t sides = least(MOST_SIDES, r - side), place = item * n * r + side;
             transpose(size, a, n, arguments->operands[0] + item * n * n * size, n, n, n);
             transpose(size, b, n, arguments->operands[1] + place * size, r, n, sides);
-            solved = gesv(arguments->type, (blasint)n, (blasint)sides, a, (blasint *)pivots, b);
+            verdict = gesv(arguments, (blasint)n, (blasint)sides, a, (blasint *)pivots, b);
             transpose(size, arguments->results[0] + place * size, r, b, n, sides, n);
         }
-        conclude(arguments, item, n * r, !solved);
+        conclude(arguments, item, n * r, verdict);
     }
 }
 
 const struct cpu_routine routine_solve = {measure_solve, solve};
 
-/* False if the matrix is not positive definite. LAPACK sees the transpose, and the upper factor of
- * that is the transpose of the lower one. */
-static bool potrf(enum scalar type, size_t size, blasint n, void *a)
+/* LAPACK sees the transpose, and the upper factor of that is the transpose of the lower one. */
+static enum verdict potrf(const struct arguments *arguments, blasint n, void *a)
 {
+    if (holds_nan(arguments, a, n))
+        return REFUSED;
+    enum scalar type = arguments->type;
     blasint failure = 0;
     char upper = 'U';
     if (part_size(type) == sizeof(float))
         (type == SCALAR_FLOAT ? spotrf_ : cpotrf_)(&upper, &n, a, &n, &failure);
     else
         (type == SCALAR_DOUBLE ? dpotrf_ : zpotrf_)(&upper, &n, a, &n, &failure);
-    /* OpenBLAS takes a NaN for positive. Any that it met has reached the last pivot. */
-    const char *last = (const char *)a + ((size_t)n * n - 1) * size;
-    return failure == 0 && !(part_size(type) == sizeof(float) ? isnan(*(const float *)last)
-                                                              : isnan(*(const double *)last));
+    return failure || holds_nan(arguments, a, n) ? REFUSED : FACTORED;
 }
 
 static struct routine_size measure_cholesky(const struct arguments *arguments)
@@ -103,7 +125,7 @@ static void cholesky(const struct arguments *arguments, int64_t first, int64_t e
         memset(factor, 0, (size_t)(n * n) * size);
         for (int64_t row = 0; row < n; row++)
             memcpy(factor + row * n * size, a + row * n * size, (size_t)(row + 1) * size);
-        conclude(arguments, item, n * n, !potrf(arguments->type, size, (blasint)n, factor));
+        conclude(arguments, item, n * n, potrf(arguments, (blasint)n, factor));
     }
 }
 
