@@ -1,6 +1,7 @@
 """Memory that a client shares with the daemon, and the ways in which it can spoil it."""
 
 import contextlib
+import ctypes
 import fcntl
 import mmap
 import os
@@ -14,11 +15,14 @@ from .wire import create, earlier, eventually, free, read, run
 
 X = np.arange(1 << 15, dtype=np.complex64)
 
+# Linux's own values. conda's Python has neither these nor os.memfd_create.
+MFD_ALLOW_SEALING, F_ADD_SEALS, F_SEAL_SHRINK, F_SEAL_WRITE = 2, 1033, 2, 8
 
-def memfd(size, seals=fcntl.F_SEAL_SHRINK):
-    fd = os.memfd_create("test", os.MFD_ALLOW_SEALING)
+
+def memfd(size, seals=F_SEAL_SHRINK):
+    fd = ctypes.CDLL(None).memfd_create(b"test", MFD_ALLOW_SEALING)
     os.ftruncate(fd, size)
-    fcntl.fcntl(fd, fcntl.F_ADD_SEALS, seals)
+    fcntl.fcntl(fd, F_ADD_SEALS, seals)
     return fd
 
 
@@ -61,7 +65,7 @@ def test_only_safe_memory_is_mapped(start_daemon, connect, tmp_path):
     file = os.open(tmp_path / "file", os.O_RDWR | os.O_CREAT)
     for fd in memfd(4096, seals=0), file:
         client.refuses("invalid", "F_SEAL_SHRINK", offer(client, fd))
-    for fd in memfd(0), memfd(4096, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_WRITE):
+    for fd in memfd(0), memfd(4096, F_SEAL_SHRINK | F_SEAL_WRITE):
         client.refuses("invalid", "cannot map", offer(client, fd))
     client.refuses("no_memory", "host memory", offer(client, memfd(1 << 40)))
     connect(daemon).refuses("not_found", "no descriptor", offer(client, memfd(4096)))
