@@ -19,7 +19,8 @@ struct dense *dense_open(struct reader *reader, const char *path)
 {
     struct dense *dense = reader->state = calloc(1, sizeof *dense);
     if (dense)
-        dense->file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+        *dense = (struct dense){strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe"),
+                                .member_size = UNKNOWN_EXTENT};
     struct stat status;
     if (dense && dense->file && fstat(fileno(dense->file), &status) == 0) {
         if (!S_ISDIR(status.st_mode))
@@ -29,6 +30,18 @@ struct dense *dense_open(struct reader *reader, const char *path)
     if (errno != EINTR)
         location_say(FILE_AT(path), "cannot read: %s", strerror(errno));
     return NULL;
+}
+
+struct dense *dense_open_member(struct reader *reader, struct member member)
+{
+    struct dense *dense = reader->state = calloc(1, sizeof *dense);
+    if (dense) {
+        *dense = (struct dense){member.file, .member_size = member.size};
+    } else {
+        fclose(member.file);
+        location_say(reader->location, "out of memory");
+    }
+    return dense;
 }
 
 void dense_close(struct reader *reader)
@@ -54,6 +67,8 @@ bool dense_read_exactly(struct reader *reader, void *bytes, size_t size, const c
 
 int64_t dense_bytes_left(const struct dense *dense)
 {
+    if (dense->member_size != UNKNOWN_EXTENT)
+        return dense->member_size - ftello(dense->file);
     struct stat status;
     if (fstat(fileno(dense->file), &status) != 0 || !S_ISREG(status.st_mode))
         return UNKNOWN_EXTENT;
@@ -61,11 +76,12 @@ int64_t dense_bytes_left(const struct dense *dense)
     return status.st_size > at ? status.st_size - at : 0;
 }
 
-/* A file is mapped. A pipe has to be read whole, into pages that exist only once data comes. */
+/* A file is mapped. A pipe or a member is read whole, into pages that exist only once data comes.
+ */
 static bool map_columns(struct reader *reader, size_t size)
 {
     struct dense *dense = reader->state;
-    bool pipe = dense_bytes_left(dense) == UNKNOWN_EXTENT;
+    bool pipe = dense->member_size != UNKNOWN_EXTENT || dense_bytes_left(dense) == UNKNOWN_EXTENT;
     size_t start = pipe ? 0 : (size_t)ftello(dense->file);
     char *mapping =
         pipe ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
@@ -159,12 +175,10 @@ bool dense_read(struct reader *reader, void *samples, size_t count, size_t *got)
     return !dense->widen || dense->widen(reader, samples, *got);
 }
 
-bool dense_skip(struct reader *reader, int64_t count)
+bool dense_skip_bytes(struct reader *reader, int64_t size)
 {
     struct dense *dense = reader->state;
-    dense->columns.position += count;
-    int64_t size = count * (int64_t)dense->sample_size;
-    if (dense->columns.data || fseeko(dense->file, size, SEEK_CUR) == 0)
+    if (dense->member_size == UNKNOWN_EXTENT && fseeko(dense->file, size, SEEK_CUR) == 0)
         return true;
     for (char scrap[1 << 16]; size > 0; size -= sizeof scrap)
         if (!dense_read_exactly(reader, scrap,
@@ -172,6 +186,13 @@ bool dense_skip(struct reader *reader, int64_t count)
                                 "the part to skip"))
             return false;
     return true;
+}
+
+bool dense_skip(struct reader *reader, int64_t count)
+{
+    struct dense *dense = reader->state;
+    dense->columns.position += count;
+    return dense->columns.data || dense_skip_bytes(reader, count * (int64_t)dense->sample_size);
 }
 
 bool dense_write_bytes(struct writer *writer, const void *bytes, size_t size)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/cli/formats/columns.h"
+#include "client/cli/formats/members.h"
 
 /* The reader's state. */
 struct dense {
@@ -15,14 +16,19 @@ struct dense {
     bool (*widen)(struct reader *reader, void *samples, size_t count);
     void *own; /* whatever else the codec keeps; freed with the rest */
 
-    /* Of dense.c, for a column-major array. */
-    char *mapping;
+    /* Of dense.c. */
+    int64_t member_size; /* UNKNOWN_EXTENT unless the file is a member of an archive */
+    char *mapping;       /* of a column-major array */
     size_t mapped_bytes;
     struct columns columns;
 };
 
 /* Opens the path, where "-" is standard input. NULL after a complaint. */
 struct dense *dense_open(struct reader *reader, const char *path);
+/* The same for a member of an archive, which dense_close will close. */
+struct dense *dense_open_member(struct reader *reader, struct member member);
+/* Moves forward, in a file, a pipe or a member. False after a complaint. */
+bool dense_skip_bytes(struct reader *reader, int64_t size);
 /* False after a complaint, in which `what` names the bytes: "its header". */
 bool dense_read_exactly(struct reader *reader, void *bytes, size_t size, const char *what);
 /* From here to the end. UNKNOWN_EXTENT for a pipe. */

@@ -49,8 +49,7 @@ static bool raw_open(struct reader *reader)
     int64_t bytes = dense_bytes_left(dense);
     if (bytes != UNKNOWN_EXTENT && bytes < location->header)
         return complain(location, "it has %" PRId64 " bytes, fewer than header=", bytes);
-    dense->sample_size = 1;
-    if (!dense_skip(reader, location->header))
+    if (!dense_skip_bytes(reader, location->header))
         return false;
 
     reader->type = (c32_type){location->format->dtype, 1, {UNKNOWN_EXTENT}};
