@@ -10,6 +10,7 @@ if(C32_SERVER)
     pkg_check_modules(uv REQUIRED IMPORTED_TARGET libuv)
     pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
     pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+    find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no pkg-config file
     pkg_check_modules(fftw REQUIRED IMPORTED_TARGET fftw3 fftw3f)
     pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
     if(C32_CUDA)

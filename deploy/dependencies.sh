@@ -7,6 +7,7 @@ PRODUCT_PACKAGES=(
     protobuf-c-compiler libprotobuf-c-dev libuv1-dev libxxhash-dev libjansson-dev
     libfftw3-dev libopenblas-dev liblapacke-dev
     libcairo2-dev fonts-dejavu-core libsndfile1-dev libmatio-dev libhdf5-dev
+    libarchive-dev libcsv-dev
 )
 TEST_PACKAGES=(
     g++ git groff-base openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv dpkg-dev file

@@ -37,6 +37,10 @@ struct location {
     double sample_rate, frequency;
     const char *columns; /* of text, as typed; may be NULL */
     char decimal;        /* of text: '.', ',' or 0 */
+    /* What a value of 1 is in integer samples: one count, or the whole range. */
+    enum units { UNITS_DEFAULT, UNITS_COUNTS, UNITS_FULL_SCALE } units;
+    int bits;        /* of the integers to write; 0 leaves it to the format */
+    bool big_endian; /* of raw samples */
     struct style style;
     char *text; /* owns the strings of the options */
 };
@@ -99,6 +103,7 @@ struct format {
     const char *summary;
     const struct codec *codec;
     c32_dtype dtype;    /* of raw samples */
+    int unsigned_bits;  /* of each raw part, if they must be widened to `dtype` */
     const char *module; /* that has the codec, if `codec` is NULL: see module.h */
     /* The extensions of a format that has two files. */
     const char *samples_extension, *header_extension;
@@ -106,10 +111,12 @@ struct format {
 };
 
 extern const struct format formats[]; /* ends with a row of zeros */
-extern const struct codec npy_codec, raw_codec, sigmf_codec, bart_codec, text_codec;
+extern const struct codec npy_codec, npz_codec, raw_codec, sigmf_codec, bart_codec, text_codec;
 
 /* In any letter case. NULL if there is none. */
 const struct format *format_find(const char *name);
+/* Lists every format on standard error, for a file whose own is not known. */
+void formats_list(const struct location *location);
 /* Loads its module, if need be. NULL after a complaint. */
 const struct codec *format_codec(const struct location *location);
 
@@ -118,7 +125,7 @@ const struct codec *format_codec(const struct location *location);
 struct file_option {
     const char *name, *value, *help;
     bool (*set)(struct location *location, const char *text);
-    const char *only; /* the one format that takes it, or NULL */
+    const char *only; /* the formats that take it, such as "raw, wav"; NULL for all */
 };
 
 extern const struct file_option file_options[]; /* ends with a row of zeros */
