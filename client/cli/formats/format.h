@@ -42,6 +42,7 @@ struct location {
     int bits;        /* of the integers to write; 0 leaves it to the format */
     bool big_endian; /* of raw samples */
     struct style style;
+    bool quiet; /* complaints about it are not shown */
     char *text; /* owns the strings of the options */
 };
 
@@ -116,7 +117,7 @@ extern const struct codec npy_codec, npz_codec, raw_codec, sigmf_codec, bart_cod
 /* In any letter case. NULL if there is none. */
 const struct format *format_find(const char *name);
 /* Lists every format on standard error, for a file whose own is not known. */
-void formats_list(const struct location *location);
+void formats_list(void);
 /* Loads its module, if need be. NULL after a complaint. */
 const struct codec *format_codec(const struct location *location);
 
