@@ -29,13 +29,20 @@ struct launch {
     bool overlaps;        /* keeps to kernels/loops/overlap.cuh */
     uint32_t grid[3], block[3], shared_bytes;
     int shared_percent; /* of a multiprocessor's most, the rest being L1 cache; 0 leaves it open */
-    /* The bytes of the function's parameters, and the pointers to fill in at each run. */
+    /* The bytes of the function's parameters, and the pointers and scalars to fill in at each run.
+     */
     LIST(char) parameters;
     LIST(struct pointer {
         size_t at;
         struct address address;
     })
     pointers;
+    LIST(struct scalar_field {
+        size_t at;
+        size_t size;
+        int scalar;
+    })
+    scalars;
 };
 
 struct action {

@@ -129,6 +129,8 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
     switch (instruction->opcode) {
     case OP_CONSTANT:
         return field_constant(writer, instruction->type, instruction->constant);
+    case OP_SCALAR:
+        return field_scalar(writer, instruction->type, instruction->scalar);
     case OP_INDEX:
         return spell_index(writer, instruction->index);
     case OP_QUOTIENT:

@@ -98,6 +98,15 @@ const char *field_constant(struct writer *writer, enum scalar type, union number
     return name;
 }
 
+const char *field_scalar(struct writer *writer, enum scalar type, int scalar)
+{
+    struct launch *launch = writer->launch;
+    const char *name = field_constant(writer, type, (union number){0});
+    size_t size = dtypes[scalar_dtype(type)].size;
+    list_push(writer->arena, &launch->scalars, {launch->parameters.count - size, size, scalar});
+    return name;
+}
+
 struct writer writer_start(struct arena *arena, struct recipe *recipe, const struct kernel *kernel,
                            const char *function, const char *header)
 {

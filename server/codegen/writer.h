@@ -56,6 +56,7 @@ void field_pointer(struct writer *writer, const char *type, const char *name, st
 /* Expressions for values, through fields that are made on first use. */
 const char *field_buffer(struct writer *writer, int buffer);
 const char *field_constant(struct writer *writer, enum scalar type, union number value);
+const char *field_scalar(struct writer *writer, enum scalar type, int scalar);
 /* Equal numbers share a field if they have the same role, which is a loop or NONE. */
 const char *field_number(struct writer *writer, int role, int64_t value);
 

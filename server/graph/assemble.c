@@ -94,6 +94,8 @@ static int own_work(const struct value *value)
 static bool starts_motion(const struct lowering *g, const struct value *value,
                           struct keeping keeping)
 {
+    if (value->primitive == PRIM_SCALAR)
+        return true;
     if (value->primitive != PRIM_INPUT)
         return keeping.only_constants && value->primitive == PRIM_CALL;
     return keeping.only_constants || g->bindings[value->input.index].motion != MOTION_FIXED;

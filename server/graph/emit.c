@@ -84,6 +84,9 @@ static void identify(const struct value *value, struct identity *identity)
         memcpy(identity->word + identity->count, &value->constant, sizeof value->constant);
         identity->count += sizeof value->constant / sizeof *identity->word;
         break;
+    case PRIM_SCALAR:
+        note(identity, value->scalar);
+        break;
     case PRIM_POINTWISE:
         note(identity, value->form->id);
         break;

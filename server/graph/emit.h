@@ -9,6 +9,7 @@ struct lowering {
     struct arena *arena;
     const struct graph *graph;
     const struct binding *bindings;
+    const struct target *target;
 
     int node;            /* the one being lowered */
     const struct op *op; /* and its op */

@@ -4,6 +4,7 @@
 
 #include "proto/c32.pb-c.h"
 #include "server/graph/program.h"
+#include "server/graph/target.h"
 
 enum { GRAPH_MAX_NODES = 16384 };
 
@@ -76,7 +77,8 @@ struct lowered {
 /* There is one binding for each of graph.inputs. The result points into neither them nor the
  * graph. NULL on failure. */
 const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
-                                  const struct binding *bindings, struct error *error);
+                                  const struct binding *bindings, const struct target *target,
+                                  struct error *error);
 
 /* ---- The op table ---- */
 

@@ -142,9 +142,11 @@ static void lower_graph(void *context)
 }
 
 const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
-                                  const struct binding *bindings, struct error *error)
+                                  const struct binding *bindings, const struct target *target,
+                                  struct error *error)
 {
-    struct walk walk = {.g = {.arena = arena, .graph = graph, .bindings = bindings}};
+    struct walk walk = {
+        .g = {.arena = arena, .graph = graph, .bindings = bindings, .target = target}};
     if (arena_guard(arena, lower_graph, &walk, error))
         return walk.g.result;
     if (walk.g.op)

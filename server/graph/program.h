@@ -13,6 +13,7 @@ enum primitive {
     PRIM_INPUT,    /* an array that the run is given, or its exponent */
     PRIM_TABLE,    /* data that the program holds */
     PRIM_CONSTANT, /* one number everywhere */
+    PRIM_SCALAR,   /* one number everywhere, which each run is given anew */
     PRIM_IOTA,     /* 0, 1, 2...: rank 1, SCALAR_INT */
     /* Element by element. Each operand has the result's shape. */
     PRIM_POINTWISE,
@@ -30,6 +31,10 @@ enum primitive {
     PRIM_CALL,   /* a routine on dense arrays. Only its results are values with elements. */
     PRIM_RESULT, /* one result of the call that is operand 0 */
 };
+
+/* The scalars of every run. The seed is 64 random bits, for random values that the user did not
+ * seed. */
+enum { RUN_SEED, RUN_SCALARS };
 
 /* What a view does with a place outside its source. */
 enum boundary { BOUNDARY_NEVER, BOUNDARY_WRAP, BOUNDARY_CLAMP };
@@ -96,6 +101,7 @@ struct value {
         } input;
         const void *table;
         union number constant;
+        int scalar; /* its place among the run's scalars */
         const struct pointwise_form *form;
         const struct view_axis *view; /* one for each axis of the operand */
         int axis;                     /* PRIM_GATHER */

@@ -115,7 +115,7 @@ static void add_context(struct cutter *cutter, struct node *node, struct context
     list_push(cutter->planner->arena, &demand->contexts, context);
     if (is_stored(node))
         context.root->weight += LOAD_WEIGHT;
-    else if (node->value.primitive == PRIM_CONSTANT)
+    else if (node->value.primitive == PRIM_CONSTANT || node->value.primitive == PRIM_SCALAR)
         context.root->weight += CONSTANT_WEIGHT;
 }
 

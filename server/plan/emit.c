@@ -33,6 +33,8 @@ static bool same_detail(const struct instruction *a, const struct instruction *b
     case OP_CONSTANT: /* by its bits, which tell the two zeros apart */
         return memcmp((const char *)&a->constant, (const char *)&b->constant, sizeof a->constant) ==
                0;
+    case OP_SCALAR:
+        return a->scalar == b->scalar;
     case OP_QUOTIENT:
     case OP_CLAMP:
     case OP_INSIDE:
@@ -120,6 +122,10 @@ int emit_expression(struct emitter *emitter, struct node *node, const struct ind
     case PRIM_CONSTANT:
         instruction.opcode = OP_CONSTANT;
         instruction.constant = value->constant;
+        break;
+    case PRIM_SCALAR:
+        instruction.opcode = OP_SCALAR;
+        instruction.scalar = value->scalar;
         break;
     case PRIM_CONVERT:
         if (value->type == value->operands[0]->type)

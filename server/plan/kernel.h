@@ -25,6 +25,7 @@ struct index {
 
 enum opcode {
     OP_CONSTANT,
+    OP_SCALAR,    /* as PRIM_SCALAR */
     OP_INDEX,     /* index */
     OP_QUOTIENT,  /* index / bound, where index >= 0 and bound > 0 */
     OP_CLAMP,     /* index, brought into [0, bound) */
@@ -45,6 +46,7 @@ struct instruction {
     const struct index *index;            /* OP_INDEX to OP_LOAD; otherwise NULL */
     union {
         union number constant;
+        int scalar;
         int64_t bound;
         int buffer;
         const struct pointwise_form *form;

@@ -1,6 +1,7 @@
 /* A plan: the steps that compute a program, and the memory that they use. Planning is pure. */
 #pragma once
 
+#include "server/graph/target.h"
 #include "server/plan/kernel.h"
 
 /* The blocks of memory that a run is given. */
@@ -80,20 +81,6 @@ struct step {
 /* A GPU writes part of a sector three times as slowly as a whole one. So a kernel that transforms
  * columns takes a sector of them side by side, or at the least two. */
 enum { SECTOR_BYTES = 32, FEWEST_COLUMNS = 2 };
-
-/* What the planner needs to know of a back end. */
-struct target {
-    const char *name;
-    /* Whether a kernel can hold this many lines of a transform side by side. */
-    bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int lines);
-    bool narrow_operands; /* products read their operands as they are stored */
-    bool narrow_products; /* and write 16-bit parts, with a report */
-    /* GPUs only. */
-    int architecture;  /* 90 for sm_90 */
-    bool fast_doubles; /* it has the FP64 tensor cores of sm_90, which are as fast as fp32 */
-    int multiprocessors;
-    size_t shared_bytes; /* the most that one block may have */
-};
 
 struct plan {
     const struct program *program;

@@ -86,6 +86,8 @@ static void print_instruction(struct printer *printer, const struct instruction 
     struct text *text = &printer->text;
     if (instruction->opcode == OP_CONSTANT) {
         print_constant(text, instruction->constant, instruction->type);
+    } else if (instruction->opcode == OP_SCALAR) {
+        text_add(text, "scalar%d", instruction->scalar);
     } else if (instruction->opcode == OP_LOAD) {
         print_element(printer, instruction->buffer, instruction->index);
     } else if (instruction->opcode == OP_REDUCED) {

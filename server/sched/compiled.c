@@ -125,7 +125,8 @@ static bool build(struct building building, struct error *error)
     struct arena *arena = &compiled->arena;
     if (!arena_guard(arena, copy_bindings, &building, error))
         return false;
-    const struct lowered *lowered = graph_lower(arena, building.graph, building.bindings, error);
+    const struct lowered *lowered = graph_lower(arena, building.graph, building.bindings,
+                                                &compiled->worker->device->target, error);
     compiled->lowered = lowered;
     if (!lowered || !load(compiled, lowered->program, &compiled->main, error))
         return false;

@@ -217,10 +217,12 @@ static bool start_run(struct task *task, struct error *error)
                              &slot->iteration, sizeof slot->iteration, error))
         return false;
 
+    union number scalars[RUN_SCALARS] = {[RUN_SEED].i = worker_next_seed(task->worker)};
     struct run memory = {
         .inputs = run->input_memory,
         .outputs = run->output_memory,
         .scratch = run->scratch ? run->scratch->memory : NULL,
+        .scalars = scalars,
         .report = slot->report,
         .cancelled = &task->chain->cancelled,
     };

@@ -343,7 +343,8 @@ struct worker *worker_start(struct device *device, const char *name, int index, 
         snprintf(worker->name, sizeof worker->name, "%s", name);
         cache_init(&worker->plans, MAX_CACHED_PLANS, MAX_CACHED_PLAN_BYTES);
         TAILQ_INIT(&worker->flows);
-        if (pool_init(&worker->pool, device, capacity) && uv_mutex_init(&worker->mutex) == 0 &&
+        if (uv_random(NULL, NULL, &worker->seed_key, sizeof worker->seed_key, 0, NULL) == 0 &&
+            pool_init(&worker->pool, device, capacity) && uv_mutex_init(&worker->mutex) == 0 &&
             uv_cond_init(&worker->bell) == 0 &&
             uv_thread_create(&worker->thread, work, worker) == 0)
             return worker;
@@ -407,6 +408,12 @@ void worker_lose(struct worker *worker, const struct error *why)
 {
     if (!atomic_exchange(&worker->lost, true))
         log_event(LOG_ERROR, 0, "device %s is lost: %s", worker->name, why->text);
+}
+
+int64_t worker_next_seed(struct worker *worker)
+{
+    uint64_t run = worker->counters.runs;
+    return (int64_t)XXH3_64bits_withSeed(&run, sizeof run, worker->seed_key);
 }
 
 bool worker_has_no_room(struct worker *worker, size_t needed, struct error *error)

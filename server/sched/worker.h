@@ -80,6 +80,7 @@ struct worker {
     struct lane_queue lanes[LANE_COUNT];
     struct letters outbox;
     bool dismissed;
+    uint64_t seed_key; /* from the system's random source */
 };
 
 /* Tasks come back through the mailbox. NULL on failure. Either way it owns the device. */
@@ -99,6 +100,9 @@ void worker_post(struct worker *worker, struct letter *letter);
 
 /* From any thread: the device is gone, and every task is to fail. */
 void worker_lose(struct worker *worker, const struct error *why);
+
+/* On the worker's thread: the RUN_SEED of the run that it starts next. */
+int64_t worker_next_seed(struct worker *worker);
 
 /* From any thread: fills the error with what is needed and what is free, and is false. */
 bool worker_has_no_room(struct worker *worker, size_t needed, struct error *error);

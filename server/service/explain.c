@@ -53,7 +53,7 @@ static bool write_draft(void *context, struct error *error)
     struct draft *draft = context;
     const struct invocation *invocation = draft->invocation;
     const struct lowered *lowered = draft->lowered =
-        graph_lower(&draft->arena, invocation->graph, invocation->bindings, error);
+        graph_lower(&draft->arena, invocation->graph, invocation->bindings, &draft->target, error);
     return lowered && draft_part(draft, lowered->program, &draft->main, error) &&
            (!lowered->setup || draft_part(draft, lowered->setup, &draft->setup, error));
 }

@@ -105,10 +105,12 @@ static inline C32__V1__Graph *parse_graph(const char *source)
     return graph;
 }
 
+static const struct target plain_target = {.name = "plain"};
+
 static inline const struct lowered *try_lower(const char *source, const struct binding *bindings)
 {
     const struct graph *graph = graph_check(&arena, parse_graph(source), &failure);
-    return graph ? graph_lower(&arena, graph, bindings, &failure) : NULL;
+    return graph ? graph_lower(&arena, graph, bindings, &plain_target, &failure) : NULL;
 }
 
 static inline const struct lowered *lower(const char *source, const struct binding *bindings)

@@ -111,7 +111,7 @@ static void running_out_of_memory_is_an_error(void **state)
     int refusals = 0;
     for (bool done = false; !done; refusals += !done) {
         struct arena small = {.limit = 256 * (size_t)refusals};
-        done = graph_lower(&small, graph, BINDINGS(ARRAY(FLOAT32, 64)), &failure);
+        done = graph_lower(&small, graph, BINDINGS(ARRAY(FLOAT32, 64)), &plain_target, &failure);
         assert_true(done || failure.status == STATUS_LIMIT || failure.status == STATUS_NO_MEMORY);
         arena_free(&small);
     }

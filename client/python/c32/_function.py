@@ -16,7 +16,7 @@ from . import _job
 from ._array import SCALARS, Array, as_node, connection_of, host_data, warn
 from ._connection import Connection, Handle, current
 from ._dtypes import ArrayType, DType
-from ._node import Expression, Leaf
+from ._node import Expression, Leaf, tracing
 
 MOST_VARIANTS = 32  # of one function on one connection
 IN_FLIGHT = 4
@@ -208,8 +208,7 @@ class Traced(Function):
                 raise TypeError(f"a prepared function names each parameter, so not {parameter}")
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        values = (*arguments, *keywords.values())
-        if any(isinstance(value, Array) and value._node.symbolic for value in values):
+        if tracing.get():
             return self._function(*arguments, **keywords)  # it joins its caller's graph
         return super().__call__(*arguments, **keywords)
 
@@ -237,7 +236,11 @@ class Traced(Function):
             leaves[name].connection = connection
         call = self._signature.bind_partial()
         call.arguments.update(fixed | {name: Array(leaf) for name, leaf in leaves.items()})
-        outputs, container = _named(self._function(*call.args, **call.kwargs))
+        outer = tracing.set(connection)
+        try:
+            outputs, container = _named(self._function(*call.args, **call.kwargs))
+        finally:
+            tracing.reset(outer)
         if looping:
             if container is not dict:
                 raise TypeError(

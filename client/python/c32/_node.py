@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import secrets
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,9 @@ from ._connection import Connection, Handle, current
 from ._dtypes import ArrayType
 from ._job import Binding, Graph
 from ._library import CValue, int64, lib
+
+tracing: ContextVar[Connection | None] = ContextVar("tracing", default=None)
+"""The connection for which a prepared function is being traced."""
 
 
 @dataclass(eq=False, repr=False)
@@ -25,7 +29,10 @@ class Node:
     def __post_init__(self) -> None:
         self.type: ArrayType | None = None  # once it is known
         self.connection: Connection | None = None
-        self.symbolic = False  # it depends on a parameter
+        # It has a value only in a call of a prepared function: it depends on a parameter, or on
+        # random values that each call draws anew.
+        traced_for = tracing.get()
+        self.symbolic = traced_for is not None and self.lacks_seed(traced_for)
         for child in self.children():
             self.symbolic |= child.symbolic
             self.connection = same_connection(self.connection, child.connection)
@@ -34,15 +41,21 @@ class Node:
         values = (*self.arguments, *self.keywords.values())
         return [value for value in values if isinstance(value, Node)]
 
+    def lacks_seed(self, connection: Connection) -> bool:
+        position = connection._seed_positions.get(self.op)
+        if position is None:
+            return False
+        by_position = position < len(self.arguments)
+        return (self.arguments[position] if by_position else self.keywords.get("seed")) is None
+
     def keep_a_seed(self, position: int) -> None:
-        """The server numbers unseeded calls within each graph, so without a seed of its own a
-        random array would have other values in every expression that it is part of."""
+        """The server draws anew at every run, so without a seed of its own a random array would
+        have other values in every expression that it is part of."""
         seed, arguments = secrets.randbits(63), self.arguments
-        if position >= len(arguments):
-            if self.keywords.get("seed") is None:
-                self.keywords["seed"] = seed
-        elif arguments[position] is None:
+        if position < len(arguments):
             self.arguments = (*arguments[:position], seed, *arguments[position + 1 :])
+        else:
+            self.keywords["seed"] = seed
 
 
 class Leaf(Node):
@@ -105,7 +118,7 @@ class Expression:
         return lib.c32_input(self.graph, name)
 
     def _call(self, node: Node) -> Any:
-        if node.op in self.connection._seed_positions:
+        if not node.symbolic and node.lacks_seed(self.connection):
             node.keep_a_seed(self.connection._seed_positions[node.op])
         values = [self._argument(value) for value in node.arguments]
         for keyword, value in node.keywords.items():

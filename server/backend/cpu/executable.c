@@ -135,6 +135,7 @@ bool executable_run(struct executable *base, const struct run *run, struct error
         .isa = preparation->isa,
         .crew = preparation->crew,
         .buffers = executable->buffers,
+        .scalars = run->scalars,
         .report = run->report,
         .workspace = (char *)run->scratch + array_padded(plan->scratch_bytes),
         .cancelled = run->cancelled,

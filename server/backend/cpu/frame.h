@@ -21,6 +21,7 @@ struct slot {
 struct frame {
     const struct isa *isa;
     char *const *buffers;
+    const union number *scalars;
     int64_t *report;
 
     struct tile block;

@@ -75,6 +75,9 @@ static inline __attribute__((always_inline)) void operate(const struct frame *fr
     case OP_CONSTANT:
         lanes_set_uniform(result, operation->type, instruction->constant);
         break;
+    case OP_SCALAR:
+        lanes_set_uniform(result, operation->type, frame->scalars[instruction->scalar]);
+        break;
     case OP_INDEX:
     case OP_QUOTIENT:
     case OP_CLAMP:

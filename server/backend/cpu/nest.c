@@ -134,6 +134,7 @@ static void start_worker(struct worker *worker, const struct job *job, int numbe
         .memory = memory,
         .frame = {.isa = execution->isa,
                   .buffers = execution->buffers,
+                  .scalars = execution->scalars,
                   .report = execution->report,
                   .block.box.rank = nest->tiling.whole.rank,
                   .feed = memory + nest->at.panels,

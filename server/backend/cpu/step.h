@@ -19,6 +19,7 @@ struct execution {
     const struct isa *isa;
     struct crew *crew;
     char *const *buffers; /* as plan.buffers */
+    const union number *scalars;
     int64_t *report;
     char *workspace; /* aligned as an array. It holds nothing from step to step. */
     const atomic_bool *cancelled;

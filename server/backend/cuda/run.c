@@ -59,7 +59,7 @@ static void *resolve(const void *running, struct address address)
     return driver_pointer(space_start(running, address) + address.offset);
 }
 
-static void fill_in_pointers(const struct running *running)
+static void fill_in_parameters(const struct running *running)
 {
     const struct recipe *recipe = running->loaded->recipe;
     for (int i = 0; i < recipe->actions.count; i++) {
@@ -70,6 +70,11 @@ static void fill_in_pointers(const struct running *running)
             const struct pointer *slot = &launch->pointers.items[j];
             void *pointer = resolve(running, slot->address);
             memcpy(launch->parameters.items + slot->at, &pointer, sizeof pointer);
+        }
+        for (int j = 0; j < launch->scalars.count; j++) {
+            const struct scalar_field *field = &launch->scalars.items[j];
+            memcpy(launch->parameters.items + field->at, &running->run->scalars[field->scalar],
+                   field->size);
         }
     }
 }
@@ -119,7 +124,7 @@ static bool queue_action(const struct running *running, int index, struct error 
 static bool queue_actions(const struct running *running, struct error *error)
 {
     struct gpu_executable *loaded = running->loaded;
-    fill_in_pointers(running);
+    fill_in_parameters(running);
     if (replay_pays(&loaded->replay, loaded->recipe))
         return replay_run(&loaded->replay, loaded->recipe, loaded->launches,
                           running->gpu->lanes[LANE_COMPUTE].stream, error);

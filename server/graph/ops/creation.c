@@ -105,6 +105,13 @@ static struct object lower_kaiser(struct lowering *g, const struct object *arg)
 enum { FIRST, SECOND, SIZE, SEED, DTYPE };
 enum { NORMAL, UNIFORM };
 
+/* A seed that differs at every run and step, and between the calls of one graph. */
+static struct array fresh_seed(struct lowering *g)
+{
+    struct value draft = {.primitive = PRIM_SCALAR, .type = SCALAR_INT, .scalar = RUN_SEED};
+    return add(g, weak(emit(g, draft)), weak_int(g, g->node));
+}
+
 static struct array draw(struct lowering *g, const struct object *arg, const struct shape *shape)
 {
     static const char *const functions[][2] = {
@@ -113,9 +120,7 @@ static struct array draw(struct lowering *g, const struct object *arg, const str
     enum scalar type = is_none(arg[DTYPE]) ? SCALAR_DOUBLE : dtype_scalar(as_dtype(g, arg[DTYPE]));
     if (scalar_kind(type) < KIND_REAL)
         refuse_argument(g, arg[DTYPE], "a floating or complex dtype");
-    /* Unseeded calls in one graph differ from each other, and from every seed that people use. */
-    struct array seed =
-        is_none(arg[SEED]) ? weak_int(g, INT64_MIN + g->node) : as_integers(g, arg[SEED]);
+    struct array seed = is_none(arg[SEED]) ? fresh_seed(g) : as_integers(g, arg[SEED]);
     struct value *operands[] = {broadcast(g, seed, shape).value,
                                 reshape(g, iota(g, shape_count(shape)), shape).value};
     const struct pointwise *row =

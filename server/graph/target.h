@@ -1,0 +1,20 @@
+/* A target: what the compiler needs to know of the device that it compiles for. */
+#pragma once
+
+#include <stddef.h>
+
+#include "kernels/pointwise.h"
+
+struct target {
+    const char *name;
+    /* Whether a kernel can hold this many lines of a transform side by side. */
+    bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int lines);
+    bool fuses_filters;   /* a kernel can hold a PRIM_FILTER, with or without FFT blocks */
+    bool narrow_operands; /* products read their operands as they are stored */
+    bool narrow_products; /* and write 16-bit parts, with a report */
+    /* GPUs only. */
+    int architecture;  /* 90 for sm_90 */
+    bool fast_doubles; /* it has the FP64 tensor cores of sm_90, which are as fast as fp32 */
+    int multiprocessors;
+    size_t shared_bytes; /* the most that one block may have */
+};
