@@ -15,7 +15,7 @@
 #include "server/rpc/http.h"
 #include "server/rpc/rpc.h"
 
-enum { EXIT_USAGE = 2, EXIT_DEVICE_LOST = 4 };
+enum { EXIT_USAGE = 2, EXIT_NOT_SAVED = 3, EXIT_DEVICE_LOST = 4 };
 enum { SUPERVISE_MS = 100, STOPPING_MS = 2, LAST_WORDS_MS = 1000, PATIENCE_MS = 4000 };
 
 struct daemon {
@@ -35,6 +35,7 @@ struct daemon {
     uv_timer_t supervisor;
     bool stopping;
     uint64_t cancel_at_ms;
+    uint64_t wrote_at_ms; /* when the saves before exit were last seen writing */
 };
 
 /* ---- Stopping ---- */
@@ -55,7 +56,10 @@ static void begin_stopping(struct daemon *daemon, const char *why, uint64_t grac
 
 static int exit_status(const struct daemon *daemon)
 {
-    return sched_has_lost_a_device(&daemon->sched) ? EXIT_DEVICE_LOST : EXIT_SUCCESS;
+    bool saved = service_check_flushed(daemon->service);
+    if (sched_has_lost_a_device(&daemon->sched))
+        return EXIT_DEVICE_LOST;
+    return saved ? EXIT_SUCCESS : EXIT_NOT_SAVED;
 }
 
 static void on_supervise(uv_timer_t *timer)
@@ -67,14 +71,19 @@ static void on_supervise(uv_timer_t *timer)
             begin_stopping(daemon, "a device is lost", LAST_WORDS_MS);
         return;
     }
+    bool flushed = service_flush(daemon->service);
+    if (service_flush_is_writing(daemon->service))
+        daemon->wrote_at_ms = now;
     if (now >= daemon->cancel_at_ms)
         service_cancel_all(daemon->service);
     else if (service_awaits_a_client(daemon->service))
         return;
     bool replies_are_out = rpc_is_quiet(daemon->rpc) || now > daemon->cancel_at_ms + LAST_WORDS_MS;
-    if (service_is_idle(daemon->service) && replies_are_out) {
+    if (flushed && service_is_idle(daemon->service) && replies_are_out) {
+        service_cancel_all(daemon->service); /* the loop may yet take a request before it stops */
         uv_stop(daemon->loop);
-    } else if (now > daemon->cancel_at_ms + PATIENCE_MS) {
+    } else if (now > daemon->cancel_at_ms + PATIENCE_MS &&
+               now > daemon->wrote_at_ms + PATIENCE_MS) {
         /* A kernel or a compiler cannot be interrupted. Saved arrays are safe at any moment. */
         log_event(LOG_WARNING, 0, "leaving behind jobs that do not stop");
         _exit(exit_status(daemon));
@@ -163,6 +172,9 @@ static void place_memory_socket(struct daemon *daemon, const char *beside)
 static bool claim_endpoints(struct daemon *daemon, struct error *error)
 {
     struct options *options = &daemon->options;
+    /* The umask decides who may connect to a local socket. It may let in the group, but not all. */
+    if (!options->security.has_tokens && !options->security.insecure)
+        umask(umask(0) | S_IRWXO);
     if (!options->listen.count && !use_default_address(&options->listen, error))
         return false;
     for (int i = 0; i < options->listen.count; i++) {
@@ -230,7 +242,7 @@ static bool start(struct daemon *daemon, struct error *error)
         !devices_start(&daemon->sched, options, &daemon->mailbox, error) ||
         !(daemon->service = service_open(daemon->loop, &daemon->mailbox, &daemon->sched,
                                          &options->service, error)) ||
-        !(daemon->rpc = rpc_open(daemon->service, &daemon->mailbox, error)) ||
+        !(daemon->rpc = rpc_open(daemon->service, &daemon->mailbox, &options->security, error)) ||
         (options->http && !http_open(&daemon->http, options->http, daemon->service, error)))
         return false;
     for (int i = 0; i < daemon->endpoint_count; i++)

@@ -141,12 +141,12 @@ static const struct flag {
     {"tls-ca", "FILE", parse_text, AT(security.tls_ca),
      "TLS clients need a certificate from this authority"},
     {"insecure", NULL, parse_switch, AT(security.insecure),
-     "listen beyond loopback with neither tokens nor client certificates"},
+     "serve other users and machines with neither tokens nor client certificates"},
     {"allow-kernels", NULL, parse_switch, AT(service.allow_kernels),
      "run clients' CUDA code, which is then trusted with the whole daemon"},
     {"http", "HOST:PORT", parse_text, AT(http), "serve /healthz, /readyz and /metrics"},
     {"lease", "SECONDS", parse_seconds, AT(service.lease_ms),
-     "how long a silent client keeps its handles (30)"},
+     "how long a silent client on another machine keeps its handles (30)"},
     {"reconnect", "SECONDS", parse_seconds, AT(service.reconnect_ms),
      "how long a disconnected client keeps them (3)"},
     {"grace", "SECONDS", parse_seconds, AT(grace_ms),
@@ -168,11 +168,11 @@ void options_print_help(FILE *out)
     for (const struct flag *flag = flags; flag < flags + FLAG_COUNT; flag++)
         fprintf(out, "  --%s%s%s\n        %s\n", flag->name, flag->value ? " " : "",
                 flag->value ? flag->value : "", flag->help);
-    fputs(
-        "  --help, --version\n\n"
-        "Defaults are in brackets. Each flag has a variable: --data-dir is C32_DATA_DIR.\n"
-        "Exit status: 0 stopped as asked, 1 could not start, 2 bad setting, 4 a device was lost.\n",
-        out);
+    fputs("  --help, --version\n\n"
+          "Defaults are in brackets. Each flag has a variable: --data-dir is C32_DATA_DIR.\n"
+          "Exit status: 0 stopped as asked, 1 could not start, 2 bad setting,\n"
+          "3 a saved name's latest value could not be written, 4 a device was lost.\n",
+          out);
 }
 
 /* ---- Parsing ---- */
@@ -249,5 +249,6 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
         if (!given[i] && !read_variable(options, &flags[i], error))
             return false;
     options->security.has_tokens = options->service.token_file != NULL;
+    options->service.insecure = options->security.insecure;
     return options->service.lease_ms || error_set(error, STATUS_INVALID, "--lease cannot be 0");
 }

@@ -23,18 +23,6 @@ const struct option device_option = {"device", .value = "NAME", .variable = "C32
 const struct option timeout_option = {"timeout", .value = "SECONDS", .variable = "C32_TIMEOUT",
                                       .help = "cancel a request that takes longer"};
 
-/* The first word that is not in a comment, so that the server's own file will do. */
-static const char *read_token(const char *path)
-{
-    char *token = read_text(path);
-    while (*(token += strspn(token, " \t\r\n")) == '#')
-        token += strcspn(token, "\r\n");
-    token[strcspn(token, " \t\r\n")] = '\0';
-    if (!*token)
-        die(EXIT_FAILED, "%s: there is no token in it", path);
-    return token;
-}
-
 int timeout_ms(void)
 {
     const char *text = option_text(&timeout_option);
@@ -52,7 +40,7 @@ static c32_status try_to_connect(void)
     c32_conn *conn = session_conn = c32_conn_new();
     const char *token_file = option_text(&token_file_option), *url = option_text(&server_option);
     if (token_file)
-        c32_conn_set_token(conn, read_token(token_file));
+        check(c32_conn_set_token_file(conn, strcmp(token_file, "-") ? token_file : "/dev/stdin"));
     if (url)
         c32_conn_set_tls(conn, option_text(&tls_ca_option), option_text(&tls_cert_option),
                          option_text(&tls_key_option));

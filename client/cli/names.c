@@ -110,18 +110,20 @@ static void ls(char **operands)
         const c32_info *array = c32_info_at(arrays, i);
         const char *name = text_field(array, "name"), *device = text_field(array, "device");
         struct remote remote = remote_of((c32_array){0}, array);
-        bool saved = int_field(array, "saved");
+        bool saved = int_field(array, "saved"), stale = int_field(array, "stale");
+        const char *state = stale ? "stale: older than its last binding" : saved ? "yes" : "no";
         size_t bytes;
         check(c32_type_bytes(&remote.type, &bytes));
         rows[i + 1] =
             format_text("%s\t%s%s\t%s\t%s\t%s\t%s", name, c32_dtype_name(remote.type.dtype),
                         remote.scaled ? format_text(" scaled 2^%d", remote.exponent) : "",
                         shape_string(&remote.type).text, bytes_text((int64_t)bytes),
-                        *device ? device : "-", saved ? "yes" : "no");
+                        *device ? device : "-", state);
         json_t *entry = json_of_type("name", name, &remote.type);
-        json_object_update_new(entry, json_pack("{sI, sb, si, ss, sb}", "bytes", (json_int_t)bytes,
-                                                "scaled", remote.scaled, "exponent",
-                                                remote.exponent, "device", device, "saved", saved));
+        json_object_update_new(entry,
+                               json_pack("{sI, sb, si, ss, sb, sb}", "bytes", (json_int_t)bytes,
+                                         "scaled", remote.scaled, "exponent", remote.exponent,
+                                         "device", device, "saved", saved, "stale", stale));
         json_array_append_new(listed, entry);
     }
     if (json_wanted())

@@ -37,7 +37,7 @@ const char *c32_version(void);
 typedef enum {
     C32_OK = 0,
     C32_INVALID = 1,      /* a wrong program, shape, dtype or argument */
-    C32_NOT_FOUND = 2,    /* no such handle, name, job or device, or the lease has ended */
+    C32_NOT_FOUND = 2,    /* no such handle, name, job or device */
     C32_LIMIT = 3,        /* past a stated limit */
     C32_NO_MEMORY = 4,    /* on the device, on either host, or past a quota */
     C32_UNSUPPORTED = 5,  /* not on this server, device or transport */
@@ -45,7 +45,7 @@ typedef enum {
     C32_CANCELLED = 7,    /* by a cancel or an interrupt */
     C32_TIMEOUT = 8,      /* the connection's timeout or a job's deadline passed */
     C32_UNAVAILABLE = 9,  /* no server, a lost connection, or a server that is stopping */
-    C32_RESTARTED = 10,   /* every handle is gone: make a new connection */
+    C32_RESTARTED = 10,   /* the server restarted or the lease ended: make a new connection */
     C32_DEVICE_LOST = 11, /* the device failed for good */
     C32_IO = 12,
     C32_INTERNAL = 13
@@ -180,6 +180,8 @@ void c32_conn_free(c32_conn *conn);
 
 /* Call these before connecting. */
 void c32_conn_set_token(c32_conn *conn, const char *token);
+/* Takes the first token of a file, which other users must be unable to read or write. */
+c32_status c32_conn_set_token_file(c32_conn *conn, const char *path);
 /* PEM files, for tls+tcp:// URLs. The last two are NULL unless the server asks who we are. */
 void c32_conn_set_tls(c32_conn *conn, const char *ca_file, const char *cert_file,
                       const char *key_file);

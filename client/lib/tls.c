@@ -4,13 +4,18 @@
 #include <string.h>
 
 #include "client/lib/conn.h"
+#include "proto/secret_file.h"
 
 #include <nng/supplemental/tls/tls.h> /* after nng.h, which it needs */
 
 /* The caller frees the text, whatever happens. */
-static c32_status read_pem(const char *path, char **text)
+static c32_status read_pem(const char *path, bool has_key, char **text)
 {
-    FILE *file = fopen(path, "re");
+    struct error error;
+    FILE *file = has_key ? secret_file_open(path, &error) : fopen(path, "re");
+    if (has_key && !file)
+        return fail(error.status == STATUS_DENIED ? C32_DENIED : C32_INVALID, "key file %s: %s",
+                    path, error.text);
     if (!file)
         return fail(C32_INVALID, "cannot read %s: %s", path, strerror(errno));
     bool read = getdelim(text, &(size_t){0}, '\0', file) > 0;
@@ -22,7 +27,8 @@ static c32_status add_identity(const c32_conn *conn, nng_tls_config *config)
 {
     const char *key_file = conn->key_file ? conn->key_file : conn->cert_file;
     char *certificate = NULL, *key = NULL;
-    c32_status status = read_pem(conn->cert_file, &certificate) ?: read_pem(key_file, &key);
+    c32_status status =
+        read_pem(conn->cert_file, false, &certificate) ?: read_pem(key_file, true, &key);
     int failure = status ? 0 : nng_tls_config_own_cert(config, certificate, key, NULL);
     free(certificate);
     free(key);

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/secret_file.h"
+
 enum { MAX_PEM_BYTES = 1 << 20 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -90,14 +92,18 @@ static bool is_loopback(const char *host)
     return all;
 }
 
+bool endpoint_admits_others(const char *url, const struct security *security)
+{
+    return security->has_tokens || (is_tls(url) && security->tls_ca) || security->insecure;
+}
+
 static bool check_network(const char *text, const struct security *security, struct error *error)
 {
     nng_url *url;
     if ((!starts_with(text, "tcp") && !is_tls(text)) || nng_url_parse(&url, text) != 0)
         return error_set(error, STATUS_INVALID,
                          "use ipc://PATH, tcp://HOST:PORT or tls+tcp://HOST:PORT");
-    bool guarded = security->has_tokens || (is_tls(text) && security->tls_ca);
-    bool safe = guarded || security->insecure || is_loopback(url->u_hostname);
+    bool safe = endpoint_admits_others(text, security) || is_loopback(url->u_hostname);
     bool has_port = endpoint_is_port(url->u_port);
     nng_url_free(url);
     if (!has_port)
@@ -124,9 +130,13 @@ bool endpoint_claim(struct endpoint *endpoint, const char *url, const struct sec
 /* ---- Listening ---- */
 
 /* From malloc. NULL on failure. */
-static char *read_pem(const char *path, struct error *error)
+static char *read_pem(const char *path, bool has_key, struct error *error)
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = has_key ? secret_file_open(path, error) : fopen(path, "re");
+    if (has_key && !file) {
+        error_prefix(error, "key file %s", path);
+        return NULL;
+    }
     char *text = file ? calloc(1, MAX_PEM_BYTES + 1) : NULL;
     if (!text || (!fread(text, 1, MAX_PEM_BYTES, file) && ferror(file))) {
         error_format(error, STATUS_IO, "cannot read %s: %m", path);
@@ -146,8 +156,8 @@ static bool succeeded(int status, const char *what, struct error *error)
 static bool set_identity(nng_tls_config *config, const struct security *security,
                          struct error *error)
 {
-    char *cert = read_pem(security->tls_cert, error);
-    char *key = cert && security->tls_key ? read_pem(security->tls_key, error) : NULL;
+    char *cert = read_pem(security->tls_cert, !security->tls_key, error);
+    char *key = cert && security->tls_key ? read_pem(security->tls_key, true, error) : NULL;
     bool ok = cert && (key || !security->tls_key) &&
               succeeded(nng_tls_config_own_cert(config, cert, key ? key : cert, NULL),
                         "the TLS certificate or its key is not usable PEM: ", error);

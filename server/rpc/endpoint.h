@@ -24,6 +24,9 @@ struct endpoint {
 const char *endpoint_path(const char *url);
 /* Whether the text is a number from 0 to 65535. NNG would take a missing port for 0. */
 bool endpoint_is_port(const char *text);
+/* Whether a TCP listener is for more than the daemon's own user: it asks clients for a token or a
+ * certificate, or has been told that it need not. */
+bool endpoint_admits_others(const char *url, const struct security *security);
 
 /* Checks the URL, and takes a local socket's path for this daemon. Release it even on failure. */
 bool endpoint_claim(struct endpoint *endpoint, const char *url, const struct security *security,

@@ -5,12 +5,14 @@
 
 #include "proto/frame.h"
 #include "server/base/log.h"
+#include "server/rpc/origin.h"
 
 enum {
     MAX_CONNECTIONS = 4096,
     RECEIVERS = 4,
     MAX_SPARE_CHANNELS = 256,
-    /* A client that reads no reply for this long, or sends on regardless, is hung up on. */
+    /* A client that reads no reply for this long, or sends on regardless, is hung up on. A local
+     * one has no time limit, since it may only be paused. */
     SEND_TIMEOUT_MS = 20000,
     MAX_UNANSWERED = 2 * MAX_REQUESTS_IN_FLIGHT,
     /* NNG calls a reply sent once it has begun to write it. This is time for the rest. */
@@ -24,6 +26,7 @@ struct connection {
     struct table_entry entry; /* its key is the pipe */
     struct letter closed;
     struct peer *peer; /* NULL until its first request */
+    bool may_pause;
     int unanswered;
 };
 
@@ -34,6 +37,7 @@ struct channel {
     nng_ctx context;
     nng_aio *aio;
     nng_pipe pipe;
+    nng_duration send_timeout;
     nng_msg *message;
     struct letter letter;
     bool received;
@@ -43,6 +47,7 @@ struct channel {
 struct rpc {
     struct service *service;
     struct mailbox *mailbox;
+    const struct security *security;
     nng_socket socket;
     bool closing;
 
@@ -110,13 +115,6 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context)
     uv_mutex_unlock(&rpc->mutex);
     if (connection)
         mailbox_post(rpc->mailbox, &connection->closed);
-}
-
-static bool is_local(nng_pipe pipe)
-{
-    nng_sockaddr address;
-    return nng_pipe_get_addr(pipe, NNG_OPT_LOCADDR, &address) == 0 &&
-           address.s_family == NNG_AF_IPC;
 }
 
 /* ---- Channels ---- */
@@ -225,23 +223,29 @@ static void finish(struct exchange *exchange, bool has_reply)
     channel->letter.open = on_sent;
     nng_aio_set_msg(channel->aio, channel->message);
     channel->message = NULL;
-    nng_aio_set_timeout(channel->aio, SEND_TIMEOUT_MS);
+    nng_aio_set_timeout(channel->aio, channel->send_timeout);
     nng_ctx_send(channel->context, channel->aio);
 }
 
 /* NULL if the request is to be dropped. */
-static struct peer *admit(struct rpc *rpc, nng_pipe pipe)
+static struct peer *admit(struct rpc *rpc, struct channel *channel)
 {
+    nng_pipe pipe = channel->pipe;
     struct connection *connection = rpc->closing ? NULL : connection_of(rpc, pipe);
     if (!connection)
         return NULL;
-    if (!connection->peer && (connection->peer = service_connect(rpc->service, is_local(pipe))))
-        rpc->peers++;
+    if (!connection->peer) {
+        struct origin origin = origin_of(pipe, rpc->security);
+        connection->may_pause = origin.local && !origin.refusal;
+        connection->peer = service_connect(rpc->service, origin);
+        rpc->peers += connection->peer != NULL;
+    }
     if (!connection->peer || connection->unanswered >= MAX_UNANSWERED) {
         nng_pipe_close(pipe);
         return NULL;
     }
     connection->unanswered++;
+    channel->send_timeout = connection->may_pause ? NNG_DURATION_INFINITE : SEND_TIMEOUT_MS;
     return connection->peer;
 }
 
@@ -253,7 +257,7 @@ static void dispatch(struct channel *channel)
     if (nng_aio_result(channel->aio) == 0) {
         channel->message = nng_aio_get_msg(channel->aio);
         channel->pipe = nng_msg_get_pipe(channel->message);
-        peer = admit(rpc, channel->pipe);
+        peer = admit(rpc, channel);
     }
     if (!peer) {
         recycle(channel);
@@ -284,7 +288,8 @@ static void on_received(struct letter *letter)
 
 /* ---- The socket ---- */
 
-struct rpc *rpc_open(struct service *service, struct mailbox *mailbox, struct error *error)
+struct rpc *rpc_open(struct service *service, struct mailbox *mailbox,
+                     const struct security *security, struct error *error)
 {
     struct rpc *rpc = calloc(1, sizeof *rpc);
     if (!rpc || uv_mutex_init(&rpc->mutex) != 0 || nng_rep0_open(&rpc->socket) != 0) {
@@ -294,6 +299,7 @@ struct rpc *rpc_open(struct service *service, struct mailbox *mailbox, struct er
     }
     rpc->service = service;
     rpc->mailbox = mailbox;
+    rpc->security = security;
     STAILQ_INIT(&rpc->receivers);
     STAILQ_INIT(&rpc->spare);
     /* Without a cap, NNG allocates whatever length a client announces. */

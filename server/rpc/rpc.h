@@ -7,7 +7,8 @@
 struct rpc;
 
 /* NULL on failure. */
-struct rpc *rpc_open(struct service *service, struct mailbox *mailbox, struct error *error);
+struct rpc *rpc_open(struct service *service, struct mailbox *mailbox,
+                     const struct security *security, struct error *error);
 /* For endpoints to listen on. */
 nng_socket rpc_socket(const struct rpc *rpc);
 

@@ -21,6 +21,7 @@ static C32__V1__Array *describe_name(struct job *job, const struct name *name)
         wire->device = array->worker->name;
     wire->name = arena_format(&job->arena, "%s", name->text);
     wire->saved = name_is_saved(name);
+    wire->stale = name->stale;
     return wire;
 }
 

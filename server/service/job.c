@@ -261,7 +261,7 @@ static void settle_made(struct job *job, struct made *made, bool committed)
     else if (handle)
         handle_remove(job->lease, handle);
     if (made->name && committed)
-        name_set(made->name, (struct array *)made->object, made->name->has_file);
+        name_bind(made->name, (struct array *)made->object);
     job->renames -= made->name != NULL;
 }
 
@@ -350,10 +350,10 @@ struct job *job_open(struct service *service, struct exchange *exchange)
     return job;
 }
 
-void job_start(struct job *job)
+void job_start(struct job *job, int count)
 {
     job->chain.account = job->lease->account;
-    job->end = job->order_count;
+    job->end = count;
     advance(job);
 }
 

@@ -107,8 +107,9 @@ struct job {
 
 /* NULL when there is no memory. Either start it or answer it. */
 struct job *job_open(struct service *service, struct exchange *exchange);
-/* Carries out the orders of a job that has a lease, and in the end answers it. */
-void job_start(struct job *job);
+/* Carries out the first `count` orders of a job that has a lease, and in the end answers it. If
+ * that is not all of them, job->error says why. */
+void job_start(struct job *job, int count);
 /* Replies with what was committed and with job->error, and frees the job. */
 void job_answer(struct job *job);
 /* With STATUS_CANCELLED, STATUS_TIMEOUT, or STATUS_UNAVAILABLE when the server stops. */

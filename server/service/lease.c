@@ -93,7 +93,8 @@ struct lease *lease_find(struct service *service, const void *bytes, size_t size
         error_format(error, STATUS_RESTARTED,
                      "the server has restarted, and this client's lease and handles are gone");
     else if (!lease || (lease->id.secret[0] ^ id.secret[0]) | (lease->id.secret[1] ^ id.secret[1]))
-        error_format(error, STATUS_NOT_FOUND, "this client's lease has ended, with its handles");
+        error_format(error, STATUS_RESTARTED,
+                     "this client's lease has ended, with its handles: connect again");
     else
         return lease;
     return NULL;

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/base/log.h"
+#include "server/service/store.h"
+
 static void destroy(struct object *object)
 {
     struct name *name = (struct name *)object;
@@ -87,6 +90,31 @@ void name_set(struct name *name, struct array *array, bool has_file)
         name->service->metrics.names--;
         object_release(name);
     }
+}
+
+void name_bind(struct name *name, struct array *array)
+{
+    name->stale = false;
+    name_set(name, array, name->has_file);
+    name_update_mark(name);
+}
+
+void name_update_mark(struct name *name)
+{
+    /* A save that is under way may put an earlier value in the file's place at any moment. */
+    bool outdated = name->filing || (name->has_file && (name->stale || name_is_dirty(name)));
+    if (outdated == name->marked)
+        return;
+    struct error error;
+    if (store_mark(name->service->store, name->service->loop, name->text, outdated, &error))
+        name->marked = outdated;
+    else
+        log_event(LOG_ERROR, 0, "%s", error.text);
+}
+
+bool name_is_dirty(const struct name *name)
+{
+    return name->has_file && !name_is_saved(name);
 }
 
 bool name_is_saved(const struct name *name)

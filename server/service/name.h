@@ -19,6 +19,10 @@ struct name {
     uint64_t saved_serial;        /* of the array that the file holds */
     struct array_type saved_type; /* DTYPE_NONE if the file is damaged */
     int32_t saved_exponent;
+
+    bool stale;              /* an earlier daemon had a newer value, and did not get to save it */
+    bool marked;             /* the data directory says that the file is out of date */
+    uint64_t flushed_serial; /* of the last array that the stopping daemon tried to save */
 };
 
 /* No new reference. NULL unless it exists. */
@@ -28,6 +32,13 @@ struct name *name_reserve(struct service *service, const char *text, struct erro
 
 /* The caller holds the name. The array may be NULL. */
 void name_set(struct name *name, struct array *array, bool has_file);
+/* Gives the name a new value. The caller holds the name. */
+void name_bind(struct name *name, struct array *array);
+/* Brings the mark in the data directory up to date, after a change to the array or the file. */
+void name_update_mark(struct name *name);
 
+/* Whether the file holds the name's present value. */
 bool name_is_saved(const struct name *name);
+/* Whether it has a file, and a newer value in memory. */
+bool name_is_dirty(const struct name *name);
 void name_forget_all(struct service *service);

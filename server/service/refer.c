@@ -116,13 +116,20 @@ uint64_t job_grant(struct job *job, struct made *made, size_t host_bytes)
     return made->handle = handle->entry.key;
 }
 
-void job_name(struct job *job, struct made *made, const char *text)
+struct name *job_reserve_name(struct job *job, const char *text)
 {
     job_require_write(job, "bind a name");
+    if (job->service->names_are_final)
+        job_fail(job, STATUS_UNAVAILABLE, "the server is stopping");
     struct name *name = name_reserve(job->service, text, &job->error);
     if (!name)
         job_give_up(job);
-    made->name = job_own(job, name);
+    return job_own(job, name);
+}
+
+void job_name(struct job *job, struct made *made, const char *text)
+{
+    made->name = job_reserve_name(job, text);
     job->renames++;
 }
 

@@ -19,6 +19,9 @@ bool job_claim(struct job *job, const C32__V1__Object *reference);
 /* Adds to what the order made. The pointer lasts until the next call. */
 struct made *job_make(struct job *job, void *object);
 uint64_t job_grant(struct job *job, struct made *made, size_t host_bytes);
+/* Checks the name, and holds its place until the order is done. */
+struct name *job_reserve_name(struct job *job, const char *text);
+/* Binds the name when the order is committed, together with the order's other names. */
 void job_name(struct job *job, struct made *made, const char *text);
 
 /* The device of that name or, if it is empty, the best for arrays that are `resident` so. */

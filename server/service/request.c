@@ -1,4 +1,7 @@
 /* From a frame to a job: whose it is, whether it may come in, and what it orders. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "server/service/budget.h"
 #include "server/service/commands.h"
 #include "server/service/reply.h"
@@ -76,6 +79,57 @@ static void take_orders(void *context)
     }
 }
 
+/* ---- Names ---- */
+
+/* The name at that position among those that a command binds: "" for an output of a run that gets
+ * none, and NULL past the last. */
+static const char *bound_name(const C32__V1__Command *command, size_t i)
+{
+    if (command->kind_case == C32__V1__COMMAND__KIND_BIND)
+        return i == 0 ? command->bind->name : NULL;
+    if (command->kind_case == C32__V1__COMMAND__KIND_RUN && i < command->run->n_destinations)
+        return command->run->destinations[i]->name;
+    return NULL;
+}
+
+struct wanted_name {
+    struct order *order;
+    const char *text;
+};
+
+static int compare_wanted(const void *left, const void *right)
+{
+    const struct wanted_name *a = left, *b = right;
+    return a->order != b->order ? (a->order < b->order ? -1 : 1) : strcmp(a->text, b->text);
+}
+
+/* Refuses a command that binds one name twice. If several commands bind names, reserves them all,
+ * so that a bad name or the limit on names cannot stop the list when half of them are bound. */
+static void reserve_names(void *context)
+{
+    struct job *job = context;
+    LIST(struct wanted_name) names = {0};
+    for (struct order *order = job->orders; order < job->orders + job->order_count; order++) {
+        const char *text;
+        for (size_t i = 0; (text = bound_name(order->command, i)); i++)
+            if (*text || order->kind == &bind_command)
+                list_push(&job->arena, &names, (struct wanted_name){order, text});
+    }
+    if (names.count < 2)
+        return;
+    qsort(names.items, (size_t)names.count, sizeof *names.items, compare_wanted);
+    for (int i = 1; i < names.count; i++)
+        if (compare_wanted(&names.items[i - 1], &names.items[i]) == 0)
+            job_fail(job, STATUS_INVALID, "two outputs cannot both be named '%.140s'",
+                     names.items[i].text);
+    if (names.items[0].order == names.items[names.count - 1].order)
+        return;
+    for (int i = 0; i < names.count; i++) {
+        job->order = names.items[i].order;
+        job_reserve_name(job, names.items[i].text);
+    }
+}
+
 /* ---- Coming in ---- */
 
 static bool find_lease(struct job *job, const C32__V1__Request *request)
@@ -96,7 +150,10 @@ static bool let_in(struct job *job)
 {
     struct service *service = job->service;
     struct exchange *exchange = job->exchange;
+    bool own = exchange->peer == service->self;
     job->arena.limit = FRAME_ARENA_BYTES;
+    if (exchange->peer->origin.refusal)
+        return error_set(&job->error, STATUS_DENIED, "%s", exchange->peer->origin.refusal);
     if (exchange->peer->requests > MAX_REQUESTS_IN_FLIGHT)
         return error_set(&job->error, STATUS_LIMIT, "a connection may have %d requests in flight",
                          MAX_REQUESTS_IN_FLIGHT);
@@ -106,13 +163,13 @@ static bool let_in(struct job *job)
         return false;
     const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
     job->arena.limit = JOB_ARENA_BYTES;
-    job->access = tokens_check(&service->tokens, request->token);
+    job->access = own ? ACCESS_WRITE : tokens_check(&service->tokens, request->token);
     if (job->access == ACCESS_NONE)
         return error_set(&job->error, STATUS_DENIED, "%s",
                          *request->token ? "the token is wrong" : "this server needs a token");
     if (!find_lease(job, request) || !arena_guard(&job->arena, take_orders, job, &job->error))
         return false;
-    if (service->draining && job->purpose < (job->lease->anonymous ? TIDYING : COLLECTING))
+    if (service->draining && !own && job->purpose < (job->lease->anonymous ? TIDYING : COLLECTING))
         return error_set(&job->error, STATUS_UNAVAILABLE, "the server is stopping");
     job->tag = request->tag;
     if (request->deadline_ms) {
@@ -129,12 +186,14 @@ void service_receive(struct service *service, struct exchange *exchange)
     exchange->peer->requests++;
     exchange->charged = 0;
     struct job *job = job_open(service, exchange);
-    if (!job)
+    if (!job) {
         reply_send_error(service, exchange, &no_memory);
-    else if (let_in(job))
-        job_start(job);
-    else
+    } else if (let_in(job)) {
+        bool reserved = arena_guard(&job->arena, reserve_names, job, &job->error);
+        job_start(job, reserved ? job->order_count : 0);
+    } else {
         job_answer(job);
+    }
 }
 
 void service_forget(struct service *service, struct exchange *exchange)

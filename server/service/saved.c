@@ -20,6 +20,7 @@ struct filing {
     bool piece_is_full;
     bool finished; /* all that was to be done to the file has been */
     bool removing;
+    bool checking; /* the array is not in memory, so saving it only reads the file through */
 };
 
 /* Whatever became of the command, the name is told what became of the file. */
@@ -35,7 +36,10 @@ static void end_filing(struct filing *filing)
     }
     if (filing->removing && filing->finished)
         name_set(name, NULL, false);
+    if (filing->file.replaced || ((filing->checking || filing->removing) && filing->finished))
+        name->stale = false;
     name->filing = false;
+    name_update_mark(name);
     filing->job->filing = NULL;
     job_wake_parked(name->service);
     filing->job = NULL;
@@ -145,13 +149,18 @@ static void on_found(void *context, const char *text)
         log_event(LOG_ERROR, 0, "%s", error.text);
     }
     store_end(&file);
+    name->stale = name->marked = store_is_marked(service->store, text);
+    if (name->stale)
+        log_event(LOG_WARNING, 0,
+                  "saved array '%s' is older than its last binding, which c32d did not get to save",
+                  text);
     name_set(name, NULL, true);
     object_release(name);
 }
 
 bool saved_open(struct service *service, struct error *error)
 {
-    service->store = store_open(service->options.data_dir, error);
+    service->store = store_open(service->options.data_dir, service->options.insecure, error);
     return service->store && store_scan(service->store, on_found, service, error);
 }
 
@@ -169,6 +178,15 @@ static bool write_piece(void *context, struct error *error)
     return true;
 }
 
+static bool check_piece(void *context, struct error *error)
+{
+    struct filing *filing = context;
+    if (!read_piece(filing, error))
+        return false;
+    filing->finished = filing->file.done == array_data_bytes(&filing->file.type);
+    return true;
+}
+
 static bool continue_saving(struct job *job, struct filing *filing)
 {
     if (!job_is_settled(job))
@@ -177,6 +195,8 @@ static bool continue_saving(struct job *job, struct filing *filing)
         end_filing(filing);
         return true;
     }
+    if (filing->checking)
+        return job_may_offload(job) && job_offload(job, check_piece, filing);
     if (filing->piece_is_full)
         return job_may_offload(job) && job_offload(job, write_piece, filing);
     if (!size_next_piece(filing, &job->error))
@@ -195,10 +215,10 @@ static bool issue_save(struct job *job)
     struct name *name = job_existing_name(job, job->order->command->save->name);
     if (name->filing)
         return job_park(job);
-    if (!name->array && name->saved_type.dtype == DTYPE_NONE)
-        job_fail(job, STATUS_IO, "saved array '%s' is damaged", name->text);
-    if (!name->array) /* it has not changed since the daemon found it */
-        return true;
+    if (!name->array) {
+        start_filing(job, name)->checking = true;
+        return continue_saving(job, job->filing);
+    }
     /* Held first, so that it is still there when the filing ends. */
     struct array *array = job_hold(job, name->array);
     struct filing *filing = start_filing(job, name);

@@ -18,7 +18,7 @@ static void destroy_peer(struct object *object)
     free(object);
 }
 
-struct peer *service_connect(struct service *service, bool local)
+static struct peer *new_peer(struct service *service)
 {
     static const struct object_class class = {"a connection", destroy_peer};
     struct peer *peer = object_new(&class, sizeof *peer);
@@ -26,7 +26,15 @@ struct peer *service_connect(struct service *service, bool local)
         object_release(peer);
         return NULL;
     }
-    peer->local = local;
+    return peer;
+}
+
+struct peer *service_connect(struct service *service, struct origin origin)
+{
+    struct peer *peer = new_peer(service);
+    if (!peer)
+        return NULL;
+    peer->origin = origin;
     service->metrics.connections++;
     return peer;
 }
@@ -52,6 +60,8 @@ static bool open_parts(struct service *service, struct error *error)
     const struct service_options *options = &service->options;
     if (uv_random(NULL, NULL, &service->instance, sizeof service->instance, 0, NULL) != 0)
         return error_set(error, STATUS_INTERNAL, "the system gives no random numbers");
+    if (!(service->self = new_peer(service)))
+        return error_set(error, STATUS_NO_MEMORY, "out of host memory");
     return (!options->token_file || tokens_load(&service->tokens, options->token_file, error)) &&
            (!options->data_dir || saved_open(service, error)) &&
            (!options->memory_socket || memory_socket_open(service, error));
@@ -93,6 +103,7 @@ void service_close(struct service *service)
     while (!TAILQ_EMPTY(&service->leases))
         lease_end(TAILQ_FIRST(&service->leases));
     table_free(&service->leases_by_id);
+    object_release(service->self);
     name_forget_all(service);
     cache_free(&service->graphs);
     store_close(service->store);
@@ -109,8 +120,10 @@ void service_drain(struct service *service)
 
 void service_cancel_all(struct service *service)
 {
+    service->names_are_final = true;
     for (struct job *job = TAILQ_FIRST(&service->jobs); job; job = TAILQ_NEXT(job, link))
-        job_cancel(job, STATUS_UNAVAILABLE);
+        if (job->exchange->peer != service->self)
+            job_cancel(job, STATUS_UNAVAILABLE);
 }
 
 bool service_is_idle(const struct service *service)

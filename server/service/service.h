@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "server/sched/sched.h"
 
@@ -13,6 +14,7 @@ struct service_options {
     size_t host_memory; /* for requests, replies, handles and shared memory */
     uint64_t lease_ms, reconnect_ms;
     bool allow_kernels;
+    bool insecure; /* other users of the machine need not be kept out */
     /* Each may be NULL. */
     const char *data_dir, *token_file, *memory_socket;
 };
@@ -21,6 +23,14 @@ struct service;
 
 /* One connection. */
 struct peer;
+
+/* What the transport knows of the client at the other end. */
+struct origin {
+    bool local;          /* on this machine, so that the connection closes when the client dies */
+    bool unix_socket;    /* it can pass shared memory */
+    pid_t process;       /* that connected, or 0 if that is not known */
+    const char *refusal; /* why every request is to be denied, or NULL */
+};
 
 /* A request and its reply. The transport extends it. */
 struct exchange {
@@ -41,7 +51,7 @@ struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct sc
 void service_close(struct service *service);
 
 /* NULL when there is no memory. */
-struct peer *service_connect(struct service *service, bool local);
+struct peer *service_connect(struct service *service, struct origin origin);
 /* Cancels the peer's jobs, since nobody can hear of them, and releases it. */
 void service_disconnect(struct service *service, struct peer *peer);
 
@@ -51,10 +61,19 @@ void service_forget(struct service *service, struct exchange *exchange);
 
 /* Refuses new work from now on. Leases may still fetch, bind and save what they have. */
 void service_drain(struct service *service);
+/* Cancels the clients' jobs. From now on no name can be bound. */
 void service_cancel_all(struct service *service);
 bool service_is_idle(const struct service *service);
 /* Whether a connected client was served so lately that it may yet come for a result. */
 bool service_awaits_a_client(const struct service *service);
+
+/* Starts saving the saved names that have been bound anew, and tries each value once. Call it
+ * until it is true, which means that nothing is left to try. */
+bool service_flush(struct service *service);
+/* Whether one of those saves is in file I/O, as opposed to waiting for a device. */
+bool service_flush_is_writing(const struct service *service);
+/* Logs each name that is still newer than its file. True if there is none. */
+bool service_check_flushed(const struct service *service);
 
 /* From any thread. */
 bool service_is_alive(const struct service *service);

@@ -28,7 +28,7 @@ static bool issue_hello(struct job *job)
     welcome->devices = job_new(job, char *, service->sched->count);
     for (int i = 0; i < service->sched->count; i++)
         welcome->devices[welcome->n_devices++] = service->sched->workers[i]->name;
-    if (peer->local && service->memory_socket)
+    if (peer->origin.unix_socket && service->memory_socket)
         welcome->memory_socket = (char *)service->options.memory_socket;
 
     if (job->lease->anonymous) {

@@ -17,7 +17,7 @@ enum {
 
 struct peer {
     struct object object;
-    bool local;
+    struct origin origin;
     int requests;
     size_t bytes;
     struct lease *anonymous; /* for requests that name no lease */
@@ -31,6 +31,8 @@ struct service {
     struct tokens tokens;
     struct store *store;                 /* NULL without a data directory */
     struct memory_socket *memory_socket; /* NULL without one */
+    struct peer *self;                   /* sends the daemon's own requests: see flush.c */
+    bool names_are_final;                /* the daemon is about to exit */
 
     uint64_t instance; /* random: tells this daemon's leases and handles from another's */
     uint64_t started_ms, last_job, last_handle;

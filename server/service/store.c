@@ -18,6 +18,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are written as 
 
 #define SUFFIX ".c32"
 #define PARTIAL_SUFFIX ".c32-partial"
+#define MARK_SUFFIX ".c32-stale"
 #define MAGIC "c32array"
 
 enum { FORMAT = 1 };
@@ -71,12 +72,19 @@ static bool sync_parent(const struct store *store)
     return synced;
 }
 
-struct store *store_open(const char *path, struct error *error)
+struct store *store_open(const char *path, bool insecure, struct error *error)
 {
     struct store *store = calloc(1, sizeof *store);
     bool made = mkdir(path, 0700) == 0;
-    if (!store || !(store->directory = opendir(path)) || (made && !sync_parent(store))) {
+    struct stat status;
+    if (!store || !(store->directory = opendir(path)) || (made && !sync_parent(store)) ||
+        fstat(directory_of(store), &status) != 0) {
         error_format(error, STATUS_IO, "cannot open the data directory %s: %m", path);
+    } else if ((status.st_mode & S_IWOTH) && !insecure) {
+        error_format(error, STATUS_DENIED,
+                     "every user can write to the data directory %s: use chmod o-w, or name a new "
+                     "directory inside it",
+                     path);
     } else if (flock(directory_of(store), LOCK_EX | LOCK_NB) != 0) {
         error_format(error, STATUS_IO, "another c32d is using the data directory %s", path);
     } else {
@@ -101,13 +109,28 @@ static int stem_length(const char *text, const char *suffix)
     return stem > 0 && strcmp(text + stem, suffix) == 0 ? stem : 0;
 }
 
+static bool has_file(const struct store *store, const char *name, const char *suffix)
+{
+    return faccessat(directory_of(store), file_name(name, suffix).text, F_OK, 0) == 0;
+}
+
+/* What a save or a removal that was cut short has left. */
+static bool is_leftover(const struct store *store, struct file_name name)
+{
+    int stem = stem_length(name.text, MARK_SUFFIX);
+    if (!stem)
+        return stem_length(name.text, PARTIAL_SUFFIX);
+    name.text[stem] = '\0';
+    return !has_file(store, name.text, SUFFIX);
+}
+
 bool store_scan(struct store *store, void (*found)(void *context, const char *name), void *context,
                 struct error *error)
 {
     for (struct dirent *entry; errno = 0, entry = readdir(store->directory);) {
         struct file_name name = file_name(entry->d_name, "");
         int stem = stem_length(name.text, SUFFIX);
-        if (stem_length(name.text, PARTIAL_SUFFIX)) {
+        if (is_leftover(store, name)) {
             unlinkat(directory_of(store), name.text, 0);
         } else if (stem) {
             name.text[stem] = '\0';
@@ -124,6 +147,46 @@ bool store_remove(struct store *store, const char *name, struct error *error)
         fsync(directory) != 0)
         return system_error(store, "remove", name, error);
     return true;
+}
+
+/* ---- Marks ---- */
+
+static void on_synced(uv_fs_t *request)
+{
+    close(request->file);
+    uv_fs_req_cleanup(request);
+    free(request);
+}
+
+/* With a descriptor of its own, since the store may be closed first. */
+static void sync_soon(const struct store *store, uv_loop_t *loop)
+{
+    uv_fs_t *request = malloc(sizeof *request);
+    int directory = request ? fcntl(directory_of(store), F_DUPFD_CLOEXEC, 0) : -1;
+    if (directory >= 0)
+        uv_fs_fsync(loop, request, directory, on_synced);
+    else
+        free(request);
+}
+
+bool store_mark(struct store *store, uv_loop_t *loop, const char *name, bool marked,
+                struct error *error)
+{
+    int directory = directory_of(store);
+    struct file_name mark = file_name(name, MARK_SUFFIX);
+    int flags = O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    int fd = marked ? openat(directory, mark.text, flags, 0600) : -1;
+    if (marked ? fd < 0 || close(fd) != 0
+               : unlinkat(directory, mark.text, 0) != 0 && errno != ENOENT)
+        return error_set(error, STATUS_IO, "cannot %s %s/%s: %m", marked ? "make" : "remove",
+                         store->path, mark.text);
+    sync_soon(store, loop);
+    return true;
+}
+
+bool store_is_marked(const struct store *store, const char *name)
+{
+    return has_file(store, name, MARK_SUFFIX);
 }
 
 /* ---- Files ---- */

@@ -2,14 +2,16 @@
  * belong on the thread pool. Names have been checked. */
 #pragma once
 
+#include <uv.h>
 #include <xxhash.h>
 
 #include "proto/array_type.h"
 
 struct store;
 
-/* Makes the directory if need be, and locks it against other daemons. NULL on failure. */
-struct store *store_open(const char *path, struct error *error);
+/* Makes the directory if need be, and locks it against other daemons. Unless `insecure`, it
+ * refuses one that every user can write to. NULL on failure. */
+struct store *store_open(const char *path, bool insecure, struct error *error);
 /* Takes NULL too. */
 void store_close(struct store *store);
 
@@ -17,6 +19,13 @@ void store_close(struct store *store);
 bool store_scan(struct store *store, void (*found)(void *context, const char *name), void *context,
                 struct error *error);
 bool store_remove(struct store *store, const char *name, struct error *error);
+
+/* An empty file beside a saved array marks it as older than its name's last binding. Setting the
+ * mark is the one call for the loop's thread, where it stays in order with the bindings: it
+ * changes one directory entry, and leaves the sync to the thread pool. */
+bool store_mark(struct store *store, uv_loop_t *loop, const char *name, bool marked,
+                struct error *error);
+bool store_is_marked(const struct store *store, const char *name);
 
 /* One file, read or written from start to end. Start it zeroed, with a store and a name. */
 struct store_file {

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "proto/secret_file.h"
+
 static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf", SPACE[] = " \t\r\n";
 
 static bool is_plain(const char *text)
@@ -68,8 +70,8 @@ static bool add_lines(struct tokens *tokens, FILE *file, struct error *error)
 
 bool tokens_load(struct tokens *tokens, const char *path, struct error *error)
 {
-    FILE *file = fopen(path, "re");
-    bool ok = file ? add_lines(tokens, file, error) : error_set(error, STATUS_IO, "%m");
+    FILE *file = secret_file_open(path, error);
+    bool ok = file && add_lines(tokens, file, error);
     if (file)
         fclose(file);
     if (!ok)

@@ -1,9 +1,20 @@
 #include "server/service/watch.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #include "server/base/log.h"
 #include "server/service/job.h"
 
 enum { WATCH_MS = 100, STUCK_SECONDS = 10 };
+
+/* A local client may be silent for any time, as under a debugger. Its connection closes when it
+ * dies, unless a child that it forked still has the descriptor. */
+static bool is_known_alive(const struct peer *peer)
+{
+    return peer && peer->origin.local &&
+           (!peer->origin.process || kill(peer->origin.process, 0) == 0 || errno != ESRCH);
+}
 
 static void end_silent_leases(struct service *service, uint64_t now)
 {
@@ -11,6 +22,10 @@ static void end_silent_leases(struct service *service, uint64_t now)
         next = TAILQ_NEXT(lease, link);
         if (lease->expires_ms > now)
             continue;
+        if (is_known_alive(lease->peer)) {
+            lease_renew(lease, lease->peer);
+            continue;
+        }
         log_event(LOG_INFO, 0, "the lease of '%s' has ended, as the client %s", lease->client,
                   lease->peer ? "went silent" : "has gone");
         lease_end(lease);

@@ -25,6 +25,8 @@ def test_tokens(start_daemon, tmp_path):
     (tmp_path / "reader").write_bytes(f"\ufeff\r\n {READER}\r\n".encode())
     (tmp_path / "wrong").write_text("x" * 20)
     (tmp_path / "empty").write_text("# none\n")
+    for path in tmp_path.iterdir():
+        path.chmod(0o600)
     daemon = start_daemon("--token-file", tmp_path / "all")
     assert "needs a token" in daemon.ctl("ls", status=1).stderr
     assert "token is wrong" in daemon.ctl("--token-file", "wrong", "ls", status=1).stderr
@@ -78,7 +80,8 @@ def test_saving(start_daemon, daemon):
 class Relay:
     """Stands between a client and a daemon's TCP port, as a network that can fail."""
 
-    def __init__(self, url):
+    def __init__(self, url, downtime=0):
+        self.downtime = downtime
         self.port = int(url.rpartition(":")[2])
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"tcp://127.0.0.1:{self.listener.getsockname()[1]}"
@@ -91,12 +94,13 @@ class Relay:
         while True:
             self.near = self.listener.accept()[0]
             self.connections += 1
-            far = socket.create_connection(("127.0.0.1", self.port))
-            with self.near, far, contextlib.suppress(OSError):
+            with self.near, socket.socket() as far, contextlib.suppress(OSError):
+                far.connect(("127.0.0.1", self.port))
                 other = {self.near: far, far: self.near}
                 while data := (end := select.select(list(other), [], [])[0][0]).recv(65536):
                     if not self.silent:
                         other[end].sendall(data)
+            time.sleep(self.downtime)
 
     def cut(self):
         before = self.connections

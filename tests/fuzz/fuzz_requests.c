@@ -79,7 +79,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     struct service *service = patience.data =
         service_open(loop, &mailbox, &sched, &options, &error);
-    struct peer *peer = service_connect(service, true);
+    struct peer *peer = service_connect(service, (struct origin){.unix_socket = true});
 
     struct attempt attempt = {.exchange = {peer, data, size, reserve, finish, 0}};
     uv_timer_start(&patience, on_impatience, PATIENCE_MS, 0);

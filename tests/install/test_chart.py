@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -100,6 +101,7 @@ def mount_volumes(objects, root, secrets):
     files = {key: base64.b64decode(text) for key, text in ours["data"].items()}
     secrets = secrets | {ours["metadata"]["name"]: files}
     contents = {each["name"]: secrets[each["secret"]["secretName"]] for each in pod["volumes"]}
+    modes = {each["name"]: each["secret"]["defaultMode"] for each in pod["volumes"]}
     for claim in find(objects, "StatefulSet")["spec"]["volumeClaimTemplates"]:
         contents[claim["metadata"]["name"]] = {}
     for mount in container["volumeMounts"]:
@@ -107,6 +109,8 @@ def mount_volumes(objects, root, secrets):
         folder.mkdir(parents=True)
         for name, data in contents[mount["name"]].items():
             (folder / name).write_bytes(data)
+            # Root owns a pod's secrets. Any other owner may not share them with the group.
+            (folder / name).chmod(modes[mount["name"]] & (0o777 if os.geteuid() == 0 else 0o707))
 
 
 @pytest.mark.usefixtures("in_own_folder")

@@ -234,6 +234,7 @@ def test_the_default_connection_heeds_the_variables_of_c32ctl(start_daemon, tmp_
     make_certificate("server")
     make_certificate("client")
     (tmp_path / "tokens").write_text("# ours\n\n0123456789abcdef read-only\n")
+    (tmp_path / "tokens").chmod(0o600)
     flags = "--tls-cert server.pem --tls-key server.key --tls-ca client.pem --token-file tokens"
     daemon = start_daemon("--listen", "tls+tcp://127.0.0.1:0", *flags.split(), devices="cpu,cpu")
     code = f"""

@@ -4,7 +4,8 @@ target_link_libraries(c32d-simulated PRIVATE c32_daemon)
 target_link_options(
     c32d-simulated PRIVATE
     LINKER:--wrap=device_open,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign
-    LINKER:--wrap=fsync,--wrap=pwrite,--wrap=renameat,--wrap=nni_alloc,--wrap=nni_zalloc)
+    LINKER:--wrap=fsync,--wrap=pwrite,--wrap=renameat,--wrap=nni_alloc,--wrap=nni_zalloc
+    LINKER:--wrap=nng_pipe_get_addr)
 
 # What wire.py speaks.
 find_program(PROTOC protoc REQUIRED)

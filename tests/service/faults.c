@@ -1,8 +1,10 @@
 #include "tests/service/faults.h"
 
+#include <arpa/inet.h>
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <nng/nng.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -71,4 +73,15 @@ void *__wrap_nni_alloc(size_t size)
 void *__wrap_nni_zalloc(size_t size)
 {
     return size ? __real_calloc(1, size) : NULL;
+}
+
+/* A client that connects from 127.0.0.2 seems to be on another machine. */
+int __real_nng_pipe_get_addr(nng_pipe pipe, const char *option, nng_sockaddr *address);
+int __wrap_nng_pipe_get_addr(nng_pipe pipe, const char *option, nng_sockaddr *address)
+{
+    int failure = __real_nng_pipe_get_addr(pipe, option, address);
+    if (!failure && address->s_family == NNG_AF_INET &&
+        address->s_in.sa_addr == inet_addr("127.0.0.2"))
+        address->s_in.sa_addr = inet_addr("192.0.2.2");
+    return failure;
 }

@@ -30,6 +30,7 @@ def refusal(*flags, status=1, env=None):
 def tokens(tmp_path):
     path = tmp_path / "tokens"
     path.write_bytes(f"\ufeff# who\r\n\r\n {WRITER}\r\n{READER}\tRead-Only  # guests".encode())
+    path.chmod(0o600)
     return path
 
 
@@ -72,6 +73,7 @@ def test_tokens_decide_what_a_client_may_do(start_daemon, connect, tokens, tmp_p
 )
 def test_a_doubtful_token_file_is_refused_and_not_quoted(tmp_path, text, complaint):
     (tmp_path / "tokens").write_bytes(text)
+    (tmp_path / "tokens").chmod(0o600)
     said = refusal("--listen", f"ipc://{tmp_path}/s", "--token-file", tmp_path / "tokens", status=2)
     assert complaint in said and "secret" not in said.replace(str(tmp_path), "")
 

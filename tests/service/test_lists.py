@@ -68,6 +68,35 @@ def test_a_list_stops_at_its_first_failure(client):
     assert client.used_bytes() == 0
 
 
+def test_a_bad_name_binds_none_of_the_others(client):
+    client(create(X), bind("acc", earlier(0)))
+    two = graph(a="acc + 1", b="acc + 2")
+    for text, *commands in [
+        ("cannot be a name", run(two, to=[named("acc"), named("-bad")])),
+        ("both be named 'acc'", run(two, to=[named("acc"), named("acc")])),
+        ("both be named 'b'", run(two, to=[named("acc")]), run(two, to=[named("b"), named("b")])),
+        ("cannot be a name", run(two, to=[named("acc")]), bind("-bad", earlier(0, 1))),
+        ("cannot be a name", run(two, to=[]), bind("acc", earlier(0)), bind("", earlier(0))),
+        ("cannot be a name", bind("new", named("acc")), run(two, to=[{}, named("a/b")])),
+    ]:
+        assert not client.refuses("invalid", text, *commands).results
+        assert list(client.names()) == ["acc"]
+        assert_array_equal(client.fetch(named("acc")), X)
+
+
+def test_nor_does_the_limit_on_names(start_daemon, connect):
+    client = connect(start_daemon())
+    x, y = client.upload(X), client.upload(2 * X)
+    for first in range(0, 16384, 4096):
+        client(*[bind(f"n{i}", x) for i in range(first or 1, first + 4096)])
+    three = run(graph(a="y + 1", b="y + 2", c="y + 3"), {"y": y}, [*map(named, ["n1", "a", "b"])])
+    client.refuses("limit", "16384 names", three)
+    client.refuses("limit", "16384 names", bind("n1", y), bind("a", y), bind("b", y))
+    assert client.status().names == 16383
+    assert_array_equal(client.fetch(named("n1")), X)
+    client(bind("n1", y), bind("c", y))
+
+
 def test_a_run_that_never_started_consumes_nothing(client):
     x = client.upload(X)
     client.refuses("invalid", "broadcast", run("x + x[:3]", {"x": x}, consume=["x"]))

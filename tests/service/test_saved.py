@@ -1,7 +1,9 @@
 """Saved arrays: durable, checked, and never seen half written."""
 
 import itertools
+import os
 import resource
+import signal
 import threading
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from .faults import Fault
-from .wire import bind, create, earlier, named, read, run, type_of
+from .wire import bind, create, earlier, eventually, named, read, run, type_of
 
 X = np.arange(1000, dtype=np.complex64)
 
@@ -72,10 +74,109 @@ def test_a_damaged_file_is_named_and_left_alone(start_daemon, connect, tmp_path)
     client = connect(restart(daemon))
     for name, content in files.items():
         client.refuses("io", f"'{name}' is damaged", read(named(name)))
+        client.refuses("io", f"'{name}' is damaged", {"save": named(name)})
         assert f"{name}.c32" in daemon.log
         assert (tmp_path / f"{name}.c32").read_bytes() == content
     assert client.used_bytes() == 0
     assert_array_equal(client.fetch(named("good")), X)
+
+
+def test_saving_repairs_a_file_from_memory(start_daemon, connect, tmp_path):
+    daemon = start_daemon("--data-dir", tmp_path)
+    client = connect(daemon)
+    client(*save("x", X))
+    os.truncate(tmp_path / "x.c32", 1000)
+    client({"save": named("x")})
+    client = connect(restart(daemon))
+    client({"save": named("x")})
+    assert client.used_bytes() == 0
+    assert_array_equal(client.fetch(named("x")), X)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, None], ids=str)
+def test_a_clean_stop_saves_the_latest_values(start, connect, tmp_path, number):
+    (tmp_path / "tokens").write_text("0123456789abcdef")
+    (tmp_path / "tokens").chmod(0o600)
+    flags = "--data-dir", tmp_path / "data", "--token-file", tmp_path / "tokens", "--grace", 0
+    daemon, many = start(*flags), [f"n{i}" for i in range(12)]
+    with connect(daemon, token="0123456789abcdef") as client:
+        for name in "long", "same", "removed", *many:
+            client(*save(name, X))
+        written = (tmp_path / "data/same.c32").stat().st_ino
+        client(create(2 * X), *[bind(name, earlier(0)) for name in ("removed", "unsaved", *many)])
+        client(run("arange(2500000)", to=[named("long")]), {"remove": named("removed")})
+        client.start_endless_loop()
+        if number:
+            os.kill(daemon.pid, number)
+        else:
+            daemon._process.stdin.close()  # its lifeline
+        eventually(lambda: "stopping" in daemon.log)
+    assert daemon.wait() == 0
+    daemon.start()
+    client = connect(daemon, token="0123456789abcdef")
+    assert {name: (a.saved, a.stale) for name, a in client.names().items()} == dict.fromkeys(
+        ("long", "same", *many), (True, False)
+    )
+    assert all(np.array_equal(client.fetch(named(name)), 2 * X) for name in many)
+    assert client(run("sum(abs(long - arange(2500000)))")).value() == 0
+    assert (tmp_path / "data/same.c32").stat().st_ino == written
+
+
+def test_so_it_does_for_a_name_that_is_bound_while_it_stops(start_daemon, connect, tmp_path):
+    daemon = start_daemon("--data-dir", tmp_path)
+    with connect(daemon) as client:
+        client(*save("x", X))
+        second, third = client.upload(2 * X), client.upload(3 * X)
+        client(bind("x", second))
+        client.start_endless_loop()
+        os.kill(daemon.pid, signal.SIGTERM)
+        eventually(lambda: "saving 'x'" in daemon.log)
+        client(bind("x", third))
+    assert daemon.wait() == 0
+    daemon.start()
+    assert_array_equal(connect(daemon).fetch(named("x")), 3 * X)
+
+
+def test_a_crash_leaves_a_rebound_name_stale_until_it_is_settled(start_daemon, connect, tmp_path):
+    def stale():
+        return [each["name"] for each in daemon.ctl("--json", "ls").json["arrays"] if each["stale"]]
+
+    daemon = start_daemon("--data-dir", tmp_path)
+    client, rebound = connect(daemon), ["accepted", "bound", "read", "removed"]
+    for name in "fresh", "resaved", *rebound:
+        client(*save(name, X))
+    client(create(2 * X), *[bind(name, earlier(0)) for name in ("resaved", *rebound)])
+    client({"save": named("resaved")})
+    assert not stale()
+
+    client = connect(restart(daemon))
+    assert stale() == rebound
+    assert daemon.ctl("ls").stdout.count("older than its last binding") == len(rebound)
+    assert daemon.log.count("older than its last binding") == len(rebound)
+    assert "'read' is older" in daemon.log
+    assert_array_equal(client.fetch(named("read")), X)
+    client({"save": named("accepted")}, {"remove": named("removed")})
+    client(create(3 * X), bind("bound", earlier(0)))
+    assert stale() == ["read"]
+    client.socket.close()
+    daemon.stop()
+    daemon.start()
+    assert stale() == ["read"]
+    assert [path.name for path in tmp_path.glob("*stale")] == ["read.c32-stale"]
+
+
+def test_a_stop_that_cannot_save_says_so(start_daemon, connect, tmp_path):
+    daemon = start_daemon("--data-dir", tmp_path)
+    with connect(daemon) as client:
+        client(*save("x", X))
+        client(create(np.tile(X, 100)), bind("x", earlier(0)))
+    resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (1 << 16, 1 << 16))
+    os.kill(daemon.pid, signal.SIGTERM)
+    assert daemon.wait() == 3 and "'x' could not be saved" in daemon.log
+    daemon.start()
+    client = connect(daemon)
+    assert client.names()["x"].stale
+    assert_array_equal(client.fetch(named("x")), X)
 
 
 def test_no_name_leaves_the_directory(start_daemon, connect, tmp_path):
@@ -100,7 +201,7 @@ def test_a_file_that_cannot_grow_keeps_the_old_version(start_daemon, connect, tm
     resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, (1 << 16, 1 << 16))
     client.refuses("io", "x.c32: File too large", *save("x", np.tile(X, 100)))
     assert not client.names()["x"].saved
-    assert [path.name for path in tmp_path.iterdir()] == ["x.c32"]
+    assert not any(tmp_path.glob("*partial"))
     assert_array_equal(connect(restart(daemon)).fetch(named("x")), X)
 
 
@@ -153,6 +254,6 @@ def test_kills_during_saves_lose_nothing(start_daemon, connect, tmp_path, rng, k
             ends = [run(f"{end}({name} - arange({size}))") for end in ("min", "max")]
             reply = client(*ends)
             assert reply.value(0) == reply.value(1) >= acknowledged[name]
-        assert len(list(tmp_path.iterdir())) == len(sizes)
+        assert len([*tmp_path.glob("*.c32")]) == len(sizes) and not any(tmp_path.glob("*partial"))
     print(f"{cut_short} of {kills} kills came in the middle of a file")
     assert cut_short >= kills // 10

@@ -38,6 +38,16 @@ def test_probes_and_metrics(start_daemon, connect):
     assert samples['c32_device_compile_seconds_total{device="cpu#2"}'] > 0
 
 
+def test_http_shows_nothing_of_a_clients(start_daemon, connect):
+    """Anybody may read these pages."""
+    daemon = start_daemon("--http", "127.0.0.1:0")
+    client = connect(daemon, lease=b"")
+    client({"hello": {"client": "private"}}, run("arange(3)", to=[named("private")]))
+    client.refuses("not_found", "private2", read(named("private2")))
+    for path in "/healthz", "/readyz", "/metrics":
+        assert b"private" not in probe(daemon, path).read()
+
+
 def test_a_client_cannot_forge_a_line_of_the_log(start_daemon, connect):
     forgery = read(named('x"\n{"level": "forged"}\x1b[0m é'))
     daemon = start_daemon("--log-format", "json")

@@ -178,13 +178,14 @@ class Reply:
 class Client:
     """`fields` go into every request. It says hello unless it is given a lease, even b""."""
 
-    def __init__(self, url, **fields):
+    def __init__(self, url, source=None, **fields):
         scheme, address = url.split("://")
         if scheme == "ipc":
             self.socket = socket.socket(socket.AF_UNIX)
             self.socket.connect(address)
         else:
-            self.socket = socket.create_connection(address.rsplit(":", 1))
+            host, port = address.rsplit(":", 1)
+            self.socket = socket.create_connection((host.strip("[]"), port), source_address=source)
         self.socket.settimeout(PATIENCE)
         self._prefix = b"\1" if scheme == "ipc" else b""
         self._ids = itertools.count(1 << 31)

@@ -11,7 +11,6 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,14 +57,6 @@ class Link:
         return any(0 <= address - start < size for start, size in regions.items())
 
 
-def _first_token(path: str) -> str:
-    """As c32ctl reads it, so that the server's own file will do."""
-    for line in Path(path).read_text().splitlines():
-        if line.strip() and not line.lstrip().startswith("#"):
-            return line.split()[0]
-    raise ValueError(f"{path}: there is no token in it")
-
-
 def _setting(given: Any, variable: str, parse: Callable[[str], Any] = str) -> Any:
     text = os.environ.get(variable)
     return parse(text) if given is None and text else given
@@ -91,15 +82,16 @@ class Connection:
         cert_file: PathLike | None = None,
         key_file: PathLike | None = None,
     ) -> None:
+        link = Link()
         if not url:
             url = _setting(None, "C32_SERVER")
-            token = _setting(token, "C32_TOKEN_FILE", _first_token)
+            if token is None and (token_file := _setting(None, "C32_TOKEN_FILE")):
+                lib.c32_conn_set_token_file(link, token_file)
             device = _setting(device, "C32_DEVICE")
             timeout = _setting(timeout, "C32_TIMEOUT", float)
             ca_file = _setting(ca_file, "C32_TLS_CA")
             cert_file = _setting(cert_file, "C32_TLS_CERT")
             key_file = _setting(key_file, "C32_TLS_KEY")
-        link = Link()
         lib.c32_conn_set_interrupt(link, interrupt, signals)
         lib.c32_conn_set_device(link, device)
         if timeout is not None:

@@ -143,6 +143,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "conn_new": (P,),
     "conn_free": (None, P),
     "conn_set_token": (None, P, Text),
+    "conn_set_token_file": (STATUS, P, Text),
     "conn_set_tls": (None, P, Text, Text, Text),
     "conn_set_device": (None, P, Text),
     "conn_set_timeout": (None, P, c_int),
