@@ -189,8 +189,6 @@ def test_matlab_variables(daemon, compressed):
     assert "10 arrays" in refusal(daemon, "m.mat")
     assert "c8 complex64 (2, 3, 4)" in refusal(daemon, "m.mat:absent")
     assert "'note' is not" in refusal(daemon, "m.mat:note")
-    for target in "m.mat:new", "m.mat":
-        assert "would drop" in write(daemon, x, target, status=1).stderr
     os.truncate("m.mat", os.path.getsize("m.mat") - 9)
     assert "truncated" in refusal(daemon, "m.mat:i1")
 
@@ -258,8 +256,6 @@ def test_hdf5_datasets(daemon, h5py):
     assert "not real or complex" in refusal(daemon, "d.h5:note")
     assert "cannot read" in refusal(daemon, "d.h5:large")
     assert "needs the HDF5 filter" in refusal(daemon, "d.h5:odd")
-    for target in "d.h5:/new", "d.h5":
-        assert "would drop" in write(daemon, x, target, status=1).stderr
     os.truncate("d.h5", os.path.getsize("d.h5") // 2)
     assert "truncated" in refusal(daemon, "d.h5:i1")
 
@@ -376,14 +372,6 @@ def test_another_format_under_a_raw_name(daemon, extension):
     os.rename(f"x.{extension}", "x.u8")
     assert "not as raw samples" in refusal(daemon, "x.u8")
     same(read(daemon, "x.u8,format=u8"), np.fromfile("x.u8", "u1"))
-
-
-@needs("mat", "hdf5")
-@pytest.mark.parametrize("name, member", [("y.mat", "old"), ("y.h5", "/group/old")])
-def test_a_file_of_one_array_may_be_replaced(daemon, name, member):
-    write(daemon, np.zeros((2, 2)), f"{name}:{member}")
-    write(daemon, np.eye(2), name)
-    same(read(daemon, name), np.eye(2))
 
 
 def test_a_module_that_is_absent():

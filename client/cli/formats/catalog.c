@@ -1,8 +1,10 @@
 #include "client/cli/formats/catalog.h"
 
+#include <math.h>
+
 void catalog_add(struct catalog *catalog, const char *name, const c32_type *type)
 {
-    struct listing listing = {.type = *type, .samples = 1};
+    struct listing listing = {.type = *type, .samples = type->dtype ? 1 : INFINITY};
     snprintf(listing.name, sizeof listing.name, "%s", name);
     for (int axis = 0; axis < type->rank; axis++)
         listing.samples *= (double)type->shape[axis];
@@ -13,6 +15,11 @@ void catalog_add(struct catalog *catalog, const char *name, const c32_type *type
     if (at < CATALOG_KEPT)
         catalog->kept[at] = listing;
     catalog->count++;
+}
+
+void catalog_add_unreadable(struct catalog *catalog, const char *name)
+{
+    catalog_add(catalog, name, &(c32_type){0});
 }
 
 const char *catalog_choose(const struct catalog *catalog, const struct location *location)
@@ -28,22 +35,14 @@ const char *catalog_choose(const struct catalog *catalog, const struct location 
                      location->path, catalog->kept[0].name);
     for (size_t i = 0; i < catalog->count && i < CATALOG_KEPT; i++) {
         const struct listing *listing = &catalog->kept[i];
-        location_say(location, "  %s %s %s", listing->name, c32_dtype_name(listing->type.dtype),
-                     shape_string(&listing->type).text);
+        if (!listing->type.dtype)
+            location_say(location, "  %s, which cannot be read", listing->name);
+        else
+            location_say(location, "  %s %s %s", listing->name, c32_dtype_name(listing->type.dtype),
+                         shape_string(&listing->type).text);
     }
     if (catalog->count > CATALOG_KEPT)
         location_say(location, "  and %zu more, none of them larger",
                      catalog->count - CATALOG_KEPT);
     return NULL;
-}
-
-bool catalog_may_replace(const struct location *location, size_t others)
-{
-    if (!location->member)
-        return others <= 1 || complain(location, "it holds several things, and writing would drop "
-                                                 "them all: choose a new file, or remove this one");
-    return !others || complain(location,
-                               "it holds more than '%s', and writing would drop the rest: choose a "
-                               "new file, or remove this one",
-                               location->member);
 }

@@ -28,7 +28,7 @@ static hid_t part_datatype(c32_dtype dtype)
     return type;
 }
 
-static hid_t pair_datatype(c32_dtype dtype, const char *real, const char *imag)
+hid_t pair_datatype(c32_dtype dtype, const char *real, const char *imag)
 {
     size_t size = c32_dtype_size(dtype);
     hid_t part = part_datatype(dtype), pair = H5Tcreate(H5T_COMPOUND, size);

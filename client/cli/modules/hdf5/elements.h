@@ -10,3 +10,5 @@ c32_dtype element_dtype(hid_t stored, hid_t *memory);
 
 /* As h5py writes it. The dtype is not bcomplex32, nor a pair of integers. The caller closes it. */
 hid_t element_datatype(c32_dtype dtype);
+/* A compound of the two parts of a complex dtype, under these names. The caller closes it. */
+hid_t pair_datatype(c32_dtype dtype, const char *real, const char *imag);
