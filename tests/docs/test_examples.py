@@ -104,7 +104,7 @@ def test_command_line(readers_files):
     assert len(np.fromfile("filtered.cf32", np.complex64)) == 25_000
 
 
-@needs("png", "hdf5")
+@needs("png", "hdf5", "wav")
 def test_files(readers_files):
     with pytest.importorskip("h5py").File("scan.h5", "w") as scan:
         scan["kspace"] = readers_files["kspace"]

@@ -81,6 +81,10 @@ def test_every_sigmf_datatype(daemon, kind, part):
         if kind == "c":
             expected = (expected - (limits.max / 2 if part[0] == "u" else 0)).view(complex)
         same(read(daemon, "r"), expected)
+        if part[0] != "f":
+            full = 2 ** (int(part[1:]) - 1)
+            centred = expected - full * (kind + part[0] == "ru")
+            same(read(daemon, "r,units=fullscale"), centred / full)
 
 
 def test_sigmf_channels_headers_and_trailer(daemon):
@@ -298,20 +302,23 @@ def wav(data, bits=16, length=None, after=b""):
 
 
 PAIRS = np.arange(-20, 20, dtype="<i2") * 700
-IQ = PAIRS.astype(float).view(complex)
+IQ = PAIRS.astype(float).view(complex) / 32768
 
 
 @needs("wav")
 @pytest.mark.parametrize("code", ["u1", "i2", "i4", "f4", "f8"])
 def test_wav_channels(daemon, code):
     x = (np.arange(30).reshape(10, 3) * 8).astype(code)
+    counts = x - 128.0 * (code == "u1")
+    full = {"u1": 2**7, "i2": 2**15, "i4": 2**31}.get(code, 1)
     for channels, expected in [
-        (x[:, 0], x[:, 0] - 128.0 * (code == "u1")),
-        (x[:, :2], x[:, 0] + 1j * x[:, 1] - (127.5 + 127.5j) * (code == "u1")),
-        (x, x - 128.0 * (code == "u1")),
+        (x[:, 0], counts[:, 0]),
+        (x[:, :2], counts[:, 0] + 1j * counts[:, 1]),
+        (x, counts),
     ]:
         wavfile.write("x.wav", 8000, channels)
-        same(read(daemon, "x.wav"), expected)
+        same(read(daemon, "x.wav"), expected / full)
+        same(read(daemon, "x.wav,units=counts"), expected)
 
 
 @needs("wav")
@@ -333,7 +340,7 @@ def test_other_forms_of_wav(daemon):
         b"RF64\xff\xff\xff\xffWAVE" + sizes + wav(data, length=2**32 - 1)[12:]
     )
     same(read(daemon, "tagged.wav"), IQ)
-    same(read(daemon, "deep.wav"), IQ * 99)
+    same(read(daemon, "deep.wav"), IQ * 99 / 256)
     same(read(daemon, "wide.wav,offset=3"), IQ[3:])
     same(read(daemon, "-,format=wav", stdin=wav(data)), IQ)
     same(read(daemon, "-,format=wav", stdin=wav(data, length=2**31 - 1)), IQ)
@@ -348,7 +355,41 @@ def test_scipy_reads_our_wav(daemon, chunk):
     daemon.ctl(*command, "z.wav,rate=4000")
     for name, rate, expected in ("y", 8000, PAIRS.reshape(-1, 2) / 2), ("z", 4000, PAIRS[::4]):
         assert wavfile.read(f"{name}.wav")[0] == rate
-        same(wavfile.read(f"{name}.wav")[1], expected)
+        same(wavfile.read(f"{name}.wav")[1], expected / 32768)
+
+
+@needs("wav")
+@pytest.mark.parametrize("bits", [8, 16, 24, 32])
+def test_pcm_wav_is_written_and_copied_exactly(daemon, bits):
+    full = 2 ** (bits - 1)
+    x = np.array([[0, 0.5], [-1, 1], [1.4 / full, -2.6 / full]])
+    counts = np.array([[0, full // 2], [-full, full - 1], [1, -3]])
+    assert write(daemon, x, f"y.wav,rate=8000,bits={bits}").stderr == ""
+    # SciPy leaves 8 bits unsigned, and puts 24 in the high bits of 32.
+    same(wavfile.read("y.wav")[1], {8: counts + 128, 24: counts * 256}.get(bits, counts))
+    for units in "", ",units=counts":
+        daemon.ctl("eval", "x", f"x=y.wav{units}", "-o", f"z.wav,bits={bits}{units}")
+        assert Path("z.wav").read_bytes() == Path("y.wav").read_bytes()
+
+
+@needs("wav")
+def test_clipping_in_wav_is_a_warning(daemon):
+    x = np.array([0.25, 3, -2], "f4")
+    said = write(daemon, x, "y.wav,rate=8000,bits=16").stderr
+    assert "2 values" in said and "were clipped" in said
+    same(wavfile.read("y.wav")[1], [8192, 32767, -32768])
+    assert "players will clip" in write(daemon, x, "y.wav,rate=8000").stderr
+    same(wavfile.read("y.wav")[1], x)
+
+
+@needs("wav")
+@pytest.mark.parametrize("extension, code, gain", [("cs16", "<i2", 1), ("cs8", "i1", 256)])
+def test_an_integer_array_becomes_pcm_of_the_same_loudness(daemon, extension, code, gain):
+    (parts := np.array([-128, 127, 0, 5], code)).tofile(f"x.{extension}")
+    daemon.ctl("put", "cli_pcm", f"x.{extension}")
+    daemon.ctl("get", "cli_pcm", "y.wav,rate=8000")
+    daemon.ctl("rm", "cli_pcm")
+    same(wavfile.read("y.wav")[1], parts.astype(int).reshape(2, 2) * gain)
 
 
 # ---- All of them ----

@@ -7,6 +7,7 @@ import struct
 
 import numpy as np
 import pytest
+from files import needs, read, refusal, same, write
 
 from support import random_array, stored, widen
 
@@ -128,6 +129,10 @@ def test_a_pipe_that_ends_early(daemon):
         ("sc16", "i2", 0),
         ("cs8", "i1", 0),
         ("cu8", "u1", 127.5),
+        ("complex", "f4", 0),
+        ("complex16s", "i1", 0),
+        ("complex16u", "u1", 127.5),
+        ("complex32s", "i2", 0),
     ],
 )
 def test_raw_iq_both_ways(daemon, extension, code, centre):
@@ -143,17 +148,17 @@ def test_the_options_of_a_source(daemon, tmp_path, path):
     content = b"head!" + np.arange(20, dtype="i2").tobytes() + b"?"
     (tmp_path / "x.bin").write_bytes(content)
 
-    def read(options, **more):
+    def show(options, **more):
         source = f"x={path},format=s16,header=5,{options}"
         return daemon.ctl("--json", "eval", "x", source, stdin=content, **more)
 
-    assert read("offset=2,count=4,shape=2x2").json["outputs"][0]["values"] == [[2, 3], [4, 5]]
-    rest = read("offset=16,shape=-1x2")
+    assert show("offset=2,count=4,shape=2x2").json["outputs"][0]["values"] == [[2, 3], [4, 5]]
+    rest = show("offset=16,shape=-1x2")
     assert rest.json["outputs"][0]["values"] == [[16, 17], [18, 19]]
     assert "partial sample" in rest.stderr
-    assert "(-1, 3)" in read("shape=-1x3", status=1).stderr
-    assert "offset=" in read("offset=21", status=1).stderr
-    assert "21" in read("count=21", status=1).stderr
+    assert "(-1, 3)" in show("shape=-1x3", status=1).stderr
+    assert "offset=" in show("offset=21", status=1).stderr
+    assert "21" in show("count=21", status=1).stderr
 
 
 def test_writing_integers_rounds_and_saturates(daemon):
@@ -184,3 +189,82 @@ def test_put_warns_of_a_dropped_imaginary_part(daemon):
     said = daemon.ctl("put", "cli_real", "x.npy", "--dtype", "float32").stderr
     daemon.ctl("rm", "cli_real")
     assert "drops the imaginary part" in said and said.count("overflow") == 1
+
+
+@pytest.mark.parametrize(
+    "extension, code, zero",
+    [
+        ("cs16", "i2", 0),
+        ("cs8", "i1", 0),
+        ("cu8", "u1", 127.5),
+        ("s16", "i2", 0),
+        ("u8", "u1", 128),
+    ],
+)
+def test_integers_at_full_scale_both_ways(daemon, extension, code, zero):
+    limits = np.iinfo(code)
+    (parts := np.array([limits.min, limits.max, 0, 64], code)).tofile(f"x.{extension}")
+    expected = (parts.astype(float) - zero) / 2 ** (limits.bits - 1)
+    x = read(daemon, f"x.{extension},units=fullscale")
+    same(x, expected.view(complex) if extension[0] == "c" else expected)
+    target = f"y.{extension},units=fullscale"
+    assert write(daemon, x, target).stderr == ""
+    same(np.fromfile(f"y.{extension}", code), parts)
+    assert "1 samples did not fit" in write(daemon, np.array([1, -1, 1.5]), target).stderr
+
+
+def test_a_signal_of_unit_size_is_not_rounded_away(daemon):
+    x = np.array([0.25 - 0.75j])
+    assert "units=fullscale" in write(daemon, x, "y.cs16", status=1).stderr
+    assert not os.path.exists("y.cs16")
+    write(daemon, x, "y.cs16,units=counts")
+    same(np.fromfile("y.cs16", "i2"), [0, -1])
+    assert write(daemon, np.array([0.5 - 0.5j]), "quiet.cu8").stderr == ""
+    same(np.fromfile("quiet.cu8", "u1"), [128, 127])
+    assert "only for" in write(daemon, x, "y.npy,units=fullscale", status=2).stderr
+
+
+@pytest.mark.parametrize("extension, code", [("cf32", ">f4"), ("cs16", ">i2"), ("f64", ">f8")])
+def test_big_endian_samples_both_ways(daemon, extension, code):
+    (parts := np.arange(-20000, 20000).astype(code)).tofile(f"x.{extension}")
+    x = read(daemon, f"x.{extension},endian=big")
+    same(x, parts.astype(float).view(complex if extension[0] == "c" else float))
+    write(daemon, x, f"y.{extension},endian=big")
+    same(np.fromfile(f"y.{extension}", code), parts)
+
+
+def test_pairs_of_uint16(daemon):
+    np.array([0, 65535, 32768, 1], "<u2").tofile("x.complex32u")
+    same(read(daemon, "x.complex32u"), [-32767.5 + 32767.5j, 0.5 - 32766.5j])
+    same(read(daemon, "x.complex32u,offset=1,units=fullscale"), [(0.5 - 32766.5j) / 32768])
+    assert "only be read" in write(daemon, np.ones(2), "y.cu16", status=1).stderr
+
+
+def test_an_unknown_extension_gets_the_choices(daemon):
+    np.arange(9).tofile("x.dat")
+    for said in refusal(daemon, "x.dat"), write(daemon, np.ones(2), "y.dat", status=1).stderr:
+        assert "format=NAME" in said and "format=cf32" not in said
+        assert all(f"\n  {name} " in said for name in ["cf32", "cs16", "cu8", "wav", "txt"])
+
+
+@needs("archive")
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_members(daemon, rng, save):
+    x = random_array(rng, (300, 70), "complex64")
+    save("one.npz", note="text", signal=x)
+    same(read(daemon, "one.npz,offset=200"), x[200:])
+    save("many.npz", **{"by_columns": np.asfortranarray(x), "\u03c9": np.arange(3), "o": [{}]})
+    same(read(daemon, "many.npz:by_columns,offset=1"), x[1:])
+    same(read(daemon, "many.npz:\u03c9.npy"), np.arange(3))
+    said = refusal(daemon, "many.npz")
+    assert "by_columns complex64 (300, 70)" in said and "o, which cannot be read" in said
+    assert "no array 'absent'" in refusal(daemon, "many.npz:absent")
+    assert "pickled" in refusal(daemon, "many.npz:o")
+    assert "only be read" in write(daemon, x, "one.npz", status=1).stderr
+
+    with open("one.npz", "r+b") as file:
+        file.seek(90000)
+        file.write(b"damage")
+    assert "damaged" in refusal(daemon, "one.npz")
+    os.truncate("many.npz", 90000)
+    assert "damaged" in refusal(daemon, "many.npz:by_columns")

@@ -97,9 +97,15 @@ static bool map_columns(struct reader *reader, size_t size)
 bool dense_start(struct reader *reader)
 {
     struct dense *dense = reader->state;
-    const c32_type *type = &reader->type;
+    c32_type *type = &reader->type;
     if (!dense->widen)
         dense->sample_size = c32_dtype_size(type->dtype);
+    dense->full_scale |= reader->location->units == UNITS_FULL_SCALE;
+    if (dense->full_scale && sample_is_whole(type->dtype)) {
+        bool is_unsigned = type->dtype == C32_UINT8 || type->dtype == C32_CU8;
+        dense->widen = is_unsigned ? dense_widen_unsigned : dense_widen_signed;
+        type->dtype = sample_is_complex(type->dtype) ? C32_COMPLEX64 : C32_FLOAT32;
+    }
     if (type->rank && type->shape[0] == UNKNOWN_EXTENT)
         return true;
     if (c32_type_bytes(type, &(size_t){0}) != C32_OK)
@@ -113,7 +119,7 @@ bool dense_start(struct reader *reader)
     return !dense->column_major || type->rank < 2 || !size || map_columns(reader, (size_t)size);
 }
 
-static void swap_bytes(char *parts, size_t total, size_t size)
+void dense_swap_bytes(char *parts, size_t total, size_t size)
 {
     for (char *part = parts; part < parts + total; part += size)
         for (size_t i = 0; i < size / 2; i++) {
@@ -125,17 +131,21 @@ static void swap_bytes(char *parts, size_t total, size_t size)
 
 static bool widen_counts(struct reader *reader, void *samples, size_t count, bool is_signed)
 {
-    c32_dtype dtype = reader->type.dtype;
-    size_t parts = sample_is_complex(dtype) ? 2 : 1;
-    size_t size = ((struct dense *)reader->state)->sample_size / parts;
+    const struct dense *dense = reader->state;
+    size_t parts = sample_is_complex(reader->type.dtype) ? 2 : 1, size = dense->sample_size / parts;
+    bool to_double = c32_dtype_size(reader->type.dtype) == parts * sizeof(double);
     uint32_t half = UINT32_C(1) << (8 * size - 1), flip = is_signed ? half : 0;
-    double zero = is_signed ? half : parts == 2 ? half - 0.5 : 0;
-    for (size_t i = count; i-- > 0;) {
-        uint32_t bits[2] = {0};
-        for (size_t part = 0; part < parts; part++)
-            memcpy(&bits[part], (char *)samples + (i * parts + part) * size, size);
-        sample_put(dtype, samples, i,
-                   (struct sample){(bits[0] ^ flip) - zero, (bits[1] ^ flip) - zero});
+    double zero = !is_signed && parts == 2 ? half - 0.5 : is_signed || dense->full_scale ? half : 0;
+    double gain = dense->full_scale ? 1.0 / half : 1;
+    /* From the end, since each part grows in place. A part's room has at least four bytes. */
+    for (size_t i = count * parts; i-- > 0;) {
+        uint32_t bits;
+        memcpy(&bits, (char *)samples + i * size, sizeof bits);
+        double value = (((bits & (2 * half - 1)) ^ flip) - zero) * gain;
+        if (to_double)
+            ((double *)samples)[i] = value;
+        else
+            ((float *)samples)[i] = (float)value;
     }
     return true;
 }
@@ -171,7 +181,8 @@ bool dense_read(struct reader *reader, void *samples, size_t count, size_t *got)
         *got = bytes / size;
     }
     if (dense->big_endian)
-        swap_bytes(samples, *got * size, sample_is_complex(reader->type.dtype) ? size / 2 : size);
+        dense_swap_bytes(samples, *got * size,
+                         sample_is_complex(reader->type.dtype) ? size / 2 : size);
     return !dense->widen || dense->widen(reader, samples, *got);
 }
 

@@ -11,6 +11,7 @@ struct dense {
     /* The codec may set these before dense_start. */
     bool big_endian;
     bool column_major;  /* the first axis varies fastest; samples still come out in C order */
+    bool full_scale;    /* integers are read as -1 to 1 even without units=fullscale */
     size_t sample_size; /* in the file, if `widen` is set */
     /* Turns little-endian samples into the reader's dtype, in place. False after a complaint. */
     bool (*widen)(struct reader *reader, void *samples, size_t count);
@@ -37,8 +38,8 @@ int64_t dense_bytes_left(const struct dense *dense);
 bool dense_start(struct reader *reader);
 void dense_warn_of_rest(const struct reader *reader, size_t bytes);
 
-/* For `widen`: integers of up to 32 bits a part become floats, as counts. Unsigned complex ones are
- * centred, as cu8 is. */
+/* For `widen`: integers of up to 32 bits a part become floats, as counts or at full scale. Unsigned
+ * ones are centred, as cu8 is, unless they are real counts. */
 bool dense_widen_signed(struct reader *reader, void *samples, size_t count);
 bool dense_widen_unsigned(struct reader *reader, void *samples, size_t count);
 
@@ -48,4 +49,6 @@ bool dense_skip(struct reader *reader, int64_t count);
 void dense_close(struct reader *reader);
 bool dense_write(struct writer *writer, const void *samples, size_t count);
 
+/* Reverses the bytes of each part, of `size` bytes, among `total` bytes. */
+void dense_swap_bytes(char *parts, size_t total, size_t size);
 bool dense_write_bytes(struct writer *writer, const void *bytes, size_t size);

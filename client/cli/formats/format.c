@@ -8,11 +8,14 @@
 
 const struct format formats[] = {
     {"npy", "NumPy", .codec = &npy_codec},
-    {"cf32 fc32 cfile", "raw complex64", &raw_codec, .dtype = C32_COMPLEX64},
+    {"npz", "NumPy archive, as FILE.npz[:NAME]; only read", &npz_codec, .has_members = true},
+    {"cf32 fc32 cfile complex", "raw complex64", &raw_codec, .dtype = C32_COMPLEX64},
     {"cf64", "raw complex128", &raw_codec, .dtype = C32_COMPLEX128},
-    {"cs16 ci16 sc16", "raw pairs of int16", &raw_codec, .dtype = C32_CI16},
-    {"cs8 ci8", "raw pairs of int8", &raw_codec, .dtype = C32_CI8},
-    {"cu8", "raw pairs of uint8, around 127.5", &raw_codec, .dtype = C32_CU8},
+    {"cs16 ci16 sc16 complex32s", "raw pairs of int16", &raw_codec, .dtype = C32_CI16},
+    {"cs8 ci8 complex16s", "raw pairs of int8", &raw_codec, .dtype = C32_CI8},
+    {"cu8 complex16u", "raw pairs of uint8, around 127.5", &raw_codec, .dtype = C32_CU8},
+    {"cu16 complex32u", "raw pairs of uint16, around 32767.5; only read", &raw_codec,
+     .dtype = C32_COMPLEX64, .unsigned_bits = 16},
     {"f32", "raw float32", &raw_codec, .dtype = C32_FLOAT32},
     {"f64", "raw float64", &raw_codec, .dtype = C32_FLOAT64},
     {"s16", "raw int16", &raw_codec, .dtype = C32_INT16},
@@ -40,6 +43,13 @@ const struct format *format_find(const char *name)
             word += length;
         }
     return NULL;
+}
+
+void formats_list(void)
+{
+    fputs("The formats are:\n", stderr);
+    for (const struct format *format = formats; format->names; format++)
+        fprintf(stderr, "  %-28s %s\n", format->names, format->summary);
 }
 
 const struct codec *format_codec(const struct location *location)

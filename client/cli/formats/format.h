@@ -78,7 +78,8 @@ struct writer {
     /* Of writer.c. */
     const struct codec *codec;
     c32_dtype given;
-    int64_t saturated; /* samples */
+    int64_t saturated;           /* samples */
+    bool fractional, beyond_one; /* some part was between two counts, or outside -1 to 1 */
 };
 
 struct codec {

@@ -110,6 +110,13 @@ static bool name_both_files(struct location *location)
     return (location->path && location->companion) || complain(location, "out of memory");
 }
 
+/* An option lists a format by its first name, and all raw formats as "raw". */
+static bool takes_option(const struct format *format, const struct file_option *option)
+{
+    const char *name = format->codec == &raw_codec ? "raw" : format->names;
+    return !option->only || memmem(option->only, strlen(option->only), name, strcspn(name, " "));
+}
+
 bool location_parse(const char *text, struct location *location)
 {
     *location =
@@ -131,7 +138,7 @@ bool location_parse(const char *text, struct location *location)
     if (!location->format)
         location->format = format_find("npy");
     for (const struct file_option *option = file_options; given; option++, given >>= 1)
-        if (given & 1 && option->only && format_find(option->only) != location->format)
+        if (given & 1 && !takes_option(location->format, option))
             return complain(location, "%s= is only for format=%s", option->name, option->only);
     return !location->format->header_extension || name_both_files(location);
 }
@@ -157,6 +164,8 @@ bool location_is_standard(const struct location *location)
 
 void location_say(const struct location *location, const char *format, ...)
 {
+    if (location->quiet)
+        return;
     char text[1024];
     va_list arguments;
     va_start(arguments, format);

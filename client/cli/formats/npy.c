@@ -1,10 +1,11 @@
 /* NumPy's .npy: a magic string, a version, a Python dict that describes the array, and its data. */
+#include "client/cli/formats/npy.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/formats/dense.h"
 #include "client/cli/formats/samples.h"
 
 static const char MAGIC[] = "\x93NUMPY";
@@ -177,19 +178,20 @@ static bool read_magic(struct reader *reader, const struct dense *dense)
     if (memcmp(magic, MAGIC, got) == 0)
         return true;
     if (memcmp(magic, "PK\3\4", 4) == 0)
-        return complain(reader->location, "it is a zip archive, such as .npz: unzip it first");
+        return complain(reader->location, "it is a zip archive: for a .npz file, add ,format=npz");
     if (magic[0] == '\x80' && magic[1] >= 2 && magic[1] <= 5 && !reader->location->format_guessed)
         return complain(reader->location, "it is a Python pickle, which is never read");
-    return complain(reader->location,
-                    "it is not a .npy file: name its format, as in %s,format=cf32",
-                    reader->location->path);
+    location_say(reader->location, "it is not a .npy file: say what it is with ,format=NAME");
+    if (!reader->location->quiet)
+        formats_list();
+    return false;
 }
 
-static bool npy_open(struct reader *reader)
+bool npy_read_header(struct reader *reader, bool *is_text)
 {
-    struct dense *dense = dense_open(reader, reader->location->path);
+    *is_text = false;
     uint8_t version[2];
-    if (!dense || !read_magic(reader, dense) ||
+    if (!read_magic(reader, reader->state) ||
         !dense_read_exactly(reader, version, sizeof version, "its header"))
         return false;
     if (version[0] < 1 || version[0] > 3)
@@ -203,8 +205,15 @@ static bool npy_open(struct reader *reader)
         return complain(reader->location, "its header claims %u bytes, which is too many", length);
     bool good =
         dense_read_exactly(reader, header, length, "its header") && read_dict(reader, header);
+    *is_text = strstr(header, "'descr': '<U") || strstr(header, "'descr': '|S");
     free(header);
-    return good && dense_start(reader);
+    return good;
+}
+
+static bool npy_open(struct reader *reader)
+{
+    return dense_open(reader, reader->location->path) && npy_read_header(reader, &(bool){false}) &&
+           dense_start(reader);
 }
 
 /* ---- Writing ---- */

@@ -84,6 +84,27 @@ static bool set_decimal(struct location *location, const char *text)
     return location->decimal;
 }
 
+static bool set_units(struct location *location, const char *text)
+{
+    location->units = !strcmp(text, "counts")      ? UNITS_COUNTS
+                      : !strcmp(text, "fullscale") ? UNITS_FULL_SCALE
+                                                   : UNITS_DEFAULT;
+    return location->units != UNITS_DEFAULT;
+}
+
+static bool set_bits(struct location *location, const char *text)
+{
+    int64_t bits;
+    bool good = read_count(text, &bits) && bits >= 8 && bits <= 32 && bits % 8 == 0;
+    location->bits = good ? (int)bits : 0;
+    return good;
+}
+
+static bool set_endian(struct location *location, const char *text)
+{
+    return (location->big_endian = !strcmp(text, "big")) || !strcmp(text, "little");
+}
+
 static bool set_view(struct location *location, const char *text)
 {
     return *(location->style.view = text);
@@ -145,6 +166,10 @@ const struct file_option file_options[] = {
     {"shape", "AxB", "a new shape such as 64x4096, in which one extent may be -1", set_shape, NULL},
     {"rate", "HZ", "the sample rate, such as 2.4e6", set_rate, NULL},
     {"frequency", "HZ", "the centre frequency, such as 433.92e6", set_frequency, NULL},
+    {"units", "UNITS", "'counts', or 'fullscale' for integer samples that span -1 to 1", set_units,
+     "raw, sigmf, wav"},
+    {"bits", "N", "8, 16, 24 or 32, the width of the PCM samples to write", set_bits, "wav"},
+    {"endian", "ORDER", "'little' or 'big', the byte order", set_endian, "raw"},
     {"columns", "A[+B]", "a column, or the real and imaginary ones, by name or from 1", set_columns,
      "txt"},
     {"decimal", "MARK", "'point' or 'comma', the decimal mark", set_decimal, "txt"},

@@ -1,4 +1,5 @@
-/* Raw samples: little-endian, I before Q, and with no header that we can read. */
+/* Raw samples: little-endian unless endian= says otherwise, I before Q, and with no header that we
+ * can read. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -53,8 +54,13 @@ static bool raw_open(struct reader *reader)
         return false;
 
     reader->type = (c32_type){location->format->dtype, 1, {UNKNOWN_EXTENT}};
+    int widened_bits = location->format->unsigned_bits;
+    dense->big_endian = location->big_endian;
+    dense->widen = widened_bits ? dense_widen_unsigned : NULL;
+    dense->sample_size =
+        widened_bits ? 2 * (size_t)widened_bits / 8 : c32_dtype_size(reader->type.dtype);
     if (bytes != UNKNOWN_EXTENT) {
-        int64_t size = (int64_t)c32_dtype_size(reader->type.dtype);
+        int64_t size = (int64_t)dense->sample_size;
         bytes -= location->header;
         reader->type.shape[0] = bytes / size;
         if (bytes % size && location->count == UNKNOWN_EXTENT)
@@ -66,6 +72,10 @@ static bool raw_open(struct reader *reader)
 static c32_dtype raw_holds(const struct writer *writer, c32_dtype dtype)
 {
     c32_dtype held = writer->location->format->dtype;
+    if (writer->location->format->unsigned_bits) {
+        location_say(writer->location, "this format can only be read: write .cs16");
+        return 0;
+    }
     if (!sample_is_complex(dtype) || sample_is_complex(held))
         return held;
     location_say(writer->location, "the result is complex, and %s is real: take real() or abs()",
@@ -73,9 +83,25 @@ static c32_dtype raw_holds(const struct writer *writer, c32_dtype dtype)
     return 0;
 }
 
+static bool raw_write(struct writer *writer, const void *samples, size_t count)
+{
+    if (!writer->location->big_endian)
+        return dense_write(writer, samples, count);
+    c32_dtype dtype = writer->type.dtype;
+    char swapped[1 << 16];
+    for (size_t done = 0, total = count * c32_dtype_size(dtype), now; done < total; done += now) {
+        now = total - done < sizeof swapped ? total - done : sizeof swapped;
+        memcpy(swapped, (const char *)samples + done, now);
+        dense_swap_bytes(swapped, now, c32_dtype_size(dtype) >> sample_is_complex(dtype));
+        if (!dense_write_bytes(writer, swapped, now))
+            return false;
+    }
+    return true;
+}
+
 const struct codec raw_codec = {.open = raw_open,
                                 .read = dense_read,
                                 .skip = dense_skip,
                                 .close = dense_close,
                                 .holds = raw_holds,
-                                .write = dense_write};
+                                .write = raw_write};

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/cli/formats/counts.h"
 #include "client/cli/formats/format.h"
 #include "client/cli/formats/output.h"
 #include "client/cli/formats/reshape.h"
@@ -40,11 +41,11 @@ bool writer_open(struct writer *writer, const struct location *location)
     if (location->header || location->offset || location->count != UNKNOWN_EXTENT)
         return complain(location, "header=, offset= and count= are for sources: slice the result");
     const char *dot = strrchr(location->path, '.');
-    if (location->format_guessed && dot && !strchr(dot, '/'))
-        return complain(location,
-                        "no format has the extension '%s': add ,format=npy or another "
-                        "that 'c32ctl --help' lists",
-                        dot);
+    if (location->format_guessed && dot && !strchr(dot, '/')) {
+        location_say(location, "no format has the extension '%s': add ,format=NAME", dot);
+        formats_list();
+        return false;
+    }
     if (location_is_standard(location) && isatty(STDOUT_FILENO))
         return complain(location,
                         "standard output is a terminal: leave out -o to print the result");
@@ -95,9 +96,8 @@ bool writer_write(struct writer *writer, const void *samples, size_t count, int 
     for (size_t done = 0; done < count; done += most) {
         size_t now = count - done < most ? count - done : most;
         for (size_t i = 0; i < now; i++)
-            writer->saturated +=
-                !sample_put(writer->type.dtype, converted, i,
-                            sample_get(writer->given, samples, done + i, exponent));
+            counts_put(writer, converted, i,
+                       sample_get(writer->given, samples, done + i, exponent));
         if (!pass_on(writer, converted, now))
             return false;
     }
@@ -117,12 +117,5 @@ bool writer_finish(struct writer *writer)
         return false;
     if (fflush(writer->file) != 0)
         return writer_failed(writer);
-
-    const char *name = c32_dtype_name(writer->type.dtype);
-    if (writer->saturated)
-        location_say(location, "warning: %" PRId64 " samples did not fit %s: scale the result down",
-                     writer->saturated, name);
-    else if (sample_is_whole(writer->type.dtype) && !sample_is_whole(writer->given))
-        location_say(location, "warning: samples were rounded to the whole counts of %s", name);
-    return true;
+    return counts_report(writer);
 }

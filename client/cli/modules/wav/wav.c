@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <sndfile.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "client/cli/formats/counts.h"
 #include "client/cli/formats/dense.h"
 #include "client/cli/formats/module.h"
 #include "client/cli/formats/samples.h"
@@ -22,7 +24,7 @@ static const struct encoding {
     {SF_FORMAT_PCM_16, 2, C32_INT16, C32_CI16},
     {SF_FORMAT_FLOAT, 4, C32_FLOAT32, C32_COMPLEX64},
     {SF_FORMAT_DOUBLE, 8, C32_FLOAT64, C32_COMPLEX128},
-    {SF_FORMAT_PCM_U8, 1, C32_INT8, C32_CU8},
+    {SF_FORMAT_PCM_U8, 1, C32_INT8, C32_CI8},
     {SF_FORMAT_PCM_24, 3, C32_FLOAT32, C32_COMPLEX64},
     {SF_FORMAT_PCM_32, 4, C32_FLOAT64, C32_COMPLEX128},
     {0},
@@ -33,10 +35,9 @@ static const struct encoding {
 /* 8-bit audio is silent at 128. */
 static bool centre_bytes(struct reader *reader, void *samples, size_t count)
 {
-    (void)reader;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count << sample_is_complex(reader->type.dtype); i++)
         ((uint8_t *)samples)[i] ^= 0x80;
-    return true;
+    return sample_is_whole(reader->type.dtype) || dense_widen_signed(reader, samples, count);
 }
 
 /* Leaves the file at its first sample. `claimed` is the length of the data chunk, as written. */
@@ -103,6 +104,8 @@ static bool wav_open(struct reader *reader)
     struct dense *dense = dense_open(reader, reader->location->path);
     SF_INFO info = {0};
     int64_t claimed;
+    if (reader->location->bits)
+        return complain(reader->location, "bits= is for targets");
     if (!dense || !read_header(reader, &info, &claimed))
         return false;
     const struct encoding *encoding = encodings;
@@ -118,7 +121,10 @@ static bool wav_open(struct reader *reader)
                               {frames, info.channels}};
     reader->metadata.sample_rate = info.samplerate;
     dense->sample_size = encoding->size << complex;
-    if (reader->type.dtype == C32_INT8)
+    dense->full_scale = reader->location->units != UNITS_COUNTS;
+    if (dense->full_scale && sample_is_whole(reader->type.dtype))
+        reader->type.dtype = complex ? C32_COMPLEX64 : C32_FLOAT32;
+    if (encoding->subtype == SF_FORMAT_PCM_U8)
         dense->widen = centre_bytes;
     else if (dense->sample_size != c32_dtype_size(reader->type.dtype))
         dense->widen = dense_widen_signed;
@@ -127,11 +133,42 @@ static bool wav_open(struct reader *reader)
 
 /* ---- Writing ---- */
 
+struct recording {
+    SNDFILE *sound;
+    int bits;        /* of PCM; 0 for floats */
+    double gain;     /* from the samples given to -1..1 */
+    int64_t clipped; /* parts beyond full scale */
+    double peak;
+};
+
+/* Arrays of these dtypes are counts, whose full scale is that of the dtype. 0 for any other. */
+static double own_full_scale(c32_dtype dtype)
+{
+    return dtype == C32_UINT8 ? 0 : counts_full_scale(dtype);
+}
+
+static int pcm_bits(const struct writer *writer)
+{
+    const struct location *location = writer->location;
+    bool counts = location->units == UNITS_COUNTS || own_full_scale(writer->given);
+    return location->bits ? location->bits : counts ? 16 : 0;
+}
+
+/* PCM is rounded here, from floats that are exact. */
 static c32_dtype wav_holds(const struct writer *writer, c32_dtype dtype)
 {
-    if (dtype == C32_INT16 || dtype == C32_CI16)
-        return dtype;
     return writer_holds_floats(writer, dtype);
+}
+
+static const struct encoding *encoding_to_write(const struct writer *writer, int bits)
+{
+    for (const struct encoding *encoding = encodings;; encoding++) {
+        bool floats = encoding->subtype == SF_FORMAT_FLOAT || encoding->subtype == SF_FORMAT_DOUBLE;
+        c32_dtype dtype = writer->type.dtype;
+        if (bits ? !floats && encoding->size * 8 == (size_t)bits
+                 : floats && (encoding->real == dtype || encoding->complex == dtype))
+            return encoding;
+    }
 }
 
 static bool wav_begin(struct writer *writer)
@@ -150,15 +187,21 @@ static bool wav_begin(struct writer *writer)
     if (rate != rint(rate))
         location_say(writer->location, "warning: the rate was rounded to %.0f Hz", rint(rate));
 
-    const struct encoding *encoding = encodings;
-    while (encoding->real != type->dtype && encoding->complex != type->dtype)
-        encoding++;
+    struct recording *recording = writer->state = calloc(1, sizeof *recording);
+    if (!recording)
+        return complain(writer->location, "out of memory");
+    int bits = recording->bits = pcm_bits(writer);
+    recording->gain = writer->location->units == UNITS_COUNTS ? ldexp(1, 1 - bits)
+                      : own_full_scale(writer->given)         ? 1 / own_full_scale(writer->given)
+                                                              : 1;
+    const struct encoding *encoding = encoding_to_write(writer, bits);
     bool wide = samples == UNKNOWN_EXTENT ||
-                samples * (int64_t)c32_dtype_size(type->dtype) >= PLACEHOLDER_BYTES;
+                samples * (int64_t)(encoding->size << complex) >= PLACEHOLDER_BYTES;
     SF_INFO info = {.samplerate = (int)rint(rate),
                     .channels = complex ? 2 : (int)channels,
                     .format = (wide ? SF_FORMAT_RF64 : SF_FORMAT_WAV) | encoding->subtype};
-    SNDFILE *sound = writer->state = sf_open_fd(dup(fileno(writer->file)), SFM_WRITE, &info, true);
+    SNDFILE *sound = recording->sound =
+        sf_open_fd(dup(fileno(writer->file)), SFM_WRITE, &info, true);
     if (!sound)
         return complain(writer->location, "cannot write: %s", sf_strerror(NULL));
     /* The PEAK chunk has the time in it, and so would make equal results differ. */
@@ -166,17 +209,54 @@ static bool wav_begin(struct writer *writer)
     return true;
 }
 
+/* A PCM count, in the high bits of an int as libsndfile takes it. */
+static int quantize(double part, int bits)
+{
+    double full = (double)(INT64_C(1) << (bits - 1)), count = rint(part * full);
+    count = isnan(count) ? 0 : count < -full ? -full : count > full - 1 ? full - 1 : count;
+    return (int)((int64_t)count * (INT64_C(1) << (32 - bits)));
+}
+
 static bool wav_write(struct writer *writer, const void *samples, size_t count)
 {
-    SNDFILE *sound = writer->state;
-    sf_count_t size = (sf_count_t)(count * c32_dtype_size(writer->type.dtype));
-    return sf_write_raw(sound, samples, size) == size ||
-           complain(writer->location, "cannot write: %s", sf_strerror(sound));
+    struct recording *recording = writer->state;
+    c32_dtype dtype = writer->type.dtype;
+    size_t total = count << sample_is_complex(dtype);
+    size_t size = c32_dtype_size(dtype) >> sample_is_complex(dtype);
+    enum { BATCH = 1 << 13 };
+    int counts[BATCH];
+    for (size_t done = 0, now; done < total; done += now) {
+        now = total - done < BATCH ? total - done : BATCH;
+        const void *parts = (const char *)samples + done * size;
+        for (size_t i = 0; i < now; i++) {
+            double part = recording->gain * (size == sizeof(float) ? ((const float *)parts)[i]
+                                                                   : ((const double *)parts)[i]);
+            if (!(fabs(part) <= 1)) {
+                recording->clipped++;
+                recording->peak = fmax(recording->peak, fabs(part));
+            }
+            counts[i] = recording->bits ? quantize(part, recording->bits) : 0;
+        }
+        sf_count_t wanted = (sf_count_t)(recording->bits ? now : now * size);
+        if (wanted != (recording->bits ? sf_write_int(recording->sound, counts, wanted)
+                                       : sf_write_raw(recording->sound, parts, wanted)))
+            return complain(writer->location, "cannot write: %s", sf_strerror(recording->sound));
+    }
+    return true;
 }
 
 static bool wav_finish(struct writer *writer)
 {
-    int error = sf_close(writer->state);
+    struct recording *recording = writer->state;
+    if (recording->clipped)
+        location_say(writer->location,
+                     "warning: %" PRId64
+                     " values are NaN or beyond full scale, by a factor of up to "
+                     "%g, and %s: scale the result to between -1 and 1",
+                     recording->clipped, fmax(recording->peak, 1),
+                     recording->bits ? "were clipped" : "players will clip them");
+    int error = sf_close(recording->sound);
+    free(recording);
     return !error || complain(writer->location, "cannot write: %s", sf_error_number(error));
 }
 
