@@ -337,6 +337,9 @@ void c32_job_repeat(c32_job *job, uint64_t count, const char *until);
  * carried. Unless it is the last, its length must fit the graph's hop or decimation. */
 void c32_job_step(c32_job *job, const char *chunk, bool last);
 
+/* Asks c32_job_explain where the outputs lie in time against an input that has been bound. For each
+ * of the input's axes, `steps` has the samples that one step along it advances. */
+void c32_job_follow_time(c32_job *job, const char *input, const int64_t *steps, size_t rank);
 /* Gives the job's Explanation (see c32.proto), and runs nothing. `target` is "cuda", which needs
  * no GPU, "cpu", or NULL for the device that the job would go to. */
 c32_status c32_job_explain(c32_job *job, const char *target, bool with_source, c32_info **plan);

@@ -264,6 +264,23 @@ void c32_job_step(c32_job *job, const char *chunk, bool last)
 
 /* ---- Explaining ---- */
 
+void c32_job_follow_time(c32_job *job, const char *input, const int64_t *steps, size_t rank)
+{
+    JOB_GUARD(job);
+    struct arena *arena = building(job->request);
+    const char *name = copy_name(job, input);
+    int place = 0;
+    while (place < job->bindings.count && strcmp(job->bindings.items[place]->name, name) != 0)
+        place++;
+    if (place == job->bindings.count)
+        arena_fail(arena, STATUS_INVALID, "'%.64s' must be bound before its time is followed",
+                   name);
+    if (!steps || rank < 1 || rank > C32_MAX_RANK)
+        arena_fail(arena, STATUS_INVALID, "give a step for each axis of '%.64s'", name);
+    job->bindings.items[place]->time_steps = arena_copy(arena, steps, rank * sizeof *steps);
+    job->bindings.items[place]->n_time_steps = rank;
+}
+
 static bool add_labels(c32_job *job, struct snapshot *labelled)
 {
     REQUEST_GUARD(job->request, false);

@@ -1,7 +1,7 @@
 /* The same elements in other places. */
 #include <inttypes.h>
 
-#include "server/graph/array.h"
+#include "server/graph/timing_ops.h"
 
 /* ---- Shapes ---- */
 
@@ -77,6 +77,7 @@ struct view whole_view(const struct shape *shape)
 
 struct array take_view(struct lowering *g, struct array x, const struct view *view)
 {
+    x.timing = timing_view(g, x, view);
     x.value = emit_view(g, x.value, view);
     x.pace = view_pace(g, x.pace, view);
     return x;
@@ -98,6 +99,7 @@ struct array broadcast(struct lowering *g, struct array x, const struct shape *s
 struct array reshape(struct lowering *g, struct array x, const struct shape *shape)
 {
     x.pace = reshape_pace(g, x, shape);
+    x.timing = timing_reshape(g, x, shape);
     x.value = emit_reshape(g, x.value, shape);
     return x;
 }
@@ -287,7 +289,9 @@ struct array gather(struct lowering *g, struct array x, int axis, struct array p
                                                  .shape = flat,
                                                  OPERANDS(x.value, line.value),
                                                  .axis = axis});
-    return reshape(g, derive(value, ARRAYS(x, line)), &shape);
+    struct array taken = derive(value, ARRAYS(x, line));
+    taken.timing = timing_gather(g, x.timing, axis);
+    return reshape(g, taken, &shape);
 }
 
 struct array checked_places(struct lowering *g, struct array places, int64_t extent)

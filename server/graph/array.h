@@ -25,6 +25,7 @@ struct array {
     unsigned origin;
     const char *widener; /* an input of double precision that it depends on, or NULL */
     struct pace pace;
+    const struct timing *timing; /* see timing.h; usually NULL */
 };
 
 /* Each can hold the ones before it. */

@@ -47,7 +47,8 @@ struct binding {
         MOTION_CARRIED,  /* the next step gets output `carried_from` here */
     } motion;
     int carried_from;
-    bool last; /* no step follows, so a carried value may change its shape */
+    const struct timing *timing; /* to follow this array through the graph; see timing.h */
+    bool last;                   /* no step follows, so a carried value may change its shape */
 };
 
 /* What a named value turned out to be. */
@@ -68,6 +69,7 @@ struct lowered {
 
     const struct description *outputs; /* as graph.outputs */
     const struct description *labels;  /* as graph.labels */
+    const struct timing **timings;     /* a list for each output */
     LIST(const char *) warnings;
     /* Every chunk but the last must be a multiple of this many samples, or the program's hop or
      * decimation would slip. Lowering does not refuse others, since the last may be any length. */

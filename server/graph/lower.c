@@ -3,11 +3,13 @@
 
 #include "server/graph/assemble.h"
 #include "server/graph/body.h"
+#include "server/graph/ops/timing_rules.h"
 
 struct walk {
     struct lowering g;
     struct object *objects; /* what each node gave */
     const char *output;     /* the one being stored, for errors */
+    bool timed;             /* some input has a timing */
 };
 
 static struct object follow(struct walk *walk, struct reference reference)
@@ -46,7 +48,11 @@ static struct object lower_node(struct walk *walk, const struct node *node)
     }
     for (int i = 0; i < signature->count; i++)
         arguments[i].name = signature->parameters[i].name;
-    return g->op->lower(g, arguments);
+    struct object result = g->op->lower(g, arguments);
+    if (!walk->timed)
+        return result;
+    timing_rule *rule = g->op->timing ? g->op->timing : signature->family->timing;
+    return timing_apply(g, rule, arguments, signature->count, result);
 }
 
 /* ---- Outputs ---- */
@@ -129,6 +135,9 @@ static void lower_graph(void *context)
     g->result = arena_new(g->arena, struct lowered, 1);
     g->result->chunk_multiple = 1;
 
+    for (int i = 0; i < g->graph->inputs.count; i++)
+        walk->timed |= g->bindings[i].timing != NULL;
+
     walk->objects = arena_new(g->arena, struct object, body->node_count);
     for (g->node = 0; g->node < body->node_count; g->node++)
         walk->objects[g->node] = lower_node(walk, &body->nodes[g->node]);
@@ -138,6 +147,11 @@ static void lower_graph(void *context)
     for (int i = 0; i < g->graph->labels.count; i++)
         labels[i] = describe(g, follow(walk, body->labels[i]));
     g->result->labels = labels;
+    g->result->timings = arena_new(g->arena, const struct timing *, g->graph->outputs.count);
+    for (int i = 0; walk->timed && i < g->graph->outputs.count; i++) {
+        struct object output = follow(walk, body->outputs[i]);
+        g->result->timings[i] = output.is == OBJECT_ARRAY ? output.array.timing : NULL;
+    }
     assemble(g, store_outputs(walk));
 }
 

@@ -4,6 +4,10 @@
 
 #include "server/graph/object.h"
 
+/* Gives the timings (timing.h) of an op's result from its arguments, which the op has accepted. */
+typedef const struct timing *timing_rule(struct lowering *g, const struct object *arguments,
+                                         struct array result);
+
 struct op {
     const char *name;
     /* As in Python. A default is None, True, False, a number or a 'string'. One parameter may be
@@ -14,7 +18,8 @@ struct op {
     /* A row without a summary refines the pointwise function of its name, and shares its words. */
     const char *summary;
     const char *aliases;
-    int variant; /* tells apart the ops that share a function */
+    int variant;         /* tells apart the ops that share a function */
+    timing_rule *timing; /* if not its family's */
 };
 
 /* ROW(name, parameters, lower, summary), and then any designated fields. */
@@ -26,6 +31,7 @@ struct op {
 struct family {
     const char *name;
     const struct op *ops; /* ends with a row that has no name */
+    timing_rule *timing;  /* may be NULL */
 };
 
 extern const struct family pointwise_family, creation_family, shape_family, index_family,

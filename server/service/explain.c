@@ -4,6 +4,7 @@
 
 #include "server/backend/cpu/cpu.h"
 #include "server/codegen/recipe.h"
+#include "server/graph/timing.h"
 #include "server/service/commands.h"
 #include "server/service/invocation.h"
 
@@ -91,6 +92,67 @@ static C32__V1__Array **describe(struct job *job, const char *const *names,
     return arrays;
 }
 
+/* Gives a timing to each input whose binding asks for one. */
+static void follow_time(struct job *job, struct invocation *invocation)
+{
+    const struct graph *graph = invocation->graph;
+    for (size_t i = 0; i < invocation->wire->n_bindings; i++) {
+        const C32__V1__Binding *wire = invocation->wire->bindings[i];
+        for (int input = 0; wire->n_time_steps && input < graph->inputs.count; input++) {
+            if (strcmp(graph->inputs.items[input], wire->name) != 0)
+                continue;
+            struct binding *binding = &invocation->bindings[input];
+            const struct shape *shape = &binding->type.shape;
+            bool fits = binding->kind == BINDING_ARRAY && wire->n_time_steps == (size_t)shape->rank;
+            for (int axis = 0; fits && axis < shape->rank; axis++)
+                fits = wire->time_steps[axis] >= 0;
+            if (!fits)
+                job_fail(job, STATUS_INVALID,
+                         "'%.64s' must be an array, with a time step of 0 or more for each axis",
+                         wire->name);
+            struct timing *timing = job_new(job, struct timing, 1);
+            *timing = timing_of_input(input, wire->time_steps, shape);
+            binding->timing = timing;
+        }
+    }
+}
+
+static C32__V1__Timing *describe_timing(struct job *job, const struct draft *draft, int output,
+                                        const struct timing *timing)
+{
+    C32__V1__Timing *wire = job_message(job, C32__V1__Timing, c32__v1__timing__descriptor);
+    wire->output = (uint32_t)output;
+    wire->input =
+        arena_format(&job->arena, "%s", draft->invocation->graph->inputs.items[timing->input]);
+    wire->n_steps = (size_t)draft->lowered->outputs[output].type.shape.rank;
+    wire->steps = job_new(job, int64_t, wire->n_steps);
+    for (size_t axis = 0; axis < wire->n_steps; axis++)
+        wire->steps[axis] = timing_axes(timing) >> axis & 1 ? timing->steps[axis] : 0;
+    wire->divisor = timing->divisor;
+    if (!timing_axes(timing))
+        return wire;
+    wire->keeps_frequency = timing->keeps_frequency && !timing->spectral;
+    wire->mirrored = wire->keeps_frequency && timing->mirrored;
+    if ((wire->located = timing->located)) {
+        wire->earliest = timing->earliest;
+        wire->latest = timing->latest;
+        wire->begin = timing->begin;
+        wire->end = timing->end;
+    }
+    return wire;
+}
+
+static void add_timings(struct job *job, const struct draft *draft, C32__V1__Explanation *wire)
+{
+    LIST(C32__V1__Timing *) timings = {0};
+    for (int i = 0; i < draft->invocation->graph->outputs.count; i++)
+        for (const struct timing *timing = draft->lowered->timings[i]; timing;
+             timing = timing->next)
+            list_push(&job->arena, &timings, describe_timing(job, draft, i, timing));
+    wire->timings = timings.items;
+    wire->n_timings = (size_t)timings.count;
+}
+
 static char *print(struct job *job, const struct draft *draft)
 {
     const struct part *main = &draft->main, *setup = &draft->setup;
@@ -121,6 +183,7 @@ static C32__V1__Explanation *explanation(struct job *job, const struct draft *dr
                              &wire->n_outputs);
     wire->labels =
         describe(job, graph->labels.items, lowered->labels, graph->labels.count, &wire->n_labels);
+    add_timings(job, draft, wire);
     wire->warnings = job_new(job, char *, lowered->warnings.count);
     for (int i = 0; i < lowered->warnings.count; i++)
         wire->warnings[wire->n_warnings++] =
@@ -144,6 +207,7 @@ static bool issue_explain(struct job *job)
     state->invocation.explaining = true;
     if (!invocation_bind(job, &state->invocation) || !job_may_offload(job))
         return false;
+    follow_time(job, &state->invocation);
     struct draft *draft = state->draft = job_own(job, object_new(&draft_class, sizeof *draft));
     draft->arena.limit = PLANNING_ARENA_BYTES;
     draft->invocation = &state->invocation;

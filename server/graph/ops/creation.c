@@ -1,7 +1,7 @@
 /* Constructors. Without `dtype` their results are weak. */
 #include <math.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 #include "server/graph/ops/window.h"
 
 static struct object lower_array(struct lowering *g, const struct object *arg)
@@ -151,7 +151,7 @@ static struct object lower_random(struct lowering *g, const struct object *arg)
 
 static const struct op ops[] = {
     ROW("array", "x, dtype=None", lower_array, "An array of the numbers or arrays in nested lists.",
-        .aliases = "asarray"),
+        .aliases = "asarray", .timing = time_array),
     ROW("zeros", "shape, dtype=None", lower_filled, "An array of zeros.", .variant = 0),
     ROW("ones", "shape, dtype=None", lower_filled, "An array of ones.", .variant = 1),
     ROW("full", "shape, fill_value, dtype=None", lower_full, "An array of one value."),
@@ -178,4 +178,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family creation_family = {"Making arrays", ops};
+const struct family creation_family = {"Making arrays", ops, NULL};

@@ -1,7 +1,7 @@
 /* Fourier transforms. All of them come down to complex ones along single axes. */
 #include <math.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 
 /* An op's variant is these bits. With neither count of axes it takes any number. */
 enum { INVERSE = 1, REAL = 2, ONE_AXIS = 4, TWO_AXES = 8 };
@@ -142,6 +142,19 @@ static struct object lower_fft(struct lowering *g, const struct object *arg)
     return array_object(scale(g, x, real && inverse ? 2 * factor : factor));
 }
 
+static const struct timing *time_fft(struct lowering *g, const struct object *arg, struct array y)
+{
+    if (g->op->lower != lower_fft)
+        return NULL;
+    struct array x = as_array(g, arg[0]);
+    struct request request = read_request(g, x, arg[1], arg[2]);
+    for (int axis = 0; axis < rank_of(y); axis++)
+        if (request.axes >> axis & 1)
+            x.timing = timing_transform(g, x.timing, axis, extent_of(x, axis), request.length[axis],
+                                        g->op->variant & INVERSE);
+    return x.timing;
+}
+
 static struct object lower_fftfreq(struct lowering *g, const struct object *arg)
 {
     int64_t length = as_size(g, arg[0], 1);
@@ -178,4 +191,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family fft_family = {"Fourier transforms", ops};
+const struct family fft_family = {"Fourier transforms", ops, time_fft};

@@ -1,7 +1,7 @@
 /* Indexing, and the ops that make or use indices. */
 #include <inttypes.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 
 /* ---- x[...] ---- */
 
@@ -260,8 +260,10 @@ static struct object lower_sort(struct lowering *g, const struct object *arg)
 
 static const struct op ops[] = {
     ROW("getitem", "x, index", lower_getitem,
-        "x[index], with integers, slices, None, ... and integer arrays."),
-    ROW("take", "x, indices, axis=None", lower_take, "The elements at indices along an axis."),
+        "x[index], with integers, slices, None, ... and integer arrays.",
+        .timing = time_as_lowered),
+    ROW("take", "x, indices, axis=None", lower_take, "The elements at indices along an axis.",
+        .timing = time_as_lowered),
     ROW("scatter_add", "x, indices, values, axis=0", lower_scatter_add,
         "x with values added at indices along an axis. Repeats add up, always in the same order."),
     ROW("nonzero", "x, size, fill_value=0", lower_nonzero,
@@ -274,4 +276,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family index_family = {"Indices and order", ops};
+const struct family index_family = {"Indices and order", ops, NULL};

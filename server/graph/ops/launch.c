@@ -158,4 +158,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family launch_family = {"Your own kernels", ops};
+const struct family launch_family = {"Your own kernels", ops, NULL};

@@ -1,5 +1,6 @@
 /* Matrix products and factorisations, batched over leading axes. */
 #include "server/graph/ops/einsum.h"
+#include "server/graph/ops/timing_rules.h"
 
 static struct object lower_matmul(struct lowering *g, const struct object *arg)
 {
@@ -115,11 +116,13 @@ static struct object lower_cholesky(struct lowering *g, const struct object *arg
 
 static const struct op ops[] = {
     ROW("matmul", "a, b, precision=None", lower_matmul,
-        "The matrix product a @ b. precision='tf32' trades complex64's accuracy for speed."),
-    ROW("dot", "a, b", lower_dot, "The product of vectors or matrices, with no conjugate."),
+        "The matrix product a @ b. precision='tf32' trades complex64's accuracy for speed.",
+        .timing = time_matmul),
+    ROW("dot", "a, b", lower_dot, "The product of vectors or matrices, with no conjugate.",
+        .timing = time_matmul),
     ROW("outer", "a, b", lower_outer, "The matrix of all products a[i] * b[j]."),
     ROW("einsum", "subscripts, *operands", lower_einsum,
-        "Einstein summation over one operand or two."),
+        "Einstein summation over one operand or two.", .timing = time_einsum),
     ROW("solve", "a, b", lower_solve, "The x for which a @ x is b. A singular matrix gives NaN."),
     ROW("inv", "a", lower_inv, "The inverse. A singular matrix gives NaN."),
     ROW("cholesky", "a, upper=False", lower_cholesky,
@@ -127,4 +130,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family linalg_family = {"Linear algebra", ops};
+const struct family linalg_family = {"Linear algebra", ops, NULL};

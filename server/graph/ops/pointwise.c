@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 
 struct object lower_pointwise(struct lowering *g, const struct object *arg)
 {
@@ -268,4 +268,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family pointwise_family = {"Element by element", ops};
+const struct family pointwise_family = {"Element by element", ops, time_pointwise};

@@ -1,7 +1,7 @@
 /* Reductions. Each has x and axis as its first parameters. */
 #include <math.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 
 static uint32_t reduced_axes(struct lowering *g, struct array x, struct object axis)
 {
@@ -154,8 +154,8 @@ static const struct op ops[] = {
     ROW("norm", "x, ord=None, axis=None, keepdims=False", lower_norm,
         "A vector or matrix norm, by default the root of the sum of squares."),
     ROW("cumsum", "x, axis=None, dtype=None", lower_cumsum, "Running sums.",
-        .aliases = "cumulative_sum"),
+        .aliases = "cumulative_sum", .timing = time_cumsum),
     {0},
 };
 
-const struct family reduction_family = {"Reductions", ops};
+const struct family reduction_family = {"Reductions", ops, time_reduction};

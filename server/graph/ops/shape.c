@@ -1,7 +1,7 @@
 /* Ops that only move elements about. */
 #include <inttypes.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 
 /* Both f(x, (2, 3)) and x.f(2, 3), and a keyword. */
 static struct object loose_or_listed(struct object loose, struct object keyword)
@@ -283,6 +283,16 @@ static struct object lower_pad(struct lowering *g, const struct object *arg)
     return array_object(x);
 }
 
+static const struct timing *time_pad(struct lowering *g, const struct object *arg, struct array y)
+{
+    const struct timing *list = as_array(g, arg[0]).timing;
+    for (int axis = 0; axis < rank_of(y); axis++) {
+        int64_t before = as_int(g, pad_item(g, arg[1], rank_of(y), axis, 0));
+        list = before ? timing_delay(g, list, axis, before) : list;
+    }
+    return list;
+}
+
 static const struct op ops[] = {
     ROW("reshape", "x, *extents, shape=None", lower_reshape,
         "The same elements in another shape, where one extent may be -1."),
@@ -308,11 +318,13 @@ static const struct op ops[] = {
     ROW("frames", "x, length, hop=1, axis=-1", lower_frames,
         "Splits an axis into (frames, length), a frame every hop samples. Nothing is copied."),
     ROW("concatenate", "arrays, axis=0", lower_concatenate, "Joins arrays along an axis.",
-        .aliases = "concat"),
-    ROW("stack", "arrays, axis=0", lower_stack, "Joins arrays along a new axis."),
+        .aliases = "concat", .timing = time_concatenate),
+    ROW("stack", "arrays, axis=0", lower_stack, "Joins arrays along a new axis.",
+        .timing = time_stack),
     ROW("pad", "x, pad_width, mode='constant', constant_values=0", lower_pad,
-        "Extends each axis. The modes are constant, edge, reflect, symmetric and wrap."),
+        "Extends each axis. The modes are constant, edge, reflect, symmetric and wrap.",
+        .timing = time_pad),
     {0},
 };
 
-const struct family shape_family = {"Shapes and views", ops};
+const struct family shape_family = {"Shapes and views", ops, time_as_lowered};

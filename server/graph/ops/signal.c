@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 #include "server/graph/ops/window.h"
 
 /* ---- Convolution. A full one has y[i] = the sum of h[k] * x[i - k]. ---- */
@@ -367,12 +367,12 @@ static struct object lower_welch(struct lowering *g, const struct object *arg)
 static const struct op ops[] = {
     ROW("convolve", "x, h, mode='full', axis=-1", lower_convolve,
         "Convolves with a vector along an axis. The modes are full, same and valid.",
-        .variant = false),
+        .variant = false, .timing = time_convolve),
     ROW("correlate", "x, h, mode, axis=-1", lower_convolve,
         "Slides conj(h) along an axis. It needs a mode, since NumPy's and SciPy's defaults differ.",
-        .variant = true),
+        .variant = true, .timing = time_correlate),
     ROW("upfirdn", "h, x, up=1, down=1, axis=-1", lower_upfirdn,
-        "Upsamples, filters with h, and downsamples."),
+        "Upsamples, filters with h, and downsamples.", .timing = time_upfirdn),
     ROW("firwin",
         "numtaps, cutoff, width=None, window='hamming', pass_zero=True, scale=True, fs=None, "
         "dtype=None",
@@ -384,4 +384,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family signal_family = {"Signals", ops};
+const struct family signal_family = {"Signals", ops, NULL};

@@ -1,7 +1,7 @@
 /* What a parser needs besides functions: inputs, literals, sequences and attributes. */
 #include <inttypes.h>
 
-#include "server/graph/op.h"
+#include "server/graph/ops/timing_rules.h"
 
 static struct object lower_input(struct lowering *g, const struct object *arg)
 {
@@ -12,7 +12,9 @@ static struct object lower_input(struct lowering *g, const struct object *arg)
     if (binding->kind == BINDING_SCALAR)
         return (struct object){
             .is = OBJECT_NUMBER, .type = binding->scalar_type, .number = binding->scalar};
-    return array_object(load_input(g, index));
+    struct array x = load_input(g, index);
+    x.timing = timing_copy(g, binding->timing);
+    return array_object(x);
 }
 
 static struct object lower_constant(struct lowering *g, const struct object *arg)
@@ -90,4 +92,4 @@ static const struct op ops[] = {
     {0},
 };
 
-const struct family syntax_family = {"Syntax and attributes", ops};
+const struct family syntax_family = {"Syntax and attributes", ops, time_as_lowered};
