@@ -3,7 +3,7 @@
 set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>)
 set(dependencies nng::nng PkgConfig::protobuf_c Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(c32_client OBJECT ${sources})
 target_compile_definitions(c32_client PRIVATE C32_VERSION="${PROJECT_VERSION}")
 target_include_directories(c32_client PUBLIC ${headers})

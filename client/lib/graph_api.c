@@ -1,5 +1,5 @@
 /* The public face of graph.c: each call is guarded, so that the first error sticks. */
-#include "client/lib/failure.h"
+#include "client/lib/base/failure.h"
 #include "client/lib/graph.h"
 
 static const c32_value no_value;

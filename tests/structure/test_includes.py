@@ -79,7 +79,7 @@ def test_the_back_ends_do_not_know_each_other():
 @pytest.mark.parametrize(
     ("path", "name"),
     [
-        ("client/cli/x.c", '"client/lib/conn.h"'),
+        ("client/cli/x.c", '"client/lib/connection/conn.h"'),
         ("client/cli/formats/x.c", '"../../lib/conn.h"'),
         ("client/cli/x.c", "<proto/c32.pb-c.h>"),
         ("client/lib/x.c", '"server/base/log.h"'),

@@ -1,10 +1,10 @@
-/* Making arrays, and moving their bytes. */
+/* Creates, opens and frees arrays on the server, and transfers their bytes. */
 #include <string.h>
 
-#include "client/lib/call.h"
-#include "client/lib/info.h"
-#include "client/lib/shared.h"
-#include "client/lib/type.h"
+#include "client/lib/base/info.h"
+#include "client/lib/base/type.h"
+#include "client/lib/connection/call.h"
+#include "client/lib/connection/shared_memory.h"
 
 enum { WINDOW = 4 }; /* chunks in flight: enough to keep both ends and the wire busy */
 
@@ -15,7 +15,7 @@ struct transfer {
     c32_array array;
     bool reading;
     size_t offset;
-    uint8_t *data; /* only read, unless `reading` */
+    uint8_t *data; /* the destination if `reading`; otherwise the source, which is not changed */
 };
 
 struct chunk {
@@ -36,9 +36,9 @@ static c32_status start_chunk(const struct transfer *transfer, struct chunk *chu
         transfer->reading ? &COMMAND(READ, .read = &read) : &COMMAND(WRITE, .write = &write);
     struct outgoing outgoing = {.commands = &command,
                                 .command_count = 1,
-                                .pieces =
-                                    &(struct piece){transfer->data + chunk->start, chunk->size},
-                                .piece_count = !transfer->reading && !chunk->shared};
+                                .segments =
+                                    &(struct segment){transfer->data + chunk->start, chunk->size},
+                                .segment_count = !transfer->reading && !chunk->shared};
     return call_start(transfer->conn, &outgoing, &chunk->call);
 }
 
@@ -55,7 +55,7 @@ static c32_status finish_chunk(const struct transfer *transfer, const struct chu
     return C32_OK;
 }
 
-static c32_status move(const struct transfer *transfer, size_t size)
+static c32_status run_transfer(const struct transfer *transfer, size_t size)
 {
     c32_conn *conn = transfer->conn;
     c32_status status = conn_check(conn);
@@ -88,12 +88,12 @@ static c32_status move(const struct transfer *transfer, size_t size)
 c32_status c32_array_write(c32_conn *conn, c32_array array, size_t offset, const void *data,
                            size_t size)
 {
-    return move(&(struct transfer){conn, array, false, offset, (uint8_t *)data}, size);
+    return run_transfer(&(struct transfer){conn, array, false, offset, (uint8_t *)data}, size);
 }
 
 c32_status c32_array_read(c32_conn *conn, c32_array array, size_t offset, void *data, size_t size)
 {
-    return move(&(struct transfer){conn, array, true, offset, data}, size);
+    return run_transfer(&(struct transfer){conn, array, true, offset, data}, size);
 }
 
 /* ---- Handles ---- */
@@ -104,16 +104,16 @@ static c32_status call_for_array(c32_conn *conn, const struct outgoing *outgoing
     c32_status status = call_start(conn, outgoing, &call);
     if (status)
         return status;
-    C32__V1__Array *made = (status = call_wait(call)) ? NULL : RESULT(call, 0, ARRAY, array);
-    if (made) {
-        array->id = made->handle;
-        made->handle = 0;
+    C32__V1__Array *result = (status = call_wait(call)) ? NULL : RESULT(call, 0, ARRAY, array);
+    if (result) {
+        array->id = result->handle;
+        result->handle = 0;
     }
     call_abandon(call);
-    return status ?: array->id ? C32_OK : fail_garbled();
+    return status ?: array->id ? C32_OK : fail_bad_reply();
 }
 
-/* With `data`, if that fits the one request. Gives how many bytes are left to write. */
+/* Sends `data` in the same request if it fits. *left is the number of bytes still to be written. */
 static c32_status create(c32_conn *conn, const c32_type *type, const void *data, c32_array *array,
                          size_t *left)
 {
@@ -132,8 +132,8 @@ static c32_status create(c32_conn *conn, const c32_type *type, const void *data,
     C32__V1__Command *command = &COMMAND(CREATE, .create = &create);
     struct outgoing outgoing = {.commands = &command,
                                 .command_count = 1,
-                                .pieces = &(struct piece){data, span.length},
-                                .piece_count = create.data && !span.memory};
+                                .segments = &(struct segment){data, span.length},
+                                .segment_count = create.data && !span.memory};
     return call_for_array(conn, &outgoing, array);
 }
 
@@ -148,7 +148,7 @@ c32_status c32_upload(c32_conn *conn, const c32_type *type, const void *data, c3
     c32_status status =
         create(conn, type, data, array, &left) ?: c32_array_write(conn, *array, 0, data, left);
     if (status) {
-        call_to_drop(conn, array->id);
+        call_drop_handle(conn, array->id);
         array->id = 0;
     }
     return status;
@@ -182,7 +182,7 @@ c32_status c32_array_describe(c32_conn *conn, c32_array array, c32_type *type, c
 
 c32_status c32_array_free(c32_conn *conn, c32_array array)
 {
-    return call_to_free(conn, array.id);
+    return call_free_handle(conn, array.id);
 }
 
 void c32_array_release(c32_conn *conn, c32_array array)
@@ -191,7 +191,7 @@ void c32_array_release(c32_conn *conn, c32_array array)
     struct call *call;
     if (array.id && call_start(conn, &(struct outgoing){.commands = &command, .command_count = 1},
                                &call) == C32_OK) {
-        call->wanted = true;
+        call->let_finish = true;
         call_abandon(call);
     }
 }

@@ -1,33 +1,24 @@
-#include "client/lib/conn.h"
-
+/* Opens and closes a connection: the socket, the lease, the keepalive thread and, if one is asked
+ * for, a private daemon. */
 #include <errno.h>
+#include <nng/nng.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "client/lib/call.h"
-#include "client/lib/shared.h"
+#include "client/lib/connection/call.h"
+#include "client/lib/connection/keepalive.h"
+#include "client/lib/connection/shared_memory.h"
+#include "client/lib/connection/tls.h"
 #include "proto/address.h"
 
 enum { REDIAL_MIN_MS = 10, REDIAL_MAX_MS = 250, HELLO_MS = 10000, GOODBYE_MS = 1000 };
 
-static bool forked;
-
-const char *c32_version(void)
-{
-    return C32_VERSION;
-}
-
-static void note_fork(void)
-{
-    forked = true;
-}
-
-/* Threads that start before the old mask is back leave signals to the program's own threads. */
+/* Returns the old signal mask. A thread that starts before that is restored inherits the blocked
+ * mask, so signals go to the program's own threads. */
 static sigset_t block_signals(void)
 {
     sigset_t blocked, before;
@@ -40,110 +31,16 @@ static sigset_t block_signals(void)
 
 static void start_nng(void)
 {
-    pthread_atfork(NULL, NULL, note_fork);
-    /* NNG's default is up to 16, taken in turn, so each reply would wake a thread that had long
-     * been asleep. With 2, its least, a round trip is a third shorter. */
+    pthread_atfork(NULL, NULL, conn_note_fork);
+    /* By default NNG uses up to 16 threads in rotation, so each reply would wake one that had long
+     * been asleep. With 2, the minimum, a round trip is a third shorter. */
     nng_init_set_parameter(NNG_INIT_MAX_TASK_THREADS, 2);
     nng_init_set_parameter(NNG_INIT_MAX_EXPIRE_THREADS, 1);
     sigset_t before = block_signals();
-    nng_socket first; /* the threads start with it */
+    nng_socket first; /* NNG starts its threads when the first socket opens */
     if (nng_req0_open(&first) == 0)
         nng_close(first);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-bool conn_forked(void)
-{
-    return forked;
-}
-
-static c32_status check_usable(const c32_conn *conn)
-{
-    if (forked)
-        return fail(C32_UNSUPPORTED, "libc32 cannot be used after a fork: connect only in the "
-                                     "child, or start it with exec (in Python, \"spawn\")");
-    return !conn || conn->setting_lost ? fail_no_memory() : C32_OK;
-}
-
-c32_status conn_check(const c32_conn *conn)
-{
-    c32_status status = check_usable(conn);
-    return status || conn->connected ? status : fail(C32_UNAVAILABLE, "not connected to a server");
-}
-
-int64_t clock_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-bool conn_sleep(c32_conn *conn, pthread_cond_t *condition, int64_t until_ms)
-{
-    struct timespec until = {until_ms / 1000, until_ms % 1000 * 1000000};
-    return pthread_cond_clockwait(condition, &conn->mutex, CLOCK_MONOTONIC, &until) != ETIMEDOUT;
-}
-
-/* ---- Settings ---- */
-
-c32_conn *c32_conn_new(void)
-{
-    c32_conn *conn = malloc(sizeof *conn);
-    if (conn)
-        *conn = (c32_conn){.memory_socket = -1,
-                           .offering = PTHREAD_MUTEX_INITIALIZER,
-                           .mutex = PTHREAD_MUTEX_INITIALIZER,
-                           .answered = PTHREAD_COND_INITIALIZER,
-                           .keeper_needed = PTHREAD_COND_INITIALIZER};
-    return conn;
-}
-
-static void set_text(c32_conn *conn, char **setting, const char *text)
-{
-    free(*setting);
-    *setting = text ? strdup(text) : NULL;
-    conn->setting_lost |= text && !*setting;
-}
-
-void c32_conn_set_token(c32_conn *conn, const char *token)
-{
-    if (conn && !conn->connected)
-        set_text(conn, &conn->token, token);
-}
-
-void c32_conn_set_tls(c32_conn *conn, const char *ca_file, const char *cert_file,
-                      const char *key_file)
-{
-    if (!conn)
-        return;
-    set_text(conn, &conn->ca_file, ca_file);
-    set_text(conn, &conn->cert_file, cert_file);
-    set_text(conn, &conn->key_file, key_file);
-}
-
-void c32_conn_set_device(c32_conn *conn, const char *device)
-{
-    if (conn)
-        set_text(conn, &conn->device, device);
-}
-
-char *conn_device(const c32_conn *conn)
-{
-    return conn->device ? conn->device : "";
-}
-
-void c32_conn_set_timeout(c32_conn *conn, int milliseconds)
-{
-    if (conn)
-        conn->timeout_ms = milliseconds;
-}
-
-void c32_conn_set_interrupt(c32_conn *conn, bool (*interrupted)(void *context), void *context)
-{
-    if (!conn)
-        return;
-    conn->interrupted = interrupted;
-    conn->interrupt_context = context;
 }
 
 /* ---- Connecting ---- */
@@ -153,10 +50,10 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *context)
     c32_conn *conn = context;
     pthread_mutex_lock(&conn->mutex);
     if (event == NNG_PIPE_EV_ADD_POST) {
-        conn->lease_stale = conn->pipe.id != 0;
+        conn->reconnected = conn->pipe.id != 0;
         conn->pipe = pipe;
         conn->lost_at_ms = 0;
-        pthread_cond_signal(&conn->keeper_needed);
+        pthread_cond_signal(&conn->wake_keepalive);
     } else if (pipe.id == conn->pipe.id) {
         conn->lost_at_ms = clock_ms();
     }
@@ -167,7 +64,7 @@ static int open_socket(c32_conn *conn)
 {
     int failure = nng_req0_open(&conn->socket);
     nng_socket socket = conn->socket;
-    /* A request that was sent again would run again. */
+    /* Never resend: the server would run the request twice. */
     failure = failure ?: nng_socket_set_ms(socket, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE);
     failure = failure ?: nng_socket_set_size(socket, NNG_OPT_RECVMAXSZ, 2 * FRAME_MAX_BYTES);
     failure = failure ?: nng_socket_set_ms(socket, NNG_OPT_RECONNMINT, REDIAL_MIN_MS);
@@ -203,7 +100,7 @@ static c32_status dial(c32_conn *conn)
     return fail(C32_UNAVAILABLE, "no server at %s: %s", conn->url, nng_strerror(failure));
 }
 
-static c32_status greet(c32_conn *conn)
+static c32_status send_hello(c32_conn *conn)
 {
     char client[64];
     snprintf(client, sizeof client, "%.40s[%d]", program_invocation_short_name, getpid());
@@ -216,7 +113,7 @@ static c32_status greet(c32_conn *conn)
     if (status || !(welcome = RESULT(conn->hello, 0, WELCOME, welcome)))
         return status ?: C32_INTERNAL;
     if (!welcome->limits || !welcome->limits->chunk_bytes || !welcome->limits->lease_ms)
-        return fail_garbled();
+        return fail_bad_reply();
     conn->lease = welcome->lease;
     conn->limits = *welcome->limits;
     if (strncmp(conn->url, "ipc://", 6) == 0)
@@ -224,14 +121,14 @@ static c32_status greet(c32_conn *conn)
     return C32_OK;
 }
 
-static void hang_up(c32_conn *conn)
+static void close_transport(c32_conn *conn)
 {
     nng_close(conn->socket);
     call_free(conn->hello);
-    while (conn->orphans) {
-        struct call *orphan = conn->orphans;
-        conn->orphans = orphan->next;
-        call_free(orphan);
+    while (conn->abandoned) {
+        struct call *call = conn->abandoned;
+        conn->abandoned = call->next;
+        call_free(call);
     }
     shared_unmap_all(conn);
     if (conn->memory_socket >= 0)
@@ -260,7 +157,7 @@ static c32_status set_url(c32_conn *conn, const char *url)
 
 c32_status c32_connect(c32_conn *conn, const char *url)
 {
-    c32_status status = check_usable(conn);
+    c32_status status = conn_check_usable(conn);
     if (status || conn->connected)
         return status ?: fail(C32_INVALID, "already connected to %s", conn->url);
     if ((status = set_url(conn, url)))
@@ -268,30 +165,49 @@ c32_status c32_connect(c32_conn *conn, const char *url)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_nng);
 
-    status = dial(conn) ?: greet(conn);
+    status = dial(conn) ?: send_hello(conn);
     conn->connected = status == C32_OK;
     sigset_t before = block_signals();
-    if (!status && pthread_create(&conn->keeper, NULL, keeper_main, conn) != 0)
+    if (!status && pthread_create(&conn->keepalive, NULL, keepalive_main, conn) != 0)
         status = fail(C32_NO_MEMORY, "cannot start a thread");
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status)
-        hang_up(conn);
+        close_transport(conn);
     return status;
 }
 
-static void say_goodbye(c32_conn *conn)
+c32_status c32_connect_private(c32_conn *conn, const char *c32d)
+{
+    if (!conn || conn->connected || conn_forked())
+        return c32_connect(conn, NULL); /* fails with the reason */
+    struct private_address address;
+    c32_status status = private_address_make(&address);
+    if (status)
+        return status;
+    status = private_daemon_start(&conn->daemon, c32d, &address) ?: c32_connect(conn, address.url);
+    /* Connected sockets no longer need their files. Removing them now leaves nothing behind if
+     * this process is killed. */
+    private_address_remove(&address);
+    if (status)
+        private_daemon_stop(&conn->daemon);
+    return status;
+}
+
+/* ---- Closing ---- */
+
+static void end_lease(c32_conn *conn)
 {
     pthread_mutex_lock(&conn->mutex);
     conn->closing = true;
     bool reachable = !conn->lost_at_ms;
-    pthread_cond_signal(&conn->keeper_needed);
+    pthread_cond_signal(&conn->wake_keepalive);
     pthread_mutex_unlock(&conn->mutex);
-    pthread_join(conn->keeper, NULL);
+    pthread_join(conn->keepalive, NULL);
     if (!reachable)
         return;
     struct error kept = *failure_last();
-    for (struct call *orphan = conn->orphans; orphan; orphan = orphan->next)
-        if (!orphan->wanted && call_cancel(orphan) != C32_OK)
+    for (struct call *call = conn->abandoned; call; call = call->next)
+        if (!call->let_finish && call_cancel(call) != C32_OK)
             break;
     call_control(conn, &COMMAND(GOODBYE, .goodbye = &MESSAGE(Nothing, nothing)), GOODBYE_MS, NULL);
     *failure_last() = kept;
@@ -299,13 +215,13 @@ static void say_goodbye(c32_conn *conn)
 
 void c32_conn_free(c32_conn *conn)
 {
-    if (!conn || forked)
+    if (!conn || conn_forked())
         return;
     if (conn->connected) {
-        say_goodbye(conn);
-        hang_up(conn);
+        end_lease(conn);
+        close_transport(conn);
     }
-    private_daemon_stop(conn);
+    private_daemon_stop(&conn->daemon);
     free(conn->token);
     free(conn->device);
     c32_conn_set_tls(conn, NULL, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Registers a user's CUDA kernel. */
 #include <string.h>
 
-#include "client/lib/call.h"
+#include "client/lib/connection/call.h"
 #include "client/lib/expression.h"
 
 enum { SIGNATURE_MEMORY = 1 << 20 };
@@ -72,5 +72,5 @@ c32_status c32_kernel_register(c32_conn *conn, const char *source, const char *s
 
 c32_status c32_kernel_free(c32_conn *conn, c32_kernel kernel)
 {
-    return call_to_free(conn, kernel.id);
+    return call_free_handle(conn, kernel.id);
 }

@@ -1,12 +1,12 @@
 /* Sends a request's jobs as one list of commands, and hands out the results. */
-#include "client/lib/request.h"
+#include "client/lib/commands/request.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/info.h"
-#include "client/lib/shared.h"
-#include "client/lib/type.h"
+#include "client/lib/base/info.h"
+#include "client/lib/base/type.h"
+#include "client/lib/connection/shared_memory.h"
 
 enum { REQUEST_MEMORY = 256 << 20 };
 
@@ -15,7 +15,7 @@ static c32_status request_status(const c32_request *request)
     return request ? fail_with(&request->sticky.error) : fail_no_memory();
 }
 
-void request_require(c32_request *request, c32_status status)
+void request_check(c32_request *request, c32_status status)
 {
     if (status)
         arena_fail(&request->sticky.arena, (enum status)status, "%s", c32_error());
@@ -41,14 +41,14 @@ void c32_request_set_deadline(c32_request *request, int milliseconds)
 
 /* ---- Sending ---- */
 
-struct list {
+struct command_list {
     LIST(C32__V1__Command *) commands;
-    LIST(struct piece) pieces;
+    LIST(struct segment) segments;
     size_t payload_bytes;
 };
 
-/* Gives the object that the run will find the data in. */
-static C32__V1__Object add_upload(c32_job *job, struct upload *upload, struct list *list)
+/* Returns the reference by which the run finds the uploaded array. */
+static C32__V1__Object add_upload(c32_job *job, struct upload *upload, struct command_list *list)
 {
     c32_request *request = job->request;
     c32_conn *conn = request->conn;
@@ -60,54 +60,56 @@ static C32__V1__Object add_upload(c32_job *job, struct upload *upload, struct li
     C32__V1__Span span = MESSAGE(Span, span, .offset = list->payload_bytes, .length = upload->size);
     if (!shared_find(conn, upload->data, upload->size, &span)) {
         if (list->payload_bytes + upload->size > conn->limits.chunk_bytes) {
-            request_require(request, c32_upload(conn, &upload->type, upload->data, &upload->array));
+            request_check(request, c32_upload(conn, &upload->type, upload->data, &upload->array));
             return BY_HANDLE(upload->array.id);
         }
-        list_push(arena, &list->pieces, (struct piece){upload->data, upload->size});
+        list_push(arena, &list->segments, (struct segment){upload->data, upload->size});
         list->payload_bytes += upload->size;
     }
-    C32__V1__Create create = MESSAGE(Create, create, .type = upload->binding->type,
-                                     .data = KEEP(request, span), .device = job->run.device);
-    C32__V1__Command command = COMMAND(CREATE, .create = KEEP(request, create));
+    C32__V1__Create create =
+        MESSAGE(Create, create, .type = upload->binding->type, .data = REQUEST_COPY(request, span),
+                .device = job->run.device);
+    C32__V1__Command command = COMMAND(CREATE, .create = REQUEST_COPY(request, create));
     C32__V1__Earlier earlier = MESSAGE(Earlier, earlier, .command = list->commands.count);
-    list_push(arena, &list->commands, KEEP(request, command));
+    list_push(arena, &list->commands, REQUEST_COPY(request, command));
     return MESSAGE(Object, object, .kind_case = C32__V1__OBJECT__KIND_EARLIER,
-                   .earlier = KEEP(request, earlier));
+                   .earlier = REQUEST_COPY(request, earlier));
 }
 
-static void add_commands(c32_job *job, struct list *list)
+static void add_commands(c32_job *job, struct command_list *list)
 {
     c32_request *request = job->request;
     for (int i = 0; i < job->uploads.count; i++) {
         struct upload *upload = &job->uploads.items[i];
         C32__V1__Object object = add_upload(job, upload, list);
-        upload->binding->object = KEEP(request, object);
+        upload->binding->object = REQUEST_COPY(request, object);
         upload->binding->value_case = C32__V1__BINDING__VALUE_OBJECT;
     }
     job->command = (size_t)list->commands.count;
     list_push(&request->sticky.arena, &list->commands,
-              KEEP(request, COMMAND(RUN, .run = &job->run)));
+              REQUEST_COPY(request, COMMAND(RUN, .run = &job->run)));
 }
 
 static void send_jobs(c32_request *request)
 {
-    struct list list = {0};
+    struct command_list list = {0};
     for (int i = 0; i < request->jobs.count; i++)
         add_commands(request->jobs.items[i], &list);
     for (int i = 0; i < request->jobs.count; i++) {
         const c32_job *job = request->jobs.items[i];
-        for (int j = 0; j < job->links.count; j++)
-            job->links.items[j].earlier->command = (uint32_t)job->links.items[j].job->command;
+        for (int j = 0; j < job->dependencies.count; j++)
+            job->dependencies.items[j].earlier->command =
+                (uint32_t)job->dependencies.items[j].job->command;
     }
-    struct outgoing outgoing = {list.commands.items, list.commands.count, list.pieces.items,
-                                list.pieces.count, .deadline_ms = request->deadline_ms};
-    request_require(request, call_start(request->conn, &outgoing, &request->call));
+    struct outgoing outgoing = {list.commands.items, list.commands.count, list.segments.items,
+                                list.segments.count, .deadline_ms = request->deadline_ms};
+    request_check(request, call_start(request->conn, &outgoing, &request->call));
 }
 
 c32_status c32_request_send(c32_request *request)
 {
     REQUEST_GUARD(request, request_status(request));
-    request_require(request, conn_check(request->conn));
+    request_check(request, conn_check(request->conn));
     if (request->state == BUILDING) {
         request->state = SENT;
         send_jobs(request);
@@ -117,8 +119,9 @@ c32_status c32_request_send(c32_request *request)
 
 /* ---- Waiting ---- */
 
-/* An output that was too large for the reply came as a handle, and is read from that. */
-static c32_status fetch(c32_request *request, C32__V1__Array *array, struct result *result)
+/* Copies an output's data from the reply. One that was too large for that came as a handle, and
+ * is downloaded. */
+static c32_status fetch(c32_request *request, C32__V1__Array *array, struct output *result)
 {
     size_t size;
     c32_status status = c32_type_bytes(&result->type, &size);
@@ -127,7 +130,7 @@ static c32_status fetch(c32_request *request, C32__V1__Array *array, struct resu
         return status ?: fail_no_memory();
     if (array->handle) {
         status = c32_array_read(request->conn, (c32_array){array->handle}, 0, data, size);
-        call_to_drop(request->conn, array->handle);
+        call_drop_handle(request->conn, array->handle);
         array->handle = 0;
     } else {
         const uint8_t *payload = call_payload(request->call, array, size);
@@ -144,7 +147,7 @@ static c32_status read_outcome(c32_job *job)
 {
     C32__V1__Outcome *outcome = RESULT(job->request->call, job->command, OUTCOME, outcome);
     if (!outcome || outcome->n_outputs != job->run.n_destinations)
-        return fail_garbled();
+        return fail_bad_reply();
     c32_status status = C32_OK;
     for (size_t i = 0; i < outcome->n_outputs && !status; i++) {
         status = type_from_wire(outcome->outputs[i]->type, &job->results[i].type);
@@ -160,7 +163,7 @@ static void drop_uploads(c32_request *request)
     for (int i = 0; i < request->jobs.count; i++) {
         c32_job *job = request->jobs.items[i];
         for (; job->uploads.count; job->uploads.count--)
-            call_to_drop(request->conn, job->uploads.items[job->uploads.count - 1].array.id);
+            call_drop_handle(request->conn, job->uploads.items[job->uploads.count - 1].array.id);
     }
 }
 
@@ -248,14 +251,14 @@ void c32_request_free(c32_request *request)
 
 c32_status c32_job_status(const c32_job *job)
 {
-    if (!job) /* c32_request_add has just failed, or else the request's status says why */
+    if (!job) /* c32_request_add failed, and the request's status says why */
         return fail(C32_INVALID, "the job was never added to its request");
     if (job->outcome)
         return C32_OK;
     return request_status(job->request) ?: fail(C32_INVALID, "the job has not been waited for");
 }
 
-static struct result *find_result(const c32_job *job, size_t output)
+static struct output *find_result(const c32_job *job, size_t output)
 {
     if (c32_job_status(job) != C32_OK)
         return NULL;
@@ -267,13 +270,13 @@ static struct result *find_result(const c32_job *job, size_t output)
 
 const c32_type *c32_job_type(const c32_job *job, size_t output)
 {
-    struct result *result = find_result(job, output);
+    struct output *result = find_result(job, output);
     return result ? &result->type : NULL;
 }
 
 const void *c32_job_data(const c32_job *job, size_t output)
 {
-    struct result *result = find_result(job, output);
+    struct output *result = find_result(job, output);
     if (result && !result->data)
         failure_format(C32_INVALID, "output %zu was not fetched", output);
     return result ? result->data : NULL;

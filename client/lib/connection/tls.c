@@ -1,9 +1,10 @@
+#include "client/lib/connection/tls.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/conn.h"
 #include "proto/secret_file.h"
 
 #include <nng/supplemental/tls/tls.h> /* after nng.h, which it needs */

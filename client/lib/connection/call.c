@@ -1,19 +1,19 @@
-#include "client/lib/call.h"
+#include "client/lib/connection/call.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    SLICE_MS = 50,     /* between looks at the interrupt and at a lost connection */
+    POLL_MS = 50,      /* between checks for an interrupt or a lost connection */
     REDIAL_MS = 3000,  /* how long an unsent request waits for the connection to come back */
     CONTROL_MS = 1000, /* how long a clean-up waits for its reply */
-    CONTROL_ROOM = 2,  /* requests in flight that are kept for control calls */
+    CONTROL_SLOTS = 2, /* how much of the limit on requests in flight is reserved */
 };
 
 /* ---- Sending ---- */
 
-/* On a thread of NNG's. */
+/* Runs on an NNG thread. */
 static void on_reply(void *context)
 {
     struct call *call = context;
@@ -46,44 +46,44 @@ static c32_status pack(const struct call *call, const struct outgoing *outgoing,
     if (request.n_commands > conn->limits.commands)
         return fail(C32_LIMIT, "the request has %zu commands, and the server takes %u",
                     request.n_commands, conn->limits.commands);
-    /* A huge graph would run into the limits on bytes first, which say less. */
+    /* Checked before the size in bytes, since this makes the clearer message. */
     for (size_t i = 0; i < request.n_commands; i++)
         if (node_count(request.commands[i]) > conn->limits.nodes)
             return fail(C32_LIMIT, "the graph has %zu nodes, and the server takes %u",
                         node_count(request.commands[i]), conn->limits.nodes);
     size_t size = frame_head_bytes(&request.base);
-    for (size_t i = 0; i < outgoing->piece_count; i++)
-        size += outgoing->pieces[i].size;
-    /* The server would only drop the connection. */
+    for (size_t i = 0; i < outgoing->segment_count; i++)
+        size += outgoing->segments[i].size;
+    /* The server would drop the connection without saying why. */
     if (size > conn->limits.frame_bytes)
         return fail(C32_LIMIT, "the request has %zu bytes, and the server takes %" PRIu64, size,
                     conn->limits.frame_bytes);
     if (nng_msg_alloc(frame, size) != 0)
         return fail_no_memory();
     uint8_t *end = frame_pack(&request.base, nng_msg_body(*frame));
-    for (size_t i = 0; i < outgoing->piece_count; i++)
-        if (outgoing->pieces[i].size)
-            end = mempcpy(end, outgoing->pieces[i].data, outgoing->pieces[i].size);
+    for (size_t i = 0; i < outgoing->segment_count; i++)
+        if (outgoing->segments[i].size)
+            end = mempcpy(end, outgoing->segments[i].data, outgoing->segments[i].size);
     return C32_OK;
 }
 
-/* With the mutex held. */
+/* The caller holds conn->mutex. */
 static bool server_is_gone(const c32_conn *conn)
 {
-    return conn->lost_at_ms && (conn->daemon || clock_ms() - conn->lost_at_ms > REDIAL_MS);
+    return conn->lost_at_ms && (conn->daemon.pid || clock_ms() - conn->lost_at_ms > REDIAL_MS);
 }
 
 static c32_status fail_disconnected(const c32_conn *conn)
 {
-    if (conn->daemon)
+    if (conn->daemon.pid)
         return fail(C32_UNAVAILABLE, "the private daemon stopped");
     return fail(C32_UNAVAILABLE,
                 "lost the connection to %s: the server stopped or restarted, or the network failed",
                 conn->url);
 }
 
-/* Whether a wait that began then should go on. Without the mutex, since it runs the user's code. */
-static c32_status check_patience(const struct call *call, int64_t began_ms)
+/* The caller must not hold conn->mutex, since this runs the program's interrupt callback. */
+static c32_status check_timeout_and_interrupt(const struct call *call, int64_t began_ms)
 {
     const c32_conn *conn = call->conn;
     if (call->timeout_ms > 0 && clock_ms() - began_ms >= call->timeout_ms)
@@ -93,22 +93,22 @@ static c32_status check_patience(const struct call *call, int64_t began_ms)
     return C32_OK;
 }
 
-static c32_status wait_for_room(struct call *call)
+static c32_status wait_for_slot(struct call *call)
 {
     c32_conn *conn = call->conn;
-    unsigned most = conn->limits.requests_in_flight;
-    most = most > CONTROL_ROOM ? most - CONTROL_ROOM : 1;
+    unsigned slots = conn->limits.requests_in_flight;
+    slots = slots > CONTROL_SLOTS ? slots - CONTROL_SLOTS : 1;
     c32_status status = C32_OK;
     for (int64_t began_ms = clock_ms(); !status;) {
         pthread_mutex_lock(&conn->mutex);
-        if (conn->in_flight >= most)
-            conn_sleep(conn, &conn->answered, clock_ms() + SLICE_MS);
-        bool room = conn->in_flight < most, gone = server_is_gone(conn);
-        conn->in_flight += room;
+        if (conn->in_flight >= slots)
+            conn_wait(conn, &conn->answered, clock_ms() + POLL_MS);
+        bool has_slot = conn->in_flight < slots, gone = server_is_gone(conn);
+        conn->in_flight += has_slot;
         pthread_mutex_unlock(&conn->mutex);
-        if (room)
+        if (has_slot)
             break;
-        status = gone ? fail_disconnected(conn) : check_patience(call, began_ms);
+        status = gone ? fail_disconnected(conn) : check_timeout_and_interrupt(call, began_ms);
     }
     return status;
 }
@@ -130,7 +130,7 @@ static c32_status start(c32_conn *conn, const struct outgoing *outgoing, int tim
                     nng_aio_alloc(&call->receiving, on_reply, call) ||
                     nng_ctx_open(&call->context, conn->socket)))
         status = fail_no_memory();
-    if (status || (!call->control && (status = wait_for_room(call)))) {
+    if (status || (!call->control && (status = wait_for_slot(call)))) {
         nng_msg_free(frame);
         call_free(call);
         return status;
@@ -156,7 +156,7 @@ bool call_poll(struct call *call, int milliseconds)
     int64_t until_ms = clock_ms() + milliseconds;
     pthread_mutex_lock(&conn->mutex);
     for (int64_t now; !call->done && !server_is_gone(conn) && (now = clock_ms()) < until_ms;)
-        conn_sleep(conn, &conn->answered, now + SLICE_MS < until_ms ? now + SLICE_MS : until_ms);
+        conn_wait(conn, &conn->answered, now + POLL_MS < until_ms ? now + POLL_MS : until_ms);
     bool done = call->done, gone = server_is_gone(conn);
     pthread_mutex_unlock(&conn->mutex);
     if (gone && !done) {
@@ -185,10 +185,9 @@ static c32_status read_reply(struct call *call)
 
 c32_status call_wait(struct call *call)
 {
-    int slice_ms =
-        call->timeout_ms > 0 && call->timeout_ms < SLICE_MS ? call->timeout_ms : SLICE_MS;
-    for (int64_t began_ms = clock_ms(); !call_poll(call, slice_ms);) {
-        c32_status status = check_patience(call, began_ms);
+    int poll_ms = call->timeout_ms > 0 && call->timeout_ms < POLL_MS ? call->timeout_ms : POLL_MS;
+    for (int64_t began_ms = clock_ms(); !call_poll(call, poll_ms);) {
+        c32_status status = check_timeout_and_interrupt(call, began_ms);
         if (status)
             return status;
     }
@@ -200,7 +199,7 @@ bool call_has_result(const struct call *call, size_t index, C32__V1__Result__Kin
     const C32__V1__Reply *reply = call->reply;
     bool found = reply && index < reply->n_results && reply->results[index]->kind_case == kind;
     if (!found)
-        (void)fail_garbled();
+        (void)fail_bad_reply();
     return found;
 }
 
@@ -210,7 +209,7 @@ const uint8_t *call_payload(const struct call *call, const C32__V1__Array *array
     struct error error;
     if (span->length == size && span_check(span, call->frame.payload_bytes, &error))
         return call->frame.payload + span->offset;
-    (void)fail_garbled();
+    (void)fail_bad_reply();
     return NULL;
 }
 
@@ -234,12 +233,12 @@ void call_free(struct call *call)
     free(call);
 }
 
-c32_status call_to_free(c32_conn *conn, uint64_t handle)
+c32_status call_free_handle(c32_conn *conn, uint64_t handle)
 {
     return call_once(conn, &FREE_COMMAND(handle), NULL);
 }
 
-void call_to_drop(c32_conn *conn, uint64_t handle)
+void call_drop_handle(c32_conn *conn, uint64_t handle)
 {
     if (!handle || conn_forked())
         return;
@@ -251,12 +250,12 @@ void call_to_drop(c32_conn *conn, uint64_t handle)
 static void drop_handles(c32_conn *conn, const C32__V1__Result *result)
 {
     if (result->kind_case == C32__V1__RESULT__KIND_HANDLE)
-        call_to_drop(conn, result->handle);
+        call_drop_handle(conn, result->handle);
     if (result->kind_case == C32__V1__RESULT__KIND_ARRAY)
-        call_to_drop(conn, result->array->handle);
+        call_drop_handle(conn, result->array->handle);
     if (result->kind_case == C32__V1__RESULT__KIND_OUTCOME)
         for (size_t i = 0; i < result->outcome->n_outputs; i++)
-            call_to_drop(conn, result->outcome->outputs[i]->handle);
+            call_drop_handle(conn, result->outcome->outputs[i]->handle);
 }
 
 void call_abandon(struct call *call)
@@ -266,10 +265,10 @@ void call_abandon(struct call *call)
     c32_conn *conn = call->conn;
     if (!call_poll(call, 0)) {
         pthread_mutex_lock(&conn->mutex);
-        call->next = conn->orphans;
-        conn->orphans = call;
-        if (!call->next) /* or else it is looking already */
-            pthread_cond_signal(&conn->keeper_needed);
+        call->next = conn->abandoned;
+        conn->abandoned = call;
+        if (!call->next) /* otherwise the thread is already polling the list */
+            pthread_cond_signal(&conn->wake_keepalive);
         pthread_mutex_unlock(&conn->mutex);
         return;
     }

@@ -1,16 +1,16 @@
 /* The commands that concern the server as a whole, and its names. */
-#include "client/lib/call.h"
-#include "client/lib/info.h"
+#include "client/lib/base/info.h"
+#include "client/lib/connection/call.h"
 
-static c32_status ask(c32_conn *conn, C32__V1__Command *command, C32__V1__Result__KindCase kind,
-                      const char *list, c32_info **info)
+static c32_status call_for_info(c32_conn *conn, C32__V1__Command *command,
+                                C32__V1__Result__KindCase kind, const char *list, c32_info **info)
 {
     *info = NULL;
     struct call *call;
     c32_status status = call_once(conn, command, &call);
     if (status)
         return status;
-    /* Every message of the oneof is at the same place. */
+    /* The oneof is a union of pointers, so `ops` reads any of them. */
     status = info_from_message(call_has_result(call, 0, kind) ? call->reply->results[0]->ops : NULL,
                                list, info);
     call_free(call);
@@ -19,26 +19,26 @@ static c32_status ask(c32_conn *conn, C32__V1__Command *command, C32__V1__Result
 
 c32_status c32_server_status(c32_conn *conn, c32_info **status)
 {
-    return ask(conn, &COMMAND(STATUS, .status = &MESSAGE(Nothing, nothing)),
-               C32__V1__RESULT__KIND_STATUS, NULL, status);
+    return call_for_info(conn, &COMMAND(STATUS, .status = &MESSAGE(Nothing, nothing)),
+                         C32__V1__RESULT__KIND_STATUS, NULL, status);
 }
 
 c32_status c32_server_ops(c32_conn *conn, c32_info **ops)
 {
-    return ask(conn, &COMMAND(OPS, .ops = &MESSAGE(Nothing, nothing)), C32__V1__RESULT__KIND_OPS,
-               "ops", ops);
+    return call_for_info(conn, &COMMAND(OPS, .ops = &MESSAGE(Nothing, nothing)),
+                         C32__V1__RESULT__KIND_OPS, "ops", ops);
 }
 
 c32_status c32_server_names(c32_conn *conn, c32_info **arrays)
 {
-    return ask(conn, &COMMAND(LIST, .list = &MESSAGE(List, list)), C32__V1__RESULT__KIND_ARRAYS,
-               "arrays", arrays);
+    return call_for_info(conn, &COMMAND(LIST, .list = &MESSAGE(List, list)),
+                         C32__V1__RESULT__KIND_ARRAYS, "arrays", arrays);
 }
 
 c32_status c32_server_jobs(c32_conn *conn, c32_info **jobs)
 {
-    return ask(conn, &COMMAND(JOBS, .jobs = &MESSAGE(Jobs, jobs)), C32__V1__RESULT__KIND_JOBS,
-               "jobs", jobs);
+    return call_for_info(conn, &COMMAND(JOBS, .jobs = &MESSAGE(Jobs, jobs)),
+                         C32__V1__RESULT__KIND_JOBS, "jobs", jobs);
 }
 
 c32_status c32_server_cancel(c32_conn *conn, uint64_t job_id)

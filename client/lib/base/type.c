@@ -1,8 +1,10 @@
-#include "client/lib/type.h"
+#include "client/lib/base/type.h"
 
 #include <string.h>
 
-#include "client/lib/call.h"
+#include "client/lib/base/failure.h"
+#include "client/lib/base/message.h"
+#include "proto/frame.h"
 
 #define X(symbol, number, name, ...) _Static_assert(C32_##symbol == (number), "c32.h has " name);
 DTYPE_TABLE(X)

@@ -1,4 +1,5 @@
-/* A daemon of the connection's own. */
+#include "client/lib/connection/private_daemon.h"
+
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,10 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/lib/conn.h"
-
-/* The address of a Unix socket has 108 bytes, and the daemon's own names must fit as well. */
-enum { LONGEST_TMPDIR = 64 };
+#include "client/lib/base/failure.h"
 
 static bool found_beside(const char *file, const char *relative, char path[PATH_MAX])
 {
@@ -36,12 +34,12 @@ static const char *find_daemon(char path[PATH_MAX])
     return "c32d";
 }
 
-/* Gives an errno. */
-static int spawn(const char *program, char *url, int lifeline, int ready, pid_t *pid)
+/* Returns 0, or an errno value. */
+static int spawn(const char *program, const char *url, int lifeline, int ready, pid_t *pid)
 {
     char *arguments[] = {(char *)program,
                          "--listen",
-                         url,
+                         (char *)url,
                          "--allow-kernels",
                          "--log-level",
                          "error",
@@ -50,7 +48,8 @@ static int spawn(const char *program, char *url, int lifeline, int ready, pid_t 
                          "--ready-fd",
                          "3",
                          NULL};
-    /* C32_LISTEN, C32_TOKEN_FILE, C32_DATA_DIR and their like are meant for a shared daemon. */
+    /* Only these C32_ variables are passed on. Others, such as C32_LISTEN and C32_DATA_DIR, are
+     * meant for a shared daemon. */
     static const char *const passed[] = {
         "C32_DEVICES=", "C32_MEMORY=", "C32_THREADS=", "C32_CACHE_DIR="};
     size_t count = 0, kept = 0;
@@ -74,7 +73,7 @@ static int spawn(const char *program, char *url, int lifeline, int ready, pid_t 
     sigset_t none;
     sigemptyset(&none);
     posix_spawnattr_setsigmask(&attributes, &none);
-    /* In a session of its own, Ctrl-C reaches the client alone, which can then cancel its job. */
+    /* A new session keeps Ctrl-C from the daemon, so that the client can cancel its job instead. */
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
     int failure = posix_spawn_file_actions_adddup2(&files, lifeline, STDIN_FILENO);
     failure = failure ?: posix_spawn_file_actions_adddup2(&files, ready, 3);
@@ -88,16 +87,18 @@ static int spawn(const char *program, char *url, int lifeline, int ready, pid_t 
     return failure;
 }
 
-/* Returns once it serves. */
-static c32_status start_daemon(c32_conn *conn, const char *program, char *url)
+c32_status private_daemon_start(struct private_daemon *daemon, const char *program,
+                                const struct private_address *address)
 {
+    char path[PATH_MAX];
+    program = program ? program : find_daemon(path);
     int lifeline[2] = {-1, -1}, ready[2] = {-1, -1};
     int failure = pipe2(lifeline, O_CLOEXEC) || pipe2(ready, O_CLOEXEC)
                       ? errno
-                      : spawn(program, url, lifeline[0], ready[1], &conn->daemon);
+                      : spawn(program, address->url, lifeline[0], ready[1], &daemon->pid);
     close(lifeline[0]);
     close(ready[1]);
-    conn->lifeline = lifeline[1];
+    daemon->lifeline = lifeline[1];
 
     char line[256];
     ssize_t got = 0, total = 0;
@@ -105,52 +106,43 @@ static c32_status start_daemon(c32_conn *conn, const char *program, char *url)
         total += got;
     close(ready[0]);
     if (failure) {
-        close(conn->lifeline);
+        close(daemon->lifeline);
         return fail(C32_UNAVAILABLE, "cannot start %s: %s", program, strerror(failure));
     }
     return total ? C32_OK : fail(C32_UNAVAILABLE, "%s stopped before it was ready", program);
 }
 
-static void remove_directory(const char *path)
+void private_daemon_stop(struct private_daemon *daemon)
 {
-    DIR *directory = opendir(path);
+    if (!daemon->pid)
+        return;
+    /* Closing the lifeline is not enough, since a forked child may hold it open too. */
+    if (waitpid(daemon->pid, NULL, WNOHANG) == 0 && kill(daemon->pid, SIGTERM) == 0)
+        TEMP_FAILURE_RETRY(waitpid(daemon->pid, NULL, 0));
+    close(daemon->lifeline);
+    daemon->pid = 0;
+}
+
+c32_status private_address_make(struct private_address *address)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || *parent != '/' || strlen(parent) > LONGEST_TMPDIR)
+        parent = "/tmp";
+    char *directory = address->directory;
+    snprintf(directory, sizeof address->directory, "%.*s/c32-XXXXXX", LONGEST_TMPDIR, parent);
+    if (!mkdtemp(directory))
+        return fail(C32_IO, "cannot make a directory in %s: %s", parent, strerror(errno));
+    snprintf(address->url, sizeof address->url, "ipc://%s/c32d.sock", address->directory);
+    return C32_OK;
+}
+
+void private_address_remove(const struct private_address *address)
+{
+    DIR *directory = opendir(address->directory);
     if (!directory)
         return;
     for (struct dirent *entry; (entry = readdir(directory));)
         unlinkat(dirfd(directory), entry->d_name, 0);
     closedir(directory);
-    rmdir(path);
-}
-
-c32_status c32_connect_private(c32_conn *conn, const char *c32d)
-{
-    if (!conn || conn->connected || conn_forked())
-        return c32_connect(conn, NULL); /* which says why not */
-    const char *parent = getenv("TMPDIR");
-    if (!parent || *parent != '/' || strlen(parent) > LONGEST_TMPDIR)
-        parent = "/tmp";
-    char directory[LONGEST_TMPDIR + 16], url[sizeof directory + 16], path[PATH_MAX];
-    snprintf(directory, sizeof directory, "%.*s/c32-XXXXXX", LONGEST_TMPDIR, parent);
-    if (!mkdtemp(directory))
-        return fail(C32_IO, "cannot make a directory in %s: %s", parent, strerror(errno));
-    snprintf(url, sizeof url, "ipc://%s/c32d.sock", directory);
-
-    c32_status status =
-        start_daemon(conn, c32d ? c32d : find_daemon(path), url) ?: c32_connect(conn, url);
-    /* The sockets are connected, so their names can go: nothing is left if we are killed. */
-    remove_directory(directory);
-    if (status)
-        private_daemon_stop(conn);
-    return status;
-}
-
-void private_daemon_stop(c32_conn *conn)
-{
-    if (!conn->daemon)
-        return;
-    /* A forked child may hold the lifeline open too. */
-    if (waitpid(conn->daemon, NULL, WNOHANG) == 0 && kill(conn->daemon, SIGTERM) == 0)
-        TEMP_FAILURE_RETRY(waitpid(conn->daemon, NULL, 0));
-    close(conn->lifeline);
-    conn->daemon = 0;
+    rmdir(address->directory);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/conn.h"
+#include "client/lib/connection/conn.h"
 #include "proto/secret_file.h"
 
 enum { LONGEST_FILE = 1 << 20 };

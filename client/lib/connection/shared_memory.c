@@ -1,4 +1,4 @@
-#include "client/lib/shared.h"
+#include "client/lib/connection/shared_memory.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "client/lib/call.h"
+#include "client/lib/connection/call.h"
 
 struct region {
     void *memory;
@@ -32,7 +32,7 @@ int shared_connect(const char *path)
     return -1;
 }
 
-static c32_status offer(c32_conn *conn, int fd, uint64_t *handle)
+static c32_status send_descriptor(c32_conn *conn, int fd, uint64_t *handle)
 {
     uint64_t key = ++conn->last_number, wire_key = htole64(key);
     struct iovec parts[] = {{conn->lease.data, conn->lease.len}, {&wire_key, sizeof wire_key}};
@@ -55,13 +55,13 @@ static c32_status offer(c32_conn *conn, int fd, uint64_t *handle)
 
 static c32_status map_region(c32_conn *conn, struct region *region)
 {
-    /* The seal is the daemon's proof that its mapping can never raise SIGBUS. */
+    /* The daemon requires the seal: if the file could shrink, its mapping could raise SIGBUS. */
     int fd = memfd_create("c32", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     bool mapped = fd >= 0 && ftruncate(fd, (off_t)region->size) == 0 &&
                   fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
                   (region->memory = mmap(NULL, region->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
                                          0)) != MAP_FAILED;
-    c32_status status = mapped ? offer(conn, fd, &region->handle)
+    c32_status status = mapped ? send_descriptor(conn, fd, &region->handle)
                                : fail(C32_NO_MEMORY, "cannot make %zu bytes of shared memory: %s",
                                       region->size, strerror(errno));
     if (mapped && status)
@@ -81,9 +81,9 @@ c32_status c32_shared_alloc(c32_conn *conn, size_t size, void **memory)
     if (!region)
         return fail_no_memory();
     region->size = size ? size : 1;
-    pthread_mutex_lock(&conn->offering);
+    pthread_mutex_lock(&conn->mapping_mutex);
     status = map_region(conn, region);
-    pthread_mutex_unlock(&conn->offering);
+    pthread_mutex_unlock(&conn->mapping_mutex);
     if (status) {
         free(region);
         return status;
@@ -117,7 +117,7 @@ c32_status c32_shared_free(c32_conn *conn, void *memory)
     pthread_mutex_unlock(&conn->mutex);
     if (!region)
         return fail(C32_INVALID, "%p is not from c32_shared_alloc on this connection", memory);
-    call_to_drop(conn, region->handle);
+    call_drop_handle(conn, region->handle);
     unmap(region);
     return C32_OK;
 }

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/info.h"
-#include "client/lib/request.h"
-#include "client/lib/type.h"
+#include "client/lib/base/info.h"
+#include "client/lib/base/type.h"
+#include "client/lib/commands/request.h"
 
 #define JOB_GUARD(job) STICKY_GUARD((job) ? &(job)->request->sticky : NULL, )
 
-static struct arena *building(c32_request *request)
+static struct arena *check_building(c32_request *request)
 {
     if (request->state != BUILDING)
         arena_fail(&request->sticky.arena, STATUS_INVALID,
@@ -18,7 +18,7 @@ static struct arena *building(c32_request *request)
 
 static char *copy_name(c32_job *job, const char *name)
 {
-    struct arena *arena = building(job->request);
+    struct arena *arena = check_building(job->request);
     if (!name)
         arena_fail(arena, STATUS_INVALID, "a name is NULL");
     return arena_copy(arena, name, strlen(name) + 1);
@@ -28,15 +28,16 @@ static char *copy_name(c32_job *job, const char *name)
 
 static c32_job *add_job(c32_request *request, size_t output_count)
 {
-    struct arena *arena = building(request);
+    struct arena *arena = check_building(request);
     c32_job *job = arena_new(arena, c32_job, 1);
     job->request = request;
-    job->results = arena_new(arena, struct result, output_count);
+    job->results = arena_new(arena, struct output, output_count);
     job->run = MESSAGE(Run, run, .n_destinations = output_count,
                        .destinations = arena_new(arena, C32__V1__Destination *, output_count));
     job->run.device = copy_name(job, conn_device(request->conn));
     for (size_t i = 0; i < output_count; i++)
-        job->run.destinations[i] = KEEP(request, MESSAGE(Destination, destination, .keep = true));
+        job->run.destinations[i] =
+            REQUEST_COPY(request, MESSAGE(Destination, destination, .keep = true));
     list_push(arena, &request->jobs, job);
     return job;
 }
@@ -44,7 +45,7 @@ static c32_job *add_job(c32_request *request, size_t output_count)
 c32_job *c32_request_add(c32_request *request, const c32_graph *graph)
 {
     REQUEST_GUARD(request, NULL);
-    request_require(request, c32_graph_check(graph));
+    request_check(request, c32_graph_check(graph));
     c32_job *job = add_job(request, (size_t)graph->outputs.count);
     job->snapshot = snapshot_take(graph);
     job->run.program_case = C32__V1__RUN__PROGRAM_GRAPH;
@@ -61,7 +62,7 @@ c32_job *c32_request_add_prepared(c32_request *request, const c32_prepared *prep
     c32_job *job = add_job(request, prepared->snapshot.message.n_outputs);
     job->snapshot = snapshot_copy(&prepared->snapshot);
     job->run.program_case = C32__V1__RUN__PROGRAM_PREPARED;
-    job->run.prepared = KEEP(request, BY_HANDLE(prepared->handle));
+    job->run.prepared = REQUEST_COPY(request, BY_HANDLE(prepared->handle));
     return job;
 }
 
@@ -86,7 +87,7 @@ void c32_prepared_free(c32_prepared *prepared)
 {
     if (!prepared)
         return;
-    call_to_drop(prepared->conn, prepared->handle);
+    call_drop_handle(prepared->conn, prepared->handle);
     snapshot_release(&prepared->snapshot);
     free(prepared);
 }
@@ -99,7 +100,7 @@ void c32_prepared_free(c32_prepared *prepared)
 static C32__V1__Binding *add_binding(c32_job *job, const char *input, C32__V1__Binding binding)
 {
     binding.name = copy_name(job, input);
-    list_push(&job->request->sticky.arena, &job->bindings, KEEP(job->request, binding));
+    list_push(&job->request->sticky.arena, &job->bindings, REQUEST_COPY(job->request, binding));
     job->run.bindings = job->bindings.items;
     job->run.n_bindings = (size_t)job->bindings.count;
     return job->bindings.items[job->bindings.count - 1];
@@ -107,7 +108,7 @@ static C32__V1__Binding *add_binding(c32_job *job, const char *input, C32__V1__B
 
 static C32__V1__Binding *bind_object(c32_job *job, const char *input, C32__V1__Object object)
 {
-    return add_binding(job, input, BINDING(OBJECT, .object = KEEP(job->request, object)));
+    return add_binding(job, input, BINDING(OBJECT, .object = REQUEST_COPY(job->request, object)));
 }
 
 void c32_job_bind(c32_job *job, const char *input, c32_array array)
@@ -139,15 +140,15 @@ void c32_job_bind_name(c32_job *job, const char *input, const char *name)
     bind_object(job, input, BY_NAME(copy_name(job, name)));
 }
 
-/* Until it is sent, the binding holds just the type, which is all that Explain wants. */
+/* Until the request is sent, the binding holds only the type, which is all that Explain needs. */
 void c32_job_bind_data(c32_job *job, const char *input, const c32_type *type, const void *data)
 {
     JOB_GUARD(job);
     c32_request *request = job->request;
     struct upload upload = {.type = *type, .data = data};
-    request_require(request, c32_type_bytes(type, &upload.size));
-    C32__V1__ArrayType wire = type_to_wire(KEEP(request, *type));
-    upload.binding = add_binding(job, input, BINDING(TYPE, .type = KEEP(request, wire)));
+    request_check(request, c32_type_bytes(type, &upload.size));
+    C32__V1__ArrayType wire = type_to_wire(REQUEST_COPY(request, *type));
+    upload.binding = add_binding(job, input, BINDING(TYPE, .type = REQUEST_COPY(request, wire)));
     list_push(&request->sticky.arena, &job->uploads, upload);
 }
 
@@ -166,13 +167,13 @@ void c32_job_bind_output(c32_job *job, const char *input, const c32_job *earlier
     if (!earlier || earlier->request != request)
         arena_fail(&request->sticky.arena, STATUS_INVALID,
                    "the earlier job is not of this request");
-    struct link link = {
-        KEEP(request, MESSAGE(Earlier, earlier, .output = checked_output(earlier, output))),
+    struct dependency dependency = {
+        REQUEST_COPY(request, MESSAGE(Earlier, earlier, .output = checked_output(earlier, output))),
         earlier};
     bind_object(job, input,
                 MESSAGE(Object, object, .kind_case = C32__V1__OBJECT__KIND_EARLIER,
-                        .earlier = link.earlier));
-    list_push(&request->sticky.arena, &job->links, link);
+                        .earlier = dependency.earlier));
+    list_push(&request->sticky.arena, &job->dependencies, dependency);
 }
 
 void c32_job_bind_int(c32_job *job, const char *input, int64_t value)
@@ -190,8 +191,9 @@ void c32_job_bind_real(c32_job *job, const char *input, double value)
 void c32_job_bind_complex(c32_job *job, const char *input, double real, double imag)
 {
     JOB_GUARD(job);
-    add_binding(job, input,
-                BINDING(COMPLEX, .complex = complex_message(building(job->request), real, imag)));
+    add_binding(
+        job, input,
+        BINDING(COMPLEX, .complex = complex_message(check_building(job->request), real, imag)));
 }
 
 void c32_job_bind_bool(c32_job *job, const char *input, bool value)
@@ -202,9 +204,9 @@ void c32_job_bind_bool(c32_job *job, const char *input, bool value)
 
 /* ---- Outputs ---- */
 
-static C32__V1__Destination *redirect(c32_job *job, size_t output)
+static C32__V1__Destination *set_destination(c32_job *job, size_t output)
 {
-    building(job->request);
+    check_building(job->request);
     C32__V1__Destination *destination = job->run.destinations[checked_output(job, output)];
     destination->keep = false;
     return destination;
@@ -213,7 +215,7 @@ static C32__V1__Destination *redirect(c32_job *job, size_t output)
 void c32_job_fetch(c32_job *job, size_t output)
 {
     JOB_GUARD(job);
-    redirect(job, output)->fetch = true;
+    set_destination(job, output)->fetch = true;
 }
 
 void c32_job_store(c32_job *job, size_t output, const char *name)
@@ -221,20 +223,20 @@ void c32_job_store(c32_job *job, size_t output, const char *name)
     JOB_GUARD(job);
     if (name && !*name)
         arena_fail(&job->request->sticky.arena, STATUS_INVALID, "an array's name cannot be empty");
-    redirect(job, output)->name = copy_name(job, name);
+    set_destination(job, output)->name = copy_name(job, name);
 }
 
 void c32_job_discard(c32_job *job, size_t output)
 {
     JOB_GUARD(job);
-    redirect(job, output);
+    set_destination(job, output);
 }
 
 /* ---- Loops and streams ---- */
 
 static void carry(c32_job *job, const char *except)
 {
-    struct arena *arena = building(job->request);
+    struct arena *arena = check_building(job->request);
     const struct snapshot *snapshot = &job->snapshot;
     LIST(char *) carried = {0};
     for (size_t i = 0; i < snapshot->message.n_outputs; i++)
@@ -250,8 +252,9 @@ void c32_job_repeat(c32_job *job, uint64_t count, const char *until)
 {
     JOB_GUARD(job);
     carry(job, "");
-    job->run.loop = KEEP(job->request, MESSAGE(Loop, loop, .count = count,
-                                               .until = until ? copy_name(job, until) : NULL));
+    job->run.loop =
+        REQUEST_COPY(job->request, MESSAGE(Loop, loop, .count = count,
+                                           .until = until ? copy_name(job, until) : NULL));
 }
 
 void c32_job_step(c32_job *job, const char *chunk, bool last)
@@ -267,7 +270,7 @@ void c32_job_step(c32_job *job, const char *chunk, bool last)
 void c32_job_follow_time(c32_job *job, const char *input, const int64_t *steps, size_t rank)
 {
     JOB_GUARD(job);
-    struct arena *arena = building(job->request);
+    struct arena *arena = check_building(job->request);
     const char *name = copy_name(job, input);
     int place = 0;
     while (place < job->bindings.count && strcmp(job->bindings.items[place]->name, name) != 0)
@@ -284,8 +287,8 @@ void c32_job_follow_time(c32_job *job, const char *input, const int64_t *steps, 
 static bool add_labels(c32_job *job, struct snapshot *labelled)
 {
     REQUEST_GUARD(job->request, false);
-    building(job->request);
-    if (job->links.count)
+    check_building(job->request);
+    if (job->dependencies.count)
         arena_fail(&job->request->sticky.arena, STATUS_INVALID,
                    "a job that takes another's output cannot be explained");
     snapshot_label(labelled, &job->request->sticky.arena);

@@ -1,4 +1,4 @@
-#include "client/lib/failure.h"
+#include "client/lib/base/failure.h"
 
 #define X(symbol, number, name) _Static_assert(C32_##symbol == (number), "c32.h has " name);
 STATUS_TABLE(X)

@@ -1,9 +1,9 @@
-#include "client/lib/info.h"
+#include "client/lib/base/info.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/failure.h"
+#include "client/lib/base/failure.h"
 #include "proto/frame.h"
 
 struct c32_info {

@@ -1,7 +1,11 @@
-/* A request and its jobs: job.c builds them, and request.c sends them and reads the reply. */
+/* The structs behind c32_request and c32_job. In the client a job is one run of a graph, and a
+ * request sends its jobs as one list of commands. job.c builds jobs; request.c sends them and
+ * reads the reply.
+ *
+ * A request owns its jobs, which live in its arena. One thread uses it at a time. */
 #pragma once
 
-#include "client/lib/call.h"
+#include "client/lib/connection/call.h"
 #include "client/lib/graph.h"
 
 struct c32_prepared {
@@ -10,22 +14,22 @@ struct c32_prepared {
     uint64_t handle;
 };
 
-/* Data that the caller bound, on its way to becoming an array. */
+/* Host data that is bound to an input. The program owns the data, which is read on sending. */
 struct upload {
     C32__V1__Binding *binding;
     c32_type type;
     const void *data;
     size_t size;
-    c32_array array; /* if it was too large for the request, and went ahead of it */
+    c32_array array; /* set if the data was too large for the request, and was uploaded first */
 };
 
-/* A binding to an output of an earlier job, whose place in the list is only known on sending. */
-struct link {
+/* An input that is an earlier job's output. That job's command index is filled in on sending. */
+struct dependency {
     C32__V1__Earlier *earlier;
     const c32_job *job;
 };
 
-struct result {
+struct output {
     c32_type type;
     void *data; /* from malloc, if it was fetched */
 };
@@ -36,10 +40,10 @@ struct c32_job {
     C32__V1__Run run;
     LIST(C32__V1__Binding *) bindings;
     LIST(struct upload) uploads;
-    LIST(struct link) links;
-    struct result *results; /* one for each output */
+    LIST(struct dependency) dependencies;
+    struct output *results; /* one for each output */
 
-    size_t command;            /* the place of its run in the list */
+    size_t command;            /* the index of its Run in the command list */
     C32__V1__Outcome *outcome; /* NULL unless it has succeeded */
     c32_info *report;          /* made when it is first asked for */
 };
@@ -55,10 +59,10 @@ struct c32_request {
 
 #define REQUEST_GUARD(request, failed) STICKY_GUARD((request) ? &(request)->sticky : NULL, failed)
 
-/* A copy of a message, in the request's arena. Inside its guard. */
-#define KEEP(request, ...)                                                                         \
+/* Copies a value into the request's arena. Only after REQUEST_GUARD. */
+#define REQUEST_COPY(request, ...)                                                                 \
     ((__typeof__(__VA_ARGS__) *)arena_copy(&(request)->sticky.arena, &(__VA_ARGS__),               \
                                            sizeof(__VA_ARGS__)))
 
-/* Gives up with this thread's last failure, unless the status is C32_OK. Inside the guard. */
-void request_require(c32_request *request, c32_status status);
+/* Unless the status is C32_OK, makes c32_error() the request's error and jumps to REQUEST_GUARD. */
+void request_check(c32_request *request, c32_status status);
