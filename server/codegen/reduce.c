@@ -53,15 +53,15 @@ static struct reducing choose_teams(const struct kernel *kernel, const struct bu
     r.depth =
         least(bundling_depth(bundling, 128, bundling->bytes < 16 ? 8 : 4), power_of_two(r.count));
 
-    /* A team is as large as gives each member a few turns, but a warp should read whole lines. */
-    int64_t turns = divide_up(r.count, r.depth);
+    /* A team is as large as gives each member a few turns, but a warp should read whole lines.
+     * Capping the turns keeps it within a block. */
+    int64_t turns = least(divide_up(r.count, r.depth), 4 * BLOCK_THREADS);
     if (r.along)
         r.team = most(power_of_two(turns) / 4, least(power_of_two(turns), WARP / 4));
     else
         r.team =
             least(power_of_two(divide_up(turns, 4)),
                   BLOCK_THREADS / least(power_of_two(bundling->extents.extent[last]), WARP / 2));
-    r.team = least(r.team, BLOCK_THREADS);
     /* Where the grain runs along a kept loop, a block needs teams on many of its rows. */
     if (down != NONE && !is_reduced(kernel, down)) {
         int rows = least(BLOCK_THREADS / PATCH_COLUMNS, power_of_two(kernel->loops.extent[down]));
@@ -69,6 +69,9 @@ static struct reducing choose_teams(const struct kernel *kernel, const struct bu
             r.along ? 1 : least(PATCH_COLUMNS, power_of_two(bundling->extents.extent[last]));
         r.team = least(r.team, BLOCK_THREADS / rows / columns);
     }
+    /* Smaller teams keep billions of results within the longest grid. */
+    while (r.team > 1 && divide_up(r.kept, BLOCK_THREADS / r.team) > INT32_MAX)
+        r.team /= 2;
     return r;
 }
 

@@ -26,7 +26,7 @@ static struct error failure;
         .type = {                                                                                  \
             DTYPE_##dtype_name,                                                                    \
             false,                                                                                 \
-            {sizeof((int[]){__VA_ARGS__}) / sizeof(int), {__VA_ARGS__}}                            \
+            {sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}}                    \
         }                                                                                          \
     }
 #define BINDINGS(...) ((struct binding[]){__VA_ARGS__})

@@ -201,10 +201,17 @@ static struct object lower_frames(struct lowering *g, const struct object *arg)
 
 /* ---- Joining and padding ---- */
 
+/* An array stands for the list of its rows. Joining those is a view, however many there are. */
+static struct array as_rows(struct lowering *g, struct object x)
+{
+    struct array rows = as_array(g, x);
+    if (rank_of(rows) == 0 || extent_of(rows, 0) == 0)
+        refuse_argument(g, x, "a sequence of arrays");
+    return rows;
+}
+
 static struct array *as_parts(struct lowering *g, struct object x, int *count)
 {
-    if (!is_sequence(x) && rank_of(as_array(g, x)) == 0)
-        refuse_argument(g, x, "a sequence of arrays");
     if (item_count(x) == 0 || item_count(x) > GRAPH_MAX_NODES)
         refuse(g, "%s must list from 1 to %d arrays", x.name, GRAPH_MAX_NODES);
     *count = (int)item_count(x);
@@ -217,6 +224,13 @@ static struct array *as_parts(struct lowering *g, struct object x, int *count)
 static struct object lower_concatenate(struct lowering *g, const struct object *arg)
 {
     int count, axis = 0;
+    if (!is_sequence(arg[0])) {
+        struct array rows = as_rows(g, arg[0]);
+        if (is_none(arg[1]))
+            return array_object(flatten(g, rows));
+        axis = as_axis(g, arg[1], rank_of(rows) - 1);
+        return array_object(merge_axes(g, rows, 1U | 2U << axis, axis));
+    }
     struct array *parts = as_parts(g, arg[0], &count);
     for (int i = count - 1; i >= 0; i--)
         parts[i] = as_array_along(g, array_object(parts[i]), arg[1], &axis);
@@ -225,6 +239,10 @@ static struct object lower_concatenate(struct lowering *g, const struct object *
 
 static struct object lower_stack(struct lowering *g, const struct object *arg)
 {
+    if (!is_sequence(arg[0])) {
+        struct array rows = as_rows(g, arg[0]);
+        return array_object(move_axis(g, rows, 0, as_axis(g, arg[1], rank_of(rows))));
+    }
     int count;
     struct array *parts = as_parts(g, arg[0], &count);
     return array_object(stack(g, parts, count, as_axis(g, arg[1], rank_of(parts[0]) + 1)));
