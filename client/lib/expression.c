@@ -231,6 +231,18 @@ static c32_value parse_named(struct parser *parser)
     return value;
 }
 
+/* The protocol's integers are int64, so a larger one is sent as high * 2**62 + low. */
+static c32_value integer_literal(struct parser *parser, __int128 value)
+{
+    if (value <= INT64_MAX)
+        return graph_integer(parser->graph, (int64_t)value);
+    const int64_t base = INT64_C(1) << 62;
+    struct place place = lexer_place(&parser->lexer);
+    c32_value high = integer_literal(parser, value / base);
+    high = apply2(parser, place, "multiply", high, graph_integer(parser->graph, base));
+    return apply2(parser, place, "add", high, integer_literal(parser, value % base));
+}
+
 /* Its id is 0 if the current token is no literal. */
 static c32_value literal(struct parser *parser)
 {
@@ -238,7 +250,7 @@ static c32_value literal(struct parser *parser)
     const struct lexer *lexer = &parser->lexer;
     const struct token *token = &lexer->token;
     if (token->kind == TOKEN_INTEGER)
-        return graph_integer(graph, token->integer);
+        return integer_literal(parser, token->integer);
     if (token->kind == TOKEN_REAL)
         return graph_real(graph, token->real);
     if (token->kind == TOKEN_IMAGINARY)

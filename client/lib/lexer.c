@@ -1,6 +1,5 @@
 #include "client/lib/lexer.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,13 +75,13 @@ static char *without_underscores(struct lexer *lexer, const char *start, const c
 
 static void read_integer(struct lexer *lexer, const char *start, const char *end, int base)
 {
-    const char *digits = without_underscores(lexer, start, end);
-    errno = 0;
+    __int128 *value = &lexer->token.integer;
     lexer->token.kind = TOKEN_INTEGER;
-    lexer->token.integer = strtoll(digits, NULL, base);
-    if (errno == ERANGE)
-        lexer_fail(lexer, lexer->token.start,
-                   "this integer does not fit int64: write it with a decimal point");
+    for (const char *c = without_underscores(lexer, start, end); *c; c++)
+        if (__builtin_mul_overflow(*value, base, value) ||
+            __builtin_add_overflow(*value, strtol((char[]){*c, '\0'}, NULL, base), value))
+            lexer_fail(lexer, lexer->token.start,
+                       "this integer is 2**127 or more: write it with a decimal point");
     if (base == 10 && *start == '0' && lexer->token.integer)
         lexer_fail(lexer, start, "an integer cannot begin with 0: octal is written 0o17");
 }

@@ -21,7 +21,7 @@ struct token {
     enum token_kind kind;
     const char *start;
     int length;
-    int64_t integer;
+    __int128 integer; /* not negative */
     double real;
 };
 

@@ -3,6 +3,7 @@
 
 #include "server/graph/assemble.h"
 #include "server/graph/body.h"
+#include "server/graph/integers.h"
 #include "server/graph/ops/timing_rules.h"
 
 struct walk {
@@ -48,7 +49,7 @@ static struct object lower_node(struct walk *walk, const struct node *node)
     }
     for (int i = 0; i < signature->count; i++)
         arguments[i].name = signature->parameters[i].name;
-    struct object result = g->op->lower(g, arguments);
+    struct object result = lower_with_integers(g, signature, arguments);
     if (!walk->timed)
         return result;
     timing_rule *rule = g->op->timing ? g->op->timing : signature->family->timing;

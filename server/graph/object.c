@@ -14,6 +14,22 @@ struct object int_object(int64_t number)
     return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_INT, .number.i = number};
 }
 
+struct object real_object(double number)
+{
+    return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_DOUBLE, .number.d = number};
+}
+
+struct object wide_as_real(struct lowering *g, struct object x)
+{
+    if (x.is != OBJECT_WIDE_INT)
+        return x;
+    struct object real = real_object(x.wide.exact ? (double)x.wide.exact : (double)x.wide.nearest);
+    if (isinf(real.number.d))
+        refuse(g, "an integer of about %.3Lg is too large for a float", x.wide.nearest);
+    real.name = x.name;
+    return real;
+}
+
 struct object tuple_object(struct lowering *g, const struct object *items, int count)
 {
     return (struct object){.is = OBJECT_TUPLE,
@@ -95,6 +111,9 @@ static const char *describe(struct lowering *g, struct object x)
 
 void refuse_argument(struct lowering *g, struct object x, const char *wanted)
 {
+    if (x.is == OBJECT_WIDE_INT)
+        refuse(g, "%s is an integer of about %.3Lg, which does not fit int64: multiply it by 1.0",
+               x.name ? x.name : "it", x.wide.nearest);
     refuse(g, "%s must be %s, not %s", x.name ? x.name : "it", wanted, describe(g, x));
 }
 
@@ -156,6 +175,12 @@ static struct array from_sequence(struct lowering *g, struct object x)
     collect(g, &nest, x, 0);
     if (shape_count(&nest.shape) == 0)
         return filled(g, KIND_REAL, 0, &nest.shape);
+
+    bool floating = false;
+    for (int i = 0; i < nest.leaves.count; i++)
+        floating |= is_floating(nest.leaves.items[i]);
+    for (int i = 0; floating && i < nest.leaves.count; i++)
+        nest.leaves.items[i] = wide_as_real(g, nest.leaves.items[i]);
 
     enum scalar type = SCALAR_BOOL;
     for (int i = 0; i < nest.leaves.count; i++) {
@@ -220,7 +245,7 @@ bool as_bool(struct lowering *g, struct object x)
 
 double as_real(struct lowering *g, struct object x)
 {
-    x = as_number(g, x, "a real number");
+    x = as_number(g, wide_as_real(g, x), "a real number");
     return number_convert(x.number, x.type, SCALAR_DOUBLE).d;
 }
 
@@ -229,6 +254,8 @@ int64_t as_int(struct lowering *g, struct object x)
     x = as_number(g, x, "a whole number");
     if (x.type == SCALAR_DOUBLE && (!isfinite(x.number.d) || x.number.d != floor(x.number.d)))
         refuse_argument(g, x, "a whole number");
+    if (x.type == SCALAR_DOUBLE && fabs(x.number.d) >= 0x1p63)
+        refuse(g, "%s is too large: %g does not fit int64", x.name ? x.name : "it", x.number.d);
     return number_convert(x.number, x.type, SCALAR_INT).i;
 }
 

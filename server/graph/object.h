@@ -11,6 +11,7 @@ struct object {
         OBJECT_NONE,
         OBJECT_ELLIPSIS,
         OBJECT_NUMBER,
+        OBJECT_WIDE_INT, /* does not fit int64: see integers.h */
         OBJECT_TEXT,
         OBJECT_ARRAY,
         OBJECT_TUPLE,
@@ -24,6 +25,10 @@ struct object {
             enum scalar type;
             union number number;
         };
+        struct {
+            __int128 exact; /* 0 from 2^127 on */
+            long double nearest;
+        } wide;
         const char *text;
         struct {
             struct array array;
@@ -39,6 +44,9 @@ struct object {
 
 struct object array_object(struct array x);
 struct object int_object(int64_t number);
+struct object real_object(double number);
+/* The nearest float to an OBJECT_WIDE_INT. Any other object is returned as it is. */
+struct object wide_as_real(struct lowering *g, struct object x);
 /* Copies the items. */
 struct object tuple_object(struct lowering *g, const struct object *items, int count);
 /* x as a fresh array of that dtype. */
@@ -52,6 +60,12 @@ struct array_type stored_type(struct lowering *g, struct object x);
 static inline bool is_none(struct object x)
 {
     return x.is == OBJECT_NONE;
+}
+
+static inline bool is_floating(struct object x)
+{
+    return (x.is == OBJECT_NUMBER && x.type > SCALAR_INT) ||
+           (x.is == OBJECT_ARRAY && kind_of(x.array) >= KIND_REAL);
 }
 
 static inline bool is_sequence(struct object x)

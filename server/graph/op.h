@@ -20,6 +20,7 @@ struct op {
     const char *aliases;
     int variant;         /* tells apart the ops that share a function */
     timing_rule *timing; /* if not its family's */
+    bool floating;       /* it computes in floats, even from integers */
 };
 
 /* ROW(name, parameters, lower, summary), and then any designated fields. */

@@ -169,7 +169,7 @@ TEST(errors_name_their_cause_and_place)
         {"2i", "written j"},
         {"2pi", "needs its *"},
         {"017", "cannot begin with 0"},
-        {"9223372036854775808", "does not fit int64"},
+        {"170141183460469231731687303715884105728", "2**127 or more"},
         {"x $ y", "unexpected character '$'"},
         {"x \xe2\x88\x92 y", "byte 0xe2"},
         {"np.tau", "no constant or dtype 'tau'"},

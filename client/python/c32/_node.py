@@ -12,7 +12,7 @@ from typing import Any
 from ._connection import Connection, Handle, current
 from ._dtypes import ArrayType
 from ._job import Binding, Graph
-from ._library import CValue, int64, lib
+from ._library import CValue, lib
 
 tracing: ContextVar[Connection | None] = ContextVar("tracing", default=None)
 """The connection for which a prepared function is being traced."""
@@ -126,6 +126,19 @@ class Expression:
         array = (CValue * len(values))(*values)
         return lib.c32_op(self.graph, node.op, ctypes.byref(array), len(values))
 
+    def _integer(self, value: int) -> Any:
+        """The protocol's integers are int64, so a larger one is sent as high * 2**62 + low."""
+        if -(2**63) <= value < 2**63:
+            return lib.c32_int(self.graph, value)
+        if value.bit_length() > 1024:
+            raise OverflowError("the integer is too large, even for a float")
+        high, low = divmod(value, 2**62)
+        result = self._integer(high)
+        for op, operand in ("multiply", 2**62), ("add", low):
+            pair = (CValue * 2)(result, self._integer(operand))
+            result = lib.c32_op(self.graph, op, ctypes.byref(pair), 2)
+        return result
+
     def _argument(self, value: Any) -> Any:
         match value:
             case Node():
@@ -133,7 +146,7 @@ class Expression:
             case bool():
                 return lib.c32_bool(self.graph, value)
             case int():
-                return lib.c32_int(self.graph, int64(value))
+                return self._integer(value)
             case float():
                 return lib.c32_real(self.graph, value)
             case complex():

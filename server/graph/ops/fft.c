@@ -185,9 +185,10 @@ static const struct op ops[] = {
         .variant = REAL),
     ROW("irfftn", GRID, lower_fft, "The inverse of rfftn.", .variant = REAL | INVERSE),
     ROW("fftfreq", "n, d=1.0, dtype=None", lower_fftfreq,
-        "The frequency of each bin of fft, for samples d apart.", .variant = false),
+        "The frequency of each bin of fft, for samples d apart.", .variant = false,
+        .floating = true),
     ROW("rfftfreq", "n, d=1.0, dtype=None", lower_fftfreq, "The frequency of each bin of rfft.",
-        .variant = true),
+        .variant = true, .floating = true),
     {0},
 };
 

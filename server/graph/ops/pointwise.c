@@ -115,12 +115,27 @@ static struct array whole_power(struct lowering *g, struct array x, int power)
     return whole_power(g, x, power / 2);
 }
 
+/* An integer power has no room for a fraction, so a negative exponent fails the run. */
+static struct array checked_power(struct lowering *g, struct array x, struct array y)
+{
+    struct array power = apply(g, "power", x, y);
+    if (kind_of(power) != KIND_INT || kind_of(y) != KIND_INT || y.value->primitive == PRIM_IOTA)
+        return power;
+    const char *fault = "exponents of integers are negative (use a float base, as in 10.0 ** k)";
+    struct array negative = apply(g, "less", y, weak_int(g, 0));
+    if (negative.value->primitive != PRIM_CONSTANT)
+        emit_check(g, power.value, count_true(g, negative), true, fault);
+    else if (negative.value->constant.b)
+        refuse(g, "%s", fault);
+    return power;
+}
+
 static struct object lower_power(struct lowering *g, const struct object *arg)
 {
     struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
     struct object known = arg[1];
     if (!resolve_number(&known) || known.type == SCALAR_CDOUBLE)
-        return array_object(apply(g, "power", x, y));
+        return array_object(checked_power(g, x, y));
 
     /* As in Python, 10 ** -3 is a fraction. */
     double power = as_real(g, known);
