@@ -180,7 +180,6 @@ int64_t common_divisor(int64_t a, int64_t b);
 
 struct array reduce(struct lowering *g, enum reducer reducer, struct array x, uint32_t axes);
 struct array sum(struct lowering *g, struct array x, uint32_t axes);
-struct array mean(struct lowering *g, struct array x, uint32_t axes);
 /* How many are true, as a 0-d value. */
 struct value *count_true(struct lowering *g, struct array x);
 uint32_t all_axes(struct array x);
@@ -211,6 +210,20 @@ struct array median(struct lowering *g, struct array x, uint32_t axes);
 void call_routine(struct lowering *g, const struct call *call, const struct array *operands,
                   int count, const struct array_type *result_types, struct value **results,
                   int result_count);
+
+/* ---- Statistics without needless overflow or underflow (statistics.c) ---- */
+
+/* x as real or complex doubles, and back. Neither changes which inputs it counts as made from. */
+struct array in_double(struct lowering *g, struct array x);
+struct array in_precision_of(struct lowering *g, struct array x, struct array model);
+
+struct array mean(struct lowering *g, struct array x, uint32_t axes);
+struct array midpoint(struct lowering *g, struct array a, struct array b);
+/* With `root`, the standard deviation. */
+struct array variance(struct lowering *g, struct array x, uint32_t axes, double ddof, bool root);
+/* The p-norm, for a finite order other than 0. */
+struct array power_norm(struct lowering *g, struct array x, uint32_t axes, double order);
+struct array product_along(struct lowering *g, struct array x, uint32_t axes);
 
 /* ---- Storage (storage.c) ---- */
 

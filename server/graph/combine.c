@@ -71,12 +71,6 @@ struct array sum(struct lowering *g, struct array x, uint32_t axes)
     return reduce(g, REDUCE_SUM, x, axes);
 }
 
-struct array mean(struct lowering *g, struct array x, uint32_t axes)
-{
-    promote(g, KIND_REAL, &x, 1);
-    return divide(g, sum(g, x, axes), weak_int(g, count_along(x, axes)));
-}
-
 struct value *count_true(struct lowering *g, struct array x)
 {
     return sum(g, x, all_axes(x)).value;
@@ -339,7 +333,7 @@ struct array median(struct lowering *g, struct array x, uint32_t axes)
     struct array sorted = along_lines(g, ROUTINE_SORT, lines, axis);
     struct array middle = select_at(g, sorted, axis, count / 2);
     if (count % 2 == 0)
-        middle = scale(g, add(g, select_at(g, sorted, axis, count / 2 - 1), middle), 0.5);
+        middle = midpoint(g, select_at(g, sorted, axis, count / 2 - 1), middle);
     struct array last = select_at(g, sorted, axis, count - 1);
     return where(g, apply(g, "isnan", last), last, middle);
 }

@@ -1,4 +1,5 @@
 /* Constructors. Without `dtype` their results are weak. */
+#include <float.h>
 #include <math.h>
 
 #include "server/graph/ops/timing_rules.h"
@@ -67,17 +68,34 @@ static struct object lower_arange(struct lowering *g, const struct object *arg)
     return with_dtype(g, line, arg[3]);
 }
 
+/* A power of two to divide the ends of a line by, so that neither their difference overflows nor
+ * the step underflows. It is 1 for ordinary ends. */
+static struct array line_unit(struct lowering *g, struct array start, struct array stop)
+{
+    struct array peak =
+        apply(g, "maximum", apply(g, "finite_peak", start), apply(g, "finite_peak", stop));
+    struct array unit = where(g, apply(g, "less", peak, weak_real(g, 0x1p-800)),
+                              weak_real(g, 0x1p-200), weak_real(g, 1));
+    return where(g, apply(g, "greater", peak, weak_real(g, 0x1p1022)), weak_real(g, 4), unit);
+}
+
 static struct object lower_linspace(struct lowering *g, const struct object *arg)
 {
-    struct array start = as_array(g, arg[0]), stop = as_array(g, arg[1]);
+    struct array ends[] = {as_array(g, arg[0]), as_array(g, arg[1])};
+    struct array start = in_double(g, ends[0]), stop = in_double(g, ends[1]);
     int64_t count = as_size(g, arg[2], 0);
     int64_t steps = count > 1 ? count - as_bool(g, arg[3]) : 1;
-    struct array step = divide(g, subtract(g, stop, start), weak_int(g, steps));
+    struct array unit = line_unit(g, start, stop), first = divide(g, start, unit);
+    struct array step = divide(g, subtract(g, divide(g, stop, unit), first), weak_int(g, steps));
     struct array places = along(g, iota(g, count), 0, rank_of(step) + 1);
-    struct array line = add(g, multiply(g, places, step), start);
+    struct array line = add(g, multiply(g, places, step), first);
+    if (unit.value->primitive != PRIM_CONSTANT || unit.value->constant.d != 1)
+        line = where(g, places, multiply(g, line, unit), start);
     if (steps < count)
         line = where(g, apply(g, "equal", places, weak_int(g, steps)), stop, line);
-    if (!is_none(arg[4]) && dtypes[as_dtype(g, arg[4])].kind == 'i')
+    if (is_none(arg[4]))
+        line = in_precision_of(g, line, add(g, ends[0], ends[1]));
+    else if (dtypes[as_dtype(g, arg[4])].kind == 'i')
         line = apply(g, "floor", line);
     return with_dtype(g, line, arg[4]);
 }
@@ -128,24 +146,106 @@ static struct array draw(struct lowering *g, const struct object *arg, const str
     return weak(emit_pointwise(g, &row->forms[!scalar_is_single(type)], operands));
 }
 
+/* The numbers that one part of a floating dtype can hold. */
+struct float_format {
+    int digits; /* binary ones, with the leading 1 */
+    double least_normal, largest;
+};
+
+static struct float_format format_of(enum dtype dtype)
+{
+    if (dtype == DTYPE_FLOAT16 || dtype == DTYPE_COMPLEX32)
+        return (struct float_format){11, 0x1p-14, 0x1.ffcp15};
+    if (dtype == DTYPE_BCOMPLEX32)
+        return (struct float_format){8, FLT_MIN, 0x1.fep127};
+    return scalar_is_single(dtype_scalar(dtype))
+               ? (struct float_format){FLT_MANT_DIG, FLT_MIN, FLT_MAX}
+               : (struct float_format){DBL_MANT_DIG, DBL_MIN, DBL_MAX};
+}
+
+/* The least number of the format that is not below the double x, or the greatest that is. */
+static struct array on_grid(struct lowering *g, struct array x, struct float_format format,
+                            bool below)
+{
+    /* The numbers just below a power of two are twice as dense as those above it. */
+    struct array near = apply(g, "maximum", scale(g, x, 1 - 0x1p-53), apply(g, "negative", x));
+    near = apply(g, "maximum", near, weak_real(g, format.least_normal));
+    struct array shift = subtract(g, weak_int(g, format.digits - 1), apply(g, "exponent", near));
+    struct array steps = apply(g, "ceil", apply(g, "ldexp", x, shift));
+    return apply(g, "ldexp", subtract(g, steps, weak_int(g, below)), apply(g, "negative", shift));
+}
+
+/* Keeps values that rounding to the dtype would take to `high` or past `low`, which are doubles,
+ * inside. A range may run downwards, and one of no width gives `low`. */
+static struct array keep_inside(struct lowering *g, struct array values, struct array low,
+                                struct array high, enum dtype dtype)
+{
+    struct float_format format = format_of(dtype);
+    struct array sign = apply(g, "sign", subtract(g, high, low));
+    struct array first = on_grid(g, multiply(g, low, sign), format, false);
+    struct array last = on_grid(g, multiply(g, high, sign), format, true);
+    struct array peak = apply(g, "maximum", apply(g, "abs", first), apply(g, "abs", last));
+    struct array unfit = apply(g, "logical_or", apply(g, "greater", first, last),
+                               apply(g, "greater", peak, weak_real(g, format.largest)));
+    unfit = apply(g, "logical_and", unfit, to_kind(g, sign, KIND_BOOL));
+
+    first = where(g, sign, multiply(g, first, sign), low);
+    last = where(g, sign, multiply(g, last, sign), low);
+    struct array least = in_precision_of(g, apply(g, "minimum", first, last), values);
+    struct array most = in_precision_of(g, apply(g, "maximum", first, last), values);
+    if (kind_of(values) == KIND_COMPLEX)
+        values = apply(g, "complex", apply(g, "clip", apply(g, "real", values), least, most),
+                       apply(g, "clip", apply(g, "imag", values), least, most));
+    else
+        values = apply(g, "clip", values, least, most);
+
+    const char *fault = arena_format(g->arena, "too wide or too narrow for %s", dtypes[dtype].name);
+    if (unfit.value->primitive != PRIM_CONSTANT)
+        emit_check(g, values.value, count_true(g, unfit), true,
+                   arena_format(g->arena, "ranges from low to high are %s", fault));
+    else if (unfit.value->constant.b)
+        refuse(g, "the range from low to high is %s", fault);
+    return values;
+}
+
+/* Moves each part of values in [0, 1) to [low, high). */
+static struct array spread_uniform(struct lowering *g, struct array values, struct array low,
+                                   struct array high, struct object dtype)
+{
+    require_order(g, low);
+    require_order(g, high);
+    if (is_none(dtype))
+        values = in_precision_of(g, values, add(g, low, high));
+    low = in_double(g, low);
+    high = in_double(g, high);
+    /* In halves, since high - low may overflow. */
+    struct array start = scale(g, low, 0.5), span = subtract(g, scale(g, high, 0.5), start);
+    start = in_precision_of(g, start, values);
+    if (kind_of(values) == KIND_COMPLEX)
+        start = apply(g, "complex", start, start);
+    values = scale(g, add(g, multiply(g, values, in_precision_of(g, span, values)), start), 2);
+    return keep_inside(g, values, low, high,
+                       is_none(dtype) ? scalar_dtype(values.value->type) : as_dtype(g, dtype));
+}
+
 static struct object lower_random(struct lowering *g, const struct object *arg)
 {
     bool size_alone = is_none(arg[SECOND]) && is_none(arg[SIZE]) && !is_none(arg[FIRST]);
     bool shifted = !size_alone && !is_none(arg[FIRST]);
-    struct array shift = shifted ? as_array(g, arg[FIRST]) : weak_int(g, 0);
-    struct array spread = is_none(arg[SECOND]) ? weak_int(g, 1) : as_array(g, arg[SECOND]);
-    if (g->op->variant == UNIFORM)
-        spread = subtract(g, spread, shift);
+    struct array first = shifted ? as_array(g, arg[FIRST]) : weak_int(g, 0);
+    struct array second = is_none(arg[SECOND]) ? weak_int(g, 1) : as_array(g, arg[SECOND]);
 
     struct object size = size_alone ? arg[FIRST] : arg[SIZE];
     size.name = "size";
     struct shape shape =
-        is_none(size) ? broadcast_shapes(g, shape_of(shift), shape_of(spread)) : as_shape(g, size);
+        is_none(size) ? broadcast_shapes(g, shape_of(first), shape_of(second)) : as_shape(g, size);
     struct array values = draw(g, arg, &shape);
-    if (g->op->variant == UNIFORM && kind_of(values) == KIND_COMPLEX && shifted)
-        shift = apply(g, "complex", shift, shift);
-    if (shifted || !is_none(arg[SECOND]))
-        values = add(g, multiply(g, values, spread), shift);
+    bool moved = shifted || !is_none(arg[SECOND]);
+    bool rounded = !is_none(arg[DTYPE]) && as_dtype(g, arg[DTYPE]) != values.value->dtype;
+    if (g->op->variant == UNIFORM && (moved || rounded))
+        values = spread_uniform(g, values, first, second, arg[DTYPE]);
+    else if (moved)
+        values = add(g, multiply(g, values, second), first);
     return with_dtype(g, broadcast(g, values, &shape), arg[DTYPE]);
 }
 
@@ -162,7 +262,7 @@ static const struct op ops[] = {
     ROW("arange", "start, stop=None, step=1, dtype=None", lower_arange,
         "From start up to stop, in steps. A lone argument is the stop."),
     ROW("linspace", "start, stop, num=50, endpoint=True, dtype=None", lower_linspace,
-        "Evenly spaced values."),
+        "Evenly spaced values.", .floating = true),
     ROW("eye", "N, M=None, k=0, dtype=None", lower_eye,
         "An N by M matrix, with ones on its k-th diagonal."),
     ROW("hanning", "M, dtype=None", lower_cosine_window, "The symmetric Hann window."),
@@ -171,10 +271,10 @@ static const struct op ops[] = {
     ROW("kaiser", "M, beta, dtype=None", lower_kaiser, "The symmetric Kaiser window."),
     ROW("normal", "loc=None, scale=None, size=None, seed=None, dtype=None", lower_random,
         "Gaussian noise, by default of mean 0 and total variance 1. A lone argument is the size.",
-        .variant = NORMAL),
+        .variant = NORMAL, .floating = true),
     ROW("uniform", "low=None, high=None, size=None, seed=None, dtype=None", lower_random,
         "Uniform noise, by default in [0, 1), in each part. A lone argument is the size.",
-        .variant = UNIFORM),
+        .variant = UNIFORM, .floating = true),
     {0},
 };
 

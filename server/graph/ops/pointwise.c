@@ -1,5 +1,7 @@
 /* Pointwise ops that need more than their row in kernels/pointwise.def, and casts. */
+#include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "server/graph/ops/timing_rules.h"
@@ -183,16 +185,48 @@ static struct object lower_clip(struct lowering *g, const struct object *arg)
     return array_object(x);
 }
 
+enum { INT64_DIGITS = 18 }; /* 10 to this power fits int64 */
+
+/* Exact, with halves going to the even multiple. A multiple that does not fit int64 saturates. */
+static struct array round_integers(struct lowering *g, struct array x, int64_t zeros)
+{
+    int64_t power = 1;
+    while (zeros-- > 0)
+        power *= 10;
+    struct array unit = weak_int(g, power), count = apply(g, "floor_divide", x, unit);
+    struct array odd = apply(g, "bitwise_and", count, weak_int(g, 1));
+    struct array rest = add(g, apply(g, "remainder", x, unit), odd);
+    count = add(g, count, apply(g, "greater", rest, weak_int(g, power / 2)));
+    struct array limit = where(g, apply(g, "less", x, weak_int(g, 0)), weak_int(g, INT64_MIN),
+                               weak_int(g, INT64_MAX));
+    struct array fits =
+        apply(g, "less_equal", apply(g, "abs", count), weak_int(g, INT64_MAX / power));
+    return where(g, fits, multiply(g, count, unit), limit);
+}
+
+/* x * 10^places. A negative power divides, since 0.1 is not exact and 10 is. */
+static struct array shift_point(struct lowering *g, struct array x, int places)
+{
+    for (int left = abs(places); left > 0; left -= DBL_MAX_10_EXP) {
+        struct array unit = weak_real(g, pow(10, fmin(left, DBL_MAX_10_EXP)));
+        x = places > 0 ? multiply(g, x, unit) : divide(g, x, unit);
+    }
+    return x;
+}
+
 static struct array round_to(struct lowering *g, struct array x, int64_t decimals)
 {
     if (decimals == 0 || (decimals > 0 && kind_of(x) < KIND_REAL))
         return apply(g, "round", x);
-    struct array unit = weak_real(g, pow(10, fabs((double)decimals)));
-    if (decimals < 0)
-        return to_kind(g, multiply(g, apply(g, "round", divide(g, x, unit)), unit), kind_of(x));
-    /* A value that overflows here has no such decimals to lose. */
-    struct array shifted = multiply(g, x, unit);
-    return where(g, apply(g, "isfinite", shifted), divide(g, apply(g, "round", shifted), unit), x);
+    if (kind_of(x) == KIND_INT && decimals >= -INT64_DIGITS)
+        return round_integers(g, x, -decimals);
+    /* Further out, every double is kept whole or rounds to zero. */
+    int places = (int)fmax(fmin((double)decimals, 2 * DBL_MAX_10_EXP), -2 * DBL_MAX_10_EXP);
+    struct array wide = in_double(g, x), shifted = shift_point(g, wide, places);
+    /* A larger value has no such decimals to lose, and shifting it back could change it. */
+    struct array has_decimals = apply(g, "less", apply(g, "abs", shifted), weak_real(g, 0x1p53));
+    wide = where(g, has_decimals, shift_point(g, apply(g, "round", shifted), -places), wide);
+    return to_kind(g, in_precision_of(g, wide, x), kind_of(x));
 }
 
 static struct object lower_round(struct lowering *g, const struct object *arg)

@@ -25,7 +25,9 @@ static struct object lower_total(struct lowering *g, const struct object *arg)
 {
     struct array x = accumulated(g, as_array(g, arg[0]), arg[2]);
     uint32_t axes = reduced_axes(g, x, arg[1]);
-    x = g->op->variant == MEAN ? mean(g, x, axes) : reduce(g, g->op->variant, x, axes);
+    x = g->op->variant == MEAN          ? mean(g, x, axes)
+        : g->op->variant == REDUCE_PROD ? product_along(g, x, axes)
+                                        : sum(g, x, axes);
     return with_dtype(g, keep(g, x, axes, arg[3]), arg[2]);
 }
 
@@ -55,12 +57,8 @@ static struct object lower_spread(struct lowering *g, const struct object *arg)
 {
     struct array x = as_array(g, arg[0]);
     uint32_t axes = reduced_axes(g, x, arg[1]);
-    /* Two passes, since the mean of the squares less the square of the mean would cancel. */
-    struct array deviation = subtract(g, x, expand(g, mean(g, x, axes), axes));
-    double freedom = fmax((double)count_along(x, axes) - as_real(g, arg[2]), 0);
-    struct array spread =
-        divide(g, sum(g, squared_magnitude(g, deviation), axes), weak_real(g, freedom));
-    return array_object(keep(g, g->op->variant ? apply(g, "sqrt", spread) : spread, axes, arg[3]));
+    struct array spread = variance(g, x, axes, as_real(g, arg[2]), g->op->variant);
+    return array_object(keep(g, spread, axes, arg[3]));
 }
 
 static struct object lower_vdot(struct lowering *g, const struct object *arg)
@@ -87,8 +85,6 @@ static struct object lower_cumsum(struct lowering *g, const struct object *arg)
 
 static struct array vector_norm(struct lowering *g, struct array x, uint32_t axes, double order)
 {
-    if (order == 2)
-        return apply(g, "sqrt", sum(g, squared_magnitude(g, x), axes));
     struct array magnitude = apply(g, "abs", x);
     if (order == 1 || (order == INFINITY && count_along(x, axes) == 0))
         return sum(g, magnitude, axes);
@@ -98,8 +94,7 @@ static struct array vector_norm(struct lowering *g, struct array x, uint32_t axe
         struct array count = sum(g, to_kind(g, x, KIND_BOOL), axes);
         return derive(emit_convert(g, count.value, magnitude.value->type), ARRAYS(count, x));
     }
-    struct array powers = apply(g, "power", magnitude, weak_real(g, order));
-    return apply(g, "power", sum(g, powers, axes), weak_real(g, 1 / order));
+    return power_norm(g, x, axes, order);
 }
 
 static struct array matrix_norm(struct lowering *g, struct array x, const struct axes *axes,

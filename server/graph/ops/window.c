@@ -31,7 +31,10 @@ struct array kaiser_window(struct lowering *g, struct array beta, int64_t count,
 {
     struct array squares = apply(g, "square", positions(g, count, periodic));
     struct array radius = apply(g, "sqrt", subtract(g, weak_int(g, 1), squares));
-    return divide(g, apply(g, "i0", multiply(g, beta, radius)), apply(g, "i0", beta));
+    struct array wide = in_double(g, beta); /* i0 overflows a float from 92 on */
+    struct array window =
+        divide(g, apply(g, "i0", multiply(g, wide, radius)), apply(g, "i0", wide));
+    return in_precision_of(g, window, beta);
 }
 
 struct array named_window(struct lowering *g, struct object name, int64_t count, bool periodic)
