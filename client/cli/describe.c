@@ -10,8 +10,8 @@
 #include "client/cli/session.h"
 #include "client/cli/source.h"
 
-/* The least part that float16 rounds to infinity, and its least normal one. */
-static const double HALF_OVERFLOW = 65520, HALF_NORMAL = 0x1p-14;
+/* The least part that float16 rounds to infinity, and the least peak that needs no exponent. */
+static const double HALF_OVERFLOW = 65520, HALF_LEAST_PEAK = 0x1p-8;
 
 /* Of the finite samples, but for the counts. A sample with a NaN part counts as NaN only. */
 struct summary {
@@ -81,7 +81,7 @@ static void report(const char *source, const c32_type *type, struct metadata met
     int64_t bytes = count * (int64_t)c32_dtype_size(type->dtype);
     double part = summary.largest_part,
            rms = finite ? part * sqrt(summary.energy / (double)finite) : 0;
-    bool fits = part < HALF_OVERFLOW && (part >= HALF_NORMAL || !part);
+    bool fits = part < HALF_OVERFLOW && (part >= HALF_LEAST_PEAK || !part);
     if (json_wanted()) {
         json_t *json = json_of_type("source", source, type);
         json_object_update_new(
@@ -105,10 +105,9 @@ static void report(const char *source, const c32_type *type, struct metadata met
     printf("peak         %.6g\nRMS          %.6g\nNaN          %" PRId64 "\ninfinite     %" PRId64
            "\n",
            summary.peak, rms, summary.nans, summary.infinities);
-    printf("complex32    %s\n",
-           fits ? "fits"
-                : format_text("fits only with --scale auto: the values are too %s",
-                              part > 1 ? "large" : "small"));
+    printf("complex32    %s\n", fits ? "fits"
+                                     : format_text("takes an exponent: the values are too %s",
+                                                   part > 1 ? "large" : "small"));
 }
 
 static void info(char **operands)

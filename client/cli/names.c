@@ -9,7 +9,7 @@
 
 static const struct option dtype_option = {"dtype", .value = "T", .help = "store it as this dtype"};
 static const struct option scale_option = {
-    "scale", .value = "auto", .help = "give complex32 an exponent, so that any peak fits"};
+    "scale", .value = "auto", .help = "give complex32 an exponent, even if it fits without"};
 static const struct option save_option = {"save", .help = "make it durable too, as 'save' does"};
 
 /* Programs write @name, so that is taken here too. */
@@ -21,8 +21,10 @@ static const char *bare(const char *name)
 /* Gives up the array. */
 static c32_array convert(c32_conn *conn, c32_array array, c32_dtype dtype, bool scaled)
 {
+    /* Unlike astype, `array` gives complex32 an exponent if the values need one. */
+    const char *op = dtype == C32_COMPLEX32 && !scaled ? "array" : "astype";
     c32_graph *graph = c32_graph_parse(
-        format_text("astype(x, %s%s)", c32_dtype_name(dtype), scaled ? ", scale='auto'" : ""));
+        format_text("%s(x, %s%s)", op, c32_dtype_name(dtype), scaled ? ", scale='auto'" : ""));
     c32_request *request = c32_request_new(conn);
     c32_job *job = c32_request_add(request, graph);
     c32_job_consume(job, "x", array);
@@ -32,7 +34,7 @@ static c32_array convert(c32_conn *conn, c32_array array, c32_dtype dtype, bool 
     check(status);
     const c32_info *report = c32_job_report(job),
                    *output = c32_info_at(c32_info_get(report, "outputs"), 0);
-    const char *cure = dtype == C32_COMPLEX32 ? "add --scale auto" : "choose a wider --dtype";
+    const char *cure = "choose a wider --dtype";
     if (int_field(output, "overflows"))
         say_warning("%" PRId64 " finite values overflow %s, and became infinite: %s",
                     int_field(output, "overflows"), c32_dtype_name(dtype), cure);
@@ -174,7 +176,7 @@ const struct command put_command = {
     .least = 2,
     .most = 2,
     .options = OPTIONS(&dtype_option, &scale_option, &save_option),
-    .examples = "c32ctl put k kspace.npy --dtype complex32 --scale auto\n"
+    .examples = "c32ctl put k kspace.npy --dtype complex32\n"
                 "c32ctl put echo capture.bin,format=cs16,shape=-1x4096 --save",
     .run = put,
 };

@@ -105,7 +105,8 @@ static void begin_file(const struct stream *stream, struct target *target,
             sample_is_complex(type.dtype) ? (wide ? "cf64" : "cf32") : (wide ? "f64" : "f32"));
     }
     int64_t rows = stream_first_chunk(stream->program).shape[0];
-    require(writer_begin(&target->writer, &type, first->scaled ? &first->exponent : NULL,
+    require(writer_begin(&target->writer, &type,
+                         first->scaled || first->keeps_range ? &first->exponent : NULL,
                          program_metadata(stream->program, &first->type, rows)));
 }
 
@@ -117,6 +118,11 @@ static void append(const struct stream *stream, struct target *target, const str
         fflush(stdout);
         return;
     }
+    if (result->scaled && target->writer.type.dtype == C32_COMPLEX32)
+        die(EXIT_FAILED,
+            "a chunk of '%s' needs an exponent, which %s cannot hold: convert it with astype(..., "
+            "complex64)",
+            target->label, target->text);
     buffer_reserve(stream->conn, buffer, &result->type);
     download_samples(stream->conn, result, &target->writer, buffer, false);
     if (location_is_standard(&target->location))

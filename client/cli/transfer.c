@@ -14,8 +14,12 @@ enum {
 struct remote remote_of(c32_array handle, const c32_info *array)
 {
     const c32_info *type = c32_info_get(array, "type");
-    return (struct remote){handle, type_field(array), int_field(type, "scaled"),
-                           (int)int_field(type, "exponent"), int_field(array, "weak")};
+    return (struct remote){handle,
+                           type_field(array),
+                           int_field(type, "scaled"),
+                           (int)int_field(type, "exponent"),
+                           int_field(array, "weak"),
+                           int_field(array, "keeps_range")};
 }
 
 struct remote remote_take(c32_job *job, size_t output)

@@ -10,6 +10,7 @@ struct remote {
     bool scaled;
     int exponent;
     bool weak;
+    bool keeps_range; /* another run may give it an exponent */
 };
 
 struct remote remote_describe(c32_conn *conn, c32_array array);

@@ -222,7 +222,8 @@ c32_status c32_upload(c32_conn *conn, const c32_type *type, const void *data, c3
 c32_status c32_array_create(c32_conn *conn, const c32_type *type, c32_array *array);
 c32_status c32_array_write(c32_conn *conn, c32_array array, size_t offset, const void *data,
                            size_t size);
-/* The stored bits. For a scaled array, the values are these times 2^exponent. */
+/* The stored bits. For a scaled array, which any complex32 result may be, the values are these
+ * times 2^exponent. */
 c32_status c32_array_read(c32_conn *conn, c32_array array, size_t offset, void *data, size_t size);
 /* Either result may be NULL. The description adds device, type.scaled and type.exponent. */
 c32_status c32_array_describe(c32_conn *conn, c32_array array, c32_type *type, c32_info **info);

@@ -1,23 +1,17 @@
 /* What one thread has seen of the values that it narrows. See REPORT_WORDS in the planner. */
 #pragma once
 
+#include "kernels/half_range.h"
 #include "kernels/loops/index.cuh"
 
-/* The larger magnitude, or NaN. */
+/* The larger magnitude. NaN is the result only if both are NaN. */
 DEVICE float larger_size(float a, float b)
 {
-#if __CUDA_ARCH__ >= 800
-    float larger;
-    asm("max.NaN.f32 %0, %1, %2;" : "=f"(larger) : "f"(fabsf(a)), "f"(fabsf(b)));
-    return larger;
-#else
-    return __int_as_float(max(__float_as_int(a) & 0x7fffffff, __float_as_int(b) & 0x7fffffff));
-#endif
+    return fmaxf(fabsf(a), fabsf(b));
 }
-
 DEVICE double larger_size(double a, double b)
 {
-    return fabs(a) > fabs(b) || a != a ? fabs(a) : fabs(b);
+    return fmax(fabs(a), fabs(b));
 }
 
 DEVICE float size_of(float x)
@@ -37,34 +31,50 @@ DEVICE double size_of(c32_cdouble x)
     return larger_size(x.re, x.im);
 }
 
-/* The least normal number of a format, and the least that rounds to infinity. */
+/* Turns an infinity into NaN, which larger_size and comparisons ignore, in one instruction. */
+DEVICE float without_infinity(float x)
+{
+    return fmaf(x, 0.0f, x);
+}
+DEVICE double without_infinity(double x)
+{
+    return fma(x, 0.0, x);
+}
+template <class Complex>
+DEVICE Complex without_infinity(Complex x)
+{
+    return {without_infinity(x.re), without_infinity(x.im)};
+}
+
+/* A format's least normal number, its least peak that keeps full precision, and the least number
+ * that rounds to infinity. */
 struct HalfRange {
-    static constexpr double NORMAL = 0x1p-14, OVERFLOW = 0x1.ffep15;
+    static constexpr double NORMAL = C32_HALF_NORMAL, LEAST_PEAK = C32_HALF_LEAST_PEAK,
+                            OVERFLOW = C32_HALF_OVERFLOW;
 };
 struct BrainRange {
-    static constexpr double NORMAL = 0x1p-126, OVERFLOW = 0x1.ffp127;
+    static constexpr double NORMAL = 0x1p-126, LEAST_PEAK = NORMAL, OVERFLOW = 0x1.ffp127;
 };
 struct FloatRange {
-    static constexpr double NORMAL = 0x1p-126, OVERFLOW = 0x1.ffffffp127;
+    static constexpr double NORMAL = 0x1p-126, LEAST_PEAK = NORMAL, OVERFLOW = 0x1.ffffffp127;
 };
 
 template <class Value, class Range>
 struct Report {
     using Real = decltype(size_of(Value()));
-    Real peak = 0;
+    Real peak = 0; /* of the finite parts */
     unsigned overflows = 0;
-    int settled = 0; /* another thread has reported a normal value */
+    int settled = 0; /* another thread has reported REPORT_LARGE_ENOUGH */
 
     /* Optional. At a thread's start the load is hidden among its others; in `flush` it is not. */
     DEVICE void peek(const c32_int *words) { settled = *reinterpret_cast<const int *>(words + 1); }
 
-    DEVICE void count(Real size) { overflows += size >= Real(Range::OVERFLOW) && !isinf(size); }
-
     /* Has no branch. */
     DEVICE void note(Value value)
     {
-        peak = larger_size(peak, size_of(value));
-        count(size_of(value));
+        Real size = size_of(without_infinity(value));
+        peak = larger_size(peak, size);
+        overflows += size >= Real(Range::OVERFLOW);
     }
 
     /* Cheaper, for several values. Lanes past `live` may hold anything. */
@@ -91,7 +101,7 @@ struct Report {
             atomicAdd(reinterpret_cast<c32_uint *>(words), c32_uint(overflows));
         /* Looking first is served by the L1 cache. A store from every warp would queue up at one
          * address, and take longer than the kernel. */
-        c32_int *flag = words + (peak < Real(Range::NORMAL) ? 2 : 1);
+        c32_int *flag = words + 1 + (peak < Real(Range::LEAST_PEAK)) + (peak < Real(Range::NORMAL));
         if (!settled && peak != 0 && !*flag)
             *flag = 1;
     }

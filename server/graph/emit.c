@@ -26,7 +26,7 @@ void emit_check(struct lowering *g, const struct value *subject, struct value *c
     if (count->primitive == PRIM_CONSTANT && count->constant.i == 0)
         return;
     const char *text = arena_format(g->arena, "%s at node %d (%s)", what, g->node, g->op->name);
-    list_push(g->arena, &g->checks, {{count, fatal, text}, subject});
+    list_push(g->arena, &g->checks, {{count, fatal, .text = text}, subject});
 }
 
 const struct shape *checked_shape(struct lowering *g, const struct shape *shape)

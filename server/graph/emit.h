@@ -10,6 +10,7 @@ struct lowering {
     const struct graph *graph;
     const struct binding *bindings;
     const struct target *target;
+    bool scaled; /* this is graph_lower_scaled */
 
     int node;            /* the one being lowered */
     const struct op *op; /* and its op */

@@ -33,6 +33,9 @@ struct binding {
     /* An array that does not widen what it meets, such as `iteration`. It has a dtype that a weak
      * output can have: bool, int64, float64 or complex128. */
     bool weak;
+    /* It is scaled only to keep its range, as between the steps of a loop. So what depends on it
+     * need not be scaled too. */
+    bool keeps_range;
 
     enum scalar scalar_type; /* BINDING_SCALAR: always weak, so not SCALAR_FLOAT or SCALAR_CFLOAT */
     union number scalar;
@@ -81,6 +84,10 @@ struct lowered {
 const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
                                   const struct binding *bindings, const struct target *target,
                                   struct error *error);
+/* The same, for data that does not fit plain complex32: see range.h. */
+const struct lowered *graph_lower_scaled(struct arena *arena, const struct graph *graph,
+                                         const struct binding *bindings,
+                                         const struct target *target, struct error *error);
 
 /* ---- The op table ---- */
 

@@ -5,6 +5,7 @@
 #include "server/graph/body.h"
 #include "server/graph/integers.h"
 #include "server/graph/ops/timing_rules.h"
+#include "server/graph/range.h"
 
 struct walk {
     struct lowering g;
@@ -85,7 +86,8 @@ static struct description carried_type(struct lowering *g, const struct binding 
     if (dtypes[type->dtype].input_only || kind < scalar_kind(dtype_scalar(result.type.dtype)))
         refuse(g, "it is carried as %s, which cannot hold the %s that it has become",
                dtypes[type->dtype].name, dtypes[result.type.dtype].name);
-    return (struct description){{type->dtype, type->scaled, *shape}, kind < KIND_REAL};
+    bool scaled = type->scaled && !start->keeps_range;
+    return (struct description){{type->dtype, scaled, *shape}, kind < KIND_REAL};
 }
 
 static struct output store_output(struct lowering *g, struct object x, const struct binding *start,
@@ -102,7 +104,11 @@ static struct output store_output(struct lowering *g, struct object x, const str
     if (x.stored && x.stored->type.dtype == type->dtype && x.stored->type.scaled == type->scaled &&
         shape_equal(&x.stored->type.shape, &type->shape))
         return *x.stored;
-    return store(g, broadcast(g, x.array, &type->shape), type->dtype, type->scaled);
+    struct array value = broadcast(g, x.array, &type->shape);
+    struct output output =
+        type->scaled ? store(g, value, type->dtype, true) : store_in_range(g, value, type->dtype);
+    description->type = output.type;
+    return output;
 }
 
 static const struct output *store_outputs(struct walk *walk)
@@ -156,17 +162,28 @@ static void lower_graph(void *context)
     assemble(g, store_outputs(walk));
 }
 
-const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
-                                  const struct binding *bindings, const struct target *target,
-                                  struct error *error)
+static const struct lowered *lower(struct lowering g, struct error *error)
 {
-    struct walk walk = {
-        .g = {.arena = arena, .graph = graph, .bindings = bindings, .target = target}};
-    if (arena_guard(arena, lower_graph, &walk, error))
+    struct walk walk = {.g = g};
+    if (arena_guard(g.arena, lower_graph, &walk, error))
         return walk.g.result;
     if (walk.g.op)
         error_prefix(error, "node %d (%s)", walk.g.node, walk.g.op->name);
     else if (walk.output)
         error_prefix(error, "output '%.64s'", walk.output);
     return NULL;
+}
+
+const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
+                                  const struct binding *bindings, const struct target *target,
+                                  struct error *error)
+{
+    return lower((struct lowering){arena, graph, bindings, target, .scaled = false}, error);
+}
+
+const struct lowered *graph_lower_scaled(struct arena *arena, const struct graph *graph,
+                                         const struct binding *bindings,
+                                         const struct target *target, struct error *error)
+{
+    return lower((struct lowering){arena, graph, bindings, target, .scaled = true}, error);
 }

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "server/graph/range.h"
+
 struct object array_object(struct array x)
 {
     return (struct object){.is = OBJECT_ARRAY, .array = x};
@@ -37,18 +39,28 @@ struct object tuple_object(struct lowering *g, const struct object *items, int c
                            .count = count};
 }
 
+/* x as it would be read back, and how to return it. */
+static struct object stored_object(struct lowering *g, struct array x, struct array reloaded,
+                                   const struct output *stored)
+{
+    struct object result = array_object(reloaded);
+    result.array.pace = x.pace;
+    result.stored = arena_copy(g->arena, stored, sizeof *stored);
+    return result;
+}
+
 struct object cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled)
 {
     struct output stored = store(g, x, dtype, scaled);
-    struct object result = array_object(reload(g, &stored));
-    result.array.pace = x.pace;
-    result.stored = arena_copy(g->arena, &stored, sizeof stored);
-    return result;
+    return stored_object(g, x, reload(g, &stored), &stored);
 }
 
 struct object with_dtype(struct lowering *g, struct array x, struct object dtype)
 {
-    return is_none(dtype) ? array_object(x) : cast(g, x, as_dtype(g, dtype), false);
+    if (is_none(dtype))
+        return array_object(x);
+    struct output stored = store_in_range(g, x, as_dtype(g, dtype));
+    return stored_object(g, x, reload_in_range(g, &stored), &stored);
 }
 
 struct array_type stored_type(struct lowering *g, struct object x)

@@ -51,7 +51,8 @@ struct object wide_as_real(struct lowering *g, struct object x);
 struct object tuple_object(struct lowering *g, const struct object *items, int count);
 /* x as a fresh array of that dtype. */
 struct object cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled);
-/* The result of a constructor: as it is if `dtype` is None, and otherwise cast. */
+/* The result of a constructor: as it is if `dtype` is None, and otherwise cast. complex32 keeps
+ * its range. */
 struct object with_dtype(struct lowering *g, struct array x, struct object dtype);
 
 /* What x would be stored as, if it were an output. */

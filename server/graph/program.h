@@ -125,6 +125,7 @@ struct output {
     /* Of the same kind as type.dtype, and maybe wider: storing it is the one rounding. */
     struct value *value;
     struct value *exponent; /* 0-d SCALAR_INT if type.scaled; `value` has been divided already */
+    bool keeps_range;       /* complex32 that takes an exponent only if it must: see range.h */
 };
 
 /* Something wrong with the data, which is only known after the run. */
@@ -132,6 +133,7 @@ struct check {
     struct value *count; /* 0-d SCALAR_INT: how many times it happened */
     bool fatal;          /* fails the run; otherwise it is a warning */
     const char *text;    /* to follow the count: "indices are out of range at node 3 (take)" */
+    bool misfit;         /* is not for the client: it says that a value needs an exponent */
 };
 
 /* A value with no elements is always a PRIM_CONSTANT, so nothing else has an empty operand. */

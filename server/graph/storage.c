@@ -1,11 +1,7 @@
 /* Between stored dtypes and computed values: loading, the dtype of a result, and scaling. */
-#include "server/graph/array.h"
+#include "server/graph/range.h"
 
-enum {
-    PEAK_EXPONENT = 14,        /* of a scaled array's largest part, as it is stored */
-    ROUNDS_TO_THE_TOP = 32760, /* the least value that float16 rounds to 2^15 */
-    UNSCALE_DEPTH = 8,
-};
+enum { UNSCALE_DEPTH = 8 };
 
 static unsigned origin_of(const struct array_type *type)
 {
@@ -42,6 +38,8 @@ struct array load_input(struct lowering *g, int index)
         x.pace.samples = 1;
     if (!type->scaled)
         return x;
+    if (binding->keeps_range)
+        x.origin &= ~ORIGIN_SCALED;
     struct value *exponent = emit(g, (struct value){.primitive = PRIM_INPUT,
                                                     .type = SCALAR_INT,
                                                     .dtype = DTYPE_INT32,
@@ -60,18 +58,6 @@ struct array_type natural_type(struct array x)
         type.scaled = x.origin & ORIGIN_SCALED;
     }
     return type;
-}
-
-/* The exponent that puts the largest finite part, once rounded, in [2^14, 2^15). */
-static struct array fitting_exponent(struct lowering *g, struct array x)
-{
-    if (size_of(x) == 0)
-        return weak_int(g, 0);
-    struct array peak = reduce(g, REDUCE_MAX, apply(g, "finite_peak", x), all_axes(x));
-    struct array exponent = subtract(g, apply(g, "exponent", peak), weak_int(g, PEAK_EXPONENT));
-    struct array stored = apply(g, "ldexp", peak, apply(g, "negative", exponent));
-    struct array spills = apply(g, "greater_equal", stored, weak_int(g, ROUNDS_TO_THE_TOP));
-    return where(g, peak, add(g, exponent, spills), weak_int(g, 0));
 }
 
 void require_storable(struct lowering *g, enum dtype dtype)

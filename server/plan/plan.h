@@ -14,11 +14,13 @@ enum region {
 };
 
 /* The report words of a buffer that is narrower than the values stored to it. Both parts of a
- * complex value count as one value. The flags describe the values before rounding. */
+ * complex value count as one value. The flags describe the finite parts before rounding. Each may
+ * stay 0 if one before it is set. */
 enum {
-    REPORT_OVERFLOWS, /* how many finite values became infinite */
-    REPORT_NORMAL,    /* not 0 if any part reaches the dtype's normal range, or is NaN */
-    REPORT_NONZERO,   /* not 0 if any part is not zero; may stay 0 if REPORT_NORMAL is set */
+    REPORT_OVERFLOWS,    /* how many values had a finite part that became infinite */
+    REPORT_LARGE_ENOUGH, /* a part reaches C32_HALF_LEAST_PEAK or, in other formats, is normal */
+    REPORT_NORMAL,       /* a part reaches the dtype's normal range */
+    REPORT_NONZERO,      /* a part is not zero */
     REPORT_WORDS
 };
 

@@ -40,6 +40,16 @@ struct array *array_new(struct worker *worker, const struct array_type *type,
     return array;
 }
 
+void array_reset(struct array *array, const struct array_type *type)
+{
+    if (array->account && array->block)
+        array->account->held -= array->block->bytes;
+    pool_give(&array->worker->pool, array->block);
+    array->block = NULL;
+    array->type = *type;
+    array->exponent = 0;
+}
+
 void array_disown(struct array *array)
 {
     if (array->account && array->block)

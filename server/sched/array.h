@@ -26,6 +26,9 @@ extern const struct object_class array_class;
 struct array *array_new(struct worker *worker, const struct array_type *type,
                         struct account *account);
 
+/* Gives back its memory, so that it can be written anew as that type. No task may be using it. */
+void array_reset(struct array *array, const struct array_type *type);
+
 /* From now on it counts against its device alone. */
 void array_disown(struct array *array);
 /* Likewise, and it counts as cached rather than used. */

@@ -53,7 +53,7 @@ static void destroy(struct object *object)
     worker_post(compiled->worker, &compiled->farewell);
 }
 
-struct compiled *compiled_new(struct worker *worker, digest key)
+struct compiled *compiled_new(struct worker *worker, digest key, bool scaled)
 {
     static const struct object_class class = {"a plan", destroy};
     struct compiled *compiled = object_new(&class, sizeof *compiled);
@@ -61,6 +61,7 @@ struct compiled *compiled_new(struct worker *worker, digest key)
         return NULL;
     compiled->cached.key = key;
     compiled->worker = worker;
+    compiled->scaled = scaled;
     compiled->arena.limit = PLANNING_ARENA_BYTES;
     return compiled;
 }
@@ -78,8 +79,12 @@ static bool load(struct compiled *compiled, const struct program *program,
     pool_count_plan(&worker->pool, (ptrdiff_t)device_bytes(runnable));
     worker->counters.kernels_compiled += (uint64_t)runnable->executable->compiled;
     runnable->microseconds = UNKNOWN_MICROSECONDS;
-    for (int i = 0; i < program->checks.count; i++)
+    for (int i = 0; i < program->checks.count; i++) {
         runnable->may_fail |= program->checks.items[i].fatal;
+        runnable->may_misfit |= program->checks.items[i].misfit;
+    }
+    for (int i = 0; i < program->outputs.count; i++)
+        runnable->may_misfit |= program->outputs.items[i].keeps_range;
     return true;
 }
 
@@ -125,8 +130,8 @@ static bool build(struct building building, struct error *error)
     struct arena *arena = &compiled->arena;
     if (!arena_guard(arena, copy_bindings, &building, error))
         return false;
-    const struct lowered *lowered = graph_lower(arena, building.graph, building.bindings,
-                                                &compiled->worker->device->target, error);
+    const struct lowered *lowered = (compiled->scaled ? graph_lower_scaled : graph_lower)(
+        arena, building.graph, building.bindings, &compiled->worker->device->target, error);
     compiled->lowered = lowered;
     if (!lowered || !load(compiled, lowered->program, &compiled->main, error))
         return false;

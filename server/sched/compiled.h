@@ -11,6 +11,7 @@ enum { PLANNING_ARENA_BYTES = 256 << 20 };
 struct runnable {
     struct executable *executable;
     bool may_fail;       /* it has a fatal check */
+    bool may_misfit;     /* a run says whether its complex32 values fit: see graph/range.h */
     double microseconds; /* what a run has lately taken; the worker's */
 };
 
@@ -18,6 +19,9 @@ struct compiled {
     struct cached cached;
     struct worker *worker;
     struct arena arena;
+    bool scaled; /* it is the graph's scaled form */
+    /* Of the plain form: how the latest run went, whichever form that took. The loop's. */
+    enum { FIT_UNKNOWN, FIT_PLAIN, FIT_SCALED } latest_fit;
     const struct lowered *lowered;
     struct runnable main, setup; /* as in `lowered` */
 
@@ -30,7 +34,7 @@ struct compiled {
 };
 
 /* NULL when there is no memory. */
-struct compiled *compiled_new(struct worker *worker, digest key);
+struct compiled *compiled_new(struct worker *worker, digest key, bool scaled);
 
 /* On any thread. Slow. */
 bool compiled_build(struct compiled *compiled, const struct graph *graph,

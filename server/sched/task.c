@@ -217,7 +217,8 @@ static bool start_run(struct task *task, struct error *error)
                              &slot->iteration, sizeof slot->iteration, error))
         return false;
 
-    union number scalars[RUN_SCALARS] = {[RUN_SEED].i = worker_next_seed(task->worker)};
+    uint64_t seed = XXH3_64bits_withSeed(&slot->iteration, sizeof slot->iteration, run->seed);
+    union number scalars[RUN_SCALARS] = {[RUN_SEED].i = (int64_t)seed};
     struct run memory = {
         .inputs = run->input_memory,
         .outputs = run->output_memory,
@@ -250,6 +251,23 @@ bool task_start_step(struct task *task, enum lane lane, struct error *error)
         device, lane, part, transfer.other, transfer.bytes, error);
 }
 
+static bool reports_misfit(const struct plan *plan, const int64_t *report)
+{
+    const struct program *program = plan->program;
+    for (int i = 0; i < program->checks.count; i++)
+        if (program->checks.items[i].misfit && report[i])
+            return true;
+    for (int i = 0; i < program->outputs.count; i++) {
+        if (!program->outputs.items[i].keeps_range)
+            continue;
+        const int64_t *words = report + plan->output_report[i];
+        bool nonzero = words[REPORT_NORMAL] || words[REPORT_NONZERO];
+        if (words[REPORT_OVERFLOWS] || (nonzero && !words[REPORT_LARGE_ENOUGH]))
+            return true;
+    }
+    return false;
+}
+
 bool task_finish_step(struct task *task, double microseconds, struct error *error)
 {
     if (task->kind != TASK_RUN)
@@ -263,6 +281,11 @@ bool task_finish_step(struct task *task, double microseconds, struct error *erro
 
     for (int i = 0; i < plan->report_words; i++)
         run->report[i] = (int64_t)((uint64_t)run->report[i] + (uint64_t)slot->report[i]);
+    run->misfit |= reports_misfit(plan, slot->report);
+    if (run->misfit && run->stops_at_misfit) {
+        task->steps = task->started;
+        return true;
+    }
     for (int i = 0; i < plan->program->checks.count; i++) {
         const struct check *check = &plan->program->checks.items[i];
         if (check->fatal && slot->report[i])

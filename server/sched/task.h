@@ -28,11 +28,14 @@ struct execution {
     int *carried_to;     /* for each output, the input that it is in the next step, or NONE */
     int iteration_input; /* a 0-d int64 that is written before each step, or NONE */
     int64_t first_iteration;
-    int until; /* the output that ends the loop, or NONE */
+    int until;            /* the output that ends the loop, or NONE */
+    uint64_t seed;        /* with the iteration, it gives each step's RUN_SEED */
+    bool stops_at_misfit; /* since it will be redone. That step's fatal checks are ignored. */
 
     /* Results. */
     int64_t *report; /* summed over the steps */
     bool met;
+    bool misfit; /* at some step, a complex32 value needed an exponent */
 
     /* The worker's. */
     struct block *scratch;

@@ -410,10 +410,10 @@ void worker_lose(struct worker *worker, const struct error *why)
         log_event(LOG_ERROR, 0, "device %s is lost: %s", worker->name, why->text);
 }
 
-int64_t worker_next_seed(struct worker *worker)
+uint64_t worker_next_seed(struct worker *worker)
 {
-    uint64_t run = worker->counters.runs;
-    return (int64_t)XXH3_64bits_withSeed(&run, sizeof run, worker->seed_key);
+    uint64_t number = worker->seeds_given++;
+    return XXH3_64bits_withSeed(&number, sizeof number, worker->seed_key);
 }
 
 bool worker_has_no_room(struct worker *worker, size_t needed, struct error *error)

@@ -63,6 +63,8 @@ struct worker {
     struct cache plans;
     size_t invariant_bytes; /* that they keep */
     LIST_HEAD(, array) replicas;
+    uint64_t seed_key; /* from the system's random source */
+    uint64_t seeds_given;
 
     /* Between the two threads. */
     uv_thread_t thread;
@@ -80,7 +82,6 @@ struct worker {
     struct lane_queue lanes[LANE_COUNT];
     struct letters outbox;
     bool dismissed;
-    uint64_t seed_key; /* from the system's random source */
 };
 
 /* Tasks come back through the mailbox. NULL on failure. Either way it owns the device. */
@@ -101,8 +102,8 @@ void worker_post(struct worker *worker, struct letter *letter);
 /* From any thread: the device is gone, and every task is to fail. */
 void worker_lose(struct worker *worker, const struct error *why);
 
-/* On the worker's thread: the RUN_SEED of the run that it starts next. */
-int64_t worker_next_seed(struct worker *worker);
+/* On the loop's thread: a new seed for an execution. */
+uint64_t worker_next_seed(struct worker *worker);
 
 /* From any thread: fills the error with what is needed and what is free, and is false. */
 bool worker_has_no_room(struct worker *worker, size_t needed, struct error *error);

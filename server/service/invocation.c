@@ -232,9 +232,9 @@ struct array *invocation_array(const struct invocation *invocation, int input)
 static char *add_to_key(char *key, const struct binding *binding, const struct object *object)
 {
     const struct array_type *type = &binding->type;
-    int16_t head[] = {binding->kind, binding->motion,  binding->carried_from,
-                      binding->weak, type->dtype,      binding->scalar_type,
-                      type->scaled,  type->shape.rank, binding->last};
+    int16_t head[] = {binding->kind, binding->motion,      binding->carried_from, binding->weak,
+                      type->dtype,   binding->scalar_type, type->scaled,          type->shape.rank,
+                      binding->last, binding->keeps_range};
     key = mempcpy(key, head, sizeof head);
     if (binding->kind == BINDING_KERNEL)
         return mempcpy(key, &((const struct client_kernel *)object)->key, sizeof(digest));
@@ -243,11 +243,12 @@ static char *add_to_key(char *key, const struct binding *binding, const struct o
     return mempcpy(key, type->shape.extent, type->shape.rank * sizeof(int64_t));
 }
 
-digest invocation_key(struct job *job, const struct invocation *invocation)
+digest invocation_key(struct job *job, const struct invocation *invocation, bool scaled)
 {
     int count = invocation->graph->inputs.count;
-    char *key = job_scratch(job, sizeof(digest) + count * sizeof(struct binding));
+    char *key = job_scratch(job, sizeof(digest) + 1 + count * sizeof(struct binding));
     char *end = mempcpy(key, &invocation->prepared->cached.key, sizeof(digest));
+    *end++ = (char)scaled;
     for (int i = 0; i < count; i++)
         end = add_to_key(end, &invocation->bindings[i], invocation->objects[i]);
     return digest_of(key, (size_t)(end - key));

@@ -27,8 +27,8 @@ bool invocation_bind(struct job *job, struct invocation *invocation);
 
 /* The array that is bound to an input, or NULL. */
 struct array *invocation_array(const struct invocation *invocation, int input);
-/* Tells apart all that a plan depends on, but for the device. */
-digest invocation_key(struct job *job, const struct invocation *invocation);
+/* Tells apart all that a plan depends on, but for the device. `scaled` is its form. */
+digest invocation_key(struct job *job, const struct invocation *invocation, bool scaled);
 struct worker *invocation_place(struct job *job, const struct invocation *invocation);
 /* What can only be checked once the graph has been lowered. */
 void invocation_check(struct job *job, const struct invocation *invocation,

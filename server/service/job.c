@@ -125,6 +125,15 @@ void job_submit(struct job *job, struct worker *worker, struct task *task)
     worker_address(worker, &job->chain, task, &job->unsent);
 }
 
+bool job_pause(struct job *job)
+{
+    job->paused = true;
+    if (job->tasks || job->offloading)
+        return false;
+    job->chain.failed = false; /* that was a later order, and job->end has it */
+    return true;
+}
+
 /* ---- Waiting ---- */
 
 static void on_wake(struct letter *letter)
@@ -186,8 +195,8 @@ static void after_offload(uv_work_t *request, int status)
     struct job *job = CONTAINER_OF(request, struct job, offload.request);
     job->offloading = false;
     job->lease->offloads--;
-    if (!job->offload.ok && job->issued < job->end) {
-        job->end = job->issued;
+    if (!job->offload.ok && job->offload.order < job->end) {
+        job->end = job->offload.order;
         job->error = job->offload.error;
     }
     job_wake_parked(job->service);
@@ -205,6 +214,7 @@ bool job_offload(struct job *job, bool (*work)(void *, struct error *), void *co
     job->lease->offloads++;
     job->offload.work = work;
     job->offload.context = context;
+    job->offload.order = (int)(job->order - job->orders);
     uv_queue_work(job->service->loop, &job->offload.request, run_offload, after_offload);
     return false;
 }
@@ -233,7 +243,7 @@ static void issue(void *context)
 static bool issue_next(struct job *job)
 {
     int before = job->issued;
-    if (before >= job->end || job->offloading || job->waking)
+    if (before >= job->end || job->offloading || job->waking || job->paused)
         return false;
     if (!arena_guard(&job->arena, issue, job, &job->error))
         job->end = before;
@@ -246,10 +256,16 @@ static void conclude(void *context)
 {
     struct job *job = context;
     struct order *order = job->order = &job->orders[job->committed];
-    for (int i = 0; i < order->described.count; i++)
-        order->described.items[i].wire->type->exponent = order->described.items[i].array->exponent;
+    if (order->tentative && !order->kind->confirm(job))
+        return;
+    order->tentative = job->paused = false;
     if (order->kind->conclude)
         order->kind->conclude(job);
+    for (int i = 0; i < order->described.count; i++) {
+        const struct described *described = &order->described.items[i];
+        described->wire->type->scaled = described->array->type.scaled;
+        described->wire->type->exponent = described->array->exponent;
+    }
     reply_add_result(job, &order->result);
 }
 
@@ -290,11 +306,13 @@ static void commit_finished(struct job *job)
 {
     while (job->committed < job->issued && job->committed < job->end &&
            !job->orders[job->committed].tasks) {
-        if (arena_guard(&job->arena, conclude, job, &job->error)) {
-            retire(job, &job->orders[job->committed++], true);
-        } else {
+        if (!arena_guard(&job->arena, conclude, job, &job->error)) {
             job->end = job->committed;
             job->chain.cancelled = true; /* later orders may be running */
+        } else if (job->orders[job->committed].tentative) {
+            return;
+        } else {
+            retire(job, &job->orders[job->committed++], true);
         }
     }
 }

@@ -3,7 +3,10 @@
  * A command is first *issued*: it is checked, and its tasks are sent to a device. The next one is
  * issued straight away, so that a device has the whole list queued. A command is *committed* once
  * its tasks and all earlier commands have succeeded, and only then do its handles, names and
- * frees take effect. So a list stops at its first failure, however far it had been issued. */
+ * frees take effect. So a list stops at its first failure, however far it had been issued.
+ *
+ * A *tentative* command may find, before it is committed, that it must redo its tasks. Commands
+ * that refer to its results wait for its commit, and others are issued as usual. */
 #pragma once
 
 #include "server/service/lease.h"
@@ -22,10 +25,11 @@ struct order {
     const C32__V1__Command *command;
     const struct command_kind *kind;
     C32__V1__Result result;
-    void *state; /* the command's own, in the job's arena */
-    int tasks;   /* that are out */
-    bool spent;  /* what it claimed is gone, even if it fails */
-    int pieces;  /* of the reply's payload, up to and with its own */
+    void *state;    /* the command's own, in the job's arena */
+    int tasks;      /* that are out */
+    bool spent;     /* what it claimed is gone, even if it fails */
+    bool tentative; /* what it made may still change, until it is committed */
+    int pieces;     /* of the reply's payload, up to and with its own */
 
     struct hold *holds;
     LIST(uint64_t) claims;
@@ -46,6 +50,9 @@ struct command_kind {
     const char *name;
     /* False to be called again later: after a task, offload or wake that it has arranged. */
     bool (*issue)(struct job *);
+    /* For a tentative order whose tasks are done, and which is the next to be committed. False to
+     * be called again later, as for `issue`. It must call job_pause before it starts anything. */
+    bool (*confirm)(struct job *);
     /* Optional. Looks at what the tasks gave, and may still fail. */
     void (*conclude)(struct job *);
     /* Optional. Always called if the order has a state, and cannot fail. */
@@ -96,10 +103,12 @@ struct job {
 
     struct letter wake;
     bool waking, parked, offloading;
+    bool paused; /* nothing is issued until the next commit */
     struct offload {
         uv_work_t request;
         bool (*work)(void *context, struct error *);
         void *context;
+        int order; /* that it is for */
         bool ok;
         struct error error;
     } offload;
@@ -141,6 +150,9 @@ bool job_is_settled(const struct job *job);
 /* Whether tasks may go to that worker now. If not, tasks are out, and the command should wait. */
 bool job_may_use(const struct job *job, const struct worker *worker);
 void job_submit(struct job *job, struct worker *worker, struct task *task);
+/* Stops issuing, so that the order being confirmed can submit tasks and offload work. False until
+ * the later orders have nothing under way. */
+bool job_pause(struct job *job);
 
 /* Has the job woken when some other job has finished with a thread or a file. Is false. */
 bool job_park(struct job *job);

@@ -12,7 +12,8 @@ static void start(struct job *job, struct move *move, struct array *array, struc
     const struct device *source = array->worker->device;
     move->copy = job_new_array(job, to, &array->type);
     move->copy->exponent = array->exponent;
-    struct transfer transfer = {move->copy, 0, array->block->bytes, array->block->memory};
+    struct transfer transfer = {move->copy, 0, array_memory_bytes(&array->type),
+                                array->block->memory};
     bool same_kind = source->ops == to->device->ops;
     /* A CPU cannot read a GPU's memory, so it only makes room. */
     move->source_must_send = !same_kind && !source->host_memory;
@@ -25,7 +26,8 @@ static void start(struct job *job, struct move *move, struct array *array, struc
 
 static void send_from_source(struct job *job, struct move *move, struct array *array)
 {
-    struct transfer transfer = {array, 0, array->block->bytes, move->copy->block->memory};
+    struct transfer transfer = {array, 0, array_memory_bytes(&array->type),
+                                move->copy->block->memory};
     job_submit(job, array->worker, task_transfer(&job->arena, TASK_DOWNLOAD, transfer));
     move->source_must_send = false;
 }

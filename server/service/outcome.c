@@ -46,10 +46,9 @@ C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
         struct array *array = last->execution.outputs[i];
         C32__V1__Array *output = outcome->outputs[i] = job_describe(job, array);
         output->name = arena_format(&job->arena, "%s", lowered->program->outputs.items[i].name);
+        output->keeps_range = lowered->program->outputs.items[i].keeps_range;
         output->weak = lowered->outputs[i].weak;
         struct made *made = job_make(job, array);
-        if (array->type.scaled)
-            list_push(&job->arena, tasks, task_exponent(&job->arena, TASK_DOWNLOAD, array));
         if (i < wire->n_destinations)
             deliver(job, wire->destinations[i], made, output, tasks);
     }
@@ -64,21 +63,22 @@ void outcome_add_report(struct job *job, C32__V1__Outcome *outcome, const struct
     const int64_t *report = task->execution.report;
     const struct plan *plan = task->execution.runnable->executable->plan;
     for (int i = 0; i < plan->program->checks.count; i++)
-        if (report[i])
+        if (report[i] && !plan->program->checks.items[i].misfit)
             warn(job, outcome, "%" PRId64 " %s", report[i], plan->program->checks.items[i].text);
     for (size_t i = 0; counts_outputs && i < outcome->n_outputs; i++) {
         if (plan->output_report[i] == NONE)
             continue;
         const int64_t *words = report + plan->output_report[i];
         outcome->outputs[i]->overflows += (uint64_t)words[REPORT_OVERFLOWS];
-        outcome->outputs[i]->underflow = words[REPORT_NONZERO] && !words[REPORT_NORMAL];
+        outcome->outputs[i]->underflow =
+            words[REPORT_NONZERO] && !words[REPORT_NORMAL] && !words[REPORT_LARGE_ENOUGH];
     }
 }
 
 static const char *cure_for(enum dtype dtype)
 {
     if (dtype == DTYPE_COMPLEX32)
-        return "store it scaled, with astype(..., complex32, scale=\"auto\"), or as complex64";
+        return "astype keeps the range only with scale=\"auto\"";
     return "store it in a wider dtype";
 }
 

@@ -6,7 +6,7 @@
 typedef LIST(struct task *) task_list;
 
 /* Describes the outputs of the last task of a run, and arranges for each what the client asked.
- * Adds the tasks that must follow the run. */
+ * Adds the tasks that fetch them. */
 C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
                                 const struct lowered *lowered, const struct task *last,
                                 task_list *tasks);

@@ -53,8 +53,11 @@ static struct object *find_any(struct job *job, const C32__V1__Object *reference
     switch (reference ? reference->kind_case : C32__V1__OBJECT__KIND__NOT_SET) {
     case C32__V1__OBJECT__KIND_HANDLE:
         return job_hold(job, find_handle(job, reference->handle, false)->object);
-    case C32__V1__OBJECT__KIND_EARLIER:
-        return job_hold(job, find_earlier(job, reference->earlier)->object);
+    case C32__V1__OBJECT__KIND_EARLIER: {
+        const struct made *made = find_earlier(job, reference->earlier);
+        bool may_change = job->orders[reference->earlier->command].tentative;
+        return may_change ? NULL : job_hold(job, made->object);
+    }
     case C32__V1__OBJECT__KIND_NAME:
         return (struct object *)job_find_name(job, reference->name);
     default:
@@ -164,7 +167,7 @@ C32__V1__Array *job_describe(struct job *job, const struct array *array)
 {
     C32__V1__Array *wire = job_describe_type(job, &array->type, 0);
     wire->device = array->worker->name;
-    if (array->type.scaled)
+    if (array->type.dtype == DTYPE_COMPLEX32)
         list_push(&job->arena, &job->order->described, (struct described){wire, array});
     return wire;
 }

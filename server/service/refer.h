@@ -28,7 +28,7 @@ void job_name(struct job *job, struct made *made, const char *text);
 struct worker *job_place(struct job *job, const char *device, const size_t *resident);
 struct array *job_new_array(struct job *job, struct worker *worker, const struct array_type *type);
 C32__V1__Array *job_describe_type(struct job *job, const struct array_type *type, int exponent);
-/* The exponent is filled in when the order is committed. */
+/* The scaling and the exponent are filled in when the order is committed. */
 C32__V1__Array *job_describe(struct job *job, const struct array *array);
 
 /* Where a span of the request lies. */

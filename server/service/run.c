@@ -1,5 +1,10 @@
 /* The run command. A loop is one task, unless a carried value starts weak: then its type changes
- * with the first step, which therefore is a stretch of its own, with a plan of its own. */
+ * with the first step, which therefore is a stretch of its own, with a plan of its own.
+ *
+ * A graph that rounds to complex32 has a plain and a scaled form (server/graph/range.h). A stretch
+ * that turns out to have run in the wrong one is redone in the other, with the same seed, before
+ * anything has seen its outputs. A loop starts plain, and stays scaled from its first misfit on. A
+ * single run takes the form that was right the last time. */
 #include "server/service/commands.h"
 #include "server/service/invocation.h"
 #include "server/service/move.h"
@@ -20,11 +25,18 @@ struct running {
     struct worker *worker;
     struct move move;
     int moved;
+    uint64_t seed;
     struct compiled *compiled; /* for the next stretch */
     bool building;
     LIST(struct stretch) stretches;
     uint64_t steps_before; /* the latest stretch */
-    bool resting;          /* until the latest stretch is done, since another may follow */
+    bool resting;          /* until the latest stretch is done, to decide what follows it */
+    task_list fetches;
+
+    struct compiled *plain; /* the plain form of the latest stretch, unless it began scaled */
+    bool scaled;            /* the form in use */
+    bool form_is_right;     /* a run has shown that */
+    struct array **reused;  /* the outputs of a stretch that is to be redone, or NULL */
 };
 
 /* ---- Before the device ---- */
@@ -49,14 +61,14 @@ static bool build(void *context, struct error *error)
     return compiled_build(run->compiled, run->invocation.graph, run->invocation.bindings, error);
 }
 
-static bool find_plan(struct job *job, struct running *run)
+static bool find_form(struct job *job, struct running *run)
 {
     if (run->building)
         compiled_publish(run->compiled);
     run->building = false;
     if (run->compiled)
         return true;
-    digest key = invocation_key(job, &run->invocation);
+    digest key = invocation_key(job, &run->invocation, run->scaled);
     struct compiled *found = cache_find(&run->worker->plans, key);
     if (found) {
         run->worker->counters.plan_hits++;
@@ -66,21 +78,40 @@ static bool find_plan(struct job *job, struct running *run)
     if (!job_may_offload(job))
         return false;
     run->worker->counters.plan_misses++;
-    run->compiled = job_own(job, compiled_new(run->worker, key));
+    run->compiled = job_own(job, compiled_new(run->worker, key, run->scaled));
     run->building = true;
     return job_offload(job, build, run);
 }
 
+static bool find_plan(struct job *job, struct running *run)
+{
+    if (!find_form(job, run))
+        return false;
+    if (run->scaled || run->form_is_right)
+        return true;
+    run->plain = run->compiled;
+    if (run->plain->latest_fit != FIT_SCALED || run->invocation.wire->loop)
+        return true;
+    run->scaled = true;
+    run->compiled = NULL;
+    return find_form(job, run);
+}
+
 /* ---- Tasks ---- */
 
+/* Its outputs are new arrays, or else the `reused` ones. */
 static struct task *new_run(struct job *job, struct running *run, struct runnable *runnable,
-                            uint64_t steps)
+                            uint64_t steps, struct array **reused)
 {
     const struct program *program = runnable->executable->plan->program;
     struct task *task = task_run(&job->arena, runnable, steps);
-    for (int i = 0; i < program->outputs.count; i++)
-        task->execution.outputs[i] =
-            job_new_array(job, run->worker, &program->outputs.items[i].type);
+    task->execution.seed = run->seed;
+    for (int i = 0; i < program->outputs.count; i++) {
+        const struct array_type *type = &program->outputs.items[i].type;
+        if (reused)
+            array_reset(reused[i], type);
+        task->execution.outputs[i] = reused ? reused[i] : job_new_array(job, run->worker, type);
+    }
     return task;
 }
 
@@ -103,7 +134,7 @@ static void find_invariants(struct job *job, struct running *run, struct stretch
 
     struct array **found = stretch->compiled->invariants;
     if (!compiled_has_invariants(stretch->compiled, stretch->invariants_key)) {
-        stretch->setup = new_run(job, run, &stretch->compiled->setup, 1);
+        stretch->setup = new_run(job, run, &stretch->compiled->setup, 1, NULL);
         for (int i = 0; i < inputs; i++)
             stretch->setup->execution.inputs[i] = setup_input(run, i);
         found = stretch->setup->execution.outputs;
@@ -132,7 +163,7 @@ static struct stretch new_stretch(struct job *job, struct running *run, uint64_t
 {
     const struct invocation *invocation = &run->invocation;
     struct stretch stretch = {.compiled = run->compiled};
-    stretch.steps = new_run(job, run, &run->compiled->main, steps);
+    stretch.steps = new_run(job, run, &run->compiled->main, steps, run->reused);
     struct execution *execution = &stretch.steps->execution;
     int inputs = invocation->graph->inputs.count;
     for (int i = 0; i < inputs; i++) {
@@ -146,6 +177,7 @@ static struct stretch new_stretch(struct job *job, struct running *run, uint64_t
     execution->iteration_input = invocation->iteration_input;
     execution->first_iteration = (int64_t)run->steps_before;
     execution->until = invocation->until;
+    execution->stops_at_misfit = !run->scaled && !run->form_is_right;
     if (run->compiled->lowered->setup)
         find_invariants(job, run, &stretch, execution->inputs + inputs);
     return stretch;
@@ -162,16 +194,42 @@ static void submit_all(struct job *job, struct running *run, const task_list *ta
         job_submit(job, run->worker, tasks->items[i]);
 }
 
-/* Submits those tasks, and then the ones that deliver the outputs. Nothing starts if that fails. */
+/* Submits those tasks, and then the ones that deliver the outputs. Nothing starts if that fails.
+ * After a redo, the outputs go to the same places again. */
 static void deliver_after(struct job *job, struct running *run, task_list *tasks)
 {
     const struct stretch *last = latest(run);
-    job_result(job, OUTCOME)->outcome =
-        outcome_start(job, run->invocation.wire, last->compiled->lowered, last->steps, tasks);
+    const struct lowered *lowered = last->compiled->lowered;
+    if (!job->order->result.outcome)
+        job_result(job, OUTCOME)->outcome =
+            outcome_start(job, run->invocation.wire, lowered, last->steps, &run->fetches);
+    for (int i = 0; i < lowered->program->outputs.count; i++) {
+        struct array *output = last->steps->execution.outputs[i];
+        if (output->type.scaled)
+            list_push(&job->arena, tasks, task_exponent(&job->arena, TASK_DOWNLOAD, output));
+    }
+    for (int i = 0; i < run->fetches.count; i++)
+        list_push(&job->arena, tasks,
+                  task_transfer(&job->arena, TASK_DOWNLOAD, run->fetches.items[i]->transfer));
     submit_all(job, run, tasks);
+    job->order->tentative = last->compiled->main.may_misfit;
 }
 
-/* False if another stretch may have to follow. */
+/* Whether later commands should wait until the form of the next stretch has proved right. They
+ * would hold memory that a redo needs, which is likely at a plan's first run. And they may use the
+ * shared memory that a redo would write again. */
+static bool must_prove_form(const struct running *run)
+{
+    const C32__V1__Run *wire = run->invocation.wire;
+    if (!run->compiled->main.may_misfit || run->form_is_right)
+        return false;
+    for (size_t i = 0; i < wire->n_destinations; i++)
+        if (wire->destinations[i]->into)
+            return true;
+    return wire->loop || run->plain->latest_fit == FIT_UNKNOWN;
+}
+
+/* False if the command must rest until the stretch is done. */
 static bool start_stretch(struct job *job, struct running *run)
 {
     const struct invocation *invocation = &run->invocation;
@@ -179,8 +237,10 @@ static bool start_stretch(struct job *job, struct running *run)
     invocation_check(job, invocation, run->compiled->lowered);
     uint64_t left = loop ? loop->count - run->steps_before : 1;
     bool last = left == 1 || is_steady(invocation, run->compiled->lowered);
+    run->resting = !last || must_prove_form(run);
     list_push(&job->arena, &run->stretches, new_stretch(job, run, last ? left : 1));
     run->compiled = NULL;
+    run->reused = NULL;
 
     const struct stretch *stretch = latest(run);
     if (loop)
@@ -189,12 +249,34 @@ static bool start_stretch(struct job *job, struct running *run)
     if (stretch->setup)
         list_push(&job->arena, &tasks, stretch->setup);
     list_push(&job->arena, &tasks, stretch->steps);
-    if (last)
-        deliver_after(job, run, &tasks);
-    else
+    if (run->resting)
         submit_all(job, run, &tasks);
-    run->resting = !last;
-    return last;
+    else
+        deliver_after(job, run, &tasks);
+    return !run->resting;
+}
+
+/* Once the latest stretch is done. If its form was wrong, takes it back to be redone. */
+static bool take_back_if_wrong(struct running *run)
+{
+    const struct execution *execution = &latest(run)->steps->execution;
+    if (run->form_is_right)
+        return false;
+    run->plain->latest_fit = execution->misfit ? FIT_SCALED : FIT_PLAIN;
+    if (execution->misfit == run->scaled)
+        return false;
+    run->scaled = execution->misfit;
+    run->form_is_right = true;
+    run->reused = execution->outputs;
+    run->stretches.count--;
+    return true;
+}
+
+static bool has_ended(struct running *run)
+{
+    const C32__V1__Loop *loop = run->invocation.wire->loop;
+    const struct task *steps = latest(run)->steps;
+    return !loop || steps->execution.met || run->steps_before + steps->finished == loop->count;
 }
 
 static void carry_over(struct job *job, struct running *run)
@@ -209,14 +291,16 @@ static void carry_over(struct job *job, struct running *run)
         if (binding->motion != MOTION_CARRIED)
             continue;
         struct array *array = stretch->steps->execution.outputs[output];
-        *binding = (struct binding){.type = array->type,
-                                    .weak = stretch->compiled->lowered->outputs[output].weak,
-                                    .motion = MOTION_CARRIED,
-                                    .carried_from = output};
+        const struct lowered *lowered = stretch->compiled->lowered;
+        *binding =
+            (struct binding){.type = array->type,
+                             .weak = lowered->outputs[output].weak,
+                             .keeps_range = lowered->program->outputs.items[output].keeps_range,
+                             .motion = MOTION_CARRIED,
+                             .carried_from = output};
         invocation->objects[i] = &array->object;
     }
     run->steps_before++;
-    run->resting = false;
 }
 
 static bool issue_run(struct job *job)
@@ -227,21 +311,44 @@ static bool issue_run(struct job *job)
         if (!invocation_bind(job, &run->invocation))
             return false;
         run->worker = invocation_place(job, &run->invocation);
+        run->seed = worker_next_seed(run->worker);
     }
     if (run->resting) {
         if (!job_is_settled(job))
             return false;
-        if (latest(run)->steps->execution.met) {
-            deliver_after(job, run, &(task_list){0});
-            return true;
+        run->resting = false;
+        if (!take_back_if_wrong(run)) {
+            if (has_ended(run)) {
+                deliver_after(job, run, &(task_list){0});
+                return true;
+            }
+            carry_over(job, run);
         }
-        carry_over(job, run);
     }
     return find_plan(job, run) && move_inputs(job, run) && job_may_use(job, run->worker) &&
            start_stretch(job, run);
 }
 
 /* ---- After the device ---- */
+
+static bool confirm_run(struct job *job)
+{
+    struct running *run = job->order->state;
+    if (!run->reused && !take_back_if_wrong(run))
+        return true;
+    if (job_pause(job) && find_plan(job, run))
+        start_stretch(job, run);
+    return false;
+}
+
+/* An output that fits is plain, though the scaled form made it. */
+static void drop_needless_exponents(const struct execution *execution)
+{
+    const struct program *program = execution->runnable->executable->plan->program;
+    for (int i = 0; i < program->outputs.count; i++)
+        if (program->outputs.items[i].keeps_range && !execution->outputs[i]->exponent)
+            execution->outputs[i]->type.scaled = false;
+}
 
 static void conclude_run(struct job *job)
 {
@@ -256,6 +363,7 @@ static void conclude_run(struct job *job)
     outcome_finish(job, outcome);
 
     const struct stretch *last = latest(run);
+    drop_needless_exponents(&last->steps->execution);
     if (run->invocation.wire->loop) {
         outcome->steps = run->steps_before + last->steps->finished;
         outcome->met = last->steps->execution.met;
@@ -266,4 +374,4 @@ static void conclude_run(struct job *job)
                                  last->setup->execution.outputs);
 }
 
-const struct command_kind run_command = {"run", issue_run, .conclude = conclude_run};
+const struct command_kind run_command = {"run", issue_run, confirm_run, .conclude = conclude_run};

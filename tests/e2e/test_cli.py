@@ -186,13 +186,13 @@ def test_names(start_daemon):
     assert not os.path.exists("again.npy")
 
 
-def test_overflow_warns_and_scaling_cures_it(daemon):
+@pytest.mark.parametrize("scale", [(), ("--scale", "auto")])
+def test_an_upload_keeps_its_range(daemon, scale):
     x = np.array([3 * 2.0**30 + 2.0**21 * 1j, 2.0**10], np.complex64)
     np.save("big.npy", x)
     put = ["put", "cli_big", "big.npy", "--dtype", "complex32"]
-    assert "--scale auto" in daemon.ctl("--json", *put).json["warnings"][0]
     assert "scale=" in daemon.ctl("eval", "astype(x, complex32)", "x=big.npy").stderr
-    assert daemon.ctl(*put, "--scale", "auto").stderr == ""
+    assert daemon.ctl(*put, *scale).stderr == ""
     assert "complex32 scaled 2^17" in daemon.ctl("ls").stdout
     daemon.ctl("get", "cli_big", "back.npy")
     daemon.ctl("rm", "cli_big")

@@ -148,7 +148,7 @@ def test_info_of_a_file_and_of_an_array(daemon, rng, scale, fits):
     daemon.ctl("put", "cli_info", "x.npy")
     assert daemon.ctl("--json", "info", "@cli_info").json == expected | {"source": "@cli_info"}
     daemon.ctl("rm", "cli_info")
-    assert ("--scale auto" in ctl("info", "x.npy").stdout) != fits
+    assert ("takes an exponent" in ctl("info", "x.npy").stdout) != fits
 
 
 def built(path):

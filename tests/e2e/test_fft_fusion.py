@@ -124,6 +124,7 @@ def test_every_stage_stores_and_counts_overflows_once(daemon):
     a = np.zeros((7, 60))
     a[:, 0] = 1000
     program = "x = a * 100; y = fft(x); z = ifft(y * 2)"
+    program += "".join(f"; {name} = astype({name}, complex32)" for name in "xyz")
     result = daemon.run(program, {"a": stored(a, "complex32")}, ["x", "y", "z"])
     assert [np.isinf(value).sum() for value in result.values] == [7, 420, 7]
     for warning, count in zip(result.warnings, [7, 420, 7], strict=True):

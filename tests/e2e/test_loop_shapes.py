@@ -126,7 +126,8 @@ def test_indices_are_wide_enough_for_whole_patches(daemon, batch, index):
 
 def test_a_patch_stores_and_counts_each_value_once(daemon):
     a = stored(np.full((131, 203), 300), "complex32")
-    result = daemon.run("y = a * b.T; s = sum(abs(y) > 0)", {"a": a, "b": a.T.copy()}, ["y", "s"])
+    program = "p = a * b.T; s = sum(abs(p) > 0); y = astype(p, complex32)"
+    result = daemon.run(program, {"a": a, "b": a.T.copy()}, ["y", "s"])
     assert np.isinf(result["y"]).all() and result["s"] == a.size
     (warning,) = result.warnings
     assert f" {a.size} " in warning
@@ -154,7 +155,7 @@ def test_overflows_are_counted_once_each(daemon, program):
     x = np.ones(5100, np.complex64)
     x[[0, 1, 2, 77, 5098]] = [100, 100j, 100 + 100j, -100, 66]
     x[[5, 6]] = [np.inf, np.nan]
-    (warning,) = daemon.run(program, {"x": stored(x, "complex32")}).warnings
+    (warning,) = daemon.run(f"astype({program}, complex32)", {"x": stored(x, "complex32")}).warnings
     assert "5 " in warning
 
 

@@ -152,7 +152,7 @@ def test_other_parts_of_one_array_are_not_mirrored(daemon, rng, dtype):
 def test_overflow_is_counted_in_both_triangles(daemon):
     a = np.ones((300, 64))
     a[7] = 60000
-    result = daemon.run("a @ conj(a.T)", {"a": stored(a, "complex32")})
+    result = daemon.run("astype(a @ conj(a.T), complex32)", {"a": stored(a, "complex32")})
     assert np.isinf(result.value).sum() == 599
     assert len(result.warnings) == 1 and "599 " in result.warnings[0]
 
@@ -247,7 +247,8 @@ def test_overflow_is_counted(daemon, m, k, n):
     a = np.ones((m, k))
     a[[0, -1]] = 60000
     inputs = {"a": stored(a, "complex32"), "b": stored(np.ones((k, n)), "complex32")}
-    result = daemon.run("a @ b", inputs)
+    assert rel_error(daemon.eval("a @ b", **inputs), a @ np.ones((k, n))) < 1e-3
+    result = daemon.run("astype(a @ b, complex32)", inputs)
     assert np.isinf(result.value).sum() == 2 * n
     assert len(result.warnings) == 1 and f"{2 * n} " in result.warnings[0]
 
@@ -255,7 +256,8 @@ def test_overflow_is_counted(daemon, m, k, n):
 @pytest.mark.parametrize("order", [4, 40])
 def test_underflow_is_reported(daemon, order):
     a = stored(np.full((order, order), 1e-4), "complex32")
-    assert len(daemon.run("a @ a", {"a": a}).warnings) == 1
+    assert rel_error(daemon.eval("a @ a", a=a), widen(a) @ widen(a)) < 1e-3
+    assert len(daemon.run("astype(a @ a, complex32)", {"a": a}).warnings) == 1
 
 
 @pytest.mark.parametrize("dtype", ["complex32", "complex64"])

@@ -115,6 +115,15 @@ def test_arrays_arrive_dense_unscaled_and_as_declared(call, rng, dtype, part, ar
     assert np.array_equal(call(COPY.format(part=part), signature, program, x), want)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("gain", [1e-9, 1e9])
+def test_an_argument_that_complex32_cannot_hold_is_refused(call, gain):
+    signature = "f(in complex32, out complex128, scalar complex32)"
+    program, x = "launch(k, x, 1, grid=1, block=64)", np.full(64, gain, np.complex64)
+    error = call(COPY.format(part="c32::half"), signature, program, x, status=1)
+    assert "declare it complex64" in error
+
+
 FILL = "__global__ void f(const float *x, float *y) { *y = *x; }"
 ONCE = "launch(k, x, grid=1, block=1)"
 

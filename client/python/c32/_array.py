@@ -29,7 +29,7 @@ NUMPY_DEFAULTS = {"out": None, "dtype": None, "order": "C", "mode": "raise", "so
 
 
 class ServerWarning(RuntimeWarning):
-    """Something that the server noticed in a run, such as an overflow of complex32."""
+    """Something that the server noticed in a run, such as an overflow in `astype`."""
 
 
 def host_data(value: Any) -> NDArray[Any]:
@@ -373,14 +373,19 @@ def explain(*arrays: Array, target: str | None = None, source: bool = False) -> 
 def asarray(value: Any, /, dtype: Any = None, *, scale: str | None = None) -> Array:
     """Puts a copy of a NumPy array, a DLPack tensor or a nested list on the server.
 
-    It is converted there if `dtype` differs. `scale="auto"` makes scaled complex32.
+    It is converted there if `dtype` differs. complex32 takes an exponent if its values need one,
+    and with `scale="auto"` in any case.
     """
     if not isinstance(value, Array):
         value = Array(Leaf(Handle.upload(current(), host_data(value))))
     array: Array = value
     if scale is None and (dtype is None or dtype_name(dtype) == array._type.dtype):
         return array
-    array = call("astype", array, dtype_name(dtype or array.dtype), scale=scale)
+    name = dtype_name(dtype or array.dtype)
+    if name == "complex32" and scale is None:
+        array = call("array", array, name)
+    else:
+        array = call("astype", array, name, scale=scale)
     return array if array._node.symbolic else array.compute()
 
 

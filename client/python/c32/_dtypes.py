@@ -57,6 +57,7 @@ ci8 = DType("ci8", "i1")
 cu8 = DType("cu8", "u1")
 ci16 = DType("ci16", "<i2")
 OWN = {dtype.name: dtype for dtype in (complex32, bcomplex32, ci8, cu8, ci16)}
+SINGLE_EXPONENTS = range(-125, 113)  # with these, every scaled value is exact in complex64
 RECORDS = {dtype.dtype: name for name, dtype in OWN.items()}
 
 
@@ -111,7 +112,10 @@ def wire_form(value: Any) -> NDArray[Any]:
 
 
 def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
-    """Records of c32's own dtypes as complex64, which holds them exactly. Others pass through."""
+    """Records of c32's own dtypes as complex64, which holds them exactly. Others pass through.
+
+    An exponent that puts the values beyond the range of complex64 gives complex128.
+    """
     name = RECORDS.get(raw.dtype)
     if name is None:
         return raw
@@ -120,6 +124,8 @@ def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
         values = (parts.astype(np.uint32) << 16).view(np.float32)
     else:
         values = parts - CU8_ZERO if name == "cu8" else parts.astype(np.float32)
+    if exponent not in SINGLE_EXPONENTS:
+        return np.ldexp(values.astype(np.float64), exponent).view(np.complex128).reshape(raw.shape)
     if exponent:
         np.ldexp(values, exponent, out=values)
     return values.view(np.complex64).reshape(raw.shape)

@@ -4,6 +4,7 @@
 
 #include "kernels/storage.h"
 #include "server/graph/op.h"
+#include "server/graph/range.h"
 
 enum { KERNEL, ARGUMENTS, GRID, BLOCK, SHARED, SHAPES };
 
@@ -16,6 +17,7 @@ struct launch {
     LIST(struct array) operands;
     LIST(enum dtype) operand_dtypes;
     LIST(union number) scalars;
+    LIST(struct array) halves; /* the arguments that are rounded to complex32 */
     LIST(struct array_type) outputs;
     const struct shape *first_shape; /* of the first array argument */
 };
@@ -69,6 +71,8 @@ static void pass_argument(struct lowering *g, struct launch *launch, struct obje
     if (!fits)
         refuse_argument(g, x,
                         arena_format(g->arena, "something that %s can hold", dtypes[dtype].name));
+    if (dtype == DTYPE_COMPLEX32)
+        list_push(g->arena, &launch->halves, to_kind(g, array, KIND_COMPLEX));
     if (parameter->role == PARAMETER_SCALAR) {
         list_push(g->arena, &launch->scalars, scalar_bytes(g, x, dtype));
         return;
@@ -141,6 +145,10 @@ static struct object lower_launch(struct lowering *g, const struct object *arg)
     struct value **values = arena_new(g->arena, struct value *, count);
     call_routine(g, &launch.call, launch.operands.items, launch.operands.count, held, values,
                  count);
+    for (int i = 0; i < launch.halves.count; i++)
+        require_half_range(g, launch.halves.items[i], values[0]->operands[0],
+                           "argument is too large or too small for complex32, and a kernel gets no "
+                           "exponent: declare it complex64, or rescale it,");
 
     struct object *results = arena_new(g->arena, struct object, count);
     for (int i = 0; i < count; i++) {

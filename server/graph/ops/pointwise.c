@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "server/graph/ops/timing_rules.h"
+#include "server/graph/range.h"
 
 struct object lower_pointwise(struct lowering *g, const struct object *arg)
 {
@@ -273,6 +274,8 @@ static void watch_overflow(struct lowering *g, struct array x, struct object nar
     const char *cure = dtype == DTYPE_COMPLEX32 ? " (scale='auto' prevents that)" : "";
     emit_check(g, after, count_true(g, lost), false,
                arena_format(g->arena, "finite values overflowed %s%s", dtypes[dtype].name, cure));
+    if (after->primitive == PRIM_ROUND && (dtype == DTYPE_COMPLEX32 || dtype == DTYPE_FLOAT16))
+        watch_underflow(g, derive(before, &x, 1), after);
 }
 
 static struct object lower_astype(struct lowering *g, const struct object *arg)
