@@ -78,7 +78,7 @@ static void write_program(void *context)
     struct builder *builder = context;
     struct value *value = builder->compute(builder);
     list_push(&builder->arena, &builder->program.outputs,
-              (struct output){"y", {.dtype = value->dtype, .shape = value->shape}, value, NULL});
+              (struct output){"y", {.dtype = value->dtype, .shape = value->shape}, .value = value});
 }
 
 static const struct plan *plan_of(struct builder *builder)
