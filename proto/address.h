@@ -1,4 +1,5 @@
-/* Where a daemon listens, and a client looks, when neither is told. */
+/* The default socket: where the daemon listens and clients connect when no URL is given. It
+ * keeps no state. */
 #pragma once
 
 #include "proto/error.h"
@@ -9,6 +10,6 @@ struct socket_address {
     char url[288]; /* ipc://DIRECTORY/c32d.sock */
 };
 
-/* Fails if the directory exists and is not private to this user: whoever made it could pose as the
- * daemon. */
+/* Fails if the directory exists and is not private to this user, since whoever made it could pose
+ * as the daemon. */
 bool socket_address_default(struct socket_address *address, struct error *error);

@@ -1,7 +1,9 @@
-/* Memory that is handed out piece by piece, up to a limit, and freed all at once.
+/* An arena allocator: many small allocations up to a limit, all freed at once by the arena's
+ * owner. One thread uses an arena at a time.
  *
- * Code that owns nothing but arena memory can give up from any depth. So inside arena_guard,
- * allocations need no checks, and a failure is one call to arena_fail. */
+ * arena_guard sets up a longjmp target. Code that holds nothing but arena memory can jump there
+ * from any depth, so inside the guard allocations need no checks, and an error is one call to
+ * arena_fail. */
 #pragma once
 
 #include <setjmp.h>
@@ -9,10 +11,10 @@
 
 #include "proto/error.h"
 
-/* Start one as (struct arena){.limit = bytes}. One thread uses it at a time. */
+/* Initialize it as (struct arena){.limit = bytes}. */
 struct arena {
     size_t limit;
-    size_t held;
+    size_t held; /* bytes taken from the system */
     struct arena_block *blocks;
     jmp_buf *escape;
     struct error *error;
@@ -20,10 +22,11 @@ struct arena {
 
 void arena_free(struct arena *arena);
 
-/* Zeroed and aligned for any scalar. NULL past the limit, or when the system has no more. */
+/* Zeroed memory, aligned for any scalar. NULL past the limit or out of memory. Needs no guard. */
 void *arena_try(struct arena *arena, size_t size);
 
-/* Calls work(context). False, with the error filled, if it ran out of memory or gave up. */
+/* Calls work(context). False, with the error filled, if that ran out of memory or called
+ * arena_fail. */
 bool arena_guard(struct arena *arena, void (*work)(void *context), void *context,
                  struct error *error);
 
@@ -38,7 +41,7 @@ char *arena_vformat(struct arena *arena, const char *format, va_list arguments);
 
 #define arena_new(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
-/* A growing array. Start it zeroed. A push may move the items. */
+/* A dynamic array in an arena. Initialize it to zero. A push may move the items. */
 #define LIST(type)                                                                                 \
     struct {                                                                                       \
         __typeof__(type) *items;                                                                   \
@@ -53,6 +56,6 @@ char *arena_vformat(struct arena *arena, const char *format, va_list arguments);
         (list)->items[(list)->count++] = pushed_;                                                  \
     } while (0)
 
-/* Makes room for one more than `count` items in an array that only ever grew this way. */
+/* Makes room for count + 1 items. `items` must be NULL or come from this function. */
 __attribute__((returns_nonnull)) void *arena_grow(struct arena *arena, void *items, int count,
                                                   size_t size);

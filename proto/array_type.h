@@ -1,4 +1,5 @@
-/* The dtype and shape of an array, and how much memory it takes. Arrays are in C order. */
+/* The dtype and shape of an array, and how much memory it takes. Arrays are in C order. These
+ * are plain values and pure functions. */
 #pragma once
 
 #include <stdint.h>
@@ -7,7 +8,8 @@
 
 enum { MAX_RANK = 16 };
 
-/* Most elements in one value. Its bytes, and sums of a few offsets, stay far from overflow. */
+/* The limit on an array's elements. It keeps sizes in bytes, and sums of a few offsets, far from
+ * overflowing 64 bits. */
 #define MAX_ELEMENTS (INT64_C(1) << 56)
 
 /* Every array starts at a multiple of this many bytes, and is padded to one. A vector load may
@@ -38,8 +40,9 @@ int64_t shape_count(const struct shape *shape);
 bool shape_equal(const struct shape *a, const struct shape *b);
 struct shape_text shape_text(const struct shape *shape);
 
+/* Rounds up to a multiple of ARRAY_ALIGNMENT. */
 size_t array_padded(size_t bytes);
 size_t array_data_bytes(const struct array_type *type);
 size_t array_exponent_offset(const struct array_type *type);
-/* With the padding and the exponent. Never 0. */
+/* The size to allocate, which includes the padding and the exponent. Never 0. */
 size_t array_memory_bytes(const struct array_type *type);

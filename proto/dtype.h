@@ -1,4 +1,4 @@
-/* The element types of stored arrays. */
+/* The element types of stored arrays, as one constant table that the daemon and libc32 share. */
 #pragma once
 
 #include <stdbool.h>
@@ -38,11 +38,11 @@ struct dtype_info {
     const char *name;
     size_t size;
     char kind;
-    enum dtype computed;
-    bool input_only; /* a sample format */
+    enum dtype computed; /* what its values are widened to for arithmetic */
+    bool input_only;     /* a raw sample format, which no result has */
 };
 
-/* Indexed by enum dtype. Check a number from outside with dtype_is_valid first. */
+/* Indexed by enum dtype. Check an untrusted number with dtype_is_valid first. */
 extern const struct dtype_info dtypes[DTYPE_COUNT];
 
 bool dtype_is_valid(int number);

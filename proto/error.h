@@ -1,4 +1,5 @@
-/* Status codes, and the error that a failing function hands to its caller. */
+/* Status codes, and error reports. The caller owns the struct error, usually on its stack. A
+ * function that fails fills it and returns false or NULL. */
 #pragma once
 
 #include <stdarg.h>
@@ -43,8 +44,8 @@ const char *status_name(enum status status);
 PRINTF_LIKE(3) void error_format(struct error *error, enum status status, const char *format, ...);
 void error_vformat(struct error *error, enum status status, const char *format, va_list arguments);
 
-/* Fills the error and is false, for `return error_set(...)`. A macro, so that the compiler and
- * the analyser see the value. */
+/* Fills the error and evaluates to false, for `return error_set(...)`. A macro, so that the
+ * compiler and the analyser see the value. */
 #define error_set(...) (error_format(__VA_ARGS__), false)
 
 /* Puts "<context>: " before the text. */

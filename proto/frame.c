@@ -28,8 +28,8 @@ uint8_t *frame_pack(const ProtobufCMessage *message, void *to)
     return body + size;
 }
 
-/* protobuf-c can swell a message a hundredfold, and merges repeated submessages in quadratic time.
- * An arena that never frees bounds both. */
+/* A crafted message can make protobuf-c allocate a hundred times its size, or merge repeated
+ * submessages in quadratic time. Allocating from a limited arena that never frees bounds both. */
 struct unpacking {
     struct arena *arena;
     bool exhausted;
@@ -38,15 +38,15 @@ struct unpacking {
 static void *unpacking_allocate(void *context, size_t size)
 {
     struct unpacking *unpacking = context;
-    void *piece = arena_try(unpacking->arena, size);
-    unpacking->exhausted |= !piece;
-    return piece;
+    void *memory = arena_try(unpacking->arena, size);
+    unpacking->exhausted |= !memory;
+    return memory;
 }
 
-static void unpacking_free(void *context, void *piece)
+static void unpacking_free(void *context, void *memory)
 {
     (void)context;
-    (void)piece;
+    (void)memory;
 }
 
 /* NULL on failure. */

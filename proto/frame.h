@@ -1,4 +1,6 @@
-/* A frame: a length, one protobuf message of that length, then raw array bytes. */
+/* A frame is what travels on the wire: a 4-byte length, one protobuf message of that length,
+ * then the payload of raw array bytes. These functions pack and unpack frames in the caller's
+ * memory, on any thread. */
 #pragma once
 
 #include "proto/arena.h"
@@ -15,23 +17,23 @@ enum {
 
 struct frame {
     ProtobufCMessage *message; /* in the arena */
-    const uint8_t *payload;    /* in the bytes that were unpacked, and not aligned */
+    const uint8_t *payload;    /* points into the frame's bytes, and is not aligned */
     size_t payload_bytes;
 };
 
-/* The bytes before the payload. */
+/* The size of the length and the message together. */
 size_t frame_head_bytes(const ProtobufCMessage *message);
-/* Writes them, and returns where the payload goes. */
+/* Writes the length and the message, and returns where the payload goes. */
 uint8_t *frame_pack(const ProtobufCMessage *message, void *to);
 
-/* Needs no guard. Any submessage of the result may be NULL, and any enum out of range. */
+/* Needs no arena_guard. Any submessage of the result may be NULL, and any enum out of range. */
 bool frame_unpack(struct arena *arena, const ProtobufCMessageDescriptor *descriptor,
                   const void *bytes, size_t size, struct frame *frame, struct error *error);
 
-/* Whether the span lies within that many bytes. */
+/* Fails unless the span lies inside a buffer of that size. */
 bool span_check(const C32__V1__Span *span, size_t bytes, struct error *error);
 
-/* Checks all of it. `wire` may be NULL, which is an error. */
+/* Validates the dtype, shape and scaling. A NULL `wire` is reported as an error. */
 bool array_type_from_wire(const C32__V1__ArrayType *wire, struct array_type *type,
                           struct error *error);
 /* The result points into `type`. */

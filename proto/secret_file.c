@@ -9,7 +9,7 @@
 
 /* Whether a container's runtime mounted the file, so that only the container has this path to it.
  * Docker mounts each secret by itself, and Kubernetes keeps them in a folder named "..TIMESTAMP".
- * A read-only mount alone is no sign: systemd's sandbox makes every mount read-only. */
+ * A read-only mount alone proves nothing: systemd's sandbox makes every mount read-only. */
 static bool is_container_secret(int fd, const char *path, const struct statx *status)
 {
     struct statvfs mount;

@@ -8,7 +8,7 @@
 
 #include "server/base/log.h"
 
-static void choose_devices(struct words *names)
+static void choose_devices(struct string_list *names)
 {
     struct error why;
     int gpus = device_count_gpus(&why);
@@ -31,7 +31,8 @@ static bool make_directories(char *path)
     return access(path, W_OK) == 0;
 }
 
-/* NULL if kernels are to stay in memory. Back ends may keep the pointer. */
+/* The directory for compiled kernels, or NULL for no cache on disk. The string is static, so back
+ * ends may keep the pointer. */
 static const char *cache_directory(const char *given)
 {
     static char path[PATH_MAX];
@@ -55,7 +56,7 @@ static const char *cache_directory(const char *given)
 bool devices_start(struct sched *sched, const struct options *options, struct mailbox *mailbox,
                    struct error *error)
 {
-    struct words names = options->devices;
+    struct string_list names = options->devices;
     if (!names.count || (names.count == 1 && strcmp(names.items[0], "auto") == 0))
         choose_devices(&names);
     bool any_gpu = false;

@@ -1,8 +1,9 @@
-/* From --devices to running workers. */
+/* Opens the devices that --devices names, and starts the scheduler with a worker thread for
+ * each. The scheduler then owns the devices. */
 #pragma once
 
 #include "server/options.h"
 
-/* Stop the scheduler even on failure. */
+/* Call sched_stop even on failure. */
 bool devices_start(struct sched *sched, const struct options *options, struct mailbox *mailbox,
                    struct error *error);

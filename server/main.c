@@ -1,4 +1,5 @@
-/* c32d: puts the parts together, runs the loop, and takes them apart again. */
+/* c32d's main: starts the devices, the service and the listeners, runs the libuv loop, and shuts
+ * them down in order. The thread that runs main is "the loop's thread" of other comments. */
 #include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
@@ -16,13 +17,21 @@
 #include "server/rpc/rpc.h"
 
 enum { EXIT_USAGE = 2, EXIT_NOT_SAVED = 3, EXIT_DEVICE_LOST = 4 };
-enum { SUPERVISE_MS = 100, STOPPING_MS = 2, LAST_WORDS_MS = 1000, PATIENCE_MS = 4000 };
+enum {
+    /* The period of on_supervise, while serving and while stopping. */
+    SUPERVISE_MS = 100,
+    STOPPING_MS = 2,
+    /* After jobs are cancelled: how long their replies may take to be sent, and how long until the
+     * daemon exits without waiting for the jobs. */
+    REPLY_GRACE_MS = 1000,
+    FORCE_EXIT_MS = 4000,
+};
 
 struct daemon {
     struct options options;
     uv_loop_t *loop;
     struct mailbox mailbox;
-    struct endpoint endpoints[MAX_WORDS];
+    struct endpoint endpoints[MAX_LIST_ITEMS];
     int endpoint_count;
     char memory_socket[PATH_MAX + URL_SIZE];
     struct sched sched;
@@ -31,11 +40,11 @@ struct daemon {
     struct http http;
 
     uv_signal_t terminate, interrupt, hangup;
-    uv_poll_t lifeline;
+    uv_poll_t lifeline; /* a pipe from the parent process: the daemon stops when it closes */
     uv_timer_t supervisor;
     bool stopping;
     uint64_t cancel_at_ms;
-    uint64_t wrote_at_ms; /* when the saves before exit were last seen writing */
+    uint64_t wrote_at_ms; /* when service_flush was last seen writing a file */
 };
 
 /* ---- Stopping ---- */
@@ -68,7 +77,7 @@ static void on_supervise(uv_timer_t *timer)
     uint64_t now = uv_now(daemon->loop);
     if (!daemon->stopping) {
         if (sched_has_lost_a_device(&daemon->sched))
-            begin_stopping(daemon, "a device is lost", LAST_WORDS_MS);
+            begin_stopping(daemon, "a device is lost", REPLY_GRACE_MS);
         return;
     }
     bool flushed = service_flush(daemon->service);
@@ -78,12 +87,12 @@ static void on_supervise(uv_timer_t *timer)
         service_cancel_all(daemon->service);
     else if (service_awaits_a_client(daemon->service))
         return;
-    bool replies_are_out = rpc_is_quiet(daemon->rpc) || now > daemon->cancel_at_ms + LAST_WORDS_MS;
-    if (flushed && service_is_idle(daemon->service) && replies_are_out) {
+    bool replies_sent = rpc_is_flushed(daemon->rpc) || now > daemon->cancel_at_ms + REPLY_GRACE_MS;
+    if (flushed && service_is_idle(daemon->service) && replies_sent) {
         service_cancel_all(daemon->service); /* the loop may yet take a request before it stops */
         uv_stop(daemon->loop);
-    } else if (now > daemon->cancel_at_ms + PATIENCE_MS &&
-               now > daemon->wrote_at_ms + PATIENCE_MS) {
+    } else if (now > daemon->cancel_at_ms + FORCE_EXIT_MS &&
+               now > daemon->wrote_at_ms + FORCE_EXIT_MS) {
         /* A kernel or a compiler cannot be interrupted. Saved arrays are safe at any moment. */
         log_event(LOG_WARNING, 0, "leaving behind jobs that do not stop");
         _exit(exit_status(daemon));
@@ -123,9 +132,9 @@ static void tune_process(void)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    /* Enough that a few clients' compiles and saves leave threads for the others. */
+    /* libuv's default of 4 would let a few clients' compiles and saves take every thread. */
     setenv("UV_THREADPOOL_SIZE", "16", false);
-    /* Otherwise each large frame is fresh pages from the kernel, at a quarter of the speed. */
+    /* Otherwise malloc maps new pages for each large frame, and transfers are 4 times slower. */
     mallopt(M_MMAP_THRESHOLD, 2 * FRAME_MAX_BYTES);
     mallopt(M_TRIM_THRESHOLD, 8 * FRAME_MAX_BYTES);
     struct rlimit files;
@@ -133,8 +142,8 @@ static void tune_process(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-/* With many threads, each step of receiving a request wakes a different one. But these are also
- * the threads that do the work of TLS. */
+/* Two NNG threads give the lowest latency: with more, each step of receiving a request wakes a
+ * different one. With TLS the default is kept, since these threads also do the encryption. */
 static void tune_nng(const struct options *options)
 {
 #if NNG_MAJOR_VERSION > 1 || NNG_MINOR_VERSION >= 8
@@ -145,14 +154,14 @@ static void tune_nng(const struct options *options)
 #endif
 }
 
-static bool use_default_address(struct words *listen, struct error *error)
+static bool use_default_address(struct string_list *listen, struct error *error)
 {
     struct socket_address address;
     if (!socket_address_default(&address, error))
         return false;
     mkdir(address.directory, 0700);
     snprintf(listen->items[listen->count++], sizeof *listen->items, "%s", address.url);
-    return socket_address_default(&address, error); /* somebody else may have been first */
+    return socket_address_default(&address, error); /* another user may have made it first */
 }
 
 /* Clients have other working directories, so they are told the whole path. */
@@ -202,7 +211,7 @@ static bool is_under_nohup(void)
     return sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN;
 }
 
-static bool watch_for_the_end(struct daemon *daemon, struct error *error)
+static bool watch_for_stop_requests(struct daemon *daemon, struct error *error)
 {
     daemon->lifeline.data = daemon->supervisor.data = daemon;
     int lifeline = daemon->options.lifeline_fd;
@@ -225,8 +234,8 @@ static void announce(const struct daemon *daemon, const char *url)
         dprintf(daemon->options.ready_fd, "%s\n", url);
 }
 
-/* A standard stream keeps its number, or what is printed would go to the next file that is opened.
- */
+/* A standard stream is pointed at /dev/null instead. If it were closed, the next file to be opened
+ * would get its number, and whatever is printed to it. */
 static void close_inherited(int fd)
 {
     int null = fd <= STDERR_FILENO ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
@@ -238,7 +247,7 @@ static void close_inherited(int fd)
 static bool start(struct daemon *daemon, struct error *error)
 {
     const struct options *options = &daemon->options;
-    if (!watch_for_the_end(daemon, error) || !claim_endpoints(daemon, error) ||
+    if (!watch_for_stop_requests(daemon, error) || !claim_endpoints(daemon, error) ||
         !devices_start(&daemon->sched, options, &daemon->mailbox, error) ||
         !(daemon->service = service_open(daemon->loop, &daemon->mailbox, &daemon->sched,
                                          &options->service, error)) ||
@@ -266,11 +275,11 @@ static void close_handle(uv_handle_t *handle, void *context)
         uv_close(handle, NULL);
 }
 
-static void take_apart(struct daemon *daemon)
+static void shut_down(struct daemon *daemon)
 {
     http_close(&daemon->http);
     rpc_close(daemon->rpc);
-    nng_fini(); /* its threads are the last that could look at the service */
+    nng_fini(); /* after this no HTTP handler can still be reading the service */
     if (daemon->service)
         service_close(daemon->service);
     sched_stop(&daemon->sched);
@@ -300,7 +309,7 @@ static int serve(struct daemon *daemon)
         log_event(LOG_ERROR, 0, "%s", error.text);
         status = error.status == STATUS_INVALID ? EXIT_USAGE : EXIT_FAILURE;
     }
-    take_apart(daemon);
+    shut_down(daemon);
     return status;
 }
 

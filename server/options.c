@@ -22,19 +22,19 @@ static bool parse_text(const char *text, void *field, struct error *error)
     return *text || error_set(error, STATUS_INVALID, "it cannot be empty");
 }
 
-static bool parse_words(const char *text, void *field, struct error *error)
+static bool parse_list(const char *text, void *field, struct error *error)
 {
-    struct words *words = field;
+    struct string_list *list = field;
     for (size_t length; *(text += strspn(text, ", ")); text += length) {
         length = strcspn(text, ",");
         while (text[length - 1] == ' ')
             length--;
-        if (words->count == MAX_WORDS || length >= URL_SIZE)
+        if (list->count == MAX_LIST_ITEMS || length >= URL_SIZE)
             return error_set(error, STATUS_LIMIT, "there may be %d items, of %d characters",
-                             MAX_WORDS, URL_SIZE - 1);
-        snprintf(words->items[words->count++], URL_SIZE, "%.*s", (int)length, text);
+                             MAX_LIST_ITEMS, URL_SIZE - 1);
+        snprintf(list->items[list->count++], URL_SIZE, "%.*s", (int)length, text);
     }
-    return words->count || error_set(error, STATUS_INVALID, "it cannot be empty");
+    return list->count || error_set(error, STATUS_INVALID, "it cannot be empty");
 }
 
 static bool parse_choice(const char *text, const char *const *names, int *field)
@@ -76,7 +76,8 @@ static bool parse_count(const char *text, void *field, struct error *error)
            error_set(error, STATUS_INVALID, "write a whole number");
 }
 
-/* One that was not inherited would soon be the daemon's own, such as its loop or its lock. */
+/* The descriptor must be inherited. Otherwise its number would soon belong to one of the daemon's
+ * own files. */
 static bool parse_descriptor(const char *text, void *field, struct error *error)
 {
     return parse_count(text, field, error) &&
@@ -122,9 +123,9 @@ static const struct flag {
     size_t offset;
     const char *help;
 } flags[] = {
-    {"listen", "URL", parse_words, AT(listen),
+    {"listen", "URL", parse_list, AT(listen),
      "ipc://PATH, tcp://HOST:PORT or tls+tcp://HOST:PORT; may repeat (a private socket)"},
-    {"devices", "LIST", parse_words, AT(devices),
+    {"devices", "LIST", parse_list, AT(devices),
      "such as cuda:0,cuda:1,cpu (auto: every GPU, or else the CPU)"},
     {"memory", "SIZE", parse_size, AT(memory), "the cap on each device (15/16 of what is free)"},
     {"quota", "SIZE", parse_size, AT(service.quota), "device memory for each client (no limit)"},

@@ -1,18 +1,20 @@
-/* What c32d is told, by flags and by C32_* variables. */
+/* c32d's settings, from flags and C32_* variables. main.c owns them, and they do not change once
+ * the daemon serves. */
 #pragma once
 
 #include "server/rpc/endpoint.h"
 #include "server/service/service.h"
 
-enum { MAX_WORDS = MAX_DEVICES };
+enum { MAX_LIST_ITEMS = MAX_DEVICES };
 
-struct words {
+/* A comma-separated setting, or one that is given several times. */
+struct string_list {
     int count;
-    char items[MAX_WORDS][URL_SIZE];
+    char items[MAX_LIST_ITEMS][URL_SIZE];
 };
 
 struct options {
-    struct words listen, devices;
+    struct string_list listen, devices;
     size_t memory;
     struct service_options service;
     struct security security;
@@ -23,6 +25,6 @@ struct options {
     bool help, version;
 };
 
-/* Strings point into argv and the environment. A flag outranks its variable. */
+/* Strings point into argv and the environment. A flag overrides its variable. */
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_print_help(FILE *out);

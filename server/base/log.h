@@ -1,4 +1,4 @@
-/* The daemon's log: one line an event, on standard error. Any thread may write. */
+/* The daemon's log: one line for each event, on standard error. Any thread may write to it. */
 #pragma once
 
 #include <stdint.h>
@@ -12,7 +12,7 @@ enum log_format { LOG_TEXT, LOG_JSON };
 extern const char *const log_level_names[];
 extern const char *const log_format_names[];
 
-/* Before other threads start. */
+/* Call it before other threads start. */
 void log_configure(enum log_level least, enum log_format format);
 
 /* `job` is 0 for an event that belongs to no request. Bytes that are not printable ASCII are

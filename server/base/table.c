@@ -8,7 +8,7 @@ static struct table_bucket *bucket_of(struct table *table, uint64_t key)
     return table->buckets ? &table->buckets[spread & table->mask] : &table->only;
 }
 
-/* Without memory the table stays as it is, and is only slower. */
+/* If the allocation fails, the table keeps its old buckets and is merely slower. */
 static void grow(struct table *table)
 {
     size_t old_size = table->mask + 1;

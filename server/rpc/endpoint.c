@@ -32,7 +32,8 @@ static bool is_tls(const char *url)
 
 /* ---- Local sockets ---- */
 
-/* The last daemon removes the lock file as it goes, so the one that is locked may be gone. */
+/* A daemon that exits unlinks its lock file, so the file that was just locked may no longer be at
+ * the path. In that case it tries again. */
 static bool lock_path(struct endpoint *endpoint, struct error *error)
 {
     for (;;) {
@@ -52,7 +53,7 @@ static bool lock_path(struct endpoint *endpoint, struct error *error)
     }
 }
 
-/* NNG replaces whatever is at the path. */
+/* NNG would replace whatever is at the path, be it a user's file or another daemon's socket. */
 static bool claim_path(struct endpoint *endpoint, const char *path, struct error *error)
 {
     if (!*path || strlen(path) >= SOCKET_PATH_SIZE)
@@ -129,7 +130,7 @@ bool endpoint_claim(struct endpoint *endpoint, const char *url, const struct sec
 
 /* ---- Listening ---- */
 
-/* From malloc. NULL on failure. */
+/* Returns the file's text, which the caller frees. NULL on failure. */
 static char *read_pem(const char *path, bool has_key, struct error *error)
 {
     FILE *file = has_key ? secret_file_open(path, error) : fopen(path, "re");
@@ -172,7 +173,7 @@ static bool set_tls(nng_listener listener, const struct security *security, stru
     if (!succeeded(nng_tls_config_alloc(&config, NNG_TLS_MODE_SERVER), "TLS: ", error))
         return false;
     bool ok = set_identity(config, security, error);
-    /* Unless it is required, a client's certificate is not even looked at. */
+    /* NNG ignores a client's certificate unless the mode is REQUIRED. */
     if (ok && security->tls_ca)
         ok = succeeded(nng_tls_config_ca_file(config, security->tls_ca), "--tls-ca: ", error) &&
              succeeded(nng_tls_config_auth_mode(config, NNG_TLS_AUTH_MODE_REQUIRED), "", error);

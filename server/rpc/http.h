@@ -1,16 +1,18 @@
-/* /healthz, /readyz and /metrics. They are answered on NNG's threads, even if the loop is stuck. */
+/* The HTTP server for /healthz, /readyz and /metrics. main.c owns it. Its handlers run on NNG's
+ * threads, so they answer even if the loop is stuck. They show counts, and never a client's
+ * names or data. */
 #pragma once
 
 #include "server/rpc/endpoint.h"
 #include "server/service/service.h"
 
-/* Start it zeroed. */
+/* Initialize it to zero. */
 struct http {
     struct nng_http_server *server;
-    char url[URL_SIZE]; /* with the port that it got */
+    char url[URL_SIZE]; /* a port of 0 is replaced by the real one */
 };
 
-/* `address` is HOST:PORT. Close it even on failure. */
+/* `address` is HOST:PORT. Call http_close even on failure. */
 bool http_open(struct http *http, const char *address, struct service *service,
                struct error *error);
 void http_close(struct http *http);

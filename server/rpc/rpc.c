@@ -11,19 +11,20 @@ enum {
     MAX_CONNECTIONS = 4096,
     RECEIVERS = 4,
     MAX_SPARE_CHANNELS = 256,
-    /* A client that reads no reply for this long, or sends on regardless, is hung up on. A local
-     * one has no time limit, since it may only be paused. */
+    /* A client is disconnected if it reads no reply for this long, or has this many requests
+     * unanswered. A local one has no time limit, since it may only be paused. */
     SEND_TIMEOUT_MS = 20000,
     MAX_UNANSWERED = 2 * MAX_REQUESTS_IN_FLIGHT,
-    /* NNG calls a reply sent once it has begun to write it. This is time for the rest. */
+    /* NNG reports a reply as sent once it has begun to write it. This allows time to finish. */
     FLUSH_NANOSECONDS = 250 * 1000 * 1000,
     REQUEST_ID_BYTES = 4,
 };
 
-/* Made and listed by an NNG thread. All else is the loop's. */
+/* An NNG thread creates it, and adds it to and removes it from the table. Only the loop's thread
+ * uses the other fields, and frees it. */
 struct connection {
     struct rpc *rpc;
-    struct table_entry entry; /* its key is the pipe */
+    struct table_entry entry; /* keyed by the pipe's id */
     struct letter closed;
     struct peer *peer; /* NULL until its first request */
     bool may_pause;
@@ -38,7 +39,7 @@ struct channel {
     nng_aio *aio;
     nng_pipe pipe;
     nng_duration send_timeout;
-    nng_msg *message;
+    nng_msg *frame;
     struct letter letter;
     bool received;
     STAILQ_ENTRY(channel) link;
@@ -68,7 +69,8 @@ static struct connection *look_up(struct rpc *rpc, nng_pipe pipe)
     return entry ? CONTAINER_OF(entry, struct connection, entry) : NULL;
 }
 
-/* NULL once the pipe has gone. On the loop's thread, which is the one that frees it. */
+/* NULL once the pipe has closed. The result stays valid without the mutex, because the loop's
+ * thread, which calls this, is also the one that frees connections. */
 static struct connection *connection_of(struct rpc *rpc, nng_pipe pipe)
 {
     uv_mutex_lock(&rpc->mutex);
@@ -152,7 +154,8 @@ static struct channel *take_channel(struct rpc *rpc)
     return NULL;
 }
 
-/* Without memory for a new channel, requests wait in NNG until one comes back. */
+/* Keeps RECEIVERS channels waiting for requests. If there is no memory for a new channel, requests
+ * queue in NNG until one is recycled. */
 static void keep_receiving(struct rpc *rpc)
 {
     for (struct channel *channel;
@@ -169,8 +172,8 @@ static void keep_receiving(struct rpc *rpc)
 static void recycle(struct channel *channel)
 {
     struct rpc *rpc = channel->rpc;
-    nng_msg_free(channel->message);
-    channel->message = NULL;
+    nng_msg_free(channel->frame);
+    channel->frame = NULL;
     if (rpc->spares < MAX_SPARE_CHANNELS) {
         STAILQ_INSERT_HEAD(&rpc->spare, channel, link);
         rpc->spares++;
@@ -199,7 +202,7 @@ static void on_sent(struct letter *letter)
     struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
     int status = nng_aio_result(channel->aio);
     if (status != 0)
-        channel->message = nng_aio_get_msg(channel->aio);
+        channel->frame = nng_aio_get_msg(channel->aio);
     if (status == NNG_ETIMEDOUT)
         log_event(LOG_WARNING, 0, "hanging up on a client that reads no replies");
     end_exchange(channel, status == 0);
@@ -208,9 +211,9 @@ static void on_sent(struct letter *letter)
 static void *reserve(struct exchange *exchange, size_t bytes)
 {
     struct channel *channel = (struct channel *)exchange;
-    nng_msg_free(channel->message);
-    channel->message = NULL;
-    return nng_msg_alloc(&channel->message, bytes) == 0 ? nng_msg_body(channel->message) : NULL;
+    nng_msg_free(channel->frame);
+    channel->frame = NULL;
+    return nng_msg_alloc(&channel->frame, bytes) == 0 ? nng_msg_body(channel->frame) : NULL;
 }
 
 static void finish(struct exchange *exchange, bool has_reply)
@@ -221,13 +224,14 @@ static void finish(struct exchange *exchange, bool has_reply)
         return;
     }
     channel->letter.open = on_sent;
-    nng_aio_set_msg(channel->aio, channel->message);
-    channel->message = NULL;
+    nng_aio_set_msg(channel->aio, channel->frame);
+    channel->frame = NULL;
     nng_aio_set_timeout(channel->aio, channel->send_timeout);
     nng_ctx_send(channel->context, channel->aio);
 }
 
-/* NULL if the request is to be dropped. */
+/* Counts the request against its connection, and returns the connection's peer. NULL if the
+ * request is to be dropped. */
 static struct peer *admit(struct rpc *rpc, struct channel *channel)
 {
     nng_pipe pipe = channel->pipe;
@@ -255,8 +259,8 @@ static void dispatch(struct channel *channel)
     struct peer *peer = NULL;
     rpc->receiving--;
     if (nng_aio_result(channel->aio) == 0) {
-        channel->message = nng_aio_get_msg(channel->aio);
-        channel->pipe = nng_msg_get_pipe(channel->message);
+        channel->frame = nng_aio_get_msg(channel->aio);
+        channel->pipe = nng_msg_get_pipe(channel->frame);
         peer = admit(rpc, channel);
     }
     if (!peer) {
@@ -264,8 +268,8 @@ static void dispatch(struct channel *channel)
         return;
     }
     channel->exchange = (struct exchange){.peer = peer,
-                                          .request = nng_msg_body(channel->message),
-                                          .request_bytes = nng_msg_len(channel->message),
+                                          .request = nng_msg_body(channel->frame),
+                                          .request_bytes = nng_msg_len(channel->frame),
                                           .reserve = reserve,
                                           .finish = finish};
     rpc->answering++;
@@ -273,8 +277,8 @@ static void dispatch(struct channel *channel)
     keep_receiving(rpc);
 }
 
-/* NNG gives messages to contexts in the order that they asked, but its threads may report them in
- * another. Keeping the order means that a cancel or a free never overtakes its request. */
+/* NNG fills the receiving channels in order, but its threads may report them out of order. They
+ * are dispatched in the first order, so that a cancel or a free never overtakes its request. */
 static void on_received(struct letter *letter)
 {
     struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
@@ -315,7 +319,7 @@ nng_socket rpc_socket(const struct rpc *rpc)
     return rpc->socket;
 }
 
-bool rpc_is_quiet(const struct rpc *rpc)
+bool rpc_is_flushed(const struct rpc *rpc)
 {
     return !rpc->answering && (!rpc->peers || uv_hrtime() - rpc->last_reply > FLUSH_NANOSECONDS);
 }
@@ -326,7 +330,7 @@ void rpc_close(struct rpc *rpc)
         return;
     rpc->closing = true;
     nng_close(rpc->socket);
-    /* Every channel that is out now fails, and comes back through the mailbox. */
+    /* Every pending send and receive now fails, and its channel comes back through the mailbox. */
     for (mailbox_collect(rpc->mailbox); rpc->receiving || rpc->answering;
          mailbox_collect(rpc->mailbox))
         uv_sleep(1);

@@ -1,4 +1,6 @@
-/* The NNG socket that requests come through. NNG's threads only post letters to the loop. */
+/* The NNG REP socket that receives requests and sends replies. It owns the connections and each
+ * request's bytes, and hands requests to the service. All of it runs on the loop's thread: NNG's
+ * callbacks only register connections and post to the mailbox. */
 #pragma once
 
 #include "server/rpc/endpoint.h"
@@ -9,10 +11,10 @@ struct rpc;
 /* NULL on failure. */
 struct rpc *rpc_open(struct service *service, struct mailbox *mailbox,
                      const struct security *security, struct error *error);
-/* For endpoints to listen on. */
+/* The socket that endpoints listen on. */
 nng_socket rpc_socket(const struct rpc *rpc);
 
-/* Whether closing now would cut no reply short. */
-bool rpc_is_quiet(const struct rpc *rpc);
-/* Once the service is idle. Takes NULL too. */
+/* Whether all replies have been sent, so that closing the socket would truncate none. */
+bool rpc_is_flushed(const struct rpc *rpc);
+/* Call it once the service is idle. Accepts NULL. */
 void rpc_close(struct rpc *rpc);
