@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/lib/graph.h"
+#include "client/lib/graph/graph.h"
 #include "tests/client/support.h"
 
 static void write_node(FILE *out, const c32_graph *graph, const C32__V1__Reference *reference);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/graph.h"
+#include "client/lib/graph/graph.h"
 
 static void check_graph(const c32_graph *graph)
 {
@@ -22,7 +22,7 @@ static void check_graph(const c32_graph *graph)
     free(packed);
     struct error error;
     error_format(&error, STATUS_INVALID, "node %zu (op): wrong", message->n_nodes / 2);
-    snapshot_locate(&snapshot, &error);
+    snapshot_add_position(&snapshot, &error);
     snapshot_release(&snapshot);
 }
 

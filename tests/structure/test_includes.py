@@ -80,9 +80,10 @@ def test_the_back_ends_do_not_know_each_other():
     ("path", "name"),
     [
         ("client/cli/x.c", '"client/lib/connection/conn.h"'),
-        ("client/cli/formats/x.c", '"../../lib/conn.h"'),
+        ("client/cli/formats/x.c", '"../../lib/connection/conn.h"'),
         ("client/cli/x.c", "<proto/c32.pb-c.h>"),
-        ("client/lib/x.c", '"server/base/log.h"'),
+        ("client/lib/base/x.c", '"server/base/log.h"'),
+        ("client/lib/graph/x.c", '"client/lib/connection/conn.h"'),
         ("server/plan/x.c", '"server/codegen/recipe.h"'),
         ("server/rpc/x.c", '"server/options.h"'),
         ("server/x.c", "<c32.h>"),

@@ -272,16 +272,16 @@ void c32_job_follow_time(c32_job *job, const char *input, const int64_t *steps, 
     JOB_GUARD(job);
     struct arena *arena = check_building(job->request);
     const char *name = copy_name(job, input);
-    int place = 0;
-    while (place < job->bindings.count && strcmp(job->bindings.items[place]->name, name) != 0)
-        place++;
-    if (place == job->bindings.count)
+    int index = 0;
+    while (index < job->bindings.count && strcmp(job->bindings.items[index]->name, name) != 0)
+        index++;
+    if (index == job->bindings.count)
         arena_fail(arena, STATUS_INVALID, "'%.64s' must be bound before its time is followed",
                    name);
     if (!steps || rank < 1 || rank > C32_MAX_RANK)
         arena_fail(arena, STATUS_INVALID, "give a step for each axis of '%.64s'", name);
-    job->bindings.items[place]->time_steps = arena_copy(arena, steps, rank * sizeof *steps);
-    job->bindings.items[place]->n_time_steps = rank;
+    job->bindings.items[index]->time_steps = arena_copy(arena, steps, rank * sizeof *steps);
+    job->bindings.items[index]->n_time_steps = rank;
 }
 
 static bool add_labels(c32_job *job, struct snapshot *labelled)
@@ -291,7 +291,7 @@ static bool add_labels(c32_job *job, struct snapshot *labelled)
     if (job->dependencies.count)
         arena_fail(&job->request->sticky.arena, STATUS_INVALID,
                    "a job that takes another's output cannot be explained");
-    snapshot_label(labelled, &job->request->sticky.arena);
+    snapshot_add_labels(labelled, &job->request->sticky.arena);
     return true;
 }
 
@@ -312,7 +312,7 @@ c32_status c32_job_explain(c32_job *job, const char *target, bool with_source, c
     c32_status status =
         call_once(job->request->conn, &COMMAND(EXPLAIN, .explain = &explain), &call);
     if (status) {
-        snapshot_locate(&job->snapshot, failure_last());
+        snapshot_add_position(&job->snapshot, failure_last());
         return status;
     }
     status = info_from_message(RESULT(call, 0, EXPLANATION, explanation), NULL, plan);

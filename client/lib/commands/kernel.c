@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "client/lib/connection/call.h"
-#include "client/lib/expression.h"
+#include "client/lib/parser/expression.h"
 
 enum { SIGNATURE_MEMORY = 1 << 20 };
 

@@ -176,7 +176,7 @@ static void finish(c32_request *request)
     for (int i = 0; reply && i < request->jobs.count; i++) {
         c32_job *job = request->jobs.items[i];
         if (error->status && job->command >= reply->n_results) {
-            snapshot_locate(&job->snapshot, error);
+            snapshot_add_position(&job->snapshot, error);
             break;
         }
         if (read_outcome(job) != C32_OK) {

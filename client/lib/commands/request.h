@@ -6,7 +6,7 @@
 #pragma once
 
 #include "client/lib/connection/call.h"
-#include "client/lib/graph.h"
+#include "client/lib/graph/graph.h"
 
 struct c32_prepared {
     c32_conn *conn;

@@ -1,4 +1,4 @@
-#include "client/lib/lexer.h"
+#include "client/lib/parser/lexer.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
-enum { SHOWN_BYTES = 40 }; /* of a token in a message */
+enum { SHOWN_BYTES = 40 }; /* how much of a token an error message quotes */
 
 /* Longest first, each with a space on both sides. */
 static const char *const operators[] = {
@@ -38,7 +38,7 @@ void lexer_fail(const struct lexer *lexer, const char *at, const char *format, .
     va_start(arguments, format);
     error_vformat(&error, STATUS_INVALID, format, arguments);
     va_end(arguments);
-    place_append((struct place){lexer->text, at}, &error);
+    position_append((struct position){lexer->text, at}, &error);
     arena_fail(lexer->arena, STATUS_INVALID, "syntax error: %s", error.text);
 }
 
@@ -56,7 +56,7 @@ void lexer_expected(const struct lexer *lexer, const char *wanted)
 
 /* ---- Numbers ---- */
 
-/* Past digits, with single underscores between them. */
+/* Returns the end of a run of digits, which may have single underscores between them. */
 static const char *skip_digits(const char *c, const char *digits)
 {
     while (is_in(*c, digits))
@@ -89,7 +89,7 @@ static void read_integer(struct lexer *lexer, const char *start, const char *end
 static void read_real(struct lexer *lexer, const char *start, const char *end)
 {
     const char *digits = without_underscores(lexer, start, end);
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL); /* the host's may have decimal commas */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL); /* the program's may use decimal commas */
     if (!plain)
         arena_fail(lexer->arena, STATUS_NO_MEMORY, "out of host memory");
     lexer->token.kind = is_in(*end, "jJ") ? TOKEN_IMAGINARY : TOKEN_REAL;
@@ -221,7 +221,7 @@ bool lexer_accept(struct lexer *lexer, const char *symbol)
     return found;
 }
 
-struct place lexer_place(const struct lexer *lexer)
+struct position lexer_position(const struct lexer *lexer)
 {
-    return (struct place){lexer->text, lexer->token.start};
+    return (struct position){lexer->text, lexer->token.start};
 }

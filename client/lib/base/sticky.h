@@ -1,4 +1,6 @@
-/* The memory of an object that is built call by call, with the first error of those calls. */
+/* An arena with a sticky error, for graphs and requests, which a program builds with many calls.
+ * The first call that fails records its error and later ones do nothing, so the program checks
+ * only once, at the end. The graph or request owns it, and one thread builds at a time. */
 #pragma once
 
 #include "proto/arena.h"
@@ -16,8 +18,9 @@ static inline void sticky_init(struct sticky *sticky, size_t limit)
     sticky->error.status = STATUS_OK;
 }
 
-/* Opens a public function that builds: what follows runs as if inside arena_guard. The function
- * returns `failed` if an error has stuck, or as soon as one does. `sticky` may be NULL. */
+/* Put this first in a public function that builds. The rest of the function then runs as if inside
+ * arena_guard, and returns `failed` on an error. It returns `failed` at once if there was an
+ * earlier error, or if `sticky` is NULL. */
 #define STICKY_GUARD(sticky, failed)                                                               \
     do {                                                                                           \
         if (!(sticky) || (sticky)->error.status != STATUS_OK)                                      \

@@ -1,26 +1,26 @@
-/* Parses a program's statements. */
+/* Parses a program's statements, which are assignments and expressions, and picks its outputs. */
 #include <string.h>
 
-#include "client/lib/expression.h"
+#include "client/lib/parser/expression.h"
 
 /* The left side of one `=`. */
 struct target {
-    struct place place;
+    struct position position;
     LIST(const char *) names;
     bool unpacks;
 };
 
 struct statement {
     c32_value value;
-    struct target target; /* the first; it has no names if nothing is assigned */
+    struct target target; /* the leftmost one; it has no names if nothing is assigned */
 };
 
-/* Steps over `a =`, `a, b =` or `(a, b) =`, if that is what comes next. */
+/* If `a =`, `a, b =` or `(a, b) =` comes next, consumes it and returns true. */
 static bool parse_target(struct parser *parser, struct target *target)
 {
     struct parser ahead = *parser;
     struct lexer *lexer = &ahead.lexer;
-    *target = (struct target){.place = lexer_place(lexer)};
+    *target = (struct target){.position = lexer_position(lexer)};
     const char *closing = lexer_accept(lexer, "(") ? ")" : lexer_accept(lexer, "[") ? "]" : NULL;
     target->unpacks = closing && *closing == ']';
     while (lexer->token.kind == TOKEN_NAME) {
@@ -44,15 +44,15 @@ static void assign(struct parser *parser, const struct target *target, c32_value
                                        ?: graph_items(parser->graph, value, "list", &count)
                                  : NULL;
     if (items && count != (size_t)target->names.count)
-        lexer_fail(&parser->lexer, target->place.at, "%d names cannot take %zu values",
+        lexer_fail(&parser->lexer, target->position.at, "%d names cannot take %zu values",
                    target->names.count, count);
     if (target->unpacks && !items)
         list_push(parser->lexer.arena, &parser->unpackings,
-                  (struct unpacking){target->place, value, target->names.count});
+                  (struct unpacking){target->position, value, target->names.count});
     for (int i = 0; i < target->names.count; i++)
         graph_assign(parser->graph, target->names.items[i],
                      items             ? items[i]
-                     : target->unpacks ? graph_item(parser->graph, target->place, value, i)
+                     : target->unpacks ? graph_item(parser->graph, target->position, value, i)
                                        : value);
 }
 
@@ -64,13 +64,13 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
     if (!op)
         return false;
     struct target *target = &statement->target;
-    target->place = lexer_place(lexer);
+    target->position = lexer_position(lexer);
     list_push(lexer->arena, &target->names, parse_name(parser));
     lexer_advance(lexer);
     c32_value operands[2];
-    operands[0] = resolve_name(parser, target->place, target->names.items[0]);
+    operands[0] = resolve_name(parser, target->position, target->names.items[0]);
     operands[1] = parse_expressions(parser);
-    statement->value = graph_op(parser->graph, lexer_place(&ahead), op, operands, 2);
+    statement->value = graph_op(parser->graph, lexer_position(&ahead), op, operands, 2);
     assign(parser, target, statement->value);
     return true;
 }
@@ -91,7 +91,7 @@ static struct statement parse_statement(struct parser *parser)
     return statement;
 }
 
-/* Gives the last statement. */
+/* Returns the last statement. */
 static struct statement parse_program(c32_graph *graph, const char *program)
 {
     struct arena *arena = &graph->sticky.arena;
@@ -113,10 +113,11 @@ static struct statement parse_program(c32_graph *graph, const char *program)
     }
     if (!last.value.id)
         arena_fail(arena, STATUS_INVALID, "the program is empty");
-    /* Last, since a node's number seeds its random values, and a mere check should not move it. */
+    /* These checks are added last so that they do not renumber the other nodes, since a node's
+     * number seeds its random values. */
     for (int i = 0; i < parser.unpackings.count; i++) {
         const struct unpacking *each = &parser.unpackings.items[i];
-        graph_op(graph, each->place, "unpack",
+        graph_op(graph, each->position, "unpack",
                  (c32_value[]){each->value, graph_integer(graph, each->names)}, 2);
     }
     return last;
@@ -131,7 +132,7 @@ static void output_statement(c32_graph *graph, const struct statement *last)
     if (last->target.names.count)
         return;
 
-    /* A value goes by the name of a variable that holds it, if there is one. */
+    /* An output is named after a variable that holds its value, if there is one. */
     const char **names = arena_new(&graph->sticky.arena, const char *, graph->values.count + 1);
     for (int i = graph->variables.count; i--;)
         names[graph->variables.items[i]->assigned.id] = graph->variables.items[i]->name;

@@ -1,9 +1,10 @@
-/* Cuts a program into Python's tokens. Only inside the guard of its arena. */
+/* Splits a program into Python's tokens. A lexer is a plain value that owns nothing. Use it only
+ * inside the guard of its arena, since errors go through arena_fail. */
 #pragma once
 
 #include <stdint.h>
 
-#include "client/lib/place.h"
+#include "client/lib/base/position.h"
 #include "proto/arena.h"
 
 enum token_kind {
@@ -33,13 +34,13 @@ struct lexer {
     int open_brackets;
 };
 
-/* At the first token. The text must live as long as any place in it. */
+/* Returns a lexer at the first token. The text must outlive every position that points into it. */
 struct lexer lexer_start(struct arena *arena, const char *text);
 void lexer_advance(struct lexer *lexer);
 bool lexer_is(const struct lexer *lexer, const char *symbol);
-/* Steps over the symbol, if it is the current token. */
+/* If the current token is that symbol, consumes it and returns true. */
 bool lexer_accept(struct lexer *lexer, const char *symbol);
-struct place lexer_place(const struct lexer *lexer);
+struct position lexer_position(const struct lexer *lexer);
 
 PRINTF_LIKE(3)
 _Noreturn void lexer_fail(const struct lexer *lexer, const char *at, const char *format, ...);

@@ -1,12 +1,13 @@
+/* Snapshots of a graph, which jobs and prepared graphs hold: see graph.h. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/lib/graph.h"
+#include "client/lib/graph/graph.h"
 
 struct snapshot snapshot_take(const c32_graph *graph)
 {
-    /* A growing list leaves its old items in the arena, so these pointers stay good. */
-    struct snapshot snapshot = {(c32_graph *)graph, C32__V1__GRAPH__INIT, graph->origins.items,
+    /* A growing list leaves its old items in the arena, so these pointers stay valid. */
+    struct snapshot snapshot = {(c32_graph *)graph, C32__V1__GRAPH__INIT, graph->sources.items,
                                 graph->inputs.items, graph->inputs.count};
     snapshot.message.nodes = graph->nodes.items;
     snapshot.message.n_nodes = (size_t)graph->nodes.count;
@@ -27,7 +28,7 @@ void snapshot_release(struct snapshot *snapshot)
     snapshot->graph = NULL;
 }
 
-void snapshot_label(struct snapshot *snapshot, struct arena *arena)
+void snapshot_add_labels(struct snapshot *snapshot, struct arena *arena)
 {
     const c32_graph *graph = snapshot->graph;
     named_values labels = {0};
@@ -46,7 +47,7 @@ void snapshot_label(struct snapshot *snapshot, struct arena *arena)
     snapshot->message.n_labels = (size_t)labels.count;
 }
 
-void snapshot_locate(const struct snapshot *snapshot, struct error *error)
+void snapshot_add_position(const struct snapshot *snapshot, struct error *error)
 {
     static const char prefix[] = "node ";
     if (strncmp(error->text, prefix, sizeof prefix - 1) != 0)
@@ -54,5 +55,5 @@ void snapshot_locate(const struct snapshot *snapshot, struct error *error)
     char *end;
     unsigned long node = strtoul(error->text + sizeof prefix - 1, &end, 10);
     if ((*end == ':' || *end == ' ') && node < snapshot->message.n_nodes)
-        place_append(snapshot->origins[node].place, error);
+        position_append(snapshot->sources[node].position, error);
 }

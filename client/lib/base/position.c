@@ -1,9 +1,9 @@
-#include "client/lib/place.h"
+#include "client/lib/base/position.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { CONTEXT_BYTES = 48 }; /* shown on each side of the place, where a line is long */
+enum { CONTEXT_BYTES = 48 }; /* shown on each side of the position, if its line is long */
 
 static bool continues_character(char byte)
 {
@@ -18,24 +18,25 @@ static int count_characters(const char *start, const char *end)
     return count;
 }
 
-void place_append(struct place place, struct error *error)
+void position_append(struct position position, struct error *error)
 {
-    if (!place.text)
+    if (!position.text)
         return;
     int line = 1;
-    const char *line_start = place.text;
-    for (const char *c = place.text; c < place.at; c++)
+    const char *line_start = position.text;
+    for (const char *c = position.text; c < position.at; c++)
         if (*c == '\n' || (*c == '\r' && c[1] != '\n')) {
             line++;
             line_start = c + 1;
         }
-    const char *line_end = place.at + strcspn(place.at, "\r\n");
+    const char *line_end = position.at + strcspn(position.at, "\r\n");
     const char *start =
-        place.at - line_start > CONTEXT_BYTES ? place.at - CONTEXT_BYTES : line_start;
-    const char *end = line_end - place.at > CONTEXT_BYTES ? place.at + CONTEXT_BYTES : line_end;
-    while (start < place.at && continues_character(*start))
+        position.at - line_start > CONTEXT_BYTES ? position.at - CONTEXT_BYTES : line_start;
+    const char *end =
+        line_end - position.at > CONTEXT_BYTES ? position.at + CONTEXT_BYTES : line_end;
+    while (start < position.at && continues_character(*start))
         start++;
-    while (end > place.at && continues_character(*end))
+    while (end > position.at && continues_character(*end))
         end--;
 
     /* Tabs would shift the caret, and other control characters could drive the terminal. */
@@ -47,6 +48,6 @@ void place_append(struct place place, struct error *error)
     size_t used = strlen(error->text);
     snprintf(error->text + used, sizeof error->text - used,
              "\n  at line %d, column %d:\n    %s%s%s\n    %*s^", line,
-             count_characters(line_start, place.at) + 1, cut, shown, end < line_end ? "..." : "",
-             (int)strlen(cut) + count_characters(start, place.at), "");
+             count_characters(line_start, position.at) + 1, cut, shown, end < line_end ? "..." : "",
+             (int)strlen(cut) + count_characters(start, position.at), "");
 }

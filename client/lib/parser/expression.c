@@ -1,4 +1,4 @@
-#include "client/lib/expression.h"
+#include "client/lib/parser/expression.h"
 
 #include <math.h>
 #include <string.h>
@@ -42,7 +42,8 @@ static const struct {
     double value;
 } constants[] = {{"pi", M_PI}, {"e", M_E}, {"inf", INFINITY}, {"nan", NAN}};
 
-/* Beside the names of the dtype table. The server says why it refuses the last two. */
+/* Dtype names that are not in the dtype table. The last two are passed on only so that the server
+ * can explain why it refuses them. */
 static const char *const dtype_aliases[] = {"int", "float", "complex", "c32", "cf32", NULL};
 static const char *const packages[] = {"np", "numpy", "scipy", NULL};
 static const char *const modules[] = {"fft", "linalg", "random", "signal", NULL};
@@ -66,13 +67,13 @@ static bool is_dtype(const char *name)
     return false;
 }
 
-static c32_value apply2(struct parser *parser, struct place place, const char *op, c32_value a,
-                        c32_value b)
+static c32_value apply2(struct parser *parser, struct position position, const char *op,
+                        c32_value a, c32_value b)
 {
-    return graph_op(parser->graph, place, op, (c32_value[]){a, b}, 2);
+    return graph_op(parser->graph, position, op, (c32_value[]){a, b}, 2);
 }
 
-static void expect_closing(struct parser *parser, struct place opening, const char *closing)
+static void expect_closing(struct parser *parser, struct position opening, const char *closing)
 {
     struct lexer *lexer = &parser->lexer;
     if (lexer->token.kind == TOKEN_END || lexer->token.kind == TOKEN_BREAK)
@@ -87,7 +88,7 @@ static bool at_end_of_items(const struct lexer *lexer)
            lexer_is(lexer, ")") || lexer_is(lexer, "]");
 }
 
-/* Appends items with commas between them, and maybe one after. True if there was any comma. */
+/* Parses comma-separated items, with an optional trailing comma. True if there was any comma. */
 static bool parse_items(struct parser *parser, c32_value (*parse_item)(struct parser *),
                         values *items)
 {
@@ -104,12 +105,12 @@ static bool parse_items(struct parser *parser, c32_value (*parse_item)(struct pa
 static c32_value parse_item_or_tuple(struct parser *parser,
                                      c32_value (*parse_item)(struct parser *))
 {
-    struct place place = lexer_place(&parser->lexer);
+    struct position position = lexer_position(&parser->lexer);
     values items = {0};
     bool comma = parse_items(parser, parse_item, &items);
     if (!items.count)
         lexer_expected(&parser->lexer, "a value");
-    return comma ? graph_op(parser->graph, place, "tuple", items.items, items.count)
+    return comma ? graph_op(parser->graph, position, "tuple", items.items, items.count)
                  : items.items[0];
 }
 
@@ -134,7 +135,7 @@ const char *parse_name(struct parser *parser)
     return copy_span(parser, token.start, token.length);
 }
 
-/* Its id is 0 if the name is not built in. */
+/* The result's id is 0 if the name is not built in. */
 static c32_value built_in(c32_graph *graph, const char *name)
 {
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
@@ -147,13 +148,13 @@ static c32_value built_in(c32_graph *graph, const char *name)
     return (c32_value){0};
 }
 
-c32_value resolve_name(struct parser *parser, struct place place, const char *name)
+c32_value resolve_name(struct parser *parser, struct position position, const char *name)
 {
     const struct symbol *symbol = graph_symbol(parser->graph, name);
     if (symbol)
         return symbol->assigned.id ? symbol->assigned : symbol->input;
     c32_value value = built_in(parser->graph, name);
-    return value.id ? value : graph_input(parser->graph, place, name);
+    return value.id ? value : graph_input(parser->graph, position, name);
 }
 
 /* ---- Calls and subscripts ---- */
@@ -169,11 +170,11 @@ static c32_value parse_argument(struct parser *parser)
     return graph_keyword(parser->graph, keyword, parse_expression(parser));
 }
 
-/* At the opening bracket. `receiver` is the x of x.f(...), or NULL. */
-static c32_value parse_call(struct parser *parser, struct place place, const char *op,
+/* Starts at the opening bracket. `receiver` is the x of x.f(...), or NULL. */
+static c32_value parse_call(struct parser *parser, struct position position, const char *op,
                             const c32_value *receiver)
 {
-    struct place opening = lexer_place(&parser->lexer);
+    struct position opening = lexer_position(&parser->lexer);
     values arguments = {0};
     if (receiver)
         list_push(parser->lexer.arena, &arguments, *receiver);
@@ -183,10 +184,11 @@ static c32_value parse_call(struct parser *parser, struct place place, const cha
     for (int i = 1; i < arguments.count; i++)
         if (*graph_argument(parser->graph, arguments.items[i - 1])->keyword &&
             !*graph_argument(parser->graph, arguments.items[i])->keyword)
-            lexer_fail(&parser->lexer, place.at, "a positional argument follows a keyword");
+            lexer_fail(&parser->lexer, position.at, "a positional argument follows a keyword");
     if (is_dtype(op) && arguments.count == 1)
-        return apply2(parser, place, "astype", arguments.items[0], graph_text(parser->graph, op));
-    return graph_op(parser->graph, place, op, arguments.items, arguments.count);
+        return apply2(parser, position, "astype", arguments.items[0],
+                      graph_text(parser->graph, op));
+    return graph_op(parser->graph, position, op, arguments.items, arguments.count);
 }
 
 static c32_value parse_slice_bound(struct parser *parser)
@@ -199,14 +201,14 @@ static c32_value parse_slice_bound(struct parser *parser)
 static c32_value parse_index(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
-    struct place place = lexer_place(lexer);
+    struct position position = lexer_position(lexer);
     c32_value start = lexer_is(lexer, ":") ? graph_none(parser->graph) : parse_expression(parser);
     if (!lexer_accept(lexer, ":"))
         return start;
     c32_value stop = parse_slice_bound(parser);
     c32_value step =
         lexer_accept(lexer, ":") ? parse_slice_bound(parser) : graph_none(parser->graph);
-    return graph_op(parser->graph, place, "slice", (c32_value[]){start, stop, step}, 3);
+    return graph_op(parser->graph, position, "slice", (c32_value[]){start, stop, step}, 3);
 }
 
 /* ---- Operands ---- */
@@ -214,7 +216,7 @@ static c32_value parse_index(struct parser *parser)
 static c32_value parse_named(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
-    struct place place = lexer_place(lexer);
+    struct position position = lexer_position(lexer);
     const char *name = parse_name(parser);
     bool qualified =
         is_one_of(name, packages) && !graph_symbol(parser->graph, name) && lexer_accept(lexer, ".");
@@ -224,10 +226,11 @@ static c32_value parse_named(struct parser *parser)
             name = parse_name(parser);
     }
     if (lexer_is(lexer, "("))
-        return parse_call(parser, place, name, NULL);
-    c32_value value = qualified ? built_in(parser->graph, name) : resolve_name(parser, place, name);
+        return parse_call(parser, position, name, NULL);
+    c32_value value =
+        qualified ? built_in(parser->graph, name) : resolve_name(parser, position, name);
     if (!value.id)
-        lexer_fail(lexer, place.at, "there is no constant or dtype '%.64s'", name);
+        lexer_fail(lexer, position.at, "there is no constant or dtype '%.64s'", name);
     return value;
 }
 
@@ -237,13 +240,13 @@ static c32_value integer_literal(struct parser *parser, __int128 value)
     if (value <= INT64_MAX)
         return graph_integer(parser->graph, (int64_t)value);
     const int64_t base = INT64_C(1) << 62;
-    struct place place = lexer_place(&parser->lexer);
+    struct position position = lexer_position(&parser->lexer);
     c32_value high = integer_literal(parser, value / base);
-    high = apply2(parser, place, "multiply", high, graph_integer(parser->graph, base));
-    return apply2(parser, place, "add", high, integer_literal(parser, value % base));
+    high = apply2(parser, position, "multiply", high, graph_integer(parser->graph, base));
+    return apply2(parser, position, "add", high, integer_literal(parser, value % base));
 }
 
-/* Its id is 0 if the current token is no literal. */
+/* The result's id is 0 if the current token is not a literal. */
 static c32_value literal(struct parser *parser)
 {
     c32_graph *graph = parser->graph;
@@ -267,17 +270,18 @@ static c32_value literal(struct parser *parser)
 static c32_value parse_atom(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
-    struct place place = lexer_place(lexer);
+    struct position position = lexer_position(lexer);
     if (lexer->token.kind == TOKEN_NAME)
         return parse_named(parser);
     bool round = lexer_accept(lexer, "(");
     if (round || lexer_accept(lexer, "[")) {
         values items = {0};
         bool comma = parse_items(parser, parse_expression, &items);
-        expect_closing(parser, place, round ? ")" : "]");
+        expect_closing(parser, position, round ? ")" : "]");
         if (round && items.count == 1 && !comma)
             return items.items[0];
-        return graph_op(parser->graph, place, round ? "tuple" : "list", items.items, items.count);
+        return graph_op(parser->graph, position, round ? "tuple" : "list", items.items,
+                        items.count);
     }
     c32_value value = literal(parser);
     if (!value.id)
@@ -291,16 +295,16 @@ static c32_value parse_postfixes(struct parser *parser)
     struct lexer *lexer = &parser->lexer;
     c32_value value = parse_atom(parser);
     for (;;) {
-        struct place place = lexer_place(lexer);
+        struct position position = lexer_position(lexer);
         if (lexer_accept(lexer, "[")) {
             c32_value index = parse_item_or_tuple(parser, parse_index);
-            expect_closing(parser, place, "]");
-            value = apply2(parser, place, "getitem", value, index);
+            expect_closing(parser, position, "]");
+            value = apply2(parser, position, "getitem", value, index);
         } else if (lexer_accept(lexer, ".")) {
-            place = lexer_place(lexer);
+            position = lexer_position(lexer);
             const char *name = parse_name(parser);
-            value = lexer_is(lexer, "(") ? parse_call(parser, place, name, &value)
-                                         : graph_op(parser->graph, place, name, &value, 1);
+            value = lexer_is(lexer, "(") ? parse_call(parser, position, name, &value)
+                                         : graph_op(parser->graph, position, name, &value, 1);
         } else {
             return value;
         }
@@ -326,9 +330,10 @@ const char *augmented_op(const struct lexer *lexer)
     return infix ? infix->op : NULL;
 }
 
-/* A negative number is a literal, so that a table of them needs no node for each. */
-static c32_value apply_prefix(c32_graph *graph, struct place place, const struct operation *prefix,
-                              c32_value operand)
+/* Folds a sign into a literal, so that a long list of negative numbers does not take a node each.
+ */
+static c32_value apply_prefix(c32_graph *graph, struct position position,
+                              const struct operation *prefix, c32_value operand)
 {
     const argument *value = graph_argument(graph, operand);
     if (*prefix->symbol == '-') {
@@ -339,44 +344,44 @@ static c32_value apply_prefix(c32_graph *graph, struct place place, const struct
         if (value->value_case == C32__V1__ARGUMENT__VALUE_COMPLEX)
             return graph_complex(graph, -value->complex->real, -value->complex->imag);
     }
-    return graph_op(graph, place, prefix->op, &operand, 1);
+    return graph_op(graph, position, prefix->op, &operand, 1);
 }
 
 static void descend(struct parser *parser)
 {
-    if (++parser->depth > 2 * MAX_DEPTH) /* a bracket passes here twice */
+    if (++parser->depth > 2 * MAX_DEPTH) /* each bracket counts twice */
         lexer_fail(&parser->lexer, parser->lexer.token.start,
                    "the expression is nested more than %d deep", MAX_DEPTH);
 }
 
-/* Operands joined by the operators that bind at least as tightly as `least`. */
+/* Parses operands joined by the operators that bind at least as tightly as `least`. */
 static c32_value parse_operations(struct parser *parser, enum level least)
 {
     struct lexer *lexer = &parser->lexer;
-    struct place place = lexer_place(lexer);
+    struct position position = lexer_position(lexer);
     descend(parser);
     c32_value value;
     const struct operation *operation = find_operation(lexer, prefixes, least);
     if (operation) {
         lexer_advance(lexer);
         value = parse_operations(parser, operation->level);
-        value = apply_prefix(parser->graph, place, operation, value);
+        value = apply_prefix(parser->graph, position, operation, value);
     } else {
         value = parse_postfixes(parser);
     }
 
     c32_value compared = {0}; /* the b of a < b, which a < b < c uses again */
     while ((operation = find_operation(lexer, infixes, least))) {
-        place = lexer_place(lexer);
+        position = lexer_position(lexer);
         lexer_advance(lexer);
         /* ** groups to the right, and takes a signed exponent. */
         c32_value right =
             parse_operations(parser, operation->level == POWER ? SIGN : operation->level + 1);
         if (operation->level == COMPARE && compared.id)
-            value = apply2(parser, place, "logical_and", value,
-                           apply2(parser, place, operation->op, compared, right));
+            value = apply2(parser, position, "logical_and", value,
+                           apply2(parser, position, operation->op, compared, right));
         else
-            value = apply2(parser, place, operation->op, value, right);
+            value = apply2(parser, position, operation->op, value, right);
         compared = operation->level == COMPARE ? right : (c32_value){0};
     }
     parser->depth--;
@@ -387,14 +392,14 @@ static c32_value parse_expression(struct parser *parser)
 {
     descend(parser);
     c32_value value = parse_operations(parser, OR);
-    struct place place = lexer_place(&parser->lexer);
+    struct position position = lexer_position(&parser->lexer);
     if (lexer_accept(&parser->lexer, "if")) {
         c32_value condition = parse_operations(parser, OR);
         if (!lexer_accept(&parser->lexer, "else"))
             lexer_expected(&parser->lexer, "'else'");
         c32_value otherwise = parse_expression(parser);
-        value =
-            graph_op(parser->graph, place, "where", (c32_value[]){condition, value, otherwise}, 3);
+        value = graph_op(parser->graph, position, "where",
+                         (c32_value[]){condition, value, otherwise}, 3);
     }
     parser->depth--;
     return value;

@@ -1,24 +1,29 @@
-/* A graph as the client builds it: already the messages of c32.proto, and only ever added to. */
+/* The client's graph, kept as the messages of c32.proto so that it is sent without conversion.
+ * The client does not check ops or infer types: the server does.
+ *
+ * A graph only grows, and everything in it lives in its arena. It is reference counted, so jobs
+ * can outlive the program's c32_graph_free. One thread builds it; then any number may run it. */
 #pragma once
 
 #include <c32.h>
 #include <stdatomic.h>
 
-#include "client/lib/place.h"
-#include "client/lib/sticky.h"
+#include "client/lib/base/position.h"
+#include "client/lib/base/sticky.h"
 #include "proto/c32.pb-c.h"
 
 typedef C32__V1__Argument argument;
 
-/* What a name stands for. An id of 0 means that it has no such meaning. */
+/* A name in a program, which may be an input, an assigned variable or both. An id of 0 means that
+ * it is not that. */
 struct symbol {
     const char *name;
     c32_value input, assigned;
 };
 
-/* What the client remembers of a node, beside its message. */
-struct origin {
-    struct place place;
+/* Where a node was written, and the values that it was given. This is not sent. */
+struct node_source {
+    struct position position;
     const c32_value *arguments;
 };
 
@@ -29,19 +34,19 @@ struct c32_graph {
     atomic_int references;
     LIST(argument *) values; /* by c32_value.id - 1 */
     LIST(C32__V1__Node *) nodes;
-    LIST(struct origin) origins; /* one for each node */
-    void *symbols;               /* a tsearch tree of struct symbol */
+    LIST(struct node_source) sources; /* one for each node */
+    void *symbols;                    /* a tsearch tree of struct symbol */
     LIST(const char *) inputs;
     LIST(struct symbol *) variables;
     named_values outputs;
-    bool default_outputs; /* the first c32_output replaces them */
+    bool default_outputs; /* `outputs` came from c32_graph_parse; c32_output replaces them */
 };
 
-/* A graph as it was at one moment. It holds a reference, and later additions do not reach it. */
+/* A graph as it was at one moment: later additions are not seen. It holds a reference. */
 struct snapshot {
     c32_graph *graph;
     C32__V1__Graph message;
-    const struct origin *origins;
+    const struct node_source *sources;
     const char **inputs;
     int input_count;
 };
@@ -50,12 +55,12 @@ struct snapshot {
 struct snapshot snapshot_take(const c32_graph *graph);
 struct snapshot snapshot_copy(const struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot);
-/* Adds the graph's variables, for Explain. Inside the guard of `arena`. */
-void snapshot_label(struct snapshot *snapshot, struct arena *arena);
-/* Shows where in its program the node stands that an error from the server begins with. */
-void snapshot_locate(const struct snapshot *snapshot, struct error *error);
+/* Adds the graph's variables as labels, for Explain. Only inside the guard of `arena`. */
+void snapshot_add_labels(struct snapshot *snapshot, struct arena *arena);
+/* If a server error starts with "node N", appends that node's position in the program's text. */
+void snapshot_add_position(const struct snapshot *snapshot, struct error *error);
 
-/* NULL for a name that means nothing yet. */
+/* NULL if the name is neither an input nor a variable. */
 const struct symbol *graph_symbol(const c32_graph *graph, const char *name);
 
 /* ---- Only inside STICKY_GUARD ---- */
@@ -72,14 +77,14 @@ c32_value graph_text(c32_graph *graph, const char *text);
 c32_value graph_none(c32_graph *graph);
 c32_value graph_ellipsis(c32_graph *graph);
 c32_value graph_keyword(c32_graph *graph, const char *keyword, c32_value value);
-c32_value graph_op(c32_graph *graph, struct place place, const char *op, const c32_value *arguments,
-                   size_t count);
-c32_value graph_input(c32_graph *graph, struct place place, const char *name);
-c32_value graph_item(c32_graph *graph, struct place place, c32_value results, size_t index);
+c32_value graph_op(c32_graph *graph, struct position position, const char *op,
+                   const c32_value *arguments, size_t count);
+c32_value graph_input(c32_graph *graph, struct position position, const char *name);
+c32_value graph_item(c32_graph *graph, struct position position, c32_value results, size_t index);
 void graph_assign(c32_graph *graph, const char *name, c32_value value);
 void graph_output(c32_graph *graph, const char *name, c32_value value);
 
 const argument *graph_argument(c32_graph *graph, c32_value value);
-/* The arguments of a value that this op made, such as the items of a "tuple". NULL for any other.
- */
+/* If `value` is the result of `op`, returns that node's arguments, such as the items of a "tuple".
+ * Otherwise NULL. */
 const c32_value *graph_items(c32_graph *graph, c32_value value, const char *op, size_t *count);

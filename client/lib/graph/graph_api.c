@@ -1,9 +1,10 @@
-/* The public face of graph.c: each call is guarded, so that the first error sticks. */
+/* The public functions that build a graph. Each wraps its counterpart in graph.c with
+ * GRAPH_GUARD. */
 #include "client/lib/base/failure.h"
-#include "client/lib/graph.h"
+#include "client/lib/graph/graph.h"
 
 static const c32_value no_value;
-static const struct place no_place;
+static const struct position no_position;
 
 c32_status c32_graph_check(const c32_graph *graph)
 {
@@ -13,7 +14,7 @@ c32_status c32_graph_check(const c32_graph *graph)
 c32_value c32_input(c32_graph *graph, const char *name)
 {
     GRAPH_GUARD(graph, no_value);
-    return graph_input(graph, no_place, name);
+    return graph_input(graph, no_position, name);
 }
 
 c32_value c32_int(c32_graph *graph, int64_t value)
@@ -67,13 +68,13 @@ c32_value c32_keyword(c32_graph *graph, const char *keyword, c32_value value)
 c32_value c32_op(c32_graph *graph, const char *op, const c32_value *arguments, size_t count)
 {
     GRAPH_GUARD(graph, no_value);
-    return graph_op(graph, no_place, op, arguments, count);
+    return graph_op(graph, no_position, op, arguments, count);
 }
 
 c32_value c32_item(c32_graph *graph, c32_value results, size_t index)
 {
     GRAPH_GUARD(graph, no_value);
-    return graph_item(graph, no_place, results, index);
+    return graph_item(graph, no_position, results, index);
 }
 
 void c32_assign(c32_graph *graph, const char *name, c32_value value)

@@ -1,11 +1,11 @@
-#include "client/lib/graph.h"
+#include "client/lib/graph/graph.h"
 
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { GRAPH_MEMORY = 256 << 20 }; /* far more than a graph that fits a message takes */
+enum { GRAPH_MEMORY = 256 << 20 }; /* far more than any graph that fits in a frame needs */
 
 static C32__V1__Nothing nothing = C32__V1__NOTHING__INIT;
 
@@ -77,7 +77,8 @@ C32__V1__Complex *complex_message(struct arena *arena, double real, double imag)
     c32__v1__complex__init(value);
     value->real = real;
     value->imag = imag;
-    /* protobuf-c leaves out a field that equals 0, and -0.0 would so cross a branch cut. */
+    /* protobuf-c omits a field that equals 0, which would turn -0.0 into +0.0 and move a value
+     * across a branch cut. So -0.0 is added as an "unknown field", which is always written. */
     double *parts[] = {&value->real, &value->imag};
     ProtobufCMessage *base = &value->base;
     for (int i = 0; i < 2; i++) {
@@ -134,8 +135,8 @@ static c32_value add_reference(c32_graph *graph, uint32_t node, uint32_t index)
 
 /* ---- Nodes ---- */
 
-c32_value graph_op(c32_graph *graph, struct place place, const char *op, const c32_value *arguments,
-                   size_t count)
+c32_value graph_op(c32_graph *graph, struct position position, const char *op,
+                   const c32_value *arguments, size_t count)
 {
     struct arena *arena = &graph->sticky.arena;
     C32__V1__Node *node = arena_new(arena, C32__V1__Node, 1);
@@ -145,8 +146,9 @@ c32_value graph_op(c32_graph *graph, struct place place, const char *op, const c
     node->arguments = arena_new(arena, argument *, count);
     for (size_t i = 0; i < count; i++)
         node->arguments[i] = (argument *)graph_argument(graph, arguments[i]);
-    list_push(arena, &graph->origins,
-              (struct origin){place, arena_copy(arena, arguments, count * sizeof *arguments)});
+    list_push(
+        arena, &graph->sources,
+        (struct node_source){position, arena_copy(arena, arguments, count * sizeof *arguments)});
     list_push(arena, &graph->nodes, node);
     return add_reference(graph, (uint32_t)graph->nodes.count - 1, 0);
 }
@@ -165,16 +167,16 @@ const c32_value *graph_items(c32_graph *graph, c32_value value, const char *op, 
     if (strcmp(node->op, op) != 0)
         return NULL;
     *count = node->n_arguments;
-    return graph->origins.items[whole->node->node].arguments;
+    return graph->sources.items[whole->node->node].arguments;
 }
 
-c32_value graph_item(c32_graph *graph, struct place place, c32_value results, size_t index)
+c32_value graph_item(c32_graph *graph, struct position position, c32_value results, size_t index)
 {
     const argument *whole = graph_argument(graph, results);
     if (is_whole_result(whole) && index < UINT32_MAX)
         return add_reference(graph, whole->node->node, (uint32_t)index + 1);
-    c32_value position = graph_integer(graph, index < INT64_MAX ? (int64_t)index : INT64_MAX);
-    return graph_op(graph, place, "getitem", (c32_value[]){results, position}, 2);
+    c32_value subscript = graph_integer(graph, index < INT64_MAX ? (int64_t)index : INT64_MAX);
+    return graph_op(graph, position, "getitem", (c32_value[]){results, subscript}, 2);
 }
 
 /* ---- Names ---- */
@@ -200,11 +202,12 @@ static struct symbol *intern(c32_graph *graph, const char *name)
     return *found;
 }
 
-c32_value graph_input(c32_graph *graph, struct place place, const char *name)
+c32_value graph_input(c32_graph *graph, struct position position, const char *name)
 {
     struct symbol *symbol = intern(graph, name);
     if (!symbol->input.id) {
-        symbol->input = graph_op(graph, place, "input", (c32_value[]){graph_text(graph, name)}, 1);
+        symbol->input =
+            graph_op(graph, position, "input", (c32_value[]){graph_text(graph, name)}, 1);
         list_push(&graph->sticky.arena, &graph->inputs, symbol->name);
     }
     return symbol->input;
@@ -222,7 +225,7 @@ void graph_assign(c32_graph *graph, const char *name, c32_value value)
 void graph_output(c32_graph *graph, const char *name, c32_value value)
 {
     if (graph_argument(graph, value)->value_case != C32__V1__ARGUMENT__VALUE_NODE)
-        value = graph_op(graph, (struct place){0}, "constant", &value, 1);
+        value = graph_op(graph, (struct position){0}, "constant", &value, 1);
     C32__V1__NamedValue *output = arena_new(&graph->sticky.arena, C32__V1__NamedValue, 1);
     c32__v1__named_value__init(output);
     output->name = copy_text(graph, name);
