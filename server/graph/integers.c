@@ -12,10 +12,11 @@ enum { WIDE_BITS = 127 };
 /* The arithmetic, and then the comparisons. */
 #define EXACT_OPS(X)                                                                               \
     X(add)                                                                                         \
-    X(subtract) X(multiply) X(square) X(divide) X(floor_divide) X(remainder) X(power) X(negative)  \
-        X(positive) X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or)     \
-            X(bitwise_xor) X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less)              \
-                X(less_equal) X(greater) X(greater_equal)
+    X(subtract)                                                                                    \
+    X(multiply) X(square) X(divide) X(floor_divide) X(remainder) X(power) X(negative) X(positive)  \
+        X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor)  \
+            X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less) X(less_equal) X(greater)    \
+                X(greater_equal)
 #define AS_CONSTANT(name) EXACT_##name,
 #define AS_TEXT(name) #name,
 
@@ -288,7 +289,7 @@ struct object lower_with_integers(struct lowering *g, const struct signature *si
 
     bool compares = op >= EXACT_equal && op != NOT_EXACT;
     for (int i = 0; i < signature->count; i++) {
-        if (arguments[i].is != OBJECT_WIDE_INT)
+        if (arguments[i].is != OBJECT_WIDE_INT || strcmp(arguments[i].name, "seed") == 0)
             continue;
         if (works_in_floats(g, signature, arguments))
             arguments[i] = wide_as_real(g, arguments[i]);

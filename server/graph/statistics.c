@@ -46,6 +46,8 @@ static bool follows_transform(const struct value *value, int depth)
  * it is below 2^68, so that a float holds the sum of the longest array. */
 static bool is_bounded(const struct value *value, int depth)
 {
+    while (value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE)
+        value = value->operands[0];
     if (value->dtype == DTYPE_FLOAT16 || value->dtype == DTYPE_COMPLEX32)
         return true;
     bool bounded = depth > 0 && (value_is(value, "abs") || value_is(value, "abs2") ||

@@ -61,6 +61,10 @@ def test_with_arrays(daemon, program, want):
     np.testing.assert_allclose(daemon.eval(program), want, rtol=1e-15)
 
 
+def test_a_seed_may_use_all_64_bits(daemon):
+    assert daemon.eval("all(normal(4, seed=2**64 - 1) == normal(4, seed=-1))")
+
+
 def test_a_parameter_does_not_wrap(daemon):
     assert daemon.eval("n * n * 1.0", n=10**10) == 1e20
 
@@ -75,6 +79,7 @@ def test_a_parameter_does_not_wrap(daemon):
         ("10**40 + 1 - 10**40", "every digit"),
         ("1.5 * 10**400", "too large for a float"),
         ("9**9**9", "too large"),
+        ("normal(4, seed=2**64)", "seed must fit 64 bits"),
         ("1 << -1", "must not be negative"),
         ("10 ** -arange(3)", "exponents of integers are negative"),
         ("arange(3) ** full(3, -2)", "exponents of integers are negative"),

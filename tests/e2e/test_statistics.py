@@ -57,6 +57,13 @@ def test_a_variance_whose_sum_overflows(daemon, rng, dtype):
     assert daemon.eval("var(x)", x=np.full(1000, np.finfo(dtype).max / 3, dtype)) == 0
 
 
+def test_the_mean_of_large_powers(daemon):
+    x = stored(np.full(1000, 65504 + 65504j), "complex32")
+    power = 2 * 65504.0**2
+    assert_close(daemon.eval("mean(abs(x * x) ** 2)", x=x), power**2, np.float32)
+    assert_close(daemon.eval("mean(abs(x * 1e14) ** 2)", x=x), power * 1e28, np.float32)
+
+
 def test_norms_of_narrow_dtypes(daemon):
     for dtype in "complex64", "bcomplex32":
         x = stored(np.array([3, 4j]) * 2.0**70, dtype)

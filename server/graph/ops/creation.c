@@ -130,6 +130,16 @@ static struct array fresh_seed(struct lowering *g)
     return add(g, weak(emit(g, draft)), weak_int(g, g->node));
 }
 
+/* A seed is 64 bits, with or without a sign. */
+static struct array given_seed(struct lowering *g, struct object seed)
+{
+    if (seed.is != OBJECT_WIDE_INT)
+        return as_integers(g, seed);
+    if (seed.wide.exact <= 0 || seed.wide.exact > UINT64_MAX)
+        refuse(g, "seed must fit 64 bits");
+    return weak_int(g, (int64_t)(uint64_t)seed.wide.exact);
+}
+
 static struct array draw(struct lowering *g, const struct object *arg, const struct shape *shape)
 {
     static const char *const functions[][2] = {
@@ -138,7 +148,7 @@ static struct array draw(struct lowering *g, const struct object *arg, const str
     enum scalar type = is_none(arg[DTYPE]) ? SCALAR_DOUBLE : dtype_scalar(as_dtype(g, arg[DTYPE]));
     if (scalar_kind(type) < KIND_REAL)
         refuse_argument(g, arg[DTYPE], "a floating or complex dtype");
-    struct array seed = is_none(arg[SEED]) ? fresh_seed(g) : as_integers(g, arg[SEED]);
+    struct array seed = is_none(arg[SEED]) ? fresh_seed(g) : given_seed(g, arg[SEED]);
     struct value *operands[] = {broadcast(g, seed, shape).value,
                                 reshape(g, iota(g, shape_count(shape)), shape).value};
     const struct pointwise *row =
