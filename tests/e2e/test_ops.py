@@ -26,6 +26,7 @@ diagonal(a, -1, 2, 0); diagonal(a, 9); frames(v, 8, 3); frames(v, 37, 5); frames
 frames(a, 2, 2, axis=1); frames(v, 2, 9); concatenate([a, b])
 concatenate((a, b[..., :2], a), axis=-1); concatenate([a, v], axis=None)
 concatenate([zeros(3), v[:0], v, r]); concatenate([v[:0], v[:0]]); concatenate(a); stack([a, b], 2)
+stack(a, -1); concatenate(a, 1); concatenate(a, None)
 stack([v, r, v], -1); stack([v] * 100); array([[v[0], 1], [2j, v[1]]]); pad(v, 3)
 pad(a, ((1, 0), (0, 2), (3, 3))); pad(v, (2, 5), constant_values=(1, 2)); pad(v[:0], 2)
 pad(a, 7, 'edge'); pad(a, (7, 2), 'wrap'); pad(a, (11, 2), 'reflect'); pad(a, (2, 11), 'symmetric')

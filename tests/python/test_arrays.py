@@ -225,7 +225,7 @@ def test_overflow_warns_and_scaling_cures_it():
         ("x.fftt()", AttributeError, "no function 'fftt'"),
         ("c32.fftt", AttributeError, "no function 'fftt'"),
         ("x[0] = 1", TypeError, "never changes"),
-        ("np.asarray(x + 2**63)", OverflowError, "int64"),
+        ("np.asarray(x + 2**1024)", OverflowError, "too large"),
         ("x.astype('c32').dtype", c32.Error, "ambiguous"),
         ("c32.asarray(['a'])", c32.Error, "unknown dtype"),
         ("c32.asarray(np.zeros((1,) * 17))", ValueError, "at most 16 axes"),
