@@ -127,6 +127,7 @@ static void write_node(char *end, struct op_summary op, int nodes)
 
 /* ---- What must hold ---- */
 
+/* NOLINTBEGIN(bugprone-signal-handler): a handler calls it only as the process ends */
 static void print_graph(void)
 {
     for (int i = 0; i < INPUTS; i++)
@@ -134,12 +135,13 @@ static void print_graph(void)
                 shape_text(&inputs[i].type.shape).text);
     fprintf(stderr, "%s\n", text);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 /* Shows the graph behind a failed assert, or a sanitizer's report with abort_on_error=1. */
 static void on_abort(int signal_number)
 {
     (void)signal_number;
-    print_graph(); /* NOLINT(bugprone-signal-handler): the process is ending */
+    print_graph();
     _exit(1);
 }
 
