@@ -13,6 +13,7 @@ pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 PAIRS = [1.5 + 2j, -3 - 4.25j]
 TABLE = [[1.5, 2], [-3, -4.25]]
+ANALYSER = "BEGIN CH1_DATA\nFreq(Hz),S11(REAL),S11(IMAG)\n1e9,1,2\n2e9,5,6\nEND\n"
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,26 @@ TABLE = [[1.5, 2], [-3, -4.25]]
         ("10 MHz capture\nI,Q\n1.5,2\n-3,-4.25\n", "", PAIRS),
         ("1.5\u00a0200\n3\u00a04\n", "", [[1.5, 200], [3, 4]]),
         ("```csv\nx,y\n-,-\n1.5,2\n-3,-4.25\n```\n", "", TABLE),
+        (ANALYSER, "", [1 + 2j, 5 + 6j]),
+        (
+            "!CSV A.01.01\n\n" + ANALYSER.replace("END", "END,,\n\nOperator,me"),
+            "",
+            [1 + 2j, 5 + 6j],
+        ),
+        ("1.5 2\n-3 -4.25\nend data\n", "", TABLE),
+        ("x;y\n1,5;2\n-3;-4,25\n\nExported 2 rows, at noon;\n", "", TABLE),
+        ("f,S\uff08Re\uff09,S\uff08Im\uff09\n0,1.5,2\n1,-3,-4.25\nDone\n", "", PAIRS),
+        ("1\n2\nEOF\n", "", [1, 2]),
+        ('note,re,im\n"a, ""b""; #1",1.5,2\n"two\n# lines\n7,8,9",-3,-4.25\n', "", PAIRS),
+        ('re,im,note\n1.5,2,"one;\ntwo|"\n-3,-4.25,5" pipe\n', "", PAIRS),
+        ("note,re,im\nrun #3; ok :(,1.5,2\n(b),-3,-4.25 # last\n", "", PAIRS),
+        ('"Real\n(V)","Imag\n(V)"\n1.5,2\n-3,-4.25\n', "", PAIRS),
+        ('"name" "re" "im"\n"a b" 1.5\t2\n"" -3 -4.25\n', "", PAIRS),
+        ('"Run 7" of Monday\n"I,Q\n1.5,2 #; first\n-3,-4.25\n', "", PAIRS),
+        ("Sample #,I,Q\n0,1.5,2\n1,-3,-4.25\n", "", PAIRS),
+        ("f,Re S(1,1),Im S(1,1)\n0,1.5,2\n1,-3,-4.25\n", "", PAIRS),
+        (" (  1.5    ,  2.0    ) ( -3.0 , -4.25 )\n", "", PAIRS),
+        ("1.5 +2i -3- 4.25i 7\n", "", [*PAIRS, 7]),
     ],
 )
 def test_everyday_forms(daemon, text, options, expected):
@@ -77,6 +98,16 @@ def test_everyday_forms(daemon, text, options, expected):
         ("NA\n1\n", "line 1: 'NA'"),
         ("1\n#N/A\n2\n", "line 2: '#N/A'"),
         ("1\n(5)\n", "line 2: '(5)'"),
+        (ANALYSER * 2, "line 5: the table ends here, and a second one follows"),
+        ("note,re,im\na,1,2\nsensor two,,\n", "line 3: column 2 is missing"),
+        ("note,re,im\na,1,2\nb,3,4\nTotal,4,6\n", "line 4: it may be a total"),
+        ("1\n2\noverload\n", "line 3: 'overload'"),
+        ("1 2 3\nno data 5\n", "line 2: 'no'"),
+        ("1,5\n2,25\nExported by me\n", "decimal="),
+        ("note,re,im\na,1,2\nthe end,3\n", "line 3: column 3 is missing"),
+        ('note,re,im\na,1,2\n"b,3,4\nc,5,6\n"d",7,8\n', "line 3: a quoted cell is not closed"),
+        ('re,im,note\n1,2,"a\n3,4,b\n', "line 2: a quoted cell is not closed"),
+        ('re,im,note\n1,2,"a\nb"\n3,x,c\n', "line 4: 'x'"),
         ("1e999\n", "too large"),
         ("1\n2\n".encode("utf-16"), "UTF-16"),
     ],
@@ -85,6 +116,11 @@ def test_what_is_wrong_or_ambiguous(daemon, text, message):
     Path("x.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     said = refusal(daemon, "x.csv")
     assert said.startswith("c32ctl: x.csv: ") and message in said
+
+
+def test_a_bad_first_row_is_no_header_for_counted_columns(daemon):
+    Path("x.csv").write_text("0,overload,2\n1,3,4\n")
+    assert "line 1: '0,overload,2' may be a title or a row" in refusal(daemon, "x.csv,columns=2+3")
 
 
 @pytest.mark.parametrize("name", ["y.csv", "y.txt"])

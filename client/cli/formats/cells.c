@@ -1,201 +1,128 @@
 #include "client/cli/formats/cells.h"
 
 #include <ctype.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "client/cli/formats/lines.h"
 #include "client/cli/formats/number.h"
 
-static bool is_blank(char c)
+enum { OPTIONS = CSV_REPALL_NL | CSV_EMPTY_IS_NULL };
+/* libcsv is given this for a separator within (1,2) or 1 + 2i. lines_load leaves none in a text. */
+static const char HIDDEN_SEPARATOR = '\x1a';
+
+static void add_cell(void *bytes, size_t size, void *context)
 {
-    return c == ' ' || c == '\t';
+    struct row *row = context;
+    const char *text = bytes, *cell = row->end;
+    if (!text && row->dialect.separator == ' ')
+        return;
+    size_t quoted = size > 1 && text[0] == '\'' && text[size - 1] == '\'';
+    for (size_t i = quoted; i + quoted < size; i++)
+        if (text[i] != '\n' && (row->end > cell || text[i] != ' '))
+            *row->end++ = text[i] == HIDDEN_SEPARATOR ? row->dialect.separator : text[i];
+    while (row->end > cell && isblank((unsigned char)row->end[-1]))
+        row->end--;
+    *row->end++ = '\0';
+    row->total++;
+    row->count = *cell ? row->total : row->count;
 }
 
-static bool is_letter(char c)
+static void end_row(int terminator, void *row)
 {
-    return isalpha((unsigned char)c) || (unsigned char)c > 127;
+    ((struct row *)row)->ended = terminator;
 }
 
-/* Whether one of the words, which have spaces between them, is the text. */
-static bool is_among(const char *words, const char *text, size_t length)
+static bool feed(struct row *row, const char *bytes, size_t size)
 {
-    for (size_t size; (size = strcspn(words, " ")); words = skip_spaces(words + size))
-        if (size == length && strncasecmp(words, text, length) == 0)
-            return true;
-    return false;
+    return csv_parse(&row->parser, bytes, size, add_cell, end_row, row) == size;
 }
 
-/* A spreadsheet's error begins with # too, and must not vanish as a comment. */
-static bool ends_line(const char *at)
+bool row_init(struct row *row, size_t text_bytes)
 {
-    return *at == '\n' || (*at == '#' && !is_among("#N/A #DIV/0! #VALUE! #NUM! #REF! #NAME?", at,
-                                                   strcspn(at, " \t,;|\n")));
+    *row = (struct row){.cells = malloc(text_bytes + 1)};
+    csv_init(&row->parser, OPTIONS);
+    csv_set_blk_size(&row->parser, text_bytes + 1);
+    return row->cells && feed(row, " ", 1); /* which makes the library allocate */
 }
 
-/* ---- Cells ---- */
-
-/* Past a quoted or bracketed stretch, or else past one character. */
-static const char *step(const char *at)
+void row_free(struct row *row)
 {
-    const char *end = *at == '"'   ? strpbrk(at + 1, "\"\n")
-                      : *at == '(' ? strpbrk(at + 1, "()\n")
-                                   : NULL;
-    return end && *end == (*at == '"' ? '"' : ')') ? end + 1 : at + 1;
+    csv_free(&row->parser);
+    free(row->cells);
 }
 
-static const char *cell_end(const char *at, struct dialect dialect)
+void row_split(struct row *row, const char *line, struct dialect dialect, size_t needed)
 {
+    *row = (struct row){row->cells, row->cells, .dialect = dialect, .parser = row->parser};
+    csv_set_delim(&row->parser, dialect.separator);
+    csv_set_opts(&row->parser, OPTIONS);
     bool spaced = dialect.separator == ' ';
-    const char *end = spaced ? number_scan(at, dialect.decimal, &(struct number){0}) : NULL;
-    for (end = end ? end : at; *end != dialect.separator && !(spaced && is_blank(*end));
-         end = step(end))
-        if (*end == '\n' || (end > at && is_blank(end[-1]) && ends_line(end)))
+    const char *at = line, *joined_to = line;
+    for (size_t size; *at && feed(row, at, size = strcspn(at, " \t,;|(#\n")); at++) {
+        const char *end = spaced ? number_scan(at, dialect.decimal, &(struct number){0}) : NULL;
+        at += size;
+        end = *at == '(' ? enclosed_end(at) : end;
+        joined_to = end && end > joined_to ? end : joined_to;
+        /* A newline ends the row, unless it is within quotes. There add_cell drops it. */
+        if (*at == '\n' || (row->total + 1 >= needed && comment_begins(at)))
+            feed(row, "\n", 1);
+        const char *mark = *at == '\n' || (*at == '\t' && spaced) ? " " : at;
+        if (row->ended ||
+            !feed(row, *mark == dialect.separator && at < joined_to ? &HIDDEN_SEPARATOR : mark, 1))
             break;
-    return end;
-}
-
-bool cell_next(const char **at, struct dialect dialect, struct cell *cell)
-{
-    const char *start = *at, *ahead = start;
-    while (is_blank(*ahead) || *ahead == dialect.separator)
-        ahead++;
-    if (ends_line(ahead))
-        return false;
-    while (is_blank(*start) && (*start == ' ' || dialect.separator != '\t'))
-        start++;
-    const char *end = cell_end(start, dialect);
-    *at = end + (*end == dialect.separator);
-    bool quoted = end - start > 1 && (*start == '"' || *start == '\'');
-    while (end > start && is_blank(end[-1]))
-        end--;
-    if (quoted && end - start > 1 && end[-1] == *start) {
-        start = skip_spaces(start + 1);
-        for (end--; end > start && is_blank(end[-1]);)
-            end--;
+        if (*at == '\n') /* a stray quote must not swallow the rows up to the next one */
+            csv_set_opts(&row->parser, OPTIONS | CSV_STRICT);
     }
-    *cell = (struct cell){start, end - start < INT_MAX ? (int)(end - start) : INT_MAX};
-    return true;
-}
-
-size_t cells_count(const char *line, struct dialect dialect)
-{
-    size_t count = 0;
-    for (struct cell cell; cell_next(&line, dialect, &cell);)
-        count++;
-    return count;
-}
-
-/* ---- Lines ---- */
-
-const char *line_comment(const char *line)
-{
-    line += strspn(line, " \t");
-    bool marked = *line == '#' ? ends_line(line)
-                               : *line == '%' || *line == '!' || !strncmp(line, "//", 2) ||
-                                     !strncmp(line, "```", 3);
-    return marked ? line + strspn(line, "#%!/ ") : NULL;
-}
-
-bool line_is_empty(const char *line)
-{
-    return line[strspn(line, " \t,;|\"")] == '\n' || line_comment(line);
-}
-
-/* U+FF10 to U+FF19, which East Asian keyboards type. A row of them must not pass for a title. */
-static bool is_wide_digit(const char *at)
-{
-    return strncmp(at, "\uff10", 3) >= 0 && strncmp(at, "\uff19", 3) <= 0;
-}
-
-bool line_has_words(const char *line)
-{
-    for (const char *at = line; *at != '\n' && !(at > line && is_blank(at[-1]) && ends_line(at));
-         at++) {
-        if (!is_letter(*at) || is_wide_digit(at) || (at > line && !strchr(" \t,;|\"'([", at[-1])))
-            continue;
-        const char *end = number_scan(at, '.', &(struct number){0});
-        if ((!end || is_letter(*end)) &&
-            !is_among("na n/a null none", at, strcspn(at, " \t,;|\"\n")))
-            return true;
+    csv_fini(&row->parser, NULL, NULL, NULL);
+    if (row->ended) {
+        row->next = line_after(at);
+        return;
     }
-    return false;
+    csv_set_quote(&row->parser, '\0');
+    row_split(row, line, dialect, needed);
+    csv_set_quote(&row->parser, '"');
+    row->ended = false;
 }
 
-char line_separator(const char *line)
-{
-    char found = 0;
-    for (const char *at = line + strspn(line, " \t"); !ends_line(at); at = step(at)) {
-        if (*at == ';' || *at == '|')
-            return *at;
-        /* Next to a comma or at the end, a tab is only padding. */
-        const char *next = *at == '\t' && !is_blank(at[-1]) ? at + strspn(at, " \t") : NULL;
-        if (next && at[-1] != ',' && *next != ',' && !ends_line(next))
-            found = '\t';
-    }
-    return found;
-}
-
-/* ---- Headers ---- */
-
-/* Whether a word of the cell, such as "Re" of "Re(S11) [V]", is one of these. */
-static bool has_word(struct cell cell, const char *words)
-{
-    for (int at = 0, length; at < cell.length; at += length + 1) {
-        for (length = 0; at + length < cell.length && is_letter(cell.start[at + length]);)
-            length++;
-        if (is_among(words, cell.start + at, length))
-            return true;
-    }
-    return false;
-}
-
-static void choose_by_names(const char *header, struct dialect dialect, const char *const names[2],
-                            struct choice *choice)
+static int choose_by_names(const struct row *header, const char *real_names, const char *imag_names,
+                           struct choice *choice)
 {
     int counts[2] = {0}, *columns[2] = {choice->real, choice->imag};
-    struct cell cell;
-    for (int column = 0; cell_next(&header, dialect, &cell); column++) {
-        bool real = has_word(cell, names[0]), imag = has_word(cell, names[1]);
+    const char *cell = header->cells;
+    for (size_t column = 0; column < header->count; column++, cell = cell_after(cell)) {
+        bool real = has_word(cell, real_names), imag = has_word(cell, imag_names);
         if (real != imag && counts[imag]++ < MOST_PAIRS)
-            columns[imag][counts[imag] - 1] = column;
+            columns[imag][counts[imag] - 1] = (int)column;
     }
-    choice->pairs = counts[0] == counts[1] && counts[0] <= MOST_PAIRS ? counts[0] : 0;
+    return choice->pairs = counts[0] == counts[1] && counts[0] <= MOST_PAIRS ? counts[0] : 0;
 }
 
-static int find_column(const char *name, size_t length, const char *header, struct dialect dialect)
+static int find_column(const struct row *header, const char *name, size_t length)
 {
     if (length && length < 10 && strspn(name, "0123456789") == length)
         return (int)strtol(name, NULL, 10) - 1;
-    struct cell cell;
-    for (int column = 0; header && cell_next(&header, dialect, &cell); column++)
-        if ((size_t)cell.length == length && strncasecmp(cell.start, name, length) == 0)
-            return column;
+    const char *cell = header->cells;
+    for (size_t column = 0; column < header->count; column++, cell = cell_after(cell))
+        if (strlen(cell) == length && strncasecmp(cell, name, length) == 0)
+            return (int)column;
     return NO_COLUMN;
 }
 
-bool columns_choose(const char *option, const char *header, struct dialect dialect,
-                    struct choice *choice)
+bool header_choose(const struct row *header, const char *option, struct choice *choice)
 {
-    static const char *const names[][2] = {
-        {"real re", "imag imaginary im"}, {"i", "q"}, {"inphase phase", "quadrature"}};
-    static const char *const initials[2] = {"r", "i"};
-    choice->pairs = 0;
     if (!option) {
-        for (size_t i = 0; header && !choice->pairs && i < sizeof names / sizeof *names; i++)
-            choose_by_names(header, dialect, names[i], choice);
-        if (header && !choice->pairs) {
-            /* Among other columns, R and I are as likely a resistance and a current. */
-            choose_by_names(header, dialect, initials, choice);
-            if (2 * (size_t)choice->pairs != cells_count(header, dialect))
-                choice->pairs = 0;
-        }
+        /* Among other columns, R and I are as likely a resistance and a current. */
+        if (!choose_by_names(header, "real re", "imag imaginary im", choice) &&
+            !choose_by_names(header, "i", "q", choice) &&
+            !choose_by_names(header, "inphase phase", "quadrature", choice) &&
+            2 * (size_t)choose_by_names(header, "r", "i", choice) != header->count)
+            choice->pairs = 0;
         return true;
     }
     const char *plus = strchrnul(option, '+');
-    choice->pairs = 1;
-    choice->real[0] = find_column(option, plus - option, header, dialect);
-    choice->imag[0] = *plus ? find_column(plus + 1, strlen(plus + 1), header, dialect) : NO_COLUMN;
-    return choice->real[0] != NO_COLUMN && (!*plus || choice->imag[0] != NO_COLUMN);
+    choice->real[0] = find_column(header, option, plus - option);
+    choice->imag[0] = *plus ? find_column(header, plus + 1, strlen(plus + 1)) : NO_COLUMN;
+    choice->pairs = choice->real[0] != NO_COLUMN && (!*plus || choice->imag[0] != NO_COLUMN);
+    return choice->pairs;
 }

@@ -1,32 +1,30 @@
-/* The cells of one line of a table, and the columns that a header names. Lines end with "\n". */
+/* Splits the rows of a table into cells, with libcsv, and picks columns by a header's cells. */
 #pragma once
 
+#include <csv.h>
 #include <stdbool.h>
-#include <stddef.h>
 
 struct dialect {
     char separator; /* ' ' is any run of blanks */
     char decimal;
 };
 
-/* With no quotes or blanks around it. */
-struct cell {
-    const char *start;
-    int length;
+/* Holds the row that was split last. */
+struct row {
+    char *cells, *end;   /* strings, one after another, with no quotes or blanks around them */
+    size_t count, total; /* of cells: without the empty ones at the end, and with them */
+    const char *next;    /* the line after the row, which may have several within quotes */
+    bool ended;          /* false if a quote is left open: then quotes are taken as plain text */
+    struct dialect dialect;
+    struct csv_parser parser;
 };
 
-/* Takes the cell at `*at`. False if the rest of the line is empty cells or a comment. */
-bool cell_next(const char **at, struct dialect dialect, struct cell *cell);
-size_t cells_count(const char *line, struct dialect dialect);
-
-/* What follows the mark, if the line is a comment. Otherwise NULL. */
-const char *line_comment(const char *line);
-/* Whether it has nothing but separators, or is a comment. */
-bool line_is_empty(const char *line);
-/* Whether it has a word that is neither a number nor stands for a missing one. */
-bool line_has_words(const char *line);
-/* A semicolon, tab or bar between its cells, which leaves no doubt. Otherwise 0. */
-char line_separator(const char *line);
+/* Makes room for any row of a text of this size. Free it even if that fails. */
+bool row_init(struct row *row, size_t text_bytes);
+void row_free(struct row *row);
+/* Lines end with "\n". No comment can begin before the last of the first `needed` cells. */
+void row_split(struct row *row, const char *line, struct dialect dialect, size_t needed);
+#define cell_after(cell) (strchr(cell, '\0') + 1)
 
 /* The columns, from 0, to take. With no pairs, all are taken as they are. */
 enum { MOST_PAIRS = 64, NO_COLUMN = -1 };
@@ -35,7 +33,6 @@ struct choice {
     int real[MOST_PAIRS], imag[MOST_PAIRS];
 };
 
-/* By the columns= option, or else by names such as real and imag. Either string may be NULL.
- * False if the option names a column that the header lacks. */
-bool columns_choose(const char *option, const char *header, struct dialect dialect,
-                    struct choice *choice);
+/* By the option, which may be NULL, or else by names such as real and imag. False, with no pairs,
+ * if the option names a column that the header lacks. */
+bool header_choose(const struct row *header, const char *option, struct choice *choice);

@@ -4,16 +4,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static const char DIGITS[] = "0123456789";
 enum { LONGEST_NUMBER = 400 }; /* %f of the largest double fits */
 
 const char *skip_spaces(const char *at)
 {
-    while (*at == ' ')
-        at++;
-    return at;
+    return at + strspn(at, " ");
 }
 
 static bool is_sign(char c)
@@ -21,22 +18,16 @@ static bool is_sign(char c)
     return c == '+' || c == '-';
 }
 
-static const char *scan_word(const char *at, double *value)
-{
-    bool nan = strncasecmp(at, "nan", 3) == 0;
-    *value = nan ? NAN : INFINITY;
-    if (strncasecmp(at, "infinity", 8) == 0)
-        return at + 8;
-    return nan || strncasecmp(at, "inf", 3) == 0 ? at + 3 : NULL;
-}
-
 static const char *scan_magnitude(const char *at, char decimal, double *value,
                                   struct number *number)
 {
     size_t whole = strspn(at, DIGITS), marked = at[whole] == decimal;
     size_t fraction = marked ? strspn(at + whole + 1, DIGITS) : 0;
-    if (!whole && !fraction)
-        return scan_word(at, value);
+    if (!whole && !fraction) {
+        char *end = NULL;
+        *value = isalpha((unsigned char)*at) ? strtod(at, &end) : 0; /* nan, inf or infinity */
+        return end == at ? NULL : end;
+    }
     if (decimal == ',' && marked && (!whole || !fraction))
         return NULL;
     size_t mantissa = whole + marked + fraction, length = mantissa;
@@ -118,4 +109,9 @@ const char *number_scan(const char *at, char decimal, struct number *number)
         number->complex = true;
     }
     return end && *(end = skip_spaces(end)) == ')' ? end + 1 : NULL;
+}
+
+bool number_is(const char *string, char decimal, struct number *number)
+{
+    return number_scan(string, decimal, number) == string + strlen(string);
 }

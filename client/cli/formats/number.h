@@ -14,5 +14,7 @@ struct number {
 
 /* Reads the longest number that starts here, and gives its end. NULL if there is none. */
 const char *number_scan(const char *at, char decimal, struct number *number);
+/* Whether the whole string is one number. */
+bool number_is(const char *string, char decimal, struct number *number);
 
 const char *skip_spaces(const char *at);

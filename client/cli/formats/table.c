@@ -1,23 +1,21 @@
 #include "client/cli/formats/table.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/formats/cells.h"
 #include "client/cli/formats/lines.h"
 #include "client/cli/formats/number.h"
 
-enum { SHOWN_BYTES = 40 };
-
 struct text {
     const struct location *location;
     bool whole;
+    struct row *row;
     const char *start, *data;
     const char *header; /* the last line before the data, or NULL */
     bool header_is_comment;
     const char *slip; /* a line just before the data that may be a row with a note, or NULL */
+    char separator;
 };
 
 /* An attempt at the text, in one dialect. */
@@ -25,225 +23,38 @@ struct reading {
     const struct text *text;
     struct dialect dialect;
     struct choice choice;
-    size_t width; /* cells in a line */
-    bool named;   /* the header has as many */
+    size_t width, least_width; /* cells in a row: those after the chosen columns may be missing */
+    bool named;                /* the header has as many */
     struct table table;
     size_t room;
-    const char *doubtful_comma;
+    const char *line;           /* that is being read */
+    const char *doubtful_comma; /* the first line with a number such as 1,234 */
     bool sure_comma;
-    const char *failed_at; /* NULL if it succeeded */
-    char why[160];
-    bool ragged; /* it failed for the number of cells */
+    char why[160]; /* empty if it succeeded */
+    bool ragged;   /* it failed for the number of cells */
 };
 
-static long count_of(char wanted, const char *from, const char *to)
+/* Complains of a line, and shows its start if `quote` is set. */
+static bool refuse(const struct text *text, const char *line, bool quote, const char *why)
 {
-    long count = 0;
-    for (; from < to; from++)
-        count += *from == wanted;
-    return count;
+    long number = 1;
+    for (const char *at = text->start; at < line; at++)
+        number += *at == '\n';
+    int shown = strcspn(line, "\n") < 40 ? (int)strcspn(line, "\n") : 40;
+    return quote ? complain(text->location, "line %ld: '%.*s' %s", number, shown, line, why)
+                 : complain(text->location, "line %ld: %s", number, why);
 }
 
-static long line_number(const struct text *text, const char *at)
+#define fail(reading, ...) (snprintf((reading)->why, sizeof(reading)->why, __VA_ARGS__), false)
+
+/* The row's first cell that is a number, or that is not. NULL if there is none. */
+static const char *find_cell(const struct row *row, bool numeric)
 {
-    return 1 + count_of('\n', text->start, at);
-}
-
-static int shown(ptrdiff_t length)
-{
-    return length < SHOWN_BYTES ? (int)length : SHOWN_BYTES;
-}
-
-__attribute__((format(printf, 3, 4))) static bool fail(struct reading *reading, const char *at,
-                                                       const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reading->why, sizeof reading->why, format, arguments);
-    va_end(arguments);
-    reading->failed_at = at;
-    return false;
-}
-
-/* ---- Rows ---- */
-
-static bool is_number(struct cell cell, struct dialect dialect, struct number *number)
-{
-    return number_scan(cell.start, dialect.decimal, number) == cell.start + cell.length;
-}
-
-static bool read_cell(struct reading *reading, struct cell cell, int column, struct number *number)
-{
-    if (!cell.length)
-        return fail(reading, cell.start, "column %d is empty: write nan for a missing value",
-                    column + 1);
-    if (!is_number(cell, reading->dialect, number))
-        return fail(reading, cell.start, "'%.*s' in column %d is not a number%s",
-                    shown(cell.length), cell.start, column + 1,
-                    memmem(cell.start, cell.length, DOUBTFUL_SPACE, strlen(DOUBTFUL_SPACE))
-                        ? ": its no-break space may mark thousands"
-                        : "");
-    if (number->overflows)
-        return fail(reading, cell.start, "'%.*s' is too large for float64", shown(cell.length),
-                    cell.start);
-    if (number->doubtful_comma && !reading->doubtful_comma)
-        reading->doubtful_comma = cell.start;
-    reading->sure_comma |= number->sure_comma;
-    return true;
-}
-
-static bool take_cell(struct reading *reading, struct cell cell, int column, union entry *entry)
-{
-    struct number number = {0};
-    if (!read_cell(reading, cell, column, &number))
-        return false;
-    entry->sample = number.value;
-    reading->table.complex |= number.complex;
-    if (!reading->text->whole)
-        return true;
-    char *end;
-    errno = 0;
-    entry->whole = strtoll(cell.start, &end, 10);
-    return (!errno && end == cell.start + cell.length) ||
-           fail(reading, cell.start, "'%.*s' is no int64", shown(cell.length), cell.start);
-}
-
-static bool take_part(struct reading *reading, struct cell cell, int column, double *part)
-{
-    struct number number = {0};
-    if (!read_cell(reading, cell, column, &number))
-        return false;
-    *part = number.value.real;
-    reading->table.complex = true;
-    return !number.complex ||
-           fail(reading, cell.start, "column %d is one part, but has a complex number", column + 1);
-}
-
-static bool take_chosen(struct reading *reading, struct cell cell, int column, union entry *row)
-{
-    const struct choice *choice = &reading->choice;
-    if (!choice->pairs)
-        return take_cell(reading, cell, column, &row[column]);
-    if (choice->imag[0] == NO_COLUMN)
-        return column != choice->real[0] || take_cell(reading, cell, column, row);
-    for (int i = 0; i < choice->pairs; i++)
-        if ((column == choice->real[i] && !take_part(reading, cell, column, &row[i].sample.real)) ||
-            (column == choice->imag[i] && !take_part(reading, cell, column, &row[i].sample.imag)))
-            return false;
-    return true;
-}
-
-/* The cells that a row must have. Those after the chosen columns may be empty. */
-static size_t least_width(const struct reading *reading)
-{
-    const struct choice *choice = &reading->choice;
-    if (!choice->pairs)
-        return reading->width;
-    int real = choice->real[choice->pairs - 1], imag = choice->imag[choice->pairs - 1];
-    size_t chosen = 1 + (size_t)(real > imag ? real : imag);
-    return reading->named || chosen > reading->width ? chosen : reading->width;
-}
-
-static bool read_row(struct reading *reading, const char *line)
-{
-    struct table *table = &reading->table;
-    size_t used = table->rows * table->columns, count = 0;
-    if (used + table->columns > reading->room) {
-        reading->room = 2 * used + table->columns;
-        union entry *grown = reallocarray(table->entries, reading->room, sizeof *grown);
-        if (!grown)
-            return fail(reading, line, "out of memory");
-        table->entries = grown;
-    }
-    for (struct cell cell; cell_next(&line, reading->dialect, &cell); count++) {
-        if ((reading->ragged = count == reading->width))
-            return fail(reading, cell.start, "it has more than the %zu columns before it", count);
-        if (!take_chosen(reading, cell, (int)count, table->entries + used))
-            return false;
-    }
-    if ((reading->ragged = count < least_width(reading)))
-        return fail(reading, line, "column %zu is missing", count + 1);
-    table->rows++;
-    return true;
-}
-
-/* A first row with a slip in it must not pass for a header. */
-static bool check_header(struct reading *reading)
-{
-    const char *at = reading->text->header;
-    struct cell cell, word = {0};
-    bool numbers = false;
-    while (cell_next(&at, reading->dialect, &cell))
-        if (is_number(cell, reading->dialect, &(struct number){0}))
-            numbers = true;
-        else
-            word = cell;
-    return !numbers || !word.start ||
-           fail(reading, word.start,
-                "'%.*s' is not a number: if this line is no data, begin it with #",
-                shown(word.length), word.start);
-}
-
-static bool read_header(struct reading *reading)
-{
-    const struct text *text = reading->text;
-    const char *option = text->location->columns, *header = text->header;
-    size_t names = header ? cells_count(header, reading->dialect) : 0;
-    reading->width = cells_count(text->data, reading->dialect);
-    if (!columns_choose(option, header, reading->dialect, &reading->choice))
-        return fail(reading, header ? header : text->data, "it has no columns=%.60s", option);
-    /* A title may speak of real and imaginary parts too, and its words are not cells. */
-    bool prose = text->header_is_comment || reading->dialect.separator == ' ';
-    reading->named =
-        names == reading->width ||
-        (names > reading->width && !prose &&
-         (reading->choice.pairs ||
-          count_of(reading->dialect.separator, text->data, line_after(text->data)) + 1 ==
-              (long)names));
-    if (!reading->named && !option && reading->choice.pairs) {
-        if (!prose)
-            return fail(reading, text->data, "it has %zu columns, and its header %zu",
-                        reading->width, names);
-        reading->choice.pairs = 0;
-    }
-    reading->width = reading->named ? names : reading->width;
-    reading->table.columns =
-        reading->choice.pairs ? reading->choice.pairs : (int64_t)reading->width;
-    if (!reading->width)
-        return fail(reading, text->data, "it has no numbers");
-    return !reading->named || text->header_is_comment || reading->choice.pairs ||
-           check_header(reading);
-}
-
-static struct reading read_as(const struct text *text, struct dialect dialect)
-{
-    struct reading reading = {text, .dialect = dialect};
-    bool good = read_header(&reading);
-    for (const char *line = text->data; good && *line; line = line_after(line))
-        good = line_is_empty(line) || read_row(&reading, line);
-    if (!good) {
-        free(reading.table.entries);
-        reading.table.entries = NULL;
-    }
-    return reading;
-}
-
-/* ---- The whole text ---- */
-
-/* Under a header that picks columns, the others may hold words. */
-static bool is_chosen_row(const struct text *text, const char *line)
-{
-    char separator = line_separator(line);
-    struct reading reading = {text, .dialect = {separator ? separator : ',', '.'}};
-    if (!columns_choose(text->location->columns, text->header, reading.dialect, &reading.choice) ||
-        !reading.choice.pairs)
-        return false;
-    struct cell cell;
-    for (int column = 0; cell_next(&line, reading.dialect, &cell); column++)
-        if (column == reading.choice.real[0])
-            return is_number(cell, reading.dialect, &(struct number){0}) ||
-                   is_number(cell, (struct dialect){separator, ','}, &(struct number){0});
-    return false;
+    const char *cell = row->cells;
+    for (size_t i = 0; i < row->count; i++, cell = cell_after(cell))
+        if (number_is(cell, row->dialect.decimal, &(struct number){0}) == numeric)
+            return cell;
+    return NULL;
 }
 
 static bool begins_with_number(const char *line)
@@ -252,35 +63,208 @@ static bool begins_with_number(const char *line)
     return end && strchr(" \t,;|", *end);
 }
 
-static bool has_number(const char *line, struct dialect dialect)
+static bool is_empty_or_ruler(const char *line)
 {
-    for (struct cell cell; cell_next(&line, dialect, &cell);)
-        if (is_number(cell, dialect, &(struct number){0}))
-            return true;
-    return false;
+    return line_is_empty(line) || line[strspn(line, "-=_*+|,;: \t")] == '\n';
+}
+
+/* Splits the header, which may be NULL, and picks columns by it. */
+static bool choose(const struct text *text, const char *header, char separator,
+                   struct choice *choice)
+{
+    row_split(text->row, header ? header : "\n", (struct dialect){separator, '.'}, 0);
+    return header_choose(text->row, text->location->columns, choice);
+}
+
+/* The separator with which the line is a row of numbers, or else 0. Under a header that picks
+ * columns, the others may hold anything, even another separator. */
+static char row_separator(const struct text *text, const char *line)
+{
+    const char own = line_separator(line), *header = text->header;
+    const char separators[] = {header ? line_separator(header) : own, own, ' '};
+    struct row *row = text->row;
+    for (int i = 0; i < (text->location->columns ? 2 : 3); i++) {
+        struct choice choice;
+        if (!choose(text, header, separators[i], &choice) || !choice.pairs)
+            continue;
+        size_t names = row->count, column = choice.real[0];
+        row_split(row, line, (struct dialect){separators[i], '.'}, column + 1);
+        const char *cell = row->cells;
+        if (column >= row->count || (separators[i] == ' ' && names != row->count))
+            continue;
+        while (column--)
+            cell = cell_after(cell);
+        if (number_is(cell, '.', &(struct number){0}) || number_is(cell, ',', &(struct number){0}))
+            return separators[i];
+    }
+    return line_words(line) ? 0 : own;
+}
+
+/* Takes the cell as the whole entry, or as one part of it. */
+static bool take_cell(struct reading *reading, const char *cell, int column, union entry *entry,
+                      double *part)
+{
+    struct number number;
+    if (!*cell)
+        return fail(reading, "column %d is empty: write nan for a missing value", column + 1);
+    if (!number_is(cell, reading->dialect.decimal, &number))
+        return fail(reading, "'%.40s' in column %d is not a number%s", cell, column + 1,
+                    strstr(cell, DOUBTFUL_SPACE) ? ": its no-break space may mark thousands" : "");
+    if (number.overflows)
+        return fail(reading, "'%.40s' is too large for float64", cell);
+    if (number.doubtful_comma && !reading->doubtful_comma)
+        reading->doubtful_comma = reading->line;
+    reading->sure_comma |= number.sure_comma;
+    reading->table.complex |= number.complex || part;
+    if (part) {
+        *part = number.value.real;
+        return !number.complex ||
+               fail(reading, "column %d is one part, but has a complex number", column + 1);
+    }
+    entry->sample = number.value;
+    if (!reading->text->whole)
+        return true;
+    char *end;
+    errno = 0;
+    entry->whole = strtoll(cell, &end, 10);
+    return (!errno && !*end) || fail(reading, "'%.40s' is no int64", cell);
+}
+
+static bool take_chosen(struct reading *reading, const char *cell, int column, union entry *row)
+{
+    const struct choice *choice = &reading->choice;
+    bool good = choice->pairs || take_cell(reading, cell, column, &row[column], NULL);
+    for (int i = 0; good && i < choice->pairs; i++) {
+        double *real = choice->imag[i] == NO_COLUMN ? NULL : &row[i].sample.real;
+        good = (column != choice->real[i] || take_cell(reading, cell, column, row, real)) &&
+               (column != choice->imag[i] ||
+                take_cell(reading, cell, column, row, &row[i].sample.imag));
+    }
+    return good;
+}
+
+static bool read_row(struct reading *reading)
+{
+    struct table *table = &reading->table;
+    struct row *row = reading->text->row;
+    size_t used = table->rows * table->columns;
+    if (used + table->columns > reading->room) {
+        reading->room = 2 * used + table->columns;
+        union entry *grown = reallocarray(table->entries, reading->room, sizeof *grown);
+        if (!grown)
+            return fail(reading, "out of memory");
+        table->entries = grown;
+    }
+    row_split(row, reading->line, reading->dialect,
+              reading->choice.pairs ? reading->least_width : 0);
+    if (!row->ended)
+        return fail(reading, "a quoted cell is not closed, or has text after its last quote");
+    const char *cell = row->cells;
+    for (size_t i = 0; i < row->count; i++, cell = cell_after(cell)) {
+        if ((reading->ragged = i == reading->width))
+            return fail(reading, "it has more than the %zu columns before it", i);
+        if (!take_chosen(reading, cell, (int)i, table->entries + used))
+            return false;
+    }
+    if ((reading->ragged = row->count < reading->least_width))
+        return fail(reading, "column %zu is missing", row->count + 1);
+    if (table->rows && !strcasecmp(row->cells, "total") && !row->next[strspn(row->next, "\n")])
+        return fail(reading, "it may be a total or a sample: if it is no data, begin it with #");
+    table->rows++;
+    return true;
+}
+
+static bool read_header(struct reading *reading)
+{
+    const struct text *text = reading->text;
+    const char *option = text->location->columns;
+    struct choice *choice = &reading->choice;
+    struct row *row = text->row;
+    reading->line = text->header ? text->header : text->data;
+    if (!choose(text, text->header, reading->dialect.separator, choice))
+        return fail(reading, "it has no columns=%.60s", option);
+    size_t names = row->count, chosen = 0;
+    for (int i = 0; i < choice->pairs; i++)
+        chosen = 1 + (choice->real[i] > choice->imag[i] ? choice->real[i] : choice->imag[i]);
+    row_split(row, reading->line = text->data, reading->dialect, chosen);
+    /* A title may speak of real and imaginary parts too, and its words are not cells. */
+    bool prose = text->header_is_comment || reading->dialect.separator == ' ';
+    reading->named = names == row->count ||
+                     (names > row->count && !prose && (choice->pairs || names == row->total));
+    if (!reading->named && !option && choice->pairs) {
+        if (!prose)
+            return fail(reading, "it has %zu columns, and its header %zu", row->count, names);
+        choice->pairs = 0;
+    }
+    size_t width = reading->width = reading->named ? names : row->count;
+    reading->least_width = choice->pairs && (reading->named || chosen > width) ? chosen : width;
+    reading->table.columns = choice->pairs ? choice->pairs : (int64_t)width;
+    if (!width || !reading->named || text->header_is_comment || choice->pairs)
+        return width || fail(reading, "it has no numbers");
+    /* A first row with a slip in it must not pass for a header. */
+    row_split(row, reading->line = text->header, reading->dialect, 0);
+    return !find_cell(row, true) || !find_cell(row, false) ||
+           fail(reading, "'%.40s' is not a number: if this line is no data, begin it with #",
+                find_cell(row, false));
+}
+
+/* Forgives the line that has failed as a row, if it is END or a remark, and no row follows. A lone
+ * word may stand for a value, and a label with empty cells after it is a row of missing ones. */
+static bool pass_trailer(struct reading *reading)
+{
+    const struct row *row = reading->text->row;
+    const char *line = reading->line, *first = row->cells;
+    size_t width = reading->width, words = reading->named && width > 1 && row->count == 1 ? 1 : 2;
+    for (size_t i = 1; i < row->count && !*first; i++)
+        first++;
+    bool end = row->count && has_word(first, "end eof") && !find_cell(row, true);
+    bool alone = row->dialect.separator == ' '
+                     ? row->count != width
+                     : row->count == 1 && (row->total != width || !reading->choice.pairs);
+    bool remark = alone && line_words(line) >= words && !begins_with_number(line);
+    if (!reading->table.rows || !row->ended || (!end && !remark))
+        return false;
+    while (*(line = line_after(line)))
+        if (!is_empty_or_ruler(line) && row_separator(reading->text, line))
+            return fail(reading, "the table ends here, and a second one follows: keep only one");
+    *reading->why = '\0';
+    return true;
+}
+
+static struct reading read_as(const struct text *text, struct dialect dialect)
+{
+    struct reading reading = {text, .dialect = dialect};
+    bool good = read_header(&reading);
+    for (const char *line = text->data; good && *line;) {
+        bool empty = line_is_empty(reading.line = line);
+        if (!empty && !(good = read_row(&reading)))
+            pass_trailer(&reading);
+        line = empty ? line_after(line) : text->row->next;
+    }
+    return reading;
 }
 
 /* The header is the last line before the data, unless an earlier one names the parts: a line of
  * units or a comment may come between. */
 static void find_data(struct text *text)
 {
-    bool names_parts = false;
-    for (text->data = text->start; *text->data; text->data = line_after(text->data)) {
-        const char *comment = line_comment(text->data), *line = comment ? comment : text->data;
-        if (line_is_empty(line) || line[strspn(line, "-=_*+|,;: \t")] == '\n')
+    const char *option = text->location->columns;
+    bool names_parts = false, by_number = option && strchr("123456789", *option);
+    for (const char *next = text->start; *(text->data = next);) {
+        const char *comment = line_comment(next), *line = comment ? comment : next;
+        next = line_after(line);
+        if (is_empty_or_ruler(line))
             continue;
-        if (!comment && (!line_has_words(line) || is_chosen_row(text, line)))
+        if (!comment && (text->separator = row_separator(text, line)))
             return;
-        char separator = line_separator(line);
         struct choice choice;
-        struct dialect dialect = {separator ? separator : ',', '.'};
-        bool names =
-            columns_choose(text->location->columns, line, dialect, &choice) && choice.pairs;
-        bool like_a_row = begins_with_number(line) || (names_parts && has_number(line, dialect));
-        if (!comment && (names || !like_a_row))
-            text->slip = NULL;
-        else if (!comment && !text->slip)
-            text->slip = line;
+        bool names = choose(text, line, line_separator(line), &choice) && choice.pairs;
+        next = comment ? next : text->row->next;
+        bool like_a_row =
+            names ? by_number && begins_with_number(line) && text->row->count > 1
+                  : begins_with_number(line) || (names_parts && find_cell(text->row, true));
+        if (!comment)
+            text->slip = !like_a_row ? NULL : text->slip ? text->slip : line;
         if (comment && text->header && !text->header_is_comment)
             continue;
         if (names || !names_parts || (text->header_is_comment && !comment)) {
@@ -297,69 +281,60 @@ static bool prefer(struct reading *best, struct reading other)
 {
     bool settled = best->dialect.separator != other.dialect.separator &&
                    (best->choice.pairs || (best->named && best->width > 1));
-    if (best->failed_at && !(settled && best->named)) {
-        /* Rows of one number or two may be a cut pair, or a whole number among fractions. */
-        bool doubtful = best->ragged && !other.failed_at && !best->text->location->decimal;
-        if (!other.failed_at || other.table.rows > best->table.rows)
-            *best = other;
-        return !doubtful;
-    }
-    free(other.table.entries);
-    return other.failed_at || other.width == best->width || settled;
+    bool open = *best->why && !(settled && best->named);
+    /* Rows of one number or two may be a cut pair, or a whole number among fractions. */
+    bool unique = !best->text || *other.why ||
+                  (open ? !best->ragged || best->text->location->decimal
+                        : other.width == best->width || settled);
+    bool better = !best->text || (open && (!*other.why || other.table.rows > best->table.rows));
+    free((better ? best : &other)->table.entries);
+    *best = better ? other : *best;
+    return unique;
 }
 
-static bool check_commas(const struct reading *reading)
+static bool read_text(struct text *text, struct table *table)
 {
-    const struct text *text = reading->text;
-    const char *at = reading->doubtful_comma;
-    return !at || reading->sure_comma || text->location->decimal ||
-           reading->dialect.separator == ';' ||
-           complain(text->location,
-                    "line %ld: the comma of '%.*s' may mark thousands: remove such commas, or add "
-                    ",decimal=comma",
-                    line_number(text, at), shown((ptrdiff_t)strcspn(at, " \t\"|\n")), at);
+    find_data(text);
+    if (!*text->data)
+        return !text->header || text->header_is_comment ||
+               complain(text->location, "it has no row of plain numbers: if some columns have "
+                                        "words, add ,columns=A or ,columns=A+B");
+    char decimal = text->location->decimal;
+    const char separators[] = {text->separator, text->separator == ',' ? ' ' : '\0', '\0'};
+    bool commas = strchr(text->data, ','), unique = true;
+    struct reading best = {0};
+    for (const char *separator = separators; *separator; separator++)
+        for (const char *mark = ".,"; *mark; mark++) {
+            bool possible = decimal ? *mark == decimal : *mark == '.' || commas;
+            /* Between commas, a decimal comma needs quotes. */
+            bool splits =
+                *separator != ',' || (commas && (*mark == '.' || strchr(text->data, '"')));
+            if (possible && splits)
+                unique &= prefer(&best, read_as(text, (struct dialect){*separator, *mark}));
+        }
+    *table = best.table;
+    if (*best.why)
+        return refuse(text, best.line, false, best.why);
+    if (text->slip)
+        return refuse(text, text->slip, true,
+                      "may be a title or a row: put # before what is no data");
+    if (!unique)
+        return refuse(text, text->data, true,
+                      "may be two columns or have a decimal comma: add ,decimal=point or "
+                      ",decimal=comma");
+    return !best.doubtful_comma || best.sure_comma || decimal || best.dialect.separator == ';' ||
+           refuse(text, best.doubtful_comma, true,
+                  "has a comma that may mark thousands: remove such commas, or add ,decimal=comma");
 }
 
 bool table_parse(const struct location *location, const char *start, bool whole,
                  struct table *table)
 {
-    struct text text = {location, whole, .start = start};
+    struct row row;
+    struct text text = {location, whole, &row, .start = start};
     *table = (struct table){0};
-    find_data(&text);
-    if (!*text.data)
-        return !text.header || text.header_is_comment ||
-               complain(location, "it has no row of plain numbers: if some columns have words, add "
-                                  ",columns=A or ,columns=A+B");
-
-    const char separators[] = {line_separator(text.data), ',', ' '};
-    bool commas = strchr(text.data, ','), unique = true;
-    struct reading best = {0};
-    for (int i = separators[0] ? 0 : 1; i < (separators[0] ? 1 : 3); i++)
-        for (const char *mark = ".,"; *mark; mark++) {
-            bool possible = location->decimal ? *mark == location->decimal : *mark == '.' || commas;
-            /* Between commas, a decimal comma needs quotes. */
-            bool splits =
-                separators[i] != ',' || (commas && (*mark == '.' || strchr(text.data, '"')));
-            if (!possible || !splits)
-                continue;
-            struct reading reading = read_as(&text, (struct dialect){separators[i], *mark});
-            if (best.text)
-                unique &= prefer(&best, reading);
-            else
-                best = reading;
-        }
-    *table = best.table;
-    if (best.failed_at)
-        return complain(location, "line %ld: %s", line_number(&text, best.failed_at), best.why);
-    if (text.slip)
-        return complain(
-            location, "line %ld: '%.*s' may be a title or a row: put # before what is no data",
-            line_number(&text, text.slip), shown((ptrdiff_t)strcspn(text.slip, "\n")), text.slip);
-    if (!unique)
-        return complain(location,
-                        "line %ld: '%.*s' may be two columns or have a decimal comma: add "
-                        ",decimal=point or ,decimal=comma",
-                        line_number(&text, text.data), shown((ptrdiff_t)strcspn(text.data, "\n")),
-                        text.data);
-    return check_commas(&best);
+    bool good = row_init(&row, strlen(start)) ? read_text(&text, table)
+                                              : complain(location, "out of memory");
+    row_free(&row);
+    return good;
 }

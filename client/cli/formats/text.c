@@ -88,10 +88,9 @@ static bool text_read(struct reader *reader, void *samples, size_t count, size_t
 
 static void text_close(struct reader *reader)
 {
-    struct state *state = reader->state;
-    if (state)
-        free(state->table.entries);
-    free(state);
+    if (reader->state)
+        free(((struct state *)reader->state)->table.entries);
+    free(reader->state);
 }
 
 /* ---- Writing ---- */
