@@ -14,8 +14,8 @@ static const char HIDDEN_SEPARATOR = '\x1a';
 static void add_cell(void *bytes, size_t size, void *context)
 {
     struct row *row = context;
-    const char *text = bytes, *cell = row->end;
-    if (!text && row->dialect.separator == ' ')
+    const char *text = bytes ? bytes : "", *cell = row->end;
+    if (!bytes && row->dialect.separator == ' ')
         return;
     size_t quoted = size > 1 && text[0] == '\'' && text[size - 1] == '\'';
     for (size_t i = quoted; i + quoted < size; i++)
