@@ -374,12 +374,22 @@ def test_pcm_wav_is_written_and_copied_exactly(daemon, bits):
 
 @needs("wav")
 def test_clipping_in_wav_is_a_warning(daemon):
-    x = np.array([0.25, 3, -2], "f4")
+    x = np.array([0.25, 3, -2, 0], "f4")
     said = write(daemon, x, "y.wav,rate=8000,bits=16").stderr
     assert "2 values" in said and "were clipped" in said
-    same(wavfile.read("y.wav")[1], [8192, 32767, -32768])
+    same(wavfile.read("y.wav")[1], [8192, 32767, -32768, 0])
     assert "players will clip" in write(daemon, x, "y.wav,rate=8000").stderr
     same(wavfile.read("y.wav")[1], x)
+
+
+@needs("wav")
+def test_counts_are_not_clipped_to_their_signs(daemon):
+    PAIRS.tofile("x.cs16")
+    command = "eval", "x", "x=x.cs16,rate=8000", "-o"
+    assert "units=counts" in daemon.ctl(*command, "y.wav,bits=16", status=1).stderr
+    assert not os.path.exists("y.wav")
+    daemon.ctl(*command, "y.wav,units=counts")
+    same(wavfile.read("y.wav")[1], PAIRS.reshape(-1, 2))
 
 
 @needs("wav")

@@ -248,16 +248,22 @@ static bool wav_write(struct writer *writer, const void *samples, size_t count)
 static bool wav_finish(struct writer *writer)
 {
     struct recording *recording = writer->state;
+    int64_t parts = writer->written << sample_is_complex(writer->type.dtype);
+    /* Counts that are taken for full scale would leave nothing of the signal but its sign. */
+    bool ruined = recording->bits && recording->peak > 2 && recording->clipped > parts / 2 &&
+                  writer->location->units == UNITS_DEFAULT;
     if (recording->clipped)
         location_say(writer->location,
-                     "warning: %" PRId64
-                     " values are NaN or beyond full scale, by a factor of up to "
-                     "%g, and %s: scale the result to between -1 and 1",
-                     recording->clipped, fmax(recording->peak, 1),
-                     recording->bits ? "were clipped" : "players will clip them");
+                     "%s%" PRId64 " values are NaN or beyond full scale, by a factor of up to %g, "
+                     "and %s: scale the result to between -1 and 1, or add ,units=counts if they "
+                     "are counts",
+                     ruined ? "" : "warning: ", recording->clipped, fmax(recording->peak, 1),
+                     ruined            ? "would be clipped"
+                     : recording->bits ? "were clipped"
+                                       : "players will clip them");
     int error = sf_close(recording->sound);
     free(recording);
-    return !error || complain(writer->location, "cannot write: %s", sf_error_number(error));
+    return error ? complain(writer->location, "cannot write: %s", sf_error_number(error)) : !ruined;
 }
 
 const struct codec module_codec = {wav_open,  dense_read, dense_skip, dense_close,
