@@ -94,7 +94,7 @@ static void only_a_cast_inside_the_graph_is_watched(void **state)
 
     const struct lowered *inner = lower("input x; astype %0 complex32; fft %1", x);
     assert_int_equal(count_primitive(inner->program, PRIM_ROUND), 1);
-    assert_int_equal(inner->program->checks.count, 1);
+    assert_int_equal(inner->program->checks.count, 2); /* overflow and underflow */
 }
 
 static void products_read_scaled_arrays_as_stored(void **state)

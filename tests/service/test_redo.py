@@ -1,8 +1,11 @@
 """A run whose complex32 result does not fit is redone, in the middle of a list of commands."""
 
+import mmap
+
 import numpy as np
 import pytest
 
+from .test_shared_memory import memfd, offer
 from .wire import FETCH, KEEP, create, earlier, graph, named, read, run, type_of
 
 GROW = graph(y="x * 1024")
@@ -53,6 +56,15 @@ def test_a_later_failure_leaves_the_redone_result(client, small):
     reply = client.receive(client.send(run(GROW, {"x": large}), bad, run(GROW, {"x": small})))
     assert (reply.status, len(reply.results)) == ("invalid", 1) and "out of range" in reply.error
     assert first_part(reply, 0) == 2**20
+
+
+def test_a_redo_does_not_overwrite_a_later_result_in_shared_memory(client, small):
+    fd = memfd(4096)
+    shared = np.frombuffer(mmap.mmap(fd, 0), np.float16)
+    span = {"memory": client(offer(client, fd)).results[0].handle, "length": 4}
+    large = upload(client, 1024)
+    client(run(GROW, {"x": large}, [FETCH | {"into": span}]), read(small, into=span))
+    assert shared[0] == 1
 
 
 def test_repeated_misfits_run_once_each(client, small):
