@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import stat
 import struct
@@ -81,12 +82,17 @@ def test_a_closed_socket_does_not_pass_for_roots(start_daemon, connect):
     owner = connect(daemon)
     owner(bind("x", owner.upload(X)))
     request = frame({"remove": named("x")})
-    for _ in range(20):
-        with another_user(), socket.create_connection(daemon.urls[1][6:].split(":")) as hasty:
-            hasty.sendall(REQ_GREETING)
-            hasty.recv(len(REQ_GREETING))
-            hasty.sendall(struct.pack(">QI", len(request) + 4, 1 << 31) + request)
-    eventually(lambda: "denied" in daemon.log)
+    with another_user():
+        hasty = socket.create_connection(daemon.urls[1][6:].split(":"))
+    with hasty:
+        hasty.sendall(REQ_GREETING)
+        hasty.recv(len(REQ_GREETING))
+        os.kill(daemon.pid, signal.SIGSTOP)
+        os.waitpid(daemon.pid, os.WUNTRACED)
+        # More than the daemon reads ahead, so it serves the first before it sees the close.
+        hasty.sendall((struct.pack(">QI", len(request) + 4, 1 << 31) + request) * 32)
+    os.kill(daemon.pid, signal.SIGCONT)
+    eventually(lambda: "cannot tell which user" in daemon.log)
     assert list(owner.names()) == ["x"]
 
 
