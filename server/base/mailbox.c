@@ -1,85 +1,85 @@
 #include "server/base/mailbox.h"
 
-void letters_add(struct letters *letters, struct letter *letter)
+void message_queue_push(struct message_queue *messages, struct message *message)
 {
-    letter->next = NULL;
-    letters_move(letters, &(struct letters){letter, letter});
+    message->next = NULL;
+    message_queue_move(messages, &(struct message_queue){message, message});
 }
 
-void letters_move(struct letters *to, struct letters *from)
+void message_queue_move(struct message_queue *to, struct message_queue *from)
 {
     if (!from->first)
         return;
     *(to->first ? &to->last->next : &to->first) = from->first;
     to->last = from->last;
-    *from = (struct letters){0};
+    *from = (struct message_queue){0};
 }
 
-void letters_open(struct letters *from)
+void message_queue_deliver(struct message_queue *from)
 {
-    struct letter *next = from->first;
-    *from = (struct letters){0};
+    struct message *next = from->first;
+    *from = (struct message_queue){0};
     while (next) {
-        struct letter *letter = next;
-        next = letter->next;
-        letter->open(letter);
+        struct message *message = next;
+        next = message->next;
+        message->deliver(message);
     }
 }
 
-void mailbox_collect(struct mailbox *mailbox)
+void mailbox_deliver(struct mailbox *mailbox)
 {
-    struct letters letters = {0};
+    struct message_queue messages = {0};
     uv_mutex_lock(&mailbox->mutex);
-    letters_move(&letters, &mailbox->letters);
+    message_queue_move(&messages, &mailbox->messages);
     uv_mutex_unlock(&mailbox->mutex);
-    letters_open(&letters);
+    message_queue_deliver(&messages);
 }
 
 /* While an idle handle is active, the loop polls without sleeping. */
-static void on_linger(uv_idle_t *idle)
+static void on_spin(uv_idle_t *idle)
 {
     struct mailbox *mailbox = idle->data;
-    if (!mailbox->awaited && uv_hrtime() > mailbox->linger_until)
+    if (!mailbox->expected && uv_hrtime() > mailbox->spin_until)
         uv_idle_stop(idle);
 }
 
-static void on_bell(uv_async_t *bell)
+static void on_wakeup(uv_async_t *wakeup)
 {
-    struct mailbox *mailbox = bell->data;
-    mailbox_collect(mailbox);
-    if (mailbox->linger) {
-        mailbox->linger_until = uv_hrtime() + mailbox->linger;
-        uv_idle_start(&mailbox->lingering, on_linger);
+    struct mailbox *mailbox = wakeup->data;
+    mailbox_deliver(mailbox);
+    if (mailbox->spin_ns) {
+        mailbox->spin_until = uv_hrtime() + mailbox->spin_ns;
+        uv_idle_start(&mailbox->spinner, on_spin);
     }
 }
 
 bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop)
 {
-    *mailbox = (struct mailbox){.bell.data = mailbox, .lingering.data = mailbox};
-    return uv_mutex_init(&mailbox->mutex) == 0 && uv_idle_init(loop, &mailbox->lingering) == 0 &&
-           uv_async_init(loop, &mailbox->bell, on_bell) == 0;
+    *mailbox = (struct mailbox){.wakeup.data = mailbox, .spinner.data = mailbox};
+    return uv_mutex_init(&mailbox->mutex) == 0 && uv_idle_init(loop, &mailbox->spinner) == 0 &&
+           uv_async_init(loop, &mailbox->wakeup, on_wakeup) == 0;
 }
 
-void mailbox_post_all(struct mailbox *mailbox, struct letters *from)
+void mailbox_post_all(struct mailbox *mailbox, struct message_queue *from)
 {
     if (!from->first)
         return;
     uv_mutex_lock(&mailbox->mutex);
-    letters_move(&mailbox->letters, from);
+    message_queue_move(&mailbox->messages, from);
     uv_mutex_unlock(&mailbox->mutex);
-    uv_async_send(&mailbox->bell);
+    uv_async_send(&mailbox->wakeup);
 }
 
-void mailbox_post(struct mailbox *mailbox, struct letter *letter)
+void mailbox_post(struct mailbox *mailbox, struct message *message)
 {
-    struct letters one = {0};
-    letters_add(&one, letter);
+    struct message_queue one = {0};
+    message_queue_push(&one, message);
     mailbox_post_all(mailbox, &one);
 }
 
 void mailbox_close(struct mailbox *mailbox)
 {
-    uv_close((uv_handle_t *)&mailbox->bell, NULL);
-    uv_close((uv_handle_t *)&mailbox->lingering, NULL);
+    uv_close((uv_handle_t *)&mailbox->wakeup, NULL);
+    uv_close((uv_handle_t *)&mailbox->spinner, NULL);
     uv_mutex_destroy(&mailbox->mutex);
 }

@@ -1,43 +1,44 @@
-/* How threads hand work to each other. A letter lives inside what it is about, so posting one
- * cannot fail. */
+/* Messages between threads: a callback that one thread queues for another to run. A message is a
+ * member of the struct that it is about, so posting one allocates nothing and cannot fail. That
+ * struct must stay alive until the message is delivered. */
 #pragma once
 
 #include <stdbool.h>
 #include <uv.h>
 
-struct letter {
-    void (*open)(struct letter *); /* runs on the receiving thread, and may free the letter */
-    struct letter *next;
+struct message {
+    void (*deliver)(struct message *); /* runs on the receiving thread, and may free the message */
+    struct message *next;
 };
 
-/* A queue. Start it zeroed. */
-struct letters {
-    struct letter *first, *last;
+/* First in, first out, with no lock. Initialize it to zero. */
+struct message_queue {
+    struct message *first, *last;
 };
 
-void letters_add(struct letters *letters, struct letter *letter);
+void message_queue_push(struct message_queue *messages, struct message *message);
 /* These two leave `from` empty. */
-void letters_move(struct letters *to, struct letters *from);
-void letters_open(struct letters *from);
+void message_queue_move(struct message_queue *to, struct message_queue *from);
+void message_queue_deliver(struct message_queue *from);
 
-/* The mail of a libuv loop. */
+/* The queue of messages for a libuv loop. main.c owns the daemon's one mailbox. */
 struct mailbox {
-    uv_mutex_t mutex;
-    struct letters letters;
-    uv_async_t bell;
-    uv_idle_t lingering;
-    /* Waking a thread takes longer than a small job does. So one that has just had work may look
-     * for more for this many nanoseconds before it sleeps. Set it before any worker starts. */
-    uint64_t linger;
-    uint64_t linger_until;
-    int awaited; /* letters that are sure to come. A loop that may linger stays awake for them. */
+    uv_mutex_t mutex; /* guards `messages` */
+    struct message_queue messages;
+    uv_async_t wakeup;
+    uv_idle_t spinner;
+    /* Waking a thread takes longer than a small job does. So a thread that has just had work polls
+     * for this many nanoseconds before it sleeps. 0 for never. Set it before any worker starts. */
+    uint64_t spin_ns;
+    uint64_t spin_until;
+    int expected; /* tasks that workers will post back; a spinning loop stays awake for them */
 };
 
 bool mailbox_init(struct mailbox *mailbox, uv_loop_t *loop);
 /* From any thread. */
-void mailbox_post(struct mailbox *mailbox, struct letter *letter);
-void mailbox_post_all(struct mailbox *mailbox, struct letters *from);
-/* On the loop's thread: opens what has come. */
-void mailbox_collect(struct mailbox *mailbox);
-/* Once nobody posts any more. The loop must run again before the mailbox's memory goes. */
+void mailbox_post(struct mailbox *mailbox, struct message *message);
+void mailbox_post_all(struct mailbox *mailbox, struct message_queue *from);
+/* On the loop's thread: delivers the queued messages now. The loop also does so when it wakes. */
+void mailbox_deliver(struct mailbox *mailbox);
+/* Call it once no thread posts any more. The loop must run again before the mailbox is freed. */
 void mailbox_close(struct mailbox *mailbox);

@@ -25,7 +25,7 @@ enum {
 struct connection {
     struct rpc *rpc;
     struct table_entry entry; /* keyed by the pipe's id */
-    struct letter closed;
+    struct message closed;
     struct peer *peer; /* NULL until its first request */
     bool may_pause;
     int unanswered;
@@ -40,7 +40,7 @@ struct channel {
     nng_pipe pipe;
     nng_duration send_timeout;
     nng_msg *frame;
-    struct letter letter;
+    struct message message;
     bool received;
     STAILQ_ENTRY(channel) link;
 };
@@ -79,9 +79,9 @@ static struct connection *connection_of(struct rpc *rpc, nng_pipe pipe)
     return connection;
 }
 
-static void on_closed(struct letter *letter)
+static void on_closed(struct message *message)
 {
-    struct connection *connection = CONTAINER_OF(letter, struct connection, closed);
+    struct connection *connection = CONTAINER_OF(message, struct connection, closed);
     if (connection->peer) {
         service_disconnect(connection->rpc->service, connection->peer);
         connection->rpc->peers--;
@@ -98,7 +98,7 @@ static void on_pipe_added(nng_pipe pipe, nng_pipe_ev event, void *context)
         rpc->connections.count < MAX_CONNECTIONS ? calloc(1, sizeof *connection) : NULL;
     if (connection) {
         connection->rpc = rpc;
-        connection->closed.open = on_closed;
+        connection->closed.deliver = on_closed;
         table_add(&rpc->connections, &connection->entry, (uint64_t)nng_pipe_id(pipe));
     }
     uv_mutex_unlock(&rpc->mutex);
@@ -121,12 +121,12 @@ static void on_pipe_removed(nng_pipe pipe, nng_pipe_ev event, void *context)
 
 /* ---- Channels ---- */
 
-static void on_received(struct letter *letter);
+static void on_received(struct message *message);
 
 static void on_aio(void *context)
 {
     struct channel *channel = context;
-    mailbox_post(channel->rpc->mailbox, &channel->letter);
+    mailbox_post(channel->rpc->mailbox, &channel->message);
 }
 
 static void free_channel(struct channel *channel)
@@ -163,7 +163,7 @@ static void keep_receiving(struct rpc *rpc)
         rpc->receiving++;
         channel->received = false;
         STAILQ_INSERT_TAIL(&rpc->receivers, channel, link);
-        channel->letter.open = on_received;
+        channel->message.deliver = on_received;
         nng_aio_set_timeout(channel->aio, NNG_DURATION_INFINITE);
         nng_ctx_recv(channel->context, channel->aio);
     }
@@ -193,13 +193,13 @@ static void end_exchange(struct channel *channel, bool delivered)
         nng_pipe_close(channel->pipe);
     rpc->answering--;
     rpc->last_reply = uv_hrtime();
-    service_forget(rpc->service, &channel->exchange);
+    service_end_exchange(rpc->service, &channel->exchange);
     recycle(channel);
 }
 
-static void on_sent(struct letter *letter)
+static void on_sent(struct message *message)
 {
-    struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
+    struct channel *channel = CONTAINER_OF(message, struct channel, message);
     int status = nng_aio_result(channel->aio);
     if (status != 0)
         channel->frame = nng_aio_get_msg(channel->aio);
@@ -223,7 +223,7 @@ static void finish(struct exchange *exchange, bool has_reply)
         end_exchange(channel, false);
         return;
     }
-    channel->letter.open = on_sent;
+    channel->message.deliver = on_sent;
     nng_aio_set_msg(channel->aio, channel->frame);
     channel->frame = NULL;
     nng_aio_set_timeout(channel->aio, channel->send_timeout);
@@ -278,10 +278,10 @@ static void dispatch(struct channel *channel)
 }
 
 /* NNG fills the receiving channels in order, but its threads may report them out of order. They
- * are dispatched in the first order, so that a cancel or a free never overtakes its request. */
-static void on_received(struct letter *letter)
+ * are dispatched as they were filled, so that a cancel or a free never overtakes its request. */
+static void on_received(struct message *message)
 {
-    struct channel *channel = CONTAINER_OF(letter, struct channel, letter);
+    struct channel *channel = CONTAINER_OF(message, struct channel, message);
     struct rpc *rpc = channel->rpc;
     channel->received = true;
     while ((channel = STAILQ_FIRST(&rpc->receivers)) && channel->received) {
@@ -331,8 +331,8 @@ void rpc_close(struct rpc *rpc)
     rpc->closing = true;
     nng_close(rpc->socket);
     /* Every pending send and receive now fails, and its channel comes back through the mailbox. */
-    for (mailbox_collect(rpc->mailbox); rpc->receiving || rpc->answering;
-         mailbox_collect(rpc->mailbox))
+    for (mailbox_deliver(rpc->mailbox); rpc->receiving || rpc->answering;
+         mailbox_deliver(rpc->mailbox))
         uv_sleep(1);
     while (rpc->spares)
         free_channel(take_channel(rpc));

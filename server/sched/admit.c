@@ -3,51 +3,51 @@
 static const uint64_t PATIENCE_NANOSECONDS = UINT64_C(30) * 1000 * 1000 * 1000;
 
 /* On the loop's thread, which owns the caches. */
-static void drop_caches(struct letter *plea, bool (*plans)(const struct cached *))
+static void drop_caches(struct message *eviction, bool (*plans)(const struct cached *))
 {
-    struct worker *worker = CONTAINER_OF(plea, struct worker, plea);
+    struct worker *worker = CONTAINER_OF(eviction, struct worker, eviction);
     array_drop_replicas(worker);
     cache_drop(&worker->plans, plans);
-    worker->pleading = false;
+    worker->eviction_requested = false;
     worker->busy--;
 }
 
-static void on_plea(struct letter *plea)
+static void on_eviction(struct message *eviction)
 {
-    drop_caches(plea, compiled_holds_device_memory);
+    drop_caches(eviction, compiled_holds_device_memory);
 }
 
 /* Any plan may hold device memory that a library does not report, as cuFFT's do. */
-static void on_last_plea(struct letter *plea)
+static void on_full_eviction(struct message *eviction)
 {
-    drop_caches(plea, NULL);
+    drop_caches(eviction, NULL);
 }
 
-static void plead(struct worker *worker, bool last)
+static void request_eviction(struct worker *worker, bool last)
 {
-    if (atomic_exchange(&worker->pleading, true))
+    if (atomic_exchange(&worker->eviction_requested, true))
         return;
     worker->busy++;
-    worker->plea.open = last ? on_last_plea : on_plea;
-    letters_add(&worker->outbox, &worker->plea);
+    worker->eviction.deliver = last ? on_full_eviction : on_eviction;
+    message_queue_push(&worker->outbox, &worker->eviction);
 }
 
-static enum admission wait_or_refuse(struct chain *chain, bool hopeless)
+static enum admission wait_or_refuse(struct task_queue *task_queue, bool hopeless)
 {
     uint64_t now = uv_hrtime();
-    if (!atomic_exchange(&chain->starved, true))
-        chain->starved_since = now;
-    return hopeless || now - chain->starved_since > PATIENCE_NANOSECONDS ? REFUSED : DEFERRED;
+    if (!atomic_exchange(&task_queue->starved, true))
+        task_queue->starved_since = now;
+    return hopeless || now - task_queue->starved_since > PATIENCE_NANOSECONDS ? REFUSED : DEFERRED;
 }
 
 static enum admission over_quota(struct task *task, size_t needed, bool quiet, struct error *error)
 {
-    const struct account *account = task->chain->account;
+    const struct account *account = task->task_queue->account;
     size_t held = account->held;
     error_format(error, STATUS_NO_MEMORY,
                  "over this client's quota: %zu bytes are needed, and %zu of its %zu are free",
                  needed, held < account->quota ? account->quota - held : 0, account->quota);
-    return wait_or_refuse(task->chain, quiet || needed > account->quota);
+    return wait_or_refuse(task->task_queue, quiet || needed > account->quota);
 }
 
 static enum admission no_room(struct task *task, size_t needed, bool quiet, struct error *error)
@@ -60,22 +60,22 @@ static enum admission no_room(struct task *task, size_t needed, bool quiet, stru
     else
         worker_has_no_room(worker, needed, error);
     /* Caches are dropped at once, and again at the last, as the tasks it waited for add to them. */
-    struct chain *chain = task->chain;
-    bool hopeless = chain->starved && quiet && chain->pleaded_when_quiet;
-    if (!chain->starved || (quiet && !hopeless)) {
-        chain->pleaded_when_quiet = quiet;
-        plead(worker, quiet);
+    struct task_queue *task_queue = task->task_queue;
+    bool hopeless = task_queue->starved && quiet && task_queue->evicted_when_quiet;
+    if (!task_queue->starved || (quiet && !hopeless)) {
+        task_queue->evicted_when_quiet = quiet;
+        request_eviction(worker, quiet);
     }
-    return wait_or_refuse(chain, hopeless);
+    return wait_or_refuse(task_queue, hopeless);
 }
 
 enum admission admit(struct task *task, struct error *error)
 {
     struct worker *worker = task->worker;
-    struct account *account = task->chain->account;
+    struct account *account = task->task_queue->account;
     /* These come first: if nothing is busy now, all that will come back is back already. */
     bool account_quiet = account->busy == 0;
-    bool device_quiet = worker->busy == 0 && !worker->has_mail;
+    bool device_quiet = worker->busy == 0 && !worker->has_messages;
 
     size_t needed = task_needs(task);
     if (needed > worker->pool.capacity) {
@@ -93,7 +93,7 @@ enum admission admit(struct task *task, struct error *error)
                                                  : REFUSED;
     }
     task->begun = true;
-    task->chain->starved = false;
+    task->task_queue->starved = false;
     account->busy++;
     worker->busy++;
     return ADMITTED;

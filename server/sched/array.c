@@ -4,16 +4,16 @@
 
 #include "server/sched/worker.h"
 
-static void drop_replica(struct array *replica)
+static void drop_replica(struct device_array *replica)
 {
     LIST_REMOVE(replica, sibling);
     LIST_REMOVE(replica, neighbour);
-    object_release(replica);
+    refcount_release(replica);
 }
 
-static void destroy(struct object *object)
+static void destroy(struct refcounted *object)
 {
-    struct array *array = (struct array *)object;
+    struct device_array *array = (struct device_array *)object;
     while (!LIST_EMPTY(&array->replicas))
         drop_replica(LIST_FIRST(&array->replicas));
     array_disown(array);
@@ -24,23 +24,23 @@ static void destroy(struct object *object)
     free(array);
 }
 
-const struct object_class array_class = {"an array", destroy};
+const struct refcount_class array_class = {"an array", destroy};
 
-struct array *array_new(struct worker *worker, const struct array_type *type,
-                        struct account *account)
+struct device_array *array_new(struct worker *worker, const struct array_type *type,
+                               struct account *account)
 {
     static uint64_t serials;
-    struct array *array = object_new(&array_class, sizeof *array);
+    struct device_array *array = refcount_new(&array_class, sizeof *array);
     if (!array)
         return NULL;
     array->serial = ++serials;
     array->worker = worker;
     array->type = *type;
-    array->account = object_retain(account);
+    array->account = refcount_retain(account);
     return array;
 }
 
-void array_reset(struct array *array, const struct array_type *type)
+void array_reset(struct device_array *array, const struct array_type *type)
 {
     if (array->account && array->block)
         array->account->held -= array->block->bytes;
@@ -50,34 +50,34 @@ void array_reset(struct array *array, const struct array_type *type)
     array->exponent = 0;
 }
 
-void array_disown(struct array *array)
+void array_disown(struct device_array *array)
 {
     if (array->account && array->block)
         array->account->held -= array->block->bytes;
-    object_release(array->account);
+    refcount_release(array->account);
     array->account = NULL;
 }
 
-void array_mark_cached(struct array *array)
+void array_mark_cached(struct device_array *array)
 {
     array_disown(array);
     array->cached = true;
     array->worker->cached_array_bytes += array->block->bytes;
 }
 
-struct array *array_replica(struct array *original, const struct worker *worker)
+struct device_array *array_replica(struct device_array *original, const struct worker *worker)
 {
-    struct array *replica = LIST_FIRST(&original->replicas);
+    struct device_array *replica = LIST_FIRST(&original->replicas);
     while (replica && replica->worker != worker)
         replica = LIST_NEXT(replica, sibling);
     return replica;
 }
 
-void array_keep_replica(struct array *original, struct array *replica)
+void array_keep_replica(struct device_array *original, struct device_array *replica)
 {
     if (array_replica(original, replica->worker))
         return;
-    array_mark_cached(object_retain(replica));
+    array_mark_cached(refcount_retain(replica));
     LIST_INSERT_HEAD(&original->replicas, replica, sibling);
     LIST_INSERT_HEAD(&replica->worker->replicas, replica, neighbour);
 }

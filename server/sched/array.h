@@ -4,8 +4,8 @@
 #include "server/sched/account.h"
 #include "server/sched/pool.h"
 
-struct array {
-    struct object object;
+struct device_array {
+    struct refcounted base;
     uint64_t serial; /* never used again */
     struct worker *worker;
     struct array_type type;
@@ -16,26 +16,26 @@ struct array {
     struct coverage *unwritten; /* NULL once it is complete; otherwise from malloc */
 
     /* Copies on other devices. */
-    LIST_HEAD(, array) replicas;
-    LIST_ENTRY(array) sibling, neighbour; /* of one original, and on one device */
+    LIST_HEAD(, device_array) replicas;
+    LIST_ENTRY(device_array) sibling, neighbour; /* of one original, and on one device */
 };
 
-extern const struct object_class array_class;
+extern const struct refcount_class array_class;
 
-/* The account is that of the chain which will take its memory. NULL when there is no memory. */
-struct array *array_new(struct worker *worker, const struct array_type *type,
-                        struct account *account);
+/* `account` will pay for its memory. NULL when there is no host memory. */
+struct device_array *array_new(struct worker *worker, const struct array_type *type,
+                               struct account *account);
 
 /* Gives back its memory, so that it can be written anew as that type. No task may be using it. */
-void array_reset(struct array *array, const struct array_type *type);
+void array_reset(struct device_array *array, const struct array_type *type);
 
 /* From now on it counts against its device alone. */
-void array_disown(struct array *array);
+void array_disown(struct device_array *array);
 /* Likewise, and it counts as cached rather than used. */
-void array_mark_cached(struct array *array);
+void array_mark_cached(struct device_array *array);
 
 /* The copy of an array on that device, or NULL. */
-struct array *array_replica(struct array *original, const struct worker *worker);
+struct device_array *array_replica(struct device_array *original, const struct worker *worker);
 /* Keeps a finished copy, until the original goes or the device needs the room. */
-void array_keep_replica(struct array *original, struct array *replica);
+void array_keep_replica(struct device_array *original, struct device_array *replica);
 void array_drop_replicas(struct worker *worker);

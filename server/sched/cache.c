@@ -40,7 +40,7 @@ void *cache_find(struct cache *cache, digest key)
         return NULL;
     TAILQ_REMOVE(&cache->by_age, item, link);
     TAILQ_INSERT_TAIL(&cache->by_age, item, link);
-    return object_retain(item);
+    return refcount_retain(item);
 }
 
 static void drop(struct cache *cache, struct cached *item)
@@ -48,7 +48,7 @@ static void drop(struct cache *cache, struct cached *item)
     table_remove(&cache->table, &item->entry);
     TAILQ_REMOVE(&cache->by_age, item, link);
     cache->bytes -= item->bytes;
-    object_release(item);
+    refcount_release(item);
 }
 
 void cache_add(struct cache *cache, struct cached *item)
@@ -57,7 +57,7 @@ void cache_add(struct cache *cache, struct cached *item)
         return;
     while (cache->table.count >= cache->max_count || cache->bytes + item->bytes > cache->max_bytes)
         drop(cache, TAILQ_FIRST(&cache->by_age));
-    object_retain(item);
+    refcount_retain(item);
     table_add(&cache->table, &item->entry, item->key.low64);
     TAILQ_INSERT_TAIL(&cache->by_age, item, link);
     cache->bytes += item->bytes;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <xxhash.h>
 
-#include "server/base/object.h"
+#include "server/base/refcount.h"
 #include "server/base/table.h"
 
 typedef XXH128_hash_t digest;
@@ -15,7 +15,7 @@ digest digest_of(const void *bytes, size_t size);
 
 /* The first member of whatever is cached. */
 struct cached {
-    struct object object;
+    struct refcounted base;
     digest key;
     size_t bytes;
     struct table_entry entry;

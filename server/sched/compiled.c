@@ -28,9 +28,9 @@ static void unload(struct worker *worker, struct runnable *runnable)
         worker->device->ops->unload(worker->device, runnable->executable);
 }
 
-static void on_farewell(struct letter *letter)
+static void on_unload(struct message *message)
 {
-    struct compiled *compiled = CONTAINER_OF(letter, struct compiled, farewell);
+    struct compiled *compiled = CONTAINER_OF(message, struct compiled, unload);
     unload(compiled->worker, &compiled->main);
     unload(compiled->worker, &compiled->setup);
     arena_free(&compiled->arena);
@@ -41,22 +41,22 @@ static void release_invariants(struct compiled *compiled)
 {
     for (int i = 0; i < invariant_count(compiled) && compiled->invariants[i]; i++) {
         compiled->worker->invariant_bytes -= compiled->invariants[i]->block->bytes;
-        object_release(compiled->invariants[i]);
+        refcount_release(compiled->invariants[i]);
     }
 }
 
-static void destroy(struct object *object)
+static void destroy(struct refcounted *object)
 {
     struct compiled *compiled = (struct compiled *)object;
     release_invariants(compiled);
-    compiled->farewell.open = on_farewell;
-    worker_post(compiled->worker, &compiled->farewell);
+    compiled->unload.deliver = on_unload;
+    worker_post(compiled->worker, &compiled->unload);
 }
 
 struct compiled *compiled_new(struct worker *worker, digest key, bool scaled)
 {
-    static const struct object_class class = {"a plan", destroy};
-    struct compiled *compiled = object_new(&class, sizeof *compiled);
+    static const struct refcount_class class = {"a plan", destroy};
+    struct compiled *compiled = refcount_new(&class, sizeof *compiled);
     if (!compiled)
         return NULL;
     compiled->cached.key = key;
@@ -121,7 +121,7 @@ static void make_room_for_invariants(void *context)
 {
     struct compiled *compiled = context;
     compiled->invariants =
-        arena_new(&compiled->arena, struct array *, compiled->lowered->setup->outputs.count);
+        arena_new(&compiled->arena, struct device_array *, compiled->lowered->setup->outputs.count);
 }
 
 static bool build(struct building building, struct error *error)
@@ -168,7 +168,8 @@ static bool has_any_invariants(const struct cached *cached)
     return invariant_count(compiled) && compiled->invariants[0];
 }
 
-void compiled_keep_invariants(struct compiled *compiled, digest key, struct array *const *arrays)
+void compiled_keep_invariants(struct compiled *compiled, digest key,
+                              struct device_array *const *arrays)
 {
     struct worker *worker = compiled->worker;
     if (!has_any_invariants(&compiled->cached) && worker->invariant_bytes > MAX_INVARIANT_BYTES)
@@ -176,7 +177,7 @@ void compiled_keep_invariants(struct compiled *compiled, digest key, struct arra
     compiled->invariants_key = key;
     release_invariants(compiled);
     for (int i = 0; i < invariant_count(compiled); i++) {
-        compiled->invariants[i] = object_retain(arrays[i]);
+        compiled->invariants[i] = refcount_retain(arrays[i]);
         worker->invariant_bytes += arrays[i]->block->bytes;
         array_mark_cached(arrays[i]);
     }

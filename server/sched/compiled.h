@@ -27,10 +27,10 @@ struct compiled {
 
     /* What the setup last gave, and a digest of the arrays that it read. The chunks of a stream
      * are separate runs, and find it here. */
-    struct array **invariants;
+    struct device_array **invariants;
     digest invariants_key;
 
-    struct letter farewell;
+    struct message unload;
 };
 
 /* NULL when there is no memory. */
@@ -45,6 +45,7 @@ void compiled_publish(struct compiled *compiled);
 
 /* Whether the setup's outputs for that key are in compiled->invariants. */
 bool compiled_has_invariants(const struct compiled *compiled, digest key);
-void compiled_keep_invariants(struct compiled *compiled, digest key, struct array *const *arrays);
+void compiled_keep_invariants(struct compiled *compiled, digest key,
+                              struct device_array *const *arrays);
 
 bool compiled_holds_device_memory(const struct cached *cached);

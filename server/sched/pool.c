@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "server/base/object.h"
+#include "server/base/refcount.h"
 
 enum { GRAIN = 64 << 10, ALWAYS_SPARED = 64 << 20 };
 

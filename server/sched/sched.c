@@ -12,7 +12,7 @@ enum { HEADROOM_SHARE = 16 };
 enum { LINGER_NANOSECONDS = 4 * 1000 * 1000, CORES_TO_SPARE = 4 };
 
 /* Only where that takes no core from a CPU device, or from the clients. */
-static uint64_t linger_for(struct device *const *devices, int count)
+static uint64_t spin_time_for(struct device *const *devices, int count)
 {
     for (int i = 0; i < count; i++)
         if (devices[i]->host_memory)
@@ -31,7 +31,7 @@ static int count_same(struct device *const *devices, int count, const struct dev
 bool sched_start(struct sched *sched, struct device *const *devices, int count, size_t memory,
                  struct mailbox *mailbox, struct error *error)
 {
-    mailbox->linger = linger_for(devices, count);
+    mailbox->spin_ns = spin_time_for(devices, count);
     for (int i = 0; i < count; i++) {
         struct device *device = devices[i];
         char name[sizeof sched->workers[0]->name];

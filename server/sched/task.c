@@ -33,7 +33,7 @@ struct task *task_transfer(struct arena *arena, enum task_kind kind, struct tran
     return task;
 }
 
-struct task *task_exponent(struct arena *arena, enum task_kind kind, struct array *array)
+struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array)
 {
     size_t offset = array_exponent_offset(&array->type);
     return task_transfer(
@@ -50,8 +50,8 @@ struct task *task_run(struct arena *arena, struct runnable *runnable, uint64_t s
     task->steps = steps;
     task->execution = (struct execution){
         .runnable = runnable,
-        .inputs = arena_new(arena, struct array *, inputs),
-        .outputs = arena_new(arena, struct array *, outputs),
+        .inputs = arena_new(arena, struct device_array *, inputs),
+        .outputs = arena_new(arena, struct device_array *, outputs),
         .carried_to = arena_new(arena, int, outputs),
         .iteration_input = NONE,
         .until = NONE,
@@ -73,7 +73,8 @@ struct task *task_run(struct arena *arena, struct runnable *runnable, uint64_t s
 
 typedef bool block_visitor(struct task *, struct block **, size_t bytes, void *context);
 
-static bool visit_array(struct task *task, struct array *array, block_visitor *visit, void *context)
+static bool visit_array(struct task *task, struct device_array *array, block_visitor *visit,
+                        void *context)
 {
     return visit(task, &array->block, array_memory_bytes(&array->type), context);
 }
@@ -82,7 +83,7 @@ static bool visit_array(struct task *task, struct array *array, block_visitor *v
 static bool visit_blocks(struct task *task, block_visitor *visit, void *context)
 {
     if (task->kind != TASK_RUN) {
-        struct array *array = task->transfer.array;
+        struct device_array *array = task->transfer.array;
         return !array || array->block || visit_array(task, array, visit, context);
     }
     struct execution *run = &task->execution;
@@ -146,7 +147,7 @@ bool task_begin(struct task *task, struct error *error)
 static void end_block(struct task *task, struct block *block)
 {
     if (block)
-        task->chain->account->held -= block->bytes;
+        task->task_queue->account->held -= block->bytes;
     pool_give(&task->worker->pool, block);
 }
 
@@ -170,12 +171,12 @@ void task_end(struct task *task)
 
 enum lane task_lane(const struct task *task)
 {
-    const struct chain *chain = task->chain;
+    const struct task_queue *task_queue = task->task_queue;
     if (task->kind == TASK_RUN || task->worker->device->host_memory)
         return LANE_COMPUTE;
     bool small = task->transfer.bytes <= SMALL_TRANSFER_BYTES;
-    if (small && chain->in_flight)
-        return chain->lane;
+    if (small && task_queue->in_flight)
+        return task_queue->lane;
     if (small && STAILQ_NEXT(task, link))
         return LANE_COMPUTE;
     return task->kind == TASK_DOWNLOAD ? LANE_DOWNLOAD : LANE_UPLOAD;
@@ -225,7 +226,7 @@ static bool start_run(struct task *task, struct error *error)
         .scratch = run->scratch ? run->scratch->memory : NULL,
         .scalars = scalars,
         .report = slot->report,
-        .cancelled = &task->chain->cancelled,
+        .cancelled = &task->task_queue->cancelled,
     };
     task->worker->counters.runs++;
     return device->ops->run(device, run->runnable->executable, &memory, error) &&

@@ -8,7 +8,7 @@ enum task_kind { TASK_RUN, TASK_UPLOAD, TASK_DOWNLOAD, TASK_COPY, TASK_PIN };
 
 /* Bytes to or from part of an array. */
 struct transfer {
-    struct array *array; /* NULL for TASK_PIN */
+    struct device_array *array; /* NULL for TASK_PIN */
     size_t offset, bytes;
     void *other; /* host memory, or for TASK_COPY another device's */
 };
@@ -23,8 +23,8 @@ struct step_slot {
 /* One run of an executable, or a loop of them. */
 struct execution {
     struct runnable *runnable;
-    struct array **inputs; /* NULL where that is no array */
-    struct array **outputs;
+    struct device_array **inputs; /* NULL where that is no array */
+    struct device_array **outputs;
     int *carried_to;     /* for each output, the input that it is in the next step, or NONE */
     int iteration_input; /* a 0-d int64 that is written before each step, or NONE */
     int64_t first_iteration;
@@ -46,7 +46,7 @@ struct execution {
 };
 
 struct task {
-    struct letter letter;
+    struct message message;
     void (*done)(struct task *); /* on the loop's thread */
     void *context;
     enum task_kind kind;
@@ -59,10 +59,10 @@ struct task {
 
     /* The worker's until it is done. */
     struct worker *worker;
-    struct chain *chain;
+    struct task_queue *task_queue;
     STAILQ_ENTRY(task) link;
     bool begun;  /* it has its memory, and may have changed it */
-    bool failed; /* or was skipped. The chain has the error. */
+    bool failed; /* or was skipped. The task queue has the error. */
     uint64_t started;
     _Atomic uint64_t finished;
 };
@@ -71,7 +71,7 @@ struct task {
 
 struct task *task_transfer(struct arena *arena, enum task_kind kind, struct transfer transfer);
 /* Moves array->exponent, of a scaled array, to or from the device. */
-struct task *task_exponent(struct arena *arena, enum task_kind kind, struct array *array);
+struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array);
 /* The caller fills in the inputs and outputs. Nothing is carried, and nothing ends it early. */
 struct task *task_run(struct arena *arena, struct runnable *runnable, uint64_t steps);
 
@@ -86,7 +86,7 @@ void task_end(struct task *task);
 
 enum lane task_lane(const struct task *task);
 double task_expected_microseconds(const struct task *task);
-/* Whether the steps in flight must finish before anything more of its chain starts. */
+/* Whether the steps in flight must finish before anything more of its task queue starts. */
 bool task_holds_back(const struct task *task);
 
 /* Queues the next step. */

@@ -27,84 +27,84 @@ static const uint64_t IDLE_NANOSECONDS = UINT64_C(10) * 1000 * 1000 * MICROSECON
 
 /* ---- On the loop's thread ---- */
 
-static void on_task_done(struct letter *letter)
+static void on_task_done(struct message *message)
 {
-    struct task *task = CONTAINER_OF(letter, struct task, letter);
+    struct task *task = CONTAINER_OF(message, struct task, message);
     struct worker *worker = task->worker;
-    struct account *account = object_retain(task->chain->account);
+    struct account *account = refcount_retain(task->task_queue->account);
     bool begun = task->begun;
     worker->counters.queued--;
-    worker->mailbox->awaited--;
+    worker->mailbox->expected--;
     task->done(task); /* which releases arrays, and may free the task */
     account->busy -= begun;
     worker->busy -= begun;
-    object_release(account);
+    refcount_release(account);
 }
 
-/* ---- Chains ---- */
+/* ---- Task queues ---- */
 
-static struct flow *flow_of(struct worker *worker, struct chain *chain)
+static struct client_queue *client_queue_of(struct worker *worker, struct task_queue *task_queue)
 {
-    return &chain->account->flows[worker->index];
+    return &task_queue->account->client_queues[worker->index];
 }
 
-/* Sets the task that the chain starts next. Only a chain that has one takes turns. */
-static void set_next(struct worker *worker, struct chain *chain, struct task *next)
+/* Sets the task that the task queue starts next. Only a task queue that has one takes turns. */
+static void set_next(struct worker *worker, struct task_queue *task_queue, struct task *next)
 {
-    struct flow *flow = flow_of(worker, chain);
-    if (next && !chain->next) {
-        if (TAILQ_EMPTY(&flow->chains))
-            TAILQ_INSERT_TAIL(&worker->flows, flow, link);
-        TAILQ_INSERT_TAIL(&flow->chains, chain, link);
-    } else if (!next && chain->next) {
-        TAILQ_REMOVE(&flow->chains, chain, link);
-        if (TAILQ_EMPTY(&flow->chains))
-            TAILQ_REMOVE(&worker->flows, flow, link);
+    struct client_queue *client_queue = client_queue_of(worker, task_queue);
+    if (next && !task_queue->next) {
+        if (TAILQ_EMPTY(&client_queue->task_queues))
+            TAILQ_INSERT_TAIL(&worker->client_queues, client_queue, link);
+        TAILQ_INSERT_TAIL(&client_queue->task_queues, task_queue, link);
+    } else if (!next && task_queue->next) {
+        TAILQ_REMOVE(&client_queue->task_queues, task_queue, link);
+        if (TAILQ_EMPTY(&client_queue->task_queues))
+            TAILQ_REMOVE(&worker->client_queues, client_queue, link);
     }
-    chain->next = next;
+    task_queue->next = next;
 }
 
-static void deliver_first(struct worker *worker, struct chain *chain)
+static void deliver_first(struct worker *worker, struct task_queue *task_queue)
 {
-    struct task *task = STAILQ_FIRST(&chain->tasks);
-    STAILQ_REMOVE_HEAD(&chain->tasks, link);
+    struct task *task = STAILQ_FIRST(&task_queue->tasks);
+    STAILQ_REMOVE_HEAD(&task_queue->tasks, link);
     if (task->begun)
         task_end(task);
-    task->letter.open = on_task_done;
-    letters_add(&worker->outbox, &task->letter);
+    task->message.deliver = on_task_done;
+    message_queue_push(&worker->outbox, &task->message);
 }
 
-/* What is left of a failed chain goes back once the device has finished with its memory. */
-static void skip_if_failed(struct worker *worker, struct chain *chain)
+/* What is left of a failed task queue goes back once the device has finished with its memory. */
+static void skip_if_failed(struct worker *worker, struct task_queue *task_queue)
 {
-    while (chain->failed && !chain->in_flight && !STAILQ_EMPTY(&chain->tasks)) {
-        STAILQ_FIRST(&chain->tasks)->failed = true;
-        deliver_first(worker, chain);
+    while (task_queue->failed && !task_queue->in_flight && !STAILQ_EMPTY(&task_queue->tasks)) {
+        STAILQ_FIRST(&task_queue->tasks)->failed = true;
+        deliver_first(worker, task_queue);
     }
 }
 
 static void fail(struct worker *worker, struct task *task, const struct error *error)
 {
-    struct chain *chain = task->chain;
+    struct task_queue *task_queue = task->task_queue;
     if (error->status == STATUS_DEVICE_LOST)
         worker_lose(worker, error);
-    if (!chain->failed)
-        chain->error = *error;
-    chain->failed = task->failed = true;
-    chain->starved = false;
-    set_next(worker, chain, NULL);
+    if (!task_queue->failed)
+        task_queue->error = *error;
+    task_queue->failed = task->failed = true;
+    task_queue->starved = false;
+    set_next(worker, task_queue, NULL);
 }
 
-static void on_task(struct letter *letter)
+static void on_task(struct message *message)
 {
-    struct task *task = CONTAINER_OF(letter, struct task, letter);
-    struct chain *chain = task->chain;
-    if (STAILQ_EMPTY(&chain->tasks))
-        STAILQ_INIT(&chain->tasks);
-    STAILQ_INSERT_TAIL(&chain->tasks, task, link);
-    if (!chain->failed && !chain->next)
-        set_next(task->worker, chain, task);
-    skip_if_failed(task->worker, chain);
+    struct task *task = CONTAINER_OF(message, struct task, message);
+    struct task_queue *task_queue = task->task_queue;
+    if (STAILQ_EMPTY(&task_queue->tasks))
+        STAILQ_INIT(&task_queue->tasks);
+    STAILQ_INSERT_TAIL(&task_queue->tasks, task, link);
+    if (!task_queue->failed && !task_queue->next)
+        set_next(task->worker, task_queue, task);
+    skip_if_failed(task->worker, task_queue);
 }
 
 /* ---- Starting ---- */
@@ -115,11 +115,12 @@ static bool lost_error(const struct worker *worker, struct error *error)
                      worker->name);
 }
 
-static bool is_wanted(const struct worker *worker, const struct chain *chain, struct error *error)
+static bool is_wanted(const struct worker *worker, const struct task_queue *task_queue,
+                      struct error *error)
 {
     if (worker->lost)
         return lost_error(worker, error);
-    return !chain->cancelled || error_set(error, STATUS_CANCELLED, "cancelled");
+    return !task_queue->cancelled || error_set(error, STATUS_CANCELLED, "cancelled");
 }
 
 static bool has_room(const struct lane_queue *queue)
@@ -128,27 +129,28 @@ static bool has_room(const struct lane_queue *queue)
            (queue->count < MAX_BATCHES && queue->microseconds < QUEUED_MICROSECONDS);
 }
 
-/* A chain has work on one lane at a time, which is all the ordering that lanes need. */
-static bool is_in_order(const struct chain *chain, enum lane lane)
+/* A task queue has work on one lane at a time, which is all the ordering that lanes need. */
+static bool is_in_order(const struct task_queue *task_queue, enum lane lane)
 {
-    return !chain->in_flight || (lane == chain->lane && !task_holds_back(chain->latest));
+    return !task_queue->in_flight ||
+           (lane == task_queue->lane && !task_holds_back(task_queue->latest));
 }
 
-/* False if the chain's next step cannot join the batch. */
+/* False if the task queue's next step cannot join the batch. */
 static bool start_step(struct worker *worker, struct batch *batch)
 {
-    struct chain *chain = batch->chain;
-    struct task *task = chain->next;
+    struct task_queue *task_queue = batch->task_queue;
+    struct task *task = task_queue->next;
     enum lane lane = task_lane(task);
     struct error error;
     enum admission admission = ADMITTED;
-    if (!is_wanted(worker, chain, &error))
+    if (!is_wanted(worker, task_queue, &error))
         admission = REFUSED;
-    else if (!is_in_order(chain, lane) || !has_room(&worker->lanes[lane]))
+    else if (!is_in_order(task_queue, lane) || !has_room(&worker->lanes[lane]))
         admission = DEFERRED;
     else if (!task->begun)
         admission = admit(task, &error);
-    if (admission == REFUSED && !chain->in_flight)
+    if (admission == REFUSED && !task_queue->in_flight)
         fail(worker, task, &error);
     if (admission != ADMITTED)
         return false;
@@ -156,33 +158,33 @@ static bool start_step(struct worker *worker, struct batch *batch)
     /* A step that fails may have queued something, so it waits for the fence as any other does. */
     bool queued = task_start_step(task, lane, &error);
     task->started++;
-    chain->latest = task;
-    chain->lane = lane;
-    chain->in_flight++;
+    task_queue->latest = task;
+    task_queue->lane = lane;
+    task_queue->in_flight++;
     batch->steps++;
     batch->microseconds += task_expected_microseconds(task);
     if (!queued)
         fail(worker, task, &error);
     else if (task->started == task->steps)
-        set_next(worker, chain, STAILQ_NEXT(task, link));
+        set_next(worker, task_queue, STAILQ_NEXT(task, link));
     return true;
 }
 
-/* Gives the chain a turn. False if nothing came of it. */
-static bool serve_chain(struct worker *worker, struct chain *chain)
+/* Gives the task queue a turn. False if nothing came of it. */
+static bool serve_task_queue(struct worker *worker, struct task_queue *task_queue)
 {
-    struct batch batch = {.chain = chain, .began = uv_hrtime()};
-    while (chain->next && batch.microseconds < TURN_MICROSECONDS && batch.steps < TURN_STEPS &&
+    struct batch batch = {.task_queue = task_queue, .began = uv_hrtime()};
+    while (task_queue->next && batch.microseconds < TURN_MICROSECONDS && batch.steps < TURN_STEPS &&
            start_step(worker, &batch))
         continue;
     if (!batch.steps) {
-        skip_if_failed(worker, chain);
-        return chain->failed;
+        skip_if_failed(worker, task_queue);
+        return task_queue->failed;
     }
     struct error error;
-    if (!worker->device->ops->mark(worker->device, chain->lane, &batch.fence, &error))
+    if (!worker->device->ops->mark(worker->device, task_queue->lane, &batch.fence, &error))
         worker_lose(worker, &error);
-    struct lane_queue *queue = &worker->lanes[chain->lane];
+    struct lane_queue *queue = &worker->lanes[task_queue->lane];
     queue->batches[(queue->first + queue->count++) % MAX_BATCHES] = batch;
     queue->microseconds += batch.microseconds;
     return true;
@@ -191,18 +193,19 @@ static bool serve_chain(struct worker *worker, struct chain *chain)
 /* Serves the first client that can use a turn, and sends it to the back. */
 static bool serve(struct worker *worker)
 {
-    for (struct flow *flow = TAILQ_FIRST(&worker->flows); flow; flow = TAILQ_NEXT(flow, link))
-        for (struct chain *chain = TAILQ_FIRST(&flow->chains); chain;
-             chain = TAILQ_NEXT(chain, link)) {
-            if (!serve_chain(worker, chain))
+    for (struct client_queue *client_queue = TAILQ_FIRST(&worker->client_queues); client_queue;
+         client_queue = TAILQ_NEXT(client_queue, link))
+        for (struct task_queue *task_queue = TAILQ_FIRST(&client_queue->task_queues); task_queue;
+             task_queue = TAILQ_NEXT(task_queue, link)) {
+            if (!serve_task_queue(worker, task_queue))
                 continue;
-            if (chain->next) {
-                TAILQ_REMOVE(&flow->chains, chain, link);
-                TAILQ_INSERT_TAIL(&flow->chains, chain, link);
+            if (task_queue->next) {
+                TAILQ_REMOVE(&client_queue->task_queues, task_queue, link);
+                TAILQ_INSERT_TAIL(&client_queue->task_queues, task_queue, link);
             }
-            if (!TAILQ_EMPTY(&flow->chains)) {
-                TAILQ_REMOVE(&worker->flows, flow, link);
-                TAILQ_INSERT_TAIL(&worker->flows, flow, link);
+            if (!TAILQ_EMPTY(&client_queue->task_queues)) {
+                TAILQ_REMOVE(&worker->client_queues, client_queue, link);
+                TAILQ_INSERT_TAIL(&worker->client_queues, client_queue, link);
             }
             return true;
         }
@@ -211,19 +214,19 @@ static bool serve(struct worker *worker)
 
 /* ---- Finishing ---- */
 
-static void finish_step(struct worker *worker, struct chain *chain, double microseconds)
+static void finish_step(struct worker *worker, struct task_queue *task_queue, double microseconds)
 {
-    struct task *task = STAILQ_FIRST(&chain->tasks);
+    struct task *task = STAILQ_FIRST(&task_queue->tasks);
     struct error error;
-    chain->in_flight--;
+    task_queue->in_flight--;
     if (task->failed)
         return;
     if (worker->lost ? lost_error(worker, &error) : task_finish_step(task, microseconds, &error)) {
         if (++task->finished < task->steps)
             return;
-        if (chain->next == task) /* a loop that ended early */
-            set_next(worker, chain, STAILQ_NEXT(task, link));
-        deliver_first(worker, chain);
+        if (task_queue->next == task) /* a loop that ended early */
+            set_next(worker, task_queue, STAILQ_NEXT(task, link));
+        deliver_first(worker, task_queue);
     } else {
         fail(worker, task, &error);
     }
@@ -262,8 +265,8 @@ static bool finish_batch(struct worker *worker, struct lane_queue *queue)
         took = batch->microseconds;
     double each = took / batch->steps;
     for (int i = 0; i < batch->steps; i++)
-        finish_step(worker, batch->chain, each);
-    skip_if_failed(worker, batch->chain);
+        finish_step(worker, batch->task_queue, each);
+    skip_if_failed(worker, batch->task_queue);
     queue->last_finish = now;
     queue->first = (queue->first + 1) % MAX_BATCHES;
     queue->microseconds = --queue->count ? queue->microseconds - batch->microseconds : 0;
@@ -272,39 +275,39 @@ static bool finish_batch(struct worker *worker, struct lane_queue *queue)
 
 /* ---- The thread ---- */
 
-static bool read_mail(struct worker *worker)
+static bool read_inbox(struct worker *worker)
 {
-    if (!worker->has_mail)
+    if (!worker->has_messages)
         return false;
-    struct letters letters = {0};
+    struct message_queue messages = {0};
     uv_mutex_lock(&worker->mutex);
-    letters_move(&letters, &worker->inbox);
-    worker->has_mail = false;
+    message_queue_move(&messages, &worker->inbox);
+    worker->has_messages = false;
     uv_mutex_unlock(&worker->mutex);
-    letters_open(&letters);
+    message_queue_deliver(&messages);
     return true;
 }
 
-/* False if that long went by with no mail. */
+/* False if that long went by with no message. */
 static bool sleep_for(struct worker *worker, uint64_t nanoseconds)
 {
     uv_mutex_lock(&worker->mutex);
-    bool woken =
-        worker->has_mail || uv_cond_timedwait(&worker->bell, &worker->mutex, nanoseconds) == 0;
+    bool woken = worker->has_messages ||
+                 uv_cond_timedwait(&worker->wakeup, &worker->mutex, nanoseconds) == 0;
     uv_mutex_unlock(&worker->mutex);
     return woken;
 }
 
-/* A device cannot ring the bell, so work in flight is polled: without a pause, where threads may
- * linger. */
+/* A device cannot signal the worker, so work in flight is polled: continuously if threads may
+ * spin, and otherwise with short sleeps. */
 static void rest(struct worker *worker)
 {
     bool in_flight = false;
     for (int lane = 0; lane < LANE_COUNT; lane++)
         in_flight |= worker->lanes[lane].count > 0;
-    if (in_flight && worker->mailbox->linger)
+    if (in_flight && worker->mailbox->spin_ns)
         return;
-    if (in_flight || !TAILQ_EMPTY(&worker->flows))
+    if (in_flight || !TAILQ_EMPTY(&worker->client_queues))
         sleep_for(worker, in_flight ? POLL_NANOSECONDS : RETRY_NANOSECONDS);
     else if (!sleep_for(worker, IDLE_NANOSECONDS))
         pool_empty(&worker->pool);
@@ -314,17 +317,17 @@ static void work(void *context)
 {
     struct worker *worker = context;
     uint64_t last_active = 0;
-    while (!worker->dismissed) {
-        bool active = read_mail(worker);
+    while (!worker->stopping) {
+        bool active = read_inbox(worker);
         active |= serve(worker);
         for (int lane = 0; lane < LANE_COUNT; lane++)
             while (finish_batch(worker, &worker->lanes[lane]))
                 active = true;
-        /* Only now, since the loop may free a chain as soon as it has its last task. */
+        /* Only now, since the loop may free a task queue as soon as it has its last task. */
         mailbox_post_all(worker->mailbox, &worker->outbox);
         if (active)
             last_active = uv_hrtime();
-        else if (uv_hrtime() - last_active >= worker->mailbox->linger)
+        else if (uv_hrtime() - last_active >= worker->mailbox->spin_ns)
             rest(worker);
     }
     pool_free(&worker->pool);
@@ -342,10 +345,10 @@ struct worker *worker_start(struct device *device, const char *name, int index, 
         worker->mailbox = mailbox;
         snprintf(worker->name, sizeof worker->name, "%s", name);
         cache_init(&worker->plans, MAX_CACHED_PLANS, MAX_CACHED_PLAN_BYTES);
-        TAILQ_INIT(&worker->flows);
+        TAILQ_INIT(&worker->client_queues);
         if (uv_random(NULL, NULL, &worker->seed_key, sizeof worker->seed_key, 0, NULL) == 0 &&
             pool_init(&worker->pool, device, capacity) && uv_mutex_init(&worker->mutex) == 0 &&
-            uv_cond_init(&worker->bell) == 0 &&
+            uv_cond_init(&worker->wakeup) == 0 &&
             uv_thread_create(&worker->thread, work, worker) == 0)
             return worker;
     }
@@ -361,46 +364,46 @@ void worker_drop_caches(struct worker *worker)
     cache_free(&worker->plans);
 }
 
-static void on_dismissal(struct letter *letter)
+static void on_stop(struct message *message)
 {
-    CONTAINER_OF(letter, struct worker, dismissal)->dismissed = true;
+    CONTAINER_OF(message, struct worker, stop)->stopping = true;
 }
 
 void worker_stop(struct worker *worker)
 {
-    worker->dismissal.open = on_dismissal;
-    worker_post(worker, &worker->dismissal);
+    worker->stop.deliver = on_stop;
+    worker_post(worker, &worker->stop);
     uv_thread_join(&worker->thread);
     worker->device->ops->close(worker->device);
-    uv_cond_destroy(&worker->bell);
+    uv_cond_destroy(&worker->wakeup);
     uv_mutex_destroy(&worker->mutex);
     free(worker);
 }
 
-void worker_address(struct worker *worker, struct chain *chain, struct task *task,
-                    struct letters *pending)
+void worker_add_task(struct worker *worker, struct task_queue *task_queue, struct task *task,
+                     struct message_queue *pending)
 {
     task->worker = worker;
-    task->chain = chain;
-    task->letter.open = on_task;
+    task->task_queue = task_queue;
+    task->message.deliver = on_task;
     worker->counters.queued++;
-    worker->mailbox->awaited++;
-    letters_add(pending, &task->letter);
+    worker->mailbox->expected++;
+    message_queue_push(pending, &task->message);
 }
 
-void worker_post_all(struct worker *worker, struct letters *letters)
+void worker_post_all(struct worker *worker, struct message_queue *messages)
 {
     uv_mutex_lock(&worker->mutex);
-    letters_move(&worker->inbox, letters);
-    worker->has_mail = true;
+    message_queue_move(&worker->inbox, messages);
+    worker->has_messages = true;
     uv_mutex_unlock(&worker->mutex);
-    uv_cond_signal(&worker->bell);
+    uv_cond_signal(&worker->wakeup);
 }
 
-void worker_post(struct worker *worker, struct letter *letter)
+void worker_post(struct worker *worker, struct message *message)
 {
-    struct letters one = {0};
-    letters_add(&one, letter);
+    struct message_queue one = {0};
+    message_queue_push(&one, message);
     worker_post_all(worker, &one);
 }
 

@@ -6,7 +6,7 @@
 
 /* The tasks of one request. They run in order, and those after a failure are skipped. While any is
  * out, all go to the same worker. Start it zeroed, with an account. */
-struct chain {
+struct task_queue {
     struct account *account;
     atomic_bool cancelled;
     atomic_bool starved; /* it is waiting for memory */
@@ -15,18 +15,18 @@ struct chain {
     bool failed;
     struct error error;
     STAILQ_HEAD(, task) tasks; /* not done */
-    struct task *next;         /* the first with a step to start, if the chain is in its flow */
+    struct task *next;         /* the first with a step to start; NULL unless in a client queue */
     struct task *latest;       /* what started last, if any step is in flight */
     int in_flight;
     enum lane lane;
     uint64_t starved_since;
-    bool pleaded_when_quiet;
-    TAILQ_ENTRY(chain) link;
+    bool evicted_when_quiet;
+    TAILQ_ENTRY(task_queue) link;
 };
 
-/* Steps of one chain, queued back to back with one fence after them. */
+/* Steps of one task queue, queued back to back with one fence after them. */
 struct batch {
-    struct chain *chain;
+    struct task_queue *task_queue;
     struct fence fence;
     int steps;
     double microseconds; /* expected */
@@ -62,26 +62,26 @@ struct worker {
     /* The loop's. */
     struct cache plans;
     size_t invariant_bytes; /* that they keep */
-    LIST_HEAD(, array) replicas;
+    LIST_HEAD(, device_array) replicas;
     uint64_t seed_key; /* from the system's random source */
     uint64_t seeds_given;
 
     /* Between the two threads. */
     uv_thread_t thread;
     uv_mutex_t mutex;
-    uv_cond_t bell;
-    struct letters inbox;
-    atomic_bool has_mail;
-    atomic_int busy; /* tasks that have begun and a plea, whose memory the loop may yet give back */
-    struct letter plea;
-    atomic_bool pleading;
-    struct letter dismissal;
+    uv_cond_t wakeup;
+    struct message_queue inbox;
+    atomic_bool has_messages;
+    atomic_int busy; /* begun tasks and evictions, which may yet release memory */
+    struct message eviction;
+    atomic_bool eviction_requested;
+    struct message stop;
 
     /* The thread's own. */
-    TAILQ_HEAD(, flow) flows; /* in the order of their turns */
+    TAILQ_HEAD(, client_queue) client_queues; /* in the order of their turns */
     struct lane_queue lanes[LANE_COUNT];
-    struct letters outbox;
-    bool dismissed;
+    struct message_queue outbox;
+    bool stopping;
 };
 
 /* Tasks come back through the mailbox. NULL on failure. Either way it owns the device. */
@@ -93,11 +93,11 @@ void worker_drop_caches(struct worker *worker);
 void worker_stop(struct worker *worker);
 
 /* Adds a task to `pending`, which worker_post_all then sends. */
-void worker_address(struct worker *worker, struct chain *chain, struct task *task,
-                    struct letters *pending);
-/* The letters are opened on the worker's thread, in order. */
-void worker_post_all(struct worker *worker, struct letters *letters);
-void worker_post(struct worker *worker, struct letter *letter);
+void worker_add_task(struct worker *worker, struct task_queue *task_queue, struct task *task,
+                     struct message_queue *pending);
+/* The messages are delivered on the worker's thread, in order. */
+void worker_post_all(struct worker *worker, struct message_queue *messages);
+void worker_post(struct worker *worker, struct message *message);
 
 /* From any thread: the device is gone, and every task is to fail. */
 void worker_lose(struct worker *worker, const struct error *why);

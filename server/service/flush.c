@@ -1,5 +1,5 @@
-/* A stopping daemon saves each saved name that has been bound anew, so that a restart finds its
- * latest value. It does so as its own client, with ordinary save commands. */
+/* When the daemon stops, it saves each name that is newer than its file, so that a restart finds
+ * the latest value. It does so by sending itself ordinary save commands. */
 #include <stdlib.h>
 
 #include "server/base/log.h"
@@ -13,7 +13,7 @@ struct own_request {
     char frame[SAVE_FRAME_BYTES];
 };
 
-/* The reply is of no use: the job logs a failure, and the name shows a success. */
+/* No reply is needed: the job logs a failure, and after a success the name is no longer dirty. */
 static void *drop_reply(struct exchange *exchange, size_t bytes)
 {
     (void)exchange;
@@ -25,7 +25,7 @@ static void on_finished(struct exchange *exchange, bool has_reply)
 {
     (void)has_reply;
     struct own_request *own = (struct own_request *)exchange;
-    service_forget(own->service, exchange);
+    service_end_exchange(own->service, exchange);
     free(own);
 }
 
@@ -59,7 +59,7 @@ bool service_flush(struct service *service)
     for (struct name *name = TAILQ_FIRST(&service->names); name; name = TAILQ_NEXT(name, link)) {
         if (!name_is_dirty(name) || name->flushed_serial == name->array->serial)
             continue;
-        if (service->self->requests >= SAVES_AT_ONCE || name->filing)
+        if (service->self->requests >= SAVES_AT_ONCE || name->file_busy)
             return false;
         name->flushed_serial = name->array->serial;
         send_save(service, name);

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 
 #include "server/base/log.h"
-#include "server/service/budget.h"
-#include "server/service/reply.h"
+#include "server/service/clients/budget.h"
 
 enum {
-    /* The first order goes to the device at once, and the rest in groups. A long list also lets
-     * other clients have the loop. */
-    ORDERS_AT_ONCE = 8,
-    TURN_NANOSECONDS = 1000 * 1000,
+    /* The first command's tasks are posted to the worker at once, and the rest in groups. After
+     * a time slice, a long list yields the loop to other clients. */
+    COMMANDS_PER_POST = 8,
+    TIME_SLICE_NANOSECONDS = 1000 * 1000,
     MAX_OFFLOADS_OF_LEASE = 3,
-    /* A stopping daemon waits this long for a client to ask for the next piece of a result. */
+    /* A stopping daemon waits this long after a reply for the client to ask for more of a result.
+     */
     COLLECT_MS = 2000,
 };
 
@@ -20,7 +20,7 @@ static void advance(struct job *job);
 
 /* ---- For commands ---- */
 
-void job_give_up(struct job *job)
+void job_fail_with_error(struct job *job)
 {
     struct error error = job->error;
     job_fail(job, error.status, "%s", error.text);
@@ -42,15 +42,15 @@ void *job_scratch(struct job *job, size_t size)
     return job->scratch;
 }
 
-void *job_state(struct job *job, size_t size)
+void *job_command_data(struct job *job, size_t size)
 {
-    if (!job->order->state)
-        job->order->state = arena_alloc(&job->arena, 1, size);
-    return job->order->state;
+    if (!job->command->data)
+        job->command->data = arena_alloc(&job->arena, 1, size);
+    return job->command->data;
 }
 
 struct hold {
-    struct object *object;
+    struct refcounted *object;
     struct hold *next;
 };
 
@@ -58,17 +58,17 @@ void *job_own(struct job *job, void *object)
 {
     struct hold *hold = object ? arena_try(&job->arena, sizeof *hold) : NULL;
     if (!hold) {
-        object_release(object);
+        refcount_release(object);
         job_fail(job, STATUS_NO_MEMORY, "out of host memory");
     }
-    *hold = (struct hold){object, job->order->holds};
-    job->order->holds = hold;
+    *hold = (struct hold){object, job->command->holds};
+    job->command->holds = hold;
     return object;
 }
 
 void *job_hold(struct job *job, void *object)
 {
-    return job_own(job, object_retain(object));
+    return job_own(job, refcount_retain(object));
 }
 
 void job_require_write(struct job *job, const char *what)
@@ -77,7 +77,7 @@ void job_require_write(struct job *job, const char *what)
         job_fail(job, STATUS_DENIED, "a read-only token may not %s", what);
 }
 
-bool job_is_settled(const struct job *job)
+bool job_is_caught_up(const struct job *job)
 {
     return !job->tasks && job->committed == job->issued;
 }
@@ -86,7 +86,7 @@ bool job_is_settled(const struct job *job)
 
 static void describe_cancellation(const struct job *job, struct error *error)
 {
-    bool lease_ended = !job->lease->anonymous && !job->lease->listed;
+    bool lease_ended = !job->lease->anonymous && !job->lease->active;
     error_format(error, job->cancellation, "%s",
                  job->cancellation == STATUS_TIMEOUT       ? "the request passed its deadline"
                  : job->cancellation == STATUS_UNAVAILABLE ? "the server is stopping"
@@ -96,14 +96,14 @@ static void describe_cancellation(const struct job *job, struct error *error)
 
 static void on_task_done(struct task *task)
 {
-    struct order *order = task->context;
-    struct job *job = order->job;
-    order->tasks--;
+    struct command_state *command = task->context;
+    struct job *job = command->job;
+    command->tasks--;
     job->tasks--;
-    order->spent |= task->kind == TASK_RUN && task->begun;
-    if (task->failed && order - job->orders < job->end) {
-        job->end = (int)(order - job->orders);
-        job->error = job->chain.error;
+    command->consumed |= task->kind == TASK_RUN && task->begun;
+    if (task->failed && command - job->commands < job->end) {
+        job->end = (int)(command - job->commands);
+        job->error = job->task_queue.error;
         if (job->error.status == STATUS_CANCELLED)
             describe_cancellation(job, &job->error);
     }
@@ -118,11 +118,11 @@ bool job_may_use(const struct job *job, const struct worker *worker)
 void job_submit(struct job *job, struct worker *worker, struct task *task)
 {
     task->done = on_task_done;
-    task->context = job->order;
-    job->order->tasks++;
+    task->context = job->command;
+    job->command->tasks++;
     job->tasks++;
     job->worker = worker;
-    worker_address(worker, &job->chain, task, &job->unsent);
+    worker_add_task(worker, &job->task_queue, task, &job->unsent);
 }
 
 bool job_pause(struct job *job)
@@ -130,15 +130,15 @@ bool job_pause(struct job *job)
     job->paused = true;
     if (job->tasks || job->offloading)
         return false;
-    job->chain.failed = false; /* that was a later order, and job->end has it */
+    job->task_queue.failed = false; /* a later command failed, which job->end records */
     return true;
 }
 
 /* ---- Waiting ---- */
 
-static void on_wake(struct letter *letter)
+static void on_wake(struct message *message)
 {
-    struct job *job = CONTAINER_OF(letter, struct job, wake);
+    struct job *job = CONTAINER_OF(message, struct job, wake);
     job->waking = false;
     advance(job);
 }
@@ -146,7 +146,7 @@ static void on_wake(struct letter *letter)
 static void unpark(struct job *job)
 {
     if (job->parked)
-        TAILQ_REMOVE(&job->service->parked, job, parking);
+        TAILQ_REMOVE(&job->service->parked, job, parked_link);
     job->parked = false;
 }
 
@@ -156,14 +156,14 @@ static void wake(struct job *job)
     if (job->waking)
         return;
     job->waking = true;
-    job->wake.open = on_wake;
+    job->wake.deliver = on_wake;
     mailbox_post(job->service->mailbox, &job->wake);
 }
 
 bool job_park(struct job *job)
 {
     if (!job->parked)
-        TAILQ_INSERT_TAIL(&job->service->parked, job, parking);
+        TAILQ_INSERT_TAIL(&job->service->parked, job, parked_link);
     job->parked = true;
     return false;
 }
@@ -179,7 +179,7 @@ void job_cancel(struct job *job, enum status why)
     if (job->cancellation)
         return;
     job->cancellation = why;
-    job->chain.cancelled = true;
+    job->task_queue.cancelled = true;
     wake(job);
 }
 
@@ -195,8 +195,8 @@ static void after_offload(uv_work_t *request, int status)
     struct job *job = CONTAINER_OF(request, struct job, offload.request);
     job->offloading = false;
     job->lease->offloads--;
-    if (!job->offload.ok && job->offload.order < job->end) {
-        job->end = job->offload.order;
+    if (!job->offload.ok && job->offload.command < job->end) {
+        job->end = job->offload.command;
         job->error = job->offload.error;
     }
     job_wake_parked(job->service);
@@ -214,7 +214,7 @@ bool job_offload(struct job *job, bool (*work)(void *, struct error *), void *co
     job->lease->offloads++;
     job->offload.work = work;
     job->offload.context = context;
-    job->offload.order = (int)(job->order - job->orders);
+    job->offload.command = (int)(job->command - job->commands);
     uv_queue_work(job->service->loop, &job->offload.request, run_offload, after_offload);
     return false;
 }
@@ -224,22 +224,22 @@ bool job_offload(struct job *job, bool (*work)(void *, struct error *), void *co
 static void issue(void *context)
 {
     struct job *job = context;
-    struct order *order = job->order = &job->orders[job->issued];
+    struct command_state *command = job->command = &job->commands[job->issued];
     if (job->cancellation) {
         describe_cancellation(job, &job->error);
-        job_give_up(job);
+        job_fail_with_error(job);
     }
-    if (!order->kind)
+    if (!command->kind)
         job_fail(job, STATUS_UNSUPPORTED, "the command is empty, or is unknown to this server");
-    if (order->kind->writes)
-        job_require_write(job, order->kind->name);
-    if ((!order->kind->alone || job->committed == job->issued) && order->kind->issue(job)) {
-        order->pieces = job->pieces.count;
+    if (command->kind->writes)
+        job_require_write(job, command->kind->name);
+    if ((!command->kind->barrier || job->committed == job->issued) && command->kind->issue(job)) {
+        command->segment_count = job->reply.segments.count;
         job->issued++;
     }
 }
 
-/* False if it must wait, or has failed. */
+/* False if the next command must wait or has failed, or if there is none. */
 static bool issue_next(struct job *job)
 {
     int before = job->issued;
@@ -252,72 +252,73 @@ static bool issue_next(struct job *job)
 
 /* ---- Committing ---- */
 
-static void conclude(void *context)
+static void complete(void *context)
 {
     struct job *job = context;
-    struct order *order = job->order = &job->orders[job->committed];
-    if (order->tentative && !order->kind->confirm(job))
+    struct command_state *command = job->command = &job->commands[job->committed];
+    if (command->tentative && !command->kind->confirm(job))
         return;
-    order->tentative = job->paused = false;
-    if (order->kind->conclude)
-        order->kind->conclude(job);
-    for (int i = 0; i < order->described.count; i++) {
-        const struct described *described = &order->described.items[i];
+    command->tentative = job->paused = false;
+    if (command->kind->complete)
+        command->kind->complete(job);
+    for (int i = 0; i < command->described.count; i++) {
+        const struct described *described = &command->described.items[i];
         described->wire->type->scaled = described->array->type.scaled;
         described->wire->type->exponent = described->array->exponent;
     }
-    reply_add_result(job, &order->result);
+    reply_add_result(&job->reply, &command->result);
 }
 
-static void settle_made(struct job *job, struct made *made, bool committed)
+static void commit_or_drop_output(struct job *job, struct command_output *output, bool committed)
 {
-    struct handle *handle = made->handle ? handle_find(job->lease, made->handle) : NULL;
+    struct handle *handle = output->handle ? handle_find(job->lease, output->handle) : NULL;
     if (handle && committed)
         handle->pending = false;
     else if (handle)
         handle_remove(job->lease, handle);
-    if (made->name && committed)
-        name_bind(made->name, (struct array *)made->object);
-    job->renames -= made->name != NULL;
+    if (output->name && committed)
+        name_bind(output->name, (struct device_array *)output->object);
+    job->pending_binds -= output->name != NULL;
 }
 
-static void retire(struct job *job, struct order *order, bool committed)
+static void clean_up(struct job *job, struct command_state *command, bool committed)
 {
-    if (order->state && order->kind->retire)
-        order->kind->retire(order, committed);
-    for (int i = 0; i < order->made.count; i++)
-        settle_made(job, &order->made.items[i], committed);
-    bool spent = committed || (order->spent && order == &job->orders[job->end]);
-    for (int i = 0; i < order->claims.count; i++) {
-        struct handle *handle = handle_find(job->lease, order->claims.items[i]);
-        if (handle && spent)
+    if (command->data && command->kind->clean_up)
+        command->kind->clean_up(command, committed);
+    for (int i = 0; i < command->outputs.count; i++)
+        commit_or_drop_output(job, &command->outputs.items[i], committed);
+    bool consumed = committed || (command->consumed && command == &job->commands[job->end]);
+    for (int i = 0; i < command->handles_to_free.count; i++) {
+        struct handle *handle = handle_find(job->lease, command->handles_to_free.items[i]);
+        if (handle && consumed)
             handle_remove(job->lease, handle);
         else if (handle)
-            handle->claimed_by = NULL;
+            handle->freed_by = NULL;
     }
-    for (struct hold *hold = order->holds; hold; hold = hold->next)
-        object_release(hold->object);
-    for (struct order *maker = order->expiring; maker; maker = maker->next_expiring)
-        for (int i = 0; i < maker->made.count; i++)
-            object_release(maker->made.items[i].object);
+    for (struct hold *hold = command->holds; hold; hold = hold->next)
+        refcount_release(hold->object);
+    for (struct command_state *producer = command->last_use_of; producer;
+         producer = producer->next_last_use)
+        for (int i = 0; i < producer->outputs.count; i++)
+            refcount_release(producer->outputs.items[i].object);
 }
 
 static void commit_finished(struct job *job)
 {
     while (job->committed < job->issued && job->committed < job->end &&
-           !job->orders[job->committed].tasks) {
-        if (!arena_guard(&job->arena, conclude, job, &job->error)) {
+           !job->commands[job->committed].tasks) {
+        if (!arena_guard(&job->arena, complete, job, &job->error)) {
             job->end = job->committed;
-            job->chain.cancelled = true; /* later orders may be running */
-        } else if (job->orders[job->committed].tentative) {
+            job->task_queue.cancelled = true; /* later commands may be running */
+        } else if (job->commands[job->committed].tentative) {
             return;
         } else {
-            retire(job, &job->orders[job->committed++], true);
+            clean_up(job, &job->commands[job->committed++], true);
         }
     }
 }
 
-/* ---- The way through ---- */
+/* ---- Advancing ---- */
 
 static void send_tasks(struct job *job)
 {
@@ -325,34 +326,35 @@ static void send_tasks(struct job *job)
         worker_post_all(job->worker, &job->unsent);
 }
 
+/* Commits and issues all the commands that it can. It may finish the job, and so free it. */
 static void advance(struct job *job)
 {
     uint64_t began = 0;
     commit_finished(job);
     for (int count = 1; issue_next(job); count++) {
         commit_finished(job);
-        if (count % ORDERS_AT_ONCE != 1)
+        if (count % COMMANDS_PER_POST != 1)
             continue;
         send_tasks(job);
         if (!began)
             began = uv_hrtime();
-        else if (uv_hrtime() - began > TURN_NANOSECONDS)
+        else if (uv_hrtime() - began > TIME_SLICE_NANOSECONDS)
             wake(job);
     }
     send_tasks(job);
     budget_charge(job->service, job->exchange,
                   job->exchange->request_bytes + sizeof *job + job->arena.held +
-                      job->payload_bytes);
+                      job->reply.payload_bytes);
     if (job->committed < job->end || job->tasks || job->offloading || job->waking)
         return;
 
     unpark(job);
-    for (int i = job->committed; i < job->order_count; i++)
-        retire(job, &job->orders[i], false);
-    job_answer(job);
+    for (int i = job->committed; i < job->command_count; i++)
+        clean_up(job, &job->commands[i], false);
+    job_finish(job);
 }
 
-/* ---- Its life ---- */
+/* ---- Opening and finishing ---- */
 
 struct job *job_open(struct service *service, struct exchange *exchange)
 {
@@ -361,6 +363,7 @@ struct job *job_open(struct service *service, struct exchange *exchange)
         return NULL;
     job->service = service;
     job->exchange = exchange;
+    job->reply = (struct reply){.service = service, .exchange = exchange, .arena = &job->arena};
     job->id = ++service->last_job;
     job->arrived = uv_hrtime();
     TAILQ_INSERT_TAIL(&service->jobs, job, link);
@@ -370,7 +373,7 @@ struct job *job_open(struct service *service, struct exchange *exchange)
 
 void job_start(struct job *job, int count)
 {
-    job->chain.account = job->lease->account;
+    job->task_queue.account = job->lease->account;
     job->end = count;
     advance(job);
 }
@@ -387,18 +390,31 @@ static void log_job(const struct job *job, uint64_t nanoseconds)
                   job->error.text);
 }
 
-void job_answer(struct job *job)
+static void send_reply(struct job *job)
+{
+    C32__V1__Result *results[MAX_COMMANDS];
+    for (int i = 0; i < job->committed; i++)
+        results[i] = &job->commands[i].result;
+    C32__V1__Reply message = C32__V1__REPLY__INIT;
+    message.job = job->id;
+    message.results = results;
+    message.n_results = (size_t)job->committed;
+    int segments = job->committed ? job->commands[job->committed - 1].segment_count : 0;
+    reply_send(&job->reply, &message, segments, &job->error);
+}
+
+void job_finish(struct job *job)
 {
     struct service *service = job->service;
     uint64_t nanoseconds = uv_hrtime() - job->arrived;
     metrics_count_request(&service->metrics, job->error.status, nanoseconds);
     log_job(job, nanoseconds);
-    if (job->error.status == STATUS_OK && job->purpose != TIDYING)
+    if (job->error.status == STATUS_OK && job->purpose != PURPOSE_CLEANUP)
         job->lease->awaited_until_ms = uv_now(service->loop) + COLLECT_MS;
     TAILQ_REMOVE(&service->jobs, job, link);
     service->metrics.jobs--;
-    reply_send(job);
-    object_release(job->lease);
+    send_reply(job);
+    refcount_release(job->lease);
     arena_free(&job->arena);
     free(job);
 }

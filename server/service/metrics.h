@@ -1,4 +1,5 @@
-/* What the service counts. The loop's thread writes, and any thread may read. */
+/* The service's counters, for /metrics and the status command. The service owns them. The loop's
+ * thread writes them, and any thread may read them. */
 #pragma once
 
 #include <stdatomic.h>

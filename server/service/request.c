@@ -1,19 +1,20 @@
-/* From a frame to a job: whose it is, whether it may come in, and what it orders. */
+/* Turns a request frame into a job: unpacks it, checks its token, lease and limits, and starts
+ * it. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/service/budget.h"
-#include "server/service/commands.h"
+#include "server/service/clients/budget.h"
+#include "server/service/commands/commands.h"
 #include "server/service/reply.h"
-#include "server/service/watch.h"
+#include "server/service/timer.h"
 
 enum { JOB_ARENA_BYTES = 2 * FRAME_ARENA_BYTES };
 
-/* ---- Orders ---- */
+/* ---- Commands ---- */
 
-static const struct command_kind *kind_of(const C32__V1__Command *command)
+static const struct command_kind *kind_of(const C32__V1__Command *wire)
 {
-    switch (command->kind_case) {
+    switch (wire->kind_case) {
 #define X(name, field)                                                                             \
     case C32__V1__COMMAND__KIND_##field:                                                           \
         return &name##_command;
@@ -24,14 +25,14 @@ static const struct command_kind *kind_of(const C32__V1__Command *command)
     }
 }
 
-/* Notes the order as a user of every earlier one that the message refers to, however deeply. */
+/* Walks the message, and records `user` as the last user of each earlier command it refers to. */
 static void note_uses(struct job *job, int user, const ProtobufCMessage *message)
 {
     const ProtobufCMessageDescriptor *descriptor = message->descriptor;
     if (descriptor == &c32__v1__earlier__descriptor) {
-        uint32_t maker = ((const C32__V1__Earlier *)message)->command;
-        if (maker < (uint32_t)user)
-            job->orders[maker].last_user = user;
+        uint32_t producer = ((const C32__V1__Earlier *)message)->command;
+        if (producer < (uint32_t)user)
+            job->commands[producer].last_user = user;
     }
     for (unsigned f = 0; f < descriptor->n_fields; f++) {
         const ProtobufCFieldDescriptor *field = &descriptor->fields[f];
@@ -51,56 +52,55 @@ static void note_uses(struct job *job, int user, const ProtobufCMessage *message
     }
 }
 
-static void take_orders(void *context)
+static void read_commands(void *context)
 {
     struct job *job = context;
     const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
     if (request->n_commands > MAX_COMMANDS)
         job_fail(job, STATUS_LIMIT, "the request has %zu commands, and the limit is %d",
                  request->n_commands, MAX_COMMANDS);
-    job->orders = job_new(job, struct order, request->n_commands);
-    job->order_count = (int)request->n_commands;
-    job->purpose = TIDYING;
-    for (int i = 0; i < job->order_count; i++) {
-        struct order *order = &job->orders[i];
-        order->job = job;
-        order->command = request->commands[i];
-        order->kind = kind_of(order->command);
-        enum purpose purpose = order->kind ? order->kind->purpose : NEW_WORK;
+    job->commands = job_new(job, struct command_state, request->n_commands);
+    job->command_count = (int)request->n_commands;
+    job->purpose = PURPOSE_CLEANUP;
+    for (int i = 0; i < job->command_count; i++) {
+        struct command_state *command = &job->commands[i];
+        command->job = job;
+        command->wire = request->commands[i];
+        command->kind = kind_of(command->wire);
+        enum purpose purpose = command->kind ? command->kind->purpose : PURPOSE_NEW_WORK;
         job->purpose = purpose < job->purpose ? purpose : job->purpose;
-        order->last_user = i;
-        c32__v1__result__init(&order->result);
-        note_uses(job, i, &order->command->base);
+        command->last_user = i;
+        c32__v1__result__init(&command->result);
+        note_uses(job, i, &command->wire->base);
     }
-    for (int i = 0; i < job->order_count; i++) {
-        struct order *user = &job->orders[job->orders[i].last_user];
-        job->orders[i].next_expiring = user->expiring;
-        user->expiring = &job->orders[i];
+    for (int i = 0; i < job->command_count; i++) {
+        struct command_state *user = &job->commands[job->commands[i].last_user];
+        job->commands[i].next_last_use = user->last_use_of;
+        user->last_use_of = &job->commands[i];
     }
 }
 
 /* ---- Names ---- */
 
-/* The name at that position among those that a command binds: "" for an output of a run that gets
- * none, and NULL past the last. */
-static const char *bound_name(const C32__V1__Command *command, size_t i)
+/* The i-th name that a command binds: "" for an unnamed output of a run, and NULL past the last. */
+static const char *bound_name(const C32__V1__Command *wire, size_t i)
 {
-    if (command->kind_case == C32__V1__COMMAND__KIND_BIND)
-        return i == 0 ? command->bind->name : NULL;
-    if (command->kind_case == C32__V1__COMMAND__KIND_RUN && i < command->run->n_destinations)
-        return command->run->destinations[i]->name;
+    if (wire->kind_case == C32__V1__COMMAND__KIND_BIND)
+        return i == 0 ? wire->bind->name : NULL;
+    if (wire->kind_case == C32__V1__COMMAND__KIND_RUN && i < wire->run->n_destinations)
+        return wire->run->destinations[i]->name;
     return NULL;
 }
 
 struct wanted_name {
-    struct order *order;
+    struct command_state *command;
     const char *text;
 };
 
 static int compare_wanted(const void *left, const void *right)
 {
     const struct wanted_name *a = left, *b = right;
-    return a->order != b->order ? (a->order < b->order ? -1 : 1) : strcmp(a->text, b->text);
+    return a->command != b->command ? (a->command < b->command ? -1 : 1) : strcmp(a->text, b->text);
 }
 
 /* Refuses a command that binds one name twice. If several commands bind names, reserves them all,
@@ -109,11 +109,12 @@ static void reserve_names(void *context)
 {
     struct job *job = context;
     LIST(struct wanted_name) names = {0};
-    for (struct order *order = job->orders; order < job->orders + job->order_count; order++) {
+    for (struct command_state *command = job->commands;
+         command < job->commands + job->command_count; command++) {
         const char *text;
-        for (size_t i = 0; (text = bound_name(order->command, i)); i++)
-            if (*text || order->kind == &bind_command)
-                list_push(&job->arena, &names, (struct wanted_name){order, text});
+        for (size_t i = 0; (text = bound_name(command->wire, i)); i++)
+            if (*text || command->kind == &bind_command)
+                list_push(&job->arena, &names, (struct wanted_name){command, text});
     }
     if (names.count < 2)
         return;
@@ -122,15 +123,15 @@ static void reserve_names(void *context)
         if (compare_wanted(&names.items[i - 1], &names.items[i]) == 0)
             job_fail(job, STATUS_INVALID, "two outputs cannot both be named '%.140s'",
                      names.items[i].text);
-    if (names.items[0].order == names.items[names.count - 1].order)
+    if (names.items[0].command == names.items[names.count - 1].command)
         return;
     for (int i = 0; i < names.count; i++) {
-        job->order = names.items[i].order;
+        job->command = names.items[i].command;
         job_reserve_name(job, names.items[i].text);
     }
 }
 
-/* ---- Coming in ---- */
+/* ---- Receiving ---- */
 
 static bool find_lease(struct job *job, const C32__V1__Request *request)
 {
@@ -142,11 +143,11 @@ static bool find_lease(struct job *job, const C32__V1__Request *request)
             return false;
         lease_renew(lease, peer);
     }
-    job->lease = object_retain(lease);
+    job->lease = refcount_retain(lease);
     return true;
 }
 
-static bool let_in(struct job *job)
+static bool accept_request(struct job *job)
 {
     struct service *service = job->service;
     struct exchange *exchange = job->exchange;
@@ -167,38 +168,38 @@ static bool let_in(struct job *job)
     if (job->access == ACCESS_NONE)
         return error_set(&job->error, STATUS_DENIED, "%s",
                          *request->token ? "the token is wrong" : "this server needs a token");
-    if (!find_lease(job, request) || !arena_guard(&job->arena, take_orders, job, &job->error))
+    if (!find_lease(job, request) || !arena_guard(&job->arena, read_commands, job, &job->error))
         return false;
-    if (service->draining && !own && job->purpose < (job->lease->anonymous ? TIDYING : COLLECTING))
+    if (service->draining && !own &&
+        job->purpose < (job->lease->anonymous ? PURPOSE_CLEANUP : PURPOSE_COLLECT))
         return error_set(&job->error, STATUS_UNAVAILABLE, "the server is stopping");
     job->tag = request->tag;
     if (request->deadline_ms) {
         job->deadline_ms = uv_now(service->loop) + request->deadline_ms;
-        watch_by(service, job->deadline_ms);
+        expiry_timer_run_by(service, job->deadline_ms);
     }
     return true;
 }
 
 void service_receive(struct service *service, struct exchange *exchange)
 {
-    static const struct error no_memory = {STATUS_NO_MEMORY, "out of host memory"};
-    object_retain(exchange->peer);
+    refcount_retain(exchange->peer);
     exchange->peer->requests++;
     exchange->charged = 0;
     struct job *job = job_open(service, exchange);
     if (!job) {
-        reply_send_error(service, exchange, &no_memory);
-    } else if (let_in(job)) {
+        reply_send_no_memory(service, exchange);
+    } else if (accept_request(job)) {
         bool reserved = arena_guard(&job->arena, reserve_names, job, &job->error);
-        job_start(job, reserved ? job->order_count : 0);
+        job_start(job, reserved ? job->command_count : 0);
     } else {
-        job_answer(job);
+        job_finish(job);
     }
 }
 
-void service_forget(struct service *service, struct exchange *exchange)
+void service_end_exchange(struct service *service, struct exchange *exchange)
 {
     budget_charge(service, exchange, 0);
     exchange->peer->requests--;
-    object_release(exchange->peer);
+    refcount_release(exchange->peer);
 }

@@ -2,28 +2,27 @@
 
 #include <stdlib.h>
 
+#include "server/service/clients/shared_memory.h"
 #include "server/service/job.h"
-#include "server/service/saved.h"
-#include "server/service/shared.h"
-#include "server/service/store.h"
-#include "server/service/watch.h"
+#include "server/service/storage/datadir.h"
+#include "server/service/timer.h"
 
 enum { MAX_CACHED_GRAPHS = 1024, MAX_CACHED_GRAPH_BYTES = 64 << 20 };
 
 /* ---- Connections ---- */
 
-static void destroy_peer(struct object *object)
+static void destroy_peer(struct refcounted *object)
 {
-    object_release(((struct peer *)object)->anonymous);
+    refcount_release(((struct peer *)object)->anonymous);
     free(object);
 }
 
 static struct peer *new_peer(struct service *service)
 {
-    static const struct object_class class = {"a connection", destroy_peer};
-    struct peer *peer = object_new(&class, sizeof *peer);
+    static const struct refcount_class class = {"a connection", destroy_peer};
+    struct peer *peer = refcount_new(&class, sizeof *peer);
     if (!peer || !(peer->anonymous = lease_anonymous(service))) {
-        object_release(peer);
+        refcount_release(peer);
         return NULL;
     }
     return peer;
@@ -50,10 +49,10 @@ void service_disconnect(struct service *service, struct peer *peer)
             l->expires_ms = uv_now(service->loop) + service->options.reconnect_ms;
         }
     service->metrics.connections--;
-    object_release(peer);
+    refcount_release(peer);
 }
 
-/* ---- Life ---- */
+/* ---- Opening and closing ---- */
 
 static bool open_parts(struct service *service, struct error *error)
 {
@@ -63,7 +62,7 @@ static bool open_parts(struct service *service, struct error *error)
     if (!(service->self = new_peer(service)))
         return error_set(error, STATUS_NO_MEMORY, "out of host memory");
     return (!options->token_file || tokens_load(&service->tokens, options->token_file, error)) &&
-           (!options->data_dir || saved_open(service, error)) &&
+           (!options->data_dir || name_restore_saved(service, error)) &&
            (!options->memory_socket || memory_socket_open(service, error));
 }
 
@@ -86,16 +85,16 @@ struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct sc
     TAILQ_INIT(&service->jobs);
     TAILQ_INIT(&service->parked);
     cache_init(&service->graphs, MAX_CACHED_GRAPHS, MAX_CACHED_GRAPH_BYTES);
-    watch_start(service);
+    expiry_timer_start(service);
     if (open_parts(service, error))
         return service;
     service_close(service);
     return NULL;
 }
 
-static void on_closed(uv_handle_t *watch)
+static void on_closed(uv_handle_t *timer)
 {
-    free(watch->data);
+    free(timer->data);
 }
 
 void service_close(struct service *service)
@@ -103,12 +102,12 @@ void service_close(struct service *service)
     while (!TAILQ_EMPTY(&service->leases))
         lease_end(TAILQ_FIRST(&service->leases));
     table_free(&service->leases_by_id);
-    object_release(service->self);
+    refcount_release(service->self);
     name_forget_all(service);
     cache_free(&service->graphs);
-    store_close(service->store);
+    datadir_close(service->datadir);
     memory_socket_close(service->memory_socket);
-    uv_close((uv_handle_t *)&service->watch, on_closed);
+    uv_close((uv_handle_t *)&service->timer, on_closed);
 }
 
 /* ---- Stopping ---- */

@@ -1,10 +1,11 @@
-/* What the parts of the service share. */
+/* The service's private state, which the files under server/service share, and its limits. Only
+ * the loop's thread uses it, except for the fields marked otherwise. */
 #pragma once
 
 #include "proto/frame.h"
+#include "server/service/clients/tokens.h"
 #include "server/service/metrics.h"
 #include "server/service/service.h"
-#include "server/service/tokens.h"
 
 enum {
     MAX_COMMANDS = 4096,
@@ -16,10 +17,10 @@ enum {
 };
 
 struct peer {
-    struct object object;
+    struct refcounted base;
     struct origin origin;
-    int requests;
-    size_t bytes;
+    int requests;            /* in flight */
+    size_t bytes;            /* of host memory that they hold */
     struct lease *anonymous; /* for requests that name no lease */
 };
 
@@ -29,24 +30,24 @@ struct service {
     struct sched *sched;
     struct service_options options;
     struct tokens tokens;
-    struct store *store;                 /* NULL without a data directory */
+    struct datadir *datadir;             /* NULL without a data directory */
     struct memory_socket *memory_socket; /* NULL without one */
     struct peer *self;                   /* sends the daemon's own requests: see flush.c */
     bool names_are_final;                /* the daemon is about to exit */
 
     uint64_t instance; /* random: tells this daemon's leases and handles from another's */
     uint64_t started_ms, last_job, last_handle;
-    unsigned next_home;
-    uv_timer_t watch;
+    unsigned next_home; /* the next lease's account->home, which spreads clients over devices */
+    uv_timer_t timer;
 
     struct table leases_by_id, names_by_text;
     TAILQ_HEAD(, lease) leases;
     TAILQ_HEAD(, name) names;
     TAILQ_HEAD(, job) jobs, parked;
-    struct cache graphs;
+    struct cache graphs; /* of struct prepared */
 
-    /* Other threads read these. */
+    /* The HTTP handlers read these on NNG's threads. */
     atomic_bool draining;
-    _Atomic uint64_t watched_at;
+    _Atomic uint64_t timer_ran_at;
     struct metrics metrics;
 };

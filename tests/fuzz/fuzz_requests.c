@@ -90,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_reply(&attempt);
     free(attempt.reply);
 
-    service_forget(service, &attempt.exchange);
+    service_end_exchange(service, &attempt.exchange);
     service_disconnect(service, peer);
     service_close(service);
     uv_run(loop, UV_RUN_NOWAIT);

@@ -1,0 +1,220 @@
+/* The explain command: plans a graph as run would, but prints the plan instead of running it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/backend/cpu/cpu.h"
+#include "server/codegen/recipe.h"
+#include "server/graph/timing.h"
+#include "server/service/commands/commands.h"
+#include "server/service/commands/invocation.h"
+
+enum { MAX_TEXT_BYTES = 4 << 20 };
+
+/* The plans and their text, which are made on the thread pool. */
+struct planned {
+    struct refcounted base;
+    struct arena arena;
+    const struct invocation *invocation;
+    struct target target;
+    bool with_source;
+
+    const struct lowered *lowered;
+    struct part {
+        const struct plan *plan;
+        const char *steps, *actions;
+        int kernels;
+    } main, setup;
+};
+
+struct explain_state {
+    struct invocation invocation;
+    struct planned *planned;
+};
+
+static bool plan_part(struct planned *planned, const struct program *program, struct part *part,
+                      struct error *error)
+{
+    struct arena *arena = &planned->arena;
+    if (!(part->plan = plan_build(arena, program, &planned->target, error)) ||
+        !(part->steps = plan_print(arena, part->plan, error)))
+        return false;
+    part->kernels = part->plan->steps.count;
+    part->actions = "";
+    if (!planned->target.architecture)
+        return true;
+    const struct recipe *recipe = recipe_write(arena, part->plan, &planned->target, error);
+    if (!recipe)
+        return false;
+    part->kernels = recipe->actions.count;
+    return (part->actions = recipe_print(arena, recipe, planned->with_source, error)) != NULL;
+}
+
+static bool plan_for_explain(void *context, struct error *error)
+{
+    struct planned *planned = context;
+    const struct invocation *invocation = planned->invocation;
+    const struct lowered *lowered = planned->lowered = graph_lower(
+        &planned->arena, invocation->graph, invocation->bindings, &planned->target, error);
+    return lowered && plan_part(planned, lowered->program, &planned->main, error) &&
+           (!lowered->setup || plan_part(planned, lowered->setup, &planned->setup, error));
+}
+
+static struct target choose_target(struct job *job, const struct invocation *invocation)
+{
+    const char *name = job->command->wire->explain->target;
+    const struct worker *gpu = sched_first_gpu(job->service->sched);
+    if (!*name)
+        return invocation_choose_worker(job, invocation)->device->target;
+    if (strcmp(name, "cpu") == 0)
+        return cpu_target();
+    if (strcmp(name, "cuda") == 0)
+        return gpu ? gpu->device->target : recipe_default_target();
+    job_fail(job, STATUS_INVALID, "unknown target '%.32s': there are cuda and cpu", name);
+}
+
+static void destroy_planned(struct refcounted *object)
+{
+    arena_free(&((struct planned *)object)->arena);
+    free(object);
+}
+
+static C32__V1__Array **describe(struct job *job, const char *const *names,
+                                 const struct description *values, int count, size_t *described)
+{
+    C32__V1__Array **arrays = job_new(job, C32__V1__Array *, count);
+    for (int i = 0; i < count; i++) {
+        if (values[i].type.dtype == DTYPE_NONE)
+            continue;
+        C32__V1__Array *wire = arrays[(*described)++] = job_describe_type(job, &values[i].type, 0);
+        wire->name = arena_format(&job->arena, "%s", names[i]);
+        wire->weak = values[i].weak;
+    }
+    return arrays;
+}
+
+/* Gives a timing to each input whose binding asks for one. */
+static void follow_time(struct job *job, struct invocation *invocation)
+{
+    const struct graph *graph = invocation->graph;
+    for (size_t i = 0; i < invocation->wire->n_bindings; i++) {
+        const C32__V1__Binding *wire = invocation->wire->bindings[i];
+        for (int input = 0; wire->n_time_steps && input < graph->inputs.count; input++) {
+            if (strcmp(graph->inputs.items[input], wire->name) != 0)
+                continue;
+            struct binding *binding = &invocation->bindings[input];
+            const struct shape *shape = &binding->type.shape;
+            bool fits = binding->kind == BINDING_ARRAY && wire->n_time_steps == (size_t)shape->rank;
+            for (int axis = 0; fits && axis < shape->rank; axis++)
+                fits = wire->time_steps[axis] >= 0;
+            if (!fits)
+                job_fail(job, STATUS_INVALID,
+                         "'%.64s' must be an array, with a time step of 0 or more for each axis",
+                         wire->name);
+            struct timing *timing = job_new(job, struct timing, 1);
+            *timing = timing_of_input(input, wire->time_steps, shape);
+            binding->timing = timing;
+        }
+    }
+}
+
+static C32__V1__Timing *describe_timing(struct job *job, const struct planned *planned, int output,
+                                        const struct timing *timing)
+{
+    C32__V1__Timing *wire = job_message(job, C32__V1__Timing, c32__v1__timing__descriptor);
+    wire->output = (uint32_t)output;
+    wire->input =
+        arena_format(&job->arena, "%s", planned->invocation->graph->inputs.items[timing->input]);
+    wire->n_steps = (size_t)planned->lowered->outputs[output].type.shape.rank;
+    wire->steps = job_new(job, int64_t, wire->n_steps);
+    for (size_t axis = 0; axis < wire->n_steps; axis++)
+        wire->steps[axis] = timing_axes(timing) >> axis & 1 ? timing->steps[axis] : 0;
+    wire->divisor = timing->divisor;
+    if (!timing_axes(timing))
+        return wire;
+    wire->keeps_frequency = timing->keeps_frequency && !timing->spectral;
+    wire->mirrored = wire->keeps_frequency && timing->mirrored;
+    if ((wire->located = timing->located)) {
+        wire->earliest = timing->earliest;
+        wire->latest = timing->latest;
+        wire->begin = timing->begin;
+        wire->end = timing->end;
+    }
+    return wire;
+}
+
+static void add_timings(struct job *job, const struct planned *planned, C32__V1__Explanation *wire)
+{
+    LIST(C32__V1__Timing *) timings = {0};
+    for (int i = 0; i < planned->invocation->graph->outputs.count; i++)
+        for (const struct timing *timing = planned->lowered->timings[i]; timing;
+             timing = timing->next)
+            list_push(&job->arena, &timings, describe_timing(job, planned, i, timing));
+    wire->timings = timings.items;
+    wire->n_timings = (size_t)timings.count;
+}
+
+static char *print(struct job *job, const struct planned *planned)
+{
+    const struct part *main = &planned->main, *setup = &planned->setup;
+    char *text = arena_format(&job->arena, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
+    if (setup->plan)
+        text = arena_format(&job->arena, "Once:\n%s%.*s\nAt every %s:\n%s", setup->steps,
+                            MAX_TEXT_BYTES, setup->actions,
+                            planned->lowered->setup_is_constant ? "run" : "step", text);
+    static const char cut[] = "\n(cut short)\n";
+    if (strlen(text) > MAX_TEXT_BYTES)
+        memcpy(text + MAX_TEXT_BYTES - sizeof cut, cut, sizeof cut);
+    return text;
+}
+
+static C32__V1__Explanation *explanation(struct job *job, const struct planned *planned)
+{
+    const struct graph *graph = planned->invocation->graph;
+    const struct lowered *lowered = planned->lowered;
+    C32__V1__Explanation *wire =
+        job_message(job, C32__V1__Explanation, c32__v1__explanation__descriptor);
+    wire->text = print(job, planned);
+    wire->target = (char *)planned->target.name;
+    wire->kernels = (uint32_t)planned->main.kernels;
+    wire->bytes_moved = planned->main.plan->bytes_moved;
+    wire->peak_bytes =
+        planned->main.plan->peak_bytes + (lowered->setup ? planned->setup.plan->peak_bytes : 0);
+    wire->outputs = describe(job, graph->outputs.items, lowered->outputs, graph->outputs.count,
+                             &wire->n_outputs);
+    wire->labels =
+        describe(job, graph->labels.items, lowered->labels, graph->labels.count, &wire->n_labels);
+    add_timings(job, planned, wire);
+    wire->warnings = job_new(job, char *, lowered->warnings.count);
+    for (int i = 0; i < lowered->warnings.count; i++)
+        wire->warnings[wire->n_warnings++] =
+            arena_format(&job->arena, "%s", lowered->warnings.items[i]);
+    return wire;
+}
+
+static bool issue_explain(struct job *job)
+{
+    static const struct refcount_class planned_class = {"an explanation", destroy_planned};
+    const C32__V1__Explain *wire = job->command->wire->explain;
+    struct explain_state *state = job_command_data(job, sizeof *state);
+    if (state->planned) {
+        invocation_check(job, &state->invocation, state->planned->lowered);
+        job_result(job, EXPLANATION)->explanation = explanation(job, state->planned);
+        return true;
+    }
+    if (!wire->run)
+        job_fail(job, STATUS_INVALID, "explain has no run");
+    state->invocation.wire = wire->run;
+    state->invocation.explaining = true;
+    if (!invocation_bind(job, &state->invocation) || !job_may_offload(job))
+        return false;
+    follow_time(job, &state->invocation);
+    struct planned *planned = state->planned =
+        job_own(job, refcount_new(&planned_class, sizeof *planned));
+    planned->arena.limit = PLANNING_ARENA_BYTES;
+    planned->invocation = &state->invocation;
+    planned->target = choose_target(job, &state->invocation);
+    planned->with_source = wire->source;
+    return job_offload(job, plan_for_explain, planned);
+}
+
+const struct command_kind explain_command = {"explain", issue_explain, .barrier = true};

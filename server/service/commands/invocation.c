@@ -1,0 +1,299 @@
+#include "server/service/commands/invocation.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "server/service/commands/lookup.h"
+#include "server/service/commands/outputs.h"
+
+/* ---- The request's bindings ---- */
+
+struct operand {
+    struct binding binding;
+    struct refcounted *object; /* an array or a kernel, held; or NULL */
+};
+
+static bool read_object(struct job *job, const struct invocation *invocation,
+                        const C32__V1__Binding *wire, struct operand *operand)
+{
+    struct refcounted *object = operand->object = job_find(job, wire->object, NULL);
+    if (!object)
+        return false;
+    if (object->class == &client_kernel_class) {
+        operand->binding.kind = BINDING_KERNEL;
+        operand->binding.kernel = &((struct client_kernel *)object)->kernel;
+    } else if (object->class != &array_class) {
+        job_fail(job, STATUS_INVALID, "'%.64s' is bound to %s", wire->name, object->class->noun);
+    } else if (job_is_written(job, (struct device_array *)object)) {
+        operand->binding.type = ((struct device_array *)object)->type;
+    } else {
+        return false;
+    }
+    if (wire->consume && !invocation->explaining)
+        job_free_handle(job, wire->object);
+    return true;
+}
+
+static void read_scalar(struct job *job, const C32__V1__Binding *wire, struct binding *binding)
+{
+    binding->kind = BINDING_SCALAR;
+    switch (wire->value_case) {
+    case C32__V1__BINDING__VALUE_BOOLEAN:
+        binding->scalar_type = SCALAR_BOOL;
+        binding->scalar.b = wire->boolean;
+        break;
+    case C32__V1__BINDING__VALUE_INTEGER:
+        binding->scalar_type = SCALAR_INT;
+        binding->scalar.i = wire->integer;
+        break;
+    case C32__V1__BINDING__VALUE_REAL:
+        binding->scalar_type = SCALAR_DOUBLE;
+        binding->scalar.d = wire->real;
+        break;
+    case C32__V1__BINDING__VALUE_COMPLEX:
+        binding->scalar_type = SCALAR_CDOUBLE;
+        binding->scalar.cd[0] = wire->complex->real;
+        binding->scalar.cd[1] = wire->complex->imag;
+        break;
+    default:
+        job_fail(job, STATUS_INVALID, "'%.64s' is bound to no value", wire->name);
+    }
+}
+
+static bool read_operand(struct job *job, const struct invocation *invocation,
+                         const C32__V1__Binding *wire, struct operand *operand)
+{
+    struct binding *binding = &operand->binding;
+    if (wire->value_case == C32__V1__BINDING__VALUE_OBJECT) {
+        if (!read_object(job, invocation, wire, operand))
+            return false;
+    } else if (wire->value_case != C32__V1__BINDING__VALUE_TYPE || !invocation->explaining) {
+        read_scalar(job, wire, binding);
+    } else if (!array_type_from_wire(wire->type, &binding->type, &job->error)) {
+        job_fail_with_error(job);
+    }
+    if (wire->weak && binding->kind == BINDING_ARRAY) {
+        enum dtype dtype = binding->type.dtype;
+        if (dtype != DTYPE_BOOL && dtype != DTYPE_INT64 && dtype != DTYPE_FLOAT64 &&
+            dtype != DTYPE_COMPLEX128)
+            job_fail(job, STATUS_INVALID, "'%.64s' is %s, and so cannot be weak", wire->name,
+                     dtypes[dtype].name);
+        binding->weak = true;
+    }
+    return true;
+}
+
+/* The bound arrays are taken before the graph is checked, which may wait for the thread pool. So a
+ * client may free its handles as soon as it has sent the request. */
+static bool read_operands(struct job *job, struct invocation *invocation)
+{
+    const C32__V1__Run *wire = invocation->wire;
+    if (wire->n_bindings > MAX_GRAPH_PORTS || wire->n_carried > MAX_GRAPH_PORTS)
+        job_fail(job, STATUS_LIMIT, "a run may bind or carry at most %d inputs", MAX_GRAPH_PORTS);
+    if (!invocation->operands)
+        invocation->operands = job_new(job, struct operand, wire->n_bindings);
+    for (size_t i; (i = invocation->operand_count) < wire->n_bindings; invocation->operand_count++)
+        if (!read_operand(job, invocation, wire->bindings[i], &invocation->operands[i]))
+            return false;
+    return true;
+}
+
+static bool find_graph(struct job *job, struct invocation *invocation)
+{
+    const C32__V1__Run *wire = invocation->wire;
+    if (wire->program_case != C32__V1__RUN__PROGRAM_PREPARED)
+        return prepare_graph(job, wire->graph, &invocation->prepared);
+    return (invocation->prepared = job_find(job, wire->prepared, &prepared_class)) != NULL;
+}
+
+/* ---- The graph's inputs ---- */
+
+static const struct operand *find_operand(struct job *job, const struct invocation *invocation,
+                                          const char *name)
+{
+    const struct operand *found = NULL;
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        if (strcmp(invocation->wire->bindings[i]->name, name) != 0)
+            continue;
+        if (found)
+            job_fail(job, STATUS_INVALID, "'%.64s' is bound twice", name);
+        found = &invocation->operands[i];
+    }
+    return found;
+}
+
+static bool bind_input(struct job *job, struct invocation *invocation, int input)
+{
+    const char *name = invocation->graph->inputs.items[input];
+    struct binding *binding = &invocation->bindings[input];
+    const struct operand *operand = find_operand(job, invocation, name);
+    if (operand) {
+        *binding = operand->binding;
+        invocation->objects[input] = operand->object;
+    } else if (invocation->wire->loop && strcmp(name, "iteration") == 0) {
+        *binding = (struct binding){.type.dtype = DTYPE_INT64, .weak = true};
+        binding->motion = MOTION_VARYING;
+        invocation->iteration_input = input;
+    } else {
+        struct device_array *array = job_find_name(job, name);
+        if (!array)
+            return false;
+        binding->type = array->type;
+        invocation->objects[input] = &array->base;
+    }
+    return true;
+}
+
+static int index_of(const char *const *names, int count, const char *name)
+{
+    for (int i = 0; i < count; i++)
+        if (strcmp(names[i], name) == 0)
+            return i;
+    return NONE;
+}
+
+static int input_named(const struct graph *graph, const char *name)
+{
+    return index_of(graph->inputs.items, graph->inputs.count, name);
+}
+
+static int output_named(const struct graph *graph, const char *name)
+{
+    return index_of(graph->outputs.items, graph->outputs.count, name);
+}
+
+static void mark_stream(struct job *job, struct invocation *invocation)
+{
+    const char *chunked = invocation->wire->chunked;
+    int input = input_named(invocation->graph, chunked);
+    if (input == NONE || invocation->bindings[input].kind != BINDING_ARRAY ||
+        invocation->bindings[input].type.shape.rank == 0)
+        job_fail(job, STATUS_INVALID, "'%.64s' is not an input with an axis to cut into chunks",
+                 chunked);
+    invocation->bindings[input].motion = MOTION_STREAMED;
+    for (const char *const *name = (const char *[]){"offset", "iteration", NULL}; *name; name++) {
+        int counter = input_named(invocation->graph, *name);
+        if (counter != NONE && counter != input &&
+            invocation->bindings[counter].kind == BINDING_ARRAY)
+            invocation->bindings[counter].motion = MOTION_VARYING;
+    }
+}
+
+static void mark_motion(struct job *job, struct invocation *invocation)
+{
+    const C32__V1__Run *wire = invocation->wire;
+    const struct graph *graph = invocation->graph;
+    if (*wire->chunked)
+        mark_stream(job, invocation);
+    for (size_t i = 0; i < wire->n_carried; i++) {
+        const char *name = wire->carried[i];
+        int input = input_named(graph, name), output = output_named(graph, name);
+        if (input == NONE || output == NONE || input == invocation->iteration_input ||
+            invocation->bindings[input].kind == BINDING_KERNEL ||
+            invocation->bindings[input].motion == MOTION_STREAMED)
+            job_fail(job, STATUS_INVALID,
+                     "'%.64s' cannot be carried: it must be a bound input and an output", name);
+        invocation->bindings[input].motion = MOTION_CARRIED;
+        invocation->bindings[input].carried_from = output;
+        invocation->bindings[input].last = !wire->loop && !*wire->chunked;
+    }
+    if (!wire->loop)
+        return;
+    if (!wire->loop->count)
+        job_fail(job, STATUS_INVALID, "a loop must have at least one step");
+    if (*wire->loop->until && (invocation->until = output_named(graph, wire->loop->until)) == NONE)
+        job_fail(job, STATUS_INVALID, "the loop waits for '%.64s', which is not an output",
+                 wire->loop->until);
+}
+
+bool invocation_bind(struct job *job, struct invocation *invocation)
+{
+    if (!invocation->graph) {
+        if (!read_operands(job, invocation) || !find_graph(job, invocation))
+            return false;
+        const struct graph *graph = invocation->graph = invocation->prepared->graph;
+        invocation->bindings = job_new(job, struct binding, graph->inputs.count);
+        invocation->objects = job_new(job, struct refcounted *, graph->inputs.count);
+        invocation->iteration_input = invocation->until = NONE;
+    }
+    for (; invocation->bound_count < invocation->graph->inputs.count; invocation->bound_count++)
+        if (!bind_input(job, invocation, invocation->bound_count))
+            return false;
+    mark_motion(job, invocation);
+    return true;
+}
+
+/* ---- Once it is bound ---- */
+
+struct device_array *invocation_array(const struct invocation *invocation, int input)
+{
+    bool is_array = invocation->bindings[input].kind == BINDING_ARRAY;
+    return is_array ? (struct device_array *)invocation->objects[input] : NULL;
+}
+
+static char *add_to_key(char *key, const struct binding *binding, const struct refcounted *object)
+{
+    const struct array_type *type = &binding->type;
+    int16_t head[] = {binding->kind, binding->motion,      binding->carried_from, binding->weak,
+                      type->dtype,   binding->scalar_type, type->scaled,          type->shape.rank,
+                      binding->last, binding->keeps_range};
+    key = mempcpy(key, head, sizeof head);
+    if (binding->kind == BINDING_KERNEL)
+        return mempcpy(key, &((const struct client_kernel *)object)->key, sizeof(digest));
+    if (binding->kind == BINDING_SCALAR)
+        return mempcpy(key, &binding->scalar, sizeof binding->scalar);
+    return mempcpy(key, type->shape.extent, type->shape.rank * sizeof(int64_t));
+}
+
+digest invocation_key(struct job *job, const struct invocation *invocation, bool scaled)
+{
+    int count = invocation->graph->inputs.count;
+    char *key = job_scratch(job, sizeof(digest) + 1 + count * sizeof(struct binding));
+    char *end = mempcpy(key, &invocation->prepared->cached.key, sizeof(digest));
+    *end++ = (char)scaled;
+    for (int i = 0; i < count; i++)
+        end = add_to_key(end, &invocation->bindings[i], invocation->objects[i]);
+    return digest_of(key, (size_t)(end - key));
+}
+
+struct worker *invocation_choose_worker(struct job *job, const struct invocation *invocation)
+{
+    const struct sched *sched = job->service->sched;
+    size_t resident[MAX_DEVICES] = {0};
+    bool has_arrays = false, needs_gpu = false;
+    for (int i = 0; i < invocation->graph->inputs.count; i++) {
+        struct device_array *array = invocation_array(invocation, i);
+        needs_gpu |= invocation->bindings[i].kind == BINDING_KERNEL;
+        has_arrays |= array != NULL;
+        for (int w = 0; array && w < sched->count; w++)
+            if (array->worker->index == w || array_replica(array, sched->workers[w]))
+                resident[w] += array_memory_bytes(&array->type);
+    }
+    for (int w = 0; needs_gpu && w < sched->count; w++)
+        if (sched->workers[w]->device->host_memory)
+            resident[w] = 0;
+    return job_choose_worker(job, invocation->wire->device,
+                             has_arrays || needs_gpu ? resident : NULL);
+}
+
+void invocation_check(struct job *job, const struct invocation *invocation,
+                      const struct lowered *lowered)
+{
+    const C32__V1__Run *wire = invocation->wire;
+    if (*wire->chunked) {
+        int input = input_named(invocation->graph, wire->chunked);
+        int64_t length = invocation->bindings[input].type.shape.extent[0];
+        if (lowered->chunk_multiple > 1 && length % lowered->chunk_multiple)
+            job_fail(job, STATUS_INVALID,
+                     "a chunk of %" PRId64 " samples would give wrong results: the program's hop "
+                     "or decimation needs a multiple of %" PRId64,
+                     length, lowered->chunk_multiple);
+    }
+    if (invocation->until != NONE) {
+        const struct array_type *type = &lowered->outputs[invocation->until].type;
+        if (type->dtype != DTYPE_BOOL || shape_count(&type->shape) != 1)
+            job_fail(job, STATUS_INVALID,
+                     "the loop waits for '%.64s', which must be one bool, but is %s %s",
+                     wire->loop->until, dtypes[type->dtype].name, shape_text(&type->shape).text);
+    }
+}

@@ -1,0 +1,59 @@
+#include "server/service/commands/migrate.h"
+
+#include "server/service/commands/outputs.h"
+
+static bool is_named(const struct device_array *array)
+{
+    return !array->account;
+}
+
+static void start(struct job *job, struct migration *migration, struct device_array *array,
+                  struct worker *to)
+{
+    const struct device *source = array->worker->device;
+    migration->copy = job_new_array(job, to, &array->type);
+    migration->copy->exponent = array->exponent;
+    struct transfer transfer = {migration->copy, 0, array_memory_bytes(&array->type),
+                                array->block->memory};
+    bool same_kind = source->ops == to->device->ops;
+    /* A CPU cannot read a GPU's memory. Its task only allocates, and the GPU then downloads. */
+    migration->source_must_send = !same_kind && !source->host_memory;
+    if (migration->source_must_send)
+        transfer.bytes = 0;
+    struct task *task = task_transfer(&job->arena, same_kind ? TASK_COPY : TASK_UPLOAD, transfer);
+    task->beyond_quota = is_named(array);
+    job_submit(job, to, task);
+}
+
+static void send_from_source(struct job *job, struct migration *migration,
+                             struct device_array *array)
+{
+    struct transfer transfer = {array, 0, array_memory_bytes(&array->type),
+                                migration->copy->block->memory};
+    job_submit(job, array->worker, task_transfer(&job->arena, TASK_DOWNLOAD, transfer));
+    migration->source_must_send = false;
+}
+
+struct device_array *migrate_array(struct job *job, struct migration *migration,
+                                   struct device_array *array, struct worker *to)
+{
+    if (array->worker == to)
+        return array;
+    struct device_array *copy = migration->copy;
+    if (!copy && (copy = array_replica(array, to)))
+        return job_hold(job, copy);
+    if (!job_is_caught_up(job))
+        return NULL;
+    if (!copy) {
+        start(job, migration, array, to);
+        return NULL;
+    }
+    if (migration->source_must_send) {
+        send_from_source(job, migration, array);
+        return NULL;
+    }
+    if (is_named(array))
+        array_keep_replica(array, copy);
+    migration->copy = NULL;
+    return copy;
+}

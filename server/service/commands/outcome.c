@@ -1,0 +1,100 @@
+#include "server/service/commands/outcome.h"
+
+#include <inttypes.h>
+
+#include "server/service/commands/lookup.h"
+#include "server/service/commands/outputs.h"
+
+PRINTF_LIKE(3) static void warn(struct job *job, C32__V1__Outcome *outcome, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = arena_vformat(&job->arena, format, arguments);
+    va_end(arguments);
+    outcome->warnings =
+        arena_grow(&job->arena, outcome->warnings, (int)outcome->n_warnings, sizeof text);
+    outcome->warnings[outcome->n_warnings++] = text;
+}
+
+static void deliver(struct job *job, const C32__V1__Destination *destination,
+                    struct command_output *output, C32__V1__Array *wire, task_list *tasks)
+{
+    struct device_array *array = (struct device_array *)output->object;
+    size_t bytes = array_data_bytes(&array->type);
+    bool too_large = destination->fetch && !destination->into &&
+                     !reply_has_room(&job->reply, bytes) && !job->lease->anonymous;
+    if (destination->keep || too_large)
+        wire->handle = job_add_handle(job, output, 0);
+    if (*destination->name)
+        job_bind_name(job, output, destination->name);
+    if (destination->fetch && !too_large)
+        list_push(&job->arena, tasks, job_fetch(job, array, 0, bytes, destination->into, wire));
+}
+
+C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
+                                const struct lowered *lowered, const struct task *last,
+                                task_list *tasks)
+{
+    size_t count = (size_t)lowered->program->outputs.count;
+    if (wire->n_destinations > count)
+        job_fail(job, STATUS_INVALID, "the run has %zu destinations for %zu outputs",
+                 wire->n_destinations, count);
+    C32__V1__Outcome *outcome = job_message(job, C32__V1__Outcome, c32__v1__outcome__descriptor);
+    outcome->outputs = job_new(job, C32__V1__Array *, count);
+    outcome->n_outputs = count;
+    for (size_t i = 0; i < count; i++) {
+        struct device_array *array = last->execution.outputs[i];
+        C32__V1__Array *description = outcome->outputs[i] = job_describe(job, array);
+        description->name =
+            arena_format(&job->arena, "%s", lowered->program->outputs.items[i].name);
+        description->keeps_range = lowered->program->outputs.items[i].keeps_range;
+        description->weak = lowered->outputs[i].weak;
+        struct command_output *output = job_add_output(job, array);
+        if (i < wire->n_destinations)
+            deliver(job, wire->destinations[i], output, description, tasks);
+    }
+    for (int i = 0; i < lowered->warnings.count; i++)
+        warn(job, outcome, "%s", lowered->warnings.items[i]);
+    return outcome;
+}
+
+void outcome_add_report(struct job *job, C32__V1__Outcome *outcome, const struct task *task,
+                        bool counts_outputs)
+{
+    const int64_t *report = task->execution.report;
+    const struct plan *plan = task->execution.runnable->executable->plan;
+    for (int i = 0; i < plan->program->checks.count; i++)
+        if (report[i] && !plan->program->checks.items[i].misfit)
+            warn(job, outcome, "%" PRId64 " %s", report[i], plan->program->checks.items[i].text);
+    for (size_t i = 0; counts_outputs && i < outcome->n_outputs; i++) {
+        if (plan->output_report[i] == NONE)
+            continue;
+        const int64_t *words = report + plan->output_report[i];
+        outcome->outputs[i]->overflows += (uint64_t)words[REPORT_OVERFLOWS];
+        outcome->outputs[i]->underflow =
+            words[REPORT_NONZERO] && !words[REPORT_NORMAL] && !words[REPORT_LARGE_ENOUGH];
+    }
+}
+
+static const char *advice_for(enum dtype dtype)
+{
+    if (dtype == DTYPE_COMPLEX32)
+        return "astype keeps the range only with scale=\"auto\"";
+    return "store it in a wider dtype";
+}
+
+void outcome_finish(struct job *job, C32__V1__Outcome *outcome)
+{
+    for (size_t i = 0; i < outcome->n_outputs; i++) {
+        const C32__V1__Array *description = outcome->outputs[i];
+        enum dtype dtype = (enum dtype)description->type->dtype;
+        const char *name = *description->name ? description->name : "the result";
+        if (description->overflows)
+            warn(job, outcome,
+                 "overflow: %" PRIu64 " finite values of %s became infinite in %s; %s",
+                 description->overflows, name, dtypes[dtype].name, advice_for(dtype));
+        if (description->underflow)
+            warn(job, outcome, "underflow: all of %s is below the normal range of %s; %s", name,
+                 dtypes[dtype].name, advice_for(dtype));
+    }
+}

@@ -1,0 +1,382 @@
+/* The run command: binds the inputs, finds or builds the plan, brings the inputs to the device,
+ * and submits the tasks.
+ *
+ * A loop is normally one task. But a carried value that starts as a weak scalar takes its dtype
+ * from the first step's result, so later steps need another plan. Such a loop runs in *phases*,
+ * each with its own plan and task.
+ *
+ * A graph that rounds to complex32 has a plain and a scaled form (server/graph/range.h). A phase
+ * that turns out to have run in the wrong form is redone in the other, with the same seed,
+ * before anything has seen its outputs. A loop starts plain, and stays scaled from the first
+ * step whose values do not fit. A single run starts in the form that was right the last time. */
+#include "server/service/commands/commands.h"
+#include "server/service/commands/invocation.h"
+#include "server/service/commands/migrate.h"
+#include "server/service/commands/outcome.h"
+
+enum { MAX_PHASES = 8 };
+
+/* Consecutive steps of a loop that share a plan. */
+struct phase {
+    struct compiled *compiled;
+    digest invariants_key;
+    struct task *setup; /* computes the loop invariants, or is NULL */
+    struct task *steps;
+};
+
+struct run_state {
+    struct invocation invocation;
+    struct worker *worker;
+    struct migration migration;
+    int migrated;
+    uint64_t seed;
+    struct compiled *compiled; /* for the next phase */
+    bool building;
+    LIST(struct phase) phases;
+    uint64_t steps_before; /* steps that ran before the latest phase */
+    bool awaiting_phase;   /* what comes next depends on the latest phase's results */
+    task_list fetches;
+
+    struct compiled *plain;       /* the plain form of the latest phase, unless it began scaled */
+    bool scaled;                  /* the form in use */
+    bool form_is_right;           /* an earlier attempt showed which form is needed */
+    struct device_array **reused; /* the outputs of a phase that is to be redone, or NULL */
+};
+
+/* ---- Before the device ---- */
+
+static bool migrate_inputs(struct job *job, struct run_state *run)
+{
+    struct invocation *invocation = &run->invocation;
+    for (; run->migrated < invocation->graph->inputs.count; run->migrated++) {
+        struct device_array *array = invocation_array(invocation, run->migrated);
+        if (!array)
+            continue;
+        if (!(array = migrate_array(job, &run->migration, array, run->worker)))
+            return false;
+        invocation->objects[run->migrated] = &array->base;
+    }
+    return true;
+}
+
+static bool build(void *context, struct error *error)
+{
+    const struct run_state *run = context;
+    return compiled_build(run->compiled, run->invocation.graph, run->invocation.bindings, error);
+}
+
+static bool find_form(struct job *job, struct run_state *run)
+{
+    if (run->building)
+        compiled_publish(run->compiled);
+    run->building = false;
+    if (run->compiled)
+        return true;
+    digest key = invocation_key(job, &run->invocation, run->scaled);
+    struct compiled *found = cache_find(&run->worker->plans, key);
+    if (found) {
+        run->worker->counters.plan_hits++;
+        run->compiled = job_own(job, found);
+        return true;
+    }
+    if (!job_may_offload(job))
+        return false;
+    run->worker->counters.plan_misses++;
+    run->compiled = job_own(job, compiled_new(run->worker, key, run->scaled));
+    run->building = true;
+    return job_offload(job, build, run);
+}
+
+static bool find_plan(struct job *job, struct run_state *run)
+{
+    if (!find_form(job, run))
+        return false;
+    if (run->scaled || run->form_is_right)
+        return true;
+    run->plain = run->compiled;
+    if (run->plain->latest_fit != FIT_SCALED || run->invocation.wire->loop)
+        return true;
+    run->scaled = true;
+    run->compiled = NULL;
+    return find_form(job, run);
+}
+
+/* ---- Tasks ---- */
+
+/* The task's outputs are the `reused` arrays or, if that is NULL, new ones. */
+static struct task *new_run(struct job *job, struct run_state *run, struct runnable *runnable,
+                            uint64_t steps, struct device_array **reused)
+{
+    const struct program *program = runnable->executable->plan->program;
+    struct task *task = task_run(&job->arena, runnable, steps);
+    task->execution.seed = run->seed;
+    for (int i = 0; i < program->outputs.count; i++) {
+        const struct array_type *type = &program->outputs.items[i].type;
+        if (reused)
+            array_reset(reused[i], type);
+        task->execution.outputs[i] = reused ? reused[i] : job_new_array(job, run->worker, type);
+    }
+    return task;
+}
+
+static struct device_array *setup_input(const struct run_state *run, int input)
+{
+    bool read = !run->compiled->lowered->setup_is_constant &&
+                run->invocation.bindings[input].motion == MOTION_FIXED;
+    return read ? invocation_array(&run->invocation, input) : NULL;
+}
+
+/* Finds the loop invariants: cached from an earlier run on the same arrays, or from a new task. */
+static void find_invariants(struct job *job, struct run_state *run, struct phase *phase,
+                            struct device_array **invariants)
+{
+    int inputs = run->invocation.graph->inputs.count;
+    uint64_t *serials = job_new(job, uint64_t, inputs);
+    for (int i = 0; i < inputs; i++)
+        serials[i] = setup_input(run, i) ? setup_input(run, i)->serial : 0;
+    phase->invariants_key = digest_of(serials, inputs * sizeof *serials);
+
+    struct device_array **found = phase->compiled->invariants;
+    if (!compiled_has_invariants(phase->compiled, phase->invariants_key)) {
+        phase->setup = new_run(job, run, &phase->compiled->setup, 1, NULL);
+        for (int i = 0; i < inputs; i++)
+            phase->setup->execution.inputs[i] = setup_input(run, i);
+        found = phase->setup->execution.outputs;
+    }
+    for (int i = 0; i < phase->compiled->lowered->setup->outputs.count; i++)
+        invariants[i] = job_hold(job, found[i]);
+}
+
+/* Whether the carried outputs have their inputs' types, so that the next step needs no new plan. */
+static bool is_steady(const struct invocation *invocation, const struct lowered *lowered)
+{
+    for (int i = 0; i < invocation->graph->inputs.count; i++) {
+        const struct binding *binding = &invocation->bindings[i];
+        if (binding->motion != MOTION_CARRIED)
+            continue;
+        const struct description *next = &lowered->outputs[binding->carried_from];
+        if (binding->kind != BINDING_ARRAY || binding->weak != next->weak ||
+            binding->type.dtype != next->type.dtype || binding->type.scaled != next->type.scaled ||
+            !shape_equal(&binding->type.shape, &next->type.shape))
+            return false;
+    }
+    return true;
+}
+
+static struct phase new_phase(struct job *job, struct run_state *run, uint64_t steps)
+{
+    const struct invocation *invocation = &run->invocation;
+    struct phase phase = {.compiled = run->compiled};
+    phase.steps = new_run(job, run, &run->compiled->main, steps, run->reused);
+    struct execution *execution = &phase.steps->execution;
+    int inputs = invocation->graph->inputs.count;
+    for (int i = 0; i < inputs; i++) {
+        const struct binding *binding = &invocation->bindings[i];
+        execution->inputs[i] = i == invocation->iteration_input
+                                   ? job_new_array(job, run->worker, &binding->type)
+                                   : invocation_array(invocation, i);
+        if (binding->motion == MOTION_CARRIED)
+            execution->carried_to[binding->carried_from] = i;
+    }
+    execution->iteration_input = invocation->iteration_input;
+    execution->first_iteration = (int64_t)run->steps_before;
+    execution->until = invocation->until;
+    execution->stops_at_misfit = !run->scaled && !run->form_is_right;
+    if (run->compiled->lowered->setup)
+        find_invariants(job, run, &phase, execution->inputs + inputs);
+    return phase;
+}
+
+static struct phase *latest(struct run_state *run)
+{
+    return &run->phases.items[run->phases.count - 1];
+}
+
+static void submit_all(struct job *job, struct run_state *run, const task_list *tasks)
+{
+    for (int i = 0; i < tasks->count; i++)
+        job_submit(job, run->worker, tasks->items[i]);
+}
+
+/* Submits `tasks` and then the downloads. If a destination is invalid, nothing is submitted. A redo
+ * reuses the destinations. */
+static void deliver_after(struct job *job, struct run_state *run, task_list *tasks)
+{
+    const struct phase *last = latest(run);
+    const struct lowered *lowered = last->compiled->lowered;
+    if (!job->command->result.outcome)
+        job_result(job, OUTCOME)->outcome =
+            outcome_start(job, run->invocation.wire, lowered, last->steps, &run->fetches);
+    for (int i = 0; i < lowered->program->outputs.count; i++) {
+        struct device_array *output = last->steps->execution.outputs[i];
+        if (output->type.scaled)
+            list_push(&job->arena, tasks, task_exponent(&job->arena, TASK_DOWNLOAD, output));
+    }
+    for (int i = 0; i < run->fetches.count; i++)
+        list_push(&job->arena, tasks,
+                  task_transfer(&job->arena, TASK_DOWNLOAD, run->fetches.items[i]->transfer));
+    submit_all(job, run, tasks);
+    job->command->tentative = last->compiled->main.may_misfit;
+}
+
+/* Whether later commands should wait until the form of the next phase has proved right. They
+ * would hold memory that a redo needs, which is likely at a plan's first run. And they may use the
+ * shared memory that a redo would write again. */
+static bool must_prove_form(const struct run_state *run)
+{
+    const C32__V1__Run *wire = run->invocation.wire;
+    if (!run->compiled->main.may_misfit || run->form_is_right)
+        return false;
+    for (size_t i = 0; i < wire->n_destinations; i++)
+        if (wire->destinations[i]->into)
+            return true;
+    return wire->loop || run->plain->latest_fit == FIT_UNKNOWN;
+}
+
+/* False if the command must wait until the phase is done. */
+static bool start_phase(struct job *job, struct run_state *run)
+{
+    const struct invocation *invocation = &run->invocation;
+    const C32__V1__Loop *loop = invocation->wire->loop;
+    invocation_check(job, invocation, run->compiled->lowered);
+    uint64_t left = loop ? loop->count - run->steps_before : 1;
+    bool last = left == 1 || is_steady(invocation, run->compiled->lowered);
+    run->awaiting_phase = !last || must_prove_form(run);
+    list_push(&job->arena, &run->phases, new_phase(job, run, last ? left : 1));
+    run->compiled = NULL;
+    run->reused = NULL;
+
+    const struct phase *phase = latest(run);
+    if (loop)
+        job->loop = (struct progress){phase->steps, run->steps_before, loop->count};
+    task_list tasks = {0};
+    if (phase->setup)
+        list_push(&job->arena, &tasks, phase->setup);
+    list_push(&job->arena, &tasks, phase->steps);
+    if (run->awaiting_phase)
+        submit_all(job, run, &tasks);
+    else
+        deliver_after(job, run, &tasks);
+    return !run->awaiting_phase;
+}
+
+/* Call it when the latest phase is done. If that ran in the wrong form, removes it so that it will
+ * be redone, and returns true. */
+static bool needs_redo(struct run_state *run)
+{
+    const struct execution *execution = &latest(run)->steps->execution;
+    if (run->form_is_right)
+        return false;
+    run->plain->latest_fit = execution->misfit ? FIT_SCALED : FIT_PLAIN;
+    if (execution->misfit == run->scaled)
+        return false;
+    run->scaled = execution->misfit;
+    run->form_is_right = true;
+    run->reused = execution->outputs;
+    run->phases.count--;
+    return true;
+}
+
+static bool has_ended(struct run_state *run)
+{
+    const C32__V1__Loop *loop = run->invocation.wire->loop;
+    const struct task *steps = latest(run)->steps;
+    return !loop || steps->execution.met || run->steps_before + steps->finished == loop->count;
+}
+
+static void carry_over(struct job *job, struct run_state *run)
+{
+    struct invocation *invocation = &run->invocation;
+    const struct phase *phase = latest(run);
+    if (run->phases.count == MAX_PHASES)
+        job_fail(job, STATUS_INVALID, "a carried value changes its shape at every step");
+    for (int i = 0; i < invocation->graph->inputs.count; i++) {
+        struct binding *binding = &invocation->bindings[i];
+        int output = binding->carried_from;
+        if (binding->motion != MOTION_CARRIED)
+            continue;
+        struct device_array *array = phase->steps->execution.outputs[output];
+        const struct lowered *lowered = phase->compiled->lowered;
+        *binding =
+            (struct binding){.type = array->type,
+                             .weak = lowered->outputs[output].weak,
+                             .keeps_range = lowered->program->outputs.items[output].keeps_range,
+                             .motion = MOTION_CARRIED,
+                             .carried_from = output};
+        invocation->objects[i] = &array->base;
+    }
+    run->steps_before++;
+}
+
+static bool issue_run(struct job *job)
+{
+    struct run_state *run = job_command_data(job, sizeof *run);
+    if (!run->worker) {
+        run->invocation.wire = job->command->wire->run;
+        if (!invocation_bind(job, &run->invocation))
+            return false;
+        run->worker = invocation_choose_worker(job, &run->invocation);
+        run->seed = worker_next_seed(run->worker);
+    }
+    if (run->awaiting_phase) {
+        if (!job_is_caught_up(job))
+            return false;
+        run->awaiting_phase = false;
+        if (!needs_redo(run)) {
+            if (has_ended(run)) {
+                deliver_after(job, run, &(task_list){0});
+                return true;
+            }
+            carry_over(job, run);
+        }
+    }
+    return find_plan(job, run) && migrate_inputs(job, run) && job_may_use(job, run->worker) &&
+           start_phase(job, run);
+}
+
+/* ---- After the device ---- */
+
+static bool confirm_run(struct job *job)
+{
+    struct run_state *run = job->command->data;
+    if (!run->reused && !needs_redo(run))
+        return true;
+    if (job_pause(job) && find_plan(job, run))
+        start_phase(job, run);
+    return false;
+}
+
+/* An output whose exponent is 0 is stored unscaled, even if the scaled form computed it. */
+static void drop_needless_exponents(const struct execution *execution)
+{
+    const struct program *program = execution->runnable->executable->plan->program;
+    for (int i = 0; i < program->outputs.count; i++)
+        if (program->outputs.items[i].keeps_range && !execution->outputs[i]->exponent)
+            execution->outputs[i]->type.scaled = false;
+}
+
+static void complete_run(struct job *job)
+{
+    struct run_state *run = job->command->data;
+    C32__V1__Outcome *outcome = job->command->result.outcome;
+    for (int i = 0; i < run->phases.count; i++) {
+        const struct phase *phase = &run->phases.items[i];
+        if (phase->setup)
+            outcome_add_report(job, outcome, phase->setup, false);
+        outcome_add_report(job, outcome, phase->steps, true);
+    }
+    outcome_finish(job, outcome);
+
+    const struct phase *last = latest(run);
+    drop_needless_exponents(&last->steps->execution);
+    if (run->invocation.wire->loop) {
+        outcome->steps = run->steps_before + last->steps->finished;
+        outcome->met = last->steps->execution.met;
+    }
+    if (last->setup &&
+        (*run->invocation.wire->chunked || last->compiled->lowered->setup_is_constant))
+        compiled_keep_invariants(last->compiled, last->invariants_key,
+                                 last->setup->execution.outputs);
+}
+
+const struct command_kind run_command = {"run", issue_run, confirm_run, .complete = complete_run};

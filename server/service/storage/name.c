@@ -1,0 +1,166 @@
+#include "server/service/storage/name.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/base/log.h"
+#include "server/service/storage/datadir.h"
+
+static void destroy(struct refcounted *object)
+{
+    struct name *name = (struct name *)object;
+    table_remove(&name->service->names_by_text, &name->entry);
+    TAILQ_REMOVE(&name->service->names, name, link);
+    free(name);
+}
+
+static bool name_check(const char *text, struct error *error)
+{
+    size_t length =
+        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+    if (!length || text[length] || length > NAME_MAX_LENGTH || text[0] == '.' || text[0] == '-')
+        return error_set(error, STATUS_INVALID,
+                         "'%.140s' cannot be a name: use 1 to %d letters, digits, '_', '.' and "
+                         "'-', and do not start with '.' or '-'",
+                         text, NAME_MAX_LENGTH);
+    return true;
+}
+
+static uint64_t key_of(const char *text)
+{
+    return digest_of(text, strlen(text)).low64;
+}
+
+static struct name *look_up(struct service *service, const char *text)
+{
+    for (struct table_entry *e = table_find(&service->names_by_text, key_of(text)); e;
+         e = table_find_next(e)) {
+        struct name *name = CONTAINER_OF(e, struct name, entry);
+        if (strcmp(name->text, text) == 0)
+            return name;
+    }
+    return NULL;
+}
+
+static bool name_exists(const struct name *name)
+{
+    return name->array || name->has_file;
+}
+
+struct name *name_find(struct service *service, const char *text)
+{
+    struct name *name = look_up(service, text);
+    return name && name_exists(name) ? name : NULL;
+}
+
+struct name *name_reserve(struct service *service, const char *text, struct error *error)
+{
+    static const struct refcount_class class = {"a name", destroy};
+    if (!name_check(text, error))
+        return NULL;
+    struct name *name = look_up(service, text);
+    if (name)
+        return refcount_retain(name);
+    if (service->names_by_text.count >= MAX_NAMES) {
+        error_format(error, STATUS_LIMIT, "the server has its limit of %d names", MAX_NAMES);
+    } else if (!(name = refcount_new(&class, sizeof *name))) {
+        error_format(error, STATUS_NO_MEMORY, "out of host memory");
+    } else {
+        name->service = service;
+        snprintf(name->text, sizeof name->text, "%s", text);
+        table_add(&service->names_by_text, &name->entry, key_of(text));
+        TAILQ_INSERT_TAIL(&service->names, name, link);
+    }
+    return name;
+}
+
+/* A name that exists holds a reference to itself. */
+void name_set(struct name *name, struct device_array *array, bool has_file)
+{
+    bool existed = name_exists(name);
+    if (array)
+        array_disown(refcount_retain(array));
+    refcount_release(name->array);
+    name->array = array;
+    name->has_file = has_file;
+    if (name_exists(name) && !existed) {
+        name->service->metrics.names++;
+        refcount_retain(name);
+    } else if (existed && !name_exists(name)) {
+        name->service->metrics.names--;
+        refcount_release(name);
+    }
+}
+
+void name_bind(struct name *name, struct device_array *array)
+{
+    name->stale = false;
+    name_set(name, array, name->has_file);
+    name_update_mark(name);
+}
+
+void name_update_mark(struct name *name)
+{
+    /* A save in progress may be writing an earlier value, so the mark is needed then too. */
+    bool outdated = name->file_busy || (name->has_file && (name->stale || name_is_dirty(name)));
+    if (outdated == name->marked)
+        return;
+    struct error error;
+    if (datadir_mark(name->service->datadir, name->service->loop, name->text, outdated, &error))
+        name->marked = outdated;
+    else
+        log_event(LOG_ERROR, 0, "%s", error.text);
+}
+
+bool name_is_dirty(const struct name *name)
+{
+    return name->has_file && !name_is_saved(name);
+}
+
+bool name_is_saved(const struct name *name)
+{
+    return name->has_file && (!name->array || name->array->serial == name->saved_serial);
+}
+
+void name_forget_all(struct service *service)
+{
+    for (struct name *name = TAILQ_FIRST(&service->names), *next; name; name = next) {
+        next = TAILQ_NEXT(name, link);
+        name_set(name, NULL, false);
+    }
+    table_free(&service->names_by_text);
+}
+
+/* ---- At start-up ---- */
+
+static void on_found(void *context, const char *text)
+{
+    struct service *service = context;
+    struct error error;
+    struct name *name = name_reserve(service, text, &error);
+    if (!name) {
+        log_event(LOG_WARNING, 0, "a file in the data directory is left alone: %s", error.text);
+        return;
+    }
+    struct array_file file = {.datadir = service->datadir, .name = text};
+    if (array_file_begin_read(&file, &error)) {
+        name->saved_type = file.type;
+        name->saved_exponent = file.exponent;
+    } else {
+        log_event(LOG_ERROR, 0, "%s", error.text);
+    }
+    array_file_end(&file);
+    name->stale = name->marked = datadir_is_marked(service->datadir, text);
+    if (name->stale)
+        log_event(LOG_WARNING, 0,
+                  "saved array '%s' is older than its last binding, which c32d did not get to save",
+                  text);
+    name_set(name, NULL, true);
+    refcount_release(name);
+}
+
+bool name_restore_saved(struct service *service, struct error *error)
+{
+    service->datadir = datadir_open(service->options.data_dir, service->options.insecure, error);
+    return service->datadir && datadir_scan(service->datadir, on_found, service, error);
+}

@@ -1,0 +1,52 @@
+/* Named arrays, which outlive leases and which all clients share. A name holds a reference to
+ * its array, and knows the state of its file in the data directory. Only the loop's thread uses
+ * names. */
+#pragma once
+
+#include "server/service/state.h"
+
+enum { NAME_MAX_LENGTH = 128 };
+
+/* A name exists if it has an array or a file. With neither, it is only reserved by a command that
+ * is about to bind it. */
+struct name {
+    struct refcounted base;
+    struct service *service;
+    struct table_entry entry;
+    TAILQ_ENTRY(name) link;
+    char text[NAME_MAX_LENGTH + 1];
+    struct device_array *array; /* NULL until a saved one is loaded */
+
+    bool has_file;
+    bool file_busy;               /* some job is reading or changing the file */
+    uint64_t saved_serial;        /* of the array that the file holds */
+    struct array_type saved_type; /* DTYPE_NONE if the file is damaged */
+    int32_t saved_exponent;
+
+    bool stale;              /* an earlier daemon had a newer value, and did not get to save it */
+    bool marked;             /* the data directory says that the file is out of date */
+    uint64_t flushed_serial; /* of the last array that the stopping daemon tried to save */
+};
+
+/* Takes no reference. NULL unless the name exists. */
+struct name *name_find(struct service *service, const char *text);
+/* Returns a new reference, and reserves the name if it does not exist. NULL on failure. */
+struct name *name_reserve(struct service *service, const char *text, struct error *error);
+
+/* Sets the name's array, which may be NULL, and whether it has a file. The caller holds the name.
+ */
+void name_set(struct name *name, struct device_array *array, bool has_file);
+/* Gives the name a new value. The caller holds the name. */
+void name_bind(struct name *name, struct device_array *array);
+/* Creates or removes the file's stale mark (see datadir.h), after the array or the file changed. */
+void name_update_mark(struct name *name);
+
+/* Whether the file holds the name's present value. */
+bool name_is_saved(const struct name *name);
+/* Whether it has a file, and a newer value in memory. */
+bool name_is_dirty(const struct name *name);
+
+/* Opens service->datadir, and creates a name for each array in it. Arrays load on first use. */
+bool name_restore_saved(struct service *service, struct error *error);
+/* Drops every name from memory. Files stay. */
+void name_forget_all(struct service *service);
