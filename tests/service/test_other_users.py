@@ -1,5 +1,6 @@
 """What other users of the machine can reach. Acting as one takes root."""
 
+import codecs
 import contextlib
 import os
 import shutil
@@ -28,6 +29,7 @@ X = np.arange(4, dtype=np.complex64)
 
 @contextlib.contextmanager
 def another_user():
+    codecs.lookup("idna")  # connecting loads it, from a folder that the other user may not read
     os.setegid(OTHER)
     os.seteuid(OTHER)
     try:
