@@ -2,7 +2,8 @@
  *
  * Each thread keeps its sums in registers while the block walks through its reduced lines. Those
  * that belong to one result then meet in shared memory, and the blocks of a group meet in a tree.
- * The order of every merge is fixed. */
+ * The order of every merge is fixed. No more than a few dozen terms are added in single precision
+ * before the sum moves into double, so the error does not grow with their count. */
 #pragma once
 
 #include "kernels/fft/block.cuh"
@@ -15,6 +16,7 @@ template <class K>
 struct Reducer {
     using Shape = typename K::Shape;
     using Sums = typename K::Sums;
+    using Totals = typename K::Totals;
     using B = Closing<Shape>;
 
     /* Whether the transform's own loop is reduced. If so a butterfly has one sum, and a line one
@@ -31,29 +33,78 @@ struct Reducer {
     static_assert(batch > 0);
 
     Block<K> block;
+    static constexpr int COUNT = B::turns * held;
     /* Flat, because CUDA 13.0 gives default member values to only the first row of a 2-D array. */
-    Sums sums[B::turns * held];
+    Sums sums[COUNT];
 
     DEVICE auto of_turn(int turn)
     {
         return [this, turn](int n) -> Sums & { return sums[turn * held + (along ? 0 : n)]; };
     }
 
-    static DEVICE Sums *cells() { return reinterpret_cast<Sums *>(fft_shared); }
+    static DEVICE Sums narrowed(const Totals &totals)
+    {
+        Sums rounded;
+        rounded.merge(totals);
+        return rounded;
+    }
 
-    /* In each of RUNS runs of cells, merges COUNT that are STEP apart into the first. */
-    template <int COUNT, int STEP, int RUNS, int RUN_STEP>
+    /* Moves the thread's sums into `totals`. If they are many, the loop over them stays a loop,
+     * which puts both arrays in local memory and leaves the registers to the transform. */
+    DEVICE void bank_sums(Words<Totals> (&totals)[COUNT], bool first)
+    {
+        Sums recent[COUNT];
+#pragma unroll
+        for (int n = 0; n < COUNT; n++) {
+            recent[n] = sums[n];
+            sums[n] = Sums();
+        }
+#pragma unroll(along ? COUNT : 1)
+        for (int n = 0; n < COUNT; n++) {
+            Totals total = first ? Totals() : same_bits<Totals>(totals[n]);
+            total.merge(recent[n]);
+            memcpy(&totals[n], &total, sizeof total);
+        }
+    }
+
+    /* Takes the block through all of its lines. */
+    DEVICE void walk()
+    {
+        constexpr bool banks = Shape::long_sums && sizeof(Totals) > sizeof(Sums);
+        constexpr unsigned PERIOD = along ? 1 : 32; /* steps, between two calls of bank_sums */
+        Words<Totals> totals[COUNT];
+        unsigned steps = 0;
+        do {
+            if (banks && steps && steps % PERIOD == 0)
+                bank_sums(totals, steps == PERIOD);
+            block.run(*this);
+            steps++;
+        } while (block.lines.advance());
+        if (banks && steps > PERIOD) {
+#pragma unroll
+            for (int n = 0; n < COUNT; n++)
+                sums[n].merge(same_bits<Totals>(totals[n]));
+        }
+    }
+
+    static DEVICE Sums *cells()
+    {
+        return reinterpret_cast<Sums *>(fft_shared);
+    }
+
+    /* In each of RUNS runs of cells, merges CELLS that are STEP apart into the first. */
+    template <int CELLS, int STEP, int RUNS, int RUN_STEP>
     static DEVICE void fold()
     {
-        if constexpr (COUNT > 1) {
-            constexpr int FAN = 8, LEFT = (COUNT + FAN - 1) / FAN;
+        if constexpr (CELLS > 1) {
+            constexpr int FAN = 8, LEFT = (CELLS + FAN - 1) / FAN;
             for (unsigned item = threadIdx.x; item < LEFT * RUNS; item += Shape::threads) {
                 unsigned first = STEP == 1 ? item % LEFT : item / RUNS;
                 unsigned run = STEP == 1 ? item / LEFT : item % RUNS;
                 Sums *cell = cells() + first * STEP + run * RUN_STEP, total = *cell;
 #pragma unroll
-                for (int other = LEFT; other < COUNT; other += LEFT)
-                    if (first + other < COUNT)
+                for (int other = LEFT; other < CELLS; other += LEFT)
+                    if (first + other < CELLS)
                         total.merge(cell[other * STEP]);
                 *cell = total;
             }
@@ -140,14 +191,14 @@ struct Reducer {
                 return;
 #pragma unroll 1
             for (unsigned result = threadIdx.x; result < results; result += Shape::threads) {
-                Sums total;
+                Totals total;
 #pragma unroll AT_ONCE
                 for (unsigned m = 0; m < FAN; m++) {
                     unsigned member = leader + min(m, members - 1) * step;
                     Sums posted = load_partial(partials(member) + result);
                     total.merge(m < members ? posted : Sums());
                 }
-                deliver(line_of(result, places), place_of(result, places), total,
+                deliver(line_of(result, places), place_of(result, places), narrowed(total),
                         step * FAN >= gridDim.y, leader);
             }
         }
@@ -158,9 +209,7 @@ template <class K>
 DEVICE void reduce(const K &k)
 {
     Reducer<K> reducer = {{k}};
-    do {
-        reducer.block.run(reducer);
-    } while (reducer.block.lines.advance());
+    reducer.walk();
     hand_over(); /* its blocks end together, so only now is there room for the next */
     reducer.merge_block();
     if constexpr (Lines<K>::REDUCED != 0)

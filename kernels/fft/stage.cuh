@@ -22,9 +22,8 @@ DEVICE Stored &along(Stored *array, Index line, Index place, int step)
 namespace fft
 {
 
-template <class Values, class K>
-__device__ __noinline__ Values outlined(const K &k, const Point<K> point,
-                                        typename K::Shape::Complex z)
+template <class Values, class K, class Result>
+__device__ __noinline__ Values outlined(const K &k, const Point<K> point, Result z)
 {
     Values values;
     k.careful(point.i, 0, z, values);
@@ -32,9 +31,9 @@ __device__ __noinline__ Values outlined(const K &k, const Point<K> point,
 }
 
 /* Has no branch between the points, so that their loads and arithmetic overlap. */
-template <class K, class Values, int WIDTH>
+template <class K, class Result, class Values, int WIDTH>
 DEVICE void compute(const K &k, const Point<K> (&points)[WIDTH], const int (&steps)[WIDTH],
-                    const typename K::Shape::Complex *z, Values (&values)[WIDTH])
+                    const Result *z, Values (&values)[WIDTH])
 {
     c32_flag rare = Values::OUTLINED;
     if constexpr (!Values::OUTLINED) {

@@ -4,6 +4,9 @@
 #include "server/codegen/fft_stages.h"
 #include "server/codegen/fft_walk.h"
 
+/* A sum of this many terms in single precision is within 1e-6, even if all errors have one sign. */
+enum { MOST_SINGLE_TERMS = 44 };
+
 static void write_list(struct text *text, const char *name, const int *values, int count)
 {
     text_add(text, "        static constexpr int %s[] = {", name);
@@ -12,27 +15,40 @@ static void write_list(struct text *text, const char *name, const int *values, i
     text_add(text, "};\n");
 }
 
-static void write_shape(struct writer *writer, const struct fft_walk *walk)
+void fft_write_passes(struct writer *writer, const struct fft_shape *shape)
 {
-    const struct kernel *kernel = writer->kernel;
-    const struct fft_shape *shape = &walk->shape;
     struct text *text = &writer->members;
+    const char *type = scalar_c_type(shape->value_bytes == 8 ? SCALAR_CFLOAT : SCALAR_CDOUBLE);
     text_add(
         text,
-        "\n    struct Shape {\n"
         "        using Complex = %s;\n"
         "        static constexpr int length = %d, transforms = %d, passes = %d;\n"
         "        static constexpr int threads = %d, lines = %d, across_in = %d, across_out = %d;\n"
-        "        static constexpr int line_stride = %d, shared_bytes = %d;\n"
-        "        static constexpr int loop = %d, side = %d, strip = %d;\n"
-        "        static constexpr int reduced = %u, reduces_lines = %d;\n",
-        scalar_c_type(kernel->transform_type), shape->length, shape->transforms, shape->passes,
-        shape->threads, shape->lines, shape->across_in, shape->across_out, shape->line_stride,
-        shape->shared_bytes, kernel->transform_loop, walk->side, walk->strip, walk->reduced_loops,
-        walk->reduces_lines);
-    write_list(text, "inverse", (int[]){kernel->inverse[0], kernel->inverse[1]}, MAX_TRANSFORMS);
+        "        static constexpr int line_stride = %d, shared_bytes = %d;\n",
+        type, shape->length, shape->transforms, shape->passes, shape->threads, shape->lines,
+        shape->across_in, shape->across_out, shape->line_stride, shape->shared_bytes);
     write_list(text, "radix", shape->radix, shape->passes);
     write_list(text, "stride", shape->stride, shape->passes);
+
+    size_t bytes = fft_twiddles(shape, NULL) * shape->value_bytes;
+    void *table = arena_alloc(writer->arena, bytes, 1);
+    fft_twiddles(shape, table);
+    field_pointer(writer, type, "twiddles",
+                  recipe_constant(writer->arena, writer->recipe, table, bytes));
+}
+
+static void write_shape(struct writer *writer, const struct fft_walk *walk, bool long_sums)
+{
+    const struct kernel *kernel = writer->kernel;
+    struct text *text = &writer->members;
+    text_add(text, "\n    struct Shape {\n");
+    fft_write_passes(writer, &walk->shape);
+    text_add(text,
+             "        static constexpr int loop = %d, side = %d, strip = %d;\n"
+             "        static constexpr int reduced = %u, reduces_lines = %d, long_sums = %d;\n",
+             kernel->transform_loop, walk->side, walk->strip, walk->reduced_loops,
+             walk->reduces_lines, long_sums);
+    write_list(text, "inverse", (int[]){kernel->inverse[0], kernel->inverse[1]}, MAX_TRANSFORMS);
     text_add(text, "    };\n");
 }
 
@@ -48,12 +64,6 @@ static void write_fields(struct writer *writer, const struct fft_walk *walk)
     if (walk->strip)
         field_divisors(writer, "others", &(int64_t){walk->kept / kernel->loops.extent[walk->side]},
                        1);
-
-    size_t bytes = fft_twiddles(&walk->shape, NULL) * walk->shape.value_bytes;
-    void *table = arena_alloc(writer->arena, bytes, 1);
-    fft_twiddles(&walk->shape, table);
-    field_pointer(writer, scalar_c_type(kernel->transform_type), "twiddles",
-                  recipe_constant(writer->arena, writer->recipe, table, bytes));
 }
 
 /* Whether a lone transform reads fewer bytes than it works on, as from complex32 or samples. */
@@ -83,19 +93,22 @@ static void set_shared(const struct writer *writer, const struct target *target,
         100, divide_up(100 * wanted, (int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES));
 }
 
-/* With few groups, the blocks of each share out its reduced lines until the device is just full. */
-static void set_grid(struct writer *writer, const struct target *target,
-                     const struct fft_walk *walk)
+/* With few groups, the blocks of each share out its reduced lines until the device is just full.
+ * Returns how many steps a block then takes. */
+static int64_t set_grid(struct writer *writer, const struct target *target,
+                        const struct fft_walk *walk)
 {
     int kept_lines = walk->reduces_lines ? 1 : walk->shape.lines;
     int64_t groups = divide_up(walk->kept, kept_lines);
     launch_blocks(writer->arena, writer->launch, groups);
     if (walk->reduced == 1)
-        return;
+        return 1;
     int64_t blocks = least(target->multiprocessors * walk->shape.resident,
                            least(RALLY_COUNTERS, RALLY_BYTES / walk->posted_bytes));
     int64_t steps = divide_up(walk->reduced, walk->shape.lines / kept_lines);
-    writer->launch->grid[1] = divide_up(steps, divide_up(steps, most(blocks / groups, 1)));
+    int64_t each = divide_up(steps, most(blocks / groups, 1));
+    writer->launch->grid[1] = divide_up(steps, each);
+    return each;
 }
 
 void fft_write(struct arena *arena, struct recipe *recipe, const struct target *target,
@@ -118,7 +131,9 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
         writer_start(arena, recipe, kernel, arena_format(arena, "fft_%d", shape->length),
                      reduces ? "kernels/fft/reduce.cuh" : "kernels/fft/block.cuh");
     write_fields(&writer, &walk);
-    write_shape(&writer, &walk);
+    int64_t steps = set_grid(&writer, target, &walk);
+    bool along = walk.reduced_loops >> kernel->transform_loop & 1;
+    write_shape(&writer, &walk, steps > (along ? 1 : MOST_SINGLE_TERMS));
     writer.hinted_load = walk.load;
     writer.hinted_store = walk.store;
     fft_write_stages(&writer);
@@ -126,5 +141,4 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
                   reduces ? "fft::reduce(k)" : "fft::transform(k)");
     writer.launch->overlaps = true;
     set_shared(&writer, target, shape);
-    set_grid(&writer, target, &walk);
 }

@@ -55,11 +55,13 @@ static const char *keep_store(struct writer *writer, struct members *members,
 static void write_computation(struct writer *writer, int number, const struct members *members,
                               bool quick)
 {
+    const struct kernel *kernel = writer->kernel;
+    enum scalar type = kernel->filter ? kernel->filter->result_type : kernel->transform_type;
     text_add(&writer->members,
-             "    DEVICE void %s(const index (&i)[RANK], int step, Shape::Complex z, Values%d "
-             "&values%s) "
+             "    DEVICE void %s(const index (&i)[RANK], int step, %s z, Values%d &values%s) "
              "const\n    {\n",
-             quick ? "quick" : "careful", number, quick ? ", c32_flag &rare" : "");
+             quick ? "quick" : "careful", scalar_c_type(type), number,
+             quick ? ", c32_flag &rare" : "");
     write_code(writer, members->stage, (struct spelling){.quick = quick});
     text_add(&writer->members, "        values = {%s};\n    }\n",
              text_string(&members->initialisers));

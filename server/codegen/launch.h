@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/codegen/recipe.h"
-#include "server/plan/arithmetic.h"
+#include "server/graph/arithmetic.h"
 
 /* The shared memory that the driver sets aside for each block. */
 enum { BLOCK_OVERHEAD_BYTES = 1024 };

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "server/codegen/fft.h"
+#include "server/codegen/filter.h"
 #include "server/codegen/linalg.h"
 #include "server/codegen/loops.h"
 #include "server/codegen/routines.h"
@@ -17,6 +18,7 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
 {
     return (struct target){.name = "cuda",
                            .fuses_fft = fft_fits,
+                           .filter_block_bytes = filter_block_bytes(shared_bytes),
                            .narrow_operands = true,
                            .narrow_products = true,
                            .architecture = architecture,
@@ -33,7 +35,9 @@ struct target recipe_default_target(void)
 
 static void write_kernel(const struct job *job, const struct kernel *kernel)
 {
-    if (kernel->transform_count)
+    if (kernel->filter)
+        filter_write(job->arena, job->recipe, job->target, kernel);
+    else if (kernel->transform_count)
         fft_write(job->arena, job->recipe, job->target, kernel);
     else if (kernel->reductions.count)
         reduce_write(job->arena, job->recipe, job->target, kernel);

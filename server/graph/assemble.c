@@ -82,6 +82,7 @@ static int own_work(const struct value *value)
         return value->form->cost;
     case PRIM_REDUCE:
     case PRIM_FFT:
+    case PRIM_FILTER:
     case PRIM_MATMUL:
     case PRIM_CALL:
         return DEAR_WORK;

@@ -102,6 +102,12 @@ static void identify(const struct value *value, struct identity *identity)
     case PRIM_FFT:
         note(identity, 2 * value->fft.axis + value->fft.inverse);
         break;
+    case PRIM_FILTER:
+        note(identity, value->filter.axis << 8 | value->filter.method);
+        note(identity, value->filter.first);
+        note(identity, value->filter.up);
+        note(identity, value->filter.down);
+        break;
     case PRIM_MATMUL:
         note(identity, value->tf32);
         break;

@@ -27,6 +27,7 @@ enum primitive {
     /* Across elements. */
     PRIM_REDUCE, /* the result lacks the reduced axes */
     PRIM_FFT,    /* complex to complex along one axis, not normalised */
+    PRIM_FILTER, /* a FIR filter along one axis, as struct filter describes */
     PRIM_MATMUL, /* (..., m, k) by (..., k, n): one floating type, the same leading extents */
     PRIM_CALL,   /* a routine on dense arrays. Only its results are values with elements. */
     PRIM_RESULT, /* one result of the call that is operand 0 */
@@ -51,6 +52,46 @@ struct view_axis {
  * win, and have at least one element. Arg reductions give the first such place, in C order over
  * the reduced axes. */
 enum reducer { REDUCE_SUM, REDUCE_PROD, REDUCE_MIN, REDUCE_MAX, REDUCE_ARGMIN, REDUCE_ARGMAX };
+
+/* A FIR filter with resampling, as in SciPy's upfirdn:
+ *
+ *     y[m] = the sum of h[k] * x[n], over all k and n with k + up * n = first + down * m
+ *
+ * x and h have one floating precision, and each may be real or complex. An output is summed from
+ * its own window alone, or is as exact as if it had been. */
+struct filter {
+    int axis;
+    int64_t first;
+    int64_t up, down; /* they have no common divisor */
+    enum filter_method {
+        FILTER_DIRECT,
+        FILTER_MASKED,       /* direct, along the last axis. Outputs off the mask are arbitrary. */
+        FILTER_OVERLAP_SAVE, /* by FFTs, along the last axis, with up = down = 1 */
+    } method;
+};
+
+/* The operands of a PRIM_FILTER. graph/filter.c explains those of overlap-save. */
+enum {
+    FILTER_SAMPLES,
+    FILTER_TAPS,
+    FILTER_MASK, /* FILTER_MASKED: booleans, of the result's shape */
+    FILTER_SPECTRA = FILTER_MASK,
+    FILTER_TAP_SUMS,
+    FILTER_THRESHOLD,
+    MAX_FILTER_OPERANDS
+};
+
+enum {
+    FILTER_SEGMENT = 32,   /* the taps in each of FILTER_TAP_SUMS */
+    MAX_FILTER_RATE = 512, /* of `up`, and of `down` unless `up` is 1 */
+    MAX_FILTER_DECIMATION = 1 << 14,
+};
+
+/* Overlap-save's blocks overlap by whole segments, which keeps a GPU's accesses aligned. */
+static inline int64_t filter_overlap(int64_t taps)
+{
+    return (taps - 1 + FILTER_SEGMENT - 1) / FILTER_SEGMENT * FILTER_SEGMENT;
+}
 
 /* CUDA source from a client. It outlives every program that calls it. */
 struct user_kernel {
@@ -113,6 +154,7 @@ struct value {
             int axis;
             bool inverse;
         } fft;
+        struct filter filter;
         bool tf32; /* PRIM_MATMUL: the user allows that precision */
         const struct call *call;
         int result; /* which of the call's. Each has one PRIM_RESULT, even if nothing uses it. */

@@ -9,7 +9,9 @@ struct target {
     const char *name;
     /* Whether a kernel can hold this many lines of a transform side by side. */
     bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int lines);
-    bool fuses_filters;   /* a kernel can hold a PRIM_FILTER, with or without FFT blocks */
+    /* The longest block of a FILTER_OVERLAP_SAVE, in bytes. 0 where kernels hold no filters: those
+     * are then direct, along the last axis, and from memory to memory. */
+    int64_t filter_block_bytes;
     bool narrow_operands; /* products read their operands as they are stored */
     bool narrow_products; /* and write 16-bit parts, with a report */
     /* GPUs only. */

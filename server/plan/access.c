@@ -31,13 +31,23 @@ static void add_write(struct arena *arena, struct accesses *list, int buffer)
 static void add_stage(struct arena *arena, struct accesses *list, const struct kernel *kernel,
                       const struct stage *stage)
 {
+    struct shape loops = kernel->loops;
+    if (kernel->filter && stage == kernel->stages)
+        loops.extent[kernel->transform_loop] = kernel->filter->samples;
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *load = &stage->code.items[i];
         if (load->opcode == OP_LOAD)
-            add_read(arena, list, load->buffer, index_footprint(load->index, &kernel->loops));
+            add_read(arena, list, load->buffer, index_footprint(load->index, &loops));
     }
     for (int i = 0; i < stage->stores.count; i++)
         add_write(arena, list, stage->stores.items[i].buffer);
+}
+
+static void add_filter_reads(struct arena *arena, struct accesses *list,
+                             const struct planned_filter *filter, int first)
+{
+    for (int i = first; i < filter->operand_count; i++)
+        add_read(arena, list, filter->operands[i], MAX_ELEMENTS);
 }
 
 struct accesses step_accesses(struct arena *arena, const struct step *step)
@@ -48,6 +58,12 @@ struct accesses step_accesses(struct arena *arena, const struct step *step)
     case STEP_KERNEL:
         for (int part = 0; part <= step->kernel->transform_count + 1; part++)
             add_stage(arena, &list, step->kernel, kernel_part(step->kernel, part));
+        if (step->kernel->filter)
+            add_filter_reads(arena, &list, step->kernel->filter, FILTER_TAPS);
+        break;
+    case STEP_FILTER:
+        add_filter_reads(arena, &list, step->filter, FILTER_SAMPLES);
+        add_write(arena, &list, step->filter->result);
         break;
     case STEP_FFT:
         add_read(arena, &list, step->fft.input, MAX_ELEMENTS);

@@ -2,7 +2,7 @@
  * with a buffer for each that has to be in memory whatever is fused. */
 #include <string.h>
 
-#include "server/plan/arithmetic.h"
+#include "server/graph/arithmetic.h"
 #include "server/plan/planner.h"
 
 static struct node *add_node(struct planner *planner, struct value value)
@@ -160,6 +160,27 @@ static struct node *adapt_fft(struct planner *planner, const struct value *fft, 
     return swapped ? swap_with_last(planner, node, axis) : node;
 }
 
+/* Whether the value is a view whose rows are not those of its source. */
+static bool is_transposed(const struct value *value)
+{
+    if (value->primitive != PRIM_VIEW)
+        return false;
+    const struct shape *source = &value->operands[0]->shape;
+    return source->rank > 1 && source->extent[source->rank - 1] > 1 &&
+           value->view[source->rank - 1].step[value->shape.rank - 1] == 0;
+}
+
+static struct node *adapt_filter_operand(struct planner *planner, const struct node *filter,
+                                         int which, struct node *operand)
+{
+    if (which != FILTER_SAMPLES || filter->in_library)
+        return node_in_memory(planner, operand, scalar_dtype(operand->value.type));
+    /* A block of overlap-save takes one line, so it would read a sector for each sample. */
+    if (filter->value.filter.method == FILTER_OVERLAP_SAVE && is_transposed(&operand->value))
+        node_store(planner, operand);
+    return operand;
+}
+
 static void adapt_input(struct planner *planner, struct node *node)
 {
     int index = node->value.input.index;
@@ -194,10 +215,13 @@ static struct node *adapt_value(struct planner *planner, const struct value *val
 
     struct node *node = add_node(planner, *value);
     node->origin = value;
+    node->in_library = value->primitive == PRIM_FILTER && !planner->target->filter_block_bytes;
     for (int i = 0; i < value->operand_count; i++) {
         struct node *operand = adapted[value->operands[i]->id];
         if (value->primitive == PRIM_CALL)
             operand = node_in_memory(planner, operand, value->call->operand_dtypes[i]);
+        if (value->primitive == PRIM_FILTER)
+            operand = adapt_filter_operand(planner, node, i, operand);
         node->value.operands[i] = &operand->value;
     }
     if (value->primitive == PRIM_INPUT)
@@ -207,7 +231,7 @@ static struct node *adapt_value(struct planner *planner, const struct value *val
     if (value->primitive == PRIM_MATMUL)
         product_adapt(planner, node);
     if (value->primitive == PRIM_MATMUL || value->primitive == PRIM_REDUCE ||
-        value->primitive == PRIM_RESULT)
+        value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT)
         node_store(planner, node);
     move_to_end(planner, node);
     return node;

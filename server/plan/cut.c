@@ -3,7 +3,7 @@
  * A node that is not stored is computed again in every context that uses it: once for each stored
  * node above it, and each chain of views on the way. Going from the outputs down, all of a node's
  * contexts are known by the time that it is reached, so one pass decides everything. */
-#include "server/plan/arithmetic.h"
+#include "server/graph/arithmetic.h"
 #include "server/plan/planner.h"
 
 enum {
@@ -79,8 +79,8 @@ static void estimate_costs(struct cutter *cutter)
 /* How many points the loops have that compute a stored node. */
 static double points(const struct node *root)
 {
-    bool reduces = root->value.primitive == PRIM_REDUCE;
-    return (double)shape_count(reduces ? &root->value.operands[0]->shape : &root->value.shape);
+    bool sums = root->value.primitive == PRIM_REDUCE || root->value.primitive == PRIM_FILTER;
+    return (double)shape_count(sums ? &root->value.operands[0]->shape : &root->value.shape);
 }
 
 static bool should_store(const struct node *node, const struct demand *demand)

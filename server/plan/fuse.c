@@ -3,7 +3,7 @@
  * Each is first drafted alone, to see what it reads. It then joins the kernel that makes one of
  * those reads, taking the value from a register; or else a kernel that loads the same data; or
  * else it starts its own. */
-#include "server/plan/arithmetic.h"
+#include "server/graph/arithmetic.h"
 #include "server/plan/link.h"
 
 /* How far back to look for a kernel that loads the same data. */
@@ -96,6 +96,14 @@ static void add_reduction(struct emitter *emitter, const struct candidate *candi
     add_store(tail, node, kept, emit_instruction(tail, result));
 }
 
+static void add_reads(struct planner *planner, struct task *task, const struct emitter *emitter)
+{
+    for (int i = 0; i < emitter->reads.count; i++) {
+        list_push(planner->arena, &task->reads, emitter->reads.items[i].node);
+        task_need(planner, task, emitter->reads.items[i].node->task);
+    }
+}
+
 static void join(const struct candidate *candidate, struct task *task, struct stage *stage,
                  const struct link *links)
 {
@@ -113,10 +121,7 @@ static void join(const struct candidate *candidate, struct task *task, struct st
 
     node->task = task;
     task->weight += node->weight;
-    for (int i = 0; i < emitter->reads.count; i++) {
-        list_push(planner->arena, &task->reads, emitter->reads.items[i].node);
-        task_need(planner, task, emitter->reads.items[i].node->task);
-    }
+    add_reads(planner, task, emitter);
 }
 
 /* ---- Whether it may go there ---- */
@@ -159,7 +164,8 @@ static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
     const struct target *target = candidate->planner->target;
     if (stage == &kernel->tail)
         return !is(node, PRIM_REDUCE) && !is(node, PRIM_FFT);
-    if (stage != last_stage(kernel))
+    if (stage != last_stage(kernel) ||
+        (kernel->filter && (is(node, PRIM_REDUCE) || is(node, PRIM_FFT))))
         return false;
     bool whole = all_whole(candidate, kernel, links);
     /* Only after a transform is a round trip dearer than guarded, scattered stores. */
@@ -274,10 +280,58 @@ static void schedule_in_kernel(struct planner *planner, struct node *node)
          last_stage(kernel), links);
 }
 
+static const struct planned_filter *plan_filter(struct planner *planner, const struct node *node)
+{
+    const struct value *x = node->origin->operands[FILTER_SAMPLES];
+    const struct value *h = node->origin->operands[FILTER_TAPS];
+    int axis = node->value.filter.axis;
+    struct planned_filter planned = {.filter = node->value.filter,
+                                     .samples = x->shape.extent[axis],
+                                     .taps = h->shape.extent[0],
+                                     .outputs = node->value.shape.extent[axis],
+                                     .lines = shape_count(&x->shape) / x->shape.extent[axis],
+                                     .sample_type = x->type,
+                                     .tap_type = h->type,
+                                     .result_type = node->value.type,
+                                     .operand_count = node->value.operand_count,
+                                     .result = node->buffer};
+    for (int i = 0; i < planned.operand_count; i++)
+        planned.operands[i] = operand_of(node, i)->buffer;
+    return arena_copy(planner->arena, &planned, sizeof planned);
+}
+
+/* A filter reads each sample many times, so it always starts a kernel of its own. */
+static void schedule_filter(struct planner *planner, struct node *node)
+{
+    struct node *samples = operand_of(node, FILTER_SAMPLES);
+    struct emitter *before = emitter_new(planner, &samples->value.shape);
+    struct kernel *kernel = before->kernel;
+    before->stage->feed = emit_node(before, samples, place_of_loops(before));
+
+    kernel->loops = node->value.shape;
+    kernel->filter = plan_filter(planner, node);
+    kernel->reach = most(most(kernel->reach, shape_count(&kernel->loops)),
+                         kernel->filter->samples + 2 * kernel->filter->taps);
+    kernel->transform_count = 1;
+    kernel->transform_loop = node->value.filter.axis;
+    struct emitter *after = emitter_on(planner, kernel, last_stage(kernel));
+    struct instruction result = {.opcode = OP_SPECTRUM, .type = node->value.type};
+    add_store(after, node, links_straight(planner->arena, &kernel->loops),
+              emit_instruction(after, result));
+
+    node->task = add_task(planner, (struct step){.kind = STEP_KERNEL, .kernel = kernel});
+    node->task->weight = node->weight;
+    add_reads(planner, node->task, before);
+    for (int i = FILTER_TAPS; i < node->value.operand_count; i++)
+        task_need(planner, node->task, operand_of(node, i)->task);
+}
+
 static struct step library_step(struct planner *planner, const struct node *node)
 {
     struct step step = {.kind = STEP_CALL};
-    if (is(node, PRIM_FFT)) {
+    if (is(node, PRIM_FILTER)) {
+        step = (struct step){STEP_FILTER, .filter = plan_filter(planner, node)};
+    } else if (is(node, PRIM_FFT)) {
         step = (struct step){STEP_FFT, .fft = fft_split(&node->value.shape, node->value.fft.axis)};
         step.fft.input = operand_of(node, 0)->buffer;
         step.fft.output = node->buffer;
@@ -312,6 +366,8 @@ void fuse_nodes(struct planner *planner)
             node->task = add_task(planner, library_step(planner, node));
             for (int i = 0; i < node->value.operand_count; i++)
                 task_need(planner, node->task, operand_of(node, i)->task);
+        } else if (is(node, PRIM_FILTER)) {
+            schedule_filter(planner, node);
         } else if (is(node, PRIM_RESULT)) {
             schedule_result(planner, node);
         } else if (is_stored(node) && !is(node, PRIM_INPUT) && !is(node, PRIM_TABLE)) {

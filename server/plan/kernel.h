@@ -1,6 +1,7 @@
 /* A fused kernel: a nest of loops around straight-line code. Both back ends run exactly this.
  *
  *     stage 0 -> [FFT -> stage 1 -> [FFT -> stage 2]] -> [reductions -> tail]
+ *     stage 0 -> filter -> stage 1
  *
  * Each stage runs once at every point of the loops. The tail runs once at every point of the
  * loops that are not reduced. Points may run in any order: no kernel reads what it stores. */
@@ -77,6 +78,17 @@ struct reduction {
     int guard; /* as in a store */
 };
 
+/* A PRIM_FILTER, with the sizes along its axis and the buffers that it reads. */
+struct planned_filter {
+    struct filter filter;
+    int64_t samples, taps, outputs;
+    int64_t lines; /* the product of the other extents */
+    enum scalar sample_type, tap_type, result_type;
+    int operand_count;
+    int operands[MAX_FILTER_OPERANDS]; /* in a kernel the samples come from stage 0 instead */
+    int result;                        /* only outside a kernel */
+};
+
 struct kernel {
     /* At least one loop, and none is empty. Loops that are contiguous everywhere are merged. */
     struct shape loops;
@@ -86,6 +98,9 @@ struct kernel {
     int transform_loop;         /* all transforms run along this loop */
     enum scalar transform_type; /* SCALAR_CFLOAT or SCALAR_CDOUBLE */
     bool inverse[MAX_TRANSFORMS];
+    /* If not NULL, the one transform is this filter. The loops then cover its outputs, but in stage
+     * 0 the transform's loop runs over its samples. */
+    const struct planned_filter *filter;
     struct stage stages[MAX_TRANSFORMS + 1];
 
     uint32_t reduced; /* a bit for each reduced loop; may be 0 if their extents were all 1 */

@@ -71,10 +71,11 @@ struct routine_call {
 };
 
 struct step {
-    enum { STEP_KERNEL, STEP_FFT, STEP_PRODUCT, STEP_CALL } kind;
+    enum { STEP_KERNEL, STEP_FFT, STEP_FILTER, STEP_PRODUCT, STEP_CALL } kind;
     union {
         struct kernel *kernel;
         struct library_fft fft;
+        const struct planned_filter *filter;
         struct product product;
         struct routine_call call;
     };

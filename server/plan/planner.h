@@ -32,7 +32,7 @@ struct node {
     int buffer;
     int weight;              /* of a stored node: that of the expression which computes it */
     struct product *product; /* PRIM_MATMUL */
-    bool in_library;         /* PRIM_FFT that no kernel can hold */
+    bool in_library;         /* a PRIM_FFT or PRIM_FILTER that no kernel can hold */
 
     /* Of a stored node, once it is scheduled. */
     struct task *task;

@@ -127,6 +127,30 @@ static void print_stage(struct printer *printer, const struct stage *stage)
     }
 }
 
+static void print_filter(struct printer *printer, const struct planned_filter *planned)
+{
+    static const char *const methods[] = {
+        [FILTER_DIRECT] = "directly",
+        [FILTER_MASKED] = "directly, where FFTs are not exact enough",
+        [FILTER_OVERLAP_SAVE] = "by overlap-save, or directly where that is not exact enough"};
+    const struct filter *filter = &planned->filter;
+    text_add(&printer->text, ", with %" PRId64 " taps", planned->taps);
+    if (filter->up > 1 || filter->down > 1)
+        text_add(&printer->text, ", up %" PRId64 " and down %" PRId64, filter->up, filter->down);
+    text_add(&printer->text, ", %s\n", methods[filter->method]);
+}
+
+static void print_transform(struct printer *printer, const struct kernel *kernel, int which)
+{
+    const char *name = kernel->filter ? "filter" : kernel->inverse[which] ? "ifft" : "fft";
+    text_add(&printer->text, "  %s of v%d along i%d", name, kernel->stages[which].feed,
+             kernel->transform_loop);
+    if (kernel->filter)
+        print_filter(printer, kernel->filter);
+    else
+        end_line(printer, NONE);
+}
+
 static void print_kernel(struct printer *printer, const struct kernel *kernel)
 {
     struct text *text = &printer->text;
@@ -134,8 +158,7 @@ static void print_kernel(struct printer *printer, const struct kernel *kernel)
     for (int i = 0; i <= kernel->transform_count; i++) {
         print_stage(printer, &kernel->stages[i]);
         if (i < kernel->transform_count)
-            text_add(text, "  %s of v%d along i%d\n", kernel->inverse[i] ? "ifft" : "fft",
-                     kernel->stages[i].feed, kernel->transform_loop);
+            print_transform(printer, kernel, i);
     }
     for (int i = 0; i < kernel->reductions.count; i++) {
         const struct reduction *reduction = &kernel->reductions.items[i];
@@ -178,6 +201,11 @@ static void print_step(struct printer *printer, const struct step *step)
                    &step->fft.input, 1);
         text_add(&printer->text, ", %" PRId64 " of length %" PRId64 ", by the FFT library\n",
                  step->fft.outer * step->fft.inner, step->fft.length);
+        break;
+    case STEP_FILTER:
+        print_call(printer, &step->filter->result, 1, "filter", step->filter->operands,
+                   step->filter->operand_count);
+        print_filter(printer, step->filter);
         break;
     case STEP_PRODUCT:
         print_call(printer, &product->output, 1, "matmul",

@@ -5,6 +5,7 @@ import statistics
 import time
 
 import numpy as np
+import scipy.signal
 
 from support import rel_error
 
@@ -18,12 +19,14 @@ TOLERANCE = {
 }
 FUNCTIONS = "abs conj exp log mean reshape sin sqrt sum swapaxes".split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
+FILTERS = "convolve upfirdn".split()
 
 
-def namespace(library, transforms):
-    """The names that programs use, from a module like numpy and one like numpy.fft."""
+def namespace(library, transforms, signal=None):
+    """The names that programs use, from modules like numpy, numpy.fft and scipy.signal."""
     functions = {name: getattr(library, name) for name in FUNCTIONS}
-    return functions | {name: getattr(transforms, name) for name in TRANSFORMS}
+    filters = {name: getattr(signal, name) for name in FILTERS if hasattr(signal, name)}
+    return functions | filters | {name: getattr(transforms, name) for name in TRANSFORMS}
 
 
 def as_function(program, parameters, names):
@@ -36,7 +39,7 @@ def as_function(program, parameters, names):
 
 
 def reference(program, inputs):
-    return as_function(program, inputs, namespace(np, np.fft))(*inputs.values())
+    return as_function(program, inputs, namespace(np, np.fft, scipy.signal))(*inputs.values())
 
 
 def spread(size, count):
@@ -82,6 +85,8 @@ class Contender:
         results = self.evaluate(workload, dtype, inputs)
         if workload.partial:
             return self._error_by_blocks(workload, inputs, *results)
+        if workload.local:
+            return self._error_at_ends(workload, inputs, *results)
         picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
         got = [self._sample(result, workload.result, picks) for result in results]
         wanted = self._expected(workload, inputs, picks)
@@ -100,6 +105,16 @@ class Contender:
                 return error
         whole = getattr(np, workload.partial.partition("(")[0])(partials, axis=0)
         return rel_error(self.fetch(result, ()), whole)
+
+    def _error_at_ends(self, workload, inputs, result):
+        """Every decimation by 10 or less has the same phase at a multiple of 2520."""
+        stretch = 10 * 2520
+        last = max(workload.sizes["n"] // stretch - 1, 0) * stretch
+        [head] = self._expected(workload, inputs, {"n": slice(stretch)})
+        [tail] = self._expected(workload, inputs, {"n": slice(last, None)})
+        count = len(head) // 2
+        got = [self.fetch(result, (end,)) for end in (slice(count), slice(-count, None))]
+        return rel_error(np.concatenate(got), np.concatenate([head[:count], tail[-count:]]))
 
     def _sample(self, array, labels, picks):
         values = self.fetch(array, tuple(picks.get(label, slice(None)) for label in labels))

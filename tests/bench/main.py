@@ -10,11 +10,12 @@ from pathlib import Path
 from support import Daemon
 
 from . import jobs, peers, report, service, suite
+from .field import FIELD
 from .ours import C32
 from .variety import VARIETY
 from .workloads import DTYPES, LENGTHS, MEAN_TARGETS, SUITE
 
-GROUPS = {"suite": SUITE, "lengths": LENGTHS, "variety": VARIETY}
+GROUPS = {"suite": SUITE, "field": FIELD, "lengths": LENGTHS, "variety": VARIETY}
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
 FIGURES = {
     "jobs": jobs.figures,

@@ -8,6 +8,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+import scipy.signal
 
 from support import widen
 from support.settings import CACHE
@@ -94,7 +95,7 @@ class Peer(Contender):
 
 
 class NumPy(Peer):
-    package, xp, names = "numpy", np, namespace(np, np.fft)
+    package, xp, names = "numpy", np, namespace(np, np.fft, scipy.signal)
 
 
 class SciPy(NumPy):
@@ -132,8 +133,9 @@ class CuPy(Peer):
     def __init__(self):
         super().__init__()
         import cupy
+        import cupyx.scipy.signal
 
-        self.xp, self.names = cupy, namespace(cupy, cupy.fft)
+        self.xp, self.names = cupy, namespace(cupy, cupy.fft, cupyx.scipy.signal)
 
     def wait(self, results):
         self.xp.cuda.runtime.deviceSynchronize()
@@ -228,7 +230,7 @@ class Jax(Peer):
         jax.config.update("jax_compilation_cache_dir", str(CACHE / "jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         self.jax, self.xp = jax, jax.numpy
-        self.names = namespace(jax.numpy, jax.numpy.fft)
+        self.names = namespace(jax.numpy, jax.numpy.fft, jax.scipy.signal)
 
     def compile(self, function):
         return self.jax.jit(function)

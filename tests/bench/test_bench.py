@@ -9,6 +9,7 @@ import pytest
 from support import DEVICE, ROOT
 
 from .contender import TOLERANCE
+from .field import FIELD
 from .main import WORKLOADS
 from .peers import NumPy
 from .workloads import SUITE
@@ -22,7 +23,10 @@ def bench(tmp_path, *options):
 
 @pytest.mark.parametrize(
     "rows",
-    [["vdot", "pulse", "six-outputs"], pytest.param(list(WORKLOADS), marks=pytest.mark.full)],
+    [
+        ["vdot", "pulse", "six-outputs", "decimate_10"],
+        pytest.param(list(WORKLOADS), marks=pytest.mark.full),
+    ],
     ids=["some", "all"],
 )
 def test_rows_run_beside_a_peer(tmp_path, rows):
@@ -48,7 +52,7 @@ class Faulty(NumPy):
         return super().evaluate(workload, dtype, damaged)
 
 
-@pytest.mark.parametrize("workload", SUITE, ids=lambda workload: workload.name)
+@pytest.mark.parametrize("workload", SUITE + FIELD, ids=lambda workload: workload.name)
 def test_a_wrong_result_is_noticed(workload):
     small, tolerance = workload.shrunk(4096), TOLERANCE["complex64"]
     assert NumPy().error(small, "complex64") < tolerance

@@ -25,7 +25,10 @@ class Workload:
     `axes` labels the axes of each input and of the result, as einsum does. An input named w is
     real. The result is independent along the `sampled` axes, so a few positions of those can be
     checked alone. A result that depends on all of the data gives `partial` instead: the same sum
-    or mean, for each of {blocks} blocks along the first axis.
+    or mean, for each of {blocks} blocks along the first axis. In a `local` one, such as a
+    filter's, each value depends on a stretch of axis n, so the two ends can be checked alone.
+
+    A size may be an expression of the others.
     """
 
     name: str
@@ -36,6 +39,7 @@ class Workload:
     targets: dict
     sampled: dict = field(default_factory=dict)
     partial: str | None = None
+    local: bool = False
     real_result: bool = False
     results: int = 1  # all of one dtype and shape
     fixed: dict = field(default_factory=dict)  # inputs that have a dtype of their own
@@ -43,7 +47,7 @@ class Workload:
     memory_bound: bool = True
 
     def shape(self, labels):
-        return tuple(self.sizes[label] for label in labels)
+        return tuple(eval(str(self.sizes[label]), {}, self.sizes) for label in labels)
 
     def inputs(self, dtype):
         dtypes = {"w": REAL_OF[dtype]} | self.fixed

@@ -175,3 +175,16 @@ def test_compiles_without_spills(daemon, architecture):
         listing = daemon.explain(program, inputs, target="cuda", source=True).text
         (log,) = compile_sources(listing, architecture)
         assert " 0 bytes spill stores" in log, log
+
+
+@pytest.mark.parametrize(
+    ("groups", "lines", "length", "axes"),
+    [(1, 1 << 22, 2, (1,)), (1, 1 << 16, 64, (1, 2)), (600, 4000, 4, (1,)), (600, 900, 16, (1, 2))],
+)
+def test_long_sums_do_not_drift(daemon, rng, groups, lines, length, axes):
+    """Equal terms are the worst case, since all of their rounding errors have one sign."""
+    x = random_array(rng, (groups, 1, length), "complex64")
+    spectra = f"fft(broadcast_to(x, ({groups}, {lines}, {length})))"
+    power = daemon.eval(f"abs({spectra}[:, :1])**2", x=x).astype(np.float64)
+    got = daemon.eval(f"sum(abs({spectra})**2, axis={axes})", x=x)
+    np.testing.assert_allclose(got, lines * power.sum(axes), rtol=1e-6)

@@ -27,7 +27,7 @@ def test_steps_make_a_random_walk(daemon):
     assert walk.std() == pytest.approx(10, rel=0.05)
 
 
-def test_chunks_differ(daemon):
+def test_chunks_differ(daemon, in_own_folder):
     np.save("x.npy", np.zeros(1024))
     daemon.ctl("eval", "x + normal(len(x))", "x=x.npy", "--chunk", 64, "-o", "y.npy")
     assert len(np.unique(np.load("y.npy"))) == 1024

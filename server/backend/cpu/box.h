@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/array_type.h"
-#include "server/plan/arithmetic.h"
+#include "server/graph/arithmetic.h"
 
 enum {
     CACHE_LINE = 64,

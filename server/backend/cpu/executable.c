@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "server/backend/cpu/filter.h"
 #include "server/backend/cpu/nest.h"
 #include "server/backend/cpu/product.h"
 #include "server/backend/cpu/routine.h"
@@ -33,6 +34,8 @@ static union prepared prepare_step(struct preparation *preparation, const struct
     case STEP_FFT:
         return (union prepared){
             .nest = nest_prepare(preparation, transform_as_kernel(preparation, &step->fft))};
+    case STEP_FILTER:
+        return (union prepared){0};
     case STEP_PRODUCT:
         return (union prepared){.product = product_prepare(preparation, &step->product)};
     default:
@@ -43,7 +46,9 @@ static union prepared prepare_step(struct preparation *preparation, const struct
 static void run_step(const struct step *step, union prepared prepared,
                      const struct execution *execution)
 {
-    if (step->kind == STEP_PRODUCT)
+    if (step->kind == STEP_FILTER)
+        filter_run(step->filter, execution);
+    else if (step->kind == STEP_PRODUCT)
         product_run(prepared.product, execution);
     else if (step->kind == STEP_CALL)
         routine_run(prepared.call, execution);

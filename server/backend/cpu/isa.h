@@ -16,6 +16,12 @@ typedef void encode_loop(void *elements, const struct lanes *value, int count);
 typedef void pick_loop(const struct lanes result[2], const struct lanes a[2],
                        const struct lanes b[2], int count);
 
+/* totals[i] += the sum of taps[k] * x[i - step * k] over k below tap_count, for i below count.
+ * x and taps are both floats or both doubles, and count is a multiple of FIR_GROUP. */
+typedef void fir_loop(double *totals, const void *x, ptrdiff_t step, const void *taps,
+                      int tap_count, int count);
+enum { FIR_GROUP = 64 };
+
 struct form_loop {
     pointwise_loop *run; /* NULL if the form does not vectorise */
     bool quick;
@@ -27,6 +33,7 @@ struct isa {
     decode_loop *const *decode;                   /* [dtype] */
     encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
     pick_loop *pick_least[SCALAR_CFLOAT], *pick_greatest[SCALAR_CFLOAT];
+    fir_loop *fir_float, *fir_double;
     /* Copies past the caches. Other threads may not see that until finish_streams is called. */
     row_copy *stream;
     void (*finish_streams)(void);

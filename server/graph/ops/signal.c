@@ -2,99 +2,16 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "server/graph/arithmetic.h"
+#include "server/graph/filter.h"
 #include "server/graph/ops/timing_rules.h"
 #include "server/graph/ops/window.h"
 
-/* ---- Convolution. A full one has y[i] = the sum of h[k] * x[i - k]. ---- */
+/* ---- FIR filters. A full convolution has y[i] = the sum of h[k] * x[i - k]. ---- */
 
-enum {
-    MOST_UNROLLED_TAPS = 8,
-    MOST_DIRECT_OUTPUTS = 32,
-    LARGEST_PHASE_MATRIX = 1 << 20,
-    SHORTEST_BLOCK = 512,
-    LONGEST_FUSED_BLOCK = 4096, /* what one kernel transforms in either precision */
-};
-
-static int64_t divide_up(int64_t a, int64_t b)
+static enum summation as_summation(struct lowering *g, struct object method)
 {
-    return (a + b - 1) / b;
-}
-
-/* `count` frames, the first of which starts at `first`. There are zeros on both sides of x. */
-static struct array histories(struct lowering *g, struct array x, int axis, int64_t first,
-                              int64_t count, int64_t length, int64_t hop)
-{
-    int64_t span = extent_sum(g, extent_product(g, count - 1, hop), length);
-    return frames(g, zero_extend(g, x, axis, first, span), axis, length, hop);
-}
-
-/* The first `count` samples of frames that are laid end to end along the axis. */
-static struct array end_to_end(struct lowering *g, struct array blocks, int axis, int64_t count)
-{
-    uint32_t axes = 1U << axis | 1U << (rank_of(blocks) - 1);
-    return slice(g, merge_axes(g, blocks, axes, axis), axis, 0, count);
-}
-
-static struct array sum_last(struct lowering *g, struct array x)
-{
-    return sum(g, x, 1U << (rank_of(x) - 1));
-}
-
-/* y[first + hop * i], for i below count. */
-static struct array convolve_directly(struct lowering *g, struct array x, struct array h, int axis,
-                                      int64_t first, int64_t count, int64_t hop)
-{
-    int64_t taps = size_of(h);
-    struct array windows = histories(g, x, axis, first - (taps - 1), count, taps, hop);
-    h = reverse(g, h, 0);
-    if (taps > MOST_UNROLLED_TAPS)
-        return sum_last(g, multiply(g, windows, h));
-    /* Without a reduction it is pointwise, and fuses with whatever follows. */
-    struct array y = multiply(g, select_at(g, windows, rank_of(x), 0), select_at(g, h, 0, 0));
-    for (int64_t k = 1; k < taps; k++)
-        y = add(g, y, multiply(g, select_at(g, windows, rank_of(x), k), select_at(g, h, 0, k)));
-    return y;
-}
-
-/* A power of two that wastes little of each block on the overlap, and is no longer than needed. */
-static int64_t block_length(int64_t taps, int64_t count)
-{
-    int64_t length = 1;
-    while (length < count + taps - 1 &&
-           (length < SHORTEST_BLOCK || length < (length < LONGEST_FUSED_BLOCK ? 8 : 2) * taps))
-        length *= 2;
-    return length;
-}
-
-/* y[first + i], for i below count, by overlap-save. */
-static struct array convolve_by_blocks(struct lowering *g, struct array x, struct array h, int axis,
-                                       int64_t first, int64_t count)
-{
-    struct array pair[] = {x, h};
-    promote(g, KIND_REAL, pair, 2);
-    int64_t overlap = size_of(h) - 1, length = block_length(size_of(h), count);
-    int64_t hop = length - overlap;
-    int last = rank_of(x);
-
-    pair[0].pace = (struct pace){0}; /* these blocks leave no mark on the result */
-    struct array blocks =
-        histories(g, pair[0], axis, first - overlap, divide_up(count, hop), length, hop);
-    struct array response = transform(g, zero_extend(g, pair[1], 0, 0, length), 0, false);
-    struct array spectra =
-        multiply(g, transform(g, blocks, last, false), scale(g, response, 1 / (double)length));
-    struct array y = to_kind(g, transform(g, spectra, last, true), kind_of(pair[0]));
-    y = end_to_end(g, slice(g, y, last, overlap, hop), axis, count);
-    y.pace = x.pace;
-    return y;
-}
-
-static struct array convolve(struct lowering *g, struct array x, struct array h, int axis,
-                             int64_t first, int64_t count)
-{
-    bool exact = kind_of(x) < KIND_REAL && kind_of(h) < KIND_REAL;
-    if (exact || size_of(h) <= MOST_UNROLLED_TAPS || count <= MOST_DIRECT_OUTPUTS)
-        return convolve_directly(g, x, h, axis, first, count, 1);
-    return convolve_by_blocks(g, x, h, axis, first, count);
+    return as_choice(g, method, "auto direct fft");
 }
 
 static void require_samples(struct lowering *g, struct array x, struct array h, int axis)
@@ -116,65 +33,8 @@ static struct object lower_convolve(struct lowering *g, const struct object *arg
     int64_t samples = extent_of(x, axis), taps = size_of(h), full = samples + taps - 1;
     int64_t shorter = taps < samples ? taps : samples;
     int64_t count = mode == FULL ? full : mode == SAME ? samples : full - 2 * (shorter - 1);
-    return array_object(convolve(g, x, h, axis, (full - count) / 2, count));
-}
-
-/* ---- upfirdn. The zeros between the samples are never made. ---- */
-
-struct resampling {
-    int axis;
-    int64_t count, up, down;
-    int64_t taps;            /* that meet a sample, for each output */
-    int64_t inputs, outputs; /* in one period of the pattern */
-    int64_t span;            /* the samples that a period's outputs depend on */
-};
-
-/* Each period is one row of a matrix product. */
-static struct array resample_by_periods(struct lowering *g, struct array x, struct array h,
-                                        const struct resampling *r)
-{
-    int64_t before = (r->span - r->taps) * r->up, start = (r->span - 1) * r->up;
-    struct array padded = zero_extend(g, h, 0, -before, start + (r->outputs - 1) * r->down + 1);
-    struct view phases = {*SHAPE(r->span, r->outputs),
-                          {{start, {-r->up, r->down}, BOUNDARY_NEVER}}};
-
-    int64_t periods = divide_up(r->count, r->outputs);
-    struct array rows = histories(g, x, r->axis, 1 - r->taps, periods, r->span, r->inputs);
-    struct array y = matmul(g, rows, take_view(g, padded, &phases), false);
-    return end_to_end(g, y, r->axis, r->count);
-}
-
-/* For ratios whose period is too long for that. */
-static struct array resample_by_outputs(struct lowering *g, struct array x, struct array h,
-                                        const struct resampling *r)
-{
-    struct array times = multiply(g, iota(g, r->count), weak_int(g, r->down));
-    struct array bank = reshape(g, zero_extend(g, h, 0, 0, r->taps * r->up), SHAPE(r->taps, r->up));
-    bank = move_axis(g, reverse(g, bank, 0), 0, 1);
-    bank = gather(g, bank, 0, apply(g, "remainder", times, weak_int(g, r->up)));
-    bank = expand(g, bank, (1U << (rank_of(x) - r->axis)) - 2);
-
-    int64_t reached = (r->count - 1) * r->down / r->up + 1;
-    struct array windows = histories(g, x, r->axis, 1 - r->taps, reached, r->taps, 1);
-    windows = gather(g, windows, r->axis, apply(g, "floor_divide", times, weak_int(g, r->up)));
-    return sum_last(g, multiply(g, windows, bank));
-}
-
-static struct array resample(struct lowering *g, struct array x, struct array h,
-                             struct resampling r)
-{
-    r.taps = divide_up(size_of(h), r.up);
-    r.inputs = r.down / common_divisor(r.up, r.down);
-    r.outputs = r.up / common_divisor(r.up, r.down);
-    r.span = r.taps + extent_product(g, r.outputs - 1, r.down) / r.up;
-
-    struct pace pace = x.pace;
-    x.pace = (struct pace){0};
-    struct array y = r.span <= LARGEST_PHASE_MATRIX / r.up ? resample_by_periods(g, x, h, &r)
-                                                           : resample_by_outputs(g, x, h, &r);
-    y.pace =
-        pace.axis == r.axis && !pace.spectrum ? slow_pace(g, r.axis, pace.samples, r.inputs) : pace;
-    return y;
+    struct fir fir = {axis, (full - count) / 2, count, 1, 1, as_summation(g, arg[4])};
+    return array_object(fir_filter(g, x, h, fir));
 }
 
 static struct object lower_upfirdn(struct lowering *g, const struct object *arg)
@@ -186,13 +46,13 @@ static struct object lower_upfirdn(struct lowering *g, const struct object *arg)
     promote(g, KIND_REAL, &h, 1);
 
     int64_t count = divide_up(extent_product(g, extent_of(x, axis) - 1, up) + size_of(h), down);
-    if (up > 1)
-        return array_object(resample(
-            g, x, h, (struct resampling){.axis = axis, .count = count, .up = up, .down = down}));
-    if (size_of(h) <= MOST_UNROLLED_TAPS || size_of(h) / down <= 2)
-        return array_object(convolve_directly(g, x, h, axis, 0, count, down));
-    struct array y = convolve(g, x, h, axis, 0, (count - 1) * down + 1);
-    return array_object(stride(g, y, axis, 0, down, count, BOUNDARY_NEVER));
+    struct fir fir = {axis, 0, count, up, down, as_summation(g, arg[5])};
+    return array_object(fir_filter(g, x, h, fir));
+}
+
+static struct array sum_last(struct lowering *g, struct array x)
+{
+    return sum(g, x, 1U << (rank_of(x) - 1));
 }
 
 /* ---- firwin ---- */
@@ -365,13 +225,13 @@ static struct object lower_welch(struct lowering *g, const struct object *arg)
 }
 
 static const struct op ops[] = {
-    ROW("convolve", "x, h, mode='full', axis=-1", lower_convolve,
+    ROW("convolve", "x, h, mode='full', axis=-1, method='auto'", lower_convolve,
         "Convolves with a vector along an axis. The modes are full, same and valid.",
         .variant = false, .timing = time_convolve),
-    ROW("correlate", "x, h, mode, axis=-1", lower_convolve,
+    ROW("correlate", "x, h, mode, axis=-1, method='auto'", lower_convolve,
         "Slides conj(h) along an axis. It needs a mode, since NumPy's and SciPy's defaults differ.",
         .variant = true, .timing = time_correlate),
-    ROW("upfirdn", "h, x, up=1, down=1, axis=-1", lower_upfirdn,
+    ROW("upfirdn", "h, x, up=1, down=1, axis=-1, method='auto'", lower_upfirdn,
         "Upsamples, filters with h, and downsamples.", .timing = time_upfirdn),
     ROW("firwin",
         "numtaps, cutoff, width=None, window='hamming', pass_zero=True, scale=True, fs=None, "

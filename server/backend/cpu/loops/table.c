@@ -1,5 +1,6 @@
 /* Defines `const struct isa ISA`. The build compiles this once for each instruction set. */
 #include "server/backend/cpu/loops/elements.h"
+#include "server/backend/cpu/loops/fir.h"
 #include "server/backend/cpu/loops/forms.h"
 #include "server/backend/cpu/loops/stream.h"
 
@@ -98,6 +99,8 @@ const struct isa ISA = {
     .encode = encoders,
     .pick_least = {least_bool, least_int, least_float, least_double},
     .pick_greatest = {greatest_bool, greatest_int, greatest_float, greatest_double},
+    .fir_float = fir_float,
+    .fir_double = fir_double,
     .stream = stream,
     .finish_streams = finish_streams,
     .any = any,

@@ -1,0 +1,139 @@
+/* What both filter kernels share: their samples come from stage 0 of the generated K, and their
+ * outputs go to stage 1 (see kernels/fft/stage.cuh). A line is one combination of the loops other
+ * than the filter's. K also has:
+ *
+ *     samples, extent[Shape::loop]   how many go into a line, and how many come out
+ *     taps, Shape::taps              the taps, and their count
+ *     Shape::Sample, Tap, Result     their types. Each may be real or complex. */
+#pragma once
+
+#include "kernels/fft/stage.cuh"
+#include "kernels/loops/tally.cuh"
+
+extern __shared__ c32_cdouble fft_shared[];
+
+namespace filter
+{
+
+template <class T>
+constexpr bool is_complex = false;
+template <>
+constexpr bool is_complex<c32_cfloat> = true;
+template <>
+constexpr bool is_complex<c32_cdouble> = true;
+
+/* sum += tap * x */
+template <class Result, class Tap, class Sample>
+DEVICE void multiply_add(Result &sum, Tap tap, Sample x)
+{
+    if constexpr (is_complex<Tap> && is_complex<Sample>)
+        sum = {fma(tap.re, x.re, fma(-tap.im, x.im, sum.re)),
+               fma(tap.re, x.im, fma(tap.im, x.re, sum.im))};
+    else if constexpr (is_complex<Sample>)
+        sum = {fma(tap, x.re, sum.re), fma(tap, x.im, sum.im)};
+    else if constexpr (is_complex<Tap>)
+        multiply_add(sum, x, tap);
+    else
+        sum = fma(tap, x, sum);
+}
+
+template <class T>
+DEVICE bool is_zero(T x)
+{
+    if constexpr (is_complex<T>)
+        return x.re == 0 && x.im == 0;
+    else
+        return x == 0;
+}
+
+template <class T>
+DEVICE bool is_finite(T x)
+{
+    if constexpr (is_complex<T>)
+        return isfinite(x.re) && isfinite(x.im);
+    else
+        return isfinite(x);
+}
+
+template <class K>
+DEVICE Point<K> line_at(const K &k, typename K::index number)
+{
+    Point<K> line = {};
+    unravel<~(1u << K::Shape::loop)>(number, k.extent, line.i);
+    return line;
+}
+
+/* Runs a stage at WIDTH places of a line, STRIDE apart. With CLAMPED they are brought into
+ * [0, count). Without it they differ by constants, which the compiler folds into the addresses. */
+template <int STRIDE, bool CLAMPED, class K, class Values, int WIDTH>
+struct Places {
+    Point<K> points[WIDTH];
+    int steps[WIDTH];
+    Values values[WIDTH];
+
+    DEVICE Places(const K &k, const Point<K> &line, typename K::index first,
+                  typename K::index count, const typename K::Shape::Result *filtered)
+    {
+#pragma unroll
+        for (int n = 0; n < WIDTH; n++) {
+            steps[n] = CLAMPED ? 0 : n * STRIDE;
+            points[n] = line;
+            points[n].i[K::Shape::loop] =
+                CLAMPED ? clamp(first + n * STRIDE, count) : first + n * STRIDE;
+        }
+        fft::compute(k, points, steps, filtered, values);
+    }
+};
+
+/* x[n] is sample first + n * STRIDE of the line, or zero if there is none. */
+template <int STRIDE, class K, int WIDTH>
+DEVICE void read_samples(const K &k, const Point<K> &line, typename K::index first,
+                         typename K::Shape::Sample (&x)[WIDTH])
+{
+    using Values = typename K::Values0;
+    typename K::Shape::Result unused[WIDTH] = {};
+    if (WIDTH > 1 && first >= 0 && first + (WIDTH - 1) * STRIDE < k.samples) {
+        Places<STRIDE, false, K, Values, WIDTH> places(k, line, first, k.samples, unused);
+#pragma unroll
+        for (int n = 0; n < WIDTH; n++)
+            x[n] = places.values[n].feed;
+    } else {
+        Places<STRIDE, true, K, Values, WIDTH> places(k, line, first, k.samples, unused);
+#pragma unroll
+        for (int n = 0; n < WIDTH; n++)
+            x[n] = inside(first + n * STRIDE, k.samples) ? places.values[n].feed
+                                                         : typename K::Shape::Sample();
+    }
+}
+
+/* y[n] is output first + n * STRIDE of the line, unless that is at `end` or beyond. */
+template <int STRIDE, int COUNT, class K>
+DEVICE void write_outputs(const K &k, const Point<K> &line, typename K::index first,
+                          typename K::index end, const typename K::Shape::Result *y,
+                          typename K::Notes &notes)
+{
+    using Values = typename K::Values1;
+    constexpr int MOST = 8, WIDTH = COUNT < MOST ? COUNT : MOST; /* each takes registers */
+    if (first + (WIDTH - 1) * STRIDE < end) {
+        Places<STRIDE, false, K, Values, WIDTH> places(k, line, first, end, y);
+#pragma unroll
+        for (int n = 0; n < WIDTH; n++)
+            k.put(places.points[n].i, places.steps[n], places.values[n]);
+        k.note(places.values, notes);
+    } else if (WIDTH > 1 && first < end) {
+        Places<STRIDE, true, K, Values, WIDTH> places(k, line, first, end, y);
+#pragma unroll
+        for (int n = 0; n < WIDTH; n++) {
+            if (first + n * STRIDE < end)
+                k.put(places.points[n].i, 0, places.values[n]);
+            else
+                places.values[n] = {};
+        }
+        k.note(places.values, notes);
+    }
+    if constexpr (COUNT > WIDTH)
+        write_outputs<STRIDE, COUNT - WIDTH>(k, line, first + WIDTH * STRIDE, end, y + WIDTH,
+                                             notes);
+}
+
+} // namespace filter

@@ -1,0 +1,43 @@
+/* The inner loop of a filter. Neighbouring outputs are summed side by side in vector registers,
+ * each in the order of the taps, so that every instruction set gives the same bits. */
+#pragma once
+
+#include <string.h>
+
+#include "server/backend/cpu/loops/vector.h"
+
+#if defined(__AVX512F__)
+#define FIR_VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define FIR_VECTOR_BYTES 32
+#else
+#define FIR_VECTOR_BYTES 16
+#endif
+
+enum { FIR_VECTORS = 4 };
+
+#define FIR_LOOP(name, Real)                                                                       \
+    static void name(double *totals, const void *x, ptrdiff_t step, const void *taps,              \
+                     int tap_count, int count)                                                     \
+    {                                                                                              \
+        typedef Real Vector __attribute__((vector_size(FIR_VECTOR_BYTES)));                        \
+        enum { LANES = sizeof(Vector) / sizeof(Real), OUTPUTS = FIR_VECTORS * LANES };             \
+        for (ptrdiff_t first = 0; first < count; first += OUTPUTS) {                               \
+            Vector sums[FIR_VECTORS] = {0};                                                        \
+            for (ptrdiff_t k = 0; k < tap_count; k++) {                                            \
+                C32_UNROLL for (ptrdiff_t v = 0; v < FIR_VECTORS; v++)                             \
+                {                                                                                  \
+                    Vector samples;                                                                \
+                    memcpy(&samples, (const Real *)x + first + v * LANES - step * k,               \
+                           sizeof samples);                                                        \
+                    sums[v] += ((const Real *)taps)[k] * samples;                                  \
+                }                                                                                  \
+            }                                                                                      \
+            Real outputs[OUTPUTS];                                                                 \
+            memcpy(outputs, sums, sizeof outputs);                                                 \
+            INDEPENDENT for (ptrdiff_t i = 0; i < OUTPUTS; i++) totals[first + i] += outputs[i];   \
+        }                                                                                          \
+    }
+
+FIR_LOOP(fir_float, float)
+FIR_LOOP(fir_double, double)

@@ -1,0 +1,20 @@
+"""Programs that users bring from radar, radio, MRI and optics."""
+
+from .workloads import N, Target, Workload
+
+
+def measured(peer, goal):
+    return {"complex64": Target(goal / peer, goal)}
+
+
+def fir(name, program, samples, taps, outputs, targets):
+    sizes = {"n": samples, "k": taps, "m": outputs}
+    return Workload(name, program, {"a": "n", "w": "k"}, "m", sizes, targets, local=True)
+
+
+FIELD = [
+    fir("fir_33", "convolve(a, w, mode='same')", N, 33, "n", measured(1977, 420)),
+    fir("fir_1025", "convolve(a, w, mode='same')", N, 1025, "n", measured(3459, 620)),
+    fir("decimate_10", "upfirdn(w, a, 1, 10)", N, 201, "(n + 209) // 10", measured(1495, 330)),
+    fir("resample_3_2", "upfirdn(w, a, 3, 2)", N // 2, 61, "(3*n + 59) // 2", measured(724, 350)),
+]
