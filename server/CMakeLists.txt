@@ -1,9 +1,8 @@
 add_subdirectory(base)
-add_subdirectory(graph)
-add_subdirectory(plan)
-add_subdirectory(codegen)
+add_subdirectory(compiler/graph)
+add_subdirectory(compiler/plan)
 add_subdirectory(backend)
-add_subdirectory(sched)
+add_subdirectory(runtime)
 add_subdirectory(service)
 add_subdirectory(rpc)
 

@@ -5,7 +5,7 @@
  * leaves them in reverse order of significance. A second transform therefore runs back through the
  * same passes, and starts on the very values that each thread has just made.
  *
- * `Shape` is a struct fft_shape (server/codegen/fft_shape.h) as constants. */
+ * `Shape` is a struct fft_shape (server/backend/cuda/codegen/fft_shape.h) as constants. */
 #pragma once
 
 #include "kernels/fft/butterfly.cuh"

@@ -1,4 +1,5 @@
 add_subdirectory(cpu)
+add_subdirectory(cuda/codegen)
 if(CUDAToolkit_FOUND)
-    add_subdirectory(cuda)
+    add_subdirectory(cuda/runtime)
 endif()

@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-#include "server/plan/plan.h"
+#include "server/compiler/plan/plan.h"
 
 enum lane { LANE_COMPUTE, LANE_UPLOAD, LANE_DOWNLOAD, LANE_COUNT };
 

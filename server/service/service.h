@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "server/sched/sched.h"
+#include "server/runtime/sched.h"
 
 enum { MAX_REQUESTS_IN_FLIGHT = 256 }; /* of one connection */
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-#include "server/codegen/recipe.h"
+#include "server/backend/cuda/codegen/recipe.h"
 
 enum { STACK_BYTES = 128 << 10, POISON = 0xff };
 

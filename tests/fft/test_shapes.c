@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "server/codegen/fft.h"
-#include "server/codegen/fft_shape.h"
+#include "server/backend/cuda/codegen/fft.h"
+#include "server/backend/cuda/codegen/fft_shape.h"
 
 static const struct fft_demand demands[] = {
     {.transforms = 1, .columns = 1},

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "proto/frame.h"
-#include "server/graph/graph.h"
+#include "server/compiler/graph/graph.h"
 #include "tests/fuzz/fuzzer.h"
 
 #define PICK(items) (items)[random() % (sizeof(items) / sizeof *(items))]

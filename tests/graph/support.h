@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/graph/graph.h"
+#include "server/compiler/graph/graph.h"
 
 static struct arena arena = {.limit = 256 << 20};
 static struct error failure;

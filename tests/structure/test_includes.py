@@ -84,7 +84,7 @@ def test_the_back_ends_do_not_know_each_other():
         ("client/cli/x.c", "<proto/c32.pb-c.h>"),
         ("client/lib/base/x.c", '"server/base/log.h"'),
         ("client/lib/graph/x.c", '"client/lib/connection/conn.h"'),
-        ("server/plan/x.c", '"server/codegen/recipe.h"'),
+        ("server/compiler/plan/x.c", '"server/backend/cuda/codegen/recipe.h"'),
         ("server/rpc/x.c", '"server/options.h"'),
         ("server/x.c", "<c32.h>"),
         ("kernels/x.c", '"tests/cpu/support.h"'),

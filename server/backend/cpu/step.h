@@ -3,7 +3,7 @@
 
 #include "server/backend/cpu/crew.h"
 #include "server/backend/cpu/isa.h"
-#include "server/plan/plan.h"
+#include "server/compiler/plan/plan.h"
 
 /* Steps are prepared inside arena_guard, and what they make lives in the arena. */
 struct preparation {

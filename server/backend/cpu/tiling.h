@@ -5,7 +5,7 @@
 #pragma once
 
 #include "server/backend/cpu/box.h"
-#include "server/plan/plan.h"
+#include "server/compiler/plan/plan.h"
 
 struct tiling {
     /* Axes are the kernel's loops in another order, innermost first. */

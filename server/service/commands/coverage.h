@@ -3,7 +3,7 @@
  * Only on the loop's thread. */
 #pragma once
 
-#include "server/sched/array.h"
+#include "server/runtime/array.h"
 
 /* Reserves a range for a write. Fails if it overlaps another or lies outside the array. */
 bool coverage_begin_write(struct device_array *array, size_t offset, size_t bytes,

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "server/backend/cpu/cpu.h"
-#include "server/codegen/recipe.h"
-#include "server/graph/timing.h"
+#include "server/backend/cuda/codegen/recipe.h"
+#include "server/compiler/graph/timing.h"
 #include "server/service/commands/commands.h"
 #include "server/service/commands/invocation.h"
 

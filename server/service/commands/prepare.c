@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/codegen/signature.h"
+#include "server/backend/cuda/codegen/signature.h"
 #include "server/service/commands/commands.h"
 
 enum { MAX_KERNEL_PARAMETERS = 64, MAX_KERNEL_SOURCE_BYTES = 1 << 20 };

@@ -5,8 +5,8 @@
  * from the first step's result, so later steps need another plan. Such a loop runs in *phases*,
  * each with its own plan and task.
  *
- * A graph that rounds to complex32 has a plain and a scaled form (server/graph/range.h). A phase
- * that turns out to have run in the wrong form is redone in the other, with the same seed,
+ * A graph that rounds to complex32 has a plain and a scaled form (server/compiler/graph/range.h). A
+ * phase that turns out to have run in the wrong form is redone in the other, with the same seed,
  * before anything has seen its outputs. A loop starts plain, and stays scaled from the first
  * step whose values do not fit. A single run starts in the form that was right the last time. */
 #include "server/service/commands/commands.h"

@@ -1,0 +1,127 @@
+/* The stages around a kernel's transforms, as the members of K that kernels/fft/stage.cuh calls. */
+#include "server/backend/cuda/codegen/fft_stages.h"
+
+/* Repeating dearer code than this for each of a thread's values takes seconds to compile. */
+enum { MAX_INLINE_COST = 240 };
+
+/* The members of a stage's Values, and what each starts as. */
+struct members {
+    const struct stage *stage;
+    struct text declarations, initialisers;
+    struct text copies; /* back into variables of their own names */
+    bool *kept;         /* by instruction */
+};
+
+static void add_member(struct members *members, int instruction, const char *name,
+                       const char *value)
+{
+    text_add(&members->declarations, " %s %s;",
+             instruction_c_type(&members->stage->code.items[instruction]), name);
+    text_add(&members->initialisers, "%s, ", value);
+}
+
+static void keep(struct members *members, int instruction)
+{
+    if (instruction == NONE || members->kept[instruction])
+        return;
+    members->kept[instruction] = true;
+    const char *name = arena_format(members->copies.arena, "v%d", instruction);
+    add_member(members, instruction, name, name);
+    text_add(&members->copies, "        auto %s = values.%s;\n", name, name);
+}
+
+/* Returns the statements that report on it. A value that is not stored is noted as zero. */
+static const char *keep_store(struct writer *writer, struct members *members,
+                              const struct store *store)
+{
+    struct arena *arena = writer->arena;
+    keep(members, store->value);
+    keep(members, store->guard);
+    for (int t = 0; t < store->index.term_count; t++)
+        keep(members, store->index.terms[t].instruction);
+    int report = writer_buffer(writer, store->buffer)->report;
+    if (report == NONE)
+        return "";
+    const char *name = arena_format(arena, "v%d", store->value);
+    if (store->guard != NONE) {
+        const char *value =
+            arena_format(arena, "v%d ? %s : decltype(%s)()", store->guard, name, name);
+        name = arena_format(arena, "noted%zu", members->declarations.length);
+        add_member(members, store->value, name, value);
+    }
+    return arena_format(arena, " notes.at%d.note(values, &Values::%s, WIDTH);", report, name);
+}
+
+static void write_computation(struct writer *writer, int number, const struct members *members,
+                              bool quick)
+{
+    const struct kernel *kernel = writer->kernel;
+    enum scalar type = kernel->filter ? kernel->filter->result_type : kernel->transform_type;
+    text_add(&writer->members,
+             "    DEVICE void %s(const index (&i)[RANK], int step, %s z, Values%d &values%s) "
+             "const\n    {\n",
+             quick ? "quick" : "careful", scalar_c_type(type), number,
+             quick ? ", c32_flag &rare" : "");
+    write_code(writer, members->stage, (struct spelling){.quick = quick});
+    text_add(&writer->members, "        values = {%s};\n    }\n",
+             text_string(&members->initialisers));
+}
+
+static void write_put(struct writer *writer, int number, const struct members *members, bool adds)
+{
+    text_add(
+        &writer->members,
+        "    DEVICE void put(const index (&i)[RANK], int step, const Values%d &values%s) const\n"
+        "    {\n%s",
+        number, adds ? ", Sums &sums" : "", text_string(&members->copies));
+    for (int i = 0; i < members->stage->stores.count; i++)
+        write_store(writer, members->stage, &members->stage->stores.items[i]);
+    if (adds)
+        write_additions(writer, "");
+    text_add(&writer->members, "    }\n");
+}
+
+static void write_stage(struct writer *writer, int number)
+{
+    struct arena *arena = writer->arena;
+    const struct kernel *kernel = writer->kernel;
+    const struct stage *stage = &kernel->stages[number];
+    bool last = number == kernel->transform_count;
+    struct members members = {stage, text_new(arena), text_new(arena), text_new(arena),
+                              arena_new(arena, bool, stage->code.count)};
+    struct text notes = text_new(arena);
+    if (!last)
+        add_member(&members, stage->feed, "feed", arena_format(arena, "v%d", stage->feed));
+    for (int i = 0; i < stage->stores.count; i++)
+        text_add(&notes, "%s", keep_store(writer, &members, &stage->stores.items[i]));
+    for (int i = 0; last && i < kernel->reductions.count; i++) {
+        keep(&members, kernel->reductions.items[i].value);
+        keep(&members, kernel->reductions.items[i].place);
+        keep(&members, kernel->reductions.items[i].guard);
+    }
+
+    bool outlined = stage_cost(stage) > MAX_INLINE_COST, rare = stage_has_rare(stage);
+    text_add(&writer->members,
+             "\n    struct Values%d {\n"
+             "        static constexpr bool OUTLINED = %d, HAS_RARE = %d;\n"
+             "        static constexpr int LOADS = %d;\n       %s\n    };\n",
+             number, outlined, rare, stage_loads(stage), text_string(&members.declarations));
+    if (!outlined)
+        write_computation(writer, number, &members, true);
+    if (outlined || rare)
+        write_computation(writer, number, &members, false);
+    write_put(writer, number, &members, last && kernel->reductions.count);
+    text_add(&writer->members,
+             "    template <int WIDTH, class Values = Values%d>\n"
+             "    DEVICE void note(const Values%d (&values)[WIDTH], Notes &notes) const {%s }\n",
+             number, number, text_string(&notes));
+}
+
+void fft_write_stages(struct writer *writer)
+{
+    writer->stepped = true;
+    for (int number = 0; number <= writer->kernel->transform_count; number++)
+        write_stage(writer, number);
+    text_add(&writer->members, "    using LastValues = Values%d;\n",
+             writer->kernel->transform_count);
+}

@@ -1,0 +1,149 @@
+/* From the steps of a plan to the actions of a recipe. */
+#include <inttypes.h>
+
+#include "server/backend/cuda/codegen/fft.h"
+#include "server/backend/cuda/codegen/filter.h"
+#include "server/backend/cuda/codegen/linalg.h"
+#include "server/backend/cuda/codegen/loops.h"
+#include "server/backend/cuda/codegen/routines.h"
+
+struct job {
+    struct arena *arena;
+    const struct plan *plan;
+    const struct target *target;
+    struct recipe *recipe;
+};
+
+struct target recipe_target(int architecture, int multiprocessors, size_t shared_bytes)
+{
+    return (struct target){.name = "cuda",
+                           .fuses_fft = fft_fits,
+                           .filter_block_bytes = filter_block_bytes(shared_bytes),
+                           .narrow_operands = true,
+                           .narrow_products = true,
+                           .architecture = architecture,
+                           .multiprocessors = multiprocessors,
+                           .shared_bytes = shared_bytes};
+}
+
+struct target recipe_default_target(void)
+{
+    struct target h100 = recipe_target(90, 132, 227 << 10);
+    h100.fast_doubles = true;
+    return h100;
+}
+
+static void write_kernel(const struct job *job, const struct kernel *kernel)
+{
+    if (kernel->filter)
+        filter_write(job->arena, job->recipe, job->target, kernel);
+    else if (kernel->transform_count)
+        fft_write(job->arena, job->recipe, job->target, kernel);
+    else if (kernel->reductions.count)
+        reduce_write(job->arena, job->recipe, job->target, kernel);
+    else if (!tile_write(job->arena, job->recipe, kernel))
+        map_write(job->arena, job->recipe, kernel);
+}
+
+static void write_user_call(const struct job *job, const struct routine_call *step)
+{
+    const struct call *call = step->call;
+    struct launch *launch = launch_add(job->arena, job->recipe, call->kernel->function);
+    launch->source = call->kernel->source;
+    launch->from_user = true;
+    launch->shared_bytes = call->shared_bytes;
+    for (int axis = 0; axis < 3; axis++) {
+        launch->grid[axis] = call->grid[axis];
+        launch->block[axis] = call->block[axis];
+    }
+    const int *operand = step->operands.items, *result = step->results.items;
+    const union number *scalar = call->scalars;
+    for (int i = 0; i < call->kernel->parameter_count; i++) {
+        const struct user_parameter *parameter = &call->kernel->parameters[i];
+        size_t size = dtypes[parameter->dtype].size;
+        if (parameter->role == PARAMETER_SCALAR)
+            launch_value(job->arena, launch, scalar++, size, size);
+        else
+            launch_pointer(
+                job->arena, launch,
+                buffer_address(parameter->role == PARAMETER_INPUT ? *operand++ : *result++));
+    }
+}
+
+static void write_call(const struct job *job, const struct routine_call *call)
+{
+    switch (call->call->routine) {
+    case ROUTINE_USER:
+        write_user_call(job, call);
+        break;
+    case ROUTINE_SOLVE:
+    case ROUTINE_CHOLESKY:
+        linalg_write_call(job->arena, job->recipe, job->target, call);
+        break;
+    default:
+        routines_write_call(job->arena, job->recipe, job->target, call);
+    }
+}
+
+static void write_steps(void *context)
+{
+    struct job *job = context;
+    job->recipe = arena_new(job->arena, struct recipe, 1);
+    job->recipe->plan = job->plan;
+    for (int i = 0; i < job->plan->steps.count; i++) {
+        const struct step *step = &job->plan->steps.items[i];
+        if (step->kind == STEP_KERNEL)
+            write_kernel(job, step->kernel);
+        else if (step->kind == STEP_FFT)
+            list_push(job->arena, &job->recipe->actions,
+                      (struct action){.kind = ACTION_FFT, .fft = step->fft});
+        else if (step->kind == STEP_PRODUCT)
+            linalg_write_product(job->arena, job->recipe, job->target, &step->product);
+        else
+            write_call(job, &step->call);
+    }
+}
+
+const struct recipe *recipe_write(struct arena *arena, const struct plan *plan,
+                                  const struct target *target, struct error *error)
+{
+    struct job job = {arena, plan, target, NULL};
+    return arena_guard(arena, write_steps, &job, error) ? job.recipe : NULL;
+}
+
+struct listing {
+    struct text text;
+    const struct recipe *recipe;
+    bool sources;
+};
+
+static void list_launch(struct listing *listing, const struct launch *launch)
+{
+    const uint32_t *grid = launch->grid, *block = launch->block;
+    text_add(&listing->text, "%s, %" PRIu64 " x %" PRIu32 " threads\n", launch->function,
+             (uint64_t)grid[0] * grid[1] * grid[2], block[0] * block[1] * block[2]);
+    if (listing->sources)
+        text_add(&listing->text, "%s\n", launch->source);
+}
+
+static void list_actions(void *context)
+{
+    struct listing *listing = context;
+    for (int i = 0; i < listing->recipe->actions.count; i++) {
+        const struct action *action = &listing->recipe->actions.items[i];
+        text_add(&listing->text, "%slaunch %d: ", listing->sources ? "// " : "", i + 1);
+        if (action->kind == ACTION_LAUNCH)
+            list_launch(listing, action->launch);
+        else if (action->kind == ACTION_FFT)
+            text_add(&listing->text, "cuFFT of length %" PRId64 "\n", action->fft.length);
+        else
+            text_add(&listing->text, "%s\n", linalg_describe(listing->text.arena, action->linalg));
+    }
+}
+
+const char *recipe_print(struct arena *arena, const struct recipe *recipe, bool sources,
+                         struct error *error)
+{
+    struct listing listing = {text_new(arena), recipe, sources};
+    return arena_guard(arena, list_actions, &listing, error) ? text_string(&listing.text) : NULL;
+}

@@ -1,0 +1,146 @@
+/* The frame of a generated kernel, and its fields. */
+#include "server/backend/cuda/codegen/writer.h"
+
+#include <string.h>
+
+/* Leaves room for the overshoot of a block's last threads. */
+#define NARROW_REACH (INT64_C(3) << 29)
+
+/* A field that later requests for the same thing may share. */
+struct known_field {
+    enum { KNOWN_BUFFER, KNOWN_NUMBER } kind;
+    int role;
+    int64_t value;
+    const char *name;
+};
+
+void writer_include(struct writer *writer, const char *header)
+{
+    const char *line = arena_format(writer->arena, "#include \"%s\"\n", header);
+    if (!strstr(text_string(&writer->includes), line))
+        text_add(&writer->includes, "%s", line);
+}
+
+static void add_index_value(struct writer *writer, uint64_t value)
+{
+    uint32_t narrow = (uint32_t)value;
+    size_t size = writer->wide ? sizeof value : sizeof narrow;
+    launch_value(writer->arena, writer->launch, writer->wide ? (void *)&value : &narrow, size,
+                 size);
+}
+
+void field_index(struct writer *writer, const char *name, int64_t value)
+{
+    text_add(&writer->fields, "    index %s;\n", name);
+    add_index_value(writer, value);
+}
+
+void field_divisors(struct writer *writer, const char *name, const int64_t *values, int count)
+{
+    text_add(&writer->fields, "    Divisor<index> %s[%d];\n", name, count);
+    for (int i = 0; i < count; i++) {
+        int64_t power = power_of_two(values[i]);
+        unsigned __int128 excess = (unsigned __int128)(power - values[i])
+                                   << (writer->wide ? 64 : 32);
+        add_index_value(writer, values[i]);
+        add_index_value(writer, (uint64_t)(excess / values[i]) + 1);
+        add_index_value(writer, __builtin_ctzll(power));
+    }
+}
+
+void field_pointer(struct writer *writer, const char *type, const char *name,
+                   struct address address)
+{
+    text_add(&writer->fields, "    %s *%s;\n", type, name);
+    launch_pointer(writer->arena, writer->launch, address);
+}
+
+/* Names the field, and tells whether it has yet to be declared. */
+static bool is_new(struct writer *writer, struct known_field *field, const char *stem)
+{
+    for (int i = 0; i < writer->known.count; i++) {
+        const struct known_field *old = &writer->known.items[i];
+        if (old->kind == field->kind && old->role == field->role && old->value == field->value) {
+            field->name = old->name;
+            return false;
+        }
+    }
+    field->name = arena_format(writer->arena, "%s%d", stem, writer->known.count);
+    list_push(writer->arena, &writer->known, *field);
+    return true;
+}
+
+const char *field_buffer(struct writer *writer, int buffer)
+{
+    struct known_field field = {.kind = KNOWN_BUFFER, .value = buffer};
+    const char *dtype = dtypes[writer_buffer(writer, buffer)->dtype].name;
+    if (is_new(writer, &field, "array"))
+        field_pointer(writer, arena_format(writer->arena, "c32_stored_%s", dtype), field.name,
+                      buffer_address(buffer));
+    return field.name;
+}
+
+const char *field_number(struct writer *writer, int role, int64_t value)
+{
+    struct known_field field = {.kind = KNOWN_NUMBER, .role = role, .value = value};
+    if (is_new(writer, &field, role == NONE ? "n" : "stride"))
+        field_index(writer, field.name, value);
+    return field.name;
+}
+
+const char *field_constant(struct writer *writer, enum scalar type, union number value)
+{
+    size_t size = dtypes[scalar_dtype(type)].size;
+    launch_value(writer->arena, writer->launch, &value, size, size);
+    const char *name =
+        arena_format(writer->arena, "constant%zu", writer->launch->parameters.count - size);
+    text_add(&writer->fields, "    %s %s;\n", scalar_c_type(type), name);
+    return name;
+}
+
+const char *field_scalar(struct writer *writer, enum scalar type, int scalar)
+{
+    struct launch *launch = writer->launch;
+    const char *name = field_constant(writer, type, (union number){0});
+    size_t size = dtypes[scalar_dtype(type)].size;
+    list_push(writer->arena, &launch->scalars, {launch->parameters.count - size, size, scalar});
+    return name;
+}
+
+struct writer writer_start(struct arena *arena, struct recipe *recipe, const struct kernel *kernel,
+                           const char *function, const char *header)
+{
+    struct writer writer = {.arena = arena,
+                            .recipe = recipe,
+                            .kernel = kernel,
+                            .launch = launch_add(arena, recipe, function),
+                            .wide = kernel->reach > NARROW_REACH,
+                            .includes = text_new(arena),
+                            .fields = text_new(arena),
+                            .members = text_new(arena)};
+    writer_include(&writer, header);
+    writer_include(&writer, "kernels/loops/memory.cuh");
+    write_notes(&writer);
+    if (kernel->reductions.count)
+        write_reductions(&writer);
+    return writer;
+}
+
+void writer_finish(struct writer *writer, int threads, int resident, const char *call)
+{
+    struct launch *launch = writer->launch;
+    launch_value(writer->arena, launch, NULL, 0, 16);
+    launch->block[0] = threads;
+    launch->source = arena_format(
+        writer->arena,
+        "%s\n"
+        "struct alignas(16) K {\n"
+        "    using index = %s;\n"
+        "    static constexpr int RANK = %d;\n"
+        "%s%s};\n\n"
+        "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(const __grid_constant__ K k)\n"
+        "{\n    %s;\n}\n",
+        text_string(&writer->includes), writer->wide ? "c32_int" : "int",
+        writer->kernel->loops.rank, text_string(&writer->fields), text_string(&writer->members),
+        threads, resident, launch->function, call);
+}

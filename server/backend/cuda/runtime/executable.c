@@ -1,0 +1,224 @@
+/* Makes a plan ready to run: writes its recipe, compiles its kernels and uploads its tables. */
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "server/backend/cuda/runtime/gpu.h"
+
+enum { RECIPE_MEMORY = 1 << 30 };
+
+static bool out_of_memory(struct error *error)
+{
+    return error_set(error, STATUS_NO_MEMORY, "out of host memory");
+}
+
+static struct function *acquire(struct gpu *gpu, const char *text, const char *function,
+                                bool from_user, int *compiled, struct error *error)
+{
+    struct source source = {text, function, from_user, gpu->device.target.architecture};
+    return function_acquire(&gpu->functions, &source, compiled, error);
+}
+
+/* False past the last one. */
+static bool find_parameter(const struct function *function, int index, size_t *offset, size_t *size)
+{
+    return cuFuncGetParamInfo(function->handle, index, offset, size) == CUDA_SUCCESS;
+}
+
+static int count_parameters(const struct function *function)
+{
+    size_t offset, size;
+    int count = 0;
+    while (find_parameter(function, count, &offset, &size))
+        count++;
+    return count;
+}
+
+/* What the driver would refuse as an "invalid argument", without saying which. */
+static bool check_shape(const struct gpu *gpu, const struct launch *launch,
+                        const struct function *function, struct error *error)
+{
+    int threads = 0, shared = 0;
+    cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function->handle);
+    cuFuncGetAttribute(&shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function->handle);
+    uint64_t asked = (uint64_t)launch->block[0] * launch->block[1] * launch->block[2];
+    if (asked > (uint64_t)threads)
+        return error_set(error, STATUS_LIMIT,
+                         "kernel %s: a block of %" PRIu64
+                         " threads is too large; on %s it may have %d",
+                         launch->function, asked, gpu->device.name, threads);
+    if (launch->shared_bytes > (uint32_t)shared)
+        return error_set(error, STATUS_LIMIT,
+                         "kernel %s: %" PRIu32 " bytes of shared memory are too many; on %s it may "
+                         "have %d",
+                         launch->function, launch->shared_bytes, gpu->device.name, shared);
+    return true;
+}
+
+/* A user's parameters were each aligned to their size, though their types may ask for less. */
+static void **point_at_parameters(struct arena *arena, const struct launch *launch,
+                                  const struct function *function)
+{
+    size_t offset, size, at = 0;
+    void **parameters = arena_try(arena, count_parameters(function) * sizeof(void *));
+    for (int i = 0; parameters && find_parameter(function, i, &offset, &size); i++, at += size) {
+        at = launch->from_user ? (at + size - 1) / size * size : offset;
+        assert(at + size <= (size_t)launch->parameters.count);
+        parameters[i] = launch->parameters.items + at;
+    }
+    return parameters;
+}
+
+static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, int index,
+                         struct error *error)
+{
+    const struct launch *launch = loaded->recipe->actions.items[index].launch;
+    struct function *function = loaded->readied[index].function =
+        acquire(gpu, launch->source, launch->function, launch->from_user,
+                &loaded->executable.compiled, error);
+    if (!function || !check_shape(gpu, launch, function, error))
+        return false;
+    /* Only a hint, and the same for every launch of one source. */
+    if (launch->shared_percent)
+        cuFuncSetAttribute(function->handle, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                           launch->shared_percent);
+    loaded->launches[index] = (CUDA_KERNEL_NODE_PARAMS){
+        .func = function->handle,
+        .gridDimX = launch->grid[0],
+        .gridDimY = launch->grid[1],
+        .gridDimZ = launch->grid[2],
+        .blockDimX = launch->block[0],
+        .blockDimY = launch->block[1],
+        .blockDimZ = launch->block[2],
+        .sharedMemBytes = launch->shared_bytes,
+        .kernelParams = point_at_parameters(&loaded->arena, launch, function)};
+    return loaded->launches[index].kernelParams || out_of_memory(error);
+}
+
+static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct error *error)
+{
+    const struct recipe *recipe = loaded->recipe;
+    size_t workspace = recipe->workspace_bytes;
+    loaded->readied = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->readied);
+    loaded->launches = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->launches);
+    if (!loaded->readied || !loaded->launches)
+        return out_of_memory(error);
+    for (int i = 0; i < recipe->actions.count; i++) {
+        const struct action *action = &recipe->actions.items[i];
+        struct readied *readied = &loaded->readied[i];
+        if (action->kind == ACTION_LAUNCH && !ready_launch(gpu, loaded, i, error))
+            return false;
+        if (action->kind != ACTION_FFT)
+            continue;
+        enum dtype dtype = recipe->plan->buffers.items[action->fft.input].dtype;
+        readied->transform = cufft_acquire(gpu->transforms, &action->fft, dtype, error);
+        if (!readied->transform)
+            return driver_blame(CU_STREAM_PER_THREAD, error);
+        if (workspace < cufft_workspace_bytes(readied->transform))
+            workspace = cufft_workspace_bytes(readied->transform);
+    }
+    loaded->executable.scratch_bytes = recipe->plan->scratch_bytes + workspace;
+    return true;
+}
+
+/* Stream-ordered memory, because cuMemFree would wait for the whole device. */
+static bool upload_constants(struct gpu_executable *loaded, struct error *error)
+{
+    const struct recipe *recipe = loaded->recipe;
+    size_t bytes = recipe->plan->table_bytes;
+    int count = recipe->constants.count;
+    loaded->constant_offsets = arena_try(&loaded->arena, count * sizeof(size_t));
+    if (!loaded->constant_offsets)
+        return out_of_memory(error);
+    for (int i = 0; i < count; i++) {
+        loaded->constant_offsets[i] = bytes;
+        bytes += array_padded(recipe->constants.items[i].bytes);
+    }
+    loaded->executable.held_bytes = bytes;
+    if (bytes == 0)
+        return true;
+
+    CUstream stream = CU_STREAM_PER_THREAD;
+    CUresult result = cuMemAllocAsync(&loaded->held, bytes, stream);
+    if (result == CUDA_SUCCESS && recipe->plan->table_bytes)
+        result = cuMemcpyHtoDAsync(loaded->held, recipe->plan->tables, recipe->plan->table_bytes,
+                                   stream);
+    for (int i = 0; i < count && result == CUDA_SUCCESS; i++)
+        result = cuMemcpyHtoDAsync(loaded->held + loaded->constant_offsets[i],
+                                   recipe->constants.items[i].data,
+                                   recipe->constants.items[i].bytes, stream);
+    if (result == CUDA_SUCCESS)
+        result = cuStreamSynchronize(stream);
+    return driver_check(result, "upload a graph's tables", error);
+}
+
+struct executable *gpu_load(struct device *device, const struct plan *plan, struct error *error)
+{
+    struct gpu *gpu = gpu_enter(device);
+    struct gpu_executable *loaded = malloc(sizeof *loaded);
+    if (!loaded) {
+        out_of_memory(error);
+        return NULL;
+    }
+    *loaded = (struct gpu_executable){.executable.plan = plan, .arena.limit = RECIPE_MEMORY};
+    loaded->recipe = recipe_write(&loaded->arena, plan, &device->target, error);
+    if (loaded->recipe && ready_actions(gpu, loaded, error) && upload_constants(loaded, error)) {
+        loaded->executable.host_bytes = loaded->arena.held;
+        return &loaded->executable;
+    }
+    gpu_unload(device, &loaded->executable);
+    return NULL;
+}
+
+void gpu_unload(struct device *device, struct executable *executable)
+{
+    struct gpu *gpu = gpu_enter(device);
+    struct gpu_executable *loaded = (struct gpu_executable *)executable;
+    int count = loaded->recipe && loaded->readied ? loaded->recipe->actions.count : 0;
+    for (int i = 0; i < count; i++) {
+        if (loaded->readied[i].function)
+            function_release(&gpu->functions, loaded->readied[i].function);
+        if (loaded->readied[i].transform)
+            cufft_release(gpu->transforms, loaded->readied[i].transform);
+    }
+    replay_close(&loaded->replay);
+    if (loaded->held)
+        cuMemFreeAsync(loaded->held, CU_STREAM_PER_THREAD);
+    arena_free(&loaded->arena);
+    free(loaded);
+}
+
+/* A mismatch would have the kernel take numbers for pointers, and lose the device. */
+static bool check_parameters(const struct user_kernel *kernel, const struct function *function,
+                             struct error *error)
+{
+    size_t offset, size;
+    int count = count_parameters(function);
+    if (count != kernel->parameter_count)
+        return error_set(error, STATUS_INVALID, "kernel %s has %d parameters, but %d were declared",
+                         kernel->function, count, kernel->parameter_count);
+    for (int i = 0; find_parameter(function, i, &offset, &size); i++) {
+        const struct user_parameter *parameter = &kernel->parameters[i];
+        bool scalar = parameter->role == PARAMETER_SCALAR;
+        size_t declared = scalar ? dtypes[parameter->dtype].size : sizeof(void *);
+        if (size != declared)
+            return error_set(error, STATUS_INVALID,
+                             "kernel %s: parameter %d has %zu bytes, but was declared as %s of %s",
+                             kernel->function, i + 1, size, scalar ? "a scalar" : "an array",
+                             dtypes[parameter->dtype].name);
+    }
+    return true;
+}
+
+bool gpu_check_kernel(struct device *device, const struct user_kernel *kernel, struct error *error)
+{
+    struct gpu *gpu = gpu_enter(device);
+    int compiled = 0;
+    struct function *function =
+        acquire(gpu, kernel->source, kernel->function, true, &compiled, error);
+    if (!function)
+        return false;
+    bool matches = check_parameters(kernel, function, error);
+    function_release(&gpu->functions, function);
+    return matches;
+}

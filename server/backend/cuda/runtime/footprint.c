@@ -1,0 +1,31 @@
+#include "server/backend/cuda/runtime/footprint.h"
+
+static void add(struct footprint *footprint, const void *block)
+{
+    if (block)
+        footprint->blocks[footprint->count++] = block;
+}
+
+struct footprint footprint_of(const struct program *program, const struct run *run)
+{
+    struct footprint footprint = {.known = program->outputs.count + program->inputs.count <
+                                           FOOTPRINT_BLOCKS};
+    if (!footprint.known)
+        return footprint;
+    add(&footprint, run->scratch);
+    for (int i = 0; i < program->outputs.count; i++)
+        add(&footprint, run->outputs[i]);
+    footprint.written = footprint.count;
+    for (int i = 0; i < program->inputs.count; i++)
+        add(&footprint, run->inputs[i]);
+    return footprint;
+}
+
+bool footprints_are_independent(const struct footprint *a, const struct footprint *b)
+{
+    for (int i = 0; i < a->count; i++)
+        for (int j = 0; j < (i < a->written ? b->count : b->written); j++)
+            if (a->blocks[i] == b->blocks[j])
+                return false;
+    return a->known && b->known;
+}

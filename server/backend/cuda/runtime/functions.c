@@ -1,0 +1,128 @@
+#include "server/backend/cuda/runtime/functions.h"
+
+#include <stdlib.h>
+
+#include "server/backend/cuda/runtime/disk_cache.h"
+
+/* Functions that no executable uses are kept up to this count. */
+enum { MAX_IDLE = 512 };
+
+bool function_cache_open(struct function_cache *cache, const char *folder, int shared_bytes,
+                         struct error *error)
+{
+    *cache =
+        (struct function_cache){.shared_bytes = shared_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    TAILQ_INIT(&cache->functions);
+    return !folder || (cache->folder = strdup(folder)) ||
+           error_set(error, STATUS_NO_MEMORY, "out of host memory");
+}
+
+static void destroy(struct function *function)
+{
+    if (function && function->module)
+        cuModuleUnload(function->module);
+    free(function);
+}
+
+void function_cache_close(struct function_cache *cache)
+{
+    for (struct function *function = TAILQ_FIRST(&cache->functions), *next; function;
+         function = next) {
+        next = TAILQ_NEXT(function, link);
+        destroy(function);
+    }
+    free(cache->folder);
+}
+
+/* Takes the function of this key. If there is none, `fresh` (which may be NULL) becomes it. */
+static struct function *take(struct function_cache *cache, XXH128_hash_t key,
+                             struct function *fresh)
+{
+    pthread_mutex_lock(&cache->lock);
+    struct function *function = TAILQ_FIRST(&cache->functions);
+    while (function && !XXH128_isEqual(function->key, key))
+        function = TAILQ_NEXT(function, link);
+    if (function) {
+        TAILQ_REMOVE(&cache->functions, function, link);
+        cache->idle -= function->users == 0;
+    } else {
+        function = fresh;
+    }
+    if (function) {
+        function->users++;
+        TAILQ_INSERT_HEAD(&cache->functions, function, link);
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return function;
+}
+
+static bool load(const struct function_cache *cache, struct function *function,
+                 const struct binary *binary, struct error *error)
+{
+    const char *code = binary->bytes + binary_code_offset(binary->bytes);
+    int fixed = 0;
+    /* A launch gets more than 48 KiB of shared memory only if the function has asked for it. */
+    return driver_check(cuModuleLoadData(&function->module, code), "load a kernel", error) &&
+           driver_check(cuModuleGetFunction(&function->handle, function->module, binary->bytes),
+                        "find a kernel's __global__ function", error) &&
+           driver_check(
+               cuFuncGetAttribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->handle),
+               "inspect a kernel", error) &&
+           driver_check(cuFuncSetAttribute(function->handle,
+                                           CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                           cache->shared_bytes - fixed),
+                        "give a kernel its shared memory", error);
+}
+
+static bool find_binary(const struct function_cache *cache, const struct source *source,
+                        XXH128_hash_t key, struct binary *binary, int *compiled,
+                        struct error *error)
+{
+    /* A user's source may include files, which the key does not cover. */
+    const char *folder = source->from_user ? NULL : cache->folder;
+    if (folder && disk_cache_read(folder, key, binary))
+        return true;
+    if (!compiler_run(source, binary, error))
+        return false;
+    ++*compiled;
+    if (folder)
+        disk_cache_write(folder, key, binary);
+    return true;
+}
+
+struct function *function_acquire(struct function_cache *cache, const struct source *source,
+                                  int *compiled, struct error *error)
+{
+    XXH128_hash_t key = compiler_key(source);
+    struct function *function = take(cache, key, NULL);
+    struct binary binary;
+    if (function || !find_binary(cache, source, key, &binary, compiled, error))
+        return function;
+
+    struct function *fresh = calloc(1, sizeof *fresh);
+    if (!fresh) {
+        error_format(error, STATUS_NO_MEMORY, "out of host memory");
+    } else if (load(cache, fresh, &binary, error)) {
+        fresh->key = key;
+        function = take(cache, key, fresh); /* another thread may have been quicker */
+    }
+    if (function != fresh)
+        destroy(fresh);
+    free(binary.bytes);
+    return function;
+}
+
+void function_release(struct function_cache *cache, struct function *function)
+{
+    struct function *evicted = NULL;
+    pthread_mutex_lock(&cache->lock);
+    if (--function->users == 0 && ++cache->idle > MAX_IDLE) {
+        evicted = TAILQ_LAST(&cache->functions, function_list);
+        while (evicted->users)
+            evicted = TAILQ_PREV(evicted, function_list, link);
+        TAILQ_REMOVE(&cache->functions, evicted, link);
+        cache->idle--;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    destroy(evicted);
+}

@@ -1,0 +1,57 @@
+/* One GPU, as the files of this module see it. */
+#pragma once
+
+#include "server/backend/cuda/runtime/cufft.h"
+#include "server/backend/cuda/runtime/footprint.h"
+#include "server/backend/cuda/runtime/functions.h"
+#include "server/backend/cuda/runtime/linalg.h"
+#include "server/backend/cuda/runtime/replay.h"
+#include "server/backend/cuda/runtime/reports.h"
+
+struct gpu {
+    struct device device;
+    CUdevice handle;
+    CUcontext context; /* the primary one, which two workers on one GPU share */
+    struct cuda_lane lanes[LANE_COUNT];
+    struct reports reports;
+    struct footprint latest; /* of the last work on the compute lane */
+    CUdeviceptr rally;       /* RALLY_BYTES of partial results, and then the counters */
+    struct function_cache functions;
+    struct cufft_cache *transforms;
+    struct cuda_linalg linalg;
+};
+
+/* Makes the device's context current on this thread. */
+static inline struct gpu *gpu_enter(struct device *device)
+{
+    struct gpu *gpu = (struct gpu *)device;
+    cuCtxSetCurrent(gpu->context);
+    return gpu;
+}
+
+/* executable.c */
+struct executable *gpu_load(struct device *device, const struct plan *plan, struct error *error);
+void gpu_unload(struct device *device, struct executable *executable);
+bool gpu_check_kernel(struct device *device, const struct user_kernel *kernel, struct error *error);
+
+/* run.c */
+bool gpu_run(struct device *device, struct executable *executable, const struct run *run,
+             struct error *error);
+
+/* What load prepares for each action of the recipe. */
+struct readied {
+    struct function *function;
+    struct cufft_plan *transform;
+};
+
+struct gpu_executable {
+    struct executable executable;
+    struct arena arena; /* holds the recipe and the arrays below */
+    const struct recipe *recipe;
+    struct readied *readied;
+    /* By action. Their parameters are in the recipe, where each run fills in the pointers. */
+    CUDA_KERNEL_NODE_PARAMS *launches;
+    struct replay replay;
+    CUdeviceptr held;         /* the plan's tables, and then the recipe's constants */
+    size_t *constant_offsets; /* in `held` */
+};

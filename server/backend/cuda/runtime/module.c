@@ -1,0 +1,204 @@
+/* The module's entry points, and a GPU as a `struct device`. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "server/backend/cuda/runtime/gpu.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+enum { OLDEST_ARCHITECTURE = 75 };
+
+static struct cuda_lane *lane_for_copy(struct device *device, enum lane lane)
+{
+    struct gpu *gpu = gpu_enter(device);
+    if (lane == LANE_COMPUTE)
+        gpu->latest = (struct footprint){0};
+    return &gpu->lanes[lane];
+}
+
+static void *allocate(struct device *device, size_t bytes, struct error *error)
+{
+    CUdeviceptr memory;
+    gpu_enter(device);
+    return driver_check(cuMemAlloc(&memory, bytes), "allocate GPU memory", error)
+               ? driver_pointer(memory)
+               : NULL;
+}
+
+static void release(struct device *device, void *memory, size_t bytes)
+{
+    (void)bytes;
+    gpu_enter(device);
+    cuMemFree((CUdeviceptr)memory);
+}
+
+static bool pin(struct device *device, void *host, size_t bytes, struct error *error)
+{
+    gpu_enter(device);
+    /* It is pinned for every GPU at once, so a second device finds the work done. */
+    CUresult result = cuMemHostRegister(host, bytes, CU_MEMHOSTREGISTER_PORTABLE);
+    return result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ||
+           driver_check(result, "pin host memory", error);
+}
+
+static void unpin(struct device *device, void *host)
+{
+    gpu_enter(device);
+    cuMemHostUnregister(host);
+}
+
+static bool upload(struct device *device, enum lane lane, void *to, const void *host, size_t bytes,
+                   struct error *error)
+{
+    return driver_check(
+        cuMemcpyHtoDAsync((CUdeviceptr)to, host, bytes, lane_for_copy(device, lane)->stream),
+        "copy to the GPU", error);
+}
+
+static bool download(struct device *device, enum lane lane, void *host, const void *from,
+                     size_t bytes, struct error *error)
+{
+    return lane_download(lane_for_copy(device, lane), host, (CUdeviceptr)from, bytes, error);
+}
+
+static bool copy(struct device *device, enum lane lane, void *to, const void *from, size_t bytes,
+                 struct error *error)
+{
+    struct gpu *gpu = gpu_enter(device);
+    CUcontext owner = gpu->context;
+    /* Where peers cannot reach each other, the driver goes through the host. */
+    cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, (CUdeviceptr)from);
+    if (owner != gpu->context)
+        cuCtxEnablePeerAccess(owner, 0);
+    return driver_check(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes,
+                                      lane_for_copy(device, lane)->stream),
+                        "copy between GPU buffers", error);
+}
+
+static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)
+{
+    struct cuda_lane *marked = &gpu_enter(device)->lanes[lane];
+    *fence = (struct fence){lane, marked->marked + 1};
+    return lane_mark(marked, error);
+}
+
+static bool reach(struct device *device, struct fence fence, bool *passed, struct error *error)
+{
+    struct gpu *gpu = gpu_enter(device);
+    struct cuda_lane *lane = &gpu->lanes[fence.lane];
+    bool healthy =
+        lane_reach(lane, fence.serial, false, error) && reports_collect(&gpu->reports, error);
+    *passed = lane->passed >= fence.serial;
+    return healthy;
+}
+
+static void close_gpu(struct device *device)
+{
+    struct gpu *gpu = gpu_enter(device);
+    if (gpu->context) {
+        cuda_linalg_close(&gpu->linalg);
+        cufft_cache_close(gpu->transforms);
+        function_cache_close(&gpu->functions);
+        reports_close(&gpu->reports);
+        for (int lane = 0; lane < LANE_COUNT; lane++)
+            lane_close(&gpu->lanes[lane]);
+        if (gpu->rally)
+            cuMemFree(gpu->rally);
+        cuDevicePrimaryCtxRelease(gpu->handle);
+    }
+    free(gpu);
+}
+
+static const struct device_ops ops = {
+    .load = gpu_load,
+    .check_kernel = gpu_check_kernel,
+    .unload = gpu_unload,
+    .allocate = allocate,
+    .release = release,
+    .pin = pin,
+    .unpin = unpin,
+    .run = gpu_run,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .mark = mark,
+    .reach = reach,
+    .close = close_gpu,
+};
+
+static int attribute(const struct gpu *gpu, CUdevice_attribute which)
+{
+    int value = 0;
+    cuDeviceGetAttribute(&value, which, gpu->handle);
+    return value;
+}
+
+static bool identify(struct gpu *gpu, int ordinal, struct error *error)
+{
+    struct device *device = &gpu->device;
+    if (!driver_check(cuDeviceGet(&gpu->handle, ordinal), "find the GPU", error))
+        return false;
+    snprintf(device->name, sizeof device->name, "cuda:%d", ordinal);
+    cuDeviceGetName(device->model, sizeof device->model, gpu->handle);
+    int architecture = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                       attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    device->target =
+        recipe_target(architecture, attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                      attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+    /* Only their names tell these from the H800 and H20, whose doubles are slow. */
+    device->target.fast_doubles = strstr(device->model, "H100") || strstr(device->model, "H200");
+    return architecture >= OLDEST_ARCHITECTURE ||
+           error_set(error, STATUS_UNSUPPORTED, "%s is sm_%d, and c32 needs sm_%d or later",
+                     device->model, architecture, OLDEST_ARCHITECTURE);
+}
+
+static bool equip(struct gpu *gpu, const struct device_options *options, struct error *error)
+{
+    if (!driver_check(cuDevicePrimaryCtxRetain(&gpu->context, gpu->handle), "open the GPU", error))
+        return false;
+    gpu_enter(&gpu->device);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (!lane_open(&gpu->lanes[lane], error))
+            return false;
+    struct cuda_lane *compute = &gpu->lanes[LANE_COMPUTE];
+    gpu->linalg.stream = compute->stream;
+    size_t rally_bytes = RALLY_BYTES + RALLY_COUNTERS * sizeof(uint32_t), total;
+    return function_cache_open(&gpu->functions, options->cache_dir,
+                               (int)gpu->device.target.shared_bytes, error) &&
+           reports_open(&gpu->reports, compute, error) &&
+           (gpu->transforms = cufft_cache_open(error)) &&
+           driver_check(cuMemAlloc(&gpu->rally, rally_bytes), "allocate GPU memory", error) &&
+           driver_check(cuMemsetD8Async(gpu->rally, 0, rally_bytes, compute->stream),
+                        "clear GPU memory", error) &&
+           driver_check(cuMemGetInfo(&gpu->device.capacity, &total), "measure GPU memory", error);
+}
+
+EXPORTED int c32_cuda_count(struct error *why)
+{
+    int count = 0;
+    if (driver_check(cuInit(0), "start the CUDA driver", why) &&
+        driver_check(cuDeviceGetCount(&count), "count GPUs", why) && count == 0)
+        error_format(why, STATUS_UNAVAILABLE, "the CUDA driver sees no GPU");
+    return count;
+}
+
+EXPORTED struct device *c32_cuda_open(int ordinal, const struct device_options *options,
+                                      struct error *error)
+{
+    int count = c32_cuda_count(error);
+    if (ordinal >= count) {
+        if (count)
+            error_format(error, STATUS_NOT_FOUND, "the last GPU is cuda:%d", count - 1);
+        return NULL;
+    }
+    struct gpu *gpu = calloc(1, sizeof *gpu);
+    if (!gpu) {
+        error_format(error, STATUS_NO_MEMORY, "out of host memory");
+        return NULL;
+    }
+    gpu->device.ops = &ops;
+    if (identify(gpu, ordinal, error) && equip(gpu, options, error))
+        return &gpu->device;
+    close_gpu(&gpu->device);
+    return NULL;
+}

@@ -1,0 +1,104 @@
+#include "server/backend/cuda/runtime/replay.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LEAST_LAUNCHES = 3,
+    /* A kernel that moves more than this lasts longer than the next takes to launch. */
+    SHORT_KERNEL_BYTES = 32 << 20,
+    /* Building a graph costs about as much as this many plain runs. */
+    LEAST_RUNS = 16,
+};
+
+bool replay_pays(struct replay *replay, const struct recipe *recipe)
+{
+    int count = recipe->actions.count;
+    if (++replay->runs < LEAST_RUNS || count < LEAST_LAUNCHES ||
+        recipe->plan->bytes_moved / count > SHORT_KERNEL_BYTES)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (recipe->actions.items[i].kind != ACTION_LAUNCH)
+            return false;
+    return true;
+}
+
+static void discard(struct replay_graph *graph)
+{
+    if (graph->ready)
+        cuGraphExecDestroy(graph->ready);
+    if (graph->graph)
+        cuGraphDestroy(graph->graph);
+    free(graph->nodes);
+    free(graph->parameters);
+    *graph = (struct replay_graph){0};
+}
+
+void replay_close(struct replay *replay)
+{
+    for (int i = 0; i < REPLAY_GRAPHS; i++)
+        discard(&replay->graphs[i]);
+}
+
+static CUresult build(struct replay_graph *graph, const struct recipe *recipe,
+                      const CUDA_KERNEL_NODE_PARAMS *launches)
+{
+    size_t bytes = 1;
+    for (int i = 0; i < recipe->actions.count; i++)
+        bytes += recipe->actions.items[i].launch->parameters.count;
+    graph->parameters = calloc(bytes, 1);
+    graph->nodes = calloc(recipe->actions.count, sizeof *graph->nodes);
+    CUresult result = graph->parameters && graph->nodes ? cuGraphCreate(&graph->graph, 0)
+                                                        : CUDA_ERROR_OUT_OF_MEMORY;
+    for (int i = 0; i < recipe->actions.count && result == CUDA_SUCCESS; i++)
+        result = cuGraphAddKernelNode(&graph->nodes[i], graph->graph,
+                                      i ? &graph->nodes[i - 1] : NULL, i > 0, &launches[i]);
+    return result == CUDA_SUCCESS ? cuGraphInstantiate(&graph->ready, graph->graph, 0) : result;
+}
+
+static int count_changes(const struct replay_graph *graph, const struct recipe *recipe)
+{
+    const char *held = graph->parameters;
+    int changes = 0;
+    for (int i = 0; i < recipe->actions.count; i++) {
+        const struct launch *launch = recipe->actions.items[i].launch;
+        changes += memcmp(held, launch->parameters.items, launch->parameters.count) != 0;
+        held += launch->parameters.count;
+    }
+    return changes;
+}
+
+/* One that needs no change, or else the one that was used longest ago. */
+static struct replay_graph *choose(struct replay *replay, const struct recipe *recipe)
+{
+    struct replay_graph *oldest = replay->graphs;
+    for (struct replay_graph *graph = oldest; graph < replay->graphs + REPLAY_GRAPHS; graph++) {
+        if (graph->ready && count_changes(graph, recipe) == 0)
+            return graph;
+        if (graph->last_run < oldest->last_run)
+            oldest = graph;
+    }
+    return oldest;
+}
+
+bool replay_run(struct replay *replay, const struct recipe *recipe,
+                const CUDA_KERNEL_NODE_PARAMS *launches, CUstream stream, struct error *error)
+{
+    struct replay_graph *graph = choose(replay, recipe);
+    CUresult result = graph->ready ? CUDA_SUCCESS : build(graph, recipe, launches);
+    char *held = graph->parameters;
+    for (int i = 0; i < recipe->actions.count && result == CUDA_SUCCESS; i++) {
+        const struct launch *launch = recipe->actions.items[i].launch;
+        if (memcmp(held, launch->parameters.items, launch->parameters.count) != 0) {
+            memcpy(held, launch->parameters.items, launch->parameters.count);
+            result = cuGraphExecKernelNodeSetParams(graph->ready, graph->nodes[i], &launches[i]);
+        }
+        held += launch->parameters.count;
+    }
+    graph->last_run = replay->runs;
+    if (result == CUDA_SUCCESS)
+        result = cuGraphLaunch(graph->ready, stream);
+    if (result != CUDA_SUCCESS)
+        discard(graph);
+    return driver_check(result, "launch a graph of kernels", error);
+}

@@ -1,0 +1,234 @@
+#include "server/compiler/graph/emit.h"
+
+#include <string.h>
+
+#include "server/compiler/graph/op.h"
+
+enum { FIRST_SLOT_COUNT = 64, MAX_WARNINGS = 16 };
+
+void warn(struct lowering *g, const char *format, ...)
+{
+    if (g->result->warnings.count == MAX_WARNINGS)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = arena_vformat(g->arena, format, arguments);
+    va_end(arguments);
+    for (int i = 0; i < g->result->warnings.count; i++)
+        if (strcmp(g->result->warnings.items[i], text) == 0)
+            return;
+    list_push(g->arena, &g->result->warnings, text);
+}
+
+void emit_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
+                const char *what)
+{
+    if (count->primitive == PRIM_CONSTANT && count->constant.i == 0)
+        return;
+    const char *text = arena_format(g->arena, "%s at node %d (%s)", what, g->node, g->op->name);
+    list_push(g->arena, &g->checks, {{count, fatal, .text = text}, subject});
+}
+
+const struct shape *checked_shape(struct lowering *g, const struct shape *shape)
+{
+    struct error error;
+    if (!shape_check(shape, &error))
+        arena_fail(g->arena, error.status, "%s", error.text);
+    return shape;
+}
+
+bool value_is(const struct value *value, const char *function)
+{
+    return value->primitive == PRIM_POINTWISE && strcmp(value->form->name, function) == 0;
+}
+
+/* ---- Making each value once ---- */
+
+/* All that tells a value from others with the same operands. */
+struct identity {
+    int count;
+    uint64_t word[4 + MAX_RANK + MAX_RANK * (MAX_RANK + 2)];
+};
+
+static void note(struct identity *identity, uint64_t word)
+{
+    identity->word[identity->count++] = word;
+}
+
+static void note_view(struct identity *identity, const struct value *view)
+{
+    for (int from = 0; from < view->operands[0]->shape.rank; from++) {
+        note(identity, view->view[from].start);
+        note(identity, view->view[from].boundary);
+        for (int axis = 0; axis < view->shape.rank; axis++)
+            note(identity, view->view[from].step[axis]);
+    }
+}
+
+static void identify(const struct value *value, struct identity *identity)
+{
+    identity->count = 0;
+    note(identity, value->primitive << 16 | value->type << 8 | value->dtype);
+    note(identity, value->shape.rank);
+    for (int axis = 0; axis < value->shape.rank; axis++)
+        note(identity, value->shape.extent[axis]);
+
+    switch (value->primitive) {
+    case PRIM_INPUT:
+        note(identity, 2 * value->input.index + value->input.exponent);
+        break;
+    case PRIM_TABLE:
+        note(identity, (uintptr_t)value->table);
+        break;
+    case PRIM_CONSTANT:
+        memcpy(identity->word + identity->count, &value->constant, sizeof value->constant);
+        identity->count += sizeof value->constant / sizeof *identity->word;
+        break;
+    case PRIM_SCALAR:
+        note(identity, value->scalar);
+        break;
+    case PRIM_POINTWISE:
+        note(identity, value->form->id);
+        break;
+    case PRIM_VIEW:
+        note_view(identity, value);
+        break;
+    case PRIM_GATHER:
+        note(identity, value->axis);
+        break;
+    case PRIM_REDUCE:
+        note(identity, value->reduce.axes << 8 | value->reduce.reducer);
+        break;
+    case PRIM_FFT:
+        note(identity, 2 * value->fft.axis + value->fft.inverse);
+        break;
+    case PRIM_FILTER:
+        note(identity, value->filter.axis << 8 | value->filter.method);
+        note(identity, value->filter.first);
+        note(identity, value->filter.up);
+        note(identity, value->filter.down);
+        break;
+    case PRIM_MATMUL:
+        note(identity, value->tf32);
+        break;
+    case PRIM_CALL:
+        note(identity, value->call->kernel ? (uintptr_t)value->call : value->call->routine);
+        break;
+    case PRIM_RESULT:
+        note(identity, value->result);
+        break;
+    case PRIM_IOTA:
+    case PRIM_CONVERT:
+    case PRIM_ROUND:
+    case PRIM_RESHAPE:
+        break;
+    }
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+static bool is_same(const struct value *a, const struct identity *identity, const struct value *b)
+{
+    if (a->primitive != b->primitive || a->operand_count != b->operand_count)
+        return false;
+    for (int i = 0; i < a->operand_count; i++)
+        if (a->operands[i] != b->operands[i])
+            return false;
+    struct identity other;
+    identify(b, &other);
+    return other.count == identity->count &&
+           memcmp(other.word, identity->word, other.count * sizeof *other.word) == 0;
+}
+
+/* Where the value is, or would go. */
+static struct value **find_slot(struct lowering *g, const struct value *value)
+{
+    struct identity identity;
+    identify(value, &identity);
+    uint64_t hash = 0;
+    for (int i = 0; i < value->operand_count; i++)
+        hash = mix(hash, value->operands[i]->id + 1);
+    for (int i = 0; i < identity.count; i++)
+        hash = mix(hash, identity.word[i]);
+    for (hash = mix(hash, 0);; hash++) {
+        struct value **slot = &g->slots[hash & (g->slot_count - 1)];
+        if (!*slot || is_same(value, &identity, *slot))
+            return slot;
+    }
+}
+
+static void make_room(struct lowering *g)
+{
+    if (2 * (size_t)g->values.count < g->slot_count)
+        return;
+    g->slot_count = g->slot_count ? 4 * g->slot_count : FIRST_SLOT_COUNT;
+    g->slots = arena_new(g->arena, struct value *, g->slot_count);
+    for (int i = 0; i < g->values.count; i++)
+        *find_slot(g, g->values.items[i]) = g->values.items[i];
+}
+
+struct value *emit(struct lowering *g, struct value draft)
+{
+    if (shape_count(checked_shape(g, &draft.shape)) == 0)
+        draft =
+            (struct value){.primitive = PRIM_CONSTANT, .type = draft.type, .shape = draft.shape};
+    if (draft.dtype == DTYPE_NONE)
+        draft.dtype = scalar_dtype(draft.type);
+
+    make_room(g);
+    struct value **slot = find_slot(g, &draft);
+    if (*slot)
+        return *slot;
+
+    draft.id = g->values.count;
+    if (draft.primitive == PRIM_VIEW)
+        draft.view =
+            arena_copy(g->arena, draft.view, draft.operands[0]->shape.rank * sizeof *draft.view);
+    draft.operands =
+        arena_copy(g->arena, draft.operands, draft.operand_count * sizeof *draft.operands);
+    *slot = arena_copy(g->arena, &draft, sizeof draft);
+    list_push(g->arena, &g->values, *slot);
+    return *slot;
+}
+
+/* ---- Values that fold ---- */
+
+struct value *emit_constant(struct lowering *g, enum scalar type, union number number,
+                            const struct shape *shape)
+{
+    struct value draft = {.primitive = PRIM_CONSTANT, .type = type, .shape = *shape};
+    memset(&draft.constant, 0, sizeof draft.constant);
+    memcpy(&draft.constant, &number, dtypes[scalar_dtype(type)].size);
+    return emit(g, draft);
+}
+
+struct value *emit_pointwise(struct lowering *g, const struct pointwise_form *form,
+                             struct value **operands)
+{
+    union number constants[POINTWISE_MAX_OPERANDS];
+    int known = 0;
+    for (; known < form->arity && operands[known]->primitive == PRIM_CONSTANT; known++)
+        constants[known] = operands[known]->constant;
+    if (known == form->arity)
+        return emit_constant(g, form->result, form->evaluate(constants), &operands[0]->shape);
+    return emit(g, (struct value){.primitive = PRIM_POINTWISE,
+                                  .type = form->result,
+                                  .shape = operands[0]->shape,
+                                  .operands = operands,
+                                  .operand_count = form->arity,
+                                  .form = form});
+}
+
+struct value *emit_convert(struct lowering *g, struct value *x, enum scalar type)
+{
+    if (x->type == type)
+        return x;
+    if (x->primitive == PRIM_CONSTANT)
+        return emit_constant(g, type, number_convert(x->constant, x->type, type), &x->shape);
+    return emit(
+        g, (struct value){.primitive = PRIM_CONVERT, .type = type, .shape = x->shape, OPERANDS(x)});
+}

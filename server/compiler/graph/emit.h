@@ -1,0 +1,70 @@
+/* Makes the values of a program. Equal values are made once, constants are folded, and views of
+ * views become one. Callers have already checked types and shapes. */
+#pragma once
+
+#include "server/compiler/graph/graph.h"
+
+/* The state of one call to graph_lower. Everything that takes one runs inside its arena's guard. */
+struct lowering {
+    struct arena *arena;
+    const struct graph *graph;
+    const struct binding *bindings;
+    const struct target *target;
+    bool scaled; /* this is graph_lower_scaled */
+
+    int node;            /* the one being lowered */
+    const struct op *op; /* and its op */
+
+    LIST(struct value *) values;
+    struct value **slots; /* the values again, by hash; at most half are taken */
+    size_t slot_count;
+
+    LIST(struct guarded_check {
+        struct check check;
+        const struct value *subject; /* the check is dropped if no output needs this */
+    })
+    checks;
+    struct lowered *result;
+};
+
+/* Gives up on the graph, with a message for its author. */
+#define refuse(g, ...) arena_fail((g)->arena, STATUS_INVALID, __VA_ARGS__)
+
+/* Adds a warning, unless it has been given already. */
+PRINTF_LIKE(2) void warn(struct lowering *g, const char *format, ...);
+
+/* Reports `count` after a run that needs `subject`, as "<count> <what> at node 3 (take)". */
+void emit_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
+                const char *what);
+
+/* The value that the draft describes. Its dtype may be left out. */
+struct value *emit(struct lowering *g, struct value draft);
+
+/* For a draft's designated initialiser. */
+#define OPERANDS(...)                                                                              \
+    .operands = (struct value *[]){__VA_ARGS__},                                                   \
+    .operand_count = sizeof((struct value *[]){__VA_ARGS__}) / sizeof(struct value *)
+
+#define SHAPE(...) (&(struct shape){sizeof((int64_t[]){__VA_ARGS__}) / 8, {__VA_ARGS__}})
+#define NO_AXES (&(struct shape){0})
+
+struct value *emit_constant(struct lowering *g, enum scalar type, union number number,
+                            const struct shape *shape);
+struct value *emit_pointwise(struct lowering *g, const struct pointwise_form *form,
+                             struct value **operands);
+struct value *emit_convert(struct lowering *g, struct value *x, enum scalar type);
+
+/* A view's shape, and where each of its points lies along each axis of the source. */
+struct view {
+    struct shape shape;
+    struct view_axis axes[MAX_RANK];
+};
+
+struct value *emit_view(struct lowering *g, struct value *x, const struct view *view);
+struct value *emit_reshape(struct lowering *g, struct value *x, const struct shape *shape);
+
+/* Whether the value is a call of the pointwise function of that name. */
+bool value_is(const struct value *value, const char *function);
+
+/* Refuses a shape with too many elements, and is otherwise its argument. */
+const struct shape *checked_shape(struct lowering *g, const struct shape *shape);

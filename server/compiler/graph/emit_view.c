@@ -1,0 +1,149 @@
+/* Views and reshapes, in their simplest form. */
+#include <string.h>
+
+#include "server/compiler/graph/emit.h"
+
+/* Drops steps that are never taken and boundaries that are never met, so that equal views look
+ * the same. */
+static void simplify(struct view_axis *place, int64_t extent, const struct shape *shape)
+{
+    if (extent == 1) {
+        *place = (struct view_axis){0};
+        return;
+    }
+    if (place->boundary == BOUNDARY_WRAP)
+        place->start = (place->start % extent + extent) % extent;
+    int64_t lowest = place->start, highest = place->start;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->extent[axis] == 1)
+            place->step[axis] = 0;
+        *(place->step[axis] < 0 ? &lowest : &highest) +=
+            place->step[axis] * (shape->extent[axis] - 1);
+    }
+    if (lowest >= 0 && highest < extent)
+        place->boundary = BOUNDARY_NEVER;
+}
+
+static bool is_identity(const struct view *view, const struct shape *source)
+{
+    if (!shape_equal(&view->shape, source))
+        return false;
+    for (int from = 0; from < source->rank; from++) {
+        if (view->axes[from].start != 0)
+            return false;
+        for (int axis = 0; axis < source->rank; axis++)
+            if (view->axes[from].step[axis] != (axis == from && source->extent[from] > 1))
+                return false;
+    }
+    return true;
+}
+
+/* Whether a boundary along axis `middle` of the inner view acts the same along axis `from` of its
+ * source: when the one is a plain copy of the other, or a rotation that will wrap again. */
+static bool boundary_passes(const struct value *inner, int from, int middle, enum boundary boundary)
+{
+    const struct view_axis *place = &inner->view[from];
+    for (int axis = 0; axis < inner->shape.rank; axis++)
+        if (place->step[axis] != (axis == middle))
+            return false;
+    return inner->shape.extent[middle] == inner->operands[0]->shape.extent[from] &&
+           (place->boundary == BOUNDARY_NEVER ||
+            (place->boundary == BOUNDARY_WRAP && boundary == BOUNDARY_WRAP));
+}
+
+/* The outer view of the inner one, as a view of the inner one's source. False if there is none. */
+static bool compose(const struct value *inner, const struct view *outer, struct view *both)
+{
+    both->shape = outer->shape;
+    for (int from = 0; from < inner->operands[0]->shape.rank; from++) {
+        const struct view_axis *first = &inner->view[from];
+        struct view_axis *place = &both->axes[from];
+        *place = (struct view_axis){.start = first->start, .boundary = first->boundary};
+        for (int middle = 0; middle < inner->shape.rank; middle++) {
+            const struct view_axis *second = &outer->axes[middle];
+            if (first->step[middle] == 0)
+                continue;
+            if (second->boundary != BOUNDARY_NEVER) {
+                if (!boundary_passes(inner, from, middle, second->boundary))
+                    return false;
+                place->boundary = second->boundary;
+            }
+            place->start += first->step[middle] * second->start;
+            for (int axis = 0; axis < outer->shape.rank; axis++)
+                place->step[axis] += first->step[middle] * second->step[axis];
+        }
+    }
+    return true;
+}
+
+static void simplify_all(struct view *view, const struct shape *source)
+{
+    for (int from = 0; from < source->rank; from++)
+        simplify(&view->axes[from], source->extent[from], &view->shape);
+}
+
+/* One element of a table is a constant, and so can be a size. */
+static struct value *pick(struct lowering *g, const struct value *table, const struct view *view)
+{
+    int64_t place = 0;
+    for (int from = 0; from < table->shape.rank; from++)
+        place = place * table->shape.extent[from] + view->axes[from].start;
+    size_t size = dtypes[table->dtype].size;
+    union number number = {0};
+    memcpy(&number, (const char *)table->table + place * size, size);
+    return emit_constant(g, table->type, number, &view->shape);
+}
+
+struct value *emit_view(struct lowering *g, struct value *x, const struct view *view)
+{
+    if (shape_count(checked_shape(g, &view->shape)) == 0)
+        return emit_constant(g, x->type, (union number){0}, &view->shape);
+    if (x->primitive == PRIM_CONSTANT)
+        return emit_constant(g, x->type, x->constant, &view->shape);
+
+    struct view simple = *view, both;
+    simplify_all(&simple, &x->shape);
+    if (x->primitive == PRIM_VIEW && compose(x, &simple, &both)) {
+        x = x->operands[0];
+        simple = both;
+        simplify_all(&simple, &x->shape);
+    }
+    if (is_identity(&simple, &x->shape))
+        return x;
+    if (x->primitive == PRIM_TABLE && view->shape.rank == 0)
+        return pick(g, x, &simple);
+    return emit(g, (struct value){.primitive = PRIM_VIEW,
+                                  .type = x->type,
+                                  .shape = simple.shape,
+                                  OPERANDS(x),
+                                  .view = simple.axes});
+}
+
+/* The view that does a reshape, if that only adds and drops axes of extent 1. */
+static bool reshape_as_view(const struct shape *source, struct view *view)
+{
+    int axis = 0;
+    for (int from = 0; from < source->rank; from++) {
+        if (source->extent[from] == 1)
+            continue;
+        while (view->shape.extent[axis] == 1)
+            axis++;
+        if (view->shape.extent[axis] != source->extent[from])
+            return false;
+        view->axes[from].step[axis++] = 1;
+    }
+    return true;
+}
+
+struct value *emit_reshape(struct lowering *g, struct value *x, const struct shape *shape)
+{
+    if (x->primitive == PRIM_CONSTANT)
+        return emit_constant(g, x->type, x->constant, shape);
+    if (x->primitive == PRIM_RESHAPE)
+        x = x->operands[0];
+    struct view view = {.shape = *shape};
+    if (reshape_as_view(&x->shape, &view))
+        return emit_view(g, x, &view);
+    return emit(g, (struct value){
+                       .primitive = PRIM_RESHAPE, .type = x->type, .shape = *shape, OPERANDS(x)});
+}

@@ -1,0 +1,189 @@
+/* Lowers the nodes in order, and then stores the outputs. */
+#include <inttypes.h>
+
+#include "server/compiler/graph/assemble.h"
+#include "server/compiler/graph/body.h"
+#include "server/compiler/graph/integers.h"
+#include "server/compiler/graph/range.h"
+#include "server/compiler/ops/timing_rules.h"
+
+struct walk {
+    struct lowering g;
+    struct object *objects; /* what each node gave */
+    const char *output;     /* the one being stored, for errors */
+    bool timed;             /* some input has a timing */
+};
+
+static struct object follow(struct walk *walk, struct reference reference)
+{
+    struct object whole = walk->objects[reference.node];
+    if (reference.index == 0)
+        return whole;
+    bool unpacks = is_sequence(whole) || (whole.is == OBJECT_ARRAY && rank_of(whole.array) > 0);
+    if (!unpacks || reference.index > item_count(whole))
+        refuse(&walk->g, "cannot unpack %u results from node %d, which has %" PRId64,
+               reference.index, reference.node, unpacks ? item_count(whole) : 1);
+    return item_at(&walk->g, whole, reference.index - 1);
+}
+
+static struct object resolve(struct walk *walk, const struct argument *argument)
+{
+    return argument->literal ? *argument->literal : follow(walk, argument->reference);
+}
+
+static struct object lower_node(struct walk *walk, const struct node *node)
+{
+    struct lowering *g = &walk->g;
+    const struct signature *signature = node->signature;
+    g->op = &signature->op;
+
+    struct object arguments[MAX_PARAMETERS];
+    for (int i = 0; i < signature->count; i++)
+        arguments[i] = resolve(walk, &node->arguments[i]);
+    if (signature->starred < signature->count) {
+        int count = node->count - signature->count;
+        struct object *items = arena_new(g->arena, struct object, count);
+        for (int i = 0; i < count; i++)
+            items[i] = resolve(walk, &node->arguments[signature->count + i]);
+        arguments[signature->starred] =
+            (struct object){.is = OBJECT_TUPLE, .items = items, .count = count};
+    }
+    for (int i = 0; i < signature->count; i++)
+        arguments[i].name = signature->parameters[i].name;
+    struct object result = lower_with_integers(g, signature, arguments);
+    if (!walk->timed)
+        return result;
+    timing_rule *rule = g->op->timing ? g->op->timing : signature->family->timing;
+    return timing_apply(g, rule, arguments, signature->count, result);
+}
+
+/* ---- Outputs ---- */
+
+static struct description describe(struct lowering *g, struct object x)
+{
+    if (x.is != OBJECT_ARRAY && x.is != OBJECT_NUMBER)
+        return (struct description){0};
+    return (struct description){stored_type(g, x), !as_array(g, x).origin};
+}
+
+/* The type in which a carried value goes on to the next step. */
+static struct description carried_type(struct lowering *g, const struct binding *start,
+                                       struct description result)
+{
+    const struct array_type *type = &start->type;
+    if (start->kind != BINDING_ARRAY || (start->weak && type->shape.rank == 0))
+        return result;
+    const struct shape *shape = &result.type.shape;
+    if (shape->rank == 0)
+        result.type.shape = type->shape;
+    if (!start->last && !shape_equal(shape, &type->shape))
+        refuse(g, "it is carried, so it must keep its shape %s, but it has become %s",
+               shape_text(&type->shape).text, shape_text(shape).text);
+    if (start->weak)
+        return result;
+
+    enum kind kind = scalar_kind(dtype_scalar(type->dtype));
+    if (dtypes[type->dtype].input_only || kind < scalar_kind(dtype_scalar(result.type.dtype)))
+        refuse(g, "it is carried as %s, which cannot hold the %s that it has become",
+               dtypes[type->dtype].name, dtypes[result.type.dtype].name);
+    bool scaled = type->scaled && !start->keeps_range;
+    return (struct description){{type->dtype, scaled, *shape}, kind < KIND_REAL};
+}
+
+static struct output store_output(struct lowering *g, struct object x, const struct binding *start,
+                                  struct description *description)
+{
+    x.name = "its value";
+    if (x.is != OBJECT_ARRAY)
+        x = array_object(as_array(g, x));
+    *description = describe(g, x);
+    if (start)
+        *description = carried_type(g, start, *description);
+
+    const struct array_type *type = &description->type;
+    if (x.stored && x.stored->type.dtype == type->dtype && x.stored->type.scaled == type->scaled &&
+        shape_equal(&x.stored->type.shape, &type->shape))
+        return *x.stored;
+    struct array value = broadcast(g, x.array, &type->shape);
+    struct output output =
+        type->scaled ? store(g, value, type->dtype, true) : store_in_range(g, value, type->dtype);
+    description->type = output.type;
+    return output;
+}
+
+static const struct output *store_outputs(struct walk *walk)
+{
+    struct lowering *g = &walk->g;
+    const struct graph *graph = g->graph;
+    int count = graph->outputs.count;
+    const struct binding **starts = arena_new(g->arena, const struct binding *, count);
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (g->bindings[i].motion == MOTION_CARRIED)
+            starts[g->bindings[i].carried_from] = &g->bindings[i];
+
+    struct description *descriptions = arena_new(g->arena, struct description, count);
+    struct output *outputs = arena_new(g->arena, struct output, count);
+    for (int i = 0; i < count; i++) {
+        walk->output = graph->outputs.items[i];
+        outputs[i] =
+            store_output(g, follow(walk, graph->body->outputs[i]), starts[i], &descriptions[i]);
+        outputs[i].name = arena_format(g->arena, "%s", walk->output);
+    }
+    walk->output = NULL;
+    g->result->outputs = descriptions;
+    return outputs;
+}
+
+static void lower_graph(void *context)
+{
+    struct walk *walk = context;
+    struct lowering *g = &walk->g;
+    const struct graph_body *body = g->graph->body;
+    g->result = arena_new(g->arena, struct lowered, 1);
+    g->result->chunk_multiple = 1;
+
+    for (int i = 0; i < g->graph->inputs.count; i++)
+        walk->timed |= g->bindings[i].timing != NULL;
+
+    walk->objects = arena_new(g->arena, struct object, body->node_count);
+    for (g->node = 0; g->node < body->node_count; g->node++)
+        walk->objects[g->node] = lower_node(walk, &body->nodes[g->node]);
+    g->op = NULL;
+
+    struct description *labels = arena_new(g->arena, struct description, g->graph->labels.count);
+    for (int i = 0; i < g->graph->labels.count; i++)
+        labels[i] = describe(g, follow(walk, body->labels[i]));
+    g->result->labels = labels;
+    g->result->timings = arena_new(g->arena, const struct timing *, g->graph->outputs.count);
+    for (int i = 0; walk->timed && i < g->graph->outputs.count; i++) {
+        struct object output = follow(walk, body->outputs[i]);
+        g->result->timings[i] = output.is == OBJECT_ARRAY ? output.array.timing : NULL;
+    }
+    assemble(g, store_outputs(walk));
+}
+
+static const struct lowered *lower(struct lowering g, struct error *error)
+{
+    struct walk walk = {.g = g};
+    if (arena_guard(g.arena, lower_graph, &walk, error))
+        return walk.g.result;
+    if (walk.g.op)
+        error_prefix(error, "node %d (%s)", walk.g.node, walk.g.op->name);
+    else if (walk.output)
+        error_prefix(error, "output '%.64s'", walk.output);
+    return NULL;
+}
+
+const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
+                                  const struct binding *bindings, const struct target *target,
+                                  struct error *error)
+{
+    return lower((struct lowering){arena, graph, bindings, target, .scaled = false}, error);
+}
+
+const struct lowered *graph_lower_scaled(struct arena *arena, const struct graph *graph,
+                                         const struct binding *bindings,
+                                         const struct target *target, struct error *error)
+{
+    return lower((struct lowering){arena, graph, bindings, target, .scaled = true}, error);
+}

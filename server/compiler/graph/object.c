@@ -1,0 +1,347 @@
+#include "server/compiler/graph/object.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "server/compiler/graph/range.h"
+
+struct object array_object(struct array x)
+{
+    return (struct object){.is = OBJECT_ARRAY, .array = x};
+}
+
+struct object int_object(int64_t number)
+{
+    return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_INT, .number.i = number};
+}
+
+struct object real_object(double number)
+{
+    return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_DOUBLE, .number.d = number};
+}
+
+struct object wide_as_real(struct lowering *g, struct object x)
+{
+    if (x.is != OBJECT_WIDE_INT)
+        return x;
+    struct object real = real_object(x.wide.exact ? (double)x.wide.exact : (double)x.wide.nearest);
+    if (isinf(real.number.d))
+        refuse(g, "an integer of about %.3Lg is too large for a float", x.wide.nearest);
+    real.name = x.name;
+    return real;
+}
+
+struct object tuple_object(struct lowering *g, const struct object *items, int count)
+{
+    return (struct object){.is = OBJECT_TUPLE,
+                           .items = arena_copy(g->arena, items, count * sizeof *items),
+                           .count = count};
+}
+
+/* x as it would be read back, and how to return it. */
+static struct object stored_object(struct lowering *g, struct array x, struct array reloaded,
+                                   const struct output *stored)
+{
+    struct object result = array_object(reloaded);
+    result.array.pace = x.pace;
+    result.stored = arena_copy(g->arena, stored, sizeof *stored);
+    return result;
+}
+
+struct object cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled)
+{
+    struct output stored = store(g, x, dtype, scaled);
+    return stored_object(g, x, reload(g, &stored), &stored);
+}
+
+struct object with_dtype(struct lowering *g, struct array x, struct object dtype)
+{
+    if (is_none(dtype))
+        return array_object(x);
+    struct output stored = store_in_range(g, x, as_dtype(g, dtype));
+    return stored_object(g, x, reload_in_range(g, &stored), &stored);
+}
+
+struct array_type stored_type(struct lowering *g, struct object x)
+{
+    return x.is == OBJECT_ARRAY && x.stored ? x.stored->type : natural_type(as_array(g, x));
+}
+
+bool resolve_number(struct object *x)
+{
+    if (x->is == OBJECT_ARRAY && x->array.value->primitive == PRIM_CONSTANT &&
+        rank_of(x->array) == 0 && !x->array.origin) {
+        const struct value *value = x->array.value;
+        *x = (struct object){
+            .is = OBJECT_NUMBER, .name = x->name, .type = value->type, .number = value->constant};
+    }
+    return x->is == OBJECT_NUMBER;
+}
+
+int64_t item_count(struct object x)
+{
+    if (x.is == OBJECT_ARRAY && rank_of(x.array) > 0)
+        return extent_of(x.array, 0);
+    return is_sequence(x) ? x.count : 1;
+}
+
+struct object item_at(struct lowering *g, struct object x, int64_t index)
+{
+    struct object item = is_sequence(x) ? x.items[index] : x;
+    if (x.is == OBJECT_ARRAY && rank_of(x.array) > 0)
+        item = array_object(select_at(g, x.array, 0, index));
+    item.name = x.name;
+    return item;
+}
+
+static const char *describe(struct lowering *g, struct object x)
+{
+    if (resolve_number(&x) && x.type == SCALAR_INT)
+        return arena_format(g->arena, "%" PRId64, x.number.i);
+    switch (x.is) {
+    case OBJECT_NUMBER:
+        if (x.type == SCALAR_DOUBLE)
+            return arena_format(g->arena, "%g", x.number.d);
+        return x.type == SCALAR_BOOL ? "a boolean" : "a complex number";
+    case OBJECT_TEXT:
+        return arena_format(g->arena, "the string '%.64s'", x.text);
+    case OBJECT_ARRAY:
+        return arena_format(g->arena, "an array of %s with shape %s",
+                            dtypes[natural_type(x.array).dtype].name, SHAPE_TEXT(x.array));
+    case OBJECT_TUPLE:
+    case OBJECT_LIST:
+        return arena_format(g->arena, "a sequence of %d", x.count);
+    case OBJECT_SLICE:
+        return "a slice";
+    case OBJECT_KERNEL:
+        return "a kernel";
+    default:
+        return is_none(x) ? "None" : "'...'";
+    }
+}
+
+void refuse_argument(struct lowering *g, struct object x, const char *wanted)
+{
+    if (x.is == OBJECT_WIDE_INT)
+        refuse(g, "%s is an integer of about %.3Lg, which does not fit int64: multiply it by 1.0",
+               x.name ? x.name : "it", x.wide.nearest);
+    refuse(g, "%s must be %s, not %s", x.name ? x.name : "it", wanted, describe(g, x));
+}
+
+/* ---- Arrays ---- */
+
+/* Nested sequences, in C order. */
+struct nest {
+    struct shape shape;
+    LIST(struct object) leaves;
+    int visited;
+};
+
+static void collect(struct lowering *g, struct nest *nest, struct object x, int depth)
+{
+    if (++nest->visited > MAX_LISTED_ITEMS)
+        arena_fail(g->arena, STATUS_LIMIT, "%s lists over %d items; upload it as an array instead",
+                   x.name, MAX_LISTED_ITEMS);
+    if (is_sequence(x) != (depth < nest->shape.rank) ||
+        (is_sequence(x) && x.count != nest->shape.extent[depth]))
+        refuse(g, "the rows of %s differ in length", x.name);
+    if (!is_sequence(x) || x.count == 0) /* an empty row is kept, so that it too costs memory */
+        list_push(g->arena, &nest->leaves, x);
+    for (int i = 0; is_sequence(x) && i < x.count; i++)
+        collect(g, nest, item_at(g, x, i), depth + 1);
+}
+
+static struct array tabulate(struct lowering *g, const struct nest *nest, enum scalar type)
+{
+    size_t size = dtypes[scalar_dtype(type)].size;
+    char *table = arena_alloc(g->arena, nest->leaves.count, size);
+    for (int i = 0; i < nest->leaves.count; i++) {
+        const struct object *leaf = &nest->leaves.items[i];
+        union number number = number_convert(leaf->number, leaf->type, type);
+        if (nest->leaves.count == 1)
+            return weak(emit_constant(g, type, number, &nest->shape));
+        memcpy(table + i * size, &number, size);
+    }
+    return weak(
+        emit(g, (struct value){
+                    .primitive = PRIM_TABLE, .type = type, .shape = nest->shape, .table = table}));
+}
+
+static struct array stack_leaves(struct lowering *g, struct nest *nest)
+{
+    struct array *parts = arena_new(g->arena, struct array, nest->leaves.count);
+    for (int i = 0; i < nest->leaves.count; i++)
+        parts[i] = as_array(g, nest->leaves.items[i]);
+    struct array stacked = stack(g, parts, nest->leaves.count, 0);
+    for (int axis = 1; axis < rank_of(stacked); axis++)
+        shape_push(g, &nest->shape, extent_of(stacked, axis));
+    return reshape(g, stacked, &nest->shape);
+}
+
+static struct array from_sequence(struct lowering *g, struct object x)
+{
+    struct nest nest = {0};
+    for (struct object row = x; is_sequence(row); row = row.count ? *row.items : int_object(0))
+        shape_push(g, &nest.shape, row.count);
+    collect(g, &nest, x, 0);
+    if (shape_count(&nest.shape) == 0)
+        return filled(g, KIND_REAL, 0, &nest.shape);
+
+    bool floating = false;
+    for (int i = 0; i < nest.leaves.count; i++)
+        floating |= is_floating(nest.leaves.items[i]);
+    for (int i = 0; floating && i < nest.leaves.count; i++)
+        nest.leaves.items[i] = wide_as_real(g, nest.leaves.items[i]);
+
+    enum scalar type = SCALAR_BOOL;
+    for (int i = 0; i < nest.leaves.count; i++) {
+        struct object *leaf = &nest.leaves.items[i];
+        if (!resolve_number(leaf))
+            return stack_leaves(g, &nest);
+        type = leaf->type > type ? leaf->type : type;
+    }
+    return tabulate(g, &nest, type);
+}
+
+struct array as_array(struct lowering *g, struct object x)
+{
+    if (x.is == OBJECT_NUMBER)
+        return weak(emit_constant(g, x.type, x.number, NO_AXES));
+    if (is_sequence(x))
+        return from_sequence(g, x);
+    if (x.is != OBJECT_ARRAY)
+        refuse_argument(g, x, "an array or a number");
+    return x.array;
+}
+
+struct array as_vector(struct lowering *g, struct object x)
+{
+    struct array vector = as_array(g, x);
+    if (rank_of(vector) != 1)
+        refuse(g, "%s must have one axis, not shape %s", x.name, SHAPE_TEXT(vector));
+    return vector;
+}
+
+struct array as_integers(struct lowering *g, struct object x)
+{
+    struct array integers = as_array(g, x);
+    if (kind_of(integers) != KIND_INT && size_of(integers) > 0)
+        refuse_argument(g, x, "made of integers");
+    return to_kind(g, integers, KIND_INT);
+}
+
+struct array as_array_along(struct lowering *g, struct object x, struct object axis, int *resolved)
+{
+    struct array array = as_array(g, x);
+    *resolved = is_none(axis) ? 0 : as_axis(g, axis, rank_of(array));
+    return is_none(axis) ? flatten(g, array) : array;
+}
+
+/* ---- Numbers that are known before the run ---- */
+
+static struct object as_number(struct lowering *g, struct object x, const char *wanted)
+{
+    if (!resolve_number(&x) && x.is == OBJECT_ARRAY && rank_of(x.array) == 0)
+        refuse(g, "%s must be known before the run, so it cannot come from an array", x.name);
+    if (x.is != OBJECT_NUMBER || x.type == SCALAR_CDOUBLE)
+        refuse_argument(g, x, wanted);
+    return x;
+}
+
+bool as_bool(struct lowering *g, struct object x)
+{
+    x = as_number(g, x, "True or False");
+    return number_convert(x.number, x.type, SCALAR_BOOL).b;
+}
+
+double as_real(struct lowering *g, struct object x)
+{
+    x = as_number(g, wide_as_real(g, x), "a real number");
+    return number_convert(x.number, x.type, SCALAR_DOUBLE).d;
+}
+
+int64_t as_int(struct lowering *g, struct object x)
+{
+    x = as_number(g, x, "a whole number");
+    if (x.type == SCALAR_DOUBLE && (!isfinite(x.number.d) || x.number.d != floor(x.number.d)))
+        refuse_argument(g, x, "a whole number");
+    if (x.type == SCALAR_DOUBLE && fabs(x.number.d) >= 0x1p63)
+        refuse(g, "%s is too large: %g does not fit int64", x.name ? x.name : "it", x.number.d);
+    return number_convert(x.number, x.type, SCALAR_INT).i;
+}
+
+int64_t as_size(struct lowering *g, struct object x, int64_t least)
+{
+    int64_t size = as_int(g, x);
+    if (size < least)
+        refuse_argument(g, x, arena_format(g->arena, "at least %" PRId64, least));
+    if (size > MAX_ELEMENTS)
+        arena_fail(g->arena, STATUS_LIMIT, "%s is too large: over 2^56", x.name);
+    return size;
+}
+
+int as_axis(struct lowering *g, struct object x, int rank)
+{
+    int64_t axis = as_int(g, x);
+    if (axis < -rank || axis >= rank)
+        refuse(g, "axis %" PRId64 " is out of range for an array of rank %d", axis, rank);
+    return (int)(axis < 0 ? axis + rank : axis);
+}
+
+struct axes as_axes(struct lowering *g, struct object x, int rank)
+{
+    struct axes axes = {0};
+    for (int i = 0; i < (is_none(x) ? rank : item_count(x)); i++) {
+        int axis = is_none(x) ? i : as_axis(g, item_at(g, x, i), rank);
+        if (axes.mask >> axis & 1)
+            refuse(g, "axis %d is repeated in %s", axis, x.name);
+        axes_push(&axes, axis);
+    }
+    return axes;
+}
+
+struct shape as_ints(struct lowering *g, struct object x)
+{
+    struct shape ints = {0};
+    for (int i = 0; i < item_count(x); i++)
+        shape_push(g, &ints, as_int(g, item_at(g, x, i)));
+    return ints;
+}
+
+struct shape as_shape(struct lowering *g, struct object x)
+{
+    struct shape shape = as_ints(g, x);
+    return *checked_shape(g, &shape);
+}
+
+/* ---- Words ---- */
+
+enum dtype as_dtype(struct lowering *g, struct object x)
+{
+    static const char *const python_types[DTYPE_COUNT] = {
+        [DTYPE_INT64] = "int", [DTYPE_FLOAT64] = "float", [DTYPE_COMPLEX128] = "complex"};
+    if (x.is != OBJECT_TEXT)
+        refuse_argument(g, x, "a dtype");
+    enum dtype dtype;
+    for (dtype = DTYPE_NONE; dtype < DTYPE_COUNT; dtype++)
+        if (python_types[dtype] && strcmp(x.text, python_types[dtype]) == 0)
+            return dtype;
+    struct error error;
+    if (!dtype_parse(x.text, &dtype, &error))
+        refuse(g, "%s", error.text);
+    require_storable(g, dtype);
+    return dtype;
+}
+
+int as_choice(struct lowering *g, struct object x, const char *words)
+{
+    int choice = 0;
+    for (const char *word = words; *word && x.is == OBJECT_TEXT; choice++) {
+        size_t length = strcspn(word, " ");
+        if (strlen(x.text) == length && strncmp(x.text, word, length) == 0)
+            return choice;
+        word += length + (word[length] == ' ');
+    }
+    refuse_argument(g, x, arena_format(g->arena, "one of these strings: %s", words));
+}

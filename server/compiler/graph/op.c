@@ -1,0 +1,201 @@
+/* Gathers the families into one table, once. */
+#include "server/compiler/graph/op.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_OPS = 256, MAX_NAMES = 2 * MAX_OPS };
+
+static const struct family *const families[] = {
+    &pointwise_family, &creation_family, &shape_family,  &index_family,  &reduction_family,
+    &fft_family,       &linalg_family,   &signal_family, &launch_family, &syntax_family,
+};
+
+static struct {
+    pthread_once_t once;
+    int count, name_count;
+    struct signature signatures[MAX_OPS];
+    struct name {
+        char text[MAX_WORD];
+        int index;
+    } names[MAX_NAMES]; /* sorted */
+} table = {.once = PTHREAD_ONCE_INIT};
+
+/* Copies text up to one of the `ends`, and moves the cursor there. */
+static void read_word(const char **cursor, const char *ends, char word[MAX_WORD])
+{
+    size_t length = strcspn(*cursor, ends);
+    assert(length < MAX_WORD);
+    memcpy(word, *cursor, length);
+    *cursor += length;
+}
+
+static struct object parse_fallback(char *text)
+{
+    if (text[0] == '\'') {
+        text[strlen(text) - 1] = '\0';
+        return (struct object){.is = OBJECT_TEXT, .text = text + 1};
+    }
+    if (text[0] == 'N')
+        return (struct object){.is = OBJECT_NONE};
+    if (isupper(text[0]))
+        return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_BOOL, .number.b = *text == 'T'};
+    if (strpbrk(text, ".ei"))
+        return (struct object){
+            .is = OBJECT_NUMBER, .type = SCALAR_DOUBLE, .number.d = strtod(text, NULL)};
+    return int_object(strtoll(text, NULL, 10));
+}
+
+static void parse_parameters(struct signature *signature)
+{
+    signature->starred = INT_MAX;
+    for (const char *cursor = signature->op.parameters; *cursor; cursor += strspn(cursor, ", ")) {
+        assert(signature->count < MAX_PARAMETERS);
+        struct parameter *parameter = &signature->parameters[signature->count++];
+        bool starred = *cursor == '*';
+        if (starred)
+            signature->starred = signature->count - 1;
+        cursor += starred;
+        read_word(&cursor, "=,", parameter->name);
+        parameter->required = *cursor != '=' && !starred;
+        if (*cursor == '=') {
+            cursor++;
+            read_word(&cursor, ",", parameter->fallback_text);
+            parameter->fallback = parse_fallback(parameter->fallback_text);
+        }
+    }
+    if (signature->starred == INT_MAX)
+        signature->starred = signature->count;
+}
+
+static void add_names(const char *words)
+{
+    for (const char *cursor = words; *cursor; cursor += *cursor == ' ') {
+        assert(table.name_count < MAX_NAMES);
+        struct name *name = &table.names[table.name_count++];
+        read_word(&cursor, " ", name->text);
+        name->index = table.count;
+    }
+}
+
+static void add_op(const struct family *family, struct op op)
+{
+    assert(table.count < MAX_OPS);
+    op.aliases = op.aliases ? op.aliases : "";
+    struct signature *signature = &table.signatures[table.count];
+    *signature = (struct signature){.op = op, .family = family};
+    parse_parameters(signature);
+    add_names(op.name);
+    add_names(op.aliases);
+    table.count++;
+}
+
+static void add_pointwise(const struct pointwise *row)
+{
+    struct op op = {.name = row->name,
+                    .parameters = row->parameters,
+                    .lower = lower_pointwise,
+                    .summary = row->summary,
+                    .aliases = row->aliases};
+    for (const struct op *refined = pointwise_family.ops; refined->name; refined++) {
+        if (strcmp(refined->name, row->name) != 0)
+            continue;
+        if (refined->summary)
+            return;
+        op.parameters = refined->parameters ? refined->parameters : op.parameters;
+        op.lower = refined->lower;
+    }
+    add_op(&pointwise_family, op);
+}
+
+/* A name starts with its text, so this also compares a string with a name. */
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static void build_table(void)
+{
+    for (int i = 0; i < pointwise_count; i++)
+        if (pointwise_table[i].summary)
+            add_pointwise(&pointwise_table[i]);
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++)
+        for (const struct op *op = families[i]->ops; op->name; op++)
+            if (op->summary)
+                add_op(families[i], *op);
+    qsort(table.names, table.name_count, sizeof *table.names, compare_names);
+}
+
+int graph_op_count(void)
+{
+    pthread_once(&table.once, build_table);
+    return table.count;
+}
+
+const struct signature *op_signature(int index)
+{
+    int count = graph_op_count();
+    assert(index >= 0 && index < count);
+    return &table.signatures[index];
+}
+
+struct op_summary graph_op(int index)
+{
+    const struct signature *signature = op_signature(index);
+    const struct op *op = &signature->op;
+    return (struct op_summary){op->name, op->aliases, op->parameters, op->summary,
+                               signature->family->name};
+}
+
+/* How many letters must be added, dropped, changed or swapped to turn `typed` into `name`. */
+static int distance(const char *typed, const char *name)
+{
+    int rows = (int)strnlen(typed, MAX_WORD), columns = (int)strlen(name);
+    int cost[MAX_WORD + 1][MAX_WORD + 1];
+    for (int i = 0; i <= rows; i++) {
+        for (int j = 0; j <= columns; j++) {
+            int best = i + j;
+            if (i && j) {
+                best = cost[i - 1][j - 1] + (tolower((unsigned char)typed[i - 1]) != name[j - 1]);
+                best = cost[i - 1][j] < best ? cost[i - 1][j] + 1 : best;
+                best = cost[i][j - 1] < best ? cost[i][j - 1] + 1 : best;
+            }
+            if (i > 1 && j > 1 && typed[i - 1] == name[j - 2] && typed[i - 2] == name[j - 1])
+                best = cost[i - 2][j - 2] < best ? cost[i - 2][j - 2] + 1 : best;
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+static const char *nearest_name(const char *typed)
+{
+    const char *nearest = NULL;
+    int least = INT_MAX;
+    for (int i = 0; i < table.name_count; i++) {
+        const char *name = table.names[i].text;
+        /* Among equals, prefer one that starts the same. */
+        int score = 2 * distance(typed, name) + (typed[0] != name[0]);
+        if (score < least) {
+            least = score;
+            nearest = name;
+        }
+    }
+    return nearest;
+}
+
+int graph_op_find(const char *name, struct error *error)
+{
+    pthread_once(&table.once, build_table);
+    const struct name *found =
+        bsearch(name, table.names, table.name_count, sizeof *table.names, compare_names);
+    if (found)
+        return found->index;
+    error_format(error, STATUS_INVALID, "unknown op '%.64s'; did you mean '%s'?", name,
+                 nearest_name(name));
+    return -1;
+}

@@ -1,0 +1,63 @@
+/* The op table. A family's file in ops/ holds both its rows and the functions that lower them.
+ * The rows of kernels/pointwise.h are ops too, and need nothing here. */
+#pragma once
+
+#include "server/compiler/graph/object.h"
+
+/* Gives the timings (timing.h) of an op's result from its arguments, which the op has accepted. */
+typedef const struct timing *timing_rule(struct lowering *g, const struct object *arguments,
+                                         struct array result);
+
+struct op {
+    const char *name;
+    /* As in Python. A default is None, True, False, a number or a 'string'. One parameter may be
+     * `*starred`, and gets a tuple of the remaining positional arguments. */
+    const char *parameters;
+    /* There is one argument for each parameter. */
+    struct object (*lower)(struct lowering *g, const struct object *arguments);
+    /* A row without a summary refines the pointwise function of its name, and shares its words. */
+    const char *summary;
+    const char *aliases;
+    int variant;         /* tells apart the ops that share a function */
+    timing_rule *timing; /* if not its family's */
+    bool floating;       /* it computes in floats, even from integers */
+};
+
+/* ROW(name, parameters, lower, summary), and then any designated fields. */
+#define ROW(op, signature, function, ...)                                                          \
+    {                                                                                              \
+        .name = op, .parameters = signature, .lower = function, .summary = __VA_ARGS__             \
+    }
+
+struct family {
+    const char *name;
+    const struct op *ops; /* ends with a row that has no name */
+    timing_rule *timing;  /* may be NULL */
+};
+
+extern const struct family pointwise_family, creation_family, shape_family, index_family,
+    reduction_family, fft_family, linalg_family, signal_family, launch_family, syntax_family;
+
+/* Lowers any row of the pointwise table. */
+struct object lower_pointwise(struct lowering *g, const struct object *arguments);
+
+enum { MAX_PARAMETERS = 12, MAX_WORD = 20 };
+
+struct parameter {
+    char name[MAX_WORD];
+    bool required;
+    struct object fallback;
+    char fallback_text[MAX_WORD];
+};
+
+/* A row with its parameters parsed. */
+struct signature {
+    struct op op;
+    const struct family *family;
+    int count;
+    int starred; /* which parameter, or `count` */
+    struct parameter parameters[MAX_PARAMETERS];
+};
+
+/* By the index that graph_op_find gives. */
+const struct signature *op_signature(int index);

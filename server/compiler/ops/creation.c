@@ -1,0 +1,291 @@
+/* Constructors. Without `dtype` their results are weak. */
+#include <float.h>
+#include <math.h>
+
+#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/ops/window.h"
+
+static struct object lower_array(struct lowering *g, const struct object *arg)
+{
+    return with_dtype(g, as_array(g, arg[0]), arg[1]);
+}
+
+static struct object lower_filled(struct lowering *g, const struct object *arg)
+{
+    struct shape shape = as_shape(g, arg[0]);
+    return with_dtype(g, filled(g, KIND_REAL, g->op->variant, &shape), arg[1]);
+}
+
+static struct object lower_full(struct lowering *g, const struct object *arg)
+{
+    struct shape shape = as_shape(g, arg[0]);
+    return with_dtype(g, broadcast(g, as_array(g, arg[1]), &shape), arg[2]);
+}
+
+static struct object lower_filled_like(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    struct value *value = filled(g, KIND_REAL, g->op->variant, shape_of(x)).value;
+    return with_dtype(g, derive(emit_convert(g, value, x.value->type), &x, 1), arg[1]);
+}
+
+static struct array ramp(struct lowering *g, struct array start, struct array step, int64_t count)
+{
+    struct array line = iota(g, count);
+    struct object known_step = array_object(step), known_start = array_object(start);
+    if (!resolve_number(&known_step) || known_step.type != SCALAR_INT || known_step.number.i != 1)
+        line = multiply(g, line, step);
+    if (!resolve_number(&known_start) || known_start.type != SCALAR_INT || known_start.number.i)
+        line = add(g, line, start);
+    return line;
+}
+
+static int64_t range_length(struct lowering *g, struct object start, struct object stop,
+                            struct object step)
+{
+    if (as_real(g, step) == 0)
+        refuse(g, "step must not be zero");
+    double length = ceil((as_real(g, stop) - as_real(g, start)) / as_real(g, step));
+    if (kind_of(as_array(g, start)) < KIND_REAL && kind_of(as_array(g, stop)) < KIND_REAL &&
+        kind_of(as_array(g, step)) < KIND_REAL) {
+        __int128 span = (__int128)as_int(g, stop) - as_int(g, start), by = as_int(g, step);
+        __int128 exact = (span + by - (by > 0 ? 1 : -1)) / by;
+        if (exact <= MAX_ELEMENTS)
+            return exact < 0 ? 0 : (int64_t)exact;
+    }
+    if (!(length < (double)MAX_ELEMENTS))
+        arena_fail(g->arena, STATUS_LIMIT, "the range is too large: %g elements", length);
+    return length < 0 ? 0 : (int64_t)length;
+}
+
+static struct object lower_arange(struct lowering *g, const struct object *arg)
+{
+    struct object start = is_none(arg[1]) ? int_object(0) : arg[0];
+    struct object stop = is_none(arg[1]) ? arg[0] : arg[1];
+    int64_t count = range_length(g, start, stop, arg[2]);
+    struct array line = ramp(g, as_array(g, start), as_array(g, arg[2]), count);
+    promote(g, kind_of(as_array(g, stop)), &line, 1);
+    return with_dtype(g, line, arg[3]);
+}
+
+/* A power of two to divide the ends of a line by, so that neither their difference overflows nor
+ * the step underflows. It is 1 for ordinary ends. */
+static struct array line_unit(struct lowering *g, struct array start, struct array stop)
+{
+    struct array peak =
+        apply(g, "maximum", apply(g, "finite_peak", start), apply(g, "finite_peak", stop));
+    struct array unit = where(g, apply(g, "less", peak, weak_real(g, 0x1p-800)),
+                              weak_real(g, 0x1p-200), weak_real(g, 1));
+    return where(g, apply(g, "greater", peak, weak_real(g, 0x1p1022)), weak_real(g, 4), unit);
+}
+
+static struct object lower_linspace(struct lowering *g, const struct object *arg)
+{
+    struct array ends[] = {as_array(g, arg[0]), as_array(g, arg[1])};
+    struct array start = in_double(g, ends[0]), stop = in_double(g, ends[1]);
+    int64_t count = as_size(g, arg[2], 0);
+    int64_t steps = count > 1 ? count - as_bool(g, arg[3]) : 1;
+    struct array unit = line_unit(g, start, stop), first = divide(g, start, unit);
+    struct array step = divide(g, subtract(g, divide(g, stop, unit), first), weak_int(g, steps));
+    struct array places = along(g, iota(g, count), 0, rank_of(step) + 1);
+    struct array line = add(g, multiply(g, places, step), first);
+    if (unit.value->primitive != PRIM_CONSTANT || unit.value->constant.d != 1)
+        line = where(g, places, multiply(g, line, unit), start);
+    if (steps < count)
+        line = where(g, apply(g, "equal", places, weak_int(g, steps)), stop, line);
+    if (is_none(arg[4]))
+        line = in_precision_of(g, line, add(g, ends[0], ends[1]));
+    else if (dtypes[as_dtype(g, arg[4])].kind == 'i')
+        line = apply(g, "floor", line);
+    return with_dtype(g, line, arg[4]);
+}
+
+static struct object lower_eye(struct lowering *g, const struct object *arg)
+{
+    int64_t rows = as_size(g, arg[0], 0), columns = is_none(arg[1]) ? rows : as_size(g, arg[1], 0);
+    return with_dtype(g, identity_matrix(g, rows, columns, as_int(g, arg[2])), arg[3]);
+}
+
+static struct object lower_cosine_window(struct lowering *g, const struct object *arg)
+{
+    struct object name = {.is = OBJECT_TEXT, .text = g->op->name};
+    return with_dtype(g, named_window(g, name, as_size(g, arg[0], 0), false), arg[1]);
+}
+
+static struct object lower_kaiser(struct lowering *g, const struct object *arg)
+{
+    struct array window = kaiser_window(g, as_array(g, arg[1]), as_size(g, arg[0], 0), false);
+    return with_dtype(g, window, arg[2]);
+}
+
+/* ---- Random values ---- */
+
+enum { FIRST, SECOND, SIZE, SEED, DTYPE };
+enum { NORMAL, UNIFORM };
+
+/* A seed that differs at every run and step, and between the calls of one graph. */
+static struct array fresh_seed(struct lowering *g)
+{
+    struct value draft = {.primitive = PRIM_SCALAR, .type = SCALAR_INT, .scalar = RUN_SEED};
+    return add(g, weak(emit(g, draft)), weak_int(g, g->node));
+}
+
+/* A seed is 64 bits, with or without a sign. */
+static struct array given_seed(struct lowering *g, struct object seed)
+{
+    if (seed.is != OBJECT_WIDE_INT)
+        return as_integers(g, seed);
+    if (seed.wide.exact <= 0 || seed.wide.exact > UINT64_MAX)
+        refuse(g, "seed must fit 64 bits");
+    return weak_int(g, (int64_t)(uint64_t)seed.wide.exact);
+}
+
+static struct array draw(struct lowering *g, const struct object *arg, const struct shape *shape)
+{
+    static const char *const functions[][2] = {
+        [NORMAL] = {"random_normal", "random_complex_normal"},
+        [UNIFORM] = {"random_uniform", "random_complex_uniform"}};
+    enum scalar type = is_none(arg[DTYPE]) ? SCALAR_DOUBLE : dtype_scalar(as_dtype(g, arg[DTYPE]));
+    if (scalar_kind(type) < KIND_REAL)
+        refuse_argument(g, arg[DTYPE], "a floating or complex dtype");
+    struct array seed = is_none(arg[SEED]) ? fresh_seed(g) : given_seed(g, arg[SEED]);
+    struct value *operands[] = {broadcast(g, seed, shape).value,
+                                reshape(g, iota(g, shape_count(shape)), shape).value};
+    const struct pointwise *row =
+        pointwise_find(functions[g->op->variant][scalar_kind(type) == KIND_COMPLEX]);
+    return weak(emit_pointwise(g, &row->forms[!scalar_is_single(type)], operands));
+}
+
+/* The numbers that one part of a floating dtype can hold. */
+struct float_format {
+    int digits; /* binary ones, with the leading 1 */
+    double least_normal, largest;
+};
+
+static struct float_format format_of(enum dtype dtype)
+{
+    if (dtype == DTYPE_FLOAT16 || dtype == DTYPE_COMPLEX32)
+        return (struct float_format){11, 0x1p-14, 0x1.ffcp15};
+    if (dtype == DTYPE_BCOMPLEX32)
+        return (struct float_format){8, FLT_MIN, 0x1.fep127};
+    return scalar_is_single(dtype_scalar(dtype))
+               ? (struct float_format){FLT_MANT_DIG, FLT_MIN, FLT_MAX}
+               : (struct float_format){DBL_MANT_DIG, DBL_MIN, DBL_MAX};
+}
+
+/* The least number of the format that is not below the double x, or the greatest that is. */
+static struct array on_grid(struct lowering *g, struct array x, struct float_format format,
+                            bool below)
+{
+    /* The numbers just below a power of two are twice as dense as those above it. */
+    struct array near = apply(g, "maximum", scale(g, x, 1 - 0x1p-53), apply(g, "negative", x));
+    near = apply(g, "maximum", near, weak_real(g, format.least_normal));
+    struct array shift = subtract(g, weak_int(g, format.digits - 1), apply(g, "exponent", near));
+    struct array steps = apply(g, "ceil", apply(g, "ldexp", x, shift));
+    return apply(g, "ldexp", subtract(g, steps, weak_int(g, below)), apply(g, "negative", shift));
+}
+
+/* Keeps values that rounding to the dtype would take to `high` or past `low`, which are doubles,
+ * inside. A range may run downwards, and one of no width gives `low`. */
+static struct array keep_inside(struct lowering *g, struct array values, struct array low,
+                                struct array high, enum dtype dtype)
+{
+    struct float_format format = format_of(dtype);
+    struct array sign = apply(g, "sign", subtract(g, high, low));
+    struct array first = on_grid(g, multiply(g, low, sign), format, false);
+    struct array last = on_grid(g, multiply(g, high, sign), format, true);
+    struct array peak = apply(g, "maximum", apply(g, "abs", first), apply(g, "abs", last));
+    struct array unfit = apply(g, "logical_or", apply(g, "greater", first, last),
+                               apply(g, "greater", peak, weak_real(g, format.largest)));
+    unfit = apply(g, "logical_and", unfit, to_kind(g, sign, KIND_BOOL));
+
+    first = where(g, sign, multiply(g, first, sign), low);
+    last = where(g, sign, multiply(g, last, sign), low);
+    struct array least = in_precision_of(g, apply(g, "minimum", first, last), values);
+    struct array most = in_precision_of(g, apply(g, "maximum", first, last), values);
+    if (kind_of(values) == KIND_COMPLEX)
+        values = apply(g, "complex", apply(g, "clip", apply(g, "real", values), least, most),
+                       apply(g, "clip", apply(g, "imag", values), least, most));
+    else
+        values = apply(g, "clip", values, least, most);
+
+    const char *fault = arena_format(g->arena, "too wide or too narrow for %s", dtypes[dtype].name);
+    if (unfit.value->primitive != PRIM_CONSTANT)
+        emit_check(g, values.value, count_true(g, unfit), true,
+                   arena_format(g->arena, "ranges from low to high are %s", fault));
+    else if (unfit.value->constant.b)
+        refuse(g, "the range from low to high is %s", fault);
+    return values;
+}
+
+/* Moves each part of values in [0, 1) to [low, high). */
+static struct array spread_uniform(struct lowering *g, struct array values, struct array low,
+                                   struct array high, struct object dtype)
+{
+    require_order(g, low);
+    require_order(g, high);
+    if (is_none(dtype))
+        values = in_precision_of(g, values, add(g, low, high));
+    low = in_double(g, low);
+    high = in_double(g, high);
+    /* In halves, since high - low may overflow. */
+    struct array start = scale(g, low, 0.5), span = subtract(g, scale(g, high, 0.5), start);
+    start = in_precision_of(g, start, values);
+    if (kind_of(values) == KIND_COMPLEX)
+        start = apply(g, "complex", start, start);
+    values = scale(g, add(g, multiply(g, values, in_precision_of(g, span, values)), start), 2);
+    return keep_inside(g, values, low, high,
+                       is_none(dtype) ? scalar_dtype(values.value->type) : as_dtype(g, dtype));
+}
+
+static struct object lower_random(struct lowering *g, const struct object *arg)
+{
+    bool size_alone = is_none(arg[SECOND]) && is_none(arg[SIZE]) && !is_none(arg[FIRST]);
+    bool shifted = !size_alone && !is_none(arg[FIRST]);
+    struct array first = shifted ? as_array(g, arg[FIRST]) : weak_int(g, 0);
+    struct array second = is_none(arg[SECOND]) ? weak_int(g, 1) : as_array(g, arg[SECOND]);
+
+    struct object size = size_alone ? arg[FIRST] : arg[SIZE];
+    size.name = "size";
+    struct shape shape =
+        is_none(size) ? broadcast_shapes(g, shape_of(first), shape_of(second)) : as_shape(g, size);
+    struct array values = draw(g, arg, &shape);
+    bool moved = shifted || !is_none(arg[SECOND]);
+    bool rounded = !is_none(arg[DTYPE]) && as_dtype(g, arg[DTYPE]) != values.value->dtype;
+    if (g->op->variant == UNIFORM && (moved || rounded))
+        values = spread_uniform(g, values, first, second, arg[DTYPE]);
+    else if (moved)
+        values = add(g, multiply(g, values, second), first);
+    return with_dtype(g, broadcast(g, values, &shape), arg[DTYPE]);
+}
+
+static const struct op ops[] = {
+    ROW("array", "x, dtype=None", lower_array, "An array of the numbers or arrays in nested lists.",
+        .aliases = "asarray", .timing = time_array),
+    ROW("zeros", "shape, dtype=None", lower_filled, "An array of zeros.", .variant = 0),
+    ROW("ones", "shape, dtype=None", lower_filled, "An array of ones.", .variant = 1),
+    ROW("full", "shape, fill_value, dtype=None", lower_full, "An array of one value."),
+    ROW("zeros_like", "x, dtype=None", lower_filled_like, "Zeros in x's shape and dtype.",
+        .variant = 0),
+    ROW("ones_like", "x, dtype=None", lower_filled_like, "Ones in x's shape and dtype.",
+        .variant = 1),
+    ROW("arange", "start, stop=None, step=1, dtype=None", lower_arange,
+        "From start up to stop, in steps. A lone argument is the stop."),
+    ROW("linspace", "start, stop, num=50, endpoint=True, dtype=None", lower_linspace,
+        "Evenly spaced values.", .floating = true),
+    ROW("eye", "N, M=None, k=0, dtype=None", lower_eye,
+        "An N by M matrix, with ones on its k-th diagonal."),
+    ROW("hanning", "M, dtype=None", lower_cosine_window, "The symmetric Hann window."),
+    ROW("hamming", "M, dtype=None", lower_cosine_window, "The symmetric Hamming window."),
+    ROW("blackman", "M, dtype=None", lower_cosine_window, "The symmetric Blackman window."),
+    ROW("kaiser", "M, beta, dtype=None", lower_kaiser, "The symmetric Kaiser window."),
+    ROW("normal", "loc=None, scale=None, size=None, seed=None, dtype=None", lower_random,
+        "Gaussian noise, by default of mean 0 and total variance 1. A lone argument is the size.",
+        .variant = NORMAL, .floating = true),
+    ROW("uniform", "low=None, high=None, size=None, seed=None, dtype=None", lower_random,
+        "Uniform noise, by default in [0, 1), in each part. A lone argument is the size.",
+        .variant = UNIFORM, .floating = true),
+    {0},
+};
+
+const struct family creation_family = {"Making arrays", ops, NULL};

@@ -1,0 +1,195 @@
+/* Fourier transforms. All of them come down to complex ones along single axes. */
+#include <math.h>
+
+#include "server/compiler/ops/timing_rules.h"
+
+/* An op's variant is these bits. With neither count of axes it takes any number. */
+enum { INVERSE = 1, REAL = 2, ONE_AXIS = 4, TWO_AXES = 8 };
+
+enum norm { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD };
+
+struct request {
+    uint32_t axes;
+    int real_axis;            /* the one that holds half a spectrum, or -1 */
+    int64_t length[MAX_RANK]; /* of the transform, by axis */
+};
+
+static struct axes transformed_axes(struct lowering *g, struct array x, struct object lengths,
+                                    struct object listed)
+{
+    struct axes axes = {0};
+    if (g->op->variant & ONE_AXIS) {
+        axes_push(&axes, as_axis(g, listed, rank_of(x)));
+        return axes;
+    }
+    if (!is_none(listed))
+        return as_axes(g, listed, rank_of(x));
+    int64_t count = g->op->variant & TWO_AXES ? 2
+                    : is_none(lengths)        ? rank_of(x)
+                                              : item_count(lengths);
+    for (; count > 0; count--)
+        axes_push(&axes, as_axis(g, int_object(-count), rank_of(x)));
+    return axes;
+}
+
+static struct request read_request(struct lowering *g, struct array x, struct object lengths,
+                                   struct object listed)
+{
+    int variant = g->op->variant;
+    struct axes axes = transformed_axes(g, x, lengths, listed);
+    if (!is_none(lengths) && item_count(lengths) != axes.count)
+        refuse(g, "%s must give a length for each of the %d axes", lengths.name, axes.count);
+    if (variant & REAL && axes.count == 0)
+        refuse(g, "a real transform needs an axis");
+
+    struct request request = {axes.mask, variant & REAL ? axes.axis[axes.count - 1] : -1, {0}};
+    for (int i = 0; i < axes.count; i++) {
+        int axis = axes.axis[i];
+        struct object given = is_none(lengths) ? lengths : item_at(g, lengths, i);
+        int64_t *length = &request.length[axis];
+        if (is_none(given) && variant & INVERSE && axis == request.real_axis)
+            *length = 2 * (extent_of(x, axis) - 1);
+        else if (is_none(given) || (!(variant & ONE_AXIS) && as_int(g, given) == -1))
+            *length = extent_of(x, axis);
+        else
+            *length = as_size(g, given, 1);
+        if (*length < 1)
+            refuse(g, "axis %d of shape %s is too short to transform", axis, SHAPE_TEXT(x));
+    }
+    return request;
+}
+
+enum { STRETCH_DEPTH = 4 };
+
+/* The value with a longer axis, whose new places hold anything. Where it was computed from a slice,
+ * they are the rest of what was sliced. So in irfft(rfft(x) * h) nothing is cut out between the two
+ * transforms, and they fuse. */
+static struct value *stretch(struct lowering *g, struct value *x, int axis, int64_t length,
+                             int depth)
+{
+    if (x->primitive == PRIM_POINTWISE && depth > 0) {
+        struct value *operands[POINTWISE_MAX_OPERANDS];
+        for (int i = 0; i < x->operand_count; i++)
+            operands[i] = stretch(g, x->operands[i], axis, length, depth - 1);
+        return emit_pointwise(g, x->form, operands);
+    }
+    bool is_view = x->primitive == PRIM_VIEW;
+    struct value *source = is_view ? x->operands[0] : x;
+    struct view view = whole_view(&x->shape);
+    view.shape.extent[axis] = length;
+    for (int from = 0; from < source->shape.rank; from++) {
+        view.axes[from] = is_view ? x->view[from] : view.axes[from];
+        if (view.axes[from].boundary == BOUNDARY_NEVER)
+            view.axes[from].boundary = BOUNDARY_CLAMP;
+    }
+    return emit_view(g, source, &view);
+}
+
+/* Half of the real signal with this half spectrum. Each bin stands for itself and its mirror image,
+ * but for the first and the Nyquist bin, which have none and whose imaginary parts do not count. */
+static struct array half_signal(struct lowering *g, struct array x, int axis, int64_t length)
+{
+    struct array bins = along(g, iota(g, length), axis, rank_of(x));
+    struct array given = apply(g, "less", bins, weak_int(g, extent_of(x, axis)));
+    x.value = stretch(g, x.value, axis, length, STRETCH_DEPTH);
+    x = where(g, given, x, filled(g, KIND_COMPLEX, 0, NO_AXES));
+    x = where(g, is_own_mirror(g, bins, length), scale(g, apply(g, "real", x), 0.5), x);
+    return apply(g, "real", transform(g, x, axis, true));
+}
+
+static struct array transform_all(struct lowering *g, struct array x, const struct request *request,
+                                  bool inverse)
+{
+    int real_axis = request->real_axis;
+    if (real_axis >= 0 && !inverse) {
+        int64_t length = request->length[real_axis];
+        x = transform(g, zero_extend(g, x, real_axis, 0, length), real_axis, false);
+        x = slice(g, x, real_axis, 0, length / 2 + 1);
+    }
+    /* An inverse starts on the axis where a forward transform ends, so that the two can fuse. */
+    for (int i = 0; i < rank_of(x); i++) {
+        int axis = inverse ? i : rank_of(x) - 1 - i;
+        if (request->axes >> axis & 1 && axis != real_axis)
+            x = transform(g, zero_extend(g, x, axis, 0, request->length[axis]), axis, inverse);
+    }
+    if (real_axis >= 0 && inverse)
+        x = half_signal(g, x, real_axis, request->length[real_axis]);
+    return x;
+}
+
+static struct object lower_fft(struct lowering *g, const struct object *arg)
+{
+    bool inverse = g->op->variant & INVERSE, real = g->op->variant & REAL;
+    struct array x = as_array(g, arg[0]);
+    struct request request = read_request(g, x, arg[1], arg[2]);
+    enum norm norm =
+        is_none(arg[3]) ? NORM_BACKWARD : as_choice(g, arg[3], "backward ortho forward");
+    if (real && !inverse && kind_of(x) == KIND_COMPLEX)
+        refuse(g, "x must be real; use %s for complex values", g->op->name + 1);
+
+    double points = 1;
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        int64_t length = request.length[axis];
+        int64_t used = inverse && axis == request.real_axis ? length / 2 + 1 : length;
+        if (length && used < extent_of(x, axis))
+            x = slice(g, x, axis, 0, used);
+        points *= length ? (double)length : 1;
+    }
+    double factor = norm == NORM_ORTHO                                 ? 1 / sqrt(points)
+                    : norm == (inverse ? NORM_BACKWARD : NORM_FORWARD) ? 1 / points
+                                                                       : 1;
+    x = transform_all(g, x, &request, inverse);
+    return array_object(scale(g, x, real && inverse ? 2 * factor : factor));
+}
+
+static const struct timing *time_fft(struct lowering *g, const struct object *arg, struct array y)
+{
+    if (g->op->lower != lower_fft)
+        return NULL;
+    struct array x = as_array(g, arg[0]);
+    struct request request = read_request(g, x, arg[1], arg[2]);
+    for (int axis = 0; axis < rank_of(y); axis++)
+        if (request.axes >> axis & 1)
+            x.timing = timing_transform(g, x.timing, axis, extent_of(x, axis), request.length[axis],
+                                        g->op->variant & INVERSE);
+    return x.timing;
+}
+
+static struct object lower_fftfreq(struct lowering *g, const struct object *arg)
+{
+    int64_t length = as_size(g, arg[0], 1);
+    struct array span = multiply(g, weak_int(g, length), as_array(g, arg[1]));
+    struct array spacing = divide(g, weak_int(g, 1), span);
+    return with_dtype(g, multiply(g, fft_bins(g, length, g->op->variant), spacing), arg[2]);
+}
+
+#define LINE "x, n=None, axis=-1, norm=None"
+#define GRID "x, s=None, axes=None, norm=None"
+
+static const struct op ops[] = {
+    ROW("fft", LINE, lower_fft, "The discrete Fourier transform, of x cut or zero-padded to n.",
+        .variant = ONE_AXIS),
+    ROW("ifft", LINE, lower_fft, "The inverse of fft.", .variant = ONE_AXIS | INVERSE),
+    ROW("fft2", GRID, lower_fft, "fft over axes, by default the last two.", .variant = TWO_AXES),
+    ROW("ifft2", GRID, lower_fft, "The inverse of fft2.", .variant = TWO_AXES | INVERSE),
+    ROW("fftn", GRID, lower_fft, "fft over axes, by default all."),
+    ROW("ifftn", GRID, lower_fft, "The inverse of fftn.", .variant = INVERSE),
+    ROW("rfft", LINE, lower_fft, "The first n // 2 + 1 bins of the fft of real values.",
+        .variant = ONE_AXIS | REAL),
+    ROW("irfft", LINE, lower_fft, "The n real values that have this rfft.",
+        .variant = ONE_AXIS | REAL | INVERSE),
+    ROW("rfft2", GRID, lower_fft, "fft2 of real values, halved on the last of the axes.",
+        .variant = TWO_AXES | REAL),
+    ROW("irfft2", GRID, lower_fft, "The inverse of rfft2.", .variant = TWO_AXES | REAL | INVERSE),
+    ROW("rfftn", GRID, lower_fft, "fftn of real values, halved on the last of the axes.",
+        .variant = REAL),
+    ROW("irfftn", GRID, lower_fft, "The inverse of rfftn.", .variant = REAL | INVERSE),
+    ROW("fftfreq", "n, d=1.0, dtype=None", lower_fftfreq,
+        "The frequency of each bin of fft, for samples d apart.", .variant = false,
+        .floating = true),
+    ROW("rfftfreq", "n, d=1.0, dtype=None", lower_fftfreq, "The frequency of each bin of rfft.",
+        .variant = true, .floating = true),
+    {0},
+};
+
+const struct family fft_family = {"Fourier transforms", ops, time_fft};

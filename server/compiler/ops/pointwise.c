@@ -1,0 +1,323 @@
+/* Pointwise ops that need more than their row in kernels/pointwise.def, and casts. */
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/compiler/graph/range.h"
+#include "server/compiler/ops/timing_rules.h"
+
+struct object lower_pointwise(struct lowering *g, const struct object *arg)
+{
+    struct array operands[POINTWISE_MAX_OPERANDS];
+    const struct pointwise *row = pointwise_find(g->op->name);
+    int count = row->forms[0].arity;
+    for (int i = 0; i < count; i++) {
+        operands[i] = as_array(g, arg[i]);
+        /* What no form takes as a number is a truth value. */
+        if (row->forms[row->form_count - 1].operands[i] == SCALAR_BOOL)
+            operands[i] = to_kind(g, operands[i], KIND_BOOL);
+    }
+    return array_object(apply_all(g, row->name, operands, count));
+}
+
+/* ---- Sequences, as in Python: x.shape + (2,) and [2] * n ---- */
+
+static struct object repeat_items(struct lowering *g, struct object first, int64_t times,
+                                  struct object last)
+{
+    int64_t count = extent_product(g, first.count, times);
+    if (count + last.count > MAX_LISTED_ITEMS)
+        arena_fail(g->arena, STATUS_LIMIT, "a sequence may have at most %d items",
+                   MAX_LISTED_ITEMS);
+    struct object *items = arena_new(g->arena, struct object, count + last.count);
+    for (int i = 0; i < count + last.count; i++)
+        items[i] = i < count ? first.items[i % first.count] : last.items[i - count];
+    return (struct object){.is = first.is, .items = items, .count = (int)count + last.count};
+}
+
+static struct object lower_add(struct lowering *g, const struct object *arg)
+{
+    if (is_sequence(arg[0]) && is_sequence(arg[1]))
+        return repeat_items(g, arg[0], 1, arg[1]);
+    return lower_pointwise(g, arg);
+}
+
+static struct object lower_multiply(struct lowering *g, const struct object *arg)
+{
+    for (int i = 0; i < 2; i++) {
+        struct object times = arg[1 - i];
+        if (is_sequence(arg[i]) && resolve_number(&times) && times.type == SCALAR_INT)
+            return repeat_items(g, arg[i], times.number.i < 0 ? 0 : times.number.i,
+                                (struct object){0});
+    }
+    return lower_pointwise(g, arg);
+}
+
+/* ---- Phases ---- */
+
+enum { PHASE_DEPTH = 6 };
+
+/* The real y for which the value is i * y, if its form shows that there is one. Otherwise NULL. */
+static struct value *phase_of(struct lowering *g, struct value *value, int depth)
+{
+    if (scalar_kind(value->type) != KIND_COMPLEX || depth == 0)
+        return NULL;
+    enum scalar type = kind_scalar(KIND_REAL, scalar_is_single(value->type));
+    if (value->primitive == PRIM_CONSTANT) {
+        bool imaginary = number_convert(value->constant, value->type, SCALAR_DOUBLE).d == 0;
+        return imaginary ? apply(g, "imag", weak(value)).value : NULL;
+    }
+
+    bool scales = value_is(value, "multiply") || value_is(value, "divide");
+    if (!scales && !value_is(value, "negative") && value->primitive != PRIM_VIEW &&
+        value->primitive != PRIM_CONVERT)
+        return NULL;
+    int which = value_is(value, "multiply") && value->operands[0]->type == type;
+    if (scales && value->operands[1 - which]->type != type)
+        return NULL;
+    struct value *phase = phase_of(g, value->operands[which], depth - 1);
+    if (!phase)
+        return NULL;
+
+    if (scales)
+        return apply(g, value->form->name, weak(phase), weak(value->operands[1 - which])).value;
+    if (value->primitive == PRIM_POINTWISE)
+        return apply(g, "negative", weak(phase)).value;
+    if (value->primitive == PRIM_CONVERT)
+        return emit_convert(g, phase, type);
+    return emit(g, (struct value){.primitive = PRIM_VIEW,
+                                  .type = type,
+                                  .shape = value->shape,
+                                  OPERANDS(phase),
+                                  .view = value->view});
+}
+
+static struct object lower_exp(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    struct value *phase = phase_of(g, x.value, PHASE_DEPTH);
+    return array_object(phase ? apply(g, "cis", derive(phase, &x, 1)) : apply(g, "exp", x));
+}
+
+/* ---- Powers ---- */
+
+/* Past these, the roundings of repeated products add up to more than the general power's error. */
+enum { LEAST_MULTIPLIED_POWER = -3, MOST_MULTIPLIED_POWER = 8 };
+
+static struct array whole_power(struct lowering *g, struct array x, int power)
+{
+    if (power == 1)
+        return x;
+    if (power % 2)
+        return multiply(g, whole_power(g, x, power - 1), x);
+    if (value_is(x.value, "abs") && scalar_kind(x.value->operands[0]->type) == KIND_COMPLEX)
+        x = apply(g, "abs2", derive(x.value->operands[0], &x, 1));
+    else
+        x = apply(g, "square", x);
+    return whole_power(g, x, power / 2);
+}
+
+/* An integer power has no room for a fraction, so a negative exponent fails the run. */
+static struct array checked_power(struct lowering *g, struct array x, struct array y)
+{
+    struct array power = apply(g, "power", x, y);
+    if (kind_of(power) != KIND_INT || kind_of(y) != KIND_INT || y.value->primitive == PRIM_IOTA)
+        return power;
+    const char *fault = "exponents of integers are negative (use a float base, as in 10.0 ** k)";
+    struct array negative = apply(g, "less", y, weak_int(g, 0));
+    if (negative.value->primitive != PRIM_CONSTANT)
+        emit_check(g, power.value, count_true(g, negative), true, fault);
+    else if (negative.value->constant.b)
+        refuse(g, "%s", fault);
+    return power;
+}
+
+static struct object lower_power(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
+    struct object known = arg[1];
+    if (!resolve_number(&known) || known.type == SCALAR_CDOUBLE)
+        return array_object(checked_power(g, x, y));
+
+    /* As in Python, 10 ** -3 is a fraction. */
+    double power = as_real(g, known);
+    promote(g, power < 0 || known.type == SCALAR_DOUBLE ? KIND_REAL : KIND_INT, &x, 1);
+    bool folds = x.value->primitive == PRIM_CONSTANT && kind_of(x) != KIND_COMPLEX;
+    if (power == 0.5)
+        return array_object(apply(g, "sqrt", x));
+    if (folds || power != floor(power) || power == 0 || power < LEAST_MULTIPLIED_POWER ||
+        power > MOST_MULTIPLIED_POWER)
+        return array_object(apply(g, "power", x, y));
+    /* The reciprocal comes first, so that nothing overflows unless the result does. */
+    return array_object(
+        whole_power(g, power < 0 ? apply(g, "reciprocal", x) : x, (int)fabs(power)));
+}
+
+/* ---- Options and defaults ---- */
+
+static struct object lower_unless_real(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    return array_object(kind_of(x) == KIND_COMPLEX ? apply(g, g->op->name, x) : x);
+}
+
+static struct object lower_abs(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    return array_object(kind_of(x) == KIND_BOOL ? x : apply(g, "abs", x));
+}
+
+static struct object lower_angle(struct lowering *g, const struct object *arg)
+{
+    struct array radians = apply(g, "angle", as_array(g, arg[0]));
+    return array_object(scale(g, radians, as_bool(g, arg[1]) ? 180 / M_PI : 1));
+}
+
+static struct object lower_clip(struct lowering *g, const struct object *arg)
+{
+    if (!is_none(arg[1]) && !is_none(arg[2]))
+        return lower_pointwise(g, arg);
+    struct array x = as_array(g, arg[0]);
+    if (!is_none(arg[1]))
+        x = apply(g, "maximum", x, as_array(g, arg[1]));
+    if (!is_none(arg[2]))
+        x = apply(g, "minimum", x, as_array(g, arg[2]));
+    return array_object(x);
+}
+
+enum { INT64_DIGITS = 18 }; /* 10 to this power fits int64 */
+
+/* Exact, with halves going to the even multiple. A multiple that does not fit int64 saturates. */
+static struct array round_integers(struct lowering *g, struct array x, int64_t zeros)
+{
+    int64_t power = 1;
+    while (zeros-- > 0)
+        power *= 10;
+    struct array unit = weak_int(g, power), count = apply(g, "floor_divide", x, unit);
+    struct array odd = apply(g, "bitwise_and", count, weak_int(g, 1));
+    struct array rest = add(g, apply(g, "remainder", x, unit), odd);
+    count = add(g, count, apply(g, "greater", rest, weak_int(g, power / 2)));
+    struct array limit = where(g, apply(g, "less", x, weak_int(g, 0)), weak_int(g, INT64_MIN),
+                               weak_int(g, INT64_MAX));
+    struct array fits =
+        apply(g, "less_equal", apply(g, "abs", count), weak_int(g, INT64_MAX / power));
+    return where(g, fits, multiply(g, count, unit), limit);
+}
+
+/* x * 10^places. A negative power divides, since 0.1 is not exact and 10 is. */
+static struct array shift_point(struct lowering *g, struct array x, int places)
+{
+    for (int left = abs(places); left > 0; left -= DBL_MAX_10_EXP) {
+        struct array unit = weak_real(g, pow(10, fmin(left, DBL_MAX_10_EXP)));
+        x = places > 0 ? multiply(g, x, unit) : divide(g, x, unit);
+    }
+    return x;
+}
+
+static struct array round_to(struct lowering *g, struct array x, int64_t decimals)
+{
+    if (decimals == 0 || (decimals > 0 && kind_of(x) < KIND_REAL))
+        return apply(g, "round", x);
+    if (kind_of(x) == KIND_INT && decimals >= -INT64_DIGITS)
+        return round_integers(g, x, -decimals);
+    /* Further out, every double is kept whole or rounds to zero. */
+    int places = (int)fmax(fmin((double)decimals, 2 * DBL_MAX_10_EXP), -2 * DBL_MAX_10_EXP);
+    struct array wide = in_double(g, x), shifted = shift_point(g, wide, places);
+    /* A larger value has no such decimals to lose, and shifting it back could change it. */
+    struct array has_decimals = apply(g, "less", apply(g, "abs", shifted), weak_real(g, 0x1p53));
+    wide = where(g, has_decimals, shift_point(g, apply(g, "round", shifted), -places), wide);
+    return to_kind(g, in_precision_of(g, wide, x), kind_of(x));
+}
+
+static struct object lower_round(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    int64_t decimals = as_int(g, arg[1]);
+    if (kind_of(x) != KIND_COMPLEX)
+        return array_object(round_to(g, x, decimals));
+    return array_object(apply(g, "complex", round_to(g, apply(g, "real", x), decimals),
+                              round_to(g, apply(g, "imag", x), decimals)));
+}
+
+/* The largest finite part that x can be stored with. Infinity stands for its computed type's. */
+static double largest_stored(struct array x)
+{
+    struct array_type type = natural_type(x);
+    if (type.dtype == DTYPE_COMPLEX32 && !type.scaled)
+        return 0x1.ffcp15;
+    return type.dtype == DTYPE_BCOMPLEX32 || type.scaled ? 0x1.fep127 : INFINITY;
+}
+
+static struct object lower_nan_to_num(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    if (kind_of(x) < KIND_REAL)
+        return array_object(x);
+    struct array high = is_none(arg[2]) ? weak_real(g, largest_stored(x)) : as_array(g, arg[2]);
+    struct array low = is_none(arg[3]) ? weak_real(g, -largest_stored(x)) : as_array(g, arg[3]);
+    return array_object(apply(g, "nan_to_num", x, as_array(g, arg[1]), high, low));
+}
+
+/* ---- Casts ---- */
+
+/* An output's store counts its own overflows. This is for a value that the graph goes on to use. */
+static void watch_overflow(struct lowering *g, struct array x, struct object narrowed)
+{
+    enum dtype dtype = narrowed.stored->type.dtype;
+    struct value *before = narrowed.stored->value, *after = narrowed.array.value;
+    /* Narrowing a weak value to 32 bits is what meeting any array does to it. */
+    if (before == after || (!x.origin && after->primitive != PRIM_ROUND))
+        return;
+    struct array lost =
+        apply(g, "logical_and", apply(g, "isfinite", weak(before)), apply(g, "isinf", weak(after)));
+    const char *cure = dtype == DTYPE_COMPLEX32 ? " (scale='auto' prevents that)" : "";
+    emit_check(g, after, count_true(g, lost), false,
+               arena_format(g->arena, "finite values overflowed %s%s", dtypes[dtype].name, cure));
+    if (after->primitive == PRIM_ROUND && (dtype == DTYPE_COMPLEX32 || dtype == DTYPE_FLOAT16))
+        watch_underflow(g, derive(before, &x, 1), after);
+}
+
+static struct object lower_astype(struct lowering *g, const struct object *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    enum dtype dtype = as_dtype(g, arg[1]);
+    bool scaled = !is_none(arg[2]) && as_choice(g, arg[2], "auto") == 0;
+    if (scaled && dtype != DTYPE_COMPLEX32)
+        refuse(g, "only complex32 can be scaled, not %s", dtypes[dtype].name);
+    if (kind_of(x) == KIND_COMPLEX && !strchr("bc", dtypes[dtype].kind))
+        warn(g, "astype to %s drops the imaginary part; use real or abs to say which you mean",
+             dtypes[dtype].name);
+
+    struct object result = cast(g, x, dtype, scaled);
+    if (!scaled)
+        watch_overflow(g, x, result);
+    return result;
+}
+
+static struct object lower_int(struct lowering *g, const struct object *arg)
+{
+    return array_object(to_kind(g, as_array(g, arg[0]), KIND_INT));
+}
+
+static const struct op ops[] = {
+    {.name = "add", .lower = lower_add},
+    {.name = "multiply", .lower = lower_multiply},
+    {.name = "exp", .lower = lower_exp},
+    {.name = "power", .lower = lower_power},
+    {.name = "conj", .lower = lower_unless_real},
+    {.name = "real", .lower = lower_unless_real},
+    {.name = "abs", .lower = lower_abs},
+    {.name = "angle", .parameters = "x, deg=False", .lower = lower_angle},
+    {.name = "clip", .parameters = "x, min=None, max=None", .lower = lower_clip},
+    {.name = "round", .parameters = "x, decimals=0", .lower = lower_round},
+    {.name = "nan_to_num",
+     .parameters = "x, nan=0.0, posinf=None, neginf=None",
+     .lower = lower_nan_to_num},
+    ROW("astype", "x, dtype, scale=None", lower_astype,
+        "x, rounded once to a dtype. scale='auto' makes a scaled complex32."),
+    ROW("int", "x", lower_int, "x as an integer, rounded towards zero."),
+    {0},
+};
+
+const struct family pointwise_family = {"Element by element", ops, time_pointwise};

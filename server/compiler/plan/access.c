@@ -1,0 +1,85 @@
+#include "server/compiler/plan/access.h"
+
+int64_t index_footprint(const struct index *index, const struct shape *loops)
+{
+    int64_t count = 1;
+    for (int loop = 0; loop < loops->rank; loop++)
+        if (index->stride[loop] || index->term_count)
+            count *= loops->extent[loop];
+    return count;
+}
+
+static int64_t matrix_footprint(const struct product *product, const struct matrix *matrix)
+{
+    int64_t count = product->k * (matrix == &product->a ? product->m : product->n);
+    for (int axis = 0; axis < product->batch.rank; axis++)
+        if (matrix->batch_stride[axis])
+            count *= product->batch.extent[axis];
+    return count;
+}
+
+static void add_read(struct arena *arena, struct accesses *list, int buffer, int64_t elements)
+{
+    list_push(arena, &list->all, (struct access){buffer, false, elements});
+}
+
+static void add_write(struct arena *arena, struct accesses *list, int buffer)
+{
+    list_push(arena, &list->all, (struct access){buffer, true, MAX_ELEMENTS});
+}
+
+static void add_stage(struct arena *arena, struct accesses *list, const struct kernel *kernel,
+                      const struct stage *stage)
+{
+    struct shape loops = kernel->loops;
+    if (kernel->filter && stage == kernel->stages)
+        loops.extent[kernel->transform_loop] = kernel->filter->samples;
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *load = &stage->code.items[i];
+        if (load->opcode == OP_LOAD)
+            add_read(arena, list, load->buffer, index_footprint(load->index, &loops));
+    }
+    for (int i = 0; i < stage->stores.count; i++)
+        add_write(arena, list, stage->stores.items[i].buffer);
+}
+
+static void add_filter_reads(struct arena *arena, struct accesses *list,
+                             const struct planned_filter *filter, int first)
+{
+    for (int i = first; i < filter->operand_count; i++)
+        add_read(arena, list, filter->operands[i], MAX_ELEMENTS);
+}
+
+struct accesses step_accesses(struct arena *arena, const struct step *step)
+{
+    struct accesses list = {0};
+    const struct product *product = &step->product;
+    switch (step->kind) {
+    case STEP_KERNEL:
+        for (int part = 0; part <= step->kernel->transform_count + 1; part++)
+            add_stage(arena, &list, step->kernel, kernel_part(step->kernel, part));
+        if (step->kernel->filter)
+            add_filter_reads(arena, &list, step->kernel->filter, FILTER_TAPS);
+        break;
+    case STEP_FILTER:
+        add_filter_reads(arena, &list, step->filter, FILTER_SAMPLES);
+        add_write(arena, &list, step->filter->result);
+        break;
+    case STEP_FFT:
+        add_read(arena, &list, step->fft.input, MAX_ELEMENTS);
+        add_write(arena, &list, step->fft.output);
+        break;
+    case STEP_PRODUCT:
+        add_read(arena, &list, product->a.buffer, matrix_footprint(product, &product->a));
+        add_read(arena, &list, product->b.buffer, matrix_footprint(product, &product->b));
+        add_write(arena, &list, product->output);
+        break;
+    case STEP_CALL:
+        for (int i = 0; i < step->call.operands.count; i++)
+            add_read(arena, &list, step->call.operands.items[i], MAX_ELEMENTS);
+        for (int i = 0; i < step->call.results.count; i++)
+            add_write(arena, &list, step->call.results.items[i]);
+        break;
+    }
+    return list;
+}

@@ -1,0 +1,121 @@
+/* A fused kernel: a nest of loops around straight-line code. Both back ends run exactly this.
+ *
+ *     stage 0 -> [FFT -> stage 1 -> [FFT -> stage 2]] -> [reductions -> tail]
+ *     stage 0 -> filter -> stage 1
+ *
+ * Each stage runs once at every point of the loops. The tail runs once at every point of the
+ * loops that are not reduced. Points may run in any order: no kernel reads what it stores. */
+#pragma once
+
+#include "server/compiler/graph/program.h"
+
+enum { NONE = -1, MAX_TRANSFORMS = 2, MAX_REDUCTIONS = 8, FEW_REDUCTIONS = 3 };
+
+/* offset + the sum of stride[l] * loop l + the sum of scale * an earlier SCALAR_INT instruction.
+ * Without terms it is a plain strided view, in elements. With terms, only the total is small:
+ * the parts may wrap around, so add them up unsigned. */
+struct index {
+    int64_t offset;
+    int64_t stride[MAX_RANK];
+    int term_count;
+    const struct term {
+        int instruction;
+        int64_t scale;
+    } * terms;
+};
+
+enum opcode {
+    OP_CONSTANT,
+    OP_SCALAR,    /* as PRIM_SCALAR */
+    OP_INDEX,     /* index */
+    OP_QUOTIENT,  /* index / bound, where index >= 0 and bound > 0 */
+    OP_CLAMP,     /* index, brought into [0, bound) */
+    OP_INSIDE,    /* whether index is in [0, bound); SCALAR_BOOL */
+    OP_LOAD,      /* buffer[index], widened. Always in bounds. */
+    OP_POINTWISE, /* form(operands) */
+    OP_CONVERT,   /* as PRIM_CONVERT */
+    OP_ROUND,     /* as PRIM_ROUND */
+    OP_SPECTRUM,  /* what the transform before this stage gave at this point */
+    OP_REDUCED,   /* in the tail: the result of a reduction */
+};
+
+struct instruction {
+    enum opcode opcode;
+    enum scalar type;
+    int operand_count;
+    int operands[POINTWISE_MAX_OPERANDS]; /* earlier instructions of the same stage */
+    const struct index *index;            /* OP_INDEX to OP_LOAD; otherwise NULL */
+    union {
+        union number constant;
+        int scalar;
+        int64_t bound;
+        int buffer;
+        const struct pointwise_form *form;
+        enum dtype dtype;
+        int reduction;
+    };
+};
+
+/* buffer[index] = value, rounded to the buffer's dtype. No place is stored twice. */
+struct store {
+    int value;
+    int guard; /* a SCALAR_BOOL instruction that must hold, or NONE */
+    int buffer;
+    struct index index;
+};
+
+struct stage {
+    LIST(struct instruction) code;
+    LIST(struct store) stores;
+    int feed; /* the instruction whose value goes into the next transform, or NONE */
+};
+
+/* Its operands are instructions of the last stage. */
+struct reduction {
+    enum reducer reducer;
+    int value;
+    int place; /* arg reductions: what to give for this point. Among equals the least wins. */
+    int guard; /* as in a store */
+};
+
+/* A PRIM_FILTER, with the sizes along its axis and the buffers that it reads. */
+struct planned_filter {
+    struct filter filter;
+    int64_t samples, taps, outputs;
+    int64_t lines; /* the product of the other extents */
+    enum scalar sample_type, tap_type, result_type;
+    int operand_count;
+    int operands[MAX_FILTER_OPERANDS]; /* in a kernel the samples come from stage 0 instead */
+    int result;                        /* only outside a kernel */
+};
+
+struct kernel {
+    /* At least one loop, and none is empty. Loops that are contiguous everywhere are merged. */
+    struct shape loops;
+    int64_t reach; /* no index and no loop count is larger, so that small kernels can use 32 bits */
+
+    int transform_count;
+    int transform_loop;         /* all transforms run along this loop */
+    enum scalar transform_type; /* SCALAR_CFLOAT or SCALAR_CDOUBLE */
+    bool inverse[MAX_TRANSFORMS];
+    /* If not NULL, the one transform is this filter. The loops then cover its outputs, but in stage
+     * 0 the transform's loop runs over its samples. */
+    const struct planned_filter *filter;
+    struct stage stages[MAX_TRANSFORMS + 1];
+
+    uint32_t reduced; /* a bit for each reduced loop; may be 0 if their extents were all 1 */
+    LIST(struct reduction) reductions;
+    struct stage tail; /* its indices have stride 0 along reduced loops */
+};
+
+static inline const struct stage *kernel_last_stage(const struct kernel *kernel)
+{
+    return &kernel->stages[kernel->transform_count];
+}
+
+/* The stages in order and then the tail, for loops over `which <= transform_count + 1`. */
+static inline struct stage *kernel_part(const struct kernel *kernel, int which)
+{
+    return (struct stage *)(which > kernel->transform_count ? &kernel->tail
+                                                            : &kernel->stages[which]);
+}

@@ -1,0 +1,121 @@
+/* A plan: the steps that compute a program, and the memory that they use. Planning is pure. */
+#pragma once
+
+#include "server/compiler/graph/target.h"
+#include "server/compiler/plan/kernel.h"
+
+/* The blocks of memory that a run is given. */
+enum region {
+    REGION_INPUT,   /* one for each input of the program */
+    REGION_OUTPUT,  /* one for each output */
+    REGION_SCRATCH, /* plan.scratch_bytes, for temporaries */
+    REGION_TABLES,  /* a copy of plan.tables */
+    REGION_REPORT,  /* plan.report_words int64 that start at zero and go back to the host */
+};
+
+/* The report words of a buffer that is narrower than the values stored to it. Both parts of a
+ * complex value count as one value. The flags describe the finite parts before rounding. Each may
+ * stay 0 if one before it is set. */
+enum {
+    REPORT_OVERFLOWS,    /* how many values had a finite part that became infinite */
+    REPORT_LARGE_ENOUGH, /* a part reaches C32_HALF_LEAST_PEAK or, in other formats, is normal */
+    REPORT_NORMAL,       /* a part reaches the dtype's normal range */
+    REPORT_NONZERO,      /* a part is not zero */
+    REPORT_WORDS
+};
+
+/* A dense array in a region. Outside REGION_REPORT it is aligned and padded as any array is. */
+struct buffer {
+    enum region region;
+    int index;     /* which input or output */
+    size_t offset; /* in bytes */
+    enum dtype dtype;
+    struct shape shape;
+    int report; /* the first of its report words, or NONE */
+};
+
+/* A transform that is left to the FFT library, along the middle axis of (outer, length, inner).
+ * Either outer or inner is 1. It leaves its input alone. */
+struct library_fft {
+    int input, output; /* both complex64 or both complex128 */
+    int64_t outer, length, inner;
+    bool inverse;
+};
+
+/* Strides are in elements, and may be 0 or negative. Rows may overlap. */
+struct matrix {
+    int buffer;
+    int64_t offset;
+    int64_t batch_stride[MAX_RANK];
+    int64_t row_stride, column_stride;
+    bool conjugate;
+};
+
+/* output (batch..., m, n) = a (m, k) b (k, n). All have the computed dtype, except that with
+ * narrow_operands each operand may have any dtype that is computed as that, and with
+ * narrow_products the output may be complex32 or bcomplex32. */
+struct product {
+    struct shape batch;
+    int64_t m, n, k;
+    struct matrix a, b;
+    int output;
+    bool tf32;
+};
+
+struct routine_call {
+    const struct call *call;
+    LIST(int) operands; /* buffers, which it leaves alone */
+    LIST(int) results;
+    /* Of the operands. A buffer may have another shape of as many elements. */
+    LIST(const struct shape *) shapes;
+};
+
+struct step {
+    enum { STEP_KERNEL, STEP_FFT, STEP_FILTER, STEP_PRODUCT, STEP_CALL } kind;
+    union {
+        struct kernel *kernel;
+        struct library_fft fft;
+        const struct planned_filter *filter;
+        struct product product;
+        struct routine_call call;
+    };
+};
+
+/* A GPU writes part of a sector three times as slowly as a whole one. So a kernel that transforms
+ * columns takes a sector of them side by side, or at the least two. */
+enum { SECTOR_BYTES = 32, FEWEST_COLUMNS = 2 };
+
+struct plan {
+    const struct program *program;
+    LIST(struct buffer) buffers;
+    LIST(struct step) steps; /* in the order that they run */
+    size_t scratch_bytes;
+    const void *tables;
+    size_t table_bytes;
+    int report_words;         /* word c is the count of the program's check c */
+    const int *output_report; /* for each output, the first of its report words, or NONE */
+    uint64_t bytes_moved;     /* the least that the steps read and write */
+    uint64_t peak_bytes;      /* outputs, scratch and tables */
+};
+
+/* The plan lives in the arena, and points into the program. NULL on failure. */
+const struct plan *plan_build(struct arena *arena, const struct program *program,
+                              const struct target *target, struct error *error);
+
+/* The steps, for people. NULL on failure. */
+const char *plan_print(struct arena *arena, const struct plan *plan, struct error *error);
+
+static inline size_t buffer_bytes(const struct buffer *buffer)
+{
+    return (size_t)shape_count(&buffer->shape) * dtypes[buffer->dtype].size;
+}
+
+/* The outer, length and inner extents of a shape around one axis. */
+static inline struct library_fft fft_split(const struct shape *shape, int axis)
+{
+    struct library_fft fft = {.outer = 1, .length = shape->extent[axis], .inner = 1};
+    for (int other = 0; other < shape->rank; other++)
+        if (other != axis)
+            *(other < axis ? &fft.outer : &fft.inner) *= shape->extent[other];
+    return fft;
+}

@@ -1,0 +1,213 @@
+/* Brings kernels into their final form, once it is known who reads what. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/compiler/plan/access.h"
+#include "server/compiler/plan/planner.h"
+
+/* ---- Unused stores and instructions ---- */
+
+static void drop_unread_stores(const struct plan *plan, struct stage *stage, const bool *is_read)
+{
+    int kept = 0;
+    for (int i = 0; i < stage->stores.count; i++) {
+        int buffer = stage->stores.items[i].buffer;
+        if (is_read[buffer] || plan->buffers.items[buffer].region != REGION_SCRATCH)
+            stage->stores.items[kept++] = stage->stores.items[i];
+    }
+    stage->stores.count = kept;
+}
+
+struct references {
+    struct arena *arena;
+    LIST(int *) all;
+};
+
+static void refer(struct references *references, int *instruction)
+{
+    if (*instruction != NONE)
+        list_push(references->arena, &references->all, instruction);
+}
+
+/* Indices may share their terms, so this one gets its own before they are renumbered. */
+static void refer_to_terms(struct references *references, struct index *index)
+{
+    struct term *terms =
+        arena_copy(references->arena, index->terms, index->term_count * sizeof *terms);
+    index->terms = terms;
+    for (int i = 0; i < index->term_count; i++)
+        refer(references, &terms[i].instruction);
+}
+
+static void refer_to_results(struct references *references, struct kernel *kernel,
+                             struct stage *stage)
+{
+    refer(references, &stage->feed);
+    for (int i = 0; i < stage->stores.count; i++) {
+        refer(references, &stage->stores.items[i].value);
+        refer(references, &stage->stores.items[i].guard);
+        refer_to_terms(references, &stage->stores.items[i].index);
+    }
+    for (int i = 0; stage == kernel_last_stage(kernel) && i < kernel->reductions.count; i++) {
+        refer(references, &kernel->reductions.items[i].value);
+        refer(references, &kernel->reductions.items[i].place);
+        refer(references, &kernel->reductions.items[i].guard);
+    }
+}
+
+static void drop_unused_code(struct arena *arena, struct kernel *kernel, struct stage *stage)
+{
+    struct references references = {.arena = arena};
+    bool *used = arena_new(arena, bool, stage->code.count);
+    refer_to_results(&references, kernel, stage);
+    for (int i = 0; i < references.all.count; i++) {
+        int target = *references.all.items[i];
+        struct instruction *instruction = &stage->code.items[target];
+        if (used[target])
+            continue;
+        used[target] = true;
+        for (int j = 0; j < instruction->operand_count; j++)
+            refer(&references, &instruction->operands[j]);
+        if (instruction->index)
+            refer_to_terms(&references, (struct index *)instruction->index);
+    }
+
+    int *number = arena_new(arena, int, stage->code.count), kept = 0;
+    for (int i = 0; i < stage->code.count; i++)
+        number[i] = used[i] ? kept++ : NONE;
+    for (int i = 0; i < references.all.count; i++)
+        *references.all.items[i] = number[*references.all.items[i]];
+    for (int i = 0; i < stage->code.count; i++)
+        if (used[i])
+            stage->code.items[number[i]] = stage->code.items[i];
+    stage->code.count = kept;
+}
+
+/* ---- Loops ---- */
+
+struct nest {
+    struct kernel *kernel;
+    LIST(struct index *) indices;
+    const struct index *widest_load;
+};
+
+static struct nest survey(struct arena *arena, struct kernel *kernel)
+{
+    struct nest nest = {.kernel = kernel};
+    int64_t widest = 0;
+    for (int part = 0; part <= kernel->transform_count + 1; part++) {
+        struct stage *stage = kernel_part(kernel, part);
+        for (int i = 0; i < stage->stores.count; i++)
+            list_push(arena, &nest.indices, &stage->stores.items[i].index);
+        for (int i = 0; i < stage->code.count; i++) {
+            const struct instruction *instruction = &stage->code.items[i];
+            if (!instruction->index)
+                continue;
+            list_push(arena, &nest.indices, (struct index *)instruction->index);
+            if (instruction->opcode == OP_LOAD && instruction->index->term_count == 0 &&
+                index_footprint(instruction->index, &kernel->loops) > widest) {
+                widest = index_footprint(instruction->index, &kernel->loops);
+                nest.widest_load = instruction->index;
+            }
+        }
+    }
+    return nest;
+}
+
+/* Loop l becomes the old loop order[l]. Those left out must have extent 1. */
+static void rearrange(const struct nest *nest, const int *order, int count)
+{
+    struct kernel *kernel = nest->kernel, old = *kernel;
+    kernel->loops = (struct shape){.rank = count};
+    kernel->reduced = 0;
+    for (int loop = 0; loop < count; loop++) {
+        kernel->loops.extent[loop] = old.loops.extent[order[loop]];
+        kernel->reduced |= (old.reduced >> order[loop] & 1) << loop;
+        if (order[loop] == old.transform_loop)
+            kernel->transform_loop = loop;
+    }
+    for (int i = 0; i < nest->indices.count; i++) {
+        int64_t *stride = nest->indices.items[i]->stride, moved[MAX_RANK] = {0};
+        for (int loop = 0; loop < count; loop++)
+            moved[loop] = stride[order[loop]];
+        memcpy(stride, moved, sizeof moved);
+    }
+}
+
+/* Stores are in C order already. A pure reduction is free to follow its largest input. */
+static void follow_widest_load(const struct nest *nest, int *order, int count)
+{
+    if (nest->kernel->transform_count || nest->kernel->stages[0].stores.count || !nest->widest_load)
+        return;
+    const int64_t *stride = nest->widest_load->stride;
+    for (int i = 0; i < count; i++)
+        for (int j = i + 1; j < count; j++)
+            if (stride[order[i]] && llabs(stride[order[i]]) < llabs(stride[order[j]])) {
+                int outer = order[j];
+                order[j] = order[i];
+                order[i] = outer;
+            }
+}
+
+static void order_loops(const struct nest *nest)
+{
+    int order[MAX_RANK], count = 0;
+    for (int loop = 0; loop < nest->kernel->loops.rank; loop++)
+        if (nest->kernel->loops.extent[loop] > 1)
+            order[count++] = loop;
+    follow_widest_load(nest, order, count);
+    rearrange(nest, order, count);
+}
+
+static bool can_merge(const struct nest *nest, int outer, int inner)
+{
+    const struct kernel *kernel = nest->kernel;
+    if ((kernel->reduced >> outer & 1) != (kernel->reduced >> inner & 1) ||
+        (kernel->transform_count &&
+         (outer == kernel->transform_loop || inner == kernel->transform_loop)))
+        return false;
+    for (int i = 0; i < nest->indices.count; i++) {
+        const int64_t *stride = nest->indices.items[i]->stride;
+        if ((uint64_t)stride[outer] != (uint64_t)stride[inner] * kernel->loops.extent[inner])
+            return false;
+    }
+    return true;
+}
+
+static void merge_loops(const struct nest *nest)
+{
+    struct shape *loops = &nest->kernel->loops;
+    int order[MAX_RANK], count = 0;
+    for (int loop = 0; loop < loops->rank; loop++)
+        if (loop + 1 < loops->rank && can_merge(nest, loop, loop + 1))
+            loops->extent[loop + 1] *= loops->extent[loop];
+        else
+            order[count++] = loop;
+    rearrange(nest, order, count);
+    if (count == 0)
+        *loops = (struct shape){1, {1}};
+}
+
+static void tidy_kernel(struct planner *planner, struct kernel *kernel, const bool *is_read)
+{
+    for (int part = 0; part <= kernel->transform_count + 1; part++) {
+        drop_unread_stores(planner->plan, kernel_part(kernel, part), is_read);
+        drop_unused_code(planner->arena, kernel, kernel_part(kernel, part));
+    }
+    struct nest nest = survey(planner->arena, kernel);
+    order_loops(&nest);
+    merge_loops(&nest);
+}
+
+void tidy_kernels(struct planner *planner)
+{
+    struct plan *plan = planner->plan;
+    bool *is_read = arena_new(planner->arena, bool, plan->buffers.count);
+    for (int i = plan->steps.count - 1; i >= 0; i--) {
+        if (plan->steps.items[i].kind == STEP_KERNEL)
+            tidy_kernel(planner, plan->steps.items[i].kernel, is_read);
+        struct accesses accesses = step_accesses(planner->arena, &plan->steps.items[i]);
+        for (int j = 0; j < accesses.all.count; j++)
+            is_read[accesses.all.items[j].buffer] |= !accesses.all.items[j].writes;
+    }
+}

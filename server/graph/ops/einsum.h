@@ -1,6 +1,0 @@
-/* Einstein summation, as a row of the linear algebra family. */
-#pragma once
-
-#include "server/graph/op.h"
-
-struct object lower_einsum(struct lowering *g, const struct object *arguments);

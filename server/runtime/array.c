@@ -1,0 +1,89 @@
+#include "server/runtime/array.h"
+
+#include <stdlib.h>
+
+#include "server/runtime/worker.h"
+
+static void drop_replica(struct device_array *replica)
+{
+    LIST_REMOVE(replica, sibling);
+    LIST_REMOVE(replica, neighbour);
+    refcount_release(replica);
+}
+
+static void destroy(struct refcounted *object)
+{
+    struct device_array *array = (struct device_array *)object;
+    while (!LIST_EMPTY(&array->replicas))
+        drop_replica(LIST_FIRST(&array->replicas));
+    array_disown(array);
+    if (array->cached)
+        array->worker->cached_array_bytes -= array->block->bytes;
+    pool_give(&array->worker->pool, array->block);
+    free(array->unwritten);
+    free(array);
+}
+
+const struct refcount_class array_class = {"an array", destroy};
+
+struct device_array *array_new(struct worker *worker, const struct array_type *type,
+                               struct account *account)
+{
+    static uint64_t serials;
+    struct device_array *array = refcount_new(&array_class, sizeof *array);
+    if (!array)
+        return NULL;
+    array->serial = ++serials;
+    array->worker = worker;
+    array->type = *type;
+    array->account = refcount_retain(account);
+    return array;
+}
+
+void array_reset(struct device_array *array, const struct array_type *type)
+{
+    if (array->account && array->block)
+        array->account->held -= array->block->bytes;
+    pool_give(&array->worker->pool, array->block);
+    array->block = NULL;
+    array->type = *type;
+    array->exponent = 0;
+}
+
+void array_disown(struct device_array *array)
+{
+    if (array->account && array->block)
+        array->account->held -= array->block->bytes;
+    refcount_release(array->account);
+    array->account = NULL;
+}
+
+void array_mark_cached(struct device_array *array)
+{
+    array_disown(array);
+    array->cached = true;
+    array->worker->cached_array_bytes += array->block->bytes;
+}
+
+struct device_array *array_replica(struct device_array *original, const struct worker *worker)
+{
+    struct device_array *replica = LIST_FIRST(&original->replicas);
+    while (replica && replica->worker != worker)
+        replica = LIST_NEXT(replica, sibling);
+    return replica;
+}
+
+void array_keep_replica(struct device_array *original, struct device_array *replica)
+{
+    if (array_replica(original, replica->worker))
+        return;
+    array_mark_cached(refcount_retain(replica));
+    LIST_INSERT_HEAD(&original->replicas, replica, sibling);
+    LIST_INSERT_HEAD(&replica->worker->replicas, replica, neighbour);
+}
+
+void array_drop_replicas(struct worker *worker)
+{
+    while (!LIST_EMPTY(&worker->replicas))
+        drop_replica(LIST_FIRST(&worker->replicas));
+}

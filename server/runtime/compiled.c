@@ -1,0 +1,191 @@
+#include "server/runtime/compiled.h"
+
+#include <stdlib.h>
+
+#include "server/runtime/worker.h"
+
+enum { UNKNOWN_MICROSECONDS = 1000, MAX_INVARIANT_BYTES = 256 << 20 };
+
+static int invariant_count(const struct compiled *compiled)
+{
+    return compiled->invariants ? compiled->lowered->setup->outputs.count : 0;
+}
+
+static size_t device_bytes(const struct runnable *runnable)
+{
+    return runnable->executable ? runnable->executable->held_bytes : 0;
+}
+
+static size_t all_bytes(const struct runnable *runnable)
+{
+    return runnable->executable ? runnable->executable->host_bytes + device_bytes(runnable) : 0;
+}
+
+static void unload(struct worker *worker, struct runnable *runnable)
+{
+    pool_count_plan(&worker->pool, -(ptrdiff_t)device_bytes(runnable));
+    if (runnable->executable)
+        worker->device->ops->unload(worker->device, runnable->executable);
+}
+
+static void on_unload(struct message *message)
+{
+    struct compiled *compiled = CONTAINER_OF(message, struct compiled, unload);
+    unload(compiled->worker, &compiled->main);
+    unload(compiled->worker, &compiled->setup);
+    arena_free(&compiled->arena);
+    free(compiled);
+}
+
+static void release_invariants(struct compiled *compiled)
+{
+    for (int i = 0; i < invariant_count(compiled) && compiled->invariants[i]; i++) {
+        compiled->worker->invariant_bytes -= compiled->invariants[i]->block->bytes;
+        refcount_release(compiled->invariants[i]);
+    }
+}
+
+static void destroy(struct refcounted *object)
+{
+    struct compiled *compiled = (struct compiled *)object;
+    release_invariants(compiled);
+    compiled->unload.deliver = on_unload;
+    worker_post(compiled->worker, &compiled->unload);
+}
+
+struct compiled *compiled_new(struct worker *worker, digest key, bool scaled)
+{
+    static const struct refcount_class class = {"a plan", destroy};
+    struct compiled *compiled = refcount_new(&class, sizeof *compiled);
+    if (!compiled)
+        return NULL;
+    compiled->cached.key = key;
+    compiled->worker = worker;
+    compiled->scaled = scaled;
+    compiled->arena.limit = PLANNING_ARENA_BYTES;
+    return compiled;
+}
+
+static bool load(struct compiled *compiled, const struct program *program,
+                 struct runnable *runnable, struct error *error)
+{
+    struct worker *worker = compiled->worker;
+    const struct plan *plan = plan_build(&compiled->arena, program, &worker->device->target, error);
+    /* Loading makes FFT plans and tables, which for a hopeless job could take very long. */
+    if (plan && plan->peak_bytes > worker->pool.capacity)
+        return worker_has_no_room(worker, plan->peak_bytes, error);
+    if (!plan || !(runnable->executable = worker->device->ops->load(worker->device, plan, error)))
+        return false;
+    pool_count_plan(&worker->pool, (ptrdiff_t)device_bytes(runnable));
+    worker->counters.kernels_compiled += (uint64_t)runnable->executable->compiled;
+    runnable->microseconds = UNKNOWN_MICROSECONDS;
+    for (int i = 0; i < program->checks.count; i++) {
+        runnable->may_fail |= program->checks.items[i].fatal;
+        runnable->may_misfit |= program->checks.items[i].misfit;
+    }
+    for (int i = 0; i < program->outputs.count; i++)
+        runnable->may_misfit |= program->outputs.items[i].keeps_range;
+    return true;
+}
+
+struct building {
+    struct compiled *compiled;
+    const struct graph *graph;
+    const struct binding *bindings;
+};
+
+static struct user_kernel *copy_kernel(struct arena *arena, const struct user_kernel *kernel)
+{
+    struct user_kernel *copy = arena_copy(arena, kernel, sizeof *kernel);
+    copy->source = arena_format(arena, "%s", kernel->source);
+    copy->function = arena_format(arena, "%s", kernel->function);
+    copy->parameters =
+        arena_copy(arena, kernel->parameters, kernel->parameter_count * sizeof *kernel->parameters);
+    return copy;
+}
+
+/* A cached plan outlives the handles of the kernels that it calls. */
+static void copy_bindings(void *context)
+{
+    struct building *building = context;
+    struct arena *arena = &building->compiled->arena;
+    int count = building->graph->inputs.count;
+    struct binding *copies = arena_copy(arena, building->bindings, count * sizeof *copies);
+    for (int i = 0; i < count; i++)
+        if (copies[i].kind == BINDING_KERNEL)
+            copies[i].kernel = copy_kernel(arena, copies[i].kernel);
+    building->bindings = copies;
+}
+
+static void make_room_for_invariants(void *context)
+{
+    struct compiled *compiled = context;
+    compiled->invariants =
+        arena_new(&compiled->arena, struct device_array *, compiled->lowered->setup->outputs.count);
+}
+
+static bool build(struct building building, struct error *error)
+{
+    struct compiled *compiled = building.compiled;
+    struct arena *arena = &compiled->arena;
+    if (!arena_guard(arena, copy_bindings, &building, error))
+        return false;
+    const struct lowered *lowered = (compiled->scaled ? graph_lower_scaled : graph_lower)(
+        arena, building.graph, building.bindings, &compiled->worker->device->target, error);
+    compiled->lowered = lowered;
+    if (!lowered || !load(compiled, lowered->program, &compiled->main, error))
+        return false;
+    return !lowered->setup || (load(compiled, lowered->setup, &compiled->setup, error) &&
+                               arena_guard(arena, make_room_for_invariants, compiled, error));
+}
+
+bool compiled_build(struct compiled *compiled, const struct graph *graph,
+                    const struct binding *bindings, struct error *error)
+{
+    uint64_t began = uv_hrtime();
+    bool built = build((struct building){compiled, graph, bindings}, error);
+    compiled->worker->counters.compile_nanoseconds += uv_hrtime() - began;
+    if (!built && error->status == STATUS_DEVICE_LOST)
+        worker_lose(compiled->worker, error);
+    return built;
+}
+
+void compiled_publish(struct compiled *compiled)
+{
+    compiled->cached.bytes =
+        compiled->arena.held + all_bytes(&compiled->main) + all_bytes(&compiled->setup);
+    cache_add(&compiled->worker->plans, &compiled->cached);
+}
+
+bool compiled_has_invariants(const struct compiled *compiled, digest key)
+{
+    return XXH128_isEqual(compiled->invariants_key, key);
+}
+
+static bool has_any_invariants(const struct cached *cached)
+{
+    const struct compiled *compiled = (const struct compiled *)cached;
+    return invariant_count(compiled) && compiled->invariants[0];
+}
+
+void compiled_keep_invariants(struct compiled *compiled, digest key,
+                              struct device_array *const *arrays)
+{
+    struct worker *worker = compiled->worker;
+    if (!has_any_invariants(&compiled->cached) && worker->invariant_bytes > MAX_INVARIANT_BYTES)
+        cache_drop(&worker->plans, has_any_invariants);
+    compiled->invariants_key = key;
+    release_invariants(compiled);
+    for (int i = 0; i < invariant_count(compiled); i++) {
+        compiled->invariants[i] = refcount_retain(arrays[i]);
+        worker->invariant_bytes += arrays[i]->block->bytes;
+        array_mark_cached(arrays[i]);
+    }
+}
+
+bool compiled_holds_device_memory(const struct cached *cached)
+{
+    const struct compiled *compiled = (const struct compiled *)cached;
+    return has_any_invariants(cached) || device_bytes(&compiled->main) ||
+           device_bytes(&compiled->setup);
+}

@@ -1,0 +1,300 @@
+#include "server/runtime/task.h"
+
+#include <inttypes.h>
+
+#include "server/runtime/worker.h"
+
+enum {
+    MAX_STEPS_IN_FLIGHT = 128,
+    /* A transfer this small is quicker in line with its job's kernels than on a lane of its own. */
+    SMALL_TRANSFER_BYTES = 64 << 10,
+    TRANSFER_BYTES_PER_MICROSECOND = 20000,
+    LEAST_MICROSECONDS = 2,
+};
+
+static const struct plan *plan_of(const struct execution *execution)
+{
+    return execution->runnable->executable->plan;
+}
+
+static int output_count(const struct execution *execution)
+{
+    return plan_of(execution)->program->outputs.count;
+}
+
+/* ---- Making ---- */
+
+struct task *task_transfer(struct arena *arena, enum task_kind kind, struct transfer transfer)
+{
+    struct task *task = arena_new(arena, struct task, 1);
+    task->kind = kind;
+    task->transfer = transfer;
+    task->steps = 1;
+    return task;
+}
+
+struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array)
+{
+    size_t offset = array_exponent_offset(&array->type);
+    return task_transfer(
+        arena, kind, (struct transfer){array, offset, sizeof array->exponent, &array->exponent});
+}
+
+struct task *task_run(struct arena *arena, struct runnable *runnable, uint64_t steps)
+{
+    const struct plan *plan = runnable->executable->plan;
+    int inputs = plan->program->inputs.count, outputs = plan->program->outputs.count;
+    int slots = steps < MAX_STEPS_IN_FLIGHT ? (int)steps : MAX_STEPS_IN_FLIGHT;
+    struct task *task = arena_new(arena, struct task, 1);
+    task->kind = TASK_RUN;
+    task->steps = steps;
+    task->execution = (struct execution){
+        .runnable = runnable,
+        .inputs = arena_new(arena, struct device_array *, inputs),
+        .outputs = arena_new(arena, struct device_array *, outputs),
+        .carried_to = arena_new(arena, int, outputs),
+        .iteration_input = NONE,
+        .until = NONE,
+        .report = arena_new(arena, int64_t, plan->report_words),
+        .spares = arena_new(arena, struct block *, outputs),
+        .input_memory = arena_new(arena, void *, inputs),
+        .output_memory = arena_new(arena, void *, outputs),
+        .slots = arena_new(arena, struct step_slot, slots),
+        .slot_count = slots,
+    };
+    for (int i = 0; i < outputs; i++)
+        task->execution.carried_to[i] = NONE;
+    for (int i = 0; i < slots; i++)
+        task->execution.slots[i].report = arena_new(arena, int64_t, plan->report_words);
+    return task;
+}
+
+/* ---- Memory ---- */
+
+typedef bool block_visitor(struct task *, struct block **, size_t bytes, void *context);
+
+static bool visit_array(struct task *task, struct device_array *array, block_visitor *visit,
+                        void *context)
+{
+    return visit(task, &array->block, array_memory_bytes(&array->type), context);
+}
+
+/* Visits the blocks that a task is to take, until one visit is false. */
+static bool visit_blocks(struct task *task, block_visitor *visit, void *context)
+{
+    if (task->kind != TASK_RUN) {
+        struct device_array *array = task->transfer.array;
+        return !array || array->block || visit_array(task, array, visit, context);
+    }
+    struct execution *run = &task->execution;
+    for (int i = 0; i < output_count(run); i++) {
+        size_t bytes = array_memory_bytes(&run->outputs[i]->type);
+        bool alternates = run->carried_to[i] != NONE && task->steps > 1;
+        if (!visit_array(task, run->outputs[i], visit, context) ||
+            (alternates && !visit(task, &run->spares[i], bytes, context)))
+            return false;
+    }
+    size_t scratch = run->runnable->executable->scratch_bytes;
+    return (!scratch || visit(task, &run->scratch, scratch, context)) &&
+           (run->iteration_input == NONE ||
+            visit_array(task, run->inputs[run->iteration_input], visit, context));
+}
+
+static bool add_up(struct task *task, struct block **block, size_t bytes, void *total)
+{
+    (void)task;
+    (void)block;
+    if (__builtin_add_overflow(*(size_t *)total, bytes, (size_t *)total))
+        *(size_t *)total = SIZE_MAX;
+    return true;
+}
+
+static bool take(struct task *task, struct block **block, size_t bytes, void *error)
+{
+    return (*block = pool_take(&task->worker->pool, bytes, error)) != NULL;
+}
+
+static bool give_back(struct task *task, struct block **block, size_t bytes, void *context)
+{
+    (void)bytes;
+    (void)context;
+    pool_give(&task->worker->pool, *block);
+    *block = NULL;
+    return true;
+}
+
+size_t task_needs(const struct task *task)
+{
+    size_t total = 0;
+    visit_blocks((struct task *)task, add_up, &total);
+    return total;
+}
+
+bool task_begin(struct task *task, struct error *error)
+{
+    if (!visit_blocks(task, take, error)) {
+        visit_blocks(task, give_back, NULL);
+        return false;
+    }
+    if (task->kind == TASK_RUN) {
+        struct execution *run = &task->execution;
+        for (int i = 0; i < plan_of(run)->program->inputs.count; i++)
+            run->input_memory[i] = run->inputs[i] ? run->inputs[i]->block->memory : NULL;
+    }
+    return true;
+}
+
+static void end_block(struct task *task, struct block *block)
+{
+    if (block)
+        task->task_queue->account->held -= block->bytes;
+    pool_give(&task->worker->pool, block);
+}
+
+void task_end(struct task *task)
+{
+    if (task->kind != TASK_RUN)
+        return;
+    struct execution *run = &task->execution;
+    end_block(task, run->scratch);
+    for (int i = 0; i < output_count(run); i++) {
+        struct block *spare = run->spares[i];
+        if (spare && spare->memory == run->output_memory[i]) {
+            spare = run->outputs[i]->block;
+            run->outputs[i]->block = run->spares[i];
+        }
+        end_block(task, spare);
+    }
+}
+
+/* ---- Order ---- */
+
+enum lane task_lane(const struct task *task)
+{
+    const struct task_queue *task_queue = task->task_queue;
+    if (task->kind == TASK_RUN || task->worker->device->host_memory)
+        return LANE_COMPUTE;
+    bool small = task->transfer.bytes <= SMALL_TRANSFER_BYTES;
+    if (small && task_queue->in_flight)
+        return task_queue->lane;
+    if (small && STAILQ_NEXT(task, link))
+        return LANE_COMPUTE;
+    return task->kind == TASK_DOWNLOAD ? LANE_DOWNLOAD : LANE_UPLOAD;
+}
+
+double task_expected_microseconds(const struct task *task)
+{
+    if (task->kind == TASK_RUN)
+        return task->execution.runnable->microseconds;
+    return LEAST_MICROSECONDS + (double)task->transfer.bytes / TRANSFER_BYTES_PER_MICROSECOND;
+}
+
+bool task_holds_back(const struct task *task)
+{
+    if (task->kind != TASK_RUN)
+        return false;
+    const struct execution *run = &task->execution;
+    if (task->started == task->steps)
+        return run->runnable->may_fail || task->steps > 1;
+    return run->until != NONE || task->started - task->finished == (uint64_t)run->slot_count;
+}
+
+/* ---- Steps ---- */
+
+static bool start_run(struct task *task, struct error *error)
+{
+    struct device *device = task->worker->device;
+    struct execution *run = &task->execution;
+    struct step_slot *slot = &run->slots[task->started % run->slot_count];
+    for (int i = 0; i < output_count(run); i++) {
+        if (task->started && run->carried_to[i] != NONE)
+            run->input_memory[run->carried_to[i]] = run->output_memory[i];
+        bool spare = run->spares[i] && task->started % 2;
+        run->output_memory[i] = (spare ? run->spares[i] : run->outputs[i]->block)->memory;
+    }
+    slot->iteration = (int64_t)((uint64_t)run->first_iteration + task->started);
+    if (run->iteration_input != NONE &&
+        !device->ops->upload(device, LANE_COMPUTE, run->input_memory[run->iteration_input],
+                             &slot->iteration, sizeof slot->iteration, error))
+        return false;
+
+    uint64_t seed = XXH3_64bits_withSeed(&slot->iteration, sizeof slot->iteration, run->seed);
+    union number scalars[RUN_SCALARS] = {[RUN_SEED].i = (int64_t)seed};
+    struct run memory = {
+        .inputs = run->input_memory,
+        .outputs = run->output_memory,
+        .scratch = run->scratch ? run->scratch->memory : NULL,
+        .scalars = scalars,
+        .report = slot->report,
+        .cancelled = &task->task_queue->cancelled,
+    };
+    task->worker->counters.runs++;
+    return device->ops->run(device, run->runnable->executable, &memory, error) &&
+           (run->until == NONE ||
+            device->ops->download(device, LANE_COMPUTE, &slot->until,
+                                  run->output_memory[run->until], sizeof slot->until, error));
+}
+
+bool task_start_step(struct task *task, enum lane lane, struct error *error)
+{
+    if (task->kind == TASK_RUN)
+        return start_run(task, error);
+    struct device *device = task->worker->device;
+    struct transfer transfer = task->transfer;
+    if (!transfer.bytes)
+        return true;
+    if (task->kind == TASK_PIN)
+        return device->ops->pin(device, transfer.other, transfer.bytes, error);
+    char *part = (char *)transfer.array->block->memory + transfer.offset;
+    if (task->kind == TASK_DOWNLOAD)
+        return device->ops->download(device, lane, transfer.other, part, transfer.bytes, error);
+    return (task->kind == TASK_COPY ? device->ops->copy : device->ops->upload)(
+        device, lane, part, transfer.other, transfer.bytes, error);
+}
+
+static bool reports_misfit(const struct plan *plan, const int64_t *report)
+{
+    const struct program *program = plan->program;
+    for (int i = 0; i < program->checks.count; i++)
+        if (program->checks.items[i].misfit && report[i])
+            return true;
+    for (int i = 0; i < program->outputs.count; i++) {
+        if (!program->outputs.items[i].keeps_range)
+            continue;
+        const int64_t *words = report + plan->output_report[i];
+        bool nonzero = words[REPORT_NORMAL] || words[REPORT_NONZERO];
+        if (words[REPORT_OVERFLOWS] || (nonzero && !words[REPORT_LARGE_ENOUGH]))
+            return true;
+    }
+    return false;
+}
+
+bool task_finish_step(struct task *task, double microseconds, struct error *error)
+{
+    if (task->kind != TASK_RUN)
+        return true;
+    struct execution *run = &task->execution;
+    const struct plan *plan = plan_of(run);
+    const struct step_slot *slot = &run->slots[task->finished % run->slot_count];
+    run->runnable->microseconds = (run->runnable->microseconds + microseconds) / 2;
+    if (run->runnable->microseconds < LEAST_MICROSECONDS)
+        run->runnable->microseconds = LEAST_MICROSECONDS;
+
+    for (int i = 0; i < plan->report_words; i++)
+        run->report[i] = (int64_t)((uint64_t)run->report[i] + (uint64_t)slot->report[i]);
+    run->misfit |= reports_misfit(plan, slot->report);
+    if (run->misfit && run->stops_at_misfit) {
+        task->steps = task->started;
+        return true;
+    }
+    for (int i = 0; i < plan->program->checks.count; i++) {
+        const struct check *check = &plan->program->checks.items[i];
+        if (check->fatal && slot->report[i])
+            return error_set(error, STATUS_INVALID, "%" PRId64 " %s", slot->report[i], check->text);
+    }
+    if (slot->until) {
+        run->met = true;
+        task->steps = task->started;
+    }
+    return true;
+}
