@@ -37,7 +37,7 @@ function(c32_install_notices folder component)
         c32_find_license(${name} file)
         if(NOT file)
             # Only a warning: someone who installs for their own use passes nothing on.
-            set(text "No licence file of ${name} was found. See Notices in docs/install.md.")
+            set(text "No licence file of ${name} was found. See Notices in docs/guide/install.md.")
             install(CODE "message(WARNING [[${text}]])" COMPONENT ${component})
             continue()
         endif()

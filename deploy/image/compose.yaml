@@ -1,4 +1,4 @@
-# One daemon on the first GPU. It needs a file of tokens: see docs/deploy.md.
+# One daemon on the first GPU. It needs a file of tokens: see docs/guide/deploy.md.
 name: c32
 
 services:

@@ -1,7 +1,7 @@
 /* c32::complex<T> for your own kernels: c32's functions, for nvcc and NVRTC, host and device.
  *
  * T is c32::half, c32::bfloat16, float or double. The 16-bit types are storage: each operation
- * computes in float and rounds its result once. docs/kernels.md lists what there is. */
+ * computes in float and rounds its result once. docs/guide/kernels.md lists what there is. */
 #pragma once
 
 #include "kernels/c32/complex/type.cuh"

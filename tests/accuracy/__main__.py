@@ -1,4 +1,4 @@
-"""Prints the table of worst errors in docs/numbers.md."""
+"""Prints the table of worst errors in docs/reference/numbers.md."""
 
 import sys
 from pathlib import Path

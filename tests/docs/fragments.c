@@ -1,4 +1,4 @@
-/* The surroundings that the fragments in docs/c-api.md take for granted. */
+/* The surroundings that the fragments in docs/reference/c-api.md take for granted. */
 #include <c32.h>
 #include <stdio.h>
 

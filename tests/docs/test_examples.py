@@ -94,12 +94,12 @@ def test_readme(readers_files):
 
 @needs("png")
 def test_tutorial():
-    follow("docs/tutorial.md")
+    follow("docs/guide/tutorial.md")
     assert_pictures("map.png")
 
 
 def test_command_line(readers_files):
-    follow("docs/cli.md", START_DAEMON)
+    follow("docs/reference/cli.md", START_DAEMON)
     assert_compressed(**readers_files)
     assert len(np.fromfile("filtered.cf32", np.complex64)) == 25_000
 
@@ -108,7 +108,7 @@ def test_command_line(readers_files):
 def test_files(readers_files):
     with pytest.importorskip("h5py").File("scan.h5", "w") as scan:
         scan["kspace"] = readers_files["kspace"]
-    follow("docs/files.md")
+    follow("docs/reference/files.md")
     assert_pictures("waterfall.png")
     want = np.fft.fftshift(np.fft.ifft2(readers_files["kspace"].astype(complex)), axes=(1, 2))
     assert rel_error(np.fromfile("coils.cfl", np.complex64), want.ravel("F")) < 1e-6
@@ -117,7 +117,7 @@ def test_files(readers_files):
 def test_python(daemon):
     """Its blocks are one program, and have their own assertions."""
     pytest.importorskip("dask.array")
-    program = "\n".join(examples("docs/python.md", "python"))
+    program = "\n".join(examples("docs/guide/python.md", "python"))
     subprocess.run(
         [sys.executable, "-W", "error::RuntimeWarning", "-c", program],
         env=environment(PYTHON | {"C32_SERVER": daemon.url}),
@@ -134,14 +134,14 @@ def output_of_c(source):
 
 def test_c_api():
     names = "whole.c", "graphs.inc", "requests.inc", "descriptions.inc", "kernels.inc"
-    for name, text in zip(names, examples("docs/c-api.md", "c"), strict=True):
+    for name, text in zip(names, examples("docs/reference/c-api.md", "c"), strict=True):
         Path(name).write_text(text)
     assert output_of_c("whole.c") == "16\n"
     assert output_of_c(ROOT / "tests/docs/fragments.c").split() == ["4", "2", DEVICE]
 
 
 def test_protocol(daemon):
-    (text,) = examples("docs/protocol.md", "textproto")
+    (text,) = examples("docs/reference/protocol.md", "textproto")
     message = text_format.Parse(text, pb.Request()).SerializeToString()
     x = np.array([1, 1j, -1, -1j], np.complex64)
     with Client(daemon.url, lease=b"") as client:

@@ -25,6 +25,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    readme, *others = PAGES
-    assert set(others) <= {ROOT / path for path, _ in links(readme)}
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / path for path, _ in links(index)}
+    assert set(PAGES) - {ROOT / "README.md", index} <= listed

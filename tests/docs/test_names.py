@@ -10,7 +10,7 @@ from support import BUILD, ROOT
 from .pages import PAGES
 
 PINS = "".join(path.read_text() for path in (ROOT / "tests/surface/pins").iterdir())
-OPERATIONS = (ROOT / "docs/operations.md").read_text()
+OPERATIONS = (ROOT / "docs/guide/operations.md").read_text()
 FLAG = r"(?<![\w-])--[a-z][a-z-]*"
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -1,4 +1,4 @@
-"""The bounds of docs/numbers.md, over seeded arguments and over all of complex32."""
+"""The bounds of docs/reference/numbers.md, over seeded arguments and over all of complex32."""
 
 import numpy as np
 import pytest

@@ -34,5 +34,7 @@ def test_physical_checks(daemon, flags, failing):
 
 
 def test_the_manual_says_which_need_complex64():
-    rows = re.findall(r"^\| `(\w+)` \|.*\| (yes|no) \|$", (ROOT / "docs/jobs.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\w+)` \|.*\| (yes|no) \|$", (ROOT / "docs/guide/jobs.md").read_text(), re.M
+    )
     assert dict(rows) == {job: "no" if job in NEED_COMPLEX64 else "yes" for job in JOBS}

@@ -1,4 +1,4 @@
-"""Tests that read the server's op table. Run with C32_UPDATE=1 to rewrite docs/ops.md's."""
+"""Tests that read the op table. C32_UPDATE=1 rewrites the table in docs/reference/ops.md."""
 
 import itertools
 import os
@@ -90,7 +90,7 @@ def markdown(ops):
 
 
 def test_the_reference_page_is_current(ops):
-    page = ROOT / "docs/ops.md"
+    page = ROOT / "docs/reference/ops.md"
     text = page.read_text().partition(TABLES_BEGIN)[0] + TABLES_BEGIN
     text += "\n".join(markdown(ops)) + "\n"
     if os.environ.get("C32_UPDATE"):

@@ -1,4 +1,4 @@
-"""People's own CUDA kernels: the examples of docs/kernels.md, and what a kernel is promised."""
+"""Custom CUDA kernels: the examples of docs/guide/kernels.md, and what a kernel may rely on."""
 
 import re
 import shlex
@@ -38,7 +38,9 @@ def run_example(daemon, tmp_path):
     """Runs the command that the docs give for an example, and loads the files that it wrote."""
 
     def run(name, rows, *outputs):
-        commands = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/kernels.md").read_text(), re.S)
+        commands = re.findall(
+            r"```sh\n(.*?)```", (ROOT / "docs/guide/kernels.md").read_text(), re.S
+        )
         (command,) = (text.replace("\\\n", " ") for text in commands if name in text)
         shutil.copy(EXAMPLES / name, tmp_path)
         np.save(tmp_path / "rows.npy", rows)

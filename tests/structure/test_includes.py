@@ -1,4 +1,4 @@
-"""Includes point one way only, as the first table of docs/architecture.md says."""
+"""Includes point one way only, as the first table of docs/internals/architecture.md says."""
 
 import functools
 import graphlib
@@ -9,7 +9,7 @@ import pytest
 
 from support import ROOT
 
-PAGE = (ROOT / "docs/architecture.md").read_text()
+PAGE = (ROOT / "docs/internals/architecture.md").read_text()
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])(.+?)[">]', re.MULTILINE)
 SUFFIXES = {".c", ".h", ".cu", ".cuh", ".def"}
 SOURCES = {
