@@ -85,7 +85,7 @@ static inline __attribute__((always_inline)) void operate(const struct frame *fr
         index_operate(frame, operation, values);
         break;
     case OP_LOAD:
-    case OP_SPECTRUM:
+    case OP_TRANSFORMED:
         access_load(frame, operation, values);
         break;
     case OP_POINTWISE:

@@ -130,7 +130,7 @@ static struct lanes take_operand(const struct accumulator *accumulator, const st
     const struct frame *frame = accumulator->frame;
     const struct combiner *combiner = accumulator->combiner;
     const struct reduction *reduction = combiner->reduction;
-    struct lanes operand = values[w == 0 ? reduction->value : reduction->place].lanes;
+    struct lanes operand = values[w == 0 ? reduction->value : reduction->position].lanes;
     if (!operand.uniform && reduction->guard == NONE)
         return operand;
     if (reduction->guard != NONE) {

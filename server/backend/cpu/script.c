@@ -75,7 +75,7 @@ static int read_value(const struct operation *operation, int r)
 static bool is_invariant(const struct compiler *compiler, const struct operation *operation)
 {
     enum opcode opcode = operation->instruction->opcode;
-    bool invariant = opcode != OP_REDUCED && opcode != OP_SPECTRUM;
+    bool invariant = opcode != OP_REDUCED && opcode != OP_TRANSFORMED;
     for (int a = 0; a < compiler->source->tiling->whole.rank; a++)
         invariant &= operation->index.stride[a] == 0;
     for (int r = 0; r < read_count(operation); r++)
@@ -96,7 +96,7 @@ static void add_instruction(struct compiler *compiler, int value)
         operation.index = in_axes(instruction->index, compiler->source->tiling);
     if (instruction->opcode == OP_LOAD)
         reach_buffer(&operation, compiler->source, instruction->buffer);
-    if (instruction->opcode == OP_SPECTRUM)
+    if (instruction->opcode == OP_TRANSFORMED)
         reach_panel(&operation, compiler->source, BUFFER_SPECTRUM);
 
     compiler->usage[value].invariant = is_invariant(compiler, &operation);
@@ -138,7 +138,7 @@ static void add_stores_after(struct compiler *compiler, int value)
 
 static void add_feed(struct compiler *compiler)
 {
-    struct operation operation = store_of(compiler, compiler->stage->feed, NONE);
+    struct operation operation = store_of(compiler, compiler->stage->transform_input, NONE);
     reach_panel(&operation, compiler->source, BUFFER_FEED);
     list_push(compiler->arena, &compiler->script.each, operation);
 }
@@ -159,7 +159,7 @@ static void find_readers(struct compiler *compiler)
     for (int r = 0; r < kernel->reductions.count; r++) {
         const struct reduction *reduction = &kernel->reductions.items[r];
         int kept[] = {reduction->value, reduction->guard,
-                      reduction->reducer >= REDUCE_ARGMIN ? reduction->place : NONE};
+                      reduction->reducer >= REDUCE_ARGMIN ? reduction->position : NONE};
         for (int k = 0; k < 3; k++) {
             if (kept[k] != NONE) {
                 compiler->usage[kept[k]].last_reader = INT_MAX;

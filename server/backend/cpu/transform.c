@@ -118,8 +118,8 @@ const struct kernel *transform_as_kernel(struct preparation *preparation,
     list_push(arena, &kernel->stages[0].code,
               (struct instruction){OP_LOAD, type, .index = index, .buffer = fft->input});
     list_push(arena, &kernel->stages[1].code,
-              (struct instruction){.opcode = OP_SPECTRUM, .type = type});
+              (struct instruction){.opcode = OP_TRANSFORMED, .type = type});
     list_push(arena, &kernel->stages[1].stores, (struct store){0, NONE, fft->output, *index});
-    kernel->stages[1].feed = NONE;
+    kernel->stages[1].transform_input = NONE;
     return kernel;
 }

@@ -21,9 +21,10 @@ struct emitter *emitter_on(struct planner *planner, struct kernel *kernel, struc
 struct emitter *emitter_new(struct planner *planner, const struct shape *loops)
 {
     struct kernel *kernel = arena_new(planner->arena, struct kernel, 1);
-    *kernel = (struct kernel){.loops = *loops, .reach = shape_count(loops), .tail.feed = NONE};
+    *kernel = (struct kernel){
+        .loops = *loops, .max_index = shape_count(loops), .tail.transform_input = NONE};
     for (int i = 0; i <= MAX_TRANSFORMS; i++)
-        kernel->stages[i].feed = NONE;
+        kernel->stages[i].transform_input = NONE;
     return emitter_on(planner, kernel, &kernel->stages[0]);
 }
 

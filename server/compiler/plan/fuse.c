@@ -62,13 +62,13 @@ static void add_transform(struct emitter *emitter, struct node *node, const stru
                           int feed)
 {
     struct kernel *kernel = emitter->kernel;
-    emitter->stage->feed = feed;
+    emitter->stage->transform_input = feed;
     kernel->transform_loop = links[node->value.fft.axis].loop;
     kernel->transform_type = node->value.type;
     kernel->inverse[kernel->transform_count++] = node->value.fft.inverse;
 
     struct emitter *after = emitter_on(emitter->planner, kernel, last_stage(kernel));
-    struct instruction spectrum = {.opcode = OP_SPECTRUM, .type = node->value.type};
+    struct instruction spectrum = {.opcode = OP_TRANSFORMED, .type = node->value.type};
     add_store(after, node, links, emit_instruction(after, spectrum));
 }
 
@@ -81,7 +81,7 @@ static void add_reduction(struct emitter *emitter, const struct candidate *candi
     uint32_t axes = node->value.reduce.axes;
     struct reduction reduction = {node->value.reduce.reducer, value, NONE, site.guard};
     if (reduction.reducer == REDUCE_ARGMIN || reduction.reducer == REDUCE_ARGMAX)
-        reduction.place = emit_indexed(
+        reduction.position = emit_indexed(
             emitter, OP_INDEX, place_flatten(emitter, candidate->space, site.place, axes), 0);
     kernel->reduced = reduced_loops(candidate, links);
     list_push(arena, &kernel->reductions, reduction);
@@ -306,16 +306,16 @@ static void schedule_filter(struct planner *planner, struct node *node)
     struct node *samples = operand_of(node, FILTER_SAMPLES);
     struct emitter *before = emitter_new(planner, &samples->value.shape);
     struct kernel *kernel = before->kernel;
-    before->stage->feed = emit_node(before, samples, place_of_loops(before));
+    before->stage->transform_input = emit_node(before, samples, place_of_loops(before));
 
     kernel->loops = node->value.shape;
     kernel->filter = plan_filter(planner, node);
-    kernel->reach = most(most(kernel->reach, shape_count(&kernel->loops)),
-                         kernel->filter->samples + 2 * kernel->filter->taps);
+    kernel->max_index = most(most(kernel->max_index, shape_count(&kernel->loops)),
+                             kernel->filter->samples + 2 * kernel->filter->taps);
     kernel->transform_count = 1;
     kernel->transform_loop = node->value.filter.axis;
     struct emitter *after = emitter_on(planner, kernel, last_stage(kernel));
-    struct instruction result = {.opcode = OP_SPECTRUM, .type = node->value.type};
+    struct instruction result = {.opcode = OP_TRANSFORMED, .type = node->value.type};
     add_store(after, node, links_straight(planner->arena, &kernel->loops),
               emit_instruction(after, result));
 

@@ -26,17 +26,17 @@ struct index {
 
 enum opcode {
     OP_CONSTANT,
-    OP_SCALAR,    /* as PRIM_SCALAR */
-    OP_INDEX,     /* index */
-    OP_QUOTIENT,  /* index / bound, where index >= 0 and bound > 0 */
-    OP_CLAMP,     /* index, brought into [0, bound) */
-    OP_INSIDE,    /* whether index is in [0, bound); SCALAR_BOOL */
-    OP_LOAD,      /* buffer[index], widened. Always in bounds. */
-    OP_POINTWISE, /* form(operands) */
-    OP_CONVERT,   /* as PRIM_CONVERT */
-    OP_ROUND,     /* as PRIM_ROUND */
-    OP_SPECTRUM,  /* what the transform before this stage gave at this point */
-    OP_REDUCED,   /* in the tail: the result of a reduction */
+    OP_SCALAR,      /* as PRIM_SCALAR */
+    OP_INDEX,       /* index */
+    OP_QUOTIENT,    /* index / bound, where index >= 0 and bound > 0 */
+    OP_CLAMP,       /* index, brought into [0, bound) */
+    OP_INSIDE,      /* whether index is in [0, bound); SCALAR_BOOL */
+    OP_LOAD,        /* buffer[index], widened. Always in bounds. */
+    OP_POINTWISE,   /* form(operands) */
+    OP_CONVERT,     /* as PRIM_CONVERT */
+    OP_ROUND,       /* as PRIM_ROUND */
+    OP_TRANSFORMED, /* what the transform before this stage gave at this point */
+    OP_REDUCED,     /* in the tail: the result of a reduction */
 };
 
 struct instruction {
@@ -67,15 +67,15 @@ struct store {
 struct stage {
     LIST(struct instruction) code;
     LIST(struct store) stores;
-    int feed; /* the instruction whose value goes into the next transform, or NONE */
+    int transform_input; /* the instruction whose value goes into the next transform, or NONE */
 };
 
 /* Its operands are instructions of the last stage. */
 struct reduction {
     enum reducer reducer;
     int value;
-    int place; /* arg reductions: what to give for this point. Among equals the least wins. */
-    int guard; /* as in a store */
+    int position; /* arg reductions: what to give for this point. Among equals the least wins. */
+    int guard;    /* as in a store */
 };
 
 /* A PRIM_FILTER, with the sizes along its axis and the buffers that it reads. */
@@ -92,7 +92,8 @@ struct planned_filter {
 struct kernel {
     /* At least one loop, and none is empty. Loops that are contiguous everywhere are merged. */
     struct shape loops;
-    int64_t reach; /* no index and no loop count is larger, so that small kernels can use 32 bits */
+    int64_t
+        max_index; /* no index and no loop count is larger, so that small kernels can use 32 bits */
 
     int transform_count;
     int transform_loop;         /* all transforms run along this loop */

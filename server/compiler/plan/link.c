@@ -170,7 +170,7 @@ static struct index invert(struct emitter *emitter, const struct link *link, int
         return along;
     if (link->wraps) {
         along.offset += extent;
-        emitter->kernel->reach += extent;
+        emitter->kernel->max_index += extent;
         return index_remainder(emitter, along, extent);
     }
     if (link->block) {

@@ -79,8 +79,8 @@ static struct range range_of(const struct emitter *emitter, const struct index *
 
 static void reach(struct emitter *emitter, int64_t extent)
 {
-    if (emitter->kernel->reach < extent)
-        emitter->kernel->reach = extent;
+    if (emitter->kernel->max_index < extent)
+        emitter->kernel->max_index = extent;
 }
 
 struct index index_quotient(struct emitter *emitter, struct index index, int64_t divisor)

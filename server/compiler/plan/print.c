@@ -71,7 +71,7 @@ static const char *call_name(const struct instruction *instruction)
                                         [OP_QUOTIENT] = "quotient",
                                         [OP_CLAMP] = "clamp",
                                         [OP_INSIDE] = "inside",
-                                        [OP_SPECTRUM] = "spectrum"};
+                                        [OP_TRANSFORMED] = "spectrum"};
     if (instruction->opcode == OP_POINTWISE)
         return instruction->form->name;
     if (instruction->opcode == OP_ROUND)
@@ -143,7 +143,7 @@ static void print_filter(struct printer *printer, const struct planned_filter *p
 static void print_transform(struct printer *printer, const struct kernel *kernel, int which)
 {
     const char *name = kernel->filter ? "filter" : kernel->inverse[which] ? "ifft" : "fft";
-    text_add(&printer->text, "  %s of v%d along i%d", name, kernel->stages[which].feed,
+    text_add(&printer->text, "  %s of v%d along i%d", name, kernel->stages[which].transform_input,
              kernel->transform_loop);
     if (kernel->filter)
         print_filter(printer, kernel->filter);

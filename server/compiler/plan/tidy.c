@@ -42,7 +42,7 @@ static void refer_to_terms(struct references *references, struct index *index)
 static void refer_to_results(struct references *references, struct kernel *kernel,
                              struct stage *stage)
 {
-    refer(references, &stage->feed);
+    refer(references, &stage->transform_input);
     for (int i = 0; i < stage->stores.count; i++) {
         refer(references, &stage->stores.items[i].value);
         refer(references, &stage->stores.items[i].guard);
@@ -50,7 +50,7 @@ static void refer_to_results(struct references *references, struct kernel *kerne
     }
     for (int i = 0; stage == kernel_last_stage(kernel) && i < kernel->reductions.count; i++) {
         refer(references, &kernel->reductions.items[i].value);
-        refer(references, &kernel->reductions.items[i].place);
+        refer(references, &kernel->reductions.items[i].position);
         refer(references, &kernel->reductions.items[i].guard);
     }
 }

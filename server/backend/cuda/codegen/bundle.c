@@ -130,8 +130,8 @@ static const char *write_values(struct writer *writer)
         leaves[stage->stores.items[i].value] = true;
     for (int i = 0; i < kernel->reductions.count; i++) {
         leaves[kernel->reductions.items[i].value] = true;
-        if (kernel->reductions.items[i].place != NONE)
-            leaves[kernel->reductions.items[i].place] = true;
+        if (kernel->reductions.items[i].position != NONE)
+            leaves[kernel->reductions.items[i].position] = true;
     }
     struct text names = text_new(writer->arena);
     text_add(&writer->members, "\n    struct Values {");

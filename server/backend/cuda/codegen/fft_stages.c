@@ -91,12 +91,13 @@ static void write_stage(struct writer *writer, int number)
                               arena_new(arena, bool, stage->code.count)};
     struct text notes = text_new(arena);
     if (!last)
-        add_member(&members, stage->feed, "feed", arena_format(arena, "v%d", stage->feed));
+        add_member(&members, stage->transform_input, "feed",
+                   arena_format(arena, "v%d", stage->transform_input));
     for (int i = 0; i < stage->stores.count; i++)
         text_add(&notes, "%s", keep_store(writer, &members, &stage->stores.items[i]));
     for (int i = 0; last && i < kernel->reductions.count; i++) {
         keep(&members, kernel->reductions.items[i].value);
-        keep(&members, kernel->reductions.items[i].place);
+        keep(&members, kernel->reductions.items[i].position);
         keep(&members, kernel->reductions.items[i].guard);
     }
 

@@ -77,8 +77,8 @@ static int sums_bytes(const struct kernel *kernel)
     for (int i = 0; i < kernel->reductions.count; i++) {
         const struct reduction *reduction = &kernel->reductions.items[i];
         enum scalar type = kernel_last_stage(kernel)->code.items[reduction->value].type;
-        widest = most(widest, reduction->place != NONE ? 2 * sizeof(int64_t)
-                                                       : dtypes[scalar_dtype(type)].size);
+        widest = most(widest, reduction->position != NONE ? 2 * sizeof(int64_t)
+                                                          : dtypes[scalar_dtype(type)].size);
     }
     return (int)widest * kernel->reductions.count;
 }

@@ -107,7 +107,7 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
     int64_t wave = target->multiprocessors * resident * (r.along ? 1 : 2);
 
     struct kernel padded = *kernel; /* to whole patches, which may need wider indices */
-    padded.reach = most(kernel->reach, most(r.kept, r.count));
+    padded.max_index = most(kernel->max_index, most(r.kept, r.count));
     struct writer writer =
         writer_start(arena, recipe, &padded, "c32_reduce", "kernels/loops/reduce.cuh");
     write_bundles(&writer, &bundling);

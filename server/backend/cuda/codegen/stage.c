@@ -150,7 +150,7 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
         return arena_format(
             arena, "c32_widen_%s(%s(v%d))", dtypes[instruction->dtype].name,
             spell_narrowing(writer, instruction->dtype, stage->code.items[operand].type), operand);
-    case OP_SPECTRUM:
+    case OP_TRANSFORMED:
         return "z";
     default:
         return arena_format(arena, "totals.r%d.result()", instruction->reduction);
@@ -312,8 +312,8 @@ void write_additions(struct writer *writer, const char *prefix)
         if (reduction->guard != NONE)
             text_add(&writer->members, "if (%sv%d) ", prefix, reduction->guard);
         text_add(&writer->members, "sums.r%d.add(%sv%d", i, prefix, reduction->value);
-        if (reduction->place != NONE)
-            text_add(&writer->members, ", %sv%d", prefix, reduction->place);
+        if (reduction->position != NONE)
+            text_add(&writer->members, ", %sv%d", prefix, reduction->position);
         text_add(&writer->members, ");\n");
     }
 }

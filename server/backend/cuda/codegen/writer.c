@@ -114,7 +114,7 @@ struct writer writer_start(struct arena *arena, struct recipe *recipe, const str
                             .recipe = recipe,
                             .kernel = kernel,
                             .launch = launch_add(arena, recipe, function),
-                            .wide = kernel->reach > NARROW_REACH,
+                            .wide = kernel->max_index > NARROW_REACH,
                             .includes = text_new(arena),
                             .fields = text_new(arena),
                             .members = text_new(arena)};
