@@ -7,13 +7,13 @@ add_subdirectory(service)
 add_subdirectory(rpc)
 
 # Everything but the libraries, as objects, so that tests can link a daemon of their own.
-add_library(c32_daemon OBJECT main.c options.c devices.c backend/device.c)
+add_library(c32_daemon OBJECT main.c options.c devices.c backends.c)
 # The CUDA module calls into these, so all of each is linked and exported.
 target_link_libraries(
     c32_daemon
     PUBLIC -Wl,--whole-archive,$<TARGET_FILE:c32_codegen>,$<TARGET_FILE:c32_plan>
            -Wl,$<TARGET_FILE:c32_kernels>,$<TARGET_FILE:c32_proto>,--no-whole-archive c32_rpc
-           ${CMAKE_DL_LIBS})
+           c32_cpu ${CMAKE_DL_LIBS})
 
 add_executable(c32d)
 target_link_libraries(c32d PRIVATE c32_daemon)

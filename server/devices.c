@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "server/backends.h"
 #include "server/base/log.h"
 
 static void choose_devices(struct string_list *names)

@@ -11,6 +11,7 @@
 
 #include "proto/address.h"
 #include "proto/frame.h"
+#include "server/backend/cpu/cpu.h"
 #include "server/base/log.h"
 #include "server/devices.h"
 #include "server/rpc/http.h"
@@ -247,6 +248,7 @@ static void close_inherited(int fd)
 static bool start(struct daemon *daemon, struct error *error)
 {
     const struct options *options = &daemon->options;
+    daemon->options.service.cpu_target = cpu_target();
     if (!watch_for_stop_requests(daemon, error) || !claim_endpoints(daemon, error) ||
         !devices_start(&daemon->sched, options, &daemon->mailbox, error) ||
         !(daemon->service = service_open(daemon->loop, &daemon->mailbox, &daemon->sched,

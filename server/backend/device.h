@@ -90,9 +90,3 @@ struct device_options {
     const char *cache_dir; /* for compiled kernels; NULL keeps them in memory only */
     int threads;           /* of a CPU device; 0 for every core */
 };
-
-/* Opens "cpu" or "cuda:N". NULL on failure. */
-struct device *device_open(const char *name, const struct device_options *, struct error *);
-
-/* How many GPUs there are. If none, the error says why. */
-int device_count_gpus(struct error *why);

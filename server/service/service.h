@@ -18,6 +18,7 @@ struct service_options {
     bool insecure; /* --insecure: a data directory that all can write to is accepted */
     /* Each may be NULL. */
     const char *data_dir, *token_file, *memory_socket;
+    struct target cpu_target; /* for `explain --target cpu`, which needs no CPU device */
 };
 
 struct service;

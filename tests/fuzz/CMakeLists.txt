@@ -1,5 +1,5 @@
 # Each fuzz_NAME.c becomes the program fuzz_NAME, linked to the libraries NAME_libraries.
-set(requests_libraries c32_service)
+set(requests_libraries c32_service c32_cpu)
 set(requests_sources mutate_request.c)
 set(parser_libraries c32_client)
 set(files_libraries c32_formats)

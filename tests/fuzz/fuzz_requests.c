@@ -72,8 +72,10 @@ static void start_once(uv_loop_t *loop)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct service_options options = {
-        .host_memory = 64 << 20, .lease_ms = 60000, .allow_kernels = true};
+    const struct service_options options = {.host_memory = 64 << 20,
+                                            .lease_ms = 60000,
+                                            .allow_kernels = true,
+                                            .cpu_target = cpu_target()};
     uv_loop_t *loop = uv_default_loop();
     start_once(loop);
     struct error error;

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/backend/cpu/cpu.h"
 #include "server/backend/cuda/codegen/recipe.h"
 #include "server/compiler/graph/timing.h"
 #include "server/service/commands/commands.h"
@@ -66,7 +65,7 @@ static struct target choose_target(struct job *job, const struct invocation *inv
     if (!*name)
         return invocation_choose_worker(job, invocation)->device->target;
     if (strcmp(name, "cpu") == 0)
-        return cpu_target();
+        return job->service->options.cpu_target;
     if (strcmp(name, "cuda") == 0)
         return gpu ? gpu->device->target : recipe_default_target();
     job_fail(job, STATUS_INVALID, "unknown target '%.32s': there are cuda and cpu", name);

@@ -1,5 +1,4 @@
-/* Finds the back end for a device. CUDA is a module, so that one c32d runs with or without it. */
-#include "server/backend/device.h"
+#include "server/backends.h"
 
 #include <dlfcn.h>
 #include <limits.h>
