@@ -1,6 +1,5 @@
 add_subdirectory(base)
-add_subdirectory(compiler/graph)
-add_subdirectory(compiler/plan)
+add_subdirectory(compiler)
 add_subdirectory(backend)
 add_subdirectory(runtime)
 add_subdirectory(service)

@@ -2,7 +2,7 @@
  *
  * A thread block convolves one block of samples by two FFTs. Their rounding error is in proportion
  * to the block's 2-norm, so an output is trusted only if S, the sum of |h| |x| over its own window,
- * is at least `threshold` times that norm (see server/compiler/graph/filter.c). There are three
+ * is at least `threshold` times that norm (see server/compiler/arrays/filter.c). There are three
  * steps, and ordinary signals need only the first.
  *
  * 1. A cheap lower bound on S, from the least |x| in each segment of 32 samples.

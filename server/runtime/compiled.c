@@ -8,7 +8,7 @@ enum { UNKNOWN_MICROSECONDS = 1000, MAX_INVARIANT_BYTES = 256 << 20 };
 
 static int invariant_count(const struct compiled *compiled)
 {
-    return compiled->invariants ? compiled->lowered->setup->outputs.count : 0;
+    return compiled->invariants ? compiled->lowered->hoisted->outputs.count : 0;
 }
 
 static size_t device_bytes(const struct runnable *runnable)
@@ -120,8 +120,8 @@ static void copy_bindings(void *context)
 static void make_room_for_invariants(void *context)
 {
     struct compiled *compiled = context;
-    compiled->invariants =
-        arena_new(&compiled->arena, struct device_array *, compiled->lowered->setup->outputs.count);
+    compiled->invariants = arena_new(&compiled->arena, struct device_array *,
+                                     compiled->lowered->hoisted->outputs.count);
 }
 
 static bool build(struct building building, struct error *error)
@@ -135,8 +135,8 @@ static bool build(struct building building, struct error *error)
     compiled->lowered = lowered;
     if (!lowered || !load(compiled, lowered->program, &compiled->main, error))
         return false;
-    return !lowered->setup || (load(compiled, lowered->setup, &compiled->setup, error) &&
-                               arena_guard(arena, make_room_for_invariants, compiled, error));
+    return !lowered->hoisted || (load(compiled, lowered->hoisted, &compiled->setup, error) &&
+                                 arena_guard(arena, make_room_for_invariants, compiled, error));
 }
 
 bool compiled_build(struct compiled *compiled, const struct graph *graph,

@@ -11,7 +11,7 @@ enum { PLANNING_ARENA_BYTES = 256 << 20 };
 struct runnable {
     struct executable *executable;
     bool may_fail;       /* it has a fatal check */
-    bool may_misfit;     /* a run says whether its complex32 values fit: see graph/range.h */
+    bool may_misfit;     /* a run says whether its complex32 values fit: see arrays/range.h */
     double microseconds; /* what a run has lately taken; the worker's */
 };
 

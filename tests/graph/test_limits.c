@@ -218,7 +218,7 @@ static bool try_targets(int *accepted)
         clock_t start = clock();
         const struct lowered *lowered = graph_lower(&arena, graph, inputs, &targets[i], &failure);
         size_t held = arena.held;
-        bool runs = lowered && compiles(lowered->setup, &targets[i]) &&
+        bool runs = lowered && compiles(lowered->hoisted, &targets[i]) &&
                     compiles(lowered->program, &targets[i]);
         REQUIRE(clock() - start < MOST_SECONDS * CLOCKS_PER_SEC);
         /* A plan must not grow with the extents. */

@@ -117,12 +117,12 @@ static void what_does_not_change_is_set_up_once(void **state)
     (void)state;
     const char *source = "input u; input h; fft %1; conj %2; fft %0; multiply %3 %4";
     struct binding inputs[] = {ARRAY(COMPLEX64, 9, 64), ARRAY(COMPLEX32, 64)};
-    assert_null(lower(source, inputs)->setup);
+    assert_null(lower(source, inputs)->hoisted);
 
-    inputs[0].motion = MOTION_CARRIED;
+    inputs[0].loop_variance = LOOP_CARRIED;
     const struct lowered *loop = lower(source, inputs);
     assert_int_equal(count_primitive(loop->program, PRIM_FFT), 1);
-    assert_int_equal(loop->setup->outputs.count, 1);
+    assert_int_equal(loop->hoisted->outputs.count, 1);
     assert_int_equal(loop->program->inputs.count, 3);
     assert_int_equal(loop->program->inputs.items[2].dtype, DTYPE_COMPLEX64);
     assert_string_equal(shape_text(&loop->program->inputs.items[2].shape).text, "(64,)");
@@ -132,18 +132,18 @@ static void what_only_fusion_makes_possible_is_not_set_up(void **state)
 {
     (void)state;
     struct binding x = ARRAY(COMPLEX64, 100000);
-    x.motion = MOTION_CARRIED;
+    x.loop_variance = LOOP_CARRIED;
     const struct lowered *loop =
         lower("input x; hanning 100000; outer %1 %1; cos %2; matmul %3 %0", &x);
-    assert_int_equal(loop->setup->outputs.count, 1);
-    assert_int_equal(loop->setup->outputs.items[0].type.shape.rank, 1);
+    assert_int_equal(loop->hoisted->outputs.count, 1);
+    assert_int_equal(loop->hoisted->outputs.items[0].type.shape.rank, 1);
 }
 
 static void carried_values_keep_their_type(void **state)
 {
     (void)state;
     struct binding inputs[] = {ARRAY(COMPLEX32, 4), ARRAY(COMPLEX64, 4)};
-    inputs[0].motion = MOTION_CARRIED;
+    inputs[0].loop_variance = LOOP_CARRIED;
     inputs[0].type.scaled = true;
     const struct lowered *loop = lower("input u; input x; add %0 %1", inputs);
     assert_int_equal(loop->outputs[0].type.dtype, DTYPE_COMPLEX32);
@@ -188,7 +188,7 @@ static void chunks_must_hold_whole_hops(void **state)
         {"input x; hanning 64; frames %1 4 4; sum %2; multiply %0 %3", 1},
     };
     struct binding x = ARRAY(COMPLEX64, 12000);
-    x.motion = MOTION_STREAMED;
+    x.loop_variance = LOOP_STREAMED;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_int_equal(lower(cases[i].source, &x)->chunk_multiple, cases[i].multiple);
 }

@@ -77,7 +77,7 @@ static void write_node(char *end, int nodes)
 
 static struct binding random_binding(void)
 {
-    struct binding binding = {.type.dtype = 1 + below(DTYPE_COUNT - 1), .motion = below(3)};
+    struct binding binding = {.type.dtype = 1 + below(DTYPE_COUNT - 1), .loop_variance = below(3)};
     binding.type.scaled = binding.type.dtype == DTYPE_COMPLEX32 && below(2);
     binding.type.shape.rank = (int[]){0, 1, 1, 1, 2, 2, 3, MAX_RANK - 1, MAX_RANK}[below(9)];
     for (int axis = 0; axis < binding.type.shape.rank; axis++)
@@ -144,7 +144,7 @@ static void any_graph_is_refused_or_sound(void **state)
         const struct lowered *lowered = strncmp(end, ";input", 6) ? try_lower(text, inputs) : NULL;
         if (lowered) {
             assert_sound(lowered->program);
-            assert_sound(lowered->setup);
+            assert_sound(lowered->hoisted);
             accepted++;
         }
         /* A slice is no output, but later nodes can use it. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/array_type.h"
-#include "server/compiler/graph/arithmetic.h"
+#include "server/compiler/program/arithmetic.h"
 
 enum {
     CACHE_LINE = 64,

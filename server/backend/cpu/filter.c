@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "server/compiler/graph/arithmetic.h"
+#include "server/compiler/program/arithmetic.h"
 
 enum {
     TILE = 512,          /* periods */

@@ -9,7 +9,7 @@ struct reference {
 };
 
 struct argument {
-    const struct object *literal; /* NULL for a reference */
+    const struct term *literal; /* NULL for a reference */
     struct reference reference;
 };
 

@@ -34,12 +34,12 @@ static struct reference check_reference(struct checker *c, const C32__V1__Refere
     return (struct reference){(int)reference->node, reference->index};
 }
 
-static struct object read_literal(struct checker *c, const C32__V1__Argument *argument)
+static struct term read_literal(struct checker *c, const C32__V1__Argument *argument)
 {
-    struct object number = {.is = OBJECT_NUMBER};
+    struct term number = {.is = TERM_NUMBER};
     switch (argument->value_case) {
     case C32__V1__ARGUMENT__VALUE_INTEGER:
-        return int_object(argument->integer);
+        return int_term(argument->integer);
     case C32__V1__ARGUMENT__VALUE_BOOLEAN:
         number.type = SCALAR_BOOL;
         number.number.b = argument->boolean;
@@ -53,17 +53,17 @@ static struct object read_literal(struct checker *c, const C32__V1__Argument *ar
         number.number = (union number){.cd = {argument->complex->real, argument->complex->imag}};
         return number;
     case C32__V1__ARGUMENT__VALUE_TEXT:
-        return (struct object){.is = OBJECT_TEXT, .text = copy_text(c, argument->text)};
+        return (struct term){.is = TERM_TEXT, .text = copy_text(c, argument->text)};
     case C32__V1__ARGUMENT__VALUE_NONE:
-        return (struct object){.is = OBJECT_NONE};
+        return (struct term){.is = TERM_NONE};
     case C32__V1__ARGUMENT__VALUE_ELLIPSIS:
-        return (struct object){.is = OBJECT_ELLIPSIS};
+        return (struct term){.is = TERM_ELLIPSIS};
     default:
         refuse(c, "an argument has no value");
     }
 }
 
-static struct argument literal_argument(struct checker *c, struct object literal)
+static struct argument literal_argument(struct checker *c, struct term literal)
 {
     return (struct argument){.literal = arena_copy(c->arena, &literal, sizeof literal)};
 }
@@ -130,8 +130,8 @@ static void check_node(struct checker *c, struct node *node, const C32__V1__Node
     bind_arguments(c, node, message);
 
     if (strcmp(c->op, "input") == 0) {
-        const struct object *name = node->arguments[0].literal;
-        if (!name || name->is != OBJECT_TEXT || !*name->text)
+        const struct term *name = node->arguments[0].literal;
+        if (!name || name->is != TERM_TEXT || !*name->text)
             refuse(c, "an input's name must be a string that is not empty");
         list_push(c->arena, &c->uses, {name->text, c->node});
     }
@@ -159,7 +159,7 @@ static void number_inputs(struct checker *c)
         struct input_use use = c->uses.items[i];
         struct argument *argument = c->body->nodes[use.node].arguments;
         if (first_use[use.node] == use.node) {
-            *argument = literal_argument(c, int_object(c->graph->inputs.count));
+            *argument = literal_argument(c, int_term(c->graph->inputs.count));
             list_push(c->arena, &c->graph->inputs, use.name);
         } else {
             *argument = c->body->nodes[first_use[use.node]].arguments[0];

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "proto/c32.pb-c.h"
-#include "server/compiler/graph/program.h"
-#include "server/compiler/graph/target.h"
+#include "server/compiler/program/program.h"
+#include "server/compiler/program/target.h"
 
 enum { GRAPH_MAX_NODES = 16384 };
 
@@ -43,12 +43,12 @@ struct binding {
     const struct user_kernel *kernel; /* BINDING_KERNEL */
 
     /* How it changes from one step of a loop or a stream to the next. */
-    enum motion {
-        MOTION_FIXED,
-        MOTION_VARYING,  /* `iteration` and `offset` */
-        MOTION_STREAMED, /* a chunk, cut along axis 0 */
-        MOTION_CARRIED,  /* the next step gets output `carried_from` here */
-    } motion;
+    enum loop_variance {
+        LOOP_INVARIANT,
+        LOOP_COUNTER,  /* `iteration` and `offset` */
+        LOOP_STREAMED, /* a chunk, cut along axis 0 */
+        LOOP_CARRIED,  /* the next step gets output `carried_from` here */
+    } loop_variance;
     int carried_from;
     const struct timing *timing; /* to follow this array through the graph; see timing.h */
     bool last;                   /* no step follows, so a carried value may change its shape */
@@ -63,12 +63,12 @@ struct description {
 /* A carried output has the type of its binding. If that is weak, the output has its own dtype and
  * shape instead: bind the next step as `outputs` describes it, and lower again if that differs. */
 struct lowered {
-    /* Its inputs are the graph's, in order, and then the outputs of `setup`. */
+    /* Its inputs are the graph's, in order, and then the outputs of `hoisted`. */
     struct program *program;
     /* What is the same at every step and is worth keeping, or NULL. Its inputs are the graph's,
-     * and it reads only MOTION_FIXED ones. */
-    struct program *setup;
-    bool setup_is_constant; /* no binding moves, so it reads no input and serves every run */
+     * and it reads only LOOP_INVARIANT ones. */
+    struct program *hoisted;
+    bool hoisted_is_constant; /* no binding moves, so it reads no input and serves every run */
 
     const struct description *outputs; /* as graph.outputs */
     const struct description *labels;  /* as graph.labels */

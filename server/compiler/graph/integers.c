@@ -14,10 +14,11 @@ enum { WIDE_BITS = 127 };
     X(add)                                                                                         \
     X(subtract)                                                                                    \
     X(multiply)                                                                                    \
-    X(square) X(divide) X(floor_divide) X(remainder) X(power) X(negative) X(positive) X(abs)       \
-        X(invert) X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor)         \
-            X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less) X(less_equal) X(greater)    \
-                X(greater_equal)
+    X(square)                                                                                      \
+    X(divide)                                                                                      \
+    X(floor_divide) X(remainder) X(power) X(negative) X(positive) X(abs) X(invert) X(left_shift)   \
+        X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(minimum) X(maximum) X(int)    \
+            X(equal) X(not_equal) X(less) X(less_equal) X(greater) X(greater_equal)
 #define AS_CONSTANT(name) EXACT_##name,
 #define AS_TEXT(name) #name,
 
@@ -32,9 +33,9 @@ static enum exact_op find_exact(const char *name)
     return op;
 }
 
-static struct object bool_object(bool truth)
+static struct term bool_term(bool truth)
 {
-    return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_BOOL, .number.b = truth};
+    return (struct term){.is = TERM_NUMBER, .type = SCALAR_BOOL, .number.b = truth};
 }
 
 static unsigned_wide magnitude(wide a)
@@ -42,10 +43,10 @@ static unsigned_wide magnitude(wide a)
     return a < 0 ? -(unsigned_wide)a : (unsigned_wide)a;
 }
 
-static struct object wide_object(wide a)
+static struct term wide_term(wide a)
 {
-    return a == (int64_t)a ? int_object((int64_t)a)
-                           : (struct object){.is = OBJECT_WIDE_INT, .wide = {a, (long double)a}};
+    return a == (int64_t)a ? int_term((int64_t)a)
+                           : (struct term){.is = TERM_WIDE_INT, .wide = {a, (long double)a}};
 }
 
 /* ---- Exact arithmetic, below 2^127. These set *overflows from there on. ---- */
@@ -147,13 +148,13 @@ static _Noreturn void refuse_inexact(struct lowering *g)
            "this needs every digit of an integer of 2**127 or more; use a float, as in 10.0**40");
 }
 
-static struct object rounded_object(struct lowering *g, long double a)
+static struct term rounded_term(struct lowering *g, long double a)
 {
     if (isinf(a))
         refuse(g, "the integer is too large, even for a float");
     if (a == 0 || fabsl(a) == 1) /* times 0, or to the power 0 */
-        return int_object((int64_t)a);
-    return (struct object){.is = OBJECT_WIDE_INT, .wide.nearest = a};
+        return int_term((int64_t)a);
+    return (struct term){.is = TERM_WIDE_INT, .wide.nearest = a};
 }
 
 static long double rounded_sum(struct lowering *g, long double a, long double b)
@@ -163,39 +164,39 @@ static long double rounded_sum(struct lowering *g, long double a, long double b)
     return a + b;
 }
 
-static struct object compared(enum exact_op op, int order)
+static struct term compared(enum exact_op op, int order)
 {
-    return bool_object((bool[]){order == 0, order != 0, (order < 0), order <= 0, (order > 0),
-                                order >= 0}[op - EXACT_equal]);
+    return bool_term((bool[]){order == 0, order != 0, (order < 0), order <= 0, (order > 0),
+                              order >= 0}[op - EXACT_equal]);
 }
 
-static struct object rounded_result(struct lowering *g, enum exact_op op, long double a,
-                                    long double b)
+static struct term rounded_result(struct lowering *g, enum exact_op op, long double a,
+                                  long double b)
 {
     if (op >= EXACT_equal)
         return compared(op, rounded_sum(g, a, -b) < 0 ? -1 : 1);
     switch (op) {
     case EXACT_add:
     case EXACT_subtract:
-        return rounded_object(g, rounded_sum(g, a, op == EXACT_add ? b : -b));
+        return rounded_term(g, rounded_sum(g, a, op == EXACT_add ? b : -b));
     case EXACT_multiply:
     case EXACT_square:
-        return rounded_object(g, a * (op == EXACT_square ? a : b));
+        return rounded_term(g, a * (op == EXACT_square ? a : b));
     case EXACT_divide:
-        return real_object((double)(a / b));
+        return real_term((double)(a / b));
     case EXACT_power:
         if (a < 0 && fabsl(b) > 0x1p63L) /* whether b is odd is lost */
             refuse_inexact(g);
-        return b < 0 ? real_object((double)powl(a, b)) : rounded_object(g, powl(a, b));
+        return b < 0 ? real_term((double)powl(a, b)) : rounded_term(g, powl(a, b));
     case EXACT_left_shift:
-        return rounded_object(g, ldexpl(a, (int)fminl(b, 2 * LDBL_MAX_EXP)));
+        return rounded_term(g, ldexpl(a, (int)fminl(b, 2 * LDBL_MAX_EXP)));
     case EXACT_negative:
-        return rounded_object(g, -a);
+        return rounded_term(g, -a);
     case EXACT_abs:
-        return rounded_object(g, fabsl(a));
+        return rounded_term(g, fabsl(a));
     case EXACT_positive:
     case EXACT_int:
-        return rounded_object(g, a);
+        return rounded_term(g, a);
     default:
         refuse_inexact(g);
     }
@@ -209,8 +210,8 @@ struct integer {
     long double nearest;
 };
 
-static struct object integer_result(struct lowering *g, enum exact_op op, struct integer x,
-                                    struct integer y)
+static struct term integer_result(struct lowering *g, enum exact_op op, struct integer x,
+                                  struct integer y)
 {
     if ((op == EXACT_left_shift || op == EXACT_right_shift) && y.nearest < 0)
         refuse(g, "a shift count must not be negative");
@@ -221,28 +222,28 @@ static struct object integer_result(struct lowering *g, enum exact_op op, struct
     if (op >= EXACT_equal)
         return compared(op, (a > b) - (a < b));
     if (op == EXACT_divide)
-        return real_object(b ? quotient(a, b) : (double)a * INFINITY);
+        return real_term(b ? quotient(a, b) : (double)a * INFINITY);
     if (op == EXACT_power && b < 0)
-        return real_object(pow((double)a, (double)b));
+        return real_term(pow((double)a, (double)b));
     bool overflows = false;
     wide result = calculate(op, a, b, &overflows);
     return overflows || magnitude(result) >> WIDE_BITS ? rounded_result(g, op, x.nearest, y.nearest)
-                                                       : wide_object(result);
+                                                       : wide_term(result);
 }
 
 /* Whether x is a number known before the run. One that was given a dtype counts as an array. */
-static bool is_plain_number(struct object *x)
+static bool is_plain_number(struct term *x)
 {
-    return !(x->is == OBJECT_ARRAY && x->stored) && resolve_number(x);
+    return !(x->is == TERM_ARRAY && x->stored) && resolve_number(x);
 }
 
 /* False unless the operands are all known integers, or some of them booleans. */
-static bool read_integers(const struct object *arguments, int count, struct integer *operands)
+static bool read_integers(const struct term *arguments, int count, struct integer *operands)
 {
     bool any_integer = false;
     for (int i = 0; i < count; i++) {
-        struct object x = arguments[i];
-        if (x.is == OBJECT_WIDE_INT) {
+        struct term x = arguments[i];
+        if (x.is == TERM_WIDE_INT) {
             operands[i] = (struct integer){x.wide.exact != 0, x.wide.exact, x.wide.nearest};
         } else if (is_plain_number(&x) && x.type <= SCALAR_INT) {
             int64_t value = number_convert(x.number, x.type, SCALAR_INT).i;
@@ -250,19 +251,19 @@ static bool read_integers(const struct object *arguments, int count, struct inte
         } else {
             return false;
         }
-        any_integer |= x.is == OBJECT_WIDE_INT || x.type == SCALAR_INT;
+        any_integer |= x.is == TERM_WIDE_INT || x.type == SCALAR_INT;
     }
     return any_integer;
 }
 
 /* Whether the op would turn an integer operand into a float anyway. */
 static bool works_in_floats(struct lowering *g, const struct signature *signature,
-                            const struct object *arguments)
+                            const struct term *arguments)
 {
     if (signature->family == &syntax_family || is_sequence(arguments[0]))
         return false;
     for (int i = 0; i < signature->count; i++)
-        if (arguments[i].is == OBJECT_TEXT && strcmp(arguments[i].name, "dtype") == 0)
+        if (arguments[i].is == TERM_TEXT && strcmp(arguments[i].name, "dtype") == 0)
             return dtype_scalar(as_dtype(g, arguments[i])) > SCALAR_INT;
     for (int i = 0; i < signature->count; i++)
         if (is_floating(arguments[i]))
@@ -274,8 +275,8 @@ static bool works_in_floats(struct lowering *g, const struct signature *signatur
     return row || signature->op.floating;
 }
 
-struct object lower_with_integers(struct lowering *g, const struct signature *signature,
-                                  struct object *arguments)
+struct term lower_with_integers(struct lowering *g, const struct signature *signature,
+                                struct term *arguments)
 {
     enum exact_op op = find_exact(signature->op.name);
     struct integer operands[] = {{.is_exact = true}, {.is_exact = true}};
@@ -285,17 +286,17 @@ struct object lower_with_integers(struct lowering *g, const struct signature *si
     if (op == EXACT_int && is_plain_number(&arguments[0]) && arguments[0].type == SCALAR_DOUBLE &&
         isfinite(arguments[0].number.d)) {
         double real = arguments[0].number.d;
-        return fabs(real) < ldexp(1, WIDE_BITS) ? wide_object((wide)real) : rounded_object(g, real);
+        return fabs(real) < ldexp(1, WIDE_BITS) ? wide_term((wide)real) : rounded_term(g, real);
     }
 
     bool compares = op >= EXACT_equal && op != NOT_EXACT;
     for (int i = 0; i < signature->count; i++) {
-        if (arguments[i].is != OBJECT_WIDE_INT || strcmp(arguments[i].name, "seed") == 0)
+        if (arguments[i].is != TERM_WIDE_INT || strcmp(arguments[i].name, "seed") == 0)
             continue;
         if (works_in_floats(g, signature, arguments))
             arguments[i] = wide_as_real(g, arguments[i]);
         else if (compares) /* it lies beyond every int64, but the nearest float may not */
-            arguments[i] = real_object(arguments[i].wide.nearest < 0 ? -INFINITY : INFINITY);
+            arguments[i] = real_term(arguments[i].wide.nearest < 0 ? -INFINITY : INFINITY);
         arguments[i].name = signature->parameters[i].name;
     }
     return signature->op.lower(g, arguments);

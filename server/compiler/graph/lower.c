@@ -1,56 +1,56 @@
 /* Lowers the nodes in order, and then stores the outputs. */
 #include <inttypes.h>
 
-#include "server/compiler/graph/assemble.h"
+#include "server/compiler/arrays/range.h"
 #include "server/compiler/graph/body.h"
 #include "server/compiler/graph/integers.h"
-#include "server/compiler/graph/range.h"
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/passes/extract.h"
+#include "server/compiler/timing/timing_rules.h"
 
 struct walk {
     struct lowering g;
-    struct object *objects; /* what each node gave */
-    const char *output;     /* the one being stored, for errors */
-    bool timed;             /* some input has a timing */
+    struct term *terms; /* what each node gave */
+    const char *output; /* the one being stored, for errors */
+    bool timed;         /* some input has a timing */
 };
 
-static struct object follow(struct walk *walk, struct reference reference)
+static struct term follow(struct walk *walk, struct reference reference)
 {
-    struct object whole = walk->objects[reference.node];
+    struct term whole = walk->terms[reference.node];
     if (reference.index == 0)
         return whole;
-    bool unpacks = is_sequence(whole) || (whole.is == OBJECT_ARRAY && rank_of(whole.array) > 0);
+    bool unpacks = is_sequence(whole) || (whole.is == TERM_ARRAY && rank_of(whole.array) > 0);
     if (!unpacks || reference.index > item_count(whole))
         refuse(&walk->g, "cannot unpack %u results from node %d, which has %" PRId64,
                reference.index, reference.node, unpacks ? item_count(whole) : 1);
     return item_at(&walk->g, whole, reference.index - 1);
 }
 
-static struct object resolve(struct walk *walk, const struct argument *argument)
+static struct term resolve(struct walk *walk, const struct argument *argument)
 {
     return argument->literal ? *argument->literal : follow(walk, argument->reference);
 }
 
-static struct object lower_node(struct walk *walk, const struct node *node)
+static struct term lower_node(struct walk *walk, const struct node *node)
 {
     struct lowering *g = &walk->g;
     const struct signature *signature = node->signature;
     g->op = &signature->op;
 
-    struct object arguments[MAX_PARAMETERS];
+    struct term arguments[MAX_PARAMETERS];
     for (int i = 0; i < signature->count; i++)
         arguments[i] = resolve(walk, &node->arguments[i]);
     if (signature->starred < signature->count) {
         int count = node->count - signature->count;
-        struct object *items = arena_new(g->arena, struct object, count);
+        struct term *items = arena_new(g->arena, struct term, count);
         for (int i = 0; i < count; i++)
             items[i] = resolve(walk, &node->arguments[signature->count + i]);
         arguments[signature->starred] =
-            (struct object){.is = OBJECT_TUPLE, .items = items, .count = count};
+            (struct term){.is = TERM_TUPLE, .items = items, .count = count};
     }
     for (int i = 0; i < signature->count; i++)
         arguments[i].name = signature->parameters[i].name;
-    struct object result = lower_with_integers(g, signature, arguments);
+    struct term result = lower_with_integers(g, signature, arguments);
     if (!walk->timed)
         return result;
     timing_rule *rule = g->op->timing ? g->op->timing : signature->family->timing;
@@ -59,9 +59,9 @@ static struct object lower_node(struct walk *walk, const struct node *node)
 
 /* ---- Outputs ---- */
 
-static struct description describe(struct lowering *g, struct object x)
+static struct description describe(struct lowering *g, struct term x)
 {
-    if (x.is != OBJECT_ARRAY && x.is != OBJECT_NUMBER)
+    if (x.is != TERM_ARRAY && x.is != TERM_NUMBER)
         return (struct description){0};
     return (struct description){stored_type(g, x), !as_array(g, x).origin};
 }
@@ -90,12 +90,12 @@ static struct description carried_type(struct lowering *g, const struct binding 
     return (struct description){{type->dtype, scaled, *shape}, kind < KIND_REAL};
 }
 
-static struct output store_output(struct lowering *g, struct object x, const struct binding *start,
+static struct output store_output(struct lowering *g, struct term x, const struct binding *start,
                                   struct description *description)
 {
     x.name = "its value";
-    if (x.is != OBJECT_ARRAY)
-        x = array_object(as_array(g, x));
+    if (x.is != TERM_ARRAY)
+        x = array_term(as_array(g, x));
     *description = describe(g, x);
     if (start)
         *description = carried_type(g, start, *description);
@@ -118,7 +118,7 @@ static const struct output *store_outputs(struct walk *walk)
     int count = graph->outputs.count;
     const struct binding **starts = arena_new(g->arena, const struct binding *, count);
     for (int i = 0; i < graph->inputs.count; i++)
-        if (g->bindings[i].motion == MOTION_CARRIED)
+        if (g->bindings[i].loop_variance == LOOP_CARRIED)
             starts[g->bindings[i].carried_from] = &g->bindings[i];
 
     struct description *descriptions = arena_new(g->arena, struct description, count);
@@ -145,9 +145,9 @@ static void lower_graph(void *context)
     for (int i = 0; i < g->graph->inputs.count; i++)
         walk->timed |= g->bindings[i].timing != NULL;
 
-    walk->objects = arena_new(g->arena, struct object, body->node_count);
+    walk->terms = arena_new(g->arena, struct term, body->node_count);
     for (g->node = 0; g->node < body->node_count; g->node++)
-        walk->objects[g->node] = lower_node(walk, &body->nodes[g->node]);
+        walk->terms[g->node] = lower_node(walk, &body->nodes[g->node]);
     g->op = NULL;
 
     struct description *labels = arena_new(g->arena, struct description, g->graph->labels.count);
@@ -156,10 +156,10 @@ static void lower_graph(void *context)
     g->result->labels = labels;
     g->result->timings = arena_new(g->arena, const struct timing *, g->graph->outputs.count);
     for (int i = 0; walk->timed && i < g->graph->outputs.count; i++) {
-        struct object output = follow(walk, body->outputs[i]);
-        g->result->timings[i] = output.is == OBJECT_ARRAY ? output.array.timing : NULL;
+        struct term output = follow(walk, body->outputs[i]);
+        g->result->timings[i] = output.is == TERM_ARRAY ? output.array.timing : NULL;
     }
-    assemble(g, store_outputs(walk));
+    extract_programs(g, store_outputs(walk));
 }
 
 static const struct lowered *lower(struct lowering g, struct error *error)

@@ -34,20 +34,20 @@ static void read_word(const char **cursor, const char *ends, char word[MAX_WORD]
     *cursor += length;
 }
 
-static struct object parse_fallback(char *text)
+static struct term parse_fallback(char *text)
 {
     if (text[0] == '\'') {
         text[strlen(text) - 1] = '\0';
-        return (struct object){.is = OBJECT_TEXT, .text = text + 1};
+        return (struct term){.is = TERM_TEXT, .text = text + 1};
     }
     if (text[0] == 'N')
-        return (struct object){.is = OBJECT_NONE};
+        return (struct term){.is = TERM_NONE};
     if (isupper(text[0]))
-        return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_BOOL, .number.b = *text == 'T'};
+        return (struct term){.is = TERM_NUMBER, .type = SCALAR_BOOL, .number.b = *text == 'T'};
     if (strpbrk(text, ".ei"))
-        return (struct object){
-            .is = OBJECT_NUMBER, .type = SCALAR_DOUBLE, .number.d = strtod(text, NULL)};
-    return int_object(strtoll(text, NULL, 10));
+        return (struct term){
+            .is = TERM_NUMBER, .type = SCALAR_DOUBLE, .number.d = strtod(text, NULL)};
+    return int_term(strtoll(text, NULL, 10));
 }
 
 static void parse_parameters(struct signature *signature)

@@ -2,10 +2,10 @@
  * The rows of kernels/pointwise.h are ops too, and need nothing here. */
 #pragma once
 
-#include "server/compiler/graph/object.h"
+#include "server/compiler/graph/term.h"
 
 /* Gives the timings (timing.h) of an op's result from its arguments, which the op has accepted. */
-typedef const struct timing *timing_rule(struct lowering *g, const struct object *arguments,
+typedef const struct timing *timing_rule(struct lowering *g, const struct term *arguments,
                                          struct array result);
 
 struct op {
@@ -14,7 +14,7 @@ struct op {
      * `*starred`, and gets a tuple of the remaining positional arguments. */
     const char *parameters;
     /* There is one argument for each parameter. */
-    struct object (*lower)(struct lowering *g, const struct object *arguments);
+    struct term (*lower)(struct lowering *g, const struct term *arguments);
     /* A row without a summary refines the pointwise function of its name, and shares its words. */
     const char *summary;
     const char *aliases;
@@ -39,14 +39,14 @@ extern const struct family pointwise_family, creation_family, shape_family, inde
     reduction_family, fft_family, linalg_family, signal_family, launch_family, syntax_family;
 
 /* Lowers any row of the pointwise table. */
-struct object lower_pointwise(struct lowering *g, const struct object *arguments);
+struct term lower_pointwise(struct lowering *g, const struct term *arguments);
 
 enum { MAX_PARAMETERS = 12, MAX_WORD = 20 };
 
 struct parameter {
     char name[MAX_WORD];
     bool required;
-    struct object fallback;
+    struct term fallback;
     char fallback_text[MAX_WORD];
 };
 

@@ -2,37 +2,37 @@
 #include <float.h>
 #include <math.h>
 
-#include "server/compiler/ops/timing_rules.h"
 #include "server/compiler/ops/window.h"
+#include "server/compiler/timing/timing_rules.h"
 
-static struct object lower_array(struct lowering *g, const struct object *arg)
+static struct term lower_array(struct lowering *g, const struct term *arg)
 {
     return with_dtype(g, as_array(g, arg[0]), arg[1]);
 }
 
-static struct object lower_filled(struct lowering *g, const struct object *arg)
+static struct term lower_filled(struct lowering *g, const struct term *arg)
 {
     struct shape shape = as_shape(g, arg[0]);
     return with_dtype(g, filled(g, KIND_REAL, g->op->variant, &shape), arg[1]);
 }
 
-static struct object lower_full(struct lowering *g, const struct object *arg)
+static struct term lower_full(struct lowering *g, const struct term *arg)
 {
     struct shape shape = as_shape(g, arg[0]);
     return with_dtype(g, broadcast(g, as_array(g, arg[1]), &shape), arg[2]);
 }
 
-static struct object lower_filled_like(struct lowering *g, const struct object *arg)
+static struct term lower_filled_like(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct value *value = filled(g, KIND_REAL, g->op->variant, shape_of(x)).value;
-    return with_dtype(g, derive(emit_convert(g, value, x.value->type), &x, 1), arg[1]);
+    return with_dtype(g, derive(build_convert(g, value, x.value->type), &x, 1), arg[1]);
 }
 
 static struct array ramp(struct lowering *g, struct array start, struct array step, int64_t count)
 {
     struct array line = iota(g, count);
-    struct object known_step = array_object(step), known_start = array_object(start);
+    struct term known_step = array_term(step), known_start = array_term(start);
     if (!resolve_number(&known_step) || known_step.type != SCALAR_INT || known_step.number.i != 1)
         line = multiply(g, line, step);
     if (!resolve_number(&known_start) || known_start.type != SCALAR_INT || known_start.number.i)
@@ -40,8 +40,8 @@ static struct array ramp(struct lowering *g, struct array start, struct array st
     return line;
 }
 
-static int64_t range_length(struct lowering *g, struct object start, struct object stop,
-                            struct object step)
+static int64_t range_length(struct lowering *g, struct term start, struct term stop,
+                            struct term step)
 {
     if (as_real(g, step) == 0)
         refuse(g, "step must not be zero");
@@ -58,10 +58,10 @@ static int64_t range_length(struct lowering *g, struct object start, struct obje
     return length < 0 ? 0 : (int64_t)length;
 }
 
-static struct object lower_arange(struct lowering *g, const struct object *arg)
+static struct term lower_arange(struct lowering *g, const struct term *arg)
 {
-    struct object start = is_none(arg[1]) ? int_object(0) : arg[0];
-    struct object stop = is_none(arg[1]) ? arg[0] : arg[1];
+    struct term start = is_none(arg[1]) ? int_term(0) : arg[0];
+    struct term stop = is_none(arg[1]) ? arg[0] : arg[1];
     int64_t count = range_length(g, start, stop, arg[2]);
     struct array line = ramp(g, as_array(g, start), as_array(g, arg[2]), count);
     promote(g, kind_of(as_array(g, stop)), &line, 1);
@@ -79,7 +79,7 @@ static struct array line_unit(struct lowering *g, struct array start, struct arr
     return where(g, apply(g, "greater", peak, weak_real(g, 0x1p1022)), weak_real(g, 4), unit);
 }
 
-static struct object lower_linspace(struct lowering *g, const struct object *arg)
+static struct term lower_linspace(struct lowering *g, const struct term *arg)
 {
     struct array ends[] = {as_array(g, arg[0]), as_array(g, arg[1])};
     struct array start = in_double(g, ends[0]), stop = in_double(g, ends[1]);
@@ -100,19 +100,19 @@ static struct object lower_linspace(struct lowering *g, const struct object *arg
     return with_dtype(g, line, arg[4]);
 }
 
-static struct object lower_eye(struct lowering *g, const struct object *arg)
+static struct term lower_eye(struct lowering *g, const struct term *arg)
 {
     int64_t rows = as_size(g, arg[0], 0), columns = is_none(arg[1]) ? rows : as_size(g, arg[1], 0);
     return with_dtype(g, identity_matrix(g, rows, columns, as_int(g, arg[2])), arg[3]);
 }
 
-static struct object lower_cosine_window(struct lowering *g, const struct object *arg)
+static struct term lower_cosine_window(struct lowering *g, const struct term *arg)
 {
-    struct object name = {.is = OBJECT_TEXT, .text = g->op->name};
+    struct term name = {.is = TERM_TEXT, .text = g->op->name};
     return with_dtype(g, named_window(g, name, as_size(g, arg[0], 0), false), arg[1]);
 }
 
-static struct object lower_kaiser(struct lowering *g, const struct object *arg)
+static struct term lower_kaiser(struct lowering *g, const struct term *arg)
 {
     struct array window = kaiser_window(g, as_array(g, arg[1]), as_size(g, arg[0], 0), false);
     return with_dtype(g, window, arg[2]);
@@ -127,20 +127,20 @@ enum { NORMAL, UNIFORM };
 static struct array fresh_seed(struct lowering *g)
 {
     struct value draft = {.primitive = PRIM_SCALAR, .type = SCALAR_INT, .scalar = RUN_SEED};
-    return add(g, weak(emit(g, draft)), weak_int(g, g->node));
+    return add(g, weak(build_value(g, draft)), weak_int(g, g->node));
 }
 
 /* A seed is 64 bits, with or without a sign. */
-static struct array given_seed(struct lowering *g, struct object seed)
+static struct array given_seed(struct lowering *g, struct term seed)
 {
-    if (seed.is != OBJECT_WIDE_INT)
+    if (seed.is != TERM_WIDE_INT)
         return as_integers(g, seed);
     if (seed.wide.exact <= 0 || seed.wide.exact > UINT64_MAX)
         refuse(g, "seed must fit 64 bits");
     return weak_int(g, (int64_t)(uint64_t)seed.wide.exact);
 }
 
-static struct array draw(struct lowering *g, const struct object *arg, const struct shape *shape)
+static struct array draw(struct lowering *g, const struct term *arg, const struct shape *shape)
 {
     static const char *const functions[][2] = {
         [NORMAL] = {"random_normal", "random_complex_normal"},
@@ -153,7 +153,7 @@ static struct array draw(struct lowering *g, const struct object *arg, const str
                                 reshape(g, iota(g, shape_count(shape)), shape).value};
     const struct pointwise *row =
         pointwise_find(functions[g->op->variant][scalar_kind(type) == KIND_COMPLEX]);
-    return weak(emit_pointwise(g, &row->forms[!scalar_is_single(type)], operands));
+    return weak(build_pointwise(g, &row->forms[!scalar_is_single(type)], operands));
 }
 
 /* The numbers that one part of a floating dtype can hold. */
@@ -211,8 +211,8 @@ static struct array keep_inside(struct lowering *g, struct array values, struct 
 
     const char *fault = arena_format(g->arena, "too wide or too narrow for %s", dtypes[dtype].name);
     if (unfit.value->primitive != PRIM_CONSTANT)
-        emit_check(g, values.value, count_true(g, unfit), true,
-                   arena_format(g->arena, "ranges from low to high are %s", fault));
+        add_check(g, values.value, count_true(g, unfit), true,
+                  arena_format(g->arena, "ranges from low to high are %s", fault));
     else if (unfit.value->constant.b)
         refuse(g, "the range from low to high is %s", fault);
     return values;
@@ -220,7 +220,7 @@ static struct array keep_inside(struct lowering *g, struct array values, struct 
 
 /* Moves each part of values in [0, 1) to [low, high). */
 static struct array spread_uniform(struct lowering *g, struct array values, struct array low,
-                                   struct array high, struct object dtype)
+                                   struct array high, struct term dtype)
 {
     require_order(g, low);
     require_order(g, high);
@@ -238,14 +238,14 @@ static struct array spread_uniform(struct lowering *g, struct array values, stru
                        is_none(dtype) ? scalar_dtype(values.value->type) : as_dtype(g, dtype));
 }
 
-static struct object lower_random(struct lowering *g, const struct object *arg)
+static struct term lower_random(struct lowering *g, const struct term *arg)
 {
     bool size_alone = is_none(arg[SECOND]) && is_none(arg[SIZE]) && !is_none(arg[FIRST]);
     bool shifted = !size_alone && !is_none(arg[FIRST]);
     struct array first = shifted ? as_array(g, arg[FIRST]) : weak_int(g, 0);
     struct array second = is_none(arg[SECOND]) ? weak_int(g, 1) : as_array(g, arg[SECOND]);
 
-    struct object size = size_alone ? arg[FIRST] : arg[SIZE];
+    struct term size = size_alone ? arg[FIRST] : arg[SIZE];
     size.name = "size";
     struct shape shape =
         is_none(size) ? broadcast_shapes(g, shape_of(first), shape_of(second)) : as_shape(g, size);

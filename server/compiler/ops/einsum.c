@@ -15,13 +15,13 @@ struct labels {
     unsigned char label[LABEL_COUNT];
 };
 
-struct term {
+struct factor {
     struct array x;
     struct labels axes;
 };
 
 struct equation {
-    struct term terms[2];
+    struct factor factors[2];
     struct labels output;
     int64_t extent[LABEL_COUNT];
     int uses[LABEL_COUNT];
@@ -64,15 +64,15 @@ static struct labels read_labels(struct lowering *g, const char **cursor, int ra
     return labels;
 }
 
-static void read_term(struct lowering *g, struct equation *e, struct term *term,
-                      const char **cursor)
+static void read_factor(struct lowering *g, struct equation *e, struct factor *factor,
+                        const char **cursor)
 {
-    term->axes = read_labels(g, cursor, rank_of(term->x), 0);
-    if (term->axes.count != rank_of(term->x))
-        refuse(g, "%d subscripts do not fit shape %s", term->axes.count, SHAPE_TEXT(term->x));
-    for (int axis = 0; axis < term->axes.count; axis++) {
-        int label = term->axes.label[axis];
-        int64_t extent = extent_of(term->x, axis), *known = &e->extent[label];
+    factor->axes = read_labels(g, cursor, rank_of(factor->x), 0);
+    if (factor->axes.count != rank_of(factor->x))
+        refuse(g, "%d subscripts do not fit shape %s", factor->axes.count, SHAPE_TEXT(factor->x));
+    for (int axis = 0; axis < factor->axes.count; axis++) {
+        int label = factor->axes.label[axis];
+        int64_t extent = extent_of(factor->x, axis), *known = &e->extent[label];
         if (e->uses[label]++ == 0 || *known == 1)
             *known = extent;
         else if (extent != *known && extent != 1)
@@ -104,16 +104,17 @@ static void read_output(struct lowering *g, struct equation *e, const char *curs
 
 /* ---- Contracting ---- */
 
-/* The term with these axes. Those that it lacks are broadcast, and repeats give a diagonal. */
-static struct array arranged(struct lowering *g, const struct equation *e, const struct term *term,
-                             const struct labels *axes)
+/* The factor with these axes. Those that it lacks are broadcast, and repeats give a diagonal. */
+static struct array arranged(struct lowering *g, const struct equation *e,
+                             const struct factor *factor, const struct labels *axes)
 {
     struct view view = {0};
     for (int axis = 0; axis < axes->count; axis++)
         shape_push(g, &view.shape, e->extent[axes->label[axis]]);
-    for (int from = 0; from < term->axes.count; from++)
-        view.axes[from].step[find(axes, term->axes.label[from])] = extent_of(term->x, from) != 1;
-    return take_view(g, term->x, &view);
+    for (int from = 0; from < factor->axes.count; from++)
+        view.axes[from].step[find(axes, factor->axes.label[from])] =
+            extent_of(factor->x, from) != 1;
+    return take_view(g, factor->x, &view);
 }
 
 static struct labels joined(struct labels first, const struct labels *second)
@@ -140,11 +141,11 @@ static struct array sum_after(struct lowering *g, struct array x, int kept)
 }
 
 /* Sums over every axis that is not needed later. */
-static struct term narrowed(struct lowering *g, const struct equation *e, const struct term *term,
-                            const struct labels *needed)
+static struct factor narrowed(struct lowering *g, const struct equation *e,
+                              const struct factor *factor, const struct labels *needed)
 {
-    struct labels kept = sifted(&term->axes, needed, true), all = joined(kept, &term->axes);
-    return (struct term){sum_after(g, arranged(g, e, term, &all), kept.count), kept};
+    struct labels kept = sifted(&factor->axes, needed, true), all = joined(kept, &factor->axes);
+    return (struct factor){sum_after(g, arranged(g, e, factor, &all), kept.count), kept};
 }
 
 static int64_t count_of(struct lowering *g, const struct equation *e, const struct labels *labels)
@@ -156,19 +157,19 @@ static int64_t count_of(struct lowering *g, const struct equation *e, const stru
 }
 
 static struct array as_matrices(struct lowering *g, const struct equation *e,
-                                const struct term *term, const struct labels *batch,
+                                const struct factor *factor, const struct labels *batch,
                                 const struct labels *rows, const struct labels *columns)
 {
     struct labels axes = joined(joined(*batch, rows), columns);
-    struct array x = arranged(g, e, term, &axes);
+    struct array x = arranged(g, e, factor, &axes);
     struct shape shape = shape_without(shape_of(x), ~0U << batch->count);
     shape_push(g, &shape, count_of(g, e, rows));
     shape_push(g, &shape, count_of(g, e, columns));
     return reshape(g, x, &shape);
 }
 
-static struct term contract(struct lowering *g, const struct equation *e, const struct term *a,
-                            const struct term *b)
+static struct factor contract(struct lowering *g, const struct equation *e, const struct factor *a,
+                              const struct factor *b)
 {
     struct labels shared = sifted(&a->axes, &b->axes, true);
     struct labels batch = sifted(&e->output, &shared, true);
@@ -181,7 +182,7 @@ static struct term contract(struct lowering *g, const struct equation *e, const 
                 count_of(g, e, &inner) <= 1;
     if (thin && all.count <= MAX_RANK) {
         struct array products = multiply(g, arranged(g, e, a, &all), arranged(g, e, b, &all));
-        return (struct term){sum_after(g, products, e->output.count), e->output};
+        return (struct factor){sum_after(g, products, e->output.count), e->output};
     }
 
     struct array product = matmul(g, as_matrices(g, e, a, &batch, &rows, &inner),
@@ -190,13 +191,13 @@ static struct term contract(struct lowering *g, const struct equation *e, const 
     struct shape shape = {0};
     for (int i = 0; i < axes.count; i++)
         shape_push(g, &shape, e->extent[axes.label[i]]);
-    return (struct term){reshape(g, product, &shape), axes};
+    return (struct factor){reshape(g, product, &shape), axes};
 }
 
-struct object lower_einsum(struct lowering *g, const struct object *arg)
+struct term lower_einsum(struct lowering *g, const struct term *arg)
 {
     int count = arg[1].count;
-    if (arg[0].is != OBJECT_TEXT || strnlen(arg[0].text, MAX_SUBSCRIPTS) == MAX_SUBSCRIPTS)
+    if (arg[0].is != TERM_TEXT || strnlen(arg[0].text, MAX_SUBSCRIPTS) == MAX_SUBSCRIPTS)
         refuse_argument(g, arg[0], "a string such as 'ij,jk->ik'");
     if (count < 1 || count > 2)
         refuse(g, "there must be one operand or two, not %d", count);
@@ -206,16 +207,16 @@ struct object lower_einsum(struct lowering *g, const struct object *arg)
     for (int i = 0; i < count; i++) {
         if (i > 0 && *cursor++ != ',')
             refuse(g, "the subscripts describe one operand, but there are two");
-        e.terms[i].x = as_array(g, item_at(g, arg[1], i));
-        read_term(g, &e, &e.terms[i], &cursor);
+        e.factors[i].x = as_array(g, item_at(g, arg[1], i));
+        read_factor(g, &e, &e.factors[i], &cursor);
     }
     read_output(g, &e, cursor);
 
-    struct term terms[2];
+    struct factor factors[2];
     for (int i = 0; i < count; i++) {
-        struct labels needed = joined(e.output, &e.terms[1 - i].axes);
-        terms[i] = narrowed(g, &e, &e.terms[i], &needed);
+        struct labels needed = joined(e.output, &e.factors[1 - i].axes);
+        factors[i] = narrowed(g, &e, &e.factors[i], &needed);
     }
-    struct term result = count == 2 ? contract(g, &e, &terms[0], &terms[1]) : terms[0];
-    return array_object(arranged(g, &e, &result, &e.output));
+    struct factor result = count == 2 ? contract(g, &e, &factors[0], &factors[1]) : factors[0];
+    return array_term(arranged(g, &e, &result, &e.output));
 }

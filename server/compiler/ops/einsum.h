@@ -3,4 +3,4 @@
 
 #include "server/compiler/graph/op.h"
 
-struct object lower_einsum(struct lowering *g, const struct object *arguments);
+struct term lower_einsum(struct lowering *g, const struct term *arguments);

@@ -1,7 +1,7 @@
 /* Fourier transforms. All of them come down to complex ones along single axes. */
 #include <math.h>
 
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/timing/timing_rules.h"
 
 /* An op's variant is these bits. With neither count of axes it takes any number. */
 enum { INVERSE = 1, REAL = 2, ONE_AXIS = 4, TWO_AXES = 8 };
@@ -14,8 +14,8 @@ struct request {
     int64_t length[MAX_RANK]; /* of the transform, by axis */
 };
 
-static struct axes transformed_axes(struct lowering *g, struct array x, struct object lengths,
-                                    struct object listed)
+static struct axes transformed_axes(struct lowering *g, struct array x, struct term lengths,
+                                    struct term listed)
 {
     struct axes axes = {0};
     if (g->op->variant & ONE_AXIS) {
@@ -28,12 +28,12 @@ static struct axes transformed_axes(struct lowering *g, struct array x, struct o
                     : is_none(lengths)        ? rank_of(x)
                                               : item_count(lengths);
     for (; count > 0; count--)
-        axes_push(&axes, as_axis(g, int_object(-count), rank_of(x)));
+        axes_push(&axes, as_axis(g, int_term(-count), rank_of(x)));
     return axes;
 }
 
-static struct request read_request(struct lowering *g, struct array x, struct object lengths,
-                                   struct object listed)
+static struct request read_request(struct lowering *g, struct array x, struct term lengths,
+                                   struct term listed)
 {
     int variant = g->op->variant;
     struct axes axes = transformed_axes(g, x, lengths, listed);
@@ -45,7 +45,7 @@ static struct request read_request(struct lowering *g, struct array x, struct ob
     struct request request = {axes.mask, variant & REAL ? axes.axis[axes.count - 1] : -1, {0}};
     for (int i = 0; i < axes.count; i++) {
         int axis = axes.axis[i];
-        struct object given = is_none(lengths) ? lengths : item_at(g, lengths, i);
+        struct term given = is_none(lengths) ? lengths : item_at(g, lengths, i);
         int64_t *length = &request.length[axis];
         if (is_none(given) && variant & INVERSE && axis == request.real_axis)
             *length = 2 * (extent_of(x, axis) - 1);
@@ -71,7 +71,7 @@ static struct value *stretch(struct lowering *g, struct value *x, int axis, int6
         struct value *operands[POINTWISE_MAX_OPERANDS];
         for (int i = 0; i < x->operand_count; i++)
             operands[i] = stretch(g, x->operands[i], axis, length, depth - 1);
-        return emit_pointwise(g, x->form, operands);
+        return build_pointwise(g, x->form, operands);
     }
     bool is_view = x->primitive == PRIM_VIEW;
     struct value *source = is_view ? x->operands[0] : x;
@@ -82,7 +82,7 @@ static struct value *stretch(struct lowering *g, struct value *x, int axis, int6
         if (view.axes[from].boundary == BOUNDARY_NEVER)
             view.axes[from].boundary = BOUNDARY_CLAMP;
     }
-    return emit_view(g, source, &view);
+    return build_view(g, source, &view);
 }
 
 /* Half of the real signal with this half spectrum. Each bin stands for itself and its mirror image,
@@ -117,7 +117,7 @@ static struct array transform_all(struct lowering *g, struct array x, const stru
     return x;
 }
 
-static struct object lower_fft(struct lowering *g, const struct object *arg)
+static struct term lower_fft(struct lowering *g, const struct term *arg)
 {
     bool inverse = g->op->variant & INVERSE, real = g->op->variant & REAL;
     struct array x = as_array(g, arg[0]);
@@ -139,10 +139,10 @@ static struct object lower_fft(struct lowering *g, const struct object *arg)
                     : norm == (inverse ? NORM_BACKWARD : NORM_FORWARD) ? 1 / points
                                                                        : 1;
     x = transform_all(g, x, &request, inverse);
-    return array_object(scale(g, x, real && inverse ? 2 * factor : factor));
+    return array_term(scale(g, x, real && inverse ? 2 * factor : factor));
 }
 
-static const struct timing *time_fft(struct lowering *g, const struct object *arg, struct array y)
+static const struct timing *time_fft(struct lowering *g, const struct term *arg, struct array y)
 {
     if (g->op->lower != lower_fft)
         return NULL;
@@ -155,7 +155,7 @@ static const struct timing *time_fft(struct lowering *g, const struct object *ar
     return x.timing;
 }
 
-static struct object lower_fftfreq(struct lowering *g, const struct object *arg)
+static struct term lower_fftfreq(struct lowering *g, const struct term *arg)
 {
     int64_t length = as_size(g, arg[0], 1);
     struct array span = multiply(g, weak_int(g, length), as_array(g, arg[1]));

@@ -1,7 +1,7 @@
 /* Indexing, and the ops that make or use indices. */
 #include <inttypes.h>
 
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/timing/timing_rules.h"
 
 /* ---- x[...] ---- */
 
@@ -9,7 +9,7 @@ struct range {
     int64_t start, step, count;
 };
 
-static int64_t slice_bound(struct lowering *g, struct object bound, int64_t extent, bool backwards,
+static int64_t slice_bound(struct lowering *g, struct term bound, int64_t extent, bool backwards,
                            int64_t fallback)
 {
     if (is_none(bound))
@@ -19,7 +19,7 @@ static int64_t slice_bound(struct lowering *g, struct object bound, int64_t exte
     return place < least ? least : place > most ? most : place;
 }
 
-static struct range as_range(struct lowering *g, struct object slice, int64_t extent)
+static struct range as_range(struct lowering *g, struct term slice, int64_t extent)
 {
     int64_t step = is_none(slice.items[2]) ? 1 : as_int(g, slice.items[2]);
     if (step == 0)
@@ -32,20 +32,20 @@ static struct range as_range(struct lowering *g, struct object slice, int64_t ex
     return (struct range){start, step, count < 0 ? 0 : count};
 }
 
-static int64_t as_place(struct lowering *g, struct object x, int64_t extent)
+static int64_t as_place(struct lowering *g, struct term x, int64_t extent)
 {
     return checked_places(g, weak_int(g, as_int(g, x)), extent).value->constant.i;
 }
 
-static struct object index_sequence(struct lowering *g, struct object sequence, struct object index)
+static struct term index_sequence(struct lowering *g, struct term sequence, struct term index)
 {
-    if (index.is != OBJECT_SLICE)
+    if (index.is != TERM_SLICE)
         return sequence.items[as_place(g, index, sequence.count)];
     struct range range = as_range(g, index, sequence.count);
-    struct object *items = arena_new(g->arena, struct object, range.count);
+    struct term *items = arena_new(g->arena, struct term, range.count);
     for (int i = 0; i < range.count; i++)
         items[i] = sequence.items[range.start + i * range.step];
-    return (struct object){.is = sequence.is, .items = items, .count = (int)range.count};
+    return (struct term){.is = sequence.is, .items = items, .count = (int)range.count};
 }
 
 /* An index, read from left to right. Axes that arrays index stay whole in the view. */
@@ -75,7 +75,7 @@ static void index_whole_axes(struct lowering *g, struct indexer *indexer, int co
         index_range(g, indexer, (struct range){0, 1, extent_of(indexer->x, indexer->from)});
 }
 
-static void index_places(struct lowering *g, struct indexer *indexer, struct object item, int at)
+static void index_places(struct lowering *g, struct indexer *indexer, struct term item, int at)
 {
     int64_t extent = extent_of(indexer->x, indexer->from);
     if (indexer->end == 0)
@@ -99,12 +99,12 @@ static void index_places(struct lowering *g, struct indexer *indexer, struct obj
 }
 
 /* How many axes an ellipsis stands for. */
-static int unnamed_axes(struct lowering *g, struct array x, struct object index)
+static int unnamed_axes(struct lowering *g, struct array x, struct term index)
 {
     int named = 0, ellipses = 0;
     for (int i = 0; i < index.count; i++) {
-        ellipses += index.items[i].is == OBJECT_ELLIPSIS;
-        named += index.items[i].is != OBJECT_ELLIPSIS && !is_none(index.items[i]);
+        ellipses += index.items[i].is == TERM_ELLIPSIS;
+        named += index.items[i].is != TERM_ELLIPSIS && !is_none(index.items[i]);
     }
     if (ellipses > 1)
         refuse(g, "an index can have only one '...'");
@@ -113,21 +113,21 @@ static int unnamed_axes(struct lowering *g, struct array x, struct object index)
     return rank_of(x) - named;
 }
 
-static struct object lower_getitem(struct lowering *g, const struct object *arg)
+static struct term lower_getitem(struct lowering *g, const struct term *arg)
 {
     if (is_sequence(arg[0]))
         return index_sequence(g, arg[0], arg[1]);
     struct indexer indexer = {.x = as_array(g, arg[0])};
-    struct object index = arg[1].is == OBJECT_TUPLE ? arg[1] : tuple_object(g, &arg[1], 1);
+    struct term index = arg[1].is == TERM_TUPLE ? arg[1] : tuple_term(g, &arg[1], 1);
     index.name = "an index";
     int unnamed = unnamed_axes(g, indexer.x, index);
     for (int i = 0; i < index.count; i++) {
-        struct object item = item_at(g, index, i);
+        struct term item = item_at(g, index, i);
         if (is_none(item))
             shape_push(g, &indexer.view.shape, 1);
-        else if (item.is == OBJECT_ELLIPSIS)
+        else if (item.is == TERM_ELLIPSIS)
             index_whole_axes(g, &indexer, unnamed);
-        else if (item.is == OBJECT_SLICE)
+        else if (item.is == TERM_SLICE)
             index_range(g, &indexer, as_range(g, item, extent_of(indexer.x, indexer.from)));
         else
             index_places(g, &indexer, item, i);
@@ -136,22 +136,22 @@ static struct object lower_getitem(struct lowering *g, const struct object *arg)
 
     struct array x = take_view(g, indexer.x, &indexer.view);
     if (!indexer.gathered)
-        return array_object(x);
+        return array_term(x);
     int axis = indexer.apart ? 0 : indexer.first;
-    return array_object(gather(g, merge_axes(g, x, indexer.gathered, axis), axis, indexer.places));
+    return array_term(gather(g, merge_axes(g, x, indexer.gathered, axis), axis, indexer.places));
 }
 
 /* ---- Functions ---- */
 
-static struct object lower_take(struct lowering *g, const struct object *arg)
+static struct term lower_take(struct lowering *g, const struct term *arg)
 {
     int axis;
     struct array x = as_array_along(g, arg[0], arg[2], &axis);
     struct array places = checked_places(g, as_integers(g, arg[1]), extent_of(x, axis));
-    return array_object(gather(g, x, axis, places));
+    return array_term(gather(g, x, axis, places));
 }
 
-static struct object lower_scatter_add(struct lowering *g, const struct object *arg)
+static struct term lower_scatter_add(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     int axis = as_axis(g, arg[3], rank_of(x));
@@ -162,7 +162,7 @@ static struct object lower_scatter_add(struct lowering *g, const struct object *
     /* The values have the shape that take would give. */
     struct array values = broadcast(g, pair[1], shape_of(gather(g, x, axis, places)));
     if (size_of(values) == 0)
-        return array_object(derive(pair[0].value, pair, 2));
+        return array_term(derive(pair[0].value, pair, 2));
 
     int64_t count = size_of(places), width = size_of(x) / rows;
     struct array target = move_axis(g, pair[0], axis, 0);
@@ -174,25 +174,25 @@ static struct object lower_scatter_add(struct lowering *g, const struct object *
     struct value *sums;
     call_routine(g, &(struct call){.routine = ROUTINE_SCATTER_ADD}, operands, 3, &type, &sums, 1);
     struct array result = derive(sums, pair, 2);
-    result.pace = (struct pace){0};
-    return array_object(move_axis(g, reshape(g, result, shape_of(target)), 0, axis));
+    result.rate = (struct rate){0};
+    return array_term(move_axis(g, reshape(g, result, shape_of(target)), 0, axis));
 }
 
 /* One index array for each axis. Where `valid` is false, they all hold `fill`. */
-static struct object unravel(struct lowering *g, struct array places, const struct shape *shape,
-                             const struct array *valid, struct array fill)
+static struct term unravel(struct lowering *g, struct array places, const struct shape *shape,
+                           const struct array *valid, struct array fill)
 {
-    struct object indices[MAX_RANK];
+    struct term indices[MAX_RANK];
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         struct array extent = weak_int(g, shape->extent[axis]);
         struct array index = axis ? apply(g, "remainder", places, extent) : places;
-        indices[axis] = array_object(valid ? where(g, *valid, index, fill) : index);
+        indices[axis] = array_term(valid ? where(g, *valid, index, fill) : index);
         places = apply(g, "floor_divide", places, extent);
     }
-    return tuple_object(g, indices, shape->rank);
+    return tuple_term(g, indices, shape->rank);
 }
 
-static struct object lower_unravel_index(struct lowering *g, const struct object *arg)
+static struct term lower_unravel_index(struct lowering *g, const struct term *arg)
 {
     struct shape shape = as_shape(g, arg[1]);
     struct array places = checked_places(g, as_integers(g, arg[0]), shape_count(&shape));
@@ -226,13 +226,13 @@ static struct array search(struct lowering *g, struct array sorted, struct array
     return reshape(g, found, shape_of(values));
 }
 
-static struct object lower_searchsorted(struct lowering *g, const struct object *arg)
+static struct term lower_searchsorted(struct lowering *g, const struct term *arg)
 {
     bool right = as_choice(g, arg[2], "left right");
-    return array_object(search(g, as_vector(g, arg[0]), as_array(g, arg[1]), right));
+    return array_term(search(g, as_vector(g, arg[0]), as_array(g, arg[1]), right));
 }
 
-static struct object lower_nonzero(struct lowering *g, const struct object *arg)
+static struct term lower_nonzero(struct lowering *g, const struct term *arg)
 {
     struct array x = to_kind(g, as_array(g, arg[0]), KIND_BOOL);
     int64_t size = as_size(g, arg[1], 0);
@@ -243,19 +243,19 @@ static struct object lower_nonzero(struct lowering *g, const struct object *arg)
     struct array places = search(g, counts, iota(g, size), true);
 
     struct array excess = subtract(g, total, weak_int(g, size));
-    emit_check(g, places.value, apply(g, "maximum", excess, weak_int(g, 0)).value, false,
-               "nonzero elements did not fit the size");
+    add_check(g, places.value, apply(g, "maximum", excess, weak_int(g, 0)).value, false,
+              "nonzero elements did not fit the size");
     struct array valid = apply(g, "less", iota(g, size), total);
     return unravel(g, places, shape_of(x), &valid, weak_int(g, as_int(g, arg[2])));
 }
 
-static struct object lower_sort(struct lowering *g, const struct object *arg)
+static struct term lower_sort(struct lowering *g, const struct term *arg)
 {
     int axis;
     struct array x = as_array_along(g, arg[0], arg[1], &axis), numbers = x;
     require_order(g, x);
     promote(g, KIND_INT, &numbers, 1);
-    return array_object(to_kind(g, along_lines(g, ROUTINE_SORT, numbers, axis), kind_of(x)));
+    return array_term(to_kind(g, along_lines(g, ROUTINE_SORT, numbers, axis), kind_of(x)));
 }
 
 static const struct op ops[] = {

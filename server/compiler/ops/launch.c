@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "kernels/storage.h"
+#include "server/compiler/arrays/range.h"
 #include "server/compiler/graph/op.h"
-#include "server/compiler/graph/range.h"
 
 enum { KERNEL, ARGUMENTS, GRID, BLOCK, SHARED, SHAPES };
 
@@ -22,7 +22,7 @@ struct launch {
     const struct shape *first_shape; /* of the first array argument */
 };
 
-static int64_t read_extents(struct lowering *g, struct object x, const int64_t *most,
+static int64_t read_extents(struct lowering *g, struct term x, const int64_t *most,
                             uint32_t extents[3])
 {
     struct shape shape = as_shape(g, x);
@@ -37,7 +37,7 @@ static int64_t read_extents(struct lowering *g, struct object x, const int64_t *
 }
 
 /* The bytes that a scalar parameter of this dtype is passed as. */
-static union number scalar_bytes(struct lowering *g, struct object x, enum dtype dtype)
+static union number scalar_bytes(struct lowering *g, struct term x, enum dtype dtype)
 {
     if (!resolve_number(&x))
         refuse_argument(g, x, "a number that is known before the run");
@@ -61,7 +61,7 @@ static union number scalar_bytes(struct lowering *g, struct object x, enum dtype
     return bytes;
 }
 
-static void pass_argument(struct lowering *g, struct launch *launch, struct object x,
+static void pass_argument(struct lowering *g, struct launch *launch, struct term x,
                           const struct user_parameter *parameter)
 {
     struct array array = as_array(g, x);
@@ -95,7 +95,7 @@ static int count_outputs(const struct user_kernel *kernel)
     return count;
 }
 
-static void read_parameters(struct lowering *g, struct launch *launch, const struct object *arg)
+static void read_parameters(struct lowering *g, struct launch *launch, const struct term *arg)
 {
     const struct user_kernel *kernel = launch->call.kernel;
     int outputs = count_outputs(kernel), given = 0;
@@ -108,7 +108,7 @@ static void read_parameters(struct lowering *g, struct launch *launch, const str
             list_push(g->arena, &launch->outputs, {.dtype = kernel->parameters[i].dtype});
             continue;
         }
-        struct object x = arg[ARGUMENTS].items[given++];
+        struct term x = arg[ARGUMENTS].items[given++];
         x.name = arena_format(g->arena, "argument %d", given);
         pass_argument(g, launch, x, &kernel->parameters[i]);
     }
@@ -121,9 +121,9 @@ static void read_parameters(struct lowering *g, struct launch *launch, const str
             listed ? as_shape(g, item_at(g, arg[SHAPES], i)) : *launch->first_shape;
 }
 
-static struct object lower_launch(struct lowering *g, const struct object *arg)
+static struct term lower_launch(struct lowering *g, const struct term *arg)
 {
-    if (arg[KERNEL].is != OBJECT_KERNEL)
+    if (arg[KERNEL].is != TERM_KERNEL)
         refuse_argument(g, arg[KERNEL], "an input that is bound to a kernel");
     struct launch launch = {.call = {.routine = ROUTINE_USER, .kernel = arg[KERNEL].kernel}};
     bool runs = read_extents(g, arg[GRID], max_grid, launch.call.grid) > 0;
@@ -150,14 +150,14 @@ static struct object lower_launch(struct lowering *g, const struct object *arg)
                            "argument is too large or too small for complex32, and a kernel gets no "
                            "exponent: declare it complex64, or rescale it,");
 
-    struct object *results = arena_new(g->arena, struct object, count);
+    struct term *results = arena_new(g->arena, struct term, count);
     for (int i = 0; i < count; i++) {
         const struct array_type *type = &launch.outputs.items[i];
         if (!runs || shape_count(&type->shape) == 0)
-            values[i] = emit_constant(g, values[i]->type, (union number){0}, &type->shape);
+            values[i] = build_constant(g, values[i]->type, (union number){0}, &type->shape);
         results[i] = cast(g, weak(values[i]), type->dtype, false);
     }
-    return count == 1 ? results[0] : tuple_object(g, results, count);
+    return count == 1 ? results[0] : tuple_term(g, results, count);
 }
 
 static const struct op ops[] = {

@@ -1,30 +1,30 @@
 /* Matrix products and factorisations, batched over leading axes. */
 #include "server/compiler/ops/einsum.h"
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/timing/timing_rules.h"
 
-static struct object lower_matmul(struct lowering *g, const struct object *arg)
+static struct term lower_matmul(struct lowering *g, const struct term *arg)
 {
     bool tf32 = !is_none(arg[2]) && as_choice(g, arg[2], "highest tf32") == 1;
-    return array_object(matmul(g, as_array(g, arg[0]), as_array(g, arg[1]), tf32));
+    return array_term(matmul(g, as_array(g, arg[0]), as_array(g, arg[1]), tf32));
 }
 
-static struct object lower_dot(struct lowering *g, const struct object *arg)
+static struct term lower_dot(struct lowering *g, const struct term *arg)
 {
     struct array a = as_array(g, arg[0]), b = as_array(g, arg[1]);
     if (rank_of(a) == 0 || rank_of(b) == 0)
-        return array_object(multiply(g, a, b));
+        return array_term(multiply(g, a, b));
     if (rank_of(a) > 1 && rank_of(b) > 2)
         refuse(g, "for a stack of matrices, use matmul or einsum");
-    return array_object(matmul(g, a, b, false));
+    return array_term(matmul(g, a, b, false));
 }
 
-static struct object lower_outer(struct lowering *g, const struct object *arg)
+static struct term lower_outer(struct lowering *g, const struct term *arg)
 {
     struct array column = along(g, flatten(g, as_array(g, arg[0])), 0, 2);
-    return array_object(multiply(g, column, flatten(g, as_array(g, arg[1]))));
+    return array_term(multiply(g, column, flatten(g, as_array(g, arg[1]))));
 }
 
-static struct array as_square(struct lowering *g, struct object x)
+static struct array as_square(struct lowering *g, struct term x)
 {
     struct array a = as_array(g, x);
     if (rank_of(a) < 2 || extent_of(a, -1) != extent_of(a, -2))
@@ -51,8 +51,8 @@ static struct array factorise(struct lowering *g, enum routine routine, const ch
         {.dtype = DTYPE_INT32, .shape = {1, {matrices}}}};
     struct value *results[2];
     call_routine(g, &(struct call){.routine = routine}, operands, count, types, results, 2);
-    emit_check(g, results[0], count_true(g, weak(results[1])), false, failure);
-    result.value = emit_reshape(g, results[0], shape_of(result));
+    add_check(g, results[0], count_true(g, weak(results[1])), false, failure);
+    result.value = build_reshape(g, results[0], shape_of(result));
     return result;
 }
 
@@ -82,21 +82,21 @@ static struct array solve(struct lowering *g, struct array a, struct array b)
     return permute(g, reshape(g, x, &split), order);
 }
 
-static struct object lower_solve(struct lowering *g, const struct object *arg)
+static struct term lower_solve(struct lowering *g, const struct term *arg)
 {
     struct array a = as_square(g, arg[0]), b = as_array(g, arg[1]);
     if (rank_of(b) == 0 || extent_of(b, rank_of(b) == 1 ? -1 : -2) != extent_of(a, -1))
         refuse(g, "b has shape %s, whose rows do not match a's %s", SHAPE_TEXT(b), SHAPE_TEXT(a));
     if (rank_of(b) > 1)
-        return array_object(solve(g, a, b));
+        return array_term(solve(g, a, b));
     struct array columns = solve(g, a, along(g, b, 0, 2));
-    return array_object(select_at(g, columns, rank_of(columns) - 1, 0));
+    return array_term(select_at(g, columns, rank_of(columns) - 1, 0));
 }
 
-static struct object lower_inv(struct lowering *g, const struct object *arg)
+static struct term lower_inv(struct lowering *g, const struct term *arg)
 {
     struct array a = as_square(g, arg[0]);
-    return array_object(solve(g, a, identity_matrix(g, extent_of(a, -1), extent_of(a, -1), 0)));
+    return array_term(solve(g, a, identity_matrix(g, extent_of(a, -1), extent_of(a, -1), 0)));
 }
 
 static struct array adjoint(struct lowering *g, struct array a)
@@ -104,14 +104,14 @@ static struct array adjoint(struct lowering *g, struct array a)
     return conjugate(g, move_axis(g, a, rank_of(a) - 2, rank_of(a) - 1));
 }
 
-static struct object lower_cholesky(struct lowering *g, const struct object *arg)
+static struct term lower_cholesky(struct lowering *g, const struct term *arg)
 {
     struct array a = as_square(g, arg[0]);
     bool upper = as_bool(g, arg[1]);
     struct array lower =
         factorise(g, ROUTINE_CHOLESKY, "matrices are not positive definite, and gave NaN",
                   ARRAYS(upper ? adjoint(g, a) : a));
-    return array_object(upper ? adjoint(g, lower) : lower);
+    return array_term(upper ? adjoint(g, lower) : lower);
 }
 
 static const struct op ops[] = {

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/compiler/graph/range.h"
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/arrays/range.h"
+#include "server/compiler/timing/timing_rules.h"
 
-struct object lower_pointwise(struct lowering *g, const struct object *arg)
+struct term lower_pointwise(struct lowering *g, const struct term *arg)
 {
     struct array operands[POINTWISE_MAX_OPERANDS];
     const struct pointwise *row = pointwise_find(g->op->name);
@@ -18,38 +18,38 @@ struct object lower_pointwise(struct lowering *g, const struct object *arg)
         if (row->forms[row->form_count - 1].operands[i] == SCALAR_BOOL)
             operands[i] = to_kind(g, operands[i], KIND_BOOL);
     }
-    return array_object(apply_all(g, row->name, operands, count));
+    return array_term(apply_all(g, row->name, operands, count));
 }
 
 /* ---- Sequences, as in Python: x.shape + (2,) and [2] * n ---- */
 
-static struct object repeat_items(struct lowering *g, struct object first, int64_t times,
-                                  struct object last)
+static struct term repeat_items(struct lowering *g, struct term first, int64_t times,
+                                struct term last)
 {
     int64_t count = extent_product(g, first.count, times);
     if (count + last.count > MAX_LISTED_ITEMS)
         arena_fail(g->arena, STATUS_LIMIT, "a sequence may have at most %d items",
                    MAX_LISTED_ITEMS);
-    struct object *items = arena_new(g->arena, struct object, count + last.count);
+    struct term *items = arena_new(g->arena, struct term, count + last.count);
     for (int i = 0; i < count + last.count; i++)
         items[i] = i < count ? first.items[i % first.count] : last.items[i - count];
-    return (struct object){.is = first.is, .items = items, .count = (int)count + last.count};
+    return (struct term){.is = first.is, .items = items, .count = (int)count + last.count};
 }
 
-static struct object lower_add(struct lowering *g, const struct object *arg)
+static struct term lower_add(struct lowering *g, const struct term *arg)
 {
     if (is_sequence(arg[0]) && is_sequence(arg[1]))
         return repeat_items(g, arg[0], 1, arg[1]);
     return lower_pointwise(g, arg);
 }
 
-static struct object lower_multiply(struct lowering *g, const struct object *arg)
+static struct term lower_multiply(struct lowering *g, const struct term *arg)
 {
     for (int i = 0; i < 2; i++) {
-        struct object times = arg[1 - i];
+        struct term times = arg[1 - i];
         if (is_sequence(arg[i]) && resolve_number(&times) && times.type == SCALAR_INT)
             return repeat_items(g, arg[i], times.number.i < 0 ? 0 : times.number.i,
-                                (struct object){0});
+                                (struct term){0});
     }
     return lower_pointwise(g, arg);
 }
@@ -85,19 +85,19 @@ static struct value *phase_of(struct lowering *g, struct value *value, int depth
     if (value->primitive == PRIM_POINTWISE)
         return apply(g, "negative", weak(phase)).value;
     if (value->primitive == PRIM_CONVERT)
-        return emit_convert(g, phase, type);
-    return emit(g, (struct value){.primitive = PRIM_VIEW,
-                                  .type = type,
-                                  .shape = value->shape,
-                                  OPERANDS(phase),
-                                  .view = value->view});
+        return build_convert(g, phase, type);
+    return build_value(g, (struct value){.primitive = PRIM_VIEW,
+                                         .type = type,
+                                         .shape = value->shape,
+                                         OPERANDS(phase),
+                                         .view = value->view});
 }
 
-static struct object lower_exp(struct lowering *g, const struct object *arg)
+static struct term lower_exp(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct value *phase = phase_of(g, x.value, PHASE_DEPTH);
-    return array_object(phase ? apply(g, "cis", derive(phase, &x, 1)) : apply(g, "exp", x));
+    return array_term(phase ? apply(g, "cis", derive(phase, &x, 1)) : apply(g, "exp", x));
 }
 
 /* ---- Powers ---- */
@@ -127,54 +127,53 @@ static struct array checked_power(struct lowering *g, struct array x, struct arr
     const char *fault = "exponents of integers are negative (use a float base, as in 10.0 ** k)";
     struct array negative = apply(g, "less", y, weak_int(g, 0));
     if (negative.value->primitive != PRIM_CONSTANT)
-        emit_check(g, power.value, count_true(g, negative), true, fault);
+        add_check(g, power.value, count_true(g, negative), true, fault);
     else if (negative.value->constant.b)
         refuse(g, "%s", fault);
     return power;
 }
 
-static struct object lower_power(struct lowering *g, const struct object *arg)
+static struct term lower_power(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
-    struct object known = arg[1];
+    struct term known = arg[1];
     if (!resolve_number(&known) || known.type == SCALAR_CDOUBLE)
-        return array_object(checked_power(g, x, y));
+        return array_term(checked_power(g, x, y));
 
     /* As in Python, 10 ** -3 is a fraction. */
     double power = as_real(g, known);
     promote(g, power < 0 || known.type == SCALAR_DOUBLE ? KIND_REAL : KIND_INT, &x, 1);
     bool folds = x.value->primitive == PRIM_CONSTANT && kind_of(x) != KIND_COMPLEX;
     if (power == 0.5)
-        return array_object(apply(g, "sqrt", x));
+        return array_term(apply(g, "sqrt", x));
     if (folds || power != floor(power) || power == 0 || power < LEAST_MULTIPLIED_POWER ||
         power > MOST_MULTIPLIED_POWER)
-        return array_object(apply(g, "power", x, y));
+        return array_term(apply(g, "power", x, y));
     /* The reciprocal comes first, so that nothing overflows unless the result does. */
-    return array_object(
-        whole_power(g, power < 0 ? apply(g, "reciprocal", x) : x, (int)fabs(power)));
+    return array_term(whole_power(g, power < 0 ? apply(g, "reciprocal", x) : x, (int)fabs(power)));
 }
 
 /* ---- Options and defaults ---- */
 
-static struct object lower_unless_real(struct lowering *g, const struct object *arg)
+static struct term lower_unless_real(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    return array_object(kind_of(x) == KIND_COMPLEX ? apply(g, g->op->name, x) : x);
+    return array_term(kind_of(x) == KIND_COMPLEX ? apply(g, g->op->name, x) : x);
 }
 
-static struct object lower_abs(struct lowering *g, const struct object *arg)
+static struct term lower_abs(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    return array_object(kind_of(x) == KIND_BOOL ? x : apply(g, "abs", x));
+    return array_term(kind_of(x) == KIND_BOOL ? x : apply(g, "abs", x));
 }
 
-static struct object lower_angle(struct lowering *g, const struct object *arg)
+static struct term lower_angle(struct lowering *g, const struct term *arg)
 {
     struct array radians = apply(g, "angle", as_array(g, arg[0]));
-    return array_object(scale(g, radians, as_bool(g, arg[1]) ? 180 / M_PI : 1));
+    return array_term(scale(g, radians, as_bool(g, arg[1]) ? 180 / M_PI : 1));
 }
 
-static struct object lower_clip(struct lowering *g, const struct object *arg)
+static struct term lower_clip(struct lowering *g, const struct term *arg)
 {
     if (!is_none(arg[1]) && !is_none(arg[2]))
         return lower_pointwise(g, arg);
@@ -183,7 +182,7 @@ static struct object lower_clip(struct lowering *g, const struct object *arg)
         x = apply(g, "maximum", x, as_array(g, arg[1]));
     if (!is_none(arg[2]))
         x = apply(g, "minimum", x, as_array(g, arg[2]));
-    return array_object(x);
+    return array_term(x);
 }
 
 enum { INT64_DIGITS = 18 }; /* 10 to this power fits int64 */
@@ -230,14 +229,14 @@ static struct array round_to(struct lowering *g, struct array x, int64_t decimal
     return to_kind(g, in_precision_of(g, wide, x), kind_of(x));
 }
 
-static struct object lower_round(struct lowering *g, const struct object *arg)
+static struct term lower_round(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     int64_t decimals = as_int(g, arg[1]);
     if (kind_of(x) != KIND_COMPLEX)
-        return array_object(round_to(g, x, decimals));
-    return array_object(apply(g, "complex", round_to(g, apply(g, "real", x), decimals),
-                              round_to(g, apply(g, "imag", x), decimals)));
+        return array_term(round_to(g, x, decimals));
+    return array_term(apply(g, "complex", round_to(g, apply(g, "real", x), decimals),
+                            round_to(g, apply(g, "imag", x), decimals)));
 }
 
 /* The largest finite part that x can be stored with. Infinity stands for its computed type's. */
@@ -249,20 +248,20 @@ static double largest_stored(struct array x)
     return type.dtype == DTYPE_BCOMPLEX32 || type.scaled ? 0x1.fep127 : INFINITY;
 }
 
-static struct object lower_nan_to_num(struct lowering *g, const struct object *arg)
+static struct term lower_nan_to_num(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     if (kind_of(x) < KIND_REAL)
-        return array_object(x);
+        return array_term(x);
     struct array high = is_none(arg[2]) ? weak_real(g, largest_stored(x)) : as_array(g, arg[2]);
     struct array low = is_none(arg[3]) ? weak_real(g, -largest_stored(x)) : as_array(g, arg[3]);
-    return array_object(apply(g, "nan_to_num", x, as_array(g, arg[1]), high, low));
+    return array_term(apply(g, "nan_to_num", x, as_array(g, arg[1]), high, low));
 }
 
 /* ---- Casts ---- */
 
 /* An output's store counts its own overflows. This is for a value that the graph goes on to use. */
-static void watch_overflow(struct lowering *g, struct array x, struct object narrowed)
+static void watch_overflow(struct lowering *g, struct array x, struct term narrowed)
 {
     enum dtype dtype = narrowed.stored->type.dtype;
     struct value *before = narrowed.stored->value, *after = narrowed.array.value;
@@ -272,13 +271,13 @@ static void watch_overflow(struct lowering *g, struct array x, struct object nar
     struct array lost =
         apply(g, "logical_and", apply(g, "isfinite", weak(before)), apply(g, "isinf", weak(after)));
     const char *cure = dtype == DTYPE_COMPLEX32 ? " (scale='auto' prevents that)" : "";
-    emit_check(g, after, count_true(g, lost), false,
-               arena_format(g->arena, "finite values overflowed %s%s", dtypes[dtype].name, cure));
+    add_check(g, after, count_true(g, lost), false,
+              arena_format(g->arena, "finite values overflowed %s%s", dtypes[dtype].name, cure));
     if (after->primitive == PRIM_ROUND && (dtype == DTYPE_COMPLEX32 || dtype == DTYPE_FLOAT16))
         watch_underflow(g, derive(before, &x, 1), after);
 }
 
-static struct object lower_astype(struct lowering *g, const struct object *arg)
+static struct term lower_astype(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     enum dtype dtype = as_dtype(g, arg[1]);
@@ -289,15 +288,15 @@ static struct object lower_astype(struct lowering *g, const struct object *arg)
         warn(g, "astype to %s drops the imaginary part; use real or abs to say which you mean",
              dtypes[dtype].name);
 
-    struct object result = cast(g, x, dtype, scaled);
+    struct term result = cast(g, x, dtype, scaled);
     if (!scaled)
         watch_overflow(g, x, result);
     return result;
 }
 
-static struct object lower_int(struct lowering *g, const struct object *arg)
+static struct term lower_int(struct lowering *g, const struct term *arg)
 {
-    return array_object(to_kind(g, as_array(g, arg[0]), KIND_INT));
+    return array_term(to_kind(g, as_array(g, arg[0]), KIND_INT));
 }
 
 static const struct op ops[] = {

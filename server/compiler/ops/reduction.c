@@ -1,27 +1,27 @@
 /* Reductions. Each has x and axis as its first parameters. */
 #include <math.h>
 
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/timing/timing_rules.h"
 
-static uint32_t reduced_axes(struct lowering *g, struct array x, struct object axis)
+static uint32_t reduced_axes(struct lowering *g, struct array x, struct term axis)
 {
     return as_axes(g, axis, rank_of(x)).mask;
 }
 
-static struct array keep(struct lowering *g, struct array x, uint32_t axes, struct object keepdims)
+static struct array keep(struct lowering *g, struct array x, uint32_t axes, struct term keepdims)
 {
     return as_bool(g, keepdims) ? expand(g, x, axes) : x;
 }
 
 /* x in the precision that `dtype` is computed in, if there is one. */
-static struct array accumulated(struct lowering *g, struct array x, struct object dtype)
+static struct array accumulated(struct lowering *g, struct array x, struct term dtype)
 {
     return is_none(dtype) ? x : cast(g, x, dtypes[as_dtype(g, dtype)].computed, false).array;
 }
 
 enum { MEAN = -1 };
 
-static struct object lower_total(struct lowering *g, const struct object *arg)
+static struct term lower_total(struct lowering *g, const struct term *arg)
 {
     struct array x = accumulated(g, as_array(g, arg[0]), arg[2]);
     uint32_t axes = reduced_axes(g, x, arg[1]);
@@ -31,37 +31,37 @@ static struct object lower_total(struct lowering *g, const struct object *arg)
     return with_dtype(g, keep(g, x, axes, arg[3]), arg[2]);
 }
 
-static struct object lower_extreme(struct lowering *g, const struct object *arg)
+static struct term lower_extreme(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     uint32_t axes = reduced_axes(g, x, arg[1]);
-    return array_object(keep(g, reduce(g, g->op->variant, x, axes), axes, arg[2]));
+    return array_term(keep(g, reduce(g, g->op->variant, x, axes), axes, arg[2]));
 }
 
-static struct object lower_truth(struct lowering *g, const struct object *arg)
+static struct term lower_truth(struct lowering *g, const struct term *arg)
 {
     struct array x = to_kind(g, as_array(g, arg[0]), KIND_BOOL);
     uint32_t axes = reduced_axes(g, x, arg[1]);
     struct array needed = weak_int(g, g->op->variant ? count_along(x, axes) : 1);
-    return array_object(keep(g, apply(g, "greater_equal", sum(g, x, axes), needed), axes, arg[2]));
+    return array_term(keep(g, apply(g, "greater_equal", sum(g, x, axes), needed), axes, arg[2]));
 }
 
-static struct object lower_median(struct lowering *g, const struct object *arg)
+static struct term lower_median(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     uint32_t axes = reduced_axes(g, x, arg[1]);
-    return array_object(keep(g, median(g, x, axes), axes, arg[2]));
+    return array_term(keep(g, median(g, x, axes), axes, arg[2]));
 }
 
-static struct object lower_spread(struct lowering *g, const struct object *arg)
+static struct term lower_spread(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     uint32_t axes = reduced_axes(g, x, arg[1]);
     struct array spread = variance(g, x, axes, as_real(g, arg[2]), g->op->variant);
-    return array_object(keep(g, spread, axes, arg[3]));
+    return array_term(keep(g, spread, axes, arg[3]));
 }
 
-static struct object lower_vdot(struct lowering *g, const struct object *arg)
+static struct term lower_vdot(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
     if (is_none(arg[2]) && size_of(x) != size_of(y))
@@ -70,10 +70,10 @@ static struct object lower_vdot(struct lowering *g, const struct object *arg)
         y = reshape(g, y, shape_of(x));
     struct array products = multiply(g, conjugate(g, x), y);
     uint32_t axes = reduced_axes(g, products, arg[2]);
-    return array_object(keep(g, sum(g, products, axes), axes, arg[3]));
+    return array_term(keep(g, sum(g, products, axes), axes, arg[3]));
 }
 
-static struct object lower_cumsum(struct lowering *g, const struct object *arg)
+static struct term lower_cumsum(struct lowering *g, const struct term *arg)
 {
     int axis;
     struct array x = accumulated(g, as_array_along(g, arg[0], arg[1], &axis), arg[2]);
@@ -92,13 +92,13 @@ static struct array vector_norm(struct lowering *g, struct array x, uint32_t axe
         return reduce(g, order > 0 ? REDUCE_MAX : REDUCE_MIN, magnitude, axes);
     if (order == 0) {
         struct array count = sum(g, to_kind(g, x, KIND_BOOL), axes);
-        return derive(emit_convert(g, count.value, magnitude.value->type), ARRAYS(count, x));
+        return derive(build_convert(g, count.value, magnitude.value->type), ARRAYS(count, x));
     }
     return power_norm(g, x, axes, order);
 }
 
 static struct array matrix_norm(struct lowering *g, struct array x, const struct axes *axes,
-                                struct object ord)
+                                struct term ord)
 {
     double order = as_real(g, ord);
     if (fabs(order) != 1 && !isinf(order))
@@ -108,12 +108,12 @@ static struct array matrix_norm(struct lowering *g, struct array x, const struct
     return vector_norm(g, sums, 1U << (other - (other > summed)), copysign(INFINITY, order));
 }
 
-static struct object lower_norm(struct lowering *g, const struct object *arg)
+static struct term lower_norm(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct axes axes = as_axes(g, arg[2], rank_of(x));
     promote(g, KIND_REAL, &x, 1);
-    if (is_none(arg[1]) || (arg[1].is == OBJECT_TEXT && as_choice(g, arg[1], "fro") == 0))
+    if (is_none(arg[1]) || (arg[1].is == TERM_TEXT && as_choice(g, arg[1], "fro") == 0))
         x = vector_norm(g, x, axes.mask, 2);
     else if (axes.count == 1)
         x = vector_norm(g, x, axes.mask, as_real(g, arg[1]));
@@ -121,7 +121,7 @@ static struct object lower_norm(struct lowering *g, const struct object *arg)
         x = matrix_norm(g, x, &axes, arg[1]);
     else
         refuse(g, "with an ord there must be one axis or two, not %d", axes.count);
-    return array_object(keep(g, x, axes.mask, arg[3]));
+    return array_term(keep(g, x, axes.mask, arg[3]));
 }
 
 #define TOTAL "x, axis=None, dtype=None, keepdims=False"

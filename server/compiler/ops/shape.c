@@ -1,19 +1,19 @@
 /* Ops that only move elements about. */
 #include <inttypes.h>
 
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/timing/timing_rules.h"
 
 /* Both f(x, (2, 3)) and x.f(2, 3), and a keyword. */
-static struct object loose_or_listed(struct object loose, struct object keyword)
+static struct term loose_or_listed(struct term loose, struct term keyword)
 {
     if (loose.count == 0)
         return keyword;
-    struct object items = loose.count == 1 ? loose.items[0] : loose;
+    struct term items = loose.count == 1 ? loose.items[0] : loose;
     items.name = keyword.name;
     return items;
 }
 
-static struct object lower_reshape(struct lowering *g, const struct object *arg)
+static struct term lower_reshape(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct shape asked = as_ints(g, loose_or_listed(arg[1], arg[2])), shape = asked;
@@ -27,47 +27,47 @@ static struct object lower_reshape(struct lowering *g, const struct object *arg)
     if (shape_count(&shape) != size_of(x) || (unknown < shape.rank && known == 0))
         refuse(g, "cannot reshape %s, which has %" PRId64 " elements, into %s", SHAPE_TEXT(x),
                size_of(x), shape_text(&asked).text);
-    return array_object(reshape(g, x, checked_shape(g, &shape)));
+    return array_term(reshape(g, x, checked_shape(g, &shape)));
 }
 
-static struct object lower_ravel(struct lowering *g, const struct object *arg)
+static struct term lower_ravel(struct lowering *g, const struct term *arg)
 {
-    return array_object(flatten(g, as_array(g, arg[0])));
+    return array_term(flatten(g, as_array(g, arg[0])));
 }
 
-static struct object lower_transpose(struct lowering *g, const struct object *arg)
+static struct term lower_transpose(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    struct object asked = loose_or_listed(arg[1], arg[2]);
+    struct term asked = loose_or_listed(arg[1], arg[2]);
     struct axes order = as_axes(g, asked, rank_of(x));
     if (order.count != rank_of(x))
         refuse(g, "axes must list all %d axes of shape %s", rank_of(x), SHAPE_TEXT(x));
     for (int axis = 0; is_none(asked) && axis < order.count; axis++)
         order.axis[axis] = order.count - 1 - axis;
-    return array_object(permute(g, x, order.axis));
+    return array_term(permute(g, x, order.axis));
 }
 
-static struct object swap(struct lowering *g, struct object array, struct object a, struct object b)
+static struct term swap(struct lowering *g, struct term array, struct term a, struct term b)
 {
     struct array x = as_array(g, array);
-    struct axes order = as_axes(g, (struct object){0}, rank_of(x));
+    struct axes order = as_axes(g, (struct term){0}, rank_of(x));
     int first = as_axis(g, a, rank_of(x)), second = as_axis(g, b, rank_of(x));
     order.axis[first] = second;
     order.axis[second] = first;
-    return array_object(permute(g, x, order.axis));
+    return array_term(permute(g, x, order.axis));
 }
 
-static struct object lower_swapaxes(struct lowering *g, const struct object *arg)
+static struct term lower_swapaxes(struct lowering *g, const struct term *arg)
 {
     return swap(g, arg[0], arg[1], arg[2]);
 }
 
-static struct object lower_matrix_transpose(struct lowering *g, const struct object *arg)
+static struct term lower_matrix_transpose(struct lowering *g, const struct term *arg)
 {
-    return swap(g, arg[0], int_object(-2), int_object(-1));
+    return swap(g, arg[0], int_term(-2), int_term(-1));
 }
 
-static struct object lower_moveaxis(struct lowering *g, const struct object *arg)
+static struct term lower_moveaxis(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct axes from = as_axes(g, arg[1], rank_of(x)), to = as_axes(g, arg[2], rank_of(x));
@@ -82,10 +82,10 @@ static struct object lower_moveaxis(struct lowering *g, const struct object *arg
         if (!(to.mask >> axis & 1))
             order[axis] = next++;
     }
-    return array_object(permute(g, x, order));
+    return array_term(permute(g, x, order));
 }
 
-static struct object lower_squeeze(struct lowering *g, const struct object *arg)
+static struct term lower_squeeze(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct axes axes = as_axes(g, arg[1], rank_of(x));
@@ -95,34 +95,34 @@ static struct object lower_squeeze(struct lowering *g, const struct object *arg)
         else if (axes.mask >> axis & 1 && !is_none(arg[1]))
             refuse(g, "axis %d has extent %" PRId64 ", not 1", axis, extent_of(x, axis));
     }
-    return array_object(x);
+    return array_term(x);
 }
 
-static struct object lower_expand_dims(struct lowering *g, const struct object *arg)
+static struct term lower_expand_dims(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct shape grown = *shape_of(x);
     for (int i = as_ints(g, arg[1]).rank; i > 0; i--)
         shape_push(g, &grown, 1);
-    return array_object(expand(g, x, as_axes(g, arg[1], grown.rank).mask));
+    return array_term(expand(g, x, as_axes(g, arg[1], grown.rank).mask));
 }
 
-static struct object lower_broadcast_to(struct lowering *g, const struct object *arg)
+static struct term lower_broadcast_to(struct lowering *g, const struct term *arg)
 {
     struct shape shape = as_shape(g, arg[1]);
-    return array_object(broadcast(g, as_array(g, arg[0]), &shape));
+    return array_term(broadcast(g, as_array(g, arg[0]), &shape));
 }
 
-static struct object lower_flip(struct lowering *g, const struct object *arg)
+static struct term lower_flip(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct axes axes = as_axes(g, arg[1], rank_of(x));
     for (int i = 0; i < axes.count; i++)
         x = reverse(g, x, axes.axis[i]);
-    return array_object(x);
+    return array_term(x);
 }
 
-static struct array roll(struct lowering *g, struct array x, int axis, struct object shift)
+static struct array roll(struct lowering *g, struct array x, int axis, struct term shift)
 {
     int64_t extent = extent_of(x, axis);
     if (extent == 0)
@@ -134,7 +134,7 @@ static struct array roll(struct lowering *g, struct array x, int axis, struct ob
     return gather(g, x, axis, apply(g, "remainder", places, period));
 }
 
-static struct object lower_roll(struct lowering *g, const struct object *arg)
+static struct term lower_roll(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), rolled = is_none(arg[2]) ? flatten(g, x) : x;
     struct shape axes = is_none(arg[2]) ? *SHAPE(0) : as_ints(g, arg[2]);
@@ -142,24 +142,24 @@ static struct object lower_roll(struct lowering *g, const struct object *arg)
     if (count > MAX_RANK || (axes.rank != count && axes.rank != 1))
         refuse(g, "shift and axis must list as many items, or one");
     for (int i = 0; i < count; i++) {
-        int axis = as_axis(g, int_object(axes.extent[i % axes.rank]), rank_of(rolled));
+        int axis = as_axis(g, int_term(axes.extent[i % axes.rank]), rank_of(rolled));
         rolled = roll(g, rolled, axis, item_at(g, arg[1], i % shifts));
     }
-    return array_object(reshape(g, rolled, shape_of(x)));
+    return array_term(reshape(g, rolled, shape_of(x)));
 }
 
-static struct object lower_fftshift(struct lowering *g, const struct object *arg)
+static struct term lower_fftshift(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct axes axes = as_axes(g, arg[1], rank_of(x));
     for (int i = 0; i < axes.count; i++) {
         int64_t shift = g->op->variant * (extent_of(x, axes.axis[i]) / 2);
-        x = roll(g, x, axes.axis[i], int_object(shift));
+        x = roll(g, x, axes.axis[i], int_term(shift));
     }
-    return array_object(x);
+    return array_term(x);
 }
 
-static struct object lower_tile(struct lowering *g, const struct object *arg)
+static struct term lower_tile(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct shape repeats = as_shape(g, arg[1]);
@@ -169,10 +169,10 @@ static struct object lower_tile(struct lowering *g, const struct object *arg)
         int64_t count = extent_product(g, extent_of(x, axis), repeats.extent[i]);
         x = stride(g, x, axis, 0, 1, count, BOUNDARY_WRAP);
     }
-    return array_object(x);
+    return array_term(x);
 }
 
-static struct object lower_diagonal(struct lowering *g, const struct object *arg)
+static struct term lower_diagonal(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     int64_t offset = as_int(g, arg[1]);
@@ -188,21 +188,21 @@ static struct object lower_diagonal(struct lowering *g, const struct object *arg
     rows -= view.axes[row].start = offset < 0 ? -offset : 0;
     columns -= view.axes[column].start = offset > 0 ? offset : 0;
     shape_push(g, &view.shape, rows < columns ? rows : columns);
-    return array_object(take_view(g, x, &view));
+    return array_term(take_view(g, x, &view));
 }
 
-static struct object lower_frames(struct lowering *g, const struct object *arg)
+static struct term lower_frames(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     int axis = as_axis(g, arg[3], rank_of(x));
     struct array framed = frames(g, x, axis, as_size(g, arg[1], 1), as_size(g, arg[2], 1));
-    return array_object(move_axis(g, framed, rank_of(x), axis + 1));
+    return array_term(move_axis(g, framed, rank_of(x), axis + 1));
 }
 
 /* ---- Joining and padding ---- */
 
 /* An array stands for the list of its rows. Joining those is a view, however many there are. */
-static struct array as_rows(struct lowering *g, struct object x)
+static struct array as_rows(struct lowering *g, struct term x)
 {
     struct array rows = as_array(g, x);
     if (rank_of(rows) == 0 || extent_of(rows, 0) == 0)
@@ -210,7 +210,7 @@ static struct array as_rows(struct lowering *g, struct object x)
     return rows;
 }
 
-static struct array *as_parts(struct lowering *g, struct object x, int *count)
+static struct array *as_parts(struct lowering *g, struct term x, int *count)
 {
     if (item_count(x) == 0 || item_count(x) > GRAPH_MAX_NODES)
         refuse(g, "%s must list from 1 to %d arrays", x.name, GRAPH_MAX_NODES);
@@ -221,40 +221,40 @@ static struct array *as_parts(struct lowering *g, struct object x, int *count)
     return parts;
 }
 
-static struct object lower_concatenate(struct lowering *g, const struct object *arg)
+static struct term lower_concatenate(struct lowering *g, const struct term *arg)
 {
     int count, axis = 0;
     if (!is_sequence(arg[0])) {
         struct array rows = as_rows(g, arg[0]);
         if (is_none(arg[1]))
-            return array_object(flatten(g, rows));
+            return array_term(flatten(g, rows));
         axis = as_axis(g, arg[1], rank_of(rows) - 1);
-        return array_object(merge_axes(g, rows, 1U | 2U << axis, axis));
+        return array_term(merge_axes(g, rows, 1U | 2U << axis, axis));
     }
     struct array *parts = as_parts(g, arg[0], &count);
     for (int i = count - 1; i >= 0; i--)
-        parts[i] = as_array_along(g, array_object(parts[i]), arg[1], &axis);
-    return array_object(concatenate(g, parts, count, axis));
+        parts[i] = as_array_along(g, array_term(parts[i]), arg[1], &axis);
+    return array_term(concatenate(g, parts, count, axis));
 }
 
-static struct object lower_stack(struct lowering *g, const struct object *arg)
+static struct term lower_stack(struct lowering *g, const struct term *arg)
 {
     if (!is_sequence(arg[0])) {
         struct array rows = as_rows(g, arg[0]);
-        return array_object(move_axis(g, rows, 0, as_axis(g, arg[1], rank_of(rows))));
+        return array_term(move_axis(g, rows, 0, as_axis(g, arg[1], rank_of(rows))));
     }
     int count;
     struct array *parts = as_parts(g, arg[0], &count);
-    return array_object(stack(g, parts, count, as_axis(g, arg[1], rank_of(parts[0]) + 1)));
+    return array_term(stack(g, parts, count, as_axis(g, arg[1], rank_of(parts[0]) + 1)));
 }
 
 enum pad_mode { PAD_CONSTANT, PAD_EDGE, PAD_WRAP, PAD_REFLECT, PAD_SYMMETRIC };
 
 /* From one item, one pair, or a pair for each axis. Side 0 is before, and 1 after. */
-static struct object pad_item(struct lowering *g, struct object pairs, int rank, int axis, int side)
+static struct term pad_item(struct lowering *g, struct term pairs, int rank, int axis, int side)
 {
     struct array table = broadcast(g, as_array(g, pairs), SHAPE(rank, 2));
-    struct object item = array_object(select_at(g, select_at(g, table, 0, axis), 0, side));
+    struct term item = array_term(select_at(g, select_at(g, table, 0, axis), 0, side));
     item.name = pairs.name;
     return item;
 }
@@ -273,7 +273,7 @@ static struct array mirror(struct lowering *g, struct array x, int axis, int64_t
     return gather(g, x, axis, apply(g, "minimum", out, back));
 }
 
-static struct object lower_pad(struct lowering *g, const struct object *arg)
+static struct term lower_pad(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     enum pad_mode mode = as_choice(g, arg[2], "constant edge wrap reflect symmetric");
@@ -298,10 +298,10 @@ static struct object lower_pad(struct lowering *g, const struct object *arg)
                        mode == PAD_EDGE ? BOUNDARY_CLAMP : BOUNDARY_WRAP);
         }
     }
-    return array_object(x);
+    return array_term(x);
 }
 
-static const struct timing *time_pad(struct lowering *g, const struct object *arg, struct array y)
+static const struct timing *time_pad(struct lowering *g, const struct term *arg, struct array y)
 {
     const struct timing *list = as_array(g, arg[0]).timing;
     for (int axis = 0; axis < rank_of(y); axis++) {

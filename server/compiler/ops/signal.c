@@ -2,14 +2,14 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "server/compiler/graph/arithmetic.h"
-#include "server/compiler/graph/filter.h"
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/arrays/filter.h"
 #include "server/compiler/ops/window.h"
+#include "server/compiler/program/arithmetic.h"
+#include "server/compiler/timing/timing_rules.h"
 
 /* ---- FIR filters. A full convolution has y[i] = the sum of h[k] * x[i - k]. ---- */
 
-static enum summation as_summation(struct lowering *g, struct object method)
+static enum summation as_summation(struct lowering *g, struct term method)
 {
     return as_choice(g, method, "auto direct fft");
 }
@@ -21,7 +21,7 @@ static void require_samples(struct lowering *g, struct array x, struct array h, 
                SHAPE_TEXT(h));
 }
 
-static struct object lower_convolve(struct lowering *g, const struct object *arg)
+static struct term lower_convolve(struct lowering *g, const struct term *arg)
 {
     enum { FULL, SAME, VALID } mode = as_choice(g, arg[2], "full same valid");
     struct array x = as_array(g, arg[0]), h = as_vector(g, arg[1]);
@@ -34,10 +34,10 @@ static struct object lower_convolve(struct lowering *g, const struct object *arg
     int64_t shorter = taps < samples ? taps : samples;
     int64_t count = mode == FULL ? full : mode == SAME ? samples : full - 2 * (shorter - 1);
     struct fir fir = {axis, (full - count) / 2, count, 1, 1, as_summation(g, arg[4])};
-    return array_object(fir_filter(g, x, h, fir));
+    return array_term(fir_filter(g, x, h, fir));
 }
 
-static struct object lower_upfirdn(struct lowering *g, const struct object *arg)
+static struct term lower_upfirdn(struct lowering *g, const struct term *arg)
 {
     struct array h = as_vector(g, arg[0]), x = as_array(g, arg[1]);
     int64_t up = as_size(g, arg[2], 1), down = as_size(g, arg[3], 1);
@@ -47,7 +47,7 @@ static struct object lower_upfirdn(struct lowering *g, const struct object *arg)
 
     int64_t count = divide_up(extent_product(g, extent_of(x, axis) - 1, up) + size_of(h), down);
     struct fir fir = {axis, 0, count, up, down, as_summation(g, arg[5])};
-    return array_object(fir_filter(g, x, h, fir));
+    return array_term(fir_filter(g, x, h, fir));
 }
 
 static struct array sum_last(struct lowering *g, struct array x)
@@ -65,9 +65,9 @@ struct bands {
     double edge[MAX_CUTOFFS + 2];
 };
 
-static bool passes_zero(struct lowering *g, struct object pass_zero, int64_t cutoffs)
+static bool passes_zero(struct lowering *g, struct term pass_zero, int64_t cutoffs)
 {
-    if (pass_zero.is != OBJECT_TEXT)
+    if (pass_zero.is != TERM_TEXT)
         return as_bool(g, pass_zero);
     enum {
         LOWPASS,
@@ -80,7 +80,7 @@ static bool passes_zero(struct lowering *g, struct object pass_zero, int64_t cut
     return kind == LOWPASS || kind == BANDSTOP;
 }
 
-static struct bands read_bands(struct lowering *g, struct object cutoff, struct object pass_zero,
+static struct bands read_bands(struct lowering *g, struct term cutoff, struct term pass_zero,
                                double nyquist)
 {
     int64_t cutoffs = item_count(cutoff);
@@ -108,7 +108,7 @@ static double kaiser_beta(int64_t taps, double width)
     return decibels > 21 ? 0.5842 * pow(decibels - 21, 0.4) + 0.07886 * (decibels - 21) : 0;
 }
 
-static struct object lower_firwin(struct lowering *g, const struct object *arg)
+static struct term lower_firwin(struct lowering *g, const struct term *arg)
 {
     enum { NUMTAPS, CUTOFF, WIDTH, WINDOW, PASS_ZERO, SCALE, FS, DTYPE };
     int64_t taps = as_size(g, arg[NUMTAPS], 1);
@@ -123,9 +123,9 @@ static struct object lower_firwin(struct lowering *g, const struct object *arg)
         struct array lowpass = apply(g, "sinc", scale(g, times, bands.edge[i]));
         h = add(g, h, scale(g, lowpass, i % 2 ? bands.edge[i] : -bands.edge[i]));
     }
-    struct object window = arg[WINDOW];
+    struct term window = arg[WINDOW];
     if (!is_none(arg[WIDTH]))
-        window = array_object(weak_real(g, kaiser_beta(taps, as_real(g, arg[WIDTH]) / nyquist)));
+        window = array_term(weak_real(g, kaiser_beta(taps, as_real(g, arg[WIDTH]) / nyquist)));
     h = multiply(g, h, named_window(g, window, taps, false));
 
     if (as_bool(g, arg[SCALE])) {
@@ -141,11 +141,11 @@ static struct object lower_firwin(struct lowering *g, const struct object *arg)
 
 enum { DEFAULT_SEGMENT = 256 };
 
-static struct array segment_window(struct lowering *g, struct object window, struct object nperseg,
+static struct array segment_window(struct lowering *g, struct term window, struct term nperseg,
                                    int64_t samples)
 {
-    bool named = window.is == OBJECT_TEXT || resolve_number(&window) ||
-                 (is_sequence(window) && window.count && window.items[0].is == OBJECT_TEXT);
+    bool named = window.is == TERM_TEXT || resolve_number(&window) ||
+                 (is_sequence(window) && window.count && window.items[0].is == TERM_TEXT);
     if (!named) {
         struct array given = as_vector(g, window);
         if (size_of(given) == 0 || size_of(given) > samples ||
@@ -161,9 +161,9 @@ static struct array segment_window(struct lowering *g, struct object window, str
     return named_window(g, window, length < samples ? length : samples, true);
 }
 
-static struct array detrended(struct lowering *g, struct array segments, struct object detrend)
+static struct array detrended(struct lowering *g, struct array segments, struct term detrend)
 {
-    if (detrend.is != OBJECT_TEXT && (is_none(detrend) || !as_bool(g, detrend)))
+    if (detrend.is != TERM_TEXT && (is_none(detrend) || !as_bool(g, detrend)))
         return segments;
     bool linear = as_choice(g, detrend, "constant linear");
     uint32_t last = 1U << (rank_of(segments) - 1);
@@ -185,7 +185,7 @@ static struct array median_bias(struct lowering *g, int64_t segments)
     return subtract(g, weak_int(g, 1), sum_last(g, terms));
 }
 
-static struct object lower_welch(struct lowering *g, const struct object *arg)
+static struct term lower_welch(struct lowering *g, const struct term *arg)
 {
     enum { X, FS, WINDOW, NPERSEG, NOVERLAP, NFFT, DETREND, ONESIDED, SCALING, AXIS, AVERAGE };
     struct array x = as_array(g, arg[X]), rate = weak_real(g, as_real(g, arg[FS]));
@@ -218,10 +218,9 @@ static struct object lower_welch(struct lowering *g, const struct object *arg)
         power = slice(g, power, last - 1, 0, size_of(bins));
         power = where(g, is_own_mirror(g, bins, points), power, scale(g, power, 2));
     }
-    struct object results[] = {
-        array_object(multiply(g, bins, divide(g, rate, weak_int(g, points)))),
-        array_object(move_axis(g, power, last - 1, axis))};
-    return tuple_object(g, results, 2);
+    struct term results[] = {array_term(multiply(g, bins, divide(g, rate, weak_int(g, points)))),
+                             array_term(move_axis(g, power, last - 1, axis))};
+    return tuple_term(g, results, 2);
 }
 
 static const struct op ops[] = {

@@ -1,43 +1,43 @@
 /* What a parser needs besides functions: inputs, literals, sequences and attributes. */
 #include <inttypes.h>
 
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/timing/timing_rules.h"
 
-static struct object lower_input(struct lowering *g, const struct object *arg)
+static struct term lower_input(struct lowering *g, const struct term *arg)
 {
     int index = (int)arg[0].number.i;
     const struct binding *binding = &g->bindings[index];
     if (binding->kind == BINDING_KERNEL)
-        return (struct object){.is = OBJECT_KERNEL, .kernel = binding->kernel};
+        return (struct term){.is = TERM_KERNEL, .kernel = binding->kernel};
     if (binding->kind == BINDING_SCALAR)
-        return (struct object){
-            .is = OBJECT_NUMBER, .type = binding->scalar_type, .number = binding->scalar};
+        return (struct term){
+            .is = TERM_NUMBER, .type = binding->scalar_type, .number = binding->scalar};
     struct array x = load_input(g, index);
     x.timing = timing_copy(g, binding->timing);
-    return array_object(x);
+    return array_term(x);
 }
 
-static struct object lower_constant(struct lowering *g, const struct object *arg)
+static struct term lower_constant(struct lowering *g, const struct term *arg)
 {
     (void)g;
     return arg[0];
 }
 
-static struct object lower_sequence(struct lowering *g, const struct object *arg)
+static struct term lower_sequence(struct lowering *g, const struct term *arg)
 {
-    struct object sequence = arg[0];
+    struct term sequence = arg[0];
     sequence.is = g->op->variant;
     return sequence;
 }
 
-static struct object lower_slice(struct lowering *g, const struct object *arg)
+static struct term lower_slice(struct lowering *g, const struct term *arg)
 {
-    struct object bounds = tuple_object(g, arg, 3);
-    bounds.is = OBJECT_SLICE;
+    struct term bounds = tuple_term(g, arg, 3);
+    bounds.is = TERM_SLICE;
     return bounds;
 }
 
-static struct object lower_unpack(struct lowering *g, const struct object *arg)
+static struct term lower_unpack(struct lowering *g, const struct term *arg)
 {
     int64_t names = as_int(g, arg[1]), values = item_count(arg[0]);
     if (names != values)
@@ -45,43 +45,43 @@ static struct object lower_unpack(struct lowering *g, const struct object *arg)
     return arg[0];
 }
 
-static struct object lower_len(struct lowering *g, const struct object *arg)
+static struct term lower_len(struct lowering *g, const struct term *arg)
 {
     if (!is_sequence(arg[0]) && rank_of(as_array(g, arg[0])) == 0)
         refuse(g, "a 0-d array has no length");
-    return int_object(item_count(arg[0]));
+    return int_term(item_count(arg[0]));
 }
 
-static struct object lower_shape(struct lowering *g, const struct object *arg)
+static struct term lower_shape(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    struct object extents[MAX_RANK];
+    struct term extents[MAX_RANK];
     for (int axis = 0; axis < rank_of(x); axis++)
-        extents[axis] = int_object(extent_of(x, axis));
-    return tuple_object(g, extents, rank_of(x));
+        extents[axis] = int_term(extent_of(x, axis));
+    return tuple_term(g, extents, rank_of(x));
 }
 
-static struct object lower_size(struct lowering *g, const struct object *arg)
+static struct term lower_size(struct lowering *g, const struct term *arg)
 {
-    return int_object(size_of(as_array(g, arg[0])));
+    return int_term(size_of(as_array(g, arg[0])));
 }
 
-static struct object lower_ndim(struct lowering *g, const struct object *arg)
+static struct term lower_ndim(struct lowering *g, const struct term *arg)
 {
-    return int_object(rank_of(as_array(g, arg[0])));
+    return int_term(rank_of(as_array(g, arg[0])));
 }
 
-static struct object lower_dtype(struct lowering *g, const struct object *arg)
+static struct term lower_dtype(struct lowering *g, const struct term *arg)
 {
     enum dtype dtype = stored_type(g, arg[0]).dtype;
-    return (struct object){.is = OBJECT_TEXT, .text = dtypes[dtype].name};
+    return (struct term){.is = TERM_TEXT, .text = dtypes[dtype].name};
 }
 
 static const struct op ops[] = {
     ROW("input", "name", lower_input, "The array, number or kernel that is bound to a name."),
     ROW("constant", "value", lower_constant, "A literal."),
-    ROW("tuple", "*items", lower_sequence, "(a, b, ...)", .variant = OBJECT_TUPLE),
-    ROW("list", "*items", lower_sequence, "[a, b, ...]", .variant = OBJECT_LIST),
+    ROW("tuple", "*items", lower_sequence, "(a, b, ...)", .variant = TERM_TUPLE),
+    ROW("list", "*items", lower_sequence, "[a, b, ...]", .variant = TERM_LIST),
     ROW("slice", "start, stop, step=None", lower_slice, "start:stop:step, in an index."),
     ROW("unpack", "x, count", lower_unpack, "x, which must have that many items, as in a, b = x."),
     ROW("len", "x", lower_len, "The length of a sequence, or of an array's first axis."),

@@ -37,7 +37,7 @@ struct array kaiser_window(struct lowering *g, struct array beta, int64_t count,
     return in_precision_of(g, window, beta);
 }
 
-struct array named_window(struct lowering *g, struct object name, int64_t count, bool periodic)
+struct array named_window(struct lowering *g, struct term name, int64_t count, bool periodic)
 {
     if (is_sequence(name) && name.count == 2 && as_choice(g, item_at(g, name, 0), "kaiser") == 0)
         name = item_at(g, name, 1);

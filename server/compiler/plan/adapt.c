@@ -2,8 +2,8 @@
  * with a buffer for each that has to be in memory whatever is fused. */
 #include <string.h>
 
-#include "server/compiler/graph/arithmetic.h"
 #include "server/compiler/plan/planner.h"
+#include "server/compiler/program/arithmetic.h"
 
 static struct node *add_node(struct planner *planner, struct value value)
 {

@@ -3,8 +3,8 @@
  * A node that is not stored is computed again in every context that uses it: once for each stored
  * node above it, and each chain of views on the way. Going from the outputs down, all of a node's
  * contexts are known by the time that it is reached, so one pass decides everything. */
-#include "server/compiler/graph/arithmetic.h"
 #include "server/compiler/plan/planner.h"
+#include "server/compiler/program/arithmetic.h"
 
 enum {
     /* In instructions: the price of writing an element and reading it back. */

@@ -3,8 +3,8 @@
  * Each is first drafted alone, to see what it reads. It then joins the kernel that makes one of
  * those reads, taking the value from a register; or else a kernel that loads the same data; or
  * else it starts its own. */
-#include "server/compiler/graph/arithmetic.h"
 #include "server/compiler/plan/link.h"
+#include "server/compiler/program/arithmetic.h"
 
 /* How far back to look for a kernel that loads the same data. */
 enum { SIBLING_WINDOW = 32 };

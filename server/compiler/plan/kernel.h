@@ -7,7 +7,7 @@
  * loops that are not reduced. Points may run in any order: no kernel reads what it stores. */
 #pragma once
 
-#include "server/compiler/graph/program.h"
+#include "server/compiler/program/program.h"
 
 enum { NONE = -1, MAX_TRANSFORMS = 2, MAX_REDUCTIONS = 8, FEW_REDUCTIONS = 3 };
 

@@ -1,8 +1,8 @@
 /* A plan: the steps that compute a program, and the memory that they use. Planning is pure. */
 #pragma once
 
-#include "server/compiler/graph/target.h"
 #include "server/compiler/plan/kernel.h"
+#include "server/compiler/program/target.h"
 
 /* The blocks of memory that a run is given. */
 enum region {

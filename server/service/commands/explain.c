@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "server/backend/cuda/codegen/recipe.h"
-#include "server/compiler/graph/timing.h"
+#include "server/compiler/timing/timing.h"
 #include "server/service/commands/commands.h"
 #include "server/service/commands/invocation.h"
 
@@ -55,7 +55,7 @@ static bool plan_for_explain(void *context, struct error *error)
     const struct lowered *lowered = planned->lowered = graph_lower(
         &planned->arena, invocation->graph, invocation->bindings, &planned->target, error);
     return lowered && plan_part(planned, lowered->program, &planned->main, error) &&
-           (!lowered->setup || plan_part(planned, lowered->setup, &planned->setup, error));
+           (!lowered->hoisted || plan_part(planned, lowered->hoisted, &planned->setup, error));
 }
 
 static struct target choose_target(struct job *job, const struct invocation *invocation)
@@ -159,7 +159,7 @@ static char *print(struct job *job, const struct planned *planned)
     if (setup->plan)
         text = arena_format(&job->arena, "Once:\n%s%.*s\nAt every %s:\n%s", setup->steps,
                             MAX_TEXT_BYTES, setup->actions,
-                            planned->lowered->setup_is_constant ? "run" : "step", text);
+                            planned->lowered->hoisted_is_constant ? "run" : "step", text);
     static const char cut[] = "\n(cut short)\n";
     if (strlen(text) > MAX_TEXT_BYTES)
         memcpy(text + MAX_TEXT_BYTES - sizeof cut, cut, sizeof cut);
@@ -177,7 +177,7 @@ static C32__V1__Explanation *explanation(struct job *job, const struct planned *
     wire->kernels = (uint32_t)planned->main.kernels;
     wire->bytes_moved = planned->main.plan->bytes_moved;
     wire->peak_bytes =
-        planned->main.plan->peak_bytes + (lowered->setup ? planned->setup.plan->peak_bytes : 0);
+        planned->main.plan->peak_bytes + (lowered->hoisted ? planned->setup.plan->peak_bytes : 0);
     wire->outputs = describe(job, graph->outputs.items, lowered->outputs, graph->outputs.count,
                              &wire->n_outputs);
     wire->labels =

@@ -132,7 +132,7 @@ static bool bind_input(struct job *job, struct invocation *invocation, int input
         invocation->objects[input] = operand->object;
     } else if (invocation->wire->loop && strcmp(name, "iteration") == 0) {
         *binding = (struct binding){.type.dtype = DTYPE_INT64, .weak = true};
-        binding->motion = MOTION_VARYING;
+        binding->loop_variance = LOOP_COUNTER;
         invocation->iteration_input = input;
     } else {
         struct device_array *array = job_find_name(job, name);
@@ -170,16 +170,16 @@ static void mark_stream(struct job *job, struct invocation *invocation)
         invocation->bindings[input].type.shape.rank == 0)
         job_fail(job, STATUS_INVALID, "'%.64s' is not an input with an axis to cut into chunks",
                  chunked);
-    invocation->bindings[input].motion = MOTION_STREAMED;
+    invocation->bindings[input].loop_variance = LOOP_STREAMED;
     for (const char *const *name = (const char *[]){"offset", "iteration", NULL}; *name; name++) {
         int counter = input_named(invocation->graph, *name);
         if (counter != NONE && counter != input &&
             invocation->bindings[counter].kind == BINDING_ARRAY)
-            invocation->bindings[counter].motion = MOTION_VARYING;
+            invocation->bindings[counter].loop_variance = LOOP_COUNTER;
     }
 }
 
-static void mark_motion(struct job *job, struct invocation *invocation)
+static void mark_loop_variance(struct job *job, struct invocation *invocation)
 {
     const C32__V1__Run *wire = invocation->wire;
     const struct graph *graph = invocation->graph;
@@ -190,10 +190,10 @@ static void mark_motion(struct job *job, struct invocation *invocation)
         int input = input_named(graph, name), output = output_named(graph, name);
         if (input == NONE || output == NONE || input == invocation->iteration_input ||
             invocation->bindings[input].kind == BINDING_KERNEL ||
-            invocation->bindings[input].motion == MOTION_STREAMED)
+            invocation->bindings[input].loop_variance == LOOP_STREAMED)
             job_fail(job, STATUS_INVALID,
                      "'%.64s' cannot be carried: it must be a bound input and an output", name);
-        invocation->bindings[input].motion = MOTION_CARRIED;
+        invocation->bindings[input].loop_variance = LOOP_CARRIED;
         invocation->bindings[input].carried_from = output;
         invocation->bindings[input].last = !wire->loop && !*wire->chunked;
     }
@@ -219,7 +219,7 @@ bool invocation_bind(struct job *job, struct invocation *invocation)
     for (; invocation->bound_count < invocation->graph->inputs.count; invocation->bound_count++)
         if (!bind_input(job, invocation, invocation->bound_count))
             return false;
-    mark_motion(job, invocation);
+    mark_loop_variance(job, invocation);
     return true;
 }
 
@@ -234,9 +234,10 @@ struct device_array *invocation_array(const struct invocation *invocation, int i
 static char *add_to_key(char *key, const struct binding *binding, const struct refcounted *object)
 {
     const struct array_type *type = &binding->type;
-    int16_t head[] = {binding->kind, binding->motion,      binding->carried_from, binding->weak,
-                      type->dtype,   binding->scalar_type, type->scaled,          type->shape.rank,
-                      binding->last, binding->keeps_range};
+    int16_t head[] = {
+        binding->kind, binding->loop_variance, binding->carried_from, binding->weak,
+        type->dtype,   binding->scalar_type,   type->scaled,          type->shape.rank,
+        binding->last, binding->keeps_range};
     key = mempcpy(key, head, sizeof head);
     if (binding->kind == BINDING_KERNEL)
         return mempcpy(key, &((const struct client_kernel *)object)->key, sizeof(digest));

@@ -5,8 +5,8 @@
  * from the first step's result, so later steps need another plan. Such a loop runs in *phases*,
  * each with its own plan and task.
  *
- * A graph that rounds to complex32 has a plain and a scaled form (server/compiler/graph/range.h). A
- * phase that turns out to have run in the wrong form is redone in the other, with the same seed,
+ * A graph that rounds to complex32 has a plain and a scaled form (server/compiler/arrays/range.h).
+ * A phase that turns out to have run in the wrong form is redone in the other, with the same seed,
  * before anything has seen its outputs. A loop starts plain, and stays scaled from the first
  * step whose values do not fit. A single run starts in the form that was right the last time. */
 #include "server/service/commands/commands.h"
@@ -121,8 +121,8 @@ static struct task *new_run(struct job *job, struct run_state *run, struct runna
 
 static struct device_array *setup_input(const struct run_state *run, int input)
 {
-    bool read = !run->compiled->lowered->setup_is_constant &&
-                run->invocation.bindings[input].motion == MOTION_FIXED;
+    bool read = !run->compiled->lowered->hoisted_is_constant &&
+                run->invocation.bindings[input].loop_variance == LOOP_INVARIANT;
     return read ? invocation_array(&run->invocation, input) : NULL;
 }
 
@@ -143,7 +143,7 @@ static void find_invariants(struct job *job, struct run_state *run, struct phase
             phase->setup->execution.inputs[i] = setup_input(run, i);
         found = phase->setup->execution.outputs;
     }
-    for (int i = 0; i < phase->compiled->lowered->setup->outputs.count; i++)
+    for (int i = 0; i < phase->compiled->lowered->hoisted->outputs.count; i++)
         invariants[i] = job_hold(job, found[i]);
 }
 
@@ -152,7 +152,7 @@ static bool is_steady(const struct invocation *invocation, const struct lowered 
 {
     for (int i = 0; i < invocation->graph->inputs.count; i++) {
         const struct binding *binding = &invocation->bindings[i];
-        if (binding->motion != MOTION_CARRIED)
+        if (binding->loop_variance != LOOP_CARRIED)
             continue;
         const struct description *next = &lowered->outputs[binding->carried_from];
         if (binding->kind != BINDING_ARRAY || binding->weak != next->weak ||
@@ -175,14 +175,14 @@ static struct phase new_phase(struct job *job, struct run_state *run, uint64_t s
         execution->inputs[i] = i == invocation->iteration_input
                                    ? job_new_array(job, run->worker, &binding->type)
                                    : invocation_array(invocation, i);
-        if (binding->motion == MOTION_CARRIED)
+        if (binding->loop_variance == LOOP_CARRIED)
             execution->carried_to[binding->carried_from] = i;
     }
     execution->iteration_input = invocation->iteration_input;
     execution->first_iteration = (int64_t)run->steps_before;
     execution->until = invocation->until;
     execution->stops_at_misfit = !run->scaled && !run->form_is_right;
-    if (run->compiled->lowered->setup)
+    if (run->compiled->lowered->hoisted)
         find_invariants(job, run, &phase, execution->inputs + inputs);
     return phase;
 }
@@ -293,7 +293,7 @@ static void carry_over(struct job *job, struct run_state *run)
     for (int i = 0; i < invocation->graph->inputs.count; i++) {
         struct binding *binding = &invocation->bindings[i];
         int output = binding->carried_from;
-        if (binding->motion != MOTION_CARRIED)
+        if (binding->loop_variance != LOOP_CARRIED)
             continue;
         struct device_array *array = phase->steps->execution.outputs[output];
         const struct lowered *lowered = phase->compiled->lowered;
@@ -301,7 +301,7 @@ static void carry_over(struct job *job, struct run_state *run)
             (struct binding){.type = array->type,
                              .weak = lowered->outputs[output].weak,
                              .keeps_range = lowered->program->outputs.items[output].keeps_range,
-                             .motion = MOTION_CARRIED,
+                             .loop_variance = LOOP_CARRIED,
                              .carried_from = output};
         invocation->objects[i] = &array->base;
     }
@@ -374,7 +374,7 @@ static void complete_run(struct job *job)
         outcome->met = last->steps->execution.met;
     }
     if (last->setup &&
-        (*run->invocation.wire->chunked || last->compiled->lowered->setup_is_constant))
+        (*run->invocation.wire->chunked || last->compiled->lowered->hoisted_is_constant))
         compiled_keep_invariants(last->compiled, last->invariants_key,
                                  last->setup->execution.outputs);
 }

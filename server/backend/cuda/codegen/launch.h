@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/backend/cuda/codegen/recipe.h"
-#include "server/compiler/graph/arithmetic.h"
+#include "server/compiler/program/arithmetic.h"
 
 /* The shared memory that the driver sets aside for each block. */
 enum { BLOCK_OVERHEAD_BYTES = 1024 };

@@ -1,7 +1,7 @@
 /* Holds someone's own kernel to the signature that they declared for it. */
 #pragma once
 
-#include "server/compiler/graph/program.h"
+#include "server/compiler/program/program.h"
 
 /* The kernel's source, followed by assertions that it compiles only with the declared roles.
  * Inside arena_guard. */

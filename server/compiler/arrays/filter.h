@@ -1,7 +1,7 @@
 /* FIR filters, lowered to whichever primitives are fastest for their sizes. */
 #pragma once
 
-#include "server/compiler/graph/array.h"
+#include "server/compiler/arrays/array.h"
 
 /* SciPy's `method`. Only METHOD_FFT lets a sample's error reach outputs beyond its own windows. */
 enum summation { METHOD_AUTO, METHOD_DIRECT, METHOD_FFT };

@@ -1,4 +1,4 @@
-#include "server/compiler/graph/assemble.h"
+#include "server/compiler/passes/extract.h"
 
 /* A program being made of copies of the lowered values. Both arrays go by a value's id there. */
 struct selection {
@@ -56,7 +56,7 @@ static void copy_needed(struct lowering *g, struct selection *s)
 /* ---- Computing once what does not change ---- */
 
 /* Arithmetic that costs less than reading its result back from memory. */
-enum { CHEAP_WORK = 16, DEAR_WORK = 1000 };
+enum { CHEAP_WORK = 16, EXPENSIVE_WORK = 1000 };
 
 /* Which values a setup takes on. */
 struct keeping {
@@ -68,7 +68,7 @@ struct keeping {
 static const struct keeping for_steps = {.least_work = CHEAP_WORK + 1, .room = INT64_MAX};
 /* What would take a kernel of its own at every run, such as a designed filter. */
 static const struct keeping for_runs = {
-    .only_constants = true, .least_work = DEAR_WORK, .room = 1 << 20};
+    .only_constants = true, .least_work = EXPENSIVE_WORK, .room = 1 << 20};
 
 struct survey {
     bool moves;
@@ -85,7 +85,7 @@ static int own_work(const struct value *value)
     case PRIM_FILTER:
     case PRIM_MATMUL:
     case PRIM_CALL:
-        return DEAR_WORK;
+        return EXPENSIVE_WORK;
     default:
         return 0;
     }
@@ -99,7 +99,8 @@ static bool starts_motion(const struct lowering *g, const struct value *value,
         return true;
     if (value->primitive != PRIM_INPUT)
         return keeping.only_constants && value->primitive == PRIM_CALL;
-    return keeping.only_constants || g->bindings[value->input.index].motion != MOTION_FIXED;
+    return keeping.only_constants ||
+           g->bindings[value->input.index].loop_variance != LOOP_INVARIANT;
 }
 
 static struct survey *survey_values(struct lowering *g, struct keeping keeping)
@@ -113,7 +114,7 @@ static struct survey *survey_values(struct lowering *g, struct keeping keeping)
         for (int i = 0; i < value->operand_count; i++) {
             const struct survey *operand = &surveys[value->operands[i]->id];
             survey->moves |= operand->moves;
-            survey->work += survey->work < DEAR_WORK ? operand->work : 0;
+            survey->work += survey->work < EXPENSIVE_WORK ? operand->work : 0;
         }
     }
     return surveys;
@@ -182,14 +183,14 @@ static void split_setup(struct lowering *g, struct selection *step, struct keepi
         struct output *output = &setup.program->outputs.items[i];
         output->value = setup.copies[output->value->id];
     }
-    g->result->setup = setup.program;
-    g->result->setup_is_constant = keeping.only_constants;
+    g->result->hoisted = setup.program;
+    g->result->hoisted_is_constant = keeping.only_constants;
 }
 
 static bool anything_moves(const struct lowering *g)
 {
     for (int i = 0; i < g->graph->inputs.count; i++)
-        if (g->bindings[i].motion != MOTION_FIXED)
+        if (g->bindings[i].loop_variance != LOOP_INVARIANT)
             return true;
     return false;
 }
@@ -213,7 +214,7 @@ static void need_outputs(struct lowering *g, struct selection *s, const struct o
     }
 }
 
-void assemble(struct lowering *g, const struct output *outputs)
+void extract_programs(struct lowering *g, const struct output *outputs)
 {
     struct selection live = start_selection(g), step = start_selection(g);
     struct program *program = g->result->program = step.program;

@@ -1,5 +1,5 @@
 /* Promotion, and pointwise arithmetic. */
-#include "server/compiler/graph/array.h"
+#include "server/compiler/arrays/array.h"
 
 #include <assert.h>
 #include <limits.h>
@@ -11,7 +11,7 @@ struct array weak(struct value *value)
 
 struct array weak_int(struct lowering *g, int64_t number)
 {
-    return weak(emit_constant(g, SCALAR_INT, (union number){.i = number}, NO_AXES));
+    return weak(build_constant(g, SCALAR_INT, (union number){.i = number}, NO_AXES));
 }
 
 struct array weak_real(struct lowering *g, double number)
@@ -23,13 +23,13 @@ struct array filled(struct lowering *g, enum kind kind, double number, const str
 {
     enum scalar type = kind_scalar(kind, false);
     union number converted = number_convert((union number){.d = number}, SCALAR_DOUBLE, type);
-    return weak(emit_constant(g, type, converted, shape));
+    return weak(build_constant(g, type, converted, shape));
 }
 
 struct array iota(struct lowering *g, int64_t count)
 {
-    return weak(
-        emit(g, (struct value){.primitive = PRIM_IOTA, .type = SCALAR_INT, .shape = {1, {count}}}));
+    return weak(build_value(
+        g, (struct value){.primitive = PRIM_IOTA, .type = SCALAR_INT, .shape = {1, {count}}}));
 }
 
 struct array derive(struct value *value, const struct array *sources, int count)
@@ -41,9 +41,9 @@ struct array derive(struct value *value, const struct array *sources, int count)
             result.origin |= source->origin;
             result.widener = result.widener ? result.widener : source->widener;
         }
-        if (source->pace.samples > result.pace.samples) {
-            result.pace = source->pace;
-            result.pace.axis += value->shape.rank - rank_of(*source);
+        if (source->rate.samples > result.rate.samples) {
+            result.rate = source->rate;
+            result.rate.axis += value->shape.rank - rank_of(*source);
         }
     }
     return result;
@@ -51,7 +51,7 @@ struct array derive(struct value *value, const struct array *sources, int count)
 
 static struct array convert(struct lowering *g, struct array x, enum scalar type)
 {
-    return derive(emit_convert(g, x.value, type), &x, 1);
+    return derive(build_convert(g, x.value, type), &x, 1);
 }
 
 struct array to_kind(struct lowering *g, struct array x, enum kind kind)
@@ -142,7 +142,7 @@ struct array apply_all(struct lowering *g, const char *function, const struct ar
     struct value *values[POINTWISE_MAX_OPERANDS];
     for (int i = 0; i < count; i++)
         values[i] = broadcast(g, convert(g, operands[i], form->operands[i]), &shape).value;
-    return derive(emit_pointwise(g, form, values), operands, count);
+    return derive(build_pointwise(g, form, values), operands, count);
 }
 
 struct array add(struct lowering *g, struct array a, struct array b)

@@ -1,4 +1,4 @@
-#include "server/compiler/graph/emit.h"
+#include "server/compiler/program/builder.h"
 
 #include <string.h>
 
@@ -20,8 +20,8 @@ void warn(struct lowering *g, const char *format, ...)
     list_push(g->arena, &g->result->warnings, text);
 }
 
-void emit_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
-                const char *what)
+void add_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
+               const char *what)
 {
     if (count->primitive == PRIM_CONSTANT && count->constant.i == 0)
         return;
@@ -171,7 +171,7 @@ static void make_room(struct lowering *g)
         *find_slot(g, g->values.items[i]) = g->values.items[i];
 }
 
-struct value *emit(struct lowering *g, struct value draft)
+struct value *build_value(struct lowering *g, struct value draft)
 {
     if (shape_count(checked_shape(g, &draft.shape)) == 0)
         draft =
@@ -197,38 +197,38 @@ struct value *emit(struct lowering *g, struct value draft)
 
 /* ---- Values that fold ---- */
 
-struct value *emit_constant(struct lowering *g, enum scalar type, union number number,
-                            const struct shape *shape)
+struct value *build_constant(struct lowering *g, enum scalar type, union number number,
+                             const struct shape *shape)
 {
     struct value draft = {.primitive = PRIM_CONSTANT, .type = type, .shape = *shape};
     memset(&draft.constant, 0, sizeof draft.constant);
     memcpy(&draft.constant, &number, dtypes[scalar_dtype(type)].size);
-    return emit(g, draft);
+    return build_value(g, draft);
 }
 
-struct value *emit_pointwise(struct lowering *g, const struct pointwise_form *form,
-                             struct value **operands)
+struct value *build_pointwise(struct lowering *g, const struct pointwise_form *form,
+                              struct value **operands)
 {
     union number constants[POINTWISE_MAX_OPERANDS];
     int known = 0;
     for (; known < form->arity && operands[known]->primitive == PRIM_CONSTANT; known++)
         constants[known] = operands[known]->constant;
     if (known == form->arity)
-        return emit_constant(g, form->result, form->evaluate(constants), &operands[0]->shape);
-    return emit(g, (struct value){.primitive = PRIM_POINTWISE,
-                                  .type = form->result,
-                                  .shape = operands[0]->shape,
-                                  .operands = operands,
-                                  .operand_count = form->arity,
-                                  .form = form});
+        return build_constant(g, form->result, form->evaluate(constants), &operands[0]->shape);
+    return build_value(g, (struct value){.primitive = PRIM_POINTWISE,
+                                         .type = form->result,
+                                         .shape = operands[0]->shape,
+                                         .operands = operands,
+                                         .operand_count = form->arity,
+                                         .form = form});
 }
 
-struct value *emit_convert(struct lowering *g, struct value *x, enum scalar type)
+struct value *build_convert(struct lowering *g, struct value *x, enum scalar type)
 {
     if (x->type == type)
         return x;
     if (x->primitive == PRIM_CONSTANT)
-        return emit_constant(g, type, number_convert(x->constant, x->type, type), &x->shape);
-    return emit(
+        return build_constant(g, type, number_convert(x->constant, x->type, type), &x->shape);
+    return build_value(
         g, (struct value){.primitive = PRIM_CONVERT, .type = type, .shape = x->shape, OPERANDS(x)});
 }

@@ -1,4 +1,4 @@
-#include "server/compiler/graph/range.h"
+#include "server/compiler/arrays/range.h"
 
 #include <math.h>
 
@@ -54,7 +54,8 @@ static bool always_fits(const struct lowering *g, const struct value *value)
         return true;
     while (value_rearranges(value))
         value = value->operands[0];
-    if (value->primitive == PRIM_INPUT && g->bindings[value->input.index].motion == MOTION_CARRIED)
+    if (value->primitive == PRIM_INPUT &&
+        g->bindings[value->input.index].loop_variance == LOOP_CARRIED)
         return false;
     if (value->primitive == PRIM_CONSTANT)
         return constant_fits(value);
@@ -102,14 +103,14 @@ void watch_underflow(struct lowering *g, struct array x, const struct value *rou
     if (size_of(x) == 0)
         return;
     struct array sinks = is_small(g, finite_peak(g, x), C32_HALF_NORMAL);
-    emit_check(g, rounded, where(g, sinks, weak_int(g, size_of(x)), weak_int(g, 0)).value, false,
-               arena_format(g->arena, "values are all below the normal range of %s",
-                            dtypes[rounded->dtype].name));
+    add_check(g, rounded, where(g, sinks, weak_int(g, size_of(x)), weak_int(g, 0)).value, false,
+              arena_format(g->arena, "values are all below the normal range of %s",
+                           dtypes[rounded->dtype].name));
 }
 
 void require_half_range(struct lowering *g, struct array x, const struct value *subject,
                         const char *what)
 {
     if (!always_fits(g, x.value))
-        emit_check(g, subject, is_outside(g, x, C32_HALF_NORMAL).value, true, what);
+        add_check(g, subject, is_outside(g, x, C32_HALF_NORMAL).value, true, what);
 }

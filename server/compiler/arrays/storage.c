@@ -1,5 +1,5 @@
 /* Between stored dtypes and computed values: loading, the dtype of a result, and scaling. */
-#include "server/compiler/graph/range.h"
+#include "server/compiler/arrays/range.h"
 
 enum { UNSCALE_DEPTH = 8 };
 
@@ -25,25 +25,25 @@ struct array load_input(struct lowering *g, int index)
 {
     const struct binding *binding = &g->bindings[index];
     const struct array_type *type = &binding->type;
-    struct value *data = emit(g, (struct value){.primitive = PRIM_INPUT,
-                                                .type = dtype_scalar(type->dtype),
-                                                .dtype = type->dtype,
-                                                .shape = type->shape,
-                                                .input.index = index});
+    struct value *data = build_value(g, (struct value){.primitive = PRIM_INPUT,
+                                                       .type = dtype_scalar(type->dtype),
+                                                       .dtype = type->dtype,
+                                                       .shape = type->shape,
+                                                       .input.index = index});
     struct array x =
         binding->weak && !scalar_is_single(data->type) ? weak(data) : fresh(data, type);
     if (x.origin && !scalar_is_single(data->type))
         x.widener = g->graph->inputs.items[index];
-    if (binding->motion == MOTION_STREAMED && rank_of(x) > 0)
-        x.pace.samples = 1;
+    if (binding->loop_variance == LOOP_STREAMED && rank_of(x) > 0)
+        x.rate.samples = 1;
     if (!type->scaled)
         return x;
     if (binding->keeps_range)
         x.origin &= ~ORIGIN_SCALED;
-    struct value *exponent = emit(g, (struct value){.primitive = PRIM_INPUT,
-                                                    .type = SCALAR_INT,
-                                                    .dtype = DTYPE_INT32,
-                                                    .input = {index, true}});
+    struct value *exponent = build_value(g, (struct value){.primitive = PRIM_INPUT,
+                                                           .type = SCALAR_INT,
+                                                           .dtype = DTYPE_INT32,
+                                                           .input = {index, true}});
     return apply(g, "ldexp", x, weak(exponent));
 }
 
@@ -72,7 +72,7 @@ struct output store(struct lowering *g, struct array x, enum dtype dtype, bool s
     struct output output = {.type = {dtype, scaled, *shape_of(x)}};
     x = to_kind(g, x, scalar_kind(type));
     if (!scalar_is_single(type))
-        x.value = emit_convert(g, x.value, type);
+        x.value = build_convert(g, x.value, type);
     if (dtype == DTYPE_INT32 && x.value->dtype != dtype)
         x = apply(g, "minimum", apply(g, "maximum", x, weak_int(g, INT32_MIN)),
                   weak_int(g, INT32_MAX));
@@ -93,13 +93,13 @@ struct array reload(struct lowering *g, const struct output *stored)
     bool is_zero = value->primitive == PRIM_CONSTANT &&
                    !number_convert(value->constant, value->type, SCALAR_BOOL).b;
     if (dtype == scalar_dtype(type) || dtype == value->dtype || type == SCALAR_INT || is_zero)
-        value = emit_convert(g, value, type);
+        value = build_convert(g, value, type);
     else
-        value = emit(g, (struct value){.primitive = PRIM_ROUND,
-                                       .type = type,
-                                       .dtype = dtype,
-                                       .shape = value->shape,
-                                       OPERANDS(value)});
+        value = build_value(g, (struct value){.primitive = PRIM_ROUND,
+                                              .type = type,
+                                              .dtype = dtype,
+                                              .shape = value->shape,
+                                              OPERANDS(value)});
     struct array x = fresh(value, &stored->type);
     return stored->exponent ? apply(g, "ldexp", x, weak(stored->exponent)) : x;
 }
@@ -123,7 +123,7 @@ static struct value *without_exponent(struct lowering *g, struct value *value, i
         return NULL;
     struct value draft = *value;
     draft.operands = &raw;
-    return emit(g, draft);
+    return build_value(g, draft);
 }
 
 struct array unscale(struct lowering *g, struct array x, struct array *exponent)

@@ -1,7 +1,7 @@
 /* The same elements in other places. */
 #include <inttypes.h>
 
-#include "server/compiler/graph/timing_ops.h"
+#include "server/compiler/timing/timing_ops.h"
 
 /* ---- Shapes ---- */
 
@@ -78,8 +78,8 @@ struct view whole_view(const struct shape *shape)
 struct array take_view(struct lowering *g, struct array x, const struct view *view)
 {
     x.timing = timing_view(g, x, view);
-    x.value = emit_view(g, x.value, view);
-    x.pace = view_pace(g, x.pace, view);
+    x.value = build_view(g, x.value, view);
+    x.rate = view_rate(g, x.rate, view);
     return x;
 }
 
@@ -98,9 +98,9 @@ struct array broadcast(struct lowering *g, struct array x, const struct shape *s
 
 struct array reshape(struct lowering *g, struct array x, const struct shape *shape)
 {
-    x.pace = reshape_pace(g, x, shape);
+    x.rate = reshape_rate(g, x, shape);
     x.timing = timing_reshape(g, x, shape);
-    x.value = emit_reshape(g, x.value, shape);
+    x.value = build_reshape(g, x.value, shape);
     return x;
 }
 
@@ -284,11 +284,11 @@ struct array gather(struct lowering *g, struct array x, int axis, struct array p
         refuse(g, "cannot take from axis %d of shape %s, which is empty", axis, SHAPE_TEXT(x));
 
     struct array line = broadcast(g, along(g, flatten(g, places), axis, flat.rank), &flat);
-    struct value *value = emit(g, (struct value){.primitive = PRIM_GATHER,
-                                                 .type = x.value->type,
-                                                 .shape = flat,
-                                                 OPERANDS(x.value, line.value),
-                                                 .axis = axis});
+    struct value *value = build_value(g, (struct value){.primitive = PRIM_GATHER,
+                                                        .type = x.value->type,
+                                                        .shape = flat,
+                                                        OPERANDS(x.value, line.value),
+                                                        .axis = axis});
     struct array taken = derive(value, ARRAYS(x, line));
     taken.timing = timing_gather(g, x.timing, axis);
     return reshape(g, taken, &shape);
@@ -301,7 +301,7 @@ struct array checked_places(struct lowering *g, struct array places, int64_t ext
     struct array outside = apply(g, "logical_or", apply(g, "less", wrapped, zero),
                                  apply(g, "greater_equal", wrapped, end));
     if (outside.value->primitive != PRIM_CONSTANT)
-        emit_check(g, wrapped.value, count_true(g, outside), true, "indices are out of range");
+        add_check(g, wrapped.value, count_true(g, outside), true, "indices are out of range");
     else if (outside.value->constant.b)
         refuse(g, "index %" PRId64 " is out of range for a length of %" PRId64,
                places.value->constant.i, extent);

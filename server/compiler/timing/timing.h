@@ -7,7 +7,7 @@
  * result with no time axis. Timings never change once they are made. */
 #pragma once
 
-#include "server/compiler/graph/program.h"
+#include "server/compiler/program/program.h"
 
 /* One item of a list that has an item for each followed input that the array depends on. */
 struct timing {

@@ -2,35 +2,35 @@
  * decimations in step from one chunk to the next. */
 #include <stdlib.h>
 
-#include "server/compiler/graph/array.h"
+#include "server/compiler/arrays/array.h"
 
 int64_t common_divisor(int64_t a, int64_t b)
 {
     return b ? common_divisor(b, a % b) : a;
 }
 
-struct pace slow_pace(struct lowering *g, int axis, int64_t samples, int64_t step)
+struct rate reduce_rate(struct lowering *g, int axis, int64_t samples, int64_t step)
 {
     if (__builtin_mul_overflow(samples, step, &samples) || samples == 0)
-        return (struct pace){0};
+        return (struct rate){0};
     int64_t *multiple = &g->result->chunk_multiple;
     if (__builtin_mul_overflow(*multiple, samples / common_divisor(samples, *multiple), multiple))
         *multiple = INT64_MAX;
-    return (struct pace){.axis = axis, .samples = samples};
+    return (struct rate){.axis = axis, .samples = samples};
 }
 
 /* Time follows the view's longest step, which for frames is the hop. */
-struct pace view_pace(struct lowering *g, struct pace pace, const struct view *view)
+struct rate view_rate(struct lowering *g, struct rate rate, const struct view *view)
 {
-    if (!pace.samples)
-        return pace;
-    const int64_t *step = view->axes[pace.axis].step;
+    if (!rate.samples)
+        return rate;
+    const int64_t *step = view->axes[rate.axis].step;
     int longest = 0;
     for (int axis = 1; axis < view->shape.rank; axis++)
         longest = llabs(step[axis]) > llabs(step[longest]) ? axis : longest;
-    if (pace.spectrum)
-        return (struct pace){longest, llabs(step[longest]) == 1 ? pace.samples : 0, true};
-    return slow_pace(g, longest, pace.samples, llabs(step[longest]));
+    if (rate.spectrum)
+        return (struct rate){longest, llabs(step[longest]) == 1 ? rate.samples : 0, true};
+    return reduce_rate(g, longest, rate.samples, llabs(step[longest]));
 }
 
 static int64_t count_between(const struct shape *shape, int first, int end)
@@ -42,20 +42,20 @@ static int64_t count_between(const struct shape *shape, int first, int end)
 }
 
 /* Time stays on the axis that has as many elements before it, and may be split or merged. */
-struct pace reshape_pace(struct lowering *g, struct array x, const struct shape *shape)
+struct rate reshape_rate(struct lowering *g, struct array x, const struct shape *shape)
 {
-    if (!x.pace.samples || x.pace.spectrum || size_of(x) == 0)
-        return (struct pace){0};
-    int64_t before = count_between(shape_of(x), 0, x.pace.axis);
-    int64_t after = count_between(shape_of(x), x.pace.axis + 1, rank_of(x));
+    if (!x.rate.samples || x.rate.spectrum || size_of(x) == 0)
+        return (struct rate){0};
+    int64_t before = count_between(shape_of(x), 0, x.rate.axis);
+    int64_t after = count_between(shape_of(x), x.rate.axis + 1, rank_of(x));
     for (int axis = 0; axis < shape->rank; axis++) {
         if (count_between(shape, 0, axis) != before || shape->extent[axis] == 1)
             continue;
         int64_t later = count_between(shape, axis + 1, shape->rank);
         if (later % after == 0)
-            return slow_pace(g, axis, x.pace.samples, later / after);
-        if (after % later == 0 && x.pace.samples % (after / later) == 0)
-            return (struct pace){.axis = axis, .samples = x.pace.samples / (after / later)};
+            return reduce_rate(g, axis, x.rate.samples, later / after);
+        if (after % later == 0 && x.rate.samples % (after / later) == 0)
+            return (struct rate){.axis = axis, .samples = x.rate.samples / (after / later)};
     }
-    return (struct pace){0};
+    return (struct rate){0};
 }

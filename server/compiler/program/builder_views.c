@@ -1,7 +1,7 @@
 /* Views and reshapes, in their simplest form. */
 #include <string.h>
 
-#include "server/compiler/graph/emit.h"
+#include "server/compiler/program/builder.h"
 
 /* Drops steps that are never taken and boundaries that are never met, so that equal views look
  * the same. */
@@ -91,15 +91,15 @@ static struct value *pick(struct lowering *g, const struct value *table, const s
     size_t size = dtypes[table->dtype].size;
     union number number = {0};
     memcpy(&number, (const char *)table->table + place * size, size);
-    return emit_constant(g, table->type, number, &view->shape);
+    return build_constant(g, table->type, number, &view->shape);
 }
 
-struct value *emit_view(struct lowering *g, struct value *x, const struct view *view)
+struct value *build_view(struct lowering *g, struct value *x, const struct view *view)
 {
     if (shape_count(checked_shape(g, &view->shape)) == 0)
-        return emit_constant(g, x->type, (union number){0}, &view->shape);
+        return build_constant(g, x->type, (union number){0}, &view->shape);
     if (x->primitive == PRIM_CONSTANT)
-        return emit_constant(g, x->type, x->constant, &view->shape);
+        return build_constant(g, x->type, x->constant, &view->shape);
 
     struct view simple = *view, both;
     simplify_all(&simple, &x->shape);
@@ -112,11 +112,11 @@ struct value *emit_view(struct lowering *g, struct value *x, const struct view *
         return x;
     if (x->primitive == PRIM_TABLE && view->shape.rank == 0)
         return pick(g, x, &simple);
-    return emit(g, (struct value){.primitive = PRIM_VIEW,
-                                  .type = x->type,
-                                  .shape = simple.shape,
-                                  OPERANDS(x),
-                                  .view = simple.axes});
+    return build_value(g, (struct value){.primitive = PRIM_VIEW,
+                                         .type = x->type,
+                                         .shape = simple.shape,
+                                         OPERANDS(x),
+                                         .view = simple.axes});
 }
 
 /* The view that does a reshape, if that only adds and drops axes of extent 1. */
@@ -135,15 +135,16 @@ static bool reshape_as_view(const struct shape *source, struct view *view)
     return true;
 }
 
-struct value *emit_reshape(struct lowering *g, struct value *x, const struct shape *shape)
+struct value *build_reshape(struct lowering *g, struct value *x, const struct shape *shape)
 {
     if (x->primitive == PRIM_CONSTANT)
-        return emit_constant(g, x->type, x->constant, shape);
+        return build_constant(g, x->type, x->constant, shape);
     if (x->primitive == PRIM_RESHAPE)
         x = x->operands[0];
     struct view view = {.shape = *shape};
     if (reshape_as_view(&x->shape, &view))
-        return emit_view(g, x, &view);
-    return emit(g, (struct value){
-                       .primitive = PRIM_RESHAPE, .type = x->type, .shape = *shape, OPERANDS(x)});
+        return build_view(g, x, &view);
+    return build_value(
+        g,
+        (struct value){.primitive = PRIM_RESHAPE, .type = x->type, .shape = *shape, OPERANDS(x)});
 }

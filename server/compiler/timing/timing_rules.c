@@ -1,4 +1,4 @@
-#include "server/compiler/ops/timing_rules.h"
+#include "server/compiler/timing/timing_rules.h"
 
 #include <ctype.h>
 
@@ -6,31 +6,31 @@
 
 /* Adds the inputs that an array, or the arrays of a sequence, depend on. */
 static const struct timing *add_inputs_of(struct lowering *g, const struct timing *list,
-                                          struct object x)
+                                          struct term x)
 {
-    if (x.is == OBJECT_ARRAY)
+    if (x.is == TERM_ARRAY)
         return timing_add_inputs(g, list, x.array.timing);
     for (int i = 0; is_sequence(x) && i < x.count; i++)
-        if (x.items[i].is == OBJECT_ARRAY)
+        if (x.items[i].is == TERM_ARRAY)
             list = timing_add_inputs(g, list, x.items[i].array.timing);
     return list;
 }
 
-struct object timing_apply(struct lowering *g, timing_rule *rule, const struct object *arguments,
-                           int count, struct object result)
+struct term timing_apply(struct lowering *g, timing_rule *rule, const struct term *arguments,
+                         int count, struct term result)
 {
     const struct timing *inputs = NULL;
     for (int i = 0; i < count; i++)
         inputs = add_inputs_of(g, inputs, arguments[i]);
     if (!inputs)
         return result;
-    if (result.is == OBJECT_ARRAY) {
+    if (result.is == TERM_ARRAY) {
         const struct timing *list = rule ? rule(g, arguments, result.array) : NULL;
         result.array.timing = timing_add_inputs(g, list, inputs);
     } else if (is_sequence(result) && !rule) {
-        struct object *items = arena_copy(g->arena, result.items, result.count * sizeof *items);
+        struct term *items = arena_copy(g->arena, result.items, result.count * sizeof *items);
         for (int i = 0; i < result.count; i++)
-            if (items[i].is == OBJECT_ARRAY)
+            if (items[i].is == TERM_ARRAY)
                 items[i].array.timing = inputs;
         result.items = items;
     }
@@ -38,16 +38,16 @@ struct object timing_apply(struct lowering *g, timing_rule *rule, const struct o
 }
 
 /* The argument for the current op's parameter of that name, or None if it has none. */
-static struct object argument_named(struct lowering *g, const struct object *arg, const char *name)
+static struct term argument_named(struct lowering *g, const struct term *arg, const char *name)
 {
     const struct signature *signature = op_signature(graph_op_find(g->op->name, NULL));
     int place = 0;
     while (place < signature->count && strcmp(signature->parameters[place].name, name) != 0)
         place++;
-    return place < signature->count ? arg[place] : (struct object){.is = OBJECT_NONE};
+    return place < signature->count ? arg[place] : (struct term){.is = TERM_NONE};
 }
 
-const struct timing *time_as_lowered(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_as_lowered(struct lowering *g, const struct term *arg, struct array y)
 {
     (void)g, (void)arg;
     return y.timing;
@@ -65,9 +65,9 @@ static bool is_op(const struct lowering *g, const char *const *names)
 #define OP_IS(g, ...) is_op(g, (const char *const[]){__VA_ARGS__, NULL})
 
 /* Whether the phase of an operand may change along these axes of a result of that rank. */
-static bool phase_varies(struct object x, uint32_t axes, int rank)
+static bool phase_varies(struct term x, uint32_t axes, int rank)
 {
-    if (x.is != OBJECT_ARRAY)
+    if (x.is != TERM_ARRAY)
         return is_sequence(x) && axes >> (rank - 1);
     if (kind_of(x.array) != KIND_COMPLEX || x.array.value->primitive == PRIM_CONSTANT)
         return false;
@@ -79,12 +79,12 @@ static bool phase_varies(struct object x, uint32_t axes, int rank)
 
 /* A complex factor that varies in time is a mixer, which moves the centre frequency. One that
  * varies over a spectrum is a filter, whose delay is not known. */
-const struct timing *time_pointwise(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_pointwise(struct lowering *g, const struct term *arg, struct array y)
 {
     const struct timing *merged = NULL;
     bool scales = OP_IS(g, "multiply", "divide"), conjugates = OP_IS(g, "conj");
     for (int i = 0; i < op_signature(graph_op_find(g->op->name, NULL))->count; i++) {
-        if (arg[i].is != OBJECT_ARRAY)
+        if (arg[i].is != TERM_ARRAY)
             continue;
         bool drops_phase = kind_of(arg[i].array) == KIND_COMPLEX && kind_of(y) != KIND_COMPLEX;
         bool linear = !drops_phase && !(i == 1 && OP_IS(g, "divide")) &&
@@ -104,7 +104,7 @@ const struct timing *time_pointwise(struct lowering *g, const struct object *arg
     return merged;
 }
 
-const struct timing *time_cumsum(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_cumsum(struct lowering *g, const struct term *arg, struct array y)
 {
     return timing_reshape(g, as_array(g, arg[0]), shape_of(y));
 }
@@ -119,7 +119,7 @@ static const struct timing *without_frequency(struct timing *list)
     return list;
 }
 
-const struct timing *time_reduction(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_reduction(struct lowering *g, const struct term *arg, struct array y)
 {
     struct array x = as_array(g, arg[0]);
     if (OP_IS(g, "vdot"))
@@ -133,7 +133,7 @@ const struct timing *time_reduction(struct lowering *g, const struct object *arg
     return OP_IS(g, "sum", "mean") ? list : without_frequency(list);
 }
 
-const struct timing *time_matmul(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_matmul(struct lowering *g, const struct term *arg, struct array y)
 {
     struct array pair[] = {as_array(g, arg[0]), as_array(g, arg[1])};
     if (rank_of(pair[0]) == 0 || rank_of(pair[1]) == 0)
@@ -155,7 +155,7 @@ const struct timing *time_matmul(struct lowering *g, const struct object *arg, s
 }
 
 /* Only for subscripts that have a letter for every axis, the result's too. */
-const struct timing *time_einsum(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_einsum(struct lowering *g, const struct term *arg, struct array y)
 {
     const char *letter = arg[0].text, *arrow = strstr(letter, "->");
     if (!arrow || strchr(letter, '.'))
@@ -181,7 +181,7 @@ const struct timing *time_einsum(struct lowering *g, const struct object *arg, s
 
 /* ---- Joining ---- */
 
-const struct timing *time_concatenate(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_concatenate(struct lowering *g, const struct term *arg, struct array y)
 {
     (void)y;
     const struct timing *merged = NULL;
@@ -195,23 +195,23 @@ const struct timing *time_concatenate(struct lowering *g, const struct object *a
     return merged;
 }
 
-static const struct timing *time_parts(struct lowering *g, struct object parts, int axis)
+static const struct timing *time_parts(struct lowering *g, struct term parts, int axis)
 {
     const struct timing *merged = NULL;
     for (int64_t i = 0; i < item_count(parts); i++) {
-        struct object part = item_at(g, parts, i);
-        if (part.is == OBJECT_ARRAY)
+        struct term part = item_at(g, parts, i);
+        if (part.is == TERM_ARRAY)
             merged = timing_merge(g, merged, expand(g, part.array, 1U << axis).timing, true);
     }
     return merged;
 }
 
-const struct timing *time_stack(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_stack(struct lowering *g, const struct term *arg, struct array y)
 {
     return time_parts(g, arg[0], as_axis(g, arg[1], rank_of(y)));
 }
 
-const struct timing *time_array(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_array(struct lowering *g, const struct term *arg, struct array y)
 {
     (void)y;
     return is_sequence(arg[0]) ? time_parts(g, arg[0], 0) : as_array(g, arg[0]).timing;
@@ -230,7 +230,7 @@ static const struct timing *time_filter(struct lowering *g, struct array x, int 
         (struct resampled_axis){axis, 1, 1, (double)(skipped - taps + 1), (double)skipped});
 }
 
-const struct timing *time_correlate(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_correlate(struct lowering *g, const struct term *arg, struct array y)
 {
     struct array x = as_array(g, arg[0]);
     int axis = as_axis(g, argument_named(g, arg, "axis"), rank_of(x));
@@ -238,7 +238,7 @@ const struct timing *time_correlate(struct lowering *g, const struct object *arg
 }
 
 /* Of two vectors, the longer is the signal, whichever comes first. */
-const struct timing *time_convolve(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_convolve(struct lowering *g, const struct term *arg, struct array y)
 {
     struct array x = as_array(g, arg[0]), h = as_array(g, arg[1]);
     if (rank_of(x) == 1 && h.timing && size_of(h) > size_of(x))
@@ -246,7 +246,7 @@ const struct timing *time_convolve(struct lowering *g, const struct object *arg,
     return time_correlate(g, arg, y);
 }
 
-const struct timing *time_upfirdn(struct lowering *g, const struct object *arg, struct array y)
+const struct timing *time_upfirdn(struct lowering *g, const struct term *arg, struct array y)
 {
     (void)y;
     struct array x = as_array(g, arg[1]);

@@ -1,129 +1,129 @@
-#include "server/compiler/graph/object.h"
+#include "server/compiler/graph/term.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "server/compiler/graph/range.h"
+#include "server/compiler/arrays/range.h"
 
-struct object array_object(struct array x)
+struct term array_term(struct array x)
 {
-    return (struct object){.is = OBJECT_ARRAY, .array = x};
+    return (struct term){.is = TERM_ARRAY, .array = x};
 }
 
-struct object int_object(int64_t number)
+struct term int_term(int64_t number)
 {
-    return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_INT, .number.i = number};
+    return (struct term){.is = TERM_NUMBER, .type = SCALAR_INT, .number.i = number};
 }
 
-struct object real_object(double number)
+struct term real_term(double number)
 {
-    return (struct object){.is = OBJECT_NUMBER, .type = SCALAR_DOUBLE, .number.d = number};
+    return (struct term){.is = TERM_NUMBER, .type = SCALAR_DOUBLE, .number.d = number};
 }
 
-struct object wide_as_real(struct lowering *g, struct object x)
+struct term wide_as_real(struct lowering *g, struct term x)
 {
-    if (x.is != OBJECT_WIDE_INT)
+    if (x.is != TERM_WIDE_INT)
         return x;
-    struct object real = real_object(x.wide.exact ? (double)x.wide.exact : (double)x.wide.nearest);
+    struct term real = real_term(x.wide.exact ? (double)x.wide.exact : (double)x.wide.nearest);
     if (isinf(real.number.d))
         refuse(g, "an integer of about %.3Lg is too large for a float", x.wide.nearest);
     real.name = x.name;
     return real;
 }
 
-struct object tuple_object(struct lowering *g, const struct object *items, int count)
+struct term tuple_term(struct lowering *g, const struct term *items, int count)
 {
-    return (struct object){.is = OBJECT_TUPLE,
-                           .items = arena_copy(g->arena, items, count * sizeof *items),
-                           .count = count};
+    return (struct term){.is = TERM_TUPLE,
+                         .items = arena_copy(g->arena, items, count * sizeof *items),
+                         .count = count};
 }
 
 /* x as it would be read back, and how to return it. */
-static struct object stored_object(struct lowering *g, struct array x, struct array reloaded,
-                                   const struct output *stored)
+static struct term stored_term(struct lowering *g, struct array x, struct array reloaded,
+                               const struct output *stored)
 {
-    struct object result = array_object(reloaded);
-    result.array.pace = x.pace;
+    struct term result = array_term(reloaded);
+    result.array.rate = x.rate;
     result.stored = arena_copy(g->arena, stored, sizeof *stored);
     return result;
 }
 
-struct object cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled)
+struct term cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled)
 {
     struct output stored = store(g, x, dtype, scaled);
-    return stored_object(g, x, reload(g, &stored), &stored);
+    return stored_term(g, x, reload(g, &stored), &stored);
 }
 
-struct object with_dtype(struct lowering *g, struct array x, struct object dtype)
+struct term with_dtype(struct lowering *g, struct array x, struct term dtype)
 {
     if (is_none(dtype))
-        return array_object(x);
+        return array_term(x);
     struct output stored = store_in_range(g, x, as_dtype(g, dtype));
-    return stored_object(g, x, reload_in_range(g, &stored), &stored);
+    return stored_term(g, x, reload_in_range(g, &stored), &stored);
 }
 
-struct array_type stored_type(struct lowering *g, struct object x)
+struct array_type stored_type(struct lowering *g, struct term x)
 {
-    return x.is == OBJECT_ARRAY && x.stored ? x.stored->type : natural_type(as_array(g, x));
+    return x.is == TERM_ARRAY && x.stored ? x.stored->type : natural_type(as_array(g, x));
 }
 
-bool resolve_number(struct object *x)
+bool resolve_number(struct term *x)
 {
-    if (x->is == OBJECT_ARRAY && x->array.value->primitive == PRIM_CONSTANT &&
+    if (x->is == TERM_ARRAY && x->array.value->primitive == PRIM_CONSTANT &&
         rank_of(x->array) == 0 && !x->array.origin) {
         const struct value *value = x->array.value;
-        *x = (struct object){
-            .is = OBJECT_NUMBER, .name = x->name, .type = value->type, .number = value->constant};
+        *x = (struct term){
+            .is = TERM_NUMBER, .name = x->name, .type = value->type, .number = value->constant};
     }
-    return x->is == OBJECT_NUMBER;
+    return x->is == TERM_NUMBER;
 }
 
-int64_t item_count(struct object x)
+int64_t item_count(struct term x)
 {
-    if (x.is == OBJECT_ARRAY && rank_of(x.array) > 0)
+    if (x.is == TERM_ARRAY && rank_of(x.array) > 0)
         return extent_of(x.array, 0);
     return is_sequence(x) ? x.count : 1;
 }
 
-struct object item_at(struct lowering *g, struct object x, int64_t index)
+struct term item_at(struct lowering *g, struct term x, int64_t index)
 {
-    struct object item = is_sequence(x) ? x.items[index] : x;
-    if (x.is == OBJECT_ARRAY && rank_of(x.array) > 0)
-        item = array_object(select_at(g, x.array, 0, index));
+    struct term item = is_sequence(x) ? x.items[index] : x;
+    if (x.is == TERM_ARRAY && rank_of(x.array) > 0)
+        item = array_term(select_at(g, x.array, 0, index));
     item.name = x.name;
     return item;
 }
 
-static const char *describe(struct lowering *g, struct object x)
+static const char *describe(struct lowering *g, struct term x)
 {
     if (resolve_number(&x) && x.type == SCALAR_INT)
         return arena_format(g->arena, "%" PRId64, x.number.i);
     switch (x.is) {
-    case OBJECT_NUMBER:
+    case TERM_NUMBER:
         if (x.type == SCALAR_DOUBLE)
             return arena_format(g->arena, "%g", x.number.d);
         return x.type == SCALAR_BOOL ? "a boolean" : "a complex number";
-    case OBJECT_TEXT:
+    case TERM_TEXT:
         return arena_format(g->arena, "the string '%.64s'", x.text);
-    case OBJECT_ARRAY:
+    case TERM_ARRAY:
         return arena_format(g->arena, "an array of %s with shape %s",
                             dtypes[natural_type(x.array).dtype].name, SHAPE_TEXT(x.array));
-    case OBJECT_TUPLE:
-    case OBJECT_LIST:
+    case TERM_TUPLE:
+    case TERM_LIST:
         return arena_format(g->arena, "a sequence of %d", x.count);
-    case OBJECT_SLICE:
+    case TERM_SLICE:
         return "a slice";
-    case OBJECT_KERNEL:
+    case TERM_KERNEL:
         return "a kernel";
     default:
         return is_none(x) ? "None" : "'...'";
     }
 }
 
-void refuse_argument(struct lowering *g, struct object x, const char *wanted)
+void refuse_argument(struct lowering *g, struct term x, const char *wanted)
 {
-    if (x.is == OBJECT_WIDE_INT)
+    if (x.is == TERM_WIDE_INT)
         refuse(g, "%s is an integer of about %.3Lg, which does not fit int64: multiply it by 1.0",
                x.name ? x.name : "it", x.wide.nearest);
     refuse(g, "%s must be %s, not %s", x.name ? x.name : "it", wanted, describe(g, x));
@@ -134,11 +134,11 @@ void refuse_argument(struct lowering *g, struct object x, const char *wanted)
 /* Nested sequences, in C order. */
 struct nest {
     struct shape shape;
-    LIST(struct object) leaves;
+    LIST(struct term) leaves;
     int visited;
 };
 
-static void collect(struct lowering *g, struct nest *nest, struct object x, int depth)
+static void collect(struct lowering *g, struct nest *nest, struct term x, int depth)
 {
     if (++nest->visited > MAX_LISTED_ITEMS)
         arena_fail(g->arena, STATUS_LIMIT, "%s lists over %d items; upload it as an array instead",
@@ -157,15 +157,15 @@ static struct array tabulate(struct lowering *g, const struct nest *nest, enum s
     size_t size = dtypes[scalar_dtype(type)].size;
     char *table = arena_alloc(g->arena, nest->leaves.count, size);
     for (int i = 0; i < nest->leaves.count; i++) {
-        const struct object *leaf = &nest->leaves.items[i];
+        const struct term *leaf = &nest->leaves.items[i];
         union number number = number_convert(leaf->number, leaf->type, type);
         if (nest->leaves.count == 1)
-            return weak(emit_constant(g, type, number, &nest->shape));
+            return weak(build_constant(g, type, number, &nest->shape));
         memcpy(table + i * size, &number, size);
     }
-    return weak(
-        emit(g, (struct value){
-                    .primitive = PRIM_TABLE, .type = type, .shape = nest->shape, .table = table}));
+    return weak(build_value(
+        g, (struct value){
+               .primitive = PRIM_TABLE, .type = type, .shape = nest->shape, .table = table}));
 }
 
 static struct array stack_leaves(struct lowering *g, struct nest *nest)
@@ -179,10 +179,10 @@ static struct array stack_leaves(struct lowering *g, struct nest *nest)
     return reshape(g, stacked, &nest->shape);
 }
 
-static struct array from_sequence(struct lowering *g, struct object x)
+static struct array from_sequence(struct lowering *g, struct term x)
 {
     struct nest nest = {0};
-    for (struct object row = x; is_sequence(row); row = row.count ? *row.items : int_object(0))
+    for (struct term row = x; is_sequence(row); row = row.count ? *row.items : int_term(0))
         shape_push(g, &nest.shape, row.count);
     collect(g, &nest, x, 0);
     if (shape_count(&nest.shape) == 0)
@@ -196,7 +196,7 @@ static struct array from_sequence(struct lowering *g, struct object x)
 
     enum scalar type = SCALAR_BOOL;
     for (int i = 0; i < nest.leaves.count; i++) {
-        struct object *leaf = &nest.leaves.items[i];
+        struct term *leaf = &nest.leaves.items[i];
         if (!resolve_number(leaf))
             return stack_leaves(g, &nest);
         type = leaf->type > type ? leaf->type : type;
@@ -204,18 +204,18 @@ static struct array from_sequence(struct lowering *g, struct object x)
     return tabulate(g, &nest, type);
 }
 
-struct array as_array(struct lowering *g, struct object x)
+struct array as_array(struct lowering *g, struct term x)
 {
-    if (x.is == OBJECT_NUMBER)
-        return weak(emit_constant(g, x.type, x.number, NO_AXES));
+    if (x.is == TERM_NUMBER)
+        return weak(build_constant(g, x.type, x.number, NO_AXES));
     if (is_sequence(x))
         return from_sequence(g, x);
-    if (x.is != OBJECT_ARRAY)
+    if (x.is != TERM_ARRAY)
         refuse_argument(g, x, "an array or a number");
     return x.array;
 }
 
-struct array as_vector(struct lowering *g, struct object x)
+struct array as_vector(struct lowering *g, struct term x)
 {
     struct array vector = as_array(g, x);
     if (rank_of(vector) != 1)
@@ -223,7 +223,7 @@ struct array as_vector(struct lowering *g, struct object x)
     return vector;
 }
 
-struct array as_integers(struct lowering *g, struct object x)
+struct array as_integers(struct lowering *g, struct term x)
 {
     struct array integers = as_array(g, x);
     if (kind_of(integers) != KIND_INT && size_of(integers) > 0)
@@ -231,7 +231,7 @@ struct array as_integers(struct lowering *g, struct object x)
     return to_kind(g, integers, KIND_INT);
 }
 
-struct array as_array_along(struct lowering *g, struct object x, struct object axis, int *resolved)
+struct array as_array_along(struct lowering *g, struct term x, struct term axis, int *resolved)
 {
     struct array array = as_array(g, x);
     *resolved = is_none(axis) ? 0 : as_axis(g, axis, rank_of(array));
@@ -240,28 +240,28 @@ struct array as_array_along(struct lowering *g, struct object x, struct object a
 
 /* ---- Numbers that are known before the run ---- */
 
-static struct object as_number(struct lowering *g, struct object x, const char *wanted)
+static struct term as_number(struct lowering *g, struct term x, const char *wanted)
 {
-    if (!resolve_number(&x) && x.is == OBJECT_ARRAY && rank_of(x.array) == 0)
+    if (!resolve_number(&x) && x.is == TERM_ARRAY && rank_of(x.array) == 0)
         refuse(g, "%s must be known before the run, so it cannot come from an array", x.name);
-    if (x.is != OBJECT_NUMBER || x.type == SCALAR_CDOUBLE)
+    if (x.is != TERM_NUMBER || x.type == SCALAR_CDOUBLE)
         refuse_argument(g, x, wanted);
     return x;
 }
 
-bool as_bool(struct lowering *g, struct object x)
+bool as_bool(struct lowering *g, struct term x)
 {
     x = as_number(g, x, "True or False");
     return number_convert(x.number, x.type, SCALAR_BOOL).b;
 }
 
-double as_real(struct lowering *g, struct object x)
+double as_real(struct lowering *g, struct term x)
 {
     x = as_number(g, wide_as_real(g, x), "a real number");
     return number_convert(x.number, x.type, SCALAR_DOUBLE).d;
 }
 
-int64_t as_int(struct lowering *g, struct object x)
+int64_t as_int(struct lowering *g, struct term x)
 {
     x = as_number(g, x, "a whole number");
     if (x.type == SCALAR_DOUBLE && (!isfinite(x.number.d) || x.number.d != floor(x.number.d)))
@@ -271,7 +271,7 @@ int64_t as_int(struct lowering *g, struct object x)
     return number_convert(x.number, x.type, SCALAR_INT).i;
 }
 
-int64_t as_size(struct lowering *g, struct object x, int64_t least)
+int64_t as_size(struct lowering *g, struct term x, int64_t least)
 {
     int64_t size = as_int(g, x);
     if (size < least)
@@ -281,7 +281,7 @@ int64_t as_size(struct lowering *g, struct object x, int64_t least)
     return size;
 }
 
-int as_axis(struct lowering *g, struct object x, int rank)
+int as_axis(struct lowering *g, struct term x, int rank)
 {
     int64_t axis = as_int(g, x);
     if (axis < -rank || axis >= rank)
@@ -289,7 +289,7 @@ int as_axis(struct lowering *g, struct object x, int rank)
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
-struct axes as_axes(struct lowering *g, struct object x, int rank)
+struct axes as_axes(struct lowering *g, struct term x, int rank)
 {
     struct axes axes = {0};
     for (int i = 0; i < (is_none(x) ? rank : item_count(x)); i++) {
@@ -301,7 +301,7 @@ struct axes as_axes(struct lowering *g, struct object x, int rank)
     return axes;
 }
 
-struct shape as_ints(struct lowering *g, struct object x)
+struct shape as_ints(struct lowering *g, struct term x)
 {
     struct shape ints = {0};
     for (int i = 0; i < item_count(x); i++)
@@ -309,7 +309,7 @@ struct shape as_ints(struct lowering *g, struct object x)
     return ints;
 }
 
-struct shape as_shape(struct lowering *g, struct object x)
+struct shape as_shape(struct lowering *g, struct term x)
 {
     struct shape shape = as_ints(g, x);
     return *checked_shape(g, &shape);
@@ -317,11 +317,11 @@ struct shape as_shape(struct lowering *g, struct object x)
 
 /* ---- Words ---- */
 
-enum dtype as_dtype(struct lowering *g, struct object x)
+enum dtype as_dtype(struct lowering *g, struct term x)
 {
     static const char *const python_types[DTYPE_COUNT] = {
         [DTYPE_INT64] = "int", [DTYPE_FLOAT64] = "float", [DTYPE_COMPLEX128] = "complex"};
-    if (x.is != OBJECT_TEXT)
+    if (x.is != TERM_TEXT)
         refuse_argument(g, x, "a dtype");
     enum dtype dtype;
     for (dtype = DTYPE_NONE; dtype < DTYPE_COUNT; dtype++)
@@ -334,10 +334,10 @@ enum dtype as_dtype(struct lowering *g, struct object x)
     return dtype;
 }
 
-int as_choice(struct lowering *g, struct object x, const char *words)
+int as_choice(struct lowering *g, struct term x, const char *words)
 {
     int choice = 0;
-    for (const char *word = words; *word && x.is == OBJECT_TEXT; choice++) {
+    for (const char *word = words; *word && x.is == TERM_TEXT; choice++) {
         size_t length = strcspn(word, " ");
         if (strlen(x.text) == length && strncmp(x.text, word, length) == 0)
             return choice;

@@ -2,7 +2,7 @@
  * of where they came from to give a result its dtype. */
 #pragma once
 
-#include "server/compiler/graph/emit.h"
+#include "server/compiler/program/builder.h"
 
 /* The floating arrays that a value depends on. It is weak if there are none. */
 enum origin {
@@ -14,7 +14,7 @@ enum origin {
 };
 
 /* How time runs through an array that is made from a chunk of a stream. */
-struct pace {
+struct rate {
     int axis;
     int64_t samples; /* of the stream, for each step along that axis; 0 if there is no such axis */
     bool spectrum;   /* the axis holds frequencies, until another transform brings time back */
@@ -24,7 +24,7 @@ struct array {
     struct value *value;
     unsigned origin;
     const char *widener; /* an input of double precision that it depends on, or NULL */
-    struct pace pace;
+    struct rate rate;
     const struct timing *timing; /* see timing.h; usually NULL */
 };
 
@@ -112,7 +112,7 @@ struct array squared_magnitude(struct lowering *g, struct array x);
 /* Nothing is done for a factor of 1. */
 struct array scale(struct lowering *g, struct array x, double factor);
 
-/* ---- Arrangements (arrange.c). Axes are in range and not negative. ---- */
+/* ---- Arrangements (views.c). Axes are in range and not negative. ---- */
 
 struct axes {
     int count;
@@ -168,12 +168,12 @@ struct array gather(struct lowering *g, struct array x, int axis, struct array p
  * fail the run. */
 struct array checked_places(struct lowering *g, struct array places, int64_t extent);
 
-/* ---- Streams (pace.c) ---- */
+/* ---- Streams (rate.c) ---- */
 
 /* Time runs this many times slower than `samples`, so chunks must hold whole steps of that. */
-struct pace slow_pace(struct lowering *g, int axis, int64_t samples, int64_t step);
-struct pace view_pace(struct lowering *g, struct pace pace, const struct view *view);
-struct pace reshape_pace(struct lowering *g, struct array x, const struct shape *shape);
+struct rate reduce_rate(struct lowering *g, int axis, int64_t samples, int64_t step);
+struct rate view_rate(struct lowering *g, struct rate rate, const struct view *view);
+struct rate reshape_rate(struct lowering *g, struct array x, const struct shape *shape);
 int64_t common_divisor(int64_t a, int64_t b);
 
 /* ---- Across elements (combine.c) ---- */

@@ -1,7 +1,7 @@
 /* Work across elements: reductions, transforms, matrix products and routines. */
 #include <inttypes.h>
 
-#include "server/compiler/graph/array.h"
+#include "server/compiler/arrays/array.h"
 
 /* ---- Reductions ---- */
 
@@ -47,22 +47,22 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
     enum scalar type = finds_place ? SCALAR_INT : x.value->type;
     struct value *value;
     if (count == 0 || (count == 1 && finds_place))
-        value = emit_convert(g, filled(g, KIND_INT, reducer == REDUCE_PROD, &shape).value, type);
+        value = build_convert(g, filled(g, KIND_INT, reducer == REDUCE_PROD, &shape).value, type);
     else if (count == 1)
-        value = emit_reshape(g, x.value, &shape);
+        value = build_reshape(g, x.value, &shape);
     else if (x.value->primitive == PRIM_TABLE && x.value->type == SCALAR_INT && rank_of(x) == 1 &&
              count <= MAX_RANK && !finds_place)
         value = fold(g, reducer, x, 0).value;
     else
-        value = emit(g, (struct value){.primitive = PRIM_REDUCE,
-                                       .type = type,
-                                       .shape = shape,
-                                       OPERANDS(x.value),
-                                       .reduce = {reducer, axes}});
+        value = build_value(g, (struct value){.primitive = PRIM_REDUCE,
+                                              .type = type,
+                                              .shape = shape,
+                                              OPERANDS(x.value),
+                                              .reduce = {reducer, axes}});
 
     struct array result = derive(value, &x, 1);
-    result.pace = axes >> x.pace.axis & 1 ? (struct pace){0} : x.pace;
-    result.pace.axis = __builtin_popcount(~axes & ((1U << result.pace.axis) - 1));
+    result.rate = axes >> x.rate.axis & 1 ? (struct rate){0} : x.rate;
+    result.rate.axis = __builtin_popcount(~axes & ((1U << result.rate.axis) - 1));
     return result;
 }
 
@@ -123,7 +123,7 @@ static struct value *unroll_filters(struct lowering *g, struct value *value, int
         draft.operands = arena_new(g->arena, struct value *, value->operand_count);
         for (int i = 0; i < value->operand_count; i++)
             draft.operands[i] = unroll_filters(g, value->operands[i], depth - 1);
-        return emit(g, draft);
+        return build_value(g, draft);
     }
     if (value->primitive != PRIM_REDUCE || value->reduce.reducer != REDUCE_SUM ||
         __builtin_popcount(value->reduce.axes) != 1)
@@ -139,12 +139,12 @@ struct array transform(struct lowering *g, struct array x, int axis, bool invers
     x = to_kind(g, x, KIND_COMPLEX);
     x.value = unroll_filters(g, x.value, 3);
     if (extent_of(x, axis) > 1)
-        x.value = emit(g, (struct value){.primitive = PRIM_FFT,
-                                         .type = x.value->type,
-                                         .shape = *shape_of(x),
-                                         OPERANDS(x.value),
-                                         .fft = {axis, inverse}});
-    x.pace.spectrum ^= x.pace.axis == axis;
+        x.value = build_value(g, (struct value){.primitive = PRIM_FFT,
+                                                .type = x.value->type,
+                                                .shape = *shape_of(x),
+                                                OPERANDS(x.value),
+                                                .fft = {axis, inverse}});
+    x.rate.spectrum ^= x.rate.axis == axis;
     return x;
 }
 
@@ -193,16 +193,16 @@ static struct array dense_product(struct lowering *g, struct array a, struct arr
     promote(g, KIND_REAL, pair, 2);
     for (int i = 0; i < 2; i++)
         pair[i] = over_batch(g, pair[i], batch);
-    struct value *value =
-        emit(g, (struct value){.primitive = PRIM_MATMUL,
-                               .type = pair[0].value->type,
-                               .shape = with_matrix(g, *batch, extent_of(a, -2), extent_of(b, -1)),
-                               OPERANDS(pair[0].value, pair[1].value),
-                               .tf32 = tf32});
-    if (pair[0].pace.axis == batch->rank + 1)
-        pair[0].pace = (struct pace){0};
-    if (pair[1].pace.axis == batch->rank)
-        pair[1].pace = (struct pace){0};
+    struct value *value = build_value(
+        g, (struct value){.primitive = PRIM_MATMUL,
+                          .type = pair[0].value->type,
+                          .shape = with_matrix(g, *batch, extent_of(a, -2), extent_of(b, -1)),
+                          OPERANDS(pair[0].value, pair[1].value),
+                          .tf32 = tf32});
+    if (pair[0].rate.axis == batch->rank + 1)
+        pair[0].rate = (struct rate){0};
+    if (pair[1].rate.axis == batch->rank)
+        pair[1].rate = (struct rate){0};
     struct array product = derive(value, pair, 2);
     return exponent.value->primitive == PRIM_CONSTANT ? product
                                                       : apply(g, "ldexp", product, exponent);
@@ -226,10 +226,10 @@ static struct array as_vectors(struct lowering *g, struct array rows, const stru
 {
     struct array vectors = reshape(g, rows, shape);
     if (rows.value->primitive == PRIM_MATMUL)
-        vectors.value = emit(g, (struct value){.primitive = PRIM_RESHAPE,
-                                               .type = rows.value->type,
-                                               .shape = *shape,
-                                               OPERANDS(rows.value)});
+        vectors.value = build_value(g, (struct value){.primitive = PRIM_RESHAPE,
+                                                      .type = rows.value->type,
+                                                      .shape = *shape,
+                                                      OPERANDS(rows.value)});
     return vectors;
 }
 
@@ -296,16 +296,16 @@ void call_routine(struct lowering *g, const struct call *call, const struct arra
             computed[i] = scalar_dtype(values[i]->type);
         kept->operand_dtypes = computed;
     }
-    struct value *called = emit(
+    struct value *called = build_value(
         g, (struct value){
                .primitive = PRIM_CALL, .operands = values, .operand_count = count, .call = kept});
     for (int i = 0; i < result_count; i++)
-        results[i] = emit(g, (struct value){.primitive = PRIM_RESULT,
-                                            .type = dtype_scalar(result_types[i].dtype),
-                                            .dtype = result_types[i].dtype,
-                                            .shape = result_types[i].shape,
-                                            OPERANDS(called),
-                                            .result = i});
+        results[i] = build_value(g, (struct value){.primitive = PRIM_RESULT,
+                                                   .type = dtype_scalar(result_types[i].dtype),
+                                                   .dtype = result_types[i].dtype,
+                                                   .shape = result_types[i].shape,
+                                                   OPERANDS(called),
+                                                   .result = i});
 }
 
 struct array along_lines(struct lowering *g, enum routine routine, struct array x, int axis)
@@ -318,7 +318,7 @@ struct array along_lines(struct lowering *g, enum routine routine, struct array 
     struct array_type type = {.dtype = scalar_dtype(x.value->type), .shape = *shape_of(lines)};
     call_routine(g, &(struct call){.routine = routine}, &lines, 1, &type, &lines.value, 1);
     struct array result = move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
-    result.pace = x.pace;
+    result.rate = x.rate;
     return result;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/compiler/graph/op.h"
-#include "server/compiler/graph/timing_ops.h"
+#include "server/compiler/timing/timing_ops.h"
 
 /* For ops that are lowered to views and reshapes alone, which keep timings up to date. */
 timing_rule time_as_lowered;
@@ -14,5 +14,5 @@ timing_rule time_matmul, time_einsum;
 timing_rule time_convolve, time_correlate, time_upfirdn;
 
 /* Gives the result of an op its timings: by the rule, which may be NULL. */
-struct object timing_apply(struct lowering *g, timing_rule *rule, const struct object *arguments,
-                           int count, struct object result);
+struct term timing_apply(struct lowering *g, timing_rule *rule, const struct term *arguments,
+                         int count, struct term result);

@@ -1,5 +1,5 @@
 /* The arithmetic of timings: affine maps from an array's indices to an input's samples. */
-#include "server/compiler/graph/timing_ops.h"
+#include "server/compiler/timing/timing_ops.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -5,19 +5,19 @@
  * (Blue, ACM TOMS 4, 1978). */
 #include <math.h>
 
-#include "server/compiler/graph/array.h"
+#include "server/compiler/arrays/array.h"
 
 struct array in_double(struct lowering *g, struct array x)
 {
     enum kind kind = kind_of(x) == KIND_COMPLEX ? KIND_COMPLEX : KIND_REAL;
-    x.value = emit_convert(g, x.value, kind_scalar(kind, false));
+    x.value = build_convert(g, x.value, kind_scalar(kind, false));
     return x;
 }
 
 struct array in_precision_of(struct lowering *g, struct array x, struct array model)
 {
     enum scalar type = kind_scalar(kind_of(x), scalar_is_single(model.value->type));
-    x.value = emit_convert(g, x.value, type);
+    x.value = build_convert(g, x.value, type);
     return x;
 }
 

@@ -34,11 +34,11 @@ struct lowering {
 PRINTF_LIKE(2) void warn(struct lowering *g, const char *format, ...);
 
 /* Reports `count` after a run that needs `subject`, as "<count> <what> at node 3 (take)". */
-void emit_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
-                const char *what);
+void add_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
+               const char *what);
 
 /* The value that the draft describes. Its dtype may be left out. */
-struct value *emit(struct lowering *g, struct value draft);
+struct value *build_value(struct lowering *g, struct value draft);
 
 /* For a draft's designated initialiser. */
 #define OPERANDS(...)                                                                              \
@@ -48,11 +48,11 @@ struct value *emit(struct lowering *g, struct value draft);
 #define SHAPE(...) (&(struct shape){sizeof((int64_t[]){__VA_ARGS__}) / 8, {__VA_ARGS__}})
 #define NO_AXES (&(struct shape){0})
 
-struct value *emit_constant(struct lowering *g, enum scalar type, union number number,
-                            const struct shape *shape);
-struct value *emit_pointwise(struct lowering *g, const struct pointwise_form *form,
-                             struct value **operands);
-struct value *emit_convert(struct lowering *g, struct value *x, enum scalar type);
+struct value *build_constant(struct lowering *g, enum scalar type, union number number,
+                             const struct shape *shape);
+struct value *build_pointwise(struct lowering *g, const struct pointwise_form *form,
+                              struct value **operands);
+struct value *build_convert(struct lowering *g, struct value *x, enum scalar type);
 
 /* A view's shape, and where each of its points lies along each axis of the source. */
 struct view {
@@ -60,8 +60,8 @@ struct view {
     struct view_axis axes[MAX_RANK];
 };
 
-struct value *emit_view(struct lowering *g, struct value *x, const struct view *view);
-struct value *emit_reshape(struct lowering *g, struct value *x, const struct shape *shape);
+struct value *build_view(struct lowering *g, struct value *x, const struct view *view);
+struct value *build_reshape(struct lowering *g, struct value *x, const struct shape *shape);
 
 /* Whether the value is a call of the pointwise function of that name. */
 bool value_is(const struct value *value, const char *function);

@@ -6,11 +6,11 @@
  *   and can land on any of its outputs. So an output is kept only where the sum of |h| |x| over its
  *   own window is large beside that. The others, such as those near a strong pulse or a NaN, are
  *   summed directly. A GPU does all of this in one kernel while a block fits on the chip. */
-#include "server/compiler/graph/filter.h"
+#include "server/compiler/arrays/filter.h"
 
 #include <math.h>
 
-#include "server/compiler/graph/arithmetic.h"
+#include "server/compiler/program/arithmetic.h"
 
 enum {
     MOST_UNROLLED_TAPS = 8,
@@ -49,7 +49,7 @@ static bool is_integral(struct array x)
 static struct array at_precision(struct lowering *g, struct array x, bool single)
 {
     enum kind kind = is_integral(x) ? KIND_REAL : kind_of(x);
-    return derive(emit_convert(g, x.value, kind_scalar(kind, single)), &x, 1);
+    return derive(build_convert(g, x.value, kind_scalar(kind, single)), &x, 1);
 }
 
 /* ---- As products and a sum ---- */
@@ -108,8 +108,8 @@ static struct array sum_of_products(struct lowering *g, struct array x, struct a
 
 /* ---- The primitive ---- */
 
-static struct array emit_filter(struct lowering *g, const struct fir *fir,
-                                enum filter_method method, const struct array *operands, int count)
+static struct array build_filter(struct lowering *g, const struct fir *fir,
+                                 enum filter_method method, const struct array *operands, int count)
 {
     struct array x = operands[FILTER_SAMPLES], h = operands[FILTER_TAPS];
     struct value *values[MAX_FILTER_OPERANDS];
@@ -122,7 +122,7 @@ static struct array emit_filter(struct lowering *g, const struct fir *fir,
                           .operand_count = count,
                           .filter = {fir->axis, fir->first, fir->up, fir->down, method}};
     draft.shape.extent[fir->axis] = fir->count;
-    return derive(emit(g, draft), ARRAYS(x, h));
+    return derive(build_value(g, draft), ARRAYS(x, h));
 }
 
 static struct array direct(struct lowering *g, struct array x, struct array h, struct fir fir)
@@ -130,7 +130,7 @@ static struct array direct(struct lowering *g, struct array x, struct array h, s
     int axis = fir.axis;
     fir.axis = g->target->filter_block_bytes ? axis : rank_of(x) - 1;
     struct array y =
-        emit_filter(g, &fir, FILTER_DIRECT, ARRAYS(move_axis(g, x, axis, fir.axis), h));
+        build_filter(g, &fir, FILTER_DIRECT, ARRAYS(move_axis(g, x, axis, fir.axis), h));
     return move_axis(g, y, fir.axis, axis);
 }
 
@@ -207,7 +207,7 @@ static struct array fused_overlap_save(struct lowering *g, struct array x, struc
     fir.axis = rank_of(x) - 1;
     x = move_axis(g, x, axis, fir.axis);
     struct array y =
-        emit_filter(g, &fir, FILTER_OVERLAP_SAVE, ARRAYS(x, h, spectra, sums, threshold));
+        build_filter(g, &fir, FILTER_OVERLAP_SAVE, ARRAYS(x, h, spectra, sums, threshold));
     return move_axis(g, y, fir.axis, axis);
 }
 
@@ -227,7 +227,7 @@ static struct array checked_overlap_save(struct lowering *g, struct array x, str
     fir.axis = last;
     mask = move_axis(g, mask, axis, last);
     struct array exact =
-        emit_filter(g, &fir, FILTER_MASKED, ARRAYS(move_axis(g, x, axis, last), h, mask));
+        build_filter(g, &fir, FILTER_MASKED, ARRAYS(move_axis(g, x, axis, last), h, mask));
     return move_axis(g, where(g, mask, exact, move_axis(g, y, axis, last)), last, axis);
 }
 
@@ -333,8 +333,8 @@ static struct array filter_integers(struct lowering *g, struct array x, struct a
 
 struct array fir_filter(struct lowering *g, struct array x, struct array h, struct fir fir)
 {
-    struct pace pace = x.pace;
-    x.pace = h.pace = (struct pace){0}; /* the blocks and windows leave no mark on the result */
+    struct rate rate = x.rate;
+    x.rate = h.rate = (struct rate){0}; /* the blocks and windows leave no mark on the result */
 
     /* Where the rates have a common divisor, the taps between its multiples never meet a sample. */
     int64_t divisor = common_divisor(fir.up, fir.down);
@@ -345,8 +345,8 @@ struct array fir_filter(struct lowering *g, struct array x, struct array h, stru
     bool exchange = rank_of(x) == 1 && fir.up == 1 && size_of(h) > size_of(x);
     struct array y = (is_integral(x) && is_integral(h) ? filter_integers : filter_floats)(
         g, exchange ? h : x, exchange ? x : h, &fir);
-    y.pace = pace.axis == fir.axis && !pace.spectrum
-                 ? slow_pace(g, fir.axis, pace.samples, fir.down)
-                 : pace;
+    y.rate = rate.axis == fir.axis && !rate.spectrum
+                 ? reduce_rate(g, fir.axis, rate.samples, fir.down)
+                 : rate;
     return y;
 }

@@ -70,7 +70,7 @@ struct filter {
     } method;
 };
 
-/* The operands of a PRIM_FILTER. graph/filter.c explains those of overlap-save. */
+/* The operands of a PRIM_FILTER. arrays/filter.c explains those of overlap-save. */
 enum {
     FILTER_SAMPLES,
     FILTER_TAPS,

@@ -7,7 +7,7 @@
  * each such value has an exponent, which is 0 if it fits, and a check that says whether it did. */
 #pragma once
 
-#include "server/compiler/graph/array.h"
+#include "server/compiler/arrays/array.h"
 
 /* As `store` with no exponent asked for, but a complex32 output keeps its range. */
 struct output store_in_range(struct lowering *g, struct array x, enum dtype dtype);

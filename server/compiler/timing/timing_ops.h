@@ -1,8 +1,8 @@
 /* Operations on lists of timings, from which the ops' timing rules are built. */
 #pragma once
 
-#include "server/compiler/graph/array.h"
-#include "server/compiler/graph/timing.h"
+#include "server/compiler/arrays/array.h"
+#include "server/compiler/timing/timing.h"
 
 /* A copy of the list, for a rule to change. */
 struct timing *timing_copy(struct lowering *g, const struct timing *list);
