@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "server/backend/cpu/isa.h"
+#include "server/backend/cpu/loops/isa.h"
 
 /* SplitMix64, from a fixed seed. */
 static inline uint64_t random_bits(void)

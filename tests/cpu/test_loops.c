@@ -2,14 +2,14 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "server/backend/cpu/interpret.h"
+#include "server/backend/cpu/interpreter/interpret.h"
 #include "tests/cpu/support.h"
 
 enum { COUNT = 2048, REGISTERS = POINTWISE_MAX_OPERANDS + 2 };
 
 static char *registers;
 
-static struct lanes lanes_at(int number)
+static struct vreg vreg_at(int number)
 {
     return register_at(registers, register_bytes(COUNT), number);
 }
@@ -41,12 +41,12 @@ static union number any_number(enum scalar type)
                           type);
 }
 
-static struct lanes any_lanes(int number, enum scalar type)
+static struct vreg any_vreg(int number, enum scalar type)
 {
-    struct lanes lanes = lanes_at(number);
+    struct vreg reg = vreg_at(number);
     for (int lane = 0; lane < COUNT; lane++)
-        lanes_fill(&lanes, type, lane, lane + 1, any_number(type));
-    return lanes;
+        vreg_fill(&reg, type, lane, lane + 1, any_number(type));
+    return reg;
 }
 
 /* The same bits, but any NaN will do for another. */
@@ -76,22 +76,22 @@ static struct text {
 /* `uniform` has a bit for each operand that is. */
 static void check_form(const struct isa *isa, const struct pointwise_form *form, unsigned uniform)
 {
-    struct lanes operands[POINTWISE_MAX_OPERANDS], result = lanes_at(REGISTERS - 1);
+    struct vreg operands[POINTWISE_MAX_OPERANDS], result = vreg_at(REGISTERS - 1);
     for (int o = 0; o < form->arity; o++) {
-        operands[o] = any_lanes(o, form->operands[o]);
+        operands[o] = any_vreg(o, form->operands[o]);
         if (uniform >> o & 1)
-            lanes_set_uniform(&operands[o], form->operands[o], any_number(form->operands[o]));
+            vreg_set_uniform(&operands[o], form->operands[o], any_number(form->operands[o]));
     }
-    struct frame frame = {.isa = isa, .flags = (int32_t *)lanes_at(REGISTERS - 2).part[0]};
+    struct vm vm = {.isa = isa, .flags = (int32_t *)vreg_at(REGISTERS - 2).part[0]};
     interpret_form(
-        &frame, form, &result,
-        (const struct lanes *[]){operands, operands + 1, operands + 2, operands + 3, operands + 4},
+        &vm, form, &result,
+        (const struct vreg *[]){operands, operands + 1, operands + 2, operands + 3, operands + 4},
         COUNT - 3);
     for (int lane = 0; lane < COUNT - 3; lane++) {
         union number numbers[POINTWISE_MAX_OPERANDS];
         for (int o = 0; o < form->arity; o++)
-            numbers[o] = lanes_get(&operands[o], form->operands[o], lane);
-        union number got = lanes_get(&result, form->result, lane), wanted = form->evaluate(numbers);
+            numbers[o] = vreg_get(&operands[o], form->operands[o], lane);
+        union number got = vreg_get(&result, form->result, lane), wanted = form->evaluate(numbers);
         if (!same(got, wanted, form->result))
             fail_msg("%s(%s, ...) is %s, not %s", form->function,
                      text_of(numbers[0], form->operands[0]).text, text_of(got, form->result).text,
@@ -114,11 +114,11 @@ static void conversions_match_casts(void **state)
     const struct isa *isa = *state;
     for (enum scalar from = 0; from < SCALAR_COUNT; from++) {
         for (enum scalar to = 0; to < SCALAR_COUNT; to++) {
-            struct lanes operand = any_lanes(0, from), result = lanes_at(1);
-            isa->convert[from][to](&result, (const struct lanes *[]){&operand}, COUNT, NULL);
+            struct vreg operand = any_vreg(0, from), result = vreg_at(1);
+            isa->convert[from][to](&result, (const struct vreg *[]){&operand}, COUNT, NULL);
             for (int lane = 0; lane < COUNT; lane++)
-                assert_true(same(lanes_get(&result, to, lane),
-                                 number_convert(lanes_get(&operand, from, lane), from, to), to));
+                assert_true(same(vreg_get(&result, to, lane),
+                                 number_convert(vreg_get(&operand, from, lane), from, to), to));
         }
     }
 }
@@ -127,12 +127,12 @@ static void conversions_match_casts(void **state)
 static void assert_decoded_alike(const struct isa *isa, enum dtype dtype, const void *elements,
                                  const struct isa *plain, const void *plain_elements)
 {
-    struct lanes got = lanes_at(1), wanted = lanes_at(2);
+    struct vreg got = vreg_at(1), wanted = vreg_at(2);
     enum scalar type = dtype_scalar(dtype);
     isa->decode[dtype](&got, elements, COUNT, 0);
     plain->decode[dtype](&wanted, plain_elements, COUNT, 0);
     for (int lane = 0; lane < COUNT; lane++)
-        if (!same(lanes_get(&got, type, lane), lanes_get(&wanted, type, lane), type))
+        if (!same(vreg_get(&got, type, lane), vreg_get(&wanted, type, lane), type))
             fail_msg("%s differs in lane %d", dtypes[dtype].name, lane);
 }
 
@@ -141,7 +141,7 @@ static void elements_match_the_baseline(void **state)
     const struct isa *isa = *state, *plain = isa;
     for (int rank = 0; isa_supported(rank); rank++)
         plain = isa_supported(rank);
-    char *elements = lanes_at(3).part[0], *plain_elements = lanes_at(4).part[0];
+    char *elements = vreg_at(3).part[0], *plain_elements = vreg_at(4).part[0];
     for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
         for (size_t i = 0; i < COUNT * dtypes[dtype].size; i++)
             elements[i] = (char)random_bits();
@@ -149,7 +149,7 @@ static void elements_match_the_baseline(void **state)
         for (enum scalar from = 0; from < SCALAR_COUNT; from++) {
             if (!isa->encode[dtype][from])
                 continue;
-            struct lanes value = any_lanes(0, from);
+            struct vreg value = any_vreg(0, from);
             isa->encode[dtype][from](elements, &value, COUNT);
             plain->encode[dtype][from](plain_elements, &value, COUNT);
             assert_decoded_alike(plain, dtype, elements, plain, plain_elements);
@@ -163,12 +163,12 @@ static void quotients_are_exact(void **state)
     for (int trial = 0; trial < 4096; trial++) {
         int64_t largest = trial % 2 ? INT32_MAX : INT64_MAX;
         int64_t divisor = 1 + (int64_t)(random_bits() % largest >> random_bits() % 31);
-        int64_t values[GROUP], wanted[GROUP];
-        for (int lane = 0; lane < GROUP; lane++) {
+        int64_t values[VECTOR_LANES], wanted[VECTOR_LANES];
+        for (int lane = 0; lane < VECTOR_LANES; lane++) {
             values[lane] = most(0, largest / divisor * divisor - lane);
             wanted[lane] = values[lane] / divisor;
         }
-        isa->divide(values, divisor, largest, GROUP);
+        isa->divide(values, divisor, largest, VECTOR_LANES);
         assert_memory_equal(values, wanted, sizeof values);
     }
 }

@@ -96,14 +96,14 @@ static enum status execute(const struct plan *plan, const struct isa *isa, int t
                            void *y, const atomic_bool *cancelled)
 {
     struct error error = {.status = STATUS_OK};
-    struct crew *crew = crew_open(threads, &error);
-    struct executable *executable = executable_load(plan, isa, crew, &error);
+    struct thread_pool *pool = thread_pool_open(threads, &error);
+    struct executable *executable = executable_load(plan, isa, pool, &error);
     assert_int_equal(error.status, STATUS_OK);
     struct run run = {&x, &y, poisoned(executable->scratch_bytes), .cancelled = cancelled};
     executable_run(executable, &run, &error);
     free(run.scratch);
     executable_free(executable);
-    crew_close(crew);
+    thread_pool_close(pool);
     return error.status;
 }
 

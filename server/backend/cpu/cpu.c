@@ -9,7 +9,7 @@
 
 #include "server/backend/cpu/executable.h"
 #include "server/backend/cpu/routine.h"
-#include "server/backend/cpu/transform.h"
+#include "server/backend/cpu/steps/fft.h"
 
 enum {
     HUGE_PAGE = 2 << 20,
@@ -18,12 +18,12 @@ enum {
 
 struct cpu {
     struct device base;
-    struct crew *crew;
+    struct thread_pool *pool;
 };
 
 static struct executable *load(struct device *device, const struct plan *plan, struct error *error)
 {
-    return executable_load(plan, isa_supported(0), ((struct cpu *)device)->crew, error);
+    return executable_load(plan, isa_supported(0), ((struct cpu *)device)->pool, error);
 }
 
 static void *allocate(struct device *device, size_t bytes, struct error *error)
@@ -42,7 +42,7 @@ static void *allocate(struct device *device, size_t bytes, struct error *error)
 
 static void close_cpu(struct device *device)
 {
-    crew_close(((struct cpu *)device)->crew);
+    thread_pool_close(((struct cpu *)device)->pool);
     free(device);
 }
 
@@ -122,7 +122,7 @@ static const struct device_ops ops = {
 
 struct target cpu_target(void)
 {
-    return (struct target){.name = "cpu", .fuses_fft = transform_fits_cache};
+    return (struct target){.name = "cpu", .fuses_fft = cpu_fft_fits_cache};
 }
 
 static void describe(struct device *device, int threads)
@@ -149,8 +149,8 @@ struct device *cpu_open(const struct device_options *options, struct error *erro
         return NULL;
     }
     *cpu = (struct cpu){{.ops = &ops, .target = cpu_target(), .name = "cpu", .host_memory = true},
-                        crew_open(threads, error)};
-    if (!cpu->crew) {
+                        thread_pool_open(threads, error)};
+    if (!cpu->pool) {
         free(cpu);
         return NULL;
     }

@@ -4,17 +4,17 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "server/backend/cpu/filter.h"
-#include "server/backend/cpu/nest.h"
-#include "server/backend/cpu/product.h"
 #include "server/backend/cpu/routine.h"
-#include "server/backend/cpu/transform.h"
+#include "server/backend/cpu/steps/fft.h"
+#include "server/backend/cpu/steps/filter.h"
+#include "server/backend/cpu/steps/fused_kernel.h"
+#include "server/backend/cpu/steps/matmul.h"
 
 enum { ARENA_LIMIT = 1 << 30 };
 
 union prepared {
-    const struct nest *nest;
-    const struct tiled_product *product;
+    const struct fused_kernel *fused;
+    const struct tiled_matmul *product;
     const struct shared_call *call;
 };
 
@@ -30,14 +30,14 @@ static union prepared prepare_step(struct preparation *preparation, const struct
 {
     switch (step->kind) {
     case STEP_KERNEL:
-        return (union prepared){.nest = nest_prepare(preparation, step->kernel)};
+        return (union prepared){.fused = fused_kernel_prepare(preparation, step->kernel)};
     case STEP_FFT:
         return (union prepared){
-            .nest = nest_prepare(preparation, transform_as_kernel(preparation, &step->fft))};
+            .fused = fused_kernel_prepare(preparation, cpu_fft_as_kernel(preparation, &step->fft))};
     case STEP_FILTER:
         return (union prepared){0};
     case STEP_PRODUCT:
-        return (union prepared){.product = product_prepare(preparation, &step->product)};
+        return (union prepared){.product = matmul_prepare(preparation, &step->product)};
     default:
         return (union prepared){.call = routine_prepare(preparation, &step->call)};
     }
@@ -49,11 +49,11 @@ static void run_step(const struct step *step, union prepared prepared,
     if (step->kind == STEP_FILTER)
         filter_run(step->filter, execution);
     else if (step->kind == STEP_PRODUCT)
-        product_run(prepared.product, execution);
+        matmul_run(prepared.product, execution);
     else if (step->kind == STEP_CALL)
         routine_run(prepared.call, execution);
     else
-        nest_run(prepared.nest, execution);
+        fused_kernel_run(prepared.fused, execution);
 }
 
 static void prepare(void *context)
@@ -69,7 +69,7 @@ static void prepare(void *context)
     executable->base.scratch_bytes =
         array_padded(plan->scratch_bytes) + preparation->workspace_bytes;
     for (int t = 0; t < preparation->transforms.count; t++)
-        executable->base.held_bytes += transform_bytes(preparation->transforms.items[t]);
+        executable->base.held_bytes += cpu_fft_bytes(preparation->transforms.items[t]);
 }
 
 /* The crew calls it side by side instead. */
@@ -79,7 +79,7 @@ static void keep_blas_to_one_thread(void)
 }
 
 struct executable *executable_load(const struct plan *plan, const struct isa *isa,
-                                   struct crew *crew, struct error *error)
+                                   struct thread_pool *pool, struct error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, keep_blas_to_one_thread);
@@ -91,7 +91,7 @@ struct executable *executable_load(const struct plan *plan, const struct isa *is
     *executable = (struct cpu_executable){
         .base.plan = plan,
         .arena.limit = ARENA_LIMIT,
-        .preparation = {.arena = &executable->arena, .plan = plan, .isa = isa, .crew = crew},
+        .preparation = {.arena = &executable->arena, .plan = plan, .isa = isa, .pool = pool},
     };
     if (arena_guard(&executable->arena, prepare, executable, error))
         return &executable->base;
@@ -103,7 +103,7 @@ void executable_free(struct executable *base)
 {
     struct cpu_executable *executable = (struct cpu_executable *)base;
     for (int t = 0; t < executable->preparation.transforms.count; t++)
-        transform_free(executable->preparation.transforms.items[t]);
+        cpu_fft_free(executable->preparation.transforms.items[t]);
     arena_free(&executable->arena);
     free(executable);
 }
@@ -138,7 +138,7 @@ bool executable_run(struct executable *base, const struct run *run, struct error
         run->report[w] = 0;
     struct execution execution = {
         .isa = preparation->isa,
-        .crew = preparation->crew,
+        .pool = preparation->pool,
         .buffers = executable->buffers,
         .scalars = run->scalars,
         .report = run->report,

@@ -5,7 +5,7 @@
 #include "server/backend/device.h"
 
 /* The instruction set and the crew must outlive it. NULL on failure. */
-struct executable *executable_load(const struct plan *, const struct isa *, struct crew *,
+struct executable *executable_load(const struct plan *, const struct isa *, struct thread_pool *,
                                    struct error *);
 void executable_free(struct executable *);
 

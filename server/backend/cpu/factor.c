@@ -12,9 +12,9 @@ enum { MOST_SIDES = 1 << 20 };
 static void transpose(size_t size, void *to, int64_t to_stride, const void *from,
                       int64_t from_stride, int64_t rows, int64_t columns)
 {
-    box_copy(&(struct box){2, {columns, rows}},
-             &(struct box_copy){size, to, (int64_t[]){to_stride, 1}, from,
-                                .from_stride = (int64_t[]){1, from_stride}});
+    strided_copy(&(struct extents){2, {columns, rows}},
+                 &(struct strided_copy){size, to, (int64_t[]){to_stride, 1}, from,
+                                        .from_stride = (int64_t[]){1, from_stride}});
 }
 
 /* Some of OpenBLAS's kernels give 0 when they scale by a NaN, so one cannot be left to spread. */
@@ -44,9 +44,9 @@ static void conclude(const struct arguments *arguments, int64_t item, int64_t el
     union number nan = part_size(type) == sizeof(float) ? (union number){.cf = {NAN, NAN}}
                                                         : (union number){.cd = {NAN, NAN}};
     size_t size = arguments->size;
-    box_copy(&(struct box){1, {elements}},
-             &(struct box_copy){size, arguments->results[0] + item * elements * size,
-                                (int64_t[]){1}, &nan, .from_stride = (int64_t[]){0}});
+    strided_copy(&(struct extents){1, {elements}},
+                 &(struct strided_copy){size, arguments->results[0] + item * elements * size,
+                                        (int64_t[]){1}, &nan, .from_stride = (int64_t[]){0}});
 }
 
 static enum verdict gesv(const struct arguments *arguments, blasint n, blasint sides, void *a,

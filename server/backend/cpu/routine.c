@@ -43,7 +43,7 @@ const struct shared_call *routine_prepare(struct preparation *preparation,
     shared->size.worker_bytes = array_padded(shared->size.worker_bytes);
     shared->task_items = (int64_t)ceil(TASK_WORK / shared->size.item_work);
     shared->tasks = divide_up(shared->size.items, shared->task_items);
-    shared->workers = crew_workers(preparation->crew, shared->tasks);
+    shared->workers = thread_pool_width(preparation->pool, shared->tasks);
     need_workspace(preparation, (size_t)shared->workers * shared->size.worker_bytes);
     return shared;
 }
@@ -73,5 +73,5 @@ void routine_run(const struct shared_call *shared, const struct execution *execu
     for (int r = 0; r < call->results.count; r++)
         job.arguments.results[r] = execution->buffers[call->results.items[r]];
     job.arguments.cancelled = execution->cancelled;
-    run_tasks(execution, run_task, &job, shared->tasks, shared->workers);
+    parallel_for(execution, run_task, &job, shared->tasks, shared->workers);
 }

@@ -1,8 +1,8 @@
 /* What every kind of step shares: how it is prepared, and what it is given to run. */
 #pragma once
 
-#include "server/backend/cpu/crew.h"
-#include "server/backend/cpu/isa.h"
+#include "server/backend/cpu/loops/isa.h"
+#include "server/backend/cpu/thread_pool.h"
 #include "server/compiler/plan/plan.h"
 
 /* Steps are prepared inside arena_guard, and what they make lives in the arena. */
@@ -10,14 +10,14 @@ struct preparation {
     struct arena *arena;
     const struct plan *plan;
     const struct isa *isa;
-    struct crew *crew;
-    size_t workspace_bytes;              /* the most that any step has asked for */
-    LIST(struct transform *) transforms; /* to be freed with the arena */
+    struct thread_pool *pool;
+    size_t workspace_bytes;            /* the most that any step has asked for */
+    LIST(struct cpu_fft *) transforms; /* to be freed with the arena */
 };
 
 struct execution {
     const struct isa *isa;
-    struct crew *crew;
+    struct thread_pool *pool;
     char *const *buffers; /* as plan.buffers */
     const union number *scalars;
     int64_t *report;
@@ -39,9 +39,9 @@ static inline size_t reserve(size_t *total, size_t bytes)
     return offset;
 }
 
-static inline void run_tasks(const struct execution *execution, task_function *run, void *context,
-                             int64_t tasks, int workers)
+static inline void parallel_for(const struct execution *execution, chunk_function *run,
+                                void *context, int64_t chunk_count, int threads)
 {
-    crew_run(execution->crew,
-             &(struct crew_job){run, context, tasks, workers, execution->cancelled});
+    thread_pool_run(execution->pool, &(struct parallel_loop){run, context, chunk_count, threads,
+                                                             execution->cancelled});
 }

@@ -4,25 +4,25 @@
 #include "server/backend/cpu/loops/vector.h"
 
 #define DECODE(dtype, Computed)                                                                    \
-    static void decode_##dtype(const struct lanes *result, const void *elements, int count,        \
-                               ptrdiff_t ahead)                                                    \
+    static void decode_##dtype(const struct vreg *result, const void *elements, int count,         \
+                               ptrdiff_t prefetch_bytes)                                           \
     {                                                                                              \
         struct cursor out = cursor_of(result);                                                     \
         const c32_stored_##dtype *stored = elements;                                               \
-        EACH_GROUP(count)                                                                          \
+        EACH_VECTOR(count)                                                                         \
         {                                                                                          \
-            prefetch(stored + group, ahead, GROUP * sizeof *stored);                               \
-            EACH_LANE_OF_GROUP                                                                     \
-            PUT(Computed, out, c32_widen_##dtype(stored[group + lane]));                           \
+            prefetch(stored + vector, prefetch_bytes, VECTOR_LANES * sizeof *stored);              \
+            EACH_LANE_OF_VECTOR                                                                    \
+            PUT(Computed, out, c32_widen_##dtype(stored[vector + lane]));                          \
         }                                                                                          \
     }
 
 #define ENCODE(dtype, scalar, Scalar)                                                              \
-    static void encode_##dtype##_##scalar(void *elements, const struct lanes *value, int count)    \
+    static void encode_##dtype##_##scalar(void *elements, const struct vreg *value, int count)     \
     {                                                                                              \
         struct cursor in = cursor_of(value);                                                       \
         EACH_LANE(count)                                                                           \
-        LANE(c32_stored_##dtype, elements, group) =                                                \
+        LANE(c32_stored_##dtype, elements, vector) =                                               \
             c32_narrow_##dtype##_##scalar(GET(Scalar, in));                                        \
     }
 
@@ -58,7 +58,7 @@ ENCODE(complex128, cfloat, c32_cfloat)
 ENCODE(complex128, cdouble, c32_cdouble)
 
 #ifdef __F16C__
-#include "server/backend/cpu/loops/halves.h"
+#include "server/backend/cpu/loops/f16c.h"
 #else
 DECODE(float16, float)
 DECODE(complex32, c32_cfloat)

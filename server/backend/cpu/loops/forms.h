@@ -16,8 +16,8 @@
 #define CURSORS5 CURSORS4, in4 = cursor_of(operands[4])
 
 #define LOOP(function, arity, ...)                                                                 \
-    static void loop_##function(const struct lanes *result, const struct lanes *const *operands,   \
-                                int count, __attribute__((unused)) int32_t *rare)                  \
+    static void loop_##function(const struct vreg *result, const struct vreg *const *operands,     \
+                                int count, __attribute__((unused)) int32_t *needs_slow_path)       \
     {                                                                                              \
         struct cursor out = cursor_of(result), CURSORS##arity;                                     \
         EACH_LANE(count)                                                                           \
@@ -39,7 +39,7 @@
 #define LOOP_QUICK(function, arity, Result, ...)                                                   \
     LOOP(function, arity, c32_flag flag = 0;                                                       \
          PUT(Result, out, function##_quick(OPERANDS##arity(__VA_ARGS__), &flag));                  \
-         rare[group + lane] = flag)
+         needs_slow_path[vector + lane] = flag)
 #define ENTRY_QUICK(function) {loop_##function, true},
 #endif
 

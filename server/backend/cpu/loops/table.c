@@ -2,38 +2,38 @@
 #include "server/backend/cpu/loops/elements.h"
 #include "server/backend/cpu/loops/fir.h"
 #include "server/backend/cpu/loops/forms.h"
-#include "server/backend/cpu/loops/stream.h"
+#include "server/backend/cpu/loops/nontemporal.h"
 
-#define PICK_LOOP(name, Type, beats)                                                               \
-    static void name(const struct lanes result[2], const struct lanes a[2],                        \
-                     const struct lanes b[2], int count)                                           \
+#define ARG_LOOP(name, Type, beats)                                                                \
+    static void name(const struct vreg result[2], const struct vreg a[2], const struct vreg b[2],  \
+                     int count)                                                                    \
     {                                                                                              \
-        struct cursor value = cursor_of(&result[0]), place = cursor_of(&result[1]);                \
-        struct cursor a_value = cursor_of(&a[0]), a_place = cursor_of(&a[1]);                      \
-        struct cursor b_value = cursor_of(&b[0]), b_place = cursor_of(&b[1]);                      \
+        struct cursor value = cursor_of(&result[0]), position = cursor_of(&result[1]);             \
+        struct cursor a_value = cursor_of(&a[0]), a_position = cursor_of(&a[1]);                   \
+        struct cursor b_value = cursor_of(&b[0]), b_position = cursor_of(&b[1]);                   \
         EACH_LANE(count)                                                                           \
         {                                                                                          \
             Type x = GET(Type, a_value), y = GET(Type, b_value);                                   \
-            c32_int i = GET(c32_int, a_place), j = GET(c32_int, b_place);                          \
+            c32_int i = GET(c32_int, a_position), j = GET(c32_int, b_position);                    \
             bool x_nan = c32_isnan_r_d((double)x), y_nan = c32_isnan_r_d((double)y);               \
             bool x_wins = (x beats y) | (x_nan & !y_nan), y_wins = (y beats x) | (y_nan & !x_nan); \
             bool first = x_wins | (!y_wins & (i < j));                                             \
             PUT(Type, value, first ? x : y);                                                       \
-            PUT(c32_int, place, first ? i : j);                                                    \
+            PUT(c32_int, position, first ? i : j);                                                 \
         }                                                                                          \
     }
-#define PICK_LOOPS(scalar, Type)                                                                   \
-    PICK_LOOP(least_##scalar, Type, <) PICK_LOOP(greatest_##scalar, Type, >)
+#define ARG_LOOPS(scalar, Type)                                                                    \
+    ARG_LOOP(least_##scalar, Type, <) ARG_LOOP(greatest_##scalar, Type, >)
 
-PICK_LOOPS(bool, bool)
-PICK_LOOPS(int, c32_int)
-PICK_LOOPS(float, float)
-PICK_LOOPS(double, double)
+ARG_LOOPS(bool, bool)
+ARG_LOOPS(int, c32_int)
+ARG_LOOPS(float, float)
+ARG_LOOPS(double, double)
 
 static bool any(const int32_t *flags, int count)
 {
     int32_t found = 0;
-    for (ptrdiff_t i = 0; i < (count & -GROUP); i++)
+    for (ptrdiff_t i = 0; i < (count & -VECTOR_LANES); i++)
         found |= flags[i];
     return found;
 }
@@ -44,13 +44,13 @@ static double peak(const void *part, size_t size, int count)
     int32_t in_float = 0;
     int64_t in_double = 0;
     if (size == sizeof(float)) {
-        for (ptrdiff_t i = 0; i < (count & -GROUP); i++) {
+        for (ptrdiff_t i = 0; i < (count & -VECTOR_LANES); i++) {
             int32_t bits = (int32_t)(c32_bits_f(((const float *)part)[i]) & INT32_MAX);
             in_float = bits > in_float ? bits : in_float;
         }
         return c32_from_bits_f((unsigned)in_float);
     }
-    for (ptrdiff_t i = 0; i < (count & -GROUP); i++)
+    for (ptrdiff_t i = 0; i < (count & -VECTOR_LANES); i++)
         in_double = most(in_double, (int64_t)(c32_bits_d(((const double *)part)[i]) & INT64_MAX));
     return c32_from_bits_d((c32_uint)in_double);
 }
@@ -58,7 +58,7 @@ static double peak(const void *part, size_t size, int count)
 static void add_scaled(int64_t *sum, const int64_t *term, int64_t scale, int count)
 {
     EACH_LANE(count)
-    LANE(uint64_t, sum, group) += (uint64_t)scale * LANE(const uint64_t, term, group);
+    LANE(uint64_t, sum, vector) += (uint64_t)scale * LANE(const uint64_t, term, vector);
 }
 
 static void divide(int64_t *values, int64_t divisor, int64_t largest, int count)
@@ -70,25 +70,25 @@ static void divide(int64_t *values, int64_t divisor, int64_t largest, int count)
     }
     /* No quotient of such small numbers is near enough to a whole one to be rounded up to it. */
     EACH_LANE(count)
-    values[group + lane] = (int32_t)((int32_t)values[group + lane] / (double)divisor);
+    values[vector + lane] = (int32_t)((int32_t)values[vector + lane] / (double)divisor);
 }
 
 static void clamp(int64_t *values, int64_t bound, int count)
 {
     EACH_LANE(count)
-    values[group + lane] = most(0, least(values[group + lane], bound - 1));
+    values[vector + lane] = most(0, least(values[vector + lane], bound - 1));
 }
 
 static void inside(int32_t *flags, const int64_t *values, int64_t bound, int count)
 {
     EACH_LANE(count)
-    flags[group + lane] = (values[group + lane] >= 0) & (values[group + lane] < bound);
+    flags[vector + lane] = (values[vector + lane] >= 0) & (values[vector + lane] < bound);
 }
 
 static void ramp(int64_t *values, int64_t first, int64_t step, int count)
 {
     uint64_t value = (uint64_t)first;
-    for (ptrdiff_t i = 0; i < (count & -GROUP); i++, value += (uint64_t)step)
+    for (ptrdiff_t i = 0; i < (count & -VECTOR_LANES); i++, value += (uint64_t)step)
         values[i] = (int64_t)value;
 }
 
@@ -97,12 +97,12 @@ const struct isa ISA = {
     .convert = {from_bool, from_int, from_float, from_double, from_cfloat, from_cdouble},
     .decode = decoders,
     .encode = encoders,
-    .pick_least = {least_bool, least_int, least_float, least_double},
-    .pick_greatest = {greatest_bool, greatest_int, greatest_float, greatest_double},
+    .argmin = {least_bool, least_int, least_float, least_double},
+    .argmax = {greatest_bool, greatest_int, greatest_float, greatest_double},
     .fir_float = fir_float,
     .fir_double = fir_double,
-    .stream = stream,
-    .finish_streams = finish_streams,
+    .copy_nontemporal = copy_nontemporal,
+    .store_fence = store_fence,
     .any = any,
     .peak = peak,
     .add_scaled = add_scaled,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/storage.h"
-#include "server/backend/cpu/isa.h"
+#include "server/backend/cpu/loops/isa.h"
 
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -11,9 +11,9 @@
 #define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
-#define EACH_GROUP(count) for (ptrdiff_t group = 0; group < (count); group += GROUP)
-#define EACH_LANE_OF_GROUP INDEPENDENT for (ptrdiff_t lane = 0; lane < GROUP; lane++)
-#define EACH_LANE(count) EACH_GROUP(count) EACH_LANE_OF_GROUP
+#define EACH_VECTOR(count) for (ptrdiff_t vector = 0; vector < (count); vector += VECTOR_LANES)
+#define EACH_LANE_OF_VECTOR INDEPENDENT for (ptrdiff_t lane = 0; lane < VECTOR_LANES; lane++)
+#define EACH_LANE(count) EACH_VECTOR(count) EACH_LANE_OF_VECTOR
 
 /* A register, in a local that the compiler knows no store can change. */
 struct cursor {
@@ -21,32 +21,32 @@ struct cursor {
     ptrdiff_t mask; /* of the group's first lane: 0 for a uniform register */
 };
 
-C32_INLINE struct cursor cursor_of(const struct lanes *lanes)
+C32_INLINE struct cursor cursor_of(const struct vreg *reg)
 {
-    return (struct cursor){lanes->part[0], lanes->part[1], (ptrdiff_t)lanes->uniform - 1};
+    return (struct cursor){reg->part[0], reg->part[1], (ptrdiff_t)reg->uniform - 1};
 }
 
 #define LANE(Part, pointer, start) ((Part *)(pointer) + (start))[lane]
 
 #define REAL_ACCESS(scalar, Type, Part)                                                            \
-    C32_INLINE Type get_##scalar(struct cursor at, ptrdiff_t group, ptrdiff_t lane)                \
+    C32_INLINE Type get_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane)               \
     {                                                                                              \
-        return (Type)LANE(Part, at.re, group & at.mask);                                           \
+        return (Type)LANE(Part, at.re, vector & at.mask);                                          \
     }                                                                                              \
-    C32_INLINE void put_##scalar(struct cursor at, ptrdiff_t group, ptrdiff_t lane, Type value)    \
+    C32_INLINE void put_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane, Type value)   \
     {                                                                                              \
-        LANE(Part, at.re, group) = value;                                                          \
+        LANE(Part, at.re, vector) = value;                                                         \
     }
 
 #define COMPLEX_ACCESS(scalar, Type, Part)                                                         \
-    C32_INLINE Type get_##scalar(struct cursor at, ptrdiff_t group, ptrdiff_t lane)                \
+    C32_INLINE Type get_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane)               \
     {                                                                                              \
-        return (Type){LANE(Part, at.re, group & at.mask), LANE(Part, at.im, group & at.mask)};     \
+        return (Type){LANE(Part, at.re, vector & at.mask), LANE(Part, at.im, vector & at.mask)};   \
     }                                                                                              \
-    C32_INLINE void put_##scalar(struct cursor at, ptrdiff_t group, ptrdiff_t lane, Type value)    \
+    C32_INLINE void put_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane, Type value)   \
     {                                                                                              \
-        LANE(Part, at.re, group) = value.re;                                                       \
-        LANE(Part, at.im, group) = value.im;                                                       \
+        LANE(Part, at.re, vector) = value.re;                                                      \
+        LANE(Part, at.im, vector) = value.im;                                                      \
     }
 
 REAL_ACCESS(bool, bool, int32_t)
@@ -62,5 +62,5 @@ COMPLEX_ACCESS(cdouble, c32_cdouble, double)
 // clang-format on
 
 /* Inside EACH_LANE. */
-#define GET(Type, cursor) BY_TYPE((Type){0}, get)(cursor, group, lane)
-#define PUT(Type, cursor, value) BY_TYPE((Type){0}, put)(cursor, group, lane, value)
+#define GET(Type, cursor) BY_TYPE((Type){0}, get)(cursor, vector, lane)
+#define PUT(Type, cursor, value) BY_TYPE((Type){0}, put)(cursor, vector, lane, value)

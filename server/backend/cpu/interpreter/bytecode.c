@@ -1,0 +1,229 @@
+#include "server/backend/cpu/interpreter/bytecode.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { NONTEMPORAL_BYTES = 16 << 20 };
+
+struct liveness {
+    bool invariant, needs_register;
+    int last_reader; /* in script.each */
+    int destination;
+    struct liveness *next_to_expire; /* another with the same last reader */
+};
+
+struct bytecode_compiler {
+    struct arena *arena;
+    const struct bytecode_source *source;
+    const struct stage *stage;
+    struct liveness *usage; /* by value */
+    struct bytecode bytecode;
+};
+
+static struct index in_axes(const struct index *index, const struct tiling *tiling)
+{
+    struct index result = *index;
+    for (int a = 0; a < tiling->whole.rank; a++)
+        result.stride[a] = index->stride[tiling->loop[a]];
+    return result;
+}
+
+static void access_buffer(struct vm_operation *operation, const struct bytecode_source *source,
+                          int index)
+{
+    const struct buffer *buffer = &source->plan->buffers.items[index];
+    const struct tiling *tiling = source->tiling;
+    int64_t size = (int64_t)dtypes[buffer->dtype].size;
+    int64_t blocks = divide_up(PREFETCH_BYTES, extents_points(&tiling->block) * size);
+    uint64_t step = (uint64_t)(blocks * tiling->block.count[tiling->moving_axis] * size);
+    operation->access = (struct buffer_access){
+        .buffer = index,
+        .dtype = buffer->dtype,
+        .report = buffer->report,
+        .prefetch_bytes =
+            (ptrdiff_t)(step * (uint64_t)operation->index.stride[tiling->moving_axis]),
+        .nontemporal = buffer_bytes(buffer) >= NONTEMPORAL_BYTES};
+}
+
+static void access_tile(struct vm_operation *operation, const struct bytecode_source *source,
+                        int buffer)
+{
+    operation->access = (struct buffer_access){
+        .buffer = buffer, .dtype = scalar_dtype(source->kernel->transform_type), .report = NONE};
+    memcpy(operation->index.stride, source->tile_stride, sizeof operation->index.stride);
+}
+
+/* The values that an operation reads: first those read as lanes, and then its index's terms. */
+static int register_reads(const struct vm_operation *operation)
+{
+    if (operation->instruction)
+        return operation->instruction->operand_count;
+    return operation->guard == NONE ? 1 : 2;
+}
+
+static int read_count(const struct vm_operation *operation)
+{
+    return register_reads(operation) + operation->index.term_count;
+}
+
+static int read_value(const struct vm_operation *operation, int r)
+{
+    if (r >= register_reads(operation))
+        return operation->index.terms[r - register_reads(operation)].instruction;
+    if (operation->instruction)
+        return operation->instruction->operands[r];
+    return r == 0 ? operation->value : operation->guard;
+}
+
+static bool is_invariant(const struct bytecode_compiler *compiler,
+                         const struct vm_operation *operation)
+{
+    enum opcode opcode = operation->instruction->opcode;
+    bool invariant = opcode != OP_REDUCED && opcode != OP_TRANSFORMED;
+    for (int a = 0; a < compiler->source->tiling->whole.rank; a++)
+        invariant &= operation->index.stride[a] == 0;
+    for (int r = 0; r < read_count(operation); r++)
+        invariant &= compiler->usage[read_value(operation, r)].invariant;
+    return invariant;
+}
+
+static void add_instruction(struct bytecode_compiler *compiler, int value)
+{
+    const struct instruction *code = compiler->stage->code.items, *instruction = &code[value];
+    struct vm_operation operation = {
+        .instruction = instruction, .value = value, .type = instruction->type, .guard = NONE};
+    if (instruction->operand_count > 0)
+        operation.operand_type = code[instruction->operands[0]].type;
+    operation.selects =
+        instruction->opcode == OP_POINTWISE && !strcmp(instruction->form->name, "where");
+    if (instruction->index)
+        operation.index = in_axes(instruction->index, compiler->source->tiling);
+    if (instruction->opcode == OP_LOAD)
+        access_buffer(&operation, compiler->source, instruction->buffer);
+    if (instruction->opcode == OP_TRANSFORMED)
+        access_tile(&operation, compiler->source, BUFFER_FFT_OUTPUT);
+
+    compiler->usage[value].invariant = is_invariant(compiler, &operation);
+    if (compiler->usage[value].invariant) {
+        list_push(compiler->arena, &compiler->bytecode.hoisted, operation);
+    } else {
+        list_push(compiler->arena, &compiler->bytecode.body, operation);
+    }
+}
+
+static struct vm_operation store_of(const struct bytecode_compiler *compiler, int value, int guard)
+{
+    return (struct vm_operation){
+        .value = value, .type = compiler->stage->code.items[value].type, .guard = guard};
+}
+
+static int latest_read(const struct store *store)
+{
+    int64_t latest = most(store->value, store->guard);
+    for (int t = 0; t < store->index.term_count; t++)
+        latest = most(latest, store->index.terms[t].instruction);
+    return (int)latest;
+}
+
+/* A store comes as early as it can, which frees its register. */
+static void add_stores_after(struct bytecode_compiler *compiler, int value)
+{
+    const struct stage *stage = compiler->stage;
+    for (int s = 0; s < stage->stores.count; s++) {
+        const struct store *store = &stage->stores.items[s];
+        if (latest_read(store) != value)
+            continue;
+        struct vm_operation operation = store_of(compiler, store->value, store->guard);
+        operation.index = in_axes(&store->index, compiler->source->tiling);
+        access_buffer(&operation, compiler->source, store->buffer);
+        list_push(compiler->arena, &compiler->bytecode.body, operation);
+    }
+}
+
+static void add_fft_input_store(struct bytecode_compiler *compiler)
+{
+    struct vm_operation operation = store_of(compiler, compiler->stage->transform_input, NONE);
+    access_tile(&operation, compiler->source, BUFFER_FFT_INPUT);
+    list_push(compiler->arena, &compiler->bytecode.body, operation);
+}
+
+static void find_readers(struct bytecode_compiler *compiler)
+{
+    for (int o = 0; o < compiler->bytecode.body.count; o++) {
+        const struct vm_operation *operation = &compiler->bytecode.body.items[o];
+        for (int r = 0; r < read_count(operation); r++) {
+            struct liveness *usage = &compiler->usage[read_value(operation, r)];
+            usage->last_reader = o;
+            usage->needs_register |= r < register_reads(operation);
+        }
+    }
+    const struct kernel *kernel = compiler->source->kernel;
+    if (compiler->stage != kernel_last_stage(kernel))
+        return;
+    for (int r = 0; r < kernel->reductions.count; r++) {
+        const struct reduction *reduction = &kernel->reductions.items[r];
+        int kept[] = {reduction->value, reduction->guard,
+                      reduction->reducer >= REDUCE_ARGMIN ? reduction->position : NONE};
+        for (int k = 0; k < 3; k++) {
+            if (kept[k] != NONE) {
+                compiler->usage[kept[k]].last_reader = INT_MAX;
+                compiler->usage[kept[k]].needs_register = true;
+            }
+        }
+    }
+}
+
+static void keep_selected_operands(struct bytecode_compiler *compiler)
+{
+    for (int o = compiler->bytecode.body.count - 1; o >= 0; o--) {
+        const struct vm_operation *operation = &compiler->bytecode.body.items[o];
+        for (int r = 1; operation->selects && r < register_reads(operation); r++) {
+            struct liveness *usage = &compiler->usage[read_value(operation, r)];
+            usage->last_reader =
+                (int)most(usage->last_reader, compiler->usage[operation->value].last_reader);
+        }
+    }
+}
+
+/* The register freed last is taken first, since it is the likeliest to be in the cache. */
+static void assign_registers(struct bytecode_compiler *compiler)
+{
+    struct bytecode *bytecode = &compiler->bytecode;
+    int *freed = arena_new(compiler->arena, int, bytecode->body.count), free_count = 0;
+    struct liveness **expiring =
+        arena_new(compiler->arena, struct liveness *, bytecode->body.count);
+    for (int o = 0; o < bytecode->body.count; o++) {
+        struct vm_operation *operation = &bytecode->body.items[o];
+        if (operation->instruction) {
+            struct liveness *made = &compiler->usage[operation->value];
+            made->destination = free_count > 0 ? freed[--free_count] : bytecode->register_count++;
+            operation->destination = made->destination;
+            operation->needs_register = made->needs_register;
+            if (made->last_reader < bytecode->body.count) {
+                made->next_to_expire = expiring[made->last_reader];
+                expiring[made->last_reader] = made;
+            }
+        }
+        for (const struct liveness *usage = expiring[o]; usage; usage = usage->next_to_expire)
+            freed[free_count++] = usage->destination;
+    }
+}
+
+struct bytecode bytecode_compile(struct arena *arena, const struct bytecode_source *source,
+                                 const struct stage *stage)
+{
+    const struct kernel *kernel = source->kernel;
+    struct bytecode_compiler compiler = {arena, source, stage,
+                                         arena_new(arena, struct liveness, stage->code.count),
+                                         .bytecode.value_count = stage->code.count};
+    for (int value = 0; value < stage->code.count; value++) {
+        add_instruction(&compiler, value);
+        add_stores_after(&compiler, value);
+    }
+    if (stage != &kernel->tail && stage != kernel_last_stage(kernel))
+        add_fft_input_store(&compiler);
+    find_readers(&compiler);
+    keep_selected_operands(&compiler);
+    assign_registers(&compiler);
+    return compiler.bytecode;
+}

@@ -1,0 +1,285 @@
+#include "server/backend/cpu/interpreter/tiling.h"
+
+#include <math.h>
+
+#include "server/backend/cpu/loops/vreg.h"
+
+enum {
+    BLOCK_POINTS = 256, /* with more, loads and arithmetic take turns instead of overlapping */
+    WIDE_BLOCK_POINTS = 1024, /* for a block that must be wide in several directions */
+    TILE_POINTS = 2048,       /* short transforms are batched up to this */
+    TILE_BYTES = 1 << 18,     /* two panels stay in the second cache */
+    TILE_BLOCKS = 64,
+    FEW_BLOCKS = 8,
+    RUN_BYTES = 256,      /* memory is slow in shorter pieces */
+    CHUNK_WORK = 1 << 19, /* in operations on one value: worth waking a thread for */
+    ENOUGH_CHUNKS = 64,
+    TRANSFORM_COST = 40,
+    FOLD_BLOCKS = 8, /* folding lanes together costs about as much as adding this many blocks */
+};
+
+/* How far something moves for one step along each loop: in bytes, if it is a load or a store. */
+struct slope {
+    double along[MAX_RANK];
+};
+
+struct access_profile {
+    struct arena *arena;
+    const struct plan *plan;
+    int rank;
+    LIST(struct slope) accesses;
+    int64_t cost; /* of one point */
+};
+
+static struct slope index_slope(const struct index *index, const struct slope *values, int rank)
+{
+    struct slope slope = {{0}};
+    for (int l = 0; l < rank; l++) {
+        slope.along[l] = (double)index->stride[l];
+        for (int t = 0; t < index->term_count; t++)
+            slope.along[l] +=
+                (double)index->terms[t].scale * values[index->terms[t].instruction].along[l];
+    }
+    return slope;
+}
+
+static void note_access(struct access_profile *profile, struct slope slope, int buffer)
+{
+    size_t size = dtypes[profile->plan->buffers.items[buffer].dtype].size;
+    for (int l = 0; l < profile->rank; l++)
+        slope.along[l] = fabs(slope.along[l]) * (double)size;
+    list_push(profile->arena, &profile->accesses, slope);
+    profile->cost += (int64_t)size;
+}
+
+static void profile_stage(struct access_profile *profile, const struct stage *stage)
+{
+    struct slope *values = arena_new(profile->arena, struct slope, stage->code.count);
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *instruction = &stage->code.items[i];
+        profile->cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 1;
+        if (instruction->index)
+            values[i] = index_slope(instruction->index, values, profile->rank);
+        if (instruction->opcode == OP_LOAD)
+            note_access(profile, values[i], instruction->buffer);
+        if (instruction->opcode == OP_QUOTIENT)
+            values[i] = (struct slope){{0}};
+        /* Places that come from data are taken to be as smooth as that data is near. */
+        for (int o = 0; o < instruction->operand_count; o++)
+            for (int l = 0; l < profile->rank; l++)
+                values[i].along[l] =
+                    fmax(values[i].along[l], fabs(values[instruction->operands[o]].along[l]));
+    }
+    for (int s = 0; s < stage->stores.count; s++) {
+        const struct store *store = &stage->stores.items[s];
+        note_access(profile, index_slope(&store->index, values, profile->rank), store->buffer);
+    }
+}
+
+/* The loop that brings in the fewest new bytes at each step goes innermost. */
+static void order_axes(struct tiling *tiling, const struct access_profile *profile,
+                       const struct kernel *kernel)
+{
+    double traffic[MAX_RANK] = {0};
+    for (int l = profile->rank - 1, placed = 0; l >= 0; l--, placed++) {
+        for (int i = 0; i < profile->accesses.count; i++)
+            traffic[l] += fmin(profile->accesses.items[i].along[l], RUN_BYTES);
+        if (kernel->loops.extent[l] == 1)
+            traffic[l] = INFINITY;
+        int a = placed;
+        for (; a > 0 && traffic[tiling->loop[a - 1]] > traffic[l]; a--)
+            tiling->loop[a] = tiling->loop[a - 1];
+        tiling->loop[a] = l;
+    }
+    tiling->whole.rank = profile->rank;
+    tiling->transform_axis = NONE;
+    for (int a = 0; a < profile->rank; a++) {
+        int l = tiling->loop[a];
+        tiling->whole.count[a] = kernel->loops.extent[l];
+        tiling->reduced |= (kernel->reduced >> l & 1) << a;
+        if (kernel->transform_count > 0 && l == kernel->transform_loop)
+            tiling->transform_axis = a;
+    }
+}
+
+/* Grows one axis towards `wanted`, as far as the outer box and the budget of points allow. */
+static void widen(struct extents *extents, const struct extents *outer, int axis, int64_t wanted,
+                  int64_t budget)
+{
+    int64_t room = budget;
+    for (int a = 0; a < extents->rank; a++)
+        room /= a == axis ? 1 : extents->count[a];
+    int64_t count = least(wanted, room);
+    if (count > VECTOR_LANES)
+        count &= -VECTOR_LANES;
+    if (outer->count[axis] <= least(wanted, room))
+        count = outer->count[axis];
+    extents->count[axis] = most(extents->count[axis], count);
+}
+
+/* Widens the box until every access touches memory in long runs, sharing the budget evenly. */
+static void cover_runs(struct extents *extents, const struct extents *outer,
+                       const struct tiling *tiling, const struct access_profile *profile,
+                       int64_t budget)
+{
+    for (int run = 32; run <= RUN_BYTES; run *= 2) {
+        widen(extents, outer, 0, run / 8, budget);
+        for (int i = 0; i < profile->accesses.count; i++) {
+            const double *along = profile->accesses.items[i].along;
+            for (int a = 1; a < extents->rank; a++) {
+                double step = along[tiling->loop[a]];
+                if (step > 0 && step < run && step < along[tiling->loop[0]])
+                    widen(extents, outer, a, (int64_t)(run / step), budget);
+            }
+        }
+    }
+}
+
+static void fill(struct extents *extents, const struct extents *outer, uint32_t axes,
+                 int64_t budget)
+{
+    for (int a = 0; a < extents->rank; a++) {
+        if (axes >> a & 1) {
+            /* A little more than the budget is better than a sliver left over. */
+            bool all = extents_points(extents) / extents->count[a] * outer->count[a] <=
+                       budget + budget / 2;
+            widen(extents, outer, a, outer->count[a], all ? 2 * budget : budget);
+        }
+    }
+}
+
+static struct extents one_point(int rank)
+{
+    struct extents extents = {.rank = rank};
+    for (int a = 0; a < MAX_RANK; a++)
+        extents.count[a] = 1;
+    return extents;
+}
+
+static struct extents choose_fft_tile(const struct tiling *tiling,
+                                      const struct access_profile *profile, enum scalar type)
+{
+    struct extents tile = one_point(tiling->whole.rank);
+    tile.count[tiling->transform_axis] = tiling->whole.count[tiling->transform_axis];
+    /* However long the rows are, there are enough of them side by side to use whole cache lines. */
+    int64_t bytes = most(TILE_BYTES, extents_points(&tile) * CACHE_LINE);
+    cover_runs(&tile, &tiling->whole, tiling, profile,
+               bytes / (int64_t)dtypes[scalar_dtype(type)].size);
+    fill(&tile, &tiling->whole, ~0U, TILE_POINTS);
+    return tile;
+}
+
+static struct extents choose_block(const struct tiling *tiling,
+                                   const struct access_profile *profile,
+                                   const struct extents *outer)
+{
+    struct extents block = one_point(outer->rank);
+    cover_runs(&block, outer, tiling, profile, WIDE_BLOCK_POINTS);
+    if (tiling->reduced & 1) {
+        /* Several rows side by side share the cost of folding. */
+        struct extents point = one_point(outer->rank);
+        int64_t row = range_count(outer, &point, tiling->reduced);
+        fill(&block, outer, tiling->reduced,
+             least(BLOCK_POINTS, most(2 * VECTOR_LANES, row / FOLD_BLOCKS)));
+        fill(&block, outer, ~tiling->reduced, BLOCK_POINTS);
+    }
+    fill(&block, outer, ~0U, BLOCK_POINTS);
+    return block;
+}
+
+/* With no transform, a panel only saves on finding where each block is. */
+static struct extents gather_blocks(const struct tiling *tiling, uint32_t axes)
+{
+    struct extents tile = tiling->block;
+    int64_t room = TILE_BLOCKS;
+    for (int a = 0; a < tile.rank; a++) {
+        if (axes >> a & 1) {
+            int64_t blocks = least(room, divide_up(tiling->whole.count[a], tile.count[a]));
+            tile.count[a] = least(blocks * tile.count[a], tiling->whole.count[a]);
+            room /= blocks;
+        }
+    }
+    return tile;
+}
+
+/* Blocks follow each other within a panel first, and along reduced axes first. An axis that they
+ * soon run out of says little about what comes next. */
+static int find_moving_axis(const struct tiling *tiling)
+{
+    const struct extents *outer[] = {&tiling->tile, &tiling->whole};
+    for (int level = 0; level < 2; level++)
+        for (int kept = 0; kept < 2; kept++)
+            for (int a = 0; a < tiling->block.rank; a++)
+                if ((int)(tiling->reduced >> a & 1) != kept &&
+                    outer[level]->count[a] > FEW_BLOCKS * tiling->block.count[a])
+                    return a;
+    return 0;
+}
+
+static void share_work(struct tiling *tiling, int64_t point_cost)
+{
+    tiling->groups = range_count(&tiling->whole, &tiling->tile, ~tiling->reduced);
+    tiling->group_tiles = range_count(&tiling->whole, &tiling->tile, tiling->reduced);
+    int64_t chunk_tiles =
+        divide_up(divide_up(CHUNK_WORK, point_cost), extents_points(&tiling->tile));
+    int64_t splits = least(ENOUGH_CHUNKS / tiling->groups, tiling->group_tiles / chunk_tiles);
+    int64_t tile_blocks = range_count(&tiling->tile, &tiling->block, tiling->reduced);
+    splits = least(splits, divide_up(tiling->group_tiles * tile_blocks, FOLD_BLOCKS));
+    tiling->split_tiles = divide_up(tiling->group_tiles, most(splits, 1));
+    tiling->splits = divide_up(tiling->group_tiles, tiling->split_tiles);
+    /* Large tasks keep neighbours in memory with one thread. */
+    tiling->chunk_groups = tiling->splits > 1 ? 1
+                                              : most(divide_up(chunk_tiles, tiling->group_tiles),
+                                                     tiling->groups / (4 * ENOUGH_CHUNKS));
+}
+
+struct tiling tiling_choose(struct arena *arena, const struct plan *plan,
+                            const struct kernel *kernel)
+{
+    struct access_profile profile = {.arena = arena,
+                                     .plan = plan,
+                                     .rank = kernel->loops.rank,
+                                     .cost = 1 + kernel->transform_count * TRANSFORM_COST};
+    for (int s = 0; s <= kernel->transform_count; s++)
+        profile_stage(&profile, &kernel->stages[s]);
+
+    struct tiling tiling = {0};
+    order_axes(&tiling, &profile, kernel);
+    if (kernel->transform_count > 0) {
+        tiling.tile = choose_fft_tile(&tiling, &profile, kernel->transform_type);
+        tiling.block = choose_block(&tiling, &profile, &tiling.tile);
+    } else {
+        tiling.block = choose_block(&tiling, &profile, &tiling.whole);
+        tiling.tile = gather_blocks(&tiling, kernel->reductions.count ? tiling.reduced : ~0U);
+    }
+    tiling.moving_axis = find_moving_axis(&tiling);
+    share_work(&tiling, profile.cost);
+    return tiling;
+}
+
+int64_t range_count(const struct extents *outer, const struct extents *piece, uint32_t axes)
+{
+    int64_t count = 1;
+    for (int a = 0; a < outer->rank; a++)
+        if (axes >> a & 1)
+            count *= divide_up(outer->count[a], piece->count[a]);
+    return count;
+}
+
+void range_seek(struct index_range *range, const struct index_range *outer,
+                const struct extents *piece, uint32_t axes, int64_t number)
+{
+    range->extents.rank = piece->rank;
+    for (int a = 0; a < piece->rank; a++) {
+        if (!(axes >> a & 1))
+            continue;
+        int64_t start = 0;
+        if (number > 0) {
+            int64_t pieces = divide_up(outer->extents.count[a], piece->count[a]);
+            start = number % pieces * piece->count[a];
+            number /= pieces;
+        }
+        range->origin[a] = outer->origin[a] + start;
+        range->extents.count[a] = least(piece->count[a], outer->extents.count[a] - start);
+    }
+}

@@ -1,8 +1,0 @@
-/* The report words of a buffer that is narrower than what is stored to it. */
-#pragma once
-
-#include "server/backend/cpu/frame.h"
-
-/* Adds what a store has seen on this block. The guard may be NULL. From several workers at once. */
-void report_store(const struct frame *, const struct operation *store, const struct lanes *value,
-                  const int32_t *guard);

@@ -1,0 +1,352 @@
+#include "server/backend/cpu/steps/fused_kernel.h"
+
+#include <string.h>
+
+#include "server/backend/cpu/interpreter/interpret.h"
+#include "server/backend/cpu/interpreter/reduce.h"
+#include "server/backend/cpu/steps/fft.h"
+
+enum { TAIL = MAX_TRANSFORMS + 1, BYTECODE_COUNT };
+
+struct fused_kernel {
+    const struct kernel *kernel;
+    struct tiling tiling;
+    struct bytecode bytecodes[BYTECODE_COUNT];
+    const struct cpu_fft *transforms[MAX_TRANSFORMS];
+    int64_t tile_stride[MAX_RANK];
+    struct combiner *combiners;
+    /* A column is the blocks of a pile that are reduced to the same results. */
+    int64_t columns;
+    int levels; /* of an accumulator */
+
+    int64_t chunk_count;
+    int threads;
+    /* The workspace is this much for each worker, and then the results of the chunks. */
+    size_t thread_bytes;
+    size_t register_bytes, tile_bytes;
+    struct {
+        size_t registers, spares, states[BYTECODE_COUNT], tiles, reduced, reduce_spares, levels;
+    } at;
+};
+
+/* Registers for frame.spare, staging, places and flags. */
+enum { VM_SPARES = 4 };
+
+static size_t partial_bytes(const struct fused_kernel *fused, int64_t sets)
+{
+    return (size_t)(sets * fused->columns * fused->kernel->reductions.count) * PARTIAL_REGISTERS *
+           fused->register_bytes;
+}
+
+static void lay_out(struct fused_kernel *fused)
+{
+    size_t *total = &fused->thread_bytes, one = fused->register_bytes;
+    int64_t registers = 0;
+    for (int s = 0; s < BYTECODE_COUNT; s++) {
+        registers = most(registers, fused->bytecodes[s].register_count);
+        fused->at.states[s] = reserve(total, interpret_state_bytes(&fused->bytecodes[s]));
+    }
+    fused->at.registers = reserve(total, (size_t)registers * one);
+    fused->at.spares = reserve(total, VM_SPARES * one);
+    fused->at.tiles = reserve(total, 2 * fused->tile_bytes);
+    int reductions = fused->kernel->reductions.count;
+    fused->at.reduced = reserve(total, (size_t)reductions * sizeof(struct vreg));
+    fused->at.reduce_spares = reserve(total, reductions ? REDUCE_SPARE_REGISTERS * one : 0);
+    fused->at.levels = reserve(total, partial_bytes(fused, fused->levels));
+}
+
+static void prepare_transforms(struct fused_kernel *fused, struct preparation *preparation)
+{
+    const struct kernel *kernel = fused->kernel;
+    int64_t span = cpu_fft_layout(&fused->tiling, fused->tile_stride);
+    fused->tile_bytes =
+        array_padded((size_t)span * dtypes[scalar_dtype(kernel->transform_type)].size);
+    for (int t = 0; t < kernel->transform_count; t++)
+        fused->transforms[t] = cpu_fft_prepare(preparation, &fused->tiling, fused->tile_stride,
+                                               kernel->transform_type, kernel->inverse[t]);
+}
+
+static void prepare_reductions(struct fused_kernel *fused, struct preparation *preparation)
+{
+    const struct kernel *kernel = fused->kernel;
+    const struct tiling *tiling = &fused->tiling;
+    fused->combiners = arena_new(preparation->arena, struct combiner, kernel->reductions.count);
+    for (int r = 0; r < kernel->reductions.count; r++)
+        fused->combiners[r] = combiner_find(preparation->isa, &kernel->reductions.items[r],
+                                            kernel_last_stage(kernel));
+    fused->columns = range_count(&tiling->tile, &tiling->block, ~tiling->reduced);
+    int64_t blocks =
+        tiling->split_tiles * range_count(&tiling->tile, &tiling->block, tiling->reduced);
+    while (most(blocks, tiling->splits) >> fused->levels)
+        fused->levels++;
+}
+
+const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
+                                                const struct kernel *kernel)
+{
+    struct arena *arena = preparation->arena;
+    struct fused_kernel *fused = arena_new(arena, struct fused_kernel, 1);
+    const struct tiling *tiling = &fused->tiling;
+    fused->kernel = kernel;
+    fused->tiling = tiling_choose(arena, preparation->plan, kernel);
+    if (kernel->transform_count > 0)
+        prepare_transforms(fused, preparation);
+    prepare_reductions(fused, preparation);
+    struct bytecode_source source = {preparation->plan, kernel, tiling, fused->tile_stride};
+    for (int s = 0; s <= kernel->transform_count; s++)
+        fused->bytecodes[s] = bytecode_compile(arena, &source, &kernel->stages[s]);
+    fused->bytecodes[TAIL] = bytecode_compile(arena, &source, &kernel->tail);
+
+    fused->register_bytes = register_bytes((int)extents_points(&tiling->block));
+    lay_out(fused);
+    fused->chunk_count = divide_up(tiling->groups, tiling->chunk_groups) * tiling->splits;
+    fused->threads = thread_pool_width(preparation->pool, fused->chunk_count);
+    need_workspace(preparation,
+                   (size_t)fused->threads * fused->thread_bytes +
+                       (tiling->splits > 1 ? partial_bytes(fused, fused->chunk_count) : 0));
+    return fused;
+}
+
+/* ---- Running ---- */
+
+struct kernel_run {
+    const struct fused_kernel *fused;
+    const struct execution *execution;
+};
+
+struct kernel_thread {
+    const struct fused_kernel *fused;
+    const struct execution *execution;
+    char *memory;
+    struct vm vm;
+    struct vm_value *values[BYTECODE_COUNT];
+    struct index_range whole, tile;
+};
+
+static void start_thread(struct kernel_thread *thread, const struct kernel_run *run, int number)
+{
+    const struct fused_kernel *fused = run->fused;
+    const struct execution *execution = run->execution;
+    char *memory = execution->workspace + (size_t)number * fused->thread_bytes;
+    char *spares = memory + fused->at.spares;
+    size_t one = fused->register_bytes;
+    *thread = (struct kernel_thread){
+        .fused = fused,
+        .execution = execution,
+        .memory = memory,
+        .vm = {.isa = execution->isa,
+               .buffers = execution->buffers,
+               .scalars = execution->scalars,
+               .report = execution->report,
+               .block.extents.rank = fused->tiling.whole.rank,
+               .fft_input = memory + fused->at.tiles,
+               .fft_output = memory + fused->at.tiles + fused->tile_bytes,
+               .registers = memory + fused->at.registers,
+               .register_bytes = one,
+               .spare = register_at(spares, one, 0),
+               .staging = spares + one,
+               .offsets = (int64_t *)(spares + 2 * one),
+               .flags = (int32_t *)(spares + 3 * one)},
+        .whole.extents = fused->tiling.whole,
+    };
+    for (int s = 0; s < BYTECODE_COUNT; s++)
+        thread->values[s] =
+            interpret_start(&thread->vm, &fused->bytecodes[s], memory + fused->at.states[s]);
+}
+
+static struct pairwise_accumulator accumulator_of(const struct kernel_thread *thread,
+                                                  int64_t column, int reduction)
+{
+    const struct fused_kernel *fused = thread->fused;
+    size_t number = (size_t)column * fused->kernel->reductions.count + reduction;
+    return (struct pairwise_accumulator){
+        &thread->vm, &fused->combiners[reduction], thread->memory + fused->at.reduce_spares,
+        thread->memory + fused->at.levels +
+            number * fused->levels * PARTIAL_REGISTERS * fused->register_bytes};
+}
+
+static struct partial split_result(const struct kernel_thread *thread, int64_t chunk,
+                                   int64_t column, int reduction)
+{
+    const struct fused_kernel *fused = thread->fused;
+    return partial_at(
+        &thread->vm, thread->execution->workspace + (size_t)fused->threads * fused->thread_bytes,
+        (chunk * fused->columns + column) * fused->kernel->reductions.count + reduction);
+}
+
+/* Moves to a column of the panel. Gives the box that its accumulators have. */
+static struct extents enter_column(struct kernel_thread *thread, int64_t column)
+{
+    const struct tiling *tiling = &thread->fused->tiling;
+    struct index_range *block = &thread->vm.block;
+    range_seek(block, &thread->tile, &tiling->block, ~tiling->reduced, column);
+    struct extents extents = block->extents;
+    for (int a = 0; a < extents.rank; a++) {
+        if (tiling->reduced >> a & 1) {
+            extents.count[a] = tiling->block.count[a];
+            block->extents.count[a] = 1;
+        }
+    }
+    vm_enter_block(&thread->vm);
+    return extents;
+}
+
+static int64_t column_count(const struct kernel_thread *thread)
+{
+    const struct tiling *tiling = &thread->fused->tiling;
+    return range_count(&thread->tile.extents, &tiling->block, ~tiling->reduced);
+}
+
+static void run_block(struct kernel_thread *thread, int stage)
+{
+    vm_enter_block(&thread->vm);
+    interpret_block(&thread->vm, &thread->fused->bytecodes[stage], thread->values[stage]);
+}
+
+static void map_tile(struct kernel_thread *thread, int stage)
+{
+    const struct extents *piece = &thread->fused->tiling.block;
+    range_seek(&thread->vm.block, &thread->tile, piece, ~0U, 0);
+    do
+        run_block(thread, stage);
+    while (range_next(&thread->vm.block, &thread->tile, piece, ~0U));
+}
+
+/* Runs the last stage. Takes and gives how many blocks each column has had. */
+static int64_t reduce_tile(struct kernel_thread *thread, int64_t before)
+{
+    const struct fused_kernel *fused = thread->fused;
+    const struct tiling *tiling = &fused->tiling;
+    struct index_range *block = &thread->vm.block;
+    int stage = fused->kernel->transform_count;
+    int64_t added = before;
+    for (int64_t column = 0, columns = column_count(thread); column < columns; column++) {
+        struct extents extents = enter_column(thread, column);
+        int count = (int)extents_points(&extents);
+        added = before;
+        range_seek(block, &thread->tile, &tiling->block, tiling->reduced, 0);
+        do {
+            run_block(thread, stage);
+            for (int r = 0; r < fused->kernel->reductions.count; r++) {
+                struct pairwise_accumulator accumulator = accumulator_of(thread, column, r);
+                accumulator_add_block(&accumulator, thread->values[stage], &extents, count, added);
+            }
+            added++;
+        } while (range_next(block, &thread->tile, &tiling->block, tiling->reduced));
+    }
+    return added;
+}
+
+static void transform_tile(struct kernel_thread *thread)
+{
+    const struct fused_kernel *fused = thread->fused;
+    struct vm *vm = &thread->vm;
+    vm->tile_start = 0;
+    for (int a = 0; a < thread->tile.extents.rank; a++)
+        vm->tile_start += fused->tile_stride[a] * thread->tile.origin[a];
+    /* The missing rows of a last panel are transformed too, and stale ones could be slow. */
+    if (extents_points(&thread->tile.extents) < extents_points(&fused->tiling.tile))
+        memset(vm->fft_input, 0, fused->tile_bytes);
+    for (int t = 0; t < fused->kernel->transform_count; t++) {
+        map_tile(thread, t);
+        cpu_fft_run(fused->transforms[t], vm->fft_input, vm->fft_output);
+    }
+}
+
+/* Runs the tail on a column whose accumulators have had `added` partials, laid out as `box`. */
+static void run_tail(struct kernel_thread *thread, int64_t column, int64_t added,
+                     const struct extents *extents)
+{
+    const struct fused_kernel *fused = thread->fused;
+    struct vreg *reduced = (struct vreg *)(thread->memory + fused->at.reduced);
+    for (int r = 0; r < fused->kernel->reductions.count; r++) {
+        struct pairwise_accumulator accumulator = accumulator_of(thread, column, r);
+        reduced[r] = accumulator_finish(&accumulator, added, extents, fused->tiling.reduced)
+                         .reg[fused->combiners[r].width - 1];
+    }
+    thread->vm.reduced = reduced;
+    interpret_block(&thread->vm, &fused->bytecodes[TAIL], thread->values[TAIL]);
+}
+
+static void keep_split(struct kernel_thread *thread, int64_t chunk, int64_t column, int64_t added,
+                       const struct extents *extents)
+{
+    const struct fused_kernel *fused = thread->fused;
+    for (int r = 0; r < fused->kernel->reductions.count; r++) {
+        struct pairwise_accumulator accumulator = accumulator_of(thread, column, r);
+        struct partial kept = split_result(thread, chunk, column, r);
+        struct partial result =
+            accumulator_finish(&accumulator, added, extents, fused->tiling.reduced);
+        partial_copy(accumulator.combiner, &kept, &result, thread->vm.count);
+    }
+}
+
+static void run_split(struct kernel_thread *thread, int64_t group, int64_t split)
+{
+    const struct fused_kernel *fused = thread->fused;
+    const struct tiling *tiling = &fused->tiling;
+    range_seek(&thread->tile, &thread->whole, &tiling->tile, ~tiling->reduced, group);
+    int64_t first = split * tiling->split_tiles, added = 0;
+    for (int64_t p = first; p < least(first + tiling->split_tiles, tiling->group_tiles); p++) {
+        if (is_cancelled(thread->execution->cancelled))
+            return;
+        range_seek(&thread->tile, &thread->whole, &tiling->tile, tiling->reduced, p);
+        if (fused->kernel->transform_count > 0)
+            transform_tile(thread);
+        if (fused->kernel->reductions.count > 0)
+            added = reduce_tile(thread, added);
+        else
+            map_tile(thread, fused->kernel->transform_count);
+    }
+    if (fused->kernel->reductions.count == 0)
+        return;
+    for (int64_t column = 0; column < column_count(thread); column++) {
+        struct extents extents = enter_column(thread, column);
+        if (tiling->splits > 1)
+            keep_split(thread, group * tiling->splits + split, column, added, &extents);
+        else
+            run_tail(thread, column, added, &extents);
+    }
+}
+
+static void run_chunk(void *context, int64_t chunk, int number)
+{
+    struct kernel_thread thread;
+    start_thread(&thread, context, number);
+    const struct tiling *tiling = &thread.fused->tiling;
+    int64_t first = chunk / tiling->splits * tiling->chunk_groups;
+    int64_t end = least(first + tiling->chunk_groups, tiling->groups);
+    for (int64_t group = first; group < end && !is_cancelled(thread.execution->cancelled); group++)
+        run_split(&thread, group, chunk % tiling->splits);
+    thread.vm.isa->store_fence();
+}
+
+/* Combines the results of a pile's chunks, in their order. */
+static void combine_splits(void *context, int64_t group, int number)
+{
+    struct kernel_thread thread;
+    start_thread(&thread, context, number);
+    const struct tiling *tiling = &thread.fused->tiling;
+    range_seek(&thread.tile, &thread.whole, &tiling->tile, ~tiling->reduced, group);
+    for (int64_t column = 0; column < column_count(&thread); column++) {
+        enter_column(&thread, column);
+        for (int r = 0; r < thread.fused->kernel->reductions.count; r++) {
+            struct pairwise_accumulator accumulator = accumulator_of(&thread, column, r);
+            for (int64_t split = 0; split < tiling->splits; split++) {
+                struct partial result =
+                    split_result(&thread, group * tiling->splits + split, column, r);
+                accumulator_add(&accumulator, &result, thread.vm.count, split);
+            }
+        }
+        run_tail(&thread, column, tiling->splits, &thread.vm.block.extents);
+    }
+    thread.vm.isa->store_fence();
+}
+
+void fused_kernel_run(const struct fused_kernel *fused, const struct execution *execution)
+{
+    struct kernel_run run = {fused, execution};
+    parallel_for(execution, run_chunk, &run, fused->chunk_count, fused->threads);
+    if (fused->tiling.splits > 1)
+        parallel_for(execution, combine_splits, &run, fused->tiling.groups, 1);
+}
