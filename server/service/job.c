@@ -11,8 +11,7 @@ enum {
     COMMANDS_PER_POST = 8,
     TIME_SLICE_NANOSECONDS = 1000 * 1000,
     MAX_OFFLOADS_OF_LEASE = 3,
-    /* A stopping daemon waits this long after a reply for the client to ask for more of a result.
-     */
+    /* After a reply, a stopping daemon waits this long for the client's next request. */
     COLLECT_MS = 2000,
 };
 

@@ -22,14 +22,6 @@ bool conn_forked(void)
     return forked;
 }
 
-c32_status conn_check_usable(const c32_conn *conn)
-{
-    if (forked)
-        return fail(C32_UNSUPPORTED, "libc32 cannot be used after a fork: connect only in the "
-                                     "child, or start it with exec (in Python, \"spawn\")");
-    return !conn || conn->out_of_memory ? fail_no_memory() : C32_OK;
-}
-
 c32_status conn_check(const c32_conn *conn)
 {
     c32_status status = conn_check_usable(conn);

@@ -55,9 +55,17 @@ bool conn_forked(void);
 /* The pthread_atfork handler that makes conn_forked true. */
 void conn_note_fork(void);
 
-/* Fails after a fork, and if memory ran out while `conn` was being set up. It may be NULL. */
-c32_status conn_check_usable(const c32_conn *conn);
-/* The same, and also fails unless it is connected. */
+/* Fails after a fork, and if memory ran out while `conn` was being set up. It may be NULL.
+ * Inline, so that the analyser sees that. */
+static inline c32_status conn_check_usable(const c32_conn *conn)
+{
+    if (conn_forked())
+        return fail(C32_UNSUPPORTED, "libc32 cannot be used after a fork: connect only in the "
+                                     "child, or start it with exec (in Python, \"spawn\")");
+    return !conn || conn->out_of_memory ? fail_no_memory() : C32_OK;
+}
+
+/* As conn_check_usable, and also fails unless it is connected. */
 c32_status conn_check(const c32_conn *conn);
 
 /* The device that the program chose, or "" to let the server choose. */
