@@ -281,7 +281,8 @@ static void shut_down(struct daemon *daemon)
 {
     http_close(&daemon->http);
     rpc_close(daemon->rpc);
-    nng_fini(); /* after this no HTTP handler can still be reading the service */
+    /* No nng_fini: in NNG 1.11 it can destroy locks that its own reaper thread still needs to
+     * free a closed TLS connection, which aborts the process. */
     if (daemon->service)
         service_close(daemon->service);
     sched_stop(&daemon->sched);

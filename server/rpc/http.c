@@ -2,8 +2,12 @@
 
 #include <arpa/inet.h>
 #include <nng/supplemental/http/http.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Held while a handler reads the service, so that http_close can wait for it to finish. */
+static pthread_mutex_t service_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void respond(nng_aio *aio, bool ok, const char *text)
 {
@@ -21,20 +25,32 @@ static void respond(nng_aio *aio, bool ok, const char *text)
     nng_aio_finish(aio, status);
 }
 
-static const struct service *service_of(nng_aio *aio)
+/* NULL once the server is closed. Call unlock_service in either case. */
+static const struct service *lock_service(nng_aio *aio)
 {
-    return nng_http_handler_get_data(nng_aio_get_input(aio, 1));
+    const struct http *http = nng_http_handler_get_data(nng_aio_get_input(aio, 1));
+    pthread_mutex_lock(&service_mutex);
+    return http->service;
+}
+
+static void unlock_service(void)
+{
+    pthread_mutex_unlock(&service_mutex);
 }
 
 static void on_health(nng_aio *aio)
 {
-    bool alive = service_is_alive(service_of(aio));
+    const struct service *service = lock_service(aio);
+    bool alive = !service || service_is_alive(service);
+    unlock_service();
     respond(aio, alive, alive ? "ok\n" : "stuck\n");
 }
 
 static void on_ready(nng_aio *aio)
 {
-    bool ready = service_is_ready(service_of(aio));
+    const struct service *service = lock_service(aio);
+    bool ready = service && service_is_ready(service);
+    unlock_service();
     respond(aio, ready, ready ? "ok\n" : "stopping\n");
 }
 
@@ -43,27 +59,28 @@ static void on_metrics(nng_aio *aio)
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    if (out)
-        service_write_metrics(service_of(aio), out);
-    respond(aio, true, out && fclose(out) == 0 ? text : NULL);
+    const struct service *service = lock_service(aio);
+    if (out && service)
+        service_write_metrics(service, out);
+    unlock_service();
+    respond(aio, service != NULL, out && fclose(out) == 0 ? text : NULL);
     free(text);
 }
 
-static int add_handler(struct http *http, const char *path, void (*function)(nng_aio *),
-                       struct service *service)
+static int add_handler(struct http *http, const char *path, void (*function)(nng_aio *))
 {
     nng_http_handler *handler;
     int status = nng_http_handler_alloc(&handler, path, function);
     if (status != 0)
         return status;
-    if ((status = nng_http_handler_set_data(handler, service, NULL)) ||
+    if ((status = nng_http_handler_set_data(handler, http, NULL)) ||
         (status = nng_http_handler_collect_body(handler, true, 0)) ||
         (status = nng_http_server_add_handler(http->server, handler)))
         nng_http_handler_free(handler);
     return status;
 }
 
-static int start(struct http *http, struct service *service)
+static int start(struct http *http)
 {
     nng_url *url;
     int status = nng_url_parse(&url, http->url);
@@ -72,9 +89,9 @@ static int start(struct http *http, struct service *service)
     status = nng_http_server_hold(&http->server, url);
     nng_url_free(url);
     nng_sockaddr bound;
-    if (status || (status = add_handler(http, "/healthz", on_health, service)) ||
-        (status = add_handler(http, "/readyz", on_ready, service)) ||
-        (status = add_handler(http, "/metrics", on_metrics, service)) ||
+    if (status || (status = add_handler(http, "/healthz", on_health)) ||
+        (status = add_handler(http, "/readyz", on_ready)) ||
+        (status = add_handler(http, "/metrics", on_metrics)) ||
         (status = nng_http_server_start(http->server)) ||
         (status = nng_http_server_get_addr(http->server, &bound)))
         return status;
@@ -91,7 +108,8 @@ bool http_open(struct http *http, const char *address, struct service *service, 
     if (!colon || !endpoint_is_port(colon + 1) || strchr(address, '/'))
         return error_set(error, STATUS_INVALID, "cannot serve HTTP on %s: write HOST:PORT",
                          address);
-    int status = start(http, service);
+    http->service = service;
+    int status = start(http);
     return status == 0 || error_set(error, STATUS_IO, "cannot serve HTTP on %s: %s", address,
                                     nng_strerror(status));
 }
@@ -100,6 +118,9 @@ void http_close(struct http *http)
 {
     if (!http->server)
         return;
+    pthread_mutex_lock(&service_mutex);
+    http->service = NULL;
+    pthread_mutex_unlock(&service_mutex);
     nng_http_server_stop(http->server);
     nng_http_server_release(http->server);
 }

@@ -6,13 +6,15 @@
 #include "server/rpc/endpoint.h"
 #include "server/service/service.h"
 
-/* Initialize it to zero. */
+/* Initialize it to zero. It must last until the process exits, as NNG's threads do. */
 struct http {
     struct nng_http_server *server;
-    char url[URL_SIZE]; /* a port of 0 is replaced by the real one */
+    const struct service *service; /* NULL after http_close */
+    char url[URL_SIZE];            /* a port of 0 is replaced by the real one */
 };
 
 /* `address` is HOST:PORT. Call http_close even on failure. */
 bool http_open(struct http *http, const char *address, struct service *service,
                struct error *error);
+/* After this, no handler reads the service. */
 void http_close(struct http *http);
