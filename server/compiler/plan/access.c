@@ -18,18 +18,19 @@ static int64_t matrix_footprint(const struct product *product, const struct matr
     return count;
 }
 
-static void add_read(struct arena *arena, struct accesses *list, int buffer, int64_t elements)
+static void add_read(struct arena *arena, struct buffer_accesses *list, int buffer,
+                     int64_t elements)
 {
-    list_push(arena, &list->all, (struct access){buffer, false, elements});
+    list_push(arena, &list->all, (struct buffer_access){buffer, false, elements});
 }
 
-static void add_write(struct arena *arena, struct accesses *list, int buffer)
+static void add_write(struct arena *arena, struct buffer_accesses *list, int buffer)
 {
-    list_push(arena, &list->all, (struct access){buffer, true, MAX_ELEMENTS});
+    list_push(arena, &list->all, (struct buffer_access){buffer, true, MAX_ELEMENTS});
 }
 
-static void add_stage(struct arena *arena, struct accesses *list, const struct kernel *kernel,
-                      const struct stage *stage)
+static void add_stage(struct arena *arena, struct buffer_accesses *list,
+                      const struct kernel *kernel, const struct stage *stage)
 {
     struct shape loops = kernel->loops;
     if (kernel->filter && stage == kernel->stages)
@@ -43,16 +44,16 @@ static void add_stage(struct arena *arena, struct accesses *list, const struct k
         add_write(arena, list, stage->stores.items[i].buffer);
 }
 
-static void add_filter_reads(struct arena *arena, struct accesses *list,
+static void add_filter_reads(struct arena *arena, struct buffer_accesses *list,
                              const struct planned_filter *filter, int first)
 {
     for (int i = first; i < filter->operand_count; i++)
         add_read(arena, list, filter->operands[i], MAX_ELEMENTS);
 }
 
-struct accesses step_accesses(struct arena *arena, const struct step *step)
+struct buffer_accesses step_accesses(struct arena *arena, const struct step *step)
 {
-    struct accesses list = {0};
+    struct buffer_accesses list = {0};
     const struct product *product = &step->product;
     switch (step->kind) {
     case STEP_KERNEL:

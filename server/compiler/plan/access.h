@@ -1,20 +1,21 @@
-/* The buffers that a step touches. */
+/* Lists the buffers that a step reads and writes, for liveness and traffic counts. Pure: any
+ * thread may call it, and the list lives in the caller's arena. */
 #pragma once
 
 #include "server/compiler/plan/plan.h"
 
-struct access {
+struct buffer_access {
     int buffer;
     bool writes;
-    int64_t elements; /* at most this many different ones */
+    int64_t elements; /* an upper bound on the distinct elements touched */
 };
 
-struct accesses {
-    LIST(struct access) all;
+struct buffer_accesses {
+    LIST(struct buffer_access) all;
 };
 
 /* Inside arena_guard. A buffer may be listed more than once. */
-struct accesses step_accesses(struct arena *arena, const struct step *step);
+struct buffer_accesses step_accesses(struct arena *arena, const struct step *step);
 
-/* How many different places an index can take in these loops, at most. */
+/* An upper bound on the distinct values that an index takes in these loops. */
 int64_t index_footprint(const struct index *index, const struct shape *loops);

@@ -1,24 +1,27 @@
 /* A fused kernel: a nest of loops around straight-line code. Both back ends run exactly this.
+ * It belongs to its plan's arena and never changes after planning, so any thread may read it.
  *
  *     stage 0 -> [FFT -> stage 1 -> [FFT -> stage 2]] -> [reductions -> tail]
  *     stage 0 -> filter -> stage 1
  *
- * Each stage runs once at every point of the loops. The tail runs once at every point of the
- * loops that are not reduced. Points may run in any order: no kernel reads what it stores. */
+ * A *transform* is an FFT or a filter. Each stage runs once in every iteration of the loops.
+ * The tail, which is the epilogue of the reductions, runs once for every iteration of the loops
+ * that are not reduced. Iterations may run in any order: no kernel reads what it stores. */
 #pragma once
 
 #include "server/compiler/program/program.h"
 
 enum { NONE = -1, MAX_TRANSFORMS = 2, MAX_REDUCTIONS = 8, FEW_REDUCTIONS = 3 };
 
-/* offset + the sum of stride[l] * loop l + the sum of scale * an earlier SCALAR_INT instruction.
- * Without terms it is a plain strided view, in elements. With terms, only the total is small:
- * the parts may wrap around, so add them up unsigned. */
+/* An index expression: offset + the sum of stride[l] * the counter of loop l + the sum of the
+ * terms, each of which is scale * an earlier SCALAR_INT instruction. Without terms it is a
+ * plain strided view, in elements. With terms, only the total is sure to be in range: the parts
+ * may overflow, so add them up unsigned. */
 struct index {
     int64_t offset;
     int64_t stride[MAX_RANK];
     int term_count;
-    const struct term {
+    const struct index_term {
         int instruction;
         int64_t scale;
     } * terms;
@@ -35,7 +38,7 @@ enum opcode {
     OP_POINTWISE,   /* form(operands) */
     OP_CONVERT,     /* as PRIM_CONVERT */
     OP_ROUND,       /* as PRIM_ROUND */
-    OP_TRANSFORMED, /* what the transform before this stage gave at this point */
+    OP_TRANSFORMED, /* this iteration's output of the FFT or filter before the stage */
     OP_REDUCED,     /* in the tail: the result of a reduction */
 };
 
@@ -56,7 +59,7 @@ struct instruction {
     };
 };
 
-/* buffer[index] = value, rounded to the buffer's dtype. No place is stored twice. */
+/* buffer[index] = value, rounded to the buffer's dtype. No element is stored twice. */
 struct store {
     int value;
     int guard; /* a SCALAR_BOOL instruction that must hold, or NONE */
@@ -67,14 +70,14 @@ struct store {
 struct stage {
     LIST(struct instruction) code;
     LIST(struct store) stores;
-    int transform_input; /* the instruction whose value goes into the next transform, or NONE */
+    int transform_input; /* the instruction that the next transform takes, or NONE */
 };
 
 /* Its operands are instructions of the last stage. */
 struct reduction {
     enum reducer reducer;
     int value;
-    int position; /* arg reductions: what to give for this point. Among equals the least wins. */
+    int position; /* argmin and argmax: this element's flat index. On a tie the lowest wins. */
     int guard;    /* as in a store */
 };
 
@@ -93,7 +96,7 @@ struct kernel {
     /* At least one loop, and none is empty. Loops that are contiguous everywhere are merged. */
     struct shape loops;
     int64_t
-        max_index; /* no index and no loop count is larger, so that small kernels can use 32 bits */
+        max_index; /* bounds every index and loop count, so that small kernels can use 32 bits */
 
     int transform_count;
     int transform_loop;         /* all transforms run along this loop */

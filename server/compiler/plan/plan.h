@@ -1,4 +1,5 @@
-/* A plan: the steps that compute a program, and the memory that they use. Planning is pure. */
+/* A plan: the steps that compute a program, and the memory that they use. Planning is pure, so
+ * any thread may do it. The caller's arena owns the plan, which never changes afterwards. */
 #pragma once
 
 #include "server/compiler/plan/kernel.h"
@@ -13,9 +14,10 @@ enum region {
     REGION_REPORT,  /* plan.report_words int64 that start at zero and go back to the host */
 };
 
-/* The report words of a buffer that is narrower than the values stored to it. Both parts of a
- * complex value count as one value. The flags describe the finite parts before rounding. Each may
- * stay 0 if one before it is set. */
+/* The report words of a buffer whose dtype is narrower than the values stored to it. They tell
+ * the host whether the values overflowed or underflowed. Both parts of a complex value count as
+ * one value. The last three are flags, about the finite parts before rounding. A flag may stay
+ * 0 if an earlier one is set. */
 enum {
     REPORT_OVERFLOWS,    /* how many values had a finite part that became infinite */
     REPORT_LARGE_ENOUGH, /* a part reaches C32_HALF_LEAST_PEAK or, in other formats, is normal */
@@ -34,8 +36,8 @@ struct buffer {
     int report; /* the first of its report words, or NONE */
 };
 
-/* A transform that is left to the FFT library, along the middle axis of (outer, length, inner).
- * Either outer or inner is 1. It leaves its input alone. */
+/* An FFT that is left to the FFT library, along the middle axis of (outer, length, inner).
+ * Either outer or inner is 1. It does not modify its input. */
 struct library_fft {
     int input, output; /* both complex64 or both complex128 */
     int64_t outer, length, inner;
@@ -64,9 +66,9 @@ struct product {
 
 struct routine_call {
     const struct call *call;
-    LIST(int) operands; /* buffers, which it leaves alone */
+    LIST(int) operands; /* buffers, which the routine must not modify */
     LIST(int) results;
-    /* Of the operands. A buffer may have another shape of as many elements. */
+    /* The operands' shapes. Their buffers may have other shapes with as many elements. */
     LIST(const struct shape *) shapes;
 };
 
@@ -81,8 +83,9 @@ struct step {
     };
 };
 
-/* A GPU writes part of a sector three times as slowly as a whole one. So a kernel that transforms
- * columns takes a sector of them side by side, or at the least two. */
+/* A GPU accesses memory in 32-byte sectors, and writes part of one three times as slowly as a
+ * whole one. So a kernel that transforms columns takes a sector's width of adjacent columns, or
+ * at least two. */
 enum { SECTOR_BYTES = 32, FEWEST_COLUMNS = 2 };
 
 struct plan {
@@ -94,7 +97,7 @@ struct plan {
     size_t table_bytes;
     int report_words;         /* word c is the count of the program's check c */
     const int *output_report; /* for each output, the first of its report words, or NONE */
-    uint64_t bytes_moved;     /* the least that the steps read and write */
+    uint64_t bytes_moved;     /* a lower bound on what the steps read and write */
     uint64_t peak_bytes;      /* outputs, scratch and tables */
 };
 
@@ -102,7 +105,7 @@ struct plan {
 const struct plan *plan_build(struct arena *arena, const struct program *program,
                               const struct target *target, struct error *error);
 
-/* The steps, for people. NULL on failure. */
+/* The steps as text, for `explain`. NULL on failure. */
 const char *plan_print(struct arena *arena, const struct plan *plan, struct error *error);
 
 static inline size_t buffer_bytes(const struct buffer *buffer)

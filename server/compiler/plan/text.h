@@ -1,5 +1,5 @@
-/* Text that grows in an arena, for printing plans and writing kernels. Use it inside arena_guard.
- */
+/* A string builder, for printing plans and generating kernels. The arena owns the bytes. Use it
+ * on that arena's thread, inside arena_guard. */
 #pragma once
 
 #include "proto/arena.h"

@@ -1,12 +1,13 @@
-#include "server/compiler/plan/emit.h"
+/* Emits the instructions of an expression, with common subexpressions computed once. */
+#include "server/compiler/plan/planner/expression.h"
 
 #include <assert.h>
 #include <string.h>
 
-/* The places at which one emitter has made a node. */
+/* A memo entry: an emitter has already computed a value at these indices. */
 struct emitted {
     const struct emitter *emitter;
-    const struct index *place;
+    const struct index *indices;
     int instruction;
     struct emitted *next;
 };
@@ -31,7 +32,7 @@ struct emitter *emitter_new(struct planner *planner, const struct shape *loops)
 static bool same_detail(const struct instruction *a, const struct instruction *b)
 {
     switch (a->opcode) {
-    case OP_CONSTANT: /* by its bits, which tell the two zeros apart */
+    case OP_CONSTANT: /* compares bits, so that 0.0 and -0.0 differ */
         return memcmp((const char *)&a->constant, (const char *)&b->constant, sizeof a->constant) ==
                0;
     case OP_SCALAR:
@@ -80,46 +81,49 @@ int emit_indexed(struct emitter *emitter, enum opcode opcode, struct index index
         (struct instruction){.opcode = opcode, .type = type, .index = &index, .bound = bound});
 }
 
-/* This and the next keep their large locals out of the frames of the recursion. */
-__attribute__((noinline)) static int emit_load(struct emitter *emitter, const struct node *node,
-                                               const struct index *place)
+/* This function and the next are not inlined, to keep their large locals out of the recursion's
+ * stack frames. */
+__attribute__((noinline)) static int
+emit_load(struct emitter *emitter, const struct planned_value *planned, const struct index *indices)
 {
-    list_push(emitter->planner->arena, &emitter->reads, (struct read){node, place});
-    struct index index = place_flatten(emitter, &node->value.shape, place, ALL_AXES);
+    list_push(emitter->planner->arena, &emitter->reads, (struct value_read){planned, indices});
+    struct index index = indices_flatten(emitter, &planned->value.shape, indices, ALL_AXES);
     return emit_instruction(emitter, (struct instruction){.opcode = OP_LOAD,
-                                                          .type = node->value.type,
+                                                          .type = planned->value.type,
                                                           .index = &index,
-                                                          .buffer = node->buffer});
+                                                          .buffer = planned->buffer});
 }
 
-__attribute__((noinline)) static const struct index *gathered_place(struct emitter *emitter,
-                                                                    const struct value *gather,
-                                                                    const struct index *place,
-                                                                    int position)
+__attribute__((noinline)) static const struct index *gathered_indices(struct emitter *emitter,
+                                                                      const struct value *gather,
+                                                                      const struct index *indices,
+                                                                      int position)
 {
     struct arena *arena = emitter->planner->arena;
     const struct shape *source = &gather->operands[0]->shape;
-    struct index *under = arena_copy(arena, place, source->rank * sizeof *place);
-    under[gather->axis] =
+    struct index *source_indices = arena_copy(arena, indices, source->rank * sizeof *indices);
+    source_indices[gather->axis] =
         index_clamp(emitter, index_of_instruction(arena, position), source->extent[gather->axis]);
-    place_flatten(emitter, source, under, ALL_AXES); /* for the kernel's reach */
-    return under;
+    indices_flatten(emitter, source, source_indices, ALL_AXES); /* raises max_index */
+    return source_indices;
 }
 
-int emit_expression(struct emitter *emitter, struct node *node, const struct index *place)
+int emit_expression(struct emitter *emitter, struct planned_value *planned,
+                    const struct index *indices)
 {
-    const struct value *value = &node->value;
+    const struct value *value = &planned->value;
     struct instruction instruction = {.type = value->type};
     switch (value->primitive) {
     case PRIM_IOTA:
-        return emit_indexed(emitter, OP_INDEX, place[0], 0);
+        return emit_indexed(emitter, OP_INDEX, indices[0], 0);
     case PRIM_VIEW:
     case PRIM_RESHAPE:
-        return emit_node(emitter, operand_of(node, 0), place_under(emitter, value, place));
+        return emit_value(emitter, operand_of(planned, 0),
+                          indices_through_view(emitter, value, indices));
     case PRIM_GATHER:
-        place =
-            gathered_place(emitter, value, place, emit_node(emitter, operand_of(node, 1), place));
-        return emit_node(emitter, operand_of(node, 0), place);
+        indices = gathered_indices(emitter, value, indices,
+                                   emit_value(emitter, operand_of(planned, 1), indices));
+        return emit_value(emitter, operand_of(planned, 0), indices);
     case PRIM_CONSTANT:
         instruction.opcode = OP_CONSTANT;
         instruction.constant = value->constant;
@@ -130,7 +134,7 @@ int emit_expression(struct emitter *emitter, struct node *node, const struct ind
         break;
     case PRIM_CONVERT:
         if (value->type == value->operands[0]->type)
-            return emit_node(emitter, operand_of(node, 0), place);
+            return emit_value(emitter, operand_of(planned, 0), indices);
         instruction.opcode = OP_CONVERT;
         break;
     case PRIM_ROUND:
@@ -144,23 +148,25 @@ int emit_expression(struct emitter *emitter, struct node *node, const struct ind
     }
     instruction.operand_count = value->operand_count;
     for (int i = 0; i < value->operand_count; i++)
-        instruction.operands[i] = emit_node(emitter, operand_of(node, i), place);
+        instruction.operands[i] = emit_value(emitter, operand_of(planned, i), indices);
     return emit_instruction(emitter, instruction);
 }
 
-int emit_node(struct emitter *emitter, struct node *node, const struct index *place)
+int emit_value(struct emitter *emitter, struct planned_value *planned, const struct index *indices)
 {
-    /* fuse.c lets an expression into a stage only if it meets such nodes at their own place. */
-    if (node->stage == emitter->stage)
-        return node->instruction;
-    for (const struct emitted *old = node->emitted; old && old->emitter == emitter; old = old->next)
-        if (old->place == place)
+    /* A value computed in this stage is still in a register. fuse.c has checked that it is read
+     * only at the indices where it was computed. */
+    if (planned->stage == emitter->stage)
+        return planned->instruction;
+    for (const struct emitted *old = planned->emitted; old && old->emitter == emitter;
+         old = old->next)
+        if (old->indices == indices)
             return old->instruction;
 
-    int instruction =
-        is_stored(node) ? emit_load(emitter, node, place) : emit_expression(emitter, node, place);
+    int instruction = is_stored(planned) ? emit_load(emitter, planned, indices)
+                                         : emit_expression(emitter, planned, indices);
     struct emitted *emitted = arena_new(emitter->planner->arena, struct emitted, 1);
-    *emitted = (struct emitted){emitter, place, instruction, node->emitted};
-    node->emitted = emitted;
+    *emitted = (struct emitted){emitter, indices, instruction, planned->emitted};
+    planned->emitted = emitted;
     return instruction;
 }

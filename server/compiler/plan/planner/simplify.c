@@ -1,9 +1,10 @@
-/* Brings kernels into their final form, once it is known who reads what. */
+/* Simplifies the kernels once all readers are known: dead store and dead code elimination, then
+ * loop interchange and merging. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "server/compiler/plan/access.h"
-#include "server/compiler/plan/planner.h"
+#include "server/compiler/plan/planner/planner.h"
 
 /* ---- Unused stores and instructions ---- */
 
@@ -29,10 +30,10 @@ static void refer(struct references *references, int *instruction)
         list_push(references->arena, &references->all, instruction);
 }
 
-/* Indices may share their terms, so this one gets its own before they are renumbered. */
+/* Indices may share their terms, so this one gets a copy before they are renumbered. */
 static void refer_to_terms(struct references *references, struct index *index)
 {
-    struct term *terms =
+    struct index_term *terms =
         arena_copy(references->arena, index->terms, index->term_count * sizeof *terms);
     index->terms = terms;
     for (int i = 0; i < index->term_count; i++)
@@ -85,15 +86,15 @@ static void drop_unused_code(struct arena *arena, struct kernel *kernel, struct 
 
 /* ---- Loops ---- */
 
-struct nest {
+struct loop_indices {
     struct kernel *kernel;
     LIST(struct index *) indices;
     const struct index *widest_load;
 };
 
-static struct nest survey(struct arena *arena, struct kernel *kernel)
+static struct loop_indices collect_indices(struct arena *arena, struct kernel *kernel)
 {
-    struct nest nest = {.kernel = kernel};
+    struct loop_indices nest = {.kernel = kernel};
     int64_t widest = 0;
     for (int part = 0; part <= kernel->transform_count + 1; part++) {
         struct stage *stage = kernel_part(kernel, part);
@@ -115,7 +116,7 @@ static struct nest survey(struct arena *arena, struct kernel *kernel)
 }
 
 /* Loop l becomes the old loop order[l]. Those left out must have extent 1. */
-static void rearrange(const struct nest *nest, const int *order, int count)
+static void rearrange(const struct loop_indices *nest, const int *order, int count)
 {
     struct kernel *kernel = nest->kernel, old = *kernel;
     kernel->loops = (struct shape){.rank = count};
@@ -134,8 +135,9 @@ static void rearrange(const struct nest *nest, const int *order, int count)
     }
 }
 
-/* Stores are in C order already. A pure reduction is free to follow its largest input. */
-static void follow_widest_load(const struct nest *nest, int *order, int count)
+/* Loops are in the C order of the stores. A kernel that only reduces has no such stores, so its
+ * loops are sorted by the strides of its largest input instead. */
+static void follow_widest_load(const struct loop_indices *nest, int *order, int count)
 {
     if (nest->kernel->transform_count || nest->kernel->stages[0].stores.count || !nest->widest_load)
         return;
@@ -149,7 +151,7 @@ static void follow_widest_load(const struct nest *nest, int *order, int count)
             }
 }
 
-static void order_loops(const struct nest *nest)
+static void order_loops(const struct loop_indices *nest)
 {
     int order[MAX_RANK], count = 0;
     for (int loop = 0; loop < nest->kernel->loops.rank; loop++)
@@ -159,7 +161,7 @@ static void order_loops(const struct nest *nest)
     rearrange(nest, order, count);
 }
 
-static bool can_merge(const struct nest *nest, int outer, int inner)
+static bool can_merge(const struct loop_indices *nest, int outer, int inner)
 {
     const struct kernel *kernel = nest->kernel;
     if ((kernel->reduced >> outer & 1) != (kernel->reduced >> inner & 1) ||
@@ -174,7 +176,7 @@ static bool can_merge(const struct nest *nest, int outer, int inner)
     return true;
 }
 
-static void merge_loops(const struct nest *nest)
+static void merge_loops(const struct loop_indices *nest)
 {
     struct shape *loops = &nest->kernel->loops;
     int order[MAX_RANK], count = 0;
@@ -188,25 +190,25 @@ static void merge_loops(const struct nest *nest)
         *loops = (struct shape){1, {1}};
 }
 
-static void tidy_kernel(struct planner *planner, struct kernel *kernel, const bool *is_read)
+static void simplify_kernel(struct planner *planner, struct kernel *kernel, const bool *is_read)
 {
     for (int part = 0; part <= kernel->transform_count + 1; part++) {
         drop_unread_stores(planner->plan, kernel_part(kernel, part), is_read);
         drop_unused_code(planner->arena, kernel, kernel_part(kernel, part));
     }
-    struct nest nest = survey(planner->arena, kernel);
+    struct loop_indices nest = collect_indices(planner->arena, kernel);
     order_loops(&nest);
     merge_loops(&nest);
 }
 
-void tidy_kernels(struct planner *planner)
+void simplify_kernels(struct planner *planner)
 {
     struct plan *plan = planner->plan;
     bool *is_read = arena_new(planner->arena, bool, plan->buffers.count);
     for (int i = plan->steps.count - 1; i >= 0; i--) {
         if (plan->steps.items[i].kind == STEP_KERNEL)
-            tidy_kernel(planner, plan->steps.items[i].kernel, is_read);
-        struct accesses accesses = step_accesses(planner->arena, &plan->steps.items[i]);
+            simplify_kernel(planner, plan->steps.items[i].kernel, is_read);
+        struct buffer_accesses accesses = step_accesses(planner->arena, &plan->steps.items[i]);
         for (int j = 0; j < accesses.all.count; j++)
             is_read[accesses.all.items[j].buffer] |= !accesses.all.items[j].writes;
     }

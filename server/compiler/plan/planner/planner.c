@@ -1,14 +1,15 @@
-#include "server/compiler/plan/planner.h"
+/* Runs the planner's passes in order. */
+#include "server/compiler/plan/planner/planner.h"
 
 static void run_passes(void *context)
 {
     struct planner *planner = context;
     planner->plan = arena_copy(planner->arena, planner->plan, sizeof *planner->plan);
-    adapt_program(planner);
-    cut_expressions(planner);
-    fuse_nodes(planner);
-    order_tasks(planner);
-    tidy_kernels(planner);
+    legalize_program(planner);
+    materialize_expensive(planner);
+    fuse_values(planner);
+    schedule_groups(planner);
+    simplify_kernels(planner);
     memory_assign(planner);
 }
 

@@ -1,13 +1,13 @@
-/* Index arithmetic: how views move a place.
+/* Index expressions, and how views and reshapes rewrite them.
  *
- * A remainder is written as x - d * (x / d). When a load flattens the place again, the quotients
- * of a reshape then cancel by themselves, and the access stays a plain strided one. */
+ * A remainder is written as x - d * (x / d). When a load flattens the indices again, the
+ * quotients of a reshape then cancel, and the access stays a plain strided one. */
 #include <assert.h>
 #include <string.h>
 
-#include "server/compiler/plan/emit.h"
+#include "server/compiler/plan/planner/expression.h"
 
-struct range {
+struct index_range {
     int64_t low, high;
 };
 
@@ -29,11 +29,11 @@ static struct index index_add(struct arena *arena, struct index a, struct index 
         sum.stride[loop] = add_scaled(a.stride[loop], b.stride[loop], scale);
 
     /* Terms are kept in the order of their instructions. */
-    struct term *terms = arena_new(arena, struct term, a.term_count + b.term_count);
+    struct index_term *terms = arena_new(arena, struct index_term, a.term_count + b.term_count);
     for (int i = 0, j = 0; i < a.term_count || j < b.term_count;) {
         int in_a = i < a.term_count ? a.terms[i].instruction : INT32_MAX;
         int in_b = j < b.term_count ? b.terms[j].instruction : INT32_MAX;
-        struct term term = {in_a < in_b ? in_a : in_b, 0};
+        struct index_term term = {in_a < in_b ? in_a : in_b, 0};
         if (in_a <= in_b)
             term.scale = a.terms[i++].scale;
         if (in_b <= in_a)
@@ -47,7 +47,7 @@ static struct index index_add(struct arena *arena, struct index a, struct index 
 
 struct index index_of_instruction(struct arena *arena, int instruction)
 {
-    struct term term = {instruction, 1};
+    struct index_term term = {instruction, 1};
     return (struct index){.term_count = 1, .terms = arena_copy(arena, &term, sizeof term)};
 }
 
@@ -63,21 +63,21 @@ bool index_equal(const struct index *a, const struct index *b)
     return true;
 }
 
-static struct range range_over(const struct shape *shape, int64_t start, const int64_t *step)
+static struct index_range range_over(const struct shape *shape, int64_t start, const int64_t *step)
 {
-    struct range range = {start, start};
+    struct index_range range = {start, start};
     for (int axis = 0; axis < shape->rank; axis++)
         *(step[axis] < 0 ? &range.low : &range.high) += step[axis] * (shape->extent[axis] - 1);
     return range;
 }
 
 /* Only for an index without terms. */
-static struct range range_of(const struct emitter *emitter, const struct index *index)
+static struct index_range range_of(const struct emitter *emitter, const struct index *index)
 {
     return range_over(&emitter->kernel->loops, index->offset, index->stride);
 }
 
-static void reach(struct emitter *emitter, int64_t extent)
+static void raise_max_index(struct emitter *emitter, int64_t extent)
 {
     if (emitter->kernel->max_index < extent)
         emitter->kernel->max_index = extent;
@@ -101,7 +101,7 @@ struct index index_quotient(struct emitter *emitter, struct index index, int64_t
         int64_t high = range_of(emitter, &index).high;
         if (high < divisor)
             return whole;
-        reach(emitter, high);
+        raise_max_index(emitter, high);
     }
     int quotient = emit_indexed(emitter, OP_QUOTIENT, index, divisor);
     return index_add(arena, whole, index_of_instruction(arena, quotient), 1);
@@ -118,7 +118,7 @@ struct index index_clamp(struct emitter *emitter, struct index index, int64_t ex
     if (extent == 1)
         return (struct index){0};
     if (index.term_count == 0) {
-        struct range range = range_of(emitter, &index);
+        struct index_range range = range_of(emitter, &index);
         if (range.low >= 0 && range.high < extent)
             return index;
     }
@@ -126,54 +126,55 @@ struct index index_clamp(struct emitter *emitter, struct index index, int64_t ex
                                 emit_indexed(emitter, OP_CLAMP, index, extent));
 }
 
-const struct index *place_of_loops(struct emitter *emitter)
+const struct index *indices_of_loops(struct emitter *emitter)
 {
     const struct shape *loops = &emitter->kernel->loops;
-    struct index *place = arena_new(emitter->planner->arena, struct index, loops->rank);
+    struct index *indices = arena_new(emitter->planner->arena, struct index, loops->rank);
     for (int loop = 0; loop < loops->rank; loop++)
-        place[loop].stride[loop] = loops->extent[loop] > 1;
-    return place;
+        indices[loop].stride[loop] = loops->extent[loop] > 1;
+    return indices;
 }
 
-struct index place_flatten(struct emitter *emitter, const struct shape *shape,
-                           const struct index *place, uint32_t axes)
+struct index indices_flatten(struct emitter *emitter, const struct shape *shape,
+                             const struct index *indices, uint32_t axes)
 {
     struct index flat = {0};
     int64_t stride = 1;
     for (int axis = shape->rank - 1; axis >= 0; axis--)
         if (axes >> axis & 1 && shape->extent[axis] > 1) {
-            flat = index_add(emitter->planner->arena, flat, place[axis], stride);
+            flat = index_add(emitter->planner->arena, flat, indices[axis], stride);
             stride *= shape->extent[axis];
         }
-    reach(emitter, stride);
+    raise_max_index(emitter, stride);
     return flat;
 }
 
 static struct index view_index(struct emitter *emitter, const struct value *view, int axis,
-                               const struct index *place)
+                               const struct index *indices)
 {
     const struct view_axis *map = &view->view[axis];
     int64_t extent = view->operands[0]->shape.extent[axis];
-    struct range range = range_over(&view->shape, map->start, map->step);
-    int64_t turns = map->boundary == BOUNDARY_WRAP ? floor_divide(range.low, extent) : 0;
-    reach(emitter, range.high - turns * extent);
-    reach(emitter, turns * extent - range.low);
+    struct index_range range = range_over(&view->shape, map->start, map->step);
+    int64_t wraps = map->boundary == BOUNDARY_WRAP ? floor_divide(range.low, extent) : 0;
+    raise_max_index(emitter, range.high - wraps * extent);
+    raise_max_index(emitter, wraps * extent - range.low);
 
-    struct index index = {.offset = map->start - turns * extent};
+    struct index index = {.offset = map->start - wraps * extent};
     for (int own = 0; own < view->shape.rank; own++)
         if (map->step[own] && view->shape.extent[own] > 1)
-            index = index_add(emitter->planner->arena, index, place[own], map->step[own]);
-    if (map->boundary == BOUNDARY_WRAP && range.high - turns * extent >= extent)
+            index = index_add(emitter->planner->arena, index, indices[own], map->step[own]);
+    if (map->boundary == BOUNDARY_WRAP && range.high - wraps * extent >= extent)
         return index_remainder(emitter, index, extent);
     if (map->boundary == BOUNDARY_CLAMP && (range.low < 0 || range.high >= extent))
         return index_clamp(emitter, index, extent);
     return index;
 }
 
-/* Works through the shortest runs of axes that hold the same elements on both sides. */
-static void reshape_place(struct emitter *emitter, const struct shape *shape,
-                          const struct index *place, const struct shape *source,
-                          struct index *under)
+/* Splits both shapes into the shortest runs of axes with equal element counts. Each run is
+ * flattened on the result's side, and divided up again on the source's. */
+static void reshape_indices(struct emitter *emitter, const struct shape *shape,
+                            const struct index *indices, const struct shape *source,
+                            struct index *source_indices)
 {
     for (int own = shape->rank, axis = source->rank; axis > 0;) {
         int last = axis - 1;
@@ -187,26 +188,26 @@ static void reshape_place(struct emitter *emitter, const struct shape *shape,
             } else {
                 count *= source->extent[--axis];
             }
-        struct index rest = place_flatten(emitter, shape, place, run);
+        struct index rest = indices_flatten(emitter, shape, indices, run);
         for (; last > axis; last--) {
-            under[last] = index_remainder(emitter, rest, source->extent[last]);
+            source_indices[last] = index_remainder(emitter, rest, source->extent[last]);
             rest = index_quotient(emitter, rest, source->extent[last]);
         }
-        under[axis] = rest;
+        source_indices[axis] = rest;
     }
 }
 
-const struct index *place_under(struct emitter *emitter, const struct value *view,
-                                const struct index *place)
+const struct index *indices_through_view(struct emitter *emitter, const struct value *view,
+                                         const struct index *indices)
 {
     const struct shape *source = &view->operands[0]->shape;
-    struct index *under = arena_new(emitter->planner->arena, struct index, source->rank);
-    reach(emitter, shape_count(source));
+    struct index *source_indices = arena_new(emitter->planner->arena, struct index, source->rank);
+    raise_max_index(emitter, shape_count(source));
     if (view->primitive == PRIM_RESHAPE)
-        reshape_place(emitter, &view->shape, place, source, under);
+        reshape_indices(emitter, &view->shape, indices, source, source_indices);
     else
         for (int axis = 0; axis < source->rank; axis++)
             if (source->extent[axis] > 1)
-                under[axis] = view_index(emitter, view, axis, place);
-    return under;
+                source_indices[axis] = view_index(emitter, view, axis, indices);
+    return source_indices;
 }

@@ -1,15 +1,16 @@
-/* Temporaries share one block: each takes the lowest gap that is free for as long as it lives. */
+/* Memory planning by liveness. Temporaries share one scratch allocation, and each takes the
+ * lowest gap that fits (first fit) from the step that writes it to the last that reads it. */
 #include "server/compiler/plan/access.h"
-#include "server/compiler/plan/planner.h"
+#include "server/compiler/plan/planner/planner.h"
 
 /* Far beyond any device, and far from overflow. */
 #define MAX_PLAN_BYTES (UINT64_C(1) << 62)
 
-/* Listed by rising offset. */
-struct tenant {
+/* The bytes that a temporary occupies, in a list sorted by offset. */
+struct live_block {
     size_t offset, end;
     int last_step;
-    struct tenant *next;
+    struct live_block *next;
 };
 
 static uint64_t add_bytes(struct arena *arena, uint64_t total, uint64_t more)
@@ -19,33 +20,34 @@ static uint64_t add_bytes(struct arena *arena, uint64_t total, uint64_t more)
     return total + more;
 }
 
-static void lodge(struct planner *planner, struct tenant **tenants, struct buffer *buffer, int step,
-                  int last_step)
+static void allocate_first_fit(struct planner *planner, struct live_block **live,
+                               struct buffer *buffer, int step, int last_step)
 {
     size_t bytes = array_padded(buffer_bytes(buffer));
     buffer->offset = 0;
-    while (*tenants) {
-        if ((*tenants)->last_step < step) {
-            *tenants = (*tenants)->next;
-        } else if ((*tenants)->offset - buffer->offset < bytes) {
-            buffer->offset = (*tenants)->end;
-            tenants = &(*tenants)->next;
+    while (*live) {
+        if ((*live)->last_step < step) {
+            *live = (*live)->next;
+        } else if ((*live)->offset - buffer->offset < bytes) {
+            buffer->offset = (*live)->end;
+            live = &(*live)->next;
         } else {
             break;
         }
     }
     size_t end = add_bytes(planner->arena, buffer->offset, bytes);
-    struct tenant tenant = {buffer->offset, end, last_step, *tenants};
-    *tenants = arena_copy(planner->arena, &tenant, sizeof tenant);
+    struct live_block block = {buffer->offset, end, last_step, *live};
+    *live = arena_copy(planner->arena, &block, sizeof block);
     if (planner->plan->scratch_bytes < end)
         planner->plan->scratch_bytes = end;
 }
 
 /* `touched` is zero for every buffer, before and after. */
-static void count_traffic(struct plan *plan, const struct accesses *accesses, int64_t *touched)
+static void count_traffic(struct plan *plan, const struct buffer_accesses *accesses,
+                          int64_t *touched)
 {
     for (int i = 0; i < accesses->all.count; i++) {
-        const struct access *access = &accesses->all.items[i];
+        const struct buffer_access *access = &accesses->all.items[i];
         const struct buffer *buffer = &plan->buffers.items[access->buffer];
         int64_t fresh = shape_count(&buffer->shape) - touched[access->buffer];
         fresh = access->elements < fresh ? access->elements : fresh;
@@ -60,7 +62,7 @@ void memory_assign(struct planner *planner)
 {
     struct arena *arena = planner->arena;
     struct plan *plan = planner->plan;
-    struct accesses *accesses = arena_new(arena, struct accesses, plan->steps.count);
+    struct buffer_accesses *accesses = arena_new(arena, struct buffer_accesses, plan->steps.count);
     int *last_step = arena_new(arena, int, plan->buffers.count);
     int64_t *touched = arena_new(arena, int64_t, plan->buffers.count);
     for (int step = 0; step < plan->steps.count; step++) {
@@ -70,13 +72,13 @@ void memory_assign(struct planner *planner)
             last_step[accesses[step].all.items[i].buffer] = step;
     }
 
-    struct tenant *tenants = NULL;
+    struct live_block *live = NULL;
     for (int step = 0; step < plan->steps.count; step++)
         for (int i = 0; i < accesses[step].all.count; i++) {
-            const struct access *access = &accesses[step].all.items[i];
+            const struct buffer_access *access = &accesses[step].all.items[i];
             struct buffer *buffer = &plan->buffers.items[access->buffer];
             if (access->writes && buffer->region == REGION_SCRATCH)
-                lodge(planner, &tenants, buffer, step, last_step[access->buffer]);
+                allocate_first_fit(planner, &live, buffer, step, last_step[access->buffer]);
         }
 
     plan->peak_bytes = plan->scratch_bytes + plan->table_bytes;

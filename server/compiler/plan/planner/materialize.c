@@ -1,0 +1,155 @@
+/* Materialization: which values to store, beyond those that must be.
+ *
+ * A value that is not stored is computed again in every context that uses it: once for each
+ * stored value that depends on it, and each chain of views on the way. Going from the outputs
+ * down, all of a value's contexts are known by the time that it is reached, so one pass decides
+ * everything. */
+#include "server/compiler/plan/planner/planner.h"
+#include "server/compiler/program/arithmetic.h"
+
+enum {
+    /* In instructions: the price of writing an element and reading it back. */
+    ROUND_TRIP_COST = 160,
+    /* An expression this cheap is hidden by the latency of its loads. */
+    TRIVIAL_COST = 8,
+    /* Weights (see MAX_KERNEL_WEIGHT). A load takes registers, and both take parameters. */
+    LOAD_WEIGHT = 64,
+    CONSTANT_WEIGHT = 6,
+    /* With more contexts a value is stored, which keeps chains of stencils from exploding. */
+    MAX_CONTEXTS = 24,
+};
+
+struct use_context {
+    struct planned_value *root;
+    int view_chain; /* a number that identifies the views between the root and the use */
+};
+
+struct demand {
+    int uses;
+    int cost; /* of one element. A shared operand counts as one load: it is decided separately. */
+    LIST(struct use_context) contexts;
+};
+
+struct materializer {
+    struct planner *planner;
+    struct demand *demands; /* by value */
+    int view_chains;
+};
+
+static bool moves_elements(const struct value *value)
+{
+    return value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
+           value->primitive == PRIM_GATHER;
+}
+
+static int own_cost(const struct value *value)
+{
+    switch (value->primitive) {
+    case PRIM_POINTWISE:
+        return value->form->cost;
+    case PRIM_ROUND:
+    case PRIM_GATHER:
+        return 4;
+    case PRIM_CONVERT:
+        return 1;
+    default:
+        return 0;
+    }
+}
+
+static void estimate_costs(struct materializer *materializer)
+{
+    const struct planner *planner = materializer->planner;
+    for (int id = 0; id < planner->values.count; id++)
+        for (int i = 0; i < planner->values.items[id]->value.operand_count; i++)
+            materializer->demands[planner->values.items[id]->value.operands[i]->id].uses++;
+    for (int id = 0; id < planner->values.count; id++) {
+        const struct planned_value *planned = planner->values.items[id];
+        if (is_stored(planned))
+            continue;
+        int cost = own_cost(&planned->value);
+        for (int i = 0; i < planned->value.operand_count; i++) {
+            const struct demand *operand = &materializer->demands[planned->value.operands[i]->id];
+            cost +=
+                operand->uses == 1 ? operand->cost : planned->value.operands[i]->operand_count > 0;
+        }
+        materializer->demands[id].cost = least(cost, MAX_KERNEL_WEIGHT);
+    }
+}
+
+/* The number of loop iterations that compute a stored value. */
+static double points(const struct planned_value *root)
+{
+    bool sums = root->value.primitive == PRIM_REDUCE || root->value.primitive == PRIM_FILTER;
+    return (double)shape_count(sums ? &root->value.operands[0]->shape : &root->value.shape);
+}
+
+static bool should_store(const struct planned_value *planned, const struct demand *demand)
+{
+    if (planned->value.operand_count == 0)
+        return false;
+    if (demand->contexts.count > MAX_CONTEXTS)
+        return true;
+    double evaluations = 0;
+    bool too_heavy = false, far_too_heavy = false;
+    for (int i = 0; i < demand->contexts.count; i++) {
+        const struct planned_value *root = demand->contexts.items[i].root;
+        evaluations += points(root);
+        too_heavy |= root->weight > MAX_KERNEL_WEIGHT;
+        far_too_heavy |= root->weight > 2 * MAX_KERNEL_WEIGHT;
+    }
+    /* Prefer storing a view's source: the view itself may be much larger, as a broadcast is. */
+    if (moves_elements(&planned->value))
+        return far_too_heavy;
+    double repeats = evaluations / (double)shape_count(&planned->value.shape) - 1;
+    return too_heavy || (demand->cost > TRIVIAL_COST && repeats * demand->cost > ROUND_TRIP_COST);
+}
+
+static void add_context(struct materializer *materializer, struct planned_value *planned,
+                        struct use_context context)
+{
+    struct demand *demand = &materializer->demands[planned->value.id];
+    for (int i = demand->contexts.count - 1; i >= 0 && i >= demand->contexts.count - MAX_CONTEXTS;
+         i--)
+        if (demand->contexts.items[i].root == context.root &&
+            demand->contexts.items[i].view_chain == context.view_chain)
+            return;
+    list_push(materializer->planner->arena, &demand->contexts, context);
+    if (is_stored(planned))
+        context.root->weight += LOAD_WEIGHT;
+    else if (planned->value.primitive == PRIM_CONSTANT || planned->value.primitive == PRIM_SCALAR)
+        context.root->weight += CONSTANT_WEIGHT;
+}
+
+static void compute_in(struct materializer *materializer, const struct planned_value *planned,
+                       struct use_context context)
+{
+    context.root->weight += own_cost(&planned->value) + 2;
+    for (int i = 0; i < planned->value.operand_count; i++) {
+        struct use_context inner = context;
+        if (i == 0 && moves_elements(&planned->value))
+            inner.view_chain = ++materializer->view_chains;
+        add_context(materializer, operand_of(planned, i), inner);
+    }
+}
+
+void materialize_expensive(struct planner *planner)
+{
+    struct materializer materializer = {
+        planner, arena_new(planner->arena, struct demand, planner->values.count), 0};
+    estimate_costs(&materializer);
+    for (int id = planner->values.count - 1; id >= 0; id--) {
+        struct planned_value *planned = planner->values.items[id];
+        const struct demand *demand = &materializer.demands[id];
+        if (!is_stored(planned) && should_store(planned, demand)) {
+            materialize(planner, planned);
+            for (int i = 0; i < demand->contexts.count; i++)
+                demand->contexts.items[i].root->weight += LOAD_WEIGHT;
+        }
+        if (is_stored(planned))
+            compute_in(&materializer, planned, (struct use_context){planned, 0});
+        else
+            for (int i = 0; i < demand->contexts.count; i++)
+                compute_in(&materializer, planned, demand->contexts.items[i]);
+    }
+}

@@ -1,0 +1,109 @@
+/* The state that the planner's passes share. The passes run in the order of their declarations
+ * here, on the thread that called plan_build and inside its arena_guard. That arena owns
+ * everything. */
+#pragma once
+
+#include "server/compiler/plan/plan.h"
+
+/* A kernel's weight is its count of instructions, plus a charge for the registers and
+ * parameters that loads and constants take. A heavier kernel would save little memory traffic,
+ * and take seconds to compile. */
+enum { MAX_KERNEL_WEIGHT = 3000 };
+
+/* Maps one axis of a value to a loop of the kernel that computes it. Element j is computed
+ * where the loop counter is start + step * j, taken modulo the extent if `wraps` is set.
+ *
+ * An axis that concatenates blocks end to end maps to two loops.
+ * Then loop + block * block_loop replaces the loop counter, and only the `block` iterations of
+ * the loop that start at `skip` produce elements. */
+struct axis_map {
+    int loop; /* NONE for an axis of extent 1 */
+    int64_t start, step;
+    bool wraps;
+    int block_loop;
+    int64_t block, skip; /* block is 0 for an axis that maps to one loop */
+};
+
+/* The planner's copy of a value of the program, with the decisions made about it. */
+struct planned_value {
+    struct value value;         /* must be first: operand_of casts operands back */
+    const struct value *origin; /* in the program; NULL for a value that the planner added */
+    int uses;
+
+    /* A stored value has a buffer, and the expressions that use it load it. Otherwise this is NONE,
+     * and they recompute it. The store is dropped if every use ends up in the same kernel. */
+    int buffer;
+    int weight;              /* if stored: the weight of the expression that computes it */
+    struct product *product; /* PRIM_MATMUL */
+    bool unfused;            /* a PRIM_FFT or PRIM_FILTER that runs as a step of its own */
+
+    /* Where a stored value is computed. Set by fuse.c. */
+    struct fusion_group *group;
+    struct stage *stage;
+    int instruction;
+    const struct axis_map *maps;
+
+    struct emitted *emitted; /* expression.c's memo of the instructions emitted for it */
+};
+
+/* The stored values that one step will compute, as a vertex of the dependency graph of steps. */
+struct fusion_group {
+    struct step step;
+    int weight;
+    LIST(struct fusion_group *) predecessors, successors;
+    LIST(const struct planned_value *) reads;
+    int stamp; /* marks it as visited by the search with this number */
+};
+
+struct planner {
+    struct arena *arena;
+    const struct target *target;
+    struct plan *plan;
+    LIST(struct planned_value *) values; /* operands come first */
+    LIST(struct fusion_group *) groups;
+    int stamp;
+};
+
+static inline struct planned_value *operand_of(const struct planned_value *planned, int which)
+{
+    return (struct planned_value *)planned->value.operands[which];
+}
+
+static inline bool is_stored(const struct planned_value *planned)
+{
+    return planned->buffer != NONE;
+}
+
+/* legalize.c: copies the live values, rewrites them into forms that the target can run, and
+ * stores those that must be in memory. */
+void legalize_program(struct planner *planner);
+/* Makes the value a stored one, in a temporary buffer unless it has a buffer already. */
+void materialize(struct planner *planner, struct planned_value *planned);
+/* Returns a stored value with the same elements in the same order, in a buffer of this dtype. */
+struct planned_value *materialize_as(struct planner *planner, struct planned_value *planned,
+                                     enum dtype dtype);
+
+/* legalize_matmul.c: replaces the operands of a PRIM_MATMUL by stored values, and describes how
+ * to read them as matrices. */
+void legalize_matmul(struct planner *planner, struct planned_value *planned);
+
+/* materialize.c: stores the values that are expensive to recompute, or that would make a kernel
+ * too heavy. */
+void materialize_expensive(struct planner *planner);
+
+/* fuse.c: assigns every stored value to a group, sharing kernels where it can. */
+void fuse_values(struct planner *planner);
+
+/* schedule.c: sorts the groups topologically into the plan's steps. */
+void schedule_groups(struct planner *planner);
+void group_depend_on(struct planner *planner, struct fusion_group *group,
+                     struct fusion_group *needed);
+/* Whether `later` may depend on `earlier`. A search that gets too long answers true. */
+bool group_may_follow(struct planner *planner, const struct fusion_group *later,
+                      struct fusion_group *earlier);
+
+/* simplify.c: removes dead stores and instructions, and reorders and merges loops. */
+void simplify_kernels(struct planner *planner);
+
+/* memory.c: gives the temporaries their offsets, and counts the plan's bytes. */
+void memory_assign(struct planner *planner);
