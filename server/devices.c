@@ -54,8 +54,8 @@ static const char *cache_directory(const char *given)
     return NULL;
 }
 
-bool devices_start(struct sched *sched, const struct options *options, struct mailbox *mailbox,
-                   struct error *error)
+bool devices_start(struct scheduler *scheduler, const struct options *options,
+                   struct mailbox *mailbox, struct error *error)
 {
     struct string_list names = options->devices;
     if (!names.count || (names.count == 1 && strcmp(names.items[0], "auto") == 0))
@@ -75,5 +75,5 @@ bool devices_start(struct sched *sched, const struct options *options, struct ma
             devices[i]->ops->close(devices[i]);
         return false;
     }
-    return sched_start(sched, devices, names.count, options->memory, mailbox, error);
+    return scheduler_start(scheduler, devices, names.count, options->memory, mailbox, error);
 }

@@ -4,6 +4,6 @@
 
 #include "server/options.h"
 
-/* Call sched_stop even on failure. */
-bool devices_start(struct sched *sched, const struct options *options, struct mailbox *mailbox,
-                   struct error *error);
+/* Call scheduler_stop even on failure. */
+bool devices_start(struct scheduler *scheduler, const struct options *options,
+                   struct mailbox *mailbox, struct error *error);

@@ -35,7 +35,7 @@ struct daemon {
     struct endpoint endpoints[MAX_LIST_ITEMS];
     int endpoint_count;
     char memory_socket[PATH_MAX + URL_SIZE];
-    struct sched sched;
+    struct scheduler scheduler;
     struct service *service;
     struct rpc *rpc;
     struct http http;
@@ -67,7 +67,7 @@ static void begin_stopping(struct daemon *daemon, const char *why, uint64_t grac
 static int exit_status(const struct daemon *daemon)
 {
     bool saved = service_check_flushed(daemon->service);
-    if (sched_has_lost_a_device(&daemon->sched))
+    if (scheduler_has_lost_a_device(&daemon->scheduler))
         return EXIT_DEVICE_LOST;
     return saved ? EXIT_SUCCESS : EXIT_NOT_SAVED;
 }
@@ -77,7 +77,7 @@ static void on_supervise(uv_timer_t *timer)
     struct daemon *daemon = timer->data;
     uint64_t now = uv_now(daemon->loop);
     if (!daemon->stopping) {
-        if (sched_has_lost_a_device(&daemon->sched))
+        if (scheduler_has_lost_a_device(&daemon->scheduler))
             begin_stopping(daemon, "a device is lost", REPLY_GRACE_MS);
         return;
     }
@@ -250,8 +250,8 @@ static bool start(struct daemon *daemon, struct error *error)
     const struct options *options = &daemon->options;
     daemon->options.service.cpu_target = cpu_target();
     if (!watch_for_stop_requests(daemon, error) || !claim_endpoints(daemon, error) ||
-        !devices_start(&daemon->sched, options, &daemon->mailbox, error) ||
-        !(daemon->service = service_open(daemon->loop, &daemon->mailbox, &daemon->sched,
+        !devices_start(&daemon->scheduler, options, &daemon->mailbox, error) ||
+        !(daemon->service = service_open(daemon->loop, &daemon->mailbox, &daemon->scheduler,
                                          &options->service, error)) ||
         !(daemon->rpc = rpc_open(daemon->service, &daemon->mailbox, &options->security, error)) ||
         (options->http && !http_open(&daemon->http, options->http, daemon->service, error)))
@@ -285,7 +285,7 @@ static void shut_down(struct daemon *daemon)
      * free a closed TLS connection, which aborts the process. */
     if (daemon->service)
         service_close(daemon->service);
-    sched_stop(&daemon->sched);
+    scheduler_stop(&daemon->scheduler);
     while (daemon->endpoint_count)
         endpoint_release(&daemon->endpoints[--daemon->endpoint_count]);
     mailbox_close(&daemon->mailbox);

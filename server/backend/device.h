@@ -1,8 +1,8 @@
 /* A device: somewhere to keep arrays and run plans. This is all that a back end provides.
  *
- * Work is queued on a lane and runs in order there, while lanes overlap. Nothing orders two lanes
- * but fences, and memory must stay allocated until the work that uses it is done. A back end may
- * finish the work before it returns, as the CPU does.
+ * Work is queued on a stream and runs in order there, while streams overlap. Nothing orders two
+ * streams but events, and memory must stay allocated until the work that uses it is done. A back
+ * end may finish the work before it returns, as the CPU does.
  *
  * STATUS_DEVICE_LOST from any function means that the device is gone for good. */
 #pragma once
@@ -11,11 +11,11 @@
 
 #include "server/compiler/plan/plan.h"
 
-enum lane { LANE_COMPUTE, LANE_UPLOAD, LANE_DOWNLOAD, LANE_COUNT };
+enum stream { STREAM_COMPUTE, STREAM_UPLOAD, STREAM_DOWNLOAD, STREAM_COUNT };
 
-/* A point on a lane. Serials rise, and 0 has always been passed. It needs no freeing. */
-struct fence {
-    enum lane lane;
+/* A point on a stream. Serials rise, and 0 has always been passed. It needs no freeing. */
+struct event {
+    enum stream stream;
     uint64_t serial;
 };
 
@@ -33,7 +33,7 @@ struct run {
     void *const *outputs;
     void *scratch;
     const union number *scalars; /* RUN_SCALARS of them. They are read before `run` returns. */
-    int64_t *report; /* host memory for plan.report_words; filled when the run's fence is passed */
+    int64_t *report; /* host memory for plan.report_words; filled when the run's event is passed */
     const atomic_bool *cancelled; /* may be NULL. The CPU stops early, with STATUS_CANCELLED. */
 };
 
@@ -58,19 +58,20 @@ struct device_ops {
     bool (*pin)(struct device *, void *host, size_t bytes, struct error *);
     void (*unpin)(struct device *, void *host);
 
-    /* On LANE_COMPUTE. */
+    /* On STREAM_COMPUTE. */
     bool (*run)(struct device *, struct executable *, const struct run *, struct error *);
-    /* Host memory must stay as it is until a later fence on the lane has been passed. */
-    bool (*upload)(struct device *, enum lane, void *to, const void *host, size_t, struct error *);
-    bool (*download)(struct device *, enum lane, void *host, const void *from, size_t,
+    /* Host memory must stay as it is until a later event on the stream has been passed. */
+    bool (*upload)(struct device *, enum stream, void *to, const void *host, size_t,
+                   struct error *);
+    bool (*download)(struct device *, enum stream, void *host, const void *from, size_t,
                      struct error *);
     /* From this device, or from another with the same ops (peer to peer where possible). */
-    bool (*copy)(struct device *, enum lane, void *to, const void *from, size_t, struct error *);
+    bool (*copy)(struct device *, enum stream, void *to, const void *from, size_t, struct error *);
 
-    /* Marks the end of what has been queued on the lane. */
-    bool (*mark)(struct device *, enum lane, struct fence *, struct error *);
+    /* Marks the end of what has been queued on the stream. */
+    bool (*record_event)(struct device *, enum stream, struct event *, struct error *);
     /* Sets *passed, without waiting. */
-    bool (*reach)(struct device *, struct fence, bool *passed, struct error *);
+    bool (*query_event)(struct device *, struct event, bool *passed, struct error *);
 
     /* From any thread, once the worker has stopped. */
     void (*close)(struct device *);

@@ -1,8 +1,8 @@
 /* An array on a device. The loop makes it, and the first task that needs its memory takes that. */
 #pragma once
 
-#include "server/runtime/account.h"
-#include "server/runtime/pool.h"
+#include "server/runtime/memory/account.h"
+#include "server/runtime/memory/pool.h"
 
 struct device_array {
     struct refcounted base;

@@ -11,28 +11,28 @@ static int invariant_count(const struct compiled *compiled)
     return compiled->invariants ? compiled->lowered->hoisted->outputs.count : 0;
 }
 
-static size_t device_bytes(const struct runnable *runnable)
+static size_t device_bytes(const struct loaded_plan *loaded)
 {
-    return runnable->executable ? runnable->executable->held_bytes : 0;
+    return loaded->executable ? loaded->executable->held_bytes : 0;
 }
 
-static size_t all_bytes(const struct runnable *runnable)
+static size_t all_bytes(const struct loaded_plan *loaded)
 {
-    return runnable->executable ? runnable->executable->host_bytes + device_bytes(runnable) : 0;
+    return loaded->executable ? loaded->executable->host_bytes + device_bytes(loaded) : 0;
 }
 
-static void unload(struct worker *worker, struct runnable *runnable)
+static void unload(struct worker *worker, struct loaded_plan *loaded)
 {
-    pool_count_plan(&worker->pool, -(ptrdiff_t)device_bytes(runnable));
-    if (runnable->executable)
-        worker->device->ops->unload(worker->device, runnable->executable);
+    pool_count_plan(&worker->pool, -(ptrdiff_t)device_bytes(loaded));
+    if (loaded->executable)
+        worker->device->ops->unload(worker->device, loaded->executable);
 }
 
 static void on_unload(struct message *message)
 {
     struct compiled *compiled = CONTAINER_OF(message, struct compiled, unload);
     unload(compiled->worker, &compiled->main);
-    unload(compiled->worker, &compiled->setup);
+    unload(compiled->worker, &compiled->hoisted);
     arena_free(&compiled->arena);
     free(compiled);
 }
@@ -67,24 +67,24 @@ struct compiled *compiled_new(struct worker *worker, digest key, bool scaled)
 }
 
 static bool load(struct compiled *compiled, const struct program *program,
-                 struct runnable *runnable, struct error *error)
+                 struct loaded_plan *loaded, struct error *error)
 {
     struct worker *worker = compiled->worker;
     const struct plan *plan = plan_build(&compiled->arena, program, &worker->device->target, error);
     /* Loading makes FFT plans and tables, which for a hopeless job could take very long. */
     if (plan && plan->peak_bytes > worker->pool.capacity)
         return worker_has_no_room(worker, plan->peak_bytes, error);
-    if (!plan || !(runnable->executable = worker->device->ops->load(worker->device, plan, error)))
+    if (!plan || !(loaded->executable = worker->device->ops->load(worker->device, plan, error)))
         return false;
-    pool_count_plan(&worker->pool, (ptrdiff_t)device_bytes(runnable));
-    worker->counters.kernels_compiled += (uint64_t)runnable->executable->compiled;
-    runnable->microseconds = UNKNOWN_MICROSECONDS;
+    pool_count_plan(&worker->pool, (ptrdiff_t)device_bytes(loaded));
+    worker->counters.kernels_compiled += (uint64_t)loaded->executable->compiled;
+    loaded->microseconds = UNKNOWN_MICROSECONDS;
     for (int i = 0; i < program->checks.count; i++) {
-        runnable->may_fail |= program->checks.items[i].fatal;
-        runnable->may_misfit |= program->checks.items[i].misfit;
+        loaded->may_fail |= program->checks.items[i].fatal;
+        loaded->may_misfit |= program->checks.items[i].misfit;
     }
     for (int i = 0; i < program->outputs.count; i++)
-        runnable->may_misfit |= program->outputs.items[i].keeps_range;
+        loaded->may_misfit |= program->outputs.items[i].keeps_range;
     return true;
 }
 
@@ -135,7 +135,7 @@ static bool build(struct building building, struct error *error)
     compiled->lowered = lowered;
     if (!lowered || !load(compiled, lowered->program, &compiled->main, error))
         return false;
-    return !lowered->hoisted || (load(compiled, lowered->hoisted, &compiled->setup, error) &&
+    return !lowered->hoisted || (load(compiled, lowered->hoisted, &compiled->hoisted, error) &&
                                  arena_guard(arena, make_room_for_invariants, compiled, error));
 }
 
@@ -153,7 +153,7 @@ bool compiled_build(struct compiled *compiled, const struct graph *graph,
 void compiled_publish(struct compiled *compiled)
 {
     compiled->cached.bytes =
-        compiled->arena.held + all_bytes(&compiled->main) + all_bytes(&compiled->setup);
+        compiled->arena.held + all_bytes(&compiled->main) + all_bytes(&compiled->hoisted);
     cache_add(&compiled->worker->plans, &compiled->cached);
 }
 
@@ -187,5 +187,5 @@ bool compiled_holds_device_memory(const struct cached *cached)
 {
     const struct compiled *compiled = (const struct compiled *)cached;
     return has_any_invariants(cached) || device_bytes(&compiled->main) ||
-           device_bytes(&compiled->setup);
+           device_bytes(&compiled->hoisted);
 }

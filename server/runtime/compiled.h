@@ -8,7 +8,7 @@
 
 enum { PLANNING_ARENA_BYTES = 256 << 20 };
 
-struct runnable {
+struct loaded_plan {
     struct executable *executable;
     bool may_fail;       /* it has a fatal check */
     bool may_misfit;     /* a run says whether its complex32 values fit: see arrays/range.h */
@@ -23,7 +23,7 @@ struct compiled {
     /* Of the plain form: how the latest run went, whichever form that took. The loop's. */
     enum { FIT_UNKNOWN, FIT_PLAIN, FIT_SCALED } latest_fit;
     const struct lowered *lowered;
-    struct runnable main, setup; /* as in `lowered` */
+    struct loaded_plan main, hoisted; /* as in `lowered` */
 
     /* What the setup last gave, and a digest of the arrays that it read. The chunks of a stream
      * are separate runs, and find it here. */

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 #include "server/base/log.h"
-#include "server/runtime/admit.h"
+#include "server/runtime/scheduling/admit.h"
 
 enum {
     QUEUED_MICROSECONDS = 2000,
-    /* A fence keeps kernels from overlapping, so a turn is long. But the loop can commit no step
-     * before its fence, so one is not very many steps. */
+    /* An event keeps kernels from overlapping, so a turn is long. But the loop can commit no step
+     * before its event, so one is not very many steps. */
     TURN_MICROSECONDS = 1000,
     TURN_STEPS = 32,
     MAX_CACHED_PLANS = 512,
@@ -123,17 +123,17 @@ static bool is_wanted(const struct worker *worker, const struct task_queue *task
     return !task_queue->cancelled || error_set(error, STATUS_CANCELLED, "cancelled");
 }
 
-static bool has_room(const struct lane_queue *queue)
+static bool has_room(const struct stream_queue *queue)
 {
     return queue->count < 2 ||
            (queue->count < MAX_BATCHES && queue->microseconds < QUEUED_MICROSECONDS);
 }
 
-/* A task queue has work on one lane at a time, which is all the ordering that lanes need. */
-static bool is_in_order(const struct task_queue *task_queue, enum lane lane)
+/* A task queue has work on one stream at a time, which is all the ordering that streams need. */
+static bool is_in_order(const struct task_queue *task_queue, enum stream stream)
 {
     return !task_queue->in_flight ||
-           (lane == task_queue->lane && !task_holds_back(task_queue->latest));
+           (stream == task_queue->stream && !task_holds_back(task_queue->latest));
 }
 
 /* False if the task queue's next step cannot join the batch. */
@@ -141,12 +141,12 @@ static bool start_step(struct worker *worker, struct batch *batch)
 {
     struct task_queue *task_queue = batch->task_queue;
     struct task *task = task_queue->next;
-    enum lane lane = task_lane(task);
+    enum stream stream = task_stream(task);
     struct error error;
     enum admission admission = ADMITTED;
     if (!is_wanted(worker, task_queue, &error))
         admission = REFUSED;
-    else if (!is_in_order(task_queue, lane) || !has_room(&worker->lanes[lane]))
+    else if (!is_in_order(task_queue, stream) || !has_room(&worker->streams[stream]))
         admission = DEFERRED;
     else if (!task->begun)
         admission = admit(task, &error);
@@ -155,11 +155,11 @@ static bool start_step(struct worker *worker, struct batch *batch)
     if (admission != ADMITTED)
         return false;
 
-    /* A step that fails may have queued something, so it waits for the fence as any other does. */
-    bool queued = task_start_step(task, lane, &error);
+    /* A step that fails may have queued something, so it waits for the event as any other does. */
+    bool queued = task_start_step(task, stream, &error);
     task->started++;
     task_queue->latest = task;
-    task_queue->lane = lane;
+    task_queue->stream = stream;
     task_queue->in_flight++;
     batch->steps++;
     batch->microseconds += task_expected_microseconds(task);
@@ -182,9 +182,10 @@ static bool serve_task_queue(struct worker *worker, struct task_queue *task_queu
         return task_queue->failed;
     }
     struct error error;
-    if (!worker->device->ops->mark(worker->device, task_queue->lane, &batch.fence, &error))
+    if (!worker->device->ops->record_event(worker->device, task_queue->stream, &batch.event,
+                                           &error))
         worker_lose(worker, &error);
-    struct lane_queue *queue = &worker->lanes[task_queue->lane];
+    struct stream_queue *queue = &worker->streams[task_queue->stream];
     queue->batches[(queue->first + queue->count++) % MAX_BATCHES] = batch;
     queue->microseconds += batch.microseconds;
     return true;
@@ -232,28 +233,28 @@ static void finish_step(struct worker *worker, struct task_queue *task_queue, do
     }
 }
 
-static bool has_passed(struct worker *worker, struct fence fence)
+static bool has_passed(struct worker *worker, struct event event)
 {
     struct error error;
     bool passed = false;
-    if (!worker->lost && !worker->device->ops->reach(worker->device, fence, &passed, &error))
+    if (!worker->lost && !worker->device->ops->query_event(worker->device, event, &passed, &error))
         worker_lose(worker, &error);
     return passed || worker->lost;
 }
 
 /* When the device began the oldest batch, as far as can be seen from here. */
-static uint64_t oldest_began(const struct lane_queue *queue)
+static uint64_t oldest_began(const struct stream_queue *queue)
 {
     uint64_t began = queue->batches[queue->first].began;
     return began > queue->last_finish ? began : queue->last_finish;
 }
 
-static bool finish_batch(struct worker *worker, struct lane_queue *queue)
+static bool finish_batch(struct worker *worker, struct stream_queue *queue)
 {
     struct batch *batch = &queue->batches[queue->first];
     if (!queue->count)
         return false;
-    if (!has_passed(worker, batch->fence)) {
+    if (!has_passed(worker, batch->event)) {
         batch->watched = true;
         return false;
     }
@@ -303,8 +304,8 @@ static bool sleep_for(struct worker *worker, uint64_t nanoseconds)
 static void rest(struct worker *worker)
 {
     bool in_flight = false;
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        in_flight |= worker->lanes[lane].count > 0;
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        in_flight |= worker->streams[stream].count > 0;
     if (in_flight && worker->mailbox->spin_ns)
         return;
     if (in_flight || !TAILQ_EMPTY(&worker->client_queues))
@@ -320,8 +321,8 @@ static void work(void *context)
     while (!worker->stopping) {
         bool active = read_inbox(worker);
         active |= serve(worker);
-        for (int lane = 0; lane < LANE_COUNT; lane++)
-            while (finish_batch(worker, &worker->lanes[lane]))
+        for (int stream = 0; stream < STREAM_COUNT; stream++)
+            while (finish_batch(worker, &worker->streams[stream]))
                 active = true;
         /* Only now, since the loop may free a task queue as soon as it has its last task. */
         mailbox_post_all(worker->mailbox, &worker->outbox);

@@ -1,8 +1,8 @@
-/* A worker: the one thread that drives a device. It keeps about 2 ms of work queued on each lane,
+/* A worker: the one thread that drives a device. It keeps about 2 ms of work queued on each stream,
  * and takes clients in turn. */
 #pragma once
 
-#include "server/runtime/task.h"
+#include "server/runtime/scheduling/task.h"
 
 /* The tasks of one request. They run in order, and those after a failure are skipped. While any is
  * out, all go to the same worker. Start it zeroed, with an account. */
@@ -18,25 +18,25 @@ struct task_queue {
     struct task *next;         /* the first with a step to start; NULL unless in a client queue */
     struct task *latest;       /* what started last, if any step is in flight */
     int in_flight;
-    enum lane lane;
+    enum stream stream;
     uint64_t starved_since;
     bool evicted_when_quiet;
     TAILQ_ENTRY(task_queue) link;
 };
 
-/* Steps of one task queue, queued back to back with one fence after them. */
+/* Steps of one task queue, queued back to back with one event after them. */
 struct batch {
     struct task_queue *task_queue;
-    struct fence fence;
+    struct event event;
     int steps;
     double microseconds; /* expected */
     uint64_t began;
-    bool watched; /* seen under way, as the oldest of its lane */
+    bool watched; /* seen under way, as the oldest of its stream */
 };
 
 enum { MAX_BATCHES = 32 };
 
-struct lane_queue {
+struct stream_queue {
     struct batch batches[MAX_BATCHES]; /* a ring */
     int first, count;
     double microseconds;
@@ -79,7 +79,7 @@ struct worker {
 
     /* The thread's own. */
     TAILQ_HEAD(, client_queue) client_queues; /* in the order of their turns */
-    struct lane_queue lanes[LANE_COUNT];
+    struct stream_queue streams[STREAM_COUNT];
     struct message_queue outbox;
     bool stopping;
 };

@@ -76,8 +76,8 @@ void service_write_metrics(const struct service *service, FILE *out)
 #undef X
 #define X(suffix, type, help, value)                                                               \
     describe(out, "device_" suffix, type, help);                                                   \
-    for (int i = 0; i < service->sched->count; i++) {                                              \
-        struct worker *worker = service->sched->workers[i];                                        \
+    for (int i = 0; i < service->scheduler->count; i++) {                                          \
+        struct worker *worker = service->scheduler->workers[i];                                    \
         fprintf(out, "c32_device_" suffix "{device=\"%s\"} %.15g\n", worker->name,                 \
                 (double)(value));                                                                  \
     }

@@ -66,7 +66,7 @@ static bool open_parts(struct service *service, struct error *error)
            (!options->memory_socket || memory_socket_open(service, error));
 }
 
-struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct sched *sched,
+struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct scheduler *scheduler,
                              const struct service_options *options, struct error *error)
 {
     struct service *service = calloc(1, sizeof *service);
@@ -76,7 +76,7 @@ struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct sc
     }
     service->loop = loop;
     service->mailbox = mailbox;
-    service->sched = sched;
+    service->scheduler = scheduler;
     service->options = *options;
     uv_update_time(loop);
     service->started_ms = uv_now(loop);
@@ -140,5 +140,5 @@ bool service_awaits_a_client(const struct service *service)
 
 bool service_is_ready(const struct service *service)
 {
-    return !service->draining && !sched_has_lost_a_device(service->sched);
+    return !service->draining && !scheduler_has_lost_a_device(service->scheduler);
 }

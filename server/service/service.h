@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "server/runtime/sched.h"
+#include "server/runtime/scheduling/scheduler.h"
 
 enum { MAX_REQUESTS_IN_FLIGHT = 256 }; /* of one connection */
 
@@ -47,7 +47,7 @@ struct exchange {
 };
 
 /* NULL on failure. */
-struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct sched *sched,
+struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct scheduler *scheduler,
                              const struct service_options *options, struct error *error);
 /* Call it once the service is idle. It is freed when the loop next runs. */
 void service_close(struct service *service);

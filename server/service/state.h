@@ -27,7 +27,7 @@ struct peer {
 struct service {
     uv_loop_t *loop;
     struct mailbox *mailbox;
-    struct sched *sched;
+    struct scheduler *scheduler;
     struct service_options options;
     struct tokens tokens;
     struct datadir *datadir;             /* NULL without a data directory */

@@ -12,7 +12,7 @@
 enum { DEVICE_BYTES = 4 << 20, PATIENCE_MS = 100 };
 
 static struct mailbox mailbox;
-static struct sched sched;
+static struct scheduler scheduler;
 static uv_timer_t patience;
 
 struct attempt {
@@ -59,14 +59,14 @@ static void on_impatience(uv_timer_t *timer)
 
 static void start_once(uv_loop_t *loop)
 {
-    if (sched.count)
+    if (scheduler.count)
         return;
     struct error error;
     log_configure(LOG_ERROR, LOG_TEXT);
     struct device *devices[] = {cpu_open(&(struct device_options){.threads = 1}, &error),
                                 cpu_open(&(struct device_options){.threads = 1}, &error)};
     bool started = mailbox_init(&mailbox, loop) && uv_timer_init(loop, &patience) == 0 &&
-                   sched_start(&sched, devices, 2, DEVICE_BYTES, &mailbox, &error);
+                   scheduler_start(&scheduler, devices, 2, DEVICE_BYTES, &mailbox, &error);
     assert(started);
 }
 
@@ -80,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     start_once(loop);
     struct error error;
     struct service *service = patience.data =
-        service_open(loop, &mailbox, &sched, &options, &error);
+        service_open(loop, &mailbox, &scheduler, &options, &error);
     struct peer *peer = service_connect(service, (struct origin){.unix_socket = true});
 
     struct attempt attempt = {.exchange = {peer, data, size, reserve, finish, 0}};
@@ -96,9 +96,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     service_disconnect(service, peer);
     service_close(service);
     uv_run(loop, UV_RUN_NOWAIT);
-    for (int i = 0; i < sched.count; i++) {
-        worker_drop_caches(sched.workers[i]);
-        assert(pool_usage(&sched.workers[i]->pool).used == 0 && sched.workers[i]->busy == 0);
+    for (int i = 0; i < scheduler.count; i++) {
+        worker_drop_caches(scheduler.workers[i]);
+        assert(pool_usage(&scheduler.workers[i]->pool).used == 0 &&
+               scheduler.workers[i]->busy == 0);
     }
     return 0;
 }

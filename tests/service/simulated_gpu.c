@@ -1,6 +1,6 @@
 /* The CPU back end, made to behave as a GPU does: work is only queued, and happens late, with
- * lanes in no order. Whatever the scheduler fails to wait for or to keep then gives a wrong result.
- * Fresh memory is full of junk. */
+ * streams in no order. Whatever the scheduler fails to wait for or to keep then gives a wrong
+ * result. Fresh memory is full of junk. */
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,12 +11,12 @@
 #include "server/backend/cpu/cpu.h"
 #include "tests/service/faults.h"
 
-/* How long after it is marked a fence can be passed. Downloads overtake, and uploads lag. */
-static const uint64_t delay_nanoseconds[LANE_COUNT] = {100000, 200000, 0};
+/* How long after it is recorded an event can be passed. Downloads overtake, and uploads lag. */
+static const uint64_t delay_nanoseconds[STREAM_COUNT] = {100000, 200000, 0};
 
 struct work {
     STAILQ_ENTRY(work) link;
-    enum { WORK_RUN, WORK_COPY, WORK_MARK } kind;
+    enum { WORK_RUN, WORK_COPY, WORK_EVENT } kind;
     struct executable *executable;
     struct run run;
     void *to;
@@ -29,8 +29,8 @@ struct work {
 struct gpu {
     struct device base;
     struct device *cpu;
-    STAILQ_HEAD(, work) queues[LANE_COUNT];
-    uint64_t marked[LANE_COUNT], passed[LANE_COUNT];
+    STAILQ_HEAD(, work) queues[STREAM_COUNT];
+    uint64_t recorded[STREAM_COUNT], passed[STREAM_COUNT];
     int pins;
 };
 
@@ -44,14 +44,14 @@ static bool passes(enum fault fault, enum status status, struct error *error)
     return !fault_strikes(fault) || error_set(error, status, "injected fault");
 }
 
-static struct work *queue(struct device *device, enum lane lane, int kind, int pointers)
+static struct work *queue(struct device *device, enum stream stream, int kind, int pointers)
 {
     faults_suspended = true;
     struct work *work = calloc(1, sizeof *work + pointers * sizeof(void *));
     faults_suspended = false;
     assert(work);
     work->kind = kind;
-    STAILQ_INSERT_TAIL(&((struct gpu *)device)->queues[lane], work, link);
+    STAILQ_INSERT_TAIL(&((struct gpu *)device)->queues[stream], work, link);
     return work;
 }
 
@@ -111,7 +111,7 @@ static bool run(struct device *device, struct executable *executable, const stru
 {
     const struct program *program = executable->plan->program;
     int inputs = program->inputs.count, outputs = program->outputs.count;
-    struct work *work = queue(device, LANE_COMPUTE, WORK_RUN, inputs + outputs);
+    struct work *work = queue(device, STREAM_COMPUTE, WORK_RUN, inputs + outputs);
     work->executable = executable;
     work->run = (struct run){
         .inputs = memcpy(work->pointers, run->inputs, inputs * sizeof(void *)),
@@ -122,27 +122,28 @@ static bool run(struct device *device, struct executable *executable, const stru
     return passes(FAULT_LAUNCH, STATUS_INTERNAL, error);
 }
 
-static bool copy(struct device *device, enum lane lane, void *to, const void *from, size_t bytes,
-                 struct error *error)
+static bool copy(struct device *device, enum stream stream, void *to, const void *from,
+                 size_t bytes, struct error *error)
 {
     if (!passes(FAULT_LAUNCH, STATUS_INTERNAL, error))
         return false;
-    struct work *work = queue(device, lane, WORK_COPY, 0);
+    struct work *work = queue(device, stream, WORK_COPY, 0);
     work->to = to;
     work->from = from;
     work->bytes = bytes;
     return true;
 }
 
-static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)
+static bool record_event(struct device *device, enum stream stream, struct event *event,
+                         struct error *error)
 {
     (void)error;
-    queue(device, lane, WORK_MARK, 0)->due = uv_hrtime() + delay_nanoseconds[lane];
-    *fence = (struct fence){lane, ++((struct gpu *)device)->marked[lane]};
+    queue(device, stream, WORK_EVENT, 0)->due = uv_hrtime() + delay_nanoseconds[stream];
+    *event = (struct event){stream, ++((struct gpu *)device)->recorded[stream]};
     return true;
 }
 
-static void carry_out(struct gpu *gpu, enum lane lane, const struct work *work)
+static void carry_out(struct gpu *gpu, enum stream stream, const struct work *work)
 {
     struct error error;
     faults_suspended = true;
@@ -152,34 +153,35 @@ static void carry_out(struct gpu *gpu, enum lane lane, const struct work *work)
     faults_suspended = false;
     if (work->kind == WORK_COPY)
         memcpy(work->to, work->from, work->bytes);
-    gpu->passed[lane] += work->kind == WORK_MARK;
+    gpu->passed[stream] += work->kind == WORK_EVENT;
 }
 
-static bool next_mark_is_due(struct gpu *gpu, enum lane lane)
+static bool next_event_is_due(struct gpu *gpu, enum stream stream)
 {
-    const struct work *work = STAILQ_FIRST(&gpu->queues[lane]);
-    while (work && work->kind != WORK_MARK)
+    const struct work *work = STAILQ_FIRST(&gpu->queues[stream]);
+    while (work && work->kind != WORK_EVENT)
         work = STAILQ_NEXT(work, link);
     return work && work->due <= uv_hrtime();
 }
 
-static void drop_first(struct gpu *gpu, enum lane lane)
+static void drop_first(struct gpu *gpu, enum stream stream)
 {
-    struct work *work = STAILQ_FIRST(&gpu->queues[lane]);
-    STAILQ_REMOVE_HEAD(&gpu->queues[lane], link);
+    struct work *work = STAILQ_FIRST(&gpu->queues[stream]);
+    STAILQ_REMOVE_HEAD(&gpu->queues[stream], link);
     free(work);
 }
 
-static bool reach(struct device *device, struct fence fence, bool *passed, struct error *error)
+static bool query_event(struct device *device, struct event event, bool *passed,
+                        struct error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
     if (!passes(FAULT_DEVICE_LOST, STATUS_DEVICE_LOST, error))
         return false;
-    while (gpu->passed[fence.lane] < fence.serial && next_mark_is_due(gpu, fence.lane)) {
-        carry_out(gpu, fence.lane, STAILQ_FIRST(&gpu->queues[fence.lane]));
-        drop_first(gpu, fence.lane);
+    while (gpu->passed[event.stream] < event.serial && next_event_is_due(gpu, event.stream)) {
+        carry_out(gpu, event.stream, STAILQ_FIRST(&gpu->queues[event.stream]));
+        drop_first(gpu, event.stream);
     }
-    *passed = gpu->passed[fence.lane] >= fence.serial;
+    *passed = gpu->passed[event.stream] >= event.serial;
     return true;
 }
 
@@ -187,9 +189,9 @@ static void close_gpu(struct device *device)
 {
     struct gpu *gpu = (struct gpu *)device;
     assert(gpu->pins == 0);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        while (!STAILQ_EMPTY(&gpu->queues[lane]))
-            drop_first(gpu, lane);
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        while (!STAILQ_EMPTY(&gpu->queues[stream]))
+            drop_first(gpu, stream);
     gpu->cpu->ops->close(gpu->cpu);
     free(gpu);
 }
@@ -206,8 +208,8 @@ static const struct device_ops ops = {
     .upload = copy,
     .download = copy,
     .copy = copy,
-    .mark = mark,
-    .reach = reach,
+    .record_event = record_event,
+    .query_event = query_event,
     .close = close_gpu,
 };
 
@@ -222,7 +224,7 @@ struct device *__wrap_device_open(const char *name, const struct device_options 
     gpu->cpu = cpu;
     gpu->base = (struct device){&ops, cpu->target, .model = "simulated", .capacity = cpu->capacity};
     snprintf(gpu->base.name, sizeof gpu->base.name, "%s", name);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        STAILQ_INIT(&gpu->queues[lane]);
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        STAILQ_INIT(&gpu->queues[stream]);
     return &gpu->base;
 }

@@ -23,7 +23,7 @@ from .wire import (
 )
 
 X = np.arange(8, dtype=np.complex64) + 1j
-LARGE = np.arange(1 << 17, dtype=np.complex64)  # travels on a lane of its own
+LARGE = np.arange(1 << 17, dtype=np.complex64)  # travels on a stream of its own
 
 
 def write(reference, offset, data):

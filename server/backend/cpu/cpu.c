@@ -1,4 +1,4 @@
-/* The device interface. All work is done before a call returns, so every fence has been passed. */
+/* The device interface. All work is done before a call returns, so every event has been passed. */
 #include "server/backend/cpu/cpu.h"
 
 #include <stdio.h>
@@ -80,21 +80,23 @@ static bool run(struct device *device, struct executable *executable, const stru
     return executable_run(executable, run, error);
 }
 
-static bool copy(struct device *device, enum lane lane, void *to, const void *from, size_t bytes,
-                 struct error *error)
+static bool copy(struct device *device, enum stream stream, void *to, const void *from,
+                 size_t bytes, struct error *error)
 {
     if (bytes > 0)
         memcpy(to, from, bytes);
     return true;
 }
 
-static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)
+static bool record_event(struct device *device, enum stream stream, struct event *event,
+                         struct error *error)
 {
-    *fence = (struct fence){.lane = lane};
+    *event = (struct event){.stream = stream};
     return true;
 }
 
-static bool reach(struct device *device, struct fence fence, bool *passed, struct error *error)
+static bool query_event(struct device *device, struct event event, bool *passed,
+                        struct error *error)
 {
     *passed = true;
     return true;
@@ -115,8 +117,8 @@ static const struct device_ops ops = {
     .upload = copy,
     .download = copy,
     .copy = copy,
-    .mark = mark,
-    .reach = reach,
+    .record_event = record_event,
+    .query_event = query_event,
     .close = close_cpu,
 };
 

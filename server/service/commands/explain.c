@@ -61,7 +61,7 @@ static bool plan_for_explain(void *context, struct error *error)
 static struct target choose_target(struct job *job, const struct invocation *invocation)
 {
     const char *name = job->command->wire->explain->target;
-    const struct worker *gpu = sched_first_gpu(job->service->sched);
+    const struct worker *gpu = scheduler_first_gpu(job->service->scheduler);
     if (!*name)
         return invocation_choose_worker(job, invocation)->device->target;
     if (strcmp(name, "cpu") == 0)

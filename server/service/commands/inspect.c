@@ -98,9 +98,9 @@ static bool issue_status(struct job *job)
     status->names = (uint32_t)service->metrics.names;
     status->jobs = (uint32_t)service->metrics.jobs - 1;
     status->host_bytes = service->metrics.host_bytes;
-    status->devices = job_new(job, C32__V1__DeviceStatus *, service->sched->count);
-    for (int i = 0; i < service->sched->count; i++)
-        status->devices[status->n_devices++] = describe_device(job, service->sched->workers[i]);
+    status->devices = job_new(job, C32__V1__DeviceStatus *, service->scheduler->count);
+    for (int i = 0; i < service->scheduler->count; i++)
+        status->devices[status->n_devices++] = describe_device(job, service->scheduler->workers[i]);
     job_result(job, STATUS)->status = status;
     return true;
 }

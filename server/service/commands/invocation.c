@@ -259,19 +259,19 @@ digest invocation_key(struct job *job, const struct invocation *invocation, bool
 
 struct worker *invocation_choose_worker(struct job *job, const struct invocation *invocation)
 {
-    const struct sched *sched = job->service->sched;
+    const struct scheduler *scheduler = job->service->scheduler;
     size_t resident[MAX_DEVICES] = {0};
     bool has_arrays = false, needs_gpu = false;
     for (int i = 0; i < invocation->graph->inputs.count; i++) {
         struct device_array *array = invocation_array(invocation, i);
         needs_gpu |= invocation->bindings[i].kind == BINDING_KERNEL;
         has_arrays |= array != NULL;
-        for (int w = 0; array && w < sched->count; w++)
-            if (array->worker->index == w || array_replica(array, sched->workers[w]))
+        for (int w = 0; array && w < scheduler->count; w++)
+            if (array->worker->index == w || array_replica(array, scheduler->workers[w]))
                 resident[w] += array_memory_bytes(&array->type);
     }
-    for (int w = 0; needs_gpu && w < sched->count; w++)
-        if (sched->workers[w]->device->host_memory)
+    for (int w = 0; needs_gpu && w < scheduler->count; w++)
+        if (scheduler->workers[w]->device->host_memory)
             resident[w] = 0;
     return job_choose_worker(job, invocation->wire->device,
                              has_arrays || needs_gpu ? resident : NULL);

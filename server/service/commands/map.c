@@ -12,12 +12,12 @@ struct map_state {
 
 static bool issue_map(struct job *job)
 {
-    const struct sched *sched = job->service->sched;
-    struct worker *gpu = sched_first_gpu(sched);
+    const struct scheduler *scheduler = job->service->scheduler;
+    struct worker *gpu = scheduler_first_gpu(scheduler);
     struct map_state *state = job_command_data(job, sizeof *state);
     struct shared_memory *memory = refcount_new(&shared_memory_class, sizeof *memory);
     if (memory)
-        memory->worker = gpu ? gpu : sched->workers[0];
+        memory->worker = gpu ? gpu : scheduler->workers[0];
     memory = state->memory = job_own(job, memory);
 
     uint64_t key = job->command->wire->map->key;

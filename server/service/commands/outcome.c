@@ -62,7 +62,7 @@ void outcome_add_report(struct job *job, C32__V1__Outcome *outcome, const struct
                         bool counts_outputs)
 {
     const int64_t *report = task->execution.report;
-    const struct plan *plan = task->execution.runnable->executable->plan;
+    const struct plan *plan = task->execution.loaded->executable->plan;
     for (int i = 0; i < plan->program->checks.count; i++)
         if (report[i] && !plan->program->checks.items[i].misfit)
             warn(job, outcome, "%" PRId64 " %s", report[i], plan->program->checks.items[i].text);

@@ -37,8 +37,8 @@ struct worker *job_choose_worker(struct job *job, const char *device, const size
     if (!*device)
         return !resident && job->worker
                    ? job->worker
-                   : sched_place(job->service->sched, resident, job->lease->account);
-    struct worker *worker = sched_find(job->service->sched, device, &job->error);
+                   : scheduler_place(job->service->scheduler, resident, job->lease->account);
+    struct worker *worker = scheduler_find(job->service->scheduler, device, &job->error);
     if (!worker)
         job_fail_with_error(job);
     return worker;

@@ -146,9 +146,9 @@ static bool issue_compile(struct job *job)
                  "this server runs no kernels from clients: start c32d with --allow-kernels");
     if (!job_may_offload(job))
         return false;
-    const struct sched *sched = job->service->sched;
-    const struct worker *gpu = sched_first_gpu(sched);
-    state->device = (gpu ? gpu : sched->workers[0])->device;
+    const struct scheduler *scheduler = job->service->scheduler;
+    const struct worker *gpu = scheduler_first_gpu(scheduler);
+    state->device = (gpu ? gpu : scheduler->workers[0])->device;
     state->wire = job->command->wire->compile;
     state->kernel = job_own(job, refcount_new(&client_kernel_class, sizeof *state->kernel));
     state->kernel->arena.limit = FRAME_ARENA_BYTES;

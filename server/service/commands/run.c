@@ -104,11 +104,11 @@ static bool find_plan(struct job *job, struct run_state *run)
 /* ---- Tasks ---- */
 
 /* The task's outputs are the `reused` arrays or, if that is NULL, new ones. */
-static struct task *new_run(struct job *job, struct run_state *run, struct runnable *runnable,
+static struct task *new_run(struct job *job, struct run_state *run, struct loaded_plan *loaded,
                             uint64_t steps, struct device_array **reused)
 {
-    const struct program *program = runnable->executable->plan->program;
-    struct task *task = task_run(&job->arena, runnable, steps);
+    const struct program *program = loaded->executable->plan->program;
+    struct task *task = task_run(&job->arena, loaded, steps);
     task->execution.seed = run->seed;
     for (int i = 0; i < program->outputs.count; i++) {
         const struct array_type *type = &program->outputs.items[i].type;
@@ -138,7 +138,7 @@ static void find_invariants(struct job *job, struct run_state *run, struct phase
 
     struct device_array **found = phase->compiled->invariants;
     if (!compiled_has_invariants(phase->compiled, phase->invariants_key)) {
-        phase->setup = new_run(job, run, &phase->compiled->setup, 1, NULL);
+        phase->setup = new_run(job, run, &phase->compiled->hoisted, 1, NULL);
         for (int i = 0; i < inputs; i++)
             phase->setup->execution.inputs[i] = setup_input(run, i);
         found = phase->setup->execution.outputs;
@@ -349,7 +349,7 @@ static bool confirm_run(struct job *job)
 /* An output whose exponent is 0 is stored unscaled, even if the scaled form computed it. */
 static void drop_needless_exponents(const struct execution *execution)
 {
-    const struct program *program = execution->runnable->executable->plan->program;
+    const struct program *program = execution->loaded->executable->plan->program;
     for (int i = 0; i < program->outputs.count; i++)
         if (program->outputs.items[i].keeps_range && !execution->outputs[i]->exponent)
             execution->outputs[i]->type.scaled = false;

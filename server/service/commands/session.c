@@ -25,9 +25,9 @@ static bool issue_hello(struct job *job)
     welcome->protocol = PROTOCOL_VERSION;
     welcome->version = C32D_VERSION;
     welcome->limits = limits(job);
-    welcome->devices = job_new(job, char *, service->sched->count);
-    for (int i = 0; i < service->sched->count; i++)
-        welcome->devices[welcome->n_devices++] = service->sched->workers[i]->name;
+    welcome->devices = job_new(job, char *, service->scheduler->count);
+    for (int i = 0; i < service->scheduler->count; i++)
+        welcome->devices[welcome->n_devices++] = service->scheduler->workers[i]->name;
     if (peer->origin.unix_socket && service->memory_socket)
         welcome->memory_socket = (char *)service->options.memory_socket;
 

@@ -9,7 +9,7 @@ add_custom_command(
     COMMENT "Embedding kernels/"
     VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(c32_cuda MODULE ${sources} embedded.c)
 set_target_properties(c32_cuda PROPERTIES PREFIX "" OUTPUT_NAME cuda C_VISIBILITY_PRESET hidden
                                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/c32)

@@ -73,7 +73,7 @@ static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, int ind
                          struct error *error)
 {
     const struct launch *launch = loaded->recipe->actions.items[index].launch;
-    struct function *function = loaded->readied[index].function =
+    struct function *function = loaded->handles[index].function =
         acquire(gpu, launch->source, launch->function, launch->from_user,
                 &loaded->executable.compiled, error);
     if (!function || !check_shape(gpu, launch, function, error))
@@ -99,23 +99,23 @@ static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct
 {
     const struct recipe *recipe = loaded->recipe;
     size_t workspace = recipe->workspace_bytes;
-    loaded->readied = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->readied);
+    loaded->handles = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->handles);
     loaded->launches = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->launches);
-    if (!loaded->readied || !loaded->launches)
+    if (!loaded->handles || !loaded->launches)
         return out_of_memory(error);
     for (int i = 0; i < recipe->actions.count; i++) {
         const struct action *action = &recipe->actions.items[i];
-        struct readied *readied = &loaded->readied[i];
+        struct action_handles *handles = &loaded->handles[i];
         if (action->kind == ACTION_LAUNCH && !ready_launch(gpu, loaded, i, error))
             return false;
         if (action->kind != ACTION_FFT)
             continue;
         enum dtype dtype = recipe->plan->buffers.items[action->fft.input].dtype;
-        readied->transform = cufft_acquire(gpu->transforms, &action->fft, dtype, error);
-        if (!readied->transform)
+        handles->transform = cufft_acquire(gpu->transforms, &action->fft, dtype, error);
+        if (!handles->transform)
             return driver_blame(CU_STREAM_PER_THREAD, error);
-        if (workspace < cufft_workspace_bytes(readied->transform))
-            workspace = cufft_workspace_bytes(readied->transform);
+        if (workspace < cufft_workspace_bytes(handles->transform))
+            workspace = cufft_workspace_bytes(handles->transform);
     }
     loaded->executable.scratch_bytes = recipe->plan->scratch_bytes + workspace;
     return true;
@@ -174,14 +174,14 @@ void gpu_unload(struct device *device, struct executable *executable)
 {
     struct gpu *gpu = gpu_enter(device);
     struct gpu_executable *loaded = (struct gpu_executable *)executable;
-    int count = loaded->recipe && loaded->readied ? loaded->recipe->actions.count : 0;
+    int count = loaded->recipe && loaded->handles ? loaded->recipe->actions.count : 0;
     for (int i = 0; i < count; i++) {
-        if (loaded->readied[i].function)
-            function_release(&gpu->functions, loaded->readied[i].function);
-        if (loaded->readied[i].transform)
-            cufft_release(gpu->transforms, loaded->readied[i].transform);
+        if (loaded->handles[i].function)
+            function_release(&gpu->functions, loaded->handles[i].function);
+        if (loaded->handles[i].transform)
+            cufft_release(gpu->transforms, loaded->handles[i].transform);
     }
-    replay_close(&loaded->replay);
+    cuda_graph_cache_close(&loaded->graphs);
     if (loaded->held)
         cuMemFreeAsync(loaded->held, CU_STREAM_PER_THREAD);
     arena_free(&loaded->arena);

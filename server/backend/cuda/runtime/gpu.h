@@ -1,20 +1,20 @@
 /* One GPU, as the files of this module see it. */
 #pragma once
 
-#include "server/backend/cuda/runtime/cufft.h"
+#include "server/backend/cuda/runtime/cuda_graph.h"
 #include "server/backend/cuda/runtime/footprint.h"
-#include "server/backend/cuda/runtime/functions.h"
-#include "server/backend/cuda/runtime/linalg.h"
-#include "server/backend/cuda/runtime/replay.h"
+#include "server/backend/cuda/runtime/jit/functions.h"
+#include "server/backend/cuda/runtime/libraries/cufft.h"
+#include "server/backend/cuda/runtime/libraries/linalg.h"
 #include "server/backend/cuda/runtime/reports.h"
 
 struct gpu {
     struct device device;
     CUdevice handle;
     CUcontext context; /* the primary one, which two workers on one GPU share */
-    struct cuda_lane lanes[LANE_COUNT];
+    struct cuda_stream streams[STREAM_COUNT];
     struct reports reports;
-    struct footprint latest; /* of the last work on the compute lane */
+    struct footprint latest; /* of the last work on the compute stream */
     CUdeviceptr rally;       /* RALLY_BYTES of partial results, and then the counters */
     struct function_cache functions;
     struct cufft_cache *transforms;
@@ -39,7 +39,7 @@ bool gpu_run(struct device *device, struct executable *executable, const struct 
              struct error *error);
 
 /* What load prepares for each action of the recipe. */
-struct readied {
+struct action_handles {
     struct function *function;
     struct cufft_plan *transform;
 };
@@ -48,10 +48,10 @@ struct gpu_executable {
     struct executable executable;
     struct arena arena; /* holds the recipe and the arrays below */
     const struct recipe *recipe;
-    struct readied *readied;
+    struct action_handles *handles;
     /* By action. Their parameters are in the recipe, where each run fills in the pointers. */
     CUDA_KERNEL_NODE_PARAMS *launches;
-    struct replay replay;
+    struct cuda_graph_cache graphs;
     CUdeviceptr held;         /* the plan's tables, and then the recipe's constants */
     size_t *constant_offsets; /* in `held` */
 };

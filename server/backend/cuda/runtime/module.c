@@ -8,12 +8,12 @@
 
 enum { OLDEST_ARCHITECTURE = 75 };
 
-static struct cuda_lane *lane_for_copy(struct device *device, enum lane lane)
+static struct cuda_stream *stream_for_copy(struct device *device, enum stream stream)
 {
     struct gpu *gpu = gpu_enter(device);
-    if (lane == LANE_COMPUTE)
+    if (stream == STREAM_COMPUTE)
         gpu->latest = (struct footprint){0};
-    return &gpu->lanes[lane];
+    return &gpu->streams[stream];
 }
 
 static void *allocate(struct device *device, size_t bytes, struct error *error)
@@ -47,22 +47,22 @@ static void unpin(struct device *device, void *host)
     cuMemHostUnregister(host);
 }
 
-static bool upload(struct device *device, enum lane lane, void *to, const void *host, size_t bytes,
-                   struct error *error)
+static bool upload(struct device *device, enum stream stream, void *to, const void *host,
+                   size_t bytes, struct error *error)
 {
     return driver_check(
-        cuMemcpyHtoDAsync((CUdeviceptr)to, host, bytes, lane_for_copy(device, lane)->stream),
+        cuMemcpyHtoDAsync((CUdeviceptr)to, host, bytes, stream_for_copy(device, stream)->handle),
         "copy to the GPU", error);
 }
 
-static bool download(struct device *device, enum lane lane, void *host, const void *from,
+static bool download(struct device *device, enum stream stream, void *host, const void *from,
                      size_t bytes, struct error *error)
 {
-    return lane_download(lane_for_copy(device, lane), host, (CUdeviceptr)from, bytes, error);
+    return stream_download(stream_for_copy(device, stream), host, (CUdeviceptr)from, bytes, error);
 }
 
-static bool copy(struct device *device, enum lane lane, void *to, const void *from, size_t bytes,
-                 struct error *error)
+static bool copy(struct device *device, enum stream stream, void *to, const void *from,
+                 size_t bytes, struct error *error)
 {
     struct gpu *gpu = gpu_enter(device);
     CUcontext owner = gpu->context;
@@ -71,24 +71,26 @@ static bool copy(struct device *device, enum lane lane, void *to, const void *fr
     if (owner != gpu->context)
         cuCtxEnablePeerAccess(owner, 0);
     return driver_check(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes,
-                                      lane_for_copy(device, lane)->stream),
+                                      stream_for_copy(device, stream)->handle),
                         "copy between GPU buffers", error);
 }
 
-static bool mark(struct device *device, enum lane lane, struct fence *fence, struct error *error)
+static bool record_event(struct device *device, enum stream stream, struct event *event,
+                         struct error *error)
 {
-    struct cuda_lane *marked = &gpu_enter(device)->lanes[lane];
-    *fence = (struct fence){lane, marked->marked + 1};
-    return lane_mark(marked, error);
+    struct cuda_stream *recorded = &gpu_enter(device)->streams[stream];
+    *event = (struct event){stream, recorded->recorded + 1};
+    return stream_record(recorded, error);
 }
 
-static bool reach(struct device *device, struct fence fence, bool *passed, struct error *error)
+static bool query_event(struct device *device, struct event event, bool *passed,
+                        struct error *error)
 {
     struct gpu *gpu = gpu_enter(device);
-    struct cuda_lane *lane = &gpu->lanes[fence.lane];
+    struct cuda_stream *stream = &gpu->streams[event.stream];
     bool healthy =
-        lane_reach(lane, fence.serial, false, error) && reports_collect(&gpu->reports, error);
-    *passed = lane->passed >= fence.serial;
+        stream_query(stream, event.serial, false, error) && reports_collect(&gpu->reports, error);
+    *passed = stream->passed >= event.serial;
     return healthy;
 }
 
@@ -100,8 +102,8 @@ static void close_gpu(struct device *device)
         cufft_cache_close(gpu->transforms);
         function_cache_close(&gpu->functions);
         reports_close(&gpu->reports);
-        for (int lane = 0; lane < LANE_COUNT; lane++)
-            lane_close(&gpu->lanes[lane]);
+        for (int stream = 0; stream < STREAM_COUNT; stream++)
+            stream_close(&gpu->streams[stream]);
         if (gpu->rally)
             cuMemFree(gpu->rally);
         cuDevicePrimaryCtxRelease(gpu->handle);
@@ -121,8 +123,8 @@ static const struct device_ops ops = {
     .upload = upload,
     .download = download,
     .copy = copy,
-    .mark = mark,
-    .reach = reach,
+    .record_event = record_event,
+    .query_event = query_event,
     .close = close_gpu,
 };
 
@@ -157,18 +159,18 @@ static bool equip(struct gpu *gpu, const struct device_options *options, struct 
     if (!driver_check(cuDevicePrimaryCtxRetain(&gpu->context, gpu->handle), "open the GPU", error))
         return false;
     gpu_enter(&gpu->device);
-    for (int lane = 0; lane < LANE_COUNT; lane++)
-        if (!lane_open(&gpu->lanes[lane], error))
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        if (!stream_open(&gpu->streams[stream], error))
             return false;
-    struct cuda_lane *compute = &gpu->lanes[LANE_COMPUTE];
-    gpu->linalg.stream = compute->stream;
+    struct cuda_stream *compute = &gpu->streams[STREAM_COMPUTE];
+    gpu->linalg.stream = compute->handle;
     size_t rally_bytes = RALLY_BYTES + RALLY_COUNTERS * sizeof(uint32_t), total;
     return function_cache_open(&gpu->functions, options->cache_dir,
                                (int)gpu->device.target.shared_bytes, error) &&
            reports_open(&gpu->reports, compute, error) &&
            (gpu->transforms = cufft_cache_open(error)) &&
            driver_check(cuMemAlloc(&gpu->rally, rally_bytes), "allocate GPU memory", error) &&
-           driver_check(cuMemsetD8Async(gpu->rally, 0, rally_bytes, compute->stream),
+           driver_check(cuMemsetD8Async(gpu->rally, 0, rally_bytes, compute->handle),
                         "clear GPU memory", error) &&
            driver_check(cuMemGetInfo(&gpu->device.capacity, &total), "measure GPU memory", error);
 }

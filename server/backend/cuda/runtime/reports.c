@@ -15,7 +15,7 @@ static bool start_afresh(struct reports *reports, struct error *error)
     return finish(reports, cuMemsetD8Async(reports->block, 0, bytes, reports->stream), error);
 }
 
-bool reports_open(struct reports *reports, struct cuda_lane *compute, struct error *error)
+bool reports_open(struct reports *reports, struct cuda_stream *compute, struct error *error)
 {
     size_t bytes = REPORT_BLOCK_WORDS * sizeof(int64_t);
     const char *doing = "set aside memory for reports";
@@ -38,18 +38,19 @@ void reports_close(struct reports *reports)
 
 struct pending_report *reports_take(struct reports *reports, int words, struct error *error)
 {
-    struct cuda_lane *compute = reports->compute;
+    struct cuda_stream *compute = reports->compute;
     if (words > REPORT_BLOCK_WORDS) {
         error_format(error, STATUS_LIMIT, "a graph has too many narrowed outputs and checks");
         return NULL;
     }
     bool full =
         reports->count == MAX_PENDING_REPORTS || reports->words_taken + words > REPORT_BLOCK_WORDS;
-    if (full && !(lane_mark(compute, error) && lane_reach(compute, compute->marked, true, error) &&
-                  reports_collect(reports, error) && start_afresh(reports, error)))
+    if (full &&
+        !(stream_record(compute, error) && stream_query(compute, compute->recorded, true, error) &&
+          reports_collect(reports, error) && start_afresh(reports, error)))
         return NULL;
     struct pending_report *report = &reports->pending[reports->count++];
-    *report = (struct pending_report){compute->marked + 1, reports->words_taken, words, NULL};
+    *report = (struct pending_report){compute->recorded + 1, reports->words_taken, words, NULL};
     reports->words_taken += words;
     return report;
 }

@@ -1,4 +1,4 @@
-/* Queues the actions of one run on the compute lane. */
+/* Queues the actions of one run on the compute stream. */
 #include "server/backend/cuda/runtime/gpu.h"
 
 struct running {
@@ -101,15 +101,15 @@ static bool queue_launch(const CUDA_KERNEL_NODE_PARAMS *launch, bool early, CUst
 static bool queue_action(const struct running *running, int index, struct error *error)
 {
     const struct action *action = &running->loaded->recipe->actions.items[index];
-    const struct readied *readied = &running->loaded->readied[index];
-    CUstream stream = running->gpu->lanes[LANE_COMPUTE].stream;
+    const struct action_handles *handles = &running->loaded->handles[index];
+    CUstream stream = running->gpu->streams[STREAM_COMPUTE].handle;
     switch (action->kind) {
     case ACTION_LAUNCH:
         return queue_launch(&running->loaded->launches[index],
                             index == 0 && running->independent && action->launch->overlaps, stream,
                             error);
     case ACTION_FFT:
-        return cufft_run(readied->transform, action->fft.inverse,
+        return cufft_run(handles->transform, action->fft.inverse,
                          locate_buffer(running, action->fft.input),
                          locate_buffer(running, action->fft.output), locate_workspace(running),
                          stream, error) ||
@@ -125,9 +125,9 @@ static bool queue_actions(const struct running *running, struct error *error)
 {
     struct gpu_executable *loaded = running->loaded;
     fill_in_parameters(running);
-    if (replay_pays(&loaded->replay, loaded->recipe))
-        return replay_run(&loaded->replay, loaded->recipe, loaded->launches,
-                          running->gpu->lanes[LANE_COMPUTE].stream, error);
+    if (cuda_graph_is_worthwhile(&loaded->graphs, loaded->recipe))
+        return cuda_graph_launch(&loaded->graphs, loaded->recipe, loaded->launches,
+                                 running->gpu->streams[STREAM_COMPUTE].handle, error);
     for (int i = 0; i < loaded->recipe->actions.count; i++)
         if (!queue_action(running, i, error))
             return false;

@@ -1,4 +1,4 @@
-#include "server/runtime/task.h"
+#include "server/runtime/scheduling/task.h"
 
 #include <inttypes.h>
 
@@ -6,7 +6,8 @@
 
 enum {
     MAX_STEPS_IN_FLIGHT = 128,
-    /* A transfer this small is quicker in line with its job's kernels than on a lane of its own. */
+    /* A transfer this small is quicker in line with its job's kernels than on a stream of its own.
+     */
     SMALL_TRANSFER_BYTES = 64 << 10,
     TRANSFER_BYTES_PER_MICROSECOND = 20000,
     LEAST_MICROSECONDS = 2,
@@ -14,7 +15,7 @@ enum {
 
 static const struct plan *plan_of(const struct execution *execution)
 {
-    return execution->runnable->executable->plan;
+    return execution->loaded->executable->plan;
 }
 
 static int output_count(const struct execution *execution)
@@ -40,16 +41,16 @@ struct task *task_exponent(struct arena *arena, enum task_kind kind, struct devi
         arena, kind, (struct transfer){array, offset, sizeof array->exponent, &array->exponent});
 }
 
-struct task *task_run(struct arena *arena, struct runnable *runnable, uint64_t steps)
+struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t steps)
 {
-    const struct plan *plan = runnable->executable->plan;
+    const struct plan *plan = loaded->executable->plan;
     int inputs = plan->program->inputs.count, outputs = plan->program->outputs.count;
     int slots = steps < MAX_STEPS_IN_FLIGHT ? (int)steps : MAX_STEPS_IN_FLIGHT;
     struct task *task = arena_new(arena, struct task, 1);
     task->kind = TASK_RUN;
     task->steps = steps;
     task->execution = (struct execution){
-        .runnable = runnable,
+        .loaded = loaded,
         .inputs = arena_new(arena, struct device_array *, inputs),
         .outputs = arena_new(arena, struct device_array *, outputs),
         .carried_to = arena_new(arena, int, outputs),
@@ -94,7 +95,7 @@ static bool visit_blocks(struct task *task, block_visitor *visit, void *context)
             (alternates && !visit(task, &run->spares[i], bytes, context)))
             return false;
     }
-    size_t scratch = run->runnable->executable->scratch_bytes;
+    size_t scratch = run->loaded->executable->scratch_bytes;
     return (!scratch || visit(task, &run->scratch, scratch, context)) &&
            (run->iteration_input == NONE ||
             visit_array(task, run->inputs[run->iteration_input], visit, context));
@@ -169,23 +170,23 @@ void task_end(struct task *task)
 
 /* ---- Order ---- */
 
-enum lane task_lane(const struct task *task)
+enum stream task_stream(const struct task *task)
 {
     const struct task_queue *task_queue = task->task_queue;
     if (task->kind == TASK_RUN || task->worker->device->host_memory)
-        return LANE_COMPUTE;
+        return STREAM_COMPUTE;
     bool small = task->transfer.bytes <= SMALL_TRANSFER_BYTES;
     if (small && task_queue->in_flight)
-        return task_queue->lane;
+        return task_queue->stream;
     if (small && STAILQ_NEXT(task, link))
-        return LANE_COMPUTE;
-    return task->kind == TASK_DOWNLOAD ? LANE_DOWNLOAD : LANE_UPLOAD;
+        return STREAM_COMPUTE;
+    return task->kind == TASK_DOWNLOAD ? STREAM_DOWNLOAD : STREAM_UPLOAD;
 }
 
 double task_expected_microseconds(const struct task *task)
 {
     if (task->kind == TASK_RUN)
-        return task->execution.runnable->microseconds;
+        return task->execution.loaded->microseconds;
     return LEAST_MICROSECONDS + (double)task->transfer.bytes / TRANSFER_BYTES_PER_MICROSECOND;
 }
 
@@ -195,7 +196,7 @@ bool task_holds_back(const struct task *task)
         return false;
     const struct execution *run = &task->execution;
     if (task->started == task->steps)
-        return run->runnable->may_fail || task->steps > 1;
+        return run->loaded->may_fail || task->steps > 1;
     return run->until != NONE || task->started - task->finished == (uint64_t)run->slot_count;
 }
 
@@ -214,7 +215,7 @@ static bool start_run(struct task *task, struct error *error)
     }
     slot->iteration = (int64_t)((uint64_t)run->first_iteration + task->started);
     if (run->iteration_input != NONE &&
-        !device->ops->upload(device, LANE_COMPUTE, run->input_memory[run->iteration_input],
+        !device->ops->upload(device, STREAM_COMPUTE, run->input_memory[run->iteration_input],
                              &slot->iteration, sizeof slot->iteration, error))
         return false;
 
@@ -229,13 +230,13 @@ static bool start_run(struct task *task, struct error *error)
         .cancelled = &task->task_queue->cancelled,
     };
     task->worker->counters.runs++;
-    return device->ops->run(device, run->runnable->executable, &memory, error) &&
+    return device->ops->run(device, run->loaded->executable, &memory, error) &&
            (run->until == NONE ||
-            device->ops->download(device, LANE_COMPUTE, &slot->until,
+            device->ops->download(device, STREAM_COMPUTE, &slot->until,
                                   run->output_memory[run->until], sizeof slot->until, error));
 }
 
-bool task_start_step(struct task *task, enum lane lane, struct error *error)
+bool task_start_step(struct task *task, enum stream stream, struct error *error)
 {
     if (task->kind == TASK_RUN)
         return start_run(task, error);
@@ -247,9 +248,9 @@ bool task_start_step(struct task *task, enum lane lane, struct error *error)
         return device->ops->pin(device, transfer.other, transfer.bytes, error);
     char *part = (char *)transfer.array->block->memory + transfer.offset;
     if (task->kind == TASK_DOWNLOAD)
-        return device->ops->download(device, lane, transfer.other, part, transfer.bytes, error);
+        return device->ops->download(device, stream, transfer.other, part, transfer.bytes, error);
     return (task->kind == TASK_COPY ? device->ops->copy : device->ops->upload)(
-        device, lane, part, transfer.other, transfer.bytes, error);
+        device, stream, part, transfer.other, transfer.bytes, error);
 }
 
 static bool reports_misfit(const struct plan *plan, const int64_t *report)
@@ -276,9 +277,9 @@ bool task_finish_step(struct task *task, double microseconds, struct error *erro
     struct execution *run = &task->execution;
     const struct plan *plan = plan_of(run);
     const struct step_slot *slot = &run->slots[task->finished % run->slot_count];
-    run->runnable->microseconds = (run->runnable->microseconds + microseconds) / 2;
-    if (run->runnable->microseconds < LEAST_MICROSECONDS)
-        run->runnable->microseconds = LEAST_MICROSECONDS;
+    run->loaded->microseconds = (run->loaded->microseconds + microseconds) / 2;
+    if (run->loaded->microseconds < LEAST_MICROSECONDS)
+        run->loaded->microseconds = LEAST_MICROSECONDS;
 
     for (int i = 0; i < plan->report_words; i++)
         run->report[i] = (int64_t)((uint64_t)run->report[i] + (uint64_t)slot->report[i]);

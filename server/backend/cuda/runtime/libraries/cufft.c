@@ -1,4 +1,4 @@
-#include "server/backend/cuda/runtime/cufft.h"
+#include "server/backend/cuda/runtime/libraries/cufft.h"
 
 #include <cufftXt.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "server/runtime/account.h"
+#include "server/runtime/memory/account.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* An entry is a binary and then its checksum, in a file named for its key. */
-#include "server/backend/cuda/runtime/disk_cache.h"
+#include "server/backend/cuda/runtime/jit/disk_cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "server/runtime/sched.h"
+#include "server/runtime/scheduling/scheduler.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -28,13 +28,13 @@ static int count_same(struct device *const *devices, int count, const struct dev
     return same;
 }
 
-bool sched_start(struct sched *sched, struct device *const *devices, int count, size_t memory,
-                 struct mailbox *mailbox, struct error *error)
+bool scheduler_start(struct scheduler *scheduler, struct device *const *devices, int count,
+                     size_t memory, struct mailbox *mailbox, struct error *error)
 {
     mailbox->spin_ns = spin_time_for(devices, count);
     for (int i = 0; i < count; i++) {
         struct device *device = devices[i];
-        char name[sizeof sched->workers[0]->name];
+        char name[sizeof scheduler->workers[0]->name];
         int earlier = count_same(devices, i, device);
         snprintf(name, sizeof name, earlier ? "%s#%d" : "%s", device->name, earlier + 1);
         size_t most = device->capacity - device->capacity / HEADROOM_SHARE;
@@ -42,43 +42,44 @@ bool sched_start(struct sched *sched, struct device *const *devices, int count, 
         if (capacity > most)
             capacity = most;
 
-        if (!(sched->workers[i] = worker_start(device, name, i, capacity, mailbox, error))) {
+        if (!(scheduler->workers[i] = worker_start(device, name, i, capacity, mailbox, error))) {
             while (++i < count)
                 devices[i]->ops->close(devices[i]);
             return false;
         }
-        sched->count++;
+        scheduler->count++;
         log_event(LOG_INFO, 0, "device %s: %s, %zu MiB", name, device->model, capacity >> 20);
     }
     return true;
 }
 
-void sched_stop(struct sched *sched)
+void scheduler_stop(struct scheduler *scheduler)
 {
-    for (int i = 0; i < sched->count; i++)
-        worker_drop_caches(sched->workers[i]);
-    while (sched->count)
-        worker_stop(sched->workers[--sched->count]);
+    for (int i = 0; i < scheduler->count; i++)
+        worker_drop_caches(scheduler->workers[i]);
+    while (scheduler->count)
+        worker_stop(scheduler->workers[--scheduler->count]);
 }
 
-struct worker *sched_find(const struct sched *sched, const char *name, struct error *error)
+struct worker *scheduler_find(const struct scheduler *scheduler, const char *name,
+                              struct error *error)
 {
-    char names[MAX_DEVICES * (sizeof sched->workers[0]->name + 2)] = "";
-    for (int i = 0; i < sched->count; i++)
-        if (strcmp(sched->workers[i]->name, name) == 0)
-            return sched->workers[i];
-    for (int i = 0, length = 0; i < sched->count; i++)
-        length += sprintf(names + length, "%s%s", i ? ", " : "", sched->workers[i]->name);
+    char names[MAX_DEVICES * (sizeof scheduler->workers[0]->name + 2)] = "";
+    for (int i = 0; i < scheduler->count; i++)
+        if (strcmp(scheduler->workers[i]->name, name) == 0)
+            return scheduler->workers[i];
+    for (int i = 0, length = 0; i < scheduler->count; i++)
+        length += sprintf(names + length, "%s%s", i ? ", " : "", scheduler->workers[i]->name);
     error_format(error, STATUS_NOT_FOUND, "the server has no device '%.32s'; it has %s", name,
                  names);
     return NULL;
 }
 
-struct worker *sched_first_gpu(const struct sched *sched)
+struct worker *scheduler_first_gpu(const struct scheduler *scheduler)
 {
-    for (int i = 0; i < sched->count; i++)
-        if (!sched->workers[i]->device->host_memory)
-            return sched->workers[i];
+    for (int i = 0; i < scheduler->count; i++)
+        if (!scheduler->workers[i]->device->host_memory)
+            return scheduler->workers[i];
     return NULL;
 }
 
@@ -91,20 +92,20 @@ static bool is_better(const struct worker *a, const struct worker *b, const size
     return a->counters.queued < b->counters.queued;
 }
 
-struct worker *sched_place(const struct sched *sched, const size_t *resident,
-                           const struct account *account)
+struct worker *scheduler_place(const struct scheduler *scheduler, const size_t *resident,
+                               const struct account *account)
 {
-    struct worker *best = sched->workers[account->home % sched->count];
-    for (int i = 0; i < sched->count; i++)
-        if (is_better(sched->workers[i], best, resident))
-            best = sched->workers[i];
+    struct worker *best = scheduler->workers[account->home % scheduler->count];
+    for (int i = 0; i < scheduler->count; i++)
+        if (is_better(scheduler->workers[i], best, resident))
+            best = scheduler->workers[i];
     return best;
 }
 
-bool sched_has_lost_a_device(const struct sched *sched)
+bool scheduler_has_lost_a_device(const struct scheduler *scheduler)
 {
-    for (int i = 0; i < sched->count; i++)
-        if (sched->workers[i]->lost)
+    for (int i = 0; i < scheduler->count; i++)
+        if (scheduler->workers[i]->lost)
             return true;
     return false;
 }

@@ -1,4 +1,4 @@
-#include "server/runtime/pool.h"
+#include "server/runtime/memory/pool.h"
 
 #include <assert.h>
 #include <stdlib.h>

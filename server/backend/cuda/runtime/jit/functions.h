@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include "server/backend/cuda/runtime/compiler.h"
 #include "server/backend/cuda/runtime/driver.h"
+#include "server/backend/cuda/runtime/jit/compiler.h"
 
 struct function {
     CUfunction handle;

@@ -1,8 +1,8 @@
-#include "server/backend/cuda/runtime/functions.h"
+#include "server/backend/cuda/runtime/jit/functions.h"
 
 #include <stdlib.h>
 
-#include "server/backend/cuda/runtime/disk_cache.h"
+#include "server/backend/cuda/runtime/jit/disk_cache.h"
 
 /* Functions that no executable uses are kept up to this count. */
 enum { MAX_IDLE = 512 };

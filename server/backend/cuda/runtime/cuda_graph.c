@@ -1,4 +1,4 @@
-#include "server/backend/cuda/runtime/replay.h"
+#include "server/backend/cuda/runtime/cuda_graph.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,10 +11,10 @@ enum {
     LEAST_RUNS = 16,
 };
 
-bool replay_pays(struct replay *replay, const struct recipe *recipe)
+bool cuda_graph_is_worthwhile(struct cuda_graph_cache *cache, const struct recipe *recipe)
 {
     int count = recipe->actions.count;
-    if (++replay->runs < LEAST_RUNS || count < LEAST_LAUNCHES ||
+    if (++cache->runs < LEAST_RUNS || count < LEAST_LAUNCHES ||
         recipe->plan->bytes_moved / count > SHORT_KERNEL_BYTES)
         return false;
     for (int i = 0; i < count; i++)
@@ -23,24 +23,24 @@ bool replay_pays(struct replay *replay, const struct recipe *recipe)
     return true;
 }
 
-static void discard(struct replay_graph *graph)
+static void discard(struct cuda_graph *graph)
 {
-    if (graph->ready)
-        cuGraphExecDestroy(graph->ready);
+    if (graph->instance)
+        cuGraphExecDestroy(graph->instance);
     if (graph->graph)
         cuGraphDestroy(graph->graph);
     free(graph->nodes);
     free(graph->parameters);
-    *graph = (struct replay_graph){0};
+    *graph = (struct cuda_graph){0};
 }
 
-void replay_close(struct replay *replay)
+void cuda_graph_cache_close(struct cuda_graph_cache *cache)
 {
-    for (int i = 0; i < REPLAY_GRAPHS; i++)
-        discard(&replay->graphs[i]);
+    for (int i = 0; i < CACHED_GRAPHS; i++)
+        discard(&cache->graphs[i]);
 }
 
-static CUresult build(struct replay_graph *graph, const struct recipe *recipe,
+static CUresult build(struct cuda_graph *graph, const struct recipe *recipe,
                       const CUDA_KERNEL_NODE_PARAMS *launches)
 {
     size_t bytes = 1;
@@ -53,10 +53,10 @@ static CUresult build(struct replay_graph *graph, const struct recipe *recipe,
     for (int i = 0; i < recipe->actions.count && result == CUDA_SUCCESS; i++)
         result = cuGraphAddKernelNode(&graph->nodes[i], graph->graph,
                                       i ? &graph->nodes[i - 1] : NULL, i > 0, &launches[i]);
-    return result == CUDA_SUCCESS ? cuGraphInstantiate(&graph->ready, graph->graph, 0) : result;
+    return result == CUDA_SUCCESS ? cuGraphInstantiate(&graph->instance, graph->graph, 0) : result;
 }
 
-static int count_changes(const struct replay_graph *graph, const struct recipe *recipe)
+static int count_changes(const struct cuda_graph *graph, const struct recipe *recipe)
 {
     const char *held = graph->parameters;
     int changes = 0;
@@ -69,11 +69,11 @@ static int count_changes(const struct replay_graph *graph, const struct recipe *
 }
 
 /* One that needs no change, or else the one that was used longest ago. */
-static struct replay_graph *choose(struct replay *replay, const struct recipe *recipe)
+static struct cuda_graph *choose(struct cuda_graph_cache *cache, const struct recipe *recipe)
 {
-    struct replay_graph *oldest = replay->graphs;
-    for (struct replay_graph *graph = oldest; graph < replay->graphs + REPLAY_GRAPHS; graph++) {
-        if (graph->ready && count_changes(graph, recipe) == 0)
+    struct cuda_graph *oldest = cache->graphs;
+    for (struct cuda_graph *graph = oldest; graph < cache->graphs + CACHED_GRAPHS; graph++) {
+        if (graph->instance && count_changes(graph, recipe) == 0)
             return graph;
         if (graph->last_run < oldest->last_run)
             oldest = graph;
@@ -81,23 +81,24 @@ static struct replay_graph *choose(struct replay *replay, const struct recipe *r
     return oldest;
 }
 
-bool replay_run(struct replay *replay, const struct recipe *recipe,
-                const CUDA_KERNEL_NODE_PARAMS *launches, CUstream stream, struct error *error)
+bool cuda_graph_launch(struct cuda_graph_cache *cache, const struct recipe *recipe,
+                       const CUDA_KERNEL_NODE_PARAMS *launches, CUstream stream,
+                       struct error *error)
 {
-    struct replay_graph *graph = choose(replay, recipe);
-    CUresult result = graph->ready ? CUDA_SUCCESS : build(graph, recipe, launches);
+    struct cuda_graph *graph = choose(cache, recipe);
+    CUresult result = graph->instance ? CUDA_SUCCESS : build(graph, recipe, launches);
     char *held = graph->parameters;
     for (int i = 0; i < recipe->actions.count && result == CUDA_SUCCESS; i++) {
         const struct launch *launch = recipe->actions.items[i].launch;
         if (memcmp(held, launch->parameters.items, launch->parameters.count) != 0) {
             memcpy(held, launch->parameters.items, launch->parameters.count);
-            result = cuGraphExecKernelNodeSetParams(graph->ready, graph->nodes[i], &launches[i]);
+            result = cuGraphExecKernelNodeSetParams(graph->instance, graph->nodes[i], &launches[i]);
         }
         held += launch->parameters.count;
     }
-    graph->last_run = replay->runs;
+    graph->last_run = cache->runs;
     if (result == CUDA_SUCCESS)
-        result = cuGraphLaunch(graph->ready, stream);
+        result = cuGraphLaunch(graph->instance, stream);
     if (result != CUDA_SUCCESS)
         discard(graph);
     return driver_check(result, "launch a graph of kernels", error);

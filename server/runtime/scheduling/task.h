@@ -22,7 +22,7 @@ struct step_slot {
 
 /* One run of an executable, or a loop of them. */
 struct execution {
-    struct runnable *runnable;
+    struct loaded_plan *loaded;
     struct device_array **inputs; /* NULL where that is no array */
     struct device_array **outputs;
     int *carried_to;     /* for each output, the input that it is in the next step, or NONE */
@@ -73,7 +73,7 @@ struct task *task_transfer(struct arena *arena, enum task_kind kind, struct tran
 /* Moves array->exponent, of a scaled array, to or from the device. */
 struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array);
 /* The caller fills in the inputs and outputs. Nothing is carried, and nothing ends it early. */
-struct task *task_run(struct arena *arena, struct runnable *runnable, uint64_t steps);
+struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t steps);
 
 /* ---- On the worker's thread ---- */
 
@@ -84,12 +84,12 @@ bool task_begin(struct task *task, struct error *error);
 /* Gives back what only it used. */
 void task_end(struct task *task);
 
-enum lane task_lane(const struct task *task);
+enum stream task_stream(const struct task *task);
 double task_expected_microseconds(const struct task *task);
 /* Whether the steps in flight must finish before anything more of its task queue starts. */
 bool task_holds_back(const struct task *task);
 
 /* Queues the next step. */
-bool task_start_step(struct task *task, enum lane lane, struct error *error);
+bool task_start_step(struct task *task, enum stream stream, struct error *error);
 /* Looks at the oldest step, which the device has finished in about that time. */
 bool task_finish_step(struct task *task, double microseconds, struct error *error);

@@ -7,25 +7,26 @@
 
 /* A loop hands its arrays back and forth between a few blocks of memory. With a graph for each
  * arrangement, few steps have any pointer to change. */
-enum { REPLAY_GRAPHS = 4 };
+enum { CACHED_GRAPHS = 4 };
 
 /* Start it zeroed. */
-struct replay {
+struct cuda_graph_cache {
     uint64_t runs;
-    struct replay_graph {
+    struct cuda_graph {
         CUgraph graph;
-        CUgraphExec ready;
+        CUgraphExec instance;
         CUgraphNode *nodes; /* one for each action */
         char *parameters;   /* those of every launch, as the nodes have them */
         uint64_t last_run;
-    } graphs[REPLAY_GRAPHS];
+    } graphs[CACHED_GRAPHS];
 };
 
 /* Counts a run, and tells whether it should be replayed. */
-bool replay_pays(struct replay *replay, const struct recipe *recipe);
+bool cuda_graph_is_worthwhile(struct cuda_graph_cache *cache, const struct recipe *recipe);
 
 /* `launches` describes each action, with its pointers filled in. */
-bool replay_run(struct replay *replay, const struct recipe *recipe,
-                const CUDA_KERNEL_NODE_PARAMS *launches, CUstream stream, struct error *error);
+bool cuda_graph_launch(struct cuda_graph_cache *cache, const struct recipe *recipe,
+                       const CUDA_KERNEL_NODE_PARAMS *launches, CUstream stream,
+                       struct error *error);
 
-void replay_close(struct replay *replay);
+void cuda_graph_cache_close(struct cuda_graph_cache *cache);

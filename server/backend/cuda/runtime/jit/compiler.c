@@ -1,4 +1,4 @@
-#include "server/backend/cuda/runtime/compiler.h"
+#include "server/backend/cuda/runtime/jit/compiler.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/backend/cuda/runtime/embedded.h"
+#include "server/backend/cuda/runtime/jit/embedded.h"
 
 enum { MAX_OPTIONS = 8, MAX_HEADERS = 256 };
 
@@ -21,7 +21,7 @@ static struct {
     XXH64_hash_t hash;
 } headers;
 
-struct options {
+struct nvrtc_options {
     char architecture[32];
     const char *all[MAX_OPTIONS];
     int count;
@@ -59,7 +59,7 @@ static void gather_headers(void)
     snprintf(headers.cccl, sizeof headers.cccl, "-I%s/../include/cccl", folder);
 }
 
-static void choose_options(const struct source *source, struct options *options)
+static void choose_options(const struct source *source, struct nvrtc_options *options)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, gather_headers);
@@ -82,7 +82,7 @@ static void choose_options(const struct source *source, struct options *options)
 
 XXH128_hash_t compiler_key(const struct source *source)
 {
-    struct options options;
+    struct nvrtc_options options;
     choose_options(source, &options);
     XXH64_hash_t seed =
         XXH3_64bits_withSeed(source->function, strlen(source->function), headers.hash);
@@ -130,7 +130,7 @@ static nvrtcResult extract(nvrtcProgram program, const char *function, struct bi
 
 bool compiler_run(const struct source *source, struct binary *binary, struct error *error)
 {
-    struct options options;
+    struct nvrtc_options options;
     choose_options(source, &options);
     nvrtcProgram program = NULL;
     nvrtcResult result = nvrtcCreateProgram(&program, source->text, "kernel.cu", headers.count,

@@ -1,4 +1,4 @@
-#include "server/backend/cuda/runtime/linalg.h"
+#include "server/backend/cuda/runtime/libraries/linalg.h"
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>

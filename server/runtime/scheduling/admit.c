@@ -1,4 +1,4 @@
-#include "server/runtime/admit.h"
+#include "server/runtime/scheduling/admit.h"
 
 static const uint64_t PATIENCE_NANOSECONDS = UINT64_C(30) * 1000 * 1000 * 1000;
 
