@@ -303,10 +303,11 @@ static struct term lower_pad(struct lowering *g, const struct term *arg)
 
 static const struct timing *time_pad(struct lowering *g, const struct term *arg, struct array y)
 {
-    const struct timing *list = as_array(g, arg[0]).timing;
+    struct array x = as_array(g, arg[0]);
+    const struct timing *list = x.timing;
     for (int axis = 0; axis < rank_of(y); axis++) {
         int64_t before = as_int(g, pad_item(g, arg[1], rank_of(y), axis, 0));
-        list = before ? timing_delay(g, list, axis, before) : list;
+        list = extent_of(y, axis) > extent_of(x, axis) ? timing_delay(g, list, axis, before) : list;
     }
     return list;
 }

@@ -74,6 +74,8 @@ static void widen_window(struct timing *timing, double step, double first, doubl
 /* Narrows [begin, end) to the samples that an array of this shape stands for. */
 static void clip_to_shape(struct timing *timing, const struct shape *shape)
 {
+    if (timing->period)
+        return;
     struct timing whole = *timing;
     double spacing = INFINITY;
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -130,6 +132,11 @@ static bool view_time(struct timing *timing, const struct timing *old, int from,
 {
     const struct view_axis *place = &view->axes[from];
     widen_window(timing, step_of(old, from), (double)place->start, (double)place->start);
+    if (place->boundary == BOUNDARY_WRAP && place->start) {
+        timing->period = fabs(step_of(old, from)) * (double)extent;
+        timing->located &=
+            timing_axes(old) == 1U << from && (!old->period || old->period == timing->period);
+    }
     for (int axis = 0; axis < view->shape.rank; axis++) {
         bool broadcast =
             extent == 1 && view->shape.extent[axis] > 1 && place->boundary == BOUNDARY_NEVER;
@@ -300,7 +307,10 @@ const struct timing *timing_resample(struct lowering *g, const struct timing *li
 const struct timing *timing_delay(struct lowering *g, const struct timing *list, int axis,
                                   int64_t count)
 {
-    return timing_resample(g, list,
+    struct timing *copy = timing_copy(g, list);
+    for (struct timing *timing = copy; timing; timing = timing->next)
+        timing->located &= !timing->period || !timing->steps[axis];
+    return timing_resample(g, copy,
                            (struct resampled_axis){axis, 1, 1, -(double)count, -(double)count});
 }
 
@@ -369,6 +379,7 @@ static void merge_one(struct timing *into, const struct timing *other, bool join
         bool aligned = into->earliest + into->latest == other->earliest + other->latest;
         into->located &= other->located && (aligned || !joined);
         into->scrambled |= other->scrambled;
+        into->period = into->period == other->period ? into->period : 0;
         into->earliest = fmin(into->earliest, other->earliest);
         into->latest = fmax(into->latest, other->latest);
         into->begin = fmin(into->begin, other->begin);

@@ -24,6 +24,7 @@ struct timing {
      * the whole array from those in [begin, end). */
     bool located;
     double earliest, latest, begin, end;
+    double period;      /* after a roll, places this far apart are the same sample; else 0 */
     double transformed; /* how much of that window an inverse transform would give back */
     bool scrambled;     /* the spectrum's phase has changed, so that it would lose `located` */
 

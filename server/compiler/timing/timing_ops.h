@@ -28,7 +28,7 @@ struct resampled_axis {
 };
 const struct timing *timing_resample(struct lowering *g, const struct timing *list,
                                      struct resampled_axis resampled);
-/* For a result that has `count` other elements in front of those of x. */
+/* For a result that is longer along the axis, with `count` other elements in front of x's. */
 const struct timing *timing_delay(struct lowering *g, const struct timing *list, int axis,
                                   int64_t count);
 /* For a result that picks elements along the axis by an index array. */

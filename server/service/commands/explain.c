@@ -128,6 +128,8 @@ static C32__V1__Timing *describe_timing(struct job *job, const struct planned *p
     for (size_t axis = 0; axis < wire->n_steps; axis++)
         wire->steps[axis] = timing_axes(timing) >> axis & 1 ? timing->steps[axis] : 0;
     wire->divisor = timing->divisor;
+    wire->begin = timing->begin;
+    wire->end = timing->end;
     if (!timing_axes(timing))
         return wire;
     wire->keeps_frequency = timing->keeps_frequency && !timing->spectral;
@@ -135,8 +137,7 @@ static C32__V1__Timing *describe_timing(struct job *job, const struct planned *p
     if ((wire->located = timing->located)) {
         wire->earliest = timing->earliest;
         wire->latest = timing->latest;
-        wire->begin = timing->begin;
-        wire->end = timing->end;
+        wire->period = timing->period;
     }
     return wire;
 }
@@ -190,6 +191,14 @@ static C32__V1__Explanation *explanation(struct job *job, const struct planned *
     return wire;
 }
 
+/* Refuses a name that the run could not bind, so that a client learns of it before any work. */
+static void check_names(struct job *job, const C32__V1__Run *run)
+{
+    for (size_t i = 0; i < run->n_destinations; i++)
+        if (*run->destinations[i]->name)
+            job_reserve_name(job, run->destinations[i]->name);
+}
+
 static bool issue_explain(struct job *job)
 {
     static const struct refcount_class planned_class = {"an explanation", destroy_planned};
@@ -207,6 +216,7 @@ static bool issue_explain(struct job *job)
     if (!invocation_bind(job, &state->invocation) || !job_may_offload(job))
         return false;
     follow_time(job, &state->invocation);
+    check_names(job, state->invocation.wire);
     struct planned *planned = state->planned =
         job_own(job, refcount_new(&planned_class, sizeof *planned));
     planned->arena.limit = PLANNING_ARENA_BYTES;
