@@ -1,12 +1,13 @@
 /* c32ctl eval: one run, or a loop on the server. Streams are in stream.c. */
 #include <inttypes.h>
 
+#include "client/cli/binding.h"
 #include "client/cli/connection.h"
-#include "client/cli/formats/output.h"
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 #include "client/cli/stream.h"
+#include "client/cli/timing.h"
 
 enum { POLL_MS = 50 };
 
@@ -24,18 +25,30 @@ static void follow_loop(c32_request *request, int64_t count)
     progress_clear();
 }
 
+static c32_job *add_job(c32_request *request, const struct program *program)
+{
+    c32_job *job = c32_request_add(request, program->graph);
+    for (size_t i = 0; i < program->source_count; i++)
+        source_bind_last(&program->sources[i], job);
+    if (program->repeat)
+        c32_job_repeat(job, (uint64_t)program->repeat, program->until);
+    return job;
+}
+
 static struct ending run(struct program *program)
 {
     c32_conn *conn = program_connect(program);
-    c32_request *request = c32_request_new(conn);
-    c32_job *job = c32_request_add(request, program->graph);
-    for (size_t i = 0; i < program->source_count; i++) {
-        struct source *source = &program->sources[i];
-        source_load(conn, source);
-        source_bind_last(source, job);
+    binding_check(conn, program);
+    for (size_t i = 0; i < program->source_count; i++)
+        source_load(conn, &program->sources[i]);
+    if (timing_is_wanted(program)) {
+        c32_request *question = c32_request_new(conn);
+        check(timing_derive(program, add_job(question, program), 0));
+        c32_request_free(question);
     }
+    c32_request *request = c32_request_new(conn);
+    c32_job *job = add_job(request, program);
     if (program->repeat) {
-        c32_job_repeat(job, (uint64_t)program->repeat, program->until);
         c32_request_set_deadline(request, timeout_ms());
         follow_loop(request, program->repeat);
     }
@@ -48,9 +61,11 @@ static struct ending run(struct program *program)
         results[i] = remote_take(job, i);
     program_deliver(conn, program, results);
     struct ending ending = {.steps = int_field(report, "steps")};
-    if (program->until && !int_field(report, "met"))
+    if (program->until && !int_field(report, "met")) {
+        ending.status = EXIT_FAILED;
         ending.shortfall = format_text("--until %s was never met, in %" PRId64 " steps",
                                        program->until, ending.steps);
+    }
     c32_request_free(request);
     return ending;
 }
@@ -74,11 +89,12 @@ static void eval(char **operands)
     struct ending ending = program.chunk ? stream_run(&program) : run(&program);
     if (json_wanted())
         print_report(&program, ending);
+    session_commit(binding_commit, &program);
     program_close(&program);
-    if (ending.shortfall) {
-        require(outputs_commit());
-        die(EXIT_FAILED, "%s", ending.shortfall);
-    }
+    if (ending.shortfall)
+        say("%s", ending.shortfall);
+    if (ending.status)
+        quit(ending.status);
     if (program.repeat && !json_wanted())
         say("%" PRId64 " step%s", ending.steps, ending.steps == 1 ? "" : "s");
 }

@@ -1,36 +1,40 @@
 #include "client/cli/handoff.h"
 
-#include <time.h>
-
 #include "client/cli/progress.h"
-#include "client/cli/session.h"
 
-static void wait_for_change(struct handoff *handoff)
+struct timespec handoff_deadline(void)
 {
-    double until = seconds_now() + 0.1;
-    struct timespec time = {(time_t)until, (long)((until - (double)(time_t)until) * 1e9)};
-    pthread_cond_clockwait(&handoff->changed, &handoff->mutex, CLOCK_MONOTONIC, &time);
-    if (session_interrupted(NULL))
-        quit(EXIT_FAILED);
+    double until = seconds_now() + 0.05;
+    return (struct timespec){(time_t)until, (long)((until - (double)(time_t)until) * 1e9)};
 }
 
-void handoff_put(struct handoff *handoff, void *item)
+/* Waits a moment, unless the queue holds another number of items. True if it then does. */
+static bool wait_while_holding(struct handoff *handoff, unsigned count)
 {
-    pthread_mutex_lock(&handoff->mutex);
-    while (handoff->put - handoff->taken == HANDOFF_DEPTH)
-        wait_for_change(handoff);
-    handoff->items[handoff->put++ % HANDOFF_DEPTH] = item;
-    pthread_cond_signal(&handoff->changed);
-    pthread_mutex_unlock(&handoff->mutex);
+    struct timespec deadline = handoff_deadline();
+    if (handoff->put - handoff->taken == count)
+        pthread_cond_clockwait(&handoff->changed, &handoff->mutex, CLOCK_MONOTONIC, &deadline);
+    return handoff->put - handoff->taken != count;
 }
 
-void *handoff_take(struct handoff *handoff)
+bool handoff_put(struct handoff *handoff, void *item)
 {
     pthread_mutex_lock(&handoff->mutex);
-    while (handoff->put == handoff->taken)
-        wait_for_change(handoff);
-    void *item = handoff->items[handoff->taken++ % HANDOFF_DEPTH];
+    bool room = wait_while_holding(handoff, HANDOFF_DEPTH);
+    if (room)
+        handoff->items[handoff->put++ % HANDOFF_DEPTH] = item;
     pthread_cond_signal(&handoff->changed);
     pthread_mutex_unlock(&handoff->mutex);
-    return item;
+    return room;
+}
+
+bool handoff_take(struct handoff *handoff, void **item)
+{
+    pthread_mutex_lock(&handoff->mutex);
+    bool waiting = wait_while_holding(handoff, 0);
+    if (waiting)
+        *item = handoff->items[handoff->taken++ % HANDOFF_DEPTH];
+    pthread_cond_signal(&handoff->changed);
+    pthread_mutex_unlock(&handoff->mutex);
+    return waiting;
 }

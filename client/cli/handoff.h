@@ -2,6 +2,8 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
+#include <time.h>
 
 enum { HANDOFF_DEPTH = 2 };
 
@@ -17,6 +19,8 @@ struct handoff {
         .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER                    \
     }
 
-/* Both wait, and quit if the session is interrupted meanwhile. */
-void handoff_put(struct handoff *handoff, void *item);
-void *handoff_take(struct handoff *handoff);
+/* Both wait only until handoff_deadline, and are then false, so that a caller can look around. */
+bool handoff_put(struct handoff *handoff, void *item);
+bool handoff_take(struct handoff *handoff, void **item);
+/* A moment from now, by CLOCK_MONOTONIC. */
+struct timespec handoff_deadline(void);

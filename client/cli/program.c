@@ -9,9 +9,6 @@
 #include "client/cli/report.h"
 #include "client/cli/session.h"
 
-/* One part in this many: a filter's tail, but not a change from 48 to 44.1 kHz. */
-enum { SAME_LENGTH_WITHIN = 16 };
-
 const struct option program_file_option = {"file", 'f', "FILE",
                                            .help = "read the program from a file"};
 const struct option repeat_option = {
@@ -209,19 +206,13 @@ static void add_default_target(struct program *program, const char *text, size_t
         program, name, count > 1 ? c32_item(program->graph, program->last, index) : program->last);
 }
 
-static const char *destination(const struct target *target)
-{
-    return target->kind == TARGET_FILE ? target->location.path : target->text;
-}
-
-static void refuse_shared_targets(const struct program *program)
+static void refuse_shared_names(const struct program *program)
 {
     for (size_t i = 0; i < program->target_count; i++)
         for (size_t j = 0; j < i; j++) {
             const struct target *a = &program->targets[i], *b = &program->targets[j];
-            if (a->kind == b->kind && a->text && strcmp(a->text, "/dev/null") != 0 &&
-                strcmp(destination(a), destination(b)) == 0)
-                die(EXIT_USAGE, "two outputs go to %s", destination(a));
+            if (a->kind == TARGET_NAME && b->kind == TARGET_NAME && strcmp(a->text, b->text) == 0)
+                die(EXIT_USAGE, "two outputs go to %s", a->text);
         }
 }
 
@@ -250,7 +241,7 @@ void program_add_targets(struct program *program, const struct option *option)
         target->output = named_output(program, name);
         target_open(target, text + length + 1, name);
     }
-    refuse_shared_targets(program);
+    refuse_shared_names(program);
 
     for (size_t i = 0; i < program->source_count; i++)
         if (program->sources[i].carried)
@@ -275,39 +266,26 @@ c32_conn *program_connect(const struct program *program)
     return connect_or_start();
 }
 
-struct metadata program_metadata(const struct program *program, const c32_type *result,
-                                 int64_t chunk_rows)
+bool program_carries(const struct program *program, size_t output)
 {
-    for (size_t i = 0; i < program->source_count; i++) {
-        const struct reader *reader = &program->sources[i].reader;
-        if (!reader->metadata.sample_rate && !reader->metadata.frequency)
-            continue;
-        if (!result->rank || !reader->type.rank)
-            break;
-        int64_t given = chunk_rows ? chunk_rows : signal_length(&reader->type);
-        int64_t made = chunk_rows ? result->shape[0] : signal_length(result);
-        return llabs(made - given) <= given / SAME_LENGTH_WITHIN ? reader->metadata
-                                                                 : (struct metadata){0};
-    }
-    return (struct metadata){0};
+    for (size_t i = 0; i < program->source_count; i++)
+        if (program->sources[i].carried && program->sources[i].output == output)
+            return true;
+    return false;
 }
 
 void program_deliver(c32_conn *conn, const struct program *program, const struct remote *results)
 {
-    /* Names last, since a file that fails can still be taken back. */
-    for (int names = 0; names < 2; names++)
-        for (size_t i = 0; i < program->target_count; i++) {
-            struct target *target = &program->targets[i];
-            const struct remote *result = &results[target->output];
-            if (target->delivered || (target->kind == TARGET_NAME) != names)
-                continue;
-            /* fft(x) is as long as x, and must not be drawn against time. */
-            bool timeless = target->kind == TARGET_FILE && target->location.format->is_picture &&
-                            !picture_is_of_signal(&target->location);
-            target_deliver(conn, target, result,
-                           timeless ? (struct metadata){0}
-                                    : program_metadata(program, &result->type, 0));
-        }
+    for (size_t i = 0; i < program->target_count; i++) {
+        struct target *target = &program->targets[i];
+        if (target->delivered)
+            continue;
+        /* A plot of values is drawn against their index, unless it has its own rate=. */
+        bool timeless = target->kind == TARGET_FILE && target->location.format->is_picture &&
+                        !picture_is_of_signal(&target->location);
+        target_deliver(conn, target, &results[target->output],
+                       timeless ? (struct metadata){0} : target->metadata);
+    }
 }
 
 void program_close(struct program *program)

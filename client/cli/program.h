@@ -29,7 +29,8 @@ struct program {
 /* How its run went. */
 struct ending {
     int64_t steps;
-    const char *shortfall; /* why the exit status is 1 although the outputs are written, or NULL */
+    int status;            /* to exit with, although the outputs are written */
+    const char *shortfall; /* why that is not 0, if it is still to be said */
 };
 
 void program_open(struct program *program, char **operands);
@@ -42,10 +43,8 @@ void program_add_targets(struct program *program, const struct option *option);
 
 /* To a private daemon only if no name of a server is read or written. */
 c32_conn *program_connect(const struct program *program);
-/* Of the first source that has any, if the result is about as long: a decimated one has another
- * rate. In a stream, `chunk_rows` of the source gave the result. Otherwise it is 0. */
-struct metadata program_metadata(const struct program *program, const c32_type *result,
-                                 int64_t chunk_rows);
+/* Whether the output is the next value of a carried source. */
+bool program_carries(const struct program *program, size_t output);
 /* To each target that is still waiting. `results` has one for each output. */
 void program_deliver(c32_conn *conn, const struct program *program, const struct remote *results);
 void program_close(struct program *program);

@@ -12,12 +12,19 @@
 #include "client/cli/formats/output.h"
 #include "client/cli/progress.h"
 
-enum { GRACE_SECONDS = 2, LONGEST_TEXT = 8 << 20 };
+enum {
+    GRACE_SECONDS = 2, /* to cancel the job and end the lease */
+    DEFER_SECONDS = 5, /* to finish work in hand; Docker kills a process 10 s after SIGTERM */
+    LONGEST_TEXT = 8 << 20,
+};
 
 c32_conn *session_conn;
 atomic_bool session_has_threads;
 
 static atomic_int caught_signal;
+static _Atomic double caught_at; /* seconds */
+static atomic_bool deferring, cancelling;
+static bool committed;
 
 static struct block {
     struct block *next;
@@ -35,13 +42,21 @@ static _Noreturn void end_by_signal(void)
     _exit(128 + caught_signal);
 }
 
-/* The first signal lets the command cancel its job. A second one, or the alarm, does not wait. */
+/* The first signal lets the command cancel its job. A second one, or the alarm, does not wait.
+ * While signals are deferred, only the second cancels. One that comes within a second is taken for
+ * a copy of the first: timeout(1) and a closing terminal both send two. */
 static void on_signal(int number)
 {
-    if (caught_signal)
+    if (!caught_signal) {
+        caught_at = seconds_now();
+        cancelling = !deferring;
+        caught_signal = number;
+        alarm(deferring ? DEFER_SECONDS : GRACE_SECONDS);
+    } else if (!deferring) {
         end_by_signal();
-    caught_signal = number;
-    alarm(GRACE_SECONDS);
+    } else if (number != SIGPIPE && seconds_now() > caught_at + 1) {
+        cancelling = true;
+    }
 }
 
 void session_start(void)
@@ -66,7 +81,23 @@ void session_start(void)
 bool session_interrupted(void *unused)
 {
     (void)unused;
+    return cancelling;
+}
+
+void session_defer_signals(void)
+{
+    deferring = true;
+    require(true);
+}
+
+int session_signal(void)
+{
     return caught_signal;
+}
+
+void session_stop_countdown(void)
+{
+    alarm(0);
 }
 
 /* ---- Endings ---- */
@@ -75,6 +106,8 @@ void quit(int exit_status)
 {
     progress_clear();
     outputs_discard();
+    if (atomic_exchange(&deferring, false) && caught_signal)
+        alarm(GRACE_SECONDS);
     if (!session_has_threads) {
         fflush(stdout);
         c32_conn_free(session_conn);
@@ -84,13 +117,24 @@ void quit(int exit_status)
     _exit(exit_status);
 }
 
-void session_finish(void)
+void session_commit(void (*last_step)(void *context), void *context)
 {
-    if (caught_signal)
-        quit(EXIT_FAILED);
+    require(true);
     if (fflush(stdout) != 0 || ferror(stdout))
         die(EXIT_FAILED, "cannot write to standard output: %s", strerror(errno));
-    require(outputs_commit());
+    require(outputs_sync());
+    session_defer_signals();
+    require(outputs_place());
+    if (last_step)
+        last_step(context);
+    outputs_commit();
+    committed = true;
+}
+
+void session_finish(void)
+{
+    if (!committed)
+        session_commit(NULL, NULL);
     c32_conn_free(session_conn);
     while (blocks) {
         struct block *block = blocks;
@@ -121,21 +165,26 @@ void die(int exit_status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    if (!caught_signal)
+    if (!cancelling && caught_signal != SIGPIPE)
         say_list(format, arguments);
     va_end(arguments);
     quit(exit_status);
 }
 
+int exit_status_of(c32_status status)
+{
+    return status == C32_UNAVAILABLE ? EXIT_NO_SERVER : EXIT_FAILED;
+}
+
 void check(c32_status status)
 {
     if (status)
-        die(status == C32_UNAVAILABLE ? EXIT_NO_SERVER : EXIT_FAILED, "%s", c32_error());
+        die(exit_status_of(status), "%s", c32_error());
 }
 
 void require(bool succeeded)
 {
-    if (!succeeded || caught_signal)
+    if (!succeeded || cancelling)
         quit(EXIT_FAILED);
 }
 

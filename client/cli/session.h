@@ -14,16 +14,27 @@ extern c32_conn *session_conn;
 extern atomic_bool session_has_threads;
 
 void session_start(void);
-/* Puts the outputs in place. */
+/* Puts the output files in place, and then takes the last step, which may be NULL. If that dies,
+ * the old files come back. A signal that arrives meanwhile is ignored. Print everything first. */
+void session_commit(void (*last_step)(void *context), void *context);
+/* Commits, if the command has not, and frees everything. */
 void session_finish(void);
-/* Whether Ctrl-C or its like has come. For c32_conn_set_interrupt. */
+
+/* Whether Ctrl-C or its like asks for waits to be cancelled. For c32_conn_set_interrupt. */
 bool session_interrupted(void *unused);
+/* From now on a signal is only noted, so that the command can finish its work in hand. Waits are
+ * cancelled by a second signal, or when a countdown of a few seconds from the first runs out. */
+void session_defer_signals(void);
+void session_stop_countdown(void);
+/* The first signal that came, or 0. */
+int session_signal(void);
 
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 __attribute__((format(printf, 2, 3))) _Noreturn void die(int exit_status, const char *format, ...);
 /* For a failure that has been reported already. */
 _Noreturn void quit(int exit_status);
 
+int exit_status_of(c32_status status);
 /* Dies with c32_error(), unless the status is C32_OK. */
 void check(c32_status status);
 /* Quits unless a function of formats/ succeeded. */

@@ -3,38 +3,30 @@
 #include "client/cli/stream.h"
 
 #include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "client/cli/formats/samples.h"
-#include "client/cli/handoff.h"
+#include "client/cli/binding.h"
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
 #include "client/cli/session.h"
+#include "client/cli/stream_state.h"
+#include "client/cli/timing.h"
+
+enum {
+    WAKE_SIGNAL = SIGUSR1, /* makes a thread's blocked read or write fail with EINTR */
+    /* After a signal, what is already in the pipe is still read. This is the most that its buffer
+     * and stdio's hold, at a byte a sample. */
+    PIPE_SAMPLES = (64 << 10) + BUFSIZ,
+};
 
 struct chunk {
     c32_array array;
     int64_t rows;
-};
-
-struct stream {
-    c32_conn *conn;
-    struct program *program;
-    struct source *source;
-    int64_t total_rows;
-    size_t output_count;
-    bool *carried;          /* by output */
-    struct handoff chunks;  /* of struct chunk from malloc; NULL ends it */
-    struct handoff results; /* of a struct remote for each output, from malloc; NULL ends it */
-
-    /* The main thread's. */
-    c32_prepared *prepared;
-    struct remote *latest; /* each carried output */
-    c32_type *appended;    /* each other output, with the length that it has so far */
-    struct position position;
-    const char *shortfall;
-    json_t *warned; /* its keys are the warnings that were shown, less their numbers */
-    int64_t repeats;
 };
 
 static void *allocate_or_die(size_t count, size_t size)
@@ -43,6 +35,41 @@ static void *allocate_or_die(size_t count, size_t size)
     if (!memory)
         die(EXIT_FAILED, "out of memory");
     return memory;
+}
+
+c32_type stream_with_axis(c32_type type)
+{
+    return type.rank ? type : (c32_type){type.dtype, 1, {1}};
+}
+
+/* ---- Failing ---- */
+
+void stream_fail(struct stream *stream, int exit_status, const char *format, ...)
+{
+    char cause[sizeof stream->cause];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    if (!stream->live)
+        die(exit_status, "%s", cause);
+    if (atomic_compare_exchange_strong(&stream->status, &(int){0}, exit_status))
+        memcpy(stream->cause, cause, sizeof cause);
+}
+
+static void fail_by_signal(struct stream *stream)
+{
+    stream_fail(stream, EXIT_FAILED, "the stream was stopped by a signal (%s)",
+                strsignal(session_signal()));
+}
+
+bool stream_check(struct stream *stream, c32_status status)
+{
+    if (status == C32_CANCELLED && session_signal())
+        fail_by_signal(stream);
+    else if (status)
+        stream_fail(stream, exit_status_of(status), "%s", c32_error());
+    return !status;
 }
 
 /* ---- Reading ---- */
@@ -55,102 +82,110 @@ c32_type stream_first_chunk(const struct program *program)
     return type;
 }
 
+/* False if the stream ends early here. A signal may cut a sample in two, so it drops a chunk that
+ * is not whole. `spare` counts down the samples that may still be read after one. */
+static bool read_chunk(struct stream *stream, void *samples, size_t wanted, size_t *got,
+                       int64_t *spare)
+{
+    struct reader *reader = &stream->source->reader;
+    if (stream->status)
+        return false;
+    bool late = session_signal();
+    bool good = *spare > 0 && reader_read(reader, samples, wanted, got);
+    *spare -= late ? (int64_t)wanted : 0;
+    if (session_signal() && (!good || *got < wanted)) {
+        fail_by_signal(stream);
+        return false;
+    }
+    if (!good) {
+        if (!stream->live)
+            quit(EXIT_FAILED);
+        stream_fail(stream, EXIT_FAILED, "%s gives no more", reader->location->path);
+    }
+    return good;
+}
+
 static void *read_chunks(void *context)
 {
     struct stream *stream = context;
-    struct reader *reader = &stream->source->reader;
     c32_type type = stream_first_chunk(stream->program);
-    int64_t row = row_samples(&type);
+    int64_t row = row_samples(&type), spare = PIPE_SAMPLES;
     size_t bytes, wanted = (size_t)type.shape[0] * row;
     check(c32_type_bytes(&type, &bytes));
     struct buffer buffer = buffer_new(stream->conn, bytes);
 
     /* An empty source is still one step, which gives the outputs their types. */
     for (size_t got = wanted, count = 0; !count || (wanted && got == wanted); count++) {
-        require(reader_read(reader, buffer.data, wanted, &got));
-        if (!got && count)
+        if (!read_chunk(stream, buffer.data, wanted, &got, &spare) || (!got && count))
+            break;
+        type.shape[0] = row ? (int64_t)got / row : stream->total_rows;
+        c32_array array;
+        if (!stream_check(stream, c32_upload(stream->conn, &type, buffer.data, &array)))
             break;
         struct chunk *chunk = allocate_or_die(1, sizeof *chunk);
-        chunk->rows = type.shape[0] = row ? (int64_t)got / row : stream->total_rows;
-        check(c32_upload(stream->conn, &type, buffer.data, &chunk->array));
-        handoff_put(&stream->chunks, chunk);
+        *chunk = (struct chunk){array, type.shape[0]};
+        while (!handoff_put(&stream->chunks, chunk))
+            continue;
     }
-    handoff_put(&stream->chunks, NULL);
+    while (!handoff_put(&stream->chunks, NULL))
+        continue;
     buffer_free(stream->conn, &buffer);
     return NULL;
 }
 
-/* ---- Writing ---- */
+/* ---- Waiting for the other threads ---- */
 
-static bool is_appended(const struct stream *stream, const struct target *target)
+static void on_wake(int number)
 {
-    return !stream->carried[target->output];
+    (void)number;
 }
 
-/* A number for each chunk makes a vector. */
-static c32_type with_an_axis(c32_type type)
+/* Signals to the process are left to the main thread, so that they break no read or write. */
+static void start_thread(pthread_t *thread, void *(*work)(void *), struct stream *stream)
 {
-    return type.rank ? type : (c32_type){type.dtype, 1, {1}};
+    sigset_t blocked, old;
+    sigfillset(&blocked);
+    sigdelset(&blocked, WAKE_SIGNAL);
+    sigdelset(&blocked, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &blocked, &old);
+    int failure = pthread_create(thread, NULL, work, stream);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    if (failure)
+        die(EXIT_FAILED, "cannot start a thread");
 }
 
-static void begin_file(const struct stream *stream, struct target *target,
-                       const struct remote *first)
+/* The main thread calls this while it waits, since the others may be blocked on a pipe. */
+static void watch(const struct stream *stream)
 {
-    c32_type type = with_an_axis(first->type);
-    type.shape[0] = UNKNOWN_EXTENT;
-    if (location_is_standard(&target->location) && target->location.format_guessed) {
-        bool wide = type.dtype == C32_COMPLEX128 || type.dtype == C32_FLOAT64 ||
-                    type.dtype == C32_INT64 || type.dtype == C32_INT32;
-        target->location.format = format_find(
-            sample_is_complex(type.dtype) ? (wide ? "cf64" : "cf32") : (wide ? "f64" : "f32"));
+    if (!stream->live && session_interrupted(NULL))
+        quit(EXIT_FAILED);
+    if (stream->reading && (stream->status || session_signal()))
+        pthread_kill(stream->reader, WAKE_SIGNAL);
+    if (stream->writing && session_interrupted(NULL))
+        pthread_kill(stream->writer, WAKE_SIGNAL);
+}
+
+static void join(const struct stream *stream, pthread_t thread)
+{
+    for (;; watch(stream)) {
+        struct timespec deadline = handoff_deadline();
+        if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) == 0)
+            return;
     }
-    int64_t rows = stream_first_chunk(stream->program).shape[0];
-    require(writer_begin(&target->writer, &type,
-                         first->scaled || first->keeps_range ? &first->exponent : NULL,
-                         program_metadata(stream->program, &first->type, rows)));
 }
 
-static void append(const struct stream *stream, struct target *target, const struct remote *result,
-                   struct buffer *buffer)
+static struct chunk *take_chunk(struct stream *stream)
 {
-    if (target->kind == TARGET_SCREEN) {
-        target_deliver(stream->conn, target, result, (struct metadata){0});
-        fflush(stdout);
-        return;
-    }
-    if (result->scaled && target->writer.type.dtype == C32_COMPLEX32)
-        die(EXIT_FAILED,
-            "a chunk of '%s' needs an exponent, which %s cannot hold: convert it with astype(..., "
-            "complex64)",
-            target->label, target->text);
-    buffer_reserve(stream->conn, buffer, &result->type);
-    download_samples(stream->conn, result, &target->writer, buffer, false);
-    if (location_is_standard(&target->location))
-        fflush(stdout); /* somebody may be listening live */
+    void *chunk;
+    while (!handoff_take(&stream->chunks, &chunk))
+        watch(stream);
+    return chunk;
 }
 
-static void *write_results(void *context)
+static void put_step(struct stream *stream, struct step *step)
 {
-    struct stream *stream = context;
-    const struct program *program = stream->program;
-    struct buffer buffer = {0};
-    bool first = true;
-    for (struct remote *results; (results = handoff_take(&stream->results)); first = false) {
-        for (size_t i = 0; i < program->target_count; i++) {
-            struct target *target = &program->targets[i];
-            if (!is_appended(stream, target))
-                continue;
-            if (first && target->kind == TARGET_FILE)
-                begin_file(stream, target, &results[target->output]);
-            append(stream, target, &results[target->output], &buffer);
-        }
-        for (size_t i = 0; i < stream->output_count; i++)
-            if (!stream->carried[i])
-                c32_array_release(stream->conn, results[i].array);
-        free(results);
-    }
-    buffer_free(stream->conn, &buffer);
-    return NULL;
+    while (!handoff_put(&stream->steps, step))
+        watch(stream);
 }
 
 /* ---- Running ---- */
@@ -188,33 +223,33 @@ void stream_mark_step(const struct program *program, c32_job *job, const struct 
     c32_job_step(job, program->sources->input, rows < program->chunk);
 }
 
-/* With every input but the chunk. A short one may fail, so it leaves the carried values whole. */
+/* With every input but the chunk. */
 static c32_job *add_step(const struct stream *stream, c32_request *request, int64_t rows)
 {
     const struct program *program = stream->program;
     c32_job *job = c32_request_add_prepared(request, stream->prepared);
     for (size_t i = 1; i < program->source_count; i++) {
         const struct source *source = &program->sources[i];
-        (source->carried && rows == program->chunk ? source_bind_last : source_bind)(source, job);
+        bool consumed = source->carried && !stream->outputs[source->output].held;
+        (consumed ? source_bind_last : source_bind)(source, job);
     }
     stream_mark_step(program, job, &stream->position, rows);
     return job;
 }
 
 /* Why the program does not fit a chunk, or NULL if it does. `report` is the step's Outcome or
- * Explanation, if the status is C32_OK. */
+ * Explanation, if the status is C32_OK. Any other failure is left to the caller. */
 static const char *misfit(const struct stream *stream, c32_status status, const c32_info *report)
 {
-    if (status == C32_INVALID)
-        return format_text("%s", c32_error());
-    check(status);
+    if (status)
+        return status == C32_INVALID ? format_text("%s", c32_error()) : NULL;
     for (size_t i = 0; stream->position.iteration && i < stream->program->target_count; i++) {
         const struct target *target = &stream->program->targets[i];
-        if (!is_appended(stream, target) || target->kind != TARGET_FILE)
+        if (stream->outputs[target->output].carried || target->kind != TARGET_FILE)
             continue;
-        const c32_type *have = &stream->appended[target->output];
-        c32_type next =
-            with_an_axis(type_field(c32_info_at(c32_info_get(report, "outputs"), target->output)));
+        const c32_type *have = &stream->outputs[target->output].appended;
+        c32_type next = stream_with_axis(
+            type_field(c32_info_at(c32_info_get(report, "outputs"), target->output)));
         if (have->dtype != next.dtype || have->rank != next.rank ||
             memcmp(have->shape + 1, next.shape + 1, sizeof next.shape - sizeof *next.shape) != 0)
             return format_text(
@@ -225,15 +260,28 @@ static const char *misfit(const struct stream *stream, c32_status status, const 
     return NULL;
 }
 
-static const char *blame_short_chunk(const struct stream *stream, int64_t rows, const char *cause)
+/* Ends the stream, unless the program fits a chunk of that length. True if it does. */
+static bool check_step(struct stream *stream, int64_t rows, c32_status status,
+                       const c32_info *report)
 {
-    return format_text(
-        "the %s chunk is short, with %" PRId64 " of %" PRId64 " places along axis 0: %s",
-        stream->position.iteration ? "last" : "only", rows, stream->program->chunk, cause);
+    const char *cause = misfit(stream, status, report);
+    int64_t offset = stream->position.offset, chunk = stream->program->chunk;
+    if (!cause)
+        return stream_check(stream, status);
+    if (rows < chunk)
+        stream_fail(stream, EXIT_FAILED,
+                    "the %s chunk is short, with %" PRId64 " of %" PRId64
+                    " places along axis 0: %s",
+                    offset ? "last" : "only", rows, chunk, cause);
+    else if (offset)
+        stream_fail(stream, EXIT_FAILED, "in the chunk at offset %" PRId64 ": %s", offset, cause);
+    else
+        stream_fail(stream, EXIT_FAILED, "%s", cause);
+    return false;
 }
 
 /* Refuses now what would fail at the very end. It needs the types that the first step settles. */
-static void rehearse_last_chunk(const struct stream *stream)
+static void rehearse_last_chunk(struct stream *stream)
 {
     c32_type type = stream->source->reader.type;
     if (stream->total_rows < stream->program->chunk || !(type.shape[0] %= stream->program->chunk))
@@ -241,147 +289,125 @@ static void rehearse_last_chunk(const struct stream *stream)
     c32_request *request = c32_request_new(stream->conn);
     c32_job *job = add_step(stream, request, type.shape[0]);
     c32_job_bind_data(job, stream->source->input, &type, NULL);
-    c32_info *plan;
+    c32_info *plan = NULL;
     c32_status status = c32_job_explain(job, NULL, false, &plan);
-    const char *cause = misfit(stream, status, plan);
-    if (cause)
-        die(EXIT_FAILED, "%s", blame_short_chunk(stream, type.shape[0], cause));
+    check_step(stream, type.shape[0], status, plan);
     c32_info_free(plan);
     c32_request_free(request);
 }
 
-/* Returns only for the end of a pipe: that cannot be read again, so its results so far are kept. */
-static void fail_step(struct stream *stream, int64_t rows, const char *cause)
+static void derive_timing(struct stream *stream, const struct chunk *first)
 {
-    int64_t offset = stream->position.offset;
-    if (rows == stream->program->chunk && !offset)
-        die(EXIT_FAILED, "%s", cause);
-    if (rows == stream->program->chunk)
-        die(EXIT_FAILED, "in the chunk at offset %" PRId64 ": %s", offset, cause);
-    cause = blame_short_chunk(stream, rows, cause);
-    if (!offset || stream->total_rows != UNKNOWN_EXTENT)
-        die(EXIT_FAILED, "%s", cause);
-    stream->shortfall = format_text(
-        "%s\n  The outputs have the results of the %" PRId64 " places before it.", cause, offset);
+    c32_request *request = c32_request_new(stream->conn);
+    c32_job *job = add_step(stream, request, first->rows);
+    c32_job_bind(job, stream->source->input, first->array);
+    c32_status status = timing_derive(stream->program, job, first->rows);
+    stream->broken = !check_step(stream, first->rows, status, NULL);
+    c32_request_free(request);
 }
 
-static void take_results(struct stream *stream, c32_job *job)
+static void take_results(struct stream *stream, c32_job *job, int64_t rows)
 {
     note_warnings(stream, c32_job_report(job));
-    struct remote *results = allocate_or_die(stream->output_count, sizeof *results);
+    stream->position.iteration++;
+    stream->position.offset += rows;
+    struct step *step =
+        allocate_or_die(1, sizeof *step + stream->output_count * sizeof *step->outputs);
+    step->after = stream->position;
     for (size_t i = 0; i < stream->output_count; i++) {
-        stream->latest[i] = results[i] = remote_take(job, i);
-        int64_t before = stream->appended[i].shape[0];
-        stream->appended[i] = with_an_axis(results[i].type);
-        stream->appended[i].shape[0] += before;
+        step->outputs[i] = remote_take(job, i);
+        c32_type *appended = &stream->outputs[i].appended;
+        int64_t before = appended->shape[0];
+        *appended = stream_with_axis(step->outputs[i].type);
+        appended->shape[0] += before;
     }
     for (size_t i = 0; i < stream->program->source_count; i++) {
         struct source *source = &stream->program->sources[i];
-        if (source->carried) {
-            if (source->weak) /* the others were consumed, or this is the last step */
-                c32_array_release(stream->conn, source->array);
-            source->array = results[source->output].array;
-            source->weak = results[source->output].weak;
-        }
+        if (!source->carried)
+            continue;
+        /* The step did not consume a weak value, or the start of a held one. */
+        if (stream->outputs[source->output].held ? step->after.iteration == 1 : source->weak)
+            c32_array_release(stream->conn, source->array);
+        source->array = step->outputs[source->output].array;
+        source->weak = step->outputs[source->output].weak;
     }
-    handoff_put(&stream->results, results);
+    put_step(stream, step);
 }
 
 static void run_step(struct stream *stream, const struct chunk *chunk)
 {
-    if (stream->position.iteration == 1 && chunk->rows == stream->program->chunk)
+    if (stream->position.iteration == 0 && timing_is_wanted(stream->program))
+        derive_timing(stream, chunk);
+    if (stream->position.iteration == 1 && chunk->rows == stream->program->chunk && !stream->live)
         rehearse_last_chunk(stream);
+    if (stream->broken)
+        return;
     c32_request *request = c32_request_new(stream->conn);
     c32_job *job = add_step(stream, request, chunk->rows);
     c32_job_consume(job, stream->source->input, chunk->array);
     c32_status status = c32_request_wait(request);
-    const char *cause = misfit(stream, status, c32_job_report(job));
-    if (cause) {
-        fail_step(stream, chunk->rows, cause);
-    } else {
-        take_results(stream, job);
-        stream->position.iteration++;
-        stream->position.offset += chunk->rows;
-    }
+    stream->broken = !check_step(stream, chunk->rows, status, c32_job_report(job));
+    if (!stream->broken)
+        take_results(stream, job, chunk->rows);
     c32_request_free(request);
 }
 
 static void run_steps(struct stream *stream)
 {
-    session_has_threads = true;
-    pthread_t reader, writer;
-    if (pthread_create(&reader, NULL, read_chunks, stream) != 0 ||
-        pthread_create(&writer, NULL, write_results, stream) != 0)
-        die(EXIT_FAILED, "cannot start a thread");
+    if (stream->live)
+        session_defer_signals();
+    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = on_wake}, NULL);
+    session_has_threads = stream->reading = stream->writing = true;
+    start_thread(&stream->reader, read_chunks, stream);
+    start_thread(&stream->writer, stream_write, stream);
     const struct target *first = stream->program->targets;
-    for (struct chunk *chunk; (chunk = handoff_take(&stream->chunks)); free(chunk)) {
-        run_step(stream, chunk);
-        if (first->kind != TARGET_SCREEN || !is_appended(stream, first))
+    for (struct chunk *chunk; (chunk = take_chunk(stream)); free(chunk)) {
+        if (!stream->broken)
+            run_step(stream, chunk);
+        if (first->kind != TARGET_SCREEN || stream->outputs[first->output].carried)
             progress_show("along axis 0", stream->position.offset, stream->total_rows);
     }
-    handoff_put(&stream->results, NULL);
-    pthread_join(reader, NULL);
-    pthread_join(writer, NULL);
-    session_has_threads = false;
+    join(stream, stream->reader);
+    stream->reading = false;
+    put_step(stream, NULL);
+    join(stream, stream->writer);
+    session_has_threads = stream->writing = false;
+    if (stream->live)
+        session_stop_countdown();
     progress_clear();
 }
 
-static void check_targets(const struct stream *stream)
+/* Whether it is a pipe, a socket or a device. */
+static bool is_live(const struct location *source)
 {
-    for (size_t i = 0; i < stream->program->target_count; i++) {
-        const struct target *target = &stream->program->targets[i];
-        if (is_appended(stream, target) && target->kind == TARGET_NAME)
-            die(EXIT_USAGE, "'%s' grows with each chunk, so it must go to a file and not to %s",
-                target->label, target->text);
-        if (is_appended(stream, target) && target->kind == TARGET_SCREEN && json_wanted())
-            die(EXIT_USAGE, "'%s' grows with each chunk, so with --json it needs -o",
-                target->label);
-    }
-}
-
-static void finish_targets(const struct stream *stream)
-{
-    for (size_t i = 0; i < stream->program->target_count; i++) {
-        struct target *target = &stream->program->targets[i];
-        target->delivered = is_appended(stream, target);
-        if (target->delivered && target->kind == TARGET_FILE) {
-            const c32_type *type = &stream->appended[target->output];
-            if (!row_samples(type) && !target->location.reshaped) /* no samples tell its length */
-                target->writer.type.shape[0] = type->shape[0];
-            require(writer_finish(&target->writer));
-            target_note(target, type);
-        }
-    }
-    program_deliver(stream->conn, stream->program, stream->latest);
+    struct stat status;
+    int failure =
+        location_is_standard(source) ? fstat(STDIN_FILENO, &status) : stat(source->path, &status);
+    return !failure && !S_ISREG(status.st_mode);
 }
 
 struct ending stream_run(struct program *program)
 {
     struct stream stream = {.program = program,
                             .source = program->sources,
+                            .live = is_live(&program->sources->location),
                             .total_rows = program->sources->reader.type.shape[0],
                             .chunks = HANDOFF_INIT,
-                            .results = HANDOFF_INIT,
+                            .steps = HANDOFF_INIT,
                             .warned = json_object()};
-    while (c32_graph_output(program->graph, stream.output_count))
-        stream.output_count++;
-    stream.carried = allocate(stream.output_count, sizeof *stream.carried);
-    stream.latest = allocate(stream.output_count, sizeof *stream.latest);
-    stream.appended = allocate(stream.output_count, sizeof *stream.appended);
-    for (size_t i = 0; i < program->source_count; i++)
-        if (program->sources[i].carried)
-            stream.carried[program->sources[i].output] = true;
-    check_targets(&stream);
-
+    stream_plan_outputs(&stream);
     stream.conn = program_connect(program);
+    binding_check(stream.conn, program);
     for (size_t i = 1; i < program->source_count; i++)
         source_load(stream.conn, &program->sources[i]);
     check(c32_prepare(stream.conn, program->graph, &stream.prepared));
     run_steps(&stream);
+    stream_finish_outputs(&stream);
     c32_prepared_free(stream.prepared);
-    finish_targets(&stream);
     if (stream.repeats)
         say_warning("later chunks gave such warnings %" PRId64 " more times", stream.repeats);
     json_decref(stream.warned);
-    return (struct ending){stream.position.iteration, stream.shortfall};
+    struct ending ending = {.steps = stream.written->after.iteration, .status = stream.status};
+    free(stream.written);
+    return ending;
 }

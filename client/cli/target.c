@@ -1,5 +1,6 @@
 #include "client/cli/target.h"
 
+#include "client/cli/formats/output.h"
 #include "client/cli/pictures/picture.h"
 #include "client/cli/print.h"
 #include "client/cli/report.h"
@@ -14,11 +15,15 @@ void target_open(struct target *target, const char *text, const char *label)
         return;
     if (!location_parse(text, &target->location))
         quit(EXIT_USAGE);
-    if (location_is_standard(&target->location) && json_wanted())
-        die(EXIT_USAGE, "--json and '-' cannot share standard output");
+    const char *paths[] = {target->location.path, target->location.companion};
+    for (int i = 0; i < 2; i++)
+        if (paths[i] && output_is_taken(paths[i]))
+            die(EXIT_USAGE, "two outputs go to %s", paths[i]);
     if (target->location.format->is_picture)
         picture_check(&target->location);
     require(writer_open(&target->writer, &target->location));
+    if (json_wanted() && (target->writer.file == stdout || output_is_taken("-")))
+        die(EXIT_USAGE, "--json and '%s' cannot share standard output", target->location.path);
 }
 
 void target_note(struct target *target, const c32_type *type)
@@ -39,7 +44,7 @@ void target_deliver(c32_conn *conn, struct target *target, const struct remote *
     } else if (target->kind == TARGET_FILE) {
         download(conn, remote, &target->writer, metadata);
     } else if (target->kind == TARGET_NAME) {
-        check(c32_name_bind(conn, target->text + 1, remote->array));
+        target->array = remote->array;
     } else if (json_wanted()) {
         json_object_set_new(target->json, "values", json_of_values(conn, remote));
     } else {

@@ -13,12 +13,15 @@ struct target {
     size_t output;     /* its place among the program's */
     struct location location;
     struct writer writer;
+    struct metadata metadata; /* of the result, in eval */
+    c32_array array;          /* that a name is to be bound to, once all else has succeeded */
     bool delivered;
     json_t *json; /* what was delivered, with --json */
 };
 
 /* A file is begun at once, so that a wrong path costs no work. `text` may be NULL. */
 void target_open(struct target *target, const char *text, const char *label);
+/* A name is only made ready: see binding.h. */
 void target_deliver(c32_conn *conn, struct target *target, const struct remote *remote,
                     struct metadata metadata);
 /* Fills `json`, if that is wanted. */

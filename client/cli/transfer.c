@@ -63,13 +63,10 @@ static size_t data_bytes(const c32_type *type)
     return bytes;
 }
 
-void buffer_reserve(c32_conn *conn, struct buffer *buffer, const c32_type *type)
+/* Of a good size for moving such an array in pieces. */
+static struct buffer buffer_for_pieces(c32_conn *conn, const c32_type *type)
 {
-    size_t size = data_bytes(type) < PIECE_BYTES ? data_bytes(type) : PIECE_BYTES;
-    if (buffer->size >= size)
-        return;
-    buffer_free(conn, buffer);
-    *buffer = buffer_new(conn, size);
+    return buffer_new(conn, data_bytes(type) < PIECE_BYTES ? data_bytes(type) : PIECE_BYTES);
 }
 
 void *read_to_end(struct reader *reader)
@@ -99,8 +96,7 @@ c32_array upload(c32_conn *conn, struct reader *reader)
     if (c32_array_create(conn, &reader->type, &array) != C32_OK)
         die(EXIT_FAILED, "%s: %s", reader->location->path, c32_error());
     size_t total = data_bytes(&reader->type), size = c32_dtype_size(reader->type.dtype);
-    struct buffer buffer = {0};
-    buffer_reserve(conn, &buffer, &reader->type);
+    struct buffer buffer = buffer_for_pieces(conn, &reader->type);
     for (size_t done = 0, got; done < total; done += got * size) {
         progress_show("MiB sent", (int64_t)(done >> 20), (int64_t)(total >> 20));
         require(reader_read(reader, buffer.data, buffer.size / size, &got));
@@ -111,18 +107,14 @@ c32_array upload(c32_conn *conn, struct reader *reader)
     return array;
 }
 
-void download_samples(c32_conn *conn, const struct remote *remote, struct writer *writer,
-                      const struct buffer *buffer, bool show_progress)
+c32_status download_whole(c32_conn *conn, const struct remote *remote, struct buffer *buffer)
 {
-    size_t total = data_bytes(&remote->type), size = c32_dtype_size(remote->type.dtype);
-    size_t most = buffer->size / size * size;
-    for (size_t done = 0; done < total; done += most) {
-        if (show_progress)
-            progress_show("MiB fetched", (int64_t)(done >> 20), (int64_t)(total >> 20));
-        size_t now = total - done < most ? total - done : most;
-        check(c32_array_read(conn, remote->array, done, buffer->data, now));
-        require(writer_write(writer, buffer->data, now / size, remote->exponent));
+    size_t size = data_bytes(&remote->type);
+    if (buffer->size < size) {
+        buffer_free(conn, buffer);
+        *buffer = buffer_new(conn, size);
     }
+    return size ? c32_array_read(conn, remote->array, 0, buffer->data, size) : C32_OK;
 }
 
 void download(c32_conn *conn, const struct remote *remote, struct writer *writer,
@@ -130,9 +122,15 @@ void download(c32_conn *conn, const struct remote *remote, struct writer *writer
 {
     require(
         writer_begin(writer, &remote->type, remote->scaled ? &remote->exponent : NULL, metadata));
-    struct buffer buffer = {0};
-    buffer_reserve(conn, &buffer, &remote->type);
-    download_samples(conn, remote, writer, &buffer, true);
+    struct buffer buffer = buffer_for_pieces(conn, &remote->type);
+    size_t total = data_bytes(&remote->type), size = c32_dtype_size(remote->type.dtype);
+    size_t most = buffer.size / size * size;
+    for (size_t done = 0; done < total; done += most) {
+        progress_show("MiB fetched", (int64_t)(done >> 20), (int64_t)(total >> 20));
+        size_t now = total - done < most ? total - done : most;
+        check(c32_array_read(conn, remote->array, done, buffer.data, now));
+        require(writer_write(writer, buffer.data, now / size, remote->exponent));
+    }
     progress_clear();
     buffer_free(conn, &buffer);
     require(writer_finish(writer));

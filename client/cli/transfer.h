@@ -27,8 +27,6 @@ struct buffer {
 };
 
 struct buffer buffer_new(c32_conn *conn, size_t size);
-/* Grows it, if need be, to a good size for moving such an array in pieces. It may start zeroed. */
-void buffer_reserve(c32_conn *conn, struct buffer *buffer, const c32_type *type);
 void buffer_free(c32_conn *conn, struct buffer *buffer);
 
 /* Reads a pipe to its end, and so makes the reader's length known. The caller frees the data. */
@@ -36,9 +34,8 @@ void *read_to_end(struct reader *reader);
 /* All that the reader has. */
 c32_array upload(c32_conn *conn, struct reader *reader);
 
-/* Adds the array's samples to what the writer has. Shows progress only if asked. */
-void download_samples(c32_conn *conn, const struct remote *remote, struct writer *writer,
-                      const struct buffer *buffer, bool show_progress);
+/* Into the buffer, which grows if need be and may start zeroed. This one returns its failure. */
+c32_status download_whole(c32_conn *conn, const struct remote *remote, struct buffer *buffer);
 /* As the writer's whole content. */
 void download(c32_conn *conn, const struct remote *remote, struct writer *writer,
               struct metadata metadata);

@@ -137,15 +137,6 @@ def test_our_sigmf_is_valid(daemon, sigmf, rng, shape, dtype):
     assert file.get_captures()[0]["core:frequency"] == 433.92e6
 
 
-@pytest.mark.parametrize("chunk", [[], ["--chunk", "40"]])
-def test_the_rate_follows_unless_the_length_changes(daemon, chunk):
-    recording(bytes(200), datatype="ci8", sample_rate=1e3)
-    targets = "-o", "a=a.sigmf", "-o", "b=b.sigmf"
-    daemon.ctl("eval", "a = 2 * x; b = x[::2]", "x=r", *targets, *chunk)
-    assert daemon.ctl("--json", "info", "a").json["rate"] == 1e3
-    assert "rate" not in daemon.ctl("--json", "info", "b").json
-
-
 # ---- BART ----
 
 
@@ -204,7 +195,7 @@ def test_a_matlab_row_is_one_signal(daemon):
     assert "for 0.5 s" in daemon.ctl("info", row[2:]).stdout
     daemon.ctl("eval", "a = x[0]; x[:, ::4].T", row, "-o", "a=whole.wav", "-o", "fourth.sigmf")
     assert daemon.ctl("--json", "info", "whole.wav").json["rate"] == 1000
-    assert "rate" not in daemon.ctl("--json", "info", "fourth").json
+    assert daemon.ctl("--json", "info", "fourth").json["rate"] == 250
 
     stream = ["eval", "sum(x)", "--chunk", "250"]
     assert ",shape=-1" in daemon.ctl(*stream, row).stderr
@@ -351,8 +342,8 @@ def test_other_forms_of_wav(daemon):
 def test_scipy_reads_our_wav(daemon, chunk):
     Path("x.wav").write_bytes(wav(PAIRS.tobytes()))
     command = "eval", "y = x / 2; real(x)[::2]", "x=x.wav", *chunk, "-o", "y=y.wav", "-o"
-    assert "rate=" in daemon.ctl(*command, "z.wav", status=1).stderr
-    daemon.ctl(*command, "z.wav,rate=4000")
+    daemon.ctl(*command, "z.wav")
+    assert "rate=" in daemon.ctl("eval", "fft(x)", "x=x.wav", "-o", "f.wav", status=1).stderr
     for name, rate, expected in ("y", 8000, PAIRS.reshape(-1, 2) / 2), ("z", 4000, PAIRS[::4]):
         assert wavfile.read(f"{name}.wav")[0] == rate
         same(wavfile.read(f"{name}.wav")[1], expected / 32768)

@@ -3,9 +3,11 @@
 import json
 import os
 import pty
+import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -255,6 +257,110 @@ def test_a_live_pipe_gets_each_chunk_as_it_comes(daemon, start_ctl):
         assert np.frombuffer(process.stdout.read(16), "c8").tolist() == [2 * i + 2j, 4 + 6j]
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == -signal.SIGINT
+
+
+RECORD = ["eval", "total += sum(x); y = x * 2", "x=-,format=cs8", "total=0", "--chunk", "100"]
+KEPT = ["-o", "y=y.npy", "-o", "y=y.sigmf,rate=1e3", "-o", "y=y.cf32", "-o", "total=total.npy"]
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+COUNTS = np.random.default_rng(0).integers(-99, 99, 1400, dtype=np.int8)
+SAMPLES = COUNTS.astype(np.float32).view(np.complex64)
+
+
+def record(daemon, start_ctl, *outputs):
+    """Starts a recording, and returns once it has written 3 chunks and read half of the next."""
+    process = start_ctl(daemon, *RECORD, *KEPT, *outputs, "-o", "y=-", **PIPES, bufsize=0)
+    process.stdin.write(COUNTS[:701].tobytes())
+    left = 300 * 8
+    while left:
+        assert (data := process.stdout.read(left))
+        left -= len(data)
+    return process
+
+
+def check_recording(process, length, status):
+    assert process.wait(60) == status
+    assert (
+        f"the results of the {length} places before it in y.npy, " in process.stderr.read().decode()
+    )
+    for y in np.load("y.npy"), np.fromfile("y.cf32", "c8"), np.fromfile("y.sigmf-data", "c8"):
+        assert np.array_equal(y, 2 * SAMPLES[:length])
+    assert json.loads(Path("y.sigmf-meta").read_text())["global"]["core:sample_rate"] == 1e3
+    assert np.load("total.npy") == SAMPLES[:length].sum()
+    assert len(os.listdir()) == 5
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_pipe_keeps_its_whole_chunks(daemon, start_ctl, number):
+    process = record(daemon, start_ctl, "-o", f"total=@interrupted{number}")
+    process.stdin.write(COUNTS[701:1100].tobytes())
+    process.send_signal(number)
+    process.send_signal(number)  # as timeout(1) does
+    check_recording(process, 500, -number)
+    assert complex(daemon.ctl("get", f"interrupted{number}").stdout) == SAMPLES[:500].sum()
+    daemon.ctl("rm", f"interrupted{number}")
+
+
+def test_a_pipe_that_loses_its_daemon_keeps_its_whole_chunks(start_daemon, start_ctl):
+    daemon = start_daemon()
+    process = record(daemon, start_ctl)
+    daemon.kill()
+    process.stdin.write(COUNTS[701:1100].tobytes())
+    check_recording(process, 300, 3)
+
+
+def test_a_recording_outlives_the_program_that_listens(daemon, start_ctl):
+    process = record(daemon, start_ctl)
+    process.stdout.close()
+    process.stdin.write(COUNTS[701:800].tobytes())
+    check_recording(process, 400, -signal.SIGPIPE)
+
+
+def test_a_recording_on_a_full_disk_ends_with_a_whole_chunk(daemon, start_ctl):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    process = start_ctl(daemon, *RECORD, "-o", "y=y.npy", **PIPES, preexec_fn=limit)
+    message = process.communicate(COUNTS.tobytes(), timeout=60)[1]
+    assert process.returncode == 1 and b"as far as it could be written: y.npy" in message
+    assert np.array_equal(np.load("y.npy"), 2 * SAMPLES[:200])
+
+
+def test_an_endless_source_stops_at_a_signal(daemon, start_ctl):
+    command = ["eval", "n += len(x); x[:1]", "x=/dev/zero,format=s8", "n=0", "--chunk", "50000"]
+    process = start_ctl(daemon, *command, "-o", "-", "-o", "n=n.npy", **PIPES)
+    first = process.stdout.read(4)
+    process.terminate()
+    rest = process.stdout.read()
+    assert process.wait(60) == -signal.SIGTERM
+    assert np.load("n.npy") == 50000 * len(first + rest) // 4
+
+
+def test_a_pipe_keeps_the_chunks_before_one_that_fails(daemon):
+    command = ["eval", "n += 1; arange(2)[int(x)]", "x=-,format=s8", "n=0", "--chunk", "2"]
+    outputs = ["-o", "y.npy", "-o", "n=n.npy"]
+    done = daemon.ctl(*command, *outputs, stdin=bytes([0, 1, 1, 0, 2, 0, 0, 0]), status=1)
+    assert "in the chunk at offset 4" in done.stderr and "the 4 places before it" in done.stderr
+    assert np.load("y.npy").tolist() == [0, 1, 1, 0] and np.load("n.npy") == 2
+    done = daemon.ctl(*command, *outputs, stdin=bytes([2, 2]), status=1)
+    assert "nothing was written" in done.stderr and np.load("n.npy") == 2
+
+
+def test_a_recording_outlives_an_output_that_cannot_be_written(daemon):
+    done = daemon.ctl(
+        *RECORD, "-o", "y=y.npy", "-o", "total=t.f32", stdin=COUNTS.tobytes(), status=1
+    )
+    assert "is real" in done.stderr and os.listdir() == ["y.npy"]
+    assert np.array_equal(np.load("y.npy"), 2 * SAMPLES)
+
+
+def test_an_interrupted_stream_from_a_file_changes_nothing(daemon, start_ctl):
+    np.save("x.npy", x := np.ones(1 << 18))
+    outputs = ["-o", "x.npy", "-o", "y=-"]
+    process = start_ctl(daemon, "eval", "y = 2 * x", "x=x.npy", "--chunk=99", *outputs, **PIPES)
+    process.stdout.read(8)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == -signal.SIGINT
+    assert np.array_equal(np.load("x.npy"), x) and os.listdir() == ["x.npy"]
 
 
 def test_an_empty_stream_and_one_that_warns_throughout(daemon):

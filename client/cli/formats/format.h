@@ -25,6 +25,7 @@ struct style {
 struct location {
     char *path;         /* "-" is standard input or output */
     char *companion;    /* the header's file, in a format that has two; `path` is the samples' */
+    bool is_archive;    /* `path` holds both of those files, and `companion` is NULL */
     const char *member; /* the array's name, in a format that holds several; may be NULL */
     const struct format *format;
     bool format_named;   /* by an option */
@@ -49,13 +50,17 @@ struct location {
 /* 0 where it is not known. */
 struct metadata {
     double sample_rate, frequency; /* Hz */
+    const struct origin *origins;  /* the SigMF recordings that a result is made from: origin.h */
 };
 
 struct reader {
     const struct location *location;
     c32_type type;
     struct metadata metadata;
-    void *state; /* the codec's */
+    struct json_t *sigmf; /* all the metadata of a SigMF recording; NULL for other files */
+    int64_t file_length;  /* along axis 0, before offset=, count= and shape= */
+    int64_t channels;     /* values for each tick of the sample rate, whatever shape= says */
+    void *state;          /* the codec's */
 
     /* Of reader.c. */
     const struct codec *codec; /* while it is open */
@@ -78,6 +83,7 @@ struct writer {
     /* Of writer.c. */
     const struct codec *codec;
     c32_dtype given;
+    int64_t checkpoint_samples, checkpoint_bytes;
     int64_t saturated;           /* samples */
     bool fractional, beyond_one; /* some part was between two counts, or outside -1 to 1 */
 };
@@ -167,6 +173,11 @@ bool writer_begin(struct writer *writer, const c32_type *type, const int *expone
                   struct metadata metadata);
 /* Samples of the dtype that was begun with, each to be multiplied by 2^exponent. */
 bool writer_write(struct writer *writer, const void *samples, size_t count, int exponent);
+/* Flushes, and notes that the file could end here. */
+bool writer_checkpoint(struct writer *writer);
+/* After a failed write, goes back to the checkpoint, so that the file can still be finished. False
+ * if there is none, or the file cannot be cut. */
+bool writer_roll_back(struct writer *writer);
 bool writer_finish(struct writer *writer);
 /* For a codec: complains of errno, and is false. */
 bool writer_failed(const struct writer *writer);

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/cli/formats/format.h"
@@ -47,7 +49,10 @@ static bool take_options(struct location *location, unsigned *given)
 static const struct format *format_of_extension(const char *path)
 {
     const char *dot = strrchr(path, '.');
-    return dot ? format_find(dot + 1) : NULL;
+    const struct format *format = dot ? format_find(dot + 1) : NULL;
+    /* Some extensions have two parts, as .sigmf.gz has. */
+    dot = dot && !format ? memrchr(path, '.', dot - path) : NULL;
+    return dot ? format_find(dot + 1) : format;
 }
 
 static void take_member(struct location *location)
@@ -96,12 +101,29 @@ static bool take_stem(struct location *location)
     return true;
 }
 
+/* NAME.sigmf is an archive if there is such a file, and otherwise stands for the pair. */
+static bool is_archive(const struct location *location)
+{
+    const struct format *format = location->format;
+    const char *dot = strrchr(location->path, '.');
+    if (!format->has_members || (dot && (!strcasecmp(dot + 1, format->header_extension) ||
+                                         !strcasecmp(dot + 1, format->samples_extension))))
+        return false;
+    bool compressed = dot && !format_find(dot + 1) && format_of_extension(location->path) == format;
+    struct stat status;
+    return compressed || (stat(location->path, &status) == 0 && S_ISREG(status.st_mode));
+}
+
 static bool name_both_files(struct location *location)
 {
     const struct format *format = location->format;
     char *path = location->path;
     if (location_is_standard(location))
         return complain(location, "this format has two files, so it cannot go down a pipe");
+    if ((location->is_archive = is_archive(location)))
+        return true;
+    if (location->member)
+        return complain(location, "there is no such archive, to take '%s' from", location->member);
     size_t stem =
         format_of_extension(path) == format ? (size_t)(strrchr(path, '.') - path) : strlen(path);
     location->companion = with_extension(path, stem, format->header_extension);
@@ -145,8 +167,9 @@ bool location_parse(const char *text, struct location *location)
 
 struct metadata location_metadata(const struct location *location, struct metadata metadata)
 {
-    return (struct metadata){location->sample_rate ? location->sample_rate : metadata.sample_rate,
-                             location->frequency ? location->frequency : metadata.frequency};
+    metadata.sample_rate = location->sample_rate ? location->sample_rate : metadata.sample_rate;
+    metadata.frequency = location->frequency ? location->frequency : metadata.frequency;
+    return metadata;
 }
 
 void location_free(struct location *location)

@@ -168,7 +168,7 @@ const struct file_option file_options[] = {
     {"frequency", "HZ", "the centre frequency, such as 433.92e6", set_frequency, NULL},
     {"units", "UNITS", "'counts', or 'fullscale' for integer samples that span -1 to 1", set_units,
      "raw, sigmf, wav"},
-    {"bits", "N", "8, 16, 24 or 32, the width of the PCM samples to write", set_bits, "wav"},
+    {"bits", "N", "8, 16, 24 or 32, the width of the integers to write", set_bits, "sigmf, wav"},
     {"endian", "ORDER", "'little' or 'big', the byte order", set_endian, "raw"},
     {"columns", "A[+B]", "a column, or the real and imaginary ones, by name or from 1", set_columns,
      "txt"},

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,84 +11,305 @@
 
 #include "client/cli/formats/format.h"
 
+enum { MOST_LINKS = 40 };
+
+/* What a path leads to. */
+struct place {
+    char path[PATH_MAX];  /* with no symbolic link as its last part */
+    int folder_length;    /* of the path's start, with its slash */
+    int descriptor;       /* that the path names, as /dev/stdout does; else -1 */
+    struct stat folder;   /* zeros if there is none */
+    struct stat existing; /* likewise */
+};
+
+enum {
+    OUTPUT_DIRECT,
+    OUTPUT_TEMPORARY,
+    OUTPUT_CREATED, /* in its place, where there was no file */
+    OUTPUT_SWAPPED, /* in its place, and the old file has the temporary name */
+    OUTPUT_FINAL,   /* nothing is left to undo */
+};
+
 struct output {
-    char path[PATH_MAX];
-    char temporary[PATH_MAX + 32]; /* empty if it is written directly */
-    FILE *file;
+    struct place place;
+    char temporary[PATH_MAX + 32];
+    FILE *file; /* NULL once it is closed */
+    atomic_int state;
     struct output *next;
 };
 
 static struct output *_Atomic outputs;
 
-/* `old` is the file that it will replace, if any. */
-static FILE *create_temporary(struct output *output, const struct stat *old)
+/* ---- Places ---- */
+
+static bool same_inode(const struct stat *a, const struct stat *b)
 {
-    if (old && access(output->path, W_OK) != 0)
+    return a->st_mode && b->st_mode && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static void name_folder(const struct place *place, char folder[PATH_MAX + 1])
+{
+    snprintf(folder, PATH_MAX + 1, "%.*s.", place->folder_length, place->path);
+}
+
+static bool lists_our_descriptors(const char *folder)
+{
+    char real[PATH_MAX], ours[PATH_MAX];
+    return realpath(folder, real) && realpath("/proc/self/fd", ours) && strcmp(real, ours) == 0;
+}
+
+/* Follows symbolic links, also to a file that does not exist yet, so that they stay. It stops at a
+ * descriptor of ours: opening that by name would truncate the file that the shell appends to. */
+static bool follow_links(struct place *place)
+{
+    for (int links = 0; links < MOST_LINKS; links++) {
+        const char *slash = strrchr(place->path, '/');
+        place->folder_length = slash ? (int)(slash + 1 - place->path) : 0;
+        char folder[PATH_MAX + 1], target[PATH_MAX];
+        name_folder(place, folder);
+        if (stat(folder, &place->folder) != 0)
+            return false;
+        ssize_t length = readlink(place->path, target, sizeof target);
+        if (length <= 0)
+            return true;
+        if (lists_our_descriptors(folder)) {
+            place->descriptor = (int)strtol(place->path + place->folder_length, NULL, 10);
+            return true;
+        }
+        int kept = *target == '/' ? 0 : place->folder_length;
+        if (kept + length >= PATH_MAX)
+            break;
+        *(char *)mempcpy(place->path + kept, target, length) = '\0';
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* False with errno set. */
+static bool find_place(const char *path, struct place *place)
+{
+    *place = (struct place){.descriptor = strcmp(path, "-") == 0 ? STDOUT_FILENO : -1};
+    if (snprintf(place->path, sizeof place->path, "%s", path) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    if (place->descriptor < 0 && !follow_links(place))
+        return false;
+    if (place->descriptor >= 0)
+        return fstat(place->descriptor, &place->existing) == 0;
+    return stat(path, &place->existing) == 0 || errno == ENOENT;
+}
+
+static bool is_direct(const struct place *place)
+{
+    mode_t mode = place->existing.st_mode;
+    return place->descriptor >= 0 || (mode && !S_ISREG(mode));
+}
+
+/* Two hard links to a file are two places: each name gets a new file of its own. */
+static bool same_place(const struct place *a, const struct place *b)
+{
+    if (!is_direct(a) && !is_direct(b) && (!a->existing.st_mode || a->existing.st_nlink > 1))
+        return same_inode(&a->folder, &b->folder) &&
+               strcmp(a->path + a->folder_length, b->path + b->folder_length) == 0;
+    struct stat null = {0};
+    stat("/dev/null", &null);
+    return same_inode(&a->existing, &b->existing) && !same_inode(&a->existing, &null);
+}
+
+bool output_is_taken(const char *path)
+{
+    struct place place;
+    if (!find_place(path, &place))
+        return false;
+    const struct output *output = outputs;
+    while (output && !same_place(&output->place, &place))
+        output = output->next;
+    return output;
+}
+
+/* ---- Creating ---- */
+
+static FILE *create_temporary(struct output *output)
+{
+    const struct place *place = &output->place;
+    mode_t old = place->existing.st_mode;
+    if (old && access(place->path, W_OK) != 0)
         return NULL;
     static unsigned serial;
-    const char *slash = strrchr(output->path, '/');
     int fd;
     do {
         snprintf(output->temporary, sizeof output->temporary, "%.*s.c32ctl-%d-%u",
-                 slash ? (int)(slash + 1 - output->path) : 0, output->path, getpid(), serial++);
-        fd = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+                 place->folder_length, place->path, getpid(), serial++);
+        fd = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
     } while (fd < 0 && errno == EEXIST);
     if (fd >= 0 && old)
-        fchmod(fd, old->st_mode & 0777);
+        fchmod(fd, old & ACCESSPERMS);
     return fd < 0 ? NULL : fdopen(fd, "w+b");
+}
+
+static FILE *open_directly(const struct place *place)
+{
+    if (place->descriptor < 0)
+        return fopen(place->path, "wbe");
+    if (place->descriptor == STDOUT_FILENO)
+        return stdout;
+    return fdopen(fcntl(place->descriptor, F_DUPFD_CLOEXEC, 0), "wb");
 }
 
 FILE *output_create(const char *path, const char **current_path)
 {
-    if (strlen(path) >= PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return NULL;
-    }
     struct output *output = calloc(1, sizeof *output);
-    if (!output)
-        return NULL;
-    struct stat old;
-    bool standard = strcmp(path, "-") == 0, exists = !standard && stat(path, &old) == 0;
-    bool direct = standard || (exists && !S_ISREG(old.st_mode));
-    /* A symbolic link stays, and the file behind it is replaced. */
-    if (direct || !exists || !realpath(path, output->path))
-        memcpy(output->path, path, strlen(path) + 1);
-    output->file = standard ? stdout
-                   : direct ? fopen(path, "wbe")
-                            : create_temporary(output, exists ? &old : NULL);
-    if (!output->file) {
+    if (output && find_place(path, &output->place))
+        output->file =
+            is_direct(&output->place) ? open_directly(&output->place) : create_temporary(output);
+    if (!output || !output->file) {
         free(output);
         return NULL;
     }
+    output->state = is_direct(&output->place) ? OUTPUT_DIRECT : OUTPUT_TEMPORARY;
     output->next = outputs;
     outputs = output;
-    *current_path = direct ? output->path : output->temporary;
+    *current_path = output->state == OUTPUT_DIRECT ? output->place.path : output->temporary;
     return output->file;
 }
 
-static bool cannot_write(struct output *output)
+static struct output *output_of(const FILE *file)
 {
-    return complain(FILE_AT(output->path), "cannot write: %s", strerror(errno));
+    struct output *output = outputs;
+    while (output->file != file)
+        output = output->next;
+    return output;
 }
 
-bool outputs_commit(void)
+bool output_is_direct(const FILE *file)
 {
-    for (struct output *output = outputs; output; output = output->next)
-        if (output->file != stdout && fclose(output->file) != 0)
-            return cannot_write(output);
-    while (outputs) {
-        struct output *output = outputs;
-        if (*output->temporary && rename(output->temporary, output->path) != 0)
-            return cannot_write(output);
+    return output_of(file)->state == OUTPUT_DIRECT;
+}
+
+/* ---- Finishing ---- */
+
+static bool cannot_write(struct output *output)
+{
+    return complain(FILE_AT(output->place.path), "cannot write: %s", strerror(errno));
+}
+
+/* Pipes, and some file systems, have nothing to sync. */
+static bool sync_descriptor(int fd)
+{
+    return TEMP_FAILURE_RETRY(fsync(fd)) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
+
+static bool sync_data(struct output *output)
+{
+    FILE *file = output->file;
+    if (!file || file == stdout)
+        return true;
+    if (fflush(file) != 0 || !sync_descriptor(fileno(file)))
+        return cannot_write(output);
+    output->file = NULL;
+    return fclose(file) == 0 || cannot_write(output);
+}
+
+static bool swap_names(const struct output *output)
+{
+    return !renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->place.path, RENAME_EXCHANGE);
+}
+
+/* Where the file system cannot swap two names, as NFS cannot, the old file is gone at once. */
+static bool take_name(struct output *output)
+{
+    if (output->state != OUTPUT_TEMPORARY)
+        return true;
+    struct stat old;
+    bool exists = lstat(output->place.path, &old) == 0;
+    if (exists && S_ISREG(old.st_mode) && swap_names(output))
+        output->state = OUTPUT_SWAPPED;
+    else if (rename(output->temporary, output->place.path) == 0)
+        output->state = exists ? OUTPUT_FINAL : OUTPUT_CREATED;
+    return output->state != OUTPUT_TEMPORARY || cannot_write(output);
+}
+
+/* A folder that may be written but not read cannot be opened, and so cannot be synced. */
+static bool sync_folder(struct output *output)
+{
+    if (output->state == OUTPUT_DIRECT)
+        return true;
+    char folder[PATH_MAX + 1];
+    name_folder(&output->place, folder);
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool good = (fd < 0 ? errno == EACCES : sync_descriptor(fd)) || cannot_write(output);
+    if (fd >= 0)
+        close(fd);
+    return good;
+}
+
+static bool for_each_output(bool (*action)(struct output *))
+{
+    struct output *output = outputs;
+    while (output && action(output))
+        output = output->next;
+    return !output;
+}
+
+bool outputs_sync(void)
+{
+    return for_each_output(sync_data);
+}
+
+bool outputs_place(void)
+{
+    return for_each_output(take_name) && for_each_output(sync_folder);
+}
+
+static void commit(struct output *output)
+{
+    if (output->state == OUTPUT_SWAPPED)
+        unlink(output->temporary);
+    output->state = OUTPUT_FINAL;
+}
+
+void outputs_commit(void)
+{
+    for (struct output *output; (output = outputs); free(output)) {
         outputs = output->next;
-        free(output);
+        commit(output);
     }
-    return true;
 }
 
 void outputs_discard(void)
 {
-    for (const struct output *output = outputs; output; output = output->next)
-        if (*output->temporary)
+    for (struct output *output = outputs; output; output = output->next) {
+        int state = atomic_exchange(&output->state, OUTPUT_FINAL);
+        if (state == OUTPUT_CREATED)
+            unlink(output->place.path);
+        else if (state == OUTPUT_TEMPORARY || (state == OUTPUT_SWAPPED && swap_names(output)))
             unlink(output->temporary);
+    }
+}
+
+static void leave(struct output *output)
+{
+    struct stat status;
+    if (output->state == OUTPUT_TEMPORARY && !stat(output->temporary, &status) && !status.st_size)
+        unlink(output->temporary);
+    else if (output->state == OUTPUT_TEMPORARY)
+        location_say(FILE_AT(output->place.path), "what was written for it is in %s",
+                     output->temporary);
+    commit(output);
+    output->file = NULL;
+}
+
+bool output_keep(FILE *file)
+{
+    struct output *output = output_of(file);
+    bool good = sync_data(output) && take_name(output) && sync_folder(output);
+    leave(output);
+    return good;
+}
+
+void output_abandon(FILE *file)
+{
+    fflush(file);
+    leave(output_of(file));
 }

@@ -63,9 +63,17 @@ bool reader_open(struct reader *reader, const struct location *location)
     if (location->header && location->format->codec != &raw_codec)
         return complain(location, "header= is for raw samples only");
     reader->codec = format_codec(location);
-    if (!reader->codec || !reader->codec->open(reader) || !check_type(reader) ||
-        !select_rows(reader) || !check_type(reader) || !reshape_apply(location, &reader->type))
+    if (!reader->codec || !reader->codec->open(reader) || !check_type(reader))
         return false;
+    reader->file_length = reader->type.shape[0];
+    if (!select_rows(reader) || !check_type(reader))
+        return false;
+    const c32_type stored = reader->type;
+    if (!reshape_apply(location, &reader->type))
+        return false;
+    /* A file's own rate is that of its own axis 0. Otherwise rate= is that of the new shape. */
+    const c32_type *timed = reader->sigmf || reader->metadata.sample_rate ? &stored : &reader->type;
+    reader->channels = shape_is_row(timed) ? 1 : row_samples(timed);
     reader->left = total_samples(&reader->type);
     reader->metadata = location_metadata(location, reader->metadata);
     return true;

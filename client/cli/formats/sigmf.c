@@ -1,4 +1,6 @@
-/* SigMF: samples in NAME.sigmf-data, described by the JSON in NAME.sigmf-meta. */
+/* SigMF: samples in NAME.sigmf-data, described by the JSON in NAME.sigmf-meta. An archive,
+ * NAME.sigmf, holds such pairs. */
+#include <float.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
@@ -9,7 +11,7 @@
 #include <unistd.h>
 
 #include "client/cli/formats/dense.h"
-#include "client/cli/formats/lines.h"
+#include "client/cli/formats/origin.h"
 #include "client/cli/formats/samples.h"
 
 static const char VERSION[] = "1.2.0";
@@ -45,7 +47,96 @@ struct meta {
     const struct location *file;
     json_t *global, *captures, *annotations;
     int64_t channels;
+    char member[PATH_MAX]; /* its name in an archive; else empty */
 };
+
+/* ---- Finding the metadata ---- */
+
+static json_t *parse_metadata(const struct location *file, FILE *stream)
+{
+    char *text = NULL;
+    /* It stops at a NUL, so a large binary file is refused at once. */
+    ssize_t size = getdelim(&text, &(size_t){0}, '\0', stream);
+    json_t *root = NULL;
+    if (ferror(stream)) {
+        location_say(file, "cannot read: %m");
+    } else if (size <= 0) {
+        location_say(file, "it is empty");
+    } else if (!text[size - 1]) {
+        location_say(file, "it is binary or UTF-16, and not UTF-8 text");
+    } else {
+        const char *json = text + (strncmp(text, "\ufeff", 3) == 0 ? 3 : 0);
+        json_error_t error;
+        root = json_loads(json, JSON_REJECT_DUPLICATES, &error);
+        /* SigMF's counts are unsigned, and jansson's integers are not. */
+        if (!root && json_error_code(&error) == json_error_numeric_overflow)
+            root = json_loads(json, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
+        if (!root)
+            location_say(file, "line %d, column %d: it is not valid JSON: %s", error.line,
+                         error.column, error.text);
+    }
+    free(text);
+    return root;
+}
+
+static bool load_from_file(struct reader *reader, const struct location *file)
+{
+    FILE *stream = fopen(file->path, "re");
+    if (!stream)
+        return complain(file, "cannot read: %m");
+    reader->sigmf = parse_metadata(file, stream);
+    fclose(stream);
+    return reader->sigmf;
+}
+
+/* Of a name that ends in .sigmf-meta, and 0 for any other. */
+static int stem_length(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strcasecmp(dot, ".sigmf-meta") == 0 ? (int)(dot - name) : 0;
+}
+
+struct search {
+    struct reader *reader;
+    struct meta *meta;
+    int matches;
+    char names[512]; /* of all recordings, for a message */
+};
+
+/* Parses the first recording that the user may mean, and goes on to count the others. */
+static bool visit_member(const char *name, const struct member *member, void *context)
+{
+    struct search *search = context;
+    const struct location *location = search->reader->location;
+    const char *base = strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
+    /* The tar of macOS adds a file "._NAME" for each that has attributes. */
+    if (!stem_length(base) || strncmp(base, "._", 2) == 0)
+        return false;
+    size_t used = strlen(search->names);
+    snprintf(search->names + used, sizeof search->names - used, "%s%.*s", used ? ", " : "",
+             stem_length(name), name);
+    const char *wanted = location->member, *own = wanted && strchr(wanted, '/') ? name : base;
+    bool matches = !wanted || (strlen(wanted) == (size_t)stem_length(own) &&
+                               strncmp(wanted, own, strlen(wanted)) == 0);
+    if (matches && !search->matches++) {
+        snprintf(search->meta->member, sizeof search->meta->member, "%s", name);
+        search->reader->sigmf = parse_metadata(location, member->file);
+    }
+    return false;
+}
+
+static bool load_from_archive(struct reader *reader, struct meta *meta)
+{
+    struct search search = {.reader = reader, .meta = meta};
+    if (!member_search(reader->location->path, visit_member, &search, &(struct member){0}))
+        return false;
+    if (!*search.names)
+        return complain(reader->location, "it holds no .sigmf-meta file");
+    if (search.matches != 1)
+        return complain(reader->location, "add :NAME to choose one of its recordings: %s",
+                        search.names);
+    return reader->sigmf;
+}
 
 /* ---- Reading the metadata ---- */
 
@@ -153,21 +244,40 @@ static void warn_if_short(const struct reader *reader, const struct meta *meta, 
                      samples, reach);
 }
 
+static bool has_name(const char *name, const struct member *member, void *wanted)
+{
+    (void)member;
+    return strcasecmp(name, wanted) == 0;
+}
+
+static bool open_member(struct reader *reader, char *name)
+{
+    struct member member = {0};
+    if (!member_search(reader->location->path, has_name, name, &member))
+        return false;
+    return member.file ? dense_open_member(reader, member) != NULL
+                       : complain(reader->location, "it does not hold %s", name);
+}
+
 static bool open_dataset(struct reader *reader, const struct meta *meta)
 {
-    const char *path = reader->location->path, *slash = strrchr(path, '/');
+    char path[PATH_MAX];
+    if (*meta->member)
+        snprintf(path, sizeof path, "%.*s.sigmf-data", stem_length(meta->member), meta->member);
+    else
+        snprintf(path, sizeof path, "%s", reader->location->path);
     const char *name = json_string_value(json_object_get(meta->global, "core:dataset"));
-    if (json_is_true(json_object_get(meta->global, "core:metadata_only")) &&
+    if (json_is_true(json_object_get(meta->global, "core:metadata_only")) && !*meta->member &&
         access(path, F_OK) != 0)
         return complain(meta->file, "it is core:metadata_only, and has no samples");
-    if (!name)
-        return dense_open(reader, path);
-    if (strchr(name, '/'))
+    if (name && strchr(name, '/'))
         return complain(meta->file, "core:dataset must be a file beside it, and is '%s'", name);
-    char beside[PATH_MAX];
-    snprintf(beside, sizeof beside, "%.*s%s", slash ? (int)(slash + 1 - path) : 2,
-             slash ? path : "./", name);
-    return dense_open(reader, beside);
+    if (name) {
+        char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+        const char *here = base == path && !*meta->member ? "./" : ""; /* it may be called "-" */
+        snprintf(base, path + sizeof path - base, "%s%s", here, name);
+    }
+    return *meta->member ? open_member(reader, path) : dense_open(reader, path) != NULL;
 }
 
 static bool read_meta(struct reader *reader, struct meta *meta)
@@ -202,32 +312,24 @@ static bool read_meta(struct reader *reader, struct meta *meta)
     return dense_start(reader);
 }
 
-static bool is_archive(const char *header)
-{
-    char archive[PATH_MAX];
-    snprintf(archive, sizeof archive, "%.*s", (int)(strrchr(header, '-') - header), header);
-    return access(header, F_OK) != 0 && access(archive, F_OK) == 0;
-}
-
 static bool sigmf_open(struct reader *reader)
 {
-    const struct location *file = FILE_AT(reader->location->companion);
-    if (is_archive(file->path))
-        return complain(file, "it is not there: unpack the .sigmf archive first, with tar xf");
-    char *text = lines_load(file->path);
-    if (!text)
+    const struct location *location = reader->location;
+    struct location file = *location;
+    file.path = location->is_archive ? location->path : location->companion;
+    struct meta meta = {.file = &file, .channels = 1};
+    if (location->is_archive ? !load_from_archive(reader, &meta) : !load_from_file(reader, &file))
         return false;
-    json_error_t error;
-    json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &error);
-    free(text);
-    if (!root)
-        return complain(file, "line %d, column %d: it is not valid JSON: %s", error.line,
-                        error.column, error.text);
-    bool good = read_meta(reader, &(struct meta){file, json_object_get(root, "global"),
-                                                 json_object_get(root, "captures"),
-                                                 json_object_get(root, "annotations"), 1});
-    json_decref(root);
-    return good;
+    meta.global = json_object_get(reader->sigmf, "global");
+    meta.captures = json_object_get(reader->sigmf, "captures");
+    meta.annotations = json_object_get(reader->sigmf, "annotations");
+    return read_meta(reader, &meta);
+}
+
+static void sigmf_close(struct reader *reader)
+{
+    json_decref(reader->sigmf);
+    dense_close(reader);
 }
 
 /* ---- Reading the samples ---- */
@@ -238,10 +340,10 @@ static bool next_run(struct reader *reader, int64_t *count)
     struct dense *dense = reader->state;
     struct gaps *gaps = dense->own;
     for (; gaps->next < gaps->count && gaps->gap[gaps->next].at == gaps->position; gaps->next++)
-        if (fseeko(dense->file, gaps->gap[gaps->next].bytes, SEEK_CUR) != 0)
-            return complain(reader->location, "cannot read: %m");
-    if (gaps->next<gaps->count && * count> gaps->gap[gaps->next].at - gaps->position)
-        *count = gaps->gap[gaps->next].at - gaps->position;
+        if (!dense_skip_bytes(reader, gaps->gap[gaps->next].bytes))
+            return false;
+    int64_t room = gaps->next < gaps->count ? gaps->gap[gaps->next].at - gaps->position : *count;
+    *count = room < *count ? room : *count;
     gaps->position += *count;
     return true;
 }
@@ -276,37 +378,73 @@ static const struct part *part_of(c32_dtype dtype)
     return part->name ? part : NULL;
 }
 
+/* The integer dtype that bits= asks for. units= alone asks for 16 bits, unless it is one already.
+ */
+static c32_dtype integer_dtype(const struct location *location, c32_dtype dtype)
+{
+    const struct part *own = sample_is_whole(dtype) ? part_of(dtype) : NULL;
+    if (own && (!location->bits || own->size * CHAR_BIT == (size_t)location->bits))
+        return dtype;
+    if (location->bits == 8)
+        return sample_is_complex(dtype) ? C32_CI8 : C32_INT8;
+    if (location->bits == 16 || !location->bits)
+        return sample_is_complex(dtype) ? C32_CI16 : C32_INT16;
+    location_say(location, "SigMF is written with bits=8 or bits=16, or as floats");
+    return 0;
+}
+
 static c32_dtype sigmf_holds(const struct writer *writer, c32_dtype dtype)
 {
     if (shape_is_row(&writer->type) && !writer->location->reshaped)
         location_say(writer->location,
                      "warning: shape %s is one sample of that many channels: " ROW_ADVICE,
                      shape_string(&writer->type).text);
-    if (writer->type.rank <= 2 && row_samples(&writer->type))
-        return part_of(dtype) ? dtype : writer_holds_floats(writer, dtype);
-    location_say(writer->location, "SigMF holds (samples,) or (samples, channels), and not %s",
-                 shape_string(&writer->type).text);
-    return 0;
+    if (writer->type.rank > 2 || !row_samples(&writer->type)) {
+        location_say(writer->location, "SigMF holds (samples,) or (samples, channels), and not %s",
+                     shape_string(&writer->type).text);
+        return 0;
+    }
+    if (writer->location->bits || writer->location->units != UNITS_DEFAULT)
+        return integer_dtype(writer->location, dtype);
+    return part_of(dtype) ? dtype : writer_holds_floats(writer, dtype);
+}
+
+/* With the fewest digits that keep every number, so that 0.1 stays 0.1. The caller frees it. */
+static char *print_metadata(const json_t *root)
+{
+    for (int digits = DBL_DIG;; digits++) {
+        char *text = json_dumps(root, JSON_INDENT(4) | JSON_REAL_PRECISION(digits));
+        json_t *back = text ? json_loads(text, 0, NULL) : NULL;
+        bool exact = json_equal(back, root);
+        json_decref(back);
+        if (exact || digits == DBL_DECIMAL_DIG)
+            return text;
+        free(text);
+    }
 }
 
 static bool sigmf_finish(struct writer *writer)
 {
     const struct part *part = part_of(writer->type.dtype);
-    const struct metadata *metadata = &writer->metadata;
+    double rate = writer->metadata.sample_rate;
     char datatype[16];
     snprintf(datatype, sizeof datatype, "%c%s%s", sample_is_complex(writer->type.dtype) ? 'c' : 'r',
              part->name, part->size > 1 ? "_le" : "");
-    json_t *root = json_pack(
-        "{s{ss, ss, sI, so*, ss}, s[{si, so*}], s[]}", "global", "core:datatype", datatype,
-        "core:version", VERSION, "core:num_channels", (json_int_t)row_samples(&writer->type),
-        "core:sample_rate", metadata->sample_rate ? json_real(metadata->sample_rate) : NULL,
-        "core:recorder", "c32ctl", "captures", "core:sample_start", 0, "core:frequency",
-        metadata->frequency ? json_real(metadata->frequency) : NULL, "annotations");
-    bool good = root && json_dumpf(root, writer->companion, JSON_INDENT(4)) == 0 &&
-                fputc('\n', writer->companion) != EOF;
+    json_t *root = origin_carry(writer), *global = json_object_get(root, "global");
+    json_t *facts = json_pack("{ss, sI, so*}", "core:datatype", datatype, "core:num_channels",
+                              (json_int_t)row_samples(&writer->type), "core:sample_rate",
+                              rate ? json_real(rate) : NULL);
+    json_t *defaults = json_pack("{ss, ss}", "core:version", VERSION, "core:recorder", "c32ctl");
+    bool built =
+        !json_object_update(global, facts) && !json_object_update_missing(global, defaults);
+    char *text = built ? print_metadata(root) : NULL;
+    bool good = (text && fprintf(writer->companion, "%s\n", text) > 0) || writer_failed(writer);
+    free(text);
+    json_decref(defaults);
+    json_decref(facts);
     json_decref(root);
-    return good || writer_failed(writer);
+    return good;
 }
 
-const struct codec sigmf_codec = {sigmf_open,  sigmf_read, sigmf_skip,  dense_close,
+const struct codec sigmf_codec = {sigmf_open,  sigmf_read, sigmf_skip,  sigmf_close,
                                   sigmf_holds, NULL,       dense_write, sigmf_finish};

@@ -1,7 +1,10 @@
 /* What writing has in common for every format: the file, the options, and changes of dtype. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio_ext.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/cli/formats/counts.h"
@@ -29,6 +32,18 @@ c32_dtype writer_holds_floats(const struct writer *writer, c32_dtype dtype)
                                                                             : C32_FLOAT32;
 }
 
+/* The libraries of modules write a file from its start, and go back to its header. */
+static bool check_appending(const struct writer *writer)
+{
+    const struct format *format = writer->location->format;
+    int fd = fileno(writer->file);
+    struct stat status;
+    if (!format->module || format->is_picture || fstat(fd, &status) != 0 ||
+        !S_ISREG(status.st_mode) || (!status.st_size && !(fcntl(fd, F_GETFL) & O_APPEND)))
+        return true;
+    return complain(writer->location, "this format cannot be appended to a file: give it a name");
+}
+
 bool writer_open(struct writer *writer, const struct location *location)
 {
     *writer = (struct writer){.location = location};
@@ -49,11 +64,14 @@ bool writer_open(struct writer *writer, const struct location *location)
     if (location_is_standard(location) && isatty(STDOUT_FILENO))
         return complain(location,
                         "standard output is a terminal: leave out -o to print the result");
+    if (location->is_archive)
+        return complain(location, "an archive can only be read: write NAME.%s",
+                        location->format->header_extension);
     if (location->companion &&
         !(writer->companion = output_create(location->companion, &writer->path)))
         return writer_failed(writer);
     writer->file = output_create(location->path, &writer->path);
-    return writer->file || writer_failed(writer);
+    return writer->file ? check_appending(writer) : writer_failed(writer);
 }
 
 bool writer_begin(struct writer *writer, const c32_type *type, const int *exponent,
@@ -102,6 +120,28 @@ bool writer_write(struct writer *writer, const void *samples, size_t count, int 
             return false;
     }
     return true;
+}
+
+bool writer_checkpoint(struct writer *writer)
+{
+    if (fflush(writer->file) != 0)
+        return writer_failed(writer);
+    writer->checkpoint_samples = writer->written;
+    writer->checkpoint_bytes = ftello(writer->file);
+    return true;
+}
+
+bool writer_roll_back(struct writer *writer)
+{
+    __fpurge(writer->file);
+    clearerr(writer->file);
+    writer->written = writer->checkpoint_samples;
+    if (output_is_direct(writer->file) || !writer->written)
+        return false;
+    /* A module's library keeps its own count of what reached the file. */
+    return writer->location->format->module ||
+           (ftruncate(fileno(writer->file), writer->checkpoint_bytes) == 0 &&
+            fseeko(writer->file, writer->checkpoint_bytes, SEEK_SET) == 0);
 }
 
 bool writer_finish(struct writer *writer)

@@ -114,6 +114,8 @@ static bool search(const char *path, member_test *test, void *context, struct me
         return complain(FILE_AT(path), "out of memory");
     archive_read_support_format_zip_seekable(archive);
     archive_read_support_format_tar(archive);
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_xz(archive);
     bool good = archive_read_open_filename(archive, path, BLOCK_BYTES) == ARCHIVE_OK
                     ? try_members(path, archive, test, context, found)
                     : failed(path, archive);
