@@ -18,6 +18,7 @@ LINT_PACKAGES=(clang-format clang-tidy shellcheck)
 OLDEST_NNG=1.7
 CONDA_NNG=1.11
 deps=$PWD/.deps
+unavailable_tools=() # those that there is no way to install here, so their tests may be skipped
 
 fail() {
     echo "deploy/dev: $*" >&2
@@ -75,11 +76,15 @@ apt_has_nng() {
     dpkg --compare-versions "$version" ge "$OLDEST_NNG"
 }
 
+conda_tool() {
+    command -v micromamba || command -v mamba || command -v conda
+}
+
 # conda_install FOLDER PACKAGE...: fails where there is no conda tool.
 # The packages are unpacked here too, because only those copies have the licences that we pass on.
 conda_install() {
     local tool
-    tool=$(command -v micromamba || command -v mamba || command -v conda) &&
+    tool=$(conda_tool) &&
         CONDA_PKGS_DIRS=$deps/packages "$tool" create --yes --quiet --prefix "$deps/$1" \
             --override-channels --channel conda-forge "${@:2}"
 }
@@ -108,8 +113,13 @@ install_python_tools() {
 
 install_deployment_tools() {
     export PATH=$PATH:$deps/tools/bin
-    command -v helm >/dev/null || conda_install tools kubernetes-helm docker-compose ||
-        echo "deploy/dev: there is no helm here, so the tests of the chart will be skipped" >&2
+    if command -v helm >/dev/null && command -v docker-compose >/dev/null; then
+        return
+    elif conda_tool >/dev/null; then
+        conda_install tools kubernetes-helm docker-compose
+    else
+        unavailable_tools+=(helm docker-compose)
+    fi
 }
 
 install_for_product() {

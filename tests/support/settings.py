@@ -46,5 +46,5 @@ def shared(name):
     """The path of a public test file. Skips the test where it is absent."""
     path = SHARED / name
     if not path.exists():
-        pytest.skip(f"{path} is absent")
+        pytest.skip(f"the public test file {path} is absent")
     return path
