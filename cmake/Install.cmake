@@ -52,5 +52,6 @@ install(TARGETS ${modules} LIBRARY DESTINATION lib/c32)
 
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share) # man pages and completion
 install(DIRECTORY docs/ DESTINATION share/doc/c32)
+install(FILES CHANGELOG.md DESTINATION share/doc/c32)
 install(FILES deploy/systemd/c32d.service DESTINATION lib/systemd/system)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME c32.conf)

@@ -1,4 +1,4 @@
-"""The public names are frozen. public_names.txt may gain lines, and never loses or changes one.
+"""The public names match public_names.txt. support/pins.py says how that changes.
 
 A line is a name, or a parameter with its position and default. Ops come from the server, and are
 not listed.
@@ -8,6 +8,7 @@ import inspect
 from pathlib import Path
 
 import c32
+from support.pins import check_pins
 
 LIST = Path(__file__).with_name("public_names.txt")
 CONSTRUCTED = c32.Connection, c32.Error  # the package makes the instances of other classes
@@ -59,9 +60,7 @@ def public_names(connection):
 
 
 def test_the_list_is_what_the_package_offers(connection):
-    listed, found = set(LIST.read_text().splitlines()), set(public_names(connection))
-    assert sorted(listed - found) == [], "these were released, and must stay"
-    assert sorted(found - listed) == [], f"hide these, or add them to {LIST.name}"
+    check_pins(LIST, public_names(connection))
 
 
 def test_the_modules_show_nothing_else():

@@ -14,3 +14,4 @@ add_custom_command(
     COMMAND ${PROTOC} -I${PROJECT_SOURCE_DIR}/proto --python_out=. c32.proto
     DEPENDS ${PROJECT_SOURCE_DIR}/proto/c32.proto)
 add_custom_target(c32_pb2 ALL DEPENDS c32_pb2.py)
+add_dependencies(c32d c32_pb2) # so that a build of c32d alone leaves no outdated module

@@ -1,15 +1,16 @@
-"""What has been released stays. C32_UPDATE=1 pins what is new, and never removes a line.
+"""The public surface matches its pins. support/pins.py says how they change.
 
 The Python package's names are pinned in tests/python/.
 """
 
-import os
+import operator
 import re
 from pathlib import Path
 
 import pytest
 
 from e2e.files import needs
+from support.pins import check_pins
 
 from . import listings
 
@@ -50,18 +51,7 @@ def test_how_an_op_may_grow(line, kept):
     ["c_api", "protocol", "ops", "flags", "json_keys", "metrics"]
     + [pytest.param("plot_json_keys", marks=needs("png"))],
 )
-def test_the_surface_only_grows(part, start_daemon, in_own_folder):
+def test_the_surface_matches_its_pins(part, start_daemon, in_own_folder):
     daemon = start_daemon("--data-dir", "data", "--http", "127.0.0.1:0")
-    current = dict.fromkeys(getattr(listings, part)(daemon))
-    path = PINS / f"{part}.txt"
-    pins = path.read_text().splitlines()
-    lost = [pin for pin in pins if pin not in current]
-    if part == "ops":
-        lost = [pin for pin in lost if not any(op_is_kept(pin, line) for line in current)]
-    assert lost == [], "these were released, and must stay"
-
-    new = [line for line in current if line not in pins]
-    if os.environ.get("C32_UPDATE"):
-        path.write_text("".join(line + "\n" for line in pins + new))
-    else:
-        assert new == [], "if these are meant to be public for good, run with C32_UPDATE=1"
+    satisfies = op_is_kept if part == "ops" else operator.eq
+    check_pins(PINS / f"{part}.txt", getattr(listings, part)(daemon), satisfies)
