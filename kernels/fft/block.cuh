@@ -4,7 +4,7 @@
 #include "kernels/fft/lines.cuh"
 #include "kernels/fft/pass.cuh"
 #include "kernels/fft/stage.cuh"
-#include "kernels/loops/overlap.cuh"
+#include "kernels/loops/dependent_launch.cuh"
 
 extern __shared__ c32_cdouble fft_shared[];
 
@@ -13,7 +13,8 @@ namespace fft
 
 /* The butterflies whose results go to the kernel's last stage. */
 template <class Shape>
-using Closing = Butterfly<Shape, Shape::transforms == 1 ? Shape::passes - 1 : 0, Shape::across_out>;
+using LastButterfly =
+    Butterfly<Shape, Shape::transforms == 1 ? Shape::passes - 1 : 0, Shape::interleave_out>;
 
 template <class K>
 struct Block {
@@ -24,9 +25,9 @@ struct Block {
 
     /* Whether a thread's next lines could overwrite what another has yet to read. After two
      * transforms it has just read the very places that it writes next. */
-    static constexpr bool overtakes = Lines<K>::REDUCED && Shape::passes > 1 &&
-                                      (Shape::transforms == 1 ||
-                                       Shape::across_in != Shape::across_out);
+    static constexpr bool needs_barrier = Lines<K>::REDUCED && Shape::passes > 1 &&
+                                          (Shape::transforms == 1 ||
+                                           Shape::interleave_in != Shape::interleave_out);
 
     /* The assembler keeps what all lines share, such as a window, in registers, and spills it if it
      * is as large as a filter bank's taps. A zero that it cannot see through stops that. */
@@ -34,11 +35,11 @@ struct Block {
 
     const K &k;
     Lines<K> lines = {k};
-    typename K::Notes notes = {};
+    typename K::Reports reports = {};
 
     /* An inverse transform is a forward one with the parts exchanged before and after. */
     template <int TRANSFORM, int RADIX>
-    static DEVICE void orient(Complex (&x)[RADIX])
+    static DEVICE void swap_if_inverse(Complex (&x)[RADIX])
     {
         if constexpr (Shape::inverse[TRANSFORM]) {
 #pragma unroll
@@ -49,29 +50,29 @@ struct Block {
 
     /* Runs the stage that feeds a transform. The first issues all of its loads at once. */
     template <int TRANSFORM, class B>
-    DEVICE void feed(const B &b, Complex (&x)[B::radix])
+    DEVICE void run_input_stage(const B &b, Complex (&x)[B::radix])
     {
         Point<K> line;
         bool live = lines.locate(b.line, line.i) && b.exists;
         if constexpr (TRANSFORM == 0) {
-            run_stage<typename K::Values0, B::radix, true>(k, line, b, live, x, notes);
+            run_stage<typename K::Values0, B::radix, true>(k, line, b, live, x, reports);
         } else {
-            orient<0>(x);
-            run_stage<typename K::Values1, STAGE_WIDTH, true>(k, line, b, live, x, notes);
+            swap_if_inverse<0>(x);
+            run_stage<typename K::Values1, STAGE_WIDTH, true>(k, line, b, live, x, reports);
         }
-        orient<TRANSFORM>(x);
+        swap_if_inverse<TRANSFORM>(x);
     }
 
     /* Runs the last stage. `sums`, if given, is a Reducer. */
     template <class B, class... Sums>
-    DEVICE void drain(const B &b, int turn, Complex (&x)[B::radix], Sums &...sums)
+    DEVICE void run_output_stage(const B &b, int iteration, Complex (&x)[B::radix], Sums &...sums)
     {
         Point<K> line;
         if (!lines.locate(b.line, line.i))
             return;
-        orient<Shape::transforms - 1>(x);
-        run_stage<typename K::LastValues, STAGE_WIDTH, false>(k, line, b, true, x, notes,
-                                                              sums.of_turn(turn)...);
+        swap_if_inverse<Shape::transforms - 1>(x);
+        run_stage<typename K::LastValues, STAGE_WIDTH, false>(k, line, b, true, x, reports,
+                                                              sums.of_iteration(iteration)...);
     }
 
     /* Runs the pass over DIGIT and all that follow it. */
@@ -81,33 +82,33 @@ struct Block {
         constexpr bool opens = DIGIT == 0 && !BACK, deepest = DIGIT == Shape::passes - 1;
         constexpr bool reverses = deepest && Shape::transforms == 2, returns = BACK || reverses;
         constexpr bool closes = Shape::transforms == 1 ? deepest : returns && DIGIT == 0;
-        using B = Butterfly<Shape, DIGIT, closes ? Shape::across_out : Shape::across_in>;
+        using B = Butterfly<Shape, DIGIT, closes ? Shape::interleave_out : Shape::interleave_in>;
         auto *shared = reinterpret_cast<Complex *>(fft_shared);
-        unsigned thread = fresh_thread<Shape>(opens && reloads ? lines.reduced * k.zero : 0);
-        Complex x[B::turns][B::radix] = {};
+        unsigned thread = opaque_thread_index<Shape>(opens && reloads ? lines.reduced * k.zero : 0);
+        Complex x[B::iterations][B::radix] = {};
         if constexpr (opens) {
 #pragma unroll
-            for (int turn = 0; turn < B::turns; turn++)
-                feed<0>(B(thread, turn), x[turn]);
-            if constexpr (overtakes)
+            for (int iteration = 0; iteration < B::iterations; iteration++)
+                run_input_stage<0>(B(thread, iteration), x[iteration]);
+            if constexpr (needs_barrier)
                 __syncthreads();
         }
 #pragma unroll
-        for (int turn = 0; turn < B::turns; turn++) {
-            B b(thread, turn);
+        for (int iteration = 0; iteration < B::iterations; iteration++) {
+            B b(thread, iteration);
             if (!b.exists)
                 break;
             if constexpr (!opens)
-                b.read(shared, x[turn]);
-            b.template transform<BACK>(k.twiddles, x[turn]);
+                b.read(shared, x[iteration]);
+            b.template transform<BACK>(k.twiddles, x[iteration]);
             if constexpr (reverses) {
-                feed<1>(b, x[turn]);
-                b.template transform<true>(k.twiddles, x[turn]);
+                run_input_stage<1>(b, x[iteration]);
+                b.template transform<true>(k.twiddles, x[iteration]);
             }
             if constexpr (closes)
-                drain(b, turn, x[turn], sums...);
+                run_output_stage(b, iteration, x[iteration], sums...);
             else
-                b.write(shared, x[turn]);
+                b.write(shared, x[iteration]);
         }
         if constexpr (!closes) {
             __syncthreads();
@@ -120,10 +121,10 @@ struct Block {
 template <class K>
 DEVICE void transform(const K &k)
 {
-    hand_over_early();
+    pdl_launch_dependents();
     Block<K> block = {k};
     block.run();
-    k.flush(block.notes);
+    k.flush(block.reports);
 }
 
 } // namespace fft

@@ -27,7 +27,7 @@ DEVICE C add_scaled(C a, double s, C b)
 
 /* a, b = a + b, a - b. */
 template <class C>
-DEVICE void cross(C &a, C &b)
+DEVICE void radix2(C &a, C &b)
 {
     C sum = {a.re + b.re, a.im + b.im};
     b = {a.re - b.re, a.im - b.im};
@@ -36,7 +36,7 @@ DEVICE void cross(C &a, C &b)
 
 /* a, b = a + w b, a - w b, in six operations: the difference is 2 a less the sum. */
 template <class C>
-DEVICE void cross(C &a, C &b, C w)
+DEVICE void radix2(C &a, C &b, C w)
 {
     C sum = {fma(w.re, b.re, fma(-w.im, b.im, a.re)), fma(w.re, b.im, fma(w.im, b.re, a.im))};
     b = add_scaled(C{-sum.re, -sum.im}, 2, a);
@@ -84,10 +84,10 @@ DEVICE void prime_butterfly(C (&y)[P], int k, const C *powers)
         if (mate)
             y[mate] = TWIDDLED ? multiply(y[mate], twiddle(mate)) : rotate<R>(y[mate], mate * k);
         if (TWIDDLED || 4 * j * k % R) {
-            cross(y[mate], y[j], twiddle(j));
+            radix2(y[mate], y[j], twiddle(j));
         } else {
             y[j] = rotate<R>(y[j], j * k);
-            cross(y[mate], y[j]);
+            radix2(y[mate], y[j]);
         }
     }
     if constexpr (P > 2)

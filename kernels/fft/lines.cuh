@@ -34,18 +34,18 @@ struct Lines {
      * If it is cut into strips, each goes through all the other loops before the next: the part of
      * an operand that they share then stays in the L2 cache. */
     template <unsigned MASK, int LINES>
-    DEVICE bool spread(index first, int line, index count, index (&i)[K::RANK]) const
+    DEVICE bool set_indices(index first, int line, index count, index (&i)[K::RANK]) const
     {
-        constexpr unsigned SIDE = MASK & (1u << Shape::side);
+        constexpr unsigned INNER = MASK & (1u << Shape::inner_loop);
         index flat = LINES == 1 ? first : min(first + line, count - 1);
-        if constexpr (SIDE && Shape::strip) {
+        if constexpr (INNER && Shape::strip) {
             index strips = wrapping(flat) / Shape::strip, strip = k.others->quotient(strips);
-            i[Shape::side] = strip * Shape::strip + wrapping(flat) % Shape::strip;
-            unravel<MASK - SIDE>(strips - strip * k.others->value, k.extent, i);
-        } else if constexpr (SIDE && MASK != SIDE) {
-            index rest = k.extent[Shape::side].quotient(flat);
-            i[Shape::side] = flat - rest * k.extent[Shape::side].value;
-            unravel<MASK - SIDE>(rest, k.extent, i);
+            i[Shape::inner_loop] = strip * Shape::strip + wrapping(flat) % Shape::strip;
+            unravel<MASK - INNER>(strips - strip * k.others->value, k.extent, i);
+        } else if constexpr (INNER && MASK != INNER) {
+            index rest = k.extent[Shape::inner_loop].quotient(flat);
+            i[Shape::inner_loop] = flat - rest * k.extent[Shape::inner_loop].value;
+            unravel<MASK - INNER>(rest, k.extent, i);
         } else {
             unravel<MASK>(flat, k.extent, i);
         }
@@ -54,13 +54,14 @@ struct Lines {
 
     DEVICE bool locate_kept(int line, index (&i)[K::RANK]) const
     {
-        return spread<KEPT, kept_lines>(kept, line, k.kept, i);
+        return set_indices<KEPT, kept_lines>(kept, line, k.kept, i);
     }
 
     /* For a line past the end it gives the last one and is false, so that loads need no branch. */
     DEVICE bool locate(int line, index (&i)[K::RANK]) const
     {
-        return locate_kept(line, i) & spread<REDUCED, reduced_lines>(reduced, line, k.reduced, i);
+        return locate_kept(line, i) &
+               set_indices<REDUCED, reduced_lines>(reduced, line, k.reduced, i);
     }
 };
 

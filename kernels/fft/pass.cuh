@@ -5,7 +5,7 @@
  * leaves them in reverse order of significance. A second transform therefore runs back through the
  * same passes, and starts on the very values that each thread has just made.
  *
- * `Shape` is a struct fft_shape (server/backend/cuda/codegen/fft_shape.h) as constants. */
+ * `Shape` is a struct fft_shape (server/backend/cuda/codegen/fft/shape.h) as constants. */
 #pragma once
 
 #include "kernels/fft/butterfly.cuh"
@@ -59,7 +59,7 @@ DEVICE unsigned digit_offset(unsigned number)
 /* The thread's number, hidden from the optimiser. It would otherwise keep the twiddles and
  * addresses of one pass in registers for the next, and spill data to make room. */
 template <class Shape>
-DEVICE unsigned fresh_thread(unsigned zero = 0)
+DEVICE unsigned opaque_thread_index(unsigned zero = 0)
 {
     unsigned thread = threadIdx.x + zero;
     asm volatile("" : "+r"(thread));
@@ -67,30 +67,30 @@ DEVICE unsigned fresh_thread(unsigned zero = 0)
     return thread;
 }
 
-/* One butterfly of the pass over DIGIT. Neighbouring threads take ACROSS neighbouring lines, and
- * then neighbouring butterflies. */
-template <class Shape, int DIGIT, int ACROSS>
+/* One butterfly of the pass over DIGIT. Neighbouring threads take INTERLEAVE neighbouring lines,
+ * and then neighbouring butterflies. */
+template <class Shape, int DIGIT, int INTERLEAVE>
 struct Butterfly {
     using Complex = typename Shape::Complex;
     static constexpr int radix = Shape::radix[DIGIT], stride = Shape::stride[DIGIT];
     static constexpr int per_line = Shape::length / radix, per_block = per_line * Shape::lines;
-    static constexpr int turns = (per_block + Shape::threads - 1) / Shape::threads;
+    static constexpr int iterations = (per_block + Shape::threads - 1) / Shape::threads;
     static constexpr int later = span<Shape>(DIGIT + 1, Shape::passes);
 
     bool exists; /* if not, the rest describes the block's last butterfly */
     unsigned line, number;
 
-    DEVICE Butterfly(unsigned thread, int turn)
+    DEVICE Butterfly(unsigned thread, int iteration)
     {
-        unsigned item = thread + turn * Shape::threads;
-        exists = (turn + 1) * Shape::threads <= per_block || item < per_block;
+        unsigned item = thread + iteration * Shape::threads;
+        exists = (iteration + 1) * Shape::threads <= per_block || item < per_block;
         item = exists ? item : per_block - 1;
-        if constexpr (ACROSS == Shape::lines) {
-            line = item % ACROSS;
-            number = item / ACROSS;
+        if constexpr (INTERLEAVE == Shape::lines) {
+            line = item % INTERLEAVE;
+            number = item / INTERLEAVE;
         } else {
-            line = item % ACROSS + item / (ACROSS * per_line) * ACROSS;
-            number = item / ACROSS % per_line;
+            line = item % INTERLEAVE + item / (INTERLEAVE * per_line) * INTERLEAVE;
+            number = item / INTERLEAVE % per_line;
         }
     }
 
@@ -99,9 +99,9 @@ struct Butterfly {
     DEVICE unsigned low() const { return DIGIT ? number % later : number; }
 
     /* Where along the line its nth value is, in the first pass or the last. */
-    DEVICE int place(int n) const { return int(number) + n * per_line; }
+    DEVICE int position(int n) const { return int(number) + n * per_line; }
 
-    DEVICE Complex *home(Complex *shared) const
+    DEVICE Complex *shared_address(Complex *shared) const
     {
         return shared + line * Shape::line_stride + digit_offset<Shape, 0, DIGIT>(high()) +
                digit_offset<Shape, Shape::passes - 1, DIGIT>(low());
@@ -109,7 +109,7 @@ struct Butterfly {
 
     DEVICE void read(Complex *shared, Complex (&x)[radix]) const
     {
-        const Complex *from = home(shared);
+        const Complex *from = shared_address(shared);
 #pragma unroll
         for (int n = 0; n < radix; n++)
             x[n] = from[n * stride];
@@ -117,7 +117,7 @@ struct Butterfly {
 
     DEVICE void write(Complex *shared, const Complex (&x)[radix]) const
     {
-        Complex *to = home(shared);
+        Complex *to = shared_address(shared);
 #pragma unroll
         for (int n = 0; n < radix; n++)
             to[n * stride] = x[n];

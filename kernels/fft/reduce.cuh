@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/fft/block.cuh"
-#include "kernels/loops/rally.cuh"
+#include "kernels/loops/grid_reduction.cuh"
 
 namespace fft
 {
@@ -17,13 +17,14 @@ struct Reducer {
     using Shape = typename K::Shape;
     using Sums = typename K::Sums;
     using Totals = typename K::Totals;
-    using B = Closing<Shape>;
+    using B = LastButterfly<Shape>;
 
     /* Whether the transform's own loop is reduced. If so a butterfly has one sum, and a line one
      * result. */
-    static constexpr bool along = Shape::reduced >> Shape::loop & 1;
-    static constexpr int held = along ? 1 : B::radix, places = along ? 1 : Shape::length;
-    static constexpr int kept_lines = Lines<K>::kept_lines, results = kept_lines * places;
+    static constexpr bool reduces_axis = Shape::reduced >> Shape::loop & 1;
+    static constexpr int held = reduces_axis ? 1 : B::radix,
+                         positions = reduces_axis ? 1 : Shape::length;
+    static constexpr int kept_lines = Lines<K>::kept_lines, results = kept_lines * positions;
 
     /* Shared memory takes `batch` of each butterfly's sums at a time, as a row for each line. */
     static constexpr int room =
@@ -33,13 +34,15 @@ struct Reducer {
     static_assert(batch > 0);
 
     Block<K> block;
-    static constexpr int COUNT = B::turns * held;
+    static constexpr int COUNT = B::iterations * held;
     /* Flat, because CUDA 13.0 gives default member values to only the first row of a 2-D array. */
     Sums sums[COUNT];
 
-    DEVICE auto of_turn(int turn)
+    DEVICE auto of_iteration(int iteration)
     {
-        return [this, turn](int n) -> Sums & { return sums[turn * held + (along ? 0 : n)]; };
+        return [this, iteration](int n) -> Sums & {
+            return sums[iteration * held + (reduces_axis ? 0 : n)];
+        };
     }
 
     static DEVICE Sums narrowed(const Totals &totals)
@@ -51,7 +54,7 @@ struct Reducer {
 
     /* Moves the thread's sums into `totals`. If they are many, the loop over them stays a loop,
      * which puts both arrays in local memory and leaves the registers to the transform. */
-    DEVICE void bank_sums(Words<Totals> (&totals)[COUNT], bool first)
+    DEVICE void widen_sums(Words<Totals> (&totals)[COUNT], bool first)
     {
         Sums recent[COUNT];
 #pragma unroll
@@ -59,7 +62,7 @@ struct Reducer {
             recent[n] = sums[n];
             sums[n] = Sums();
         }
-#pragma unroll(along ? COUNT : 1)
+#pragma unroll(reduces_axis ? COUNT : 1)
         for (int n = 0; n < COUNT; n++) {
             Totals total = first ? Totals() : same_bits<Totals>(totals[n]);
             total.merge(recent[n]);
@@ -68,19 +71,20 @@ struct Reducer {
     }
 
     /* Takes the block through all of its lines. */
-    DEVICE void walk()
+    DEVICE void accumulate()
     {
-        constexpr bool banks = Shape::long_sums && sizeof(Totals) > sizeof(Sums);
-        constexpr unsigned PERIOD = along ? 1 : 32; /* steps, between two calls of bank_sums */
+        constexpr bool widens = Shape::long_sums && sizeof(Totals) > sizeof(Sums);
+        constexpr unsigned PERIOD =
+            reduces_axis ? 1 : 32; /* steps, between two calls of widen_sums */
         Words<Totals> totals[COUNT];
         unsigned steps = 0;
         do {
-            if (banks && steps && steps % PERIOD == 0)
-                bank_sums(totals, steps == PERIOD);
+            if (widens && steps && steps % PERIOD == 0)
+                widen_sums(totals, steps == PERIOD);
             block.run(*this);
             steps++;
         } while (block.lines.advance());
-        if (banks && steps > PERIOD) {
+        if (widens && steps > PERIOD) {
 #pragma unroll
             for (int n = 0; n < COUNT; n++)
                 sums[n].merge(same_bits<Totals>(totals[n]));
@@ -117,28 +121,28 @@ struct Reducer {
     DEVICE void gather(int first)
     {
 #pragma unroll
-        for (int turn = 0; turn < B::turns; turn++) {
-            B b(fresh_thread<Shape>(), turn);
+        for (int iteration = 0; iteration < B::iterations; iteration++) {
+            B b(opaque_thread_index<Shape>(), iteration);
 #pragma unroll
             for (int n = 0; n < held; n++)
                 if (b.exists && n >= first && n < first + batch)
-                    cells()[b.line * pitch + b.place(n - first)] = sums[turn * held + n];
+                    cells()[b.line * pitch + b.position(n - first)] = sums[iteration * held + n];
         }
         __syncthreads();
-        if constexpr (along)
+        if constexpr (reduces_axis)
             fold<B::per_line, 1, Shape::lines, pitch>();
-        fold<Lines<K>::reduced_lines, pitch, along ? 1 : width, 1>();
+        fold<Lines<K>::reduced_lines, pitch, reduces_axis ? 1 : width, 1>();
     }
 
     /* Results are numbered so that neighbouring threads store to neighbouring memory. */
-    static constexpr int across = kept_lines > 1 && Shape::across_out > 1 ? kept_lines : 1;
+    static constexpr int interleave = kept_lines > 1 && Shape::interleave_out > 1 ? kept_lines : 1;
     static DEVICE int line_of(unsigned result, int count)
     {
-        return across > 1 ? result % across : result / count;
+        return interleave > 1 ? result % interleave : result / count;
     }
-    static DEVICE int place_of(unsigned result, int count)
+    static DEVICE int position_of(unsigned result, int count)
     {
-        return across > 1 ? result / across : result % count;
+        return interleave > 1 ? result / interleave : result % count;
     }
 
     DEVICE Words<Sums> *partials(unsigned member) const
@@ -148,15 +152,16 @@ struct Reducer {
     }
 
     /* Gives a result to the tail if it is whole, or else posts it as that of a group's member. */
-    DEVICE void deliver(int line, int place, const Sums &total, bool whole, unsigned member)
+    DEVICE void deliver(int line, int position, const Sums &total, bool whole, unsigned member)
     {
         typename K::index i[K::RANK] = {};
-        i[Shape::loop] = place;
+        i[Shape::loop] = position;
         if (!whole)
-            memcpy(partials(member) + (across > 1 ? place * across + line : line * places + place),
+            memcpy(partials(member) + (interleave > 1 ? position * interleave + line
+                                                      : line * positions + position),
                    &total, sizeof total);
         else if (block.lines.locate_kept(line, i))
-            block.k.tail(i, total, block.notes);
+            block.k.tail(i, total, block.reports);
     }
 
     DEVICE void merge_block()
@@ -165,21 +170,22 @@ struct Reducer {
         for (int first = 0; first < held; first += batch) {
             __syncthreads();
             gather(first);
-            constexpr int count = along ? 1 : width;
+            constexpr int count = reduces_axis ? 1 : width;
 #pragma unroll 1
             for (unsigned result = threadIdx.x; result < kept_lines * count;
                  result += Shape::threads) {
-                int line = line_of(result, count), cell = place_of(result, count);
-                int place = first * B::per_line + cell;
-                if (place < places)
-                    deliver(line, place, cells()[line * pitch + cell], gridDim.y == 1, blockIdx.y);
+                int line = line_of(result, count), cell = position_of(result, count);
+                int position = first * B::per_line + cell;
+                if (position < positions)
+                    deliver(line, position, cells()[line * pitch + cell], gridDim.y == 1,
+                            blockIdx.y);
             }
         }
     }
 
     /* At each level the last of up to FAN members to arrive merges for them all, and takes the
      * first one's place. One block alone would take longer than the transforms. */
-    DEVICE void merge_group()
+    DEVICE void reduce_grid()
     {
         constexpr unsigned FAN = 24, AT_ONCE = sizeof(Sums) <= 8 ? FAN : 4;
         for (unsigned step = 1, level = 0; step < gridDim.y; step *= FAN, level++) {
@@ -195,10 +201,10 @@ struct Reducer {
 #pragma unroll AT_ONCE
                 for (unsigned m = 0; m < FAN; m++) {
                     unsigned member = leader + min(m, members - 1) * step;
-                    Sums posted = load_partial(partials(member) + result);
-                    total.merge(m < members ? posted : Sums());
+                    Sums partial = load_partial(partials(member) + result);
+                    total.merge(m < members ? partial : Sums());
                 }
-                deliver(line_of(result, places), place_of(result, places), narrowed(total),
+                deliver(line_of(result, positions), position_of(result, positions), narrowed(total),
                         step * FAN >= gridDim.y, leader);
             }
         }
@@ -209,12 +215,12 @@ template <class K>
 DEVICE void reduce(const K &k)
 {
     Reducer<K> reducer = {{k}};
-    reducer.walk();
-    hand_over(); /* its blocks end together, so only now is there room for the next */
+    reducer.accumulate();
+    pdl_wait(); /* its blocks end together, so only now is there room for the next */
     reducer.merge_block();
     if constexpr (Lines<K>::REDUCED != 0)
-        reducer.merge_group();
-    k.flush(reducer.block.notes);
+        reducer.reduce_grid();
+    k.flush(reducer.block.reports);
 }
 
 } // namespace fft

@@ -1,22 +1,22 @@
 /* Runs one of a kernel's stages on the values of a butterfly. For stage N the generated K has:
  *
- *     ValuesN                         what it stores or reduces, and the next transform's `feed`
- *     ValuesN::LOADS                  how many loads one point takes
- *     quick(i, step, z, values, rare) computes them by the functions' short paths, unless OUTLINED
- *     careful(i, step, z, values)     the same by their full forms, if HAS_RARE or OUTLINED
- *     put(i, step, values[, sums])    stores them, and adds them to the reductions
- *     note(several values, notes)     looks for overflow in those that are narrowed
+ *     ValuesN                         what it stores or reduces, and the next transform's
+ * `transform_input` ValuesN::LOADS                  how many loads one point takes quick(i, step,
+ * z, values, rare) computes them by the functions' short paths, unless OUTLINED careful(i, step, z,
+ * values)     the same by their full forms, if HAS_SLOW_PATH or OUTLINED put(i, step, values[,
+ * sums])    stores them, and adds them to the reductions note(several values, notes)     looks for
+ * overflow in those that are narrowed
  *
  * `step` is the part of the place along the line that is a constant once loops are unrolled. */
 #pragma once
 
 #include "kernels/fft/hints.cuh"
-#include "kernels/loops/bundle.cuh"
+#include "kernels/loops/vector.cuh"
 
 template <c32_int STRIDE, class Stored, class Index>
-DEVICE Stored &along(Stored *array, Index line, Index place, int step)
+DEVICE Stored &element_at(Stored *array, Index line, Index position, int step)
 {
-    return (array + (line + (place - step) * Index(STRIDE)))[step * STRIDE];
+    return (array + (line + (position - step) * Index(STRIDE)))[step * STRIDE];
 }
 
 namespace fft
@@ -26,7 +26,7 @@ template <class Values, class K, class Result>
 __device__ __noinline__ Values outlined(const K &k, const Point<K> point, Result z)
 {
     Values values;
-    k.careful(point.i, 0, z, values);
+    k.slow(point.i, 0, z, values);
     return values;
 }
 
@@ -35,14 +35,14 @@ template <class K, class Result, class Values, int WIDTH>
 DEVICE void compute(const K &k, const Point<K> (&points)[WIDTH], const int (&steps)[WIDTH],
                     const Result *z, Values (&values)[WIDTH])
 {
-    c32_flag rare = Values::OUTLINED;
+    c32_flag needs_slow = Values::OUTLINED;
     if constexpr (!Values::OUTLINED) {
 #pragma unroll
         for (int n = 0; n < WIDTH; n++)
-            k.quick(points[n].i, steps[n], z[n], values[n], rare);
+            k.fast(points[n].i, steps[n], z[n], values[n], needs_slow);
     }
-    if constexpr (Values::OUTLINED || Values::HAS_RARE) {
-        if (rare) {
+    if constexpr (Values::OUTLINED || Values::HAS_SLOW_PATH) {
+        if (needs_slow) {
 #pragma unroll
             for (int n = 0; n < WIDTH; n++)
                 values[n] = outlined<Values>(k, points[n], z[n]);
@@ -55,14 +55,15 @@ __device__ constexpr int divisor_within(int n, int limit)
     return n % limit == 0 ? limit : divisor_within(n, limit - 1);
 }
 
-/* Takes up to MOST points at a time, since their Values all need registers at once. Replaces x by
- * the feed if FEEDS. Unless `live`, nothing is stored or added. `sums(n)` is where value n goes. */
-template <class Values, int MOST, bool FEEDS, class K, class B, class... Sums>
+/* Takes up to MAX_WIDTH points at a time, since their Values all need registers at once. Replaces x
+ * by the feed if HAS_NEXT_TRANSFORM. Unless `live`, nothing is stored or added. `sums(n)` is where
+ * value n goes. */
+template <class Values, int MAX_WIDTH, bool HAS_NEXT_TRANSFORM, class K, class B, class... Sums>
 DEVICE void run_stage(const K &k, Point<K> line, const B &b, bool live,
-                      typename K::Shape::Complex (&x)[B::radix], typename K::Notes &notes,
+                      typename K::Shape::Complex (&x)[B::radix], typename K::Reports &reports,
                       Sums... sums)
 {
-    constexpr int WIDTH = divisor_within(B::radix, MOST);
+    constexpr int WIDTH = divisor_within(B::radix, MAX_WIDTH);
 #pragma unroll
     for (int first = 0; first < B::radix; first += WIDTH) {
         Point<K> points[WIDTH];
@@ -72,19 +73,19 @@ DEVICE void run_stage(const K &k, Point<K> line, const B &b, bool live,
         for (int n = 0; n < WIDTH; n++) {
             steps[n] = (first + n) * B::per_line;
             points[n] = line;
-            points[n].i[K::Shape::loop] = b.place(first + n);
+            points[n].i[K::Shape::loop] = b.position(first + n);
         }
         compute(k, points, steps, x + first, values);
         if (live) {
 #pragma unroll
             for (int n = 0; n < WIDTH; n++)
                 k.put(points[n].i, steps[n], values[n], sums(first + n)...);
-            k.note(values, notes);
+            k.observe(values, reports);
         }
-        if constexpr (FEEDS) {
+        if constexpr (HAS_NEXT_TRANSFORM) {
 #pragma unroll
             for (int n = 0; n < WIDTH; n++)
-                x[first + n] = values[n].feed;
+                x[first + n] = values[n].transform_input;
         }
     }
 }

@@ -8,7 +8,8 @@
  * registers. So each sample that it reads serves `run` sums. A decimator has few outputs for its
  * samples, so there `slices` threads share the residues of each output.
  *
- * A long filter takes several *chunks*, each of `residues` residues and `depth` taps for each. */
+ * A long filter takes several *chunks*, each of `residues` residues and `first_tap` taps for each.
+ */
 #pragma once
 
 #include "kernels/filter/stages.cuh"
@@ -51,13 +52,14 @@ template <class K>
 __device__ __noinline__ auto sum_without_padding(const K &k, const Point<K> line, c32_int output)
 {
     using Shape = typename K::Shape;
-    c32_int time = Shape::lead + Shape::down * output, place = k.origin + time / Shape::up;
+    c32_int time = Shape::lead + Shape::down * output, position = k.origin + time / Shape::up;
     typename Shape::Result sum = {};
-    for (c32_int t = time % Shape::up; t < Shape::taps && place >= 0; t += Shape::up, place--) {
-        if (place >= k.samples)
+    for (c32_int t = time % Shape::up; t < Shape::taps && position >= 0;
+         t += Shape::up, position--) {
+        if (position >= k.samples)
             continue;
         typename Shape::Sample x[1];
-        read_samples<0>(k, line, place, x);
+        read_samples<0>(k, line, position, x);
         multiply_add(sum, load(k.taps + t), x[0]);
     }
     return sum;
@@ -73,8 +75,9 @@ struct Tile {
     static constexpr int UP = Shape::up, DOWN = Shape::down, RUN = Shape::run;
     static constexpr int WORKERS = Shape::groups * UP * Shape::slices; /* threads for one line */
     static constexpr int PERIODS = Shape::groups * RUN, OUTPUTS = PERIODS * UP;
-    static constexpr int HALO = Shape::depth - (UP == 1), ROWS = PERIODS + HALO;
-    static constexpr index DEPTH = (Shape::taps - 1) / (UP * DOWN) + 1; /* of all chunks */
+    static constexpr int HALO = Shape::branch_taps - (UP == 1), ROWS = PERIODS + HALO;
+    static constexpr index ALL_BRANCH_TAPS =
+        (Shape::taps - 1) / (UP * DOWN) + 1; /* of all chunks */
     /* Shared memory holds a column of the tile for each residue. Later it holds a column of sums
      * for each phase and slice. Odd pitches spread neighbouring threads over the banks. */
     static constexpr int SAMPLE_PITCH = ROWS | 1, SUM_PITCH = PERIODS | 1;
@@ -119,17 +122,17 @@ struct Tile {
     }
 
     /* The sample at the start of the tile's first row, for the chunk at that depth. */
-    DEVICE index first_sample(index depth) const
+    DEVICE index first_sample(index first_tap) const
     {
-        return k.origin + DOWN * (first_period + 1 - HALO - depth);
+        return k.origin + DOWN * (first_period + 1 - HALO - first_tap);
     }
 
     /* Fills the tile from the sample `first` on. True if this thread saw any but zeros. */
     DEVICE bool load_samples(index first) const
     {
         constexpr int COUNT = ROWS * Shape::residues, EACH = (COUNT - 1) / WORKERS + 1;
-        constexpr int MOST = 160 / sizeof(Sample) < 20 ? 160 / sizeof(Sample) : 20;
-        constexpr int BATCHES = (EACH - 1) / MOST + 1, WIDTH = (EACH - 1) / BATCHES + 1;
+        constexpr int MAX_WIDTH = 160 / sizeof(Sample) < 20 ? 160 / sizeof(Sample) : 20;
+        constexpr int BATCHES = (EACH - 1) / MAX_WIDTH + 1, WIDTH = (EACH - 1) / BATCHES + 1;
         /* If a chunk has only some of the residues, there is a slice for each of those. */
         constexpr int STRIDE = Shape::residues == DOWN ? WORKERS : Shape::groups * DOWN;
         first += unsigned(worker) / Shape::residues * DOWN + unsigned(worker) % Shape::residues;
@@ -160,20 +163,21 @@ struct Tile {
 
     /* Adds the chunk's terms. Term j of an output pairs its jth tap with its jth newest sample;
      * the chunk starts at term `term + depth * DOWN`. */
-    DEVICE void add_chunk(Result (&sums)[RUN], int term, index depth) const
+    DEVICE void add_chunk(Result (&sums)[RUN], int term, index first_tap) const
     {
         unsigned time = Shape::lead + phase() * DOWN;
         int first_residue = DOWN - term - Shape::residues;
 #pragma unroll 1
         for (int j = term + slice(); j < min(term + Shape::residues, DOWN); j += Shape::slices) {
-            index tap = time % UP + UP * (j + depth * DOWN);
+            index tap = time % UP + UP * (j + first_tap * DOWN);
             if (tap >= Shape::taps)
                 break;
-            int count =
-                min(index(wrapping(Shape::taps - 1 - tap) / (UP * DOWN) + 1), index(Shape::depth));
-            unsigned place = time / UP - j;
-            int row = group() * RUN + HALO - 1 + place / DOWN;
-            slide<UP * DOWN>(sums, samples() + (place % DOWN - first_residue) * SAMPLE_PITCH + row,
+            int count = min(index(wrapping(Shape::taps - 1 - tap) / (UP * DOWN) + 1),
+                            index(Shape::branch_taps));
+            unsigned position = time / UP - j;
+            int row = group() * RUN + HALO - 1 + position / DOWN;
+            slide<UP * DOWN>(sums,
+                             samples() + (position % DOWN - first_residue) * SAMPLE_PITCH + row,
                              k.taps + tap, count);
         }
     }
@@ -181,17 +185,17 @@ struct Tile {
     /* Chunks are added up in double, so that rounding errors do not grow with the taps. */
     DEVICE void sum_chunks(Result (&results)[RUN]) const
     {
-        using Total = typename Held<Result, true>::type;
+        using Total = typename Widened<Result, true>::type;
         Total totals[RUN] = {};
-        for (index depth = 0; depth < DEPTH; depth += Shape::depth) {
-            index first = first_sample(depth);
+        for (index first_tap = 0; first_tap < ALL_BRANCH_TAPS; first_tap += Shape::branch_taps) {
+            index first = first_sample(first_tap);
             if (first >= k.samples || first + ROWS * DOWN <= 0)
                 continue;
             for (int term = 0; term < DOWN; term += Shape::residues) {
                 Result sums[RUN] = {};
                 if (!__syncthreads_or(load_samples(first + DOWN - term - Shape::residues)))
                     continue;
-                add_chunk(sums, term, depth);
+                add_chunk(sums, term, first_tap);
 #pragma unroll
                 for (int i = 0; i < RUN; i++)
                     totals[i] = Plus::of(totals[i], recast<Total>(sums[i]));
@@ -216,7 +220,7 @@ struct Tile {
     }
 
     /* The sums pass through shared memory, so that neighbouring threads store neighbours. */
-    DEVICE void store(const Result (&sums)[RUN], typename K::Notes &notes) const
+    DEVICE void store(const Result (&sums)[RUN], typename K::Reports &reports) const
     {
         Result *column = partial_sums() + (slice() * UP + phase()) * SUM_PITCH;
 #pragma unroll
@@ -236,7 +240,7 @@ struct Tile {
             for (int slice = 1; slice < Shape::slices; slice++)
                 y[n] = Plus::of(y[n], own[n * (WORKERS / UP) + slice * UP * SUM_PITCH]);
         }
-        write_outputs<WORKERS, EACH>(k, line, first_output() + worker, end_output(), y, notes);
+        write_outputs<WORKERS, EACH>(k, line, first_output() + worker, end_output(), y, reports);
     }
 
     DEVICE bool is_wanted() const
@@ -265,9 +269,9 @@ template <class K>
 DEVICE void direct(const K &k)
 {
     using Shape = typename K::Shape;
-    hand_over_early();
+    pdl_launch_dependents();
     Tile<K> tile(k);
-    typename K::Notes notes = {};
+    typename K::Reports reports = {};
     typename Shape::Result sums[Shape::run] = {};
     bool wanted = true;
     if constexpr (Shape::masked)
@@ -282,8 +286,8 @@ DEVICE void direct(const K &k)
     } else if (wanted) {
         tile.sum(sums);
     }
-    tile.store(sums, notes);
-    k.flush(notes);
+    tile.store(sums, reports);
+    k.flush(reports);
 }
 
 } // namespace filter

@@ -12,7 +12,7 @@
 
 #include "kernels/fft/pass.cuh"
 #include "kernels/filter/stages.cuh"
-#include "kernels/loops/rally.cuh"
+#include "kernels/loops/grid_reduction.cuh"
 
 namespace filter
 {
@@ -72,7 +72,7 @@ struct OverlapSave {
     static constexpr int SEGMENTS = Shape::length / SEGMENT, WARPS = THREADS / SEGMENT;
     static constexpr int TAP_SEGMENTS = (Shape::taps - 1) / SEGMENT + 1;
     /* Added to the block's energy, to stand for squares that underflowed. */
-    static constexpr Real LEAST_ENERGY = sizeof(Real) == 4 ? 1e-33 : 1e-290;
+    static constexpr Real MIN_ENERGY = sizeof(Real) == 4 ? 1e-33 : 1e-290;
 
     const K &k;
     Point<K> line;
@@ -94,10 +94,10 @@ struct OverlapSave {
     static DEVICE Real *of_warps() { return of_segments() + SEGMENTS; }
 
     DEVICE index first_sample() const { return k.origin + first_output; }
-    DEVICE bool is_output(int place) const
+    DEVICE bool is_output(int position) const
     {
-        return place >= Shape::overlap &&
-               first_output + (place - Shape::overlap) < k.extent[Shape::loop].value;
+        return position >= Shape::overlap &&
+               first_output + (position - Shape::overlap) < k.extent[Shape::loop].value;
     }
 
     DEVICE void load_block(Complex (&x)[HELD]) const
@@ -121,7 +121,7 @@ struct OverlapSave {
     /* What S must exceed. NaN or infinite if a sample or a tap is. After the first barrier. */
     DEVICE Real needed() const
     {
-        Real energy = LEAST_ENERGY;
+        Real energy = MIN_ENERGY;
 #pragma unroll
         for (int warp = 0; warp < WARPS; warp++)
             energy += of_warps()[warp];
@@ -169,17 +169,17 @@ struct OverlapSave {
     {
         using B = fft::Butterfly<Shape, DIGIT, 1>;
         constexpr bool deepest = DIGIT == Shape::passes - 1;
-        unsigned thread = fft::fresh_thread<Shape>();
+        unsigned thread = fft::opaque_thread_index<Shape>();
 #pragma unroll
-        for (int turn = 0; turn < B::turns; turn++) {
-            B b(thread, turn);
+        for (int iteration = 0; iteration < B::iterations; iteration++) {
+            B b(thread, iteration);
             Complex x[B::radix];
             b.read(shared(), x);
             b.template transform<BACK>(k.twiddles, x);
             if constexpr (deepest) {
 #pragma unroll
                 for (int n = 0; n < B::radix; n++) {
-                    Complex product = fft::multiply(x[n], load(spectrum + b.place(n)));
+                    Complex product = fft::multiply(x[n], load(spectrum + b.position(n)));
                     x[n] = {product.im, product.re};
                 }
                 b.template transform<true>(k.twiddles, x);
@@ -197,12 +197,12 @@ struct OverlapSave {
     DEVICE void convolve(Complex (&x)[HELD], const Complex *spectrum) const
     {
         using B = fft::Butterfly<Shape, 0, 1>;
-        B opening(fft::fresh_thread<Shape>(), 0);
+        B opening(fft::opaque_thread_index<Shape>(), 0);
         opening.template transform<false>(k.twiddles, x);
         opening.write(shared(), x);
         __syncthreads();
         inner_passes(spectrum);
-        B closing(fft::fresh_thread<Shape>(), 0);
+        B closing(fft::opaque_thread_index<Shape>(), 0);
         closing.read(shared(), x);
         closing.template transform<true>(k.twiddles, x);
 #pragma unroll
@@ -226,31 +226,31 @@ struct OverlapSave {
     {
         bool taps_are_finite = isfinite(load(k.threshold));
 #pragma unroll 4
-        for (int place = threadIdx.x; place < Shape::length; place += THREADS) {
+        for (int position = threadIdx.x; position < Shape::length; position += THREADS) {
             Sample x[1];
-            read_samples<0>(k, line, first_sample() + place, x);
-            reinterpret_cast<Sample *>(fft_shared)[place] = x[0];
+            read_samples<0>(k, line, first_sample() + position, x);
+            reinterpret_cast<Sample *>(fft_shared)[position] = x[0];
             bool counts = __any_sync(~0u, !is_zero(x[0]) || !taps_are_finite);
-            if (place % SEGMENT == 0)
-                of_segments()[place / SEGMENT] = counts;
+            if (position % SEGMENT == 0)
+                of_segments()[position / SEGMENT] = counts;
         }
         __syncthreads();
     }
 
     /* The part of a block that the windows of one segment of outputs need. */
-    struct Reach {
+    struct Window {
         const Tap *taps;
         int from, to;
 
-        DEVICE void add_term(Result &sum, int place, int at) const
+        DEVICE void add_term(Result &sum, int position, int at) const
         {
-            if (at >= from && at < to && inside(place - at, int(Shape::taps)))
-                multiply_add(sum, load(taps + place - at),
+            if (at >= from && at < to && inside(position - at, int(Shape::taps)))
+                multiply_add(sum, load(taps + position - at),
                              reinterpret_cast<const Sample *>(fft_shared)[at]);
         }
 
         /* Each thread sums its own output, a segment at a time to keep rounding errors small. */
-        DEVICE Result sum_alone(int place) const
+        DEVICE Result sum_alone(int position) const
         {
             Result total = {};
 #pragma unroll 1
@@ -258,19 +258,19 @@ struct OverlapSave {
                 Result sum = {};
 #pragma unroll 8
                 for (int at = first; at < first + SEGMENT; at++)
-                    add_term(sum, place, at);
+                    add_term(sum, position, at);
                 total = Plus::of(total, sum);
             }
             return total;
         }
 
         /* The whole warp sums one output, and each thread gets it. */
-        DEVICE Result sum_together(int place) const
+        DEVICE Result sum_together(int position) const
         {
             Result sum = {};
 #pragma unroll 4
             for (int at = from + threadIdx.x % SEGMENT; at < to; at += SEGMENT)
-                add_term(sum, place, at);
+                add_term(sum, position, at);
             sum = sum_in_warp(sum);
             if constexpr (is_complex<Result>)
                 return {__shfl_sync(~0u, sum.re, 0), __shfl_sync(~0u, sum.im, 0)};
@@ -292,15 +292,15 @@ struct OverlapSave {
                 high = first + 31 - __clz(counted);
             }
         }
-        Reach reach = {k.taps, int(max(index(low * SEGMENT), -first_sample)),
-                       int(min(index((high + 1) * SEGMENT), k.samples - first_sample))};
+        Window window = {k.taps, int(max(index(low * SEGMENT), -first_sample)),
+                         int(min(index((high + 1) * SEGMENT), k.samples - first_sample))};
         unsigned lanes = __ballot_sync(~0u, wanted);
         if (__popc(lanes) > 8) {
-            Result sum = reach.sum_alone(segment * SEGMENT + lane);
+            Result sum = window.sum_alone(segment * SEGMENT + lane);
             return wanted ? sum : y;
         }
         for (; lanes; lanes &= lanes - 1) {
-            Result sum = reach.sum_together(segment * SEGMENT + __ffs(lanes) - 1);
+            Result sum = window.sum_together(segment * SEGMENT + __ffs(lanes) - 1);
             y = lane == __ffs(lanes) - 1 ? sum : y;
         }
         return y;
@@ -311,14 +311,14 @@ struct OverlapSave {
         constexpr int WHOLE = (Shape::overlap + THREADS - 1) / THREADS; /* the first kept by all */
         index first = first_output + (int(threadIdx.x) + WHOLE * THREADS - Shape::overlap);
         index end = k.extent[Shape::loop].value;
-        typename K::Notes notes = {};
+        typename K::Reports reports = {};
         if constexpr (Shape::overlap % THREADS != 0) {
             if (threadIdx.x >= Shape::overlap % THREADS)
-                write_outputs<0, 1>(k, line, first - THREADS, end, y + WHOLE - 1, notes);
+                write_outputs<0, 1>(k, line, first - THREADS, end, y + WHOLE - 1, reports);
         }
         if constexpr (WHOLE < HELD)
-            write_outputs<THREADS, HELD - WHOLE>(k, line, first, end, y + WHOLE, notes);
-        k.flush(notes);
+            write_outputs<THREADS, HELD - WHOLE>(k, line, first, end, y + WHOLE, reports);
+        k.flush(reports);
     }
 
     DEVICE void run() const
@@ -365,7 +365,7 @@ struct OverlapSave {
 template <class K>
 DEVICE void overlap_save(const K &k)
 {
-    hand_over_early();
+    pdl_launch_dependents();
     OverlapSave<K>(k).run();
 }
 

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "kernels/fft/stage.cuh"
-#include "kernels/loops/tally.cuh"
+#include "kernels/loops/accumulators.cuh"
 
 extern __shared__ c32_cdouble fft_shared[];
 
@@ -66,13 +66,13 @@ DEVICE Point<K> line_at(const K &k, typename K::index number)
 /* Runs a stage at WIDTH places of a line, STRIDE apart. With CLAMPED they are brought into
  * [0, count). Without it they differ by constants, which the compiler folds into the addresses. */
 template <int STRIDE, bool CLAMPED, class K, class Values, int WIDTH>
-struct Places {
+struct Positions {
     Point<K> points[WIDTH];
     int steps[WIDTH];
     Values values[WIDTH];
 
-    DEVICE Places(const K &k, const Point<K> &line, typename K::index first,
-                  typename K::index count, const typename K::Shape::Result *filtered)
+    DEVICE Positions(const K &k, const Point<K> &line, typename K::index first,
+                     typename K::index count, const typename K::Shape::Result *filtered)
     {
 #pragma unroll
         for (int n = 0; n < WIDTH; n++) {
@@ -93,15 +93,15 @@ DEVICE void read_samples(const K &k, const Point<K> &line, typename K::index fir
     using Values = typename K::Values0;
     typename K::Shape::Result unused[WIDTH] = {};
     if (WIDTH > 1 && first >= 0 && first + (WIDTH - 1) * STRIDE < k.samples) {
-        Places<STRIDE, false, K, Values, WIDTH> places(k, line, first, k.samples, unused);
+        Positions<STRIDE, false, K, Values, WIDTH> positions(k, line, first, k.samples, unused);
 #pragma unroll
         for (int n = 0; n < WIDTH; n++)
-            x[n] = places.values[n].feed;
+            x[n] = positions.values[n].transform_input;
     } else {
-        Places<STRIDE, true, K, Values, WIDTH> places(k, line, first, k.samples, unused);
+        Positions<STRIDE, true, K, Values, WIDTH> positions(k, line, first, k.samples, unused);
 #pragma unroll
         for (int n = 0; n < WIDTH; n++)
-            x[n] = inside(first + n * STRIDE, k.samples) ? places.values[n].feed
+            x[n] = inside(first + n * STRIDE, k.samples) ? positions.values[n].transform_input
                                                          : typename K::Shape::Sample();
     }
 }
@@ -110,30 +110,31 @@ DEVICE void read_samples(const K &k, const Point<K> &line, typename K::index fir
 template <int STRIDE, int COUNT, class K>
 DEVICE void write_outputs(const K &k, const Point<K> &line, typename K::index first,
                           typename K::index end, const typename K::Shape::Result *y,
-                          typename K::Notes &notes)
+                          typename K::Reports &reports)
 {
     using Values = typename K::Values1;
-    constexpr int MOST = 8, WIDTH = COUNT < MOST ? COUNT : MOST; /* each takes registers */
+    constexpr int MAX_WIDTH = 8,
+                  WIDTH = COUNT < MAX_WIDTH ? COUNT : MAX_WIDTH; /* each takes registers */
     if (first + (WIDTH - 1) * STRIDE < end) {
-        Places<STRIDE, false, K, Values, WIDTH> places(k, line, first, end, y);
+        Positions<STRIDE, false, K, Values, WIDTH> positions(k, line, first, end, y);
 #pragma unroll
         for (int n = 0; n < WIDTH; n++)
-            k.put(places.points[n].i, places.steps[n], places.values[n]);
-        k.note(places.values, notes);
+            k.put(positions.points[n].i, positions.steps[n], positions.values[n]);
+        k.observe(positions.values, reports);
     } else if (WIDTH > 1 && first < end) {
-        Places<STRIDE, true, K, Values, WIDTH> places(k, line, first, end, y);
+        Positions<STRIDE, true, K, Values, WIDTH> positions(k, line, first, end, y);
 #pragma unroll
         for (int n = 0; n < WIDTH; n++) {
             if (first + n * STRIDE < end)
-                k.put(places.points[n].i, 0, places.values[n]);
+                k.put(positions.points[n].i, 0, positions.values[n]);
             else
-                places.values[n] = {};
+                positions.values[n] = {};
         }
-        k.note(places.values, notes);
+        k.observe(positions.values, reports);
     }
     if constexpr (COUNT > WIDTH)
         write_outputs<STRIDE, COUNT - WIDTH>(k, line, first + WIDTH * STRIDE, end, y + WIDTH,
-                                             notes);
+                                             reports);
 }
 
 } // namespace filter

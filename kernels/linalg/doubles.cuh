@@ -76,7 +76,7 @@ C32_INLINE void doubles_product(const product_arguments &p)
     int warp = threadIdx.x / 32;
     int a_first = warp / 2 * DOWN * 16, b_first = warp % 2 * ACROSS * 8;
 
-    hand_over_early();
+    pdl_launch_dependents();
     Pipeline<Config, 1> pipeline(p, a_first, b_first);
     double sums[DOWN][ACROSS][Terms::SUMS][4] = {};
 #pragma unroll 1

@@ -42,16 +42,16 @@ template <>
 struct Rounder<complex32> : Report<c32_cfloat, HalfRange> {
     DEVICE c32_stored_complex32 operator()(c32_cfloat value)
     {
-        note(value);
+        observe(value);
         return c32_narrow_complex32_cfloat(value);
     }
 };
 
 template <>
-struct Rounder<bcomplex32> : Report<c32_cfloat, BrainRange> {
+struct Rounder<bcomplex32> : Report<c32_cfloat, BfloatRange> {
     DEVICE c32_stored_bcomplex32 operator()(c32_cfloat value)
     {
-        note(value);
+        observe(value);
         return c32_narrow_bcomplex32_cfloat(value);
     }
 };

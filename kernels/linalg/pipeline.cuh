@@ -11,7 +11,7 @@
 #pragma once
 
 #include "kernels/linalg/element.cuh"
-#include "kernels/loops/overlap.cuh"
+#include "kernels/loops/dependent_launch.cuh"
 
 namespace linalg
 {

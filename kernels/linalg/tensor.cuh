@@ -128,7 +128,7 @@ template <class Config>
 C32_INLINE void tensor_product(const product_arguments &p)
 {
     using Tile = TensorTile<Config>;
-    hand_over_early();
+    pdl_launch_dependents();
     Tile tile(p);
     tile.compute();
     Rounder<typename Config::Output> round;

@@ -1,24 +1,24 @@
-/* A kernel with no reduction: each thread takes DEPTH of the k.count bundles, and ends. */
+/* A kernel with no reduction: each thread takes UNROLL of the k.count bundles, and ends. */
 #pragma once
 
-#include "kernels/loops/bundle.cuh"
+#include "kernels/loops/vector.cuh"
 
-template <int THREADS, int DEPTH, class K>
+template <int THREADS, int UNROLL, class K>
 DEVICE void map(const K &k)
 {
     using index = typename K::index;
-    hand_over_early();
-    typename K::Notes notes;
-    k.peek(notes);
-    Bundle<K> bundles[DEPTH];
+    pdl_launch_dependents();
+    typename K::Reports reports;
+    k.prefetch(reports);
+    Vector<K> vectors[UNROLL];
 #pragma unroll
-    for (int b = 0; b < DEPTH; b++) {
-        index flat = (index(blockIdx.x) * DEPTH + b) * THREADS + int(threadIdx.x);
-        unravel<~0u>(min(flat, k.count - 1), k.extent, bundles[b].first.i);
-        bundles[b].fetch(k, flat < k.count);
+    for (int v = 0; v < UNROLL; v++) {
+        index flat = (index(blockIdx.x) * UNROLL + v) * THREADS + int(threadIdx.x);
+        unravel<~0u>(min(flat, k.count - 1), k.extent, vectors[v].first.i);
+        vectors[v].fetch(k, flat < k.count);
     }
-    typename K::Values values[DEPTH][K::WIDTH];
-    compute(k, bundles, values);
-    put(k, bundles, values, notes);
-    k.flush(notes);
+    typename K::Values values[UNROLL][K::WIDTH];
+    compute(k, vectors, values);
+    put(k, vectors, values, reports);
+    k.flush(reports);
 }

@@ -7,32 +7,32 @@
  *
  * An array that is read across the grain has its neighbours along another loop. A block then covers
  * a patch of both loops, so that it uses all that it brings into the L1 cache. If one is kept and
- * the other reduced, its teams do that by themselves. If not, that loop is DOWN, and k.patches
+ * the other reduced, its teams do that by themselves. If not, that loop is ROW_LOOP, and k.patches
  * counts each loop in patches of ROWS by COLUMNS bundles. */
 #pragma once
 
-#include "kernels/loops/bundle.cuh"
-#include "kernels/loops/rally.cuh"
+#include "kernels/loops/grid_reduction.cuh"
+#include "kernels/loops/vector.cuh"
 
-template <int DOWN_LOOP, int ROW_COUNT, int COLUMN_COUNT>
+template <int LOOP, int ROW_COUNT, int COLUMN_COUNT>
 struct Patch {
-    static constexpr int DOWN = DOWN_LOOP, ROWS = ROW_COUNT, COLUMNS = COLUMN_COUNT;
+    static constexpr int ROW_LOOP = LOOP, ROWS = ROW_COUNT, COLUMNS = COLUMN_COUNT;
 };
 
-template <int THREADS, int TEAM, int DEPTH, unsigned REDUCED, class Patch, class K>
+template <int THREADS, int GROUP_SIZE, int UNROLL, unsigned REDUCED, class Patch, class K>
 struct Reducer {
     using index = typename K::index;
     using Totals = typename K::Totals;
-    static constexpr bool ALONG = REDUCED >> (K::RANK - 1) & 1;
-    static constexpr int TEAMS = THREADS / TEAM, RESULTS = ALONG ? 1 : K::WIDTH;
+    static constexpr bool REDUCES_LAST = REDUCED >> (K::RANK - 1) & 1;
+    static constexpr int GROUPS = THREADS / GROUP_SIZE, RESULTS = REDUCES_LAST ? 1 : K::WIDTH;
 
     const K &k;
-    int team = ALONG ? threadIdx.x / TEAM : threadIdx.x % TEAMS;
-    int member = ALONG ? threadIdx.x % TEAM : threadIdx.x / TEAMS;
-    index kept = index(blockIdx.x) * TEAMS + team;
+    int group = REDUCES_LAST ? threadIdx.x / GROUP_SIZE : threadIdx.x % GROUPS;
+    int member = REDUCES_LAST ? threadIdx.x % GROUP_SIZE : threadIdx.x / GROUPS;
+    index kept = index(blockIdx.x) * GROUPS + group;
     Point<K> origin = {};
     Totals totals[RESULTS];
-    typename K::Notes notes;
+    typename K::Reports reports;
 
     /* Sets the loops in MASK to their `flat`th combination. Past an end it gives one that exists,
      * and is false. */
@@ -44,36 +44,37 @@ struct Reducer {
         flat = min(flat, count - 1);
         if constexpr (AREA > 1 && MASK >> LAST & 1) {
             unravel<MASK>(index(wrapping(flat) / AREA), k.patches, i);
-            index row = i[Patch::DOWN] * Patch::ROWS + wrapping(flat) % AREA / Patch::COLUMNS;
+            index row = i[Patch::ROW_LOOP] * Patch::ROWS + wrapping(flat) % AREA / Patch::COLUMNS;
             index column = i[LAST] * Patch::COLUMNS + wrapping(flat) % Patch::COLUMNS;
-            i[Patch::DOWN] = min(row, k.extent[Patch::DOWN].value - 1);
+            i[Patch::ROW_LOOP] = min(row, k.extent[Patch::ROW_LOOP].value - 1);
             i[LAST] = min(column, k.extent[LAST].value - 1);
-            return exists && i[Patch::DOWN] == row && i[LAST] == column;
+            return exists && i[Patch::ROW_LOOP] == row && i[LAST] == column;
         } else {
             unravel<MASK>(flat, k.extent, i);
             return exists;
         }
     }
 
-    DEVICE void take(index start)
+    DEVICE void accumulate(index start)
     {
-        Bundle<K> bundles[DEPTH];
+        Vector<K> vectors[UNROLL];
 #pragma unroll
-        for (int b = 0; b < DEPTH; b++) {
-            bundles[b].first = origin;
-            bundles[b].fetch(k, locate<REDUCED>(start + b * TEAM, k.count, bundles[b].first.i));
+        for (int v = 0; v < UNROLL; v++) {
+            vectors[v].first = origin;
+            vectors[v].fetch(k,
+                             locate<REDUCED>(start + v * GROUP_SIZE, k.count, vectors[v].first.i));
         }
-        typename K::Values values[DEPTH][K::WIDTH];
-        compute(k, bundles, values);
-        put(k, bundles, values, notes);
+        typename K::Values values[UNROLL][K::WIDTH];
+        compute(k, vectors, values);
+        put(k, vectors, values, reports);
 
         typename K::Sums sums[RESULTS];
 #pragma unroll
-        for (int b = 0; b < DEPTH; b++)
+        for (int v = 0; v < UNROLL; v++)
 #pragma unroll
             for (int lane = 0; lane < K::WIDTH; lane++)
-                if (bundles[b].live > (K::RAGGED ? lane : 0))
-                    k.add(values[b][lane], sums[lane % RESULTS]);
+                if (vectors[v].live > (K::RAGGED ? lane : 0))
+                    k.add(values[v][lane], sums[lane % RESULTS]);
 #pragma unroll
         for (int r = 0; r < RESULTS; r++)
             totals[r].merge(sums[r]);
@@ -83,16 +84,16 @@ struct Reducer {
     {
 #pragma unroll
         for (Totals &total : totals)
-            merge_team<THREADS, ALONG ? 1 : TEAMS, TEAM>(total);
+            reduce_thread_group<THREADS, REDUCES_LAST ? 1 : GROUPS, GROUP_SIZE>(total);
     }
 
     /* Whether this block now has the totals of all that share its results. */
-    DEVICE bool rally()
+    DEVICE bool reduce_grid()
     {
-        hand_over();
+        pdl_wait();
         auto partial = [&](int block, int r) {
-            int posting = (blockIdx.x * gridDim.y + block) * TEAMS + team;
-            return static_cast<Words<Totals> *>(k.partials) + posting * RESULTS + r;
+            int slot = (blockIdx.x * gridDim.y + block) * GROUPS + group;
+            return static_cast<Words<Totals> *>(k.partials) + slot * RESULTS + r;
         };
 #pragma unroll
         for (int r = 0; r < RESULTS; r++) {
@@ -103,7 +104,7 @@ struct Reducer {
         if (!arrives_last(k.counters + blockIdx.x, gridDim.y))
             return false;
 #pragma unroll 4
-        for (int block = member; block < gridDim.y; block += TEAM)
+        for (int block = member; block < gridDim.y; block += GROUP_SIZE)
 #pragma unroll
             for (int r = 0; r < RESULTS; r++)
                 totals[r].merge(load_partial(partial(block, r)));
@@ -117,26 +118,27 @@ struct Reducer {
 #pragma unroll
         for (int r = 0; r < RESULTS; r++, origin.i[K::RANK - 1]++)
             if (origin.i[K::RANK - 1] < k.length)
-                k.tail(origin.i, totals[r], notes);
+                k.tail(origin.i, totals[r], reports);
     }
 
     DEVICE void run()
     {
-        hand_over_early();
+        pdl_launch_dependents();
         bool exists = locate<~REDUCED>(kept, k.kept, origin.i);
         if (exists)
-            for (index start = blockIdx.y * (TEAM * DEPTH) + member; start < k.count;
-                 start += gridDim.y * (TEAM * DEPTH))
-                take(start);
+            for (index start = blockIdx.y * (GROUP_SIZE * UNROLL) + member; start < k.count;
+                 start += gridDim.y * (GROUP_SIZE * UNROLL))
+                accumulate(start);
         merge();
-        if ((gridDim.y == 1 || rally()) && member == 0 && exists)
+        if ((gridDim.y == 1 || reduce_grid()) && member == 0 && exists)
             finish();
-        k.flush(notes);
+        k.flush(reports);
     }
 };
 
-template <int THREADS, int TEAM, int DEPTH, unsigned REDUCED, class Patch = Patch<0, 1, 1>, class K>
+template <int THREADS, int GROUP_SIZE, int UNROLL, unsigned REDUCED, class Patch = Patch<0, 1, 1>,
+          class K>
 DEVICE void reduce(const K &k)
 {
-    Reducer<THREADS, TEAM, DEPTH, REDUCED, Patch, K>{k}.run();
+    Reducer<THREADS, GROUP_SIZE, UNROLL, REDUCED, Patch, K>{k}.run();
 }

@@ -52,7 +52,7 @@ struct HalfRange {
     static constexpr double NORMAL = C32_HALF_NORMAL, LEAST_PEAK = C32_HALF_LEAST_PEAK,
                             OVERFLOW = C32_HALF_OVERFLOW;
 };
-struct BrainRange {
+struct BfloatRange {
     static constexpr double NORMAL = 0x1p-126, LEAST_PEAK = NORMAL, OVERFLOW = 0x1.ffp127;
 };
 struct FloatRange {
@@ -67,10 +67,13 @@ struct Report {
     int settled = 0; /* another thread has reported REPORT_LARGE_ENOUGH */
 
     /* Optional. At a thread's start the load is hidden among its others; in `flush` it is not. */
-    DEVICE void peek(const c32_int *words) { settled = *reinterpret_cast<const int *>(words + 1); }
+    DEVICE void prefetch(const c32_int *words)
+    {
+        settled = *reinterpret_cast<const int *>(words + 1);
+    }
 
     /* Has no branch. */
-    DEVICE void note(Value value)
+    DEVICE void observe(Value value)
     {
         Real size = size_of(without_infinity(value));
         peak = larger_size(peak, size);
@@ -79,7 +82,7 @@ struct Report {
 
     /* Cheaper, for several values. Lanes past `live` may hold anything. */
     template <class Values, int WIDTH>
-    DEVICE void note(const Values (&values)[WIDTH], Value Values::*member, int live)
+    DEVICE void observe(const Values (&values)[WIDTH], Value Values::*member, int live)
     {
         Real largest = size_of(values[0].*member);
 #pragma unroll
@@ -92,7 +95,7 @@ struct Report {
 #pragma unroll
         for (int lane = 0; lane < WIDTH; lane++)
             if (lane < live)
-                note(values[lane].*member);
+                observe(values[lane].*member);
     }
 
     DEVICE void flush(c32_int *words) const

@@ -1,4 +1,4 @@
-/* A kernel that reads some arrays across the grain. Their neighbours lie along loop DOWN, so a
+/* A kernel that reads some arrays across the grain. Their neighbours lie along loop ROW_LOOP, so a
  * block loads a tile of them that way, and turns it in shared memory. K also has:
  *
  *     Tiles                           a Tile for each such load
@@ -8,7 +8,7 @@
  * and k.tiles, which counts each loop in tiles. */
 #pragma once
 
-#include "kernels/loops/bundle.cuh"
+#include "kernels/loops/vector.cuh"
 
 template <class Stored, int ROWS, int COLUMNS>
 struct Tile {
@@ -18,19 +18,20 @@ struct Tile {
     template <int THREADS, int HEIGHT, class Index>
     DEVICE void fill(const Stored *corner, Index column_stride, int rows, int columns)
     {
-        constexpr int PACKS = ROWS / HEIGHT, TURNS = PACKS * COLUMNS / THREADS;
-        Pack<Stored, HEIGHT> packs[TURNS];
+        constexpr int PACKS = ROWS / HEIGHT, ITERATIONS = PACKS * COLUMNS / THREADS;
+        Pack<Stored, HEIGHT> packs[ITERATIONS];
         int row = threadIdx.x % PACKS * HEIGHT, column = threadIdx.x / PACKS;
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++)
-            packs[turn] = load_pack<HEIGHT>(corner + (row < rows ? row : 0) +
-                                            min(column + turn * (THREADS / PACKS), columns - 1) *
-                                                column_stride);
+        for (int iteration = 0; iteration < ITERATIONS; iteration++)
+            packs[iteration] = load_pack<HEIGHT>(
+                corner + (row < rows ? row : 0) +
+                min(column + iteration * (THREADS / PACKS), columns - 1) * column_stride);
 #pragma unroll
-        for (int turn = 0; turn < TURNS; turn++)
+        for (int iteration = 0; iteration < ITERATIONS; iteration++)
 #pragma unroll
             for (int lane = 0; lane < HEIGHT; lane++)
-                at[row + lane][column + turn * (THREADS / PACKS)] = packs[turn].lane[lane];
+                at[row + lane][column + iteration * (THREADS / PACKS)] =
+                    packs[iteration].lane[lane];
     }
 
     template <int WIDTH>
@@ -42,43 +43,44 @@ struct Tile {
     }
 };
 
-template <int THREADS, int DOWN, int ROWS, int COLUMNS, class K>
+template <int THREADS, int ROW_LOOP, int ROWS, int COLUMNS, class K>
 DEVICE void tile(const K &k)
 {
     using index = typename K::index;
-    constexpr int LAST = K::RANK - 1, ACROSS = COLUMNS / K::WIDTH, DEPTH = ROWS * ACROSS / THREADS;
+    constexpr int LAST = K::RANK - 1, ROW_VECTORS = COLUMNS / K::WIDTH,
+                  UNROLL = ROWS * ROW_VECTORS / THREADS;
     __shared__ typename K::Tiles tiles;
-    hand_over_early();
+    pdl_launch_dependents();
 
     Point<K> corner;
     unravel<~0u>(index(blockIdx.x), k.tiles, corner.i);
-    corner.i[DOWN] *= ROWS;
+    corner.i[ROW_LOOP] *= ROWS;
     corner.i[LAST] *= COLUMNS;
-    int rows = min(k.extent[DOWN].value - corner.i[DOWN], index(ROWS));
+    int rows = min(k.extent[ROW_LOOP].value - corner.i[ROW_LOOP], index(ROWS));
     int columns = min(k.length - corner.i[LAST], index(COLUMNS));
 
-    Bundle<K> bundles[DEPTH];
+    Vector<K> vectors[UNROLL];
 #pragma unroll
-    for (int b = 0; b < DEPTH; b++) {
-        int slot = b * THREADS + threadIdx.x, row = slot / ACROSS, across = slot % ACROSS;
-        bool exists = row < rows && across * K::WIDTH < columns;
-        bundles[b].first = corner;
-        bundles[b].first.i[DOWN] += exists ? row : 0;
-        bundles[b].first.i[LAST] = corner.i[LAST] / K::WIDTH + (exists ? across : 0);
-        bundles[b].fetch(k, exists);
+    for (int v = 0; v < UNROLL; v++) {
+        int slot = v * THREADS + threadIdx.x, row = slot / ROW_VECTORS, in_row = slot % ROW_VECTORS;
+        bool exists = row < rows && in_row * K::WIDTH < columns;
+        vectors[v].first = corner;
+        vectors[v].first.i[ROW_LOOP] += exists ? row : 0;
+        vectors[v].first.i[LAST] = corner.i[LAST] / K::WIDTH + (exists ? in_row : 0);
+        vectors[v].fetch(k, exists);
     }
     k.fill(tiles, corner.i, rows, columns);
     __syncthreads();
 
-    typename K::Notes notes;
+    typename K::Reports reports;
 #pragma unroll
-    for (int b = 0; b < DEPTH; b++) {
-        int slot = b * THREADS + threadIdx.x;
-        Bundle<K> one[] = {bundles[b]};
+    for (int v = 0; v < UNROLL; v++) {
+        int slot = v * THREADS + threadIdx.x;
+        Vector<K> one[] = {vectors[v]};
         typename K::Values values[1][K::WIDTH];
-        k.take(tiles, slot / ACROSS, slot % ACROSS * K::WIDTH, one[0].loads);
+        k.take(tiles, slot / ROW_VECTORS, slot % ROW_VECTORS * K::WIDTH, one[0].loads);
         compute(k, one, values);
-        put(k, one, values, notes);
+        put(k, one, values, reports);
     }
-    k.flush(notes);
+    k.flush(reports);
 }

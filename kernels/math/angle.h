@@ -1,7 +1,7 @@
 /* The angle of a point. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_ANGLE_H)
 #define C32_MATH_ANGLE_H
-#include "kernels/math/quick.h"
+#include "kernels/math/fast_path.h"
 
 #define C32_TEMPLATE "kernels/math/angle.h"
 #include "kernels/math/precisions.h"
@@ -31,7 +31,7 @@ C32_INLINE bool F(is_steep)(COMPLEX z)
 }
 
 /* z mirrored into the first eighth of the plane, where 0 <= im <= re. A NaN stays in it. */
-C32_INLINE COMPLEX F(fold)(COMPLEX z)
+C32_INLINE COMPLEX F(first_octant)(COMPLEX z)
 {
     REAL x = F(abs_r)(z.re), y = F(abs_r)(z.im);
     return F(complex_rr)(F(is_steep)(z) ? y : x, F(is_steep)(z) ? x : y);
@@ -39,7 +39,7 @@ C32_INLINE COMPLEX F(fold)(COMPLEX z)
 
 /* The angle of z, from the slope of F(fold)(z). pi/2 is the product of two factors that were
  * searched for to make it right to ten more bits than one number holds. */
-C32_INLINE REAL F(unfold_angle)(COMPLEX z, REAL slope)
+C32_INLINE REAL F(angle_from_octant)(COMPLEX z, REAL slope)
 {
     const REAL first = PICK(1.8005276f, 1.0000000005978462),
                second = PICK(0.8724089f, 1.570796325855802);
@@ -50,24 +50,24 @@ C32_INLINE REAL F(unfold_angle)(COMPLEX z, REAL slope)
 }
 
 /* For a z whose larger part is a safe square. */
-C32_INLINE REAL F(plain_angle)(COMPLEX z)
+C32_INLINE REAL F(unscaled_angle)(COMPLEX z)
 {
-    COMPLEX folded = F(fold)(z);
-    return F(unfold_angle)(z, F(near_quotient)(folded.im, folded.re));
+    COMPLEX folded = F(first_octant)(z);
+    return F(angle_from_octant)(z, F(approx_quotient)(folded.im, folded.re));
 }
 
-C32_INLINE REAL QUICK(angle_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE REAL C32_FAST(angle_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    COMPLEX folded = F(fold)(z);
+    COMPLEX folded = F(first_octant)(z);
     REAL run = folded.re == 0 ? 1 : folded.re;
-    *rare |= !F(is_safe_square)(run);
-    return F(unfold_angle)(z, F(near_quotient)(folded.im, run));
+    *needs_slow |= !F(is_safe_square)(run);
+    return F(angle_from_octant)(z, F(approx_quotient)(folded.im, run));
 }
 
-C32_OUTLINE REAL F(angle_c_careful)(COMPLEX z)
+C32_OUTLINE REAL F(angle_c_slow)(COMPLEX z)
 {
-    COMPLEX folded = F(fold)(z);
-    return F(unfold_angle)(z, folded.im == folded.re ? folded.re > 0 : folded.im / folded.re);
+    COMPLEX folded = F(first_octant)(z);
+    return F(angle_from_octant)(z, folded.im == folded.re ? folded.re > 0 : folded.im / folded.re);
 }
 
 C32_INLINE REAL F(angle_r)(REAL x)
@@ -75,17 +75,17 @@ C32_INLINE REAL F(angle_r)(REAL x)
     return F(isnan_r)(x) ? x : F(copysign)(1, x) < 0 ? K(C32_PI) : 0;
 }
 
-C32_INLINE REAL QUICK(arctan2_rr)(REAL y, REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(arctan2_rr)(REAL y, REAL x, c32_flag *needs_slow)
 {
-    return QUICK(angle_c)(F(complex_rr)(x, y), rare);
+    return C32_FAST(angle_c)(F(complex_rr)(x, y), needs_slow);
 }
 
-C32_INLINE REAL F(arctan2_rr_careful)(REAL y, REAL x)
+C32_INLINE REAL F(arctan2_rr_slow)(REAL y, REAL x)
 {
-    return F(angle_c_careful)(F(complex_rr)(x, y));
+    return F(angle_c_slow)(F(complex_rr)(x, y));
 }
 
-C32_JOIN1(REAL, angle_c, COMPLEX)
-C32_JOIN2(REAL, arctan2_rr, REAL, REAL)
+C32_WITH_FALLBACK1(REAL, angle_c, COMPLEX)
+C32_WITH_FALLBACK2(REAL, arctan2_rr, REAL, REAL)
 
 #endif

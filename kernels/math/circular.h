@@ -2,13 +2,13 @@
 #if !defined(C32_PRECISION) && !defined(C32_MATH_CIRCULAR_H)
 #define C32_MATH_CIRCULAR_H
 #include "kernels/math/arithmetic.h"
-#include "kernels/math/quick.h"
+#include "kernels/math/fast_path.h"
 
 /* An angle as quarter turns, of which only the last two bits count, and radians - excess more. */
-typedef struct c32_far_angle {
+typedef struct c32_reduced_angle {
     double radians, excess;
     unsigned quarters;
-} c32_far_angle;
+} c32_reduced_angle;
 
 C32_INLINE c32_uint c32_high_product(c32_uint x, c32_uint y)
 {
@@ -21,7 +21,7 @@ C32_INLINE c32_uint c32_high_product(c32_uint x, c32_uint y)
 
 /* Payne and Hanek's reduction, for a finite x above 1/2: of the bits of 2/pi, only the 192 that
  * give the last two bits of the whole part of x * 2/pi, and its fraction, are multiplied. */
-C32_INLINE c32_far_angle c32_reduce_far(double x)
+C32_INLINE c32_reduced_angle c32_reduce_payne_hanek(double x)
 {
     static const c32_uint two_over_pi[] = {0,
                                            0xa2f9836e4e441529,
@@ -63,7 +63,7 @@ C32_INLINE c32_far_angle c32_reduce_far(double x)
     double unit = back ? -0x1p-62 : 0x1p-62, radians = sum * (C32_PI / 2);
     double error = c32_fma_d(sum, C32_PI / 2, -radians) +
                    (sum * 6.123233995736766e-17 + sum_error * (C32_PI / 2));
-    c32_far_angle angle = {radians * unit, -error * unit, quarters};
+    c32_reduced_angle angle = {radians * unit, -error * unit, quarters};
     return angle;
 }
 
@@ -115,9 +115,9 @@ C32_INLINE COMPLEX F(cis_reduced)(unsigned quarters, REAL r, REAL excess)
 
 /* pi/2 is taken away in three pieces (Cody and Waite). All are positive, which keeps a -0.
  * The roundings go into `excess`, or a product with this result could be more than 4 ulp out. */
-C32_INLINE COMPLEX QUICK(cis_r)(REAL x, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(cis_r)(REAL x, c32_flag *needs_slow)
 {
-    *rare |= !(F(abs_r)(x) <= PICK(0x1p17f, 0x1p44));
+    *needs_slow |= !(F(abs_r)(x) <= PICK(0x1p17f, 0x1p44));
     REAL rounded = F(fma)(x, K(2 / C32_PI), C32_ROUNDER), quarters = rounded - C32_ROUNDER;
     const REAL first = PICK(1.5707963f, 1.5707963267948966),
                second = PICK(7.5497894e-08f, 6.123233995736765e-17);
@@ -128,23 +128,23 @@ C32_INLINE COMPLEX QUICK(cis_r)(REAL x, c32_flag *rare)
     return F(cis_reduced)((unsigned)F(bits)(rounded), r, excess);
 }
 
-/* Right for every x, so that other careful paths need no copy of the short one. */
-C32_OUTLINE COMPLEX F(cis_r_careful)(REAL x)
+/* Right for every x, so that other slow paths need no copy of the short one. */
+C32_OUTLINE COMPLEX F(cis_r_slow)(REAL x)
 {
     if (!F(isfinite_r)(x))
         return F(complex_rr)(C32_NAN, C32_NAN);
-    c32_far_angle angle = {F(abs_r)(x), 0, 0};
+    c32_reduced_angle angle = {F(abs_r)(x), 0, 0};
     if (angle.radians > C32_PI / 4)
-        angle = c32_reduce_far(angle.radians);
+        angle = c32_reduce_payne_hanek(angle.radians);
     REAL r = (REAL)angle.radians;
     COMPLEX point = F(cis_reduced)(angle.quarters, r, (REAL)(r - angle.radians + angle.excess));
     return F(complex_rr)(point.re, point.im * F(copysign)(1, x));
 }
 
-C32_INLINE COMPLEX QUICK(polar_rr)(REAL size, REAL angle, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(polar_rr)(REAL size, REAL angle, c32_flag *needs_slow)
 {
-    *rare |= !F(isfinite_r)(size);
-    return F(multiply_rc)(size, QUICK(cis_r)(angle, rare));
+    *needs_slow |= !F(isfinite_r)(size);
+    return F(multiply_rc)(size, C32_FAST(cis_r)(angle, needs_slow));
 }
 
 /* size * wave, where wave is a sine or cosine. Annex G lets an exact zero win over infinity and
@@ -155,15 +155,15 @@ C32_INLINE REAL F(modulate)(REAL size, REAL wave)
 }
 
 /* An infinity in an unknown direction is written (inf, NaN). */
-C32_OUTLINE COMPLEX F(polar_rr_careful)(REAL size, REAL angle)
+C32_OUTLINE COMPLEX F(polar_rr_slow)(REAL size, REAL angle)
 {
     if (F(isinf_r)(size) && !F(isfinite_r)(angle))
         return F(complex_rr)(C32_INFINITY, C32_NAN);
-    COMPLEX point = F(cis_r_careful)(angle);
+    COMPLEX point = F(cis_r_slow)(angle);
     return F(complex_rr)(F(modulate)(size, point.re), F(modulate)(size, point.im));
 }
 
-C32_JOIN1(COMPLEX, cis_r, REAL)
-C32_JOIN2(COMPLEX, polar_rr, REAL, REAL)
+C32_WITH_FALLBACK1(COMPLEX, cis_r, REAL)
+C32_WITH_FALLBACK2(COMPLEX, polar_rr, REAL, REAL)
 
 #endif

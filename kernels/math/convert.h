@@ -6,9 +6,11 @@
 
 C32_INLINE c32_int c32_saturate(double x)
 {
-    const double limit = 9223372036854775808.0;
-    c32_int whole = (c32_int)(((x >= -limit) & (x < limit)) ? x : 0);
-    return x >= limit ? 0x7fffffffffffffffLL : x < -limit ? -0x7fffffffffffffffLL - 1 : whole;
+    const double clamp_abs = 9223372036854775808.0;
+    c32_int whole = (c32_int)(((x >= -clamp_abs) & (x < clamp_abs)) ? x : 0);
+    return x >= clamp_abs   ? 0x7fffffffffffffffLL
+           : x < -clamp_abs ? -0x7fffffffffffffffLL - 1
+                            : whole;
 }
 
 #define C32_CONVERT(name, To, From, value)                                                         \

@@ -2,7 +2,7 @@
 #if !defined(C32_PRECISION) && !defined(C32_MATH_DIVISION_H)
 #define C32_MATH_DIVISION_H
 #include "kernels/math/arithmetic.h"
-#include "kernels/math/quick.h"
+#include "kernels/math/fast_path.h"
 #include "kernels/math/scaling.h"
 
 #define C32_TEMPLATE "kernels/math/division.h"
@@ -24,7 +24,7 @@ C32_INLINE COMPLEX F(divide_cr)(COMPLEX x, REAL y)
     return F(complex_rr)(x.re / y, x.im / y);
 }
 
-/* The number (value - excess) * 2^exponent. Only the careful path has an exponent. */
+/* The number (value - excess) * 2^exponent. Only the slow path has an exponent. */
 typedef struct F(term) {
     REAL value, excess;
     int exponent;
@@ -41,25 +41,25 @@ C32_INLINE F(term) F(dot)(REAL a, REAL b, REAL c, REAL d)
 /* x / y, their exponents aside, for a positive y. It is exactly 1 if they are the same. */
 C32_INLINE REAL F(ratio)(F(term) x, F(term) y)
 {
-    REAL reciprocal = F(near_reciprocal)(y.value), guess = (x.value - x.excess) * reciprocal;
+    REAL reciprocal = F(approx_reciprocal)(y.value), guess = (x.value - x.excess) * reciprocal;
     REAL excess = F(fma)(-guess, y.excess, F(fma)(guess, y.value, -x.value) + x.excess);
     /* Negating `excess` instead lets gcc fold that into its fma, and lose the sign of a zero. */
     return F(fma)(excess, -reciprocal, guess);
 }
 
-/* Gives x / y from the parts of x * conj(y). `extent` is that of x. */
-C32_INLINE COMPLEX F(over_norm)(F(term) re, F(term) im, REAL extent, COMPLEX y, c32_flag *rare)
+/* Gives x / y from the parts of x * conj(y). `norm1` is that of x. */
+C32_INLINE COMPLEX F(over_norm)(F(term) re, F(term) im, REAL norm1, COMPLEX y, c32_flag *needs_slow)
 {
     F(term) norm = F(dot)(y.re, y.re, y.im, y.im);
-    bool safe = ((extent >= C32_SMALL) | (extent == 0)) & (extent <= C32_LARGE);
-    *rare |= !(safe & F(is_safe_square)(norm.value));
+    bool safe = ((norm1 >= C32_SMALL) | (norm1 == 0)) & (norm1 <= C32_LARGE);
+    *needs_slow |= !(safe & F(is_safe_square)(norm.value));
     return F(complex_rr)(F(ratio)(re, norm), F(ratio)(im, norm));
 }
 
-C32_INLINE COMPLEX QUICK(divide_cc)(COMPLEX x, COMPLEX y, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(divide_cc)(COMPLEX x, COMPLEX y, c32_flag *needs_slow)
 {
     return F(over_norm)(F(dot)(x.re, y.re, x.im, y.im), F(dot)(x.im, y.re, -x.re, y.im),
-                        F(extent)(x), y, rare);
+                        F(norm1)(x), y, needs_slow);
 }
 
 /* x with a value from 1 to 2. Zero gets an exponent so low that it loses to any other term. */
@@ -89,9 +89,9 @@ C32_OUTLINE REAL F(wide_ratio)(F(term) x, F(term) y)
 
 /* Every product keeps its own exponent, since scaling x and y as wholes would lose a part that is
  * far smaller than the other. Infinities and zeros follow C17 G.5.1. */
-C32_OUTLINE COMPLEX F(divide_cc_careful)(COMPLEX x, COMPLEX y)
+C32_OUTLINE COMPLEX F(divide_cc_slow)(COMPLEX x, COMPLEX y)
 {
-    if (F(extent)(y) == 0)
+    if (F(norm1)(y) == 0)
         return F(multiply_cr)(x, F(copysign)(C32_INFINITY, y.re));
     if (F(isinf_c)(x) && F(isfinite_c)(y))
         return F(multiply_cr)(F(multiply_cc)(F(direction)(x), F(conj_c)(y)), C32_INFINITY);
@@ -104,32 +104,32 @@ C32_OUTLINE COMPLEX F(divide_cc_careful)(COMPLEX x, COMPLEX y)
                          F(wide_ratio)(F(wide_dot)(x.im, y.re, -x.re, y.im), norm));
 }
 
-C32_INLINE COMPLEX QUICK(divide_rc)(REAL x, COMPLEX y, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(divide_rc)(REAL x, COMPLEX y, c32_flag *needs_slow)
 {
     F(term) re = {x * y.re, 0, 0}, im = {x * -y.im, 0, 0};
-    return F(over_norm)(re, im, F(abs_r)(x), y, rare);
+    return F(over_norm)(re, im, F(abs_r)(x), y, needs_slow);
 }
 
 /* The signs are those of x * conj(y), which the zero given to x could change. */
-C32_INLINE COMPLEX F(divide_rc_careful)(REAL x, COMPLEX y)
+C32_INLINE COMPLEX F(divide_rc_slow)(REAL x, COMPLEX y)
 {
-    COMPLEX size = F(divide_cc_careful)(F(complex_rr)(x, 0), y);
+    COMPLEX size = F(divide_cc_slow)(F(complex_rr)(x, 0), y);
     COMPLEX signs = F(multiply_rc)(F(copysign)(1, x), F(conj_c)(y));
     return F(complex_rr)(F(copysign)(size.re, signs.re), F(copysign)(size.im, signs.im));
 }
 
-C32_INLINE COMPLEX QUICK(reciprocal_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(reciprocal_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    return QUICK(divide_rc)(1, z, rare);
+    return C32_FAST(divide_rc)(1, z, needs_slow);
 }
 
-C32_INLINE COMPLEX F(reciprocal_c_careful)(COMPLEX z)
+C32_INLINE COMPLEX F(reciprocal_c_slow)(COMPLEX z)
 {
-    return F(divide_rc_careful)(1, z);
+    return F(divide_rc_slow)(1, z);
 }
 
-C32_JOIN2(COMPLEX, divide_cc, COMPLEX, COMPLEX)
-C32_JOIN2(COMPLEX, divide_rc, REAL, COMPLEX)
-C32_JOIN1(COMPLEX, reciprocal_c, COMPLEX)
+C32_WITH_FALLBACK2(COMPLEX, divide_cc, COMPLEX, COMPLEX)
+C32_WITH_FALLBACK2(COMPLEX, divide_rc, REAL, COMPLEX)
+C32_WITH_FALLBACK1(COMPLEX, reciprocal_c, COMPLEX)
 
 #endif

@@ -7,7 +7,7 @@
 /* Above this, e^x is close to overflow. */
 #define C32_EXP_LIMIT PICK(87.0f, 708.0)
 /* Beyond this, it is zero or infinite. */
-#define C32_EXP_REACH PICK(110.0f, 760.0)
+#define C32_EXP_CLAMP PICK(110.0f, 760.0)
 
 #define C32_TEMPLATE "kernels/math/exponential.h"
 #include "kernels/math/precisions.h"
@@ -35,28 +35,28 @@ C32_INLINE REAL F(exp_series)(REAL x)
     return C32_POLYNOMIAL(x, terms);
 }
 
-/* x as doublings * ln(2) + hi + lo, where hi is exact. */
-typedef struct F(doublings) {
+/* x as exponent * ln(2) + hi + lo, where hi is exact. */
+typedef struct F(ln2_split) {
     REAL hi, lo;
     int count;
-} F(doublings);
+} F(ln2_split);
 
 /* `rounded` is C32_ROUNDER plus the count, which is read from its last 22 bits. */
-C32_INLINE F(doublings) F(take_doublings)(REAL x, REAL rounded)
+C32_INLINE F(ln2_split) F(reduce_by_ln2)(REAL x, REAL rounded)
 {
     REAL count = rounded - C32_ROUNDER;
-    F(doublings)
+    F(ln2_split)
     split = {F(fma)(count, -K(C32_LN2), x), count * PICK(1.9046542e-09f, -2.3190468138462996e-17),
              (int)((unsigned)F(bits)(rounded) << 10) >> 10};
     return split;
 }
 
-/* e^x = (1 + gain) * 2^doublings. */
-C32_INLINE REAL F(exp_gain)(REAL x, int *doublings)
+/* e^x = (1 + gain) * 2^exponent. */
+C32_INLINE REAL F(expm1_reduced)(REAL x, int *exponent)
 {
-    F(doublings) split = F(take_doublings)(x, F(fma)(x, K(C32_LOG2E), C32_ROUNDER));
+    F(ln2_split) split = F(reduce_by_ln2)(x, F(fma)(x, K(C32_LOG2E), C32_ROUNDER));
     REAL r = split.hi + split.lo;
-    *doublings = split.count;
+    *exponent = split.count;
     return split.hi + F(fma)(r * r, F(exp_series)(r), split.lo);
 }
 
@@ -64,75 +64,77 @@ C32_INLINE REAL F(exp_gain)(REAL x, int *doublings)
 C32_INLINE REAL F(exp_r)(REAL x)
 {
     int n;
-    REAL gain = F(exp_gain)(F(limit)(x, C32_EXP_REACH), &n), half = F(power_of_two)(n >> 1);
-    return F(fma)(gain, half, half) * F(power_of_two)(n - (n >> 1));
+    REAL minus_1 = F(expm1_reduced)(F(clamp_abs)(x, C32_EXP_CLAMP), &n),
+         half = F(power_of_two)(n >> 1);
+    return F(fma)(minus_1, half, half) * F(power_of_two)(n - (n >> 1));
 }
 
 /* wave * e^x * 2^shift, which may be finite when e^x is not. */
 C32_OUTLINE REAL F(modulate_exp)(REAL x, REAL wave, int shift)
 {
     int n;
-    REAL gain = F(exp_gain)(F(limit)(x, PICK(200, 1500)), &n);
+    REAL minus_1 = F(expm1_reduced)(F(clamp_abs)(x, PICK(200, 1500)), &n);
     REAL lifted = wave * C32_LARGE; /* a subnormal has too few digits to multiply */
-    return wave == 0 ? wave : F(scale)(F(fma)(gain, lifted, lifted), n + shift - PICK(50, 400));
+    return wave == 0 ? wave : F(scale)(F(fma)(minus_1, lifted, lifted), n + shift - PICK(50, 400));
 }
 
-C32_INLINE COMPLEX QUICK(exp_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(exp_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    *rare |= !(z.re <= C32_EXP_LIMIT);
+    *needs_slow |= !(z.re <= C32_EXP_LIMIT);
     int n;
-    REAL gain = F(exp_gain)(F(limit)(z.re, C32_EXP_REACH), &n);
+    REAL minus_1 = F(expm1_reduced)(F(clamp_abs)(z.re, C32_EXP_CLAMP), &n);
     /* What could make the size subnormal is applied last, so that underflow rounds once. */
     int early = n > PICK(-100, -900) ? n : PICK(-100, -900);
-    REAL power = F(power_of_two)(early), size = F(fma)(gain, power, power);
-    return F(multiply_cr)(F(multiply_rc)(size, QUICK(cis_r)(z.im, rare)),
+    REAL power = F(power_of_two)(early), size = F(fma)(minus_1, power, power);
+    return F(multiply_cr)(F(multiply_rc)(size, C32_FAST(cis_r)(z.im, needs_slow)),
                           F(power_of_two)(n - early));
 }
 
-C32_OUTLINE COMPLEX F(exp_c_careful)(COMPLEX z)
+C32_OUTLINE COMPLEX F(exp_c_slow)(COMPLEX z)
 {
     if (F(isinf_r)(z.re) && !F(isfinite_r)(z.im))
         return z.re > 0 ? F(complex_rr)(z.re, C32_NAN) : F(complex_rr)(0, 0);
-    COMPLEX point = F(cis_r_careful)(z.im);
+    COMPLEX point = F(cis_r_slow)(z.im);
     return F(complex_rr)(F(modulate_exp)(z.re, point.re, 0), F(modulate_exp)(z.re, point.im, 0));
 }
 
-C32_INLINE REAL QUICK(expm1_r)(REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(expm1_r)(REAL x, c32_flag *needs_slow)
 {
-    *rare |= !(x <= C32_EXP_LIMIT);
+    *needs_slow |= !(x <= C32_EXP_LIMIT);
     int n;
-    REAL gain = F(exp_gain)(F(limit)(x, C32_EXP_LIMIT), &n), power = F(power_of_two)(n);
-    return F(copysign)(F(fma)(gain, power, power - 1), x);
+    REAL minus_1 = F(expm1_reduced)(F(clamp_abs)(x, C32_EXP_LIMIT), &n), power = F(power_of_two)(n);
+    return F(copysign)(F(fma)(minus_1, power, power - 1), x);
 }
 
-C32_OUTLINE REAL F(expm1_r_careful)(REAL x)
+C32_OUTLINE REAL F(expm1_r_slow)(REAL x)
 {
     return F(exp_r)(x);
 }
 
 /* e^z - 1 for z = x + iy, from the point at angle y. Its real part is
  * (e^x - 1) cos y + (cos y - 1), and near 1, cos y - 1 is better had from the sine. */
-C32_INLINE COMPLEX F(expm1_turned)(REAL x, COMPLEX point, c32_flag *rare)
+C32_INLINE COMPLEX F(expm1_from_cis)(REAL x, COMPLEX point, c32_flag *needs_slow)
 {
-    REAL from_sine = -F(near_quotient)(point.im * point.im, 1 + F(abs_r)(point.re));
+    REAL from_sine = -F(approx_quotient)(point.im * point.im, 1 + F(abs_r)(point.re));
     REAL drop = point.re > K(0.75) ? from_sine : point.re - 1;
-    return F(complex_rr)(F(fma)(QUICK(expm1_r)(x, rare), point.re, drop), F(exp_r)(x) * point.im);
+    return F(complex_rr)(F(fma)(C32_FAST(expm1_r)(x, needs_slow), point.re, drop),
+                         F(exp_r)(x) * point.im);
 }
 
-C32_INLINE COMPLEX QUICK(expm1_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(expm1_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    return F(expm1_turned)(z.re, QUICK(cis_r)(z.im, rare), rare);
+    return F(expm1_from_cis)(z.re, C32_FAST(cis_r)(z.im, needs_slow), needs_slow);
 }
 
-C32_OUTLINE COMPLEX F(expm1_c_careful)(COMPLEX z)
+C32_OUTLINE COMPLEX F(expm1_c_slow)(COMPLEX z)
 {
     c32_flag far = !F(isfinite_r)(z.im);
-    COMPLEX near = F(expm1_turned)(z.re, F(cis_r_careful)(z.im), &far);
-    return far ? F(subtract_cr)(F(exp_c_careful)(z), 1) : near;
+    COMPLEX near = F(expm1_from_cis)(z.re, F(cis_r_slow)(z.im), &far);
+    return far ? F(subtract_cr)(F(exp_c_slow)(z), 1) : near;
 }
 
-C32_JOIN1(COMPLEX, exp_c, COMPLEX)
-C32_JOIN1(REAL, expm1_r, REAL)
-C32_JOIN1(COMPLEX, expm1_c, COMPLEX)
+C32_WITH_FALLBACK1(COMPLEX, exp_c, COMPLEX)
+C32_WITH_FALLBACK1(REAL, expm1_r, REAL)
+C32_WITH_FALLBACK1(COMPLEX, expm1_c, COMPLEX)
 
 #endif

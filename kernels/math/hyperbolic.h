@@ -41,8 +41,8 @@ C32_INLINE REAL F(cosh_series)(REAL x)
 C32_INLINE COMPLEX F(cosh_sinh)(REAL x)
 {
     REAL size = F(abs_r)(x);
-    F(doublings)
-    split = F(take_doublings)(size, F(fma)(size, K(C32_LOG2E), K(-0.499)) + C32_ROUNDER);
+    F(ln2_split)
+    split = F(reduce_by_ln2)(size, F(fma)(size, K(C32_LOG2E), K(-0.499)) + C32_ROUNDER);
     REAL r = split.hi + split.lo, square = r * r;
     REAL odd = split.hi + F(fma)(r * square, F(sinh_series)(square), split.lo);
     REAL even = square * F(cosh_series)(square);
@@ -52,9 +52,9 @@ C32_INLINE COMPLEX F(cosh_sinh)(REAL x)
                          F(copysign)(sinh_n + F(fma)(cosh_n, odd, sinh_n * even), x));
 }
 
-C32_INLINE COMPLEX QUICK(cosh_sinh)(REAL x, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(cosh_sinh)(REAL x, c32_flag *needs_slow)
 {
-    *rare |= !(F(abs_r)(x) <= C32_EXP_LIMIT);
+    *needs_slow |= !(F(abs_r)(x) <= C32_EXP_LIMIT);
     return F(cosh_sinh)(x);
 }
 
@@ -69,93 +69,95 @@ C32_OUTLINE COMPLEX F(modulate_cosh_sinh)(REAL x, REAL for_cosh, REAL for_sinh)
                          F(modulate_exp)(F(abs_r)(x), for_sinh, -1) * F(copysign)(1, x));
 }
 
-C32_INLINE REAL QUICK(sinh_r)(REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(sinh_r)(REAL x, c32_flag *needs_slow)
 {
-    return QUICK(cosh_sinh)(x, rare).im;
+    return C32_FAST(cosh_sinh)(x, needs_slow).im;
 }
 
-C32_INLINE REAL F(sinh_r_careful)(REAL x)
+C32_INLINE REAL F(sinh_r_slow)(REAL x)
 {
     return F(modulate_cosh_sinh)(x, 1, 1).im;
 }
 
-C32_INLINE REAL QUICK(cosh_r)(REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(cosh_r)(REAL x, c32_flag *needs_slow)
 {
-    return QUICK(cosh_sinh)(x, rare).re;
+    return C32_FAST(cosh_sinh)(x, needs_slow).re;
 }
 
-C32_INLINE REAL F(cosh_r_careful)(REAL x)
+C32_INLINE REAL F(cosh_r_slow)(REAL x)
 {
     return F(modulate_cosh_sinh)(x, 1, 1).re;
 }
 
 C32_INLINE REAL F(tanh_r)(REAL x)
 {
-    COMPLEX sizes = F(cosh_sinh)(F(limit)(x, 40));
-    return F(near_quotient)(sizes.im, sizes.re);
+    COMPLEX sizes = F(cosh_sinh)(F(clamp_abs)(x, 40));
+    return F(approx_quotient)(sizes.im, sizes.re);
 }
 
-C32_INLINE COMPLEX QUICK(sinh_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(sinh_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    COMPLEX sizes = QUICK(cosh_sinh)(z.re, rare), point = QUICK(cis_r)(z.im, rare);
+    COMPLEX sizes = C32_FAST(cosh_sinh)(z.re, needs_slow),
+            point = C32_FAST(cis_r)(z.im, needs_slow);
     return F(complex_rr)(sizes.im * point.re, sizes.re * point.im);
 }
 
-C32_OUTLINE COMPLEX F(sinh_c_careful)(COMPLEX z)
+C32_OUTLINE COMPLEX F(sinh_c_slow)(COMPLEX z)
 {
     if (F(isinf_r)(z.re) && !F(isfinite_r)(z.im))
         return F(complex_rr)(z.re, C32_NAN);
-    COMPLEX point = F(cis_r_careful)(z.im);
+    COMPLEX point = F(cis_r_slow)(z.im);
     return F(swap)(F(modulate_cosh_sinh)(z.re, point.im, point.re));
 }
 
-C32_INLINE COMPLEX QUICK(cosh_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(cosh_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    COMPLEX sizes = QUICK(cosh_sinh)(z.re, rare), point = QUICK(cis_r)(z.im, rare);
+    COMPLEX sizes = C32_FAST(cosh_sinh)(z.re, needs_slow),
+            point = C32_FAST(cis_r)(z.im, needs_slow);
     return F(complex_rr)(sizes.re * point.re, sizes.im * point.im);
 }
 
-C32_OUTLINE COMPLEX F(cosh_c_careful)(COMPLEX z)
+C32_OUTLINE COMPLEX F(cosh_c_slow)(COMPLEX z)
 {
     if (F(isinf_r)(z.re) && !F(isfinite_r)(z.im))
         return F(complex_rr)(C32_INFINITY, C32_NAN);
-    COMPLEX point = F(cis_r_careful)(z.im);
+    COMPLEX point = F(cis_r_slow)(z.im);
     return F(modulate_cosh_sinh)(z.re, point.re, point.im);
 }
 
 /* tanh(x + iy) = (sinh x cosh x + i sin y cos y) / (sinh^2 x + cos^2 y), in which nothing cancels.
  * It flags an x for which the divisor could overflow. */
-C32_INLINE COMPLEX F(tanh_turned)(REAL x, COMPLEX point, c32_flag *rare)
+C32_INLINE COMPLEX F(tanh_from_cis)(REAL x, COMPLEX point, c32_flag *needs_slow)
 {
-    *rare |= !(F(abs_r)(x) <= C32_EXP_LIMIT / 2 - 2);
+    *needs_slow |= !(F(abs_r)(x) <= C32_EXP_LIMIT / 2 - 2);
     COMPLEX sizes = F(cosh_sinh)(x);
     REAL divisor = F(fma)(sizes.im, sizes.im, point.re * point.re);
-    return F(complex_rr)(F(near_quotient)(sizes.im * sizes.re, divisor),
-                         F(near_quotient)(point.im * point.re, divisor));
+    return F(complex_rr)(F(approx_quotient)(sizes.im * sizes.re, divisor),
+                         F(approx_quotient)(point.im * point.re, divisor));
 }
 
-C32_INLINE COMPLEX QUICK(tanh_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(tanh_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    return F(tanh_turned)(z.re, QUICK(cis_r)(z.im, rare), rare);
+    return F(tanh_from_cis)(z.re, C32_FAST(cis_r)(z.im, needs_slow), needs_slow);
 }
 
-C32_OUTLINE COMPLEX F(tanh_c_careful)(COMPLEX z)
+C32_OUTLINE COMPLEX F(tanh_c_slow)(COMPLEX z)
 {
     if (!F(isfinite_r)(z.im))
         return F(isinf_r)(z.re) ? F(complex_rr)(F(copysign)(1, z.re), F(copysign)(0, z.im))
                                 : F(complex_rr)(z.re == 0 ? z.re : C32_NAN, C32_NAN);
     c32_flag far = 0;
-    COMPLEX point = F(cis_r_careful)(z.im), near = F(tanh_turned)(z.re, point, &far);
+    COMPLEX point = F(cis_r_slow)(z.im), near = F(tanh_from_cis)(z.re, point, &far);
     if (!far)
         return near;
-    return F(complex_rr)(F(limit)(z.re, 1),
+    return F(complex_rr)(F(clamp_abs)(z.re, 1),
                          F(modulate_exp)(-2 * F(abs_r)(z.re), point.re * point.im, 2));
 }
 
-C32_JOIN1(REAL, sinh_r, REAL)
-C32_JOIN1(REAL, cosh_r, REAL)
-C32_JOIN1(COMPLEX, sinh_c, COMPLEX)
-C32_JOIN1(COMPLEX, cosh_c, COMPLEX)
-C32_JOIN1(COMPLEX, tanh_c, COMPLEX)
+C32_WITH_FALLBACK1(REAL, sinh_r, REAL)
+C32_WITH_FALLBACK1(REAL, cosh_r, REAL)
+C32_WITH_FALLBACK1(COMPLEX, sinh_c, COMPLEX)
+C32_WITH_FALLBACK1(COMPLEX, cosh_c, COMPLEX)
+C32_WITH_FALLBACK1(COMPLEX, tanh_c, COMPLEX)
 
 #endif

@@ -8,7 +8,7 @@
 #elif defined(C32_PRECISION)
 
 /* For 1 + x between 0 and the largest safe square. */
-C32_INLINE REAL F(plain_log1p)(REAL x)
+C32_INLINE REAL F(unchecked_log1p)(REAL x)
 {
     return F(log_natural)(F(log_split_1p)(x));
 }
@@ -18,20 +18,20 @@ C32_INLINE REAL F(pair_log1p)(F(pair) x)
     return F(log_natural)(F(log_add)(F(log_split_1p)(x.hi), x.lo));
 }
 
-C32_INLINE REAL QUICK(log1p_r)(REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(log1p_r)(REAL x, c32_flag *needs_slow)
 {
-    *rare |= !F(is_safe_square)(1 + x);
-    return F(copysign)(F(plain_log1p)(x), x);
+    *needs_slow |= !F(is_safe_square)(1 + x);
+    return F(copysign)(F(unchecked_log1p)(x), x);
 }
 
-C32_OUTLINE REAL F(log1p_r_careful)(REAL x)
+C32_OUTLINE REAL F(log1p_r_slow)(REAL x)
 {
     return F(log_r)(1 + x);
 }
 
 /* |1 + z|^2 - 1 = 2x + x^2 + y^2. On the circle about -1 the terms cancel to any depth, so they are
  * added with their errors, largest first. */
-C32_INLINE F(pair) F(norm_gain)(COMPLEX z)
+C32_INLINE F(pair) F(norm_1p_minus_1)(COMPLEX z)
 {
     F(pair) xx = F(exact_product)(z.re, z.re), yy = F(exact_product)(z.im, z.im);
     F(pair) real = F(exact_sum)(2 * z.re, xx.hi), both = F(exact_sum)(real.hi, yy.hi);
@@ -40,20 +40,20 @@ C32_INLINE F(pair) F(norm_gain)(COMPLEX z)
     return F(pair_of)(third.hi, both.lo + first.lo + second.lo + third.lo);
 }
 
-C32_INLINE COMPLEX QUICK(log1p_c)(COMPLEX z, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(log1p_c)(COMPLEX z, c32_flag *needs_slow)
 {
-    F(pair) gain = F(norm_gain)(z);
-    *rare |= !((gain.hi > K(-0.999)) & (gain.hi <= C32_LARGE * C32_LARGE));
-    return F(complex_rr)(K(0.5) * F(pair_log1p)(gain), F(plain_angle)(F(add_cr)(z, 1)));
+    F(pair) minus_1 = F(norm_1p_minus_1)(z);
+    *needs_slow |= !((minus_1.hi > K(-0.999)) & (minus_1.hi <= C32_LARGE * C32_LARGE));
+    return F(complex_rr)(K(0.5) * F(pair_log1p)(minus_1), F(unscaled_angle)(F(add_cr)(z, 1)));
 }
 
 /* Near -1 the sum is exact, and far away its rounding does not matter. */
-C32_INLINE COMPLEX F(log1p_c_careful)(COMPLEX z)
+C32_INLINE COMPLEX F(log1p_c_slow)(COMPLEX z)
 {
-    return F(log_c_careful)(F(add_cr)(z, 1));
+    return F(log_c_slow)(F(add_cr)(z, 1));
 }
 
-C32_JOIN1(REAL, log1p_r, REAL)
-C32_JOIN1(COMPLEX, log1p_c, COMPLEX)
+C32_WITH_FALLBACK1(REAL, log1p_r, REAL)
+C32_WITH_FALLBACK1(COMPLEX, log1p_c, COMPLEX)
 
 #endif

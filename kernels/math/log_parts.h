@@ -47,7 +47,7 @@ C32_INLINE F(log_parts) F(log_split_1p)(REAL x)
 /* The parts of |z|^2, for a balanced z. No digit is dropped, as the unit circle needs. */
 C32_INLINE F(log_parts) F(log_split_norm)(COMPLEX z)
 {
-    COMPLEX folded = F(fold)(z);
+    COMPLEX folded = F(first_octant)(z);
     F(pair)
     large = F(exact_product)(folded.re, folded.re), small = F(exact_product)(folded.im, folded.im);
     F(pair) sum = F(ordered_sum)(large.hi, small.hi);
@@ -58,7 +58,7 @@ C32_INLINE F(log_parts) F(log_split_norm)(COMPLEX z)
 /* The same for any finite z but zero. */
 C32_INLINE F(log_parts) F(log_split_any_norm)(COMPLEX z)
 {
-    REAL factor = F(balancer)(z);
+    REAL factor = F(rescale_factor)(z);
     F(log_parts) parts = F(log_split_norm)(F(multiply_cr)(z, factor));
     parts.exponent += factor > 1 ? -PICK(200, 1600) : factor < 1 ? PICK(200, 1600) : 0;
     return parts;
@@ -79,25 +79,25 @@ C32_INLINE REAL F(log_series)(REAL x)
 
 /* log(1 + f + tail) - f. With s = f / (2 + f), log(1 + f) = 2 atanh s, and 2s = f - f^2/2 + s
  * f^2/2, so the error in s reaches only the third-order term. */
-C32_INLINE REAL F(log_bend)(F(log_parts) parts)
+C32_INLINE REAL F(log_remainder)(F(log_parts) parts)
 {
     REAL f = parts.fraction, half_square = K(0.5) * f * f;
-    REAL s = f * F(near_reciprocal)(2 + f), square = s * s;
+    REAL s = f * F(approx_reciprocal)(2 + f), square = s * s;
     REAL second_order = F(fma)(-f, parts.tail, parts.tail) - half_square;
     return F(fma)(s, F(fma)(square, F(log_series)(square), half_square), second_order);
 }
 
 C32_INLINE REAL F(log_natural)(F(log_parts) parts)
 {
-    REAL low =
-        F(fma)(parts.exponent, PICK(-1.9046542e-09f, 2.3190468138462996e-17), F(log_bend)(parts));
+    REAL low = F(fma)(parts.exponent, PICK(-1.9046542e-09f, 2.3190468138462996e-17),
+                      F(log_remainder)(parts));
     return F(fma)(parts.exponent, K(C32_LN2), parts.fraction + low);
 }
 
 /* The logarithm to the base in which those of 2 and e are as given. */
 C32_INLINE REAL F(log_in_base)(F(log_parts) parts, F(pair) of_2, F(pair) of_e)
 {
-    REAL low = F(fma)(F(log_bend)(parts), of_e.hi,
+    REAL low = F(fma)(F(log_remainder)(parts), of_e.hi,
                       F(fma)(parts.fraction, of_e.lo, parts.exponent * of_2.lo));
     return F(fma)(parts.exponent, of_2.hi, F(fma)(parts.fraction, of_e.hi, low));
 }

@@ -6,24 +6,24 @@
 enum c32_base { C32_BASE_E, C32_BASE_2, C32_BASE_10 };
 
 #define C32_LOGARITHM(name, base)                                                                  \
-    C32_INLINE REAL QUICK(name##_r)(REAL x, c32_flag * rare)                                       \
+    C32_INLINE REAL C32_FAST(name##_r)(REAL x, c32_flag * needs_slow)                              \
     {                                                                                              \
-        return QUICK(real_log)(x, base, rare);                                                     \
+        return C32_FAST(real_log)(x, base, needs_slow);                                            \
     }                                                                                              \
-    C32_INLINE REAL F(name##_r_careful)(REAL x)                                                    \
+    C32_INLINE REAL F(name##_r_slow)(REAL x)                                                       \
     {                                                                                              \
-        return F(real_log_careful)(x, base);                                                       \
+        return F(real_log_slow)(x, base);                                                          \
     }                                                                                              \
-    C32_INLINE COMPLEX QUICK(name##_c)(COMPLEX z, c32_flag * rare)                                 \
+    C32_INLINE COMPLEX C32_FAST(name##_c)(COMPLEX z, c32_flag * needs_slow)                        \
     {                                                                                              \
-        return QUICK(complex_log)(z, base, rare);                                                  \
+        return C32_FAST(complex_log)(z, base, needs_slow);                                         \
     }                                                                                              \
-    C32_INLINE COMPLEX F(name##_c_careful)(COMPLEX z)                                              \
+    C32_INLINE COMPLEX F(name##_c_slow)(COMPLEX z)                                                 \
     {                                                                                              \
-        return F(complex_log_careful)(z, base);                                                    \
+        return F(complex_log_slow)(z, base);                                                       \
     }                                                                                              \
-    C32_JOIN1(REAL, name##_r, REAL)                                                                \
-    C32_JOIN1(COMPLEX, name##_c, COMPLEX)
+    C32_WITH_FALLBACK1(REAL, name##_r, REAL)                                                       \
+    C32_WITH_FALLBACK1(COMPLEX, name##_c, COMPLEX)
 
 #define C32_TEMPLATE "kernels/math/logarithm.h"
 #include "kernels/math/precisions.h"
@@ -46,14 +46,14 @@ C32_INLINE REAL F(log_round)(F(log_parts) parts, enum c32_base base)
                               : F(log_in_base)(parts, of_2, F(log_of_e)(base));
 }
 
-C32_INLINE REAL QUICK(real_log)(REAL x, enum c32_base base, c32_flag *rare)
+C32_INLINE REAL C32_FAST(real_log)(REAL x, enum c32_base base, c32_flag *needs_slow)
 {
-    *rare |= !((x >= C32_MIN_NORMAL) & (x <= C32_MAX_FINITE));
+    *needs_slow |= !((x >= C32_MIN_NORMAL) & (x <= C32_MAX_FINITE));
     return F(log_round)(F(log_split)(x), base);
 }
 
-/* For what the short path flags, in which the only positive finite numbers are subnormal. */
-C32_OUTLINE REAL F(real_log_careful)(REAL x, enum c32_base base)
+/* For what the fast path flags, in which the only positive finite numbers are subnormal. */
+C32_OUTLINE REAL F(real_log_slow)(REAL x, enum c32_base base)
 {
     if (!(x > 0 && x < 1))
         return x == 0 ? -C32_INFINITY : x > 0 ? x : C32_NAN;
@@ -67,11 +67,11 @@ C32_INLINE REAL F(angle_in_base)(REAL angle, enum c32_base base)
     return base == C32_BASE_E ? angle : F(copysign)(F(times_pair)(angle, F(log_of_e)(base)), angle);
 }
 
-C32_INLINE COMPLEX QUICK(complex_log)(COMPLEX z, enum c32_base base, c32_flag *rare)
+C32_INLINE COMPLEX C32_FAST(complex_log)(COMPLEX z, enum c32_base base, c32_flag *needs_slow)
 {
-    *rare |= !F(is_safe_square)(F(abs2_c)(z));
+    *needs_slow |= !F(is_safe_square)(F(abs2_c)(z));
     return F(complex_rr)(K(0.5) * F(log_round)(F(log_split_norm)(z), base),
-                         F(angle_in_base)(F(plain_angle)(z), base));
+                         F(angle_in_base)(F(unscaled_angle)(z), base));
 }
 
 /* log |z|, for any z. */
@@ -79,14 +79,14 @@ C32_INLINE REAL F(log_abs)(COMPLEX z, enum c32_base base)
 {
     if (F(isinf_c)(z))
         return C32_INFINITY;
-    if (!(F(extent)(z) > 0))
+    if (!(F(norm1)(z) > 0))
         return F(isnan_c)(z) ? C32_NAN : -C32_INFINITY;
     return K(0.5) * F(log_round)(F(log_split_any_norm)(z), base);
 }
 
-C32_OUTLINE COMPLEX F(complex_log_careful)(COMPLEX z, enum c32_base base)
+C32_OUTLINE COMPLEX F(complex_log_slow)(COMPLEX z, enum c32_base base)
 {
-    return F(complex_rr)(F(log_abs)(z, base), F(angle_in_base)(F(angle_c_careful)(z), base));
+    return F(complex_rr)(F(log_abs)(z, base), F(angle_in_base)(F(angle_c_slow)(z), base));
 }
 
 C32_LOGARITHM(log, C32_BASE_E)

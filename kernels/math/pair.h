@@ -1,7 +1,7 @@
 /* Numbers held as the sum of two, for the steps that need twice the digits (Dekker, 1971). */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_PAIR_H)
 #define C32_MATH_PAIR_H
-#include "kernels/math/quick.h"
+#include "kernels/math/fast_path.h"
 
 #define C32_TEMPLATE "kernels/math/pair.h"
 #include "kernels/math/precisions.h"
@@ -62,14 +62,14 @@ C32_INLINE F(pair) F(pair_multiply)(F(pair) x, F(pair) y)
 
 C32_INLINE F(pair) F(pair_divide)(F(pair) x, F(pair) y)
 {
-    REAL reciprocal = F(near_reciprocal)(y.hi), guess = F(rounded_product)(x.hi, reciprocal);
+    REAL reciprocal = F(approx_reciprocal)(y.hi), guess = F(rounded_product)(x.hi, reciprocal);
     REAL rest = F(fma)(-guess, y.lo, F(fma)(-guess, y.hi, x.hi) + x.lo);
     return F(pair_of)(guess, rest * reciprocal);
 }
 
 C32_INLINE F(pair) F(pair_sqrt)(F(pair) x)
 {
-    REAL reciprocal = F(near_rsqrt)(x.hi), guess = F(rounded_product)(x.hi, reciprocal);
+    REAL reciprocal = F(approx_rsqrt)(x.hi), guess = F(rounded_product)(x.hi, reciprocal);
     return F(pair_of)(guess, (F(fma)(-guess, guess, x.hi) + x.lo) * (K(0.5) * reciprocal));
 }
 

@@ -57,9 +57,9 @@ C32_INLINE COMPLEX F(power_cr)(COMPLEX x, REAL y)
         return F(complex_rr)(1, 0);
     if (y == 1)
         return x;
-    if (F(is_whole_up_to)(y, F(extent)(F(subtract_cr)(x, 1)) < K(0.5) ? 4 : 100)) {
+    if (F(is_whole_up_to)(y, F(norm1)(F(subtract_cr)(x, 1)) < K(0.5) ? 4 : 100)) {
         COMPLEX product = F(repeated_product)(x, (int)F(abs_r)(y));
-        if (F(extent)(product) >= C32_MIN_NORMAL / C32_EPSILON && F(isfinite_c)(product))
+        if (F(norm1)(product) >= C32_MIN_NORMAL / C32_EPSILON && F(isfinite_c)(product))
             return y < 0 ? F(reciprocal_c)(product) : product;
     }
     return F(exp_c)(F(multiply_cr)(F(log_c)(x), y));
@@ -69,7 +69,7 @@ C32_INLINE COMPLEX F(power_cc)(COMPLEX x, COMPLEX y)
 {
     if (y.im == 0)
         return F(power_cr)(x, y.re);
-    if (F(extent)(x) == 0)
+    if (F(norm1)(x) == 0)
         return y.re > 0 ? F(complex_rr)(0, 0) : F(complex_rr)(C32_NAN, C32_NAN);
     return F(exp_c)(F(multiply_cc)(F(log_c)(x), y));
 }

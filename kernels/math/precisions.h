@@ -4,21 +4,20 @@
  *     REAL, COMPLEX   the two types
  *     BITS            the unsigned integer as wide as REAL
  *     F(name)         c32_name_f or c32_name_d
- *     QUICK(name)     its short path: c32_name_f_quick or c32_name_d_quick
+ *     C32_FAST(name)  its fast path: c32_name_f_fast or c32_name_d_fast
  *     K(number)       a constant, as REAL
  *     PICK(f, d)      the first for float, the second for double
  */
 
-#if defined(REAL) || defined(COMPLEX) || defined(BITS) || defined(F) || defined(QUICK) ||          \
-    defined(K) || defined(PICK)
-#error "include c32's headers before you define REAL, COMPLEX, BITS, F, QUICK, K or PICK"
+#if defined(REAL) || defined(COMPLEX) || defined(BITS) || defined(F) || defined(K) || defined(PICK)
+#error "include c32's headers before you define REAL, COMPLEX, BITS, F, K or PICK"
 #endif
 
 #define REAL PICK(float, double)
 #define COMPLEX PICK(c32_cfloat, c32_cdouble)
 #define BITS PICK(unsigned, c32_uint)
 #define F(name) PICK(c32_##name##_f, c32_##name##_d)
-#define QUICK(name) PICK(c32_##name##_f_quick, c32_##name##_d_quick)
+#define C32_FAST(name) PICK(c32_##name##_f_fast, c32_##name##_d_fast)
 #define K(number) ((REAL)(number))
 
 /* Tests are joined by & and |, since && and || are branches, which keep a loop from vectorising. */
@@ -48,5 +47,5 @@
 #undef COMPLEX
 #undef BITS
 #undef F
-#undef QUICK
+#undef C32_FAST
 #undef K

@@ -55,8 +55,8 @@ C32_INLINE COMPLEX F(random_complex_normal_ii)(c32_int seed, c32_int counter)
 {
     COMPLEX uniform = F(random_complex_uniform_ii)(seed, counter);
     c32_flag never = 0;
-    REAL radius = F(sqrt_r)(-QUICK(log_r)(1 - uniform.re, &never));
-    return QUICK(polar_rr)(radius, K(2 * C32_PI) * uniform.im, &never);
+    REAL radius = F(sqrt_r)(-C32_FAST(log_r)(1 - uniform.re, &never));
+    return C32_FAST(polar_rr)(radius, K(2 * C32_PI) * uniform.im, &never);
 }
 
 C32_INLINE REAL F(random_normal_ii)(c32_int seed, c32_int counter)

@@ -2,7 +2,7 @@
 #if !defined(C32_PRECISION) && !defined(C32_MATH_ROUNDING_H)
 #define C32_MATH_ROUNDING_H
 #include "kernels/math/arithmetic.h"
-#include "kernels/math/quick.h"
+#include "kernels/math/fast_path.h"
 
 C32_INLINE c32_int c32_floor_i(c32_int x)
 {
@@ -56,25 +56,25 @@ C32_INLINE REAL F(round_r)(REAL x)
 
 /* The exact quotient, rounded down. x / y may have been rounded up to the next whole number, and
  * then what is left over has the wrong sign. */
-C32_INLINE REAL QUICK(floor_divide_rr)(REAL x, REAL y, c32_flag *rare)
+C32_INLINE REAL C32_FAST(floor_divide_rr)(REAL x, REAL y, c32_flag *needs_slow)
 {
     REAL whole = F(floor_r)(x / y), rest = F(fma)(-whole, y, x);
-    *rare |= !((F(abs_r)(whole) < K(0.5) / C32_EPSILON) & F(isfinite_r)(y));
+    *needs_slow |= !((F(abs_r)(whole) < K(0.5) / C32_EPSILON) & F(isfinite_r)(y));
     return (y > 0 ? rest < 0 : rest > 0) ? whole - 1 : whole;
 }
 
-C32_INLINE REAL QUICK(remainder_rr)(REAL x, REAL y, c32_flag *rare)
+C32_INLINE REAL C32_FAST(remainder_rr)(REAL x, REAL y, c32_flag *needs_slow)
 {
-    return F(copysign)(F(fma)(-QUICK(floor_divide_rr)(x, y, rare), y, x), y);
+    return F(copysign)(F(fma)(-C32_FAST(floor_divide_rr)(x, y, needs_slow), y, x), y);
 }
 
-C32_OUTLINE REAL F(remainder_rr_careful)(REAL x, REAL y)
+C32_OUTLINE REAL F(remainder_rr_slow)(REAL x, REAL y)
 {
     REAL rest = C32_LIBM(fmod)(x, y);
     return F(copysign)(rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest, y);
 }
 
-C32_OUTLINE REAL F(floor_divide_rr_careful)(REAL x, REAL y)
+C32_OUTLINE REAL F(floor_divide_rr_slow)(REAL x, REAL y)
 {
     if (y == 0)
         return x / y;
@@ -84,7 +84,7 @@ C32_OUTLINE REAL F(floor_divide_rr_careful)(REAL x, REAL y)
     return whole == 0 ? F(copysign)(0, x / y) : whole;
 }
 
-C32_JOIN2(REAL, floor_divide_rr, REAL, REAL)
-C32_JOIN2(REAL, remainder_rr, REAL, REAL)
+C32_WITH_FALLBACK2(REAL, floor_divide_rr, REAL, REAL)
+C32_WITH_FALLBACK2(REAL, remainder_rr, REAL, REAL)
 
 #endif

@@ -7,39 +7,39 @@
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
 
-C32_INLINE REAL QUICK(sin_r)(REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(sin_r)(REAL x, c32_flag *needs_slow)
 {
-    return QUICK(cis_r)(x, rare).im;
+    return C32_FAST(cis_r)(x, needs_slow).im;
 }
 
-C32_INLINE REAL F(sin_r_careful)(REAL x)
+C32_INLINE REAL F(sin_r_slow)(REAL x)
 {
-    return F(cis_r_careful)(x).im;
+    return F(cis_r_slow)(x).im;
 }
 
-C32_INLINE REAL QUICK(cos_r)(REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(cos_r)(REAL x, c32_flag *needs_slow)
 {
-    return QUICK(cis_r)(x, rare).re;
+    return C32_FAST(cis_r)(x, needs_slow).re;
 }
 
-C32_INLINE REAL F(cos_r_careful)(REAL x)
+C32_INLINE REAL F(cos_r_slow)(REAL x)
 {
-    return F(cis_r_careful)(x).re;
+    return F(cis_r_slow)(x).re;
 }
 
 C32_INLINE REAL F(slope)(COMPLEX point)
 {
-    return F(near_quotient)(point.im * F(copysign)(1, point.re), F(abs_r)(point.re));
+    return F(approx_quotient)(point.im * F(copysign)(1, point.re), F(abs_r)(point.re));
 }
 
-C32_INLINE REAL QUICK(tan_r)(REAL x, c32_flag *rare)
+C32_INLINE REAL C32_FAST(tan_r)(REAL x, c32_flag *needs_slow)
 {
-    return F(slope)(QUICK(cis_r)(x, rare));
+    return F(slope)(C32_FAST(cis_r)(x, needs_slow));
 }
 
-C32_INLINE REAL F(tan_r_careful)(REAL x)
+C32_INLINE REAL F(tan_r_slow)(REAL x)
 {
-    return F(slope)(F(cis_r_careful)(x));
+    return F(slope)(F(cis_r_slow)(x));
 }
 
 /* Whole turns are taken from x before it meets pi, so the zeros are exact however far out. */
@@ -56,9 +56,9 @@ C32_INLINE REAL F(sinc_r)(REAL x)
     return F(abs_r)(x) < C32_EPSILON ? 1 : sine / F(fma)(x, pi, x * pi_error) + 0;
 }
 
-C32_JOIN1(REAL, sin_r, REAL)
-C32_JOIN1(REAL, cos_r, REAL)
-C32_JOIN1(REAL, tan_r, REAL)
+C32_WITH_FALLBACK1(REAL, sin_r, REAL)
+C32_WITH_FALLBACK1(REAL, cos_r, REAL)
+C32_WITH_FALLBACK1(REAL, tan_r, REAL)
 C32_DERIVE(sin_c, sinh_c, F(swap)(z), F(swap)(w))
 C32_DERIVE(cos_c, cosh_c, F(complex_rr)(-z.im, z.re), w)
 C32_DERIVE(tan_c, tanh_c, F(swap)(z), F(swap)(w))

@@ -43,7 +43,7 @@ typedef struct c32_cdouble {
     double im;
 } c32_cdouble;
 
-/* A function NAME with a short path also has NAME_quick, which takes a pointer to one of these
+/* A function NAME with a fast path also has NAME_fast, which takes a pointer to one of these
  * last. It has no branch and calls nothing, so it vectorises. It sets the flag, and never clears
  * it, when its result must be thrown away; otherwise it gives the same bits as NAME. */
 typedef int c32_flag;

@@ -19,7 +19,7 @@ static const struct fft_case {
     {"short pulses", PULSE(1), {ARRAY(COMPLEX64, 301, 6), ARRAY(COMPLEX64, 301, 6)}},
     {"columns", PULSE(1), {ARRAY(COMPLEX64, 2, 100, 37), ARRAY(COMPLEX64, 100, 37)}},
     {"few columns", SPECTRUM(1), {ARRAY(COMPLEX128, 23, 48, 3), ARRAY(COMPLEX128, 48, 1)}},
-    {"turned",
+    {"transposed",
      INPUTS "transpose %0; multiply %2 %1; fft %3",
      {ARRAY(COMPLEX64, 64, 45), ARRAY(COMPLEX64, 64)}},
     {"phase between",

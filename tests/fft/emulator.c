@@ -9,7 +9,7 @@
 
 enum { STACK_BYTES = 128 << 10, POISON = 0xff };
 
-struct place threadIdx, blockIdx, gridDim;
+struct grid_index threadIdx, blockIdx, gridDim;
 _Alignas(16) unsigned char fft_shared[EMULATED_SHARED_BYTES];
 
 static struct {
@@ -69,10 +69,10 @@ void emulator_run(void (*kernel)(const void *), const struct launch *launch, con
     assert(stacks && block.threads);
     block.kernel = kernel;
     block.parameters = parameters;
-    gridDim = (struct place){launch->grid[0], launch->grid[1]};
+    gridDim = (struct grid_index){launch->grid[0], launch->grid[1]};
     for (unsigned n = 0, count = gridDim.x * gridDim.y; n < count; n++) {
         unsigned number = backwards ? count - 1 - n : n;
-        blockIdx = (struct place){number % gridDim.x, number / gridDim.x};
+        blockIdx = (struct grid_index){number % gridDim.x, number / gridDim.x};
         run_block(launch, stacks, backwards);
     }
     free(block.threads);

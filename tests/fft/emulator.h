@@ -10,11 +10,11 @@ extern "C" {
 
 enum { EMULATED_SHARED_BYTES = 227 << 10 };
 
-struct place {
+struct grid_index {
     unsigned x, y;
 };
 
-extern struct place threadIdx, blockIdx, gridDim;
+extern struct grid_index threadIdx, blockIdx, gridDim;
 extern void (*const case_kernels[])(const void *parameters);
 
 /* Waits for the whole block, and tells whether any of its threads voted. */

@@ -57,7 +57,7 @@ static char *emulate(const struct fft_case *test, struct memory *memory, bool ba
     const struct recipe *recipe = case_recipe(test);
     const struct launch *launch = recipe->actions.items[0].launch;
     memory->output = poisoned(buffer_bytes(output_buffer(recipe->plan)));
-    memory->partials = poisoned(RALLY_BYTES);
+    memory->partials = poisoned(GRID_REDUCTION_BYTES);
     char *parameters = poisoned(launch->parameters.count);
     memcpy(parameters, launch->parameters.items, launch->parameters.count);
     for (int i = 0; i < launch->pointers.count; i++) {
@@ -65,7 +65,7 @@ static char *emulate(const struct fft_case *test, struct memory *memory, bool ba
         memcpy(parameters + launch->pointers.items[i].at, &pointer, sizeof pointer);
     }
     emulator_run(case_kernels[test - cases], launch, parameters, backwards);
-    for (int i = 0; i < RALLY_COUNTERS; i++)
+    for (int i = 0; i < GRID_REDUCTION_COUNTERS; i++)
         assert_int_equal(memory->counters[i], 0);
     return memory->output;
 }
@@ -106,7 +106,7 @@ static void check_case(void **state)
     const struct fft_case *test = *state;
     struct memory memory = {
         .inputs = {random_array(&test->inputs[0].type), random_array(&test->inputs[1].type)},
-        .counters = arena_try(&arena, RALLY_COUNTERS * sizeof(uint32_t))};
+        .counters = arena_try(&arena, GRID_REDUCTION_COUNTERS * sizeof(uint32_t))};
     const struct buffer *result = run_on_cpu(test, &memory);
     const char *want = memory.output, *got = emulate(test, &memory, false);
     if (result->dtype == DTYPE_INT64)

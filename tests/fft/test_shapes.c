@@ -7,10 +7,10 @@
 
 #include <cmocka.h>
 
-#include "server/backend/cuda/codegen/fft.h"
-#include "server/backend/cuda/codegen/fft_shape.h"
+#include "server/backend/cuda/codegen/fft/shape.h"
+#include "server/backend/cuda/codegen/recipe.h"
 
-static const struct fft_demand demands[] = {
+static const struct fft_problem problems[] = {
     {.transforms = 1, .columns = 1},
     {.transforms = 2, .columns = 1, .stage_cost = 500},
     {.transforms = 2, .columns = 1, .element_bytes = 4},
@@ -18,43 +18,43 @@ static const struct fft_demand demands[] = {
     {.transforms = 2, .columns = 1000, .strided_in = true, .strided_out = true},
     {.transforms = 1, .columns = 3, .strided_in = true, .element_bytes = 4},
     {.transforms = 1, .columns = 1, .sums_bytes = 16 * FEW_REDUCTIONS, .stage_cost = 500},
-    {.transforms = 2, .columns = 77, .strided_in = true, .sums_bytes = 16, .reduces_places = true},
+    {.transforms = 2, .columns = 77, .strided_in = true, .sums_bytes = 16, .reduces_axis = true},
 };
 
 static bool full;
 
-static void check_shape(const struct target *target, const struct fft_demand *demand)
+static void check_shape(const struct target *target, const struct fft_problem *problem)
 {
-    struct fft_shape shape = fft_shape_choose(target, demand);
+    struct fft_shape shape = fft_shape_choose(target, problem);
     int length = 1;
     for (int i = 0; i < shape.passes; i++)
         length *= shape.radix[i];
-    assert_int_equal(length, demand->length);
+    assert_int_equal(length, problem->length);
     assert_in_range(shape.threads, 32, 1024);
     assert_in_range(shape.threads * shape.resident, 32, 1024);
     assert_in_range(shape.shared_bytes, 0, target->shared_bytes);
-    assert_int_equal(shape.lines % shape.across_in + shape.lines % shape.across_out, 0);
+    assert_int_equal(shape.lines % shape.interleave_in + shape.lines % shape.interleave_out, 0);
 }
 
 /* Takes the demands in turn, and with --full all of them for long lengths. Returns the longest. */
 static int check_lengths(struct target target, enum scalar type)
 {
-    enum { DEMANDS = sizeof demands / sizeof *demands };
+    enum { PROBLEMS = sizeof problems / sizeof *problems };
     int longest = 0, value_bytes = (int)dtypes[scalar_dtype(type)].size;
     for (int length = 2, turn = 0; length < 1 << 16; length++) {
         if (!fft_fits(&target, type, length, 1))
             continue;
         longest = length;
         bool is_long = (size_t)length * value_bytes > target.shared_bytes / 2;
-        for (int i = 0; i < (full && is_long ? DEMANDS : 1); i++) {
-            struct fft_demand demand = demands[turn++ % DEMANDS];
-            demand.length = length;
-            demand.value_bytes = value_bytes;
-            demand.element_bytes = demand.element_bytes ? demand.element_bytes : value_bytes;
-            check_shape(&target, &demand);
-            if (demand.sums_bytes && fft_fits(&target, type, 4 * (int64_t)length, 1)) {
-                demand.sums_bytes = 16 * MAX_REDUCTIONS;
-                check_shape(&target, &demand);
+        for (int i = 0; i < (full && is_long ? PROBLEMS : 1); i++) {
+            struct fft_problem problem = problems[turn++ % PROBLEMS];
+            problem.length = length;
+            problem.value_bytes = value_bytes;
+            problem.element_bytes = problem.element_bytes ? problem.element_bytes : value_bytes;
+            check_shape(&target, &problem);
+            if (problem.sums_bytes && fft_fits(&target, type, 4 * (int64_t)length, 1)) {
+                problem.sums_bytes = 16 * MAX_REDUCTIONS;
+                check_shape(&target, &problem);
             }
         }
     }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "server/backend/cpu/cpu.h"
-#include "server/backend/cuda/codegen/linalg.h"
+#include "server/backend/cuda/codegen/linalg/linalg.h"
 #include "tests/graph/support.h"
 
 enum { INPUTS = 3, MOST_NODES = 12, GRAPH_TEXT = 4096, TARGETS = 3 };

@@ -33,14 +33,14 @@
 
 #if defined(__x86_64__) && !defined(__FMA__)
 /* Each fma is then a call, and a loop around a short path would gain nothing. */
-#define LOOP_QUICK LOOP_SCALAR
-#define ENTRY_QUICK ENTRY_SCALAR
+#define LOOP_FAST LOOP_SCALAR
+#define ENTRY_FAST ENTRY_SCALAR
 #else
-#define LOOP_QUICK(function, arity, Result, ...)                                                   \
+#define LOOP_FAST(function, arity, Result, ...)                                                    \
     LOOP(function, arity, c32_flag flag = 0;                                                       \
-         PUT(Result, out, function##_quick(OPERANDS##arity(__VA_ARGS__), &flag));                  \
+         PUT(Result, out, function##_fast(OPERANDS##arity(__VA_ARGS__), &flag));                   \
          needs_slow_path[vector + lane] = flag)
-#define ENTRY_QUICK(function) {loop_##function, true},
+#define ENTRY_FAST(function) {loop_##function, true},
 #endif
 
 #define POINTWISE(name, aliases, parameters, summary, header, forms) forms

@@ -1,13 +1,13 @@
 /* From the steps of a plan to the actions of a recipe. */
 #include <inttypes.h>
 
-#include "server/backend/cuda/codegen/fft.h"
-#include "server/backend/cuda/codegen/filter.h"
-#include "server/backend/cuda/codegen/linalg.h"
-#include "server/backend/cuda/codegen/loops.h"
+#include "server/backend/cuda/codegen/fft/fft.h"
+#include "server/backend/cuda/codegen/filter/filter.h"
+#include "server/backend/cuda/codegen/linalg/linalg.h"
+#include "server/backend/cuda/codegen/loops/loops.h"
 #include "server/backend/cuda/codegen/routines.h"
 
-struct job {
+struct recipe_builder {
     struct arena *arena;
     const struct plan *plan;
     const struct target *target;
@@ -33,22 +33,22 @@ struct target recipe_default_target(void)
     return h100;
 }
 
-static void write_kernel(const struct job *job, const struct kernel *kernel)
+static void write_kernel(const struct recipe_builder *builder, const struct kernel *kernel)
 {
     if (kernel->filter)
-        filter_write(job->arena, job->recipe, job->target, kernel);
+        filter_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->transform_count)
-        fft_write(job->arena, job->recipe, job->target, kernel);
+        fft_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->reductions.count)
-        reduce_write(job->arena, job->recipe, job->target, kernel);
-    else if (!tile_write(job->arena, job->recipe, kernel))
-        map_write(job->arena, job->recipe, kernel);
+        reduce_write(builder->arena, builder->recipe, builder->target, kernel);
+    else if (!tile_write(builder->arena, builder->recipe, kernel))
+        map_write(builder->arena, builder->recipe, kernel);
 }
 
-static void write_user_call(const struct job *job, const struct routine_call *step)
+static void write_user_call(const struct recipe_builder *builder, const struct routine_call *step)
 {
     const struct call *call = step->call;
-    struct launch *launch = launch_add(job->arena, job->recipe, call->kernel->function);
+    struct launch *launch = launch_add(builder->arena, builder->recipe, call->kernel->function);
     launch->source = call->kernel->source;
     launch->from_user = true;
     launch->shared_bytes = call->shared_bytes;
@@ -62,53 +62,53 @@ static void write_user_call(const struct job *job, const struct routine_call *st
         const struct user_parameter *parameter = &call->kernel->parameters[i];
         size_t size = dtypes[parameter->dtype].size;
         if (parameter->role == PARAMETER_SCALAR)
-            launch_value(job->arena, launch, scalar++, size, size);
+            launch_value(builder->arena, launch, scalar++, size, size);
         else
             launch_pointer(
-                job->arena, launch,
+                builder->arena, launch,
                 buffer_address(parameter->role == PARAMETER_INPUT ? *operand++ : *result++));
     }
 }
 
-static void write_call(const struct job *job, const struct routine_call *call)
+static void write_call(const struct recipe_builder *builder, const struct routine_call *call)
 {
     switch (call->call->routine) {
     case ROUTINE_USER:
-        write_user_call(job, call);
+        write_user_call(builder, call);
         break;
     case ROUTINE_SOLVE:
     case ROUTINE_CHOLESKY:
-        linalg_write_call(job->arena, job->recipe, job->target, call);
+        linalg_write_call(builder->arena, builder->recipe, builder->target, call);
         break;
     default:
-        routines_write_call(job->arena, job->recipe, job->target, call);
+        routines_write_call(builder->arena, builder->recipe, builder->target, call);
     }
 }
 
 static void write_steps(void *context)
 {
-    struct job *job = context;
-    job->recipe = arena_new(job->arena, struct recipe, 1);
-    job->recipe->plan = job->plan;
-    for (int i = 0; i < job->plan->steps.count; i++) {
-        const struct step *step = &job->plan->steps.items[i];
+    struct recipe_builder *builder = context;
+    builder->recipe = arena_new(builder->arena, struct recipe, 1);
+    builder->recipe->plan = builder->plan;
+    for (int i = 0; i < builder->plan->steps.count; i++) {
+        const struct step *step = &builder->plan->steps.items[i];
         if (step->kind == STEP_KERNEL)
-            write_kernel(job, step->kernel);
+            write_kernel(builder, step->kernel);
         else if (step->kind == STEP_FFT)
-            list_push(job->arena, &job->recipe->actions,
+            list_push(builder->arena, &builder->recipe->actions,
                       (struct action){.kind = ACTION_FFT, .fft = step->fft});
         else if (step->kind == STEP_PRODUCT)
-            linalg_write_product(job->arena, job->recipe, job->target, &step->product);
+            linalg_write_product(builder->arena, builder->recipe, builder->target, &step->product);
         else
-            write_call(job, &step->call);
+            write_call(builder, &step->call);
     }
 }
 
 const struct recipe *recipe_write(struct arena *arena, const struct plan *plan,
                                   const struct target *target, struct error *error)
 {
-    struct job job = {arena, plan, target, NULL};
-    return arena_guard(arena, write_steps, &job, error) ? job.recipe : NULL;
+    struct recipe_builder builder = {arena, plan, target, NULL};
+    return arena_guard(arena, write_steps, &builder, error) ? builder.recipe : NULL;
 }
 
 struct listing {

@@ -6,7 +6,7 @@
 
 /* Memory that the device keeps for every launch to use while it runs: room for partial
  * results, and then counters, which are zero between launches. */
-enum { RALLY_COUNTERS = 16384, RALLY_BYTES = 8 << 20 };
+enum { GRID_REDUCTION_COUNTERS = 16384, GRID_REDUCTION_BYTES = 8 << 20 };
 
 /* A place in the memory of a run. */
 struct address {
@@ -15,18 +15,18 @@ struct address {
         ADDRESS_REPORT,    /* the first report word */
         ADDRESS_WORKSPACE, /* recipe.workspace_bytes, which hold nothing from step to step */
         ADDRESS_CONSTANTS, /* recipe.constants[index], copied to the device once */
-        ADDRESS_COUNTERS,  /* RALLY_COUNTERS of uint32 */
-        ADDRESS_PARTIALS,  /* RALLY_BYTES */
+        ADDRESS_COUNTERS,  /* GRID_REDUCTION_COUNTERS of uint32 */
+        ADDRESS_PARTIALS,  /* GRID_REDUCTION_BYTES */
     } space;
     int index;
     size_t offset; /* in bytes */
 };
 
 struct launch {
-    const char *source;   /* may include any file of kernels/, as "kernels/loops/map.cuh" */
-    const char *function; /* an extern "C" __global__ of the source */
-    bool from_user;       /* compiled with the toolkit's headers and the compiler's defaults */
-    bool overlaps;        /* keeps to kernels/loops/overlap.cuh */
+    const char *source;    /* may include any file of kernels/, as "kernels/loops/map.cuh" */
+    const char *function;  /* an extern "C" __global__ of the source */
+    bool from_user;        /* compiled with the toolkit's headers and the compiler's defaults */
+    bool dependent_launch; /* keeps to kernels/loops/dependent_launch.cuh */
     uint32_t grid[3], block[3], shared_bytes;
     int shared_percent; /* of a multiprocessor's most, the rest being L1 cache; 0 leaves it open */
     /* The bytes of the function's parameters, and the pointers and scalars to fill in at each run.

@@ -15,7 +15,7 @@ struct gpu {
     struct cuda_stream streams[STREAM_COUNT];
     struct reports reports;
     struct footprint latest; /* of the last work on the compute stream */
-    CUdeviceptr rally;       /* RALLY_BYTES of partial results, and then the counters */
+    CUdeviceptr rally;       /* GRID_REDUCTION_BYTES of partial results, and then the counters */
     struct function_cache functions;
     struct cufft_cache *transforms;
     struct cuda_linalg linalg;

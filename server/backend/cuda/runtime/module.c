@@ -164,7 +164,7 @@ static bool equip(struct gpu *gpu, const struct device_options *options, struct 
             return false;
     struct cuda_stream *compute = &gpu->streams[STREAM_COMPUTE];
     gpu->linalg.stream = compute->handle;
-    size_t rally_bytes = RALLY_BYTES + RALLY_COUNTERS * sizeof(uint32_t), total;
+    size_t rally_bytes = GRID_REDUCTION_BYTES + GRID_REDUCTION_COUNTERS * sizeof(uint32_t), total;
     return function_cache_open(&gpu->functions, options->cache_dir,
                                (int)gpu->device.target.shared_bytes, error) &&
            reports_open(&gpu->reports, compute, error) &&

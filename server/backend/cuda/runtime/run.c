@@ -48,7 +48,7 @@ static CUdeviceptr space_start(const struct running *running, struct address add
     case ADDRESS_CONSTANTS:
         return running->loaded->held + running->loaded->constant_offsets[address.index];
     case ADDRESS_COUNTERS:
-        return running->gpu->rally + RALLY_BYTES;
+        return running->gpu->rally + GRID_REDUCTION_BYTES;
     default:
         return running->gpu->rally;
     }
@@ -106,8 +106,8 @@ static bool queue_action(const struct running *running, int index, struct error 
     switch (action->kind) {
     case ACTION_LAUNCH:
         return queue_launch(&running->loaded->launches[index],
-                            index == 0 && running->independent && action->launch->overlaps, stream,
-                            error);
+                            index == 0 && running->independent && action->launch->dependent_launch,
+                            stream, error);
     case ACTION_FFT:
         return cufft_run(handles->transform, action->fft.inverse,
                          locate_buffer(running, action->fft.input),

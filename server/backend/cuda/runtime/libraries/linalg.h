@@ -4,7 +4,7 @@
 
 #include <cuda.h>
 
-#include "server/backend/cuda/codegen/linalg.h"
+#include "server/backend/cuda/codegen/linalg/linalg.h"
 
 /* Start one as (struct cuda_linalg){.stream = stream}. Opening a library takes a tenth of a second
  * and allocates, so the first call that needs one does it, and cannot be captured in a graph. */

@@ -1,0 +1,132 @@
+#include "server/backend/cuda/codegen/linalg/writer.h"
+
+struct launch *linalg_launch(struct linalg_writer *w, const struct linalg_kernel *kernel)
+{
+    int threads = kernel->threads ? kernel->threads : LINALG_THREADS;
+    const char *config =
+        kernel->config ? arena_format(w->arena, "struct Config {\n%s};\n\n", kernel->config) : "";
+    struct launch *launch = launch_add(w->arena, w->recipe, kernel->name);
+    launch->source = arena_format(w->arena,
+                                  "#include \"kernels/linalg/%s.cuh\"\n"
+                                  "using namespace linalg;\n\n"
+                                  "%sextern \"C\" __global__ void __launch_bounds__(%d, %d)\n"
+                                  "%s(const __grid_constant__ %s arguments)\n"
+                                  "{\n    %s(arguments);\n}\n",
+                                  kernel->header, config, threads, kernel->resident_blocks,
+                                  kernel->name, kernel->argument_type, kernel->function);
+    launch_blocks(w->arena, launch, kernel->blocks);
+    launch->block[0] = threads;
+    launch->shared_bytes = kernel->shared_bytes;
+    launch->dependent_launch = kernel->dependent_launch;
+    launch_value(w->arena, launch, kernel->argument, kernel->argument_bytes, 1);
+    return launch;
+}
+
+void linalg_point(struct linalg_writer *w, struct launch *launch, size_t at, struct address address)
+{
+    list_push(w->arena, &launch->pointers, (struct pointer){at, address});
+}
+
+void linalg_call(struct linalg_writer *w, const struct linalg_call *call)
+{
+    list_push(
+        w->arena, &w->recipe->actions,
+        (struct action){.kind = ACTION_LINALG, .linalg = arena_copy(w->arena, call, sizeof *call)});
+}
+
+struct address linalg_workspace(struct linalg_writer *w, int64_t count, size_t size)
+{
+    return recipe_workspace(w->recipe, &w->workspace_bytes, (size_t)count * size);
+}
+
+static int alignment(const struct contraction *c, const struct factor *factor, int64_t other_stride)
+{
+    int size = (int)dtypes[factor->dtype].size;
+    int64_t starts = (int64_t)(factor->address.offset / size) | other_stride;
+    for (int axis = 0; axis < c->batch_rank; axis++)
+        starts |= factor->layout.batch_stride[axis];
+    return linalg_power_dividing(starts, (int)least(4, 16 / size));
+}
+
+int factor_row_alignment(const struct contraction *c, const struct factor *factor)
+{
+    return factor->layout.row_stride == 1 ? alignment(c, factor, factor->layout.depth_stride) : 1;
+}
+
+int factor_depth_alignment(const struct contraction *c, const struct factor *factor)
+{
+    return factor->layout.depth_stride == 1 ? alignment(c, factor, factor->layout.row_stride) : 1;
+}
+
+static int64_t result_count(const struct contraction *c)
+{
+    return c->batch.count * c->a.layout.rows * c->b.layout.rows;
+}
+
+struct contraction linalg_slice(struct linalg_writer *w, const struct contraction *whole,
+                                int64_t slices, int64_t unit)
+{
+    struct contraction c = *whole;
+    c.slice_depth = divide_up(divide_up(c.depth, most(slices, 1)), unit) * unit;
+    c.slices = divide_up(c.depth, c.slice_depth);
+    if (c.slices == 1)
+        return c;
+    if (result_count(&c) > MAX_ELEMENTS / c.slices)
+        arena_fail(w->arena, STATUS_LIMIT, "the matrix product is too large");
+    c.output = c.computed;
+    c.result = linalg_workspace(w, c.slices * result_count(&c), dtypes[c.output].size);
+    return c;
+}
+
+static bool is_narrow(enum dtype dtype)
+{
+    return dtypes[dtype].computed != dtype;
+}
+
+void linalg_write_total(struct linalg_writer *w, const struct contraction *sliced,
+                        const struct contraction *whole)
+{
+    struct total_arguments arguments = {.slices = sliced->slices, .count = result_count(whole)};
+    int lanes = sliced->slices > 256 ? 32 : sliced->slices > 32 ? 8 : 1;
+    struct launch *launch =
+        linalg_launch(w, &(struct linalg_kernel){
+                             .name = "matrix_total",
+                             .header = "direct",
+                             .function = arena_format(w->arena, "total_slices<%s, %d>",
+                                                      dtypes[whole->output].name, lanes),
+                             LINALG_ARGUMENT(total_arguments, arguments),
+                             .blocks = divide_up(arguments.count * lanes, LINALG_THREADS),
+                         });
+    linalg_point(w, launch, offsetof(struct total_arguments, partials), sliced->result);
+    linalg_point(w, launch, offsetof(struct total_arguments, output), whole->result);
+    if (is_narrow(whole->output))
+        linalg_point(w, launch, offsetof(struct total_arguments, report), whole->report);
+}
+
+void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
+                           const struct contraction *sliced, const struct contraction *whole)
+{
+    struct product_arguments arguments = {
+        .a = sliced->a.layout,
+        .b = sliced->b.layout,
+        .batch = sliced->batch,
+        .depth = sliced->depth,
+        .slices = sliced->slices,
+        .slice_depth = sliced->slice_depth,
+    };
+    kernel.argument_type = "product_arguments";
+    kernel.argument = &arguments;
+    kernel.argument_bytes = sizeof arguments;
+    kernel.config = arena_format(w->arena,
+                                 "    using Output = %s;\n"
+                                 "    static constexpr int batch_rank = %d;\n%s",
+                                 dtypes[sliced->output].name, sliced->batch_rank, kernel.config);
+    struct launch *launch = linalg_launch(w, &kernel);
+    linalg_point(w, launch, offsetof(struct product_arguments, a.data), sliced->a.address);
+    linalg_point(w, launch, offsetof(struct product_arguments, b.data), sliced->b.address);
+    linalg_point(w, launch, offsetof(struct product_arguments, output), sliced->result);
+    if (is_narrow(sliced->output))
+        linalg_point(w, launch, offsetof(struct product_arguments, report), sliced->report);
+    if (sliced->slices > 1)
+        linalg_write_total(w, sliced, whole);
+}

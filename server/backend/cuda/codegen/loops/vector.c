@@ -1,0 +1,207 @@
+#include "server/backend/cuda/codegen/loops/vector.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+enum {
+    ACCESS_BYTES = 16,
+    MAX_WIDTH = 8,
+    /* Unrolling dearer code than this gains nothing, and takes long to compile. */
+    MAX_VECTOR_COST = 2400,
+};
+
+bool index_is_packed(const struct index *index, int loop, int width)
+{
+    for (int other = 0; other < MAX_RANK; other++)
+        if (other != loop && index->stride[other] % width)
+            return false;
+    return index->stride[loop] == 1 && index->offset % width == 0 && index->term_count == 0;
+}
+
+int transposed_load_loop(const struct instruction *load, const struct shape *loops)
+{
+    int last = loops->rank - 1;
+    if (load->opcode != OP_LOAD || load->index->term_count || llabs(load->index->stride[last]) <= 1)
+        return NONE;
+    for (int loop = last - 1; loop >= 0; loop--)
+        if (load->index->stride[loop] == 1)
+            return loop;
+    return NONE;
+}
+
+const struct instruction *first_transposed_load(const struct kernel *kernel)
+{
+    const struct stage *stage = &kernel->stages[0];
+    for (int i = 0; i < stage->code.count; i++)
+        if (transposed_load_loop(&stage->code.items[i], &kernel->loops) != NONE)
+            return &stage->code.items[i];
+    return NULL;
+}
+
+static int element_size(const struct plan *plan, int buffer)
+{
+    return (int)dtypes[plan->buffers.items[buffer].dtype].size;
+}
+
+static bool packs_a_load(const struct stage *stage, int loop, int width)
+{
+    for (int i = 0; i < stage->code.count; i++)
+        if (stage->code.items[i].opcode == OP_LOAD &&
+            index_is_packed(stage->code.items[i].index, loop, width))
+            return true;
+    return false;
+}
+
+static int choose_width(const struct plan *plan, const struct kernel *kernel, int cost)
+{
+    const struct stage *stage = &kernel->stages[0];
+    int last = kernel->loops.rank - 1, width = MAX_WIDTH;
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *load = &stage->code.items[i];
+        if (load->opcode == OP_LOAD && (load->index->stride[last] || load->index->term_count))
+            width = least(width, ACCESS_BYTES / element_size(plan, load->buffer));
+    }
+    for (int i = 0; i < stage->stores.count; i++) {
+        const struct store *store = &stage->stores.items[i];
+        assert(store->guard == NONE);
+        width = least(width, ACCESS_BYTES / element_size(plan, store->buffer));
+        while (width > 1 && !index_is_packed(&store->index, last, width))
+            width /= 2;
+    }
+    while (width > 1 && (width * cost > MAX_VECTOR_COST || width > kernel->loops.extent[last]))
+        width /= 2;
+    /* With nothing to pack, single points keep neighbouring threads on neighbouring elements. */
+    while (width > 1 && stage->stores.count == 0 && !packs_a_load(stage, last, width))
+        width /= 2;
+    return width;
+}
+
+struct vectorization vectorization_choose(struct arena *arena, const struct plan *plan,
+                                          const struct kernel *kernel)
+{
+    const struct stage *stage = &kernel->stages[0];
+    int last = kernel->loops.rank - 1;
+    struct vectorization vec = {.packed = arena_new(arena, bool, stage->code.count),
+                                .transposed = arena_new(arena, bool, stage->code.count),
+                                .extents = kernel->loops,
+                                .cost = stage_cost(stage)};
+    vec.width = choose_width(plan, kernel, vec.cost);
+    vec.extents.extent[last] = divide_up(kernel->loops.extent[last], vec.width);
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *load = &stage->code.items[i];
+        if (load->opcode != OP_LOAD)
+            continue;
+        vec.packed[i] = index_is_packed(load->index, last, vec.width);
+        if (load->index->stride[last] || load->index->term_count)
+            vec.bytes += vec.width * element_size(plan, load->buffer);
+    }
+    return vec;
+}
+
+static void write_fetch(struct writer *writer, const struct vectorization *vec)
+{
+    const struct stage *stage = &writer->kernel->stages[0];
+    struct text packs = text_new(writer->arena), fetches = text_new(writer->arena);
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *load = &stage->code.items[i];
+        if (!vec->packed[i])
+            continue;
+        text_add(&packs, "        Pack<c32_stored_%s, WIDTH> v%d;\n",
+                 dtypes[writer_buffer(writer, load->buffer)->dtype].name, i);
+        const char *array = field_buffer(writer, load->buffer);
+        if (!vec->transposed[i])
+            text_add(&fetches, "        loads.v%d = load_pack<WIDTH>(&%s[%s]);\n", i, array,
+                     spell_index(writer, load->index));
+    }
+    text_add(&writer->members,
+             "\n    struct Loads {\n%s    };\n"
+             "    DEVICE Loads fetch(const index (&i)[RANK]) const\n"
+             "    {\n        Loads loads = {};\n%s        return loads;\n    }\n",
+             text_string(&packs), text_string(&fetches));
+}
+
+/* Declares Values, the instructions that stores and reductions take. Returns their names. */
+static const char *write_values(struct writer *writer)
+{
+    const struct kernel *kernel = writer->kernel;
+    const struct stage *stage = &kernel->stages[0];
+    bool *is_output = arena_new(writer->arena, bool, stage->code.count);
+    for (int i = 0; i < stage->stores.count; i++)
+        is_output[stage->stores.items[i].value] = true;
+    for (int i = 0; i < kernel->reductions.count; i++) {
+        is_output[kernel->reductions.items[i].value] = true;
+        if (kernel->reductions.items[i].position != NONE)
+            is_output[kernel->reductions.items[i].position] = true;
+    }
+    struct text names = text_new(writer->arena);
+    text_add(&writer->members, "\n    struct Values {");
+    for (int i = 0; i < stage->code.count; i++)
+        if (is_output[i]) {
+            text_add(&writer->members, " %s v%d;", scalar_c_type(stage->code.items[i].type), i);
+            text_add(&names, "%sv%d", names.length ? ", " : "", i);
+        }
+    text_add(&writer->members, " };\n");
+    return text_string(&names);
+}
+
+static void write_computation(struct writer *writer, const char *signature, const char *values,
+                              struct spelling spelling)
+{
+    text_add(&writer->members, "    DEVICE Values %s const\n    {\n", signature);
+    write_code(writer, &writer->kernel->stages[0], spelling);
+    text_add(&writer->members, "        return {%s};\n    }\n", values);
+}
+
+static void write_put(struct writer *writer)
+{
+    const struct stage *stage = &writer->kernel->stages[0];
+    text_add(&writer->members, "\n    DEVICE void put(const index (&i)[RANK], const Values "
+                               "(&values)[WIDTH], int live, Reports &reports) const\n    {\n");
+    for (int i = 0; i < stage->stores.count; i++) {
+        const struct store *store = &stage->stores.items[i];
+        const struct buffer *buffer = writer_buffer(writer, store->buffer);
+        const char *array = field_buffer(writer, store->buffer);
+        text_add(&writer->members,
+                 "        store_pack(&%s[%s], pack_lanes<%s>(values, &Values::v%d), live);\n",
+                 array, spell_index(writer, &store->index),
+                 spell_narrowing(writer, buffer->dtype, stage->code.items[store->value].type),
+                 store->value);
+        if (buffer->report != NONE)
+            text_add(&writer->members,
+                     "        reports.at%d.observe(values, &Values::v%d, live);\n", buffer->report,
+                     store->value);
+    }
+    text_add(&writer->members, "    }\n");
+}
+
+void write_vectors(struct writer *writer, const struct vectorization *vec)
+{
+    const struct kernel *kernel = writer->kernel;
+    const struct stage *stage = &kernel->stages[0];
+    int64_t length = kernel->loops.extent[kernel->loops.rank - 1];
+    bool has_slow_path = stage_has_slow_path(stage);
+    /* A single loop holds the leading extent, which must not change the code. */
+    bool ragged = vec->width > 1 && (kernel->loops.rank == 1 || length % vec->width);
+
+    writer->launch->dependent_launch = true;
+    field_divisors(writer, "extent", vec->extents.extent, kernel->loops.rank);
+    field_index(writer, "length", length);
+    text_add(&writer->members,
+             "\n    static constexpr int WIDTH = %d;\n"
+             "    static constexpr bool RAGGED = %s, HAS_SLOW_PATH = %s;\n",
+             vec->width, ragged ? "true" : "false", has_slow_path ? "true" : "false");
+    write_fetch(writer, vec);
+    const char *values = write_values(writer);
+    write_computation(
+        writer, "fast(const index (&i)[RANK], const Loads &loads, int lane, c32_flag &needs_slow)",
+        values, (struct spelling){.fast = true, .packed = vec->packed});
+    if (has_slow_path)
+        write_computation(writer, "slow(const index (&i)[RANK])", values, (struct spelling){0});
+    write_put(writer);
+    if (kernel->reductions.count) {
+        text_add(&writer->members,
+                 "\n    DEVICE void add(const Values &values, Sums &sums) const\n    {\n");
+        write_additions(writer, "values.");
+        text_add(&writer->members, "    }\n");
+    }
+}

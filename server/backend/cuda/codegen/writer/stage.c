@@ -1,0 +1,314 @@
+#include "server/backend/cuda/codegen/writer/stage.h"
+
+#include <inttypes.h>
+
+static const char *scalar_name(enum scalar type)
+{
+    return (const char *[]){"bool", "int", "float", "double", "cfloat", "cdouble"}[type];
+}
+
+const char *spell_narrowing(struct writer *writer, enum dtype dtype, enum scalar type)
+{
+    return arena_format(writer->arena, "c32_narrow_%s_%s", dtypes[dtype].name, scalar_name(type));
+}
+
+/* ---- Indices ---- */
+
+static bool is_transform_loop(const struct writer *writer, int loop)
+{
+    return writer->kernel->transform_count && loop == writer->kernel->transform_loop;
+}
+
+static void add_part(struct writer *writer, struct text *sum, const struct index *index,
+                     const char *variable, int loop, int64_t scale)
+{
+    /* Signed arithmetic lets the compiler fold constants into addresses, but must not overflow. */
+    text_add(sum, index->term_count ? "%swrapping(%s)" : "%s%s", sum->length ? " + " : "",
+             variable);
+    if (scale != 1 && is_transform_loop(writer, loop))
+        text_add(sum, " * index(%" PRId64 ")", scale);
+    else if (scale != 1)
+        text_add(sum, " * %s", field_number(writer, loop, scale));
+}
+
+const char *spell_index(struct writer *writer, const struct index *index)
+{
+    struct arena *arena = writer->arena;
+    struct text sum = text_new(arena);
+    for (int loop = 0; loop < writer->kernel->loops.rank; loop++)
+        if (index->stride[loop])
+            add_part(writer, &sum, index, arena_format(arena, "i[%d]", loop), loop,
+                     index->stride[loop]);
+    /* A place that comes from data keeps all its bits until it is clamped. */
+    if (!sum.length && !index->offset && index->term_count == 1 && index->terms[0].scale == 1)
+        return arena_format(arena, "v%d", index->terms[0].instruction);
+    for (int i = 0; i < index->term_count; i++)
+        add_part(writer, &sum, index, arena_format(arena, "v%d", index->terms[i].instruction), NONE,
+                 index->terms[i].scale);
+    if (index->offset)
+        text_add(&sum, "%s%s", sum.length ? " + " : "", field_number(writer, NONE, index->offset));
+    if (!sum.length)
+        return "index(0)";
+    return index->term_count ? arena_format(arena, "index(%s)", sum.bytes) : sum.bytes;
+}
+
+/* With the step taken apart, a thread's points share one address and differ by constant offsets. */
+static const char *spell_element(struct writer *writer, int buffer, const struct index *index)
+{
+    const char *array = field_buffer(writer, buffer);
+    int loop = writer->kernel->transform_loop;
+    if (!writer->stepped || !index->stride[loop] || index->term_count)
+        return arena_format(writer->arena, "%s[%s]", array, spell_index(writer, index));
+    struct index line = *index;
+    line.stride[loop] = 0;
+    return arena_format(writer->arena, "element_at<%" PRId64 ">(%s, %s, i[%d], step)",
+                        index->stride[loop], array, spell_index(writer, &line), loop);
+}
+
+static const char *spell_quotient(struct writer *writer, const struct instruction *instruction)
+{
+    const struct kernel *kernel = writer->kernel;
+    const char *index = spell_index(writer, instruction->index);
+    if (kernel->transform_count &&
+        instruction->bound == kernel->loops.extent[kernel->transform_loop])
+        return arena_format(writer->arena, "wrapping(%s) / %" PRId64, index, instruction->bound);
+    const char *name = arena_format(writer->arena, "divisor%d", writer->launch->parameters.count);
+    field_divisors(writer, name, &instruction->bound, 1);
+    return arena_format(writer->arena, "%s->quotient(%s)", name, index);
+}
+
+/* ---- Instructions ---- */
+
+static const char *spell_call(struct writer *writer, const struct instruction *instruction,
+                              bool fast)
+{
+    const struct pointwise_form *form = instruction->form;
+    struct text call = text_new(writer->arena);
+    fast = fast && form->fast;
+    writer_include(writer, form->header);
+    text_add(&call, "%s(", fast ? form->fast : form->function);
+    for (int i = 0; i < instruction->operand_count; i++)
+        text_add(&call, "%sv%d", i ? ", " : "", instruction->operands[i]);
+    text_add(&call, "%s)", fast ? ", &needs_slow" : "");
+    return call.bytes;
+}
+
+static const char *spell_load(struct writer *writer, const struct instruction *load, int number,
+                              bool packed)
+{
+    const char *dtype = dtypes[writer_buffer(writer, load->buffer)->dtype].name;
+    if (packed)
+        return arena_format(writer->arena, "c32_widen_%s(loads.v%d.lane[lane])", dtype, number);
+    bool hinted = writer->hinted_load.function && writer->hinted_load.buffer == load->buffer;
+    return arena_format(writer->arena, "c32_widen_%s(%s(&%s))", dtype,
+                        hinted ? writer->hinted_load.function : "load",
+                        spell_element(writer, load->buffer, load->index));
+}
+
+static const char *spell_bounded(struct writer *writer, const struct instruction *instruction)
+{
+    const char *index = spell_index(writer, instruction->index);
+    return arena_format(writer->arena, "%s(%s, %s)",
+                        instruction->opcode == OP_CLAMP ? "clamp" : "inside", index,
+                        field_number(writer, NONE, instruction->bound));
+}
+
+static const char *spell_instruction(struct writer *writer, const struct stage *stage, int number,
+                                     struct spelling spelling)
+{
+    struct arena *arena = writer->arena;
+    const struct instruction *instruction = &stage->code.items[number];
+    int operand = instruction->operands[0];
+    switch (instruction->opcode) {
+    case OP_CONSTANT:
+        return field_constant(writer, instruction->type, instruction->constant);
+    case OP_SCALAR:
+        return field_scalar(writer, instruction->type, instruction->scalar);
+    case OP_INDEX:
+        return spell_index(writer, instruction->index);
+    case OP_QUOTIENT:
+        return spell_quotient(writer, instruction);
+    case OP_CLAMP:
+    case OP_INSIDE:
+        return spell_bounded(writer, instruction);
+    case OP_LOAD:
+        return spell_load(writer, instruction, number, spelling.packed && spelling.packed[number]);
+    case OP_POINTWISE:
+        return spell_call(writer, instruction, spelling.fast);
+    case OP_CONVERT:
+        return arena_format(arena, "c32_convert_%s_%s(v%d)",
+                            scalar_name(stage->code.items[operand].type),
+                            scalar_name(instruction->type), operand);
+    case OP_ROUND:
+        return arena_format(
+            arena, "c32_widen_%s(%s(v%d))", dtypes[instruction->dtype].name,
+            spell_narrowing(writer, instruction->dtype, stage->code.items[operand].type), operand);
+    case OP_TRANSFORMED:
+        return "z";
+    default:
+        return arena_format(arena, "totals.r%d.result()", instruction->reduction);
+    }
+}
+
+const char *instruction_c_type(const struct instruction *instruction)
+{
+    bool is_index = instruction->opcode == OP_QUOTIENT || instruction->opcode == OP_CLAMP;
+    return is_index ? "index" : scalar_c_type(instruction->type);
+}
+
+void write_code(struct writer *writer, const struct stage *stage, struct spelling spelling)
+{
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *instruction = &stage->code.items[i];
+        text_add(&writer->members, "        %s v%d = %s;\n", instruction_c_type(instruction), i,
+                 spell_instruction(writer, stage, i, spelling));
+    }
+}
+
+int stage_cost(const struct stage *stage)
+{
+    int cost = 0;
+    for (int i = 0; i < stage->code.count; i++) {
+        const struct instruction *instruction = &stage->code.items[i];
+        cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 2;
+    }
+    return cost;
+}
+
+int stage_loads(const struct stage *stage)
+{
+    int count = 0;
+    for (int i = 0; i < stage->code.count; i++)
+        count += stage->code.items[i].opcode == OP_LOAD;
+    return count;
+}
+
+bool stage_has_slow_path(const struct stage *stage)
+{
+    for (int i = 0; i < stage->code.count; i++)
+        if (stage->code.items[i].opcode == OP_POINTWISE && stage->code.items[i].form->fast)
+            return true;
+    return false;
+}
+
+/* ---- Stores and their reports ---- */
+
+void write_store(struct writer *writer, const struct stage *stage, const struct store *store)
+{
+    const char *element = spell_element(writer, store->buffer, &store->index);
+    enum dtype dtype = writer_buffer(writer, store->buffer)->dtype;
+    text_add(&writer->members, "        ");
+    if (store->guard != NONE)
+        text_add(&writer->members, "if (v%d) ", store->guard);
+    const char *narrow = spell_narrowing(writer, dtype, stage->code.items[store->value].type);
+    if (writer->hinted_store.function && writer->hinted_store.buffer == store->buffer)
+        text_add(&writer->members, "%s(&%s, %s(v%d));\n", writer->hinted_store.function, element,
+                 narrow, store->value);
+    else
+        text_add(&writer->members, "%s = %s(v%d);\n", element, narrow, store->value);
+}
+
+static void write_stores(struct writer *writer, const struct stage *stage)
+{
+    for (int i = 0; i < stage->stores.count; i++) {
+        const struct store *store = &stage->stores.items[i];
+        int report = writer_buffer(writer, store->buffer)->report;
+        write_store(writer, stage, store);
+        if (report == NONE)
+            continue;
+        text_add(&writer->members, "        ");
+        if (store->guard != NONE)
+            text_add(&writer->members, "if (v%d) ", store->guard);
+        text_add(&writer->members, "reports.at%d.observe(v%d);\n", report, store->value);
+    }
+}
+
+static const char *range_name(enum dtype dtype)
+{
+    if (dtype == DTYPE_BCOMPLEX32)
+        return "BfloatRange";
+    return dtype == DTYPE_COMPLEX32 || dtype == DTYPE_FLOAT16 ? "HalfRange" : "FloatRange";
+}
+
+void write_reports(struct writer *writer)
+{
+    struct text reports = text_new(writer->arena), flushes = reports, prefetches = reports;
+    for (int part = 0; part <= writer->kernel->transform_count + 1; part++) {
+        const struct stage *stage = kernel_part(writer->kernel, part);
+        for (int i = 0; i < stage->stores.count; i++) {
+            const struct store *store = &stage->stores.items[i];
+            const struct buffer *buffer = writer_buffer(writer, store->buffer);
+            if (buffer->report == NONE)
+                continue;
+            text_add(&reports, " Report<%s, %s> at%d;",
+                     scalar_c_type(stage->code.items[store->value].type), range_name(buffer->dtype),
+                     buffer->report);
+            text_add(&prefetches, " reports.at%d.prefetch(report + %d);", buffer->report,
+                     buffer->report);
+            text_add(&flushes, " reports.at%d.flush(report + %d);", buffer->report, buffer->report);
+        }
+    }
+    if (reports.length) {
+        writer_include(writer, "kernels/loops/report.cuh");
+        field_pointer(writer, "c32_int", "report", (struct address){.space = ADDRESS_REPORT});
+    }
+    text_add(&writer->members,
+             "\n    struct Reports {%s };\n    DEVICE void prefetch(Reports &reports) const {%s }\n"
+             "    DEVICE void flush(const Reports &reports) const {%s }\n",
+             text_string(&reports), text_string(&prefetches), text_string(&flushes));
+}
+
+/* ---- Reductions ---- */
+
+size_t totals_bytes(const struct kernel *kernel)
+{
+    return kernel->reductions.count * 2 * sizeof(double);
+}
+
+void write_reductions(struct writer *writer)
+{
+    static const char *const states[] = {
+        "Fold<Plus, %s, WIDE>", "Fold<Times, %s, WIDE>",        "Extreme<false, %s>",
+        "Extreme<true, %s>",    "ArgExtreme<false, %s, index>", "ArgExtreme<true, %s, index>"};
+    const struct kernel *kernel = writer->kernel;
+    struct text *members = &writer->members, merges = text_new(writer->arena);
+    writer_include(writer, "kernels/loops/accumulators.cuh");
+    field_pointer(writer, "unsigned", "counters", (struct address){.space = ADDRESS_COUNTERS});
+    field_pointer(writer, "void", "partials", (struct address){.space = ADDRESS_PARTIALS});
+
+    text_add(members, "\n    template <bool WIDE> struct Accumulator {\n");
+    for (int i = 0; i < kernel->reductions.count; i++) {
+        const struct reduction *reduction = &kernel->reductions.items[i];
+        enum scalar type = kernel_last_stage(kernel)->code.items[reduction->value].type;
+        text_add(members, "        %s r%d;\n",
+                 arena_format(writer->arena, states[reduction->reducer], scalar_c_type(type)), i);
+        text_add(&merges, " r%d.merge(other.r%d);", i, i);
+    }
+    text_add(
+        members,
+        "        template <class T> DEVICE void merge(const T &other) {%s }\n"
+        "    };\n"
+        "    using Sums = Accumulator<false>;\n"
+        "    using Totals = Accumulator<true>;\n\n"
+        "    template <class T>\n"
+        "    DEVICE void tail(const index (&i)[RANK], const T &totals, Reports &reports) const\n"
+        "    {\n",
+        merges.bytes);
+    write_code(writer, &kernel->tail, (struct spelling){0});
+    write_stores(writer, &kernel->tail);
+    text_add(members, "    }\n");
+}
+
+void write_additions(struct writer *writer, const char *prefix)
+{
+    for (int i = 0; i < writer->kernel->reductions.count; i++) {
+        const struct reduction *reduction = &writer->kernel->reductions.items[i];
+        text_add(&writer->members, "        ");
+        if (reduction->guard != NONE)
+            text_add(&writer->members, "if (%sv%d) ", prefix, reduction->guard);
+        text_add(&writer->members, "sums.r%d.add(%sv%d", i, prefix, reduction->value);
+        if (reduction->position != NONE)
+            text_add(&writer->members, ", %sv%d", prefix, reduction->position);
+        text_add(&writer->members, ");\n");
+    }
+}

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "server/backend/cuda/codegen/launch.h"
+#include "server/compiler/plan/text.h"
+
+/* A function that takes the place of plain accesses to one buffer, unless it is NULL. */
+struct hint {
+    int buffer;
+    const char *function;
+};
+
+struct writer {
+    struct arena *arena;
+    struct recipe *recipe;
+    const struct kernel *kernel;
+    struct launch *launch;
+    bool wide;    /* `index` has 64 bits */
+    bool stepped; /* the code being written has the `step` of kernels/fft/stage.cuh */
+    struct hint hinted_load, hinted_store;
+    struct text includes, fields, members;
+    LIST(struct known_field) known;
+};
+
+void writer_include(struct writer *writer, const char *header);
+
+/* Fields by name: `index NAME`, `Divisor<index> NAME[count]` and `TYPE *NAME`. */
+void field_index(struct writer *writer, const char *name, int64_t value);
+void field_divisors(struct writer *writer, const char *name, const int64_t *values, int count);
+void field_pointer(struct writer *writer, const char *type, const char *name, struct address);
+
+/* Expressions for values, through fields that are made on first use. */
+const char *field_buffer(struct writer *writer, int buffer);
+const char *field_constant(struct writer *writer, enum scalar type, union number value);
+const char *field_scalar(struct writer *writer, enum scalar type, int scalar);
+/* Equal numbers share a field if they have the same role, which is a loop or NONE. */
+const char *field_number(struct writer *writer, int role, int64_t value);
+
+/* The type's name in kernels/math/types.h. */
+const char *scalar_c_type(enum scalar type);
+
+static inline const struct buffer *writer_buffer(const struct writer *writer, int buffer)
+{
+    return &writer->recipe->plan->buffers.items[buffer];
+}
