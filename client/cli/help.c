@@ -58,7 +58,7 @@ static void print_program(void)
     print_options("Options", global_options);
     printf("\nFile formats, by extension:\n");
     for (const struct format *format = formats; format->names; format++)
-        printf("  %-28s %s\n", format->names, format->summary);
+        printf("  %-27s  %s\n", format->names, format->summary);
     printf("\nOptions of one file, as in capture.bin,format=cs16,count=1e6:\n");
     for (const struct file_option *option = file_options; option->name; option++)
         printf("  %-28s %s\n", format_text(",%s=%s", option->name, option->value),

@@ -100,7 +100,7 @@ static bool read_chunk(struct stream *stream, void *samples, size_t wanted, size
     if (!good) {
         if (!stream->live)
             quit(EXIT_FAILED);
-        stream_fail(stream, EXIT_FAILED, "%s gives no more", reader->location->path);
+        stream_fail(stream, EXIT_FAILED, "the source cannot be read further");
     }
     return good;
 }

@@ -81,7 +81,8 @@ static void append(struct stream *stream, size_t index, const struct remote *res
     if (!stream->live)
         quit(EXIT_FAILED);
     stream->write_failed[index] = true;
-    stream_fail(stream, EXIT_FAILED, "%s takes no more", target->location.path);
+    stream_fail(stream, EXIT_FAILED, "%s cannot be written further",
+                target->writer.file == stdout ? "standard output" : target->location.path);
 }
 
 /* Takes the step, unless it is false. */

@@ -50,7 +50,7 @@ void formats_list(void)
 {
     fputs("The formats are:\n", stderr);
     for (const struct format *format = formats; format->names; format++)
-        fprintf(stderr, "  %-28s %s\n", format->names, format->summary);
+        fprintf(stderr, "  %-27s  %s\n", format->names, format->summary);
 }
 
 const struct codec *format_codec(const struct location *location)
