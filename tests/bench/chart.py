@@ -39,6 +39,8 @@ def main():
     for cell in results["cells"]:
         if cell["speedup"]:
             speedups.setdefault(cell["workload"], {})[cell["dtype"]] = cell["speedup"]
+    for name, gain in results["complex32_gains"].items():
+        speedups[name]["complex32"] = gain
     speedups = {name: cells for name, cells in speedups.items() if len(cells) == len(COLOURS)}
     width, height = LEFT + 4 * OCTAVE + 30, TOP + ROW * len(speedups) + 26
     size = f'width="{width}" height="{height}"'

@@ -5,6 +5,7 @@ The exit status is 1 if a result is wrong. A missed target only shows in the tab
 
 import argparse
 import json
+import statistics
 from pathlib import Path
 
 from support import Daemon
@@ -85,16 +86,25 @@ def run_cells(daemon, device, options):
 
     print(f"\nCopy: {copy_gbps:.0f} GB/s" if copy_gbps else "")
     in_suite = {workload.name for workload in SUITE}
-    means = suite.mean_speedups(cell for cell in cells if cell.workload.name in in_suite)
+    suite_cells = [cell for cell in cells if cell.workload.name in in_suite]
+    means, gains = suite.mean_speedups(suite_cells), suite.complex32_gains(suite_cells)
     for dtype, mean in means.items():
         target = 2 if device["name"] == "cpu" else MEAN_TARGETS[dtype]
         print(
             f"Suite, {dtype}: {mean:.2f} times the fastest peer (geometric mean; target {target})"
         )
+    if gains:
+        mean = statistics.geometric_mean(gains.values())
+        print(f"Suite, complex32: {mean:.2f} times the fastest peer in complex32 or complex64")
     for cell in cells:
         if cell.failure:
             print(f"FAILED {cell.workload.name}, {cell.dtype}: {cell.failure}")
-    return {"copy_gbps": copy_gbps, "cells": list(map(report.cell_json, cells)), "speedups": means}
+    return {
+        "copy_gbps": copy_gbps,
+        "cells": list(map(report.cell_json, cells)),
+        "speedups": means,
+        "complex32_gains": gains,
+    }
 
 
 def run_figures(device, options):

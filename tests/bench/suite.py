@@ -115,3 +115,16 @@ def mean_speedups(cells):
         if cell.speedup:
             logs.setdefault(cell.dtype, []).append(math.log(cell.speedup))
     return {dtype: math.exp(sum(values) / len(values)) for dtype, values in logs.items()}
+
+
+def complex32_gains(cells):
+    """By workload: the speed-up over the fastest peer in complex32 or complex64.
+
+    A user of a peer would run whichever of the two is faster, and that is mostly complex64.
+    """
+    wide = {cell.workload.name: cell.fastest[0] for cell in cells if cell.dtype == "complex64"}
+    return {
+        cell.workload.name: min(peer_us, cell.fastest[0] or math.inf) / cell.us
+        for cell in cells
+        if cell.dtype == "complex32" and cell.us and (peer_us := wide.get(cell.workload.name))
+    }

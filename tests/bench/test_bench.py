@@ -12,6 +12,7 @@ from .contender import TOLERANCE
 from .field import FIELD
 from .main import WORKLOADS
 from .peers import NumPy
+from .suite import Cell, complex32_gains
 from .workloads import SUITE
 
 
@@ -63,3 +64,13 @@ def test_a_wrong_result_is_noticed(workload):
 def test_whole_jobs_agree_with_a_peer(tmp_path):
     figures = bench(tmp_path, "--rows=jobs", "--shrink=1024", "--peers=numpy")["figures"]
     assert len(figures) == 4 and all(figure["value"] > 0 for figure in figures)
+
+
+def test_complex32_is_compared_with_the_faster_of_two_dtypes():
+    def cell(workload, dtype, peer_us):
+        return Cell(workload, dtype, us=10, peers={"peer": {"us": peer_us}})
+
+    a, b, unpaired = SUITE[:3]
+    cells = [cell(a, "complex32", 80), cell(a, "complex64", 40), cell(unpaired, "complex32", 90)]
+    cells += [cell(b, "complex32", 20), cell(b, "complex64", 30)]
+    assert complex32_gains(cells) == {a.name: 4, b.name: 2}
