@@ -1,4 +1,5 @@
-/* The device interface. All work is done before a call returns, so every event has been passed. */
+/* Implements struct device_ops. All work is done before a call returns, so nothing is ever left
+ * to wait for. */
 #include "server/backend/cpu/cpu.h"
 
 #include <stdio.h>
@@ -34,7 +35,7 @@ static void *allocate(struct device *device, size_t bytes, struct error *error)
         error_format(error, STATUS_NO_MEMORY, "the host cannot spare %zu bytes", bytes);
         return NULL;
     }
-    /* Strided access would otherwise miss the TLB at every step. */
+    /* Without huge pages, strided access would miss the TLB at every step. */
     if (alignment == HUGE_PAGE)
         madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return memory;
@@ -46,7 +47,7 @@ static void close_cpu(struct device *device)
     free(device);
 }
 
-/* The rest need few of the interface's parameters. */
+/* The remaining functions ignore most of the interface's parameters. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)

@@ -72,7 +72,7 @@ static void prepare(void *context)
         executable->base.held_bytes += cpu_fft_bytes(preparation->transforms.items[t]);
 }
 
-/* The crew calls it side by side instead. */
+/* The thread pool runs several BLAS calls at once instead: see steps/matmul.c. */
 static void keep_blas_to_one_thread(void)
 {
     openblas_set_num_threads(1);

@@ -1,13 +1,14 @@
-/* A plan with each of its steps prepared. */
+/* A plan made ready for the CPU: its bytecode, tilings and FFTW plans, which it owns. It may be
+ * loaded on any thread, and is run and freed on the device's worker thread. */
 #pragma once
 
 #include "server/backend/cpu/step.h"
 #include "server/backend/device.h"
 
-/* The instruction set and the crew must outlive it. NULL on failure. */
+/* The plan and the pool must outlive the executable. NULL on failure. */
 struct executable *executable_load(const struct plan *, const struct isa *, struct thread_pool *,
                                    struct error *);
 void executable_free(struct executable *);
 
-/* One run of an executable at a time, and one on a crew. */
+/* Returns when the run is over. Neither the executable nor its pool may be in another run. */
 bool executable_run(struct executable *, const struct run *, struct error *);

@@ -19,7 +19,7 @@
         break;                                                                                     \
     }
 
-/* The fewest elements for which an inner loop is worth starting. */
+/* An inner loop with fewer iterations than this is mostly overhead. */
 enum { LONG_ENOUGH = 8 };
 
 /* One loop of a copy. Steps are in bytes. */
@@ -77,7 +77,8 @@ static void copy_loops(const struct strided_copy *copy, char *to, const char *fr
         copy_loops(copy, to + i * outer.to_step, from + i * outer.from_step, loops, count - 1);
 }
 
-/* Short steps use each cache line up before it can be evicted, but a short loop is all overhead. */
+/* Whether `a` makes a better inner loop than `b`. Small strides use a whole cache line before it
+ * is evicted, but a very short loop is all overhead. */
 static bool better_inside(const struct copy_loop *a, const struct copy_loop *b)
 {
     if (a->count < LONG_ENOUGH || b->count < LONG_ENOUGH)
@@ -114,7 +115,7 @@ void strided_copy(const struct extents *extents, const struct strided_copy *copy
 
 void gather_elements(size_t size, void *to, const void *from, const int64_t *offsets, int count)
 {
-    /* Most places come from rolls and padding, and so rise steadily. */
+    /* Most offsets come from rolls and padding, so they rise steadily and prefetching works. */
     for (int64_t i = 0; i < count; i += CACHE_LINE / (int64_t)size)
         prefetch((const char *)from + offsets[i] * (int64_t)size, PREFETCH_BYTES, 1);
     WITH_SIZE(size, for (int64_t i = 0; i < count; i++)

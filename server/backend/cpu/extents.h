@@ -1,4 +1,5 @@
-/* A box of points, and strided copies over one. */
+/* The extents of an N-dimensional index space, and strided copies, gathers and scatters over
+ * one. These functions keep no state, so any thread may call them. */
 #pragma once
 
 #include "proto/array_type.h"
@@ -6,10 +7,10 @@
 
 enum {
     CACHE_LINE = 64,
-    PREFETCH_BYTES = 4096, /* about what memory delivers in the time that it takes to answer */
+    PREFETCH_BYTES = 4096, /* roughly the memory's bandwidth times its latency */
 };
 
-/* Axis 0 is the innermost. The points of a box are numbered in that order. */
+/* Axis 0 is the innermost, unlike in struct shape: it varies fastest when points are numbered. */
 struct extents {
     int rank;
     int64_t count[MAX_RANK];
@@ -23,7 +24,7 @@ static inline int64_t extents_points(const struct extents *extents)
     return points;
 }
 
-/* The strides with which the points lie side by side. */
+/* The strides, in elements, of a contiguous array with these extents. */
 void extents_dense_strides(const struct extents *extents, int64_t *stride);
 bool extents_are_dense(const struct extents *extents, const int64_t *stride);
 
@@ -35,13 +36,13 @@ struct strided_copy {
     const int64_t *to_stride; /* in elements */
     const void *from;
     const int64_t *from_stride;
-    ptrdiff_t prefetch_bytes; /* unless 0, the source that many bytes further on is prefetched */
-    row_copy *copy_row;       /* for elements that lie side by side; NULL for memcpy */
+    ptrdiff_t prefetch_bytes; /* how far ahead in the source to prefetch; 0 for not at all */
+    row_copy *copy_row;       /* for contiguous rows; NULL for memcpy */
 };
 
 void strided_copy(const struct extents *extents, const struct strided_copy *copy);
 
-/* The address need not be valid. */
+/* Prefetches `bytes` at start + prefetch_bytes, which need not be a valid address. */
 static inline void prefetch(const void *start, ptrdiff_t prefetch_bytes, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
@@ -49,8 +50,8 @@ static inline void prefetch(const void *start, ptrdiff_t prefetch_bytes, size_t 
         __builtin_prefetch((const void *)((uintptr_t)start + (size_t)prefetch_bytes + at));
 }
 
-/* to[i] = from[places[i]] */
+/* to[i] = from[offsets[i]] */
 void gather_elements(size_t size, void *to, const void *from, const int64_t *offsets, int count);
-/* to[places[i]] = from[i], where there is no guard or guard[i] holds */
+/* to[offsets[i]] = from[i], where guard is NULL or guard[i] is set */
 void scatter_elements(size_t size, void *to, const void *from, const int64_t *offsets,
                       const int32_t *guard, int count);

@@ -1,4 +1,5 @@
-/* What every kind of step shares: how it is prepared, and what it is given to run. */
+/* What every kind of step is given: a `preparation` when the plan is loaded, on any thread, and
+ * an `execution` at each run, on the device's worker thread. The executable owns both. */
 #pragma once
 
 #include "server/backend/cpu/loops/isa.h"
@@ -11,8 +12,8 @@ struct preparation {
     const struct plan *plan;
     const struct isa *isa;
     struct thread_pool *pool;
-    size_t workspace_bytes;            /* the most that any step has asked for */
-    LIST(struct cpu_fft *) transforms; /* to be freed with the arena */
+    size_t workspace_bytes;            /* the largest workspace that any step needs */
+    LIST(struct cpu_fft *) transforms; /* FFTW plans, which executable_free destroys */
 };
 
 struct execution {
@@ -21,7 +22,7 @@ struct execution {
     char *const *buffers; /* as plan.buffers */
     const union number *scalars;
     int64_t *report;
-    char *workspace; /* aligned as an array. It holds nothing from step to step. */
+    char *workspace; /* temporary memory of one step, aligned to ARRAY_ALIGNMENT */
     const atomic_bool *cancelled;
 };
 
@@ -31,7 +32,7 @@ static inline void need_workspace(struct preparation *preparation, size_t bytes)
         preparation->workspace_bytes = bytes;
 }
 
-/* Lays memory out piece by piece. Gives the offset of the next piece. */
+/* Appends an aligned section of `bytes` to a layout of *total bytes, and returns its offset. */
 static inline size_t reserve(size_t *total, size_t bytes)
 {
     size_t offset = *total;

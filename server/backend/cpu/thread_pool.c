@@ -5,13 +5,13 @@
 #include <string.h>
 
 struct thread_pool {
-    pthread_mutex_t lock; /* over all but `next` */
+    pthread_mutex_t lock; /* guards every field but `next` */
     pthread_cond_t posted, finished;
     const struct parallel_loop *loop;
-    int open_slots; /* how many more helpers may join the job. Each takes this as its number. */
-    int busy;       /* helpers that are in the job */
+    int open_slots; /* how many more helpers may join the loop; also the next one's number */
+    int busy;       /* helpers that are running chunks */
     bool closing;
-    _Atomic int64_t next; /* the first task that nobody has taken */
+    _Atomic int64_t next; /* the first chunk that no thread has taken */
     int helper_count;
     pthread_t helpers[];
 };
@@ -102,7 +102,7 @@ void thread_pool_run(struct thread_pool *pool, const struct parallel_loop *loop)
 
     take_chunks(pool, loop, 0);
 
-    /* A helper that has not woken yet is not waited for. */
+    /* Close the loop to helpers that have not woken yet, and wait only for those that have. */
     pthread_mutex_lock(&pool->lock);
     pool->open_slots = 0;
     while (pool->busy > 0)

@@ -1,4 +1,7 @@
-/* Threads that share the numbered tasks of one job at a time. */
+/* A pool of threads for parallel loops. A loop is cut into numbered chunks, and each thread
+ * takes the next chunk when it is free, as in OpenMP's dynamic schedule.
+ *
+ * A CPU device owns one pool, and its worker thread runs one loop on it at a time. */
 #pragma once
 
 #include <stdatomic.h>
@@ -9,7 +12,8 @@
 
 struct thread_pool;
 
-/* `worker` is below the job's `workers`, and no two tasks that run at once have the same. */
+/* `thread` is in [0, parallel_loop.threads), and differs between chunks that run at the same
+ * time, so it can index per-thread memory. */
 typedef void chunk_function(void *context, int64_t chunk, int thread);
 
 struct parallel_loop {
@@ -17,17 +21,17 @@ struct parallel_loop {
     void *context;
     int64_t chunk_count;
     int threads;
-    const atomic_bool *cancelled; /* may be NULL. Once it is set, no more tasks start. */
+    const atomic_bool *cancelled; /* may be NULL. Once it is set, no more chunks start. */
 };
 
-/* `threads` includes the caller of crew_run. NULL on failure. */
+/* `threads` includes the caller of thread_pool_run. NULL on failure. */
 struct thread_pool *thread_pool_open(int threads, struct error *error);
 void thread_pool_close(struct thread_pool *pool);
 
-/* How many workers are worth having for that many tasks. */
+/* How many threads a loop of that many chunks can keep busy. */
 int thread_pool_width(const struct thread_pool *pool, int64_t chunk_count);
 
-/* From one thread at a time, which works too. Returns when no task is running any more. */
+/* The calling thread runs chunks too. Returns when every chunk that started has ended. */
 void thread_pool_run(struct thread_pool *pool, const struct parallel_loop *loop);
 
 static inline bool is_cancelled(const atomic_bool *cancelled)

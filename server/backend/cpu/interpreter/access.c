@@ -1,5 +1,5 @@
-/* Elements that lie side by side are converted in place. All others pass through the staging
- * area, so that conversions know nothing of strides, and copies nothing of dtypes. */
+/* Contiguous elements are converted straight from or to the buffer. All others pass through
+ * vm.staging, so that the conversions need not handle strides, nor the copies dtypes. */
 #include "server/backend/cpu/interpreter/access.h"
 
 #include <string.h>
@@ -12,7 +12,7 @@ struct block_address {
     char *buffer;
     size_t size; /* of an element */
     bool strided;
-    struct affine affine; /* all of the index if it is strided */
+    struct affine affine; /* the whole index if `strided`, else its affine part */
 };
 
 static void locate(const struct vm *vm, const struct vm_operation *operation,

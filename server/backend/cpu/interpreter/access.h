@@ -1,4 +1,5 @@
-/* Loads and stores, on one block. */
+/* The interpreter's loads and stores: they move one block between a buffer, in its dtype, and a
+ * register. They run on the thread that owns the vm. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/vm.h"

@@ -7,9 +7,9 @@ enum { NONTEMPORAL_BYTES = 16 << 20 };
 
 struct liveness {
     bool invariant, needs_register;
-    int last_reader; /* in script.each */
+    int last_reader; /* an index into bytecode.body */
     int destination;
-    struct liveness *next_to_expire; /* another with the same last reader */
+    struct liveness *next_to_expire; /* another value with the same last reader */
 };
 
 struct bytecode_compiler {
@@ -20,7 +20,7 @@ struct bytecode_compiler {
     struct bytecode bytecode;
 };
 
-static struct index in_axes(const struct index *index, const struct tiling *tiling)
+static struct index in_axes(const struct index *index, const struct loop_tiling *tiling)
 {
     struct index result = *index;
     for (int a = 0; a < tiling->whole.rank; a++)
@@ -32,11 +32,11 @@ static void access_buffer(struct vm_operation *operation, const struct bytecode_
                           int index)
 {
     const struct buffer *buffer = &source->plan->buffers.items[index];
-    const struct tiling *tiling = source->tiling;
+    const struct loop_tiling *tiling = source->tiling;
     int64_t size = (int64_t)dtypes[buffer->dtype].size;
     int64_t blocks = divide_up(PREFETCH_BYTES, extents_points(&tiling->block) * size);
     uint64_t step = (uint64_t)(blocks * tiling->block.count[tiling->moving_axis] * size);
-    operation->access = (struct buffer_access){
+    operation->access = (struct memory_operand){
         .buffer = index,
         .dtype = buffer->dtype,
         .report = buffer->report,
@@ -48,12 +48,12 @@ static void access_buffer(struct vm_operation *operation, const struct bytecode_
 static void access_tile(struct vm_operation *operation, const struct bytecode_source *source,
                         int buffer)
 {
-    operation->access = (struct buffer_access){
+    operation->access = (struct memory_operand){
         .buffer = buffer, .dtype = scalar_dtype(source->kernel->transform_type), .report = NONE};
     memcpy(operation->index.stride, source->tile_stride, sizeof operation->index.stride);
 }
 
-/* The values that an operation reads: first those read as lanes, and then its index's terms. */
+/* An operation's reads are numbered: first those that need a register, then its index's terms. */
 static int register_reads(const struct vm_operation *operation)
 {
     if (operation->instruction)
@@ -125,7 +125,7 @@ static int latest_read(const struct store *store)
     return (int)latest;
 }
 
-/* A store comes as early as it can, which frees its register. */
+/* Each store is placed as early as possible, so that its value's register is freed early. */
 static void add_stores_after(struct bytecode_compiler *compiler, int value)
 {
     const struct stage *stage = compiler->stage;
@@ -173,6 +173,8 @@ static void find_readers(struct bytecode_compiler *compiler)
     }
 }
 
+/* With a uniform condition, `where` aliases one of its operands instead of copying it. So those
+ * operands must live as long as its result. */
 static void keep_selected_operands(struct bytecode_compiler *compiler)
 {
     for (int o = compiler->bytecode.body.count - 1; o >= 0; o--) {
@@ -185,7 +187,8 @@ static void keep_selected_operands(struct bytecode_compiler *compiler)
     }
 }
 
-/* The register freed last is taken first, since it is the likeliest to be in the cache. */
+/* Linear-scan allocation. The register freed last is reused first, since it is the likeliest to
+ * be in the cache. */
 static void assign_registers(struct bytecode_compiler *compiler)
 {
     struct bytecode *bytecode = &compiler->bytecode;

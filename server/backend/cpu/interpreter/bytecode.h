@@ -1,36 +1,40 @@
-/* A script: one stage of a kernel, with its registers assigned and its indices in axes. */
+/* Bytecode: one stage of a kernel as a list of operations for the interpreter. Registers are
+ * assigned, loop invariants are hoisted, and strides are in the order of the tiling's axes.
+ *
+ * It is compiled when a plan is loaded, lives in the executable's arena, and is then read-only. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/tiling.h"
 
-/* Transforms are fed by a store, and read by a load, in these buffers of the worker's own. */
+/* A fused FFT's input is written by a store, and its output read by a load. These buffer numbers
+ * stand for the thread's own two tiles, vm.fft_input and vm.fft_output. */
 enum { BUFFER_FFT_INPUT = -2, BUFFER_FFT_OUTPUT = -3 };
 
 /* What a load or a store touches. */
-struct buffer_access {
+struct memory_operand {
     int buffer;
     enum dtype dtype;
     int report;
-    /* In bytes, from a block's elements to those of a later one that loads should prefetch. */
+    /* The distance from a block's elements to those of the later block that loads prefetch. */
     ptrdiff_t prefetch_bytes;
-    bool nontemporal; /* too large to be read back from any cache */
+    bool nontemporal; /* stores bypass the caches, as the buffer is too large for them */
 };
 
 /* An instruction or a store. */
 struct vm_operation {
     const struct instruction *instruction; /* NULL for a store */
-    int value;                             /* that it makes or stores */
+    int value;                             /* the value that it computes or stores */
     enum scalar type, operand_type;        /* of that value, and of the first operand */
     int guard;
     struct index index;
-    struct buffer_access access;
-    int destination;     /* its register, unless it is invariant */
-    bool selects;        /* it is `where`, and so its operands' registers last as long as its own */
+    struct memory_operand access;
+    int destination;     /* its result's register; unused if it is hoisted */
+    bool selects;        /* it is `where`, whose result may alias an operand's register */
     bool needs_register; /* something other than an index reads the value */
 };
 
 struct bytecode {
-    LIST(struct vm_operation) hoisted; /* invariants, which are the same at every point */
+    LIST(struct vm_operation) hoisted; /* loop invariants, run once for each chunk */
     LIST(struct vm_operation) body;
     int value_count, register_count;
 };
@@ -38,10 +42,11 @@ struct bytecode {
 struct bytecode_source {
     const struct plan *plan;
     const struct kernel *kernel;
-    const struct tiling *tiling;
+    const struct loop_tiling *tiling;
     const int64_t *tile_stride;
 };
 
-/* Inside arena_guard. The operands of the kernel's reductions outlive its last stage. */
+/* Call it inside arena_guard. In the last stage, the operands of the kernel's reductions keep
+ * their registers to the end, where the accumulators read them. */
 struct bytecode bytecode_compile(struct arena *, const struct bytecode_source *,
                                  const struct stage *);

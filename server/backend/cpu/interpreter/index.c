@@ -1,6 +1,6 @@
 #include "server/backend/cpu/interpreter/index.h"
 
-/* Only the total of an index is small: its parts may wrap around. */
+/* The terms of an index may overflow although their sum does not, so they are added unsigned. */
 static int64_t wrapping_fma(int64_t a, int64_t b, int64_t c)
 {
     return (int64_t)((uint64_t)a * (uint64_t)b + (uint64_t)c);
@@ -76,7 +76,8 @@ static struct index_bounds affine_range(const struct affine *affine, const struc
     return range;
 }
 
-/* Most blocks lie wholly on one side of a wrap or an edge. Then this gives the one result. */
+/* If the instruction gives one result for every index in `range`, sets it and returns true. That
+ * is the usual case: few blocks straddle the wrap of a roll or the edge of a padding. */
 static bool fold_to_uniform(const struct instruction *instruction, struct index_bounds range,
                             union number *result)
 {

@@ -1,13 +1,14 @@
-/* Indices, on one block. */
+/* Evaluates index expressions on one block, on the thread that owns the vm. An index stays
+ * affine (a base and strides) where it can, so that loads and stores need not gather or scatter. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/vm.h"
 
-/* Gives the part of the index that is affine on this block, and whether that is all of it. */
+/* Sets *affine to the part of the index that is affine on this block. True if that is all of it. */
 bool index_resolve(const struct vm *, const struct index *, const struct vm_value *values,
                    struct affine *affine);
 
-/* The index at every point, given what index_resolve found. */
+/* Writes the index at every point of the block to `offsets`. `affine` is from index_resolve. */
 void index_expand(const struct vm *, const struct index *, const struct vm_value *values,
                   const struct affine *affine, int64_t *offsets);
 

@@ -1,16 +1,20 @@
-/* Runs scripts, one operation at a time on all the points of a block. */
+/* The interpreter. It applies each operation of the bytecode to all the points of a block before
+ * it goes on to the next, so the cost of dispatch is spread over hundreds of values.
+ *
+ * Each thread has its own vm and state, both in memory that the caller owns. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/vm.h"
 
-/* The memory that a worker keeps for a script, beside the registers. */
+/* The size of a thread's state for this bytecode: its values, and the hoisted results. */
 size_t interpret_state_bytes(const struct bytecode *bytecode);
 
-/* Computes the invariants into that memory, which then begins with the script's values. */
+/* Runs the hoisted operations into `state`. Returns the values to pass to interpret_block. */
 struct vm_value *interpret_start(struct vm *vm, const struct bytecode *bytecode, char *state);
 
+/* Runs the bytecode's body on vm->block. */
 void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struct vm_value *values);
 
-/* result = form(operands) in the first `count` lanes. It is uniform if they all are. */
+/* result = form(operands) in the first `count` lanes. The result is uniform if every operand is. */
 void interpret_form(const struct vm *vm, const struct pointwise_form *form, struct vreg *result,
                     const struct vreg *const *operands, int count);

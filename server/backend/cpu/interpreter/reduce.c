@@ -91,7 +91,7 @@ static inline void combine(const struct pairwise_accumulator *accumulator, struc
         combiner->arg_reduce(result->reg, a->reg, b->reg, whole_vectors(count));
 }
 
-/* Moves the dense lanes of a box to places with other strides. */
+/* Copies contiguous lanes, laid out as `extents`, to a layout with other strides. */
 static void rearrange(const struct combiner *combiner, const struct partial *to,
                       const int64_t *to_stride, const struct partial *from,
                       const struct extents *extents)
@@ -123,7 +123,8 @@ void accumulator_add(const struct pairwise_accumulator *accumulator, const struc
     }
 }
 
-/* The value or the place on the frame's block, with the identity where the guard does not hold. */
+/* The value (w = 0) or the position (w = 1) on vm->block, with the identity in the lanes where
+ * the reduction's guard is false. */
 static struct vreg take_operand(const struct pairwise_accumulator *accumulator,
                                 const struct vm_value *values, int w)
 {
@@ -168,7 +169,7 @@ void accumulator_add_block(const struct pairwise_accumulator *accumulator,
     accumulator_add(accumulator, &taken, count, before);
 }
 
-/* Gives strides that put these axes outermost, and how many points the other axes have. */
+/* Sets strides that put `axes` outermost. Returns how many points the other axes have. */
 static int put_outermost(const struct extents *extents, uint32_t axes, int64_t *stride)
 {
     int64_t points = 1, width = 1;
@@ -206,7 +207,8 @@ struct partial accumulator_finish(const struct pairwise_accumulator *accumulator
         rearrange(combiner, &result, stride, &partial, extents);
         partial = result;
     }
-    /* The upper half of the rows goes onto the lower, and one in the middle stays as it is. */
+    /* A tree reduction: each pass adds the upper half of the rows to the lower half. With an odd
+     * number of rows, the middle one is copied. */
     for (int rows = count / width; rows > 1; rows -= rows / 2, partial = result) {
         int half = rows / 2 * width, rest = rows % 2 * width;
         struct partial upper = partial_from(combiner, &partial, half + rest);

@@ -1,33 +1,37 @@
-/* Reductions. Blocks are combined lane by lane and in pairs, as in a binary counter, so the error
- * of a sum grows with the logarithm of its length. The lanes are folded together at the end. */
+/* Reductions, by pairwise (cascade) summation. Blocks are combined lane by lane: level l of an
+ * accumulator holds the result of 2^l blocks, and adding a block carries as in a binary counter.
+ * So the error of a sum grows with the logarithm of its length. The lanes are combined last.
+ *
+ * A combiner is read-only and shared. An accumulator and its memory belong to one thread. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/vm.h"
 
-/* A reduction, with the functions that it is made of. */
+/* How to combine two partial results of a reduction. Arrays of two are for the value and, in
+ * argmin and argmax, its position. */
 struct combiner {
     const struct reduction *reduction;
-    enum scalar types[2]; /* of the value, and of the place if it has one */
+    enum scalar types[2]; /* of the value and of the position */
     union number identities[2];
     const struct pointwise_form *where[2];
-    int width;                         /* how many of those it has */
-    const struct pointwise_form *form; /* if it has no place */
-    arg_loop *arg_reduce;              /* otherwise */
+    int width;                         /* 2 with a position, otherwise 1 */
+    const struct pointwise_form *form; /* combines values that have no position */
+    arg_loop *arg_reduce;              /* combines values that have one */
 };
 
-/* A reduction's result so far: a value and its place. Neither is uniform. */
+/* A partial result: a register of values and one of positions. Neither is uniform. */
 struct partial {
     struct vreg reg[2];
 };
 
 enum { PARTIAL_REGISTERS = 2, REDUCE_SPARE_REGISTERS = 4 * PARTIAL_REGISTERS };
 
-/* One reduction in one worker. */
+/* The running state of one reduction in one thread. */
 struct pairwise_accumulator {
     const struct vm *vm;
     const struct combiner *combiner;
-    char *spare;  /* REDUCE_SPARE_REGISTERS, which hold nothing between calls */
-    char *levels; /* a partial for each bit of the number that will be added */
+    char *spare;  /* REDUCE_SPARE_REGISTERS temporaries */
+    char *levels; /* a partial for each bit in the number of blocks to be added */
 };
 
 struct combiner combiner_find(const struct isa *, const struct reduction *, const struct stage *);
@@ -38,19 +42,20 @@ static inline struct partial partial_at(const struct vm *vm, char *registers, in
                              register_at(registers, vm->register_bytes, 2 * number + 1)}};
 }
 
-/* Exactly `count` lanes. */
+/* Copies exactly `count` lanes, without rounding up to whole vectors. */
 void partial_copy(const struct combiner *, const struct partial *to, const struct partial *from,
                   int count);
 
-/* `before` is how many have been added already, and `count` the lanes of each. */
+/* Adds a partial of `count` lanes. `before` is how many partials have been added already. */
 void accumulator_add(const struct pairwise_accumulator *, const struct partial *, int count,
                      int64_t before);
 
-/* Adds the operands on the frame's block, laid out as `box`, which has `count` points. */
+/* Adds the reduction's operands on vm->block. The accumulator has `extents`, with `count`
+ * points. A smaller block, at an edge, is padded with the identity. */
 void accumulator_add_block(const struct pairwise_accumulator *, const struct vm_value *values,
                            const struct extents *extents, int count, int64_t before);
 
-/* Combines the `added` partials, and then the box's lanes along `axes`. The result is dense, and
- * lasts until the next add. */
+/* Combines the levels after `added` partials, and then reduces the lanes, laid out as `extents`,
+ * along `axes`. The result is contiguous, and valid until the next add. */
 struct partial accumulator_finish(const struct pairwise_accumulator *, int64_t added,
                                   const struct extents *extents, uint32_t axes);

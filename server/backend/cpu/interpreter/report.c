@@ -42,7 +42,7 @@ static void note_lane(struct range_stats *stats, const struct vreg *value, enum 
     stats->overflows += overflows;
 }
 
-/* False if the lanes need a closer look. */
+/* The fast path. False if a lane overflows or is not finite: each must then be looked at. */
 static bool note_peak(struct range_stats *stats, const struct isa *isa, const struct vreg *value,
                       enum scalar type, int count)
 {
@@ -56,7 +56,7 @@ static bool note_peak(struct range_stats *stats, const struct isa *isa, const st
     return true;
 }
 
-/* Looks first, so that workers do not fight over the cache line. */
+/* Reads before it writes, so that threads do not contend for the cache line. */
 static void raise_flag(_Atomic int64_t *word)
 {
     if (!*word)

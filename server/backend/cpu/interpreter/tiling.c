@@ -5,20 +5,20 @@
 #include "server/backend/cpu/loops/vreg.h"
 
 enum {
-    BLOCK_POINTS = 256, /* with more, loads and arithmetic take turns instead of overlapping */
+    BLOCK_POINTS = 256,       /* with more, loads and arithmetic no longer overlap */
     WIDE_BLOCK_POINTS = 1024, /* for a block that must be wide in several directions */
     TILE_POINTS = 2048,       /* short transforms are batched up to this */
-    TILE_BYTES = 1 << 18,     /* two panels stay in the second cache */
+    TILE_BYTES = 1 << 18,     /* an FFT's input and output tiles stay in the L2 cache */
     TILE_BLOCKS = 64,
     FEW_BLOCKS = 8,
-    RUN_BYTES = 256,      /* memory is slow in shorter pieces */
-    CHUNK_WORK = 1 << 19, /* in operations on one value: worth waking a thread for */
+    RUN_BYTES = 256,      /* shorter contiguous runs waste memory bandwidth */
+    CHUNK_WORK = 1 << 19, /* scalar operations that are worth waking a thread for */
     ENOUGH_CHUNKS = 64,
     TRANSFORM_COST = 40,
-    FOLD_BLOCKS = 8, /* folding lanes together costs about as much as adding this many blocks */
+    FOLD_BLOCKS = 8, /* a reduction across lanes costs about as much as adding this many blocks */
 };
 
-/* How far something moves for one step along each loop: in bytes, if it is a load or a store. */
+/* How much an index changes for one step along each loop. For a load or a store, in bytes. */
 struct slope {
     double along[MAX_RANK];
 };
@@ -28,7 +28,7 @@ struct access_profile {
     const struct plan *plan;
     int rank;
     LIST(struct slope) accesses;
-    int64_t cost; /* of one point */
+    int64_t cost; /* the estimated operations for one point */
 };
 
 static struct slope index_slope(const struct index *index, const struct slope *values, int rank)
@@ -64,7 +64,8 @@ static void profile_stage(struct access_profile *profile, const struct stage *st
             note_access(profile, values[i], instruction->buffer);
         if (instruction->opcode == OP_QUOTIENT)
             values[i] = (struct slope){{0}};
-        /* Places that come from data are taken to be as smooth as that data is near. */
+        /* An index computed from data is assumed to change as fast as the index that loaded the
+         * data. */
         for (int o = 0; o < instruction->operand_count; o++)
             for (int l = 0; l < profile->rank; l++)
                 values[i].along[l] =
@@ -76,8 +77,8 @@ static void profile_stage(struct access_profile *profile, const struct stage *st
     }
 }
 
-/* The loop that brings in the fewest new bytes at each step goes innermost. */
-static void order_axes(struct tiling *tiling, const struct access_profile *profile,
+/* Orders the axes so that the loop that touches the fewest new bytes per step is innermost. */
+static void order_axes(struct loop_tiling *tiling, const struct access_profile *profile,
                        const struct kernel *kernel)
 {
     double traffic[MAX_RANK] = {0};
@@ -102,7 +103,7 @@ static void order_axes(struct tiling *tiling, const struct access_profile *profi
     }
 }
 
-/* Grows one axis towards `wanted`, as far as the outer box and the budget of points allow. */
+/* Grows one axis towards `wanted`, within `outer` and a budget of points. */
 static void widen(struct extents *extents, const struct extents *outer, int axis, int64_t wanted,
                   int64_t budget)
 {
@@ -117,9 +118,10 @@ static void widen(struct extents *extents, const struct extents *outer, int axis
     extents->count[axis] = most(extents->count[axis], count);
 }
 
-/* Widens the box until every access touches memory in long runs, sharing the budget evenly. */
+/* Widens `extents` until every load and store touches long contiguous runs of memory. The run
+ * length is doubled in steps, so that the axes share the budget evenly. */
 static void cover_runs(struct extents *extents, const struct extents *outer,
-                       const struct tiling *tiling, const struct access_profile *profile,
+                       const struct loop_tiling *tiling, const struct access_profile *profile,
                        int64_t budget)
 {
     for (int run = 32; run <= RUN_BYTES; run *= 2) {
@@ -140,7 +142,7 @@ static void fill(struct extents *extents, const struct extents *outer, uint32_t 
 {
     for (int a = 0; a < extents->rank; a++) {
         if (axes >> a & 1) {
-            /* A little more than the budget is better than a sliver left over. */
+            /* Exceed the budget by up to a half, rather than leave a thin last piece. */
             bool all = extents_points(extents) / extents->count[a] * outer->count[a] <=
                        budget + budget / 2;
             widen(extents, outer, a, outer->count[a], all ? 2 * budget : budget);
@@ -156,12 +158,12 @@ static struct extents one_point(int rank)
     return extents;
 }
 
-static struct extents choose_fft_tile(const struct tiling *tiling,
+static struct extents choose_fft_tile(const struct loop_tiling *tiling,
                                       const struct access_profile *profile, enum scalar type)
 {
     struct extents tile = one_point(tiling->whole.rank);
     tile.count[tiling->transform_axis] = tiling->whole.count[tiling->transform_axis];
-    /* However long the rows are, there are enough of them side by side to use whole cache lines. */
+    /* Even with long rows, a tile has enough of them to use whole cache lines across the rows. */
     int64_t bytes = most(TILE_BYTES, extents_points(&tile) * CACHE_LINE);
     cover_runs(&tile, &tiling->whole, tiling, profile,
                bytes / (int64_t)dtypes[scalar_dtype(type)].size);
@@ -169,14 +171,14 @@ static struct extents choose_fft_tile(const struct tiling *tiling,
     return tile;
 }
 
-static struct extents choose_block(const struct tiling *tiling,
+static struct extents choose_block(const struct loop_tiling *tiling,
                                    const struct access_profile *profile,
                                    const struct extents *outer)
 {
     struct extents block = one_point(outer->rank);
     cover_runs(&block, outer, tiling, profile, WIDE_BLOCK_POINTS);
     if (tiling->reduced & 1) {
-        /* Several rows side by side share the cost of folding. */
+        /* Several rows in one block share the cost of the final reduction across lanes. */
         struct extents point = one_point(outer->rank);
         int64_t row = range_count(outer, &point, tiling->reduced);
         fill(&block, outer, tiling->reduced,
@@ -187,8 +189,8 @@ static struct extents choose_block(const struct tiling *tiling,
     return block;
 }
 
-/* With no transform, a panel only saves on finding where each block is. */
-static struct extents gather_blocks(const struct tiling *tiling, uint32_t axes)
+/* The tile of a kernel with no FFT. It only spreads the cost of range_seek over many blocks. */
+static struct extents choose_plain_tile(const struct loop_tiling *tiling, uint32_t axes)
 {
     struct extents tile = tiling->block;
     int64_t room = TILE_BLOCKS;
@@ -202,9 +204,9 @@ static struct extents gather_blocks(const struct tiling *tiling, uint32_t axes)
     return tile;
 }
 
-/* Blocks follow each other within a panel first, and along reduced axes first. An axis that they
- * soon run out of says little about what comes next. */
-static int find_moving_axis(const struct tiling *tiling)
+/* Finds the axis to prefetch along. Blocks advance within a tile first, and along reduced axes
+ * first. An axis with only a few blocks is skipped, as it ends too soon to predict anything. */
+static int find_moving_axis(const struct loop_tiling *tiling)
 {
     const struct extents *outer[] = {&tiling->tile, &tiling->whole};
     for (int level = 0; level < 2; level++)
@@ -216,7 +218,7 @@ static int find_moving_axis(const struct tiling *tiling)
     return 0;
 }
 
-static void share_work(struct tiling *tiling, int64_t point_cost)
+static void choose_chunks(struct loop_tiling *tiling, int64_t point_cost)
 {
     tiling->groups = range_count(&tiling->whole, &tiling->tile, ~tiling->reduced);
     tiling->group_tiles = range_count(&tiling->whole, &tiling->tile, tiling->reduced);
@@ -227,14 +229,14 @@ static void share_work(struct tiling *tiling, int64_t point_cost)
     splits = least(splits, divide_up(tiling->group_tiles * tile_blocks, FOLD_BLOCKS));
     tiling->split_tiles = divide_up(tiling->group_tiles, most(splits, 1));
     tiling->splits = divide_up(tiling->group_tiles, tiling->split_tiles);
-    /* Large tasks keep neighbours in memory with one thread. */
+    /* Large chunks keep neighbouring memory on one thread. */
     tiling->chunk_groups = tiling->splits > 1 ? 1
                                               : most(divide_up(chunk_tiles, tiling->group_tiles),
                                                      tiling->groups / (4 * ENOUGH_CHUNKS));
 }
 
-struct tiling tiling_choose(struct arena *arena, const struct plan *plan,
-                            const struct kernel *kernel)
+struct loop_tiling tiling_choose(struct arena *arena, const struct plan *plan,
+                                 const struct kernel *kernel)
 {
     struct access_profile profile = {.arena = arena,
                                      .plan = plan,
@@ -243,17 +245,17 @@ struct tiling tiling_choose(struct arena *arena, const struct plan *plan,
     for (int s = 0; s <= kernel->transform_count; s++)
         profile_stage(&profile, &kernel->stages[s]);
 
-    struct tiling tiling = {0};
+    struct loop_tiling tiling = {0};
     order_axes(&tiling, &profile, kernel);
     if (kernel->transform_count > 0) {
         tiling.tile = choose_fft_tile(&tiling, &profile, kernel->transform_type);
         tiling.block = choose_block(&tiling, &profile, &tiling.tile);
     } else {
         tiling.block = choose_block(&tiling, &profile, &tiling.whole);
-        tiling.tile = gather_blocks(&tiling, kernel->reductions.count ? tiling.reduced : ~0U);
+        tiling.tile = choose_plain_tile(&tiling, kernel->reductions.count ? tiling.reduced : ~0U);
     }
     tiling.moving_axis = find_moving_axis(&tiling);
-    share_work(&tiling, profile.cost);
+    choose_chunks(&tiling, profile.cost);
     return tiling;
 }
 
@@ -266,7 +268,7 @@ int64_t range_count(const struct extents *outer, const struct extents *piece, ui
     return count;
 }
 
-void range_seek(struct index_range *range, const struct index_range *outer,
+void range_seek(struct loop_range *range, const struct loop_range *outer,
                 const struct extents *piece, uint32_t axes, int64_t number)
 {
     range->extents.rank = piece->rank;

@@ -1,43 +1,49 @@
-/* How a kernel's loops are cut up. It depends on the kernel alone, and so do the bits of a sum.
+/* Loop tiling: how a kernel's index space is cut up. From the smallest unit to the largest:
  *
- * A block is the box of points that the registers hold. A panel is a box of blocks, which is
- * transformed at once. A pile is all the panels that are reduced to the same results. */
+ *   block  the points that a register holds, one in each lane
+ *   tile   neighbouring blocks; with a fused FFT, the rows that one call to FFTW transforms
+ *   group  a reduction group: all the tiles that are reduced to the same results
+ *
+ * A tiling depends on the kernel alone, not on the number of threads, so a sum always has the
+ * same bits. It is a plain value, chosen when a plan is loaded and then read by all threads. */
 #pragma once
 
 #include "server/backend/cpu/extents.h"
 #include "server/compiler/plan/plan.h"
 
-struct tiling {
+struct loop_tiling {
     /* Axes are the kernel's loops in another order, innermost first. */
     struct extents whole, tile, block;
-    int loop[MAX_RANK]; /* of each axis */
+    int loop[MAX_RANK]; /* the kernel's loop for each axis */
     uint32_t reduced;   /* a bit for each axis */
     int transform_axis; /* or NONE */
-    int moving_axis;    /* along which a block mostly follows the one before */
+    int moving_axis;    /* the axis along which blocks mostly advance, for prefetching */
 
     int64_t groups, group_tiles;
-    /* A task is several whole piles, or one chunk of a pile. */
+    /* A chunk of the parallel loop is `chunk_groups` whole groups. With too few groups to keep
+     * the threads busy, each is instead cut into `splits` chunks of `split_tiles` tiles, as in
+     * split-k. */
     int64_t chunk_groups, splits, split_tiles;
 };
 
-/* A box within another, and where it starts among the kernel's points. */
-struct index_range {
+/* A rectangular part of the kernel's index space, such as one tile or one block. */
+struct loop_range {
     struct extents extents;
     int64_t origin[MAX_RANK];
 };
 
-/* Inside arena_guard. */
-struct tiling tiling_choose(struct arena *arena, const struct plan *, const struct kernel *);
+/* Call it inside arena_guard. */
+struct loop_tiling tiling_choose(struct arena *arena, const struct plan *, const struct kernel *);
 
-/* How many pieces cover the box along the given axes. */
+/* How many pieces cover `outer` along the axes whose bits are set. */
 int64_t range_count(const struct extents *outer, const struct extents *piece, uint32_t axes);
 
-/* Sets those axes of the tile to the piece of that number. */
-void range_seek(struct index_range *range, const struct index_range *outer,
+/* Moves `range`, along those axes, to the piece of `outer` with that number. */
+void range_seek(struct loop_range *range, const struct loop_range *outer,
                 const struct extents *piece, uint32_t axes, int64_t number);
 
-/* Moves to the next piece. After the last it is false, and the tile is at the first again. */
-static inline bool range_next(struct index_range *range, const struct index_range *outer,
+/* Moves `range` to the next piece. After the last, it wraps to the first and returns false. */
+static inline bool range_next(struct loop_range *range, const struct loop_range *outer,
                               const struct extents *piece, uint32_t axes)
 {
     for (int a = 0; a < piece->rank; a++) {

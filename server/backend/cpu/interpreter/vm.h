@@ -1,19 +1,22 @@
-/* What one worker needs to run operations on one block. */
+/* The state of the interpreter's virtual machine: the current block, the registers, and where
+ * the run's buffers are. Each thread has its own. It owns nothing: registers and temporaries
+ * point into the thread's part of the workspace, which steps/fused_kernel.c lays out. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/bytecode.h"
 #include "server/backend/cpu/loops/isa.h"
 
-/* base + the sum of stride[a] * the place along axis a, counted from the block's first point */
+/* An affine index: base + the sum of stride[a] * (coordinate a, relative to the block's origin). */
 struct affine {
     int64_t base;
     int64_t stride[MAX_RANK];
 };
 
-/* A value, on the current block. */
+/* The result of one instruction on the current block. */
 struct vm_value {
     struct vreg reg;
-    /* Integers that are only used as indices stay in this form for as long as they can. */
+    /* An integer that is only used in indices stays affine if it can, and `reg` is then not
+     * filled. */
     bool is_affine;
     struct affine affine;
 };
@@ -24,22 +27,23 @@ struct vm {
     const union number *scalars;
     int64_t *report;
 
-    struct index_range block;
-    int count; /* of its points */
+    struct loop_range block;
+    int count; /* the number of points in the block */
 
     char *fft_input, *fft_output;
-    int64_t tile_start;         /* the index that the panel's first point has in those two */
-    const struct vreg *reduced; /* in the tail */
+    int64_t tile_start;         /* subtracted from an index into those two tiles */
+    const struct vreg *reduced; /* the reductions' results, for the kernel's tail */
 
     char *registers;
     size_t register_bytes;
-    /* These hold nothing from one operation to the next. */
+    /* Temporaries, which are not kept from one operation to the next. */
     struct vreg spare;
-    char *staging; /* a block's elements as they are stored */
+    char *staging; /* a block's elements, contiguous and in the buffer's dtype */
     int64_t *offsets;
     int32_t *flags;
 };
 
+/* Call it after changing vm->block. */
 static inline void vm_enter_block(struct vm *vm)
 {
     vm->count = (int)extents_points(&vm->block.extents);

@@ -1,4 +1,5 @@
-/* Loops between registers and elements as they are stored. */
+/* The decode and encode loops, which convert between a buffer's dtype and a register. Only
+ * table.c includes this. */
 #pragma once
 
 #include "server/backend/cpu/loops/vector.h"

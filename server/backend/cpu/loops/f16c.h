@@ -1,4 +1,5 @@
-/* The loops for 16-bit floats where the processor converts them, which compilers do not find. */
+/* The decode and encode loops for float16 and complex32, with x86's F16C instructions. Compilers
+ * do not derive those from the portable code. Only elements.h includes this. */
 #pragma once
 
 #include <immintrin.h>

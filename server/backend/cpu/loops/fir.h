@@ -1,5 +1,5 @@
-/* The inner loop of a filter. Neighbouring outputs are summed side by side in vector registers,
- * each in the order of the taps, so that every instruction set gives the same bits. */
+/* The inner loop of a FIR filter. Each lane sums one output, in the order of the taps, so that
+ * every instruction set gives the same bits. Only table.c includes this. */
 #pragma once
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* A loop for each form of kernels/pointwise.def, and for each conversion. */
+/* A loop for each form (a function with given operand types) of kernels/pointwise.def, and for
+ * each conversion between computed types. Only table.c includes this. */
 #pragma once
 
 #include "kernels/math/all.h"
@@ -32,7 +33,7 @@
 #define ENTRY_SCALAR(function) {NULL, false},
 
 #if defined(__x86_64__) && !defined(__FMA__)
-/* Each fma is then a call, and a loop around a short path would gain nothing. */
+/* Without FMA instructions each fma is a library call, so a vectorised fast path gains nothing. */
 #define LOOP_FAST LOOP_SCALAR
 #define ENTRY_FAST ENTRY_SCALAR
 #else

@@ -1,23 +1,28 @@
-/* The inner loops, compiled once for each instruction set. All give the same bits, NaNs aside.
+/* The SIMD inner loops, as a table of functions for each instruction set (ISA). All sets give
+ * the same bits, except in NaNs. The tables are constant, and any thread may call the loops.
  *
- * Counts are whole groups, and a result never shares its register with an operand. */
+ * Each `count` is a multiple of VECTOR_LANES, and a result never shares a register with an
+ * operand. */
 #pragma once
 
 #include "server/backend/cpu/loops/vreg.h"
 
-/* Where a `quick` loop sets `rare`, that lane must be computed again. Others leave it alone. */
+/* A loop with a slow path computes only the fast path, and flags in `needs_slow_path` each lane
+ * that the caller must compute again. Other loops do not touch the flags. */
 typedef void pointwise_loop(const struct vreg *result, const struct vreg *const *operands,
                             int count, int32_t *needs_slow_path);
-/* Meanwhile it asks the cache for the elements that are `ahead` bytes further on. */
+/* Widens stored elements into a register, and prefetches those `prefetch_bytes` further on. */
 typedef void decode_loop(const struct vreg *result, const void *elements, int count,
                          ptrdiff_t prefetch_bytes);
+/* Rounds a register to stored elements. */
 typedef void encode_loop(void *elements, const struct vreg *value, int count);
-/* Each argument is a value and its place. Keeps the extreme value, and of equals the first. */
+/* One step of argmin or argmax. Each argument is a value and its position. Keeps the extreme
+ * value, and among equal values the lowest position. */
 typedef void arg_loop(const struct vreg result[2], const struct vreg a[2], const struct vreg b[2],
                       int count);
 
-/* totals[i] += the sum of taps[k] * x[i - step * k] over k below tap_count, for i below count.
- * x and taps are both floats or both doubles, and count is a multiple of FIR_GROUP. */
+/* totals[i] += the sum of taps[k] * x[i - step * k] over k below tap_count, for i below count. x
+ * and taps are both floats or both doubles, and count is a multiple of FIR_BATCH. */
 typedef void fir_loop(double *totals, const void *x, ptrdiff_t step, const void *taps,
                       int tap_count, int count);
 enum { FIR_BATCH = 64 };
@@ -34,15 +39,15 @@ struct isa {
     encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
     arg_loop *argmin[SCALAR_CFLOAT], *argmax[SCALAR_CFLOAT];
     fir_loop *fir_float, *fir_double;
-    /* Copies past the caches. Other threads may not see that until finish_streams is called. */
+    /* Bypasses the caches. Other threads may not see the data until store_fence is called. */
     row_copy *copy_nontemporal;
     void (*store_fence)(void);
     bool (*any)(const int32_t *flags, int count);
-    /* The largest magnitude among floats or doubles, where NaN is the largest of all. */
+    /* The largest magnitude among floats or doubles, or NaN if there is one. */
     double (*peak)(const void *part, size_t size, int count);
     /* sum += scale * term */
     void (*add_scaled)(int64_t *sum, const int64_t *term, int64_t scale, int count);
-    /* The values are in [0, largest]. */
+    /* values /= divisor, for values in [0, largest] */
     void (*divide)(int64_t *values, int64_t divisor, int64_t largest, int count);
     void (*clamp)(int64_t *values, int64_t bound, int count);
     void (*inside)(int32_t *flags, const int64_t *values, int64_t bound, int count);
@@ -50,5 +55,5 @@ struct isa {
     void (*ramp)(int64_t *values, int64_t first, int64_t step, int count);
 };
 
-/* The sets that this processor has: the best for 0, and NULL after the last. */
+/* The instruction sets that this processor has, best first: rank 0, 1... NULL after the last. */
 const struct isa *isa_supported(int rank);

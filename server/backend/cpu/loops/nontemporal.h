@@ -1,4 +1,5 @@
-/* Stores that do not first read the cache line, which saves a third of a copy's traffic. */
+/* Non-temporal stores. They do not first read the cache line that they overwrite, which saves a
+ * third of a copy's memory traffic. Only table.c includes this. */
 #pragma once
 
 #include <string.h>
@@ -35,7 +36,7 @@ static void store_fence(void)
     _mm_sfence();
 }
 #else
-/* Arm's cores notice when whole lines are written. */
+/* Arm cores detect writes of whole cache lines by themselves. */
 static void *copy_nontemporal(void *to, const void *from, size_t bytes)
 {
     return memcpy(to, from, bytes);

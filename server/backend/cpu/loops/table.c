@@ -38,7 +38,7 @@ static bool any(const int32_t *flags, int count)
     return found;
 }
 
-/* Without their signs, floats are in the order of their bits. */
+/* With the sign cleared, floats compare as their bits do, and NaNs are the largest. */
 static double peak(const void *part, size_t size, int count)
 {
     int32_t in_float = 0;
@@ -68,7 +68,8 @@ static void divide(int64_t *values, int64_t divisor, int64_t largest, int count)
             values[i] /= divisor;
         return;
     }
-    /* No quotient of such small numbers is near enough to a whole one to be rounded up to it. */
+    /* Dividing in double vectorises, and is exact here: with 31-bit operands, no quotient is
+     * close enough to the next integer to round up to it. */
     EACH_LANE(count)
     values[vector + lane] = (int32_t)((int32_t)values[vector + lane] / (double)divisor);
 }

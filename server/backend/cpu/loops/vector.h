@@ -1,4 +1,6 @@
-/* How loops are written so that the compiler turns each group into a few vector instructions. */
+/* Macros for writing loops that the compiler vectorises: each inner loop has VECTOR_LANES
+ * independent iterations, and becomes a few SIMD instructions. For the files of this folder
+ * only. */
 #pragma once
 
 #include "kernels/storage.h"
@@ -7,7 +9,7 @@
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
-/* Unrolled first, the loop would no longer be there to vectorise. */
+/* GCC would otherwise unroll the loop fully before its vectoriser sees it. */
 #define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
@@ -15,10 +17,10 @@
 #define EACH_LANE_OF_VECTOR INDEPENDENT for (ptrdiff_t lane = 0; lane < VECTOR_LANES; lane++)
 #define EACH_LANE(count) EACH_VECTOR(count) EACH_LANE_OF_VECTOR
 
-/* A register, in a local that the compiler knows no store can change. */
+/* A local copy of a register's pointers, so that the compiler knows that no store aliases them. */
 struct cursor {
     char *re, *im;
-    ptrdiff_t mask; /* of the group's first lane: 0 for a uniform register */
+    ptrdiff_t mask; /* ANDed with a vector's offset: 0 for a uniform register, else all ones */
 };
 
 C32_INLINE struct cursor cursor_of(const struct vreg *reg)
@@ -61,6 +63,6 @@ COMPLEX_ACCESS(cdouble, c32_cdouble, double)
     float: verb##_float, double: verb##_double, c32_cfloat: verb##_cfloat, c32_cdouble: verb##_cdouble)
 // clang-format on
 
-/* Inside EACH_LANE. */
+/* Read and write the current lane, inside EACH_LANE. */
 #define GET(Type, cursor) BY_TYPE((Type){0}, get)(cursor, vector, lane)
 #define PUT(Type, cursor, value) BY_TYPE((Type){0}, put)(cursor, vector, lane, value)

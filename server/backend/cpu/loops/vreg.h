@@ -1,17 +1,19 @@
-/* The registers of the interpreter: one value for each point of a block. */
+/* The interpreter's vector registers. A register has one lane for each point of a block, and so
+ * spans many SIMD vectors. struct vreg only points into memory that the calling thread owns. */
 #pragma once
 
 #include "kernels/pointwise.h"
 #include "server/backend/cpu/extents.h"
 
-/* Loops run over whole groups of lanes. Those past a block's last point hold anything. */
+/* Loops process whole vectors of this many lanes. Lanes past a block's last point hold garbage. */
 enum { VECTOR_LANES = 16 };
 
-/* Real and imaginary parts lie apart, so that vectors need no shuffles. A bool is an int32_t. */
+/* Real and imaginary parts are in separate arrays, so that SIMD code needs no shuffles. A bool
+ * is held as an int32_t. */
 struct vreg {
     char *part[2];
-    /* The same at every point: only the first group is there, with all its lanes filled. A whole
-     * word, since copying the struct just after storing a byte of it would stall. */
+    /* 1 if every lane has the same value: only the first vector is then filled. It is a whole
+     * word because copying the struct just after a one-byte store would defeat store forwarding. */
     size_t uniform;
 };
 
@@ -50,8 +52,8 @@ static inline struct vreg vreg_from(const struct vreg *reg, enum scalar type, in
 }
 
 union number vreg_get(const struct vreg *reg, enum scalar type, int lane);
-/* Lanes `first` to `end`, less one. */
+/* Sets the lanes in [first, end). */
 void vreg_fill(const struct vreg *reg, enum scalar type, int first, int end, union number);
 void vreg_set_uniform(struct vreg *reg, enum scalar type, union number value);
-/* The copy is never uniform. */
+/* A uniform source is broadcast, so the copy is never uniform. */
 void vreg_copy(struct vreg *to, const struct vreg *from, enum scalar type, int count);

@@ -7,7 +7,7 @@
 
 enum {
     FUSED_BYTES = 1 << 20, /* of one row */
-    ROW_GAP = 8,           /* elements, which keep a panel's rows out of each other's cache sets */
+    ROW_GAP = 8, /* elements of padding, so that a tile's rows map to different cache sets */
 };
 
 struct cpu_fft {
@@ -26,7 +26,7 @@ bool cpu_fft_fits_cache(const struct target *target, enum scalar type, int64_t l
     return length <= FUSED_BYTES / (int64_t)dtypes[scalar_dtype(type)].size;
 }
 
-int64_t cpu_fft_layout(const struct tiling *tiling, int64_t *stride)
+int64_t cpu_fft_layout(const struct loop_tiling *tiling, int64_t *stride)
 {
     const struct extents *tile = &tiling->tile;
     int64_t span = tile->count[tiling->transform_axis];
@@ -42,7 +42,7 @@ int64_t cpu_fft_layout(const struct tiling *tiling, int64_t *stride)
     return span;
 }
 
-struct cpu_fft *cpu_fft_prepare(struct preparation *preparation, const struct tiling *tiling,
+struct cpu_fft *cpu_fft_prepare(struct preparation *preparation, const struct loop_tiling *tiling,
                                 const int64_t *stride, enum scalar type, bool inverse)
 {
     fftw_iodim64 along = {0}, across[MAX_RANK];
@@ -54,8 +54,8 @@ struct cpu_fft *cpu_fft_prepare(struct preparation *preparation, const struct ti
     list_push(preparation->arena, &preparation->transforms, transform);
     transform->bytes = (size_t)along.n * dtypes[scalar_dtype(type)].size;
 
-    /* Estimating reads no data and times nothing, and forgetting keeps the planner's memory
-     * bounded. So a shape always gets the same algorithm, and the same bits. */
+    /* FFTW_ESTIMATE reads no data and times nothing, so a shape always gets the same algorithm
+     * and the same bits. Forgetting the wisdom keeps the planner's memory bounded. */
     static alignas(ARRAY_ALIGNMENT) char stand_ins[2][ARRAY_ALIGNMENT];
     void *from = stand_ins[0], *to = stand_ins[1];
     int sign = inverse ? FFTW_BACKWARD : FFTW_FORWARD;

@@ -1,4 +1,5 @@
-/* The transforms of one panel, by FFTW. */
+/* FFTs of the rows of one tile, by FFTW. Plans are made on any thread, under a lock, and belong
+ * to the executable through preparation.transforms. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/tiling.h"
@@ -6,19 +7,21 @@
 
 struct cpu_fft;
 
+/* target.fuses_fft: an FFT is fused with its neighbours if one row fits in the cache. */
 bool cpu_fft_fits_cache(const struct target *, enum scalar type, int64_t length, int lines);
 
-/* Chooses the panel's strides, and gives the elements that it then spans. */
-int64_t cpu_fft_layout(const struct tiling *tiling, int64_t *stride);
+/* Chooses the strides of a tile in memory, and returns its size in elements, padding included. */
+int64_t cpu_fft_layout(const struct loop_tiling *tiling, int64_t *stride);
 
-struct cpu_fft *cpu_fft_prepare(struct preparation *, const struct tiling *, const int64_t *stride,
-                                enum scalar type, bool inverse);
+struct cpu_fft *cpu_fft_prepare(struct preparation *, const struct loop_tiling *,
+                                const int64_t *stride, enum scalar type, bool inverse);
 void cpu_fft_free(struct cpu_fft *transform);
 /* About how much memory FFTW holds for it. */
 size_t cpu_fft_bytes(const struct cpu_fft *transform);
 
-/* From any thread. Both panels are aligned as arrays are, and the first is used up. */
+/* From any thread. Both tiles are aligned to ARRAY_ALIGNMENT, and `from` is overwritten. */
 void cpu_fft_run(const struct cpu_fft *transform, void *from, void *to);
 
-/* A kernel that does the step, with panels that may be larger than any cache. */
+/* Expresses an FFT that was not fused as a kernel (load, FFT, store), whose tiles may be larger
+ * than any cache. */
 const struct kernel *cpu_fft_as_kernel(struct preparation *, const struct library_fft *fft);

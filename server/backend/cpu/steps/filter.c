@@ -1,7 +1,8 @@
-/* A polyphase filter. The outputs repeat their pattern of taps every `up` outputs, a period that
- * takes `down` samples. One phase of the period, with every (up * down)th tap, is a plain filter
- * of every down-th sample: that is what the vector loop runs. A task is a tile of periods of one
- * phase. Its sums are kept in double, so that rounding errors do not grow with the taps. */
+/* A polyphase filter. The pattern of taps repeats every `up` outputs, a period that consumes
+ * `down` samples. One phase of the period, with every (up * down)th tap, is a plain FIR filter
+ * of every down-th sample: that is what the SIMD loop runs. A tile is up to TILE periods of one
+ * phase. Its sums are kept in double, so that rounding errors do not grow with the number of
+ * taps. */
 #include "server/backend/cpu/steps/filter.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@ enum {
     CHUNK_WORK = 1 << 17, /* multiply-adds that are worth handing to another thread */
 };
 
-struct filter_run {
+struct filter_context {
     const struct planned_filter *planned;
     const char *samples, *taps;
     const bool *mask; /* or NULL */
@@ -39,17 +40,17 @@ static int parts_of(enum scalar type)
     return type == SCALAR_CFLOAT || type == SCALAR_CDOUBLE ? 2 : 1;
 }
 
-static size_t part_bytes(const struct filter_run *f)
+static size_t part_bytes(const struct filter_context *f)
 {
     return f->single ? sizeof(float) : sizeof(double);
 }
 
-static double get_part(const struct filter_run *f, const void *array, int64_t index)
+static double get_part(const struct filter_context *f, const void *array, int64_t index)
 {
     return f->single ? ((const float *)array)[index] : ((const double *)array)[index];
 }
 
-static void put_part(const struct filter_run *f, void *array, int64_t index, double value)
+static void put_part(const struct filter_context *f, void *array, int64_t index, double value)
 {
     if (f->single)
         ((float *)array)[index] = (float)value;
@@ -62,7 +63,7 @@ struct sample_interval {
     int64_t from, to;
 };
 
-static struct sample_interval existing(const struct filter_run *f, int64_t first, int64_t count)
+static struct sample_interval existing(const struct filter_context *f, int64_t first, int64_t count)
 {
     int64_t down = f->planned->filter.down, after = most(f->planned->samples - first, 0);
     int64_t from = least(divide_up(most(-first, 0), down), count);
@@ -78,8 +79,8 @@ static inline void copy_strided(char *to, const char *from, size_t size, int64_t
 }
 
 /* Fills `row` with `count` samples, `down` apart, and zeros where there are none. */
-static void gather_row(const struct filter_run *f, const char *line, int64_t first, int64_t count,
-                       char *row)
+static void gather_row(const struct filter_context *f, const char *line, int64_t first,
+                       int64_t count, char *row)
 {
     size_t size = f->sample_parts * part_bytes(f);
     int64_t down = f->planned->filter.down;
@@ -105,8 +106,9 @@ static bool all_zero(const char *bytes, size_t count)
     return !bytes[0] && memcmp(bytes, bytes + 1, count - 1) == 0;
 }
 
-/* Adds `count` taps, up * down apart from `tap` on. The first output meets that one at `sample`. */
-static void add_taps(const struct filter_run *f, struct filter_tile *tile, int64_t tap,
+/* Accumulates `count` taps, up * down apart from `tap` on. The tile's first output multiplies
+ * `tap` by `sample`. */
+static void add_taps(const struct filter_context *f, struct filter_tile *tile, int64_t tap,
                      int64_t sample, int count)
 {
     const struct filter *filter = &f->planned->filter;
@@ -125,8 +127,9 @@ static void add_taps(const struct filter_run *f, struct filter_tile *tile, int64
     }
 }
 
-/* The same for one tap, without the zeros beyond the ends, which an infinite tap makes NaN. */
-static void add_tap_exactly(const struct filter_run *f, struct filter_tile *tile, int64_t tap,
+/* As add_taps for one tap, but without zero padding at the ends: zero times an infinite tap
+ * would be NaN. */
+static void add_tap_exactly(const struct filter_context *f, struct filter_tile *tile, int64_t tap,
                             int64_t sample)
 {
     struct sample_interval in = existing(f, sample, tile->count);
@@ -139,7 +142,7 @@ static void add_tap_exactly(const struct filter_run *f, struct filter_tile *tile
                     get_part(f, tile->line, (sample + i * f->planned->filter.down) * parts + s);
 }
 
-static void sum_tile(const struct filter_run *f, struct filter_tile *tile)
+static void sum_tile(const struct filter_context *f, struct filter_tile *tile)
 {
     const struct filter *filter = &f->planned->filter;
     int64_t up = filter->up, down = filter->down, time = filter->first + tile->first * down;
@@ -155,7 +158,7 @@ static void sum_tile(const struct filter_run *f, struct filter_tile *tile)
                      (int)least(divide_up(to - j, down), TAP_BLOCK));
 }
 
-static void store_tile(const struct filter_run *f, const struct filter_tile *tile, int64_t line)
+static void store_tile(const struct filter_context *f, const struct filter_tile *tile, int64_t line)
 {
     const double *by_real = tile->totals[0], *by_imaginary = tile->totals[1];
     int64_t at = line * f->planned->outputs + tile->first, up = f->planned->filter.up;
@@ -172,7 +175,7 @@ static void store_tile(const struct filter_run *f, const struct filter_tile *til
     }
 }
 
-static void run_tile(const struct filter_run *f, int64_t number)
+static void run_tile(const struct filter_context *f, int64_t number)
 {
     const struct planned_filter *planned = f->planned;
     int64_t up = planned->filter.up, line = number / f->tiles_in_line;
@@ -193,7 +196,7 @@ static void run_tile(const struct filter_run *f, int64_t number)
 
 static void run_chunk(void *context, int64_t chunk, __attribute__((unused)) int thread)
 {
-    const struct filter_run *f = context;
+    const struct filter_context *f = context;
     int64_t first = chunk * f->tiles_in_chunk;
     for (int64_t number = first; number < least(first + f->tiles_in_chunk, f->tiles); number++)
         run_tile(f, number);
@@ -204,7 +207,7 @@ void filter_run(const struct planned_filter *planned, const struct execution *ex
     char *const *buffers = execution->buffers;
     const struct filter *filter = &planned->filter;
     bool single = planned->tap_type == SCALAR_FLOAT || planned->tap_type == SCALAR_CFLOAT;
-    struct filter_run f = {
+    struct filter_context f = {
         .planned = planned,
         .samples = buffers[planned->operands[FILTER_SAMPLES]],
         .taps = buffers[planned->operands[FILTER_TAPS]],

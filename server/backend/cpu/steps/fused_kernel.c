@@ -10,26 +10,29 @@ enum { TAIL = MAX_TRANSFORMS + 1, BYTECODE_COUNT };
 
 struct fused_kernel {
     const struct kernel *kernel;
-    struct tiling tiling;
+    struct loop_tiling tiling;
     struct bytecode bytecodes[BYTECODE_COUNT];
     const struct cpu_fft *transforms[MAX_TRANSFORMS];
     int64_t tile_stride[MAX_RANK];
     struct combiner *combiners;
-    /* A column is the blocks of a pile that are reduced to the same results. */
+    /* A column is the blocks of a group that are reduced to the same results. Each column has
+     * its own accumulators. */
     int64_t columns;
     int levels; /* of an accumulator */
 
     int64_t chunk_count;
     int threads;
-    /* The workspace is this much for each worker, and then the results of the chunks. */
+    /* The workspace has this many bytes for each thread, followed by the splits' partial
+     * results. */
     size_t thread_bytes;
     size_t register_bytes, tile_bytes;
     struct {
+        /* Offsets within a thread's part of the workspace. */
         size_t registers, spares, states[BYTECODE_COUNT], tiles, reduced, reduce_spares, levels;
     } at;
 };
 
-/* Registers for frame.spare, staging, places and flags. */
+/* Registers for vm.spare, vm.staging, vm.offsets and vm.flags. */
 enum { VM_SPARES = 4 };
 
 static size_t partial_bytes(const struct fused_kernel *fused, int64_t sets)
@@ -69,7 +72,7 @@ static void prepare_transforms(struct fused_kernel *fused, struct preparation *p
 static void prepare_reductions(struct fused_kernel *fused, struct preparation *preparation)
 {
     const struct kernel *kernel = fused->kernel;
-    const struct tiling *tiling = &fused->tiling;
+    const struct loop_tiling *tiling = &fused->tiling;
     fused->combiners = arena_new(preparation->arena, struct combiner, kernel->reductions.count);
     for (int r = 0; r < kernel->reductions.count; r++)
         fused->combiners[r] = combiner_find(preparation->isa, &kernel->reductions.items[r],
@@ -86,7 +89,7 @@ const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
 {
     struct arena *arena = preparation->arena;
     struct fused_kernel *fused = arena_new(arena, struct fused_kernel, 1);
-    const struct tiling *tiling = &fused->tiling;
+    const struct loop_tiling *tiling = &fused->tiling;
     fused->kernel = kernel;
     fused->tiling = tiling_choose(arena, preparation->plan, kernel);
     if (kernel->transform_count > 0)
@@ -109,7 +112,7 @@ const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
 
 /* ---- Running ---- */
 
-struct kernel_run {
+struct kernel_context {
     const struct fused_kernel *fused;
     const struct execution *execution;
 };
@@ -120,10 +123,10 @@ struct kernel_thread {
     char *memory;
     struct vm vm;
     struct vm_value *values[BYTECODE_COUNT];
-    struct index_range whole, tile;
+    struct loop_range whole, tile;
 };
 
-static void start_thread(struct kernel_thread *thread, const struct kernel_run *run, int number)
+static void start_thread(struct kernel_thread *thread, const struct kernel_context *run, int number)
 {
     const struct fused_kernel *fused = run->fused;
     const struct execution *execution = run->execution;
@@ -174,11 +177,12 @@ static struct partial split_result(const struct kernel_thread *thread, int64_t c
         (chunk * fused->columns + column) * fused->kernel->reductions.count + reduction);
 }
 
-/* Moves to a column of the panel. Gives the box that its accumulators have. */
+/* Moves the vm's block to a column of the tile. Returns the extents of that column's
+ * accumulators. */
 static struct extents enter_column(struct kernel_thread *thread, int64_t column)
 {
-    const struct tiling *tiling = &thread->fused->tiling;
-    struct index_range *block = &thread->vm.block;
+    const struct loop_tiling *tiling = &thread->fused->tiling;
+    struct loop_range *block = &thread->vm.block;
     range_seek(block, &thread->tile, &tiling->block, ~tiling->reduced, column);
     struct extents extents = block->extents;
     for (int a = 0; a < extents.rank; a++) {
@@ -193,7 +197,7 @@ static struct extents enter_column(struct kernel_thread *thread, int64_t column)
 
 static int64_t column_count(const struct kernel_thread *thread)
 {
-    const struct tiling *tiling = &thread->fused->tiling;
+    const struct loop_tiling *tiling = &thread->fused->tiling;
     return range_count(&thread->tile.extents, &tiling->block, ~tiling->reduced);
 }
 
@@ -212,12 +216,13 @@ static void map_tile(struct kernel_thread *thread, int stage)
     while (range_next(&thread->vm.block, &thread->tile, piece, ~0U));
 }
 
-/* Runs the last stage. Takes and gives how many blocks each column has had. */
+/* Runs the last stage on a tile, and accumulates it. `before` is how many blocks each column has
+ * accumulated so far, and the new number is returned. */
 static int64_t reduce_tile(struct kernel_thread *thread, int64_t before)
 {
     const struct fused_kernel *fused = thread->fused;
-    const struct tiling *tiling = &fused->tiling;
-    struct index_range *block = &thread->vm.block;
+    const struct loop_tiling *tiling = &fused->tiling;
+    struct loop_range *block = &thread->vm.block;
     int stage = fused->kernel->transform_count;
     int64_t added = before;
     for (int64_t column = 0, columns = column_count(thread); column < columns; column++) {
@@ -244,7 +249,8 @@ static void transform_tile(struct kernel_thread *thread)
     vm->tile_start = 0;
     for (int a = 0; a < thread->tile.extents.rank; a++)
         vm->tile_start += fused->tile_stride[a] * thread->tile.origin[a];
-    /* The missing rows of a last panel are transformed too, and stale ones could be slow. */
+    /* FFTW also transforms the unused rows of a partial tile. Stale data there could hold
+     * subnormals, which are slow. */
     if (extents_points(&thread->tile.extents) < extents_points(&fused->tiling.tile))
         memset(vm->fft_input, 0, fused->tile_bytes);
     for (int t = 0; t < fused->kernel->transform_count; t++) {
@@ -253,7 +259,8 @@ static void transform_tile(struct kernel_thread *thread)
     }
 }
 
-/* Runs the tail on a column whose accumulators have had `added` partials, laid out as `box`. */
+/* Finishes a column's reductions after `added` partials laid out as `extents`, and runs the
+ * tail. */
 static void run_tail(struct kernel_thread *thread, int64_t column, int64_t added,
                      const struct extents *extents)
 {
@@ -284,7 +291,7 @@ static void keep_split(struct kernel_thread *thread, int64_t chunk, int64_t colu
 static void run_split(struct kernel_thread *thread, int64_t group, int64_t split)
 {
     const struct fused_kernel *fused = thread->fused;
-    const struct tiling *tiling = &fused->tiling;
+    const struct loop_tiling *tiling = &fused->tiling;
     range_seek(&thread->tile, &thread->whole, &tiling->tile, ~tiling->reduced, group);
     int64_t first = split * tiling->split_tiles, added = 0;
     for (int64_t p = first; p < least(first + tiling->split_tiles, tiling->group_tiles); p++) {
@@ -313,7 +320,7 @@ static void run_chunk(void *context, int64_t chunk, int number)
 {
     struct kernel_thread thread;
     start_thread(&thread, context, number);
-    const struct tiling *tiling = &thread.fused->tiling;
+    const struct loop_tiling *tiling = &thread.fused->tiling;
     int64_t first = chunk / tiling->splits * tiling->chunk_groups;
     int64_t end = least(first + tiling->chunk_groups, tiling->groups);
     for (int64_t group = first; group < end && !is_cancelled(thread.execution->cancelled); group++)
@@ -321,12 +328,12 @@ static void run_chunk(void *context, int64_t chunk, int number)
     thread.vm.isa->store_fence();
 }
 
-/* Combines the results of a pile's chunks, in their order. */
+/* Combines the partial results of a group's splits, always in the same order, and runs the tail. */
 static void combine_splits(void *context, int64_t group, int number)
 {
     struct kernel_thread thread;
     start_thread(&thread, context, number);
-    const struct tiling *tiling = &thread.fused->tiling;
+    const struct loop_tiling *tiling = &thread.fused->tiling;
     range_seek(&thread.tile, &thread.whole, &tiling->tile, ~tiling->reduced, group);
     for (int64_t column = 0; column < column_count(&thread); column++) {
         enter_column(&thread, column);
@@ -345,7 +352,7 @@ static void combine_splits(void *context, int64_t group, int number)
 
 void fused_kernel_run(const struct fused_kernel *fused, const struct execution *execution)
 {
-    struct kernel_run run = {fused, execution};
+    struct kernel_context run = {fused, execution};
     parallel_for(execution, run_chunk, &run, fused->chunk_count, fused->threads);
     if (fused->tiling.splits > 1)
         parallel_for(execution, combine_splits, &run, fused->tiling.groups, 1);

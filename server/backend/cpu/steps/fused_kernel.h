@@ -1,4 +1,8 @@
-/* Runs a fused kernel's nest of loops: piles, their panels, and their blocks. */
+/* Runs a fused kernel: walks its reduction groups, tiles and blocks (see tiling.h) on the thread
+ * pool, and calls the interpreter for each block and FFTW for each tile.
+ *
+ * The prepared kernel lives in the executable's arena. It is run from the device's worker
+ * thread. */
 #pragma once
 
 #include "server/backend/cpu/step.h"

@@ -1,5 +1,6 @@
-/* OpenBLAS runs on one thread, on tiles that depend on the shape alone. Its own threads would
- * split the sums by their number, and could not be cancelled. */
+/* Each OpenBLAS call is single-threaded, on a tile that depends on the shape alone. With
+ * OpenBLAS's own threads, the bits of a sum would depend on their number, and a run could not be
+ * cancelled. */
 #include "server/backend/cpu/steps/matmul.h"
 
 #include <assert.h>
@@ -13,7 +14,7 @@ enum {
     TILE_K = 1024,
     ENOUGH_TILES = 16,
     CHUNK_PRODUCTS = 1 << 18,
-    DIRECT_PRODUCTS = 64, /* a call to the library costs as much as this many */
+    DIRECT_PRODUCTS = 64, /* a BLAS call's overhead, in multiply-adds */
 };
 
 struct tiled_matmul {
@@ -25,7 +26,7 @@ struct tiled_matmul {
     size_t thread_bytes, b_copy_at;
 };
 
-/* A piece of a matrix. */
+/* A strided view of part of a matrix. Strides are in elements. */
 struct matrix_view {
     const char *start;
     int64_t row_stride, column_stride;
@@ -37,8 +38,8 @@ static int64_t offset_in(const struct matrix_view *view, int64_t row, int64_t co
     return row * view->row_stride + column * view->column_stride;
 }
 
-/* BLAS needs one stride to be 1, and the other to step over a whole row or column. Gives
- * that other one, or else 0. */
+/* The leading dimension for BLAS, or 0 if there is none: BLAS needs one stride to be 1, and the
+ * other to step over at least a whole row or column. */
 static int64_t leading(int64_t near_stride, int64_t near_count, int64_t far_stride,
                        int64_t far_count)
 {
@@ -69,7 +70,7 @@ const struct tiled_matmul *matmul_prepare(struct preparation *preparation,
     *tiled = (struct tiled_matmul){product, preparation->plan->buffers.items[product->output].dtype,
                                    least(product->m, LARGEST_TILE), least(product->n, LARGEST_TILE),
                                    .k = least(product->k, TILE_K)};
-    if (product->n > INT_MAX) /* the library could not step from row to row */
+    if (product->n > INT_MAX) /* BLAS's int cannot hold the output's row stride */
         tiled->rows = 1;
     while (count_tiles(tiled) < ENOUGH_TILES &&
            most(tiled->rows, tiled->columns) >= 2 * SMALLEST_TILE) {
@@ -133,7 +134,7 @@ struct blas_matrix {
     int leading;
 };
 
-/* Makes a copy if the piece has strides that BLAS cannot follow. */
+/* Packs the view into `copy` if BLAS cannot express its strides. */
 static struct blas_matrix for_blas(const struct matrix_view *view, int rows, int columns,
                                    size_t size, char *copy)
 {
@@ -177,12 +178,12 @@ static void multiply(const struct gemm_call *gemm, char *a_copy, char *b_copy)
         GEMM(cblas_zgemm, (double[2]){1}, (double[2]){gemm->accumulate});
 }
 
-struct matmul_run {
+struct matmul_context {
     const struct tiled_matmul *tiled;
     const struct execution *execution;
 };
 
-static struct matrix_view view_of(const struct matmul_run *run, const struct matrix *matrix,
+static struct matrix_view view_of(const struct matmul_context *run, const struct matrix *matrix,
                                   int64_t batch, int64_t row, int64_t column)
 {
     const struct shape *shape = &run->tiled->product->batch;
@@ -195,7 +196,7 @@ static struct matrix_view view_of(const struct matmul_run *run, const struct mat
     return view;
 }
 
-static void run_tile(const struct matmul_run *run, int64_t tile, char *memory)
+static void run_tile(const struct matmul_context *run, int64_t tile, char *memory)
 {
     const struct tiled_matmul *tiled = run->tiled;
     const struct product *product = tiled->product;
@@ -222,7 +223,7 @@ static void run_tile(const struct matmul_run *run, int64_t tile, char *memory)
 
 static void run_chunk(void *context, int64_t chunk, int thread)
 {
-    const struct matmul_run *run = context;
+    const struct matmul_context *run = context;
     const struct tiled_matmul *tiled = run->tiled;
     int64_t first = chunk * tiled->chunk_tiles;
     for (int64_t tile = first; tile < least(first + tiled->chunk_tiles, tiled->tiles); tile++)
@@ -231,6 +232,6 @@ static void run_chunk(void *context, int64_t chunk, int thread)
 
 void matmul_run(const struct tiled_matmul *tiled, const struct execution *execution)
 {
-    parallel_for(execution, run_chunk, &(struct matmul_run){tiled, execution},
+    parallel_for(execution, run_chunk, &(struct matmul_context){tiled, execution},
                  divide_up(tiled->tiles, tiled->chunk_tiles), tiled->threads);
 }

@@ -1,4 +1,5 @@
-/* Matrix products, by OpenBLAS. */
+/* Matrix products, by OpenBLAS's GEMM on tiles of the output. The prepared product lives in the
+ * executable's arena. It is run from the device's worker thread, on the thread pool. */
 #pragma once
 
 #include "server/backend/cpu/step.h"
