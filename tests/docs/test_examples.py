@@ -132,6 +132,12 @@ def output_of_c(source):
     return subprocess.check_output("./a.out", env=environment({"C32_DEVICES": DEVICE}), text=True)
 
 
+def test_readme_in_c():
+    (text,) = examples("README.md", "c")
+    Path("readme.inc").write_text(text)
+    assert output_of_c(ROOT / "tests/docs/readme.c") == "3.000\n"
+
+
 def test_c_api():
     names = "whole.c", "graphs.inc", "requests.inc", "descriptions.inc", "kernels.inc"
     for name, text in zip(names, examples("docs/reference/c-api.md", "c"), strict=True):
