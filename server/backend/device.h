@@ -32,7 +32,8 @@ struct run {
     void *const *inputs; /* as program.inputs; NULL where that is no array */
     void *const *outputs;
     void *scratch;
-    const union number *scalars; /* RUN_SCALARS of them. They are read before `run` returns. */
+    const union number
+        *scalars;    /* by slot (program/scalars.h). They are read before `run` returns. */
     int64_t *report; /* host memory for plan.report_words; filled when the run's event is passed */
     const atomic_bool *cancelled; /* may be NULL. The CPU stops early, with STATUS_CANCELLED. */
 };

@@ -157,6 +157,23 @@ void compiled_publish(struct compiled *compiled)
     cache_add(&compiled->worker->plans, &compiled->cached);
 }
 
+/* The plans of one graph form a decision tree, which branches on the value of the first pin that
+ * fails. Each plan checks all of its own pins, so evicting any of them is safe. */
+bool compiled_suits(const struct compiled *compiled, const struct binding *bindings,
+                    union number *slots, digest *next)
+{
+    int failed = scalars_evaluate(&compiled->lowered->scalars, bindings, slots);
+    if (failed < 0)
+        return true;
+    struct {
+        digest parent;
+        int64_t slot;
+        union number value;
+    } branch = {compiled->cached.key, failed, slots[failed]};
+    *next = digest_of(&branch, sizeof branch);
+    return false;
+}
+
 bool compiled_has_invariants(const struct compiled *compiled, digest key)
 {
     return XXH128_isEqual(compiled->invariants_key, key);

@@ -43,6 +43,12 @@ bool compiled_build(struct compiled *compiled, const struct graph *graph,
 /* Offers one that has been built to its device's cache. */
 void compiled_publish(struct compiled *compiled);
 
+/* Whether it is right for the values of these scalar bindings, which are not in its key. If not,
+ * sets *next to the key of the plan to try instead, or to build if there is none. `slots` is
+ * scratch space for the program's scalars (server/compiler/program/scalars.h). */
+bool compiled_suits(const struct compiled *compiled, const struct binding *bindings,
+                    union number *slots, digest *next);
+
 /* Whether the setup's outputs for that key are in compiled->invariants. */
 bool compiled_has_invariants(const struct compiled *compiled, digest key);
 void compiled_keep_invariants(struct compiled *compiled, digest key,

@@ -78,7 +78,7 @@ def test_host_memory_is_bounded(start_daemon, connect):
 
 def test_the_caches_are_bounded(start_simulated, connect):
     client = connect(start_simulated())
-    runs = [run("arange(4) + k", {"k": k}, []) for k in range(513)]
+    runs = [run(f"arange(4) + {k}", to=[]) for k in range(513)]
     client(*runs, runs[-1], runs[0])
     device = client.status().devices[0]
     assert (device.plan_misses, device.plan_hits) == (514, 1)

@@ -145,6 +145,16 @@ struct array apply_all(struct lowering *g, const char *function, const struct ar
     return derive(build_pointwise(g, form, values), operands, count);
 }
 
+bool known_true(struct lowering *g, struct array condition)
+{
+    return value_is_known(condition.value) && build_pinned(g, condition.value)->constant.b;
+}
+
+bool known_false(struct lowering *g, struct array condition)
+{
+    return value_is_known(condition.value) && !build_pinned(g, condition.value)->constant.b;
+}
+
 struct array add(struct lowering *g, struct array a, struct array b)
 {
     return apply(g, "add", a, b);

@@ -102,6 +102,11 @@ struct array apply_all(struct lowering *g, const char *function, const struct ar
                        int count);
 #define apply(g, function, ...) apply_all(g, function, ARRAYS(__VA_ARGS__))
 
+/* Whether a boolean array is known before the run to be all true, or all false. If it depends on
+ * scalar bindings, the answer is pinned (program/scalars.h). */
+bool known_true(struct lowering *g, struct array condition);
+bool known_false(struct lowering *g, struct array condition);
+
 struct array add(struct lowering *g, struct array a, struct array b);
 struct array subtract(struct lowering *g, struct array a, struct array b);
 struct array multiply(struct lowering *g, struct array a, struct array b);

@@ -111,9 +111,7 @@ static struct value *without_exponent(struct lowering *g, struct value *value, i
     if (value_is(value, "ldexp") && value->operands[0]->dtype == DTYPE_COMPLEX32) {
         struct value *spread = value->operands[1];
         *exponent = spread->primitive == PRIM_VIEW ? spread->operands[0] : spread;
-        return (*exponent)->shape.rank == 0 && spread->primitive != PRIM_CONSTANT
-                   ? value->operands[0]
-                   : NULL;
+        return (*exponent)->shape.rank == 0 && !value_is_known(spread) ? value->operands[0] : NULL;
     }
     bool passes = value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
                   value_is(value, "conj");

@@ -300,10 +300,10 @@ struct array checked_places(struct lowering *g, struct array places, int64_t ext
     struct array wrapped = where(g, apply(g, "less", places, zero), add(g, places, end), places);
     struct array outside = apply(g, "logical_or", apply(g, "less", wrapped, zero),
                                  apply(g, "greater_equal", wrapped, end));
-    if (outside.value->primitive != PRIM_CONSTANT)
+    if (!value_is_known(outside.value))
         add_check(g, wrapped.value, count_true(g, outside), true, "indices are out of range");
-    else if (outside.value->constant.b)
+    else if (known_true(g, outside))
         refuse(g, "index %" PRId64 " is out of range for a length of %" PRId64,
-               places.value->constant.i, extent);
+               build_pinned(g, places.value)->constant.i, extent);
     return wrapped;
 }

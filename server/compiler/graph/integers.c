@@ -16,9 +16,12 @@ enum { WIDE_BITS = 127 };
     X(multiply)                                                                                    \
     X(square)                                                                                      \
     X(divide)                                                                                      \
-    X(floor_divide) X(remainder) X(power) X(negative) X(positive) X(abs) X(invert) X(left_shift)   \
-        X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(minimum) X(maximum) X(int)    \
-            X(equal) X(not_equal) X(less) X(less_equal) X(greater) X(greater_equal)
+    X(floor_divide)                                                                                \
+    X(remainder)                                                                                   \
+    X(power)                                                                                       \
+    X(negative) X(positive) X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and)           \
+        X(bitwise_or) X(bitwise_xor) X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less)    \
+            X(less_equal) X(greater) X(greater_equal)
 #define AS_CONSTANT(name) EXACT_##name,
 #define AS_TEXT(name) #name,
 
@@ -210,50 +213,137 @@ struct integer {
     long double nearest;
 };
 
+static bool shifts_backwards(enum exact_op op, long double count)
+{
+    return (op == EXACT_left_shift || op == EXACT_right_shift) && count < 0;
+}
+
+/* Returns false if the result is 2^127 or more in magnitude. */
+static bool exact_result(enum exact_op op, wide a, wide b, struct term *result)
+{
+    if (op >= EXACT_equal) {
+        *result = compared(op, (a > b) - (a < b));
+    } else if (op == EXACT_divide) {
+        *result = real_term(b ? quotient(a, b) : (double)a * INFINITY);
+    } else if (op == EXACT_power && b < 0) {
+        *result = real_term(pow((double)a, (double)b));
+    } else {
+        bool overflows = false;
+        wide whole = calculate(op, a, b, &overflows);
+        if (overflows || magnitude(whole) >> WIDE_BITS)
+            return false;
+        *result = wide_term(whole);
+    }
+    return true;
+}
+
 static struct term integer_result(struct lowering *g, enum exact_op op, struct integer x,
                                   struct integer y)
 {
-    if ((op == EXACT_left_shift || op == EXACT_right_shift) && y.nearest < 0)
+    if (shifts_backwards(op, y.nearest))
         refuse(g, "a shift count must not be negative");
-    if (!x.is_exact || !y.is_exact)
-        return rounded_result(g, op, x.nearest, y.nearest);
-
-    wide a = x.exact, b = y.exact;
-    if (op >= EXACT_equal)
-        return compared(op, (a > b) - (a < b));
-    if (op == EXACT_divide)
-        return real_term(b ? quotient(a, b) : (double)a * INFINITY);
-    if (op == EXACT_power && b < 0)
-        return real_term(pow((double)a, (double)b));
-    bool overflows = false;
-    wide result = calculate(op, a, b, &overflows);
-    return overflows || magnitude(result) >> WIDE_BITS ? rounded_result(g, op, x.nearest, y.nearest)
-                                                       : wide_term(result);
+    struct term result;
+    if (x.is_exact && y.is_exact && exact_result(op, x.exact, y.exact, &result))
+        return result;
+    return rounded_result(g, op, x.nearest, y.nearest);
 }
 
-/* Whether x is a number known before the run. One that was given a dtype counts as an array. */
-static bool is_plain_number(struct term *x)
+/* As number_type, but a number that was given a dtype counts as an array. */
+static enum scalar plain_type(struct term x)
 {
-    return !(x->is == TERM_ARRAY && x->stored) && resolve_number(x);
+    return x.is == TERM_ARRAY && x.stored ? SCALAR_COUNT : number_type(x);
 }
 
-/* False unless the operands are all known integers, or some of them booleans. */
-static bool read_integers(const struct term *arguments, int count, struct integer *operands)
+/* Whether the arguments are all known integers, or some of them booleans. */
+static bool are_integers(const struct term *arguments, int count)
 {
     bool any_integer = false;
     for (int i = 0; i < count; i++) {
-        struct term x = arguments[i];
-        if (x.is == TERM_WIDE_INT) {
-            operands[i] = (struct integer){x.wide.exact != 0, x.wide.exact, x.wide.nearest};
-        } else if (is_plain_number(&x) && x.type <= SCALAR_INT) {
-            int64_t value = number_convert(x.number, x.type, SCALAR_INT).i;
-            operands[i] = (struct integer){true, value, (long double)value};
-        } else {
+        enum scalar type = arguments[i].is == TERM_WIDE_INT ? SCALAR_INT : plain_type(arguments[i]);
+        if (type > SCALAR_INT)
             return false;
-        }
-        any_integer |= x.is == TERM_WIDE_INT || x.type == SCALAR_INT;
+        any_integer |= type == SCALAR_INT;
     }
     return any_integer;
+}
+
+static struct integer read_integer(struct lowering *g, struct term x)
+{
+    if (!resolve_number(g, &x))
+        return (struct integer){x.wide.exact != 0, x.wide.exact, x.wide.nearest};
+    int64_t value = number_convert(x.number, x.type, SCALAR_INT).i;
+    return (struct integer){true, value, (long double)value};
+}
+
+/* ---- The same arithmetic as formulas of scalar bindings (program/scalars.h) ---- */
+
+/* The operands are the exact_op and two int64s. The result has the type SCALAR_COUNT if it does not
+ * fit int64, or is an error. */
+static struct term int64_result(const union number *operands)
+{
+    enum exact_op op = (enum exact_op)operands[0].i;
+    struct term result;
+    bool fits = !shifts_backwards(op, (long double)operands[2].i) &&
+                exact_result(op, operands[1].i, operands[2].i, &result) && result.is == TERM_NUMBER;
+    return fits ? result : (struct term){.is = TERM_NUMBER, .type = SCALAR_COUNT};
+}
+
+static union number evaluate_type(const union number *operands)
+{
+    return (union number){.i = int64_result(operands).type};
+}
+
+static union number evaluate_number(const union number *operands)
+{
+    return int64_result(operands).number;
+}
+
+/* The result as a formula, with only its type pinned. NULL if no argument depends on a scalar
+ * binding, or if a number does not fit int64. */
+static struct value *integer_formula(struct lowering *g, enum exact_op op,
+                                     const struct term *arguments, int count)
+{
+    /* These never reach a kernel, since their operands are all known. */
+    static const struct pointwise_form type_form = {
+        .arity = 3, .result = SCALAR_INT, .evaluate = evaluate_type};
+    static const struct pointwise_form number_forms[] = {
+        [SCALAR_BOOL] = {.arity = 3, .result = SCALAR_BOOL, .evaluate = evaluate_number},
+        [SCALAR_INT] = {.arity = 3, .result = SCALAR_INT, .evaluate = evaluate_number},
+        [SCALAR_DOUBLE] = {.arity = 3, .result = SCALAR_DOUBLE, .evaluate = evaluate_number}};
+
+    bool varies = false;
+    for (int i = 0; i < count; i++) {
+        if (arguments[i].is == TERM_WIDE_INT)
+            return NULL;
+        varies |=
+            arguments[i].is == TERM_ARRAY && arguments[i].array.value->primitive == PRIM_SCALAR;
+    }
+    if (!varies)
+        return NULL;
+    struct value *operands[] = {weak_int(g, op).value, NULL, weak_int(g, 0).value};
+    for (int i = 0; i < count; i++)
+        operands[1 + i] = build_convert(g, as_array(g, arguments[i]).value, SCALAR_INT);
+    int64_t type = build_pinned(g, build_pointwise(g, &type_form, operands))->constant.i;
+    return type == SCALAR_COUNT ? NULL : build_pointwise(g, &number_forms[type], operands);
+}
+
+/* ---- Lowering an op ---- */
+
+static struct term lower_integers(struct lowering *g, enum exact_op op,
+                                  const struct term *arguments, int count)
+{
+    struct value *formula = integer_formula(g, op, arguments, count);
+    if (formula)
+        return array_term(weak(formula));
+    struct integer x = read_integer(g, arguments[0]);
+    return integer_result(g, op, x, read_integer(g, count > 1 ? arguments[1] : int_term(0)));
+}
+
+/* Whether a known float is finite, and yet too large for int64. */
+static bool exceeds_int64(struct lowering *g, struct array real)
+{
+    struct array large = apply(g, "greater_equal", apply(g, "abs", real), weak_real(g, 0x1p63));
+    return known_true(g, apply(g, "logical_and", large, apply(g, "isfinite", real)));
 }
 
 /* Whether the op would turn an integer operand into a float anyway. */
@@ -279,13 +369,12 @@ struct term lower_with_integers(struct lowering *g, const struct signature *sign
                                 struct term *arguments)
 {
     enum exact_op op = find_exact(signature->op.name);
-    struct integer operands[] = {{.is_exact = true}, {.is_exact = true}};
-    if (op != NOT_EXACT && read_integers(arguments, signature->count, operands))
-        return integer_result(g, op, operands[0], operands[1]);
+    if (op != NOT_EXACT && are_integers(arguments, signature->count))
+        return lower_integers(g, op, arguments, signature->count);
 
-    if (op == EXACT_int && is_plain_number(&arguments[0]) && arguments[0].type == SCALAR_DOUBLE &&
-        isfinite(arguments[0].number.d)) {
-        double real = arguments[0].number.d;
+    if (op == EXACT_int && plain_type(arguments[0]) == SCALAR_DOUBLE &&
+        exceeds_int64(g, as_array(g, arguments[0]))) {
+        double real = as_real(g, arguments[0]);
         return fabs(real) < ldexp(1, WIDE_BITS) ? wide_term((wide)real) : rounded_term(g, real);
     }
 

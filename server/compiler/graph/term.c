@@ -68,11 +68,18 @@ struct array_type stored_type(struct lowering *g, struct term x)
     return x.is == TERM_ARRAY && x.stored ? x.stored->type : natural_type(as_array(g, x));
 }
 
-bool resolve_number(struct term *x)
+enum scalar number_type(struct term x)
 {
-    if (x->is == TERM_ARRAY && x->array.value->primitive == PRIM_CONSTANT &&
-        rank_of(x->array) == 0 && !x->array.origin) {
-        const struct value *value = x->array.value;
+    if (x.is == TERM_ARRAY && value_is_known(x.array.value) && rank_of(x.array) == 0 &&
+        !x.array.origin)
+        return x.array.value->type;
+    return x.is == TERM_NUMBER ? x.type : SCALAR_COUNT;
+}
+
+bool resolve_number(struct lowering *g, struct term *x)
+{
+    if (x->is == TERM_ARRAY && number_type(*x) != SCALAR_COUNT) {
+        const struct value *value = build_pinned(g, x->array.value);
         *x = (struct term){
             .is = TERM_NUMBER, .name = x->name, .type = value->type, .number = value->constant};
     }
@@ -97,7 +104,7 @@ struct term item_at(struct lowering *g, struct term x, int64_t index)
 
 static const char *describe(struct lowering *g, struct term x)
 {
-    if (resolve_number(&x) && x.type == SCALAR_INT)
+    if (resolve_number(g, &x) && x.type == SCALAR_INT)
         return arena_format(g->arena, "%" PRId64, x.number.i);
     switch (x.is) {
     case TERM_NUMBER:
@@ -196,11 +203,13 @@ static struct array from_sequence(struct lowering *g, struct term x)
 
     enum scalar type = SCALAR_BOOL;
     for (int i = 0; i < nest.leaves.count; i++) {
-        struct term *leaf = &nest.leaves.items[i];
-        if (!resolve_number(leaf))
+        enum scalar own = number_type(nest.leaves.items[i]);
+        if (own == SCALAR_COUNT)
             return stack_leaves(g, &nest);
-        type = leaf->type > type ? leaf->type : type;
+        type = own > type ? own : type;
     }
+    for (int i = 0; i < nest.leaves.count; i++)
+        resolve_number(g, &nest.leaves.items[i]);
     return tabulate(g, &nest, type);
 }
 
@@ -242,7 +251,7 @@ struct array as_array_along(struct lowering *g, struct term x, struct term axis,
 
 static struct term as_number(struct lowering *g, struct term x, const char *wanted)
 {
-    if (!resolve_number(&x) && x.is == TERM_ARRAY && rank_of(x.array) == 0)
+    if (!resolve_number(g, &x) && x.is == TERM_ARRAY && rank_of(x.array) == 0)
         refuse(g, "%s must be known before the run, so it cannot come from an array", x.name);
     if (x.is != TERM_NUMBER || x.type == SCALAR_CDOUBLE)
         refuse_argument(g, x, wanted);

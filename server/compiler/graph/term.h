@@ -74,8 +74,11 @@ static inline bool is_sequence(struct term x)
     return x.is == TERM_TUPLE || x.is == TERM_LIST;
 }
 
-/* Whether it is one number, known before the run. If so it becomes an TERM_NUMBER. */
-bool resolve_number(struct term *x);
+/* The type of x if it is one number that is known before the run, and otherwise SCALAR_COUNT. */
+enum scalar number_type(struct term x);
+/* If x is such a number, makes it a TERM_NUMBER and returns true. That pins a number made from
+ * scalar bindings (program/scalars.h), as do as_int, as_real and as_bool, but not as_array. */
+bool resolve_number(struct lowering *g, struct term *x);
 
 /* A sequence's items are its own, an array's lie along its first axis, and anything else is its
  * own only item. */

@@ -33,9 +33,10 @@ static struct array ramp(struct lowering *g, struct array start, struct array st
 {
     struct array line = iota(g, count);
     struct term known_step = array_term(step), known_start = array_term(start);
-    if (!resolve_number(&known_step) || known_step.type != SCALAR_INT || known_step.number.i != 1)
+    if (!resolve_number(g, &known_step) || known_step.type != SCALAR_INT ||
+        known_step.number.i != 1)
         line = multiply(g, line, step);
-    if (!resolve_number(&known_start) || known_start.type != SCALAR_INT || known_start.number.i)
+    if (!resolve_number(g, &known_start) || known_start.type != SCALAR_INT || known_start.number.i)
         line = add(g, line, start);
     return line;
 }
@@ -89,7 +90,7 @@ static struct term lower_linspace(struct lowering *g, const struct term *arg)
     struct array step = divide(g, subtract(g, divide(g, stop, unit), first), weak_int(g, steps));
     struct array places = along(g, iota(g, count), 0, rank_of(step) + 1);
     struct array line = add(g, multiply(g, places, step), first);
-    if (unit.value->primitive != PRIM_CONSTANT || unit.value->constant.d != 1)
+    if (!known_false(g, apply(g, "not_equal", unit, weak_real(g, 1))))
         line = where(g, places, multiply(g, line, unit), start);
     if (steps < count)
         line = where(g, apply(g, "equal", places, weak_int(g, steps)), stop, line);
@@ -210,10 +211,10 @@ static struct array keep_inside(struct lowering *g, struct array values, struct 
         values = apply(g, "clip", values, least, most);
 
     const char *fault = arena_format(g->arena, "too wide or too narrow for %s", dtypes[dtype].name);
-    if (unfit.value->primitive != PRIM_CONSTANT)
+    if (!value_is_known(unfit.value))
         add_check(g, values.value, count_true(g, unfit), true,
                   arena_format(g->arena, "ranges from low to high are %s", fault));
-    else if (unfit.value->constant.b)
+    else if (known_true(g, unfit))
         refuse(g, "the range from low to high is %s", fault);
     return values;
 }

@@ -86,7 +86,7 @@ static void index_places(struct lowering *g, struct indexer *indexer, struct ter
     if (kind_of(as_array(g, item)) == KIND_BOOL)
         refuse(g, "a mask cannot be an index, since shapes are fixed before the run; use where, "
                   "or nonzero with a size");
-    if (resolve_number(&item)) {
+    if (resolve_number(g, &item)) {
         indexer->view.axes[indexer->from++].start = as_place(g, item, extent);
         return;
     }

@@ -39,7 +39,7 @@ static int64_t read_extents(struct lowering *g, struct term x, const int64_t *mo
 /* The bytes that a scalar parameter of this dtype is passed as. */
 static union number scalar_bytes(struct lowering *g, struct term x, enum dtype dtype)
 {
-    if (!resolve_number(&x))
+    if (!resolve_number(g, &x))
         refuse_argument(g, x, "a number that is known before the run");
     enum scalar type = dtype_scalar(dtype);
     union number wide = number_convert(x.number, x.type, SCALAR_CDOUBLE), bytes = {0};

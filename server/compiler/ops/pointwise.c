@@ -47,7 +47,7 @@ static struct term lower_multiply(struct lowering *g, const struct term *arg)
 {
     for (int i = 0; i < 2; i++) {
         struct term times = arg[1 - i];
-        if (is_sequence(arg[i]) && resolve_number(&times) && times.type == SCALAR_INT)
+        if (is_sequence(arg[i]) && number_type(times) == SCALAR_INT && resolve_number(g, &times))
             return repeat_items(g, arg[i], times.number.i < 0 ? 0 : times.number.i,
                                 (struct term){0});
     }
@@ -64,8 +64,9 @@ static struct value *phase_of(struct lowering *g, struct value *value, int depth
     if (scalar_kind(value->type) != KIND_COMPLEX || depth == 0)
         return NULL;
     enum scalar type = kind_scalar(KIND_REAL, scalar_is_single(value->type));
-    if (value->primitive == PRIM_CONSTANT) {
-        bool imaginary = number_convert(value->constant, value->type, SCALAR_DOUBLE).d == 0;
+    if (value_is_known(value)) {
+        struct array real = apply(g, "real", weak(value));
+        bool imaginary = known_false(g, to_kind(g, real, KIND_BOOL));
         return imaginary ? apply(g, "imag", weak(value)).value : NULL;
     }
 
@@ -126,29 +127,46 @@ static struct array checked_power(struct lowering *g, struct array x, struct arr
         return power;
     const char *fault = "exponents of integers are negative (use a float base, as in 10.0 ** k)";
     struct array negative = apply(g, "less", y, weak_int(g, 0));
-    if (negative.value->primitive != PRIM_CONSTANT)
+    if (!value_is_known(negative.value))
         add_check(g, power.value, count_true(g, negative), true, fault);
-    else if (negative.value->constant.b)
+    else if (known_true(g, negative))
         refuse(g, "%s", fault);
     return power;
+}
+
+/* Whether a known power is 0.5, or one that whole_power computes. */
+static bool has_shortcut(struct lowering *g, struct array power)
+{
+    struct array nearest =
+        apply(g, "clip", apply(g, "floor", power), weak_int(g, LEAST_MULTIPLIED_POWER),
+              weak_int(g, MOST_MULTIPLIED_POWER));
+    struct array whole =
+        apply(g, "logical_and", apply(g, "equal", power, nearest), to_kind(g, power, KIND_BOOL));
+    return known_true(g,
+                      apply(g, "logical_or", whole, apply(g, "equal", power, weak_real(g, 0.5))));
 }
 
 static struct term lower_power(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
-    struct term known = arg[1];
-    if (!resolve_number(&known) || known.type == SCALAR_CDOUBLE)
+    if (number_type(arg[1]) > SCALAR_DOUBLE)
         return array_term(checked_power(g, x, y));
 
     /* As in Python, 10 ** -3 is a fraction. */
-    double power = as_real(g, known);
-    promote(g, power < 0 || known.type == SCALAR_DOUBLE ? KIND_REAL : KIND_INT, &x, 1);
-    bool folds = x.value->primitive == PRIM_CONSTANT && kind_of(x) != KIND_COMPLEX;
+    struct array real = to_kind(g, y, KIND_REAL);
+    bool fractional = kind_of(x) >= KIND_REAL || kind_of(y) == KIND_REAL ||
+                      known_true(g, apply(g, "less", real, weak_int(g, 0)));
+    promote(g, fractional ? KIND_REAL : KIND_INT, &x, 1);
+    if (value_is_known(x.value) && kind_of(x) != KIND_COMPLEX) {
+        struct array power = apply(g, "power", x, y);
+        struct array is_root = apply(g, "equal", real, weak_real(g, 0.5));
+        return array_term(fractional ? where(g, is_root, apply(g, "sqrt", x), power) : power);
+    }
+    if (!has_shortcut(g, real))
+        return array_term(apply(g, "power", x, y));
+    double power = as_real(g, array_term(real));
     if (power == 0.5)
         return array_term(apply(g, "sqrt", x));
-    if (folds || power != floor(power) || power == 0 || power < LEAST_MULTIPLIED_POWER ||
-        power > MOST_MULTIPLIED_POWER)
-        return array_term(apply(g, "power", x, y));
     /* The reciprocal comes first, so that nothing overflows unless the result does. */
     return array_term(whole_power(g, power < 0 ? apply(g, "reciprocal", x) : x, (int)fabs(power)));
 }

@@ -144,7 +144,7 @@ enum { DEFAULT_SEGMENT = 256 };
 static struct array segment_window(struct lowering *g, struct term window, struct term nperseg,
                                    int64_t samples)
 {
-    bool named = window.is == TERM_TEXT || resolve_number(&window) ||
+    bool named = window.is == TERM_TEXT || resolve_number(g, &window) ||
                  (is_sequence(window) && window.count && window.items[0].is == TERM_TEXT);
     if (!named) {
         struct array given = as_vector(g, window);

@@ -10,8 +10,7 @@ static struct term lower_input(struct lowering *g, const struct term *arg)
     if (binding->kind == BINDING_KERNEL)
         return (struct term){.is = TERM_KERNEL, .kernel = binding->kernel};
     if (binding->kind == BINDING_SCALAR)
-        return (struct term){
-            .is = TERM_NUMBER, .type = binding->scalar_type, .number = binding->scalar};
+        return array_term(weak(build_scalar_binding(g, index)));
     struct array x = load_input(g, index);
     x.timing = timing_copy(g, binding->timing);
     return array_term(x);

@@ -41,7 +41,7 @@ struct array named_window(struct lowering *g, struct term name, int64_t count, b
 {
     if (is_sequence(name) && name.count == 2 && as_choice(g, item_at(g, name, 0), "kaiser") == 0)
         name = item_at(g, name, 1);
-    if (resolve_number(&name))
+    if (resolve_number(g, &name))
         return kaiser_window(g, weak_real(g, as_real(g, name)), count, periodic);
 
     const double *terms = cosine_terms[as_choice(g, name, COSINE_WINDOWS)];

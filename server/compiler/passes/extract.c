@@ -96,7 +96,7 @@ static bool starts_motion(const struct lowering *g, const struct value *value,
                           struct keeping keeping)
 {
     if (value->primitive == PRIM_SCALAR)
-        return true;
+        return !value_is_known(value);
     if (value->primitive != PRIM_INPUT)
         return keeping.only_constants && value->primitive == PRIM_CALL;
     return keeping.only_constants ||

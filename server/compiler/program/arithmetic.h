@@ -23,3 +23,10 @@ static inline int64_t most(int64_t a, int64_t b)
 {
     return a > b ? a : b;
 }
+
+/* Adds a word to a hash. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "server/compiler/graph/op.h"
+#include "server/compiler/program/arithmetic.h"
 
 enum { FIRST_SLOT_COUNT = 64, MAX_WARNINGS = 16 };
 
@@ -23,6 +24,7 @@ void warn(struct lowering *g, const char *format, ...)
 void add_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
                const char *what)
 {
+    count = build_pinned(g, count);
     if (count->primitive == PRIM_CONSTANT && count->constant.i == 0)
         return;
     const char *text = arena_format(g->arena, "%s at node %d (%s)", what, g->node, g->op->name);
@@ -125,12 +127,6 @@ static void identify(const struct value *value, struct identity *identity)
     }
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
 static bool is_same(const struct value *a, const struct identity *identity, const struct value *b)
 {
     if (a->primitive != b->primitive || a->operand_count != b->operand_count)
@@ -151,10 +147,10 @@ static struct value **find_slot(struct lowering *g, const struct value *value)
     identify(value, &identity);
     uint64_t hash = 0;
     for (int i = 0; i < value->operand_count; i++)
-        hash = mix(hash, value->operands[i]->id + 1);
+        hash = hash_mix(hash, value->operands[i]->id + 1);
     for (int i = 0; i < identity.count; i++)
-        hash = mix(hash, identity.word[i]);
-    for (hash = mix(hash, 0);; hash++) {
+        hash = hash_mix(hash, identity.word[i]);
+    for (hash = hash_mix(hash, 0);; hash++) {
         struct value **slot = &g->slots[hash & (g->slot_count - 1)];
         if (!*slot || is_same(value, &identity, *slot))
             return slot;
@@ -193,42 +189,4 @@ struct value *build_value(struct lowering *g, struct value draft)
     *slot = arena_copy(g->arena, &draft, sizeof draft);
     list_push(g->arena, &g->values, *slot);
     return *slot;
-}
-
-/* ---- Values that fold ---- */
-
-struct value *build_constant(struct lowering *g, enum scalar type, union number number,
-                             const struct shape *shape)
-{
-    struct value draft = {.primitive = PRIM_CONSTANT, .type = type, .shape = *shape};
-    memset(&draft.constant, 0, sizeof draft.constant);
-    memcpy(&draft.constant, &number, dtypes[scalar_dtype(type)].size);
-    return build_value(g, draft);
-}
-
-struct value *build_pointwise(struct lowering *g, const struct pointwise_form *form,
-                              struct value **operands)
-{
-    union number constants[POINTWISE_MAX_OPERANDS];
-    int known = 0;
-    for (; known < form->arity && operands[known]->primitive == PRIM_CONSTANT; known++)
-        constants[known] = operands[known]->constant;
-    if (known == form->arity)
-        return build_constant(g, form->result, form->evaluate(constants), &operands[0]->shape);
-    return build_value(g, (struct value){.primitive = PRIM_POINTWISE,
-                                         .type = form->result,
-                                         .shape = operands[0]->shape,
-                                         .operands = operands,
-                                         .operand_count = form->arity,
-                                         .form = form});
-}
-
-struct value *build_convert(struct lowering *g, struct value *x, enum scalar type)
-{
-    if (x->type == type)
-        return x;
-    if (x->primitive == PRIM_CONSTANT)
-        return build_constant(g, type, number_convert(x->constant, x->type, type), &x->shape);
-    return build_value(
-        g, (struct value){.primitive = PRIM_CONVERT, .type = type, .shape = x->shape, OPERANDS(x)});
 }

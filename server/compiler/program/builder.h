@@ -18,6 +18,7 @@ struct lowering {
     LIST(struct value *) values;
     struct value **slots; /* the values again, by hash; at most half are taken */
     size_t slot_count;
+    struct formula_index *formula_index; /* of result->scalars; NULL until there is a formula */
 
     LIST(struct guarded_check {
         struct check check;
@@ -53,6 +54,13 @@ struct value *build_constant(struct lowering *g, enum scalar type, union number 
 struct value *build_pointwise(struct lowering *g, const struct pointwise_form *form,
                               struct value **operands);
 struct value *build_convert(struct lowering *g, struct value *x, enum scalar type);
+
+/* The number that a BINDING_SCALAR has at each run, as a 0-d value. */
+struct value *build_scalar_binding(struct lowering *g, int input);
+/* If x is a formula of scalar bindings, pins it (scalars.h) and returns its value as a
+ * PRIM_CONSTANT. Any other x is returned as it is. Each value of a pin costs a plan, so pin a
+ * condition rather than a number where that will do. */
+struct value *build_pinned(struct lowering *g, struct value *x);
 
 /* A view's shape, and where each of its points lies along each axis of the source. */
 struct view {

@@ -94,12 +94,21 @@ static struct value *pick(struct lowering *g, const struct value *table, const s
     return build_constant(g, table->type, number, &view->shape);
 }
 
+/* A value that is one number everywhere needs no view to change its shape. */
+static struct value *with_shape(struct lowering *g, const struct value *known,
+                                const struct shape *shape)
+{
+    struct value draft = *known;
+    draft.shape = *shape;
+    return build_value(g, draft);
+}
+
 struct value *build_view(struct lowering *g, struct value *x, const struct view *view)
 {
     if (shape_count(checked_shape(g, &view->shape)) == 0)
         return build_constant(g, x->type, (union number){0}, &view->shape);
-    if (x->primitive == PRIM_CONSTANT)
-        return build_constant(g, x->type, x->constant, &view->shape);
+    if (value_is_known(x))
+        return with_shape(g, x, &view->shape);
 
     struct view simple = *view, both;
     simplify_all(&simple, &x->shape);
@@ -137,8 +146,8 @@ static bool reshape_as_view(const struct shape *source, struct view *view)
 
 struct value *build_reshape(struct lowering *g, struct value *x, const struct shape *shape)
 {
-    if (x->primitive == PRIM_CONSTANT)
-        return build_constant(g, x->type, x->constant, shape);
+    if (value_is_known(x))
+        return with_shape(g, x, shape);
     if (x->primitive == PRIM_RESHAPE)
         x = x->operands[0];
     struct view view = {.shape = *shape};

@@ -33,8 +33,8 @@ enum primitive {
     PRIM_RESULT, /* one result of the call that is operand 0 */
 };
 
-/* The scalars of every run. The seed is 64 random bits, for random values that the user did not
- * seed. */
+/* The first slots of every run's scalars. The seed is 64 random bits, for random values that the
+ * user did not seed. */
 enum { RUN_SEED, RUN_SCALARS };
 
 /* What a view does with a place outside its source. */
@@ -142,7 +142,7 @@ struct value {
         } input;
         const void *table;
         union number constant;
-        int scalar; /* its place among the run's scalars */
+        int scalar; /* its slot among the run's scalars (scalars.h) */
         const struct pointwise_form *form;
         const struct view_axis *view; /* one for each axis of the operand */
         int axis;                     /* PRIM_GATHER */
@@ -186,6 +186,13 @@ struct program {
     LIST(struct check) checks;
 };
 
+/* Whether it is one number everywhere, which the host knows before the run. */
+static inline bool value_is_known(const struct value *value)
+{
+    return value->primitive == PRIM_CONSTANT ||
+           (value->primitive == PRIM_SCALAR && value->scalar >= RUN_SCALARS);
+}
+
 static inline bool value_conjugates(const struct value *value)
 {
     return value->primitive == PRIM_POINTWISE && strcmp(value->form->name, "conj") == 0;
@@ -211,4 +218,18 @@ static inline enum scalar dtype_scalar(enum dtype dtype)
     while (type < SCALAR_CDOUBLE && scalar_dtype(type) != dtypes[dtype].computed)
         type++;
     return type;
+}
+
+/* The number with the bytes that its type does not use set to zero. */
+static inline union number number_zero_padded(union number number, enum scalar type)
+{
+    union number padded = {0};
+    memcpy(&padded, &number, dtypes[scalar_dtype(type)].size);
+    return padded;
+}
+
+/* For zero-padded numbers. Unlike ==, it tells 0 from -0, and a NaN equals itself. */
+static inline bool number_same_bits(const union number *a, const union number *b)
+{
+    return memcmp((const char *)a, (const char *)b, sizeof *a) == 0;
 }

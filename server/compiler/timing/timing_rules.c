@@ -69,7 +69,7 @@ static bool phase_varies(struct term x, uint32_t axes, int rank)
 {
     if (x.is != TERM_ARRAY)
         return is_sequence(x) && axes >> (rank - 1);
-    if (kind_of(x.array) != KIND_COMPLEX || x.array.value->primitive == PRIM_CONSTANT)
+    if (kind_of(x.array) != KIND_COMPLEX || value_is_known(x.array.value))
         return false;
     for (int axis = 0; axis < rank_of(x.array); axis++)
         if (extent_of(x.array, axis) > 1 && axes >> (axis + rank - rank_of(x.array)) & 1)

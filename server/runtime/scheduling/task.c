@@ -220,12 +220,12 @@ static bool start_run(struct task *task, struct error *error)
         return false;
 
     uint64_t seed = XXH3_64bits_withSeed(&slot->iteration, sizeof slot->iteration, run->seed);
-    union number scalars[RUN_SCALARS] = {[RUN_SEED].i = (int64_t)seed};
+    run->scalars[RUN_SEED].i = (int64_t)seed;
     struct run memory = {
         .inputs = run->input_memory,
         .outputs = run->output_memory,
         .scratch = run->scratch ? run->scratch->memory : NULL,
-        .scalars = scalars,
+        .scalars = run->scalars,
         .report = slot->report,
         .cancelled = &task->task_queue->cancelled,
     };

@@ -28,9 +28,10 @@ struct execution {
     int *carried_to;     /* for each output, the input that it is in the next step, or NONE */
     int iteration_input; /* a 0-d int64 that is written before each step, or NONE */
     int64_t first_iteration;
-    int until;            /* the output that ends the loop, or NONE */
-    uint64_t seed;        /* with the iteration, it gives each step's RUN_SEED */
-    bool stops_at_misfit; /* since it will be redone. That step's fatal checks are ignored. */
+    int until;             /* the output that ends the loop, or NONE */
+    uint64_t seed;         /* with the iteration, it gives each step's RUN_SEED */
+    union number *scalars; /* by slot (compiler/program/scalars.h). The worker sets RUN_SEED. */
+    bool stops_at_misfit;  /* since it will be redone. That step's fatal checks are ignored. */
 
     /* Results. */
     int64_t *report; /* summed over the steps */
@@ -72,7 +73,7 @@ struct task {
 struct task *task_transfer(struct arena *arena, enum task_kind kind, struct transfer transfer);
 /* Moves array->exponent, of a scaled array, to or from the device. */
 struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array);
-/* The caller fills in the inputs and outputs. Nothing is carried, and nothing ends it early. */
+/* The caller fills in the inputs, outputs and scalars. Nothing is carried, or ends it early. */
 struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t steps);
 
 /* ---- On the worker's thread ---- */

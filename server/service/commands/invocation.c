@@ -242,7 +242,7 @@ static char *add_to_key(char *key, const struct binding *binding, const struct r
     if (binding->kind == BINDING_KERNEL)
         return mempcpy(key, &((const struct client_kernel *)object)->key, sizeof(digest));
     if (binding->kind == BINDING_SCALAR)
-        return mempcpy(key, &binding->scalar, sizeof binding->scalar);
+        return key;
     return mempcpy(key, type->shape.extent, type->shape.rank * sizeof(int64_t));
 }
 

@@ -30,7 +30,8 @@ bool invocation_bind(struct job *job, struct invocation *invocation);
 /* The array that is bound to an input, or NULL. */
 struct device_array *invocation_array(const struct invocation *invocation, int input);
 /* The key for a device's plan cache: a digest of the graph, of what is bound to it, and of whether
- * the plan is for its scaled form (server/compiler/arrays/range.h). */
+ * the plan is for its scaled form (server/compiler/arrays/range.h). Of a scalar it has only the
+ * type. */
 digest invocation_key(struct job *job, const struct invocation *invocation, bool scaled);
 struct worker *invocation_choose_worker(struct job *job, const struct invocation *invocation);
 /* Checks a stream's chunk length and a loop's condition, which takes the lowered graph. */

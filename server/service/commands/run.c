@@ -73,11 +73,14 @@ static bool find_form(struct job *job, struct run_state *run)
     if (run->compiled)
         return true;
     digest key = invocation_key(job, &run->invocation, run->scaled);
-    struct compiled *found = cache_find(&run->worker->plans, key);
-    if (found) {
-        run->worker->counters.plan_hits++;
-        run->compiled = job_own(job, found);
-        return true;
+    for (struct compiled *found; (found = cache_find(&run->worker->plans, key));) {
+        job_own(job, found);
+        size_t bytes = scalar_slot_count(&found->lowered->scalars) * sizeof(union number);
+        if (compiled_suits(found, run->invocation.bindings, job_scratch(job, bytes), &key)) {
+            run->worker->counters.plan_hits++;
+            run->compiled = found;
+            return true;
+        }
     }
     if (!job_may_offload(job))
         return false;
@@ -103,6 +106,15 @@ static bool find_plan(struct job *job, struct run_state *run)
 
 /* ---- Tasks ---- */
 
+/* The scalars of the next phase, by slot. */
+static union number *evaluate_scalars(struct job *job, const struct run_state *run)
+{
+    const struct scalar_program *program = &run->compiled->lowered->scalars;
+    union number *slots = job_new(job, union number, scalar_slot_count(program));
+    scalars_evaluate(program, run->invocation.bindings, slots);
+    return slots;
+}
+
 /* The task's outputs are the `reused` arrays or, if that is NULL, new ones. */
 static struct task *new_run(struct job *job, struct run_state *run, struct loaded_plan *loaded,
                             uint64_t steps, struct device_array **reused)
@@ -110,6 +122,7 @@ static struct task *new_run(struct job *job, struct run_state *run, struct loade
     const struct program *program = loaded->executable->plan->program;
     struct task *task = task_run(&job->arena, loaded, steps);
     task->execution.seed = run->seed;
+    task->execution.scalars = evaluate_scalars(job, run);
     for (int i = 0; i < program->outputs.count; i++) {
         const struct array_type *type = &program->outputs.items[i].type;
         if (reused)
@@ -126,15 +139,29 @@ static struct device_array *setup_input(const struct run_state *run, int input)
     return read ? invocation_array(&run->invocation, input) : NULL;
 }
 
-/* Finds the loop invariants: cached from an earlier run on the same arrays, or from a new task. */
+/* A digest of the arrays and the scalars that the hoisted program reads. */
+static digest invariants_key(struct job *job, const struct run_state *run,
+                             const union number *scalars)
+{
+    const struct program *hoisted = run->compiled->lowered->hoisted;
+    LIST(union number) words = {0};
+    for (int i = 0; i < run->invocation.graph->inputs.count; i++)
+        if (setup_input(run, i))
+            list_push(&job->arena, &words,
+                      number_zero_padded((union number){.i = (int64_t)setup_input(run, i)->serial},
+                                         SCALAR_INT));
+    for (int i = 0; i < hoisted->values.count; i++)
+        if (hoisted->values.items[i]->primitive == PRIM_SCALAR)
+            list_push(&job->arena, &words, scalars[hoisted->values.items[i]->scalar]);
+    return digest_of(words.items, words.count * sizeof *words.items);
+}
+
+/* Finds the loop invariants: cached from an earlier run on the same inputs, or from a new task. */
 static void find_invariants(struct job *job, struct run_state *run, struct phase *phase,
                             struct device_array **invariants)
 {
     int inputs = run->invocation.graph->inputs.count;
-    uint64_t *serials = job_new(job, uint64_t, inputs);
-    for (int i = 0; i < inputs; i++)
-        serials[i] = setup_input(run, i) ? setup_input(run, i)->serial : 0;
-    phase->invariants_key = digest_of(serials, inputs * sizeof *serials);
+    phase->invariants_key = invariants_key(job, run, phase->steps->execution.scalars);
 
     struct device_array **found = phase->compiled->invariants;
     if (!compiled_has_invariants(phase->compiled, phase->invariants_key)) {
