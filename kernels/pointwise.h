@@ -1,4 +1,5 @@
-/* The table of pointwise functions, as the host sees it. */
+/* The table of pointwise functions (pointwise.def), as the host sees it. The table is static and
+ * constant, so any thread may read it. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,6 @@
-/* Tells what the parameters of someone's own kernel are. It follows their source, so each name
- * has a prefix that their macros will not. */
+/* Classifies the parameters of a user's kernel, for the static_asserts that check its declared
+ * signature. It is included after the user's source, so every name has a prefix that their macros
+ * will not match. */
 #pragma once
 
 enum c32_passing { C32_PASS_INPUT, C32_PASS_OUTPUT, C32_PASS_REAL, C32_PASS_OTHER };

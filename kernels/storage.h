@@ -100,7 +100,7 @@ C32_INLINE c32_stored_bcomplex32 c32_narrow_bcomplex32_cfloat(c32_cfloat x)
 C32_INLINE c32_cfloat c32_widen_complex32(c32_stored_complex32 pair)
 {
 #ifdef __CUDA_ARCH__
-    /* Split by a move, the halves are converted where they lie, with no shift. */
+    /* Splitting the word with `mov` lets each half be converted in place, with no shift. */
     c32_stored_float16 re, im;
     asm("mov.b32 {%0, %1}, %2;" : "=h"(re), "=h"(im) : "r"(pair));
 #else

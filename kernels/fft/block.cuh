@@ -1,4 +1,5 @@
-/* A block's lines, taken through a kernel's stages and the transforms between them. */
+/* The body of an FFT kernel: one block takes its lines through the first stage, a transform, and
+ * optionally a second stage and transform, and then the last stage. pass.cuh has the algorithm. */
 #pragma once
 
 #include "kernels/fft/lines.cuh"
@@ -23,14 +24,15 @@ struct Block {
 
     static constexpr int STAGE_WIDTH = 9;
 
-    /* Whether a thread's next lines could overwrite what another has yet to read. After two
-     * transforms it has just read the very places that it writes next. */
+    /* Whether a thread's next lines could overwrite shared memory that another thread has yet to
+     * read. After two transforms, a thread writes only positions that it has just read itself. */
     static constexpr bool needs_barrier = Lines<K>::REDUCED && Shape::passes > 1 &&
                                           (Shape::transforms == 1 ||
                                            Shape::interleave_in != Shape::interleave_out);
 
-    /* The assembler keeps what all lines share, such as a window, in registers, and spills it if it
-     * is as large as a filter bank's taps. A zero that it cannot see through stops that. */
+    /* ptxas hoists loads that all lines share, such as a window, out of the loop over lines, and
+     * spills them if they are as many as a filter bank's taps. Adding k.zero to the thread index
+     * hides that they are invariant. */
     static constexpr bool reloads = Lines<K>::REDUCED && K::Values0::LOADS > 4;
 
     const K &k;
@@ -48,7 +50,7 @@ struct Block {
         }
     }
 
-    /* Runs the stage that feeds a transform. The first issues all of its loads at once. */
+    /* Runs the stage that computes a transform's input. Stage 0 issues all of its loads at once. */
     template <int TRANSFORM, class B>
     DEVICE void run_input_stage(const B &b, Complex (&x)[B::radix])
     {
@@ -75,7 +77,7 @@ struct Block {
                                                               sums.of_iteration(iteration)...);
     }
 
-    /* Runs the pass over DIGIT and all that follow it. */
+    /* Runs the pass over DIGIT and all that follow it. BACK is set in the second transform. */
     template <int DIGIT = 0, bool BACK = false, class... Sums>
     DEVICE void run(Sums &...sums)
     {

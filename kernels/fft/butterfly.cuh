@@ -1,4 +1,5 @@
-/* Small forward transforms in one thread's registers, with their twiddles folded into fmas. */
+/* Butterflies: forward DFTs of up to 32 points in one thread's registers, by Cooley-Tukey
+ * decimation in time, with the twiddle factors folded into fused multiply-adds. */
 #pragma once
 
 #include "kernels/fft/roots.cuh"
@@ -43,7 +44,7 @@ DEVICE void radix2(C &a, C &b, C w)
     a = sum;
 }
 
-/* Ends a transform of odd prime length, once y[j] and y[P - j] have been crossed. */
+/* Completes a DFT of odd prime length, after radix2 has been applied to each y[j] and y[P - j]. */
 template <int P, class C>
 DEVICE void combine_pairs(C (&y)[P])
 {

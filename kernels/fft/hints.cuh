@@ -1,4 +1,4 @@
-/* Loads and stores that tell the caches what a kernel's blocks are about to do. */
+/* Loads and stores with cache hints. The code generator's fft/layout.c chooses among them. */
 #pragma once
 
 #include "kernels/loops/memory.cuh"
@@ -26,14 +26,15 @@ namespace fft
 #define FFT_LOAD(hints) return load(from)
 #endif
 
-/* For a block whose columns fill only part of a cache line. The next block wants the rest. */
+/* Prefetches the whole 128-byte line into L2. For a block whose columns fill only part of it: the
+ * next block needs the rest. */
 template <class T>
 DEVICE T load_line(const T *from)
 {
     FFT_LOAD(".L2::128B");
 }
 
-/* The same, and the first to leave the caches, so that an operand which is read again stays. */
+/* The same, without allocating in L1, so that an operand which is read again stays cached. */
 template <class T>
 DEVICE T load_streaming(const T *from)
 {

@@ -1,8 +1,9 @@
-/* Which lines a block takes. A line is one combination of the loops other than the transform's.
+/* Maps blocks to lines. A line is the data of one 1-D transform: one combination of the batch
+ * loops, which are all but the transform's.
  *
- * There are k.kept combinations of those that are kept, and k.reduced of the others. A block's
- * lines differ in only one of the two. Each group of kept combinations has gridDim.y blocks, which
- * share out the reduced ones. */
+ * There are k.kept combinations of the batch loops that are not reduced, and k.reduced of those
+ * that are. The lines that a block holds at once differ in only one of the two. blockIdx.x selects
+ * the kept combinations, and the reduced ones are split over gridDim.y blocks. */
 #pragma once
 
 #include "kernels/loops/index.cuh"
@@ -30,9 +31,9 @@ struct Lines {
         return REDUCED && reduced < k.reduced;
     }
 
-    /* Sets the loops in MASK. The side loop, along which lines are neighbours, changes fastest.
-     * If it is cut into strips, each goes through all the other loops before the next: the part of
-     * an operand that they share then stays in the L2 cache. */
+    /* Sets the loops in MASK. Shape::inner_loop, along which lines are neighbours, changes fastest.
+     * If it is cut into strips, each strip goes through all the other loops before the next one
+     * starts, so that its part of a broadcast operand stays in the L2 cache. */
     template <unsigned MASK, int LINES>
     DEVICE bool set_indices(index first, int line, index count, index (&i)[K::RANK]) const
     {
@@ -57,7 +58,8 @@ struct Lines {
         return set_indices<KEPT, kept_lines>(kept, line, k.kept, i);
     }
 
-    /* For a line past the end it gives the last one and is false, so that loads need no branch. */
+    /* Sets the batch loops. For a line past the end it sets the last one and returns false, so that
+     * loads need no branch. */
     DEVICE bool locate(int line, index (&i)[K::RANK]) const
     {
         return locate_kept(line, i) &

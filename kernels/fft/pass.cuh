@@ -1,9 +1,11 @@
-/* One pass of a block's transforms: which thread takes which butterfly, and where its values lie.
+/* One pass of a mixed-radix Cooley-Tukey FFT, in place in shared memory: which thread takes which
+ * butterfly, and where its values lie.
  *
- * A place along a line is a number with one digit for each radix, and a pass transforms one digit,
- * in place in shared memory. The first transform takes the digits from the most significant, which
- * leaves them in reverse order of significance. A second transform therefore runs back through the
- * same passes, and starts on the very values that each thread has just made.
+ * A position along a line is a number with one digit for each radix, and a pass transforms one
+ * digit. The first transform starts with the most significant digit, and leaves its output in
+ * digit-reversed order. Nothing is reordered in shared memory, as it would be in a Stockham FFT:
+ * the last pass works out the true positions instead. A second transform runs the same passes
+ * backwards, so it starts on the values that each thread already has in its registers.
  *
  * `Shape` is a struct fft_shape (server/backend/cuda/codegen/fft/shape.h) as constants. */
 #pragma once
@@ -56,8 +58,8 @@ DEVICE unsigned digit_offset(unsigned number)
     }
 }
 
-/* The thread's number, hidden from the optimiser. It would otherwise keep the twiddles and
- * addresses of one pass in registers for the next, and spill data to make room. */
+/* threadIdx.x, hidden from the optimiser, which would otherwise keep the twiddles and addresses of
+ * one pass in registers for the next, and spill data to make room. */
 template <class Shape>
 DEVICE unsigned opaque_thread_index(unsigned zero = 0)
 {

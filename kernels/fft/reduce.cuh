@@ -1,9 +1,10 @@
-/* A kernel with transforms that ends in reductions.
+/* An FFT kernel that ends in reductions.
  *
- * Each thread keeps its sums in registers while the block walks through its reduced lines. Those
- * that belong to one result then meet in shared memory, and the blocks of a group meet in a tree.
- * The order of every merge is fixed. No more than a few dozen terms are added in single precision
- * before the sum moves into double, so the error does not grow with their count. */
+ * Each thread keeps its accumulators in registers while the block loops over its reduced lines.
+ * Those of one result are then combined in shared memory, and those of the gridDim.y blocks in a
+ * grid reduction, as a tree. The order of every merge is fixed. No more than a few dozen terms are
+ * added in single precision before the sum moves into double, so the error does not grow with their
+ * count. */
 #pragma once
 
 #include "kernels/fft/block.cuh"
@@ -151,7 +152,8 @@ struct Reducer {
                (blockIdx.x * gridDim.y + member) * results;
     }
 
-    /* Gives a result to the tail if it is whole, or else posts it as that of a group's member. */
+    /* Runs the epilogue on a result that is whole. Otherwise stores it as the partial result of
+     * block `member` along gridDim.y. */
     DEVICE void deliver(int line, int position, const Sums &total, bool whole, unsigned member)
     {
         typename K::index i[K::RANK] = {};
@@ -183,8 +185,9 @@ struct Reducer {
         }
     }
 
-    /* At each level the last of up to FAN members to arrive merges for them all, and takes the
-     * first one's place. One block alone would take longer than the transforms. */
+    /* The grid reduction, a tree with FAN blocks under each parent. The last of them to arrive
+     * merges their partial results into the first one's slot. A single block merging them all would
+     * take longer than the transforms. */
     DEVICE void reduce_grid()
     {
         constexpr unsigned FAN = 24, AT_ONCE = sizeof(Sums) <= 8 ? FAN : 4;
@@ -216,7 +219,7 @@ DEVICE void reduce(const K &k)
 {
     Reducer<K> reducer = {{k}};
     reducer.accumulate();
-    pdl_wait(); /* its blocks end together, so only now is there room for the next */
+    pdl_wait(); /* late: the blocks end together, and leave no room for the next kernel before */
     reducer.merge_block();
     if constexpr (Lines<K>::REDUCED != 0)
         reducer.reduce_grid();

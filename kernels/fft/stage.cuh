@@ -1,13 +1,17 @@
-/* Runs one of a kernel's stages on the values of a butterfly. For stage N the generated K has:
+/* Runs one of a kernel's element-wise stages on the values of a butterfly. For stage N the
+ * generated K has:
  *
- *     ValuesN                         what it stores or reduces, and the next transform's
- * `transform_input` ValuesN::LOADS                  how many loads one point takes quick(i, step,
- * z, values, rare) computes them by the functions' short paths, unless OUTLINED careful(i, step, z,
- * values)     the same by their full forms, if HAS_SLOW_PATH or OUTLINED put(i, step, values[,
- * sums])    stores them, and adds them to the reductions note(several values, notes)     looks for
- * overflow in those that are narrowed
+ *     ValuesN                     what it stores or reduces, and the next `transform_input`
+ *     ValuesN::LOADS              how many loads one point takes
+ *     fast(i, step, z, values, needs_slow)
+ *                                 computes them by the functions' fast paths, unless OUTLINED
+ *     slow(i, step, z, values)    the same for any argument, if HAS_SLOW_PATH or OUTLINED
+ *     put(i, step, values[, sums])
+ *                                 stores them, and adds them to the accumulators
+ *     observe(values, reports)    checks those that are narrowed for overflow, several at a time
  *
- * `step` is the part of the place along the line that is a constant once loops are unrolled. */
+ * `z` is the previous transform's output. `step` is the part of the position along the line that is
+ * a constant once loops are unrolled. */
 #pragma once
 
 #include "kernels/fft/hints.cuh"
@@ -55,9 +59,9 @@ __device__ constexpr int divisor_within(int n, int limit)
     return n % limit == 0 ? limit : divisor_within(n, limit - 1);
 }
 
-/* Takes up to MAX_WIDTH points at a time, since their Values all need registers at once. Replaces x
- * by the feed if HAS_NEXT_TRANSFORM. Unless `live`, nothing is stored or added. `sums(n)` is where
- * value n goes. */
+/* Takes up to MAX_WIDTH points at a time, since their Values all need registers at once. With
+ * HAS_NEXT_TRANSFORM, replaces x by that transform's input. Unless `live`, nothing is stored or
+ * added. `sums(n)` is the accumulator for value n. */
 template <class Values, int MAX_WIDTH, bool HAS_NEXT_TRANSFORM, class K, class B, class... Sums>
 DEVICE void run_stage(const K &k, Point<K> line, const B &b, bool live,
                       typename K::Shape::Complex (&x)[B::radix], typename K::Reports &reports,

@@ -1,15 +1,17 @@
 /* A polyphase FIR filter, summed directly: y[m] = the sum of h[t] x[origin + n], over all t and n
  * with t + up * n = lead + down * m.
  *
- * A *period* is `up` outputs, one of each *phase*, and takes `down` samples, one of each *residue*.
- * For one phase and one residue, every (up * down)th tap makes a plain filter that runs from period
- * to period. A block holds a tile of samples in shared memory, a row for each period. A thread sums
- * one phase of `run` neighbouring periods, its *group*, and slides a window of samples through its
- * registers. So each sample that it reads serves `run` sums. A decimator has few outputs for its
- * samples, so there `slices` threads share the residues of each output.
+ * A *period* is `up` outputs, one of each *phase*, and takes `down` samples, one of each *residue*
+ * modulo `down`. For one phase and one residue, every (up * down)th tap makes a polyphase *branch*:
+ * a plain filter that runs from period to period.
  *
- * A long filter takes several *chunks*, each of `residues` residues and `first_tap` taps for each.
- */
+ * A block holds a tile of samples in shared memory, a row for each period. A thread sums one phase
+ * of `run` neighbouring periods, its *group*, and slides a window of samples through its registers.
+ * So each sample that it reads serves `run` sums. A decimator has few outputs for its samples, so
+ * there `slices` threads share the residues of each output.
+ *
+ * A long filter takes several *chunks*, each of `residues` residues and `branch_taps` taps of each
+ * branch. */
 #pragma once
 
 #include "kernels/filter/stages.cuh"
@@ -121,7 +123,8 @@ struct Tile {
         return line_number < k.lines ? end : 0;
     }
 
-    /* The sample at the start of the tile's first row, for the chunk at that depth. */
+    /* The sample at the start of the tile's first row, for the chunk that starts at this tap of
+     * each branch. */
     DEVICE index first_sample(index first_tap) const
     {
         return k.origin + DOWN * (first_period + 1 - HALO - first_tap);
@@ -161,8 +164,8 @@ struct Tile {
             samples()[cell % RESIDUES * SAMPLE_PITCH + row] = x;
     }
 
-    /* Adds the chunk's terms. Term j of an output pairs its jth tap with its jth newest sample;
-     * the chunk starts at term `term + depth * DOWN`. */
+    /* Adds the chunk's terms. Term j of an output pairs its jth tap with its jth newest sample; the
+     * chunk starts at term `term + first_tap * DOWN`. */
     DEVICE void add_chunk(Result (&sums)[RUN], int term, index first_tap) const
     {
         unsigned time = Shape::lead + phase() * DOWN;
@@ -219,7 +222,7 @@ struct Tile {
         }
     }
 
-    /* The sums pass through shared memory, so that neighbouring threads store neighbours. */
+    /* The sums are transposed through shared memory, so that the stores coalesce. */
     DEVICE void store(const Result (&sums)[RUN], typename K::Reports &reports) const
     {
         Result *column = partial_sums() + (slice() * UP + phase()) * SUM_PITCH;

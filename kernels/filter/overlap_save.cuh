@@ -67,7 +67,7 @@ struct OverlapSave {
     using Tap = typename Shape::Tap;
     using Result = typename Shape::Result;
 
-    /* Value n of a thread is at place threadIdx.x + n * THREADS of the block. */
+    /* Value n of a thread is at position threadIdx.x + n * THREADS of the block. */
     static constexpr int HELD = Shape::radix[0], THREADS = Shape::threads;
     static constexpr int SEGMENTS = Shape::length / SEGMENT, WARPS = THREADS / SEGMENT;
     static constexpr int TAP_SEGMENTS = (Shape::taps - 1) / SEGMENT + 1;
@@ -76,7 +76,7 @@ struct OverlapSave {
 
     const K &k;
     Point<K> line;
-    index first_output; /* the one at place Shape::overlap */
+    index first_output; /* the one at position Shape::overlap */
 
     DEVICE explicit OverlapSave(const K &k) : k(k)
     {
@@ -118,7 +118,8 @@ struct OverlapSave {
         return fma(z.re, z.re, z.im * z.im);
     }
 
-    /* What S must exceed. NaN or infinite if a sample or a tap is. After the first barrier. */
+    /* The value that S must exceed. NaN or infinite if a sample or a tap is. Valid only after the
+     * first barrier. */
     DEVICE Real needed() const
     {
         Real energy = MIN_ENERGY;
@@ -193,7 +194,8 @@ struct OverlapSave {
             inner_passes<DIGIT - 1, true>(spectrum);
     }
 
-    /* A circular convolution. Each thread ends by reading the places that it writes first. */
+    /* A circular convolution. It needs no barrier before the next one, since each thread ends by
+     * reading the positions that it writes first. */
     DEVICE void convolve(Complex (&x)[HELD], const Complex *spectrum) const
     {
         using B = fft::Butterfly<Shape, 0, 1>;
@@ -327,7 +329,7 @@ struct OverlapSave {
         load_block(x);
         bool trusted = all_are_trusted(x);
         unsigned untrusted = 0;
-        /* Step 2 is an earlier turn of the loop, so that the transforms are compiled only once. */
+        /* Step 2 is an extra first iteration, so that the transforms are compiled only once. */
 #pragma unroll 1
         for (bool bounding = !trusted;; bounding = false) {
             if (bounding) {

@@ -63,8 +63,8 @@ DEVICE Point<K> line_at(const K &k, typename K::index number)
     return line;
 }
 
-/* Runs a stage at WIDTH places of a line, STRIDE apart. With CLAMPED they are brought into
- * [0, count). Without it they differ by constants, which the compiler folds into the addresses. */
+/* Runs a stage at WIDTH positions of a line, STRIDE apart. With CLAMPED they are clamped to [0,
+ * count). Without it they differ by constants, which the compiler folds into the addresses. */
 template <int STRIDE, bool CLAMPED, class K, class Values, int WIDTH>
 struct Positions {
     Point<K> points[WIDTH];

@@ -1,7 +1,7 @@
-/* The state of each kind of reduction. `add` takes a value, and `merge` another state.
+/* An accumulator for each kind of reduction. `add` takes a value, and `merge` another accumulator.
  *
- * With WIDE set, sums and products of floats are held in double. Threads add a few values in the
- * narrow form and merge that into the wide one, so the error does not grow with the count. */
+ * With WIDE set, sums and products of floats are held in double. A thread adds a few values in the
+ * narrow form and merges that into the wide one, so the error does not grow with the count. */
 #pragma once
 
 #include "kernels/loops/index.cuh"
@@ -75,7 +75,7 @@ struct Fold {
     DEVICE T result() const { return recast<T>(total); }
 };
 
-/* What every value of a type beats or equals, in a search for the largest or the least. */
+/* The identity of max (if LARGEST) or of min. */
 template <bool LARGEST>
 DEVICE bool worst(bool)
 {
@@ -92,7 +92,7 @@ DEVICE Real worst(Real)
     return __int_as_float(LARGEST ? 0xff800000 : 0x7f800000);
 }
 
-/* NaN beats any number. */
+/* Whether a should replace b. NaN replaces any number, so that it propagates as in NumPy. */
 template <bool LARGEST, class T>
 DEVICE bool beats(T a, T b)
 {

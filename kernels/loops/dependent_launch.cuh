@@ -1,13 +1,16 @@
-/* A GPU idles for several microseconds between two kernels, while one drains and the next starts.
- * From sm_90 on, the host lets a launch begin early if it touches nothing that the kernel before
- * it writes, and writes nothing that that one reads. A kernel whose launch has `dependent_launch`
- * set must call pdl_launch_dependents first or pdl_wait later, so that no more than two are ever
- * under way. */
+/* Programmatic dependent launch (PDL), on sm_90 and later.
+ *
+ * A GPU idles for several microseconds between two kernels, while one ends and the next starts. So
+ * the host lets a launch begin early if it touches nothing that the previous kernel writes, and
+ * writes nothing that that kernel reads. A kernel whose launch has `dependent_launch` set must call
+ * pdl_launch_dependents at its start or pdl_wait later, so that at most two kernels ever run at
+ * once. */
 #pragma once
 
 #include "kernels/loops/index.cuh"
 
-/* Waits until the kernel before has ended. The rally's memory is free only after that. */
+/* Waits until the previous kernel has ended, and then lets the next one start. The scratch memory
+ * of grid reductions may be used only after this. */
 DEVICE void pdl_wait()
 {
 #if __CUDA_ARCH__ >= 900
@@ -15,8 +18,8 @@ DEVICE void pdl_wait()
 #endif
 }
 
-/* The next kernel may begin once every block has come through here. The last one waits for the
- * kernel before, since it has the least time to wait. */
+/* The next kernel may start once every block has called this. The last block first waits for the
+ * previous kernel: it is scheduled last, so it waits least. */
 DEVICE void pdl_launch_dependents()
 {
 #if __CUDA_ARCH__ >= 900

@@ -1,4 +1,6 @@
-/* Brings the partial results of a reduction together, in an order that is the same every time. */
+/* Combines partial results: within a thread group by shuffles and shared memory, and across a grid
+ * by letting the last block to finish add them up. The order is fixed, so every run gives the same
+ * bits. */
 #pragma once
 
 #include "kernels/loops/memory.cuh"
@@ -19,8 +21,8 @@ DEVICE Accumulator shuffle_down(const Accumulator &accumulator, int distance)
     return same_bits<Accumulator>(words);
 }
 
-/* A team is GROUP_SIZE threads, STRIDE apart; both are powers of two. Its first thread gets the
- * result. Every thread of the block must call this. */
+/* Reduces over a thread group: GROUP_SIZE threads, STRIDE apart, both powers of two. The group's
+ * first thread gets the result. Every thread of the block must call this. */
 template <int THREADS, int STRIDE, int GROUP_SIZE, class Accumulator>
 DEVICE void reduce_thread_group(Accumulator &accumulator)
 {
@@ -53,7 +55,7 @@ DEVICE bool arrives_last(unsigned *counter, unsigned blocks)
     return last;
 }
 
-/* Reads past the L1 cache, which does not see other blocks' writes. */
+/* Bypasses the L1 cache, which is not coherent with other blocks' writes. */
 template <class Accumulator>
 DEVICE Accumulator load_partial(const Words<Accumulator> *from)
 {

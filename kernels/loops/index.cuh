@@ -1,4 +1,5 @@
-/* Loop indices. A kernel's `index` is int when everything that it counts is small. */
+/* Arithmetic on loop indices. A kernel's `index` is int if all its indices fit, and else 64
+ * bits. */
 #pragma once
 
 #include "kernels/math/types.h"

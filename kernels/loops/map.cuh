@@ -1,4 +1,5 @@
-/* A kernel with no reduction: each thread takes UNROLL of the k.count bundles, and ends. */
+/* An element-wise kernel. Each thread takes UNROLL of the k.count vectors; there is no grid-stride
+ * loop. */
 #pragma once
 
 #include "kernels/loops/vector.cuh"

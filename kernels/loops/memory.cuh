@@ -4,7 +4,7 @@
 #include "kernels/loops/index.cuh"
 #include "kernels/storage.h"
 
-/* Neighbouring elements that move as one. */
+/* Neighbouring elements that one vector instruction loads or stores. */
 template <class Stored, int WIDTH>
 struct alignas(WIDTH * sizeof(Stored)) Pack {
     Stored lane[WIDTH];
@@ -18,7 +18,8 @@ DEVICE To same_bits(const From &from)
     return to;
 }
 
-/* For memory that no thread writes. The compiler may move it past stores and barriers. */
+/* A load through the read-only cache, for memory that no thread writes. The compiler may move it
+ * past stores and barriers. */
 template <class T>
 DEVICE T load(const T *from)
 {
@@ -50,7 +51,8 @@ template <int WIDTH, class Stored>
 DEVICE void store_pack(Stored *to, const Pack<Stored, WIDTH> &pack, int live)
 {
     if (WIDTH == 1 || live == WIDTH) {
-        /* A plain assignment would be split up to share code with the other branch. */
+        /* The compiler would split a plain assignment into scalar stores, to share code with the
+         * loop below. */
         if constexpr (sizeof pack == 16)
             __stwb(reinterpret_cast<uint4 *>(to), same_bits<uint4>(pack));
         else if constexpr (sizeof pack == 8)

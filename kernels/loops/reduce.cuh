@@ -1,14 +1,14 @@
-/* A kernel that ends in reductions over the loops in REDUCED.
+/* A kernel that ends in reductions over the loops in the mask REDUCED. The other loops are kept.
  *
- * A team of threads shares one of the k.kept results (or a bundle of them, if the last loop is
- * kept), and walks through its k.count bundles. Neighbouring threads always read neighbouring
- * memory: they are in one team if the last loop is reduced, and in different teams if not. With too
- * few results to fill the device, gridDim.y blocks share each, and the last to finish adds up.
+ * A thread group computes one of the k.kept results (a vector of them, if the last loop is kept)
+ * from k.count vectors. Loads always coalesce: neighbouring threads are in one group if the last
+ * loop is reduced, and in different groups if not. If there are too few results to fill the device,
+ * each is split over gridDim.y blocks, and a grid reduction combines them.
  *
- * An array that is read across the grain has its neighbours along another loop. A block then covers
- * a patch of both loops, so that it uses all that it brings into the L1 cache. If one is kept and
- * the other reduced, its teams do that by themselves. If not, that loop is ROW_LOOP, and k.patches
- * counts each loop in patches of ROWS by COLUMNS bundles. */
+ * A transposed load is contiguous along a loop other than the last. A block must then cover both
+ * loops, to use all that it brings into the L1 cache. If one is kept and the other reduced, its
+ * groups do that already. Otherwise the block reads a patch of ROWS (along ROW_LOOP) by COLUMNS
+ * vectors at a time, and k.patches counts each loop in patches. */
 #pragma once
 
 #include "kernels/loops/grid_reduction.cuh"
@@ -34,8 +34,8 @@ struct Reducer {
     Totals totals[RESULTS];
     typename K::Reports reports;
 
-    /* Sets the loops in MASK to their `flat`th combination. Past an end it gives one that exists,
-     * and is false. */
+    /* Sets the loops in MASK to their `flat`th combination. If that is out of bounds, it sets a
+     * valid one and returns false. */
     template <unsigned MASK>
     DEVICE bool locate(index flat, index count, index (&i)[K::RANK]) const
     {
@@ -87,7 +87,8 @@ struct Reducer {
             reduce_thread_group<THREADS, REDUCES_LAST ? 1 : GROUPS, GROUP_SIZE>(total);
     }
 
-    /* Whether this block now has the totals of all that share its results. */
+    /* Writes this block's partial results. Returns true in the last block to do so, which then has
+     * the totals of all gridDim.y. */
     DEVICE bool reduce_grid()
     {
         pdl_wait();

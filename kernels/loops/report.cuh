@@ -1,4 +1,6 @@
-/* What one thread has seen of the values that it narrows. See REPORT_WORDS in the planner. */
+/* Detects overflow and underflow in values that are stored in a narrower format. Each thread
+ * gathers a Report in registers, and flushes it once to the run's report words (see REPORT_WORDS in
+ * the planner). */
 #pragma once
 
 #include "kernels/half_range.h"
@@ -66,13 +68,14 @@ struct Report {
     unsigned overflows = 0;
     int settled = 0; /* another thread has reported REPORT_LARGE_ENOUGH */
 
-    /* Optional. At a thread's start the load is hidden among its others; in `flush` it is not. */
+    /* Optional. Loads the flag at a thread's start, where other loads hide its latency, so that
+     * `flush` need not wait for it. */
     DEVICE void prefetch(const c32_int *words)
     {
         settled = *reinterpret_cast<const int *>(words + 1);
     }
 
-    /* Has no branch. */
+    /* Records one value, without a branch. */
     DEVICE void observe(Value value)
     {
         Real size = size_of(without_infinity(value));
@@ -80,7 +83,7 @@ struct Report {
         overflows += size >= Real(Range::OVERFLOW);
     }
 
-    /* Cheaper, for several values. Lanes past `live` may hold anything. */
+    /* Records several values more cheaply. Lanes past `live` may hold anything. */
     template <class Values, int WIDTH>
     DEVICE void observe(const Values (&values)[WIDTH], Value Values::*member, int live)
     {
@@ -102,8 +105,8 @@ struct Report {
     {
         if (overflows)
             atomicAdd(reinterpret_cast<c32_uint *>(words), c32_uint(overflows));
-        /* Looking first is served by the L1 cache. A store from every warp would queue up at one
-         * address, and take longer than the kernel. */
+        /* Read the flag before setting it: the read hits the L1 cache, whereas a store from every
+         * warp would serialize on one address, and take longer than the kernel. */
         c32_int *flag = words + 1 + (peak < Real(Range::LEAST_PEAK)) + (peak < Real(Range::NORMAL));
         if (!settled && peak != 0 && !*flag)
             *flag = 1;

@@ -1,9 +1,10 @@
-/* A kernel that reads some arrays across the grain. Their neighbours lie along loop ROW_LOOP, so a
- * block loads a tile of them that way, and turns it in shared memory. K also has:
+/* An element-wise kernel with transposed loads, which are contiguous along ROW_LOOP rather than the
+ * last loop. A block loads a tile of each with coalesced accesses, and transposes it in shared
+ * memory. Besides the members in vector.cuh, K has:
  *
- *     Tiles                           a Tile for each such load
- *     fill(tiles, corner, rows, columns)
- *     take(tiles, row, column, loads) completes the Loads of a bundle
+ *     Tiles                               a Tile for each transposed load
+ *     fill(tiles, corner, rows, columns)  loads them
+ *     take(tiles, row, column, loads)     completes the Loads of a vector from them
  *
  * and k.tiles, which counts each loop in tiles. */
 #pragma once
@@ -12,7 +13,7 @@
 
 template <class Stored, int ROWS, int COLUMNS>
 struct Tile {
-    Stored at[ROWS][COLUMNS + 1]; /* the padding spreads a column over the banks */
+    Stored at[ROWS][COLUMNS + 1]; /* the padding avoids bank conflicts down a column */
 
     /* Each column is contiguous in memory, and is read in packs of HEIGHT. */
     template <int THREADS, int HEIGHT, class Index>

@@ -1,13 +1,13 @@
-/* A bundle is K::WIDTH neighbouring points of the last loop, which one thread handles together.
- * The generated K has:
+/* Vectorized evaluation of an element-wise stage. A vector is K::WIDTH neighbouring points of the
+ * last loop, which one thread handles together. The generated K has:
  *
- *     fetch(i)                        its packed loads, which are all issued before any is used
- *     quick(i, loads, lane, rare)     the Values of one point, by the functions' short paths
- *     careful(i)                      the same by their full forms, if K::HAS_SLOW_PATH
- *     put(i, values, live, notes)     stores the Values of a bundle
- *     add(values, sums)               adds those of one point to its reductions
+ *     fetch(i)                            its vector loads, all issued before any is used
+ *     fast(i, loads, lane, needs_slow)    the Values of one point, by the functions' fast paths
+ *     slow(i)                             the same for any argument, if K::HAS_SLOW_PATH
+ *     put(i, values, live, reports)       stores the Values of a vector's first `live` lanes
+ *     add(values, sums)                   adds those of one point to the accumulators
  *
- * Here k.extent counts the last loop in bundles, and k.length in points. */
+ * k.extent counts the last loop in vectors, and k.length counts it in points. */
 #pragma once
 
 #include "kernels/loops/dependent_launch.cuh"
@@ -39,11 +39,11 @@ template <class K>
 struct Vector {
     static constexpr int LAST = K::RANK - 1;
     Point<K> first;
-    int live; /* how many of its points exist */
+    int live; /* how many of its lanes are in bounds */
     typename K::Loads loads;
 
-    /* Takes `first` with the last loop in bundles. One that does not exist must be given the place
-     * of one that does: its loads then need no branch. */
+    /* Issues the loads. On entry `first` counts the last loop in vectors. For a vector that is out
+     * of bounds, the caller gives the position of a valid one, so that loads need no branch. */
     DEVICE void fetch(const K &k, bool exists)
     {
         first.i[LAST] *= K::WIDTH;
@@ -63,8 +63,8 @@ struct Vector {
     }
 };
 
-/* Computes several bundles with no branch between them, so that their loads and arithmetic
- * overlap. */
+/* Computes several vectors with no branch between them, so that their loads and arithmetic overlap.
+ * If any point needs the slow path, all are computed again by it. */
 template <class K, int COUNT>
 DEVICE void compute(const K &k, const Vector<K> (&vectors)[COUNT],
                     typename K::Values (&values)[COUNT][K::WIDTH])

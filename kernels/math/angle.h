@@ -30,15 +30,15 @@ C32_INLINE bool F(is_steep)(COMPLEX z)
     return F(abs_r)(z.im) > F(abs_r)(z.re);
 }
 
-/* z mirrored into the first eighth of the plane, where 0 <= im <= re. A NaN stays in it. */
+/* z mirrored into the first octant, where 0 <= im <= re. A NaN part is kept. */
 C32_INLINE COMPLEX F(first_octant)(COMPLEX z)
 {
     REAL x = F(abs_r)(z.re), y = F(abs_r)(z.im);
     return F(complex_rr)(F(is_steep)(z) ? y : x, F(is_steep)(z) ? x : y);
 }
 
-/* The angle of z, from the slope of F(fold)(z). pi/2 is the product of two factors that were
- * searched for to make it right to ten more bits than one number holds. */
+/* The angle of z, from the slope im / re of F(first_octant)(z). pi/2 is written as first * second,
+ * a pair found by search whose exact product has ten more correct bits than one number holds. */
 C32_INLINE REAL F(angle_from_octant)(COMPLEX z, REAL slope)
 {
     const REAL first = PICK(1.8005276f, 1.0000000005978462),
@@ -49,7 +49,7 @@ C32_INLINE REAL F(angle_from_octant)(COMPLEX z, REAL slope)
     return F(copysign)(F(fma)(axis, second, angle * (F(is_steep)(z) ? -side : side)), z.im);
 }
 
-/* For a z whose larger part is a safe square. */
+/* For a z whose larger part passes F(is_safe_square). */
 C32_INLINE REAL F(unscaled_angle)(COMPLEX z)
 {
     COMPLEX folded = F(first_octant)(z);

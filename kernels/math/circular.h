@@ -4,7 +4,8 @@
 #include "kernels/math/arithmetic.h"
 #include "kernels/math/fast_path.h"
 
-/* An angle as quarter turns, of which only the last two bits count, and radians - excess more. */
+/* The angle quarters * pi/2 + radians - excess, where excess is a rounding error. Only the last two
+ * bits of `quarters` matter. */
 typedef struct c32_reduced_angle {
     double radians, excess;
     unsigned quarters;
@@ -128,7 +129,7 @@ C32_INLINE COMPLEX C32_FAST(cis_r)(REAL x, c32_flag *needs_slow)
     return F(cis_reduced)((unsigned)F(bits)(rounded), r, excess);
 }
 
-/* Right for every x, so that other slow paths need no copy of the short one. */
+/* Valid for every x, so that other slow paths need not inline the fast one too. */
 C32_OUTLINE COMPLEX F(cis_r_slow)(REAL x)
 {
     if (!F(isfinite_r)(x))

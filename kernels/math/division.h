@@ -47,7 +47,7 @@ C32_INLINE REAL F(ratio)(F(term) x, F(term) y)
     return F(fma)(excess, -reciprocal, guess);
 }
 
-/* Gives x / y from the parts of x * conj(y). `norm1` is that of x. */
+/* Gives x / y from the parts of x * conj(y). `norm1` is |re| + |im| of x. */
 C32_INLINE COMPLEX F(over_norm)(F(term) re, F(term) im, REAL norm1, COMPLEX y, c32_flag *needs_slow)
 {
     F(term) norm = F(dot)(y.re, y.re, y.im, y.im);

@@ -51,7 +51,7 @@ C32_INLINE F(ln2_split) F(reduce_by_ln2)(REAL x, REAL rounded)
     return split;
 }
 
-/* e^x = (1 + gain) * 2^exponent. */
+/* Returns m, and sets the exponent, such that e^x = (1 + m) * 2^exponent. */
 C32_INLINE REAL F(expm1_reduced)(REAL x, int *exponent)
 {
     F(ln2_split) split = F(reduce_by_ln2)(x, F(fma)(x, K(C32_LOG2E), C32_ROUNDER));
@@ -60,7 +60,7 @@ C32_INLINE REAL F(expm1_reduced)(REAL x, int *exponent)
     return split.hi + F(fma)(r * r, F(exp_series)(r), split.lo);
 }
 
-/* Two factors reach past both ends of the range, so overflow and underflow need no other path. */
+/* The power of two is applied in two halves, so overflow and underflow need no slow path. */
 C32_INLINE REAL F(exp_r)(REAL x)
 {
     int n;
@@ -111,8 +111,8 @@ C32_OUTLINE REAL F(expm1_r_slow)(REAL x)
     return F(exp_r)(x);
 }
 
-/* e^z - 1 for z = x + iy, from the point at angle y. Its real part is
- * (e^x - 1) cos y + (cos y - 1), and near 1, cos y - 1 is better had from the sine. */
+/* e^z - 1 for z = x + iy, where point = cis y. The real part is (e^x - 1) cos y + (cos y - 1). Near
+ * cos y = 1 the last term would cancel, so it is computed from the sine. */
 C32_INLINE COMPLEX F(expm1_from_cis)(REAL x, COMPLEX point, c32_flag *needs_slow)
 {
     REAL from_sine = -F(approx_quotient)(point.im * point.im, 1 + F(abs_r)(point.re));

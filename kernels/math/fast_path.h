@@ -1,8 +1,11 @@
-/* What fast paths are made of.
+/* Building blocks for functions that have a fast path and a slow path.
  *
- * A function with a fast path is three: NAME_fast (see c32_flag), NAME_slow for the arguments
- * that it flags, and NAME, which joins them. Polynomials are near-minimax fits, lowest term first,
- * and err by less than a tenth of an ulp of the function that they serve. */
+ * Such a function comes in three forms: NAME_fast, which is branch-free (see c32_flag); NAME_slow,
+ * for the arguments that the fast path flags; and NAME, which tries one and falls back on the
+ * other.
+ *
+ * Polynomials are near-minimax fits, lowest term first, and err by less than a tenth of an ulp of
+ * the function that they serve. tools/fit_polynomials.py derives and checks them. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_FAST_PATH_H)
 #define C32_MATH_FAST_PATH_H
 #include "kernels/math/machine.h"
@@ -22,8 +25,8 @@
         return __builtin_expect(needs_slow, 0) ? F(name##_slow)(x, y) : result;                    \
     }
 
-/* All three functions of a complex z, from another function: `result` in terms of w =
- * other(operand). */
+/* Defines all three forms of a complex function from those of another: `result` is an expression of
+ * w = other(operand), and `operand` one of z. */
 #define C32_DERIVE(name, other, operand, result)                                                   \
     C32_INLINE COMPLEX C32_FAST(name)(COMPLEX z, c32_flag * needs_slow)                            \
     {                                                                                              \
@@ -59,8 +62,8 @@ C32_INLINE REAL F(horner)(REAL x, const REAL *terms, int count)
     return sum;
 }
 
-/* A product whose rounding error is put right later. People's own kernels are compiled with
- * contraction, which would otherwise fuse it into a sum and leave no such error. */
+/* A product that is never fused into an fma, for callers that correct its rounding error later.
+ * Users' kernels are compiled with contraction, which would make that correction wrong. */
 C32_INLINE REAL F(rounded_product)(REAL x, REAL y)
 {
 #ifdef __CUDA_ARCH__
@@ -99,7 +102,8 @@ C32_INLINE REAL F(norm1)(COMPLEX z)
     return F(abs_r)(z.re) + F(abs_r)(z.im);
 }
 
-/* The power of two that brings a finite z near the range from C32_SMALL to C32_LARGE. */
+/* The power of two that scales a finite z to about the range from C32_SMALL to C32_LARGE. A z in
+ * that range is called well scaled. */
 C32_INLINE REAL F(rescale_factor)(COMPLEX z)
 {
     REAL norm1 = F(norm1)(z);

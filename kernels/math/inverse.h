@@ -64,15 +64,15 @@ C32_INLINE REAL F(arctanh_r_slow)(REAL x)
     return F(abs_r)(x) == 1 ? x * C32_INFINITY : C32_NAN;
 }
 
-/* If sin(a + ib) = x + iy, then x = sin a cosh b and y = cos a sinh b. arcsin, arccos and their
- * hyperbolic kin all follow from the depth |b| and from run = cos a cosh b, as tan a = x / run. */
+/* If sin(a + ib) = x + iy, then x = sin a cosh b and y = cos a sinh b. arcsin, arccos, arcsinh and
+ * arccosh all follow from |b| and from adjacent = cos a cosh b, since tan a = x / adjacent. */
 typedef struct F(arc) {
     REAL adjacent, abs_b;
 } F(arc);
 
-/* With c = min(|x|, 1), the larger of run and sinh |b| is the real part of
- * sqrt(|1 - x^2| + y^2 + 2icy), and its square plus c^2 is cosh^2 b. The smaller follows from
- * run * sinh b = y cosh b. Only the first difference can cancel, and that is exact. */
+/* With c = min(|x|, 1), the larger of `adjacent` and sinh |b| is the real part of sqrt(|1 - x^2| +
+ * y^2 + 2icy), and its square plus c^2 is cosh^2 b. The smaller follows from adjacent * sinh b = y
+ * cosh b. Only the first difference can cancel, and that is exact. */
 C32_INLINE F(arc) C32_FAST(arc)(COMPLEX z, c32_flag *needs_slow)
 {
     REAL x = F(abs_r)(z.re), y = F(abs_r)(z.im), c = x < 1 ? x : 1;
@@ -89,7 +89,7 @@ C32_INLINE F(arc) C32_FAST(arc)(COMPLEX z, c32_flag *needs_slow)
     return arc;
 }
 
-/* What is left is at or just beside +-1, or so far out that sin is an exponential, or NaN. */
+/* The slow path: z is at or very near +-1, or so large that sin is an exponential, or NaN. */
 C32_OUTLINE F(arc) F(arc_slow)(COMPLEX z)
 {
     REAL y = F(abs_r)(z.im);
@@ -137,8 +137,8 @@ C32_INLINE COMPLEX C32_FAST(arctanh_c)(COMPLEX z, c32_flag *needs_slow)
     return F(complex_rr)(F(copysign)(re, z.re), im);
 }
 
-/* What is left is at or just beside +-1, or so far out that the real part is that of 1 / z, or NaN.
- */
+/* The slow path: z is at or very near +-1, or so large that the real part is that of 1 / z, or
+ * NaN. */
 C32_OUTLINE COMPLEX F(arctanh_c_slow)(COMPLEX z)
 {
     REAL x = F(abs_r)(z.re), y = z.im;

@@ -1,4 +1,5 @@
-/* A logarithm before it is rounded, from which those to each base are made. */
+/* Argument reduction and series for logarithms, shared by all bases so that each rounds only
+ * once. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_LOG_PARTS_H)
 #define C32_MATH_LOG_PARTS_H
 #include "kernels/math/angle.h"
@@ -44,7 +45,8 @@ C32_INLINE F(log_parts) F(log_split_1p)(REAL x)
     return F(log_add)(F(log_split)(sum.hi), sum.lo);
 }
 
-/* The parts of |z|^2, for a balanced z. No digit is dropped, as the unit circle needs. */
+/* The parts of |z|^2, for a well-scaled z. No digit is dropped, since near the unit circle the
+ * logarithm cancels. */
 C32_INLINE F(log_parts) F(log_split_norm)(COMPLEX z)
 {
     COMPLEX folded = F(first_octant)(z);

@@ -52,7 +52,7 @@ C32_INLINE REAL C32_FAST(real_log)(REAL x, enum c32_base base, c32_flag *needs_s
     return F(log_round)(F(log_split)(x), base);
 }
 
-/* For what the fast path flags, in which the only positive finite numbers are subnormal. */
+/* For the arguments that the fast path flags. The only positive finite ones are subnormal. */
 C32_OUTLINE REAL F(real_log_slow)(REAL x, enum c32_base base)
 {
     if (!(x > 0 && x < 1))

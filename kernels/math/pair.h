@@ -1,4 +1,5 @@
-/* Numbers held as the sum of two, for the steps that need twice the digits (Dekker, 1971). */
+/* Double-word arithmetic: numbers held as the unevaluated sum of two, for the steps that need twice
+ * the digits (Dekker, 1971). */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_PAIR_H)
 #define C32_MATH_PAIR_H
 #include "kernels/math/fast_path.h"
@@ -28,8 +29,8 @@ C32_INLINE F(pair) F(exact_sum)(REAL x, REAL y)
     return F(pair_of)(sum, (x - (sum - from_y)) + (y - from_y));
 }
 
-/* The same in half the steps, where x is a multiple of the last place of y: if it is larger, say.
- */
+/* Fast two-sum: the same in half the operations. x must be a multiple of the ulp of y, as it is if
+ * |x| >= |y|. */
 C32_INLINE F(pair) F(ordered_sum)(REAL x, REAL y)
 {
     REAL sum = x + y;

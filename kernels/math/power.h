@@ -25,7 +25,8 @@ C32_INLINE bool F(is_whole_up_to)(REAL y, REAL most)
     return F(abs_r)(y) <= most && y == (REAL)(int)y;
 }
 
-/* Products are taken in double, which leaves float digits to spare for a longer run of them. */
+/* Integer powers are repeated products in double, whose spare digits allow a larger exponent for
+ * float. */
 C32_OUTLINE REAL F(power_rr)(REAL x, REAL y)
 {
     if (y < 0 || !F(is_whole_up_to)(y, PICK(100, 3)))
@@ -49,8 +50,9 @@ C32_INLINE COMPLEX F(repeated_product)(COMPLEX x, int n)
     return product;
 }
 
-/* The error of a run of products grows with y, and that of exp(y log x) with y log x. So near 1
- * only short runs are better, and no run is once it leaves the range. */
+/* The error of repeated multiplication grows with y, and that of exp(y log x) with y log x. So for
+ * x near 1, multiplication is better only for a small y. It is not used if it overflows or
+ * underflows. */
 C32_INLINE COMPLEX F(power_cr)(COMPLEX x, REAL y)
 {
     if (y == 0)

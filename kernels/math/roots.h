@@ -18,19 +18,20 @@ C32_INLINE c32_int c32_sign_i(c32_int x)
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
 
-/* For a z that is zero or balanced. */
+/* For a z that is zero or well scaled. */
 C32_INLINE REAL F(unscaled_abs)(COMPLEX z)
 {
     return F(approx_sqrt)(F(abs2_c)(z));
 }
 
-/* 1 / sqrt of what F(balancer) gave, exactly. */
+/* The exact 1 / sqrt of a result of F(rescale_factor). */
 C32_INLINE REAL F(rescale_factor_rsqrt)(REAL factor)
 {
     return factor > 1 ? C32_SMALL : factor < 1 ? C32_LARGE : 1;
 }
 
-/* x * factor / divisor, where the factor is a balancer. Shrinking x first could lose it. */
+/* x * factor / divisor, where the factor is from F(rescale_factor). The order of the two steps is
+ * chosen so that x does not underflow first. */
 C32_INLINE REAL F(rescaled_quotient)(REAL x, REAL factor, REAL divisor)
 {
     return x * (factor > 1 ? factor : 1) / divisor * (factor < 1 ? factor : 1);
@@ -87,8 +88,8 @@ C32_OUTLINE COMPLEX F(sign_c_slow)(COMPLEX z)
                          F(rescaled_quotient)(z.im, factor, size));
 }
 
-/* Both roots have a major part, from |re| + |z|, which cannot cancel, and a minor part, which is
- * a multiple of im. This puts them in their places. */
+/* sqrt and rsqrt each have a major part, from |re| + |z|, which cannot cancel, and a minor part,
+ * which is a multiple of im. This assigns them to the real and the imaginary part. */
 C32_INLINE COMPLEX F(place_root)(COMPLEX z, REAL major, REAL minor)
 {
     return F(complex_rr)(z.re < 0 ? minor : major, F(copysign)(z.re < 0 ? major : minor, z.im));
@@ -128,7 +129,8 @@ C32_OUTLINE REAL F(rsqrt_r_slow)(REAL x)
     return 1 / F(sqrt_r)(x);
 }
 
-/* For a balanced z that is not zero: the major part of 1 / sqrt(z), and im over the minor part. */
+/* For a well-scaled z that is not zero: the major part of 1 / sqrt(z), and im over the minor
+ * part. */
 C32_INLINE COMPLEX F(rsqrt_parts)(COMPLEX z)
 {
     F(pair)

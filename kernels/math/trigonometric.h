@@ -1,4 +1,5 @@
-/* The circular functions. Those of a complex number are the hyperbolic ones, mirrored or turned. */
+/* The trigonometric functions. Those of a complex number come from the hyperbolic ones, by
+ * exchanging or negating parts. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_TRIGONOMETRIC_H)
 #define C32_MATH_TRIGONOMETRIC_H
 #include "kernels/math/hyperbolic.h"
@@ -42,7 +43,7 @@ C32_INLINE REAL F(tan_r_slow)(REAL x)
     return F(slope)(F(cis_r_slow)(x));
 }
 
-/* Whole turns are taken from x before it meets pi, so the zeros are exact however far out. */
+/* x is reduced before it is multiplied by pi, so the zeros are exact however large x is. */
 C32_INLINE REAL F(sinc_r)(REAL x)
 {
     const REAL pi = K(C32_PI), pi_error = PICK(-8.742278e-08f, 1.2246467991473532e-16);

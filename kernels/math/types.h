@@ -1,5 +1,6 @@
-/* The types that values are computed in, and the words that let one text serve as C, C++ and CUDA.
- * Nothing in this folder includes a system header on the device, where NVRTC has none. */
+/* The types that values are computed in, and the macros that let one source compile as C, C++ and
+ * CUDA. The functions of this folder are pure, and shared by the CPU and the GPU. None of its
+ * headers includes a system header on the device, where NVRTC has none. */
 #pragma once
 
 #ifdef __cplusplus
@@ -43,7 +44,8 @@ typedef struct c32_cdouble {
     double im;
 } c32_cdouble;
 
-/* A function NAME with a fast path also has NAME_fast, which takes a pointer to one of these
- * last. It has no branch and calls nothing, so it vectorises. It sets the flag, and never clears
- * it, when its result must be thrown away; otherwise it gives the same bits as NAME. */
+/* A function NAME with a fast path also has NAME_fast, whose last parameter points to one of these
+ * flags. NAME_fast has no branch and calls nothing, so it vectorises. If it cannot handle its
+ * arguments it sets the flag, which it never clears, and its result must be discarded. Otherwise it
+ * gives the same bits as NAME. */
 typedef int c32_flag;

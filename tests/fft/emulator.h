@@ -17,7 +17,7 @@ struct grid_index {
 extern struct grid_index threadIdx, blockIdx, gridDim;
 extern void (*const case_kernels[])(const void *parameters);
 
-/* Waits for the whole block, and tells whether any of its threads voted. */
+/* __syncthreads_or: waits for the whole block, and returns whether any thread's `vote` was true. */
 bool emulator_barrier(bool vote);
 
 /* `backwards` reverses the order of threads and of blocks, which shows up a race. */

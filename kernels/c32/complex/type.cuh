@@ -18,7 +18,7 @@ class complex;
 namespace detail
 {
 
-/* In here, its names meet neither yours nor those of c32.h. */
+/* Included inside the namespace, so that its names clash neither with yours nor with c32.h. */
 #include "kernels/math/all.h"
 
 /* NVRTC has no <type_traits>. */
@@ -137,7 +137,7 @@ class alignas(2 * sizeof(T)) complex
 
     C32_ANYWHERE explicit constexpr operator pair() const { return pair{re_, im_}; }
 
-    /* std::complex is for the host alone, which these must not be blamed for. */
+    /* std::complex is host-only. This stops nvcc from warning about that in these templates. */
 #pragma nv_exec_check_disable
     template <template <class> class Other, class U, detail::if_foreign<Other<U>> = 0,
               detail::when<!detail::same<Other<U>, complex<U>>> = 0>
@@ -212,7 +212,7 @@ C32_LITERAL(_id, double, constexpr)
 namespace detail
 {
 
-/* The way to the functions of kernels/math and back, for a result whose parts are T. */
+/* Converts operands for the functions of kernels/math, and their result to parts of type T. */
 template <class T>
 struct bridge {
     using real = computed<T>;

@@ -1,4 +1,5 @@
-/* Building blocks for the writers of actions. All run inside arena_guard. */
+/* Appends launches, constants and workspace to a recipe. Everything is allocated in the recipe's
+ * arena, on the thread that writes the recipe, inside arena_guard. */
 #pragma once
 
 #include "server/backend/cuda/codegen/recipe.h"
@@ -15,14 +16,14 @@ void launch_value(struct arena *arena, struct launch *launch, const void *value,
                   size_t alignment);
 void launch_pointer(struct arena *arena, struct launch *launch, struct address address);
 
-/* Sets the grid's first extent, or fails if the device could not. */
+/* Sets gridDim.x, or fails if that exceeds CUDA's limit. */
 void launch_blocks(struct arena *arena, struct launch *launch, int64_t blocks);
 
 /* The data must live as long as the recipe. */
 struct address recipe_constant(struct arena *arena, struct recipe *recipe, const void *data,
                                size_t bytes);
 
-/* The next piece of the workspace, for a step that has `taken` that many bytes so far. */
+/* Allocates workspace for one step. `taken` counts the bytes that the step has so far. */
 struct address recipe_workspace(struct recipe *recipe, size_t *taken, size_t bytes);
 
 static inline struct address buffer_address(int buffer)

@@ -1,4 +1,4 @@
-/* From the steps of a plan to the actions of a recipe. */
+/* Hands each step of a plan to the code generator of its family, and prints recipes. */
 #include <inttypes.h>
 
 #include "server/backend/cuda/codegen/fft/fft.h"

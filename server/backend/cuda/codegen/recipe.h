@@ -1,19 +1,22 @@
-/* A recipe: a plan spelt out for a GPU, as CUDA sources to launch and library calls to make.
- * Writing one is pure, and needs no CUDA. */
+/* A recipe is a plan translated for a GPU: a list of CUDA sources to launch and library calls to
+ * make. This is the entry to the code generator, whose families of kernels are in the subfolders.
+ *
+ * Writing a recipe is pure and needs no CUDA, so any thread may do it. The recipe lives in the
+ * caller's arena and points into its plan, which must outlive it. */
 #pragma once
 
 #include "server/compiler/plan/plan.h"
 
-/* Memory that the device keeps for every launch to use while it runs: room for partial
- * results, and then counters, which are zero between launches. */
+/* The scratch memory of grid reductions (kernels/loops/grid_reduction.cuh), which each device
+ * allocates once: room for partial results, followed by counters that are zero between launches. */
 enum { GRID_REDUCTION_COUNTERS = 16384, GRID_REDUCTION_BYTES = 8 << 20 };
 
-/* A place in the memory of a run. */
+/* A device address that is resolved each time the recipe runs. */
 struct address {
     enum {
         ADDRESS_BUFFER,    /* plan.buffers[index] */
         ADDRESS_REPORT,    /* the first report word */
-        ADDRESS_WORKSPACE, /* recipe.workspace_bytes, which hold nothing from step to step */
+        ADDRESS_WORKSPACE, /* recipe.workspace_bytes of scratch, reused by every step */
         ADDRESS_CONSTANTS, /* recipe.constants[index], copied to the device once */
         ADDRESS_COUNTERS,  /* GRID_REDUCTION_COUNTERS of uint32 */
         ADDRESS_PARTIALS,  /* GRID_REDUCTION_BYTES */
@@ -26,11 +29,12 @@ struct launch {
     const char *source;    /* may include any file of kernels/, as "kernels/loops/map.cuh" */
     const char *function;  /* an extern "C" __global__ of the source */
     bool from_user;        /* compiled with the toolkit's headers and the compiler's defaults */
-    bool dependent_launch; /* keeps to kernels/loops/dependent_launch.cuh */
+    bool dependent_launch; /* may start early: see kernels/loops/dependent_launch.cuh */
     uint32_t grid[3], block[3], shared_bytes;
-    int shared_percent; /* of a multiprocessor's most, the rest being L1 cache; 0 leaves it open */
-    /* The bytes of the function's parameters, and the pointers and scalars to fill in at each run.
-     */
+    /* The shared-memory carve-out, in percent. The rest is L1 cache. 0 lets the driver choose. */
+    int shared_percent;
+    /* The bytes of the function's parameters, followed by where in them the pointers and scalars
+     * are filled in at each run. */
     LIST(char) parameters;
     LIST(struct pointer {
         size_t at;
@@ -50,7 +54,7 @@ struct action {
     union {
         struct launch *launch;
         struct library_fft fft;
-        const struct linalg_call *linalg; /* codegen/linalg.h */
+        const struct linalg_call *linalg; /* see linalg/linalg.h */
     };
 };
 
@@ -74,6 +78,6 @@ struct target recipe_default_target(void);
 const struct recipe *recipe_write(struct arena *arena, const struct plan *plan,
                                   const struct target *target, struct error *error);
 
-/* The actions, for people, with or without their sources. NULL on failure. */
+/* Lists the actions as `explain` shows them, with or without their sources. NULL on failure. */
 const char *recipe_print(struct arena *arena, const struct recipe *recipe, bool sources,
                          struct error *error);

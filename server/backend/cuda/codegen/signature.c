@@ -1,10 +1,10 @@
-/* A pointer, an int64 and a float64 all have 8 bytes, so the driver cannot tell them apart. Mixed
- * up, they would lose the device, or overwrite an array that others share. */
+/* A pointer, an int64 and a float64 all have 8 bytes, so the driver cannot tell them apart. A
+ * mix-up would fault the device, or overwrite an array that other clients share. */
 #include "server/backend/cuda/codegen/signature.h"
 
 #include "server/compiler/plan/text.h"
 
-/* An enum c32_passing of kernels/signature.cuh, and what to say if the function differs. */
+/* An enum c32_passing of kernels/signature.cuh, and the error message for a mismatch. */
 struct passing {
     const char *name, *advice;
 };

@@ -1,4 +1,5 @@
-/* Holds someone's own kernel to the signature that they declared for it. */
+/* Checks a user's kernel against the signature that was declared for it, at compile time. Pure: any
+ * thread may call it, and the result lives in the arena. */
 #pragma once
 
 #include "server/compiler/program/program.h"

@@ -1,9 +1,9 @@
-/* Padding for shared memory, found by playing a block's accesses against its banks. */
+/* Pads an FFT's shared memory against bank conflicts, by simulating a block's accesses. */
 #include "server/backend/cuda/codegen/fft/shape.h"
 
 enum { BANK_ROW_BYTES = 128, MAX_SLOTS = BANK_ROW_BYTES / 8, SAMPLED_THREADS = 128 };
 
-/* As Butterfly::home in kernels/fft/pass.cuh. */
+/* Must match Butterfly::shared_address in kernels/fft/pass.cuh. */
 static int shared_offset(const struct fft_shape *shape, int digit, int interleave, int item)
 {
     int per_line = shape->length / shape->radix[digit], number = item / interleave % per_line;

@@ -56,7 +56,8 @@ static void write_fields(struct writer *writer, const struct fft_layout *layout)
 {
     const struct kernel *kernel = writer->kernel;
     field_divisors(writer, "extent", kernel->loops.extent, kernel->loops.rank);
-    /* Every other kernel goes backwards, to start on what the one before left in the L2 cache. */
+    /* Every other kernel runs its blocks in reverse order, so that it starts on the data that the
+     * previous kernel left in the L2 cache. */
     field_index(writer, "backwards", writer->recipe->actions.count % 2 == 0);
     field_index(writer, "zero", 0);
     field_index(writer, "kept", layout->kept);
@@ -79,8 +80,9 @@ static bool reads_narrow(const struct writer *writer, const struct fft_shape *sh
     return shape->transforms == 1 && writer->kernel->reductions.count == 0;
 }
 
-/* Left to itself the driver fits in more blocks by shrinking the L1 cache, and loads starve.
- * Narrow loads need less of it, and one more block to keep as many bytes in flight. */
+/* Sets the shared-memory carve-out. By default the driver shrinks the L1 cache to fit more blocks,
+ * which leaves too little of it for loads in flight. Narrow loads need less L1, and one more block
+ * to keep as many bytes in flight. */
 static void set_shared(const struct writer *writer, const struct target *target,
                        const struct fft_shape *shape)
 {
@@ -93,8 +95,8 @@ static void set_shared(const struct writer *writer, const struct target *target,
         100, divide_up(100 * wanted, (int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES));
 }
 
-/* With few groups, the blocks of each share out its reduced lines until the device is just full.
- * Returns how many steps a block then takes. */
+/* Sets the grid: gridDim.x covers the kept lines. If those are few, the reduced lines are split
+ * over gridDim.y blocks, until the device is just full. Returns a block's number of iterations. */
 static int64_t set_grid(struct writer *writer, const struct target *target,
                         const struct fft_layout *layout)
 {

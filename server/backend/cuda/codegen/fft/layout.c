@@ -5,9 +5,10 @@
 #include "server/backend/cuda/codegen/fft/stages.h"
 
 enum {
-    /* Of an operand that each item of a batch reads again. A small one stays in the L2 cache by
-     * itself, and so does half a middling one beside rows. A middling one stays if columns stream
-     * past it, and a larger one only in strips. */
+    /* Size classes of an operand that every batch item reads again, such as a filter's spectrum. Up
+     * to SMALL_BYTES it stays in the L2 cache without a hint, and up to half of MEDIUM_BYTES too
+     * when lines are rows. With columns it stays up to MEDIUM_BYTES, if the data is loaded with a
+     * streaming hint. A larger one stays only if the batch is processed in strips. */
     SMALL_BYTES = 1 << 20,
     MEDIUM_BYTES = 8 << 20,
     MIN_STRIP = 32,
@@ -18,10 +19,11 @@ enum {
 struct array_access {
     double bytes;
     int buffer, element_bytes;
-    int loop; /* along which its elements are nearest */
+    int loop; /* the loop with its smallest stride */
 };
 
-/* Looks through the clamps of padding. Wraps and reshapes leave most neighbours together. */
+/* The approximate stride of an index along a loop. The clamps of padding are looked through. Wraps
+ * and reshapes are ignored, since they leave most neighbours together. */
 static double stride_along(const struct stage *stage, const struct index *index, int loop)
 {
     double stride = (double)index->stride[loop];
@@ -92,7 +94,8 @@ static bool is_shared(const struct kernel *kernel, const struct stage *stage,
     return false;
 }
 
-/* The largest operand that varies along the side loop, and is shared along another. */
+/* The bytes of the largest operand that varies along inner_loop and is broadcast along another
+ * batch loop. */
 static int64_t reread_bytes(const struct plan *plan, const struct kernel *kernel, int inner_loop)
 {
     int64_t largest = 0;

@@ -13,8 +13,8 @@ enum {
     REGISTERS = 65536, /* of a multiprocessor */
     MAX_THREAD_REGISTERS = 255,
     BUTTERFLY_BYTES = 256,
-    CHEAP_STAGES = 56,       /* dearer ones need the registers that a radix above 16 would take */
-    LIGHT_STAGES = 32,       /* lighter ones leave a thread about 16 registers to spare */
+    CHEAP_STAGES = 56,       /* in instructions; more need the registers of a radix above 16 */
+    LIGHT_STAGES = 32,       /* in instructions; fewer leave about 16 registers to spare */
     MANY_LOADS = 10,         /* for one point, as in a filter bank */
     LOADING_REGISTERS = 128, /* with more, too few warps are left to keep loads in flight */
     FEW_WAVES = 10,          /* of blocks, each of which has a multiprocessor to itself */
@@ -27,7 +27,7 @@ struct search {
     const struct target *target;
     const struct fft_problem *problem;
     int interleave;
-    int radix[FFT_MAX_PASSES]; /* falling */
+    int radix[FFT_MAX_PASSES]; /* in descending order */
     struct fft_shape best;
     double best_cost;
 };
@@ -57,7 +57,7 @@ static int shared_budget(const struct target *target)
     return (int)least(FFT_SHARED_BUDGET, (int64_t)target->shared_bytes);
 }
 
-/* How many columns a block takes side by side. */
+/* How many columns a block interleaves. */
 static int choose_interleave(const struct target *target, const struct fft_problem *problem)
 {
     if (!problem->strided_in && !problem->strided_out)
@@ -69,7 +69,8 @@ static int choose_interleave(const struct target *target, const struct fft_probl
             (problem->lines == problem->columns &&
              problem->lines / interleave < target->multiprocessors)))
         interleave /= 2;
-    /* A second block has work to do while the first waits, or begins and ends. */
+    /* Prefer two narrower blocks on a multiprocessor: one computes while the other waits for
+     * memory, starts or ends. */
     bool few_waves = problem->lines / interleave < FEW_WAVES * target->multiprocessors;
     if ((problem->rereads || few_waves) && 2 * interleave * line > shared_budget(target) &&
         interleave * problem->element_bytes > 2 * SECTOR_BYTES)
@@ -80,8 +81,8 @@ static int choose_interleave(const struct target *target, const struct fft_probl
     return (int)least(interleave, problem->columns);
 }
 
-/* The bytes that neighbouring threads reach together in a first or last pass. Runs that are cut
- * short by the block's width count as long, since no pass can mend them. */
+/* The contiguous bytes that neighbouring threads access in a first or last pass. A run that only
+ * the block's width cuts short counts as long, since no order of passes can lengthen it. */
 static int run_bytes(const struct search *search, int radix, bool strided)
 {
     const struct fft_problem *problem = search->problem;
@@ -90,7 +91,7 @@ static int run_bytes(const struct search *search, int radix, bool strided)
     return problem->length / radix * problem->element_bytes * (strided ? search->interleave : 1);
 }
 
-/* In passes. The L1 cache makes up for loads that are merely short or out of line. */
+/* Costs are in passes. The L1 cache makes up for loads that are only short or misaligned. */
 static double load_cost(int run)
 {
     return run < SECTOR_BYTES ? (double)SECTOR_BYTES / run : 4.0 / run;
@@ -102,9 +103,9 @@ static double store_cost(int run)
     return 5.0 * (SECTOR_BYTES - aligned) / run;
 }
 
-/* Radix number `first_choice` goes first, and the largest of the rest last, where it gives a thread
- * the most stores. An end that would reach memory too raggedly gets a pass of radix 1. Returns what
- * the other ends cost. */
+/* Orders the radices: number `first_choice` goes first, and the largest of the rest last, where it
+ * gives a thread the most stores. If the first or last pass would coalesce badly, a pass of radix 1
+ * is added to do its memory accesses. Returns the cost of the poor coalescing that remains. */
 static double order_passes(struct fft_shape *shape, const struct search *search, int count,
                            int first_choice)
 {
@@ -159,7 +160,7 @@ static int many_loads(const struct fft_shape *shape, const struct fft_problem *p
     return has_many_loads(problem) ? problem->loads * iterations(shape, 0) * shape->radix[0] : 0;
 }
 
-/* What a thread needs so as not to spill. */
+/* An estimate of the registers that a thread needs so as not to spill. */
 static int registers(const struct fft_shape *shape, const struct search *search)
 {
     const struct fft_problem *problem = search->problem;
@@ -172,7 +173,8 @@ static int registers(const struct fft_shape *shape, const struct search *search)
     return (int)most(data * 3 / 2 + 32 + positions + sums * problem->sums_bytes / 4, loading);
 }
 
-/* In passes with every thread at work. A spare warp costs half as much as a spare lane. */
+/* The estimated time, in passes with every thread busy. An idle thread costs half as much in a
+ * wholly idle warp as in a working one. */
 static double cost(const struct fft_shape *shape, const struct fft_problem *problem, int needed)
 {
     double total = 0;
@@ -201,8 +203,8 @@ static int resident_blocks(const struct target *target, const struct fft_shape *
                               shared_budget(target) / shape->shared_bytes));
 }
 
-/* Such shapes move rows as fast as a copy does. Others can fall behind cuFFT, if there is no work
- * to fuse that would pay for it. */
+/* Whether the shape is one of those that transform rows at the speed of a copy. Others can be
+ * slower than cuFFT, which matters when no work is fused. */
 static bool matches_cufft(const struct fft_shape *shape)
 {
     int last_run = shape->length / shape->radix[shape->passes - 1];
@@ -253,7 +255,7 @@ static void try_blocks(struct search *search, int count, int first_choice)
     }
 }
 
-/* Tries every falling list of radices that starts with the `count` chosen so far. */
+/* Tries every descending list of radices that starts with the `count` chosen so far. */
 static void try_radices(struct search *search, int count, int rest, int largest)
 {
     if (count && rest == 1) {
@@ -264,7 +266,7 @@ static void try_radices(struct search *search, int count, int rest, int largest)
                 try_blocks(search, count, i);
         return;
     }
-    /* Two places are kept for passes that only move values, and a pass costs more than 1. */
+    /* Two passes are reserved for radix 1. Each pass costs more than 1, which bounds the search. */
     if (count == FFT_MAX_PASSES - 2 || count + 1 > search->best_cost)
         return;
     for (int radix = largest; radix > 1; radix--) {
@@ -285,7 +287,7 @@ struct fft_shape fft_shape_choose(const struct target *target, const struct fft_
     struct fft_shape shape = search.best;
     if (!shape.passes)
         return shape;
-    /* Two transforms of narrow values are bound by arithmetic, which more warps keep going. */
+    /* Two transforms of narrow elements are compute-bound, and gain from higher occupancy. */
     if (problem->transforms == 2 && problem->element_bytes < problem->value_bytes &&
         problem->stage_cost <= LIGHT_STAGES && !problem->sums_bytes)
         shape.resident = resident_blocks(target, &shape, registers(&shape, &search) - 16);

@@ -1,14 +1,14 @@
-/* The stages around a kernel's transforms, as the members of K that kernels/fft/stage.cuh calls. */
 #include "server/backend/cuda/codegen/fft/stages.h"
 
-/* Repeating dearer code than this for each of a thread's values takes seconds to compile. */
+/* A stage with more instructions is not inlined: repeating it for each of a thread's values would
+ * take seconds to compile. */
 enum { MAX_INLINE_COST = 240 };
 
 /* The members of a stage's Values, and what each starts as. */
 struct members {
     const struct stage *stage;
     struct text declarations, initialisers;
-    struct text copies; /* back into variables of their own names */
+    struct text copies; /* statements that copy the members back into variables vN */
     bool *kept;         /* by instruction */
 };
 
@@ -30,7 +30,8 @@ static void keep(struct members *members, int instruction)
     text_add(&members->copies, "        auto %s = values.%s;\n", name, name);
 }
 
-/* Returns the statements that report on it. A value that is not stored is noted as zero. */
+/* Keeps what a store needs in Values. Returns the statement that checks it for overflow, in which a
+ * value that its guard masks out counts as zero. */
 static const char *keep_store(struct writer *writer, struct members *members,
                               const struct store *store)
 {

@@ -1,4 +1,5 @@
-/* The stages of a kernel with transforms. */
+/* Writes the element-wise stages before, between and after a kernel's transforms or filter, as the
+ * members of K that kernels/fft/stage.cuh calls. Ownership and thread are as in writer/writer.h. */
 #pragma once
 
 #include "server/backend/cuda/codegen/writer/source.h"

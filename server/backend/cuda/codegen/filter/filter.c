@@ -130,9 +130,9 @@ static int direct_registers(const struct planned_filter *planned, const struct t
     return (int)most(divide_up(data + 20 + 16 * shape->chunked, 8) * 8, 64);
 }
 
-/* Long filters take the longest run that fits, since a sample that is read serves that many sums.
- * Short ones wait on memory, and gain from more threads instead. So does a small job. Runs are odd,
- * which spreads neighbouring threads over the banks of shared memory. */
+/* Long filters take the longest run that fits, since each sample that is read serves `run` sums.
+ * Short filters are memory-bound and gain from more threads instead, as do small inputs. Runs are
+ * odd, to avoid bank conflicts in shared memory. */
 static struct tile_shape choose_tile(const struct target *target, const struct kernel *kernel)
 {
     const struct planned_filter *planned = kernel->filter;
@@ -232,7 +232,7 @@ static void write_overlap_save(struct arena *arena, struct recipe *recipe,
     field_pointer(&writer, real, "threshold", buffer_address(operands[FILTER_THRESHOLD]));
     text_add(&writer.members, "        static constexpr int overlap = %" PRId64 ";\n", overlap);
     fft_write_passes(&writer, &shape);
-    /* After the block itself come a value for each segment and one for each warp. */
+    /* The error bounds follow the block in shared memory: a real for each segment and warp. */
     int64_t bound_bytes = (length / FILTER_SEGMENT + shape.threads / WARP) * shape.value_bytes / 2;
     /* Fewer registers spill a little, which is worth it to fit a second block. */
     int64_t registers = least(80, REGISTERS / 2 / shape.threads) * shape.value_bytes / 8;

@@ -1,4 +1,5 @@
-/* Launches for kernels without transforms. Inside arena_guard. */
+/* Code generators for kernels without a transform or filter: element-wise maps, tiled transposes
+ * and reductions. Each appends one launch to the recipe, in its arena, inside arena_guard. */
 #pragma once
 
 #include "server/backend/cuda/codegen/loops/vector.h"
@@ -6,12 +7,13 @@
 enum { BLOCK_THREADS = 256 };
 
 void map_write(struct arena *arena, struct recipe *recipe, const struct kernel *kernel);
-/* False, having written nothing, unless the kernel reads some array across the grain. */
+/* Returns false, having written nothing, unless the kernel has a transposed load that is worth a
+ * tile in shared memory. */
 bool tile_write(struct arena *arena, struct recipe *recipe, const struct kernel *kernel);
 void reduce_write(struct arena *arena, struct recipe *recipe, const struct target *target,
                   const struct kernel *kernel);
 
-/* How many bundles a thread takes at once, to have about `bytes` on their way from memory. */
+/* The unroll factor: how many vectors a thread loads at once, to have about `bytes` in flight. */
 static inline int choose_unroll(const struct vectorization *vec, int bytes, int limit)
 {
     int unroll = 1;

@@ -1,4 +1,4 @@
-/* The launch of kernels/loops/map.cuh. */
+/* Writes an element-wise kernel, which runs kernels/loops/map.cuh. */
 #include "server/backend/cuda/codegen/loops/loops.h"
 
 void map_write(struct arena *arena, struct recipe *recipe, const struct kernel *kernel)

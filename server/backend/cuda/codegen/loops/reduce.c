@@ -1,20 +1,21 @@
-/* The launch of kernels/loops/reduce.cuh. */
+/* Writes a kernel that ends in reductions. kernels/loops/reduce.cuh explains the terms. */
 #include "server/backend/cuda/codegen/loops/loops.h"
 
 enum {
     WARP = 32,
-    /* A block that shares a result takes at least this many turns, to pay for the rally. */
+    /* A reduction is split over blocks only if each gets this many iterations, which pay for the
+     * grid reduction. */
     MIN_ITERATIONS = 2,
-    /* In bundles. A warp then uses whole sectors, both with the grain and across it. */
+    /* In vectors. A warp then uses whole 32-byte sectors, of plain and transposed loads alike. */
     PATCH_COLUMNS = 8,
-    SHORT_ROW = 64, /* points. A block covers several such rows even in plain order. */
+    SHORT_ROW = 64, /* in points. A block covers several rows this short without a patch. */
 };
 
 struct reduce_layout {
-    bool reduces_last;   /* the last loop is reduced */
-    int64_t kept, count; /* in bundles */
+    bool reduces_last;   /* whether the last loop is reduced */
+    int64_t kept, count; /* results, and terms of each; in vectors */
     int unroll, group_size;
-    int row_loop, rows, columns; /* of a patch, which without a grain to follow is one bundle */
+    int row_loop, rows, columns; /* of a patch; 1 by 1 without a transposed load */
     struct shape patches;
 };
 
@@ -23,7 +24,7 @@ static bool is_reduced(const struct kernel *kernel, int loop)
     return kernel->reduced >> loop & 1;
 }
 
-/* A patch is about what a block takes in one turn. */
+/* A patch is about what a block reads in one iteration. */
 static void choose_patch(struct reduce_layout *r, const struct kernel *kernel,
                          const struct vectorization *vec, int row_loop)
 {
@@ -54,8 +55,8 @@ static struct reduce_layout choose_groups(const struct kernel *kernel,
         *(is_reduced(kernel, loop) ? &r.count : &r.kept) *= r.patches.extent[loop];
     r.unroll = least(choose_unroll(vec, 128, vec->bytes < 16 ? 8 : 4), power_of_two(r.count));
 
-    /* A team is as large as gives each member a few turns, but a warp should read whole lines.
-     * Capping the turns keeps it within a block. */
+    /* A thread group is as large as leaves each thread a few iterations, but a warp should read
+     * whole cache lines. Capping the iterations keeps the group within a block. */
     int64_t iterations = least(divide_up(r.count, r.unroll), 4 * BLOCK_THREADS);
     if (r.reduces_last)
         r.group_size =
@@ -64,7 +65,8 @@ static struct reduce_layout choose_groups(const struct kernel *kernel,
         r.group_size =
             least(power_of_two(divide_up(iterations, 4)),
                   BLOCK_THREADS / least(power_of_two(vec->extents.extent[last]), WARP / 2));
-    /* Where the grain runs along a kept loop, a block needs teams on many of its rows. */
+    /* If a transposed load is contiguous along a kept loop, a block needs many results along that
+     * loop to use the sectors that it reads. */
     if (row_loop != NONE && !is_reduced(kernel, row_loop)) {
         int rows =
             least(BLOCK_THREADS / PATCH_COLUMNS, power_of_two(kernel->loops.extent[row_loop]));
@@ -72,13 +74,14 @@ static struct reduce_layout choose_groups(const struct kernel *kernel,
             r.reduces_last ? 1 : least(PATCH_COLUMNS, power_of_two(vec->extents.extent[last]));
         r.group_size = least(r.group_size, BLOCK_THREADS / rows / columns);
     }
-    /* Smaller teams keep billions of results within the longest grid. */
+    /* Smaller groups keep billions of results within CUDA's limit on gridDim.x. */
     while (r.group_size > 1 && divide_up(r.kept, BLOCK_THREADS / r.group_size) > INT32_MAX)
         r.group_size /= 2;
     return r;
 }
 
-/* How many blocks share each result: one full wave, or else enough waves to hide the last. */
+/* How many blocks to split each result over. They make one full wave, or else so many waves that a
+ * partly filled last one does not matter. */
 static int64_t choose_splits(int64_t wave, const struct reduce_layout *r, int64_t blocks,
                              size_t partial_bytes)
 {
@@ -106,7 +109,7 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
     struct reduce_layout r = choose_groups(kernel, &vec);
     int groups = BLOCK_THREADS / r.group_size, results = r.reduces_last ? 1 : vec.width;
     int resident = choose_resident(&vec, r.unroll, results * count_words(kernel));
-    /* Blocks that walk down columns go at uneven speeds, which a second wave evens out. */
+    /* Blocks that reduce down columns run at uneven speeds, which a second wave evens out. */
     int64_t wave = target->multiprocessors * resident * (r.reduces_last ? 1 : 2);
 
     struct kernel padded = *kernel; /* to whole patches, which may need wider indices */

@@ -6,7 +6,7 @@
 enum {
     ACCESS_BYTES = 16,
     MAX_WIDTH = 8,
-    /* Unrolling dearer code than this gains nothing, and takes long to compile. */
+    /* Unrolling more instructions than this gains nothing, and takes long to compile. */
     MAX_VECTOR_COST = 2400,
 };
 
@@ -70,7 +70,7 @@ static int choose_width(const struct plan *plan, const struct kernel *kernel, in
     }
     while (width > 1 && (width * cost > MAX_VECTOR_COST || width > kernel->loops.extent[last]))
         width /= 2;
-    /* With nothing to pack, single points keep neighbouring threads on neighbouring elements. */
+    /* If no access can be vectorized, a width of 1 keeps the scalar ones coalesced. */
     while (width > 1 && stage->stores.count == 0 && !packs_a_load(stage, last, width))
         width /= 2;
     return width;
@@ -180,7 +180,8 @@ void write_vectors(struct writer *writer, const struct vectorization *vec)
     const struct stage *stage = &kernel->stages[0];
     int64_t length = kernel->loops.extent[kernel->loops.rank - 1];
     bool has_slow_path = stage_has_slow_path(stage);
-    /* A single loop holds the leading extent, which must not change the code. */
+    /* A ragged row ends in a partial vector. A kernel with one loop always allows for that, so that
+     * its source does not depend on the array's length. */
     bool ragged = vec->width > 1 && (kernel->loops.rank == 1 || length % vec->width);
 
     writer->launch->dependent_launch = true;

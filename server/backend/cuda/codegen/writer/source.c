@@ -1,6 +1,7 @@
 #include "server/backend/cuda/codegen/writer/source.h"
 
-/* Leaves room for the overshoot of a block's last threads. */
+/* The largest index for which 32 bits are used. It leaves room for the last block's threads, which
+ * count past the end. */
 #define NARROW_REACH (INT64_C(3) << 29)
 
 struct writer source_start(struct arena *arena, struct recipe *recipe, const struct kernel *kernel,

@@ -39,7 +39,7 @@ const char *spell_index(struct writer *writer, const struct index *index)
         if (index->stride[loop])
             add_part(writer, &sum, index, arena_format(arena, "i[%d]", loop), loop,
                      index->stride[loop]);
-    /* A place that comes from data keeps all its bits until it is clamped. */
+    /* An index that comes from data keeps all 64 bits until it is clamped. */
     if (!sum.length && !index->offset && index->term_count == 1 && index->terms[0].scale == 1)
         return arena_format(arena, "v%d", index->terms[0].instruction);
     for (int i = 0; i < index->term_count; i++)
@@ -52,7 +52,8 @@ const char *spell_index(struct writer *writer, const struct index *index)
     return index->term_count ? arena_format(arena, "index(%s)", sum.bytes) : sum.bytes;
 }
 
-/* With the step taken apart, a thread's points share one address and differ by constant offsets. */
+/* In an FFT stage the constant `step` is split off the index, so that a thread's points share one
+ * base address and differ by immediate offsets. */
 static const char *spell_element(struct writer *writer, int buffer, const struct index *index)
 {
     const char *array = field_buffer(writer, buffer);

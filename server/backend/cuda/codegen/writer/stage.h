@@ -1,15 +1,17 @@
+/* Translates a stage of a planned kernel (its instructions, stores and reductions) into CUDA
+ * statements, which are appended to writer->members. Ownership and thread are as in writer.h. */
 #pragma once
 
 #include "server/backend/cuda/codegen/writer/writer.h"
 
-/* Called by source_start. */
+/* Declare K::Reports and the accumulators. source_start calls them. */
 void write_reports(struct writer *writer);
 void write_reductions(struct writer *writer);
 
-/* Roughly its instructions for one point. */
+/* The stage's cost for one point, roughly in machine instructions. */
 int stage_cost(const struct stage *stage);
 int stage_loads(const struct stage *stage);
-/* Whether it calls a function whose short path may not serve. */
+/* Whether the stage calls a function whose fast path can ask for the slow one. */
 bool stage_has_slow_path(const struct stage *stage);
 
 /* An upper bound on sizeof(K::Totals). */
@@ -17,7 +19,7 @@ size_t totals_bytes(const struct kernel *kernel);
 
 /* How write_code spells a stage's instructions. */
 struct spelling {
-    bool fast;          /* by short paths, which set `needs_slow` */
+    bool fast;          /* call the fast paths, which may set `needs_slow` */
     const bool *packed; /* by instruction: a load that is in `loads` already. May be NULL. */
 };
 
@@ -25,7 +27,7 @@ struct spelling {
 void write_code(struct writer *writer, const struct stage *stage, struct spelling spelling);
 const char *spell_index(struct writer *writer, const struct index *index);
 const char *spell_narrowing(struct writer *writer, enum dtype dtype, enum scalar type);
-/* Of the variable vN, without its report. */
+/* Writes one store, without its overflow report. */
 void write_store(struct writer *writer, const struct stage *stage, const struct store *store);
 /* Adds the values named PREFIXvN to `sums`. */
 void write_additions(struct writer *writer, const char *prefix);

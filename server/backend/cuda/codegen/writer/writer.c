@@ -57,7 +57,7 @@ void field_pointer(struct writer *writer, const char *type, const char *name,
     launch_pointer(writer->arena, writer->launch, address);
 }
 
-/* Names the field, and tells whether it has yet to be declared. */
+/* Sets field->name. Returns true if the field is new, so that the caller must declare it. */
 static bool is_new(struct writer *writer, struct known_field *field, const char *stem)
 {
     for (int i = 0; i < writer->known.count; i++) {

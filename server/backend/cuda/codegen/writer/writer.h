@@ -1,9 +1,15 @@
+/* The state of one generated kernel while it is being written, and the fields of its parameter
+ * struct K (see source.h). Adding a field declares it in the source and appends its value to the
+ * launch's parameters, so the two layouts always agree.
+ *
+ * A writer lives on its caller's stack, and its text in the recipe's arena. All functions run
+ * inside arena_guard, on the thread that writes the recipe. */
 #pragma once
 
 #include "server/backend/cuda/codegen/launch.h"
 #include "server/compiler/plan/text.h"
 
-/* A function that takes the place of plain accesses to one buffer, unless it is NULL. */
+/* A load or store function with a cache hint, to use for one buffer. NULL for plain accesses. */
 struct hint {
     int buffer;
     const char *function;
@@ -15,7 +21,7 @@ struct writer {
     const struct kernel *kernel;
     struct launch *launch;
     bool wide;    /* `index` has 64 bits */
-    bool stepped; /* the code being written has the `step` of kernels/fft/stage.cuh */
+    bool stepped; /* the code has the parameter `step` of kernels/fft/stage.cuh */
     struct hint hinted_load, hinted_store;
     struct text includes, fields, members;
     LIST(struct known_field) known;
@@ -28,11 +34,12 @@ void field_index(struct writer *writer, const char *name, int64_t value);
 void field_divisors(struct writer *writer, const char *name, const int64_t *values, int count);
 void field_pointer(struct writer *writer, const char *type, const char *name, struct address);
 
-/* Expressions for values, through fields that are made on first use. */
+/* These return a CUDA expression for the value, and add a field to K if there is none yet. */
 const char *field_buffer(struct writer *writer, int buffer);
 const char *field_constant(struct writer *writer, enum scalar type, union number value);
 const char *field_scalar(struct writer *writer, enum scalar type, int scalar);
-/* Equal numbers share a field if they have the same role, which is a loop or NONE. */
+/* An index-typed number. Equal ones share a field if they have the same role: the loop that they
+ * are a stride of, or NONE. */
 const char *field_number(struct writer *writer, int role, int64_t value);
 
 /* The type's name in kernels/math/types.h. */
