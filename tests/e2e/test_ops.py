@@ -189,3 +189,14 @@ def test_a_real_filter_is_one_kernel(daemon):
 def test_a_shared_matrix_is_not_copied_for_each_solve(daemon):
     inputs = {"a": Spec("complex64", (2000, 2000)), "b": Spec("complex64", (1000, 2000, 1))}
     assert daemon.explain("solve(a, b)", inputs).peak_bytes < 100e6
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_every_op_accepts_sources_with_a_rate(daemon, rng, tmp_path, program):
+    """Following time must not refuse a valid program, whatever rate it then finds."""
+    sources = []
+    for name, array in sample_inputs(rng, "complex64").items():
+        np.save(tmp_path / name, array)
+        sources.append(f"{name}={tmp_path / name}.npy,rate=8e3")
+    daemon.ctl("eval", f"({program})", *sources, "-o", "/dev/null")
