@@ -1,4 +1,5 @@
-/* Elements of one or two parts, and the wider sums that they are added up in. */
+/* Real and complex elements (one or two parts), and the wider types that their sums are kept
+ * in. */
 #pragma once
 
 #include "kernels/loops/memory.cuh"

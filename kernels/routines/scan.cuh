@@ -1,45 +1,48 @@
-/* Running sums along rows. A block takes a span, which is either whole rows or a piece of one. A
- * piece starts from the totals of the pieces before it, which an earlier launch has found. */
+/* Running sums along rows, as a segmented inclusive scan. A block takes a span, which is either
+ * several whole rows or a piece of one. Pieces use reduce-then-scan: one launch sums each
+ * piece, and in the next a piece starts from the totals of those before it. */
 #pragma once
 
 #include "kernels/routines/element.cuh"
 
-/* The sum of a stretch of elements, or of those from the last start of a row in it. */
+/* The operand of the segmented scan: the sum of consecutive elements. If a row starts among
+ * them, `restarts` is set, and the sum covers only those from the last such start. */
 template <class Sum>
-struct Stretch {
+struct SegmentSum {
     Sum sum;
     bool restarts;
 
-    __device__ Stretch then(const Stretch &next) const
+    __device__ SegmentSum then(const SegmentSum &next) const
     {
         return {next.restarts ? next.sum : sum + next.sum, restarts || next.restarts};
     }
 
-    /* What the thread `distance` before this one in the warp has, or nothing. */
-    __device__ Stretch earlier(unsigned distance) const
+    /* The value of the lane `distance` before this one, or the identity if there is none. */
+    __device__ SegmentSum earlier(unsigned distance) const
     {
-        Stretch other;
+        SegmentSum other;
 #pragma unroll
         for (int p = 0; p < sizeof sum / sizeof *sum.part; p++)
             other.sum.part[p] = __shfl_up_sync(~0u, sum.part[p], distance);
         other.restarts = __shfl_up_sync(~0u, restarts, distance);
-        return threadIdx.x % 32 >= distance ? other : Stretch{};
+        return threadIdx.x % 32 >= distance ? other : SegmentSum{};
     }
 };
 
-/* Gives what comes before this thread's stretch, starting from `carry`, and moves that on past the
- * whole block. Every thread must call it, with a barrier between two calls. */
+/* An exclusive scan over the block's threads. Returns the sum before this thread's elements,
+ * starting from `carry`, and advances `carry` past the block. Every thread must call it, with a
+ * barrier between two calls. */
 template <class Sum>
-DEVICE Sum scan_block(Stretch<Sum> stretch, Sum &carry)
+DEVICE Sum scan_block(SegmentSum<Sum> segment, Sum &carry)
 {
-    __shared__ Stretch<Sum> warps[ROUTINE_THREADS / 32];
+    __shared__ SegmentSum<Sum> warps[ROUTINE_THREADS / 32];
 #pragma unroll
     for (int distance = 1; distance < 32; distance *= 2)
-        stretch = stretch.earlier(distance).then(stretch);
+        segment = segment.earlier(distance).then(segment);
     if (threadIdx.x % 32 == 31)
-        warps[threadIdx.x / 32] = stretch;
+        warps[threadIdx.x / 32] = segment;
     __syncthreads();
-    Stretch<Sum> all = {carry}, before = all;
+    SegmentSum<Sum> all = {carry}, before = all;
 #pragma unroll
     for (int warp = 0; warp < ROUTINE_THREADS / 32; warp++) {
         if (warp == threadIdx.x / 32)
@@ -47,10 +50,10 @@ DEVICE Sum scan_block(Stretch<Sum> stretch, Sum &carry)
         all = all.then(warps[warp]);
     }
     carry = all.sum;
-    return before.then(stretch.earlier(1)).sum;
+    return before.then(segment.earlier(1)).sum;
 }
 
-/* In every thread. */
+/* Sums the elements with the whole block. Every thread gets the total. */
 template <class E>
 DEVICE typename E::Sum sum_block(const E *elements, c32_int count)
 {
@@ -63,8 +66,8 @@ DEVICE typename E::Sum sum_block(const E *elements, c32_int count)
 }
 
 struct ScanLayout {
-    c32_int count, length; /* of all the elements, and of a row */
-    c32_int span, pieces;  /* of a row */
+    c32_int count, length; /* elements in all, and in a row */
+    c32_int span, pieces;  /* elements for each block, and blocks for each row */
 
     __device__ c32_int start() const
     {
@@ -92,16 +95,16 @@ template <int ITEMS, class E>
 DEVICE void scan_items(E *items, int restart, int length, typename E::Sum &carry)
 {
     using Sum = typename E::Sum;
-    Stretch<Sum> stretch = {};
+    SegmentSum<Sum> segment = {};
     Sum sums[ITEMS];
     int next = restart;
 #pragma unroll
     for (int i = 0; i < ITEMS; i++) {
-        stretch = stretch.then({Sum::from(items[i]), i == next});
+        segment = segment.then({Sum::from(items[i]), i == next});
         next += i == next ? length : 0;
-        sums[i] = stretch.sum;
+        sums[i] = segment.sum;
     }
-    Sum before = scan_block(stretch, carry);
+    Sum before = scan_block(segment, carry);
 #pragma unroll
     for (int i = 0; i < ITEMS; i++)
         items[i] = E::from(i < restart ? before + sums[i] : sums[i]);
@@ -127,7 +130,7 @@ DEVICE void scan_spans(const E *from, typename E::Sum *totals, E *to, ScanLayout
         scan_items<ITEMS>(tile[threadIdx.x], past ? min(layout.length - past, (c32_int)ITEMS) : 0,
                           min(layout.length, (c32_int)ITEMS), carry);
         __syncthreads();
-        /* Each thread takes back the very places that it fills next, so no barrier is needed. */
+        /* Each thread reads only the slots that it fills next, so no barrier is needed. */
 #pragma unroll
         for (int i = 0, at = threadIdx.x; i < ITEMS; i++, at += ROUTINE_THREADS)
             if (at < size)

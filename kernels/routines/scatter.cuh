@@ -1,19 +1,22 @@
-/* Adds rows to other rows with no atomics. Each added row has an entry, which is its target above
- * its own number, and the entries are sorted. A thread then adds up one column of a span of them.
- * The last target of a span may go on in the next, so its sum becomes an entry of a shorter list,
- * which another launch treats alike. That takes the same time however many rows share a target. */
+/* Adds rows to other rows without atomics, so the result is the same at every run. Each added
+ * row has an entry, with its target row in the high bits and its own number in the low ones,
+ * and the entries are sorted. A thread then adds up one column for a span of entries. The last
+ * target of a span may continue in the next, so its sum becomes an entry of a shorter list,
+ * which the next launch reduces in the same way. The time does not depend on how many rows
+ * share a target. */
 #pragma once
 
 #include "kernels/routines/element.cuh"
 
 struct ScatterLayout {
     c32_int rows, columns; /* of the result */
-    c32_int number_bits;   /* of an entry */
+    c32_int number_bits;   /* how many of an entry's low bits hold its number */
 };
 
-/* Also starts the result as a copy of x, in pieces of 16 bytes. Skipped rows aim at row `rows`. */
+/* Writes the entries, and copies x to the result in pieces of 16 bytes. An index that is out of
+ * range gets the target `rows`, which add_spans skips. */
 template <class Entry>
-DEVICE void list_entries(const uint4 *x, uint4 *result, const c32_int *places, Entry *entries,
+DEVICE void list_entries(const uint4 *x, uint4 *result, const c32_int *indices, Entry *entries,
                          c32_int pieces, c32_int count, ScatterLayout layout)
 {
     c32_int i = thread_in_grid();
@@ -21,7 +24,7 @@ DEVICE void list_entries(const uint4 *x, uint4 *result, const c32_int *places, E
         result[i] = x[i];
     if (i < count)
         entries[i] =
-            (Entry)(min((c32_uint)places[i], (c32_uint)layout.rows) << layout.number_bits | i);
+            (Entry)(min((c32_uint)indices[i], (c32_uint)layout.rows) << layout.number_bits | i);
 }
 
 /* `Value` is E for the first list, and its sum for the later ones. */

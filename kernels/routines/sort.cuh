@@ -1,11 +1,11 @@
-/* A merge sort of rows. A thread sorts its keys in registers, and a block merges those in shared
- * memory. Rows that are longer than that tile then have their runs merged, a launch for each
- * doubling. The greatest key pads everything that is short. */
+/* A merge sort of rows. Each thread sorts its keys in registers, and a block merges them in a
+ * tile of shared memory. In rows longer than a tile, each further launch merges pairs of sorted
+ * runs. Short runs are padded with the largest key. */
 #pragma once
 
 #include "kernels/routines/element.cuh"
 
-/* An order turns the bits of a value into an unsigned key, and back. */
+/* An order maps the bits of a value to an unsigned key that compares the same way, and back. */
 template <class Bits>
 struct Unsigned {
     using Key = Bits;
@@ -40,12 +40,13 @@ DEVICE Key key_at(const Key *keys, int at, int end)
     return at < end ? keys[at] : ~(Key)0;
 }
 
-/* Merges keys[start, middle) with keys[middle, end), from place `skipped` of the result on. */
+/* Computes KEYS outputs of the merge of keys[start, middle) with keys[middle, end), starting at
+ * output `skipped`. A binary search finds where to start in each run (merge path). */
 template <int KEYS, class Key>
 DEVICE void merge_keys(const Key *keys, int start, int middle, int end, int skipped,
                        Key (&merged)[KEYS])
 {
-    int sum = start + middle + skipped; /* of the places in the two runs */
+    int sum = start + middle + skipped; /* of the positions in the two runs */
     int i = max(start, sum - end);
     for (int high = min(middle, start + skipped); i < high;) {
         int probe = (i + high) / 2;
@@ -68,7 +69,7 @@ DEVICE void merge_keys(const Key *keys, int start, int middle, int end, int skip
     }
 }
 
-/* Odd-even transposition, whose places are all known to the compiler. */
+/* Odd-even transposition sort. Its indices are constants, so the keys stay in registers. */
 template <int KEYS, class Key>
 DEVICE void sort_registers(Key (&keys)[KEYS])
 {
@@ -83,7 +84,7 @@ DEVICE void sort_registers(Key (&keys)[KEYS])
     }
 }
 
-/* Once every thread has finished reading the tile, and before any reads it again. */
+/* Writes each thread's keys back to the tile, with a barrier before and after. */
 template <int KEYS, class Key>
 DEVICE void replace_keys(Key *tile, const Key (&keys)[KEYS])
 {
@@ -94,16 +95,16 @@ DEVICE void replace_keys(Key *tile, const Key (&keys)[KEYS])
     __syncthreads();
 }
 
-/* Sorts each run of KEYS * TEAM keys, which is a whole row if the team is less than a block.
- * `runs` is how many a row has. It may work in place. */
-template <class Order, int KEYS, int TEAM, class Key = typename Order::Key>
+/* Sorts each run of KEYS * GROUP keys with a group of GROUP threads. If the group is smaller
+ * than a block, a run is a whole row. `runs` is how many a row has. `from` may equal `to`. */
+template <class Order, int KEYS, int GROUP, class Key = typename Order::Key>
 DEVICE void sort_runs(const Key *from, Key *to, c32_int rows, c32_int length, c32_int runs)
 {
-    constexpr int RUN = KEYS * TEAM, TEAMS = ROUTINE_THREADS / TEAM;
+    constexpr int RUN = KEYS * GROUP, GROUPS = ROUTINE_THREADS / GROUP;
     __shared__ Key tile[KEYS * ROUTINE_THREADS];
-    c32_int row = blockIdx.x / runs * TEAMS, skipped = blockIdx.x % runs * RUN;
+    c32_int row = blockIdx.x / runs * GROUPS, skipped = blockIdx.x % runs * RUN;
     int width = (int)min(length - skipped, (c32_int)RUN),
-        height = (int)min(rows - row, (c32_int)TEAMS);
+        height = (int)min(rows - row, (c32_int)GROUPS);
     from += row * length + skipped;
     to += row * length + skipped;
 #pragma unroll
@@ -120,7 +121,7 @@ DEVICE void sort_runs(const Key *from, Key *to, c32_int rows, c32_int length, c3
     sort_registers(keys);
     replace_keys(tile, keys);
 #pragma unroll 1
-    for (int half = 1; half < TEAM; half *= 2) {
+    for (int half = 1; half < GROUP; half *= 2) {
         int member = threadIdx.x & (2 * half - 1), start = (threadIdx.x - member) * KEYS;
         merge_keys(tile, start, start + half * KEYS, start + 2 * half * KEYS, member * KEYS, keys);
         replace_keys(tile, keys);
@@ -132,8 +133,8 @@ DEVICE void sort_runs(const Key *from, Key *to, c32_int rows, c32_int length, c3
             to[at / RUN * width + at % RUN] = Order::bits(tile[at]);
 }
 
-/* How many of the first `taken` of the merged runs come from `a`. A whole warp searches, 32 ways
- * at a time, since each step waits for memory. */
+/* How many of the first `taken` merged keys come from `a`. A whole warp probes 32 positions at
+ * a time, because each step of the search waits for global memory. */
 template <class Order, class Key>
 DEVICE c32_int split_runs(const Key *a, c32_int a_count, const Key *b, c32_int b_count,
                           c32_int taken)
@@ -149,19 +150,18 @@ DEVICE c32_int split_runs(const Key *a, c32_int a_count, const Key *b, c32_int b
     return low;
 }
 
-/* Merges each two sorted runs of `run` keys. A block writes one tile, of which a row has `tiles`.
- */
+/* Merges pairs of sorted runs of `run` keys. A block writes one tile, and a row has `tiles`. */
 template <class Order, class Key = typename Order::Key>
 DEVICE void merge_runs(const Key *from, Key *to, c32_int length, c32_int run, c32_int tiles)
 {
-    constexpr int KEYS = SORT_MOST_KEYS, TILE = KEYS * ROUTINE_THREADS;
+    constexpr int KEYS = SORT_MAX_KEYS, TILE = KEYS * ROUTINE_THREADS;
     __shared__ Key tile[TILE];
     __shared__ c32_int splits[2];
-    c32_int row_start = blockIdx.x / tiles * length, place = blockIdx.x % tiles * TILE;
-    c32_int taken = place % (2 * run), remaining = length - (place - taken);
+    c32_int row_start = blockIdx.x / tiles * length, offset = blockIdx.x % tiles * TILE;
+    c32_int taken = offset % (2 * run), remaining = length - (offset - taken);
     c32_int a_count = min(run, remaining), b_count = min(run, remaining - a_count);
-    const Key *a = from + row_start + (place - taken), *b = a + a_count;
-    int size = (int)min(length - place, (c32_int)TILE), warp = threadIdx.x / 32;
+    const Key *a = from + row_start + (offset - taken), *b = a + a_count;
+    int size = (int)min(length - offset, (c32_int)TILE), warp = threadIdx.x / 32;
     if (warp < 2) {
         c32_int split = split_runs<Order>(a, a_count, b, b_count, taken + warp * size);
         if (threadIdx.x % 32 == 0)
@@ -185,5 +185,5 @@ DEVICE void merge_runs(const Key *from, Key *to, c32_int length, c32_int run, c3
 #pragma unroll
     for (int i = 0, at = threadIdx.x; i < KEYS; i++, at += ROUTINE_THREADS)
         if (at < size)
-            to[row_start + place + at] = Order::bits(tile[at]);
+            to[row_start + offset + at] = Order::bits(tile[at]);
 }

@@ -9,7 +9,7 @@
 #include <uv.h>
 
 #include "server/backend/cpu/executable.h"
-#include "server/backend/cpu/routine.h"
+#include "server/backend/cpu/routines/routine.h"
 #include "server/backend/cpu/steps/fft.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "server/backend/cpu/routine.h"
+#include "server/backend/cpu/routines/routine.h"
 #include "server/backend/cpu/steps/fft.h"
 #include "server/backend/cpu/steps/filter.h"
 #include "server/backend/cpu/steps/fused_kernel.h"
@@ -15,7 +15,7 @@ enum { ARENA_LIMIT = 1 << 30 };
 union prepared {
     const struct fused_kernel *fused;
     const struct tiled_matmul *product;
-    const struct shared_call *call;
+    const struct prepared_call *call;
 };
 
 struct cpu_executable {

@@ -208,13 +208,18 @@ struct array over_batch(struct lowering *g, struct array matrices, const struct 
 struct array matmul(struct lowering *g, struct array a, struct array b, bool tf32);
 
 /* The routine of one operand, along each line of x that runs along the axis. */
-struct array along_lines(struct lowering *g, enum routine routine, struct array x, int axis);
+struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis);
 struct array median(struct lowering *g, struct array x, uint32_t axes);
 
-/* Fills `results` with a value of each of `result_types`. */
-void call_routine(struct lowering *g, const struct call *call, const struct array *operands,
-                  int count, const struct array_type *result_types, struct value **results,
-                  int result_count);
+/* Calls a routine of routines.def, and returns as many results as its type rule gives. The call is
+ * copied. Unless it has operand_dtypes, each operand arrives in the dtype that it is computed in.
+ */
+struct value **call_routine(struct lowering *g, const struct call *call,
+                            const struct array *operands, int count);
+
+/* A call, from the routine's name and any attributes: CALL(top_k, .k = 5). */
+#define CALL(name, ...)                                                                            \
+    (&(struct call){.routine = &routine_##name, .attributes.name = {__VA_ARGS__}})
 
 /* ---- Statistics without needless overflow or underflow (statistics.c) ---- */
 

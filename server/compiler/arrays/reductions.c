@@ -282,41 +282,44 @@ struct array matmul(struct lowering *g, struct array a, struct array b, bool tf3
 
 /* ---- Routines ---- */
 
-void call_routine(struct lowering *g, const struct call *call, const struct array *operands,
-                  int count, const struct array_type *result_types, struct value **results,
-                  int result_count)
+struct value **call_routine(struct lowering *g, const struct call *call,
+                            const struct array *operands, int count)
 {
     struct value **values = arena_new(g->arena, struct value *, count);
-    for (int i = 0; i < count; i++)
+    struct array_type *types = arena_new(g->arena, struct array_type, count);
+    enum dtype *operand_dtypes = arena_new(g->arena, enum dtype, count);
+    for (int i = 0; i < count; i++) {
         values[i] = operands[i].value;
-    struct call *kept = arena_copy(g->arena, call, sizeof *call);
-    if (!kept->operand_dtypes) {
-        enum dtype *computed = arena_new(g->arena, enum dtype, count);
-        for (int i = 0; i < count; i++)
-            computed[i] = scalar_dtype(values[i]->type);
-        kept->operand_dtypes = computed;
+        operand_dtypes[i] =
+            call->operand_dtypes ? call->operand_dtypes[i] : scalar_dtype(values[i]->type);
+        types[i] = (struct array_type){.dtype = operand_dtypes[i], .shape = values[i]->shape};
     }
+    struct call *kept = arena_copy(g->arena, call, sizeof *call);
+    kept->operand_dtypes = operand_dtypes;
+    struct routine_results typed = routine_result_types(g->arena, kept, types, count);
+
     struct value *called = build_value(
         g, (struct value){
                .primitive = PRIM_CALL, .operands = values, .operand_count = count, .call = kept});
-    for (int i = 0; i < result_count; i++)
+    struct value **results = arena_new(g->arena, struct value *, typed.types.count);
+    for (int i = 0; i < typed.types.count; i++)
         results[i] = build_value(g, (struct value){.primitive = PRIM_RESULT,
-                                                   .type = dtype_scalar(result_types[i].dtype),
-                                                   .dtype = result_types[i].dtype,
-                                                   .shape = result_types[i].shape,
+                                                   .type = dtype_scalar(typed.types.items[i].dtype),
+                                                   .dtype = typed.types.items[i].dtype,
+                                                   .shape = typed.types.items[i].shape,
                                                    OPERANDS(called),
                                                    .result = i});
+    return results;
 }
 
-struct array along_lines(struct lowering *g, enum routine routine, struct array x, int axis)
+struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis)
 {
     int64_t length = extent_of(x, axis);
     if (size_of(x) == 0 || length == 1)
         return x;
     struct array last = move_axis(g, x, axis, rank_of(x) - 1);
     struct array lines = reshape(g, last, SHAPE(size_of(x) / length, length));
-    struct array_type type = {.dtype = scalar_dtype(x.value->type), .shape = *shape_of(lines)};
-    call_routine(g, &(struct call){.routine = routine}, &lines, 1, &type, &lines.value, 1);
+    lines.value = call_routine(g, call, &lines, 1)[0];
     struct array result = move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
     result.rate = x.rate;
     return result;
@@ -330,7 +333,7 @@ struct array median(struct lowering *g, struct array x, uint32_t axes)
         return mean(g, x, axes);
     int axis = rank_of(x) - __builtin_popcount(axes);
     struct array lines = merge_axes(g, to_kind(g, x, KIND_REAL), axes, axis);
-    struct array sorted = along_lines(g, ROUTINE_SORT, lines, axis);
+    struct array sorted = along_lines(g, CALL(sort), lines, axis);
     struct array middle = select_at(g, sorted, axis, count / 2);
     if (count % 2 == 0)
         middle = midpoint(g, select_at(g, sorted, axis, count / 2 - 1), middle);

@@ -169,10 +169,7 @@ static struct term lower_scatter_add(struct lowering *g, const struct term *arg)
     values = merge_axes(g, values, all_axes(places) << axis, 0);
     struct array operands[] = {reshape(g, target, SHAPE(rows, width)), flatten(g, places),
                                reshape(g, values, SHAPE(count, width))};
-    struct array_type type = {.dtype = scalar_dtype(target.value->type),
-                              .shape = {2, {rows, width}}};
-    struct value *sums;
-    call_routine(g, &(struct call){.routine = ROUTINE_SCATTER_ADD}, operands, 3, &type, &sums, 1);
+    struct value *sums = call_routine(g, CALL(scatter_add), operands, 3)[0];
     struct array result = derive(sums, pair, 2);
     result.rate = (struct rate){0};
     return array_term(move_axis(g, reshape(g, result, shape_of(target)), 0, axis));
@@ -238,7 +235,7 @@ static struct term lower_nonzero(struct lowering *g, const struct term *arg)
     int64_t size = as_size(g, arg[1], 0);
     if (rank_of(x) == 0)
         refuse(g, "x must have at least one axis");
-    struct array counts = along_lines(g, ROUTINE_CUMSUM, to_kind(g, flatten(g, x), KIND_INT), 0);
+    struct array counts = along_lines(g, CALL(cumsum), to_kind(g, flatten(g, x), KIND_INT), 0);
     struct array total = size_of(x) ? select_at(g, counts, 0, size_of(x) - 1) : weak_int(g, 0);
     struct array places = search(g, counts, iota(g, size), true);
 
@@ -255,7 +252,7 @@ static struct term lower_sort(struct lowering *g, const struct term *arg)
     struct array x = as_array_along(g, arg[0], arg[1], &axis), numbers = x;
     require_order(g, x);
     promote(g, KIND_INT, &numbers, 1);
-    return array_term(to_kind(g, along_lines(g, ROUTINE_SORT, numbers, axis), kind_of(x)));
+    return array_term(to_kind(g, along_lines(g, CALL(sort), numbers, axis), kind_of(x)));
 }
 
 static const struct op ops[] = {

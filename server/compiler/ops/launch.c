@@ -125,7 +125,8 @@ static struct term lower_launch(struct lowering *g, const struct term *arg)
 {
     if (arg[KERNEL].is != TERM_KERNEL)
         refuse_argument(g, arg[KERNEL], "an input that is bound to a kernel");
-    struct launch launch = {.call = {.routine = ROUTINE_USER, .kernel = arg[KERNEL].kernel}};
+    struct launch launch = {
+        .call = {.routine = &routine_user_kernel, .kernel = arg[KERNEL].kernel}};
     bool runs = read_extents(g, arg[GRID], max_grid, launch.call.grid) > 0;
     int64_t threads = read_extents(g, arg[BLOCK], max_block, launch.call.block);
     if (threads < 1 || threads > MAX_BLOCK_THREADS)
@@ -142,9 +143,10 @@ static struct term lower_launch(struct lowering *g, const struct term *arg)
     for (int i = 0; i < count; i++)
         if (shape_count(&held[i].shape) == 0)
             held[i].shape = *NO_AXES;
-    struct value **values = arena_new(g->arena, struct value *, count);
-    call_routine(g, &launch.call, launch.operands.items, launch.operands.count, held, values,
-                 count);
+    launch.call.result_types = held;
+    launch.call.result_count = count;
+    struct value **values =
+        call_routine(g, &launch.call, launch.operands.items, launch.operands.count);
     for (int i = 0; i < launch.halves.count; i++)
         require_half_range(g, launch.halves.items[i], values[0]->operands[0],
                            "argument is too large or too small for complex32, and a kernel gets no "

@@ -33,7 +33,7 @@ static struct array as_square(struct lowering *g, struct term x)
 }
 
 /* Runs a routine on stacks of matrices. Its result is shaped like the last operand. */
-static struct array factorise(struct lowering *g, enum routine routine, const char *failure,
+static struct array factorise(struct lowering *g, const struct call *call, const char *failure,
                               struct array *operands, int count)
 {
     promote(g, KIND_REAL, operands, count);
@@ -46,11 +46,7 @@ static struct array factorise(struct lowering *g, enum routine routine, const ch
             reshape(g, operands[i],
                     SHAPE(matrices, extent_of(operands[i], -2), extent_of(operands[i], -1)));
 
-    struct array_type types[] = {
-        {.dtype = scalar_dtype(result.value->type), .shape = *shape_of(operands[count - 1])},
-        {.dtype = DTYPE_INT32, .shape = {1, {matrices}}}};
-    struct value *results[2];
-    call_routine(g, &(struct call){.routine = routine}, operands, count, types, results, 2);
+    struct value **results = call_routine(g, call, operands, count);
     add_check(g, results[0], count_true(g, weak(results[1])), false, failure);
     result.value = build_reshape(g, results[0], shape_of(result));
     return result;
@@ -69,7 +65,7 @@ static struct array solve(struct lowering *g, struct array a, struct array b)
     struct array sides = merge_axes(g, b, columns, rank_of(b) - __builtin_popcount(columns));
     struct shape squares = *shape_of(sides);
     squares.extent[squares.rank - 1] = extent_of(a, -1);
-    struct array x = factorise(g, ROUTINE_SOLVE, "matrices are singular, and gave NaN",
+    struct array x = factorise(g, CALL(solve), "matrices are singular, and gave NaN",
                                ARRAYS(reshape(g, a, &squares), sides));
 
     struct shape split = shape_without(shape_of(b), columns);
@@ -109,7 +105,7 @@ static struct term lower_cholesky(struct lowering *g, const struct term *arg)
     struct array a = as_square(g, arg[0]);
     bool upper = as_bool(g, arg[1]);
     struct array lower =
-        factorise(g, ROUTINE_CHOLESKY, "matrices are not positive definite, and gave NaN",
+        factorise(g, CALL(cholesky), "matrices are not positive definite, and gave NaN",
                   ARRAYS(upper ? adjoint(g, a) : a));
     return array_term(upper ? adjoint(g, lower) : lower);
 }

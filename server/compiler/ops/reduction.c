@@ -78,7 +78,7 @@ static struct term lower_cumsum(struct lowering *g, const struct term *arg)
     int axis;
     struct array x = accumulated(g, as_array_along(g, arg[0], arg[1], &axis), arg[2]);
     promote(g, KIND_INT, &x, 1);
-    return with_dtype(g, along_lines(g, ROUTINE_CUMSUM, x, axis), arg[2]);
+    return with_dtype(g, along_lines(g, CALL(cumsum), x, axis), arg[2]);
 }
 
 /* ---- Norms ---- */

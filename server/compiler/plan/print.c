@@ -186,10 +186,20 @@ static void print_call(struct printer *printer, const int *results, int result_c
     text_add(&printer->text, ")");
 }
 
+static void print_attributes(struct printer *printer, const struct call *call)
+{
+    for (int i = 0; i < call->routine->attribute_count; i++) {
+        const struct routine_attribute *attribute = &call->routine->attributes[i];
+        if (attribute->is_real)
+            text_add(&printer->text, ", %s=%g", attribute->name, call->attributes.all[i].real);
+        else
+            text_add(&printer->text, ", %s=%" PRId64, attribute->name,
+                     call->attributes.all[i].integer);
+    }
+}
+
 static void print_step(struct printer *printer, const struct step *step)
 {
-    static const char *const routines[] = {"cumsum", "sort",     "scatter_add",
-                                           "solve",  "cholesky", "user_kernel"};
     const struct product *product = &step->product;
     const struct routine_call *call = &step->call;
     switch (step->kind) {
@@ -217,8 +227,9 @@ static void print_step(struct printer *printer, const struct step *step)
                  dtypes[printer->plan->buffers.items[product->a.buffer].dtype].name);
         break;
     case STEP_CALL:
-        print_call(printer, call->results.items, call->results.count, routines[call->call->routine],
+        print_call(printer, call->results.items, call->results.count, call->call->routine->name,
                    call->operands.items, call->operands.count);
+        print_attributes(printer, call->call);
         end_line(printer, NONE);
         break;
     }

@@ -114,7 +114,11 @@ static void identify(const struct value *value, struct identity *identity)
         note(identity, value->tf32);
         break;
     case PRIM_CALL:
-        note(identity, value->call->kernel ? (uintptr_t)value->call : value->call->routine);
+        /* Launches of a client's kernel are never merged. */
+        note(identity,
+             value->call->kernel ? (uintptr_t)value->call : (uintptr_t)value->call->routine);
+        for (int i = 0; i < value->call->routine->attribute_count; i++)
+            note(identity, value->call->attributes.all[i].integer); /* a real one by its bits */
         break;
     case PRIM_RESULT:
         note(identity, value->result);

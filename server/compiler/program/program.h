@@ -7,6 +7,7 @@
 #include "kernels/pointwise.h"
 #include "proto/arena.h"
 #include "proto/array_type.h"
+#include "server/compiler/program/routine.h"
 
 enum primitive {
     /* Leaves. */
@@ -102,27 +103,6 @@ struct user_kernel {
         enum { PARAMETER_INPUT, PARAMETER_OUTPUT, PARAMETER_SCALAR } role;
         enum dtype dtype;
     } * parameters;
-};
-
-enum routine {
-    ROUTINE_CUMSUM,      /* x (rows, n) -> running sums along each row */
-    ROUTINE_SORT,        /* real or integer x (rows, n) -> each row rising, NaN last */
-    ROUTINE_SCATTER_ADD, /* x (m, w), int64 i (n), v (n, w) -> x with row v[j] added to row i[j],
-                            in an order that depends on i alone. Places outside [0, m) are skipped.
-                          */
-    ROUTINE_SOLVE,       /* a (batch, n, n), b (batch, n, r) -> x, and int32 (batch) that is 1 where
-                            a is singular. That x is all NaN. */
-    ROUTINE_CHOLESKY,    /* a (batch, n, n) -> the lower factor, and the same flags */
-    ROUTINE_USER,        /* operands and results in the order of the kernel's parameters */
-};
-
-struct call {
-    enum routine routine;
-    const enum dtype *operand_dtypes; /* each operand arrives dense, in this dtype */
-    /* ROUTINE_USER only. */
-    const struct user_kernel *kernel;
-    uint32_t grid[3], block[3], shared_bytes;
-    const union number *scalars; /* the bytes of each scalar parameter, in its declared dtype */
 };
 
 struct value {

@@ -5,7 +5,7 @@
 #include "server/backend/cuda/codegen/filter/filter.h"
 #include "server/backend/cuda/codegen/linalg/linalg.h"
 #include "server/backend/cuda/codegen/loops/loops.h"
-#include "server/backend/cuda/codegen/routines.h"
+#include "server/backend/cuda/codegen/routines/routine.h"
 
 struct recipe_builder {
     struct arena *arena;
@@ -45,46 +45,6 @@ static void write_kernel(const struct recipe_builder *builder, const struct kern
         map_write(builder->arena, builder->recipe, kernel);
 }
 
-static void write_user_call(const struct recipe_builder *builder, const struct routine_call *step)
-{
-    const struct call *call = step->call;
-    struct launch *launch = launch_add(builder->arena, builder->recipe, call->kernel->function);
-    launch->source = call->kernel->source;
-    launch->from_user = true;
-    launch->shared_bytes = call->shared_bytes;
-    for (int axis = 0; axis < 3; axis++) {
-        launch->grid[axis] = call->grid[axis];
-        launch->block[axis] = call->block[axis];
-    }
-    const int *operand = step->operands.items, *result = step->results.items;
-    const union number *scalar = call->scalars;
-    for (int i = 0; i < call->kernel->parameter_count; i++) {
-        const struct user_parameter *parameter = &call->kernel->parameters[i];
-        size_t size = dtypes[parameter->dtype].size;
-        if (parameter->role == PARAMETER_SCALAR)
-            launch_value(builder->arena, launch, scalar++, size, size);
-        else
-            launch_pointer(
-                builder->arena, launch,
-                buffer_address(parameter->role == PARAMETER_INPUT ? *operand++ : *result++));
-    }
-}
-
-static void write_call(const struct recipe_builder *builder, const struct routine_call *call)
-{
-    switch (call->call->routine) {
-    case ROUTINE_USER:
-        write_user_call(builder, call);
-        break;
-    case ROUTINE_SOLVE:
-    case ROUTINE_CHOLESKY:
-        linalg_write_call(builder->arena, builder->recipe, builder->target, call);
-        break;
-    default:
-        routines_write_call(builder->arena, builder->recipe, builder->target, call);
-    }
-}
-
 static void write_steps(void *context)
 {
     struct recipe_builder *builder = context;
@@ -100,7 +60,7 @@ static void write_steps(void *context)
         else if (step->kind == STEP_PRODUCT)
             linalg_write_product(builder->arena, builder->recipe, builder->target, &step->product);
         else
-            write_call(builder, &step->call);
+            routine_write(builder->arena, builder->recipe, builder->target, &step->call);
     }
 }
 

@@ -1,12 +1,7 @@
-/* Products and factorisations that are left to cuBLAS and cuSOLVER, and tiny ones that are not. */
+/* Products that are left to cuBLAS, and the copies of matrices that cuBLAS and cuSOLVER need. */
 #include <inttypes.h>
 
 #include "server/backend/cuda/codegen/linalg/writer.h"
-
-enum {
-    BLAS_WORKSPACE = 32 << 20, /* what NVIDIA recommends for its largest GPUs */
-    TINY_ORDER = 16,           /* our own factorisations keep a row of this many in registers */
-};
 
 /* The batch of one factor. */
 struct stack {
@@ -151,121 +146,20 @@ void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
         linalg_write_total(w, &sums, c);
 }
 
-/* A solve or a Cholesky factor. The latter has no b. */
-struct factorisation {
-    bool solves;
-    enum dtype dtype;
-    struct factor_arguments sizes;
-    struct address a, b, output, failures;
-};
-
-static void write_factor_kernel(struct linalg_writer *w, const struct factorisation *f,
-                                const char *header, const char *name, const char *parameters,
-                                int64_t threads)
+struct linalg_matrix linalg_column_major_copy(struct linalg_writer *w,
+                                              const struct dense_matrices *source, bool listed,
+                                              struct address *copy)
 {
-    struct launch *launch =
-        linalg_launch(w, &(struct linalg_kernel){
-                             .name = arena_format(w->arena, "matrix_%s", name),
-                             .header = header,
-                             .function = arena_format(w->arena, "%s<%s::Value, %s>", name,
-                                                      dtypes[f->dtype].name, parameters),
-                             LINALG_ARGUMENT(factor_arguments, f->sizes),
-                             .blocks = divide_up(threads, LINALG_THREADS),
-                         });
-    linalg_point(w, launch, offsetof(struct factor_arguments, a), f->a);
-    linalg_point(w, launch, offsetof(struct factor_arguments, b), f->b);
-    linalg_point(w, launch, offsetof(struct factor_arguments, output), f->output);
-    linalg_point(w, launch, offsetof(struct factor_arguments, failures), f->failures);
-}
-
-/* With many right-hand sides, several groups of lanes factor the same matrix and share them. */
-static void write_tiny(struct linalg_writer *w, struct factorisation f)
-{
-    int order = (int)f.sizes.order, lanes = least(power_of_two(order), TINY_ORDER);
-    int64_t groups = divide_up(f.sizes.columns, TINY_ORDER);
-    f.sizes.columns_at_once = divide_up(f.sizes.columns, groups);
-    write_factor_kernel(w, &f, "factor", f.solves ? "solve" : "cholesky",
-                        arena_format(w->arena, "%d, %d", order, lanes),
-                        f.sizes.batch * groups * lanes);
-}
-
-/* Copies dense (batch, rows, columns) matrices for a library to overwrite. */
-static struct stack copy_by_columns(struct linalg_writer *w, const struct factorisation *f,
-                                    struct address address, int64_t columns)
-{
-    struct stack stack = dense_stack(f->dtype, address, f->sizes.batch, columns, f->sizes.order);
+    struct stack stack =
+        dense_stack(source->dtype, source->address, source->batch, source->columns, source->rows);
     pack(w, &stack);
-    return dense_stack(f->dtype, stack.factor.address, f->sizes.batch, f->sizes.order, columns);
-}
-
-static struct linalg_matrix factorised_matrix(struct linalg_writer *w, const struct stack *stack,
-                                              bool listed)
-{
+    *copy = stack.factor.address;
+    stack = dense_stack(source->dtype, *copy, source->batch, source->rows, source->columns);
     return (struct linalg_matrix){
-        .address = listed ? list_matrices(w, stack) : stack->factor.address,
-        .leading = stack->factor.layout.rows,
-        .batch_stride = stack->factor.layout.batch_stride[0],
+        .address = listed ? list_matrices(w, &stack) : *copy,
+        .leading = source->rows,
+        .batch_stride = source->rows * source->columns,
     };
-}
-
-/* The batched routines count in 32 bits. The one for LU gives each matrix a single block, so the
- * larger they are, the more of them it needs to be the faster. */
-static bool is_batched(const struct factorisation *f)
-{
-    int64_t order = f->sizes.order, enough = 3 + (f->solves ? order * order / 25000 : 0);
-    return f->sizes.batch >= enough && order * most(order, f->sizes.columns) <= INT32_MAX;
-}
-
-static void write_factorisation(struct linalg_writer *w, struct factorisation f)
-{
-    int64_t batch = f.sizes.batch, order = f.sizes.order, columns = f.sizes.columns;
-    struct linalg_call call = {
-        .routine = f.solves ? LINALG_SOLVE : LINALG_CHOLESKY,
-        .dtype = f.dtype,
-        .batch = batch,
-        .m = order,
-        .n = columns,
-        .listed = is_batched(&f),
-        .pivots = linalg_workspace(w, batch * order, sizeof(int64_t)),
-        .failures = linalg_workspace(w, batch, sizeof(int32_t)),
-    };
-    /* cuSOLVER tells its needs only on a GPU. It documents about a matrix for LU. */
-    call.workspace_bytes =
-        BLAS_WORKSPACE + (call.listed ? 0 : order * order * dtypes[f.dtype].size);
-    call.workspace = linalg_workspace(w, (int64_t)call.workspace_bytes, 1);
-
-    struct stack result = copy_by_columns(w, &f, f.a, order);
-    call.a = factorised_matrix(w, &result, call.listed);
-    if (f.solves) {
-        result = copy_by_columns(w, &f, f.b, columns);
-        call.b = factorised_matrix(w, &result, call.listed);
-    }
-    linalg_call(w, &call);
-    f.a = result.factor.address;
-    f.b = call.failures;
-    write_factor_kernel(w, &f, "arrange", "unpack", f.solves ? "false" : "true",
-                        batch * order * columns);
-}
-
-void linalg_write_call(struct arena *arena, struct recipe *recipe, const struct target *target,
-                       const struct routine_call *call)
-{
-    struct linalg_writer w = {arena, recipe, target, 0};
-    const struct buffer *output = &recipe->plan->buffers.items[call->results.items[0]];
-    const int64_t *extent = call->shapes.items[call->shapes.count - 1]->extent;
-    struct factorisation f = {
-        .solves = call->call->routine == ROUTINE_SOLVE,
-        .dtype = output->dtype,
-        .sizes = {.batch = extent[0], .order = extent[1], .columns = extent[2]},
-        .a = buffer_address(call->operands.items[0]),
-        .b = buffer_address(call->operands.items[call->operands.count - 1]),
-        .output = buffer_address(call->results.items[0]),
-        .failures = buffer_address(call->results.items[1]),
-    };
-    if (f.sizes.order <= TINY_ORDER)
-        write_tiny(&w, f);
-    else
-        write_factorisation(&w, f);
 }
 
 const char *linalg_describe(struct arena *arena, const struct linalg_call *call)

@@ -31,12 +31,9 @@ struct linalg_call {
 
 /* ---- Only inside arena_guard ---- */
 
-/* These append actions to the recipe, and raise its workspace_bytes. */
+/* Appends actions to the recipe, and raises its workspace_bytes. */
 void linalg_write_product(struct arena *arena, struct recipe *recipe, const struct target *target,
                           const struct product *product);
-/* For ROUTINE_SOLVE and ROUTINE_CHOLESKY. */
-void linalg_write_call(struct arena *arena, struct recipe *recipe, const struct target *target,
-                       const struct routine_call *call);
 
 /* One line for people, without its end. */
 const char *linalg_describe(struct arena *arena, const struct linalg_call *call);

@@ -79,6 +79,21 @@ void linalg_write_total(struct linalg_writer *w, const struct contraction *slice
 void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
                            const struct contraction *sliced, const struct contraction *whole);
 
+enum { BLAS_WORKSPACE = 32 << 20 }; /* what NVIDIA recommends for its largest GPUs */
+
+/* A dense (batch, rows, columns) array in C order. */
+struct dense_matrices {
+    enum dtype dtype;
+    struct address address;
+    int64_t batch, rows, columns;
+};
+
+/* Copies the matrices to the workspace in column-major order, for a library to overwrite. Sets
+ * `copy` to where they are, and returns them as an argument of a linalg_call. */
+struct linalg_matrix linalg_column_major_copy(struct linalg_writer *w,
+                                              const struct dense_matrices *source, bool listed,
+                                              struct address *copy);
+
 /* The greatest power of two that divides `number`, but no more than `most`. */
 static inline int linalg_power_dividing(int64_t number, int most)
 {

@@ -1,27 +1,27 @@
-/* Adds rows to other rows, in the order that they are given. An item is a strip of columns.
- * Floats are added up in double. */
-#include "server/backend/cpu/routine.h"
+/* Adds rows to other rows, in the order that they are given. An item is a strip of columns, so
+ * no two threads write the same element. Floats are added up in double. */
+#include "server/backend/cpu/routines/routine.h"
 
-enum { STRIP = 64 }; /* parts */
+enum { STRIP = 64 }; /* its width in real numbers; a complex element is two */
 
 struct strip {
-    int64_t rows, added, row_parts; /* m, n and w, the last in parts */
+    int64_t rows, added, row_parts; /* of x; of the values; real numbers in a row */
     int64_t first, width;
 };
 
 #define ADD_ROWS(name, Part, Sum)                                                                  \
-    static void name(const struct arguments *arguments, struct strip strip, void *memory)          \
+    static void name(const struct routine_arguments *arguments, struct strip strip, void *memory)  \
     {                                                                                              \
         const Part *x = (const Part *)arguments->operands[0] + strip.first;                        \
         const Part *v = (const Part *)arguments->operands[2] + strip.first;                        \
-        const int64_t *places = (const int64_t *)arguments->operands[1];                           \
+        const int64_t *indices = (const int64_t *)arguments->operands[1];                          \
         for (int64_t i = 0; i < strip.rows; i++)                                                   \
             for (int64_t p = 0; p < strip.width; p++)                                              \
                 ((Sum *)memory)[i * strip.width + p] = x[i * strip.row_parts + p];                 \
         for (int64_t j = 0; j < strip.added && !is_cancelled(arguments->cancelled); j++)           \
-            if (places[j] >= 0 && places[j] < strip.rows)                                          \
+            if (indices[j] >= 0 && indices[j] < strip.rows)                                        \
                 for (int64_t p = 0; p < strip.width; p++)                                          \
-                    ((Sum *)memory)[places[j] * strip.width + p] += v[j * strip.row_parts + p];    \
+                    ((Sum *)memory)[indices[j] * strip.width + p] += v[j * strip.row_parts + p];   \
         for (int64_t i = 0; i < strip.rows; i++)                                                   \
             for (int64_t p = 0; p < strip.width; p++)                                              \
                 ((Part *)arguments->results[0])[strip.first + i * strip.row_parts + p] =           \
@@ -32,27 +32,28 @@ ADD_ROWS(add_int, uint64_t, uint64_t)
 ADD_ROWS(add_float, float, double)
 ADD_ROWS(add_double, double, double)
 
-static struct strip strip_of(const struct arguments *arguments, int64_t number)
+static struct strip strip_of(const struct routine_arguments *arguments, int64_t number)
 {
     int64_t parts = arguments->shapes[0]->extent[1] * part_count(arguments->type);
     return (struct strip){arguments->shapes[0]->extent[0], arguments->shapes[1]->extent[0], parts,
                           number * STRIP, least(STRIP, parts - number * STRIP)};
 }
 
-static struct routine_size measure(const struct arguments *arguments)
+static struct phase_size measure(const struct routine_arguments *arguments)
 {
     struct strip strip = strip_of(arguments, 0);
-    return (struct routine_size){divide_up(strip.row_parts, STRIP),
-                                 (double)(strip.rows + strip.added) * (double)strip.width,
-                                 (size_t)(strip.rows * strip.width) * sizeof(double)};
+    return (struct phase_size){.items = divide_up(strip.row_parts, STRIP),
+                               .item_work =
+                                   (double)(strip.rows + strip.added) * (double)strip.width,
+                               .thread_bytes = (size_t)(strip.rows * strip.width) * sizeof(double)};
 }
 
-static void run(const struct arguments *arguments, int64_t first, int64_t end, char *memory)
+static void run(const struct routine_arguments *arguments, int64_t first, int64_t end, char *memory)
 {
-    static void (*const adders[])(const struct arguments *, struct strip, void *) = {
+    static void (*const adders[])(const struct routine_arguments *, struct strip, void *) = {
         [SCALAR_INT] = add_int, add_float, add_double, add_float, add_double};
     for (int64_t number = first; number < end; number++)
         adders[arguments->type](arguments, strip_of(arguments, number), memory);
 }
 
-const struct cpu_routine routine_scatter_add = {measure, run};
+CPU_ROUTINE(scatter_add, {measure, run});

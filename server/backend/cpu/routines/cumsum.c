@@ -1,6 +1,7 @@
-/* Running sums. Floats are added up in double, a span at a time, so that a long row's total is
- * not rounded at every element. */
-#include "server/backend/cpu/routine.h"
+/* Running sums (an inclusive scan). An item is a row. Floats are added up in double, in blocks
+ * of SPAN elements, so that the large total of a long row is not rounded again at every
+ * element. */
+#include "server/backend/cpu/routines/routine.h"
 
 enum { SPAN = 1024 };
 
@@ -28,13 +29,13 @@ RUNNING_SUMS(sum_double, double, double, 1)
 RUNNING_SUMS(sum_cfloat, float, double, 2)
 RUNNING_SUMS(sum_cdouble, double, double, 2)
 
-static struct routine_size measure(const struct arguments *arguments)
+static struct phase_size measure(const struct routine_arguments *arguments)
 {
     const int64_t *extent = arguments->shapes[0]->extent;
-    return (struct routine_size){.items = extent[0], .item_work = (double)extent[1]};
+    return (struct phase_size){.items = extent[0], .item_work = (double)extent[1]};
 }
 
-static void run(const struct arguments *arguments, int64_t first, int64_t end,
+static void run(const struct routine_arguments *arguments, int64_t first, int64_t end,
                 __attribute__((unused)) char *memory)
 {
     static void (*const sums[])(void *, const void *, int64_t) = {
@@ -46,4 +47,4 @@ static void run(const struct arguments *arguments, int64_t first, int64_t end,
                               arguments->operands[0] + row * bytes, length);
 }
 
-const struct cpu_routine routine_cumsum = {measure, run};
+CPU_ROUTINE(cumsum, {measure, run});
