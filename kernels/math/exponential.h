@@ -35,7 +35,7 @@ C32_INLINE REAL F(exp_series)(REAL x)
     return C32_POLYNOMIAL(x, terms);
 }
 
-/* x as exponent * ln(2) + hi + lo, where hi is exact. */
+/* x as count * ln(2) + hi + lo, where hi is exact. */
 typedef struct F(ln2_split) {
     REAL hi, lo;
     int count;

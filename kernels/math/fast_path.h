@@ -5,7 +5,7 @@
  * other.
  *
  * Polynomials are near-minimax fits, lowest term first, and err by less than a tenth of an ulp of
- * the function that they serve. tools/fit_polynomials.py derives and checks them. */
+ * the function that they serve. kernels/fit_polynomials.py derives and checks them. */
 #if !defined(C32_PRECISION) && !defined(C32_MATH_FAST_PATH_H)
 #define C32_MATH_FAST_PATH_H
 #include "kernels/math/machine.h"
