@@ -1,6 +1,6 @@
 add_subdirectory(formats)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c pictures/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c commands/*.c plots/*.c program/*.c stream/*.c)
 list(FILTER sources EXCLUDE REGEX /main\\.c$)
 add_library(c32_commands OBJECT ${sources})
 target_link_libraries(c32_commands PUBLIC c32_formats c32_static PkgConfig::jansson Threads::Threads m)

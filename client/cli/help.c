@@ -1,9 +1,13 @@
 /* --help, from the tables of commands, options and formats. */
 #include <string.h>
 
-#include "client/cli/command.h"
-#include "client/cli/pictures/view.h"
-#include "client/cli/session.h"
+#include "client/cli/base/option.h"
+#include "client/cli/base/session.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/formats/file_options.h"
+#include "client/cli/formats/format.h"
+#include "client/cli/help.h"
+#include "client/cli/plots/view.h"
 
 const char PROGRAM_USAGE[] = "c32ctl [OPTION]... COMMAND";
 const char PROGRAM_SUMMARY[] = "Computes on complex arrays, through c32d.";

@@ -1,9 +1,12 @@
 /* c32ctl: the command line of c32. */
 #include <stdio.h>
 
-#include "client/cli/command.h"
-#include "client/cli/report.h"
-#include "client/cli/session.h"
+#include "client/cli/base/option.h"
+#include "client/cli/base/report.h"
+#include "client/cli/base/session.h"
+#include "client/cli/command_line.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/help.h"
 
 int main(int argc, char **argv)
 {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/cli/formats/format.h"
-#include "client/cli/formats/reshape.h"
+#include "client/cli/formats/location_parser.h"
+#include "client/cli/formats/reader.h"
 #include "tests/fuzz/fuzzer.h"
 
 static char folder[] = "/tmp/c32-fuzz-XXXXXX";

@@ -1,8 +1,8 @@
 /* Writing floats as integer samples, either as counts or at full scale (the units= option). */
 #pragma once
 
-#include "client/cli/formats/format.h"
-#include "client/cli/formats/samples.h"
+#include "client/cli/formats/core/codec.h"
+#include "client/cli/formats/core/samples.h"
 
 /* The count that stands for 1 at full scale: 32768 for int16 and ci16. 0 for other than the 8-bit
  * and 16-bit integers. */

@@ -1,10 +1,10 @@
-#include "client/cli/formats/format.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
-#include "client/cli/formats/module.h"
+#include "client/cli/formats/core/module.h"
+#include "client/cli/formats/format.h"
 
 const struct format formats[] = {
     {"npy", "NumPy", .codec = &npy_codec},
@@ -57,39 +57,4 @@ const struct codec *format_codec(const struct location *location)
 {
     const struct format *format = location->format;
     return format->module ? module_symbol(location, format->module, "module_codec") : format->codec;
-}
-
-int64_t row_samples(const c32_type *type)
-{
-    int64_t count = 1;
-    for (int axis = 1; axis < type->rank; axis++)
-        count *= type->shape[axis];
-    return count;
-}
-
-int64_t total_samples(const c32_type *type)
-{
-    if (type->rank == 0)
-        return 1;
-    return type->shape[0] == UNKNOWN_EXTENT ? UNKNOWN_EXTENT : type->shape[0] * row_samples(type);
-}
-
-bool shape_is_row(const c32_type *type)
-{
-    return type->rank == 2 && type->shape[0] == 1 && type->shape[1] > 1;
-}
-
-int64_t signal_length(const c32_type *type)
-{
-    return !type->rank ? 1 : type->shape[shape_is_row(type)];
-}
-
-struct shape_string shape_string(const c32_type *type)
-{
-    struct shape_string out = {"("};
-    size_t used = 1;
-    for (int axis = 0; axis < type->rank; axis++)
-        used += sprintf(out.text + used, axis ? ", %" PRId64 : "%" PRId64, type->shape[axis]);
-    memcpy(out.text + used, type->rank == 1 ? ",)" : ")", 2);
-    return out;
 }

@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/cli/formats/format.h"
+#include "client/cli/formats/core/codec.h"
 
 enum { MOST_LINKS = 40 };
 
 /* What a path leads to. */
-struct place {
+struct resolved_path {
     char path[PATH_MAX];  /* with no symbolic link as its last part */
     int folder_length;    /* of the path's start, with its slash */
     int descriptor;       /* that the path names, as /dev/stdout does; else -1 */
@@ -30,15 +30,15 @@ enum {
     OUTPUT_FINAL,   /* nothing is left to undo */
 };
 
-struct output {
-    struct place place;
+struct output_file {
+    struct resolved_path destination;
     char temporary[PATH_MAX + 32];
     FILE *file; /* NULL once it is closed */
     atomic_int state;
-    struct output *next;
+    struct output_file *next;
 };
 
-static struct output *_Atomic outputs;
+static struct output_file *_Atomic outputs;
 
 /* ---- Places ---- */
 
@@ -47,9 +47,9 @@ static bool same_inode(const struct stat *a, const struct stat *b)
     return a->st_mode && b->st_mode && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static void name_folder(const struct place *place, char folder[PATH_MAX + 1])
+static void name_folder(const struct resolved_path *destination, char folder[PATH_MAX + 1])
 {
-    snprintf(folder, PATH_MAX + 1, "%.*s.", place->folder_length, place->path);
+    snprintf(folder, PATH_MAX + 1, "%.*s.", destination->folder_length, destination->path);
 }
 
 static bool lists_our_descriptors(const char *folder)
@@ -60,54 +60,56 @@ static bool lists_our_descriptors(const char *folder)
 
 /* Follows symbolic links, also to a file that does not exist yet, so that they stay. It stops at a
  * descriptor of ours: opening that by name would truncate the file that the shell appends to. */
-static bool follow_links(struct place *place)
+static bool follow_links(struct resolved_path *destination)
 {
     for (int links = 0; links < MOST_LINKS; links++) {
-        const char *slash = strrchr(place->path, '/');
-        place->folder_length = slash ? (int)(slash + 1 - place->path) : 0;
+        const char *slash = strrchr(destination->path, '/');
+        destination->folder_length = slash ? (int)(slash + 1 - destination->path) : 0;
         char folder[PATH_MAX + 1], target[PATH_MAX];
-        name_folder(place, folder);
-        if (stat(folder, &place->folder) != 0)
+        name_folder(destination, folder);
+        if (stat(folder, &destination->folder) != 0)
             return false;
-        ssize_t length = readlink(place->path, target, sizeof target);
+        ssize_t length = readlink(destination->path, target, sizeof target);
         if (length <= 0)
             return true;
         if (lists_our_descriptors(folder)) {
-            place->descriptor = (int)strtol(place->path + place->folder_length, NULL, 10);
+            destination->descriptor =
+                (int)strtol(destination->path + destination->folder_length, NULL, 10);
             return true;
         }
-        int kept = *target == '/' ? 0 : place->folder_length;
+        int kept = *target == '/' ? 0 : destination->folder_length;
         if (kept + length >= PATH_MAX)
             break;
-        *(char *)mempcpy(place->path + kept, target, length) = '\0';
+        *(char *)mempcpy(destination->path + kept, target, length) = '\0';
     }
     errno = ELOOP;
     return false;
 }
 
 /* False with errno set. */
-static bool find_place(const char *path, struct place *place)
+static bool resolve_path(const char *path, struct resolved_path *destination)
 {
-    *place = (struct place){.descriptor = strcmp(path, "-") == 0 ? STDOUT_FILENO : -1};
-    if (snprintf(place->path, sizeof place->path, "%s", path) >= PATH_MAX) {
+    *destination =
+        (struct resolved_path){.descriptor = strcmp(path, "-") == 0 ? STDOUT_FILENO : -1};
+    if (snprintf(destination->path, sizeof destination->path, "%s", path) >= PATH_MAX) {
         errno = ENAMETOOLONG;
         return false;
     }
-    if (place->descriptor < 0 && !follow_links(place))
+    if (destination->descriptor < 0 && !follow_links(destination))
         return false;
-    if (place->descriptor >= 0)
-        return fstat(place->descriptor, &place->existing) == 0;
-    return stat(path, &place->existing) == 0 || errno == ENOENT;
+    if (destination->descriptor >= 0)
+        return fstat(destination->descriptor, &destination->existing) == 0;
+    return stat(path, &destination->existing) == 0 || errno == ENOENT;
 }
 
-static bool is_direct(const struct place *place)
+static bool is_direct(const struct resolved_path *destination)
 {
-    mode_t mode = place->existing.st_mode;
-    return place->descriptor >= 0 || (mode && !S_ISREG(mode));
+    mode_t mode = destination->existing.st_mode;
+    return destination->descriptor >= 0 || (mode && !S_ISREG(mode));
 }
 
 /* Two hard links to a file are two places: each name gets a new file of its own. */
-static bool same_place(const struct place *a, const struct place *b)
+static bool same_destination(const struct resolved_path *a, const struct resolved_path *b)
 {
     if (!is_direct(a) && !is_direct(b) && (!a->existing.st_mode || a->existing.st_nlink > 1))
         return same_inode(&a->folder, &b->folder) &&
@@ -119,28 +121,28 @@ static bool same_place(const struct place *a, const struct place *b)
 
 bool output_is_taken(const char *path)
 {
-    struct place place;
-    if (!find_place(path, &place))
+    struct resolved_path destination;
+    if (!resolve_path(path, &destination))
         return false;
-    const struct output *output = outputs;
-    while (output && !same_place(&output->place, &place))
+    const struct output_file *output = outputs;
+    while (output && !same_destination(&output->destination, &destination))
         output = output->next;
     return output;
 }
 
 /* ---- Creating ---- */
 
-static FILE *create_temporary(struct output *output)
+static FILE *create_temporary(struct output_file *output)
 {
-    const struct place *place = &output->place;
-    mode_t old = place->existing.st_mode;
-    if (old && access(place->path, W_OK) != 0)
+    const struct resolved_path *destination = &output->destination;
+    mode_t old = destination->existing.st_mode;
+    if (old && access(destination->path, W_OK) != 0)
         return NULL;
     static unsigned serial;
     int fd;
     do {
         snprintf(output->temporary, sizeof output->temporary, "%.*s.c32ctl-%d-%u",
-                 place->folder_length, place->path, getpid(), serial++);
+                 destination->folder_length, destination->path, getpid(), serial++);
         fd = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
     } while (fd < 0 && errno == EEXIST);
     if (fd >= 0 && old)
@@ -148,35 +150,35 @@ static FILE *create_temporary(struct output *output)
     return fd < 0 ? NULL : fdopen(fd, "w+b");
 }
 
-static FILE *open_directly(const struct place *place)
+static FILE *open_directly(const struct resolved_path *destination)
 {
-    if (place->descriptor < 0)
-        return fopen(place->path, "wbe");
-    if (place->descriptor == STDOUT_FILENO)
+    if (destination->descriptor < 0)
+        return fopen(destination->path, "wbe");
+    if (destination->descriptor == STDOUT_FILENO)
         return stdout;
-    return fdopen(fcntl(place->descriptor, F_DUPFD_CLOEXEC, 0), "wb");
+    return fdopen(fcntl(destination->descriptor, F_DUPFD_CLOEXEC, 0), "wb");
 }
 
 FILE *output_create(const char *path, const char **current_path)
 {
-    struct output *output = calloc(1, sizeof *output);
-    if (output && find_place(path, &output->place))
-        output->file =
-            is_direct(&output->place) ? open_directly(&output->place) : create_temporary(output);
+    struct output_file *output = calloc(1, sizeof *output);
+    if (output && resolve_path(path, &output->destination))
+        output->file = is_direct(&output->destination) ? open_directly(&output->destination)
+                                                       : create_temporary(output);
     if (!output || !output->file) {
         free(output);
         return NULL;
     }
-    output->state = is_direct(&output->place) ? OUTPUT_DIRECT : OUTPUT_TEMPORARY;
+    output->state = is_direct(&output->destination) ? OUTPUT_DIRECT : OUTPUT_TEMPORARY;
     output->next = outputs;
     outputs = output;
-    *current_path = output->state == OUTPUT_DIRECT ? output->place.path : output->temporary;
+    *current_path = output->state == OUTPUT_DIRECT ? output->destination.path : output->temporary;
     return output->file;
 }
 
-static struct output *output_of(const FILE *file)
+static struct output_file *output_of(const FILE *file)
 {
-    struct output *output = outputs;
+    struct output_file *output = outputs;
     while (output->file != file)
         output = output->next;
     return output;
@@ -189,9 +191,9 @@ bool output_is_direct(const FILE *file)
 
 /* ---- Finishing ---- */
 
-static bool cannot_write(struct output *output)
+static bool cannot_write(struct output_file *output)
 {
-    return complain(FILE_AT(output->place.path), "cannot write: %s", strerror(errno));
+    return complain(FILE_AT(output->destination.path), "cannot write: %s", strerror(errno));
 }
 
 /* Pipes, and some file systems, have nothing to sync. */
@@ -200,7 +202,7 @@ static bool sync_descriptor(int fd)
     return TEMP_FAILURE_RETRY(fsync(fd)) == 0 || errno == EINVAL || errno == ENOTSUP;
 }
 
-static bool sync_data(struct output *output)
+static bool sync_data(struct output_file *output)
 {
     FILE *file = output->file;
     if (!file || file == stdout)
@@ -211,32 +213,33 @@ static bool sync_data(struct output *output)
     return fclose(file) == 0 || cannot_write(output);
 }
 
-static bool swap_names(const struct output *output)
+static bool swap_names(const struct output_file *output)
 {
-    return !renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->place.path, RENAME_EXCHANGE);
+    return !renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->destination.path,
+                      RENAME_EXCHANGE);
 }
 
 /* Where the file system cannot swap two names, as NFS cannot, the old file is gone at once. */
-static bool take_name(struct output *output)
+static bool take_name(struct output_file *output)
 {
     if (output->state != OUTPUT_TEMPORARY)
         return true;
     struct stat old;
-    bool exists = lstat(output->place.path, &old) == 0;
+    bool exists = lstat(output->destination.path, &old) == 0;
     if (exists && S_ISREG(old.st_mode) && swap_names(output))
         output->state = OUTPUT_SWAPPED;
-    else if (rename(output->temporary, output->place.path) == 0)
+    else if (rename(output->temporary, output->destination.path) == 0)
         output->state = exists ? OUTPUT_FINAL : OUTPUT_CREATED;
     return output->state != OUTPUT_TEMPORARY || cannot_write(output);
 }
 
 /* A folder that may be written but not read cannot be opened, and so cannot be synced. */
-static bool sync_folder(struct output *output)
+static bool sync_folder(struct output_file *output)
 {
     if (output->state == OUTPUT_DIRECT)
         return true;
     char folder[PATH_MAX + 1];
-    name_folder(&output->place, folder);
+    name_folder(&output->destination, folder);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool good = (fd < 0 ? errno == EACCES : sync_descriptor(fd)) || cannot_write(output);
     if (fd >= 0)
@@ -244,9 +247,9 @@ static bool sync_folder(struct output *output)
     return good;
 }
 
-static bool for_each_output(bool (*action)(struct output *))
+static bool for_each_output(bool (*action)(struct output_file *))
 {
-    struct output *output = outputs;
+    struct output_file *output = outputs;
     while (output && action(output))
         output = output->next;
     return !output;
@@ -262,7 +265,7 @@ bool outputs_place(void)
     return for_each_output(take_name) && for_each_output(sync_folder);
 }
 
-static void commit(struct output *output)
+static void commit(struct output_file *output)
 {
     if (output->state == OUTPUT_SWAPPED)
         unlink(output->temporary);
@@ -271,7 +274,7 @@ static void commit(struct output *output)
 
 void outputs_commit(void)
 {
-    for (struct output *output; (output = outputs); free(output)) {
+    for (struct output_file *output; (output = outputs); free(output)) {
         outputs = output->next;
         commit(output);
     }
@@ -279,22 +282,22 @@ void outputs_commit(void)
 
 void outputs_discard(void)
 {
-    for (struct output *output = outputs; output; output = output->next) {
+    for (struct output_file *output = outputs; output; output = output->next) {
         int state = atomic_exchange(&output->state, OUTPUT_FINAL);
         if (state == OUTPUT_CREATED)
-            unlink(output->place.path);
+            unlink(output->destination.path);
         else if (state == OUTPUT_TEMPORARY || (state == OUTPUT_SWAPPED && swap_names(output)))
             unlink(output->temporary);
     }
 }
 
-static void leave(struct output *output)
+static void leave(struct output_file *output)
 {
     struct stat status;
     if (output->state == OUTPUT_TEMPORARY && !stat(output->temporary, &status) && !status.st_size)
         unlink(output->temporary);
     else if (output->state == OUTPUT_TEMPORARY)
-        location_say(FILE_AT(output->place.path), "what was written for it is in %s",
+        location_say(FILE_AT(output->destination.path), "what was written for it is in %s",
                      output->temporary);
     commit(output);
     output->file = NULL;
@@ -302,7 +305,7 @@ static void leave(struct output *output)
 
 bool output_keep(FILE *file)
 {
-    struct output *output = output_of(file);
+    struct output_file *output = output_of(file);
     bool good = sync_data(output) && take_name(output) && sync_folder(output);
     leave(output);
     return good;

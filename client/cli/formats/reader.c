@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "client/cli/formats/format.h"
-#include "client/cli/formats/reshape.h"
+#include "client/cli/formats/reader.h"
 
 static bool pass_over(struct reader *reader, int64_t count)
 {
@@ -63,13 +63,16 @@ bool reader_open(struct reader *reader, const struct location *location)
     if (location->header && location->format->codec != &raw_codec)
         return complain(location, "header= is for raw samples only");
     reader->codec = format_codec(location);
-    if (!reader->codec || !reader->codec->open(reader) || !check_type(reader))
+    if (!reader->codec || !reader->codec->open(reader) || !check_type(reader)) {
+        if (reader->wrong_format && !location->quiet)
+            formats_list();
         return false;
+    }
     reader->file_length = reader->type.shape[0];
     if (!select_rows(reader) || !check_type(reader))
         return false;
     const c32_type stored = reader->type;
-    if (!reshape_apply(location, &reader->type))
+    if (!location_reshape(location, &reader->type))
         return false;
     /* A file's own rate is that of its own axis 0. Otherwise rate= is that of the new shape. */
     const c32_type *timed = reader->sigmf || reader->metadata.sample_rate ? &stored : &reader->type;

@@ -7,30 +7,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/cli/formats/core/samples.h"
 #include "client/cli/formats/counts.h"
 #include "client/cli/formats/format.h"
 #include "client/cli/formats/output.h"
-#include "client/cli/formats/reshape.h"
-#include "client/cli/formats/samples.h"
+#include "client/cli/formats/writer.h"
 
 /* Scaled values with an exponent in this range are all exact in complex64. */
 enum { LEAST_FLOAT_EXPONENT = -125, MOST_FLOAT_EXPONENT = 112 };
-
-/* Ctrl-C needs no message, and neither does a reader of our output that has had enough. */
-bool writer_failed(const struct writer *writer)
-{
-    return errno != EINTR && errno != EPIPE &&
-           complain(writer->location, "cannot write: %s", strerror(errno));
-}
-
-c32_dtype writer_holds_floats(const struct writer *writer, c32_dtype dtype)
-{
-    (void)writer;
-    if (sample_is_complex(dtype))
-        return dtype == C32_COMPLEX128 ? dtype : C32_COMPLEX64;
-    return dtype == C32_FLOAT64 || dtype == C32_INT32 || dtype == C32_INT64 ? C32_FLOAT64
-                                                                            : C32_FLOAT32;
-}
 
 /* The libraries of modules write a file from its start, and go back to its header. */
 static bool check_appending(const struct writer *writer)
@@ -88,7 +72,7 @@ bool writer_begin(struct writer *writer, const c32_type *type, const int *expone
         writer->type.dtype = *exponent >= LEAST_FLOAT_EXPONENT && *exponent <= MOST_FLOAT_EXPONENT
                                  ? C32_COMPLEX64
                                  : C32_COMPLEX128;
-    if (!reshape_apply(location, &writer->type))
+    if (!location_reshape(location, &writer->type))
         return false;
     writer->type.dtype = codec->holds(writer, writer->type.dtype);
     return writer->type.dtype && (!codec->begin || codec->begin(writer));

@@ -1,7 +1,8 @@
 /* Completion for bash. Whatever is no command, option or view is left to it, as a file. */
-#include "client/cli/command.h"
+#include "client/cli/base/option.h"
+#include "client/cli/commands/commands.h"
 #include "client/cli/manual/manual.h"
-#include "client/cli/pictures/view.h"
+#include "client/cli/plots/view.h"
 
 static void list_options(const struct option *const *options, bool valued_only)
 {

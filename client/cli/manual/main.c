@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "client/cli/session.h"
+#include "client/cli/base/session.h"
 
 int main(int argc, char **argv)
 {

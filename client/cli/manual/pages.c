@@ -1,10 +1,14 @@
 /* Man pages, in roff. */
 #include <string.h>
 
-#include "client/cli/command.h"
+#include "client/cli/base/option.h"
+#include "client/cli/base/session.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/formats/file_options.h"
+#include "client/cli/formats/format.h"
+#include "client/cli/help.h"
 #include "client/cli/manual/manual.h"
-#include "client/cli/pictures/view.h"
-#include "client/cli/session.h"
+#include "client/cli/plots/view.h"
 
 /* Lines of plain text, in which nothing is taken for a request, and commands can be pasted. */
 static void put(const char *text)

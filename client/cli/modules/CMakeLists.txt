@@ -1,5 +1,5 @@
 # c32ctl_module(NAME PACKAGES [SOURCE]...): the folder NAME and any other sources as lib/c32/NAME.so,
-# if pkg-config finds the packages. A module calls back into c32ctl. See formats/module.h.
+# if pkg-config finds the packages. A module calls back into c32ctl. See formats/core/module.h.
 function(c32ctl_module name package)
     pkg_check_modules(${name}_library QUIET IMPORTED_TARGET ${package})
     if(NOT ${name}_library_FOUND)

@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "client/cli/formats/members.h"
+#include "client/cli/formats/containers/archive.h"
 
 enum { BLOCK_BYTES = 1 << 16 };
 
-struct stream {
+struct member_stream {
     struct archive *archive;
     bool owns_archive;
     int64_t position, size;
@@ -27,7 +27,7 @@ static bool failed(const char *path, struct archive *archive)
 
 static ssize_t stream_read(void *cookie, char *bytes, size_t size)
 {
-    struct stream *stream = cookie;
+    struct member_stream *stream = cookie;
     ssize_t got = archive_read_data(stream->archive, bytes, size);
     stream->position += got > 0 ? got : 0;
     /* libarchive checks a zip member's CRC only when it is asked for more than there is. */
@@ -48,13 +48,13 @@ static int stream_seek(void *cookie, off64_t *offset, int whence)
         errno = ESPIPE;
         return -1;
     }
-    *offset = ((struct stream *)cookie)->position;
+    *offset = ((struct member_stream *)cookie)->position;
     return 0;
 }
 
 static int stream_close(void *cookie)
 {
-    struct stream *stream = cookie;
+    struct member_stream *stream = cookie;
     if (stream->owns_archive)
         archive_read_free(stream->archive);
     free(stream);
@@ -82,7 +82,7 @@ static bool try_members(const char *path, struct archive *archive, member_test *
             return failed(path, archive);
         if (archive_entry_filetype(entry) != AE_IFREG)
             continue;
-        struct stream *stream = malloc(sizeof *stream + strlen(path) + 1);
+        struct member_stream *stream = malloc(sizeof *stream + strlen(path) + 1);
         cookie_io_functions_t functions = {stream_read, NULL, stream_seek, stream_close};
         struct member member = {stream ? fopencookie(stream, "r", functions) : NULL,
                                 archive_entry_size(entry)};
@@ -90,7 +90,7 @@ static bool try_members(const char *path, struct archive *archive, member_test *
             free(stream);
             return complain(FILE_AT(path), "out of memory");
         }
-        *stream = (struct stream){archive, .size = member.size};
+        *stream = (struct member_stream){archive, .size = member.size};
         memcpy(stream->path, path, strlen(path) + 1);
         if ((stream->owns_archive = test(name, &member, context))) {
             *found = member;

@@ -1,6 +1,6 @@
 #include "client/cli/modules/hdf5/elements.h"
 
-#include "client/cli/formats/samples.h"
+#include "client/cli/formats/core/samples.h"
 
 /* The datatype of one part. */
 static hid_t part_datatype(c32_dtype dtype)

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/formats/catalog.h"
-#include "client/cli/formats/module.h"
-#include "client/cli/formats/samples.h"
+#include "client/cli/formats/containers/catalog.h"
+#include "client/cli/formats/core/module.h"
+#include "client/cli/formats/core/samples.h"
 #include "client/cli/modules/hdf5/elements.h"
 #include "client/cli/modules/hdf5/replace.h"
 
@@ -16,23 +16,23 @@ enum {
     STREAM_CHUNK_SAMPLES = 1 << 14,
 };
 
-struct state {
+struct hdf5_state {
     hid_t file, dataset, memory, transfer;
     c32_type type; /* of the whole dataset */
     int64_t position;
     struct update update;
 };
 
-static struct state *start(const struct location *location)
+static struct hdf5_state *start(const struct location *location)
 {
     hdf5_start();
-    struct state *state = calloc(1, sizeof *state);
+    struct hdf5_state *state = calloc(1, sizeof *state);
     if (!state)
         location_say(location, "out of memory");
     return state;
 }
 
-static bool stop(struct state *state)
+static bool stop(struct hdf5_state *state)
 {
     H5Pclose(state->transfer);
     H5Tclose(state->memory);
@@ -43,7 +43,7 @@ static bool stop(struct state *state)
 
 /* Selects the largest box that starts at the position and has at most `count` samples. Gives
  * its space in memory, which the caller closes. */
-static hid_t select_box(const struct state *state, hid_t space, int64_t count)
+static hid_t select_hyperslab(const struct hdf5_state *state, hid_t space, int64_t count)
 {
     const c32_type *type = &state->type;
     hsize_t first[C32_MAX_RANK], extent[C32_MAX_RANK];
@@ -63,13 +63,13 @@ static hid_t select_box(const struct state *state, hid_t space, int64_t count)
     return H5Screate_simple(type->rank, extent, NULL);
 }
 
-static bool move(const struct location *location, struct state *state, char *samples, int64_t count,
-                 bool writing)
+static bool move(const struct location *location, struct hdf5_state *state, char *samples,
+                 int64_t count, bool writing)
 {
     hid_t space = H5Dget_space(state->dataset);
     bool good = true;
     while (good && count > 0) {
-        hid_t box = select_box(state, space, count);
+        hid_t box = select_hyperslab(state, space, count);
         herr_t status =
             writing ? H5Dwrite(state->dataset, state->memory, box, space, H5P_DEFAULT, samples)
                     : H5Dread(state->dataset, state->memory, box, space, state->transfer, samples);
@@ -115,7 +115,8 @@ static herr_t list_link(hid_t file, const char *name, const H5L_info_t *link, vo
     return 0;
 }
 
-static bool open_dataset(const struct location *location, struct state *state, const char *name)
+static bool open_dataset(const struct location *location, struct hdf5_state *state,
+                         const char *name)
 {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_chunk_cache(access, CACHE_SLOTS, CACHE_BYTES, 1);
@@ -140,7 +141,7 @@ static bool names_dataset(hid_t file, const char *name)
 static bool hdf5_open(struct reader *reader)
 {
     const struct location *location = reader->location;
-    struct state *state = reader->state = start(location);
+    struct hdf5_state *state = reader->state = start(location);
     if (!state || (state->file = hdf5_open_file(location)) < 0)
         return false;
     const char *name = location->member;
@@ -165,7 +166,7 @@ static bool hdf5_read(struct reader *reader, void *samples, size_t count, size_t
 
 static bool hdf5_skip(struct reader *reader, int64_t count)
 {
-    ((struct state *)reader->state)->position += count;
+    ((struct hdf5_state *)reader->state)->position += count;
     return true;
 }
 
@@ -185,7 +186,8 @@ static c32_dtype hdf5_holds(const struct writer *writer, c32_dtype dtype)
 }
 
 /* A stream's dataset starts empty, and grows by chunks. */
-static bool create_dataset(const struct location *location, struct state *state, const char *name)
+static bool create_dataset(const struct location *location, struct hdf5_state *state,
+                           const char *name)
 {
     const c32_type *type = &state->type;
     hsize_t extents[C32_MAX_RANK], most[C32_MAX_RANK];
@@ -214,7 +216,7 @@ static bool hdf5_begin(struct writer *writer)
     const struct location *location = writer->location;
     if (location_is_standard(location))
         return complain(location, "HDF5 cannot go down a pipe");
-    struct state *state = writer->state = start(location);
+    struct hdf5_state *state = writer->state = start(location);
     if (!state || !update_begin(&state->update, writer))
         return false;
     if (state->update.old >= 0)
@@ -235,7 +237,7 @@ static bool hdf5_begin(struct writer *writer)
 
 static bool hdf5_write(struct writer *writer, const void *samples, size_t count)
 {
-    struct state *state = writer->state;
+    struct hdf5_state *state = writer->state;
     if (total_samples(&writer->type) == UNKNOWN_EXTENT) {
         int64_t row = row_samples(&state->type);
         state->type.shape[0] = (state->position + (int64_t)count + row - 1) / row;
@@ -247,7 +249,7 @@ static bool hdf5_write(struct writer *writer, const void *samples, size_t count)
 
 static bool hdf5_finish(struct writer *writer)
 {
-    struct state *state = writer->state;
+    struct hdf5_state *state = writer->state;
     bool good = stop(state) ? update_finish(&state->update, writer)
                             : complain(writer->location, "cannot write the end of the file");
     free(state);

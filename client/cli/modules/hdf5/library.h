@@ -3,7 +3,7 @@
 
 #include <hdf5.h>
 
-#include "client/cli/formats/update.h"
+#include "client/cli/formats/containers/update.h"
 
 /* Complains of the library's last error, and so comes before any other call of it. Is false. */
 bool hdf5_failed(const struct location *location, const char *what);

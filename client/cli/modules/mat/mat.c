@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "client/cli/formats/module.h"
-#include "client/cli/formats/samples.h"
+#include "client/cli/formats/core/module.h"
+#include "client/cli/formats/core/samples.h"
 #include "client/cli/modules/hdf5/library.h"
 #include "client/cli/modules/mat/variables.h"
 
@@ -16,16 +16,16 @@ static const char DEFAULT_NAME[] = "data";
 enum { LONGEST_NAME = 63 };
 static const size_t LARGEST_VERSION_5 = INT32_MAX - (1 << 20); /* bytes in a variable */
 
-struct state {
+struct mat_state {
     const struct version *version;
-    struct array array;
+    struct mat_array array;
     struct update update;
 };
 
-static struct state *start(const struct location *location)
+static struct mat_state *start(const struct location *location)
 {
     hdf5_start();
-    struct state *state = location_is_standard(location) ? NULL : calloc(1, sizeof *state);
+    struct mat_state *state = location_is_standard(location) ? NULL : calloc(1, sizeof *state);
     if (!state)
         location_say(location, location_is_standard(location) ? "a .mat file cannot go down a pipe"
                                                               : "out of memory");
@@ -43,16 +43,16 @@ static const struct version *version_of(int fd)
                                                   : NULL;
 }
 
-static void lay_out(struct array *array)
+static void lay_out(struct mat_array *array)
 {
     size_t size =
         array->element ? Mat_SizeOfClass(array->element->class) : c32_dtype_size(array->type.dtype);
-    array->parts[0] = array->parts[1] = (struct columns){array->type, NULL, size, 0};
+    array->parts[0] = array->parts[1] = (struct column_major){array->type, NULL, size, 0};
 }
 
 /* ---- Reading ---- */
 
-static bool find_array(const struct location *location, struct state *state)
+static bool find_array(const struct location *location, struct mat_state *state)
 {
     struct walk search = {.wanted = location->member}, listing = {0};
     if (search.wanted && !state->version->walk(location, &state->array, &search))
@@ -77,7 +77,7 @@ static bool find_array(const struct location *location, struct state *state)
 static bool mat_open(struct reader *reader)
 {
     const struct location *location = reader->location;
-    struct state *state = reader->state = start(location);
+    struct mat_state *state = reader->state = start(location);
     if (!state)
         return false;
     int fd = open(location->path, O_RDONLY | O_CLOEXEC);
@@ -95,7 +95,7 @@ static bool mat_open(struct reader *reader)
 /* Each integer lies at the start of its wider place. */
 static bool widen(struct reader *reader, char *samples, size_t count)
 {
-    const struct array *array = &((const struct state *)reader->state)->array;
+    const struct mat_array *array = &((const struct mat_state *)reader->state)->array;
     c32_dtype dtype = reader->type.dtype;
     bool complex = sample_is_complex(dtype);
     bool is_signed = array->element->class == MAT_C_INT32 || array->element->class == MAT_C_INT64;
@@ -118,15 +118,15 @@ static bool widen(struct reader *reader, char *samples, size_t count)
 
 static bool mat_read(struct reader *reader, void *samples, size_t count, size_t *got)
 {
-    struct state *state = reader->state;
-    struct array *array = &state->array;
+    struct mat_state *state = reader->state;
+    struct mat_array *array = &state->array;
     /* Not before the first read, since some commands need only the shape. */
     if (!array->parts[0].data && !state->version->load(reader->location, array))
         return false;
     size_t size = c32_dtype_size(reader->type.dtype);
-    *got = columns_read(&array->parts[0], samples, size, count);
+    *got = column_major_read(&array->parts[0], samples, size, count);
     if (array->parts[1].data)
-        columns_read(&array->parts[1], (char *)samples + size / 2, size, count);
+        column_major_read(&array->parts[1], (char *)samples + size / 2, size, count);
     enum matio_classes class = array->element ? array->element->class : MAT_C_DOUBLE;
     bool as_is = class == MAT_C_DOUBLE || class == MAT_C_SINGLE || class == MAT_C_INT8 ||
                  class == MAT_C_INT16;
@@ -135,14 +135,14 @@ static bool mat_read(struct reader *reader, void *samples, size_t count, size_t 
 
 static bool mat_skip(struct reader *reader, int64_t count)
 {
-    struct array *array = &((struct state *)reader->state)->array;
+    struct mat_array *array = &((struct mat_state *)reader->state)->array;
     array->parts[1].position = array->parts[0].position += count;
     return true;
 }
 
 static void mat_close(struct reader *reader)
 {
-    struct state *state = reader->state;
+    struct mat_state *state = reader->state;
     if (state && state->version)
         state->version->close(&state->array);
     free(state);
@@ -168,7 +168,7 @@ static bool check_name(const struct location *location)
 }
 
 /* An existing file keeps its version. */
-static bool choose_version(const struct writer *writer, struct state *state)
+static bool choose_version(const struct writer *writer, struct mat_state *state)
 {
     bool large =
         total_samples(&writer->type) * c32_dtype_size(writer->type.dtype) > LARGEST_VERSION_5;
@@ -189,11 +189,11 @@ static bool mat_begin(struct writer *writer)
     int64_t count = total_samples(&writer->type);
     if (count == UNKNOWN_EXTENT)
         return complain(location, "a .mat file cannot grow with a stream: write .h5 or .npy");
-    struct state *state = writer->state = start(location);
+    struct mat_state *state = writer->state = start(location);
     if (!state || !check_name(location) || !update_begin(&state->update, writer) ||
         !choose_version(writer, state))
         return false;
-    struct array *array = &state->array;
+    struct mat_array *array = &state->array;
     array->type = writer->type;
     array->element = state->version == &version5 ? element_of(array->type.dtype) : NULL;
     lay_out(array);
@@ -206,16 +206,17 @@ static bool mat_begin(struct writer *writer)
 
 static bool mat_write(struct writer *writer, const void *samples, size_t count)
 {
-    struct array *array = &((struct state *)writer->state)->array;
+    struct mat_array *array = &((struct mat_state *)writer->state)->array;
     size_t size = c32_dtype_size(writer->type.dtype);
     for (int part = 0; part < 2 && array->parts[part].data; part++)
-        columns_write(&array->parts[part], (const char *)samples + part * size / 2, size, count);
+        column_major_write(&array->parts[part], (const char *)samples + part * size / 2, size,
+                           count);
     return true;
 }
 
 static bool mat_finish(struct writer *writer)
 {
-    struct state *state = writer->state;
+    struct mat_state *state = writer->state;
     const char *name = writer->location->member ? writer->location->member : DEFAULT_NAME;
     bool good = state->version->store(writer, &state->update, name, &state->array) &&
                 update_finish(&state->update, writer);

@@ -5,9 +5,9 @@
 #include <hdf5.h>
 #include <matio.h>
 
-#include "client/cli/formats/catalog.h"
-#include "client/cli/formats/columns.h"
-#include "client/cli/formats/update.h"
+#include "client/cli/formats/binary/column_major.h"
+#include "client/cli/formats/containers/catalog.h"
+#include "client/cli/formats/containers/update.h"
 
 enum { MAT_HEADER_BYTES = 128, DEEPEST_NESTING = 32 };
 
@@ -41,10 +41,10 @@ void walk_list(struct walk *walk, const c32_type *type);
 bool walk_arrives(struct walk *walk);
 
 /* One array, column-major in memory. */
-struct array {
+struct mat_array {
     c32_type type;                 /* its dtype is 0 if what was found is no array of numbers */
     const struct element *element; /* NULL if parts[0] has whole samples, in the type's dtype */
-    struct columns parts[2];       /* real and imaginary */
+    struct column_major parts[2];  /* real and imaginary */
 
     mat_t *file;
     matvar_t *variable, *field; /* `field` is within `variable`, or is it */
@@ -53,14 +53,14 @@ struct array {
 
 /* These are false after a complaint. */
 struct version {
-    bool (*open)(const struct location *location, struct array *array);
-    bool (*walk)(const struct location *location, struct array *array, struct walk *walk);
+    bool (*open)(const struct location *location, struct mat_array *array);
+    bool (*walk)(const struct location *location, struct mat_array *array, struct walk *walk);
     /* Reads the samples of the array that the walk found. */
-    bool (*load)(const struct location *location, struct array *array);
-    void (*close)(struct array *array);
+    bool (*load)(const struct location *location, struct mat_array *array);
+    void (*close)(struct mat_array *array);
     /* Writes the array, and all other variables of the old file. */
     bool (*store)(struct writer *writer, const struct update *update, const char *name,
-                  const struct array *array);
+                  const struct mat_array *array);
 };
 
 extern const struct version version5, version73;

@@ -73,7 +73,7 @@ static const struct element *describe(const matvar_t *variable, c32_type *type)
     return element;
 }
 
-static void visit(struct array *array, struct walk *walk, matvar_t *variable)
+static void visit(struct mat_array *array, struct walk *walk, matvar_t *variable)
 {
     if (walk_arrives(walk)) {
         array->field = variable;
@@ -103,7 +103,7 @@ static void visit(struct array *array, struct walk *walk, matvar_t *variable)
     }
 }
 
-static bool open_file(const struct location *location, struct array *array)
+static bool open_file(const struct location *location, struct mat_array *array)
 {
     start_log();
     if (!(array->file = Mat_Open(location->path, MAT_ACC_RDONLY)))
@@ -111,7 +111,7 @@ static bool open_file(const struct location *location, struct array *array)
     return Mat_GetVersion(array->file) != MAT_FT_MAT5 || check_length(location, location->path);
 }
 
-static bool walk_file(const struct location *location, struct array *array, struct walk *walk)
+static bool walk_file(const struct location *location, struct mat_array *array, struct walk *walk)
 {
     Mat_Rewind(array->file);
     while (!walk->found) {
@@ -135,7 +135,7 @@ static bool walk_file(const struct location *location, struct array *array, stru
     return walk->found || !*trouble || complain(location, "it is damaged: %s", trouble);
 }
 
-static bool load(const struct location *location, struct array *array)
+static bool load(const struct location *location, struct mat_array *array)
 {
     const matvar_t *field = array->field;
     if (Mat_VarReadDataAll(array->file, array->variable) != 0 || *trouble || !field->data)
@@ -147,7 +147,7 @@ static bool load(const struct location *location, struct array *array)
     return true;
 }
 
-static void close_file(struct array *array)
+static void close_file(struct mat_array *array)
 {
     Mat_VarFree(array->variable);
     if (array->file)
@@ -217,7 +217,7 @@ static bool keep_others(struct writer *writer, const struct update *update, cons
 }
 
 static bool store(struct writer *writer, const struct update *update, const char *name,
-                  const struct array *array)
+                  const struct mat_array *array)
 {
     start_log();
     c32_type type = matlab_shape(&array->type);

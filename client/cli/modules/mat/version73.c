@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/formats/samples.h"
+#include "client/cli/formats/core/samples.h"
 #include "client/cli/modules/hdf5/elements.h"
 #include "client/cli/modules/hdf5/library.h"
 #include "client/cli/modules/mat/variables.h"
@@ -14,7 +14,7 @@ static const char CLASS[] = "MATLAB_class", EMPTY[] = "MATLAB_empty";
 /* ---- Reading ---- */
 
 struct search {
-    struct array *array;
+    struct mat_array *array;
     struct walk *walk;
     size_t places; /* visited so far: references can form cycles */
 };
@@ -139,12 +139,12 @@ static void visit(struct search *search, hid_t object)
     H5Oclose(object);
 }
 
-static bool open_file(const struct location *location, struct array *array)
+static bool open_file(const struct location *location, struct mat_array *array)
 {
     return (array->hdf5_file = hdf5_open_file(location)) >= 0;
 }
 
-static bool walk_file(const struct location *location, struct array *array, struct walk *walk)
+static bool walk_file(const struct location *location, struct mat_array *array, struct walk *walk)
 {
     return H5Literate(array->hdf5_file, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link,
                       &(struct search){array, walk, 0}) >= 0 ||
@@ -157,7 +157,7 @@ static hid_t matlab_datatype(c32_dtype dtype)
                                     : element_datatype(dtype == C32_BOOL ? C32_UINT8 : dtype);
 }
 
-static bool load(const struct location *location, struct array *array)
+static bool load(const struct location *location, struct mat_array *array)
 {
     c32_dtype dtype = array->type.dtype;
     hid_t transfer = hdf5_prepare_read(location, array->dataset, dtype);
@@ -179,7 +179,7 @@ static bool load(const struct location *location, struct array *array)
     return good;
 }
 
-static void close_file(struct array *array)
+static void close_file(struct mat_array *array)
 {
     free(array->parts[0].data);
     H5Oclose(array->dataset);
@@ -198,7 +198,7 @@ static bool set_attribute(hid_t dataset, const char *name, hid_t datatype, const
     return good;
 }
 
-static bool write_variable(hid_t file, const char *name, const struct array *array)
+static bool write_variable(hid_t file, const char *name, const struct mat_array *array)
 {
     c32_type type = matlab_shape(&array->type);
     bool empty = !total_samples(&type), logical = type.dtype == C32_BOOL;
@@ -256,7 +256,7 @@ static hid_t create_file(const struct writer *writer)
 }
 
 static bool store(struct writer *writer, const struct update *update, const char *name,
-                  const struct array *array)
+                  const struct mat_array *array)
 {
     hid_t file = update->old < 0 ? create_file(writer) : hdf5_open_copy(update, writer);
     if (file < 0)

@@ -96,7 +96,7 @@ static void draw_side(cairo_t *pen, struct box box, const struct ticks *ticks, b
 {
     double edge = on_left ? box.left : box.left + box.width, out = on_left ? -1 : 1;
     for (int i = 0; i < ticks->count; i++) {
-        double y = box.top + (1 - ticks->tick[i].place) * box.height;
+        double y = box.top + (1 - ticks->tick[i].position) * box.height;
         if (grid)
             rule(pen, GRID, (struct box){box.left, y, box.width, 1});
         rule(pen, INK, (struct box){edge - on_left * TICK, y, TICK, 1});
@@ -112,7 +112,7 @@ static void draw_bottom(cairo_t *pen, struct box box, const struct axis *axis, b
     struct ticks ticks = ticks_choose(axis, (int)box.width / X_TICK_ROOM + 1);
     double edge = box.top + box.height;
     for (int i = 0; i < ticks.count; i++) {
-        double x = box.left + ticks.tick[i].place * box.width;
+        double x = box.left + ticks.tick[i].position * box.width;
         if (grid)
             rule(pen, GRID, (struct box){x, box.top, 1, box.height});
         rule(pen, INK, (struct box){x, edge, 1, TICK});
@@ -136,8 +136,8 @@ static void draw_trace(cairo_t *pen, struct box box, const struct figure *figure
         }
         double x = box.left + (i + 0.5) * spacing, y[2];
         for (int end = 0; end < 2; end++) { /* up and down in turn, which fills a band evenly */
-            double place = fraction(&figure->y, (end + i) % 2 ? trace->high[i] : trace->low[i]);
-            y[end] = box.top + (1 - fmin(fmax(place, -100), 100)) * box.height;
+            double position = fraction(&figure->y, (end + i) % 2 ? trace->high[i] : trace->low[i]);
+            y[end] = box.top + (1 - fmin(fmax(position, -100), 100)) * box.height;
         }
         (joined ? cairo_line_to : cairo_move_to)(pen, x, y[0]);
         cairo_line_to(pen, x, y[1]);

@@ -52,7 +52,7 @@ struct ticks ticks_choose(const struct axis *axis, int most)
         double value = (first + ticks.count) * step;
         if (value > fmax(from, to) + 1e-9 * step)
             break;
-        ticks.tick[ticks.count].place = (value / 2 - from / 2) / (to / 2 - from / 2);
+        ticks.tick[ticks.count].position = (value / 2 - from / 2) / (to / 2 - from / 2);
         write_value(&ticks.tick[ticks.count], value, step, largest);
     }
     return ticks;

@@ -1,7 +1,7 @@
 /* Round values along an axis, and their labels. */
 #pragma once
 
-#include "client/cli/pictures/figure.h"
+#include "client/cli/plots/figure.h"
 
 enum { MOST_TICKS = 16 };
 
@@ -9,7 +9,7 @@ struct ticks {
     char label[256]; /* of the axis, with its unit */
     int count;
     struct tick {
-        double place; /* from 0 to 1 */
+        double position; /* from 0 to 1 */
         char text[32];
     } tick[MOST_TICKS];
 };

@@ -8,10 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/cli/formats/binary/dense.h"
+#include "client/cli/formats/core/module.h"
+#include "client/cli/formats/core/samples.h"
 #include "client/cli/formats/counts.h"
-#include "client/cli/formats/dense.h"
-#include "client/cli/formats/module.h"
-#include "client/cli/formats/samples.h"
 
 /* A length from here on stands for "not known yet". */
 static const int64_t PLACEHOLDER_BYTES = 0x7fff0000;

@@ -1,0 +1,16 @@
+/* A column-major array in memory, read or written in C order. */
+#pragma once
+
+#include "client/cli/formats/core/codec.h"
+
+struct column_major {
+    c32_type type; /* its dtype is unused */
+    char *data;
+    size_t size;      /* of an element */
+    int64_t position; /* of the next element, in C order */
+};
+
+/* The next elements, which lie `stride` bytes apart in `rows`. Gives how many there were. */
+size_t column_major_read(struct column_major *columns, void *rows, size_t stride, size_t count);
+void column_major_write(struct column_major *columns, const void *rows, size_t stride,
+                        size_t count);

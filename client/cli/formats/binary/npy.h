@@ -1,0 +1,8 @@
+/* The .npy reader, for the members of a .npz archive. */
+#pragma once
+
+#include "client/cli/formats/binary/dense.h"
+
+/* Reads the header from the reader's open dense file, and fills in the type and the layout. False
+ * after a complaint; `is_text` then tells whether that is because the array holds strings. */
+bool npy_read_header(struct reader *reader, bool *is_text);

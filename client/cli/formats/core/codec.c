@@ -1,0 +1,22 @@
+#include "client/cli/formats/core/codec.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "client/cli/formats/core/samples.h"
+
+/* Ctrl-C needs no message, and neither does a reader of our output that has had enough. */
+bool writer_failed(const struct writer *writer)
+{
+    return errno != EINTR && errno != EPIPE &&
+           complain(writer->location, "cannot write: %s", strerror(errno));
+}
+
+c32_dtype writer_holds_floats(const struct writer *writer, c32_dtype dtype)
+{
+    (void)writer;
+    if (sample_is_complex(dtype))
+        return dtype == C32_COMPLEX128 ? dtype : C32_COMPLEX64;
+    return dtype == C32_FLOAT64 || dtype == C32_INT32 || dtype == C32_INT64 ? C32_FLOAT64
+                                                                            : C32_FLOAT32;
+}

@@ -1,0 +1,65 @@
+/* A location: a file's path, its format and its options, as parsed from the command line. Its
+ * creator owns it, and readers and writers point to it. Any thread may read it.
+ *
+ * Nothing in formats/ exits. A function that fails has printed a message that names the file. */
+#pragma once
+
+#include "client/cli/formats/core/shape.h"
+
+/* How a picture is drawn. Zeros leave it to the view. */
+struct style {
+    const char *view, *title;
+    double decibels; /* the range to show, below the peak */
+    int64_t bins;
+    struct caption {
+        const char *label;
+        double from, to;
+    } x, y;
+};
+
+/* A file as the user names it: PATH[:ARRAY][,OPTION=VALUE]... */
+struct location {
+    char *path;         /* "-" is standard input or output */
+    char *companion;    /* the header's file, in a format that has two; `path` is the samples' */
+    bool is_archive;    /* `path` holds both of those files, and `companion` is NULL */
+    const char *member; /* the array's name, in a format that holds several; may be NULL */
+    const struct format *format;
+    bool format_named;   /* by an option */
+    bool format_guessed; /* neither an option nor the extension gave it */
+    int64_t header;      /* bytes before raw samples */
+    int64_t offset;      /* places to skip along axis 0 */
+    int64_t count;       /* places to take after those; UNKNOWN_EXTENT for all */
+    bool reshaped;
+    c32_type shape; /* its dtype is unused, and one extent may be UNKNOWN_EXTENT */
+    double sample_rate, frequency;
+    const char *columns; /* of text, as typed; may be NULL */
+    char decimal;        /* of text: '.', ',' or 0 */
+    /* What a value of 1 is in integer samples: one count, or the whole range. */
+    enum units { UNITS_DEFAULT, UNITS_COUNTS, UNITS_FULL_SCALE } units;
+    int bits;        /* of the integers to write; 0 leaves it to the format */
+    bool big_endian; /* of raw samples */
+    struct style style;
+    bool quiet; /* complaints about it are not shown */
+    char *text; /* owns the strings of the options */
+};
+
+/* 0 where it is not known. */
+struct metadata {
+    double sample_rate, frequency; /* Hz */
+    const struct origin *origins;  /* the SigMF recordings that a result is made from: origin.h */
+};
+
+/* With what its own options say. */
+struct metadata location_metadata(const struct location *location, struct metadata metadata);
+void location_free(struct location *location);
+bool location_is_standard(const struct location *location);
+
+/* "c32ctl: PATH: ..." on standard error. */
+__attribute__((format(printf, 2, 3))) void location_say(const struct location *location,
+                                                        const char *format, ...);
+#define complain(...) (location_say(__VA_ARGS__), false)
+/* For a complaint about another file. */
+#define FILE_AT(name) (&(struct location){.path = (char *)(name)})
+
+/* Gives the type the location's shape=, if it has one. Axis 0 may be unknown before and after. */
+bool location_reshape(const struct location *location, c32_type *type);

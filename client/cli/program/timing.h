@@ -1,0 +1,13 @@
+/* Gives each target the sample rate, the centre frequency and the SigMF origins of its result. The
+ * server derives where a result lies in its sources from the program's ops (Timing in c32.proto).
+ */
+#pragma once
+
+#include "client/cli/program/program.h"
+
+/* Whether a source has such metadata, and a file could take it. */
+bool timing_is_wanted(const struct program *program);
+
+/* Explains the job, which has every input bound and is of no further use, and fills each target's
+ * `metadata`. In a stream the job is the step for a first chunk of that many rows. */
+c32_status timing_derive(const struct program *program, c32_job *job, int64_t chunk_rows);
