@@ -1,94 +1,125 @@
-/* A device: somewhere to keep arrays and run plans. This is all that a back end provides.
+/* The interface of a back end. A device keeps arrays in its memory and runs plans on them.
  *
- * Work is queued on a stream and runs in order there, while streams overlap. Nothing orders two
- * streams but events, and memory must stay allocated until the work that uses it is done. A back
- * end may finish the work before it returns, as the CPU does.
+ * The model is CUDA's. Work is queued on a stream and runs in order there, while different streams
+ * may overlap. An event tells when a stream's earlier work has completed, and until then the caller
+ * must keep all memory that the work uses. A back end may finish the work before it returns, as the
+ * CPU does.
  *
- * STATUS_DEVICE_LOST from any function means that the device is gone for good. */
+ * Each device is owned by one worker (server/runtime), and is used on that worker's thread except
+ * where noted. STATUS_DEVICE_LOST from any function means that the device is gone for good. */
 #pragma once
 
 #include <stdatomic.h>
 
+#include "server/backend/buffer.h"
 #include "server/compiler/plan/plan.h"
 
 enum stream { STREAM_COMPUTE, STREAM_UPLOAD, STREAM_DOWNLOAD, STREAM_COUNT };
 
-/* A point on a stream. Serials rise, and 0 has always been passed. It needs no freeing. */
+/* A point in a stream's work. It is a plain value that stays valid and needs no freeing. Serials
+ * rise along a stream, and serial 0 is always complete. */
 struct event {
     enum stream stream;
     uint64_t serial;
 };
 
-/* A plan made ready for one device. Back ends extend it. */
+/* A plan that is compiled and loaded on one device. Back ends extend it. */
 struct executable {
     const struct plan *plan;
-    size_t scratch_bytes; /* what a run needs: the plan's, plus the libraries' workspace */
-    size_t held_bytes;    /* device memory that it holds itself */
-    size_t host_bytes;    /* and host memory, for a cache to count */
-    int compiled;         /* how many of its kernels were in no cache */
+    size_t scratch_bytes; /* what a run needs: the plan's scratch plus the libraries' workspace */
+    size_t held_bytes;    /* device memory that it owns, such as tables */
+    size_t host_bytes;    /* host memory that it owns */
+    int compiled;         /* how many of its kernels had to be compiled, being in no cache */
 };
 
+/* The arguments of one run. Buffers start at a multiple of ARRAY_ALIGNMENT, and an array's has
+ * array_memory_bytes. The struct and its lists are read before `run` returns. */
 struct run {
-    void *const *inputs; /* as program.inputs; NULL where that is no array */
-    void *const *outputs;
-    void *scratch;
-    const union number
-        *scalars;    /* by slot (program/scalars.h). They are read before `run` returns. */
-    int64_t *report; /* host memory for plan.report_words; filled when the run's event is passed */
+    const struct device_buffer *inputs; /* as program.inputs; zeroed where that is no array */
+    const struct device_buffer *outputs;
+    struct device_buffer scratch;
+    const union number *scalars; /* by slot: see program/scalars.h */
+    int64_t *report; /* host memory for plan.report_words, valid once a later event completes */
     const atomic_bool *cancelled; /* may be NULL. The CPU stops early, with STATUS_CANCELLED. */
 };
 
-struct device;
-
+/* A function that fails fills the error, and returns false, NULL or -1. */
 struct device_ops {
-    /* ---- From any thread, several at once ---- */
+    /* ---- Executables ---- */
 
-    /* Compiles, and so may take seconds. The plan must outlive the executable. */
+    /* From any thread, several at once. It compiles, and so may take seconds. The plan must
+     * outlive the executable. */
     struct executable *(*load)(struct device *, const struct plan *, struct error *);
-    /* Whether a client's kernel compiles. The error has the compiler's words. */
+    /* From any thread: whether a client's kernel compiles. The error has the compiler's log. */
     bool (*check_kernel)(struct device *, const struct user_kernel *, struct error *);
-
-    /* ---- From the device's one worker thread ---- */
-
     void (*unload)(struct device *, struct executable *);
 
-    /* Aligned to ARRAY_ALIGNMENT, not cleared, and slow: callers keep a pool. */
-    void *(*allocate)(struct device *, size_t bytes, struct error *);
-    void (*release)(struct device *, void *memory, size_t bytes);
-    /* Makes transfers to and from this host memory fast and asynchronous. */
+    /* ---- Memory. Allocating is slow, so callers keep a pool. ---- */
+
+    /* The contents are undefined. */
+    struct device_memory *(*allocate)(struct device *, size_t bytes, struct error *);
+    /* Memory that another process can be given. It is zeroed and shares no page with any other
+     * allocation, so exporting it reveals nothing else. A GPU's pages are typically 2 MiB. */
+    struct device_memory *(*allocate_exportable)(struct device *, size_t bytes, struct error *);
+    /* A new file descriptor for MEMORY_EXPORTABLE, which the caller closes. Its holder can read and
+     * write the whole allocation, and keeps the pages alive past `release`. */
+    int (*export_memory)(struct device *, const struct device_memory *, struct error *);
+    /* Maps what a device of the same kind exported, in this process or another. `bytes` is the
+     * size of the exported allocation. The caller keeps the descriptor, and may close it at once.
+     * A write through a mapping that is not `writable` is a fault. */
+    struct device_memory *(*import_memory)(struct device *, int fd, size_t bytes, bool writable,
+                                           struct error *);
+    /* Frees an allocation of any kind. */
+    void (*release)(struct device *, struct device_memory *);
+    /* Page-locks host memory, which makes transfers to and from it fast and asynchronous. */
     bool (*pin)(struct device *, void *host, size_t bytes, struct error *);
     void (*unpin)(struct device *, void *host);
 
+    /* ---- Queuing work ---- */
+
     /* On STREAM_COMPUTE. */
     bool (*run)(struct device *, struct executable *, const struct run *, struct error *);
-    /* Host memory must stay as it is until a later event on the stream has been passed. */
-    bool (*upload)(struct device *, enum stream, void *to, const void *host, size_t,
+    /* These move the whole buffer. Leave the host memory alone until a later event completes. */
+    bool (*upload)(struct device *, enum stream, struct device_buffer to, const void *host,
                    struct error *);
-    bool (*download)(struct device *, enum stream, void *host, const void *from, size_t,
+    bool (*download)(struct device *, enum stream, void *host, struct device_buffer from,
                      struct error *);
-    /* From this device, or from another with the same ops (peer to peer where possible). */
-    bool (*copy)(struct device *, enum stream, void *to, const void *from, size_t, struct error *);
+    /* Between buffers of one size. `from` is on this device or on another with the same ops, and
+     * is then copied peer to peer where possible. */
+    bool (*copy)(struct device *, enum stream, struct device_buffer to, struct device_buffer from,
+                 struct error *);
 
-    /* Marks the end of what has been queued on the stream. */
+    /* ---- Events ---- */
+
+    /* Gives an event that completes once all that is now queued on the stream has. */
     bool (*record_event)(struct device *, enum stream, struct event *, struct error *);
-    /* Sets *passed, without waiting. */
-    bool (*query_event)(struct device *, struct event, bool *passed, struct error *);
+    /* Sets *complete, without waiting. */
+    bool (*query_event)(struct device *, struct event, bool *complete, struct error *);
+    /* Blocks the calling thread until the event is complete. */
+    bool (*wait_event)(struct device *, struct event, struct error *);
 
-    /* From any thread, once the worker has stopped. */
+    /* From any thread, once the worker has stopped and all memory has been released. */
     void (*close)(struct device *);
 };
 
-/* Back ends extend it. These fields never change. */
+/* Back ends extend it. These fields never change, and any thread may read them. */
 struct device {
     const struct device_ops *ops;
     struct target target;
     char name[24];    /* "cpu", "cuda:0" */
     char model[96];   /* "NVIDIA H100 80GB HBM3" */
     size_t capacity;  /* bytes that were free when it was opened */
-    bool host_memory; /* its memory can be read and written as any other */
+    bool host_memory; /* its memory is ordinary host memory: see buffer_host_pointer */
 };
 
 struct device_options {
     const char *cache_dir; /* for compiled kernels; NULL keeps them in memory only */
     int threads;           /* of a CPU device; 0 for every core */
 };
+
+/* A buffer of a device with host_memory, as the host side of another device's transfer. */
+static inline void *buffer_host_pointer(struct device_buffer buffer)
+{
+    assert(buffer.memory->device->host_memory);
+    return buffer_address(buffer);
+}

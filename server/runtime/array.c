@@ -18,7 +18,7 @@ static void destroy(struct refcounted *object)
         drop_replica(LIST_FIRST(&array->replicas));
     array_disown(array);
     if (array->cached)
-        array->worker->cached_array_bytes -= array->block->bytes;
+        array->worker->cached_array_bytes -= array->block->buffer.bytes;
     pool_give(&array->worker->pool, array->block);
     free(array->unwritten);
     free(array);
@@ -43,7 +43,7 @@ struct device_array *array_new(struct worker *worker, const struct array_type *t
 void array_reset(struct device_array *array, const struct array_type *type)
 {
     if (array->account && array->block)
-        array->account->held -= array->block->bytes;
+        array->account->held -= array->block->buffer.bytes;
     pool_give(&array->worker->pool, array->block);
     array->block = NULL;
     array->type = *type;
@@ -53,7 +53,7 @@ void array_reset(struct device_array *array, const struct array_type *type)
 void array_disown(struct device_array *array)
 {
     if (array->account && array->block)
-        array->account->held -= array->block->bytes;
+        array->account->held -= array->block->buffer.bytes;
     refcount_release(array->account);
     array->account = NULL;
 }
@@ -62,7 +62,7 @@ void array_mark_cached(struct device_array *array)
 {
     array_disown(array);
     array->cached = true;
-    array->worker->cached_array_bytes += array->block->bytes;
+    array->worker->cached_array_bytes += array->block->buffer.bytes;
 }
 
 struct device_array *array_replica(struct device_array *original, const struct worker *worker)

@@ -40,7 +40,7 @@ static void on_unload(struct message *message)
 static void release_invariants(struct compiled *compiled)
 {
     for (int i = 0; i < invariant_count(compiled) && compiled->invariants[i]; i++) {
-        compiled->worker->invariant_bytes -= compiled->invariants[i]->block->bytes;
+        compiled->worker->invariant_bytes -= compiled->invariants[i]->block->buffer.bytes;
         refcount_release(compiled->invariants[i]);
     }
 }
@@ -195,7 +195,7 @@ void compiled_keep_invariants(struct compiled *compiled, digest key,
     release_invariants(compiled);
     for (int i = 0; i < invariant_count(compiled); i++) {
         compiled->invariants[i] = refcount_retain(arrays[i]);
-        worker->invariant_bytes += arrays[i]->block->bytes;
+        worker->invariant_bytes += arrays[i]->block->buffer.bytes;
         array_mark_cached(arrays[i]);
     }
 }

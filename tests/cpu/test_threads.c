@@ -99,9 +99,14 @@ static enum status execute(const struct plan *plan, const struct isa *isa, int t
     struct thread_pool *pool = thread_pool_open(threads, &error);
     struct executable *executable = executable_load(plan, isa, pool, &error);
     assert_int_equal(error.status, STATUS_OK);
-    struct run run = {&x, &y, poisoned(executable->scratch_bytes), .cancelled = cancelled};
+    struct device_memory input = {.address = x}, output = {.address = y};
+    struct device_memory scratch = {.address = poisoned(executable->scratch_bytes)};
+    struct run run = {&(struct device_buffer){.memory = &input},
+                      &(struct device_buffer){.memory = &output},
+                      {.memory = &scratch},
+                      .cancelled = cancelled};
     executable_run(executable, &run, &error);
-    free(run.scratch);
+    free(scratch.address);
     executable_free(executable);
     thread_pool_close(pool);
     return error.status;

@@ -78,9 +78,13 @@ static const struct buffer *run_on_cpu(const struct fft_case *test, struct memor
     struct executable *executable = cpu->ops->load(cpu, plan, &failure);
     assert_non_null(executable);
     memory->output = poisoned(buffer_bytes(output_buffer(plan)));
-    struct run run = {.inputs = memory->inputs,
-                      .outputs = (void *[]){memory->output},
-                      .scratch = poisoned(executable->scratch_bytes)};
+    struct device_memory first = {.address = memory->inputs[0]},
+                         second = {.address = memory->inputs[1]};
+    struct device_memory output = {.address = memory->output};
+    struct device_memory scratch = {.address = poisoned(executable->scratch_bytes)};
+    struct run run = {.inputs = (struct device_buffer[]){{.memory = &first}, {.memory = &second}},
+                      .outputs = &(struct device_buffer){.memory = &output},
+                      .scratch.memory = &scratch};
     assert_true(cpu->ops->run(cpu, executable, &run, &failure));
     cpu->ops->unload(cpu, executable);
     cpu->ops->close(cpu);

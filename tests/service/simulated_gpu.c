@@ -9,9 +9,10 @@
 #include <uv.h>
 
 #include "server/backend/cpu/cpu.h"
+#include "server/backend/cpu/memory.h"
 #include "tests/service/faults.h"
 
-/* How long after it is recorded an event can be passed. Downloads overtake, and uploads lag. */
+/* How long after it is recorded an event can complete. Downloads overtake, and uploads lag. */
 static const uint64_t delay_nanoseconds[STREAM_COUNT] = {100000, 200000, 0};
 
 struct work {
@@ -23,14 +24,14 @@ struct work {
     const void *from;
     size_t bytes;
     uint64_t due;
-    void *pointers[];
+    struct device_buffer buffers[];
 };
 
 struct gpu {
     struct device base;
     struct device *cpu;
     STAILQ_HEAD(, work) queues[STREAM_COUNT];
-    uint64_t recorded[STREAM_COUNT], passed[STREAM_COUNT];
+    uint64_t recorded[STREAM_COUNT], completed[STREAM_COUNT];
     int pins;
 };
 
@@ -44,10 +45,10 @@ static bool passes(enum fault fault, enum status status, struct error *error)
     return !fault_strikes(fault) || error_set(error, status, "injected fault");
 }
 
-static struct work *queue(struct device *device, enum stream stream, int kind, int pointers)
+static struct work *queue(struct device *device, enum stream stream, int kind, int buffers)
 {
     faults_suspended = true;
-    struct work *work = calloc(1, sizeof *work + pointers * sizeof(void *));
+    struct work *work = calloc(1, sizeof *work + buffers * sizeof(struct device_buffer));
     faults_suspended = false;
     assert(work);
     work->kind = kind;
@@ -76,18 +77,15 @@ static void unload(struct device *device, struct executable *executable)
     cpu_of(device)->ops->unload(cpu_of(device), executable);
 }
 
-static void *allocate(struct device *device, size_t bytes, struct error *error)
+/* The memory is the CPU's, but owned by this device, so that buffer_host_pointer refuses it. */
+static struct device_memory *allocate(struct device *device, size_t bytes, struct error *error)
 {
-    struct device *cpu = cpu_of(device);
-    void *memory = passes(FAULT_DEVICE_MEMORY, STATUS_NO_MEMORY, error)
-                       ? cpu->ops->allocate(cpu, bytes, error)
-                       : NULL;
-    return memory ? memset(memory, 0x7b, bytes) : NULL;
-}
-
-static void release(struct device *device, void *memory, size_t bytes)
-{
-    cpu_of(device)->ops->release(cpu_of(device), memory, bytes);
+    struct device_memory *memory = passes(FAULT_DEVICE_MEMORY, STATUS_NO_MEMORY, error)
+                                       ? cpu_allocate(device, bytes, error)
+                                       : NULL;
+    if (memory)
+        memset(memory->address, 0x7b, bytes);
+    return memory;
 }
 
 static bool pin(struct device *device, void *host, size_t bytes, struct error *error)
@@ -114,16 +112,17 @@ static bool run(struct device *device, struct executable *executable, const stru
     struct work *work = queue(device, STREAM_COMPUTE, WORK_RUN, inputs + outputs);
     work->executable = executable;
     work->run = (struct run){
-        .inputs = memcpy(work->pointers, run->inputs, inputs * sizeof(void *)),
-        .outputs = memcpy(work->pointers + inputs, run->outputs, outputs * sizeof(void *)),
+        .inputs = memcpy(work->buffers, run->inputs, inputs * sizeof(struct device_buffer)),
+        .outputs =
+            memcpy(work->buffers + inputs, run->outputs, outputs * sizeof(struct device_buffer)),
         .scratch = run->scratch,
         .report = run->report,
     };
     return passes(FAULT_LAUNCH, STATUS_INTERNAL, error);
 }
 
-static bool copy(struct device *device, enum stream stream, void *to, const void *from,
-                 size_t bytes, struct error *error)
+static bool queue_copy(struct device *device, enum stream stream, void *to, const void *from,
+                       size_t bytes, struct error *error)
 {
     if (!passes(FAULT_LAUNCH, STATUS_INTERNAL, error))
         return false;
@@ -132,6 +131,27 @@ static bool copy(struct device *device, enum stream stream, void *to, const void
     work->from = from;
     work->bytes = bytes;
     return true;
+}
+
+static bool upload(struct device *device, enum stream stream, struct device_buffer to,
+                   const void *host, struct error *error)
+{
+    assert(to.memory->device == device);
+    return queue_copy(device, stream, buffer_address(to), host, to.bytes, error);
+}
+
+static bool download(struct device *device, enum stream stream, void *host,
+                     struct device_buffer from, struct error *error)
+{
+    assert(from.memory->device == device);
+    return queue_copy(device, stream, host, buffer_address(from), from.bytes, error);
+}
+
+static bool copy(struct device *device, enum stream stream, struct device_buffer to,
+                 struct device_buffer from, struct error *error)
+{
+    assert(from.memory->device->ops == device->ops && from.bytes == to.bytes);
+    return upload(device, stream, to, buffer_address(from), error);
 }
 
 static bool record_event(struct device *device, enum stream stream, struct event *event,
@@ -153,7 +173,7 @@ static void carry_out(struct gpu *gpu, enum stream stream, const struct work *wo
     faults_suspended = false;
     if (work->kind == WORK_COPY)
         memcpy(work->to, work->from, work->bytes);
-    gpu->passed[stream] += work->kind == WORK_EVENT;
+    gpu->completed[stream] += work->kind == WORK_EVENT;
 }
 
 static bool next_event_is_due(struct gpu *gpu, enum stream stream)
@@ -171,17 +191,25 @@ static void drop_first(struct gpu *gpu, enum stream stream)
     free(work);
 }
 
-static bool query_event(struct device *device, struct event event, bool *passed,
+static bool query_event(struct device *device, struct event event, bool *completed,
                         struct error *error)
 {
     struct gpu *gpu = (struct gpu *)device;
     if (!passes(FAULT_DEVICE_LOST, STATUS_DEVICE_LOST, error))
         return false;
-    while (gpu->passed[event.stream] < event.serial && next_event_is_due(gpu, event.stream)) {
+    while (gpu->completed[event.stream] < event.serial && next_event_is_due(gpu, event.stream)) {
         carry_out(gpu, event.stream, STAILQ_FIRST(&gpu->queues[event.stream]));
         drop_first(gpu, event.stream);
     }
-    *passed = gpu->passed[event.stream] >= event.serial;
+    *completed = gpu->completed[event.stream] >= event.serial;
+    return true;
+}
+
+static bool wait_event(struct device *device, struct event event, struct error *error)
+{
+    for (bool completed = false; !completed;)
+        if (!query_event(device, event, &completed, error))
+            return false;
     return true;
 }
 
@@ -201,15 +229,19 @@ static const struct device_ops ops = {
     .check_kernel = check_kernel,
     .unload = unload,
     .allocate = allocate,
-    .release = release,
+    .allocate_exportable = cpu_allocate_exportable,
+    .export_memory = cpu_export_memory,
+    .import_memory = cpu_import_memory,
+    .release = cpu_release,
     .pin = pin,
     .unpin = unpin,
     .run = run,
-    .upload = copy,
-    .download = copy,
+    .upload = upload,
+    .download = download,
     .copy = copy,
     .record_event = record_event,
     .query_event = query_event,
+    .wait_event = wait_event,
     .close = close_gpu,
 };
 

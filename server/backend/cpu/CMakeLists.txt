@@ -1,4 +1,4 @@
-c32_folder(c32_cpu c32_proto c32_kernels PkgConfig::fftw PkgConfig::openblas PkgConfig::uv
+c32_folder(c32_cpu c32_base c32_kernels PkgConfig::fftw PkgConfig::openblas PkgConfig::uv
            Threads::Threads m)
 file(GLOB sources CONFIGURE_DEPENDS interpreter/*.c routines/*.c steps/*.c)
 target_sources(c32_cpu PRIVATE ${sources} loops/isa.c loops/vreg.c)

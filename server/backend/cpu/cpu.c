@@ -5,15 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <uv.h>
 
 #include "server/backend/cpu/executable.h"
+#include "server/backend/cpu/memory.h"
 #include "server/backend/cpu/routines/routine.h"
 #include "server/backend/cpu/steps/fft.h"
 
 enum {
-    HUGE_PAGE = 2 << 20,
     MOST_THREADS = 64, /* OpenBLAS has buffers for a fixed number of callers */
 };
 
@@ -25,20 +24,6 @@ struct cpu {
 static struct executable *load(struct device *device, const struct plan *plan, struct error *error)
 {
     return executable_load(plan, isa_supported(0), ((struct cpu *)device)->pool, error);
-}
-
-static void *allocate(struct device *device, size_t bytes, struct error *error)
-{
-    void *memory = NULL;
-    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : ARRAY_ALIGNMENT;
-    if (bytes > device->capacity || posix_memalign(&memory, alignment, bytes)) {
-        error_format(error, STATUS_NO_MEMORY, "the host cannot spare %zu bytes", bytes);
-        return NULL;
-    }
-    /* Without huge pages, strided access would miss the TLB at every step. */
-    if (alignment == HUGE_PAGE)
-        madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-    return memory;
 }
 
 static void close_cpu(struct device *device)
@@ -63,11 +48,6 @@ static void unload(struct device *device, struct executable *executable)
     executable_free(executable);
 }
 
-static void release(struct device *device, void *memory, size_t bytes)
-{
-    free(memory);
-}
-
 static bool pin(struct device *device, void *host, size_t bytes, struct error *error)
 {
     return true;
@@ -81,12 +61,27 @@ static bool run(struct device *device, struct executable *executable, const stru
     return executable_run(executable, run, error);
 }
 
-static bool copy(struct device *device, enum stream stream, void *to, const void *from,
-                 size_t bytes, struct error *error)
+static bool upload(struct device *device, enum stream stream, struct device_buffer to,
+                   const void *host, struct error *error)
 {
-    if (bytes > 0)
-        memcpy(to, from, bytes);
+    if (to.bytes > 0)
+        memcpy(buffer_address(to), host, to.bytes);
     return true;
+}
+
+static bool download(struct device *device, enum stream stream, void *host,
+                     struct device_buffer from, struct error *error)
+{
+    if (from.bytes > 0)
+        memcpy(host, buffer_address(from), from.bytes);
+    return true;
+}
+
+static bool copy(struct device *device, enum stream stream, struct device_buffer to,
+                 struct device_buffer from, struct error *error)
+{
+    assert(to.bytes == from.bytes);
+    return upload(device, stream, to, buffer_address(from), error);
 }
 
 static bool record_event(struct device *device, enum stream stream, struct event *event,
@@ -96,10 +91,15 @@ static bool record_event(struct device *device, enum stream stream, struct event
     return true;
 }
 
-static bool query_event(struct device *device, struct event event, bool *passed,
+static bool query_event(struct device *device, struct event event, bool *complete,
                         struct error *error)
 {
-    *passed = true;
+    *complete = true;
+    return true;
+}
+
+static bool wait_event(struct device *device, struct event event, struct error *error)
+{
     return true;
 }
 
@@ -110,16 +110,20 @@ static const struct device_ops ops = {
     .load = load,
     .check_kernel = check_kernel,
     .unload = unload,
-    .allocate = allocate,
-    .release = release,
+    .allocate = cpu_allocate,
+    .allocate_exportable = cpu_allocate_exportable,
+    .export_memory = cpu_export_memory,
+    .import_memory = cpu_import_memory,
+    .release = cpu_release,
     .pin = pin,
     .unpin = unpin,
     .run = run,
-    .upload = copy,
-    .download = copy,
+    .upload = upload,
+    .download = download,
     .copy = copy,
     .record_event = record_event,
     .query_event = query_event,
+    .wait_event = wait_event,
     .close = close_cpu,
 };
 

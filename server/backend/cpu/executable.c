@@ -113,11 +113,11 @@ static char *region_start(const struct plan *plan, const struct run *run,
 {
     switch (buffer->region) {
     case REGION_INPUT:
-        return run->inputs[buffer->index];
+        return buffer_address(run->inputs[buffer->index]);
     case REGION_OUTPUT:
-        return run->outputs[buffer->index];
+        return buffer_address(run->outputs[buffer->index]);
     case REGION_SCRATCH:
-        return run->scratch;
+        return buffer_address(run->scratch);
     case REGION_TABLES:
         return (char *)plan->tables;
     default:
@@ -142,7 +142,7 @@ bool executable_run(struct executable *base, const struct run *run, struct error
         .buffers = executable->buffers,
         .scalars = run->scalars,
         .report = run->report,
-        .workspace = (char *)run->scratch + array_padded(plan->scratch_bytes),
+        .workspace = (char *)buffer_address(run->scratch) + array_padded(plan->scratch_bytes),
         .cancelled = run->cancelled,
     };
     for (int s = 0; s < plan->steps.count; s++)

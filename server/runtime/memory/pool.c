@@ -45,7 +45,7 @@ static void shrink(struct pool *pool, size_t spare)
         unlink_spare(pool, block);
         pool->allocated -= block->entry.key;
         uv_mutex_unlock(&pool->mutex);
-        pool->device->ops->release(pool->device, block->memory, block->entry.key);
+        pool->device->ops->release(pool->device, block->buffer.memory);
         free(block);
         uv_mutex_lock(&pool->mutex);
     }
@@ -57,7 +57,7 @@ static struct block *allocate(struct pool *pool, size_t size, struct error *erro
     struct block *block = calloc(1, sizeof *block);
     if (!block) {
         error_format(error, STATUS_NO_MEMORY, "out of host memory");
-    } else if (!(block->memory = pool->device->ops->allocate(pool->device, size, error))) {
+    } else if (!(block->buffer.memory = pool->device->ops->allocate(pool->device, size, error))) {
         free(block);
         block = NULL;
     }
@@ -98,7 +98,7 @@ struct block *pool_take(struct pool *pool, size_t bytes, struct error *error)
     if (spare)
         unlink_spare(pool, block);
     if (block) {
-        block->bytes = bytes;
+        block->buffer = buffer_slice(buffer_whole(block->buffer.memory), 0, bytes);
         pool->usage.used += bytes;
         if (pool->usage.peak < pool->usage.used)
             pool->usage.peak = pool->usage.used;
@@ -122,7 +122,7 @@ void pool_give(struct pool *pool, struct block *block)
     if (!block)
         return;
     uv_mutex_lock(&pool->mutex);
-    pool->usage.used -= block->bytes;
+    pool->usage.used -= block->buffer.bytes;
     pool->usage.spare += block->entry.key;
     table_add(&pool->by_size, &block->entry, block->entry.key);
     TAILQ_INSERT_TAIL(&pool->by_age, block, link);

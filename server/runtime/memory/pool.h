@@ -7,9 +7,8 @@
 #include "server/base/table.h"
 
 struct block {
-    void *memory;
-    size_t bytes;             /* as asked for */
-    struct table_entry entry; /* its key is the real size */
+    struct device_buffer buffer; /* the bytes asked for, of an allocation that the block owns */
+    struct table_entry entry;    /* its key is the real size */
     TAILQ_ENTRY(block) link;
 };
 

@@ -34,6 +34,13 @@ struct task *task_transfer(struct arena *arena, enum task_kind kind, struct tran
     return task;
 }
 
+struct task *task_copy(struct arena *arena, struct device_array *to, struct device_buffer from)
+{
+    struct task *task = task_transfer(arena, TASK_COPY, (struct transfer){to, 0, from.bytes, NULL});
+    task->source = from;
+    return task;
+}
+
 struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array)
 {
     size_t offset = array_exponent_offset(&array->type);
@@ -58,8 +65,8 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t 
         .until = NONE,
         .report = arena_new(arena, int64_t, plan->report_words),
         .spares = arena_new(arena, struct block *, outputs),
-        .input_memory = arena_new(arena, void *, inputs),
-        .output_memory = arena_new(arena, void *, outputs),
+        .input_buffers = arena_new(arena, struct device_buffer, inputs),
+        .output_buffers = arena_new(arena, struct device_buffer, outputs),
         .slots = arena_new(arena, struct step_slot, slots),
         .slot_count = slots,
     };
@@ -71,6 +78,11 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t 
 }
 
 /* ---- Memory ---- */
+
+static struct device_buffer buffer_of(const struct block *block)
+{
+    return block ? block->buffer : (struct device_buffer){0};
+}
 
 typedef bool block_visitor(struct task *, struct block **, size_t bytes, void *context);
 
@@ -140,7 +152,7 @@ bool task_begin(struct task *task, struct error *error)
     if (task->kind == TASK_RUN) {
         struct execution *run = &task->execution;
         for (int i = 0; i < plan_of(run)->program->inputs.count; i++)
-            run->input_memory[i] = run->inputs[i] ? run->inputs[i]->block->memory : NULL;
+            run->input_buffers[i] = buffer_of(run->inputs[i] ? run->inputs[i]->block : NULL);
     }
     return true;
 }
@@ -148,7 +160,7 @@ bool task_begin(struct task *task, struct error *error)
 static void end_block(struct task *task, struct block *block)
 {
     if (block)
-        task->task_queue->account->held -= block->bytes;
+        task->task_queue->account->held -= block->buffer.bytes;
     pool_give(&task->worker->pool, block);
 }
 
@@ -160,7 +172,7 @@ void task_end(struct task *task)
     end_block(task, run->scratch);
     for (int i = 0; i < output_count(run); i++) {
         struct block *spare = run->spares[i];
-        if (spare && spare->memory == run->output_memory[i]) {
+        if (spare && spare->buffer.memory == run->output_buffers[i].memory) {
             spare = run->outputs[i]->block;
             run->outputs[i]->block = run->spares[i];
         }
@@ -209,22 +221,24 @@ static bool start_run(struct task *task, struct error *error)
     struct step_slot *slot = &run->slots[task->started % run->slot_count];
     for (int i = 0; i < output_count(run); i++) {
         if (task->started && run->carried_to[i] != NONE)
-            run->input_memory[run->carried_to[i]] = run->output_memory[i];
+            run->input_buffers[run->carried_to[i]] = run->output_buffers[i];
         bool spare = run->spares[i] && task->started % 2;
-        run->output_memory[i] = (spare ? run->spares[i] : run->outputs[i]->block)->memory;
+        run->output_buffers[i] = (spare ? run->spares[i] : run->outputs[i]->block)->buffer;
     }
     slot->iteration = (int64_t)((uint64_t)run->first_iteration + task->started);
     if (run->iteration_input != NONE &&
-        !device->ops->upload(device, STREAM_COMPUTE, run->input_memory[run->iteration_input],
-                             &slot->iteration, sizeof slot->iteration, error))
+        !device->ops->upload(
+            device, STREAM_COMPUTE,
+            buffer_slice(run->input_buffers[run->iteration_input], 0, sizeof slot->iteration),
+            &slot->iteration, error))
         return false;
 
     uint64_t seed = XXH3_64bits_withSeed(&slot->iteration, sizeof slot->iteration, run->seed);
     run->scalars[RUN_SEED].i = (int64_t)seed;
     struct run memory = {
-        .inputs = run->input_memory,
-        .outputs = run->output_memory,
-        .scratch = run->scratch ? run->scratch->memory : NULL,
+        .inputs = run->input_buffers,
+        .outputs = run->output_buffers,
+        .scratch = buffer_of(run->scratch),
         .scalars = run->scalars,
         .report = slot->report,
         .cancelled = &task->task_queue->cancelled,
@@ -232,8 +246,9 @@ static bool start_run(struct task *task, struct error *error)
     task->worker->counters.runs++;
     return device->ops->run(device, run->loaded->executable, &memory, error) &&
            (run->until == NONE ||
-            device->ops->download(device, STREAM_COMPUTE, &slot->until,
-                                  run->output_memory[run->until], sizeof slot->until, error));
+            device->ops->download(
+                device, STREAM_COMPUTE, &slot->until,
+                buffer_slice(run->output_buffers[run->until], 0, sizeof slot->until), error));
 }
 
 bool task_start_step(struct task *task, enum stream stream, struct error *error)
@@ -245,12 +260,14 @@ bool task_start_step(struct task *task, enum stream stream, struct error *error)
     if (!transfer.bytes)
         return true;
     if (task->kind == TASK_PIN)
-        return device->ops->pin(device, transfer.other, transfer.bytes, error);
-    char *part = (char *)transfer.array->block->memory + transfer.offset;
+        return device->ops->pin(device, transfer.host, transfer.bytes, error);
+    struct device_buffer part =
+        buffer_slice(transfer.array->block->buffer, transfer.offset, transfer.bytes);
     if (task->kind == TASK_DOWNLOAD)
-        return device->ops->download(device, stream, transfer.other, part, transfer.bytes, error);
-    return (task->kind == TASK_COPY ? device->ops->copy : device->ops->upload)(
-        device, stream, part, transfer.other, transfer.bytes, error);
+        return device->ops->download(device, stream, transfer.host, part, error);
+    if (task->kind == TASK_COPY)
+        return device->ops->copy(device, stream, part, task->source, error);
+    return device->ops->upload(device, stream, part, transfer.host, error);
 }
 
 static bool reports_misfit(const struct plan *plan, const int64_t *report)

@@ -10,7 +10,7 @@ enum task_kind { TASK_RUN, TASK_UPLOAD, TASK_DOWNLOAD, TASK_COPY, TASK_PIN };
 struct transfer {
     struct device_array *array; /* NULL for TASK_PIN */
     size_t offset, bytes;
-    void *other; /* host memory, or for TASK_COPY another device's */
+    void *host; /* unused by TASK_COPY */
 };
 
 /* What one step of a run exchanges with the host. */
@@ -41,7 +41,7 @@ struct execution {
     /* The worker's. */
     struct block *scratch;
     struct block **spares; /* carried outputs alternate between their own block and this */
-    void **input_memory, **output_memory;
+    struct device_buffer *input_buffers, *output_buffers; /* of the latest step */
     struct step_slot *slots;
     int slot_count;
 };
@@ -55,8 +55,9 @@ struct task {
         struct transfer transfer;
         struct execution execution;
     };
-    uint64_t steps;    /* 1, but for a loop */
-    bool beyond_quota; /* its memory is for a named array */
+    struct device_buffer source; /* of TASK_COPY */
+    uint64_t steps;              /* 1, but for a loop */
+    bool beyond_quota;           /* its memory is for a named array */
 
     /* The worker's until it is done. */
     struct worker *worker;
@@ -71,6 +72,8 @@ struct task {
 /* ---- On the loop's thread, inside arena_guard ---- */
 
 struct task *task_transfer(struct arena *arena, enum task_kind kind, struct transfer transfer);
+/* Fills an array from a buffer of its size, on another device of the same kind. */
+struct task *task_copy(struct arena *arena, struct device_array *to, struct device_buffer from);
 /* Moves array->exponent, of a scaled array, to or from the device. */
 struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array);
 /* The caller fills in the inputs, outputs and scalars. Nothing is carried, or ends it early. */

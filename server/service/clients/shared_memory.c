@@ -2,17 +2,15 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "server/base/memfd.h"
 #include "server/service/clients/budget.h"
 
 /* More than the kernel queues on a datagram socket, and few enough not to hold up the loop. */
@@ -156,27 +154,11 @@ static void destroy(struct refcounted *object)
 
 const struct refcount_class shared_memory_class = {"shared memory", destroy};
 
-/* Touching a mapping past the end of its file, or a huge page that has been punched out, would
- * kill the daemon with SIGBUS. */
 bool shared_memory_map(const struct service *service, struct shared_memory *memory, int fd,
                        struct error *error)
 {
-    struct stat file;
-    struct statfs system;
-    int seals = fcntl(fd, F_GET_SEALS);
-    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(fd, &system) != 0 ||
-        system.f_type != TMPFS_MAGIC || fstat(fd, &file) != 0)
-        return error_set(error, STATUS_INVALID,
-                         "shared memory must be a memfd of ordinary pages, with F_SEAL_SHRINK");
-    memory->size = (size_t)file.st_size;
-    if (!budget_allows(service, memory->size, error))
-        return false;
-    void *bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (bytes == MAP_FAILED)
-        return error_set(error, STATUS_INVALID, "cannot map %zu bytes of shared memory: %s",
-                         memory->size, strerror(errno));
-    memory->bytes = bytes;
-    return true;
+    return memfd_size(fd, &memory->size, error) && budget_allows(service, memory->size, error) &&
+           (memory->bytes = memfd_map(fd, memory->size, true, error)) != NULL;
 }
 
 int memory_socket_take(struct lease *lease, uint64_t key)

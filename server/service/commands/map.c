@@ -32,7 +32,7 @@ static bool issue_map(struct job *job)
     job_result(job, HANDLE)->handle =
         job_add_handle(job, job_add_output(job, memory), memory->size);
     if (gpu) {
-        struct transfer all = {.bytes = memory->size, .other = memory->bytes};
+        struct transfer all = {.bytes = memory->size, .host = memory->bytes};
         struct task *pin = task_transfer(&job->arena, TASK_PIN, all);
         job_submit(job, gpu, pin);
         state->pin = pin;

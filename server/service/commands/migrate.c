@@ -13,14 +13,15 @@ static void start(struct job *job, struct migration *migration, struct device_ar
     const struct device *source = array->worker->device;
     migration->copy = job_new_array(job, to, &array->type);
     migration->copy->exponent = array->exponent;
-    struct transfer transfer = {migration->copy, 0, array_memory_bytes(&array->type),
-                                array->block->memory};
+    struct device_buffer from = array->block->buffer;
     bool same_kind = source->ops == to->device->ops;
     /* A CPU cannot read a GPU's memory. Its task only allocates, and the GPU then downloads. */
     migration->source_must_send = !same_kind && !source->host_memory;
-    if (migration->source_must_send)
-        transfer.bytes = 0;
-    struct task *task = task_transfer(&job->arena, same_kind ? TASK_COPY : TASK_UPLOAD, transfer);
+    struct transfer upload = {.array = migration->copy};
+    if (source->host_memory)
+        upload = (struct transfer){migration->copy, 0, from.bytes, buffer_host_pointer(from)};
+    struct task *task = same_kind ? task_copy(&job->arena, migration->copy, from)
+                                  : task_transfer(&job->arena, TASK_UPLOAD, upload);
     task->beyond_quota = is_named(array);
     job_submit(job, to, task);
 }
@@ -29,7 +30,7 @@ static void send_from_source(struct job *job, struct migration *migration,
                              struct device_array *array)
 {
     struct transfer transfer = {array, 0, array_memory_bytes(&array->type),
-                                migration->copy->block->memory};
+                                buffer_host_pointer(migration->copy->block->buffer)};
     job_submit(job, array->worker, task_transfer(&job->arena, TASK_DOWNLOAD, transfer));
     migration->source_must_send = false;
 }

@@ -42,7 +42,7 @@ bool driver_check(CUresult result, const char *doing, struct error *error)
                      words ? words : "unknown error", (int)result);
 }
 
-bool driver_blame(CUstream stream, struct error *error)
+bool driver_check_lost(CUstream stream, struct error *error)
 {
     if (status_of(cuStreamQuery(stream)) == STATUS_DEVICE_LOST)
         error->status = STATUS_DEVICE_LOST;

@@ -10,7 +10,7 @@ bool driver_check(CUresult result, const char *doing, struct error *error);
 
 /* For the failure of a library, which does not say whether it was the device's: makes the error
  * STATUS_DEVICE_LOST if it was. Always false. */
-bool driver_blame(CUstream stream, struct error *error);
+bool driver_check_lost(CUstream stream, struct error *error);
 
 static inline void *driver_pointer(CUdeviceptr address)
 {

@@ -113,7 +113,7 @@ static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct
         enum dtype dtype = recipe->plan->buffers.items[action->fft.input].dtype;
         handles->transform = cufft_acquire(gpu->transforms, &action->fft, dtype, error);
         if (!handles->transform)
-            return driver_blame(CU_STREAM_PER_THREAD, error);
+            return driver_check_lost(CU_STREAM_PER_THREAD, error);
         if (workspace < cufft_workspace_bytes(handles->transform))
             workspace = cufft_workspace_bytes(handles->transform);
     }

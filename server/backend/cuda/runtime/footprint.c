@@ -1,15 +1,18 @@
 #include "server/backend/cuda/runtime/footprint.h"
 
-static void add(struct footprint *footprint, const void *block)
+static void add(struct footprint *footprint, struct device_buffer buffer)
 {
-    if (block)
-        footprint->blocks[footprint->count++] = block;
+    if (!buffer.memory)
+        return;
+    footprint->addresses[footprint->count++] = buffer.memory->address;
+    /* Imported pages may be mapped at a second address too. */
+    footprint->known &= buffer.memory->kind != MEMORY_IMPORTED;
 }
 
 struct footprint footprint_of(const struct program *program, const struct run *run)
 {
     struct footprint footprint = {.known = program->outputs.count + program->inputs.count <
-                                           FOOTPRINT_BLOCKS};
+                                           FOOTPRINT_ALLOCATIONS};
     if (!footprint.known)
         return footprint;
     add(&footprint, run->scratch);
@@ -25,7 +28,7 @@ bool footprints_are_independent(const struct footprint *a, const struct footprin
 {
     for (int i = 0; i < a->count; i++)
         for (int j = 0; j < (i < a->written ? b->count : b->written); j++)
-            if (a->blocks[i] == b->blocks[j])
+            if (a->addresses[i] == b->addresses[j])
                 return false;
     return a->known && b->known;
 }

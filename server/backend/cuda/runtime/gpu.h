@@ -29,10 +29,25 @@ static inline struct gpu *gpu_enter(struct device *device)
     return gpu;
 }
 
+static inline CUdeviceptr gpu_address(struct device_buffer buffer)
+{
+    return (CUdeviceptr)buffer_address(buffer);
+}
+
 /* executable.c */
 struct executable *gpu_load(struct device *device, const struct plan *plan, struct error *error);
 void gpu_unload(struct device *device, struct executable *executable);
 bool gpu_check_kernel(struct device *device, const struct user_kernel *kernel, struct error *error);
+
+/* memory.c */
+struct device_memory *gpu_allocate(struct device *device, size_t bytes, struct error *error);
+struct device_memory *gpu_allocate_exportable(struct device *device, size_t bytes,
+                                              struct error *error);
+int gpu_export_memory(struct device *device, const struct device_memory *memory,
+                      struct error *error);
+struct device_memory *gpu_import_memory(struct device *device, int fd, size_t bytes, bool writable,
+                                        struct error *error);
+void gpu_release(struct device *device, struct device_memory *memory);
 
 /* run.c */
 bool gpu_run(struct device *device, struct executable *executable, const struct run *run,

@@ -16,22 +16,6 @@ static struct cuda_stream *stream_for_copy(struct device *device, enum stream st
     return &gpu->streams[stream];
 }
 
-static void *allocate(struct device *device, size_t bytes, struct error *error)
-{
-    CUdeviceptr memory;
-    gpu_enter(device);
-    return driver_check(cuMemAlloc(&memory, bytes), "allocate GPU memory", error)
-               ? driver_pointer(memory)
-               : NULL;
-}
-
-static void release(struct device *device, void *memory, size_t bytes)
-{
-    (void)bytes;
-    gpu_enter(device);
-    cuMemFree((CUdeviceptr)memory);
-}
-
 static bool pin(struct device *device, void *host, size_t bytes, struct error *error)
 {
     gpu_enter(device);
@@ -47,30 +31,31 @@ static void unpin(struct device *device, void *host)
     cuMemHostUnregister(host);
 }
 
-static bool upload(struct device *device, enum stream stream, void *to, const void *host,
-                   size_t bytes, struct error *error)
+static bool upload(struct device *device, enum stream stream, struct device_buffer to,
+                   const void *host, struct error *error)
 {
     return driver_check(
-        cuMemcpyHtoDAsync((CUdeviceptr)to, host, bytes, stream_for_copy(device, stream)->handle),
+        cuMemcpyHtoDAsync(gpu_address(to), host, to.bytes, stream_for_copy(device, stream)->handle),
         "copy to the GPU", error);
 }
 
-static bool download(struct device *device, enum stream stream, void *host, const void *from,
-                     size_t bytes, struct error *error)
+static bool download(struct device *device, enum stream stream, void *host,
+                     struct device_buffer from, struct error *error)
 {
-    return stream_download(stream_for_copy(device, stream), host, (CUdeviceptr)from, bytes, error);
+    return stream_download(stream_for_copy(device, stream), host, gpu_address(from), from.bytes,
+                           error);
 }
 
-static bool copy(struct device *device, enum stream stream, void *to, const void *from,
-                 size_t bytes, struct error *error)
+static bool copy(struct device *device, enum stream stream, struct device_buffer to,
+                 struct device_buffer from, struct error *error)
 {
+    assert(to.bytes == from.bytes && from.memory->device->ops == device->ops);
     struct gpu *gpu = gpu_enter(device);
-    CUcontext owner = gpu->context;
-    /* Where peers cannot reach each other, the driver goes through the host. */
-    cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, (CUdeviceptr)from);
-    if (owner != gpu->context)
-        cuCtxEnablePeerAccess(owner, 0);
-    return driver_check(cuMemcpyAsync((CUdeviceptr)to, (CUdeviceptr)from, bytes,
+    CUcontext source = ((const struct gpu *)from.memory->device)->context;
+    /* If this fails because the GPUs cannot be peers, the driver copies through the host. */
+    if (source != gpu->context)
+        cuCtxEnablePeerAccess(source, 0);
+    return driver_check(cuMemcpyAsync(gpu_address(to), gpu_address(from), to.bytes,
                                       stream_for_copy(device, stream)->handle),
                         "copy between GPU buffers", error);
 }
@@ -78,20 +63,27 @@ static bool copy(struct device *device, enum stream stream, void *to, const void
 static bool record_event(struct device *device, enum stream stream, struct event *event,
                          struct error *error)
 {
-    struct cuda_stream *recorded = &gpu_enter(device)->streams[stream];
-    *event = (struct event){stream, recorded->recorded + 1};
-    return stream_record(recorded, error);
+    struct cuda_stream *target = &gpu_enter(device)->streams[stream];
+    *event = (struct event){stream, target->recorded + 1};
+    return stream_record(target, error);
 }
 
-static bool query_event(struct device *device, struct event event, bool *passed,
+static bool query_event(struct device *device, struct event event, bool *complete,
                         struct error *error)
 {
     struct gpu *gpu = gpu_enter(device);
     struct cuda_stream *stream = &gpu->streams[event.stream];
     bool healthy =
-        stream_query(stream, event.serial, false, error) && reports_collect(&gpu->reports, error);
-    *passed = stream->passed >= event.serial;
+        stream_query(stream, event.serial, error) && reports_collect(&gpu->reports, error);
+    *complete = stream->completed >= event.serial;
     return healthy;
+}
+
+static bool wait_event(struct device *device, struct event event, struct error *error)
+{
+    struct gpu *gpu = gpu_enter(device);
+    return stream_wait(&gpu->streams[event.stream], event.serial, error) &&
+           reports_collect(&gpu->reports, error);
 }
 
 static void close_gpu(struct device *device)
@@ -115,8 +107,11 @@ static const struct device_ops ops = {
     .load = gpu_load,
     .check_kernel = gpu_check_kernel,
     .unload = gpu_unload,
-    .allocate = allocate,
-    .release = release,
+    .allocate = gpu_allocate,
+    .allocate_exportable = gpu_allocate_exportable,
+    .export_memory = gpu_export_memory,
+    .import_memory = gpu_import_memory,
+    .release = gpu_release,
     .pin = pin,
     .unpin = unpin,
     .run = gpu_run,
@@ -125,6 +120,7 @@ static const struct device_ops ops = {
     .copy = copy,
     .record_event = record_event,
     .query_event = query_event,
+    .wait_event = wait_event,
     .close = close_gpu,
 };
 

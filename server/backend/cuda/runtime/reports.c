@@ -45,9 +45,8 @@ struct pending_report *reports_take(struct reports *reports, int words, struct e
     }
     bool full =
         reports->count == MAX_PENDING_REPORTS || reports->words_taken + words > REPORT_BLOCK_WORDS;
-    if (full &&
-        !(stream_record(compute, error) && stream_query(compute, compute->recorded, true, error) &&
-          reports_collect(reports, error) && start_afresh(reports, error)))
+    if (full && !(stream_record(compute, error) && stream_wait(compute, compute->recorded, error) &&
+                  reports_collect(reports, error) && start_afresh(reports, error)))
         return NULL;
     struct pending_report *report = &reports->pending[reports->count++];
     *report = (struct pending_report){compute->recorded + 1, reports->words_taken, words, NULL};
@@ -58,7 +57,7 @@ struct pending_report *reports_take(struct reports *reports, int words, struct e
 bool reports_collect(struct reports *reports, struct error *error)
 {
     const struct pending_report *first = &reports->pending[reports->collected], *end = first;
-    while (end < reports->pending + reports->count && end->serial <= reports->compute->passed)
+    while (end < reports->pending + reports->count && end->serial <= reports->compute->completed)
         end++;
     if (end == first)
         return true;

@@ -13,11 +13,11 @@ static CUdeviceptr region_start(const struct running *running, const struct buff
 {
     switch (buffer->region) {
     case REGION_INPUT:
-        return (CUdeviceptr)running->run->inputs[buffer->index];
+        return gpu_address(running->run->inputs[buffer->index]);
     case REGION_OUTPUT:
-        return (CUdeviceptr)running->run->outputs[buffer->index];
+        return gpu_address(running->run->outputs[buffer->index]);
     case REGION_SCRATCH:
-        return (CUdeviceptr)running->run->scratch;
+        return gpu_address(running->run->scratch);
     case REGION_TABLES:
         return running->loaded->held;
     default:
@@ -33,7 +33,7 @@ static CUdeviceptr locate_buffer(const struct running *running, int id)
 
 static CUdeviceptr locate_workspace(const struct running *running)
 {
-    return (CUdeviceptr)running->run->scratch + running->loaded->recipe->plan->scratch_bytes;
+    return gpu_address(running->run->scratch) + running->loaded->recipe->plan->scratch_bytes;
 }
 
 static CUdeviceptr space_start(const struct running *running, struct address address)
@@ -113,11 +113,11 @@ static bool queue_action(const struct running *running, int index, struct error 
                          locate_buffer(running, action->fft.input),
                          locate_buffer(running, action->fft.output), locate_workspace(running),
                          stream, error) ||
-               driver_blame(stream, error);
+               driver_check_lost(stream, error);
     default:
         return cuda_linalg_run(&running->gpu->linalg, action->linalg,
                                (struct linalg_resolver){resolve, running}, error) ||
-               driver_blame(stream, error);
+               driver_check_lost(stream, error);
     }
 }
 

@@ -25,18 +25,20 @@ void stream_close(struct cuda_stream *stream)
 bool stream_record(struct cuda_stream *stream, struct error *error)
 {
     uint64_t serial = stream->recorded + 1;
-    if (serial > STREAM_EVENTS && !stream_query(stream, serial - STREAM_EVENTS, true, error))
+    /* The ring's slot is reused, so the event that it held must be complete. */
+    if (serial > STREAM_EVENTS && !stream_wait(stream, serial - STREAM_EVENTS, error))
         return false;
     if (!driver_check(cuEventRecord(stream->events[serial % STREAM_EVENTS], stream->handle),
-                      "mark a stream", error))
+                      "record an event", error))
         return false;
     stream->recorded = serial;
     return true;
 }
 
-static void pass(struct cuda_stream *stream, uint64_t serial)
+/* Notes that the event is complete, and hands over the staged downloads that came before it. */
+static void complete(struct cuda_stream *stream, uint64_t serial)
 {
-    stream->passed = serial;
+    stream->completed = serial;
     for (; stream->delivered < stream->staged_count; stream->delivered++) {
         const struct staged *staged = &stream->staged[stream->delivered];
         if (staged->serial > serial)
@@ -47,15 +49,25 @@ static void pass(struct cuda_stream *stream, uint64_t serial)
     stream->staging_used = 0;
 }
 
-bool stream_query(struct cuda_stream *stream, uint64_t serial, bool wait, struct error *error)
+static bool check_event(struct cuda_stream *stream, uint64_t serial, bool wait, struct error *error)
 {
-    if (serial <= stream->passed)
+    if (serial <= stream->completed)
         return true;
     CUevent event = stream->events[serial % STREAM_EVENTS];
     CUresult result = wait ? cuEventSynchronize(event) : cuEventQuery(event);
     if (result == CUDA_SUCCESS)
-        pass(stream, serial);
+        complete(stream, serial);
     return result == CUDA_ERROR_NOT_READY || driver_check(result, "finish the GPU's work", error);
+}
+
+bool stream_query(struct cuda_stream *stream, uint64_t serial, struct error *error)
+{
+    return check_event(stream, serial, false, error);
+}
+
+bool stream_wait(struct cuda_stream *stream, uint64_t serial, struct error *error)
+{
+    return check_event(stream, serial, true, error);
 }
 
 bool stream_download(struct cuda_stream *stream, void *host, CUdeviceptr from, size_t bytes,

@@ -1,4 +1,5 @@
-/* A stream is a stream, and its events are a ring of events. For the worker thread alone. */
+/* A CUDA stream, with a ring of CUDA events that stand behind the serials of `struct event`. The
+ * GPU (gpu.h) owns its streams, and only its worker's thread uses them. */
 #pragma once
 
 #include "server/backend/cuda/runtime/driver.h"
@@ -9,14 +10,14 @@ enum { STREAM_EVENTS = 256, STAGED_BYTES = 64 << 10, STAGING_BYTES = 1 << 20, MA
 struct cuda_stream {
     CUstream handle;
     CUevent events[STREAM_EVENTS];
-    uint64_t recorded, passed; /* serials */
+    uint64_t recorded, completed; /* serials of the latest event recorded, and seen complete */
 
-    /* A copy to pageable memory would block until the stream has drained. So small ones go to
-     * pinned memory, and from there to their place when the next event is passed. */
+    /* A download to pageable memory would block until the stream has drained. So small ones are
+     * staged in pinned memory, and copied to their destination when the next event completes. */
     char *staging;
     size_t staging_used;
     struct staged {
-        uint64_t serial;
+        uint64_t serial; /* of the first event after it */
         void *destination;
         const char *data;
         size_t bytes;
@@ -28,10 +29,13 @@ struct cuda_stream {
 bool stream_open(struct cuda_stream *stream, struct error *error);
 void stream_close(struct cuda_stream *stream);
 
-/* Its serial is the new stream->recorded. */
+/* Records an event, whose serial is the new stream->recorded. */
 bool stream_record(struct cuda_stream *stream, struct error *error);
-/* Raises stream->passed to the serial if the device is that far, or has been waited for. */
-bool stream_query(struct cuda_stream *stream, uint64_t serial, bool wait, struct error *error);
+/* Raises stream->completed to the serial if that event is complete. False only on an error. */
+bool stream_query(struct cuda_stream *stream, uint64_t serial, struct error *error);
+/* The same, but it blocks until the event is complete. */
+bool stream_wait(struct cuda_stream *stream, uint64_t serial, struct error *error);
 
+/* The data is in `host` once a later event has been seen complete. */
 bool stream_download(struct cuda_stream *stream, void *host, CUdeviceptr from, size_t bytes,
                      struct error *error);
