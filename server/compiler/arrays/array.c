@@ -59,8 +59,8 @@ struct array to_kind(struct lowering *g, struct array x, enum kind kind)
     return convert(g, x, kind_scalar(kind, scalar_is_single(x.value->type)));
 }
 
-/* Whether these meet in single precision: when some are strong, and all of those are single. */
-static bool meet_in_single(struct lowering *g, const struct array *arrays, int count)
+/* Whether these promote to single precision: when some are strong, and all of those are single. */
+static bool promote_to_single(struct lowering *g, const struct array *arrays, int count)
 {
     bool single = false, strong_double = false, is_complex = false;
     const char *widener = NULL;
@@ -85,7 +85,7 @@ void promote(struct lowering *g, enum kind least, struct array *arrays, int coun
 {
     for (int i = 0; i < count; i++)
         least = kind_of(arrays[i]) > least ? kind_of(arrays[i]) : least;
-    enum scalar type = kind_scalar(least, meet_in_single(g, arrays, count));
+    enum scalar type = kind_scalar(least, promote_to_single(g, arrays, count));
     for (int i = 0; i < count; i++)
         arrays[i] = convert(g, arrays[i], type);
 }
@@ -95,8 +95,10 @@ static bool has_precision(enum scalar type, bool single)
     return type == kind_scalar(scalar_kind(type), single);
 }
 
-/* How many kinds the operands must climb to fit the form; INT_MAX if they cannot. */
-static int climb(const struct pointwise_form *form, const struct array *operands, bool single)
+/* By how many kinds, in all, the operands must be promoted to fit the form. INT_MAX if they
+ * cannot. */
+static int promotion_steps(const struct pointwise_form *form, const struct array *operands,
+                           bool single)
 {
     int steps = 0;
     for (int i = 0; i < form->arity; i++) {
@@ -111,11 +113,11 @@ static int climb(const struct pointwise_form *form, const struct array *operands
 static const struct pointwise_form *choose_form(struct lowering *g, const struct pointwise *row,
                                                 const struct array *operands, int count)
 {
-    bool single = meet_in_single(g, operands, count);
+    bool single = promote_to_single(g, operands, count);
     const struct pointwise_form *best = NULL;
     int least = INT_MAX;
     for (int i = 0; i < row->form_count; i++) {
-        int steps = climb(&row->forms[i], operands, single);
+        int steps = promotion_steps(&row->forms[i], operands, single);
         if (steps < least) {
             least = steps;
             best = &row->forms[i];

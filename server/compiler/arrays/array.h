@@ -1,19 +1,25 @@
-/* Arrays as ops see them: values that broadcast and promote as in NumPy, and that remember enough
- * of where they came from to give a result its dtype. */
+/* The symbolic arrays that ops are written with. They broadcast and promote as in NumPy, and each
+ * function here adds primitives to the program being built, on the thread that is lowering. A
+ * `struct array` is passed by value, and points into the lowering's arena.
+ *
+ * An array is *weak* if it depends on no floating array with a dtype of its own: literals, scalar
+ * bindings, integers, and constructors without `dtype=`. Like a Python scalar in NumPy, it takes
+ * the precision of the other operand. Any other array is *strong*. */
 #pragma once
 
 #include "server/compiler/program/builder.h"
 
-/* The floating arrays that a value depends on. It is weak if there are none. */
+/* The dtypes of the floating arrays that a value depends on, as bits. They decide the dtype that it
+ * is stored as. A weak value has none. */
 enum origin {
-    ORIGIN_STRONG = 1 << 0, /* any at all. Real 0-d arrays set no other bit. */
+    ORIGIN_STRONG = 1 << 0, /* set for any dtype. Real 0-d arrays set no other bit. */
     ORIGIN_HALF = 1 << 1,   /* complex32 or float16 */
     ORIGIN_BHALF = 1 << 2,  /* bcomplex32 */
     ORIGIN_WIDE = 1 << 3,   /* any other dtype */
     ORIGIN_SCALED = 1 << 4,
 };
 
-/* How time runs through an array that is made from a chunk of a stream. */
+/* The time axis of an array that is computed from a chunk of a stream, and its decimation. */
 struct rate {
     int axis;
     int64_t samples; /* of the stream, for each step along that axis; 0 if there is no such axis */
@@ -23,12 +29,12 @@ struct rate {
 struct array {
     struct value *value;
     unsigned origin;
-    const char *widener; /* an input of double precision that it depends on, or NULL */
+    const char *widener; /* for a warning: a double-precision input that it depends on */
     struct rate rate;
     const struct timing *timing; /* see timing.h; usually NULL */
 };
 
-/* Each can hold the ones before it. */
+/* NumPy's kinds of dtype, in the order of promotion. */
 enum kind { KIND_BOOL, KIND_INT, KIND_REAL, KIND_COMPLEX };
 
 static inline enum kind scalar_kind(enum scalar type)
@@ -86,18 +92,19 @@ struct array weak(struct value *value);
 struct array weak_int(struct lowering *g, int64_t number);
 struct array weak_real(struct lowering *g, double number);
 struct array iota(struct lowering *g, int64_t count);
-/* The same weak number everywhere. */
+/* A weak array with that number in every element. */
 struct array filled(struct lowering *g, enum kind kind, double number, const struct shape *shape);
 
-/* The value, as something that was computed from these arrays. */
+/* Wraps a value that was computed from `sources`, inheriting their origin and rate. */
 struct array derive(struct value *value, const struct array *sources, int count);
 
-/* To another kind, at its own precision. */
+/* Converts to another kind, and keeps the precision. */
 struct array to_kind(struct lowering *g, struct array x, enum kind kind);
-/* Gives them all one type: the widest kind among them and `least`, at their common precision. */
+/* Converts the arrays, in place, to one type: the widest kind among them and `least`, at their
+ * common precision. */
 void promote(struct lowering *g, enum kind least, struct array *arrays, int count);
 
-/* A function of the pointwise table, by name. */
+/* Applies a function of kernels/pointwise.def, by name, with promotion and broadcasting. */
 struct array apply_all(struct lowering *g, const char *function, const struct array *operands,
                        int count);
 #define apply(g, function, ...) apply_all(g, function, ARRAYS(__VA_ARGS__))
@@ -114,10 +121,10 @@ struct array divide(struct lowering *g, struct array a, struct array b);
 struct array where(struct lowering *g, struct array condition, struct array a, struct array b);
 struct array conjugate(struct lowering *g, struct array x);
 struct array squared_magnitude(struct lowering *g, struct array x);
-/* Nothing is done for a factor of 1. */
+/* x * factor. A factor of 1 adds nothing to the program. */
 struct array scale(struct lowering *g, struct array x, double factor);
 
-/* ---- Arrangements (views.c). Axes are in range and not negative. ---- */
+/* ---- Views, joins and gathers (views.c). Axes are in range and not negative. ---- */
 
 struct axes {
     int count;
@@ -130,7 +137,7 @@ void axes_push(struct axes *axes, int axis);
 void shape_push(struct lowering *g, struct shape *shape, int64_t extent);
 struct shape shape_without(const struct shape *shape, uint32_t axes);
 struct shape broadcast_shapes(struct lowering *g, const struct shape *a, const struct shape *b);
-/* Refuse a result that no array could have as an extent. */
+/* Checked arithmetic on extents: these fail past MAX_ELEMENTS. */
 int64_t extent_sum(struct lowering *g, int64_t a, int64_t b);
 int64_t extent_product(struct lowering *g, int64_t a, int64_t b);
 
@@ -140,25 +147,26 @@ struct array take_view(struct lowering *g, struct array x, const struct view *vi
 struct array broadcast(struct lowering *g, struct array x, const struct shape *shape);
 struct array reshape(struct lowering *g, struct array x, const struct shape *shape);
 struct array flatten(struct lowering *g, struct array x);
-/* Adds axes of extent 1, at these places of the result. */
+/* Adds axes of extent 1, at these indices of the result. */
 struct array expand(struct lowering *g, struct array x, uint32_t axes);
 /* A 1-D array, shaped to broadcast along one axis of an array of that rank. */
 struct array along(struct lowering *g, struct array line, int axis, int rank);
 /* Axis i of the result is axis order[i] of x. */
 struct array permute(struct lowering *g, struct array x, const int *order);
 struct array move_axis(struct lowering *g, struct array x, int from, int to);
-/* Makes these axes into one, in C order, at that place among the others. */
-struct array merge_axes(struct lowering *g, struct array x, uint32_t axes, int place);
+/* Makes these axes into one, in C order, at that position among the others. */
+struct array merge_axes(struct lowering *g, struct array x, uint32_t axes, int position);
 /* x[start + step * i] along the axis, for i below count. */
 struct array stride(struct lowering *g, struct array x, int axis, int64_t start, int64_t step,
                     int64_t count, enum boundary boundary);
 struct array slice(struct lowering *g, struct array x, int axis, int64_t start, int64_t count);
-/* x at one place along the axis, which the result lacks. */
-struct array select_at(struct lowering *g, struct array x, int axis, int64_t place);
+/* x at one position along the axis, which the result lacks. */
+struct array select_at(struct lowering *g, struct array x, int axis, int64_t position);
 struct array reverse(struct lowering *g, struct array x, int axis);
-/* The axis counts the frames, and a new last axis runs through each. */
+/* Sliding windows, `hop` apart. The axis then indexes the frames, and a new last axis their
+ * samples. */
 struct array frames(struct lowering *g, struct array x, int axis, int64_t length, int64_t hop);
-/* `count` places from `start` on, which may lie before x begins or after it ends. */
+/* `count` elements along the axis from `start` on, padded with `before` and `after` outside x. */
 struct array extend(struct lowering *g, struct array x, int axis, int64_t start, int64_t count,
                     struct array before, struct array after);
 struct array zero_extend(struct lowering *g, struct array x, int axis, int64_t start,
@@ -166,16 +174,17 @@ struct array zero_extend(struct lowering *g, struct array x, int axis, int64_t s
 /* The parts have the same extents on all other axes, and are promoted in place. */
 struct array concatenate(struct lowering *g, struct array *parts, int count, int axis);
 struct array stack(struct lowering *g, struct array *parts, int count, int axis);
-/* The axis is replaced by the axes of the places, which are clamped into range. */
-struct array gather(struct lowering *g, struct array x, int axis, struct array places);
+/* As NumPy's take, but the indices are clamped into range. */
+struct array gather(struct lowering *g, struct array x, int axis, struct array indices);
 
-/* Places along an axis of that extent, with the negative ones wrapped. Those still out of range
- * fail the run. */
-struct array checked_places(struct lowering *g, struct array places, int64_t extent);
+/* Indices into an axis of that extent, with the negative ones wrapped. Any that is still out of
+ * range fails the run. */
+struct array checked_indices(struct lowering *g, struct array indices, int64_t extent);
 
-/* ---- Streams (rate.c) ---- */
+/* ---- Streams (timing/rate.c) ---- */
 
-/* Time runs this many times slower than `samples`, so chunks must hold whole steps of that. */
+/* The rate after keeping one element in `step`, of an axis that advanced by `samples`. Also makes
+ * chunk_multiple a multiple of their product. */
 struct rate reduce_rate(struct lowering *g, int axis, int64_t samples, int64_t step);
 struct rate view_rate(struct lowering *g, struct rate rate, const struct view *view);
 struct rate reshape_rate(struct lowering *g, struct array x, const struct shape *shape);
@@ -193,14 +202,15 @@ int64_t count_along(struct array x, uint32_t axes);
 /* Refuses complex values. */
 void require_order(struct lowering *g, struct array x);
 
-/* The whole frequencies of a transform's bins, or of the first half of them. */
+/* The integer frequency of each bin, as fftfreq(n) * n, or with `half` as rfftfreq(n) * n. */
 struct array fft_bins(struct lowering *g, int64_t length, bool half);
-/* Whether each is the first or the Nyquist bin: a real signal has no mirror image of those. */
+/* Whether each bin is DC or Nyquist, which have no conjugate twin in the spectrum of a real
+ * signal. */
 struct array is_own_mirror(struct lowering *g, struct array bins, int64_t length);
-/* Not normalised. */
+/* A complex FFT along one axis, not normalised. */
 struct array transform(struct lowering *g, struct array x, int axis, bool inverse);
 
-/* Ones on that diagonal. */
+/* As NumPy's eye. */
 struct array identity_matrix(struct lowering *g, int64_t rows, int64_t columns, int64_t diagonal);
 /* The leading axes of two stacks of matrices, broadcast. */
 struct shape batch_shape(struct lowering *g, struct array a, struct array b);
@@ -223,7 +233,8 @@ struct value **call_routine(struct lowering *g, const struct call *call,
 
 /* ---- Statistics without needless overflow or underflow (statistics.c) ---- */
 
-/* x as real or complex doubles, and back. Neither changes which inputs it counts as made from. */
+/* Converts x to double precision, or to the precision of `model`. Neither changes its origin, so
+ * the result is stored as x would be. */
 struct array in_double(struct lowering *g, struct array x);
 struct array in_precision_of(struct lowering *g, struct array x, struct array model);
 
@@ -238,14 +249,14 @@ struct array product_along(struct lowering *g, struct array x, uint32_t axes);
 /* ---- Storage (storage.c) ---- */
 
 struct array load_input(struct lowering *g, int index);
-/* What an array is stored as if nobody says otherwise. */
+/* The type that an array is stored as by default. */
 struct array_type natural_type(struct array x);
 /* Refuses a sample format. */
 void require_storable(struct lowering *g, enum dtype dtype);
-/* An output without its name. */
+/* Describes how x is stored as an output. The caller sets the name. */
 struct output store(struct lowering *g, struct array x, enum dtype dtype, bool scaled);
-/* What reading that output back would give: a fresh array of its dtype. */
+/* The array that loading that output would give: rounded to its dtype, and with that origin. */
 struct array reload(struct lowering *g, const struct output *stored);
-/* The stored part of an array that is only a scaled one, moved about or conjugated. Adds its
- * exponent to *exponent. Any other array is returned as it is. */
+/* If x is a scaled complex32 array, or a view or conjugate of one, returns it without its exponent
+ * and adds that to *exponent. Any other array is returned as it is. */
 struct array unscale(struct lowering *g, struct array x, struct array *exponent);

@@ -55,25 +55,25 @@ static struct array at_precision(struct lowering *g, struct array x, bool single
 /* ---- As products and a sum ---- */
 
 /* The factors of each output's terms. They lie along a new last axis. */
-struct terms {
+struct filter_terms {
     struct array samples, taps;
     struct array present; /* false past an end, where a zero would turn an infinite tap into NaN */
 };
 
-static struct terms strided_terms(struct lowering *g, struct array x, struct array h,
-                                  const struct fir *fir)
+static struct filter_terms strided_terms(struct lowering *g, struct array x, struct array h,
+                                         const struct fir *fir)
 {
     int64_t taps = size_of(h), start = fir->first - (taps - 1);
     int64_t span = extent_sum(g, extent_product(g, fir->count - 1, fir->down), taps);
     struct array inside = filled(g, KIND_BOOL, 1, SHAPE(extent_of(x, fir->axis)));
     inside = zero_extend(g, inside, 0, start, span);
     x = stride(g, x, fir->axis, start, 1, span, BOUNDARY_CLAMP);
-    return (struct terms){frames(g, x, fir->axis, taps, fir->down), reverse(g, h, 0),
-                          frames(g, inside, 0, taps, fir->down)};
+    return (struct filter_terms){frames(g, x, fir->axis, taps, fir->down), reverse(g, h, 0),
+                                 frames(g, inside, 0, taps, fir->down)};
 }
 
-static struct terms gathered_terms(struct lowering *g, struct array x, struct array h,
-                                   const struct fir *fir)
+static struct filter_terms gathered_terms(struct lowering *g, struct array x, struct array h,
+                                          const struct fir *fir)
 {
     struct array up = weak_int(g, fir->up), back = iota(g, divide_up(size_of(h), fir->up));
     struct array times = expand(g, multiply(g, iota(g, fir->count), weak_int(g, fir->down)), 2);
@@ -81,7 +81,7 @@ static struct terms gathered_terms(struct lowering *g, struct array x, struct ar
     struct array n = subtract(g, apply(g, "floor_divide", times, up), back);
     struct array inside = apply(g, "logical_and", apply(g, "greater_equal", n, weak_int(g, 0)),
                                 apply(g, "less", n, weak_int(g, extent_of(x, fir->axis))));
-    return (struct terms){
+    return (struct filter_terms){
         move_axis(g, gather(g, x, fir->axis, n), fir->axis + 1, rank_of(x)), gather(g, h, 0, k),
         apply(g, "logical_and", inside, apply(g, "less", k, weak_int(g, size_of(h))))};
 }
@@ -89,7 +89,7 @@ static struct terms gathered_terms(struct lowering *g, struct array x, struct ar
 static struct array sum_of_products(struct lowering *g, struct array x, struct array h,
                                     const struct fir *fir)
 {
-    struct terms terms = (fir->up == 1 ? strided_terms : gathered_terms)(g, x, h, fir);
+    struct filter_terms terms = (fir->up == 1 ? strided_terms : gathered_terms)(g, x, h, fir);
     uint32_t between = (1U << (rank_of(x) - fir->axis)) - 2; /* the axes of x after the filtered */
     struct array taps = fir->up == 1 ? terms.taps : expand(g, terms.taps, between);
     struct array products = multiply(g, terms.samples, taps);
@@ -145,7 +145,7 @@ static int64_t block_length(int64_t taps, int64_t count)
     return length;
 }
 
-/* The axis counts the blocks, and a new last axis runs through each. */
+/* Overlapping blocks. The axis then indexes the blocks, and a new last axis their samples. */
 static struct array blocks_of(struct lowering *g, struct array x, int64_t taps,
                               const struct fir *fir)
 {
@@ -165,7 +165,7 @@ static struct array join_blocks(struct lowering *g, struct array blocks, int64_t
     return slice(g, blocks, fir->axis, 0, fir->count);
 }
 
-/* Along the last axis, and divided by the length on behalf of the inverse transform. */
+/* The FFT of h along its last axis, with the inverse transform's factor 1 / length folded in. */
 static struct array spectrum_of(struct lowering *g, struct array h, int64_t length)
 {
     int last = rank_of(h) - 1;
@@ -182,7 +182,7 @@ static struct array convolve_blocks(struct lowering *g, struct array blocks, str
                    kind_of(h) > kind_of(blocks) ? kind_of(h) : kind_of(blocks));
 }
 
-/* At least the 2-norm along the last axis, in the precision of x. */
+/* An upper bound on the 2-norm along the last axis, in the precision of x. */
 static struct array norm_of(struct lowering *g, struct array x)
 {
     struct array energy = sum(g, squared_magnitude(g, at_precision(g, x, false)), last_axis(x));
@@ -190,7 +190,7 @@ static struct array norm_of(struct lowering *g, struct array x)
     return at_precision(g, norm, scalar_is_single(x.value->type));
 }
 
-/* One kernel does the rest. It is given the spectra of h and of |h|, the sums of |h| over each
+/* Overlap-save as one kernel. That is given the spectra of h and of |h|, the sums of |h| over each
  * segment, and the threshold that a block's norm is multiplied by. */
 static struct array fused_overlap_save(struct lowering *g, struct array x, struct array h,
                                        struct fir fir)
@@ -288,7 +288,7 @@ static bool transforms_are_cheaper(struct lowering *g, struct array x, struct ar
     double direct_cost = (double)fir->count * terms * (kind_of(x) == KIND_COMPLEX ? 2 : 1) *
                          (kind_of(h) == KIND_COMPLEX ? 2 : 1);
     double samples = fmax((double)full_rate(g, *fir).count + (double)size_of(h), SHORTEST_BLOCK);
-    /* Between real or upsampled samples the kernel's quick test fails, and it transforms twice. */
+    /* Between real or upsampled samples the kernel's fast check fails, and it transforms twice. */
     int each = kind_of(x) == KIND_COMPLEX && fir->up == 1 ? FUSED_COST : 2 * FUSED_COST;
     if (!fits_one_kernel(g, x, h, fir))
         each = UNFUSED_COST;
@@ -334,7 +334,7 @@ static struct array filter_integers(struct lowering *g, struct array x, struct a
 struct array fir_filter(struct lowering *g, struct array x, struct array h, struct fir fir)
 {
     struct rate rate = x.rate;
-    x.rate = h.rate = (struct rate){0}; /* the blocks and windows leave no mark on the result */
+    x.rate = h.rate = (struct rate){0}; /* the blocks' hops must not enter chunk_multiple */
 
     /* Where the rates have a common divisor, the taps between its multiples never meet a sample. */
     int64_t divisor = common_divisor(fir.up, fir.down);

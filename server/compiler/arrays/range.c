@@ -65,7 +65,8 @@ static bool always_fits(const struct lowering *g, const struct value *value)
     return value->dtype == DTYPE_COMPLEX32;
 }
 
-/* Has the run report a misfit of x, if it needs `subject`. Is 1 for a misfit, and otherwise 0. */
+/* Adds a check that reports a misfit of x, to runs that need `subject`. Returns a 0-d array that is
+ * 1 for a misfit, and otherwise 0. */
 static struct array check_fit(struct lowering *g, struct array x, const struct value *subject)
 {
     struct array misfits = is_outside(g, x, C32_HALF_LEAST_PEAK);

@@ -17,11 +17,12 @@ struct array reload_in_range(struct lowering *g, const struct output *stored);
 /* The exponent that puts the largest finite part, once rounded, in [2^14, 2^15). */
 struct array fitting_exponent(struct lowering *g, struct array x);
 
-/* For an explicit rounding of x to a float16 format. Has a run that needs the result warn if all of
- * x is below the normal range. */
+/* For an explicit rounding of x to a float16 format. Adds a warning, to runs that need `rounded`,
+ * for when all of x is below the normal range. */
 void watch_underflow(struct lowering *g, struct array x, const struct value *rounded);
 
-/* For where no exponent can follow. Fails a run that needs `subject` if rounding x to complex32
- * would make a part infinite, or leave all of it below the normal range. */
+/* For values that cannot take an exponent, such as the arguments of a user's kernel. Fails a run
+ * that needs `subject` if rounding x to complex32 would make a part infinite, or leave all of it
+ * below the normal range. */
 void require_half_range(struct lowering *g, struct array x, const struct value *subject,
                         const char *what);

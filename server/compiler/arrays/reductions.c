@@ -34,7 +34,7 @@ static struct array fold(struct lowering *g, enum reducer reducer, struct array 
 
 struct array reduce(struct lowering *g, enum reducer reducer, struct array x, uint32_t axes)
 {
-    bool arithmetic = reducer <= REDUCE_PROD, finds_place = reducer >= REDUCE_ARGMIN;
+    bool arithmetic = reducer <= REDUCE_PROD, finds_position = reducer >= REDUCE_ARGMIN;
     int64_t count = count_along(x, axes);
     if (!arithmetic)
         require_order(g, x);
@@ -44,14 +44,14 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
         x = to_kind(g, x, KIND_INT);
 
     struct shape shape = shape_without(shape_of(x), axes);
-    enum scalar type = finds_place ? SCALAR_INT : x.value->type;
+    enum scalar type = finds_position ? SCALAR_INT : x.value->type;
     struct value *value;
-    if (count == 0 || (count == 1 && finds_place))
+    if (count == 0 || (count == 1 && finds_position))
         value = build_convert(g, filled(g, KIND_INT, reducer == REDUCE_PROD, &shape).value, type);
     else if (count == 1)
         value = build_reshape(g, x.value, &shape);
     else if (x.value->primitive == PRIM_TABLE && x.value->type == SCALAR_INT && rank_of(x) == 1 &&
-             count <= MAX_RANK && !finds_place)
+             count <= MAX_RANK && !finds_position)
         value = fold(g, reducer, x, 0).value;
     else
         value = build_value(g, (struct value){.primitive = PRIM_REDUCE,

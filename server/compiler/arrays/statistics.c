@@ -22,7 +22,7 @@ struct array in_precision_of(struct lowering *g, struct array x, struct array mo
 }
 
 /* Whether x is floating and of double precision, so that no wider type is there to work in. */
-static bool fills_double(struct array x)
+static bool is_double_precision(struct array x)
 {
     return kind_of(x) >= KIND_REAL && !scalar_is_single(x.value->type);
 }
@@ -71,7 +71,7 @@ struct array mean(struct lowering *g, struct array x, uint32_t axes)
         return plain_mean(g, x, axes);
     }
     struct array plain = plain_mean(g, in_double(g, x), axes);
-    if (!fills_double(x))
+    if (!is_double_precision(x))
         return in_precision_of(g, plain, x);
     struct array reduced = plain_mean(g, scale(g, x, 0x1p-64), axes);
     return where(g, apply(g, "isfinite", plain), plain, scale(g, reduced, 0x1p64));
@@ -110,7 +110,7 @@ static struct squares squares_about(struct lowering *g, struct array x, const st
 {
     struct array offsets = centre ? subtract(g, in_double(g, x), *centre) : in_double(g, x);
     struct array plain = sum_squares(g, offsets, axes), one = weak_real(g, 1);
-    if (!fills_double(x))
+    if (!is_double_precision(x))
         return (struct squares){plain, one};
 
     struct array shrunk = scale(g, x, SCALE_DOWN);
@@ -129,7 +129,7 @@ static struct squares squares_about(struct lowering *g, struct array x, const st
  * equal values have exactly that mean: the square of one ulp of 1e200 would overflow. */
 static struct array centre_of(struct lowering *g, struct array x, uint32_t axes)
 {
-    if (!fills_double(x) || size_of(x) == 0)
+    if (!is_double_precision(x) || size_of(x) == 0)
         return expand(g, plain_mean(g, in_double(g, x), axes), axes);
     struct array first = x;
     for (int axis = 0; axis < rank_of(x); axis++)
@@ -175,7 +175,7 @@ struct array power_norm(struct lowering *g, struct array x, uint32_t axes, doubl
 /* A significand's magnitude is from 1 to 2 sqrt(2), so a double holds the product of this many. */
 enum { PRODUCT_BLOCK = 512 };
 
-/* The axis, padded with `fill`, as two: blocks of PRODUCT_BLOCK, and the places in each. */
+/* The axis, padded with `fill`, as two: blocks of PRODUCT_BLOCK, and the indices in each. */
 static struct array in_blocks(struct lowering *g, struct array x, int axis, int fill)
 {
     int64_t blocks = (extent_of(x, axis) + PRODUCT_BLOCK - 1) / PRODUCT_BLOCK;

@@ -15,8 +15,8 @@ static unsigned origin_of(const struct array_type *type)
     return ORIGIN_STRONG | (type->dtype == DTYPE_BCOMPLEX32 ? ORIGIN_BHALF : ORIGIN_WIDE);
 }
 
-/* A value that is held in memory as that type. */
-static struct array fresh(struct value *value, const struct array_type *type)
+/* Wraps a value as if it had been loaded from an array of that type. */
+static struct array loaded_array(struct value *value, const struct array_type *type)
 {
     return (struct array){.value = value, .origin = origin_of(type)};
 }
@@ -31,7 +31,7 @@ struct array load_input(struct lowering *g, int index)
                                                        .shape = type->shape,
                                                        .input.index = index});
     struct array x =
-        binding->weak && !scalar_is_single(data->type) ? weak(data) : fresh(data, type);
+        binding->weak && !scalar_is_single(data->type) ? weak(data) : loaded_array(data, type);
     if (x.origin && !scalar_is_single(data->type))
         x.widener = g->graph->inputs.items[index];
     if (binding->loop_variance == LOOP_STREAMED && rank_of(x) > 0)
@@ -100,11 +100,12 @@ struct array reload(struct lowering *g, const struct output *stored)
                                               .dtype = dtype,
                                               .shape = value->shape,
                                               OPERANDS(value)});
-    struct array x = fresh(value, &stored->type);
+    struct array x = loaded_array(value, &stored->type);
     return stored->exponent ? apply(g, "ldexp", x, weak(stored->exponent)) : x;
 }
 
-/* NULL unless the value is a scaled array, seen through at most `depth` moves and conjugations. */
+/* The value without its exponent. NULL unless it is a scaled array under at most `depth` views and
+ * conjugations. */
 static struct value *without_exponent(struct lowering *g, struct value *value, int depth,
                                       struct value **exponent)
 {

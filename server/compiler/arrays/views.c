@@ -1,4 +1,4 @@
-/* The same elements in other places. */
+/* Shapes, and the functions that move elements without changing them: views, joins and gathers. */
 #include <inttypes.h>
 
 #include "server/compiler/timing/timing_ops.h"
@@ -140,16 +140,16 @@ struct array move_axis(struct lowering *g, struct array x, int from, int to)
 {
     int order[MAX_RANK] = {0};
     for (int axis = 0; axis < rank_of(x); axis++) {
-        int place = axis - (axis > to); /* among the axes that stay */
-        order[axis] = axis == to ? from : place + (place >= from);
+        int position = axis - (axis > to); /* among the axes that stay */
+        order[axis] = axis == to ? from : position + (position >= from);
     }
     return permute(g, x, order);
 }
 
-struct array merge_axes(struct lowering *g, struct array x, uint32_t axes, int place)
+struct array merge_axes(struct lowering *g, struct array x, uint32_t axes, int position)
 {
     struct axes order = {0};
-    for (int axis = 0; order.count < place; axis++)
+    for (int axis = 0; order.count < position; axis++)
         if (!(axes >> axis & 1))
             axes_push(&order, axis);
     for (int axis = 0; axis < rank_of(x); axis++)
@@ -159,7 +159,7 @@ struct array merge_axes(struct lowering *g, struct array x, uint32_t axes, int p
         if (!(order.mask >> axis & 1))
             axes_push(&order, axis);
     struct shape shape = shape_without(shape_of(x), axes);
-    shape_insert(g, &shape, place, count_along(x, axes));
+    shape_insert(g, &shape, position, count_along(x, axes));
     return reshape(g, permute(g, x, order.axis), &shape);
 }
 
@@ -179,10 +179,10 @@ struct array slice(struct lowering *g, struct array x, int axis, int64_t start, 
     return stride(g, x, axis, start, 1, count, BOUNDARY_NEVER);
 }
 
-struct array select_at(struct lowering *g, struct array x, int axis, int64_t place)
+struct array select_at(struct lowering *g, struct array x, int axis, int64_t position)
 {
     struct view view = {.shape = shape_without(shape_of(x), 1U << axis)};
-    view.axes[axis].start = place;
+    view.axes[axis].start = position;
     for (int kept = 0; kept < view.shape.rank; kept++)
         view.axes[kept + (kept >= axis)].step[kept] = 1;
     return take_view(g, x, &view);
@@ -206,7 +206,7 @@ struct array frames(struct lowering *g, struct array x, int axis, int64_t length
 
 /* ---- Joining ---- */
 
-/* Whether each of `count` places along the axis comes before `end`. */
+/* Whether each of `count` indices along the axis comes before `end`. */
 static struct array is_before(struct lowering *g, int64_t end, int64_t count, int axis, int rank)
 {
     return apply(g, "less", along(g, iota(g, count), axis, rank), weak_int(g, end));
@@ -272,18 +272,18 @@ struct array stack(struct lowering *g, struct array *parts, int count, int axis)
     return concatenate(g, parts, count, axis);
 }
 
-/* ---- Places that come from data ---- */
+/* ---- Indices that come from data ---- */
 
-struct array gather(struct lowering *g, struct array x, int axis, struct array places)
+struct array gather(struct lowering *g, struct array x, int axis, struct array indices)
 {
     struct shape flat = *shape_of(x), shape = shape_without(&flat, 1U << axis);
-    flat.extent[axis] = size_of(places);
-    for (int i = 0; i < rank_of(places); i++)
-        shape_insert(g, &shape, axis + i, extent_of(places, i));
-    if (extent_of(x, axis) == 0 && size_of(places) > 0)
+    flat.extent[axis] = size_of(indices);
+    for (int i = 0; i < rank_of(indices); i++)
+        shape_insert(g, &shape, axis + i, extent_of(indices, i));
+    if (extent_of(x, axis) == 0 && size_of(indices) > 0)
         refuse(g, "cannot take from axis %d of shape %s, which is empty", axis, SHAPE_TEXT(x));
 
-    struct array line = broadcast(g, along(g, flatten(g, places), axis, flat.rank), &flat);
+    struct array line = broadcast(g, along(g, flatten(g, indices), axis, flat.rank), &flat);
     struct value *value = build_value(g, (struct value){.primitive = PRIM_GATHER,
                                                         .type = x.value->type,
                                                         .shape = flat,
@@ -294,16 +294,16 @@ struct array gather(struct lowering *g, struct array x, int axis, struct array p
     return reshape(g, taken, &shape);
 }
 
-struct array checked_places(struct lowering *g, struct array places, int64_t extent)
+struct array checked_indices(struct lowering *g, struct array indices, int64_t extent)
 {
     struct array zero = weak_int(g, 0), end = weak_int(g, extent);
-    struct array wrapped = where(g, apply(g, "less", places, zero), add(g, places, end), places);
+    struct array wrapped = where(g, apply(g, "less", indices, zero), add(g, indices, end), indices);
     struct array outside = apply(g, "logical_or", apply(g, "less", wrapped, zero),
                                  apply(g, "greater_equal", wrapped, end));
     if (!value_is_known(outside.value))
         add_check(g, wrapped.value, count_true(g, outside), true, "indices are out of range");
     else if (known_true(g, outside))
         refuse(g, "index %" PRId64 " is out of range for a length of %" PRId64,
-               build_pinned(g, places.value)->constant.i, extent);
+               build_pinned(g, indices.value)->constant.i, extent);
     return wrapped;
 }

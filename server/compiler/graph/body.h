@@ -1,11 +1,12 @@
-/* A checked graph, as graph_check leaves it for graph_lower. */
+/* The nodes of a checked graph. graph_check writes them in the graph's arena, and graph_lower reads
+ * them, on any thread. */
 #pragma once
 
 #include "server/compiler/graph/op.h"
 
 struct reference {
     int node;
-    uint32_t index; /* as in the message */
+    uint32_t index; /* 0 for the node's whole result, or 1 + the index of an item of it */
 };
 
 struct argument {

@@ -91,22 +91,22 @@ static void bind_arguments(struct checker *c, struct node *node, const C32__V1__
     node->count = signature->count;
     for (size_t i = 0; i < message->n_arguments; i++) {
         const char *keyword = message->arguments[i]->keyword;
-        int place = (int)i;
+        int position = (int)i;
         if (*keyword)
-            place = find_keyword(c, signature, keyword);
+            position = find_keyword(c, signature, keyword);
         else if (after_keyword)
             refuse(c, "a positional argument follows a keyword");
-        else if (place >= signature->starred && signature->starred == signature->count)
+        else if (position >= signature->starred && signature->starred == signature->count)
             refuse(c, "too many arguments for %s(%s)", c->op, signature->op.parameters);
-        else if (place >= signature->starred)
-            place = node->count++;
+        else if (position >= signature->starred)
+            position = node->count++;
         after_keyword |= *keyword != '\0';
 
-        if (place < signature->count && given[place])
-            refuse(c, "%s is given twice", signature->parameters[place].name);
-        if (place < signature->count)
-            given[place] = true;
-        node->arguments[place] = read_argument(c, message->arguments[i]);
+        if (position < signature->count && given[position])
+            refuse(c, "%s is given twice", signature->parameters[position].name);
+        if (position < signature->count)
+            given[position] = true;
+        node->arguments[position] = read_argument(c, message->arguments[i]);
     }
     for (int i = 0; i < signature->count; i++) {
         const struct parameter *parameter = &signature->parameters[i];
@@ -144,7 +144,7 @@ static int compare_uses(const void *first, const void *second)
     return order ? order : a->node - b->node;
 }
 
-/* Lists each name once, and puts its place in that list into the nodes that use it. */
+/* Lists each name once, and puts its position in that list into the nodes that use it. */
 static void number_inputs(struct checker *c)
 {
     size_t count = c->uses.count;

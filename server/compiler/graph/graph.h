@@ -1,5 +1,14 @@
-/* From a client's graph to a program. Everything here is pure, so any thread may call it.
- * Results live in the caller's arena, and do not point into the message. */
+/* The compiler's front end, which checks a client's graph and lowers it to a program.
+ *
+ *     graph/    checks the nodes, holds the op table, and lowers one node after another
+ *     ops/      has the ops, a file for each family
+ *     arrays/   has what ops are built from: NumPy's arithmetic, views, reductions, filters
+ *     timing/   follows time axes, for sample rates and the chunks of a stream
+ *     program/  has the primitives, their builder and the run-time scalars
+ *     passes/   drops unused values and hoists loop invariants
+ *
+ * Everything here is pure, so any thread may call it. Results live in the caller's arena, and do
+ * not point into the message. */
 #pragma once
 
 #include "proto/c32.pb-c.h"
@@ -9,15 +18,6 @@
 enum { GRAPH_MAX_NODES = 16384 };
 
 /* ---- Checking ---- */
-
-/* A graph whose ops exist, whose references are sound and whose arguments fit their parameters.
- * It never changes, and may be lowered many times, by several threads at once. */
-struct graph {
-    LIST(const char *) inputs;  /* each name once, in the order of first use */
-    LIST(const char *) outputs; /* as in the message */
-    LIST(const char *) labels;
-    const struct graph_body *body;
-};
 
 /* NULL on failure. */
 const struct graph *graph_check(struct arena *arena, const C32__V1__Graph *message,
@@ -30,7 +30,8 @@ const struct graph *graph_check(struct arena *arena, const C32__V1__Graph *messa
 const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
                                   const struct binding *bindings, const struct target *target,
                                   struct error *error);
-/* The same, for data that does not fit plain complex32: see range.h. */
+/* As graph_lower, but gives the scaled form, for data that does not fit plain complex32
+ * (range.h). */
 const struct lowered *graph_lower_scaled(struct arena *arena, const struct graph *graph,
                                          const struct binding *bindings,
                                          const struct target *target, struct error *error);

@@ -19,9 +19,10 @@ enum { WIDE_BITS = 127 };
     X(floor_divide)                                                                                \
     X(remainder)                                                                                   \
     X(power)                                                                                       \
-    X(negative) X(positive) X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and)           \
-        X(bitwise_or) X(bitwise_xor) X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less)    \
-            X(less_equal) X(greater) X(greater_equal)
+    X(negative)                                                                                    \
+    X(positive) X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or)         \
+        X(bitwise_xor) X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less) X(less_equal)    \
+            X(greater) X(greater_equal)
 #define AS_CONSTANT(name) EXACT_##name,
 #define AS_TEXT(name) #name,
 
@@ -384,7 +385,7 @@ struct term lower_with_integers(struct lowering *g, const struct signature *sign
             continue;
         if (works_in_floats(g, signature, arguments))
             arguments[i] = wide_as_real(g, arguments[i]);
-        else if (compares) /* it lies beyond every int64, but the nearest float may not */
+        else if (compares) /* it exceeds every int64, but the nearest float may not */
             arguments[i] = real_term(arguments[i].wide.nearest < 0 ? -INFINITY : INFINITY);
         arguments[i].name = signature->parameters[i].name;
     }

@@ -36,6 +36,7 @@ static struct term lower_node(struct walk *walk, const struct node *node)
     struct lowering *g = &walk->g;
     const struct signature *signature = node->signature;
     g->op = &signature->op;
+    g->op_name = g->op->name;
 
     struct term arguments[MAX_PARAMETERS];
     for (int i = 0; i < signature->count; i++)

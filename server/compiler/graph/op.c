@@ -19,7 +19,7 @@ static struct {
     pthread_once_t once;
     int count, name_count;
     struct signature signatures[MAX_OPS];
-    struct name {
+    struct op_name {
         char text[MAX_WORD];
         int index;
     } names[MAX_NAMES]; /* sorted */
@@ -76,7 +76,7 @@ static void add_names(const char *words)
 {
     for (const char *cursor = words; *cursor; cursor += *cursor == ' ') {
         assert(table.name_count < MAX_NAMES);
-        struct name *name = &table.names[table.name_count++];
+        struct op_name *name = &table.names[table.name_count++];
         read_word(&cursor, " ", name->text);
         name->index = table.count;
     }
@@ -191,7 +191,7 @@ static const char *nearest_name(const char *typed)
 int graph_op_find(const char *name, struct error *error)
 {
     pthread_once(&table.once, build_table);
-    const struct name *found =
+    const struct op_name *found =
         bsearch(name, table.names, table.name_count, sizeof *table.names, compare_names);
     if (found)
         return found->index;

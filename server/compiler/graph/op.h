@@ -1,7 +1,9 @@
-/* The op table. A family's file in ops/ holds both its rows and the functions that lower them.
- * The rows of kernels/pointwise.h are ops too, and need nothing here. */
+/* The op table. A family's file in ops/ holds both its rows and the functions that lower them. The
+ * rows of kernels/pointwise.def are ops too, and need nothing here. The table is built once, at its
+ * first use, and any thread may read it. */
 #pragma once
 
+#include "server/compiler/graph/graph.h"
 #include "server/compiler/graph/term.h"
 
 /* Gives the timings (timing.h) of an op's result from its arguments, which the op has accepted. */
@@ -15,7 +17,8 @@ struct op {
     const char *parameters;
     /* There is one argument for each parameter. */
     struct term (*lower)(struct lowering *g, const struct term *arguments);
-    /* A row without a summary refines the pointwise function of its name, and shares its words. */
+    /* A row without a summary overrides how the pointwise function of its name is lowered, and
+     * takes that function's summary and aliases. */
     const char *summary;
     const char *aliases;
     int variant;         /* tells apart the ops that share a function */
@@ -55,7 +58,7 @@ struct signature {
     struct op op;
     const struct family *family;
     int count;
-    int starred; /* which parameter, or `count` */
+    int starred; /* the index of the *starred parameter, or `count` if there is none */
     struct parameter parameters[MAX_PARAMETERS];
 };
 

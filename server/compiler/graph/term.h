@@ -1,9 +1,13 @@
-/* What a node gives and an op takes, and how ops read their arguments. */
+/* A term is the result of a node, and so an argument of an op. Like a Python object it is
+ * dynamically typed: a number, an array, a string, a tuple and so on. The as_* functions convert
+ * one to what an op needs, with an error that names the parameter.
+ *
+ * Terms are passed by value, on the thread that is lowering. What they point to is in its arena. */
 #pragma once
 
 #include "server/compiler/arrays/array.h"
 
-/* Nesting and repeating let a few nodes spell out any number of items. */
+/* Caps the items of nested and repeated lists, which a few nodes could make huge. */
 enum { MAX_LISTED_ITEMS = 1 << 20 };
 
 struct term {
@@ -32,7 +36,7 @@ struct term {
         const char *text;
         struct {
             struct array array;
-            const struct output *stored; /* if its dtype was asked for: how to return it */
+            const struct output *stored; /* after astype or dtype=: how to store it as an output */
         };
         struct {
             const struct term *items;
@@ -45,11 +49,11 @@ struct term {
 struct term array_term(struct array x);
 struct term int_term(int64_t number);
 struct term real_term(double number);
-/* The nearest float to an TERM_WIDE_INT. Any other term is returned as it is. */
+/* The nearest float to a TERM_WIDE_INT. Any other term is returned as it is. */
 struct term wide_as_real(struct lowering *g, struct term x);
 /* Copies the items. */
 struct term tuple_term(struct lowering *g, const struct term *items, int count);
-/* x as a fresh array of that dtype. */
+/* x rounded to that dtype. From then on it promotes as an input of that dtype would. */
 struct term cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled);
 /* The result of a constructor: as it is if `dtype` is None, and otherwise cast. complex32 keeps
  * its range. */
@@ -80,8 +84,8 @@ enum scalar number_type(struct term x);
  * scalar bindings (program/scalars.h), as do as_int, as_real and as_bool, but not as_array. */
 bool resolve_number(struct lowering *g, struct term *x);
 
-/* A sequence's items are its own, an array's lie along its first axis, and anything else is its
- * own only item. */
+/* The items of a sequence, or of an array along its first axis. Any other term counts as a sequence
+ * of one. */
 int64_t item_count(struct term x);
 struct term item_at(struct lowering *g, struct term x, int64_t index);
 
@@ -104,9 +108,9 @@ struct axes as_axes(struct lowering *g, struct term x, int rank);
 /* One integer or several, of any sign. */
 struct shape as_ints(struct lowering *g, struct term x);
 struct shape as_shape(struct lowering *g, struct term x);
-/* One that results can have. */
+/* A dtype that can be stored, which excludes the sample formats. */
 enum dtype as_dtype(struct lowering *g, struct term x);
-/* Which of the words it is. They are split by spaces. */
+/* The index of the string x among `words`, which are separated by spaces. */
 int as_choice(struct lowering *g, struct term x, const char *words);
-/* x, or all of its elements in a row if the axis is None. */
+/* x, flattened if the axis is None. Sets *resolved to the axis to work along. */
 struct array as_array_along(struct lowering *g, struct term x, struct term axis, int *resolved);

@@ -88,12 +88,12 @@ static struct term lower_linspace(struct lowering *g, const struct term *arg)
     int64_t steps = count > 1 ? count - as_bool(g, arg[3]) : 1;
     struct array unit = line_unit(g, start, stop), first = divide(g, start, unit);
     struct array step = divide(g, subtract(g, divide(g, stop, unit), first), weak_int(g, steps));
-    struct array places = along(g, iota(g, count), 0, rank_of(step) + 1);
-    struct array line = add(g, multiply(g, places, step), first);
+    struct array indices = along(g, iota(g, count), 0, rank_of(step) + 1);
+    struct array line = add(g, multiply(g, indices, step), first);
     if (!known_false(g, apply(g, "not_equal", unit, weak_real(g, 1))))
-        line = where(g, places, multiply(g, line, unit), start);
+        line = where(g, indices, multiply(g, line, unit), start);
     if (steps < count)
-        line = where(g, apply(g, "equal", places, weak_int(g, steps)), stop, line);
+        line = where(g, apply(g, "equal", indices, weak_int(g, steps)), stop, line);
     if (is_none(arg[4]))
         line = in_precision_of(g, line, add(g, ends[0], ends[1]));
     else if (dtypes[as_dtype(g, arg[4])].kind == 'i')
@@ -174,7 +174,7 @@ static struct float_format format_of(enum dtype dtype)
                : (struct float_format){DBL_MANT_DIG, DBL_MIN, DBL_MAX};
 }
 
-/* The least number of the format that is not below the double x, or the greatest that is. */
+/* Rounds the double x to a number of the format, upwards or downwards. */
 static struct array on_grid(struct lowering *g, struct array x, struct float_format format,
                             bool below)
 {
@@ -186,8 +186,8 @@ static struct array on_grid(struct lowering *g, struct array x, struct float_for
     return apply(g, "ldexp", subtract(g, steps, weak_int(g, below)), apply(g, "negative", shift));
 }
 
-/* Keeps values that rounding to the dtype would take to `high` or past `low`, which are doubles,
- * inside. A range may run downwards, and one of no width gives `low`. */
+/* Clamps values so that they stay in [low, high) after rounding to the dtype. The bounds are
+ * doubles. A range may run downwards, and an empty one gives `low`. */
 static struct array keep_inside(struct lowering *g, struct array values, struct array low,
                                 struct array high, enum dtype dtype)
 {

@@ -8,20 +8,20 @@
 enum { LABEL_COUNT = 128, MAX_SUBSCRIPTS = 256 };
 
 /* Up to this many products for each input element, a fused sum beats rearranging for a matmul. */
-enum { THIN = 4 };
+enum { MAX_FUSED_PRODUCTS = 4 };
 
 struct labels {
     int count;
     unsigned char label[LABEL_COUNT];
 };
 
-struct factor {
+struct einsum_operand {
     struct array x;
     struct labels axes;
 };
 
 struct equation {
-    struct factor factors[2];
+    struct einsum_operand factors[2];
     struct labels output;
     int64_t extent[LABEL_COUNT];
     int uses[LABEL_COUNT];
@@ -64,7 +64,7 @@ static struct labels read_labels(struct lowering *g, const char **cursor, int ra
     return labels;
 }
 
-static void read_factor(struct lowering *g, struct equation *e, struct factor *factor,
+static void read_factor(struct lowering *g, struct equation *e, struct einsum_operand *factor,
                         const char **cursor)
 {
     factor->axes = read_labels(g, cursor, rank_of(factor->x), 0);
@@ -105,8 +105,8 @@ static void read_output(struct lowering *g, struct equation *e, const char *curs
 /* ---- Contracting ---- */
 
 /* The factor with these axes. Those that it lacks are broadcast, and repeats give a diagonal. */
-static struct array arranged(struct lowering *g, const struct equation *e,
-                             const struct factor *factor, const struct labels *axes)
+static struct array with_axes(struct lowering *g, const struct equation *e,
+                              const struct einsum_operand *factor, const struct labels *axes)
 {
     struct view view = {0};
     for (int axis = 0; axis < axes->count; axis++)
@@ -125,8 +125,9 @@ static struct labels joined(struct labels first, const struct labels *second)
     return first;
 }
 
-/* Those labels that are, or are not, among `others`. */
-static struct labels sifted(const struct labels *labels, const struct labels *others, bool among)
+/* The labels that are in `others` if `among` is set, and otherwise those that are not. */
+static struct labels filter_labels(const struct labels *labels, const struct labels *others,
+                                   bool among)
 {
     struct labels kept = {0};
     for (int i = 0; i < labels->count; i++)
@@ -141,11 +142,13 @@ static struct array sum_after(struct lowering *g, struct array x, int kept)
 }
 
 /* Sums over every axis that is not needed later. */
-static struct factor narrowed(struct lowering *g, const struct equation *e,
-                              const struct factor *factor, const struct labels *needed)
+static struct einsum_operand sum_unneeded(struct lowering *g, const struct equation *e,
+                                          const struct einsum_operand *factor,
+                                          const struct labels *needed)
 {
-    struct labels kept = sifted(&factor->axes, needed, true), all = joined(kept, &factor->axes);
-    return (struct factor){sum_after(g, arranged(g, e, factor, &all), kept.count), kept};
+    struct labels kept = filter_labels(&factor->axes, needed, true),
+                  all = joined(kept, &factor->axes);
+    return (struct einsum_operand){sum_after(g, with_axes(g, e, factor, &all), kept.count), kept};
 }
 
 static int64_t count_of(struct lowering *g, const struct equation *e, const struct labels *labels)
@@ -157,32 +160,33 @@ static int64_t count_of(struct lowering *g, const struct equation *e, const stru
 }
 
 static struct array as_matrices(struct lowering *g, const struct equation *e,
-                                const struct factor *factor, const struct labels *batch,
+                                const struct einsum_operand *factor, const struct labels *batch,
                                 const struct labels *rows, const struct labels *columns)
 {
     struct labels axes = joined(joined(*batch, rows), columns);
-    struct array x = arranged(g, e, factor, &axes);
+    struct array x = with_axes(g, e, factor, &axes);
     struct shape shape = shape_without(shape_of(x), ~0U << batch->count);
     shape_push(g, &shape, count_of(g, e, rows));
     shape_push(g, &shape, count_of(g, e, columns));
     return reshape(g, x, &shape);
 }
 
-static struct factor contract(struct lowering *g, const struct equation *e, const struct factor *a,
-                              const struct factor *b)
+static struct einsum_operand contract(struct lowering *g, const struct equation *e,
+                                      const struct einsum_operand *a,
+                                      const struct einsum_operand *b)
 {
-    struct labels shared = sifted(&a->axes, &b->axes, true);
-    struct labels batch = sifted(&e->output, &shared, true);
-    struct labels inner = sifted(&shared, &batch, false);
-    struct labels rows = sifted(&a->axes, &shared, false);
-    struct labels columns = sifted(&b->axes, &shared, false);
+    struct labels shared = filter_labels(&a->axes, &b->axes, true);
+    struct labels batch = filter_labels(&e->output, &shared, true);
+    struct labels inner = filter_labels(&shared, &batch, false);
+    struct labels rows = filter_labels(&a->axes, &shared, false);
+    struct labels columns = filter_labels(&b->axes, &shared, false);
 
     struct labels all = joined(e->output, &inner);
-    bool thin = count_of(g, e, &rows) <= THIN || count_of(g, e, &columns) <= THIN ||
-                count_of(g, e, &inner) <= 1;
+    bool thin = count_of(g, e, &rows) <= MAX_FUSED_PRODUCTS ||
+                count_of(g, e, &columns) <= MAX_FUSED_PRODUCTS || count_of(g, e, &inner) <= 1;
     if (thin && all.count <= MAX_RANK) {
-        struct array products = multiply(g, arranged(g, e, a, &all), arranged(g, e, b, &all));
-        return (struct factor){sum_after(g, products, e->output.count), e->output};
+        struct array products = multiply(g, with_axes(g, e, a, &all), with_axes(g, e, b, &all));
+        return (struct einsum_operand){sum_after(g, products, e->output.count), e->output};
     }
 
     struct array product = matmul(g, as_matrices(g, e, a, &batch, &rows, &inner),
@@ -191,7 +195,7 @@ static struct factor contract(struct lowering *g, const struct equation *e, cons
     struct shape shape = {0};
     for (int i = 0; i < axes.count; i++)
         shape_push(g, &shape, e->extent[axes.label[i]]);
-    return (struct factor){reshape(g, product, &shape), axes};
+    return (struct einsum_operand){reshape(g, product, &shape), axes};
 }
 
 struct term lower_einsum(struct lowering *g, const struct term *arg)
@@ -212,11 +216,12 @@ struct term lower_einsum(struct lowering *g, const struct term *arg)
     }
     read_output(g, &e, cursor);
 
-    struct factor factors[2];
+    struct einsum_operand factors[2];
     for (int i = 0; i < count; i++) {
         struct labels needed = joined(e.output, &e.factors[1 - i].axes);
-        factors[i] = narrowed(g, &e, &e.factors[i], &needed);
+        factors[i] = sum_unneeded(g, &e, &e.factors[i], &needed);
     }
-    struct factor result = count == 2 ? contract(g, &e, &factors[0], &factors[1]) : factors[0];
-    return array_term(arranged(g, &e, &result, &e.output));
+    struct einsum_operand result =
+        count == 2 ? contract(g, &e, &factors[0], &factors[1]) : factors[0];
+    return array_term(with_axes(g, &e, &result, &e.output));
 }

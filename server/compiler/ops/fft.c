@@ -61,9 +61,9 @@ static struct request read_request(struct lowering *g, struct array x, struct te
 
 enum { STRETCH_DEPTH = 4 };
 
-/* The value with a longer axis, whose new places hold anything. Where it was computed from a slice,
- * they are the rest of what was sliced. So in irfft(rfft(x) * h) nothing is cut out between the two
- * transforms, and they fuse. */
+/* Lengthens an axis of the value, with arbitrary new elements. If it was computed from a slice,
+ * they come from the rest of the sliced array. So in irfft(rfft(x) * h) there is no slice between
+ * the two transforms, and they fuse. */
 static struct value *stretch(struct lowering *g, struct value *x, int axis, int64_t length,
                              int depth)
 {
@@ -85,8 +85,8 @@ static struct value *stretch(struct lowering *g, struct value *x, int axis, int6
     return build_view(g, source, &view);
 }
 
-/* Half of the real signal with this half spectrum. Each bin stands for itself and its mirror image,
- * but for the first and the Nyquist bin, which have none and whose imaginary parts do not count. */
+/* Half of the real signal that has this one-sided spectrum. Each bin also stands for its conjugate
+ * twin, except DC and Nyquist, which have none and whose imaginary parts are ignored. */
 static struct array half_signal(struct lowering *g, struct array x, int axis, int64_t length)
 {
     struct array bins = along(g, iota(g, length), axis, rank_of(x));

@@ -14,9 +14,9 @@ static int64_t slice_bound(struct lowering *g, struct term bound, int64_t extent
 {
     if (is_none(bound))
         return fallback;
-    int64_t place = as_int(g, bound), least = -backwards, most = extent - backwards;
-    place += place < 0 ? extent : 0;
-    return place < least ? least : place > most ? most : place;
+    int64_t position = as_int(g, bound), least = -backwards, most = extent - backwards;
+    position += position < 0 ? extent : 0;
+    return position < least ? least : position > most ? most : position;
 }
 
 static struct range as_range(struct lowering *g, struct term slice, int64_t extent)
@@ -32,15 +32,15 @@ static struct range as_range(struct lowering *g, struct term slice, int64_t exte
     return (struct range){start, step, count < 0 ? 0 : count};
 }
 
-static int64_t as_place(struct lowering *g, struct term x, int64_t extent)
+static int64_t as_position(struct lowering *g, struct term x, int64_t extent)
 {
-    return checked_places(g, weak_int(g, as_int(g, x)), extent).value->constant.i;
+    return checked_indices(g, weak_int(g, as_int(g, x)), extent).value->constant.i;
 }
 
 static struct term index_sequence(struct lowering *g, struct term sequence, struct term index)
 {
     if (index.is != TERM_SLICE)
-        return sequence.items[as_place(g, index, sequence.count)];
+        return sequence.items[as_position(g, index, sequence.count)];
     struct range range = as_range(g, index, sequence.count);
     struct term *items = arena_new(g->arena, struct term, range.count);
     for (int i = 0; i < range.count; i++)
@@ -54,8 +54,8 @@ struct indexer {
     struct view view;
     int from; /* the next axis of x */
 
-    uint32_t gathered;   /* axes of the view */
-    struct array places; /* in those axes, taken as one */
+    uint32_t gathered;    /* axes of the view */
+    struct array indices; /* in those axes, taken as one */
     /* The gathered axes go where the first integer or array was, unless slices come between. */
     int first, end;
     bool apart;
@@ -75,7 +75,7 @@ static void index_whole_axes(struct lowering *g, struct indexer *indexer, int co
         index_range(g, indexer, (struct range){0, 1, extent_of(indexer->x, indexer->from)});
 }
 
-static void index_places(struct lowering *g, struct indexer *indexer, struct term item, int at)
+static void index_indices(struct lowering *g, struct indexer *indexer, struct term item, int at)
 {
     int64_t extent = extent_of(indexer->x, indexer->from);
     if (indexer->end == 0)
@@ -87,13 +87,13 @@ static void index_places(struct lowering *g, struct indexer *indexer, struct ter
         refuse(g, "a mask cannot be an index, since shapes are fixed before the run; use where, "
                   "or nonzero with a size");
     if (resolve_number(g, &item)) {
-        indexer->view.axes[indexer->from++].start = as_place(g, item, extent);
+        indexer->view.axes[indexer->from++].start = as_position(g, item, extent);
         return;
     }
-    struct array places = checked_places(g, as_integers(g, item), extent);
+    struct array indices = checked_indices(g, as_integers(g, item), extent);
     if (indexer->gathered)
-        places = add(g, multiply(g, indexer->places, weak_int(g, extent)), places);
-    indexer->places = places;
+        indices = add(g, multiply(g, indexer->indices, weak_int(g, extent)), indices);
+    indexer->indices = indices;
     indexer->gathered |= 1U << indexer->view.shape.rank;
     index_whole_axes(g, indexer, 1);
 }
@@ -130,7 +130,7 @@ static struct term lower_getitem(struct lowering *g, const struct term *arg)
         else if (item.is == TERM_SLICE)
             index_range(g, &indexer, as_range(g, item, extent_of(indexer.x, indexer.from)));
         else
-            index_places(g, &indexer, item, i);
+            index_indices(g, &indexer, item, i);
     }
     index_whole_axes(g, &indexer, rank_of(indexer.x) - indexer.from);
 
@@ -138,7 +138,7 @@ static struct term lower_getitem(struct lowering *g, const struct term *arg)
     if (!indexer.gathered)
         return array_term(x);
     int axis = indexer.apart ? 0 : indexer.first;
-    return array_term(gather(g, merge_axes(g, x, indexer.gathered, axis), axis, indexer.places));
+    return array_term(gather(g, merge_axes(g, x, indexer.gathered, axis), axis, indexer.indices));
 }
 
 /* ---- Functions ---- */
@@ -147,8 +147,8 @@ static struct term lower_take(struct lowering *g, const struct term *arg)
 {
     int axis;
     struct array x = as_array_along(g, arg[0], arg[2], &axis);
-    struct array places = checked_places(g, as_integers(g, arg[1]), extent_of(x, axis));
-    return array_term(gather(g, x, axis, places));
+    struct array indices = checked_indices(g, as_integers(g, arg[1]), extent_of(x, axis));
+    return array_term(gather(g, x, axis, indices));
 }
 
 static struct term lower_scatter_add(struct lowering *g, const struct term *arg)
@@ -156,18 +156,18 @@ static struct term lower_scatter_add(struct lowering *g, const struct term *arg)
     struct array x = as_array(g, arg[0]);
     int axis = as_axis(g, arg[3], rank_of(x));
     int64_t rows = extent_of(x, axis);
-    struct array places = checked_places(g, as_integers(g, arg[1]), rows);
+    struct array indices = checked_indices(g, as_integers(g, arg[1]), rows);
     struct array pair[] = {x, as_array(g, arg[2])};
     promote(g, KIND_INT, pair, 2);
     /* The values have the shape that take would give. */
-    struct array values = broadcast(g, pair[1], shape_of(gather(g, x, axis, places)));
+    struct array values = broadcast(g, pair[1], shape_of(gather(g, x, axis, indices)));
     if (size_of(values) == 0)
         return array_term(derive(pair[0].value, pair, 2));
 
-    int64_t count = size_of(places), width = size_of(x) / rows;
+    int64_t count = size_of(indices), width = size_of(x) / rows;
     struct array target = move_axis(g, pair[0], axis, 0);
-    values = merge_axes(g, values, all_axes(places) << axis, 0);
-    struct array operands[] = {reshape(g, target, SHAPE(rows, width)), flatten(g, places),
+    values = merge_axes(g, values, all_axes(indices) << axis, 0);
+    struct array operands[] = {reshape(g, target, SHAPE(rows, width)), flatten(g, indices),
                                reshape(g, values, SHAPE(count, width))};
     struct value *sums = call_routine(g, CALL(scatter_add), operands, 3)[0];
     struct array result = derive(sums, pair, 2);
@@ -176,27 +176,28 @@ static struct term lower_scatter_add(struct lowering *g, const struct term *arg)
 }
 
 /* One index array for each axis. Where `valid` is false, they all hold `fill`. */
-static struct term unravel(struct lowering *g, struct array places, const struct shape *shape,
+static struct term unravel(struct lowering *g, struct array indices, const struct shape *shape,
                            const struct array *valid, struct array fill)
 {
-    struct term indices[MAX_RANK];
+    struct term per_axis[MAX_RANK];
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         struct array extent = weak_int(g, shape->extent[axis]);
-        struct array index = axis ? apply(g, "remainder", places, extent) : places;
-        indices[axis] = array_term(valid ? where(g, *valid, index, fill) : index);
-        places = apply(g, "floor_divide", places, extent);
+        struct array index = axis ? apply(g, "remainder", indices, extent) : indices;
+        per_axis[axis] = array_term(valid ? where(g, *valid, index, fill) : index);
+        indices = apply(g, "floor_divide", indices, extent);
     }
-    return tuple_term(g, indices, shape->rank);
+    return tuple_term(g, per_axis, shape->rank);
 }
 
 static struct term lower_unravel_index(struct lowering *g, const struct term *arg)
 {
     struct shape shape = as_shape(g, arg[1]);
-    struct array places = checked_places(g, as_integers(g, arg[0]), shape_count(&shape));
-    return unravel(g, places, &shape, NULL, places);
+    struct array indices = checked_indices(g, as_integers(g, arg[0]), shape_count(&shape));
+    return unravel(g, indices, &shape, NULL, indices);
 }
 
-/* Whether a sorted element goes before the place of the value. NaN sorts last. */
+/* Whether an element of the sorted array lies before the insertion point of the value. NaN sorts
+ * last. */
 static struct array goes_before(struct lowering *g, struct array element, struct array value,
                                 bool right)
 {
@@ -237,13 +238,13 @@ static struct term lower_nonzero(struct lowering *g, const struct term *arg)
         refuse(g, "x must have at least one axis");
     struct array counts = along_lines(g, CALL(cumsum), to_kind(g, flatten(g, x), KIND_INT), 0);
     struct array total = size_of(x) ? select_at(g, counts, 0, size_of(x) - 1) : weak_int(g, 0);
-    struct array places = search(g, counts, iota(g, size), true);
+    struct array indices = search(g, counts, iota(g, size), true);
 
     struct array excess = subtract(g, total, weak_int(g, size));
-    add_check(g, places.value, apply(g, "maximum", excess, weak_int(g, 0)).value, false,
+    add_check(g, indices.value, apply(g, "maximum", excess, weak_int(g, 0)).value, false,
               "nonzero elements did not fit the size");
     struct array valid = apply(g, "less", iota(g, size), total);
-    return unravel(g, places, shape_of(x), &valid, weak_int(g, as_int(g, arg[2])));
+    return unravel(g, indices, shape_of(x), &valid, weak_int(g, as_int(g, arg[2])));
 }
 
 static struct term lower_sort(struct lowering *g, const struct term *arg)

@@ -1,4 +1,4 @@
-/* Calls of people's own CUDA kernels. */
+/* Calls of users' CUDA kernels. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,7 +12,7 @@ enum { KERNEL, ARGUMENTS, GRID, BLOCK, SHARED, SHAPES };
 enum { MAX_BLOCK_THREADS = 1024, MAX_SHARED_BYTES = 1 << 20 };
 static const int64_t max_grid[] = {INT32_MAX, 65535, 65535}, max_block[] = {1024, 1024, 64};
 
-struct launch {
+struct user_launch {
     struct call call;
     LIST(struct array) operands;
     LIST(enum dtype) operand_dtypes;
@@ -61,7 +61,7 @@ static union number scalar_bytes(struct lowering *g, struct term x, enum dtype d
     return bytes;
 }
 
-static void pass_argument(struct lowering *g, struct launch *launch, struct term x,
+static void pass_argument(struct lowering *g, struct user_launch *launch, struct term x,
                           const struct user_parameter *parameter)
 {
     struct array array = as_array(g, x);
@@ -95,7 +95,7 @@ static int count_outputs(const struct user_kernel *kernel)
     return count;
 }
 
-static void read_parameters(struct lowering *g, struct launch *launch, const struct term *arg)
+static void read_parameters(struct lowering *g, struct user_launch *launch, const struct term *arg)
 {
     const struct user_kernel *kernel = launch->call.kernel;
     int outputs = count_outputs(kernel), given = 0;
@@ -125,7 +125,7 @@ static struct term lower_launch(struct lowering *g, const struct term *arg)
 {
     if (arg[KERNEL].is != TERM_KERNEL)
         refuse_argument(g, arg[KERNEL], "an input that is bound to a kernel");
-    struct launch launch = {
+    struct user_launch launch = {
         .call = {.routine = &routine_user_kernel, .kernel = arg[KERNEL].kernel}};
     bool runs = read_extents(g, arg[GRID], max_grid, launch.call.grid) > 0;
     int64_t threads = read_extents(g, arg[BLOCK], max_block, launch.call.block);

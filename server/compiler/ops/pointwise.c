@@ -14,7 +14,8 @@ struct term lower_pointwise(struct lowering *g, const struct term *arg)
     int count = row->forms[0].arity;
     for (int i = 0; i < count; i++) {
         operands[i] = as_array(g, arg[i]);
-        /* What no form takes as a number is a truth value. */
+        /* An operand that is boolean in every form, as in logical_and, is converted to its truth
+         * value. */
         if (row->forms[row->form_count - 1].operands[i] == SCALAR_BOOL)
             operands[i] = to_kind(g, operands[i], KIND_BOOL);
     }
@@ -119,7 +120,7 @@ static struct array whole_power(struct lowering *g, struct array x, int power)
     return whole_power(g, x, power / 2);
 }
 
-/* An integer power has no room for a fraction, so a negative exponent fails the run. */
+/* An integer result cannot hold a fraction, so a negative exponent fails the run. */
 static struct array checked_power(struct lowering *g, struct array x, struct array y)
 {
     struct array power = apply(g, "power", x, y);
@@ -283,7 +284,7 @@ static void watch_overflow(struct lowering *g, struct array x, struct term narro
 {
     enum dtype dtype = narrowed.stored->type.dtype;
     struct value *before = narrowed.stored->value, *after = narrowed.array.value;
-    /* Narrowing a weak value to 32 bits is what meeting any array does to it. */
+    /* No warning for narrowing a weak value to 32 bits: promotion does that silently too. */
     if (before == after || (!x.origin && after->primitive != PRIM_ROUND))
         return;
     struct array lost =

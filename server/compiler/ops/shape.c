@@ -3,7 +3,7 @@
 
 #include "server/compiler/timing/timing_rules.h"
 
-/* Both f(x, (2, 3)) and x.f(2, 3), and a keyword. */
+/* Accepts f(x, (2, 3)), x.f(2, 3) and the keyword form alike. */
 static struct term loose_or_listed(struct term loose, struct term keyword)
 {
     if (loose.count == 0)
@@ -130,8 +130,8 @@ static struct array roll(struct lowering *g, struct array x, int axis, struct te
     if (resolve_number(g, &shift))
         return stride(g, x, axis, -(as_int(g, shift) % extent), 1, extent, BOUNDARY_WRAP);
     struct array by = broadcast(g, as_integers(g, shift), NO_AXES), period = weak_int(g, extent);
-    struct array places = subtract(g, iota(g, extent), apply(g, "remainder", by, period));
-    return gather(g, x, axis, apply(g, "remainder", places, period));
+    struct array indices = subtract(g, iota(g, extent), apply(g, "remainder", by, period));
+    return gather(g, x, axis, apply(g, "remainder", indices, period));
 }
 
 static struct term lower_roll(struct lowering *g, const struct term *arg)

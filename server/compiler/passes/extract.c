@@ -1,6 +1,8 @@
+/* Dead code elimination and loop-invariant code motion, done while copying values into programs. */
 #include "server/compiler/passes/extract.h"
 
-/* A program being made of copies of the lowered values. Both arrays go by a value's id there. */
+/* A program that is being filled with copies of the lowered values. Both arrays are indexed by the
+ * id of the original. */
 struct selection {
     struct program *program;
     bool *needed;
@@ -53,25 +55,28 @@ static void copy_needed(struct lowering *g, struct selection *s)
     }
 }
 
-/* ---- Computing once what does not change ---- */
+/* ---- Hoisting ---- */
 
-/* Arithmetic that costs less than reading its result back from memory. */
+/* Work for each element, in instructions. Up to CHEAP_WORK, recomputing a value costs less than
+ * reading it back from memory. */
 enum { CHEAP_WORK = 16, EXPENSIVE_WORK = 1000 };
 
-/* Which values a setup takes on. */
-struct keeping {
-    bool only_constants; /* nothing repeats, so every input may differ at the next run */
-    int least_work;
-    int64_t room; /* in bytes */
+/* Which values are hoisted. */
+struct hoisting_policy {
+    bool only_constants; /* there is no loop, so every array may differ at the next run */
+    int min_work;
+    int64_t budget; /* in bytes */
 };
 
-static const struct keeping for_steps = {.least_work = CHEAP_WORK + 1, .room = INT64_MAX};
-/* What would take a kernel of its own at every run, such as a designed filter. */
-static const struct keeping for_runs = {
-    .only_constants = true, .least_work = EXPENSIVE_WORK, .room = 1 << 20};
+static const struct hoisting_policy across_steps = {.min_work = CHEAP_WORK + 1,
+                                                    .budget = INT64_MAX};
+/* Outside loops, only what would take a kernel of its own at every run, such as a designed
+ * filter. */
+static const struct hoisting_policy across_runs = {
+    .only_constants = true, .min_work = EXPENSIVE_WORK, .budget = 1 << 20};
 
-struct survey {
-    bool moves;
+struct value_analysis {
+    bool varies;
     int work; /* for each element, since the last value that is in memory anyway */
 };
 
@@ -91,38 +96,38 @@ static int own_work(const struct value *value)
     }
 }
 
-/* A call may be of a client's kernel, which is theirs to see run. */
-static bool starts_motion(const struct lowering *g, const struct value *value,
-                          struct keeping keeping)
+/* Whether it changes even if its operands do not. Outside loops a call counts as changing: it may
+ * be a user's kernel, which they expect to run every time. */
+static bool varies_by_itself(const struct lowering *g, const struct value *value,
+                             struct hoisting_policy policy)
 {
     if (value->primitive == PRIM_SCALAR)
         return !value_is_known(value);
     if (value->primitive != PRIM_INPUT)
-        return keeping.only_constants && value->primitive == PRIM_CALL;
-    return keeping.only_constants ||
-           g->bindings[value->input.index].loop_variance != LOOP_INVARIANT;
+        return policy.only_constants && value->primitive == PRIM_CALL;
+    return policy.only_constants || g->bindings[value->input.index].loop_variance != LOOP_INVARIANT;
 }
 
-static struct survey *survey_values(struct lowering *g, struct keeping keeping)
+static struct value_analysis *analyse_values(struct lowering *g, struct hoisting_policy policy)
 {
-    struct survey *surveys = arena_new(g->arena, struct survey, g->values.count);
+    struct value_analysis *analyses = arena_new(g->arena, struct value_analysis, g->values.count);
     for (int id = 0; id < g->values.count; id++) {
         const struct value *value = g->values.items[id];
-        struct survey *survey = &surveys[id];
-        survey->moves = starts_motion(g, value, keeping);
-        survey->work = own_work(value);
+        struct value_analysis *analysis = &analyses[id];
+        analysis->varies = varies_by_itself(g, value, policy);
+        analysis->work = own_work(value);
         for (int i = 0; i < value->operand_count; i++) {
-            const struct survey *operand = &surveys[value->operands[i]->id];
-            survey->moves |= operand->moves;
-            survey->work += survey->work < EXPENSIVE_WORK ? operand->work : 0;
+            const struct value_analysis *operand = &analyses[value->operands[i]->id];
+            analysis->varies |= operand->varies;
+            analysis->work += analysis->work < EXPENSIVE_WORK ? operand->work : 0;
         }
     }
-    return surveys;
+    return analyses;
 }
 
-/* A value that would be fused away may be far larger than memory. So none is kept that has more
- * elements than both this and the largest input. */
-static int64_t most_kept_elements(const struct program *program)
+/* A value that would be fused away may be far larger than memory. So a hoisted one has at most as
+ * many elements as the largest input, or 2^24 if that is more. */
+static int64_t max_hoisted_elements(const struct program *program)
 {
     int64_t most = 1 << 24;
     for (int i = 0; i < program->inputs.count; i++) {
@@ -132,34 +137,36 @@ static int64_t most_kept_elements(const struct program *program)
     return most;
 }
 
-static int64_t kept_bytes(const struct value *value)
+static int64_t hoisted_bytes(const struct value *value)
 {
     return shape_count(&value->shape) * (int64_t)dtypes[value->dtype].size;
 }
 
-/* What only rearranges is best kept as its source, which a product then reads in its own dtype. A
- * call is kept as its results. */
-static bool is_worth_keeping(const struct value *value, struct survey survey,
-                             struct keeping keeping, int64_t most)
+/* For a view or a conjugate its source is hoisted instead, which a matrix product then reads in its
+ * stored dtype. For a call, its results are. */
+static bool is_worth_hoisting(const struct value *value, struct value_analysis analysis,
+                              struct hoisting_policy policy, int64_t most)
 {
-    if (survey.moves || value_rearranges(value) || value->primitive == PRIM_CALL)
+    if (analysis.varies || value_rearranges(value) || value->primitive == PRIM_CALL)
         return false;
     return value->primitive == PRIM_RESULT ||
-           (survey.work >= keeping.least_work && shape_count(&value->shape) <= most &&
-            kept_bytes(value) <= keeping.room);
+           (analysis.work >= policy.min_work && shape_count(&value->shape) <= most &&
+            hoisted_bytes(value) <= policy.budget);
 }
 
-/* Turns the dear fixed values that the step needs into inputs, which the setup computes. */
-static void split_setup(struct lowering *g, struct selection *step, struct keeping keeping)
+/* Turns the expensive invariants that the step needs into inputs, which the hoisted program
+ * computes. */
+static void hoist_invariants(struct lowering *g, struct selection *step,
+                             struct hoisting_policy policy)
 {
-    const struct survey *surveys = survey_values(g, keeping);
-    struct selection setup = start_selection(g);
-    int64_t most = most_kept_elements(setup.program);
+    const struct value_analysis *analyses = analyse_values(g, policy);
+    struct selection hoisted = start_selection(g);
+    int64_t most = max_hoisted_elements(hoisted.program);
     for (int id = g->values.count - 1; id >= 0; id--) {
         struct value *value = g->values.items[id];
         if (!step->needed[id])
             continue;
-        if (!is_worth_keeping(value, surveys[id], keeping, most)) {
+        if (!is_worth_hoisting(value, analyses[id], policy, most)) {
             for (int i = 0; i < value->operand_count; i++)
                 step->needed[value->operands[i]->id] = true;
             continue;
@@ -172,22 +179,22 @@ static void split_setup(struct lowering *g, struct selection *step, struct keepi
                                                  .shape = type.shape,
                                                  .input.index = step->program->inputs.count});
         list_push(g->arena, &step->program->inputs, type);
-        list_push(g->arena, &setup.program->outputs, {.name = "kept", type, value});
-        setup.needed[id] = true;
-        keeping.room -= keeping.only_constants ? kept_bytes(value) : 0;
+        list_push(g->arena, &hoisted.program->outputs, {.name = "kept", type, value});
+        hoisted.needed[id] = true;
+        policy.budget -= policy.only_constants ? hoisted_bytes(value) : 0;
     }
-    if (setup.program->outputs.count == 0)
+    if (hoisted.program->outputs.count == 0)
         return;
-    copy_needed(g, &setup);
-    for (int i = 0; i < setup.program->outputs.count; i++) {
-        struct output *output = &setup.program->outputs.items[i];
-        output->value = setup.copies[output->value->id];
+    copy_needed(g, &hoisted);
+    for (int i = 0; i < hoisted.program->outputs.count; i++) {
+        struct output *output = &hoisted.program->outputs.items[i];
+        output->value = hoisted.copies[output->value->id];
     }
-    g->result->hoisted = setup.program;
-    g->result->hoisted_is_constant = keeping.only_constants;
+    g->result->hoisted = hoisted.program;
+    g->result->hoisted_is_constant = policy.only_constants;
 }
 
-static bool anything_moves(const struct lowering *g)
+static bool is_loop(const struct lowering *g)
 {
     for (int i = 0; i < g->graph->inputs.count; i++)
         if (g->bindings[i].loop_variance != LOOP_INVARIANT)
@@ -229,10 +236,10 @@ void extract_programs(struct lowering *g, const struct output *outputs)
         step.needed[guarded->check.count->id] = true;
         list_push(g->arena, &program->checks, guarded->check);
     }
-    if (anything_moves(g))
-        split_setup(g, &step, for_steps);
+    if (is_loop(g))
+        hoist_invariants(g, &step, across_steps);
     else if (has_array_input(g))
-        split_setup(g, &step, for_runs);
+        hoist_invariants(g, &step, across_runs);
     copy_needed(g, &step);
 
     for (int i = 0; i < program->checks.count; i++)

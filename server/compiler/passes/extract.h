@@ -1,4 +1,6 @@
-/* The last step of lowering: from all the values that were made to the programs that need them. */
+/* The last step of lowering: copies the values that the outputs need into a program, and hoists the
+ * loop invariants into a second one. It runs on the thread that is lowering, and allocates in that
+ * lowering's arena. */
 #pragma once
 
 #include "server/compiler/program/builder.h"

@@ -1,4 +1,4 @@
-/* Sums on extents and counts. */
+/* Small pure functions on integers, for extents, counts and hashes. */
 #pragma once
 
 #include <stdint.h>

@@ -4,16 +4,25 @@
 
 #include "server/compiler/program/scalars.h"
 
-/* What one input of a graph stands for. Start it zeroed. */
+/* A graph whose ops exist, whose references are sound and whose arguments fit their parameters.
+ * It never changes, and may be lowered many times, by several threads at once. */
+struct graph {
+    LIST(const char *) inputs;  /* each name once, in the order of first use */
+    LIST(const char *) outputs; /* as in the message */
+    LIST(const char *) labels;
+    const struct graph_body *body;
+};
+
+/* What is bound to one input of a graph. Unused fields must be zero. */
 struct binding {
     enum { BINDING_ARRAY, BINDING_SCALAR, BINDING_KERNEL } kind;
 
     struct array_type type; /* BINDING_ARRAY */
-    /* An array that does not widen what it meets, such as `iteration`. It has a dtype that a weak
-     * output can have: bool, int64, float64 or complex128. */
+    /* The array is weak, as Python's scalars are in NumPy: it takes the precision of the other
+     * operand. `iteration` is one. Its dtype is bool, int64, float64 or complex128. */
     bool weak;
-    /* It is scaled only to keep its range, as between the steps of a loop. So what depends on it
-     * need not be scaled too. */
+    /* It has an exponent only because its values needed one (range.h), as between the steps of a
+     * loop. So results that depend on it do not inherit the scaling. */
     bool keeps_range;
 
     enum scalar scalar_type; /* BINDING_SCALAR: always weak, so not SCALAR_FLOAT or SCALAR_CFLOAT */
@@ -33,21 +42,25 @@ struct binding {
     bool last;                   /* no step follows, so a carried value may change its shape */
 };
 
-/* What a named value turned out to be. */
+/* The inferred type of an output or a label. */
 struct description {
     struct array_type type; /* as it would be stored; DTYPE_NONE for a string, a tuple or such */
     bool weak;
 };
 
-/* A carried output has the type of its binding. If that is weak, the output has its own dtype and
- * shape instead: bind the next step as `outputs` describes it, and lower again if that differs. */
+/* The result of lowering.
+ *
+ * A carried output has the type of its binding, unless that is weak. Then the output keeps its own
+ * dtype and shape: bind the next step as `outputs` describes it, and lower again if that
+ * differs. */
 struct lowered {
     /* Its inputs are the graph's, in order, and then the outputs of `hoisted`. */
     struct program *program;
-    /* What is the same at every step and is worth keeping, or NULL. Its inputs are the graph's,
-     * and it reads only LOOP_INVARIANT ones. */
+    /* Computes the expensive loop invariants, or is NULL. It has the graph's inputs, but reads only
+     * LOOP_INVARIANT arrays, and scalars. */
     struct program *hoisted;
-    bool hoisted_is_constant; /* no binding moves, so it reads no input and serves every run */
+    bool
+        hoisted_is_constant; /* there is no loop, and it reads no array: it serves later runs too */
 
     /* The scalars that both programs read, and the pins that say which bindings they suit. */
     struct scalar_program scalars;
@@ -57,6 +70,7 @@ struct lowered {
     const struct timing **timings;     /* a list for each output */
     LIST(const char *) warnings;
     /* Every chunk but the last must be a multiple of this many samples, or the program's hop or
-     * decimation would slip. Lowering does not refuse others, since the last may be any length. */
+     * decimation would restart at the wrong phase. Lowering does not check that, since the last
+     * chunk may have any length. */
     int64_t chunk_multiple;
 };

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "server/compiler/graph/op.h"
 #include "server/compiler/program/arithmetic.h"
 
 enum { FIRST_SLOT_COUNT = 64, MAX_WARNINGS = 16 };
@@ -27,7 +26,7 @@ void add_check(struct lowering *g, const struct value *subject, struct value *co
     count = build_pinned(g, count);
     if (count->primitive == PRIM_CONSTANT && count->constant.i == 0)
         return;
-    const char *text = arena_format(g->arena, "%s at node %d (%s)", what, g->node, g->op->name);
+    const char *text = arena_format(g->arena, "%s at node %d (%s)", what, g->node, g->op_name);
     list_push(g->arena, &g->checks, {{count, fatal, .text = text}, subject});
 }
 
@@ -46,7 +45,7 @@ bool value_is(const struct value *value, const char *function)
 
 /* ---- Making each value once ---- */
 
-/* All that tells a value from others with the same operands. */
+/* The attributes that distinguish a value from others with the same operands. */
 struct identity {
     int count;
     uint64_t word[4 + MAX_RANK + MAX_RANK * (MAX_RANK + 2)];
@@ -144,7 +143,7 @@ static bool is_same(const struct value *a, const struct identity *identity, cons
            memcmp(other.word, identity->word, other.count * sizeof *other.word) == 0;
 }
 
-/* Where the value is, or would go. */
+/* The slot of the hash table that holds an equal value, or else the empty one for it. */
 static struct value **find_slot(struct lowering *g, const struct value *value)
 {
     struct identity identity;

@@ -1,8 +1,12 @@
-/* Makes the values of a program. Equal values are made once, constants are folded, and views of
- * views become one. Callers have already checked types and shapes. */
+/* The builder of a program. It merges equal values (hash consing), folds constants, and composes
+ * views of views. Callers have already checked types and shapes.
+ *
+ * A `struct lowering` belongs to one thread, and all that is built lives in its arena. Errors leave
+ * through arena_fail, so functions that take one return no status. */
 #pragma once
 
-#include "server/compiler/graph/graph.h"
+#include "server/compiler/program/binding.h"
+#include "server/compiler/program/target.h"
 
 /* The state of one call to graph_lower. Everything that takes one runs inside its arena's guard. */
 struct lowering {
@@ -12,11 +16,12 @@ struct lowering {
     const struct target *target;
     bool scaled; /* this is graph_lower_scaled */
 
-    int node;            /* the one being lowered */
-    const struct op *op; /* and its op */
+    int node;            /* the node being lowered */
+    const struct op *op; /* its op (graph/op.h) */
+    const char *op_name; /* for messages */
 
     LIST(struct value *) values;
-    struct value **slots; /* the values again, by hash; at most half are taken */
+    struct value **slots; /* a hash table of the values, at most half full */
     size_t slot_count;
     struct formula_index *formula_index; /* of result->scalars; NULL until there is a formula */
 
@@ -28,17 +33,19 @@ struct lowering {
     struct lowered *result;
 };
 
-/* Gives up on the graph, with a message for its author. */
+/* Fails the lowering with STATUS_INVALID and a message for the user. Does not return. */
 #define refuse(g, ...) arena_fail((g)->arena, STATUS_INVALID, __VA_ARGS__)
 
 /* Adds a warning, unless it has been given already. */
 PRINTF_LIKE(2) void warn(struct lowering *g, const char *format, ...);
 
-/* Reports `count` after a run that needs `subject`, as "<count> <what> at node 3 (take)". */
+/* Adds a check, which reports a nonzero `count` as "<count> <what> at node 3 (take)". It is left
+ * out if no output depends on `subject`. */
 void add_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
                const char *what);
 
-/* The value that the draft describes. Its dtype may be left out. */
+/* Returns the existing value that equals the draft, or else a new copy of it. The dtype may be left
+ * out. */
 struct value *build_value(struct lowering *g, struct value draft);
 
 /* For a draft's designated initialiser. */
@@ -74,5 +81,5 @@ struct value *build_reshape(struct lowering *g, struct value *x, const struct sh
 /* Whether the value is a call of the pointwise function of that name. */
 bool value_is(const struct value *value, const char *function);
 
-/* Refuses a shape with too many elements, and is otherwise its argument. */
+/* Returns the shape, or fails if it has too many elements. */
 const struct shape *checked_shape(struct lowering *g, const struct shape *shape);

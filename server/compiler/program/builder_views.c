@@ -5,23 +5,23 @@
 
 /* Drops steps that are never taken and boundaries that are never met, so that equal views look
  * the same. */
-static void simplify(struct view_axis *place, int64_t extent, const struct shape *shape)
+static void simplify(struct view_axis *position, int64_t extent, const struct shape *shape)
 {
     if (extent == 1) {
-        *place = (struct view_axis){0};
+        *position = (struct view_axis){0};
         return;
     }
-    if (place->boundary == BOUNDARY_WRAP)
-        place->start = (place->start % extent + extent) % extent;
-    int64_t lowest = place->start, highest = place->start;
+    if (position->boundary == BOUNDARY_WRAP)
+        position->start = (position->start % extent + extent) % extent;
+    int64_t lowest = position->start, highest = position->start;
     for (int axis = 0; axis < shape->rank; axis++) {
         if (shape->extent[axis] == 1)
-            place->step[axis] = 0;
-        *(place->step[axis] < 0 ? &lowest : &highest) +=
-            place->step[axis] * (shape->extent[axis] - 1);
+            position->step[axis] = 0;
+        *(position->step[axis] < 0 ? &lowest : &highest) +=
+            position->step[axis] * (shape->extent[axis] - 1);
     }
     if (lowest >= 0 && highest < extent)
-        place->boundary = BOUNDARY_NEVER;
+        position->boundary = BOUNDARY_NEVER;
 }
 
 static bool is_identity(const struct view *view, const struct shape *source)
@@ -38,17 +38,18 @@ static bool is_identity(const struct view *view, const struct shape *source)
     return true;
 }
 
-/* Whether a boundary along axis `middle` of the inner view acts the same along axis `from` of its
- * source: when the one is a plain copy of the other, or a rotation that will wrap again. */
+/* Whether wrapping or clamping along axis `middle` of the inner view can be done along axis `from`
+ * of its source instead: when the inner view copies that axis, or rotates it and both views
+ * wrap. */
 static bool boundary_passes(const struct value *inner, int from, int middle, enum boundary boundary)
 {
-    const struct view_axis *place = &inner->view[from];
+    const struct view_axis *position = &inner->view[from];
     for (int axis = 0; axis < inner->shape.rank; axis++)
-        if (place->step[axis] != (axis == middle))
+        if (position->step[axis] != (axis == middle))
             return false;
     return inner->shape.extent[middle] == inner->operands[0]->shape.extent[from] &&
-           (place->boundary == BOUNDARY_NEVER ||
-            (place->boundary == BOUNDARY_WRAP && boundary == BOUNDARY_WRAP));
+           (position->boundary == BOUNDARY_NEVER ||
+            (position->boundary == BOUNDARY_WRAP && boundary == BOUNDARY_WRAP));
 }
 
 /* The outer view of the inner one, as a view of the inner one's source. False if there is none. */
@@ -57,8 +58,8 @@ static bool compose(const struct value *inner, const struct view *outer, struct 
     both->shape = outer->shape;
     for (int from = 0; from < inner->operands[0]->shape.rank; from++) {
         const struct view_axis *first = &inner->view[from];
-        struct view_axis *place = &both->axes[from];
-        *place = (struct view_axis){.start = first->start, .boundary = first->boundary};
+        struct view_axis *position = &both->axes[from];
+        *position = (struct view_axis){.start = first->start, .boundary = first->boundary};
         for (int middle = 0; middle < inner->shape.rank; middle++) {
             const struct view_axis *second = &outer->axes[middle];
             if (first->step[middle] == 0)
@@ -66,11 +67,11 @@ static bool compose(const struct value *inner, const struct view *outer, struct 
             if (second->boundary != BOUNDARY_NEVER) {
                 if (!boundary_passes(inner, from, middle, second->boundary))
                     return false;
-                place->boundary = second->boundary;
+                position->boundary = second->boundary;
             }
-            place->start += first->step[middle] * second->start;
+            position->start += first->step[middle] * second->start;
             for (int axis = 0; axis < outer->shape.rank; axis++)
-                place->step[axis] += first->step[middle] * second->step[axis];
+                position->step[axis] += first->step[middle] * second->step[axis];
         }
     }
     return true;
@@ -82,15 +83,15 @@ static void simplify_all(struct view *view, const struct shape *source)
         simplify(&view->axes[from], source->extent[from], &view->shape);
 }
 
-/* One element of a table is a constant, and so can be a size. */
+/* Folds a view of one element of a table to a constant, so that it can serve as a size. */
 static struct value *pick(struct lowering *g, const struct value *table, const struct view *view)
 {
-    int64_t place = 0;
+    int64_t position = 0;
     for (int from = 0; from < table->shape.rank; from++)
-        place = place * table->shape.extent[from] + view->axes[from].start;
+        position = position * table->shape.extent[from] + view->axes[from].start;
     size_t size = dtypes[table->dtype].size;
     union number number = {0};
-    memcpy(&number, (const char *)table->table + place * size, size);
+    memcpy(&number, (const char *)table->table + position * size, size);
     return build_constant(g, table->type, number, &view->shape);
 }
 

@@ -1,5 +1,8 @@
 /* A program: a graph that has been checked, typed and lowered to the few primitives that the
- * planner knows. Every rule about numbers has been applied by then. */
+ * planner knows, in static single assignment form. Promotion and rounding are explicit by then.
+ *
+ * A program lives in the arena that it was lowered into and never changes afterwards, so any thread
+ * may read it. */
 #pragma once
 
 #include <string.h>
@@ -14,16 +17,16 @@ enum primitive {
     PRIM_INPUT,    /* an array that the run is given, or its exponent */
     PRIM_TABLE,    /* data that the program holds */
     PRIM_CONSTANT, /* one number everywhere */
-    PRIM_SCALAR,   /* one number everywhere, which each run is given anew */
+    PRIM_SCALAR,   /* one number everywhere, which is a parameter of the run */
     PRIM_IOTA,     /* 0, 1, 2...: rank 1, SCALAR_INT */
     /* Element by element. Each operand has the result's shape. */
     PRIM_POINTWISE,
     PRIM_CONVERT, /* to the value's type, as number_convert does */
     PRIM_ROUND,   /* rounds once to `dtype`, from any precision of its kind, and widens again */
-    /* The same elements in other places. */
+    /* Data movement. */
     PRIM_VIEW,
     PRIM_RESHAPE,
-    PRIM_GATHER, /* operand 1 has the result's shape, and gives the place along `axis` of operand
+    PRIM_GATHER, /* operand 1 has the result's shape, and gives the index along `axis` of operand
                     0, whose other extents are the result's. It is clamped into range. */
     /* Across elements. */
     PRIM_REDUCE, /* the result lacks the reduced axes */
@@ -38,20 +41,21 @@ enum primitive {
  * user did not seed. */
 enum { RUN_SEED, RUN_SCALARS };
 
-/* What a view does with a place outside its source. */
+/* What a view does with an index that is outside its source. BOUNDARY_NEVER: none is. */
 enum boundary { BOUNDARY_NEVER, BOUNDARY_WRAP, BOUNDARY_CLAMP };
 
-/* The place along one axis of a view's source: start + the sum of step[a] * i[a] over the view's
- * own axes. Slices, transposes, broadcasts, frames, rolls, tiles and edge padding are all this. */
+/* The index along one axis of a view's source: start + the sum of step[a] * i[a] over the view's
+ * own axes. Slices, transposes, broadcasts, frames, rolls, tiles and edge padding are all such
+ * views. */
 struct view_axis {
     int64_t start;
     int64_t step[MAX_RANK];
     enum boundary boundary;
 };
 
-/* Sums and products take SCALAR_INT or a floating type. The others take no complex type, let NaN
- * win, and have at least one element. Arg reductions give the first such place, in C order over
- * the reduced axes. */
+/* Sums and products take SCALAR_INT or a floating type. The others take no complex type, propagate
+ * NaN, and need at least one element. Among ties, argmin and argmax give the first index, in C
+ * order over the reduced axes. */
 enum reducer { REDUCE_SUM, REDUCE_PROD, REDUCE_MIN, REDUCE_MAX, REDUCE_ARGMIN, REDUCE_ARGMAX };
 
 /* A FIR filter with resampling, as in SciPy's upfirdn:
@@ -106,7 +110,7 @@ struct user_kernel {
 };
 
 struct value {
-    int id; /* its place in program.values */
+    int id; /* its index in program.values */
     enum primitive primitive;
     enum scalar type;
     /* The narrowest dtype known to hold it exactly: the stored one for an input, table or result,
@@ -150,12 +154,12 @@ struct output {
     bool keeps_range;       /* complex32 that takes an exponent only if it must: see range.h */
 };
 
-/* Something wrong with the data, which is only known after the run. */
+/* A test of the data, such as for an index out of range, whose result comes back after the run. */
 struct check {
     struct value *count; /* 0-d SCALAR_INT: how many times it happened */
     bool fatal;          /* fails the run; otherwise it is a warning */
     const char *text;    /* to follow the count: "indices are out of range at node 3 (take)" */
-    bool misfit;         /* is not for the client: it says that a value needs an exponent */
+    bool misfit;         /* not shown to the client: it asks for the scaled form (range.h) */
 };
 
 /* A value with no elements is always a PRIM_CONSTANT, so nothing else has an empty operand. */

@@ -19,7 +19,8 @@ struct rate reduce_rate(struct lowering *g, int axis, int64_t samples, int64_t s
     return (struct rate){.axis = axis, .samples = samples};
 }
 
-/* Time follows the view's longest step, which for frames is the hop. */
+/* The view's time axis is the one with the longest step along the source's, which for frames is the
+ * hop. */
 struct rate view_rate(struct lowering *g, struct rate rate, const struct view *view)
 {
     if (!rate.samples)
@@ -41,7 +42,8 @@ static int64_t count_between(const struct shape *shape, int first, int end)
     return count;
 }
 
-/* Time stays on the axis that has as many elements before it, and may be split or merged. */
+/* The new time axis is the one with as many elements before it as the old one, which may have been
+ * split or merged. */
 struct rate reshape_rate(struct lowering *g, struct array x, const struct shape *shape)
 {
     if (!x.rate.samples || x.rate.spectrum || size_of(x) == 0)

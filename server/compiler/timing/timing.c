@@ -184,24 +184,24 @@ const struct timing *timing_view(struct lowering *g, struct array x, const struc
 
 /* Neighbouring axes through which time runs evenly, as through one axis. In the flattened array
  * its elements are `stride` apart, and it repeats every `period`. */
-struct run {
+struct time_run {
     int64_t stride, period, step;
     int axis; /* the innermost */
 };
 
-static int find_runs(const struct timing *timing, const struct shape *shape, struct run *runs)
+static int find_runs(const struct timing *timing, const struct shape *shape, struct time_run *runs)
 {
     int count = 0;
     int64_t stride = 1;
     for (int axis = shape->rank - 1; axis >= 0; stride *= shape->extent[axis--]) {
         if (shape->extent[axis] == 1)
             continue;
-        struct run *last = count ? &runs[count - 1] : NULL;
+        struct time_run *last = count ? &runs[count - 1] : NULL;
         bool continues =
             last && !(timing->spectral & (1U << axis | 1U << last->axis)) &&
             (__int128)last->step * (last->period / last->stride) == timing->steps[axis];
         if (!continues)
-            *(last = &runs[count++]) = (struct run){stride, stride, timing->steps[axis], axis};
+            *(last = &runs[count++]) = (struct time_run){stride, stride, timing->steps[axis], axis};
         last->period *= shape->extent[axis];
     }
     return count;
@@ -210,7 +210,7 @@ static int find_runs(const struct timing *timing, const struct shape *shape, str
 /* Each new axis must lie within one run. */
 static bool reshape_one(struct timing *timing, const struct shape *from, const struct shape *shape)
 {
-    struct run runs[MAX_RANK];
+    struct time_run runs[MAX_RANK];
     int count = find_runs(timing, from, runs);
     const struct timing old = *timing;
     memset(timing->steps, 0, sizeof timing->steps);
@@ -225,7 +225,7 @@ static bool reshape_one(struct timing *timing, const struct shape *from, const s
             continue;
         }
         int64_t period = stride * shape->extent[axis];
-        const struct run *run = runs;
+        const struct time_run *run = runs;
         while (run < runs + count && (stride % run->stride || run->period % period))
             run++;
         if (run == runs + count)
