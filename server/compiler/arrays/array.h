@@ -190,10 +190,12 @@ struct rate view_rate(struct lowering *g, struct rate rate, const struct view *v
 struct rate reshape_rate(struct lowering *g, struct array x, const struct shape *shape);
 int64_t common_divisor(int64_t a, int64_t b);
 
-/* ---- Across elements (combine.c) ---- */
+/* ---- Reductions (reductions.c) ---- */
 
 struct array reduce(struct lowering *g, enum reducer reducer, struct array x, uint32_t axes);
 struct array sum(struct lowering *g, struct array x, uint32_t axes);
+/* A sum, product, minimum or maximum along a short axis, as one pointwise op for each element. */
+struct array unrolled_reduce(struct lowering *g, enum reducer reducer, struct array x, int axis);
 /* How many are true, as a 0-d value. */
 struct value *count_true(struct lowering *g, struct array x);
 uint32_t all_axes(struct array x);
@@ -201,6 +203,8 @@ int64_t count_along(struct array x, uint32_t axes);
 
 /* Refuses complex values. */
 void require_order(struct lowering *g, struct array x);
+
+/* ---- Fourier transforms (transform.c) ---- */
 
 /* The integer frequency of each bin, as fftfreq(n) * n, or with `half` as rfftfreq(n) * n. */
 struct array fft_bins(struct lowering *g, int64_t length, bool half);
@@ -210,12 +214,16 @@ struct array is_own_mirror(struct lowering *g, struct array bins, int64_t length
 /* A complex FFT along one axis, not normalised. */
 struct array transform(struct lowering *g, struct array x, int axis, bool inverse);
 
+/* ---- Matrix products (matmul.c) ---- */
+
 /* As NumPy's eye. */
 struct array identity_matrix(struct lowering *g, int64_t rows, int64_t columns, int64_t diagonal);
 /* The leading axes of two stacks of matrices, broadcast. */
 struct shape batch_shape(struct lowering *g, struct array a, struct array b);
 struct array over_batch(struct lowering *g, struct array matrices, const struct shape *batch);
 struct array matmul(struct lowering *g, struct array a, struct array b, bool tf32);
+
+/* ---- Routines (routines.c) ---- */
 
 /* The routine of one operand, along each line of x that runs along the axis. */
 struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis);

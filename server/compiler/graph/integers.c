@@ -20,9 +20,10 @@ enum { WIDE_BITS = 127 };
     X(remainder)                                                                                   \
     X(power)                                                                                       \
     X(negative)                                                                                    \
-    X(positive) X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or)         \
-        X(bitwise_xor) X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less) X(less_equal)    \
-            X(greater) X(greater_equal)
+    X(positive)                                                                                    \
+    X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor)      \
+        X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less) X(less_equal) X(greater)        \
+            X(greater_equal)
 #define AS_CONSTANT(name) EXACT_##name,
 #define AS_TEXT(name) #name,
 

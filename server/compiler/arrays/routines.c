@@ -1,0 +1,61 @@
+/* Calls of routines (program/routines.def), and the median, which is built on one. */
+#include "server/compiler/arrays/array.h"
+
+struct value **call_routine(struct lowering *g, const struct call *call,
+                            const struct array *operands, int count)
+{
+    struct value **values = arena_new(g->arena, struct value *, count);
+    struct array_type *types = arena_new(g->arena, struct array_type, count);
+    enum dtype *operand_dtypes = arena_new(g->arena, enum dtype, count);
+    for (int i = 0; i < count; i++) {
+        values[i] = operands[i].value;
+        operand_dtypes[i] =
+            call->operand_dtypes ? call->operand_dtypes[i] : scalar_dtype(values[i]->type);
+        types[i] = (struct array_type){.dtype = operand_dtypes[i], .shape = values[i]->shape};
+    }
+    struct call *kept = arena_copy(g->arena, call, sizeof *call);
+    kept->operand_dtypes = operand_dtypes;
+    struct routine_results typed = routine_result_types(g->arena, kept, types, count);
+
+    struct value *called = build_value(
+        g, (struct value){
+               .primitive = PRIM_CALL, .operands = values, .operand_count = count, .call = kept});
+    struct value **results = arena_new(g->arena, struct value *, typed.types.count);
+    for (int i = 0; i < typed.types.count; i++)
+        results[i] = build_value(g, (struct value){.primitive = PRIM_RESULT,
+                                                   .type = dtype_scalar(typed.types.items[i].dtype),
+                                                   .dtype = typed.types.items[i].dtype,
+                                                   .shape = typed.types.items[i].shape,
+                                                   OPERANDS(called),
+                                                   .result = i});
+    return results;
+}
+
+struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis)
+{
+    int64_t length = extent_of(x, axis);
+    if (size_of(x) == 0 || length == 1)
+        return x;
+    struct array last = move_axis(g, x, axis, rank_of(x) - 1);
+    struct array lines = reshape(g, last, SHAPE(size_of(x) / length, length));
+    lines.value = call_routine(g, call, &lines, 1)[0];
+    struct array result = move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
+    result.rate = x.rate;
+    return result;
+}
+
+struct array median(struct lowering *g, struct array x, uint32_t axes)
+{
+    int64_t count = count_along(x, axes);
+    require_order(g, x);
+    if (count == 0)
+        return mean(g, x, axes);
+    int axis = rank_of(x) - __builtin_popcount(axes);
+    struct array lines = merge_axes(g, to_kind(g, x, KIND_REAL), axes, axis);
+    struct array sorted = along_lines(g, CALL(sort), lines, axis);
+    struct array middle = select_at(g, sorted, axis, count / 2);
+    if (count % 2 == 0)
+        middle = midpoint(g, select_at(g, sorted, axis, count / 2 - 1), middle);
+    struct array last = select_at(g, sorted, axis, count - 1);
+    return where(g, apply(g, "isnan", last), last, middle);
+}
