@@ -2,10 +2,10 @@
  * butterfly, and where its values lie.
  *
  * A position along a line is a number with one digit for each radix, and a pass transforms one
- * digit. The first transform starts with the most significant digit, and leaves its output in
- * digit-reversed order. Nothing is reordered in shared memory, as it would be in a Stockham FFT:
- * the last pass works out the true positions instead. A second transform runs the same passes
- * backwards, so it starts on the values that each thread already has in its registers.
+ * digit. The first transform starts with the most significant digit. Unlike a Stockham FFT it does
+ * not sort as it goes: shared memory ends in digit-reversed order, and the last pass works out the
+ * true positions. A second transform runs the same passes backwards, so it starts on the values
+ * that each thread already has in its registers.
  *
  * `Shape` is a struct fft_shape (server/backend/cuda/codegen/fft/shape.h) as constants. */
 #pragma once

@@ -1,4 +1,5 @@
-/* What the host passes to the matrix kernels. Strides are in elements. */
+/* The parameter structs of the matrix kernels, which the host fills in and passes by value. Strides
+ * are in elements. */
 #pragma once
 
 #include "kernels/math/types.h"
@@ -6,15 +7,16 @@
 enum {
     LINALG_BATCH_AXES = 16,
     LINALG_THREADS = 256,  /* in a block of every kernel but those for tensor cores */
-    STAGE_ROW_BYTES = 128, /* how far along the depth one stage of shared memory reaches */
-    STAGE_PADDING = 8,     /* rows that keep a panel free of bank conflicts */
+    STAGE_ROW_BYTES = 128, /* the bytes along k of one row of a shared-memory stage */
+    STAGE_PADDING = 8,     /* extra rows in an operand's tile, against bank conflicts */
     TENSOR_RUN = 64,       /* stages that tensor cores sum on their own, to within about 2e-5 */
 };
 
-/* Both factors are (batch..., rows, depth), so that swapping them transposes the product. */
-struct linalg_factor {
+/* Both operands are (batch..., rows, k): a has m rows and b has n. So swapping them transposes the
+ * product. */
+struct linalg_operand {
     const void *data;
-    c32_int rows, row_stride, depth_stride;
+    c32_int rows, row_stride, k_stride;
     c32_int output_stride; /* between the results of neighbouring rows */
     c32_int batch_stride[LINALG_BATCH_AXES];
     bool conjugate;
@@ -25,28 +27,28 @@ struct linalg_batch {
     c32_int extent[LINALG_BATCH_AXES];
 };
 
-/* output (slices, batch..., ...) gets the sums over each slice of the depth. */
+/* Split-k: output (splits, batch..., m, n) gets the sums over each part of k. */
 struct product_arguments {
-    struct linalg_factor a, b;
+    struct linalg_operand a, b;
     struct linalg_batch batch;
-    c32_int depth, slices, slice_depth;
+    c32_int k, splits, k_per_split;
     void *output;
     c32_int *report;
 };
 
-/* output (count) = the sum of partials (slices, count). */
-struct total_arguments {
+/* output (count) = the sum of partials (splits, count). */
+struct split_arguments {
     const void *partials;
-    c32_int slices, count;
+    c32_int splits, count;
     void *output;
     c32_int *report;
 };
 
-/* output (batch..., rows, depth) = the factor, or a pointer to each of its matrices. */
+/* output (batch..., rows, k) = a copy of the operand, or a pointer to each of its matrices. */
 struct arrange_arguments {
-    struct linalg_factor factor;
+    struct linalg_operand operand;
     struct linalg_batch batch;
-    c32_int depth;
+    c32_int k;
     void *output;
 };
 

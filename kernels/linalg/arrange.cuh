@@ -10,11 +10,11 @@ template <class Dtype, int RANK, bool CONJUGATE>
 C32_INLINE void pack(const arrange_arguments &p)
 {
     c32_uint at = thread_number(), number = at;
-    c32_int depth = take_digit(number, p.depth), row = take_digit(number, p.factor.rows);
+    c32_int k = take_digit(number, p.k), row = take_digit(number, p.operand.rows);
     if (number >= p.batch.count)
         return;
-    auto *matrix = matrix_at<RANK, typename Dtype::Stored>(p.factor, p.batch, number);
-    auto value = Dtype::widen(matrix[row * p.factor.row_stride + depth * p.factor.depth_stride]);
+    auto *matrix = matrix_at<RANK, typename Dtype::Stored>(p.operand, p.batch, number);
+    auto value = Dtype::widen(matrix[row * p.operand.row_stride + k * p.operand.k_stride]);
     ((decltype(value) *)p.output)[at] = conjugate<CONJUGATE>(value);
 }
 
@@ -23,10 +23,11 @@ C32_INLINE void list_matrices(const arrange_arguments &p)
 {
     c32_uint at = thread_number();
     if (at < p.batch.count)
-        ((const T **)p.output)[at] = matrix_at<RANK, T>(p.factor, p.batch, at);
+        ((const T **)p.output)[at] = matrix_at<RANK, T>(p.operand, p.batch, at);
 }
 
-/* a is a library's result, by columns, and b its int32 verdict on each matrix. */
+/* Copies a library's column-major result, p.a, to the output. p.b has the library's int32 `info`
+ * for each matrix, and one that failed becomes NaN. */
 template <class T, bool LOWER>
 C32_INLINE void unpack(const factor_arguments &p)
 {
@@ -35,7 +36,7 @@ C32_INLINE void unpack(const factor_arguments &p)
     if (matrix >= p.batch)
         return;
     bool failed = ((const int *)p.b)[matrix] != 0;
-    if constexpr (LOWER) { /* a NaN that passed for positive has reached the last pivot */
+    if constexpr (LOWER) { /* a NaN that Cholesky did not reject has spread to the last pivot */
         auto last = real_part(((const T *)p.a)[(matrix + 1) * p.order * p.order - 1]);
         failed |= last != last;
     }

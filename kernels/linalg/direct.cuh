@@ -1,17 +1,18 @@
-/* Small and thin products, which memory bounds. Each thread sums a small tile of the output,
- * straight from the factors: what neighbours share comes from the cache.
+/* Small and thin matrix products, which are memory-bound. Each thread sums a small tile of the
+ * output straight from global memory, and relies on the cache for what its neighbours also read.
  *
- * A Config gives
- *   Output           a dtype
- *   Index            an unsigned type that counts the tiles
- *   A, B             a Side for each factor. Results of b's neighbouring rows are neighbours.
- *   batch_rank
- *   step             how far along the depth a thread goes at once. It divides the depth.
- *   fixed_depth      the depth, if it is short; otherwise 0
- *   lanes            how many threads share a tile, taking steps in turn
- *   sliced           whether the depth is cut into slices
- *   tiles            for each thread, so that enough loads are in flight
- *   store_width      results that are stored at once. It divides b's rows. */
+ * The generated Config gives
+ *
+ *     Output        a dtype
+ *     Index         an unsigned type that counts the tiles
+ *     A, B          an Operand for each. The output is contiguous along b's rows (n).
+ *     batch_rank
+ *     step          how far along k a thread goes at once. It divides k.
+ *     fixed_k       k, if it is small enough to unroll; otherwise 0
+ *     lanes         how many lanes of a warp share a tile, taking steps in turn
+ *     split_k       whether k is split, so that the output is partial sums
+ *     tiles         for each thread, so that enough loads are in flight
+ *     store_width   results that are stored at once. It divides n. */
 #pragma once
 
 #include "kernels/linalg/element.cuh"
@@ -19,41 +20,42 @@
 namespace linalg
 {
 
-/* A tile has ROWS of the factor. A load takes ACROSS rows or ALONG depths: one of them is 1, and
- * they divide the extents. FIXED_ROWS is the factor's number of rows if that is small, or 0. */
-template <class Dtype, int ROWS, int ACROSS, int ALONG, int FIXED_ROWS, bool CONJUGATE>
-struct Side {
+/* A tile has ROWS of the operand. One load takes ROW_WIDTH rows or K_WIDTH values along k: one of
+ * the two is 1, and both divide their extents. FIXED_ROWS is the operand's number of rows if that
+ * is small, or 0. */
+template <class Dtype, int ROWS, int ROW_WIDTH, int K_WIDTH, int FIXED_ROWS, bool CONJUGATE>
+struct Operand {
     using Stored = typename Dtype::Stored;
     static constexpr int rows = ROWS;
 
-    C32_INLINE c32_int all_rows(const linalg_factor &factor)
+    C32_INLINE c32_int all_rows(const linalg_operand &operand)
     {
-        return FIXED_ROWS ? FIXED_ROWS : factor.rows;
+        return FIXED_ROWS ? FIXED_ROWS : operand.rows;
     }
 
-    /* Takes the first row of a tile off the tile's number. */
+    /* Returns a tile's first row, and divides that digit out of the tile's number. */
     template <class Index>
-    C32_INLINE c32_int take_row(Index &number, const linalg_factor &factor)
+    C32_INLINE c32_int take_row(Index &number, const linalg_operand &operand)
     {
-        return c32_int(take_digit(number, c32_uint(all_rows(factor) + ROWS - 1) / ROWS)) * ROWS;
+        return c32_int(take_digit(number, c32_uint(all_rows(operand) + ROWS - 1) / ROWS)) * ROWS;
     }
 
     /* Rows past the end repeat the last ones. */
     template <int STEP>
-    C32_INLINE void read(typename Dtype::Value (&tile)[ROWS][STEP], const linalg_factor &factor,
-                         const Stored *matrix, c32_int first_row, c32_int depth)
+    C32_INLINE void read(typename Dtype::Value (&tile)[ROWS][STEP], const linalg_operand &operand,
+                         const Stored *matrix, c32_int first_row, c32_int k)
     {
 #pragma unroll
-        for (int r = 0; r < ROWS; r += ACROSS) {
-            c32_int row = r ? min(first_row + r, all_rows(factor) - ACROSS) : first_row;
+        for (int r = 0; r < ROWS; r += ROW_WIDTH) {
+            c32_int row = r ? min(first_row + r, all_rows(operand) - ROW_WIDTH) : first_row;
 #pragma unroll
-            for (int d = 0; d < STEP; d += ALONG) {
-                c32_int at = row * (ACROSS > 1 ? 1 : factor.row_stride) +
-                             (depth + d) * (ALONG > 1 ? 1 : factor.depth_stride);
-                auto loaded = load_pack<ACROSS * ALONG>(matrix + at);
+            for (int d = 0; d < STEP; d += K_WIDTH) {
+                c32_int at = row * (ROW_WIDTH > 1 ? 1 : operand.row_stride) +
+                             (k + d) * (K_WIDTH > 1 ? 1 : operand.k_stride);
+                auto loaded = load_pack<ROW_WIDTH * K_WIDTH>(matrix + at);
 #pragma unroll
-                for (int i = 0; i < ACROSS * ALONG; i++)
-                    tile[r + i % ACROSS][d + i % ALONG] =
+                for (int i = 0; i < ROW_WIDTH * K_WIDTH; i++)
+                    tile[r + i % ROW_WIDTH][d + i % K_WIDTH] =
                         conjugate<CONJUGATE>(Dtype::widen(loaded.lane[i]));
             }
         }
@@ -73,15 +75,15 @@ struct DirectTile {
 
     Value sums[A::rows][B::rows];
     c32_int a_row, b_row;
-    Index output_matrix; /* counts slices too */
+    Index output_matrix; /* counts splits too */
     bool exists;
 
     DEVICE void add_step(const product_arguments &p, const typename A::Stored *a,
-                         const typename B::Stored *b, c32_int depth)
+                         const typename B::Stored *b, c32_int k)
     {
         Value x[A::rows][STEP], y[B::rows][STEP];
-        A::read(x, p.a, a, a_row, depth);
-        B::read(y, p.b, b, b_row, depth);
+        A::read(x, p.a, a, a_row, k);
+        B::read(y, p.b, b, b_row, k);
 #pragma unroll
         for (int d = 0; d < STEP; d++)
 #pragma unroll
@@ -96,25 +98,25 @@ struct DirectTile {
     {
         b_row = B::take_row(number, p.b);
         a_row = A::take_row(number, p.a);
-        exists = number < Index(p.batch.count * p.slices);
+        exists = number < Index(p.batch.count * p.splits);
         output_matrix = number = exists ? number : 0;
-        Index matrix = Config::sliced ? take_digit(number, p.batch.count) : number;
+        Index matrix = Config::split_k ? take_digit(number, p.batch.count) : number;
         auto *a = matrix_at<Config::batch_rank, typename A::Stored>(p.a, p.batch, matrix);
         auto *b = matrix_at<Config::batch_rank, typename B::Stored>(p.b, p.batch, matrix);
 #pragma unroll
         for (int i = 0; i < A::rows * B::rows; i++)
             sums[i / B::rows][i % B::rows] = {};
 
-        if constexpr (Config::fixed_depth > 0) {
+        if constexpr (Config::fixed_k > 0) {
 #pragma unroll
-            for (int depth = 0; depth < Config::fixed_depth; depth += STEP)
-                add_step(p, a, b, depth);
+            for (int k = 0; k < Config::fixed_k; k += STEP)
+                add_step(p, a, b, k);
         } else {
-            c32_int first = Config::sliced ? number * p.slice_depth : 0;
-            int length = int(min(p.slice_depth, p.depth - first));
+            c32_int first = Config::split_k ? number * p.k_per_split : 0;
+            int length = int(min(p.k_per_split, p.k - first));
 #pragma unroll 4
-            for (int depth = threadIdx.x % LANES * STEP; depth < length; depth += LANES * STEP)
-                add_step(p, a, b, first + depth);
+            for (int k = threadIdx.x % LANES * STEP; k < length; k += LANES * STEP)
+                add_step(p, a, b, first + k);
 #pragma unroll
             for (int i = 0; i < A::rows * B::rows; i++) {
                 Value &sum = sums[i / B::rows][i % B::rows];
@@ -126,20 +128,20 @@ struct DirectTile {
     DEVICE void store(const product_arguments &p, Rounder<Output> &round) const
     {
 
-        c32_int a_rows = A::all_rows(p.a), b_rows = B::all_rows(p.b);
+        c32_int m = A::all_rows(p.a), n = B::all_rows(p.b);
         auto *corner =
-            (typename Output::Stored *)p.output + (output_matrix * a_rows + a_row) * b_rows + b_row;
+            (typename Output::Stored *)p.output + (output_matrix * m + a_row) * n + b_row;
 #pragma unroll
         for (int i = 0; i < A::rows; i++)
 #pragma unroll
             for (int j = 0; j < B::rows; j += WIDTH) {
-                if ((i && a_row + i >= a_rows) || (j && b_row + j >= b_rows))
+                if ((i && a_row + i >= m) || (j && b_row + j >= n))
                     continue;
                 Pack<typename Output::Stored, WIDTH> results;
 #pragma unroll
                 for (int w = 0; w < WIDTH; w++)
                     results.lane[w] = round(sums[i][j + w]);
-                store_pack(corner + i * b_rows + j, results, WIDTH);
+                store_pack(corner + i * n + j, results, WIDTH);
             }
     }
 };
@@ -163,9 +165,9 @@ C32_INLINE void direct_product(const product_arguments &p)
     round.flush(p.report);
 }
 
-/* Adds up the slices of a product, with LANES threads for each result. */
+/* Adds up the partial sums of a split-k product, with LANES threads for each result. */
 template <class Output, int LANES>
-C32_INLINE void total_slices(const total_arguments &p)
+C32_INLINE void reduce_splits(const split_arguments &p)
 {
     using Value = typename Output::Value;
     c32_int at = thread_number() / LANES;
@@ -173,8 +175,8 @@ C32_INLINE void total_slices(const total_arguments &p)
     Value sum = {};
     if (at < p.count) {
 #pragma unroll 8
-        for (c32_int slice = lane; slice < p.slices; slice += LANES)
-            sum = add(sum, ((const Value *)p.partials)[slice * p.count + at]);
+        for (c32_int split = lane; split < p.splits; split += LANES)
+            sum = add(sum, ((const Value *)p.partials)[split * p.count + at]);
     }
     sum = sum_over_lanes<LANES>(sum);
     Rounder<Output> round;

@@ -13,9 +13,9 @@ namespace linalg
 template <class Stored>
 struct Expansion;
 
-/* So many bits are to spare that Gauss's three products can stand for four: re = rr - ii, and
- * im = (r + i)(r + i) - rr - ii. The result is rounded once, so it is both faster and more exact
- * than a product in fp32. */
+/* complex64 in double has enough spare bits for Gauss's three multiplications (the 3M method): re =
+ * rr - ii, and im = (r + i)(r + i) - rr - ii. The result is rounded once, so it is both faster and
+ * more exact than a product in fp32. */
 template <>
 struct Expansion<c32_cfloat> {
     static constexpr int TERMS = 3, SUMS = 3;
@@ -54,8 +54,9 @@ struct Expansion<c32_cdouble> {
     }
 };
 
-/* (16, 8) += (16, 8) by (8, 8), for one term. With g = lane / 4 and t = lane % 4, a lane gives
- * depths t and t + 4 of a's rows g and g + 8 and of b's row g. Its sums lie as in `multiply`. */
+/* (16, 8) += (16, 8) by (8, 8), for one term. With g = lane / 4 and t = lane % 4, a lane gives k =
+ * t and t + 4 of a's rows g and g + 8 and of b's row g. Its sums are laid out as for `multiply` in
+ * instructions.cuh. */
 template <class Terms>
 C32_INLINE void multiply_doubles(double (&sums)[4], const Terms (&a)[4], const Terms (&b)[2], int t)
 {
@@ -72,40 +73,40 @@ C32_INLINE void doubles_product(const product_arguments &p)
     using A = typename Config::A;
     using B = typename Config::B;
     using Terms = Expansion<typename A::Stored>;
-    constexpr int DOWN = A::rows / (Config::warps / 2) / 16, ACROSS = B::rows / 2 / 8;
+    constexpr int M_FRAGMENTS = A::rows / (Config::warps / 2) / 16, N_FRAGMENTS = B::rows / 2 / 8;
     int warp = threadIdx.x / 32;
-    int a_first = warp / 2 * DOWN * 16, b_first = warp % 2 * ACROSS * 8;
+    int a_first = warp / 2 * M_FRAGMENTS * 16, b_first = warp % 2 * N_FRAGMENTS * 8;
 
     pdl_launch_dependents();
     Pipeline<Config, 1> pipeline(p, a_first, b_first);
-    double sums[DOWN][ACROSS][Terms::SUMS][4] = {};
+    double sums[M_FRAGMENTS][N_FRAGMENTS][Terms::SUMS][4] = {};
 #pragma unroll 1
     for (int left = pipeline.stages; left > 0; left--) {
         const char *stage = pipeline.next_stage();
 #pragma unroll
-        for (int depth = 0; depth < A::depth; depth += 8) {
-            Terms a[DOWN][4], b[2];
+        for (int k = 0; k < A::k; k += 8) {
+            Terms a[M_FRAGMENTS][4], b[2];
 #pragma unroll
-            for (int i = 0; i < DOWN; i++)
+            for (int i = 0; i < M_FRAGMENTS; i++)
 #pragma unroll
                 for (int n = 0; n < 4; n++)
                     a[i][n] = Terms::template of<true>(
-                        pipeline.a.read(stage + B::bytes, {16 * i + n % 2 * 8, depth + n / 2 * 4}),
+                        pipeline.a.read(stage + B::bytes, {16 * i + n % 2 * 8, k + n / 2 * 4}),
                         p.a.conjugate);
 #pragma unroll
-            for (int j = 0; j < ACROSS; j++) {
+            for (int j = 0; j < N_FRAGMENTS; j++) {
 #pragma unroll
                 for (int n = 0; n < 2; n++)
-                    b[n] = Terms::template of<false>(pipeline.b.read(stage, {8 * j, depth + 4 * n}),
+                    b[n] = Terms::template of<false>(pipeline.b.read(stage, {8 * j, k + 4 * n}),
                                                      p.b.conjugate);
 #pragma unroll
-                for (int n = 0; n < Terms::TERMS * DOWN; n++) {
-                    int i = n % DOWN, t = n / DOWN;
+                for (int n = 0; n < Terms::TERMS * M_FRAGMENTS; n++) {
+                    int i = n % M_FRAGMENTS, t = n / M_FRAGMENTS;
                     multiply_doubles(sums[i][j][t % Terms::SUMS], a[i], b, t);
                 }
-                if (depth == 0 && j == 0)
+                if (k == 0 && j == 0)
                     pipeline.fetch_b();
-                if (depth == 0 && j == ACROSS - 1)
+                if (k == 0 && j == N_FRAGMENTS - 1)
                     pipeline.fetch_a();
             }
         }
@@ -113,8 +114,8 @@ C32_INLINE void doubles_product(const product_arguments &p)
 
     Rounder<typename Config::Output> round;
 #pragma unroll
-    for (int i = 0; i < 2 * DOWN; i++)
-        pipeline.template store<2 * ACROSS>(a_first + 8 * i, b_first, round, [&](int j) {
+    for (int i = 0; i < 2 * M_FRAGMENTS; i++)
+        pipeline.template store<2 * N_FRAGMENTS>(a_first + 8 * i, b_first, round, [&](int j) {
             return Terms::result(sums[i / 2][j / 2], i % 2 * 2 + j % 2);
         });
     round.flush(p.report);

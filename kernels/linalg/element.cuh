@@ -146,14 +146,14 @@ C32_INLINE Index take_digit(Index &number, c32_int radix)
 
 /* Where one matrix of a batch begins. */
 template <int RANK, class Stored, class Index>
-C32_INLINE const Stored *matrix_at(const linalg_factor &factor, const linalg_batch &batch,
+C32_INLINE const Stored *matrix_at(const linalg_operand &operand, const linalg_batch &batch,
                                    Index matrix)
 {
-    const Stored *at = (const Stored *)factor.data;
+    const Stored *at = (const Stored *)operand.data;
 #pragma unroll
     for (int axis = RANK - 1; axis >= 0; axis--)
         at += c32_int(axis ? take_digit(matrix, batch.extent[axis]) : matrix) *
-              factor.batch_stride[axis];
+              operand.batch_stride[axis];
     return at;
 }
 

@@ -96,52 +96,53 @@ C32_INLINE int largest_lane(Real size)
     return __ffs(__ballot_sync(ALL_LANES, size == most) >> (threadIdx.x % 32 / LANES * LANES)) - 1;
 }
 
-/* LU with partial pivoting. Rows stay in their lanes, and only learn their place. */
+/* LU with partial pivoting. Rows are not exchanged: each stays in its lane, and records the step at
+ * which it was the pivot. */
 template <class T, int ORDER, int LANES>
 struct Elimination {
     T row[ORDER];
     T diagonal = {};
     int lane_of[ORDER];
-    int place = ORDER; /* of this lane's row among the pivots */
+    int pivot_step = ORDER; /* at which this lane's row was the pivot; ORDER until then */
     bool singular = false;
 
     DEVICE void factor(int lane)
     {
 #pragma unroll
         for (int j = 0; j < ORDER; j++) {
-            bool waiting = lane < ORDER && place == ORDER;
+            bool waiting = lane < ORDER && pivot_step == ORDER;
             lane_of[j] = largest_lane<LANES>(waiting ? pivot_size(row[j]) : -1);
             T pivot = from_lane<LANES>(row[j], lane_of[j]);
             singular |= same(pivot, T{});
             if (lane == lane_of[j])
-                place = j, diagonal = pivot;
+                pivot_step = j, diagonal = pivot;
             /* x / x need not round to 1, and then a repeated row would pass for a regular one. */
-            if (place > j)
+            if (pivot_step > j)
                 row[j] = same(row[j], pivot) ? from_real<T>(1.f) : divide(row[j], pivot);
 #pragma unroll
             for (int k = j + 1; k < ORDER; k++) {
                 T above = from_lane<LANES>(row[k], lane_of[j]);
-                if (place > j)
+                if (pivot_step > j)
                     row[k] = subtract_product(row[k], row[j], above);
             }
         }
     }
 
-    /* From this lane's row of a right-hand side to the unknown at `place`. */
+    /* From this lane's row of a right-hand side to the unknown at `pivot_step`. */
     DEVICE T substitute(T x) const
     {
 #pragma unroll
         for (int j = 0; j < ORDER - 1; j++) {
             T known = from_lane<LANES>(x, lane_of[j]);
-            if (place > j)
+            if (pivot_step > j)
                 x = subtract_product(x, row[j], known);
         }
 #pragma unroll
         for (int j = ORDER - 1; j >= 0; j--) {
-            if (place == j)
+            if (pivot_step == j)
                 x = divide(x, diagonal);
             T known = from_lane<LANES>(x, lane_of[j]);
-            if (place < j)
+            if (pivot_step < j)
                 x = subtract_product(x, row[j], known);
         }
         return x;
@@ -163,7 +164,7 @@ C32_INLINE void solve(const factor_arguments &p)
     const T *b = (const T *)p.b + (matrix * ORDER + min(lane, ORDER - 1)) * p.columns;
     T next = b[first];
     lu.factor(lane);
-    T *output = (T *)p.output + (matrix * ORDER + lu.place) * p.columns;
+    T *output = (T *)p.output + (matrix * ORDER + lu.pivot_step) * p.columns;
 #pragma unroll 1
     for (c32_int i = 0, column = first; i < p.columns_at_once; i++, column += groups) {
         T x = next;

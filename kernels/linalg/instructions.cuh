@@ -1,4 +1,5 @@
-/* The 16-bit tensor-core instructions of sm_90, and stand-ins for other GPUs. */
+/* The 16-bit tensor-core instructions: wgmma on sm_90, and the same interface over mma.sync on
+ * other GPUs. */
 #pragma once
 
 #include "kernels/linalg/pipeline.cuh"
@@ -6,8 +7,8 @@
 namespace linalg
 {
 
-/* multiply(sums, a, stage, depth) adds a real product of 16-bit values to a warp's sums:
- * (16, 2 * COUNT) += (16, 16) by (16, 2 * COUNT). The second factor is the stage, from `depth`.
+/* multiply(sums, a, stage, k) adds a real product of 16-bit values to a warp's sums:
+ * (16, 2 * COUNT) += (16, 16) by (16, 2 * COUNT). The second operand is the stage, from `k`.
  * With g = lane / 4 and t = lane % 4, a lane holds
  *   in a[i]        row g + 8 (i % 2), and the pair of columns t + 4 (i / 2);
  *   in sums[i]     row g + 8 (i / 2 % 2), and column 8 (i / 4) + 2 t + i % 2.
@@ -43,22 +44,22 @@ C32_INLINE void multiply_wait()
 #define NAMES_64                                                                                   \
     NAMES_32 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"                    \
              ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
-#define WGMMA(count, shape, types, factors)                                                        \
+#define WGMMA(count, shape, types, operands)                                                       \
     asm volatile("wgmma.mma_async.sync.aligned." shape ".f32." types " {" NAMES_##count            \
-                 "}, " factors ", 1, 1, 1, 0;"                                                     \
+                 "}, " operands ", 1, 1, 1, 0;"                                                    \
                  : SUMS_##count(0)                                                                 \
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(descriptor))
-#define WGMMA_FOR(count, shape, factors)                                                           \
+#define WGMMA_FOR(count, shape, operands)                                                          \
     if constexpr (COUNT == count && BFLOAT)                                                        \
-        WGMMA(count, shape, "bf16.bf16", factors);                                                 \
+        WGMMA(count, shape, "bf16.bf16", operands);                                                \
     else if constexpr (COUNT == count)                                                             \
-    WGMMA(count, shape, "f16.f16", factors)
+    WGMMA(count, shape, "f16.f16", operands)
 
 template <bool BFLOAT, int COUNT>
-C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const char *stage, int depth)
+C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const char *stage, int k)
 {
     /* The 128-byte swizzle, the distance between groups of eight rows, and the start, in 16s. */
-    unsigned start = (unsigned(__cvta_generic_to_shared(stage)) & 0x3ffff) / 16 + depth / 4;
+    unsigned start = (unsigned(__cvta_generic_to_shared(stage)) & 0x3ffff) / 16 + k / 4;
     c32_uint descriptor =
         1ull << 62 | c32_uint(8 * STAGE_ROW_BYTES / 16) << 32 | (start + (1 << 16));
     WGMMA_FOR(4, "m64n8k16", "{%4,%5,%6,%7}, %8");
@@ -86,12 +87,12 @@ C32_INLINE void multiply_wait()
         : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b))
 
 template <bool BFLOAT, int COUNT>
-C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const char *stage, int depth)
+C32_INLINE void multiply(float (&sums)[COUNT], const unsigned (&a)[4], const char *stage, int k)
 {
 #pragma unroll
     for (int half = 0; half < 2; half++) {
         const char *first =
-            stage + swizzled(threadIdx.x % 32 / 4, 4 * (depth + 4 * half + threadIdx.x % 4));
+            stage + swizzled(threadIdx.x % 32 / 4, 4 * (k + 4 * half + threadIdx.x % 4));
 #pragma unroll
         for (int i = 0; i < COUNT; i += 4) {
             unsigned b = *(const unsigned *)(first + 2 * i * STAGE_ROW_BYTES);

@@ -1,13 +1,15 @@
-/* Streams the factors of one tile of a product through shared memory, stage by stage.
+/* The main loop's software pipeline, for products on tensor cores: it streams the operands of one
+ * output tile through a ring of shared-memory stages with cp.async, and stores the tile.
  *
- * A Config gives
- *   Output           a dtype
- *   A, B             a Panel for each factor
- *   batch_rank
- *   warps            4 or 8
- *   stages           of shared memory, at least 3
- *   mirrored         whether b is a or its conjugate. Only the result's upper triangle is then
- *                    computed, and it is stored twice. */
+ * The generated Config gives
+ *
+ *     Output       a dtype
+ *     A, B         an OperandTile for each operand
+ *     batch_rank
+ *     warps        4 or 8
+ *     stages       of shared memory, at least 3
+ *     symmetric    whether b is a or its conjugate. Only the result's upper triangle is then
+ *                  computed, and it is stored twice. */
 #pragma once
 
 #include "kernels/linalg/element.cuh"
@@ -16,8 +18,8 @@
 namespace linalg
 {
 
-/* Tensor cores expect the 16-byte pieces of a row to be permuted by the row's number. That also
- * keeps eight rows in different banks. */
+/* The 128-byte swizzle: tensor cores expect the 16-byte pieces of a row to be permuted by the row's
+ * number. That also avoids bank conflicts among eight rows. */
 C32_INLINE int swizzled(int row, int byte)
 {
     return row * STAGE_ROW_BYTES + (byte ^ (row & 7) * 16);
@@ -63,137 +65,141 @@ C32_INLINE void copy_wait()
 #endif
 }
 
-/* Keeps a value in its register, where the compiler would rather work it out again in a loop. */
+/* Keeps a value in a register, where the compiler would rather recompute it inside a loop. */
 template <class T>
-C32_INLINE T kept(T value)
+C32_INLINE T in_register(T value)
 {
     asm volatile("" : "+r"(value));
     return value;
 }
 
-/* How a factor is copied: along its depth or its rows, 16 bytes or one value at a time. Only
- * ROWS_WIDE leaves it in another order than swizzled rows. */
-enum Copy { DEPTH_WIDE, DEPTH_SINGLE, ROWS_WIDE, ROWS_SINGLE };
+/* How an operand is copied: along k or along its rows, and 16 bytes or one value at a time. All but
+ * ROWS_WIDE leave it in shared memory as swizzled rows. */
+enum Copy { K_WIDE, K_SINGLE, ROWS_WIDE, ROWS_SINGLE };
 
-/* ROWS of a factor on their way through shared memory. */
+/* Copies ROWS of an operand into shared memory, one stage at a time, and reads them back. */
 template <class Dtype, int ROWS, Copy COPY>
-struct Panel {
+struct OperandTile {
     using Stored = typename Dtype::Stored;
     static constexpr int SIZE = sizeof(Stored),
-                         WIDTH = COPY == DEPTH_WIDE || COPY == ROWS_WIDE ? 16 / SIZE : 1;
-    static constexpr int rows = ROWS, depth = STAGE_ROW_BYTES / SIZE;
+                         WIDTH = COPY == K_WIDE || COPY == ROWS_WIDE ? 16 / SIZE : 1;
+    static constexpr int rows = ROWS, k = STAGE_ROW_BYTES / SIZE;
     static constexpr int bytes = (ROWS + (COPY == ROWS_WIDE) * STAGE_PADDING) * STAGE_ROW_BYTES;
 
-    struct Place {
-        int row, depth;
+    struct Coordinate {
+        int row, k;
     };
 
-    /* The place of a stage's nth copy. Bits of n go to bits of the place, so places add up. */
-    C32_INLINE Place place(unsigned n)
+    /* Where a stage's nth copy goes. Each bit of n becomes one bit of the coordinate, so the
+     * coordinates of numbers with no bits in common can be added. */
+    C32_INLINE Coordinate coordinate(unsigned n)
     {
-        constexpr unsigned ALONG = depth / WIDTH, ACROSS = ROWS / WIDTH;
+        constexpr unsigned K_COPIES = k / WIDTH, ROW_COPIES = ROWS / WIDTH;
         if constexpr (COPY == ROWS_WIDE)
-            return {int(n % ACROSS * WIDTH), int(n / ACROSS)};
+            return {int(n % ROW_COPIES * WIDTH), int(n / ROW_COPIES)};
         else if constexpr (COPY == ROWS_SINGLE)
-            return {int(n % 8 + n / (8 * ALONG) * 8), int(n / 8 % ALONG)};
+            return {int(n % 8 + n / (8 * K_COPIES) * 8), int(n / 8 % K_COPIES)};
         else
-            return {int(n / ALONG), int(n % ALONG * WIDTH)};
+            return {int(n / K_COPIES), int(n % K_COPIES * WIDTH)};
     }
 
-    C32_INLINE int offset(Place at)
+    C32_INLINE int offset(Coordinate at)
     {
-        return COPY == ROWS_WIDE ? (at.depth * ROWS + at.row) * SIZE + at.depth * 4 * STAGE_PADDING
-                                 : swizzled(at.row, at.depth * SIZE);
+        return COPY == ROWS_WIDE ? (at.k * ROWS + at.row) * SIZE + at.k * 4 * STAGE_PADDING
+                                 : swizzled(at.row, at.k * SIZE);
     }
 
-    /* The offset of the sum of two places with no bits in common, cheaply if `step` is constant. */
-    C32_INLINE int offset(int start, Place step)
+    /* The offset of the sum of two coordinates with no bits in common. It is cheap if `step` is a
+     * constant. */
+    C32_INLINE int offset(int start, Coordinate step)
     {
         int inside = COPY == ROWS_WIDE ? 0 : offset(step) % STAGE_ROW_BYTES;
         return (start ^ inside) + (offset(step) - inside);
     }
 
-    /* Tensor cores deal out eight rows by four depths to a warp, from each multiple of that. */
-    DEVICE Stored read(const char *panel, Place step) const
+    /* This lane's value of the fragment at `step`. A warp's fragment is eight rows by four values
+     * along k. */
+    DEVICE Stored read(const char *operand_tile, Coordinate step) const
     {
-        return *(const Stored *)(panel + offset(read_start, step));
+        return *(const Stored *)(operand_tile + offset(read_start, step));
     }
 
-    const linalg_factor &factor;
+    const linalg_operand &operand;
     const Stored *next; /* this thread's first source for the next stage */
     int rows_left, write_start, read_start;
 
-    DEVICE Panel(const linalg_factor &factor, const Stored *matrix, c32_int row, c32_int first,
-                 int warp_row)
-        : factor(factor), rows_left(kept(int(min(factor.rows - row, c32_int(ROWS))))),
-          write_start(kept(offset(place(threadIdx.x)))),
-          read_start(kept(offset({warp_row + int(threadIdx.x % 32 / 4), int(threadIdx.x % 4)})))
+    DEVICE OperandTile(const linalg_operand &operand, const Stored *matrix, c32_int row,
+                       c32_int first, int warp_row)
+        : operand(operand), rows_left(in_register(int(min(operand.rows - row, c32_int(ROWS))))),
+          write_start(in_register(offset(coordinate(threadIdx.x)))),
+          read_start(
+              in_register(offset({warp_row + int(threadIdx.x % 32 / 4), int(threadIdx.x % 4)})))
     {
-        Place own = place(threadIdx.x);
-        next = matrix + (row + own.row) * factor.row_stride +
-               (first + own.depth) * factor.depth_stride;
+        Coordinate own = coordinate(threadIdx.x);
+        next = matrix + (row + own.row) * operand.row_stride + (first + own.k) * operand.k_stride;
     }
 
     /* Rows past the end are left as they are: they only reach results that are dropped. */
     template <int THREADS, bool WHOLE>
-    DEVICE void copy(char *panel, int depth_left)
+    DEVICE void copy(char *operand_tile, int k_left)
     {
-        static_assert(COPY != ROWS_WIDE || ROWS * depth / WIDTH % THREADS == 0);
-        c32_int row_stride = COPY == ROWS_WIDE ? 1 : factor.row_stride;
-        c32_int depth_stride = COPY == DEPTH_WIDE ? 1 : factor.depth_stride;
-        Place own = place(threadIdx.x);
+        static_assert(COPY != ROWS_WIDE || ROWS * k / WIDTH % THREADS == 0);
+        c32_int row_stride = COPY == ROWS_WIDE ? 1 : operand.row_stride;
+        c32_int k_stride = COPY == K_WIDE ? 1 : operand.k_stride;
+        Coordinate own = coordinate(threadIdx.x);
         const Stored *source = next;
 #pragma unroll
-        for (int n = 0; n < ROWS * depth / WIDTH; n += THREADS) {
-            Place step = place(n), at = {own.row + step.row, own.depth + step.depth};
-            int wanted = WHOLE                    ? WIDTH
-                         : at.depth >= depth_left ? 0
-                         : COPY == DEPTH_WIDE     ? min(depth_left - at.depth, WIDTH)
-                                                  : WIDTH;
-            if ((WHOLE && ROWS * depth / WIDTH >= THREADS) || at.row < rows_left)
-                copy_start<WIDTH * SIZE>(panel + offset(write_start, step), source, wanted * SIZE);
-            Place later = place(n + THREADS);
-            source +=
-                (later.row - step.row) * row_stride + (later.depth - step.depth) * depth_stride;
+        for (int n = 0; n < ROWS * k / WIDTH; n += THREADS) {
+            Coordinate step = coordinate(n), at = {own.row + step.row, own.k + step.k};
+            int wanted = WHOLE            ? WIDTH
+                         : at.k >= k_left ? 0
+                         : COPY == K_WIDE ? min(k_left - at.k, WIDTH)
+                                          : WIDTH;
+            if ((WHOLE && ROWS * k / WIDTH >= THREADS) || at.row < rows_left)
+                copy_start<WIDTH * SIZE>(operand_tile + offset(write_start, step), source,
+                                         wanted * SIZE);
+            Coordinate later = coordinate(n + THREADS);
+            source += (later.row - step.row) * row_stride + (later.k - step.k) * k_stride;
         }
-        next += depth * depth_stride;
+        next += k * k_stride;
     }
 
     template <int THREADS>
-    DEVICE void fetch(char *panel, int depth_left)
+    DEVICE void fetch(char *operand_tile, int k_left)
     {
-        if (depth_left >= depth && rows_left == ROWS)
-            copy<THREADS, true>(panel, depth_left);
-        else if (depth_left > 0)
-            copy<THREADS, false>(panel, depth_left);
+        if (k_left >= k && rows_left == ROWS)
+            copy<THREADS, true>(operand_tile, k_left);
+        else if (k_left > 0)
+            copy<THREADS, false>(operand_tile, k_left);
     }
 };
 
 /* Which part of a product a block works on. */
-struct TilePlace {
-    c32_int a_row, b_row, depth;
+struct TileOrigin {
+    c32_int a_row, b_row, k;
     unsigned matrix;
     c32_int corner; /* in the output */
 
-    /* Blocks that run together cover a band of the output, and so share factors in the cache. */
-    DEVICE TilePlace(const product_arguments &p, int a_rows, int b_rows)
+    /* Blocks that run together cover a band of the output, so that they share operands in the L2
+     * cache. */
+    DEVICE TileOrigin(const product_arguments &p, int tile_m, int tile_n)
     {
         constexpr unsigned BAND = 12;
-        unsigned a_tiles = (p.a.rows + a_rows - 1) / a_rows,
-                 b_tiles = (p.b.rows + b_rows - 1) / b_rows;
+        unsigned a_tiles = (p.a.rows + tile_m - 1) / tile_m,
+                 b_tiles = (p.b.rows + tile_n - 1) / tile_n;
         unsigned number = blockIdx.x, tile = take_digit(number, a_tiles * b_tiles);
         unsigned band = tile / a_tiles / BAND * BAND;
         tile -= band * a_tiles;
-        b_row = c32_int(band + take_digit(tile, min(b_tiles - band, BAND))) * b_rows;
-        a_row = c32_int(tile) * a_rows;
+        b_row = c32_int(band + take_digit(tile, min(b_tiles - band, BAND))) * tile_n;
+        a_row = c32_int(tile) * tile_m;
         corner =
             number * p.a.rows * p.b.rows + a_row * p.a.output_stride + b_row * p.b.output_stride;
         matrix = take_digit(number, p.batch.count);
-        depth = number * p.slice_depth;
+        k = number * p.k_per_split;
     }
 };
 
-/* A stage is b's panel and then a's. IN_USE of them are being multiplied while others fill. */
+/* A stage holds b's tile and then a's. IN_USE stages are being multiplied while the others fill. */
 template <class Config, int IN_USE>
 struct Pipeline {
     using A = typename Config::A;
@@ -206,35 +212,35 @@ struct Pipeline {
     B b;
     typename Output::Stored *corner;
     c32_int diagonal;          /* how far the corner lies right of the result's diagonal */
-    int depth_left;            /* to fetch */
+    int k_left;                /* to fetch */
     int stages;                /* in all */
     int filling = 0, full = 0; /* the offsets of the next stage to fetch and to multiply */
 
-    template <class Side>
-    C32_INLINE Side panel(const product_arguments &p, const linalg_factor &factor,
-                          const TilePlace &tile, c32_int row, int warp_row)
+    template <class Operand>
+    C32_INLINE Operand operand_tile(const product_arguments &p, const linalg_operand &operand,
+                                    const TileOrigin &tile, c32_int row, int warp_row)
     {
-        return {factor,
-                matrix_at<Config::batch_rank, typename Side::Stored>(factor, p.batch, tile.matrix),
-                row, tile.depth, warp_row};
+        return {
+            operand,
+            matrix_at<Config::batch_rank, typename Operand::Stored>(operand, p.batch, tile.matrix),
+            row, tile.k, warp_row};
     }
 
-    /* This warp will read each panel from the given row on. */
+    /* This warp will read a's tile from row a_first on, and b's from b_first. */
     DEVICE Pipeline(const product_arguments &p, int a_first, int b_first)
         : Pipeline(p, {p, A::rows, B::rows}, a_first, b_first)
     {
     }
 
-    DEVICE Pipeline(const product_arguments &p, const TilePlace &tile, int a_first, int b_first)
-        : a(panel<A>(p, p.a, tile, tile.a_row, a_first)),
-          b(panel<B>(p, p.b, tile, tile.b_row, b_first)),
+    DEVICE Pipeline(const product_arguments &p, const TileOrigin &tile, int a_first, int b_first)
+        : a(operand_tile<A>(p, p.a, tile, tile.a_row, a_first)),
+          b(operand_tile<B>(p, p.b, tile, tile.b_row, b_first)),
           corner((typename Output::Stored *)p.output + tile.corner),
-          diagonal(tile.b_row - tile.a_row),
-          depth_left(int(min(p.slice_depth, p.depth - tile.depth))),
-          stages((depth_left + A::depth - 1) / A::depth)
+          diagonal(tile.b_row - tile.a_row), k_left(int(min(p.k_per_split, p.k - tile.k))),
+          stages((k_left + A::k - 1) / A::k)
     {
-        if (Config::mirrored && diagonal + B::rows <= 0)
-            stages = depth_left = 0;
+        if (Config::symmetric && diagonal + B::rows <= 0)
+            stages = k_left = 0;
 #pragma unroll 1
         for (int i = 0; i < AHEAD; i++) {
             fetch_b();
@@ -265,7 +271,7 @@ struct Pipeline {
     {
         copy_wait<AHEAD - 1>();
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-        if (IN_USE > 1) /* tensor cores read the stage on their own, by another path */
+        if (IN_USE > 1) /* wgmma reads the stage through the async proxy */
             asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 #endif
         __syncthreads();
@@ -274,37 +280,37 @@ struct Pipeline {
 
     DEVICE void fetch_b()
     {
-        b.template fetch<THREADS>(stage_at(filling), depth_left);
+        b.template fetch<THREADS>(stage_at(filling), k_left);
     }
 
     DEVICE void fetch_a()
     {
-        a.template fetch<THREADS>(take_stage(filling) + B::bytes, depth_left);
-        depth_left -= A::depth;
+        a.template fetch<THREADS>(take_stage(filling) + B::bytes, k_left);
+        k_left -= A::k;
         copy_commit();
     }
 
-    /* Stores the results of eight rows of a in the tile, as tensor cores deal them out: result(i)
-     * is for the row of b at first + 8 (i / 2) + 2 (lane % 4) + i % 2. */
+    /* The epilogue. Stores the results of eight rows of a, from the tensor cores' fragment layout:
+     * result(i) is for the row of b at first + 8 (i / 2) + 2 (lane % 4) + i % 2. */
     template <int COUNT, class Result>
     DEVICE void store(int a_row, int first, Rounder<Output> &round, Result result) const
     {
         a_row += threadIdx.x % 32 / 4;
         first += threadIdx.x % 4 * 2;
-        c32_int stride = b.factor.output_stride;
-        auto *row = corner + a_row * a.factor.output_stride + first * stride;
+        c32_int stride = b.operand.output_stride;
+        auto *row = corner + a_row * a.operand.output_stride + first * stride;
         int left = a_row < a.rows_left ? b.rows_left - first : 0;
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             int column = i / 2 * 8 + i % 2;
-            c32_int above = Config::mirrored ? diagonal + first + column - a_row : 0;
+            c32_int above = Config::symmetric ? diagonal + first + column - a_row : 0;
             if (column >= left || above < 0)
                 continue;
             auto value = result(i);
             row[column * stride] = round(value);
             if (above > 0)
-                row[column * stride + above * (a.factor.output_stride - stride)] =
-                    round(a.factor.conjugate == b.factor.conjugate ? value : conjugate(value));
+                row[column * stride + above * (a.operand.output_stride - stride)] =
+                    round(a.operand.conjugate == b.operand.conjugate ? value : conjugate(value));
         }
     }
 };

@@ -1,8 +1,9 @@
 /* Products of complex32 or bcomplex32 on tensor cores, with sums in fp32.
  *
- * Tensor cores multiply real matrices. A row of b is read as it is stored, parts in turn. Each row
- * of a becomes two in registers, (re, -im) and (im, re), whose real products with that are the
- * real and the imaginary part of the result. So no operand is ever rewritten in memory.
+ * Tensor cores multiply real matrices. A row of b is read as it is stored, with its parts
+ * interleaved. Each row of a becomes two in registers, (re, -im) and (im, re), whose real products
+ * with that are the real and the imaginary part of the result. So no operand is ever rewritten in
+ * memory.
  *
  * The Config is a Pipeline's, where B is not ROWS_WIDE, and also says whether it is `bfloat`. */
 #pragma once
@@ -17,8 +18,7 @@ struct TensorTile {
     using A = typename Config::A;
     using B = typename Config::B;
     /* A warp has strips of 8 rows of a, each against all of b. */
-    static constexpr int STRIPS = A::rows / 8 / Config::warps, SUMS = B::rows / 2,
-                         STEPS = A::depth / 8;
+    static constexpr int STRIPS = A::rows / 8 / Config::warps, SUMS = B::rows / 2, STEPS = A::k / 8;
 
     Pipeline<Config, 2> pipeline; /* tensor cores may still be reading the stage before */
     unsigned signs[2];
@@ -28,13 +28,13 @@ struct TensorTile {
      * the loaded register itself, and load the next stage into it while they still read it. */
     DEVICE TensorTile(const product_arguments &p) : pipeline(p, first_row(0), 0)
     {
-        signs[0] = kept(unsigned(p.a.conjugate == p.b.conjugate) << 31);
-        signs[1] = kept(unsigned(p.a.conjugate) << 15 | unsigned(p.b.conjugate) << 31);
+        signs[0] = in_register(unsigned(p.a.conjugate == p.b.conjugate) << 31);
+        signs[1] = in_register(unsigned(p.a.conjugate) << 15 | unsigned(p.b.conjugate) << 31);
     }
 
     C32_INLINE int first_row(int strip) { return (threadIdx.x / 32 * STRIPS + strip) * 8; }
 
-    DEVICE void spread(unsigned (&rows)[4], const unsigned (&values)[2]) const
+    DEVICE void expand_rows(unsigned (&rows)[4], const unsigned (&values)[2]) const
     {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
@@ -58,7 +58,7 @@ struct TensorTile {
             unsigned rows[STRIPS][4];
 #pragma unroll
             for (int strip = 0; strip < STRIPS; strip++)
-                spread(rows[strip], values[step][strip]);
+                expand_rows(rows[strip], values[step][strip]);
             multiply_begin();
 #pragma unroll
             for (int strip = 0; strip < STRIPS; strip++)
@@ -87,20 +87,21 @@ struct TensorTile {
             pin(sums[strip]);
     }
 
-    /* Takes away the leading 16 bits of a sum, exactly. */
-    C32_INLINE unsigned take_head(float &sum)
+    /* Returns the high 16 bits of a sum, and subtracts them from it, exactly. */
+    C32_INLINE unsigned take_high_half(float &sum)
     {
-        unsigned head = __float_as_int(sum) & 0xffff0000;
-        sum = sum == __int_as_float(head) ? 0 : sum - __int_as_float(head); /* inf - inf is NaN */
-        return head;
+        unsigned high = __float_as_int(sum) & 0xffff0000;
+        sum = sum == __int_as_float(high) ? 0 : sum - __int_as_float(high); /* inf - inf is NaN */
+        return high;
     }
 
-    /* Tensor cores round toward zero, at the size of the sum so far, and over a long sum that adds
-     * up. So between runs the heads of the sums wait in shared memory, after the stages. */
+    /* Tensor cores round toward zero, to an ulp of the sum so far, which biases a long sum. So they
+     * sum in runs of TENSOR_RUN stages. Between runs the high half of each sum is moved to shared
+     * memory, after the stages, and the next run starts from the small remainder. */
     DEVICE void compute()
     {
         constexpr int THREADS = 32 * Config::warps;
-        auto *heads = (c32_uint *)pipeline.after_stages() + threadIdx.x;
+        auto *high_halves = (c32_uint *)pipeline.after_stages() + threadIdx.x;
 #pragma unroll 1
         for (int done = 0;; done += TENSOR_RUN) {
             multiply_run(min(pipeline.stages - done, int(TENSOR_RUN)));
@@ -108,7 +109,7 @@ struct TensorTile {
 #pragma unroll
                 for (int i = 0; i < STRIPS * SUMS; i++)
                     sums[i / SUMS][i % SUMS] +=
-                        __int_as_float(unsigned(heads[i / 4 * THREADS] >> i % 4 * 16) << 16);
+                        __int_as_float(unsigned(high_halves[i / 4 * THREADS] >> i % 4 * 16) << 16);
             }
             if (done + TENSOR_RUN >= pipeline.stages)
                 return;
@@ -117,8 +118,8 @@ struct TensorTile {
                 c32_uint four = 0;
 #pragma unroll
                 for (int j = 0; j < 4; j++)
-                    four |= c32_uint(take_head(sums[i / SUMS][i % SUMS + j]) >> 16) << 16 * j;
-                heads[i / 4 * THREADS] = four;
+                    four |= c32_uint(take_high_half(sums[i / SUMS][i % SUMS + j]) >> 16) << 16 * j;
+                high_halves[i / 4 * THREADS] = four;
             }
         }
     }

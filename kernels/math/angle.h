@@ -43,10 +43,10 @@ C32_INLINE REAL F(angle_from_octant)(COMPLEX z, REAL slope)
 {
     const REAL first = PICK(1.8005276f, 1.0000000005978462),
                second = PICK(0.8724089f, 1.570796325855802);
-    REAL side = F(copysign)(1, z.re), square = slope * slope;
+    REAL sign_re = F(copysign)(1, z.re), square = slope * slope;
     REAL angle = F(fma)(slope * square, F(atan_series)(square), slope);
-    REAL axis = F(is_steep)(z) ? first : F(fma)(side, -first, first);
-    return F(copysign)(F(fma)(axis, second, angle * (F(is_steep)(z) ? -side : side)), z.im);
+    REAL axis = F(is_steep)(z) ? first : F(fma)(sign_re, -first, first);
+    return F(copysign)(F(fma)(axis, second, angle * (F(is_steep)(z) ? -sign_re : sign_re)), z.im);
 }
 
 /* For a z whose larger part passes F(is_safe_square). */

@@ -285,7 +285,7 @@ def test_same_bits_every_time(daemon, rng, dtype, shape):
         ("conj(a.T) @ b", ("bcomplex32", (640, 320)), ("bcomplex32", (640, 4096)), "tensor_core"),
         ("conj(a) @ b", ("complex64", (2048, 256)), ("complex64", (256, 1024)), "fp64_core"),
         ("a @ conj(b.T)", ("complex128", (512, 256)), ("complex128", (128, 256)), "cuBLAS"),
-        ("b; a @ conj(a.T)", ("complex128", (512, 256)), ("complex128", ()), "mirrored = 1"),
+        ("b; a @ conj(a.T)", ("complex128", (512, 256)), ("complex128", ()), "symmetric = 1"),
         ("a @ b", ("complex32", (64, 64)), ("complex32", (10**6, 64, 1)), "tensor_core"),
         ("a @ b", ("complex64", (10**6, 4, 4)), ("complex64", (10**6, 4, 4)), "thin_product"),
         ("a @ b", ("complex64", (2, 2)), ("complex32", (1024, 2, 4096)), "thin_product"),

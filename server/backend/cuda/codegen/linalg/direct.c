@@ -1,28 +1,29 @@
-/* Shapes the kernel of kernels/linalg/direct.cuh to a product. */
+/* Chooses the tiling of a small or thin product, and writes its launch of
+ * kernels/linalg/direct.cuh. */
 #include "server/backend/cuda/codegen/linalg/writer.h"
 
 enum {
-    MOST_FIXED = 32,     /* extents up to this are compiled in */
-    MOST_TERMS = 4096,   /* in one thread's sum, which bounds its rounding error */
-    FEWEST_STEPS = 16,   /* that make a slice worth its partial sums */
-    BUSY_THREADS = 2048, /* on each multiprocessor */
+    MAX_FIXED_EXTENT = 32, /* extents up to this are compiled in */
+    MAX_TERMS = 4096,      /* in one thread's sum, which bounds its rounding error */
+    MIN_STEPS = 16,        /* the fewest in a split that pay for its partial sums */
+    BUSY_THREADS = 2048,   /* on each multiprocessor */
 };
 
 struct direct_tiling {
-    int a_rows, b_rows, step, lanes, tiles;
-    int64_t slices;
+    int tile_m, tile_n, step, lanes, tiles;
+    int64_t splits;
 };
 
 static int64_t tile_count(const struct contraction *c, const struct direct_tiling *t)
 {
-    return c->batch.count * divide_up(c->a.layout.rows, t->a_rows) *
-           divide_up(c->b.layout.rows, t->b_rows);
+    return c->batch.count * divide_up(c->a.layout.rows, t->tile_m) *
+           divide_up(c->b.layout.rows, t->tile_n);
 }
 
-/* How many values along the depth one load can take. */
-static int load_along(const struct contraction *c, const struct factor *factor)
+/* How many values along k one load can take. */
+static int k_load_width(const struct contraction *c, const struct matrix_operand *operand)
 {
-    return linalg_power_dividing(c->depth, factor_depth_alignment(c, factor));
+    return linalg_power_dividing(c->k, operand_k_alignment(c, operand));
 }
 
 static int store_width(const struct contraction *c)
@@ -30,83 +31,83 @@ static int store_width(const struct contraction *c)
     return linalg_power_dividing(c->b.layout.rows, 16 / (int)dtypes[c->output].size);
 }
 
-/* At most `tallest`, and so that the tiles are evenly filled. */
-static int even_rows(int64_t rows, int tallest)
+/* A tile height of at most `max_rows` that divides the rows about evenly. */
+static int even_rows(int64_t rows, int max_rows)
 {
-    return (int)divide_up(rows, divide_up(rows, tallest));
+    return (int)divide_up(rows, divide_up(rows, max_rows));
 }
 
-/* Stores are best when a warp's are contiguous, but the deeper the product, the more it pays to
- * use each loaded value several times. Long rows of b should be read only once. */
-static void tile_shallow(const struct contraction *c, struct direct_tiling *t)
+/* A warp's stores should be contiguous, but the larger k is, the more it pays to reuse each loaded
+ * value in a larger tile. With a large n, b should be read only once. */
+static void tile_small_k(const struct contraction *c, struct direct_tiling *t)
 {
-    int tallest = 1;
-    t->b_rows = store_width(c);
+    int max_rows = 1;
+    t->tile_n = store_width(c);
     if (c->b.layout.rows > 16) {
-        tallest = 16;
+        max_rows = 16;
         if (c->a.layout.rows > 8)
-            t->b_rows = (int)most(1, t->b_rows / 2);
-    } else if (c->depth > 4) {
-        tallest = 4;
-        t->b_rows = c->depth > 8 ? 4 : 2;
+            t->tile_n = (int)most(1, t->tile_n / 2);
+    } else if (c->k > 4) {
+        max_rows = 4;
+        t->tile_n = c->k > 8 ? 4 : 2;
     }
-    t->a_rows = even_rows(c->a.layout.rows, tallest);
-    t->b_rows = even_rows(c->b.layout.rows, t->b_rows);
-    int bytes = t->a_rows * t->b_rows * (int)dtypes[c->output].size;
-    t->tiles = (int)least(4, most(1, (c->depth > 2 ? 16 : 32) / bytes));
+    t->tile_m = even_rows(c->a.layout.rows, max_rows);
+    t->tile_n = even_rows(c->b.layout.rows, t->tile_n);
+    int bytes = t->tile_m * t->tile_n * (int)dtypes[c->output].size;
+    t->tiles = (int)least(4, most(1, (c->k > 2 ? 16 : 32) / bytes));
 }
 
-/* Lanes go along the depth if the larger factor lies that way, or there is little else to do. */
-static void tile_deep(const struct target *target, const struct contraction *c,
-                      struct direct_tiling *t)
+/* A warp's lanes share out k if the larger operand is contiguous along k, or has few rows. */
+static void tile_large_k(const struct target *target, const struct contraction *c,
+                         struct direct_tiling *t)
 {
-    const struct linalg_factor *a = &c->a.layout, *b = &c->b.layout;
-    const struct linalg_factor *larger = a->rows > b->rows ? a : b;
-    t->a_rows = even_rows(a->rows, 4);
-    t->b_rows = even_rows(b->rows, 4);
+    const struct linalg_operand *a = &c->a.layout, *b = &c->b.layout;
+    const struct linalg_operand *larger = a->rows > b->rows ? a : b;
+    t->tile_m = even_rows(a->rows, 4);
+    t->tile_n = even_rows(b->rows, 4);
     if (larger->row_stride != 1 || larger->rows < 32)
-        t->lanes = least(power_of_two(c->depth / t->step / 8), 32);
+        t->lanes = least(power_of_two(c->k / t->step / 8), 32);
     else if (larger == b)
-        t->b_rows = store_width(c);
+        t->tile_n = store_width(c);
 
     int64_t busy = (int64_t)target->multiprocessors * BUSY_THREADS / (tile_count(c, t) * t->lanes);
-    t->slices = least(busy, c->depth / (t->lanes * t->step * FEWEST_STEPS));
-    t->slices = most(t->slices, divide_up(c->depth, t->lanes * MOST_TERMS));
+    t->splits = least(busy, c->k / (t->lanes * t->step * MIN_STEPS));
+    t->splits = most(t->splits, divide_up(c->k, t->lanes * MAX_TERMS));
 }
 
-static const char *side_text(struct arena *arena, const struct contraction *c,
-                             const struct factor *factor, int tile_rows)
+static const char *operand_text(struct arena *arena, const struct contraction *c,
+                                const struct matrix_operand *operand, int tile_rows)
 {
-    int64_t rows = factor->layout.rows;
-    int across = linalg_power_dividing(rows | tile_rows, factor_row_alignment(c, factor));
-    return arena_format(arena, "Side<%s, %d, %d, %d, %d, %s>", dtypes[factor->dtype].name,
-                        tile_rows, across, across > 1 ? 1 : load_along(c, factor),
-                        rows <= MOST_FIXED ? (int)rows : 0,
-                        factor->layout.conjugate ? "true" : "false");
+    int64_t rows = operand->layout.rows;
+    int row_load_width = linalg_power_dividing(rows | tile_rows, operand_row_alignment(c, operand));
+    return arena_format(
+        arena, "Operand<%s, %d, %d, %d, %d, %s>", dtypes[operand->dtype].name, tile_rows,
+        row_load_width, row_load_width > 1 ? 1 : k_load_width(c, operand),
+        rows <= MAX_FIXED_EXTENT ? (int)rows : 0, operand->layout.conjugate ? "true" : "false");
 }
 
 void linalg_write_direct(struct linalg_writer *w, const struct contraction *whole)
 {
-    struct direct_tiling t = {.lanes = 1, .tiles = 1, .slices = 1};
-    t.step = (int)most(load_along(whole, &whole->a), load_along(whole, &whole->b));
-    bool shallow = whole->depth <= 16;
-    if (shallow)
-        tile_shallow(whole, &t);
+    struct direct_tiling t = {.lanes = 1, .tiles = 1, .splits = 1};
+    t.step = (int)most(k_load_width(whole, &whole->a), k_load_width(whole, &whole->b));
+    bool small_k = whole->k <= 16;
+    if (small_k)
+        tile_small_k(whole, &t);
     else
-        tile_deep(w->target, whole, &t);
+        tile_large_k(w->target, whole, &t);
 
-    struct contraction c = linalg_slice(w, whole, t.slices, t.lanes * t.step);
-    int64_t tiles = tile_count(&c, &t) * c.slices;
+    struct contraction c = linalg_split_k(w, whole, t.splits, t.lanes * t.step);
+    int64_t tiles = tile_count(&c, &t) * c.splits;
     const char *config = arena_format(
         w->arena,
         "    using Index = %s;\n"
         "    using A = %s;\n"
         "    using B = %s;\n"
-        "    static constexpr int step = %d, fixed_depth = %d, lanes = %d;\n"
-        "    static constexpr int sliced = %d, tiles = %d, store_width = %d;\n",
-        tiles <= INT32_MAX ? "unsigned" : "c32_uint", side_text(w->arena, &c, &c.a, t.a_rows),
-        side_text(w->arena, &c, &c.b, t.b_rows), t.step, shallow ? (int)c.depth : 0, t.lanes,
-        c.slices > 1, t.tiles, linalg_power_dividing(t.b_rows, store_width(&c)));
+        "    static constexpr int step = %d, fixed_k = %d, lanes = %d;\n"
+        "    static constexpr int split_k = %d, tiles = %d, store_width = %d;\n",
+        tiles <= INT32_MAX ? "unsigned" : "c32_uint", operand_text(w->arena, &c, &c.a, t.tile_m),
+        operand_text(w->arena, &c, &c.b, t.tile_n), t.step, small_k ? (int)c.k : 0, t.lanes,
+        c.splits > 1, t.tiles, linalg_power_dividing(t.tile_n, store_width(&c)));
     struct linalg_kernel kernel = {
         .name = "thin_product",
         .header = "direct",

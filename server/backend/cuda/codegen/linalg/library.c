@@ -3,18 +3,18 @@
 
 #include "server/backend/cuda/codegen/linalg/writer.h"
 
-/* The batch of one factor. */
-struct stack {
-    struct factor factor;
+/* One operand, with its batch axes. */
+struct matrix_stack {
+    struct matrix_operand operand;
     int rank;
     struct linalg_batch batch;
-    int64_t depth;
+    int64_t k;
 };
 
 static void write_arrange(struct linalg_writer *w, const char *name, const char *function,
-                          const struct stack *stack, struct address output, int64_t threads)
+                          const struct matrix_stack *stack, struct address output, int64_t threads)
 {
-    struct arrange_arguments arguments = {stack->factor.layout, stack->batch, stack->depth, NULL};
+    struct arrange_arguments arguments = {stack->operand.layout, stack->batch, stack->k, NULL};
     struct launch *launch = linalg_launch(w, &(struct linalg_kernel){
                                                  .name = name,
                                                  .header = "arrange",
@@ -22,26 +22,27 @@ static void write_arrange(struct linalg_writer *w, const char *name, const char 
                                                  LINALG_ARGUMENT(arrange_arguments, arguments),
                                                  .blocks = divide_up(threads, LINALG_THREADS),
                                              });
-    linalg_point(w, launch, offsetof(struct arrange_arguments, factor.data), stack->factor.address);
-    linalg_point(w, launch, offsetof(struct arrange_arguments, output), output);
+    linalg_bind_pointer(w, launch, offsetof(struct arrange_arguments, operand.data),
+                        stack->operand.address);
+    linalg_bind_pointer(w, launch, offsetof(struct arrange_arguments, output), output);
 }
 
-static void transpose(struct stack *stack)
+static void transpose(struct matrix_stack *stack)
 {
-    struct linalg_factor *layout = &stack->factor.layout, old = *layout;
-    layout->rows = stack->depth;
-    layout->row_stride = old.depth_stride;
-    layout->depth_stride = old.row_stride;
-    stack->depth = old.rows;
+    struct linalg_operand *layout = &stack->operand.layout, old = *layout;
+    layout->rows = stack->k;
+    layout->row_stride = old.k_stride;
+    layout->k_stride = old.row_stride;
+    stack->k = old.rows;
 }
 
-/* Replaces the stack by a dense copy along its depth, widened and conjugated. What is broadcast is
- * copied once. */
-static void pack(struct linalg_writer *w, struct stack *stack)
+/* Replaces the stack by a dense copy that is contiguous along k, widened and conjugated. A
+ * broadcast matrix is copied only once. */
+static void pack(struct linalg_writer *w, struct matrix_stack *stack)
 {
-    struct linalg_factor *layout = &stack->factor.layout;
-    struct stack source = *stack;
-    int64_t count = layout->rows * stack->depth;
+    struct linalg_operand *layout = &stack->operand.layout;
+    struct matrix_stack source = *stack;
+    int64_t count = layout->rows * stack->k;
     for (int axis = stack->rank - 1; axis >= 0; axis--) {
         if (layout->batch_stride[axis] == 0) {
             source.batch.count /= source.batch.extent[axis];
@@ -51,35 +52,37 @@ static void pack(struct linalg_writer *w, struct stack *stack)
             count *= stack->batch.extent[axis];
         }
     }
-    layout->row_stride = stack->depth;
-    layout->depth_stride = 1;
-    stack->factor.layout.conjugate = false;
-    stack->factor.dtype = dtypes[stack->factor.dtype].computed;
-    stack->factor.address = linalg_workspace(w, count, dtypes[stack->factor.dtype].size);
+    layout->row_stride = stack->k;
+    layout->k_stride = 1;
+    stack->operand.layout.conjugate = false;
+    stack->operand.dtype = dtypes[stack->operand.dtype].computed;
+    stack->operand.address = linalg_workspace(w, count, dtypes[stack->operand.dtype].size);
     write_arrange(w, "matrix_pack",
-                  arena_format(w->arena, "pack<%s, %d, %s>", dtypes[source.factor.dtype].name,
-                               stack->rank, source.factor.layout.conjugate ? "true" : "false"),
-                  &source, stack->factor.address, count);
+                  arena_format(w->arena, "pack<%s, %d, %s>", dtypes[source.operand.dtype].name,
+                               stack->rank, source.operand.layout.conjugate ? "true" : "false"),
+                  &source, stack->operand.address, count);
 }
 
-static struct address list_matrices(struct linalg_writer *w, const struct stack *stack)
+static struct address list_matrices(struct linalg_writer *w, const struct matrix_stack *stack)
 {
     struct address list = linalg_workspace(w, stack->batch.count, sizeof(void *));
     write_arrange(w, "matrix_list",
                   arena_format(w->arena, "list_matrices<%s::Value, %d>",
-                               dtypes[stack->factor.dtype].name, stack->rank),
+                               dtypes[stack->operand.dtype].name, stack->rank),
                   stack, list, stack->batch.count);
     return list;
 }
 
-/* The matrix (rows, depth) of a stack, as a library takes it. */
-static struct linalg_matrix library_matrix(struct linalg_writer *w, struct stack stack, bool listed)
+/* The (rows, k) matrices of a stack, in a form that a library accepts. They are copied if need
+ * be. */
+static struct linalg_matrix library_matrix(struct linalg_writer *w, struct matrix_stack stack,
+                                           bool listed)
 {
-    const struct linalg_factor *layout = &stack.factor.layout;
-    bool by_columns = layout->row_stride == 1 && layout->depth_stride >= layout->rows;
-    bool by_rows = layout->depth_stride == 1 && layout->row_stride >= stack.depth;
-    bool wide = dtypes[stack.factor.dtype].computed == stack.factor.dtype;
-    if (!wide || (!by_rows && (!by_columns || stack.factor.layout.conjugate))) {
+    const struct linalg_operand *layout = &stack.operand.layout;
+    bool by_columns = layout->row_stride == 1 && layout->k_stride >= layout->rows;
+    bool by_rows = layout->k_stride == 1 && layout->row_stride >= stack.k;
+    bool wide = dtypes[stack.operand.dtype].computed == stack.operand.dtype;
+    if (!wide || (!by_rows && (!by_columns || stack.operand.layout.conjugate))) {
         by_rows = layout->row_stride != 1; /* so that the copy reads neighbours */
         if (!by_rows)
             transpose(&stack);
@@ -88,37 +91,37 @@ static struct linalg_matrix library_matrix(struct linalg_writer *w, struct stack
             transpose(&stack);
     }
     return (struct linalg_matrix){
-        .address = listed ? list_matrices(w, &stack) : stack.factor.address,
-        .leading = by_rows ? layout->row_stride : layout->depth_stride,
+        .address = listed ? list_matrices(w, &stack) : stack.operand.address,
+        .leading = by_rows ? layout->row_stride : layout->k_stride,
         .batch_stride = stack.rank ? layout->batch_stride[0] : 0,
-        .form = !by_rows                        ? LINALG_PLAIN
-                : stack.factor.layout.conjugate ? LINALG_ADJOINT
-                                                : LINALG_TRANSPOSED,
+        .form = !by_rows                         ? LINALG_PLAIN
+                : stack.operand.layout.conjugate ? LINALG_ADJOINT
+                                                 : LINALG_TRANSPOSED,
     };
 }
 
-/* A dense (batch, depth, rows) array, which to a library is (rows, depth) matrices. */
-static struct stack dense_stack(enum dtype dtype, struct address address, int64_t batch,
-                                int64_t rows, int64_t depth)
+/* A dense (batch, k, rows) array, which a column-major library sees as (rows, k) matrices. */
+static struct matrix_stack dense_stack(enum dtype dtype, struct address address, int64_t batch,
+                                       int64_t rows, int64_t k)
 {
-    return (struct stack){
-        .factor = {.dtype = dtype,
-                   .address = address,
-                   .layout = {.rows = rows,
-                              .row_stride = 1,
-                              .depth_stride = rows,
-                              .batch_stride = {rows * depth}}},
+    return (struct matrix_stack){
+        .operand = {.dtype = dtype,
+                    .address = address,
+                    .layout = {.rows = rows,
+                               .row_stride = 1,
+                               .k_stride = rows,
+                               .batch_stride = {rows * k}}},
         .rank = 1,
         .batch = {batch, {batch}},
-        .depth = depth,
+        .k = k,
     };
 }
 
-/* By columns the output is the transpose, so the factors change places. */
+/* cuBLAS is column-major and so computes the transpose, for which the operands are swapped. */
 void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
 {
-    struct stack first = {c->b, c->batch_rank, c->batch, c->depth}, second = first;
-    second.factor = c->a;
+    struct matrix_stack first = {c->b, c->batch_rank, c->batch, c->k}, second = first;
+    second.operand = c->a;
     transpose(&second);
     bool backwards = c->a.layout.batch_stride[0] < 0 || c->b.layout.batch_stride[0] < 0;
     struct linalg_call call = {
@@ -127,7 +130,7 @@ void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
         .batch = c->batch.count,
         .m = c->b.layout.rows,
         .n = c->a.layout.rows,
-        .k = c->depth,
+        .k = c->k,
         .listed = c->batch_rank > 1 || (c->batch_rank == 1 && backwards),
         .workspace = linalg_workspace(w, BLAS_WORKSPACE, 1),
         .workspace_bytes = BLAS_WORKSPACE,
@@ -143,17 +146,17 @@ void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
                             call.listed);
     linalg_call(w, &call);
     if (c->output != c->computed)
-        linalg_write_total(w, &sums, c);
+        linalg_write_split_reduction(w, &sums, c);
 }
 
 struct linalg_matrix linalg_column_major_copy(struct linalg_writer *w,
                                               const struct dense_matrices *source, bool listed,
                                               struct address *copy)
 {
-    struct stack stack =
+    struct matrix_stack stack =
         dense_stack(source->dtype, source->address, source->batch, source->columns, source->rows);
     pack(w, &stack);
-    *copy = stack.factor.address;
+    *copy = stack.operand.address;
     stack = dense_stack(source->dtype, *copy, source->batch, source->rows, source->columns);
     return (struct linalg_matrix){
         .address = listed ? list_matrices(w, &stack) : *copy,

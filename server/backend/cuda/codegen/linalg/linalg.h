@@ -1,11 +1,13 @@
-/* Matrix products and factorisations on a GPU: our own kernels, and calls of cuBLAS or cuSOLVER. */
+/* The code generator for matrix products, which picks one of c32's kernels or cuBLAS, and the
+ * description of a cuBLAS or cuSOLVER call, which the CUDA runtime carries out. Everything lives in
+ * the recipe's arena. Writing is pure, and may happen on any thread. */
 #pragma once
 
 #include "server/backend/cuda/codegen/recipe.h"
 
 /* A batch of matrices as the libraries see them: by columns, with strides in elements. */
 struct linalg_matrix {
-    struct address address; /* of the first matrix or, in a listed call, of a pointer to each */
+    struct address address; /* of the first matrix or, if `listed`, of an array of pointers */
     int64_t leading, batch_stride;
     enum { LINALG_PLAIN, LINALG_TRANSPOSED, LINALG_ADJOINT } form;
 };
@@ -21,7 +23,9 @@ struct linalg_call {
     enum dtype dtype; /* a floating one that is computed as itself */
     int64_t batch, m, n, k;
     struct linalg_matrix a, b, c;
-    bool listed; /* otherwise a factorisation goes matrix by matrix, as suits large ones */
+    /* Whether the call uses the batched interface, with a pointer to each matrix. Otherwise a
+     * factorisation runs matrix by matrix, which suits large ones. */
+    bool listed;
     bool tf32;
     struct address pivots;   /* room for (batch, m) int64 */
     struct address failures; /* (batch) int32, which a factorisation sets to 0 where it succeeds */
@@ -35,5 +39,5 @@ struct linalg_call {
 void linalg_write_product(struct arena *arena, struct recipe *recipe, const struct target *target,
                           const struct product *product);
 
-/* One line for people, without its end. */
+/* The line that `explain` shows, without a newline. */
 const char *linalg_describe(struct arena *arena, const struct linalg_call *call);

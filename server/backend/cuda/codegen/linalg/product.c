@@ -1,25 +1,25 @@
-/* Brings a product into its simplest form, and chooses who computes it. */
+/* Simplifies a matrix product's batch axes, and chooses the kernel or library that computes it. */
 #include <string.h>
 
 #include "server/backend/cuda/codegen/linalg/writer.h"
 
 _Static_assert((int)LINALG_BATCH_AXES >= (int)MAX_RANK, "the kernels take every batch axis");
 
-static struct factor factor_of(const struct plan *plan, const struct matrix *matrix, int64_t rows,
-                               int64_t row_stride, int64_t depth_stride)
+static struct matrix_operand operand_of(const struct plan *plan, const struct matrix *matrix,
+                                        int64_t rows, int64_t row_stride, int64_t k_stride)
 {
     enum dtype dtype = plan->buffers.items[matrix->buffer].dtype;
-    return (struct factor){
+    return (struct matrix_operand){
         .dtype = dtype,
         .address = {ADDRESS_BUFFER, matrix->buffer, matrix->offset * dtypes[dtype].size},
         .layout = {.rows = rows,
                    .row_stride = rows > 1 ? row_stride : 0,
-                   .depth_stride = depth_stride,
+                   .k_stride = k_stride,
                    .conjugate = matrix->conjugate && dtypes[dtype].kind == 'c'},
     };
 }
 
-/* Merges the axis into the one before it where both factors allow that. */
+/* Merges the axis into the one before it where both operands allow that. */
 static void add_batch_axis(struct contraction *c, int64_t extent, int64_t a_stride,
                            int64_t b_stride)
 {
@@ -38,7 +38,7 @@ static void add_batch_axis(struct contraction *c, int64_t extent, int64_t a_stri
 /* Matrices of a that follow each other and share one b are a single taller matrix. */
 static void stack_rows(struct contraction *c)
 {
-    struct linalg_factor *a = &c->a.layout;
+    struct linalg_operand *a = &c->a.layout;
     int axis = c->batch_rank - 1;
     if (axis < 0 || c->b.layout.batch_stride[axis] != 0 ||
         a->batch_stride[axis] != a->rows * a->row_stride)
@@ -48,12 +48,11 @@ static void stack_rows(struct contraction *c)
     c->batch_rank--;
 }
 
-static bool has_one_factor(const struct contraction *c)
+static bool has_one_operand(const struct contraction *c)
 {
-    const struct linalg_factor *a = &c->a.layout, *b = &c->b.layout;
+    const struct linalg_operand *a = &c->a.layout, *b = &c->b.layout;
     return c->a.address.index == c->b.address.index && c->a.address.offset == c->b.address.offset &&
-           a->rows == b->rows && a->row_stride == b->row_stride &&
-           a->depth_stride == b->depth_stride &&
+           a->rows == b->rows && a->row_stride == b->row_stride && a->k_stride == b->k_stride &&
            memcmp(a->batch_stride, b->batch_stride, sizeof a->batch_stride) == 0;
 }
 
@@ -64,11 +63,11 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
     struct contraction c = {
         .computed = dtypes[output->dtype].computed,
         .output = output->dtype,
-        .a = factor_of(plan, &p->a, p->m, p->a.row_stride, p->k > 1 ? p->a.column_stride : 0),
-        .b = factor_of(plan, &p->b, p->n, p->b.column_stride, p->k > 1 ? p->b.row_stride : 0),
+        .a = operand_of(plan, &p->a, p->m, p->a.row_stride, p->k > 1 ? p->a.column_stride : 0),
+        .b = operand_of(plan, &p->b, p->n, p->b.column_stride, p->k > 1 ? p->b.row_stride : 0),
         .batch.count = 1,
-        .depth = p->k,
-        .slices = 1,
+        .k = p->k,
+        .splits = 1,
         .result = buffer_address(p->output),
         .report = {ADDRESS_REPORT, .offset = most(output->report, 0) * sizeof(int64_t)},
         .tf32 = p->tf32,
@@ -78,27 +77,28 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
             add_batch_axis(&c, p->batch.extent[axis], p->a.batch_stride[axis],
                            p->b.batch_stride[axis]);
     stack_rows(&c);
-    c.mirrored = has_one_factor(&c);
+    c.symmetric = has_one_operand(&c);
     c.a.layout.output_stride = c.b.layout.rows;
     c.b.layout.output_stride = 1;
     return c;
 }
 
-/* Whether each value takes part in so few products that memory sets the pace. */
+/* Whether each value takes part in so few multiplications that the product is memory-bound. */
 static bool is_thin(const struct contraction *c, bool tensor_cores)
 {
     int64_t fewer = least(c->a.layout.rows, c->b.layout.rows);
     int64_t more = most(c->a.layout.rows, c->b.layout.rows);
     if (tensor_cores)
-        return c->depth <= 8 || fewer <= 2 || more <= 8 || (more <= 16 && c->depth <= 16);
-    return c->depth <= 8 || fewer <= 4 || more <= 16 || (fewer <= 16 && c->depth <= 16);
+        return c->k <= 8 || fewer <= 2 || more <= 8 || (more <= 16 && c->k <= 16);
+    return c->k <= 8 || fewer <= 4 || more <= 16 || (fewer <= 16 && c->k <= 16);
 }
 
-/* In complex128 our kernel only matches cuBLAS, so it must have a triangle to save. */
+/* In complex128 our kernel is only as fast as cuBLAS, so it is used only for a symmetric result, of
+ * which it computes one triangle. */
 static bool suits_doubles(const struct contraction *c)
 {
     if (c->a.dtype == DTYPE_COMPLEX128)
-        return c->mirrored && c->a.layout.rows > 32;
+        return c->symmetric && c->a.layout.rows > 32;
     return c->a.dtype == DTYPE_COMPLEX64 && c->b.dtype == DTYPE_COMPLEX64 && !c->tf32;
 }
 

@@ -22,7 +22,8 @@ struct launch *linalg_launch(struct linalg_writer *w, const struct linalg_kernel
     return launch;
 }
 
-void linalg_point(struct linalg_writer *w, struct launch *launch, size_t at, struct address address)
+void linalg_bind_pointer(struct linalg_writer *w, struct launch *launch, size_t at,
+                         struct address address)
 {
     list_push(w->arena, &launch->pointers, (struct pointer){at, address});
 }
@@ -39,23 +40,24 @@ struct address linalg_workspace(struct linalg_writer *w, int64_t count, size_t s
     return recipe_workspace(w->recipe, &w->workspace_bytes, (size_t)count * size);
 }
 
-static int alignment(const struct contraction *c, const struct factor *factor, int64_t other_stride)
+static int alignment(const struct contraction *c, const struct matrix_operand *operand,
+                     int64_t other_stride)
 {
-    int size = (int)dtypes[factor->dtype].size;
-    int64_t starts = (int64_t)(factor->address.offset / size) | other_stride;
+    int size = (int)dtypes[operand->dtype].size;
+    int64_t starts = (int64_t)(operand->address.offset / size) | other_stride;
     for (int axis = 0; axis < c->batch_rank; axis++)
-        starts |= factor->layout.batch_stride[axis];
+        starts |= operand->layout.batch_stride[axis];
     return linalg_power_dividing(starts, (int)least(4, 16 / size));
 }
 
-int factor_row_alignment(const struct contraction *c, const struct factor *factor)
+int operand_row_alignment(const struct contraction *c, const struct matrix_operand *operand)
 {
-    return factor->layout.row_stride == 1 ? alignment(c, factor, factor->layout.depth_stride) : 1;
+    return operand->layout.row_stride == 1 ? alignment(c, operand, operand->layout.k_stride) : 1;
 }
 
-int factor_depth_alignment(const struct contraction *c, const struct factor *factor)
+int operand_k_alignment(const struct contraction *c, const struct matrix_operand *operand)
 {
-    return factor->layout.depth_stride == 1 ? alignment(c, factor, factor->layout.row_stride) : 1;
+    return operand->layout.k_stride == 1 ? alignment(c, operand, operand->layout.row_stride) : 1;
 }
 
 static int64_t result_count(const struct contraction *c)
@@ -63,18 +65,18 @@ static int64_t result_count(const struct contraction *c)
     return c->batch.count * c->a.layout.rows * c->b.layout.rows;
 }
 
-struct contraction linalg_slice(struct linalg_writer *w, const struct contraction *whole,
-                                int64_t slices, int64_t unit)
+struct contraction linalg_split_k(struct linalg_writer *w, const struct contraction *whole,
+                                  int64_t splits, int64_t unit)
 {
     struct contraction c = *whole;
-    c.slice_depth = divide_up(divide_up(c.depth, most(slices, 1)), unit) * unit;
-    c.slices = divide_up(c.depth, c.slice_depth);
-    if (c.slices == 1)
+    c.k_per_split = divide_up(divide_up(c.k, most(splits, 1)), unit) * unit;
+    c.splits = divide_up(c.k, c.k_per_split);
+    if (c.splits == 1)
         return c;
-    if (result_count(&c) > MAX_ELEMENTS / c.slices)
+    if (result_count(&c) > MAX_ELEMENTS / c.splits)
         arena_fail(w->arena, STATUS_LIMIT, "the matrix product is too large");
     c.output = c.computed;
-    c.result = linalg_workspace(w, c.slices * result_count(&c), dtypes[c.output].size);
+    c.result = linalg_workspace(w, c.splits * result_count(&c), dtypes[c.output].size);
     return c;
 }
 
@@ -83,36 +85,36 @@ static bool is_narrow(enum dtype dtype)
     return dtypes[dtype].computed != dtype;
 }
 
-void linalg_write_total(struct linalg_writer *w, const struct contraction *sliced,
-                        const struct contraction *whole)
+void linalg_write_split_reduction(struct linalg_writer *w, const struct contraction *split_k,
+                                  const struct contraction *whole)
 {
-    struct total_arguments arguments = {.slices = sliced->slices, .count = result_count(whole)};
-    int lanes = sliced->slices > 256 ? 32 : sliced->slices > 32 ? 8 : 1;
+    struct split_arguments arguments = {.splits = split_k->splits, .count = result_count(whole)};
+    int lanes = split_k->splits > 256 ? 32 : split_k->splits > 32 ? 8 : 1;
     struct launch *launch =
         linalg_launch(w, &(struct linalg_kernel){
                              .name = "matrix_total",
                              .header = "direct",
-                             .function = arena_format(w->arena, "total_slices<%s, %d>",
+                             .function = arena_format(w->arena, "reduce_splits<%s, %d>",
                                                       dtypes[whole->output].name, lanes),
-                             LINALG_ARGUMENT(total_arguments, arguments),
+                             LINALG_ARGUMENT(split_arguments, arguments),
                              .blocks = divide_up(arguments.count * lanes, LINALG_THREADS),
                          });
-    linalg_point(w, launch, offsetof(struct total_arguments, partials), sliced->result);
-    linalg_point(w, launch, offsetof(struct total_arguments, output), whole->result);
+    linalg_bind_pointer(w, launch, offsetof(struct split_arguments, partials), split_k->result);
+    linalg_bind_pointer(w, launch, offsetof(struct split_arguments, output), whole->result);
     if (is_narrow(whole->output))
-        linalg_point(w, launch, offsetof(struct total_arguments, report), whole->report);
+        linalg_bind_pointer(w, launch, offsetof(struct split_arguments, report), whole->report);
 }
 
 void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
-                           const struct contraction *sliced, const struct contraction *whole)
+                           const struct contraction *split_k, const struct contraction *whole)
 {
     struct product_arguments arguments = {
-        .a = sliced->a.layout,
-        .b = sliced->b.layout,
-        .batch = sliced->batch,
-        .depth = sliced->depth,
-        .slices = sliced->slices,
-        .slice_depth = sliced->slice_depth,
+        .a = split_k->a.layout,
+        .b = split_k->b.layout,
+        .batch = split_k->batch,
+        .k = split_k->k,
+        .splits = split_k->splits,
+        .k_per_split = split_k->k_per_split,
     };
     kernel.argument_type = "product_arguments";
     kernel.argument = &arguments;
@@ -120,13 +122,13 @@ void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
     kernel.config = arena_format(w->arena,
                                  "    using Output = %s;\n"
                                  "    static constexpr int batch_rank = %d;\n%s",
-                                 dtypes[sliced->output].name, sliced->batch_rank, kernel.config);
+                                 dtypes[split_k->output].name, split_k->batch_rank, kernel.config);
     struct launch *launch = linalg_launch(w, &kernel);
-    linalg_point(w, launch, offsetof(struct product_arguments, a.data), sliced->a.address);
-    linalg_point(w, launch, offsetof(struct product_arguments, b.data), sliced->b.address);
-    linalg_point(w, launch, offsetof(struct product_arguments, output), sliced->result);
-    if (is_narrow(sliced->output))
-        linalg_point(w, launch, offsetof(struct product_arguments, report), sliced->report);
-    if (sliced->slices > 1)
-        linalg_write_total(w, sliced, whole);
+    linalg_bind_pointer(w, launch, offsetof(struct product_arguments, a.data), split_k->a.address);
+    linalg_bind_pointer(w, launch, offsetof(struct product_arguments, b.data), split_k->b.address);
+    linalg_bind_pointer(w, launch, offsetof(struct product_arguments, output), split_k->result);
+    if (is_narrow(split_k->output))
+        linalg_bind_pointer(w, launch, offsetof(struct product_arguments, report), split_k->report);
+    if (split_k->splits > 1)
+        linalg_write_split_reduction(w, split_k, whole);
 }

@@ -1,11 +1,15 @@
-/* What the files that write matrix steps share. All of it runs inside arena_guard. */
+/* What the generators of matrix kernels share. A product is (m, k) by (k, n). The kernels see both
+ * operands as (rows, k), so a has m rows and b has n.
+ *
+ * A linalg_writer lives on its caller's stack for one step, and allocates in the recipe's arena.
+ * All functions run inside arena_guard, on the thread that writes the recipe. */
 #pragma once
 
 #include "kernels/linalg/arguments.h"
 #include "server/backend/cuda/codegen/launch.h"
 #include "server/backend/cuda/codegen/linalg/linalg.h"
 
-/* One step on its way into a recipe. */
+/* The state of one step of the plan while it is being written. */
 struct linalg_writer {
     struct arena *arena;
     struct recipe *recipe;
@@ -13,24 +17,24 @@ struct linalg_writer {
     size_t workspace_bytes; /* that this step has taken */
 };
 
-struct factor {
+struct matrix_operand {
     enum dtype dtype;
     struct address address;
-    struct linalg_factor layout; /* the stride of an extent of 1 is 0 */
+    struct linalg_operand layout; /* the stride of an extent of 1 is 0 */
 };
 
-/* A product in the kernels' terms, with the fewest batch axes. The output is dense, and in the
- * order (slices, batch, a's rows, b's rows). */
+/* A batched product, with its batch axes merged as far as possible. The output is dense, and has
+ * the shape (splits, batch, m, n). */
 struct contraction {
     enum dtype computed, output;
-    struct factor a, b;
+    struct matrix_operand a, b;
     int batch_rank;
     struct linalg_batch batch;
-    int64_t depth;
-    int64_t slices, slice_depth;
+    int64_t k;
+    int64_t splits, k_per_split;
     struct address result, report;
     bool tf32;
-    bool mirrored; /* b is a or its conjugate, so that the result is symmetric or Hermitian */
+    bool symmetric; /* b is a or its conjugate, so the result is symmetric or Hermitian */
 };
 
 /* A launch of one of the templates in kernels/linalg/. */
@@ -53,15 +57,15 @@ struct linalg_kernel {
     .argument_type = #type, .argument = &(variable), .argument_bytes = sizeof(struct type)
 
 struct launch *linalg_launch(struct linalg_writer *w, const struct linalg_kernel *kernel);
-/* Has the pointer at this offset of the launch's argument filled in. */
-void linalg_point(struct linalg_writer *w, struct launch *launch, size_t at, struct address);
+/* Makes each run fill in the pointer at offset `at` of the launch's argument. */
+void linalg_bind_pointer(struct linalg_writer *w, struct launch *launch, size_t at, struct address);
 void linalg_call(struct linalg_writer *w, const struct linalg_call *call);
 struct address linalg_workspace(struct linalg_writer *w, int64_t count, size_t size);
 
-/* The most values, up to four or 16 bytes of them, that every load along a factor's rows or along
- * its depth can take at once: 1 unless they are neighbours and aligned. */
-int factor_row_alignment(const struct contraction *c, const struct factor *factor);
-int factor_depth_alignment(const struct contraction *c, const struct factor *factor);
+/* The widest vector load along an operand's rows, or along k, in values: at most four, and 16
+ * bytes. It is 1 unless they are contiguous and aligned. */
+int operand_row_alignment(const struct contraction *c, const struct matrix_operand *operand);
+int operand_k_alignment(const struct contraction *c, const struct matrix_operand *operand);
 
 /* The ways to compute a product. */
 void linalg_write_direct(struct linalg_writer *w, const struct contraction *whole);
@@ -69,15 +73,16 @@ void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whol
 void linalg_write_doubles(struct linalg_writer *w, const struct contraction *c);
 void linalg_write_library(struct linalg_writer *w, const struct contraction *c);
 
-/* Cuts the depth into about this many slices, each a multiple of `unit`. If there are several, the
- * result is their partial sums in the workspace, which linalg_launch_product then adds up. */
-struct contraction linalg_slice(struct linalg_writer *w, const struct contraction *whole,
-                                int64_t slices, int64_t unit);
-/* Adds up the slices, or just rounds the only one, into the whole product's result. */
-void linalg_write_total(struct linalg_writer *w, const struct contraction *sliced,
-                        const struct contraction *whole);
+/* Split-k: cuts k into about this many parts, each a multiple of `unit`. If there are several, the
+ * returned product writes partial sums to the workspace, and linalg_launch_product adds them up. */
+struct contraction linalg_split_k(struct linalg_writer *w, const struct contraction *whole,
+                                  int64_t splits, int64_t unit);
+/* Adds up the partial sums of a split product, or only rounds them if there is one split, into the
+ * result of `whole`. */
+void linalg_write_split_reduction(struct linalg_writer *w, const struct contraction *split_k,
+                                  const struct contraction *whole);
 void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
-                           const struct contraction *sliced, const struct contraction *whole);
+                           const struct contraction *split_k, const struct contraction *whole);
 
 enum { BLAS_WORKSPACE = 32 << 20 }; /* what NVIDIA recommends for its largest GPUs */
 

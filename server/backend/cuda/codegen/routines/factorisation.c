@@ -28,10 +28,10 @@ static void write_kernel(struct factorisation *f, const char *header, const char
                              LINALG_ARGUMENT(factor_arguments, f->sizes),
                              .blocks = divide_up(threads, LINALG_THREADS),
                          });
-    linalg_point(w, launch, offsetof(struct factor_arguments, a), f->a);
-    linalg_point(w, launch, offsetof(struct factor_arguments, b), f->b);
-    linalg_point(w, launch, offsetof(struct factor_arguments, output), f->output);
-    linalg_point(w, launch, offsetof(struct factor_arguments, failures), f->failures);
+    linalg_bind_pointer(w, launch, offsetof(struct factor_arguments, a), f->a);
+    linalg_bind_pointer(w, launch, offsetof(struct factor_arguments, b), f->b);
+    linalg_bind_pointer(w, launch, offsetof(struct factor_arguments, output), f->output);
+    linalg_bind_pointer(w, launch, offsetof(struct factor_arguments, failures), f->failures);
 }
 
 /* With many right-hand sides, several groups of lanes each factor the same matrix, and divide the
