@@ -1,4 +1,4 @@
-/* Not getopt, which would take the program '-x' and the file '-,format=cu8' for options. */
+/* getopt is not used, as it would take the program '-x' and the file '-,format=cu8' for options. */
 #include "client/cli/base/option.h"
 
 #include <ctype.h>
@@ -22,7 +22,7 @@ static const struct option *find_option(const struct option *const *options, con
     return NULL;
 }
 
-/* Gives how many words it took, which is 0 for an operand. */
+/* Records the option that `words` begins with. Returns how many words it used: 0 for an operand. */
 static int take_option(const struct command *command, char **words)
 {
     const char *word = words[0];

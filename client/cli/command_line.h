@@ -4,6 +4,6 @@
 
 #include "client/cli/commands/commands.h"
 
-/* Reads the command line, and exits if it is wrong. The operands are moved to the front of argv.
- * Gives NULL only with --help or --version. */
+/* Exits if the command line is wrong. The operands are moved to the front of argv. Returns NULL
+ * only with --help or --version. */
 const struct command *command_line_parse(char **argv);

@@ -9,5 +9,5 @@ extern const char PROGRAM_USAGE[], PROGRAM_SUMMARY[], EXIT_STATUSES[];
 const char *option_synopsis(const struct option *option);
 const char *file_option_help(const struct file_option *option);
 
-/* For the whole program, if `command` is NULL. */
+/* Prints a command's help, or c32ctl's own if `command` is NULL. */
 void help_print(const struct command *command);

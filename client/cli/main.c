@@ -1,4 +1,12 @@
-/* c32ctl: the command line of c32. */
+/* c32ctl, the command line of c32. It uses libc32 only through the public header.
+ *
+ *   commands/  the commands and their table
+ *   program/   a program on the command line, with its sources and targets
+ *   stream/    eval --chunk
+ *   plots/     pictures of arrays
+ *   base/      options, the connection, transfers, messages and signals
+ *   formats/   files of arrays; modules/ has the parts that need large libraries
+ *   manual/    a build tool that writes the man pages */
 #include <stdio.h>
 
 #include "client/cli/base/option.h"

@@ -193,8 +193,8 @@ def test_a_pipe_keeps_its_results_if_the_short_last_chunk_fails(daemon, program)
     command = ["eval", f"total += sum(x); {program}", "x=-,format=s8", "total=0", "--chunk", "4"]
     outputs = ["-o", "y.npy", "-o", "total=total.npy"]
     done = daemon.ctl("--json", *command, *outputs, stdin=bytes(range(14)), status=1)
-    assert "the last chunk is short, with 2 of 4 places" in done.stderr
-    assert MISFITS[program] in done.stderr and "the 12 places before it" in done.stderr
+    assert "the last chunk is short, with 2 of 4 rows" in done.stderr
+    assert MISFITS[program] in done.stderr and "the 12 rows before it" in done.stderr
     assert np.load("y.npy").shape == (3, 4) and np.load("y.npy")[:, 0].tolist() == [0, 4, 8]
     assert np.load("total.npy") == sum(range(12)) and done.json["steps"] == 3
 
@@ -280,7 +280,7 @@ def record(daemon, start_ctl, *outputs):
 def check_recording(process, length, status):
     assert process.wait(60) == status
     assert (
-        f"the results of the {length} places before it in y.npy, " in process.stderr.read().decode()
+        f"the results of the {length} rows before it in y.npy, " in process.stderr.read().decode()
     )
     for y in np.load("y.npy"), np.fromfile("y.cf32", "c8"), np.fromfile("y.sigmf-data", "c8"):
         assert np.array_equal(y, 2 * SAMPLES[:length])
@@ -339,7 +339,7 @@ def test_a_pipe_keeps_the_chunks_before_one_that_fails(daemon):
     command = ["eval", "n += 1; arange(2)[int(x)]", "x=-,format=s8", "n=0", "--chunk", "2"]
     outputs = ["-o", "y.npy", "-o", "n=n.npy"]
     done = daemon.ctl(*command, *outputs, stdin=bytes([0, 1, 1, 0, 2, 0, 0, 0]), status=1)
-    assert "in the chunk at offset 4" in done.stderr and "the 4 places before it" in done.stderr
+    assert "in the chunk at offset 4" in done.stderr and "the 4 rows before it" in done.stderr
     assert np.load("y.npy").tolist() == [0, 1, 1, 0] and np.load("n.npy") == 2
     done = daemon.ctl(*command, *outputs, stdin=bytes([2, 2]), status=1)
     assert "nothing was written" in done.stderr and np.load("n.npy") == 2

@@ -1,4 +1,5 @@
-/* Finding the server, or starting one. Each function exits on failure. */
+/* Connects to the server that the options name, or starts a private one. The session owns the
+ * connection. Used on the main thread, and each function exits on failure. */
 #pragma once
 
 #include <c32.h>
@@ -8,11 +9,13 @@
 extern const struct option server_option, token_file_option, tls_ca_option, tls_cert_option,
     tls_key_option, device_option, timeout_option;
 
-/* Of --timeout, or 0. */
+/* The value of --timeout, or 0 if it is not given. */
 int timeout_ms(void);
 
-/* To a daemon that is running. `reason`, or NULL, says why a private one would not do. */
+/* Connects to a running daemon. `reason`, which may be NULL, tells the user why a private daemon
+ * would not do. */
 c32_conn *connect_to_daemon(const char *reason);
 
-/* The same, but if no server is named and none is at the default socket, it starts its own. */
+/* As connect_to_daemon, but starts a private daemon if no server is named and none is at the
+ * default socket. */
 c32_conn *connect_or_start(void);

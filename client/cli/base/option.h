@@ -8,9 +8,9 @@
 struct option {
     const char *name;  /* after -- */
     char letter;       /* after -, or 0 */
-    const char *value; /* what its value is called; NULL for a flag */
+    const char *value; /* the value's name in help; NULL for a flag */
     const char *help;
-    const char *variable; /* of the environment, which stands in when it is not given */
+    const char *variable; /* an environment variable that gives its default, or NULL */
     bool repeats;
 };
 
@@ -19,7 +19,7 @@ void option_record(const struct option *option, const char *text);
 
 /* NULL if it was not given. A flag gives "". */
 const char *option_text(const struct option *option);
-/* Of one that repeats. NULL past the last. */
+/* The nth value of an option that repeats. NULL past the last. */
 const char *option_at(const struct option *option, int index);
 /* A whole number of at least 1, or `otherwise`. Exits if it is something else. */
 int64_t option_count(const struct option *option, int64_t otherwise);

@@ -14,7 +14,7 @@
 
 enum {
     GRACE_SECONDS = 2, /* to cancel the job and end the lease */
-    DEFER_SECONDS = 5, /* to finish work in hand; Docker kills a process 10 s after SIGTERM */
+    DEFER_SECONDS = 5, /* to finish the current work; Docker kills 10 s after SIGTERM */
     LONGEST_TEXT = 8 << 20,
 };
 
@@ -33,7 +33,7 @@ static struct block {
 
 /* ---- Signals ---- */
 
-/* By the signal itself, so that a shell's loop stops too. */
+/* Exits by raising the signal again, so that a shell loop around c32ctl stops too. */
 static _Noreturn void end_by_signal(void)
 {
     outputs_discard();
@@ -61,8 +61,8 @@ static void on_signal(int number)
 
 void session_start(void)
 {
-    /* A closed standard stream must not come to be an output file or a socket. Its stand-in is open
-     * the wrong way round, so that using it still fails. */
+    /* If a standard stream is closed, an output file or a socket could get its descriptor. So
+     * /dev/null takes it, opened in the wrong direction so that using it still fails. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
@@ -70,7 +70,7 @@ void session_start(void)
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGALRM};
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction old;
-        /* One that is ignored, as under nohup, stays so. */
+        /* A signal that is ignored, as under nohup, stays ignored. */
         if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
             sigaction(numbers[i],
                       &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_NODEFER}, NULL);
@@ -100,7 +100,7 @@ void session_stop_countdown(void)
     alarm(0);
 }
 
-/* ---- Endings ---- */
+/* ---- Exiting ---- */
 
 void quit(int exit_status)
 {

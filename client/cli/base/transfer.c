@@ -65,7 +65,7 @@ static size_t data_bytes(const c32_type *type)
     return bytes;
 }
 
-/* Of a good size for moving such an array in pieces. */
+/* A buffer for moving an array of this type in pieces. */
 static struct buffer buffer_for_pieces(c32_conn *conn, const c32_type *type)
 {
     return buffer_new(conn, data_bytes(type) < PIECE_BYTES ? data_bytes(type) : PIECE_BYTES);

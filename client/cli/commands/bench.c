@@ -1,4 +1,4 @@
-/* c32ctl bench: what a program costs, by the clock. */
+/* c32ctl bench: measures how long a program takes. */
 #include <stdlib.h>
 
 #include "client/cli/base/option.h"
@@ -38,8 +38,8 @@ static void finish_request(c32_request *request)
     c32_request_free(request);
 }
 
-/* Microseconds a run. Each request is sent before the one ahead of it is waited for, and the first
- * has one run, so that the device works while the rest are built. */
+/* Returns microseconds per run. Each request is sent before the previous one is waited for, and
+ * the first has only one run, so that the device is busy while the others are built. */
 static double time_round(const struct bench *bench, int64_t runs)
 {
     double start = seconds_now();

@@ -8,10 +8,10 @@ enum { ANY_NUMBER = 1 << 30 };
 
 struct command {
     const char *name, *operands, *summary;
-    int least, most;                     /* operands */
+    int least, most;                     /* how many operands it takes */
     const struct option *const *options; /* ends with NULL; may be NULL */
-    const char *examples;                /* lines */
-    /* Returns on success. The operands end with NULL. */
+    const char *examples;                /* one on each line */
+    /* Returns only on success. `operands` ends with NULL. */
     void (*run)(char **operands);
 };
 

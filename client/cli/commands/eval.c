@@ -1,4 +1,4 @@
-/* c32ctl eval: one run, or a loop on the server. Streams are in stream.c. */
+/* c32ctl eval: one run, or a loop on the server. With --chunk it calls stream/. */
 #include <inttypes.h>
 
 #include "client/cli/base/connection.h"
@@ -15,7 +15,7 @@ enum { POLL_MS = 50 };
 static const struct option output_option = {"output", 'o', "[NAME=]TARGET",
                                             "write a value to a file, - or @name", .repeats = true};
 
-/* Stops early for whatever c32_request_wait will then report at once. */
+/* Shows a loop's progress. It returns early on an error, which c32_request_wait then reports. */
 static void follow_loop(c32_request *request, int64_t count)
 {
     while (!c32_request_poll(request, POLL_MS) && !session_interrupted(NULL)) {

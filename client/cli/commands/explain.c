@@ -1,4 +1,4 @@
-/* c32ctl explain: what a program costs, by its plan. */
+/* c32ctl explain: prints a program's plan and its cost, without running it. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -64,7 +64,8 @@ static json_t *json_of_plan(const c32_info *plan)
     return json;
 }
 
-/* Gives the type that stands for it, or else loads it and gives one with no dtype. */
+/* Returns a type that explain can bind in place of the source's data. If there is none, it loads
+ * the source and returns a type with dtype 0. */
 static c32_type stand_in(c32_conn *conn, struct source *source)
 {
     if (source->kind == SOURCE_FILE && source->reader.left == UNKNOWN_EXTENT)
@@ -95,7 +96,8 @@ static c32_info *ask_for_plan(c32_conn *conn, const struct program *program, con
     return plan;
 }
 
-/* A weak start lasts one step: the rest bind its result. True if that changes any of the types. */
+/* A carried input with a weak initial value has, from the second step on, the type of its first
+ * result. Updates `types` for that, and returns true if any changed. */
 static bool carry_types(const struct program *program, const c32_info *plan, c32_type *types)
 {
     bool changed = false;
@@ -105,7 +107,7 @@ static bool carry_types(const struct program *program, const c32_info *plan, c32
             continue;
         struct remote_array next =
             remote_of((c32_array){0}, c32_info_at(c32_info_get(plan, "outputs"), source->output));
-        if (!next.weak && !next.scaled) { /* which a c32_type cannot say */
+        if (!next.weak && !next.scaled) { /* a c32_type cannot describe those */
             types[i] = next.type;
             changed = true;
         }

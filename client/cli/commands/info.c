@@ -13,10 +13,11 @@
 #include "client/cli/program/source.h"
 #include "kernels/half_range.h"
 
-/* Of the finite samples, but for the counts. A sample with a NaN part counts as NaN only. */
+/* Statistics of the finite samples, and counts of the others. A sample with a NaN part counts as
+ * NaN only. */
 struct summary {
     double peak, largest_part;
-    double energy; /* over largest_part squared, so that it cannot overflow */
+    double energy; /* divided by largest_part squared, so that it cannot overflow */
     int64_t nans, infinities;
 };
 
@@ -38,7 +39,7 @@ static void add_sample(struct summary *summary, struct sample value)
             pow(real / summary->largest_part, 2) + pow(imag / summary->largest_part, 2);
 }
 
-/* Here and in constant memory, so that a file of any size needs no server. */
+/* Computed locally and in constant memory, so that a file of any size needs no server. */
 static struct summary summarise_file(struct reader *reader)
 {
     struct summary summary = {0};

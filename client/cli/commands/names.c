@@ -16,13 +16,13 @@ static const struct option scale_option = {
     "scale", .value = "auto", .help = "give complex32 an exponent, even if it fits without"};
 static const struct option save_option = {"save", .help = "make it durable too, as 'save' does"};
 
-/* Programs write @name, so that is taken here too. */
+/* Strips the @ of @name, which is how programs spell a named array. */
 static const char *bare(const char *name)
 {
     return name + (*name == '@');
 }
 
-/* Gives up the array. */
+/* Consumes `array`, and returns it converted to the dtype. */
 static c32_array convert(c32_conn *conn, c32_array array, c32_dtype dtype, bool scaled)
 {
     /* Unlike astype, `array` gives complex32 an exponent if the values need one. */
@@ -44,7 +44,8 @@ static c32_array convert(c32_conn *conn, c32_array array, c32_dtype dtype, bool 
                     int_field(output, "overflows"), c32_dtype_name(dtype), cure);
     else if (int_field(output, "underflow"))
         say_warning("every value is below the normal range of %s: %s", c32_dtype_name(dtype), cure);
-    /* The server's words for those two name a cure that is for programs. */
+    /* The server's text for those two warnings advises a change of program, which does not suit
+     * put. */
     const c32_info *warnings = c32_info_get(report, "warnings");
     for (size_t i = 0; i < c32_info_count(warnings); i++) {
         const char *text = c32_info_text(c32_info_at(warnings, i));
@@ -140,7 +141,7 @@ static void ls(char **operands)
     c32_info_free(arrays);
 }
 
-/* Goes on past a failure, as rm does. */
+/* Continues after a failure, as rm(1) does. */
 static void for_each_name(char **names, c32_status (*action)(c32_conn *, const char *),
                           const char *key)
 {

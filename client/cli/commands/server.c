@@ -95,7 +95,7 @@ static void print_op(const c32_info *op, const char *indent)
                i + 1 < count ? "" : "\n");
 }
 
-/* The server knows which op is nearest to a name that it lacks. */
+/* Reports an unknown op with the server's message, which suggests the nearest name. */
 static _Noreturn void refuse_op(c32_conn *conn, const char *name)
 {
     c32_graph *graph = c32_graph_new();

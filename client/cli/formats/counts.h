@@ -1,4 +1,5 @@
-/* Writing floats as integer samples, either as counts or at full scale (the units= option). */
+/* Quantises floats to integer samples, either as ADC counts or at full scale (the units=
+ * option). The statistics are kept in the writer, on the thread that is using it. */
 #pragma once
 
 #include "client/cli/formats/core/codec.h"
@@ -8,7 +9,9 @@
  * and 16-bit integers. */
 double counts_full_scale(c32_dtype dtype);
 
-/* sample_put, in the writer's dtype and its location's units. Notes what was lost. */
+/* As sample_put, in the writer's dtype and its location's units. Counts what is clipped or
+ * rounded. */
 void counts_put(struct writer *writer, void *samples, size_t index, struct sample value);
-/* Warns of what was lost. False after a complaint, if that was the whole signal. */
+/* Warns of clipping or rounding. False after an error message, if rounding lost the whole
+ * signal. */
 bool counts_report(const struct writer *writer);

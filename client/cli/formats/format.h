@@ -16,5 +16,5 @@ extern const struct codec npy_codec, npz_codec, raw_codec, sigmf_codec, bart_cod
 const struct format *format_find(const char *name);
 /* Lists every format on standard error, for a file whose own is not known. */
 void formats_list(void);
-/* Loads its module, if need be. NULL after a complaint. */
+/* The codec of the location's format. Loads its module, if need be. NULL after an error message. */
 const struct codec *format_codec(const struct location *location);

@@ -1,4 +1,4 @@
-/* Reads PATH[:ARRAY][,OPTION=VALUE]... */
+/* The order is: options, then the array's name, then the format, then the second file if any. */
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -24,8 +24,8 @@ static const struct file_option *find_option(const char *name, size_t length)
     return NULL;
 }
 
-/* Cuts each ",name=value" off the path, and sets its bit in `given`. A file that exists is taken
- * at its word, commas and all. */
+/* Cuts each ",name=value" off the path, and sets its bit in `given`. If a file exists under the
+ * whole name, commas included, the name is left as it is. */
 static bool take_options(struct location *location, unsigned *given)
 {
     char *path = location->path;

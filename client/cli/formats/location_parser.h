@@ -4,5 +4,5 @@
 
 #include "client/cli/formats/core/location.h"
 
-/* The file need not exist. Free it even if this fails. */
+/* The file need not exist. Call location_free even if this fails. */
 bool location_parse(const char *text, struct location *location);

@@ -13,20 +13,20 @@
 
 enum { MOST_LINKS = 40 };
 
-/* What a path leads to. */
+/* A path, resolved. */
 struct resolved_path {
     char path[PATH_MAX];  /* with no symbolic link as its last part */
-    int folder_length;    /* of the path's start, with its slash */
-    int descriptor;       /* that the path names, as /dev/stdout does; else -1 */
+    int folder_length;    /* of the folder's part of the path, with its slash */
+    int descriptor;       /* the descriptor that the path names, as /dev/stdout does; else -1 */
     struct stat folder;   /* zeros if there is none */
-    struct stat existing; /* likewise */
+    struct stat existing; /* zeros if there is no such file */
 };
 
 enum {
     OUTPUT_DIRECT,
     OUTPUT_TEMPORARY,
-    OUTPUT_CREATED, /* in its place, where there was no file */
-    OUTPUT_SWAPPED, /* in its place, and the old file has the temporary name */
+    OUTPUT_CREATED, /* renamed, and there was no old file */
+    OUTPUT_SWAPPED, /* renamed, and the old file has the temporary name */
     OUTPUT_FINAL,   /* nothing is left to undo */
 };
 
@@ -40,7 +40,7 @@ struct output_file {
 
 static struct output_file *_Atomic outputs;
 
-/* ---- Places ---- */
+/* ---- Resolving paths ---- */
 
 static bool same_inode(const struct stat *a, const struct stat *b)
 {
@@ -108,7 +108,7 @@ static bool is_direct(const struct resolved_path *destination)
     return destination->descriptor >= 0 || (mode && !S_ISREG(mode));
 }
 
-/* Two hard links to a file are two places: each name gets a new file of its own. */
+/* Two hard links to one file are different destinations: each name gets a new file of its own. */
 static bool same_destination(const struct resolved_path *a, const struct resolved_path *b)
 {
     if (!is_direct(a) && !is_direct(b) && (!a->existing.st_mode || a->existing.st_nlink > 1))

@@ -1,8 +1,9 @@
-/* Output files, which appear whole or not at all. Each is written under a temporary name beside
- * its place. Only devices, pipes and open descriptors ("-", /dev/stdout) are written directly.
+/* Atomic output files. Each is written under a temporary name in its folder, and then renamed.
+ * Only devices, pipes and open descriptors ("-", /dev/stdout) are written directly.
  *
  * A command ends with outputs_sync, outputs_place and outputs_commit. Until the last of these,
- * outputs_discard brings back the old files. Only the main thread changes the outputs. */
+ * outputs_discard restores the old files. This module owns the FILEs, and only the main thread
+ * creates or renames outputs. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,17 +12,16 @@
 /* Whether the path leads to the same file as an earlier output's does. */
 bool output_is_taken(const char *path);
 
-/* NULL, with errno set, on failure. The file stays this module's, and so does the name that it has
- * for now. */
+/* NULL, with errno set, on failure. *current_path is the temporary name, which this module owns. */
 FILE *output_create(const char *path, const char **current_path);
-/* Whether it is written in place, and not under a temporary name. */
+/* Whether the file is written directly, and not under a temporary name. */
 bool output_is_direct(const FILE *file);
 
-/* ---- All outputs together. False after a complaint. ---- */
+/* ---- All outputs together. False after an error message. ---- */
 
 /* Closes them, and waits until their data is on the disk. */
 bool outputs_sync(void);
-/* Gives each its name, and waits until the names are on the disk. */
+/* Renames each to its final name, and waits until the names are on the disk. */
 bool outputs_place(void);
 /* Deletes the files that were replaced. */
 void outputs_commit(void);
@@ -30,7 +30,7 @@ void outputs_discard(void);
 
 /* ---- One output, whose data cannot be made again. outputs_discard then leaves it alone. ---- */
 
-/* Syncs, places and commits it. After a complaint it stays under its temporary name. */
+/* Syncs, places and commits it. After an error message it stays under its temporary name. */
 bool output_keep(FILE *file);
 /* Leaves an unfinished one under its temporary name, and says so, unless it is empty. */
 void output_abandon(FILE *file);

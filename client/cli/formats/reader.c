@@ -1,4 +1,4 @@
-/* What reading has in common for every format: the options, and files that end too soon. */
+/* The part of reading that all formats share: the location's options, and truncated files. */
 #include <inttypes.h>
 
 #include "client/cli/formats/format.h"

@@ -1,4 +1,4 @@
-/* What writing has in common for every format: the file, the options, and changes of dtype. */
+/* The part of writing that all formats share: the file, the options, and dtype conversion. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>

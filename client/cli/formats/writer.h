@@ -10,9 +10,9 @@ bool writer_open(struct writer *writer, const struct location *location);
 /* `exponent` is that of a scaled array, and NULL for any other. */
 bool writer_begin(struct writer *writer, const c32_type *type, const int *exponent,
                   struct metadata metadata);
-/* Samples of the dtype that was begun with, each to be multiplied by 2^exponent. */
+/* Writes samples of the dtype given to writer_begin, each multiplied by 2^exponent. */
 bool writer_write(struct writer *writer, const void *samples, size_t count, int exponent);
-/* Flushes, and notes that the file could end here. */
+/* Flushes, and records a point that writer_roll_back can return to. */
 bool writer_checkpoint(struct writer *writer);
 /* After a failed write, goes back to the checkpoint, so that the file can still be finished. False
  * if there is none, or the file cannot be cut. */

@@ -18,6 +18,6 @@ struct axis to_decibels(double *values, size_t count, double factor, double rang
                         const char *label);
 /* From the least value to the greatest, and then `margin` of that further each way. */
 struct axis axis_spanning(const double *values, size_t count, double margin, const char *label);
-/* From half a place before the first to half a place after the last. `rate` may be 0. */
+/* From half an index before the first to half after the last. With a `rate`, in seconds. */
 struct axis axis_of_indices(int64_t length, double rate, const char *label);
 struct axis axis_reversed(struct axis axis);

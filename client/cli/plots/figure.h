@@ -1,4 +1,5 @@
-/* A picture as numbers: what the views make, and what the png module draws. */
+/* A figure: a plot as numbers, which a view computes and the png module draws. Its arrays and
+ * strings belong to the session. Used on the main thread. */
 #pragma once
 
 #include <stdbool.h>
@@ -35,6 +36,6 @@ struct figure {
     const double *phases; /* may be NULL; radians, drawn as hue, and then levels are brightness */
 };
 
-/* As a PNG. Gives NULL, or the reason for a failure. */
+/* Writes the figure as a PNG. Returns NULL, or the reason for a failure. */
 typedef const char *figure_drawer(const struct figure *figure, FILE *file);
 figure_drawer figure_draw;

@@ -77,7 +77,8 @@ static const char *printable(const char *text)
     return copy;
 }
 
-/* `places` is the length of the array's axis that this one shows, or 0 if it shows none. */
+/* Applies the user's label and span to an axis. `length` is that of the array's axis that it
+ * shows, or 0 if it shows none. */
 static void apply_caption(struct axis *axis, const struct caption *caption, int64_t length)
 {
     if (caption->label)

@@ -1,4 +1,5 @@
-/* Draws a result into a .png target. Each function exits on failure. */
+/* Draws a result into a .png target. The caller keeps the array and the writer. Used on the main
+ * thread, and each function exits on failure. */
 #pragma once
 
 #include "client/cli/base/transfer.h"
@@ -6,7 +7,7 @@
 /* Refuses an unknown view or a missing module, before any work is done. */
 void picture_check(const struct location *location);
 
-/* Whether its view takes axis 0 to be time, whatever it is given. */
+/* Whether the location's view always treats axis 0 as time. */
 bool picture_is_of_signal(const struct location *location);
 
 /* `name` is the title, unless the location gives one. */

@@ -18,9 +18,9 @@ enum {
 /* Decibels below the peak, if the user gives no range. */
 static const double SPECTRUM_RANGE = 140, WATERFALL_RANGE = 90, COUNT_RANGE = 50;
 
-/* Frames overlap by half, under a Hann window whose sum is 1, so that a bin has the power of a
- * tone in it. Gives the powers, averaged over groups of frames: each column's least if `with_lows`,
- * and then its greatest. */
+/* Welch's method. Frames overlap by half, under a Hann window whose sum is 1, so that a tone's
+ * bin has the tone's power. Returns the powers, averaged over groups of frames: each column's
+ * minimum if `with_lows`, and then its maximum. */
 static double *spectra(const struct subject *subject, int most_rows, bool with_lows,
                        struct figure *figure)
 {
@@ -58,7 +58,7 @@ static double *spectra(const struct subject *subject, int most_rows, bool with_l
         (rate && complex ? subject->metadata.frequency : 0) - (complex ? (double)hop * width : 0);
     figure->x = (struct axis){"Frequency", rate ? "Hz" : "cycles a sample", first - width / 2,
                               first + ((double)kept - 0.5) * width, false};
-    /* A frame stands for the half of it that is in the middle. */
+    /* On the time axis, a frame covers its middle half. */
     double start = (double)(bins - hop) / 2, end = start + (double)(frames * hop);
     figure->y = rate ? (struct axis){"Time", "s", end / rate, start / rate, false}
                      : (struct axis){"Sample", NULL, end, start, true};
@@ -99,7 +99,7 @@ void view_constellation(const struct subject *subject, struct figure *figure)
 {
     int64_t count = total_samples(&subject->type);
     int cells = count < FEW_POINTS ? CELLS / 3 : CELLS;
-    /* The first result is the axes' reach. An odd stride meets every place within a symbol. */
+    /* The first result is the axes' limit. An odd stride samples every phase within a symbol. */
     const char *program = format_text("n = %d; v = 1.0 * ravel(x)[::%" PRId64
                                       "]; good = isfinite(v); v = where(good, v, 0)\n"
                                       "reach = max(maximum(abs(real(v)), abs(imag(v))))\n"

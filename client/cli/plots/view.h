@@ -1,4 +1,5 @@
-/* The views of an array. Each has the server reduce it to no more than a value a pixel. */
+/* The constant table of views (values, spectrum, waterfall...). A view has the server reduce an
+ * array to at most one value per pixel, and fills a figure. Used on the main thread. */
 #pragma once
 
 #include "client/cli/base/transfer.h"

@@ -13,8 +13,8 @@ static size_t count_names(const struct program *program, const struct cli_target
     return count;
 }
 
-/* The server binds the outputs of one job together, so this job's outputs are just its inputs. A
- * number stands in for an array that is not there yet. */
+/* The server binds all outputs of one job atomically, so this job's outputs are simply its
+ * inputs. A number is the placeholder for an array that has not been computed yet. */
 static c32_job *add_binding_job(c32_request *request, const struct program *program)
 {
     c32_graph *graph = c32_graph_new();
@@ -52,7 +52,7 @@ void binding_commit(void *program)
 {
     const struct cli_target *last;
     size_t count = count_names(program, &last);
-    if (count == 1) /* which copies nothing */
+    if (count == 1) /* a single name needs no job, and so no copy */
         check(c32_name_bind(session_conn, last->text + 1, last->array));
     if (count < 2)
         return;

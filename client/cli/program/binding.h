@@ -1,4 +1,5 @@
-/* Binds the names among eval's targets: all of them, or none. */
+/* Binds eval's results to names on the server (-o @NAME): all of them, or none. Used on the main
+ * thread. The targets own the arrays. */
 #pragma once
 
 #include "client/cli/program/program.h"

@@ -33,7 +33,7 @@ struct printer {
     int width, column;
 };
 
-/* Gives the value's place in the page. */
+/* Downloads the page with this element if need be, and returns the element's index in it. */
 static size_t fetch(struct page *page, int64_t index)
 {
     int64_t first = index / PAGE_SAMPLES * PAGE_SAMPLES, rest = page->count - first;
@@ -67,7 +67,7 @@ static bool is_integer(c32_dtype dtype)
 
 /* ---- Text ---- */
 
-/* The fewest digits that give the value back, and `point` after a whole number. */
+/* Prints the fewest digits that round-trip, and appends `point` to a whole number. */
 static int format_real(char *out, double value, const c32_type *type, const char *point)
 {
     bool wide =

@@ -1,4 +1,5 @@
-/* Shows an array's values, and fetches only those that it shows. */
+/* Prints an array that is on the server, and downloads only the values that it prints. The
+ * caller keeps the array. Used on the main thread, or on a stream's writer thread. */
 #pragma once
 
 #include <jansson.h>
@@ -8,6 +9,6 @@
 /* As NumPy's print does, shortened in the same way. */
 void print_array(c32_conn *conn, const struct remote_array *remote);
 
-/* All of them, as nested lists. A complex value is [real, imag], and one that JSON has no number
- * for is "nan", "inf" or "-inf". */
+/* All the values, as nested lists that the caller owns. A complex value is [real, imag], and a
+ * non-finite one is "nan", "inf" or "-inf". */
 json_t *json_of_values(c32_conn *conn, const struct remote_array *remote);

@@ -16,8 +16,8 @@ const struct option repeat_option = {
     "repeat", .value = "N", .help = "loop N times on the server, carrying reassigned inputs"};
 const struct option until_option = {"until", .value = "NAME",
                                     .help = "stop the loop once this boolean is true"};
-const struct option chunk_option = {
-    "chunk", .value = "N", .help = "stream the first source, N places of axis 0 at a time"};
+const struct option chunk_option = {"chunk", .value = "N",
+                                    .help = "stream the first source, N rows of axis 0 at a time"};
 
 static size_t count_names(const c32_graph *graph, const char *(*name_at)(const c32_graph *, size_t))
 {
@@ -58,7 +58,7 @@ static void add_source(struct program *program, const char *operand, bool *stdin
             die(EXIT_USAGE, "standard input can be read only once");
         *stdin_taken = true;
     }
-    /* A name such as `e` is no input of the plain text, but may be bound all the same. */
+    /* A built-in constant such as `e` is not an input of the text, but may still be bound. */
     if (!has_input(program->plain, name) && !is_constant(name)) {
         if (program->chunk && !program->source_count)
             die(EXIT_USAGE, "--chunk cuts the first source, but the program does not read '%s'",
@@ -73,7 +73,7 @@ static void build_graph(struct program *program)
 {
     c32_graph_free(program->graph);
     c32_graph *graph = program->graph = c32_graph_new();
-    /* A constant joins the program, where it stays weak and fuses. */
+    /* A constant is inlined into the graph, where it stays weak and is fused. */
     c32_value *values = allocate(program->source_count, sizeof *values);
     for (size_t i = 0; i < program->source_count; i++) {
         const struct source *source = &program->sources[i];
@@ -179,13 +179,13 @@ c32_conn *program_open_to_measure(struct program *program, char **operands)
 
 static size_t add_output(struct program *program, const char *name, c32_value value)
 {
-    size_t place = 0;
+    size_t index = 0;
     const char *known;
-    while ((known = c32_graph_output(program->graph, place)) && strcmp(known, name) != 0)
-        place++;
+    while ((known = c32_graph_output(program->graph, index)) && strcmp(known, name) != 0)
+        index++;
     if (!known)
         c32_output(program->graph, name, value);
-    return place;
+    return index;
 }
 
 static size_t named_output(struct program *program, const char *name)
@@ -195,7 +195,7 @@ static size_t named_output(struct program *program, const char *name)
     return add_output(program, name, c32_parse(program->graph, name));
 }
 
-/* For one of the values of the last statement. */
+/* Adds a target for one of the last statement's values. */
 static void add_default_target(struct program *program, const char *text, size_t index,
                                size_t count)
 {

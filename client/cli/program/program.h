@@ -1,4 +1,7 @@
-/* A program as the command line gives it: PROGRAM [NAME=SOURCE]... [-o [NAME=]TARGET]... */
+/* A program as the command line gives it: PROGRAM [NAME=SOURCE]... [-o [NAME=]TARGET]...
+ *
+ * The command owns the struct, which owns the graph, the sources and the targets until
+ * program_close. Used on the main thread, and each function exits on failure. */
 #pragma once
 
 #include "client/cli/base/option.h"
@@ -9,43 +12,44 @@ extern const struct option program_file_option, repeat_option, until_option, chu
 
 struct program {
     c32_graph *graph;
-    /* Those given, in their order, and then the server's arrays for the names left unbound. */
+    /* Those on the command line, in order, then the server's named arrays for unbound inputs. */
     struct source *sources;
     size_t source_count;
     struct cli_target *targets;
     size_t target_count;
-    /* Loops and streams carry the inputs that the program reassigns, but for the one that is cut,
-     * which is the first source. */
+    /* A loop or a stream carries each input that the program reassigns from one step to the
+     * next. The exception is a stream's first source, which is cut into chunks. */
     int64_t repeat, chunk;              /* 0 if not given, and never both given */
     const char *until;                  /* may be NULL */
-    bool reads_iteration, reads_offset; /* as counters, and not as sources */
+    bool reads_iteration, reads_offset; /* the program uses these built-in counters */
 
-    /* Of program.c. */
+    /* Private to program.c. */
     const char *text;
-    c32_graph *plain; /* the text alone, which tells its inputs and its last statement */
+    c32_graph *plain; /* the text parsed alone, to find its inputs and its last statement */
     c32_value last;
 };
 
-/* How its run went. */
+/* How a run, a loop or a stream ended. */
 struct run_summary {
     int64_t steps;
-    int status;            /* to exit with, although the outputs are written */
-    const char *shortfall; /* why that is not 0, if it is still to be said */
+    int status;            /* the exit status; outputs are written even if it is not 0 */
+    const char *shortfall; /* the reason for that status, if it has not been printed yet */
 };
 
 void program_open(struct program *program, char **operands);
-/* Also connects, and makes inputs of the constants that are arrays, such as a='normal(4096)', so
- * that making them is no part of the program's cost. The last statement is the output. */
+/* For explain and bench. Also connects, and turns array constants such as a='normal(4096)' into
+ * inputs, so that making them does not count as the program's cost. The last statement is the
+ * output. */
 c32_conn *program_open_to_measure(struct program *program, char **operands);
-/* Adds the targets that the option gives, or else the screen for the last statement. What is
- * carried, and `until`, become outputs too. */
+/* Adds the targets that the option names, or else prints the last statement. Carried values and
+ * `until` become outputs too. */
 void program_add_targets(struct program *program, const struct option *option);
 
-/* To a private daemon only if no name of a server is read or written. */
+/* Connects. A private daemon is allowed only if no named array is read or written. */
 c32_conn *program_connect(const struct program *program);
 /* Whether the output is the next value of a carried source. */
 bool program_carries(const struct program *program, size_t output);
-/* To each target that is still waiting. `results` has one for each output. */
+/* Sends the results, one for each output, to the targets that do not have theirs yet. */
 void program_deliver(c32_conn *conn, const struct program *program,
                      const struct remote_array *results);
 void program_close(struct program *program);

@@ -39,7 +39,8 @@ static bool looks_like_file(const char *text)
     return *text == ',' && binding_name_length(text + 1);
 }
 
-/* No such file, and a bracket or a leading digit: its syntax error is the more useful message. */
+/* Text that names no file, and has a bracket or a leading digit, was probably meant as a
+ * constant. Its syntax error is then more useful than "no such file". */
 static void refuse_broken_constant(const struct source *source)
 {
     const char *text = source->text, *dot = strrchr(source->location.path, '.');
@@ -102,7 +103,7 @@ static c32_job *add_constant(c32_request *request, const struct source *source)
 bool source_makes_array(c32_conn *conn, struct source *source)
 {
     c32_type *type = &source->reader.type;
-    /* With no call it is a number, a string, or a tuple that may well be a shape. */
+    /* Without a call, it is a number, a string, or a tuple that may be meant as a shape. */
     bool calls = false;
     for (const char *c = source->text; *c; c++)
         calls |= isalnum((unsigned char)c[0]) && c[1] == '(';

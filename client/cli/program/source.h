@@ -1,4 +1,6 @@
-/* What a name of the program is bound to. */
+/* A source: the file, named array, constant or CUDA kernel that an input of the program is bound
+ * to. It owns its reader and its array on the server until source_close. Used on the main
+ * thread, and each function exits on failure. */
 #pragma once
 
 #include "client/cli/base/transfer.h"
@@ -7,14 +9,14 @@ struct source {
     enum { SOURCE_FILE, SOURCE_NAME, SOURCE_CONSTANT, SOURCE_KERNEL } kind;
     const char *input;
     const char *text; /* the file, the server's name without its @, or the expression */
-    bool carried;     /* from each step of a loop or a stream to the next */
-    size_t output;    /* the place of its next value, if so */
-    /* A constant that is an input of the graph, and not a part of it. */
+    bool carried;     /* its value passes from each step of a loop or a stream to the next */
+    size_t output;    /* if carried, the index of the output with its next value */
+    /* Set for a constant that is an input of the graph, instead of being inlined into it. */
     bool separate;
     struct location location;
     struct reader reader;
 
-    /* Once it is loaded. A constant is loaded only if it is separate. */
+    /* Set by source_load. A constant is loaded only if it is `separate`. */
     c32_array array;
     bool weak;
     c32_kernel kernel;
@@ -29,15 +31,15 @@ bool is_constant(const char *text);
 void source_open(struct source *source, const char *input, const char *text);
 /* For a command that takes one array, and no program. */
 void source_open_array(struct source *source, const char *text);
-/* Whether a constant makes an array with axes. It fills the reader's type, as a file would, but
- * with no dtype if the array is weak or scaled, which a c32_type cannot say. */
+/* Whether a constant is an array with at least one axis. Fills reader.type as a file would, but
+ * leaves the dtype 0 for a weak or scaled array, which a c32_type cannot describe. */
 bool source_makes_array(c32_conn *conn, struct source *source);
-/* Puts it on the server. */
+/* Uploads, looks up, computes or compiles the source, so that a job can bind it. */
 void source_load(c32_conn *conn, struct source *source);
-/* Connects first, for a command that has no other source. */
+/* Connects and loads, for a command that has only this source. */
 struct remote_array source_load_alone(struct source *source, c32_conn **conn);
-/* Does nothing for one that is not loaded. */
+/* Binds the source to the job's input. Does nothing if the source is not loaded. */
 void source_bind(const struct source *source, c32_job *job);
-/* The same, for its last use: the job may then reuse its memory. */
+/* As source_bind, for the source's last use: the job may reuse its memory. */
 void source_bind_last(const struct source *source, c32_job *job);
 void source_close(struct source *source);

@@ -16,7 +16,7 @@ struct timing {
     double first, begin, end, period; /* `first` is the middle of the first element's window */
 };
 
-/* ---- Asking ---- */
+/* ---- Asking the server ---- */
 
 static bool is_followed(const struct program *program, size_t index)
 {
@@ -82,7 +82,7 @@ static struct timing find_timing(const c32_info *plan, size_t output, const stru
 
 /* ---- Loops and streams. The server has described their first step. ---- */
 
-/* What one step does to a carried source, later steps do again. */
+/* Extends the timing of one step to a whole loop: each step transforms a carried source again. */
 static void repeat_timing(struct timing *timing, const c32_info *plan, const struct source *source)
 {
     struct timing own = find_timing(plan, source->output, source);
@@ -97,7 +97,8 @@ static void repeat_timing(struct timing *timing, const c32_info *plan, const str
     timing->keeps_frequency &= own.keeps_frequency && !own.mirrored;
 }
 
-/* Places carry on from chunk to chunk only if each result spans exactly its chunk. */
+/* Extends the timing of the first chunk to a whole stream. Sample positions continue from chunk
+ * to chunk only if each result spans exactly its chunk. */
 static void stream_timing(struct timing *timing, const struct program *program, bool appended,
                           c32_type *type)
 {
@@ -123,7 +124,7 @@ static void stream_timing(struct timing *timing, const struct program *program, 
 static int64_t channels_of(const struct cli_target *target, c32_type type)
 {
     struct location location = target->location;
-    location.quiet = true; /* writing will complain */
+    location.quiet = true; /* the writer reports a bad shape later */
     return location.format->is_picture          ? 1
            : location_reshape(&location, &type) ? row_samples(&type)
                                                 : 0;
@@ -191,7 +192,7 @@ static double round_rate(double rate)
     return fabs(rate - rint(rate)) <= 4 * DBL_EPSILON * rate ? rint(rate) : rate;
 }
 
-/* Sources that disagree leave a value unknown, which NAN stands for here. */
+/* Merges one source's value into *known. If the sources disagree, it becomes NAN, for unknown. */
 static void agree(double *known, double value)
 {
     if (value && *known && !(fabs(*known - value) <= 1e-12 * fabs(value)))

@@ -1,6 +1,6 @@
-/* Gives each target the sample rate, the centre frequency and the SigMF origins of its result. The
- * server derives where a result lies in its sources from the program's ops (Timing in c32.proto).
- */
+/* Gives each target the sample rate, the centre frequency and the SigMF origins of its result.
+ * The server derives from the program's ops which source samples each result sample corresponds
+ * to (Timing in c32.proto). Used on the main thread; what it allocates belongs to the session. */
 #pragma once
 
 #include "client/cli/program/program.h"

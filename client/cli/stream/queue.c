@@ -8,7 +8,7 @@ struct timespec queue_deadline(void)
     return (struct timespec){(time_t)until, (long)((until - (double)(time_t)until) * 1e9)};
 }
 
-/* Waits a moment, unless the queue holds another number of items. True if it then does. */
+/* Waits briefly while the queue holds exactly `count` items. True if it no longer does. */
 static bool wait_while_holding(struct bounded_queue *queue, unsigned count)
 {
     struct timespec deadline = queue_deadline();

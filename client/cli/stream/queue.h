@@ -1,4 +1,5 @@
-/* A short queue of pointers from one thread to another. */
+/* A bounded queue of pointers from one producer thread to one consumer thread. An item's
+ * ownership passes with it. */
 #pragma once
 
 #include <pthread.h>
@@ -19,8 +20,8 @@ struct bounded_queue {
         .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER                    \
     }
 
-/* Both wait only until handoff_deadline, and are then false, so that a caller can look around. */
+/* Both give up at queue_deadline and return false, so that the caller can check for signals. */
 bool queue_put(struct bounded_queue *queue, void *item);
 bool queue_take(struct bounded_queue *queue, void **item);
-/* A moment from now, by CLOCK_MONOTONIC. */
+/* 50 ms from now, by CLOCK_MONOTONIC. */
 struct timespec queue_deadline(void);

@@ -67,7 +67,7 @@ static void begin_appending(struct cli_target *target, const struct remote_array
                          target->metadata));
 }
 
-/* Each chunk is flushed, since somebody may be listening. */
+/* Each chunk is flushed, since another program may be reading the output as it comes. */
 static void append(struct stream *stream, size_t index, const struct remote_array *result)
 {
     struct cli_target *target = &stream->program->targets[index];
@@ -88,7 +88,7 @@ static void append(struct stream *stream, size_t index, const struct remote_arra
                 target->writer.file == stdout ? "standard output" : target->location.path);
 }
 
-/* Takes the step, unless it is false. */
+/* Takes ownership of the step if it succeeds. */
 static bool write_step(struct stream *stream, struct step_results *step)
 {
     for (size_t i = 0; i < stream->output_count; i++)
@@ -135,7 +135,8 @@ void *stream_write(void *context)
 
 /* ---- The end ---- */
 
-/* Writes what is left of a file that needs no more from the server. False after a complaint. */
+/* Writes what is left of a file that needs no more from the server. False after an error message.
+ */
 static bool finish_file(struct stream *stream, size_t index)
 {
     struct cli_target *target = &stream->program->targets[index];
@@ -151,7 +152,9 @@ static bool finish_file(struct stream *stream, size_t index)
                write_samples(target, last, &output->written) && writer_finish(&target->writer);
     if (stream->write_failed[index] && !writer_roll_back(&target->writer))
         return false;
-    if (!row_samples(&type) && !target->location.reshaped) /* no samples tell its length */
+    if (!row_samples(&type) &&
+        !target->location
+             .reshaped) /* with empty rows, the samples written do not give the length */
         target->writer.type.shape[0] = type.shape[0];
     return writer_finish(&target->writer);
 }
@@ -171,12 +174,13 @@ static bool keep_file(struct writer *writer, bool finished)
 
 static void report_early_end(const struct stream *stream, const char *whole, const char *partial)
 {
-    /* As any filter, say nothing if the only trouble is that the next program has had enough. */
+    /* As any Unix filter, stay silent if the only problem is that the next program closed the
+     * pipe. */
     if (session_signal() == SIGPIPE && !*whole && !*partial)
         return;
     if (*partial)
         partial = format_text("\n  Kept as far as it could be written: %s.", partial);
-    say("%s\n  %s the results of the %" PRId64 " places before it%s%s.%s", stream->cause,
+    say("%s\n  %s the results of the %" PRId64 " rows before it%s%s.%s", stream->cause,
         *whole ? "Kept" : "The stream gave", stream->written->after.offset, *whole ? " in " : "",
         whole, partial);
 }

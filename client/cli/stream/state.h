@@ -1,8 +1,9 @@
-/* What the threads of a stream share. stream.c reads and runs, and stream_output.c writes.
+/* The state that a stream's three threads share. stream_run owns it. stream.c has the reader and
+ * the main thread, and results.c the writer thread.
  *
- * A stream from a file fails as any command does, and leaves nothing. One from a pipe is "live":
- * its samples cannot be read again, so a failure or a signal only ends it early, and its outputs
- * keep the results of every chunk that was written whole. */
+ * A stream from a file fails as any command does, and leaves no output. One from a pipe is
+ * "live": its samples cannot be read again, so a failure or a signal only ends it early, and its
+ * outputs keep the results of every chunk that was written whole. */
 #pragma once
 
 #include <jansson.h>
@@ -11,12 +12,12 @@
 #include "client/cli/program/program.h"
 #include "client/cli/stream/queue.h"
 
-/* What `iteration` and `offset` stand for. */
+/* The values of the built-in counters `iteration` and `offset`. */
 struct stream_position {
     int64_t iteration, offset;
 };
 
-/* The results of one chunk. From malloc. */
+/* The results of one chunk. The main thread mallocs it, and the writer thread frees it. */
 struct step_results {
     struct stream_position after;
     struct remote_array outputs[];
@@ -28,7 +29,7 @@ struct stream_output {
      * The writing thread releases it. */
     bool held;
 
-    /* The main thread's. An appended output's type, with its length so far. */
+    /* Main thread only: the type of an appended output, with its length so far. */
     c32_type appended;
 
     /* The writing thread's, until it ends. */
@@ -46,8 +47,8 @@ struct stream {
     int64_t total_rows;
     size_t output_count;
     struct stream_output *outputs;
-    struct bounded_queue chunks; /* of struct chunk from malloc; NULL ends it */
-    struct bounded_queue steps;  /* of struct step; NULL ends it */
+    struct bounded_queue chunks; /* of malloc'ed struct stream_chunk; NULL ends it */
+    struct bounded_queue steps;  /* of struct step_results; NULL ends it */
 
     /* The first failure of a live stream. Only the thread that sets `status` writes `cause`. */
     atomic_int status;
@@ -59,7 +60,7 @@ struct stream {
     c32_prepared *prepared;
     struct stream_position position;
     bool broken;    /* a step failed, so later chunks are dropped */
-    json_t *warned; /* its keys are the warnings that were shown, less their numbers */
+    json_t *warned; /* a set of the warnings shown so far, with their digits removed */
     int64_t repeats;
 
     /* The writing thread's, until it ends. */
@@ -72,8 +73,8 @@ __attribute__((format(printf, 3, 4))) void stream_fail(struct stream *stream, in
                                                        const char *format, ...);
 /* stream_fail, with the signal that has arrived as the cause. */
 void stream_fail_by_signal(struct stream *stream);
-/* Likewise with c32_error(), unless the status is C32_OK. True if it is. */
+/* Calls stream_fail with c32_error(), unless the status is C32_OK. True if it is. */
 bool stream_check(struct stream *stream, c32_status status);
 
-/* A number for each chunk makes a vector. */
+/* Gives a 0-d type one axis of length 1, so that a number from each chunk makes a vector. */
 c32_type stream_with_axis(c32_type type);

@@ -49,8 +49,9 @@ c32_type stream_first_chunk(const struct program *program)
     return type;
 }
 
-/* False if the stream ends early here. A signal may cut a sample in two, so it drops a chunk that
- * is not whole. `spare` counts down the samples that may still be read after one. */
+/* False if the stream ends early here. A signal may interrupt a read within a sample, so a
+ * partial chunk is then dropped. `spare` counts down the samples that may still be read after a
+ * signal. */
 static bool read_chunk(struct stream *stream, void *samples, size_t wanted, size_t *got,
                        int64_t *spare)
 {
@@ -121,7 +122,8 @@ static void start_thread(pthread_t *thread, void *(*work)(void *), struct stream
         die(EXIT_FAILED, "cannot start a thread");
 }
 
-/* The main thread calls this while it waits, since the others may be blocked on a pipe. */
+/* Interrupts the other threads, which may be blocked on a pipe, after a signal or a failure. The
+ * main thread calls this while it waits. */
 static void watch(const struct stream *stream)
 {
     if (!stream->live && session_interrupted(NULL))
@@ -181,7 +183,7 @@ static void note_warnings(struct stream *stream, const c32_info *report)
 void stream_mark_step(const struct program *program, c32_job *job,
                       const struct stream_position *position, int64_t rows)
 {
-    /* As arrays, so that a new value is not even planned again. */
+    /* They are bound as 0-d arrays, so that a new value needs no new plan. */
     const c32_type counter = {.dtype = C32_INT64};
     if (program->reads_iteration)
         c32_job_bind_data(job, "iteration", &counter, &position->iteration);
@@ -190,7 +192,7 @@ void stream_mark_step(const struct program *program, c32_job *job,
     c32_job_step(job, program->sources->input, rows < program->chunk);
 }
 
-/* With every input but the chunk. */
+/* Adds a step's job to the request, with every input bound except the chunk. */
 static c32_job *add_step(const struct stream *stream, c32_request *request, int64_t rows)
 {
     const struct program *program = stream->program;
@@ -237,8 +239,7 @@ static bool check_step(struct stream *stream, int64_t rows, c32_status status,
         return stream_check(stream, status);
     if (rows < chunk)
         stream_fail(stream, EXIT_FAILED,
-                    "the %s chunk is short, with %" PRId64 " of %" PRId64
-                    " places along axis 0: %s",
+                    "the %s chunk is short, with %" PRId64 " of %" PRId64 " rows along axis 0: %s",
                     offset ? "last" : "only", rows, chunk, cause);
     else if (offset)
         stream_fail(stream, EXIT_FAILED, "in the chunk at offset %" PRId64 ": %s", offset, cause);
@@ -247,7 +248,8 @@ static bool check_step(struct stream *stream, int64_t rows, c32_status status,
     return false;
 }
 
-/* Refuses now what would fail at the very end. It needs the types that the first step settles. */
+/* Checks early that the program accepts the short last chunk, rather than fail at the very end.
+ * It runs after the first step, which settles the types of the carried values. */
 static void precheck_last_chunk(struct stream *stream)
 {
     c32_type type = stream->source->reader.type;

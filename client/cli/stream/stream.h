@@ -1,11 +1,13 @@
-/* c32ctl eval --chunk: a program over a source of any length, in constant memory. */
+/* c32ctl eval --chunk: runs a program over a source of any length, in constant memory. Each
+ * chunk is one step. Called on the main thread, which starts and joins a reader thread and a
+ * writer thread. The caller keeps the program. */
 #pragma once
 
 #include "client/cli/stream/state.h"
 
 c32_type stream_first_chunk(const struct program *program);
-/* Makes the job the step for a chunk of that length, and binds the counters. The position must
- * last until the job is sent. */
+/* Marks the job as the step for a chunk of that many rows, and binds `iteration` and `offset`.
+ * `position` must stay valid until the job is sent. */
 void stream_mark_step(const struct program *program, c32_job *job,
                       const struct stream_position *position, int64_t rows);
 

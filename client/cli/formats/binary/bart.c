@@ -73,7 +73,7 @@ static c32_dtype bart_holds(const struct writer *writer, c32_dtype dtype)
     return C32_COMPLEX64;
 }
 
-/* With several axes, the samples are put in their places in a mapping of the file. */
+/* With several axes, the file is mapped, and samples are written to it in column-major order. */
 static bool bart_begin(struct writer *writer)
 {
     int64_t count = total_samples(&writer->type);

@@ -11,7 +11,7 @@ struct tile {
     bool writing;
 };
 
-/* Moves `width` elements, from the position on, of each of `height` rows. */
+/* Copies one tile: `width` elements of each of `height` rows, starting at the current position. */
 static void move_tile(const struct column_major *columns, struct tile tile)
 {
     const c32_type *type = &columns->type;

@@ -231,7 +231,7 @@ static c32_dtype npy_holds(const struct writer *writer, c32_dtype dtype)
     return dtype == C32_COMPLEX32 || element_of(dtype) ? dtype : C32_COMPLEX64;
 }
 
-/* Its size does not depend on axis 0, so that it can be written again once that is known. */
+/* The header's size does not depend on axis 0, so it can be rewritten once that length is known. */
 static bool write_header(struct writer *writer)
 {
     c32_dtype dtype = writer->type.dtype;
@@ -260,7 +260,7 @@ static bool npy_begin(struct writer *writer)
             return complain(writer->location,
                             "a .npy file begins with its length, so a stream "
                             "cannot go down a pipe: add ,format=cf32 or the like");
-        writer->state = writer; /* the header is still to be put right */
+        writer->state = writer; /* a flag: the header must be rewritten at the end */
     }
     return write_header(writer);
 }

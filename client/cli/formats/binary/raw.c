@@ -20,8 +20,8 @@ static const struct file_signature {
     {0, "\x28\xb5\x2f\xfd", "a zstd archive"}, {0},
 };
 
-/* Any bytes can pass for samples, so only their start can tell of a wrong name. NULL if it does
- * not. */
+/* Any bytes are valid samples, so only a magic number or plain text can reveal a wrong
+ * extension. Returns what the file starts as, or NULL. */
 static const char *recognise(FILE *file)
 {
     char start[LOOKED_AT_BYTES] = {0};

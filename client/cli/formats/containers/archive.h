@@ -1,4 +1,5 @@
-/* The files inside a zip or tar archive, read without unpacking it. */
+/* Reads the files (members) inside a zip or tar archive without unpacking it, through the
+ * archive module. An open member is used by one thread at a time. */
 #pragma once
 
 #include "client/cli/formats/core/codec.h"
@@ -12,7 +13,7 @@ struct member {
 typedef bool member_test(const char *name, const struct member *member, void *context);
 
 /* Opens the first regular file of the archive that passes the test. The caller closes
- * `found->file`, which is NULL if none passed. False after a complaint. */
+ * `found->file`, which is NULL if none passed. False after an error message. */
 bool member_search(const char *archive, member_test *test, void *context, struct member *found);
 
 /* The same function, as the archive module defines it. */

@@ -1,9 +1,11 @@
-/* The arrays of a file that may hold several, and the choice among them. */
+/* Lists the arrays of a file that may hold several, and chooses one when the user named none. A
+ * catalog is a plain value that belongs to the codec that fills it. */
 #pragma once
 
 #include "client/cli/formats/core/codec.h"
 
-/* Start one zeroed. It keeps only the largest arrays, which are the ones that people look for. */
+/* Initialise it to zeros. It keeps only the largest arrays, which are the ones that people look
+ * for. */
 enum { CATALOG_KEPT = 12, CATALOG_NAME_BYTES = 1024 };
 struct catalog {
     size_t count;
@@ -15,8 +17,9 @@ struct catalog {
 };
 
 void catalog_add(struct catalog *catalog, const char *name, const c32_type *type);
-/* For what may be an array, but cannot be read: with it there, no other is chosen by default. */
+/* Adds an entry that may be an array but cannot be read. No other array is then chosen by
+ * default. */
 void catalog_add_unreadable(struct catalog *catalog, const char *name);
 /* For a location that names no array, or one that is not there: the name of the file's only array,
- * or NULL after a complaint that lists them. */
+ * or NULL after an error message that lists them. */
 const char *catalog_choose(const struct catalog *catalog, const struct location *location);

@@ -1,5 +1,6 @@
-/* Adding one array to a file that holds others, or replacing one. The old file is never written:
- * what it holds is copied to the writer's temporary file, which takes its place at the end. */
+/* Adds or replaces one array in a file that holds others. The old file is never written: its
+ * content is copied to the writer's temporary file, which replaces it at the end. The codec owns
+ * the struct, and uses it on the writer's thread. */
 #pragma once
 
 #include <sys/stat.h>

@@ -5,7 +5,7 @@
 
 #include "client/cli/formats/core/samples.h"
 
-/* Ctrl-C needs no message, and neither does a reader of our output that has had enough. */
+/* No message is needed after Ctrl-C, or when the next program has closed the pipe. */
 bool writer_failed(const struct writer *writer)
 {
     return errno != EINTR && errno != EPIPE &&

@@ -19,9 +19,9 @@ struct reader {
     void *state;          /* the codec's */
     bool wrong_format;    /* set by a failed `open`, to have the known formats listed */
 
-    /* Of reader.c. */
+    /* Private to reader.c. */
     const struct codec *codec; /* while it is open */
-    int64_t left;              /* samples; UNKNOWN_EXTENT for as many as come */
+    int64_t left;              /* samples still to read; UNKNOWN_EXTENT if not known */
     int64_t position;
 };
 
@@ -35,9 +35,9 @@ struct writer {
     const char *path; /* of `file`, for a library that opens it by name */
     void *state;      /* the codec's */
 
-    int64_t written; /* samples, before those that the codec is being given */
+    int64_t written; /* the number of samples before the current call of `write` */
 
-    /* Of writer.c. */
+    /* Private to writer.c. */
     const struct codec *codec;
     c32_dtype given;
     int64_t checkpoint_samples, checkpoint_bytes;
@@ -50,12 +50,12 @@ struct codec {
     bool (*open)(struct reader *reader);
     /* The next samples. Fewer than `count` means that the file has ended. */
     bool (*read)(struct reader *reader, void *samples, size_t count, size_t *got);
-    /* Passes over samples that are known to be there. Without it they are read and dropped. */
+    /* Skips samples that are known to exist. If it is NULL, they are read and dropped. */
     bool (*skip)(struct reader *reader, int64_t count);
     void (*close)(struct reader *reader);
 
-    /* The dtype in which it writes this one, or 0 after a complaint. Never a 16-bit float, unless
-     * it is the one given. */
+    /* The dtype in which the format stores this one, or 0 after an error message. Never a 16-bit
+     * float, unless `dtype` is one. */
     c32_dtype (*holds)(const struct writer *writer, c32_dtype dtype);
     /* Axis 0 may be UNKNOWN_EXTENT. `begin` and `finish` may be NULL. */
     bool (*begin)(struct writer *writer);
@@ -69,13 +69,13 @@ struct format {
     const struct codec *codec;
     c32_dtype dtype;    /* of raw samples */
     int unsigned_bits;  /* of each raw part, if they must be widened to `dtype` */
-    const char *module; /* that has the codec, if `codec` is NULL: see module.h */
+    const char *module; /* the module with the codec, if `codec` is NULL: see module.h */
     /* The extensions of a format that has two files. */
     const char *samples_extension, *header_extension;
     bool has_members, is_picture;
 };
 
-/* For a codec: complains of errno, and is false. */
+/* For a codec: reports errno as a write error, and returns false. */
 bool writer_failed(const struct writer *writer);
 /* For a codec's `holds`: the narrowest of float32, float64 and their complex forms that is exact.
  */

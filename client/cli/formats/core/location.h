@@ -6,7 +6,7 @@
 
 #include "client/cli/formats/core/shape.h"
 
-/* How a picture is drawn. Zeros leave it to the view. */
+/* The options of a picture. Where one is zero, the view chooses. */
 struct style {
     const char *view, *title;
     double decibels; /* the range to show, below the peak */
@@ -27,8 +27,8 @@ struct location {
     bool format_named;   /* by an option */
     bool format_guessed; /* neither an option nor the extension gave it */
     int64_t header;      /* bytes before raw samples */
-    int64_t offset;      /* places to skip along axis 0 */
-    int64_t count;       /* places to take after those; UNKNOWN_EXTENT for all */
+    int64_t offset;      /* rows to skip along axis 0 */
+    int64_t count;       /* rows to take after those; UNKNOWN_EXTENT for all */
     bool reshaped;
     c32_type shape; /* its dtype is unused, and one extent may be UNKNOWN_EXTENT */
     double sample_rate, frequency;
@@ -39,26 +39,26 @@ struct location {
     int bits;        /* of the integers to write; 0 leaves it to the format */
     bool big_endian; /* of raw samples */
     struct style style;
-    bool quiet; /* complaints about it are not shown */
+    bool quiet; /* suppresses messages about this file */
     char *text; /* owns the strings of the options */
 };
 
-/* 0 where it is not known. */
+/* The metadata of a signal. Each field is 0 if it is not known. */
 struct metadata {
     double sample_rate, frequency; /* Hz */
     const struct origin *origins;  /* the SigMF recordings that a result is made from: origin.h */
 };
 
-/* With what its own options say. */
+/* Returns the metadata, overridden by the location's rate= and frequency=. */
 struct metadata location_metadata(const struct location *location, struct metadata metadata);
 void location_free(struct location *location);
 bool location_is_standard(const struct location *location);
 
-/* "c32ctl: PATH: ..." on standard error. */
+/* Prints "c32ctl: PATH: ..." on standard error. `complain` does that and is false. */
 __attribute__((format(printf, 2, 3))) void location_say(const struct location *location,
                                                         const char *format, ...);
 #define complain(...) (location_say(__VA_ARGS__), false)
-/* For a complaint about another file. */
+/* A temporary location, for a message about some other file. */
 #define FILE_AT(name) (&(struct location){.path = (char *)(name)})
 
 /* Gives the type the location's shape=, if it has one. Axis 0 may be unknown before and after. */

@@ -1,4 +1,4 @@
-/* Single samples of any dtype, as numbers on the host. */
+/* Reads and writes single samples of any dtype, as doubles. Pure functions. */
 #pragma once
 
 #include <c32.h>

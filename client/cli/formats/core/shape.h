@@ -9,14 +9,14 @@
 /* Such as "64x4096", in which one extent may be -1. */
 bool shape_parse(const char *text, c32_type *shape);
 
-/* Samples in each place along axis 0. */
+/* The samples in one row, which is one index along axis 0. */
 int64_t row_samples(const c32_type *type);
-/* Of a checked type. UNKNOWN_EXTENT if axis 0 is. */
+/* The samples in a type whose size has been checked. UNKNOWN_EXTENT if axis 0 is unknown. */
 int64_t total_samples(const c32_type *type);
 /* Whether it is (1, N), as MATLAB keeps most vectors. */
 bool shape_is_row(const c32_type *type);
 #define ROW_ADVICE "add ,shape=-1 to make the row a vector"
-/* The places along axis 0, or along a row. */
+/* The length of axis 0, or N for a shape (1, N). */
 int64_t signal_length(const c32_type *type);
 /* As Python prints a tuple. */
 struct shape_string {

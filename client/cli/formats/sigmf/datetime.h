@@ -1,4 +1,4 @@
-/* Timestamps as RFC 3339 writes them, such as 2024-05-01T12:00:00.25Z. */
+/* Arithmetic on RFC 3339 timestamps, such as 2024-05-01T12:00:00.25Z. A pure function. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,5 +1,5 @@
-/* Captures and annotations are intervals of a recording. Each becomes the interval of the result's
- * samples that stand for places within it. Fields that we do not know are copied as they are. */
+/* Captures and annotations are intervals of a recording. Each becomes the interval of the
+ * result's samples whose positions fall within it. Unknown fields are copied as they are. */
 #include "client/cli/formats/sigmf/origin.h"
 
 #include <math.h>
@@ -21,7 +21,7 @@ struct span {
     double begin, end;
 };
 
-/* A capture or an annotation, and its place in the result. */
+/* A capture or an annotation, and its position in the result. */
 struct placed {
     const struct origin *origin;
     json_t *item; /* the origin's; NULL for the capture of a recording that has none */
@@ -84,17 +84,18 @@ static double capture_end(const struct origin *origin, size_t index)
     return next ? start_of(origin, next) : INFINITY;
 }
 
-/* ---- Places ---- */
+/* ---- Positions ---- */
 
-/* The first sample of the result that lies past the boundary before this place. */
+/* The first sample of the result that lies past the start of the recording's sample at
+ * `position`. */
 static double sample_after(const struct origin *origin, double position)
 {
     double sample = (position - origin->first) / origin->step;
     return origin->step > 0 ? ceil(sample - ROUNDING) : floor(sample + ROUNDING) + 1;
 }
 
-/* The result's samples for these places. It may be empty, if the result is decimated. False if the
- * result has no part of them. */
+/* Maps an interval of the recording to one of the result, which may be empty after decimation.
+ * False if the result covers none of it. */
 static bool move_span(const struct carrying *carrying, const struct origin *origin,
                       struct span *span)
 {
@@ -182,7 +183,7 @@ static void retune_annotation(const struct writer *writer, const struct origin *
 
 /* ---- Captures ---- */
 
-/* A copy of the capture, with the time of another of the recording's places. */
+/* A copy of the capture, with its timestamp moved to another position in the recording. */
 static json_t *copy_capture(const struct writer *writer, const struct origin *origin, json_t *old,
                             double position)
 {
@@ -204,7 +205,7 @@ static json_t *copy_capture(const struct writer *writer, const struct origin *or
     return capture;
 }
 
-/* Captures cannot overlap, so where recordings do, the earlier source has its say. */
+/* Captures cannot overlap, so where recordings do, the earlier source wins. */
 static bool is_covered(const struct carrying *carrying, const struct origin *later, double sample)
 {
     const struct origin *origin = carrying->writer->metadata.origins;
@@ -253,7 +254,8 @@ static json_t *move_capture(const struct writer *writer, const struct placed *pl
     return capture;
 }
 
-/* With no places, there is still the time of the first sample that went into the result. */
+/* A result whose samples have no positions still gets the time of the first sample that went
+ * into it. */
 static json_t *only_capture(const struct writer *writer)
 {
     const struct origin *origin = writer->metadata.origins;
@@ -299,7 +301,7 @@ static void place_annotations(struct carrying *carrying, const struct origin *or
     }
 }
 
-/* Whether the set of texts had it already, as when one recording is bound to two names. */
+/* Whether `seen` has the annotation already, as when one recording is bound to two names. */
 static bool is_repeat(json_t *seen, const json_t *annotation)
 {
     char *key = json_dumps(annotation, JSON_SORT_KEYS);
@@ -369,7 +371,8 @@ static void declare_extension(json_t *global, json_t *extension)
     json_array_append(declared, extension);
 }
 
-/* Where they cannot be placed, a recording's own lists are kept aside, so that none is lost. */
+/* If captures and annotations cannot be mapped to the result, they are kept under another key,
+ * so that none is lost. */
 static void keep_unplaced(const struct writer *writer, const struct origin *origin, json_t *global)
 {
     if (!json_array_size(part_of(origin, "annotations")) &&

@@ -1,15 +1,17 @@
-/* Carries the metadata of SigMF recordings over to a result that was made from them. */
+/* Carries the metadata of SigMF recordings over to a result that was computed from them.
+ * program/timing.c makes the origins, and the session owns them. The SigMF codec reads them when
+ * it finishes a file. */
 #pragma once
 
 #include <jansson.h>
 
 #include "client/cli/formats/core/codec.h"
 
-/* Where a result lies in a recording. Places count samples from the start of its dataset. */
+/* Maps a result's samples to positions in one recording, counted in samples from its start. */
 struct origin {
     const struct reader *reader; /* of the recording; it outlives the writer */
     double begin, end;           /* the part that the result is made from */
-    /* If `located`, the result's sample k stands for the place first + k * step. */
+    /* If `located`, the result's sample k corresponds to position first + k * step. */
     bool located;
     double first, step;
     bool keeps_frequency, mirrored; /* as in the Timing of c32.proto */

@@ -35,7 +35,7 @@ static const struct sigmf_datatype {
 
 /* Captures may have headers of their own, in among the samples. */
 struct gaps {
-    int64_t position; /* in samples, as are the gaps' places */
+    int64_t position; /* in samples, as are the gaps' positions */
     size_t next, count;
     struct gap {
         int64_t at, bytes;
@@ -89,7 +89,7 @@ static bool load_from_file(struct reader *reader, const struct location *file)
     return reader->sigmf;
 }
 
-/* Of a name that ends in .sigmf-meta, and 0 for any other. */
+/* The length of the stem of a name that ends in .sigmf-meta, and 0 for any other name. */
 static int stem_length(const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -220,7 +220,7 @@ static bool read_captures(struct reader *reader, const struct meta *meta, int64_
     return true;
 }
 
-/* The sample after the last that a list of captures or annotations speaks of. */
+/* The end, in samples, of the last capture or annotation in the list. */
 static double reach_of(const json_t *list)
 {
     double reach = 0;

@@ -1,4 +1,5 @@
-/* Splits the rows of a table into cells, with libcsv, and picks columns by a header's cells. */
+/* Splits the rows of a table into cells, with libcsv, and chooses columns by the header's cells.
+ * The caller owns each struct row, and uses it on one thread. */
 #pragma once
 
 #include <csv.h>
@@ -33,6 +34,6 @@ struct choice {
     int real[MOST_PAIRS], imag[MOST_PAIRS];
 };
 
-/* By the option, which may be NULL, or else by names such as real and imag. False, with no pairs,
- * if the option names a column that the header lacks. */
+/* Chooses by the columns= option, which may be NULL, or else by names such as real and imag.
+ * False, with no pairs, if the option names a column that the header lacks. */
 bool header_choose(const struct row *header, const char *option, struct choice *choice);

@@ -1,13 +1,15 @@
-/* The lines of text files, in UTF-8 or any other superset of ASCII. */
+/* Loads a text file, in UTF-8 or any other superset of ASCII, and classifies its lines. These
+ * functions keep no state, and return pointers into the text that they are given. */
 #pragma once
 
 #include "client/cli/formats/core/codec.h"
 
-/* Stands for a no-break space that may mark thousands, and so must not part two columns. */
+/* A no-break space that may be a thousands separator, and so must not split two columns. */
 #define DOUBTFUL_SPACE "\u00a0"
 
 /* The whole file, where "-" is standard input, with no BOM and with "\n" after each line. Minus
- * signs and no-break spaces become their ASCII forms. The caller frees it. NULL after a complaint.
+ * signs and no-break spaces become their ASCII forms. The caller frees it. NULL after an error
+ * message.
  */
 char *lines_load(const char *path);
 
@@ -23,7 +25,7 @@ bool line_is_empty(const char *line);
 size_t line_words(const char *line);
 /* The quote or bracket that closes this one within the line, or else `at`. */
 const char *enclosed_end(const char *at);
-/* A semicolon, tab or bar between its cells, which leaves no doubt. Otherwise a comma. */
+/* The line's separator: a semicolon, tab or bar if it has one between cells, else a comma. */
 char line_separator(const char *line);
 /* Whether a word of the string, such as "Re" of "Re(S11) [V]", is one of `words`. */
 bool has_word(const char *string, const char *words);

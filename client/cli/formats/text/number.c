@@ -99,7 +99,7 @@ const char *number_scan(const char *at, char decimal, struct number *number)
         return scan_sum(at, decimal, number);
     const char *end = scan_sum(skip_spaces(at + 1), decimal, number);
     if (end && !number->complex) {
-        /* Only a pair is put in brackets: a lone (5) is an accountant's -5. */
+        /* Brackets are accepted only around a complex number: in accounting, (5) means -5. */
         bool imaginary = false;
         end = skip_spaces(end);
         end = *end == ',' || *end == ';' ? scan_term(skip_spaces(end + 1), decimal,

@@ -1,5 +1,5 @@
-/* Real and complex numbers, as people and programs write them: 1.5, 1+2j, (1+2j), 1 + 2i, (1,2),
- * 1+-2j, nan+infj, 1.0D+03. */
+/* Parses real and complex numbers as people and programs write them: 1.5, 1+2j, (1+2j), 1 + 2i,
+ * (1,2), 1+-2j, nan+infj, 1.0D+03. Pure functions. */
 #pragma once
 
 #include "client/cli/formats/core/samples.h"
@@ -8,7 +8,8 @@ struct number {
     struct sample value;
     bool complex;
     bool overflows;
-    /* It has a decimal comma, which could also be that of 1,234, or could not. */
+    /* It has a decimal comma: doubtful if that could be a thousands separator (1,234), else
+     * sure. */
     bool doubtful_comma, sure_comma;
 };
 

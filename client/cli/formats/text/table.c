@@ -19,16 +19,16 @@ struct text {
     char separator;
 };
 
-/* An attempt at the text, in one dialect. */
+/* One attempt to parse the text, in one dialect. */
 struct parse_attempt {
     const struct text *text;
     struct dialect dialect;
     struct choice choice;
     size_t width, least_width; /* cells in a row: those after the chosen columns may be missing */
-    bool named;                /* the header has as many */
+    bool named;                /* the header has as many cells as a row */
     struct table table;
     size_t room;
-    const char *line;           /* that is being read */
+    const char *line;           /* the line being parsed */
     const char *doubtful_comma; /* the first line with a number such as 1,234 */
     bool sure_comma;
     char why[160]; /* empty if it succeeded */
@@ -189,7 +189,7 @@ static bool read_header(struct parse_attempt *reading)
     for (int i = 0; i < choice->pairs; i++)
         chosen = 1 + (choice->real[i] > choice->imag[i] ? choice->real[i] : choice->imag[i]);
     row_split(row, reading->line = text->data, reading->dialect, chosen);
-    /* A title may speak of real and imaginary parts too, and its words are not cells. */
+    /* A title may mention real and imaginary parts too, but its words are not column names. */
     bool prose = text->header_is_comment || reading->dialect.separator == ' ';
     reading->named = names == row->count ||
                      (names > row->count && !prose && (choice->pairs || names == row->total));
@@ -203,15 +203,15 @@ static bool read_header(struct parse_attempt *reading)
     reading->table.columns = choice->pairs ? choice->pairs : (int64_t)width;
     if (!width || !reading->named || text->header_is_comment || choice->pairs)
         return width || fail(reading, "it has no numbers");
-    /* A first row with a slip in it must not pass for a header. */
+    /* A first row with a typing error must not be taken for a header. */
     row_split(row, reading->line = text->header, reading->dialect, 0);
     return !find_cell(row, true) || !find_cell(row, false) ||
            fail(reading, "'%.40s' is not a number: if this line is no data, begin it with #",
                 find_cell(row, false));
 }
 
-/* Forgives the line that has failed as a row, if it is END or a remark, and no row follows. A lone
- * word may stand for a value, and a label with empty cells after it is a row of missing ones. */
+/* Accepts a line that failed to parse if it is a trailer (END or a remark) and no row follows. A
+ * lone word could be a bad value, and a label before empty cells is a row of missing values. */
 static bool pass_trailer(struct parse_attempt *reading)
 {
     const struct row *row = reading->text->row;
@@ -277,14 +277,15 @@ static void find_data(struct text *text)
     }
 }
 
-/* Of two readings, keeps the one that succeeded or else got further. False if nothing tells
- * which was meant: 1,5 is one number or two. */
+/* Of two attempts, keeps the one that succeeded, or else got further. False if the text is
+ * ambiguous: 1,5 is one number or two. */
 static bool prefer(struct parse_attempt *best, struct parse_attempt other)
 {
     bool settled = best->dialect.separator != other.dialect.separator &&
                    (best->choice.pairs || (best->named && best->width > 1));
     bool open = *best->why && !(settled && best->named);
-    /* Rows of one number or two may be a cut pair, or a whole number among fractions. */
+    /* With rows of both one and two cells, a comma could be either a separator or a decimal
+     * mark. */
     bool unique = !best->text || *other.why ||
                   (open ? !best->ragged || best->text->location->decimal
                         : other.width == best->width || settled);

@@ -1,5 +1,5 @@
-/* Finds the table of numbers in a text: its title and header lines, its separator and its decimal
- * mark. Where two readings are possible, it takes neither. */
+/* Finds the table of numbers in a text: its title and header lines, its separator and its
+ * decimal mark. If the text can be read in two ways, it refuses. It keeps no state. */
 #pragma once
 
 #include "client/cli/formats/core/codec.h"
@@ -16,6 +16,6 @@ struct table {
     bool complex;
 };
 
-/* `text` is from lines_load. With `whole`, the entries are int64. False after a complaint. */
+/* `text` is from lines_load. With `whole`, the entries are int64. False after an error message. */
 bool table_parse(const struct location *location, const char *text, bool whole,
                  struct table *table);

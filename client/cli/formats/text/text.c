@@ -22,7 +22,7 @@ static c32_dtype text_holds(const struct writer *writer, c32_dtype dtype)
 
 /* ---- Reading ---- */
 
-/* Fills the location's shape, with a dtype, if the text begins as we write it. */
+/* If the text begins with our "# dtype=... shape=..." line, fills `declared` from it. */
 static void read_declaration(const char *text, struct location *declared)
 {
     char name[16], shape[sizeof(struct shape_string)];

@@ -1,4 +1,5 @@
-/* HDF5's datatypes, and c32's dtypes. */
+/* Maps HDF5 datatypes to c32 dtypes and back. Used on one thread at a time, as all of HDF5 is
+ * here. */
 #pragma once
 
 #include <c32.h>

@@ -1,4 +1,4 @@
-/* HDF5 datasets, moved a box at a time. */
+/* The HDF5 codec. It reads and writes a dataset one hyperslab at a time. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,8 +41,8 @@ static bool stop(struct hdf5_state *state)
     return good;
 }
 
-/* Selects the largest box that starts at the position and has at most `count` samples. Gives
- * its space in memory, which the caller closes. */
+/* Selects the largest hyperslab that starts at the current position and has at most `count`
+ * samples. Returns its memory dataspace, which the caller closes. */
 static hid_t select_hyperslab(const struct hdf5_state *state, hid_t space, int64_t count)
 {
     const c32_type *type = &state->type;

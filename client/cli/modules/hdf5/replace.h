@@ -1,4 +1,5 @@
-/* Putting a dataset into a copy of an HDF5 file, so that all else stays as it was. */
+/* Puts a dataset into a copy of an HDF5 file, and leaves everything else in it unchanged. The
+ * codec owns the struct, and uses it on the writer's thread. */
 #pragma once
 
 #include "client/cli/modules/hdf5/library.h"

@@ -32,7 +32,8 @@ static struct mat_state *start(const struct location *location)
     return state;
 }
 
-/* By the end of the header. NULL for version 4, a big-endian file, or one that is not MATLAB's. */
+/* Tells the version from the end of the header. NULL for version 4, a big-endian file, or one
+ * that is not MATLAB's. */
 static const struct version *version_of(int fd)
 {
     char mark[4] = "";
@@ -92,7 +93,7 @@ static bool mat_open(struct reader *reader)
     return true;
 }
 
-/* Each integer lies at the start of its wider place. */
+/* Widens integers in place. Each lies at the start of its wider element. */
 static bool widen(struct reader *reader, char *samples, size_t count)
 {
     const struct mat_array *array = &((const struct mat_state *)reader->state)->array;

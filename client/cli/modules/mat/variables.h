@@ -27,7 +27,7 @@ struct walk {
     const char *wanted; /* NULL to list */
     bool found;
     struct catalog all, variables; /* the second has no fields or cells */
-    char name[CATALOG_NAME_BYTES]; /* of the current place, in MATLAB's syntax: s(2).f{1} */
+    char name[CATALOG_NAME_BYTES]; /* the current path, in MATLAB's syntax: s(2).f{1} */
     int depth;
 };
 
@@ -35,9 +35,9 @@ struct walk {
  * follows, with the length that the name had before. */
 __attribute__((format(printf, 2, 3))) bool walk_enter(struct walk *walk, const char *format, ...);
 void walk_leave(struct walk *walk, size_t length);
-/* Notes a numeric array at the current place. `type` is NULL if c32 cannot read it. */
+/* Lists a numeric array at the current path. `type` is NULL if c32 cannot read it. */
 void walk_list(struct walk *walk, const c32_type *type);
-/* Whether the current place is the wanted one, which ends the walk. */
+/* Whether the current path is the wanted one, which ends the walk. */
 bool walk_arrives(struct walk *walk);
 
 /* One array, column-major in memory. */
@@ -51,7 +51,7 @@ struct mat_array {
     hid_t hdf5_file, dataset;
 };
 
-/* These are false after a complaint. */
+/* These are false after an error message. */
 struct version {
     bool (*open)(const struct location *location, struct mat_array *array);
     bool (*walk)(const struct location *location, struct mat_array *array, struct walk *walk);

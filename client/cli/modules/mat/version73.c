@@ -8,7 +8,7 @@
 #include "client/cli/modules/hdf5/library.h"
 #include "client/cli/modules/mat/variables.h"
 
-enum { CLASS_BYTES = 32, MOST_PLACES = 1 << 20 };
+enum { CLASS_BYTES = 32, MOST_OBJECTS = 1 << 20 };
 static const char CLASS[] = "MATLAB_class", EMPTY[] = "MATLAB_empty";
 
 /* ---- Reading ---- */
@@ -16,7 +16,7 @@ static const char CLASS[] = "MATLAB_class", EMPTY[] = "MATLAB_empty";
 struct search {
     struct mat_array *array;
     struct walk *walk;
-    size_t places; /* visited so far: references can form cycles */
+    size_t visited; /* visited so far: references can form cycles */
 };
 
 /* "" if the object has no class. */
@@ -69,14 +69,14 @@ static bool describe(hid_t dataset, const struct element *element, bool logical,
 
 static void visit(struct search *search, hid_t object);
 
-/* The places are NAME{i} in a cell array, and NAME(i).FIELD in a structure array. */
+/* The paths are NAME{i} in a cell array, and NAME(i).FIELD in a structure array. */
 static void visit_references(struct search *search, hid_t dataset, const char *field)
 {
     struct walk *walk = search->walk;
     hid_t space = H5Dget_space(dataset);
     hssize_t count = H5Sget_simple_extent_npoints(space);
     H5Sclose(space);
-    hobj_ref_t *references = count <= MOST_PLACES ? calloc(count + 1, sizeof *references) : NULL;
+    hobj_ref_t *references = count <= MOST_OBJECTS ? calloc(count + 1, sizeof *references) : NULL;
     if (!references ||
         H5Dread(dataset, H5T_STD_REF_OBJ, H5S_ALL, H5S_ALL, H5P_DEFAULT, references) < 0) {
         walk_list(walk, NULL);
@@ -129,7 +129,7 @@ static void visit(struct search *search, hid_t object)
         search->array->dataset = object;
         return;
     }
-    if (element->name || !*class || ++search->places > MOST_PLACES)
+    if (element->name || !*class || ++search->visited > MOST_OBJECTS)
         walk_list(walk, readable ? &type : NULL);
     else if (is_group && strcmp(class, "struct") == 0) {
         if (H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_link, search) < 0)

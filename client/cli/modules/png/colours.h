@@ -1,4 +1,5 @@
-/* Colour maps. They are paths through the Oklab space, in which equal steps look equal. */
+/* Colour maps, as pure functions. They are paths through the Oklab space, in which equal steps
+ * look equal. */
 #pragma once
 
 #include <stdint.h>

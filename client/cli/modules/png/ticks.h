@@ -1,4 +1,4 @@
-/* Round values along an axis, and their labels. */
+/* Chooses the ticks of an axis, at round values, and their labels. A pure function. */
 #pragma once
 
 #include "client/cli/plots/figure.h"
