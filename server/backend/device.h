@@ -34,7 +34,7 @@ struct executable {
 
 /* The arguments of one run. Buffers start at a multiple of ARRAY_ALIGNMENT, and an array's has
  * array_memory_bytes. The struct and its lists are read before `run` returns. */
-struct run {
+struct run_arguments {
     const struct device_buffer *inputs; /* as program.inputs; zeroed where that is no array */
     const struct device_buffer *outputs;
     struct device_buffer scratch;
@@ -78,7 +78,7 @@ struct device_ops {
     /* ---- Queuing work ---- */
 
     /* On STREAM_COMPUTE. */
-    bool (*run)(struct device *, struct executable *, const struct run *, struct error *);
+    bool (*run)(struct device *, struct executable *, const struct run_arguments *, struct error *);
     /* These move the whole buffer. Leave the host memory alone until a later event completes. */
     bool (*upload)(struct device *, enum stream, struct device_buffer to, const void *host,
                    struct error *);

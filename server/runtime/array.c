@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "server/runtime/worker.h"
-
 static void drop_replica(struct device_array *replica)
 {
     LIST_REMOVE(replica, sibling);

@@ -1,37 +1,39 @@
-/* An array on a device. The loop makes it, and the first task that needs its memory takes that. */
+/* An array in a device's memory. It is reference counted, on the loop's thread. It starts without
+ * memory: the first task that writes it sets `block`, on the worker's thread. The array then owns
+ * the block, and gives it back to the pool when it is destroyed. */
 #pragma once
 
 #include "server/runtime/memory/account.h"
-#include "server/runtime/memory/pool.h"
+#include "server/runtime/worker.h"
 
 struct device_array {
     struct refcounted base;
-    uint64_t serial; /* never used again */
+    uint64_t serial; /* unique in the life of the daemon */
     struct worker *worker;
     struct array_type type;
-    int32_t exponent; /* a copy of the device's, once a task has read or written that */
+    int32_t exponent; /* of a scaled array: the host's copy, which task_exponent moves */
     struct block *block;
-    struct account *account;    /* who pays for it, or NULL */
-    bool cached;                /* the server keeps it for its own speed */
-    struct coverage *unwritten; /* NULL once it is complete; otherwise from malloc */
+    struct account *account;    /* whose quota it counts against, or NULL */
+    bool cached;                /* a replica or loop invariant, which eviction may drop */
+    struct coverage *unwritten; /* tracks an upload in parts, from malloc; NULL once complete */
 
-    /* Copies on other devices. */
+    /* Replicas are cached copies on other devices. Each is in two lists. */
     LIST_HEAD(, device_array) replicas;
-    LIST_ENTRY(device_array) sibling, neighbour; /* of one original, and on one device */
+    LIST_ENTRY(device_array) sibling, neighbour; /* in its original's, and in its worker's */
 };
 
 extern const struct refcount_class array_class;
 
-/* `account` will pay for its memory. NULL when there is no host memory. */
+/* Its memory will count against `account`. NULL when there is no host memory. */
 struct device_array *array_new(struct worker *worker, const struct array_type *type,
                                struct account *account);
 
 /* Gives back its memory, so that it can be written anew as that type. No task may be using it. */
 void array_reset(struct device_array *array, const struct array_type *type);
 
-/* From now on it counts against its device alone. */
+/* From now on its memory counts against no client's quota. */
 void array_disown(struct device_array *array);
-/* Likewise, and it counts as cached rather than used. */
+/* Disowns it, and counts its memory as cached rather than used. */
 void array_mark_cached(struct device_array *array);
 
 /* The copy of an array on that device, or NULL. */

@@ -1,5 +1,5 @@
-/* Objects that are slow to make, by a digest of what they were made from. The least recently used
- * go first. Only the loop's thread uses a cache. */
+/* A least-recently-used cache of objects that are slow to make, keyed by a digest of what they were
+ * made from. It holds one reference to each. Only the loop's thread uses a cache. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,7 @@
 
 typedef XXH128_hash_t digest;
 
-/* Seeded afresh by each daemon, so that nobody can prepare a collision. */
+/* A 128-bit hash. Each daemon seeds it at random, so that a client cannot prepare a collision. */
 digest digest_of(const void *bytes, size_t size);
 
 /* The first member of whatever is cached. */
@@ -31,8 +31,8 @@ struct cache {
 void cache_init(struct cache *cache, size_t max_count, size_t max_bytes);
 /* A new reference, or NULL. */
 void *cache_find(struct cache *cache, digest key);
-/* Takes a reference of its own, unless it has that key already. */
+/* Takes a reference of its own, unless it has that key already or the item is too large. */
 void cache_add(struct cache *cache, struct cached *item);
-/* Drops those that are chosen, or all if that is NULL. */
+/* Drops the items for which `chosen` is true, or all if it is NULL. */
 void cache_drop(struct cache *cache, bool (*chosen)(const struct cached *));
 void cache_free(struct cache *cache);

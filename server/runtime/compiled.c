@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "server/runtime/worker.h"
-
 enum { UNKNOWN_MICROSECONDS = 1000, MAX_INVARIANT_BYTES = 256 << 20 };
 
 static int invariant_count(const struct compiled *compiled)
@@ -71,7 +69,7 @@ static bool load(struct compiled *compiled, const struct program *program,
 {
     struct worker *worker = compiled->worker;
     const struct plan *plan = plan_build(&compiled->arena, program, &worker->device->target, error);
-    /* Loading makes FFT plans and tables, which for a hopeless job could take very long. */
+    /* Loading makes FFT plans and tables, which is slow for a plan too large to run. */
     if (plan && plan->peak_bytes > worker->pool.capacity)
         return worker_has_no_room(worker, plan->peak_bytes, error);
     if (!plan || !(loaded->executable = worker->device->ops->load(worker->device, plan, error)))
@@ -104,7 +102,7 @@ static struct user_kernel *copy_kernel(struct arena *arena, const struct user_ke
     return copy;
 }
 
-/* A cached plan outlives the handles of the kernels that it calls. */
+/* Copies clients' kernels too, since a cached plan may outlive their handles. */
 static void copy_bindings(void *context)
 {
     struct building *building = context;

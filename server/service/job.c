@@ -99,7 +99,7 @@ static void on_task_done(struct task *task)
     struct job *job = command->job;
     command->tasks--;
     job->tasks--;
-    command->consumed |= task->kind == TASK_RUN && task->begun;
+    command->consumed |= task->kind == TASK_RUN && task->admitted;
     if (task->failed && command - job->commands < job->end) {
         job->end = (int)(command - job->commands);
         job->error = job->task_queue.error;
@@ -121,7 +121,7 @@ void job_submit(struct job *job, struct worker *worker, struct task *task)
     job->command->tasks++;
     job->tasks++;
     job->worker = worker;
-    worker_add_task(worker, &job->task_queue, task, &job->unsent);
+    dispatcher_add_task(worker, &job->task_queue, task, &job->unsent);
 }
 
 bool job_pause(struct job *job)

@@ -290,7 +290,8 @@ static void a_plan_runs_on_slices_of_imported_memory(void **state)
     struct device_buffer input = share(x_buffer, false), output = share(y_buffer, true);
     struct device_buffer scratch = allocate(other, executable->scratch_bytes + 1);
     union number scalars[RUN_SCALARS] = {0};
-    struct run run = {.inputs = &input, .outputs = &output, .scratch = scratch, .scalars = scalars};
+    struct run_arguments run = {
+        .inputs = &input, .outputs = &output, .scratch = scratch, .scalars = scalars};
     SUCCEEDS(other->ops->run(other, executable, &run, &failure));
     finish(other, STREAM_COMPUTE);
     assert_holds(buffer_slice(y_buffer, 0, sizeof expected), expected);

@@ -101,10 +101,10 @@ static enum status execute(const struct plan *plan, const struct isa *isa, int t
     assert_int_equal(error.status, STATUS_OK);
     struct device_memory input = {.address = x}, output = {.address = y};
     struct device_memory scratch = {.address = poisoned(executable->scratch_bytes)};
-    struct run run = {&(struct device_buffer){.memory = &input},
-                      &(struct device_buffer){.memory = &output},
-                      {.memory = &scratch},
-                      .cancelled = cancelled};
+    struct run_arguments run = {&(struct device_buffer){.memory = &input},
+                                &(struct device_buffer){.memory = &output},
+                                {.memory = &scratch},
+                                .cancelled = cancelled};
     executable_run(executable, &run, &error);
     free(scratch.address);
     executable_free(executable);

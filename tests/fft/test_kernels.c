@@ -82,9 +82,10 @@ static const struct buffer *run_on_cpu(const struct fft_case *test, struct memor
                          second = {.address = memory->inputs[1]};
     struct device_memory output = {.address = memory->output};
     struct device_memory scratch = {.address = poisoned(executable->scratch_bytes)};
-    struct run run = {.inputs = (struct device_buffer[]){{.memory = &first}, {.memory = &second}},
-                      .outputs = &(struct device_buffer){.memory = &output},
-                      .scratch.memory = &scratch};
+    struct run_arguments run = {
+        .inputs = (struct device_buffer[]){{.memory = &first}, {.memory = &second}},
+        .outputs = &(struct device_buffer){.memory = &output},
+        .scratch.memory = &scratch};
     assert_true(cpu->ops->run(cpu, executable, &run, &failure));
     cpu->ops->unload(cpu, executable);
     cpu->ops->close(cpu);

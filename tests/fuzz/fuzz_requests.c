@@ -6,6 +6,7 @@
 #include "proto/frame.h"
 #include "server/backend/cpu/cpu.h"
 #include "server/base/log.h"
+#include "server/runtime/scheduling/eviction.h"
 #include "server/service/service.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -97,7 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     service_close(service);
     uv_run(loop, UV_RUN_NOWAIT);
     for (int i = 0; i < scheduler.count; i++) {
-        worker_drop_caches(scheduler.workers[i]);
+        eviction_drop_all(scheduler.workers[i]);
         assert(pool_usage(&scheduler.workers[i]->pool).used == 0 &&
                scheduler.workers[i]->busy == 0);
     }

@@ -19,7 +19,7 @@ struct work {
     STAILQ_ENTRY(work) link;
     enum { WORK_RUN, WORK_COPY, WORK_EVENT } kind;
     struct executable *executable;
-    struct run run;
+    struct run_arguments run;
     void *to;
     const void *from;
     size_t bytes;
@@ -104,14 +104,14 @@ static void unpin(struct device *device, void *host)
 }
 
 /* One that fails has queued its work all the same, as a plan of several kernels may have. */
-static bool run(struct device *device, struct executable *executable, const struct run *run,
-                struct error *error)
+static bool run(struct device *device, struct executable *executable,
+                const struct run_arguments *run, struct error *error)
 {
     const struct program *program = executable->plan->program;
     int inputs = program->inputs.count, outputs = program->outputs.count;
     struct work *work = queue(device, STREAM_COMPUTE, WORK_RUN, inputs + outputs);
     work->executable = executable;
-    work->run = (struct run){
+    work->run = (struct run_arguments){
         .inputs = memcpy(work->buffers, run->inputs, inputs * sizeof(struct device_buffer)),
         .outputs =
             memcpy(work->buffers + inputs, run->outputs, outputs * sizeof(struct device_buffer)),

@@ -55,8 +55,8 @@ static bool pin(struct device *device, void *host, size_t bytes, struct error *e
 
 static void unpin(struct device *device, void *host) {}
 
-static bool run(struct device *device, struct executable *executable, const struct run *run,
-                struct error *error)
+static bool run(struct device *device, struct executable *executable,
+                const struct run_arguments *run, struct error *error)
 {
     return executable_run(executable, run, error);
 }

@@ -108,7 +108,7 @@ void executable_free(struct executable *base)
     free(executable);
 }
 
-static char *region_start(const struct plan *plan, const struct run *run,
+static char *region_start(const struct plan *plan, const struct run_arguments *run,
                           const struct buffer *buffer)
 {
     switch (buffer->region) {
@@ -125,7 +125,7 @@ static char *region_start(const struct plan *plan, const struct run *run,
     }
 }
 
-bool executable_run(struct executable *base, const struct run *run, struct error *error)
+bool executable_run(struct executable *base, const struct run_arguments *run, struct error *error)
 {
     struct cpu_executable *executable = (struct cpu_executable *)base;
     const struct preparation *preparation = &executable->preparation;

@@ -11,4 +11,4 @@ struct executable *executable_load(const struct plan *, const struct isa *, stru
 void executable_free(struct executable *);
 
 /* Returns when the run is over. Neither the executable nor its pool may be in another run. */
-bool executable_run(struct executable *, const struct run *, struct error *);
+bool executable_run(struct executable *, const struct run_arguments *, struct error *);

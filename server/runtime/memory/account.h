@@ -1,4 +1,6 @@
-/* One client, as the devices see it: what it holds, and its place in each device's turns. */
+/* An account: one client as the devices see it, with the device memory that it holds and its place
+ * in each device's turns. The client's lease, requests and arrays hold references, which only the
+ * loop's thread takes and drops. Workers update the atomic fields too. */
 #pragma once
 
 #include <stdatomic.h>
@@ -16,10 +18,10 @@ struct client_queue {
 
 struct account {
     struct refcounted base;
-    size_t quota; /* 0 for none */
-    atomic_size_t held;
-    atomic_int busy; /* tasks that have begun, and whose memory the loop may yet give back */
-    unsigned home;   /* picks among devices that are equally loaded */
+    size_t quota;       /* in bytes; 0 for no limit */
+    atomic_size_t held; /* bytes, on all devices together */
+    atomic_int busy;    /* admitted tasks, whose memory may yet be freed */
+    unsigned home;      /* picks among devices that are equally loaded */
     struct client_queue client_queues[MAX_DEVICES];
 };
 

@@ -5,7 +5,7 @@
 
 #include "server/base/refcount.h"
 
-enum { GRAIN = 64 << 10, ALWAYS_SPARED = 64 << 20 };
+enum { GRANULE = 64 << 10, SPARE_ALLOWANCE = 64 << 20 };
 
 bool pool_init(struct pool *pool, struct device *device, size_t capacity)
 {
@@ -22,12 +22,12 @@ void pool_free(struct pool *pool)
     uv_mutex_destroy(&pool->mutex);
 }
 
-static size_t real_size(size_t bytes)
+static size_t rounded_size(size_t bytes)
 {
     size_t size = ARRAY_ALIGNMENT;
-    while (size < bytes && size < GRAIN)
+    while (size < bytes && size < GRANULE)
         size *= 2;
-    return size >= bytes ? size : (bytes + GRAIN - 1) / GRAIN * GRAIN;
+    return size >= bytes ? size : (bytes + GRANULE - 1) / GRANULE * GRANULE;
 }
 
 static void unlink_spare(struct pool *pool, struct block *block)
@@ -37,7 +37,8 @@ static void unlink_spare(struct pool *pool, struct block *block)
     pool->usage.spare -= block->entry.key;
 }
 
-/* Returns the oldest spare blocks to the device. The mutex is held, but not across that. */
+/* Frees the oldest spare blocks until at most `spare` bytes of them are left. The caller holds the
+ * mutex, which is released around each call to the device. */
 static void shrink(struct pool *pool, size_t spare)
 {
     while (pool->usage.spare > spare) {
@@ -76,8 +77,8 @@ static struct block *add_block(struct pool *pool, size_t size, struct error *err
         error_format(error, STATUS_NO_MEMORY, "the device is full");
         return NULL;
     }
-    /* Jobs of ever new sizes must not fill the device with blocks that nobody asks for again. */
-    size_t useful = pool->high_water + ALWAYS_SPARED, room = pool->capacity - needed;
+    /* Spares are capped near the peak use, so that ever new sizes cannot fill the device. */
+    size_t useful = pool->high_water + SPARE_ALLOWANCE, room = pool->capacity - needed;
     shrink(pool, useful < room ? useful : room);
 
     struct block *block = allocate(pool, size, error);
@@ -90,7 +91,7 @@ static struct block *add_block(struct pool *pool, size_t size, struct error *err
 
 struct block *pool_take(struct pool *pool, size_t bytes, struct error *error)
 {
-    size_t size = real_size(bytes);
+    size_t size = rounded_size(bytes);
     uv_mutex_lock(&pool->mutex);
     struct table_entry *spare = table_find(&pool->by_size, size);
     struct block *block =

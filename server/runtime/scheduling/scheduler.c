@@ -4,20 +4,21 @@
 #include <string.h>
 
 #include "server/base/log.h"
+#include "server/runtime/scheduling/eviction.h"
 
-/* Left for what back ends and their libraries allocate by themselves. */
+/* One part in this many of a device is left for what back ends and libraries allocate. */
 enum { HEADROOM_SHARE = 16 };
 
-/* Long enough for a client to look at a reply and send its next request. */
-enum { LINGER_NANOSECONDS = 4 * 1000 * 1000, CORES_TO_SPARE = 4 };
+/* Threads spin after their last work for long enough that a client can send its next request. */
+enum { SPIN_NANOSECONDS = 4 * 1000 * 1000, CORES_TO_SPARE = 4 };
 
-/* Only where that takes no core from a CPU device, or from the clients. */
+/* They spin only where that takes no core from a CPU device, or from the clients. */
 static uint64_t spin_time_for(struct device *const *devices, int count)
 {
     for (int i = 0; i < count; i++)
         if (devices[i]->host_memory)
             return 0;
-    return (int)uv_available_parallelism() > count + CORES_TO_SPARE ? LINGER_NANOSECONDS : 0;
+    return (int)uv_available_parallelism() > count + CORES_TO_SPARE ? SPIN_NANOSECONDS : 0;
 }
 
 static int count_same(struct device *const *devices, int count, const struct device *device)
@@ -42,7 +43,8 @@ bool scheduler_start(struct scheduler *scheduler, struct device *const *devices,
         if (capacity > most)
             capacity = most;
 
-        if (!(scheduler->workers[i] = worker_start(device, name, i, capacity, mailbox, error))) {
+        if (!(scheduler->workers[i] =
+                  dispatcher_start(device, name, i, capacity, mailbox, error))) {
             while (++i < count)
                 devices[i]->ops->close(devices[i]);
             return false;
@@ -56,9 +58,9 @@ bool scheduler_start(struct scheduler *scheduler, struct device *const *devices,
 void scheduler_stop(struct scheduler *scheduler)
 {
     for (int i = 0; i < scheduler->count; i++)
-        worker_drop_caches(scheduler->workers[i]);
+        eviction_drop_all(scheduler->workers[i]);
     while (scheduler->count)
-        worker_stop(scheduler->workers[--scheduler->count]);
+        dispatcher_stop(scheduler->workers[--scheduler->count]);
 }
 
 struct worker *scheduler_find(const struct scheduler *scheduler, const char *name,

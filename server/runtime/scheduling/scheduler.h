@@ -1,7 +1,11 @@
-/* The daemon's devices, and the choice among them. Only the loop's thread calls these. */
+/* The scheduler: the daemon's workers, one for each device, and the placement of work among them.
+ * main.c owns the one scheduler, and only the loop's thread uses it.
+ *
+ * In this folder, each module calls only those after it: scheduler, dispatcher (turns on a device),
+ * admit (memory for a task), eviction, task. */
 #pragma once
 
-#include "server/runtime/worker.h"
+#include "server/runtime/scheduling/dispatcher.h"
 
 /* Start it zeroed. */
 struct scheduler {
@@ -9,8 +13,8 @@ struct scheduler {
     int count;
 };
 
-/* Starts a worker for each device, and owns them all, even on failure. `memory` caps each; with 0,
- * workers of the same device share most of what it has. */
+/* Starts a worker for each device, and takes over all the devices, even on failure. `memory` caps
+ * each worker's pool, in bytes. With 0, the workers of a device share most of its capacity. */
 bool scheduler_start(struct scheduler *scheduler, struct device *const *devices, int count,
                      size_t memory, struct mailbox *mailbox, struct error *error);
 void scheduler_stop(struct scheduler *scheduler);
@@ -21,8 +25,9 @@ struct worker *scheduler_find(const struct scheduler *scheduler, const char *nam
 /* NULL if there is none. */
 struct worker *scheduler_first_gpu(const struct scheduler *scheduler);
 
-/* The worker with the most `resident` bytes (which has one entry for each, or is NULL), and among
- * equals the least loaded. Load alone never moves work from a GPU to a CPU. */
+/* Chooses the worker that already holds the most bytes of a request's inputs. `resident` has those
+ * bytes for each worker, or is NULL. Among equals a GPU beats a CPU, and then the shortest queue
+ * wins. */
 struct worker *scheduler_place(const struct scheduler *scheduler, const size_t *resident,
                                const struct account *account);
 

@@ -2,23 +2,20 @@
 
 #include <inttypes.h>
 
-#include "server/runtime/worker.h"
-
 enum {
     MAX_STEPS_IN_FLIGHT = 128,
-    /* A transfer this small is quicker in line with its job's kernels than on a stream of its own.
-     */
+    /* A transfer this small is quicker on its request's current stream than on a copy stream. */
     SMALL_TRANSFER_BYTES = 64 << 10,
     TRANSFER_BYTES_PER_MICROSECOND = 20000,
-    LEAST_MICROSECONDS = 2,
+    MIN_MICROSECONDS = 2,
 };
 
-static const struct plan *plan_of(const struct execution *execution)
+static const struct plan *plan_of(const struct task_execution *execution)
 {
     return execution->loaded->executable->plan;
 }
 
-static int output_count(const struct execution *execution)
+static int output_count(const struct task_execution *execution)
 {
     return plan_of(execution)->program->outputs.count;
 }
@@ -56,7 +53,7 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t 
     struct task *task = arena_new(arena, struct task, 1);
     task->kind = TASK_RUN;
     task->steps = steps;
-    task->execution = (struct execution){
+    task->execution = (struct task_execution){
         .loaded = loaded,
         .inputs = arena_new(arena, struct device_array *, inputs),
         .outputs = arena_new(arena, struct device_array *, outputs),
@@ -64,7 +61,7 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t 
         .iteration_input = NONE,
         .until = NONE,
         .report = arena_new(arena, int64_t, plan->report_words),
-        .spares = arena_new(arena, struct block *, outputs),
+        .alternates = arena_new(arena, struct block *, outputs),
         .input_buffers = arena_new(arena, struct device_buffer, inputs),
         .output_buffers = arena_new(arena, struct device_buffer, outputs),
         .slots = arena_new(arena, struct step_slot, slots),
@@ -92,19 +89,19 @@ static bool visit_array(struct task *task, struct device_array *array, block_vis
     return visit(task, &array->block, array_memory_bytes(&array->type), context);
 }
 
-/* Visits the blocks that a task is to take, until one visit is false. */
+/* Visits each block that the task has to allocate. Stops at the first visit that returns false. */
 static bool visit_blocks(struct task *task, block_visitor *visit, void *context)
 {
     if (task->kind != TASK_RUN) {
         struct device_array *array = task->transfer.array;
         return !array || array->block || visit_array(task, array, visit, context);
     }
-    struct execution *run = &task->execution;
+    struct task_execution *run = &task->execution;
     for (int i = 0; i < output_count(run); i++) {
         size_t bytes = array_memory_bytes(&run->outputs[i]->type);
-        bool alternates = run->carried_to[i] != NONE && task->steps > 1;
+        bool ping_pong = run->carried_to[i] != NONE && task->steps > 1;
         if (!visit_array(task, run->outputs[i], visit, context) ||
-            (alternates && !visit(task, &run->spares[i], bytes, context)))
+            (ping_pong && !visit(task, &run->alternates[i], bytes, context)))
             return false;
     }
     size_t scratch = run->loaded->executable->scratch_bytes;
@@ -136,47 +133,48 @@ static bool give_back(struct task *task, struct block **block, size_t bytes, voi
     return true;
 }
 
-size_t task_needs(const struct task *task)
+size_t task_needed_bytes(const struct task *task)
 {
     size_t total = 0;
     visit_blocks((struct task *)task, add_up, &total);
     return total;
 }
 
-bool task_begin(struct task *task, struct error *error)
+bool task_take_memory(struct task *task, struct error *error)
 {
     if (!visit_blocks(task, take, error)) {
         visit_blocks(task, give_back, NULL);
         return false;
     }
     if (task->kind == TASK_RUN) {
-        struct execution *run = &task->execution;
+        struct task_execution *run = &task->execution;
         for (int i = 0; i < plan_of(run)->program->inputs.count; i++)
             run->input_buffers[i] = buffer_of(run->inputs[i] ? run->inputs[i]->block : NULL);
     }
     return true;
 }
 
-static void end_block(struct task *task, struct block *block)
+static void free_temporary(struct task *task, struct block *block)
 {
     if (block)
         task->task_queue->account->held -= block->buffer.bytes;
     pool_give(&task->worker->pool, block);
 }
 
-void task_end(struct task *task)
+void task_free_temporaries(struct task *task)
 {
     if (task->kind != TASK_RUN)
         return;
-    struct execution *run = &task->execution;
-    end_block(task, run->scratch);
+    struct task_execution *run = &task->execution;
+    free_temporary(task, run->scratch);
     for (int i = 0; i < output_count(run); i++) {
-        struct block *spare = run->spares[i];
-        if (spare && spare->buffer.memory == run->output_buffers[i].memory) {
-            spare = run->outputs[i]->block;
-            run->outputs[i]->block = run->spares[i];
+        struct block *alternate = run->alternates[i];
+        /* If the last step wrote the alternate block, the output keeps that one. */
+        if (alternate && alternate->buffer.memory == run->output_buffers[i].memory) {
+            alternate = run->outputs[i]->block;
+            run->outputs[i]->block = run->alternates[i];
         }
-        end_block(task, spare);
+        free_temporary(task, alternate);
     }
 }
 
@@ -199,14 +197,15 @@ double task_expected_microseconds(const struct task *task)
 {
     if (task->kind == TASK_RUN)
         return task->execution.loaded->microseconds;
-    return LEAST_MICROSECONDS + (double)task->transfer.bytes / TRANSFER_BYTES_PER_MICROSECOND;
+    return MIN_MICROSECONDS + (double)task->transfer.bytes / TRANSFER_BYTES_PER_MICROSECOND;
 }
 
-bool task_holds_back(const struct task *task)
+bool task_blocks_queue(const struct task *task)
 {
     if (task->kind != TASK_RUN)
         return false;
-    const struct execution *run = &task->execution;
+    const struct task_execution *run = &task->execution;
+    /* What follows must not start if this task may yet fail, or swap its outputs' blocks. */
     if (task->started == task->steps)
         return run->loaded->may_fail || task->steps > 1;
     return run->until != NONE || task->started - task->finished == (uint64_t)run->slot_count;
@@ -214,16 +213,17 @@ bool task_holds_back(const struct task *task)
 
 /* ---- Steps ---- */
 
+/* Queues one step. A carried output of the previous step becomes an input of this one. */
 static bool start_run(struct task *task, struct error *error)
 {
     struct device *device = task->worker->device;
-    struct execution *run = &task->execution;
+    struct task_execution *run = &task->execution;
     struct step_slot *slot = &run->slots[task->started % run->slot_count];
     for (int i = 0; i < output_count(run); i++) {
         if (task->started && run->carried_to[i] != NONE)
             run->input_buffers[run->carried_to[i]] = run->output_buffers[i];
-        bool spare = run->spares[i] && task->started % 2;
-        run->output_buffers[i] = (spare ? run->spares[i] : run->outputs[i]->block)->buffer;
+        bool alternate = run->alternates[i] && task->started % 2;
+        run->output_buffers[i] = (alternate ? run->alternates[i] : run->outputs[i]->block)->buffer;
     }
     slot->iteration = (int64_t)((uint64_t)run->first_iteration + task->started);
     if (run->iteration_input != NONE &&
@@ -235,7 +235,7 @@ static bool start_run(struct task *task, struct error *error)
 
     uint64_t seed = XXH3_64bits_withSeed(&slot->iteration, sizeof slot->iteration, run->seed);
     run->scalars[RUN_SEED].i = (int64_t)seed;
-    struct run memory = {
+    struct run_arguments arguments = {
         .inputs = run->input_buffers,
         .outputs = run->output_buffers,
         .scratch = buffer_of(run->scratch),
@@ -244,7 +244,7 @@ static bool start_run(struct task *task, struct error *error)
         .cancelled = &task->task_queue->cancelled,
     };
     task->worker->counters.runs++;
-    return device->ops->run(device, run->loaded->executable, &memory, error) &&
+    return device->ops->run(device, run->loaded->executable, &arguments, error) &&
            (run->until == NONE ||
             device->ops->download(
                 device, STREAM_COMPUTE, &slot->until,
@@ -291,12 +291,12 @@ bool task_finish_step(struct task *task, double microseconds, struct error *erro
 {
     if (task->kind != TASK_RUN)
         return true;
-    struct execution *run = &task->execution;
+    struct task_execution *run = &task->execution;
     const struct plan *plan = plan_of(run);
     const struct step_slot *slot = &run->slots[task->finished % run->slot_count];
     run->loaded->microseconds = (run->loaded->microseconds + microseconds) / 2;
-    if (run->loaded->microseconds < LEAST_MICROSECONDS)
-        run->loaded->microseconds = LEAST_MICROSECONDS;
+    if (run->loaded->microseconds < MIN_MICROSECONDS)
+        run->loaded->microseconds = MIN_MICROSECONDS;
 
     for (int i = 0; i < plan->report_words; i++)
         run->report[i] = (int64_t)((uint64_t)run->report[i] + (uint64_t)slot->report[i]);

@@ -1,12 +1,17 @@
-/* A task: one thing for a device to do. The loop makes it in a request's arena, a worker carries
- * it out, and it comes back to the loop. Whoever made it holds its arrays until then. */
+/* A task: one unit of work for a device, which is a transfer, or a run or loop of one plan. It is
+ * carried out in steps: one for each iteration of a loop, and otherwise one in all.
+ *
+ * The loop's thread makes a task in its request's arena, and submits it (dispatcher.h). The
+ * worker's thread then has it until task->done is called. The request holds its arrays until then.
+ */
 #pragma once
 
 #include "server/runtime/compiled.h"
+#include "server/runtime/scheduling/task_queue.h"
 
 enum task_kind { TASK_RUN, TASK_UPLOAD, TASK_DOWNLOAD, TASK_COPY, TASK_PIN };
 
-/* Bytes to or from part of an array. */
+/* A range of an array, in bytes, and the host memory that it moves to or from. */
 struct transfer {
     struct device_array *array; /* NULL for TASK_PIN */
     size_t offset, bytes;
@@ -16,12 +21,12 @@ struct transfer {
 /* What one step of a run exchanges with the host. */
 struct step_slot {
     int64_t iteration;
-    uint8_t until;
+    uint8_t until; /* the value of the output that ends the loop */
     int64_t *report;
 };
 
 /* One run of an executable, or a loop of them. */
-struct execution {
+struct task_execution {
     struct loaded_plan *loaded;
     struct device_array **inputs; /* NULL where that is no array */
     struct device_array **outputs;
@@ -31,18 +36,18 @@ struct execution {
     int until;             /* the output that ends the loop, or NONE */
     uint64_t seed;         /* with the iteration, it gives each step's RUN_SEED */
     union number *scalars; /* by slot (compiler/program/scalars.h). The worker sets RUN_SEED. */
-    bool stops_at_misfit;  /* since it will be redone. That step's fatal checks are ignored. */
+    bool stops_at_misfit;  /* as it is then redone, that step's fatal checks are ignored */
 
     /* Results. */
     int64_t *report; /* summed over the steps */
-    bool met;
-    bool misfit; /* at some step, a complex32 value needed an exponent */
+    bool met;        /* `until` became true */
+    bool misfit;     /* at some step, a complex32 value needed an exponent */
 
-    /* The worker's. */
+    /* Only the worker's thread uses these. */
     struct block *scratch;
-    struct block **spares; /* carried outputs alternate between their own block and this */
+    struct block **alternates; /* a carried output ping-pongs between its own block and this */
     struct device_buffer *input_buffers, *output_buffers; /* of the latest step */
-    struct step_slot *slots;
+    struct step_slot *slots; /* a ring, with one for each step in flight */
     int slot_count;
 };
 
@@ -53,20 +58,20 @@ struct task {
     enum task_kind kind;
     union {
         struct transfer transfer;
-        struct execution execution;
+        struct task_execution execution;
     };
     struct device_buffer source; /* of TASK_COPY */
-    uint64_t steps;              /* 1, but for a loop */
-    bool beyond_quota;           /* its memory is for a named array */
+    uint64_t steps;              /* 1, except in a loop */
+    bool beyond_quota;           /* the quota cannot refuse it: its memory is for a named array */
 
-    /* The worker's until it is done. */
+    /* The worker's thread owns these until the task is done. */
     struct worker *worker;
     struct task_queue *task_queue;
     STAILQ_ENTRY(task) link;
-    bool begun;  /* it has its memory, and may have changed it */
-    bool failed; /* or was skipped. The task queue has the error. */
-    uint64_t started;
-    _Atomic uint64_t finished;
+    bool admitted;             /* it has its memory, and may have written to it */
+    bool failed;               /* or was skipped. The task queue has the error. */
+    uint64_t started;          /* steps queued on the device */
+    _Atomic uint64_t finished; /* steps completed; any thread may read it */
 };
 
 /* ---- On the loop's thread, inside arena_guard ---- */
@@ -76,24 +81,28 @@ struct task *task_transfer(struct arena *arena, enum task_kind kind, struct tran
 struct task *task_copy(struct arena *arena, struct device_array *to, struct device_buffer from);
 /* Moves array->exponent, of a scaled array, to or from the device. */
 struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array);
-/* The caller fills in the inputs, outputs and scalars. Nothing is carried, or ends it early. */
+/* The caller fills in the inputs, outputs and scalars. By default no output is carried, and no
+ * `until` ends the loop. */
 struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t steps);
 
 /* ---- On the worker's thread ---- */
 
-/* The device memory that it has yet to take. */
-size_t task_needs(const struct task *task);
-/* Takes all of that, or none. */
-bool task_begin(struct task *task, struct error *error);
-/* Gives back what only it used. */
-void task_end(struct task *task);
+/* The device memory that it must allocate: new outputs, and temporaries. */
+size_t task_needed_bytes(const struct task *task);
+/* Takes all of that from the pool, or none. */
+bool task_take_memory(struct task *task, struct error *error);
+/* Once its last step has completed. The outputs keep their memory. */
+void task_free_temporaries(struct task *task);
 
+/* The stream for its next step. */
 enum stream task_stream(const struct task *task);
+/* Of one step. */
 double task_expected_microseconds(const struct task *task);
-/* Whether the steps in flight must finish before anything more of its task queue starts. */
-bool task_holds_back(const struct task *task);
+/* Whether its steps in flight must complete before anything more of its task queue starts. */
+bool task_blocks_queue(const struct task *task);
 
-/* Queues the next step. */
+/* Queues the next step on the device. */
 bool task_start_step(struct task *task, enum stream stream, struct error *error);
-/* Looks at the oldest step, which the device has finished in about that time. */
+/* Reads the results of the oldest step in flight, which has completed in about that time. False if
+ * a fatal check failed. It lowers task->steps to end a loop early. */
 bool task_finish_step(struct task *task, double microseconds, struct error *error);

@@ -195,7 +195,7 @@ static struct phase new_phase(struct job *job, struct run_state *run, uint64_t s
     const struct invocation *invocation = &run->invocation;
     struct phase phase = {.compiled = run->compiled};
     phase.steps = new_run(job, run, &run->compiled->main, steps, run->reused);
-    struct execution *execution = &phase.steps->execution;
+    struct task_execution *execution = &phase.steps->execution;
     int inputs = invocation->graph->inputs.count;
     for (int i = 0; i < inputs; i++) {
         const struct binding *binding = &invocation->bindings[i];
@@ -291,7 +291,7 @@ static bool start_phase(struct job *job, struct run_state *run)
  * be redone, and returns true. */
 static bool needs_redo(struct run_state *run)
 {
-    const struct execution *execution = &latest(run)->steps->execution;
+    const struct task_execution *execution = &latest(run)->steps->execution;
     if (run->form_is_right)
         return false;
     run->plain->latest_fit = execution->misfit ? FIT_SCALED : FIT_PLAIN;
@@ -374,7 +374,7 @@ static bool confirm_run(struct job *job)
 }
 
 /* An output whose exponent is 0 is stored unscaled, even if the scaled form computed it. */
-static void drop_needless_exponents(const struct execution *execution)
+static void drop_needless_exponents(const struct task_execution *execution)
 {
     const struct program *program = execution->loaded->executable->plan->program;
     for (int i = 0; i < program->outputs.count; i++)

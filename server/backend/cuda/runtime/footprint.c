@@ -9,7 +9,7 @@ static void add(struct footprint *footprint, struct device_buffer buffer)
     footprint->known &= buffer.memory->kind != MEMORY_IMPORTED;
 }
 
-struct footprint footprint_of(const struct program *program, const struct run *run)
+struct footprint footprint_of(const struct program *program, const struct run_arguments *run)
 {
     struct footprint footprint = {.known = program->outputs.count + program->inputs.count <
                                            FOOTPRINT_ALLOCATIONS};

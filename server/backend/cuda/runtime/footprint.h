@@ -14,6 +14,6 @@ struct footprint {
     const void *addresses[FOOTPRINT_ALLOCATIONS];
 };
 
-struct footprint footprint_of(const struct program *program, const struct run *run);
+struct footprint footprint_of(const struct program *program, const struct run_arguments *run);
 /* Whether neither writes an allocation that the other uses. */
 bool footprints_are_independent(const struct footprint *a, const struct footprint *b);

@@ -50,7 +50,7 @@ struct device_memory *gpu_import_memory(struct device *device, int fd, size_t by
 void gpu_release(struct device *device, struct device_memory *memory);
 
 /* run.c */
-bool gpu_run(struct device *device, struct executable *executable, const struct run *run,
+bool gpu_run(struct device *device, struct executable *executable, const struct run_arguments *run,
              struct error *error);
 
 /* What load prepares for each action of the recipe. */

@@ -4,7 +4,7 @@
 struct running {
     struct gpu *gpu;
     struct gpu_executable *loaded;
-    const struct run *run;
+    const struct run_arguments *run;
     CUdeviceptr report;
     bool independent; /* of the run before it, on a GPU that can overlap them */
 };
@@ -134,7 +134,7 @@ static bool queue_actions(const struct running *running, struct error *error)
     return true;
 }
 
-bool gpu_run(struct device *device, struct executable *executable, const struct run *run,
+bool gpu_run(struct device *device, struct executable *executable, const struct run_arguments *run,
              struct error *error)
 {
     struct running running = {gpu_enter(device), (struct gpu_executable *)executable, run, 0,
