@@ -113,3 +113,20 @@ def test_complex32_is_redone_with_the_same_gain(daemon):
     for gain in 2.0, 2.0**30, 2.0**40, 4.0, 2.0**-40:
         got = daemon.eval("astype(x, 'complex32') * g", x=X, g=gain)
         assert_allclose(got, X * gain, rtol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("program", "value"),
+    [
+        ("x * 10 ** (g / 20)", 3.0),
+        ("fft(x * exp(2j * pi * g * arange(64)))", 0.01),
+        ("x * exp(1j * g) + g", 0.2 + 1j),
+        ("where(g > 2, x, arange(64) * (g + 1))", 5),
+    ],
+)
+def test_a_parameter_gives_the_cuda_source_of_a_literal(daemon, program, value):
+    def source(text, **scalars):
+        explained = daemon.explain(text, {"x": X} | scalars, target="cuda", source=True).text
+        return explained[explained.index("#include") :]
+
+    assert source(program, g=value) == source(f"g = {value!r}; {program}")

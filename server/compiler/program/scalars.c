@@ -19,7 +19,7 @@ static union number evaluate(const struct scalar_program *program, const struct 
     if (formula->kind == FORMULA_CONSTANT)
         return formula->value;
     union number operands[POINTWISE_MAX_OPERANDS] = {0};
-    for (int i = 0; i < (formula->form ? formula->form->arity : 1); i++)
+    for (int i = 0; i < (formula->kind == FORMULA_POINTWISE ? formula->form->arity : 1); i++)
         operands[i] = slots[formula->operands[i]];
     return formula_apply(program, formula, operands);
 }
