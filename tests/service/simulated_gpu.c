@@ -20,6 +20,7 @@ struct work {
     enum { WORK_RUN, WORK_COPY, WORK_EVENT } kind;
     struct executable *executable;
     struct run_arguments run;
+    union number *scalars; /* a copy, since the caller's are valid only until `run` returns */
     void *to;
     const void *from;
     size_t bytes;
@@ -103,6 +104,21 @@ static void unpin(struct device *device, void *host)
     ((struct gpu *)device)->pins--;
 }
 
+static union number *copy_scalars(const struct program *program, const union number *scalars)
+{
+    int count = RUN_SCALARS;
+    for (int i = 0; i < program->values.count; i++) {
+        const struct value *value = program->values.items[i];
+        if (value->primitive == PRIM_SCALAR && value->scalar >= count)
+            count = value->scalar + 1;
+    }
+    faults_suspended = true;
+    union number *copy = calloc(count, sizeof *copy);
+    faults_suspended = false;
+    assert(copy);
+    return memcpy(copy, scalars, count * sizeof *copy);
+}
+
 /* One that fails has queued its work all the same, as a plan of several kernels may have. */
 static bool run(struct device *device, struct executable *executable,
                 const struct run_arguments *run, struct error *error)
@@ -111,11 +127,13 @@ static bool run(struct device *device, struct executable *executable,
     int inputs = program->inputs.count, outputs = program->outputs.count;
     struct work *work = queue(device, STREAM_COMPUTE, WORK_RUN, inputs + outputs);
     work->executable = executable;
+    work->scalars = copy_scalars(program, run->scalars);
     work->run = (struct run_arguments){
         .inputs = memcpy(work->buffers, run->inputs, inputs * sizeof(struct device_buffer)),
         .outputs =
             memcpy(work->buffers + inputs, run->outputs, outputs * sizeof(struct device_buffer)),
         .scratch = run->scratch,
+        .scalars = work->scalars,
         .report = run->report,
     };
     return passes(FAULT_LAUNCH, STATUS_INTERNAL, error);
@@ -188,6 +206,7 @@ static void drop_first(struct gpu *gpu, enum stream stream)
 {
     struct work *work = STAILQ_FIRST(&gpu->queues[stream]);
     STAILQ_REMOVE_HEAD(&gpu->queues[stream], link);
+    free(work->scalars);
     free(work);
 }
 
