@@ -4,17 +4,17 @@
 #include <string.h>
 
 enum {
-    LEAST_LAUNCHES = 3,
+    MIN_LAUNCHES = 3,
     /* A kernel that moves more than this lasts longer than the next takes to launch. */
     SHORT_KERNEL_BYTES = 32 << 20,
     /* Building a graph costs about as much as this many plain runs. */
-    LEAST_RUNS = 16,
+    MIN_RUNS = 16,
 };
 
 bool cuda_graph_is_worthwhile(struct cuda_graph_cache *cache, const struct recipe *recipe)
 {
     int count = recipe->actions.count;
-    if (++cache->runs < LEAST_RUNS || count < LEAST_LAUNCHES ||
+    if (++cache->runs < MIN_RUNS || count < MIN_LAUNCHES ||
         recipe->plan->bytes_moved / count > SHORT_KERNEL_BYTES)
         return false;
     for (int i = 0; i < count; i++)
@@ -68,7 +68,7 @@ static int count_changes(const struct cuda_graph *graph, const struct recipe *re
     return changes;
 }
 
-/* One that needs no change, or else the one that was used longest ago. */
+/* A graph that has these parameters already, or else the least recently used. */
 static struct cuda_graph *choose(struct cuda_graph_cache *cache, const struct recipe *recipe)
 {
     struct cuda_graph *oldest = cache->graphs;

@@ -1,12 +1,13 @@
-/* Runs a recipe of many short kernels as one CUDA graph, which is launched in about the time of a
- * single kernel. For the worker thread alone. */
+/* Launches a recipe of many short kernels as one CUDA graph, which takes the host about as long as
+ * one kernel's launch. Each executable owns a cache of graphs, used on the worker's thread alone.
+ */
 #pragma once
 
 #include "server/backend/cuda/codegen/recipe.h"
 #include "server/backend/cuda/runtime/driver.h"
 
-/* A loop hands its arrays back and forth between a few blocks of memory. With a graph for each
- * arrangement, few steps have any pointer to change. */
+/* A loop's arrays ping-pong between a few allocations. With a graph for each set of addresses, few
+ * steps have to update a node's parameters. */
 enum { CACHED_GRAPHS = 4 };
 
 /* Start it zeroed. */
@@ -16,12 +17,12 @@ struct cuda_graph_cache {
         CUgraph graph;
         CUgraphExec instance;
         CUgraphNode *nodes; /* one for each action */
-        char *parameters;   /* those of every launch, as the nodes have them */
-        uint64_t last_run;
+        char *parameters;   /* the bytes of every launch's, as the nodes now have them */
+        uint64_t last_run;  /* `runs` when it was last launched */
     } graphs[CACHED_GRAPHS];
 };
 
-/* Counts a run, and tells whether it should be replayed. */
+/* Counts a run, and tells whether to launch it as a graph. */
 bool cuda_graph_is_worthwhile(struct cuda_graph_cache *cache, const struct recipe *recipe);
 
 /* `launches` describes each action, with its pointers filled in. */

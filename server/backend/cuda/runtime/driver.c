@@ -11,7 +11,7 @@ static enum status status_of(CUresult result)
     case CUDA_ERROR_STUB_LIBRARY:
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
         return STATUS_UNAVAILABLE;
-    /* After these, every call fails until the process ends. */
+    /* Sticky errors: after one, every call fails until the process ends. */
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
@@ -36,10 +36,10 @@ bool driver_check(CUresult result, const char *doing, struct error *error)
 {
     if (result == CUDA_SUCCESS)
         return true;
-    const char *words = NULL;
-    cuGetErrorString(result, &words);
+    const char *message = NULL;
+    cuGetErrorString(result, &message);
     return error_set(error, status_of(result), "cannot %s: %s (CUDA error %d)", doing,
-                     words ? words : "unknown error", (int)result);
+                     message ? message : "unknown error", (int)result);
 }
 
 bool driver_check_lost(CUstream stream, struct error *error)

@@ -1,4 +1,5 @@
-/* Makes a plan ready to run: writes its recipe, compiles its kernels and uploads its tables. */
+/* Loads a plan on a GPU: writes its recipe, compiles its kernels and uploads its tables. Also
+ * checks clients' kernels. Loading and checking run on any thread, several at once. */
 #include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ static struct function *acquire(struct gpu *gpu, const char *text, const char *f
     return function_acquire(&gpu->functions, &source, compiled, error);
 }
 
-/* False past the last one. */
+/* The offset and size of a kernel's parameter. False if it has no such parameter. */
 static bool find_parameter(const struct function *function, int index, size_t *offset, size_t *size)
 {
     return cuFuncGetParamInfo(function->handle, index, offset, size) == CUDA_SUCCESS;
@@ -34,7 +35,7 @@ static int count_parameters(const struct function *function)
     return count;
 }
 
-/* What the driver would refuse as an "invalid argument", without saying which. */
+/* Names the limit that a launch exceeds, where the driver would only say "invalid argument". */
 static bool check_shape(const struct gpu *gpu, const struct launch *launch,
                         const struct function *function, struct error *error)
 {
@@ -55,9 +56,10 @@ static bool check_shape(const struct gpu *gpu, const struct launch *launch,
     return true;
 }
 
-/* A user's parameters were each aligned to their size, though their types may ask for less. */
-static void **point_at_parameters(struct arena *arena, const struct launch *launch,
-                                  const struct function *function)
+/* The kernelParams of a launch: a pointer to each parameter in its bytes. The recipe aligns each
+ * parameter of a client's kernel to its size, which may differ from the driver's offsets. */
+static void **parameter_pointers(struct arena *arena, const struct launch *launch,
+                                 const struct function *function)
 {
     size_t offset, size, at = 0;
     void **parameters = arena_try(arena, count_parameters(function) * sizeof(void *));
@@ -69,8 +71,8 @@ static void **point_at_parameters(struct arena *arena, const struct launch *laun
     return parameters;
 }
 
-static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, int index,
-                         struct error *error)
+static bool prepare_launch(struct gpu *gpu, struct gpu_executable *loaded, int index,
+                           struct error *error)
 {
     const struct launch *launch = loaded->recipe->actions.items[index].launch;
     struct function *function = loaded->handles[index].function =
@@ -78,7 +80,8 @@ static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, int ind
                 &loaded->executable.compiled, error);
     if (!function || !check_shape(gpu, launch, function, error))
         return false;
-    /* Only a hint, and the same for every launch of one source. */
+    /* The carveout is set on the shared function. It is a hint, and the same for all its launches.
+     */
     if (launch->shared_percent)
         cuFuncSetAttribute(function->handle, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
                            launch->shared_percent);
@@ -91,11 +94,11 @@ static bool ready_launch(struct gpu *gpu, struct gpu_executable *loaded, int ind
         .blockDimY = launch->block[1],
         .blockDimZ = launch->block[2],
         .sharedMemBytes = launch->shared_bytes,
-        .kernelParams = point_at_parameters(&loaded->arena, launch, function)};
+        .kernelParams = parameter_pointers(&loaded->arena, launch, function)};
     return loaded->launches[index].kernelParams || out_of_memory(error);
 }
 
-static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct error *error)
+static bool prepare_actions(struct gpu *gpu, struct gpu_executable *loaded, struct error *error)
 {
     const struct recipe *recipe = loaded->recipe;
     size_t workspace = recipe->workspace_bytes;
@@ -106,7 +109,7 @@ static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct
     for (int i = 0; i < recipe->actions.count; i++) {
         const struct action *action = &recipe->actions.items[i];
         struct action_handles *handles = &loaded->handles[i];
-        if (action->kind == ACTION_LAUNCH && !ready_launch(gpu, loaded, i, error))
+        if (action->kind == ACTION_LAUNCH && !prepare_launch(gpu, loaded, i, error))
             return false;
         if (action->kind != ACTION_FFT)
             continue;
@@ -121,7 +124,7 @@ static bool ready_actions(struct gpu *gpu, struct gpu_executable *loaded, struct
     return true;
 }
 
-/* Stream-ordered memory, because cuMemFree would wait for the whole device. */
+/* It uses the stream-ordered allocator, because cuMemFree would wait for the whole device. */
 static bool upload_constants(struct gpu_executable *loaded, struct error *error)
 {
     const struct recipe *recipe = loaded->recipe;
@@ -139,12 +142,12 @@ static bool upload_constants(struct gpu_executable *loaded, struct error *error)
         return true;
 
     CUstream stream = CU_STREAM_PER_THREAD;
-    CUresult result = cuMemAllocAsync(&loaded->held, bytes, stream);
+    CUresult result = cuMemAllocAsync(&loaded->constants, bytes, stream);
     if (result == CUDA_SUCCESS && recipe->plan->table_bytes)
-        result = cuMemcpyHtoDAsync(loaded->held, recipe->plan->tables, recipe->plan->table_bytes,
-                                   stream);
+        result = cuMemcpyHtoDAsync(loaded->constants, recipe->plan->tables,
+                                   recipe->plan->table_bytes, stream);
     for (int i = 0; i < count && result == CUDA_SUCCESS; i++)
-        result = cuMemcpyHtoDAsync(loaded->held + loaded->constant_offsets[i],
+        result = cuMemcpyHtoDAsync(loaded->constants + loaded->constant_offsets[i],
                                    recipe->constants.items[i].data,
                                    recipe->constants.items[i].bytes, stream);
     if (result == CUDA_SUCCESS)
@@ -162,7 +165,7 @@ struct executable *gpu_load(struct device *device, const struct plan *plan, stru
     }
     *loaded = (struct gpu_executable){.executable.plan = plan, .arena.limit = RECIPE_MEMORY};
     loaded->recipe = recipe_write(&loaded->arena, plan, &device->target, error);
-    if (loaded->recipe && ready_actions(gpu, loaded, error) && upload_constants(loaded, error)) {
+    if (loaded->recipe && prepare_actions(gpu, loaded, error) && upload_constants(loaded, error)) {
         loaded->executable.host_bytes = loaded->arena.held;
         return &loaded->executable;
     }
@@ -182,13 +185,14 @@ void gpu_unload(struct device *device, struct executable *executable)
             cufft_release(gpu->transforms, loaded->handles[i].transform);
     }
     cuda_graph_cache_close(&loaded->graphs);
-    if (loaded->held)
-        cuMemFreeAsync(loaded->held, CU_STREAM_PER_THREAD);
+    if (loaded->constants)
+        cuMemFreeAsync(loaded->constants, CU_STREAM_PER_THREAD);
     arena_free(&loaded->arena);
     free(loaded);
 }
 
-/* A mismatch would have the kernel take numbers for pointers, and lose the device. */
+/* Compares the declared parameters with the compiled ones. After a mismatch the kernel could read a
+ * number as a pointer, and its fault would lose the device. */
 static bool check_parameters(const struct user_kernel *kernel, const struct function *function,
                              struct error *error)
 {

@@ -1,4 +1,6 @@
-/* One GPU, as the files of this module see it. */
+/* The CUDA back end's device and executable, shared by the files that implement `struct device_ops`
+ * (server/backend/device.h), whose rules of ownership and threads apply. The back end uses the
+ * driver API. jit/ compiles and caches kernels, and libraries/ calls cuFFT, cuBLAS and cuSOLVER. */
 #pragma once
 
 #include "server/backend/cuda/runtime/cuda_graph.h"
@@ -14,8 +16,9 @@ struct gpu {
     CUcontext context; /* the primary one, which two workers on one GPU share */
     struct cuda_stream streams[STREAM_COUNT];
     struct reports reports;
-    struct footprint latest; /* of the last work on the compute stream */
-    CUdeviceptr rally;       /* GRID_REDUCTION_BYTES of partial results, and then the counters */
+    struct footprint latest; /* of the work queued last on the compute stream */
+    /* For all grid reductions: GRID_REDUCTION_BYTES of partial results, and then the counters. */
+    CUdeviceptr grid_reduction;
     struct function_cache functions;
     struct cufft_cache *transforms;
     struct cuda_linalg linalg;
@@ -53,7 +56,7 @@ void gpu_release(struct device *device, struct device_memory *memory);
 bool gpu_run(struct device *device, struct executable *executable, const struct run_arguments *run,
              struct error *error);
 
-/* What load prepares for each action of the recipe. */
+/* The cached objects that one action of the recipe holds: its kernel, or its cuFFT plan. */
 struct action_handles {
     struct function *function;
     struct cufft_plan *transform;
@@ -64,9 +67,9 @@ struct gpu_executable {
     struct arena arena; /* holds the recipe and the arrays below */
     const struct recipe *recipe;
     struct action_handles *handles;
-    /* By action. Their parameters are in the recipe, where each run fills in the pointers. */
+    /* One for each action. The parameters are in the recipe, where each run fills in its own. */
     CUDA_KERNEL_NODE_PARAMS *launches;
     struct cuda_graph_cache graphs;
-    CUdeviceptr held;         /* the plan's tables, and then the recipe's constants */
-    size_t *constant_offsets; /* in `held` */
+    CUdeviceptr constants;    /* the plan's tables, and then the recipe's constants */
+    size_t *constant_offsets; /* of each of the recipe's, in `constants` */
 };

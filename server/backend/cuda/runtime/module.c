@@ -1,4 +1,5 @@
-/* The module's entry points, and a GPU as a `struct device`. */
+/* The entry points of cuda.so. It opens a GPU as a `struct device`, and has the small operations:
+ * transfers and events. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,6 +9,7 @@
 
 enum { OLDEST_ARCHITECTURE = 75 };
 
+/* A copy on the compute stream comes between two runs, so the later one may not start early. */
 static struct cuda_stream *stream_for_copy(struct device *device, enum stream stream)
 {
     struct gpu *gpu = gpu_enter(device);
@@ -19,7 +21,7 @@ static struct cuda_stream *stream_for_copy(struct device *device, enum stream st
 static bool pin(struct device *device, void *host, size_t bytes, struct error *error)
 {
     gpu_enter(device);
-    /* It is pinned for every GPU at once, so a second device finds the work done. */
+    /* It is pinned for every GPU at once, so a second device finds it already registered. */
     CUresult result = cuMemHostRegister(host, bytes, CU_MEMHOSTREGISTER_PORTABLE);
     return result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ||
            driver_check(result, "pin host memory", error);
@@ -96,8 +98,8 @@ static void close_gpu(struct device *device)
         reports_close(&gpu->reports);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             stream_close(&gpu->streams[stream]);
-        if (gpu->rally)
-            cuMemFree(gpu->rally);
+        if (gpu->grid_reduction)
+            cuMemFree(gpu->grid_reduction);
         cuDevicePrimaryCtxRelease(gpu->handle);
     }
     free(gpu);
@@ -143,14 +145,15 @@ static bool identify(struct gpu *gpu, int ordinal, struct error *error)
     device->target =
         recipe_target(architecture, attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                       attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
-    /* Only their names tell these from the H800 and H20, whose doubles are slow. */
+    /* Only the name tells an H100 or H200 from an H800 or H20, whose float64 rate is low. */
     device->target.fast_doubles = strstr(device->model, "H100") || strstr(device->model, "H200");
     return architecture >= OLDEST_ARCHITECTURE ||
            error_set(error, STATUS_UNSUPPORTED, "%s is sm_%d, and c32 needs sm_%d or later",
                      device->model, architecture, OLDEST_ARCHITECTURE);
 }
 
-static bool equip(struct gpu *gpu, const struct device_options *options, struct error *error)
+static bool open_resources(struct gpu *gpu, const struct device_options *options,
+                           struct error *error)
 {
     if (!driver_check(cuDevicePrimaryCtxRetain(&gpu->context, gpu->handle), "open the GPU", error))
         return false;
@@ -160,13 +163,15 @@ static bool equip(struct gpu *gpu, const struct device_options *options, struct 
             return false;
     struct cuda_stream *compute = &gpu->streams[STREAM_COMPUTE];
     gpu->linalg.stream = compute->handle;
-    size_t rally_bytes = GRID_REDUCTION_BYTES + GRID_REDUCTION_COUNTERS * sizeof(uint32_t), total;
+    size_t reduction_bytes = GRID_REDUCTION_BYTES + GRID_REDUCTION_COUNTERS * sizeof(uint32_t),
+           total;
     return function_cache_open(&gpu->functions, options->cache_dir,
                                (int)gpu->device.target.shared_bytes, error) &&
            reports_open(&gpu->reports, compute, error) &&
            (gpu->transforms = cufft_cache_open(error)) &&
-           driver_check(cuMemAlloc(&gpu->rally, rally_bytes), "allocate GPU memory", error) &&
-           driver_check(cuMemsetD8Async(gpu->rally, 0, rally_bytes, compute->handle),
+           driver_check(cuMemAlloc(&gpu->grid_reduction, reduction_bytes), "allocate GPU memory",
+                        error) &&
+           driver_check(cuMemsetD8Async(gpu->grid_reduction, 0, reduction_bytes, compute->handle),
                         "clear GPU memory", error) &&
            driver_check(cuMemGetInfo(&gpu->device.capacity, &total), "measure GPU memory", error);
 }
@@ -195,7 +200,7 @@ EXPORTED struct device *c32_cuda_open(int ordinal, const struct device_options *
         return NULL;
     }
     gpu->device.ops = &ops;
-    if (identify(gpu, ordinal, error) && equip(gpu, options, error))
+    if (identify(gpu, ordinal, error) && open_resources(gpu, options, error))
         return &gpu->device;
     close_gpu(&gpu->device);
     return NULL;

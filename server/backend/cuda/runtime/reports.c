@@ -8,7 +8,7 @@ static bool finish(struct reports *reports, CUresult queued, struct error *error
                         "fetch a run's report", error);
 }
 
-static bool start_afresh(struct reports *reports, struct error *error)
+static bool reset(struct reports *reports, struct error *error)
 {
     reports->collected = reports->count = reports->words_taken = 0;
     size_t bytes = REPORT_BLOCK_WORDS * sizeof(int64_t);
@@ -23,7 +23,7 @@ bool reports_open(struct reports *reports, struct cuda_stream *compute, struct e
     return driver_check(cuStreamCreate(&reports->stream, CU_STREAM_NON_BLOCKING), doing, error) &&
            driver_check(cuMemAlloc(&reports->block, bytes), doing, error) &&
            driver_check(cuMemAllocHost((void **)&reports->mirror, bytes), doing, error) &&
-           start_afresh(reports, error);
+           reset(reports, error);
 }
 
 void reports_close(struct reports *reports)
@@ -46,7 +46,7 @@ struct pending_report *reports_take(struct reports *reports, int words, struct e
     bool full =
         reports->count == MAX_PENDING_REPORTS || reports->words_taken + words > REPORT_BLOCK_WORDS;
     if (full && !(stream_record(compute, error) && stream_wait(compute, compute->recorded, error) &&
-                  reports_collect(reports, error) && start_afresh(reports, error)))
+                  reports_collect(reports, error) && reset(reports, error)))
         return NULL;
     struct pending_report *report = &reports->pending[reports->count++];
     *report = (struct pending_report){compute->recorded + 1, reports->words_taken, words, NULL};

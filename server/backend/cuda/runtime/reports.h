@@ -1,8 +1,10 @@
-/* The report words of runs that are under way. For the worker thread alone.
+/* Brings runs' reports back to the host. A report is a few int64 words in which kernels count
+ * overflows and failed checks (REGION_REPORT in plan.h). The GPU (gpu.h) owns one `struct reports`,
+ * and only its worker's thread uses it.
  *
- * Clearing and copying them on the compute stream would put gaps of several microseconds between
- * kernels. So runs take their words from a block that is zero already, and the words of all that
- * have finished are fetched together, on a stream of their own. */
+ * Clearing and copying each report on the compute stream would put gaps of several microseconds
+ * between kernels. So runs take their words from a block that is zero already, and the words of all
+ * completed runs are fetched together, on a separate stream. */
 #pragma once
 
 #include "server/backend/cuda/runtime/stream.h"
@@ -13,7 +15,7 @@ struct reports {
     struct cuda_stream *compute;
     CUstream stream;
     CUdeviceptr block;
-    int64_t *mirror; /* pinned */
+    int64_t *mirror; /* a copy of the block, in pinned host memory */
     int words_taken;
     struct pending_report {
         uint64_t serial; /* the first event after its run */
@@ -27,8 +29,9 @@ struct reports {
 bool reports_open(struct reports *reports, struct cuda_stream *compute, struct error *error);
 void reports_close(struct reports *reports);
 
-/* Words for the run that is queued next. The caller sets the destination. NULL on failure. */
+/* Reserves words for the run that is queued next, and the caller sets the destination. When the
+ * block is used up, this first waits for the compute stream to drain. NULL on failure. */
 struct pending_report *reports_take(struct reports *reports, int words, struct error *error);
 
-/* Delivers the reports of the runs before the compute stream's last passed event. */
+/* Copies to their destinations the reports of all runs that are known to be complete. */
 bool reports_collect(struct reports *reports, struct error *error);

@@ -1,84 +1,87 @@
-/* Queues the actions of one run on the compute stream. */
+/* Queues the actions of one run on the compute stream, with the recipe's addresses resolved to the
+ * run's buffers. For the worker's thread alone. */
 #include "server/backend/cuda/runtime/gpu.h"
 
-struct running {
+struct run_context {
     struct gpu *gpu;
     struct gpu_executable *loaded;
     const struct run_arguments *run;
     CUdeviceptr report;
-    bool independent; /* of the run before it, on a GPU that can overlap them */
+    bool independent; /* of the previous run, on a GPU with programmatic dependent launch */
 };
 
-static CUdeviceptr region_start(const struct running *running, const struct buffer *buffer)
+static CUdeviceptr region_start(const struct run_context *context, const struct buffer *buffer)
 {
     switch (buffer->region) {
     case REGION_INPUT:
-        return gpu_address(running->run->inputs[buffer->index]);
+        return gpu_address(context->run->inputs[buffer->index]);
     case REGION_OUTPUT:
-        return gpu_address(running->run->outputs[buffer->index]);
+        return gpu_address(context->run->outputs[buffer->index]);
     case REGION_SCRATCH:
-        return gpu_address(running->run->scratch);
+        return gpu_address(context->run->scratch);
     case REGION_TABLES:
-        return running->loaded->held;
+        return context->loaded->constants;
     default:
-        return running->report;
+        return context->report;
     }
 }
 
-static CUdeviceptr locate_buffer(const struct running *running, int id)
+static CUdeviceptr locate_buffer(const struct run_context *context, int id)
 {
-    const struct buffer *buffer = &running->loaded->recipe->plan->buffers.items[id];
-    return region_start(running, buffer) + buffer->offset;
+    const struct buffer *buffer = &context->loaded->recipe->plan->buffers.items[id];
+    return region_start(context, buffer) + buffer->offset;
 }
 
-static CUdeviceptr locate_workspace(const struct running *running)
+static CUdeviceptr locate_workspace(const struct run_context *context)
 {
-    return gpu_address(running->run->scratch) + running->loaded->recipe->plan->scratch_bytes;
+    return gpu_address(context->run->scratch) + context->loaded->recipe->plan->scratch_bytes;
 }
 
-static CUdeviceptr space_start(const struct running *running, struct address address)
+static CUdeviceptr space_start(const struct run_context *context, struct address address)
 {
     switch (address.space) {
     case ADDRESS_BUFFER:
-        return locate_buffer(running, address.index);
+        return locate_buffer(context, address.index);
     case ADDRESS_REPORT:
-        return running->report;
+        return context->report;
     case ADDRESS_WORKSPACE:
-        return locate_workspace(running);
+        return locate_workspace(context);
     case ADDRESS_CONSTANTS:
-        return running->loaded->held + running->loaded->constant_offsets[address.index];
+        return context->loaded->constants + context->loaded->constant_offsets[address.index];
     case ADDRESS_COUNTERS:
-        return running->gpu->rally + GRID_REDUCTION_BYTES;
+        return context->gpu->grid_reduction + GRID_REDUCTION_BYTES;
     default:
-        return running->gpu->rally;
+        return context->gpu->grid_reduction;
     }
 }
 
-static void *resolve(const void *running, struct address address)
+static void *resolve(const void *context, struct address address)
 {
-    return driver_pointer(space_start(running, address) + address.offset);
+    return driver_pointer(space_start(context, address) + address.offset);
 }
 
-static void fill_in_parameters(const struct running *running)
+static void fill_in_parameters(const struct run_context *context)
 {
-    const struct recipe *recipe = running->loaded->recipe;
+    const struct recipe *recipe = context->loaded->recipe;
     for (int i = 0; i < recipe->actions.count; i++) {
         if (recipe->actions.items[i].kind != ACTION_LAUNCH)
             continue;
         struct launch *launch = recipe->actions.items[i].launch;
         for (int j = 0; j < launch->pointers.count; j++) {
             const struct pointer *slot = &launch->pointers.items[j];
-            void *pointer = resolve(running, slot->address);
+            void *pointer = resolve(context, slot->address);
             memcpy(launch->parameters.items + slot->at, &pointer, sizeof pointer);
         }
         for (int j = 0; j < launch->scalars.count; j++) {
             const struct scalar_field *field = &launch->scalars.items[j];
-            memcpy(launch->parameters.items + field->at, &running->run->scalars[field->scalar],
+            memcpy(launch->parameters.items + field->at, &context->run->scalars[field->scalar],
                    field->size);
         }
     }
 }
 
+/* With `early` it is a programmatic dependent launch: it may start before the previous kernel ends.
+ */
 static bool queue_launch(const CUDA_KERNEL_NODE_PARAMS *launch, bool early, CUstream stream,
                          struct error *error)
 {
@@ -98,38 +101,38 @@ static bool queue_launch(const CUDA_KERNEL_NODE_PARAMS *launch, bool early, CUst
                         "launch a kernel", error);
 }
 
-static bool queue_action(const struct running *running, int index, struct error *error)
+static bool queue_action(const struct run_context *context, int index, struct error *error)
 {
-    const struct action *action = &running->loaded->recipe->actions.items[index];
-    const struct action_handles *handles = &running->loaded->handles[index];
-    CUstream stream = running->gpu->streams[STREAM_COMPUTE].handle;
+    const struct action *action = &context->loaded->recipe->actions.items[index];
+    const struct action_handles *handles = &context->loaded->handles[index];
+    CUstream stream = context->gpu->streams[STREAM_COMPUTE].handle;
     switch (action->kind) {
     case ACTION_LAUNCH:
-        return queue_launch(&running->loaded->launches[index],
-                            index == 0 && running->independent && action->launch->dependent_launch,
+        return queue_launch(&context->loaded->launches[index],
+                            index == 0 && context->independent && action->launch->dependent_launch,
                             stream, error);
     case ACTION_FFT:
         return cufft_run(handles->transform, action->fft.inverse,
-                         locate_buffer(running, action->fft.input),
-                         locate_buffer(running, action->fft.output), locate_workspace(running),
+                         locate_buffer(context, action->fft.input),
+                         locate_buffer(context, action->fft.output), locate_workspace(context),
                          stream, error) ||
                driver_check_lost(stream, error);
     default:
-        return cuda_linalg_run(&running->gpu->linalg, action->linalg,
-                               (struct linalg_resolver){resolve, running}, error) ||
+        return cuda_linalg_run(&context->gpu->linalg, action->linalg,
+                               (struct linalg_resolver){resolve, context}, error) ||
                driver_check_lost(stream, error);
     }
 }
 
-static bool queue_actions(const struct running *running, struct error *error)
+static bool queue_actions(const struct run_context *context, struct error *error)
 {
-    struct gpu_executable *loaded = running->loaded;
-    fill_in_parameters(running);
+    struct gpu_executable *loaded = context->loaded;
+    fill_in_parameters(context);
     if (cuda_graph_is_worthwhile(&loaded->graphs, loaded->recipe))
         return cuda_graph_launch(&loaded->graphs, loaded->recipe, loaded->launches,
-                                 running->gpu->streams[STREAM_COMPUTE].handle, error);
+                                 context->gpu->streams[STREAM_COMPUTE].handle, error);
     for (int i = 0; i < loaded->recipe->actions.count; i++)
-        if (!queue_action(running, i, error))
+        if (!queue_action(context, i, error))
             return false;
     return true;
 }
@@ -137,24 +140,24 @@ static bool queue_actions(const struct running *running, struct error *error)
 bool gpu_run(struct device *device, struct executable *executable, const struct run_arguments *run,
              struct error *error)
 {
-    struct running running = {gpu_enter(device), (struct gpu_executable *)executable, run, 0,
-                              false};
-    struct reports *reports = &running.gpu->reports;
+    struct run_context context = {gpu_enter(device), (struct gpu_executable *)executable, run, 0,
+                                  false};
+    struct reports *reports = &context.gpu->reports;
     struct pending_report *report = NULL;
     if (executable->plan->report_words) {
         report = reports_take(reports, executable->plan->report_words, error);
         if (!report)
             return false;
-        running.report = reports->block + report->first_word * sizeof(int64_t);
+        context.report = reports->block + report->first_word * sizeof(int64_t);
     }
     struct footprint footprint = footprint_of(executable->plan->program, run);
-    running.independent = device->target.architecture >= 90 &&
-                          footprints_are_independent(&running.gpu->latest, &footprint);
-    running.gpu->latest = (struct footprint){0};
-    if (!queue_actions(&running, error))
+    context.independent = device->target.architecture >= 90 &&
+                          footprints_are_independent(&context.gpu->latest, &footprint);
+    context.gpu->latest = (struct footprint){0};
+    if (!queue_actions(&context, error))
         return false;
-    if (running.loaded->recipe->actions.count)
-        running.gpu->latest = footprint;
+    if (context.loaded->recipe->actions.count)
+        context.gpu->latest = footprint;
     if (report)
         report->destination = run->report;
     return true;

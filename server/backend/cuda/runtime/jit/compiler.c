@@ -13,11 +13,11 @@
 
 enum { MAX_OPTIONS = 8, MAX_HEADERS = 256 };
 
-/* The same for every source. */
+/* The headers that NVRTC is given, which are the same for every source. Filled in once. */
 static struct {
     const char *names[MAX_HEADERS], *texts[MAX_HEADERS];
     int count;
-    char toolkit[PATH_MAX + 32], cccl[PATH_MAX + 32]; /* -I options for people's own kernels */
+    char toolkit[PATH_MAX + 32], cccl[PATH_MAX + 32]; /* -I options for clients' kernels */
     XXH64_hash_t hash;
 } headers;
 
@@ -30,7 +30,7 @@ struct nvrtc_options {
 static void add_header(const char *name, const char *text)
 {
     if (headers.count == MAX_HEADERS)
-        abort(); /* a fault of the build, which the first test of a GPU shows */
+        abort(); /* kernels/ has outgrown MAX_HEADERS */
     headers.names[headers.count] = name;
     headers.texts[headers.count++] = text;
     headers.hash = XXH3_64bits_withSeed(text, strlen(text), headers.hash);
@@ -91,8 +91,8 @@ XXH128_hash_t compiler_key(const struct source *source)
     return XXH3_128bits_withSeed(source->text, strlen(source->text), seed);
 }
 
-static bool refuse(nvrtcProgram program, nvrtcResult result, const struct source *source,
-                   struct error *error)
+static bool set_compile_error(nvrtcProgram program, nvrtcResult result, const struct source *source,
+                              struct error *error)
 {
     size_t size = 0;
     char *log = program && nvrtcGetProgramLogSize(program, &size) == NVRTC_SUCCESS
@@ -141,7 +141,7 @@ bool compiler_run(const struct source *source, struct binary *binary, struct err
         result = nvrtcCompileProgram(program, options.count, options.all);
     if (result == NVRTC_SUCCESS)
         result = extract(program, source->function, binary);
-    bool compiled = result == NVRTC_SUCCESS || refuse(program, result, source, error);
+    bool compiled = result == NVRTC_SUCCESS || set_compile_error(program, result, source, error);
     nvrtcDestroyProgram(&program);
     return compiled;
 }

@@ -1,4 +1,4 @@
-/* CUDA source to machine code, through NVRTC. It needs no GPU, and any thread may call it. */
+/* Compiles CUDA source to a cubin with NVRTC. It needs no GPU, and any thread may call it. */
 #pragma once
 
 #include <string.h>
@@ -13,9 +13,9 @@ struct source {
     int architecture; /* 90 for sm_90 */
 };
 
-/* The function's linker name as a string, and then its machine code. */
+/* The function's mangled name as a string, and then its cubin at binary_code_offset. */
 struct binary {
-    char *bytes; /* from malloc */
+    char *bytes; /* from malloc; the caller frees it */
     size_t size;
 };
 
@@ -24,9 +24,9 @@ static inline size_t binary_code_offset(const char *name)
     return (strlen(name) / 16 + 1) * 16;
 }
 
-/* Stands for all that the binary depends on: the text, the embedded files, the options and the
+/* A hash of all that the binary depends on: the text, the embedded files, the options and the
  * compiler's version. */
 XXH128_hash_t compiler_key(const struct source *source);
 
-/* For a user's source that does not compile, the error has the compiler's words. */
+/* For a user's source that does not compile, the error has the compiler's log. */
 bool compiler_run(const struct source *source, struct binary *binary, struct error *error);

@@ -14,7 +14,7 @@
 
 enum {
     MAX_CACHE_BYTES = 256 << 20,
-    WRITES_BETWEEN_SWEEPS = 64,
+    WRITES_BETWEEN_EVICTIONS = 64,
     KEY_DIGITS = 32,
 };
 
@@ -35,7 +35,7 @@ static bool read_entry(int file, XXH128_hash_t key, struct binary *binary)
 {
     struct stat status;
     XXH64_hash_t sum;
-    /* Machine code from somebody else would run with all of the daemon's data. */
+    /* Another user's file is not trusted: its code would have access to every array on the GPU. */
     if (fstat(file, &status) != 0 || status.st_uid != geteuid() ||
         status.st_size <= (off_t)sizeof sum || status.st_size > MAX_CACHE_BYTES)
         return false;
@@ -56,7 +56,7 @@ bool disk_cache_read(const char *folder, XXH128_hash_t key, struct binary *binar
         return false;
     bool found = read_entry(file, key, binary);
     if (found)
-        futimens(file, NULL); /* the sweep goes by this */
+        futimens(file, NULL); /* eviction goes by the modification time */
     close(file);
     return found;
 }
@@ -80,8 +80,8 @@ static int newest_first(const void *a, const void *b)
     return (left < right) - (left > right);
 }
 
-/* Removes the entries that were used longest ago, down to the limit. */
-static void sweep(int folder)
+/* Removes the least recently used entries, down to MAX_CACHE_BYTES. */
+static void evict(int folder)
 {
     struct dirent **files;
     int count = scandirat(folder, ".", &files, is_entry, NULL), found = 0;
@@ -108,23 +108,23 @@ static void sweep(int folder)
 
 void disk_cache_write(const char *folder, XXH128_hash_t key, const struct binary *binary)
 {
-    char path[PATH_MAX], draft[PATH_MAX + sizeof ".XXXXXX"];
+    char path[PATH_MAX], temporary[PATH_MAX + sizeof ".XXXXXX"];
     if (!entry_path(path, folder, key))
         return;
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-    int file = mkostemp(draft, O_CLOEXEC);
+    snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
         return;
     XXH64_hash_t sum = checksum(key, binary);
     struct iovec parts[] = {{binary->bytes, binary->size}, {&sum, sizeof sum}};
     bool whole = writev(file, parts, 2) == (ssize_t)(binary->size + sizeof sum);
-    if (close(file) != 0 || !whole || rename(draft, path) != 0)
-        unlink(draft);
+    if (close(file) != 0 || !whole || rename(temporary, path) != 0)
+        unlink(temporary);
 
     static atomic_uint writes;
-    if (writes++ % WRITES_BETWEEN_SWEEPS == 0 &&
+    if (writes++ % WRITES_BETWEEN_EVICTIONS == 0 &&
         (file = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) >= 0) {
-        sweep(file);
+        evict(file);
         close(file);
     }
 }

@@ -1,4 +1,4 @@
-/* The files of kernels/, as they were at build time. */
+/* The text of the files in kernels/, which cmake/Embed.cmake builds into the module for NVRTC. */
 #pragma once
 
 struct embedded_file {

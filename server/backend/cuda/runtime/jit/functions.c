@@ -34,7 +34,7 @@ void function_cache_close(struct function_cache *cache)
     free(cache->folder);
 }
 
-/* Takes the function of this key. If there is none, `fresh` (which may be NULL) becomes it. */
+/* Adds a user to the function with this key. If there is none, inserts `fresh`, unless NULL. */
 static struct function *take(struct function_cache *cache, XXH128_hash_t key,
                              struct function *fresh)
 {

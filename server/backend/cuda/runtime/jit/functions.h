@@ -1,4 +1,5 @@
-/* The kernels that one device has loaded. Any thread may call these, with its context current. */
+/* A cache of the kernels that one GPU has loaded. The cache owns each function and counts its
+ * users. Any thread may call these, with the GPU's context current. */
 #pragma once
 
 #include <pthread.h>
@@ -18,17 +19,18 @@ struct function {
 
 struct function_cache {
     char *folder;     /* of the disk cache, or NULL */
-    int shared_bytes; /* the most that a block may have */
+    int shared_bytes; /* the most shared memory that a thread block may have */
     pthread_mutex_t lock;
-    TAILQ_HEAD(function_list, function) functions; /* the most recently wanted first */
-    int idle;
+    TAILQ_HEAD(function_list, function) functions; /* the most recently acquired first */
+    int idle;                                      /* how many have no user */
 };
 
 bool function_cache_open(struct function_cache *cache, const char *folder, int shared_bytes,
                          struct error *error);
 void function_cache_close(struct function_cache *cache);
 
-/* From memory, from disk or from the compiler, which adds one to *compiled. NULL on failure. */
+/* Finds a kernel in memory or on disk, or else compiles it and adds one to *compiled. NULL on
+ * failure. */
 struct function *function_acquire(struct function_cache *cache, const struct source *source,
                                   int *compiled, struct error *error);
 /* Once its last launch has finished. */

@@ -123,7 +123,8 @@ void cufft_cache_close(struct cufft_cache *cache)
     free(cache);
 }
 
-static struct cufft_plan *share(struct cufft_cache *cache, const struct cufft_plan *wanted)
+static struct cufft_plan *find_and_retain(struct cufft_cache *cache,
+                                          const struct cufft_plan *wanted)
 {
     struct cufft_plan *plan;
     pthread_mutex_lock(&cache->lock);
@@ -146,10 +147,10 @@ struct cufft_plan *cufft_acquire(struct cufft_cache *cache, const struct library
                                       .inner = fft->inner,
                                       .dtype = dtype,
                                       .users = 1};
-    struct cufft_plan *plan = share(cache, &wanted);
+    struct cufft_plan *plan = find_and_retain(cache, &wanted);
     if (plan)
         return plan;
-    /* Two threads may each make the same plan. The spare one ages out. */
+    /* Two threads may each make the same plan. The duplicate is evicted in time. */
     plan = plan_make(&wanted, error);
     if (!plan) {
         trim(cache, 0);

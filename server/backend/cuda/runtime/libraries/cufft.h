@@ -1,5 +1,6 @@
-/* The transforms that are left to cuFFT. Each device has one cache of plans, and every call needs
- * that device's primary context to be current. */
+/* Runs with cuFFT the transforms that are not fused into generated kernels. Each GPU has one cache,
+ * which owns the cuFFT plans and counts their users. Every call needs that GPU's context current.
+ */
 #pragma once
 
 #include <cuda.h>
@@ -11,7 +12,7 @@ struct cufft_plan;
 
 /* NULL on failure. */
 struct cufft_cache *cufft_cache_open(struct error *error);
-/* Once every plan has been released. Takes NULL too. */
+/* Once every plan has been released. Accepts NULL. */
 void cufft_cache_close(struct cufft_cache *cache);
 
 /* From any thread, and slow unless the plan is cached. `dtype` is that of the transform's buffers.
@@ -21,7 +22,7 @@ struct cufft_plan *cufft_acquire(struct cufft_cache *cache, const struct library
 /* From any thread, once the plan's last run has finished. */
 void cufft_release(struct cufft_cache *cache, struct cufft_plan *plan);
 
-/* What a run needs, aligned as any array is. It holds nothing from run to run. */
+/* The work area that a run needs, at a multiple of ARRAY_ALIGNMENT. Nothing persists in it. */
 size_t cufft_workspace_bytes(const struct cufft_plan *plan);
 
 /* Queues the transform. Only from the device's worker thread, since plans are shared. */

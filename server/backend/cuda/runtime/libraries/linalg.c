@@ -4,8 +4,8 @@
 #include <cusolverDn.h>
 #include <stdlib.h>
 
-/* The batched factorisations put the batch on an axis of their grid that holds no more. */
-enum { MOST_IN_BATCH = 65535 };
+/* The batched factorisations put the batch on a grid axis, which is limited to this. */
+enum { MAX_BATCH = 65535 };
 
 /* Calls the one of a library's four functions that suits the dtype. */
 #define BY_DTYPE(dtype, library, function, ...)                                                    \
@@ -14,8 +14,8 @@ enum { MOST_IN_BATCH = 65535 };
      : (dtype) == DTYPE_COMPLEX64 ? library##C##function(__VA_ARGS__)                              \
                                   : library##Z##function(__VA_ARGS__))
 
-/* Some matrices of a call, with their addresses resolved. */
-struct piece {
+/* The part of a call's batch that one library call takes, with its addresses resolved. */
+struct sub_batch {
     const struct linalg_call *call;
     int64_t count;
     void *a, *b, *c, *pivots, *failures, *workspace;
@@ -38,20 +38,21 @@ static bool solver_check(cusolverStatus_t status, struct error *error)
 }
 
 /* cuBLAS picks its algorithm by the workspace too, so it always gets one of the same size. */
-static bool blas_ready(struct cuda_linalg *linalg, const struct piece *piece, struct error *error)
+static bool blas_prepare(struct cuda_linalg *linalg, const struct sub_batch *part,
+                         struct error *error)
 {
     if (!linalg->blas && !blas_check(cublasCreate(&linalg->blas), error))
         return false;
     cublasHandle_t blas = linalg->blas;
-    cublasMath_t math = piece->call->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    cublasMath_t math = part->call->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     math |= CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
     return blas_check(cublasSetStream(blas, linalg->stream), error) &&
            blas_check(cublasSetMathMode(blas, math), error) &&
-           blas_check(cublasSetWorkspace(blas, piece->workspace, piece->call->workspace_bytes),
+           blas_check(cublasSetWorkspace(blas, part->workspace, part->call->workspace_bytes),
                       error);
 }
 
-static bool solver_ready(struct cuda_linalg *linalg, struct error *error)
+static bool solver_prepare(struct cuda_linalg *linalg, struct error *error)
 {
     if (!linalg->solver && !solver_check(cusolverDnCreate(&linalg->solver), error))
         return false;
@@ -63,56 +64,57 @@ static cublasOperation_t operation(const struct linalg_matrix *matrix)
     return (cublasOperation_t[]){CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C}[matrix->form];
 }
 
-static bool multiply(struct cuda_linalg *linalg, const struct piece *piece, struct error *error)
+static bool multiply(struct cuda_linalg *linalg, const struct sub_batch *part, struct error *error)
 {
     static _Alignas(16) const float float_one[2] = {1};
     static _Alignas(16) const double double_one[2] = {1}, double_zero[2];
-    const struct linalg_call *call = piece->call;
+    const struct linalg_call *call = part->call;
     const struct linalg_matrix *a = &call->a, *b = &call->b, *c = &call->c;
     bool single = call->dtype == DTYPE_FLOAT32 || call->dtype == DTYPE_COMPLEX64;
     const void *one = single ? (const void *)float_one : double_one, *zero = double_zero;
 
-    if (!blas_ready(linalg, piece, error))
+    if (!blas_prepare(linalg, part, error))
         return false;
     cublasStatus_t status;
     if (call->listed)
         status = BY_DTYPE(call->dtype, cublas, gemmBatched_64, linalg->blas, operation(a),
-                          operation(b), call->m, call->n, call->k, one, piece->a, a->leading,
-                          piece->b, b->leading, zero, piece->c, c->leading, piece->count);
-    else if (piece->count > 1)
+                          operation(b), call->m, call->n, call->k, one, part->a, a->leading,
+                          part->b, b->leading, zero, part->c, c->leading, part->count);
+    else if (part->count > 1)
         status = BY_DTYPE(call->dtype, cublas, gemmStridedBatched_64, linalg->blas, operation(a),
-                          operation(b), call->m, call->n, call->k, one, piece->a, a->leading,
-                          a->batch_stride, piece->b, b->leading, b->batch_stride, zero, piece->c,
-                          c->leading, c->batch_stride, piece->count);
+                          operation(b), call->m, call->n, call->k, one, part->a, a->leading,
+                          a->batch_stride, part->b, b->leading, b->batch_stride, zero, part->c,
+                          c->leading, c->batch_stride, part->count);
     else
         status = BY_DTYPE(call->dtype, cublas, gemm_64, linalg->blas, operation(a), operation(b),
-                          call->m, call->n, call->k, one, piece->a, a->leading, piece->b,
-                          b->leading, zero, piece->c, c->leading);
+                          call->m, call->n, call->k, one, part->a, a->leading, part->b, b->leading,
+                          zero, part->c, c->leading);
     return blas_check(status, error);
 }
 
-static bool solve_many(struct cuda_linalg *linalg, const struct piece *piece, struct error *error)
+static bool solve_many(struct cuda_linalg *linalg, const struct sub_batch *part,
+                       struct error *error)
 {
-    const struct linalg_call *call = piece->call;
+    const struct linalg_call *call = part->call;
     int m = (int)call->m, bad_argument;
-    return blas_ready(linalg, piece, error) &&
-           blas_check(BY_DTYPE(call->dtype, cublas, getrfBatched, linalg->blas, m, piece->a, m,
-                               piece->pivots, piece->failures, (int)piece->count),
+    return blas_prepare(linalg, part, error) &&
+           blas_check(BY_DTYPE(call->dtype, cublas, getrfBatched, linalg->blas, m, part->a, m,
+                               part->pivots, part->failures, (int)part->count),
                       error) &&
            blas_check(BY_DTYPE(call->dtype, cublas, getrsBatched, linalg->blas, CUBLAS_OP_N, m,
-                               (int)call->n, piece->a, m, piece->pivots, piece->b, m, &bad_argument,
-                               (int)piece->count),
+                               (int)call->n, part->a, m, part->pivots, part->b, m, &bad_argument,
+                               (int)part->count),
                       error);
 }
 
-static bool cholesky_many(struct cuda_linalg *linalg, const struct piece *piece,
+static bool cholesky_many(struct cuda_linalg *linalg, const struct sub_batch *part,
                           struct error *error)
 {
-    int m = (int)piece->call->m;
-    return solver_ready(linalg, error) &&
-           solver_check(BY_DTYPE(piece->call->dtype, cusolverDn, potrfBatched, linalg->solver,
-                                 CUBLAS_FILL_MODE_LOWER, m, piece->a, m, piece->failures,
-                                 (int)piece->count),
+    int m = (int)part->call->m;
+    return solver_prepare(linalg, error) &&
+           solver_check(BY_DTYPE(part->call->dtype, cusolverDn, potrfBatched, linalg->solver,
+                                 CUBLAS_FILL_MODE_LOWER, m, part->a, m, part->failures,
+                                 (int)part->count),
                         error);
 }
 
@@ -140,49 +142,50 @@ static void *solver_workspace(const struct linalg_call *call, size_t device_byte
     return host;
 }
 
-static bool solve_one(struct cuda_linalg *linalg, const struct piece *piece, struct error *error)
+static bool solve_one(struct cuda_linalg *linalg, const struct sub_batch *part, struct error *error)
 {
-    const struct linalg_call *call = piece->call;
+    const struct linalg_call *call = part->call;
     cudaDataType type = data_type(call->dtype);
     int64_t m = call->m;
     size_t device_bytes, host_bytes;
-    if (!solver_ready(linalg, error) ||
-        !solver_check(cusolverDnXgetrf_bufferSize(linalg->solver, NULL, m, m, type, piece->a, m,
+    if (!solver_prepare(linalg, error) ||
+        !solver_check(cusolverDnXgetrf_bufferSize(linalg->solver, NULL, m, m, type, part->a, m,
                                                   type, &device_bytes, &host_bytes),
                       error))
         return false;
     void *host = solver_workspace(call, device_bytes, host_bytes, error);
-    /* The second call's verdict is only on its arguments, so it goes to the workspace. */
+    /* The `info` of getrs only reports bad arguments, so it is discarded in the workspace. */
     bool done =
         host &&
-        solver_check(cusolverDnXgetrf(linalg->solver, NULL, m, m, type, piece->a, m, piece->pivots,
-                                      type, piece->workspace, device_bytes, host, host_bytes,
-                                      piece->failures),
+        solver_check(cusolverDnXgetrf(linalg->solver, NULL, m, m, type, part->a, m, part->pivots,
+                                      type, part->workspace, device_bytes, host, host_bytes,
+                                      part->failures),
                      error) &&
-        solver_check(cusolverDnXgetrs(linalg->solver, NULL, CUBLAS_OP_N, m, call->n, type, piece->a,
-                                      m, piece->pivots, type, piece->b, m, piece->workspace),
+        solver_check(cusolverDnXgetrs(linalg->solver, NULL, CUBLAS_OP_N, m, call->n, type, part->a,
+                                      m, part->pivots, type, part->b, m, part->workspace),
                      error);
     free(host);
     return done;
 }
 
-static bool cholesky_one(struct cuda_linalg *linalg, const struct piece *piece, struct error *error)
+static bool cholesky_one(struct cuda_linalg *linalg, const struct sub_batch *part,
+                         struct error *error)
 {
-    const struct linalg_call *call = piece->call;
+    const struct linalg_call *call = part->call;
     cudaDataType type = data_type(call->dtype);
     int64_t m = call->m;
     size_t device_bytes, host_bytes;
-    if (!solver_ready(linalg, error) ||
+    if (!solver_prepare(linalg, error) ||
         !solver_check(cusolverDnXpotrf_bufferSize(linalg->solver, NULL, CUBLAS_FILL_MODE_LOWER, m,
-                                                  type, piece->a, m, type, &device_bytes,
+                                                  type, part->a, m, type, &device_bytes,
                                                   &host_bytes),
                       error))
         return false;
     void *host = solver_workspace(call, device_bytes, host_bytes, error);
     bool done =
         host && solver_check(cusolverDnXpotrf(linalg->solver, NULL, CUBLAS_FILL_MODE_LOWER, m, type,
-                                              piece->a, m, type, piece->workspace, device_bytes,
-                                              host, host_bytes, piece->failures),
+                                              part->a, m, type, part->workspace, device_bytes, host,
+                                              host_bytes, part->failures),
                              error);
     free(host);
     return done;
@@ -201,39 +204,37 @@ static void *locate_matrix(struct linalg_resolver resolver, const struct linalg_
     return locate(resolver, matrix->address, index * step);
 }
 
-static struct piece piece_of(const struct linalg_call *call, struct linalg_resolver resolver,
-                             int64_t first, int64_t count)
+static struct sub_batch sub_batch_of(const struct linalg_call *call,
+                                     struct linalg_resolver resolver, int64_t first, int64_t count)
 {
-    struct piece piece = {.call = call, .count = count};
-    piece.workspace = locate(resolver, call->workspace, 0);
-    piece.a = locate_matrix(resolver, call, &call->a, first);
+    struct sub_batch part = {.call = call, .count = count};
+    part.workspace = locate(resolver, call->workspace, 0);
+    part.a = locate_matrix(resolver, call, &call->a, first);
     if (call->routine != LINALG_CHOLESKY)
-        piece.b = locate_matrix(resolver, call, &call->b, first);
+        part.b = locate_matrix(resolver, call, &call->b, first);
     if (call->routine == LINALG_SOLVE)
-        piece.pivots = locate(resolver, call->pivots, first * call->m * sizeof(int64_t));
+        part.pivots = locate(resolver, call->pivots, first * call->m * sizeof(int64_t));
     if (call->routine == LINALG_MULTIPLY)
-        piece.c = locate_matrix(resolver, call, &call->c, first);
+        part.c = locate_matrix(resolver, call, &call->c, first);
     else
-        piece.failures = locate(resolver, call->failures, first * sizeof(int32_t));
-    return piece;
+        part.failures = locate(resolver, call->failures, first * sizeof(int32_t));
+    return part;
 }
 
 bool cuda_linalg_run(struct cuda_linalg *linalg, const struct linalg_call *call,
                      struct linalg_resolver resolver, struct error *error)
 {
-    static bool (*const routines[][2])(struct cuda_linalg *, const struct piece *,
+    static bool (*const routines[][2])(struct cuda_linalg *, const struct sub_batch *,
                                        struct error *) = {
         [LINALG_MULTIPLY] = {multiply, multiply},
         [LINALG_SOLVE] = {solve_one, solve_many},
         [LINALG_CHOLESKY] = {cholesky_one, cholesky_many},
     };
-    int64_t most = call->routine == LINALG_MULTIPLY ? call->batch
-                   : call->listed                   ? MOST_IN_BATCH
-                                                    : 1;
+    int64_t most = call->routine == LINALG_MULTIPLY ? call->batch : call->listed ? MAX_BATCH : 1;
     for (int64_t first = 0; first < call->batch; first += most) {
         int64_t left = call->batch - first;
-        struct piece piece = piece_of(call, resolver, first, left < most ? left : most);
-        if (!routines[call->routine][call->listed](linalg, &piece, error))
+        struct sub_batch part = sub_batch_of(call, resolver, first, left < most ? left : most);
+        if (!routines[call->routine][call->listed](linalg, &part, error))
             return false;
     }
     return true;

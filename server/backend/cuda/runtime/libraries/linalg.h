@@ -1,5 +1,5 @@
-/* Makes the cuBLAS and cuSOLVER calls of a recipe. Only the device's worker uses it, with the
- * device's context current. */
+/* Makes the cuBLAS and cuSOLVER calls of a recipe. Each GPU owns one pair of library handles, which
+ * only its worker's thread uses, with the GPU's context current. */
 #pragma once
 
 #include <cuda.h>
@@ -14,7 +14,7 @@ struct cuda_linalg {
     struct cusolverDnContext *solver;
 };
 
-/* Where the addresses of one run lie in device memory. */
+/* Turns a recipe's addresses into device pointers, for one run. */
 struct linalg_resolver {
     void *(*resolve)(const void *context, struct address address);
     const void *context;
