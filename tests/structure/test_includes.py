@@ -69,6 +69,19 @@ def test_no_header_leads_back_to_itself():
     graphlib.TopologicalSorter(includes).prepare()
 
 
+@pytest.mark.parametrize("folder", ["server/runtime/", "server/backend/cuda/runtime/"])
+def test_no_modules_use_each_other_in_a_circle(folder):
+    """A module is a header and the C file of the same name."""
+    uses = graphlib.TopologicalSorter()
+    paths = [path for path in SOURCES if path.startswith(folder)]
+    assert paths
+    for path in paths:
+        module = os.path.splitext(path)[0]
+        used = {os.path.splitext(name)[0] for name in included_by(path, SOURCES[path])}
+        uses.add(module, *used - {module})
+    uses.prepare()
+
+
 def test_the_back_ends_do_not_know_each_other():
     for own, other in ("cpu", "cuda"), ("cuda", "cpu"):
         paths = [path for path in SOURCES if path.startswith(f"server/backend/{own}/")]
