@@ -12,7 +12,7 @@
 
 enum { ARENA_LIMIT = 1 << 30 };
 
-union prepared {
+union prepared_step {
     const struct fused_kernel *fused;
     const struct tiled_matmul *product;
     const struct prepared_call *call;
@@ -22,28 +22,28 @@ struct cpu_executable {
     struct executable base;
     struct arena arena;
     struct preparation preparation;
-    union prepared *steps;
+    union prepared_step *steps;
     char **buffers; /* of the current run */
 };
 
-static union prepared prepare_step(struct preparation *preparation, const struct step *step)
+static union prepared_step prepare_step(struct preparation *preparation, const struct step *step)
 {
     switch (step->kind) {
     case STEP_KERNEL:
-        return (union prepared){.fused = fused_kernel_prepare(preparation, step->kernel)};
+        return (union prepared_step){.fused = fused_kernel_prepare(preparation, step->kernel)};
     case STEP_FFT:
-        return (union prepared){
+        return (union prepared_step){
             .fused = fused_kernel_prepare(preparation, cpu_fft_as_kernel(preparation, &step->fft))};
     case STEP_FILTER:
-        return (union prepared){0};
+        return (union prepared_step){0};
     case STEP_PRODUCT:
-        return (union prepared){.product = matmul_prepare(preparation, &step->product)};
+        return (union prepared_step){.product = matmul_prepare(preparation, &step->product)};
     default:
-        return (union prepared){.call = routine_prepare(preparation, &step->call)};
+        return (union prepared_step){.call = routine_prepare(preparation, &step->call)};
     }
 }
 
-static void run_step(const struct step *step, union prepared prepared,
+static void run_step(const struct step *step, union prepared_step prepared,
                      const struct execution *execution)
 {
     if (step->kind == STEP_FILTER)
@@ -63,7 +63,7 @@ static void prepare(void *context)
     const struct plan *plan = executable->base.plan;
     struct arena *arena = &executable->arena;
     executable->buffers = arena_new(arena, char *, plan->buffers.count);
-    executable->steps = arena_new(arena, union prepared, plan->steps.count);
+    executable->steps = arena_new(arena, union prepared_step, plan->steps.count);
     for (int s = 0; s < plan->steps.count; s++)
         executable->steps[s] = prepare_step(preparation, &plan->steps.items[s]);
     executable->base.scratch_bytes =
