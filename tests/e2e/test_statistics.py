@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import scipy.signal
+import scipy.special
 
 from support import stored
 
@@ -125,3 +127,21 @@ def test_a_long_product_keeps_its_digits(daemon, rng):
 )
 def test_exact_values(daemon, program, want):
     assert daemon.eval(program).tolist() == want
+
+
+@pytest.mark.parametrize("beta", [0, 8.6, 30, 800, -800, 1e6])
+def test_kaiser_takes_any_beta(daemon, beta):
+    inner = abs(beta) * np.sqrt(1 - np.linspace(-1, 1, 65) ** 2)
+    want = scipy.special.i0e(inner) / scipy.special.i0e(beta) * np.exp(inner - abs(beta))
+    np.testing.assert_allclose(daemon.eval(f"kaiser(65, {beta})"), want, rtol=1e-12, atol=1e-300)
+
+
+@pytest.mark.parametrize(
+    ("level", "fs", "scaling"),
+    [(1e19, 1e6, "density"), (1e-24, 1e-15, "density"), (3e18, 1, "spectrum")],
+)
+def test_welch_keeps_its_range(daemon, rng, level, fs, scaling):
+    x = (level * rng.normal(size=2048)).astype(np.float32)
+    want = scipy.signal.welch(x.astype(float), fs, scaling=scaling)[1]
+    got = daemon.eval(f"welch(x, {fs}, scaling='{scaling}')[1]", x=x)
+    np.testing.assert_allclose(got, want, rtol=1e-4)

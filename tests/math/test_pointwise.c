@@ -96,9 +96,12 @@ static void scaling_matches_the_c_library(void **state)
 static void bessel_function_matches_scipy(void **state)
 {
     (void)state;
-    assert_true(c32_i0_r_d(0) == 1 && isinf(c32_i0_r_d(1e300)) && isnan(c32_i0_r_d(NAN)));
-    assert_true(fabs(c32_i0_r_d(-8.6) / 750.4611595631659 - 1) < 2e-15);
-    assert_true(fabs(c32_i0_r_d(700) / 1.5295933476718735e+302 - 1) < 1e-13);
+    assert_true(c32_i0e_r_d(0) == 1 && c32_i0e_r_d(INFINITY) == 0 && isnan(c32_i0e_r_d(NAN)));
+    assert_true(fabs(c32_i0e_r_d(-8.6) / 0.13816424739806846 - 1) < 2e-15);
+    assert_true(fabs(c32_i0e_r_d(24.9) / 0.0803593326115322 - 1) < 2e-15);
+    assert_true(fabs(c32_i0e_r_d(25) / 0.08019677354743669 - 1) < 2e-15);
+    assert_true(fabs(c32_i0e_r_d(700) / 0.015081295651531355 - 1) < 2e-15);
+    assert_true(fabs(c32_i0e_r_d(1e+300) / 3.989422804014327e-151 - 1) < 2e-15);
 }
 
 int main(void)

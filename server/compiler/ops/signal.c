@@ -199,6 +199,13 @@ static struct term lower_welch(struct lowering *g, const struct term *arg)
     if (overlap >= length)
         refuse(g, "noverlap must be less than nperseg, which is %" PRId64, length);
 
+    /* The window's scale cancels out. This power of two makes each segment's power about as large
+     * as the result, so that it does not leave the dtype's range before it is normalised. */
+    bool spectrum = as_choice(g, arg[SCALING], "density spectrum");
+    int exponent;
+    frexp((double)length * (spectrum ? (double)length : as_real(g, arg[FS])), &exponent);
+    window = scale(g, window, ldexp(1, -exponent / 2));
+
     struct array segments =
         detrended(g, frames(g, x, axis, length, length - overlap), arg[DETREND]);
     segments = multiply(g, segments, window);
@@ -208,9 +215,8 @@ static struct term lower_welch(struct lowering *g, const struct term *arg)
                 ? divide(g, median(g, power, 1U << axis), median_bias(g, extent_of(power, axis)))
                 : mean(g, power, 1U << axis);
     power = divide(g, power,
-                   as_choice(g, arg[SCALING], "density spectrum")
-                       ? squared_magnitude(g, sum_last(g, window))
-                       : multiply(g, rate, sum_last(g, squared_magnitude(g, window))));
+                   spectrum ? squared_magnitude(g, sum_last(g, window))
+                            : multiply(g, rate, sum_last(g, squared_magnitude(g, window))));
 
     bool onesided = as_bool(g, arg[ONESIDED]) && kind_of(segments) != KIND_COMPLEX;
     struct array bins = fft_bins(g, points, onesided);

@@ -31,9 +31,10 @@ struct array kaiser_window(struct lowering *g, struct array beta, int64_t count,
 {
     struct array squares = apply(g, "square", positions(g, count, periodic));
     struct array radius = apply(g, "sqrt", subtract(g, weak_int(g, 1), squares));
-    struct array wide = in_double(g, beta); /* i0 overflows a float from 92 on */
-    struct array window =
-        divide(g, apply(g, "i0", multiply(g, wide, radius)), apply(g, "i0", wide));
+    struct array wide = apply(g, "abs", in_double(g, beta)), inner = multiply(g, wide, radius);
+    /* I0(inner) / I0(beta), with the exponential growth taken out of both. */
+    struct array window = multiply(g, divide(g, apply(g, "i0e", inner), apply(g, "i0e", wide)),
+                                   apply(g, "exp", subtract(g, inner, wide)));
     return in_precision_of(g, window, beta);
 }
 
