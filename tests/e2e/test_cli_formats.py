@@ -249,7 +249,7 @@ def test_hdf5_datasets(daemon, h5py):
         same(read(daemon, f"d.h5:/{name},offset=1"), expected[1:])
     assert "/g/swapped ci16 (3, 4, 5)" in refusal(daemon, "d.h5")
     assert "not real or complex" in refusal(daemon, "d.h5:note")
-    assert "cannot read" in refusal(daemon, "d.h5:large")
+    assert "does not fit int64" in refusal(daemon, "d.h5:large")
     assert "needs the HDF5 filter" in refusal(daemon, "d.h5:odd")
     os.truncate("d.h5", os.path.getsize("d.h5") // 2)
     assert "truncated" in refusal(daemon, "d.h5:i1")
@@ -376,7 +376,7 @@ def test_clipping_in_wav_is_a_warning(daemon):
 @needs("wav")
 def test_counts_are_not_clipped_to_their_signs(daemon):
     PAIRS.tofile("x.cs16")
-    command = "eval", "x", "x=x.cs16,rate=8000", "-o"
+    command = "eval", "x * 1", "x=x.cs16,rate=8000", "-o"
     assert "units=counts" in daemon.ctl(*command, "y.wav,bits=16", status=1).stderr
     assert not os.path.exists("y.wav")
     daemon.ctl(*command, "y.wav,units=counts")
@@ -391,6 +391,49 @@ def test_an_integer_array_becomes_pcm_of_the_same_loudness(daemon, extension, co
     daemon.ctl("get", "cli_pcm", "y.wav,rate=8000")
     daemon.ctl("rm", "cli_pcm")
     same(wavfile.read("y.wav")[1], parts.astype(int).reshape(2, 2) * gain)
+
+
+@needs("wav")
+@pytest.mark.parametrize("chunk", [(), ("--chunk", "1")])
+@pytest.mark.parametrize(
+    "extension, code, centre, gain",
+    [("cs16", "<i2", 0, 1), ("cs8", "i1", 0, 256), ("cu8", "u1", 127.5, 256)],
+)
+def test_a_copy_of_counts_keeps_its_loudness(daemon, extension, code, centre, gain, chunk):
+    (parts := np.array([0, 127, 100, 5], code)).tofile(f"x.{extension}")
+    source = f"x=x.{extension},rate=8000"
+    assert not daemon.ctl("eval", "y = x; x", source, *chunk, "-o", "x.wav", "-o", "y=y.wav").stderr
+    for name in "x.wav", "y.wav":
+        same(wavfile.read(name)[1], (parts.astype(int).reshape(2, 2) - centre) * gain)
+
+
+@needs("wav")
+@pytest.mark.parametrize("chunk", [(), ("--chunk", "1")])
+@pytest.mark.parametrize("extension", ["cs16", "cu16"])
+def test_a_result_in_counts_is_not_written_too_loud(daemon, extension, chunk):
+    np.array([16384, -300, 5, 7], "<i2").tofile(f"x.{extension}")
+    source, output = f"x=x.{extension},rate=8000", (*chunk, "-o", "y.wav")
+    assert "units=fullscale" in daemon.ctl("eval", "x / 2", source, *output, status=1).stderr
+    assert not os.path.exists("y.wav")
+    for program, units in ("x / 2", ",units=fullscale"), ("x / 65536", ""):
+        daemon.ctl("eval", program, source + units, *output)
+        assert abs(wavfile.read("y.wav")[1][0, 0]) == pytest.approx(0.25, abs=1e-4)
+    daemon.ctl("eval", "angle(x)", source, *output)
+
+
+@needs("wav", "png")
+def test_a_new_shape_keeps_the_duration(daemon):
+    wavfile.write("x.wav", 8000, x := np.arange(4000, dtype="f4"))
+    np.save("x.npy", x)
+    assert "8000 Hz, for 0.5 s" in daemon.ctl("info", "x.wav,shape=-1x100").stdout
+
+    def picture(source, options=""):
+        daemon.ctl("plot", source, "-o", f"p.png,title=x{options}")
+        return Path("p.png").read_bytes()
+
+    rows = picture("x.npy,shape=-1x100,rate=80")
+    assert rows != picture("x.npy,shape=-1x100,rate=8000")
+    assert rows == picture("x.wav,shape=-1x100") == picture("x.wav", ",shape=-1x100")
 
 
 # ---- All of them ----

@@ -76,7 +76,7 @@ static struct summary summarise_array(c32_conn *conn, const struct remote_array 
 }
 
 static void report(const char *source, const c32_type *type, struct metadata metadata,
-                   struct summary summary)
+                   int64_t channels, struct summary summary)
 {
     int64_t count = total_samples(type), finite = count - summary.nans - summary.infinities;
     int64_t bytes = count * (int64_t)c32_dtype_size(type->dtype);
@@ -100,7 +100,7 @@ static void report(const char *source, const c32_type *type, struct metadata met
            shape_string(type).text, bytes_text(bytes));
     if (metadata.sample_rate)
         printf("sample rate  %.12g Hz, for %.6g s\n", metadata.sample_rate,
-               (double)signal_length(type) / metadata.sample_rate);
+               channels ? (double)count / (double)channels / metadata.sample_rate : 0);
     if (metadata.frequency)
         printf("frequency    %.12g Hz\n", metadata.frequency);
     printf("peak         %.6g\nRMS          %.6g\nNaN          %" PRId64 "\ninfinite     %" PRId64
@@ -117,11 +117,12 @@ static void info(char **operands)
     source_open_array(&source, operands[0]);
     if (source.kind == SOURCE_FILE) {
         struct summary summary = summarise_file(&source.reader);
-        report(operands[0], &source.reader.type, source.reader.metadata, summary);
+        report(operands[0], &source.reader.type, source.reader.metadata, source.reader.channels,
+               summary);
     } else {
         c32_conn *conn;
         struct remote_array remote = source_load_alone(&source, &conn);
-        report(operands[0], &remote.type, (struct metadata){0}, summarise_array(conn, &remote));
+        report(operands[0], &remote.type, (struct metadata){0}, 0, summarise_array(conn, &remote));
     }
     source_close(&source);
 }

@@ -13,6 +13,23 @@ static const struct option output_option = {
 static const struct option view_option = {"view", .value = "NAME",
                                           .help = "one of the views (values)"};
 
+/* The rate along the first axis that is drawn, which shape= may have made longer or shorter than
+ * the source's time axis. 0 if that axis mixes channels with time. */
+static double drawn_rate(const struct reader *reader, const struct location *picture, c32_type type)
+{
+    require(location_reshape(picture, &type));
+    int64_t stride = total_samples(&type), channels = reader->channels;
+    if (!stride || !channels)
+        return 0;
+    if (channels == stride) /* axis 0 has extent 1 and is not drawn, so the next axis is time */
+        return reader->metadata.sample_rate;
+    int axis = 0;
+    while (axis < type.rank && type.shape[axis] == 1)
+        axis++;
+    stride /= axis < type.rank ? type.shape[axis] : 1;
+    return stride % channels ? 0 : reader->metadata.sample_rate * (double)channels / (double)stride;
+}
+
 static void plot(char **operands)
 {
     const char *output = option_text(&output_option), *view = option_text(&view_option);
@@ -30,7 +47,9 @@ static void plot(char **operands)
 
     c32_conn *conn;
     struct remote_array remote = source_load_alone(&source, &conn);
-    target_deliver(conn, &target, &remote, source.reader.metadata);
+    struct metadata metadata = source.reader.metadata;
+    metadata.sample_rate = drawn_rate(&source.reader, &target.location, remote.type);
+    target_deliver(conn, &target, &remote, metadata);
     if (json_wanted()) {
         json_t *json = json_of_type("source", operands[0], &remote.type);
         json_object_set_new(json, "target", json_string(as_utf8(output)));

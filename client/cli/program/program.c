@@ -8,6 +8,7 @@
 #include "client/cli/base/option.h"
 #include "client/cli/base/report.h"
 #include "client/cli/base/session.h"
+#include "client/cli/formats/counts.h"
 #include "client/cli/plots/picture.h"
 
 const struct option program_file_option = {"file", 'f', "FILE",
@@ -82,8 +83,9 @@ static void build_graph(struct program *program)
                         : (c32_value){0};
     }
     for (size_t i = 0; i < program->source_count; i++) {
-        const char *name = program->sources[i].input;
-        c32_assign(graph, name, values[i].id ? values[i] : c32_input(graph, name));
+        struct source *source = &program->sources[i];
+        source->value = values[i].id ? values[i] : c32_input(graph, source->input);
+        c32_assign(graph, source->input, source->value);
     }
     program->last = c32_parse(graph, program->text);
     check(c32_graph_check(graph));
@@ -195,6 +197,21 @@ static size_t named_output(struct program *program, const char *name)
     return add_output(program, name, c32_parse(program->graph, name));
 }
 
+/* Integer samples become floats in a program, so a target has to be told that they were counts. */
+static void note_counts(const struct program *program, struct cli_target *target, c32_value value)
+{
+    for (size_t i = 0; i < program->source_count; i++) {
+        const struct source *source = &program->sources[i];
+        if (source->kind != SOURCE_FILE)
+            continue;
+        const struct reader *reader = &source->reader;
+        target->location.from_counts |=
+            reader->widened_counts || counts_full_scale(reader->type.dtype) > 0;
+        if (source->value.id == value.id)
+            target->location.copied = reader->type.dtype;
+    }
+}
+
 /* Adds a target for one of the last statement's values. */
 static void add_default_target(struct program *program, const char *text, size_t index,
                                size_t count)
@@ -203,8 +220,9 @@ static void add_default_target(struct program *program, const char *text, size_t
     const char *name = c32_graph_output(program->plain, index);
     target_open(target, text, name);
     target->labelled = count > 1;
-    target->output = add_output(
-        program, name, count > 1 ? c32_item(program->graph, program->last, index) : program->last);
+    c32_value value = count > 1 ? c32_item(program->graph, program->last, index) : program->last;
+    target->output = add_output(program, name, value);
+    note_counts(program, target, value);
 }
 
 static void refuse_shared_names(const struct program *program)
@@ -241,6 +259,7 @@ void program_add_targets(struct program *program, const struct option *option)
         const char *name = format_text("%.*s", (int)length, text);
         target->output = named_output(program, name);
         target_open(target, text + length + 1, name);
+        note_counts(program, target, c32_parse(program->graph, name));
     }
     refuse_shared_names(program);
 

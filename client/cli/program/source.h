@@ -17,6 +17,7 @@ struct source {
     struct reader reader;
 
     /* Set by source_load. A constant is loaded only if it is `separate`. */
+    c32_value value; /* in the program's graph */
     c32_array array;
     bool weak;
     c32_kernel kernel;

@@ -101,6 +101,8 @@ bool dense_start(struct reader *reader)
     if (!dense->widen)
         dense->sample_size = c32_dtype_size(type->dtype);
     dense->full_scale |= reader->location->units == UNITS_FULL_SCALE;
+    reader->widened_counts = !dense->full_scale && (dense->widen == dense_widen_signed ||
+                                                    dense->widen == dense_widen_unsigned);
     if (dense->full_scale && sample_is_whole(type->dtype)) {
         bool is_unsigned = type->dtype == C32_UINT8 || type->dtype == C32_CU8;
         dense->widen = is_unsigned ? dense_widen_unsigned : dense_widen_signed;

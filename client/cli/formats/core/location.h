@@ -38,6 +38,9 @@ struct location {
     enum units { UNITS_DEFAULT, UNITS_COUNTS, UNITS_FULL_SCALE } units;
     int bits;        /* of the integers to write; 0 leaves it to the format */
     bool big_endian; /* of raw samples */
+    /* Of a target, from the program that makes its values. */
+    bool from_counts; /* some source holds the counts of integer samples */
+    c32_dtype copied; /* the dtype of the source that it is a plain copy of, or 0 */
     struct style style;
     bool quiet; /* suppresses messages about this file */
     char *text; /* owns the strings of the options */

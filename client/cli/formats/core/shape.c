@@ -42,11 +42,6 @@ bool shape_is_row(const c32_type *type)
     return type->rank == 2 && type->shape[0] == 1 && type->shape[1] > 1;
 }
 
-int64_t signal_length(const c32_type *type)
-{
-    return !type->rank ? 1 : type->shape[shape_is_row(type)];
-}
-
 struct shape_string shape_string(const c32_type *type)
 {
     struct shape_string out = {"("};

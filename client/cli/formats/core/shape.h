@@ -16,8 +16,6 @@ int64_t total_samples(const c32_type *type);
 /* Whether it is (1, N), as MATLAB keeps most vectors. */
 bool shape_is_row(const c32_type *type);
 #define ROW_ADVICE "add ,shape=-1 to make the row a vector"
-/* The length of axis 0, or N for a shape (1, N). */
-int64_t signal_length(const c32_type *type);
 /* As Python prints a tuple. */
 struct shape_string {
     char text[C32_MAX_RANK * 22 + 4];

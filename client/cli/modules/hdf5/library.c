@@ -18,6 +18,8 @@ bool hdf5_failed(const struct location *location, const char *what)
 {
     char text[BUFSIZ] = "";
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, say_innermost, text);
+    if (strstr(text, "conversion exception")) /* the library's words for refuse_overflow */
+        return complain(location, "%s: it has a uint64 that does not fit int64", what);
     return complain(location, "%s: %s", what, text);
 }
 

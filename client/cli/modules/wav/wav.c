@@ -141,16 +141,20 @@ struct recording {
     double peak;
 };
 
-/* Arrays of these dtypes are counts, whose full scale is that of the dtype. 0 for any other. */
-static double own_full_scale(c32_dtype dtype)
+/* Integer samples, and plain copies of them, are counts whose full scale is that of their dtype. 0
+ * for any other array. */
+static double own_full_scale(const struct writer *writer)
 {
+    const struct location *location = writer->location;
+    c32_dtype dtype =
+        location->copied && location->units == UNITS_DEFAULT ? location->copied : writer->given;
     return dtype == C32_UINT8 ? 0 : counts_full_scale(dtype);
 }
 
 static int pcm_bits(const struct writer *writer)
 {
     const struct location *location = writer->location;
-    bool counts = location->units == UNITS_COUNTS || own_full_scale(writer->given);
+    bool counts = location->units == UNITS_COUNTS || own_full_scale(writer);
     return location->bits ? location->bits : counts ? 16 : 0;
 }
 
@@ -192,7 +196,7 @@ static bool wav_begin(struct writer *writer)
         return complain(writer->location, "out of memory");
     int bits = recording->bits = pcm_bits(writer);
     recording->gain = writer->location->units == UNITS_COUNTS ? ldexp(1, 1 - bits)
-                      : own_full_scale(writer->given)         ? 1 / own_full_scale(writer->given)
+                      : own_full_scale(writer)                ? 1 / own_full_scale(writer)
                                                               : 1;
     const struct encoding *encoding = encoding_to_write(writer, bits);
     bool wide = samples == UNKNOWN_EXTENT ||
@@ -215,6 +219,27 @@ static int quantize(double part, int bits)
     double full = (double)(INT64_C(1) << (bits - 1)), count = rint(part * full);
     count = isnan(count) ? 0 : count < -full ? -full : count > full - 1 ? full - 1 : count;
     return (int)((int64_t)count * (INT64_C(1) << (32 - bits)));
+}
+
+/* A result that is made from counts may be counts too, or may be a phase or have been scaled. Past
+ * this size it is none of the others, but its full scale is not known. */
+enum { LOUDEST_FROM_COUNTS = 8 };
+
+static bool check_loudness(const struct writer *writer)
+{
+    const struct location *location = writer->location;
+    double peak = ((const struct recording *)writer->state)->peak;
+    /* A stream that is under way may be a recording, and must not be ended for this. */
+    bool under_way = writer->written && writer->type.shape[0] == UNKNOWN_EXTENT;
+    if (!location->from_counts || location->units != UNITS_DEFAULT || under_way ||
+        peak <= LOUDEST_FROM_COUNTS)
+        return true;
+    return complain(
+        location,
+        "the result is made from integer counts, and is %g times too loud for WAV: "
+        "read the source with ,units=fullscale, or scale the result to between -1 and 1 "
+        "(or add ,units=counts here if it is 16-bit counts)",
+        peak);
 }
 
 static bool wav_write(struct writer *writer, const void *samples, size_t count)
@@ -242,7 +267,7 @@ static bool wav_write(struct writer *writer, const void *samples, size_t count)
                                        : sf_write_raw(recording->sound, parts, wanted)))
             return complain(writer->location, "cannot write: %s", sf_strerror(recording->sound));
     }
-    return true;
+    return check_loudness(writer);
 }
 
 static bool wav_finish(struct writer *writer)
