@@ -32,8 +32,8 @@ struct executable {
     int compiled;         /* how many of its kernels had to be compiled, being in no cache */
 };
 
-/* The arguments of one run. Buffers start at a multiple of ARRAY_ALIGNMENT, and an array's has
- * array_memory_bytes. The struct and its lists are read before `run` returns. */
+/* The arguments of one run. Buffers start at a multiple of ARRAY_ALIGNMENT, and an array's has at
+ * least array_memory_bytes. The struct and its lists are read before `run` returns. */
 struct run_arguments {
     const struct device_buffer *inputs; /* as program.inputs; zeroed where that is no array */
     const struct device_buffer *outputs;

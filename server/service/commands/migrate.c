@@ -13,7 +13,9 @@ static void start(struct job *job, struct migration *migration, struct device_ar
     const struct device *source = array->worker->device;
     migration->copy = job_new_array(job, to, &array->type);
     migration->copy->exponent = array->exponent;
-    struct device_buffer from = array->block->buffer;
+    /* The block may be larger: a result that needed no exponent keeps the room for one. */
+    struct device_buffer from =
+        buffer_slice(array->block->buffer, 0, array_memory_bytes(&array->type));
     bool same_kind = source->ops == to->device->ops;
     /* A CPU cannot read a GPU's memory. Its task only allocates, and the GPU then downloads. */
     migration->source_must_send = !same_kind && !source->host_memory;
