@@ -81,6 +81,17 @@ void arena_fail(struct arena *arena, enum status status, const char *format, ...
     longjmp(*arena->escape, 1);
 }
 
+void arena_refuse(struct arena *arena, enum error_kind kind, const char *format, ...)
+{
+    assert(arena->escape);
+    va_list arguments;
+    va_start(arguments, format);
+    error_vformat(arena->error, STATUS_INVALID, format, arguments);
+    va_end(arguments);
+    arena->error->kind = kind;
+    longjmp(*arena->escape, 1);
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t bytes;

@@ -33,6 +33,9 @@ bool arena_guard(struct arena *arena, void (*work)(void *context), void *context
 /* ---- Only inside arena_guard ---- */
 
 PRINTF_LIKE(3) _Noreturn void arena_fail(struct arena *arena, enum status, const char *format, ...);
+/* arena_fail with STATUS_INVALID and that kind of error. */
+PRINTF_LIKE(3)
+_Noreturn void arena_refuse(struct arena *arena, enum error_kind kind, const char *format, ...);
 
 __attribute__((returns_nonnull)) void *arena_alloc(struct arena *arena, size_t count, size_t size);
 void *arena_copy(struct arena *arena, const void *data, size_t size);

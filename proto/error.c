@@ -15,6 +15,7 @@ const char *status_name(enum status status)
 void error_vformat(struct error *error, enum status status, const char *format, va_list arguments)
 {
     error->status = status;
+    error->kind = ERROR_VALUE;
     vsnprintf(error->text, sizeof error->text, format, arguments);
 }
 
@@ -35,4 +36,5 @@ void error_prefix(struct error *error, const char *format, ...)
     error_vformat(&context, cause.status, format, arguments);
     va_end(arguments);
     error_format(error, cause.status, "%s: %s", context.text, cause.text);
+    error->kind = cause.kind;
 }

@@ -29,12 +29,25 @@ enum status {
         STATUS_COUNT
 };
 
+/* The exception that NumPy raises for a failure of STATUS_INVALID. The numbers are those of
+ * ErrorKind in c32.proto. */
+enum error_kind {
+    ERROR_VALUE,
+    ERROR_TYPE,
+    ERROR_INDEX,
+    ERROR_AXIS,
+    ERROR_OVERFLOW,
+    ERROR_LINALG,
+    ERROR_KIND_COUNT
+};
+
 /* Long enough for the first few diagnostics of a compiler. */
 enum { ERROR_TEXT_SIZE = 2048 };
 
 struct error {
     enum status status;
     char text[ERROR_TEXT_SIZE];
+    enum error_kind kind; /* error_format sets it to ERROR_VALUE */
 };
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

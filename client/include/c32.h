@@ -53,6 +53,10 @@ typedef enum {
 
 /* Why this thread's last failed call failed. Valid until the thread's next call. */
 const char *c32_error(void);
+/* If that call failed with C32_INVALID, the exception that NumPy raises for the same mistake:
+ * "ValueError", "TypeError", "IndexError", "AxisError", "OverflowError" or "LinAlgError".
+ * Otherwise "". */
+const char *c32_error_kind(void);
 /* Such as "not_found". */
 const char *c32_status_name(c32_status status);
 

@@ -22,6 +22,8 @@ static void advance(struct job *job);
 void job_fail_with_error(struct job *job)
 {
     struct error error = job->error;
+    if (error.status == STATUS_INVALID)
+        arena_refuse(&job->arena, error.kind, "%s", error.text);
     job_fail(job, error.status, "%s", error.text);
 }
 

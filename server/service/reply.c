@@ -85,6 +85,8 @@ void reply_send(struct reply *reply, C32__V1__Reply *message, int segment_count,
         make_utf8(error->text);
     message->status = (C32__V1__Status)error->status;
     message->error = error->text;
+    if (error->status)
+        message->error_kind = (C32__V1__ErrorKind)error->kind;
     reply->exchange->finish(reply->exchange, pack(reply, message, segment_count));
     for (int i = 0; i < reply->segments.count; i++)
         free(reply->segments.items[i].data);
@@ -92,7 +94,7 @@ void reply_send(struct reply *reply, C32__V1__Reply *message, int segment_count,
 
 void reply_send_no_memory(struct service *service, struct exchange *exchange)
 {
-    struct error error = {STATUS_NO_MEMORY, "out of host memory"};
+    struct error error = {.status = STATUS_NO_MEMORY, .text = "out of host memory"};
     reply_send(&(struct reply){.service = service, .exchange = exchange},
                &(C32__V1__Reply)C32__V1__REPLY__INIT, 0, &error);
 }

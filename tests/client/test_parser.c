@@ -107,9 +107,10 @@ TEST(literals)
 
 TEST(calls_attributes_and_subscripts)
 {
-    PARSES({"np.fft.fft(x, n=8, axis=-1)", "fft(x,n=8,axis=-1)"}, {"f(a == b)", "f(equal(a,b))"},
+    PARSES({"np.fft.fft(x, n=8, axis=-1)", "fft.fft(x,n=8,axis=-1)"},
+           {"f(a == b)", "f(equal(a,b))"},
            {"numpy.linalg.inv(np.pi * scipy.signal.f(np.float32))",
-            "inv(multiply(3.14159f,f('float32')))"},
+            "linalg.inv(multiply(3.14159f,signal.f('float32')))"},
            {"x.T.conj().sum(axis=0).real", "real(sum(conj(T(x)),axis=0))"},
            {"x.shape[0] // len(x)", "floor_divide(getitem(shape(x),0),len(x))"},
            {"signal.real", "real(signal)"}, {"complex64(x)", "astype(x,'complex64')"},

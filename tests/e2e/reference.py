@@ -1,6 +1,7 @@
 """Runs c32 programs as the Python that they are, with NumPy and SciPy in double precision."""
 
 import ast
+from types import SimpleNamespace
 
 import numpy as np
 import scipy.signal
@@ -47,9 +48,10 @@ def vdot(x, y, axis=None, keepdims=False):
     return np.vdot(x, y) if axis is None else np.sum(np.conj(x) * y, axis, keepdims=keepdims)
 
 
-def along_lines(function):
-    def lines(x, h, mode="full", axis=-1):
-        return np.apply_along_axis(function, axis, x, np.asarray(h), mode, "direct")
+def along_lines(function, **options):
+    def lines(x, h, *mode, axis=-1, **named):
+        x = np.atleast_1d(x)
+        return np.apply_along_axis(function, axis, x, np.asarray(h), *mode, **named, **options)
 
     return lines
 
@@ -65,8 +67,15 @@ NAMES = {
     **{name: getattr(scipy.signal, name) for name in ("firwin", "upfirdn", "welch")},
     "abs2": lambda x: np.real(x) ** 2 + np.imag(x) ** 2,
     "complex": lambda real, imag: real + 1j * imag,
-    "convolve": along_lines(scipy.signal.convolve),
-    "correlate": along_lines(scipy.signal.correlate),
+    "convolve": along_lines(np.convolve),
+    "correlate": along_lines(np.correlate),
+    "np": np,
+    "scipy": SimpleNamespace(
+        signal=SimpleNamespace(
+            convolve=along_lines(scipy.signal.convolve, method="direct"),
+            correlate=along_lines(scipy.signal.correlate, method="direct"),
+        )
+    ),
     "frames": frames,
     "nonzero": nonzero,
     "polar": lambda magnitude, angle: magnitude * np.exp(1j * angle),

@@ -32,7 +32,7 @@ def operand_count(op):
 
 def test_every_op_is_compared_with_numpy(ops):
     compared = set(re.findall(r"\w+", " ".join(PROGRAMS)))
-    named = {op["name"] for op in ops if op["group"] != POINTWISE}
+    named = {op["name"].rpartition(".")[2] for op in ops if op["group"] != POINTWISE}
     assert named - compared - TESTED_ELSEWHERE == set()
 
 
@@ -84,7 +84,8 @@ def markdown(ops):
     for family, members in itertools.groupby(ops, lambda op: op["group"]):
         yield from ["", f"## {family}", "", "| Op | Gives | Also named |", "|---|---|---|"]
         for op in members:
-            aliases = ", ".join(f"`{alias}`" for alias in op["aliases"])
+            dotted = [f"{module}.{op['name']}" for module in op["namespaces"]]
+            aliases = ", ".join(f"`{alias}`" for alias in op["aliases"] + dotted)
             summary = re.sub(r"([|*<])", r"\\\1", op["summary"])
             yield f"| `{op['name']}({op['parameters']})` | {summary} | {aliases} |"
 

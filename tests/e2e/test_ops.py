@@ -22,7 +22,9 @@ roll(a, 7); roll(a, -13, 1); roll(a, (1, 2), (0, 2)); roll(a, 2, (0, 1)); roll(a
 roll(roll(v, 5), 9)[3:]; roll(v, argmax(r)); roll(a[:0], 1, 0); fftshift(a); ifftshift(a, axes=1)
 fftshift(ifftshift(a, (1, 2)), (1, 2)); fftshift(a.T, 1)[1:]; tile(a, 2); tile(v, (2, 3))
 tile(a, (2, 1, 0)); tile(roll(v, 3), 2); roll(tile(v, 2), 3); diagonal(a); diagonal(a, 2, 1, 2)
-diagonal(a, -1, 2, 0); diagonal(a, 9); frames(v, 8, 3); frames(v, 37, 5); frames(v, 38, 1)
+diagonal(a, -1, 2, 0); diagonal(a, 9)
+np.linalg.diagonal(a); np.linalg.diagonal(a, offset=-1)
+frames(v, 8, 3); frames(v, 37, 5); frames(v, 38, 1)
 frames(a, 2, 2, axis=1); frames(v, 2, 9); concatenate([a, b])
 concatenate((a, b[..., :2], a), axis=-1); concatenate([a, v], axis=None)
 concatenate([zeros(3), v[:0], v, r]); concatenate([v[:0], v[:0]]); concatenate(a); stack([a, b], 2)
@@ -101,6 +103,7 @@ irfft(a, 4, 1, 'forward'); irfft(r + 0j); rfft2(real(a)); irfft2(a); irfft2(a, (
 rfftn(real(a)); rfftn(real(a), (4, 9), (2, 0)); irfftn(a); irfftn(a, axes=(2, 1), norm='ortho')
 irfft(rfft(r, 64) * rfft(r[:5], 64) + 1); irfft(rfft(real(a)) * b[0, 0, :4], 7)
 irfft(v[5:9] * roll(v, 2)[:4], 12); irfft(a[:, ::-2] / 2, 9, 1); irfft(v[:1], 3)
+fft2(a, axes=None); irfft2(a, axes=None); np.fft.fft(a=v); np.fft.fftshift(v)
 """
 
 MATRICES = """
@@ -143,7 +146,9 @@ welch(s, window='blackmanharris')[1]
 upfirdn(s[:2940], s, 147, 160); upfirdn(s, a, 2003, 1999, 1); upfirdn(r, v, 2, 50)
 upfirdn(r, v, 1, 20)
 convolve(i[0], arange(12)); convolve(v[:20], r[:10]); convolve(s, r[:9], 'same')
-upfirdn(r, v, 5, 5)
+upfirdn(r, v, 5, 5); correlate(v, v[:5]); correlate(v[:4], v, 'same'); convolve(2, v)
+scipy.signal.convolve(r[:4], v, 'same'); scipy.signal.convolve(a, v[:3], axis=1)
+scipy.signal.correlate(v, r[:5]); scipy.signal.correlate(v[:4], v[:9], 'same')
 """
 
 PROGRAMS = [

@@ -54,7 +54,8 @@ def protocol(_):
 
 def ops(daemon):
     for op in daemon.ctl("--json", "ops").json["ops"]:
-        for name in op["name"], *op.get("aliases", []):
+        dotted = [f"{module}.{op['name']}" for module in op.get("namespaces", [])]
+        for name in op["name"], *op.get("aliases", []), *dotted:
             yield f"{name}: {op['parameters']}"
 
 

@@ -81,6 +81,11 @@ static bool goes_by(const c32_info *op, const char *name)
     bool found = strcmp(text_field(op, "name"), name) == 0;
     for (size_t i = 0; i < c32_info_count(aliases); i++)
         found |= strcmp(c32_info_text(c32_info_at(aliases, i)), name) == 0;
+    const c32_info *modules = c32_info_get(op, "namespaces");
+    for (size_t i = 0; i < c32_info_count(modules); i++) {
+        const char *module = c32_info_text(c32_info_at(modules, i));
+        found |= strcmp(format_text("%s.%s", module, text_field(op, "name")), name) == 0;
+    }
     return found;
 }
 
@@ -107,8 +112,10 @@ static _Noreturn void refuse_op(c32_conn *conn, const char *name)
 static void ops(char **operands)
 {
     const char *name = operands[0], *group = "";
-    if (name && strrchr(name, '.'))
-        name = strrchr(name, '.') + 1; /* as in np.fft.fft */
+    static const char *const packages[] = {"np.", "numpy.", "scipy.", "c32."};
+    for (size_t i = 0; name && i < sizeof packages / sizeof *packages; i++)
+        if (strncmp(name, packages[i], strlen(packages[i])) == 0)
+            name += strlen(packages[i]);
     c32_conn *conn = connect_or_start();
     c32_info *table;
     check(c32_server_ops(conn, &table));

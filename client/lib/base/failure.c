@@ -31,6 +31,15 @@ const char *c32_error(void)
     return last.text;
 }
 
+const char *c32_error_kind(void)
+{
+    static const char *const names[ERROR_KIND_COUNT] = {
+        [ERROR_VALUE] = "ValueError",       [ERROR_TYPE] = "TypeError",
+        [ERROR_INDEX] = "IndexError",       [ERROR_AXIS] = "AxisError",
+        [ERROR_OVERFLOW] = "OverflowError", [ERROR_LINALG] = "LinAlgError"};
+    return last.status == STATUS_INVALID ? names[last.kind] : "";
+}
+
 const char *c32_status_name(c32_status status)
 {
     return status_name((enum status)status);

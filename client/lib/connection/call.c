@@ -180,7 +180,12 @@ static c32_status read_reply(struct call *call)
                    : fail_no_memory();
     call->reply = (C32__V1__Reply *)call->frame.message;
     c32_status status = (c32_status)call->reply->status;
-    return status ? fail(status, "%s", call->reply->error) : C32_OK;
+    if (status) {
+        failure_format(status, "%s", call->reply->error);
+        if ((unsigned)call->reply->error_kind < ERROR_KIND_COUNT)
+            failure_last()->kind = (enum error_kind)call->reply->error_kind;
+    }
+    return status;
 }
 
 c32_status call_wait(struct call *call)

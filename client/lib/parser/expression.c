@@ -46,7 +46,10 @@ static const struct {
  * can explain why it refuses them. */
 static const char *const dtype_aliases[] = {"int", "float", "complex", "c32", "cf32", NULL};
 static const char *const packages[] = {"np", "numpy", "scipy", NULL};
+/* The op table has these as namespaces: np.linalg.diagonal is the op "linalg.diagonal". */
 static const char *const modules[] = {"fft", "linalg", "random", "signal", NULL};
+/* Modules whose functions are at the table's top level. */
+static const char *const flat_modules[] = {"lib", "stride_tricks", "special", NULL};
 
 typedef LIST(c32_value) values;
 
@@ -222,8 +225,10 @@ static c32_value parse_named(struct parser *parser)
         is_one_of(name, packages) && !graph_symbol(parser->graph, name) && lexer_accept(lexer, ".");
     if (qualified) {
         name = parse_name(parser);
-        if (is_one_of(name, modules) && lexer_accept(lexer, "."))
+        while (is_one_of(name, flat_modules) && lexer_accept(lexer, "."))
             name = parse_name(parser);
+        if (is_one_of(name, modules) && lexer_accept(lexer, "."))
+            name = arena_format(lexer->arena, "%s.%s", name, parse_name(parser));
     }
     if (lexer_is(lexer, "("))
         return parse_call(parser, position, name, NULL);

@@ -127,8 +127,8 @@ static const struct pointwise_form *choose_form(struct lowering *g, const struct
         return best;
 
     if (scalar_kind(row->forms[row->form_count - 1].operands[0]) < KIND_REAL)
-        refuse(g, "%s takes only integers and booleans", row->name);
-    refuse(g, "%s takes no complex values; use abs or real first", row->name);
+        refuse_as(g, ERROR_TYPE, "%s takes only integers and booleans", row->name);
+    refuse_as(g, ERROR_TYPE, "%s takes no complex values; use abs or real first", row->name);
 }
 
 struct array apply_all(struct lowering *g, const char *function, const struct array *operands,

@@ -15,7 +15,7 @@ int64_t count_along(struct array x, uint32_t axes)
 void require_order(struct lowering *g, struct array x)
 {
     if (kind_of(x) == KIND_COMPLEX)
-        refuse(g, "complex values have no order; use abs or real first");
+        refuse_as(g, ERROR_TYPE, "complex values have no order; use abs or real first");
 }
 
 struct array unrolled_reduce(struct lowering *g, enum reducer reducer, struct array x, int axis)

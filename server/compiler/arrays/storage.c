@@ -63,7 +63,8 @@ struct array_type natural_type(struct array x)
 void require_storable(struct lowering *g, enum dtype dtype)
 {
     if (dtypes[dtype].input_only)
-        refuse(g, "%s is a sample format, which only inputs can have", dtypes[dtype].name);
+        refuse_as(g, ERROR_TYPE, "%s is a sample format, which only inputs can have",
+                  dtypes[dtype].name);
 }
 
 struct output store(struct lowering *g, struct array x, enum dtype dtype, bool scaled)

@@ -281,7 +281,8 @@ struct array gather(struct lowering *g, struct array x, int axis, struct array i
     for (int i = 0; i < rank_of(indices); i++)
         shape_insert(g, &shape, axis + i, extent_of(indices, i));
     if (extent_of(x, axis) == 0 && size_of(indices) > 0)
-        refuse(g, "cannot take from axis %d of shape %s, which is empty", axis, SHAPE_TEXT(x));
+        refuse_as(g, ERROR_INDEX, "cannot take from axis %d of shape %s, which is empty", axis,
+                  SHAPE_TEXT(x));
 
     struct array line = broadcast(g, along(g, flatten(g, indices), axis, flat.rank), &flat);
     struct value *value = build_value(g, (struct value){.primitive = PRIM_GATHER,
@@ -301,9 +302,10 @@ struct array checked_indices(struct lowering *g, struct array indices, int64_t e
     struct array outside = apply(g, "logical_or", apply(g, "less", wrapped, zero),
                                  apply(g, "greater_equal", wrapped, end));
     if (!value_is_known(outside.value))
-        add_check(g, wrapped.value, count_true(g, outside), true, "indices are out of range");
+        add_check_as(g, ERROR_INDEX, wrapped.value, count_true(g, outside),
+                     "indices are out of range");
     else if (known_true(g, outside))
-        refuse(g, "index %" PRId64 " is out of range for a length of %" PRId64,
-               build_pinned(g, indices.value)->constant.i, extent);
+        refuse_as(g, ERROR_INDEX, "index %" PRId64 " is out of range for a length of %" PRId64,
+                  build_pinned(g, indices.value)->constant.i, extent);
     return wrapped;
 }

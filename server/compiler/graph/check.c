@@ -78,9 +78,10 @@ static struct argument read_argument(struct checker *c, const C32__V1__Argument 
 static int find_keyword(struct checker *c, const struct signature *signature, const char *keyword)
 {
     for (int i = 0; i < signature->count; i++)
-        if (i != signature->starred && strcmp(signature->parameters[i].name, keyword) == 0)
+        if (i != signature->starred && parameter_is_named(&signature->parameters[i], keyword))
             return i;
-    refuse(c, "there is no parameter '%.64s' in %s(%s)", keyword, c->op, signature->op.parameters);
+    refuse_as(c, ERROR_TYPE, "there is no parameter '%.64s' in %s(%s)", keyword, c->op,
+              signature->op.parameters);
 }
 
 static void bind_arguments(struct checker *c, struct node *node, const C32__V1__Node *message)
@@ -97,13 +98,14 @@ static void bind_arguments(struct checker *c, struct node *node, const C32__V1__
         else if (after_keyword)
             refuse(c, "a positional argument follows a keyword");
         else if (position >= signature->starred && signature->starred == signature->count)
-            refuse(c, "too many arguments for %s(%s)", c->op, signature->op.parameters);
+            refuse_as(c, ERROR_TYPE, "too many arguments for %s(%s)", c->op,
+                      signature->op.parameters);
         else if (position >= signature->starred)
             position = node->count++;
         after_keyword |= *keyword != '\0';
 
         if (position < signature->count && given[position])
-            refuse(c, "%s is given twice", signature->parameters[position].name);
+            refuse_as(c, ERROR_TYPE, "%s is given twice", signature->parameters[position].name);
         if (position < signature->count)
             given[position] = true;
         node->arguments[position] = read_argument(c, message->arguments[i]);
@@ -111,8 +113,8 @@ static void bind_arguments(struct checker *c, struct node *node, const C32__V1__
     for (int i = 0; i < signature->count; i++) {
         const struct parameter *parameter = &signature->parameters[i];
         if (!given[i] && parameter->required)
-            refuse(c, "%s is missing from %s(%s)", parameter->name, c->op,
-                   signature->op.parameters);
+            refuse_as(c, ERROR_TYPE, "%s is missing from %s(%s)", parameter->name, c->op,
+                      signature->op.parameters);
         if (!given[i])
             node->arguments[i].literal = &parameter->fallback;
     }

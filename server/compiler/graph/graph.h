@@ -43,12 +43,14 @@ struct op_summary {
     const char *aliases;    /* split by spaces; may be empty */
     const char *parameters; /* as in Python: "x, n=None, axis=-1" */
     const char *summary;
-    const char *family; /* a heading, such as "Fourier transforms" */
+    const char *family;     /* a heading, such as "Fourier transforms" */
+    const char *namespaces; /* the modules that also have it, split by spaces; may be empty */
 };
 
 /* The table lists a family at a time. Its strings are static. */
 int graph_op_count(void);
 struct op_summary graph_op(int index);
 
-/* The index of an op, by its name or an alias. -1 on failure, with the nearest name suggested. */
+/* The index of an op, by its name, an alias or "namespace.name". -1 on failure, with the nearest
+ * name suggested. */
 int graph_op_find(const char *name, struct error *error);

@@ -21,9 +21,10 @@ enum { WIDE_BITS = 127 };
     X(power)                                                                                       \
     X(negative)                                                                                    \
     X(positive)                                                                                    \
-    X(abs) X(invert) X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor)      \
-        X(minimum) X(maximum) X(int) X(equal) X(not_equal) X(less) X(less_equal) X(greater)        \
-            X(greater_equal)
+    X(abs)                                                                                         \
+    X(invert)                                                                                      \
+    X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(minimum) X(maximum) \
+        X(int) X(equal) X(not_equal) X(less) X(less_equal) X(greater) X(greater_equal)
 #define AS_CONSTANT(name) EXACT_##name,
 #define AS_TEXT(name) #name,
 
@@ -149,14 +150,15 @@ static wide calculate(enum exact_op op, wide a, wide b, bool *overflows)
 /* What is left of a sum that cancels, or of a remainder, would be only rounding error. */
 static _Noreturn void refuse_inexact(struct lowering *g)
 {
-    refuse(g,
-           "this needs every digit of an integer of 2**127 or more; use a float, as in 10.0**40");
+    refuse_as(
+        g, ERROR_OVERFLOW,
+        "this needs every digit of an integer of 2**127 or more; use a float, as in 10.0**40");
 }
 
 static struct term rounded_term(struct lowering *g, long double a)
 {
     if (isinf(a))
-        refuse(g, "the integer is too large, even for a float");
+        refuse_as(g, ERROR_OVERFLOW, "the integer is too large, even for a float");
     if (a == 0 || fabsl(a) == 1) /* times 0, or to the power 0 */
         return int_term((int64_t)a);
     return (struct term){.is = TERM_WIDE_INT, .wide.nearest = a};

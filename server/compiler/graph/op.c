@@ -5,10 +5,11 @@
 #include <ctype.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPS = 256, MAX_NAMES = 2 * MAX_OPS };
+enum { MAX_OPS = 640, MAX_NAMES = 2 * MAX_OPS, MAX_DEFAULT_ITEMS = 64 };
 
 static const struct family *const families[] = {
     &pointwise_family, &creation_family, &shape_family,  &index_family,  &reduction_family,
@@ -23,6 +24,8 @@ static struct {
         char text[MAX_WORD];
         int index;
     } names[MAX_NAMES]; /* sorted */
+    int item_count;
+    struct term items[MAX_DEFAULT_ITEMS]; /* of the defaults that are tuples */
 } table = {.once = PTHREAD_ONCE_INIT};
 
 /* Copies text up to one of the `ends`, and moves the cursor there. */
@@ -34,8 +37,20 @@ static void read_word(const char **cursor, const char *ends, char word[MAX_WORD]
     *cursor += length;
 }
 
+static struct term parse_tuple(char *text)
+{
+    struct term tuple = {.is = TERM_TUPLE, .items = &table.items[table.item_count]};
+    for (; *text; tuple.count++) {
+        assert(table.item_count < MAX_DEFAULT_ITEMS);
+        table.items[table.item_count++] = int_term(strtoll(text + 1, &text, 10));
+    }
+    return tuple;
+}
+
 static struct term parse_fallback(char *text)
 {
+    if (text[0] == '(')
+        return parse_tuple(text);
     if (text[0] == '\'') {
         text[strlen(text) - 1] = '\0';
         return (struct term){.is = TERM_TEXT, .text = text + 1};
@@ -60,16 +75,38 @@ static void parse_parameters(struct signature *signature)
         if (starred)
             signature->starred = signature->count - 1;
         cursor += starred;
-        read_word(&cursor, "=,", parameter->name);
+        read_word(&cursor, "|=,", parameter->name);
+        read_word(&cursor, "=,", parameter->synonyms);
         parameter->required = *cursor != '=' && !starred;
         if (*cursor == '=') {
             cursor++;
-            read_word(&cursor, ",", parameter->fallback_text);
+            read_word(&cursor, *cursor == '(' ? ")" : ",", parameter->fallback_text);
+            cursor += *cursor == ')';
             parameter->fallback = parse_fallback(parameter->fallback_text);
         }
     }
     if (signature->starred == INT_MAX)
         signature->starred = signature->count;
+}
+
+static void hide_synonyms(struct signature *signature)
+{
+    assert(strlen(signature->op.parameters) < sizeof signature->shown);
+    char *shown = signature->shown;
+    for (const char *c = signature->op.parameters; *c; c += *c == '|' ? strcspn(c, "=,") : 0)
+        *shown++ = *c++;
+    signature->op.parameters = signature->shown;
+}
+
+bool parameter_is_named(const struct parameter *parameter, const char *keyword)
+{
+    for (const char *word = parameter->synonyms; *word;) {
+        size_t length = strcspn(++word, "|");
+        if (strlen(keyword) == length && strncmp(word, keyword, length) == 0)
+            return true;
+        word += length;
+    }
+    return strcmp(parameter->name, keyword) == 0;
 }
 
 static void add_names(const char *words)
@@ -82,15 +119,28 @@ static void add_names(const char *words)
     }
 }
 
+static void add_dotted_names(const struct op *op)
+{
+    for (const char *cursor = op->namespaces; *cursor; cursor += *cursor == ' ') {
+        char module[MAX_WORD] = "", dotted[4 * MAX_WORD];
+        read_word(&cursor, " ", module);
+        snprintf(dotted, sizeof dotted, "%s.%s", module, op->name);
+        add_names(dotted);
+    }
+}
+
 static void add_op(const struct family *family, struct op op)
 {
     assert(table.count < MAX_OPS);
     op.aliases = op.aliases ? op.aliases : "";
+    op.namespaces = op.namespaces ? op.namespaces : "";
     struct signature *signature = &table.signatures[table.count];
     *signature = (struct signature){.op = op, .family = family};
     parse_parameters(signature);
+    hide_synonyms(signature);
     add_names(op.name);
     add_names(op.aliases);
+    add_dotted_names(&op);
     table.count++;
 }
 
@@ -128,6 +178,8 @@ static void build_table(void)
             if (op->summary)
                 add_op(families[i], *op);
     qsort(table.names, table.name_count, sizeof *table.names, compare_names);
+    for (int i = 1; i < table.name_count; i++)
+        assert(strcmp(table.names[i - 1].text, table.names[i].text) != 0);
 }
 
 int graph_op_count(void)
@@ -147,8 +199,9 @@ struct op_summary graph_op(int index)
 {
     const struct signature *signature = op_signature(index);
     const struct op *op = &signature->op;
-    return (struct op_summary){op->name, op->aliases, op->parameters, op->summary,
-                               signature->family->name};
+    return (struct op_summary){
+        op->name,      op->aliases, op->parameters, op->summary, signature->family->name,
+        op->namespaces};
 }
 
 /* How many letters must be added, dropped, changed or swapped to turn `typed` into `name`. */

@@ -11,9 +11,12 @@ typedef const struct timing *timing_rule(struct lowering *g, const struct term *
                                          struct array result);
 
 struct op {
+    /* A name such as "linalg.diagonal" is for an op that differs from the top level's. */
     const char *name;
-    /* As in Python. A default is None, True, False, a number or a 'string'. One parameter may be
-     * `*starred`, and gets a tuple of the remaining positional arguments. */
+    /* As in Python. A default is None, True, False, a number, a 'string' or a (tuple,of,integers).
+     * One parameter may be `*starred`, and gets a tuple of the remaining positional arguments.
+     * `x|a` is a parameter x that also answers to the keyword a; only the first name is shown to
+     * users. */
     const char *parameters;
     /* There is one argument for each parameter. */
     struct term (*lower)(struct lowering *g, const struct term *arguments);
@@ -21,6 +24,8 @@ struct op {
      * takes that function's summary and aliases. */
     const char *summary;
     const char *aliases;
+    /* The modules that also have the op under its name, split by spaces: "fft linalg". */
+    const char *namespaces;
     int variant;         /* tells apart the ops that share a function */
     timing_rule *timing; /* if not its family's */
     bool floating;       /* it computes in floats, even from integers */
@@ -44,10 +49,11 @@ extern const struct family pointwise_family, creation_family, shape_family, inde
 /* Lowers any row of the pointwise table. */
 struct term lower_pointwise(struct lowering *g, const struct term *arguments);
 
-enum { MAX_PARAMETERS = 12, MAX_WORD = 20 };
+enum { MAX_PARAMETERS = 12, MAX_WORD = 32 };
 
 struct parameter {
     char name[MAX_WORD];
+    char synonyms[MAX_WORD]; /* other keywords, each after a '|' */
     bool required;
     struct term fallback;
     char fallback_text[MAX_WORD];
@@ -60,7 +66,11 @@ struct signature {
     int count;
     int starred; /* the index of the *starred parameter, or `count` if there is none */
     struct parameter parameters[MAX_PARAMETERS];
+    char shown[256]; /* the parameters without their synonyms; op.parameters points here */
 };
+
+/* Whether the keyword is the parameter's name or one of its synonyms. */
+bool parameter_is_named(const struct parameter *parameter, const char *keyword);
 
 /* By the index that graph_op_find gives. */
 const struct signature *op_signature(int index);

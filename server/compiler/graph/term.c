@@ -27,7 +27,8 @@ struct term wide_as_real(struct lowering *g, struct term x)
         return x;
     struct term real = real_term(x.wide.exact ? (double)x.wide.exact : (double)x.wide.nearest);
     if (isinf(real.number.d))
-        refuse(g, "an integer of about %.3Lg is too large for a float", x.wide.nearest);
+        refuse_as(g, ERROR_OVERFLOW, "an integer of about %.3Lg is too large for a float",
+                  x.wide.nearest);
     real.name = x.name;
     return real;
 }
@@ -128,12 +129,24 @@ static const char *describe(struct lowering *g, struct term x)
     }
 }
 
-void refuse_argument(struct lowering *g, struct term x, const char *wanted)
+static _Noreturn void refuse_term(struct lowering *g, enum error_kind kind, struct term x,
+                                  const char *wanted)
 {
     if (x.is == TERM_WIDE_INT)
-        refuse(g, "%s is an integer of about %.3Lg, which does not fit int64: multiply it by 1.0",
-               x.name ? x.name : "it", x.wide.nearest);
-    refuse(g, "%s must be %s, not %s", x.name ? x.name : "it", wanted, describe(g, x));
+        refuse_as(g, ERROR_OVERFLOW,
+                  "%s is an integer of about %.3Lg, which does not fit int64: multiply it by 1.0",
+                  x.name ? x.name : "it", x.wide.nearest);
+    refuse_as(g, kind, "%s must be %s, not %s", x.name ? x.name : "it", wanted, describe(g, x));
+}
+
+void refuse_argument(struct lowering *g, struct term x, const char *wanted)
+{
+    refuse_term(g, ERROR_VALUE, x, wanted);
+}
+
+void refuse_type(struct lowering *g, struct term x, const char *wanted)
+{
+    refuse_term(g, ERROR_TYPE, x, wanted);
 }
 
 /* ---- Arrays ---- */
@@ -220,7 +233,7 @@ struct array as_array(struct lowering *g, struct term x)
     if (is_sequence(x))
         return from_sequence(g, x);
     if (x.is != TERM_ARRAY)
-        refuse_argument(g, x, "an array or a number");
+        refuse_type(g, x, "an array or a number");
     return x.array;
 }
 
@@ -236,7 +249,7 @@ struct array as_integers(struct lowering *g, struct term x)
 {
     struct array integers = as_array(g, x);
     if (kind_of(integers) != KIND_INT && size_of(integers) > 0)
-        refuse_argument(g, x, "made of integers");
+        refuse_type(g, x, "made of integers");
     return to_kind(g, integers, KIND_INT);
 }
 
@@ -254,7 +267,7 @@ static struct term as_number(struct lowering *g, struct term x, const char *want
     if (!resolve_number(g, &x) && x.is == TERM_ARRAY && rank_of(x.array) == 0)
         refuse(g, "%s must be known before the run, so it cannot come from an array", x.name);
     if (x.is != TERM_NUMBER || x.type == SCALAR_CDOUBLE)
-        refuse_argument(g, x, wanted);
+        refuse_type(g, x, wanted);
     return x;
 }
 
@@ -274,9 +287,10 @@ int64_t as_int(struct lowering *g, struct term x)
 {
     x = as_number(g, x, "a whole number");
     if (x.type == SCALAR_DOUBLE && (!isfinite(x.number.d) || x.number.d != floor(x.number.d)))
-        refuse_argument(g, x, "a whole number");
+        refuse_type(g, x, "a whole number");
     if (x.type == SCALAR_DOUBLE && fabs(x.number.d) >= 0x1p63)
-        refuse(g, "%s is too large: %g does not fit int64", x.name ? x.name : "it", x.number.d);
+        refuse_as(g, ERROR_OVERFLOW, "%s is too large: %g does not fit int64",
+                  x.name ? x.name : "it", x.number.d);
     return number_convert(x.number, x.type, SCALAR_INT).i;
 }
 
@@ -294,7 +308,8 @@ int as_axis(struct lowering *g, struct term x, int rank)
 {
     int64_t axis = as_int(g, x);
     if (axis < -rank || axis >= rank)
-        refuse(g, "axis %" PRId64 " is out of range for an array of rank %d", axis, rank);
+        refuse_as(g, ERROR_AXIS, "axis %" PRId64 " is out of range for an array of rank %d", axis,
+                  rank);
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
@@ -331,14 +346,14 @@ enum dtype as_dtype(struct lowering *g, struct term x)
     static const char *const python_types[DTYPE_COUNT] = {
         [DTYPE_INT64] = "int", [DTYPE_FLOAT64] = "float", [DTYPE_COMPLEX128] = "complex"};
     if (x.is != TERM_TEXT)
-        refuse_argument(g, x, "a dtype");
+        refuse_type(g, x, "a dtype");
     enum dtype dtype;
     for (dtype = DTYPE_NONE; dtype < DTYPE_COUNT; dtype++)
         if (python_types[dtype] && strcmp(x.text, python_types[dtype]) == 0)
             return dtype;
     struct error error;
     if (!dtype_parse(x.text, &dtype, &error))
-        refuse(g, "%s", error.text);
+        refuse_as(g, ERROR_TYPE, "%s", error.text);
     require_storable(g, dtype);
     return dtype;
 }

@@ -89,8 +89,10 @@ bool resolve_number(struct lowering *g, struct term *x);
 int64_t item_count(struct term x);
 struct term item_at(struct lowering *g, struct term x, int64_t index);
 
-/* Refuses an argument: "n must be <wanted>, not a string". */
+/* Refuses an argument: "n must be <wanted>, not a string". The first is for a wrong value, and
+ * the second for a wrong type. */
 _Noreturn void refuse_argument(struct lowering *g, struct term x, const char *wanted);
+_Noreturn void refuse_type(struct lowering *g, struct term x, const char *wanted);
 
 /* Each of these refuses an argument that is not what it asks for. */
 struct array as_array(struct lowering *g, struct term x);

@@ -148,7 +148,7 @@ static struct array draw(struct lowering *g, const struct term *arg, const struc
         [UNIFORM] = {"random_uniform", "random_complex_uniform"}};
     enum scalar type = is_none(arg[DTYPE]) ? SCALAR_DOUBLE : dtype_scalar(as_dtype(g, arg[DTYPE]));
     if (scalar_kind(type) < KIND_REAL)
-        refuse_argument(g, arg[DTYPE], "a floating or complex dtype");
+        refuse_type(g, arg[DTYPE], "a floating or complex dtype");
     struct array seed = is_none(arg[SEED]) ? fresh_seed(g) : given_seed(g, arg[SEED]);
     struct value *operands[] = {broadcast(g, seed, shape).value,
                                 reshape(g, iota(g, shape_count(shape)), shape).value};
@@ -282,10 +282,10 @@ static const struct op ops[] = {
     ROW("kaiser", "M, beta, dtype=None", lower_kaiser, "The symmetric Kaiser window."),
     ROW("normal", "loc=None, scale=None, size=None, seed=None, dtype=None", lower_random,
         "Gaussian noise, by default of mean 0 and total variance 1. A lone argument is the size.",
-        .variant = NORMAL, .floating = true),
+        .variant = NORMAL, .namespaces = "random", .floating = true),
     ROW("uniform", "low=None, high=None, size=None, seed=None, dtype=None", lower_random,
         "Uniform noise, by default in [0, 1), in each part. A lone argument is the size.",
-        .variant = UNIFORM, .floating = true),
+        .variant = UNIFORM, .namespaces = "random", .floating = true),
     {0},
 };
 

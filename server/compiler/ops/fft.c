@@ -3,8 +3,8 @@
 
 #include "server/compiler/timing/timing_rules.h"
 
-/* An op's variant is these bits. With neither count of axes it takes any number. */
-enum { INVERSE = 1, REAL = 2, ONE_AXIS = 4, TWO_AXES = 8 };
+/* An op's variant is these bits. Without ONE_AXIS it takes any number of axes. */
+enum { INVERSE = 1, REAL = 2, ONE_AXIS = 4 };
 
 enum norm { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD };
 
@@ -24,9 +24,7 @@ static struct axes transformed_axes(struct lowering *g, struct array x, struct t
     }
     if (!is_none(listed))
         return as_axes(g, listed, rank_of(x));
-    int64_t count = g->op->variant & TWO_AXES ? 2
-                    : is_none(lengths)        ? rank_of(x)
-                                              : item_count(lengths);
+    int64_t count = is_none(lengths) ? rank_of(x) : item_count(lengths);
     for (; count > 0; count--)
         axes_push(&axes, as_axis(g, int_term(-count), rank_of(x)));
     return axes;
@@ -125,7 +123,7 @@ static struct term lower_fft(struct lowering *g, const struct term *arg)
     enum norm norm =
         is_none(arg[3]) ? NORM_BACKWARD : as_choice(g, arg[3], "backward ortho forward");
     if (real && !inverse && kind_of(x) == KIND_COMPLEX)
-        refuse(g, "x must be real; use %s for complex values", g->op->name + 1);
+        refuse_as(g, ERROR_TYPE, "x must be real; use %s for complex values", g->op->name + 1);
 
     double points = 1;
     for (int axis = 0; axis < rank_of(x); axis++) {
@@ -163,32 +161,34 @@ static struct term lower_fftfreq(struct lowering *g, const struct term *arg)
     return with_dtype(g, multiply(g, fft_bins(g, length, g->op->variant), spacing), arg[2]);
 }
 
-#define LINE "x, n=None, axis=-1, norm=None"
-#define GRID "x, s=None, axes=None, norm=None"
+#define LINE "x|a, n=None, axis=-1, norm=None"
+#define PLANE "x|a, s=None, axes=(-2,-1), norm=None"
+#define GRID "x|a, s=None, axes=None, norm=None"
+#define FFT_ROW(...) ROW(__VA_ARGS__, .namespaces = "fft")
 
 static const struct op ops[] = {
-    ROW("fft", LINE, lower_fft, "The discrete Fourier transform, of x cut or zero-padded to n.",
-        .variant = ONE_AXIS),
-    ROW("ifft", LINE, lower_fft, "The inverse of fft.", .variant = ONE_AXIS | INVERSE),
-    ROW("fft2", GRID, lower_fft, "fft over axes, by default the last two.", .variant = TWO_AXES),
-    ROW("ifft2", GRID, lower_fft, "The inverse of fft2.", .variant = TWO_AXES | INVERSE),
-    ROW("fftn", GRID, lower_fft, "fft over axes, by default all."),
-    ROW("ifftn", GRID, lower_fft, "The inverse of fftn.", .variant = INVERSE),
-    ROW("rfft", LINE, lower_fft, "The first n // 2 + 1 bins of the fft of real values.",
-        .variant = ONE_AXIS | REAL),
-    ROW("irfft", LINE, lower_fft, "The n real values that have this rfft.",
-        .variant = ONE_AXIS | REAL | INVERSE),
-    ROW("rfft2", GRID, lower_fft, "fft2 of real values, halved on the last of the axes.",
-        .variant = TWO_AXES | REAL),
-    ROW("irfft2", GRID, lower_fft, "The inverse of rfft2.", .variant = TWO_AXES | REAL | INVERSE),
-    ROW("rfftn", GRID, lower_fft, "fftn of real values, halved on the last of the axes.",
-        .variant = REAL),
-    ROW("irfftn", GRID, lower_fft, "The inverse of rfftn.", .variant = REAL | INVERSE),
-    ROW("fftfreq", "n, d=1.0, dtype=None", lower_fftfreq,
-        "The frequency of each bin of fft, for samples d apart.", .variant = false,
-        .floating = true),
-    ROW("rfftfreq", "n, d=1.0, dtype=None", lower_fftfreq, "The frequency of each bin of rfft.",
-        .variant = true, .floating = true),
+    FFT_ROW("fft", LINE, lower_fft, "The discrete Fourier transform, of x cut or zero-padded to n.",
+            .variant = ONE_AXIS),
+    FFT_ROW("ifft", LINE, lower_fft, "The inverse of fft.", .variant = ONE_AXIS | INVERSE),
+    FFT_ROW("fft2", PLANE, lower_fft, "fft over axes, by default the last two."),
+    FFT_ROW("ifft2", PLANE, lower_fft, "The inverse of fft2.", .variant = INVERSE),
+    FFT_ROW("fftn", GRID, lower_fft, "fft over axes, by default all."),
+    FFT_ROW("ifftn", GRID, lower_fft, "The inverse of fftn.", .variant = INVERSE),
+    FFT_ROW("rfft", LINE, lower_fft, "The first n // 2 + 1 bins of the fft of real values.",
+            .variant = ONE_AXIS | REAL),
+    FFT_ROW("irfft", LINE, lower_fft, "The n real values that have this rfft.",
+            .variant = ONE_AXIS | REAL | INVERSE),
+    FFT_ROW("rfft2", PLANE, lower_fft, "fft2 of real values, halved on the last of the axes.",
+            .variant = REAL),
+    FFT_ROW("irfft2", PLANE, lower_fft, "The inverse of rfft2.", .variant = REAL | INVERSE),
+    FFT_ROW("rfftn", GRID, lower_fft, "fftn of real values, halved on the last of the axes.",
+            .variant = REAL),
+    FFT_ROW("irfftn", GRID, lower_fft, "The inverse of rfftn.", .variant = REAL | INVERSE),
+    FFT_ROW("fftfreq", "n, d=1.0, dtype=None", lower_fftfreq,
+            "The frequency of each bin of fft, for samples d apart.", .variant = false,
+            .floating = true),
+    FFT_ROW("rfftfreq", "n, d=1.0, dtype=None", lower_fftfreq, "The frequency of each bin of rfft.",
+            .variant = true, .floating = true),
     {0},
 };
 

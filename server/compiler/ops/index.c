@@ -107,9 +107,9 @@ static int unnamed_axes(struct lowering *g, struct array x, struct term index)
         named += index.items[i].is != TERM_ELLIPSIS && !is_none(index.items[i]);
     }
     if (ellipses > 1)
-        refuse(g, "an index can have only one '...'");
+        refuse_as(g, ERROR_INDEX, "an index can have only one '...'");
     if (named > rank_of(x))
-        refuse(g, "%d indices are too many for shape %s", named, SHAPE_TEXT(x));
+        refuse_as(g, ERROR_INDEX, "%d indices are too many for shape %s", named, SHAPE_TEXT(x));
     return rank_of(x) - named;
 }
 

@@ -45,7 +45,8 @@ static union number scalar_bytes(struct lowering *g, struct term x, enum dtype d
     union number wide = number_convert(x.number, x.type, SCALAR_CDOUBLE), bytes = {0};
     c32_cdouble z = {wide.cd[0], wide.cd[1]};
     if (dtype == DTYPE_INT32 && as_int(g, x) != (int32_t)as_int(g, x))
-        refuse(g, "%s is %" PRId64 ", which int32 cannot hold", x.name, as_int(g, x));
+        refuse_as(g, ERROR_OVERFLOW, "%s is %" PRId64 ", which int32 cannot hold", x.name,
+                  as_int(g, x));
 #define PUT(narrowed) memcpy(&bytes, (__typeof__(narrowed)[]){narrowed}, dtypes[dtype].size)
     if (dtype == DTYPE_INT32)
         PUT(c32_narrow_int32_int(as_int(g, x)));

@@ -28,7 +28,8 @@ static struct array as_square(struct lowering *g, struct term x)
 {
     struct array a = as_array(g, x);
     if (rank_of(a) < 2 || extent_of(a, -1) != extent_of(a, -2))
-        refuse(g, "%s must hold square matrices, but has shape %s", x.name, SHAPE_TEXT(a));
+        refuse_as(g, ERROR_LINALG, "%s must hold square matrices, but has shape %s", x.name,
+                  SHAPE_TEXT(a));
     return a;
 }
 
@@ -113,16 +114,19 @@ static struct term lower_cholesky(struct lowering *g, const struct term *arg)
 static const struct op ops[] = {
     ROW("matmul", "a, b, precision=None", lower_matmul,
         "The matrix product a @ b. precision='tf32' trades complex64's accuracy for speed.",
-        .timing = time_matmul),
+        .timing = time_matmul, .namespaces = "linalg"),
     ROW("dot", "a, b", lower_dot, "The product of vectors or matrices, with no conjugate.",
         .timing = time_matmul),
-    ROW("outer", "a, b", lower_outer, "The matrix of all products a[i] * b[j]."),
+    ROW("outer", "a, b", lower_outer, "The matrix of all products a[i] * b[j].",
+        .namespaces = "linalg"),
     ROW("einsum", "subscripts, *operands", lower_einsum,
         "Einstein summation over one operand or two.", .timing = time_einsum),
-    ROW("solve", "a, b", lower_solve, "The x for which a @ x is b. A singular matrix gives NaN."),
-    ROW("inv", "a", lower_inv, "The inverse. A singular matrix gives NaN."),
+    ROW("solve", "a, b", lower_solve, "The x for which a @ x is b. A singular matrix gives NaN.",
+        .namespaces = "linalg"),
+    ROW("inv", "a", lower_inv, "The inverse. A singular matrix gives NaN.", .namespaces = "linalg"),
     ROW("cholesky", "a, upper=False", lower_cholesky,
-        "The triangular factor of a Hermitian, positive definite matrix. Any other gives NaN."),
+        "The triangular factor of a Hermitian, positive definite matrix. Any other gives NaN.",
+        .namespaces = "linalg"),
     {0},
 };
 

@@ -191,6 +191,11 @@ static struct term lower_diagonal(struct lowering *g, const struct term *arg)
     return array_term(take_view(g, x, &view));
 }
 
+static struct term lower_last_diagonal(struct lowering *g, const struct term *arg)
+{
+    return lower_diagonal(g, (struct term[]){arg[0], arg[1], int_term(-2), int_term(-1)});
+}
+
 static struct term lower_frames(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
@@ -319,7 +324,7 @@ static const struct op ops[] = {
     ROW("transpose", "x, *order, axes=None", lower_transpose,
         "The axes in another order, by default reversed.", .aliases = "T permute_dims"),
     ROW("matrix_transpose", "x", lower_matrix_transpose, "Swaps the last two axes.",
-        .aliases = "mT"),
+        .aliases = "mT", .namespaces = "linalg"),
     ROW("swapaxes", "x, axis1, axis2", lower_swapaxes, "Swaps two axes."),
     ROW("moveaxis", "x, source, destination", lower_moveaxis, "Moves axes to other places."),
     ROW("squeeze", "x, axis=None", lower_squeeze, "Drops axes of extent 1."),
@@ -329,11 +334,14 @@ static const struct op ops[] = {
     ROW("roll", "x, shift, axis=None", lower_roll,
         "Shifts along axes, and wraps around. The shift may be computed."),
     ROW("fftshift", "x, axes=None", lower_fftshift, "Moves zero frequency to the centre.",
-        .variant = 1),
-    ROW("ifftshift", "x, axes=None", lower_fftshift, "Undoes fftshift.", .variant = -1),
+        .variant = 1, .namespaces = "fft"),
+    ROW("ifftshift", "x, axes=None", lower_fftshift, "Undoes fftshift.", .variant = -1,
+        .namespaces = "fft"),
     ROW("tile", "x, reps", lower_tile, "Repeats the whole of x along each axis."),
     ROW("diagonal", "x, offset=0, axis1=0, axis2=1", lower_diagonal,
         "The diagonal of two axes, as a new last axis."),
+    ROW("linalg.diagonal", "x, offset=0", lower_last_diagonal,
+        "The diagonal of the last two axes."),
     ROW("frames", "x, length, hop=1, axis=-1", lower_frames,
         "Splits an axis into (frames, length), a frame every hop samples. Nothing is copied."),
     ROW("concatenate", "arrays, axis=0", lower_concatenate, "Joins arrays along an axis.",

@@ -21,20 +21,63 @@ static void require_samples(struct lowering *g, struct array x, struct array h, 
                SHAPE_TEXT(h));
 }
 
-static struct term lower_convolve(struct lowering *g, const struct term *arg)
+/* The variant of convolve and correlate is these bits. */
+enum { CORRELATE = 1, SCIPY = 2 };
+
+struct convolution {
+    struct array x, h;
+    struct fir fir;
+};
+
+static struct array as_samples(struct lowering *g, struct term x)
 {
+    struct array samples = as_array(g, x);
+    return rank_of(samples) ? samples : flatten(g, samples);
+}
+
+/* Every mode gives the middle of the full result. 'same' is as long as x in SciPy, and as the
+ * longer operand in NumPy. */
+static struct convolution read_convolution(struct lowering *g, const struct term *arg)
+{
+    bool scipy = g->op->variant & SCIPY, correlates = g->op->variant & CORRELATE;
     enum { FULL, SAME, VALID } mode = as_choice(g, arg[2], "full same valid");
-    struct array x = as_array(g, arg[0]), h = as_vector(g, arg[1]);
-    int axis = as_axis(g, arg[3], rank_of(x));
+    struct array x = as_samples(g, arg[0]), h = as_samples(g, arg[1]);
+    if (rank_of(h) != 1)
+        refuse(g, "%s must have one axis, not shape %s", arg[1].name, SHAPE_TEXT(h));
+    int axis = as_axis(g, arg[scipy ? 4 : 3], rank_of(x));
     require_samples(g, x, h, axis);
-    if (g->op->variant)
-        h = conjugate(g, reverse(g, h, 0));
 
     int64_t samples = extent_of(x, axis), taps = size_of(h), full = samples + taps - 1;
     int64_t shorter = taps < samples ? taps : samples;
-    int64_t count = mode == FULL ? full : mode == SAME ? samples : full - 2 * (shorter - 1);
-    struct fir fir = {axis, (full - count) / 2, count, 1, 1, as_summation(g, arg[4])};
-    return array_term(fir_filter(g, x, h, fir));
+    int64_t same = scipy ? samples : samples + taps - shorter;
+    int64_t count = mode == FULL ? full : mode == SAME ? same : full - 2 * (shorter - 1);
+    /* NumPy correlates with a longer h by swapping the operands and reversing the result, so the
+     * middle rounds the other way. */
+    bool rounds_up = correlates && !scipy && taps > samples;
+    enum summation summation = as_summation(g, arg[scipy ? 3 : 4]);
+    return (struct convolution){
+        x, h, {axis, (full - count + rounds_up) / 2, count, 1, 1, summation}};
+}
+
+static struct term lower_convolve(struct lowering *g, const struct term *arg)
+{
+    struct convolution c = read_convolution(g, arg);
+    struct array h = g->op->variant & CORRELATE ? conjugate(g, reverse(g, c.h, 0)) : c.h;
+    return array_term(fir_filter(g, c.x, h, c.fir));
+}
+
+/* An output's place is the centre of the samples under the taps. Of two vectors that are
+ * convolved, the longer is the signal, whichever comes first. */
+static const struct timing *time_convolve(struct lowering *g, const struct term *arg,
+                                          struct array y)
+{
+    (void)y;
+    struct convolution c = read_convolution(g, arg);
+    bool swapped = !(g->op->variant & CORRELATE) && rank_of(c.x) == 1 && c.h.timing &&
+                   size_of(c.h) > size_of(c.x);
+    double last = (double)c.fir.first, taps = (double)size_of(swapped ? c.x : c.h);
+    return timing_resample(g, (swapped ? c.h : c.x).timing,
+                           (struct resampled_axis){c.fir.axis, 1, 1, last - taps + 1, last});
 }
 
 static struct term lower_upfirdn(struct lowering *g, const struct term *arg)
@@ -230,22 +273,31 @@ static struct term lower_welch(struct lowering *g, const struct term *arg)
 }
 
 static const struct op ops[] = {
-    ROW("convolve", "x, h, mode='full', axis=-1, method='auto'", lower_convolve,
-        "Convolves with a vector along an axis. The modes are full, same and valid.",
-        .variant = false, .timing = time_convolve),
-    ROW("correlate", "x, h, mode, axis=-1, method='auto'", lower_convolve,
-        "Slides conj(h) along an axis. It needs a mode, since NumPy's and SciPy's defaults differ.",
-        .variant = true, .timing = time_correlate),
+    ROW("convolve", "x|a, h|v, mode='full', axis=-1, method='auto'", lower_convolve,
+        "Convolves with a vector along an axis. The modes are full, valid and same (as the "
+        "longer).",
+        .timing = time_convolve),
+    ROW("correlate", "x|a, h|v, mode='valid', axis=-1, method='auto'", lower_convolve,
+        "Slides conj(h) along an axis, with convolve's modes.", .variant = CORRELATE,
+        .timing = time_convolve),
+    ROW("signal.convolve", "in1|x, in2|h, mode='full', method='auto', axis=-1", lower_convolve,
+        "SciPy's convolve, where mode='same' is as long as in1.", .variant = SCIPY,
+        .timing = time_convolve),
+    ROW("signal.correlate", "in1|x, in2|h, mode='full', method='auto', axis=-1", lower_convolve,
+        "SciPy's correlate, which is full by default.", .variant = SCIPY | CORRELATE,
+        .timing = time_convolve),
     ROW("upfirdn", "h, x, up=1, down=1, axis=-1, method='auto'", lower_upfirdn,
-        "Upsamples, filters with h, and downsamples.", .timing = time_upfirdn),
+        "Upsamples, filters with h, and downsamples.", .timing = time_upfirdn,
+        .namespaces = "signal"),
     ROW("firwin",
         "numtaps, cutoff, width=None, window='hamming', pass_zero=True, scale=True, fs=None, "
         "dtype=None",
-        lower_firwin, "Designs an FIR filter by the window method."),
+        lower_firwin, "Designs an FIR filter by the window method.", .namespaces = "signal"),
     ROW("welch",
         "x, fs=1.0, window='hann', nperseg=None, noverlap=None, nfft=None, detrend='constant', "
         "return_onesided=True, scaling='density', axis=-1, average='mean'",
-        lower_welch, "Frequencies, and the power spectrum averaged over overlapping segments."),
+        lower_welch, "Frequencies, and the power spectrum averaged over overlapping segments.",
+        .namespaces = "signal"),
     {0},
 };
 

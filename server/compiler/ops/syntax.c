@@ -47,7 +47,7 @@ static struct term lower_unpack(struct lowering *g, const struct term *arg)
 static struct term lower_len(struct lowering *g, const struct term *arg)
 {
     if (!is_sequence(arg[0]) && rank_of(as_array(g, arg[0])) == 0)
-        refuse(g, "a 0-d array has no length");
+        refuse_as(g, ERROR_TYPE, "a 0-d array has no length");
     return int_term(item_count(arg[0]));
 }
 

@@ -20,14 +20,26 @@ void warn(struct lowering *g, const char *format, ...)
     list_push(g->arena, &g->result->warnings, text);
 }
 
+static void push_check(struct lowering *g, const struct value *subject, struct check check)
+{
+    check.count = build_pinned(g, check.count);
+    if (check.count->primitive == PRIM_CONSTANT && check.count->constant.i == 0)
+        return;
+    check.text = arena_format(g->arena, "%s at node %d (%s)", check.text, g->node, g->op_name);
+    list_push(g->arena, &g->checks, {check, subject});
+}
+
 void add_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
                const char *what)
 {
-    count = build_pinned(g, count);
-    if (count->primitive == PRIM_CONSTANT && count->constant.i == 0)
-        return;
-    const char *text = arena_format(g->arena, "%s at node %d (%s)", what, g->node, g->op_name);
-    list_push(g->arena, &g->checks, {{count, fatal, .text = text}, subject});
+    push_check(g, subject, (struct check){.count = count, .fatal = fatal, .text = what});
+}
+
+void add_check_as(struct lowering *g, enum error_kind kind, const struct value *subject,
+                  struct value *count, const char *what)
+{
+    push_check(g, subject,
+               (struct check){.count = count, .fatal = true, .text = what, .kind = kind});
 }
 
 const struct shape *checked_shape(struct lowering *g, const struct shape *shape)

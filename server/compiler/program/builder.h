@@ -35,6 +35,8 @@ struct lowering {
 
 /* Fails the lowering with STATUS_INVALID and a message for the user. Does not return. */
 #define refuse(g, ...) arena_fail((g)->arena, STATUS_INVALID, __VA_ARGS__)
+/* The same, where NumPy raises another exception than ValueError. */
+#define refuse_as(g, kind, ...) arena_refuse((g)->arena, kind, __VA_ARGS__)
 
 /* Adds a warning, unless it has been given already. */
 PRINTF_LIKE(2) void warn(struct lowering *g, const char *format, ...);
@@ -43,6 +45,9 @@ PRINTF_LIKE(2) void warn(struct lowering *g, const char *format, ...);
  * out if no output depends on `subject`. */
 void add_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,
                const char *what);
+/* A fatal check, where NumPy raises another exception than ValueError. */
+void add_check_as(struct lowering *g, enum error_kind kind, const struct value *subject,
+                  struct value *count, const char *what);
 
 /* Returns the existing value that equals the draft, or else a new copy of it. The dtype may be left
  * out. */

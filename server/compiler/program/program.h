@@ -156,10 +156,11 @@ struct output {
 
 /* A test of the data, such as for an index out of range, whose result comes back after the run. */
 struct check {
-    struct value *count; /* 0-d SCALAR_INT: how many times it happened */
-    bool fatal;          /* fails the run; otherwise it is a warning */
-    const char *text;    /* to follow the count: "indices are out of range at node 3 (take)" */
-    bool misfit;         /* not shown to the client: it asks for the scaled form (range.h) */
+    struct value *count;  /* 0-d SCALAR_INT: how many times it happened */
+    bool fatal;           /* fails the run; otherwise it is a warning */
+    const char *text;     /* to follow the count: "indices are out of range at node 3 (take)" */
+    bool misfit;          /* not shown to the client: it asks for the scaled form (range.h) */
+    enum error_kind kind; /* of the error, if it is fatal */
 };
 
 /* A value with no elements is always a PRIM_CONSTANT, so nothing else has an empty operand. */

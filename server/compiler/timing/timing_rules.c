@@ -220,32 +220,6 @@ const struct timing *time_array(struct lowering *g, const struct term *arg, stru
 /* ---- Filters. An output's place is the centre of the samples under the taps, which is the delay
  * of a linear-phase filter. ---- */
 
-/* Every mode gives the middle part of the full result. */
-static const struct timing *time_filter(struct lowering *g, struct array x, int axis, int64_t taps,
-                                        struct array y)
-{
-    int64_t skipped = (extent_of(x, axis) + taps - 1 - extent_of(y, axis)) / 2;
-    return timing_resample(
-        g, x.timing,
-        (struct resampled_axis){axis, 1, 1, (double)(skipped - taps + 1), (double)skipped});
-}
-
-const struct timing *time_correlate(struct lowering *g, const struct term *arg, struct array y)
-{
-    struct array x = as_array(g, arg[0]);
-    int axis = as_axis(g, argument_named(g, arg, "axis"), rank_of(x));
-    return time_filter(g, x, axis, size_of(as_array(g, arg[1])), y);
-}
-
-/* Of two vectors, the longer is the signal, whichever comes first. */
-const struct timing *time_convolve(struct lowering *g, const struct term *arg, struct array y)
-{
-    struct array x = as_array(g, arg[0]), h = as_array(g, arg[1]);
-    if (rank_of(x) == 1 && h.timing && size_of(h) > size_of(x))
-        return time_filter(g, h, 0, size_of(x), y);
-    return time_correlate(g, arg, y);
-}
-
 const struct timing *time_upfirdn(struct lowering *g, const struct term *arg, struct array y)
 {
     (void)y;

@@ -11,7 +11,7 @@ timing_rule time_pointwise;
 timing_rule time_reduction;
 timing_rule time_cumsum, time_array, time_concatenate, time_stack;
 timing_rule time_matmul, time_einsum;
-timing_rule time_convolve, time_correlate, time_upfirdn;
+timing_rule time_upfirdn;
 
 /* Gives the result of an op its timings: by the rule, which may be NULL. */
 struct term timing_apply(struct lowering *g, timing_rule *rule, const struct term *arguments,

@@ -307,8 +307,11 @@ bool task_finish_step(struct task *task, double microseconds, struct error *erro
     }
     for (int i = 0; i < plan->program->checks.count; i++) {
         const struct check *check = &plan->program->checks.items[i];
-        if (check->fatal && slot->report[i])
-            return error_set(error, STATUS_INVALID, "%" PRId64 " %s", slot->report[i], check->text);
+        if (check->fatal && slot->report[i]) {
+            error_format(error, STATUS_INVALID, "%" PRId64 " %s", slot->report[i], check->text);
+            error->kind = check->kind;
+            return false;
+        }
     }
     if (slot->until) {
         run->met = true;

@@ -42,6 +42,16 @@ static bool issue_list(struct job *job)
     return true;
 }
 
+static char **split_words(struct job *job, const char *text, size_t *count)
+{
+    LIST(char *) words = {0};
+    char *rest = arena_format(&job->arena, "%s", text);
+    for (char *word; (word = strtok_r(NULL, " ", &rest));)
+        list_push(&job->arena, &words, word);
+    *count = (size_t)words.count;
+    return words.items;
+}
+
 static C32__V1__Op *describe_op(struct job *job, struct op_summary summary)
 {
     C32__V1__Op *op = job_message(job, C32__V1__Op, c32__v1__op__descriptor);
@@ -49,12 +59,8 @@ static C32__V1__Op *describe_op(struct job *job, struct op_summary summary)
     op->parameters = (char *)summary.parameters;
     op->summary = (char *)summary.summary;
     op->group = (char *)summary.family;
-    LIST(char *) aliases = {0};
-    char *rest = arena_format(&job->arena, "%s", summary.aliases);
-    for (char *alias; (alias = strtok_r(NULL, " ", &rest));)
-        list_push(&job->arena, &aliases, alias);
-    op->aliases = aliases.items;
-    op->n_aliases = (size_t)aliases.count;
+    op->aliases = split_words(job, summary.aliases, &op->n_aliases);
+    op->namespaces = split_words(job, summary.namespaces, &op->n_namespaces);
     return op;
 }
 
