@@ -30,14 +30,14 @@ uint8_t *frame_pack(const ProtobufCMessage *message, void *to)
 
 /* A crafted message can make protobuf-c allocate a hundred times its size, or merge repeated
  * submessages in quadratic time. Allocating from a limited arena that never frees bounds both. */
-struct unpacking {
+struct unpack_memory {
     struct arena *arena;
     bool exhausted;
 };
 
 static void *unpacking_allocate(void *context, size_t size)
 {
-    struct unpacking *unpacking = context;
+    struct unpack_memory *unpacking = context;
     void *memory = arena_try(unpacking->arena, size);
     unpacking->exhausted |= !memory;
     return memory;
@@ -54,7 +54,7 @@ static ProtobufCMessage *message_unpack(struct arena *arena,
                                         const ProtobufCMessageDescriptor *descriptor,
                                         const void *bytes, size_t size, struct error *error)
 {
-    struct unpacking unpacking = {.arena = arena};
+    struct unpack_memory unpacking = {.arena = arena};
     ProtobufCAllocator allocator = {unpacking_allocate, unpacking_free, &unpacking};
     ProtobufCMessage *message = protobuf_c_message_unpack(descriptor, &allocator, size, bytes);
     if (!message && unpacking.exhausted)

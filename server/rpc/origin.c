@@ -79,23 +79,23 @@ static bool find_owner(const struct tcp_end *client, const struct tcp_end *serve
     return true;
 }
 
-struct origin origin_of(nng_pipe pipe, const struct security *security)
+struct peer_origin origin_of(nng_pipe pipe, const struct security *security)
 {
     static const char unknown[] = "c32d cannot tell which user this connection belongs to: use "
                                   "ipc://, or start it with --token-file";
     const nng_url *url;
     if (nng_listener_get_url(nng_pipe_listener(pipe), &url) != 0)
-        return (struct origin){.refusal = unknown};
+        return (struct peer_origin){.refusal = unknown};
     if (endpoint_path(url->u_rawurl)) {
         uint64_t process = 0;
         nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_PID, &process);
-        return (struct origin){.local = true, .unix_socket = true, .process = (pid_t)process};
+        return (struct peer_origin){.local = true, .unix_socket = true, .process = (pid_t)process};
     }
 
     struct tcp_end client, server;
-    struct origin origin = {.local = get_tcp_end(pipe, NNG_OPT_REMADDR, &client) &&
-                                     get_tcp_end(pipe, NNG_OPT_LOCADDR, &server) &&
-                                     is_same_machine(&client, &server)};
+    struct peer_origin origin = {.local = get_tcp_end(pipe, NNG_OPT_REMADDR, &client) &&
+                                          get_tcp_end(pipe, NNG_OPT_LOCADDR, &server) &&
+                                          is_same_machine(&client, &server)};
     if (endpoint_admits_others(url->u_rawurl, security))
         return origin;
     uid_t owner;

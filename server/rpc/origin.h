@@ -6,4 +6,4 @@
 #include "server/service/service.h"
 
 /* If only the daemon's own user may connect and the user cannot be found, the client is refused. */
-struct origin origin_of(nng_pipe pipe, const struct security *security);
+struct peer_origin origin_of(nng_pipe pipe, const struct security *security);

@@ -239,7 +239,7 @@ static struct peer *admit(struct rpc *rpc, struct channel *channel)
     if (!connection)
         return NULL;
     if (!connection->peer) {
-        struct origin origin = origin_of(pipe, rpc->security);
+        struct peer_origin origin = origin_of(pipe, rpc->security);
         connection->may_pause = origin.local && !origin.refusal;
         connection->peer = service_connect(rpc->service, origin);
         rpc->peers += connection->peer != NULL;

@@ -28,7 +28,7 @@ static struct peer *new_peer(struct service *service)
     return peer;
 }
 
-struct peer *service_connect(struct service *service, struct origin origin)
+struct peer *service_connect(struct service *service, struct peer_origin origin)
 {
     struct peer *peer = new_peer(service);
     if (!peer)

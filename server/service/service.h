@@ -27,7 +27,7 @@ struct service;
 struct peer;
 
 /* What the transport knows of the client at the other end. */
-struct origin {
+struct peer_origin {
     bool local;          /* on this machine, so that the connection closes when the client dies */
     bool unix_socket;    /* it can pass shared memory */
     pid_t process;       /* the one that connected, or 0 if that is not known */
@@ -53,7 +53,7 @@ struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct sc
 void service_close(struct service *service);
 
 /* NULL when there is no memory. */
-struct peer *service_connect(struct service *service, struct origin origin);
+struct peer *service_connect(struct service *service, struct peer_origin origin);
 /* Cancels the peer's jobs, whose replies could not be delivered, and releases it. */
 void service_disconnect(struct service *service, struct peer *peer);
 

@@ -18,7 +18,7 @@ enum {
 
 struct peer {
     struct refcounted base;
-    struct origin origin;
+    struct peer_origin origin;
     int requests;            /* in flight */
     size_t bytes;            /* of host memory that they hold */
     struct lease *anonymous; /* for requests that name no lease */

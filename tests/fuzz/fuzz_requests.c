@@ -82,7 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     struct service *service = patience.data =
         service_open(loop, &mailbox, &scheduler, &options, &error);
-    struct peer *peer = service_connect(service, (struct origin){.unix_socket = true});
+    struct peer *peer = service_connect(service, (struct peer_origin){.unix_socket = true});
 
     struct attempt attempt = {.exchange = {peer, data, size, reserve, finish, 0}};
     uv_timer_start(&patience, on_impatience, PATIENCE_MS, 0);

@@ -6,7 +6,7 @@
 #include "client/cli/base/report.h"
 #include "client/cli/base/session.h"
 #include "client/cli/commands/commands.h"
-#include "client/cli/program/binding.h"
+#include "client/cli/program/named_targets.h"
 #include "client/cli/program/timing.h"
 #include "client/cli/stream/stream.h"
 
@@ -39,7 +39,7 @@ static c32_job *add_job(c32_request *request, const struct program *program)
 static struct run_summary run(struct program *program)
 {
     c32_conn *conn = program_connect(program);
-    binding_check(conn, program);
+    named_targets_check(conn, program);
     for (size_t i = 0; i < program->source_count; i++)
         source_load(conn, &program->sources[i]);
     if (timing_is_wanted(program)) {
@@ -90,7 +90,7 @@ static void eval(char **operands)
     struct run_summary ending = program.chunk ? stream_run(&program) : run(&program);
     if (json_wanted())
         print_report(&program, ending);
-    session_commit(binding_commit, &program);
+    session_commit(named_targets_commit, &program);
     program_close(&program);
     if (ending.shortfall)
         say("%s", ending.shortfall);

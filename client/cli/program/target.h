@@ -23,7 +23,7 @@ struct cli_target {
 
 /* Creates a file at once, so that a wrong path fails before any work. `text` may be NULL. */
 void target_open(struct cli_target *target, const char *text, const char *label);
-/* Prints, writes or draws the result. A name is bound later: see binding.h. */
+/* Prints, writes or draws the result. A name is bound later: see named_targets.h. */
 void target_deliver(c32_conn *conn, struct cli_target *target, const struct remote_array *remote,
                     struct metadata metadata);
 /* Records the result's type in `json`, if --json is given. */

@@ -38,7 +38,7 @@ void stream_plan_outputs(struct stream *stream)
     }
 }
 
-/* ---- The writing thread ---- */
+/* ---- The writer thread ---- */
 
 static bool write_samples(struct cli_target *target, const struct remote_array *result,
                           const struct buffer *copy)
@@ -133,7 +133,7 @@ void *stream_write(void *context)
     }
 }
 
-/* ---- The end ---- */
+/* ---- Finishing, on the main thread ---- */
 
 /* Writes what is left of a file that needs no more from the server. False after an error message.
  */
@@ -152,9 +152,8 @@ static bool finish_file(struct stream *stream, size_t index)
                write_samples(target, last, &output->written) && writer_finish(&target->writer);
     if (stream->write_failed[index] && !writer_roll_back(&target->writer))
         return false;
-    if (!row_samples(&type) &&
-        !target->location
-             .reshaped) /* with empty rows, the samples written do not give the length */
+    /* With empty rows, the number of samples written does not give the length. */
+    if (!row_samples(&type) && !target->location.reshaped)
         target->writer.type.shape[0] = type.shape[0];
     return writer_finish(&target->writer);
 }

@@ -6,7 +6,8 @@
 
 /* Checks the targets, and fills `outputs`. */
 void stream_plan_outputs(struct stream *stream);
-/* The writing thread, whose context is the stream. */
+/* The writer thread, whose context is the stream. */
 void *stream_write(void *context);
-/* Once the threads have ended. A live stream's files are in place after it, whatever follows. */
+/* Finishes the files and delivers the carried values. Call it once the threads have ended. It also
+ * gives a live stream's files their final names, so that a later failure cannot remove them. */
 void stream_finish_outputs(struct stream *stream);

@@ -26,13 +26,13 @@ struct step_results {
 struct stream_output {
     bool carried;
     /* Carried, but not consumed by the next step: a live stream may have to end with this value.
-     * The writing thread releases it. */
+     * The writer thread releases it. */
     bool held;
 
     /* Main thread only: the type of an appended output, with its length so far. */
     c32_type appended;
 
-    /* The writing thread's, until it ends. */
+    /* The writer thread's, until it ends. */
     bool downloaded;       /* at each step, for a file */
     struct buffer next;    /* from the step that is being written */
     struct buffer written; /* from the last whole step, if it is held */
@@ -63,7 +63,7 @@ struct stream {
     json_t *warned; /* a set of the warnings shown so far, with their digits removed */
     int64_t repeats;
 
-    /* The writing thread's, until it ends. */
+    /* The writer thread's, until it ends. */
     struct step_results *written; /* the last whole step; NULL before the first */
     bool *write_failed;           /* by target */
 };

@@ -14,7 +14,7 @@
 #include "client/cli/base/report.h"
 #include "client/cli/base/session.h"
 #include "client/cli/formats/reader.h"
-#include "client/cli/program/binding.h"
+#include "client/cli/program/named_targets.h"
 #include "client/cli/program/timing.h"
 #include "client/cli/stream/results.h"
 #include "client/cli/stream/state.h"
@@ -206,9 +206,9 @@ static c32_job *add_step(const struct stream *stream, c32_request *request, int6
     return job;
 }
 
-/* Why the program does not fit a chunk, or NULL if it does. `report` is the step's Outcome or
+/* Why the program does not accept a chunk, or NULL if it does. `report` is the step's Outcome or
  * Explanation, if the status is C32_OK. Any other failure is left to the caller. */
-static const char *misfit(const struct stream *stream, c32_status status, const c32_info *report)
+static const char *rejection(const struct stream *stream, c32_status status, const c32_info *report)
 {
     if (status)
         return status == C32_INVALID ? format_text("%s", c32_error()) : NULL;
@@ -229,11 +229,11 @@ static const char *misfit(const struct stream *stream, c32_status status, const 
     return NULL;
 }
 
-/* Ends the stream, unless the program fits a chunk of that length. True if it does. */
+/* Ends the stream, unless the program accepts a chunk of that length. True if it does. */
 static bool check_step(struct stream *stream, int64_t rows, c32_status status,
                        const c32_info *report)
 {
-    const char *cause = misfit(stream, status, report);
+    const char *cause = rejection(stream, status, report);
     int64_t offset = stream->position.offset, chunk = stream->program->chunk;
     if (!cause)
         return stream_check(stream, status);
@@ -366,7 +366,7 @@ struct run_summary stream_run(struct program *program)
                             .warned = json_object()};
     stream_plan_outputs(&stream);
     stream.conn = program_connect(program);
-    binding_check(stream.conn, program);
+    named_targets_check(stream.conn, program);
     for (size_t i = 1; i < program->source_count; i++)
         source_load(stream.conn, &program->sources[i]);
     check(c32_prepare(stream.conn, program->graph, &stream.prepared));

@@ -1,4 +1,4 @@
-/* The client's side of TLS. */
+/* The client's side of TLS. It keeps no state, and runs on the thread that is connecting. */
 #pragma once
 
 #include "client/lib/connection/conn.h"

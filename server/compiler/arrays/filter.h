@@ -1,4 +1,5 @@
-/* FIR filters, lowered to whichever primitives are fastest for their sizes. */
+/* FIR filters, lowered to whichever primitives are fastest for their sizes. Used on the thread that
+ * is lowering, whose arena owns the result. The GPU's kernels are in kernels/filter/. */
 #pragma once
 
 #include "server/compiler/arrays/array.h"

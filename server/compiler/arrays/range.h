@@ -4,7 +4,9 @@
  * Finding an exponent costs a pass over the data, so a graph has two forms. The plain one rounds
  * with no exponent, and only reports a *misfit*: in the report words of an output, or in a check
  * for a value that the graph goes on to use. The service then runs the scaled form instead. There
- * each such value has an exponent, which is 0 if it fits, and a check that says whether it did. */
+ * each such value has an exponent, which is 0 if it fits, and a check that says whether it did.
+ *
+ * Used on the thread that is lowering, whose arena owns the results. */
 #pragma once
 
 #include "server/compiler/arrays/array.h"

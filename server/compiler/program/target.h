@@ -1,4 +1,5 @@
-/* A target: what the compiler needs to know of the device that it compiles for. */
+/* A target: what the compiler needs to know of the device that it compiles for. The device
+ * owns it, and it never changes, so any thread may read it. */
 #pragma once
 
 #include <stddef.h>

@@ -104,10 +104,10 @@ struct timing timing_of_input(int input, const int64_t *steps, const struct shap
 static bool view_spectrum(struct timing *timing, const struct timing *old, int from, int64_t extent,
                           const struct view *view, int64_t *bin_steps)
 {
-    const struct view_axis *place = &view->axes[from];
+    const struct view_axis *mapping = &view->axes[from];
     int moving = 0, axis = 0;
     for (int own = 0; own < view->shape.rank; own++)
-        if (place->step[own]) {
+        if (mapping->step[own]) {
             moving++;
             axis = own;
         }
@@ -120,32 +120,32 @@ static bool view_spectrum(struct timing *timing, const struct timing *old, int f
     timing->steps[axis] = old->steps[from];
     timing->spectral |= 1U << axis;
     timing->inverse |= (old->inverse >> from & 1) << axis;
-    bin_steps[axis] = place->step[axis];
-    timing->scrambled |= place->step[axis] != 1;
+    bin_steps[axis] = mapping->step[axis];
+    timing->scrambled |= mapping->step[axis] != 1;
     timing->keeps_frequency &=
-        place->step[axis] == 1 && place->start == 0 && view->shape.extent[axis] == extent;
+        mapping->step[axis] == 1 && mapping->start == 0 && view->shape.extent[axis] == extent;
     return true;
 }
 
 static bool view_time(struct timing *timing, const struct timing *old, int from, int64_t extent,
                       const struct view *view)
 {
-    const struct view_axis *place = &view->axes[from];
-    widen_window(timing, step_of(old, from), (double)place->start, (double)place->start);
-    if (place->boundary == BOUNDARY_WRAP && place->start) {
+    const struct view_axis *mapping = &view->axes[from];
+    widen_window(timing, step_of(old, from), (double)mapping->start, (double)mapping->start);
+    if (mapping->boundary == BOUNDARY_WRAP && mapping->start) {
         timing->period = fabs(step_of(old, from)) * (double)extent;
         timing->located &=
             timing_axes(old) == 1U << from && (!old->period || old->period == timing->period);
     }
     for (int axis = 0; axis < view->shape.rank; axis++) {
         bool broadcast =
-            extent == 1 && view->shape.extent[axis] > 1 && place->boundary == BOUNDARY_NEVER;
-        if (!place->step[axis] || broadcast)
+            extent == 1 && view->shape.extent[axis] > 1 && mapping->boundary == BOUNDARY_NEVER;
+        if (!mapping->step[axis] || broadcast)
             continue;
-        timing->mirrored ^= place->step[axis] < 0;
+        timing->mirrored ^= mapping->step[axis] < 0;
         /* A tile has each sample in several places. */
-        timing->located &= place->boundary != BOUNDARY_WRAP || view->shape.extent[axis] <= extent;
-        if (!add_product(&timing->steps[axis], old->steps[from], place->step[axis]))
+        timing->located &= mapping->boundary != BOUNDARY_WRAP || view->shape.extent[axis] <= extent;
+        if (!add_product(&timing->steps[axis], old->steps[from], mapping->step[axis]))
             return false;
     }
     return true;
@@ -388,7 +388,7 @@ static void merge_one(struct timing *into, const struct timing *other, bool join
                          (other->keeps_frequency && other->mirrored);
         into->keeps_frequency = joined ? into->keeps_frequency && other->keeps_frequency
                                        : into->keeps_frequency || other->keeps_frequency;
-    } else if (is_covered) { /* as the peak is in x / max(x) */
+    } else if (is_covered) { /* `into` lacks a time axis of `other`, as max(x) does in max(x) - x */
         struct timing *next = into->next;
         *into = *other;
         into->next = next;

@@ -4,7 +4,11 @@
  * Only inputs whose binding has a timing are followed. Views and reshapes update timings as they
  * are made. For every op a rule (op.h) then gives the timings of its result from those of its
  * arguments, so that they do not depend on how the op is lowered. An op without a rule gives a
- * result with no time axis. Timings never change once they are made. */
+ * result with no time axis. Timings never change once they are made, and live in the lowering's
+ * arena.
+ *
+ * `struct rate` (rate.c) is a separate, coarser record, from which only a stream's chunk sizes are
+ * derived. */
 #pragma once
 
 #include "server/compiler/program/program.h"
@@ -24,9 +28,9 @@ struct timing {
      * the whole array from those in [begin, end). */
     bool located;
     double earliest, latest, begin, end;
-    double period;      /* after a roll, places this far apart are the same sample; else 0 */
-    double transformed; /* how much of that window an inverse transform would give back */
-    bool scrambled;     /* the spectrum's phase has changed, so that it would lose `located` */
+    double period;      /* after a roll, positions this far apart are the same sample; else 0 */
+    double transformed; /* what forward transforms added to `latest`; their inverses remove it */
+    bool scrambled;     /* the spectrum's phase has changed, so its inverse is not `located` */
 
     bool keeps_frequency; /* 0 Hz of the array is 0 Hz of the input */
     bool mirrored;        /* its spectrum is the input's reversed, as after conj */

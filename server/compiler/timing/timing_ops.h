@@ -1,4 +1,5 @@
-/* Operations on lists of timings, from which the ops' timing rules are built. */
+/* Operations on lists of timings, from which the ops' timing rules are built. Used on the thread
+ * that is lowering, whose arena owns the lists. */
 #pragma once
 
 #include "server/compiler/arrays/array.h"

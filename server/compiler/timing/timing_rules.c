@@ -41,10 +41,10 @@ struct term timing_apply(struct lowering *g, timing_rule *rule, const struct ter
 static struct term argument_named(struct lowering *g, const struct term *arg, const char *name)
 {
     const struct signature *signature = op_signature(graph_op_find(g->op->name, NULL));
-    int place = 0;
-    while (place < signature->count && strcmp(signature->parameters[place].name, name) != 0)
-        place++;
-    return place < signature->count ? arg[place] : (struct term){.is = TERM_NONE};
+    int index = 0;
+    while (index < signature->count && strcmp(signature->parameters[index].name, name) != 0)
+        index++;
+    return index < signature->count ? arg[index] : (struct term){.is = TERM_NONE};
 }
 
 const struct timing *time_as_lowered(struct lowering *g, const struct term *arg, struct array y)
@@ -217,7 +217,7 @@ const struct timing *time_array(struct lowering *g, const struct term *arg, stru
     return is_sequence(arg[0]) ? time_parts(g, arg[0], 0) : as_array(g, arg[0]).timing;
 }
 
-/* ---- Filters. An output's place is the centre of the samples under the taps, which is the delay
+/* ---- Filters. An output's time is the centre of the samples under the taps, which is the delay
  * of a linear-phase filter. ---- */
 
 const struct timing *time_upfirdn(struct lowering *g, const struct term *arg, struct array y)

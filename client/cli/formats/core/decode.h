@@ -1,6 +1,6 @@
 /* Decodes one sample of each dtype, with kernels/storage.h, just as the server does. Pure
- * functions. They are apart from samples.c because that header and c32.h both define the name
- * c32_int. */
+ * functions. They are apart from samples.c because in C that header's type c32_int clashes
+ * with the function c32_int of c32.h. */
 #pragma once
 
 #include <stddef.h>

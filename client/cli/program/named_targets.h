@@ -5,6 +5,6 @@
 #include "client/cli/program/program.h"
 
 /* Dies now, before any work is done, if the server would refuse one of the names. */
-void binding_check(c32_conn *conn, const struct program *program);
+void named_targets_check(c32_conn *conn, const struct program *program);
 /* Binds each name to the array that was delivered to its target. For session_commit. */
-void binding_commit(void *program);
+void named_targets_commit(void *program);

@@ -1,4 +1,4 @@
-#include "client/cli/program/binding.h"
+#include "client/cli/program/named_targets.h"
 
 #include "client/cli/base/session.h"
 
@@ -36,7 +36,7 @@ static c32_job *add_binding_job(c32_request *request, const struct program *prog
     return job;
 }
 
-void binding_check(c32_conn *conn, const struct program *program)
+void named_targets_check(c32_conn *conn, const struct program *program)
 {
     const struct cli_target *last;
     if (!count_names(program, &last))
@@ -48,7 +48,7 @@ void binding_check(c32_conn *conn, const struct program *program)
     c32_request_free(request);
 }
 
-void binding_commit(void *program)
+void named_targets_commit(void *program)
 {
     const struct cli_target *last;
     size_t count = count_names(program, &last);
