@@ -223,7 +223,8 @@ struct OverlapSave {
         return bits;
     }
 
-    /* For step 3: the samples in shared memory, and for each segment whether it can be left out. */
+    /* For step 3: copies the samples to shared memory, and flags the segments that must be summed.
+     * One of zeros need not be, unless a tap is not finite. */
     DEVICE void stage_samples() const
     {
         bool taps_are_finite = isfinite(load(k.threshold));
@@ -310,7 +311,8 @@ struct OverlapSave {
 
     DEVICE void store(const Result (&y)[HELD]) const
     {
-        constexpr int WHOLE = (Shape::overlap + THREADS - 1) / THREADS; /* the first kept by all */
+        /* From value WHOLE on, every thread's position is past the overlap, and so is an output. */
+        constexpr int WHOLE = (Shape::overlap + THREADS - 1) / THREADS;
         index first = first_output + (int(threadIdx.x) + WHOLE * THREADS - Shape::overlap);
         index end = k.extent[Shape::loop].value;
         typename K::Reports reports = {};

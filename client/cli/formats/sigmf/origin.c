@@ -29,6 +29,7 @@ struct placed {
     size_t order;
 };
 
+/* The state of origin_carry. `placed` holds first the captures, and then the annotations. */
 struct carrying {
     const struct writer *writer;
     double length; /* of the result */
@@ -116,14 +117,14 @@ static bool is_unmoved(const struct carrying *carrying)
            carrying->length == (double)origin->reader->file_length;
 }
 
-static void position(struct carrying *carrying, const struct origin *origin, json_t *item,
-                     struct span span)
+static void add_placed(struct carrying *carrying, const struct origin *origin, json_t *item,
+                       struct span span)
 {
     carrying->placed[carrying->count] = (struct placed){origin, item, span, carrying->count};
     carrying->count++;
 }
 
-static int compare_places(const void *left, const void *right)
+static int compare_starts(const void *left, const void *right)
 {
     const struct placed *a = left, *b = right;
     if (a->span.begin != b->span.begin)
@@ -226,7 +227,7 @@ static void place_captures(struct carrying *carrying, const struct origin *origi
         struct span span = {i ? start_of(origin, capture) : -INFINITY, capture_end(origin, i)};
         if (move_span(carrying, origin, &span) && span.begin < span.end &&
             !is_covered(carrying, origin, span.begin))
-            position(carrying, origin, capture, span);
+            add_placed(carrying, origin, capture, span);
     }
 }
 
@@ -276,7 +277,7 @@ static void move_captures(struct carrying *carrying, json_t *captures)
     for (const struct origin *origin = writer->metadata.origins; origin; origin = origin->next)
         if (origin->located)
             place_captures(carrying, origin);
-    qsort(carrying->placed, carrying->count, sizeof *carrying->placed, compare_places);
+    qsort(carrying->placed, carrying->count, sizeof *carrying->placed, compare_starts);
     /* The first also covers any padding, or the start of a filter's output. */
     for (size_t i = 0; i < carrying->count; i++)
         json_array_append_new(captures, move_capture(writer, &carrying->placed[i],
@@ -297,7 +298,7 @@ static void place_annotations(struct carrying *carrying, const struct origin *or
                                        ? start + number_of(annotation, COUNT)
                                        : capture_end(origin, capture_index(origin, start))};
         if (json_is_object(annotation) && move_span(carrying, origin, &span))
-            position(carrying, origin, annotation, span);
+            add_placed(carrying, origin, annotation, span);
     }
 }
 
@@ -318,7 +319,7 @@ static void move_annotations(struct carrying *carrying, json_t *annotations)
     for (const struct origin *origin = origins; origin; origin = origin->next)
         if (origin->located)
             place_annotations(carrying, origin);
-    qsort(carrying->placed, carrying->count, sizeof *carrying->placed, compare_places);
+    qsort(carrying->placed, carrying->count, sizeof *carrying->placed, compare_starts);
     json_t *seen = json_object();
     for (size_t i = 0; i < carrying->count; i++) {
         const struct placed *placed = &carrying->placed[i];
@@ -334,7 +335,7 @@ static void move_annotations(struct carrying *carrying, json_t *annotations)
     json_decref(seen);
 }
 
-/* ---- The whole ---- */
+/* ---- Assembling the metadata ---- */
 
 static void copy_unmoved(const struct writer *writer, json_t *captures, json_t *annotations)
 {
