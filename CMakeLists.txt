@@ -12,9 +12,10 @@ include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(proto)
+add_subdirectory(kernels)
+add_subdirectory(server/compiler) # libc32 has its front end too
 add_subdirectory(client)
 if(C32_SERVER)
-    add_subdirectory(kernels)
     add_subdirectory(server)
 endif()
 if(C32_TESTS)

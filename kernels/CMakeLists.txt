@@ -1,4 +1,7 @@
 c32_folder(c32_kernels m)
+if(NOT C32_SERVER)
+    return()
+endif()
 
 # <c32/complex.cuh> and the math under it, laid out in build/include as they are installed:
 # kernels/c32/ and kernels/math/ become c32/ and c32/math/, in their includes too.

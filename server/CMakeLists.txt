@@ -1,5 +1,4 @@
 add_subdirectory(base)
-add_subdirectory(compiler)
 add_subdirectory(backend)
 add_subdirectory(runtime)
 add_subdirectory(service)

@@ -127,7 +127,7 @@ const char *c32_info_key(const c32_info *field);
 void c32_info_free(c32_info *root);
 
 /* ---- Graphs ----
- * Building is local. The library knows no ops: the server checks them when the graph runs. */
+ * Building is local, and checks no op. c32_graph_infer does, as does the server in a run. */
 
 typedef struct c32_graph c32_graph;
 
@@ -170,6 +170,29 @@ void c32_output(c32_graph *graph, const char *name, c32_value value);
 const char *c32_graph_input(const c32_graph *graph, size_t index);
 const char *c32_graph_output(const c32_graph *graph, size_t index);
 bool c32_graph_assigns(const c32_graph *graph, const char *name);
+
+/* ---- Types without a daemon ----
+ * The library has the op table and the type rules of a c32d of its own version. */
+
+/* A list of Op (see c32.proto), as from c32_server_ops. */
+c32_status c32_ops(c32_info **ops);
+
+typedef struct {
+    const char *input;
+    c32_type type;
+    bool weak; /* an array as for c32_job_bind_weak */
+    /* NULL for an array. For a weak scalar, its value: a bool, an int64_t, a double or two, as
+     * the dtype says. */
+    const void *scalar;
+} c32_input_type;
+
+/* What the outputs would be with such inputs, or the error that a run would give. A record of:
+ *   outputs   for each, an array's {dtype, shape, weak}, or {tuple} or {list} with a list of these,
+ *             or a number or a string that is known without a run
+ *   pinned    the names of the scalars whose values may have decided the answer
+ *   may_fail  whether the data can fail a run, as an index that is out of range does */
+c32_status c32_graph_infer(const c32_graph *graph, const c32_input_type *inputs, size_t count,
+                           c32_info **types);
 
 /* ---- Connections ----
  * A connection holds a lease, which owns its arrays, prepared graphs, kernels and shared memory.
@@ -332,6 +355,9 @@ void c32_job_bind_kernel(c32_job *job, const char *input, c32_kernel kernel);
 void c32_job_fetch(c32_job *job, size_t output);                   /* as data, of any size */
 void c32_job_store(c32_job *job, size_t output, const char *name); /* under a name */
 void c32_job_discard(c32_job *job, size_t output);                 /* computed, then dropped */
+
+/* After c32_job_fetch or c32_job_store: it comes back as a handle too. */
+void c32_job_keep(c32_job *job, size_t output);
 
 /* Repeats the graph on the server, up to `count` times, or until the boolean output named `until`
  * (which may be NULL) is true. An output with an input's name is carried to the next step, and

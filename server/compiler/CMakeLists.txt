@@ -1,4 +1,6 @@
-add_subdirectory(plan)
+if(C32_SERVER)
+    add_subdirectory(plan)
+endif()
 
 # Everything from a client's graph to a program.
 find_package(Threads REQUIRED)

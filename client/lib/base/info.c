@@ -6,28 +6,12 @@
 #include "client/lib/base/failure.h"
 #include "proto/frame.h"
 
-struct c32_info {
-    c32_info_kind kind;
-    const char *key;
-    union {
-        int64_t integer;
-        double real;
-        const char *text;
-        struct {
-            c32_info *items;
-            size_t count;
-        };
-    };
-};
-
 struct root {
     c32_info info;
     struct arena arena;
-    const ProtobufCMessage *message; /* while it is being copied */
-    const char *list;
+    info_builder *build;
+    const void *context;
 };
-
-static c32_info read_message(struct arena *arena, const ProtobufCMessage *message);
 
 /* DTYPE_COMPLEX64 becomes "complex64". */
 static const char *enum_text(struct arena *arena, const ProtobufCEnumDescriptor *type, int number)
@@ -61,7 +45,7 @@ static c32_info read_item(struct arena *arena, const ProtobufCFieldDescriptor *f
         return (c32_info){C32_INFO_TEXT,
                           .text = enum_text(arena, field->descriptor, ((const int *)items)[i])};
     case PROTOBUF_C_TYPE_MESSAGE:
-        return read_message(arena, ((ProtobufCMessage **)items)[i]);
+        return info_read_message(arena, ((ProtobufCMessage **)items)[i]);
     default:
         return (c32_info){0};
     }
@@ -82,7 +66,7 @@ static c32_info read_field(struct arena *arena, const ProtobufCFieldDescriptor *
     return list;
 }
 
-static c32_info read_message(struct arena *arena, const ProtobufCMessage *message)
+c32_info info_read_message(struct arena *arena, const ProtobufCMessage *message)
 {
     if (!message || message->descriptor == &c32__v1__span__descriptor)
         return (c32_info){0};
@@ -97,28 +81,55 @@ static c32_info read_message(struct arena *arena, const ProtobufCMessage *messag
     return record;
 }
 
-static void read_root(void *context)
+c32_info info_new_list(struct arena *arena, size_t count)
+{
+    return (c32_info){C32_INFO_LIST, .items = arena_new(arena, c32_info, count), .count = count};
+}
+
+c32_info info_new_record(struct arena *arena, const c32_info *fields, size_t count)
+{
+    return (c32_info){C32_INFO_RECORD, .items = arena_copy(arena, fields, count * sizeof *fields),
+                      .count = count};
+}
+
+static void build_root(void *context)
 {
     struct root *root = context;
-    root->info = read_message(&root->arena, root->message);
-    if (root->list)
-        root->info = *c32_info_get(&root->info, root->list);
+    root->info = root->build(&root->arena, root->context);
+}
+
+c32_status info_build(info_builder *build, const void *context, c32_info **root_info)
+{
+    *root_info = NULL;
+    struct root *root = malloc(sizeof *root);
+    if (!root)
+        return fail_no_memory();
+    *root = (struct root){.arena.limit = SIZE_MAX, .build = build, .context = context};
+    if (!arena_guard(&root->arena, build_root, root, failure_last())) {
+        c32_info_free(&root->info);
+        return C32_NO_MEMORY;
+    }
+    *root_info = &root->info;
+    return C32_OK;
+}
+
+struct message_part {
+    const ProtobufCMessage *message;
+    const char *list;
+};
+
+static c32_info read_part(struct arena *arena, const void *context)
+{
+    const struct message_part *part = context;
+    c32_info whole = info_read_message(arena, part->message);
+    return part->list ? *c32_info_get(&whole, part->list) : whole;
 }
 
 c32_status info_from_message(const void *message, const char *list, c32_info **root_info)
 {
     if (!message)
         return C32_INTERNAL;
-    struct root *root = malloc(sizeof *root);
-    if (!root)
-        return fail_no_memory();
-    *root = (struct root){.arena.limit = SIZE_MAX, .message = message, .list = list};
-    if (!arena_guard(&root->arena, read_root, root, failure_last())) {
-        c32_info_free(&root->info);
-        return C32_NO_MEMORY;
-    }
-    *root_info = &root->info;
-    return C32_OK;
+    return info_build(read_part, &(struct message_part){message, list}, root_info);
 }
 
 void c32_info_free(c32_info *root)

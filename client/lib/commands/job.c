@@ -232,6 +232,12 @@ void c32_job_discard(c32_job *job, size_t output)
     set_destination(job, output);
 }
 
+void c32_job_keep(c32_job *job, size_t output)
+{
+    JOB_GUARD(job);
+    set_destination(job, output)->keep = true;
+}
+
 /* ---- Loops and streams ---- */
 
 static void carry(c32_job *job, const char *except)

@@ -121,17 +121,20 @@ c32_status c32_request_send(c32_request *request)
 
 /* Copies an output's data from the reply. One that was too large for that came as a handle, and
  * is downloaded. */
-static c32_status fetch(c32_request *request, C32__V1__Array *array, struct output *result)
+static c32_status fetch(c32_request *request, C32__V1__Array *array, bool keep,
+                        struct output *result)
 {
     size_t size;
     c32_status status = c32_type_bytes(&result->type, &size);
     void *data = status ? NULL : malloc(size ? size : 1);
     if (!data)
         return status ?: fail_no_memory();
-    if (array->handle) {
+    if (array->handle && !array->data) {
         status = c32_array_read(request->conn, (c32_array){array->handle}, 0, data, size);
-        call_drop_handle(request->conn, array->handle);
-        array->handle = 0;
+        if (!keep) {
+            call_drop_handle(request->conn, array->handle);
+            array->handle = 0;
+        }
     } else {
         const uint8_t *payload = call_payload(request->call, array, size);
         status = payload ? (memcpy(data, payload, size), C32_OK) : C32_INTERNAL;
@@ -152,7 +155,8 @@ static c32_status read_outcome(c32_job *job)
     for (size_t i = 0; i < outcome->n_outputs && !status; i++) {
         status = type_from_wire(outcome->outputs[i]->type, &job->results[i].type);
         if (!status && job->run.destinations[i]->fetch)
-            status = fetch(job->request, outcome->outputs[i], &job->results[i]);
+            status = fetch(job->request, outcome->outputs[i], job->run.destinations[i]->keep,
+                           &job->results[i]);
     }
     job->outcome = status ? NULL : outcome;
     return status;

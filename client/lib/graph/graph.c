@@ -135,8 +135,8 @@ static c32_value add_reference(c32_graph *graph, uint32_t node, uint32_t index)
 
 /* ---- Nodes ---- */
 
-c32_value graph_op(c32_graph *graph, struct position position, const char *op,
-                   const c32_value *arguments, size_t count)
+c32_value graph_call(c32_graph *graph, struct position position, const char *op,
+                     const c32_value *arguments, size_t count)
 {
     struct arena *arena = &graph->sticky.arena;
     C32__V1__Node *node = arena_new(arena, C32__V1__Node, 1);
@@ -176,7 +176,7 @@ c32_value graph_item(c32_graph *graph, struct position position, c32_value resul
     if (is_whole_result(whole) && index < UINT32_MAX)
         return add_reference(graph, whole->node->node, (uint32_t)index + 1);
     c32_value subscript = graph_integer(graph, index < INT64_MAX ? (int64_t)index : INT64_MAX);
-    return graph_op(graph, position, "getitem", (c32_value[]){results, subscript}, 2);
+    return graph_call(graph, position, "getitem", (c32_value[]){results, subscript}, 2);
 }
 
 /* ---- Names ---- */
@@ -207,7 +207,7 @@ c32_value graph_input(c32_graph *graph, struct position position, const char *na
     struct symbol *symbol = intern(graph, name);
     if (!symbol->input.id) {
         symbol->input =
-            graph_op(graph, position, "input", (c32_value[]){graph_text(graph, name)}, 1);
+            graph_call(graph, position, "input", (c32_value[]){graph_text(graph, name)}, 1);
         list_push(&graph->sticky.arena, &graph->inputs, symbol->name);
     }
     return symbol->input;
@@ -225,7 +225,7 @@ void graph_assign(c32_graph *graph, const char *name, c32_value value)
 void graph_output(c32_graph *graph, const char *name, c32_value value)
 {
     if (graph_argument(graph, value)->value_case != C32__V1__ARGUMENT__VALUE_NODE)
-        value = graph_op(graph, (struct position){0}, "constant", &value, 1);
+        value = graph_call(graph, (struct position){0}, "constant", &value, 1);
     C32__V1__NamedValue *output = arena_new(&graph->sticky.arena, C32__V1__NamedValue, 1);
     c32__v1__named_value__init(output);
     output->name = copy_text(graph, name);

@@ -1,5 +1,5 @@
 /* The client's graph, kept as the messages of c32.proto so that it is sent without conversion.
- * The client does not check ops or infer types: the server does.
+ * Building one checks no op and infers no type: the compiler does that.
  *
  * A graph only grows, and everything in it lives in its arena. It is reference counted, so jobs
  * can outlive the program's c32_graph_free. One thread builds it; then any number may run it. */
@@ -77,8 +77,8 @@ c32_value graph_text(c32_graph *graph, const char *text);
 c32_value graph_none(c32_graph *graph);
 c32_value graph_ellipsis(c32_graph *graph);
 c32_value graph_keyword(c32_graph *graph, const char *keyword, c32_value value);
-c32_value graph_op(c32_graph *graph, struct position position, const char *op,
-                   const c32_value *arguments, size_t count);
+c32_value graph_call(c32_graph *graph, struct position position, const char *op,
+                     const c32_value *arguments, size_t count);
 c32_value graph_input(c32_graph *graph, struct position position, const char *name);
 c32_value graph_item(c32_graph *graph, struct position position, c32_value results, size_t index);
 void graph_assign(c32_graph *graph, const char *name, c32_value value);

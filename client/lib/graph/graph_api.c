@@ -68,7 +68,7 @@ c32_value c32_keyword(c32_graph *graph, const char *keyword, c32_value value)
 c32_value c32_op(c32_graph *graph, const char *op, const c32_value *arguments, size_t count)
 {
     GRAPH_GUARD(graph, no_value);
-    return graph_op(graph, no_position, op, arguments, count);
+    return graph_call(graph, no_position, op, arguments, count);
 }
 
 c32_value c32_item(c32_graph *graph, c32_value results, size_t index)

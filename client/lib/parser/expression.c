@@ -73,7 +73,7 @@ static bool is_dtype(const char *name)
 static c32_value apply2(struct parser *parser, struct position position, const char *op,
                         c32_value a, c32_value b)
 {
-    return graph_op(parser->graph, position, op, (c32_value[]){a, b}, 2);
+    return graph_call(parser->graph, position, op, (c32_value[]){a, b}, 2);
 }
 
 static void expect_closing(struct parser *parser, struct position opening, const char *closing)
@@ -113,7 +113,7 @@ static c32_value parse_item_or_tuple(struct parser *parser,
     bool comma = parse_items(parser, parse_item, &items);
     if (!items.count)
         lexer_expected(&parser->lexer, "a value");
-    return comma ? graph_op(parser->graph, position, "tuple", items.items, items.count)
+    return comma ? graph_call(parser->graph, position, "tuple", items.items, items.count)
                  : items.items[0];
 }
 
@@ -191,7 +191,7 @@ static c32_value parse_call(struct parser *parser, struct position position, con
     if (is_dtype(op) && arguments.count == 1)
         return apply2(parser, position, "astype", arguments.items[0],
                       graph_text(parser->graph, op));
-    return graph_op(parser->graph, position, op, arguments.items, arguments.count);
+    return graph_call(parser->graph, position, op, arguments.items, arguments.count);
 }
 
 static c32_value parse_slice_bound(struct parser *parser)
@@ -211,7 +211,7 @@ static c32_value parse_index(struct parser *parser)
     c32_value stop = parse_slice_bound(parser);
     c32_value step =
         lexer_accept(lexer, ":") ? parse_slice_bound(parser) : graph_none(parser->graph);
-    return graph_op(parser->graph, position, "slice", (c32_value[]){start, stop, step}, 3);
+    return graph_call(parser->graph, position, "slice", (c32_value[]){start, stop, step}, 3);
 }
 
 /* ---- Operands ---- */
@@ -285,8 +285,8 @@ static c32_value parse_atom(struct parser *parser)
         expect_closing(parser, position, round ? ")" : "]");
         if (round && items.count == 1 && !comma)
             return items.items[0];
-        return graph_op(parser->graph, position, round ? "tuple" : "list", items.items,
-                        items.count);
+        return graph_call(parser->graph, position, round ? "tuple" : "list", items.items,
+                          items.count);
     }
     c32_value value = literal(parser);
     if (!value.id)
@@ -309,7 +309,7 @@ static c32_value parse_postfixes(struct parser *parser)
             position = lexer_position(lexer);
             const char *name = parse_name(parser);
             value = lexer_is(lexer, "(") ? parse_call(parser, position, name, &value)
-                                         : graph_op(parser->graph, position, name, &value, 1);
+                                         : graph_call(parser->graph, position, name, &value, 1);
         } else {
             return value;
         }
@@ -349,7 +349,7 @@ static c32_value apply_prefix(c32_graph *graph, struct position position,
         if (value->value_case == C32__V1__ARGUMENT__VALUE_COMPLEX)
             return graph_complex(graph, -value->complex->real, -value->complex->imag);
     }
-    return graph_op(graph, position, prefix->op, &operand, 1);
+    return graph_call(graph, position, prefix->op, &operand, 1);
 }
 
 static void descend(struct parser *parser)
@@ -403,8 +403,8 @@ static c32_value parse_expression(struct parser *parser)
         if (!lexer_accept(&parser->lexer, "else"))
             lexer_expected(&parser->lexer, "'else'");
         c32_value otherwise = parse_expression(parser);
-        value = graph_op(parser->graph, position, "where",
-                         (c32_value[]){condition, value, otherwise}, 3);
+        value = graph_call(parser->graph, position, "where",
+                           (c32_value[]){condition, value, otherwise}, 3);
     }
     parser->depth--;
     return value;

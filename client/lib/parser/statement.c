@@ -70,7 +70,7 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
     c32_value operands[2];
     operands[0] = resolve_name(parser, target->position, target->names.items[0]);
     operands[1] = parse_expressions(parser);
-    statement->value = graph_op(parser->graph, lexer_position(&ahead), op, operands, 2);
+    statement->value = graph_call(parser->graph, lexer_position(&ahead), op, operands, 2);
     assign(parser, target, statement->value);
     return true;
 }
@@ -117,8 +117,8 @@ static struct statement parse_program(c32_graph *graph, const char *program)
      * number seeds its random values. */
     for (int i = 0; i < parser.unpackings.count; i++) {
         const struct unpacking *each = &parser.unpackings.items[i];
-        graph_op(graph, each->position, "unpack",
-                 (c32_value[]){each->value, graph_integer(graph, each->names)}, 2);
+        graph_call(graph, each->position, "unpack",
+                   (c32_value[]){each->value, graph_integer(graph, each->names)}, 2);
     }
     return last;
 }

@@ -26,3 +26,11 @@ struct graph_body {
     struct node *nodes; /* an input node's argument is its index in graph.inputs */
     struct reference *outputs, *labels;
 };
+
+/* ---- Shared by lowering (lower.c) and inference (infer.c) ---- */
+
+/* Takes a term for each of graph.outputs, inside the arena's guard. */
+typedef void *term_reader(struct lowering *g, const struct term *outputs);
+/* Lowers the nodes, stores no output, and returns what `read` does. NULL on failure. */
+void *lower_to_terms(struct lowering g, term_reader *read, struct error *error);
+struct description describe_term(struct lowering *g, struct term x);

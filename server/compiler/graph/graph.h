@@ -50,6 +50,8 @@ struct op_summary {
 /* The table lists a family at a time. Its strings are static. */
 int graph_op_count(void);
 struct op_summary graph_op(int index);
+/* The same, as the protocol has it. Only inside the arena's guard. */
+C32__V1__Op *graph_op_message(struct arena *arena, int index);
 
 /* The index of an op, by its name, an alias or "namespace.name". -1 on failure, with the nearest
  * name suggested. */

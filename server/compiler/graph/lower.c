@@ -60,7 +60,7 @@ static struct term lower_node(struct walk *walk, const struct node *node)
 
 /* ---- Outputs ---- */
 
-static struct description describe(struct lowering *g, struct term x)
+struct description describe_term(struct lowering *g, struct term x)
 {
     if (x.is != TERM_ARRAY && x.is != TERM_NUMBER)
         return (struct description){0};
@@ -97,7 +97,7 @@ static struct output store_output(struct lowering *g, struct term x, const struc
     x.name = "its value";
     if (x.is != TERM_ARRAY)
         x = array_term(as_array(g, x));
-    *description = describe(g, x);
+    *description = describe_term(g, x);
     if (start)
         *description = carried_type(g, start, *description);
 
@@ -135,9 +135,8 @@ static const struct output *store_outputs(struct walk *walk)
     return outputs;
 }
 
-static void lower_graph(void *context)
+static void lower_nodes(struct walk *walk)
 {
-    struct walk *walk = context;
     struct lowering *g = &walk->g;
     const struct graph_body *body = g->graph->body;
     g->result = arena_new(g->arena, struct lowered, 1);
@@ -150,10 +149,18 @@ static void lower_graph(void *context)
     for (g->node = 0; g->node < body->node_count; g->node++)
         walk->terms[g->node] = lower_node(walk, &body->nodes[g->node]);
     g->op = NULL;
+}
+
+static void lower_graph(void *context)
+{
+    struct walk *walk = context;
+    struct lowering *g = &walk->g;
+    const struct graph_body *body = g->graph->body;
+    lower_nodes(walk);
 
     struct description *labels = arena_new(g->arena, struct description, g->graph->labels.count);
     for (int i = 0; i < g->graph->labels.count; i++)
-        labels[i] = describe(g, follow(walk, body->labels[i]));
+        labels[i] = describe_term(g, follow(walk, body->labels[i]));
     g->result->labels = labels;
     g->result->timings = arena_new(g->arena, const struct timing *, g->graph->outputs.count);
     for (int i = 0; walk->timed && i < g->graph->outputs.count; i++) {
@@ -163,16 +170,46 @@ static void lower_graph(void *context)
     extract_programs(g, store_outputs(walk));
 }
 
+/* Does the work inside the arena's guard, and says in an error where the walk had got to. */
+static bool guard_walk(struct walk *walk, void (*work)(void *walk), struct error *error)
+{
+    if (arena_guard(walk->g.arena, work, walk, error))
+        return true;
+    if (walk->g.op)
+        error_prefix(error, "node %d (%s)", walk->g.node, walk->g.op->name);
+    else if (walk->output)
+        error_prefix(error, "output '%.64s'", walk->output);
+    return false;
+}
+
+struct reading {
+    struct walk walk;
+    term_reader *read;
+    void *result;
+};
+
+static void read_outputs(void *context)
+{
+    struct reading *reading = context;
+    struct walk *walk = &reading->walk;
+    const struct graph *graph = walk->g.graph;
+    lower_nodes(walk);
+    struct term *outputs = arena_new(walk->g.arena, struct term, graph->outputs.count);
+    for (int i = 0; i < graph->outputs.count; i++)
+        outputs[i] = follow(walk, graph->body->outputs[i]);
+    reading->result = reading->read(&walk->g, outputs);
+}
+
+void *lower_to_terms(struct lowering g, term_reader *read, struct error *error)
+{
+    struct reading reading = {.walk.g = g, .read = read};
+    return guard_walk(&reading.walk, read_outputs, error) ? reading.result : NULL;
+}
+
 static const struct lowered *lower(struct lowering g, struct error *error)
 {
     struct walk walk = {.g = g};
-    if (arena_guard(g.arena, lower_graph, &walk, error))
-        return walk.g.result;
-    if (walk.g.op)
-        error_prefix(error, "node %d (%s)", walk.g.node, walk.g.op->name);
-    else if (walk.output)
-        error_prefix(error, "output '%.64s'", walk.output);
-    return NULL;
+    return guard_walk(&walk, lower_graph, error) ? walk.g.result : NULL;
 }
 
 const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,

@@ -204,6 +204,30 @@ struct op_summary graph_op(int index)
         op->namespaces};
 }
 
+static char **split_words(struct arena *arena, const char *text, size_t *count)
+{
+    LIST(char *) words = {0};
+    char *rest = arena_format(arena, "%s", text);
+    for (char *word; (word = strtok_r(NULL, " ", &rest));)
+        list_push(arena, &words, word);
+    *count = (size_t)words.count;
+    return words.items;
+}
+
+C32__V1__Op *graph_op_message(struct arena *arena, int index)
+{
+    struct op_summary summary = graph_op(index);
+    C32__V1__Op *op = arena_new(arena, C32__V1__Op, 1);
+    c32__v1__op__init(op);
+    op->name = (char *)summary.name;
+    op->parameters = (char *)summary.parameters;
+    op->summary = (char *)summary.summary;
+    op->group = (char *)summary.family;
+    op->aliases = split_words(arena, summary.aliases, &op->n_aliases);
+    op->namespaces = split_words(arena, summary.namespaces, &op->n_namespaces);
+    return op;
+}
+
 /* How many letters must be added, dropped, changed or swapped to turn `typed` into `name`. */
 static int distance(const char *typed, const char *name)
 {

@@ -42,35 +42,13 @@ static bool issue_list(struct job *job)
     return true;
 }
 
-static char **split_words(struct job *job, const char *text, size_t *count)
-{
-    LIST(char *) words = {0};
-    char *rest = arena_format(&job->arena, "%s", text);
-    for (char *word; (word = strtok_r(NULL, " ", &rest));)
-        list_push(&job->arena, &words, word);
-    *count = (size_t)words.count;
-    return words.items;
-}
-
-static C32__V1__Op *describe_op(struct job *job, struct op_summary summary)
-{
-    C32__V1__Op *op = job_message(job, C32__V1__Op, c32__v1__op__descriptor);
-    op->name = (char *)summary.name;
-    op->parameters = (char *)summary.parameters;
-    op->summary = (char *)summary.summary;
-    op->group = (char *)summary.family;
-    op->aliases = split_words(job, summary.aliases, &op->n_aliases);
-    op->namespaces = split_words(job, summary.namespaces, &op->n_namespaces);
-    return op;
-}
-
 static bool issue_ops(struct job *job)
 {
     C32__V1__Ops *ops = job_message(job, C32__V1__Ops, c32__v1__ops__descriptor);
     ops->n_ops = (size_t)graph_op_count();
     ops->ops = job_new(job, C32__V1__Op *, ops->n_ops);
     for (size_t i = 0; i < ops->n_ops; i++)
-        ops->ops[i] = describe_op(job, graph_op((int)i));
+        ops->ops[i] = graph_op_message(&job->arena, (int)i);
     job_result(job, OPS)->ops = ops;
     return true;
 }
