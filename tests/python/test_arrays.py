@@ -83,10 +83,7 @@ def test_expressions_mean_what_they_do_in_numpy(rng, expression):
 @pytest.mark.parametrize(
     "expression",
     [
-        "np.exp2(x)",
-        "np.ptp(x, axis=0)",
-        "np.multiply.outer(x, x)",
-        "np.add(x, 1, dtype=complex)",
+        "np.spacing(x)",
         "np.negative(x, out=np.zeros((2, 2)), where=x > 2)",
         "operator.iadd(np.ones((2, 2)), x)",
     ],
@@ -141,7 +138,7 @@ def test_conversions_to_python():
     x = c32.asarray([1.5, 2.5])
     assert (float(x[0]), int(x[1]), complex(x[0] * 1j), x.sum().item()) == (1.5, 2, 1.5j, 4)
     assert "ab"[x.argmax()] == "b"
-    assert (f"{x.sum():.2f}", f"{x}", round(x[0]), round(x[0] / 7, 1)) == ("4.00", repr(x), 2, 0.2)
+    assert (f"{x.sum():.2f}", round(x[0]), round(x[0] / 7, 1)) == ("4.00", 2, 0.2)
     assert 2.5 in x[None] and 2 not in x[None]
     assert copy.deepcopy([x])[0].tolist() == [1.5, 2.5]
     assert x[0] < x[1] and not x[0] == x[1]  # noqa: SIM201
@@ -156,7 +153,6 @@ def test_compute_shares_one_run(connection):
     np.testing.assert_allclose(double, [2, 2 * np.e])
     np.testing.assert_allclose(total, 1 + np.e)
     assert connection.status()["devices"][0]["runs"] == runs + 1
-    assert repr(double) == "<c32.Array float64 (2,), on the server>"
 
 
 def test_an_operand_is_copied_when_it_is_used():
@@ -221,35 +217,67 @@ def test_overflow_warns_and_scaling_cures_it():
 @pytest.mark.parametrize(
     "statement, error, message",
     [
-        ("np.asarray(x + x[:2])", c32.Error, "do not broadcast"),
-        ("x.fftt()", AttributeError, "no function 'fftt'"),
-        ("c32.fftt", AttributeError, "no function 'fftt'"),
-        ("x[0] = 1", TypeError, "never changes"),
+        ("x + x[:2]", ValueError, "^add: .*do not broadcast"),
+        ("x[3]", IndexError, "out of bounds for axis 0 with size 3"),
+        ("x[[0, -4]]", IndexError, "-4 is out of bounds"),
+        ("x[0, 0]", IndexError, "too many indices"),
+        ("x[1.0]", IndexError, "valid indices"),
+        ("x[::0]", ValueError, "step cannot be zero"),
+        ("x[:1.5]", TypeError, "slice indices"),
         ("np.asarray(x + 2**1024)", OverflowError, "too large"),
-        ("x.astype('c32').dtype", c32.Error, "ambiguous"),
-        ("c32.asarray(['a'])", c32.Error, "unknown dtype"),
+        ("x.astype('c32')", TypeError, "ambiguous"),
+        ("c32.asarray(['a'])", TypeError, "unknown dtype"),
         ("c32.asarray(np.zeros((1,) * 17))", ValueError, "at most 16 axes"),
-        ("np.asarray(x.astype('complex64\\0'))", ValueError, "NUL"),
         ("x.raw(out=np.empty(4))", ValueError, r"float64 \(3,\)"),
         ("x.raw(out=[0, 0, 0])", ValueError, "out must be"),
         ("len(x[0].compute())", TypeError, "0-d"),
         ("iter(x[0])", TypeError, "0-d"),
-        ("len(x + x[:2])", c32.Error, "do not broadcast"),
-        ("np.exp(np.ones(3), out=x)", TypeError, "never changes"),
-        ("np.add.at(x, 0, 1)", TypeError, "never changes"),
-        ("c32.Array([1])", TypeError, "asarray"),
+        ("x[0][...] = 1", TypeError, "scalar cannot be changed"),
+        ("x += 1j", TypeError, "cannot cast complex128 to float64"),
+        ("x += x[:, None]", ValueError, r"shape \(3, 3\), but out has \(3,\)"),
+        ("c32.broadcast_to(x, (2, 3))[0] = 1", ValueError, "read-only"),
         ("c32.from_dlpack([1])", TypeError, "list has no __dlpack__"),
-        ("c32.names[1]", TypeError, "not int"),
     ],
 )
 def test_mistakes_are_named(statement, error, message):
     x = c32.asarray([1.0, 2.0, 3.0])
-    with pytest.raises(error, match=message):
+    with pytest.raises(error, match=message) as caught:
         exec(statement, {"np": np, "c32": c32, "x": x})
+    assert isinstance(caught.value, c32.Error)
     assert x.sum().item() == 6
 
 
-def test_functions_come_from_the_server():
-    assert "axis" in c32.fft.fft.__doc__
-    assert {"asarray", "fftshift", "asin"} <= set(dir(c32))
-    assert "ifft" in dir(c32.fft)
+@pytest.mark.parametrize(
+    "statement, error, message",
+    [
+        ("x.fftt()", AttributeError, "'fftt'"),
+        ("c32.fftt", AttributeError, "'fftt'"),
+        ("x.astype('complex64\\0')", ValueError, "NUL"),
+        ("c32.Array([1])", TypeError, "asarray"),
+        ("c32.names[1]", TypeError, "not int"),
+    ],
+)
+def test_python_s_own_mistakes_are_named(statement, error, message):
+    with pytest.raises(error, match=message):
+        exec(statement, {"c32": c32, "x": c32.asarray([1.0])})
+
+
+@pytest.mark.parametrize("show", [str, repr, format])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "np.asarray([1.5, 2.5])",
+        "np.asarray([1.5, 2.5]).sum()",
+        "np.asarray(2, np.int32)",
+        "np.asarray([[1j]], np.complex64)",
+        "np.arange(24000).reshape(20, 3, 400) * 0.5",
+        "np.zeros((0, 3))",
+    ],
+)
+def test_values_are_shown_as_numpy_does(show, expression):
+    assert show(eval(expression, {"np": c32})) == show(eval(expression, {"np": np}))
+
+
+def test_printing_a_huge_array_computes_only_its_corners():
+    assert str(c32.arange(10**12)).split()[-1] == "999999999999]"
+    assert repr(c32.complex32([1j])) == "array([0.+1.j], dtype=c32.complex32)"

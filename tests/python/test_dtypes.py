@@ -43,7 +43,7 @@ def test_promotion(other, result):
 
 def test_promotion_agrees_with_the_server(connection, rng):
     arrays = [c32.asarray(random_array(rng, 2, name)) for name in NAMES + SAMPLES]
-    arrays += [c32.asarray(np.float32(1)), c32.asarray(np.float16(1))]
+    arrays += [c32.asarray(np.float32(1))]
     for a, b in itertools.product(arrays, [*arrays, True, 2, 2.0, 2j]):
         assert c32.result_type(a, b) == (a * b).dtype, (a, b)
 

@@ -130,3 +130,77 @@ def test_loop_counts(step):
 def test_mistakes_are_named(statement, error, message):
     with pytest.raises(error, match=message):
         exec(statement, {"c32": c32, "x": np.ones(2)})
+
+
+GAIN = 1.0
+
+
+def test_captured_values_that_change_are_seen(monkeypatch):
+    class Settings:
+        def __init__(self):
+            self.shifts = {"all": 0.0}
+
+        def shifted(self, x):
+            return x + self.shifts["all"]
+
+    server, host, offset, settings = c32.asarray([1.0]), np.ones(1), 0, Settings()
+    traces = []
+
+    @c32.prepare
+    def f(x):
+        traces.append(x.shape)
+        return settings.shifted(x * server * host * GAIN + offset)
+
+    def value():
+        first, count = f(np.ones(1)).item(), len(traces)
+        assert f(np.ones(1)).item() == first and len(traces) == count
+        return first
+
+    assert value() == 1
+    server *= 2
+    assert value() == 2
+    host *= 3
+    assert value() == 6
+    monkeypatch.setitem(globals(), "GAIN", 5.0)
+    assert value() == 30
+    offset = 7
+    assert value() == 37
+    settings.shifts["all"] = 0.5
+    assert value() == 37.5
+
+
+@pytest.mark.parametrize("xp", [c32, np])
+def test_updates_of_arguments_reach_the_caller(xp):
+    @c32.prepare
+    def descend(x, gradient):
+        x -= gradient
+
+    x = xp.asarray([4.0, 5.0])
+    assert descend(x, 1.0) is None and x.tolist() == [3, 4]
+    list(descend.map([x] * 6, gradient=0.5))
+    assert x.tolist() == [0, 1]
+    with pytest.raises(TypeError, match="shares elements"):
+        descend(x, x[::-1])
+    with pytest.raises(TypeError, match="writable array"):
+        descend([1.0, 2.0], 1.0)
+
+
+@pytest.mark.parametrize("xp", [c32, np])
+def test_a_captured_array_cannot_be_updated(xp):
+    count = xp.zeros(1)
+
+    @c32.prepare
+    def f(x):
+        count.__iadd__(1)
+        return x
+
+    with pytest.raises(TypeError, match="array that it captures"):
+        f(np.ones(1))
+
+
+def test_a_float_that_python_reads_is_traced_again():
+    clip = c32.prepare(lambda x, limit: c32.minimum(x, limit) if 2 * limit > 0 else x)
+    assert [clip(np.array([5.0]), limit).item() for limit in (2.0, -1.0, 3.0)] == [2, 5, 3]
+    halve = c32.prepare(lambda t: {"t": t / 2 if t > 1 else t})
+    with pytest.raises(TypeError, match="carried"):
+        halve.repeat(3, 2.0)

@@ -10,6 +10,7 @@ from pathlib import Path
 import c32
 from support.pins import check_pins
 
+OPS = {name for name, value in vars(c32).items() if hasattr(value, "__signature__")}
 LIST = Path(__file__).with_name("public_names.txt")
 CONSTRUCTED = c32.Connection, c32.Error  # the package makes the instances of other classes
 PLUMBING = """
@@ -36,8 +37,14 @@ def members(name, kind, instance):
     if hasattr(kind, "_fields"):
         yield f"{name}: a tuple of {', '.join(kind._fields)}"
         return
-    yield from (f"{name}: a {base.__name__}" for base in kind.__bases__ if base is not object)
+    yield from (
+        f"{name}: a {base.__name__}"
+        for base in kind.__bases__
+        if base is not object and base.__module__[:5] != "c32._"
+    )
     for member, value in (vars(kind) | getattr(instance, "__dict__", {})).items():
+        if hasattr(value, "__signature__"):  # an op
+            continue
         if not member.startswith("_"):
             yield f"{name}.{member}"
             if inspect.isfunction(value):
@@ -49,7 +56,7 @@ def members(name, kind, instance):
 def public_names(connection):
     x = c32.asarray([1])
     instances = connection, x, c32.explain(x), c32.complex32, c32.Error("", "")
-    for name in c32.__all__:
+    for name in set(c32.__all__) - OPS:
         value = getattr(c32, name)
         yield name
         if inspect.isfunction(value) or (inspect.isclass(value) and value in CONSTRUCTED):
@@ -64,5 +71,6 @@ def test_the_list_is_what_the_package_offers(connection):
 
 
 def test_the_modules_show_nothing_else():
-    for module, expected in (c32, c32.__all__), (c32.fft, []), (c32.linalg, []), (c32.random, []):
-        assert {name for name in vars(module) if not name.startswith("_")} == set(expected)
+    for module in c32, c32.fft, c32.linalg, c32.random, c32.signal:
+        shown = {name for name in vars(module) if not name.startswith("_")}
+        assert shown - OPS == set(module.__all__) - OPS

@@ -1,152 +1,209 @@
-"""Lazy arrays: operators and functions build an expression, which runs when a value is needed."""
+"""The array class. Its operators and functions record calls, which run when a value is needed."""
 
 from __future__ import annotations
 
 import contextlib
-import inspect
-import itertools
-import math
 import operator
-import traceback
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NoReturn
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dlpack, _job
-from ._connection import LARGE_BYTES, Connection, Handle, current, existing
-from ._dtypes import ArrayType, DType, dtype_name, dtype_object, widen, wire_form
-from ._library import Error
-from ._node import Expression, Leaf, Node, same_connection
+from . import _dlpack, _index, _job, _run, _views
+from ._apply import apply, constant, has_variables, snapshot
+from ._connection import Handle
+from ._dtypes import OWN, DType, dtype_name, dtype_object, widen
+from ._errors import BadType, BadValue
+from ._node import Node
+from ._ops import CREATION, OPS, UFUNCS
+from ._printing import text_of
+from ._signature import Signature, known
+from ._variable import Variable
 
-SCALARS = (bool, int, float, complex)
-IMMUTABLE = "a c32 array never changes; make a new one with where or concatenate"
+NUMBERS = (bool, int, float, complex)
 
-# np.sum(x), np.take(x, ...) and the like pass these on to the method, and the ops lack them.
-NUMPY_DEFAULTS = {"out": None, "dtype": None, "order": "C", "mode": "raise", "sorter": None}
+# ---- Calling ops ----
 
-
-class ServerWarning(RuntimeWarning):
-    """Something that the server noticed in a run, such as an overflow in `astype`."""
-
-
-def host_data(value: Any) -> NDArray[Any]:
-    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-        value = _dlpack.view(value)
-    return wire_form(value)
+# As in NumPy, a 0-d result of any other op is a scalar.
+GIVE_ARRAYS = {"astype", "copy", "where", *_views.VIEW_OPS} | {
+    name for name, op in OPS.items() if op.group == CREATION and not op.is_random
+}
 
 
-def _argument(value: Any, connection: Connection | None) -> Any:
+def wrap(result: Any, scalars: bool = True) -> Any:
+    """Arrays for the nodes in a result."""
+    if isinstance(result, Node):
+        return Array(result) if result.type.shape or not scalars else Scalar(result)
+    if isinstance(result, tuple | list):
+        return type(result)(wrap(item, scalars) for item in result)
+    return result
+
+
+def _computed_on_host(ufunc: np.ufunc, arguments: Sequence[Any]) -> Node | None:
+    """Arithmetic on plain numbers, as in c32.sqrt(2), is not worth a request."""
+    numbers = []
+    for argument in arguments:
+        if isinstance(argument, Array) and argument._node.is_constant:
+            numbers.append(argument._node.host)
+        elif type(argument) in NUMBERS or isinstance(argument, np.number | np.bool_):
+            numbers.append(argument)
+        else:
+            return None
+    with contextlib.suppress(TypeError, ValueError, OverflowError):  # the compiler says why
+        if len(numbers) == ufunc.nin and isinstance(result := ufunc(*numbers), np.generic):
+            return constant(result)
+    return None
+
+
+def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
+    """Applies an op. A result made from a prepared function's floats stays as weak as they are."""
+    if ufunc := UFUNCS.get(op):
+        if not keywords and (node := _computed_on_host(ufunc, arguments)):
+            return Scalar(node)
+        # To the compiler, as to Python, two lists that are added are joined.
+        arguments = [node_of(x) if isinstance(x, list | tuple) else x for x in arguments]
+    result = apply(op, arguments, keywords)
+    source = arguments[0] if arguments else None
+    if op in _views.VIEW_OPS and isinstance(source, Array) and not source._is_scalar:
+        return _views.share(
+            op, wrap(result, op == "unstack"), source, arguments[1:], keywords or {}
+        )
+    return wrap(result, op not in GIVE_ARRAYS or (isinstance(source, Scalar) and op != "array"))
+
+
+def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
+    """Applies an op as a function of NumPy's, whose results all have a dtype of their own."""
+    result = operate(op, arguments, keywords)
+    if isinstance(result, Array) and not result.shape and result._node.type.weak:
+        return type(result)(_views.cast(result._node, result._node.type.name))
+    return result
+
+
+def node_of(value: Any) -> Node:
+    """The values that an array, a number or a nested list has now."""
     if isinstance(value, Array):
         return value._node
-    if isinstance(value, np.integer | np.bool_):
-        return value.item()
-    if type(value) in SCALARS or isinstance(value, str) or value is None or value is Ellipsis:
-        return value
-    if isinstance(value, DType | np.dtype | type):
-        return dtype_name(value)
-    if isinstance(value, slice):
-        return _node("slice", (value.start, value.stop, value.step), {}, connection)
-    if isinstance(value, tuple | list | range):
-        return _node("tuple" if isinstance(value, tuple) else "list", value, {}, connection)
-    return Leaf(Handle.upload(connection or current(), host_data(value)))
+    if not has_variables(value):
+        return snapshot(value)
+    node: Node = join("stack", [Array(node_of(item)) for item in value])._node
+    return node
 
 
-def connection_of(values: Any) -> Connection | None:
-    connection = None
-    for value in values:
-        if isinstance(value, Array):
-            connection = same_connection(connection, value._node.connection)
-        elif isinstance(value, tuple | list):
-            connection = same_connection(connection, connection_of(value))
-    return connection
+MOST_JOINED = 256
 
 
-def _node(op: str, arguments: Any, keywords: Mapping[str, Any], outer: Connection | None) -> Node:
-    connection = outer or connection_of((*arguments, *keywords.values()))
-    return Node(
-        op,
-        tuple(_argument(value, connection) for value in arguments),
-        {keyword: _argument(value, connection) for keyword, value in keywords.items()},
-    )
+def join(op: str, arrays: Any, /, *rest: Any, **keywords: Any) -> Any:
+    """Calls `stack` or the like, in groups if there are more arrays than a graph has inputs."""
+    if not isinstance(arrays, list | tuple) or len(arrays) <= MOST_JOINED:
+        return call(op, arrays, *rest, **keywords)
+    groups = []
+    for start in range(0, len(arrays), MOST_JOINED):
+        group = call(op, list(arrays[start : start + MOST_JOINED]), *rest, **keywords)
+        groups.append(group if group._node.symbolic else group.compute())
+    return join("concatenate" if op == "stack" else op, groups, *rest, **keywords)
 
 
-def call(op: str, /, *arguments: Any, **keywords: Any) -> Array:
-    return Array(_node(op, arguments, keywords, None))
+def _can_cast(source: Any, target: Any, casting: Any) -> bool:
+    source, target = ("c8" if isinstance(each, DType) else each for each in (source, target))
+    return np.can_cast(source, target, casting)
 
 
-def function(op: str, connection: Connection | None = None) -> Callable[..., Array]:
-    """The op of that name as a function. With no connection yet, any name is taken on trust."""
-    connection = connection or existing()
-    if op.startswith("_") or (connection and op not in connection._ops):
-        raise AttributeError(f"c32 has no function {op!r}")
-
-    def apply(*arguments: Any, **keywords: Any) -> Array:
-        keywords.pop("copy", None)  # arrays never change, so a copy cannot be told from a view
-        for keyword, default in NUMPY_DEFAULTS.items():
-            value = keywords.get(keyword, ...)
-            if isinstance(value, str | None) and value == default:
-                del keywords[keyword]
-        return call(op, *arguments, **keywords)
-
-    apply.__name__ = apply.__qualname__ = op
-    if connection:
-        apply.__doc__ = "{name}({parameters})\n\n{summary}".format_map(connection._ops[op])
-    return apply
-
-
-def function_names() -> list[str]:
-    connection = existing()
-    return list(connection._ops if connection else ())
+def write_result(target: Any, result: Array, op: str, casting: str = "same_kind") -> None:
+    """Writes the result of an op to its `out`, which may be a NumPy array."""
+    if not isinstance(target, Array | np.ndarray):
+        raise BadType(f"{op}: out must be an array, not {type(target).__name__}")
+    if result.dtype != target.dtype and not _can_cast(result.dtype, target.dtype, casting):
+        raise BadType(f"{op}: cannot cast {result.dtype} to {target.dtype} by the rule {casting!r}")
+    if result.shape != target.shape:
+        extents = zip(reversed(result.shape), reversed(target.shape))
+        if (
+            op not in UFUNCS
+            or result.ndim > target.ndim
+            or any(a not in (1, b) for a, b in extents)
+        ):
+            raise BadValue(f"{op}: the result has shape {result.shape}, but out has {target.shape}")
+        result = call("broadcast_to", result, target.shape)
+    if isinstance(target, np.ndarray):
+        np.copyto(target, np.asarray(result), casting="unsafe")
+    else:
+        _views.write(target, _views.cast(result._node, target._node.type.name))
 
 
-def _on_host(value: Any) -> Any:
-    return np.asarray(value) if isinstance(value, Array) else value
+# ---- Operators ----
+
+Operator = Callable[["Array", Any], "Array"]
 
 
 def _unary(op: str) -> Callable[[Array], Array]:
-    return lambda self: call(op, self)
+    return lambda self: operate(op, (self,))  # type: ignore[no-any-return]
 
 
-def _binary(op: str) -> Callable[[Array, Any], Array]:
-    return lambda self, other: call(op, self, other)
+def _is_foreign(value: Any) -> bool:
+    return value is None or isinstance(value, str) or getattr(value, "__array_ufunc__", 0) is None
 
 
-def _both_ways(op: str) -> tuple[Callable[[Array, Any], Array], Callable[[Array, Any], Array]]:
-    return _binary(op), lambda self, other: call(op, other, self)
+def _binary(op: str, reflected: bool = False) -> Operator:
+    def method(self: Array, other: Any) -> Any:
+        # The usual operands, of types that have been seen before, take a short cut.
+        node, signature = self._node, None
+        operands: tuple[Node, ...]
+        scalars: tuple[Any, ...]
+        if isinstance(other, Array) and not reflected:
+            operands, scalars = (node, other._node), ()
+            signature = known.get((op, (node.type, operands[1].type), ()))
+        elif type(other) is float:
+            operands, scalars = (node,), (other,)
+            signature = known.get((op, (float, node.type) if reflected else (node.type, float), ()))
+        elif _is_foreign(other):
+            return NotImplemented
+        if type(signature) is Signature and signature.result.shape:
+            return Array(_run.record(signature, operands, scalars))
+        return operate(op, (other, self) if reflected else (self, other))
+
+    return method
 
 
-class Array:
-    """An array on the server, or an expression of such arrays. It never changes.
+def _operators(op: str) -> tuple[Operator, Operator, Operator]:
+    """x + y, y + x and x += y."""
+    forward = _binary(op)
 
-    `x.f(...)` is `c32.f(x, ...)`. Make one with `c32.asarray`, or with a function like `c32.zeros`.
-    """
-
-    def __init__(self, node: Node) -> None:
-        if not isinstance(node, Node):
-            raise TypeError("make an array with c32.asarray, not c32.Array")
-        self._node = node
-
-    def __deepcopy__(self, memo: object) -> Array:
+    def in_place(self: Array, other: Any) -> Array:
+        result = forward(self, other)
+        if self._is_scalar or result is NotImplemented:
+            return result
+        write_result(self, result, op)
         return self
 
-    # ---- Its type, which the server infers ----
+    return forward, _binary(op, reflected=True), in_place
 
-    @property
-    def _type(self) -> ArrayType:
-        if self._node.type is None:
-            self._node.type = explain(self).outputs[0]
-        return self._node.type
+
+def _part(op: str) -> property:
+    def assign(self: Array, value: Any) -> None:
+        part = operate(op, (self,))
+        part[...] = value
+
+    return property(_unary(op), assign)
+
+
+class Array(Variable):
+    """An array on the server, which behaves as a NumPy array does.
+
+    Make one with `c32.asarray`, or with a function like `c32.zeros`. `x.f(...)` is `c32.f(x, ...)`.
+    """
+
+    __slots__ = ()
+
+    # ---- Its type ----
 
     @property
     def dtype(self) -> DType | np.dtype[Any]:
-        return dtype_object(self._type.dtype)
+        return self._node.type.dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._type.shape
+        return (self._value or self._node).type.shape
 
     @property
     def ndim(self) -> int:
@@ -154,19 +211,25 @@ class Array:
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return self._node.type.size
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
-        return self._type.nbytes
+        return self._node.type.nbytes
+
+    @property
+    def base(self) -> Array | None:
+        """The array whose elements this one shares, if it is a view."""
+        root = self._root
+        return root if isinstance(root, Array) and root is not self else None
 
     def __len__(self) -> int:
-        if self._node.type is None:
-            # Asked this way, it also counts the results of an op that has several.
-            with contextlib.suppress(Error):  # the shape then says what is wrong
-                return call("zeros", call("len", self)).shape[0]
         if not self.shape:
-            raise TypeError("len() of a 0-d array")
+            raise BadType("len() of a 0-d array")
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
@@ -174,24 +237,24 @@ class Array:
 
     # ---- Its values ----
 
-    @property
-    def _resident(self) -> Handle | None:
-        binding = getattr(self._node, "binding", None)
-        return binding if isinstance(binding, Handle) else None
+    def _spare(self) -> Node | None:
+        """The root's value, if only this view can see it, as in fft(x)[0]. It need not be kept."""
+        view = self._view
+        if view is None or view.root._value is None or view.root._value.signature is None:
+            return None
+        references = sys.getrefcount(view.root) - 1 - (view.owner is view.root)
+        return view.root._value if references == 1 else None
 
     def _handle(self) -> Handle:
-        handle: Handle = self._resident or _run([self], fetch=False)[0]
-        return handle
+        return _run.handle_of(self._node, self._spare())
 
-    def _fetch(self) -> _job.Fetched:
-        result: Handle | _job.Fetched = self._resident or _run([self], fetch=True)[0]
-        if isinstance(result, Handle):
-            return _job.Fetched(result.read(result.type.empty()), result.exponent)
-        return result
+    def _fetch(self, into: NDArray[Any] | None = None) -> _job.Fetched:
+        return _run.fetch(self._node, self._spare(), into)
 
     def compute(self) -> Array:
-        """Runs the expression, and gives the result as an array that stays on the server."""
-        return Array(Leaf(self._handle()))
+        """Computes the values now, and keeps them on the server. Returns this array."""
+        self._handle()
+        return self
 
     @property
     def exponent(self) -> int:
@@ -200,21 +263,22 @@ class Array:
 
     def raw(self, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """The stored bits: for c32's own dtypes, records of `r` and `i`."""
-        if out is None:
-            return self._fetch().raw
-        handle = self._handle()
-        wanted = dtype_object(handle.type.dtype), handle.type.shape
-        fits = isinstance(out, np.ndarray) and (out.dtype, out.shape) == wanted
-        if not (fits and out.flags.c_contiguous and out.flags.writeable):
-            kind = "{} {}".format(*handle.type)
-            raise ValueError(f"out must be a writable, C-contiguous array of {kind}")
-        return handle.read(out)
+        if out is not None:
+            fits = isinstance(out, np.ndarray) and (self.dtype, self.shape) == (
+                out.dtype,
+                out.shape,
+            )
+            if not (fits and out.flags.c_contiguous and out.flags.writeable):
+                raise BadValue(f"out must be a writable, C-contiguous array of {self._node.type}")
+        if self.dtype == "complex32":
+            self._handle()  # so that `exponent` is that of these bits
+        return self._fetch(out).raw
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
-            raise ValueError("the values are on the server, so they have to be copied")
+            raise BadValue("the values are on the server, so they have to be copied")
         if dtype is not None and np.dtype(dtype).names:
-            return call("astype", self, np.dtype(dtype)).raw()
+            return self.astype(np.dtype(dtype)).raw()
         return np.asarray(widen(*self._fetch()), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -225,62 +289,150 @@ class Array:
         as_stored = raw.dtype == dtype_object("complex32") and exponent == 0
         return _dlpack.export(raw if as_stored else widen(raw, exponent), **options)
 
-    def item(self) -> Any:
+    def item(self, *index: Any) -> Any:
+        if len(index) == 1 and not isinstance(index[0], tuple):
+            return self.reshape(-1)[index].item()
+        if index:
+            return self[index[0] if len(index) == 1 else index].item()
+        if self.size != 1:
+            raise BadValue("can only convert an array of size 1 to a Python scalar")
         return self.__array__().item()
 
     def tolist(self) -> Any:
         return self.__array__().tolist()
 
+    def tobytes(self, order: Any = "C") -> bytes:
+        return self.__array__().tobytes(order)
+
+    def tofile(self, *arguments: Any, **keywords: Any) -> None:
+        self.__array__().tofile(*arguments, **keywords)
+
     def __bool__(self) -> bool:
-        return bool(self.__array__())
+        if self.size != 1:
+            raise BadValue(f"the truth value of an array of {self.size} elements is ambiguous")
+        return bool(self.item())
+
+    def _number(self) -> Any:
+        if self.size != 1:
+            raise BadType("only an array of one element can be converted to a Python scalar")
+        return self.item()
 
     def __int__(self) -> int:
-        return int(self.item())
+        return int(self._number())
 
     def __float__(self) -> float:
-        return float(self.item())
+        return float(self._number())
 
     def __complex__(self) -> complex:
-        return complex(self.item())
+        return complex(self._number())
 
     def __index__(self) -> int:
-        return operator.index(self.__array__())
+        if self.shape or self.dtype.kind not in "iu":
+            raise BadType("only a 0-d array of integers can be an index")
+        return operator.index(self.item())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self.item(), digits)
+        return round(self._number(), digits)
 
     def __contains__(self, value: Any) -> bool:
         return bool(call("any", self == value))
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else repr(self)
+        if not spec:
+            return str(self)
+        if self.size != 1:
+            raise BadType("only an array of one element can be formatted as a number")
+        return format(self.item(), spec)
+
+    def __str__(self) -> str:
+        return text_of(self, as_repr=False)
 
     def __repr__(self) -> str:
-        known = self._node.type
-        kind = f"{known.dtype} {known.shape}" if known else self._node.op
-        return f"<c32.Array {kind}, {'on the server' if self._resident else 'lazy'}>"
+        return text_of(self, as_repr=True)
 
-    # ---- Building expressions ----
+    # ---- Copies. They share the value until one of them is written. ----
 
-    def __getattr__(self, name: str) -> Callable[..., Array]:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        apply = function(name, self._node.connection or current())
-        return lambda *arguments, **keywords: apply(self, *arguments, **keywords)
+    def copy(self, order: Any = "C") -> Array:
+        self._node.is_view = False
+        return type(self)(self._node)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        """Lazy if the server has the op. The rest, `host_array += x` too, is done on the host."""
-        ops = (self._node.connection or current())._ops
-        if method == "__call__" and not keywords and ufunc.__name__ in ops:
-            return call(ufunc.__name__, *inputs)
-        targets = inputs[:1] if method == "at" else keywords.get("out", ())
-        if any(isinstance(target, Array) for target in targets):
-            raise TypeError(IMMUTABLE)
-        keywords = {keyword: _on_host(value) for keyword, value in keywords.items()}
-        return getattr(ufunc, method)(*map(_on_host, inputs), **keywords)
+    def __copy__(self) -> Array:
+        return self.copy()
 
-    def __setitem__(self, index: Any, value: Any) -> NoReturn:
-        raise TypeError(IMMUTABLE)
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a c32 array belongs to one process; share it by name, or as a NumPy array")
+
+    def astype(
+        self,
+        dtype: Any,
+        scale: str | None = None,
+        *,
+        order: Any = "K",
+        casting: Any = "unsafe",
+        copy: bool = True,
+    ) -> Array:
+        """The values, rounded once to a dtype. scale="auto" makes a scaled complex32."""
+        name = dtype_name(dtype)
+        if casting != "unsafe" and not _can_cast(self.dtype, dtype_object(name), casting):
+            raise BadType(f"cannot cast {self.dtype} to {name} by the rule {casting!r}")
+        if not copy and scale is None and name == self._node.type.name:
+            return self
+        return call("astype", self, name, scale)  # type: ignore[no-any-return]
+
+    # ---- Indexing and updates ----
+
+    def __getitem__(self, index: Any) -> Array:
+        node = self._node
+        if (simple := _index.basic(index, node.type.shape)) is None:
+            items, checked = _index.advanced(index, node.type.shape)
+            result: Array = wrap(apply("getitem", (node, items)))
+            result._node.is_checked = checked
+            return result
+        if simple.is_element:
+            return Scalar(_index.take(node, simple))
+        result = Array(_index.take(node, simple))
+        if not self._is_scalar:
+            _views.share_indexed(result, self, simple)
+        return result
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        _views.require_writable(self)
+        if isinstance(value, list | tuple | range):
+            name = self._node.type.name
+            plain = not has_variables(value) and name not in OWN
+            value = Array(node_of(np.asarray(value, name) if plain else value))
+        simple = _index.basic(index, self.shape)
+        if simple is None or any(isinstance(item, Node) for item in simple.items):
+            self._update("setitem", index, value)
+            return
+        target = Array(_index.take(self._node, simple))
+        _views.share_indexed(target, self, simple)
+        if not (isinstance(value, Array) and _views.is_same_view(target, value)):
+            _views.write(target, _views.assigned(target._node.type, value))
+
+    def _update(self, op: str, index: Any, values: Any) -> None:
+        items, checked = _index.advanced(index, self.shape)
+        node = apply(op, (self, items, values))
+        node.is_checked = checked
+        _views.write(self, _views.cast(node, self._node.type.name))
+
+    def __delitem__(self, index: Any) -> None:
+        raise BadValue("cannot delete array elements")
+
+    def fill(self, value: Any) -> None:
+        """Sets every element to the value."""
+        if np.ndim(value):
+            raise BadValue("an array is filled with one number")
+        self[...] = value
+
+    def sort(self, axis: int = -1, kind: Any = None, *, stable: bool | None = None) -> None:
+        """Sorts in place. `c32.sort(x)` gives a sorted copy."""
+        write_result(self, call("sort", self, operator.index(axis)), "sort")
+
+    # ---- Operators ----
 
     def __divmod__(self, other: Any) -> tuple[Array, Array]:
         return self // other, self % other
@@ -288,109 +440,44 @@ class Array:
     def __rdivmod__(self, other: Any) -> tuple[Array, Array]:
         return other // self, other % self
 
-    @property
-    def T(self) -> Array:
-        return call("T", self)
+    T, mT = property(_unary("T")), property(_unary("mT"))
+    real, imag = _part("real"), _part("imag")
 
-    @property
-    def mT(self) -> Array:
-        return call("mT", self)
-
-    @property
-    def real(self) -> Array:
-        return call("real", self)
-
-    @property
-    def imag(self) -> Array:
-        return call("imag", self)
-
-    __getitem__ = _binary("getitem")
     __neg__, __pos__ = _unary("negative"), _unary("positive")
     __abs__, __invert__ = _unary("abs"), _unary("invert")
-    __add__, __radd__ = _both_ways("add")
-    __sub__, __rsub__ = _both_ways("subtract")
-    __mul__, __rmul__ = _both_ways("multiply")
-    __truediv__, __rtruediv__ = _both_ways("divide")
-    __floordiv__, __rfloordiv__ = _both_ways("floor_divide")
-    __mod__, __rmod__ = _both_ways("remainder")
-    __pow__, __rpow__ = _both_ways("power")
-    __matmul__, __rmatmul__ = _both_ways("matmul")
-    __and__, __rand__ = _both_ways("bitwise_and")
-    __or__, __ror__ = _both_ways("bitwise_or")
-    __xor__, __rxor__ = _both_ways("bitwise_xor")
-    __lshift__, __rlshift__ = _both_ways("left_shift")
-    __rshift__, __rrshift__ = _both_ways("right_shift")
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("power")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
     __lt__, __le__ = _binary("less"), _binary("less_equal")
     __gt__, __ge__ = _binary("greater"), _binary("greater_equal")
     __eq__, __ne__ = _binary("equal"), _binary("not_equal")  # type: ignore[assignment]
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        from ._ufuncs import dispatch  # which is built on this class
 
-def as_node(value: Any) -> Node:
-    node = _argument(value, None)
-    return node if isinstance(node, Node) else Node("constant", (node,))
+        return dispatch(ufunc, method, inputs, keywords)
 
+    if TYPE_CHECKING:  # `_namespace` adds a method for each op
 
-def _expression(arrays: Any) -> Expression:
-    return Expression({f"result{index}": as_node(array) for index, array in enumerate(arrays)})
-
-
-def warn(outcome: _job.Outcome) -> None:
-    for text in outcome.warnings:
-        frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-        ours = itertools.takewhile(
-            lambda frame: frame.f_globals.get("__package__") == "c32", frames
-        )
-        warnings.warn(text, ServerWarning, stacklevel=1 + len(list(ours)))
+        def __getattr__(self, name: str) -> Callable[..., Any]: ...
 
 
-def _run(arrays: Any, fetch: bool) -> list[Any]:
-    expression = _expression(arrays)
-    if expression.parameters:
-        name = next(iter(expression.parameters))
-        raise TypeError(f"this depends on {name!r}, which has no value until the function runs")
-    # Large inputs suggest a large result, which is better read through shared memory.
-    handles = (handle for handle in expression.arrays.values() if isinstance(handle, Handle))
-    fetch = fetch and all(handle.type.nbytes < LARGE_BYTES for handle in handles)
-    outcome = _job.run(expression.connection, expression.graph, expression.arrays, fetch=fetch)
-    warn(outcome)
-    return list(outcome.outputs.values())
+class Scalar(Array):
+    """One number, such as a sum or an element. As NumPy's scalars, it never changes, so `s += 1`
+    makes a new one."""
 
+    __slots__ = ()
+    _is_scalar = True
 
-def compute(*arrays: Array) -> tuple[Array, ...]:
-    """Runs several expressions as one graph, so that what they share is computed once."""
-    return tuple(Array(Leaf(handle)) for handle in _run(arrays, fetch=False)) if arrays else ()
-
-
-def explain(*arrays: Array, target: str | None = None, source: bool = False) -> _job.Plan:
-    """How the expressions would run. `target` is "cuda" or "cpu"; `source` adds generated code."""
-    expression = _expression(arrays)
-    inputs = dict(expression.arrays)
-    for name, leaf in expression.parameters.items():
-        inputs[name], leaf.examined = leaf.binding, True
-    return _job.explain(expression.connection, expression.graph, inputs, target, source)
-
-
-def asarray(value: Any, /, dtype: Any = None, *, scale: str | None = None) -> Array:
-    """Puts a copy of a NumPy array, a DLPack tensor or a nested list on the server.
-
-    It is converted there if `dtype` differs. complex32 takes an exponent if its values need one,
-    and with `scale="auto"` in any case.
-    """
-    if not isinstance(value, Array):
-        value = Array(Leaf(Handle.upload(current(), host_data(value))))
-    array: Array = value
-    if scale is None and (dtype is None or dtype_name(dtype) == array._type.dtype):
-        return array
-    name = dtype_name(dtype or array.dtype)
-    if name == "complex32" and scale is None:
-        array = call("array", array, name)
-    else:
-        array = call("astype", array, name, scale=scale)
-    return array if array._node.symbolic else array.compute()
-
-
-def from_dlpack(tensor: Any, /) -> Array:
-    """Puts a copy of a PyTorch, CuPy or other DLPack tensor on the server, by way of the host."""
-    if not hasattr(tensor, "__dlpack__"):
-        raise TypeError(f"a {type(tensor).__name__} has no __dlpack__; use c32.asarray")
-    return asarray(tensor)
+    def __hash__(self) -> int:
+        return hash(self.item())

@@ -17,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._dtypes import ArrayType, dtype_name, dtype_object
-from ._library import CArray, CType, Error, ask, interrupt, lib, signals, when_collected
+from ._errors import Error
+from ._library import CArray, CType, ask, interrupt, lib, signals, when_collected
 
 PathLike = str | os.PathLike[str]
 
@@ -113,6 +114,7 @@ class Connection:
         # The link and the stage, apart from self so that handles can see that it has been closed.
         self._held: dict[str, Any] = {"link": link}
         self._stage_lock, self._process = threading.Lock(), os.getpid()
+        self._graphs: dict[Any, Any] = {}  # prepared, by their structure
         self._release = weakref.finalize(self, self._held.clear)
 
     def close(self) -> None:
@@ -140,19 +142,9 @@ class Connection:
         return link
 
     @functools.cached_property
-    def _ops(self) -> dict[str, dict[str, Any]]:
-        table = ask(lib.c32_server_ops, self._link)
-        return {name: op for op in table for name in (op["name"], *op["aliases"])}
-
-    @functools.cached_property
-    def _seed_positions(self) -> dict[str, int]:
-        """Of the random ops, in their parameters."""
-        return {
-            name: position
-            for name, op in self._ops.items()
-            for position, parameter in enumerate(op["parameters"].split(", "))
-            if parameter == "seed=None"
-        }
+    def _capacity(self) -> int:
+        """The memory of the server's smallest device, in bytes."""
+        return int(min(device["capacity_bytes"] for device in self.status()["devices"]))
 
     @contextlib.contextmanager
     def _stage(self, data: NDArray[Any]) -> Iterator[NDArray[np.uint8] | None]:
@@ -186,13 +178,16 @@ class Handle:
     `array` may be filled in afterwards, so that no Ctrl-C comes between making it and owning it.
     """
 
+    weak = False  # it is bound as a Python scalar would be
+    lost: str | None = None  # the failure of a run that had consumed it
+
     def __init__(self, connection: Connection, array: CArray, kind: ArrayType, exponent: int = 0):
         self.connection, self.array, self.type, self.exponent = connection, array, kind, exponent
         when_collected(self, self._free, connection._held, array)
 
     @staticmethod
     def _free(held: dict[str, Any], array: CArray) -> None:
-        if link := held.get("link"):
+        if array.id and (link := held.get("link")):
             lib.c32_array_release(link, array)
 
     @classmethod
@@ -217,6 +212,13 @@ class Handle:
         info = ask(lib.c32_array_describe, link, array, ctypes.byref(kind))
         handle.type, handle.exponent = ArrayType.from_c(kind), info["type"]["exponent"]
         return handle
+
+    def exists(self) -> bool:
+        try:
+            lib.c32_array_describe(self.connection._link, self.array, None, None)
+        except Error as error:
+            return error.status != "not_found"
+        return True
 
     def read(self, into: NDArray[Any]) -> NDArray[Any]:
         link = self.connection._link

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._array import asarray
 from ._connection import current, renew
-from ._library import Error
+from ._creation import asarray
+from ._errors import Error
 
 
 def _with_fresh_lease(task: Callable[[], NDArray[Any]]) -> NDArray[Any]:

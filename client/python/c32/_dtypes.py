@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import BadType, BadValue, Error
 from ._library import MAX_RANK, CType, lib
 
 CU8_ZERO = np.float32(127.5)
@@ -44,6 +46,12 @@ class DType:
     def __hash__(self) -> int:
         return hash(self.name)
 
+    def __call__(self, value: Any = 0) -> Any:
+        """The value in this dtype, as np.complex64(value) gives it in that."""
+        from ._creation import asarray  # which is built on this module
+
+        return asarray(value, self)
+
     def __str__(self) -> str:
         return self.name
 
@@ -61,6 +69,7 @@ SINGLE_EXPONENTS = range(-125, 113)  # with these, every scaled value is exact i
 RECORDS = {dtype.dtype: name for name, dtype in OWN.items()}
 
 
+@functools.lru_cache(maxsize=256)
 def dtype_number(name: str) -> int:
     number = ctypes.c_int()
     lib.c32_dtype_parse(name, ctypes.byref(number))
@@ -69,10 +78,28 @@ def dtype_number(name: str) -> int:
 
 def dtype_name(dtype: Any) -> str:
     """c32's name for a dtype, a type or a name."""
-    if not isinstance(dtype, str):
-        dtype = np.dtype(dtype).newbyteorder("<")
-        dtype = RECORDS.get(dtype, dtype.name)
-    return str(lib.c32_dtype_name(dtype_number(dtype)))
+    try:
+        described = np.dtype(dtype)
+    except TypeError as error:
+        if not isinstance(dtype, str):
+            raise BadType(str(error)) from None
+        return _checked_name(dtype)
+    # Other software means complex64 by "c32", so the library refuses that spelling.
+    return (
+        _checked_name(dtype) if isinstance(dtype, str) and dtype == "c32" else _name_of(described)
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def _name_of(dtype: np.dtype[Any]) -> str:
+    return _checked_name(RECORDS.get(dtype.newbyteorder("<"), dtype.name))
+
+
+def _checked_name(name: str) -> str:
+    try:
+        return str(lib.c32_dtype_name(dtype_number(name)))
+    except Error as error:
+        raise BadType(str(error)) from None
 
 
 def dtype_object(name: str) -> DType | np.dtype[Any]:
@@ -91,10 +118,13 @@ class ArrayType(NamedTuple):
     def from_c(cls, c_type: CType) -> ArrayType:
         return cls(lib.c32_dtype_name(c_type.dtype), tuple(c_type.shape[: c_type.rank]))
 
-    def to_c(self) -> Any:
+    def c_type(self) -> CType:
         if len(self.shape) > MAX_RANK:
-            raise ValueError(f"an array has at most {MAX_RANK} axes, not {len(self.shape)}")
-        return ctypes.byref(CType(dtype_number(self.dtype), len(self.shape), tuple(self.shape)))
+            raise BadValue(f"an array has at most {MAX_RANK} axes, not {len(self.shape)}")
+        return CType(dtype_number(self.dtype), len(self.shape), tuple(self.shape))
+
+    def to_c(self) -> Any:
+        return ctypes.byref(self.c_type())
 
     @property
     def nbytes(self) -> int:
@@ -137,34 +167,3 @@ def finfo(dtype: Any, /) -> np.finfo[Any]:
     if name in OWN and name != "complex32":
         raise TypeError(f"NumPy has no type for the parts of {name}")
     return np.finfo(np.dtype("float16" if name == "complex32" else name))
-
-
-def _computed(name: str) -> str:
-    if name in OWN:
-        return "complex64"
-    return "float32" if name in ("float16", "int8", "uint8", "int16") else name
-
-
-def result_type(*operands: Any) -> DType | np.dtype[Any]:
-    """The dtype of a sum of these: arrays, dtypes, and Python scalars, which are weak."""
-    computed: list[Any] = []
-    stored: set[str] = set()  # of the operands that decide whether a result is narrowed
-    for operand in operands:
-        if type(operand) in (bool, int, float, complex):
-            computed.append(operand)
-            continue
-        is_array = hasattr(operand, "shape") and not isinstance(operand, type | np.dtype)
-        name = dtype_name(operand.dtype if is_array else operand)
-        if name in ("bool", "int32", "int64"):
-            computed.append(name == "bool" or 0)
-            continue
-        computed.append(_computed(name))
-        if not (is_array and operand.shape == () and dtype_object(name).kind != "c"):
-            stored.add(name)
-    result = np.result_type(*computed)
-    if result == np.complex64 and stored:
-        if stored <= {"complex32", "float16"}:
-            return complex32
-        if stored == {"bcomplex32"}:
-            return bcomplex32
-    return result

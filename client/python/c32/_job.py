@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -27,6 +27,11 @@ class Graph:
         self._as_parameter_ = ctypes.c_void_p(pointer)
         when_collected(self, lib.c32_graph_free, pointer)
         lib.c32_graph_check(self)
+
+    @classmethod
+    def of_expressions(cls) -> Graph:
+        """An empty graph, for Python's expressions."""
+        return cls()
 
     def _names(self, name_at: Callable[[Graph, int], str | None]) -> list[str]:
         positions = itertools.count()
@@ -85,9 +90,12 @@ class Prepared:
         return int(lib.c32_request_add_prepared(request, self) or 0)
 
 
-def _bind(job: int, name: str, value: Binding) -> None:
+def _bind(job: int, name: str, value: Binding, consume: Collection[Handle]) -> None:
     if isinstance(value, Handle):
-        lib.c32_job_bind(job, name, value.array)
+        if value.weak:
+            lib.c32_job_bind_weak(job, name, value.array)
+        else:
+            (lib.c32_job_consume if value in consume else lib.c32_job_bind)(job, name, value.array)
     elif isinstance(value, np.ndarray):
         lib.c32_job_bind_data(job, name, ArrayType.of(value).to_c(), value.ctypes.data)
     elif isinstance(value, ArrayType):
@@ -106,7 +114,11 @@ class Request:
     """A request of one job. Freeing it cancels the job, if that is still running."""
 
     def __init__(
-        self, connection: Connection, graph: Graph | Prepared, bindings: Mapping[str, Binding]
+        self,
+        connection: Connection,
+        graph: Graph | Prepared,
+        bindings: Mapping[str, Binding],
+        consume: Collection[Handle] = (),
     ) -> None:
         link = connection._link
         self.pointer = lib.c32_request_new(link)
@@ -114,7 +126,7 @@ class Request:
         self.free = when_collected(self, self._free, self.pointer, link, graph, bindings)
         self.job = graph.add_to(self.pointer)
         for name, value in bindings.items():
-            _bind(self.job, name, value)
+            _bind(self.job, name, value, consume)
 
     @staticmethod
     def _free(pointer: int, *_: object) -> None:
@@ -128,7 +140,8 @@ class Fetched(NamedTuple):
 
 @dataclass
 class Outcome:
-    outputs: dict[str, Any]  # Fetched or Handle
+    outputs: dict[str, Any]  # Fetched if it was, and otherwise a Handle
+    handles: list[Handle | None]  # of each output that stays on the server
     warnings: list[str]
     steps: int
     met: bool
@@ -142,7 +155,11 @@ def _snapshot(connection: Connection, value: Binding) -> Binding:
 
 
 class Job:
-    """A run that has been sent. Its outputs come back as data if `fetch`, or else as handles."""
+    """A run that has been sent. Its outputs come back as handles, or as data.
+
+    `fetch` is true for all as data, or lists their positions. Those in `keep` come back both ways.
+    The handles in `consume` are given up, so that the server can write to their memory.
+    """
 
     def __init__(
         self,
@@ -150,42 +167,62 @@ class Job:
         graph: Graph | Prepared,
         bindings: Mapping[str, Binding],
         *,
-        fetch: bool = False,
+        fetch: bool | Collection[int] = False,
+        keep: Collection[int] = (),
+        consume: Collection[Handle] = (),
         repeat: int | None = None,
         until: str | None = None,
     ) -> None:
         if repeat is not None and repeat < 1:
             raise ValueError(f"a loop takes at least one step, not {repeat}")
         bindings = {name: _snapshot(connection, value) for name, value in bindings.items()}
-        self._connection, self._names, self._fetch = connection, graph.outputs, fetch
-        self._request = request = Request(connection, graph, bindings)
-        for index in range(len(self._names) if fetch else 0):
+        self._connection, self._names = connection, graph.outputs
+        self._fetch = range(len(self._names) * fetch) if isinstance(fetch, bool) else fetch
+        self._keep, self._consume = keep, [handle for handle in consume if not handle.weak]
+        self._request = request = Request(connection, graph, bindings, consume)
+        for index in self._fetch:
             lib.c32_job_fetch(request.job, index)
+        for index in keep:
+            lib.c32_job_keep(request.job, index)
         if repeat is not None:
             lib.c32_job_repeat(request.job, int64(repeat), until)
         lib.c32_request_send(request.pointer)
 
     def finish(self) -> Outcome:
         try:
-            lib.c32_request_wait(self._request.pointer)
+            self._wait()
             report = lib.c32_job_report(self._request.job)
-            outputs = {name: self._collect(index, report) for index, name in enumerate(self._names)}
+            results = [self._collect(index, report) for index in range(len(self._names))]
             ending = [info_value(report, key) for key in (b"warnings", b"steps", b"met")]
         finally:
             self._request.free()
         signals.reraise()
-        return Outcome(outputs, *ending)
+        outputs = {name: data or handle for name, (data, handle) in zip(self._names, results)}
+        return Outcome(outputs, [handle for _, handle in results], *ending)
 
-    def _collect(self, index: int, report: int) -> Handle | Fetched:
-        job = self._request.job
-        # Converting the whole report would take longer than many a job.
-        exponent = info_value(report, b"outputs", index, b"type", b"exponent")
-        kind = ArrayType.from_c(lib.c32_job_type(job, index).contents)
-        if not self._fetch:
-            return Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
-        raw = kind.empty()
-        ctypes.memmove(raw.ctypes.data, lib.c32_job_data(job, index), raw.nbytes)
-        return Fetched(raw, exponent)
+    def _wait(self) -> None:
+        try:
+            lib.c32_request_wait(self._request.pointer)
+        except BaseException as error:
+            for handle in self._consume:
+                if not handle.exists():
+                    handle.lost = str(error) or "the run was interrupted"
+            raise
+        for handle in self._consume:
+            handle.array.id = 0
+
+    def _collect(self, index: int, report: int) -> tuple[Fetched | None, Handle | None]:
+        job, data, handle = self._request.job, None, None
+        kind, exponent = ArrayType.from_c(lib.c32_job_type(job, index).contents), 0
+        if kind.dtype == "complex32":
+            # Converting the whole report would take longer than many a job.
+            exponent = info_value(report, b"outputs", index, b"type", b"exponent")
+        if index not in self._fetch or index in self._keep:
+            handle = Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
+        if index in self._fetch:
+            data = Fetched(kind.empty(), exponent)
+            ctypes.memmove(data.raw.ctypes.data, lib.c32_job_data(job, index), data.raw.nbytes)
+        return data, handle
 
 
 def run(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import operator
 import os
+import signal
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -12,23 +14,18 @@ from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_
 from pathlib import Path
 from typing import Any
 
+from ._errors import error_for
+
 SONAME = "libc32.so.0"
 MAX_RANK = 16
 
 
-class Error(Exception):
-    """A call failed. `status` is the kind of failure, such as "invalid" or "not_found"."""
-
-    def __init__(self, message: str, status: str) -> None:
-        super().__init__(message, status)
-        self.status = status
-
-    def __str__(self) -> str:
-        return str(self.args[0])
-
-
 class CType(ctypes.Structure):
     _fields_ = (("dtype", c_int), ("rank", c_int), ("shape", c_int64 * MAX_RANK))
+
+
+class CInputType(ctypes.Structure):
+    _fields_ = (("input", c_char_p), ("type", CType), ("weak", c_bool), ("scalar", c_void_p))
 
 
 class CValue(ctypes.Structure):
@@ -76,6 +73,28 @@ Interrupt = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
 interrupt = Interrupt(operator.methodcaller("interrupted"))
 
 
+@contextlib.contextmanager
+def deferred_interrupt() -> Iterator[None]:
+    """Holds back one Ctrl-C until the block ends. A second one gets through at once."""
+    previous = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
+        yield
+        return
+    caught: list[Any] = []
+
+    def hold_back(*arguments: Any) -> None:
+        signal.signal(signal.SIGINT, previous)
+        caught.append(arguments)
+
+    signal.signal(signal.SIGINT, hold_back)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    for arguments in caught:
+        previous(*arguments)
+
+
 def when_collected(owner: object, free: Callable[..., object], *arguments: Any) -> Any:
     """A finalizer. Python would drop a Ctrl-C that arrives in it, so the next call raises that."""
 
@@ -91,10 +110,10 @@ def when_collected(owner: object, free: Callable[..., object], *arguments: Any) 
 
 
 def _check(status: int, *_: object) -> None:
-    message = lib.c32_error() if status else ""
+    message, kind = (lib.c32_error(), lib.c32_error_kind()) if status else ("", "")
     signals.reraise()
     if status:
-        raise Error(message, lib.c32_status_name(status))
+        raise error_for(message, lib.c32_status_name(status), kind)
 
 
 def _decode(text: bytes | None, *_: object) -> str | None:
@@ -109,6 +128,7 @@ P, Text = c_void_p, c_char_p
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "version": (TEXT,),
     "error": (TEXT,),
+    "error_kind": (TEXT,),
     "status_name": (TEXT, c_int),
     "dtype_parse": (STATUS, Text, P),
     "dtype_name": (TEXT, c_int),
@@ -140,6 +160,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "op": (CValue, P, Text, P, c_size_t),
     "parse": (CValue, P, Text),
     "output": (None, P, Text, CValue),
+    "ops": (STATUS, P),
+    "graph_infer": (STATUS, P, P, c_size_t, P),
     "conn_new": (P,),
     "conn_free": (None, P),
     "conn_set_token": (None, P, Text),
@@ -174,12 +196,15 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_wait": (STATUS, P),
     "request_free": (None, P),
     "job_bind": (None, P, Text, CArray),
+    "job_bind_weak": (None, P, Text, CArray),
+    "job_consume": (None, P, Text, CArray),
     "job_bind_data": (None, P, Text, P, P),
     "job_bind_int": (None, P, Text, c_int64),
     "job_bind_real": (None, P, Text, c_double),
     "job_bind_complex": (None, P, Text, c_double, c_double),
     "job_bind_bool": (None, P, Text, c_bool),
     "job_fetch": (None, P, c_size_t),
+    "job_keep": (None, P, c_size_t),
     "job_repeat": (None, P, ctypes.c_uint64, Text),
     "job_explain": (STATUS, P, Text, c_bool, P),
     "job_type": (ctypes.POINTER(CType), P, c_size_t),
@@ -192,8 +217,12 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 def _encode(argument: Any) -> bytes | None:
     if argument is None:
         return None
-    text = os.fsencode(argument)
-    if b"\0" in text:
+    text = (
+        argument.encode(errors="surrogateescape")
+        if type(argument) is str
+        else os.fsencode(argument)
+    )
+    if 0 in text:
         raise ValueError("text cannot hold a NUL character")
     return text
 
@@ -202,7 +231,10 @@ def _taking_text(function: Any) -> Callable[..., Any]:
     positions = [i for i, kind in enumerate(function.argtypes) if kind is Text]
 
     def call(*arguments: Any) -> Any:
-        return function(*(_encode(x) if i in positions else x for i, x in enumerate(arguments)))
+        encoded = list(arguments)
+        for position in positions:
+            encoded[position] = _encode(encoded[position])
+        return function(*encoded)
 
     return call
 

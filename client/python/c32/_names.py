@@ -6,10 +6,12 @@ import contextlib
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from ._array import Array, asarray
+from ._array import Array
 from ._connection import Handle, Link, current
-from ._library import Error, ask, lib
-from ._node import Leaf, same_connection
+from ._creation import asarray
+from ._errors import Error
+from ._library import ask, lib
+from ._node import Node, same_connection
 
 
 def _link() -> Link:
@@ -34,7 +36,7 @@ class Names(MutableMapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         with _existing(name):
-            return Array(Leaf(Handle.open(current(), name)))
+            return Array(Node.of_handle(Handle.open(current(), name)))
 
     def __setitem__(self, name: str, value: Any) -> None:
         link, handle = _link(), asarray(value)._handle()

@@ -1,6 +1,13 @@
-"""NumPy's place for linear algebra. The server has one flat table, so every op is here."""
+"""Linear algebra, as in numpy.linalg."""
 
-from . import _array
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-__getattr__ = _array.function
-__dir__ = _array.function_names
+from ._namespace import functions_in as _functions_in
+
+globals().update(_functions_in("linalg"))
+__all__ = [name for name in globals() if not name.startswith("_")]
+
+if _TYPE_CHECKING:
+    from typing import Any
+
+    def __getattr__(name: str) -> Any: ...

@@ -1,0 +1,150 @@
+"""Arrays from the host's values and from other arrays, and functions on several arrays at once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import _run, _views
+from ._apply import Arguments, apply, constant, has_variables, host_data, upload
+from ._array import NUMBERS, Array, call, node_of
+from ._dtypes import OWN, DType, dtype_name
+from ._errors import BadType, BadValue, Overflow
+from ._job import Plan
+from ._node import Node
+from ._signature import signature_of
+from ._types import type_of
+
+
+def _from_host(value: Any, name: str | None) -> Node:
+    if name and name not in OWN and isinstance(value, (*NUMBERS, list, tuple, range)):
+        try:
+            value = np.asarray(value, name)  # Python's numbers go straight to the dtype
+        except OverflowError as error:
+            raise Overflow(str(error)) from None
+    data = host_data(value)
+    return constant(data[()]) if data.ndim == 0 and not data.dtype.names else upload(data)
+
+
+def asarray(
+    value: Any,
+    /,
+    dtype: Any = None,
+    order: str | None = None,
+    *,
+    scale: str | None = None,
+    copy: bool | None = None,
+    device: Any = None,
+) -> Array:
+    """Puts a copy of a NumPy array, a DLPack tensor or a nested list on the server. An array of
+    c32's is returned as it is, unless it has to be converted or `copy` is true.
+
+    It is converted on the server if `dtype` differs. complex32 takes an exponent if its values
+    need one, and with `scale="auto"` in any case.
+    """
+    name = None if dtype is None else dtype_name(dtype)
+    if isinstance(value, Array) and not value._is_scalar and not copy:
+        fits = order != "C" or _views.is_contiguous(value)
+        if fits and scale is None and name in (None, value._node.type.name):
+            return value
+    if copy is False:
+        raise BadValue("the values have to be copied, so copy cannot be False")
+    on_server = has_variables(value)
+    node = node_of(value) if on_server else _from_host(value, name)
+    node.is_view = False
+    if scale is not None:
+        node = apply("astype", (node, name or node.type.name, scale))
+    elif name or node.type.weak:
+        node = _views.cast(node, name or node.type.name)
+    if not on_server and node.type.shape:
+        _run.store([node])  # which frees the upload, if that was converted
+    return Array(node)
+
+
+def array(
+    value: Any,
+    /,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = "K",
+    ndmin: int = 0,
+) -> Array:
+    """A new array with the values of an array, a DLPack tensor or a nested list."""
+    result = asarray(value, dtype, order, copy=copy)
+    missing = ndmin - result.ndim
+    return result[(None,) * missing] if missing > 0 else result
+
+
+def ascontiguousarray(value: Any, /, dtype: Any = None) -> Array:
+    """The array itself if its elements are in C order, and otherwise a copy."""
+    return array(value, dtype, copy=None, order="C", ndmin=1)
+
+
+def copy(value: Any, /, order: str = "K") -> Array:
+    """A new array with the same values. It costs nothing until one of the two is written."""
+    return asarray(value, copy=True)
+
+
+def astype(x: Any, /, dtype: Any, scale: str | None = None, **options: Any) -> Array:
+    """x, rounded once to a dtype. scale="auto" makes a scaled complex32."""
+    options.pop("device", None)
+    return (x if isinstance(x, Array) else Array(node_of(x))).astype(dtype, scale, **options)
+
+
+def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) -> None:
+    """Writes src to dst, wherever `where` is true."""
+    if not isinstance(dst, Array):
+        np.copyto(dst, src, casting, where)  # type: ignore[unreachable]
+        return
+    if type(src) in NUMBERS:
+        src = asarray(src, result_type(dst, src))
+    src = asarray(src).astype(dst.dtype, casting=casting, copy=False)
+    dst[...] = src if where is True else call("where", where, src, dst)
+
+
+def from_dlpack(tensor: Any, /, *, device: Any = None, copy: bool | None = None) -> Array:
+    """Puts a copy of a PyTorch, CuPy or other DLPack tensor on the server, by way of the host."""
+    if not hasattr(tensor, "__dlpack__"):
+        raise BadType(f"a {type(tensor).__name__} has no __dlpack__; use c32.asarray")
+    return asarray(tensor, copy=copy)
+
+
+def compute(*arrays: Array) -> tuple[Array, ...]:
+    """Computes several arrays now, as one graph, and keeps them on the server. Returns them."""
+    arrays = tuple(x if isinstance(x, Array) else asarray(x) for x in arrays)
+    _run.store([x._node for x in arrays])
+    return arrays
+
+
+def explain(*arrays: Array, target: str | None = None, source: bool = False) -> Plan:
+    """How the expressions would run. `target` is "cuda" or "cpu"; `source` adds generated code."""
+    return _run.explain([node_of(x) for x in arrays], target, source)
+
+
+def _stand_in(operand: Any) -> Any:
+    """For result_type: a node with no data, or a zero of a Python scalar's class."""
+    if type(operand) in NUMBERS:
+        return type(operand)()
+    if isinstance(operand, Array):
+        kind = operand._node.type
+        return Node(type_of(kind.name, (1,) * bool(kind.shape), kind.weak))
+    if isinstance(operand, np.ndarray | np.generic):
+        return Node(type_of(dtype_name(operand.dtype), (1,) * bool(operand.shape)))
+    return Node(type_of(dtype_name(operand), (1,)))
+
+
+def result_type(*operands: Any) -> DType | np.dtype[Any]:
+    """The dtype of a product of these: arrays, dtypes, and Python scalars, which are weak."""
+    stand_ins = [_stand_in(operand) for operand in operands]
+    nodes = [each for each in stand_ins if isinstance(each, Node)]
+    if not nodes:
+        return np.result_type(*stand_ins)
+    # NumPy's promotion is associative only if the widest kinds come first.
+    nodes.sort(key=lambda node: "cfiub".index(node.type.dtype.kind))
+    kind = nodes[0].type
+    for other in nodes[1:] + [each for each in stand_ins if not isinstance(each, Node)]:
+        pair = Arguments((Node(kind), other))
+        kind = signature_of(("multiply", pair.items, ()), pair.scalars).result
+    return kind.dtype

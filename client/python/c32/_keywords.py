@@ -1,0 +1,113 @@
+"""NumPy's keywords that many functions share and the ops lack: out=, where=, dtype= and so on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from . import _views
+from ._array import NUMBERS, Array, call, join, node_of, write_result
+from ._dtypes import dtype_name
+from ._ops import OPS, UFUNCS
+
+JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column_stack"}
+EACH_ALONE = {"atleast_1d", "atleast_2d", "atleast_3d"}
+
+# With these values they change nothing. np.sum(x) and the like also pass them to the method.
+NEUTRAL: dict[str, tuple[Any, ...]] = {
+    "dtype": (None,),
+    "order": ("C", "K", "A", None),
+    "mode": ("raise",),
+    "sorter": (None,),
+    "subok": (True, False),
+    "like": (None,),
+    "device": (None,),
+}
+
+
+def _is_neutral(keyword: str, value: Any) -> bool:
+    return isinstance(value, str | bool | None) and value in NEUTRAL.get(keyword, ())
+
+
+def _named(dtype: Any) -> str | None:
+    return None if dtype is None else dtype_name(dtype)
+
+
+def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    """Calls the op as NumPy's function of that name is called."""
+    row, ufunc = OPS[op], UFUNCS.get(op)
+    if not arguments and row.names and row.names[0] in keywords:
+        arguments = (keywords.pop(row.names[0]),)
+    if ufunc and len(arguments) == ufunc.nin + 1 and len(row.names) == ufunc.nin:
+        *arguments, keywords["out"] = arguments
+    if (position := row.position("out")) is not None and position < len(arguments):
+        keywords["out"] = arguments[position]
+        arguments = [None if i == position else x for i, x in enumerate(arguments)]
+    if (position := row.position("dtype")) is not None and position < len(arguments):
+        arguments = [_named(x) if i == position else x for i, x in enumerate(arguments)]
+    if "dtype" in keywords:
+        keywords["dtype"] = _named(keywords["dtype"])
+    if not keywords:
+        return _call(op, arguments, keywords)
+
+    out = keywords.pop("out", None)
+    shared = {name: keywords.pop(name) for name in list(keywords) if name not in row.names}
+    casting = shared.pop("casting", "same_kind" if ufunc else "unsafe")
+    copy = shared.pop("copy", None)
+    where = shared.pop("where", True) if ufunc or op == "clip" else True
+    dtype = shared.pop("dtype", None)
+    keywords.update({name: x for name, x in shared.items() if not _is_neutral(name, x)})
+    if dtype is not None and ufunc:
+        arguments = [_converted(x, dtype, casting) for x in arguments]
+    elif dtype is not None and op in JOINS:
+        arguments = [[_converted(x, dtype, casting) for x in arguments[0]], *arguments[1:]]
+    elif dtype is not None:
+        keywords["dtype"] = dtype  # for the compiler to refuse
+
+    result = _call(op, arguments, keywords)
+    if dtype is not None and ufunc:
+        result = result.astype(dtype, copy=False)
+    if (copy or keywords.get("copy")) and isinstance(result, Array):
+        result = result.copy()
+    elif copy is False and op == "nan_to_num":
+        out = arguments[0]
+    if isinstance(out, tuple) and isinstance(result, tuple):
+        pairs = zip(out, result, strict=True)
+        return tuple(_deliver(op, each, target, where, casting) for target, each in pairs)
+    if isinstance(out, tuple) and len(out) == 1:
+        (out,) = out
+    return _deliver(op, result, out, where, casting)
+
+
+def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    if op in JOINS and arguments:
+        return join(op, *arguments, **keywords)
+    if op in EACH_ALONE and len(arguments) > 1:
+        return tuple(call(op, x) for x in arguments)
+    return call(op, *arguments, **keywords)
+
+
+def _converted(value: Any, dtype: Any, casting: str) -> Any:
+    """An operand in the dtype that a call is to compute in. That of abs, a comparison and the like
+    is only the result's."""
+    array = value if isinstance(value, Array) else Array(node_of(value))
+    if dtype_name(dtype) == "bool" or (
+        array.dtype.kind == "c" and "complex" not in dtype_name(dtype)
+    ):
+        return value
+    return array.astype(dtype, casting="unsafe" if type(value) in NUMBERS else casting, copy=False)
+
+
+def _deliver(op: str, result: Any, out: Any, where: Any, casting: str) -> Any:
+    if where is not True:
+        # Without `out` NumPy leaves the other elements undefined, and here they are zero.
+        others = call("zeros_like", result) if out is None else Array(node_of(out))
+        if out is not None:
+            name = others._node.type.name
+            result.astype(name, casting=casting, copy=False)  # refuses what the rule forbids
+            result = Array(_views.cast(result._node, name))
+        result = call("where", where, result, others)
+    if out is None:
+        return result
+    write_result(out, result, op, casting)
+    return out

@@ -1,0 +1,49 @@
+"""Makes a function of each op in the table, for the package, its namespaces and Array."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from . import _ufuncs
+from ._array import Array
+from ._keywords import call_as_numpy
+from ._ops import OPS, UFUNCS
+
+# Program text needs these ops for what Python has syntax for.
+SYNTAX = {"input", "constant", "tuple", "list", "slice", "unpack", "dtype"}
+
+
+@functools.cache
+def function_of(op: str) -> Callable[..., Any]:
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        return call_as_numpy(op, arguments, keywords)
+
+    namespace, _, name = op.rpartition(".")
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = f"c32.{namespace}".rstrip(".")
+    function.__doc__ = OPS[op].summary
+    vars(function)["__signature__"] = OPS[op].signature()
+    if op in UFUNCS:
+        vars(function).update(_ufuncs.attributes_of(op))
+    return function
+
+
+def functions_in(namespace: str) -> dict[str, Callable[..., Any]]:
+    """By name. The namespace of the package itself is ""."""
+    found = {}
+    for op, row in OPS.items():
+        prefix, _, name = op.rpartition(".")
+        if prefix == namespace and op not in SYNTAX:
+            found[name] = function_of(op)
+        elif not prefix and namespace in row.namespaces:
+            found.setdefault(name, function_of(op))
+    return found
+
+
+def add_methods() -> None:
+    """x.f(...) is c32.f(x, ...), unless the class says otherwise."""
+    for name, function in functions_in("").items():
+        if not hasattr(Array, name):
+            setattr(Array, name, function)

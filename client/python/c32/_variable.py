@@ -1,0 +1,102 @@
+"""Variables: what makes an array mutable. A variable has a node, and a write gives it another.
+
+A view has no value of its own. It remembers the steps from its root, and takes them again once the
+root has been written. `_views` makes views and writes through them.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from ._node import Node
+from ._run import record
+from ._signature import signature_of
+
+
+class Step(NamedTuple):
+    """A call that makes a view from its first operand, after the steps before it."""
+
+    before: Step | None
+    signature: Any
+    operands: Sequence[Node]  # the others
+    scalars: Sequence[Any]
+
+
+@dataclass(eq=False)
+class View:
+    root: Variable
+    steps: Step
+    node: Node | None  # None once the root has been written
+
+    # Where its elements lie among those of `owner`: the root, or a view of it as another dtype.
+    # The shadow is a NumPy array whose strides and address count elements, and which has no data.
+    owner: Variable
+    shadow: NDArray[Any]
+    # Integer indices that are still on the server, each with the extent and stride of its axis.
+    shifts: tuple[tuple[Node, int, int], ...] = ()
+    part: str | None = None  # "real" or "imag"
+    reinterprets: bool = False  # it is all of `owner`, as another dtype
+
+    def read(self) -> Node:
+        if (node := self.node) is not None:
+            return node
+        steps: list[Step] = []
+        step: Step | None = self.steps
+        while step:
+            steps.append(step)
+            step = step.before
+        node = self.root._node
+        for step in reversed(steps):
+            node = record(_retyped(step, node), (node, *step.operands), step.scalars)
+            node.is_view = True
+        self.node = node
+        return node
+
+
+def _retyped(step: Step, source: Node) -> Any:
+    """A write keeps the root's dtype and shape, but may change the rest of its type."""
+    op, items, keywords = step.signature.form
+    if items[0] is source.type:
+        return step.signature
+    return signature_of((op, (source.type, *items[1:]), keywords), step.scalars)
+
+
+class Variable:
+    __slots__ = ("__weakref__", "_value", "_view", "_views")
+
+    _is_scalar = False
+    _value: Node | None  # None for a view
+    _view: View | None
+    _views: weakref.WeakSet[View] | None  # of a root
+
+    def __init__(self, node: Node) -> None:
+        if not isinstance(node, Node):
+            raise TypeError("make an array with c32.asarray, not c32.Array")
+        self._value = node
+        self._view = self._views = None
+
+    @property
+    def _node(self) -> Node:
+        return self._value or self._view.read()  # type: ignore[union-attr]
+
+    @property
+    def _root(self) -> Variable:
+        return self._view.root if self._view else self
+
+    def _become(self, view: View) -> None:
+        root = view.root
+        if root._views is None:
+            root._views = weakref.WeakSet()
+        root._views.add(view)
+        self._value, self._view = None, view
+
+    def _replace(self, node: Node) -> None:
+        """For a root. Its views let go of the old value, so that it can be updated in place."""
+        self._value = node
+        for view in list(self._views or ()):
+            view.node = None

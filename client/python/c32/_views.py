@@ -1,0 +1,265 @@
+"""Makes views, and writes to arrays and through views, as NumPy does.
+
+Each view op is also applied to a *shadow*: a NumPy array with the same layout, whose elements have
+no bytes. So NumPy itself says where a view's elements lie, and whether a reshape has to copy.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from . import _index
+from ._apply import apply
+from ._dtypes import OWN
+from ._errors import BadIndex, BadType, BadValue
+from ._node import Node, tracing
+from ._run import values_of
+from ._types import Type
+from ._variable import Step, Variable, View
+
+Shadow = NDArray[Any]
+
+_NOTHING = np.empty(1, dtype=[])
+
+
+@functools.lru_cache(maxsize=1024)
+def _dense(shape: tuple[int, ...]) -> Shadow:
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return as_strided(_NOTHING, shape, strides)
+
+
+def _offset(shadow: Shadow) -> int:
+    return int(shadow.ctypes.data - _NOTHING.ctypes.data)
+
+
+def shadow_of(x: Variable) -> Shadow:
+    view = x._view
+    return view.shadow if view else _dense(x._node.type.shape)
+
+
+def is_contiguous(x: Variable, order: str = "C") -> bool:
+    shadow = shadow_of(x).T if order == "F" else shadow_of(x)
+    if shadow.size <= 1:
+        return True
+    dense = _dense(shadow.shape)
+    same = all(n == 1 or a == b for n, a, b in zip(shadow.shape, shadow.strides, dense.strides))
+    return same and not (x._view and x._view.part)
+
+
+# ---- What each op does to a shadow. None means that it copies. ----
+
+
+def _reshaped(x: Variable, shape: Any, _: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    try:
+        return shadow_of(x).reshape(shape, order=keywords.get("order") or "C", copy=False)
+    except ValueError:
+        return None
+
+
+def _raveled(x: Variable, shape: Any, rest: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    order = "F" if "F" in (*rest, keywords.get("order")) else "C"
+    return _reshaped(x, shape, (), {"order": order}) if is_contiguous(x, order) else None
+
+
+def _transposed(x: Variable, _: Any, rest: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    return shadow_of(x).transpose(*rest, *keywords.values())
+
+
+def _as_numpy_does(name: str) -> Callable[..., Any]:
+    function = operator.attrgetter(name)(np)
+    return lambda x, _, rest, keywords: function(shadow_of(x), *rest, **keywords)
+
+
+def _broadcast(x: Variable, shape: Any, *_: Any) -> Any:
+    return np.broadcast_to(shadow_of(x), shape)
+
+
+def _diag(x: Variable, _: Any, rest: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    return np.diag(shadow_of(x), *rest, **keywords) if shadow_of(x).ndim == 2 else None
+
+
+MIRRORED = """
+    swapaxes moveaxis rollaxis matrix_transpose flip fliplr flipud rot90 diagonal linalg.diagonal
+    linalg.matrix_transpose split array_split hsplit vsplit dsplit unstack
+""".split()
+
+SHADOW_RULES: dict[str, Callable[..., Any]] = {
+    **{name: _as_numpy_does(name) for name in MIRRORED},
+    **dict.fromkeys(["reshape", "squeeze", "expand_dims"], _reshaped),
+    **dict.fromkeys(["atleast_1d", "atleast_2d", "atleast_3d"], _reshaped),
+    **dict.fromkeys(["transpose", "T", "permute_dims"], _transposed),
+    "mT": _as_numpy_does("matrix_transpose"),
+    "ravel": _raveled,
+    "broadcast_to": _broadcast,
+    "diag": _diag,
+}
+VIEW_OPS = {*SHADOW_RULES, "real", "imag", "view"}
+
+
+# ---- Making views ----
+
+
+def _steps_to(node: Node, source: Node, before: Step | None) -> Step:
+    """The node is a call on `source`, or an item of such a call's results."""
+    if node.operands[0] is not source:
+        before = _steps_to(node.operands[0], source, before)
+    return Step(before, node.signature, tuple(node.operands[1:]), node.scalars)
+
+
+def _attach(result: Variable, x: Variable, shadow: Shadow) -> View:
+    """Makes a new array, which is a call on x, a view with that shadow."""
+    node, parent = result._node, x._view
+    node.is_view = True
+    steps = _steps_to(node, x._node, parent and parent.steps)
+    if parent is None or parent.reinterprets:
+        view = View(x._root, steps, node, x, shadow)
+    else:
+        view = View(parent.root, steps, node, parent.owner, shadow, parent.shifts, parent.part)
+    result._become(view)
+    return view
+
+
+def share(
+    op: str, result: Any, x: Variable, rest: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    """Makes the new result of a view op on x share x's elements, wherever NumPy's does."""
+    if op in ("real", "imag"):
+        return _share_part(op, result, x)
+    if op == "view":
+        shadow = _dense(result._node.type.shape).view()
+        shadow.flags.writeable = shadow_of(x).flags.writeable
+        view = _attach(result, x, shadow)
+        view.owner, view.shifts, view.part, view.reinterprets = x, (), None, True
+    elif isinstance(result, Variable):
+        shadow = SHADOW_RULES[op](x, result._node.type.shape, rest, keywords)
+        if shadow is not None:
+            _attach(result, x, shadow)
+    elif op != "unstack" or shadow_of(x).ndim > 1:  # else they are scalars
+        for each, shadow in zip(result, SHADOW_RULES[op](x, None, rest, keywords)):
+            _attach(each, x, shadow)
+    return result
+
+
+def _share_part(part: str, result: Variable, x: Variable) -> Variable:
+    shadow = shadow_of(x)
+    if x._node.type.dtype.kind == "c":
+        _attach(result, x, shadow).part = part
+    elif part == "real":
+        return x
+    else:
+        _attach(result, x, np.broadcast_to(shadow, shadow.shape))  # zeros, and read-only
+    return result
+
+
+def share_indexed(result: Variable, x: Variable, index: _index.Basic) -> None:
+    shadow, shifts = _select(x, index)
+    _attach(result, x, shadow).shifts += shifts
+
+
+def _select(x: Variable, index: _index.Basic) -> tuple[Shadow, tuple[Any, ...]]:
+    shadow = shadow_of(x)
+    items: list[Any] = [0 if isinstance(item, Node) else item for item in index.items]
+    axes = [item for item in index.items if item is not None]
+    places = zip(axes, shadow.shape, shadow.strides)
+    return shadow[(*items, ...)], tuple([each for each in places if isinstance(each[0], Node)])
+
+
+# ---- Writing ----
+
+
+def require_writable(x: Variable) -> None:
+    if x._is_scalar:
+        raise BadType("a scalar cannot be changed; make a 0-d array of it with c32.asarray")
+    if x._view and not x._view.shadow.flags.writeable:
+        raise BadValue("assignment destination is read-only")
+    if (trace := tracing.get()) and id(x._root) in trace.captured:
+        raise BadType("a prepared function cannot change an array that it captures; pass it in")
+
+
+def cast(node: Node, name: str) -> Node:
+    """To the dtype of an array that is written. complex32 keeps its range."""
+    if node.type.name != name or node.type.weak:
+        node = apply("array" if name in OWN else "astype", (node, name))
+    return node
+
+
+def assigned(kind: Type, value: Any) -> Node:
+    """What an array of that type holds after x[...] = value."""
+    if isinstance(value, Variable) and value._node.type.stored == kind.stored:
+        return cast(value._node, kind.name)
+    blank = apply("zeros", (kind.shape, kind.name))
+    return cast(apply("setitem", (blank, ..., value)), kind.name)
+
+
+def write(x: Variable, node: Node) -> None:
+    """Gives x new values, of its dtype and shape."""
+    require_writable(x)
+    view = x._view
+    if view is None:
+        node.is_view = False
+        x._replace(node)
+    elif view.reinterprets:
+        write(view.owner, apply("view", (node, view.owner._node.type.name)))
+    elif node.type.size:
+        write(view.owner, _patched(view, node))
+
+
+def _patched(view: View, values: Node) -> Node:
+    offset = _offset(view.shadow)
+    for node, extent, stride in view.shifts:
+        position = int(values_of(node))
+        if not -extent <= position < extent:
+            raise BadIndex(f"index {position} is out of bounds for an axis with size {extent}")
+        offset += position % extent * stride
+    whole = view.owner._node
+    target = whole if view.part is None else apply(view.part, (whole,))
+    if not _covers(view, whole):
+        values = apply("put_strided", (target, values, offset, view.shadow.strides))
+    if view.part == "real":
+        values = apply("complex", (values, apply("imag", (whole,))))
+    elif view.part == "imag":
+        values = apply("complex", (apply("real", (whole,)), values))
+    return cast(values, whole.type.name)
+
+
+def _covers(view: View, whole: Node) -> bool:
+    dense = _dense(whole.type.shape)
+    return (view.shadow.shape, view.shadow.strides) == (dense.shape, dense.strides)
+
+
+def is_same_view(a: Variable, b: Variable) -> bool:
+    """Whether they are views of the very same elements, as after x[1:] += 1."""
+    first, second = a._view, b._view
+    if not (first and second) or first.reinterprets or second.reinterprets:
+        return False
+    return first.owner is second.owner and _place(first) == _place(second)
+
+
+def _place(view: View) -> tuple[Any, ...]:
+    shadow = view.shadow
+    return shadow.shape, shadow.strides, _offset(shadow), view.shifts, view.part
+
+
+def may_overlap(a: Variable, b: Variable) -> bool:
+    """False only if they have no element in common."""
+    first, second = a._view, b._view
+    if a._root is not b._root or not (first and second):
+        return a._root is b._root
+    if first.owner is not second.owner or any(v.shifts or v.reinterprets for v in (first, second)):
+        return True
+    (low, high), (other_low, other_high) = _span(first.shadow), _span(second.shadow)
+    return low <= other_high and other_low <= high
+
+
+def _span(shadow: Shadow) -> tuple[int, int]:
+    reaches = [(extent - 1) * stride for extent, stride in zip(shadow.shape, shadow.strides)]
+    offset = _offset(shadow)
+    return offset + sum(min(x, 0) for x in reaches), offset + sum(max(x, 0) for x in reaches)

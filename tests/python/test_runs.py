@@ -1,0 +1,128 @@
+"""What runs when: held values are kept, long chains start by themselves, and steps repeat."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import c32
+from c32._library import lib
+
+
+@pytest.fixture
+def device(start_daemon):
+    """Gives a counter of the device of a daemon that is the test's own."""
+    daemon = start_daemon()
+    with c32.using(daemon.connection):
+        yield lambda counter: daemon.status()["devices"][0][counter]
+
+
+def is_kept(x):
+    return x._node.handle is not None
+
+
+def test_held_values_are_kept_and_the_rest_is_fused(device):
+    x = c32.asarray(np.ones(1 << 14, np.complex64))
+    spectrum = c32.fft.fft(x * 2)
+    assert (abs(spectrum) + 1).max().item() == (2 << 14) + 1
+    assert c32.explain(spectrum[1:] + 1).bytes_moved < 2 * x.nbytes
+    assert device("runs") == 1 and np.asarray(spectrum)[0] == 2 << 14 and device("runs") == 1
+
+
+def test_a_view_of_a_temporary_keeps_only_itself(device):
+    x = c32.asarray(np.ones((64, 1024)))
+    row = (x + 1)[3]
+    assert row.tolist() == [2] * 1024 and device("used_bytes") == x.nbytes + row.nbytes
+
+
+def test_a_huge_broadcast_is_never_kept(device):
+    x = c32.asarray(np.arange(1 << 18, dtype=np.float64))
+    table = x[:, None] - x
+    for row in range(3):
+        assert table[row, 5].item() == row - 5
+    assert device("peak_bytes") < 2 * x.nbytes
+
+
+def test_a_constructor_is_kept_once_it_is_used_again(device):
+    noise = c32.random.normal(size=1000)
+    first = noise.sum().item()
+    assert not is_kept(noise)
+    assert noise.sum().item() == first and is_kept(noise)
+
+
+def test_a_value_made_from_no_array_works_on_any_connection(device, daemon):
+    ramp = (c32.arange(4) * 2).compute()
+    with daemon.connect() as other, c32.using(other):
+        assert (ramp + c32.asarray([1])).tolist() == [1, 3, 5, 7]
+
+
+def test_a_sum_that_is_never_read_does_not_hold_its_terms(device):
+    term, total = c32.asarray(np.ones(1 << 15)), c32.zeros(1 << 15)
+    for _ in range(30):
+        term = term * 0.5
+        total += term
+        assert term.max() > 0
+    assert device("peak_bytes") < 8 * term.nbytes
+    assert total[0].item() == 1 - 0.5**30
+
+
+def test_a_loop_over_large_inputs_runs_as_it_goes(device):
+    chunk = np.ones(1 << 20)
+    total = c32.zeros(chunk.shape)
+    for _ in range(20):
+        total += chunk
+    assert total[-1].item() == 20 and device("peak_bytes") < 8 * chunk.nbytes
+
+
+def test_no_loop_meets_a_limit_of_the_server(device):
+    x, peaks = c32.zeros(4), []
+    for step in range(1100):
+        x = (x + np.full(4, step)) * 1.0
+        peaks.append(x.max())
+    assert c32.array(peaks).tolist() == np.arange(1100).cumsum().tolist()
+    assert device("plan_misses") < 20 and device("runs") < 60
+
+
+def test_a_chain_that_was_built_before_connecting_is_cut_up(device, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(c32._run, "existing", lambda: None)
+        x = c32.zeros(2)
+        for _ in range(3000):
+            x = x + 0.5
+    assert x.tolist() == [1500, 1500]
+
+
+def test_the_second_time_round_nothing_is_sent_or_planned(device, monkeypatch):
+    def solve(xp, steps):
+        weights = xp.asarray(np.linspace(1, 3, 64))
+        x, r = xp.asarray(np.zeros(64)), xp.asarray(np.ones(64))
+        p, energy = r + 0, 64.0
+        for _ in range(steps):
+            product = weights * p
+            alpha = energy / float(xp.vdot(p, product))
+            x += alpha * p
+            r -= alpha * product
+            previous, energy = energy, float(xp.vdot(r, r))
+            p = r + energy / previous * p
+        return np.asarray(x)
+
+    solve(c32, 3)
+    planned = device("plan_misses")
+    monkeypatch.setattr(lib, "c32_prepare", lambda *_: pytest.fail("a graph was sent"))
+    np.testing.assert_allclose(solve(c32, 12), solve(np, 12), rtol=1e-12)
+    assert device("plan_misses") == planned
+
+
+def test_threads_share_a_value_that_has_not_run(connection):
+    shared = c32.cumsum(c32.asarray(np.ones(1000)))
+
+    def work(step):
+        with c32.using(connection):
+            own = shared.copy()
+            for _ in range(5):
+                own += step
+                own.max().item()
+            return own[-1].item()
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(work, range(24))) == [1000 + 5 * step for step in range(24)]
