@@ -4,8 +4,8 @@
 
 static void drop_replica(struct device_array *replica)
 {
-    LIST_REMOVE(replica, sibling);
-    LIST_REMOVE(replica, neighbour);
+    LIST_REMOVE(replica, original_link);
+    LIST_REMOVE(replica, worker_link);
     refcount_release(replica);
 }
 
@@ -67,7 +67,7 @@ struct device_array *array_replica(struct device_array *original, const struct w
 {
     struct device_array *replica = LIST_FIRST(&original->replicas);
     while (replica && replica->worker != worker)
-        replica = LIST_NEXT(replica, sibling);
+        replica = LIST_NEXT(replica, original_link);
     return replica;
 }
 
@@ -76,8 +76,8 @@ void array_keep_replica(struct device_array *original, struct device_array *repl
     if (array_replica(original, replica->worker))
         return;
     array_mark_cached(refcount_retain(replica));
-    LIST_INSERT_HEAD(&original->replicas, replica, sibling);
-    LIST_INSERT_HEAD(&replica->worker->replicas, replica, neighbour);
+    LIST_INSERT_HEAD(&original->replicas, replica, original_link);
+    LIST_INSERT_HEAD(&replica->worker->replicas, replica, worker_link);
 }
 
 void array_drop_replicas(struct worker *worker)

@@ -17,9 +17,10 @@ struct device_array {
     bool cached;                /* a replica or loop invariant, which eviction may drop */
     struct coverage *unwritten; /* tracks an upload in parts, from malloc; NULL once complete */
 
-    /* Replicas are cached copies on other devices. Each is in two lists. */
+    /* Replicas are cached copies on other devices. Each is in its original's list and its worker's.
+     */
     LIST_HEAD(, device_array) replicas;
-    LIST_ENTRY(device_array) sibling, neighbour; /* in its original's, and in its worker's */
+    LIST_ENTRY(device_array) original_link, worker_link;
 };
 
 extern const struct refcount_class array_class;

@@ -26,7 +26,8 @@ struct address recipe_constant(struct arena *arena, struct recipe *recipe, const
 /* Allocates workspace for one step. `taken` counts the bytes that the step has so far. */
 struct address recipe_workspace(struct recipe *recipe, size_t *taken, size_t bytes);
 
-static inline struct address buffer_address(int buffer)
+/* The start of plan.buffers[buffer]. */
+static inline struct address plan_address(int buffer)
 {
     return (struct address){.space = ADDRESS_BUFFER, .index = buffer};
 }

@@ -39,7 +39,7 @@ static struct writer start_filter(struct arena *arena, struct recipe *recipe,
     field_divisors(&writer, "extent", kernel->loops.extent, kernel->loops.rank);
     field_index(&writer, "samples", planned->samples);
     field_pointer(&writer, scalar_c_type(planned->tap_type), "taps",
-                  buffer_address(planned->operands[FILTER_TAPS]));
+                  plan_address(planned->operands[FILTER_TAPS]));
     text_add(&writer.members,
              "\n    struct Shape {\n"
              "        using Sample = %s;\n        using Tap = %s;\n        using Result = %s;\n"
@@ -164,7 +164,7 @@ static void write_direct(struct arena *arena, struct recipe *recipe, const struc
     field_index(&writer, "lines", planned->lines);
     field_divisors(&writer, "neighbours", shape.columns ? &line_groups : &shape.tiles, 1);
     if (filter->method == FILTER_MASKED)
-        field_pointer(&writer, "bool", "mask", buffer_address(planned->operands[FILTER_MASK]));
+        field_pointer(&writer, "bool", "mask", plan_address(planned->operands[FILTER_MASK]));
     text_add(&writer.members,
              "        static constexpr int up = %" PRId64 ", down = %" PRId64 ", lead = %" PRId64
              ";\n"
@@ -227,9 +227,9 @@ static void write_overlap_save(struct arena *arena, struct recipe *recipe,
     field_index(&writer, "origin", planned->filter.first - overlap);
     field_divisors(&writer, "blocks", &blocks, 1);
     field_pointer(&writer, scalar_c_type(dtype_scalar(spectra->dtype)), "spectra",
-                  buffer_address(operands[FILTER_SPECTRA]));
-    field_pointer(&writer, real, "tap_sums", buffer_address(operands[FILTER_TAP_SUMS]));
-    field_pointer(&writer, real, "threshold", buffer_address(operands[FILTER_THRESHOLD]));
+                  plan_address(operands[FILTER_SPECTRA]));
+    field_pointer(&writer, real, "tap_sums", plan_address(operands[FILTER_TAP_SUMS]));
+    field_pointer(&writer, real, "threshold", plan_address(operands[FILTER_THRESHOLD]));
     text_add(&writer.members, "        static constexpr int overlap = %" PRId64 ";\n", overlap);
     fft_write_passes(&writer, &shape);
     /* The error bounds follow the block in shared memory: a real for each segment and warp. */

@@ -68,7 +68,7 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
         .batch.count = 1,
         .k = p->k,
         .splits = 1,
-        .result = buffer_address(p->output),
+        .result = plan_address(p->output),
         .report = {ADDRESS_REPORT, .offset = most(output->report, 0) * sizeof(int64_t)},
         .tf32 = p->tf32,
     };

@@ -30,12 +30,12 @@ void routine_write(struct arena *arena, struct recipe *recipe, const struct targ
 
 static inline struct address routine_operand(const struct routine_writer *writer, int which)
 {
-    return buffer_address(writer->call->operands.items[which]);
+    return plan_address(writer->call->operands.items[which]);
 }
 
 static inline struct address routine_result(const struct routine_writer *writer, int which)
 {
-    return buffer_address(writer->call->results.items[which]);
+    return plan_address(writer->call->results.items[which]);
 }
 
 static inline const int64_t *routine_extents(const struct routine_writer *writer, int operand)

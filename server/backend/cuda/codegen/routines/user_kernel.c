@@ -23,6 +23,6 @@ void routine_write_user_kernel(struct routine_writer *writer)
         else
             launch_pointer(
                 writer->arena, launch,
-                buffer_address(parameter->role == PARAMETER_INPUT ? *operand++ : *result++));
+                plan_address(parameter->role == PARAMETER_INPUT ? *operand++ : *result++));
     }
 }

@@ -78,7 +78,7 @@ const char *field_buffer(struct writer *writer, int buffer)
     const char *dtype = dtypes[writer_buffer(writer, buffer)->dtype].name;
     if (is_new(writer, &field, "array"))
         field_pointer(writer, arena_format(writer->arena, "c32_stored_%s", dtype), field.name,
-                      buffer_address(buffer));
+                      plan_address(buffer));
     return field.name;
 }
 
