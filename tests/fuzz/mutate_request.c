@@ -66,7 +66,7 @@ static const char *some_text(const ProtobufCFieldDescriptor *field)
         "axis", "axes",  "n",    "s",    "keepdims", "dtype",     "norm", "ortho",   "mode",
         "same", "valid", "full", "wrap", "reflect",  "scale",     "auto", "ij,jk->k"};
     if (strcmp(field->name, "op") == 0)
-        return graph_call((int)(random() % graph_op_count())).name;
+        return graph_op((int)(random() % graph_op_count())).name;
     return random() % 3 ? PICK(words) : dtypes[1 + random() % (DTYPE_COUNT - 1)].name;
 }
 
