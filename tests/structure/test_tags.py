@@ -8,9 +8,12 @@ import pytest
 from support import ROOT
 
 DEFINITION = re.compile(r"\b(?:struct|union|enum) (\w+) \{")
+FRONT_END = [
+    f"server/compiler/{part}" for part in ("arrays", "graph", "ops", "passes", "program", "timing")
+]
 BINARIES = {
     "c32d": ["server", "proto", "kernels"],
-    "libc32": ["client/lib", "client/include", "proto"],
+    "libc32": ["client/lib", "client/include", "proto", "kernels", *FRONT_END],
     "c32ctl": ["client/cli", "client/include"],
 }
 

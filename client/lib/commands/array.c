@@ -19,7 +19,7 @@ struct transfer {
 };
 
 struct chunk {
-    struct call *call;
+    struct remote_call *call;
     size_t start, size;
     bool shared;
 };
@@ -100,7 +100,7 @@ c32_status c32_array_read(c32_conn *conn, c32_array array, size_t offset, void *
 
 static c32_status call_for_array(c32_conn *conn, const struct outgoing *outgoing, c32_array *array)
 {
-    struct call *call;
+    struct remote_call *call;
     c32_status status = call_start(conn, outgoing, &call);
     if (status)
         return status;
@@ -167,7 +167,7 @@ c32_status c32_array_describe(c32_conn *conn, c32_array array, c32_type *type, c
 {
     if (info)
         *info = NULL;
-    struct call *call;
+    struct remote_call *call;
     c32_status status = call_once(
         conn, &COMMAND(OPEN, .open = &MESSAGE(Open, open, .array = &BY_HANDLE(array.id))), &call);
     if (status)
@@ -188,7 +188,7 @@ c32_status c32_array_free(c32_conn *conn, c32_array array)
 void c32_array_release(c32_conn *conn, c32_array array)
 {
     C32__V1__Command *command = &FREE_COMMAND(array.id);
-    struct call *call;
+    struct remote_call *call;
     if (array.id && call_start(conn, &(struct outgoing){.commands = &command, .command_count = 1},
                                &call) == C32_OK) {
         call->let_finish = true;

@@ -31,7 +31,7 @@ static c32_job *add_job(c32_request *request, size_t output_count)
     struct arena *arena = check_building(request);
     c32_job *job = arena_new(arena, c32_job, 1);
     job->request = request;
-    job->results = arena_new(arena, struct output, output_count);
+    job->results = arena_new(arena, struct job_output, output_count);
     job->run = MESSAGE(Run, run, .n_destinations = output_count,
                        .destinations = arena_new(arena, C32__V1__Destination *, output_count));
     job->run.device = copy_name(job, conn_device(request->conn));
@@ -314,7 +314,7 @@ c32_status c32_job_explain(c32_job *job, const char *target, bool with_source, c
     run.graph = &labelled.message;
     C32__V1__Explain explain =
         MESSAGE(Explain, explain, .run = &run, .target = (char *)target, .source = with_source);
-    struct call *call;
+    struct remote_call *call;
     c32_status status =
         call_once(job->request->conn, &COMMAND(EXPLAIN, .explain = &explain), &call);
     if (status) {

@@ -6,7 +6,7 @@
 
 enum { SIGNATURE_MEMORY = 1 << 20 };
 
-struct signature {
+struct kernel_signature {
     struct arena arena;
     const char *text;
     const char *function;
@@ -37,7 +37,7 @@ static C32__V1__Parameter *parse_parameter(struct parser *parser)
 
 static void parse_signature(void *context)
 {
-    struct signature *signature = context;
+    struct kernel_signature *signature = context;
     struct parser parser = {.lexer = lexer_start(&signature->arena, signature->text)};
     struct lexer *lexer = &parser.lexer;
     signature->function = parse_name(&parser);
@@ -56,7 +56,7 @@ c32_status c32_kernel_register(c32_conn *conn, const char *source, const char *s
                                c32_kernel *kernel)
 {
     kernel->id = 0;
-    struct signature parsed = {.arena.limit = SIGNATURE_MEMORY, .text = signature};
+    struct kernel_signature parsed = {.arena.limit = SIGNATURE_MEMORY, .text = signature};
     c32_status status;
     if (arena_guard(&parsed.arena, parse_signature, &parsed, failure_last())) {
         C32__V1__Compile compile =

@@ -122,7 +122,7 @@ c32_status c32_request_send(c32_request *request)
 /* Copies an output's data from the reply. One that was too large for that came as a handle, and
  * is downloaded. */
 static c32_status fetch(c32_request *request, C32__V1__Array *array, bool keep,
-                        struct output *result)
+                        struct job_output *result)
 {
     size_t size;
     c32_status status = c32_type_bytes(&result->type, &size);
@@ -216,7 +216,7 @@ c32_status c32_request_progress(c32_request *request, uint64_t *steps)
     if (status)
         return status;
     C32__V1__Jobs jobs = MESSAGE(Jobs, jobs, .tag = request->call->tag);
-    struct call *call;
+    struct remote_call *call;
     if ((status = call_once(request->conn, &COMMAND(JOBS, .jobs = &jobs), &call)))
         return status;
     const C32__V1__JobList *found = RESULT(call, 0, JOBS, jobs);
@@ -262,7 +262,7 @@ c32_status c32_job_status(const c32_job *job)
     return request_status(job->request) ?: fail(C32_INVALID, "the job has not been waited for");
 }
 
-static struct output *find_result(const c32_job *job, size_t output)
+static struct job_output *find_result(const c32_job *job, size_t output)
 {
     if (c32_job_status(job) != C32_OK)
         return NULL;
@@ -274,13 +274,13 @@ static struct output *find_result(const c32_job *job, size_t output)
 
 const c32_type *c32_job_type(const c32_job *job, size_t output)
 {
-    struct output *result = find_result(job, output);
+    struct job_output *result = find_result(job, output);
     return result ? &result->type : NULL;
 }
 
 const void *c32_job_data(const c32_job *job, size_t output)
 {
-    struct output *result = find_result(job, output);
+    struct job_output *result = find_result(job, output);
     if (result && !result->data)
         failure_format(C32_INVALID, "output %zu was not fetched", output);
     return result ? result->data : NULL;

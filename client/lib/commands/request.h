@@ -29,7 +29,7 @@ struct dependency {
     const c32_job *job;
 };
 
-struct output {
+struct job_output {
     c32_type type;
     void *data; /* from malloc, if it was fetched */
 };
@@ -41,7 +41,7 @@ struct c32_job {
     LIST(C32__V1__Binding *) bindings;
     LIST(struct upload) uploads;
     LIST(struct dependency) dependencies;
-    struct output *results; /* one for each output */
+    struct job_output *results; /* one for each output */
 
     size_t command;            /* the index of its Run in the command list */
     C32__V1__Outcome *outcome; /* NULL unless it has succeeded */
@@ -54,7 +54,7 @@ struct c32_request {
     LIST(c32_job *) jobs;
     uint32_t deadline_ms;
     enum { BUILDING, SENT, FINISHED } state;
-    struct call *call;
+    struct remote_call *call;
 };
 
 #define REQUEST_GUARD(request, failed) STICKY_GUARD((request) ? &(request)->sticky : NULL, failed)

@@ -6,7 +6,7 @@ static c32_status call_for_info(c32_conn *conn, C32__V1__Command *command,
                                 C32__V1__Result__KindCase kind, const char *list, c32_info **info)
 {
     *info = NULL;
-    struct call *call;
+    struct remote_call *call;
     c32_status status = call_once(conn, command, &call);
     if (status)
         return status;

@@ -16,7 +16,7 @@ enum {
 /* Runs on an NNG thread. */
 static void on_reply(void *context)
 {
-    struct call *call = context;
+    struct remote_call *call = context;
     c32_conn *conn = call->conn;
     pthread_mutex_lock(&conn->mutex);
     call->done = true;
@@ -36,7 +36,8 @@ static size_t node_count(const C32__V1__Command *command)
     return run && run->program_case == C32__V1__RUN__PROGRAM_GRAPH ? run->graph->n_nodes : 0;
 }
 
-static c32_status pack(const struct call *call, const struct outgoing *outgoing, nng_msg **frame)
+static c32_status pack(const struct remote_call *call, const struct outgoing *outgoing,
+                       nng_msg **frame)
 {
     const c32_conn *conn = call->conn;
     C32__V1__Request request =
@@ -83,7 +84,7 @@ static c32_status fail_disconnected(const c32_conn *conn)
 }
 
 /* The caller must not hold conn->mutex, since this runs the program's interrupt callback. */
-static c32_status check_timeout_and_interrupt(const struct call *call, int64_t began_ms)
+static c32_status check_timeout_and_interrupt(const struct remote_call *call, int64_t began_ms)
 {
     const c32_conn *conn = call->conn;
     if (call->timeout_ms > 0 && clock_ms() - began_ms >= call->timeout_ms)
@@ -93,7 +94,7 @@ static c32_status check_timeout_and_interrupt(const struct call *call, int64_t b
     return C32_OK;
 }
 
-static c32_status wait_for_slot(struct call *call)
+static c32_status wait_for_slot(struct remote_call *call)
 {
     c32_conn *conn = call->conn;
     unsigned slots = conn->limits.requests_in_flight;
@@ -114,16 +115,16 @@ static c32_status wait_for_slot(struct call *call)
 }
 
 static c32_status start(c32_conn *conn, const struct outgoing *outgoing, int timeout_ms,
-                        struct call **started)
+                        struct remote_call **started)
 {
-    struct call *call = malloc(sizeof *call);
+    struct remote_call *call = malloc(sizeof *call);
     if (!call)
         return fail_no_memory();
-    *call = (struct call){.conn = conn,
-                          .tag = ++conn->last_number,
-                          .control = outgoing->control,
-                          .timeout_ms = timeout_ms,
-                          .arena.limit = FRAME_ARENA_BYTES};
+    *call = (struct remote_call){.conn = conn,
+                                 .tag = ++conn->last_number,
+                                 .control = outgoing->control,
+                                 .timeout_ms = timeout_ms,
+                                 .arena.limit = FRAME_ARENA_BYTES};
     nng_msg *frame = NULL;
     c32_status status = pack(call, outgoing, &frame);
     if (!status && (nng_aio_alloc(&call->sending, NULL, NULL) ||
@@ -143,14 +144,14 @@ static c32_status start(c32_conn *conn, const struct outgoing *outgoing, int tim
     return C32_OK;
 }
 
-c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct call **call)
+c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct remote_call **call)
 {
     return conn_check(conn) ?: start(conn, outgoing, conn->timeout_ms, call);
 }
 
 /* ---- Receiving ---- */
 
-bool call_poll(struct call *call, int milliseconds)
+bool call_poll(struct remote_call *call, int milliseconds)
 {
     c32_conn *conn = call->conn;
     int64_t until_ms = clock_ms() + milliseconds;
@@ -166,7 +167,7 @@ bool call_poll(struct call *call, int milliseconds)
     return done || gone;
 }
 
-static c32_status read_reply(struct call *call)
+static c32_status read_reply(struct remote_call *call)
 {
     if (nng_aio_result(call->receiving) != 0)
         return fail_disconnected(call->conn);
@@ -188,7 +189,7 @@ static c32_status read_reply(struct call *call)
     return status;
 }
 
-c32_status call_wait(struct call *call)
+c32_status call_wait(struct remote_call *call)
 {
     int poll_ms = call->timeout_ms > 0 && call->timeout_ms < POLL_MS ? call->timeout_ms : POLL_MS;
     for (int64_t began_ms = clock_ms(); !call_poll(call, poll_ms);) {
@@ -199,7 +200,7 @@ c32_status call_wait(struct call *call)
     return read_reply(call);
 }
 
-bool call_has_result(const struct call *call, size_t index, C32__V1__Result__KindCase kind)
+bool call_has_result(const struct remote_call *call, size_t index, C32__V1__Result__KindCase kind)
 {
     const C32__V1__Reply *reply = call->reply;
     bool found = reply && index < reply->n_results && reply->results[index]->kind_case == kind;
@@ -208,7 +209,8 @@ bool call_has_result(const struct call *call, size_t index, C32__V1__Result__Kin
     return found;
 }
 
-const uint8_t *call_payload(const struct call *call, const C32__V1__Array *array, size_t size)
+const uint8_t *call_payload(const struct remote_call *call, const C32__V1__Array *array,
+                            size_t size)
 {
     const C32__V1__Span *span = array->data ? array->data : &MESSAGE(Span, span);
     struct error error;
@@ -220,7 +222,7 @@ const uint8_t *call_payload(const struct call *call, const C32__V1__Array *array
 
 /* ---- Ending ---- */
 
-void call_free(struct call *call)
+void call_free(struct remote_call *call)
 {
     if (!call)
         return;
@@ -263,7 +265,7 @@ static void drop_handles(c32_conn *conn, const C32__V1__Result *result)
             call_drop_handle(conn, result->outcome->outputs[i]->handle);
 }
 
-void call_abandon(struct call *call)
+void call_abandon(struct remote_call *call)
 {
     if (!call || conn_forked())
         return;
@@ -289,7 +291,7 @@ void call_abandon(struct call *call)
 
 /* ---- Single commands ---- */
 
-static c32_status finish(struct call *call, struct call **kept)
+static c32_status finish(struct remote_call *call, struct remote_call **kept)
 {
     c32_status status = call_wait(call);
     if (status && !call->control)
@@ -301,24 +303,24 @@ static c32_status finish(struct call *call, struct call **kept)
     return status;
 }
 
-c32_status call_once(c32_conn *conn, C32__V1__Command *command, struct call **kept)
+c32_status call_once(c32_conn *conn, C32__V1__Command *command, struct remote_call **kept)
 {
-    struct call *call;
+    struct remote_call *call;
     struct outgoing outgoing = {.commands = &command, .command_count = 1};
     return call_start(conn, &outgoing, &call) ?: finish(call, kept);
 }
 
 c32_status call_control(c32_conn *conn, C32__V1__Command *command, int timeout_ms,
-                        struct call **kept)
+                        struct remote_call **kept)
 {
-    struct call *call;
+    struct remote_call *call;
     struct outgoing outgoing = {.commands = &command, .command_count = !!command, .control = true};
     return start(conn, &outgoing, timeout_ms, &call) ?: finish(call, kept);
 }
 
 c32_status call_for_handle(c32_conn *conn, C32__V1__Command *command, uint64_t *handle)
 {
-    struct call *call;
+    struct remote_call *call;
     c32_status status = call_once(conn, command, &call);
     if (status)
         return status;
@@ -327,7 +329,7 @@ c32_status call_for_handle(c32_conn *conn, C32__V1__Command *command, uint64_t *
     return *handle ? C32_OK : C32_INTERNAL;
 }
 
-c32_status call_cancel(const struct call *call)
+c32_status call_cancel(const struct remote_call *call)
 {
     C32__V1__Cancel cancel =
         MESSAGE(Cancel, cancel, .which_case = C32__V1__CANCEL__WHICH_TAG, .tag = call->tag);

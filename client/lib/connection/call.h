@@ -31,16 +31,16 @@ struct outgoing {
     bool control; /* does not wait for a free slot, and cannot be interrupted */
 };
 
-struct call {
+struct remote_call {
     c32_conn *conn;
     uint64_t tag;
     bool control;
     int timeout_ms;
     nng_ctx context;
     nng_aio *sending, *receiving;
-    bool done;         /* under conn->mutex: `receiving` has finished */
-    bool let_finish;   /* do not cancel it when it is abandoned */
-    struct call *next; /* in conn->abandoned */
+    bool done;                /* under conn->mutex: `receiving` has finished */
+    bool let_finish;          /* do not cancel it when it is abandoned */
+    struct remote_call *next; /* in conn->abandoned */
 
     /* Set when call_wait has read the reply. */
     struct arena arena;
@@ -49,32 +49,33 @@ struct call {
 };
 
 /* Copies all that it sends. Blocks only at the server's limit on requests in flight. */
-c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct call **call);
+c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct remote_call **call);
 /* Waits up to that long. True once call_wait would return at once. */
-bool call_poll(struct call *call, int milliseconds);
+bool call_poll(struct remote_call *call, int milliseconds);
 /* Waits for the reply and returns its status. Also fails on the connection's timeout, on an
  * interrupt, and if the connection is lost. */
-c32_status call_wait(struct call *call);
+c32_status call_wait(struct remote_call *call);
 /* Asks the server to cancel the request. */
-c32_status call_cancel(const struct call *call);
+c32_status call_cancel(const struct remote_call *call);
 
 /* Frees the call, finished or not. Handles in its reply stay valid on the server. */
-void call_free(struct call *call);
+void call_free(struct remote_call *call);
 /* Frees the call and the handles in its reply. One still in flight passes to the keepalive thread,
  * which cancels it. Leaves c32_error() unchanged. */
-void call_abandon(struct call *call);
+void call_abandon(struct remote_call *call);
 
 /* Sends one command and waits for it. On success the caller owns *kept, if `kept` is not NULL. */
-c32_status call_once(c32_conn *conn, C32__V1__Command *command, struct call **kept);
+c32_status call_once(c32_conn *conn, C32__V1__Command *command, struct remote_call **kept);
 /* The same, as a control call. If `command` is NULL it only renews the lease. */
 c32_status call_control(c32_conn *conn, C32__V1__Command *command, int timeout_ms,
-                        struct call **kept);
+                        struct remote_call **kept);
 /* Sends one command whose result is a handle, and waits for it. */
 c32_status call_for_handle(c32_conn *conn, C32__V1__Command *command, uint64_t *handle);
 c32_status call_free_handle(c32_conn *conn, uint64_t handle);
 /* Frees a handle during a clean-up: ignores 0 and failures, and leaves c32_error() unchanged. */
 void call_drop_handle(c32_conn *conn, uint64_t handle);
 
-bool call_has_result(const struct call *call, size_t index, C32__V1__Result__KindCase kind);
+bool call_has_result(const struct remote_call *call, size_t index, C32__V1__Result__KindCase kind);
 /* The array's data in the reply's payload. NULL, with c32_error() set, unless it has that size. */
-const uint8_t *call_payload(const struct call *call, const C32__V1__Array *array, size_t size);
+const uint8_t *call_payload(const struct remote_call *call, const C32__V1__Array *array,
+                            size_t size);

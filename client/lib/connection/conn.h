@@ -26,7 +26,7 @@ struct c32_conn {
     bool connected;
     nng_socket socket;
     char url[256];
-    struct call *hello; /* `lease` points into its reply */
+    struct remote_call *hello; /* `lease` points into its reply */
     ProtobufCBinaryData lease;
     C32__V1__Limits limits;
     int memory_socket;            /* -1 unless the server is local */
@@ -45,9 +45,9 @@ struct c32_conn {
     int64_t lost_at_ms; /* when the pipe closed; 0 while it is open */
     bool reconnected;   /* the lease must be renewed at once, on the new pipe */
     bool closing;
-    unsigned in_flight;     /* calls that await a reply, apart from control calls */
-    struct call *abandoned; /* calls in flight that nobody waits for: see keepalive.h */
-    struct region *shared;  /* see shared_memory.h */
+    unsigned in_flight;            /* calls that await a reply, apart from control calls */
+    struct remote_call *abandoned; /* calls in flight that nobody waits for: see keepalive.h */
+    struct region *shared;         /* see shared_memory.h */
 };
 
 /* True in a forked child of a process that had connected. NNG's threads do not exist there. */

@@ -126,7 +126,7 @@ static void close_transport(c32_conn *conn)
     nng_close(conn->socket);
     call_free(conn->hello);
     while (conn->abandoned) {
-        struct call *call = conn->abandoned;
+        struct remote_call *call = conn->abandoned;
         conn->abandoned = call->next;
         call_free(call);
     }
@@ -206,7 +206,7 @@ static void end_lease(c32_conn *conn)
     if (!reachable)
         return;
     struct error kept = *failure_last();
-    for (struct call *call = conn->abandoned; call; call = call->next)
+    for (struct remote_call *call = conn->abandoned; call; call = call->next)
         if (!call->let_finish && call_cancel(call) != C32_OK)
             break;
     call_control(conn, &COMMAND(GOODBYE, .goodbye = &MESSAGE(Nothing, nothing)), GOODBYE_MS, NULL);

@@ -16,7 +16,7 @@ static bool is_closing(c32_conn *conn)
  * waits for ever on a TCP connection whose other end has vanished. */
 static void renew_lease(c32_conn *conn, nng_pipe pipe)
 {
-    struct call *call;
+    struct remote_call *call;
     if (call_start(conn, &(struct outgoing){.control = true}, &call) != C32_OK)
         return;
     /* Counted in polls and not by the clock, so that time spent suspended does not count. */
@@ -30,10 +30,10 @@ static void renew_lease(c32_conn *conn, nng_pipe pipe)
 
 /* Frees the calls that have finished, and puts the others back on the list. The cancel is repeated
  * on each pass, since it may reach the server before its request does. */
-static void reap_abandoned(c32_conn *conn, struct call *abandoned)
+static void reap_abandoned(c32_conn *conn, struct remote_call *abandoned)
 {
     while (abandoned) {
-        struct call *call = abandoned;
+        struct remote_call *call = abandoned;
         abandoned = call->next;
         if (!call->let_finish && !call_poll(call, 0) && !is_closing(conn))
             call_cancel(call);
@@ -53,7 +53,7 @@ void *keepalive_main(void *context)
                       conn->abandoned ? clock_ms() + POLL_MS : renew_at_ms);
         bool due = conn->reconnected || clock_ms() >= renew_at_ms;
         bool reachable = !conn->lost_at_ms && !conn->closing;
-        struct call *abandoned = conn->abandoned;
+        struct remote_call *abandoned = conn->abandoned;
         nng_pipe pipe = conn->pipe;
         conn->abandoned = NULL;
         conn->reconnected = false;

@@ -4,7 +4,7 @@
 #include "client/lib/parser/expression.h"
 
 /* The left side of one `=`. */
-struct target {
+struct assignee {
     struct position position;
     LIST(const char *) names;
     bool unpacks;
@@ -12,15 +12,15 @@ struct target {
 
 struct statement {
     c32_value value;
-    struct target target; /* the leftmost one; it has no names if nothing is assigned */
+    struct assignee target; /* the leftmost one; it has no names if nothing is assigned */
 };
 
 /* If `a =`, `a, b =` or `(a, b) =` comes next, consumes it and returns true. */
-static bool parse_target(struct parser *parser, struct target *target)
+static bool parse_target(struct parser *parser, struct assignee *target)
 {
     struct parser ahead = *parser;
     struct lexer *lexer = &ahead.lexer;
-    *target = (struct target){.position = lexer_position(lexer)};
+    *target = (struct assignee){.position = lexer_position(lexer)};
     const char *closing = lexer_accept(lexer, "(") ? ")" : lexer_accept(lexer, "[") ? "]" : NULL;
     target->unpacks = closing && *closing == ']';
     while (lexer->token.kind == TOKEN_NAME) {
@@ -36,7 +36,7 @@ static bool parse_target(struct parser *parser, struct target *target)
     return true;
 }
 
-static void assign(struct parser *parser, const struct target *target, c32_value value)
+static void assign(struct parser *parser, const struct assignee *target, c32_value value)
 {
     size_t count = 0;
     const c32_value *items = target->unpacks
@@ -63,7 +63,7 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
     const char *op = lexer->token.kind == TOKEN_NAME ? augmented_op(&ahead) : NULL;
     if (!op)
         return false;
-    struct target *target = &statement->target;
+    struct assignee *target = &statement->target;
     target->position = lexer_position(lexer);
     list_push(lexer->arena, &target->names, parse_name(parser));
     lexer_advance(lexer);
@@ -80,8 +80,8 @@ static struct statement parse_statement(struct parser *parser)
     struct statement statement = {0};
     if (parse_augmented(parser, &statement))
         return statement;
-    LIST(struct target) targets = {0};
-    for (struct target target; parse_target(parser, &target);)
+    LIST(struct assignee) targets = {0};
+    for (struct assignee target; parse_target(parser, &target);)
         list_push(parser->lexer.arena, &targets, target);
     statement.value = parse_expressions(parser);
     for (int i = 0; i < targets.count; i++)
