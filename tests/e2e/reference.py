@@ -82,6 +82,7 @@ NAMES = {
     "proj": proj,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "scatter_add": scatter_add,
+    "sliding_window_view": sliding_window_view,
     "vdot": vdot,
 }
 

@@ -42,7 +42,7 @@ CASES = {
     "stack([a, b])": "cannot stack shapes (4, 8) and (4, 7)",
     "squeeze(a, 0)": "axis 0 has extent 4, not 1",
     "pad(a, -1)": "pad_width must be at least 0, not -1",
-    "pad(a, 1, 'mean')": "constant edge wrap reflect symmetric",
+    "pad(a, 1, 'mirror')": "constant edge wrap reflect symmetric",
     "frames(r, 4, 0)": "hop must be at least 1, not 0",
     "array([[1, 2], [3]])": "differ in length",
     "zeros((2**40, 2**40))": "too large",

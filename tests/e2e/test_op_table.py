@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import test_manipulation
 from reference import NAMES, check
 from test_ops import PROGRAMS
 
@@ -22,7 +23,9 @@ TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "unpack"}
 
 @pytest.fixture
 def ops(daemon):
-    return [op for name, op in daemon.connection._ops.items() if name == op["name"]]
+    return [
+        {"aliases": [], "namespaces": []} | op for op in daemon.ctl("--json", "ops").json["ops"]
+    ]
 
 
 def operand_count(op):
@@ -31,7 +34,7 @@ def operand_count(op):
 
 
 def test_every_op_is_compared_with_numpy(ops):
-    compared = set(re.findall(r"\w+", " ".join(PROGRAMS)))
+    compared = set(re.findall(r"\w+", " ".join(PROGRAMS + test_manipulation.PROGRAMS)))
     named = {op["name"].rpartition(".")[2] for op in ops if op["group"] != POINTWISE}
     assert named - compared - TESTED_ELSEWHERE == set()
 

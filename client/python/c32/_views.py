@@ -57,9 +57,10 @@ def is_contiguous(x: Variable, order: str = "C") -> bool:
 # ---- What each op does to a shadow. None means that it copies. ----
 
 
-def _reshaped(x: Variable, shape: Any, _: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+def _reshaped(x: Variable, shape: Any, rest: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    order = rest[-1] if rest and isinstance(rest[-1], str) else keywords.get("order")
     try:
-        return shadow_of(x).reshape(shape, order=keywords.get("order") or "C", copy=False)
+        return shadow_of(x).reshape(shape, order="F" if order == "F" else "C", copy=False)
     except ValueError:
         return None
 
@@ -97,6 +98,7 @@ SHADOW_RULES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["atleast_1d", "atleast_2d", "atleast_3d"], _reshaped),
     **dict.fromkeys(["transpose", "T", "permute_dims"], _transposed),
     "mT": _as_numpy_does("matrix_transpose"),
+    "sliding_window_view": _as_numpy_does("lib.stride_tricks.sliding_window_view"),
     "ravel": _raveled,
     "broadcast_to": _broadcast,
     "diag": _diag,

@@ -90,6 +90,14 @@ void promote(struct lowering *g, enum kind least, struct array *arrays, int coun
         arrays[i] = convert(g, arrays[i], type);
 }
 
+struct array in_dtype_of(struct lowering *g, struct array x, struct array model)
+{
+    x = convert(g, x, model.value->type);
+    x.origin = model.origin;
+    x.widener = model.widener;
+    return x;
+}
+
 static bool has_precision(enum scalar type, bool single)
 {
     return type == kind_scalar(scalar_kind(type), single);

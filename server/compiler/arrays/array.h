@@ -104,6 +104,9 @@ struct array to_kind(struct lowering *g, struct array x, enum kind kind);
  * common precision. */
 void promote(struct lowering *g, enum kind least, struct array *arrays, int count);
 
+/* x converted to the dtype of `model`, as when it is assigned to an element of that. */
+struct array in_dtype_of(struct lowering *g, struct array x, struct array model);
+
 /* Applies a function of kernels/pointwise.def, by name, with promotion and broadcasting. */
 struct array apply_all(struct lowering *g, const char *function, const struct array *operands,
                        int count);
@@ -154,6 +157,10 @@ struct array along(struct lowering *g, struct array line, int axis, int rank);
 /* Axis i of the result is axis order[i] of x. */
 struct array permute(struct lowering *g, struct array x, const int *order);
 struct array move_axis(struct lowering *g, struct array x, int from, int to);
+/* All axes in the opposite order. */
+struct array reverse_axes(struct lowering *g, struct array x);
+/* With axes of extent 1 in front, if it has fewer than `rank`. */
+struct array at_least_rank(struct lowering *g, struct array x, int rank);
 /* Makes these axes into one, in C order, at that position among the others. */
 struct array merge_axes(struct lowering *g, struct array x, uint32_t axes, int position);
 /* x[start + step * i] along the axis, for i below count. */
@@ -176,6 +183,9 @@ struct array concatenate(struct lowering *g, struct array *parts, int count, int
 struct array stack(struct lowering *g, struct array *parts, int count, int axis);
 /* As NumPy's take, but the indices are clamped into range. */
 struct array gather(struct lowering *g, struct array x, int axis, struct array indices);
+/* As NumPy's take_along_axis, but the indices are clamped into range. They have x's rank, and the
+ * two broadcast on the other axes. */
+struct array gather_along(struct lowering *g, struct array x, int axis, struct array indices);
 
 /* Indices into an axis of that extent, with the negative ones wrapped. Any that is still out of
  * range fails the run. */

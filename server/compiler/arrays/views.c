@@ -146,6 +146,19 @@ struct array move_axis(struct lowering *g, struct array x, int from, int to)
     return permute(g, x, order);
 }
 
+struct array reverse_axes(struct lowering *g, struct array x)
+{
+    int order[MAX_RANK] = {0};
+    for (int axis = 0; axis < rank_of(x); axis++)
+        order[axis] = rank_of(x) - 1 - axis;
+    return permute(g, x, order);
+}
+
+struct array at_least_rank(struct lowering *g, struct array x, int rank)
+{
+    return rank > rank_of(x) ? expand(g, x, (1U << (rank - rank_of(x))) - 1) : x;
+}
+
 struct array merge_axes(struct lowering *g, struct array x, uint32_t axes, int position)
 {
     struct axes order = {0};
@@ -273,6 +286,29 @@ struct array stack(struct lowering *g, struct array *parts, int count, int axis)
 }
 
 /* ---- Indices that come from data ---- */
+
+struct array gather_along(struct lowering *g, struct array x, int axis, struct array indices)
+{
+    struct shape source = *shape_of(x), shape = *shape_of(indices);
+    source.extent[axis] = 1;
+    shape = broadcast_shapes(g, &source, &shape);
+    source = shape;
+    source.extent[axis] = extent_of(x, axis);
+    if (extent_of(x, axis) == 0 && shape_count(&shape) > 0)
+        refuse_as(g, ERROR_INDEX, "cannot take from axis %d of shape %s, which is empty", axis,
+                  SHAPE_TEXT(x));
+    x = broadcast(g, x, checked_shape(g, &source));
+    indices = broadcast(g, indices, &shape);
+    struct value *value = build_value(g, (struct value){.primitive = PRIM_GATHER,
+                                                        .type = x.value->type,
+                                                        .shape = shape,
+                                                        OPERANDS(x.value, indices.value),
+                                                        .axis = axis});
+    struct array taken = derive(value, ARRAYS(x, indices));
+    taken = in_dtype_of(g, taken, x);
+    taken.timing = timing_gather(g, x.timing, axis);
+    return taken;
+}
 
 struct array gather(struct lowering *g, struct array x, int axis, struct array indices)
 {

@@ -176,7 +176,7 @@ static bool guard_walk(struct walk *walk, void (*work)(void *walk), struct error
     if (arena_guard(walk->g.arena, work, walk, error))
         return true;
     if (walk->g.op)
-        error_prefix(error, "node %d (%s)", walk->g.node, walk->g.op->name);
+        error_prefix(error, "node %d (%s)", walk->g.node, walk->g.op_name);
     else if (walk->output)
         error_prefix(error, "output '%.64s'", walk->output);
     return false;

@@ -12,8 +12,9 @@
 enum { MAX_OPS = 640, MAX_NAMES = 2 * MAX_OPS, MAX_DEFAULT_ITEMS = 64 };
 
 static const struct family *const families[] = {
-    &pointwise_family, &creation_family, &shape_family,  &index_family,  &reduction_family,
-    &fft_family,       &linalg_family,   &signal_family, &launch_family, &syntax_family,
+    &pointwise_family, &creation_family, &grid_family,   &shape_family,     &join_family,
+    &pad_family,       &index_family,    &choice_family, &reduction_family, &difference_family,
+    &fft_family,       &linalg_family,   &signal_family, &launch_family,    &syntax_family,
 };
 
 static struct {
@@ -193,6 +194,23 @@ const struct signature *op_signature(int index)
     int count = graph_op_count();
     assert(index >= 0 && index < count);
     return &table.signatures[index];
+}
+
+struct term call_op_with(struct lowering *g, const char *name, const struct term *arguments,
+                         int count)
+{
+    const struct signature *signature = op_signature(graph_op_find(name, NULL));
+    assert(signature->starred == signature->count && count <= signature->count);
+    struct term all[MAX_PARAMETERS];
+    for (int i = 0; i < signature->count; i++) {
+        all[i] = i < count ? arguments[i] : signature->parameters[i].fallback;
+        all[i].name = all[i].name ? all[i].name : signature->parameters[i].name;
+    }
+    const struct op *caller = g->op;
+    g->op = &signature->op;
+    struct term result = g->op->lower(g, all);
+    g->op = caller;
+    return result;
 }
 
 struct op_summary graph_op(int index)

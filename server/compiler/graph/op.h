@@ -46,6 +46,16 @@ struct family {
 extern const struct family pointwise_family, creation_family, shape_family, index_family,
     reduction_family, fft_family, linalg_family, signal_family, launch_family, syntax_family;
 
+extern const struct family join_family, pad_family, grid_family, choice_family, difference_family;
+
+/* Lowers another op, which has no *starred parameter, with these leading arguments and its
+ * defaults for the rest. */
+struct term call_op_with(struct lowering *g, const char *name, const struct term *arguments,
+                         int count);
+#define call_op(g, name, ...)                                                                      \
+    call_op_with(g, name, (struct term[]){__VA_ARGS__},                                            \
+                 sizeof((struct term[]){__VA_ARGS__}) / sizeof(struct term))
+
 /* Lowers any row of the pointwise table. */
 struct term lower_pointwise(struct lowering *g, const struct term *arguments);
 

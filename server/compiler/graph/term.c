@@ -40,6 +40,22 @@ struct term tuple_term(struct lowering *g, const struct term *items, int count)
                          .count = count};
 }
 
+struct term new_list(struct lowering *g, int64_t count, struct term **items)
+{
+    if (count > MAX_LISTED_ITEMS)
+        arena_fail(g->arena, STATUS_LIMIT, "a sequence may have at most %d items",
+                   MAX_LISTED_ITEMS);
+    *items = arena_new(g->arena, struct term, count);
+    return (struct term){.is = TERM_LIST, .items = *items, .count = (int)count};
+}
+
+struct term new_tuple(struct lowering *g, int64_t count, struct term **items)
+{
+    struct term tuple = new_list(g, count, items);
+    tuple.is = TERM_TUPLE;
+    return tuple;
+}
+
 /* x as it would be read back, and how to return it. */
 static struct term stored_term(struct lowering *g, struct array x, struct array reloaded,
                                const struct output *stored)
@@ -340,6 +356,12 @@ struct shape as_shape(struct lowering *g, struct term x)
 }
 
 /* ---- Words ---- */
+
+void check_layout(struct lowering *g, struct term order)
+{
+    if (!is_none(order))
+        as_choice(g, order, "C F A K");
+}
 
 enum dtype as_dtype(struct lowering *g, struct term x)
 {

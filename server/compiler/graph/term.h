@@ -53,6 +53,10 @@ struct term real_term(double number);
 struct term wide_as_real(struct lowering *g, struct term x);
 /* Copies the items. */
 struct term tuple_term(struct lowering *g, const struct term *items, int count);
+/* A list of `count` items, for the caller to fill in through *items. */
+struct term new_list(struct lowering *g, int64_t count, struct term **items);
+/* The same, as a tuple. */
+struct term new_tuple(struct lowering *g, int64_t count, struct term **items);
 /* x rounded to that dtype. From then on it promotes as an input of that dtype would. */
 struct term cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled);
 /* The result of a constructor: as it is if `dtype` is None, and otherwise cast. complex32 keeps
@@ -110,6 +114,8 @@ struct axes as_axes(struct lowering *g, struct term x, int rank);
 /* One integer or several, of any sign. */
 struct shape as_ints(struct lowering *g, struct term x);
 struct shape as_shape(struct lowering *g, struct term x);
+/* NumPy's order=, for an op whose values do not depend on the layout in memory. */
+void check_layout(struct lowering *g, struct term order);
 /* A dtype that can be stored, which excludes the sample formats. */
 enum dtype as_dtype(struct lowering *g, struct term x);
 /* The index of the string x among `words`, which are separated by spaces. */

@@ -115,13 +115,17 @@ static struct array transform_all(struct lowering *g, struct array x, const stru
     return x;
 }
 
+static enum norm as_norm(struct lowering *g, struct term norm)
+{
+    return is_none(norm) ? NORM_BACKWARD : as_choice(g, norm, "backward ortho forward");
+}
+
 static struct term lower_fft(struct lowering *g, const struct term *arg)
 {
     bool inverse = g->op->variant & INVERSE, real = g->op->variant & REAL;
     struct array x = as_array(g, arg[0]);
     struct request request = read_request(g, x, arg[1], arg[2]);
-    enum norm norm =
-        is_none(arg[3]) ? NORM_BACKWARD : as_choice(g, arg[3], "backward ortho forward");
+    enum norm norm = as_norm(g, arg[3]);
     if (real && !inverse && kind_of(x) == KIND_COMPLEX)
         refuse_as(g, ERROR_TYPE, "x must be real; use %s for complex values", g->op->name + 1);
 
@@ -138,6 +142,18 @@ static struct term lower_fft(struct lowering *g, const struct term *arg)
                                                                        : 1;
     x = transform_all(g, x, &request, inverse);
     return array_term(scale(g, x, real && inverse ? 2 * factor : factor));
+}
+
+/* The transform of a Hermitian signal is irfft of its conjugate, scaled as a forward transform. */
+static struct term lower_hfft(struct lowering *g, const struct term *arg)
+{
+    enum norm norm = as_norm(g, arg[3]);
+    struct term opposite = {.is = TERM_TEXT,
+                            .text = (const char *[]){"forward", "ortho", "backward"}[norm]};
+    if (g->op->variant & INVERSE)
+        return array_term(conjugate(g, call_op(g, "rfft", arg[0], arg[1], arg[2], opposite).array));
+    return call_op(g, "irfft", array_term(conjugate(g, as_array(g, arg[0]))), arg[1], arg[2],
+                   opposite);
 }
 
 static const struct timing *time_fft(struct lowering *g, const struct term *arg, struct array y)
@@ -184,6 +200,9 @@ static const struct op ops[] = {
     FFT_ROW("rfftn", GRID, lower_fft, "fftn of real values, halved on the last of the axes.",
             .variant = REAL),
     FFT_ROW("irfftn", GRID, lower_fft, "The inverse of rfftn.", .variant = REAL | INVERSE),
+    FFT_ROW("hfft", LINE, lower_hfft,
+            "The real spectrum of a Hermitian signal, from its first half."),
+    FFT_ROW("ihfft", LINE, lower_hfft, "The inverse of hfft.", .variant = INVERSE),
     FFT_ROW("fftfreq", "n, d=1.0, dtype=None", lower_fftfreq,
             "The frequency of each bin of fft, for samples d apart.", .variant = false,
             .floating = true),

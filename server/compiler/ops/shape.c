@@ -1,4 +1,4 @@
-/* Ops that only move elements about. */
+/* Ops that give a view of one array: the same elements in another shape or order. */
 #include <inttypes.h>
 
 #include "server/compiler/timing/timing_rules.h"
@@ -13,10 +13,22 @@ static struct term loose_or_listed(struct term loose, struct term keyword)
     return items;
 }
 
+/* Whether the first index is to change fastest. NumPy's orders A and K depend on the layout in
+ * memory, which a value in a graph does not have, so they are refused. */
+static bool is_fortran_order(struct lowering *g, struct term order)
+{
+    return !is_none(order) && as_choice(g, order, "C F") == 1;
+}
+
 static struct term lower_reshape(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    struct shape asked = as_ints(g, loose_or_listed(arg[1], arg[2])), shape = asked;
+    struct term loose = arg[1], order = arg[3];
+    if (loose.count == 2 && loose.items[1].is == TERM_TEXT) { /* reshape(x, shape, 'F') */
+        order = loose.items[--loose.count];
+        order.name = arg[3].name;
+    }
+    struct shape asked = as_ints(g, loose_or_listed(loose, arg[2])), shape = asked;
     int unknown = 0;
     while (unknown < shape.rank && shape.extent[unknown] != -1)
         unknown++;
@@ -27,23 +39,30 @@ static struct term lower_reshape(struct lowering *g, const struct term *arg)
     if (shape_count(&shape) != size_of(x) || (unknown < shape.rank && known == 0))
         refuse(g, "cannot reshape %s, which has %" PRId64 " elements, into %s", SHAPE_TEXT(x),
                size_of(x), shape_text(&asked).text);
-    return array_term(reshape(g, x, checked_shape(g, &shape)));
+    checked_shape(g, &shape);
+    if (!is_fortran_order(g, order))
+        return array_term(reshape(g, x, &shape));
+    struct shape backwards = {.rank = shape.rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        backwards.extent[axis] = shape.extent[shape.rank - 1 - axis];
+    return array_term(reverse_axes(g, reshape(g, reverse_axes(g, x), &backwards)));
 }
 
 static struct term lower_ravel(struct lowering *g, const struct term *arg)
 {
-    return array_term(flatten(g, as_array(g, arg[0])));
+    struct array x = as_array(g, arg[0]);
+    return array_term(flatten(g, is_fortran_order(g, arg[1]) ? reverse_axes(g, x) : x));
 }
 
 static struct term lower_transpose(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct term asked = loose_or_listed(arg[1], arg[2]);
+    if (is_none(asked))
+        return array_term(reverse_axes(g, x));
     struct axes order = as_axes(g, asked, rank_of(x));
     if (order.count != rank_of(x))
         refuse(g, "axes must list all %d axes of shape %s", rank_of(x), SHAPE_TEXT(x));
-    for (int axis = 0; is_none(asked) && axis < order.count; axis++)
-        order.axis[axis] = order.count - 1 - axis;
     return array_term(permute(g, x, order.axis));
 }
 
@@ -113,6 +132,43 @@ static struct term lower_broadcast_to(struct lowering *g, const struct term *arg
     return array_term(broadcast(g, as_array(g, arg[0]), &shape));
 }
 
+static struct term lower_atleast(struct lowering *g, const struct term *arg)
+{
+    struct term *items, all = new_tuple(g, arg[0].count, &items);
+    for (int i = 0; i < all.count; i++) {
+        struct array x = as_array(g, item_at(g, arg[0], i));
+        x = at_least_rank(g, x, g->op->variant == 1 ? 1 : 2);
+        items[i] = array_term(rank_of(x) < g->op->variant ? expand(g, x, 1U << 2) : x);
+    }
+    return all.count == 1 ? items[0] : all;
+}
+
+static struct term lower_broadcast_arrays(struct lowering *g, const struct term *arg)
+{
+    struct term *items, all = new_tuple(g, arg[0].count, &items);
+    struct shape shape = {0};
+    for (int i = 0; i < all.count; i++) {
+        items[i] = array_term(as_array(g, item_at(g, arg[0], i)));
+        shape = broadcast_shapes(g, &shape, shape_of(items[i].array));
+    }
+    for (int i = 0; i < all.count; i++)
+        items[i].array = broadcast(g, items[i].array, &shape);
+    return all;
+}
+
+static struct term lower_broadcast_shapes(struct lowering *g, const struct term *arg)
+{
+    struct shape shape = {0};
+    for (int i = 0; i < arg[0].count; i++) {
+        struct shape next = as_shape(g, item_at(g, arg[0], i));
+        shape = broadcast_shapes(g, &shape, &next);
+    }
+    struct term *extents, all = new_tuple(g, shape.rank, &extents);
+    for (int axis = 0; axis < shape.rank; axis++)
+        extents[axis] = int_term(shape.extent[axis]);
+    return all;
+}
+
 static struct term lower_flip(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
@@ -120,6 +176,27 @@ static struct term lower_flip(struct lowering *g, const struct term *arg)
     for (int i = 0; i < axes.count; i++)
         x = reverse(g, x, axes.axis[i]);
     return array_term(x);
+}
+
+static struct term lower_flip_axis(struct lowering *g, const struct term *arg)
+{
+    return lower_flip(g, (struct term[]){arg[0], int_term(g->op->variant)});
+}
+
+static struct term lower_rot90(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    int turns = (int)(as_int(g, arg[1]) & 3);
+    struct axes plane = as_axes(g, arg[2], rank_of(x));
+    if (plane.count != 2)
+        refuse_argument(g, arg[2], "two axes");
+    if (turns == 1 || turns == 2)
+        x = reverse(g, x, plane.axis[1]);
+    if (turns >= 2)
+        x = reverse(g, x, plane.axis[0]);
+    if (turns % 2 == 0)
+        return array_term(x);
+    return swap(g, array_term(x), int_term(plane.axis[0]), int_term(plane.axis[1]));
 }
 
 static struct array roll(struct lowering *g, struct array x, int axis, struct term shift)
@@ -159,19 +236,6 @@ static struct term lower_fftshift(struct lowering *g, const struct term *arg)
     return array_term(x);
 }
 
-static struct term lower_tile(struct lowering *g, const struct term *arg)
-{
-    struct array x = as_array(g, arg[0]);
-    struct shape repeats = as_shape(g, arg[1]);
-    if (repeats.rank > rank_of(x))
-        x = expand(g, x, (1U << (repeats.rank - rank_of(x))) - 1);
-    for (int i = 0, axis = rank_of(x) - repeats.rank; i < repeats.rank; i++, axis++) {
-        int64_t count = extent_product(g, extent_of(x, axis), repeats.extent[i]);
-        x = stride(g, x, axis, 0, 1, count, BOUNDARY_WRAP);
-    }
-    return array_term(x);
-}
-
 static struct term lower_diagonal(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
@@ -204,153 +268,64 @@ static struct term lower_frames(struct lowering *g, const struct term *arg)
     return array_term(move_axis(g, framed, rank_of(x), axis + 1));
 }
 
-/* ---- Joining and padding ---- */
-
-/* An array stands for the list of its rows. Joining those is a view, however many there are. */
-static struct array as_rows(struct lowering *g, struct term x)
-{
-    struct array rows = as_array(g, x);
-    if (rank_of(rows) == 0 || extent_of(rows, 0) == 0)
-        refuse_argument(g, x, "a sequence of arrays");
-    return rows;
-}
-
-static struct array *as_parts(struct lowering *g, struct term x, int *count)
-{
-    if (item_count(x) == 0 || item_count(x) > GRAPH_MAX_NODES)
-        refuse(g, "%s must list from 1 to %d arrays", x.name, GRAPH_MAX_NODES);
-    *count = (int)item_count(x);
-    struct array *parts = arena_new(g->arena, struct array, *count);
-    for (int i = 0; i < *count; i++)
-        parts[i] = as_array(g, item_at(g, x, i));
-    return parts;
-}
-
-static struct term lower_concatenate(struct lowering *g, const struct term *arg)
-{
-    int count, axis = 0;
-    if (!is_sequence(arg[0])) {
-        struct array rows = as_rows(g, arg[0]);
-        if (is_none(arg[1]))
-            return array_term(flatten(g, rows));
-        axis = as_axis(g, arg[1], rank_of(rows) - 1);
-        return array_term(merge_axes(g, rows, 1U | 2U << axis, axis));
-    }
-    struct array *parts = as_parts(g, arg[0], &count);
-    for (int i = count - 1; i >= 0; i--)
-        parts[i] = as_array_along(g, array_term(parts[i]), arg[1], &axis);
-    return array_term(concatenate(g, parts, count, axis));
-}
-
-static struct term lower_stack(struct lowering *g, const struct term *arg)
-{
-    if (!is_sequence(arg[0])) {
-        struct array rows = as_rows(g, arg[0]);
-        return array_term(move_axis(g, rows, 0, as_axis(g, arg[1], rank_of(rows))));
-    }
-    int count;
-    struct array *parts = as_parts(g, arg[0], &count);
-    return array_term(stack(g, parts, count, as_axis(g, arg[1], rank_of(parts[0]) + 1)));
-}
-
-enum pad_mode { PAD_CONSTANT, PAD_EDGE, PAD_WRAP, PAD_REFLECT, PAD_SYMMETRIC };
-
-/* From one item, one pair, or a pair for each axis. Side 0 is before, and 1 after. */
-static struct term pad_item(struct lowering *g, struct term pairs, int rank, int axis, int side)
-{
-    struct array table = broadcast(g, as_array(g, pairs), SHAPE(rank, 2));
-    struct term item = array_term(select_at(g, select_at(g, table, 0, axis), 0, side));
-    item.name = pairs.name;
-    return item;
-}
-
-static struct array mirror(struct lowering *g, struct array x, int axis, int64_t before,
-                           int64_t count, bool repeats_edge)
-{
-    int64_t period = 2 * (extent_of(x, axis) - !repeats_edge);
-    struct array out = subtract(g, iota(g, count), weak_int(g, before));
-    /* A remainder is slow, and only a pad that is longer than the array needs one. */
-    if (before <= period / 2 && count - before <= period)
-        out = apply(g, "maximum", out, subtract(g, weak_int(g, -repeats_edge), out));
-    else
-        out = apply(g, "remainder", out, weak_int(g, period ? period : 1));
-    struct array back = subtract(g, weak_int(g, period - repeats_edge), out);
-    return gather(g, x, axis, apply(g, "minimum", out, back));
-}
-
-static struct term lower_pad(struct lowering *g, const struct term *arg)
+static struct term lower_sliding_window_view(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    enum pad_mode mode = as_choice(g, arg[2], "constant edge wrap reflect symmetric");
-    for (int axis = 0, rank = rank_of(x); axis < rank; axis++) {
-        int64_t before = as_size(g, pad_item(g, arg[1], rank, axis, 0), 0);
-        int64_t after = as_size(g, pad_item(g, arg[1], rank, axis, 1), 0);
-        int64_t count = extent_sum(g, extent_of(x, axis), before + after);
-        if (before + after == 0)
-            continue;
-        if (mode != PAD_CONSTANT && extent_of(x, axis) == 0)
-            refuse(g, "axis %d is empty, so only a constant can pad it", axis);
-
-        if (mode == PAD_CONSTANT) {
-            struct array fill[2];
-            for (int side = 0; side < 2; side++)
-                fill[side] = to_kind(g, pad_item(g, arg[3], rank, axis, side).array, kind_of(x));
-            x = extend(g, x, axis, -before, count, fill[0], fill[1]);
-        } else if (mode >= PAD_REFLECT) {
-            x = mirror(g, x, axis, before, count, mode == PAD_SYMMETRIC);
-        } else {
-            x = stride(g, x, axis, -before, 1, count,
-                       mode == PAD_EDGE ? BOUNDARY_CLAMP : BOUNDARY_WRAP);
-        }
+    struct shape lengths = as_shape(g, arg[1]);
+    int rank = rank_of(x);
+    int64_t count = is_none(arg[2]) ? rank : item_count(arg[2]);
+    if (lengths.rank != count)
+        refuse(g, "window_shape must give a length for each of the %" PRId64 " axes", count);
+    for (int i = 0; i < count; i++) {
+        int axis = is_none(arg[2]) ? i : as_axis(g, item_at(g, arg[2], i), rank);
+        if (lengths.extent[i] > extent_of(x, axis))
+            refuse(g, "a window of %" PRId64 " does not fit in axis %d, which has %" PRId64,
+                   lengths.extent[i], axis, extent_of(x, axis));
+        x = frames(g, x, axis, lengths.extent[i], 1);
     }
     return array_term(x);
 }
 
-static const struct timing *time_pad(struct lowering *g, const struct term *arg, struct array y)
-{
-    struct array x = as_array(g, arg[0]);
-    const struct timing *list = x.timing;
-    for (int axis = 0; axis < rank_of(y); axis++) {
-        int64_t before = as_int(g, pad_item(g, arg[1], rank_of(y), axis, 0));
-        list = extent_of(y, axis) > extent_of(x, axis) ? timing_delay(g, list, axis, before) : list;
-    }
-    return list;
-}
-
 static const struct op ops[] = {
-    ROW("reshape", "x, *extents, shape=None", lower_reshape,
-        "The same elements in another shape, where one extent may be -1."),
-    ROW("ravel", "x", lower_ravel, "All elements along one axis.", .aliases = "flatten"),
-    ROW("transpose", "x, *order, axes=None", lower_transpose,
+    ROW("reshape", "x|a, *extents, shape|newshape=None, order='C'", lower_reshape,
+        "The same elements in another shape, where one extent may be -1. The order is C or F."),
+    ROW("ravel", "x|a, order='C'", lower_ravel, "All elements along one axis.",
+        .aliases = "flatten"),
+    ROW("transpose", "x|a, *order, axes=None", lower_transpose,
         "The axes in another order, by default reversed.", .aliases = "T permute_dims"),
     ROW("matrix_transpose", "x", lower_matrix_transpose, "Swaps the last two axes.",
         .aliases = "mT", .namespaces = "linalg"),
-    ROW("swapaxes", "x, axis1, axis2", lower_swapaxes, "Swaps two axes."),
-    ROW("moveaxis", "x, source, destination", lower_moveaxis, "Moves axes to other places."),
-    ROW("squeeze", "x, axis=None", lower_squeeze, "Drops axes of extent 1."),
-    ROW("expand_dims", "x, axis=0", lower_expand_dims, "Adds axes of extent 1."),
-    ROW("broadcast_to", "x, shape", lower_broadcast_to, "Repeats x to fill a shape."),
-    ROW("flip", "x, axis=None", lower_flip, "Reverses the order along axes."),
-    ROW("roll", "x, shift, axis=None", lower_roll,
+    ROW("swapaxes", "x|a, axis1, axis2", lower_swapaxes, "Swaps two axes."),
+    ROW("moveaxis", "x|a, source, destination", lower_moveaxis, "Moves axes to other places."),
+    ROW("squeeze", "x|a, axis=None", lower_squeeze, "Drops axes of extent 1."),
+    ROW("expand_dims", "x|a, axis=0", lower_expand_dims, "Adds axes of extent 1."),
+    ROW("atleast_1d", "*arys", lower_atleast, "Each array with at least one axis.", .variant = 1),
+    ROW("atleast_2d", "*arys", lower_atleast, "Each array with at least two axes.", .variant = 2),
+    ROW("atleast_3d", "*arys", lower_atleast, "Each array with at least three axes.", .variant = 3),
+    ROW("broadcast_to", "x|array, shape", lower_broadcast_to, "Repeats x to fill a shape."),
+    ROW("broadcast_arrays", "*arrays", lower_broadcast_arrays,
+        "Each array in the shape that they all broadcast to."),
+    ROW("broadcast_shapes", "*shapes", lower_broadcast_shapes,
+        "The shape that all of these broadcast to."),
+    ROW("flip", "x|m, axis=None", lower_flip, "Reverses the order along axes."),
+    ROW("flipud", "m", lower_flip_axis, "Reverses the order along axis 0.", .variant = 0),
+    ROW("fliplr", "m", lower_flip_axis, "Reverses the order along axis 1.", .variant = 1),
+    ROW("rot90", "m, k=1, axes=(0,1)", lower_rot90,
+        "Turns by k right angles, from the first axis towards the second."),
+    ROW("roll", "x|a, shift, axis=None", lower_roll,
         "Shifts along axes, and wraps around. The shift may be computed."),
     ROW("fftshift", "x, axes=None", lower_fftshift, "Moves zero frequency to the centre.",
         .variant = 1, .namespaces = "fft"),
     ROW("ifftshift", "x, axes=None", lower_fftshift, "Undoes fftshift.", .variant = -1,
         .namespaces = "fft"),
-    ROW("tile", "x, reps", lower_tile, "Repeats the whole of x along each axis."),
-    ROW("diagonal", "x, offset=0, axis1=0, axis2=1", lower_diagonal,
+    ROW("diagonal", "x|a, offset=0, axis1=0, axis2=1", lower_diagonal,
         "The diagonal of two axes, as a new last axis."),
     ROW("linalg.diagonal", "x, offset=0", lower_last_diagonal,
         "The diagonal of the last two axes."),
     ROW("frames", "x, length, hop=1, axis=-1", lower_frames,
         "Splits an axis into (frames, length), a frame every hop samples. Nothing is copied."),
-    ROW("concatenate", "arrays, axis=0", lower_concatenate, "Joins arrays along an axis.",
-        .aliases = "concat", .timing = time_concatenate),
-    ROW("stack", "arrays, axis=0", lower_stack, "Joins arrays along a new axis.",
-        .timing = time_stack),
-    ROW("pad", "x, pad_width, mode='constant', constant_values=0", lower_pad,
-        "Extends each axis. The modes are constant, edge, reflect, symmetric and wrap.",
-        .timing = time_pad),
+    ROW("sliding_window_view", "x, window_shape, axis=None", lower_sliding_window_view,
+        "Every window of that shape, along new last axes. Nothing is copied."),
     {0},
 };
 

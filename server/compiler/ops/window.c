@@ -45,7 +45,11 @@ struct array named_window(struct lowering *g, struct term name, int64_t count, b
     if (resolve_number(g, &name))
         return kaiser_window(g, weak_real(g, as_real(g, name)), count, periodic);
 
-    const double *terms = cosine_terms[as_choice(g, name, COSINE_WINDOWS)];
+    size_t choice = as_choice(g, name, COSINE_WINDOWS " bartlett");
+    if (choice == sizeof cosine_terms / sizeof *cosine_terms)
+        return subtract(g, weak_int(g, 1), apply(g, "abs", positions(g, count, periodic)));
+
+    const double *terms = cosine_terms[choice];
     struct array window = filled(g, KIND_REAL, count == 1 ? 1 : terms[0], SHAPE(count));
     for (int k = 1; k < MAX_TERMS && terms[k] != 0 && count > 1; k++) {
         struct array phase = scale(g, positions(g, count, periodic), k * M_PI);

@@ -95,6 +95,28 @@ static struct value *pick(struct lowering *g, const struct value *table, const s
     return build_constant(g, table->type, number, &view->shape);
 }
 
+enum { ELEMENT_DEPTH = 3 };
+
+/* The element that a 0-d view selects, if x is a table or an iota, or a short expression of those,
+ * as arange(2, 9, 3) is. Otherwise NULL. */
+static struct value *known_element(struct lowering *g, const struct value *x,
+                                   const struct view *view, int depth)
+{
+    if (x->primitive == PRIM_TABLE)
+        return pick(g, x, view);
+    if (x->primitive == PRIM_CONSTANT)
+        return build_constant(g, x->type, x->constant, NO_AXES);
+    if (x->primitive == PRIM_IOTA)
+        return build_constant(g, x->type, (union number){.i = view->axes[0].start}, NO_AXES);
+    if (x->primitive != PRIM_POINTWISE || x->type != SCALAR_INT || depth == 0)
+        return NULL;
+    struct value *operands[POINTWISE_MAX_OPERANDS];
+    for (int i = 0; i < x->operand_count; i++)
+        if (!(operands[i] = known_element(g, x->operands[i], view, depth - 1)))
+            return NULL;
+    return build_pointwise(g, x->form, operands);
+}
+
 /* A value that is one number everywhere needs no view to change its shape. */
 static struct value *with_shape(struct lowering *g, const struct value *known,
                                 const struct shape *shape)
@@ -120,8 +142,9 @@ struct value *build_view(struct lowering *g, struct value *x, const struct view 
     }
     if (is_identity(&simple, &x->shape))
         return x;
-    if (x->primitive == PRIM_TABLE && view->shape.rank == 0)
-        return pick(g, x, &simple);
+    struct value *element = view->shape.rank ? NULL : known_element(g, x, &simple, ELEMENT_DEPTH);
+    if (element)
+        return element;
     return build_value(g, (struct value){.primitive = PRIM_VIEW,
                                          .type = x->type,
                                          .shape = simple.shape,

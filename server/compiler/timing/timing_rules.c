@@ -181,20 +181,6 @@ const struct timing *time_einsum(struct lowering *g, const struct term *arg, str
 
 /* ---- Joining ---- */
 
-const struct timing *time_concatenate(struct lowering *g, const struct term *arg, struct array y)
-{
-    (void)y;
-    const struct timing *merged = NULL;
-    for (int64_t i = 0, before = 0; i < item_count(arg[0]); i++) {
-        int axis;
-        struct array part = as_array_along(g, item_at(g, arg[0], i), arg[1], &axis);
-        if (extent_of(part, axis))
-            merged = timing_merge(g, merged, timing_delay(g, part.timing, axis, before), true);
-        before += extent_of(part, axis);
-    }
-    return merged;
-}
-
 static const struct timing *time_parts(struct lowering *g, struct term parts, int axis)
 {
     const struct timing *merged = NULL;
@@ -213,8 +199,10 @@ const struct timing *time_stack(struct lowering *g, const struct term *arg, stru
 
 const struct timing *time_array(struct lowering *g, const struct term *arg, struct array y)
 {
-    (void)y;
-    return is_sequence(arg[0]) ? time_parts(g, arg[0], 0) : as_array(g, arg[0]).timing;
+    struct array x = as_array(g, arg[0]);
+    if (is_sequence(arg[0]))
+        x.timing = time_parts(g, arg[0], 0);
+    return at_least_rank(g, x, rank_of(y)).timing;
 }
 
 /* ---- Filters. An output's time is the centre of the samples under the taps, which is the delay

@@ -9,7 +9,7 @@ timing_rule time_as_lowered;
 timing_rule time_pointwise;
 /* For ops that reduce their first argument along their parameter `axis`. */
 timing_rule time_reduction;
-timing_rule time_cumsum, time_array, time_concatenate, time_stack;
+timing_rule time_cumsum, time_array, time_stack;
 timing_rule time_matmul, time_einsum;
 timing_rule time_upfirdn;
 
