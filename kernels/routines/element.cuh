@@ -22,6 +22,8 @@ struct alignas(sizeof(Part) * PARTS) Element {
 
     Part part[PARTS];
 
+    __device__ static Element identity() { return {}; }
+
     template <class Other>
     __device__ static Element from(const Element<Other, PARTS> &other)
     {
@@ -46,4 +48,11 @@ struct alignas(sizeof(Part) * PARTS) Element {
 DEVICE c32_int thread_in_grid()
 {
     return (c32_int)blockIdx.x * ROUTINE_THREADS + threadIdx.x;
+}
+
+template <class Word>
+DEVICE void clear_words(Word *words, c32_int count)
+{
+    if (thread_in_grid() < count)
+        words[thread_in_grid()] = 0;
 }

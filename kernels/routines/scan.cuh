@@ -1,6 +1,9 @@
 /* Running sums along rows, as a segmented inclusive scan. A block takes a span, which is either
  * several whole rows or a piece of one. Pieces use reduce-then-scan: one launch sums each
- * piece, and in the next a piece starts from the totals of those before it. */
+ * piece, and in the next a piece starts from the totals of those before it.
+ *
+ * A "sum" is whatever an element type's Sum does with +, which must be associative and commutative.
+ * accumulate.cuh has types for products, minima and maxima. */
 #pragma once
 
 #include "kernels/routines/element.cuh"
@@ -25,7 +28,7 @@ struct SegmentSum {
         for (int p = 0; p < sizeof sum / sizeof *sum.part; p++)
             other.sum.part[p] = __shfl_up_sync(~0u, sum.part[p], distance);
         other.restarts = __shfl_up_sync(~0u, restarts, distance);
-        return threadIdx.x % 32 >= distance ? other : SegmentSum{};
+        return threadIdx.x % 32 >= distance ? other : SegmentSum{Sum::identity()};
     }
 };
 
@@ -57,10 +60,10 @@ DEVICE Sum scan_block(SegmentSum<Sum> segment, Sum &carry)
 template <class E>
 DEVICE typename E::Sum sum_block(const E *elements, c32_int count)
 {
-    typename E::Sum mine = {}, total = {};
+    typename E::Sum mine = E::Sum::identity(), total = mine;
 #pragma unroll 8
     for (c32_int i = threadIdx.x; i < count; i += ROUTINE_THREADS)
-        mine = mine + elements[i];
+        mine = mine + E::Sum::from(elements[i]);
     scan_block({mine}, total);
     return total;
 }
@@ -95,7 +98,7 @@ template <int ITEMS, class E>
 DEVICE void scan_items(E *items, int restart, int length, typename E::Sum &carry)
 {
     using Sum = typename E::Sum;
-    SegmentSum<Sum> segment = {};
+    SegmentSum<Sum> segment = {Sum::identity()};
     Sum sums[ITEMS];
     int next = restart;
 #pragma unroll
@@ -117,7 +120,7 @@ DEVICE void scan_spans(const E *from, typename E::Sum *totals, E *to, ScanLayout
     __shared__ E tile[ROUTINE_THREADS][ITEMS + 1];
     c32_int start = layout.start(), end = start + layout.size();
     c32_int piece = blockIdx.x % layout.pieces;
-    typename E::Sum carry = {};
+    typename E::Sum carry = E::Sum::identity();
     if (piece > 0)
         carry = sum_block(totals + (blockIdx.x - piece), piece);
     for (; start < end; start += TILE) {

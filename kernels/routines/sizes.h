@@ -6,4 +6,12 @@ enum {
     SCAN_THREAD_BYTES = 64, /* that one thread scans in each tile */
     SORT_MAX_KEYS = 17,     /* per thread. An odd number avoids bank conflicts. */
     SCATTER_SPAN = 16,      /* entries that one thread adds up */
+
+    RADIX_DIGITS = 256, /* a radix sort's pass takes one byte of the keys */
+    RADIX_MAX_PASSES = 8,
+
+    SELECT_MAX_RANKS = 4, /* in one call: each needs a histogram in shared memory */
+    SELECT_DIGIT_BITS = 11,
+    SELECT_DIGITS = 1 << SELECT_DIGIT_BITS,
+    SELECT_SEARCH_WORDS = 2, /* the 64-bit words in a Search */
 };

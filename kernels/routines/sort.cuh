@@ -3,41 +3,48 @@
  * runs. Short runs are padded with the largest key. */
 #pragma once
 
-#include "kernels/routines/element.cuh"
+#include "kernels/routines/order.cuh"
 
-/* An order maps the bits of a value to an unsigned key that compares the same way, and back. */
-template <class Bits>
-struct Unsigned {
-    using Key = Bits;
-    __device__ static Key key(Bits bits) { return bits; }
-    __device__ static Bits bits(Key key) { return key; }
-};
+/* A key with its index in the row, which breaks ties. So sorting these is stable. */
+template <class Key>
+struct alignas(2 * sizeof(Key)) IndexedKey {
+    unsigned index;
+    Key key;
 
-struct Signed {
-    using Key = c32_uint;
-    __device__ static Key key(Key bits) { return bits ^ 1ULL << 63; }
-    __device__ static Key bits(Key key) { return key ^ 1ULL << 63; }
-};
-
-/* A NaN loses its sign, and so comes last. */
-template <class Bits, Bits INFINITE>
-struct Floating {
-    using Key = Bits;
-    static constexpr Bits SIGN = (Bits)1 << (8 * sizeof(Bits) - 1);
-    __device__ static Key key(Bits bits)
+    __device__ IndexedKey operator~() const { return {~index, ~key}; }
+    __device__ bool operator<=(const IndexedKey &other) const
     {
-        return bits >= SIGN && bits - SIGN <= INFINITE ? ~bits : bits | SIGN;
+        if constexpr (sizeof key == sizeof index)
+            return ((c32_uint)key << 32 | index) <= ((c32_uint)other.key << 32 | other.index);
+        else
+            return key < other.key || (key == other.key && index <= other.index);
     }
-    __device__ static Bits bits(Key key) { return key >= SIGN ? key - SIGN : ~key; }
 };
 
-using Floats = Floating<unsigned, 0x7f800000U>;
-using Doubles = Floating<c32_uint, 0x7ff0000000000000ULL>;
+/* An order for sort_runs that gives indices in place of values. */
+template <class Order>
+struct Indexed {
+    using Key = IndexedKey<typename Order::Key>;
+    __device__ static Key key(typename Order::Key bits, unsigned index)
+    {
+        return {index, Order::key(bits)};
+    }
+    __device__ static c32_uint bits(Key key) { return key.index; }
+};
+
+template <class Order, class Bits>
+DEVICE typename Order::Key key_of(Bits bits, unsigned index)
+{
+    if constexpr (sizeof(typename Order::Key) > sizeof bits)
+        return Order::key(bits, index);
+    else
+        return Order::key(bits);
+}
 
 template <class Key>
 DEVICE Key key_at(const Key *keys, int at, int end)
 {
-    return at < end ? keys[at] : ~(Key)0;
+    return at < end ? keys[at] : ~Key{};
 }
 
 /* Computes KEYS outputs of the merge of keys[start, middle) with keys[middle, end), starting at
@@ -77,9 +84,9 @@ DEVICE void sort_registers(Key (&keys)[KEYS])
     for (int round = 0; round < KEYS; round++) {
 #pragma unroll
         for (int i = round % 2; i + 1 < KEYS; i += 2) {
-            Key low = min(keys[i], keys[i + 1]);
-            keys[i + 1] = max(keys[i], keys[i + 1]);
-            keys[i] = low;
+            Key a = keys[i], b = keys[i + 1];
+            keys[i] = a <= b ? a : b;
+            keys[i + 1] = a <= b ? b : a;
         }
     }
 }
@@ -97,9 +104,10 @@ DEVICE void replace_keys(Key *tile, const Key (&keys)[KEYS])
 
 /* Sorts each run of KEYS * GROUP keys with a group of GROUP threads. If the group is smaller
  * than a block, a run is a whole row. `runs` is how many a row has. `from` may equal `to`. */
-template <class Order, int KEYS, int GROUP, class Key = typename Order::Key>
-DEVICE void sort_runs(const Key *from, Key *to, c32_int rows, c32_int length, c32_int runs)
+template <class Order, int KEYS, int GROUP, class Bits, class Result>
+DEVICE void sort_runs(const Bits *from, Result *to, c32_int rows, c32_int length, c32_int runs)
 {
+    using Key = typename Order::Key;
     constexpr int RUN = KEYS * GROUP, GROUPS = ROUTINE_THREADS / GROUP;
     __shared__ Key tile[KEYS * ROUTINE_THREADS];
     c32_int row = blockIdx.x / runs * GROUPS, skipped = blockIdx.x % runs * RUN;
@@ -110,8 +118,8 @@ DEVICE void sort_runs(const Key *from, Key *to, c32_int rows, c32_int length, c3
 #pragma unroll
     for (int i = 0, at = threadIdx.x; i < KEYS; i++, at += ROUTINE_THREADS)
         tile[at] = at / RUN < height && at % RUN < width
-                       ? Order::key(from[at / RUN * width + at % RUN])
-                       : ~(Key)0;
+                       ? key_of<Order>(from[at / RUN * width + at % RUN], at % RUN)
+                       : ~Key{};
     __syncthreads();
 
     Key keys[KEYS];

@@ -56,6 +56,11 @@ def along_lines(function, **options):
     return lines
 
 
+def top_k(x, k):
+    indices = np.argsort(-x, stable=True)[..., :k]
+    return np.take_along_axis(x, indices, -1), indices
+
+
 def proj(x):
     return np.where(np.isinf(x), np.inf + 1j * np.copysign(0, np.imag(x)), x + 0j)
 
@@ -83,6 +88,7 @@ NAMES = {
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "scatter_add": scatter_add,
     "sliding_window_view": sliding_window_view,
+    "top_k": top_k,
     "vdot": vdot,
 }
 

@@ -46,6 +46,8 @@ scatter_add(zeros(4), i % 4, 1); scatter_add(a, i, b[:, :, i], axis=-1); scatter
 nonzero(r > 0, size=37)[0]; stack(nonzero(real(a) > 0, 200, -1)); nonzero(v[:0], size=2)[0]
 stack(unravel_index(argmax(real(a)), a.shape)); stack(unravel_index(i % 4 * 7, (5, 6))); sort(r)
 sort(real(a), 0); sort(real(a), None); sort(i); sort(r > 0); sort(where(r > 1, nan, r))
+argsort(r); argsort(a, 1); argsort(r[0]); argsort(r[:0]); sort(a, kind='stable'); partition(r, 3)[3]
+partition(real(a), (1, -1), 0)[1]; argpartition(r, -2)[-2]; top_k(r, 4)[0]; top_k(r, 4)[1]
 searchsorted(sort(r), real(a)); searchsorted(sort(r), r); searchsorted(sort(r), r, side='right')
 searchsorted(r[:0], r); searchsorted([1, 2, nan], [nan, 2, inf]); searchsorted([1, 2], 2, 'right')
 """

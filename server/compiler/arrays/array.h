@@ -208,6 +208,9 @@ struct array sum(struct lowering *g, struct array x, uint32_t axes);
 struct array unrolled_reduce(struct lowering *g, enum reducer reducer, struct array x, int axis);
 /* How many are true, as a 0-d value. */
 struct value *count_true(struct lowering *g, struct array x);
+/* Refuses if any of `faults` is known to be true, and otherwise fails a run in which one is and
+ * that needs `subject`. The message is "some" or a count, and then `what`. */
+void require_none(struct lowering *g, struct array faults, struct array subject, const char *what);
 uint32_t all_axes(struct array x);
 int64_t count_along(struct array x, uint32_t axes);
 

@@ -70,3 +70,11 @@ struct value *count_true(struct lowering *g, struct array x)
 {
     return sum(g, x, all_axes(x)).value;
 }
+
+void require_none(struct lowering *g, struct array faults, struct array subject, const char *what)
+{
+    if (!value_is_known(faults.value))
+        add_check(g, subject.value, count_true(g, faults), true, what);
+    else if (size_of(faults) > 0 && known_true(g, faults))
+        refuse(g, "some %s", what);
+}

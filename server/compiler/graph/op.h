@@ -47,6 +47,7 @@ extern const struct family pointwise_family, creation_family, shape_family, inde
     reduction_family, fft_family, linalg_family, signal_family, launch_family, syntax_family;
 
 extern const struct family join_family, pad_family, grid_family, choice_family, difference_family;
+extern const struct family random_family, sorting_family;
 
 /* Lowers another op, which has no *starred parameter, with these leading arguments and its
  * defaults for the rest. */

@@ -1,6 +1,7 @@
 /* Indexing, and the ops that make or use indices. */
 #include <inttypes.h>
 
+#include "server/compiler/arrays/order.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* ---- x[...] ---- */
@@ -196,40 +197,6 @@ static struct term lower_unravel_index(struct lowering *g, const struct term *ar
     return unravel(g, indices, &shape, NULL, indices);
 }
 
-/* Whether an element of the sorted array lies before the insertion point of the value. NaN sorts
- * last. */
-static struct array goes_before(struct lowering *g, struct array element, struct array value,
-                                bool right)
-{
-    struct array before = apply(g, right ? "less_equal" : "less", element, value);
-    if (kind_of(element) < KIND_REAL && kind_of(value) < KIND_REAL)
-        return before;
-    struct array last = apply(g, "isnan", value);
-    if (!right)
-        last = apply(g, "logical_and", last, apply(g, "equal", element, element));
-    return apply(g, "logical_or", before, last);
-}
-
-/* A binary search, unrolled: the answer is built from its highest bit down. */
-static struct array search(struct lowering *g, struct array sorted, struct array values, bool right)
-{
-    int64_t length = size_of(sorted);
-    struct array line = flatten(g, values), found = filled(g, KIND_INT, 0, shape_of(line));
-    for (int bit = length ? 63 - __builtin_clzll(length) : -1; bit >= 0; bit--) {
-        struct array next = add(g, found, weak_int(g, INT64_C(1) << bit));
-        next = apply(g, "minimum", next, weak_int(g, length));
-        struct array element = gather(g, sorted, 0, subtract(g, next, weak_int(g, 1)));
-        found = where(g, goes_before(g, element, line, right), next, found);
-    }
-    return reshape(g, found, shape_of(values));
-}
-
-static struct term lower_searchsorted(struct lowering *g, const struct term *arg)
-{
-    bool right = as_choice(g, arg[2], "left right");
-    return array_term(search(g, as_vector(g, arg[0]), as_array(g, arg[1]), right));
-}
-
 static struct term lower_nonzero(struct lowering *g, const struct term *arg)
 {
     struct array x = to_kind(g, as_array(g, arg[0]), KIND_BOOL);
@@ -238,22 +205,13 @@ static struct term lower_nonzero(struct lowering *g, const struct term *arg)
         refuse(g, "x must have at least one axis");
     struct array counts = along_lines(g, CALL(cumsum), to_kind(g, flatten(g, x), KIND_INT), 0);
     struct array total = size_of(x) ? select_at(g, counts, 0, size_of(x) - 1) : weak_int(g, 0);
-    struct array indices = search(g, counts, iota(g, size), true);
+    struct array indices = search_sorted(g, counts, iota(g, size), true);
 
     struct array excess = subtract(g, total, weak_int(g, size));
     add_check(g, indices.value, apply(g, "maximum", excess, weak_int(g, 0)).value, false,
               "nonzero elements did not fit the size");
     struct array valid = apply(g, "less", iota(g, size), total);
     return unravel(g, indices, shape_of(x), &valid, weak_int(g, as_int(g, arg[2])));
-}
-
-static struct term lower_sort(struct lowering *g, const struct term *arg)
-{
-    int axis;
-    struct array x = as_array_along(g, arg[0], arg[1], &axis), numbers = x;
-    require_order(g, x);
-    promote(g, KIND_INT, &numbers, 1);
-    return array_term(to_kind(g, along_lines(g, CALL(sort), numbers, axis), kind_of(x)));
 }
 
 static const struct op ops[] = {
@@ -268,10 +226,7 @@ static const struct op ops[] = {
         "For each axis, the indices of the first size nonzero elements, padded with fill_value."),
     ROW("unravel_index", "indices, shape", lower_unravel_index,
         "For each axis of a shape, where flat indices lie along it."),
-    ROW("searchsorted", "x, values, side='left'", lower_searchsorted,
-        "Where values would go in a sorted vector."),
-    ROW("sort", "x, axis=-1", lower_sort, "The values in rising order, NaN last."),
     {0},
 };
 
-const struct family index_family = {"Indices and order", ops, NULL};
+const struct family index_family = {"Indices", ops, NULL};

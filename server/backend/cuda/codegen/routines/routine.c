@@ -39,6 +39,20 @@ struct address routine_workspace(struct routine_writer *writer, int64_t count, s
     return recipe_workspace(writer->recipe, &writer->workspace_bytes, (size_t)count * size);
 }
 
+void routine_clear(const struct routine_writer *writer, struct address address, int64_t words)
+{
+    routine_launch(writer, &(struct kernel_call){"element", "clear_words", "c32_uint",
+                                                 divide_up(words, ROUTINE_THREADS),
+                                                 POINTERS({"c32_uint", address}), INTEGERS(words)});
+}
+
+int64_t routine_pieces(const struct routine_writer *writer, int64_t rows, int64_t length)
+{
+    enum { BLOCKS = 4, MIN_PIECE = 1 << 14, MAX_PIECE = 1 << 30 }; /* BLOCKS per multiprocessor */
+    int64_t wanted = least(BLOCKS * writer->target->multiprocessors / rows, length / MIN_PIECE);
+    return most(wanted, divide_up(length, MAX_PIECE));
+}
+
 const char *routine_element_type(const struct routine_writer *writer)
 {
     return (const char *[]){[SCALAR_INT] = "Element<c32_uint, 1>",

@@ -73,6 +73,13 @@ struct kernel_call {
 
 void routine_launch(const struct routine_writer *writer, const struct kernel_call *call);
 
+/* Sets `words` 64-bit words to zero. */
+void routine_clear(const struct routine_writer *writer, struct address address, int64_t words);
+
+/* Among how many blocks to split each row, so that they fill the GPU. A piece is short enough to be
+ * counted in 32 bits. */
+int64_t routine_pieces(const struct routine_writer *writer, int64_t rows, int64_t length);
+
 /* The names of device types: the first operand's Element (kernels/routines/element.cuh), its Sum,
  * and the unsigned integer of 4 or 8 bytes. */
 const char *routine_element_type(const struct routine_writer *writer);

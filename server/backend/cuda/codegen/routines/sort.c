@@ -1,26 +1,96 @@
+/* Sorts of rows: launches of kernels/routines/sort.cuh and radix_sort.cuh. */
 #include "server/backend/cuda/codegen/routines/sort.h"
 
 enum { SORT_TILE = SORT_MAX_KEYS * ROUTINE_THREADS };
 
+/* As many as keep several blocks on each multiprocessor. `index_bytes` is 0 without indices. */
+static int radix_keys_per_thread(int key_bytes, int index_bytes)
+{
+    return index_bytes ? 144 / (key_bytes + index_bytes) : key_bytes == 4 ? 24 : 16;
+}
+
+const char *sort_order(const struct routine_writer *writer)
+{
+    return (const char *[]){
+        [SCALAR_INT] = "Signed", "Floats", "Doubles"}[dtype_scalar(writer->dtype)];
+}
+
+void sort_write_runs(struct routine_writer *writer, const struct row_sort *sort, int max_keys,
+                     const char *result_type)
+{
+    int64_t group = least(power_of_two(divide_up(sort->length, max_keys)), ROUTINE_THREADS);
+    int64_t keys = least(divide_up(sort->length, group) | 1, max_keys);
+    int64_t tiles = divide_up(sort->length, (int64_t)max_keys * ROUTINE_THREADS);
+    routine_launch(
+        writer,
+        &(struct kernel_call){
+            "sort", "sort_runs",
+            arena_format(writer->arena, "%s, %d, %d", sort->order, (int)keys, (int)group),
+            divide_up(sort->rows, ROUTINE_THREADS / group) * tiles,
+            POINTERS({routine_unsigned_type(sort->key_bytes), sort->from}, {result_type, sort->to}),
+            INTEGERS(sort->rows, sort->length, tiles)});
+}
+
+void sort_write_radix(struct routine_writer *writer, const struct row_sort *sort, bool indices)
+{
+    struct arena *arena = writer->arena;
+    int passes = (int)sort->key_bytes;
+    size_t index_bytes = sort->length <= UINT32_MAX ? sizeof(uint32_t) : sizeof(uint64_t);
+    int keys = radix_keys_per_thread((int)sort->key_bytes, indices ? (int)index_bytes : 0);
+    int64_t tiles = divide_up(sort->length, (int64_t)keys * ROUTINE_THREADS);
+    int64_t count = sort->rows * sort->length;
+    const char *key = routine_unsigned_type(sort->key_bytes);
+    const char *index = routine_unsigned_type(index_bytes);
+
+    int64_t words = RADIX_MAX_PASSES + sort->rows * (passes + tiles) * RADIX_DIGITS;
+    struct pointer_argument state = {"c32_uint",
+                                     routine_workspace(writer, words, sizeof(uint64_t))};
+    routine_clear(writer, state.address, words);
+    int64_t pieces = routine_pieces(writer, sort->rows, sort->length);
+    routine_launch(writer, &(struct kernel_call){
+                               "radix_sort", "count_all_digits", sort->order, sort->rows * pieces,
+                               POINTERS({key, sort->from}, state), INTEGERS(sort->length, pieces)});
+
+    /* Even passes write the first of each pair of buffers. The last pass is odd, so the result can
+     * hold the second buffer of the keys or of the indices until then. */
+    struct address key_buffers[] = {routine_workspace(writer, count, sort->key_bytes),
+                                    indices ? routine_workspace(writer, count, sort->key_bytes)
+                                            : sort->to};
+    struct address index_buffers[] = {
+        indices ? routine_workspace(writer, count, index_bytes) : sort->to, sort->to};
+    for (int pass = 0; pass < passes; pass++) {
+        bool first = pass == 0, last = pass == passes - 1;
+        routine_launch(
+            writer,
+            &(struct kernel_call){
+                "radix_sort", "radix_pass",
+                arena_format(arena, "%s, %d, %d, %d, %d", sort->order, keys, indices, first, last),
+                sort->rows * tiles,
+                POINTERS({key, first ? sort->from : key_buffers[1 - pass % 2]},
+                         {key, key_buffers[pass % 2]}, {index, index_buffers[1 - pass % 2]},
+                         {last ? "c32_uint" : index, index_buffers[pass % 2]}, state),
+                INTEGERS(sort->rows, sort->length, tiles, pass)});
+    }
+}
+
 void sort_write_rows(struct routine_writer *writer, const struct row_sort *sort)
 {
-    int64_t group = least(power_of_two(divide_up(sort->length, SORT_MAX_KEYS)), ROUTINE_THREADS);
-    int64_t keys = least(divide_up(sort->length, group) | 1, SORT_MAX_KEYS);
     int64_t tiles = divide_up(sort->length, SORT_TILE);
     int merges = __builtin_ctzll((uint64_t)power_of_two(tiles));
+    /* A round of merges costs about as much as a radix pass, and those take one byte each. */
+    if (merges > (int)sort->key_bytes + 1) {
+        sort_write_radix(writer, sort, false);
+        return;
+    }
     const char *key = routine_unsigned_type(sort->key_bytes);
     /* Merges alternate between two buffers. With `merges` left, the keys are in buffers[merges %
      * 2]. */
     struct pointer_argument buffers[] = {
         {key, sort->to},
         {key, routine_workspace(writer, merges ? sort->rows * sort->length : 0, sort->key_bytes)}};
-    routine_launch(writer,
-                   &(struct kernel_call){"sort", "sort_runs",
-                                         arena_format(writer->arena, "%s, %d, %d", sort->order,
-                                                      (int)keys, (int)group),
-                                         divide_up(sort->rows, ROUTINE_THREADS / group) * tiles,
-                                         POINTERS({key, sort->from}, buffers[merges % 2]),
-                                         INTEGERS(sort->rows, sort->length, tiles)});
+    struct row_sort runs = *sort;
+    runs.to = buffers[merges % 2].address;
+    sort_write_runs(writer, &runs, SORT_MAX_KEYS, key);
     for (int64_t run = SORT_TILE; merges > 0; run *= 2, merges--)
         routine_launch(
             writer, &(struct kernel_call){"sort", "merge_runs", sort->order, sort->rows * tiles,
@@ -30,9 +100,8 @@ void sort_write_rows(struct routine_writer *writer, const struct row_sort *sort)
 
 void routine_write_sort(struct routine_writer *writer)
 {
-    const char *orders[] = {[SCALAR_INT] = "Signed", "Floats", "Doubles"};
-    sort_write_rows(
-        writer, &(struct row_sort){orders[dtype_scalar(writer->dtype)], dtypes[writer->dtype].size,
-                                   routine_extents(writer, 0)[0], routine_extents(writer, 0)[1],
-                                   routine_operand(writer, 0), routine_result(writer, 0)});
+    sort_write_rows(writer,
+                    &(struct row_sort){sort_order(writer), dtypes[writer->dtype].size,
+                                       routine_extents(writer, 0)[0], routine_extents(writer, 0)[1],
+                                       routine_operand(writer, 0), routine_result(writer, 0)});
 }

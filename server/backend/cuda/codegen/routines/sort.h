@@ -1,4 +1,4 @@
-/* The merge sort of kernels/routines/sort.cuh, for routines that sort as one of their steps. As
+/* The sorts of kernels/routines/, for routines that sort as one of their steps. As
  * routine.h, it runs inside arena_guard. */
 #pragma once
 
@@ -11,4 +11,13 @@ struct row_sort {
     struct address from, to; /* which may be the same */
 };
 
+/* The device type that turns the first operand's values into keys. */
+const char *sort_order(const struct routine_writer *writer);
+
+/* Sorts each run of up to max_keys * ROUTINE_THREADS keys, into an array of `result_type`. */
+void sort_write_runs(struct routine_writer *writer, const struct row_sort *sort, int max_keys,
+                     const char *result_type);
+/* With `indices`, `to` gets the int64 indices that sort each row, in place of its values. */
+void sort_write_radix(struct routine_writer *writer, const struct row_sort *sort, bool indices);
+/* Chooses the faster of the merge sort and the radix sort. */
 void sort_write_rows(struct routine_writer *writer, const struct row_sort *sort);
