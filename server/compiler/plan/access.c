@@ -40,8 +40,11 @@ static void add_stage(struct arena *arena, struct buffer_accesses *list,
         if (load->opcode == OP_LOAD)
             add_read(arena, list, load->buffer, index_footprint(load->index, &loops));
     }
-    for (int i = 0; i < stage->stores.count; i++)
-        add_write(arena, list, stage->stores.items[i].buffer);
+    for (int i = 0; i < stage->stores.count; i++) {
+        const struct store *store = &stage->stores.items[i];
+        list_push(arena, &list->all,
+                  (struct buffer_access){store->buffer, true, index_footprint(&store->index, &loops)});
+    }
 }
 
 static void add_filter_reads(struct arena *arena, struct buffer_accesses *list,

@@ -59,7 +59,7 @@ struct instruction {
     };
 };
 
-/* buffer[index] = value, rounded to the buffer's dtype. No element is stored twice. */
+/* buffer[index] = value, rounded to the buffer's dtype. No element gets two different values. */
 struct store {
     int value;
     int guard; /* a SCALAR_BOOL instruction that must hold, or NONE */

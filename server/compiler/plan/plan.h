@@ -97,6 +97,9 @@ struct plan {
     size_t table_bytes;
     int report_words;         /* word c is the count of the program's check c */
     const int *output_report; /* for each output, the first of its report words, or NONE */
+    /* For each output, NONE or an input that it is an update of. The steps then write only the
+     * patches, so the output must start as a copy of that input, or be the very same memory. */
+    int *output_base;
     uint64_t bytes_moved;     /* a lower bound on what the steps read and write */
     uint64_t peak_bytes;      /* outputs, scratch and tables */
 };

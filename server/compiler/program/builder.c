@@ -106,6 +106,12 @@ static void identify(const struct value *value, struct identity *identity)
     case PRIM_VIEW:
         note_view(identity, value);
         break;
+    case PRIM_UPDATE:
+        note(identity, value->view->start);
+        for (int axis = 0; axis < value->operands[UPDATE_PATCH]->shape.rank; axis++)
+            note(identity, value->view->step[axis]);
+        break;
+    case PRIM_SLICE:
     case PRIM_GATHER:
         note(identity, value->axis);
         break;

@@ -28,6 +28,9 @@ enum primitive {
     PRIM_RESHAPE,
     PRIM_GATHER, /* operand 1 has the result's shape, and gives the index along `axis` of operand
                     0, whose other extents are the result's. It is clamped into range. */
+    PRIM_SLICE,  /* part of operand 0 along `axis`, from a start that is known only at each run:
+                    operand 1, a 0-d PRIM_SCALAR. Pins keep the part in range. */
+    PRIM_UPDATE, /* an array with some of its elements replaced: see UPDATE_BASE */
     /* Across elements. */
     PRIM_REDUCE, /* the result lacks the reduced axes */
     PRIM_FFT,    /* complex to complex along one axis, not normalised */
@@ -51,6 +54,16 @@ struct view_axis {
     int64_t start;
     int64_t step[MAX_RANK];
     enum boundary boundary;
+};
+
+/* The operands of a PRIM_UPDATE. Each element of the patch replaces one of the base, whose flat
+ * position is given by the one view_axis of the update, plus the element's shift. Positions that a
+ * shift takes outside the base are skipped, and equal ones must have equal values. The update's
+ * dtype holds both the base and the patch exactly. */
+enum {
+    UPDATE_BASE,
+    UPDATE_PATCH,
+    UPDATE_SHIFT, /* optional: SCALAR_INT, of the patch's shape. A known one is pinned in range. */
 };
 
 /* Sums and products take SCALAR_INT or a floating type. The others take no complex type, propagate
@@ -128,8 +141,8 @@ struct value {
         union number constant;
         int scalar; /* its slot among the run's scalars (scalars.h) */
         const struct pointwise_form *form;
-        const struct view_axis *view; /* one for each axis of the operand */
-        int axis;                     /* PRIM_GATHER */
+        const struct view_axis *view; /* PRIM_VIEW: one for each axis of the operand */
+        int axis;                     /* PRIM_GATHER and PRIM_SLICE */
         struct {
             enum reducer reducer;
             uint32_t axes; /* a bit for each axis of the operand */
@@ -188,6 +201,13 @@ static inline bool value_rearranges(const struct value *value)
 {
     return value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
            value_conjugates(value);
+}
+
+/* Whether each of its elements is one of operand 0's. */
+static inline bool value_moves_elements(const struct value *value)
+{
+    return value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
+           value->primitive == PRIM_GATHER || value->primitive == PRIM_SLICE;
 }
 
 static inline enum dtype scalar_dtype(enum scalar type)

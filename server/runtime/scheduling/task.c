@@ -58,6 +58,7 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t 
         .inputs = arena_new(arena, struct device_array *, inputs),
         .outputs = arena_new(arena, struct device_array *, outputs),
         .carried_to = arena_new(arena, int, outputs),
+        .takes_base = arena_new(arena, bool, outputs),
         .iteration_input = NONE,
         .until = NONE,
         .report = arena_new(arena, int64_t, plan->report_words),
@@ -99,8 +100,9 @@ static bool visit_blocks(struct task *task, block_visitor *visit, void *context)
     struct task_execution *run = &task->execution;
     for (int i = 0; i < output_count(run); i++) {
         size_t bytes = array_memory_bytes(&run->outputs[i]->type);
-        bool ping_pong = run->carried_to[i] != NONE && task->steps > 1;
-        if (!visit_array(task, run->outputs[i], visit, context) ||
+        bool ping_pong = run->carried_to[i] != NONE && task->steps > 1 &&
+                         run->carried_to[i] != plan_of(run)->output_base[i];
+        if ((!run->takes_base[i] && !visit_array(task, run->outputs[i], visit, context)) ||
             (ping_pong && !visit(task, &run->alternates[i], bytes, context)))
             return false;
     }
@@ -150,6 +152,12 @@ bool task_take_memory(struct task *task, struct error *error)
         struct task_execution *run = &task->execution;
         for (int i = 0; i < plan_of(run)->program->inputs.count; i++)
             run->input_buffers[i] = buffer_of(run->inputs[i] ? run->inputs[i]->block : NULL);
+        for (int i = 0; i < output_count(run); i++)
+            if (run->takes_base[i]) {
+                struct device_array *base = run->inputs[plan_of(run)->output_base[i]];
+                run->outputs[i]->block = base->block;
+                base->block = NULL;
+            }
     }
     return true;
 }
@@ -213,6 +221,25 @@ bool task_blocks_queue(const struct task *task)
 
 /* ---- Steps ---- */
 
+/* Copies each updated input to its output, unless the two are the same memory. */
+static bool copy_bases(struct task *task, struct error *error)
+{
+    struct device *device = task->worker->device;
+    const struct task_execution *run = &task->execution;
+    for (int i = 0; i < output_count(run); i++) {
+        int base = plan_of(run)->output_base[i];
+        if (base == NONE)
+            continue;
+        size_t bytes = array_data_bytes(&run->outputs[i]->type);
+        struct device_buffer to = buffer_slice(run->output_buffers[i], 0, bytes);
+        struct device_buffer from = buffer_slice(run->input_buffers[base], 0, bytes);
+        if ((to.memory != from.memory || to.offset != from.offset) &&
+            !device->ops->copy(device, STREAM_COMPUTE, to, from, error))
+            return false;
+    }
+    return true;
+}
+
 /* Queues one step. A carried output of the previous step becomes an input of this one. */
 static bool start_run(struct task *task, struct error *error)
 {
@@ -244,7 +271,7 @@ static bool start_run(struct task *task, struct error *error)
         .cancelled = &task->task_queue->cancelled,
     };
     task->worker->counters.runs++;
-    return device->ops->run(device, run->loaded->executable, &arguments, error) &&
+    return copy_bases(task, error) && device->ops->run(device, run->loaded->executable, &arguments, error) &&
            (run->until == NONE ||
             device->ops->download(
                 device, STREAM_COMPUTE, &slot->until,

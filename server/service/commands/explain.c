@@ -167,6 +167,26 @@ static char *print(struct job *job, const struct planned *planned)
     return text;
 }
 
+/* The bytes of the arrays that a run, or a loop's later step, must copy before it updates them. */
+static uint64_t copied_bytes(const struct planned *planned)
+{
+    const struct invocation *invocation = planned->invocation;
+    const struct plan *plan = planned->main.plan;
+    uint64_t bytes = 0;
+    for (int i = 0; i < plan->program->outputs.count; i++) {
+        int input = plan->output_base[i];
+        bool in_place = input == NONE;
+        if (!in_place && input < invocation->graph->inputs.count) {
+            const struct binding *binding = &invocation->bindings[input];
+            bool carried = binding->loop_variance == LOOP_CARRIED && binding->carried_from == i;
+            in_place = invocation->wire->loop ? carried
+                                              : (carried || invocation_consumes(invocation, input)) && !program_may_misfit(plan->program);
+        }
+        bytes += in_place ? 0 : array_data_bytes(&plan->program->outputs.items[i].type);
+    }
+    return bytes;
+}
+
 static C32__V1__Explanation *explanation(struct job *job, const struct planned *planned)
 {
     const struct graph *graph = planned->invocation->graph;
@@ -176,7 +196,7 @@ static C32__V1__Explanation *explanation(struct job *job, const struct planned *
     wire->text = print(job, planned);
     wire->target = (char *)planned->target.name;
     wire->kernels = (uint32_t)planned->main.kernels;
-    wire->bytes_moved = planned->main.plan->bytes_moved;
+    wire->bytes_moved = planned->main.plan->bytes_moved + 2 * copied_bytes(planned);
     wire->peak_bytes =
         planned->main.plan->peak_bytes + (lowered->hoisted ? planned->setup.plan->peak_bytes : 0);
     wire->outputs = describe(job, graph->outputs.items, lowered->outputs, graph->outputs.count,

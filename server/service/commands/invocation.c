@@ -11,6 +11,7 @@
 struct operand {
     struct binding binding;
     struct refcounted *object; /* an array or a kernel, held; or NULL */
+    bool consumed;
 };
 
 static bool read_object(struct job *job, const struct invocation *invocation,
@@ -30,7 +31,7 @@ static bool read_object(struct job *job, const struct invocation *invocation,
         return false;
     }
     if (wire->consume && !invocation->explaining)
-        job_free_handle(job, wire->object);
+        operand->consumed = job_free_handle(job, wire->object);
     return true;
 }
 
@@ -229,6 +230,19 @@ struct device_array *invocation_array(const struct invocation *invocation, int i
 {
     bool is_array = invocation->bindings[input].kind == BINDING_ARRAY;
     return is_array ? (struct device_array *)invocation->objects[input] : NULL;
+}
+
+bool invocation_consumes(const struct invocation *invocation, int input)
+{
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        const C32__V1__Binding *wire = invocation->wire->bindings[i];
+        const struct operand *operand = &invocation->operands[i];
+        if (strcmp(wire->name, invocation->graph->inputs.items[input]) == 0)
+            return invocation->explaining
+                       ? wire->consume
+                       : operand->consumed && operand->object == invocation->objects[input];
+    }
+    return false;
 }
 
 static char *add_to_key(char *key, const struct binding *binding, const struct refcounted *object)

@@ -29,6 +29,8 @@ bool invocation_bind(struct job *job, struct invocation *invocation);
 
 /* The array that is bound to an input, or NULL. */
 struct device_array *invocation_array(const struct invocation *invocation, int input);
+/* Whether the run frees the handle by which the input is bound. In `explain`, whether it would. */
+bool invocation_consumes(const struct invocation *invocation, int input);
 /* The key for a device's plan cache: a digest of the graph, of what is bound to it, and of whether
  * the plan is for its scaled form (server/compiler/arrays/range.h). Of a scalar it has only the
  * type. */

@@ -14,7 +14,13 @@
 #include "server/service/commands/migrate.h"
 #include "server/service/commands/outcome.h"
 
-enum { MAX_PHASES = 8 };
+enum {
+    MAX_PHASES = 8,
+    /* Copying a smaller array is quicker than waiting for earlier commands, to update it in place. */
+    LEAST_AWAITED_BYTES = 1 << 20,
+    /* The references to a consumed array that nobody else holds: its handle's and the command's. */
+    SOLE_REFERENCES = 2,
+};
 
 /* Consecutive steps of a loop that share a plan. */
 struct phase {
@@ -190,6 +196,39 @@ static bool is_steady(const struct invocation *invocation, const struct lowered 
     return true;
 }
 
+/* The consumed array that the next phase may overwrite to make an output, if nobody else holds it.
+ * NULL if there is none. A redo needs the inputs as they were, and so do a loop's later steps. */
+static struct device_array *expendable_base(const struct run_state *run, int output)
+{
+    const struct invocation *invocation = &run->invocation;
+    int input = run->compiled->main.executable->plan->output_base[output];
+    if (input == NONE || input >= invocation->graph->inputs.count ||
+        run->compiled->main.may_misfit || !invocation_consumes(invocation, input))
+        return NULL;
+    const struct binding *binding = &invocation->bindings[input];
+    bool replaced = binding->loop_variance == LOOP_CARRIED && binding->carried_from == output;
+    return replaced || !invocation->wire->loop ? invocation_array(invocation, input) : NULL;
+}
+
+/* If an earlier command failed, a consumed handle would stay valid. So an array is overwritten
+ * only once they have all been committed. False if the command should wait for that. */
+static bool is_ready_to_update(const struct job *job, const struct run_state *run)
+{
+    for (int i = 0; i < run->compiled->lowered->program->outputs.count; i++) {
+        const struct device_array *base = expendable_base(run, i);
+        if (base && array_data_bytes(&base->type) >= LEAST_AWAITED_BYTES)
+            return job_is_caught_up(job);
+    }
+    return true;
+}
+
+static bool takes_base(const struct job *job, const struct run_state *run, int output)
+{
+    const struct device_array *base = expendable_base(run, output);
+    return base && job_is_caught_up(job) && base->base.references == SOLE_REFERENCES &&
+           base->account == job->lease->account;
+}
+
 static struct phase new_phase(struct job *job, struct run_state *run, uint64_t steps)
 {
     const struct invocation *invocation = &run->invocation;
@@ -205,6 +244,8 @@ static struct phase new_phase(struct job *job, struct run_state *run, uint64_t s
         if (binding->loop_variance == LOOP_CARRIED)
             execution->carried_to[binding->carried_from] = i;
     }
+    for (int i = 0; i < run->compiled->lowered->program->outputs.count; i++)
+        execution->takes_base[i] = takes_base(job, run, i);
     execution->iteration_input = invocation->iteration_input;
     execution->first_iteration = (int64_t)run->steps_before;
     execution->until = invocation->until;
@@ -358,7 +399,7 @@ static bool issue_run(struct job *job)
         }
     }
     return find_plan(job, run) && migrate_inputs(job, run) && job_may_use(job, run->worker) &&
-           start_phase(job, run);
+           is_ready_to_update(job, run) && start_phase(job, run);
 }
 
 /* ---- After the device ---- */

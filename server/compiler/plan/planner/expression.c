@@ -108,6 +108,18 @@ __attribute__((noinline)) static const struct index *gathered_indices(struct emi
     return source_indices;
 }
 
+__attribute__((noinline)) static const struct index *
+sliced_indices(struct emitter *emitter, const struct value *slice, const struct index *indices, int start)
+{
+    struct arena *arena = emitter->planner->arena;
+    const struct shape *source = &slice->operands[0]->shape;
+    struct index *source_indices = arena_copy(arena, indices, source->rank * sizeof *indices);
+    source_indices[slice->axis] =
+        index_add(arena, indices[slice->axis], index_of_instruction(arena, start), 1);
+    indices_flatten(emitter, source, source_indices, ALL_AXES); /* raises max_index */
+    return source_indices;
+}
+
 int emit_expression(struct emitter *emitter, struct planned_value *planned,
                     const struct index *indices)
 {
@@ -123,6 +135,10 @@ int emit_expression(struct emitter *emitter, struct planned_value *planned,
     case PRIM_GATHER:
         indices = gathered_indices(emitter, value, indices,
                                    emit_value(emitter, operand_of(planned, 1), indices));
+        return emit_value(emitter, operand_of(planned, 0), indices);
+    case PRIM_SLICE:
+        indices = sliced_indices(emitter, value, indices,
+                                 emit_value(emitter, operand_of(planned, 1), indices));
         return emit_value(emitter, operand_of(planned, 0), indices);
     case PRIM_CONSTANT:
         instruction.opcode = OP_CONSTANT;

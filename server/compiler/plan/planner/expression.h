@@ -39,6 +39,8 @@ int emit_expression(struct emitter *emitter, struct planned_value *planned,
 /* index.c */
 
 struct index index_of_instruction(struct arena *arena, int instruction);
+/* a + scale * b */
+struct index index_add(struct arena *arena, struct index a, struct index b, int64_t scale);
 bool index_equal(const struct index *a, const struct index *b);
 /* Quotient and remainder need an index that is never negative. */
 struct index index_quotient(struct emitter *emitter, struct index index, int64_t divisor);

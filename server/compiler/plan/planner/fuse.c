@@ -211,7 +211,7 @@ static bool has_room(const struct candidate *candidate, struct fusion_group *gro
 static bool join_producer(const struct candidate *candidate, const struct value_read *read)
 {
     struct fusion_group *group = read->planned->group;
-    if (!group || group->step.kind != STEP_KERNEL)
+    if (!group || group->step.kind != STEP_KERNEL || group->update)
         return false;
     struct stage *stage = read->planned->stage;
     const struct axis_map *maps = axis_maps_through(candidate->draft, read);
@@ -236,7 +236,7 @@ static bool join_sibling(const struct candidate *candidate, struct fusion_group 
                          const struct axis_map *maps)
 {
     struct kernel *kernel = group->step.kernel;
-    if (group->step.kind != STEP_KERNEL || kernel->transform_count ||
+    if (group->step.kind != STEP_KERNEL || group->update || kernel->transform_count ||
         is(candidate->planned, PRIM_FFT) || !shape_equal(&kernel->loops, candidate->space) ||
         !fits_stage(candidate, kernel, last_stage(kernel), maps))
         return false;
@@ -332,6 +332,34 @@ static void assign_filter(struct planner *planner, struct planned_value *planned
         group_depend_on(planner, planned->group, operand_of(planned, i)->group);
 }
 
+/* An update's kernel loops over the patch. Nothing joins it, as it computes only part of a value. */
+static void assign_update(struct planner *planner, struct planned_value *planned)
+{
+    struct arena *arena = planner->arena;
+    const struct shape *shape = &planned->value.operands[UPDATE_PATCH]->shape;
+    int64_t size = shape_count(&planned->value.shape);
+    struct emitter *emitter = emitter_new(planner, shape);
+    const struct index *indices = indices_of_loops(emitter);
+    struct store store = {emit_value(emitter, operand_of(planned, UPDATE_PATCH), indices), NONE,
+                          planned->buffer, {.offset = planned->value.view->start}};
+    for (int axis = 0; axis < shape->rank; axis++)
+        store.index = index_add(arena, store.index, indices[axis], planned->value.view->step[axis]);
+    if (planned->value.operand_count > UPDATE_SHIFT) {
+        struct planned_value *shift = operand_of(planned, UPDATE_SHIFT);
+        store.index = index_add(arena, store.index,
+                                index_of_instruction(arena, emit_value(emitter, shift, indices)), 1);
+        if (!value_is_known(&shift->value))
+            store.guard = emit_indexed(emitter, OP_INSIDE, store.index, size);
+    }
+    list_push(arena, &emitter->stage->stores, store);
+    emitter->kernel->max_index = most(emitter->kernel->max_index, size);
+
+    planned->group = add_group(planner, (struct step){.kind = STEP_KERNEL, .kernel = emitter->kernel});
+    planned->group->update = planned;
+    add_reads(planner, planned->group, emitter);
+    group_depend_on(planner, planned->group, operand_of(planned, UPDATE_BASE)->group);
+}
+
 static struct step unfused_step(struct planner *planner, const struct planned_value *planned)
 {
     struct step step = {.kind = STEP_CALL};
@@ -375,6 +403,8 @@ void fuse_values(struct planner *planner)
                 group_depend_on(planner, planned->group, operand_of(planned, i)->group);
         } else if (is(planned, PRIM_FILTER)) {
             assign_filter(planner, planned);
+        } else if (is(planned, PRIM_UPDATE)) {
+            assign_update(planner, planned);
         } else if (is(planned, PRIM_RESULT)) {
             assign_result(planner, planned);
         } else if (is_stored(planned) && !is(planned, PRIM_INPUT) && !is(planned, PRIM_TABLE)) {

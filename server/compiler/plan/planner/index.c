@@ -21,8 +21,7 @@ static int64_t floor_divide(int64_t a, int64_t b)
     return a / b - (a % b < 0);
 }
 
-/* a + scale * b */
-static struct index index_add(struct arena *arena, struct index a, struct index b, int64_t scale)
+struct index index_add(struct arena *arena, struct index a, struct index b, int64_t scale)
 {
     struct index sum = {.offset = add_scaled(a.offset, b.offset, scale)};
     for (int loop = 0; loop < MAX_RANK; loop++)

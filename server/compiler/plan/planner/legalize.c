@@ -230,6 +230,8 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
         struct planned_value *operand = legalized[value->operands[i]->id];
         if (value->primitive == PRIM_CALL)
             operand = materialize_as(planner, operand, value->call->operand_dtypes[i]);
+        if (value->primitive == PRIM_UPDATE && i == UPDATE_BASE)
+            operand = materialize_as(planner, operand, value->dtype);
         if (value->primitive == PRIM_FILTER)
             operand = legalize_filter_operand(planner, planned, i, operand);
         planned->value.operands[i] = &operand->value;
@@ -241,7 +243,7 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
     if (value->primitive == PRIM_MATMUL)
         legalize_matmul(planner, planned);
     if (value->primitive == PRIM_MATMUL || value->primitive == PRIM_REDUCE ||
-        value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT)
+        value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT || value->primitive == PRIM_UPDATE)
         materialize(planner, planned);
     move_to_end(planner, planned);
     return planned;
@@ -258,7 +260,7 @@ static bool writes_directly(const struct planner *planner, const struct planned_
         planned->value.type == SCALAR_CFLOAT &&
         (dtype == DTYPE_COMPLEX32 || dtype == DTYPE_BCOMPLEX32))
         return true;
-    return planned->value.dtype == dtype && dtype == scalar_dtype(planned->value.type);
+    return planned->value.dtype == dtype && (dtype == scalar_dtype(planned->value.type) || planned->value.primitive == PRIM_UPDATE);
 }
 
 /* Has the value written to an output or report buffer, through a copy if need be. */
@@ -276,6 +278,8 @@ static void bind_result(struct planner *planner, struct planned_value *planned,
     if (buffer.region == REGION_REPORT ||
         !writes_directly(planner, planned, sole_use, buffer.dtype))
         planned = add_unary(planner, PRIM_CONVERT, planned);
+    if (planned->value.primitive == PRIM_UPDATE)
+        buffer.report = NONE; /* it stores exact values */
     give_buffer(planner, planned, buffer);
 }
 

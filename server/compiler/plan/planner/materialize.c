@@ -36,12 +36,6 @@ struct materializer {
     int view_chains;
 };
 
-static bool moves_elements(const struct value *value)
-{
-    return value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
-           value->primitive == PRIM_GATHER;
-}
-
 static int own_cost(const struct value *value)
 {
     switch (value->primitive) {
@@ -80,6 +74,8 @@ static void estimate_costs(struct materializer *materializer)
 /* The number of loop iterations that compute a stored value. */
 static double points(const struct planned_value *root)
 {
+    if (root->value.primitive == PRIM_UPDATE)
+        return (double)shape_count(&root->value.operands[UPDATE_PATCH]->shape);
     bool sums = root->value.primitive == PRIM_REDUCE || root->value.primitive == PRIM_FILTER;
     return (double)shape_count(sums ? &root->value.operands[0]->shape : &root->value.shape);
 }
@@ -99,7 +95,7 @@ static bool should_store(const struct planned_value *planned, const struct deman
         far_too_heavy |= root->weight > 2 * MAX_KERNEL_WEIGHT;
     }
     /* Prefer storing a view's source: the view itself may be much larger, as a broadcast is. */
-    if (moves_elements(&planned->value))
+    if (value_moves_elements(&planned->value))
         return far_too_heavy;
     double repeats = evaluations / (double)shape_count(&planned->value.shape) - 1;
     return too_heavy || (demand->cost > TRIVIAL_COST && repeats * demand->cost > ROUND_TRIP_COST);
@@ -127,7 +123,7 @@ static void compute_in(struct materializer *materializer, const struct planned_v
     context.root->weight += own_cost(&planned->value) + 2;
     for (int i = 0; i < planned->value.operand_count; i++) {
         struct use_context inner = context;
-        if (i == 0 && moves_elements(&planned->value))
+        if (i == 0 && value_moves_elements(&planned->value))
             inner.view_chain = ++materializer->view_chains;
         add_context(materializer, operand_of(planned, i), inner);
     }

@@ -69,17 +69,27 @@ void memory_assign(struct planner *planner)
         accesses[step] = step_accesses(arena, &plan->steps.items[step]);
         count_traffic(plan, &accesses[step], touched);
         for (int i = 0; i < accesses[step].all.count; i++)
-            last_step[accesses[step].all.items[i].buffer] = step;
+            last_step[planner->homes[accesses[step].all.items[i].buffer]] = step;
     }
 
     struct live_block *live = NULL;
+    bool *placed = arena_new(arena, bool, plan->buffers.count);
     for (int step = 0; step < plan->steps.count; step++)
         for (int i = 0; i < accesses[step].all.count; i++) {
             const struct buffer_access *access = &accesses[step].all.items[i];
-            struct buffer *buffer = &plan->buffers.items[access->buffer];
-            if (access->writes && buffer->region == REGION_SCRATCH)
-                allocate_first_fit(planner, &live, buffer, step, last_step[access->buffer]);
+            int home = planner->homes[access->buffer];
+            struct buffer *buffer = &plan->buffers.items[home];
+            if (access->writes && buffer->region == REGION_SCRATCH && !placed[home])
+                allocate_first_fit(planner, &live, buffer, step, last_step[home]);
+            placed[home] |= access->writes;
         }
+    for (int i = 0; i < plan->buffers.count; i++) {
+        struct buffer *buffer = &plan->buffers.items[i];
+        const struct buffer *home = &plan->buffers.items[planner->homes[i]];
+        buffer->region = home->region;
+        buffer->index = home->index;
+        buffer->offset = home->offset;
+    }
 
     plan->peak_bytes = plan->scratch_bytes + plan->table_bytes;
     for (int i = 0; i < plan->program->outputs.count; i++)

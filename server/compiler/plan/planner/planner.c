@@ -6,9 +6,13 @@ static void run_passes(void *context)
     struct planner *planner = context;
     planner->plan = arena_copy(planner->arena, planner->plan, sizeof *planner->plan);
     legalize_program(planner);
+    snapshot_slices(planner);
     materialize_expensive(planner);
+    isolate_patches(planner);
     fuse_values(planner);
+    order_reads_first(planner);
     schedule_groups(planner);
+    place_updates(planner);
     simplify_kernels(planner);
     memory_assign(planner);
 }

@@ -52,6 +52,7 @@ struct fusion_group {
     int weight;
     LIST(struct fusion_group *) predecessors, successors;
     LIST(const struct planned_value *) reads;
+    const struct planned_value *update; /* the PRIM_UPDATE that is all it computes, or NULL */
     int stamp; /* marks it as visited by the search with this number */
 };
 
@@ -61,6 +62,8 @@ struct planner {
     struct plan *plan;
     LIST(struct planned_value *) values; /* operands come first */
     LIST(struct fusion_group *) groups;
+    LIST(struct fusion_group *) schedule; /* the groups, in the order that they run */
+    int *homes; /* for each buffer, the one whose memory it uses: itself, or an update of it */
     int stamp;
 };
 
@@ -87,20 +90,33 @@ struct planned_value *materialize_as(struct planner *planner, struct planned_val
  * to read them as matrices. */
 void legalize_matmul(struct planner *planner, struct planned_value *planned);
 
+/* update.c: stores the small slices of arrays that are updated, so that their users do not keep
+ * the whole array alive. */
+void snapshot_slices(struct planner *planner);
+
 /* materialize.c: stores the values that are expensive to recompute, or that would make a kernel
  * too heavy. */
 void materialize_expensive(struct planner *planner);
 
+/* update.c: stores the small patches that read the array which they are written to. */
+void isolate_patches(struct planner *planner);
+
 /* fuse.c: assigns every stored value to a group, sharing kernels where it can. */
 void fuse_values(struct planner *planner);
 
-/* schedule.c: sorts the groups topologically into the plan's steps. */
+/* update.c: makes each update wait for the groups that read the old array, where it can. */
+void order_reads_first(struct planner *planner);
+
+/* schedule.c: sorts the groups topologically. */
 void schedule_groups(struct planner *planner);
 void group_depend_on(struct planner *planner, struct fusion_group *group,
                      struct fusion_group *needed);
 /* Whether `later` may depend on `earlier`. A search that gets too long answers true. */
 bool group_may_follow(struct planner *planner, const struct fusion_group *later,
                       struct fusion_group *earlier);
+
+/* update.c: lists the plan's steps, with a copy before each update that cannot be in place. */
+void place_updates(struct planner *planner);
 
 /* simplify.c: removes dead stores and instructions, and reorders and merges loops. */
 void simplify_kernels(struct planner *planner);

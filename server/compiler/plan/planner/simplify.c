@@ -8,12 +8,12 @@
 
 /* ---- Unused stores and instructions ---- */
 
-static void drop_unread_stores(const struct plan *plan, struct stage *stage, const bool *is_read)
+static void drop_unread_stores(const struct planner *planner, struct stage *stage, const bool *is_read)
 {
     int kept = 0;
     for (int i = 0; i < stage->stores.count; i++) {
-        int buffer = stage->stores.items[i].buffer;
-        if (is_read[buffer] || plan->buffers.items[buffer].region != REGION_SCRATCH)
+        int buffer = planner->homes[stage->stores.items[i].buffer];
+        if (is_read[buffer] || planner->plan->buffers.items[buffer].region != REGION_SCRATCH)
             stage->stores.items[kept++] = stage->stores.items[i];
     }
     stage->stores.count = kept;
@@ -193,7 +193,7 @@ static void merge_loops(const struct loop_indices *nest)
 static void simplify_kernel(struct planner *planner, struct kernel *kernel, const bool *is_read)
 {
     for (int part = 0; part <= kernel->transform_count + 1; part++) {
-        drop_unread_stores(planner->plan, kernel_part(kernel, part), is_read);
+        drop_unread_stores(planner, kernel_part(kernel, part), is_read);
         drop_unused_code(planner->arena, kernel, kernel_part(kernel, part));
     }
     struct loop_indices nest = collect_indices(planner->arena, kernel);
@@ -210,6 +210,6 @@ void simplify_kernels(struct planner *planner)
             simplify_kernel(planner, plan->steps.items[i].kernel, is_read);
         struct buffer_accesses accesses = step_accesses(planner->arena, &plan->steps.items[i]);
         for (int j = 0; j < accesses.all.count; j++)
-            is_read[accesses.all.items[j].buffer] |= !accesses.all.items[j].writes;
+            is_read[planner->homes[accesses.all.items[j].buffer]] |= !accesses.all.items[j].writes;
     }
 }

@@ -1,6 +1,5 @@
 #include "server/backend/cuda/codegen/loops/vector.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -63,7 +62,8 @@ static int choose_width(const struct plan *plan, const struct kernel *kernel, in
     }
     for (int i = 0; i < stage->stores.count; i++) {
         const struct store *store = &stage->stores.items[i];
-        assert(store->guard == NONE);
+        if (store->guard != NONE)
+            width = 1;
         width = least(width, ACCESS_BYTES / element_size(plan, store->buffer));
         while (width > 1 && !index_is_packed(&store->index, last, width))
             width /= 2;
@@ -120,12 +120,26 @@ static void write_fetch(struct writer *writer, const struct vectorization *vec)
              text_string(&packs), text_string(&fetches));
 }
 
+/* Marks the instructions that say where and whether the stores write. */
+static bool *find_addressing(struct arena *arena, const struct stage *stage)
+{
+    bool *addresses = arena_new(arena, bool, stage->code.count);
+    for (int i = 0; i < stage->stores.count; i++) {
+        const struct store *store = &stage->stores.items[i];
+        if (store->guard != NONE)
+            addresses[store->guard] = true;
+        for (int j = 0; j < store->index.term_count; j++)
+            addresses[store->index.terms[j].instruction] = true;
+    }
+    return addresses;
+}
+
 /* Declares Values, the instructions that stores and reductions take. Returns their names. */
 static const char *write_values(struct writer *writer)
 {
     const struct kernel *kernel = writer->kernel;
     const struct stage *stage = &kernel->stages[0];
-    bool *is_output = arena_new(writer->arena, bool, stage->code.count);
+    bool *is_output = find_addressing(writer->arena, stage);
     for (int i = 0; i < stage->stores.count; i++)
         is_output[stage->stores.items[i].value] = true;
     for (int i = 0; i < kernel->reductions.count; i++) {
@@ -157,10 +171,17 @@ static void write_put(struct writer *writer)
     const struct stage *stage = &writer->kernel->stages[0];
     text_add(&writer->members, "\n    DEVICE void put(const index (&i)[RANK], const Values "
                                "(&values)[WIDTH], int live, Reports &reports) const\n    {\n");
+    /* A store that uses any of these has a width of 1. */
+    const bool *addresses = find_addressing(writer->arena, stage);
+    for (int i = 0; i < stage->code.count; i++)
+        if (addresses[i])
+            text_add(&writer->members, "        auto v%d = values[0].v%d;\n", i, i);
     for (int i = 0; i < stage->stores.count; i++) {
         const struct store *store = &stage->stores.items[i];
         const struct buffer *buffer = writer_buffer(writer, store->buffer);
         const char *array = field_buffer(writer, store->buffer);
+        if (store->guard != NONE)
+            text_add(&writer->members, "        if (v%d)\n    ", store->guard);
         text_add(&writer->members,
                  "        store_pack(&%s[%s], pack_lanes<%s>(values, &Values::v%d), live);\n",
                  array, spell_index(writer, &store->index),
