@@ -77,12 +77,9 @@ static bool load(struct compiled *compiled, const struct program *program,
     pool_count_plan(&worker->pool, (ptrdiff_t)device_bytes(loaded));
     worker->counters.kernels_compiled += (uint64_t)loaded->executable->compiled;
     loaded->microseconds = UNKNOWN_MICROSECONDS;
-    for (int i = 0; i < program->checks.count; i++) {
+    for (int i = 0; i < program->checks.count; i++)
         loaded->may_fail |= program->checks.items[i].fatal;
-        loaded->may_misfit |= program->checks.items[i].misfit;
-    }
-    for (int i = 0; i < program->outputs.count; i++)
-        loaded->may_misfit |= program->outputs.items[i].keeps_range;
+    loaded->may_misfit = program_may_misfit(program);
     return true;
 }
 

@@ -162,7 +162,7 @@ TEST(errors_name_their_cause_and_place)
         {"x[]", "expected a value"},
         {"x.", "expected a name"},
         {"f(a=1, 2)", "follows a keyword"},
-        {"x[0] = 1", "only a name can be assigned"},
+        {"x[0][1] = 1", "only a name or one subscript"},
         {"a, b = 1, 2, 3", "2 names cannot take 3 values"},
         {"a if b", "expected 'else'"},
         {"'abc", "never closed"},

@@ -36,7 +36,9 @@ def frames(x, length, hop=1, axis=-1):
 
 def scatter_add(x, indices, values, axis=0):
     result = np.array(x, np.result_type(x, np.asarray(values)))
-    np.add.at(result, (slice(None),) * (axis % result.ndim) + (indices,), values)
+    if not isinstance(indices, tuple):
+        indices = (slice(None),) * (axis % result.ndim) + (indices,)
+    np.add.at(result, indices, values)
     return result
 
 

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import test_assignment
 import test_manipulation
 from reference import NAMES, check
 from test_ops import PROGRAMS
@@ -18,7 +19,7 @@ TABLES_BEGIN = "<!-- The rest of this page is made from the op table. -->\n"
 
 # These are spelled as syntax, or have no counterpart in NumPy and so have tests of their own.
 TESTED_ELSEWHERE = {"input", "constant", "tuple", "list", "slice", "getitem", "size", "ndim"}
-TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "unpack"}
+TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "unpack", "setitem"}
 
 
 @pytest.fixture
@@ -35,6 +36,7 @@ def operand_count(op):
 
 def test_every_op_is_compared_with_numpy(ops):
     compared = set(re.findall(r"\w+", " ".join(PROGRAMS + test_manipulation.PROGRAMS)))
+    compared |= set(re.findall(r"\w+", test_assignment.FUNCTIONS))
     named = {op["name"].rpartition(".")[2] for op in ops if op["group"] != POINTWISE}
     assert named - compared - TESTED_ELSEWHERE == set()
 

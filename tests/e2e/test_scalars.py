@@ -45,7 +45,7 @@ def test_a_scalar_that_decides_a_shape_has_a_plan_for_each_value(daemon):
         for n, start in (4, 0), (8, 0), (8, 3), (4, 3):
             got = daemon.eval("g * x[k : k + 2 * n]", x=X, g=gain, n=n, k=start)
             assert_array_equal(got, gain * X[start : start + 2 * n])
-    assert total(daemon, "plan_misses") - plans == 4
+    assert total(daemon, "plan_misses") - plans == 2
 
 
 REALS = [1.7, 0.0, -0.0, 2.0, 0.5, -1.0, 8.0, 9.0, 1e-300, 1e308, 1e19, -3.3, 7e4]

@@ -214,6 +214,15 @@ static c32_value parse_index(struct parser *parser)
     return graph_call(parser->graph, position, "slice", (c32_value[]){start, stop, step}, 3);
 }
 
+c32_value parse_subscript(struct parser *parser)
+{
+    struct position opening = lexer_position(&parser->lexer);
+    lexer_advance(&parser->lexer);
+    c32_value index = parse_item_or_tuple(parser, parse_index);
+    expect_closing(parser, opening, "]");
+    return index;
+}
+
 /* ---- Operands ---- */
 
 static c32_value parse_named(struct parser *parser)
@@ -301,9 +310,8 @@ static c32_value parse_postfixes(struct parser *parser)
     c32_value value = parse_atom(parser);
     for (;;) {
         struct position position = lexer_position(lexer);
-        if (lexer_accept(lexer, "[")) {
-            c32_value index = parse_item_or_tuple(parser, parse_index);
-            expect_closing(parser, position, "]");
+        if (lexer_is(lexer, "[")) {
+            c32_value index = parse_subscript(parser);
             value = apply2(parser, position, "getitem", value, index);
         } else if (lexer_accept(lexer, ".")) {
             position = lexer_position(lexer);

@@ -22,6 +22,9 @@ struct parser {
 /* One expression, or several with commas between them, which make a tuple. */
 c32_value parse_expressions(struct parser *parser);
 
+/* Consumes `[index]`, starting at its bracket, and returns the index. */
+c32_value parse_subscript(struct parser *parser);
+
 /* Consumes the current token, which must be a name, and returns a copy of it. */
 const char *parse_name(struct parser *parser);
 

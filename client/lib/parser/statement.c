@@ -3,19 +3,64 @@
 
 #include "client/lib/parser/expression.h"
 
+/* A name, or an item of what it names: `x` or `x[index]`. */
+struct lvalue {
+    const char *name;
+    struct position position;
+    bool is_item;
+    struct lexer subscript; /* at the bracket. As in Python, the index is read after the value. */
+};
+
 /* The left side of one `=`. */
 struct assignee {
     struct position position;
-    LIST(const char *) names;
+    LIST(struct lvalue) places;
     bool unpacks;
 };
 
 struct statement {
     c32_value value;
-    struct assignee target; /* the leftmost one; it has no names if nothing is assigned */
+    struct assignee target; /* the leftmost one; it has no places if nothing is assigned */
 };
 
-/* If `a =`, `a, b =` or `(a, b) =` comes next, consumes it and returns true. */
+/* Consumes a name and any one subscript, without adding to the graph. */
+static struct lvalue skip_place(struct parser *parser)
+{
+    struct lexer *lexer = &parser->lexer;
+    int outer = lexer->open_brackets;
+    struct lvalue place = {.position = lexer_position(lexer)};
+    place.name = parse_name(parser);
+    place.is_item = lexer_is(lexer, "[");
+    if (!place.is_item)
+        return place;
+    place.subscript = *lexer;
+    while (lexer->open_brackets > outer && lexer->token.kind != TOKEN_END)
+        lexer_advance(lexer);
+    lexer_advance(lexer);
+    return place;
+}
+
+static c32_value parse_index_of(struct parser *parser, const struct lvalue *place)
+{
+    struct lexer resume = parser->lexer;
+    parser->lexer = place->subscript;
+    c32_value index = parse_subscript(parser);
+    parser->lexer = resume;
+    return index;
+}
+
+/* Assigning to an item gives the name a new value. Other names keep the old one. */
+static void assign_place(struct parser *parser, const struct lvalue *place, c32_value value)
+{
+    if (place->is_item) {
+        c32_value whole = resolve_name(parser, place->position, place->name);
+        c32_value operands[] = {whole, parse_index_of(parser, place), value};
+        value = graph_call(parser->graph, place->position, "setitem", operands, 3);
+    }
+    graph_assign(parser->graph, place->name, value);
+}
+
+/* If `a =`, `a[i], b =` or `(a, b) =` comes next, consumes it and returns true. */
 static bool parse_target(struct parser *parser, struct assignee *target)
 {
     struct parser ahead = *parser;
@@ -24,12 +69,12 @@ static bool parse_target(struct parser *parser, struct assignee *target)
     const char *closing = lexer_accept(lexer, "(") ? ")" : lexer_accept(lexer, "[") ? "]" : NULL;
     target->unpacks = closing && *closing == ']';
     while (lexer->token.kind == TOKEN_NAME) {
-        list_push(lexer->arena, &target->names, parse_name(&ahead));
+        list_push(lexer->arena, &target->places, skip_place(&ahead));
         if (!lexer_accept(lexer, ","))
             break;
         target->unpacks = true;
     }
-    if (!target->names.count || (closing && !lexer_accept(lexer, closing)) ||
+    if (!target->places.count || (closing && !lexer_accept(lexer, closing)) ||
         !lexer_accept(lexer, "="))
         return false;
     *parser = ahead;
@@ -43,35 +88,47 @@ static void assign(struct parser *parser, const struct assignee *target, c32_val
                                  ? graph_items(parser->graph, value, "tuple", &count)
                                        ?: graph_items(parser->graph, value, "list", &count)
                                  : NULL;
-    if (items && count != (size_t)target->names.count)
+    if (items && count != (size_t)target->places.count)
         lexer_fail(&parser->lexer, target->position.at, "%d names cannot take %zu values",
-                   target->names.count, count);
+                   target->places.count, count);
     if (target->unpacks && !items)
         list_push(parser->lexer.arena, &parser->unpackings,
-                  (struct unpacking){target->position, value, target->names.count});
-    for (int i = 0; i < target->names.count; i++)
-        graph_assign(parser->graph, target->names.items[i],
+                  (struct unpacking){target->position, value, target->places.count});
+    for (int i = 0; i < target->places.count; i++)
+        assign_place(parser, &target->places.items[i],
                      items             ? items[i]
                      : target->unpacks ? graph_item(parser->graph, target->position, value, i)
                                        : value);
 }
 
+/* `x += v` is `x = x + v`. `x[i] += v` keeps x's dtype, and as in NumPy may not lower v's kind. */
 static bool parse_augmented(struct parser *parser, struct statement *statement)
 {
-    struct lexer *lexer = &parser->lexer, ahead = *lexer;
-    lexer_advance(&ahead);
-    const char *op = lexer->token.kind == TOKEN_NAME ? augmented_op(&ahead) : NULL;
+    if (parser->lexer.token.kind != TOKEN_NAME)
+        return false;
+    struct parser ahead = *parser;
+    struct lvalue place = skip_place(&ahead);
+    const char *op = augmented_op(&ahead.lexer);
     if (!op)
         return false;
-    struct assignee *target = &statement->target;
-    target->position = lexer_position(lexer);
-    list_push(lexer->arena, &target->names, parse_name(parser));
-    lexer_advance(lexer);
-    c32_value operands[2];
-    operands[0] = resolve_name(parser, target->position, target->names.items[0]);
-    operands[1] = parse_expressions(parser);
-    statement->value = graph_call(parser->graph, lexer_position(&ahead), op, operands, 2);
-    assign(parser, target, statement->value);
+    c32_graph *graph = parser->graph;
+    struct position position = lexer_position(&ahead.lexer);
+    parser->lexer = ahead.lexer;
+    lexer_advance(&parser->lexer);
+
+    c32_value whole = resolve_name(parser, place.position, place.name), old = whole, index = {0};
+    if (place.is_item) {
+        index = parse_index_of(parser, &place);
+        old = graph_call(graph, place.position, "getitem", (c32_value[]){whole, index}, 2);
+    }
+    c32_value value =
+        graph_call(graph, position, op, (c32_value[]){old, parse_expressions(parser)}, 2);
+    if (place.is_item)
+        value = graph_call(graph, place.position, "setitem",
+                           (c32_value[]){whole, index, value, graph_text(graph, "same_kind")}, 4);
+    graph_assign(graph, place.name, value);
+    statement->value = value;
+    list_push(parser->lexer.arena, &statement->target.places, place);
     return true;
 }
 
@@ -86,8 +143,12 @@ static struct statement parse_statement(struct parser *parser)
     statement.value = parse_expressions(parser);
     for (int i = 0; i < targets.count; i++)
         assign(parser, &targets.items[i], statement.value);
-    if (targets.count)
-        statement.target = targets.items[0];
+    if (!targets.count)
+        return statement;
+    statement.target = targets.items[0];
+    const struct lvalue *first = statement.target.places.items;
+    if (first->is_item && !statement.target.unpacks)
+        statement.value = graph_symbol(parser->graph, first->name)->assigned;
     return statement;
 }
 
@@ -106,7 +167,7 @@ static struct statement parse_program(c32_graph *graph, const char *program)
             last = parse_statement(&parser);
         if (lexer_is(lexer, "=") || augmented_op(lexer))
             lexer_fail(lexer, lexer->token.start,
-                       "only a name can be assigned: arrays never change, so use where()");
+                       "only a name or one subscript of it can be assigned, as in x[i, j] = v");
         if (lexer->token.kind != TOKEN_BREAK && lexer->token.kind != TOKEN_END)
             lexer_expected(lexer, "an operator or the end of the statement");
         lexer_advance(lexer);
@@ -125,11 +186,15 @@ static struct statement parse_program(c32_graph *graph, const char *program)
 
 static void output_statement(c32_graph *graph, const struct statement *last)
 {
-    for (int i = 0; i < last->target.names.count; i++) {
-        const char *name = last->target.names.items[i];
-        graph_output(graph, name, graph_symbol(graph, name)->assigned);
+    const struct lvalue *places = last->target.places.items;
+    for (int i = 0; i < last->target.places.count; i++) {
+        int first = 0;
+        while (strcmp(places[first].name, places[i].name) != 0)
+            first++;
+        if (first == i)
+            graph_output(graph, places[i].name, graph_symbol(graph, places[i].name)->assigned);
     }
-    if (last->target.names.count)
+    if (last->target.places.count)
         return;
 
     /* An output is named after a variable that holds its value, if there is one. */

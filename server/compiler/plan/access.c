@@ -42,8 +42,9 @@ static void add_stage(struct arena *arena, struct buffer_accesses *list,
     }
     for (int i = 0; i < stage->stores.count; i++) {
         const struct store *store = &stage->stores.items[i];
-        list_push(arena, &list->all,
-                  (struct buffer_access){store->buffer, true, index_footprint(&store->index, &loops)});
+        list_push(
+            arena, &list->all,
+            (struct buffer_access){store->buffer, true, index_footprint(&store->index, &loops)});
     }
 }
 

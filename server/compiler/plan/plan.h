@@ -100,8 +100,8 @@ struct plan {
     /* For each output, NONE or an input that it is an update of. The steps then write only the
      * patches, so the output must start as a copy of that input, or be the very same memory. */
     int *output_base;
-    uint64_t bytes_moved;     /* a lower bound on what the steps read and write */
-    uint64_t peak_bytes;      /* outputs, scratch and tables */
+    uint64_t bytes_moved; /* a lower bound on what the steps read and write */
+    uint64_t peak_bytes;  /* outputs, scratch and tables */
 };
 
 /* The plan lives in the arena, and points into the program. NULL on failure. */

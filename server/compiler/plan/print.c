@@ -238,6 +238,11 @@ static void print_step(struct printer *printer, const struct step *step)
 static void print_plan(void *context)
 {
     struct printer *printer = context;
+    for (int i = 0; i < printer->plan->program->outputs.count; i++)
+        if (printer->plan->output_base[i] != NONE)
+            text_add(&printer->text,
+                     "output%d starts as input%d, which is copied if it is still needed\n", i,
+                     printer->plan->output_base[i]);
     for (int i = 0; i < printer->plan->steps.count; i++) {
         text_add(&printer->text, "step %d: ", i + 1);
         print_step(printer, &printer->plan->steps.items[i]);

@@ -184,6 +184,17 @@ struct program {
     LIST(struct check) checks;
 };
 
+/* Whether a run may find that it has the wrong form for its complex32 values (range.h). */
+static inline bool program_may_misfit(const struct program *program)
+{
+    bool may = false;
+    for (int i = 0; i < program->checks.count; i++)
+        may |= program->checks.items[i].misfit;
+    for (int i = 0; i < program->outputs.count; i++)
+        may |= program->outputs.items[i].keeps_range;
+    return may;
+}
+
 /* Whether it is one number everywhere, which the host knows before the run. */
 static inline bool value_is_known(const struct value *value)
 {

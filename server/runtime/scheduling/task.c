@@ -271,7 +271,8 @@ static bool start_run(struct task *task, struct error *error)
         .cancelled = &task->task_queue->cancelled,
     };
     task->worker->counters.runs++;
-    return copy_bases(task, error) && device->ops->run(device, run->loaded->executable, &arguments, error) &&
+    return copy_bases(task, error) &&
+           device->ops->run(device, run->loaded->executable, &arguments, error) &&
            (run->until == NONE ||
             device->ops->download(
                 device, STREAM_COMPUTE, &slot->until,

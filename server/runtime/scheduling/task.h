@@ -30,7 +30,7 @@ struct task_execution {
     struct loaded_plan *loaded;
     struct device_array **inputs; /* NULL where that is no array */
     struct device_array **outputs;
-    int *carried_to;     /* for each output, the input that it is in the next step, or NONE */
+    int *carried_to; /* for each output, the input that it is in the next step, or NONE */
     /* For each output: it takes the memory of the input that it updates (plan.output_base), which
      * nothing else may hold. That input is left without memory. */
     bool *takes_base;

@@ -179,8 +179,10 @@ static uint64_t copied_bytes(const struct planned *planned)
         if (!in_place && input < invocation->graph->inputs.count) {
             const struct binding *binding = &invocation->bindings[input];
             bool carried = binding->loop_variance == LOOP_CARRIED && binding->carried_from == i;
-            in_place = invocation->wire->loop ? carried
-                                              : (carried || invocation_consumes(invocation, input)) && !program_may_misfit(plan->program);
+            in_place = invocation->wire->loop
+                           ? carried
+                           : (carried || invocation_consumes(invocation, input)) &&
+                                 !program_may_misfit(plan->program);
         }
         bytes += in_place ? 0 : array_data_bytes(&plan->program->outputs.items[i].type);
     }

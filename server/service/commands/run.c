@@ -16,7 +16,8 @@
 
 enum {
     MAX_PHASES = 8,
-    /* Copying a smaller array is quicker than waiting for earlier commands, to update it in place. */
+    /* Copying a smaller array is quicker than waiting for earlier commands, to update it in place.
+     */
     LEAST_AWAITED_BYTES = 1 << 20,
     /* The references to a consumed array that nobody else holds: its handle's and the command's. */
     SOLE_REFERENCES = 2,

@@ -108,8 +108,10 @@ __attribute__((noinline)) static const struct index *gathered_indices(struct emi
     return source_indices;
 }
 
-__attribute__((noinline)) static const struct index *
-sliced_indices(struct emitter *emitter, const struct value *slice, const struct index *indices, int start)
+__attribute__((noinline)) static const struct index *sliced_indices(struct emitter *emitter,
+                                                                    const struct value *slice,
+                                                                    const struct index *indices,
+                                                                    int start)
 {
     struct arena *arena = emitter->planner->arena;
     const struct shape *source = &slice->operands[0]->shape;

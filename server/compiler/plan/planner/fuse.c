@@ -332,7 +332,8 @@ static void assign_filter(struct planner *planner, struct planned_value *planned
         group_depend_on(planner, planned->group, operand_of(planned, i)->group);
 }
 
-/* An update's kernel loops over the patch. Nothing joins it, as it computes only part of a value. */
+/* An update's kernel loops over the patch. Nothing joins it, as it computes only part of a value.
+ */
 static void assign_update(struct planner *planner, struct planned_value *planned)
 {
     struct arena *arena = planner->arena;
@@ -340,21 +341,25 @@ static void assign_update(struct planner *planner, struct planned_value *planned
     int64_t size = shape_count(&planned->value.shape);
     struct emitter *emitter = emitter_new(planner, shape);
     const struct index *indices = indices_of_loops(emitter);
-    struct store store = {emit_value(emitter, operand_of(planned, UPDATE_PATCH), indices), NONE,
-                          planned->buffer, {.offset = planned->value.view->start}};
+    struct store store = {emit_value(emitter, operand_of(planned, UPDATE_PATCH), indices),
+                          NONE,
+                          planned->buffer,
+                          {.offset = planned->value.view->start}};
     for (int axis = 0; axis < shape->rank; axis++)
         store.index = index_add(arena, store.index, indices[axis], planned->value.view->step[axis]);
     if (planned->value.operand_count > UPDATE_SHIFT) {
         struct planned_value *shift = operand_of(planned, UPDATE_SHIFT);
-        store.index = index_add(arena, store.index,
-                                index_of_instruction(arena, emit_value(emitter, shift, indices)), 1);
+        store.index =
+            index_add(arena, store.index,
+                      index_of_instruction(arena, emit_value(emitter, shift, indices)), 1);
         if (!value_is_known(&shift->value))
             store.guard = emit_indexed(emitter, OP_INSIDE, store.index, size);
     }
     list_push(arena, &emitter->stage->stores, store);
     emitter->kernel->max_index = most(emitter->kernel->max_index, size);
 
-    planned->group = add_group(planner, (struct step){.kind = STEP_KERNEL, .kernel = emitter->kernel});
+    planned->group =
+        add_group(planner, (struct step){.kind = STEP_KERNEL, .kernel = emitter->kernel});
     planned->group->update = planned;
     add_reads(planner, planned->group, emitter);
     group_depend_on(planner, planned->group, operand_of(planned, UPDATE_BASE)->group);

@@ -243,7 +243,8 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
     if (value->primitive == PRIM_MATMUL)
         legalize_matmul(planner, planned);
     if (value->primitive == PRIM_MATMUL || value->primitive == PRIM_REDUCE ||
-        value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT || value->primitive == PRIM_UPDATE)
+        value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT ||
+        value->primitive == PRIM_UPDATE)
         materialize(planner, planned);
     move_to_end(planner, planned);
     return planned;
@@ -260,7 +261,8 @@ static bool writes_directly(const struct planner *planner, const struct planned_
         planned->value.type == SCALAR_CFLOAT &&
         (dtype == DTYPE_COMPLEX32 || dtype == DTYPE_BCOMPLEX32))
         return true;
-    return planned->value.dtype == dtype && (dtype == scalar_dtype(planned->value.type) || planned->value.primitive == PRIM_UPDATE);
+    return planned->value.dtype == dtype &&
+           (dtype == scalar_dtype(planned->value.type) || planned->value.primitive == PRIM_UPDATE);
 }
 
 /* Has the value written to an output or report buffer, through a copy if need be. */

@@ -53,7 +53,7 @@ struct fusion_group {
     LIST(struct fusion_group *) predecessors, successors;
     LIST(const struct planned_value *) reads;
     const struct planned_value *update; /* the PRIM_UPDATE that is all it computes, or NULL */
-    int stamp; /* marks it as visited by the search with this number */
+    int stamp;                          /* marks it as visited by the search with this number */
 };
 
 struct planner {

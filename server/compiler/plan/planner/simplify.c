@@ -8,7 +8,8 @@
 
 /* ---- Unused stores and instructions ---- */
 
-static void drop_unread_stores(const struct planner *planner, struct stage *stage, const bool *is_read)
+static void drop_unread_stores(const struct planner *planner, struct stage *stage,
+                               const bool *is_read)
 {
     int kept = 0;
     for (int i = 0; i < stage->stores.count; i++) {

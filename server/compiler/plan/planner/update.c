@@ -69,8 +69,8 @@ void isolate_patches(struct planner *planner)
         for (int i = UPDATE_PATCH; is_update(update) && i < update->value.operand_count; i++) {
             struct planned_value *operand = operand_of(update, i);
             /* For a patch this large, copying the base costs no more. */
-            if (is_stored(operand) || shape_count(&operand->value.shape) >
-                                          shape_count(&update->value.shape) / 2)
+            if (is_stored(operand) ||
+                shape_count(&operand->value.shape) > shape_count(&update->value.shape) / 2)
                 continue;
             if (reads_base(planner, update, i)) {
                 materialize(planner, operand);
