@@ -37,7 +37,7 @@ def upload(data: NDArray[Any], connection: Connection | None = None) -> Node:
     return Node.of_handle(Handle.upload(connection or current(), data))
 
 
-def constant(value: np.generic) -> Node:
+def constant(value: Any) -> Node:
     """A NumPy scalar. It travels as a Python scalar does, but has a dtype."""
     node: Node = apply("array", (value.item(), dtype_name(value.dtype)))
     node.host, node.is_constant = value, True
@@ -72,7 +72,8 @@ def has_variables(value: Any) -> bool:
 
 def _is_long_list(items: Sequence[Any]) -> bool:
     """Whether it is a long list, or a list of lists, with only numbers in it."""
-    size, row = 1, items
+    size = 1
+    row: Any = items
     while isinstance(row, tuple | list | range) and row:
         size, row = size * len(row), row[0]
     return size > LONGEST_LIST and np.isscalar(row) and not has_variables(items)
@@ -131,15 +132,15 @@ class Known(list[Any]):
     """A list that stays one, however long it is."""
 
 
-def _as_numbers(value: Any) -> Any:
+def as_numbers(value: Any) -> Any:
     """The same, with Python's numbers and lists in place of arrays."""
     if isinstance(value, Variable | Node):
         value = _run.values_of(value if isinstance(value, Node) else value._node)
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, tuple) and len(value) <= LONGEST_LIST:
-        return tuple(map(_as_numbers, value))
-    return Known(map(_as_numbers, value)) if isinstance(value, tuple | list | range) else value
+        return tuple(map(as_numbers, value))
+    return Known(map(as_numbers, value)) if isinstance(value, tuple | list | range) else value
 
 
 def _with_seed(
@@ -182,7 +183,7 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
         made_known += (parameter,)
         parameters = [*map(row.name_at, range(len(arguments)))]
         parameters += [name if name in row.names else parameter for name in names]  # a synonym
-        values = [_as_numbers(x) if name == parameter else x for name, x in zip(parameters, values)]
+        values = [as_numbers(x) if name == parameter else x for name, x in zip(parameters, values)]
 
     if not _has_arrays(signature.result):
         return _unpack(signature.result, None)

@@ -137,7 +137,7 @@ Operator = Callable[["Array", Any], "Array"]
 
 
 def _unary(op: str) -> Callable[[Array], Array]:
-    return lambda self: operate(op, (self,))  # type: ignore[no-any-return]
+    return lambda self: operate(op, (self,))
 
 
 def _is_foreign(value: Any) -> bool:
@@ -153,9 +153,9 @@ def _binary(op: str, reflected: bool = False) -> Operator:
         if isinstance(other, Array) and not reflected:
             operands, scalars = (node, other._node), ()
             signature = known.get((op, (node.type, operands[1].type), ()))
-        elif type(other) is float:
+        elif (item := type(other)) in (float, complex):
             operands, scalars = (node,), (other,)
-            signature = known.get((op, (float, node.type) if reflected else (node.type, float), ()))
+            signature = known.get((op, (item, node.type) if reflected else (node.type, item), ()))
         elif _is_foreign(other):
             return NotImplemented
         if type(signature) is Signature and signature.result.shape:

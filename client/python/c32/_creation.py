@@ -93,10 +93,10 @@ def astype(x: Any, /, dtype: Any, scale: str | None = None, **options: Any) -> A
     return (x if isinstance(x, Array) else Array(node_of(x))).astype(dtype, scale, **options)
 
 
-def copyto(dst: Array, src: Any, casting: str = "same_kind", where: Any = True) -> None:
+def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
     """Writes src to dst, wherever `where` is true."""
     if not isinstance(dst, Array):
-        np.copyto(dst, src, casting, where)  # type: ignore[unreachable]
+        np.copyto(dst, src, casting, where)
         return
     if type(src) in NUMBERS:
         src = asarray(src, result_type(dst, src))

@@ -130,8 +130,10 @@ def take(node: Node, index: Basic) -> Node:
         result, _, may_fail = infer(form, index.offsets)
         literals: list[int | None] = []
         for item in index.pattern:
-            if item is int or type(item) is tuple:
-                literals += [None] if item is int else [None, None, item[1]]
+            if isinstance(item, tuple):
+                literals += None, None, item[1]
+            elif item is int:
+                literals.append(None)
         if len(_signatures) >= MOST_REMEMBERED:
             _signatures.clear()
         signature = _signatures[key] = Signature(form, tuple(literals), result, may_fail)

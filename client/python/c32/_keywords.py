@@ -8,6 +8,7 @@ from typing import Any
 from . import _views
 from ._array import NUMBERS, Array, call, join, node_of, write_result
 from ._dtypes import dtype_name
+from ._errors import BadValue
 from ._ops import OPS, UFUNCS
 
 JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column_stack"}
@@ -40,9 +41,12 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
         arguments = (keywords.pop(row.names[0]),)
     if ufunc and len(arguments) == ufunc.nin + 1 and len(row.names) == ufunc.nin:
         *arguments, keywords["out"] = arguments
-    if (position := row.position("out")) is not None and position < len(arguments):
-        keywords["out"] = arguments[position]
-        arguments = [None if i == position else x for i, x in enumerate(arguments)]
+    for name in "out", "copy":  # these are not for the compiler
+        if (position := row.position(name)) is not None and position < len(arguments):
+            keywords = (
+                dict(zip(row.names[position:], arguments[position:], strict=False)) | keywords
+            )
+            arguments = arguments[:position]
     if (position := row.position("dtype")) is not None and position < len(arguments):
         arguments = [_named(x) if i == position else x for i, x in enumerate(arguments)]
     if "dtype" in keywords:
@@ -50,10 +54,9 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
     if not keywords:
         return _call(op, arguments, keywords)
 
-    out = keywords.pop("out", None)
+    out, copy = keywords.pop("out", None), keywords.pop("copy", None)
     shared = {name: keywords.pop(name) for name in list(keywords) if name not in row.names}
     casting = shared.pop("casting", "same_kind" if ufunc else "unsafe")
-    copy = shared.pop("copy", None)
     where = shared.pop("where", True) if ufunc or op == "clip" else True
     dtype = shared.pop("dtype", None)
     keywords.update({name: x for name, x in shared.items() if not _is_neutral(name, x)})
@@ -67,8 +70,10 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
     result = _call(op, arguments, keywords)
     if dtype is not None and ufunc:
         result = result.astype(dtype, copy=False)
-    if (copy or keywords.get("copy")) and isinstance(result, Array):
+    if copy and isinstance(result, Array):
         result = result.copy()
+    elif copy is False and op == "reshape" and result.base is None and result.size > 1:
+        raise BadValue("reshape: the values have to be copied, so copy cannot be False")
     elif copy is False and op == "nan_to_num":
         out = arguments[0]
     if isinstance(out, tuple) and isinstance(result, tuple):

@@ -59,12 +59,15 @@ _thread = _PerThread()
 
 
 def record(signature: Signature, operands: Sequence[Node], scalars: Sequence[Any]) -> Node:
-    """The node of a call."""
+    """The node of a call. A chain that is long enough runs first, except between the results of
+    one call."""
     backlog = _thread.backlog
     backlog.cost += signature.cost
     # Cutting a loop at the same call each time gives its pieces the same structure.
-    if backlog.cost > CHAIN_COST and (
-        signature is backlog.cut_at or backlog.cost > CHAIN_COST * 3 // 2
+    if (
+        backlog.cost > CHAIN_COST
+        and (signature is backlog.cut_at or backlog.cost > CHAIN_COST * 3 // 2)
+        and not (operands and operands[0].type is SEVERAL)
     ):
         backlog.cut_at = signature
         run_held()
@@ -130,7 +133,7 @@ def fetch(node: Node, spare: Node | None = None, into: Any = None) -> _job.Fetch
     if isinstance(result, Handle):
         into = result.type.empty() if into is None else into
         return _job.Fetched(result.read(into), result.exponent)
-    if not (node.type.shape or node.symbolic or result.exponent):
+    if node.host is None and not (node.type.shape or node.symbolic or result.exponent):
         node.host = result.raw.copy()
     if into is None:
         return result
@@ -207,7 +210,7 @@ def bindings_of(structure: Structure, connection: Connection) -> dict[str, _job.
 
 def _prepared(connection: Connection, structure: Structure) -> _job.Prepared:
     graphs = connection._graphs
-    prepared = graphs.pop(structure.key, None)
+    prepared: _job.Prepared | None = graphs.pop(structure.key, None)
     if prepared is None:
         prepared = _job.Prepared(connection, structure.graph(bind_scalars=True))
     graphs[structure.key] = prepared  # as the most recently used

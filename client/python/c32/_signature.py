@@ -54,9 +54,7 @@ class Signature:
         """Takes one of the results of a call that has several."""
         return _interned(("getitem", (SEVERAL, ("literal", position)), ()), (), result, False)
 
-    def write(
-        self, graph: Graph, operands: Sequence[CValue], scalar: Callable[[], CValue]
-    ) -> CValue:
+    def write(self, graph: Graph, operands: Sequence[CValue], scalar: Callable[[], CValue]) -> Any:
         """Adds the call to a graph. `scalar` gives the next of those that are bound."""
         scalars = (scalar() if x is None else write_literal(graph, x) for x in self.literals)
         return _write_call(graph, self.form, iter(operands), scalars)

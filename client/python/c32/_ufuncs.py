@@ -39,9 +39,8 @@ def on_host(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: dict[
     arguments = [_fetched(value) for value in inputs]
     options = {keyword: _fetched(value) for keyword, value in keywords.items()}
     result = getattr(ufunc, method)(*arguments, **options)
-    targets, changed = inputs[:1], arguments[:1]
-    if method != "at":
-        targets, changed = keywords.get("out") or (), options.get("out") or ()
+    targets = inputs[:1] if method == "at" else keywords.get("out") or ()
+    changed = arguments[:1] if method == "at" else options.get("out") or ()
     for target, values in zip(targets, changed):
         if isinstance(target, Array):
             target[...] = values

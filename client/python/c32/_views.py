@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from . import _index
-from ._apply import apply
+from ._apply import apply, as_numbers
 from ._dtypes import OWN
 from ._errors import BadIndex, BadType, BadValue
 from ._node import Node, tracing
@@ -76,7 +76,12 @@ def _transposed(x: Variable, _: Any, rest: Sequence[Any], keywords: Mapping[str,
 
 def _as_numpy_does(name: str) -> Callable[..., Any]:
     function = operator.attrgetter(name)(np)
-    return lambda x, _, rest, keywords: function(shadow_of(x), *rest, **keywords)
+
+    def rule(x: Variable, _: Any, rest: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        options = {name: as_numbers(value) for name, value in keywords.items()}
+        return function(shadow_of(x), *map(as_numbers, rest), **options)
+
+    return rule
 
 
 def _broadcast(x: Variable, shape: Any, *_: Any) -> Any:
@@ -120,7 +125,7 @@ def _attach(result: Variable, x: Variable, shadow: Shadow) -> View:
     """Makes a new array, which is a call on x, a view with that shadow."""
     node, parent = result._node, x._view
     node.is_view = True
-    steps = _steps_to(node, x._node, parent and parent.steps)
+    steps = _steps_to(node, x._node, parent.steps if parent else None)
     if parent is None or parent.reinterprets:
         view = View(x._root, steps, node, x, shadow)
     else:
