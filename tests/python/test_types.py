@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import c32
-from c32 import _connection, _index, _signature
+from c32 import _connection, _signature
 
 
 @pytest.fixture
@@ -26,7 +26,6 @@ def inferences(monkeypatch):
         return infer(form, scalars)
 
     monkeypatch.setattr(_signature, "infer", counted)
-    monkeypatch.setattr(_index, "infer", counted)
     return asked
 
 

@@ -136,6 +136,19 @@ static c32_info describe_value(struct arena *arena, const struct inferred_value 
     return INFO_RECORD(arena, items);
 }
 
+static c32_info list_inputs(struct arena *arena, const struct graph *graph, const char *key,
+                            const bool *chosen)
+{
+    c32_info names = info_new_list(arena, (size_t)graph->inputs.count);
+    names.key = key;
+    names.count = 0;
+    for (int i = 0; i < graph->inputs.count; i++)
+        if (chosen[i])
+            names.items[names.count++] = (c32_info){
+                C32_INFO_TEXT, .text = arena_format(arena, "%s", graph->inputs.items[i])};
+    return names;
+}
+
 static c32_info describe_answer(struct arena *arena, const void *context)
 {
     const struct graph *graph = ((const struct answer *)context)->graph;
@@ -144,15 +157,8 @@ static c32_info describe_answer(struct arena *arena, const void *context)
     for (size_t i = 0; i < outputs.count; i++)
         outputs.items[i] = describe_value(arena, &inference->outputs[i]);
     outputs.key = "outputs";
-
-    c32_info pinned = info_new_list(arena, (size_t)graph->inputs.count);
-    pinned.key = "pinned";
-    pinned.count = 0;
-    for (int i = 0; i < graph->inputs.count; i++)
-        if (inference->pinned[i])
-            pinned.items[pinned.count++] = (c32_info){
-                C32_INFO_TEXT, .text = arena_format(arena, "%s", graph->inputs.items[i])};
-    return INFO_RECORD(arena, outputs, pinned,
+    return INFO_RECORD(arena, outputs, list_inputs(arena, graph, "pinned", inference->pinned),
+                       list_inputs(arena, graph, "exact", inference->exact),
                        {C32_INFO_BOOL, "may_fail", .integer = inference->may_fail});
 }
 

@@ -40,7 +40,6 @@ from ._creation import (
     astype,
     compute,
     copy,
-    copyto,
     explain,
     from_dlpack,
     result_type,
@@ -60,7 +59,7 @@ ndarray, asanyarray = Array, asarray
 __all__ = [
     "Connection", "connect", "using", "shared_empty", "names", "Error", "ServerWarning",
     "Array", "ndarray", "array", "asarray", "asanyarray", "ascontiguousarray", "astype", "copy",
-    "copyto", "from_dlpack", "compute", "explain", "Plan", "fft", "linalg", "random", "signal",
+    "from_dlpack", "compute", "explain", "Plan", "fft", "linalg", "random", "signal",
     "Function", "prepare", "Loop", "iteration", "map_blocks",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "dtype", "finfo", "result_type",
     "bool", "bool_", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _run, _views
 from ._apply import Arguments, apply, constant, has_variables, host_data, upload
-from ._array import NUMBERS, Array, call, node_of
+from ._array import NUMBERS, Array, node_of
 from ._dtypes import OWN, DType, dtype_name
 from ._errors import BadType, BadValue, Overflow
 from ._job import Plan
@@ -91,17 +91,6 @@ def astype(x: Any, /, dtype: Any, scale: str | None = None, **options: Any) -> A
     """x, rounded once to a dtype. scale="auto" makes a scaled complex32."""
     options.pop("device", None)
     return (x if isinstance(x, Array) else Array(node_of(x))).astype(dtype, scale, **options)
-
-
-def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
-    """Writes src to dst, wherever `where` is true."""
-    if not isinstance(dst, Array):
-        np.copyto(dst, src, casting, where)
-        return
-    if type(src) in NUMBERS:
-        src = asarray(src, result_type(dst, src))
-    src = asarray(src).astype(dst.dtype, casting=casting, copy=False)
-    dst[...] = src if where is True else call("where", where, src, dst)
 
 
 def from_dlpack(tensor: Any, /, *, device: Any = None, copy: bool | None = None) -> Array:

@@ -15,7 +15,7 @@ from ._apply import Arguments, has_variables
 from ._errors import BadIndex, BadType, BadValue
 from ._node import Node
 from ._run import record
-from ._signature import MOST_REMEMBERED, Signature, infer
+from ._signature import signature_with_offsets
 from ._variable import Variable
 
 WHOLE = slice(None)
@@ -119,24 +119,17 @@ def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
     return Basic(tuple(items), tuple(pattern), offsets, is_element)
 
 
-_signatures: dict[tuple[Any, ...], Signature] = {}
-
-
 def take(node: Node, index: Basic) -> Node:
-    key = node.type, index.pattern
-    signature = _signatures.get(key)
-    if signature is None:
-        form = "getitem", Arguments((node, index.items)).items, ()
-        result, _, may_fail = infer(form, index.offsets)
+    def describe() -> Any:
         literals: list[int | None] = []
         for item in index.pattern:
             if isinstance(item, tuple):
                 literals += None, None, item[1]
             elif item is int:
                 literals.append(None)
-        if len(_signatures) >= MOST_REMEMBERED:
-            _signatures.clear()
-        signature = _signatures[key] = Signature(form, tuple(literals), result, may_fail)
+        return ("getitem", Arguments((node, index.items)).items, ()), index.offsets, literals
+
+    signature = signature_with_offsets((node.type, index.pattern), describe)
     operands = [item for item in index.items if isinstance(item, Node)]
     return record(signature, (node, *operands), index.offsets)
 

@@ -14,12 +14,13 @@ from typing import Any
 
 from ._connection import Connection
 from ._node import Node
+from ._ops import ASSIGNMENT, OPS
 from ._types import SEVERAL
 
 EXPANSION = 8  # a value this many times as large as its inputs is cheaper to compute than to read
 LONGEST_UNKEPT = 32  # calls in a chain
 SMALL_BYTES = 1 << 20
-UPDATES = {"setitem", "add_at", "put_strided"}
+UPDATES = {name for name, op in OPS.items() if op.group == ASSIGNMENT}
 
 
 def _outside_references(uses: dict[Any, int]) -> list[int]:

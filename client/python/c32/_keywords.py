@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _views
 from ._array import NUMBERS, Array, call, join, node_of, write_result
 from ._dtypes import dtype_name
-from ._errors import BadValue
+from ._errors import BadType, BadValue
 from ._ops import OPS, UFUNCS
 
 JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column_stack"}
+# The op gives what NumPy leaves in its first argument.
+IN_PLACE = {"put", "put_along_axis", "fill_diagonal", "putmask", "place", "copyto"}
 EACH_ALONE = {"atleast_1d", "atleast_2d", "atleast_3d"}
 
 # With these values they change nothing. np.sum(x) and the like also pass them to the method.
@@ -87,6 +91,10 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
 def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if op in JOINS and arguments:
         return join(op, *arguments, **keywords)
+    if op in IN_PLACE:
+        if not (arguments and isinstance(arguments[0], Array | np.ndarray)):
+            raise BadType(f"{op}: the first argument must be an array, which is changed")
+        return write_result(arguments[0], call(op, *arguments, **keywords), op, "unsafe")
     if op in EACH_ALONE and len(arguments) > 1:
         return tuple(call(op, x) for x in arguments)
     return call(op, *arguments, **keywords)

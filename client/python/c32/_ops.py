@@ -11,7 +11,7 @@ import numpy as np
 
 from ._library import ask, lib
 
-ELEMENTWISE, CREATION = "Element by element", "Making arrays"
+ASSIGNMENT, CREATION = "Assignment", "Making arrays"  # two of the groups
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,13 @@ from __future__ import annotations
 import ctypes
 import functools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ._errors import Error, Overflow
 from ._job import Graph, Scalar
 from ._library import CInputType, CValue, ask, lib
-from ._ops import ELEMENTWISE, OPS
 from ._types import SEVERAL, WEAK_DTYPES, Type, type_of
 
 MOST_REMEMBERED = 1 << 13
@@ -156,8 +155,16 @@ def _c_scalar(value: Scalar) -> Any:
     return (ctypes.c_double * 2)(value.real, value.imag)
 
 
-def infer(form: Form, scalars: Sequence[Scalar]) -> tuple[Any, set[int], bool]:
-    """The result, the positions of the pinned scalars, and whether the data can fail the call."""
+class Answer(NamedTuple):
+    """As from c32_graph_infer. Scalars are named by their positions."""
+
+    result: Any
+    pinned: set[int]
+    exact: set[int]
+    may_fail: bool
+
+
+def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
     types = list(_operand_types(form[1]))
     names = [f"operand {i}" for i in range(len(types))] + [str(i) for i in range(len(scalars))]
     graph = Graph.of_expressions()
@@ -179,7 +186,8 @@ def infer(form: Form, scalars: Sequence[Scalar]) -> tuple[Any, set[int], bool]:
         if needed := re.match(r"\S+: (\w+) must be known before the run", message):
             raise NeedsValue(needed[1]) from None
         raise type(error)(message, error.status) from None
-    return _read_result(answer["outputs"][0]), set(map(int, answer["pinned"])), answer["may_fail"]
+    pinned, exact = (set(map(int, answer[key])) for key in ("pinned", "exact"))
+    return Answer(_read_result(answer["outputs"][0]), pinned, exact, answer["may_fail"])
 
 
 # ---- Remembering ----
@@ -215,15 +223,13 @@ def signature_of(form: Form, scalars: Sequence[Scalar]) -> Signature:
     if len(known) >= MOST_REMEMBERED:
         known.clear()
     try:
-        result, pinned, may_fail = infer(form, scalars)
+        result, pinned, exact, may_fail = infer(form, scalars)
     except NeedsValue as needed:
         known[form] = needed.parameter
         raise
 
-    # Sizes and axes are written into the graph. An operand of arithmetic is often pinned by a mere
-    # condition, such as its range, so it stays a binding, and one plan serves many values.
-    written = () if OPS[form[0]].group == ELEMENTWISE else pinned
-    literals = (x if i in written and type(x) is int else None for i, x in enumerate(scalars))
+    # Sizes and axes are written into the graph. Other scalars are bound in each run.
+    literals = (x if i in exact and type(x) is int else None for i, x in enumerate(scalars))
     signature = _interned(form, tuple(literals), result, may_fail)
     if not pinned and not entry:
         known[form] = signature
@@ -233,4 +239,24 @@ def signature_of(form: Form, scalars: Sequence[Scalar]) -> Signature:
     if not entry or entry.pinned != positions or len(entry.signatures) >= MOST_REMEMBERED // 8:
         known[form] = entry = ByValue(positions)
     entry.signatures[tuple([scalars[i] for i in positions])] = signature
+    return signature
+
+
+_by_pattern: dict[Hashable, Signature] = {}
+
+
+def signature_with_offsets(
+    pattern: Hashable, describe: Callable[[], tuple[Form, Sequence[int], Sequence[int | None]]]
+) -> Signature:
+    """For calls whose offsets the caller has checked, so that the pattern alone decides the result.
+
+    `describe` gives one such call: its form, its scalars, and their `Signature.literals`.
+    """
+    if (signature := _by_pattern.get(pattern)) is None:
+        form, scalars, literals = describe()
+        answer = infer(form, scalars)
+        if len(_by_pattern) >= MOST_REMEMBERED:
+            _by_pattern.clear()
+        signature = Signature(form, tuple(literals), answer.result, answer.may_fail)
+        _by_pattern[pattern] = signature
     return signature

@@ -17,11 +17,12 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from . import _index
-from ._apply import apply, as_numbers
+from ._apply import Arguments, apply, as_numbers
 from ._dtypes import OWN
 from ._errors import BadIndex, BadType, BadValue
 from ._node import Node, tracing
-from ._run import values_of
+from ._run import record, values_of
+from ._signature import signature_with_offsets
 from ._types import Type
 from ._variable import Step, Variable, View
 
@@ -229,12 +230,23 @@ def _patched(view: View, values: Node) -> Node:
     whole = view.owner._node
     target = whole if view.part is None else apply(view.part, (whole,))
     if not _covers(view, whole):
-        values = apply("put_strided", (target, values, offset, view.shadow.strides))
+        values = _put_strided(target, values, offset, view.shadow.strides)
     if view.part == "real":
         values = apply("complex", (values, apply("imag", (whole,))))
     elif view.part == "imag":
         values = apply("complex", (apply("real", (whole,)), values))
     return cast(values, whole.type.name)
+
+
+def _put_strided(target: Node, values: Node, offset: int, strides: tuple[int, ...]) -> Node:
+    def describe() -> Any:
+        call = Arguments((target, values, offset, strides))
+        return ("put_strided", call.items, ()), call.scalars, (None, *strides)
+
+    signature = signature_with_offsets((target.type, values.type, strides), describe)
+    node = record(signature, (target, values), (offset, *strides))
+    node.is_checked = True
+    return node
 
 
 def _covers(view: View, whole: Node) -> bool:

@@ -49,6 +49,18 @@ static bool *find_pinned(struct lowering *g)
     return pinned;
 }
 
+static bool *find_exact(struct lowering *g)
+{
+    const struct scalar_program *scalars = &g->result->scalars;
+    bool *exact = arena_new(g->arena, bool, g->graph->inputs.count);
+    for (int i = 0; i < scalars->pins.count; i++) {
+        const struct formula *formula = scalar_formula(scalars, scalars->pins.items[i]);
+        if (formula->kind == FORMULA_BINDING)
+            exact[formula->input] = true;
+    }
+    return exact;
+}
+
 static void *infer_outputs(struct lowering *g, const struct term *outputs)
 {
     struct inference *inference = arena_new(g->arena, struct inference, 1);
@@ -56,6 +68,7 @@ static void *infer_outputs(struct lowering *g, const struct term *outputs)
     for (int i = 0; i < g->graph->outputs.count; i++)
         inference->outputs[i] = infer_value(g, outputs[i], 0);
     inference->pinned = find_pinned(g);
+    inference->exact = find_exact(g);
     for (int i = 0; i < g->checks.count; i++)
         inference->may_fail |= g->checks.items[i].check.fatal && !g->checks.items[i].check.misfit;
     return inference;

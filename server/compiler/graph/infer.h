@@ -28,6 +28,7 @@ struct inference {
     /* As graph.inputs: whether a pin (program/scalars.h) depends on this scalar binding. Any other
      * scalar may take another value, and the answer stays the same. */
     bool *pinned;
+    bool *exact;   /* the pin is on the value itself, as for a size, and not on a condition */
     bool may_fail; /* the data can fail a run, as with an index that is out of range */
 };
 
