@@ -71,12 +71,17 @@ def has_variables(value: Any) -> bool:
 
 
 def _is_long_list(items: Sequence[Any]) -> bool:
-    """Whether it is a long list, or a list of lists, with only numbers in it."""
+    """Whether it is a long list of numbers, or of such lists of one length."""
     size = 1
     row: Any = items
     while isinstance(row, tuple | list | range) and row:
         size, row = size * len(row), row[0]
-    return size > LONGEST_LIST and np.isscalar(row) and not has_variables(items)
+    if size <= LONGEST_LIST or not np.isscalar(row) or has_variables(items):
+        return False
+    try:
+        return np.asarray(items).dtype.kind in "biufc"
+    except ValueError:  # its rows differ in length, as those of `concatenate` may
+        return False
 
 
 # ---- Arguments ----

@@ -432,6 +432,19 @@ class Array(Variable):
         """Sorts in place. `c32.sort(x)` gives a sorted copy."""
         write_result(self, call("sort", self, operator.index(axis)), "sort")
 
+    def partition(self, kth: Any, axis: int = -1, kind: Any = None) -> None:
+        """Partitions in place, by sorting."""
+        self.sort(axis)
+
+    def resize(self, *shape: Any, refcheck: bool = True) -> None:
+        """Changes the shape in place. Elements are cut off the end, or zeros are added."""
+        if self._view or self._views:
+            raise BadValue("cannot resize an array that shares its elements; use c32.resize")
+        _views.require_writable(self)
+        wanted = call("zeros", shape[0] if len(shape) == 1 else shape, self.dtype)
+        flat = call("concatenate", [call("flatten", self), call("flatten", wanted)])
+        _views.write(self, flat[: wanted.size].reshape(wanted.shape)._node)
+
     # ---- Operators ----
 
     def __divmod__(self, other: Any) -> tuple[Array, Array]:

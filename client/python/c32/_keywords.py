@@ -95,6 +95,10 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         if not (arguments and isinstance(arguments[0], Array | np.ndarray)):
             raise BadType(f"{op}: the first argument must be an array, which is changed")
         return write_result(arguments[0], call(op, *arguments, **keywords), op, "unsafe")
+    if op == "broadcast_arrays":
+        shapes = (x.shape for x in call(op, *arguments))
+        pairs = zip((x if isinstance(x, Array) else Array(node_of(x)) for x in arguments), shapes)
+        return tuple(x if x.shape == to else call("broadcast_to", x, to) for x, to in pairs)
     if op in EACH_ALONE and len(arguments) > 1:
         return tuple(call(op, x) for x in arguments)
     return call(op, *arguments, **keywords)
