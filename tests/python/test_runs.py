@@ -33,6 +33,8 @@ def test_a_view_of_a_temporary_keeps_only_itself(device):
     x = c32.asarray(np.ones((64, 1024)))
     row = (x + 1)[3]
     assert row.tolist() == [2] * 1024 and device("used_bytes") == x.nbytes + row.nbytes
+    row += 1
+    assert row.base.sum().item() == 129 * 1024
 
 
 def test_a_huge_broadcast_is_never_kept(device):
@@ -111,6 +113,26 @@ def test_the_second_time_round_nothing_is_sent_or_planned(device, monkeypatch):
     monkeypatch.setattr(lib, "c32_prepare", lambda *_: pytest.fail("a graph was sent"))
     np.testing.assert_allclose(solve(c32, 12), solve(np, 12), rtol=1e-12)
     assert device("plan_misses") == planned
+
+
+def test_a_bad_index_loses_no_other_array(device):
+    x, y = c32.asarray(np.zeros(4)), c32.asarray(np.zeros(4))
+    y[1] = 5
+    x[c32.asarray([9])] = 1
+    with pytest.raises(c32.Error, match="out of range"):
+        np.asarray(x)
+    assert y.tolist() == [0, 5, 0, 0]
+
+
+def test_an_update_takes_no_second_copy_unless_the_old_value_is_held(device):
+    x = c32.asarray(np.zeros((512, 512)))
+    for step in range(4):
+        x[step : step + 8, 8:16] += 1
+        assert x[step, 8].item() == step + 1
+    assert device("peak_bytes") < 1.1 * x.nbytes
+    before = x.copy()
+    x[0] = -1
+    assert (x[0, 8].item(), before[0, 8].item()) == (-1, 1)
 
 
 def test_threads_share_a_value_that_has_not_run(connection):

@@ -433,8 +433,8 @@ class Array(Variable):
         write_result(self, call("sort", self, operator.index(axis)), "sort")
 
     def partition(self, kth: Any, axis: int = -1, kind: Any = None) -> None:
-        """Partitions in place, by sorting."""
-        self.sort(axis)
+        """Partitions in place. `c32.partition(x, kth)` gives a copy."""
+        write_result(self, call("partition", self, kth, operator.index(axis)), "partition")
 
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         """Changes the shape in place. Elements are cut off the end, or zeros are added."""
