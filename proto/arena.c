@@ -15,14 +15,26 @@ struct arena_block {
     alignas(max_align_t) char bytes[];
 };
 
-void arena_free(struct arena *arena)
+struct arena_mark arena_mark(const struct arena *arena)
 {
-    while (arena->blocks) {
+    return (struct arena_mark){arena->blocks, arena->blocks ? arena->blocks->used : 0};
+}
+
+void arena_rewind(struct arena *arena, struct arena_mark mark)
+{
+    while (arena->blocks != mark.block) {
         struct arena_block *next = arena->blocks->next;
+        arena->held -= arena->blocks->size;
         free(arena->blocks);
         arena->blocks = next;
     }
-    arena->held = 0;
+    if (mark.block)
+        mark.block->used = mark.used;
+}
+
+void arena_free(struct arena *arena)
+{
+    arena_rewind(arena, (struct arena_mark){0});
 }
 
 static bool add_block(struct arena *arena, size_t needed)

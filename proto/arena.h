@@ -22,6 +22,15 @@ struct arena {
 
 void arena_free(struct arena *arena);
 
+/* A point in an arena's life. arena_rewind frees all that was allocated after it. */
+struct arena_mark {
+    struct arena_block *block;
+    size_t used;
+};
+
+struct arena_mark arena_mark(const struct arena *arena);
+void arena_rewind(struct arena *arena, struct arena_mark mark);
+
 /* Zeroed memory, aligned for any scalar. NULL past the limit or out of memory. Needs no guard. */
 void *arena_try(struct arena *arena, size_t size);
 

@@ -14,4 +14,7 @@ enum {
     SELECT_DIGIT_BITS = 11,
     SELECT_DIGITS = 1 << SELECT_DIGIT_BITS,
     SELECT_SEARCH_WORDS = 2, /* the 64-bit words in a Search */
+
+    MASK_TILE_WORDS = ROUTINE_THREADS, /* of 64 bits, in one block's part of a packed mask */
+    MASK_TILE = 64 * MASK_TILE_WORDS,
 };

@@ -2,6 +2,8 @@
 
 #include <uv.h>
 
+enum { TRANSIENT_SHARE = 8 };
+
 static uint64_t seed;
 
 static void choose_seed(void)
@@ -51,10 +53,35 @@ static void drop(struct cache *cache, struct cached *item)
     refcount_release(item);
 }
 
+/* Drops the oldest transient items, until one more of that size is within their share. */
+static void make_transient_room(struct cache *cache, size_t bytes)
+{
+    size_t count = 1;
+    struct cached *item, *next;
+    TAILQ_FOREACH(item, &cache->by_age, link)
+    {
+        count += item->transient;
+        bytes += item->transient ? item->bytes : 0;
+    }
+    for (item = TAILQ_FIRST(&cache->by_age); item; item = next) {
+        next = TAILQ_NEXT(item, link);
+        if (count <= cache->max_count / TRANSIENT_SHARE &&
+            bytes <= cache->max_bytes / TRANSIENT_SHARE)
+            return;
+        if (item->transient) {
+            count--;
+            bytes -= item->bytes;
+            drop(cache, item);
+        }
+    }
+}
+
 void cache_add(struct cache *cache, struct cached *item)
 {
     if (item->bytes > cache->max_bytes || look_up(cache, item->key))
         return;
+    if (item->transient)
+        make_transient_room(cache, item->bytes);
     while (cache->table.count >= cache->max_count || cache->bytes + item->bytes > cache->max_bytes)
         drop(cache, TAILQ_FIRST(&cache->by_age));
     refcount_retain(item);

@@ -18,6 +18,7 @@ struct cached {
     struct refcounted base;
     digest key;
     size_t bytes;
+    bool transient; /* may never be wanted again. Such items fill at most an eighth of the cache. */
     struct table_entry entry;
     TAILQ_ENTRY(cached) link;
 };

@@ -87,6 +87,7 @@ struct building {
     struct compiled *compiled;
     const struct graph *graph;
     const struct binding *bindings;
+    const answer_list *answers;
 };
 
 static struct user_kernel *copy_kernel(struct arena *arena, const struct user_kernel *kernel)
@@ -125,8 +126,9 @@ static bool build(struct building building, struct error *error)
     struct arena *arena = &compiled->arena;
     if (!arena_guard(arena, copy_bindings, &building, error))
         return false;
-    const struct lowered *lowered = (compiled->scaled ? graph_lower_scaled : graph_lower)(
-        arena, building.graph, building.bindings, &compiled->worker->device->target, error);
+    const struct lowered *lowered = graph_lower_stage(arena, building.graph, building.bindings,
+                                                      &compiled->worker->device->target,
+                                                      compiled->scaled, building.answers, error);
     compiled->lowered = lowered;
     if (!lowered || !load(compiled, lowered->program, &compiled->main, error))
         return false;
@@ -135,10 +137,11 @@ static bool build(struct building building, struct error *error)
 }
 
 bool compiled_build(struct compiled *compiled, const struct graph *graph,
-                    const struct binding *bindings, struct error *error)
+                    const struct binding *bindings, const answer_list *answers, struct error *error)
 {
+    compiled->cached.transient = answers->count > 0;
     uint64_t began = uv_hrtime();
-    bool built = build((struct building){compiled, graph, bindings}, error);
+    bool built = build((struct building){compiled, graph, bindings, answers}, error);
     compiled->worker->counters.compile_nanoseconds += uv_hrtime() - began;
     if (!built && error->status == STATUS_DEVICE_LOST)
         worker_lose(compiled->worker, error);

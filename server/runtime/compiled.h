@@ -38,9 +38,11 @@ struct compiled {
 /* NULL when there is no memory. */
 struct compiled *compiled_new(struct worker *worker, digest key, bool scaled);
 
-/* Lowers, plans and loads the graph. It may take seconds, and any thread may call it. */
+/* Lowers, plans and loads the stage of the graph that follows those answers. It may take seconds,
+ * and any thread may call it. */
 bool compiled_build(struct compiled *compiled, const struct graph *graph,
-                    const struct binding *bindings, struct error *error);
+                    const struct binding *bindings, const answer_list *answers,
+                    struct error *error);
 
 /* Adds it, once built, to its device's plan cache. */
 void compiled_publish(struct compiled *compiled);

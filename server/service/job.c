@@ -72,6 +72,20 @@ void *job_hold(struct job *job, void *object)
     return job_own(job, refcount_retain(object));
 }
 
+struct job_mark job_mark(const struct job *job)
+{
+    return (struct job_mark){arena_mark(&job->arena), job->command->holds};
+}
+
+void job_rewind(struct job *job, struct job_mark mark)
+{
+    for (struct hold **hold = &job->command->holds; *hold != mark.holds; *hold = (*hold)->next)
+        refcount_release((*hold)->object);
+    arena_rewind(&job->arena, mark.memory);
+    job->scratch = NULL;
+    job->scratch_bytes = 0;
+}
+
 void job_require_write(struct job *job, const char *what)
 {
     if (job->access != ACCESS_WRITE)

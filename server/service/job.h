@@ -157,6 +157,14 @@ void *job_command_data(struct job *job, size_t size);
  * reference, and treats NULL as a failed allocation. job_hold adds a reference. */
 __attribute__((returns_nonnull)) void *job_own(struct job *job, void *object);
 __attribute__((returns_nonnull)) void *job_hold(struct job *job, void *object);
+/* For a command that repeats work without end. job_rewind frees the memory and releases the objects
+ * that it has taken since the mark. Call both only while job_is_caught_up. */
+struct job_mark {
+    struct arena_mark memory;
+    struct hold *holds;
+};
+struct job_mark job_mark(const struct job *job);
+void job_rewind(struct job *job, struct job_mark mark);
 /* Fails for a read-only token. `what` ends the sentence "a read-only token may not". */
 void job_require_write(struct job *job, const char *what);
 

@@ -42,7 +42,9 @@ def scatter_add(x, indices, values, axis=0):
     return result
 
 
-def nonzero(x, size, fill_value=0):
+def nonzero(x, size=None, fill_value=0):
+    if size is None:
+        return np.nonzero(x)
     return tuple(np.append(i, [fill_value] * size)[:size].astype(int) for i in np.nonzero(x))
 
 

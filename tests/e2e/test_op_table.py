@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import test_assignment
 import test_manipulation
+import test_stages
 from reference import NAMES, check
 from test_ops import PROGRAMS
 
@@ -37,6 +38,7 @@ def operand_count(op):
 def test_every_op_is_compared_with_numpy(ops):
     compared = set(re.findall(r"\w+", " ".join(PROGRAMS + test_manipulation.PROGRAMS)))
     compared |= set(re.findall(r"\w+", test_assignment.FUNCTIONS))
+    compared |= set(re.findall(r"\w+", " ".join(test_stages.PROGRAMS)))
     named = {op["name"].rpartition(".")[2] for op in ops if op["group"] != POINTWISE}
     assert named - compared - TESTED_ELSEWHERE == set()
 

@@ -35,6 +35,8 @@ static void print_plan(const c32_info *plan)
         count += same == named;
     }
     print_table(rows, count);
+    if (count && int_field(plan, "cuts"))
+        printf("Shapes after a cut depend on data, and are only examples.\n");
     printf("\n%s\n%s, %s at the peak\n", text_field(plan, "text"), cost_text(plan),
            bytes_text(int_field(plan, "peak_bytes")));
 }
@@ -58,7 +60,8 @@ static json_t *json_of_plan(const c32_info *plan)
     json_t *json = json_pack(
         "{so, so, sO}", "variables", json_of_types(c32_info_get(plan, "labels")), "outputs",
         json_of_types(c32_info_get(plan, "outputs")), "warnings", json_warnings());
-    static const char *const copied[] = {"target", "kernels", "bytes_moved", "peak_bytes", "text"};
+    static const char *const copied[] = {"target",     "kernels", "bytes_moved",
+                                         "peak_bytes", "cuts",    "text"};
     for (size_t i = 0; i < sizeof copied / sizeof *copied; i++)
         json_object_set_new(json, copied[i], json_of_info(c32_info_get(plan, copied[i])));
     return json;
@@ -126,7 +129,7 @@ static void explain(char **operands)
 
     c32_info *plan = ask_for_plan(conn, &program, types);
     bool goes_on = program.chunk ? types[0].shape[0] == program.chunk : program.repeat > 1;
-    while (goes_on && carry_types(&program, plan, types)) {
+    while (goes_on && !int_field(plan, "cuts") && carry_types(&program, plan, types)) {
         c32_info_free(plan);
         plan = ask_for_plan(conn, &program, types);
     }

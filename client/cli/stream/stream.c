@@ -212,6 +212,8 @@ static const char *rejection(const struct stream *stream, c32_status status, con
 {
     if (status)
         return status == C32_INVALID ? format_text("%s", c32_error()) : NULL;
+    if (report && c32_info_int(c32_info_get(report, "cuts"))) /* its shapes are guesses */
+        return NULL;
     for (size_t i = 0; stream->position.iteration && i < stream->program->target_count; i++) {
         const struct cli_target *target = &stream->program->targets[i];
         if (stream->outputs[target->output].carried || target->kind != TARGET_FILE)

@@ -71,7 +71,7 @@ static struct array check_fit(struct lowering *g, struct array x, const struct v
 {
     struct array misfits = is_outside(g, x, C32_HALF_LEAST_PEAK);
     struct check check = {misfits.value, .text = "values need an exponent", .misfit = true};
-    list_push(g->arena, &g->checks, {check, subject});
+    list_push(g->arena, &g->checks, {check, .subject = subject});
     return misfits;
 }
 

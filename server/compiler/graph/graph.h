@@ -30,11 +30,13 @@ const struct graph *graph_check(struct arena *arena, const C32__V1__Graph *messa
 const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
                                   const struct binding *bindings, const struct target *target,
                                   struct error *error);
-/* As graph_lower, but gives the scaled form, for data that does not fit plain complex32
- * (range.h). */
-const struct lowered *graph_lower_scaled(struct arena *arena, const struct graph *graph,
-                                         const struct binding *bindings,
-                                         const struct target *target, struct error *error);
+/* graph_lower gives the first stage of the plain form, which for most graphs is all. This gives the
+ * stage that follows those answers (cut.h) and, if `scaled`, the form for data that does not fit
+ * plain complex32 (range.h). */
+const struct lowered *graph_lower_stage(struct arena *arena, const struct graph *graph,
+                                        const struct binding *bindings, const struct target *target,
+                                        bool scaled, const answer_list *answers,
+                                        struct error *error);
 
 /* ---- The op table ---- */
 

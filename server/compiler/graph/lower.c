@@ -11,6 +11,7 @@ struct walk {
     struct lowering g;
     struct term *terms; /* what each node gave */
     const char *output; /* the one being stored, for errors */
+    bool *untimed;      /* by node: where it lies in time depends on data */
     bool timed;         /* some input has a timing */
 };
 
@@ -51,9 +52,15 @@ static struct term lower_node(struct walk *walk, const struct node *node)
     }
     for (int i = 0; i < signature->count; i++)
         arguments[i].name = signature->parameters[i].name;
+    g->node_first_value = g->values.count;
+    g->node_asked = false;
     struct term result = lower_with_integers(g, signature, arguments);
     if (!walk->timed)
         return result;
+    walk->untimed[g->node] = g->node_asked;
+    for (int i = 0; i < node->count; i++)
+        if (!node->arguments[i].literal)
+            walk->untimed[g->node] |= walk->untimed[node->arguments[i].reference.node];
     timing_rule *rule = g->op->timing ? g->op->timing : signature->family->timing;
     return timing_apply(g, rule, arguments, signature->count, result);
 }
@@ -77,7 +84,7 @@ static struct description carried_type(struct lowering *g, const struct binding 
     const struct shape *shape = &result.type.shape;
     if (shape->rank == 0)
         result.type.shape = type->shape;
-    if (!start->last && !shape_equal(shape, &type->shape))
+    if (!start->last && !g->result->staged && !shape_equal(shape, &type->shape))
         refuse(g, "it is carried, so it must keep its shape %s, but it has become %s",
                shape_text(&type->shape).text, shape_text(shape).text);
     if (start->weak)
@@ -145,7 +152,8 @@ static void lower_nodes(struct walk *walk)
     for (int i = 0; i < g->graph->inputs.count; i++)
         walk->timed |= g->bindings[i].timing != NULL;
 
-    walk->terms = arena_new(g->arena, struct term, body->node_count);
+    g->terms = walk->terms = arena_new(g->arena, struct term, body->node_count);
+    walk->untimed = arena_new(g->arena, bool, body->node_count);
     for (g->node = 0; g->node < body->node_count; g->node++)
         walk->terms[g->node] = lower_node(walk, &body->nodes[g->node]);
     g->op = NULL;
@@ -165,7 +173,8 @@ static void lower_graph(void *context)
     g->result->timings = arena_new(g->arena, const struct timing *, g->graph->outputs.count);
     for (int i = 0; walk->timed && i < g->graph->outputs.count; i++) {
         struct term output = follow(walk, body->outputs[i]);
-        g->result->timings[i] = output.is == TERM_ARRAY ? output.array.timing : NULL;
+        if (output.is == TERM_ARRAY && !walk->untimed[body->outputs[i].node])
+            g->result->timings[i] = output.array.timing;
     }
     extract_programs(g, store_outputs(walk));
 }
@@ -206,22 +215,23 @@ void *lower_to_terms(struct lowering g, term_reader *read, struct error *error)
     return guard_walk(&reading.walk, read_outputs, error) ? reading.result : NULL;
 }
 
-static const struct lowered *lower(struct lowering g, struct error *error)
-{
-    struct walk walk = {.g = g};
-    return guard_walk(&walk, lower_graph, error) ? walk.g.result : NULL;
-}
-
 const struct lowered *graph_lower(struct arena *arena, const struct graph *graph,
                                   const struct binding *bindings, const struct target *target,
                                   struct error *error)
 {
-    return lower((struct lowering){arena, graph, bindings, target, .scaled = false}, error);
+    return graph_lower_stage(arena, graph, bindings, target, false, &(answer_list){0}, error);
 }
 
-const struct lowered *graph_lower_scaled(struct arena *arena, const struct graph *graph,
-                                         const struct binding *bindings,
-                                         const struct target *target, struct error *error)
+const struct lowered *graph_lower_stage(struct arena *arena, const struct graph *graph,
+                                        const struct binding *bindings, const struct target *target,
+                                        bool scaled, const answer_list *answers,
+                                        struct error *error)
 {
-    return lower((struct lowering){arena, graph, bindings, target, .scaled = true}, error);
+    struct walk walk = {
+        .g = {arena, graph, bindings, target, .scaled = scaled, .answers = answers}};
+    struct error failure;
+    if (guard_walk(&walk, lower_graph, &failure) || (walk.g.result && walk.g.result->cut))
+        return walk.g.result;
+    *error = failure;
+    return NULL;
 }

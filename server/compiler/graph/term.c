@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "server/compiler/arrays/range.h"
+#include "server/compiler/graph/cut.h"
 
 struct term array_term(struct array x)
 {
@@ -276,12 +277,16 @@ struct array as_array_along(struct lowering *g, struct term x, struct term axis,
     return is_none(axis) ? flatten(g, array) : array;
 }
 
-/* ---- Numbers that are known before the run ---- */
+/* ---- Numbers that lowering needs ---- */
 
 static struct term as_number(struct lowering *g, struct term x, const char *wanted)
 {
-    if (!resolve_number(g, &x) && x.is == TERM_ARRAY && rank_of(x.array) == 0)
-        refuse(g, "%s must be known before the run, so it cannot come from an array", x.name);
+    if (!resolve_number(g, &x) && x.is == TERM_ARRAY && rank_of(x.array) == 0 &&
+        kind_of(x.array) != KIND_COMPLEX) {
+        enum scalar type = kind_scalar(kind_of(x.array), false);
+        union number number = number_convert(ask_number(g, x.array, 1), x.array.value->type, type);
+        x = (struct term){.is = TERM_NUMBER, .name = x.name, .type = type, .number = number};
+    }
     if (x.is != TERM_NUMBER || x.type == SCALAR_CDOUBLE)
         refuse_type(g, x, wanted);
     return x;

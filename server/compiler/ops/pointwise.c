@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "server/compiler/arrays/range.h"
+#include "server/compiler/ops/masks.h"
 #include "server/compiler/timing/timing_rules.h"
 
 struct term lower_pointwise(struct lowering *g, const struct term *arg)
@@ -318,7 +319,15 @@ static struct term lower_int(struct lowering *g, const struct term *arg)
     return array_term(to_kind(g, as_array(g, arg[0]), KIND_INT));
 }
 
+static struct term lower_where(struct lowering *g, const struct term *arg)
+{
+    if (is_none(arg[1]) != is_none(arg[2]))
+        refuse(g, "give both x and y, or neither");
+    return is_none(arg[1]) ? nonzero_indices(g, as_array(g, arg[0])) : lower_pointwise(g, arg);
+}
+
 static const struct op ops[] = {
+    {.name = "where", .parameters = "condition, x=None, y=None", .lower = lower_where},
     {.name = "add", .lower = lower_add},
     {.name = "multiply", .lower = lower_multiply},
     {.name = "exp", .lower = lower_exp},

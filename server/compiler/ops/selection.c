@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "server/compiler/ops/masks.h"
+
 /* ---- Slices and integers ---- */
 
 /* Whether it is an integer that depends on scalar bindings. */
@@ -168,9 +170,10 @@ static void index_mask(struct lowering *g, struct indexer *indexer, struct array
         if (extent_of(mask, axis) != extent_of(selection->x, indexer->from + axis))
             refuse_as(g, ERROR_INDEX, "a mask of shape %s does not match shape %s from axis %d on",
                       SHAPE_TEXT(mask), SHAPE_TEXT(selection->x), indexer->from);
-    if (!indexer->keeps_mask)
-        refuse(g, "a mask cannot be an index, since shapes are fixed before the run; use where, "
-                  "or nonzero with a size");
+    if (!indexer->keeps_mask) {
+        index_indices(g, indexer, true_positions(g, mask), rank_of(mask));
+        return;
+    }
     selection->mask = rank_of(mask) ? mask : flatten(g, mask);
     mark_gathered(g, indexer, rank_of(mask));
 }

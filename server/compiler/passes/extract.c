@@ -38,6 +38,30 @@ static struct value *append(struct lowering *g, struct program *program, struct 
     return program->values.items[value.id];
 }
 
+/* Adds an input to the program, which stands for the value from now on. */
+static void make_input(struct lowering *g, struct selection *s, const struct value *value)
+{
+    s->copies[value->id] = append(g, s->program,
+                                  (struct value){.primitive = PRIM_INPUT,
+                                                 .type = value->type,
+                                                 .dtype = value->dtype,
+                                                 .shape = value->shape,
+                                                 .input.index = s->program->inputs.count});
+    list_push(g->arena, &s->program->inputs, {.dtype = value->dtype, .shape = value->shape});
+}
+
+/* As start_selection, with the values that earlier stages have kept as further inputs. */
+static struct selection start_stage(struct lowering *g)
+{
+    struct selection s = start_selection(g);
+    for (int i = 0; i < g->kept.count; i++)
+        if (g->kept.items[i])
+            make_input(g, &s, g->kept.items[i]);
+        else
+            list_push(g->arena, &s.program->inputs, {0});
+    return s;
+}
+
 static void copy_needed(struct lowering *g, struct selection *s)
 {
     need_operands(g, s);
@@ -108,13 +132,16 @@ static bool varies_by_itself(const struct lowering *g, const struct value *value
     return policy.only_constants || g->bindings[value->input.index].loop_variance != LOOP_INVARIANT;
 }
 
-static struct value_analysis *analyse_values(struct lowering *g, struct hoisting_policy policy)
+static struct value_analysis *analyse_values(struct lowering *g, const struct selection *stage,
+                                             struct hoisting_policy policy)
 {
     struct value_analysis *analyses = arena_new(g->arena, struct value_analysis, g->values.count);
     for (int id = 0; id < g->values.count; id++) {
         const struct value *value = g->values.items[id];
         struct value_analysis *analysis = &analyses[id];
-        analysis->varies = varies_by_itself(g, value, policy);
+        analysis->varies = stage->copies[id] || varies_by_itself(g, value, policy);
+        if (stage->copies[id])
+            continue;
         analysis->work = own_work(value);
         for (int i = 0; i < value->operand_count; i++) {
             const struct value_analysis *operand = &analyses[value->operands[i]->id];
@@ -159,12 +186,12 @@ static bool is_worth_hoisting(const struct value *value, struct value_analysis a
 static void hoist_invariants(struct lowering *g, struct selection *step,
                              struct hoisting_policy policy)
 {
-    const struct value_analysis *analyses = analyse_values(g, policy);
+    const struct value_analysis *analyses = analyse_values(g, step, policy);
     struct selection hoisted = start_selection(g);
     int64_t most = max_hoisted_elements(hoisted.program);
     for (int id = g->values.count - 1; id >= 0; id--) {
         struct value *value = g->values.items[id];
-        if (!step->needed[id])
+        if (!step->needed[id] || step->copies[id])
             continue;
         if (!is_worth_hoisting(value, analyses[id], policy, most)) {
             for (int i = 0; i < value->operand_count; i++)
@@ -172,13 +199,7 @@ static void hoist_invariants(struct lowering *g, struct selection *step,
             continue;
         }
         struct array_type type = {.dtype = value->dtype, .shape = value->shape};
-        step->copies[id] = append(g, step->program,
-                                  (struct value){.primitive = PRIM_INPUT,
-                                                 .type = value->type,
-                                                 .dtype = type.dtype,
-                                                 .shape = type.shape,
-                                                 .input.index = step->program->inputs.count});
-        list_push(g->arena, &step->program->inputs, type);
+        make_input(g, step, value);
         list_push(g->arena, &hoisted.program->outputs, {.name = "kept", type, value});
         hoisted.needed[id] = true;
         policy.budget -= policy.only_constants ? hoisted_bytes(value) : 0;
@@ -212,30 +233,45 @@ static bool has_array_input(const struct lowering *g)
 
 /* ---- The program ---- */
 
-static void need_outputs(struct lowering *g, struct selection *s, const struct output *outputs)
+static void need_outputs(struct selection *s, const struct output *outputs, int count)
 {
-    for (int i = 0; i < g->graph->outputs.count; i++) {
+    for (int i = 0; i < count; i++) {
         s->needed[outputs[i].value->id] = true;
         if (outputs[i].exponent)
             s->needed[outputs[i].exponent->id] = true;
     }
 }
 
-void extract_programs(struct lowering *g, const struct output *outputs)
+/* Adds the checks of the values that `live` needs, unless an earlier stage has made them. */
+static void need_checks(struct lowering *g, struct selection *s, const struct selection *live)
 {
-    struct selection live = start_selection(g), step = start_selection(g);
-    struct program *program = g->result->program = step.program;
-    need_outputs(g, &live, outputs);
-    need_operands(g, &live);
-
-    need_outputs(g, &step, outputs);
     for (int i = 0; i < g->checks.count; i++) {
-        const struct guarded_check *guarded = &g->checks.items[i];
-        if (!live.needed[guarded->subject->id] || step.needed[guarded->check.count->id])
+        struct guarded_check *guarded = &g->checks.items[i];
+        if (guarded->done || !live->needed[guarded->subject->id])
             continue;
-        step.needed[guarded->check.count->id] = true;
-        list_push(g->arena, &program->checks, guarded->check);
+        guarded->done = true;
+        if (s->needed[guarded->check.count->id])
+            continue;
+        s->needed[guarded->check.count->id] = true;
+        list_push(g->arena, &s->program->checks, guarded->check);
     }
+}
+
+/* A selection with the checks that go with these outputs. */
+static struct selection select_checks(struct lowering *g, const struct output *outputs, int count)
+{
+    struct selection live = start_stage(g), step = start_stage(g);
+    need_outputs(&live, outputs, count);
+    need_operands(g, &live);
+    need_checks(g, &step, &live);
+    return step;
+}
+
+static void finish_program(struct lowering *g, struct selection step, const struct output *outputs,
+                           int count)
+{
+    struct program *program = g->result->program = step.program;
+    need_outputs(&step, outputs, count);
     if (is_loop(g))
         hoist_invariants(g, &step, across_steps);
     else if (has_array_input(g))
@@ -244,10 +280,95 @@ void extract_programs(struct lowering *g, const struct output *outputs)
 
     for (int i = 0; i < program->checks.count; i++)
         program->checks.items[i].count = step.copies[program->checks.items[i].count->id];
-    for (int i = 0; i < g->graph->outputs.count; i++) {
+    for (int i = 0; i < count; i++) {
         struct output output = outputs[i];
         output.value = step.copies[output.value->id];
         output.exponent = output.exponent ? step.copies[output.exponent->id] : NULL;
         list_push(g->arena, &program->outputs, output);
     }
+}
+
+void extract_programs(struct lowering *g, const struct output *outputs)
+{
+    int count = g->graph->outputs.count;
+    finish_program(g, select_checks(g, outputs, count), outputs, count);
+}
+
+/* ---- Stages ---- */
+
+/* By id, whether the stage computes a value, and that costs more than reading it back. A routine's
+ * operands count too, being in memory anyway. */
+static bool *find_worth_keeping(struct lowering *g, const struct selection *stage,
+                                const struct value *question)
+{
+    struct selection computed = start_stage(g);
+    memcpy(computed.needed, stage->needed, g->values.count * sizeof(bool));
+    computed.needed[question->id] = true;
+    need_operands(g, &computed);
+
+    const struct value_analysis *analyses = analyse_values(g, &computed, across_steps);
+    int64_t most = max_hoisted_elements(computed.program);
+    bool *worth = arena_new(g->arena, bool, g->values.count);
+    for (int id = 0; id < g->values.count; id++) {
+        const struct value *value = g->values.items[id];
+        if (value->primitive == PRIM_RESULT) {
+            worth[id] = computed.needed[value->operands[0]->id];
+        } else if (value->primitive == PRIM_CALL) {
+            for (int i = 0; computed.needed[id] && i < value->operand_count; i++) {
+                const struct value *operand = value->operands[i];
+                while (value_rearranges(operand) &&
+                       shape_count(&operand->operands[0]->shape) <= shape_count(&operand->shape))
+                    operand = operand->operands[0];
+                worth[operand->id] |= operand->primitive == PRIM_POINTWISE;
+            }
+        } else if (computed.needed[id] && !value_rearranges(value)) {
+            worth[id] = own_work(value) == EXPENSIVE_WORK || value->primitive == PRIM_UPDATE ||
+                        (analyses[id].work > CHEAP_WORK && shape_count(&value->shape) <= most);
+        }
+    }
+    return worth;
+}
+
+static struct output kept_output(const char *name, struct value *value, enum dtype dtype)
+{
+    return (struct output){.name = name, .type = {dtype, .shape = value->shape}, .value = value};
+}
+
+struct cut *extract_stage(struct lowering *g, struct value *question, bool *live, bool build)
+{
+    LIST(struct output) outputs = {0};
+    list_push(g->arena, &outputs, kept_output("answer", question, scalar_dtype(question->type)));
+    struct selection stage = select_checks(g, outputs.items, 1);
+    const bool *worth = find_worth_keeping(g, &stage, question);
+
+    /* A check that is still to be made needs its count. */
+    for (int i = 0; i < g->checks.count; i++)
+        live[g->checks.items[i].check.count->id] |= !g->checks.items[i].done;
+    for (int id = g->values.count - 1; id >= 0; id--) {
+        struct value *value = g->values.items[id];
+        if (!live[id] || stage.copies[id])
+            continue;
+        if (worth[id])
+            list_push(g->arena, &outputs, kept_output("kept", value, value->dtype));
+        for (int i = 0; !worth[id] && i < value->operand_count; i++)
+            live[value->operands[i]->id] = true;
+    }
+    /* Later stages do not look beneath a kept value, so this one makes the checks there. */
+    struct selection beneath = start_stage(g);
+    need_outputs(&beneath, outputs.items, outputs.count);
+    need_operands(g, &beneath);
+    need_checks(g, &stage, &beneath);
+    if (build)
+        finish_program(g, stage, outputs.items, outputs.count);
+
+    struct cut *cut = arena_new(g->arena, struct cut, 1);
+    for (int i = 0; i < g->kept.count; i++) {
+        if (!g->kept.items[i] || live[g->kept.items[i]->id])
+            continue;
+        list_push(g->arena, &cut->dropped, i);
+        g->kept.items[i] = NULL;
+    }
+    for (int i = 1; i < outputs.count; i++)
+        list_push(g->arena, &g->kept, outputs.items[i].value);
+    return cut;
 }

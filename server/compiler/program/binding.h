@@ -48,14 +48,29 @@ struct description {
     bool weak;
 };
 
+/* The numbers that a graph's earlier stages have computed, in order (graph/cut.h). */
+typedef LIST(union number) answer_list;
+
+/* The end of a stage that is not the graph's last. The stage's first output is the next answer, and
+ * the others are values that are kept for later stages. */
+struct cut {
+    const char *place;  /* "node 3 (nonzero)" */
+    union number guess; /* an answer to go on with, when nothing is run */
+    LIST(int) dropped;  /* values that earlier stages kept, and that no later one reads */
+};
+
 /* The result of lowering.
  *
  * A carried output has the type of its binding, unless that is weak. Then the output keeps its own
  * dtype and shape: bind the next step as `outputs` describes it, and lower again if that
  * differs. */
 struct lowered {
-    /* Its inputs are the graph's, in order, and then the outputs of `hoisted`. */
+    /* Its inputs are the graph's, in order, then the values that earlier stages have kept, and then
+     * the outputs of `hoisted`. */
     struct program *program;
+    bool staged; /* some shape depends on data, at least for other bindings */
+    /* NULL in the last stage. In any other, `outputs`, `labels` and `timings` are not known yet. */
+    const struct cut *cut;
     /* Computes the expensive loop invariants, or is NULL. It has the graph's inputs, but reads only
      * LOOP_INVARIANT arrays, and scalars. */
     struct program *hoisted;

@@ -26,7 +26,7 @@ static void push_check(struct lowering *g, const struct value *subject, struct c
     if (check.count->primitive == PRIM_CONSTANT && check.count->constant.i == 0)
         return;
     check.text = arena_format(g->arena, "%s at node %d (%s)", check.text, g->node, g->op_name);
-    list_push(g->arena, &g->checks, {check, subject});
+    list_push(g->arena, &g->checks, {check, .subject = subject});
 }
 
 void add_check(struct lowering *g, const struct value *subject, struct value *count, bool fatal,

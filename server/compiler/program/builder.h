@@ -14,11 +14,19 @@ struct lowering {
     const struct graph *graph;
     const struct binding *bindings;
     const struct target *target;
-    bool scaled; /* this is graph_lower_scaled */
+    bool scaled; /* the scaled form (arrays/range.h) */
+    /* NULL if only types are wanted. A question then fails with STATUS_UNSUPPORTED. */
+    const answer_list *answers;
 
     int node;            /* the node being lowered */
     const struct op *op; /* its op (graph/op.h) */
     const char *op_name; /* for messages */
+
+    const struct term *terms; /* what each earlier node gave */
+    int node_first_value;     /* the id of the first value that this node built */
+    bool node_asked;          /* it has asked for a number that depends on data (graph/cut.h) */
+    LIST(const struct value *) questions; /* those that have been answered */
+    LIST(const struct value *) kept;      /* by earlier stages; NULL for one that was dropped */
 
     LIST(struct value *) values;
     struct value **slots; /* a hash table of the values, at most half full */
@@ -28,6 +36,7 @@ struct lowering {
     LIST(struct guarded_check {
         struct check check;
         const struct value *subject; /* the check is dropped if no output needs this */
+        bool done;                   /* an earlier stage has made it */
     })
     checks;
     struct lowered *result;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/pointwise.h"
+#include "kernels/routines/sizes.h"
 #include "proto/arena.h"
 #include "proto/array_type.h"
 

@@ -3,11 +3,21 @@
 #include <string.h>
 
 #include "server/backend/cuda/codegen/recipe.h"
+#include "server/compiler/plan/text.h"
 #include "server/compiler/timing/timing.h"
 #include "server/service/commands/commands.h"
 #include "server/service/commands/invocation.h"
 
 enum { MAX_TEXT_BYTES = 4 << 20 };
+
+struct planned_stage {
+    const struct lowered *lowered;
+    struct part {
+        const struct plan *plan;
+        const char *steps, *actions;
+        int kernels;
+    } main, setup;
+};
 
 /* The plans and their text, which are made on the thread pool. */
 struct planned {
@@ -17,12 +27,11 @@ struct planned {
     struct target target;
     bool with_source;
 
+    LIST(struct planned_stage) stages;
+    answer_list guesses;
+    /* The last stage. NULL if the guesses do not suit the graph, and then `obstacle` says why. */
     const struct lowered *lowered;
-    struct part {
-        const struct plan *plan;
-        const char *steps, *actions;
-        int kernels;
-    } main, setup;
+    struct error obstacle;
 };
 
 struct explain_state {
@@ -48,14 +57,34 @@ static bool plan_part(struct planned *planned, const struct program *program, st
     return (part->actions = recipe_print(arena, recipe, planned->with_source, error)) != NULL;
 }
 
+static void add_stage(void *context)
+{
+    struct planned *planned = context;
+    list_push(&planned->arena, &planned->stages, {.lowered = planned->lowered});
+    if (planned->lowered->cut)
+        list_push(&planned->arena, &planned->guesses, planned->lowered->cut->guess);
+}
+
+/* Nothing is run, so each stage after a cut is planned for a guess at its answer. */
 static bool plan_for_explain(void *context, struct error *error)
 {
     struct planned *planned = context;
     const struct invocation *invocation = planned->invocation;
-    const struct lowered *lowered = planned->lowered = graph_lower(
-        &planned->arena, invocation->graph, invocation->bindings, &planned->target, error);
-    return lowered && plan_part(planned, lowered->program, &planned->main, error) &&
-           (!lowered->hoisted || plan_part(planned, lowered->hoisted, &planned->setup, error));
+    do {
+        planned->lowered = graph_lower_stage(
+            &planned->arena, invocation->graph, invocation->bindings, &planned->target, false,
+            &planned->guesses, planned->stages.count ? &planned->obstacle : error);
+        if (!planned->lowered)
+            return planned->stages.count > 0;
+        if (!arena_guard(&planned->arena, add_stage, planned, error))
+            return false;
+        struct planned_stage *stage = &planned->stages.items[planned->stages.count - 1];
+        const struct program *hoisted = stage->lowered->hoisted;
+        if (!plan_part(planned, stage->lowered->program, &stage->main, error) ||
+            (hoisted && !plan_part(planned, hoisted, &stage->setup, error)))
+            return false;
+    } while (planned->lowered->cut);
+    return true;
 }
 
 static struct target choose_target(struct job *job, const struct invocation *invocation)
@@ -153,30 +182,44 @@ static void add_timings(struct job *job, const struct planned *planned, C32__V1_
     wire->n_timings = (size_t)timings.count;
 }
 
+static void print_stage(struct text *text, const struct planned_stage *stage)
+{
+    const struct part *main = &stage->main, *setup = &stage->setup;
+    const struct cut *cut = stage->lowered->cut;
+    if (setup->plan)
+        text_add(text, "Once:\n%s%.*s\nAt every %s:\n", setup->steps, MAX_TEXT_BYTES,
+                 setup->actions, stage->lowered->hoisted_is_constant ? "run" : "step");
+    text_add(text, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
+    if (!cut)
+        return;
+    enum scalar type = stage->lowered->program->outputs.items[0].value->type;
+    text_add(text,
+             "\nCut at %s, which needs a number that depends on data. Supposing that is %.0f:\n",
+             cut->place, number_convert(cut->guess, type, SCALAR_DOUBLE).d);
+}
+
 static char *print(struct job *job, const struct planned *planned)
 {
-    const struct part *main = &planned->main, *setup = &planned->setup;
-    char *text = arena_format(&job->arena, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
-    if (setup->plan)
-        text = arena_format(&job->arena, "Once:\n%s%.*s\nAt every %s:\n%s", setup->steps,
-                            MAX_TEXT_BYTES, setup->actions,
-                            planned->lowered->hoisted_is_constant ? "run" : "step", text);
-    static const char cut[] = "\n(cut short)\n";
-    if (strlen(text) > MAX_TEXT_BYTES)
-        memcpy(text + MAX_TEXT_BYTES - sizeof cut, cut, sizeof cut);
-    return text;
+    struct text text = text_new(&job->arena);
+    for (int i = 0; i < planned->stages.count && text.length <= MAX_TEXT_BYTES; i++)
+        print_stage(&text, &planned->stages.items[i]);
+    if (!planned->lowered)
+        text_add(&text, "the rest could not run: %s\n", planned->obstacle.text);
+    static const char ending[] = "\n(cut short)\n";
+    if (text.length > MAX_TEXT_BYTES)
+        memcpy(text.bytes + MAX_TEXT_BYTES - sizeof ending, ending, sizeof ending);
+    return (char *)text_string(&text);
 }
 
 /* The bytes of the arrays that a run, or a loop's later step, must copy before it updates them. */
-static uint64_t copied_bytes(const struct planned *planned)
+static uint64_t copied_bytes(const struct invocation *invocation, const struct planned_stage *stage)
 {
-    const struct invocation *invocation = planned->invocation;
-    const struct plan *plan = planned->main.plan;
+    const struct plan *plan = stage->main.plan;
     uint64_t bytes = 0;
     for (int i = 0; i < plan->program->outputs.count; i++) {
         int input = plan->output_base[i];
         bool in_place = input == NONE;
-        if (!in_place && input < invocation->graph->inputs.count) {
+        if (!in_place && !stage->lowered->cut && input < invocation->graph->inputs.count) {
             const struct binding *binding = &invocation->bindings[input];
             bool carried = binding->loop_variance == LOOP_CARRIED && binding->carried_from == i;
             in_place = invocation->wire->loop
@@ -189,6 +232,18 @@ static uint64_t copied_bytes(const struct planned *planned)
     return bytes;
 }
 
+static void add_costs(const struct planned *planned, C32__V1__Explanation *wire)
+{
+    for (int i = 0; i < planned->stages.count; i++) {
+        const struct part *main = &planned->stages.items[i].main;
+        const struct plan *setup = planned->stages.items[i].setup.plan;
+        wire->kernels += (uint32_t)main->kernels;
+        wire->bytes_moved += main->plan->bytes_moved +
+                             2 * copied_bytes(planned->invocation, &planned->stages.items[i]);
+        wire->peak_bytes += main->plan->peak_bytes + (setup ? setup->peak_bytes : 0);
+    }
+}
+
 static C32__V1__Explanation *explanation(struct job *job, const struct planned *planned)
 {
     const struct graph *graph = planned->invocation->graph;
@@ -197,10 +252,10 @@ static C32__V1__Explanation *explanation(struct job *job, const struct planned *
         job_message(job, C32__V1__Explanation, c32__v1__explanation__descriptor);
     wire->text = print(job, planned);
     wire->target = (char *)planned->target.name;
-    wire->kernels = (uint32_t)planned->main.kernels;
-    wire->bytes_moved = planned->main.plan->bytes_moved + 2 * copied_bytes(planned);
-    wire->peak_bytes =
-        planned->main.plan->peak_bytes + (lowered->hoisted ? planned->setup.plan->peak_bytes : 0);
+    wire->cuts = (uint32_t)planned->guesses.count;
+    add_costs(planned, wire);
+    if (!lowered)
+        return wire;
     wire->outputs = describe(job, graph->outputs.items, lowered->outputs, graph->outputs.count,
                              &wire->n_outputs);
     wire->labels =
@@ -227,7 +282,8 @@ static bool issue_explain(struct job *job)
     const C32__V1__Explain *wire = job->command->wire->explain;
     struct explain_state *state = job_command_data(job, sizeof *state);
     if (state->planned) {
-        invocation_check(job, &state->invocation, state->planned->lowered);
+        if (!state->planned->guesses.count)
+            invocation_check(job, &state->invocation, state->planned->lowered);
         job_result(job, EXPLANATION)->explanation = explanation(job, state->planned);
         return true;
     }

@@ -1,6 +1,7 @@
 #include "server/service/commands/outcome.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "server/service/commands/lookup.h"
 #include "server/service/commands/outputs.h"
@@ -58,20 +59,35 @@ C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
     return outcome;
 }
 
-void outcome_add_report(struct job *job, C32__V1__Outcome *outcome, const struct task *task,
-                        bool counts_outputs)
+/* Looks for the same check among the first `known`. */
+static void add_check_total(struct job *job, struct report_totals *totals, int known,
+                            const char *text, int64_t count)
+{
+    for (int i = 0; i < known; i++) {
+        if (strcmp(totals->checks.items[i].text, text) == 0) {
+            totals->checks.items[i].count += count;
+            return;
+        }
+    }
+    list_push(&job->arena, &totals->checks, {arena_format(&job->arena, "%s", text), count});
+}
+
+void report_totals_add(struct job *job, struct report_totals *totals, const struct task *task,
+                       bool counts_outputs)
 {
     const int64_t *report = task->execution.report;
     const struct plan *plan = task->execution.loaded->executable->plan;
-    for (int i = 0; i < plan->program->checks.count; i++)
+    for (int i = 0, known = totals->checks.count; i < plan->program->checks.count; i++)
         if (report[i] && !plan->program->checks.items[i].misfit)
-            warn(job, outcome, "%" PRId64 " %s", report[i], plan->program->checks.items[i].text);
-    for (size_t i = 0; counts_outputs && i < outcome->n_outputs; i++) {
+            add_check_total(job, totals, known, plan->program->checks.items[i].text, report[i]);
+    for (int i = 0; counts_outputs && i < plan->program->outputs.count; i++) {
+        if (i == totals->outputs.count)
+            list_push(&job->arena, &totals->outputs, {0});
         if (plan->output_report[i] == NONE)
             continue;
         const int64_t *words = report + plan->output_report[i];
-        outcome->outputs[i]->overflows += (uint64_t)words[REPORT_OVERFLOWS];
-        outcome->outputs[i]->underflow =
+        totals->outputs.items[i].overflows += (uint64_t)words[REPORT_OVERFLOWS];
+        totals->outputs.items[i].underflow =
             words[REPORT_NONZERO] && !words[REPORT_NORMAL] && !words[REPORT_LARGE_ENOUGH];
     }
 }
@@ -83,10 +99,15 @@ static const char *advice_for(enum dtype dtype)
     return "store it in a wider dtype";
 }
 
-void outcome_finish(struct job *job, C32__V1__Outcome *outcome)
+void outcome_finish(struct job *job, C32__V1__Outcome *outcome, const struct report_totals *totals)
 {
+    for (int i = 0; i < totals->checks.count; i++)
+        warn(job, outcome, "%" PRId64 " %s", totals->checks.items[i].count,
+             totals->checks.items[i].text);
     for (size_t i = 0; i < outcome->n_outputs; i++) {
-        const C32__V1__Array *description = outcome->outputs[i];
+        C32__V1__Array *description = outcome->outputs[i];
+        description->overflows = totals->outputs.items[i].overflows;
+        description->underflow = totals->outputs.items[i].underflow;
         enum dtype dtype = (enum dtype)description->type->dtype;
         const char *name = *description->name ? description->name : "the result";
         if (description->overflows)

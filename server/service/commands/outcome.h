@@ -12,9 +12,23 @@ C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
                                 const struct lowered *lowered, const struct task *last,
                                 task_list *tasks);
 
-/* Adds a finished task's warnings and overflow counts. `counts_outputs` is false for the task that
- * computes a loop's invariants, whose outputs are not the run's. */
-void outcome_add_report(struct job *job, C32__V1__Outcome *outcome, const struct task *task,
-                        bool counts_outputs);
-/* Adds a warning for each output that overflowed or underflowed. */
-void outcome_finish(struct job *job, C32__V1__Outcome *outcome);
+/* What a run's tasks have reported, added up. Zero it to start. */
+struct report_totals {
+    LIST(struct check_total {
+        const char *text;
+        int64_t count;
+    })
+    checks;
+    LIST(struct output_total {
+        uint64_t overflows;
+        bool underflow;
+    })
+    outputs;
+};
+
+/* Adds a finished task's report. `counts_outputs` is false for a task whose outputs are not the
+ * run's, such as a loop's invariants. Memory is taken only if one of the lists grows. */
+void report_totals_add(struct job *job, struct report_totals *totals, const struct task *task,
+                       bool counts_outputs);
+/* Adds a warning for each check that failed, and each output that overflowed or underflowed. */
+void outcome_finish(struct job *job, C32__V1__Outcome *outcome, const struct report_totals *totals);

@@ -5,14 +5,20 @@
  * from the first step's result, so later steps need another plan. Such a loop runs in *phases*,
  * each with its own plan and task.
  *
+ * A graph whose shapes depend on data runs in *stages* (server/compiler/graph/cut.h). Each is a
+ * phase too, which must be done before the next can be planned. A loop over such a graph goes
+ * through all the stages at every step.
+ *
  * A graph that rounds to complex32 has a plain and a scaled form (server/compiler/arrays/range.h).
  * A phase that turns out to have run in the wrong form is redone in the other, with the same seed,
  * before anything has seen its outputs. A loop starts plain, and stays scaled from the first
- * step whose values do not fit. A single run starts in the form that was right the last time. */
+ * step whose values do not fit. A single run starts in the form that was right the last time.
+ * A staged one starts plain, and is redone from its first stage. */
 #include "server/service/commands/commands.h"
 #include "server/service/commands/invocation.h"
 #include "server/service/commands/migrate.h"
 #include "server/service/commands/outcome.h"
+#include "server/service/commands/stages.h"
 
 enum {
     MAX_PHASES = 8,
@@ -39,9 +45,14 @@ struct run_state {
     uint64_t seed;
     struct compiled *compiled; /* for the next phase */
     bool building;
-    LIST(struct phase) phases;
-    uint64_t steps_before; /* steps that ran before the latest phase */
-    bool awaiting_phase;   /* what comes next depends on the latest phase's results */
+    LIST(struct phase) phases; /* of the current step, or steps */
+    struct stages stages;
+    struct report_totals totals; /* of the earlier steps */
+    int plain_steps;             /* how many of those ran alone, but not for having stages */
+    struct job_mark mark;        /* to which a loop rewinds the job after each such step */
+    struct refcounted **carried; /* by input: a reference that outlasts rewinding, or NULL */
+    uint64_t steps_before;       /* steps that ran before the latest phase */
+    bool awaiting_phase;         /* what comes next depends on the latest phase's results */
     task_list fetches;
 
     struct compiled *plain;       /* the plain form of the latest phase, unless it began scaled */
@@ -69,7 +80,8 @@ static bool migrate_inputs(struct job *job, struct run_state *run)
 static bool build(void *context, struct error *error)
 {
     const struct run_state *run = context;
-    return compiled_build(run->compiled, run->invocation.graph, run->invocation.bindings, error);
+    return compiled_build(run->compiled, run->invocation.graph, run->invocation.bindings,
+                          &run->stages.answers, error);
 }
 
 static bool find_form(struct job *job, struct run_state *run)
@@ -79,7 +91,7 @@ static bool find_form(struct job *job, struct run_state *run)
     run->building = false;
     if (run->compiled)
         return true;
-    digest key = invocation_key(job, &run->invocation, run->scaled);
+    digest key = stages_key(&run->stages, invocation_key(job, &run->invocation, run->scaled));
     for (struct compiled *found; (found = cache_find(&run->worker->plans, key));) {
         job_own(job, found);
         size_t bytes = scalar_slot_count(&found->lowered->scalars) * sizeof(union number);
@@ -104,7 +116,8 @@ static bool find_plan(struct job *job, struct run_state *run)
     if (run->scaled || run->form_is_right)
         return true;
     run->plain = run->compiled;
-    if (run->plain->latest_fit != FIT_SCALED || run->invocation.wire->loop)
+    if (run->plain->latest_fit != FIT_SCALED || run->invocation.wire->loop ||
+        run->plain->lowered->staged)
         return true;
     run->scaled = true;
     run->compiled = NULL;
@@ -198,12 +211,12 @@ static bool is_steady(const struct invocation *invocation, const struct lowered 
 }
 
 /* The consumed array that the next phase may overwrite to make an output, if nobody else holds it.
- * NULL if there is none. A redo needs the inputs as they were, and so do a loop's later steps. */
+ * NULL if there is none. A redo needs the inputs as they were, and so do later stages and steps. */
 static struct device_array *expendable_base(const struct run_state *run, int output)
 {
     const struct invocation *invocation = &run->invocation;
     int input = run->compiled->main.executable->plan->output_base[output];
-    if (input == NONE || input >= invocation->graph->inputs.count ||
+    if (input == NONE || input >= invocation->graph->inputs.count || run->compiled->lowered->cut ||
         run->compiled->main.may_misfit || !invocation_consumes(invocation, input))
         return NULL;
     const struct binding *binding = &invocation->bindings[input];
@@ -236,20 +249,23 @@ static struct phase new_phase(struct job *job, struct run_state *run, uint64_t s
     struct phase phase = {.compiled = run->compiled};
     phase.steps = new_run(job, run, &run->compiled->main, steps, run->reused);
     struct task_execution *execution = &phase.steps->execution;
+    bool gives_outputs = !run->compiled->lowered->cut;
     int inputs = invocation->graph->inputs.count;
     for (int i = 0; i < inputs; i++) {
         const struct binding *binding = &invocation->bindings[i];
         execution->inputs[i] = i == invocation->iteration_input
                                    ? job_new_array(job, run->worker, &binding->type)
                                    : invocation_array(invocation, i);
-        if (binding->loop_variance == LOOP_CARRIED)
+        if (binding->loop_variance == LOOP_CARRIED && gives_outputs)
             execution->carried_to[binding->carried_from] = i;
     }
+    for (int i = 0; i < run->stages.kept.count; i++)
+        execution->inputs[inputs++] = run->stages.kept.items[i];
     for (int i = 0; i < run->compiled->lowered->program->outputs.count; i++)
         execution->takes_base[i] = takes_base(job, run, i);
     execution->iteration_input = invocation->iteration_input;
     execution->first_iteration = (int64_t)run->steps_before;
-    execution->until = invocation->until;
+    execution->until = gives_outputs ? invocation->until : NONE;
     execution->stops_at_misfit = !run->scaled && !run->form_is_right;
     if (run->compiled->lowered->hoisted)
         find_invariants(job, run, &phase, execution->inputs + inputs);
@@ -299,7 +315,7 @@ static bool must_prove_form(const struct run_state *run)
     for (size_t i = 0; i < wire->n_destinations; i++)
         if (wire->destinations[i]->into)
             return true;
-    return wire->loop || run->plain->latest_fit == FIT_UNKNOWN;
+    return wire->loop || run->compiled->lowered->staged || run->plain->latest_fit == FIT_UNKNOWN;
 }
 
 /* False if the command must wait until the phase is done. */
@@ -307,9 +323,12 @@ static bool start_phase(struct job *job, struct run_state *run)
 {
     const struct invocation *invocation = &run->invocation;
     const C32__V1__Loop *loop = invocation->wire->loop;
-    invocation_check(job, invocation, run->compiled->lowered);
+    const struct lowered *lowered = run->compiled->lowered;
+    if (!lowered->cut)
+        invocation_check(job, invocation, lowered);
     uint64_t left = loop ? loop->count - run->steps_before : 1;
-    bool last = left == 1 || is_steady(invocation, run->compiled->lowered);
+    bool last =
+        !lowered->cut && (left == 1 || (!lowered->staged && is_steady(invocation, lowered)));
     run->awaiting_phase = !last || must_prove_form(run);
     list_push(&job->arena, &run->phases, new_phase(job, run, last ? left : 1));
     run->compiled = NULL;
@@ -317,11 +336,14 @@ static bool start_phase(struct job *job, struct run_state *run)
 
     const struct phase *phase = latest(run);
     if (loop)
-        job->loop = (struct progress){phase->steps, run->steps_before, loop->count};
+        job->loop =
+            (struct progress){lowered->cut ? NULL : phase->steps, run->steps_before, loop->count};
     task_list tasks = {0};
     if (phase->setup)
         list_push(&job->arena, &tasks, phase->setup);
     list_push(&job->arena, &tasks, phase->steps);
+    if (lowered->cut)
+        list_push(&job->arena, &tasks, stages_fetch_answer(job, &run->stages, phase->steps));
     if (run->awaiting_phase)
         submit_all(job, run, &tasks);
     else
@@ -341,9 +363,39 @@ static bool needs_redo(struct run_state *run)
         return false;
     run->scaled = execution->misfit;
     run->form_is_right = true;
-    run->reused = execution->outputs;
-    run->phases.count--;
+    if (latest(run)->compiled->lowered->staged) {
+        /* Nothing has been delivered, and the other form may give other shapes. */
+        for (int i = 0; i < latest(run)->compiled->lowered->program->outputs.count; i++)
+            array_reset(execution->outputs[i], &execution->outputs[i]->type);
+        stages_restart(&run->stages);
+    } else {
+        run->reused = execution->outputs;
+    }
+    run->phases.count = 0;
     return true;
+}
+
+/* Keeps the invariants of a phase that is done, if another run or step may want them. */
+static void keep_invariants(const struct run_state *run, const struct phase *phase)
+{
+    const C32__V1__Run *wire = run->invocation.wire;
+    const struct lowered *lowered = phase->compiled->lowered;
+    if (phase->setup &&
+        (*wire->chunked || lowered->hoisted_is_constant || (wire->loop && lowered->staged)))
+        compiled_keep_invariants(phase->compiled, phase->invariants_key,
+                                 phase->setup->execution.outputs);
+}
+
+/* Once the phases are done, and will not be redone. */
+static void total_phases(struct job *job, struct run_state *run)
+{
+    for (int i = 0; i < run->phases.count; i++) {
+        const struct phase *phase = &run->phases.items[i];
+        if (phase->setup)
+            report_totals_add(job, &run->totals, phase->setup, false);
+        report_totals_add(job, &run->totals, phase->steps, !phase->compiled->lowered->cut);
+        keep_invariants(run, phase);
+    }
 }
 
 static bool has_ended(struct run_state *run)
@@ -357,8 +409,10 @@ static void carry_over(struct job *job, struct run_state *run)
 {
     struct invocation *invocation = &run->invocation;
     const struct phase *phase = latest(run);
-    if (run->phases.count == MAX_PHASES)
+    if (!phase->compiled->lowered->staged && ++run->plain_steps == MAX_PHASES)
         job_fail(job, STATUS_INVALID, "a carried value changes its shape at every step");
+    if (!run->carried)
+        run->carried = job_new(job, struct refcounted *, invocation->graph->inputs.count);
     for (int i = 0; i < invocation->graph->inputs.count; i++) {
         struct binding *binding = &invocation->bindings[i];
         int output = binding->carried_from;
@@ -372,9 +426,43 @@ static void carry_over(struct job *job, struct run_state *run)
                              .keeps_range = lowered->program->outputs.items[output].keeps_range,
                              .loop_variance = LOOP_CARRIED,
                              .carried_from = output};
-        invocation->objects[i] = &array->base;
+        refcount_release(run->carried[i]);
+        invocation->objects[i] = run->carried[i] = refcount_retain(array);
     }
     run->steps_before++;
+}
+
+/* Frees what a step of a loop has used, so that a long loop of stages needs no more than a short
+ * one. The totals must survive, so the mark moves whenever they have grown. */
+static void forget_step(struct job *job, struct run_state *run)
+{
+    int known_checks = run->totals.checks.count;
+    total_phases(job, run);
+    stages_restart(&run->stages);
+    memset(&run->phases, 0, sizeof run->phases);
+    job->loop.task = NULL;
+    job->loop.before = run->steps_before;
+    if (run->steps_before == 1 || run->totals.checks.count > known_checks)
+        run->mark = job_mark(job);
+    else
+        job_rewind(job, run->mark);
+}
+
+/* Call it when the latest phase is done, and was in the right form. True if the run has ended. */
+static bool end_phase(struct job *job, struct run_state *run)
+{
+    const struct cut *cut = latest(run)->compiled->lowered->cut;
+    if (cut) {
+        stages_advance(job, &run->stages, cut, latest(run)->steps);
+        return false;
+    }
+    if (has_ended(run)) {
+        deliver_after(job, run, &(task_list){0});
+        return true;
+    }
+    carry_over(job, run);
+    forget_step(job, run);
+    return false;
 }
 
 static bool issue_run(struct job *job)
@@ -391,13 +479,8 @@ static bool issue_run(struct job *job)
         if (!job_is_caught_up(job))
             return false;
         run->awaiting_phase = false;
-        if (!needs_redo(run)) {
-            if (has_ended(run)) {
-                deliver_after(job, run, &(task_list){0});
-                return true;
-            }
-            carry_over(job, run);
-        }
+        if (!needs_redo(run) && end_phase(job, run))
+            return true;
     }
     return find_plan(job, run) && migrate_inputs(job, run) && job_may_use(job, run->worker) &&
            is_ready_to_update(job, run) && start_phase(job, run);
@@ -428,13 +511,8 @@ static void complete_run(struct job *job)
 {
     struct run_state *run = job->command->data;
     C32__V1__Outcome *outcome = job->command->result.outcome;
-    for (int i = 0; i < run->phases.count; i++) {
-        const struct phase *phase = &run->phases.items[i];
-        if (phase->setup)
-            outcome_add_report(job, outcome, phase->setup, false);
-        outcome_add_report(job, outcome, phase->steps, true);
-    }
-    outcome_finish(job, outcome);
+    total_phases(job, run);
+    outcome_finish(job, outcome, &run->totals);
 
     const struct phase *last = latest(run);
     drop_needless_exponents(&last->steps->execution);
@@ -442,10 +520,15 @@ static void complete_run(struct job *job)
         outcome->steps = run->steps_before + last->steps->finished;
         outcome->met = last->steps->execution.met;
     }
-    if (last->setup &&
-        (*run->invocation.wire->chunked || last->compiled->lowered->hoisted_is_constant))
-        compiled_keep_invariants(last->compiled, last->invariants_key,
-                                 last->setup->execution.outputs);
 }
 
-const struct command_kind run_command = {"run", issue_run, confirm_run, .complete = complete_run};
+static void clean_up_run(struct command_state *command, bool committed)
+{
+    (void)committed;
+    const struct run_state *run = command->data;
+    for (int i = 0; run->carried && i < run->invocation.graph->inputs.count; i++)
+        refcount_release(run->carried[i]);
+}
+
+const struct command_kind run_command = {"run", issue_run, confirm_run, .complete = complete_run,
+                                         .clean_up = clean_up_run};
