@@ -97,3 +97,14 @@ def test_an_array_gives_its_value_where_a_number_must_be_known():
     want = np.asarray(c32.firwin(5, 1.0, fs=8.0))
     for fs in rate, np.float64(8), c32.sqrt(64):
         np.testing.assert_array_equal(c32.firwin(size, np.float64(1), fs=fs), want)
+
+
+@pytest.mark.usefixtures("connection")
+def test_a_shape_that_depends_on_data_is_known_after_its_line():
+    x = c32.asarray([[3, 0, 1], [0, 5, 3]])
+    assert [x[x > limit].shape for limit in (0, 3, 9)] == [(4,), (1,), (0,)]
+    rows, columns = c32.nonzero(x)
+    assert (len(rows), (10 * rows + columns).tolist()) == (4, [0, 2, 11, 12])
+    assert c32.bincount(x.ravel()).tolist() == [2, 1, 0, 2, 0, 1]
+    with pytest.raises(TypeError, match="depends on data"):
+        c32.prepare(lambda x: x[x > 0])(x)

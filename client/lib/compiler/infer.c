@@ -159,6 +159,7 @@ static c32_info describe_answer(struct arena *arena, const void *context)
     outputs.key = "outputs";
     return INFO_RECORD(arena, outputs, list_inputs(arena, graph, "pinned", inference->pinned),
                        list_inputs(arena, graph, "exact", inference->exact),
+                       {C32_INFO_BOOL, "depends_on_data", .integer = inference->depends_on_data},
                        {C32_INFO_BOOL, "may_fail", .integer = inference->may_fail});
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -195,7 +195,20 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
     node = _run.record(signature, split.operands, split.scalars)
     if draws:
         node.symbolic = True
-    return node if signature.type else _unpack(signature.result, node)
+    result = node if signature.type else _unpack(signature.result, node)
+    if signature.depends_on_data:
+        if node.symbolic:
+            raise BadType(f"{op}: the shape depends on data, so a prepared function cannot have it")
+        _run.store(list(_nodes_in(result)))
+    return result
+
+
+def _nodes_in(result: Any) -> Iterator[Node]:
+    if isinstance(result, Node):
+        yield result
+    elif isinstance(result, tuple | list):
+        for item in result:
+            yield from _nodes_in(item)
 
 
 def _has_arrays(result: Any) -> bool:
@@ -210,7 +223,8 @@ def _unpack(result: Any, node: Node | None) -> Any:
     items = []
     for position, item in enumerate(result.items):
         taken = None
-        if node and _has_arrays(item):
-            taken = _run.record(Signature.of_item(position, item), (node,), ())
+        if node and node.signature and _has_arrays(item):
+            signature = Signature.of_item(position, item, node.signature.depends_on_data)
+            taken = _run.record(signature, (node,), ())
         items.append(_unpack(item, taken))
     return result.container(items)

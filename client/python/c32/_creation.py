@@ -117,8 +117,7 @@ def _stand_in(operand: Any) -> Any:
     if type(operand) in NUMBERS:
         return type(operand)()
     if isinstance(operand, Array):
-        kind = operand._node.type
-        return Node(type_of(kind.name, (1,) * bool(kind.shape), kind.weak))
+        return Node(operand._node.type.with_shape((1,) * bool(operand.shape)))
     if isinstance(operand, np.ndarray | np.generic):
         return Node(type_of(dtype_name(operand.dtype), (1,) * bool(operand.shape)))
     return Node(type_of(dtype_name(operand), (1,)))

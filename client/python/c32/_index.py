@@ -165,14 +165,14 @@ def advanced(index: Any, shape: tuple[int, ...]) -> tuple[tuple[Any, ...], bool]
     items = tuple(map(_advanced_item, as_tuple(index)))
     unnamed = len(shape) - sum(map(_axes_taken, items))
     is_empty = any(isinstance(item, np.ndarray) and item.size == 0 for item in items)
-    axis, checked = 0, unnamed >= 0 and not is_empty
+    axis = 0
+    checked = checkable = unnamed >= 0 and not is_empty
     for item in items:
-        if isinstance(item, np.ndarray):
-            if item.dtype.kind != "b" and item.size and not is_empty and axis < len(shape):
-                for value in int(item.min()), int(item.max()):
-                    if unnamed >= 0 and not -shape[axis] <= value < shape[axis]:
-                        raise _out_of_bounds(value, axis, shape[axis])
-        elif isinstance(item, Variable | Node | list):
-            checked &= getattr(item, "dtype", None) == np.dtype(bool)
+        if isinstance(item, np.ndarray) and item.dtype.kind != "b":
+            for value in (int(item.min()), int(item.max())) if checkable else ():
+                if not -shape[axis] <= value < shape[axis]:
+                    raise _out_of_bounds(value, axis, shape[axis])
+        elif isinstance(item, Variable | Node | list | np.ndarray):
+            checked = False
         axis += max(unnamed, 0) if item is Ellipsis else _axes_taken(item)
     return items, checked

@@ -312,6 +312,8 @@ def _send(connection: Connection, batch: Batch, fetch: bool) -> _job.Outcome:
         for node in batch.nodes:
             node.was_computed = True
         for node, handle in zip(batch.outputs, outcome.handles):
+            if handle and node.signature and node.signature.depends_on_data:
+                node.type = node.type.with_shape(handle.type.shape)
             if handle and handle.type != node.type.stored:
                 message = f"the server made {handle.type} for a value of {node.type}"
                 raise Error(f"{message}: c32d and libc32 differ in version", "internal")

@@ -37,7 +37,12 @@ class Signature:
     """Equal signatures are one object, unless the first has been forgotten."""
 
     def __init__(
-        self, form: Form, literals: tuple[int | None, ...], result: Any, may_fail: bool
+        self,
+        form: Form,
+        literals: tuple[int | None, ...],
+        result: Any,
+        may_fail: bool = False,
+        depends_on_data: bool = False,
     ) -> None:
         self.form, self.op = form, form[0]
         # For each scalar, the integer that is written into the graph, or None if a run binds it.
@@ -46,12 +51,14 @@ class Signature:
         self.result = result  # a Type, a Results of more, or a plain number or string
         self.type = result if isinstance(result, Type) else None
         self.may_fail = may_fail  # on its data, as with an index that is out of range
+        self.depends_on_data = depends_on_data  # the extents in `result` are guesses
         self.cost = 1 + sum(map(_count, form[1]))  # bounds the nodes and inputs that it adds
 
     @staticmethod
-    def of_item(position: int, result: Any) -> Signature:
+    def of_item(position: int, result: Any, depends_on_data: bool) -> Signature:
         """Takes one of the results of a call that has several."""
-        return _interned(("getitem", (SEVERAL, ("literal", position)), ()), (), result, False)
+        form = "getitem", (SEVERAL, ("literal", position)), ()
+        return _interned(form, (), result, False, depends_on_data)
 
     def write(self, graph: Graph, operands: Sequence[CValue], scalar: Callable[[], CValue]) -> Any:
         """Adds the call to a graph. `scalar` gives the next of those that are bound."""
@@ -162,6 +169,7 @@ class Answer(NamedTuple):
     pinned: set[int]
     exact: set[int]
     may_fail: bool
+    depends_on_data: bool
 
 
 def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
@@ -187,7 +195,8 @@ def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
             raise NeedsValue(needed[1]) from None
         raise type(error)(message, error.status) from None
     pinned, exact = (set(map(int, answer[key])) for key in ("pinned", "exact"))
-    return Answer(_read_result(answer["outputs"][0]), pinned, exact, answer["may_fail"])
+    result = _read_result(answer["outputs"][0])
+    return Answer(result, pinned, exact, answer["may_fail"], answer["depends_on_data"])
 
 
 # ---- Remembering ----
@@ -205,11 +214,7 @@ known: dict[Form, Signature | ByValue | str] = {}
 """A string is the parameter that needs a value."""
 
 
-@functools.lru_cache(maxsize=MOST_REMEMBERED)
-def _interned(
-    form: Form, literals: tuple[int | None, ...], result: Any, may_fail: bool
-) -> Signature:
-    return Signature(form, literals, result, may_fail)
+_interned = functools.lru_cache(maxsize=MOST_REMEMBERED)(Signature)
 
 
 def signature_of(form: Form, scalars: Sequence[Scalar]) -> Signature:
@@ -223,14 +228,14 @@ def signature_of(form: Form, scalars: Sequence[Scalar]) -> Signature:
     if len(known) >= MOST_REMEMBERED:
         known.clear()
     try:
-        result, pinned, exact, may_fail = infer(form, scalars)
+        result, pinned, exact, may_fail, depends_on_data = infer(form, scalars)
     except NeedsValue as needed:
         known[form] = needed.parameter
         raise
 
     # Sizes and axes are written into the graph. Other scalars are bound in each run.
     literals = (x if i in exact and type(x) is int else None for i, x in enumerate(scalars))
-    signature = _interned(form, tuple(literals), result, may_fail)
+    signature = _interned(form, tuple(literals), result, may_fail, depends_on_data)
     if not pinned and not entry:
         known[form] = signature
         return signature

@@ -25,6 +25,9 @@ class Type:
         self.nbytes = self.size * self.dtype.itemsize
         self.stored = ArrayType(name, shape)
 
+    def with_shape(self, shape: tuple[int, ...]) -> Type:
+        return type_of(self.name, shape, self.weak)
+
     def __repr__(self) -> str:
         return f"{self.name} {self.shape}"
 

@@ -148,7 +148,7 @@ def share(
         view.owner, view.shifts, view.part, view.reinterprets = x, (), None, True
     elif isinstance(result, Variable):
         shadow = SHADOW_RULES[op](x, result._node.type.shape, rest, keywords)
-        if shadow is not None:
+        if isinstance(shadow, np.ndarray):  # else NumPy copies, or gives a scalar
             _attach(result, x, shadow)
     elif op != "unstack" or shadow_of(x).ndim > 1:  # else they are scalars
         for each, shadow in zip(result, SHADOW_RULES[op](x, None, rest, keywords)):

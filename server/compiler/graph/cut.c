@@ -70,8 +70,10 @@ union number ask_number(struct lowering *g, struct array x, int64_t guess)
     g->node_asked = g->result->staged = true;
     if (value_is_known(x.value))
         return build_pinned(g, x.value)->constant;
-    if (!g->answers)
-        arena_fail(g->arena, STATUS_UNSUPPORTED, "a shape depends on data, so only a run tells it");
+    if (!g->answers) {
+        g->guessed = true;
+        return number_convert((union number){.i = guess}, SCALAR_INT, x.value->type);
+    }
     int index = g->questions.count;
     for (int i = 0; i < index; i++)
         if (g->questions.items[i] == x.value)

@@ -69,6 +69,7 @@ static void *infer_outputs(struct lowering *g, const struct term *outputs)
         inference->outputs[i] = infer_value(g, outputs[i], 0);
     inference->pinned = find_pinned(g);
     inference->exact = find_exact(g);
+    inference->depends_on_data = g->guessed;
     for (int i = 0; i < g->checks.count; i++)
         inference->may_fail |= g->checks.items[i].check.fatal && !g->checks.items[i].check.misfit;
     return inference;

@@ -28,8 +28,9 @@ struct inference {
     /* As graph.inputs: whether a pin (program/scalars.h) depends on this scalar binding. Any other
      * scalar may take another value, and the answer stays the same. */
     bool *pinned;
-    bool *exact;   /* the pin is on the value itself, as for a size, and not on a condition */
-    bool may_fail; /* the data can fail a run, as with an index that is out of range */
+    bool *exact; /* the pin is on the value itself, as for a size, and not on a condition */
+    bool depends_on_data; /* the extents are guesses (cut.h); all else is right */
+    bool may_fail;        /* the data can fail a run, as with an index that is out of range */
 };
 
 /* There is one binding for each of graph.inputs. NULL on failure. */

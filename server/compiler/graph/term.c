@@ -283,6 +283,9 @@ static struct term as_number(struct lowering *g, struct term x, const char *want
 {
     if (!resolve_number(g, &x) && x.is == TERM_ARRAY && rank_of(x.array) == 0 &&
         kind_of(x.array) != KIND_COMPLEX) {
+        /* A guess could be an axis that does not exist, so inference leaves this to its caller. */
+        if (!g->answers && !value_is_known(x.array.value))
+            refuse(g, "%s must be known before the run, so bind it as a scalar", x.name);
         enum scalar type = kind_scalar(kind_of(x.array), false);
         union number number = number_convert(ask_number(g, x.array, 1), x.array.value->type, type);
         x = (struct term){.is = TERM_NUMBER, .name = x.name, .type = type, .number = number};

@@ -15,8 +15,9 @@ struct lowering {
     const struct binding *bindings;
     const struct target *target;
     bool scaled; /* the scaled form (arrays/range.h) */
-    /* NULL if only types are wanted. A question then fails with STATUS_UNSUPPORTED. */
+    /* NULL if only types are wanted. A question then gets its guess, and sets `guessed`. */
     const answer_list *answers;
+    bool guessed;
 
     int node;            /* the node being lowered */
     const struct op *op; /* its op (graph/op.h) */
