@@ -27,8 +27,28 @@ trim_zeros(pad(a, 1)); trim_zeros(pad(a, 1), axis=-1); trim_zeros(r * 0); trim_z
 trim_zeros(r * 0, 'b'); trim_zeros(v[:0]); trim_zeros(i * 0); trim_zeros(i * 0, axis=0)
 zeros(sum(m)); v[: argmax(r)]; v[argmin(r) :: sum(m)]; arange(sum(m)); arange(max(r) * 3)
 sum(a, axis=argmax(r) % 3); fft(v, n=sum(r > 0)); pad(v, sum(m)); ones(len(v[r > 0]))
+repeat(v[:3], abs(i[0])); repeat(a, [2, 0, 0, 1], 0); repeat(i, abs(i).ravel()); repeat(v, sum(m))
+repeat(a, m[0], axis=1); repeat(v[:2], [0, 0]); repeat(v[:0], i[0, :0]); repeat(i, [0, 3], -2)
+delete(v, where(r > 0)); delete(v, r > 0); delete(a, i, 1); delete(v, argmax(r))
+insert(v, i.ravel(), v[:6]); insert(v, r > 0, 0); insert(a, argmax(r) % 5, 7, 1)
 """
-PROGRAMS = [program.strip() for program in re.split("[;\n]", MASKS.strip())]
+
+SETS = """
+unique(i); unique(m); unique(round(r)); unique(round(a)); unique(r[:0]); unique(3); unique(r[:1])
+unique(i, True)[1]; unique(round(a), return_inverse=True)[1]; unique(m, return_counts=True)[1]
+stack(unique(i, True, False, True)); unique(where(r > 1, nan, r))
+unique(r[:0], True, True, True)[3]; unique(i[0], axis=0)
+unique(where(r > 1, nan, r), equal_nan=False); unique(where(r > 0, nan, v), return_counts=True)[1]
+unique(where(r > 0, nan, 0), True)[1]; unique(m, axis=0); unique(m, True, axis=-1)[1]
+unique(real(a) > 1.5, axis=2); unique(tile(a, (2, 1, 1)), False, True, axis=0)[1]
+unique(tile(i, 3), return_counts=True, axis=1)[1]; unique(a[:0], axis=0); unique(a[:, :0], axis=0)
+unique([[nan, 2], [0, 1], [nan, 1], [0, 1]], axis=0); sort(unique_values(i)); unique_counts(i)[1]
+unique_counts([nan, 1, nan])[1]; unique_inverse(i)[1]; unique_all(round(r))[1]; unique_all(5)[2]
+isin(i, [2, -4, 9]); isin(a, a[1], invert=True); isin(i, []); isin([nan, 1], [1, nan]); isin(2, i)
+intersect1d(i, [2.0, 3, 7]); stack(intersect1d(i, -i[::-1] + 2, return_indices=True))
+intersect1d(r, r[:0]); union1d(i, round(r)); setdiff1d(i, [2]); setdiff1d(r, r[3:], True)
+"""
+PROGRAMS = [program.strip() for program in re.split("[;\n]", MASKS + SETS) if program]
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
@@ -62,6 +82,9 @@ def test_compaction_across_words_and_tiles(daemon, rng, length, share):
         ("zeros(min(i))", "negative"),
         ("i[i > 0] + i", r"\(2,\) and \(3,\)"),
         ("y = i[i * 9]; y[y > 0]", "3 indices are out of range"),
+        ("repeat(i, i)", "1 counts are negative"),
+        ("repeat(i, abs(i) * 2**61)", "too"),
+        ("insert(i, i * 2, 0)", "1 indices are out of range"),
         ("where(i, i)", "both x and y"),
         ("nonzero(i[0])[0]", "0-d"),
         ("; ".join(f"i = i[i > -{9 + n}]" for n in range(257)) + "; i", "at most 256"),

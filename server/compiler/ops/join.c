@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "server/compiler/arrays/order.h"
+#include "server/compiler/ops/masks.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* ---- Joining ---- */
@@ -216,7 +218,16 @@ static struct term lower_repeat(struct lowering *g, const struct term *arg)
 {
     int axis;
     struct array x = as_array_along(g, arg[0], arg[2], &axis);
-    struct term times = item_count(arg[1]) == 1 ? item_at(g, arg[1], 0) : arg[1];
+    if (item_count(arg[1]) != 1) {
+        struct array counts = as_vector(g, arg[1]);
+        if (size_of(counts) != extent_of(x, axis))
+            refuse(g, "%" PRId64 " repeats do not fit a length of %" PRId64, size_of(counts),
+                   extent_of(x, axis));
+        counts =
+            kind_of(counts) == KIND_BOOL ? to_kind(g, counts, KIND_INT) : as_integers(g, arg[1]);
+        return array_term(gather(g, x, axis, repeated_positions(g, counts)));
+    }
+    struct term times = item_at(g, arg[1], 0);
     x = expand(g, x, 2U << axis);
     struct shape shape = *shape_of(x);
     shape.extent[axis + 1] = as_size(g, times, 0);
@@ -251,7 +262,7 @@ static struct array sliced_indices(struct lowering *g, struct term slice, int64_
     return call_op(g, "getitem", array_term(iota(g, extent)), slice).array;
 }
 
-/* Reads an index, a list of them or a mask, all known before the run, and sorts the indices. They
+/* Reads an index, a list of them or a mask, one by one, and sorts the indices. They
  * may go up to `last`. */
 static struct place *as_places(struct lowering *g, struct term x, int64_t extent, int64_t last,
                                int *count)
@@ -289,6 +300,20 @@ static struct array count_up_to(struct lowering *g, struct term sorted, int64_t 
     return call_op(g, "searchsorted", sorted, array_term(iota(g, length)), right).array;
 }
 
+/* Whether only the run will tell its values. */
+static bool is_computed(struct array x)
+{
+    return !value_is_known(x.value) && x.value->primitive != PRIM_TABLE;
+}
+
+/* The indices of an axis that are not among `gone`, which are indices or a mask. */
+static struct array remaining_indices(struct lowering *g, struct term gone, int64_t extent)
+{
+    struct term all = array_term(filled(g, KIND_BOOL, 1, SHAPE(extent)));
+    struct term no = array_term(filled(g, KIND_BOOL, 0, NO_AXES));
+    return true_positions(g, call_op(g, "setitem", all, gone, no).array);
+}
+
 static struct term lower_delete(struct lowering *g, const struct term *arg)
 {
     int axis, count;
@@ -302,6 +327,8 @@ static struct term lower_delete(struct lowering *g, const struct term *arg)
         struct array listed = as_array(g, arg[1]);
         if (kind_of(listed) == KIND_BOOL && !shape_equal(shape_of(listed), SHAPE(extent)))
             refuse(g, "a mask must have shape (%" PRId64 ",), not %s", extent, SHAPE_TEXT(listed));
+        if (is_computed(listed))
+            return array_term(gather(g, x, axis, remaining_indices(g, array_term(listed), extent)));
         struct place *places = as_places(g, arg[1], extent, extent - 1, &count);
         struct term *items, distinct = new_list(g, count, &items);
         distinct.count = 0;
@@ -317,35 +344,56 @@ static struct term lower_delete(struct lowering *g, const struct term *arg)
     return array_term(gather(g, x, axis, add(g, iota(g, kept), skipped)));
 }
 
-/* x with one slice of the values before each of the sorted places. */
+/* x with one slice of the values before each of the places, which are in range and not negative. */
 static struct array insert_each(struct lowering *g, struct array x, struct array values, int axis,
-                                const struct place *places, int count)
+                                struct array places)
 {
-    int64_t extent = extent_of(x, axis), total = extent + count;
-    struct term *position, positions = new_list(g, count, &position);
-    struct term *source, sources = new_list(g, count, &source);
-    for (int i = 0; i < count; i++) {
-        position[i] = int_term(places[i].index + i);
-        source[i] = int_term(extent + places[i].listed_at);
-    }
-    struct array index = iota(g, total), inserted = count_up_to(g, positions, total);
+    int64_t extent = extent_of(x, axis), count = size_of(places), total = extent + count;
+    struct array order = argsort(g, places, 0, false);
+    struct array positions = add(g, gather(g, places, 0, order), iota(g, count));
+    struct array sources = add(g, order, weak_int(g, extent));
+    struct array index = iota(g, total), inserted = count_up_to(g, array_term(positions), total);
     struct array latest = subtract(g, inserted, weak_int(g, 1));
-    struct array is_new = apply(g, "equal", gather(g, as_array(g, positions), 0, latest), index);
-    index =
-        where(g, is_new, gather(g, as_array(g, sources), 0, latest), subtract(g, index, inserted));
+    struct array is_new = apply(g, "equal", gather(g, positions, 0, latest), index);
+    index = where(g, is_new, gather(g, sources, 0, latest), subtract(g, index, inserted));
     return gather(g, concatenate(g, ARRAYS(x, values), axis), axis, index);
+}
+
+/* An index, a list of them, a slice or a mask, as a vector of indices from 0 to `extent`. */
+static struct array insertion_places(struct lowering *g, struct term x, int64_t extent)
+{
+    struct array listed = x.is == TERM_SLICE ? sliced_indices(g, x, extent) : as_array(g, x);
+    if (size_of(listed) > 0 && kind_of(listed) > KIND_INT)
+        refuse_as(g, ERROR_INDEX, "%s must be made of integers", x.name);
+    if (!is_computed(listed)) {
+        int count;
+        struct place *sorted = as_places(g, x, extent, extent, &count);
+        struct term *items, places = new_list(g, count, &items);
+        for (int i = 0; i < count; i++)
+            items[sorted[i].listed_at] = int_term(sorted[i].index);
+        return as_integers(g, places);
+    }
+    listed = kind_of(listed) == KIND_BOOL ? true_positions(g, listed)
+                                          : flatten(g, as_integers(g, array_term(listed)));
+    struct array zero = weak_int(g, 0), end = weak_int(g, extent);
+    struct array places = where(g, apply(g, "less", listed, zero), add(g, listed, end), listed);
+    struct array inside = apply(g, "clip", places, zero, end);
+    add_check_as(g, ERROR_INDEX, inside.value, count_true(g, apply(g, "not_equal", places, inside)),
+                 "indices are out of range");
+    return inside;
 }
 
 static struct term lower_insert(struct lowering *g, const struct term *arg)
 {
-    int axis, count;
+    int axis;
     struct array x = as_array_along(g, arg[0], arg[3], &axis);
     struct array values = at_least_rank(g, in_dtype_of(g, as_array(g, arg[2]), x), rank_of(x));
     int64_t extent = extent_of(x, axis);
     int index_rank = arg[1].is == TERM_SLICE ? 1 : rank_of(as_array(g, arg[1]));
     if (index_rank > 1)
         refuse_argument(g, arg[1], "an index or a list of them");
-    struct place *places = as_places(g, arg[1], extent, extent, &count);
+    struct array places = insertion_places(g, arg[1], extent);
+    int64_t count = size_of(places);
     if (count == 0)
         return array_term(x);
 
@@ -356,8 +404,8 @@ static struct term lower_insert(struct lowering *g, const struct term *arg)
     shape.extent[axis] = count == 1 ? extent_of(values, axis) : count;
     values = broadcast(g, values, checked_shape(g, &shape));
     if (count > 1)
-        return array_term(insert_each(g, x, values, axis, places, count));
-    int64_t at = places->index;
+        return array_term(insert_each(g, x, values, axis, places));
+    int64_t at = as_int(g, array_term(reshape(g, places, NO_AXES)));
     return array_term(join_parts(
         g, ARRAYS(slice(g, x, axis, 0, at), values, slice(g, x, axis, at, extent - at)), axis));
 }
@@ -390,13 +438,13 @@ static const struct op ops[] = {
     ROW("dsplit", CUTS, lower_directed_split, "split along axis 2.", .variant = DEPTH),
     ROW("unstack", "x, axis=0", lower_unstack, "A tuple of the slices along an axis."),
     ROW("tile", "x|A, reps|repetitions", lower_tile, "Repeats the whole of x along each axis."),
-    ROW("repeat", "x|a, repeats, axis=None", lower_repeat, "Repeats each element along an axis."),
+    ROW("repeat", "x|a, repeats, axis=None", lower_repeat,
+        "Repeats each element along an axis, all equally or each by its own count."),
     ROW("resize", "a, new_shape", lower_resize,
         "Fills a shape with a's elements, starting again when they run out."),
     ROW("insert", "arr, obj, values, axis=None", lower_insert,
-        "arr with values before the indices obj, which are known before the run."),
-    ROW("delete", "arr, obj, axis=None", lower_delete,
-        "arr without the indices obj, which are known before the run."),
+        "arr with values before the indices obj."),
+    ROW("delete", "arr, obj, axis=None", lower_delete, "arr without the indices obj."),
     {0},
 };
 
