@@ -6,7 +6,8 @@
  *     c32_narrow_DTYPE_SCALAR(value)     rounds once, to nearest even. SCALAR is bool, int, float,
  *                                        double, cfloat or cdouble: any of the dtype's own kind.
  *
- * Sample formats are input only, so they have no c32_narrow. Nothing here branches. */
+ * Integers wrap. Sample formats are input only, so they have no c32_narrow. Nothing here branches.
+ */
 #pragma once
 
 #include "kernels/math/convert.h"
@@ -22,6 +23,12 @@ typedef c32_cdouble c32_stored_complex128;
 typedef signed char c32_stored_int8;
 typedef unsigned char c32_stored_uint8;
 typedef short c32_stored_int16;
+typedef unsigned short c32_stored_uint16;
+typedef unsigned c32_stored_uint32;
+typedef c32_int c32_stored_uint64; /* computed as its bit pattern */
+typedef signed char c32_stored_ri8;
+typedef unsigned char c32_stored_ru8;
+typedef short c32_stored_ri16;
 /* In these the real part is the low half. */
 typedef unsigned c32_stored_complex32;
 typedef unsigned c32_stored_bcomplex32;
@@ -130,15 +137,27 @@ C32_WIDEN(bcomplex32, c32_cfloat,
           c32_complex_rr_f(c32_from_bits_f(x << 16), c32_from_bits_f(x & 0xffff0000U)))
 C32_WIDEN(complex64, c32_cfloat, x)
 C32_WIDEN(complex128, c32_cdouble, x)
-C32_WIDEN(int8, float, x)
-C32_WIDEN(uint8, float, x)
-C32_WIDEN(int16, float, x)
+C32_WIDEN(int8, c32_int, x)
+C32_WIDEN(uint8, c32_int, x)
+C32_WIDEN(int16, c32_int, x)
+C32_WIDEN(uint16, c32_int, x)
+C32_WIDEN(uint32, c32_int, x)
+C32_WIDEN(uint64, c32_int, x)
+C32_WIDEN(ri8, float, x)
+C32_WIDEN(ru8, float, x)
+C32_WIDEN(ri16, float, x)
 C32_WIDEN(ci8, c32_cfloat, c32_complex_rr_f((signed char)x, (signed char)(x >> 8)))
 C32_WIDEN(cu8, c32_cfloat, c32_complex_rr_f((x & 0xff) - 127.5f, (x >> 8) - 127.5f))
 C32_WIDEN(ci16, c32_cfloat, c32_complex_rr_f((int)(x << 16) >> 16, (int)x >> 16))
 
 C32_NARROW(bool, bool, bool, x)
-C32_NARROW(int32, int, c32_int, (int)(x > 2147483647 ? 2147483647 : x < -2147483648LL ? -2147483648LL : x))
+C32_NARROW(int8, int, c32_int, (c32_stored_int8)x)
+C32_NARROW(uint8, int, c32_int, (c32_stored_uint8)x)
+C32_NARROW(int16, int, c32_int, (c32_stored_int16)x)
+C32_NARROW(uint16, int, c32_int, (c32_stored_uint16)x)
+C32_NARROW(uint32, int, c32_int, (c32_stored_uint32)x)
+C32_NARROW(uint64, int, c32_int, (c32_stored_uint64)x)
+C32_NARROW(int32, int, c32_int, (c32_stored_int32)x)
 C32_NARROW(int64, int, c32_int, x)
 C32_NARROW(float16, double, double, c32_narrow_float16_float(c32_round_to_odd(x)))
 C32_NARROW(float32, float, float, x)

@@ -19,12 +19,18 @@
     X(BCOMPLEX32, 8, "bcomplex32", 4, 'c', COMPLEX64, false)                                       \
     X(COMPLEX64, 9, "complex64", 8, 'c', COMPLEX64, false)                                         \
     X(COMPLEX128, 10, "complex128", 16, 'c', COMPLEX128, false)                                    \
-    X(INT8, 11, "int8", 1, 'i', FLOAT32, true)                                                     \
-    X(UINT8, 12, "uint8", 1, 'u', FLOAT32, true)                                                   \
-    X(INT16, 13, "int16", 2, 'i', FLOAT32, true)                                                   \
+    X(INT8, 11, "int8", 1, 'i', INT64, false)                                                      \
+    X(UINT8, 12, "uint8", 1, 'u', INT64, false)                                                    \
+    X(INT16, 13, "int16", 2, 'i', INT64, false)                                                    \
     X(CI8, 14, "ci8", 2, 'c', COMPLEX64, true)                                                     \
     X(CU8, 15, "cu8", 2, 'c', COMPLEX64, true)                                                     \
-    X(CI16, 16, "ci16", 4, 'c', COMPLEX64, true)
+    X(CI16, 16, "ci16", 4, 'c', COMPLEX64, true)                                                   \
+    X(UINT16, 17, "uint16", 2, 'u', INT64, false)                                                  \
+    X(UINT32, 18, "uint32", 4, 'u', INT64, false)                                                  \
+    X(UINT64, 19, "uint64", 8, 'u', INT64, false)                                                  \
+    X(RI8, 20, "ri8", 1, 'f', FLOAT32, true)                                                       \
+    X(RU8, 21, "ru8", 1, 'f', FLOAT32, true)                                                       \
+    X(RI16, 22, "ri16", 2, 'f', FLOAT32, true)
 
 enum dtype {
     DTYPE_NONE,
@@ -44,6 +50,15 @@ struct dtype_info {
 
 /* Indexed by enum dtype. Check an untrusted number with dtype_is_valid first. */
 extern const struct dtype_info dtypes[DTYPE_COUNT];
+
+/* The sample format that has the bits of int8, uint8 or int16. Any other dtype is its own. */
+static inline enum dtype dtype_as_capture(enum dtype dtype)
+{
+    return dtype == DTYPE_INT8    ? DTYPE_RI8
+           : dtype == DTYPE_UINT8 ? DTYPE_RU8
+           : dtype == DTYPE_INT16 ? DTYPE_RI16
+                                  : dtype;
+}
 
 bool dtype_is_valid(int number);
 bool dtype_parse(const char *name, enum dtype *dtype, struct error *error);

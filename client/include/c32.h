@@ -73,10 +73,17 @@ typedef enum {
     C32_BCOMPLEX32 = 8, /* two bfloat16 */
     C32_COMPLEX64 = 9,
     C32_COMPLEX128 = 10,
-    /* Sample formats, for inputs only. Values are the counts; those of cu8 less 127.5. */
     C32_INT8 = 11,
     C32_UINT8 = 12,
     C32_INT16 = 13,
+    C32_UINT16 = 17,
+    C32_UINT32 = 18,
+    C32_UINT64 = 19,
+    /* Sample formats, for inputs only. They are computed as float32 or complex64. Values are the
+     * counts; those of cu8 less 127.5. */
+    C32_RI8 = 20,
+    C32_RU8 = 21,
+    C32_RI16 = 22,
     C32_CI8 = 14,
     C32_CU8 = 15,
     C32_CI16 = 16
@@ -142,6 +149,9 @@ c32_graph *c32_graph_new(void);
 c32_graph *c32_graph_parse(const char *program);
 /* The error that stuck, if any. A syntax error shows its line and column. */
 c32_status c32_graph_check(const c32_graph *graph);
+/* Makes every dtype NumPy's. Otherwise constructors and int32 or int64 arrays widen no complex
+ * result, so that fft(x * hanning(n)) has the dtype of x. */
+void c32_graph_use_numpy_rules(c32_graph *graph);
 /* Requests and prepared graphs keep what they need of it. */
 void c32_graph_free(c32_graph *graph);
 
@@ -349,8 +359,12 @@ void c32_job_bind_int(c32_job *job, const char *input, int64_t value);
 void c32_job_bind_real(c32_job *job, const char *input, double value);
 void c32_job_bind_complex(c32_job *job, const char *input, double real, double imag);
 void c32_job_bind_bool(c32_job *job, const char *input, bool value);
-/* An array that is just as weak. As the start of a carried value, it takes the result's dtype. */
+/* An array that widens no data, as a constructor's result does not. As the start of a carried
+ * value, it takes the result's dtype. */
 void c32_job_bind_weak(c32_job *job, const char *input, c32_array array);
+/* For an array that is bound already, and was an output whose description had an `origin`. It then
+ * promotes as it would have in the graph that made it. */
+void c32_job_set_origin(c32_job *job, const char *input, uint32_t origin);
 void c32_job_bind_kernel(c32_job *job, const char *input, c32_kernel kernel);
 
 /* Outputs, by position. Each comes back as a handle, unless one of these is called. */

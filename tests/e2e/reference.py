@@ -12,8 +12,7 @@ from support import rel_error, widen
 # Relative L2 errors of a few operations, by the dtype of the result.
 TOLERANCES = {
     "bool": 0,
-    "int32": 0,
-    "int64": 0,
+    **{f"{sign}int{bits}": 0 for sign in ("", "u") for bits in (8, 16, 32, 64)},
     "float16": 1e-3,
     "complex32": 1e-3,
     "bcomplex32": 8e-3,

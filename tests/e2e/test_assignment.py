@@ -136,7 +136,7 @@ def test_values_take_the_dtype_of_the_array(daemon, to, source):
         ("x[4] = 0", "IndexError", "out of range"),
         ("x[k + 3] = 0", "IndexError", "out of range"),
         ("x[i * 9] = y[0]", "IndexError", "out of range"),
-        ("x[i * 2**60] = 1", "IndexError", "out of range"),
+        ("x[astype(i, int64) * 2**60] = 1", "IndexError", "out of range"),
         ("x[0, 0, 0, 0] = 0", "IndexError", "too many"),
         ("x[0.5] = 0", "IndexError", "integers"),
         ("x[i / 2]", "IndexError", "integers"),

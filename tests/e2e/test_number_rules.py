@@ -1,4 +1,4 @@
-"""Weak values, the dtypes of results, rounding once, scaled complex32, and checks on data."""
+"""Generated values, the dtypes of results, rounding once, scaled complex32, and checks on data."""
 
 import numpy as np
 import pytest
@@ -23,7 +23,7 @@ from support import random_array, rel_error, stored, widen
         ("h * astype(gain, float64)", "complex128"),
         ("abs(h)", "float32"),
         ("astype(abs(h), float16)", "float16"),
-        ("astype(abs(h), float16) + 1", "float32"),
+        ("astype(abs(h), float16) + 1", "float16"),
         ("astype(abs(h), int32)", "int32"),
         ("astype(abs(h), int32) / 2", "float64"),
         ("fft(arange(4))", "complex128"),
@@ -61,7 +61,7 @@ def test_a_cast_rounds_once(daemon, program):
 def test_casts_to_integers_saturate(daemon):
     x = np.array([np.nan, np.inf, -1e30, 3e9, -2.9])
     assert daemon.eval("astype(x, int32)", x=x).tolist() == [0, 2**31 - 1, -(2**31), 2**31 - 1, -2]
-    assert daemon.eval("astype(x, int32) * 2", x=x)[3] == 2**32 - 2
+    assert daemon.eval("astype(x, int32) * 2", x=x)[3] == -2
 
 
 @pytest.mark.parametrize("program", ["astype(x, complex32)", "abs(astype(x, complex32))"])

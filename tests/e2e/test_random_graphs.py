@@ -15,14 +15,18 @@ from support import random_array
 
 DTYPES = ["complex32", "complex64", "complex128"] * 3 + [
     *["bcomplex32", "float16", "float32", "float32", "float64"],
-    *["int32", "int64", "bool", "ci8", "cu8", "ci16", "int8", "uint8", "int16"],
+    *["int32", "int64", "bool", "ci8", "cu8", "ci16"],
 ]
 EXTENTS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 31, 32, 33, 64, 100, 129, 256, 1000]
 MOST_ELEMENTS = 40_000
 DISTURBED_RUNS = 3
 MARGIN = 12  # over the error of the worst disturbed run
-STORAGE_ERROR = {"complex32": 2.0**-11, "bcomplex32": 2.0**-8}
+STORAGE_ERROR = {"float16": 2.0**-11, "complex32": 2.0**-11, "bcomplex32": 2.0**-8}
 FLOAT16_RANGE = 2.0**-24, 60_000
+
+
+def is_single(sources):
+    return bool(sources) and not any(name.endswith(("float64", "complex128")) for name in sources)
 
 
 @dataclass
@@ -32,24 +36,27 @@ class Value:
     disturbed: list
     sources: frozenset  # the dtypes of the floating inputs that it depends on; "0-d " marks those
     exact: bool  # only moved about, so that comparing it is safe
+    numpys: np.dtype  # what NumPy gives for operands of c32's dtypes
 
     @property
     def single(self):
-        return bool(self.sources) and not any(
-            source.endswith(("float64", "complex128")) for source in self.sources
-        )
+        return is_single(self.sources)
+
+    def operand_dtype(self, narrow):
+        """With `narrow`, for a transform or product of single-precision data."""
+        if self.true.dtype.kind == "c":
+            return np.complex64 if self.single or narrow else np.complex128
+        return np.float32 if narrow and self.numpys.itemsize >= 4 else self.numpys
 
     @property
     def dtype(self):
         kind = self.true.dtype.kind
         arrays = {source for source in self.sources if not source.startswith("0-d")}
-        if kind in "bi":
-            return {"b": "bool", "i": "int64"}[kind]
+        if kind != "c":
+            return self.numpys.name
         if not self.single:
-            return {"f": "float64", "c": "complex128"}[kind]
-        if kind == "f":
-            return "float32"
-        if arrays and arrays <= {"complex32", "float16"}:
+            return "complex128"
+        if arrays - {"float16"} == {"complex32"}:
             return "complex32"
         return "bcomplex32" if arrays == {"bcomplex32"} else "complex64"
 
@@ -76,7 +83,8 @@ class Graph:
         true = doubled(self.inputs[name])
         source = f"0-d {dtype}" if true.ndim == 0 and true.dtype.kind == "f" else dtype
         sources = frozenset([source] if true.dtype.kind in "fc" else [])
-        return Value(name, true, [true] * DISTURBED_RUNS, sources, True)
+        numpys = np.dtype("complex64" if self.inputs[name].dtype.names else dtype)
+        return Value(name, true, [true] * DISTURBED_RUNS, sources, True, numpys)
 
     def partner(self, x):
         """Something that broadcasts with x: an earlier value, or a new input."""
@@ -113,12 +121,17 @@ class Graph:
             return
         if true.size > MOST_ELEMENTS or np.abs(true * 1.0).max(initial=0) > FLOAT16_RANGE[1]:
             return
-        if true.dtype not in (bool, np.int64, np.float64, np.complex128):
+        if true.dtype not in (bool, np.int32, np.int64, np.float64, np.complex128):
             return
         floating = true.dtype.kind in "fc"
         sources = frozenset().union(*(x.sources for x in operands if floating))
         exact = not floating or (exact and all(x.exact for x in operands))
-        result = Value(f"v{len(self.lines)}", true, [true] * DISTURBED_RUNS, sources, exact)
+        narrow = is_single(sources) and ("@" in text or ("fft" in text and "shift" not in text))
+        with np.errstate(all="ignore"):
+            typed = {x.name: x.true.astype(x.operand_dtype(narrow)) for x in operands}
+            numpys = np.asarray(eval(text, NAMES, typed)).dtype
+        name = f"v{len(self.lines)}"
+        result = Value(name, true, [true] * DISTURBED_RUNS, sources, exact, numpys)
         mixes = "fft" in text and "shift" not in text  # a transform spreads its errors evenly
         for i in range(0 if exact else DISTURBED_RUNS):
             values = [self.disturb(x.disturbed[i], x.single or result.single) for x in operands]
@@ -264,7 +277,9 @@ class Graph:
 def allowed_error(value):
     error = MARGIN * max(np.linalg.norm((x - value.true).ravel()) for x in value.disturbed)
     rounding = STORAGE_ERROR.get(value.dtype, 2.0**-22 if value.single else 2.0**-51)
-    underflow = FLOAT16_RANGE[0] * value.true.size**0.5 if value.dtype == "complex32" else 0
+    underflow = (
+        FLOAT16_RANGE[0] * value.true.size**0.5 if value.dtype in ("complex32", "float16") else 0
+    )
     return error + rounding * np.linalg.norm(value.true.ravel()) + underflow
 
 

@@ -14,9 +14,9 @@ static void results_have_the_promised_dtypes(void **state)
         {DTYPE_COMPLEX32, DTYPE_FLOAT64, DTYPE_COMPLEX128},
         {DTYPE_BCOMPLEX32, DTYPE_BOOL, DTYPE_BCOMPLEX32},
         {DTYPE_BCOMPLEX32, DTYPE_FLOAT16, DTYPE_COMPLEX64},
-        {DTYPE_FLOAT16, DTYPE_FLOAT16, DTYPE_FLOAT32},
-        {DTYPE_INT16, DTYPE_INT64, DTYPE_FLOAT32},
-        {DTYPE_INT32, DTYPE_INT32, DTYPE_INT64},
+        {DTYPE_FLOAT16, DTYPE_FLOAT16, DTYPE_FLOAT16},
+        {DTYPE_INT16, DTYPE_INT64, DTYPE_INT64},
+        {DTYPE_INT32, DTYPE_INT32, DTYPE_INT32},
         {DTYPE_BOOL, DTYPE_BOOL, DTYPE_BOOL},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -25,11 +25,11 @@ static void results_have_the_promised_dtypes(void **state)
         pair[1].type.dtype = cases[i][1];
         const struct lowered *product = lower("input a; input b; multiply %0 %1", pair);
         assert_int_equal(product->outputs[0].type.dtype, cases[i][2]);
-        assert_int_equal(product->warnings.count, cases[i][2] == DTYPE_COMPLEX128);
+        assert_int_equal(product->warnings.count, 0);
     }
 }
 
-static void weak_values_narrow_before_they_broadcast(void **state)
+static void generated_values_narrow_before_they_broadcast(void **state)
 {
     (void)state;
     const struct value *product =
@@ -224,7 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(results_have_the_promised_dtypes),
-        TEST(weak_values_narrow_before_they_broadcast),
+        TEST(generated_values_narrow_before_they_broadcast),
         TEST(equal_work_is_done_once_and_unused_work_never),
         TEST(views_that_cancel_leave_nothing),
         TEST(the_square_of_a_magnitude_takes_no_root),

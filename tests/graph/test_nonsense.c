@@ -122,7 +122,7 @@ static void assert_sound(const struct program *program)
     for (int i = 0; program && i < program->outputs.count; i++) {
         const struct output *output = &program->outputs.items[i];
         assert_true(shape_equal(&output->type.shape, &output->value->shape));
-        assert_int_equal(dtypes[output->type.dtype].kind,
+        assert_int_equal(dtypes[dtypes[output->type.dtype].computed].kind,
                          dtypes[scalar_dtype(output->value->type)].kind);
     }
 }

@@ -7,7 +7,7 @@ import numpy as np
 # The formats that NumPy lacks are r/i records of these parts. bcomplex32's parts are bit patterns.
 PARTS = {"complex32": "<f2", "bcomplex32": "<u2", "ci8": "i1", "cu8": "u1", "ci16": "<i2"}
 CU8_ZERO = 127.5
-COMPUTED = {"float16": "f4", "int8": "f4", "uint8": "f4", "int16": "f4", "int32": "i8"}
+COMPUTED = {"float16": "f4"}
 
 
 class Spec(NamedTuple):
@@ -54,7 +54,7 @@ def from_part(part):
 
 
 def widen(x):
-    """The exact values of a stored array, in the dtype that c32 computes it in."""
+    """The exact values of a stored array, with 16-bit floats as 32-bit ones."""
     x = np.asarray(x)
     if not x.dtype.names:
         return x.astype(COMPUTED.get(x.dtype.name, x.dtype))
@@ -68,7 +68,7 @@ def random_array(rng, shape, dtype):
     if dtype == "bool":
         return np.asarray(rng.random(shape) < 0.5)
     if "int" in dtype:
-        return stored(rng.integers(0 if dtype == "uint8" else -100, 101, shape), dtype)
+        return stored(rng.integers(0 if dtype[0] == "u" else -100, 101, shape), dtype)
     if "float" in dtype:
         return stored(rng.standard_normal(shape), dtype)
     if "complex" in dtype:

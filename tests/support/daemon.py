@@ -176,10 +176,22 @@ class Daemon:
     def connection(self):
         return self._pinned(None)
 
-    def run(self, program, inputs=None, outputs=(), *, repeat=None, until=None, device=None):
+    def run(
+        self,
+        program,
+        inputs=None,
+        outputs=(),
+        *,
+        repeat=None,
+        until=None,
+        device=None,
+        numpy_rules=False,
+    ):
         """The outputs are the named values, or else the last statement. Those of a loop are the
         named values, what it carries, and `until`."""
         graph = _job.parse(program, outputs, repeat is not None, until)
+        if numpy_rules:
+            _job.lib.c32_graph_use_numpy_rules(graph)
         outcome = _job.run(
             self._pinned(device), graph, bindings(inputs), fetch=True, repeat=repeat, until=until
         )

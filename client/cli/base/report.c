@@ -5,6 +5,7 @@
 
 #include "client/cli/base/option.h"
 #include "client/cli/base/session.h"
+#include "client/cli/formats/core/samples.h"
 
 enum { MOST_COLUMNS = 12 };
 
@@ -82,6 +83,7 @@ c32_type type_field(const c32_info *array)
     const c32_info *wire = c32_info_get(array, "type"), *shape = c32_info_get(wire, "shape");
     c32_type type = {0};
     check(c32_dtype_parse(text_field(wire, "dtype"), &type.dtype));
+    type.dtype = sample_as_stored(type.dtype);
     for (; type.rank < C32_MAX_RANK && (size_t)type.rank < c32_info_count(shape); type.rank++)
         type.shape[type.rank] = c32_info_int(c32_info_at(shape, type.rank));
     return type;

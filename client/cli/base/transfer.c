@@ -91,11 +91,13 @@ c32_array upload(c32_conn *conn, struct reader *reader)
     c32_array array;
     if (reader->left == UNKNOWN_EXTENT) {
         void *data = read_to_end(reader);
-        check(c32_upload(conn, &reader->type, data, &array));
+        c32_type type = reader_sent_type(reader);
+        check(c32_upload(conn, &type, data, &array));
         free(data);
         return array;
     }
-    if (c32_array_create(conn, &reader->type, &array) != C32_OK)
+    c32_type type = reader_sent_type(reader);
+    if (c32_array_create(conn, &type, &array) != C32_OK)
         die(EXIT_FAILED, "%s: %s", reader->location->path, c32_error());
     size_t total = data_bytes(&reader->type), size = c32_dtype_size(reader->type.dtype);
     struct buffer buffer = buffer_for_pieces(conn, &reader->type);

@@ -6,6 +6,7 @@
 #include "client/cli/base/report.h"
 #include "client/cli/base/session.h"
 #include "client/cli/commands/commands.h"
+#include "client/cli/formats/reader.h"
 #include "client/cli/stream/stream.h"
 
 static const struct option target_option = {
@@ -74,7 +75,7 @@ static c32_type stand_in(c32_conn *conn, struct source *source)
     if (source->kind == SOURCE_FILE && source->reader.left == UNKNOWN_EXTENT)
         free(read_to_end(&source->reader));
     if (source->kind == SOURCE_FILE || (source->separate && source->reader.type.dtype))
-        return source->reader.type;
+        return reader_sent_type(&source->reader);
     source_load(conn, source);
     return (c32_type){0};
 }

@@ -74,7 +74,7 @@ static void put(char **operands)
 
     c32_conn *conn = connect_to_daemon(NULL);
     c32_array array = upload(conn, &reader);
-    if (scale || (dtype && dtype != reader.type.dtype))
+    if (scale || (dtype && dtype != reader_sent_type(&reader).dtype))
         array = convert(conn, array, reader.type.dtype = dtype, scale);
     check(c32_name_bind(conn, name, array));
     if (option_text(&save_option) && c32_name_save(conn, name) != C32_OK)

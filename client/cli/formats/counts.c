@@ -6,10 +6,10 @@
 double counts_full_scale(c32_dtype dtype)
 {
     size_t size = c32_dtype_size(dtype) >> sample_is_complex(dtype);
-    return !sample_is_whole(dtype) || dtype == C32_BOOL ? 0
-           : size == 1                                  ? 128
-           : size == 2                                  ? 32768
-                                                        : 0;
+    return !sample_is_whole(dtype) || dtype == C32_BOOL || dtype == C32_UINT16 ? 0
+           : size == 1                                                         ? 128
+           : size == 2                                                         ? 32768
+                                                                               : 0;
 }
 
 /* A part from -1 to 1 is not clipped, though the greatest count falls one step short of 1. */

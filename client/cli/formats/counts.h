@@ -6,7 +6,7 @@
 #include "client/cli/formats/core/samples.h"
 
 /* The count that stands for 1 at full scale: 32768 for int16 and ci16. 0 for other than the 8-bit
- * and 16-bit integers. */
+ * integers and the signed 16-bit ones. */
 double counts_full_scale(c32_dtype dtype);
 
 /* As sample_put, in the writer's dtype and its location's units. Counts what is clipped or

@@ -77,6 +77,11 @@ static bool set_units(struct location *location, const char *text)
     return location->units != UNITS_DEFAULT;
 }
 
+static bool set_samples(struct location *location, const char *text)
+{
+    return (location->integers = !strcmp(text, "integers")) || !strcmp(text, "floats");
+}
+
 static bool set_bits(struct location *location, const char *text)
 {
     int64_t bits;
@@ -152,6 +157,8 @@ const struct file_option file_options[] = {
     {"rate", "HZ", "the sample rate, such as 2.4e6", set_rate, NULL},
     {"frequency", "HZ", "the centre frequency, such as 433.92e6", set_frequency, NULL},
     {"units", "UNITS", "'counts', or 'fullscale' for integer samples that span -1 to 1", set_units,
+     "raw, sigmf, wav"},
+    {"samples", "KIND", "'floats' or 'integers', how real counts enter a program", set_samples,
      "raw, sigmf, wav"},
     {"bits", "N", "8, 16, 24 or 32, the width of the integers to write", set_bits, "sigmf, wav"},
     {"endian", "ORDER", "'little' or 'big', the byte order", set_endian, "raw"},

@@ -1,6 +1,7 @@
 /* The part of reading that all formats share: the location's options, and truncated files. */
 #include <inttypes.h>
 
+#include "client/cli/formats/core/samples.h"
 #include "client/cli/formats/format.h"
 #include "client/cli/formats/reader.h"
 
@@ -68,6 +69,9 @@ bool reader_open(struct reader *reader, const struct location *location)
             formats_list();
         return false;
     }
+    if (location->integers &&
+        (!sample_is_whole(reader->type.dtype) || sample_is_complex(reader->type.dtype)))
+        return complain(location, "samples=integers is for real samples in whole counts");
     reader->file_length = reader->type.shape[0];
     if (!select_rows(reader) || !check_type(reader))
         return false;
@@ -80,6 +84,14 @@ bool reader_open(struct reader *reader, const struct location *location)
     reader->left = total_samples(&reader->type);
     reader->metadata = location_metadata(location, reader->metadata);
     return true;
+}
+
+c32_type reader_sent_type(const struct reader *reader)
+{
+    c32_type type = reader->type;
+    if (reader->is_capture && !reader->location->integers)
+        type.dtype = sample_as_capture(type.dtype);
+    return type;
 }
 
 bool reader_read(struct reader *reader, void *samples, size_t count, size_t *got)

@@ -9,4 +9,6 @@
 bool reader_open(struct reader *reader, const struct location *location);
 /* Fewer than `count` samples only at the end. A file that ends before its shape does fails. */
 bool reader_read(struct reader *reader, void *samples, size_t count, size_t *got);
+/* The type to give the server. A real capture stays narrow, and is computed as float32. */
+c32_type reader_sent_type(const struct reader *reader);
 void reader_close(struct reader *reader);

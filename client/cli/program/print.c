@@ -51,9 +51,10 @@ static struct sample value_at(struct page *page, int64_t index)
                       page->remote->exponent);
 }
 
+/* A uint64 comes as its bits. */
 static int64_t integer_at(struct page *page, int64_t index)
 {
-    if (page->remote->type.dtype != C32_INT64)
+    if (c32_dtype_size(page->remote->type.dtype) != sizeof(int64_t))
         return (int64_t)value_at(page, index).real;
     int64_t value;
     memcpy(&value, page->samples + fetch(page, index) * sizeof value, sizeof value);
@@ -94,6 +95,8 @@ static void format_value(struct page *page, int64_t index, char out[2 * NUMBER_B
     struct sample value = value_at(page, index);
     if (type->dtype == C32_BOOL) {
         sprintf(out, "%s", value.real ? "True" : "False");
+    } else if (type->dtype == C32_UINT64) {
+        sprintf(out, "%" PRIu64, (uint64_t)integer_at(page, index));
     } else if (is_integer(type->dtype)) {
         sprintf(out, "%" PRId64, integer_at(page, index));
     } else if (!sample_is_complex(type->dtype)) {
@@ -188,6 +191,8 @@ static json_t *json_of_axis(struct page *page, int axis, int64_t index)
     struct sample value = value_at(page, index);
     if (type->dtype == C32_BOOL)
         return json_boolean(value.real);
+    if (type->dtype == C32_UINT64 && integer_at(page, index) < 0) /* too large for Jansson */
+        return json_sprintf("%" PRIu64, (uint64_t)integer_at(page, index));
     if (is_integer(type->dtype))
         return json_integer(integer_at(page, index));
     if (sample_is_complex(type->dtype))

@@ -57,8 +57,7 @@ static void begin_appending(struct cli_target *target, const struct remote_array
     c32_type type = stream_with_axis(first->type);
     type.shape[0] = UNKNOWN_EXTENT;
     if (target->writer.file == stdout && target->location.format_guessed) {
-        bool wide = type.dtype == C32_COMPLEX128 || type.dtype == C32_FLOAT64 ||
-                    type.dtype == C32_INT64 || type.dtype == C32_INT32;
+        bool wide = sample_needs_double(type.dtype);
         target->location.format = format_find(
             sample_is_complex(type.dtype) ? (wide ? "cf64" : "cf32") : (wide ? "f64" : "f32"));
     }

@@ -43,7 +43,7 @@ static void *allocate_or_die(size_t count, size_t size)
 
 c32_type stream_first_chunk(const struct program *program)
 {
-    c32_type type = program->sources->reader.type;
+    c32_type type = reader_sent_type(&program->sources->reader);
     if (type.shape[0] == UNKNOWN_EXTENT || type.shape[0] > program->chunk)
         type.shape[0] = program->chunk;
     return type;
@@ -254,7 +254,7 @@ static bool check_step(struct stream *stream, int64_t rows, c32_status status,
  * It runs after the first step, which settles the types of the carried values. */
 static void precheck_last_chunk(struct stream *stream)
 {
-    c32_type type = stream->source->reader.type;
+    c32_type type = reader_sent_type(&stream->source->reader);
     if (stream->total_rows < stream->program->chunk || !(type.shape[0] %= stream->program->chunk))
         return;
     c32_request *request = c32_request_new(stream->conn);

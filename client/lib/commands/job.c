@@ -129,6 +129,17 @@ void c32_job_bind_weak(c32_job *job, const char *input, c32_array array)
     bind_object(job, input, BY_HANDLE(array.id))->weak = true;
 }
 
+void c32_job_set_origin(c32_job *job, const char *input, uint32_t origin)
+{
+    JOB_GUARD(job);
+    for (int i = job->bindings.count - 1; i >= 0; i--)
+        if (strcmp(job->bindings.items[i]->name, input) == 0) {
+            job->bindings.items[i]->origin = origin;
+            return;
+        }
+    arena_fail(&job->request->sticky.arena, STATUS_INVALID, "'%.64s' is not bound", input);
+}
+
 void c32_job_bind_kernel(c32_job *job, const char *input, c32_kernel kernel)
 {
     c32_job_bind(job, input, (c32_array){kernel.id});

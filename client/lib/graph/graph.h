@@ -39,6 +39,7 @@ struct c32_graph {
     LIST(const char *) inputs;
     LIST(struct symbol *) variables;
     named_values outputs;
+    bool numpy_rules;
     bool default_outputs; /* `outputs` came from c32_graph_parse; c32_output replaces them */
 };
 

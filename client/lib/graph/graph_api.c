@@ -11,6 +11,12 @@ c32_status c32_graph_check(const c32_graph *graph)
     return graph ? fail_with(&graph->sticky.error) : fail_no_memory();
 }
 
+void c32_graph_use_numpy_rules(c32_graph *graph)
+{
+    if (graph)
+        graph->numpy_rules = true;
+}
+
 c32_value c32_input(c32_graph *graph, const char *name)
 {
     GRAPH_GUARD(graph, no_value);

@@ -9,6 +9,7 @@ struct snapshot snapshot_take(const c32_graph *graph)
     /* A growing list leaves its old items in the arena, so these pointers stay valid. */
     struct snapshot snapshot = {(c32_graph *)graph, C32__V1__GRAPH__INIT, graph->sources.items,
                                 graph->inputs.items, graph->inputs.count};
+    snapshot.message.numpy_rules = graph->numpy_rules;
     snapshot.message.nodes = graph->nodes.items;
     snapshot.message.n_nodes = (size_t)graph->nodes.count;
     snapshot.message.outputs = graph->outputs.items;

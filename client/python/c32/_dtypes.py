@@ -137,8 +137,7 @@ class ArrayType(NamedTuple):
 def wire_form(value: Any) -> NDArray[Any]:
     """The same values: dense, little-endian, and in a dtype of c32's."""
     data = np.asarray(value)
-    name = "int64" if data.dtype.name in ("uint16", "uint32") else dtype_name(data.dtype)
-    return np.asarray(data, dtype_object(name), order="C")
+    return np.asarray(data, dtype_object(dtype_name(data.dtype)), order="C")
 
 
 def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:

@@ -145,6 +145,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "graph_parse": (P, Text),
     "graph_check": (STATUS, P),
     "graph_free": (None, P),
+    "graph_use_numpy_rules": (None, P),
     "graph_input": (TEXT, P, c_size_t),
     "graph_output": (TEXT, P, c_size_t),
     "graph_assigns": (c_bool, P, Text),

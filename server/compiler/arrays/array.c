@@ -1,13 +1,11 @@
-/* Promotion, and pointwise arithmetic. */
+/* Pointwise arithmetic. */
 #include "server/compiler/arrays/array.h"
 
 #include <assert.h>
 #include <limits.h>
 
-struct array weak(struct value *value)
-{
-    return (struct array){.value = value};
-}
+#include "server/compiler/arrays/integer_math.h"
+#include "server/compiler/arrays/promotion.h"
 
 struct array weak_int(struct lowering *g, int64_t number)
 {
@@ -32,72 +30,6 @@ struct array iota(struct lowering *g, int64_t count)
         g, (struct value){.primitive = PRIM_IOTA, .type = SCALAR_INT, .shape = {1, {count}}}));
 }
 
-struct array derive(struct value *value, const struct array *sources, int count)
-{
-    struct array result = {.value = value};
-    for (int i = 0; i < count; i++) {
-        const struct array *source = &sources[i];
-        if (scalar_kind(value->type) >= KIND_REAL) {
-            result.origin |= source->origin;
-            result.widener = result.widener ? result.widener : source->widener;
-        }
-        if (source->rate.samples > result.rate.samples) {
-            result.rate = source->rate;
-            result.rate.axis += value->shape.rank - rank_of(*source);
-        }
-    }
-    return result;
-}
-
-static struct array convert(struct lowering *g, struct array x, enum scalar type)
-{
-    return derive(build_convert(g, x.value, type), &x, 1);
-}
-
-struct array to_kind(struct lowering *g, struct array x, enum kind kind)
-{
-    return convert(g, x, kind_scalar(kind, scalar_is_single(x.value->type)));
-}
-
-/* Whether these promote to single precision: when some are strong, and all of those are single. */
-static bool promote_to_single(struct lowering *g, const struct array *arrays, int count)
-{
-    bool single = false, strong_double = false, is_complex = false;
-    const char *widener = NULL;
-    for (int i = 0; i < count; i++) {
-        is_complex |= kind_of(arrays[i]) == KIND_COMPLEX;
-        if (scalar_is_single(arrays[i].value->type)) {
-            single = true;
-        } else if (arrays[i].origin) {
-            strong_double = true;
-            widener = widener ? widener : arrays[i].widener;
-        }
-    }
-    if (single && is_complex && widener)
-        warn(g,
-             "input '%.64s' has double precision, and widens the rest to 128 bits (complex128); "
-             "narrow it with astype to avoid that",
-             widener);
-    return single && !strong_double;
-}
-
-void promote(struct lowering *g, enum kind least, struct array *arrays, int count)
-{
-    for (int i = 0; i < count; i++)
-        least = kind_of(arrays[i]) > least ? kind_of(arrays[i]) : least;
-    enum scalar type = kind_scalar(least, promote_to_single(g, arrays, count));
-    for (int i = 0; i < count; i++)
-        arrays[i] = convert(g, arrays[i], type);
-}
-
-struct array in_dtype_of(struct lowering *g, struct array x, struct array model)
-{
-    x = convert(g, x, model.value->type);
-    x.origin = model.origin;
-    x.widener = model.widener;
-    return x;
-}
-
 static bool has_precision(enum scalar type, bool single)
 {
     return type == kind_scalar(scalar_kind(type), single);
@@ -119,9 +51,8 @@ static int promotion_steps(const struct pointwise_form *form, const struct array
 }
 
 static const struct pointwise_form *choose_form(struct lowering *g, const struct pointwise *row,
-                                                const struct array *operands, int count)
+                                                const struct array *operands, bool single)
 {
-    bool single = promote_to_single(g, operands, count);
     const struct pointwise_form *best = NULL;
     int least = INT_MAX;
     for (int i = 0; i < row->form_count; i++) {
@@ -139,20 +70,75 @@ static const struct pointwise_form *choose_form(struct lowering *g, const struct
     refuse_as(g, ERROR_TYPE, "%s takes no complex values; use abs or real first", row->name);
 }
 
+/* Copies the operands that promote with each other, which a condition or the exponent of ldexp
+ * does not. Returns their number. */
+static int promoted_operands(const struct pointwise *row, const struct array *operands,
+                             struct array *promoted)
+{
+    const struct pointwise_form *widest = &row->forms[row->form_count - 1];
+    int count = 0;
+    for (int i = 0; i < widest->arity; i++)
+        if (scalar_kind(widest->operands[i]) >= KIND_REAL ||
+            scalar_kind(widest->result) < KIND_REAL)
+            promoted[count++] = operands[i];
+    return count;
+}
+
+/* Whether NumPy computes the function of integers in float64, however narrow they are. */
+static bool takes_integers_as_double(const char *function)
+{
+    return strcmp(function, "divide") == 0 || strcmp(function, "sinc") == 0 ||
+           strcmp(function, "i0") == 0 || strcmp(function, "isclose") == 0;
+}
+
+/* A weak float is compared with float16 as the nearest float16, so that x == 0.1 can be true. */
+static struct value *as_comparand(struct lowering *g, struct array x, int bits)
+{
+    if (bits != 16 || !is_weak(x) || kind_of(x) == KIND_COMPLEX)
+        return x.value;
+    struct output rounded = store(g, x, DTYPE_FLOAT16, false);
+    return reload(g, &rounded).value;
+}
+
 struct array apply_all(struct lowering *g, const char *function, const struct array *operands,
                        int count)
 {
     const struct pointwise *row = pointwise_find(function);
     assert(row && row->forms[0].arity == count);
-    const struct pointwise_form *form = choose_form(g, row, operands, count);
+    struct array promoted[POINTWISE_MAX_OPERANDS], widened[POINTWISE_MAX_OPERANDS];
+    int promoted_count = promoted_operands(row, operands, promoted);
+    struct precision precision =
+        common_precision(g, promoted, promoted_count, takes_integers_as_double(function));
+    const struct pointwise_form *form = choose_form(g, row, operands, precision.single);
+
+    bool whole = form->operands[count - 1] == SCALAR_INT && scalar_kind(form->result) < KIND_REAL;
+    enum dtype dtype = whole ? common_integer(promoted, promoted_count) : DTYPE_NONE;
+    dtype = dtype == DTYPE_BOOL ? DTYPE_INT8 : dtype;
+    if (dtype == DTYPE_FLOAT64 && form->result == SCALAR_INT) { /* uint64 with a signed dtype */
+        for (int i = 0; i < count; i++)
+            widened[i] =
+                form->operands[i] == SCALAR_INT ? to_kind(g, operands[i], KIND_REAL) : operands[i];
+        return apply_all(g, function, widened, count);
+    }
 
     struct shape shape = {0};
     for (int i = 0; i < count; i++)
         shape = broadcast_shapes(g, &shape, shape_of(operands[i]));
     struct value *values[POINTWISE_MAX_OPERANDS];
-    for (int i = 0; i < count; i++)
-        values[i] = broadcast(g, convert(g, operands[i], form->operands[i]), &shape).value;
-    return derive(build_pointwise(g, form, values), operands, count);
+    for (int i = 0; i < count; i++) {
+        struct array x = operands[i];
+        if (form->result == SCALAR_INT)
+            require_fit(g, x, dtype);
+        if (form->result == SCALAR_BOOL && count == 2 && form->operands[i] == SCALAR_FLOAT)
+            x.value = as_comparand(g, x, precision.bits);
+        values[i] = broadcast(g, convert(g, x, form->operands[i]), &shape).value;
+    }
+    struct array result = derive(whole ? integer_function(g, form, values, operands, dtype)
+                                       : build_pointwise(g, form, values),
+                                 operands, count);
+    if (kind_of(result) >= KIND_REAL)
+        return with_precision(result, &precision);
+    return whole && form->result == SCALAR_INT ? with_integer_dtype(result, dtype) : result;
 }
 
 bool known_true(struct lowering *g, struct array condition)

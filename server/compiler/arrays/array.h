@@ -2,22 +2,39 @@
  * function here adds primitives to the program being built, on the thread that is lowering. A
  * `struct array` is passed by value, and points into the lowering's arena.
  *
- * An array is *weak* if it depends on no floating array with a dtype of its own: literals, scalar
- * bindings, integers, and constructors without `dtype=`. Like a Python scalar in NumPy, it takes
- * the precision of the other operand. Any other array is *strong*. */
+ * An array has the dtype that NumPy would give it, and its value may be computed in a wider type.
+ * Its part in promotion is one of three:
+ *
+ * - *Weak*: it has no dtype, and takes that of the other operand, as a Python scalar does in NumPy.
+ *   Literals and scalar bindings are weak. So are the indices and constants that an op makes for
+ *   itself (weak, iota, filled), until the op returns them.
+ * - *Generated*: a constructor without `dtype=`, an array of bool, int32 or int64, or what is made
+ *   from those alone. Arithmetic with it is as wide as NumPy's, but it does not widen the dtype of
+ *   a complex result, nor a transform, product or filter of narrower data. In a graph with
+ *   numpy_rules it is data like any other.
+ * - *Data*: any other array. */
 #pragma once
 
 #include "server/compiler/program/builder.h"
 
-/* The dtypes of the floating arrays that a value depends on, as bits. They decide the dtype that it
- * is stored as. A weak value has none. */
+/* The dtypes of the data that a floating value depends on, as bits. They decide the dtype of a
+ * complex result. A weak or generated value has none. Clients keep them as an opaque number. */
 enum origin {
-    ORIGIN_STRONG = 1 << 0, /* set for any dtype. Real 0-d arrays set no other bit. */
-    ORIGIN_HALF = 1 << 1,   /* complex32 or float16 */
-    ORIGIN_BHALF = 1 << 2,  /* bcomplex32 */
-    ORIGIN_WIDE = 1 << 3,   /* any other dtype */
-    ORIGIN_SCALED = 1 << 4,
+    ORIGIN_DATA = 1 << 0,    /* set with any other */
+    ORIGIN_HALF = 1 << 1,    /* complex32 */
+    ORIGIN_BHALF = 1 << 2,   /* bcomplex32 */
+    ORIGIN_FLOAT16 = 1 << 3, /* unless it is 0-d */
+    ORIGIN_SINGLE = 1 << 4,  /* any other dtype that is computed in float, unless real and 0-d */
+    ORIGIN_DOUBLE = 1 << 5,
+    ORIGIN_SCALED = 1 << 6,
+    ORIGIN_WIDTHS = ORIGIN_HALF | ORIGIN_BHALF | ORIGIN_FLOAT16 | ORIGIN_SINGLE,
 };
+
+/* Whether there is data, and none of it has double precision. */
+static inline bool has_single_data(unsigned origin)
+{
+    return (origin & (ORIGIN_DATA | ORIGIN_DOUBLE)) == ORIGIN_DATA;
+}
 
 /* The time axis of an array that is computed from a chunk of a stream, and its decimation. */
 struct rate {
@@ -28,6 +45,7 @@ struct rate {
 
 struct array {
     struct value *value;
+    enum dtype dtype; /* DTYPE_NONE if it is weak. Read it with dtype_of. */
     unsigned origin;
     const char *widener; /* for a warning: a double-precision input that it depends on */
     struct rate rate;
@@ -61,6 +79,11 @@ static inline enum kind kind_of(struct array x)
     return scalar_kind(x.value->type);
 }
 
+static inline bool is_weak(struct array x)
+{
+    return x.dtype == DTYPE_NONE;
+}
+
 static inline const struct shape *shape_of(struct array x)
 {
     return &x.value->shape;
@@ -86,26 +109,66 @@ static inline int64_t size_of(struct array x)
 #define ARRAYS(...)                                                                                \
     (struct array[]){__VA_ARGS__}, sizeof((struct array[]){__VA_ARGS__}) / sizeof(struct array)
 
+/* ---- Dtypes (promotion.c) ---- */
+
+/* NumPy's dtype for x, or for an array of it if it is weak. complex32 counts as complex64 here:
+ * see natural_type. */
+enum dtype dtype_of(struct array x);
+/* A value of single precision cannot be weak, and counts as data. */
+struct array weak(struct value *value);
+/* x as an array with a dtype, if it was weak. */
+struct array generated(struct array x);
+
+/* Wraps a value that was computed from `sources`, inheriting their rate. A floating value has the
+ * precision and origin of the floating sources. An integer one has the dtype of the first source if
+ * that is an integer too, and must be in its range. */
+struct array derive(struct value *value, const struct array *sources, int count);
+
+/* Converts to another kind. Floats keep their precision, and integers become float64. */
+struct array to_kind(struct lowering *g, struct array x, enum kind kind);
+/* As astype, but nothing is rounded to 16 bits. */
+struct array to_dtype(struct lowering *g, struct array x, enum dtype dtype);
+/* x converted to the dtype of `model`, as when it is assigned to an element of that. */
+struct array in_dtype_of(struct lowering *g, struct array x, struct array model);
+/* Converts the arrays, in place, to their common dtype, which is at least of the kind `least`. */
+void promote(struct lowering *g, enum kind least, struct array *arrays, int count);
+
+/* To work in double precision, and to come back to the precision of `model`. They keep track of
+ * 16-bit origins, so the result is stored as x would be. */
+struct array in_double(struct lowering *g, struct array x);
+struct array in_precision_of(struct lowering *g, struct array x, struct array model);
+
+/* ---- Narrowing (narrowing.c) ---- */
+
+/* x in the type that its dtype is computed in, if generated operands have made it wider.
+ * Reductions, transforms, products and filters get their arguments so. */
+struct array in_own_precision(struct lowering *g, struct array x);
+/* For the operands of a transform, product or filter. Narrows generated ones, in place, to the
+ * precision of the data. Warns if some data makes the rest double. */
+void match_precision(struct lowering *g, struct array *arrays, int count);
+
+/* ---- Integers (integer_math.c) ---- */
+
+/* An integer dtype's range, as far as int64 reaches. */
+int64_t least_integer(enum dtype dtype);
+int64_t greatest_integer(enum dtype dtype);
+/* Refuses x if it is a weak, known integer that an integer dtype cannot hold. */
+void require_fit(struct lowering *g, struct array x, enum dtype dtype);
+/* Relabels integers that are in the dtype's range already. */
+struct array with_integer_dtype(struct array x, enum dtype dtype);
+/* Integers as weak int64, for arithmetic on indices that neither wraps early nor widens floats. */
+struct array as_index(struct array x);
+/* For primitives and routines that order values. uint64 gets the bits that sort alike as int64,
+ * and a second call undoes that. Any other x is returned as it is. */
+struct array order_key(struct lowering *g, struct array x);
+
 /* ---- Numbers (array.c) ---- */
 
-struct array weak(struct value *value);
 struct array weak_int(struct lowering *g, int64_t number);
 struct array weak_real(struct lowering *g, double number);
 struct array iota(struct lowering *g, int64_t count);
 /* A weak array with that number in every element. */
 struct array filled(struct lowering *g, enum kind kind, double number, const struct shape *shape);
-
-/* Wraps a value that was computed from `sources`, inheriting their origin and rate. */
-struct array derive(struct value *value, const struct array *sources, int count);
-
-/* Converts to another kind, and keeps the precision. */
-struct array to_kind(struct lowering *g, struct array x, enum kind kind);
-/* Converts the arrays, in place, to one type: the widest kind among them and `least`, at their
- * common precision. */
-void promote(struct lowering *g, enum kind least, struct array *arrays, int count);
-
-/* x converted to the dtype of `model`, as when it is assigned to an element of that. */
-struct array in_dtype_of(struct lowering *g, struct array x, struct array model);
 
 /* Applies a function of kernels/pointwise.def, by name, with promotion and broadcasting. */
 struct array apply_all(struct lowering *g, const char *function, const struct array *operands,
@@ -203,7 +266,12 @@ int64_t common_divisor(int64_t a, int64_t b);
 /* ---- Reductions (reductions.c) ---- */
 
 struct array reduce(struct lowering *g, enum reducer reducer, struct array x, uint32_t axes);
+/* Integers are summed as int64 or uint64, as in NumPy. */
 struct array sum(struct lowering *g, struct array x, uint32_t axes);
+/* A sum that keeps x's dtype, as a matrix product's does. */
+struct array sum_in_dtype(struct lowering *g, struct array x, uint32_t axes);
+/* Booleans and integers in the 64-bit dtype that NumPy sums them in. Floats are unchanged. */
+struct array as_summand(struct lowering *g, struct array x);
 /* A sum, product, minimum or maximum along a short axis, as one pointwise op for each element. */
 struct array unrolled_reduce(struct lowering *g, enum reducer reducer, struct array x, int axis);
 /* How many are true, as a 0-d value. */
@@ -254,11 +322,6 @@ struct value **call_routine(struct lowering *g, const struct call *call,
 
 /* ---- Statistics without needless overflow or underflow (statistics.c) ---- */
 
-/* Converts x to double precision, or to the precision of `model`. Neither changes its origin, so
- * the result is stored as x would be. */
-struct array in_double(struct lowering *g, struct array x);
-struct array in_precision_of(struct lowering *g, struct array x, struct array model);
-
 struct array mean(struct lowering *g, struct array x, uint32_t axes);
 struct array midpoint(struct lowering *g, struct array a, struct array b);
 /* With `root`, the standard deviation. */
@@ -272,6 +335,9 @@ struct array product_along(struct lowering *g, struct array x, uint32_t axes);
 struct array load_input(struct lowering *g, int index);
 /* The type that an array is stored as by default. */
 struct array_type natural_type(struct array x);
+/* What a later graph must be told of x, if it is stored as that type, to promote it as x would be.
+ * 0 if the type says it all. */
+unsigned stored_origin(struct array x, const struct array_type *type);
 /* Refuses a sample format. */
 void require_storable(struct lowering *g, enum dtype dtype);
 /* Describes how x is stored as an output. The caller sets the name. */

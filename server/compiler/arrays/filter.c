@@ -46,10 +46,10 @@ static bool is_integral(struct array x)
     return kind_of(x) < KIND_REAL;
 }
 
-static struct array at_precision(struct lowering *g, struct array x, bool single)
+/* x with the precision of `model`, and real if it was an integer. */
+static struct array at_precision(struct lowering *g, struct array x, struct array model)
 {
-    enum kind kind = is_integral(x) ? KIND_REAL : kind_of(x);
-    return derive(build_convert(g, x.value, kind_scalar(kind, single)), &x, 1);
+    return in_precision_of(g, is_integral(x) ? to_kind(g, x, KIND_REAL) : x, model);
 }
 
 /* ---- As products and a sum ---- */
@@ -98,7 +98,7 @@ static struct array sum_of_products(struct lowering *g, struct array x, struct a
                          filled(g, kind_of(products), 0, NO_AXES));
     int64_t count = extent_of(products, -1);
     if (count > MOST_UNROLLED_TAPS)
-        return sum(g, products, last_axis(products));
+        return sum_in_dtype(g, products, last_axis(products));
     /* Without a reduction it is element-wise, and fuses with whatever follows. */
     struct array y = select_at(g, products, rank_of(x), 0);
     for (int64_t k = 1; k < count; k++)
@@ -185,9 +185,9 @@ static struct array convolve_blocks(struct lowering *g, struct array blocks, str
 /* An upper bound on the 2-norm along the last axis, in the precision of x. */
 static struct array norm_of(struct lowering *g, struct array x)
 {
-    struct array energy = sum(g, squared_magnitude(g, at_precision(g, x, false)), last_axis(x));
+    struct array energy = sum(g, squared_magnitude(g, in_double(g, x)), last_axis(x));
     struct array norm = apply(g, "sqrt", add(g, energy, weak_real(g, LEAST_ENERGY)));
-    return at_precision(g, norm, scalar_is_single(x.value->type));
+    return in_precision_of(g, norm, x);
 }
 
 /* Overlap-save as one kernel. That is given the spectra of h and of |h|, the sums of |h| over each
@@ -314,8 +314,8 @@ static struct array filter_floats(struct lowering *g, struct array x, struct arr
 {
     struct array common[] = {x, h};
     promote(g, KIND_REAL, common, 2);
-    x = at_precision(g, x, scalar_is_single(common[0].value->type));
-    h = at_precision(g, h, scalar_is_single(common[0].value->type));
+    x = at_precision(g, x, common[0]);
+    h = at_precision(g, h, common[0]);
     if (fir->method == METHOD_FFT ||
         (fir->method == METHOD_AUTO && transforms_are_cheaper(g, x, h, fir)))
         return overlap_save(g, x, h, fir);
@@ -327,12 +327,20 @@ static struct array filter_integers(struct lowering *g, struct array x, struct a
 {
     if (fir->method != METHOD_FFT)
         return sum_of_products(g, x, h, fir);
-    enum kind kind = kind_of(h) > kind_of(x) ? kind_of(h) : kind_of(x);
-    return to_kind(g, apply(g, "round", filter_floats(g, x, h, fir)), kind);
+    struct array pair[] = {x, h};
+    promote(g, KIND_BOOL, pair, 2);
+    struct array y = apply(g, "round", filter_floats(g, x, h, fir));
+    if (kind_of(*pair) == KIND_INT && dtype_of(*pair) != DTYPE_UINT64)
+        y = to_kind(g, y, KIND_INT); /* so that it wraps, as a direct sum does */
+    return kind_of(*pair) == KIND_REAL ? y : to_dtype(g, y, dtype_of(*pair));
 }
 
 struct array fir_filter(struct lowering *g, struct array x, struct array h, struct fir fir)
 {
+    struct array pair[] = {x, h};
+    match_precision(g, pair, 2);
+    x = pair[0];
+    h = pair[1];
     struct rate rate = x.rate;
     x.rate = h.rate = (struct rate){0}; /* the blocks' hops must not enter chunk_multiple */
 

@@ -12,8 +12,7 @@ struct array identity_matrix(struct lowering *g, int64_t rows, int64_t columns, 
 static struct array sum_of_products(struct lowering *g, struct array a, struct array b, int back)
 {
     struct array products = multiply(g, a, b);
-    struct array total = sum(g, products, 1U << (rank_of(products) - back));
-    return to_kind(g, total, kind_of(a) > kind_of(b) ? kind_of(a) : kind_of(b));
+    return sum_in_dtype(g, products, 1U << (rank_of(products) - back));
 }
 
 static struct shape with_matrix(struct lowering *g, struct shape batch, int64_t rows,
@@ -126,6 +125,10 @@ struct array matmul(struct lowering *g, struct array a, struct array b, bool tf3
     if (extent_of(a, -1) != rows)
         refuse(g, "shapes %s and %s do not multiply: %" PRId64 " columns against %" PRId64 " rows",
                SHAPE_TEXT(a), SHAPE_TEXT(b), extent_of(a, -1), rows);
+    struct array pair[] = {a, b};
+    match_precision(g, pair, 2);
+    a = pair[0];
+    b = pair[1];
     if (rank_of(b) == 1)
         return sum_of_products(g, a, b, 1);
     if (rank_of(a) == 1)

@@ -7,7 +7,7 @@
 /* Real values in a type that the routines take, with the same order. */
 static struct array as_keys(struct lowering *g, struct array x)
 {
-    return kind_of(x) == KIND_BOOL ? to_kind(g, x, KIND_INT) : x;
+    return kind_of(x) == KIND_BOOL ? to_kind(g, x, KIND_INT) : order_key(g, x);
 }
 
 /* The inverse of as_keys(model). */
@@ -16,7 +16,7 @@ static struct array from_keys(struct lowering *g, struct array keys, struct arra
     model.value = build_convert(g, keys.value, model.value->type);
     model.rate = keys.rate;
     model.timing = NULL;
-    return model;
+    return order_key(g, model);
 }
 
 /* Makes the leading axes into one. */
@@ -109,7 +109,7 @@ struct array top_indices(struct lowering *g, struct array x, int64_t k)
     if (block < MIN_BLOCK || size_of(x) == 0 || kind_of(x) == KIND_COMPLEX)
         return slice(g, argsort(g, x, last, true), last, 0, k);
 
-    struct array rows = as_rows(g, as_keys(g, x));
+    struct array rows = as_rows(g, as_index(as_keys(g, x)));
     rows.rate = (struct rate){0};
     int64_t height = extent_of(rows, 0), covered = length / block * block;
     struct array maxima = reduce(g, REDUCE_MAX, frames(g, rows, 1, block, block), 1U << 2);

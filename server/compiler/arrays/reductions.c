@@ -27,6 +27,15 @@ struct array unrolled_reduce(struct lowering *g, enum reducer reducer, struct ar
     return result;
 }
 
+struct array as_summand(struct lowering *g, struct array x)
+{
+    if (kind_of(x) >= KIND_REAL)
+        return x;
+    x = to_kind(g, x, KIND_INT);
+    bool is_unsigned = dtypes[dtype_of(x)].kind == 'u';
+    return is_weak(x) ? x : with_integer_dtype(x, is_unsigned ? DTYPE_UINT64 : DTYPE_INT64);
+}
+
 struct array reduce(struct lowering *g, enum reducer reducer, struct array x, uint32_t axes)
 {
     bool arithmetic = reducer <= REDUCE_PROD, finds_position = reducer >= REDUCE_ARGMIN;
@@ -35,8 +44,7 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
         require_order(g, x);
     if (!arithmetic && count == 0)
         refuse(g, "there is nothing to choose from along an empty axis of shape %s", SHAPE_TEXT(x));
-    if (arithmetic && kind_of(x) == KIND_BOOL)
-        x = to_kind(g, x, KIND_INT);
+    x = arithmetic ? as_summand(g, x) : order_key(g, x);
 
     struct shape shape = shape_without(shape_of(x), axes);
     enum scalar type = finds_position ? SCALAR_INT : x.value->type;
@@ -47,7 +55,8 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
         value = build_reshape(g, x.value, &shape);
     else if (x.value->primitive == PRIM_TABLE && x.value->type == SCALAR_INT && rank_of(x) == 1 &&
              count <= MAX_RANK && !finds_position)
-        value = unrolled_reduce(g, reducer, x, 0).value; /* folds, so prod(x.shape) can be a size */
+        /* This folds, so that prod(x.shape) can be a size. */
+        value = unrolled_reduce(g, reducer, as_index(x), 0).value;
     else
         value = build_value(g, (struct value){.primitive = PRIM_REDUCE,
                                               .type = type,
@@ -58,12 +67,22 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
     struct array result = derive(value, &x, 1);
     result.rate = axes >> x.rate.axis & 1 ? (struct rate){0} : x.rate;
     result.rate.axis = __builtin_popcount(~axes & ((1U << result.rate.axis) - 1));
-    return result;
+    if (finds_position)
+        return with_integer_dtype(result, is_weak(x) ? DTYPE_NONE : DTYPE_INT64);
+    return arithmetic ? result : order_key(g, result);
 }
 
 struct array sum(struct lowering *g, struct array x, uint32_t axes)
 {
     return reduce(g, REDUCE_SUM, x, axes);
+}
+
+struct array sum_in_dtype(struct lowering *g, struct array x, uint32_t axes)
+{
+    struct array total = sum(g, x, axes);
+    return kind_of(x) >= KIND_REAL || (is_weak(x) && kind_of(x) == KIND_INT)
+               ? total
+               : to_dtype(g, total, dtype_of(x));
 }
 
 struct value *count_true(struct lowering *g, struct array x)

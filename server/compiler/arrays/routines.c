@@ -34,6 +34,8 @@ struct value **call_routine(struct lowering *g, const struct call *call,
 struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis)
 {
     int64_t length = extent_of(x, axis);
+    if (call->routine == &routine_cumsum)
+        x = as_summand(g, x);
     if (size_of(x) == 0 || length == 1)
         return x;
     struct array last = move_axis(g, x, axis, rank_of(x) - 1);

@@ -7,20 +7,6 @@
 
 #include "server/compiler/arrays/array.h"
 
-struct array in_double(struct lowering *g, struct array x)
-{
-    enum kind kind = kind_of(x) == KIND_COMPLEX ? KIND_COMPLEX : KIND_REAL;
-    x.value = build_convert(g, x.value, kind_scalar(kind, false));
-    return x;
-}
-
-struct array in_precision_of(struct lowering *g, struct array x, struct array model)
-{
-    enum scalar type = kind_scalar(kind_of(x), scalar_is_single(model.value->type));
-    x.value = build_convert(g, x.value, type);
-    return x;
-}
-
 /* Whether x is floating and of double precision, so that no wider type is there to work in. */
 static bool is_double_precision(struct array x)
 {

@@ -1,24 +1,39 @@
 /* Between stored dtypes and computed values: loading, the dtype of a result, and scaling. */
+#include "server/compiler/arrays/promotion.h"
 #include "server/compiler/arrays/range.h"
 
 enum { UNSCALE_DEPTH = 8 };
 
-static unsigned origin_of(const struct array_type *type)
+unsigned input_origin(const struct array_type *type)
 {
-    enum kind kind = scalar_kind(dtype_scalar(type->dtype));
-    if (kind < KIND_REAL)
+    enum scalar computed = dtype_scalar(type->dtype);
+    if (scalar_kind(computed) < KIND_REAL)
         return 0;
-    if (kind == KIND_REAL && type->shape.rank == 0)
-        return ORIGIN_STRONG;
-    if (type->dtype == DTYPE_COMPLEX32 || type->dtype == DTYPE_FLOAT16)
-        return ORIGIN_STRONG | ORIGIN_HALF | (type->scaled ? ORIGIN_SCALED : 0);
-    return ORIGIN_STRONG | (type->dtype == DTYPE_BCOMPLEX32 ? ORIGIN_BHALF : ORIGIN_WIDE);
+    if (!scalar_is_single(computed))
+        return ORIGIN_DATA | ORIGIN_DOUBLE;
+    if (computed == SCALAR_FLOAT && type->shape.rank == 0)
+        return ORIGIN_DATA;
+    if (type->dtype == DTYPE_COMPLEX32)
+        return ORIGIN_DATA | ORIGIN_HALF | (type->scaled ? ORIGIN_SCALED : 0);
+    return ORIGIN_DATA | (type->dtype == DTYPE_BCOMPLEX32 ? ORIGIN_BHALF
+                          : type->dtype == DTYPE_FLOAT16  ? ORIGIN_FLOAT16
+                                                          : ORIGIN_SINGLE);
+}
+
+unsigned stored_origin(struct array x, const struct array_type *type)
+{
+    /* A 16-bit complex dtype says where it came from, and nothing narrows a double. */
+    enum scalar computed = dtype_scalar(type->dtype);
+    bool matters = computed == SCALAR_FLOAT || type->dtype == DTYPE_COMPLEX64;
+    return matters && has_single_data(x.origin) && x.origin != input_origin(type) ? x.origin : 0;
 }
 
 /* Wraps a value as if it had been loaded from an array of that type. */
 static struct array loaded_array(struct value *value, const struct array_type *type)
 {
-    return (struct array){.value = value, .origin = origin_of(type)};
+    bool own = value->type == SCALAR_INT || type->dtype == DTYPE_FLOAT16;
+    return (struct array){value, own ? type->dtype : scalar_dtype(value->type),
+                          .origin = input_origin(type)};
 }
 
 struct array load_input(struct lowering *g, int index)
@@ -30,10 +45,13 @@ struct array load_input(struct lowering *g, int index)
                                                        .dtype = type->dtype,
                                                        .shape = type->shape,
                                                        .input.index = index});
-    struct array x =
-        binding->weak && !scalar_is_single(data->type) ? weak(data) : loaded_array(data, type);
-    if (x.origin && !scalar_is_single(data->type))
+    struct array x = loaded_array(data, type);
+    if (binding->weak && !scalar_is_single(data->type))
+        x = rank_of(x) ? generated(weak(data)) : weak(data);
+    else if (dtypes[dtype_of(x)].size >= 4 && !scalar_is_single(data->type))
         x.widener = g->graph->inputs.items[index];
+    if (binding->origin && scalar_is_single(data->type))
+        x.origin = ORIGIN_DATA | (binding->origin & (ORIGIN_WIDTHS | ORIGIN_SCALED));
     if (binding->loop_variance == LOOP_STREAMED && rank_of(x) > 0)
         x.rate.samples = 1;
     if (!type->scaled)
@@ -49,11 +67,11 @@ struct array load_input(struct lowering *g, int index)
 
 struct array_type natural_type(struct array x)
 {
-    struct array_type type = {.dtype = scalar_dtype(x.value->type), .shape = *shape_of(x)};
-    unsigned widths = x.origin & (ORIGIN_HALF | ORIGIN_BHALF | ORIGIN_WIDE);
+    struct array_type type = {.dtype = dtype_of(x), .shape = *shape_of(x)};
+    unsigned widths = x.origin & ORIGIN_WIDTHS;
     if (type.dtype == DTYPE_COMPLEX64 && widths == ORIGIN_BHALF)
         type.dtype = DTYPE_BCOMPLEX32;
-    if (type.dtype == DTYPE_COMPLEX64 && widths == ORIGIN_HALF) {
+    if (type.dtype == DTYPE_COMPLEX64 && (widths & ~ORIGIN_FLOAT16) == ORIGIN_HALF) {
         type.dtype = DTYPE_COMPLEX32;
         type.scaled = x.origin & ORIGIN_SCALED;
     }
@@ -71,12 +89,13 @@ struct output store(struct lowering *g, struct array x, enum dtype dtype, bool s
 {
     enum scalar type = dtype_scalar(dtype);
     struct output output = {.type = {dtype, scaled, *shape_of(x)}};
-    x = to_kind(g, x, scalar_kind(type));
+    /* Storing rounds, so a double is not made a float first. */
     if (!scalar_is_single(type))
-        x.value = build_convert(g, x.value, type);
-    if (dtype == DTYPE_INT32 && x.value->dtype != dtype)
-        x = apply(g, "minimum", apply(g, "maximum", x, weak_int(g, INT32_MIN)),
-                  weak_int(g, INT32_MAX));
+        x = to_dtype(g, x, dtype);
+    else if (kind_of(x) == KIND_INT && dtypes[dtype].size >= 4 && dtype == scalar_dtype(type))
+        x = convert(g, x, type);
+    else
+        x = to_kind(g, in_own_precision(g, x), scalar_kind(type));
     if (scaled) {
         struct array exponent = fitting_exponent(g, x);
         output.exponent = exponent.value;

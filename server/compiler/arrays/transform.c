@@ -60,6 +60,7 @@ static struct value *unroll_filters(struct lowering *g, struct value *value, int
 
 struct array transform(struct lowering *g, struct array x, int axis, bool inverse)
 {
+    match_precision(g, &x, 1);
     x = to_kind(g, x, KIND_COMPLEX);
     x.value = unroll_filters(g, x.value, 3);
     if (extent_of(x, axis) > 1)

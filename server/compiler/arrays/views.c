@@ -333,6 +333,7 @@ struct array gather(struct lowering *g, struct array x, int axis, struct array i
 
 struct array checked_indices(struct lowering *g, struct array indices, int64_t extent)
 {
+    indices = as_index(indices);
     struct array zero = weak_int(g, 0), end = weak_int(g, extent);
     struct array wrapped = where(g, apply(g, "less", indices, zero), add(g, indices, end), indices);
     struct array outside = apply(g, "logical_or", apply(g, "less", wrapped, zero),

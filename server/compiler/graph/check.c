@@ -196,6 +196,7 @@ static void check_graph(void *context)
     struct graph *graph = c->graph = arena_new(c->arena, struct graph, 1);
     struct graph_body *body = c->body = arena_new(c->arena, struct graph_body, 1);
     graph->body = body;
+    graph->numpy_rules = message->numpy_rules;
     body->node_count = (int)message->n_nodes;
     body->nodes = arena_new(c->arena, struct node, body->node_count);
     for (c->node = 0; c->node < body->node_count; c->node++)

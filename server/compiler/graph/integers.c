@@ -23,8 +23,13 @@ enum { WIDE_BITS = 127 };
     X(positive)                                                                                    \
     X(abs)                                                                                         \
     X(invert)                                                                                      \
-    X(left_shift) X(right_shift) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(minimum) X(maximum) \
-        X(int) X(equal) X(not_equal) X(less) X(less_equal) X(greater) X(greater_equal)
+    X(left_shift)                                                                                  \
+    X(right_shift)                                                                                 \
+    X(bitwise_and)                                                                                 \
+    X(bitwise_or)                                                                                  \
+    X(bitwise_xor)                                                                                 \
+    X(minimum)                                                                                     \
+    X(maximum) X(int) X(equal) X(not_equal) X(less) X(less_equal) X(greater) X(greater_equal)
 #define AS_CONSTANT(name) EXACT_##name,
 #define AS_TEXT(name) #name,
 
@@ -252,18 +257,12 @@ static struct term integer_result(struct lowering *g, enum exact_op op, struct i
     return rounded_result(g, op, x.nearest, y.nearest);
 }
 
-/* As number_type, but a number that was given a dtype counts as an array. */
-static enum scalar plain_type(struct term x)
-{
-    return x.is == TERM_ARRAY && x.stored ? SCALAR_COUNT : number_type(x);
-}
-
 /* Whether the arguments are all known integers, or some of them booleans. */
 static bool are_integers(const struct term *arguments, int count)
 {
     bool any_integer = false;
     for (int i = 0; i < count; i++) {
-        enum scalar type = arguments[i].is == TERM_WIDE_INT ? SCALAR_INT : plain_type(arguments[i]);
+        enum scalar type = arguments[i].is == TERM_WIDE_INT ? SCALAR_INT : weak_type(arguments[i]);
         if (type > SCALAR_INT)
             return false;
         any_integer |= type == SCALAR_INT;
@@ -369,6 +368,18 @@ static bool works_in_floats(struct lowering *g, const struct signature *signatur
     return row || signature->op.floating;
 }
 
+static bool works_in_uint64(struct lowering *g, const struct signature *signature,
+                            const struct term *arguments)
+{
+    for (int i = 0; signature->family != &syntax_family && i < signature->count; i++) {
+        struct term x = arguments[i];
+        if ((x.is == TERM_ARRAY && dtype_of(x.array) == DTYPE_UINT64) ||
+            (x.is == TERM_TEXT && strcmp(x.name, "dtype") == 0 && as_dtype(g, x) == DTYPE_UINT64))
+            return true;
+    }
+    return false;
+}
+
 struct term lower_with_integers(struct lowering *g, const struct signature *signature,
                                 struct term *arguments)
 {
@@ -376,7 +387,7 @@ struct term lower_with_integers(struct lowering *g, const struct signature *sign
     if (op != NOT_EXACT && are_integers(arguments, signature->count))
         return lower_integers(g, op, arguments, signature->count);
 
-    if (op == EXACT_int && plain_type(arguments[0]) == SCALAR_DOUBLE &&
+    if (op == EXACT_int && weak_type(arguments[0]) == SCALAR_DOUBLE &&
         exceeds_int64(g, as_array(g, arguments[0]))) {
         double real = as_real(g, arguments[0]);
         return fabs(real) < ldexp(1, WIDE_BITS) ? wide_term((wide)real) : rounded_term(g, real);
@@ -388,7 +399,10 @@ struct term lower_with_integers(struct lowering *g, const struct signature *sign
             continue;
         if (works_in_floats(g, signature, arguments))
             arguments[i] = wide_as_real(g, arguments[i]);
-        else if (compares) /* it exceeds every int64, but the nearest float may not */
+        else if (works_in_uint64(g, signature, arguments))
+            arguments[i] = wide_as_uint64(g, arguments[i]);
+        /* It exceeds every value of the other operand, but the nearest float may not. */
+        if (compares && arguments[i].is == TERM_WIDE_INT)
             arguments[i] = real_term(arguments[i].wide.nearest < 0 ? -INFINITY : INFINITY);
         arguments[i].name = signature->parameters[i].name;
     }

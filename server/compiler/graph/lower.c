@@ -32,6 +32,49 @@ static struct term resolve(struct walk *walk, const struct argument *argument)
     return argument->literal ? *argument->literal : follow(walk, argument->reference);
 }
 
+/* Whether the op sums across elements, and so works in the precision of its operands' dtypes even
+ * where generated values have made them wider. */
+static bool narrows_operands(const struct signature *signature)
+{
+    const struct family *family = signature->family;
+    return family == &reduction_family || family == &fft_family || family == &linalg_family ||
+           family == &signal_family;
+}
+
+/* What an op returns is an array, and so no longer weak. The exception is arithmetic on scalars in
+ * program text, such as sqrt(2). */
+static struct term with_dtypes(struct lowering *g, struct term result, bool from_scalars)
+{
+    if (result.is == TERM_ARRAY && (rank_of(result.array) > 0 || !from_scalars))
+        result.array = generated(result.array);
+    if (result.is != TERM_TUPLE)
+        return result;
+    struct term *items = arena_copy(g->arena, result.items, result.count * sizeof *items);
+    for (int i = 0; i < result.count; i++)
+        if (items[i].is == TERM_ARRAY)
+            items[i] = with_dtypes(g, items[i], from_scalars);
+    result.items = items;
+    return result;
+}
+
+static struct term lower_op(struct lowering *g, const struct signature *signature,
+                            struct term *arguments)
+{
+    bool from_scalars = !g->graph->numpy_rules && signature->family != &creation_family;
+    bool from_sequence = signature->count > 0 && is_sequence(arguments[0]);
+    for (int i = 0; i < signature->count; i++) {
+        if (arguments[i].is != TERM_ARRAY)
+            continue;
+        from_scalars &= is_weak(arguments[i].array);
+        if (narrows_operands(signature))
+            arguments[i].array = in_own_precision(g, arguments[i].array);
+    }
+    struct term result = lower_with_integers(g, signature, arguments);
+    if (signature->family == &syntax_family)
+        return result;
+    return with_dtypes(g, result, from_scalars || (from_sequence && is_sequence(result)));
+}
+
 static struct term lower_node(struct walk *walk, const struct node *node)
 {
     struct lowering *g = &walk->g;
@@ -54,7 +97,7 @@ static struct term lower_node(struct walk *walk, const struct node *node)
         arguments[i].name = signature->parameters[i].name;
     g->node_first_value = g->values.count;
     g->node_asked = false;
-    struct term result = lower_with_integers(g, signature, arguments);
+    struct term result = lower_op(g, signature, arguments);
     if (!walk->timed)
         return result;
     walk->untimed[g->node] = g->node_asked;
@@ -71,7 +114,13 @@ struct description describe_term(struct lowering *g, struct term x)
 {
     if (x.is != TERM_ARRAY && x.is != TERM_NUMBER)
         return (struct description){0};
-    return (struct description){stored_type(g, x), !as_array(g, x).origin};
+    struct array array = as_array(g, x);
+    struct array_type type = stored_type(g, x);
+    /* Bound as weak, an array is generated and a 0-d one is a scalar. */
+    bool widens_nothing = !array.origin || (has_single_data(array.origin) && rank_of(array) > 0);
+    bool weak = widens_nothing && !scalar_is_single(dtype_scalar(type.dtype)) &&
+                type.dtype == dtypes[type.dtype].computed && !g->graph->numpy_rules;
+    return (struct description){type, weak, stored_origin(array, &type)};
 }
 
 /* The type in which a carried value goes on to the next step. */
@@ -95,7 +144,7 @@ static struct description carried_type(struct lowering *g, const struct binding 
         refuse(g, "it is carried as %s, which cannot hold the %s that it has become",
                dtypes[type->dtype].name, dtypes[result.type.dtype].name);
     bool scaled = type->scaled && !start->keeps_range;
-    return (struct description){{type->dtype, scaled, *shape}, kind < KIND_REAL};
+    return (struct description){.type = {type->dtype, scaled, *shape}};
 }
 
 static struct output store_output(struct lowering *g, struct term x, const struct binding *start,

@@ -77,6 +77,7 @@ struct term with_dtype(struct lowering *g, struct array x, struct term dtype)
 {
     if (is_none(dtype))
         return array_term(x);
+    require_fit(g, x, as_dtype(g, dtype));
     struct output stored = store_in_range(g, x, as_dtype(g, dtype));
     return stored_term(g, x, reload_in_range(g, &stored), &stored);
 }
@@ -89,9 +90,24 @@ struct array_type stored_type(struct lowering *g, struct term x)
 enum scalar number_type(struct term x)
 {
     if (x.is == TERM_ARRAY && value_is_known(x.array.value) && rank_of(x.array) == 0 &&
-        !x.array.origin)
+        !scalar_is_single(x.array.value->type) && dtype_of(x.array) != DTYPE_UINT64)
         return x.array.value->type;
     return x.is == TERM_NUMBER ? x.type : SCALAR_COUNT;
+}
+
+enum scalar weak_type(struct term x)
+{
+    return x.is == TERM_ARRAY && !is_weak(x.array) ? SCALAR_COUNT : number_type(x);
+}
+
+struct term wide_as_uint64(struct lowering *g, struct term x)
+{
+    if (x.is != TERM_WIDE_INT || x.wide.exact <= 0 || x.wide.exact > UINT64_MAX)
+        return x;
+    struct array bits = weak_int(g, (int64_t)(uint64_t)x.wide.exact);
+    struct term result = array_term(with_integer_dtype(bits, DTYPE_UINT64));
+    result.name = x.name;
+    return result;
 }
 
 bool resolve_number(struct lowering *g, struct term *x)
@@ -209,7 +225,14 @@ static struct array stack_leaves(struct lowering *g, struct nest *nest)
 {
     struct array *parts = arena_new(g->arena, struct array, nest->leaves.count);
     for (int i = 0; i < nest->leaves.count; i++)
-        parts[i] = as_array(g, nest->leaves.items[i]);
+        parts[i] = as_array(g, wide_as_uint64(g, nest->leaves.items[i]));
+    /* NumPy makes an array of each number first. But beside an integer that only uint64 holds, the
+     * others stay weak, so that they become uint64 too. */
+    bool any_wide = false;
+    for (int i = 0; i < nest->leaves.count; i++)
+        any_wide |= nest->leaves.items[i].is == TERM_WIDE_INT;
+    for (int i = 0; !any_wide && i < nest->leaves.count; i++)
+        parts[i] = generated(parts[i]);
     struct array stacked = stack(g, parts, nest->leaves.count, 0);
     for (int axis = 1; axis < rank_of(stacked); axis++)
         shape_push(g, &nest->shape, extent_of(stacked, axis));
@@ -233,7 +256,7 @@ static struct array from_sequence(struct lowering *g, struct term x)
 
     enum scalar type = SCALAR_BOOL;
     for (int i = 0; i < nest.leaves.count; i++) {
-        enum scalar own = number_type(nest.leaves.items[i]);
+        enum scalar own = weak_type(nest.leaves.items[i]);
         if (own == SCALAR_COUNT)
             return stack_leaves(g, &nest);
         type = own > type ? own : type;
@@ -248,7 +271,7 @@ struct array as_array(struct lowering *g, struct term x)
     if (x.is == TERM_NUMBER)
         return weak(build_constant(g, x.type, x.number, NO_AXES));
     if (is_sequence(x))
-        return from_sequence(g, x);
+        return generated(from_sequence(g, x));
     if (x.is != TERM_ARRAY)
         refuse_type(g, x, "an array or a number");
     return x.array;
@@ -267,7 +290,7 @@ struct array as_integers(struct lowering *g, struct term x)
     struct array integers = as_array(g, x);
     if (kind_of(integers) != KIND_INT && size_of(integers) > 0)
         refuse_type(g, x, "made of integers");
-    return to_kind(g, integers, KIND_INT);
+    return as_index(to_kind(g, integers, KIND_INT));
 }
 
 struct array as_array_along(struct lowering *g, struct term x, struct term axis, int *resolved)

@@ -51,6 +51,8 @@ struct term int_term(int64_t number);
 struct term real_term(double number);
 /* The nearest float to a TERM_WIDE_INT. Any other term is returned as it is. */
 struct term wide_as_real(struct lowering *g, struct term x);
+/* A TERM_WIDE_INT as a 0-d uint64, if it fits. Any other term is returned as it is. */
+struct term wide_as_uint64(struct lowering *g, struct term x);
 /* Copies the items. */
 struct term tuple_term(struct lowering *g, const struct term *items, int count);
 /* A list of `count` items, for the caller to fill in through *items. */
@@ -84,7 +86,9 @@ static inline bool is_sequence(struct term x)
 
 /* The type of x if it is one number that is known before the run, and otherwise SCALAR_COUNT. */
 enum scalar number_type(struct term x);
-/* If x is such a number, makes it a TERM_NUMBER and returns true. That pins a number made from
+/* As number_type, but SCALAR_COUNT too for a number that has a dtype. */
+enum scalar weak_type(struct term x);
+/* If x has a number_type, makes it a TERM_NUMBER and returns true. That pins a number made from
  * scalar bindings (program/scalars.h), as do as_int, as_real and as_bool, but not as_array. */
 bool resolve_number(struct lowering *g, struct term *x);
 
@@ -102,7 +106,7 @@ _Noreturn void refuse_type(struct lowering *g, struct term x, const char *wanted
  * from a 0-d array too, which cuts the graph (cut.h). */
 struct array as_array(struct lowering *g, struct term x);
 struct array as_vector(struct lowering *g, struct term x);
-struct array as_integers(struct lowering *g, struct term x);
+struct array as_integers(struct lowering *g, struct term x); /* see as_index */
 bool as_bool(struct lowering *g, struct term x);
 double as_real(struct lowering *g, struct term x);
 int64_t as_int(struct lowering *g, struct term x);

@@ -56,7 +56,7 @@ static struct array as_patch(struct lowering *g, struct term x, struct term valu
     enum kind kind = kind_of(as_array(g, x));
     value = kind >= KIND_REAL ? wide_as_real(g, value) : value;
     struct array patch = as_array(g, value);
-    if (number_type(value) != SCALAR_COUNT)
+    if (weak_type(value) != SCALAR_COUNT)
         require_number_fits(g, patch, dtype);
     if (kind_of(patch) == KIND_COMPLEX && kind != KIND_COMPLEX && kind != KIND_BOOL) {
         warn(g, "assigning complex values to %s discards their imaginary parts",
@@ -209,6 +209,8 @@ static struct array add_rows(struct lowering *g, struct array x, struct array in
     struct array operands[] = {reshape(g, pair[0], SHAPE(extent_of(x, 0), width)), indices,
                                reshape(g, pair[1], SHAPE(size_of(indices), width))};
     struct array sums = derive(call_routine(g, CALL(scatter_add), operands, 3)[0], pair, 2);
+    if (kind_of(sums) == KIND_INT) /* the routine sums in 64 bits */
+        sums = to_dtype(g, as_index(sums), dtype_of(sums));
     sums.rate = (struct rate){0};
     return reshape(g, sums, shape_of(x));
 }

@@ -1,4 +1,4 @@
-/* Constructors. Without `dtype` their results are weak. */
+/* Constructors. Without `dtype` their results are generated (arrays/array.h). */
 #include <math.h>
 
 #include "server/compiler/ops/window.h"

@@ -138,7 +138,7 @@ static struct labels filter_labels(const struct labels *labels, const struct lab
 
 static struct array sum_after(struct lowering *g, struct array x, int kept)
 {
-    return to_kind(g, sum(g, x, all_axes(x) >> kept << kept), kind_of(x));
+    return sum_in_dtype(g, x, all_axes(x) >> kept << kept);
 }
 
 /* Sums over every axis that is not needed later. */
@@ -215,6 +215,13 @@ struct term lower_einsum(struct lowering *g, const struct term *arg)
         read_factor(g, &e, &e.factors[i], &cursor);
     }
     read_output(g, &e, cursor);
+
+    struct array operands[] = {e.factors[0].x, e.factors[count - 1].x};
+    match_precision(g, operands, count);
+    if (kind_of(operands[0]) < KIND_REAL || kind_of(operands[1]) < KIND_REAL)
+        promote(g, KIND_BOOL, operands, count); /* before any sum can wrap */
+    for (int i = 0; i < count; i++)
+        e.factors[i].x = operands[i];
 
     struct einsum_operand factors[2];
     for (int i = 0; i < count; i++) {

@@ -44,12 +44,13 @@ static union number scalar_bytes(struct lowering *g, struct term x, enum dtype d
     enum scalar type = dtype_scalar(dtype);
     union number wide = number_convert(x.number, x.type, SCALAR_CDOUBLE), bytes = {0};
     c32_cdouble z = {wide.cd[0], wide.cd[1]};
-    if (dtype == DTYPE_INT32 && as_int(g, x) != (int32_t)as_int(g, x))
-        refuse_as(g, ERROR_OVERFLOW, "%s is %" PRId64 ", which int32 cannot hold", x.name,
-                  as_int(g, x));
+    if (type == SCALAR_INT &&
+        (as_int(g, x) < least_integer(dtype) || as_int(g, x) > greatest_integer(dtype)))
+        refuse_as(g, ERROR_OVERFLOW, "%s is %" PRId64 ", which %s cannot hold", x.name,
+                  as_int(g, x), dtypes[dtype].name);
 #define PUT(narrowed) memcpy(&bytes, (__typeof__(narrowed)[]){narrowed}, dtypes[dtype].size)
-    if (dtype == DTYPE_INT32)
-        PUT(c32_narrow_int32_int(as_int(g, x)));
+    if (type == SCALAR_INT) /* the low bytes come first */
+        PUT(as_int(g, x));
     else if (dtype == DTYPE_FLOAT16)
         PUT(c32_narrow_float16_double(z.re));
     else if (dtype == DTYPE_COMPLEX32)
@@ -67,6 +68,9 @@ static void pass_argument(struct lowering *g, struct user_launch *launch, struct
 {
     struct array array = as_array(g, x);
     enum dtype dtype = parameter->dtype;
+    /* A real capture has the bits of its integer dtype. */
+    if (parameter->role != PARAMETER_SCALAR && dtype_as_capture(dtype) == array.value->dtype)
+        dtype = array.value->dtype;
     bool fits = dtypes[dtype].input_only ? array.value->dtype == dtype
                                          : kind_of(array) <= scalar_kind(dtype_scalar(dtype));
     if (!fits)

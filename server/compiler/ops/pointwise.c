@@ -8,6 +8,20 @@
 #include "server/compiler/ops/masks.h"
 #include "server/compiler/timing/timing_rules.h"
 
+static bool is_op(const struct lowering *g, const char *name)
+{
+    return strcmp(g->op->name, name) == 0;
+}
+
+/* NumPy has no signs for booleans. Program text takes them as 0 and 1. */
+static void require_signs(struct lowering *g, const struct array *operands, int count)
+{
+    bool booleans = kind_of(operands[0]) == KIND_BOOL && kind_of(operands[count - 1]) == KIND_BOOL;
+    if (booleans && g->graph->numpy_rules &&
+        (is_op(g, "subtract") || is_op(g, "negative") || is_op(g, "positive") || is_op(g, "sign")))
+        refuse_as(g, ERROR_TYPE, "it takes no booleans: use ^ or ~, or convert them with astype");
+}
+
 struct term lower_pointwise(struct lowering *g, const struct term *arg)
 {
     struct array operands[POINTWISE_MAX_OPERANDS];
@@ -20,6 +34,7 @@ struct term lower_pointwise(struct lowering *g, const struct term *arg)
         if (row->forms[row->form_count - 1].operands[i] == SCALAR_BOOL)
             operands[i] = to_kind(g, operands[i], KIND_BOOL);
     }
+    require_signs(g, operands, count);
     return array_term(apply_all(g, row->name, operands, count));
 }
 
@@ -125,7 +140,8 @@ static struct array whole_power(struct lowering *g, struct array x, int power)
 static struct array checked_power(struct lowering *g, struct array x, struct array y)
 {
     struct array power = apply(g, "power", x, y);
-    if (kind_of(power) != KIND_INT || kind_of(y) != KIND_INT || y.value->primitive == PRIM_IOTA)
+    if (kind_of(power) != KIND_INT || dtypes[dtype_of(y)].kind != 'i' ||
+        y.value->primitive == PRIM_IOTA)
         return power;
     const char *fault = "exponents of integers are negative (use a float base, as in 10.0 ** k)";
     struct array negative = apply(g, "less", y, weak_int(g, 0));
@@ -151,7 +167,9 @@ static bool has_shortcut(struct lowering *g, struct array power)
 static struct term lower_power(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
-    if (number_type(arg[1]) > SCALAR_DOUBLE)
+    bool strict = g->graph->numpy_rules && kind_of(x) < KIND_REAL && kind_of(y) < KIND_REAL;
+    if (weak_type(arg[1]) > SCALAR_DOUBLE || strict ||
+        (kind_of(x) == KIND_BOOL && kind_of(y) == KIND_BOOL))
         return array_term(checked_power(g, x, y));
 
     /* As in Python, 10 ** -3 is a fraction. */
@@ -175,33 +193,62 @@ static struct term lower_power(struct lowering *g, const struct term *arg)
 
 /* ---- Options and defaults ---- */
 
-static struct term lower_unless_real(struct lowering *g, const struct term *arg)
+static struct term lower_real(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    return array_term(kind_of(x) == KIND_COMPLEX ? apply(g, g->op->name, x) : x);
+    return array_term(kind_of(x) == KIND_COMPLEX ? apply(g, "real", x) : x);
 }
 
-static struct term lower_abs(struct lowering *g, const struct term *arg)
+static struct term lower_conj(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
-    return array_term(kind_of(x) == KIND_BOOL ? x : apply(g, "abs", x));
+    return array_term(kind_of(x) == KIND_BOOL ? apply(g, "conj", x) : conjugate(g, x));
+}
+
+/* For functions that give booleans of booleans. */
+static struct term lower_keeping_booleans(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    return array_term(
+        to_kind(g, apply(g, g->op->name, x), kind_of(x) == KIND_COMPLEX ? KIND_REAL : kind_of(x)));
+}
+
+/* As in NumPy, an array of integers gives integers: 0, but for 1 and -1. */
+static struct term lower_reciprocal(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    if (kind_of(x) >= KIND_REAL || (is_weak(x) && !g->graph->numpy_rules))
+        return array_term(apply(g, "reciprocal", x));
+    x = apply(g, "positive", x);
+    return array_term(multiply(g, x, apply(g, "equal", apply(g, "abs", x), weak_int(g, 1))));
 }
 
 static struct term lower_angle(struct lowering *g, const struct term *arg)
 {
-    struct array radians = apply(g, "angle", as_array(g, arg[0]));
+    struct array x = as_array(g, arg[0]);
+    struct array radians = apply(g, "angle", kind_of(x) == KIND_BOOL ? in_double(g, x) : x);
     return array_term(scale(g, radians, as_bool(g, arg[1]) ? 180 / M_PI : 1));
 }
 
 static struct term lower_clip(struct lowering *g, const struct term *arg)
 {
-    if (!is_none(arg[1]) && !is_none(arg[2]))
-        return lower_pointwise(g, arg);
-    struct array x = as_array(g, arg[0]);
-    if (!is_none(arg[1]))
-        x = apply(g, "maximum", x, as_array(g, arg[1]));
-    if (!is_none(arg[2]))
-        x = apply(g, "minimum", x, as_array(g, arg[2]));
+    struct array x = as_array(g, arg[0]), limits[2];
+    bool limited[2];
+    for (int i = 0; i < 2; i++) {
+        limited[i] = !is_none(arg[1 + i]);
+        limits[i] = limited[i] ? as_array(g, arg[1 + i]) : x;
+        /* As in NumPy, a limit that no value of x's dtype can reach is no error. */
+        if (limited[i] && kind_of(x) == KIND_INT && !is_weak(x) && dtype_of(x) != DTYPE_INT64 &&
+            weak_type(arg[1 + i]) == SCALAR_INT)
+            limits[i] = i ? apply(g, "minimum", limits[i], weak_int(g, greatest_integer(x.dtype)))
+                          : apply(g, "maximum", limits[i], weak_int(g, least_integer(x.dtype)));
+    }
+    bool booleans = kind_of(x) + kind_of(limits[0]) + kind_of(limits[1]) == KIND_BOOL;
+    if (limited[0] && limited[1] && !booleans)
+        return array_term(apply(g, "clip", x, limits[0], limits[1]));
+    for (int i = 0; i < 2; i++)
+        if (limited[i])
+            x = apply(g, i ? "minimum" : "maximum", x, limits[i]);
     return array_term(x);
 }
 
@@ -217,6 +264,8 @@ static struct array round_integers(struct lowering *g, struct array x, int64_t z
     struct array odd = apply(g, "bitwise_and", count, weak_int(g, 1));
     struct array rest = add(g, apply(g, "remainder", x, unit), odd);
     count = add(g, count, apply(g, "greater", rest, weak_int(g, power / 2)));
+    if (dtype_of(x) == DTYPE_UINT64)
+        return multiply(g, count, unit);
     struct array limit = where(g, apply(g, "less", x, weak_int(g, 0)), weak_int(g, INT64_MIN),
                                weak_int(g, INT64_MAX));
     struct array fits =
@@ -239,20 +288,22 @@ static struct array round_to(struct lowering *g, struct array x, int64_t decimal
     if (decimals == 0 || (decimals > 0 && kind_of(x) < KIND_REAL))
         return apply(g, "round", x);
     if (kind_of(x) == KIND_INT && decimals >= -INT64_DIGITS)
-        return round_integers(g, x, -decimals);
+        return to_dtype(g, round_integers(g, as_summand(g, x), -decimals), dtype_of(x));
     /* Further out, every double is kept whole or rounds to zero. */
     int places = (int)fmax(fmin((double)decimals, 2 * DBL_MAX_10_EXP), -2 * DBL_MAX_10_EXP);
     struct array wide = in_double(g, x), shifted = shift_point(g, wide, places);
     /* A larger value has no such decimals to lose, and shifting it back could change it. */
     struct array has_decimals = apply(g, "less", apply(g, "abs", shifted), weak_real(g, 0x1p53));
     wide = where(g, has_decimals, shift_point(g, apply(g, "round", shifted), -places), wide);
-    return to_kind(g, in_precision_of(g, wide, x), kind_of(x));
+    return kind_of(x) < KIND_REAL ? to_dtype(g, wide, dtype_of(x)) : in_precision_of(g, wide, x);
 }
 
 static struct term lower_round(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     int64_t decimals = as_int(g, arg[1]);
+    if (kind_of(x) == KIND_BOOL)
+        x = to_dtype(g, x, DTYPE_FLOAT16);
     if (kind_of(x) != KIND_COMPLEX)
         return array_term(round_to(g, x, decimals));
     return array_term(apply(g, "complex", round_to(g, apply(g, "real", x), decimals),
@@ -263,14 +314,14 @@ static struct term lower_round(struct lowering *g, const struct term *arg)
 static double largest_stored(struct array x)
 {
     struct array_type type = natural_type(x);
-    if (type.dtype == DTYPE_COMPLEX32 && !type.scaled)
+    if (type.dtype == DTYPE_FLOAT16 || (type.dtype == DTYPE_COMPLEX32 && !type.scaled))
         return 0x1.ffcp15;
     return type.dtype == DTYPE_BCOMPLEX32 || type.scaled ? 0x1.fep127 : INFINITY;
 }
 
 static struct term lower_nan_to_num(struct lowering *g, const struct term *arg)
 {
-    struct array x = as_array(g, arg[0]);
+    struct array x = in_own_precision(g, as_array(g, arg[0]));
     if (kind_of(x) < KIND_REAL)
         return array_term(x);
     struct array high = is_none(arg[2]) ? weak_real(g, largest_stored(x)) : as_array(g, arg[2]);
@@ -285,8 +336,9 @@ static void watch_overflow(struct lowering *g, struct array x, struct term narro
 {
     enum dtype dtype = narrowed.stored->type.dtype;
     struct value *before = narrowed.stored->value, *after = narrowed.array.value;
-    /* No warning for narrowing a weak value to 32 bits: promotion does that silently too. */
-    if (before == after || (!x.origin && after->primitive != PRIM_ROUND))
+    /* No warning for narrowing a generated value to 32 bits: a product does that silently too. */
+    if (before == after || after->type == SCALAR_INT ||
+        (!x.origin && after->primitive != PRIM_ROUND))
         return;
     struct array lost =
         apply(g, "logical_and", apply(g, "isfinite", weak(before)), apply(g, "isinf", weak(after)));
@@ -332,9 +384,13 @@ static const struct op ops[] = {
     {.name = "multiply", .lower = lower_multiply},
     {.name = "exp", .lower = lower_exp},
     {.name = "power", .lower = lower_power},
-    {.name = "conj", .lower = lower_unless_real},
-    {.name = "real", .lower = lower_unless_real},
-    {.name = "abs", .lower = lower_abs},
+    {.name = "conj", .lower = lower_conj},
+    {.name = "real", .lower = lower_real},
+    {.name = "reciprocal", .lower = lower_reciprocal},
+    {.name = "abs", .lower = lower_keeping_booleans},
+    {.name = "imag", .lower = lower_keeping_booleans},
+    {.name = "floor", .lower = lower_keeping_booleans},
+    {.name = "ceil", .lower = lower_keeping_booleans},
     {.name = "angle", .parameters = "x, deg=False", .lower = lower_angle},
     {.name = "clip", .parameters = "x, min=None, max=None", .lower = lower_clip},
     {.name = "round", .parameters = "x, decimals=0", .lower = lower_round},

@@ -68,9 +68,11 @@ static struct term lower_vdot(struct lowering *g, const struct term *arg)
         refuse(g, "shapes %s and %s differ in size", SHAPE_TEXT(x), SHAPE_TEXT(y));
     if (is_none(arg[2]))
         y = reshape(g, y, shape_of(x));
-    struct array products = multiply(g, conjugate(g, x), y);
+    struct array pair[] = {conjugate(g, x), y};
+    match_precision(g, pair, 2);
+    struct array products = multiply(g, pair[0], pair[1]);
     uint32_t axes = reduced_axes(g, products, arg[2]);
-    return array_term(keep(g, sum(g, products, axes), axes, arg[3]));
+    return array_term(keep(g, sum_in_dtype(g, products, axes), axes, arg[3]));
 }
 
 static struct term lower_cumsum(struct lowering *g, const struct term *arg)

@@ -236,6 +236,12 @@ static struct term lower_welch(struct lowering *g, const struct term *arg)
     if (extent_of(x, axis) == 0)
         refuse(g, "x has no samples");
     struct array window = segment_window(g, arg[WINDOW], arg[NPERSEG], extent_of(x, axis));
+    struct array pair[] = {x, window};
+    match_precision(g, pair, is_weak(window) ? 1 : 2);
+    if (kind_of(x) < KIND_REAL) /* as SciPy, which promotes x with complex64 */
+        pair[0] = multiply(g, x, to_dtype(g, weak_int(g, 1), DTYPE_FLOAT32));
+    x = pair[0];
+    window = pair[1];
     int64_t length = size_of(window);
     int64_t overlap = is_none(arg[NOVERLAP]) ? length / 2 : as_size(g, arg[NOVERLAP], 0);
     int64_t points = is_none(arg[NFFT]) ? length : as_size(g, arg[NFFT], length);

@@ -11,6 +11,7 @@ struct graph {
     LIST(const char *) outputs; /* as in the message */
     LIST(const char *) labels;
     const struct graph_body *body;
+    bool numpy_rules; /* no array counts as generated (arrays/array.h) */
 };
 
 /* What is bound to one input of a graph. Unused fields must be zero. */
@@ -18,9 +19,10 @@ struct binding {
     enum { BINDING_ARRAY, BINDING_SCALAR, BINDING_KERNEL } kind;
 
     struct array_type type; /* BINDING_ARRAY */
-    /* The array is weak, as Python's scalars are in NumPy: it takes the precision of the other
-     * operand. `iteration` is one. Its dtype is bool, int64, float64 or complex128. */
+    /* The array widens no data: it is generated or, if 0-d, weak (arrays/array.h). `iteration` is
+     * one. Its dtype is bool, int64, float64 or complex128. */
     bool weak;
+    unsigned origin; /* as in the description of the output that it was; usually 0 */
     /* It has an exponent only because its values needed one (range.h), as between the steps of a
      * loop. So results that depend on it do not inherit the scaling. */
     bool keeps_range;
@@ -46,6 +48,7 @@ struct binding {
 struct description {
     struct array_type type; /* as it would be stored; DTYPE_NONE for a string, a tuple or such */
     bool weak;
+    unsigned origin; /* see stored_origin in arrays/array.h */
 };
 
 /* The numbers that a graph's earlier stages have computed, in order (graph/cut.h). */

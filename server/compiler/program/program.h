@@ -22,7 +22,7 @@ enum primitive {
     /* Element by element. Each operand has the result's shape. */
     PRIM_POINTWISE,
     PRIM_CONVERT, /* to the value's type, as number_convert does */
-    PRIM_ROUND,   /* rounds once to `dtype`, from any precision of its kind, and widens again */
+    PRIM_ROUND, /* rounds once (or wraps) to `dtype`, from any type of its kind, and widens again */
     /* Data movement. */
     PRIM_VIEW,
     PRIM_RESHAPE,

@@ -116,6 +116,7 @@ static C32__V1__Array **describe(struct job *job, const char *const *names,
         C32__V1__Array *wire = arrays[(*described)++] = job_describe_type(job, &values[i].type, 0);
         wire->name = arena_format(&job->arena, "%s", names[i]);
         wire->weak = values[i].weak;
+        wire->origin = values[i].origin;
     }
     return arrays;
 }

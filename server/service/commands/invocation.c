@@ -73,6 +73,8 @@ static bool read_operand(struct job *job, const struct invocation *invocation,
     } else if (!array_type_from_wire(wire->type, &binding->type, &job->error)) {
         job_fail_with_error(job);
     }
+    if (binding->kind == BINDING_ARRAY)
+        binding->origin = wire->origin & INT16_MAX; /* as much as the plan's key holds */
     if (wire->weak && binding->kind == BINDING_ARRAY) {
         enum dtype dtype = binding->type.dtype;
         if (dtype != DTYPE_BOOL && dtype != DTYPE_INT64 && dtype != DTYPE_FLOAT64 &&
@@ -248,10 +250,17 @@ bool invocation_consumes(const struct invocation *invocation, int input)
 static char *add_to_key(char *key, const struct binding *binding, const struct refcounted *object)
 {
     const struct array_type *type = &binding->type;
-    int16_t head[] = {
-        binding->kind, binding->loop_variance, binding->carried_from, binding->weak,
-        type->dtype,   binding->scalar_type,   type->scaled,          type->shape.rank,
-        binding->last, binding->keeps_range};
+    int16_t head[] = {binding->kind,
+                      binding->loop_variance,
+                      binding->carried_from,
+                      binding->weak,
+                      type->dtype,
+                      binding->scalar_type,
+                      type->scaled,
+                      type->shape.rank,
+                      binding->last,
+                      binding->keeps_range,
+                      (int16_t)binding->origin};
     key = mempcpy(key, head, sizeof head);
     if (binding->kind == BINDING_KERNEL)
         return mempcpy(key, &((const struct client_kernel *)object)->key, sizeof(digest));

@@ -50,6 +50,7 @@ C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
             arena_format(&job->arena, "%s", lowered->program->outputs.items[i].name);
         description->keeps_range = lowered->program->outputs.items[i].keeps_range;
         description->weak = lowered->outputs[i].weak;
+        description->origin = lowered->outputs[i].origin;
         struct command_output *output = job_add_output(job, array);
         if (i < wire->n_destinations)
             deliver(job, wire->destinations[i], output, description, tasks);

@@ -94,18 +94,34 @@ static bool map_columns(struct reader *reader, size_t size)
     return !pipe || dense_read_exactly(reader, mapping, size, "its data");
 }
 
+/* Undoes a codec's choice of floats for real counts that are too wide for a sample format. */
+static void keep_integers(struct reader *reader)
+{
+    struct dense *dense = reader->state;
+    if (dense->widen == dense_widen_signed) {
+        reader->type.dtype = C32_INT32;
+    } else if (dense->widen == dense_widen_unsigned) {
+        reader->type.dtype = dense->sample_size == sizeof(uint16_t) ? C32_UINT16 : C32_UINT32;
+        dense->widen = NULL;
+    }
+}
+
 bool dense_start(struct reader *reader)
 {
     struct dense *dense = reader->state;
     c32_type *type = &reader->type;
+    if (reader->location->integers && reader->location->units == UNITS_FULL_SCALE)
+        return complain(reader->location,
+                        "samples=integers are counts, and cannot be at full scale");
+    if (reader->location->integers && !sample_is_complex(type->dtype))
+        keep_integers(reader);
     if (!dense->widen)
         dense->sample_size = c32_dtype_size(type->dtype);
     dense->full_scale |= reader->location->units == UNITS_FULL_SCALE;
     reader->widened_counts = !dense->full_scale && (dense->widen == dense_widen_signed ||
                                                     dense->widen == dense_widen_unsigned);
     if (dense->full_scale && sample_is_whole(type->dtype)) {
-        bool is_unsigned = type->dtype == C32_UINT8 || type->dtype == C32_CU8;
-        dense->widen = is_unsigned ? dense_widen_unsigned : dense_widen_signed;
+        dense->widen = sample_is_unsigned(type->dtype) ? dense_widen_unsigned : dense_widen_signed;
         type->dtype = sample_is_complex(type->dtype) ? C32_COMPLEX64 : C32_FLOAT32;
     }
     if (type->rank && type->shape[0] == UNKNOWN_EXTENT)
@@ -144,7 +160,9 @@ static bool widen_counts(struct reader *reader, void *samples, size_t count, boo
         uint32_t bits;
         memcpy(&bits, (char *)samples + i * size, sizeof bits);
         double value = (((bits & (2 * half - 1)) ^ flip) - zero) * gain;
-        if (to_double)
+        if (reader->type.dtype == C32_INT32)
+            ((int32_t *)samples)[i] = (int32_t)value;
+        else if (to_double)
             ((double *)samples)[i] = value;
         else
             ((float *)samples)[i] = (float)value;

@@ -17,28 +17,25 @@ enum {
     EXTENT_DIGITS = 20, /* room that a growing file keeps for axis 0 */
 };
 
-static bool widen_unsigned(struct reader *reader, void *samples, size_t count);
-
 /* NumPy's code for a plain type, and the dtype of a record of two of them. */
 static const struct npy_dtype {
     const char *code;
     c32_dtype single, pair;
-    bool widened;
 } elements[] = {
-    {"b1", C32_BOOL, 0, false},
-    {"i1", C32_INT8, C32_CI8, false},
-    {"u1", C32_UINT8, C32_CU8, false},
-    {"i2", C32_INT16, C32_CI16, false},
-    {"i4", C32_INT32, 0, false},
-    {"i8", C32_INT64, 0, false},
-    {"f2", C32_FLOAT16, C32_COMPLEX32, false},
-    {"f4", C32_FLOAT32, C32_COMPLEX64, false},
-    {"f8", C32_FLOAT64, C32_COMPLEX128, false},
-    {"c8", C32_COMPLEX64, 0, false},
-    {"c16", C32_COMPLEX128, 0, false},
-    {"u2", C32_INT32, 0, true},
-    {"u4", C32_INT64, 0, true},
-    {"u8", C32_INT64, 0, true},
+    {"b1", C32_BOOL, 0},
+    {"i1", C32_INT8, C32_CI8},
+    {"u1", C32_UINT8, C32_CU8},
+    {"i2", C32_INT16, C32_CI16},
+    {"i4", C32_INT32, 0},
+    {"i8", C32_INT64, 0},
+    {"f2", C32_FLOAT16, C32_COMPLEX32},
+    {"f4", C32_FLOAT32, C32_COMPLEX64},
+    {"f8", C32_FLOAT64, C32_COMPLEX128},
+    {"c8", C32_COMPLEX64, 0},
+    {"c16", C32_COMPLEX128, 0},
+    {"u2", C32_UINT16, 0},
+    {"u4", C32_UINT32, 0},
+    {"u8", C32_UINT64, 0},
     {0},
 };
 
@@ -95,8 +92,6 @@ static bool read_descr(struct reader *reader, const char **at)
         element++;
     reader->type.dtype = pair ? element->pair : element->single;
     dense->big_endian = *descr == '>';
-    dense->widen = element->widened ? widen_unsigned : NULL;
-    dense->sample_size = element->widened ? (size_t)(code[1] - '0') : 0;
     return reader->type.dtype || complain(reader->location, "c32 has no dtype for %s'%s'",
                                           pair ? "pairs of " : "", descr);
 }
@@ -154,20 +149,6 @@ static bool read_dict(struct reader *reader, const char *at)
 }
 
 /* ---- Reading ---- */
-
-static bool widen_unsigned(struct reader *reader, void *samples, size_t count)
-{
-    size_t from = ((struct dense *)reader->state)->sample_size;
-    size_t to = c32_dtype_size(reader->type.dtype);
-    for (size_t i = count; i-- > 0;) {
-        uint64_t value = 0;
-        memcpy(&value, (char *)samples + i * from, from);
-        if (value > INT64_MAX)
-            return complain(reader->location, "it has a uint64 that does not fit int64");
-        memcpy((char *)samples + i * to, &value, to);
-    }
-    return true;
-}
 
 static bool read_magic(struct reader *reader, const struct dense *dense)
 {

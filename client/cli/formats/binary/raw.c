@@ -54,6 +54,7 @@ static bool raw_open(struct reader *reader)
         return false;
 
     reader->type = (c32_type){location->format->dtype, 1, {UNKNOWN_EXTENT}};
+    reader->is_capture = true;
     int widened_bits = location->format->unsigned_bits;
     dense->big_endian = location->big_endian;
     dense->widen = widened_bits ? dense_widen_unsigned : NULL;

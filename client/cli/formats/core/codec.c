@@ -17,6 +17,5 @@ c32_dtype writer_holds_floats(const struct writer *writer, c32_dtype dtype)
     (void)writer;
     if (sample_is_complex(dtype))
         return dtype == C32_COMPLEX128 ? dtype : C32_COMPLEX64;
-    return dtype == C32_FLOAT64 || dtype == C32_INT32 || dtype == C32_INT64 ? C32_FLOAT64
-                                                                            : C32_FLOAT32;
+    return sample_needs_double(dtype) ? C32_FLOAT64 : C32_FLOAT32;
 }

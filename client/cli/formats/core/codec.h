@@ -16,6 +16,7 @@ struct reader {
     struct json_t *sigmf; /* all the metadata of a SigMF recording; NULL for other files */
     int64_t file_length;  /* along axis 0, before offset=, count= and shape= */
     int64_t channels;     /* values for each tick of the sample rate, whatever shape= says */
+    bool is_capture;      /* its integers are samples of a signal */
     bool widened_counts;  /* the samples are floats that hold the counts of wide integers */
     void *state;          /* the codec's */
     bool wrong_format;    /* set by a failed `open`, to have the known formats listed */

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <strings.h>
 
-enum part { BOOLEAN, I8, U8, U8_CENTRED, I16, I32, I64, F16, BF16, F32, F64 };
+enum part { BOOLEAN, I8, U8, U8_CENTRED, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64 };
 
 static const struct {
     enum part part;
@@ -24,6 +24,9 @@ static const struct {
     [C32_INT8] = {I8, 1, decode_int8},
     [C32_UINT8] = {U8, 1, decode_uint8},
     [C32_INT16] = {I16, 1, decode_int16},
+    [C32_UINT16] = {U16, 1, decode_uint16},
+    [C32_UINT32] = {U32, 1, decode_uint32},
+    [C32_UINT64] = {U64, 1, decode_uint64},
     [C32_CI8] = {I8, 2, decode_ci8},
     [C32_CU8] = {U8_CENTRED, 2, decode_cu8},
     [C32_CI16] = {I16, 2, decode_ci16},
@@ -37,6 +40,34 @@ bool sample_is_complex(c32_dtype dtype)
 bool sample_is_whole(c32_dtype dtype)
 {
     return layouts[dtype].part < F16;
+}
+
+bool sample_is_unsigned(c32_dtype dtype)
+{
+    enum part part = layouts[dtype].part;
+    return part == U8 || part == U8_CENTRED || part == U16 || part == U32 || part == U64;
+}
+
+bool sample_needs_double(c32_dtype dtype)
+{
+    size_t size = c32_dtype_size(dtype) >> sample_is_complex(dtype);
+    return size > (sample_is_whole(dtype) ? sizeof(int16_t) : sizeof(float));
+}
+
+c32_dtype sample_as_capture(c32_dtype dtype)
+{
+    return dtype == C32_INT8    ? C32_RI8
+           : dtype == C32_UINT8 ? C32_RU8
+           : dtype == C32_INT16 ? C32_RI16
+                                : dtype;
+}
+
+c32_dtype sample_as_stored(c32_dtype dtype)
+{
+    return dtype == C32_RI8    ? C32_INT8
+           : dtype == C32_RU8  ? C32_UINT8
+           : dtype == C32_RI16 ? C32_INT16
+                               : dtype;
 }
 
 bool sample_part_names(const char *real, const char *imag)
@@ -80,6 +111,15 @@ static void put_part(enum part part, void *parts, size_t i, double value, bool *
         break;
     case I16:
         ((int16_t *)parts)[i] = (int16_t)saturate(value, INT16_MIN, INT16_MAX, fits);
+        break;
+    case U16:
+        ((uint16_t *)parts)[i] = (uint16_t)saturate(value, 0, UINT16_MAX, fits);
+        break;
+    case U32:
+        ((uint32_t *)parts)[i] = (uint32_t)saturate(value, 0, UINT32_MAX, fits);
+        break;
+    case U64:
+        ((uint64_t *)parts)[i] = (uint64_t)saturate(value, 0, nextafter(0x1p64, 0), fits);
         break;
     case I32:
         ((int32_t *)parts)[i] = (int32_t)saturate(value, INT32_MIN, INT32_MAX, fits);

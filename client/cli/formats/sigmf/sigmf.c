@@ -177,6 +177,7 @@ static bool read_datatype(struct reader *reader, const struct meta *meta)
         if (!dense->big_endian && strcasecmp(order, "_le") != 0 && (*order || part->size > 1))
             return complain(meta->file, "core:datatype '%s' must end in _le or _be", text);
         reader->type.dtype = complex ? part->complex : part->real;
+        reader->is_capture = true;
         dense->sample_size = part->size << complex;
         if (dense->sample_size != c32_dtype_size(reader->type.dtype))
             dense->widen = *part->name == 'u' ? dense_widen_unsigned : dense_widen_signed;

@@ -16,8 +16,9 @@ struct text_state {
 
 static c32_dtype text_holds(const struct writer *writer, c32_dtype dtype)
 {
-    bool whole = dtype == C32_BOOL || dtype == C32_INT32 || dtype == C32_INT64;
-    return whole ? C32_INT64 : writer_holds_floats(writer, dtype);
+    if (!sample_is_whole(dtype) || sample_is_complex(dtype))
+        return writer_holds_floats(writer, dtype);
+    return dtype == C32_UINT64 ? dtype : C32_INT64;
 }
 
 /* ---- Reading ---- */
@@ -139,6 +140,8 @@ static bool text_write(struct writer *writer, const void *samples, size_t count)
         struct sample value = sample_get(type->dtype, samples, i, 0);
         if (type->dtype == C32_INT64)
             fprintf(writer->file, "%" PRId64, ((const int64_t *)samples)[i]);
+        else if (type->dtype == C32_UINT64)
+            fprintf(writer->file, "%" PRIu64, ((const uint64_t *)samples)[i]);
         else
             write_real(writer->file, value.real, false);
         if (sample_is_complex(type->dtype)) {

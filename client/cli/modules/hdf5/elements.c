@@ -12,11 +12,9 @@ static hid_t part_datatype(c32_dtype dtype)
         H5Tenum_insert(type, "FALSE", &(int8_t){0});
         H5Tenum_insert(type, "TRUE", &(int8_t){1});
     } else if (sample_is_whole(dtype)) {
-        type = H5Tcopy(dtype == C32_UINT8 || dtype == C32_CU8 ? H5T_STD_U8LE
-                       : size == 1                            ? H5T_STD_I8LE
-                       : size == 2                            ? H5T_STD_I16LE
-                       : size == 4                            ? H5T_STD_I32LE
-                                                              : H5T_STD_I64LE);
+        type = H5Tcopy(H5T_STD_I64LE);
+        H5Tset_size(type, size);
+        H5Tset_sign(type, sample_is_unsigned(dtype) ? H5T_SGN_NONE : H5T_SGN_2);
     } else {
         type = H5Tcopy(size == 8 ? H5T_IEEE_F64LE : H5T_IEEE_F32LE);
         if (size == 2) { /* IEEE binary16: the places and widths of its fields, and its bias */
@@ -53,7 +51,10 @@ static c32_dtype real_dtype(hid_t stored)
                                                        : C32_FLOAT64;
     case H5T_INTEGER:
         if (H5Tget_sign(stored) == H5T_SGN_NONE)
-            return size == 1 ? C32_UINT8 : size == 2 ? C32_INT32 : C32_INT64;
+            return size == 1   ? C32_UINT8
+                   : size == 2 ? C32_UINT16
+                   : size <= 4 ? C32_UINT32
+                               : C32_UINT64;
         return size == 1 ? C32_INT8 : size == 2 ? C32_INT16 : size <= 4 ? C32_INT32 : C32_INT64;
     case H5T_ENUM:
         return H5Tget_nmembers(stored) == 2 && H5Tget_member_index(stored, "TRUE") >= 0 ? C32_BOOL
@@ -65,7 +66,8 @@ static c32_dtype real_dtype(hid_t stored)
 
 static c32_dtype pair_dtype(hid_t stored)
 {
-    static const c32_dtype pairs[C32_CI16 + 1] = {
+    static const c32_dtype pairs[] = {
+        [C32_UINT16] = C32_COMPLEX128, [C32_UINT32] = C32_COMPLEX128, [C32_UINT64] = C32_COMPLEX128,
         [C32_INT8] = C32_CI8,          [C32_UINT8] = C32_CU8,         [C32_INT16] = C32_CI16,
         [C32_INT32] = C32_COMPLEX128,  [C32_INT64] = C32_COMPLEX128,  [C32_FLOAT16] = C32_COMPLEX32,
         [C32_FLOAT32] = C32_COMPLEX64, [C32_FLOAT64] = C32_COMPLEX128};

@@ -103,7 +103,7 @@ hid_t hdf5_prepare_read(const struct location *location, hid_t dataset, c32_dtyp
     if (!has_filters(location, dataset))
         return H5I_INVALID_HID;
     hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
-    if (dtype == C32_INT64)
+    if (dtype == C32_INT64 || dtype == C32_UINT64)
         H5Pset_type_conv_cb(transfer, refuse_overflow, NULL);
     return transfer;
 }

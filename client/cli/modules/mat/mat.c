@@ -93,28 +93,14 @@ static bool mat_open(struct reader *reader)
     return true;
 }
 
-/* Widens integers in place. Each lies at the start of its wider element. */
-static bool widen(struct reader *reader, char *samples, size_t count)
+/* Widens complex integers to floats, in place. Each part lies at the start of its wider one. */
+static void widen(struct reader *reader, char *samples, size_t count)
 {
     const struct mat_array *array = &((const struct mat_state *)reader->state)->array;
-    c32_dtype dtype = reader->type.dtype;
-    bool complex = sample_is_complex(dtype);
-    bool is_signed = array->element->class == MAT_C_INT32 || array->element->class == MAT_C_INT64;
-    size_t from = array->parts[0].size, to = c32_dtype_size(dtype) >> complex;
-    for (size_t i = 0; i < count << complex; i++) {
-        int64_t value = 0;
-        memcpy(&value, samples + i * to, from);
-        if (is_signed && from == sizeof(int32_t))
-            value = (int32_t)value;
-        if (value < 0 && !is_signed)
-            return complain(reader->location, "it has a uint64 that does not fit int64");
-        if (complex)
-            sample_put(to == sizeof(float) ? C32_FLOAT32 : C32_FLOAT64, samples, i,
-                       (struct sample){(double)value, 0});
-        else
-            memcpy(samples + i * to, &value, to);
-    }
-    return true;
+    size_t size = c32_dtype_size(reader->type.dtype) / 2;
+    for (size_t i = 0; i < 2 * count; i++)
+        sample_put(size == sizeof(float) ? C32_FLOAT32 : C32_FLOAT64, samples, i,
+                   sample_get(array->element->real, samples + i * size, 0, 0));
 }
 
 static bool mat_read(struct reader *reader, void *samples, size_t count, size_t *got)
@@ -128,10 +114,10 @@ static bool mat_read(struct reader *reader, void *samples, size_t count, size_t 
     *got = column_major_read(&array->parts[0], samples, size, count);
     if (array->parts[1].data)
         column_major_read(&array->parts[1], (char *)samples + size / 2, size, count);
-    enum matio_classes class = array->element ? array->element->class : MAT_C_DOUBLE;
-    bool as_is = class == MAT_C_DOUBLE || class == MAT_C_SINGLE || class == MAT_C_INT8 ||
-                 class == MAT_C_INT16;
-    return as_is || widen(reader, samples, *got);
+    if (array->element && sample_is_whole(array->element->real) &&
+        !sample_is_whole(reader->type.dtype))
+        widen(reader, samples, *got);
+    return true;
 }
 
 static bool mat_skip(struct reader *reader, int64_t count)

@@ -11,7 +11,7 @@
 
 enum { MAT_HEADER_BYTES = 128, DEEPEST_NESTING = 32 };
 
-/* A numeric class of MATLAB. Those that c32 has no dtype for are widened. */
+/* A numeric class of MATLAB. Complex ones that c32 has no dtype for are widened. */
 struct element {
     const char *name;
     enum matio_classes class;

@@ -121,7 +121,8 @@ static bool wav_open(struct reader *reader)
                               {frames, info.channels}};
     reader->metadata.sample_rate = info.samplerate;
     dense->sample_size = encoding->size << complex;
-    dense->full_scale = reader->location->units != UNITS_COUNTS;
+    reader->is_capture = true;
+    dense->full_scale = reader->location->units != UNITS_COUNTS && !reader->location->integers;
     if (dense->full_scale && sample_is_whole(reader->type.dtype))
         reader->type.dtype = complex ? C32_COMPLEX64 : C32_FLOAT32;
     if (encoding->subtype == SF_FORMAT_PCM_U8)

@@ -35,14 +35,24 @@ DECODE(float64, double)
 DECODE(bcomplex32, c32_cfloat)
 DECODE(complex64, c32_cfloat)
 DECODE(complex128, c32_cdouble)
-DECODE(int8, float)
-DECODE(uint8, float)
-DECODE(int16, float)
+DECODE(int8, c32_int)
+DECODE(uint8, c32_int)
+DECODE(int16, c32_int)
+DECODE(uint16, c32_int)
+DECODE(uint32, c32_int)
+DECODE(ri8, float)
+DECODE(ru8, float)
+DECODE(ri16, float)
 DECODE(ci8, c32_cfloat)
 DECODE(cu8, c32_cfloat)
 DECODE(ci16, c32_cfloat)
 
 ENCODE(bool, bool, bool)
+ENCODE(int8, int, c32_int)
+ENCODE(uint8, int, c32_int)
+ENCODE(int16, int, c32_int)
+ENCODE(uint16, int, c32_int)
+ENCODE(uint32, int, c32_int)
 ENCODE(int32, int, c32_int)
 ENCODE(int64, int, c32_int)
 ENCODE(float16, double, double)
@@ -81,6 +91,12 @@ static decode_loop *const decoders[DTYPE_COUNT] = {
     [DTYPE_INT8] = decode_int8,
     [DTYPE_UINT8] = decode_uint8,
     [DTYPE_INT16] = decode_int16,
+    [DTYPE_UINT16] = decode_uint16,
+    [DTYPE_UINT32] = decode_uint32,
+    [DTYPE_UINT64] = decode_int64,
+    [DTYPE_RI8] = decode_ri8,
+    [DTYPE_RU8] = decode_ru8,
+    [DTYPE_RI16] = decode_ri16,
     [DTYPE_CI8] = decode_ci8,
     [DTYPE_CU8] = decode_cu8,
     [DTYPE_CI16] = decode_ci16,
@@ -88,6 +104,12 @@ static decode_loop *const decoders[DTYPE_COUNT] = {
 
 static encode_loop *const encoders[DTYPE_COUNT][SCALAR_COUNT] = {
     [DTYPE_BOOL] = {[SCALAR_BOOL] = encode_bool_bool},
+    [DTYPE_INT8] = {[SCALAR_INT] = encode_int8_int},
+    [DTYPE_UINT8] = {[SCALAR_INT] = encode_uint8_int},
+    [DTYPE_INT16] = {[SCALAR_INT] = encode_int16_int},
+    [DTYPE_UINT16] = {[SCALAR_INT] = encode_uint16_int},
+    [DTYPE_UINT32] = {[SCALAR_INT] = encode_uint32_int},
+    [DTYPE_UINT64] = {[SCALAR_INT] = encode_int64_int},
     [DTYPE_INT32] = {[SCALAR_INT] = encode_int32_int},
     [DTYPE_INT64] = {[SCALAR_INT] = encode_int64_int},
     [DTYPE_FLOAT16] = {[SCALAR_FLOAT] = encode_float16_float, encode_float16_double},
