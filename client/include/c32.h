@@ -190,15 +190,16 @@ c32_status c32_ops(c32_info **ops);
 typedef struct {
     const char *input;
     c32_type type;
-    bool weak; /* an array as for c32_job_bind_weak */
+    bool weak;       /* an array as for c32_job_bind_weak */
+    uint32_t origin; /* as for c32_job_set_origin; usually 0 */
     /* NULL for an array. For a weak scalar, its value: a bool, an int64_t, a double or two, as
      * the dtype says. */
     const void *scalar;
 } c32_input_type;
 
 /* What the outputs would be with such inputs, or the error that a run would give. A record of:
- *   outputs   for each, an array's {dtype, shape, weak}, or {tuple} or {list} with a list of these,
- *             or a number or a string that is known without a run
+ *   outputs   for each, an array's {dtype, shape, weak, origin}, or {tuple} or {list} with a list
+ *             of these, or a number or a string that is known without a run
  *   pinned    the names of the scalars whose values may have decided the answer
  *   exact     those of them for which every other value needs another plan, such as sizes
  *   may_fail  whether the data can fail a run, as an index that is out of range does

@@ -20,7 +20,7 @@ TABLES_BEGIN = "<!-- The rest of this page is made from the op table. -->\n"
 
 # These are spelled as syntax, or have no counterpart in NumPy and so have tests of their own.
 TESTED_ELSEWHERE = {"input", "constant", "tuple", "list", "slice", "getitem", "size", "ndim"}
-TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "unpack", "setitem"}
+TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "weak", "unpack", "setitem"}
 
 
 @pytest.fixture

@@ -122,11 +122,13 @@ def test_a_seed_is_kept_and_compiles_nothing(daemon):
     assert first == second
 
 
-def test_weak_values_stay_weak():
+def test_python_s_scalars_are_weak_and_constructors_are_not():
     x = c32.asarray(np.ones(1000), c32.complex32)
-    y = x * c32.exp(2j * c32.pi * 123.456 * c32.arange(1000))
-    assert y.dtype == c32.complex32
-    assert rel_error(y, np.exp(2j * np.pi * 123.456 * np.arange(1000))) < 3e-4
+    ramp = c32.exp(2j * c32.pi * 123.456 * c32.arange(1000))
+    assert ((x * 2j).dtype, (x * ramp).dtype) == (c32.complex32, np.complex128)
+    x *= ramp
+    assert x.dtype == c32.complex32
+    assert rel_error(x, np.exp(2j * np.pi * 123.456 * np.arange(1000))) < 3e-4
 
 
 def test_several_results_unpack():

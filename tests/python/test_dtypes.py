@@ -27,7 +27,7 @@ def test_complex32():
     "other, result",
     [
         (np.float16, "complex32"),
-        (np.int64, "complex32"),
+        (np.int64, "complex128"),
         (2.5j, "complex32"),
         (np.float32, "complex64"),
         (c32.bcomplex32, "complex64"),
@@ -43,7 +43,7 @@ def test_promotion(other, result):
 
 def test_promotion_agrees_with_the_server(connection, rng):
     arrays = [c32.asarray(random_array(rng, 2, name)) for name in NAMES + SAMPLES]
-    arrays += [c32.asarray(np.float32(1))]
+    arrays += [c32.asarray(np.float32(1)), c32.asarray(np.float16(1))]
     for a, b in itertools.product(arrays, [*arrays, True, 2, 2.0, 2j]):
         assert c32.result_type(a, b) == (a * b).dtype, (a, b)
 
@@ -116,3 +116,14 @@ def test_pytorch(connection, rng):
         back = torch.from_dlpack(2 * x)
         assert (x.dtype, back.dtype) == (c32.complex32, torch.complex32)
         np.testing.assert_array_equal(back.to(torch.complex64).numpy(), 2 * values.T.conj())
+
+
+@pytest.mark.parametrize("kept", ["", "size.compute()", "size = c32.prepare(abs_of)(x)"])
+def test_a_dtype_does_not_depend_on_when_a_line_runs(connection, kept):
+    x = c32.asarray([3 + 4j, 2j], c32.complex32)
+    names = {"c32": c32, "x": x, "size": abs(x), "abs_of": lambda x: abs(x)}
+    exec(kept, names)
+    phase = x / names["size"]
+    assert names["size"].dtype == np.float32 and phase.dtype == c32.complex32
+    assert phase.raw().dtype == np.dtype(c32.complex32)
+    assert (x / c32.asarray(np.float32([5, 2]))).dtype == np.complex64

@@ -204,3 +204,16 @@ def test_a_float_that_python_reads_is_traced_again():
     halve = c32.prepare(lambda t: {"t": t / 2 if t > 1 else t})
     with pytest.raises(TypeError, match="carried"):
         halve.repeat(3, 2.0)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, gain: x * (2j * -gain / 3 + gain**2),
+        lambda x, gain: x * c32.sqrt(gain),
+        lambda x, gain: x * (gain * np.float64(2)),
+    ],
+)
+def test_preparing_changes_no_dtype(function):
+    x = c32.asarray(np.float32([1, 2]))
+    np.testing.assert_allclose(c32.prepare(function)(x, 4.0), function(x, 4.0), 1e-6, strict=True)

@@ -105,6 +105,8 @@ def test_a_shape_that_depends_on_data_is_known_after_its_line():
     assert [x[x > limit].shape for limit in (0, 3, 9)] == [(4,), (1,), (0,)]
     rows, columns = c32.nonzero(x)
     assert (len(rows), (10 * rows + columns).tolist()) == (4, [0, 2, 11, 12])
+    values, counts = c32.unique(x, return_counts=True)
+    assert (values.tolist(), counts.tolist()) == ([0, 1, 3, 5], [2, 1, 2, 1])
     assert c32.bincount(x.ravel()).tolist() == [2, 1, 0, 2, 0, 1]
     with pytest.raises(TypeError, match="depends on data"):
         c32.prepare(lambda x: x[x > 0])(x)

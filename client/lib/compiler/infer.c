@@ -51,6 +51,7 @@ static bool read_input(const c32_input_type *input, struct binding *binding, str
     }
     C32__V1__ArrayType wire = type_to_wire(&input->type);
     binding->weak = input->weak;
+    binding->origin = input->origin;
     return array_type_from_wire(&wire, &binding->type, error) &&
            (!input->scalar || read_scalar(input, binding, error));
 }
@@ -103,7 +104,8 @@ static c32_info describe_array(struct arena *arena, const struct description *ar
         shape.items[axis] = (c32_info){C32_INFO_INT, .integer = type->shape.extent[axis]};
     shape.key = "shape";
     return INFO_RECORD(arena, {C32_INFO_TEXT, "dtype", .text = dtypes[type->dtype].name}, shape,
-                       {C32_INFO_BOOL, "weak", .integer = array->weak});
+                       {C32_INFO_BOOL, "weak", .integer = array->weak},
+                       {C32_INFO_INT, "origin", .integer = array->origin});
 }
 
 static c32_info describe_number(enum scalar type, union number number)

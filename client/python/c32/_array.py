@@ -20,6 +20,7 @@ from ._node import Node
 from ._ops import CREATION, OPS, UFUNCS
 from ._printing import text_of
 from ._signature import Signature, known
+from ._types import type_of
 from ._variable import Variable
 
 NUMBERS = (bool, int, float, complex)
@@ -58,7 +59,7 @@ def _computed_on_host(ufunc: np.ufunc, arguments: Sequence[Any]) -> Node | None:
 
 
 def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
-    """Applies an op. A result made from a prepared function's floats stays as weak as they are."""
+    """Applies an op, and gives arrays: views of its first argument, where NumPy's would be."""
     if ufunc := UFUNCS.get(op):
         if not keywords and (node := _computed_on_host(ufunc, arguments)):
             return Scalar(node)
@@ -74,11 +75,7 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
 
 
 def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
-    """Applies an op as a function of NumPy's, whose results all have a dtype of their own."""
-    result = operate(op, arguments, keywords)
-    if isinstance(result, Array) and not result.shape and result._node.type.weak:
-        return type(result)(_views.cast(result._node, result._node.type.name))
-    return result
+    return operate(op, arguments, keywords)
 
 
 def node_of(value: Any) -> Node:
@@ -136,8 +133,22 @@ def write_result(target: Any, result: Array, op: str, casting: str = "same_kind"
 Operator = Callable[["Array", Any], "Array"]
 
 
+def _is_weak(value: Any) -> bool:
+    return value._node.type.weak if isinstance(value, Array) else type(value) in NUMBERS
+
+
+def _as_operator(op: str, *operands: Any) -> Any:
+    """A prepared function's floats stand for Python's, so operators on them give weak results."""
+    result = operate(op, operands)
+    if isinstance(result, Scalar) and all(map(_is_weak, operands)):
+        node = apply("weak", (result,))
+        node.type = type_of(node.type.name, (), weak=True)
+        return Scalar(node)
+    return result
+
+
 def _unary(op: str) -> Callable[[Array], Array]:
-    return lambda self: operate(op, (self,))
+    return lambda self: _as_operator(op, self)
 
 
 def _is_foreign(value: Any) -> bool:
@@ -160,7 +171,7 @@ def _binary(op: str, reflected: bool = False) -> Operator:
             return NotImplemented
         if type(signature) is Signature and signature.result.shape:
             return Array(_run.record(signature, operands, scalars))
-        return operate(op, (other, self) if reflected else (self, other))
+        return _as_operator(op, other, self) if reflected else _as_operator(op, self, other)
 
     return method
 

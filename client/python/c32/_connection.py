@@ -178,7 +178,7 @@ class Handle:
     `array` may be filled in afterwards, so that no Ctrl-C comes between making it and owning it.
     """
 
-    weak = False  # it is bound as a Python scalar would be
+    origin = 0  # see `_types.Type`
     lost: str | None = None  # the failure of a run that had consumed it
 
     def __init__(self, connection: Connection, array: CArray, kind: ArrayType, exponent: int = 0):

@@ -94,7 +94,7 @@ def _type_of(binding: _job.Binding) -> Type:
     if isinstance(binding, np.ndarray):
         return type_of(*ArrayType.of(binding))
     if isinstance(binding, Handle):
-        return type_of(*binding.type, binding.weak)
+        return type_of(*binding.type, binding.origin)
     return type_of(WEAK_DTYPES[type(binding)], (), weak=True)
 
 
@@ -189,7 +189,9 @@ class Function:
 
         inputs = {name: _run.binding_of(x, connection) for name, x in variant.constants.items()}
         inputs |= {name: bindings[name] for name in variant.inputs if name in bindings}
-        job = _job.Job(connection, variant.prepared, inputs, repeat=repeat, until=until)
+        job = _job.Job(
+            connection, variant.prepared, inputs, repeat=repeat, until=until, origins=True
+        )
         return Call(variant, job, values, nodes)
 
     def _require_writable(self, name: str, values: dict[str, Any]) -> None:

@@ -30,8 +30,10 @@ class Graph:
 
     @classmethod
     def of_expressions(cls) -> Graph:
-        """An empty graph, for Python's expressions."""
-        return cls()
+        """An empty graph in which NumPy's rules alone decide dtypes."""
+        graph = cls()
+        lib.c32_graph_use_numpy_rules(graph)
+        return graph
 
     def _names(self, name_at: Callable[[Graph, int], str | None]) -> list[str]:
         positions = itertools.count()
@@ -92,10 +94,9 @@ class Prepared:
 
 def _bind(job: int, name: str, value: Binding, consume: Collection[Handle]) -> None:
     if isinstance(value, Handle):
-        if value.weak:
-            lib.c32_job_bind_weak(job, name, value.array)
-        else:
-            (lib.c32_job_consume if value in consume else lib.c32_job_bind)(job, name, value.array)
+        (lib.c32_job_consume if value in consume else lib.c32_job_bind)(job, name, value.array)
+        if value.origin:
+            lib.c32_job_set_origin(job, name, value.origin)
     elif isinstance(value, np.ndarray):
         lib.c32_job_bind_data(job, name, ArrayType.of(value).to_c(), value.ctypes.data)
     elif isinstance(value, ArrayType):
@@ -159,6 +160,7 @@ class Job:
 
     `fetch` is true for all as data, or lists their positions. Those in `keep` come back both ways.
     The handles in `consume` are given up, so that the server can write to their memory.
+    With `origins`, the new handles get theirs from the server.
     """
 
     def __init__(
@@ -170,6 +172,7 @@ class Job:
         fetch: bool | Collection[int] = False,
         keep: Collection[int] = (),
         consume: Collection[Handle] = (),
+        origins: bool = False,
         repeat: int | None = None,
         until: str | None = None,
     ) -> None:
@@ -178,7 +181,7 @@ class Job:
         bindings = {name: _snapshot(connection, value) for name, value in bindings.items()}
         self._connection, self._names = connection, graph.outputs
         self._fetch = range(len(self._names) * fetch) if isinstance(fetch, bool) else fetch
-        self._keep, self._consume = keep, [handle for handle in consume if not handle.weak]
+        self._keep, self._consume, self._origins = keep, consume, origins
         self._request = request = Request(connection, graph, bindings, consume)
         for index in self._fetch:
             lib.c32_job_fetch(request.job, index)
@@ -219,6 +222,8 @@ class Job:
             exponent = info_value(report, b"outputs", index, b"type", b"exponent")
         if index not in self._fetch or index in self._keep:
             handle = Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
+            if self._origins:
+                handle.origin = info_value(report, b"outputs", index, b"origin")
         if index in self._fetch:
             data = Fetched(kind.empty(), exponent)
             ctypes.memmove(data.raw.ctypes.data, lib.c32_job_data(job, index), data.raw.nbytes)

@@ -25,7 +25,13 @@ class CType(ctypes.Structure):
 
 
 class CInputType(ctypes.Structure):
-    _fields_ = (("input", c_char_p), ("type", CType), ("weak", c_bool), ("scalar", c_void_p))
+    _fields_ = (
+        ("input", c_char_p),
+        ("type", CType),
+        ("weak", c_bool),
+        ("origin", ctypes.c_uint32),
+        ("scalar", c_void_p),
+    )
 
 
 class CValue(ctypes.Structure):
@@ -197,7 +203,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_wait": (STATUS, P),
     "request_free": (None, P),
     "job_bind": (None, P, Text, CArray),
-    "job_bind_weak": (None, P, Text, CArray),
+    "job_set_origin": (None, P, Text, ctypes.c_uint32),
     "job_consume": (None, P, Text, CArray),
     "job_bind_data": (None, P, Text, P, P),
     "job_bind_int": (None, P, Text, c_int64),

@@ -12,7 +12,7 @@ from ._keywords import call_as_numpy
 from ._ops import OPS, UFUNCS
 
 # Program text needs these ops for what Python has syntax for.
-SYNTAX = {"input", "constant", "tuple", "list", "slice", "unpack", "dtype"}
+SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
 
 
 @functools.cache

@@ -52,7 +52,7 @@ class Node:
     @classmethod
     def of_handle(cls, handle: Handle) -> Node:
         """The node owns the handle, which no other node may have."""
-        node = cls(type_of(*handle.type, handle.weak))
+        node = cls(type_of(*handle.type, handle.origin))
         node.handle, node.connection = handle, handle.connection
         return node
 

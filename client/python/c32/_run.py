@@ -200,7 +200,7 @@ def binding_of(node: Node, connection: Connection) -> _job.Binding:
     if node.connection or handle.exponent:
         raise BadValue("these arrays belong to different connections")
     copy = Handle.upload(connection, handle.read(handle.type.empty()))
-    copy.weak = handle.weak
+    copy.origin = handle.origin
     return copy
 
 
@@ -318,6 +318,6 @@ def _send(connection: Connection, batch: Batch, fetch: bool) -> _job.Outcome:
                 message = f"the server made {handle.type} for a value of {node.type}"
                 raise Error(f"{message}: c32d and libc32 differ in version", "internal")
             if handle and node in batch.kept:
-                handle.weak = node.type.weak
+                handle.origin = node.type.origin
                 node.keep(handle)
     return outcome

@@ -151,7 +151,7 @@ def _read_result(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if "dtype" in value:
-        return type_of(value["dtype"], tuple(value["shape"]), value["weak"])
+        return type_of(value["dtype"], tuple(value["shape"]), value["origin"])
     ((container, items),) = value.items()
     return Results(tuple if container == "tuple" else list, tuple(map(_read_result, items)))
 
@@ -185,7 +185,9 @@ def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
     described = (CInputType * len(names))()
     for position, (name, kind, value) in enumerate(zip(names, types, values)):
         address = ctypes.addressof(value) if value else None
-        described[position] = CInputType(name.encode(), kind.stored.c_type(), kind.weak, address)
+        described[position] = CInputType(
+            name.encode(), kind.stored.c_type(), kind.weak, kind.origin, address
+        )
     try:
         answer = ask(lib.c32_graph_infer, graph, ctypes.byref(described), len(names))
     except Error as error:

@@ -22,6 +22,15 @@ static struct term lower_constant(struct lowering *g, const struct term *arg)
     return arg[0];
 }
 
+static struct term lower_weak(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    enum dtype dtype = dtype_of(x);
+    if (rank_of(x) > 0 || dtype != scalar_dtype(x.value->type) || scalar_is_single(x.value->type))
+        refuse_type(g, arg[0], "one bool, int64, float64 or complex128");
+    return array_term(weak(x.value));
+}
+
 static struct term lower_sequence(struct lowering *g, const struct term *arg)
 {
     struct term sequence = arg[0];
@@ -79,6 +88,8 @@ static struct term lower_dtype(struct lowering *g, const struct term *arg)
 static const struct op ops[] = {
     ROW("input", "name", lower_input, "The array, number or kernel that is bound to a name."),
     ROW("constant", "value", lower_constant, "A literal."),
+    ROW("weak", "x", lower_weak,
+        "A 64-bit scalar that takes the dtype of the array that it meets."),
     ROW("tuple", "*items", lower_sequence, "(a, b, ...)", .variant = TERM_TUPLE),
     ROW("list", "*items", lower_sequence, "[a, b, ...]", .variant = TERM_LIST),
     ROW("slice", "start, stop, step=None", lower_slice, "start:stop:step, in an index."),
