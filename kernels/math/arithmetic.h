@@ -198,4 +198,29 @@ C32_INLINE REAL F(imag_c)(COMPLEX x)
     return x.im;
 }
 
+C32_INLINE REAL F(fabs_r)(REAL x)
+{
+    return F(abs_r)(x);
+}
+
+C32_INLINE REAL F(copysign_rr)(REAL magnitude, REAL sign)
+{
+    return F(copysign)(magnitude, sign);
+}
+
+C32_INLINE bool F(signbit_r)(REAL x)
+{
+    return F(copysign)(1, x) < 0;
+}
+
+C32_INLINE REAL F(deg2rad_r)(REAL x)
+{
+    return x * K(C32_PI / 180);
+}
+
+C32_INLINE REAL F(rad2deg_r)(REAL x)
+{
+    return x * K(180 / C32_PI);
+}
+
 #endif

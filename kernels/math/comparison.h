@@ -138,4 +138,47 @@ C32_INLINE COMPLEX F(where_bcc)(bool condition, COMPLEX x, COMPLEX y)
     return F(complex_rr)(condition ? x.re : y.re, condition ? x.im : y.im);
 }
 
+/* Complex values are ordered as in NumPy: by their real parts, and then by their imaginary parts.
+ * One with a NaN in either part compares false. */
+C32_INLINE bool F(less_cc)(COMPLEX x, COMPLEX y)
+{
+    return ((x.re < y.re) & !F(isnan_r)(x.im) & !F(isnan_r)(y.im)) |
+           ((x.re == y.re) & (x.im < y.im));
+}
+
+C32_INLINE bool F(less_equal_cc)(COMPLEX x, COMPLEX y)
+{
+    return F(less_cc)(x, y) | ((x.re == y.re) & (x.im == y.im));
+}
+
+C32_INLINE bool F(greater_cc)(COMPLEX x, COMPLEX y)
+{
+    return F(less_cc)(y, x);
+}
+
+C32_INLINE bool F(greater_equal_cc)(COMPLEX x, COMPLEX y)
+{
+    return F(less_equal_cc)(y, x);
+}
+
+C32_INLINE COMPLEX F(minimum_cc)(COMPLEX x, COMPLEX y)
+{
+    return F(where_bcc)(F(isnan_c)(x) | F(less_equal_cc)(x, y), x, y);
+}
+
+C32_INLINE COMPLEX F(maximum_cc)(COMPLEX x, COMPLEX y)
+{
+    return F(where_bcc)(F(isnan_c)(x) | F(less_equal_cc)(y, x), x, y);
+}
+
+C32_INLINE COMPLEX F(clip_ccc)(COMPLEX x, COMPLEX least, COMPLEX most)
+{
+    return F(minimum_cc)(F(maximum_cc)(x, least), most);
+}
+
+C32_INLINE REAL F(heaviside_rr)(REAL x, REAL at_zero)
+{
+    return x == 0 ? at_zero : x > 0 ? 1 : x < 0 ? 0 : x;
+}
+
 #endif

@@ -137,4 +137,13 @@ C32_WITH_FALLBACK1(COMPLEX, exp_c, COMPLEX)
 C32_WITH_FALLBACK1(REAL, expm1_r, REAL)
 C32_WITH_FALLBACK1(COMPLEX, expm1_c, COMPLEX)
 
+/* The whole part of x is split off exactly, so whole powers are exact. */
+C32_INLINE REAL F(exp2_r)(REAL x)
+{
+    x = F(clamp_abs)(x, 2 * C32_EXPONENT_BIAS);
+    REAL rounded = x + C32_ROUNDER, r = (x - (rounded - C32_ROUNDER)) * K(C32_LN2);
+    int n = F(reduce_by_ln2)(x, rounded).count;
+    return F(scale)(1 + F(fma)(r * r, F(exp_series)(r), r), n);
+}
+
 #endif

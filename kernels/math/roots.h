@@ -166,4 +166,11 @@ C32_WITH_FALLBACK1(COMPLEX, sqrt_c, COMPLEX)
 C32_WITH_FALLBACK1(REAL, rsqrt_r, REAL)
 C32_WITH_FALLBACK1(COMPLEX, rsqrt_c, COMPLEX)
 
+/* One Newton step removes the error of the C library's root, which differs between libraries. */
+C32_INLINE REAL F(cbrt_r)(REAL x)
+{
+    REAL root = C32_LIBM(cbrt)(x);
+    return x != 0 && F(isfinite_r)(x) ? root - (root - x / (root * root)) / 3 : root;
+}
+
 #endif

@@ -35,6 +35,28 @@ C32_INLINE c32_int c32_remainder_ii(c32_int x, c32_int y)
     return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
 }
 
+C32_INLINE c32_int c32_trunc_i(c32_int x)
+{
+    return x;
+}
+
+C32_INLINE c32_int c32_fmod_ii(c32_int x, c32_int y)
+{
+    return y == 0 || y == -1 ? 0 : x % y;
+}
+
+/* Euclid's algorithm, on the operands' bits taken as unsigned. */
+C32_INLINE c32_int c32_unsigned_gcd_ii(c32_int x, c32_int y)
+{
+    unsigned long long a = (unsigned long long)x, b = (unsigned long long)y;
+    while (b != 0) {
+        unsigned long long rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return (c32_int)a;
+}
+
 #define C32_TEMPLATE "kernels/math/rounding.h"
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
@@ -86,5 +108,25 @@ C32_OUTLINE REAL F(floor_divide_rr_slow)(REAL x, REAL y)
 
 C32_WITH_FALLBACK2(REAL, floor_divide_rr, REAL, REAL)
 C32_WITH_FALLBACK2(REAL, remainder_rr, REAL, REAL)
+
+C32_INLINE REAL F(rint_r)(REAL x)
+{
+    return F(round_r)(x);
+}
+
+C32_INLINE COMPLEX F(rint_c)(COMPLEX x)
+{
+    return F(complex_rr)(F(round_r)(x.re), F(round_r)(x.im));
+}
+
+C32_INLINE REAL F(trunc_r)(REAL x)
+{
+    return C32_LIBM(trunc)(x);
+}
+
+C32_INLINE REAL F(fmod_rr)(REAL x, REAL y)
+{
+    return C32_LIBM(fmod)(x, y);
+}
 
 #endif

@@ -65,4 +65,15 @@ C32_INLINE REAL F(finite_peak_c)(COMPLEX x)
     return re > im ? re : im;
 }
 
+/* A number's bits as an integer, and back. */
+C32_INLINE c32_int F(bits_r)(REAL x)
+{
+    return (c32_int)F(bits)(x);
+}
+
+C32_INLINE REAL F(from_bits_i)(c32_int bits)
+{
+    return F(from_bits)((BITS)bits);
+}
+
 #endif

@@ -32,6 +32,8 @@ insert(i, [1], [[7], [8]], 1); insert(v, [5, 0, 5, -1, 37], r[:5]); insert(a, (1
 insert(i, 0, 2.7); insert(v, slice(2, 9, 3), 1); insert(v, [], 1); insert(v[:0], [0, 0], [1, 2])
 delete(v, 3); delete(a, [4, 0, -1, 0], 1); delete(v, slice(None, None, -3)); delete(a, 7)
 delete(i, [True, False, True], 1); delete(v, []); delete(v, slice(0, 99)); delete(v, arange(3, 9))
+delete(v, i); delete(v, r > 0); delete(v, argmax(r)); insert(v, i[0], r[:3])
+insert(v, argmax(r), r); insert(v, r > 0, 0); insert(v[:0], 0, r)
 """
 
 PADS = """
@@ -66,12 +68,15 @@ CHOICES = """
 take_along_axis(a[0, :2], i); take_along_axis(a[:, :, :3], i[None], 1)
 take_along_axis(a, i[0], None); take_along_axis(a[0, :1], i, axis=1); take_along_axis(v, i[0, :0])
 choose(r > 0, [v, r]); choose(i, [1, 2.5, i], mode='wrap'); choose(i, a[:3, :2, :3], mode='clip')
-choose(1, [v, r]); select([r > 1, r > 0], [v, r]); select([i > 0], [i], -0.5)
-ravel_multi_index((i % 3, 1), (3, 4)); ravel_multi_index(i, (3, 4), ('clip', 'wrap'), 'F')
-ravel_multi_index((1, 2), (3, 4))
+choose(1, [v, r]); take(v, i * 20, mode='wrap'); take(a, i * 2, 1, mode='clip')
+stack(unravel_index(i % 4 * 7, (5, 6), 'F')); select([r > 1, r > 0], [v, r])
+select([i > 0], [i], -0.5); ravel_multi_index((i % 3, 1), (3, 4))
+ravel_multi_index(i, (3, 4), ('clip', 'wrap'), 'F'); ravel_multi_index((1, 2), (3, 4))
 """
 
 DIFFERENCES = """
+polyval(r[:4], v); polyval([1, 2], i); polyval([], r); max(a); min(a, (0, 2), keepdims=True)
+argmax(round(a), 1); argmin(round(a)); max(round(a), 0); argmax(where(r > 1, complex(0, nan), v))
 diff(v); diff(a, 2, 0); diff(r > 0); diff(i, 3); diff(v, 0); diff(a, prepend=0, append=b[..., :2])
 diff(i, axis=0, append=0.5); diff(v[:0]); gradient(v); stack(gradient(a)); gradient(i, axis=-1)
 stack(gradient(a, 0.5, 2, axis=(2, 0))); stack(gradient(a, 3, edge_order=2)); gradient(v[:2])

@@ -16,9 +16,7 @@ INPUTS = {
 
 CASES = {
     "a * b": "(multiply): shapes (4, 8) and (4, 7) do not broadcast",
-    "a < 1": "use abs or real",
-    "max(a)": "use abs or real",
-    "argmax(a)": "use abs or real",
+    "floor(a)": "use abs or real",
     "r & 1": "takes only integers and booleans",
     "sum(a, 2)": "axis 2 is out of range for an array of rank 2",
     "sum(a, (0, -2))": "axis 0 is repeated",

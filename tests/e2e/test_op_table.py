@@ -21,6 +21,8 @@ TABLES_BEGIN = "<!-- The rest of this page is made from the op table. -->\n"
 # These are spelled as syntax, or have no counterpart in NumPy and so have tests of their own.
 TESTED_ELSEWHERE = {"input", "constant", "tuple", "list", "slice", "getitem", "size", "ndim"}
 TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "weak", "unpack", "setitem"}
+# test_elementwise.py has these, which give two results or depend on the dtype's own bits.
+TESTED_ELSEWHERE |= {"divmod", "modf", "frexp", "nextafter", "ldexp", "view"}
 
 
 @pytest.fixture
@@ -45,8 +47,7 @@ def test_every_op_is_compared_with_numpy(ops):
 
 def takes(op, operands):
     """Whether c32 has the op for these: where NumPy has, but for a few ops on complex values."""
-    ordering = {"less", "less_equal", "greater", "greater_equal", "minimum", "maximum", "clip"}
-    real_only = ordering | {"complex", "polar", "sinc"}
+    real_only = {"complex", "polar", "sinc"}
     if op["name"] in real_only and any(np.iscomplexobj(x) or x.dtype.names for x in operands):
         return False
     try:
@@ -78,8 +79,8 @@ def test_pointwise_ops_match_numpy(daemon, rng, ops, dtype):
         inputs = dict(zip("xyz", operands))
         program = f"{op['name']}({', '.join(inputs)})"
         print(program)
-        if op["name"] == "reciprocal" and dtype == "int64":  # NumPy's rounds to 0
-            assert daemon.eval(program, x=np.array(4)) == 0.25
+        if op["name"] == "reciprocal" and dtype == "int64":  # NumPy leaves 1 / 0 undefined
+            assert daemon.eval(program, x=np.array([4, -1, 1])).tolist() == [0, -1, 1]
         elif takes(op, operands):
             check(daemon, program, inputs)
         else:

@@ -1,6 +1,8 @@
 /* Reductions along axes. */
 #include "server/compiler/arrays/array.h"
 
+#include <math.h>
+
 uint32_t all_axes(struct array x)
 {
     return (1U << rank_of(x)) - 1;
@@ -15,7 +17,7 @@ int64_t count_along(struct array x, uint32_t axes)
 void require_order(struct lowering *g, struct array x)
 {
     if (kind_of(x) == KIND_COMPLEX)
-        refuse_as(g, ERROR_TYPE, "complex values have no order; use abs or real first");
+        refuse_as(g, ERROR_TYPE, "it takes no complex values; use abs or real first");
 }
 
 struct array unrolled_reduce(struct lowering *g, enum reducer reducer, struct array x, int axis)
@@ -36,12 +38,35 @@ struct array as_summand(struct lowering *g, struct array x)
     return is_weak(x) ? x : with_integer_dtype(x, is_unsigned ? DTYPE_UINT64 : DTYPE_INT64);
 }
 
+/* The extreme of complex values, or its position, in NumPy's order: the first with a NaN wins, and
+ * otherwise the real parts decide, and then the imaginary parts. */
+static struct array complex_extreme(struct lowering *g, enum reducer reducer, struct array x,
+                                    uint32_t axes)
+{
+    bool greatest = reducer == REDUCE_MAX || reducer == REDUCE_ARGMAX;
+    int last = rank_of(x) - __builtin_popcount(axes);
+    uint32_t line = 1U << last;
+    x = merge_axes(g, x, axes, last);
+    struct array has_nan = apply(g, "isnan", x), leads = filled(g, KIND_BOOL, true, NO_AXES);
+    struct array worst = weak_real(g, greatest ? -INFINITY : INFINITY);
+    for (int i = 0; i < 2; i++) {
+        struct array part = apply(g, i ? "imag" : "real", x);
+        part = where(g, has_nan, weak_real(g, NAN), where(g, leads, part, worst));
+        struct array best = reduce(g, greatest ? REDUCE_MAX : REDUCE_MIN, part, line);
+        leads = apply(g, "logical_and", leads, apply(g, "equal", part, expand(g, best, line)));
+    }
+    struct array position = reduce(g, REDUCE_ARGMAX, apply(g, "logical_or", has_nan, leads), line);
+    if (reducer >= REDUCE_ARGMIN)
+        return position;
+    return select_at(g, gather_along(g, x, last, as_index(expand(g, position, line))), last, 0);
+}
+
 struct array reduce(struct lowering *g, enum reducer reducer, struct array x, uint32_t axes)
 {
     bool arithmetic = reducer <= REDUCE_PROD, finds_position = reducer >= REDUCE_ARGMIN;
     int64_t count = count_along(x, axes);
-    if (!arithmetic)
-        require_order(g, x);
+    if (!arithmetic && kind_of(x) == KIND_COMPLEX)
+        return complex_extreme(g, reducer, x, axes);
     if (!arithmetic && count == 0)
         refuse(g, "there is nothing to choose from along an empty axis of shape %s", SHAPE_TEXT(x));
     x = arithmetic ? as_summand(g, x) : order_key(g, x);

@@ -1,6 +1,5 @@
 /* Ops that choose each element of their result by an index or a condition of its own. */
-#include <inttypes.h>
-
+#include "server/compiler/ops/selection.h"
 #include "server/compiler/timing/timing_rules.h"
 
 static struct term lower_take_along_axis(struct lowering *g, const struct term *arg)
@@ -14,31 +13,6 @@ static struct term lower_take_along_axis(struct lowering *g, const struct term *
                SHAPE_TEXT(x));
     indices = checked_indices(g, as_integers(g, arg[1]), extent_of(x, axis));
     return array_term(gather_along(g, x, axis, indices));
-}
-
-/* Brings indices into [0, extent) by NumPy's `mode`. Here a negative one does not count from the
- * end, and the error is a ValueError. */
-static struct array within_range(struct lowering *g, struct term given, int64_t extent,
-                                 struct term mode)
-{
-    enum { RAISE, WRAP, CLIP } choice = as_choice(g, mode, "raise wrap clip");
-    struct array indices = as_array(g, given);
-    if (kind_of(indices) != KIND_BOOL)
-        indices = as_integers(g, given);
-    indices = cast(g, indices, DTYPE_INT64, false).array;
-    if (extent == 0 && size_of(indices) > 0)
-        refuse(g, "no index is in range for a length of 0");
-    if (choice == WRAP)
-        return apply(g, "remainder", indices, weak_int(g, extent));
-    struct array clipped = apply(g, "clip", indices, weak_int(g, 0), weak_int(g, extent - 1));
-    if (choice == CLIP)
-        return clipped;
-    struct array outside = apply(g, "not_equal", clipped, indices);
-    if (!value_is_known(outside.value))
-        add_check(g, clipped.value, count_true(g, outside), true, "indices are out of range");
-    else if (known_true(g, outside) && size_of(outside) > 0)
-        refuse(g, "an index is out of range for a length of %" PRId64, extent);
-    return clipped;
 }
 
 static struct term lower_ravel_multi_index(struct lowering *g, const struct term *arg)

@@ -191,6 +191,21 @@ static struct term lower_power(struct lowering *g, const struct term *arg)
     return array_term(whole_power(g, power < 0 ? apply(g, "reciprocal", x) : x, (int)fabs(power)));
 }
 
+static struct term lower_exp2(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    return array_term(kind_of(x) == KIND_COMPLEX ? apply(g, "power", weak_real(g, 2), x)
+                                                 : apply(g, "exp2", x));
+}
+
+static struct term lower_ldexp(struct lowering *g, const struct term *arg)
+{
+    struct array exponent = as_array(g, arg[1]);
+    if (kind_of(exponent) > KIND_INT || dtype_of(exponent) == DTYPE_UINT64)
+        refuse_type(g, arg[1], "made of integers that fit int64");
+    return array_term(apply(g, "ldexp", as_array(g, arg[0]), as_index(exponent)));
+}
+
 /* ---- Options and defaults ---- */
 
 static struct term lower_real(struct lowering *g, const struct term *arg)
@@ -383,17 +398,21 @@ static const struct op ops[] = {
     {.name = "add", .lower = lower_add},
     {.name = "multiply", .lower = lower_multiply},
     {.name = "exp", .lower = lower_exp},
+    {.name = "exp2", .lower = lower_exp2},
+    {.name = "ldexp", .lower = lower_ldexp},
+    {.name = "trunc", .lower = lower_keeping_booleans},
     {.name = "power", .lower = lower_power},
     {.name = "conj", .lower = lower_conj},
-    {.name = "real", .lower = lower_real},
+    {.name = "imag", .parameters = "x|val", .lower = lower_pointwise},
+    {.name = "real", .parameters = "x|val", .lower = lower_real},
     {.name = "reciprocal", .lower = lower_reciprocal},
     {.name = "abs", .lower = lower_keeping_booleans},
     {.name = "imag", .lower = lower_keeping_booleans},
     {.name = "floor", .lower = lower_keeping_booleans},
     {.name = "ceil", .lower = lower_keeping_booleans},
-    {.name = "angle", .parameters = "x, deg=False", .lower = lower_angle},
-    {.name = "clip", .parameters = "x, min=None, max=None", .lower = lower_clip},
-    {.name = "round", .parameters = "x, decimals=0", .lower = lower_round},
+    {.name = "angle", .parameters = "x|z, deg=False", .lower = lower_angle},
+    {.name = "clip", .parameters = "x|a, min|a_min=None, max|a_max=None", .lower = lower_clip},
+    {.name = "round", .parameters = "x|a, decimals=0", .lower = lower_round},
     {.name = "nan_to_num",
      .parameters = "x, nan=0.0, posinf=None, neginf=None",
      .lower = lower_nan_to_num},

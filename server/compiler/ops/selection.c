@@ -296,3 +296,24 @@ struct array selection_read(struct lowering *g, const struct subscript *selectio
     return gather(g, merge_axes(g, x, selection->gathered, selection->axis), selection->axis,
                   selection->indices);
 }
+
+struct array within_range(struct lowering *g, struct term given, int64_t extent, struct term mode)
+{
+    enum { RAISE, WRAP, CLIP } choice = as_choice(g, mode, "raise wrap clip");
+    struct array indices = as_array(g, given);
+    indices = kind_of(indices) == KIND_BOOL ? as_index(to_kind(g, indices, KIND_INT))
+                                            : as_integers(g, given);
+    if (extent == 0 && size_of(indices) > 0)
+        refuse(g, "no index is in range for a length of 0");
+    if (choice == WRAP)
+        return apply(g, "remainder", indices, weak_int(g, extent));
+    struct array clipped = apply(g, "clip", indices, weak_int(g, 0), weak_int(g, extent - 1));
+    if (choice == CLIP)
+        return clipped;
+    struct array outside = apply(g, "not_equal", clipped, indices);
+    if (!value_is_known(outside.value))
+        add_check(g, clipped.value, count_true(g, outside), true, "indices are out of range");
+    else if (known_true(g, outside) && size_of(outside) > 0)
+        refuse(g, "an index is out of range for a length of %" PRId64, extent);
+    return clipped;
+}

@@ -40,3 +40,7 @@ struct range {
 /* A slice or an integer, along an axis of that extent. Both pin what they read. */
 struct range as_range(struct lowering *g, struct term slice, int64_t extent);
 int64_t as_position(struct lowering *g, struct term x, int64_t extent);
+
+/* Brings indices into [0, extent) by NumPy's `mode`. Here a negative one does not count from the
+ * end, and the error is a ValueError. */
+struct array within_range(struct lowering *g, struct term given, int64_t extent, struct term mode);
