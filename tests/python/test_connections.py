@@ -281,3 +281,27 @@ def test_a_restart_is_an_error(start_daemon):
         with pytest.raises(c32.Error) as caught:
             np.asarray(x)
     assert caught.value.status in ("restarted", "unavailable")
+
+
+def test_ctrl_c_during_an_update_in_place_loses_nothing(connection, monkeypatch):
+    x, wait = c32.asarray(np.zeros(4)), lib.c32_request_wait
+
+    def interrupted(request):
+        signal.raise_signal(signal.SIGINT)
+        wait(request)
+
+    x[1] = 5
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(lib, "c32_request_wait", interrupted)
+        x.compute()
+    assert x.tolist() == [0, 5, 0, 0]
+
+
+def test_a_real_capture_opens_as_its_counts(start_daemon, tmp_path):
+    daemon = start_daemon()
+    np.int16([3, -4, 32767]).tofile(tmp_path / "capture.s16")
+    daemon.ctl("put", "capture", tmp_path / "capture.s16")
+    with c32.using(daemon.connection):
+        x = c32.names["capture"]
+        np.testing.assert_array_equal(x, np.float32([3, -4, 32767]), strict=True)
+        np.testing.assert_array_equal(x * 2, np.float32([6, -8, 65534]), strict=True)

@@ -46,6 +46,7 @@ def inferences(monkeypatch):
         "np.add(1, 2)",
         "np.zeros((np.int64(2), np.int32(3)), 'f4').sum(axis=np.int64(1))",
         "np.roll(x, np.add(1, 1), 0)",
+        "x.reshape(np.add(1, 1), np.int64(12))",
         "np.add.outer(x, x[0])",
         "np.add.reduce(x)",
     ],

@@ -35,6 +35,7 @@ WHOLE_ARRAYS = [
     "y, w = np.broadcast_arrays(x, x[0]); x += 1",
     "y = x + 0; y.resize(5, 5); w = x + 0; w.resize((2, 3))",
     "y = np.concatenate([[1.0] * 20, [2.0] * 3, x[0]])",
+    "y = np.asarray([1.0] * x[0].argmax()); w = x.compress([True, False, True], axis=0)",
     "np.copyto(x, x[::-1], where=x > 2)",
 ]
 

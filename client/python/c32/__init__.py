@@ -45,7 +45,7 @@ from ._creation import (
     result_type,
 )
 from ._dask import map_blocks
-from ._dtypes import DType, bcomplex32, ci8, ci16, complex32, cu8, finfo
+from ._dtypes import DType, bcomplex32, ci8, ci16, complex32, cu8, finfo, ri8, ri16, ru8
 from ._errors import Error, ServerWarning
 from ._function import Function, Loop, iteration, prepare
 from ._job import Plan
@@ -61,7 +61,8 @@ __all__ = [
     "Array", "ndarray", "array", "asarray", "asanyarray", "ascontiguousarray", "astype", "copy",
     "from_dlpack", "compute", "explain", "Plan", "fft", "linalg", "random", "signal",
     "Function", "prepare", "Loop", "iteration", "map_blocks",
-    "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "dtype", "finfo", "result_type",
+    "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
+    "dtype", "finfo", "result_type",
     "bool", "bool_", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
     "float16", "float32", "float64", "complex64", "complex128",
     "e", "inf", "nan", "pi", "newaxis",

@@ -188,6 +188,8 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
         made_known += (parameter,)
         parameters = [*map(row.name_at, range(len(arguments)))]
         parameters += [name if name in row.names else parameter for name in names]  # a synonym
+        if parameter not in parameters:  # as reshape calls its starred extents a shape
+            parameter = row.name_at(len(arguments) - 1)
         values = [as_numbers(x) if name == parameter else x for name, x in zip(parameters, values)]
 
     if not _has_arrays(signature.result):

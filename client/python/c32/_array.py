@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,7 +14,7 @@ from . import _dlpack, _index, _job, _run, _views
 from ._apply import apply, constant, has_variables, snapshot
 from ._connection import Handle
 from ._dtypes import OWN, DType, dtype_name, dtype_object, widen
-from ._errors import BadType, BadValue
+from ._errors import BadType, BadValue, Overflow
 from ._node import Node
 from ._ops import CREATION, OPS, UFUNCS
 from ._printing import text_of
@@ -52,10 +51,13 @@ def _computed_on_host(ufunc: np.ufunc, arguments: Sequence[Any]) -> Node | None:
             numbers.append(argument)
         else:
             return None
-    with contextlib.suppress(TypeError, ValueError, OverflowError):  # the compiler says why
-        if len(numbers) == ufunc.nin and isinstance(result := ufunc(*numbers), np.generic):
-            return constant(result)
-    return None
+    try:
+        result = ufunc(*numbers) if len(numbers) == ufunc.nin else None
+    except TypeError:
+        return None  # the compiler takes some that NumPy does not, and else says why
+    except (ValueError, OverflowError) as error:
+        raise (BadValue if isinstance(error, ValueError) else Overflow)(str(error)) from None
+    return constant(result) if isinstance(result, np.generic) else None
 
 
 def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
@@ -71,7 +73,8 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
         return _views.share(
             op, wrap(result, op == "unstack"), source, arguments[1:], keywords or {}
         )
-    return wrap(result, op not in GIVE_ARRAYS or (isinstance(source, Scalar) and op != "array"))
+    gives_array = op in GIVE_ARRAYS and isinstance(result, Node)
+    return wrap(result, not gives_array or (isinstance(source, Scalar) and op != "array"))
 
 
 def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
@@ -103,7 +106,10 @@ def join(op: str, arrays: Any, /, *rest: Any, **keywords: Any) -> Any:
 
 
 def _can_cast(source: Any, target: Any, casting: Any) -> bool:
-    source, target = ("c8" if isinstance(each, DType) else each for each in (source, target))
+    source, target = (
+        {"c": "c8", "f": "f4"}[each.kind] if isinstance(each, DType) else each
+        for each in (source, target)
+    )
     return np.can_cast(source, target, casting)
 
 
@@ -447,6 +453,10 @@ class Array(Variable):
         """Partitions in place. `c32.partition(x, kth)` gives a copy."""
         write_result(self, call("partition", self, kth, operator.index(axis)), "partition")
 
+    def compress(self, condition: Any, axis: int | None = None) -> Array:
+        """The slices along an axis for which the condition is true."""
+        return call("compress", condition, self, axis)  # type: ignore[no-any-return]
+
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         """Changes the shape in place. Elements are cut off the end, or zeros are added."""
         if self._view or self._views:
@@ -505,3 +515,13 @@ class Scalar(Array):
 
     def __hash__(self) -> int:
         return hash(self.item())
+
+    def __mul__(self, other: Any) -> Any:
+        return NotImplemented if self._repeats(other) else super().__mul__(other)
+
+    def __rmul__(self, other: Any) -> Any:
+        return NotImplemented if self._repeats(other) else super().__rmul__(other)
+
+    def _repeats(self, other: Any) -> bool:
+        """[0] * n is a longer list, as for NumPy's integers."""
+        return isinstance(other, list | tuple) and self.dtype.kind in "iu"

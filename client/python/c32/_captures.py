@@ -7,6 +7,7 @@ the code names. Installed libraries are taken not to change.
 
 from __future__ import annotations
 
+import contextlib
 import dis
 import functools
 import sys
@@ -18,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _dlpack
 from ._variable import Variable
 
 LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
@@ -115,6 +117,9 @@ def _state(value: Any) -> Any:
     """Equal states stand for equal values. What a container holds has states of its own."""
     if isinstance(value, Variable):
         return value._node
+    if hasattr(type(value), "__dlpack__") and not isinstance(value, np.ndarray):
+        with contextlib.suppress(Exception):  # then the function cannot use it either
+            value = _dlpack.view(value)
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, value.tobytes()
     if isinstance(value, PLAIN):

@@ -19,16 +19,16 @@ CU8_ZERO = np.float32(127.5)
 
 @dataclass(frozen=True, eq=False)
 class DType:
-    """A complex dtype of c32's own. `np.dtype()` of it is a record of its parts, `r` and `i`."""
+    """A dtype of c32's own. `np.dtype()` of it is a record of `r` and, if it is complex, `i`."""
 
     name: str
     _part: str
     char: str = "V"
-    kind = "c"
+    kind: str = "c"
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype([("r", self._part), ("i", self._part)])
+        return np.dtype([(name, self._part) for name in ("ri" if self.kind == "c" else "r")])
 
     @property
     def itemsize(self) -> int:
@@ -64,7 +64,11 @@ bcomplex32 = DType("bcomplex32", "<u2")  # the parts are the bits of two bfloat1
 ci8 = DType("ci8", "i1")
 cu8 = DType("cu8", "u1")
 ci16 = DType("ci16", "<i2")
-OWN = {dtype.name: dtype for dtype in (complex32, bcomplex32, ci8, cu8, ci16)}
+# Real captures, as c32ctl stores them. They are computed as float32.
+ri8, ru8, ri16 = (
+    DType(*each, kind="f") for each in (("ri8", "i1"), ("ru8", "u1"), ("ri16", "<i2"))
+)
+OWN = {dtype.name: dtype for dtype in (complex32, bcomplex32, ci8, cu8, ci16, ri8, ru8, ri16)}
 SINGLE_EXPONENTS = range(-125, 113)  # with these, every scaled value is exact in complex64
 RECORDS = {dtype.dtype: name for name, dtype in OWN.items()}
 
@@ -141,7 +145,7 @@ def wire_form(value: Any) -> NDArray[Any]:
 
 
 def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
-    """Records of c32's own dtypes as complex64, which holds them exactly. Others pass through.
+    """Records of c32's own dtypes as complex64 or float32, exactly. Others pass through.
 
     An exponent that puts the values beyond the range of complex64 gives complex128.
     """
@@ -149,6 +153,8 @@ def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
     if name is None:
         return raw
     parts = raw.reshape(-1).view(OWN[name]._part)
+    if OWN[name].kind == "f":
+        return parts.astype(np.float32).reshape(raw.shape)
     if name == "bcomplex32":
         values = (parts.astype(np.uint32) << 16).view(np.float32)
     else:
