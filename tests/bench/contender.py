@@ -16,8 +16,9 @@ TOLERANCE = {
     "float32": 1e-5,
     "complex128": 1e-13,
     "float64": 1e-13,
+    "int64": 1e-13,
 }
-FUNCTIONS = "abs conj exp log mean reshape sin sqrt sum swapaxes".split()
+FUNCTIONS = "abs conj exp log mean nonzero reshape sin sqrt sum swapaxes".split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
 FILTERS = "convolve upfirdn".split()
 
@@ -85,6 +86,8 @@ class Contender:
         results = self.evaluate(workload, dtype, inputs)
         if workload.partial:
             return self._error_by_blocks(workload, inputs, *results)
+        if workload.selects:
+            return self._error_of_indices(workload, inputs, *results)
         if workload.local:
             return self._error_at_ends(workload, inputs, *results)
         picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
@@ -115,6 +118,14 @@ class Contender:
         count = len(head) // 2
         got = [self.fetch(result, (end,)) for end in (slice(count), slice(-count, None))]
         return rel_error(np.concatenate(got), np.concatenate([head[:count], tail[-count:]]))
+
+    def _error_of_indices(self, workload, inputs, result):
+        """0 if they are all right, and otherwise 1. NumPy finds them a stretch at a time."""
+        [(name, array)], stretch, wanted = inputs.items(), 1 << 22, []
+        for start in range(0, workload.sizes["n"], stretch):
+            piece = self.fetch(array, (slice(start, start + stretch),)).astype(workload.fixed[name])
+            wanted.append(start + reference(workload.program, {name: piece})[0])
+        return float(not np.array_equal(self.fetch(result, ()), np.concatenate(wanted)))
 
     def _sample(self, array, labels, picks):
         values = self.fetch(array, tuple(picks.get(label, slice(None)) for label in labels))

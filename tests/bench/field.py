@@ -17,4 +17,14 @@ FIELD = [
     fir("fir_1025", "convolve(a, w, mode='same')", N, 1025, "n", measured(3459, 620)),
     fir("decimate_10", "upfirdn(w, a, 1, 10)", N, 201, "(n + 209) // 10", measured(1495, 330)),
     fir("resample_3_2", "upfirdn(w, a, 3, 2)", N // 2, 61, "(3*n + 59) // 2", measured(724, 350)),
+    Workload(
+        "nonzero",
+        "nonzero(a > 0.999)[0]",
+        {"a": "n"},
+        "m",
+        {"n": N, "m": "n // 1000"},
+        measured(311, 250),
+        selects=True,
+        fixed={"a": "float32"},
+    ),
 ]

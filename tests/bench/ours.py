@@ -37,7 +37,8 @@ class C32(Contender):
 
     def evaluate(self, workload, dtype, inputs):
         results = self._run(workload.program, inputs)
-        assert [y.type for y in results] == [workload.result_type(dtype)] * workload.results
+        wanted = [workload.result_type(dtype)] * workload.results
+        assert workload.selects or [y.type for y in results] == wanted
         return results
 
     def evaluate_wide(self, program, inputs):

@@ -164,6 +164,7 @@ class Torch(Peer):
         self.names = namespace(torch, torch.fft) | {
             "sum": lambda x, axis=None: torch.sum(x, dim=axis),
             "mean": lambda x, axis=None: torch.mean(x, dim=axis),
+            "nonzero": lambda x: torch.nonzero(x, as_tuple=True),
             "fft": lambda x, axis=-1: torch.fft.fft(x, dim=axis),
             "ifft": lambda x, axis=-1: torch.fft.ifft(x, dim=axis),
         }

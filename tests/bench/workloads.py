@@ -28,6 +28,8 @@ class Workload:
     or mean, for each of {blocks} blocks along the first axis. In a `local` one, such as a
     filter's, each value depends on a stretch of axis n, so the two ends can be checked alone.
 
+    One that `selects` gives indices into its one input, so only a run tells their number.
+
     A size may be an expression of the others.
     """
 
@@ -40,6 +42,7 @@ class Workload:
     sampled: dict = field(default_factory=dict)
     partial: str | None = None
     local: bool = False
+    selects: bool = False
     real_result: bool = False
     results: int = 1  # all of one dtype and shape
     fixed: dict = field(default_factory=dict)  # inputs that have a dtype of their own
@@ -57,6 +60,8 @@ class Workload:
         }
 
     def result_type(self, dtype):
+        if self.selects:
+            dtype = "int64"
         if self.real_result:
             dtype = "float64" if dtype == "complex128" else "float32"
         return ArrayType(dtype, self.shape(self.result))

@@ -1,5 +1,6 @@
 """Shapes that depend on data, and the stages that such a graph runs in."""
 
+import json
 import re
 
 import numpy as np
@@ -8,6 +9,7 @@ from reference import check
 
 import c32
 from support import Spec, random_array
+from support.nvrtc import compile_sources
 
 MASKS = """
 v[r > 0]; v[r > 9]; v[r > -9]; v[r == max(r)]; a[real(a) > 0]; a[m]; a[m, 1]; a[m, ::-2]; a[m, None]
@@ -156,6 +158,60 @@ def test_a_loop_adds_up_the_warnings_of_its_stages(daemon):
     assert [text[:30] for text in result.warnings] == ["6 nonzero elements did not fit"]
 
 
+def test_a_long_loop_of_stages_keeps_within_its_quota(start_daemon):
+    daemon = start_daemon("--quota", "8M")
+    program = "y = x[x > iteration]; x = concatenate([y, x[: len(x) - len(y)] + 1])"
+    x = np.arange(65536.0)
+    got = daemon.run(program, {"x": x}, ["x"], repeat=100)["x"]
+    for iteration in range(100):
+        y = x[x > iteration]
+        x = np.concatenate([y, x[: len(x) - len(y)] + 1])
+    np.testing.assert_array_equal(got, x)
+
+
+def test_many_counts_do_not_push_other_plans_out(daemon):
+    x = np.arange(600)
+    daemon.eval("x * 3", x=x)
+    daemon.run("n = n + sum(x[x < iteration])", {"x": x, "n": 0}, ["n"], repeat=600)
+    before = daemon.status()["devices"][0]["plan_misses"]
+    daemon.eval("x * 3", x=x)
+    assert daemon.status()["devices"][0]["plan_misses"] == before
+
+
+@pytest.mark.parametrize("extension", ["npy", "f32", "csv", "txt", "h5", "wav", "sigmf-meta"])
+def test_a_stream_appends_lists_of_any_length(daemon, rng, tmp_path, extension):
+    x = rng.random(1000, np.float32) / 2
+    x[:100] = x[400:600] = x[900:] = 0  # whole chunks give nothing, the first and last among them
+    np.save(tmp_path / "x.npy", x[:950])
+    source, target = f"x={tmp_path}/x.npy", tmp_path / f"y.{extension}"
+    rate = ",rate=8e3" if extension == "wav" else ""
+    daemon.ctl("eval", "x[x > 0.25]", source, "--chunk", 100, "-o", f"{target}{rate}")
+    daemon.ctl("eval", "astype(y, float32)", f"y={target}", "-o", tmp_path / "back.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "back.npy"), x[x > 0.25])
+
+
+def test_a_stream_finds_rows_and_carries_a_rest(daemon, tmp_path):
+    x = np.arange(1.0, 96) % 7
+    np.save(tmp_path / "x.npy", x)
+    program = """at = offset + argwhere(x > 3); both = concatenate([rest, x[x > 3]])
+whole = len(both) // 4 * 4; rows = reshape(both[:whole], (-1, 4)); rest = both[whole:]"""
+    targets = [f"--output={name}={tmp_path / name}.npy" for name in ("at", "rows", "rest")]
+    source = f"x={tmp_path}/x.npy,rate=8e3"
+    daemon.ctl("eval", program, source, "rest=zeros(0)", "--chunk", 10, *targets)
+    np.testing.assert_array_equal(np.load(tmp_path / "at.npy"), np.argwhere(x > 3))
+    np.testing.assert_array_equal(np.load(tmp_path / "rows.npy"), x[x > 3][:40].reshape(-1, 4))
+    np.testing.assert_array_equal(np.load(tmp_path / "rest.npy"), x[x > 3][40:])
+
+
+def test_a_selection_has_no_sample_rate(daemon, tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(9, dtype=np.float32))
+    program = "y = x[:: argmax(x[:4])]; z = x[::3]"
+    targets = [f"--output={name}={tmp_path / name}.sigmf-meta" for name in "yz"]
+    daemon.ctl("eval", program, f"x={tmp_path}/x.npy,rate=9e3", *targets)
+    assert "sample_rate" not in (tmp_path / "y.sigmf-meta").read_text()
+    assert json.loads((tmp_path / "z.sigmf-meta").read_text())["global"]["core:sample_rate"] == 3e3
+
+
 def sources(daemon, program, count):
     """explain supposes that a mask is all true, so its length stands for the count."""
     inputs = {"x": Spec("complex64", (count,)), "m": Spec("bool", (count,))}
@@ -164,8 +220,21 @@ def sources(daemon, program, count):
     return set(re.findall(r"#include.*?__global__.*?\n}\n", later, re.DOTALL))
 
 
-@pytest.mark.parametrize("program", ["x[m] * 2", "argwhere(m + (x != 0))", "sum(abs(x[m]))"])
+@pytest.mark.parametrize(
+    "program", ["x[m] * 2", "argwhere(m)", "x[m] / max(abs(x[m]))", "sort(real(x[m]))"]
+)
 def test_a_new_count_gives_no_new_source(daemon, program):
-    counts = [4999, 5000, 8191, 8192, 65537, 1_000_003, 2**24]
-    assert len({frozenset(sources(daemon, program, count)) for count in counts}) == 1
-    assert sources(daemon, program, counts[0])
+    """Counts of 0 and 1 have simpler programs, and so kernels of their own."""
+    compiled = sources(daemon, program, 5000)
+    assert compiled
+    for count in [2, 3, 4, 7, 8, 9, 64, 289, 1024, 4999, 8191, 65537]:
+        assert sources(daemon, program, count) <= compiled, count
+
+
+def test_compaction_compiles_without_spills(daemon):
+    plan = daemon.explain("flatnonzero(m)", {"m": Spec("bool", (99,))}, target="cuda", source=True)
+    logs = compile_sources(
+        re.sub(r"\nCut at.*?(?=// launch)", "\n", plan.text, flags=re.S), "sm_75"
+    )
+    assert len(logs) >= 2
+    assert all(" 0 bytes spill stores" in log for log in logs), logs

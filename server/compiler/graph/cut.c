@@ -65,6 +65,17 @@ static bool *find_live(struct lowering *g)
 
 /* ---- Asking ---- */
 
+/* Takes note of what a stage that has run kept, dropped and checked. */
+static void pass_cut(struct lowering *g, const struct cut *cut)
+{
+    for (int i = 0; i < cut->dropped.count; i++)
+        g->kept.items[cut->dropped.items[i]] = NULL;
+    for (int i = 0; i < cut->kept.count; i++)
+        list_push(g->arena, &g->kept, g->values.items[cut->kept.items[i]]);
+    for (int i = 0; i < cut->checks.count; i++)
+        g->checks.items[cut->checks.items[i]].done = true;
+}
+
 union number ask_number(struct lowering *g, struct array x, int64_t guess)
 {
     g->node_asked = g->result->staged = true;
@@ -77,17 +88,17 @@ union number ask_number(struct lowering *g, struct array x, int64_t guess)
     int index = g->questions.count;
     for (int i = 0; i < index; i++)
         if (g->questions.items[i] == x.value)
-            return g->answers->items[i];
+            return g->answers->items[i].number;
     if (index == MAX_CUTS)
         arena_fail(g->arena, STATUS_LIMIT,
                    "a graph may have at most %d sizes that depend on data: split it", MAX_CUTS);
 
-    bool answered = index < g->answers->count;
-    struct cut *cut = extract_stage(g, x.value, find_live(g), !answered);
-    if (answered) {
+    if (index < g->answers->count) {
         list_push(g->arena, &g->questions, x.value);
-        return g->answers->items[index];
+        pass_cut(g, g->answers->items[index].cut);
+        return g->answers->items[index].number;
     }
+    struct cut *cut = extract_stage(g, x.value, find_live(g));
     cut->place = arena_format(g->arena, "node %d (%s)", g->node, g->op_name);
     cut->guess = number_convert((union number){.i = guess}, SCALAR_INT, x.value->type);
     g->result->cut = cut;

@@ -98,6 +98,8 @@ static struct term lower_node(struct walk *walk, const struct node *node)
     g->node_first_value = g->values.count;
     g->node_asked = false;
     struct term result = lower_op(g, signature, arguments);
+    if (g->node_asked && result.is == TERM_ARRAY) /* it no longer keeps pace with a stream */
+        result.array.rate = (struct rate){0};
     if (!walk->timed)
         return result;
     walk->untimed[g->node] = g->node_asked;

@@ -271,6 +271,7 @@ static void finish_program(struct lowering *g, struct selection step, const stru
                            int count)
 {
     struct program *program = g->result->program = step.program;
+    program->extents_vary = g->questions.count > 0;
     need_outputs(&step, outputs, count);
     if (is_loop(g))
         hoist_invariants(g, &step, across_steps);
@@ -322,8 +323,9 @@ static bool *find_worth_keeping(struct lowering *g, const struct selection *stag
                 worth[operand->id] |= operand->primitive == PRIM_POINTWISE;
             }
         } else if (computed.needed[id] && !value_rearranges(value)) {
+            bool expensive = analyses[id].work > CHEAP_WORK || value->primitive == PRIM_GATHER;
             worth[id] = own_work(value) == EXPENSIVE_WORK || value->primitive == PRIM_UPDATE ||
-                        (analyses[id].work > CHEAP_WORK && shape_count(&value->shape) <= most);
+                        (expensive && shape_count(&value->shape) <= most);
         }
     }
     return worth;
@@ -334,8 +336,12 @@ static struct output kept_output(const char *name, struct value *value, enum dty
     return (struct output){.name = name, .type = {dtype, .shape = value->shape}, .value = value};
 }
 
-struct cut *extract_stage(struct lowering *g, struct value *question, bool *live, bool build)
+struct cut *extract_stage(struct lowering *g, struct value *question, bool *live)
 {
+    struct cut *cut = arena_new(g->arena, struct cut, 1);
+    bool *was_done = arena_new(g->arena, bool, g->checks.count);
+    for (int i = 0; i < g->checks.count; i++)
+        was_done[i] = g->checks.items[i].done;
     LIST(struct output) outputs = {0};
     list_push(g->arena, &outputs, kept_output("answer", question, scalar_dtype(question->type)));
     struct selection stage = select_checks(g, outputs.items, 1);
@@ -358,17 +364,15 @@ struct cut *extract_stage(struct lowering *g, struct value *question, bool *live
     need_outputs(&beneath, outputs.items, outputs.count);
     need_operands(g, &beneath);
     need_checks(g, &stage, &beneath);
-    if (build)
-        finish_program(g, stage, outputs.items, outputs.count);
+    finish_program(g, stage, outputs.items, outputs.count);
 
-    struct cut *cut = arena_new(g->arena, struct cut, 1);
-    for (int i = 0; i < g->kept.count; i++) {
-        if (!g->kept.items[i] || live[g->kept.items[i]->id])
-            continue;
-        list_push(g->arena, &cut->dropped, i);
-        g->kept.items[i] = NULL;
-    }
+    for (int i = 0; i < g->kept.count; i++)
+        if (g->kept.items[i] && !live[g->kept.items[i]->id])
+            list_push(g->arena, &cut->dropped, i);
     for (int i = 1; i < outputs.count; i++)
-        list_push(g->arena, &g->kept, outputs.items[i].value);
+        list_push(g->arena, &cut->kept, outputs.items[i].value->id);
+    for (int i = 0; i < g->checks.count; i++)
+        if (g->checks.items[i].done && !was_done[i])
+            list_push(g->arena, &cut->checks, i);
     return cut;
 }

@@ -8,7 +8,7 @@
 /* Fills in result.program and result.hoisted. There is one output for each of the graph's. */
 void extract_programs(struct lowering *g, const struct output *outputs);
 
-/* Ends a stage (graph/cut.h) that computes `question`. Of what it computes on the way, it keeps the
- * expensive values that the `live` ones need, and adds them to g->kept. `live` is indexed by id,
- * and is overwritten. If `build` is false the stage has run already, so no program is made. */
-struct cut *extract_stage(struct lowering *g, struct value *question, bool *live, bool build);
+/* The same for a stage that computes `question` (graph/cut.h). Of what it computes on the way, it
+ * keeps the expensive values that the `live` ones need. `live` is indexed by id, and is
+ * overwritten. */
+struct cut *extract_stage(struct lowering *g, struct value *question, bool *live);

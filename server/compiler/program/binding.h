@@ -51,16 +51,23 @@ struct description {
     unsigned origin; /* see stored_origin in arrays/array.h */
 };
 
-/* The numbers that a graph's earlier stages have computed, in order (graph/cut.h). */
-typedef LIST(union number) answer_list;
-
 /* The end of a stage that is not the graph's last. The stage's first output is the next answer, and
  * the others are values that are kept for later stages. */
 struct cut {
     const char *place;  /* "node 3 (nonzero)" */
     union number guess; /* an answer to go on with, when nothing is run */
     LIST(int) dropped;  /* values that earlier stages kept, and that no later one reads */
+    /* What the lowering of a later stage must know of this one: the ids of the values that it
+     * keeps, and the positions of the checks that it makes. */
+    LIST(int) kept;
+    LIST(int) checks;
 };
+
+/* The numbers that a graph's earlier stages have computed, in order (graph/cut.h). */
+typedef LIST(struct stage_answer {
+    union number number;
+    const struct cut *cut; /* of that stage, which the caller keeps alive */
+}) answer_list;
 
 /* The result of lowering.
  *

@@ -182,6 +182,9 @@ struct program {
     LIST(struct array_type) inputs; /* by input.index; DTYPE_NONE where it is not an array */
     LIST(struct output) outputs;
     LIST(struct check) checks;
+    /* It follows a cut, so the next run may have other extents. Kernels that serve any extent are
+     * then better than those tuned to a small one, which would have to be compiled. */
+    bool extents_vary;
 };
 
 /* Whether a run may find that it has the wrong form for its complex32 values (range.h). */

@@ -62,7 +62,8 @@ static void add_stage(void *context)
     struct planned *planned = context;
     list_push(&planned->arena, &planned->stages, {.lowered = planned->lowered});
     if (planned->lowered->cut)
-        list_push(&planned->arena, &planned->guesses, planned->lowered->cut->guess);
+        list_push(&planned->arena, &planned->guesses,
+                  {planned->lowered->cut->guess, planned->lowered->cut});
 }
 
 /* Nothing is run, so each stage after a cut is planned for a guess at its answer. */

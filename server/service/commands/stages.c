@@ -2,11 +2,8 @@
 
 digest stages_key(const struct stages *stages, digest key)
 {
-    if (!stages->answers.count)
-        return key;
-    digest both[] = {
-        key, digest_of(stages->answers.items, stages->answers.count * sizeof(union number))};
-    return digest_of(both, sizeof both);
+    digest both[] = {key, stages->answers_key};
+    return stages->answers.count ? digest_of(both, sizeof both) : key;
 }
 
 struct task *stages_fetch_answer(struct job *job, struct stages *stages, const struct task *run)
@@ -28,7 +25,9 @@ static void drop(struct device_array **array)
 void stages_advance(struct job *job, struct stages *stages, const struct cut *cut,
                     const struct task *run)
 {
-    list_push(&job->arena, &stages->answers, stages->next);
+    list_push(&job->arena, &stages->answers, {stages->next, cut});
+    digest both[] = {stages->answers_key, digest_of(&stages->next, sizeof stages->next)};
+    stages->answers_key = digest_of(both, sizeof both);
     for (int i = 0; i < cut->dropped.count; i++)
         drop(&stages->kept.items[cut->dropped.items[i]]);
     for (int i = 1; i < run->execution.loaded->executable->plan->program->outputs.count; i++)

@@ -8,6 +8,7 @@
 /* Zero it to start. */
 struct stages {
     answer_list answers;
+    digest answers_key;
     LIST(struct device_array *) kept; /* NULL for one that was dropped */
     union number next;                /* where the running stage's answer arrives */
 };

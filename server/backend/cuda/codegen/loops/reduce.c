@@ -44,7 +44,7 @@ static void choose_patch(struct reduce_layout *r, const struct kernel *kernel,
 }
 
 static struct reduce_layout choose_groups(const struct kernel *kernel,
-                                          const struct vectorization *vec)
+                                          const struct vectorization *vec, bool extents_vary)
 {
     const struct instruction *transposed_load = first_transposed_load(kernel);
     int last = kernel->loops.rank - 1;
@@ -53,11 +53,14 @@ static struct reduce_layout choose_groups(const struct kernel *kernel,
     choose_patch(&r, kernel, vec, row_loop);
     for (int loop = 0; loop <= last; loop++)
         *(is_reduced(kernel, loop) ? &r.count : &r.kept) *= r.patches.extent[loop];
-    r.unroll = least(choose_unroll(vec, 128, vec->bytes < 16 ? 8 : 4), power_of_two(r.count));
+    /* A single short sum is one block in any layout, so it may share that of a long one. */
+    int64_t count =
+        extents_vary && r.kept == 1 && r.reduces_last ? most(r.count, 1 << 20) : r.count;
+    r.unroll = least(choose_unroll(vec, 128, vec->bytes < 16 ? 8 : 4), power_of_two(count));
 
     /* A thread group is as large as leaves each thread a few iterations, but a warp should read
      * whole cache lines. Capping the iterations keeps the group within a block. */
-    int64_t iterations = least(divide_up(r.count, r.unroll), 4 * BLOCK_THREADS);
+    int64_t iterations = least(divide_up(count, r.unroll), 4 * BLOCK_THREADS);
     if (r.reduces_last)
         r.group_size =
             most(power_of_two(iterations) / 4, least(power_of_two(iterations), WARP / 4));
@@ -106,7 +109,7 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
                   const struct kernel *kernel)
 {
     struct vectorization vec = vectorization_choose(arena, recipe->plan, kernel);
-    struct reduce_layout r = choose_groups(kernel, &vec);
+    struct reduce_layout r = choose_groups(kernel, &vec, recipe->plan->program->extents_vary);
     int groups = BLOCK_THREADS / r.group_size, results = r.reduces_last ? 1 : vec.width;
     int resident = choose_resident(&vec, r.unroll, results * count_words(kernel));
     /* Blocks that reduce down columns run at uneven speeds, which a second wave evens out. */

@@ -68,7 +68,9 @@ static int choose_width(const struct plan *plan, const struct kernel *kernel, in
         while (width > 1 && !index_is_packed(&store->index, last, width))
             width /= 2;
     }
-    while (width > 1 && (width * cost > MAX_VECTOR_COST || width > kernel->loops.extent[last]))
+    bool any_length = plan->program->extents_vary && last == 0;
+    while (width > 1 &&
+           (width * cost > MAX_VECTOR_COST || (width > kernel->loops.extent[last] && !any_length)))
         width /= 2;
     /* If no access can be vectorized, a width of 1 keeps the scalar ones coalesced. */
     while (width > 1 && stage->stores.count == 0 && !packs_a_load(stage, last, width))

@@ -18,8 +18,11 @@ const char *sort_order(const struct routine_writer *writer)
 void sort_write_runs(struct routine_writer *writer, const struct row_sort *sort, int max_keys,
                      const char *result_type)
 {
-    int64_t group = least(power_of_two(divide_up(sort->length, max_keys)), ROUTINE_THREADS);
-    int64_t keys = least(divide_up(sort->length, group) | 1, max_keys);
+    /* A single short row is one block in any layout, so it may share that of a long one. */
+    bool any_length = writer->recipe->plan->program->extents_vary && sort->rows == 1;
+    int64_t length = any_length ? (int64_t)max_keys * ROUTINE_THREADS : sort->length;
+    int64_t group = least(power_of_two(divide_up(length, max_keys)), ROUTINE_THREADS);
+    int64_t keys = least(divide_up(length, group) | 1, max_keys);
     int64_t tiles = divide_up(sort->length, (int64_t)max_keys * ROUTINE_THREADS);
     routine_launch(
         writer,
