@@ -138,7 +138,7 @@ def test_explain_describes_arrays_as_eval_does(daemon):
 @pytest.mark.parametrize("command", ["eval", "explain", "bench"])
 def test_json_has_the_warnings_that_were_shown(daemon, command):
     np.save("w.npy", np.ones(3))
-    done = daemon.ctl("--json", command, "x * w", "x=x.npy", "w=w.npy", "spare=1")
+    done = daemon.ctl("--json", command, "fft(x * w)", "x=x.npy", "w=w.npy", "spare=1")
     assert len(done.json["warnings"]) == 2
     assert done.stderr == "".join(f"c32ctl: warning: {text}\n" for text in done.json["warnings"])
 

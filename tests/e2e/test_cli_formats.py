@@ -249,7 +249,7 @@ def test_hdf5_datasets(daemon, h5py):
         same(read(daemon, f"d.h5:/{name},offset=1"), expected[1:])
     assert "/g/swapped ci16 (3, 4, 5)" in refusal(daemon, "d.h5")
     assert "not real or complex" in refusal(daemon, "d.h5:note")
-    assert "does not fit int64" in refusal(daemon, "d.h5:large")
+    assert read(daemon, "d.h5:large").tolist() == [2**63]
     assert "needs the HDF5 filter" in refusal(daemon, "d.h5:odd")
     os.truncate("d.h5", os.path.getsize("d.h5") // 2)
     assert "truncated" in refusal(daemon, "d.h5:i1")

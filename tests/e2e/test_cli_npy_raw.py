@@ -42,7 +42,7 @@ def test_every_dtype_in_the_other_byte_order_and_layout(daemon, code):
     x = np.asfortranarray(x.astype(">" + code))
     np.save("x.npy", x)
     y = copied(daemon, "x.npy")
-    assert y.dtype == {"u2": "i4", "u4": "i8", "u8": "i8"}.get(code, code)
+    assert y.dtype == code
     assert y.flags.c_contiguous and np.array_equal(x, y)
 
 
@@ -98,7 +98,6 @@ def test_a_file_of_several_pieces(daemon, order):
         (npy(np.ones(4))[:40], "truncated"),
         (npy(np.ones(4))[:-1], "truncated"),
         (npy(np.array(["text"])), "no dtype for '<U4'"),
-        (npy(np.array([2**63], "u8")), "does not fit int64"),
         (npy(np.zeros(2, [("a", "f4"), ("b", "f4")])), "records"),
         (npy(np.zeros((1,) * 17)), "more than 16 axes"),
         (described(shape="(-2,)"), "damaged"),

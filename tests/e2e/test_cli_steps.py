@@ -65,7 +65,11 @@ def test_a_loop_carries_and_counts(daemon):
 
 def test_a_start_with_a_dtype_keeps_it(daemon):
     np.save("x.npy", np.ones(2, np.float32))
-    for start, dtype in [("zeros(2)", "float32"), ("zeros(2, dtype=float64)", "float64")]:
+    for start, dtype in [
+        ("0", "float32"),
+        ("zeros(2)", "float64"),
+        ("zeros(2, float32)", "float32"),
+    ]:
         done = daemon.ctl("--json", "eval", "s += x", "x=x.npy", f"s={start}", "--repeat", "3")
         assert done.json["outputs"] == [
             {"name": "s", "dtype": dtype, "shape": [2], "values": [3, 3]}

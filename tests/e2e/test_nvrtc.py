@@ -13,6 +13,9 @@ PROGRAMS = [
     ("astype(a + conj(b.T), bcomplex32)", "complex64", SQUARE),
     ("argmax(abs(a), axis=0) * mean(b, axis=0) + prod(a, axis=0)", "complex32", SQUARE),
     ("sum(conj(a) * b)", "ci16", (1 << 33,)),
+    ("(a >> 4) * b + 1", "uint8", SQUARE),
+    ("max(a // b, axis=1) * 0.5", "uint64", SQUARE),
+    ("cumsum(a, axis=1) + astype(a.T * b, uint16)", "int16", SQUARE),
     ("a[:, 1:] * b[:, :1]", "complex32", (1 << 20, 1 << 12)),
 ]
 

@@ -75,13 +75,11 @@ def test_pointwise_ops_match_numpy(daemon, rng, ops, dtype):
         shapes = [(3, 33), (33,), (3, 1)][: operand_count(op)]
         operands = [random_array(rng, shape, dtype) for shape in shapes]
         if dtype == "int64":
-            operands = [abs(x) % 6 for x in operands]
+            operands = [abs(x) % 6 + (op["name"] == "reciprocal") for x in operands]
         inputs = dict(zip("xyz", operands))
         program = f"{op['name']}({', '.join(inputs)})"
         print(program)
-        if op["name"] == "reciprocal" and dtype == "int64":  # NumPy leaves 1 / 0 undefined
-            assert daemon.eval(program, x=np.array([4, -1, 1])).tolist() == [0, -1, 1]
-        elif takes(op, operands):
+        if takes(op, operands):
             check(daemon, program, inputs)
         else:
             with pytest.raises(c32.Error, match="takes (no complex|only integers)"):

@@ -47,8 +47,8 @@ UNFAIR = {
     "clip(uint64_x, 1, 2**64)",
 }
 
-# What c32 refuses although NumPy does not: complex values have no order.
-ORDERED = "less greater min max argm clip median sinc".split()
+# NumPy takes complex values for these, and c32 does not.
+REAL_ONLY = ("median", "sinc")
 
 
 def sample(dtype, second):
@@ -130,11 +130,11 @@ def check(daemon, form, every):
     wanted, faults = {}, []
     for line in lines_of(form)[::every]:
         want = numpy_gives(line)
-        unordered = line.startswith(tuple(ORDERED)) and ("complex" in line or "2j" in line)
+        refused = line.startswith(REAL_ONLY) and ("complex" in line or "2j" in line)
         if line.startswith("where"):  # where NumPy's wraps a scalar that does not fit, c32 refuses
             total = numpy_gives(line.replace("where(bool_x, ", "add("))
             want = total if isinstance(total, OverflowError) else want
-        if isinstance(want, Exception) or unordered:
+        if isinstance(want, Exception) or refused:
             with contextlib.suppress(c32.Error):
                 faults.append(f"{line}: {run(daemon, [line])[0].dtype}, not {want!r}")
         else:

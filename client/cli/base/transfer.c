@@ -21,6 +21,7 @@ struct remote_array remote_of(c32_array handle, const c32_info *array)
                                  int_field(type, "scaled"),
                                  (int)int_field(type, "exponent"),
                                  int_field(array, "weak"),
+                                 (uint32_t)int_field(array, "origin"),
                                  int_field(array, "keeps_range")};
 }
 

@@ -12,6 +12,7 @@ struct remote_array {
     bool scaled;
     int exponent;
     bool weak;
+    uint32_t origin;  /* to bind a weak array with */
     bool keeps_range; /* another run may give it an exponent */
 };
 

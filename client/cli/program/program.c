@@ -74,7 +74,7 @@ static void build_graph(struct program *program)
 {
     c32_graph_free(program->graph);
     c32_graph *graph = program->graph = c32_graph_new();
-    /* A constant is inlined into the graph, where it stays weak and is fused. */
+    /* A constant is inlined into the graph, where it widens no data and is fused. */
     c32_value *values = allocate(program->source_count, sizeof *values);
     for (size_t i = 0; i < program->source_count; i++) {
         const struct source *source = &program->sources[i];

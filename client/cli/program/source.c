@@ -130,6 +130,7 @@ static void load_constant(c32_conn *conn, struct source *source)
     struct remote_array start = remote_take(job, 0);
     source->array = start.array;
     source->weak = start.weak;
+    source->origin = start.origin;
     say_warnings(c32_job_report(job));
     c32_request_free(request);
 }
@@ -170,6 +171,8 @@ void source_bind(const struct source *source, c32_job *job)
         c32_job_bind_weak(job, source->input, source->array);
     else if (source->array.id)
         c32_job_bind(job, source->input, source->array);
+    if (source->weak)
+        c32_job_set_origin(job, source->input, source->origin);
 }
 
 void source_bind_last(const struct source *source, c32_job *job)

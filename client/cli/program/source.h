@@ -20,6 +20,7 @@ struct source {
     c32_value value; /* in the program's graph */
     c32_array array;
     bool weak;
+    uint32_t origin; /* of a weak array: see c32_job_set_origin */
     c32_kernel kernel;
 };
 

@@ -301,6 +301,7 @@ static void take_results(struct stream *stream, c32_job *job, int64_t rows)
             c32_array_release(stream->conn, source->array);
         source->array = step->outputs[source->output].array;
         source->weak = step->outputs[source->output].weak;
+        source->origin = step->outputs[source->output].origin;
     }
     put_step(stream, step);
 }

@@ -36,8 +36,12 @@ void require_fit(struct lowering *g, struct array x, enum dtype dtype)
     if (!is_weak(x) || kind_of(x) != KIND_INT || !value_is_known(x.value) || !dtype ||
         dtype == DTYPE_INT64 || dtype_scalar(dtype) != SCALAR_INT || size_of(x) == 0)
         return;
-    if (known_true(g, apply(g, "logical_or", with_number(g, "less", x, least_integer(dtype)),
-                            with_number(g, "greater", x, greatest_integer(dtype)))))
+    int64_t least = least_integer(dtype), greatest = greatest_integer(dtype);
+    if (x.value->primitive == PRIM_CONSTANT && x.value->constant.i >= least &&
+        x.value->constant.i <= greatest)
+        return; /* without adding values, which a long list would multiply */
+    if (known_true(g, apply(g, "logical_or", with_number(g, "less", x, least),
+                            with_number(g, "greater", x, greatest))))
         refuse_as(g, ERROR_OVERFLOW, "the integer %" PRId64 " is out of bounds for %s",
                   build_pinned(g, x.value)->constant.i, dtypes[dtype].name);
 }

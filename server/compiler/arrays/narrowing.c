@@ -64,6 +64,12 @@ static bool keeps_error(const struct value *value)
            value_is(value, "sqrt");
 }
 
+static bool is_kaiser_window(const struct value *value)
+{
+    return value_is(value, "multiply") && value_is(value->operands[0], "divide") &&
+           value_is(value->operands[0]->operands[0], "i0e");
+}
+
 /* An estimate of the binary orders of magnitude by which the doubles in a value scale its data,
  * up or down. Infinite if that is not known. */
 static double spread_of(struct narrowing *n, struct value *value)
@@ -82,7 +88,7 @@ static double spread_of(struct narrowing *n, struct value *value)
     if (value_is(value, "cis") || value_is(value, "sin") || value_is(value, "cos") ||
         value_is(value, "sinc") ||
         (value->primitive == PRIM_POINTWISE && strncmp(value->form->name, "random_", 7) == 0) ||
-        (value_is(value, "divide") && value_is(value->operands[0], "i0"))) /* Kaiser's window */
+        is_kaiser_window(value))
         return 0;
 
     bool sums = value_is(value, "add") || value_is(value, "subtract") ||

@@ -47,7 +47,7 @@ struct array load_input(struct lowering *g, int index)
                                                        .input.index = index});
     struct array x = loaded_array(data, type);
     if (binding->weak && !scalar_is_single(data->type))
-        x = rank_of(x) ? generated(weak(data)) : weak(data);
+        x = rank_of(x) || binding->origin ? generated(weak(data)) : weak(data);
     else if (dtypes[dtype_of(x)].size >= 4 && !scalar_is_single(data->type))
         x.widener = g->graph->inputs.items[index];
     if (binding->origin && scalar_is_single(data->type))

@@ -118,11 +118,12 @@ struct description describe_term(struct lowering *g, struct term x)
         return (struct description){0};
     struct array array = as_array(g, x);
     struct array_type type = stored_type(g, x);
-    /* Bound as weak, an array is generated and a 0-d one is a scalar. */
-    bool widens_nothing = !array.origin || (has_single_data(array.origin) && rank_of(array) > 0);
+    bool widens_nothing = !(array.origin & ORIGIN_DOUBLE);
     bool weak = widens_nothing && !scalar_is_single(dtype_scalar(type.dtype)) &&
                 type.dtype == dtypes[type.dtype].computed && !g->graph->numpy_rules;
-    return (struct description){type, weak, stored_origin(array, &type)};
+    /* Bound as weak, a 0-d array is a scalar, unless it has an origin. */
+    bool was_array = weak && !is_weak(array) && rank_of(array) == 0;
+    return (struct description){type, weak, was_array ? ORIGIN_DATA : stored_origin(array, &type)};
 }
 
 /* The type in which a carried value goes on to the next step. */

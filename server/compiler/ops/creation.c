@@ -4,13 +4,25 @@
 #include "server/compiler/ops/window.h"
 #include "server/compiler/timing/timing_rules.h"
 
+/* Refuses listed integers that the dtype cannot hold. The list's depth has been checked. */
+static void require_items_fit(struct lowering *g, struct term x, enum dtype dtype)
+{
+    if (weak_type(x) == SCALAR_INT)
+        require_fit(g, as_array(g, x), dtype);
+    for (int i = 0; is_sequence(x) && i < x.count; i++)
+        require_items_fit(g, x.items[i], dtype);
+}
+
 static struct term lower_array(struct lowering *g, const struct term *arg)
 {
     check_layout(g, arg[2]);
     int64_t rank = as_int(g, arg[3]);
     if (rank > MAX_RANK)
         arena_fail(g->arena, STATUS_LIMIT, "this needs more than %d axes", MAX_RANK);
-    return with_dtype(g, at_least_rank(g, as_array(g, arg[0]), rank < 0 ? 0 : (int)rank), arg[1]);
+    struct array x = as_array(g, arg[0]);
+    if (!is_none(arg[1]))
+        require_items_fit(g, arg[0], as_dtype(g, arg[1]));
+    return with_dtype(g, at_least_rank(g, x, rank < 0 ? 0 : (int)rank), arg[1]);
 }
 
 static struct term lower_copy(struct lowering *g, const struct term *arg)

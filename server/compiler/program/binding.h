@@ -19,8 +19,8 @@ struct binding {
     enum { BINDING_ARRAY, BINDING_SCALAR, BINDING_KERNEL } kind;
 
     struct array_type type; /* BINDING_ARRAY */
-    /* The array widens no data: it is generated or, if 0-d, weak (arrays/array.h). `iteration` is
-     * one. Its dtype is bool, int64, float64 or complex128. */
+    /* The array widens no data: it is generated or, if 0-d and of no origin, weak (arrays/array.h).
+     * `iteration` is one. Its dtype is bool, int64, float64 or complex128. */
     bool weak;
     unsigned origin; /* as in the description of the output that it was; usually 0 */
     /* It has an exponent only because its values needed one (range.h), as between the steps of a

@@ -203,6 +203,7 @@ static bool is_steady(const struct invocation *invocation, const struct lowered 
             continue;
         const struct description *next = &lowered->outputs[binding->carried_from];
         if (binding->kind != BINDING_ARRAY || binding->weak != next->weak ||
+            (next->weak && binding->origin != next->origin) ||
             binding->type.dtype != next->type.dtype || binding->type.scaled != next->type.scaled ||
             !shape_equal(&binding->type.shape, &next->type.shape))
             return false;
@@ -420,12 +421,13 @@ static void carry_over(struct job *job, struct run_state *run)
             continue;
         struct device_array *array = phase->steps->execution.outputs[output];
         const struct lowered *lowered = phase->compiled->lowered;
-        *binding =
-            (struct binding){.type = array->type,
-                             .weak = lowered->outputs[output].weak,
-                             .keeps_range = lowered->program->outputs.items[output].keeps_range,
-                             .loop_variance = LOOP_CARRIED,
-                             .carried_from = output};
+        *binding = (struct binding){
+            .type = array->type,
+            .weak = lowered->outputs[output].weak,
+            .origin = lowered->outputs[output].weak ? lowered->outputs[output].origin : 0,
+            .keeps_range = lowered->program->outputs.items[output].keeps_range,
+            .loop_variance = LOOP_CARRIED,
+            .carried_from = output};
         refcount_release(run->carried[i]);
         invocation->objects[i] = run->carried[i] = refcount_retain(array);
     }
