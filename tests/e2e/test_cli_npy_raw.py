@@ -106,7 +106,7 @@ def test_a_file_of_several_pieces(daemon, order):
         (described(shape=f"({2**70},)"), "too large"),
         (headed("{'descr': '<f4'}"), "damaged"),
     ],
-    ids=range(18),
+    ids=range(17),
 )
 def test_a_bad_file_is_refused_by_name(daemon, tmp_path, content, text):
     (tmp_path / "bad.npy").write_bytes(content)
