@@ -1,5 +1,6 @@
 """What runs when: held values are kept, long chains start by themselves, and steps repeat."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -148,3 +149,23 @@ def test_threads_share_a_value_that_has_not_run(connection):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(work, range(24))) == [1000 + 5 * step for step in range(24)]
+
+
+def test_threads_fill_the_rows_of_one_array(connection):
+    table = c32.asarray(np.zeros((240, 3)))
+
+    def work(row):
+        table[row, :2] = row
+        table[row][1:] += 1
+        table[[row], 2] = -row
+        return table[row].T
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            rows = list(threads.map(work, range(240)))
+    finally:
+        sys.setswitchinterval(interval)
+    want = [[row, row + 1, -row] for row in range(240)]
+    assert table.tolist() == want and c32.stack(rows).tolist() == want

@@ -67,12 +67,12 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
             return Scalar(node)
         # To the compiler, as to Python, two lists that are added are joined.
         arguments = [node_of(x) if isinstance(x, list | tuple) else x for x in arguments]
-    result = apply(op, arguments, keywords)
     source = arguments[0] if arguments else None
     if op in _views.VIEW_OPS and isinstance(source, Array) and not source._is_scalar:
-        return _views.share(
-            op, wrap(result, op == "unstack"), source, arguments[1:], keywords or {}
-        )
+        with _run.lock:
+            result = wrap(apply(op, arguments, keywords), op == "unstack")
+            return _views.share(op, result, source, arguments[1:], keywords or {})
+    result = apply(op, arguments, keywords)
     gives_array = op in GIVE_ARRAYS and isinstance(result, Node)
     return wrap(result, not gives_array or (isinstance(source, Scalar) and op != "array"))
 
@@ -408,11 +408,13 @@ class Array(Variable):
             result: Array = wrap(apply("getitem", (node, items)))
             result._node.is_checked = checked
             return result
-        if simple.is_element:
-            return Scalar(_index.take(node, simple))
-        result = Array(_index.take(node, simple))
-        if not self._is_scalar:
-            _views.share_indexed(result, self, simple)
+        return Scalar(_index.take(node, simple)) if simple.is_element else self._select(simple)
+
+    def _select(self, index: _index.Basic) -> Array:
+        with _run.lock:
+            result = Array(_index.take(self._node, index))
+            if not self._is_scalar:
+                _views.share_indexed(result, self, index)
         return result
 
     def __setitem__(self, index: Any, value: Any) -> None:
@@ -425,16 +427,16 @@ class Array(Variable):
         if simple is None or any(isinstance(item, Node) for item in simple.items):
             self._update("setitem", index, value)
             return
-        target = Array(_index.take(self._node, simple))
-        _views.share_indexed(target, self, simple)
+        target = self._select(simple)
         if not (isinstance(value, Array) and _views.is_same_view(target, value)):
             _views.write(target, _views.assigned(target._node.type, value))
 
     def _update(self, op: str, index: Any, values: Any) -> None:
         items, checked = _index.advanced(index, self.shape)
-        node = apply(op, (self, items, values))
-        node.is_checked = checked
-        _views.write(self, _views.cast(node, self._node.type.name))
+        with _run.lock:
+            node = apply(op, (self, items, values))
+            node.is_checked = checked
+            _views.write(self, _views.cast(node, self._node.type.name))
 
     def __delitem__(self, index: Any) -> None:
         raise BadValue("cannot delete array elements")

@@ -28,7 +28,8 @@ CHAIN_COST = 600  # in units of Signature.cost: some 200 calls
 BACKLOG_BYTES = 32 << 20
 MOST_GRAPHS = 128  # prepared on one connection
 
-# Held while a graph is walked or its nodes are changed, and for the whole of a run that consumes.
+# Held while a graph is walked or its nodes are changed, while an array is written or a view of it
+# is made, and for the whole of a run that consumes.
 lock = threading.RLock()
 os.register_at_fork(after_in_child=lock._at_fork_reinit)  # type: ignore[attr-defined]
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from ._node import Node
-from ._run import record
+from ._run import lock, record
 from ._signature import signature_of
 
 
@@ -50,11 +50,12 @@ class View:
         while step:
             steps.append(step)
             step = step.before
-        node = self.root._node
-        for step in reversed(steps):
-            node = record(_retyped(step, node), (node, *step.operands), step.scalars)
-            node.is_view = True
-        self.node = node
+        with lock:
+            node = self.root._node
+            for step in reversed(steps):
+                node = record(_retyped(step, node), (node, *step.operands), step.scalars)
+                node.is_view = True
+            self.node = node
         return node
 
 

@@ -21,7 +21,7 @@ from ._apply import Arguments, apply, as_numbers
 from ._dtypes import OWN
 from ._errors import BadIndex, BadType, BadValue
 from ._node import Node, tracing
-from ._run import record, values_of
+from ._run import lock, record, values_of
 from ._signature import signature_with_offsets
 from ._types import Type
 from ._variable import Step, Variable, View
@@ -163,7 +163,9 @@ def _share_part(part: str, result: Variable, x: Variable) -> Variable:
     elif part == "real":
         return x
     else:
-        _attach(result, x, np.broadcast_to(shadow, shadow.shape))  # zeros, and read-only
+        _attach(
+            result, x, np.broadcast_to(_dense(shadow.shape), shadow.shape)
+        )  # zeros, and read-only
     return result
 
 
@@ -211,13 +213,14 @@ def write(x: Variable, node: Node) -> None:
     """Gives x new values, of its dtype and shape."""
     require_writable(x)
     view = x._view
-    if view is None:
-        node.is_view = False
-        x._replace(node)
-    elif view.reinterprets:
-        write(view.owner, apply("view", (node, view.owner._node.type.name)))
-    elif node.type.size:
-        write(view.owner, _patched(view, node))
+    with lock:
+        if view is None:
+            node.is_view = False
+            x._replace(node)
+        elif view.reinterprets:
+            write(view.owner, apply("view", (node, view.owner._node.type.name)))
+        elif node.type.size:
+            write(view.owner, _patched(view, node))
 
 
 def _patched(view: View, values: Node) -> Node:
