@@ -65,6 +65,24 @@ def test_matches_numpy(daemon, rng, program):
     check(daemon, program, inputs)
 
 
+@pytest.mark.parametrize("dtype", "bool int8 uint8 int16 uint32 uint64 float32 complex128".split())
+def test_dtypes_are_numpys(daemon, dtype):
+    x = np.array([3, -1, 0, 3, 100, -1, 2]).astype(dtype)
+    for program in [
+        "x[x != 0]",
+        "flatnonzero(x)",
+        *(f"unique_all(x)[{i}]" for i in range(4)),
+        "unique(x)",
+        "unique(stack([x, x[::-1], x]), axis=0)",
+        "intersect1d(x, x[1:4])",
+        "isin(x, x[1:3])",
+        "trim_zeros(x[2:])",
+        "repeat(x, arange(7))",
+    ]:
+        got, want = daemon.eval(program, x=x), eval(program, vars(np) | {"x": x})
+        np.testing.assert_array_equal(got, want, program, strict=True)
+
+
 @pytest.mark.parametrize("length", [1, 15, 63, 64, 65, 16383, 16384, 16385, 700_001])
 @pytest.mark.parametrize("share", [0, 0.001, 0.5, 1])
 def test_compaction_across_words_and_tiles(daemon, rng, length, share):

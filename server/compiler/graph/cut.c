@@ -5,21 +5,21 @@
 
 /* ---- What the rest of the graph may use ---- */
 
-struct liveness {
+struct live_search {
     struct lowering *g;
     bool *live; /* by value id */
     bool *seen; /* by node */
     int visits;
 };
 
-static void mark_value(struct liveness *l, const struct value *value)
+static void mark_value(struct live_search *l, const struct value *value)
 {
     if (value)
         l->live[value->id] = true;
 }
 
 /* A value that a huge nest of lists hides is not kept, and so is computed again. */
-static void mark_term(struct liveness *l, const struct term *x, int depth)
+static void mark_term(struct live_search *l, const struct term *x, int depth)
 {
     if (++l->visits > MAX_LISTED_ITEMS || depth > 2 * MAX_RANK)
         return;
@@ -32,7 +32,7 @@ static void mark_term(struct liveness *l, const struct term *x, int depth)
         mark_term(l, &x->items[i], depth + 1);
 }
 
-static void mark_node(struct liveness *l, int node)
+static void mark_node(struct live_search *l, int node)
 {
     if (node >= l->g->node || l->seen[node])
         return;
@@ -45,9 +45,9 @@ static void mark_node(struct liveness *l, int node)
 static bool *find_live(struct lowering *g)
 {
     const struct graph_body *body = g->graph->body;
-    struct liveness l = {.g = g,
-                         .live = arena_new(g->arena, bool, g->values.count),
-                         .seen = arena_new(g->arena, bool, body->node_count)};
+    struct live_search l = {.g = g,
+                            .live = arena_new(g->arena, bool, g->values.count),
+                            .seen = arena_new(g->arena, bool, body->node_count)};
     for (int i = 0; i < g->graph->outputs.count; i++)
         mark_node(&l, body->outputs[i].node);
     for (int node = g->node; node < body->node_count; node++)
