@@ -8,6 +8,7 @@
 #include "kernels/math/classes.h"
 #include "kernels/math/comparison.h"
 #include "kernels/math/convert.h"
+#include "kernels/math/discrete.h"
 #include "kernels/math/division.h"
 #include "kernels/math/exponential.h"
 #include "kernels/math/hyperbolic.h"

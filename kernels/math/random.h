@@ -9,11 +9,12 @@ typedef struct c32_random_bits {
     c32_uint first, second;
 } c32_random_bits;
 
-/* Philox-4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011), with the seed as its key. */
-C32_INLINE c32_random_bits c32_philox(c32_int seed, c32_int counter)
+/* Philox-4x32-10 (Salmon, Moraes, Dror and Shaw, SC 2011), with the seed as its key. A method
+ * that rejects some values gets new bits for each attempt. */
+C32_INLINE c32_random_bits c32_philox_again(c32_int seed, c32_int counter, unsigned attempt)
 {
     unsigned key0 = (unsigned)seed, key1 = (unsigned)((c32_uint)seed >> 32);
-    unsigned a = (unsigned)counter, b = (unsigned)((c32_uint)counter >> 32), c = 0, d = 0;
+    unsigned a = (unsigned)counter, b = (unsigned)((c32_uint)counter >> 32), c = attempt, d = 0;
     C32_UNROLL
     for (int round = 0; round < 10; round++) {
         c32_uint from_a = 0xD2511F53ULL * a, from_c = 0xCD9E8D57ULL * c;
@@ -26,6 +27,11 @@ C32_INLINE c32_random_bits c32_philox(c32_int seed, c32_int counter)
     }
     c32_random_bits bits = {(c32_uint)b << 32 | a, (c32_uint)d << 32 | c};
     return bits;
+}
+
+C32_INLINE c32_random_bits c32_philox(c32_int seed, c32_int counter)
+{
+    return c32_philox_again(seed, counter, 0);
 }
 
 #define C32_TEMPLATE "kernels/math/random.h"

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import test_analysis
 import test_assignment
 import test_manipulation
 import test_stages
@@ -23,6 +24,9 @@ TESTED_ELSEWHERE = {"input", "constant", "tuple", "list", "slice", "getitem", "s
 TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "weak", "unpack", "setitem"}
 # test_elementwise.py has these, which give two results or depend on the dtype's own bits.
 TESTED_ELSEWHERE |= {"divmod", "modf", "frexp", "nextafter", "ldexp", "view"}
+# In test_distributions.py.
+TESTED_ELSEWHERE |= {"standard_normal", "random", "exponential", "rayleigh", "poisson", "integers"}
+TESTED_ELSEWHERE |= {"permutation", "choice"}
 
 
 @pytest.fixture
@@ -40,7 +44,7 @@ def operand_count(op):
 def test_every_op_is_compared_with_numpy(ops):
     compared = set(re.findall(r"\w+", " ".join(PROGRAMS + test_manipulation.PROGRAMS)))
     compared |= set(re.findall(r"\w+", test_assignment.FUNCTIONS))
-    compared |= set(re.findall(r"\w+", " ".join(test_stages.PROGRAMS)))
+    compared |= set(re.findall(r"\w+", " ".join(test_stages.PROGRAMS + test_analysis.PROGRAMS)))
     named = {op["name"].rpartition(".")[2] for op in ops if op["group"] != POINTWISE}
     assert named - compared - TESTED_ELSEWHERE == set()
 

@@ -49,7 +49,7 @@ def test_sorts_rows_of_many_tiles(daemon, rng, dtype):
     check_sorts(daemon, awkward(rng, (2, 2_300_001), dtype))
 
 
-@pytest.mark.parametrize("dtype", ["bool", "complex64", "complex128"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint64", "complex64", "complex128"])
 def test_sorts_and_searches_other_dtypes(daemon, rng, dtype):
     x = awkward(rng, (4, 300), dtype)
     check_sorts(daemon, x)
@@ -70,10 +70,53 @@ def test_top_k_is_the_start_of_a_descending_sort(daemon, rng, shape, k, dtype):
         same(daemon, f"top_k(x.T, {k}, 0)[0].T", np.take_along_axis(x, order, -1), x=x)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [*SHAPES[2:], (600, 1100)])
+def test_selection_gives_what_a_sort_would(daemon, rng, shape, dtype):
+    x = awkward(rng, shape, dtype)
+    shares = np.array([0, 0.2, 0.21, 0.5, 0.9, 1])
+    want = np.nanquantile(x, shares, 1, method="lower")
+    same(daemon, "nanquantile(x, q, 1, method='lower')", want, x=x, q=shares)
+    x[1:] = (100 * rng.normal(size=x[1:].shape)).astype(dtype)
+    with np.errstate(all="ignore"):
+        same(daemon, "median(x, 1)", np.median(x, 1), x=x)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_running_extremes(daemon, rng, shape, dtype):
+    x = (np.cumsum(rng.normal(size=shape), 1) * 100).astype(dtype)
+    x[0, shape[1] // 2] = np.nan if x.dtype.kind == "f" else 0
+    same(daemon, "cummax(x, 1)", np.maximum.accumulate(x, 1), x=x)
+    same(daemon, "cummin(x, 1)", np.minimum.accumulate(x, 1), x=x)
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, "complex64", "complex128"])
+@pytest.mark.parametrize("shape", SHAPES[1::2])
+def test_running_products(daemon, rng, shape, dtype):
+    factors = {"i": [3, -5], "f": [1, -1], "c": [1j, -1]}[np.dtype(dtype).kind]
+    x = rng.choice(factors, shape).astype(dtype)
+    x[:, 1::2] *= 1 if dtype == "int64" else 4
+    x[:, 2::2] *= 1 if dtype == "int64" else 0.25
+    same(daemon, "cumprod(x, 1)", np.cumprod(x, 1), x=x)
+
+
+def test_a_running_product_survives_stretches_that_overflow(daemon):
+    x = np.full(50_000, 2.0**600)
+    x[0], x[3] = 2.0**-1000, 0
+    same(daemon, "cumprod(x)", np.cumprod(x), x=x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("float64", marks=pytest.mark.full)])
 @pytest.mark.parametrize(
     ("program", "shape"),
-    [("argsort(x)", (50, 100)), ("argsort(x) + sort(x)", (1 << 22,))],
+    [
+        ("argsort(x)", (50, 100)),
+        ("argsort(x) + sort(x)", (1 << 22,)),
+        ("median(x) + median(x.reshape(2048, -1), 1)", (1 << 22,)),
+        ("cumprod(x) + cummax(x)", (1 << 22,)),
+        ("np.random.poisson(x) + np.random.integers(9, size=99)", (99,)),
+    ],
 )
 def test_kernels_compile_without_spills(daemon, program, shape, dtype):
     listing = daemon.explain(program, {"x": Spec(dtype, shape)}, target="cuda", source=True).text

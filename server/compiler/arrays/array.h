@@ -308,7 +308,6 @@ struct array matmul(struct lowering *g, struct array a, struct array b, bool tf3
 
 /* The routine of one operand, along each line of x that runs along the axis. */
 struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis);
-struct array median(struct lowering *g, struct array x, uint32_t axes);
 
 /* Calls a routine of routines.def, and returns as many results as its type rule gives. The call is
  * copied. Unless it has operand_dtypes, each operand arrives in the dtype that it is computed in.
@@ -324,8 +323,20 @@ struct value **call_routine(struct lowering *g, const struct call *call,
 
 struct array mean(struct lowering *g, struct array x, uint32_t axes);
 struct array midpoint(struct lowering *g, struct array a, struct array b);
-/* With `root`, the standard deviation. */
-struct array variance(struct lowering *g, struct array x, uint32_t axes, double ddof, bool root);
+/* The mean of the elements where the mask is true. It has x's shape, or is NULL for all. */
+struct array masked_mean(struct lowering *g, struct array x, uint32_t axes,
+                         const struct array *mask);
+
+struct spread {
+    uint32_t axes;
+    const struct array *mask;   /* as for masked_mean */
+    const struct array *centre; /* doubles, if the mean is known already */
+    double ddof;
+    bool root;      /* gives the standard deviation */
+    bool skips_nan; /* as in NumPy's nanvar, too few values then give NaN and never infinity */
+};
+
+struct array variance(struct lowering *g, struct array x, const struct spread *options);
 /* The p-norm, for a finite order other than 0. */
 struct array power_norm(struct lowering *g, struct array x, uint32_t axes, double order);
 struct array product_along(struct lowering *g, struct array x, uint32_t axes);

@@ -1,4 +1,4 @@
-/* Calls of routines (program/routines.def), and the median, which is built on one. */
+/* Calls of routines (program/routines.def). */
 #include "server/compiler/arrays/array.h"
 
 struct value **call_routine(struct lowering *g, const struct call *call,
@@ -44,20 +44,4 @@ struct array along_lines(struct lowering *g, const struct call *call, struct arr
     struct array result = move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
     result.rate = x.rate;
     return result;
-}
-
-struct array median(struct lowering *g, struct array x, uint32_t axes)
-{
-    int64_t count = count_along(x, axes);
-    require_order(g, x);
-    if (count == 0)
-        return mean(g, x, axes);
-    int axis = rank_of(x) - __builtin_popcount(axes);
-    struct array lines = merge_axes(g, to_kind(g, x, KIND_REAL), axes, axis);
-    struct array sorted = along_lines(g, CALL(sort), lines, axis);
-    struct array middle = select_at(g, sorted, axis, count / 2);
-    if (count % 2 == 0)
-        middle = midpoint(g, select_at(g, sorted, axis, count / 2 - 1), middle);
-    struct array last = select_at(g, sorted, axis, count - 1);
-    return where(g, apply(g, "isnan", last), last, middle);
 }

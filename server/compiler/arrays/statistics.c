@@ -43,23 +43,42 @@ static bool is_bounded(const struct value *value, int depth)
     return bounded;
 }
 
-static struct array plain_mean(struct lowering *g, struct array x, uint32_t axes)
+/* x, with zeros where the mask is false. */
+static struct array masked(struct lowering *g, struct array x, const struct array *mask)
 {
-    return divide(g, sum(g, x, axes), weak_int(g, count_along(x, axes)));
+    return mask ? where(g, *mask, x, weak_int(g, 0)) : x;
+}
+
+static struct array masked_count(struct lowering *g, struct array x, uint32_t axes,
+                                 const struct array *mask)
+{
+    return mask ? as_index(sum(g, *mask, axes)) : weak_int(g, count_along(x, axes));
+}
+
+static struct array plain_mean(struct lowering *g, struct array x, uint32_t axes,
+                               const struct array *mask)
+{
+    return divide(g, sum(g, masked(g, x, mask), axes), masked_count(g, x, axes, mask));
 }
 
 struct array mean(struct lowering *g, struct array x, uint32_t axes)
+{
+    return masked_mean(g, x, axes, NULL);
+}
+
+struct array masked_mean(struct lowering *g, struct array x, uint32_t axes,
+                         const struct array *mask)
 {
     /* A sum that is fused with an FFT has no registers to spare for a wider or a second total. */
     if (kind_of(x) < KIND_REAL || is_bounded(x.value, 2) ||
         follows_transform(x.value, FUSION_DEPTH)) {
         promote(g, KIND_REAL, &x, 1);
-        return plain_mean(g, x, axes);
+        return plain_mean(g, x, axes, mask);
     }
-    struct array plain = plain_mean(g, in_double(g, x), axes);
+    struct array plain = plain_mean(g, in_double(g, x), axes, mask);
     if (!is_double_precision(x))
         return in_precision_of(g, plain, x);
-    struct array reduced = plain_mean(g, scale(g, x, 0x1p-64), axes);
+    struct array reduced = plain_mean(g, scale(g, x, 0x1p-64), axes, mask);
     return where(g, apply(g, "isfinite", plain), plain, scale(g, reduced, 0x1p64));
 }
 
@@ -92,9 +111,10 @@ static struct array sum_squares(struct lowering *g, struct array x, uint32_t axe
 
 /* The sum of |x - centre|^2. The centre is NULL for zero. */
 static struct squares squares_about(struct lowering *g, struct array x, const struct array *centre,
-                                    uint32_t axes)
+                                    uint32_t axes, const struct array *mask)
 {
     struct array offsets = centre ? subtract(g, in_double(g, x), *centre) : in_double(g, x);
+    offsets = masked(g, offsets, mask);
     struct array plain = sum_squares(g, offsets, axes), one = weak_real(g, 1);
     if (!is_double_precision(x))
         return (struct squares){plain, one};
@@ -102,7 +122,7 @@ static struct squares squares_about(struct lowering *g, struct array x, const st
     struct array shrunk = scale(g, x, SCALE_DOWN);
     if (centre) /* after the scaling, since the difference itself may overflow */
         shrunk = subtract(g, shrunk, scale(g, *centre, SCALE_DOWN));
-    struct array down = sum_squares(g, shrunk, axes);
+    struct array down = sum_squares(g, masked(g, shrunk, mask), axes);
     struct array up = sum_squares(g, scale(g, offsets, SCALE_UP), axes);
     struct array large = apply(g, "isinf", plain);
     struct array small = apply(g, "less", plain, weak_real(g, LEAST_SAFE_SUM));
@@ -112,35 +132,41 @@ static struct squares squares_about(struct lowering *g, struct array x, const st
 }
 
 /* The mean as a double, with the axes kept. Doubles are measured from their first element, so that
- * equal values have exactly that mean: the square of one ulp of 1e200 would overflow. */
-static struct array centre_of(struct lowering *g, struct array x, uint32_t axes)
+ * equal values have exactly that mean: the square of one ulp of 1e200 would overflow. A mask may
+ * exclude that element, so then a first estimate of the mean takes its place. */
+static struct array centre_of(struct lowering *g, struct array x, uint32_t axes,
+                              const struct array *mask)
 {
     if (!is_double_precision(x) || size_of(x) == 0)
-        return expand(g, plain_mean(g, in_double(g, x), axes), axes);
-    struct array first = x;
+        return expand(g, plain_mean(g, in_double(g, x), axes, mask), axes);
+    struct array first = mask ? expand(g, masked_mean(g, x, axes, mask), axes) : x;
     for (int axis = 0; axis < rank_of(x); axis++)
         if (axes >> axis & 1)
             first = slice(g, first, axis, 0, 1);
     struct array halves = subtract(g, scale(g, x, 0.5), scale(g, first, 0.5));
-    struct array half = expand(g, mean(g, halves, axes), axes);
+    struct array half = expand(g, masked_mean(g, halves, axes, mask), axes);
     return add(g, add(g, first, half), half);
 }
 
-struct array variance(struct lowering *g, struct array x, uint32_t axes, double ddof, bool root)
+struct array variance(struct lowering *g, struct array x, const struct spread *options)
 {
     /* Two passes, since the mean of the squares less the square of the mean would cancel. */
-    struct array centre = centre_of(g, x, axes);
-    struct squares squares = squares_about(g, x, &centre, axes);
-    double freedom = fmax((double)count_along(x, axes) - ddof, 0);
-    struct array spread = divide(g, squares.total, weak_real(g, freedom));
-    spread = root ? apply(g, "sqrt", spread) : multiply(g, spread, squares.unit);
+    uint32_t axes = options->axes;
+    struct array centre = options->centre ? *options->centre : centre_of(g, x, axes, options->mask);
+    struct squares squares = squares_about(g, x, &centre, axes, options->mask);
+    struct array freedom =
+        subtract(g, masked_count(g, x, axes, options->mask), weak_real(g, options->ddof));
+    freedom = where(g, apply(g, "greater", freedom, weak_int(g, 0)), freedom,
+                    weak_real(g, options->skips_nan ? NAN : 0));
+    struct array spread = divide(g, squares.total, freedom);
+    spread = options->root ? apply(g, "sqrt", spread) : multiply(g, spread, squares.unit);
     return in_precision_of(g, multiply(g, spread, squares.unit), x);
 }
 
 struct array power_norm(struct lowering *g, struct array x, uint32_t axes, double order)
 {
     if (order == 2) {
-        struct squares squares = squares_about(g, x, NULL, axes);
+        struct squares squares = squares_about(g, x, NULL, axes, NULL);
         return in_precision_of(g, multiply(g, apply(g, "sqrt", squares.total), squares.unit), x);
     }
     /* The magnitudes are divided by the one whose power is greatest. Orders nearer to zero shrink

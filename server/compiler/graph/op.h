@@ -50,7 +50,8 @@ extern const struct family mask_family, set_family;
 
 extern const struct family join_family, pad_family, grid_family, choice_family, difference_family,
     composite_family, view_family;
-extern const struct family random_family, sorting_family;
+extern const struct family random_family, sorting_family, quantile_family, cumulative_family,
+    bin_family, norm_family, product_family;
 
 /* Lowers another op, which has no *starred parameter, with these leading arguments and its
  * defaults for the rest. */

@@ -82,6 +82,11 @@ struct term with_dtype(struct lowering *g, struct array x, struct term dtype)
     return stored_term(g, x, reload_in_range(g, &stored), &stored);
 }
 
+struct array in_accumulator(struct lowering *g, struct array x, struct term dtype)
+{
+    return is_none(dtype) ? x : cast(g, x, dtypes[as_dtype(g, dtype)].computed, false).array;
+}
+
 struct array_type stored_type(struct lowering *g, struct term x)
 {
     return x.is == TERM_ARRAY && x.stored ? x.stored->type : natural_type(as_array(g, x));

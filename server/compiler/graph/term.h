@@ -65,6 +65,9 @@ struct term cast(struct lowering *g, struct array x, enum dtype dtype, bool scal
  * its range. */
 struct term with_dtype(struct lowering *g, struct array x, struct term dtype);
 
+/* x in the type that a reduction's `dtype` is computed in, unless that is None. */
+struct array in_accumulator(struct lowering *g, struct array x, struct term dtype);
+
 /* What x would be stored as, if it were an output. */
 struct array_type stored_type(struct lowering *g, struct term x);
 

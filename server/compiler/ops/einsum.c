@@ -2,10 +2,11 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* A label is a letter, or for the axes under "..." a number below MAX_RANK. */
-enum { LABEL_COUNT = 128, MAX_SUBSCRIPTS = 256 };
+enum { LABEL_COUNT = 128, MAX_SUBSCRIPTS = 2048, MAX_FACTORS = 64 };
 
 /* Up to this many products for each input element, a fused sum beats rearranging for a matmul. */
 enum { MAX_FUSED_PRODUCTS = 4 };
@@ -21,7 +22,8 @@ struct einsum_operand {
 };
 
 struct equation {
-    struct einsum_operand factors[2];
+    struct einsum_operand factors[MAX_FACTORS];
+    int count;
     struct labels output;
     int64_t extent[LABEL_COUNT];
     int uses[LABEL_COUNT];
@@ -173,20 +175,20 @@ static struct array as_matrices(struct lowering *g, const struct equation *e,
 
 static struct einsum_operand contract(struct lowering *g, const struct equation *e,
                                       const struct einsum_operand *a,
-                                      const struct einsum_operand *b)
+                                      const struct einsum_operand *b, const struct labels *kept)
 {
     struct labels shared = filter_labels(&a->axes, &b->axes, true);
-    struct labels batch = filter_labels(&e->output, &shared, true);
+    struct labels batch = filter_labels(kept, &shared, true);
     struct labels inner = filter_labels(&shared, &batch, false);
     struct labels rows = filter_labels(&a->axes, &shared, false);
     struct labels columns = filter_labels(&b->axes, &shared, false);
 
-    struct labels all = joined(e->output, &inner);
+    struct labels all = joined(*kept, &inner);
     bool thin = count_of(g, e, &rows) <= MAX_FUSED_PRODUCTS ||
                 count_of(g, e, &columns) <= MAX_FUSED_PRODUCTS || count_of(g, e, &inner) <= 1;
     if (thin && all.count <= MAX_RANK) {
         struct array products = multiply(g, with_axes(g, e, a, &all), with_axes(g, e, b, &all));
-        return (struct einsum_operand){sum_after(g, products, e->output.count), e->output};
+        return (struct einsum_operand){sum_after(g, products, kept->count), *kept};
     }
 
     struct array product = matmul(g, as_matrices(g, e, a, &batch, &rows, &inner),
@@ -198,37 +200,121 @@ static struct einsum_operand contract(struct lowering *g, const struct equation 
     return (struct einsum_operand){reshape(g, product, &shape), axes};
 }
 
+/* ---- Choosing an order ---- */
+
+/* The labels of factors a and b that the output or another factor needs. */
+static struct labels needed_labels(const struct equation *e, int a, int b)
+{
+    struct labels own = joined(e->factors[a].axes, &e->factors[b].axes), needed = e->output;
+    for (int i = 0; i < e->count; i++)
+        if (i != a && i != b)
+            needed = joined(needed, &e->factors[i].axes);
+    return filter_labels(&needed, &own, true);
+}
+
+static double volume(const struct equation *e, struct labels labels)
+{
+    double count = 1;
+    for (int i = 0; i < labels.count; i++)
+        count *= (double)e->extent[labels.label[i]];
+    return count;
+}
+
+/* Contracts the pair that frees the most elements, and among equals takes the fewest products. That
+ * is the greedy rule of NumPy's einsum_path. */
+static void contract_best_pair(struct lowering *g, struct equation *e)
+{
+    int first = 0, second = 1;
+    double least_growth = INFINITY, least_work = INFINITY;
+    for (int a = 0; a < e->count; a++) {
+        for (int b = a + 1; b < e->count; b++) {
+            struct labels left = e->factors[a].axes, right = e->factors[b].axes;
+            double growth = volume(e, needed_labels(e, a, b)) - volume(e, left) - volume(e, right);
+            double work = volume(e, joined(left, &right));
+            if (growth < least_growth || (growth == least_growth && work < least_work)) {
+                least_growth = growth;
+                least_work = work;
+                first = a;
+                second = b;
+            }
+        }
+    }
+    struct labels kept = needed_labels(e, first, second);
+    e->factors[first] = contract(g, e, &e->factors[first], &e->factors[second], &kept);
+    e->factors[second] = e->factors[--e->count];
+}
+
+/* ---- The two forms of a call ---- */
+
+static void spell_labels(struct lowering *g, struct term list, char **cursor)
+{
+    if (!is_sequence(list) || list.count > MAX_RANK + 1)
+        refuse_type(g, list, "a list of subscripts after each array");
+    for (int i = 0; i < list.count; i++) {
+        if (list.items[i].is == TERM_ELLIPSIS) {
+            *cursor = stpcpy(*cursor, "...");
+            continue;
+        }
+        int64_t number = as_int(g, item_at(g, list, i));
+        if (number < 0 || number >= 52)
+            refuse(g, "subscript %" PRId64 " is not from 0 to 51", number);
+        *(*cursor)++ = (char)(number < 26 ? 'A' + number : 'a' + number - 26);
+    }
+}
+
+/* For einsum(a, [0, 1], b, [1, 2], [0, 2]): collects the arrays, and returns "AB,BC->AC". */
+static const char *read_interleaved(struct lowering *g, const struct term *arg,
+                                    struct array *operands, int count)
+{
+    char *text = arena_new(g->arena, char, (count + 1) * (3 * MAX_RANK + 6)), *cursor = text;
+    for (int i = 0; i < count; i++) {
+        operands[i] = as_array(g, i ? item_at(g, arg[1], 2 * i - 1) : arg[0]);
+        cursor = stpcpy(cursor, i ? "," : "");
+        spell_labels(g, item_at(g, arg[1], 2 * (int64_t)i), &cursor);
+    }
+    if (arg[1].count == 2 * count) {
+        cursor = stpcpy(cursor, "->");
+        spell_labels(g, item_at(g, arg[1], arg[1].count - 1), &cursor);
+    }
+    *cursor = '\0';
+    return text;
+}
+
 struct term lower_einsum(struct lowering *g, const struct term *arg)
 {
-    int count = arg[1].count;
-    if (arg[0].is != TERM_TEXT || strnlen(arg[0].text, MAX_SUBSCRIPTS) == MAX_SUBSCRIPTS)
+    bool spelled = arg[0].is == TERM_TEXT;
+    if (spelled ? strnlen(arg[0].text, MAX_SUBSCRIPTS) == MAX_SUBSCRIPTS
+                : arg[1].count == 0 || !is_sequence(arg[1].items[0]))
         refuse_argument(g, arg[0], "a string such as 'ij,jk->ik'");
-    if (count < 1 || count > 2)
-        refuse(g, "there must be one operand or two, not %d", count);
+    int count = spelled ? arg[1].count : (arg[1].count + 1) / 2;
+    if (count < 1 || count > MAX_FACTORS)
+        refuse(g, "there must be from 1 to %d operands, not %d", MAX_FACTORS, count);
 
-    struct equation e = {0};
-    const char *cursor = arg[0].text;
-    for (int i = 0; i < count; i++) {
-        if (i > 0 && *cursor++ != ',')
-            refuse(g, "the subscripts describe one operand, but there are two");
-        e.factors[i].x = as_array(g, item_at(g, arg[1], i));
-        read_factor(g, &e, &e.factors[i], &cursor);
-    }
-    read_output(g, &e, cursor);
-
-    struct array operands[] = {e.factors[0].x, e.factors[count - 1].x};
+    struct array operands[MAX_FACTORS];
+    for (int i = 0; spelled && i < count; i++)
+        operands[i] = as_array(g, item_at(g, arg[1], i));
+    const char *cursor = spelled ? arg[0].text : read_interleaved(g, arg, operands, count);
     match_precision(g, operands, count);
-    if (kind_of(operands[0]) < KIND_REAL || kind_of(operands[1]) < KIND_REAL)
-        promote(g, KIND_BOOL, operands, count); /* before any sum can wrap */
+    bool any_integers = false;
     for (int i = 0; i < count; i++)
-        e.factors[i].x = operands[i];
+        any_integers |= kind_of(operands[i]) < KIND_REAL;
+    if (any_integers)
+        promote(g, KIND_BOOL, operands, count); /* before any sum can wrap */
 
-    struct einsum_operand factors[2];
-    for (int i = 0; i < count; i++) {
-        struct labels needed = joined(e.output, &e.factors[1 - i].axes);
-        factors[i] = sum_unneeded(g, &e, &e.factors[i], &needed);
+    struct equation *e = arena_new(g->arena, struct equation, 1);
+    for (e->count = 0; e->count < count; e->count++) {
+        if (e->count > 0 && *cursor++ != ',')
+            refuse(g, "there are %d operands, but subscripts for only %d", count, e->count);
+        e->factors[e->count].x = operands[e->count];
+        read_factor(g, e, &e->factors[e->count], &cursor);
     }
-    struct einsum_operand result =
-        count == 2 ? contract(g, &e, &factors[0], &factors[1]) : factors[0];
-    return array_term(with_axes(g, &e, &result, &e.output));
+    read_output(g, e, cursor);
+
+    for (int i = 0; i < count; i++) {
+        struct labels needed = needed_labels(e, i, i);
+        e->factors[i] = sum_unneeded(g, e, &e->factors[i], &needed);
+    }
+    while (e->count > 1)
+        contract_best_pair(g, e);
+    return array_term(with_axes(g, e, &e->factors[0], &e->output));
 }

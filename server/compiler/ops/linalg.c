@@ -8,22 +8,6 @@ static struct term lower_matmul(struct lowering *g, const struct term *arg)
     return array_term(matmul(g, as_array(g, arg[0]), as_array(g, arg[1]), tf32));
 }
 
-static struct term lower_dot(struct lowering *g, const struct term *arg)
-{
-    struct array a = as_array(g, arg[0]), b = as_array(g, arg[1]);
-    if (rank_of(a) == 0 || rank_of(b) == 0)
-        return array_term(multiply(g, a, b));
-    if (rank_of(a) > 1 && rank_of(b) > 2)
-        refuse(g, "for a stack of matrices, use matmul or einsum");
-    return array_term(matmul(g, a, b, false));
-}
-
-static struct term lower_outer(struct lowering *g, const struct term *arg)
-{
-    struct array column = along(g, flatten(g, as_array(g, arg[0])), 0, 2);
-    return array_term(multiply(g, column, flatten(g, as_array(g, arg[1]))));
-}
-
 static struct array as_square(struct lowering *g, struct term x)
 {
     struct array a = as_array(g, x);
@@ -115,12 +99,9 @@ static const struct op ops[] = {
     ROW("matmul", "a, b, precision=None", lower_matmul,
         "The matrix product a @ b. precision='tf32' trades complex64's accuracy for speed.",
         .timing = time_matmul, .namespaces = "linalg"),
-    ROW("dot", "a, b", lower_dot, "The product of vectors or matrices, with no conjugate.",
-        .timing = time_matmul),
-    ROW("outer", "a, b", lower_outer, "The matrix of all products a[i] * b[j].",
-        .namespaces = "linalg"),
-    ROW("einsum", "subscripts, *operands", lower_einsum,
-        "Einstein summation over one operand or two.", .timing = time_einsum),
+    ROW("einsum", "subscripts, *operands, optimize=False", lower_einsum,
+        "Einstein summation over any number of operands, always in a cheap order.",
+        .timing = time_einsum),
     ROW("solve", "a, b", lower_solve, "The x for which a @ x is b. A singular matrix gives NaN.",
         .namespaces = "linalg"),
     ROW("inv", "a", lower_inv, "The inverse. A singular matrix gives NaN.", .namespaces = "linalg"),

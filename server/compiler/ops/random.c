@@ -1,10 +1,30 @@
 /* Random values. Each is a function of a seed and its own index (kernels/math/random.h). */
 #include <float.h>
+#include <inttypes.h>
+#include <math.h>
 
+#include "server/compiler/arrays/order.h"
 #include "server/compiler/graph/op.h"
 
 enum { FIRST, SECOND, SIZE, SEED, DTYPE };
-enum { NORMAL, UNIFORM };
+/* A row's variant. It also numbers the op's stream, so a new one goes at the end. */
+enum {
+    NORMAL,
+    UNIFORM,
+    STANDARD_NORMAL,
+    RANDOM,
+    EXPONENTIAL,
+    RAYLEIGH,
+    POISSON,
+    INTEGERS,
+    PERMUTATION,
+    CHOICE
+};
+
+static bool is_uniform(const struct lowering *g)
+{
+    return g->op->variant == UNIFORM || g->op->variant == RANDOM;
+}
 
 /* A seed that differs at every run and step, and between the calls of one graph. */
 static struct array fresh_seed(struct lowering *g)
@@ -23,6 +43,20 @@ static struct array given_seed(struct lowering *g, struct term seed)
     return weak_int(g, (int64_t)(uint64_t)seed.wide.exact);
 }
 
+/* Each op has a stream of its own, so that its values are independent of another op's with the same
+ * seed. The odd factor spreads the streams over all 64 bits. */
+static struct array stream_key(struct lowering *g, struct term seed)
+{
+    struct array key = is_none(seed) ? fresh_seed(g) : as_index(given_seed(g, seed));
+    uint64_t stream = (uint64_t)g->op->variant * UINT64_C(0x9E3779B97F4A7C15);
+    return stream ? apply(g, "bitwise_xor", key, weak_int(g, (int64_t)stream)) : key;
+}
+
+static struct array counters(struct lowering *g, const struct shape *shape)
+{
+    return reshape(g, iota(g, shape_count(shape)), shape);
+}
+
 static struct array draw(struct lowering *g, const struct term *arg, const struct shape *shape)
 {
     static const char *const functions[][2] = {
@@ -31,11 +65,10 @@ static struct array draw(struct lowering *g, const struct term *arg, const struc
     enum scalar type = is_none(arg[DTYPE]) ? SCALAR_DOUBLE : dtype_scalar(as_dtype(g, arg[DTYPE]));
     if (scalar_kind(type) < KIND_REAL)
         refuse_type(g, arg[DTYPE], "a floating or complex dtype");
-    struct array seed = is_none(arg[SEED]) ? fresh_seed(g) : given_seed(g, arg[SEED]);
-    struct value *operands[] = {broadcast(g, seed, shape).value,
-                                reshape(g, iota(g, shape_count(shape)), shape).value};
-    const struct pointwise *row =
-        pointwise_find(functions[g->op->variant][scalar_kind(type) == KIND_COMPLEX]);
+    struct array seed = stream_key(g, arg[SEED]);
+    struct value *operands[] = {broadcast(g, seed, shape).value, counters(g, shape).value};
+    const struct pointwise *row = pointwise_find(
+        functions[is_uniform(g) ? UNIFORM : NORMAL][scalar_kind(type) == KIND_COMPLEX]);
     return weak(build_pointwise(g, &row->forms[!scalar_is_single(type)], operands));
 }
 
@@ -135,11 +168,202 @@ static struct term lower_random(struct lowering *g, const struct term *arg)
     struct array values = draw(g, arg, &shape);
     bool moved = shifted || !is_none(arg[SECOND]);
     bool rounded = !is_none(arg[DTYPE]) && as_dtype(g, arg[DTYPE]) != values.value->dtype;
-    if (g->op->variant == UNIFORM && (moved || rounded))
+    if (is_uniform(g) && (moved || rounded))
         values = spread_uniform(g, values, first, second, arg[DTYPE]);
     else if (moved)
         values = add(g, multiply(g, values, second), first);
     return with_dtype(g, broadcast(g, values, &shape), arg[DTYPE]);
+}
+
+/* ---- Other floating distributions ---- */
+
+static struct term lower_standard(struct lowering *g, const struct term *arg)
+{
+    struct term none = {.is = TERM_NONE};
+    return lower_random(g, (struct term[]){none, none, arg[0], arg[2], arg[1]});
+}
+
+/* `size`, which the parameters must broadcast to, or else their own shape. */
+static struct shape sample_shape(struct lowering *g, struct term size, struct array parameters)
+{
+    struct shape shape = is_none(size) ? *shape_of(parameters) : as_shape(g, size);
+    return *shape_of(broadcast(g, parameters, &shape));
+}
+
+/* Doubles in [0, 1). */
+static struct array unit_values(struct lowering *g, struct term seed, const struct shape *shape)
+{
+    return apply(g, "random_uniform", stream_key(g, seed), counters(g, shape));
+}
+
+static struct array unit_exponentials(struct lowering *g, struct term seed,
+                                      const struct shape *shape)
+{
+    struct array rest = subtract(g, weak_real(g, 1), unit_values(g, seed, shape));
+    return apply(g, "abs", apply(g, "log", rest));
+}
+
+static struct term lower_scaled(struct lowering *g, const struct term *arg)
+{
+    struct array factor = in_double(g, as_array(g, arg[0]));
+    struct shape shape = sample_shape(g, arg[1], factor);
+    struct array values = unit_exponentials(g, arg[2], &shape);
+    if (g->op->variant == RAYLEIGH)
+        values = apply(g, "sqrt", scale(g, values, 2));
+    values = multiply(g, values, factor);
+    require_none(g, apply(g, "less", factor, weak_int(g, 0)), values, "scales are negative");
+    return array_term(values);
+}
+
+/* ---- Integers ---- */
+
+/* Ten standard deviations below the largest int64. */
+#define MAX_POISSON_MEAN 9.223372006484771e18
+
+static struct term lower_poisson(struct lowering *g, const struct term *arg)
+{
+    struct array mean = weak(in_double(g, as_array(g, arg[0])).value);
+    struct shape shape = sample_shape(g, arg[1], mean);
+    struct array allowed = apply(g, "clip", mean, weak_int(g, 0), weak_real(g, MAX_POISSON_MEAN));
+    struct array counts =
+        apply(g, "random_poisson", stream_key(g, arg[2]), counters(g, &shape), mean);
+    require_none(g, apply(g, "not_equal", mean, allowed), counts,
+                 "means are negative, NaN or too large");
+    return array_term(counts);
+}
+
+/* Weak integers from 0 to below `count`, which is read as unsigned, with 0 for 2^64. */
+static struct array values_below(struct lowering *g, struct term seed, struct array count,
+                                 const struct shape *shape)
+{
+    return apply(g, "random_below", stream_key(g, seed), counters(g, shape), count);
+}
+
+/* A bound as int64 or uint64. One that fits neither is lowered by `*excluded`, which becomes 0. */
+static struct array as_bound(struct lowering *g, struct term bound, int *excluded)
+{
+    if (bound.is != TERM_WIDE_INT) {
+        struct array x = as_array(g, bound);
+        require_order(g, x);
+        return to_dtype(g, x, dtype_of(x) == DTYPE_UINT64 ? DTYPE_UINT64 : DTYPE_INT64);
+    }
+    __int128 included = bound.wide.exact - *excluded;
+    if (included <= 0 || included > UINT64_MAX)
+        refuse(g, "%s is out of bounds for every integer dtype", bound.name);
+    *excluded = 0;
+    return with_integer_dtype(weak_int(g, (int64_t)(uint64_t)included), DTYPE_UINT64);
+}
+
+static struct term lower_random_integers(struct lowering *g, const struct term *arg)
+{
+    enum dtype dtype = as_dtype(g, arg[3]);
+    if (dtype_scalar(dtype) > SCALAR_INT)
+        refuse_type(g, arg[3], "an integer dtype or bool");
+    int excluded = !as_bool(g, arg[4]);
+    struct array low = as_bound(g, is_none(arg[1]) ? int_term(0) : arg[0], &(int){0});
+    struct array high = as_bound(g, arg[!is_none(arg[1])], &excluded);
+    struct array empty = apply(g, excluded ? "less_equal" : "less", high, low);
+    high = subtract(g, high, weak_int(g, excluded));
+
+    bool flags = dtype == DTYPE_BOOL;
+    struct array outside = apply(g, "less", low, weak_int(g, flags ? 0 : least_integer(dtype)));
+    if (dtype != DTYPE_UINT64)
+        outside =
+            apply(g, "logical_or", outside,
+                  apply(g, "greater", high, weak_int(g, flags ? 1 : greatest_integer(dtype))));
+
+    struct shape shape = sample_shape(g, arg[2], empty);
+    struct array count = add(g, subtract(g, as_index(high), as_index(low)), weak_int(g, 1));
+    struct array values = add(g, values_below(g, arg[5], count, &shape), as_index(low));
+    if (shape_count(&shape) > 0) {
+        require_none(g, empty, values, "ranges from low to high are empty");
+        require_none(g, outside, values,
+                     arena_format(g->arena, "ranges do not fit %s", dtypes[dtype].name));
+    }
+    return cast(g, values, dtype, false);
+}
+
+/* ---- Shuffling and sampling ---- */
+
+/* What to draw from: the slices of an array along an axis, or for a number n the range up to n. */
+static struct array as_population(struct lowering *g, struct term x)
+{
+    struct array population = as_array(g, x);
+    return rank_of(population) ? population : iota(g, as_size(g, x, 0));
+}
+
+static struct term lower_permutation(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_population(g, arg[0]);
+    int axis = as_axis(g, arg[1], rank_of(x));
+    struct array keys = values_below(g, arg[2], weak_int(g, 0), SHAPE(extent_of(x, axis)));
+    return array_term(gather(g, x, axis, argsort(g, keys, 0, false)));
+}
+
+static struct array as_probabilities(struct lowering *g, struct term given, int64_t count)
+{
+    struct array p = as_vector(g, given);
+    require_order(g, p);
+    if (size_of(p) != count)
+        refuse_argument(g, given, "one probability for each choice");
+    double tolerance = dtype_of(p) == DTYPE_FLOAT16      ? 0x1p-5
+                       : scalar_is_single(p.value->type) ? sqrt(FLT_EPSILON)
+                                                         : sqrt(DBL_EPSILON);
+    p = weak(in_double(g, p).value);
+    struct array error = apply(g, "abs", subtract(g, sum(g, p, 1), weak_int(g, 1)));
+    require_none(g, apply(g, "less", p, weak_int(g, 0)), p, "probabilities are negative");
+    require_none(g, apply(g, "logical_not", apply(g, "less_equal", error, weak_real(g, tolerance))),
+                 p, "sets of probabilities do not sum to 1");
+    return p;
+}
+
+static struct array draw_with_replacement(struct lowering *g, struct term seed, struct term p,
+                                          int64_t count, const struct shape *shape)
+{
+    if (is_none(p))
+        return values_below(g, seed, weak_int(g, count), shape);
+    struct array bounds = along_lines(g, CALL(cumsum), as_probabilities(g, p, count), 0);
+    bounds = divide(g, bounds, select_at(g, bounds, 0, count - 1));
+    return search_sorted(g, bounds, unit_values(g, seed, shape), true);
+}
+
+/* The first to arrive, if each choice waits for an exponential time with its probability as the
+ * rate (Efraimidis and Spirakis, 2006). */
+static struct array draw_without_replacement(struct lowering *g, struct term seed, struct term p,
+                                             int64_t count, const struct shape *shape)
+{
+    int64_t wanted = shape_count(shape);
+    if (wanted > count)
+        refuse(g, "cannot draw %" PRId64 " out of %" PRId64 " without replacement", wanted, count);
+    if (is_none(p)) {
+        struct array keys = values_below(g, seed, weak_int(g, 0), SHAPE(count));
+        return reshape(g, top_indices(g, keys, wanted), shape);
+    }
+    struct array rates = as_probabilities(g, p, count);
+    struct array possible = apply(g, "greater", rates, weak_int(g, 0));
+    struct array keys = where(
+        g, possible, divide(g, rates, unit_exponentials(g, seed, SHAPE(count))), weak_int(g, -1));
+    require_none(g, apply(g, "less", sum(g, possible, 1), weak_int(g, wanted)), keys,
+                 "sets of probabilities have too few that are above zero");
+    return reshape(g, top_indices(g, keys, wanted), shape);
+}
+
+/* The sample is always in random order, so `shuffle` changes nothing. */
+static struct term lower_choice(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_population(g, arg[0]), indices;
+    int axis = as_axis(g, arg[4], rank_of(x));
+    int64_t count = extent_of(x, axis);
+    struct shape shape = is_none(arg[1]) ? *NO_AXES : as_shape(g, arg[1]);
+    if (shape_count(&shape) == 0)
+        indices = filled(g, KIND_INT, 0, &shape);
+    else if (count == 0)
+        refuse(g, "there is nothing to choose from");
+    else if (as_bool(g, arg[2]))
+        indices = draw_with_replacement(g, arg[6], arg[3], count, &shape);
+    else
+        indices = draw_without_replacement(g, arg[6], arg[3], count, &shape);
+    return array_term(rank_of(as_array(g, arg[0])) ? gather(g, x, axis, indices) : indices);
 }
 
 static const struct op ops[] = {
@@ -149,6 +373,24 @@ static const struct op ops[] = {
     ROW("uniform", "low=None, high=None, size=None, seed=None, dtype=None", lower_random,
         "Uniform noise, by default in [0, 1), in each part. A lone argument is the size.",
         .variant = UNIFORM, .namespaces = "random", .floating = true),
+    ROW("random.standard_normal", "size=None, dtype=None, seed=None", lower_standard,
+        "Gaussian noise of mean 0 and total variance 1.", .variant = STANDARD_NORMAL),
+    ROW("random.random", "size=None, dtype=None, seed=None", lower_standard,
+        "Uniform values in [0, 1).", .variant = RANDOM),
+    ROW("random.exponential", "scale=1.0, size=None, seed=None", lower_scaled,
+        "Exponential values, whose mean is the scale.", .variant = EXPONENTIAL, .floating = true),
+    ROW("random.rayleigh", "scale=1.0, size=None, seed=None", lower_scaled,
+        "Rayleigh values, whose mode is the scale.", .variant = RAYLEIGH, .floating = true),
+    ROW("random.poisson", "lam=1.0, size=None, seed=None", lower_poisson,
+        "Poisson counts, whose mean is lam.", .variant = POISSON, .floating = true),
+    ROW("random.integers", "low, high=None, size=None, dtype='int64', endpoint=False, seed=None",
+        lower_random_integers, "Uniform integers in [low, high). A lone argument is high.",
+        .variant = INTEGERS),
+    ROW("random.permutation", "x, axis=0, seed=None", lower_permutation,
+        "x, or the range up to a number, in random order.", .variant = PERMUTATION),
+    ROW("random.choice", "a, size=None, replace=True, p=None, axis=0, shuffle=True, seed=None",
+        lower_choice, "A sample of a, or of the range up to a number, with the probabilities p.",
+        .variant = CHOICE),
     {0},
 };
 

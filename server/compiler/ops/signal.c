@@ -261,7 +261,8 @@ static struct term lower_welch(struct lowering *g, const struct term *arg)
     struct array spectra = transform(g, zero_extend(g, segments, last, 0, points), last, false);
     struct array power = squared_magnitude(g, spectra);
     power = as_choice(g, arg[AVERAGE], "mean median")
-                ? divide(g, median(g, power, 1U << axis), median_bias(g, extent_of(power, axis)))
+                ? divide(g, call_op(g, "median", array_term(power), int_term(axis)).array,
+                         median_bias(g, extent_of(power, axis)))
                 : mean(g, power, 1U << axis);
     power = divide(g, power,
                    spectrum ? squared_magnitude(g, sum_last(g, window))

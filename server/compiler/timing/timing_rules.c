@@ -157,6 +157,8 @@ const struct timing *time_matmul(struct lowering *g, const struct term *arg, str
 /* Only for subscripts that have a letter for every axis, the result's too. */
 const struct timing *time_einsum(struct lowering *g, const struct term *arg, struct array y)
 {
+    if (arg[0].is != TERM_TEXT)
+        return NULL;
     const char *letter = arg[0].text, *arrow = strstr(letter, "->");
     if (!arrow || strchr(letter, '.'))
         return NULL;
