@@ -3,6 +3,7 @@
 import math
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 import scipy.signal
@@ -18,14 +19,24 @@ TOLERANCE = {
     "float64": 1e-13,
     "int64": 1e-13,
 }
-FUNCTIONS = "abs conj exp log mean nonzero reshape sin sqrt sum swapaxes".split()
+FUNCTIONS = "abs conj exp log mean median nonzero reshape sin sort sqrt sum swapaxes".split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
 FILTERS = "convolve upfirdn".split()
+# JAX's and CuPy's argsort are stable as they are.
+STABLE = {"numpy": {"kind": "stable"}, "torch": {"stable": True}}
+
+
+def top_k(library, x, k):
+    indices = library.argpartition(x, -k)[-k:]
+    indices = indices[library.argsort(-x[indices])]
+    return x[indices], indices
 
 
 def namespace(library, transforms, signal=None):
     """The names that programs use, from modules like numpy, numpy.fft and scipy.signal."""
     functions = {name: getattr(library, name) for name in FUNCTIONS}
+    functions["argsort"] = partial(library.argsort, **STABLE.get(library.__name__, {}))
+    functions["top_k"] = partial(top_k, library)
     filters = {name: getattr(signal, name) for name in FILTERS if hasattr(signal, name)}
     return functions | filters | {name: getattr(transforms, name) for name in TRANSFORMS}
 

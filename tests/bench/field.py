@@ -12,6 +12,22 @@ def fir(name, program, samples, taps, outputs, targets):
     return Workload(name, program, {"a": "n", "w": "k"}, "m", sizes, targets, local=True)
 
 
+def ranking(name, program, count, outputs, targets, result_dtype="float32"):
+    sizes = {"n": count, "m": outputs}
+    result = "m" if outputs else ""
+    return Workload(
+        name,
+        program,
+        {"a": "n"},
+        result,
+        sizes,
+        targets,
+        fixed={"a": "float32"},
+        result_dtype=result_dtype,
+        memory_bound=False,
+    )
+
+
 FIELD = [
     fir("fir_33", "convolve(a, w, mode='same')", N, 33, "n", measured(1977, 420)),
     fir("fir_1025", "convolve(a, w, mode='same')", N, 1025, "n", measured(3459, 620)),
@@ -27,4 +43,8 @@ FIELD = [
         selects=True,
         fixed={"a": "float32"},
     ),
+    ranking("sort_long", "sort(a)", N, "n", measured(1802, 1850)),
+    ranking("median", "median(a)", N - 1, 0, measured(1934, 450)),
+    ranking("argsort", "argsort(a)", N, "n", measured(3452, 3450), "int64"),
+    ranking("top_k", "top_k(a, 100)[0]", N, 100, measured(1389, 300)),
 ]

@@ -163,6 +163,8 @@ class Torch(Peer):
         self.torch = torch
         self.names = namespace(torch, torch.fft) | {
             "sum": lambda x, axis=None: torch.sum(x, dim=axis),
+            "sort": lambda x: torch.sort(x).values,
+            "top_k": torch.topk,
             "mean": lambda x, axis=None: torch.mean(x, dim=axis),
             "nonzero": lambda x: torch.nonzero(x, as_tuple=True),
             "fft": lambda x, axis=-1: torch.fft.fft(x, dim=axis),
@@ -231,7 +233,9 @@ class Jax(Peer):
         jax.config.update("jax_compilation_cache_dir", str(CACHE / "jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         self.jax, self.xp = jax, jax.numpy
-        self.names = namespace(jax.numpy, jax.numpy.fft, jax.scipy.signal)
+        self.names = namespace(jax.numpy, jax.numpy.fft, jax.scipy.signal) | {
+            "top_k": jax.lax.top_k
+        }
 
     def compile(self, function):
         return self.jax.jit(function)

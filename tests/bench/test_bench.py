@@ -50,6 +50,8 @@ class Faulty(NumPy):
         damaged = {name: x.copy() for name, x in inputs.items()}
         for x in damaged.values():
             x.flat[-1] += 1
+            if workload.name == "median":  # which one value hardly moves
+                x.flat[: x.size // 8] += 1
         return super().evaluate(workload, dtype, damaged)
 
 

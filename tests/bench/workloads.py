@@ -44,6 +44,7 @@ class Workload:
     local: bool = False
     selects: bool = False
     real_result: bool = False
+    result_dtype: str | None = None  # if it is the same for every dtype of the run
     results: int = 1  # all of one dtype and shape
     fixed: dict = field(default_factory=dict)  # inputs that have a dtype of their own
     shrinks: str = "n"  # the axes that --shrink shortens
@@ -64,7 +65,7 @@ class Workload:
             dtype = "int64"
         if self.real_result:
             dtype = "float64" if dtype == "complex128" else "float32"
-        return ArrayType(dtype, self.shape(self.result))
+        return ArrayType(self.result_dtype or dtype, self.shape(self.result))
 
     def least_bytes(self, dtype):
         read = sum(kind.nbytes for kind in self.inputs(dtype).values())
