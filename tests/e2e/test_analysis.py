@@ -41,6 +41,7 @@ einsum('...i,i,...i->...', a, v[:6], a, optimize=True); einsum('i,j,k->kij', v[:
 einsum('aij,ajk,aki', a, a.mT, a[:, :, :5], optimize='greedy')
 einsum(a, [0, 1, 2], v[:6], [2], [1, 0]); einsum(a, [..., 30, 2]); sort(a, 1)
 argsort(v, stable=True)
+max(a, 1); min(a, 2, where=m, initial=9); nanmax(n, 0); nanargmin(n, 0); ptp(a)
 """
 
 REAL = """

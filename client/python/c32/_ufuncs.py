@@ -10,7 +10,7 @@ import numpy as np
 
 from ._array import Array, node_of, wrap
 from ._keywords import call_as_numpy
-from ._ops import OPS, UFUNCS
+from ._ops import UFUNCS
 
 # The op that does each method of a ufunc. A method that has none is computed on the host.
 REDUCTIONS = {
@@ -22,6 +22,7 @@ REDUCTIONS = {
     "logical_or": "any",
 }
 SCANS = {"add": "cumsum", "multiply": "cumprod"}
+RUNNING_EXTREMES = {"maximum": "cummax", "minimum": "cummin"}
 
 
 def _as_array(value: Any) -> Array:
@@ -68,7 +69,9 @@ def reduce(
 def accumulate(op: str, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
     """Applies the function repeatedly along an axis, and gives every partial result."""
     keywords = {"axis": axis, "dtype": dtype, "out": out}
-    if SCANS.get(op) not in OPS:
+    if op in RUNNING_EXTREMES and dtype is None and _as_array(array).dtype.kind in "biuf":
+        return call_as_numpy(RUNNING_EXTREMES[op], [array], {"axis": axis, "out": out})
+    if op not in SCANS:
         return _by_numpy(op, "accumulate", array, **keywords)
     return call_as_numpy(SCANS[op], [array], keywords)
 

@@ -83,10 +83,18 @@ static struct array any_along(struct lowering *g, struct array truths, uint32_t 
     return to_kind(g, sum(g, truths, axes), KIND_BOOL);
 }
 
+/* Floating x, with a value that cannot win a search for the least or the greatest where the mask is
+ * false. */
+static struct array losing_unless(struct lowering *g, struct array mask, struct array x, bool least)
+{
+    struct array loser = weak_real(g, least ? INFINITY : -INFINITY);
+    return where(g, mask, x,
+                 kind_of(x) == KIND_COMPLEX ? apply(g, "complex", loser, loser) : loser);
+}
+
 static struct term lower_extreme(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), result;
-    require_order(g, x);
     uint32_t axes = reduced_axes(g, x, arg[1]);
     const struct array *mask = selection(g, x, arg[4]);
     bool least = operation(g) == REDUCE_MIN;
@@ -100,9 +108,9 @@ static struct term lower_extreme(struct lowering *g, const struct term *arg)
     } else if (is_given(g, arg[4])) {
         refuse(g, "where needs initial too, for the case that it selects nothing");
     } else if (mask) {
-        struct array loser = weak_real(g, least ? INFINITY : -INFINITY);
         result = where(g, any_along(g, *mask, axes),
-                       reduce(g, operation(g), where(g, *mask, x, loser), axes), weak_real(g, NAN));
+                       reduce(g, operation(g), losing_unless(g, *mask, x, least), axes),
+                       weak_real(g, NAN));
     } else {
         result = reduce(g, operation(g), x, axes);
     }
@@ -113,11 +121,11 @@ static struct term lower_position(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     uint32_t axes = reduced_axes(g, x, arg[1]);
-    if (!(g->op->variant & SKIPS_NAN) || kind_of(x) != KIND_REAL)
+    if (!(g->op->variant & SKIPS_NAN) || kind_of(x) < KIND_REAL)
         return array_term(keep(g, reduce(g, operation(g), x, axes), axes, arg[2]));
     struct array valid = apply(g, "equal", x, x);
-    struct array loser = weak_real(g, operation(g) == REDUCE_ARGMIN ? INFINITY : -INFINITY);
-    struct array found = reduce(g, operation(g), where(g, valid, x, loser), axes);
+    struct array found =
+        reduce(g, operation(g), losing_unless(g, valid, x, operation(g) == REDUCE_ARGMIN), axes);
     require_none(g, apply(g, "logical_not", any_along(g, valid, axes)), found,
                  "slices hold only NaN");
     return array_term(keep(g, found, axes, arg[2]));
