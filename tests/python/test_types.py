@@ -109,5 +109,17 @@ def test_a_shape_that_depends_on_data_is_known_after_its_line():
     values, counts = c32.unique(x, return_counts=True)
     assert (values.tolist(), counts.tolist()) == ([0, 1, 3, 5], [2, 1, 2, 1])
     assert c32.bincount(x.ravel()).tolist() == [2, 1, 0, 2, 0, 1]
+
+
+def test_a_prepared_function_may_have_shapes_that_depend_on_data():
+    @c32.prepare
+    def strong(x, limit):
+        x += 1
+        return x[x > limit]
+
+    x, host = c32.asarray([3, 0, 1]), np.array([3, 0, 1])
+    assert [strong(each, 1.5).tolist() for each in (x, host)] == [[4, 2], [4, 2]]
+    assert x.tolist() == host.tolist() == [4, 1, 2]
+    assert [y.tolist() for y in strong.map([x, x], [4.5, 4.5])] == [[5], [6]]
     with pytest.raises(TypeError, match="depends on data"):
-        c32.prepare(lambda x: x[x > 0])(x)
+        c32.prepare(lambda x: {"x": x[x > 0]}).repeat(2, x)

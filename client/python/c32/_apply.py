@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _dlpack, _run
 from ._connection import Connection, Handle, current
 from ._dtypes import DType, dtype_name, wire_form
-from ._errors import BadType
+from ._errors import BadType, Untraceable
 from ._node import Node, same_connection, tracing
 from ._ops import OPS, Op
 from ._signature import NeedsValue, Results, Signature, signature_of
@@ -200,7 +200,10 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
     result = node if signature.type else _unpack(signature.result, node)
     if signature.depends_on_data:
         if node.symbolic:
-            raise BadType(f"{op}: the shape depends on data, so a prepared function cannot have it")
+            raise Untraceable(
+                f"{op}: the shape depends on data, so this cannot be repeated on the server; "
+                "call it in a Python loop, or prepare it as program text"
+            )
         _run.store(list(_nodes_in(result)))
     return result
 

@@ -36,6 +36,10 @@ class BadType(Mistake, TypeError):
     pass
 
 
+class Untraceable(BadType):
+    """A shape depends on the values of a traced function's arguments."""
+
+
 class BadIndex(Mistake, IndexError):
     pass
 

@@ -17,8 +17,9 @@ from ._apply import apply, connection_among, host_data
 from ._array import NUMBERS, Array, Scalar, node_of, wrap
 from ._captures import Captures
 from ._connection import Connection, Handle, current
+from ._creation import asarray
 from ._dtypes import ArrayType, DType
-from ._errors import BadType, warn
+from ._errors import BadType, Untraceable, warn
 from ._node import Node, Parameter, Trace, in_order, tracing
 from ._structure import Structure
 from ._types import WEAK_DTYPES, Type, type_of
@@ -139,13 +140,22 @@ class Function:
         vars(self).update(state)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._start(arguments, keywords).result()
+        try:
+            return self._start(arguments, keywords).result()
+        except Untraceable:
+            pass
+        return self._call_directly(arguments, keywords)
 
     def map(self, /, *iterables: Iterable[Any], **keywords: Any) -> Iterator[Any]:
         """As the built-in `map`, with several calls in flight, so that the device never waits."""
         started: collections.deque[Call] = collections.deque()
         for arguments in zip(*iterables):
-            started.append(self._start(arguments, keywords))
+            try:
+                started.append(self._start(arguments, keywords))
+            except Untraceable:
+                while started:
+                    yield started.popleft().result()
+                yield self._call_directly(arguments, keywords)
             # A call must see the updates of the one before it.
             while started and (len(started) == IN_FLIGHT or started[-1].variant.updates):
                 yield started.popleft().result()
@@ -207,6 +217,10 @@ class Function:
             raise BadType(
                 f"the function updates {name!r}, which shares elements with another input"
             )
+
+    def _call_directly(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        """Runs Python code line by line, because its shapes depend on data."""
+        raise NotImplementedError
 
     def _forget_if_stale(self) -> None:
         """Drops the graphs if what was built into them has changed."""
@@ -280,6 +294,23 @@ class Traced(Function):
         if tracing.get():
             return self._function(*arguments, **keywords)  # it joins its caller's graph
         return super().__call__(*arguments, **keywords)
+
+    def _call_directly(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        values, fixed = self._sort(arguments, keywords)
+        uploads = {
+            name: asarray(value)
+            for name, value in values.items()
+            if not isinstance(value, Array) and type(value) not in NUMBERS
+        }
+        before = {name: array._node for name, array in uploads.items()}
+        call = self._signature.bind_partial()
+        call.arguments.update(fixed | values | uploads)
+        result = self._function(*call.args, **call.kwargs)
+        for name, array in uploads.items():
+            if array._node is not before[name]:
+                self._require_writable(name, values)
+                values[name][...] = array
+        return result
 
     def _sort(
         self, arguments: Sequence[Any], keywords: Mapping[str, Any]
