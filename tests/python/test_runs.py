@@ -130,7 +130,9 @@ def test_an_update_takes_no_second_copy_unless_the_old_value_is_held(device):
     for step in range(4):
         x[step : step + 8, 8:16] += 1
         assert x[step, 8].item() == step + 1
-    assert device("peak_bytes") < 1.1 * x.nbytes
+    for step in range(200):  # these runs start by themselves
+        x[step, 500] += 1
+    assert x[199, 500] == 1 and device("peak_bytes") < 1.1 * x.nbytes
     before = x.copy()
     x[0] = -1
     assert (x[0, 8].item(), before[0, 8].item()) == (-1, 1)

@@ -61,6 +61,7 @@ PARTS = [
     "np.fill_diagonal(x[:, 1:], 9); x.put([0, 7], -1); np.putmask(x[3], x[3] > 2, 0)",
     "x[x > 3] *= 2; y = x[x[:, 0] > 0, 1:]; y += 1; v = np.nonzero(x)[1]",
     "y = x[1, 2, ...]; w = np.flip(y); y += 1",
+    "y = z.view(np.float64); y[0, 1::2] = 9; w = x[1:].view(np.complex128); w *= 1j",
     "np.multiply.at(x, [0, 0], 2)",
     "np.sqrt(x[0], out=x[1])",
     "y = np.arange(4); y[1:3] = [1.9, -2.9]; y[0] = x[0, 1] / 2",

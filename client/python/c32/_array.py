@@ -78,6 +78,7 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
 
 
 def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
+    """As `operate`, with Python's own syntax for the arguments."""
     return operate(op, arguments, keywords)
 
 

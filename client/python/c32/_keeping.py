@@ -39,7 +39,7 @@ def held_among(uses: dict[Node, int]) -> set[Node]:
 
 def worth_keeping(nodes: Collection[Node], held: set[Node], connection: Connection) -> list[Node]:
     """Of nodes that are in order. A constructor or a large broadcast is kept only once it is being
-    computed again or ends a long chain, and never if it would take much of the device's memory."""
+    computed again or ends a long chain, and never if the device has too little memory for it."""
     kept = []
     history: dict[Node, tuple[int, int, bool]] = {}
     foreign: set[Node] = set()  # made from a value that was kept on another connection
@@ -63,7 +63,8 @@ def worth_keeping(nodes: Collection[Node], held: set[Node], connection: Connecti
             size, is_long = node.type.nbytes, length >= LONGEST_UNKEPT
             if size > EXPANSION * largest_input:
                 keep = is_long or (again and not node.is_view)
-                keep = keep and (size <= SMALL_BYTES or size <= connection._capacity // 4)
+                share = 1 if is_long else 0.5
+                keep = keep and (size <= SMALL_BYTES or size <= share * connection._capacity)
             else:
                 keep = is_long or not node.is_view
             if keep:

@@ -43,6 +43,10 @@ class Backlog:
         self.new_bytes = 0  # of the arrays that it has put on the server
         self.cut_at: Signature | None = None  # the call before which a chain last started
 
+    def connection(self) -> Connection | None:
+        nodes = (reference() for reference in self.nodes)
+        return next((node.connection for node in nodes if node and node.connection), None)
+
     def take(self) -> list[Node]:
         references, self.nodes, self.cost, self.new_bytes = self.nodes, [], 0, 0
         return [node for reference in references if (node := reference()) and node.signature]
@@ -79,9 +83,7 @@ def record(signature: Signature, operands: Sequence[Node], scalars: Sequence[Any
 
 def run_held() -> None:
     """Runs the recent values that this thread still holds."""
-    live = (node for reference in _thread.backlog.nodes if (node := reference()))
-    connection = next((node.connection for node in live if node.connection), None) or existing()
-    del live
+    connection = _thread.backlog.connection() or existing()
     if connection and connection._held:
         _run(connection, ())
     else:
