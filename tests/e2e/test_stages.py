@@ -8,7 +8,7 @@ import pytest
 from reference import check
 
 import c32
-from support import Spec, random_array
+from support import DEVICE, Spec, random_array
 from support.nvrtc import compile_sources
 
 MASKS = """
@@ -247,6 +247,16 @@ def test_a_new_count_gives_no_new_source(daemon, program):
     assert compiled
     for count in [2, 3, 4, 7, 8, 9, 64, 289, 1024, 4999, 8191, 65537]:
         assert sources(daemon, program, count) <= compiled, count
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="the CPU compiles nothing")
+def test_a_new_count_compiles_nothing(daemon):
+    x, compiled = np.arange(100_000, dtype=np.float32), set()
+    for count in [5000, 2, 3, 7, 64, 289, 4999, 65537, 100_000]:
+        got = daemon.eval("y = x[x < n]; y / max(y)", x=x, n=count - 0.5)
+        np.testing.assert_allclose(got, x[:count] / (count - 1), rtol=1e-6)
+        compiled.add(sum(device["kernels_compiled"] for device in daemon.status()["devices"]))
+    assert len(compiled) == 1
 
 
 def test_compaction_compiles_without_spills(daemon):
