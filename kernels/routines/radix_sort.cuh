@@ -18,23 +18,24 @@ DEVICE unsigned digit_of(Key key, int pass)
     return (unsigned)(key >> 8 * pass) % RADIX_DIGITS;
 }
 
-template <class Order, class Key>
+/* Counts the digits of the passes from FIRST to before END. */
+template <class Order, int FIRST, int END, class Key>
 DEVICE void count_all_digits(const Key *from, c32_uint *state, c32_int length, c32_int pieces)
 {
     constexpr int PASSES = sizeof(Key);
     __shared__ unsigned counts[PASSES][RADIX_DIGITS];
-    for (int pass = 0; pass < PASSES; pass++)
+    for (int pass = FIRST; pass < END; pass++)
         counts[pass][threadIdx.x] = 0;
     __syncthreads();
     c32_int row = blockIdx.x / pieces;
     visit_piece<Order>(from + row * length, length, blockIdx.x % pieces, pieces, [&](Key key) {
 #pragma unroll
-        for (int pass = 0; pass < PASSES; pass++)
+        for (int pass = FIRST; pass < END; pass++)
             atomicAdd(&counts[pass][digit_of(key, pass)], 1);
     });
     __syncthreads();
     c32_uint *histograms = state + RADIX_MAX_PASSES + row * PASSES * RADIX_DIGITS;
-    for (int pass = 0; pass < PASSES; pass++)
+    for (int pass = FIRST; pass < END; pass++)
         atomicAdd(&histograms[pass * RADIX_DIGITS + threadIdx.x],
                   (c32_uint)counts[pass][threadIdx.x]);
 }

@@ -1,6 +1,6 @@
 /* Adds rows to other rows without atomics, so the result is the same at every run. Each added
  * row has an entry, with its target row in the high bits and its own number in the low ones,
- * and the entries are sorted. A thread then adds up one column for a span of entries. The last
+ * and the entries come sorted. A thread then adds up one column for a span of entries. The last
  * target of a span may continue in the next, so its sum becomes an entry of a shorter list,
  * which the next launch reduces in the same way. The time does not depend on how many rows
  * share a target. */
@@ -13,18 +13,12 @@ struct ScatterLayout {
     c32_int number_bits;   /* how many of an entry's low bits hold its number */
 };
 
-/* Writes the entries, and copies x to the result in pieces of 16 bytes. An index that is out of
- * range gets the target `rows`, which add_spans skips. */
-template <class Entry>
-DEVICE void list_entries(const uint4 *x, uint4 *result, const c32_int *indices, Entry *entries,
-                         c32_int pieces, c32_int count, ScatterLayout layout)
+/* Starts the result as a copy of x. */
+template <class Piece>
+DEVICE void copy_pieces(const Piece *x, Piece *result, c32_int count)
 {
-    c32_int i = thread_in_grid();
-    if (i < pieces)
-        result[i] = x[i];
-    if (i < count)
-        entries[i] =
-            (Entry)(min((c32_uint)indices[i], (c32_uint)layout.rows) << layout.number_bits | i);
+    if (thread_in_grid() < count)
+        result[thread_in_grid()] = x[thread_in_grid()];
 }
 
 /* `Value` is E for the first list, and its sum for the later ones. */

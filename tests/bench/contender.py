@@ -10,6 +10,8 @@ import scipy.signal
 
 from support import rel_error
 
+from .workloads import CELLS
+
 # By the result's dtype. Rounding one value to complex32 may already cost 2^-11.
 TOLERANCE = {
     "complex32": 5e-4,
@@ -19,7 +21,7 @@ TOLERANCE = {
     "float64": 1e-13,
     "int64": 1e-13,
 }
-FUNCTIONS = "abs conj exp log mean median nonzero reshape sin sort sqrt sum swapaxes".split()
+FUNCTIONS = "abs conj exp log mean median nonzero reshape sin sort sqrt sum swapaxes zeros".split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
 FILTERS = "convolve upfirdn".split()
 # JAX's and CuPy's argsort are stable as they are.
@@ -32,12 +34,18 @@ def top_k(library, x, k):
     return x[indices], indices
 
 
+def scatter_add(x, indices, values):
+    np.add.at(x, indices, values)
+    return x
+
+
 def namespace(library, transforms, signal=None):
     """The names that programs use, from modules like numpy, numpy.fft and scipy.signal."""
     functions = {name: getattr(library, name) for name in FUNCTIONS}
     functions["argsort"] = partial(library.argsort, **STABLE.get(library.__name__, {}))
     functions["top_k"] = partial(top_k, library)
     filters = {name: getattr(signal, name) for name in FILTERS if hasattr(signal, name)}
+    functions["scatter_add"] = scatter_add
     return functions | filters | {name: getattr(transforms, name) for name in TRANSFORMS}
 
 
@@ -64,6 +72,10 @@ def random_counts(shape, seed):
     """What a 12-bit receiver gives, as int16 with a last axis of I and Q."""
     period = np.random.default_rng(seed).integers(-2048, 2048, 1_000_003, np.int16)
     return np.resize(period, (*shape, 2))
+
+
+def random_indices(shape, seed):
+    return np.random.default_rng(seed).integers(0, CELLS, shape)
 
 
 def median_us(run_round, rounds, runs):
@@ -140,6 +152,8 @@ class Contender:
 
     def _sample(self, array, labels, picks):
         values = self.fetch(array, tuple(picks.get(label, slice(None)) for label in labels))
+        if values.dtype == np.int64:
+            return values
         return values.astype(np.promote_types(values.dtype, np.float64))
 
     def _expected(self, workload, inputs, picks):

@@ -1,6 +1,6 @@
 """Programs that users bring from radar, radio, MRI and optics."""
 
-from .workloads import N, Target, Workload
+from .workloads import CELLS, N, Target, Workload
 
 
 def measured(peer, goal):
@@ -47,4 +47,13 @@ FIELD = [
     ranking("median", "median(a)", N - 1, 0, measured(1934, 450)),
     ranking("argsort", "argsort(a)", N, "n", measured(3452, 3450), "int64"),
     ranking("top_k", "top_k(a, 100)[0]", N, 100, measured(1389, 300)),
+    Workload(
+        "gridding",
+        f"scatter_add(zeros({CELLS}, a.dtype), i, a)",
+        {"i": "n", "a": "n"},
+        "m",
+        {"n": N // 4, "m": CELLS},
+        measured(275, 300),
+        fixed={"i": "int64"},
+    ),
 ]

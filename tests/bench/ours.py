@@ -5,7 +5,7 @@ from c32 import _dtypes, _job
 from c32._connection import Handle
 from c32._library import lib
 
-from .contender import Contender, random_counts
+from .contender import Contender, random_counts, random_indices
 from .workloads import REAL_OF
 
 
@@ -29,6 +29,8 @@ class C32(Contender):
     def random(self, dtype, shape, seed):
         if dtype == "ci16":  # no op makes a sample format
             return Handle.upload(self.connection, random_counts(shape, seed).view(c32.ci16)[..., 0])
+        if dtype == "int64":
+            return Handle.upload(self.connection, random_indices(shape, seed))
         values = f"uniform(size={shape}, seed={seed})"
         if dtype in REAL_OF:
             computed = "complex128" if dtype == "complex128" else "complex64"

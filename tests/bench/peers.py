@@ -13,7 +13,7 @@ import scipy.signal
 from support import widen
 from support.settings import CACHE
 
-from .contender import Contender, as_function, median_us, namespace, random_counts
+from .contender import Contender, as_function, median_us, namespace, random_counts, random_indices
 from .workloads import DTYPES, REAL_OF
 
 
@@ -54,6 +54,8 @@ class Peer(Contender):
     def random(self, dtype, shape, seed):
         if dtype == "ci16":
             return self.from_host(random_counts(shape, seed))
+        if dtype == "int64":
+            return self.from_host(random_indices(shape, seed))
         return self.random_floats(dtype, shape, seed)
 
     def random_floats(self, dtype, shape, seed):
@@ -136,6 +138,13 @@ class CuPy(Peer):
         import cupyx.scipy.signal
 
         self.xp, self.names = cupy, namespace(cupy, cupy.fft, cupyx.scipy.signal)
+        self.names["scatter_add"] = self.scatter_add
+
+    def scatter_add(self, x, indices, values):
+        """Its atomic additions are real, so the parts are added as pairs."""
+        parts = x.real.dtype
+        self.xp.add.at(x.view(parts).reshape(-1, 2), indices, values.view(parts).reshape(-1, 2))
+        return x
 
     def wait(self, results):
         self.xp.cuda.runtime.deviceSynchronize()
@@ -165,6 +174,8 @@ class Torch(Peer):
             "sum": lambda x, axis=None: torch.sum(x, dim=axis),
             "sort": lambda x: torch.sort(x).values,
             "top_k": torch.topk,
+            "zeros": lambda size, dtype: torch.zeros(size, dtype=dtype, device="cuda"),
+            "scatter_add": lambda x, indices, values: x.index_add_(0, indices, values),
             "mean": lambda x, axis=None: torch.mean(x, dim=axis),
             "nonzero": lambda x: torch.nonzero(x, as_tuple=True),
             "fft": lambda x, axis=-1: torch.fft.fft(x, dim=axis),
@@ -236,6 +247,7 @@ class Jax(Peer):
         self.names = namespace(jax.numpy, jax.numpy.fft, jax.scipy.signal) | {
             "top_k": jax.lax.top_k
         }
+        self.names["scatter_add"] = lambda x, indices, values: x.at[indices].add(values)
 
     def compile(self, function):
         return self.jax.jit(function)

@@ -25,7 +25,7 @@ def bench(tmp_path, *options):
 @pytest.mark.parametrize(
     "rows",
     [
-        ["vdot", "pulse", "six-outputs", "decimate_10", "nonzero"],
+        ["vdot", "pulse", "six-outputs", "decimate_10", "nonzero", "gridding"],
         pytest.param(list(WORKLOADS), marks=pytest.mark.full),
     ],
     ids=["some", "all"],

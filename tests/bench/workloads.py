@@ -7,6 +7,7 @@ from c32._dtypes import ArrayType
 DTYPES = ("complex32", "complex64", "complex128")
 REAL_OF = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
 N = 1 << 26
+CELLS = 1 << 20  # an int64 input holds random indices below this
 
 # The card on which targets in microseconds were set. On another, their ratio to a peer holds.
 REFERENCE_CARD = "H100 80GB HBM3"

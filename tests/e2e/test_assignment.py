@@ -5,10 +5,9 @@ import re
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from reference import scatter_add
 
-import c32
 from support import Spec, stored
 from support.nvrtc import compile_sources
 
@@ -42,6 +41,7 @@ x[m] = arange(40) || x[m] = [3] || x[m[:, 0, 0]] = y[0] || x[m[:, :, 0]] = y[0, 
 x[:, :, m[0, 0]] = y[:, :, :2] || x[1, :, m[0, 0]] = y[0, :2, :5]
 x[::2, m[0]] = y[:2, :2, :5].reshape(2, 10) || x[m & ~m] = [] || x[True] = 1 || x[False] = 1
 x[m[0, 0, 0], 1] = y[0] || x[[True, False, True, False]] = y[:2]
+x[m[:, 0, 0], i[0, :1]] = y[:, 0] || x[m] += y[m]
 """
 
 FUNCTIONS = """
@@ -104,58 +104,63 @@ def used(program, inputs):
 
 
 def check(daemon, program, inputs):
-    got = daemon.run(program + "; x", used(program, inputs)).value
+    result = daemon.run(program + "; x", used(program, inputs))
     scope = NAMES | {name: np.copy(x) if np.ndim(x) else x for name, x in inputs.items()}
     exec(program, scope)
-    assert got.shape == scope["x"].shape
-    assert_array_equal(got, scope["x"])
-    return got
+    assert (result.value.shape, result.dtype) == (scope["x"].shape, scope["x"].dtype.name)
+    assert_array_equal(result.value, scope["x"])
 
 
 STATEMENTS = programs(BASIC) + programs(ADVANCED) + [f"x = {f}" for f in programs(FUNCTIONS)]
 
 
 @pytest.mark.parametrize(
-    "dtype", ["complex64", "int32", pytest.param("float64", marks=pytest.mark.full)]
+    "dtype", ["complex64", "int8", pytest.param("float64", marks=pytest.mark.full)]
 )
 @pytest.mark.parametrize("program", STATEMENTS)
 def test_matches_numpy(daemon, program, dtype):
     check(daemon, program, sample_inputs(dtype))
 
 
-@pytest.mark.parametrize("to", ["bool", "int32", "int64", "float32", "float64", "complex64"])
+@pytest.mark.parametrize(
+    "to", ["bool", "int16", "uint64", "float16", "int64", "float32", "float64", "complex64"]
+)
 @pytest.mark.parametrize("source", ["bool", "int64", "float16", "float64"])
 def test_values_take_the_dtype_of_the_array(daemon, to, source):
     inputs = {"x": np.ones(8, to), "y": np.array([0, -2.7, 1 / 3, 1000.5]).astype(source)}
+    if to == "uint64":  # NumPy leaves a negative float undefined
+        inputs["y"] = abs(inputs["y"])
     check(daemon, "x[1:5] = y; x[7] = 2.5", inputs)
 
 
 @pytest.mark.parametrize(
     ("program", "kind", "words"),
     [
-        ("x[4] = 0", "IndexError", "out of range"),
-        ("x[k + 3] = 0", "IndexError", "out of range"),
-        ("x[i * 9] = y[0]", "IndexError", "out of range"),
-        ("x[astype(i, int64) * 2**60] = 1", "IndexError", "out of range"),
-        ("x[0, 0, 0, 0] = 0", "IndexError", "too many"),
-        ("x[0.5] = 0", "IndexError", "integers"),
-        ("x[i / 2]", "IndexError", "integers"),
-        ("x[i, [0, 1]] = 0", "IndexError", "broadcast"),
-        ("x[m[0]] = 0", "IndexError", "mask"),
-        ("x[0] = y", "ValueError", "broadcast"),
-        ("x[m] = arange(41)", "ValueError", "mask"),
-        ("x[m] = []", "ValueError", "mask"),
-        ("x[0] = 1j", "TypeError", "complex"),
-        ("x[0] += 0.5", "TypeError", "same_kind"),
-        ("x[0] = nan", "ValueError", "NaN"),
-        ("x[0] = 2**63 * 2.0", "OverflowError", "out of range"),
-        ("t = (1, 2); t[0] = x", "TypeError", "an array or a list"),
-        ("put_strided(x, y[0], k + 90, (6, 1))", "IndexError", "outside"),
-        ("place(x, m, [])", "ValueError", "no value"),
+        ("x[4] = 0", IndexError, "out of range"),
+        ("x[k + 3] = 0", IndexError, "out of range"),
+        ("x[i * 9] = y[0]", IndexError, "out of range"),
+        ("x[astype(i, int64) * 2**60] = 1", IndexError, "out of range"),
+        ("x[0, 0, 0, 0] = 0", IndexError, "too many"),
+        ("x[0.5] = 0", IndexError, "integers"),
+        ("x[i / 2]", IndexError, "integers"),
+        ("x[i, [0, 1]] = 0", IndexError, "broadcast"),
+        ("x[m[0]] = 0", IndexError, "mask"),
+        ("x[0] = y", ValueError, "broadcast"),
+        ("x[m] = arange(41)", ValueError, "mask"),
+        ("x[m] = []", ValueError, "mask"),
+        ("x[0] = 1j", TypeError, "complex"),
+        ("x[0] += 0.5", TypeError, "same_kind"),
+        ("x = astype(x, int8); x[0] = 128", OverflowError, "out of range"),
+        ("x = astype(x, uint8); x[0] = -k", OverflowError, "out of range"),
+        ("x[0] = nan", ValueError, "NaN"),
+        ("x[0] = 2**63 * 2.0", OverflowError, "out of range"),
+        ("t = (1, 2); t[0] = x", TypeError, "an array or a list"),
+        ("put_strided(x, y[0], k + 90, (6, 1))", IndexError, "outside"),
+        ("place(x, m, [])", ValueError, "no value"),
     ],
 )
 def test_errors(daemon, program, kind, words):
-    with pytest.raises(c32.Error, match=words):
+    with pytest.raises(kind, match=words):
         daemon.run(program, used(program, sample_inputs("int64")))
 
 
@@ -168,6 +173,37 @@ def test_names_do_not_share_updates(daemon):
 def test_the_last_of_many_repeats_wins(daemon, rng):
     inputs = {"x": np.zeros(3000), "i": rng.integers(-99, 99, 50000), "y": np.arange(50000.0)}
     check(daemon, "x[i] = y", inputs)
+
+
+@pytest.mark.parametrize(("start", "value"), [(0, 2.0**-30), (1, 2.0**-12), (1, 3.0), (1, 2.0**20)])
+@pytest.mark.parametrize("repeat", [None, 3])
+def test_complex32_keeps_its_range(daemon, start, value, repeat):
+    inputs = {"x": stored(np.full(4, start), "complex32"), "v": value}
+    for _ in range(3):  # a run starts in the form that the last one needed
+        result = daemon.run("x[1] = v; x[2] += v * (v > 1)", inputs, repeat=repeat)
+        assert (result.dtype, result.warnings) == ("complex32", [])
+        added = (repeat or 1) * value * (value > 1)
+        assert_allclose(result.value, [start, value, start + added, start], rtol=2**-11)
+
+
+def test_a_stream_carries_its_updates(daemon, tmp_path):
+    x = np.arange(40.0)
+    np.save(tmp_path / "x", x)
+    np.save(tmp_path / "seen", np.ones(5))
+    program = "y = x; y[x % 3 == 0] = -1; seen[iteration] += sum(y)"
+    sources = [f"{name}={tmp_path}/{name}.npy" for name in ("x", "seen")]
+    outputs = ["-o", f"y={tmp_path}/y.npy", "-o", f"seen={tmp_path}/seen2.npy"]
+    daemon.ctl("eval", program, *sources, "--chunk", "8", *outputs)
+    x[::3] = -1
+    assert_array_equal(np.load(tmp_path / "y.npy"), x)
+    assert_array_equal(np.load(tmp_path / "seen2.npy"), 1 + x.reshape(5, 8).sum(1))
+
+
+@pytest.mark.parametrize("statement", ["x[abs(x) > 0.5] = 0", "x[:10] = 0", "x[:, 1] = x[:, 0]"])
+def test_an_update_keeps_the_sample_rate(daemon, tmp_path, statement):
+    np.save(tmp_path / "x", np.ones((40, 2), np.float32))
+    daemon.ctl("eval", statement, f"x={tmp_path}/x.npy,rate=8e3", "-o", tmp_path / "y.wav")
+    assert int.from_bytes((tmp_path / "y.wav").read_bytes()[24:28], "little") == 8000
 
 
 def test_a_patch_can_give_complex32_an_exponent(daemon):
@@ -231,4 +267,14 @@ def test_updates_compile_for_a_gpu(daemon, program):
     specs = {"x": Spec("complex64", (512, 64 if "i" in program else 512)), "r": 3}
     specs |= {"p": Spec("complex64", (64, 64)), "i": Spec("int32", (64,))}
     text = daemon.explain(program, used(program, specs), target="cuda", source=True).text
+    assert compile_sources(text, "sm_90a")
+
+
+def test_a_gpu_sorts_the_indices_of_a_scatter_apart_from_its_values(daemon):
+    specs = {"i": Spec("int64", (1 << 24,)), "a": Spec("complex64", (1 << 24,))}
+    program = "scatter_add(zeros(2**20, complex64), i, a)"
+    text = daemon.explain(program, specs, target="cuda", source=True).text
+    once, every_run = text.split("At every run")
+    assert once.count("radix_pass<") == 3 and "radix" not in every_run
+    assert "input0" not in every_run
     assert compile_sources(text, "sm_90a")

@@ -50,7 +50,7 @@ def compile_source(source, architecture, from_user=False):
 
 
 def compile_sources(listing, architecture):
-    sources = re.split(r"^// launch \d+:.*$", listing, flags=re.MULTILINE)
+    sources = re.split(r"^(?:// launch \d+|At every \w+):.*$", listing, flags=re.MULTILINE)
     return [
         compile_source(source, architecture) for source in sources[1:] if "__global__" in source
     ]

@@ -129,7 +129,8 @@ static const struct device_ops ops = {
 
 struct target cpu_target(void)
 {
-    return (struct target){.name = "cpu", .fuses_fft = cpu_fft_fits_cache};
+    return (struct target){
+        .name = "cpu", .fuses_fft = cpu_fft_fits_cache, .scatters_unsorted = true};
 }
 
 static void describe(struct device *device, int threads)

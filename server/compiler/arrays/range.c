@@ -52,8 +52,12 @@ static bool always_fits(const struct lowering *g, const struct value *value)
 {
     if (shape_count(&value->shape) == 0)
         return true;
-    while (value_rearranges(value))
-        value = value->operands[0];
+    for (;
+         value_rearranges(value) || value_moves_elements(value) || value->primitive == PRIM_UPDATE;
+         value = value->operands[0])
+        if (value->primitive == PRIM_UPDATE &&
+            (value->dtype != DTYPE_COMPLEX32 || !always_fits(g, value->operands[UPDATE_PATCH])))
+            return false;
     if (value->primitive == PRIM_INPUT &&
         g->bindings[value->input.index].loop_variance == LOOP_CARRIED)
         return false;

@@ -47,17 +47,68 @@ struct array put_patch(struct lowering *g, struct destination to, struct array p
     return with_value(to.x, build_reshape(g, whole, shape_of(to.x)));
 }
 
-/* Sorts keys that have the position in their high bits, and the row's number in the low ones. */
+/* One integer for each row, with its position in the high bits and its number in the low ones. */
+struct row_keys {
+    struct array keys;
+    int number_bits, bits;
+};
+
+static int bit_count(int64_t n)
+{
+    return 64 - __builtin_clzll((uint64_t)n | 1);
+}
+
+/* A position that is outside [0, limit) becomes `limit`. */
+static struct row_keys make_keys(struct lowering *g, struct array positions, int64_t limit)
+{
+    int64_t count = size_of(positions);
+    int number_bits = bit_count(count - 1), room = 63 - bit_count(limit);
+    if (number_bits > room)
+        arena_fail(g->arena, STATUS_LIMIT,
+                   "the number of indices times the size of the array must be under 2**61");
+    /* Positions that start at a whole byte may take one pass less to sort. */
+    if ((number_bits + 7) / 8 * 8 <= room)
+        number_bits = (number_bits + 7) / 8 * 8;
+    struct array end = weak_int(g, limit);
+    positions = where(g, apply(g, "less", positions, weak_int(g, 0)), end,
+                      apply(g, "minimum", positions, end));
+    struct array high = multiply(g, positions, weak_int(g, INT64_C(1) << number_bits));
+    return (struct row_keys){add(g, high, iota(g, count)), number_bits,
+                             number_bits + bit_count(limit)};
+}
+
+static struct array sort_keys(struct lowering *g, struct row_keys made)
+{
+    const struct call *call =
+        CALL(sort_keys, .first_byte = made.number_bits / 8, .end_byte = (made.bits + 7) / 8);
+    return weak(call_routine(g, call, &made.keys, 1)[0]);
+}
+
+struct array add_rows(struct lowering *g, struct array x, struct array indices, struct array rows)
+{
+    struct array pair[] = {x, rows};
+    promote(g, KIND_INT, pair, 2);
+    if (size_of(x) == 0 || size_of(rows) == 0)
+        return derive(pair[0].value, pair, 2);
+    int64_t width = size_of(x) / extent_of(x, 0);
+    struct row_keys made = make_keys(g, indices, extent_of(x, 0));
+    struct array operands[] = {reshape(g, pair[0], SHAPE(extent_of(x, 0), width)),
+                               g->target->scatters_unsorted ? made.keys : sort_keys(g, made),
+                               reshape(g, pair[1], SHAPE(size_of(indices), width))};
+    const struct call *call = CALL(scatter_add, .number_bits = made.number_bits);
+    struct array sums = derive(call_routine(g, call, operands, 3)[0], pair, 2);
+    if (kind_of(sums) == KIND_INT) /* the routine sums in 64 bits */
+        sums = to_dtype(g, as_index(sums), dtype_of(sums));
+    sums.rate = (struct rate){0};
+    return reshape(g, sums, shape_of(x));
+}
+
 struct row_order order_rows(struct lowering *g, struct array positions, int64_t limit)
 {
     int64_t count = size_of(positions);
-    int bits = 64 - __builtin_clzll((uint64_t)count);
-    if (limit > INT64_MAX >> bits)
-        arena_fail(g->arena, STATUS_LIMIT,
-                   "the number of indices times the size of the array must be under 2**62");
-    struct array keys =
-        add(g, multiply(g, positions, weak_int(g, INT64_C(1) << bits)), iota(g, count));
-    keys = along_lines(g, CALL(sort), keys, 0);
+    struct row_keys made = make_keys(g, positions, limit);
+    struct array keys = sort_keys(g, made);
+    int bits = made.number_bits;
     struct row_order order = {
         .positions = apply(g, "right_shift", keys, weak_int(g, bits)),
         .numbers = apply(g, "bitwise_and", keys, weak_int(g, (INT64_C(1) << bits) - 1))};

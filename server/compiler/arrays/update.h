@@ -28,6 +28,10 @@ struct array put_patch(struct lowering *g, struct destination to, struct array p
 struct array put_rows(struct lowering *g, struct destination to, struct array rows,
                       struct array positions, struct placement placement);
 
+/* x with row j of `rows` added to its row indices[j], at their common type, in an order that
+ * depends only on the indices. Those are 1-D and plain int64, and any outside x is skipped. */
+struct array add_rows(struct lowering *g, struct array x, struct array indices, struct array rows);
+
 /* Rows in the stable order of their positions. */
 struct row_order {
     struct array positions;

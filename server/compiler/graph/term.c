@@ -167,8 +167,7 @@ static const char *describe(struct lowering *g, struct term x)
     }
 }
 
-static _Noreturn void refuse_term(struct lowering *g, enum error_kind kind, struct term x,
-                                  const char *wanted)
+void refuse_term(struct lowering *g, enum error_kind kind, struct term x, const char *wanted)
 {
     if (x.is == TERM_WIDE_INT)
         refuse_as(g, ERROR_OVERFLOW,

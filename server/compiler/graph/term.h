@@ -105,6 +105,10 @@ struct term item_at(struct lowering *g, struct term x, int64_t index);
 _Noreturn void refuse_argument(struct lowering *g, struct term x, const char *wanted);
 _Noreturn void refuse_type(struct lowering *g, struct term x, const char *wanted);
 
+/* The same, with any kind of error. */
+_Noreturn void refuse_term(struct lowering *g, enum error_kind kind, struct term x,
+                           const char *wanted);
+
 /* Each of these refuses an argument that is not what it asks for. Those that give a number take it
  * from a 0-d array too, which cuts the graph (cut.h). */
 struct array as_array(struct lowering *g, struct term x);

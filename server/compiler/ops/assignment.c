@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "server/compiler/arrays/range.h"
 #include "server/compiler/arrays/update.h"
 #include "server/compiler/ops/selection.h"
 #include "server/compiler/timing/timing_rules.h"
@@ -16,8 +17,8 @@ enum { SPARSE_RATIO = 16 };
 static struct destination as_destination(struct lowering *g, struct term x)
 {
     struct destination to = {as_array(g, x), stored_type(g, x).dtype};
-    /* complex32 is rounded when it is stored, as a patch may make all of it need an exponent. */
-    if (to.dtype != to.x.value->dtype || to.dtype == DTYPE_COMPLEX32)
+    /* In the scaled form (range.h) a patch may change the exponent, and so every element. */
+    if (to.dtype != to.x.value->dtype || (to.dtype == DTYPE_COMPLEX32 && g->scaled))
         to.dtype = scalar_dtype(to.x.value->type);
     return to;
 }
@@ -63,7 +64,12 @@ static struct array as_patch(struct lowering *g, struct term x, struct term valu
              dtypes[dtype].name);
         patch = apply(g, "real", patch);
     }
-    return dtype == DTYPE_COMPLEX32 ? to_kind(g, patch, kind) : cast(g, patch, dtype, false).array;
+    if (dtype != DTYPE_COMPLEX32)
+        return cast(g, patch, dtype, false).array;
+    if (as_destination(g, x).dtype != DTYPE_COMPLEX32)
+        return to_kind(g, patch, kind);
+    struct output stored = store_in_range(g, patch, dtype);
+    return reload_in_range(g, &stored);
 }
 
 /* As `broadcast`, but leading axes of extent 1 may be dropped too. */
@@ -197,23 +203,39 @@ static struct term lower_setitem(struct lowering *g, const struct term *arg)
     return array_term(assign(g, arg[0], arg[1], arg[2]));
 }
 
-/* ---- Adding at indices ---- */
-
-/* x with row j of `rows` added to its row indices[j], at their common type. */
-static struct array add_rows(struct lowering *g, struct array x, struct array indices,
-                             struct array rows)
+/* The result has x's time axes. Where an element comes from is known only if the index takes those
+ * axes whole or by a mask, as the result is then element by element in time. */
+static const struct timing *time_setitem(struct lowering *g, const struct term *arg, struct array y)
 {
-    struct array pair[] = {x, rows};
-    promote(g, KIND_INT, pair, 2);
-    int64_t width = size_of(x) / extent_of(x, 0);
-    struct array operands[] = {reshape(g, pair[0], SHAPE(extent_of(x, 0), width)), indices,
-                               reshape(g, pair[1], SHAPE(size_of(indices), width))};
-    struct array sums = derive(call_routine(g, CALL(scatter_add), operands, 3)[0], pair, 2);
-    if (kind_of(sums) == KIND_INT) /* the routine sums in 64 bits */
-        sums = to_dtype(g, as_index(sums), dtype_of(sums));
-    sums.rate = (struct rate){0};
-    return reshape(g, sums, shape_of(x));
+    struct subscript selection = select_index(g, as_array(g, arg[0]), arg[1], true);
+    struct array value = as_array(g, arg[2]);
+    int to[MAX_RANK];
+    uint32_t whole = 0;
+    for (int axis = 0; axis < selection.view.shape.rank; axis++) {
+        to[axis] = -1;
+        bool indexed = selection.gathered >> axis & 1 && !selection.mask.value;
+        for (int from = 0; from < rank_of(y) && !indexed; from++)
+            if (selection.view.axes[from].step[axis] == 1 &&
+                selection.view.shape.extent[axis] == extent_of(y, from)) {
+                to[axis] = from;
+                whole |= 1U << from;
+            }
+    }
+    struct array source = selection.mask.value ? mask_over_view(g, &selection)
+                          : selection.gathered ? weak_int(g, 0)
+                                               : fit(g, value, &selection.view.shape);
+    bool is_lost = selection.gathered && (value.timing || selection.indices.timing);
+    struct timing *list =
+        timing_copy(g, timing_merge(g, selection.x.timing,
+                                    timing_move_axes(g, source, to, shape_of(y)), false));
+    for (struct timing *timing = list; timing; timing = timing->next) {
+        timing->located &= !is_lost && !(timing_axes(timing) & ~whole);
+        timing->scrambled |= timing->spectral != 0;
+    }
+    return list;
 }
+
+/* ---- Adding at indices ---- */
 
 /* Sums into a copy of the indexed rows alone: those at one position, into the last of them. */
 static struct array add_sparsely(struct lowering *g, struct term x,
@@ -468,7 +490,7 @@ static struct term lower_copyto(struct lowering *g, const struct term *arg)
 
 static const struct op ops[] = {
     ROW("setitem", "x, index, value, casting='unsafe'", lower_setitem,
-        "x after x[index] = value. Of repeated indices the last wins."),
+        "x after x[index] = value. Of repeated indices the last wins.", .timing = time_setitem),
     ROW("add_at", "x, index, values", lower_add_at,
         "x after NumPy's add.at(x, index, values). Repeats add up, always in the same order."),
     ROW("scatter_add", "x, indices, values, axis=0", lower_scatter_add,

@@ -1,6 +1,7 @@
 /* Ops that select by a mask or by counts, so that the shapes of their results depend on data. */
 #include "server/compiler/ops/masks.h"
 
+#include "server/compiler/arrays/update.h"
 #include "server/compiler/graph/cut.h"
 
 /* ---- Stream compaction ---- */
@@ -123,11 +124,8 @@ static struct term lower_extract(struct lowering *g, const struct term *arg)
 static struct array add_into_bins(struct lowering *g, struct array indices, struct array weights,
                                   int64_t length)
 {
-    struct array zeros = filled(g, kind_of(weights), 0, SHAPE(length, 1));
-    struct array column =
-        reshape(g, broadcast(g, weights, shape_of(indices)), SHAPE(size_of(indices), 1));
-    struct value *sums = call_routine(g, CALL(scatter_add), ARRAYS(zeros, indices, column))[0];
-    return flatten(g, weak(sums));
+    struct array zeros = filled(g, kind_of(weights), 0, SHAPE(length));
+    return weak(add_rows(g, zeros, indices, broadcast(g, weights, shape_of(indices))).value);
 }
 
 static void require_no_negatives(struct lowering *g, struct array x, struct array subject,

@@ -218,8 +218,7 @@ static struct term as_index_item(struct lowering *g, struct term item)
     if (item.is == TERM_TEXT || item.is == TERM_KERNEL ||
         (item.is == TERM_NUMBER && is_floating(item) && !whole) ||
         (is_floating(item) && is_index_array(item) && size_of(item.array) > 0))
-        refuse_as(g, ERROR_INDEX,
-                  "an index must be made of integers, booleans, slices, None and '...'");
+        refuse_term(g, ERROR_INDEX, item, "made of integers or booleans");
     return item;
 }
 

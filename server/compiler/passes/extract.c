@@ -101,7 +101,8 @@ static const struct hoisting_policy across_runs = {
 
 struct value_analysis {
     bool varies;
-    int work; /* for each element, since the last value that is in memory anyway */
+    bool is_index_work; /* see find_index_work */
+    int work;           /* for each element, since the last value that is in memory anyway */
 };
 
 static int own_work(const struct value *value)
@@ -152,6 +153,53 @@ static struct value_analysis *analyse_values(struct lowering *g, const struct se
     return analyses;
 }
 
+/* Fewer indices are sorted sooner than a run of their own could be started. */
+enum { LEAST_KEPT_INDICES = 1 << 14 };
+
+/* Programs often scatter new values at the same indices, run after run. This marks the work that
+ * can then be kept: the sort of indices that come from inputs by plain arithmetic, and the checks
+ * of those inputs. It is done again whenever they are other arrays. */
+static void find_index_work(struct lowering *g, const struct selection *stage,
+                            struct value_analysis *analyses)
+{
+    struct value **values = g->values.items;
+    bool *is_plain = arena_new(g->arena, bool, g->values.count);
+    bool *is_sorted = arena_new(g->arena, bool, g->values.count); /* or goes into what is */
+    for (int id = 0; id < g->values.count; id++) {
+        is_plain[id] = !stage->copies[id] && own_work(values[id]) < EXPENSIVE_WORK &&
+                       (values[id]->primitive != PRIM_SCALAR || value_is_known(values[id]));
+        for (int i = 0; i < values[id]->operand_count; i++)
+            is_plain[id] &= is_plain[values[id]->operands[i]->id];
+    }
+    for (int id = g->values.count - 1; id >= 0; id--) {
+        const struct value *value = values[id];
+        if (value->primitive == PRIM_RESULT &&
+            value->operands[0]->call->routine == &routine_sort_keys &&
+            shape_count(&value->shape) >= LEAST_KEPT_INDICES &&
+            is_plain[value->operands[0]->operands[0]->id])
+            is_sorted[id] = analyses[id].is_index_work = true;
+        for (int i = 0; is_sorted[id] && i < value->operand_count; i++)
+            is_sorted[value->operands[i]->id] = true;
+    }
+
+    /* From here on, a plain value must also read no other inputs than those. */
+    bool *reads_indices = arena_new(g->arena, bool, g->values.count);
+    for (int id = 0; id < g->values.count; id++) {
+        if (values[id]->primitive == PRIM_INPUT)
+            is_plain[id] &= reads_indices[id] = is_sorted[id];
+        for (int i = 0; i < values[id]->operand_count; i++) {
+            is_plain[id] &= is_plain[values[id]->operands[i]->id];
+            reads_indices[id] |= reads_indices[values[id]->operands[i]->id];
+        }
+    }
+    for (int i = 0; i < stage->program->checks.count; i++) {
+        const struct value *count = stage->program->checks.items[i].count;
+        analyses[count->id].is_index_work = count->primitive == PRIM_REDUCE &&
+                                            reads_indices[count->id] &&
+                                            is_plain[count->operands[0]->id];
+    }
+}
+
 /* A value that would be fused away may be far larger than memory. So a hoisted one has at most as
  * many elements as the largest input, or 2^24 if that is more. */
 static int64_t max_hoisted_elements(const struct program *program)
@@ -174,6 +222,8 @@ static int64_t hoisted_bytes(const struct value *value)
 static bool is_worth_hoisting(const struct value *value, struct value_analysis analysis,
                               struct hoisting_policy policy, int64_t most)
 {
+    if (analysis.is_index_work)
+        return true;
     if (analysis.varies || value_rearranges(value) || value->primitive == PRIM_CALL)
         return false;
     return value->primitive == PRIM_RESULT ||
@@ -181,12 +231,25 @@ static bool is_worth_hoisting(const struct value *value, struct value_analysis a
             hoisted_bytes(value) <= policy.budget);
 }
 
+static void forget_unread_inputs(struct lowering *g, struct program *program)
+{
+    struct array_type *read = arena_new(g->arena, struct array_type, program->inputs.count);
+    for (int id = 0; id < program->values.count; id++) {
+        const struct value *value = program->values.items[id];
+        if (value->primitive == PRIM_INPUT)
+            read[value->input.index] = program->inputs.items[value->input.index];
+    }
+    memcpy(program->inputs.items, read, program->inputs.count * sizeof *read);
+}
+
 /* Turns the expensive invariants that the step needs into inputs, which the hoisted program
  * computes. */
 static void hoist_invariants(struct lowering *g, struct selection *step,
                              struct hoisting_policy policy)
 {
-    const struct value_analysis *analyses = analyse_values(g, step, policy);
+    struct value_analysis *analyses = analyse_values(g, step, policy);
+    if (policy.only_constants)
+        find_index_work(g, step, analyses);
     struct selection hoisted = start_selection(g);
     int64_t most = max_hoisted_elements(hoisted.program);
     for (int id = g->values.count - 1; id >= 0; id--) {
@@ -202,7 +265,8 @@ static void hoist_invariants(struct lowering *g, struct selection *step,
         make_input(g, step, value);
         list_push(g->arena, &hoisted.program->outputs, {.name = "kept", type, value});
         hoisted.needed[id] = true;
-        policy.budget -= policy.only_constants ? hoisted_bytes(value) : 0;
+        policy.budget -=
+            policy.only_constants && !analyses[id].is_index_work ? hoisted_bytes(value) : 0;
     }
     if (hoisted.program->outputs.count == 0)
         return;
@@ -211,8 +275,9 @@ static void hoist_invariants(struct lowering *g, struct selection *step,
         struct output *output = &hoisted.program->outputs.items[i];
         output->value = hoisted.copies[output->value->id];
     }
+    forget_unread_inputs(g, hoisted.program);
     g->result->hoisted = hoisted.program;
-    g->result->hoisted_is_constant = policy.only_constants;
+    g->result->hoisted_across_runs = policy.only_constants;
 }
 
 static bool is_loop(const struct lowering *g)

@@ -82,10 +82,10 @@ struct lowered {
     /* NULL in the last stage. In any other, `outputs`, `labels` and `timings` are not known yet. */
     const struct cut *cut;
     /* Computes the expensive loop invariants, or is NULL. It has the graph's inputs, but reads only
-     * LOOP_INVARIANT arrays, and scalars. */
+     * scalars and LOOP_INVARIANT arrays. Those that it does not read have DTYPE_NONE. */
     struct program *hoisted;
-    bool
-        hoisted_is_constant; /* there is no loop, and it reads no array: it serves later runs too */
+    bool hoisted_across_runs; /* there is no loop: it serves later runs that give it the same inputs
+                               */
 
     /* The scalars that both programs read, and the pins that say which bindings they suit. */
     struct scalar_program scalars;

@@ -13,8 +13,9 @@ struct target {
     /* The longest block of a FILTER_OVERLAP_SAVE, in bytes. 0 where kernels hold no filters: those
      * are then direct, along the last axis, and from memory to memory. */
     int64_t filter_block_bytes;
-    bool narrow_operands; /* products read their operands as they are stored */
-    bool narrow_products; /* and write 16-bit parts, with a report */
+    bool narrow_operands;   /* products read their operands as they are stored */
+    bool narrow_products;   /* and write 16-bit parts, with a report */
+    bool scatters_unsorted; /* its scatter_add takes the rows in any order */
     /* GPUs only. */
     int architecture;  /* 90 for sm_90 */
     bool fast_doubles; /* it has the FP64 tensor cores of sm_90, which are as fast as fp32 */

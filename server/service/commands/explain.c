@@ -190,7 +190,7 @@ static void print_stage(struct text *text, const struct planned_stage *stage)
     const struct cut *cut = stage->lowered->cut;
     if (setup->plan)
         text_add(text, "Once:\n%s%.*s\nAt every %s:\n", setup->steps, MAX_TEXT_BYTES,
-                 setup->actions, stage->lowered->hoisted_is_constant ? "run" : "step");
+                 setup->actions, stage->lowered->hoisted_across_runs ? "run" : "step");
     text_add(text, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
     if (!cut)
         return;

@@ -22,11 +22,8 @@
 
 enum {
     MAX_PHASES = 8,
-    /* Copying a smaller array is quicker than waiting for earlier commands, to update it in place.
-     */
+    /* A smaller array is copied for an update, rather than wait for earlier commands. */
     LEAST_AWAITED_BYTES = 1 << 20,
-    /* The references to a consumed array that nobody else holds: its handle's and the command's. */
-    SOLE_REFERENCES = 2,
 };
 
 /* Consecutive steps of a loop that share a plan. */
@@ -154,8 +151,7 @@ static struct task *new_run(struct job *job, struct run_state *run, struct loade
 
 static struct device_array *setup_input(const struct run_state *run, int input)
 {
-    bool read = !run->compiled->lowered->hoisted_is_constant &&
-                run->invocation.bindings[input].loop_variance == LOOP_INVARIANT;
+    bool read = run->compiled->lowered->hoisted->inputs.items[input].dtype != DTYPE_NONE;
     return read ? invocation_array(&run->invocation, input) : NULL;
 }
 
@@ -237,10 +233,22 @@ static bool is_ready_to_update(const struct job *job, const struct run_state *ru
     return true;
 }
 
+/* The references to a consumed array that end with this command: its own, the handle's, and that of
+ * an earlier command whose output it is the last to use. */
+static int ending_references(const struct job *job, const struct device_array *array)
+{
+    int count = 2;
+    for (const struct command_state *producer = job->command->last_use_of; producer;
+         producer = producer->next_last_use)
+        for (int i = 0; i < producer->outputs.count; i++)
+            count += producer->outputs.items[i].object == &array->base;
+    return count;
+}
+
 static bool takes_base(const struct job *job, const struct run_state *run, int output)
 {
     const struct device_array *base = expendable_base(run, output);
-    return base && job_is_caught_up(job) && base->base.references == SOLE_REFERENCES &&
+    return base && job_is_caught_up(job) && base->base.references == ending_references(job, base) &&
            base->account == job->lease->account;
 }
 
@@ -382,7 +390,7 @@ static void keep_invariants(const struct run_state *run, const struct phase *pha
     const C32__V1__Run *wire = run->invocation.wire;
     const struct lowered *lowered = phase->compiled->lowered;
     if (phase->setup &&
-        (*wire->chunked || lowered->hoisted_is_constant || (wire->loop && lowered->staged)))
+        (*wire->chunked || lowered->hoisted_across_runs || (wire->loop && lowered->staged)))
         compiled_keep_invariants(phase->compiled, phase->invariants_key,
                                  phase->setup->execution.outputs);
 }

@@ -18,10 +18,12 @@ struct strip {
         for (int64_t i = 0; i < strip.rows; i++)                                                   \
             for (int64_t p = 0; p < strip.width; p++)                                              \
                 ((Sum *)memory)[i * strip.width + p] = x[i * strip.row_parts + p];                 \
-        for (int64_t j = 0; j < strip.added && !is_cancelled(arguments->cancelled); j++)           \
-            if (indices[j] >= 0 && indices[j] < strip.rows)                                        \
-                for (int64_t p = 0; p < strip.width; p++)                                          \
-                    ((Sum *)memory)[indices[j] * strip.width + p] += v[j * strip.row_parts + p];   \
+        int64_t bits = arguments->attributes->scatter_add.number_bits;                             \
+        for (int64_t j = 0; j < strip.added && !is_cancelled(arguments->cancelled); j++) {         \
+            int64_t row = indices[j] >> bits, number = indices[j] - (row << bits);                 \
+            for (int64_t p = 0; row < strip.rows && p < strip.width; p++)                          \
+                ((Sum *)memory)[row * strip.width + p] += v[number * strip.row_parts + p];         \
+        }                                                                                          \
         for (int64_t i = 0; i < strip.rows; i++)                                                   \
             for (int64_t p = 0; p < strip.width; p++)                                              \
                 ((Part *)arguments->results[0])[strip.first + i * strip.row_parts + p] =           \

@@ -12,7 +12,8 @@ void routine_write_argsort(struct routine_writer *writer)
                             routine_extents(writer, 0)[0],
                             routine_extents(writer, 0)[1],
                             routine_operand(writer, 0),
-                            routine_result(writer, 0)};
+                            routine_result(writer, 0),
+                            .first_byte = 0};
     int max_keys = sort.key_bytes == sizeof(uint32_t) ? SORT_MAX_KEYS : MAX_WIDE_KEYS;
     if (sort.length > (int64_t)max_keys * ROUTINE_THREADS) {
         sort_write_radix(writer, &sort, true);

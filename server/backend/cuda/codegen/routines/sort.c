@@ -9,6 +9,11 @@ static int radix_keys_per_thread(int key_bytes, int index_bytes)
     return index_bytes ? 144 / (key_bytes + index_bytes) : key_bytes == 4 ? 24 : 16;
 }
 
+static int end_pass(const struct row_sort *sort)
+{
+    return sort->end_byte ? sort->end_byte : (int)sort->key_bytes;
+}
+
 const char *sort_order(const struct routine_writer *writer)
 {
     return (const char *[]){
@@ -37,7 +42,7 @@ void sort_write_runs(struct routine_writer *writer, const struct row_sort *sort,
 void sort_write_radix(struct routine_writer *writer, const struct row_sort *sort, bool indices)
 {
     struct arena *arena = writer->arena;
-    int passes = (int)sort->key_bytes;
+    int passes = (int)sort->key_bytes, end = end_pass(sort);
     size_t index_bytes = sort->length <= UINT32_MAX ? sizeof(uint32_t) : sizeof(uint64_t);
     int keys = radix_keys_per_thread((int)sort->key_bytes, indices ? (int)index_bytes : 0);
     int64_t tiles = divide_up(sort->length, (int64_t)keys * ROUTINE_THREADS);
@@ -50,29 +55,32 @@ void sort_write_radix(struct routine_writer *writer, const struct row_sort *sort
                                      routine_workspace(writer, words, sizeof(uint64_t))};
     routine_clear(writer, state.address, words);
     int64_t pieces = routine_pieces(writer, sort->rows, sort->length);
-    routine_launch(writer, &(struct kernel_call){
-                               "radix_sort", "count_all_digits", sort->order, sort->rows * pieces,
-                               POINTERS({key, sort->from}, state), INTEGERS(sort->length, pieces)});
+    routine_launch(
+        writer,
+        &(struct kernel_call){"radix_sort", "count_all_digits",
+                              arena_format(arena, "%s, %d, %d", sort->order, sort->first_byte, end),
+                              sort->rows * pieces, POINTERS({key, sort->from}, state),
+                              INTEGERS(sort->length, pieces)});
 
-    /* Even passes write the first of each pair of buffers. The last pass is odd, so the result can
-     * hold the second buffer of the keys or of the indices until then. */
+    /* Passes alternate between each pair of buffers. The last writes the second, so the result can
+     * be that buffer of the keys or of the indices. */
     struct address key_buffers[] = {routine_workspace(writer, count, sort->key_bytes),
                                     indices ? routine_workspace(writer, count, sort->key_bytes)
                                             : sort->to};
     struct address index_buffers[] = {
         indices ? routine_workspace(writer, count, index_bytes) : sort->to, sort->to};
-    for (int pass = 0; pass < passes; pass++) {
-        bool first = pass == 0, last = pass == passes - 1;
-        routine_launch(
-            writer,
-            &(struct kernel_call){
-                "radix_sort", "radix_pass",
-                arena_format(arena, "%s, %d, %d, %d, %d", sort->order, keys, indices, first, last),
-                sort->rows * tiles,
-                POINTERS({key, first ? sort->from : key_buffers[1 - pass % 2]},
-                         {key, key_buffers[pass % 2]}, {index, index_buffers[1 - pass % 2]},
-                         {last ? "c32_uint" : index, index_buffers[pass % 2]}, state),
-                INTEGERS(sort->rows, sort->length, tiles, pass)});
+    for (int pass = sort->first_byte; pass < end; pass++) {
+        bool first = pass == sort->first_byte, last = pass == end - 1;
+        int to = (end - pass) % 2;
+        routine_launch(writer, &(struct kernel_call){
+                                   "radix_sort", "radix_pass",
+                                   arena_format(arena, "%s, %d, %d, %d, %d", sort->order, keys,
+                                                indices, first, last),
+                                   sort->rows * tiles,
+                                   POINTERS({key, first ? sort->from : key_buffers[1 - to]},
+                                            {key, key_buffers[to]}, {index, index_buffers[1 - to]},
+                                            {last ? "c32_uint" : index, index_buffers[to]}, state),
+                                   INTEGERS(sort->rows, sort->length, tiles, pass)});
     }
 }
 
@@ -81,7 +89,7 @@ void sort_write_rows(struct routine_writer *writer, const struct row_sort *sort)
     int64_t tiles = divide_up(sort->length, SORT_TILE);
     int merges = __builtin_ctzll((uint64_t)power_of_two(tiles));
     /* A round of merges costs about as much as a radix pass, and those take one byte each. */
-    if (merges > (int)sort->key_bytes + 1) {
+    if (merges > end_pass(sort) - sort->first_byte + 1) {
         sort_write_radix(writer, sort, false);
         return;
     }
@@ -106,5 +114,6 @@ void routine_write_sort(struct routine_writer *writer)
     sort_write_rows(writer,
                     &(struct row_sort){sort_order(writer), dtypes[writer->dtype].size,
                                        routine_extents(writer, 0)[0], routine_extents(writer, 0)[1],
-                                       routine_operand(writer, 0), routine_result(writer, 0)});
+                                       routine_operand(writer, 0), routine_result(writer, 0),
+                                       .first_byte = 0});
 }

@@ -8,7 +8,9 @@ struct row_sort {
     const char *order; /* the device type that turns values into keys, such as "Floats" */
     size_t key_bytes;
     int64_t rows, length;
-    struct address from, to; /* which may be the same */
+    struct address from, to; /* different, if a radix sort would make an odd number of passes */
+    /* If end_byte is not 0, a stable sort by these bytes of the keys is enough. */
+    int first_byte, end_byte;
 };
 
 /* The device type that turns the first operand's values into keys. */
