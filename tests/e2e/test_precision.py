@@ -50,6 +50,9 @@ def test_exactly_numpys(daemon, program, numpy_rules):
         ("r * sqrt(2)", "float32"),
         ("r.reshape(8, 8) @ hanning(8)", "float32"),
         ("einsum('i,i', r * r, hanning(64))", "float32"),
+        ("tensordot(r * r, hanning(64), 1)", "float32"),
+        ("inner(r * r, hanning(64))", "float32"),
+        ("norm(x * hanning(64))", "float32"),
         ("convolve(r, firwin(9, 0.2))", "float32"),
         ("welch(r, window=hanning(16))[1]", "float32"),
         ("fft(hanning(64))", "complex128"),
@@ -165,3 +168,15 @@ def test_a_capture_on_the_server_is_narrow_and_still_a_capture(daemon):
     np.testing.assert_array_equal(np.load("y.npy"), x.astype(np.float32) * 2, strict=True)
     np.testing.assert_array_equal(np.load("z.npy"), x, strict=True)
     np.testing.assert_array_equal(fetched, x.astype(np.float32), strict=True)
+
+
+def test_integers_are_saved(start_daemon, tmp_path):
+    daemon = start_daemon("--data-dir", tmp_path / "data")
+    for dtype in INTEGERS:
+        np.save("x.npy", extremes(dtype))
+        daemon.ctl("put", "--save", f"saved_{dtype}", "x.npy")
+    daemon.stop()
+    daemon.start()
+    for dtype in INTEGERS:
+        got = daemon.eval(f"saved_{dtype} // 2")
+        np.testing.assert_array_equal(got, extremes(dtype) // 2, strict=True)

@@ -6,6 +6,7 @@ unless the tests marked `full` are asked for.
 
 import contextlib
 import itertools
+import re
 import warnings
 
 import numpy as np
@@ -20,11 +21,14 @@ SCALARS = ["True", "3", "-2", "300", "1.5", "2j"]
 
 UNARY = """negative positive square conj real imag reciprocal abs sign sqrt exp expm1 log log2 log10
 log1p angle sin cos tan sinh cosh tanh sinc arcsin arccos arctan arcsinh arccosh arctanh isnan isinf
-isfinite nan_to_num logical_not invert floor ceil round""".split()
+isfinite nan_to_num logical_not invert floor ceil round fabs signbit deg2rad rad2deg cbrt exp2 rint
+trunc fix isreal iscomplex isposinf isneginf""".split()
 BINARY = """add subtract multiply divide power hypot arctan2 equal not_equal less less_equal greater
 greater_equal minimum maximum logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
-left_shift right_shift floor_divide remainder isclose""".split()
-REDUCTIONS = "sum prod mean min max argmin argmax any all median var std cumsum sort".split()
+left_shift right_shift floor_divide remainder isclose copysign heaviside fmod fmin fmax
+nextafter float_power logaddexp logaddexp2 gcd lcm""".split()
+REDUCTIONS = """sum prod mean min max argmin argmax any all median var std cumsum sort argsort
+cumprod ptp average count_nonzero nansum nanprod nanmean nanmin nanmax nanvar""".split()
 
 FORMS = [f"{op}(X)" for op in UNARY + REDUCTIONS] + [f"{op}(X, Y)" for op in BINARY]
 FORMS += [f"X.astype('{dtype}')" for dtype in DTYPES]
@@ -38,6 +42,16 @@ FORMS += [
 FORMS += ["X @ Y", "X.reshape(2, 4) @ Y.reshape(4, 2)", "vdot(X, Y)", "einsum('i,j->i', X, Y)"]
 FORMS += ["convolve(X, Y)", "outer(X, Y)", "searchsorted(sort(X), Y)", "fft(X)", "rfft(X)"]
 FORMS += ["norm(X)", "zeros_like(X)", "X * hanning(8)", "X * arange(8)", "X * sqrt(2)"]
+FORMS += ["diff(X)", "unique(X)", "isin(X, Y)", "append(X, Y)", "tril(X)", "diag(X)"]
+FORMS += [
+    "pad(X, 1)",
+    "full_like(X, 3)",
+    "frexp(X)[0]",
+    "modf(X)[0]",
+    "ldexp(real(X), 2)",
+]
+FORMS += ["take(X, (bool_x * 3).astype('uint8'))", "repeat(X, bool_x.astype('uint8'))"]
+FORMS += ["dot(X, Y)", "inner(X, Y)", "kron(X, Y)", "tensordot(X, Y, 1)", "trace(X.reshape(2, 4))"]
 NUMPY = vars(np) | {"fft": np.fft.fft, "rfft": np.fft.rfft, "norm": np.linalg.norm}
 
 # NumPy refuses the first by accident, loses bits in the second, and ignores the third's limit.
@@ -47,8 +61,8 @@ UNFAIR = {
     "clip(uint64_x, 1, 2**64)",
 }
 
-# NumPy takes complex values for these, and c32 does not.
-REAL_ONLY = ("median", "sinc")
+# NumPy takes complex values for this, and c32 does not.
+REAL_ONLY = "sinc"
 
 
 def sample(dtype, second):
@@ -105,8 +119,11 @@ def mismatch(line, got, want):
         return f"{line}: {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
     if want.dtype.kind in "fc":
         rtol = 32 * np.finfo(want.dtype).eps
-        rtol *= 1000 if line.startswith("power") and want.dtype.kind == "c" else 1
-        mixes = any(word in line for word in ("@", "dot", "fft", "conv", "einsum", "sum", "mean"))
+        rtol *= 1000 if "power" in line and want.dtype.kind == "c" else 1
+        mixes = any(
+            word in line
+            for word in ("@", "dot", "fft", "conv", "inner", "average", "einsum", "sum", "mean")
+        )
         with np.errstate(all="ignore"):
             atol = rtol * (np.abs(want[np.isfinite(want)]).max(initial=0) if mixes else 1e-3)
             atol = rtol if line.startswith("sinc") else atol  # NumPy's zeros are not exact
@@ -155,6 +172,15 @@ def check(daemon, form, every):
 @pytest.mark.parametrize("form", FORMS)
 def test_dtypes_and_values_are_numpys(daemon, form):
     check(daemon, form, 1 if DEVICE == "cpu" else 37 if "Y" in form else 5)
+
+
+@pytest.mark.parametrize("op", ["add", "multiply", "divide"])
+def test_text_differs_only_in_complex_results_of_int32_and_int64(daemon, op):
+    lines = [line for line in lines_of(f"{op}(X, Y)") if isinstance(numpy_gives(line), np.ndarray)]
+    plan = daemon.explain(f"({', '.join(lines)})", INPUTS)
+    for line, (dtype, _) in zip(lines, plan.outputs, strict=True):
+        narrow = "complex64" in line and re.search(r"\bint(32|64)", line)
+        assert dtype == ("complex64" if narrow else numpy_gives(line).dtype), line
 
 
 @pytest.mark.full
