@@ -278,3 +278,49 @@ def test_a_gpu_sorts_the_indices_of_a_scatter_apart_from_its_values(daemon):
     assert once.count("radix_pass<") == 3 and "radix" not in every_run
     assert "input0" not in every_run
     assert compile_sources(text, "sm_90a")
+
+
+def random_program(rng):
+    """Updates of three square arrays, with slices, copies and sums that read them in between."""
+
+    def part(size):
+        def bounds():
+            start = rng.integers(0, 9 - size)
+            return rng.choice([f"{start}:{start + size}", f"k:k + {size}", f"{size - 1}::-1"])
+
+        return f"[{bounds()}, {bounds()}]"
+
+    def statement():
+        a, b, c = rng.choice(list("xyz"), 3)
+        size = rng.choice([1, 2, 3, 7])
+        return rng.choice(
+            [
+                f"{a}{part(size)} = {b}{part(size)}.T",
+                f"{a}{part(size)} += {b}{part(size)} * {c}{part(size)}",
+                f"{a}{part(2)} = t",
+                f"t = {a}{part(2)} + 1",
+                f"{a}{part(size)} = {b}.sum()",
+                f"{a}[i, i[::-1]] = {b}[0, :5]",
+                f"{a}[{b}[0, :3] % 8, 1] = {c}[2, :3]",
+                f"{a} = add_at({a}, (i[:3], i[2:]), {b}[1, :3])",
+                f"{a}[{b} % 2 == 0] = {c}[0, 0]",
+                f"{a} = {b} * 3",
+            ]
+        )
+
+    return "; ".join(["t = x[:2, :2] * 1", *(statement() for _ in range(rng.integers(1, 9)))])
+
+
+@pytest.mark.parametrize("count", [60, pytest.param(1500, marks=pytest.mark.full)])
+def test_random_programs(daemon, rng, count):
+    for _ in range(count):
+        program, steps = random_program(rng), int(rng.integers(1, 4))
+        inputs = {name: rng.integers(0, 99, (8, 8)) for name in "xyz"}
+        inputs = used(program, inputs | {"i": rng.integers(-2, 2, 5), "k": 1})
+        outputs = sorted(inputs.keys() & set("xyz"))
+        result = daemon.run(program, inputs, outputs, repeat=steps)
+        scope = NAMES | inputs
+        for _ in range(steps):
+            exec(program, scope)
+        for name, value in zip(result.names, result.values, strict=True):
+            assert_array_equal(value, scope[name], program)
