@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "server/compiler/arrays/order.h"
+#include "server/compiler/arrays/update.h"
 #include "server/compiler/graph/op.h"
 
 static struct array as_doubles(struct lowering *g, struct array x)
@@ -103,11 +104,9 @@ static struct array fill_bins(struct lowering *g, const struct binning *bins, st
     weights = as_summand(g, where(g, bins->inside, weights, weak_int(g, 0)));
     struct array sums = weights;
     sums.rate = (struct rate){0};
-    sums.value = build_constant(g, weights.value->type, (union number){0}, SHAPE(bins->count, 1));
-    if (size_of(weights) > 0)
-        sums.value = call_routine(g, CALL(scatter_add),
-                                  ARRAYS(sums, bins->index, along(g, weights, 0, 2)))[0];
-    return flatten(g, sums);
+    sums.value = build_constant(g, weights.value->type, (union number){0}, SHAPE(bins->count));
+    sums.value = add_rows(g, sums, bins->index, weights).value;
+    return sums;
 }
 
 static struct array as_weights(struct lowering *g, struct term given, struct array x)
