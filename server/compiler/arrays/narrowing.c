@@ -128,7 +128,7 @@ static struct value *narrow(struct narrowing *n, struct value *value, int depth)
     if (!only_moves && spread_of(n, value) > MAX_SPREAD)
         return build_convert(g, value, type);
 
-    struct value *operands[POINTWISE_MAX_OPERANDS];
+    struct value *operands[POINTWISE_MAX_OPERANDS] = {0};
     struct array arrays[POINTWISE_MAX_OPERANDS];
     for (int i = 0; i < value->operand_count; i++)
         arrays[i] = weak(operands[i] = narrow(n, value->operands[i], depth - 1));
