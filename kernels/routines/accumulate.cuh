@@ -50,7 +50,12 @@ struct Product {
 
     double part[PARTS + 1];
 
-    __device__ static Product identity() { return {1}; }
+    __device__ static Product identity()
+    {
+        Product x = {};
+        x.part[0] = 1;
+        return x;
+    }
     __device__ static Product from(Product x) { return x; }
 
     template <class Part>
@@ -79,7 +84,8 @@ struct Product {
 
     __device__ Product operator+(Product next) const
     {
-        Product x = {part[0] * next.part[0]};
+        Product x;
+        x.part[0] = part[0] * next.part[0];
         if constexpr (PARTS == 2) {
             x.part[0] -= part[1] * next.part[1];
             x.part[1] = part[0] * next.part[1] + part[1] * next.part[0];

@@ -9,7 +9,8 @@
 #include "kernels/routines/element.cuh"
 
 /* The operand of the segmented scan: the sum of consecutive elements. If a row starts among
- * them, `restarts` is set, and the sum covers only those from the last such start. */
+ * them, `restarts` is set, and the sum covers only those from the last such start.
+ * Always give both members: NVRTC 13.0 leaves `restarts` undefined in SegmentSum{f()}. */
 template <class Sum>
 struct SegmentSum {
     Sum sum;
@@ -28,7 +29,7 @@ struct SegmentSum {
         for (int p = 0; p < sizeof sum / sizeof *sum.part; p++)
             other.sum.part[p] = __shfl_up_sync(~0u, sum.part[p], distance);
         other.restarts = __shfl_up_sync(~0u, restarts, distance);
-        return threadIdx.x % 32 >= distance ? other : SegmentSum{Sum::identity()};
+        return threadIdx.x % 32 >= distance ? other : SegmentSum{Sum::identity(), false};
     }
 };
 
@@ -45,7 +46,7 @@ DEVICE Sum scan_block(SegmentSum<Sum> segment, Sum &carry)
     if (threadIdx.x % 32 == 31)
         warps[threadIdx.x / 32] = segment;
     __syncthreads();
-    SegmentSum<Sum> all = {carry}, before = all;
+    SegmentSum<Sum> all = {carry, false}, before = all;
 #pragma unroll
     for (int warp = 0; warp < ROUTINE_THREADS / 32; warp++) {
         if (warp == threadIdx.x / 32)
@@ -64,7 +65,7 @@ DEVICE typename E::Sum sum_block(const E *elements, c32_int count)
 #pragma unroll 8
     for (c32_int i = threadIdx.x; i < count; i += ROUTINE_THREADS)
         mine = mine + E::Sum::from(elements[i]);
-    scan_block({mine}, total);
+    scan_block({mine, false}, total);
     return total;
 }
 
@@ -98,7 +99,7 @@ template <int ITEMS, class E>
 DEVICE void scan_items(E *items, int restart, int length, typename E::Sum &carry)
 {
     using Sum = typename E::Sum;
-    SegmentSum<Sum> segment = {Sum::identity()};
+    SegmentSum<Sum> segment = {Sum::identity(), false};
     Sum sums[ITEMS];
     int next = restart;
 #pragma unroll

@@ -101,7 +101,7 @@ struct array order_statistics(struct lowering *g, struct array x, struct array r
  * or in the remainder that fills no block. So one pass over the row leaves two short searches. */
 struct array top_indices(struct lowering *g, struct array x, int64_t k)
 {
-    enum { MIN_BLOCK = 8 };
+    enum { MIN_BLOCK = 16 };
     int last = rank_of(x) - 1;
     int64_t length = extent_of(x, -1), block = 1;
     while (k > 0 && length / k / block / block >= 2)
