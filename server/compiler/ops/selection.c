@@ -260,7 +260,7 @@ struct term index_along(struct lowering *g, struct term item, int axis)
 {
     struct term items[MAX_RANK];
     for (int i = 0; i < axis; i++) {
-        items[i] = tuple_term(g, (struct term[3]){{TERM_NONE}, {TERM_NONE}, {TERM_NONE}}, 3);
+        items[i] = tuple_term(g, (struct term[3]){{.is = TERM_NONE}}, 3);
         items[i].is = TERM_SLICE;
     }
     items[axis] = item;
