@@ -9,8 +9,13 @@ enum {
     LINALG_THREADS = 256,  /* in a block of every kernel but those for tensor cores */
     STAGE_ROW_BYTES = 128, /* the bytes along k of one row of a shared-memory stage */
     STAGE_PADDING = 8,     /* extra rows in an operand's tile, against bank conflicts */
+    TRANSPOSE_TILE = 32,   /* the edge of the square that one block transposes */
     TENSOR_RUN = 64,       /* stages that tensor cores sum on their own, to within about 2e-5 */
 };
+
+/* The limits of householder.cuh: a column's threads, and the elements and bytes that each holds. */
+enum { QR_MAX_PARTS = 32, QR_MAX_SLOTS = 32, QR_THREAD_BYTES = 256 };
+enum { MAX_GROUP = 512 }; /* the most threads that share one matrix */
 
 /* Both operands are (batch..., rows, k): a has m rows and b has n. So swapping them transposes the
  * product. */
@@ -50,13 +55,4 @@ struct arrange_arguments {
     struct linalg_batch batch;
     c32_int k;
     void *output;
-};
-
-/* All are dense: a (batch, order, order), b and the output (batch, order, columns). */
-struct factor_arguments {
-    const void *a, *b;
-    c32_int batch, order, columns;
-    c32_int columns_at_once; /* that one group of lanes solves for */
-    void *output;
-    int *failures;
 };

@@ -323,7 +323,8 @@ def test_more_than_2_to_the_32_results(large_daemon, rng, dtype, order):
         ("a @ a.T", "complex32", (300, 99), "sm_75 sm_90a"),
         ("a @ a", "complex32", (1 << 33, 4, 4), "sm_75 sm_90a"),
         ("inv(a) + cholesky(a)", "complex64", (1000, 4, 4), "sm_75 sm_90a"),
-        ("inv(conj(a) @ a)", "complex128", (1000, 20, 20), "sm_75 sm_90a"),
+        ("inv(conj(a) @ a)", "complex128", (1000, 20, 20), "sm_90a"),
+        ("qr(a)[0]", "float32", (1000, 20, 6), "sm_75 sm_90a"),
     ],
 )
 def test_gpu_kernels_compile(daemon, program, dtype, shape, architectures):

@@ -24,6 +24,9 @@ TESTED_ELSEWHERE = {"input", "constant", "tuple", "list", "slice", "getitem", "s
 TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "weak", "unpack", "setitem"}
 # test_elementwise.py has these, which give two results or depend on the dtype's own bits.
 TESTED_ELSEWHERE |= {"divmod", "modf", "frexp", "nextafter", "ldexp", "view"}
+# In test_factorisations.py and test_qr.py.
+TESTED_ELSEWHERE |= {"qr", "det", "slogdet", "solve_triangular", "matrix_power", "multi_dot"}
+TESTED_ELSEWHERE |= {"tensorsolve", "tensorinv"}
 # In test_distributions.py.
 TESTED_ELSEWHERE |= {"standard_normal", "random", "exponential", "rayleigh", "poisson", "integers"}
 TESTED_ELSEWHERE |= {"permutation", "choice"}

@@ -16,6 +16,7 @@ struct value **call_routine(struct lowering *g, const struct call *call,
     struct call *kept = arena_copy(g->arena, call, sizeof *call);
     kept->operand_dtypes = operand_dtypes;
     struct routine_results typed = routine_result_types(g->arena, kept, types, count);
+    kept->fuses_operands = typed.fuses_operands;
 
     struct value *called = build_value(
         g, (struct value){

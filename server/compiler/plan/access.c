@@ -82,6 +82,9 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
     case STEP_CALL:
         for (int i = 0; i < step->call.operands.count; i++)
             add_read(arena, &list, step->call.operands.items[i], MAX_ELEMENTS);
+        for (int i = 0; i < step->call.loaders.count; i++)
+            add_stage(arena, &list, step->call.loaders.items[i],
+                      step->call.loaders.items[i]->stages);
         for (int i = 0; i < step->call.results.count; i++)
             add_write(arena, &list, step->call.results.items[i]);
         break;

@@ -67,6 +67,9 @@ struct product {
 struct routine_call {
     const struct call *call;
     LIST(int) operands; /* buffers, which the routine must not modify */
+    /* With fused operands, these replace them. A loader has a loop for each axis of its operand and
+     * one stage, which stores nothing and has the element as its transform_input. */
+    LIST(struct kernel *) loaders;
     LIST(int) results;
     /* The operands' shapes. Their buffers may have other shapes with as many elements. */
     LIST(const struct shape *) shapes;

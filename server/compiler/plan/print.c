@@ -186,6 +186,13 @@ static void print_call(struct printer *printer, const int *results, int result_c
     text_add(&printer->text, ")");
 }
 
+static void print_loader(struct printer *printer, const struct kernel *loader, int operand)
+{
+    text_add(&printer->text, "  operand %d is v%d, over %s\n", operand,
+             loader->stages[0].transform_input, shape_text(&loader->loops).text);
+    print_stage(printer, &loader->stages[0]);
+}
+
 static void print_attributes(struct printer *printer, const struct call *call)
 {
     for (int i = 0; i < call->routine->attribute_count; i++) {
@@ -231,6 +238,8 @@ static void print_step(struct printer *printer, const struct step *step)
                    call->operands.items, call->operands.count);
         print_attributes(printer, call->call);
         end_line(printer, NONE);
+        for (int i = 0; i < call->loaders.count; i++)
+            print_loader(printer, call->loaders.items[i], i);
         break;
     }
 }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "server/compiler/program/arithmetic.h"
+
 /* The state of a type rule while it runs. */
 struct type_rule {
     struct arena *arena;
@@ -56,6 +58,7 @@ static void types_as_declared(struct type_rule *rule, const struct array_type *t
     __attribute__((unused)) const struct rule_operand x =                                          \
         take_operand(rule, kinds, rank, #x " must have rank " #rank " and a kind in " #kinds)
 #define REQUIRE(condition) require(rule, condition, #condition)
+#define FUSES_OPERANDS rule->results.fuses_operands = true
 #define RESULT(result_dtype, ...)                                                                  \
     add_result(rule,                                                                               \
                (struct array_type){                                                                \

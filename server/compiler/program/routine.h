@@ -78,6 +78,7 @@ struct call {
     const struct routine *routine;
     union routine_attributes attributes;
     const enum dtype *operand_dtypes; /* each operand arrives dense, in this dtype */
+    bool fuses_operands;              /* from the type rule */
     /* The rest is only for routine_user_kernel. */
     const struct user_kernel *kernel;
     uint32_t grid[3], block[3], shared_bytes;
@@ -88,6 +89,7 @@ struct call {
 
 struct routine_results {
     LIST(struct array_type) types;
+    bool fuses_operands;
 };
 
 /* Applies the routine's type rule. Inside arena_guard: operands that break it fail the arena. */

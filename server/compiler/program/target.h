@@ -16,6 +16,7 @@ struct target {
     bool narrow_operands;   /* products read their operands as they are stored */
     bool narrow_products;   /* and write 16-bit parts, with a report */
     bool scatters_unsorted; /* its scatter_add takes the rows in any order */
+    bool fused_operands;    /* routines with FUSES_OPERANDS get loaders instead of buffers */
     /* GPUs only. */
     int architecture;  /* 90 for sm_90 */
     bool fast_doubles; /* it has the FP64 tensor cores of sm_90, which are as fast as fp32 */

@@ -10,6 +10,30 @@ void lapack_transpose(size_t size, void *to, int64_t to_stride, const void *from
                                         .from_stride = (int64_t[]){1, from_stride}});
 }
 
+void lapack_store(enum scalar type, void *array, int64_t at, c32_cdouble value)
+{
+    int parts = type == SCALAR_CFLOAT || type == SCALAR_CDOUBLE ? 2 : 1;
+    for (int part = 0; part < parts; part++)
+        if (part_size(type) == sizeof(float))
+            ((float *)array)[parts * at + part] = (float)(part ? value.im : value.re);
+        else
+            ((double *)array)[parts * at + part] = part ? value.im : value.re;
+}
+
+void lapack_convert(enum scalar to_type, void *to, int64_t to_stride, enum scalar from_type,
+                    const void *from, int64_t from_stride, int64_t rows, int64_t columns)
+{
+    if (to_type == from_type) {
+        lapack_transpose(dtypes[scalar_dtype(to_type)].size, to, to_stride, from, from_stride, rows,
+                         columns);
+        return;
+    }
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t column = 0; column < columns; column++)
+            lapack_store(to_type, to, column * to_stride + row,
+                         lapack_load(from_type, from, row * from_stride + column));
+}
+
 bool lapack_has_nan(const struct routine_arguments *arguments, const void *matrix, int64_t n)
 {
     size_t bytes = (size_t)(n * n) * arguments->size;

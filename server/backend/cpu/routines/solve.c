@@ -1,50 +1,86 @@
-/* Solves linear systems by LU with partial pivoting (LAPACK's gesv). An item is a system. */
-#include "server/backend/cpu/routines/lapack.h"
+/* Solves linear systems, by LU or with a triangle. An item is a system. */
+#include <string.h>
+
+#include "server/backend/cpu/routines/lu.h"
 
 /* More right-hand sides than this are solved in several calls, which bounds their copy. */
-enum { MAX_SIDES = 1 << 20 };
+enum { MAX_SIDES = 1 << 10 };
 
-static enum factor_status gesv(const struct routine_arguments *arguments, blasint n, blasint sides,
-                               void *a, blasint *pivots, void *b)
+static double work(const struct routine_arguments *arguments)
 {
-    if (lapack_has_nan(arguments, a, n))
-        return HAS_NAN;
-    enum scalar type = arguments->type;
-    blasint failure = 0;
-    if (part_size(type) == sizeof(float))
-        (type == SCALAR_FLOAT ? sgesv_ : cgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
-    else
-        (type == SCALAR_DOUBLE ? dgesv_ : zgesv_)(&n, &sides, a, &n, pivots, b, &n, &failure);
-    if (lapack_has_nan(arguments, a, n)) /* infinities in a give NaN in its factors */
-        return HAS_NAN;
-    return failure ? FAILED : FACTORED;
+    const int64_t *extent = arguments->shapes[1]->extent;
+    return 256 + (double)(extent[1] * extent[1]) * (double)(extent[1] + extent[2]);
 }
 
 static struct phase_size measure(const struct routine_arguments *arguments)
 {
     const int64_t *extent = arguments->shapes[1]->extent;
-    int64_t n = extent[1], sides = least(extent[2], MAX_SIDES);
     return (struct phase_size){.items = extent[0],
-                               .item_work = 256 + (double)(n * n) * (double)(n + extent[2]),
-                               .thread_bytes = (size_t)(n * (n + sides + 1)) * arguments->size};
+                               .item_work = work(arguments),
+                               .thread_bytes = lu_bytes(arguments) +
+                                               (size_t)(extent[1] * least(extent[2], MAX_SIDES)) *
+                                                   sizeof(c32_cdouble)};
+}
+
+static void substitute(const struct routine_arguments *arguments, struct lu *lu, int64_t item,
+                       void *copy)
+{
+    int64_t n = lu->order, r = arguments->shapes[1]->extent[2];
+    for (int64_t side = 0; side < r; side += MAX_SIDES) {
+        blasint sides = (blasint)least(MAX_SIDES, r - side), failure;
+        size_t offset = (size_t)(item * n * r + side) * arguments->size;
+        lapack_convert(lu->type, copy, n, arguments->type, arguments->operands[1] + offset, r, n,
+                       sides);
+        LAPACK(lu->type, getrs_, (char[]){"N"}, &lu->order, &sides, (void *)lu->factors, &lu->order,
+               lu->exchanges, copy, &lu->order, &failure);
+        lapack_convert(arguments->type, arguments->results[0] + offset, r, lu->type, copy, n, sides,
+                       n);
+    }
 }
 
 static void run(const struct routine_arguments *arguments, int64_t first, int64_t end, char *memory)
 {
-    size_t size = arguments->size;
-    int64_t n = arguments->shapes[1]->extent[1], r = arguments->shapes[1]->extent[2];
-    char *a = memory, *pivots = a + n * n * size, *b = pivots + n * size;
+    const int64_t *extent = arguments->shapes[1]->extent;
     for (int64_t item = first; item < end; item++) {
-        enum factor_status status = FACTORED;
-        for (int64_t side = 0; side < r && status == FACTORED; side += MAX_SIDES) {
-            int64_t sides = least(MAX_SIDES, r - side), offset = item * n * r + side;
-            lapack_transpose(size, a, n, arguments->operands[0] + item * n * n * size, n, n, n);
-            lapack_transpose(size, b, n, arguments->operands[1] + offset * size, r, n, sides);
-            status = gesv(arguments, (blasint)n, (blasint)sides, a, (blasint *)pivots, b);
-            lapack_transpose(size, arguments->results[0] + offset * size, r, b, n, sides, n);
-        }
-        lapack_finish(arguments, item, n * r, status);
+        struct lu lu = lu_factor(arguments, item, memory);
+        enum factor_status status = lu.zero_pivot || lu.cancelled_pivot ? FAILED : FACTORED;
+        /* Infinities in the matrix may give NaN in its factors. */
+        struct routine_arguments factors = {.type = lu.type,
+                                            .size = dtypes[scalar_dtype(lu.type)].size};
+        if (lu.has_nan || lapack_has_nan(&factors, lu.factors, lu.order))
+            status = HAS_NAN;
+        if (status == FACTORED)
+            substitute(arguments, &lu, item, memory + lu_bytes(arguments));
+        lapack_finish(arguments, item, extent[1] * extent[2], status);
     }
 }
 
 CPU_ROUTINE(solve, {measure, run});
+
+static struct phase_size measure_upper(const struct routine_arguments *arguments)
+{
+    const int64_t *extent = arguments->shapes[1]->extent;
+    if (extent[2] > INT32_MAX)
+        arena_fail(arguments->arena, STATUS_LIMIT,
+                   "a triangular solve on the CPU takes fewer than 2^31 columns");
+    return (struct phase_size){.items = extent[0], .item_work = work(arguments)};
+}
+
+/* BLAS reads the row-major matrices as their transposes, and so solves from the right. */
+static void run_upper(const struct routine_arguments *arguments, int64_t first, int64_t end,
+                      __attribute__((unused)) char *memory)
+{
+    blasint n = (blasint)arguments->shapes[1]->extent[1],
+            r = (blasint)arguments->shapes[1]->extent[2];
+    size_t bytes = (size_t)n * r * arguments->size;
+    union number one = number_convert((union number){.i = 1}, SCALAR_INT, arguments->type);
+    for (int64_t item = first; item < end; item++) {
+        void *x = memcpy(arguments->results[0] + item * bytes,
+                         arguments->operands[1] + item * bytes, bytes);
+        void *a = (void *)(arguments->operands[0] + item * n * n * arguments->size);
+        LAPACK(arguments->type, trsm_, (char[]){"R"}, (char[]){"L"}, (char[]){"N"}, (char[]){"N"},
+               &r, &n, (void *)&one, a, &n, x, &r);
+    }
+}
+
+CPU_ROUTINE(solve_upper, {measure_upper, run_upper});

@@ -21,6 +21,7 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
                            .filter_block_bytes = filter_block_bytes(shared_bytes),
                            .narrow_operands = true,
                            .narrow_products = true,
+                           .fused_operands = true,
                            .architecture = architecture,
                            .multiprocessors = multiprocessors,
                            .shared_bytes = shared_bytes};
@@ -97,7 +98,8 @@ static void list_actions(void *context)
         else if (action->kind == ACTION_FFT)
             text_add(&listing->text, "cuFFT of length %" PRId64 "\n", action->fft.length);
         else
-            text_add(&listing->text, "%s\n", linalg_describe(listing->text.arena, action->linalg));
+            text_add(&listing->text, "%s, %s, batch of %" PRId64 "\n", action->linalg->description,
+                     dtypes[action->linalg->dtype].name, action->linalg->batch);
     }
 }
 

@@ -111,6 +111,12 @@ static bool prepare_actions(struct gpu *gpu, struct gpu_executable *loaded, stru
         struct action_handles *handles = &loaded->handles[i];
         if (action->kind == ACTION_LAUNCH && !prepare_launch(gpu, loaded, i, error))
             return false;
+        if (action->kind == ACTION_LINALG) {
+            if (!cuda_linalg_measure(&gpu->linalg, action->linalg, &handles->needs, error))
+                return driver_check_lost(CU_STREAM_PER_THREAD, error);
+            if (workspace < recipe->workspace_bytes + handles->needs.device_bytes)
+                workspace = recipe->workspace_bytes + handles->needs.device_bytes;
+        }
         if (action->kind != ACTION_FFT)
             continue;
         enum dtype dtype = recipe->plan->buffers.items[action->fft.input].dtype;

@@ -60,6 +60,7 @@ bool gpu_run(struct device *device, struct executable *executable, const struct 
 struct action_handles {
     struct function *function;
     struct cufft_plan *transform;
+    struct linalg_needs needs;
 };
 
 struct gpu_executable {

@@ -60,6 +60,12 @@ static void *resolve(const void *context, struct address address)
     return driver_pointer(space_start(context, address) + address.offset);
 }
 
+/* A matrix library's own workspace follows the recipe's, which holds its operands. */
+static void *locate_library_scratch(const struct run_context *context)
+{
+    return driver_pointer(locate_workspace(context) + context->loaded->recipe->workspace_bytes);
+}
+
 static void fill_in_parameters(const struct run_context *context)
 {
     const struct recipe *recipe = context->loaded->recipe;
@@ -118,8 +124,10 @@ static bool queue_action(const struct run_context *context, int index, struct er
                          stream, error) ||
                driver_check_lost(stream, error);
     default:
-        return cuda_linalg_run(&context->gpu->linalg, action->linalg,
-                               (struct linalg_resolver){resolve, context}, error) ||
+        return cuda_linalg_run(
+                   &context->gpu->linalg, action->linalg, handles->needs,
+                   (struct linalg_resolver){resolve, context, locate_library_scratch(context)},
+                   error) ||
                driver_check_lost(stream, error);
     }
 }

@@ -389,6 +389,20 @@ static struct step unfused_step(struct planner *planner, const struct planned_va
     return step;
 }
 
+static void assign_call_with_loaders(struct planner *planner, struct planned_value *planned)
+{
+    planned->group = add_group(planner, (struct step){STEP_CALL, .call.call = planned->value.call});
+    struct routine_call *call = &planned->group->step.call;
+    for (int i = 0; i < planned->value.operand_count; i++) {
+        struct planned_value *operand = operand_of(planned, i);
+        struct emitter *loader = emitter_new(planner, &operand->value.shape);
+        loader->stage->transform_input = emit_value(loader, operand, indices_of_loops(loader));
+        list_push(planner->arena, &call->loaders, loader->kernel);
+        list_push(planner->arena, &call->shapes, &loader->kernel->loops);
+        add_reads(planner, planned->group, loader);
+    }
+}
+
 static void assign_result(struct planner *planner, struct planned_value *planned)
 {
     planned->group = operand_of(planned, 0)->group;
@@ -402,7 +416,9 @@ void fuse_values(struct planner *planner)
 {
     for (int id = 0; id < planner->values.count; id++) {
         struct planned_value *planned = planner->values.items[id];
-        if (planned->unfused || is(planned, PRIM_MATMUL) || is(planned, PRIM_CALL)) {
+        if (has_loaders(planner, planned)) {
+            assign_call_with_loaders(planner, planned);
+        } else if (planned->unfused || is(planned, PRIM_MATMUL) || is(planned, PRIM_CALL)) {
             planned->group = add_group(planner, unfused_step(planner, planned));
             for (int i = 0; i < planned->value.operand_count; i++)
                 group_depend_on(planner, planned->group, operand_of(planned, i)->group);

@@ -228,7 +228,7 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
     planned->unfused = value->primitive == PRIM_FILTER && !planner->target->filter_block_bytes;
     for (int i = 0; i < value->operand_count; i++) {
         struct planned_value *operand = legalized[value->operands[i]->id];
-        if (value->primitive == PRIM_CALL)
+        if (value->primitive == PRIM_CALL && !has_loaders(planner, planned))
             operand = materialize_as(planner, operand, value->call->operand_dtypes[i]);
         if (value->primitive == PRIM_UPDATE && i == UPDATE_BASE)
             operand = materialize_as(planner, operand, value->dtype);

@@ -76,6 +76,12 @@ static double points(const struct planned_value *root)
 {
     if (root->value.primitive == PRIM_UPDATE)
         return (double)shape_count(&root->value.operands[UPDATE_PATCH]->shape);
+    if (root->value.primitive == PRIM_CALL) {
+        int64_t largest = 0;
+        for (int i = 0; i < root->value.operand_count; i++)
+            largest = most(largest, shape_count(&root->value.operands[i]->shape));
+        return (double)largest;
+    }
     bool sums = root->value.primitive == PRIM_REDUCE || root->value.primitive == PRIM_FILTER;
     return (double)shape_count(sums ? &root->value.operands[0]->shape : &root->value.shape);
 }
@@ -137,12 +143,13 @@ void materialize_expensive(struct planner *planner)
     for (int id = planner->values.count - 1; id >= 0; id--) {
         struct planned_value *planned = planner->values.items[id];
         const struct demand *demand = &materializer.demands[id];
-        if (!is_stored(planned) && should_store(planned, demand)) {
+        bool is_call = planned->value.primitive == PRIM_CALL;
+        if (!is_stored(planned) && !is_call && should_store(planned, demand)) {
             materialize(planner, planned);
             for (int i = 0; i < demand->contexts.count; i++)
                 demand->contexts.items[i].root->weight += LOAD_WEIGHT;
         }
-        if (is_stored(planned))
+        if (is_stored(planned) || is_call)
             compute_in(&materializer, planned, (struct use_context){planned, 0});
         else
             for (int i = 0; i < demand->contexts.count; i++)

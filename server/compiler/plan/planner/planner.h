@@ -77,6 +77,13 @@ static inline bool is_stored(const struct planned_value *planned)
     return planned->buffer != NONE;
 }
 
+/* Whether it is a call of a routine that computes its operands as it loads them. */
+static inline bool has_loaders(const struct planner *planner, const struct planned_value *planned)
+{
+    return planned->value.primitive == PRIM_CALL && planned->value.call->fuses_operands &&
+           planner->target->fused_operands;
+}
+
 /* legalize.c: copies the live values, rewrites them into forms that the target can run, and
  * stores those that must be in memory. */
 void legalize_program(struct planner *planner);

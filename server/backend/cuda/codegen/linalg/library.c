@@ -132,11 +132,12 @@ void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
         .n = c->a.layout.rows,
         .k = c->k,
         .listed = c->batch_rank > 1 || (c->batch_rank == 1 && backwards),
-        .workspace = linalg_workspace(w, BLAS_WORKSPACE, 1),
-        .workspace_bytes = BLAS_WORKSPACE,
     };
     /* With tf32, cuBLAS takes for granted that listed matrices are aligned to 16 bytes. */
     call.tf32 = c->tf32 && !call.listed;
+    call.description = arena_format(
+        w->arena, "cuBLAS product (%" PRId64 ", %" PRId64 ") @ (%" PRId64 ", %" PRId64 ")%s",
+        call.n, call.k, call.k, call.m, call.tf32 ? " in tf32" : "");
     call.a = library_matrix(w, first, call.listed);
     call.b = library_matrix(w, second, call.listed);
     struct contraction sums = *c;
@@ -149,34 +150,11 @@ void linalg_write_library(struct linalg_writer *w, const struct contraction *c)
         linalg_write_split_reduction(w, &sums, c);
 }
 
-struct linalg_matrix linalg_column_major_copy(struct linalg_writer *w,
-                                              const struct dense_matrices *source, bool listed,
-                                              struct address *copy)
+struct linalg_matrix linalg_listed(struct linalg_writer *w, struct linalg_matrix matrices,
+                                   enum dtype dtype, int64_t batch)
 {
     struct matrix_stack stack =
-        dense_stack(source->dtype, source->address, source->batch, source->columns, source->rows);
-    pack(w, &stack);
-    *copy = stack.operand.address;
-    stack = dense_stack(source->dtype, *copy, source->batch, source->rows, source->columns);
-    return (struct linalg_matrix){
-        .address = listed ? list_matrices(w, &stack) : *copy,
-        .leading = source->rows,
-        .batch_stride = source->rows * source->columns,
-    };
-}
-
-const char *linalg_describe(struct arena *arena, const struct linalg_call *call)
-{
-    const char *work;
-    if (call->routine == LINALG_MULTIPLY)
-        work = arena_format(
-            arena, "cuBLAS product (%" PRId64 ", %" PRId64 ") @ (%" PRId64 ", %" PRId64 ")%s",
-            call->n, call->k, call->k, call->m, call->tf32 ? " in tf32" : "");
-    else if (call->routine == LINALG_SOLVE)
-        work = arena_format(arena, "%s solve of order %" PRId64 " for %" PRId64 " columns",
-                            call->listed ? "cuBLAS" : "cuSOLVER", call->m, call->n);
-    else
-        work = arena_format(arena, "cuSOLVER Cholesky factor of order %" PRId64, call->m);
-    return arena_format(arena, "%s, %s, batch of %" PRId64, work, dtypes[call->dtype].name,
-                        call->batch);
+        dense_stack(dtype, matrices.address, batch, matrices.batch_stride, 1);
+    matrices.address = list_matrices(w, &stack);
+    return matrices;
 }

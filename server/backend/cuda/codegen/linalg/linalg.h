@@ -13,24 +13,28 @@ struct linalg_matrix {
 };
 
 enum linalg_routine {
-    LINALG_MULTIPLY, /* c (m, n) = a (m, k) b (k, n) */
-    LINALG_SOLVE,    /* a (m, m) becomes its LU factors, and b (m, n) the solution */
-    LINALG_CHOLESKY, /* the lower triangle of a (m, m) becomes its factor */
+    LINALG_MULTIPLY,    /* c (m, n) = a (m, k) b (k, n) */
+    LINALG_LU,          /* a (m, m) becomes its LU factors, and `pivots` the rows exchanged */
+    LINALG_LU_SOLVE,    /* with those, b (m, n) becomes the solution */
+    LINALG_UPPER_SOLVE, /* b (m, n) becomes the solution, for the upper triangle of a (m, m) */
+    LINALG_CHOLESKY,    /* the lower triangle of a (m, m) becomes its factor */
+    LINALG_QR,          /* a (m, n) becomes R and the reflectors, and b their factors tau */
+    LINALG_FORM_Q,      /* from k of those, a becomes the first n columns of Q */
 };
 
 struct linalg_call {
     enum linalg_routine routine;
-    enum dtype dtype; /* a floating one that is computed as itself */
+    const char *description; /* for `explain`, which adds the dtype and the batch */
+    enum dtype dtype;        /* a floating one that is computed as itself */
     int64_t batch, m, n, k;
-    struct linalg_matrix a, b, c;
+    struct linalg_matrix a, b, c; /* `leading` is 0 in those that the routine does not use */
     /* Whether the call uses the batched interface, with a pointer to each matrix. Otherwise a
      * factorisation runs matrix by matrix, which suits large ones. */
     bool listed;
     bool tf32;
-    struct address pivots;   /* room for (batch, m) int64 */
-    struct address failures; /* (batch) int32, which a factorisation sets to 0 where it succeeds */
-    struct address workspace;
-    size_t workspace_bytes;
+    bool reports;            /* it sets `failures` */
+    struct address pivots;   /* (batch, m) int32, counted from 1 */
+    struct address failures; /* (batch) int32: the library's `info`, which is 0 on success */
 };
 
 /* ---- Only inside arena_guard ---- */
@@ -38,6 +42,3 @@ struct linalg_call {
 /* Appends actions to the recipe, and raises its workspace_bytes. */
 void linalg_write_product(struct arena *arena, struct recipe *recipe, const struct target *target,
                           const struct product *product);
-
-/* The line that `explain` shows, without a newline. */
-const char *linalg_describe(struct arena *arena, const struct linalg_call *call);

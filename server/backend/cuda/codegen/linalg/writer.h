@@ -84,20 +84,9 @@ void linalg_write_split_reduction(struct linalg_writer *w, const struct contract
 void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
                            const struct contraction *split_k, const struct contraction *whole);
 
-enum { BLAS_WORKSPACE = 32 << 20 }; /* what NVIDIA recommends for its largest GPUs */
-
-/* A dense (batch, rows, columns) array in C order. */
-struct dense_matrices {
-    enum dtype dtype;
-    struct address address;
-    int64_t batch, rows, columns;
-};
-
-/* Copies the matrices to the workspace in column-major order, for a library to overwrite. Sets
- * `copy` to where they are, and returns them as an argument of a linalg_call. */
-struct linalg_matrix linalg_column_major_copy(struct linalg_writer *w,
-                                              const struct dense_matrices *source, bool listed,
-                                              struct address *copy);
+/* The same matrices as an array of pointers, which a `listed` call takes. */
+struct linalg_matrix linalg_listed(struct linalg_writer *w, struct linalg_matrix matrices,
+                                   enum dtype dtype, int64_t batch);
 
 /* The greatest power of two that divides `number`, but no more than `most`. */
 static inline int linalg_power_dividing(int64_t number, int most)

@@ -1,35 +1,64 @@
-/* What the routines that factor matrices share. A tiny matrix is factored in registers, by a
- * kernel of kernels/linalg/factor.cuh, and a larger one by cuBLAS or cuSOLVER. As routine.h, this
- * runs inside arena_guard. */
+/* What the routines that factor matrices share. All have fused operands (fused.h). A small matrix
+ * is factored by one of our kernels, and a large one by cuBLAS or cuSOLVER, which work on
+ * column-major copies. As routine.h, this runs inside arena_guard. */
 #pragma once
 
-#include "server/backend/cuda/codegen/linalg/writer.h"
-#include "server/backend/cuda/codegen/routines/routine.h"
+#include "kernels/linalg/arguments.h"
+#include "server/backend/cuda/codegen/linalg/linalg.h"
+#include "server/backend/cuda/codegen/routines/fused.h"
 
-enum { TINY_ORDER = 16 }; /* the longest row that a lane keeps in registers */
+/* ---- Our kernels ---- */
 
-/* A call whose first operand is the matrices, and whose last has the shape of result 0. Result 1
- * flags the matrices that failed. */
-struct factorisation {
-    struct linalg_writer writer;
-    enum dtype dtype;
-    struct factor_arguments sizes;
-    struct address a, b, output, failures; /* with one operand, b is a */
+/* How a launch divides its items, such as matrices, among thread groups (kernels/linalg/group.cuh).
+ */
+struct group_layout {
+    int64_t items;
+    int threads;         /* in a group: a power of two up to 32, or a multiple of 32 */
+    int64_t elements;    /* of memory for each group */
+    size_t element_size; /* in bytes */
 };
 
-struct factorisation factorisation_of(const struct routine_writer *writer);
+/* Whether a block's shared memory holds a group's elements. If not, they go to the workspace. */
+bool group_fits(const struct target *target, const struct group_layout *layout);
 
-/* Launches the kernel of that name in factor.cuh, for an order up to TINY_ORDER. */
-void factorisation_write_tiny(struct factorisation *f, const char *kernel);
+/* Completes a kernel from fused_start, with `call` as its body. */
+void group_launch(struct routine_writer *routine, struct writer *writer,
+                  const struct group_layout *layout, const char *call);
 
-/* Whether a batched library call pays, given how many matrices it needs to be the faster. */
-bool factorisation_is_batched(const struct factorisation *f, int64_t min_batch);
+/* Launches a kernel of kernels/linalg/solve.cuh, for the square matrices of operand 0 and any
+ * right-hand sides in operand 1. It computes in `dtype`. `suspects` may be NULL. */
+void elimination_launch(struct routine_writer *routine, const char *function, const char *call,
+                        enum dtype dtype, const struct address *suspects);
 
-/* A library call with its sizes and workspaces. The caller adds the matrices. */
-struct linalg_call factorisation_library_call(struct factorisation *f, enum linalg_routine routine,
-                                              bool batched);
+/* ---- The libraries ---- */
 
-/* Copies a library's column-major result to the output, as NaN where the call reports a failure.
- * With `lower`, the upper triangle becomes zero. */
-void factorisation_write_result(struct factorisation *f, const struct linalg_call *call,
-                                struct address result, bool lower);
+/* Room in the workspace for a (rows, columns) matrix for each of the batch. */
+struct linalg_matrix library_matrices(struct routine_writer *routine, int64_t rows,
+                                      int64_t columns);
+
+/* Computes an operand into the first columns of such matrices, or into new ones of its own size. */
+void fused_copy(struct routine_writer *routine, int operand, struct linalg_matrix to);
+struct linalg_matrix fused_column_major(struct routine_writer *routine, int operand);
+
+/* A call for the whole batch, with room for its `failures`. The caller adds sizes and matrices. */
+struct linalg_call library_call(struct routine_writer *routine, enum linalg_routine which,
+                                const char *description);
+
+/* Appends the call. If it is `listed`, this makes the arrays of pointers. */
+void library_run(struct routine_writer *routine, struct linalg_call call);
+
+/* Launches a kernel of kernels/linalg/inspect.cuh on the factors that the call has left. */
+void library_inspect(struct routine_writer *routine, const struct linalg_call *call,
+                     const char *kernel, int64_t blocks, int threads);
+
+/* A copy of the top left corner of column-major matrices, to a result in C order. */
+struct library_result {
+    struct linalg_matrix from;
+    int result;
+    int64_t rows, columns;
+    enum { WHOLE_MATRIX, LOWER_TRIANGLE, UPPER_TRIANGLE } part; /* the rest becomes zero */
+    const struct address
+        *failures; /* int32, or NULL. Where one is not 0, the matrix becomes NaN. */
+};
+
+void matrices_from_library(struct routine_writer *routine, const struct library_result *copy);

@@ -85,7 +85,7 @@ void routine_write(struct arena *arena, struct recipe *recipe, const struct targ
                                     .target = target,
                                     .call = call,
                                     .attributes = &call->call->attributes};
-    if (call->operands.count)
-        writer.dtype = recipe->plan->buffers.items[call->operands.items[0]].dtype;
+    if (call->shapes.count)
+        writer.dtype = call->call->operand_dtypes[0];
     writers[call->call->routine->id](&writer);
 }

@@ -1,27 +1,29 @@
-#include "server/backend/cuda/runtime/libraries/linalg.h"
-
-#include <cublas_v2.h>
-#include <cusolverDn.h>
+/* Opens the libraries, splits a call's batch, and finds the function that serves it. */
 #include <stdlib.h>
 
-/* The batched factorisations put the batch on a grid axis, which is limited to this. */
-enum { MAX_BATCH = 65535 };
+#include "server/backend/cuda/runtime/libraries/function.h"
 
-/* Calls the one of a library's four functions that suits the dtype. */
-#define BY_DTYPE(dtype, library, function, ...)                                                    \
-    ((dtype) == DTYPE_FLOAT32     ? library##S##function(__VA_ARGS__)                              \
-     : (dtype) == DTYPE_FLOAT64   ? library##D##function(__VA_ARGS__)                              \
-     : (dtype) == DTYPE_COMPLEX64 ? library##C##function(__VA_ARGS__)                              \
-                                  : library##Z##function(__VA_ARGS__))
-
-/* The part of a call's batch that one library call takes, with its addresses resolved. */
-struct sub_batch {
-    const struct linalg_call *call;
-    int64_t count;
-    void *a, *b, *c, *pivots, *failures, *workspace;
+enum {
+    MAX_BATCH = 65535,         /* the batched factorisations put the batch on a grid axis */
+    BLAS_WORKSPACE = 32 << 20, /* what NVIDIA recommends for its largest GPUs */
 };
 
-static bool blas_check(cublasStatus_t status, struct error *error)
+static const struct library_function *function_of(const struct linalg_call *call)
+{
+    /* Matrix by matrix, and listed. */
+    static const struct library_function *const functions[][2] = {
+        [LINALG_MULTIPLY] = {&library_multiply, &library_multiply},
+        [LINALG_LU] = {&library_lu, &library_lu_listed},
+        [LINALG_LU_SOLVE] = {&library_lu_solve, &library_lu_solve_listed},
+        [LINALG_UPPER_SOLVE] = {&library_upper_solve, &library_upper_solve},
+        [LINALG_CHOLESKY] = {&library_cholesky, &library_cholesky_listed},
+        [LINALG_QR] = {&library_qr},
+        [LINALG_FORM_Q] = {&library_form_q},
+    };
+    return functions[call->routine][call->listed];
+}
+
+bool blas_check(cublasStatus_t status, struct error *error)
 {
     return status == CUBLAS_STATUS_SUCCESS ||
            error_set(error,
@@ -29,7 +31,7 @@ static bool blas_check(cublasStatus_t status, struct error *error)
                      "cuBLAS failed: %s", cublasGetStatusString(status));
 }
 
-static bool solver_check(cusolverStatus_t status, struct error *error)
+bool solver_check(cusolverStatus_t status, struct error *error)
 {
     return status == CUSOLVER_STATUS_SUCCESS ||
            error_set(error,
@@ -37,88 +39,7 @@ static bool solver_check(cusolverStatus_t status, struct error *error)
                      "cuSOLVER failed with status %d", (int)status);
 }
 
-/* cuBLAS picks its algorithm by the workspace too, so it always gets one of the same size. */
-static bool blas_prepare(struct cuda_linalg *linalg, const struct sub_batch *part,
-                         struct error *error)
-{
-    if (!linalg->blas && !blas_check(cublasCreate(&linalg->blas), error))
-        return false;
-    cublasHandle_t blas = linalg->blas;
-    cublasMath_t math = part->call->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
-    math |= CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-    return blas_check(cublasSetStream(blas, linalg->stream), error) &&
-           blas_check(cublasSetMathMode(blas, math), error) &&
-           blas_check(cublasSetWorkspace(blas, part->workspace, part->call->workspace_bytes),
-                      error);
-}
-
-static bool solver_prepare(struct cuda_linalg *linalg, struct error *error)
-{
-    if (!linalg->solver && !solver_check(cusolverDnCreate(&linalg->solver), error))
-        return false;
-    return solver_check(cusolverDnSetStream(linalg->solver, linalg->stream), error);
-}
-
-static cublasOperation_t operation(const struct linalg_matrix *matrix)
-{
-    return (cublasOperation_t[]){CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C}[matrix->form];
-}
-
-static bool multiply(struct cuda_linalg *linalg, const struct sub_batch *part, struct error *error)
-{
-    static _Alignas(16) const float float_one[2] = {1};
-    static _Alignas(16) const double double_one[2] = {1}, double_zero[2];
-    const struct linalg_call *call = part->call;
-    const struct linalg_matrix *a = &call->a, *b = &call->b, *c = &call->c;
-    bool single = call->dtype == DTYPE_FLOAT32 || call->dtype == DTYPE_COMPLEX64;
-    const void *one = single ? (const void *)float_one : double_one, *zero = double_zero;
-
-    if (!blas_prepare(linalg, part, error))
-        return false;
-    cublasStatus_t status;
-    if (call->listed)
-        status = BY_DTYPE(call->dtype, cublas, gemmBatched_64, linalg->blas, operation(a),
-                          operation(b), call->m, call->n, call->k, one, part->a, a->leading,
-                          part->b, b->leading, zero, part->c, c->leading, part->count);
-    else if (part->count > 1)
-        status = BY_DTYPE(call->dtype, cublas, gemmStridedBatched_64, linalg->blas, operation(a),
-                          operation(b), call->m, call->n, call->k, one, part->a, a->leading,
-                          a->batch_stride, part->b, b->leading, b->batch_stride, zero, part->c,
-                          c->leading, c->batch_stride, part->count);
-    else
-        status = BY_DTYPE(call->dtype, cublas, gemm_64, linalg->blas, operation(a), operation(b),
-                          call->m, call->n, call->k, one, part->a, a->leading, part->b, b->leading,
-                          zero, part->c, c->leading);
-    return blas_check(status, error);
-}
-
-static bool solve_many(struct cuda_linalg *linalg, const struct sub_batch *part,
-                       struct error *error)
-{
-    const struct linalg_call *call = part->call;
-    int m = (int)call->m, bad_argument;
-    return blas_prepare(linalg, part, error) &&
-           blas_check(BY_DTYPE(call->dtype, cublas, getrfBatched, linalg->blas, m, part->a, m,
-                               part->pivots, part->failures, (int)part->count),
-                      error) &&
-           blas_check(BY_DTYPE(call->dtype, cublas, getrsBatched, linalg->blas, CUBLAS_OP_N, m,
-                               (int)call->n, part->a, m, part->pivots, part->b, m, &bad_argument,
-                               (int)part->count),
-                      error);
-}
-
-static bool cholesky_many(struct cuda_linalg *linalg, const struct sub_batch *part,
-                          struct error *error)
-{
-    int m = (int)part->call->m;
-    return solver_prepare(linalg, error) &&
-           solver_check(BY_DTYPE(part->call->dtype, cusolverDn, potrfBatched, linalg->solver,
-                                 CUBLAS_FILL_MODE_LOWER, m, part->a, m, part->failures,
-                                 (int)part->count),
-                        error);
-}
-
-static cudaDataType data_type(enum dtype dtype)
+cudaDataType library_data_type(enum dtype dtype)
 {
     return (cudaDataType[DTYPE_COUNT]){[DTYPE_FLOAT32] = CUDA_R_32F,
                                        [DTYPE_FLOAT64] = CUDA_R_64F,
@@ -126,69 +47,42 @@ static cudaDataType data_type(enum dtype dtype)
                                        [DTYPE_COMPLEX128] = CUDA_C_64F}[dtype];
 }
 
-/* Checks the device memory that cuSOLVER asks for, and allocates the host memory. */
-static void *solver_workspace(const struct linalg_call *call, size_t device_bytes,
-                              size_t host_bytes, struct error *error)
+bool cuda_linalg_measure(struct cuda_linalg *linalg, const struct linalg_call *call,
+                         struct linalg_needs *needs, struct error *error)
 {
-    if (device_bytes > call->workspace_bytes) {
-        error_format(error, STATUS_INTERNAL, "cuSOLVER needs %zu bytes of workspace, and has %zu",
-                     device_bytes, call->workspace_bytes);
-        return NULL;
-    }
-    void *host = malloc(host_bytes + 1);
-    if (!host)
-        error_format(error, STATUS_NO_MEMORY, "no host memory for cuSOLVER's %zu bytes",
-                     host_bytes);
-    return host;
+    const struct library_function *function = function_of(call);
+    *needs = (struct linalg_needs){.device_bytes = function->measure ? 0 : BLAS_WORKSPACE};
+    if (!function->measure)
+        return true;
+    pthread_mutex_lock(&linalg->sizer_lock);
+    bool measured = (linalg->sizer || solver_check(cusolverDnCreate(&linalg->sizer), error)) &&
+                    function->measure(linalg->sizer, call, needs, error);
+    pthread_mutex_unlock(&linalg->sizer_lock);
+    return measured;
 }
 
-static bool solve_one(struct cuda_linalg *linalg, const struct sub_batch *part, struct error *error)
+/* cuBLAS picks its algorithm by the workspace too, so it always gets one of the same size. */
+static bool blas_prepare(struct cuda_linalg *linalg, struct sub_batch *part, struct error *error)
 {
-    const struct linalg_call *call = part->call;
-    cudaDataType type = data_type(call->dtype);
-    int64_t m = call->m;
-    size_t device_bytes, host_bytes;
-    if (!solver_prepare(linalg, error) ||
-        !solver_check(cusolverDnXgetrf_bufferSize(linalg->solver, NULL, m, m, type, part->a, m,
-                                                  type, &device_bytes, &host_bytes),
-                      error))
+    if (!linalg->blas && !blas_check(cublasCreate(&linalg->blas), error))
         return false;
-    void *host = solver_workspace(call, device_bytes, host_bytes, error);
-    /* The `info` of getrs only reports bad arguments, so it is discarded in the workspace. */
-    bool done =
-        host &&
-        solver_check(cusolverDnXgetrf(linalg->solver, NULL, m, m, type, part->a, m, part->pivots,
-                                      type, part->workspace, device_bytes, host, host_bytes,
-                                      part->failures),
-                     error) &&
-        solver_check(cusolverDnXgetrs(linalg->solver, NULL, CUBLAS_OP_N, m, call->n, type, part->a,
-                                      m, part->pivots, type, part->b, m, part->workspace),
-                     error);
-    free(host);
-    return done;
+    cublasHandle_t blas = part->blas = linalg->blas;
+    cublasMath_t math = part->call->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    math |= CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+    return blas_check(cublasSetStream(blas, linalg->stream), error) &&
+           blas_check(cublasSetMathMode(blas, math), error) &&
+           blas_check(cublasSetWorkspace(blas, part->scratch, part->needs.device_bytes), error);
 }
 
-static bool cholesky_one(struct cuda_linalg *linalg, const struct sub_batch *part,
-                         struct error *error)
+static bool solver_prepare(struct cuda_linalg *linalg, struct sub_batch *part, struct error *error)
 {
-    const struct linalg_call *call = part->call;
-    cudaDataType type = data_type(call->dtype);
-    int64_t m = call->m;
-    size_t device_bytes, host_bytes;
-    if (!solver_prepare(linalg, error) ||
-        !solver_check(cusolverDnXpotrf_bufferSize(linalg->solver, NULL, CUBLAS_FILL_MODE_LOWER, m,
-                                                  type, part->a, m, type, &device_bytes,
-                                                  &host_bytes),
-                      error))
+    if (!linalg->solver && !solver_check(cusolverDnCreate(&linalg->solver), error))
         return false;
-    void *host = solver_workspace(call, device_bytes, host_bytes, error);
-    bool done =
-        host && solver_check(cusolverDnXpotrf(linalg->solver, NULL, CUBLAS_FILL_MODE_LOWER, m, type,
-                                              part->a, m, type, part->workspace, device_bytes, host,
-                                              host_bytes, part->failures),
-                             error);
-    free(host);
-    return done;
+    part->solver = linalg->solver;
+    if (part->needs.host_bytes && !(part->host = malloc(part->needs.host_bytes)))
+        return error_set(error, STATUS_NO_MEMORY, "no host memory for cuSOLVER's %zu bytes",
+                         part->needs.host_bytes);
+    return solver_check(cusolverDnSetStream(linalg->solver, linalg->stream), error);
 }
 
 static void *locate(struct linalg_resolver resolver, struct address address, size_t offset)
@@ -201,43 +95,36 @@ static void *locate_matrix(struct linalg_resolver resolver, const struct linalg_
                            const struct linalg_matrix *matrix, int64_t index)
 {
     size_t step = call->listed ? sizeof(void *) : matrix->batch_stride * dtypes[call->dtype].size;
-    return locate(resolver, matrix->address, index * step);
+    return matrix->leading ? locate(resolver, matrix->address, index * step) : NULL;
 }
 
-static struct sub_batch sub_batch_of(const struct linalg_call *call,
-                                     struct linalg_resolver resolver, int64_t first, int64_t count)
+static void locate_part(struct sub_batch *part, struct linalg_resolver resolver, int64_t first)
 {
-    struct sub_batch part = {.call = call, .count = count};
-    part.workspace = locate(resolver, call->workspace, 0);
-    part.a = locate_matrix(resolver, call, &call->a, first);
-    if (call->routine != LINALG_CHOLESKY)
-        part.b = locate_matrix(resolver, call, &call->b, first);
-    if (call->routine == LINALG_SOLVE)
-        part.pivots = locate(resolver, call->pivots, first * call->m * sizeof(int64_t));
-    if (call->routine == LINALG_MULTIPLY)
-        part.c = locate_matrix(resolver, call, &call->c, first);
-    else
-        part.failures = locate(resolver, call->failures, first * sizeof(int32_t));
-    return part;
+    const struct linalg_call *call = part->call;
+    part->a = locate_matrix(resolver, call, &call->a, first);
+    part->b = locate_matrix(resolver, call, &call->b, first);
+    part->c = locate_matrix(resolver, call, &call->c, first);
+    if (call->routine == LINALG_LU || call->routine == LINALG_LU_SOLVE)
+        part->pivots = locate(resolver, call->pivots, first * call->m * sizeof(int));
+    if (call->reports)
+        part->failures = locate(resolver, call->failures, first * sizeof(int));
 }
 
 bool cuda_linalg_run(struct cuda_linalg *linalg, const struct linalg_call *call,
-                     struct linalg_resolver resolver, struct error *error)
+                     struct linalg_needs needs, struct linalg_resolver resolver,
+                     struct error *error)
 {
-    static bool (*const routines[][2])(struct cuda_linalg *, const struct sub_batch *,
-                                       struct error *) = {
-        [LINALG_MULTIPLY] = {multiply, multiply},
-        [LINALG_SOLVE] = {solve_one, solve_many},
-        [LINALG_CHOLESKY] = {cholesky_one, cholesky_many},
-    };
+    const struct library_function *function = function_of(call);
+    struct sub_batch part = {.call = call, .needs = needs, .scratch = resolver.scratch};
+    bool done = (function->measure ? solver_prepare : blas_prepare)(linalg, &part, error);
     int64_t most = call->routine == LINALG_MULTIPLY ? call->batch : call->listed ? MAX_BATCH : 1;
-    for (int64_t first = 0; first < call->batch; first += most) {
-        int64_t left = call->batch - first;
-        struct sub_batch part = sub_batch_of(call, resolver, first, left < most ? left : most);
-        if (!routines[call->routine][call->listed](linalg, &part, error))
-            return false;
+    for (int64_t first = 0; done && first < call->batch; first += most) {
+        part.count = call->batch - first < most ? call->batch - first : most;
+        locate_part(&part, resolver, first);
+        done = function->run(&part, error);
     }
-    return true;
+    free(part.host);
+    return done;
 }
 
 void cuda_linalg_close(struct cuda_linalg *linalg)
@@ -246,4 +133,6 @@ void cuda_linalg_close(struct cuda_linalg *linalg)
         cublasDestroy(linalg->blas);
     if (linalg->solver)
         cusolverDnDestroy(linalg->solver);
+    if (linalg->sizer)
+        cusolverDnDestroy(linalg->sizer);
 }
