@@ -46,6 +46,12 @@ DEVICE bool inside(Index n, Index bound)
     return wrapping(n) < wrapping(bound);
 }
 
+/* For an index that comes from data, and so has 64 bits even where the loops count in 32. */
+DEVICE bool inside(long long n, int bound)
+{
+    return inside(n, (long long)bound);
+}
+
 /* Sets the loops in the mask to their `flat`th combination, in C order. */
 template <unsigned MASK, class Index, int RANK>
 DEVICE void unravel(Index flat, const Divisor<Index> (&extent)[RANK], Index (&i)[RANK])

@@ -98,6 +98,12 @@ def test_routines_see_through_reshapes(daemon, rng):
     assert np.array_equal(daemon.eval("cumsum(x, axis=1)", x=x), np.cumsum(x, axis=1))
 
 
+def test_a_scatter_of_one_row_compiles(daemon):
+    inputs = {"x": Spec("float32", (9,)), "i": Spec("int64", (1,))}
+    listing = daemon.explain("scatter_add(x, i, 1)", inputs, target="cuda", source=True).text
+    assert compile_sources(listing, "sm_75")
+
+
 def test_gpu_kernels_compile_without_spills(daemon):
     program = "scatter_add(cumsum(z), i, sort(x))"
     dtypes = {"z": "complex128", "i": "int64", "x": "float32"}

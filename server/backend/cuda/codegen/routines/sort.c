@@ -88,8 +88,8 @@ void sort_write_rows(struct routine_writer *writer, const struct row_sort *sort)
 {
     int64_t tiles = divide_up(sort->length, SORT_TILE);
     int merges = __builtin_ctzll((uint64_t)power_of_two(tiles));
-    /* A round of merges costs about as much as a radix pass, and those take one byte each. */
-    if (merges > end_pass(sort) - sort->first_byte + 1) {
+    /* A round of merges costs about as much as a radix pass, and sorting the tiles as two. */
+    if (merges > 0 && merges + 2 > end_pass(sort) - sort->first_byte) {
         sort_write_radix(writer, sort, false);
         return;
     }
