@@ -37,6 +37,11 @@ struct linalg_call {
     struct address failures; /* (batch) int32: the library's `info`, which is 0 on success */
 };
 
+/* The workspace that a library wants for a call. */
+struct linalg_needs {
+    size_t device_bytes, host_bytes;
+};
+
 /* ---- Only inside arena_guard ---- */
 
 /* Appends actions to the recipe, and raises its workspace_bytes. */

@@ -5,7 +5,7 @@
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
-#include "server/backend/cuda/runtime/libraries/linalg.h"
+#include "server/backend/cuda/codegen/linalg/linalg.h"
 
 /* The part of a call's batch that one library call takes, with its addresses resolved. */
 struct sub_batch {

@@ -19,11 +19,6 @@ struct cuda_linalg {
     pthread_mutex_t sizer_lock;
 };
 
-/* The workspace that a library wants for a call. */
-struct linalg_needs {
-    size_t device_bytes, host_bytes;
-};
-
 /* For any thread. */
 bool cuda_linalg_measure(struct cuda_linalg *linalg, const struct linalg_call *call,
                          struct linalg_needs *needs, struct error *error);
