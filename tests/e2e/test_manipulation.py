@@ -2,9 +2,12 @@
 
 import re
 
+import numpy as np
 import pytest
 from reference import check
 from test_ops import sample_inputs
+
+import c32
 
 VIEWS = """
 reshape(a, (6, -1), 'F'); a.reshape(3, 40, order='F'); reshape(a[:0], (0, 3), order='F')
@@ -75,9 +78,10 @@ ravel_multi_index(i, (3, 4), ('clip', 'wrap'), 'F'); ravel_multi_index((1, 2), (
 """
 
 DIFFERENCES = """
-polyval(r[:4], v); polyval([1, 2], i); polyval([], r); max(a); min(a, (0, 2), keepdims=True)
-argmax(round(a), 1); argmin(round(a)); max(round(a), 0); argmax(where(r > 1, complex(0, nan), v))
-diff(v); diff(a, 2, 0); diff(r > 0); diff(i, 3); diff(v, 0); diff(a, prepend=0, append=b[..., :2])
+polyval(r[:4], v); polyval([1, 2], i); polyval([], r); polyval(s[:300], exp(1j * arange(5)))
+polyval(arange(70) % 3, i % 2); max(a); min(a, (0, 2), keepdims=True); argmax(round(a), 1)
+argmin(round(a)); max(round(a), 0); argmax(where(r > 1, complex(0, nan), v)); diff(v); diff(a, 2, 0)
+diff(r > 0); diff(i, 3); diff(v, 0); diff(a, prepend=0, append=b[..., :2])
 diff(i, axis=0, append=0.5); diff(v[:0]); gradient(v); stack(gradient(a)); gradient(i, axis=-1)
 stack(gradient(a, 0.5, 2, axis=(2, 0))); stack(gradient(a, 3, edge_order=2)); gradient(v[:2])
 gradient(v, arange(37) ** 2); gradient(v, arange(37) ** 1.5, edge_order=2); gradient(v[:2], [1, 3])
@@ -99,3 +103,55 @@ PROGRAMS = [
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_matches_numpy(daemon, rng, program, dtype):
     check(daemon, program, sample_inputs(rng, dtype))
+
+
+def names_in(package):
+    names = {name: getattr(package, name) for name in dir(package)}
+    names |= {"hfft": package.fft.hfft, "ihfft": package.fft.ihfft, "np": package}
+    return names | {"slice": slice, "complex": complex}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *["int16", "float16"],
+        *(pytest.param(d, marks=pytest.mark.full) for d in ("bool", "uint8", "uint64", "float32")),
+    ],
+)
+def test_python_gives_numpys_dtypes(daemon, rng, dtype):
+    inputs = {
+        name: (x if name == "i" else abs(x).astype(dtype))
+        for name, x in sample_inputs(rng, "complex128").items()
+    }
+    theirs, ours = names_in(np) | inputs, names_in(c32)
+    with c32.using(daemon.connection):
+        ours |= {name: c32.asarray(x) for name, x in inputs.items()}
+        compared = 0
+        for program in PROGRAMS:
+            if "sliding_window_view" in program or "complex(" in program:
+                continue  # these are not at NumPy's top level, or do not take arrays
+            try:
+                want = np.asarray(eval(program, theirs))
+            except (TypeError, ValueError, OverflowError):
+                continue
+            got = eval(program, ours)
+            assert (got.dtype, got.shape) == (want.dtype, want.shape), program
+            compared += 1
+    assert compared > 0.9 * len(PROGRAMS)
+
+
+def test_nan_to_num_writes_in_place_without_a_copy(daemon):
+    with c32.using(daemon.connection):
+        x, y = c32.asarray([np.nan, 1]), c32.asarray([np.nan, 1])
+        assert c32.nan_to_num(x, False, 7) is x
+        assert c32.nan_to_num(y, copy=False) is y
+        assert (x.tolist(), y.tolist()) == ([7, 1], [0, 1])
+
+
+def test_a_view_whose_shape_comes_from_arrays_shares_its_elements(daemon):
+    with c32.using(daemon.connection):
+        x = c32.zeros(6)
+        c32.split(x, c32.cumsum(c32.asarray([1, 2])))[1][:] = 1
+        x.reshape(c32.sum(x > 0), -1)[1, 1:] = 2
+        assert x.tolist() == [0, 1, 1, 0, 2, 2]

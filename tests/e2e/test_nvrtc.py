@@ -12,6 +12,13 @@ PROGRAMS = [
     ("where(real(a) > 0, astype(a, complex32), roll(b, 3)) + arange(512)", "complex128", SQUARE),
     ("astype(a + conj(b.T), bcomplex32)", "complex64", SQUARE),
     ("argmax(abs(a), axis=0) * mean(b, axis=0) + prod(a, axis=0)", "complex32", SQUARE),
+    ("maximum(a, b).view(float16) * 2", "complex32", SQUARE),
+    (
+        "exp2(a) + cbrt(a) + fmod(a, b) + nextafter(a, b) + heaviside(trunc(a), b)",
+        "float32",
+        SQUARE,
+    ),
+    ("i0(a) + copysign(rint(a), deg2rad(b)) + signbit(a) + gcd(int(a), int(b))", "float64", SQUARE),
     ("sum(conj(a) * b)", "ci16", (1 << 33,)),
     ("(a >> 4) * b + 1", "uint8", SQUARE),
     ("max(a // b, axis=1) * 0.5", "uint64", SQUARE),

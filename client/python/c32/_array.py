@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _dlpack, _index, _job, _run, _views
-from ._apply import apply, constant, has_variables, snapshot
+from ._apply import apply, as_numbers, constant, has_variables, snapshot
 from ._connection import Handle
 from ._dtypes import OWN, DType, dtype_name, dtype_object, widen
 from ._errors import BadType, BadValue, Overflow
@@ -60,6 +60,15 @@ def _computed_on_host(ufunc: np.ufunc, arguments: Sequence[Any]) -> Node | None:
     return constant(result) if isinstance(result, np.generic) else None
 
 
+def _as_layout(value: Any) -> Any:
+    """A view's shape, axes or cuts, with any arrays fetched: its layout must be known here."""
+    if isinstance(value, Array) and not value._node.symbolic:
+        return as_numbers(value)
+    if type(value) in (tuple, list):
+        return type(value)(map(_as_layout, value))
+    return value
+
+
 def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
     """Applies an op, and gives arrays: views of its first argument, where NumPy's would be."""
     if ufunc := UFUNCS.get(op):
@@ -69,6 +78,8 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
         arguments = [node_of(x) if isinstance(x, list | tuple) else x for x in arguments]
     source = arguments[0] if arguments else None
     if op in _views.VIEW_OPS and isinstance(source, Array) and not source._is_scalar:
+        arguments = [source, *map(_as_layout, arguments[1:])]
+        keywords = {name: _as_layout(x) for name, x in (keywords or {}).items()}
         with _run.lock:
             result = wrap(apply(op, arguments, keywords), op == "unstack")
             return _views.share(op, result, source, arguments[1:], keywords or {})

@@ -124,12 +124,29 @@ static struct term lower_logaddexp(struct lowering *g, const struct term *arg)
                           scale(g, excess, g->op->variant ? M_LOG2E : 1)));
 }
 
-/* Horner's rule. */
+/* Horner's rule makes a step of the plan for each coefficient. A longer polynomial is one sum of
+ * powers instead, in double precision, since the error of a power grows with its exponent. */
+enum { MAX_HORNER_STEPS = 64 };
+
+static struct array sum_of_powers(struct lowering *g, struct array p, struct array x)
+{
+    struct array model = multiply(g, select_at(g, p, 0, 0), x);
+    int rank = rank_of(model);
+    x = in_dtype_of(g, x, model);
+    x = kind_of(x) >= KIND_REAL ? in_double(g, x) : x;
+    struct array exponents = reverse(g, iota(g, extent_of(p, 0)), 0);
+    struct array powers = apply(g, "power", expand(g, x, 1U << rank_of(x)), exponents);
+    struct array terms = multiply(g, move_axis(g, p, 0, rank_of(p) - 1), powers);
+    return in_dtype_of(g, sum(g, terms, 1U << rank), model);
+}
+
 static struct term lower_polyval(struct lowering *g, const struct term *arg)
 {
     struct array p = generated(as_array(g, arg[0])), x = generated(as_array(g, arg[1]));
     if (rank_of(p) == 0)
         refuse_type(g, arg[0], "a sequence of coefficients");
+    if (extent_of(p, 0) > MAX_HORNER_STEPS)
+        return array_term(sum_of_powers(g, p, x));
     struct array y = broadcast(g, in_dtype_of(g, weak_int(g, 0), x), shape_of(x));
     for (int64_t i = 0; i < extent_of(p, 0); i++)
         y = add(g, multiply(g, y, x), select_at(g, p, 0, i));

@@ -3,12 +3,18 @@
 
 #include "server/compiler/timing/timing_rules.h"
 
+/* A plan grows with the order. Each order doubles the rounding errors, so that no digit of a
+ * double is left long before this. */
+enum { MAX_ORDER = 128 };
+
 /* What diff puts at an end of x. A single number becomes one slice. */
 static struct array end_piece(struct lowering *g, struct term given, struct array x, int axis)
 {
     if (is_none(given))
         return slice(g, x, axis, 0, 0);
     struct array piece = as_array(g, given);
+    if (g->graph->numpy_rules) /* NumPy makes an array of it first */
+        piece = generated(piece);
     struct shape shape = *shape_of(x);
     shape.extent[axis] = 1;
     return rank_of(piece) ? piece : broadcast(g, piece, &shape);
@@ -32,6 +38,8 @@ static struct term lower_diff(struct lowering *g, const struct term *arg)
     struct array y = concatenate(g, ARRAYS(before, x, end_piece(g, arg[4], x, axis)), axis);
     if (order >= extent_of(y, axis))
         return array_term(slice(g, y, axis, 0, 0));
+    if (order > MAX_ORDER)
+        arena_fail(g->arena, STATUS_LIMIT, "n may be at most %d", MAX_ORDER);
     for (int64_t i = 0; i < order; i++)
         y = differences(g, y, axis);
     double first = -(double)extent_of(before, axis);

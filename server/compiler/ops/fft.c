@@ -140,8 +140,12 @@ static struct term lower_fft(struct lowering *g, const struct term *arg)
     double factor = norm == NORM_ORTHO                                 ? 1 / sqrt(points)
                     : norm == (inverse ? NORM_BACKWARD : NORM_FORWARD) ? 1 / points
                                                                        : 1;
-    x = transform_all(g, x, &request, inverse);
-    return array_term(scale(g, x, real && inverse ? 2 * factor : factor));
+    struct array y = transform_all(g, x, &request, inverse);
+    y = scale(g, y, real && inverse ? 2 * factor : factor);
+    /* In NumPy, a transform from float16 to real values keeps that dtype. */
+    bool stays_half =
+        real && inverse && dtype_of(x) == DTYPE_FLOAT16 && request.axes == 1U << request.real_axis;
+    return array_term(stays_half ? to_dtype(g, y, DTYPE_FLOAT16) : y);
 }
 
 /* The transform of a Hermitian signal is irfft of its conjugate, scaled as a forward transform. */

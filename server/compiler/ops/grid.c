@@ -121,11 +121,12 @@ static struct term lower_vander(struct lowering *g, const struct term *arg)
     struct array x = as_vector(g, arg[0]);
     int64_t count = is_none(arg[1]) ? size_of(x) : as_size(g, arg[1], 0);
     struct array powers = as_bool(g, arg[2]) ? iota(g, count) : reverse(g, iota(g, count), 0);
-    /* NumPy promotes x with int64, so floats become doubles. */
-    if (kind_of(x) >= KIND_REAL)
-        x = cast(g, x, kind_of(x) == KIND_REAL ? DTYPE_FLOAT64 : DTYPE_COMPLEX128, false).array;
-    else
-        x = cast(g, x, DTYPE_INT64, false).array;
+    /* NumPy promotes x with int64, so floats and uint64 become doubles. */
+    bool whole = kind_of(x) <= KIND_INT && dtype_of(x) != DTYPE_UINT64;
+    x = to_dtype(g, x,
+                 whole                        ? DTYPE_INT64
+                 : kind_of(x) == KIND_COMPLEX ? DTYPE_COMPLEX128
+                                              : DTYPE_FLOAT64);
     return array_term(apply(g, "power", along(g, x, 0, 2), powers));
 }
 

@@ -1,6 +1,7 @@
 /* Ops that join arrays, split them, and repeat, insert or delete their elements. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "server/compiler/arrays/order.h"
 #include "server/compiler/ops/masks.h"
@@ -17,6 +18,13 @@ static struct array as_rows(struct lowering *g, struct term x)
     return rows;
 }
 
+/* NumPy's stacks make an array of a Python scalar first, so it is not weak there. */
+static struct array as_part(struct lowering *g, struct term x)
+{
+    bool stays_weak = !g->graph->numpy_rules || strcmp(g->op->name, "concatenate") == 0;
+    return stays_weak ? as_array(g, x) : generated(as_array(g, x));
+}
+
 static struct array *as_parts(struct lowering *g, struct term x, int *count)
 {
     if (item_count(x) == 0 || item_count(x) > GRAPH_MAX_NODES)
@@ -24,7 +32,7 @@ static struct array *as_parts(struct lowering *g, struct term x, int *count)
     *count = (int)item_count(x);
     struct array *parts = arena_new(g->arena, struct array, *count);
     for (int i = 0; i < *count; i++)
-        parts[i] = as_array(g, item_at(g, x, i));
+        parts[i] = as_part(g, item_at(g, x, i));
     return parts;
 }
 
@@ -122,7 +130,7 @@ static struct array join_blocks(struct lowering *g, struct term x, int depth, in
     if ((x.is == TERM_LIST) != (depth > 0))
         refuse(g, "the lists of blocks are not all nested equally deep");
     if (depth == 0)
-        return as_array(g, x);
+        return as_part(g, x);
     if (x.count == 0)
         refuse(g, "a list of blocks must not be empty");
     if ((*budget -= x.count) < 0)
@@ -403,8 +411,11 @@ static struct term lower_insert(struct lowering *g, const struct term *arg)
     struct shape shape = *shape_of(x);
     shape.extent[axis] = count == 1 ? extent_of(values, axis) : count;
     values = broadcast(g, values, checked_shape(g, &shape));
-    if (count > 1)
-        return array_term(insert_each(g, x, values, axis, places));
+    if (shape.extent[axis] == 0)
+        return array_term(x);
+    if (count > 1 || is_computed(places))
+        return array_term(
+            insert_each(g, x, values, axis, broadcast(g, places, SHAPE(shape.extent[axis]))));
     int64_t at = as_int(g, array_term(reshape(g, places, NO_AXES)));
     return array_term(join_parts(
         g, ARRAYS(slice(g, x, axis, 0, at), values, slice(g, x, axis, at, extent - at)), axis));

@@ -49,6 +49,8 @@ static struct array odd_image(struct lowering *g, struct array x, int axis, int6
 {
     struct array centre = slice(g, x, axis, edge, 1);
     struct array image = reverse(g, slice(g, x, axis, start, count), axis);
+    if (kind_of(x) == KIND_BOOL) /* 2 * centre - image is 0 only if both are */
+        return apply(g, "logical_or", centre, image);
     return subtract(g, add(g, centre, centre), image);
 }
 

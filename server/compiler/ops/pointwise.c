@@ -336,12 +336,15 @@ static double largest_stored(struct array x)
 
 static struct term lower_nan_to_num(struct lowering *g, const struct term *arg)
 {
+    /* A value in a graph never changes, so `copy` only holds NumPy's place among the parameters. */
+    if (!is_none(arg[1]) && number_type(arg[1]) != SCALAR_BOOL)
+        refuse_type(g, arg[1], "True or False (pass nan= by keyword)");
     struct array x = in_own_precision(g, as_array(g, arg[0]));
     if (kind_of(x) < KIND_REAL)
         return array_term(x);
-    struct array high = is_none(arg[2]) ? weak_real(g, largest_stored(x)) : as_array(g, arg[2]);
-    struct array low = is_none(arg[3]) ? weak_real(g, -largest_stored(x)) : as_array(g, arg[3]);
-    return array_term(apply(g, "nan_to_num", x, as_array(g, arg[1]), high, low));
+    struct array high = is_none(arg[3]) ? weak_real(g, largest_stored(x)) : as_array(g, arg[3]);
+    struct array low = is_none(arg[4]) ? weak_real(g, -largest_stored(x)) : as_array(g, arg[4]);
+    return array_term(apply(g, "nan_to_num", x, as_array(g, arg[2]), high, low));
 }
 
 /* ---- Casts ---- */
@@ -414,7 +417,7 @@ static const struct op ops[] = {
     {.name = "clip", .parameters = "x|a, min|a_min=None, max|a_max=None", .lower = lower_clip},
     {.name = "round", .parameters = "x|a, decimals=0", .lower = lower_round},
     {.name = "nan_to_num",
-     .parameters = "x, nan=0.0, posinf=None, neginf=None",
+     .parameters = "x, copy=True, nan=0.0, posinf=None, neginf=None",
      .lower = lower_nan_to_num},
     ROW("astype", "x, dtype, scale=None", lower_astype,
         "x, rounded once to a dtype. scale='auto' makes a scaled complex32."),
