@@ -27,6 +27,9 @@ TESTED_ELSEWHERE |= {"divmod", "modf", "frexp", "nextafter", "ldexp", "view"}
 # In test_factorisations.py and test_qr.py.
 TESTED_ELSEWHERE |= {"qr", "det", "slogdet", "solve_triangular", "matrix_power", "multi_dot"}
 TESTED_ELSEWHERE |= {"tensorsolve", "tensorinv"}
+# In test_spectral.py.
+TESTED_ELSEWHERE |= {"eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pinv", "cond"}
+TESTED_ELSEWHERE |= {"matrix_rank"}
 # In test_distributions.py.
 TESTED_ELSEWHERE |= {"standard_normal", "random", "exponential", "rayleigh", "poisson", "integers"}
 TESTED_ELSEWHERE |= {"permutation", "choice"}

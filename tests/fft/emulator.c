@@ -78,3 +78,11 @@ void emulator_run(void (*kernel)(const void *), const struct launch *launch, con
     free(block.threads);
     free(stacks);
 }
+
+void emulator_run_blocks(void (*kernel)(const void *), const void *parameters, unsigned blocks,
+                         unsigned threads, unsigned shared_bytes, bool backwards)
+{
+    struct launch launch = {
+        .grid = {blocks, 1, 1}, .block = {threads, 1, 1}, .shared_bytes = shared_bytes};
+    emulator_run(kernel, &launch, parameters, backwards);
+}

@@ -24,6 +24,9 @@ bool emulator_barrier(bool vote);
 struct launch;
 void emulator_run(void (*kernel)(const void *), const struct launch *launch, const void *parameters,
                   bool backwards);
+/* The same, for a kernel that has no launch. */
+void emulator_run_blocks(void (*kernel)(const void *), const void *parameters, unsigned blocks,
+                         unsigned threads, unsigned shared_bytes, bool backwards);
 
 #ifdef __cplusplus
 }

@@ -18,7 +18,8 @@ static const struct family *const families[] = {
     &choice_family,        &sorting_family,   &reduction_family, &quantile_family,
     &cumulative_family,    &bin_family,       &norm_family,      &random_family,
     &difference_family,    &fft_family,       &product_family,   &linalg_family,
-    &factorisation_family, &signal_family,    &launch_family,    &syntax_family,
+    &factorisation_family, &spectral_family,  &signal_family,    &launch_family,
+    &syntax_family,
 };
 
 static struct {

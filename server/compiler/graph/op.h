@@ -47,6 +47,7 @@ extern const struct family pointwise_family, creation_family, shape_family, inde
     assignment_family, reduction_family, fft_family, linalg_family, signal_family, launch_family,
     syntax_family;
 extern const struct family factorisation_family;
+extern const struct family spectral_family;
 extern const struct family mask_family, set_family;
 
 extern const struct family join_family, pad_family, grid_family, choice_family, difference_family,

@@ -1,6 +1,7 @@
-/* Norms of vectors and matrices, apart from those that need singular values. */
+/* Norms of vectors and matrices. */
 #include <math.h>
 
+#include "server/compiler/arrays/spectral.h"
 #include "server/compiler/timing/timing_rules.h"
 
 static struct array vector_norm(struct lowering *g, struct array x, uint32_t axes, double order)
@@ -20,11 +21,15 @@ static struct array vector_norm(struct lowering *g, struct array x, uint32_t axe
 static struct array matrix_norm(struct lowering *g, struct array x, const struct axes *axes,
                                 struct term ord)
 {
-    if (ord.is == TERM_TEXT && as_choice(g, ord, "fro") == 0)
-        return vector_norm(g, x, axes->mask, 2);
+    if (ord.is == TERM_TEXT)
+        return as_choice(g, ord, "fro nuc") == 0 ? vector_norm(g, x, axes->mask, 2)
+                                                 : spectral_norm(g, x, axes->mask, NUCLEAR_NORM);
     double order = as_real(g, ord);
+    if (fabs(order) == 2)
+        return spectral_norm(g, x, axes->mask,
+                             order > 0 ? GREATEST_SINGULAR_VALUE : LEAST_SINGULAR_VALUE);
     if (fabs(order) != 1 && !isinf(order))
-        refuse_argument(g, ord, "'fro', 1, -1, inf or -inf for a matrix");
+        refuse_argument(g, ord, "'fro', 'nuc', 1, -1, 2, -2, inf or -inf for a matrix");
     int summed = axes->axis[isinf(order) != 0], other = axes->axis[isinf(order) == 0];
     struct array sums = vector_norm(g, x, 1U << summed, 1);
     return vector_norm(g, sums, 1U << (other - (other > summed)), copysign(INFINITY, order));
@@ -41,7 +46,8 @@ static struct term lower_norm(struct lowering *g, const struct term *arg)
 {
     struct array x = as_floating(g, arg[0]);
     struct axes axes = as_axes(g, arg[2], rank_of(x));
-    if (is_none(arg[1]) || (arg[1].is == TERM_TEXT && as_choice(g, arg[1], "fro") == 0))
+    if (is_none(arg[1]) ||
+        (arg[1].is == TERM_TEXT && as_choice(g, arg[1], axes.count == 2 ? "fro nuc" : "fro") == 0))
         x = vector_norm(g, x, axes.mask, 2);
     else if (axes.count == 1)
         x = vector_norm(g, x, axes.mask, as_real(g, arg[1]));
@@ -77,7 +83,7 @@ static const struct op ops[] = {
     ROW("linalg.vector_norm", "x, axis=None, keepdims=False, ord=2", lower_vector_norm,
         "The norm of the values along any axes, taken as one vector.", .timing = time_reduction),
     ROW("linalg.matrix_norm", "x, keepdims=False, ord='fro'", lower_matrix_norm,
-        "The norm of each matrix in the last two axes: 'fro', 1, -1, inf or -inf."),
+        "The norm of each matrix in the last two axes: 'fro', 'nuc', 1, -1, 2, -2, inf or -inf."),
     {0},
 };
 

@@ -87,6 +87,14 @@ struct call {
     int result_count;
 };
 
+/* The dtype of the real part of a dtype that values are computed in. */
+static inline enum dtype dtype_of_parts(enum dtype dtype)
+{
+    return dtype == DTYPE_COMPLEX64    ? DTYPE_FLOAT32
+           : dtype == DTYPE_COMPLEX128 ? DTYPE_FLOAT64
+                                       : dtype;
+}
+
 struct routine_results {
     LIST(struct array_type) types;
     bool fuses_operands;

@@ -20,6 +20,9 @@ enum linalg_routine {
     LINALG_CHOLESKY,    /* the lower triangle of a (m, m) becomes its factor */
     LINALG_QR,          /* a (m, n) becomes R and the reflectors, and b their factors tau */
     LINALG_FORM_Q,      /* from k of those, a becomes the first n columns of Q */
+    LINALG_EIGH,        /* the Hermitian a (n, n), by its lower triangle, becomes its vectors */
+    LINALG_SVD,         /* a (m, n) is overwritten, b (m, n) becomes U, and c (n, n) becomes V^H */
+    LINALG_EIG,         /* a (n, n) is overwritten, and b (n, n) becomes its vectors */
 };
 
 struct linalg_call {
@@ -35,6 +38,11 @@ struct linalg_call {
     bool reports;            /* it sets `failures` */
     struct address pivots;   /* (batch, m) int32, counted from 1 */
     struct address failures; /* (batch) int32: the library's `info`, which is 0 on success */
+    /* For eigenvalues and singular values. */
+    bool vectors;
+    struct address values;
+    size_t values_bytes; /* for each matrix */
+    int64_t at_once; /* if not 0, the matrices that each call of a strided batched function takes */
 };
 
 /* The workspace that a library wants for a call. */

@@ -13,7 +13,7 @@ struct sub_batch {
     int64_t count;
     cublasHandle_t blas;       /* for a function without `measure` */
     cusolverDnHandle_t solver; /* for one with */
-    void *a, *b, *c;
+    void *a, *b, *c, *values;
     int *pivots, *failures;
     struct linalg_needs needs;
     void *scratch, *host; /* of those sizes */
@@ -30,6 +30,7 @@ extern const struct library_function library_multiply, library_upper_solve; /* b
 /* factorisations.c */
 extern const struct library_function library_lu, library_lu_listed, library_lu_solve,
     library_lu_solve_listed, library_cholesky, library_cholesky_listed, library_qr, library_form_q;
+extern const struct library_function library_eigh, library_svd, library_eig; /* spectral.c */
 
 /* Calls the one of a library's four functions that suits the dtype. */
 #define BY_DTYPE(dtype, library, function, ...)                                                    \

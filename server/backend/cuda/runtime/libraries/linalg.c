@@ -21,6 +21,9 @@ static const struct library_function *function_of(const struct linalg_call *call
         [LINALG_CHOLESKY] = {&library_cholesky, &library_cholesky_listed},
         [LINALG_QR] = {&library_qr},
         [LINALG_FORM_Q] = {&library_form_q},
+        [LINALG_EIGH] = {&library_eigh},
+        [LINALG_SVD] = {&library_svd},
+        [LINALG_EIG] = {&library_eig},
     };
     return functions[call->routine][call->listed];
 }
@@ -84,6 +87,8 @@ static void locate_part(struct sub_batch *part, struct linalg_resolver resolver,
     part->c = locate_matrix(resolver, call, &call->c, first);
     if (call->routine == LINALG_LU || call->routine == LINALG_LU_SOLVE)
         part->pivots = locate(resolver, call->pivots, first * call->m * sizeof(int));
+    if (call->values_bytes)
+        part->values = locate(resolver, call->values, first * call->values_bytes);
     if (call->reports)
         part->failures = locate(resolver, call->failures, first * sizeof(int));
 }
@@ -96,6 +101,7 @@ bool cuda_linalg_run(struct cuda_linalg *linalg, const struct linalg_call *call,
     struct sub_batch part = {.call = call, .needs = needs, .scratch = resolver.scratch};
     bool done = (function->measure ? solver_prepare : blas_prepare)(linalg, &part, error);
     int64_t most = call->routine == LINALG_MULTIPLY ? call->batch : call->listed ? MAX_BATCH : 1;
+    most = call->at_once > most ? call->at_once : most;
     for (int64_t first = 0; done && first < call->batch; first += most) {
         part.count = call->batch - first < most ? call->batch - first : most;
         locate_part(&part, resolver, first);

@@ -1,0 +1,177 @@
+/* What the kernels for eigh and svd share: their arithmetic, where a matrix lies while it is worked
+ * on, and how it gets there and back.
+ *
+ * A block holds several matrices, and gives each a thread for every column. Threads meet only at
+ * __syncthreads. As LAPACK does, the kernels read the arrays of routines.def by columns, and so see
+ * the transposes.
+ *
+ * K is that of a routine with fused operands, and also has:
+ *     ROWS, COLUMNS     of a matrix as the kernels see it, with ROWS >= COLUMNS
+ *     VECTORS           whether they are wanted
+ *     ELEMENTS          of working memory for each matrix
+ *     IN_SHARED         whether that is shared memory, or else `workspace`
+ *     batch, per_block  how many matrices there are, in all and in a block */
+#pragma once
+
+#include "kernels/linalg/element.cuh"
+#include "kernels/linalg/spectral/sizes.h"
+
+extern __shared__ c32_cdouble spectral_shared[];
+
+namespace linalg::spectral
+{
+
+template <class T>
+using RealOf = decltype(real_part(T()));
+
+/* The op gives a matrix whose largest part is near 1. Here it is multiplied by UNIT, which centres
+ * it in the range where squares are safe: no sum of them overflows, and one under TINY_SQUARE is of
+ * values that are negligible many times over. */
+template <class Real>
+struct Limits {
+    static constexpr bool SINGLE = sizeof(Real) == 4;
+    static constexpr Real UNIT = 0x1p40;
+    static constexpr Real EPSILON = SINGLE ? 0x1p-23 : 0x1p-52;
+    static constexpr Real TINY_SQUARE = SINGLE ? 0x1p-110 : 0x1p-900;
+};
+
+template <class T>
+C32_INLINE T make(RealOf<T> re, RealOf<T> im = 0)
+{
+    if constexpr (is_complex<T>)
+        return {re, im};
+    else
+        return re;
+}
+
+template <class T>
+C32_INLINE RealOf<T> imag_of(T x)
+{
+    if constexpr (is_complex<T>)
+        return x.im;
+    else
+        return 0;
+}
+
+template <class T>
+C32_INLINE T scaled(T x, RealOf<T> by)
+{
+    return make<T>(real_part(x) * by, imag_of(x) * by);
+}
+
+template <class T>
+C32_INLINE T times(T x, T y)
+{
+    if constexpr (is_complex<T>)
+        return {fma(-x.im, y.im, x.re * y.re), fma(x.im, y.re, x.re * y.im)};
+    else
+        return x * y;
+}
+
+/* sum + the real part of conj(x) y */
+template <class T>
+C32_INLINE RealOf<T> add_real_product(RealOf<T> sum, T x, T y)
+{
+    if constexpr (is_complex<T>)
+        return sum + fma(x.re, y.re, x.im * y.im);
+    else
+        return fma(x, y, sum);
+}
+
+/* Takes a pair of columns (x, y) to (c x + s y, c y - s x). */
+template <class Real>
+struct alignas(2 * sizeof(Real)) Rotation {
+    Real c, s;
+};
+
+/* All that belongs to a matrix but its elements. It is always in shared memory. */
+template <class T, int N>
+struct alignas(16) State {
+    using Real = RealOf<T>;
+    T tau[N];   /* of the reflectors that act from the left */
+    T other[N]; /* svd: the same from the right; eigh: the matrix times a reflector */
+    Rotation<Real> left[N], right[N]; /* of the latest sweep; entry i is for columns i and i + 1 */
+    Real d[N], e[N];                  /* the diagonal, and the one beside it */
+    int source[N];                    /* the column that goes to each column of the result */
+    int first, last;                  /* the columns that the latest sweep touched */
+};
+
+template <class K>
+struct Block {
+    using T = typename K::Value;
+    using Real = RealOf<T>;
+    static constexpr int M = K::ROWS, N = K::COLUMNS, LEADING = M | 1;
+    static_assert(sizeof(State<T, N>) <= SPECTRAL_STATE_BYTES(N, sizeof(T), sizeof(Real)));
+
+    const K &k;
+    int own = threadIdx.x / N, lane = threadIdx.x % N;
+    c32_int first_matrix = c32_int(blockIdx.x) * k.per_block;
+    int count = int(min(c32_int(k.per_block), k.batch - first_matrix)); /* that exist */
+
+    DEVICE State<T, N> &state(int matrix) const { return ((State<T, N> *)spectral_shared)[matrix]; }
+
+    DEVICE T *elements(int matrix) const
+    {
+        if constexpr (K::IN_SHARED)
+            return (T *)&state(k.per_block) + matrix * K::ELEMENTS;
+        else
+            return k.workspace + (first_matrix + matrix) * K::ELEMENTS;
+    }
+
+    /* Calls visit(matrix, row, column, index) for each element of some (ROWS, N) matrices, with
+     * neighbouring threads on neighbouring indices. */
+    template <int ROWS, class Visit>
+    DEVICE void for_each_element(int matrices, Visit visit) const
+    {
+#pragma unroll 4
+        for (int i = threadIdx.x; i < matrices * ROWS * N; i += int(k.per_block) * N)
+            visit(i / (ROWS * N), i % ROWS, i / ROWS % N, first_matrix * (ROWS * N) + i);
+    }
+
+    /* Matrices past the end of the batch are zero, so that their threads can meet every barrier. */
+    DEVICE void load() const
+    {
+        for_each_element<M>(k.per_block, [&](int matrix, int row, int column, c32_int) {
+            T value = matrix < count ? k.operand0(first_matrix + matrix, column, row) : make<T>(0);
+            elements(matrix)[column * LEADING + row] = scaled(value, Limits<Real>::UNIT);
+        });
+        __syncthreads();
+    }
+
+    /* Writes d in order, and notes that order for store_columns. Each thread counts the values that
+     * come before its own. */
+    template <bool DESCENDING>
+    DEVICE void store_values() const
+    {
+        State<T, N> &s = state(own);
+        s.source[lane] = lane; /* a NaN has no rank, and must not leave a wild index */
+        __syncthreads();
+        Real value = s.d[lane];
+        int rank = 0;
+        for (int j = 0; j < N; j++)
+            rank += s.d[j] == value ? j < lane : DESCENDING ? s.d[j] > value : s.d[j] < value;
+        s.source[rank] = lane;
+        if (own < count)
+            k.result0[(first_matrix + own) * N + rank] = value / Limits<Real>::UNIT;
+        __syncthreads();
+    }
+
+    /* Writes the matrices that lie first in the working memory, with their columns in order. */
+    DEVICE void store_columns(T *output) const
+    {
+        for_each_element<M>(count, [&](int matrix, int row, int column, c32_int index) {
+            output[index] = elements(matrix)[state(matrix).source[column] * LEADING + row];
+        });
+    }
+
+    /* The same for the (N, N) matrices that follow them, but writes the adjoints. */
+    DEVICE void store_adjoints(T *output) const
+    {
+        for_each_element<N>(count, [&](int matrix, int row, int column, c32_int index) {
+            const T *v = elements(matrix) + SPECTRAL_ELEMENTS(M, N);
+            output[index] = conjugate(v[state(matrix).source[row] * (N | 1) + column]);
+        });
+    }
+};
+
+} // namespace linalg::spectral

@@ -1,0 +1,75 @@
+"""The GPU's kernels for eigh and svd, run on the host by the emulator of tests/fft."""
+
+import ctypes
+import subprocess
+
+import numpy as np
+import pytest
+
+from support import ROOT
+from support.matrices import adjoint, check_eigh, check_svd, hard_matrices
+
+TYPES = {"float32": "float", "complex64": "c32_cfloat", "complex128": "c32_cdouble"}
+EIGH = [("complex64", 2), ("complex64", 21), ("float32", 8), ("complex128", 5)]
+SVD = [("complex64", 2, 2), ("complex64", 8, 32), ("float32", 17, 17), ("complex128", 3, 4)]
+
+
+@pytest.fixture(scope="module")
+def kernels(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kernels")
+    cases = [("eigh", dtype, n, n, matrices) for dtype, n in EIGH for matrices in (0, 1)]
+    cases += [("svd", *case, matrices) for case in SVD for matrices in (0, 2)]
+    lines = [
+        f"KERNEL({name}_{dtype}_{n}_{m}_{count}, {name}, {TYPES[dtype]}, {m}, {n}, {count})\n"
+        for name, dtype, n, m, count in cases
+    ]
+    (folder / "k.cpp").write_text('#include "tests/e2e/spectral_on_host.cpp"\n' + "".join(lines))
+    sources = [folder / "k.cpp", ROOT / "tests/fft/emulator.c"]
+    flags = ["-shared", "-fPIC", "-w", "-fno-strict-aliasing", f"-I{ROOT}", "-o", folder / "k.so"]
+    subprocess.run(["gcc", *flags, *sources, "-lm", "-lstdc++"], check=True)
+    return ctypes.CDLL(str(folder / "k.so"))
+
+
+def run(kernels, name, a, matrices):
+    """The routine's results but for the flags, with the scaling that the op does. Threads that run
+    in the opposite order must give the same bits."""
+    batch, n, m = a.shape
+    exponent = np.frexp(np.maximum(abs(a.real), abs(a.imag)).max(axis=(1, 2)))[1][:, None] - 1
+    a = np.ldexp(np.ascontiguousarray(a).view(a.real.dtype), -exponent[..., None]).view(a.dtype)
+    runs = []
+    for backwards in (False, True):
+        results = [np.full((batch, n), np.nan, a.real.dtype), np.ones(batch, np.int32)]
+        results += [np.full((batch, n, columns), np.nan, a.dtype) for columns in (m, n)[:matrices]]
+        fields = (ctypes.c_int64 * 7)(batch, 4, *(x.ctypes.data for x in [a, *results]))
+        getattr(kernels, f"{name}_{a.dtype}_{n}_{m}_{matrices}")(fields, ctypes.c_bool(backwards))
+        runs.append(results)
+    assert all(map(np.array_equal, *runs))
+    values, failures, *vectors = runs[0]
+    assert not failures.any()
+    return np.ldexp(values, exponent), *vectors
+
+
+@pytest.mark.parametrize("dtype, n", EIGH)
+def test_eigh(kernels, rng, dtype, n):
+    names, a = hard_matrices(rng, n, n, dtype)
+    a = a / 2 + adjoint(a) / 2
+    values, rows = run(kernels, "eigh", np.triu(a), 1)
+    check_eigh(names, a, values, adjoint(rows), *run(kernels, "eigh", np.triu(a), 0))
+
+
+@pytest.mark.parametrize("dtype, n, m", SVD)
+def test_svd(kernels, rng, dtype, n, m):
+    names, a = hard_matrices(rng, n, m, dtype)
+    values, vh, u = run(kernels, "svd", a, 2)
+    check_svd(names, a, u, values, vh, *run(kernels, "svd", a, 0))
+
+
+def test_an_iteration_that_cannot_converge_ends_and_is_flagged(kernels):
+    """The op gives the kernels no NaN, so here one stands for any failure to converge."""
+    a = np.ones((3, 8, 8), np.float32)
+    a[1, 0, 1] = np.nan
+    values, failures, vectors = np.zeros((3, 8), np.float32), np.zeros(3, np.int32), a.copy()
+    fields = (ctypes.c_int64 * 7)(3, 4, *(x.ctypes.data for x in (a, values, failures, vectors)))
+    kernels.eigh_float32_8_8_1(fields, ctypes.c_bool(False))
+    assert failures.tolist() == [0, 1, 0]
+    assert np.allclose(values[::2], [0] * 7 + [8], atol=1e-5)
