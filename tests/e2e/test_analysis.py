@@ -33,7 +33,7 @@ inner(v, v); inner(v[0], v); dot(a, a.mT); dot(v[:5], a); dot(a, v[:6]); tensord
 tensordot(a, a, ([2, 0], [2, 0])); tensordot(v, v[:3], 0); tensordot(a, a, (1, 1))
 tensordot(a[:0], a[:0], (0, 0)); vecdot(a, v[:6]); vecdot(a, a[::-1], axis=1); matvec(a, a[:, 0])
 matvec(a[0], a[1]); vecmat(v[:5], a); cross(a[..., :3], v[:3]); cross(a[:3], a[1:], axis=0)
-cross(a[..., :2], v[:2]); cross(v[:2], v[2:5]); cross(a[0, :3], a[1, :, :3].mT[:, :1], 0, 0, 0)
+cross(a[0, :3], a[1, :, :3].mT[:, :1], 0, 0, 0)
 np.linalg.cross(a[:, :3], a[:, 2:], axis=-2); np.linalg.vector_norm(a, axis=(0, 2), ord=1)
 np.linalg.vector_norm(a, keepdims=True); np.linalg.matrix_norm(a)
 np.linalg.matrix_norm(a, ord=inf, keepdims=True); einsum('ij,kj,kl,l', a[0], a[1], a[2], v[:6])
@@ -166,3 +166,8 @@ def test_einsum_avoids_large_intermediates(daemon):
     }
     plans = [daemon.explain(p, inputs) for p in ("einsum('ij,jk,k', a, b, v)", "a @ (b @ v)")]
     assert plans[0].peak_bytes <= plans[1].peak_bytes
+
+
+def test_vectors_in_a_plane_have_a_cross_product(daemon):
+    assert daemon.eval("cross([1, 2], [3, 4])") == -2
+    assert daemon.eval("cross([1, 2], [3, 4, 5])").tolist() == [10, -5, -2]

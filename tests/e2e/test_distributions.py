@@ -22,6 +22,7 @@ CONTINUOUS = {
 DISCRETE = {
     "integers(-3, 8, ": stats.randint(-3, 8),
     "integers(5, endpoint=True, dtype='uint8', ": stats.randint(0, 6),
+    "integers(2, dtype='bool', ": stats.randint(0, 2),
     "choice(7, ": stats.randint(0, 7),
     "choice([0, 1, 2, 3], p=[0.125, 0.375, 0.375, 0.125], ": stats.binom(3, 0.5),
     **{f"poisson({mean}, ": stats.poisson(mean) for mean in (0.01, 3, 9.99, 10, 17.5, 1e3, 1e7)},

@@ -307,7 +307,7 @@ static struct array as_probabilities(struct lowering *g, struct term given, int6
     if (size_of(p) != count)
         refuse_argument(g, given, "one probability for each choice");
     double tolerance = dtype_of(p) == DTYPE_FLOAT16      ? 0x1p-5
-                       : scalar_is_single(p.value->type) ? sqrt(FLT_EPSILON)
+                       : scalar_is_single(p.value->type) ? sqrt((double)FLT_EPSILON)
                                                          : sqrt(DBL_EPSILON);
     p = weak(in_double(g, p).value);
     struct array error = apply(g, "abs", subtract(g, sum(g, p, 1), weak_int(g, 1)));
