@@ -144,7 +144,7 @@ static struct term lower_fft(struct lowering *g, const struct term *arg)
     y = scale(g, y, real && inverse ? 2 * factor : factor);
     /* In NumPy, a transform from float16 to real values keeps that dtype. */
     bool stays_half =
-        real && inverse && dtype_of(x) == DTYPE_FLOAT16 && request.axes == 1U << request.real_axis;
+        real && inverse && dtype_of(x) == DTYPE_FLOAT16 && __builtin_popcount(request.axes) == 1;
     return array_term(stays_half ? to_dtype(g, y, DTYPE_FLOAT16) : y);
 }
 
