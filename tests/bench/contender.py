@@ -23,6 +23,7 @@ TOLERANCE = {
 }
 FUNCTIONS = "abs conj exp log mean median nonzero reshape sin sort sqrt sum swapaxes zeros".split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
+DECOMPOSITIONS = "eigh svd".split()
 FILTERS = "convolve upfirdn".split()
 # JAX's and CuPy's argsort are stable as they are.
 STABLE = {"numpy": {"kind": "stable"}, "torch": {"stable": True}}
@@ -42,6 +43,7 @@ def scatter_add(x, indices, values):
 def namespace(library, transforms, signal=None):
     """The names that programs use, from modules like numpy, numpy.fft and scipy.signal."""
     functions = {name: getattr(library, name) for name in FUNCTIONS}
+    functions |= {name: getattr(library.linalg, name) for name in DECOMPOSITIONS}
     functions["argsort"] = partial(library.argsort, **STABLE.get(library.__name__, {}))
     functions["top_k"] = partial(top_k, library)
     filters = {name: getattr(signal, name) for name in FILTERS if hasattr(signal, name)}
@@ -114,6 +116,11 @@ class Contender:
         if workload.local:
             return self._error_at_ends(workload, inputs, *results)
         picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
+        if workload.factors:
+            arrays = zip(
+                [inputs["a"], *results], [workload.axes["a"], *workload.factors], strict=True
+            )
+            return rel_error(*workload.rebuild(*(self._sample(*pair, picks) for pair in arrays)))
         got = [self._sample(result, workload.result, picks) for result in results]
         wanted = self._expected(workload, inputs, picks)
         return float(np.max([rel_error(*pair) for pair in zip(got, wanted, strict=True)]))

@@ -1,5 +1,7 @@
 """Programs that users bring from radar, radio, MRI and optics."""
 
+import numpy as np
+
 from .workloads import CELLS, N, Target, Workload
 
 
@@ -24,6 +26,49 @@ def ranking(name, program, count, outputs, targets, result_dtype="float32"):
         targets,
         fixed={"a": "float32"},
         result_dtype=result_dtype,
+        memory_bound=False,
+    )
+
+
+def rebuild_eigh(a, w, v):
+    """Only the lower triangle is read, and of the diagonal only the real part."""
+    lower = np.tril(a, -1) + np.eye(a.shape[-1]) * a.real / 2
+    return v * w[..., None, :] @ v.conj().mT, lower + lower.conj().mT
+
+
+def rebuild_svd(a, u, s, vh):
+    return u * s[..., None, :] @ vh, a
+
+
+def eigh(name, batch, order, targets):
+    n = "n" if batch else ""
+    return Workload(
+        name,
+        "w, v = eigh(a); w, v",
+        {"a": f"{n}kk"},
+        f"{n}kk",
+        {"n": batch, "k": order},
+        targets,
+        dict.fromkeys(n, 8),
+        factors=(f"{n}k", f"{n}kk"),
+        rebuild=rebuild_eigh,
+        shrinks=n or "k",
+        memory_bound=False,
+    )
+
+
+def svd(name, axes, sizes, targets):
+    batch = axes[:-2]
+    return Workload(
+        name,
+        "u, s, vh = svd(a, full_matrices=False); u, s, vh",
+        {"a": axes},
+        axes,
+        sizes,
+        targets,
+        {"n": 8},
+        factors=(axes, f"{batch}k", f"{batch}kk"),
+        rebuild=rebuild_svd,
         memory_bound=False,
     )
 
@@ -56,4 +101,9 @@ FIELD = [
         measured(275, 300),
         fixed={"i": "int64"},
     ),
+    eigh("eigh_8", 65536, 8, measured(3457, 700)),
+    eigh("eigh_32", 8192, 32, measured(4944, 3500)),
+    eigh("eigh_2048", 0, 2048, measured(28998, 30000)),
+    svd("svd_32x8", "nmk", {"n": 16384, "m": 32, "k": 8}, measured(12590, 1000)),
+    svd("svd_tall", "nk", {"n": 1 << 20, "k": 32}, measured(9602, 2500)),
 ]

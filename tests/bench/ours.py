@@ -40,7 +40,7 @@ class C32(Contender):
     def evaluate(self, workload, dtype, inputs):
         results = self._run(workload.program, inputs)
         wanted = [workload.result_type(dtype)] * workload.results
-        assert workload.selects or [y.type for y in results] == wanted
+        assert workload.selects or workload.factors or [y.type for y in results] == wanted
         return results
 
     def evaluate_wide(self, program, inputs):

@@ -248,6 +248,7 @@ class Jax(Peer):
             "top_k": jax.lax.top_k
         }
         self.names["scatter_add"] = lambda x, indices, values: x.at[indices].add(values)
+        self.names["eigh"] = functools.partial(jax.numpy.linalg.eigh, symmetrize_input=False)
 
     def compile(self, function):
         return self.jax.jit(function)

@@ -1,5 +1,6 @@
 """What is timed, and the targets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from c32._dtypes import ArrayType
@@ -31,6 +32,9 @@ class Workload:
 
     One that `selects` gives indices into its one input, so only a run tells their number.
 
+    A decomposition's results are not unique. `factors` labels their axes, and `rebuild` is
+    a function of the input and the factors that returns two arrays which must be equal.
+
     A size may be an expression of the others.
     """
 
@@ -44,6 +48,8 @@ class Workload:
     partial: str | None = None
     local: bool = False
     selects: bool = False
+    factors: tuple = ()
+    rebuild: Callable | None = None
     real_result: bool = False
     result_dtype: str | None = None  # if it is the same for every dtype of the run
     results: int = 1  # all of one dtype and shape
