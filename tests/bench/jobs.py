@@ -1,6 +1,7 @@
 """Whole jobs from client/examples/jobs, beside the same jobs as a peer's user would write them."""
 
 import functools
+import math
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -129,7 +130,87 @@ class SplitStep:
         return job
 
 
-JOBS = [RangeDoppler(), Channelizer(), CgSense(), SplitStep()]
+class Espirit:
+    """The maps of 8 smooth coils, at the size of a real scan."""
+
+    name, outputs, steps = "espirit", ("eigenvalue", "aliased"), None
+
+    def inputs(self, shrink):
+        height, width = (230, 180) if shrink == 1 else (32, 24)
+        coils = np.fft.fft2(noise(8, 3, 3), (height, width))
+        coils[0] += 20  # its phase is the reference
+        return {"kspace": np.fft.fft2(coils * noise(height, width)).astype(np.complex64)}
+
+    def written_for(self, peer):
+        xp = peer.xp
+        lags = (np.arange(6)[:, None] - np.arange(6)).ravel()
+        window = np.arange(19)[:, None] + np.arange(6)
+
+        @functools.cache
+        def ramps(size):
+            return (np.exp(2j * np.pi * np.fft.fftfreq(size)[:, None] * lags) / 6).astype("F")
+
+        def job(kspace):
+            coils, height, width = kspace.shape
+            rows, columns = (
+                xp.asarray(window + height // 2 - 12),
+                xp.asarray(window + width // 2 - 12),
+            )
+            patches = kspace[:, rows][..., columns].transpose(1, 3, 0, 2, 4)
+            _, s, kernels = xp.linalg.svd(patches.reshape(-1, coils * 36), full_matrices=False)
+            projector = kernels.T @ (kernels.conj() * (s[:, None] > 0.02 * s[0]))
+            by_lags = projector.reshape(coils, 6, 6, coils, 6, 6).transpose(1, 4, 2, 5, 0, 3)
+            lines = (xp.asarray(ramps(height)) @ by_lags.reshape(36, -1)).reshape(height, 36, -1)
+            pixels = (xp.asarray(ramps(width)) @ lines).reshape(height, width, coils, coils)
+            values, vectors = xp.linalg.eigh(pixels)
+            best = vectors[..., -1] * xp.exp(-1j * xp.angle(vectors[..., :1, -1]))
+            maps = xp.moveaxis(best * (values[..., -1:] > 0.9), -1, 0)
+            views = xp.fft.ifft2(xp.fft.ifftshift(kspace, axes=(1, 2)))
+            return values[..., -1], (maps.conj() * views).sum(axis=0)
+
+        return job
+
+
+class Music:
+    """Two sources on the grid, in each dwell. Which has the higher peak is chance."""
+
+    name, outputs, steps = "music", ("count", "bearings"), None
+
+    def summary(self, count, bearings):
+        return count, bearings[:, :2].sum(axis=1)
+
+    def inputs(self, shrink):
+        dwells, bearings = max(1, 8192 // shrink), np.radians([-20, 15])
+        steering = np.exp(1j * np.pi * np.arange(8)[:, None] * np.sin(bearings)).astype("F")
+        return {
+            "snapshots": steering @ (noise(dwells, 2, 256) * [[30], [20]]).astype("F")
+            + noise(dwells, 8, 256),
+            "grid": np.linspace(-90, 90, 721, dtype=np.float32),
+        }
+
+    def written_for(self, peer):
+        xp, power_of = peer.xp, peer.fuse(abs2)
+
+        def job(snapshots, grid):
+            _, antennas, samples = snapshots.shape
+            values, vectors = xp.linalg.eigh(snapshots @ snapshots.conj().swapaxes(1, 2) / samples)
+            n = xp.arange(1, antennas + 1, dtype="float32")
+            spread = n * xp.log(values.cumsum(axis=1) / n) - xp.log(values).cumsum(axis=1)
+            length = samples * spread + (antennas**2 - n**2) * math.log(samples) / 2
+            count = antennas - 1 - length.argmin(axis=1)
+            steering = xp.exp(1j * np.pi * (n[:, None] - 1) * xp.sin(xp.radians(grid)))
+            quiet = vectors.conj().swapaxes(1, 2) * (n[:, None] <= antennas - count[:, None, None])
+            overlaps = (quiet.reshape(-1, antennas) @ steering).reshape(len(quiet), antennas, -1)
+            spectrum = 1 / power_of(overlaps).sum(axis=1)
+            inner = spectrum[:, 1:-1]
+            peaks = inner * ((inner > spectrum[:, :-2]) & (inner >= spectrum[:, 2:]))
+            places = xp.argsort(-peaks, axis=1)[:, :4]
+            return count, xp.where(xp.arange(4) < count[:, None], grid[places + 1], np.nan)
+
+        return job
+
+
+JOBS = [RangeDoppler(), Channelizer(), CgSense(), SplitStep(), Espirit(), Music()]
 
 
 class Eager:
@@ -184,8 +265,9 @@ class Jax(Eager, peers.Jax):
 PEERS = {"numpy": NumPy, "cupy": CuPy, "jax": Jax}
 
 
-def digest(results, to_host):
+def digest(job, results, to_host):
     """Small enough to compare: where a mask is true, and a sample of any other array."""
+    results = job.summary(*results) if hasattr(job, "summary") else results
     return [
         np.flatnonzero(to_host(y)) if y.dtype == bool else to_host(y.ravel()[spread(y.size, 4096)])
         for y in results
@@ -199,7 +281,7 @@ class PeerRunner:
     def load(self, job, inputs):
         function = self.peer.compile(job.written_for(self.peer))
         self.run = functools.partial(function, *map(self.peer.from_host, inputs.values()))
-        return digest(self.run(), self.peer.to_host)
+        return digest(job, self.run(), self.peer.to_host)
 
     def run_round(self, count):
         for _ in range(count - 1):
@@ -221,7 +303,7 @@ class OurRunner:
                 function.repeat, job.steps, until=job.until, **self.inputs
             )
         outputs = self.loop().outputs if job.steps else function(**self.inputs)
-        return digest([outputs[name] for name in job.outputs], np.asarray)
+        return digest(job, [outputs[name] for name in job.outputs], np.asarray)
 
     def time(self, rounds, runs):
         """A loop is one request. Other jobs are queued without waiting, as the peers' are."""

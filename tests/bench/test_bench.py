@@ -65,7 +65,7 @@ def test_a_wrong_result_is_noticed(workload):
 @pytest.mark.full
 def test_whole_jobs_agree_with_a_peer(tmp_path):
     figures = bench(tmp_path, "--rows=jobs", "--shrink=1024", "--peers=numpy")["figures"]
-    assert len(figures) == 4 and all(figure["value"] > 0 for figure in figures)
+    assert len(figures) == 6 and all(figure["value"] > 0 for figure in figures)
 
 
 def test_complex32_is_compared_with_the_faster_of_two_dtypes():

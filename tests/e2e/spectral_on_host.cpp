@@ -17,12 +17,13 @@ Real rsqrt(Real x)
 #include "kernels/linalg/spectral/decompose.cuh"
 
 /* What the code generator writes, with a dense operand. */
-template <class T, int M, int N, int MATRICES>
+template <class T, int M, int N, int MATRICES, bool TWO_BLOCKS>
 struct Parameters {
     using Value = T;
     static constexpr int ROWS = M, COLUMNS = N, VECTORS = MATRICES > 0, IN_SHARED = true;
+    static constexpr int SPLIT = TWO_BLOCKS;
     static constexpr int ELEMENTS =
-        SPECTRAL_ELEMENTS(M, N) + (MATRICES == 2 ? SPECTRAL_ELEMENTS(N, N) : 0);
+        SPECTRAL_ELEMENTS(M, N) + (MATRICES == 2 && !SPLIT ? SPECTRAL_ELEMENTS(N, N) : 0);
     static constexpr unsigned BYTES =
         SPECTRAL_STATE_BYTES(N, sizeof(T), sizeof(linalg::spectral::RealOf<T>)) +
         ELEMENTS * sizeof(T);
@@ -44,6 +45,6 @@ struct Parameters {
     {                                                                                              \
         using K = Parameters<__VA_ARGS__>;                                                         \
         emulator_run_blocks([](const void *k) { linalg::spectral::function(*(const K *)k); }, k,   \
-                            (k->batch + k->per_block - 1) / k->per_block,                          \
+                            (k->batch + k->per_block - 1) / k->per_block << K::SPLIT,              \
                             k->per_block * K::COLUMNS, k->per_block * K::BYTES, backwards);        \
     }

@@ -27,7 +27,9 @@ DTYPES = ["complex64", "complex128", "float32", "float64"]
 ORDERS = [1, 2, 3, 8, 13, 32, 50, pytest.param(128, marks=pytest.mark.full)]
 ORDERS += [pytest.param(260, marks=pytest.mark.full)]
 SHAPES = [(1, 1), (2, 2), (5, 1), (3, 7), (32, 8), (33, 33), (300, 6), (5, 200)]
-SHAPES += [pytest.param(shape, marks=pytest.mark.full) for shape in [(128, 128), (530, 520)]]
+SHAPES += [
+    pytest.param(shape, marks=pytest.mark.full) for shape in [(128, 128), (200, 190), (530, 520)]
+]
 
 
 def reference(columns):
@@ -63,11 +65,29 @@ def test_svd_of_hard_matrices(daemon, rng, shape, dtype):
     check_svd(names, a, *result.values)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [60, 200])
+@pytest.mark.parametrize("op", ["eigh", "svd"])
+def test_hard_matrices_one_at_a_time(daemon, rng, op, n, dtype):
+    """These go to cuSOLVER, where a batch of them goes to our kernels."""
+    names, a = hard_matrices(rng, n, n, dtype)
+    a = a / 2 + adjoint(a) / 2 if op == "eigh" else a
+    program = {
+        "eigh": "w, v = eigh(a); w, v, eigvalsh(a)",
+        "svd": "u, s, vh = svd(a); u, s, vh, svdvals(a)",
+    }[op]
+    results = [daemon.run(program, {"a": matrix}).values for matrix in a]
+    (check_eigh if op == "eigh" else check_svd)(names, a, *map(np.stack, zip(*results)))
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [1, 2, 5, 24])
 def test_eig_of_hard_matrices(daemon, rng, n, dtype):
     names, a = hard_matrices(rng, n, n, dtype)
-    kept = [i for i, name in enumerate(names) if not name.startswith(("rising", "falling"))]
+    kept = [
+        i for i, name in enumerate(names) if not name.startswith(("rising", "falling", "tiny tail"))
+    ]
     names, a = [names[i] for i in kept], a[kept]  # LAPACK's balancing costs those their residual
     result = daemon.run("w, v = eig(a)", {"a": a}, ["w", "v"])
     assert [x.dtype for x in result.values] == [np.result_type(a, 1j)] * 2

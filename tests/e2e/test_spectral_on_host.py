@@ -12,6 +12,8 @@ from support.matrices import adjoint, check_eigh, check_svd, hard_matrices
 TYPES = {"float32": "float", "complex64": "c32_cfloat", "complex128": "c32_cdouble"}
 EIGH = [("complex64", 2), ("complex64", 21), ("float32", 8), ("complex128", 5)]
 SVD = [("complex64", 2, 2), ("complex64", 8, 32), ("float32", 17, 17), ("complex128", 3, 4)]
+SPLIT = [("complex64", 6, 9)]  # with one block for U and one for V
+SVD += SPLIT
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +22,8 @@ def kernels(tmp_path_factory):
     cases = [("eigh", dtype, n, n, matrices) for dtype, n in EIGH for matrices in (0, 1)]
     cases += [("svd", *case, matrices) for case in SVD for matrices in (0, 2)]
     lines = [
-        f"KERNEL({name}_{dtype}_{n}_{m}_{count}, {name}, {TYPES[dtype]}, {m}, {n}, {count})\n"
+        f"KERNEL({name}_{dtype}_{n}_{m}_{count}, {name}, {TYPES[dtype]}, {m}, {n}, {count}, "
+        f"{int(count == 2 and (dtype, n, m) in SPLIT)})\n"
         for name, dtype, n, m, count in cases
     ]
     (folder / "k.cpp").write_text('#include "tests/e2e/spectral_on_host.cpp"\n' + "".join(lines))

@@ -41,6 +41,7 @@ def hard_matrices(rng, m, n, dtype):
         "opposite": (-1.0) ** index,
     }
     down, across = np.geomspace(1, 1e-12, m)[:, None], np.geomspace(1, 1e-12, n)
+    steep = np.geomspace(1, float(np.finfo(dtype).tiny) ** 0.55, max(m, n))  # its squares underflow
     bands = np.eye(m, n, 1) + np.eye(m, n, -1)
     kinds = {name: u * values @ adjoint(v) for name, values in spectra.items()} | {
         "random": noise,
@@ -52,6 +53,8 @@ def hard_matrices(rng, m, n, dtype):
         "no diagonal": bands,
         "Wilkinson": bands + np.eye(m, n) * abs(np.arange(n) - n // 2),
         "falling": down * noise * across,
+        "falling to nothing": steep[:m, None] * noise * steep[:n],
+        "tiny tail": np.where(np.minimum(*np.indices((m, n))) < k / 2, 1, steep[-1]) * noise,
         "rising": (down * noise * across)[::-1, ::-1],
         "rising bands": (down * (bands + np.eye(m, n)) * across)[::-1, ::-1],
         "sparse": noise * (rng.random((m, n)) < 1.5 / max(m, n)),

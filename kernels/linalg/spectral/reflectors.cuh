@@ -61,10 +61,9 @@ C32_INLINE void reflect(T *__restrict__ x, const T *__restrict__ v, T tau, int c
 /* One step of multiplying reflectors together, from the last to the first. q holds the product so
  * far in its rows and columns after k. This extends it to row and column k, whose old contents are
  * not read, and applies the reflector whose v starts at row k. v may be column k itself. */
-template <int ROWS, int COLUMNS, int V_STEP, class T>
+template <int ROWS, int COLUMNS, int LEADING, int V_STEP, class T>
 C32_INLINE void accumulate(T *q, int k, const T *v, T tau, int lane)
 {
-    constexpr int LEADING = ROWS | 1;
     if (lane > k) {
         q[lane * LEADING + k] = make<T>(0);
         reflect<1, V_STEP, false>(q + lane * LEADING + k, v, tau, ROWS - k);
@@ -76,10 +75,10 @@ C32_INLINE void accumulate(T *q, int k, const T *v, T tau, int lane)
 }
 
 /* Completes such a product of reflectors, none of which touches row 0. */
-template <int N, class T>
+template <int LEADING, class T>
 C32_INLINE void set_first_row_and_column(T *q, int lane)
 {
-    q[lane] = q[lane * (N | 1)] = make<T>(lane == 0);
+    q[lane] = q[lane * LEADING] = make<T>(lane == 0);
     __syncthreads();
 }
 
@@ -133,15 +132,15 @@ C32_INLINE void tridiagonalise(T *a, State<T, N> &s, int lane)
     if constexpr (VECTORS) {
 #pragma unroll 1
         for (int k = N - 1; k > 0; k--)
-            accumulate<N, N, 1>(a, k, a + (k - 1) * LEADING + k, s.tau[k - 1], lane);
-        set_first_row_and_column<N>(a, lane);
+            accumulate<N, N, LEADING, 1>(a, k, a + (k - 1) * LEADING + k, s.tau[k - 1], lane);
+        set_first_row_and_column<LEADING>(a, lane);
     }
 }
 
-/* Reduces a (M, N) to the real upper bidiagonal matrix in d and e. With VECTORS, a becomes the U
- * and v (N, N) the V for which the original is U (d, e) V^H. */
-template <int M, int N, bool VECTORS, class T>
-C32_INLINE void bidiagonalise(T *a, T *v, State<T, N> &s, int lane)
+/* Reduces a (M, N) to the real upper bidiagonal matrix in d and e, and leaves the reflectors in a.
+ * The original is U (d, e) V^H. */
+template <int M, int N, class T>
+C32_INLINE void bidiagonalise(T *a, State<T, N> &s, int lane)
 {
     constexpr int LEADING = M | 1;
 #pragma unroll 1
@@ -166,16 +165,27 @@ C32_INLINE void bidiagonalise(T *a, T *v, State<T, N> &s, int lane)
         }
         __syncthreads();
     }
+}
 
-    if constexpr (VECTORS) {
+/* Makes V from those reflectors. v may be a, if U is not wanted. */
+template <int M, int N, int V_LEADING, class T>
+C32_INLINE void form_v(T *v, const T *a, const State<T, N> &s, int lane)
+{
+    constexpr int LEADING = M | 1;
 #pragma unroll 1
-        for (int k = N - 1; k > 0; k--)
-            accumulate<N, N, LEADING>(v, k, a + k * LEADING + k - 1, s.other[k - 1], lane);
-        set_first_row_and_column<N>(v, lane);
+    for (int k = N - 1; k > 0; k--)
+        accumulate<N, N, V_LEADING, LEADING>(v, k, a + k * LEADING + k - 1, s.other[k - 1], lane);
+    set_first_row_and_column<V_LEADING>(v, lane);
+}
+
+/* Replaces the reflectors by U. */
+template <int M, int N, class T>
+C32_INLINE void form_u(T *a, const State<T, N> &s, int lane)
+{
+    constexpr int LEADING = M | 1;
 #pragma unroll 1
-        for (int k = N - 1; k >= 0; k--)
-            accumulate<M, N, 1>(a, k, a + k * LEADING + k, s.tau[k], lane);
-    }
+    for (int k = N - 1; k >= 0; k--)
+        accumulate<M, N, LEADING, 1>(a, k, a + k * LEADING + k, s.tau[k], lane);
 }
 
 } // namespace linalg::spectral

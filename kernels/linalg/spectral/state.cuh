@@ -8,6 +8,7 @@
  * K is that of a routine with fused operands, and also has:
  *     ROWS, COLUMNS     of a matrix as the kernels see it, with ROWS >= COLUMNS
  *     VECTORS           whether they are wanted
+ *     SPLIT             whether two blocks share a matrix: see svd
  *     ELEMENTS          of working memory for each matrix
  *     IN_SHARED         whether that is shared memory, or else `workspace`
  *     batch, per_block  how many matrices there are, in all and in a block */
@@ -105,7 +106,7 @@ struct Block {
 
     const K &k;
     int own = threadIdx.x / N, lane = threadIdx.x % N;
-    c32_int first_matrix = c32_int(blockIdx.x) * k.per_block;
+    c32_int first_matrix = c32_int(blockIdx.x >> K::SPLIT) * k.per_block;
     int count = int(min(c32_int(k.per_block), k.batch - first_matrix)); /* that exist */
 
     DEVICE State<T, N> &state(int matrix) const { return ((State<T, N> *)spectral_shared)[matrix]; }
@@ -115,7 +116,7 @@ struct Block {
         if constexpr (K::IN_SHARED)
             return (T *)&state(k.per_block) + matrix * K::ELEMENTS;
         else
-            return k.workspace + (first_matrix + matrix) * K::ELEMENTS;
+            return k.workspace + (c32_int(blockIdx.x) * k.per_block + matrix) * K::ELEMENTS;
     }
 
     /* Calls visit(matrix, row, column, index) for each element of some (ROWS, N) matrices, with
@@ -164,12 +165,13 @@ struct Block {
         });
     }
 
-    /* The same for the (N, N) matrices that follow them, but writes the adjoints. */
-    DEVICE void store_adjoints(T *output) const
+    /* The same for the (N, N) matrices at `offset`, but writes their adjoints. */
+    template <int V_LEADING>
+    DEVICE void store_adjoints(T *output, int offset) const
     {
         for_each_element<N>(count, [&](int matrix, int row, int column, c32_int index) {
-            const T *v = elements(matrix) + SPECTRAL_ELEMENTS(M, N);
-            output[index] = conjugate(v[state(matrix).source[row] * (N | 1) + column]);
+            const T *v = elements(matrix) + offset;
+            output[index] = conjugate(v[state(matrix).source[row] * V_LEADING + column]);
         });
     }
 };

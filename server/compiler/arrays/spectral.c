@@ -42,7 +42,7 @@ struct decomposition {
     struct array a;
     struct value **results;
     struct array exponent; /* of the power of two that each matrix was divided by */
-    struct array failed;
+    struct array zero, failed;
 };
 
 static struct decomposition decompose(struct lowering *g, const struct call *call, struct array a)
@@ -52,11 +52,16 @@ static struct decomposition decompose(struct lowering *g, const struct call *cal
         size = apply(g, "maximum", size, apply(g, "abs", apply(g, "imag", a)));
     struct array peak = reduce(g, REDUCE_MAX, size, 3U << (rank_of(a) - 2));
     struct array finite = apply(g, "isfinite", peak);
-    struct decomposition d = {.a = a, .exponent = apply(g, "exponent", peak)};
+    struct decomposition d = {.a = a,
+                              .exponent = apply(g, "exponent", peak),
+                              .zero = apply(g, "equal", peak, weak_int(g, 0))};
 
-    /* A library that is given a NaN may never return, or may fail the whole batch. */
+    /* A library that is given a NaN may never return, and one that divides by the norm makes NaN of
+     * a zero matrix. So the routine gets the identity in place of both. */
     struct array scaled = apply(g, "ldexp", a, trailing(g, apply(g, "negative", d.exponent), 2));
-    scaled = where(g, trailing(g, finite, 2), scaled, weak_int(g, 0));
+    struct array usable = apply(g, "logical_and", finite, apply(g, "logical_not", d.zero));
+    struct array identity = identity_matrix(g, extent_of(a, -2), extent_of(a, -1), 0);
+    scaled = where(g, trailing(g, usable, 2), scaled, to_kind(g, identity, KIND_BOOL));
     d.results = call_routine(g, call, ARRAYS(stack_of(g, scaled)));
 
     struct array unconverged =
@@ -86,7 +91,7 @@ static struct array nan_where(struct lowering *g, struct array failed, struct ar
 static struct array values_of(struct lowering *g, const struct decomposition *d)
 {
     struct array values = apply(g, "ldexp", result_of(g, d, 0), trailing(g, d->exponent, 1));
-    return nan_where(g, d->failed, values);
+    return nan_where(g, d->failed, where(g, trailing(g, d->zero, 1), weak_int(g, 0), values));
 }
 
 /* ---- Phases ---- */

@@ -22,6 +22,7 @@ enum linalg_routine {
     LINALG_FORM_Q,      /* from k of those, a becomes the first n columns of Q */
     LINALG_EIGH,        /* the Hermitian a (n, n), by its lower triangle, becomes its vectors */
     LINALG_SVD,         /* a (m, n) is overwritten, b (m, n) becomes U, and c (n, n) becomes V^H */
+    LINALG_POLAR_SVD,   /* the same by the polar decomposition, but c becomes V */
     LINALG_EIG,         /* a (n, n) is overwritten, and b (n, n) becomes its vectors */
 };
 
@@ -42,7 +43,6 @@ struct linalg_call {
     bool vectors;
     struct address values;
     size_t values_bytes; /* for each matrix */
-    int64_t at_once; /* if not 0, the matrices that each call of a strided batched function takes */
 };
 
 /* The workspace that a library wants for a call. */

@@ -23,6 +23,7 @@ static const struct library_function *function_of(const struct linalg_call *call
         [LINALG_FORM_Q] = {&library_form_q},
         [LINALG_EIGH] = {&library_eigh},
         [LINALG_SVD] = {&library_svd},
+        [LINALG_POLAR_SVD] = {&library_polar_svd},
         [LINALG_EIG] = {&library_eig},
     };
     return functions[call->routine][call->listed];
@@ -101,7 +102,6 @@ bool cuda_linalg_run(struct cuda_linalg *linalg, const struct linalg_call *call,
     struct sub_batch part = {.call = call, .needs = needs, .scratch = resolver.scratch};
     bool done = (function->measure ? solver_prepare : blas_prepare)(linalg, &part, error);
     int64_t most = call->routine == LINALG_MULTIPLY ? call->batch : call->listed ? MAX_BATCH : 1;
-    most = call->at_once > most ? call->at_once : most;
     for (int64_t first = 0; done && first < call->batch; first += most) {
         part.count = call->batch - first < most ? call->batch - first : most;
         locate_part(&part, resolver, first);

@@ -1,9 +1,6 @@
 /* Eigenvalues and singular values, by cuSOLVER. */
 #include "server/backend/cuda/runtime/libraries/function.h"
 
-/* syevBatched and geev came with CUDA 12.6 Update 2. */
-#define HAS_NEWER_FUNCTIONS (CUSOLVER_VERSION >= 11701)
-
 static cusolverEigMode_t mode_of(const struct linalg_call *call)
 {
     return call->vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
@@ -15,12 +12,16 @@ static cusolverEigMode_t mode_of(const struct linalg_call *call)
         library_data_type((call)->dtype), a, (call)->n,                                            \
         library_data_type(dtype_of_parts((call)->dtype)), values, library_data_type((call)->dtype)
 
-#define SVD_ARGUMENTS(solver, call, a, values, u, vh)                                              \
-    solver, NULL, (call)->vectors ? 'S' : 'N', (call)->vectors ? 'S' : 'N', (call)->m, (call)->n,  \
-        library_data_type((call)->dtype), a, (call)->m,                                            \
+#define SVD_MATRICES(call, a, values, u, v)                                                        \
+    (call)->m, (call)->n, library_data_type((call)->dtype), a, (call)->m,                          \
         library_data_type(dtype_of_parts((call)->dtype)), values,                                  \
-        library_data_type((call)->dtype), u, (call)->m, library_data_type((call)->dtype), vh,      \
+        library_data_type((call)->dtype), u, (call)->m, library_data_type((call)->dtype), v,       \
         (call)->n, library_data_type((call)->dtype)
+#define SVD_ARGUMENTS(solver, call, ...)                                                           \
+    solver, NULL, (call)->vectors ? 'S' : 'N', (call)->vectors ? 'S' : 'N',                        \
+        SVD_MATRICES(call, __VA_ARGS__)
+#define POLAR_ARGUMENTS(solver, call, ...)                                                         \
+    solver, NULL, mode_of(call), /* reduced */ 1, SVD_MATRICES(call, __VA_ARGS__)
 
 #define EIG_ARGUMENTS(solver, call, a, values, vectors)                                            \
     solver, NULL, CUSOLVER_EIG_MODE_NOVECTOR, mode_of(call), (call)->n,                            \
@@ -44,13 +45,6 @@ static bool size_check(cusolverStatus_t status, const struct linalg_call *call, 
 static bool measure_eigh(cusolverDnHandle_t solver, const struct linalg_call *call,
                          struct linalg_needs *needs, struct error *error)
 {
-#if HAS_NEWER_FUNCTIONS
-    if (call->at_once)
-        return size_check(
-            cusolverDnXsyevBatched_bufferSize(EIGH_ARGUMENTS(solver, call, NULL, NULL),
-                                              NEEDS(needs), call->at_once),
-            call, error);
-#endif
     return size_check(
         cusolverDnXsyevd_bufferSize(EIGH_ARGUMENTS(solver, call, NULL, NULL), NEEDS(needs)), call,
         error);
@@ -58,24 +52,10 @@ static bool measure_eigh(cusolverDnHandle_t solver, const struct linalg_call *ca
 
 static bool eigh(const struct sub_batch *part, struct error *error)
 {
-    const struct linalg_call *call = part->call;
-#if HAS_NEWER_FUNCTIONS
-    if (call->at_once)
-        return solver_check(
-            cusolverDnXsyevBatched(EIGH_ARGUMENTS(part->solver, call, part->a, part->values),
-                                   WORKSPACE(part), part->count),
-            error);
-#endif
-    struct sub_batch one = *part;
-    for (int64_t i = 0; i < part->count; i++, one.failures++) {
-        one.a = (char *)part->a + i * call->a.batch_stride * dtypes[call->dtype].size;
-        one.values = (char *)part->values + i * call->values_bytes;
-        if (!solver_check(cusolverDnXsyevd(EIGH_ARGUMENTS(one.solver, call, one.a, one.values),
-                                           WORKSPACE(&one)),
-                          error))
-            return false;
-    }
-    return true;
+    return solver_check(
+        cusolverDnXsyevd(EIGH_ARGUMENTS(part->solver, part->call, part->a, part->values),
+                         WORKSPACE(part)),
+        error);
 }
 
 static bool measure_svd(cusolverDnHandle_t solver, const struct linalg_call *call,
@@ -94,7 +74,24 @@ static bool svd(const struct sub_batch *part, struct error *error)
                         error);
 }
 
-#if HAS_NEWER_FUNCTIONS
+static bool measure_polar_svd(cusolverDnHandle_t solver, const struct linalg_call *call,
+                              struct linalg_needs *needs, struct error *error)
+{
+    return size_check(cusolverDnXgesvdp_bufferSize(
+                          POLAR_ARGUMENTS(solver, call, NULL, NULL, NULL, NULL), NEEDS(needs)),
+                      call, error);
+}
+
+static bool polar_svd(const struct sub_batch *part, struct error *error)
+{
+    double perturbation;
+    return solver_check(cusolverDnXgesvdp(POLAR_ARGUMENTS(part->solver, part->call, part->a,
+                                                          part->values, part->b, part->c),
+                                          WORKSPACE(part), &perturbation),
+                        error);
+}
+
+#if CUSOLVER_VERSION >= 11701 /* geev came with CUDA 12.6 Update 2 */
 static bool measure_eig(cusolverDnHandle_t solver, const struct linalg_call *call,
                         struct linalg_needs *needs, struct error *error)
 {
@@ -124,4 +121,5 @@ static bool refuse_eig(__attribute__((unused)) cusolverDnHandle_t solver,
 const struct library_function library_eig = {.measure = refuse_eig};
 #endif
 
-const struct library_function library_eigh = {measure_eigh, eigh}, library_svd = {measure_svd, svd};
+const struct library_function library_eigh = {measure_eigh, eigh}, library_svd = {measure_svd, svd},
+                              library_polar_svd = {measure_polar_svd, polar_svd};
