@@ -67,8 +67,8 @@ C32_INLINE void multiply_doubles(double (&sums)[4], const Terms (&a)[4], const T
           "d"(b[0].term[t]), "d"(b[1].term[t]));
 }
 
-template <class Config>
-C32_INLINE void doubles_product(const product_arguments &p)
+template <class Config, class Sink = Rounder<typename Config::Output>>
+C32_INLINE void doubles_product(const product_arguments &p, Sink sink = {})
 {
     using A = typename Config::A;
     using B = typename Config::B;
@@ -112,13 +112,12 @@ C32_INLINE void doubles_product(const product_arguments &p)
         }
     }
 
-    Rounder<typename Config::Output> round;
 #pragma unroll
     for (int i = 0; i < 2 * M_FRAGMENTS; i++)
-        pipeline.template store<2 * N_FRAGMENTS>(a_first + 8 * i, b_first, round, [&](int j) {
+        pipeline.template store<2 * N_FRAGMENTS>(a_first + 8 * i, b_first, sink, [&](int j) {
             return Terms::result(sums[i / 2][j / 2], i % 2 * 2 + j % 2);
         });
-    round.flush(p.report);
+    sink.flush(p.report);
 }
 
 } // namespace linalg

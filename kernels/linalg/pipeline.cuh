@@ -199,6 +199,28 @@ struct TileOrigin {
     }
 };
 
+/* Takes a product's results in place of a Rounder, and runs the element-wise work that follows the
+ * product on them. The product's `output` is null, so a result's address is its offset. */
+template <class K>
+struct Epilogue {
+    const K &k;
+    typename K::Reports reports = {};
+
+    DEVICE void flush(c32_int *) const { k.flush(reports); }
+};
+
+template <class Output, class Value>
+C32_INLINE void deliver(Rounder<Output> &round, typename Output::Stored *to, Value value)
+{
+    *to = round(value);
+}
+
+template <class K, class Value>
+C32_INLINE void deliver(Epilogue<K> &epilogue, Value *to, Value value)
+{
+    epilogue.k.epilogue({typename K::index(c32_uint(to) / sizeof(Value))}, value, epilogue.reports);
+}
+
 /* A stage holds b's tile and then a's. IN_USE stages are being multiplied while the others fill. */
 template <class Config, int IN_USE>
 struct Pipeline {
@@ -292,8 +314,8 @@ struct Pipeline {
 
     /* The epilogue. Stores the results of eight rows of a, from the tensor cores' fragment layout:
      * result(i) is for the row of b at first + 8 (i / 2) + 2 (lane % 4) + i % 2. */
-    template <int COUNT, class Result>
-    DEVICE void store(int a_row, int first, Rounder<Output> &round, Result result) const
+    template <int COUNT, class Sink, class Result>
+    DEVICE void store(int a_row, int first, Sink &sink, Result result) const
     {
         a_row += threadIdx.x % 32 / 4;
         first += threadIdx.x % 4 * 2;
@@ -307,10 +329,10 @@ struct Pipeline {
             if (column >= left || above < 0)
                 continue;
             auto value = result(i);
-            row[column * stride] = round(value);
+            deliver(sink, row + column * stride, value);
             if (above > 0)
-                row[column * stride + above * (a.operand.output_stride - stride)] =
-                    round(a.operand.conjugate == b.operand.conjugate ? value : conjugate(value));
+                deliver(sink, row + (column * stride + above * (a.operand.output_stride - stride)),
+                        a.operand.conjugate == b.operand.conjugate ? value : conjugate(value));
         }
     }
 };

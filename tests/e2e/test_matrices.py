@@ -322,6 +322,7 @@ def test_more_than_2_to_the_32_results(large_daemon, rng, dtype, order):
         ("conj(a.T) @ a", "complex128", (99, 300), "sm_90a"),
         ("a @ a.T", "complex32", (300, 99), "sm_75 sm_90a"),
         ("a @ a", "complex32", (1 << 33, 4, 4), "sm_75 sm_90a"),
+        ("abs(a[:, :40] @ a[:40]) ** 2", "complex64", (2000, 2000), "sm_90a"),
         ("inv(a) + cholesky(a)", "complex64", (1000, 4, 4), "sm_75 sm_90a"),
         ("inv(conj(a) @ a)", "complex128", (1000, 20, 20), "sm_90a"),
         ("qr(a)[0]", "float32", (1000, 20, 6), "sm_75 sm_90a"),
@@ -333,3 +334,27 @@ def test_gpu_kernels_compile(daemon, program, dtype, shape, architectures):
         logs = compile_sources(source, architecture)
         assert logs
         assert not any("Performance Loss" in log for log in logs), logs
+
+
+@pytest.mark.parametrize(
+    "program, fused",
+    [
+        ("abs(w @ a) ** 2", True),
+        ("astype(2j * (w @ a), complex32)", True),
+        ("real(conj(a[:, :1100].T) @ a[:, :1100])", True),
+        ("p = w @ a; abs(p) + abs(p[::-1])", False),
+        ("p = w @ a; p[3] *= 2; p", False),
+    ],
+)
+def test_element_wise_work_after_a_product(daemon, rng, program, fused):
+    inputs = {
+        "w": random_array(rng, (33, 20), "complex64"),
+        "a": random_array(rng, (20, 32001), "complex64"),
+    }
+    assert (daemon.explain(program, inputs, target="cuda").text.count("step ") == 1) == fused
+    *statements, last = program.split("; ")
+    names = {"astype": lambda x, _: x, "complex32": None, "conj": np.conj, "real": np.real}
+    names |= {name: x.astype(np.complex128) for name, x in inputs.items()}
+    exec("; ".join([*statements, f"want = {last}"]), names)
+    got = widen(daemon.eval(program, **inputs))
+    assert rel_error(got, names["want"]) < (5e-4 if "complex32" in program else 2e-6)

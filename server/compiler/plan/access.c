@@ -77,7 +77,10 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
     case STEP_PRODUCT:
         add_read(arena, &list, product->a.buffer, matrix_footprint(product, &product->a));
         add_read(arena, &list, product->b.buffer, matrix_footprint(product, &product->b));
-        add_write(arena, &list, product->output);
+        if (product->epilogue)
+            add_stage(arena, &list, product->epilogue, product->epilogue->stages);
+        else
+            add_write(arena, &list, product->output);
         break;
     case STEP_CALL:
         for (int i = 0; i < step->call.operands.count; i++)

@@ -62,6 +62,9 @@ struct product {
     struct matrix a, b;
     int output;
     bool tf32;
+    /* If not NULL, this kernel takes each result as its OP_TRANSFORMED, and `output` has no memory.
+     * It has one loop, over the results in C order, and loads nothing. */
+    const struct kernel *epilogue;
 };
 
 struct routine_call {

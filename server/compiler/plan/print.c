@@ -232,6 +232,8 @@ static void print_step(struct printer *printer, const struct step *step)
                  "), from %s\n",
                  shape_count(&product->batch), product->m, product->k, product->k, product->n,
                  dtypes[printer->plan->buffers.items[product->a.buffer].dtype].name);
+        if (product->epilogue)
+            print_stage(printer, product->epilogue->stages);
         break;
     case STEP_CALL:
         print_call(printer, call->results.items, call->results.count, call->call->routine->name,

@@ -6,6 +6,10 @@
 
 #include "kernels/pointwise.h"
 
+struct kernel;
+struct plan;
+struct product;
+
 struct target {
     const char *name;
     /* Whether a kernel can hold this many lines of a transform side by side. */
@@ -17,6 +21,9 @@ struct target {
     bool narrow_products;   /* and write 16-bit parts, with a report */
     bool scatters_unsorted; /* its scatter_add takes the rows in any order */
     bool fused_operands;    /* routines with FUSES_OPERANDS get loaders instead of buffers */
+    /* Whether that product can run this kernel on its results (plan.h). May be NULL. */
+    bool (*fuses_epilogue)(const struct target *target, const struct plan *plan,
+                           const struct product *product, const struct kernel *epilogue);
     /* GPUs only. */
     int architecture;  /* 90 for sm_90 */
     bool fast_doubles; /* it has the FP64 tensor cores of sm_90, which are as fast as fp32 */

@@ -22,6 +22,7 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
                            .narrow_operands = true,
                            .narrow_products = true,
                            .fused_operands = true,
+                           .fuses_epilogue = linalg_fuses_epilogue,
                            .architecture = architecture,
                            .multiprocessors = multiprocessors,
                            .shared_bytes = shared_bytes};

@@ -14,6 +14,7 @@ static void run_passes(void *context)
     schedule_groups(planner);
     place_updates(planner);
     simplify_kernels(planner);
+    fuse_epilogues(planner);
     memory_assign(planner);
 }
 

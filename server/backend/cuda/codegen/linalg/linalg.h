@@ -50,6 +50,10 @@ struct linalg_needs {
     size_t device_bytes, host_bytes;
 };
 
+/* As struct target's fuses_epilogue. */
+bool linalg_fuses_epilogue(const struct target *target, const struct plan *plan,
+                           const struct product *product, const struct kernel *epilogue);
+
 /* ---- Only inside arena_guard ---- */
 
 /* Appends actions to the recipe, and raises its workspace_bytes. */

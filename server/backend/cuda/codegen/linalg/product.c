@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "server/backend/cuda/codegen/linalg/writer.h"
+#include "server/backend/cuda/codegen/writer/stage.h"
 
 _Static_assert((int)LINALG_BATCH_AXES >= (int)MAX_RANK, "the kernels take every batch axis");
 
@@ -71,6 +72,7 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
         .result = plan_address(p->output),
         .report = {ADDRESS_REPORT, .offset = most(output->report, 0) * sizeof(int64_t)},
         .tf32 = p->tf32,
+        .epilogue = p->epilogue,
     };
     for (int axis = 0; axis < p->batch.rank; axis++)
         if (p->batch.extent[axis] > 1)
@@ -100,6 +102,18 @@ static bool suits_doubles(const struct contraction *c)
     if (c->a.dtype == DTYPE_COMPLEX128)
         return c->symmetric && c->a.layout.rows > 32;
     return c->a.dtype == DTYPE_COMPLEX64 && c->b.dtype == DTYPE_COMPLEX64 && !c->tf32;
+}
+
+/* Only the kernel for the fp64 cores takes an epilogue. A thread has a copy of it for each of its
+ * results, so it must be short. Few results are not worth a kernel of their own. */
+bool linalg_fuses_epilogue(const struct target *target, const struct plan *plan,
+                           const struct product *product, const struct kernel *epilogue)
+{
+    enum { MAX_COST = 64, MIN_RESULTS = 1 << 20 };
+    struct contraction c = contraction_of(plan, product);
+    return target->fast_doubles && !is_thin(&c, false) && suits_doubles(&c) &&
+           c.k <= MAX_K_PER_SPLIT && epilogue->loops.extent[0] >= MIN_RESULTS &&
+           stage_cost(epilogue->stages) <= MAX_COST;
 }
 
 void linalg_write_product(struct arena *arena, struct recipe *recipe, const struct target *target,

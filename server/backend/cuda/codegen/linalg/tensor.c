@@ -3,8 +3,7 @@
 #include "server/backend/cuda/codegen/linalg/writer.h"
 
 enum {
-    MIN_K_PER_SPLIT = 256,     /* a shorter split does not pay for its partial sums */
-    MAX_K_PER_SPLIT = 1 << 17, /* bounds the remainder that tensor.cuh carries between runs */
+    MIN_K_PER_SPLIT = 256, /* a shorter split does not pay for its partial sums */
     LARGEST_TILE = 128,
     MAX_STAGES = 6,
 };
@@ -64,7 +63,7 @@ static void write_pipeline(struct linalg_writer *w, const struct contraction *wh
     /* A symmetric product computes the tiles on and above the diagonal. */
     int64_t working = symmetric ? tiles - tiles / 2 + tiles / divide_up(2 * rows, edge) : tiles;
     int64_t at_once = (int64_t)w->target->multiprocessors * t.blocks;
-    int64_t splits = least(at_once / working, whole->k / MIN_K_PER_SPLIT);
+    int64_t splits = whole->epilogue ? 1 : least(at_once / working, whole->k / MIN_K_PER_SPLIT);
     int stage_k = STAGE_ROW_BYTES / (int)dtypes[whole->a.dtype].size;
     struct contraction c =
         linalg_split_k(w, whole, most(splits, divide_up(whole->k, MAX_K_PER_SPLIT)), stage_k);

@@ -1,5 +1,7 @@
 #include "server/backend/cuda/codegen/linalg/writer.h"
 
+#include "server/backend/cuda/codegen/writer/source.h"
+
 struct launch *linalg_launch(struct linalg_writer *w, const struct linalg_kernel *kernel)
 {
     int threads = kernel->threads ? kernel->threads : LINALG_THREADS;
@@ -105,6 +107,40 @@ void linalg_write_split_reduction(struct linalg_writer *w, const struct contract
         linalg_bind_pointer(w, launch, offsetof(struct split_arguments, report), whole->report);
 }
 
+/* The kernel's parameter is then a K (writer/source.h), which holds the product's arguments and its
+ * Config. */
+static void launch_with_epilogue(struct linalg_writer *w, const struct linalg_kernel *kernel,
+                                 const struct contraction *c)
+{
+    struct writer writer =
+        source_start(w->arena, w->recipe, c->epilogue, kernel->name,
+                     arena_format(w->arena, "kernels/linalg/%s.cuh", kernel->header));
+    struct launch *launch = writer.launch;
+    text_add(&writer.fields, "    product_arguments product;\n");
+    launch_value(w->arena, launch, kernel->argument, kernel->argument_bytes,
+                 _Alignof(struct product_arguments));
+    size_t start = launch->parameters.count - kernel->argument_bytes;
+    linalg_bind_pointer(w, launch, start + offsetof(struct product_arguments, a.data),
+                        c->a.address);
+    linalg_bind_pointer(w, launch, start + offsetof(struct product_arguments, b.data),
+                        c->b.address);
+
+    text_add(
+        &writer.members,
+        "\n    DEVICE void epilogue(const index (&i)[RANK], %s z, Reports &reports) const\n    {\n",
+        scalar_c_type(dtype_scalar(c->computed)));
+    write_code(&writer, c->epilogue->stages, (struct spelling){0});
+    write_stores(&writer, c->epilogue->stages);
+    text_add(&writer.members, "    }\n");
+    text_add(&writer.includes, "using namespace linalg;\n\nstruct Config {\n%s};\n",
+             kernel->config);
+    source_finish(&writer, kernel->threads, kernel->resident_blocks,
+                  arena_format(w->arena, "%s(k.product, Epilogue<K>{k})", kernel->function));
+    launch_blocks(w->arena, launch, kernel->blocks);
+    launch->shared_bytes = kernel->shared_bytes;
+    launch->dependent_launch = kernel->dependent_launch;
+}
+
 void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
                            const struct contraction *split_k, const struct contraction *whole)
 {
@@ -123,6 +159,10 @@ void linalg_launch_product(struct linalg_writer *w, struct linalg_kernel kernel,
                                  "    using Output = %s;\n"
                                  "    static constexpr int batch_rank = %d;\n%s",
                                  dtypes[split_k->output].name, split_k->batch_rank, kernel.config);
+    if (whole->epilogue) {
+        launch_with_epilogue(w, &kernel, split_k);
+        return;
+    }
     struct launch *launch = linalg_launch(w, &kernel);
     linalg_bind_pointer(w, launch, offsetof(struct product_arguments, a.data), split_k->a.address);
     linalg_bind_pointer(w, launch, offsetof(struct product_arguments, b.data), split_k->b.address);

@@ -9,6 +9,9 @@
 #include "server/backend/cuda/codegen/launch.h"
 #include "server/backend/cuda/codegen/linalg/linalg.h"
 
+/* It bounds the remainder that tensor.cuh carries between runs. */
+enum { MAX_K_PER_SPLIT = 1 << 17 };
+
 /* The state of one step of the plan while it is being written. */
 struct linalg_writer {
     struct arena *arena;
@@ -33,6 +36,7 @@ struct contraction {
     int64_t k;
     int64_t splits, k_per_split;
     struct address result, report;
+    const struct kernel *epilogue; /* as in struct product */
     bool tf32;
     bool symmetric; /* b is a or its conjugate, so the result is symmetric or Hermitian */
 };

@@ -209,7 +209,7 @@ void write_store(struct writer *writer, const struct stage *stage, const struct 
         text_add(&writer->members, "%s = %s(v%d);\n", element, narrow, store->value);
 }
 
-static void write_stores(struct writer *writer, const struct stage *stage)
+void write_stores(struct writer *writer, const struct stage *stage)
 {
     for (int i = 0; i < stage->stores.count; i++) {
         const struct store *store = &stage->stores.items[i];

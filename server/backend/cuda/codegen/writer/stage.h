@@ -29,6 +29,8 @@ const char *spell_index(struct writer *writer, const struct index *index);
 const char *spell_narrowing(struct writer *writer, enum dtype dtype, enum scalar type);
 /* Writes one store, without its overflow report. */
 void write_store(struct writer *writer, const struct stage *stage, const struct store *store);
+/* Writes all of them, with their reports. */
+void write_stores(struct writer *writer, const struct stage *stage);
 /* Adds the values named PREFIXvN to `sums`. */
 void write_additions(struct writer *writer, const char *prefix);
 const char *instruction_c_type(const struct instruction *instruction);
