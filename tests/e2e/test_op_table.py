@@ -26,7 +26,7 @@ TESTED_ELSEWHERE |= {"astype", "int", "normal", "uniform", "launch", "weak", "un
 TESTED_ELSEWHERE |= {"divmod", "modf", "frexp", "nextafter", "ldexp", "view"}
 # In test_factorisations.py and test_qr.py.
 TESTED_ELSEWHERE |= {"qr", "det", "slogdet", "solve_triangular", "matrix_power", "multi_dot"}
-TESTED_ELSEWHERE |= {"tensorsolve", "tensorinv"}
+TESTED_ELSEWHERE |= {"tensorsolve", "tensorinv", "lstsq"}
 # In test_spectral.py.
 TESTED_ELSEWHERE |= {"eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pinv", "cond"}
 TESTED_ELSEWHERE |= {"matrix_rank"}

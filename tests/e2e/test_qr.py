@@ -1,4 +1,4 @@
-"""QR factors: their residuals and orthogonality, and their agreement with NumPy's."""
+"""QR factors and least squares: their residuals, and their agreement with NumPy's."""
 
 import numpy as np
 import pytest
@@ -101,6 +101,69 @@ def test_complex32_and_views(daemon, rng):
     )
     q, r = daemon.run(program, {"a": a}, ["q", "r"]).values
     check_factors(widen(a).conj().mT[:, ::-1] * 2, q, r)
+
+
+LEAST_SQUARES = "x, residuals, rank, s = np.linalg.lstsq(a, b, {})"
+RESULTS = ["x", "residuals", "rank", "s"]
+
+
+@pytest.mark.parametrize(
+    "shape, sides, dtype",
+    [
+        ((40, 6), (), "float32"),
+        ((2000, 12), (3,), "complex64"),
+        ((9, 7), (20,), "complex128"),
+        ((5, 8), (2,), "float64"),
+        ((6, 6), (), "complex64"),
+    ],
+)
+def test_lstsq_of_hard_matrices(daemon, rng, shape, sides, dtype):
+    matrices = hard_matrices(rng, shape, dtype)
+    b = random_array(rng, (shape[0], *sides), dtype)
+    for name in "plain", "deficient", "repeated", "ones", "zero", "tiny", "huge":
+        a, rcond = matrices[name].astype(dtype), 1e-5 if name == "deficient" else None
+        result = daemon.run(LEAST_SQUARES.format(rcond), {"a": a, "b": b}, RESULTS)
+        assert result.warnings == []
+        for ours, numpys in zip(result.values, np.linalg.lstsq(a, b, rcond), strict=True):
+            assert (ours.dtype, ours.shape) == (numpys.dtype, numpys.shape), name
+            bound = 200 * np.finfo(dtype).eps * abs(numpys).max(initial=0)
+            np.testing.assert_allclose(ours, numpys, rtol=0, atol=bound, err_msg=name)
+
+
+@pytest.mark.parametrize("dtype, condition", [("complex64", 1e6), ("float64", 1e10)])
+def test_lstsq_does_not_square_the_condition_number(daemon, rng, dtype, condition):
+    u, v = (np.linalg.qr(exact(random_array(rng, (m, 8), dtype))).Q for m in (3000, 8))
+    a = (u * np.geomspace(1, 1 / condition, 8) @ v).astype(dtype)
+    x = exact(random_array(rng, (8,), dtype))
+    got = daemon.eval("lstsq(a, b)[0]", a=a, b=(a @ x).astype(dtype))
+    assert rel_error(got, x) < condition * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("left, right", [((2, 3), (2, 3)), ((2, 3), ()), ((1, 3), (2, 1))])
+def test_lstsq_takes_a_batch(daemon, rng, left, right):
+    a, b = (random_array(rng, shape, "complex64") for shape in ((*left, 30, 4), (*right, 30, 2)))
+    a[0, 1, :, 3] = a[0, 1, :, 0]
+    x, residuals, rank, _ = daemon.run(LEAST_SQUARES.format(None), {"a": a, "b": b}, RESULTS).values
+    want = np.linalg.pinv(exact(a), 1e-12) @ b
+    assert rel_error(x, want) < 1e-6
+    assert rel_error(residuals, (abs(a @ want - b) ** 2).sum(-2)) < 1e-6
+    assert np.array_equal(rank, np.linalg.matrix_rank(exact(a)))
+
+
+def test_lstsq_reports_nan_and_keeps_the_neighbours(daemon, rng):
+    a, b = random_array(rng, (3, 30, 4), "float32"), random_array(rng, (30,), "float32")
+    a[1, 5, 2] = np.nan
+    result = daemon.run("lstsq(a, b)[0]", {"a": a, "b": b})
+    assert np.isnan(result.value[1]).all() and result.warnings[0].startswith("1 ")
+    assert rel_error(result.value[::2], np.linalg.pinv(exact(a[::2])) @ b) < 1e-6
+
+
+@pytest.mark.parametrize("m, n, sides", [(0, 3, 2), (4, 0, 2), (9, 2, 0)])
+def test_lstsq_of_empty_arrays(daemon, rng, m, n, sides):
+    a, b = random_array(rng, (m, n), "float64"), random_array(rng, (m, sides), "float64")
+    got = daemon.run(LEAST_SQUARES.format(None), {"a": a, "b": b}, RESULTS).values
+    for ours, numpys in zip(got, np.linalg.lstsq(a, b), strict=True):
+        np.testing.assert_allclose(ours, numpys, strict=True)
 
 
 @pytest.mark.full

@@ -1,8 +1,11 @@
 /* The ops of numpy.linalg that solve systems or factor matrices, batched over leading axes. */
 #include "server/compiler/arrays/factorisation.h"
 
+#include <float.h>
 #include <math.h>
 
+#include "server/compiler/arrays/spectral.h"
+#include "server/compiler/graph/cut.h"
 #include "server/compiler/graph/op.h"
 #include "server/compiler/program/arithmetic.h"
 
@@ -128,6 +131,84 @@ static struct term lower_tensorinv(struct lowering *g, const struct term *arg)
     struct shape shape =
         with_extents(g, with_extents(g, *NO_AXES, a, split, rank_of(a)), a, 0, split);
     return array_term(reshape(g, inverse(g, unfolded(g, a, split)), &shape));
+}
+
+/* ---- Least squares ---- */
+
+/* Replaces a tall problem by a short one with the same solution, residuals and singular values: the
+ * R factor of a and b side by side. That reads each once, and forms no Q. */
+static void shorten(struct lowering *g, struct array *a, struct array *b)
+{
+    int64_t n = extent_of(*a, -1), sides = extent_of(*b, -1);
+    struct shape batch = batch_shape(g, *a, *b);
+    struct array each = over_batch(g, *a, &batch);
+    if (extent_of(*a, -2) < 2 * (n + sides) || sides > most(n, 8) ||
+        !shape_equal(shape_of(each), shape_of(*a)))
+        return;
+    int last = batch.rank + 1;
+    struct array r =
+        qr_factor(g, concatenate(g, ARRAYS(*a, over_batch(g, *b, &batch)), last), NO_Q).r;
+    *a = slice(g, r, last, 0, n);
+    *b = slice(g, r, last, n, sides);
+}
+
+/* The share of the greatest singular value up to which the others count as zero. */
+static struct array as_cutoff(struct lowering *g, struct term rcond, struct array a)
+{
+    if (is_none(rcond))
+        return weak_real(g, DBL_EPSILON * (double)most(extent_of(a, -2), extent_of(a, -1)));
+    struct array cutoff = as_array(g, rcond);
+    if (rank_of(cutoff) > 0 || kind_of(cutoff) == KIND_COMPLEX)
+        refuse_type(g, rcond, "a real number or None");
+    return where(g, apply(g, "less", cutoff, weak_int(g, 0)), weak_real(g, DBL_EPSILON / 2),
+                 cutoff);
+}
+
+/* In double precision, as data of its own, so that products do not warn that they were widened. */
+static struct array widened(struct lowering *g, struct array x)
+{
+    x = in_double(g, x);
+    x.origin &= ~ORIGIN_WIDTHS;
+    return x;
+}
+
+/* As in NumPy, the work is in double precision whatever the dtype. In single precision no cutoff
+ * could tell a repeated column from a condition number of 1e7. */
+static struct term lower_lstsq(struct lowering *g, const struct term *arg)
+{
+    struct array given = as_array(g, arg[1]), both[] = {as_stack(g, arg[0], false), given};
+    if (rank_of(given) == 0 ||
+        extent_of(given, rank_of(given) == 1 ? -1 : -2) != extent_of(both[0], -2))
+        refuse_as(g, ERROR_LINALG, "b has shape %s, whose rows do not match a's %s",
+                  SHAPE_TEXT(given), SHAPE_TEXT(both[0]));
+    promote_matrices(g, both, 2);
+    struct array model = both[0], a = widened(g, model);
+    struct array b = widened(g, as_sides(g, a, both[1]));
+    struct array cutoff = as_cutoff(g, arg[2], a);
+    int64_t m = extent_of(a, -2), n = extent_of(a, -1);
+    shorten(g, &a, &b);
+
+    struct singular_system svd = singular_system(g, a, REDUCED_SINGULAR_VECTORS);
+    int last = rank_of(svd.values) - 1;
+    struct array greatest = slice(g, svd.values, last, 0, least(1, least(m, n)));
+    struct array dropped = apply(g, "less_equal", svd.values, multiply(g, cutoff, greatest));
+    struct array rank =
+        to_dtype(g, sum(g, apply(g, "logical_not", dropped), 1U << last), DTYPE_INT32);
+    dropped = expand(g, dropped, 2U << last);
+    struct array parts = where(g, dropped, weak_int(g, 0), matmul(g, adjoint(g, svd.u), b, false));
+    struct array divisors = where(g, dropped, weak_int(g, 1), expand(g, svd.values, 2U << last));
+    struct array x = matmul(g, adjoint(g, svd.vh), divide(g, parts, divisors), false);
+
+    struct array misfit = subtract(g, b, matmul(g, svd.u, parts, false));
+    struct array residuals = sum(g, squared_magnitude(g, misfit), 1U << (rank_of(misfit) - 2));
+    if (m <= n || (rank_of(misfit) == 2 && ask_int(g, rank, n) < n))
+        residuals = slice(g, residuals, rank_of(residuals) - 1, 0, 0);
+    return tuple_term(g,
+                      (struct term[]){shaped_as_sides(g, in_precision_of(g, x, model), given),
+                                      array_term(in_precision_of(g, residuals, model)),
+                                      array_term(rank),
+                                      array_term(in_precision_of(g, svd.values, model))},
+                      4);
 }
 
 /* ---- Factors and determinants ---- */
@@ -268,6 +349,9 @@ static const struct op ops[] = {
         "a, b, trans=0, lower=False, unit_diagonal=False, overwrite_b=False, check_finite=True",
         lower_solve_triangular,
         "solve, with one triangle of a, as in SciPy. The last two options have no effect.",
+        .namespaces = "linalg"),
+    ROW("lstsq", "a, b, rcond=None", lower_lstsq,
+        "(x, residuals, rank, singular values), for the least x that minimises norm(a @ x - b).",
         .namespaces = "linalg"),
     ROW("tensorsolve", "a, b, axes=None", lower_tensorsolve,
         "The x for which tensordot(a, x, x.ndim) is b.", .namespaces = "linalg"),
