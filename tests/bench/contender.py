@@ -23,7 +23,7 @@ TOLERANCE = {
 }
 FUNCTIONS = "abs conj exp log mean median nonzero reshape sin sort sqrt sum swapaxes zeros".split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
-DECOMPOSITIONS = "eigh svd".split()
+DECOMPOSITIONS = "eigh qr solve svd".split()
 FILTERS = "convolve upfirdn".split()
 # JAX's and CuPy's argsort are stable as they are.
 STABLE = {"numpy": {"kind": "stable"}, "torch": {"stable": True}}
@@ -118,7 +118,9 @@ class Contender:
         picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
         if workload.factors:
             arrays = zip(
-                [inputs["a"], *results], [workload.axes["a"], *workload.factors], strict=True
+                [*inputs.values(), *results],
+                [*workload.axes.values(), *workload.factors],
+                strict=True,
             )
             return rel_error(*workload.rebuild(*(self._sample(*pair, picks) for pair in arrays)))
         got = [self._sample(result, workload.result, picks) for result in results]

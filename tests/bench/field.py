@@ -40,6 +40,16 @@ def rebuild_svd(a, u, s, vh):
     return u * s[..., None, :] @ vh, a
 
 
+def rebuild_qr(a, q, r):
+    return q @ r, a
+
+
+def rebuild_solve(a, b, x):
+    """Their relative difference is the backward error, which the condition number leaves alone."""
+    size = np.linalg.norm(a) * np.linalg.norm(x)
+    return 1 + np.linalg.norm(a @ x - b) / size, 1.0
+
+
 def eigh(name, batch, order, targets):
     n = "n" if batch else ""
     return Workload(
@@ -69,6 +79,23 @@ def svd(name, axes, sizes, targets):
         {"n": 8},
         factors=(axes, f"{batch}k", f"{batch}kk"),
         rebuild=rebuild_svd,
+        memory_bound=False,
+    )
+
+
+def solve(name, batch, order, sides, targets):
+    n = "n" if batch else ""
+    return Workload(
+        name,
+        "solve(a, b)",
+        {"a": f"{n}kk", "b": f"{n}ks"},
+        f"{n}ks",
+        {"n": batch, "k": order, "s": sides},
+        targets,
+        dict.fromkeys(n, 8),
+        factors=(f"{n}ks",),
+        rebuild=rebuild_solve,
+        shrinks=n or "k",
         memory_bound=False,
     )
 
@@ -106,4 +133,29 @@ FIELD = [
     eigh("eigh_2048", 0, 2048, measured(28998, 30000)),
     svd("svd_32x8", "nmk", {"n": 16384, "m": 32, "k": 8}, measured(12590, 1000)),
     svd("svd_tall", "nk", {"n": 1 << 20, "k": 32}, measured(9602, 2500)),
+    solve("solve_32", 16384, 32, 1, measured(660, 330)),
+    solve("solve_4096", 0, 4096, 16, measured(18843, 19500)),
+    Workload(
+        "qr_64x16",
+        "q, r = qr(a); q, r",
+        {"a": "nmk"},
+        "nmk",
+        {"n": 4096, "m": 64, "k": 16},
+        measured(2592, 300),
+        {"n": 8},
+        factors=("nmk", "nkk"),
+        rebuild=rebuild_qr,
+        memory_bound=False,
+    ),
+    Workload(
+        "beamform",
+        "abs(b @ a)**2",
+        {"a": "kn", "b": "mk"},
+        "mn",
+        {"m": 32, "k": 64, "n": 1 << 20},
+        measured(548, 420),
+        {"n": 64},
+        real_result=True,
+        memory_bound=False,
+    ),
 ]

@@ -33,7 +33,7 @@ class Workload:
     One that `selects` gives indices into its one input, so only a run tells their number.
 
     A decomposition's results are not unique. `factors` labels their axes, and `rebuild` is
-    a function of the input and the factors that returns two arrays which must be equal.
+    a function of the inputs and the factors that returns two arrays which must be equal.
 
     A size may be an expression of the others.
     """

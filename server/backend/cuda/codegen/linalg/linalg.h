@@ -36,8 +36,9 @@ struct linalg_call {
      * factorisation runs matrix by matrix, which suits large ones. */
     bool listed;
     bool tf32;
-    bool reports;            /* it sets `failures` */
-    struct address pivots;   /* (batch, m) int32, counted from 1 */
+    bool reports; /* it sets `failures` */
+    bool wide;    /* LU: for the 64-bit interface, since a matrix has 2^31 elements or more */
+    struct address pivots;   /* (batch, m) int32, or if `wide` int64, counted from 1 */
     struct address failures; /* (batch) int32: the library's `info`, which is 0 on success */
     /* For eigenvalues and singular values. */
     bool vectors;

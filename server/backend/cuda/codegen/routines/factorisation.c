@@ -164,7 +164,7 @@ void library_inspect(struct routine_writer *routine, const struct linalg_call *c
     field_pointer(&writer, scalar_c_type(dtype_scalar(routine->dtype)), "factors", call->a.address);
     field_pointer(&writer, "int", "failures", call->failures);
     if (call->routine == LINALG_LU)
-        field_pointer(&writer, "int", "exchanges", call->pivots);
+        field_pointer(&writer, call->wide ? "c32_int" : "int", "exchanges", call->pivots);
     field_index(&writer, "order", call->m);
     source_finish(&writer, threads, 1, arena_format(routine->arena, "linalg::%s(k)", kernel));
     launch_blocks(routine->arena, writer.launch, blocks);

@@ -23,16 +23,17 @@ static void write_small(struct routine_writer *routine, const char *name, const 
 static struct linalg_call lu_call(struct routine_writer *routine, int64_t sides)
 {
     int64_t batch = routine_extents(routine, 0)[0], order = routine_extents(routine, 0)[1];
-    /* Batched LU gives each matrix a single block, so larger ones need a larger batch. It counts a
-     * matrix's elements in 32 bits. */
-    bool listed = batch >= 3 + order * order / 25000 && order * most(order, sides) <= INT32_MAX;
+    bool wide = order * most(order, sides) > INT32_MAX;
+    /* Batched LU gives each matrix a single block, so larger ones need a larger batch. */
+    bool listed = batch >= 3 + order * order / 25000 && !wide;
     struct linalg_call call = library_call(routine, LINALG_LU,
                                            arena_format(routine->arena, "%s LU of order %" PRId64,
                                                         listed ? "cuBLAS" : "cuSOLVER", order));
     call.listed = listed;
+    call.wide = wide;
     call.m = order;
     call.a = fused_column_major(routine, 0);
-    call.pivots = routine_workspace(routine, batch * order, sizeof(int32_t));
+    call.pivots = routine_workspace(routine, batch * order, sizeof(int64_t));
     return call;
 }
 

@@ -27,6 +27,12 @@ static bool need_nothing(__attribute__((unused)) cusolverDnHandle_t solver,
 static bool measure_lu(cusolverDnHandle_t solver, const struct linalg_call *call,
                        struct linalg_needs *needs, struct error *error)
 {
+    cudaDataType type = library_data_type(call->dtype);
+    if (call->wide)
+        return solver_check(cusolverDnXgetrf_bufferSize(solver, NULL, call->m, call->m, type, NULL,
+                                                        call->m, type, &needs->device_bytes,
+                                                        &needs->host_bytes),
+                            error);
     int m = (int)call->m, elements = 0;
     return need_elements(
         BY_DTYPE(call->dtype, cusolverDn, getrf_bufferSize, solver, m, m, NULL, m, &elements),
@@ -35,7 +41,14 @@ static bool measure_lu(cusolverDnHandle_t solver, const struct linalg_call *call
 
 static bool lu(const struct sub_batch *part, struct error *error)
 {
+    cudaDataType type = library_data_type(part->call->dtype);
     int m = (int)part->call->m;
+    if (part->call->wide)
+        return solver_check(cusolverDnXgetrf(part->solver, NULL, m, m, type, part->a, m,
+                                             part->pivots, type, part->scratch,
+                                             part->needs.device_bytes, part->host,
+                                             part->needs.host_bytes, part->failures),
+                            error);
     return solver_check(BY_DTYPE(part->call->dtype, cusolverDn, getrf, part->solver, m, m, part->a,
                                  m, part->scratch, part->pivots, part->failures),
                         error);
@@ -43,7 +56,13 @@ static bool lu(const struct sub_batch *part, struct error *error)
 
 static bool lu_solve(const struct sub_batch *part, struct error *error)
 {
+    cudaDataType type = library_data_type(part->call->dtype);
     int m = (int)part->call->m;
+    if (part->call->wide)
+        return solver_check(cusolverDnXgetrs(part->solver, NULL, CUBLAS_OP_N, m, part->call->n,
+                                             type, part->a, m, part->pivots, type, part->b, m,
+                                             part->failures),
+                            error);
     return solver_check(BY_DTYPE(part->call->dtype, cusolverDn, getrs, part->solver, CUBLAS_OP_N, m,
                                  (int)part->call->n, part->a, m, part->pivots, part->b, m,
                                  part->failures),

@@ -14,7 +14,8 @@ struct sub_batch {
     cublasHandle_t blas;       /* for a function without `measure` */
     cusolverDnHandle_t solver; /* for one with */
     void *a, *b, *c, *values;
-    int *pivots, *failures;
+    void *pivots;
+    int *failures;
     struct linalg_needs needs;
     void *scratch, *host; /* of those sizes */
 };

@@ -87,7 +87,7 @@ static void locate_part(struct sub_batch *part, struct linalg_resolver resolver,
     part->b = locate_matrix(resolver, call, &call->b, first);
     part->c = locate_matrix(resolver, call, &call->c, first);
     if (call->routine == LINALG_LU || call->routine == LINALG_LU_SOLVE)
-        part->pivots = locate(resolver, call->pivots, first * call->m * sizeof(int));
+        part->pivots = locate(resolver, call->pivots, first * call->m * (call->wide ? 8 : 4));
     if (call->values_bytes)
         part->values = locate(resolver, call->values, first * call->values_bytes);
     if (call->reports)
