@@ -66,7 +66,7 @@ def graph(**outputs):
             case ast.Subscript(array, index):
                 return call("getitem", value(array), value(index))
         keywords = [{"keyword": k.arg} | value(k.value) for k in tree.keywords]
-        return call(tree.func.id, *map(value, tree.args), *keywords)
+        return call(ast.unparse(tree.func), *map(value, tree.args), *keywords)
 
     roots = {name: value(ast.parse(text, mode="eval").body) for name, text in outputs.items()}
     return {"nodes": nodes, "outputs": [{"name": n, "value": v["node"]} for n, v in roots.items()]}

@@ -20,12 +20,17 @@ const char *sort_order(const struct routine_writer *writer)
         [SCALAR_INT] = "Signed", "Floats", "Doubles"}[dtype_scalar(writer->dtype)];
 }
 
+static bool has_any_length(const struct routine_writer *writer, const struct row_sort *sort)
+{
+    return writer->recipe->plan->program->extents_vary && sort->rows == 1;
+}
+
 void sort_write_runs(struct routine_writer *writer, const struct row_sort *sort, int max_keys,
                      const char *result_type)
 {
     /* A single short row is one block in any layout, so it may share that of a long one. */
-    bool any_length = writer->recipe->plan->program->extents_vary && sort->rows == 1;
-    int64_t length = any_length ? (int64_t)max_keys * ROUTINE_THREADS : sort->length;
+    int64_t length =
+        has_any_length(writer, sort) ? (int64_t)max_keys * ROUTINE_THREADS : sort->length;
     int64_t group = least(power_of_two(divide_up(length, max_keys)), ROUTINE_THREADS);
     int64_t keys = least(divide_up(length, group) | 1, max_keys);
     int64_t tiles = divide_up(sort->length, (int64_t)max_keys * ROUTINE_THREADS);
@@ -88,8 +93,11 @@ void sort_write_rows(struct routine_writer *writer, const struct row_sort *sort)
 {
     int64_t tiles = divide_up(sort->length, SORT_TILE);
     int merges = __builtin_ctzll((uint64_t)power_of_two(tiles));
-    /* A round of merges costs about as much as a radix pass, and sorting the tiles as two. */
-    if (merges > 0 && merges + 2 > end_pass(sort) - sort->first_byte) {
+    /* A round of merges costs about as much as a radix pass, and sorting the tiles as two. But the
+     * radix sort's kernels serve every length, so a row whose length depends on data takes those.
+     */
+    if (has_any_length(writer, sort) ||
+        (merges > 0 && merges + 2 > end_pass(sort) - sort->first_byte)) {
         sort_write_radix(writer, sort, false);
         return;
     }
