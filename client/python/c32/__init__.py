@@ -1,12 +1,16 @@
 """The Python client of c32, a GPU service for complex arrays.
 
 It stands in for NumPy: `import c32 as np`. Each op of the server is a function here, or in one of
-the namespaces fft, linalg, random and signal.
+the namespaces fft, linalg, random and signal. NumPy's other functions run on the host.
 """
 
 import builtins as _builtins
+from importlib import import_module as _import_module
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+import numpy as _np
 
 # fmt: off
 from numpy import (
@@ -30,30 +34,61 @@ from numpy import (
 )
 
 # fmt: on
-from . import _library, _namespace, fft, linalg, random, signal
+from . import _host, _inspection, _library, _namespace, fft, linalg, random, signal
+from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import Array
 from ._connection import Connection, connect, shared_empty, using
 from ._creation import (
     array,
     asarray,
     ascontiguousarray,
+    asfortranarray,
     astype,
     compute,
     copy,
     explain,
     from_dlpack,
+    real_if_close,
     result_type,
+    rollaxis,
 )
 from ._dask import map_blocks
 from ._dtypes import DType, bcomplex32, ci8, ci16, complex32, cu8, finfo, ri8, ri16, ru8
 from ._errors import Error, ServerWarning
 from ._function import Function, Loop, iteration, prepare
+from ._grids import c_, mgrid, ogrid, r_
+from ._inspection import (
+    can_cast,
+    errstate,
+    iinfo,
+    iscomplexobj,
+    isdtype,
+    isfortran,
+    isrealobj,
+    isscalar,
+    issubdtype,
+    may_share_memory,
+    ndim,
+    promote_types,
+    seterr,
+    shape,
+    shares_memory,
+    size,
+)
 from ._job import Plan
 from ._names import names
 
 __version__: str = _library.lib.c32_version()
+__array_api_version__ = _API_VERSIONS[-1]
+__array_namespace_info__ = _inspection.NamespaceInfo
 
-ndarray, asanyarray = Array, asarray
+asanyarray = asarray
+if _TYPE_CHECKING:
+    from ._stubs.package import *  # noqa: F403
+
+    ndarray = Array
+else:
+    ndarray = _inspection.ndarray
 
 # fmt: off
 __all__ = [
@@ -62,7 +97,10 @@ __all__ = [
     "from_dlpack", "compute", "explain", "Plan", "fft", "linalg", "random", "signal",
     "Function", "prepare", "Loop", "iteration", "map_blocks",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
-    "dtype", "finfo", "result_type",
+    "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",
+    "isscalar", "iscomplexobj", "isrealobj", "shape", "ndim", "size", "isfortran", "asfortranarray",
+    "rollaxis", "real_if_close",
+    "shares_memory", "may_share_memory", "errstate", "seterr", "mgrid", "ogrid", "r_", "c_",
     "bool", "bool_", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
     "float16", "float32", "float64", "complex64", "complex128",
     "e", "inf", "nan", "pi", "newaxis",
@@ -76,7 +114,9 @@ for _name, _op in _namespace.functions_in("").items():
         __all__ += [] if hasattr(_builtins, _name) else [_name]
 _namespace.add_methods()
 
-if _TYPE_CHECKING:
-    from typing import Any
 
-    def __getattr__(name: str) -> Any: ...
+def __getattr__(name: str) -> _Any:
+    """NumPy's other names. Its functions fetch their arguments, and upload their results."""
+    if name in ("lib", "testing"):
+        return _import_module(f"{__name__}.{name}")
+    return _host.attribute_of(_np, __name__, name)

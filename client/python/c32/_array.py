@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dlpack, _index, _job, _run, _views
+from . import _dlpack, _index, _job, _order, _run, _views
 from ._apply import apply, as_numbers, constant, has_variables, snapshot
-from ._connection import Handle
+from ._connection import Connection, Handle, current
 from ._dtypes import OWN, DType, dtype_name, dtype_object, widen
 from ._errors import BadType, BadValue, Overflow
+from ._memory import Flags, Flat
 from ._node import Node
 from ._ops import CREATION, OPS, UFUNCS
 from ._printing import text_of
@@ -23,6 +25,7 @@ from ._types import type_of
 from ._variable import Variable
 
 NUMBERS = (bool, int, float, complex)
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")  # of the array API standard
 
 # ---- Calling ops ----
 
@@ -45,7 +48,9 @@ def _computed_on_host(ufunc: np.ufunc, arguments: Sequence[Any]) -> Node | None:
     """Arithmetic on plain numbers, as in c32.sqrt(2), is not worth a request."""
     numbers = []
     for argument in arguments:
-        if isinstance(argument, Array) and argument._node.is_constant:
+        if isinstance(argument, Array):
+            if not argument._node.is_constant:
+                return None
             numbers.append(argument._node.host)
         elif type(argument) in NUMBERS or isinstance(argument, np.number | np.bool_):
             numbers.append(argument)
@@ -77,6 +82,8 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
         # To the compiler, as to Python, two lists that are added are joined.
         arguments = [node_of(x) if isinstance(x, list | tuple) else x for x in arguments]
     source = arguments[0] if arguments else None
+    if op in _order.READS_IN_ORDER and isinstance(source, Array):
+        source, arguments, keywords = _order.resolved(op, source, arguments, keywords or {})
     if op in _views.VIEW_OPS and isinstance(source, Array) and not source._is_scalar:
         arguments = [source, *map(_as_layout, arguments[1:])]
         keywords = {name: _as_layout(x) for name, x in (keywords or {}).items()}
@@ -85,7 +92,10 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
             return _views.share(op, result, source, arguments[1:], keywords or {})
     result = apply(op, arguments, keywords)
     gives_array = op in GIVE_ARRAYS and isinstance(result, Node)
-    return wrap(result, not gives_array or (isinstance(source, Scalar) and op != "array"))
+    stays_scalar = isinstance(source, Scalar) and (op == "astype" or op in _views.VIEW_OPS)
+    result = wrap(result, not gives_array or stays_scalar)
+    _order.inherit(op, result, arguments, keywords or {})
+    return result
 
 
 def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
@@ -117,7 +127,18 @@ def join(op: str, arrays: Any, /, *rest: Any, **keywords: Any) -> Any:
     return join("concatenate" if op == "stack" else op, groups, *rest, **keywords)
 
 
-def _can_cast(source: Any, target: Any, casting: Any) -> bool:
+def casts_to(source: Any, target: Any, casting: Any) -> bool:
+    """As np.can_cast. Of c32's own dtypes, only complex32 holds all the values of another."""
+    if casting in ("no", "equiv", "safe") and DType in (type(source), type(target)):
+        if source == target or casting != "safe":
+            return bool(source == target)
+        if isinstance(target, DType):
+            fits = (
+                source.name in ("ci8", "cu8")
+                if isinstance(source, DType)
+                else np.can_cast(source, "f2")
+            )
+            return target == "complex32" and fits
     source, target = (
         {"c": "c8", "f": "f4"}[each.kind] if isinstance(each, DType) else each
         for each in (source, target)
@@ -129,7 +150,7 @@ def write_result(target: Any, result: Array, op: str, casting: str = "same_kind"
     """Writes the result of an op to its `out`, which may be a NumPy array."""
     if not isinstance(target, Array | np.ndarray):
         raise BadType(f"{op}: out must be an array, not {type(target).__name__}")
-    if result.dtype != target.dtype and not _can_cast(result.dtype, target.dtype, casting):
+    if result.dtype != target.dtype and not casts_to(result.dtype, target.dtype, casting):
         raise BadType(f"{op}: cannot cast {result.dtype} to {target.dtype} by the rule {casting!r}")
     if result.shape != target.shape:
         extents = zip(reversed(result.shape), reversed(target.shape))
@@ -188,7 +209,10 @@ def _binary(op: str, reflected: bool = False) -> Operator:
         elif _is_foreign(other):
             return NotImplemented
         if type(signature) is Signature and signature.result.shape:
-            return Array(_run.record(signature, operands, scalars))
+            result = Array(_run.record(signature, operands, scalars))
+            if self._order or (not scalars and other._order):
+                _order.inherit(op, result, (self, other), {})
+            return result
         return _as_operator(op, other, self) if reflected else _as_operator(op, self, other)
 
     return method
@@ -216,7 +240,13 @@ def _part(op: str) -> property:
     return property(_unary(op), assign)
 
 
-class Array(Variable):
+if TYPE_CHECKING:  # `_namespace` adds a method for each op
+    from ._stubs.methods import Methods
+else:
+    Methods = Variable
+
+
+class Array(Methods):
     """An array on the server, which behaves as a NumPy array does.
 
     Make one with `c32.asarray`, or with a function like `c32.zeros`. `x.f(...)` is `c32.f(x, ...)`.
@@ -255,6 +285,42 @@ class Array(Variable):
         """The array whose elements this one shares, if it is a view."""
         root = self._root
         return root if isinstance(root, Array) and root is not self else None
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In bytes, as NumPy would lay the array out. The server may store it otherwise."""
+        self._root._shows_strides = True
+        return _views.in_bytes(self).strides
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(self)
+
+    def setflags(self, write: bool | None = None) -> None:
+        """Makes the array read-only, or writable again."""
+        if write is not None:
+            _views.set_writable(self, write)
+
+    @property
+    def flat(self) -> Flat:
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, value: Any) -> None:
+        Flat(self)[:] = value
+
+    @property
+    def device(self) -> Connection:
+        """The connection that the array belongs to."""
+        return self._node.connection or current()
+
+    def to_device(self, device: Any, /, *, stream: None = None) -> Array:
+        """The array on that connection: itself, or a copy that goes through the host."""
+        from ._creation import moved  # which is built on this class
+
+        if stream is not None:
+            raise BadValue("to_device takes no stream")
+        return moved(self, device)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -308,12 +374,27 @@ class Array(Variable):
             raise BadValue("the values are on the server, so they have to be copied")
         if dtype is not None and np.dtype(dtype).names:
             return self.astype(np.dtype(dtype)).raw()
+        if self._root._shows_strides and self.shape and self._node.type.name not in OWN:
+            return np.asarray(_views.fetched_with_strides(self), dtype)
         return np.asarray(widen(*self._fetch()), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.HOST
 
-    def __dlpack__(self, **options: Any) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: Any = None,
+    ) -> Any:
+        options = {
+            "stream": stream,
+            "max_version": max_version,
+            "dl_device": dl_device,
+            "copy": copy,
+        }
         raw, exponent = self._fetch()
         as_stored = raw.dtype == dtype_object("complex32") and exponent == 0
         return _dlpack.export(raw if as_stored else widen(raw, exponent), **options)
@@ -331,7 +412,7 @@ class Array(Variable):
         return self.__array__().tolist()
 
     def tobytes(self, order: Any = "C") -> bytes:
-        return self.__array__().tobytes(order)
+        return self.__array__().tobytes(_order.letter(self, order))
 
     def tofile(self, *arguments: Any, **keywords: Any) -> None:
         self.__array__().tofile(*arguments, **keywords)
@@ -383,16 +464,21 @@ class Array(Variable):
 
     def copy(self, order: Any = "C") -> Array:
         self._node.is_view = False
-        return type(self)(self._node)
+        result = type(self)(self._node)
+        result._order = _order.of_copy(self, order)
+        return result
 
     def __copy__(self) -> Array:
-        return self.copy()
+        return self.copy("K")
 
     def __deepcopy__(self, memo: object) -> Array:
-        return self.copy()
+        return self.copy("K")
 
     def __reduce__(self) -> Any:
-        raise TypeError("a c32 array belongs to one process; share it by name, or as a NumPy array")
+        """A pickle holds the values, which go to the default connection of whoever loads it."""
+        from ._creation import restored  # which is built on this class
+
+        return restored, (*self._fetch(), self._is_scalar, self._order)
 
     def astype(
         self,
@@ -405,11 +491,13 @@ class Array(Variable):
     ) -> Array:
         """The values, rounded once to a dtype. scale="auto" makes a scaled complex32."""
         name = dtype_name(dtype)
-        if casting != "unsafe" and not _can_cast(self.dtype, dtype_object(name), casting):
+        if casting != "unsafe" and not casts_to(self.dtype, dtype_object(name), casting):
             raise BadType(f"cannot cast {self.dtype} to {name} by the rule {casting!r}")
-        if not copy and scale is None and name == self._node.type.name:
+        if not copy and scale is None and name == self._node.type.name and _order.has(self, order):
             return self
-        return call("astype", self, name, scale)  # type: ignore[no-any-return]
+        result: Array = call("astype", self, name, scale)
+        result._order = _order.of_copy(self, order)
+        return result
 
     # ---- Indexing and updates ----
 
@@ -477,10 +565,17 @@ class Array(Variable):
             raise BadValue("cannot resize an array that shares its elements; use c32.resize")
         _views.require_writable(self)
         wanted = call("zeros", shape[0] if len(shape) == 1 else shape, self.dtype)
-        flat = call("concatenate", [call("flatten", self), call("flatten", wanted)])
+        flat = call("concatenate", [call("flatten", self, "K"), call("flatten", wanted)])
+        self._order = None
         _views.write(self, flat[: wanted.size].reshape(wanted.shape)._node)
 
     # ---- Operators ----
+
+    def conj(self) -> Array:
+        """The complex conjugate. As in NumPy, that of a real array is the array itself."""
+        return call("conj", self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
 
     def __divmod__(self, other: Any) -> tuple[Array, Array]:
         return self // other, self % other
@@ -515,9 +610,22 @@ class Array(Variable):
 
         return dispatch(ufunc, method, inputs, keywords)
 
-    if TYPE_CHECKING:  # `_namespace` adds a method for each op
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        from ._dispatch import numpy_function  # which is built on this class
 
-        def __getattr__(self, name: str) -> Callable[..., Any]: ...
+        return numpy_function(function, types, arguments, keywords)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise BadValue(f"c32 has versions {', '.join(API_VERSIONS)} of the array API standard")
+        # SciPy refuses to mix NumPy's arrays with another library's, and with those refuses options
+        # such as workers=. So it gets its own wrapper of NumPy, and fetches, as it does by default.
+        caller, found, _ = (
+            sys._getframe(1).f_globals.get("__name__", "").partition(".array_api_compat.")
+        )
+        if found and caller.startswith("scipy."):
+            return importlib.import_module(f"{caller}.array_api_compat.numpy")
+        return sys.modules["c32"]
 
 
 class Scalar(Array):
@@ -526,6 +634,11 @@ class Scalar(Array):
 
     __slots__ = ()
     _is_scalar = True
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """For `isinstance(x.max(), np.floating)`, which looks here after the true type."""
+        return self.dtype.type if isinstance(self.dtype, np.dtype) else Scalar
 
     def __hash__(self) -> int:
         return hash(self.item())

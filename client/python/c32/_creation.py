@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _run, _views
+from . import _order, _run, _views
 from ._apply import Arguments, apply, constant, has_variables, host_data, upload
-from ._array import NUMBERS, Array, node_of
-from ._dtypes import OWN, DType, dtype_name
+from ._array import NUMBERS, Array, Scalar, node_of
+from ._connection import Connection, current, using
+from ._dtypes import OWN, DType, dtype_name, finfo, widen
 from ._errors import BadType, BadValue, Overflow
 from ._job import Plan
 from ._node import Node
@@ -43,11 +44,15 @@ def asarray(
     It is converted on the server if `dtype` differs. complex32 takes an exponent if its values
     need one, and with `scale="auto"` in any case.
     """
+    if device is not None:
+        if isinstance(value, Array) and copy is False and value.device is not connection_of(device):
+            raise BadValue("the array is on another device, so copy cannot be False")
+        with using(connection_of(device)):
+            return moved(asarray(value, dtype, order, scale=scale, copy=copy), device)
     name = None if dtype is None else dtype_name(dtype)
-    if isinstance(value, Array) and not value._is_scalar and not copy:
-        fits = order != "C" or _views.is_contiguous(value)
-        if fits and scale is None and name in (None, value._node.type.name):
-            return value
+    may_stay = isinstance(value, Array) and not (value._is_scalar or copy or scale)
+    if may_stay and name in (None, value._node.type.name) and _order.has(value, order):
+        return value  # type: ignore[no-any-return]
     if copy is False:
         raise BadValue("the values have to be copied, so copy cannot be False")
     on_server = has_variables(value)
@@ -59,7 +64,38 @@ def asarray(
         node = _views.cast(node, name or node.type.name)
     if not on_server and node.type.shape:
         _run.store([node])  # which frees the upload, if that was converted
-    return Array(node)
+    result = Array(node)
+    result._order = _order.of_copy(
+        value if isinstance(value, np.ndarray | Array) else result, order
+    )
+    return result
+
+
+def connection_of(device: Any) -> Connection:
+    """A device is a connection. NumPy's only one, "cpu", stands for the default."""
+    if device is None or (isinstance(device, str) and device == "cpu"):
+        return current()
+    if not isinstance(device, Connection):
+        raise BadValue(f"a device is a connection, such as x.device, and not {device!r}")
+    return device
+
+
+def moved(x: Array, device: Any) -> Array:
+    """The array itself if it is on that device, and otherwise a copy there."""
+    connection = connection_of(device)
+    if x.device is connection:
+        return x
+    values = x._fetch()
+    with using(connection):
+        return restored(*values, x._is_scalar, x._order)
+
+
+def restored(raw: Any, exponent: int, is_scalar: bool, order: tuple[int, ...] | None) -> Array:
+    """An array from the bits that another had."""
+    node = asarray(widen(raw, exponent), "complex32")._node if exponent else upload(raw)
+    result = (Scalar if is_scalar else Array)(node)
+    result._order = order
+    return result
 
 
 def array(
@@ -69,6 +105,7 @@ def array(
     *,
     copy: bool | None = True,
     order: str | None = "K",
+    subok: bool = False,
     ndmin: int = 0,
 ) -> Array:
     """A new array with the values of an array, a DLPack tensor or a nested list."""
@@ -82,22 +119,55 @@ def ascontiguousarray(value: Any, /, dtype: Any = None) -> Array:
     return array(value, dtype, copy=None, order="C", ndmin=1)
 
 
-def copy(value: Any, /, order: str = "K") -> Array:
+def asfortranarray(value: Any, /, dtype: Any = None) -> Array:
+    """The array itself if its elements are in Fortran order, and otherwise a copy."""
+    return array(value, dtype, copy=None, order="F", ndmin=1)
+
+
+def copy(value: Any, /, order: str = "K", subok: bool = False) -> Array:
     """A new array with the same values. It costs nothing until one of the two is written."""
-    return asarray(value, copy=True)
+    return asarray(value, order=order, copy=True)
 
 
-def astype(x: Any, /, dtype: Any, scale: str | None = None, **options: Any) -> Array:
+def astype(
+    x: Any,
+    /,
+    dtype: Any,
+    scale: str | None = None,
+    *,
+    copy: bool = True,
+    device: Any = None,
+    **options: Any,
+) -> Array:
     """x, rounded once to a dtype. scale="auto" makes a scaled complex32."""
-    options.pop("device", None)
-    return (x if isinstance(x, Array) else Array(node_of(x))).astype(dtype, scale, **options)
+    x = x if isinstance(x, Array) else Array(node_of(x))
+    result: Array = x.astype(dtype, scale, copy=copy, **options)
+    return result if device is None else moved(result, device)
 
 
 def from_dlpack(tensor: Any, /, *, device: Any = None, copy: bool | None = None) -> Array:
     """Puts a copy of a PyTorch, CuPy or other DLPack tensor on the server, by way of the host."""
     if not hasattr(tensor, "__dlpack__"):
         raise BadType(f"a {type(tensor).__name__} has no __dlpack__; use c32.asarray")
-    return asarray(tensor, copy=copy)
+    return asarray(tensor, copy=copy, device=device)
+
+
+def rollaxis(a: Any, axis: int, start: int = 0) -> Array:
+    """A view in which the axis lies before the one that is now at `start`."""
+    a = asarray(a)
+    order = np.rollaxis(np.empty(range(a.ndim), []), axis, start).shape
+    result: Array = a.transpose(order)
+    return result
+
+
+def real_if_close(a: Any, tol: float = 100) -> Array:
+    """The real part if every imaginary part is within `tol` roundings of 0, and otherwise a."""
+    a = asarray(a)
+    if a.dtype.kind != "c":
+        return a  # type: ignore[no-any-return]
+    limit = float(finfo(a.dtype).eps) * tol if tol > 1 else tol
+    result: Array = a.real if (abs(a.imag) < limit).all() else a
+    return result
 
 
 def compute(*arrays: Array) -> tuple[Array, ...]:

@@ -168,7 +168,7 @@ def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
 
 def finfo(dtype: Any, /) -> np.finfo[Any]:
     """As `np.finfo`, which describes one part of a complex dtype: for complex32, a float16."""
-    name = dtype_name(dtype)
+    name = dtype_name(dtype.dtype if hasattr(dtype, "__dlpack__") else dtype)
     if name in OWN and name != "complex32":
         raise TypeError(f"NumPy has no type for the parts of {name}")
     return np.finfo(np.dtype("float16" if name == "complex32" else name))

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import namedtuple
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from . import _views
+from . import _order, _views
 from ._array import NUMBERS, Array, call, join, node_of, write_result
+from ._creation import moved
 from ._dtypes import dtype_name
 from ._errors import BadType, BadValue
 from ._ops import OPS, UFUNCS
@@ -17,16 +19,36 @@ JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column
 # The op gives what NumPy leaves in its first argument.
 IN_PLACE = {"put", "put_along_axis", "fill_diagonal", "putmask", "place", "copyto"}
 EACH_ALONE = {"atleast_1d", "atleast_2d", "atleast_3d"}
+TRUTHS = {"allclose", "array_equal"}  # these give Python's bool
+
+# The named tuples of the ops that have several results. Pickle finds them by their names here.
+UniqueAllResult = namedtuple("UniqueAllResult", "values indices inverse_indices counts")
+UniqueCountsResult = namedtuple("UniqueCountsResult", "values counts")
+UniqueInverseResult = namedtuple("UniqueInverseResult", "values inverse_indices")
+EigResult = namedtuple("EigResult", "eigenvalues eigenvectors")
+EighResult = namedtuple("EighResult", "eigenvalues eigenvectors")
+QRResult = namedtuple("QRResult", "Q R")
+SlogdetResult = namedtuple("SlogdetResult", "sign logabsdet")
+SVDResult = namedtuple("SVDResult", "U S Vh")
+NAMED: dict[str, Any] = {
+    "unique_all": UniqueAllResult,
+    "unique_counts": UniqueCountsResult,
+    "unique_inverse": UniqueInverseResult,
+    "eig": EigResult,
+    "eigh": EighResult,
+    "qr": QRResult,
+    "slogdet": SlogdetResult,
+    "svd": SVDResult,
+}
 
 # With these values they change nothing. np.sum(x) and the like also pass them to the method.
 NEUTRAL: dict[str, tuple[Any, ...]] = {
     "dtype": (None,),
-    "order": ("C", "K", "A", None),
+    "order": ("C", "F", "K", "A", None),
     "mode": ("raise",),
     "sorter": (None,),
     "subok": (True, False),
     "like": (None,),
-    "device": (None,),
 }
 
 
@@ -62,7 +84,7 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
     shared = {name: keywords.pop(name) for name in list(keywords) if name not in row.names}
     casting = shared.pop("casting", "same_kind" if ufunc else "unsafe")
     where = shared.pop("where", True) if ufunc or op == "clip" else True
-    dtype = shared.pop("dtype", None)
+    dtype, device = shared.pop("dtype", None), shared.pop("device", None)
     keywords.update({name: x for name, x in shared.items() if not _is_neutral(name, x)})
     if dtype is not None and ufunc:
         arguments = [_converted(x, dtype, casting) for x in arguments]
@@ -74,8 +96,12 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
     result = _call(op, arguments, keywords)
     if dtype is not None and ufunc:
         result = result.astype(dtype, copy=False)
+    if ufunc and shared.get("order") in ("C", "F") and isinstance(result, Array):
+        result._order = _order.of_copy(result, shared["order"])
+    if device is not None:
+        result = moved(result, device)
     if copy and isinstance(result, Array):
-        result = result.copy()
+        result = result.copy("K")
     elif copy is False and op == "reshape" and result.base is None and result.size > 1:
         raise BadValue("reshape: the values have to be copied, so copy cannot be False")
     elif copy is False and op == "nan_to_num":
@@ -101,7 +127,10 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         return tuple(x if x.shape == to else call("broadcast_to", x, to) for x, to in pairs)
     if op in EACH_ALONE and len(arguments) > 1:
         return tuple(call(op, x) for x in arguments)
-    return call(op, *arguments, **keywords)
+    result = call(op, *arguments, **keywords)
+    if op in TRUTHS and not result._node.symbolic:
+        return bool(result)
+    return NAMED[op](*result) if op in NAMED and isinstance(result, tuple) else result
 
 
 def _converted(value: Any, dtype: Any, casting: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,12 @@ from ._ops import OPS, UFUNCS
 # Program text needs these ops for what Python has syntax for.
 SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
 
+# These also take their extents or axes one by one, but that is for the methods.
+AS_FUNCTIONS = {
+    "reshape": dataclasses.replace(OPS["reshape"], parameters="x, shape, order='C'"),
+    "permute_dims": dataclasses.replace(OPS["permute_dims"], parameters="x, axes=None"),
+}
+
 
 @functools.cache
 def function_of(op: str) -> Callable[..., Any]:
@@ -24,7 +31,7 @@ def function_of(op: str) -> Callable[..., Any]:
     function.__name__ = function.__qualname__ = name
     function.__module__ = f"c32.{namespace}".rstrip(".")
     function.__doc__ = OPS[op].summary
-    vars(function)["__signature__"] = OPS[op].signature()
+    vars(function)["__signature__"] = AS_FUNCTIONS.get(op, OPS[op]).signature()
     if op in UFUNCS:
         vars(function).update(_ufuncs.attributes_of(op))
     return function

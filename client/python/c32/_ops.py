@@ -12,6 +12,7 @@ import numpy as np
 from ._library import ask, lib
 
 ASSIGNMENT, CREATION = "Assignment", "Making arrays"  # two of the groups
+EXTRAS = {"out": None, "where": True, "dtype": None, "device": None, "copy": None}  # with defaults
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,15 @@ class Op:
     def is_random(self) -> bool:
         return "seed=None" in self._declared
 
+    @property
+    def extra_keywords(self) -> list[str]:
+        """Those that the package adds: see `_keywords`."""
+        names = ["out", "where", "dtype"] if self.name in UFUNCS else []
+        names += ["out"] if self.group == "Reductions" else []
+        names += ["device"] if self.group == CREATION or self.name.endswith("fftfreq") else []
+        names += ["copy"] if self.name in ("reshape", "nan_to_num") else []
+        return [name for name in names if name not in self.names]
+
     def signature(self) -> inspect.Signature:
         parameters = []
         for position, (name, text) in enumerate(zip(self.names, self._declared)):
@@ -59,6 +69,10 @@ class Op:
                 kind = inspect.Parameter.VAR_POSITIONAL if starred else kind.KEYWORD_ONLY
             default = _literal(text.partition("=")[2]) if "=" in text else inspect.Parameter.empty
             parameters.append(inspect.Parameter(name, kind, default=default))
+        for name in self.extra_keywords:
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=EXTRAS[name])
+            )
         # The table allows a required parameter after one with a default.
         return inspect.Signature(parameters, __validate_parameters__=False)
 

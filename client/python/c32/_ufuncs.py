@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._array import Array, node_of, wrap
+from ._errors import BadType
 from ._keywords import call_as_numpy
 from ._ops import UFUNCS
 
@@ -90,9 +92,10 @@ def outer(op: str, a: Any, b: Any, /, **keywords: Any) -> Any:
 def at(op: str, array: Any, indices: Any, /, *values: Any) -> None:
     """Applies the function in place at the indices, once for each time that an index occurs."""
     if isinstance(array, Array) and op in ("add", "subtract") and len(values) == 1:
-        array._update("add_at", indices, values[0] if op == "add" else -_as_array(values[0]))
-    else:
-        _by_numpy(op, "at", array, indices, *values)
+        with contextlib.suppress(BadType):  # NumPy also takes values of a higher kind
+            array._update("add_at", indices, values[0] if op == "add" else -_as_array(values[0]))
+            return
+    _by_numpy(op, "at", array, indices, *values)
 
 
 METHODS: dict[str, Callable[..., Any]] = {

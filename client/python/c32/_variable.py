@@ -68,10 +68,21 @@ def _retyped(step: Step, source: Node) -> Any:
 
 
 class Variable:
-    __slots__ = ("__weakref__", "_value", "_view", "_views")
+    __slots__ = (
+        "__weakref__",
+        "_order",
+        "_read_only",
+        "_shows_strides",
+        "_value",
+        "_view",
+        "_views",
+    )
 
     _is_scalar = False
     _value: Node | None  # None for a view
+    _order: tuple[int, ...] | None  # its axes from slowest to fastest, unless that is C order
+    _read_only: bool  # of a root
+    _shows_strides: bool  # of a root: the program has asked for its strides, or a view's
     _view: View | None
     _views: weakref.WeakSet[View] | None  # of a root
 
@@ -79,7 +90,8 @@ class Variable:
         if not isinstance(node, Node):
             raise TypeError("make an array with c32.asarray, not c32.Array")
         self._value = node
-        self._view = self._views = None
+        self._view = self._views = self._order = None
+        self._read_only = self._shows_strides = False
 
     @property
     def _node(self) -> Node:

@@ -10,6 +10,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,9 @@ _NOTHING = np.empty(1, dtype=[])
 
 
 @functools.lru_cache(maxsize=1024)
-def _dense(shape: tuple[int, ...]) -> Shadow:
+def _dense(shape: tuple[int, ...], order: tuple[int, ...] | None = None) -> Shadow:
+    if order:
+        return _dense(tuple([shape[axis] for axis in order])).transpose(np.argsort(order))
     strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
     return as_strided(_NOTHING, shape, strides)
 
@@ -43,7 +46,43 @@ def _offset(shadow: Shadow) -> int:
 
 def shadow_of(x: Variable) -> Shadow:
     view = x._view
-    return view.shadow if view else _dense(x._node.type.shape)
+    if view:
+        return view.shadow
+    shadow = _dense(x._node.type.shape, x._order)
+    return as_strided(shadow, writeable=False) if x._read_only else shadow
+
+
+def order_of(shadow: NDArray[Any]) -> tuple[int, ...] | None:
+    """The axes from the largest stride to the smallest, or None for C order."""
+    if shadow.ndim < 2:
+        return None
+    steps = [abs(stride) for stride in shadow.strides]
+    axes = [axis for axis, extent in enumerate(shadow.shape) if extent > 1 and steps[axis]]
+    ranked = sorted(axes, key=lambda axis: -steps[axis])
+    if ranked == axes:
+        return None
+    return tuple([ranked.pop(0) if axis in axes else axis for axis in range(shadow.ndim)])
+
+
+def in_bytes(x: Variable) -> Shadow:
+    """As the shadow, but its strides and address count bytes. Its elements must not be read."""
+    shadow, view, size = shadow_of(x), x._view, x._node.type.dtype.itemsize
+    step = view.owner._node.type.dtype.itemsize if view and view.part else size
+    start = _full_offset(view) * step + (size if view.part == "imag" else 0) if view else 0
+    first = as_strided(_NOTHING, (2,), (start,))[1:]
+    interface = first.__array_interface__ | {"typestr": f"|V{size}", "descr": [("", f"|V{size}")]}
+    interface |= {"shape": shadow.shape, "strides": tuple([step * n for n in shadow.strides])}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def fetched_with_strides(x: Variable) -> NDArray[Any]:
+    """The values, laid out as `in_bytes` says, within a copy of their base. Code that has read the
+    strides may pass them to NumPy's as_strided, which would read beyond a dense copy."""
+    owner = x._view.owner if x._view and not x._view.reinterprets else x
+    base = np.transpose(values_of(owner._node), owner._order or range(shadow_of(owner).ndim)).copy()
+    place, dtype = in_bytes(x), x._node.type.dtype
+    offset = _offset(place) if place.size else 0
+    return np.ndarray(place.shape, dtype, base, offset, place.strides)
 
 
 def is_contiguous(x: Variable, order: str = "C") -> bool:
@@ -132,6 +171,7 @@ def _attach(result: Variable, x: Variable, shadow: Shadow) -> View:
     else:
         view = View(parent.root, steps, node, parent.owner, shadow, parent.shifts, parent.part)
     result._become(view)
+    result._order = order_of(shadow)
     return view
 
 
@@ -142,7 +182,10 @@ def share(
     if op in ("real", "imag"):
         return _share_part(op, result, x)
     if op == "view":
-        shadow = _dense(result._node.type.shape).view()
+        shape = result._node.type.shape
+        if shape != x._node.type.shape and shadow_of(x).size > 1 and not _ends_densely(x):
+            raise BadValue("to change to a dtype of another size, the last axis must be contiguous")
+        shadow = _dense(shape, x._order).view()
         shadow.flags.writeable = shadow_of(x).flags.writeable
         view = _attach(result, x, shadow)
         view.owner, view.shifts, view.part, view.reinterprets = x, (), None, True
@@ -156,6 +199,11 @@ def share(
     return result
 
 
+def _ends_densely(x: Variable) -> bool:
+    shadow = in_bytes(x)
+    return shadow.shape[-1] == 1 or shadow.strides[-1] == shadow.itemsize
+
+
 def _share_part(part: str, result: Variable, x: Variable) -> Variable:
     shadow = shadow_of(x)
     if x._node.type.dtype.kind == "c":
@@ -163,9 +211,35 @@ def _share_part(part: str, result: Variable, x: Variable) -> Variable:
     elif part == "real":
         return x
     else:
-        _attach(
-            result, x, np.broadcast_to(_dense(shadow.shape), shadow.shape)
-        )  # zeros, and read-only
+        zeros = _dense(shadow.shape, x._order if is_contiguous(x, "F") else None)
+        _attach(result, x, np.broadcast_to(zeros, shadow.shape))  # which is read-only
+    return result
+
+
+def strided(
+    x: Variable, shape: tuple[int, ...], strides: tuple[int, ...], writeable: bool, kind: Any
+) -> Any:
+    """A view of class `kind` that starts at x's first element. The strides are in bytes."""
+    view = x._view
+    owner = view.owner if view and not view.reinterprets else x
+    whole, size = owner._node, owner._node.type.dtype.itemsize
+    if (view and view.part) or any(stride % size for stride in strides):
+        raise BadValue("as_strided: the strides must be whole elements of the array's base")
+    start = _full_offset(view) if view else 0
+    first = as_strided(_NOTHING, (2,), (start,))[1:]
+    shadow = as_strided(first, shape, [stride // size for stride in strides], writeable=writeable)
+    low, high = _span(shadow)
+    if shadow.size and (low < 0 or high >= whole.type.size):
+        raise BadValue("as_strided: the view would reach outside the array's base")
+    places = apply("full", (shape, start))
+    for axis, (extent, step) in enumerate(zip(shape, shadow.strides)):
+        line = apply("reshape", (apply("arange", (extent,)), (-1, *[1] * (len(shape) - axis - 1))))
+        places = apply("add", (places, apply("multiply", (line, step))))
+    with lock:
+        ordered = apply("transpose", (whole, owner._order)) if owner._order else whole
+        result = kind(apply("take", (ordered, places)))
+        result._node.is_checked = True
+        _attach(result, owner, shadow)
     return result
 
 
@@ -188,10 +262,19 @@ def _select(x: Variable, index: _index.Basic) -> tuple[Shadow, tuple[Any, ...]]:
 def require_writable(x: Variable) -> None:
     if x._is_scalar:
         raise BadType("a scalar cannot be changed; make a 0-d array of it with c32.asarray")
-    if x._view and not x._view.shadow.flags.writeable:
+    if not x._view.shadow.flags.writeable if x._view else x._read_only:
         raise BadValue("assignment destination is read-only")
     if (trace := tracing.get()) and id(x._root) in trace.captured:
         raise BadType("a prepared function cannot change an array that it captures; pass it in")
+
+
+def set_writable(x: Variable, writable: bool) -> None:
+    if x._view is None:
+        x._read_only = not writable
+    elif not writable:
+        x._view.shadow = as_strided(x._view.shadow, writeable=False)
+    elif not x._view.shadow.flags.writeable:
+        raise BadValue("a read-only view cannot be made writable; copy it")
 
 
 def cast(node: Node, name: str) -> Node:
@@ -212,28 +295,60 @@ def assigned(kind: Type, value: Any) -> Node:
 def write(x: Variable, node: Node) -> None:
     """Gives x new values, of its dtype and shape."""
     require_writable(x)
+    _write(x, node)
+
+
+def _write(x: Variable, node: Node) -> None:
     view = x._view
     with lock:
         if view is None:
             node.is_view = False
             x._replace(node)
         elif view.reinterprets:
-            write(view.owner, apply("view", (node, view.owner._node.type.name)))
+            _write(view.owner, apply("view", (node, view.owner._node.type.name)))
         elif node.type.size:
-            write(view.owner, _patched(view, node))
+            _write(view.owner, _patched(view, node))
 
 
-def _patched(view: View, values: Node) -> Node:
+def _full_offset(view: View) -> int:
     offset = _offset(view.shadow)
     for node, extent, stride in view.shifts:
         position = int(values_of(node))
         if not -extent <= position < extent:
             raise BadIndex(f"index {position} is out of bounds for an axis with size {extent}")
         offset += position % extent * stride
-    whole = view.owner._node
+    return offset
+
+
+def _in_c_order(view: View, offset: int) -> tuple[int, tuple[int, ...]] | None:
+    """The view's offset and strides if its owner were in C order, as its values are. None if one of
+    its axes runs across several of the owner's."""
+    owner, shadow = _dense(view.owner._node.type.shape, view.owner._order), view.shadow
+
+    def position(offset: int) -> Any:
+        return offset // np.array(owner.strides) % owner.shape
+
+    start = position(offset)
+    steps = np.array([position(offset + each) - start for each in shadow.strides], int)
+    steps = steps.reshape(shadow.ndim, owner.ndim)
+    reach = steps * (np.array(shadow.shape, int) - 1)[:, None]
+    low, high = start + reach.clip(max=0).sum(0), start + reach.clip(min=0).sum(0)
+    if (low < 0).any() or (high >= owner.shape).any():
+        return None
+    strides = _dense(owner.shape).strides
+    return int(start @ strides), tuple((steps @ strides).tolist())
+
+
+def _patched(view: View, values: Node) -> Node:
+    offset, order, whole = _full_offset(view), view.owner._order, view.owner._node
     target = whole if view.part is None else apply(view.part, (whole,))
-    if not _covers(view, whole):
+    place = _in_c_order(view, offset) if order else (offset, view.shadow.strides)
+    if order and place is None:
+        target = apply("transpose", (target, order))
         values = _put_strided(target, values, offset, view.shadow.strides)
+        values = apply("transpose", (values, tuple(np.argsort(order).tolist())))
+    elif place and not _covers(view, whole):
+        values = _put_strided(target, values, *place)
     if view.part == "real":
         values = apply("complex", (values, apply("imag", (whole,))))
     elif view.part == "imag":
@@ -253,7 +368,7 @@ def _put_strided(target: Node, values: Node, offset: int, strides: tuple[int, ..
 
 
 def _covers(view: View, whole: Node) -> bool:
-    dense = _dense(whole.type.shape)
+    dense = _dense(whole.type.shape, view.owner._order)
     return (view.shadow.shape, view.shadow.strides) == (dense.shape, dense.strides)
 
 

@@ -1,0 +1,129 @@
+"""NumPy's random generators, over the server's ops, with streams of c32's own.
+
+A generator holds one of NumPy's, from which each call takes a seed for its op. A distribution that
+the server lacks is drawn by that generator and uploaded.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._array import Array
+from ._errors import BadType
+from ._host import call_on_host
+from ._keywords import call_as_numpy
+from ._node import tracing
+from ._ops import OPS
+
+
+def _op_for(name: str) -> str | None:
+    if f"random.{name}" in OPS:
+        return f"random.{name}"
+    return name if name in OPS and "random" in OPS[name].namespaces else None
+
+
+class Generator:
+    """As `numpy.random.Generator`. Make one with `default_rng`."""
+
+    def __init__(self, bit_generator: Any) -> None:
+        self._host = np.random.Generator(bit_generator)
+
+    def _draw(self, op: str, /, *arguments: Any, **keywords: Any) -> Any:
+        position = OPS[op].position("seed") or 0
+        out = keywords.get("out")
+        if out is not None and not arguments and keywords.get("size") is None:
+            keywords["size"] = out.shape
+        # A prepared function draws anew at each call, which a seed in its graph would prevent.
+        if keywords.get("seed") is None and len(arguments) <= position and not tracing.get():
+            keywords["seed"] = int(self._host.integers(1 << 62, 1 << 63))
+        return call_as_numpy(op, arguments, keywords)
+
+    def _draw_on_host(self, method: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if tracing.get():
+            raise BadType(
+                f"{method.__name__} draws on the host, so a prepared function cannot call it"
+            )
+        return call_on_host(method, arguments, keywords, upload=True)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if op := _op_for(name):
+            return lambda *arguments, **keywords: self._draw(op, *arguments, **keywords)
+        method = getattr(self._host, name)
+        return lambda *arguments, **keywords: self._draw_on_host(method, *arguments, **keywords)
+
+    @property
+    def bit_generator(self) -> Any:
+        return self._host.bit_generator
+
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        """Permutes an array or a list in place."""
+        if isinstance(x, Array):
+            x[...] = self.permutation(x, axis)
+        else:
+            self._host.shuffle(x, axis)
+
+    def choice(self, a: Any, *arguments: Any, **keywords: Any) -> Any:
+        """A sample of the elements of a, or of range(a)."""
+        return self._rearrange("choice", a, *arguments, **keywords)
+
+    def permutation(self, x: Any, *arguments: Any, **keywords: Any) -> Any:
+        """A shuffled copy of x, or of range(x)."""
+        return self._rearrange("permutation", x, *arguments, **keywords)
+
+    def _rearrange(self, name: str, x: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(x, Array) or np.asarray(x).dtype.kind in "biufc":
+            return self._draw(f"random.{name}", x, *arguments, **keywords)
+        return self._draw_on_host(getattr(self._host, name), x, *arguments, **keywords)
+
+    def spawn(self, n_children: int) -> list[Generator]:
+        """Generators with independent streams."""
+        return [Generator(each) for each in self.bit_generator.spawn(n_children)]
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """A generator. The same seed gives the same values."""
+    if isinstance(seed, Generator):
+        return seed
+    seed = seed.tolist() if isinstance(seed, Array) else seed
+    return Generator(np.random.default_rng(seed).bit_generator)
+
+
+class RandomState(Generator):
+    """NumPy's older generator, whose methods are also the functions of `random`."""
+
+    def __init__(self, seed: Any = None) -> None:
+        self.seed(seed)
+
+    def seed(self, seed: Any = None) -> None:
+        """Restarts the stream."""
+        self._host = default_rng(seed)._host
+
+    def get_state(self) -> Any:
+        """What `set_state` takes, to continue from here."""
+        return self.bit_generator.state
+
+    def set_state(self, state: Any) -> None:
+        """Continues from where `get_state` was called."""
+        self.bit_generator.state = state
+
+    def rand(self, *shape: int) -> Any:
+        """Uniform values in [0, 1)."""
+        return self.random(shape or None)
+
+    def randn(self, *shape: int) -> Any:
+        """Standard normal values."""
+        return self.standard_normal(shape or None)
+
+    def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
+        """Integers in [low, high), or in [0, low)."""
+        values = self.integers(low, high, size, dtype)
+        return values if values.shape or dtype is not int or tracing.get() else int(values)
+
+    def random_sample(self, size: Any = None) -> Any:
+        """Uniform values in [0, 1)."""
+        return self.random(size)

@@ -1,0 +1,94 @@
+"""Runs NumPy's functions on the host, for the names that the server does not have."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from ._array import Array
+from ._creation import asarray
+from ._errors import BadType
+from ._memory import Flat
+
+NUMERIC = "?bBhHiIlLqQefdFD"  # the codes of the dtypes that the server has
+
+
+def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+    """Applies the function to the leaves of nested lists, tuples and dicts."""
+    if type(value) in (list, tuple):
+        return type(value)([_mapped(function, item) for item in value])
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make([_mapped(function, item) for item in value])
+    if type(value) is dict:
+        return {key: _mapped(function, item) for key, item in value.items()}
+    return function(value)
+
+
+def uploaded(value: Any) -> Any:
+    """The same, with c32's arrays for those of NumPy's that hold plain numbers."""
+
+    def leaf(x: Any) -> Any:
+        return asarray(x) if type(x) is np.ndarray and x.dtype.char in NUMERIC else x
+
+    return _mapped(leaf, value)
+
+
+def call_on_host(
+    function: Callable[..., Any],
+    arguments: Sequence[Any],
+    keywords: Mapping[str, Any],
+    upload: bool = False,
+) -> Any:
+    """Fetches the arrays among the arguments, and writes back those that the function changed."""
+    fetched: list[tuple[Array, Any, bytes]] = []
+
+    def fetch(x: Any) -> Any:
+        if not isinstance(x, Array | Flat):
+            return x
+        values = np.asarray(x)
+        if isinstance(x, Flat) or x._is_scalar:
+            return values[()]
+        if upload and x._order:  # np.save, for one, records the order
+            values = values.transpose(x._order).copy().transpose(np.argsort(x._order))
+        fetched.append((x, values, values.tobytes()))
+        return values
+
+    def deliver(x: Any) -> Any:
+        for array, values, _ in fetched if isinstance(x, np.ndarray) else ():
+            if x is values and (upload or keywords.get("out") is array):
+                return array
+            if upload and np.may_share_memory(x, values):
+                raise BadType(
+                    f"{function.__name__} gives a view, which c32 lacks; pass a NumPy array"
+                )
+        return uploaded(x) if upload else x
+
+    result = function(*_mapped(fetch, list(arguments)), **_mapped(fetch, dict(keywords)))
+    for array, values, before in fetched:
+        if values.tobytes() != before:
+            array[...] = values
+    return _mapped(deliver, result)
+
+
+@functools.cache
+def hosted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy's function, for c32's arrays."""
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        return call_on_host(function, arguments, keywords, upload=True)
+
+    return wrapper
+
+
+def attribute_of(module: ModuleType, home: str, name: str) -> Any:
+    """The `__getattr__` of c32's module `home`, which has NumPy's `module` behind it."""
+    if name.startswith("_") or not hasattr(module, name):
+        raise AttributeError(f"module {home!r} has no attribute {name!r}")
+    value = getattr(module, name)
+    is_function = callable(value) and hasattr(value, "__name__") and not isinstance(value, type)
+    return hosted(value) if is_function else value

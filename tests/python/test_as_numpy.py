@@ -1,0 +1,230 @@
+"""The parts of NumPy that live in Python: each line must give what it gives in NumPy."""
+
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.fft
+import scipy.linalg
+import scipy.signal
+import scipy.stats
+
+import c32
+
+pytestmark = pytest.mark.usefixtures("connection")
+
+START = "x = np.arange(24.0).reshape(4, 6) % 7; z = (x + 1j).astype(np.complex64); f = x.T * 2"
+
+EXPRESSIONS = """
+    np.mgrid[0:3, -1:1:5j]; np.mgrid[2:9:3]; np.mgrid[:1:0.25, 1:3]; np.mgrid[0:1:3j]
+    np.ogrid[-2:2, 0:x.shape[0]:2]; np.ogrid[:x[0].argmax(), 3:1]; np.mgrid[0:1:1j, :2]
+    np.r_[1:4, 0, x[0]]; np.r_[0:1:3j, [5, 6]]; np.r_[z[0], 1.5]; np.r_['1,2,0', x[0], x[1]]
+    np.r_['0,2', x[0], x[1]]; np.c_[x[0], x[1]]; np.c_[x, x[:, 0]]; np.c_[1:3, 4:6]
+    x[np.s_[1:, ::2]]
+    isinstance(x, np.ndarray); isinstance(x.sum(), np.ndarray); isinstance(x.max(), np.floating)
+    isinstance(x.argmax(), np.integer); isinstance(x[0, 0], float); isinstance(x, np.generic)
+    np.isscalar(x[0, 0]); np.isscalar(np.asarray(1)); np.iscomplexobj(z); np.isrealobj([1j])
+    np.issubdtype(z.dtype, np.complexfloating); np.isdtype(x.dtype, ('integral', np.float64))
+    np.can_cast(z, np.float64); np.promote_types('i1', 'u1'); np.iinfo(np.int8).min; np.intp
+    np.allclose(x, x + 1e-9); np.array_equal(x, x.T); np.size(x, 1); np.shape([[1]]); np.ndim(2)
+    x.flat[7]; f.flat[3:9]; list(x[0].flat); np.sum(x.flat); x.strides; f.strides
+    z.imag[::-2].strides
+    x.flags['C_CONTIGUOUS']; f.flags.f_contiguous; x.diagonal().flags.writeable; np.isfortran(f)
+    f.tobytes('A'); f.ravel('K'); f.reshape(-1, order='A'); np.ones((2, 3), order='F').strides
+    np.fft.fft(f).strides; np.add(x, 1, order='F').strides; x.conj() is x
+    np.shares_memory(x[::2], x[1::2]); np.shares_memory(x[0], x[:, 0]); np.may_share_memory(x, f)
+    np.shares_memory(z.real, z.imag); np.shares_memory(f, f.ravel())
+    np.shares_memory(f, f.T.ravel())
+    np.frombuffer(x.tobytes()); np.triu_indices(3); np.apply_along_axis(np.sort, 0, x)
+    np.polyfit(x[0], x[1], 1); np.fromfunction(lambda i, j: i + j, (2, 2)); np.real_if_close(z - 1j)
+    np.unique_counts(x).counts; np.linalg.slogdet(x[:2, 1:3]).sign; np.linalg.LinAlgError
+    np.lib.stride_tricks.as_strided(x[1:], (3, 2), (-8, 48)); np.rollaxis(x, 1)
+    np.lib.stride_tricks.sliding_window_view(x[0], 3); np.zeros(2, device=x.device)
+    np.zeros(2, device='cpu'); x.__array_namespace__() is np; np.testing.assert_equal(x, x + 0)
+"""
+PROGRAMS = [
+    "x.flat[::5] = [1, 2]; r = x",
+    "f.flat = 3; r = f",
+    "f.reshape(-1)[0] = 9; r = f",
+    "f.T.reshape(-1)[3:15] = 9; f[1:, 2] = -1; r = f",
+    "np.rollaxis(x, 1)[0] = 9; r = x",
+    "np.lib.stride_tricks.as_strided(f, (3,), (56,))[:] = 9; r = f",
+    "v = np.lib.stride_tricks.as_strided(x, (2, 3), (8, 8)); x += 1; r = v",
+    "r = np.zeros(6); np.spacing(x[0], out=r)",
+    "x.flags.writeable = False; r = x[0].flags.writeable, x.copy().flags.writeable",
+    "np.save(path / 'a.npy', f); r = np.load(path / 'a.npy'); r = r, r.strides",
+    "np.savez(path / 'a.npz', z=z); r = np.asarray(np.load(path / 'a.npz')['z'])",
+    "z.tofile(path / 'a'); r = np.fromfile(path / 'a', np.complex64)",
+    "r = pickle.loads(pickle.dumps([f, x.sum()])); r = r, r[0].strides, np.isscalar(r[1])",
+    "with np.errstate(divide='ignore', invalid='ignore'): r = 1 / x",
+]
+
+
+def assert_same(got, want):
+    if isinstance(want, tuple | list):
+        assert type(got) is type(want) and len(got) == len(want)
+        for pair in zip(got, want):
+            assert_same(*pair)
+    elif isinstance(want, np.ndarray | np.generic):
+        assert isinstance(got, c32.Array)
+        np.testing.assert_allclose(np.asarray(got), want, rtol=1e-15, strict=True)
+    else:
+        assert type(got) is type(want) and got == want
+
+
+LINES = [f"r = {each.strip()}" for each in EXPRESSIONS.strip().replace(";", "\n").split("\n")]
+
+
+@pytest.mark.parametrize("program", LINES + PROGRAMS)
+def test_as_in_numpy(program, tmp_path):
+    got, want = ({"np": module, "path": tmp_path, "pickle": pickle} for module in (c32, np))
+    for scope in got, want:
+        exec(f"{START}\n{program}", scope)
+    assert_same(got["r"], want["r"])
+
+
+def test_what_cannot_be_done_raises():
+    x = c32.zeros(4)
+    with pytest.raises(ValueError, match="does not trap"):
+        c32.errstate(divide="raise")
+    with pytest.raises(ValueError, match="outside the array's base"):
+        c32.lib.stride_tricks.as_strided(x, (3,), (16,))
+    with pytest.raises(ValueError, match="a device is a connection"):
+        c32.ones(2, device="gpu")
+    with pytest.raises(AssertionError):
+        c32.testing.assert_allclose(x, 1)
+    with pytest.raises(AttributeError, match="'c32' has no attribute 'no_such_name'"):
+        _ = c32.no_such_name
+    x.setflags(write=False)
+    with pytest.raises(ValueError, match="read-only"):
+        x[1:] += 1
+
+
+def test_c32_s_own_dtypes():
+    assert c32.issubdtype(c32.complex32, c32.complexfloating)
+    assert not c32.issubdtype(c32.complex32, c32.complex64)
+    assert c32.isdtype(c32.ci16, "complex floating") and not c32.isdtype(c32.ci16, c32.complex64)
+    assert c32.can_cast(c32.complex32, "c8") and not c32.can_cast("c8", c32.complex32)
+    for values in [3e6 + 1e6j, 1], [1j]:
+        x = c32.asarray(values, c32.complex32)
+        copy = pickle.loads(pickle.dumps(x))
+        assert copy.dtype == c32.complex32 and copy.tolist() == x.tolist()
+
+
+def test_devices_are_connections(daemon, connection):
+    with daemon.connect() as other:
+        x = c32.asarray([1, 2])
+        assert x.device is connection and x.to_device(connection) is x
+        for y in x.to_device(other), c32.asarray(x, device=other), c32.arange(1, 3, device=other):
+            assert y.device is other and y.tolist() == [1, 2]
+
+
+# ---- Random values ----
+
+
+def draws(rng):
+    return [rng.normal(size=4).tolist(), rng.normal(size=4).tolist(), rng.gamma(2, size=4).tolist()]
+
+
+def test_a_seed_decides_the_stream():
+    first = draws(c32.random.default_rng(1))
+    assert first == draws(c32.random.default_rng(1)) != draws(c32.random.default_rng(2))
+    assert first[0] != first[1]
+    c32.random.seed(1)
+    assert draws(c32.random) == first
+    rng = c32.random.default_rng(3)
+    assert draws(pickle.loads(pickle.dumps(rng))) == draws(rng)
+
+
+@pytest.mark.parametrize(
+    "call",
+    """
+    normal(1, 2, 4000); standard_normal(4000, np.float32); uniform(-1, [[3]], (1, 4000))
+    random(out=np.zeros(4000)); integers(3, 9, 4000, np.uint8, True); poisson(4.0, 4000)
+    choice([1, 5], 4000, p=[0.2, 0.8]); permutation(4000); binomial(9, 0.3, 4000)
+    rand(4000); randn(2, 2000); randint(5, size=4000); random_sample(4000)
+    """.strip()
+    .replace(";", "\n")
+    .split("\n"),
+)
+def test_distributions(call):
+    maker = (
+        "RandomState"
+        if call.strip().startswith(("rand(", "randn", "randi", "random_"))
+        else "default_rng"
+    )
+    got, want = (eval(f"np.random.{maker}(0).{call.strip()}", {"np": each}) for each in (c32, np))
+    assert isinstance(got, c32.Array) and (got.dtype, got.shape) == (want.dtype, want.shape)
+    assert scipy.stats.ks_2samp(np.asarray(got).ravel(), want.ravel()).pvalue > 1e-3
+
+
+def test_shuffles():
+    rng, x, names = c32.random.default_rng(0), c32.arange(40).reshape(20, 2), list("abcdefghij")
+    rng.shuffle(x[5:])
+    rng.shuffle(names)
+    assert x[:5].ravel().tolist() == list(range(10)) and (x[:, 1] == x[:, 0] + 1).all()
+    assert x[:, 0].tolist() != sorted(x[:, 0].tolist()) == list(range(0, 40, 2))
+    assert names != sorted(names) == list("abcdefghij") and rng.choice(names) in names
+
+
+def test_a_prepared_function_draws_anew():
+    rng = c32.random.default_rng(0)
+    noisy = c32.prepare(lambda x: x + rng.standard_normal(4) + c32.random.randn(4))
+    assert noisy(np.zeros(4)).tolist() != noisy(np.zeros(4)).tolist()
+
+
+# ---- NumPy's and SciPy's own functions ----
+
+VALUES = np.arange(24.0).reshape(4, 6) % 7
+
+
+@pytest.mark.parametrize(
+    ("call", "stays"),
+    [
+        ("np.fft.fft(x)", True),
+        ("np.linalg.norm(x, axis=1)", True),
+        ("np.std(x, 0, None, None, 1)", True),
+        ("np.max(x, 0, None, True)", True),
+        ("np.concatenate([x, VALUES])", True),
+        ("np.lib.stride_tricks.sliding_window_view(x, 2, 1)", True),
+        ("np.packbits(x > 2)", False),
+        ("np.pad(x, 1, lambda *_: None)", False),
+        ("scipy.linalg.circulant(x[1])", False),
+        ("scipy.linalg.toeplitz(x[1], x[2])", False),
+    ],
+)
+def test_functions_stay_on_the_server_or_fetch(call, stays):
+    got, want = (eval(call, globals() | {"x": x}) for x in (c32.asarray(VALUES), VALUES))
+    assert isinstance(got, c32.Array) == stays
+    np.testing.assert_allclose(np.asarray(got), want, atol=1e-13, strict=True)
+
+
+def test_scipy_s_backend():
+    x = c32.asarray(VALUES)
+    with scipy.fft.set_backend(c32.fft, only=True):
+        spectrum, on_host = scipy.fft.rfft(x, 8, workers=2), scipy.fft.fftn(VALUES, axes=[0])
+        smooth = scipy.signal.fftconvolve(VALUES[0], [1.0, 1])
+    assert isinstance(spectrum, c32.Array) and type(on_host) is np.ndarray
+    np.testing.assert_allclose(spectrum, np.fft.rfft(VALUES, 8), atol=1e-13)
+    np.testing.assert_allclose(on_host, np.fft.fft(VALUES, axis=0), atol=1e-13)
+    np.testing.assert_allclose(smooth, np.convolve(VALUES[0], [1, 1]), atol=1e-13)
+    with scipy.fft.set_backend(c32.fft):
+        assert np.array_equal(scipy.fft.dct(x), scipy.fft.dct(VALUES))
+
+
+SCIPY_CALLS = """
+import sys, numpy as np, c32, scipy.fft, scipy.linalg
+c32.connect(sys.argv[1])
+x = c32.asarray([1.0, 2])
+assert scipy.fft.fft(x, workers=2).tolist() == [3, -1]
+assert scipy.linalg.solve(2 * np.eye(2), x).tolist() == [0.5, 1]
+"""
+
+
+def test_scipy_s_array_api_mode_takes_mixed_arrays(daemon, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+    monkeypatch.setenv("PYTHONPATH", str(Path(c32.__file__).parents[1]))
+    subprocess.run([sys.executable, "-c", SCIPY_CALLS, daemon.url], check=True)
