@@ -78,7 +78,7 @@ def basic_index(rng, shape):
 def next_line(rng, scope):
     names = list(arrays(scope))
     form = rng.choice(rng.choice(KINDS))
-    needs_axis = "{axis}" in form or ".flat[" in form
+    needs_axis = "{axis}" in form or ".flat[" in form or ".fill" in form
     a = rng.choice([name for name in names if scope[name].ndim or not needs_axis])
     return form.format(
         new=f"v{len(names)}",

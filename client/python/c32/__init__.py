@@ -88,7 +88,7 @@ if _TYPE_CHECKING:
 
     ndarray = Array
 else:
-    ndarray = _inspection.ndarray
+    ndarray = _inspection.ndarray  # type: ignore[misc, assignment]
 
 # fmt: off
 __all__ = [

@@ -82,6 +82,9 @@ class ndarray(metaclass=_IsArray):
 
         return function_of("zeros")(shape, dtype, order)
 
+    def __init_subclass__(cls) -> None:
+        raise TypeError("c32's arrays have no subclasses; subclass numpy.ndarray")
+
     def __class_getitem__(cls, item: Any) -> Any:
         return cls
 

@@ -211,8 +211,8 @@ def _share_part(part: str, result: Variable, x: Variable) -> Variable:
     elif part == "real":
         return x
     else:
-        zeros = _dense(shadow.shape, x._order if is_contiguous(x, "F") else None)
-        _attach(result, x, np.broadcast_to(zeros, shadow.shape))  # which is read-only
+        result._order = x._order if is_contiguous(x, "F") else None
+        result._read_only = True  # it is all zeros
     return result
 
 

@@ -16,6 +16,7 @@ __all__ = [
     'eigvals',
     'eigvalsh',
     'inv',
+    'lstsq',
     'mT',
     'matmul',
     'matrix_norm',
@@ -60,6 +61,8 @@ def eigvalsh(a: Any, UPLO: Any = 'L', **keywords: Any) -> Any:
     'The ascending eigenvalues of a Hermitian matrix.'
 def inv(a: Any, **keywords: Any) -> Array:
     'The inverse. A singular matrix is reported.'
+def lstsq(a: Any, b: Any, rcond: Any = None, **keywords: Any) -> Any:
+    '(x, residuals, rank, singular values), for the least x that minimises norm(a @ x - b).'
 def mT(x: Any, **keywords: Any) -> Array:
     'Swaps the last two axes.'
 def matmul(a: Any, b: Any, precision: Any = None, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:

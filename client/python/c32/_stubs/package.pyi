@@ -206,6 +206,7 @@ __all__ = [
     'logical_or',
     'logical_xor',
     'logspace',
+    'lstsq',
     'mT',
     'matmul',
     'matrix_power',
@@ -826,6 +827,8 @@ def logical_xor(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: An
     'Whether just one is true.'
 def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0, dtype: Any = None, axis: Any = 0, *, device: Any = None, **keywords: Any) -> Array:
     'base to the power of evenly spaced values.'
+def lstsq(a: Any, b: Any, rcond: Any = None, **keywords: Any) -> Any:
+    '(x, residuals, rank, singular values), for the least x that minimises norm(a @ x - b).'
 def mT(x: Any, **keywords: Any) -> Array:
     'Swaps the last two axes.'
 @ufunc
