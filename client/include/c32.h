@@ -268,7 +268,8 @@ c32_status c32_array_read(c32_conn *conn, c32_array array, size_t offset, void *
 /* Either result may be NULL. The description adds device, type.scaled and type.exponent. */
 c32_status c32_array_describe(c32_conn *conn, c32_array array, c32_type *type, c32_info **info);
 c32_status c32_array_free(c32_conn *conn, c32_array array);
-/* Frees it without waiting for the server. It may overtake a request that is still in flight. */
+/* Frees it with the next request, or within some 20 ms, and never waits. That comes after the
+ * ordered requests that have been sent, but may overtake any other that is still in flight. */
 void c32_array_release(c32_conn *conn, c32_array array);
 
 /* Names outlive the lease, and are how clients share. Binding replaces atomically. */
@@ -332,6 +333,9 @@ c32_job *c32_request_add(c32_request *request, const c32_graph *graph);
 c32_job *c32_request_add_prepared(c32_request *request, const c32_prepared *prepared);
 /* The server gives it up, with C32_TIMEOUT, this long after it arrives. */
 void c32_request_set_deadline(c32_request *request, int milliseconds);
+/* Ordered requests take effect in the order in which they are sent, so one may use what an earlier
+ * one makes (see c32_job_reserve) with no wait between them. Wait for them in that order too. */
+void c32_request_set_ordered(c32_request *request);
 /* Sends it, and does not wait for the jobs. A request is sent once. */
 c32_status c32_request_send(c32_request *request);
 /* Sends it if need be. True once c32_request_wait has no more to wait for. */
@@ -375,6 +379,9 @@ void c32_job_discard(c32_job *job, size_t output);                 /* computed, 
 
 /* After c32_job_fetch or c32_job_store: it comes back as a handle too. */
 void c32_job_keep(c32_job *job, size_t output);
+/* The same, but gives the handle at once, for later ordered requests. It is the caller's to
+ * release. If the job fails it never exists, and they fail with C32_NOT_FOUND. */
+c32_array c32_job_reserve(c32_job *job, size_t output);
 
 /* Repeats the graph on the server, up to `count` times, or until the boolean output named `until`
  * (which may be NULL) is true. An output with an input's name is carried to the next step, and
@@ -398,6 +405,10 @@ const c32_type *c32_job_type(const c32_job *job, size_t output);
 const void *c32_job_data(const c32_job *job, size_t output);
 /* The output's handle, which is the caller's to free from now on. Its id is 0 on failure. */
 c32_array c32_job_take(c32_job *job, size_t output);
+/* The power of two that a scaled complex32 output's stored values are to be multiplied by, or 0. */
+int c32_job_exponent(const c32_job *job, size_t output);
+/* By position, and NULL past the last. */
+const char *c32_job_warning(const c32_job *job, size_t index);
 /* Its Outcome: warnings, a loop's steps and met, outputs[].overflows, outputs[].type.exponent. */
 const c32_info *c32_job_report(c32_job *job);
 

@@ -4,6 +4,7 @@
 
 #include "server/base/log.h"
 #include "server/service/clients/budget.h"
+#include "server/service/sequence.h"
 
 enum {
     /* The first command's tasks are posted to the worker at once, and the rest in groups. After
@@ -165,7 +166,7 @@ static void unpark(struct job *job)
     job->parked = false;
 }
 
-static void wake(struct job *job)
+void job_wake(struct job *job)
 {
     unpark(job);
     if (job->waking)
@@ -186,7 +187,7 @@ bool job_park(struct job *job)
 void job_wake_parked(struct service *service)
 {
     while (!TAILQ_EMPTY(&service->parked))
-        wake(TAILQ_FIRST(&service->parked));
+        job_wake(TAILQ_FIRST(&service->parked));
 }
 
 void job_cancel(struct job *job, enum status why)
@@ -195,7 +196,7 @@ void job_cancel(struct job *job, enum status why)
         return;
     job->cancellation = why;
     job->task_queue.cancelled = true;
-    wake(job);
+    job_wake(job);
 }
 
 static void run_offload(uv_work_t *request)
@@ -344,6 +345,11 @@ static void send_tasks(struct job *job)
 /* Commits and issues all the commands that it can. It may finish the job, and so free it. */
 static void advance(struct job *job)
 {
+    if (job->awaiting_turn && !sequence_start(job)) {
+        budget_charge(job->service, job->exchange,
+                      job->exchange->request_bytes + sizeof *job + job->arena.held);
+        return;
+    }
     uint64_t began = 0;
     commit_finished(job);
     for (int count = 1; issue_next(job); count++) {
@@ -354,14 +360,16 @@ static void advance(struct job *job)
         if (!began)
             began = uv_hrtime();
         else if (uv_hrtime() - began > TIME_SLICE_NANOSECONDS)
-            wake(job);
+            job_wake(job);
     }
     send_tasks(job);
     budget_charge(job->service, job->exchange,
                   job->exchange->request_bytes + sizeof *job + job->arena.held +
                       job->reply.payload_bytes);
-    if (job->committed < job->end || job->tasks || job->offloading || job->waking)
+    if (job->committed < job->end || job->tasks || job->offloading || job->waking) {
+        sequence_wake_next(job);
         return;
+    }
 
     unpark(job);
     for (int i = job->committed; i < job->command_count; i++)
@@ -390,6 +398,7 @@ void job_start(struct job *job, int count)
 {
     job->task_queue.account = job->lease->account;
     job->end = count;
+    sequence_join(job);
     advance(job);
 }
 
@@ -428,6 +437,7 @@ void job_finish(struct job *job)
         job->lease->awaited_until_ms = uv_now(service->loop) + COLLECT_MS;
     TAILQ_REMOVE(&service->jobs, job, link);
     service->metrics.jobs--;
+    sequence_leave(job);
     send_reply(job);
     refcount_release(job->lease);
     arena_free(&job->arena);

@@ -82,7 +82,9 @@ struct job {
     uint64_t arrived;     /* by uv_hrtime */
     uint64_t deadline_ms; /* by uv_now, or 0 */
     enum access access;
-    TAILQ_ENTRY(job) link, parked_link;
+    TAILQ_ENTRY(job) link, parked_link, ordered_link;
+    bool ordered;       /* it is in its lease's ordered_jobs */
+    bool awaiting_turn; /* it has not started: see sequence.h */
 
     struct arena arena;
     void *scratch;
@@ -134,6 +136,8 @@ void job_start(struct job *job, int count);
 void job_finish(struct job *job);
 /* `why` is STATUS_CANCELLED, STATUS_TIMEOUT or, when the server stops, STATUS_UNAVAILABLE. */
 void job_cancel(struct job *job, enum status why);
+/* Has the job advance soon. */
+void job_wake(struct job *job);
 /* Has every parked job issue its command again. */
 void job_wake_parked(struct service *service);
 

@@ -4,6 +4,7 @@
 #include "client/lib/base/info.h"
 #include "client/lib/base/type.h"
 #include "client/lib/connection/call.h"
+#include "client/lib/connection/sequence.h"
 #include "client/lib/connection/shared_memory.h"
 
 enum { WINDOW = 4 }; /* chunks in flight: enough to keep both ends and the wire busy */
@@ -187,11 +188,6 @@ c32_status c32_array_free(c32_conn *conn, c32_array array)
 
 void c32_array_release(c32_conn *conn, c32_array array)
 {
-    C32__V1__Command *command = &FREE_COMMAND(array.id);
-    struct remote_call *call;
-    if (array.id && call_start(conn, &(struct outgoing){.commands = &command, .command_count = 1},
-                               &call) == C32_OK) {
-        call->let_finish = true;
-        call_abandon(call);
-    }
+    if (array.id && conn && !conn_forked() && conn->connected)
+        sequence_release(conn, array.id);
 }

@@ -249,6 +249,15 @@ void c32_job_keep(c32_job *job, size_t output)
     set_destination(job, output)->keep = true;
 }
 
+c32_array c32_job_reserve(c32_job *job, size_t output)
+{
+    STICKY_GUARD(job ? &job->request->sticky : NULL, (c32_array){0});
+    C32__V1__Destination *destination = set_destination(job, output);
+    destination->keep = true;
+    destination->handle = ++job->request->conn->last_number;
+    return (c32_array){destination->handle};
+}
+
 /* ---- Loops and streams ---- */
 
 static void carry(c32_job *job, const char *except)

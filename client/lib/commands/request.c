@@ -6,6 +6,7 @@
 
 #include "client/lib/base/info.h"
 #include "client/lib/base/type.h"
+#include "client/lib/connection/sequence.h"
 #include "client/lib/connection/shared_memory.h"
 
 enum { REQUEST_MEMORY = 256 << 20 };
@@ -37,6 +38,12 @@ void c32_request_set_deadline(c32_request *request, int milliseconds)
 {
     if (request)
         request->deadline_ms = milliseconds > 0 ? (uint32_t)milliseconds : 0;
+}
+
+void c32_request_set_ordered(c32_request *request)
+{
+    if (request && request->state == BUILDING)
+        request->ordered = true;
 }
 
 /* ---- Sending ---- */
@@ -103,7 +110,10 @@ static void send_jobs(c32_request *request)
     }
     struct outgoing outgoing = {list.commands.items, list.commands.count, list.segments.items,
                                 list.segments.count, .deadline_ms = request->deadline_ms};
-    request_check(request, call_start(request->conn, &outgoing, &request->call));
+    request_check(request, request->ordered
+                               ? sequence_send(request->conn, &outgoing, &request->call)
+                               : call_start(request->conn, &outgoing, &request->call));
+    request->sequence = outgoing.sequence;
 }
 
 c32_status c32_request_send(c32_request *request)
@@ -154,6 +164,9 @@ static c32_status read_outcome(c32_job *job)
     c32_status status = C32_OK;
     for (size_t i = 0; i < outcome->n_outputs && !status; i++) {
         status = type_from_wire(outcome->outputs[i]->type, &job->results[i].type);
+        uint64_t reserved = job->run.destinations[i]->handle;
+        if (reserved && outcome->outputs[i]->handle != reserved)
+            return fail(C32_UNSUPPORTED, "c32d is older than libc32, and cannot reserve a handle");
         if (!status && job->run.destinations[i]->fetch)
             status = fetch(job->request, outcome->outputs[i], job->run.destinations[i]->keep,
                            &job->results[i]);
@@ -177,6 +190,10 @@ static void finish(c32_request *request)
     if (call_wait(request->call) != C32_OK)
         *error = *failure_last();
     const C32__V1__Reply *reply = request->call->reply;
+    if (request->sequence)
+        sequence_close(request->conn, request->sequence,
+                       error->status && call_poll(request->call, 0));
+    request->sequence = 0;
     for (int i = 0; reply && i < request->jobs.count; i++) {
         c32_job *job = request->jobs.items[i];
         if (error->status && job->command >= reply->n_results) {
@@ -238,6 +255,8 @@ void c32_request_free(c32_request *request)
 {
     if (!request)
         return;
+    if (request->sequence && !conn_forked())
+        sequence_close(request->conn, request->sequence, false);
     call_abandon(request->call);
     drop_uploads(request);
     for (int i = 0; i < request->jobs.count; i++) {
@@ -295,6 +314,17 @@ c32_array c32_job_take(c32_job *job, size_t output)
     if (!array.id)
         failure_format(C32_INVALID, "output %zu has no handle, or it has been taken", output);
     return array;
+}
+
+int c32_job_exponent(const c32_job *job, size_t output)
+{
+    return find_result(job, output) ? job->outcome->outputs[output]->type->exponent : 0;
+}
+
+const char *c32_job_warning(const c32_job *job, size_t index)
+{
+    bool exists = c32_job_status(job) == C32_OK && index < job->outcome->n_warnings;
+    return exists ? job->outcome->warnings[index] : NULL;
 }
 
 const c32_info *c32_job_report(c32_job *job)

@@ -55,6 +55,8 @@ struct c32_request {
     uint32_t deadline_ms;
     enum { BUILDING, SENT, FINISHED } state;
     struct remote_call *call;
+    bool ordered;
+    uint64_t sequence; /* while it is ordered, sent and unanswered; otherwise 0 */
 };
 
 #define REQUEST_GUARD(request, failed) STICKY_GUARD((request) ? &(request)->sticky : NULL, failed)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/lib/connection/sequence.h"
+
 enum {
     POLL_MS = 50,      /* between checks for an interrupt or a lost connection */
     REDIAL_MS = 3000,  /* how long an unsent request waits for the connection to come back */
@@ -43,7 +45,9 @@ static c32_status pack(const struct remote_call *call, const struct outgoing *ou
     C32__V1__Request request =
         MESSAGE(Request, request, .n_commands = outgoing->command_count,
                 .commands = outgoing->commands, .lease = conn->lease, .token = conn->token,
-                .tag = call->tag, .deadline_ms = outgoing->deadline_ms);
+                .tag = call->tag, .deadline_ms = outgoing->deadline_ms,
+                .sequence = outgoing->sequence, .follows = outgoing->follows,
+                .releases = outgoing->releases, .n_releases = outgoing->release_count);
     if (request.n_commands > conn->limits.commands)
         return fail(C32_LIMIT, "the request has %zu commands, and the server takes %u",
                     request.n_commands, conn->limits.commands);
@@ -146,7 +150,14 @@ static c32_status start(c32_conn *conn, const struct outgoing *outgoing, int tim
 
 c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct remote_call **call)
 {
-    return conn_check(conn) ?: start(conn, outgoing, conn->timeout_ms, call);
+    c32_status status = conn_check(conn);
+    if (status)
+        return status;
+    struct outgoing whole = *outgoing;
+    sequence_take_releases(conn, &whole);
+    status = start(conn, &whole, conn->timeout_ms, call);
+    sequence_end_releases(conn, &whole, status == C32_OK);
+    return status;
 }
 
 /* ---- Receiving ---- */
@@ -262,7 +273,8 @@ static void drop_handles(c32_conn *conn, const C32__V1__Result *result)
         call_drop_handle(conn, result->array->handle);
     if (result->kind_case == C32__V1__RESULT__KIND_OUTCOME)
         for (size_t i = 0; i < result->outcome->n_outputs; i++)
-            call_drop_handle(conn, result->outcome->outputs[i]->handle);
+            if (result->outcome->outputs[i]->handle >> 63) /* a reserved one is the program's */
+                call_drop_handle(conn, result->outcome->outputs[i]->handle);
 }
 
 void call_abandon(struct remote_call *call)

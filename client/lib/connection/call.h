@@ -29,6 +29,13 @@ struct outgoing {
     size_t segment_count;
     uint32_t deadline_ms;
     bool control; /* does not wait for a free slot, and cannot be interrupted */
+
+    /* As in c32.proto's Request. sequence.c fills these in. */
+    uint64_t sequence;
+    bool follows;
+    bool is_latest; /* no ordered request comes after it yet */
+    uint64_t *releases;
+    size_t release_count;
 };
 
 struct remote_call {

@@ -49,6 +49,7 @@ c32_conn *c32_conn_new(void)
     if (conn)
         *conn = (c32_conn){.memory_socket = -1,
                            .mapping_mutex = PTHREAD_MUTEX_INITIALIZER,
+                           .sequence_mutex = PTHREAD_MUTEX_INITIALIZER,
                            .mutex = PTHREAD_MUTEX_INITIALIZER,
                            .answered = PTHREAD_COND_INITIALIZER,
                            .wake_keepalive = PTHREAD_COND_INITIALIZER};

@@ -33,13 +33,25 @@ struct c32_conn {
     struct private_daemon daemon; /* its pid is 0 if the server is a shared one */
     pthread_t keepalive;
 
-    atomic_uint_fast64_t last_number; /* numbers request tags and shared memory keys */
+    atomic_uint_fast64_t last_number; /* numbers request tags, shared memory keys and handles */
 
     /* Held while a region is being shared, since the server keeps only four unmapped descriptors
      * for a lease. */
     pthread_mutex_t mapping_mutex;
 
+    /* Held while an ordered request is numbered and sent: see sequence.h. */
+    pthread_mutex_t sequence_mutex;
+    uint64_t last_sequence;
+
     pthread_mutex_t mutex; /* guards the rest */
+    unsigned open_ordered; /* ordered requests whose replies have not been read */
+    struct releases {
+        uint64_t *handles; /* from malloc: to be freed with the next request */
+        size_t count, capacity;
+        uint64_t flushes; /* counts the times that they were taken */
+        bool recent;      /* one has been added since the keepalive thread last looked */
+        bool watched;     /* that thread will look again soon, so it need not be woken */
+    } releases;
     pthread_cond_t answered, wake_keepalive;
     nng_pipe pipe;
     int64_t lost_at_ms; /* when the pipe closed; 0 while it is open */

@@ -222,6 +222,7 @@ void c32_conn_free(c32_conn *conn)
         close_transport(conn);
     }
     private_daemon_stop(&conn->daemon);
+    free(conn->releases.handles);
     free(conn->token);
     free(conn->device);
     c32_conn_set_tls(conn, NULL, NULL, NULL);

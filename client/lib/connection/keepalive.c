@@ -1,8 +1,9 @@
 #include "client/lib/connection/keepalive.h"
 
 #include "client/lib/connection/call.h"
+#include "client/lib/connection/sequence.h"
 
-enum { POLL_MS = 50, RENEWALS_PER_LEASE = 4 };
+enum { POLL_MS = 50, RELEASE_MS = 10, RENEWALS_PER_LEASE = 4 };
 
 static bool is_closing(c32_conn *conn)
 {
@@ -10,6 +11,14 @@ static bool is_closing(c32_conn *conn)
     bool closing = conn->closing;
     pthread_mutex_unlock(&conn->mutex);
     return closing;
+}
+
+static bool has_abandoned(c32_conn *conn)
+{
+    pthread_mutex_lock(&conn->mutex);
+    bool any = conn->abandoned != NULL;
+    pthread_mutex_unlock(&conn->mutex);
+    return any;
 }
 
 /* Sends an empty request. If no reply comes for a whole lease, closes the pipe, so that no call
@@ -48,9 +57,17 @@ void *keepalive_main(void *context)
     int64_t renew_at_ms = clock_ms() + period_ms;
     pthread_mutex_lock(&conn->mutex);
     while (!conn->closing) {
+        struct releases *releases = &conn->releases;
+        uint64_t flushes = releases->flushes;
+        bool had_releases = releases->count > 0;
+        releases->watched = releases->recent || had_releases;
+        releases->recent = false;
         if (!conn->reconnected)
             conn_wait(conn, &conn->wake_keepalive,
-                      conn->abandoned ? clock_ms() + POLL_MS : renew_at_ms);
+                      releases->watched ? clock_ms() + RELEASE_MS
+                      : conn->abandoned ? clock_ms() + POLL_MS
+                                        : renew_at_ms);
+        bool no_request_came = had_releases && releases->flushes == flushes;
         bool due = conn->reconnected || clock_ms() >= renew_at_ms;
         bool reachable = !conn->lost_at_ms && !conn->closing;
         struct remote_call *abandoned = conn->abandoned;
@@ -60,6 +77,8 @@ void *keepalive_main(void *context)
         pthread_mutex_unlock(&conn->mutex);
 
         reap_abandoned(conn, abandoned);
+        if (no_request_came && reachable && !has_abandoned(conn)) /* such as the last flush */
+            sequence_flush_releases(conn);
         if (due && reachable)
             renew_lease(conn, pipe);
         if (due)

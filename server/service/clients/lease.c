@@ -7,8 +7,8 @@
 
 #include "server/service/clients/budget.h"
 
-/* From its top bit down, a handle is a 1, 23 bits of service->instance, and a serial number. So a
- * handle from an earlier daemon can be told from one that was freed. */
+/* From its top bit down, a handle that the server chooses is a 1, 23 bits of service->instance, and
+ * a serial number. So a handle from an earlier daemon can be told from one that was freed. */
 enum { HANDLE_SERIAL_BITS = 40, HANDLE_OVERHEAD_BYTES = 512 };
 
 static void destroy(struct refcounted *object)
@@ -33,6 +33,7 @@ struct lease *lease_anonymous(struct service *service)
         return NULL;
     lease->service = service;
     lease->anonymous = true;
+    TAILQ_INIT(&lease->ordered_jobs);
     if (!(lease->account = account_new(service->options.quota))) {
         refcount_release(lease);
         return NULL;
@@ -133,10 +134,15 @@ static bool may_add(const struct lease *lease, size_t host_bytes, struct error *
     return budget_allows(lease->service, host_bytes, error);
 }
 
-struct handle *handle_add(struct lease *lease, struct refcounted *object, size_t host_bytes,
-                          struct error *error)
+struct handle *handle_add(struct lease *lease, uint64_t id, struct refcounted *object,
+                          size_t host_bytes, struct error *error)
 {
     struct service *service = lease->service;
+    if (id >> 63 || (id && handle_find(lease, id))) {
+        error_format(error, STATUS_INVALID, "a new handle cannot be %#" PRIx64 ": that is %s", id,
+                     id >> 63 ? "for the server to choose" : "in use");
+        return NULL;
+    }
     host_bytes += HANDLE_OVERHEAD_BYTES;
     if (!may_add(lease, host_bytes, error))
         return NULL;
@@ -147,7 +153,8 @@ struct handle *handle_add(struct lease *lease, struct refcounted *object, size_t
     }
     *handle = (struct handle){
         .object = refcount_retain(object), .host_bytes = host_bytes, .pending = true};
-    uint64_t id = (handle_prefix(service) << HANDLE_SERIAL_BITS) + ++service->last_handle;
+    if (!id)
+        id = (handle_prefix(service) << HANDLE_SERIAL_BITS) + ++service->last_handle;
     table_add(&lease->handles_by_id, &handle->entry, id);
     LIST_INSERT_HEAD(&lease->handles, handle, link);
     service->metrics.host_bytes += host_bytes;

@@ -46,6 +46,10 @@ struct lease {
     struct table handles_by_id;
     LIST_HEAD(, handle) handles;
 
+    /* See sequence.h. */
+    TAILQ_HEAD(ordered_jobs, job) ordered_jobs; /* unfinished, by sequence number */
+    uint64_t last_started;                      /* the highest sequence number that has started */
+
     /* Descriptors that came over the memory socket, and wait for a map command. */
     struct pending_fd {
         uint64_t key;
@@ -67,9 +71,10 @@ void lease_renew(struct lease *lease, const struct peer *peer);
  * already ended or is anonymous. */
 void lease_end(struct lease *lease);
 
-/* Adds a pending handle, which takes a reference to the object. NULL on failure. */
-struct handle *handle_add(struct lease *lease, struct refcounted *object, size_t host_bytes,
-                          struct error *error);
+/* Adds a pending handle, which takes a reference to the object. `id` is the client's choice, or 0.
+ * NULL on failure. */
+struct handle *handle_add(struct lease *lease, uint64_t id, struct refcounted *object,
+                          size_t host_bytes, struct error *error);
 /* NULL if there is none. */
 struct handle *handle_find(struct lease *lease, uint64_t id);
 void handle_remove(struct lease *lease, struct handle *handle);

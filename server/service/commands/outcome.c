@@ -24,8 +24,10 @@ static void deliver(struct job *job, const C32__V1__Destination *destination,
     size_t bytes = array_data_bytes(&array->type);
     bool too_large = destination->fetch && !destination->into &&
                      !reply_has_room(&job->reply, bytes) && !job->lease->anonymous;
-    if (destination->keep || too_large)
+    if (destination->keep || too_large) {
+        output->handle = destination->handle;
         wire->handle = job_add_handle(job, output, 0);
+    }
     if (*destination->name)
         job_bind_name(job, output, destination->name);
     if (destination->fetch && !too_large)

@@ -9,10 +9,12 @@ struct command_output *job_add_output(struct job *job, void *object)
 
 uint64_t job_add_handle(struct job *job, struct command_output *output, size_t host_bytes)
 {
-    struct handle *handle = handle_add(job->lease, output->object, host_bytes, &job->error);
+    struct handle *handle =
+        handle_add(job->lease, output->handle, output->object, host_bytes, &job->error);
+    output->handle = handle ? handle->entry.key : 0;
     if (!handle)
         job_fail_with_error(job);
-    return output->handle = handle->entry.key;
+    return output->handle;
 }
 
 struct name *job_reserve_name(struct job *job, const char *text)

@@ -8,7 +8,8 @@
 /* Adds an output to the command, with a reference to the object. The pointer is valid until the
  * next call. */
 struct command_output *job_add_output(struct job *job, void *object);
-/* Gives the output a handle. `host_bytes` counts against --host-memory while the handle exists. */
+/* Gives the output a handle, with the number in output->handle if the client has chosen one.
+ * `host_bytes` counts against --host-memory while the handle exists. */
 uint64_t job_add_handle(struct job *job, struct command_output *output, size_t host_bytes);
 /* Checks that the name can be bound, and counts it against the limit until the command is done. */
 struct name *job_reserve_name(struct job *job, const char *text);
