@@ -68,9 +68,14 @@ def test_complex32_is_solved_in_complex64(daemon, rng):
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
-def test_pivots_do_not_overflow_when_squared(daemon, rng, scale):
-    a = regular(rng, (10,), 4, "complex64") * np.float32(scale)
-    assert rel_error(daemon.eval("inv(a)", a=a), np.linalg.inv(exact(a))) < TOLERANCE["complex64"]
+@pytest.mark.parametrize("batch, order", [(10, 4), (3, 40), (1, 140), (5, 140)])
+def test_tiny_and_huge_matrices(daemon, rng, batch, order, scale):
+    a = positive(rng, (batch,), order, "complex64") * np.float32(scale)
+    program = "x = inv(a); c = cholesky(a); t = solve_triangular(a, a)"
+    x, c, t = daemon.run(program, {"a": a}, list("xct")).values
+    assert rel_error(x, np.linalg.inv(exact(a))) < TOLERANCE["complex64"]
+    assert rel_error(c, np.linalg.cholesky(exact(a))) < TOLERANCE["complex64"]
+    assert rel_error(t, np.linalg.solve(np.triu(exact(a)), a)) < TOLERANCE["complex64"]
 
 
 @pytest.mark.parametrize("order", [3, 16, 20, 300])
