@@ -43,6 +43,11 @@ EXPRESSIONS = """
     np.unique_counts(x).counts; np.linalg.slogdet(x[:2, 1:3]).sign; np.linalg.LinAlgError
     np.lib.stride_tricks.as_strided(x[1:], (3, 2), (-8, 48)); np.rollaxis(x, 1)
     np.lib.stride_tricks.sliding_window_view(x[0], 3); np.zeros(2, device=x.device)
+    np.max(x, 0, None, True); x.std(0, None, None, 1); np.take(x, [9], 0, None, 'clip')
+    np.histogram(x, 'auto'); x == None; x.astype('>f4').tobytes(); x.byteswap(); bytes(x)
+    np.frombuffer(b'abcd', '>i2').tobytes(); [float(v) for v in np.nditer(f[::-1])]
+    hasattr(x.sum(), '__len__'); x.sum().is_integer(); round(z.real.mean(), 1); round(x.mean())
+    isinstance(np.add, np.ufunc); isinstance(np.sum, np.ufunc)
     np.zeros(2, device='cpu'); x.__array_namespace__() is np; np.testing.assert_equal(x, x + 0)
 """
 PROGRAMS = [
@@ -54,6 +59,9 @@ PROGRAMS = [
     "np.lib.stride_tricks.as_strided(f, (3,), (56,))[:] = 9; r = f",
     "v = np.lib.stride_tricks.as_strided(x, (2, 3), (8, 8)); x += 1; r = v",
     "r = np.zeros(6); np.spacing(x[0], out=r)",
+    "r = np.zeros((4, 6)); np.cumsum(x, 0, None, r); np.clip(r, 1, 9, r)",
+    "r = np.meshgrid(x[0], x[1], copy=False); x += 1",
+    "b = bytearray(2); np.frombuffer(b, 'u1')[0] = 3; r = bytes(b)",
     "x.flags.writeable = False; r = x[0].flags.writeable, x.copy().flags.writeable",
     "np.save(path / 'a.npy', f); r = np.load(path / 'a.npy'); r = r, r.strides",
     "np.savez(path / 'a.npz', z=z); r = np.asarray(np.load(path / 'a.npz')['z'])",
@@ -94,6 +102,8 @@ def test_what_cannot_be_done_raises():
         c32.lib.stride_tricks.as_strided(x, (3,), (16,))
     with pytest.raises(ValueError, match="a device is a connection"):
         c32.ones(2, device="gpu")
+    with pytest.raises(TypeError, match="little-endian"):
+        x.view(">i8")
     with pytest.raises(AssertionError):
         c32.testing.assert_allclose(x, 1)
     with pytest.raises(AttributeError, match="'c32' has no attribute 'no_such_name'"):

@@ -57,6 +57,7 @@ from ._dtypes import DType, bcomplex32, ci8, ci16, complex32, cu8, finfo, ri8, r
 from ._errors import Error, ServerWarning
 from ._function import Function, Loop, iteration, prepare
 from ._grids import c_, mgrid, ogrid, r_
+from ._host import nditer
 from ._inspection import (
     can_cast,
     errstate,
@@ -74,6 +75,7 @@ from ._inspection import (
     shape,
     shares_memory,
     size,
+    ufunc,
 )
 from ._job import Plan
 from ._names import names
@@ -99,7 +101,7 @@ __all__ = [
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
     "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",
     "isscalar", "iscomplexobj", "isrealobj", "shape", "ndim", "size", "isfortran", "asfortranarray",
-    "rollaxis", "real_if_close",
+    "rollaxis", "real_if_close", "nditer", "ufunc",
     "shares_memory", "may_share_memory", "errstate", "seterr", "mgrid", "ogrid", "r_", "c_",
     "bool", "bool_", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
     "float16", "float32", "float64", "complex64", "complex128",

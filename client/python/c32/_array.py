@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _dlpack, _index, _job, _order, _run, _views
 from ._apply import apply, as_numbers, constant, has_variables, snapshot
 from ._connection import Connection, Handle, current
-from ._dtypes import OWN, DType, dtype_name, dtype_object, widen
+from ._dtypes import OWN, DType, dtype_name, dtype_object, is_big_endian, widen
 from ._errors import BadType, BadValue, Overflow
 from ._memory import Flags, Flat
 from ._node import Node
@@ -206,6 +206,8 @@ def _binary(op: str, reflected: bool = False) -> Operator:
         elif (item := type(other)) in (float, complex):
             operands, scalars = (node,), (other,)
             signature = known.get((op, (item, node.type) if reflected else (node.type, item), ()))
+        elif other is None and op in ("equal", "not_equal"):
+            return call("full", self.shape, op == "not_equal")
         elif _is_foreign(other):
             return NotImplemented
         if type(signature) is Signature and signature.result.shape:
@@ -414,6 +416,16 @@ class Array(Methods):
     def tobytes(self, order: Any = "C") -> bytes:
         return self.__array__().tobytes(_order.letter(self, order))
 
+    def __bytes__(self) -> bytes:
+        return self.tobytes()
+
+    def byteswap(self, inplace: bool = False) -> Array:
+        """The array with the bytes of each number reversed. It is done on the host."""
+        swapped = Array(snapshot(self.raw().byteswap()))
+        if inplace:
+            _views.write(self, swapped._node)
+        return self if inplace else swapped
+
     def tofile(self, *arguments: Any, **keywords: Any) -> None:
         self.__array__().tofile(*arguments, **keywords)
 
@@ -442,7 +454,7 @@ class Array(Methods):
         return operator.index(self.item())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self._number(), digits)
+        return round(self._number()) if digits is None else call("round", self, digits)
 
     def __contains__(self, value: Any) -> bool:
         return bool(call("any", self == value))
@@ -490,6 +502,8 @@ class Array(Methods):
         copy: bool = True,
     ) -> Array:
         """The values, rounded once to a dtype. scale="auto" makes a scaled complex32."""
+        if is_big_endian(dtype):  # which only a NumPy array can be, as for `tofile`
+            return self.__array__().astype(dtype, casting=casting)  # type: ignore[return-value]
         name = dtype_name(dtype)
         if casting != "unsafe" and not casts_to(self.dtype, dtype_object(name), casting):
             raise BadType(f"cannot cast {self.dtype} to {name} by the rule {casting!r}")
@@ -628,6 +642,10 @@ class Array(Methods):
         return sys.modules["c32"]
 
 
+class NoLength(BadType, AttributeError):
+    """For `len(s)`, and for `hasattr(s, "__len__")`, by which programs tell scalars from arrays."""
+
+
 class Scalar(Array):
     """One number, such as a sum or an element. As NumPy's scalars, it never changes, so `s += 1`
     makes a new one."""
@@ -639,6 +657,13 @@ class Scalar(Array):
     def __class__(self) -> Any:
         """For `isinstance(x.max(), np.floating)`, which looks here after the true type."""
         return self.dtype.type if isinstance(self.dtype, np.dtype) else Scalar
+
+    @property
+    def __len__(self) -> Any:
+        raise NoLength("len() of a 0-d array")
+
+    def is_integer(self) -> bool:
+        return float(self).is_integer()
 
     def __hash__(self) -> int:
         return hash(self.item())

@@ -10,7 +10,7 @@ from . import _order, _run, _views
 from ._apply import Arguments, apply, constant, has_variables, host_data, upload
 from ._array import NUMBERS, Array, Scalar, node_of
 from ._connection import Connection, current, using
-from ._dtypes import OWN, DType, dtype_name, finfo, widen
+from ._dtypes import OWN, DType, dtype_name, finfo, native_name, widen
 from ._errors import BadType, BadValue, Overflow
 from ._job import Plan
 from ._node import Node
@@ -49,7 +49,7 @@ def asarray(
             raise BadValue("the array is on another device, so copy cannot be False")
         with using(connection_of(device)):
             return moved(asarray(value, dtype, order, scale=scale, copy=copy), device)
-    name = None if dtype is None else dtype_name(dtype)
+    name = None if dtype is None else native_name(dtype)
     may_stay = isinstance(value, Array) and not (value._is_scalar or copy or scale)
     if may_stay and name in (None, value._node.type.name) and _order.has(value, order):
         return value  # type: ignore[no-any-return]

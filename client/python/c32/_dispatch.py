@@ -6,7 +6,6 @@ Each stays on the server if c32 has it and takes those arguments. Otherwise it r
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from ._array import Array
 from ._errors import Error
 from ._host import call_on_host
 from ._keywords import IN_PLACE
+from ._positions import positional, translated
 
 NAMESPACES = {
     "numpy": "",
@@ -25,32 +25,12 @@ NAMESPACES = {
     "numpy.fft": "fft",
     "numpy.linalg": "linalg",
 }
-BY_KEYWORD = {"out", "dtype", "subok", "casting", "copy"}
 
 
 @functools.cache
 def _counterpart(function: Any) -> Any:
     home = NAMESPACES.get(function.__module__)
     return None if home is None else vars(getattr(c32, home, c32)).get(function.__name__)
-
-
-def _parameters(function: Any) -> list[str]:
-    """Those that can be given by position."""
-    try:
-        listed = inspect.signature(function).parameters.values()
-    except ValueError:  # it is written in C
-        return []
-    return [each.name for each in listed if each.kind <= each.POSITIONAL_OR_KEYWORD]
-
-
-@functools.cache
-def _moved(theirs: Any, ours: Any) -> tuple[int, list[str]]:
-    """The position from which their parameters are not where ours are, and the names of those."""
-    names, own = _parameters(theirs), _parameters(ours)
-    for position, name in enumerate(names[1:], 1):
-        if own[position : position + 1] != [name] and (name in own or name in BY_KEYWORD):
-            return position, names[position:]
-    return 0, []
 
 
 def _is_refusal(error: Exception) -> bool:
@@ -70,10 +50,9 @@ def numpy_function(
     )
     is_plain = all(kind is np.ndarray or issubclass(kind, Array) for kind in types)  # not masked
     if ours and is_plain and not changes_host:
-        start, names = _moved(function, ours)
-        options = dict(zip(names, arguments[start:])) | dict(keywords)
+        leading, options = translated(function, ours, arguments, keywords)
         try:
-            return ours(*arguments[: start or None], **options)
+            return ours(*leading, **options)
         except (Error, TypeError) as error:
             if not _is_refusal(error):
                 raise
@@ -83,7 +62,7 @@ def numpy_function(
 def scipy_transform(method: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """`c32.fft.__ua_function__`. A NumPy array gives a NumPy array, as SciPy's own code needs."""
     ours: Callable[..., Any] | None = vars(c32.fft).get(method.__name__)
-    options = dict(zip(_parameters(method), arguments)) | dict(keywords)
+    options = dict(zip(positional(method), arguments)) | dict(keywords)
     x = options.pop("x", None)
     for hint in "overwrite_x", "workers":
         options.pop(hint, None)

@@ -94,6 +94,19 @@ def dtype_name(dtype: Any) -> str:
     )
 
 
+def is_big_endian(dtype: Any) -> bool:
+    return isinstance(dtype, str | np.dtype) and str(dtype).startswith(">")
+
+
+def native_name(dtype: Any) -> str:
+    """As `dtype_name`, for a dtype that an array is asked to have."""
+    if is_big_endian(dtype):
+        raise BadType(
+            f"the server's arrays are little-endian; x.astype({dtype!r}) gives a NumPy array"
+        )
+    return dtype_name(dtype)
+
+
 @functools.lru_cache(maxsize=256)
 def _name_of(dtype: np.dtype[Any]) -> str:
     return _checked_name(RECORDS.get(dtype.newbyteorder("<"), dtype.name))

@@ -11,8 +11,10 @@ import numpy as np
 
 from ._array import Array
 from ._creation import asarray
+from ._dtypes import OWN
 from ._errors import BadType
 from ._memory import Flat
+from ._views import fetched_with_strides
 
 NUMERIC = "?bBhHiIlLqQefdFD"  # the codes of the dtypes that the server has
 
@@ -29,10 +31,13 @@ def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
 
 
 def uploaded(value: Any) -> Any:
-    """The same, with c32's arrays for those of NumPy's that hold plain numbers."""
+    """The same, with c32's arrays for those of NumPy's that the server can stand in for."""
 
     def leaf(x: Any) -> Any:
-        return asarray(x) if type(x) is np.ndarray and x.dtype.char in NUMERIC else x
+        if not (type(x) is np.ndarray and x.dtype.char in NUMERIC and x.dtype.isnative):
+            return x
+        shares_a_buffer = x.flags.writeable and not isinstance(x.base, np.ndarray | None)
+        return x if shares_a_buffer else asarray(x)
 
     return _mapped(leaf, value)
 
@@ -83,6 +88,18 @@ def hosted(function: Callable[..., Any]) -> Callable[..., Any]:
         return call_on_host(function, arguments, keywords, upload=True)
 
     return wrapper
+
+
+def nditer(op: Any, *arguments: Any, **keywords: Any) -> np.nditer:
+    """NumPy's iterator, over copies of the arrays. It cannot write to them."""
+
+    def fetch(x: Any) -> Any:
+        if isinstance(x, Array):
+            x = np.asarray(x) if x._node.type.name in OWN else fetched_with_strides(x)
+            x.flags.writeable = False
+        return x
+
+    return np.nditer(_mapped(fetch, op), *arguments, **keywords)
 
 
 def attribute_of(module: ModuleType, home: str, name: str) -> Any:

@@ -89,6 +89,15 @@ class ndarray(metaclass=_IsArray):
         return cls
 
 
+class _IsUfunc(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return callable(value) and hasattr(value, "nin")
+
+
+class ufunc(metaclass=_IsUfunc):
+    """For `isinstance`. It covers c32's ufuncs and NumPy's."""
+
+
 def isscalar(element: Any) -> bool:
     """Whether it is a number, such as a sum or an element, or a string. A 0-d array is not."""
     return element._is_scalar if isinstance(element, Array) else np.isscalar(element)

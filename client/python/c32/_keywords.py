@@ -10,8 +10,8 @@ import numpy as np
 
 from . import _order, _views
 from ._array import NUMBERS, Array, call, join, node_of, write_result
-from ._creation import moved
-from ._dtypes import dtype_name
+from ._creation import asarray, moved
+from ._dtypes import dtype_name, native_name
 from ._errors import BadType, BadValue
 from ._ops import OPS, UFUNCS
 
@@ -57,7 +57,7 @@ def _is_neutral(keyword: str, value: Any) -> bool:
 
 
 def _named(dtype: Any) -> str | None:
-    return None if dtype is None else dtype_name(dtype)
+    return None if dtype is None else native_name(dtype)
 
 
 def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
@@ -81,6 +81,8 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
         return _call(op, arguments, keywords)
 
     out, copy = keywords.pop("out", None), keywords.pop("copy", None)
+    if op == "meshgrid" and copy is False:
+        return _grid_of_views(arguments, keywords)
     shared = {name: keywords.pop(name) for name in list(keywords) if name not in row.names}
     casting = shared.pop("casting", "same_kind" if ufunc else "unsafe")
     where = shared.pop("where", True) if ufunc or op == "clip" else True
@@ -121,6 +123,11 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         if not (arguments and isinstance(arguments[0], Array | np.ndarray)):
             raise BadType(f"{op}: the first argument must be an array, which is changed")
         return write_result(arguments[0], call(op, *arguments, **keywords), op, "unsafe")
+    if op == "histogram":
+        arguments, keywords = (), dict(zip(OPS[op].names, arguments)) | keywords
+        if isinstance(rule := keywords.get("bins"), str):  # NumPy estimates them, on the host
+            values = np.asarray(keywords["a"])
+            keywords["bins"] = np.histogram_bin_edges(values, rule, keywords.get("range"))
     if op == "broadcast_arrays":
         shapes = (x.shape for x in call(op, *arguments))
         pairs = zip((x if isinstance(x, Array) else Array(node_of(x)) for x in arguments), shapes)
@@ -131,6 +138,12 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if op in TRUTHS and not result._node.symbolic:
         return bool(result)
     return NAMED[op](*result) if op in NAMED and isinstance(result, tuple) else result
+
+
+def _grid_of_views(axes: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    shapes = (x.shape for x in call("meshgrid", *axes, **keywords | {"sparse": True}))
+    views = tuple(asarray(x).reshape(shape) for x, shape in zip(axes, shapes))
+    return views if keywords.get("sparse") else _call("broadcast_arrays", views, {})
 
 
 def _converted(value: Any, dtype: Any, casting: str) -> Any:

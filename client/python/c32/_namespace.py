@@ -7,10 +7,14 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from . import _ufuncs
 from ._array import Array
+from ._errors import Mistake
 from ._keywords import call_as_numpy
 from ._ops import OPS, UFUNCS
+from ._positions import translated
 
 # Program text needs these ops for what Python has syntax for.
 SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
@@ -25,7 +29,17 @@ AS_FUNCTIONS = {
 @functools.cache
 def function_of(op: str) -> Callable[..., Any]:
     def function(*arguments: Any, **keywords: Any) -> Any:
-        return call_as_numpy(op, arguments, keywords)
+        try:
+            return call_as_numpy(op, arguments, dict(keywords) if keywords else keywords)
+        except Mistake:
+            # The positions may be NumPy's, as in max(x, 0, None, True), and not the op's.
+            theirs = vars(np).get(op)
+            if theirs is None or op in UFUNCS or len(arguments) < 2:
+                raise
+            leading, options = translated(theirs, function, arguments, keywords)
+            if len(leading) == len(arguments):
+                raise
+        return call_as_numpy(op, leading, options)
 
     namespace, _, name = op.rpartition(".")
     function.__name__ = function.__qualname__ = name
