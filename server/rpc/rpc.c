@@ -6,15 +6,15 @@
 #include "proto/frame.h"
 #include "server/base/log.h"
 #include "server/rpc/origin.h"
+#include "server/rpc/rings.h"
 
 enum {
     MAX_CONNECTIONS = 4096,
     RECEIVERS = 4,
     MAX_SPARE_CHANNELS = 256,
-    /* A client is disconnected if it reads no reply for this long, or has this many requests
-     * unanswered. A local one has no time limit, since it may only be paused. */
+    /* A client is disconnected if it reads no reply for this long. A local one has no time limit,
+     * since it may only be paused. */
     SEND_TIMEOUT_MS = 20000,
-    MAX_UNANSWERED = 2 * MAX_REQUESTS_IN_FLIGHT,
     /* NNG reports a reply as sent once it has begun to write it. This allows time to finish. */
     FLUSH_NANOSECONDS = 250 * 1000 * 1000,
     REQUEST_ID_BYTES = 4,
@@ -26,9 +26,8 @@ struct connection {
     struct rpc *rpc;
     struct table_entry entry; /* keyed by the pipe's id */
     struct message closed;
-    struct peer *peer; /* NULL until its first request */
-    bool may_pause;
-    int unanswered;
+    struct ring_owner client;
+    bool may_pause, unix_socket;
 };
 
 /* An NNG context, which receives a request, sends its reply, and is then used again. */
@@ -50,6 +49,7 @@ struct rpc {
     struct mailbox *mailbox;
     const struct security *security;
     nng_socket socket;
+    struct rings rings;
     bool closing;
 
     uv_mutex_t mutex; /* guards the table */
@@ -82,8 +82,9 @@ static struct connection *connection_of(struct rpc *rpc, nng_pipe pipe)
 static void on_closed(struct message *message)
 {
     struct connection *connection = CONTAINER_OF(message, struct connection, closed);
-    if (connection->peer) {
-        service_disconnect(connection->rpc->service, connection->peer);
+    ring_link_close(connection->client.link);
+    if (connection->client.peer) {
+        service_disconnect(connection->rpc->service, connection->client.peer);
         connection->rpc->peers--;
     }
     free(connection);
@@ -98,6 +99,7 @@ static void on_pipe_added(nng_pipe pipe, nng_pipe_ev event, void *context)
         rpc->connections.count < MAX_CONNECTIONS ? calloc(1, sizeof *connection) : NULL;
     if (connection) {
         connection->rpc = rpc;
+        connection->client.pipe = pipe;
         connection->closed.deliver = on_closed;
         table_add(&rpc->connections, &connection->entry, (uint64_t)nng_pipe_id(pipe));
     }
@@ -188,7 +190,7 @@ static void end_exchange(struct channel *channel, bool delivered)
     struct rpc *rpc = channel->rpc;
     struct connection *connection = connection_of(rpc, channel->pipe);
     if (connection)
-        connection->unanswered--;
+        connection->client.unanswered--;
     if (connection && !delivered)
         nng_pipe_close(channel->pipe);
     rpc->answering--;
@@ -230,6 +232,19 @@ static void finish(struct exchange *exchange, bool has_reply)
     nng_ctx_send(channel->context, channel->aio);
 }
 
+static bool open_ring(struct exchange *exchange, int memory, int doorbell, struct error *error)
+{
+    struct channel *channel = (struct channel *)exchange;
+    struct rpc *rpc = channel->rpc;
+    struct connection *connection = rpc->closing ? NULL : connection_of(rpc, channel->pipe);
+    if (!connection)
+        return error_set(error, STATUS_CANCELLED, "the connection has closed");
+    if (!connection->unix_socket || connection->client.link)
+        return error_set(error, STATUS_UNSUPPORTED,
+                         "a ring can only be opened once, through an ipc:// socket");
+    return ring_link_open(&rpc->rings, &connection->client, memory, doorbell, error);
+}
+
 /* Counts the request against its connection, and returns the connection's peer. NULL if the
  * request is to be dropped. */
 static struct peer *admit(struct rpc *rpc, struct channel *channel)
@@ -238,19 +253,20 @@ static struct peer *admit(struct rpc *rpc, struct channel *channel)
     struct connection *connection = rpc->closing ? NULL : connection_of(rpc, pipe);
     if (!connection)
         return NULL;
-    if (!connection->peer) {
+    if (!connection->client.peer) {
         struct peer_origin origin = origin_of(pipe, rpc->security);
         connection->may_pause = origin.local && !origin.refusal;
-        connection->peer = service_connect(rpc->service, origin);
-        rpc->peers += connection->peer != NULL;
+        connection->unix_socket = origin.unix_socket;
+        connection->client.peer = service_connect(rpc->service, origin);
+        rpc->peers += connection->client.peer != NULL;
     }
-    if (!connection->peer || connection->unanswered >= MAX_UNANSWERED) {
+    if (!connection->client.peer || connection->client.unanswered >= MAX_UNANSWERED) {
         nng_pipe_close(pipe);
         return NULL;
     }
-    connection->unanswered++;
+    connection->client.unanswered++;
     channel->send_timeout = connection->may_pause ? NNG_DURATION_INFINITE : SEND_TIMEOUT_MS;
-    return connection->peer;
+    return connection->client.peer;
 }
 
 static void dispatch(struct channel *channel)
@@ -271,7 +287,8 @@ static void dispatch(struct channel *channel)
                                           .request = nng_msg_body(channel->frame),
                                           .request_bytes = nng_msg_len(channel->frame),
                                           .reserve = reserve,
-                                          .finish = finish};
+                                          .finish = finish,
+                                          .open_ring = open_ring};
     rpc->answering++;
     service_receive(rpc->service, &channel->exchange);
     keep_receiving(rpc);
@@ -304,6 +321,7 @@ struct rpc *rpc_open(struct service *service, struct mailbox *mailbox,
     rpc->service = service;
     rpc->mailbox = mailbox;
     rpc->security = security;
+    rings_init(&rpc->rings, service, mailbox);
     STAILQ_INIT(&rpc->receivers);
     STAILQ_INIT(&rpc->spare);
     /* Without a cap, NNG allocates whatever length a client announces. */
@@ -321,7 +339,8 @@ nng_socket rpc_socket(const struct rpc *rpc)
 
 bool rpc_is_flushed(const struct rpc *rpc)
 {
-    return !rpc->answering && (!rpc->peers || uv_hrtime() - rpc->last_reply > FLUSH_NANOSECONDS);
+    return !rpc->answering && !rpc->rings.answering &&
+           (!rpc->peers || uv_hrtime() - rpc->last_reply > FLUSH_NANOSECONDS);
 }
 
 void rpc_close(struct rpc *rpc)
@@ -329,9 +348,10 @@ void rpc_close(struct rpc *rpc)
     if (!rpc)
         return;
     rpc->closing = true;
+    rings_close(&rpc->rings);
     nng_close(rpc->socket);
     /* Every pending send and receive now fails, and its channel comes back through the mailbox. */
-    for (mailbox_deliver(rpc->mailbox); rpc->receiving || rpc->answering;
+    for (mailbox_deliver(rpc->mailbox); rpc->receiving || rpc->answering || rpc->rings.answering;
          mailbox_deliver(rpc->mailbox))
         uv_sleep(1);
     while (rpc->spares)

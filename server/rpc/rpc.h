@@ -1,6 +1,7 @@
 /* The NNG REP socket that receives requests and sends replies. It owns the connections and each
- * request's bytes, and hands requests to the service. All of it runs on the loop's thread: NNG's
- * callbacks only register connections and post to the mailbox. */
+ * request's bytes, and hands requests to the service. A local connection may add a ring (rings.h).
+ * All of it runs on the loop's thread: NNG's callbacks only register connections and post to the
+ * mailbox. */
 #pragma once
 
 #include "server/rpc/endpoint.h"

@@ -42,9 +42,11 @@ bool worker_deliver_messages(struct worker *worker)
 bool worker_sleep(struct worker *worker, uint64_t nanoseconds)
 {
     uv_mutex_lock(&worker->mutex);
-    bool woken = worker->has_messages ||
-                 uv_cond_timedwait(&worker->wakeup, &worker->mutex, nanoseconds) == 0;
+    bool woken =
+        worker->inbox.first || uv_cond_timedwait(&worker->wakeup, &worker->mutex, nanoseconds) == 0;
     uv_mutex_unlock(&worker->mutex);
+    if (woken)
+        worker->has_messages = true; /* the sender may not have got that far */
     return woken;
 }
 
@@ -52,8 +54,9 @@ void worker_post_all(struct worker *worker, struct message_queue *messages)
 {
     uv_mutex_lock(&worker->mutex);
     message_queue_move(&worker->inbox, messages);
-    worker->has_messages = true;
     uv_mutex_unlock(&worker->mutex);
+    /* Set after unlocking, or a polling worker would find the mutex held and go to sleep on it. */
+    worker->has_messages = true;
     uv_cond_signal(&worker->wakeup);
 }
 

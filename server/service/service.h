@@ -43,6 +43,8 @@ struct exchange {
     void *(*reserve)(struct exchange *, size_t bytes);
     /* Called once, to send the frame. Without a reply, the transport closes the connection. */
     void (*finish)(struct exchange *, bool has_reply);
+    /* Gives the connection a ring. It closes neither descriptor. NULL if there can be none. */
+    bool (*open_ring)(struct exchange *, int memory, int doorbell, struct error *);
     size_t charged; /* bytes counted against --host-memory; only the service uses it */
 };
 

@@ -3,6 +3,7 @@ set(requests_libraries c32_service c32_cpu)
 set(requests_sources mutate_request.c)
 set(parser_libraries c32_client)
 set(files_libraries c32_formats)
+set(ring_libraries c32_proto)
 
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source ${sources})

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/lib/connection/local_ring.h"
 #include "client/lib/connection/sequence.h"
 
 enum {
@@ -15,14 +16,28 @@ enum {
 
 /* ---- Sending ---- */
 
+void call_mark_done(struct remote_call *call)
+{
+    call->done = true;
+    call->conn->in_flight -= !call->control;
+}
+
+/* Waits until some call may have become done, or until that time. The caller holds conn->mutex. */
+static void await_replies(c32_conn *conn, int64_t until_ms)
+{
+    if (local_ring_is_open(conn))
+        local_ring_wait(conn, until_ms);
+    else
+        conn_wait(conn, &conn->answered, until_ms);
+}
+
 /* Runs on an NNG thread. */
 static void on_reply(void *context)
 {
     struct remote_call *call = context;
     c32_conn *conn = call->conn;
     pthread_mutex_lock(&conn->mutex);
-    call->done = true;
-    conn->in_flight -= !call->control;
+    call_mark_done(call);
     pthread_mutex_unlock(&conn->mutex);
     pthread_cond_broadcast(&conn->answered);
 }
@@ -38,8 +53,28 @@ static size_t node_count(const C32__V1__Command *command)
     return run && run->program_case == C32__V1__RUN__PROGRAM_GRAPH ? run->graph->n_nodes : 0;
 }
 
+/* A request's frame, in the form that its transport takes: one of these is set. */
+struct packed {
+    nng_msg *message;
+    struct queued_frame *queued;
+};
+
+/* Returns where the frame's bytes go, or NULL. */
+static void *allocate_frame(c32_conn *conn, size_t size, struct packed *frame)
+{
+    pthread_mutex_lock(&conn->mutex);
+    bool has_ring = local_ring_is_open(conn);
+    pthread_mutex_unlock(&conn->mutex);
+    if (!has_ring)
+        return nng_msg_alloc(&frame->message, size) == 0 ? nng_msg_body(frame->message) : NULL;
+    if (!(frame->queued = malloc(sizeof *frame->queued + size)))
+        return NULL;
+    frame->queued->size = size;
+    return frame->queued->bytes;
+}
+
 static c32_status pack(const struct remote_call *call, const struct outgoing *outgoing,
-                       nng_msg **frame)
+                       struct packed *frame)
 {
     const c32_conn *conn = call->conn;
     C32__V1__Request request =
@@ -63,9 +98,10 @@ static c32_status pack(const struct remote_call *call, const struct outgoing *ou
     if (size > conn->limits.frame_bytes)
         return fail(C32_LIMIT, "the request has %zu bytes, and the server takes %" PRIu64, size,
                     conn->limits.frame_bytes);
-    if (nng_msg_alloc(frame, size) != 0)
+    void *bytes = allocate_frame(call->conn, size, frame);
+    if (!bytes)
         return fail_no_memory();
-    uint8_t *end = frame_pack(&request.base, nng_msg_body(*frame));
+    uint8_t *end = frame_pack(&request.base, bytes);
     for (size_t i = 0; i < outgoing->segment_count; i++)
         if (outgoing->segments[i].size)
             end = mempcpy(end, outgoing->segments[i].data, outgoing->segments[i].size);
@@ -107,7 +143,7 @@ static c32_status wait_for_slot(struct remote_call *call)
     for (int64_t began_ms = clock_ms(); !status;) {
         pthread_mutex_lock(&conn->mutex);
         if (conn->in_flight >= slots)
-            conn_wait(conn, &conn->answered, clock_ms() + POLL_MS);
+            await_replies(conn, clock_ms() + POLL_MS);
         bool has_slot = conn->in_flight < slots, gone = server_is_gone(conn);
         conn->in_flight += has_slot;
         pthread_mutex_unlock(&conn->mutex);
@@ -116,6 +152,28 @@ static c32_status wait_for_slot(struct remote_call *call)
         status = gone ? fail_disconnected(conn) : check_timeout_and_interrupt(call, began_ms);
     }
     return status;
+}
+
+static bool open_context(struct remote_call *call)
+{
+    return nng_aio_alloc(&call->sending, NULL, NULL) == 0 &&
+           nng_aio_alloc(&call->receiving, on_reply, call) == 0 &&
+           nng_ctx_open(&call->context, call->conn->socket) == 0;
+}
+
+/* Takes over the frame. */
+static void send_frame(struct remote_call *call, struct packed frame)
+{
+    if (frame.queued) {
+        pthread_mutex_lock(&call->conn->mutex);
+        local_ring_send(call, frame.queued);
+        pthread_mutex_unlock(&call->conn->mutex);
+        return;
+    }
+    /* REQ lets the receive be posted at once, which saves a hop between threads. */
+    nng_aio_set_msg(call->sending, frame.message);
+    nng_ctx_send(call->context, call->sending);
+    nng_ctx_recv(call->context, call->receiving);
 }
 
 static c32_status start(c32_conn *conn, const struct outgoing *outgoing, int timeout_ms,
@@ -129,21 +187,17 @@ static c32_status start(c32_conn *conn, const struct outgoing *outgoing, int tim
                                  .control = outgoing->control,
                                  .timeout_ms = timeout_ms,
                                  .arena.limit = FRAME_ARENA_BYTES};
-    nng_msg *frame = NULL;
+    struct packed frame = {0};
     c32_status status = pack(call, outgoing, &frame);
-    if (!status && (nng_aio_alloc(&call->sending, NULL, NULL) ||
-                    nng_aio_alloc(&call->receiving, on_reply, call) ||
-                    nng_ctx_open(&call->context, conn->socket)))
+    if (!status && frame.message && !open_context(call))
         status = fail_no_memory();
     if (status || (!call->control && (status = wait_for_slot(call)))) {
-        nng_msg_free(frame);
+        nng_msg_free(frame.message);
+        free(frame.queued);
         call_free(call);
         return status;
     }
-    /* REQ lets the receive be posted at once, which saves a hop between threads. */
-    nng_aio_set_msg(call->sending, frame);
-    nng_ctx_send(call->context, call->sending);
-    nng_ctx_recv(call->context, call->receiving);
+    send_frame(call, frame);
     *started = call;
     return C32_OK;
 }
@@ -167,26 +221,45 @@ bool call_poll(struct remote_call *call, int milliseconds)
     c32_conn *conn = call->conn;
     int64_t until_ms = clock_ms() + milliseconds;
     pthread_mutex_lock(&conn->mutex);
+    if (!call->done)
+        local_ring_receive(conn);
     for (int64_t now; !call->done && !server_is_gone(conn) && (now = clock_ms()) < until_ms;)
-        conn_wait(conn, &conn->answered, now + POLL_MS < until_ms ? now + POLL_MS : until_ms);
+        await_replies(conn, now + POLL_MS < until_ms ? now + POLL_MS : until_ms);
     bool done = call->done, gone = server_is_gone(conn);
+    if (gone && !done && call->through_ring)
+        local_ring_forget(call);
     pthread_mutex_unlock(&conn->mutex);
-    if (gone && !done) {
+    if (gone && !done && !call->through_ring) {
         nng_aio_cancel(call->receiving);
         nng_aio_wait(call->receiving);
     }
     return done || gone;
 }
 
+/* The reply's bytes, of a call that is done. False if none came. */
+static bool find_reply(const struct remote_call *call, struct segment *reply)
+{
+    if (call->through_ring) {
+        *reply = (struct segment){call->ring_reply.bytes, call->ring_reply.size};
+        return call->ring_reply.id != 0;
+    }
+    if (nng_aio_result(call->receiving) != 0)
+        return false;
+    nng_msg *message = nng_aio_get_msg(call->receiving);
+    *reply = (struct segment){nng_msg_body(message), nng_msg_len(message)};
+    return true;
+}
+
 static c32_status read_reply(struct remote_call *call)
 {
-    if (nng_aio_result(call->receiving) != 0)
+    struct segment bytes;
+    if (!find_reply(call, &bytes))
         return fail_disconnected(call->conn);
-    nng_msg *frame = nng_aio_get_msg(call->receiving);
+    if (!bytes.data)
+        return fail_no_memory();
     struct error error;
-    if (!call->reply &&
-        !frame_unpack(&call->arena, &c32__v1__reply__descriptor, nng_msg_body(frame),
-                      nng_msg_len(frame), &call->frame, &error))
+    if (!call->reply && !frame_unpack(&call->arena, &c32__v1__reply__descriptor, bytes.data,
+                                      bytes.size, &call->frame, &error))
         return error.status == STATUS_INVALID
                    ? fail(C32_INTERNAL, "cannot read the server's reply: %s", error.text)
                    : fail_no_memory();
@@ -233,10 +306,17 @@ const uint8_t *call_payload(const struct remote_call *call, const C32__V1__Array
 
 /* ---- Ending ---- */
 
-void call_free(struct remote_call *call)
+static void leave_ring(struct remote_call *call)
 {
-    if (!call)
-        return;
+    pthread_mutex_lock(&call->conn->mutex);
+    if (!call->done)
+        local_ring_forget(call);
+    pthread_mutex_unlock(&call->conn->mutex);
+    free(call->ring_reply.bytes);
+}
+
+static void close_context(struct remote_call *call)
+{
     nng_aio_stop(call->receiving);
     nng_aio_stop(call->sending);
     if (call->context.id)
@@ -247,6 +327,16 @@ void call_free(struct remote_call *call)
         nng_msg_free(nng_aio_get_msg(call->receiving));
     nng_aio_free(call->sending);
     nng_aio_free(call->receiving);
+}
+
+void call_free(struct remote_call *call)
+{
+    if (!call)
+        return;
+    if (call->through_ring)
+        leave_ring(call);
+    else
+        close_context(call);
     arena_free(&call->arena);
     free(call);
 }

@@ -5,8 +5,11 @@
  * makes for itself, such as a lease renewal or a cancel. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "client/lib/base/message.h"
 #include "client/lib/connection/conn.h"
+#include "proto/ring.h"
 
 /* A field of the result of command `index`. 0, with c32_error() set, if it is of another kind. */
 #define RESULT(call, index, KIND, field)                                                           \
@@ -43,11 +46,18 @@ struct remote_call {
     uint64_t tag;
     bool control;
     int timeout_ms;
-    nng_ctx context;
-    nng_aio *sending, *receiving;
-    bool done;                /* under conn->mutex: `receiving` has finished */
+    bool done;                /* under conn->mutex: its reply has come, or never will */
     bool let_finish;          /* do not cancel it when it is abandoned */
     struct remote_call *next; /* in conn->abandoned */
+
+    /* Through the socket. */
+    nng_ctx context;
+    nng_aio *sending, *receiving;
+
+    /* Through the ring. The reply's id is 0 unless one came. */
+    bool through_ring;
+    TAILQ_ENTRY(remote_call) ring_link;
+    struct ring_frame ring_reply;
 
     /* Set when call_wait has read the reply. */
     struct arena arena;
@@ -57,6 +67,8 @@ struct remote_call {
 
 /* Copies all that it sends. Blocks only at the server's limit on requests in flight. */
 c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct remote_call **call);
+/* For the transports, which hold conn->mutex. */
+void call_mark_done(struct remote_call *call);
 /* Waits up to that long. True once call_wait would return at once. */
 bool call_poll(struct remote_call *call, int milliseconds);
 /* Waits for the reply and returns its status. Also fails on the connection's timeout, on an

@@ -28,6 +28,24 @@ c32_status conn_check(const c32_conn *conn)
     return status || conn->connected ? status : fail(C32_UNAVAILABLE, "not connected to a server");
 }
 
+sigset_t block_signals(void)
+{
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    return before;
+}
+
+bool conn_start_thread(c32_conn *conn, pthread_t *thread, void *(*run)(void *))
+{
+    sigset_t before = block_signals();
+    bool started = pthread_create(thread, NULL, run, conn) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 int64_t clock_ms(void)
 {
     struct timespec now;

@@ -1,13 +1,14 @@
 /* The state of a connection: its settings, its NNG REQ socket and its lease. connect.c opens and
  * closes it, and call.c sends requests through it.
  *
- * The program owns it. Three kinds of thread use it: the program's, NNG's (in callbacks) and the
- * keepalive thread. The groups of fields below say what guards each. */
+ * The program owns it. The program's threads use it, as do NNG's (in callbacks), the keepalive
+ * thread and the ring's. The groups of fields below say what guards each. */
 #pragma once
 
 #include <c32.h>
 #include <nng/nng.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 #include "client/lib/base/failure.h"
@@ -53,6 +54,7 @@ struct c32_conn {
         bool watched;     /* that thread will look again soon, so it need not be woken */
     } releases;
     pthread_cond_t answered, wake_keepalive;
+    struct local_ring *ring; /* NULL if there is none: see local_ring.h */
     nng_pipe pipe;
     int64_t lost_at_ms; /* when the pipe closed; 0 while it is open */
     bool reconnected;   /* the lease must be renewed at once, on the new pipe */
@@ -82,6 +84,12 @@ c32_status conn_check(const c32_conn *conn);
 
 /* The device that the program chose, or "" to let the server choose. */
 char *conn_device(const c32_conn *conn);
+
+/* Returns the old signal mask. A thread that starts before that is restored inherits the blocked
+ * mask, so signals go to the program's own threads. */
+sigset_t block_signals(void);
+/* Starts a thread that takes no signals, with `conn` as its argument. */
+bool conn_start_thread(c32_conn *conn, pthread_t *thread, void *(*run)(void *));
 
 /* Monotonic time. */
 int64_t clock_ms(void);

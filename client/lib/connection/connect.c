@@ -11,23 +11,12 @@
 
 #include "client/lib/connection/call.h"
 #include "client/lib/connection/keepalive.h"
+#include "client/lib/connection/local_ring.h"
 #include "client/lib/connection/shared_memory.h"
 #include "client/lib/connection/tls.h"
 #include "proto/address.h"
 
 enum { REDIAL_MIN_MS = 10, REDIAL_MAX_MS = 250, HELLO_MS = 10000, GOODBYE_MS = 1000 };
-
-/* Returns the old signal mask. A thread that starts before that is restored inherits the blocked
- * mask, so signals go to the program's own threads. */
-static sigset_t block_signals(void)
-{
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    return before;
-}
 
 static void start_nng(void)
 {
@@ -56,6 +45,7 @@ static void on_pipe(nng_pipe pipe, nng_pipe_ev event, void *context)
         pthread_cond_signal(&conn->wake_keepalive);
     } else if (pipe.id == conn->pipe.id) {
         conn->lost_at_ms = clock_ms();
+        local_ring_hang_up(conn);
     }
     pthread_mutex_unlock(&conn->mutex);
 }
@@ -118,12 +108,14 @@ static c32_status send_hello(c32_conn *conn)
     conn->limits = *welcome->limits;
     if (strncmp(conn->url, "ipc://", 6) == 0)
         conn->memory_socket = shared_connect(welcome->memory_socket);
+    local_ring_open(conn);
     return C32_OK;
 }
 
 static void close_transport(c32_conn *conn)
 {
     nng_close(conn->socket);
+    local_ring_close(conn);
     call_free(conn->hello);
     while (conn->abandoned) {
         struct remote_call *call = conn->abandoned;
@@ -167,10 +159,8 @@ c32_status c32_connect(c32_conn *conn, const char *url)
 
     status = dial(conn) ?: send_hello(conn);
     conn->connected = status == C32_OK;
-    sigset_t before = block_signals();
-    if (!status && pthread_create(&conn->keepalive, NULL, keepalive_main, conn) != 0)
+    if (!status && !conn_start_thread(conn, &conn->keepalive, keepalive_main))
         status = fail(C32_NO_MEMORY, "cannot start a thread");
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status)
         close_transport(conn);
     return status;

@@ -32,9 +32,10 @@ int shared_connect(const char *path)
     return -1;
 }
 
-static c32_status send_descriptor(c32_conn *conn, int fd, uint64_t *handle)
+c32_status shared_send_descriptor(c32_conn *conn, int fd, uint64_t *key)
 {
-    uint64_t key = ++conn->last_number, wire_key = htole64(key);
+    *key = ++conn->last_number;
+    uint64_t wire_key = htole64(*key);
     struct iovec parts[] = {{conn->lease.data, conn->lease.len}, {&wire_key, sizeof wire_key}};
     union {
         char bytes[CMSG_SPACE(sizeof fd)];
@@ -50,24 +51,40 @@ static c32_status send_descriptor(c32_conn *conn, int fd, uint64_t *handle)
                              .msg_controllen = sizeof control};
     if (TEMP_FAILURE_RETRY(sendmsg(conn->memory_socket, &message, MSG_NOSIGNAL)) < 0)
         return fail(C32_UNAVAILABLE, "cannot pass memory to the server: %s", strerror(errno));
-    return call_for_handle(conn, &COMMAND(MAP, .map = &MESSAGE(Map, map, .key = key)), handle);
+    return C32_OK;
+}
+
+c32_status shared_create(size_t size, void **memory, int *fd)
+{
+    /* The daemon requires the seal: if the file could shrink, its mapping could raise SIGBUS. */
+    void *mapped = MAP_FAILED;
+    *fd = memfd_create("c32", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (*fd >= 0 && ftruncate(*fd, (off_t)size) == 0 &&
+        fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
+    if (mapped != MAP_FAILED) {
+        *memory = mapped;
+        return C32_OK;
+    }
+    c32_status status =
+        fail(C32_NO_MEMORY, "cannot make %zu bytes of shared memory: %s", size, strerror(errno));
+    if (*fd >= 0)
+        close(*fd);
+    return status;
 }
 
 static c32_status map_region(c32_conn *conn, struct region *region)
 {
-    /* The daemon requires the seal: if the file could shrink, its mapping could raise SIGBUS. */
-    int fd = memfd_create("c32", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    bool mapped = fd >= 0 && ftruncate(fd, (off_t)region->size) == 0 &&
-                  fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
-                  (region->memory = mmap(NULL, region->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
-                                         0)) != MAP_FAILED;
-    c32_status status = mapped ? send_descriptor(conn, fd, &region->handle)
-                               : fail(C32_NO_MEMORY, "cannot make %zu bytes of shared memory: %s",
-                                      region->size, strerror(errno));
-    if (mapped && status)
+    int fd;
+    c32_status status = shared_create(region->size, &region->memory, &fd);
+    if (status)
+        return status;
+    C32__V1__Map map = MESSAGE(Map, map);
+    status = shared_send_descriptor(conn, fd, &map.key)
+                 ?: call_for_handle(conn, &COMMAND(MAP, .map = &map), &region->handle);
+    if (status)
         munmap(region->memory, region->size);
-    if (fd >= 0)
-        close(fd);
+    close(fd);
     return status;
 }
 

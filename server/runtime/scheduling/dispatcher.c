@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "proto/spin.h"
 #include "server/runtime/scheduling/admit.h"
 
 enum {
@@ -64,7 +65,7 @@ static void on_task_done(struct message *message)
     struct account *account = refcount_retain(task->task_queue->account);
     bool admitted = task->admitted;
     worker->counters.queued--;
-    worker->mailbox->expected--;
+    worker->mailbox->expected -= !worker->device->host_memory;
     task->done(task); /* releases arrays, and may free the task */
     account->busy -= admitted;
     worker->busy -= admitted;
@@ -341,6 +342,8 @@ static void dispatch(void *context)
             last_active = uv_hrtime();
         else if (uv_hrtime() - last_active >= worker->mailbox->spin_ns)
             wait_for_work(worker);
+        else
+            spin_pause();
     }
     pool_free(&worker->pool);
 }
@@ -386,6 +389,6 @@ void dispatcher_add_task(struct worker *worker, struct task_queue *task_queue, s
     task->task_queue = task_queue;
     task->message.deliver = on_task;
     worker->counters.queued++;
-    worker->mailbox->expected++;
+    worker->mailbox->expected += !worker->device->host_memory;
     message_queue_push(pending, &task->message);
 }

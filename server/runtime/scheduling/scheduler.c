@@ -9,16 +9,24 @@
 /* One part in this many of a device is left for what back ends and libraries allocate. */
 enum { HEADROOM_SHARE = 16 };
 
-/* Threads spin after their last work for long enough that a client can send its next request. */
-enum { SPIN_NANOSECONDS = 4 * 1000 * 1000, CORES_TO_SPARE = 4 };
+/* Threads spin after their last work for long enough that a client can send its next request. A CPU
+ * device needs the cores itself, so there they spin only for about the time of a wake-up. */
+enum {
+    GPU_SPIN_NANOSECONDS = 4 * 1000 * 1000,
+    CPU_SPIN_NANOSECONDS = 100 * 1000,
+    CORES_TO_SPARE = 4,
+};
 
-/* They spin only where that takes no core from a CPU device, or from the clients. */
-static uint64_t spin_time_for(struct device *const *devices, int count)
+/* They spin only where that leaves cores for the clients. With both kinds of device they never do,
+ * since waiting for a GPU would take cores from the CPU device for as long as the GPU works. */
+static void set_spin_time(struct mailbox *mailbox, struct device *const *devices, int count)
 {
+    int cpus = 0;
     for (int i = 0; i < count; i++)
-        if (devices[i]->host_memory)
-            return 0;
-    return (int)uv_available_parallelism() > count + CORES_TO_SPARE ? SPIN_NANOSECONDS : 0;
+        cpus += devices[i]->host_memory;
+    mailbox->spare_cores = (int)uv_available_parallelism() - count - 1;
+    if (mailbox->spare_cores >= CORES_TO_SPARE && (cpus == 0 || cpus == count))
+        mailbox->spin_ns = cpus ? CPU_SPIN_NANOSECONDS : GPU_SPIN_NANOSECONDS;
 }
 
 static int count_same(struct device *const *devices, int count, const struct device *device)
@@ -32,7 +40,7 @@ static int count_same(struct device *const *devices, int count, const struct dev
 bool scheduler_start(struct scheduler *scheduler, struct device *const *devices, int count,
                      size_t memory, struct mailbox *mailbox, struct error *error)
 {
-    mailbox->spin_ns = spin_time_for(devices, count);
+    set_spin_time(mailbox, devices, count);
     for (int i = 0; i < count; i++) {
         struct device *device = devices[i];
         char name[sizeof scheduler->workers[0]->name];

@@ -19,6 +19,7 @@
     X(save, SAVE)       /* save.c */                                                               \
     X(remove, REMOVE)   /* save.c */                                                               \
     X(map, MAP)         /* map.c */                                                                \
+    X(ring, RING)       /* ring.c */                                                               \
     X(prepare, PREPARE) /* prepare.c */                                                            \
     X(compile, COMPILE) /* prepare.c */                                                            \
     X(run, RUN)         /* run.c */                                                                \
