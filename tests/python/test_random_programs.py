@@ -98,6 +98,8 @@ def next_line(rng, scope):
 
 def is_exact(x):
     """Also, no float is negative: NumPy leaves its conversion to unsigned integers undefined."""
+    if type(x) is complex:  # Python itself multiplies 1j by a float64 scalar
+        return False
     if x.dtype.kind in "biu":
         return True
     quarters = 4 * np.stack([x.real, x.imag]).astype(float)

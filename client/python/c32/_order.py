@@ -96,10 +96,11 @@ def inherit(op: str, result: Any, arguments: Sequence[Any], keywords: Mapping[st
         result._order = of_copy(model, _argument(op, "order", arguments, keywords))
     elif op in FOLLOWING:
         operands = arguments[0] if op == "concatenate" else arguments
-        operands = operands if isinstance(operands, list | tuple) else ()
-        arrays = [x for x in operands if isinstance(x, Variable | np.ndarray)]
-        if any(of_copy(x, "K") for x in arrays):
-            result._order = _followed(arrays, rank, _argument(op, "axis", arguments, keywords))
+        for x in operands if isinstance(operands, (list, tuple)) else ():
+            if x._order if isinstance(x, Variable) else type(x) is np.ndarray and order_of(x):
+                arrays = [each for each in operands if isinstance(each, Variable | np.ndarray)]
+                result._order = _followed(arrays, rank, _argument(op, "axis", arguments, keywords))
+                break
 
 
 def _followed(arrays: list[Any], rank: int, axis: Any) -> Order:

@@ -54,14 +54,17 @@ def shadow_of(x: Variable) -> Shadow:
 
 def order_of(shadow: NDArray[Any]) -> tuple[int, ...] | None:
     """The axes from the largest stride to the smallest, or None for C order."""
-    if shadow.ndim < 2:
-        return None
-    steps = [abs(stride) for stride in shadow.strides]
-    axes = [axis for axis, extent in enumerate(shadow.shape) if extent > 1 and steps[axis]]
+    return _order_of(shadow.shape, shadow.strides) if shadow.ndim > 1 else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _order_of(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, ...] | None:
+    steps = [abs(stride) for stride in strides]
+    axes = [axis for axis, extent in enumerate(shape) if extent > 1 and steps[axis]]
     ranked = sorted(axes, key=lambda axis: -steps[axis])
     if ranked == axes:
         return None
-    return tuple([ranked.pop(0) if axis in axes else axis for axis in range(shadow.ndim)])
+    return tuple([ranked.pop(0) if axis in axes else axis for axis in range(len(shape))])
 
 
 def in_bytes(x: Variable) -> Shadow:
