@@ -285,6 +285,35 @@ c32_status c32_name_save(c32_conn *conn, const char *name);
 c32_status c32_shared_alloc(c32_conn *conn, size_t size, void **memory);
 c32_status c32_shared_free(c32_conn *conn, void *memory);
 
+/* ---- GPU memory ----
+ * `data` is a CUDA device pointer of this process. `stream` is the cudaStream_t or CUstream whose
+ * queued work comes first, or NULL for the default stream. A call waits for that work and then for
+ * its own, so afterwards any stream may go on. Only these calls load the CUDA driver. */
+
+/* The CUDA ordinals, in this process, of the GPUs whose memory the connection can share, and -1
+ * past the last. There are none unless the URL is ipc://, and only one after c32_conn_set_device.
+ */
+int c32_gpu_ordinal(c32_conn *conn, size_t index);
+
+/* As c32_upload and c32_array_read. With memory from cudaMalloc or c32_gpu_alloc each is one copy
+ * on the GPU, and with other memory two. They go through the host if the GPU is not shared. */
+c32_status c32_gpu_upload(c32_conn *conn, const c32_type *type, const void *data, void *stream,
+                          c32_array *array);
+c32_status c32_gpu_read(c32_conn *conn, c32_array array, size_t offset, void *data, size_t size,
+                        void *stream);
+/* An array that may use the memory where it is. Do not change or free that until the array is freed
+ * and the jobs that read it have finished. C32_UNSUPPORTED if the daemon cannot map the memory. */
+c32_status c32_gpu_borrow(c32_conn *conn, const c32_type *type, const void *data, void *stream,
+                          c32_array *array);
+
+/* GPU memory that the daemon can always map, even from another container. It is aligned to 256
+ * bytes, and its contents are undefined. It is the program's, and outlives the connection. */
+c32_status c32_gpu_alloc(c32_conn *conn, int ordinal, size_t size, void **memory);
+/* If the daemon cannot map `data`, gives a copy of it from c32_gpu_alloc. Otherwise gives NULL. */
+c32_status c32_gpu_stage(c32_conn *conn, const void *data, size_t size, void *stream, void **copy);
+/* Waits for the program's work on that GPU, as cudaFree does. Accepts NULL. */
+c32_status c32_gpu_free(void *memory);
+
 /* ---- Running ---- */
 
 typedef struct {
@@ -376,6 +405,11 @@ void c32_job_bind_kernel(c32_job *job, const char *input, c32_kernel kernel);
 void c32_job_fetch(c32_job *job, size_t output);                   /* as data, of any size */
 void c32_job_store(c32_job *job, size_t output, const char *name); /* under a name */
 void c32_job_discard(c32_job *job, size_t output);                 /* computed, then dropped */
+
+/* Into `size` bytes of GPU memory that the daemon can map, and on whose GPU the job then runs. With
+ * room for its size rounded up to 256 bytes, the output is computed right there. The program must
+ * leave the memory alone from this call until the request has been waited for. */
+void c32_job_fetch_gpu(c32_job *job, size_t output, void *data, size_t size, void *stream);
 
 /* After c32_job_fetch or c32_job_store: it comes back as a handle too. */
 void c32_job_keep(c32_job *job, size_t output);

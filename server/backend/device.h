@@ -14,6 +14,8 @@
 #include "server/backend/buffer.h"
 #include "server/compiler/plan/plan.h"
 
+enum { GPU_ID_BYTES = 16, IPC_HANDLE_BYTES = 64 };
+
 enum stream { STREAM_COMPUTE, STREAM_UPLOAD, STREAM_DOWNLOAD, STREAM_COUNT };
 
 /* A point in a stream's work. It is a plain value that stays valid and needs no freeing. Serials
@@ -69,6 +71,11 @@ struct device_ops {
      * A write through a mapping that is not `writable` is a fault. */
     struct device_memory *(*import_memory)(struct device *, int fd, size_t bytes, bool writable,
                                            struct error *);
+    /* Maps the whole of another process's ordinary allocation, by its CUDA IPC handle. NULL on a
+     * device with host_memory. */
+    struct device_memory *(*open_ipc_memory)(struct device *,
+                                             const uint8_t handle[IPC_HANDLE_BYTES],
+                                             struct error *);
     /* Frees an allocation of any kind. */
     void (*release)(struct device *, struct device_memory *);
     /* Page-locks host memory, which makes transfers to and from it fast and asynchronous. */
@@ -106,10 +113,11 @@ struct device_ops {
 struct device {
     const struct device_ops *ops;
     struct target target;
-    char name[24];    /* "cpu", "cuda:0" */
-    char model[96];   /* "NVIDIA H100 80GB HBM3" */
-    size_t capacity;  /* bytes that were free when it was opened */
-    bool host_memory; /* its memory is ordinary host memory: see buffer_host_pointer */
+    char name[24];                /* "cpu", "cuda:0" */
+    char model[96];               /* "NVIDIA H100 80GB HBM3" */
+    size_t capacity;              /* bytes that were free when it was opened */
+    bool host_memory;             /* its memory is ordinary host memory: see buffer_host_pointer */
+    uint8_t gpu_id[GPU_ID_BYTES]; /* the UUID, by which another process finds the same GPU */
 };
 
 struct device_options {

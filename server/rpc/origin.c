@@ -87,9 +87,13 @@ struct peer_origin origin_of(nng_pipe pipe, const struct security *security)
     if (nng_listener_get_url(nng_pipe_listener(pipe), &url) != 0)
         return (struct peer_origin){.refusal = unknown};
     if (endpoint_path(url->u_rawurl)) {
-        uint64_t process = 0;
+        uint64_t process = 0, user = UINT64_MAX;
         nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_PID, &process);
-        return (struct peer_origin){.local = true, .unix_socket = true, .process = (pid_t)process};
+        nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &user);
+        return (struct peer_origin){.local = true,
+                                    .unix_socket = true,
+                                    .same_user = user == geteuid(),
+                                    .process = (pid_t)process};
     }
 
     struct tcp_end client, server;

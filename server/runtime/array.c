@@ -9,6 +9,23 @@ static void drop_replica(struct device_array *replica)
     refcount_release(replica);
 }
 
+static void give_back_block(struct device_array *array)
+{
+    if (array->lender)
+        free(array->block);
+    else
+        pool_give(&array->worker->pool, array->block);
+    refcount_release(array->lender);
+    array->lender = NULL;
+    array->block = NULL;
+}
+
+static void refund_quota(const struct device_array *array)
+{
+    if (array->account && array->block && !array->lender)
+        array->account->held -= array->block->buffer.bytes;
+}
+
 static void destroy(struct refcounted *object)
 {
     struct device_array *array = (struct device_array *)object;
@@ -17,7 +34,7 @@ static void destroy(struct refcounted *object)
     array_disown(array);
     if (array->cached)
         array->worker->cached_array_bytes -= array->block->buffer.bytes;
-    pool_give(&array->worker->pool, array->block);
+    give_back_block(array);
     free(array->unwritten);
     free(array);
 }
@@ -38,20 +55,26 @@ struct device_array *array_new(struct worker *worker, const struct array_type *t
     return array;
 }
 
+bool array_borrow(struct device_array *array, void *lender, struct device_buffer buffer)
+{
+    if (!(array->block = calloc(1, sizeof *array->block)))
+        return false;
+    array->block->buffer = buffer;
+    array->lender = refcount_retain(lender);
+    return true;
+}
+
 void array_reset(struct device_array *array, const struct array_type *type)
 {
-    if (array->account && array->block)
-        array->account->held -= array->block->buffer.bytes;
-    pool_give(&array->worker->pool, array->block);
-    array->block = NULL;
+    refund_quota(array);
+    give_back_block(array);
     array->type = *type;
     array->exponent = 0;
 }
 
 void array_disown(struct device_array *array)
 {
-    if (array->account && array->block)
-        array->account->held -= array->block->buffer.bytes;
+    refund_quota(array);
     refcount_release(array->account);
     array->account = NULL;
 }

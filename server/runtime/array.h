@@ -1,6 +1,7 @@
 /* An array in a device's memory. It is reference counted, on the loop's thread. It starts without
  * memory: the first task that writes it sets `block`, on the worker's thread. The array then owns
- * the block, and gives it back to the pool when it is destroyed. */
+ * the block, and gives it back to the pool when it is destroyed. Or it borrows a client's memory,
+ * which is not the pool's and counts against no quota. */
 #pragma once
 
 #include "server/runtime/memory/account.h"
@@ -13,6 +14,7 @@ struct device_array {
     struct array_type type;
     int32_t exponent; /* of a scaled array: the host's copy, which task_exponent moves */
     struct block *block;
+    struct refcounted *lender;  /* owns the memory of `block`, or is NULL if the pool does */
     struct account *account;    /* whose quota it counts against, or NULL */
     bool cached;                /* a replica or loop invariant, which eviction may drop */
     struct coverage *unwritten; /* tracks an upload in parts, from malloc; NULL once complete */
@@ -28,6 +30,10 @@ extern const struct refcount_class array_class;
 /* Its memory will count against `account`. NULL when there is no host memory. */
 struct device_array *array_new(struct worker *worker, const struct array_type *type,
                                struct account *account);
+
+/* Gives an array without memory a buffer of the lender's, and holds a reference to that. False
+ * when there is no host memory. */
+bool array_borrow(struct device_array *array, void *lender, struct device_buffer buffer);
 
 /* Gives back its memory, so that it can be written anew as that type. No task may be using it. */
 void array_reset(struct device_array *array, const struct array_type *type);

@@ -30,6 +30,7 @@ struct peer;
 struct peer_origin {
     bool local;          /* on this machine, so that the connection closes when the client dies */
     bool unix_socket;    /* it can pass shared memory */
+    bool same_user;      /* by that socket, it runs as the daemon's own user */
     pid_t process;       /* the one that connected, or 0 if that is not known */
     const char *refusal; /* why every request is to be denied, or NULL */
 };

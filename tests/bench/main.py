@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import Daemon
 
-from . import jobs, peers, report, service, suite
+from . import jobs, peers, report, service, suite, tensor
 from .field import FIELD
 from .ours import C32
 from .variety import VARIETY
@@ -24,6 +24,9 @@ FIGURES = {
     "first-run": lambda device, options: service.first_run_figures(device),
     "memory": lambda device, options: service.memory_figures(
         device, [WORKLOADS[name].shrunk(options.shrink) for name in ("chain", "colpower")]
+    ),
+    "tensor": lambda device, options: tensor.figures(
+        device, WORKLOADS["pulse"].shrunk(options.shrink), options.rounds, options.runs
     ),
     "python": lambda device, options: service.python_figures(
         device, WORKLOADS["pulse"].shrunk(options.shrink), options.rounds, options.runs

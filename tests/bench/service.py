@@ -23,7 +23,7 @@ class Figure:
     unit: str
     value: float
     target: float
-    reference: float | None = None  # the bare server's, or for Python that of C
+    reference: float | None = None  # the bare server's, or for Python that of C or of a peer
 
     @property
     def met(self):

@@ -2,15 +2,18 @@
  * streams in no order. Whatever the scheduler fails to wait for or to keep then gives a wrong
  * result. Fresh memory is full of junk. */
 #include <assert.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <unistd.h>
 #include <uv.h>
 
 #include "server/backend/cpu/cpu.h"
 #include "server/backend/cpu/memory.h"
 #include "tests/service/faults.h"
+#include "tests/service/simulated_driver.h"
 
 /* How long after it is recorded an event can complete. Downloads overtake, and uploads lag. */
 static const uint64_t delay_nanoseconds[STREAM_COUNT] = {100000, 200000, 0};
@@ -86,6 +89,20 @@ static struct device_memory *allocate(struct device *device, size_t bytes, struc
                                        : NULL;
     if (memory)
         memset(memory->address, 0x7b, bytes);
+    return memory;
+}
+
+static struct device_memory *
+open_ipc_memory(struct device *device, const uint8_t handle[IPC_HANDLE_BYTES], struct error *error)
+{
+    struct simulated_ipc_handle ipc;
+    memcpy(&ipc, handle, sizeof ipc);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", ipc.process, ipc.fd);
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    struct device_memory *memory = cpu_import_memory(device, fd, ipc.bytes, true, error);
+    if (fd >= 0)
+        close(fd);
     return memory;
 }
 
@@ -251,6 +268,7 @@ static const struct device_ops ops = {
     .allocate_exportable = cpu_allocate_exportable,
     .export_memory = cpu_export_memory,
     .import_memory = cpu_import_memory,
+    .open_ipc_memory = open_ipc_memory,
     .release = cpu_release,
     .pin = pin,
     .unpin = unpin,
@@ -275,6 +293,7 @@ struct device *__wrap_device_open(const char *name, const struct device_options 
     gpu->cpu = cpu;
     gpu->base = (struct device){&ops, cpu->target, .model = "simulated", .capacity = cpu->capacity};
     snprintf(gpu->base.name, sizeof gpu->base.name, "%s", name);
+    memcpy(gpu->base.gpu_id, name, strnlen(name, GPU_ID_BYTES));
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         STAILQ_INIT(&gpu->queues[stream]);
     return &gpu->base;

@@ -229,6 +229,22 @@ void c32_job_fetch(c32_job *job, size_t output)
     set_destination(job, output)->fetch = true;
 }
 
+void c32_job_fetch_gpu(c32_job *job, size_t output, void *data, size_t size, void *stream)
+{
+    JOB_GUARD(job);
+    c32_request *request = job->request;
+    C32__V1__Destination *destination = set_destination(job, output);
+    struct gpu_range *into = &job->results[output].into;
+    gpu_range_release(into, true);
+    request_check(request, gpu_range_acquire(request->conn, data, size, into)
+                               ?: cuda_wait(into->ordinal, stream));
+    if (!into->mapping)
+        arena_fail(&request->sticky.arena, STATUS_UNSUPPORTED, "%s cannot map the GPU memory at %p",
+                   request->conn->url, data);
+    destination->fetch = true;
+    destination->into = &into->span;
+}
+
 void c32_job_store(c32_job *job, size_t output, const char *name)
 {
     JOB_GUARD(job);

@@ -167,7 +167,7 @@ static c32_status read_outcome(c32_job *job)
         uint64_t reserved = job->run.destinations[i]->handle;
         if (reserved && outcome->outputs[i]->handle != reserved)
             return fail(C32_UNSUPPORTED, "c32d is older than libc32, and cannot reserve a handle");
-        if (!status && job->run.destinations[i]->fetch)
+        if (!status && job->run.destinations[i]->fetch && !job->run.destinations[i]->into)
             status = fetch(job->request, outcome->outputs[i], job->run.destinations[i]->keep,
                            &job->results[i]);
     }
@@ -261,8 +261,10 @@ void c32_request_free(c32_request *request)
     drop_uploads(request);
     for (int i = 0; i < request->jobs.count; i++) {
         c32_job *job = request->jobs.items[i];
-        for (size_t j = 0; j < job->run.n_destinations; j++)
+        for (size_t j = 0; j < job->run.n_destinations; j++) {
             free(job->results[j].data);
+            gpu_range_release(&job->results[j].into, job->outcome != NULL);
+        }
         c32_info_free(job->report);
         snapshot_release(&job->snapshot);
     }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "client/lib/connection/call.h"
+#include "client/lib/gpu/mappings.h"
 #include "client/lib/graph/graph.h"
 
 struct c32_prepared {
@@ -31,7 +32,8 @@ struct dependency {
 
 struct job_output {
     c32_type type;
-    void *data; /* from malloc, if it was fetched */
+    void *data;            /* from malloc, if it was fetched */
+    struct gpu_range into; /* has a mapping if it is fetched into GPU memory */
 };
 
 struct c32_job {

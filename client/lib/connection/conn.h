@@ -39,6 +39,7 @@ struct c32_conn {
     /* Held while a region is being shared, since the server keeps only four unmapped descriptors
      * for a lease. */
     pthread_mutex_t mapping_mutex;
+    void (*before_closing)(c32_conn *); /* set once it has shared GPU memory: see gpu/mappings.h */
 
     /* Held while an ordered request is numbered and sent: see sequence.h. */
     pthread_mutex_t sequence_mutex;

@@ -1,6 +1,7 @@
 /* Opens and closes a connection: the socket, the lease, the keepalive thread and, if one is asked
  * for, a private daemon. */
 #include <errno.h>
+#include <limits.h>
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <signal.h>
@@ -90,6 +91,16 @@ static c32_status dial(c32_conn *conn)
     return fail(C32_UNAVAILABLE, "no server at %s: %s", conn->url, nng_strerror(failure));
 }
 
+/* The daemon gives the path as it sees it, but another container may have the folder elsewhere. So
+ * if the name is that of the socket that was dialled, it is looked for beside that first. */
+static int connect_memory_socket(const char *dialled, const char *given)
+{
+    char beside[PATH_MAX];
+    snprintf(beside, sizeof beside, "%s.memory", dialled);
+    int fd = strcmp(basename(beside), basename(given)) == 0 ? shared_connect(beside) : -1;
+    return fd >= 0 ? fd : shared_connect(given);
+}
+
 static c32_status send_hello(c32_conn *conn)
 {
     char client[64];
@@ -107,7 +118,7 @@ static c32_status send_hello(c32_conn *conn)
     conn->lease = welcome->lease;
     conn->limits = *welcome->limits;
     if (strncmp(conn->url, "ipc://", 6) == 0)
-        conn->memory_socket = shared_connect(welcome->memory_socket);
+        conn->memory_socket = connect_memory_socket(conn->url + 6, welcome->memory_socket);
     local_ring_open(conn);
     return C32_OK;
 }
@@ -207,6 +218,8 @@ void c32_conn_free(c32_conn *conn)
 {
     if (!conn || conn_forked())
         return;
+    if (conn->before_closing)
+        conn->before_closing(conn);
     if (conn->connected) {
         end_lease(conn);
         close_transport(conn);

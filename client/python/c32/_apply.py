@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dlpack, _run
+from . import _dlpack, _gpu, _run
 from ._connection import Connection, Handle, current
 from ._dtypes import DType, dtype_name, wire_form
 from ._errors import BadType, Untraceable
@@ -37,6 +37,18 @@ def upload(data: NDArray[Any], connection: Connection | None = None) -> Node:
     return Node.of_handle(Handle.upload(connection or current(), data))
 
 
+def from_gpu(
+    value: Any, connection: Connection | None = None, copy: bool | None = None
+) -> Node | None:
+    """The values of a tensor on a GPU that the daemon shares. None for anything else."""
+    ordinal = _dlpack.gpu_of(value)
+    if ordinal is None or ordinal not in (connection := connection or current())._gpus:
+        return None
+    handle, axes = _gpu.take(value, ordinal, connection, copy)
+    node = Node.of_handle(handle)
+    return node if axes is None else apply("transpose", (node, axes))
+
+
 def constant(value: Any) -> Node:
     """A NumPy scalar. It travels as a Python scalar does, but has a dtype."""
     node: Node = apply("array", (value.item(), dtype_name(value.dtype)))
@@ -45,7 +57,9 @@ def constant(value: Any) -> Node:
 
 
 def snapshot(value: Any, connection: Connection | None = None) -> Node:
-    """The values that something on the host has now."""
+    """The values that something on the host, or another library's tensor, has now."""
+    if node := from_gpu(value, connection):
+        return node
     data = host_data(value)
     if data.ndim == 0 and not data.dtype.names:
         return constant(data[()])

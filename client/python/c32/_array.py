@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dlpack, _index, _job, _order, _run, _views
+from . import _dlpack, _gpu, _index, _job, _order, _run, _views
 from ._apply import apply, as_numbers, constant, has_variables, snapshot
 from ._connection import Connection, Handle, current
 from ._dtypes import OWN, DType, dtype_name, dtype_object, is_big_endian, widen
@@ -381,22 +381,23 @@ class Array(Methods):
         return np.asarray(widen(*self._fetch()), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _dlpack.HOST
+        gpus = _run.connection_of([self._node])._gpus
+        return (_dlpack.CUDA, gpus[0]) if gpus else _dlpack.HOST
 
     def __dlpack__(
         self,
         *,
-        stream: Any = None,
+        stream: Any = _dlpack.NO_STREAM,
         max_version: Any = None,
         dl_device: Any = None,
         copy: Any = None,
     ) -> Any:
-        options = {
-            "stream": stream,
-            "max_version": max_version,
-            "dl_device": dl_device,
-            "copy": copy,
-        }
+        # A consumer on a GPU names its stream. NumPy names none, and cannot read GPU memory.
+        on_host = stream is _dlpack.NO_STREAM
+        kind, ordinal = dl_device or (_dlpack.HOST if on_host else self.__dlpack_device__())
+        if kind == _dlpack.CUDA:
+            return _dlpack.export_gpu(_gpu.give(self, ordinal, copy), ordinal, max_version)
+        options = {"max_version": max_version, "dl_device": dl_device, "copy": copy}
         raw, exponent = self._fetch()
         as_stored = raw.dtype == dtype_object("complex32") and exponent == 0
         return _dlpack.export(raw if as_stored else widen(raw, exponent), **options)

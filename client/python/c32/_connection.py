@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import itertools
 import math
 import os
 import threading
@@ -145,6 +146,12 @@ class Connection:
     def _capacity(self) -> int:
         """The memory of the server's smallest device, in bytes."""
         return int(min(device["capacity_bytes"] for device in self.status()["devices"]))
+
+    @functools.cached_property
+    def _gpus(self) -> list[int]:
+        """The CUDA ordinals, in this process, of the GPUs whose memory it can share."""
+        positions = itertools.count()
+        return list(iter(lambda: lib.c32_gpu_ordinal(self._link, next(positions)), -1))
 
     @contextlib.contextmanager
     def _stage(self, data: NDArray[Any]) -> Iterator[NDArray[np.uint8] | None]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _order, _run, _views
-from ._apply import Arguments, apply, constant, has_variables, host_data, upload
+from ._apply import Arguments, apply, constant, from_gpu, has_variables, host_data, upload
 from ._array import NUMBERS, Array, Scalar, node_of
 from ._connection import Connection, current, using
 from ._dtypes import OWN, DType, dtype_name, finfo, native_name, widen
@@ -53,10 +53,11 @@ def asarray(
     may_stay = isinstance(value, Array) and not (value._is_scalar or copy or scale)
     if may_stay and name in (None, value._node.type.name) and _order.has(value, order):
         return value  # type: ignore[no-any-return]
-    if copy is False:
+    tensor = None if isinstance(value, Array) else from_gpu(value, copy=copy)
+    if copy is False and not (tensor and scale is None and name in (None, tensor.type.name)):
         raise BadValue("the values have to be copied, so copy cannot be False")
-    on_server = has_variables(value)
-    node = node_of(value) if on_server else _from_host(value, name)
+    on_server = tensor is not None or has_variables(value)
+    node = tensor or (node_of(value) if on_server else _from_host(value, name))
     node.is_view = False
     if scale is not None:
         node = apply("astype", (node, name or node.type.name, scale))
@@ -146,7 +147,12 @@ def astype(
 
 
 def from_dlpack(tensor: Any, /, *, device: Any = None, copy: bool | None = None) -> Array:
-    """Puts a copy of a PyTorch, CuPy or other DLPack tensor on the server, by way of the host."""
+    """The values that a PyTorch, CuPy, JAX or other DLPack tensor has now. Those on a GPU of a
+    local daemon's never touch the host.
+
+    With `copy=False` the array uses the tensor's own GPU memory. Nobody may then write to that
+    while the array, or a line that reads it and has not run, is in use.
+    """
     if not hasattr(tensor, "__dlpack__"):
         raise BadType(f"a {type(tensor).__name__} has no __dlpack__; use c32.asarray")
     return asarray(tensor, copy=copy, device=device)

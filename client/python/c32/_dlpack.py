@@ -1,8 +1,13 @@
-"""DLPack on the host. NumPy does the work, with complex32 passing through it as uint32."""
+"""DLPack capsules. NumPy makes them, reads them and calls their deleters.
+
+It knows neither complex32 nor GPUs, so a capsule's labels are changed on the way: complex32 passes
+through it as uint32, and GPU memory as host memory that nothing reads.
+"""
 
 from __future__ import annotations
 
 import ctypes
+import struct
 from typing import Any
 
 import numpy as np
@@ -10,11 +15,15 @@ from numpy.typing import NDArray
 
 from ._dtypes import complex32
 
+CUDA = 2  # kDLCUDA
 HOST = (1, 0)  # kDLCPU
 UINT32, COMPLEX32 = b"\x01\x20", b"\x05\x20"  # the code and the bits of a DLDataType
+NO_STREAM: Any = object()  # the argument was left out, whereas None means the default stream
+DEFAULT_STREAM = 1  # CUDA's legacy default stream, as DLPack numbers it
 
-# Where the DLDataType lies in each kind of capsule. DLPack's ABI fixes these.
-DTYPE_OFFSETS = {b"dltensor": 20, b"dltensor_versioned": 52}
+# Where the DLTensor lies in each kind of capsule, and its fields in that. DLPack's ABI fixes these.
+TENSOR_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 32}
+DEVICE_OFFSET, DTYPE_OFFSET = 8, 20
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -22,15 +31,53 @@ _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+_Header = ctypes.c_char * (DTYPE_OFFSET + len(UINT32))
 
 
-def _relabel(capsule: object, old: bytes, new: bytes) -> bool:
+def _relabel(
+    capsule: object, old: bytes, new: bytes, device: tuple[int, int] | None = None
+) -> bool:
+    """Changes the dtype if it is `old`, and tells whether it was. Sets the device, if given."""
     name = _capsule_name(capsule)
-    address = _capsule_pointer(capsule, name) + DTYPE_OFFSETS[name]
-    if ctypes.string_at(address, len(old)) != old:
+    header = _Header.from_address(_capsule_pointer(capsule, name) + TENSOR_OFFSETS[name])
+    if device:
+        struct.pack_into("ii", header, DEVICE_OFFSET, *device)
+    if header.raw[DTYPE_OFFSET:] != old:
         return False
-    ctypes.memmove(address, new, len(new))
+    struct.pack_into("2s", header, DTYPE_OFFSET, new)
     return True
+
+
+class GpuTensor:
+    """Where a tensor lies in GPU memory, which `owner` keeps allocated. Strides are in bytes, and
+    None for C order."""
+
+    def __init__(
+        self,
+        owner: Any,
+        address: int,
+        dtype: np.dtype[Any],
+        shape: tuple[int, ...],
+        strides: tuple[int, ...] | None = None,
+    ) -> None:
+        self.owner, self.address, self.dtype = owner, address, dtype
+        self.shape, self.strides = shape, strides
+
+
+class _Unreadable:
+    """Describes GPU memory to NumPy. Reading that array, even to print it, would crash."""
+
+    def __init__(self, tensor: GpuTensor, dtype: np.dtype[Any]) -> None:
+        self.owner = tensor.owner
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (tensor.address, False),
+            "shape": tensor.shape,
+            "typestr": dtype.str,
+        }
+
+
+# ---- Out ----
 
 
 def export(data: NDArray[Any], **options: Any) -> Any:
@@ -41,8 +88,25 @@ def export(data: NDArray[Any], **options: Any) -> Any:
     return capsule
 
 
+def export_gpu(tensor: GpuTensor, ordinal: int, max_version: Any) -> Any:
+    """Of a tensor in C order."""
+    is_complex32 = tensor.dtype == complex32.dtype
+    stand_in = _Unreadable(tensor, np.dtype(np.uint32) if is_complex32 else tensor.dtype)
+    options = {"max_version": max_version} if max_version else {}
+    capsule = np.asarray(stand_in).__dlpack__(**options)
+    _relabel(capsule, UINT32, COMPLEX32 if is_complex32 else UINT32, (CUDA, ordinal))
+    return capsule
+
+
+# ---- In ----
+
+
 class _Relabelled:
     def __init__(self, producer: Any) -> None:
+        if hasattr(
+            producer, "resolve_conj"
+        ):  # PyTorch exports nothing while a conjugate is pending
+            producer = producer.resolve_conj().resolve_neg()
         self.producer = producer
         self.was_complex32 = False
 
@@ -55,11 +119,42 @@ class _Relabelled:
         return capsule
 
 
+class _AsIfOnHost(_Relabelled):
+    def __dlpack__(self, **options: Any) -> Any:
+        try:
+            version = {"max_version": options["max_version"]} if options else {}
+            capsule = self.producer.__dlpack__(stream=DEFAULT_STREAM, **version)
+        except TypeError:  # it predates DLPack 1.0, as PyTorch 2.8 does
+            capsule = self.producer.__dlpack__(stream=DEFAULT_STREAM)
+        self.was_complex32 = _relabel(capsule, COMPLEX32, UINT32, HOST)
+        return capsule
+
+
+def gpu_of(value: Any) -> int | None:
+    """The CUDA ordinal of a DLPack tensor on a GPU. None for anything else."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
+        return None
+    kind, ordinal = value.__dlpack_device__()
+    return ordinal if kind == CUDA else None
+
+
+def view_gpu(producer: Any) -> GpuTensor:
+    """The producer's memory, which is ready once the default stream has finished."""
+    source = _AsIfOnHost(producer)
+    unreadable = np.from_dlpack(source)
+    layout = unreadable.__array_interface__
+    dtype = complex32.dtype if source.was_complex32 else unreadable.dtype
+    # Its base holds the tensor, and is safe to print.
+    return GpuTensor(unreadable.base, layout["data"][0], dtype, layout["shape"], layout["strides"])
+
+
 def view(producer: Any) -> NDArray[Any]:
     """The producer's memory, or a copy that it makes if that is on a GPU."""
-    if hasattr(producer, "resolve_conj"):  # PyTorch exports nothing while a conjugate is pending
-        producer = producer.resolve_conj().resolve_neg()
     source = _Relabelled(producer)
-    on_host = tuple(source.__dlpack_device__()) == HOST
-    data = np.from_dlpack(source, device=None if on_host else "cpu")
+    if tuple(source.__dlpack_device__()) == HOST:
+        data = np.from_dlpack(source)
+    elif hasattr(producer, "cpu"):  # up to 2.8, PyTorch cannot be asked for a copy through DLPack
+        return view(producer.cpu())
+    else:
+        data = np.from_dlpack(source, device="cpu")
     return data.view(complex32.dtype) if source.was_complex32 else data

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _job, _run, _views
-from ._apply import apply, connection_among, host_data
+from ._apply import apply, connection_among, from_gpu, host_data
 from ._array import NUMBERS, Array, Scalar, node_of, wrap
 from ._captures import Captures
 from ._connection import Connection, Handle, current
@@ -88,6 +88,8 @@ def _is_fixed(value: Any) -> bool:
 def _binding(value: Any, connection: Connection) -> _job.Binding:
     if isinstance(value, Array):
         return _run.binding_of(value._node, connection)
+    if node := from_gpu(value, connection):
+        return _run.handle_of(node)
     return value if type(value) in NUMBERS else host_data(value)
 
 

@@ -160,7 +160,8 @@ class Job:
 
     `fetch` is true for all as data, or lists their positions. Those in `keep` come back both ways.
     The handles in `consume` are given up, so that the server can write to their memory.
-    With `origins`, the new handles get theirs from the server.
+    With `origins`, the new handles get theirs from the server. `into` is the address and size of
+    GPU memory for the first output, which then comes back as its exponent alone.
     """
 
     def __init__(
@@ -173,6 +174,7 @@ class Job:
         keep: Collection[int] = (),
         consume: Collection[Handle] = (),
         origins: bool = False,
+        into: tuple[int, int] | None = None,
         repeat: int | None = None,
         until: str | None = None,
     ) -> None:
@@ -187,6 +189,9 @@ class Job:
             lib.c32_job_fetch(request.job, index)
         for index in keep:
             lib.c32_job_keep(request.job, index)
+        self._into = into
+        if into:
+            lib.c32_job_fetch_gpu(request.job, 0, *into, None)
         if repeat is not None:
             lib.c32_job_repeat(request.job, int64(repeat), until)
         lib.c32_request_send(request.pointer)
@@ -220,6 +225,8 @@ class Job:
         if kind.dtype == "complex32":
             # Converting the whole report would take longer than many a job.
             exponent = info_value(report, b"outputs", index, b"type", b"exponent")
+        if self._into and index == 0:
+            return Fetched(np.empty(0), exponent), None
         if index not in self._fetch or index in self._keep:
             handle = Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
             if self._origins:

@@ -144,6 +144,13 @@ def fetch(node: Node, spare: Node | None = None, into: Any = None) -> _job.Fetch
     return _job.Fetched(into, result.exponent)
 
 
+def fetch_to_gpu(node: Node, address: int, size: int) -> int:
+    """Computes a call into GPU memory, and does not keep it. Returns its exponent."""
+    connection = connection_of([node])
+    exponent: int = _run(connection, [node], fetch=True, spare=node, into=(address, size)).exponent
+    return exponent
+
+
 def values_of(node: Node) -> Any:
     return widen(*fetch(node))
 
@@ -236,7 +243,7 @@ class Batch:
         uses = in_order([*wanted, *recent])
         held = _keeping.held_among(uses)
         kept = dict.fromkeys(_keeping.worth_keeping(uses, held - {spare}, connection))
-        if not fetch or spare:
+        if not fetch or (spare and spare not in wanted):
             kept.update(dict.fromkeys(wanted))
         self.kept = kept.keys()
         self.outputs = list(dict.fromkeys([*wanted, *kept]))
@@ -265,7 +272,11 @@ class Batch:
 
 
 def _run(
-    connection: Connection, wanted: Sequence[Node], fetch: bool = False, spare: Node | None = None
+    connection: Connection,
+    wanted: Sequence[Node],
+    fetch: bool = False,
+    spare: Node | None = None,
+    into: tuple[int, int] | None = None,
 ) -> Any:
     """Keeps the wanted nodes. Or with `fetch`, returns the one's data or a handle to read."""
     with contextlib.ExitStack() as while_consuming:
@@ -284,7 +295,7 @@ def _run(
         if not batch.outputs:
             return None
         try:
-            outcome = _send(connection, batch, fetch)
+            outcome = _send(connection, batch, fetch, into)
         except MemoryError:
             if len(batch.outputs) == len(wanted):
                 raise
@@ -292,22 +303,25 @@ def _run(
                 batch.keep_less(wanted)
             if not wanted:
                 return None
-            outcome = _send(connection, batch, fetch)
+            outcome = _send(connection, batch, fetch, into)
     warn(outcome.warnings)
     return outcome.outputs["result0"]
 
 
-def _send(connection: Connection, batch: Batch, fetch: bool) -> _job.Outcome:
+def _send(
+    connection: Connection, batch: Batch, fetch: bool, into: tuple[int, int] | None
+) -> _job.Outcome:
     structure, first = batch.structure, batch.outputs[0]
     bindings = bindings_of(structure, connection)
     consumed = [node.handle for node in batch.consumed if node.handle]
     # A large result is better read through shared memory.
-    inline = fetch and first.type.nbytes < LARGE_BYTES
+    inline = fetch and not into and first.type.nbytes < LARGE_BYTES
     outcome = _job.Job(
         connection,
         _prepared(connection, structure),
         bindings | structure.scalar_bindings(),
         fetch=[0] if inline else [],
+        into=into,
         keep=[0] if inline and first in batch.kept else [],
         consume=[handle for handle in consumed if handle.connection is connection],
     ).finish()

@@ -7,6 +7,7 @@ enum {
     /* A transfer this small is quicker on its request's current stream than on a copy stream. */
     SMALL_TRANSFER_BYTES = 64 << 10,
     TRANSFER_BYTES_PER_MICROSECOND = 20000,
+    COPY_BYTES_PER_MICROSECOND = 1000000,
     MIN_MICROSECONDS = 2,
 };
 
@@ -33,16 +34,16 @@ struct task *task_transfer(struct arena *arena, enum task_kind kind, struct tran
 
 struct task *task_copy(struct arena *arena, struct device_array *to, struct device_buffer from)
 {
-    struct task *task = task_transfer(arena, TASK_COPY, (struct transfer){to, 0, from.bytes, NULL});
-    task->source = from;
-    return task;
+    return task_transfer(arena, TASK_COPY_IN,
+                         (struct transfer){.array = to, .bytes = from.bytes, .other = from});
 }
 
 struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array)
 {
     size_t offset = array_exponent_offset(&array->type);
     return task_transfer(
-        arena, kind, (struct transfer){array, offset, sizeof array->exponent, &array->exponent});
+        arena, kind,
+        (struct transfer){array, offset, sizeof array->exponent, .host = &array->exponent});
 }
 
 struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t steps)
@@ -102,7 +103,8 @@ static bool visit_blocks(struct task *task, block_visitor *visit, void *context)
         size_t bytes = array_memory_bytes(&run->outputs[i]->type);
         bool ping_pong = run->carried_to[i] != NONE && task->steps > 1 &&
                          run->carried_to[i] != plan_of(run)->output_base[i];
-        if ((!run->takes_base[i] && !visit_array(task, run->outputs[i], visit, context)) ||
+        bool has_memory = run->takes_base[i] || run->outputs[i]->lender;
+        if ((!has_memory && !visit_array(task, run->outputs[i], visit, context)) ||
             (ping_pong && !visit(task, &run->alternates[i], bytes, context)))
             return false;
     }
@@ -188,10 +190,17 @@ void task_free_temporaries(struct task *task)
 
 /* ---- Order ---- */
 
+/* Such a copy takes the GPU's memory bandwidth as a kernel does, so it is queued among them. */
+static bool is_copy_within_device(const struct task *task)
+{
+    return (task->kind == TASK_COPY_IN || task->kind == TASK_COPY_OUT) &&
+           task->transfer.other.memory->device == task->worker->device;
+}
+
 enum stream task_stream(const struct task *task)
 {
     const struct task_queue *task_queue = task->task_queue;
-    if (task->kind == TASK_RUN || task->worker->device->host_memory)
+    if (task->kind == TASK_RUN || is_copy_within_device(task) || task->worker->device->host_memory)
         return STREAM_COMPUTE;
     bool small = task->transfer.bytes <= SMALL_TRANSFER_BYTES;
     if (small && task_queue->in_flight)
@@ -205,7 +214,9 @@ double task_expected_microseconds(const struct task *task)
 {
     if (task->kind == TASK_RUN)
         return task->execution.loaded->microseconds;
-    return MIN_MICROSECONDS + (double)task->transfer.bytes / TRANSFER_BYTES_PER_MICROSECOND;
+    int rate =
+        is_copy_within_device(task) ? COPY_BYTES_PER_MICROSECOND : TRANSFER_BYTES_PER_MICROSECOND;
+    return MIN_MICROSECONDS + (double)task->transfer.bytes / rate;
 }
 
 bool task_blocks_queue(const struct task *task)
@@ -221,7 +232,15 @@ bool task_blocks_queue(const struct task *task)
 
 /* ---- Steps ---- */
 
-/* Copies each updated input to its output, unless the two are the same memory. */
+/* Copies a buffer, unless the two are the same memory. */
+static bool copy(struct device *device, enum stream stream, struct device_buffer to,
+                 struct device_buffer from, struct error *error)
+{
+    return (to.memory == from.memory && to.offset == from.offset) ||
+           device->ops->copy(device, stream, to, from, error);
+}
+
+/* Copies each updated input to its output. */
 static bool copy_bases(struct task *task, struct error *error)
 {
     struct device *device = task->worker->device;
@@ -233,8 +252,7 @@ static bool copy_bases(struct task *task, struct error *error)
         size_t bytes = array_data_bytes(&run->outputs[i]->type);
         struct device_buffer to = buffer_slice(run->output_buffers[i], 0, bytes);
         struct device_buffer from = buffer_slice(run->input_buffers[base], 0, bytes);
-        if ((to.memory != from.memory || to.offset != from.offset) &&
-            !device->ops->copy(device, STREAM_COMPUTE, to, from, error))
+        if (!copy(device, STREAM_COMPUTE, to, from, error))
             return false;
     }
     return true;
@@ -279,11 +297,22 @@ static bool start_run(struct task *task, struct error *error)
                 buffer_slice(run->output_buffers[run->until], 0, sizeof slot->until), error));
 }
 
+static bool import_memory(struct device *device, const struct import *import, struct error *error)
+{
+    *import->memory =
+        import->ipc_handle
+            ? device->ops->open_ipc_memory(device, import->ipc_handle, error)
+            : device->ops->import_memory(device, import->fd, import->bytes, true, error);
+    return *import->memory != NULL;
+}
+
 bool task_start_step(struct task *task, enum stream stream, struct error *error)
 {
     if (task->kind == TASK_RUN)
         return start_run(task, error);
     struct device *device = task->worker->device;
+    if (task->kind == TASK_IMPORT)
+        return import_memory(device, task->import, error);
     struct transfer transfer = task->transfer;
     if (!transfer.bytes)
         return true;
@@ -293,8 +322,10 @@ bool task_start_step(struct task *task, enum stream stream, struct error *error)
         buffer_slice(transfer.array->block->buffer, transfer.offset, transfer.bytes);
     if (task->kind == TASK_DOWNLOAD)
         return device->ops->download(device, stream, transfer.host, part, error);
-    if (task->kind == TASK_COPY)
-        return device->ops->copy(device, stream, part, task->source, error);
+    if (task->kind == TASK_COPY_IN)
+        return copy(device, stream, part, transfer.other, error);
+    if (task->kind == TASK_COPY_OUT)
+        return copy(device, stream, transfer.other, part, error);
     return device->ops->upload(device, stream, part, transfer.host, error);
 }
 

@@ -9,13 +9,31 @@
 #include "server/runtime/compiled.h"
 #include "server/runtime/scheduling/task_queue.h"
 
-enum task_kind { TASK_RUN, TASK_UPLOAD, TASK_DOWNLOAD, TASK_COPY, TASK_PIN };
+enum task_kind {
+    TASK_RUN,
+    TASK_UPLOAD,
+    TASK_DOWNLOAD,
+    TASK_COPY_IN,
+    TASK_COPY_OUT,
+    TASK_PIN,
+    TASK_IMPORT
+};
 
 /* A range of an array, in bytes, and the host memory that it moves to or from. */
 struct transfer {
-    struct device_array *array; /* NULL for TASK_PIN */
+    struct device_array *array; /* NULL for TASK_PIN and TASK_IMPORT */
     size_t offset, bytes;
-    void *host; /* unused by TASK_COPY */
+    void *host;
+    struct device_buffer other; /* in place of `host`, for TASK_COPY_IN and TASK_COPY_OUT */
+};
+
+/* Another process's device memory: a descriptor and the allocation's size, or else an IPC handle.
+ */
+struct import {
+    int fd;
+    size_t bytes;
+    const uint8_t *ipc_handle;
+    struct device_memory **memory; /* receives the mapping */
 };
 
 /* What one step of a run exchanges with the host. */
@@ -63,7 +81,7 @@ struct task {
         struct transfer transfer;
         struct task_execution execution;
     };
-    struct device_buffer source; /* of TASK_COPY */
+    const struct import *import; /* of TASK_IMPORT */
     uint64_t steps;              /* 1, except in a loop */
     bool beyond_quota;           /* the quota cannot refuse it: its memory is for a named array */
 

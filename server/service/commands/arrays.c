@@ -3,6 +3,7 @@
 
 #include "server/service/commands/commands.h"
 #include "server/service/commands/coverage.h"
+#include "server/service/commands/migrate.h"
 
 /* The data of a create or write command. */
 struct write_state {
@@ -14,7 +15,7 @@ static struct task *upload(struct job *job, struct device_array *array, size_t o
                            const C32__V1__Span *span)
 {
     struct transfer transfer = {array, offset, span ? span->length : 0,
-                                span ? job_span(job, span) : NULL};
+                                .host = span ? job_span(job, span) : NULL};
     return task_transfer(&job->arena, TASK_UPLOAD, transfer);
 }
 
@@ -35,29 +36,57 @@ static void clean_up_write(struct command_state *command, bool committed)
         coverage_end_write(state->array, state->offset, committed);
 }
 
+/* Returns the task that fills a new array, or its first part, from host memory. */
+static struct task *fill_from_host(struct job *job, struct device_array *array,
+                                   const C32__V1__Span *span)
+{
+    struct task *task = upload(job, array, 0, span);
+    if (task->transfer.bytes != array_data_bytes(&array->type)) {
+        if (!coverage_init(array))
+            job_fail(job, STATUS_NO_MEMORY, "out of host memory");
+        reserve(job, &task->transfer);
+    }
+    return task;
+}
+
+/* The same from GPU memory. NULL if the array borrows that instead. */
+static struct task *fill_from_gpu(struct job *job, struct device_array *array, struct gpu_span span,
+                                  bool may_borrow)
+{
+    size_t bytes = array_data_bytes(&array->type);
+    if (span.buffer.bytes != bytes)
+        job_fail(job, STATUS_INVALID, "the array has %zu bytes, and its data in GPU memory has %zu",
+                 bytes, span.buffer.bytes);
+    /* An input's padding is only read, so it may lie past the span. An exponent is written. */
+    size_t room = span.buffer.memory->bytes - span.buffer.offset;
+    if (!may_borrow || array->type.scaled || !gpu_span_can_hold(span, room, &array->type))
+        return task_copy(&job->arena, array, span.buffer);
+    job_lend(job, span, array);
+    return NULL;
+}
+
 static bool issue_create(struct job *job)
 {
     const C32__V1__Create *wire = job->command->wire->create;
     struct array_type type;
     if (!array_type_from_wire(wire->type, &type, &job->error))
         job_fail_with_error(job);
-    struct worker *worker = job_choose_worker(job, wire->device, NULL);
+    struct gpu_span gpu = job_gpu_span(job, wire->data);
+    struct worker *worker =
+        gpu.owner ? gpu.owner->worker : job_choose_worker(job, wire->device, NULL);
     if (!job_may_use(job, worker))
         return false;
 
     struct device_array *array = job_new_array(job, worker, &type);
     array->exponent = wire->type->exponent;
-    struct task *data = upload(job, array, 0, wire->data);
-    if (data->transfer.bytes != array_data_bytes(&type)) {
-        if (!coverage_init(array))
-            job_fail(job, STATUS_NO_MEMORY, "out of host memory");
-        reserve(job, &data->transfer);
-    }
+    struct task *data = gpu.owner ? fill_from_gpu(job, array, gpu, wire->borrow)
+                                  : fill_from_host(job, array, wire->data);
     C32__V1__Array *result = job_result(job, ARRAY)->array = job_describe(job, array);
     struct command_output *output = job_add_output(job, array);
     if (wire->keep)
         result->handle = job_add_handle(job, output, 0);
-    job_submit(job, worker, data);
+    if (data)
+        job_submit(job, worker, data);
     if (type.scaled)
         job_submit(job, worker, task_exponent(&job->arena, TASK_UPLOAD, array));
     return true;
@@ -75,10 +104,20 @@ static bool issue_write(struct job *job)
     return true;
 }
 
+struct read_state {
+    struct device_array *array;
+    struct migration migration; /* to the GPU whose memory it is read into */
+};
+
 static bool issue_read(struct job *job)
 {
     const C32__V1__Read *wire = job->command->wire->read;
-    struct device_array *array = job_find_array(job, wire->array);
+    struct read_state *state = job_command_data(job, sizeof *state);
+    if (!state->array && !(state->array = job_find_array(job, wire->array)))
+        return false;
+    const struct gpu_mapping *into = job_gpu_span(job, wire->into).owner;
+    struct device_array *array = migrate_array(job, &state->migration, state->array,
+                                               into ? into->worker : state->array->worker);
     if (!array || !job_may_use(job, array->worker))
         return false;
     size_t size = array_data_bytes(&array->type);
@@ -109,9 +148,15 @@ static bool issue_bind(struct job *job)
 {
     const C32__V1__Bind *wire = job->command->wire->bind;
     struct device_array *array = job_find_array(job, wire->array);
-    if (array)
-        job_bind_name(job, job_add_output(job, array), wire->name);
-    return array != NULL;
+    if (!array || (array->lender && !job_may_use(job, array->worker)))
+        return false;
+    /* The lender could still change a borrowed array, which other clients must never see. */
+    struct device_array *named =
+        array->lender ? job_new_array(job, array->worker, &array->type) : array;
+    job_bind_name(job, job_add_output(job, named), wire->name);
+    if (named != array)
+        job_submit(job, array->worker, task_copy(&job->arena, named, array->block->buffer));
+    return true;
 }
 
 const struct command_kind create_command = {"create", issue_create, .clean_up = clean_up_write};

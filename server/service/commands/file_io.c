@@ -57,7 +57,7 @@ bool file_io_size_block(struct file_io *io, struct error *error)
 
 void file_io_transfer_block(struct job *job, struct file_io *io, enum task_kind kind, size_t offset)
 {
-    struct transfer transfer = {io->array, offset, io->block_bytes, io->block};
+    struct transfer transfer = {io->array, offset, io->block_bytes, .host = io->block};
     struct task *task = task_transfer(&job->arena, kind, transfer);
     task->beyond_quota = true;
     job_submit(job, io->array->worker, task);

@@ -282,6 +282,11 @@ digest invocation_key(struct job *job, const struct invocation *invocation, bool
 
 struct worker *invocation_choose_worker(struct job *job, const struct invocation *invocation)
 {
+    for (size_t i = 0; i < invocation->wire->n_destinations; i++) {
+        struct gpu_span into = job_gpu_span(job, invocation->wire->destinations[i]->into);
+        if (into.owner)
+            return into.owner->worker;
+    }
     const struct scheduler *scheduler = job->service->scheduler;
     size_t resident[MAX_DEVICES] = {0};
     bool has_arrays = false, needs_gpu = false;

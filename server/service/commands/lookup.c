@@ -120,6 +120,27 @@ void *job_span(struct job *job, const C32__V1__Span *span)
     return bytes + span->offset;
 }
 
+struct gpu_span job_gpu_span(struct job *job, const C32__V1__Span *span)
+{
+    struct refcounted *object =
+        span && span->memory ? find_handle(job, span->memory, false)->object : NULL;
+    if (!object || object->class != &gpu_mapping_class)
+        return (struct gpu_span){0};
+    struct gpu_mapping *mapping = job_hold(job, object);
+    if (!span_check(span, mapping->memory->bytes, &job->error))
+        job_fail_with_error(job);
+    return (struct gpu_span){
+        mapping, buffer_slice(buffer_whole(mapping->memory), span->offset, span->length)};
+}
+
+void job_lend(struct job *job, struct gpu_span span, struct device_array *array)
+{
+    struct device_buffer buffer = buffer_slice(buffer_whole(span.buffer.memory), span.buffer.offset,
+                                               array_memory_bytes(&array->type));
+    if (!array_borrow(array, span.owner, buffer))
+        job_fail(job, STATUS_NO_MEMORY, "out of host memory");
+}
+
 struct task *job_fetch(struct job *job, struct device_array *array, size_t offset, size_t bytes,
                        const C32__V1__Span *into, C32__V1__Array *wire)
 {
@@ -132,6 +153,15 @@ struct task *job_fetch(struct job *job, struct device_array *array, size_t offse
     wire->data->offset = into ? into->offset : job->reply.payload_bytes;
     wire->data->length = bytes;
     wire->data->memory = into ? into->memory : 0;
-    void *host = into ? job_span(job, into) : reply_add_segment(&job->reply, bytes);
-    return task_transfer(&job->arena, TASK_DOWNLOAD, (struct transfer){array, offset, bytes, host});
+    struct transfer transfer = {.array = array, .offset = offset, .bytes = bytes};
+    struct gpu_span gpu = job_gpu_span(job, into);
+    if (!gpu.owner) {
+        transfer.host = into ? job_span(job, into) : reply_add_segment(&job->reply, bytes);
+        return task_transfer(&job->arena, TASK_DOWNLOAD, transfer);
+    }
+    if (gpu.owner->worker != array->worker)
+        job_fail(job, STATUS_INVALID, "a result on %s cannot go into memory of %s",
+                 array->worker->name, gpu.owner->worker->name);
+    transfer.other = buffer_slice(gpu.buffer, 0, bytes);
+    return task_transfer(&job->arena, TASK_COPY_OUT, transfer);
 }

@@ -3,6 +3,7 @@
  * the reference is bad. What they return stays alive until the command is done. */
 #pragma once
 
+#include "server/service/clients/gpu_mapping.h"
 #include "server/service/job.h"
 
 /* The object, which must be of that class unless `class` is NULL. Returns NULL if the command must
@@ -22,7 +23,11 @@ bool job_free_handle(struct job *job, const C32__V1__Object *reference);
 
 /* The address of a span, in the request's payload or in shared memory. */
 void *job_span(struct job *job, const C32__V1__Span *span);
-/* Returns a task that downloads part of an array `into` shared memory or, if that is NULL, into
+/* The span, if it is in a client's GPU memory. Otherwise, and for NULL, the result has no owner. */
+struct gpu_span job_gpu_span(struct job *job, const C32__V1__Span *span);
+/* Makes the start of the span the memory of a new array: see gpu_span_can_hold. */
+void job_lend(struct job *job, struct gpu_span span, struct device_array *array);
+/* Returns a task that copies part of an array `into` host or GPU memory or, if that is NULL, into
  * the reply. It sets wire->data to where the bytes will be. */
 struct task *job_fetch(struct job *job, struct device_array *array, size_t offset, size_t bytes,
                        const C32__V1__Span *into, C32__V1__Array *wire);

@@ -1,4 +1,5 @@
-/* The map command: gives a handle to a client's shared memory, and pins that for the GPU. */
+/* The map command: gives a handle to a client's host memory, which it pins for the GPU, or to its
+ * GPU memory. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -8,9 +9,53 @@
 struct map_state {
     struct shared_memory *memory;
     const struct task *pin;
+    struct import *import; /* has a descriptor to close, or is NULL */
 };
 
-static bool issue_map(struct job *job)
+static int take_descriptor(struct job *job)
+{
+    uint64_t key = job->command->wire->map->key;
+    int fd = memory_socket_take(job->lease, key);
+    if (fd < 0)
+        job_fail(job, STATUS_NOT_FOUND,
+                 "no descriptor with key %" PRIu64 " has come from this client", key);
+    return fd;
+}
+
+static void map_gpu_memory(struct job *job, const C32__V1__Map *wire)
+{
+    struct map_state *state = job_command_data(job, sizeof *state);
+    struct worker *worker = job_choose_worker(job, wire->device, NULL);
+    bool same_user = job->exchange->peer->origin.same_user;
+    struct import *import = job_new(job, struct import, 1);
+    if (!wire->ipc_handle.len) {
+        *import = (struct import){.fd = take_descriptor(job), .bytes = wire->bytes};
+        state->import = import;
+    } else if (!same_user) {
+        /* Unlike a descriptor, a handle is no proof that its sender may use the memory. */
+        job_fail(job, STATUS_DENIED, "only the server's own user may send an IPC handle");
+    } else if (wire->ipc_handle.len != IPC_HANDLE_BYTES) {
+        job_fail(job, STATUS_INVALID, "an IPC handle has %d bytes, not %zu", IPC_HANDLE_BYTES,
+                 wire->ipc_handle.len);
+    } else {
+        import->ipc_handle = wire->ipc_handle.data;
+    }
+    if (worker->device->host_memory)
+        job_fail(job, STATUS_INVALID, "%s is not a GPU", worker->name);
+
+    struct gpu_mapping *mapping = refcount_new(&gpu_mapping_class, sizeof *mapping);
+    if (mapping)
+        mapping->worker = worker;
+    mapping = job_own(job, mapping);
+    mapping->trusted = same_user;
+    import->memory = &mapping->memory;
+    job_result(job, HANDLE)->handle = job_add_handle(job, job_add_output(job, mapping), 0);
+    struct task *task = task_transfer(&job->arena, TASK_IMPORT, (struct transfer){0});
+    task->import = import;
+    job_submit(job, worker, task);
+}
+
+static void map_host_memory(struct job *job)
 {
     const struct scheduler *scheduler = job->service->scheduler;
     struct worker *gpu = scheduler_first_gpu(scheduler);
@@ -20,11 +65,7 @@ static bool issue_map(struct job *job)
         memory->worker = gpu ? gpu : scheduler->workers[0];
     memory = state->memory = job_own(job, memory);
 
-    uint64_t key = job->command->wire->map->key;
-    int fd = memory_socket_take(job->lease, key);
-    if (fd < 0)
-        job_fail(job, STATUS_NOT_FOUND,
-                 "no descriptor with key %" PRIu64 " has come from this client", key);
+    int fd = take_descriptor(job);
     bool mapped = shared_memory_map(job->service, memory, fd, &job->error);
     close(fd);
     if (!mapped)
@@ -37,6 +78,15 @@ static bool issue_map(struct job *job)
         job_submit(job, gpu, pin);
         state->pin = pin;
     }
+}
+
+static bool issue_map(struct job *job)
+{
+    const C32__V1__Map *wire = job->command->wire->map;
+    if (*wire->device)
+        map_gpu_memory(job, wire);
+    else
+        map_host_memory(job);
     return true;
 }
 
@@ -44,6 +94,8 @@ static void clean_up_map(struct command_state *command, bool committed)
 {
     (void)committed;
     const struct map_state *state = command->data;
+    if (state->import)
+        close(state->import->fd);
     if (state->pin)
         state->memory->pinned = state->pin->finished;
 }

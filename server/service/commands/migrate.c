@@ -21,7 +21,8 @@ static void start(struct job *job, struct migration *migration, struct device_ar
     migration->source_must_send = !same_kind && !source->host_memory;
     struct transfer upload = {.array = migration->copy};
     if (source->host_memory)
-        upload = (struct transfer){migration->copy, 0, from.bytes, buffer_host_pointer(from)};
+        upload =
+            (struct transfer){migration->copy, 0, from.bytes, .host = buffer_host_pointer(from)};
     struct task *task = same_kind ? task_copy(&job->arena, migration->copy, from)
                                   : task_transfer(&job->arena, TASK_UPLOAD, upload);
     task->beyond_quota = is_named(array);
@@ -32,7 +33,7 @@ static void send_from_source(struct job *job, struct migration *migration,
                              struct device_array *array)
 {
     struct transfer transfer = {array, 0, array_memory_bytes(&array->type),
-                                buffer_host_pointer(migration->copy->block->buffer)};
+                                .host = buffer_host_pointer(migration->copy->block->buffer)};
     job_submit(job, array->worker, task_transfer(&job->arena, TASK_DOWNLOAD, transfer));
     migration->source_must_send = false;
 }

@@ -249,7 +249,28 @@ static bool takes_base(const struct job *job, const struct run_state *run, int o
 {
     const struct device_array *base = expendable_base(run, output);
     return base && job_is_caught_up(job) && base->base.references == ending_references(job, base) &&
-           base->account == job->lease->account;
+           base->account == job->lease->account && !base->lender;
+}
+
+/* An output whose only destination is a client's GPU memory is computed straight into that. */
+static void lend_destinations(struct job *job, const struct run_state *run,
+                              const struct task_execution *execution)
+{
+    const C32__V1__Run *wire = run->invocation.wire;
+    if (wire->loop || run->compiled->lowered->cut ||
+        &job->commands[job->command->last_user] != job->command)
+        return;
+    size_t outputs = (size_t)run->compiled->lowered->program->outputs.count;
+    for (size_t i = 0; i < wire->n_destinations && i < outputs; i++) {
+        const C32__V1__Destination *destination = wire->destinations[i];
+        if (!destination->fetch || destination->keep || *destination->name ||
+            execution->takes_base[i])
+            continue;
+        struct gpu_span span = job_gpu_span(job, destination->into);
+        if (gpu_span_can_hold(span, span.buffer.bytes, &execution->outputs[i]->type) &&
+            span.owner->worker == run->worker)
+            job_lend(job, span, execution->outputs[i]);
+    }
 }
 
 static struct phase new_phase(struct job *job, struct run_state *run, uint64_t steps)
@@ -272,6 +293,7 @@ static struct phase new_phase(struct job *job, struct run_state *run, uint64_t s
         execution->inputs[inputs++] = run->stages.kept.items[i];
     for (int i = 0; i < run->compiled->lowered->program->outputs.count; i++)
         execution->takes_base[i] = takes_base(job, run, i);
+    lend_destinations(job, run, execution);
     execution->iteration_input = invocation->iteration_input;
     execution->first_iteration = (int64_t)run->steps_before;
     execution->until = gives_outputs ? invocation->until : NONE;
@@ -308,7 +330,8 @@ static void deliver_after(struct job *job, struct run_state *run, task_list *tas
     }
     for (int i = 0; i < run->fetches.count; i++)
         list_push(&job->arena, tasks,
-                  task_transfer(&job->arena, TASK_DOWNLOAD, run->fetches.items[i]->transfer));
+                  task_transfer(&job->arena, run->fetches.items[i]->kind,
+                                run->fetches.items[i]->transfer));
     submit_all(job, run, tasks);
     job->command->tentative = last->compiled->main.may_misfit;
 }

@@ -17,6 +17,17 @@ static C32__V1__Limits *limits(struct job *job)
     return wire;
 }
 
+static void add_gpu_ids(struct job *job, C32__V1__Welcome *welcome)
+{
+    const struct scheduler *scheduler = job->service->scheduler;
+    welcome->gpu_ids = job_new(job, ProtobufCBinaryData, scheduler->count);
+    for (int i = 0; i < scheduler->count; i++) {
+        struct device *device = scheduler->workers[i]->device;
+        welcome->gpu_ids[welcome->n_gpu_ids++] =
+            (ProtobufCBinaryData){device->host_memory ? 0 : GPU_ID_BYTES, device->gpu_id};
+    }
+}
+
 static bool issue_hello(struct job *job)
 {
     struct service *service = job->service;
@@ -28,8 +39,10 @@ static bool issue_hello(struct job *job)
     welcome->devices = job_new(job, char *, service->scheduler->count);
     for (int i = 0; i < service->scheduler->count; i++)
         welcome->devices[welcome->n_devices++] = service->scheduler->workers[i]->name;
-    if (peer->origin.unix_socket && service->memory_socket)
+    if (peer->origin.unix_socket && service->memory_socket) {
         welcome->memory_socket = (char *)service->options.memory_socket;
+        add_gpu_ids(job, welcome);
+    }
 
     if (job->lease->anonymous) {
         const char *client = job->command->wire->hello->client;

@@ -12,7 +12,7 @@ struct task *stages_fetch_answer(struct job *job, struct stages *stages, const s
     memset(&stages->next, 0, sizeof stages->next);
     return task_transfer(
         &job->arena, TASK_DOWNLOAD,
-        (struct transfer){answer, 0, array_data_bytes(&answer->type), &stages->next});
+        (struct transfer){answer, 0, array_data_bytes(&answer->type), .host = &stages->next});
 }
 
 static void drop(struct device_array **array)

@@ -6,7 +6,7 @@ static void add(struct footprint *footprint, struct device_buffer buffer)
         return;
     footprint->addresses[footprint->count++] = buffer.memory->address;
     /* Imported pages may be mapped at a second address too. */
-    footprint->known &= buffer.memory->kind != MEMORY_IMPORTED;
+    footprint->known &= buffer.memory->kind != MEMORY_IMPORTED && buffer.memory->kind != MEMORY_IPC;
 }
 
 struct footprint footprint_of(const struct program *program, const struct run_arguments *run)

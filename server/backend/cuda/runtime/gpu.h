@@ -50,6 +50,9 @@ int gpu_export_memory(struct device *device, const struct device_memory *memory,
                       struct error *error);
 struct device_memory *gpu_import_memory(struct device *device, int fd, size_t bytes, bool writable,
                                         struct error *error);
+struct device_memory *gpu_open_ipc_memory(struct device *device,
+                                          const uint8_t handle[IPC_HANDLE_BYTES],
+                                          struct error *error);
 void gpu_release(struct device *device, struct device_memory *memory);
 
 /* run.c */

@@ -3,12 +3,13 @@
  * physical allocation has a handle that can pass between processes as a file descriptor. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "server/backend/cuda/runtime/gpu.h"
 
 struct gpu_memory {
     struct device_memory base;
-    CUmemGenericAllocationHandle handle; /* unless it is MEMORY_PRIVATE */
+    CUmemGenericAllocationHandle handle; /* of MEMORY_EXPORTABLE and MEMORY_IMPORTED */
 };
 
 static struct gpu_memory *new_memory(struct device *device, enum memory_kind kind, size_t bytes,
@@ -118,6 +119,20 @@ int gpu_export_memory(struct device *device, const struct device_memory *memory,
     return fd;
 }
 
+static struct device_memory *finish_import(struct gpu *gpu, struct gpu_memory *memory,
+                                           CUresult result, struct error *error)
+{
+    if (driver_check(result, "import GPU memory", error))
+        return &memory->base;
+    /* Whatever code the driver gives for a bad handle or size, it must not count as the loss
+     * of the device, unless the device's own stream confirms that. */
+    if (error->status != STATUS_NO_MEMORY)
+        error->status = STATUS_INVALID;
+    driver_check_lost(gpu->streams[STREAM_COMPUTE].handle, error);
+    free(memory);
+    return NULL;
+}
+
 struct device_memory *gpu_import_memory(struct device *device, int fd, size_t bytes, bool writable,
                                         struct error *error)
 {
@@ -130,15 +145,31 @@ struct device_memory *gpu_import_memory(struct device *device, int fd, size_t by
         &memory->handle, driver_pointer((CUdeviceptr)fd), CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
     if (result == CUDA_SUCCESS)
         result = map(gpu, memory, writable);
-    if (driver_check(result, "import GPU memory", error))
-        return &memory->base;
-    /* Whatever code the driver gives for a bad descriptor or size, it must not count as the loss
-     * of the device, unless the device's own stream confirms that. */
-    if (error->status != STATUS_NO_MEMORY)
-        error->status = STATUS_INVALID;
-    driver_check_lost(gpu->streams[STREAM_COMPUTE].handle, error);
-    free(memory);
-    return NULL;
+    return finish_import(gpu, memory, result, error);
+}
+
+struct device_memory *gpu_open_ipc_memory(struct device *device,
+                                          const uint8_t handle[IPC_HANDLE_BYTES],
+                                          struct error *error)
+{
+    struct gpu *gpu = gpu_enter(device);
+    struct gpu_memory *memory = new_memory(device, MEMORY_IPC, 0, error);
+    if (!memory)
+        return NULL;
+    CUipcMemHandle ipc;
+    _Static_assert(sizeof ipc == IPC_HANDLE_BYTES, "the protocol carries the whole handle");
+    memcpy(&ipc, handle, sizeof ipc);
+    CUdeviceptr address = 0, start = 0;
+    CUresult result = cuIpcOpenMemHandle(&address, ipc, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+    if (result == CUDA_SUCCESS) {
+        /* The size is the driver's word, and not the client's. */
+        result = cuMemGetAddressRange(&start, &memory->base.bytes, address);
+        if (result != CUDA_SUCCESS)
+            cuIpcCloseMemHandle(address);
+        memory->base.address = driver_pointer(address);
+        memory->base.bytes -= address - start;
+    }
+    return finish_import(gpu, memory, result, error);
 }
 
 void gpu_release(struct device *device, struct device_memory *memory)
@@ -148,6 +179,8 @@ void gpu_release(struct device *device, struct device_memory *memory)
     CUdeviceptr address = (CUdeviceptr)memory->address;
     if (memory->kind == MEMORY_PRIVATE) {
         cuMemFree(address);
+    } else if (memory->kind == MEMORY_IPC) {
+        cuIpcCloseMemHandle(address);
     } else {
         cuMemUnmap(address, memory->bytes);
         cuMemAddressFree(address, memory->bytes);

@@ -113,6 +113,7 @@ static const struct device_ops ops = {
     .allocate_exportable = gpu_allocate_exportable,
     .export_memory = gpu_export_memory,
     .import_memory = gpu_import_memory,
+    .open_ipc_memory = gpu_open_ipc_memory,
     .release = gpu_release,
     .pin = pin,
     .unpin = unpin,
@@ -140,6 +141,7 @@ static bool identify(struct gpu *gpu, int ordinal, struct error *error)
         return false;
     snprintf(device->name, sizeof device->name, "cuda:%d", ordinal);
     cuDeviceGetName(device->model, sizeof device->model, gpu->handle);
+    cuDeviceGetUuid_v2((CUuuid *)device->gpu_id, gpu->handle);
     int architecture = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                        attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     device->target =

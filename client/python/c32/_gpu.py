@@ -1,0 +1,212 @@
+"""Takes other libraries' tensors from GPU memory, and gives them arrays there.
+
+A node's value never changes, and its line may run much later. A tensor can be written at any time.
+So the two share memory only if the tensor is immutable or the user asks with `copy=False`.
+Otherwise one comes in by a copy, and goes out as memory that the consumer alone has.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _dlpack, _job, _run
+from ._connection import Connection, Handle
+from ._dlpack import GpuTensor
+from ._dtypes import ArrayType, dtype_name, widen
+from ._errors import BadValue
+from ._library import CArray, lib
+from ._node import Node, in_order
+
+ALIGNMENT = 256  # of the server's arrays, which are padded to it
+IMMUTABLE = ("jax", "jaxlib")  # packages whose tensors never change
+
+
+class Allocation:
+    """GPU memory from libc32, which fills in `pointer`. It is freed with this object."""
+
+    def __init__(self, ordinal: int) -> None:
+        self.pointer, self.ordinal = ctypes.c_void_p(), ordinal
+
+    def __del__(self, free: Any = lib.c32_gpu_free) -> None:
+        if self.pointer:
+            free(self.pointer)
+
+    @property
+    def address(self) -> int:
+        return self.pointer.value or 0
+
+    def check(self) -> None:
+        """As a Loan's. Writes to it cannot be seen."""
+
+
+class Loan:
+    """Another library's tensor, which stays allocated as long as this object lives."""
+
+    def __init__(self, producer: Any, tensor: GpuTensor, ordinal: int) -> None:
+        self._owner, self.address, self.ordinal = tensor.owner, tensor.address, ordinal
+        # PyTorch counts the writes to a tensor, except in inference mode.
+        is_counted = hasattr(producer, "is_inference") and not producer.is_inference()
+        self._counted = (producer, producer._version) if is_counted else None
+
+    def check(self) -> None:
+        """Raises if it is known to have been written."""
+        if self._counted and self._counted[0]._version != self._counted[1]:
+            raise BadValue(
+                "a tensor was changed after c32 borrowed it with copy=False, so its old values are "
+                "gone: compute the results first, or leave out copy=False"
+            )
+
+
+class Borrowed(Handle):
+    """An array in the lender's memory. Every use of it checks that."""
+
+    def __init__(
+        self, connection: Connection, kind: ArrayType, lender: Allocation | Loan, address: int
+    ) -> None:
+        self.lender = lender
+        super().__init__(connection, array := CArray(), kind)
+        lib.c32_gpu_borrow(connection._link, kind.to_c(), address, None, ctypes.byref(array))
+
+    @property
+    def array(self) -> CArray:
+        self.lender.check()
+        return self._array
+
+    @array.setter
+    def array(self, array: CArray) -> None:
+        self._array = array
+
+
+# ---- In ----
+
+
+def _dense_order(shape: tuple[int, ...], steps: list[int]) -> list[int] | None:
+    """The order of axes in which the elements are contiguous, if there is one."""
+    order, count = sorted(range(len(shape)), key=lambda axis: -steps[axis]), 1
+    for axis in reversed(order):
+        if shape[axis] > 1 and steps[axis] != count:
+            return None
+        count *= shape[axis]
+    return order
+
+
+def _take_dense(
+    tensor: Loan, address: int, kind: ArrayType, connection: Connection, share: bool
+) -> Handle:
+    link, staged = connection._link, Allocation(tensor.ordinal)
+    lib.c32_gpu_stage(link, address, kind.nbytes, None, ctypes.byref(staged.pointer))
+    if staged.pointer:  # a copy that nobody else has
+        return Borrowed(connection, kind, staged, staged.address)
+    if share:
+        return Borrowed(connection, kind, tensor, address)
+    handle = Handle(connection, array := CArray(), kind)
+    lib.c32_gpu_upload(link, kind.to_c(), address, None, ctypes.byref(array))
+    return handle
+
+
+def _gather(loan: Loan, tensor: GpuTensor, steps: list[int], connection: Connection) -> Handle:
+    """Copies a slice or a broadcast: borrows the memory that it spans, and picks its elements."""
+    reaches = [(extent - 1) * step for extent, step in zip(tensor.shape, steps)]
+    lowest = tensor.address + sum(min(reach, 0) for reach in reaches) * tensor.dtype.itemsize
+    start = lowest - lowest % ALIGNMENT if lowest % tensor.dtype.itemsize == 0 else lowest
+    first = (tensor.address - start) // tensor.dtype.itemsize
+    count = first + sum(max(reach, 0) for reach in reaches) + 1
+    kind = ArrayType(dtype_name(tensor.dtype), (count,))
+    spanned = _take_dense(loan, start, kind, connection, share=True)
+    terms = [
+        f"reshape(arange({extent}), {(extent,) + (1,) * (len(steps) - 1 - axis)}) * {step}"
+        for axis, (extent, step) in enumerate(zip(tensor.shape, steps))
+    ]
+    graph = _job.parse(f"x[first + {' + '.join(terms)}]")
+    handle: Handle = _job.run(connection, graph, {"x": spanned, "first": first}).outputs.popitem()[
+        1
+    ]
+    return handle
+
+
+def take(
+    producer: Any, ordinal: int, connection: Connection, copy: bool | None
+) -> tuple[Handle, tuple[int, ...] | None]:
+    """A tensor's values, and the axes by which to transpose them, if they need that."""
+    tensor = _dlpack.view_gpu(producer)
+    shape, axes, count = tensor.shape, None, math.prod(tensor.shape)
+    if not count:
+        return Handle.upload(connection, np.empty(shape, tensor.dtype)), None
+    _run.make_room(count * tensor.dtype.itemsize)
+    loan = Loan(producer, tensor, ordinal)
+    if tensor.strides:
+        steps = [stride // tensor.dtype.itemsize for stride in tensor.strides]
+        if (order := _dense_order(shape, steps)) is None:
+            if copy is False:
+                raise BadValue("the tensor is not dense, so copy cannot be False")
+            return _gather(loan, tensor, steps, connection), None
+        shape = tuple(shape[axis] for axis in order)
+        axes = tuple(order.index(axis) for axis in range(len(order)))
+    share = type(producer).__module__.partition(".")[0] in IMMUTABLE if copy is None else not copy
+    kind = ArrayType(dtype_name(tensor.dtype), shape)
+    return _take_dense(loan, tensor.address, kind, connection, share), axes
+
+
+# ---- Out ----
+
+
+def _is_new(node: Node) -> bool:
+    """Whether it is a call that repeats no earlier work. One that does is kept from now on, or a
+    loop that exports each step would compute all its steps again every time."""
+    if node.signature is None or node.symbolic or node.signature.depends_on_data:
+        return False
+    with _run.lock:
+        return not any(
+            each.was_computed and each.signature and not (each.is_constant or each.is_view)
+            for each in in_order([node])
+        )
+
+
+def _write(node: Node, connection: Connection, ordinal: int) -> tuple[Allocation, int]:
+    """New memory with the node's stored bits, and their exponent."""
+    size = -(-node.type.nbytes // ALIGNMENT) * ALIGNMENT
+    if node.type.name == "complex32":
+        size += ALIGNMENT  # for an exponent
+    memory = Allocation(ordinal)
+    lib.c32_gpu_alloc(connection._link, ordinal, size, ctypes.byref(memory.pointer))
+    if _is_new(node):
+        return memory, _run.fetch_to_gpu(node, memory.address, size)
+    if node.host is None:
+        _run.store([node])
+    binding = _run.binding_of(node, connection)
+    handle = (
+        binding if isinstance(binding, Handle) else Handle.upload(connection, np.asarray(node.host))
+    )
+    lib.c32_gpu_read(connection._link, handle.array, 0, memory.address, node.type.nbytes, None)
+    return memory, handle.exponent
+
+
+def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
+    """An array's values in that GPU's memory, complete and in a dtype that DLPack has."""
+    node: Node = array._node
+    connection = _run.connection_of([node])
+    if ordinal not in connection._gpus:
+        raise BufferError(f"the server shares no memory of GPU {ordinal} with this process")
+    dtype, shape = np.dtype(node.type.dtype), node.type.shape
+    if dtype.names and node.type.name != "complex32":
+        return give(array.astype(widen(np.empty(0, dtype), 0).dtype), ordinal, copy)
+    lender = node.handle.lender if copy is False and isinstance(node.handle, Borrowed) else None
+    if lender and lender.ordinal == ordinal:
+        lender.check()
+        return GpuTensor(lender, lender.address, dtype, shape)
+    memory, exponent = _write(node, connection, ordinal)
+    if exponent:
+        return give(
+            array.compute().astype(widen(np.empty(0, dtype), exponent).dtype), ordinal, copy
+        )
+    if copy is False and array._view is None and node.type.size:
+        # Only this array takes the shared memory. Its copies and earlier lines keep the old node.
+        handle = Borrowed(connection, node.type.stored, memory, memory.address)
+        handle.origin = node.type.origin
+        with _run.lock:
+            array._replace(Node.of_handle(handle))
+    return GpuTensor(memory, memory.address, dtype, shape)
