@@ -115,7 +115,7 @@ def test_pytorch(connection, rng):
         x = c32.from_dlpack(torch.from_numpy(values).to(device, torch.complex32).T.conj())
         back = torch.from_dlpack(2 * x)
         assert (x.dtype, back.dtype) == (c32.complex32, torch.complex32)
-        np.testing.assert_array_equal(back.to(torch.complex64).numpy(), 2 * values.T.conj())
+        np.testing.assert_array_equal(back.to(torch.complex64).cpu().numpy(), 2 * values.T.conj())
 
 
 @pytest.mark.parametrize("kept", ["", "size.compute()", "size = c32.prepare(abs_of)(x)"])

@@ -16,8 +16,10 @@ add_custom_command(
 add_custom_target(c32_pb2 ALL DEPENDS c32_pb2.py)
 add_dependencies(c32d c32_pb2) # so that a build of c32d alone leaves no outdated module
 
-# The CUDA driver of its clients.
+# The CUDA driver of its clients. Python loads it, and has no sanitizer's runtime.
 add_library(simulated_driver SHARED simulated_driver.c)
+target_compile_options(simulated_driver PRIVATE -fno-sanitize=all)
+target_link_options(simulated_driver PRIVATE -fno-sanitize=all)
 target_include_directories(simulated_driver PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/client/include)
 set_target_properties(simulated_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/simulated)

@@ -245,7 +245,7 @@ def test_mappings_are_reused_and_then_ended(server):
     before, t = mappings(os.getpid()), on_gpu(np.ones(1000))
     outs = [consume(c32.from_dlpack(Tensor(t)) + i) for i in range(100)]
     assert [out[0] for out in outs] == list(range(1, 101))
-    assert mappings(server.pid) <= 2
+    assert mappings(server.pid) <= 3  # the first trial, the tensor, and one page of results
     del outs, t
     wait_until(lambda: (mappings(server.pid), mappings(os.getpid())) == (0, before))
 
@@ -275,6 +275,12 @@ def test_other_gpus_and_remote_daemons_go_through_the_host(server):
     with c32.Connection(url) as connection, c32.using(connection):
         x = c32.from_dlpack(OldTorchTensor(on_gpu(np.ones(8))))
         assert (x.__dlpack_device__(), x.sum().item()) == (_dlpack.HOST, 8)
+
+
+def test_a_driver_that_cannot_share_goes_through_the_host(server, monkeypatch):
+    monkeypatch.setenv("SIMULATED_NO_SHARING", "1")
+    x = c32.from_dlpack(Tensor(on_gpu(np.ones(8), ipc=False)))
+    assert (x.__dlpack_device__(), x.sum().item()) == (_dlpack.HOST, 8)
 
 
 def test_an_array_goes_to_the_gpu_that_is_asked_for(start_simulated):

@@ -13,6 +13,7 @@
 
 #include "client/lib/gpu/driver.h"
 
+// NOLINTBEGIN(misc-unused-parameters)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC visibility push(default)
 
@@ -23,7 +24,7 @@ CUDA_FUNCTIONS(X)
 void *simulated_malloc(size_t size, int ordinal, bool ipc);
 void simulated_free(void *memory);
 
-enum { PAGE = 2 << 20, MOST = 256, INVALID_VALUE = 1 };
+enum { PAGE = 2 << 20, MOST = 256, INVALID_VALUE = 1, NOT_SUPPORTED = 801 };
 
 static struct allocation {
     _Atomic cu_address start; /* 0 for an unused entry */
@@ -198,6 +199,8 @@ int cuMemCreate(cu_memory *memory, size_t size, const struct cu_allocation *prop
 {
     if (size % PAGE || size > 1 << 30)
         return size % PAGE ? INVALID_VALUE : CU_OUT_OF_MEMORY;
+    if (getenv("SIMULATED_NO_SHARING"))
+        return NOT_SUPPORTED;
     created_on = properties->device;
     *memory = (cu_memory)new_memfd(size);
     return 0;
@@ -240,3 +243,4 @@ int cuMemAddressFree(cu_address address, size_t size)
 {
     return 0;
 }
+// NOLINTEND(misc-unused-parameters)

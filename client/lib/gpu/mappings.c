@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "client/lib/connection/call.h"
+#include "client/lib/connection/sequence.h"
 #include "client/lib/connection/shared_memory.h"
 
 enum {
@@ -57,20 +58,13 @@ static void unmap(const struct mapping *mapping)
 /* With the mutex held. It does not wait for the daemon. */
 static void end(struct mapping *mapping)
 {
-    struct error kept = *failure_last();
-    C32__V1__Command *command = &FREE_COMMAND(mapping->handle);
-    struct outgoing outgoing = {.commands = &command, .command_count = 1, .control = true};
-    struct remote_call *call;
-    if (mapping->conn && mapping->handle && call_start(mapping->conn, &outgoing, &call) == C32_OK) {
-        call->let_finish = true;
-        call_abandon(call);
-    }
+    if (mapping->conn && mapping->handle)
+        sequence_release(mapping->conn, mapping->handle);
     unmap(mapping);
     TAILQ_REMOVE(&mappings, mapping, link);
     free(mapping);
     if (TAILQ_EMPTY(&mappings))
         peak_bytes = 0;
-    *failure_last() = kept;
 }
 
 /* Ends those that have been idle long enough. True if others are idle. */
@@ -378,8 +372,8 @@ static size_t slot_size_for(size_t size, size_t page)
 
 static void *slot_address(const struct mapping *mapping, size_t slot)
 {
-    return (void *)(uintptr_t)(mapping->start +
-                               slot * mapping->slot_size); // NOLINT(performance-no-int-to-ptr)
+    uintptr_t address = mapping->start + slot * mapping->slot_size;
+    return (void *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
 /* NULL if no mapping has one free. */

@@ -42,7 +42,7 @@ def from_gpu(
 ) -> Node | None:
     """The values of a tensor on a GPU that the daemon shares. None for anything else."""
     ordinal = _dlpack.gpu_of(value)
-    if ordinal is None or ordinal not in (connection := connection or current())._gpus:
+    if ordinal is None or not (connection := connection or current())._shares(ordinal):
         return None
     handle, axes = _gpu.take(value, ordinal, connection, copy)
     node = Node.of_handle(handle)

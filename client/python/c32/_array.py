@@ -381,8 +381,8 @@ class Array(Methods):
         return np.asarray(widen(*self._fetch()), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        gpus = _run.connection_of([self._node])._gpus
-        return (_dlpack.CUDA, gpus[0]) if gpus else _dlpack.HOST
+        ordinal = _run.connection_of([self._node])._gpu
+        return _dlpack.HOST if ordinal is None else (_dlpack.CUDA, ordinal)
 
     def __dlpack__(
         self,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
-import itertools
 import math
 import os
 import threading
@@ -116,6 +115,7 @@ class Connection:
         self._held: dict[str, Any] = {"link": link}
         self._stage_lock, self._process = threading.Lock(), os.getpid()
         self._graphs: dict[Any, Any] = {}  # prepared, by their structure
+        self._sharing: dict[int, bool] = {}  # by CUDA ordinal
         self._release = weakref.finalize(self, self._held.clear)
 
     def close(self) -> None:
@@ -148,10 +148,24 @@ class Connection:
         return int(min(device["capacity_bytes"] for device in self.status()["devices"]))
 
     @functools.cached_property
-    def _gpus(self) -> list[int]:
-        """The CUDA ordinals, in this process, of the GPUs whose memory it can share."""
-        positions = itertools.count()
-        return list(iter(lambda: lib.c32_gpu_ordinal(self._link, next(positions)), -1))
+    def _gpu(self) -> int | None:
+        """The CUDA ordinal, in this process, of the GPU on which tensors come out."""
+        ordinal: int = lib.c32_gpu_ordinal(self._link, 0)
+        return ordinal if ordinal >= 0 and self._shares(ordinal) else None
+
+    def _shares(self, ordinal: int) -> bool:
+        """Whether the daemon can map memory of that GPU. Only trying tells, since some drivers and
+        virtual GPUs cannot."""
+        if ordinal not in self._sharing:
+            memory = ctypes.c_void_p()
+            try:
+                lib.c32_gpu_alloc(self._link, ordinal, 1, ctypes.byref(memory))
+            except Error as error:
+                if error.status not in ("unsupported", "invalid"):
+                    raise
+            self._sharing[ordinal] = bool(memory)
+            lib.c32_gpu_free(memory)
+        return self._sharing[ordinal]
 
     @contextlib.contextmanager
     def _stage(self, data: NDArray[Any]) -> Iterator[NDArray[np.uint8] | None]:

@@ -189,7 +189,7 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
     """An array's values in that GPU's memory, complete and in a dtype that DLPack has."""
     node: Node = array._node
     connection = _run.connection_of([node])
-    if ordinal not in connection._gpus:
+    if not connection._shares(ordinal):
         raise BufferError(f"the server shares no memory of GPU {ordinal} with this process")
     dtype, shape = np.dtype(node.type.dtype), node.type.shape
     if dtype.names and node.type.name != "complex32":
