@@ -157,8 +157,9 @@ class Espirit:
                 xp.asarray(window + width // 2 - 12),
             )
             patches = kspace[:, rows][..., columns].transpose(1, 3, 0, 2, 4)
-            _, s, kernels = xp.linalg.svd(patches.reshape(-1, coils * 36), full_matrices=False)
-            projector = kernels.T @ (kernels.conj() * (s[:, None] > 0.02 * s[0]))
+            calibration = patches.reshape(-1, coils * 36)
+            powers, kernels = xp.linalg.eigh(calibration.T @ calibration.conj())
+            projector = (kernels * (powers > 0.02**2 * powers[-1])) @ kernels.conj().T
             by_lags = projector.reshape(coils, 6, 6, coils, 6, 6).transpose(1, 4, 2, 5, 0, 3)
             lines = (xp.asarray(ramps(height)) @ by_lags.reshape(36, -1)).reshape(height, 36, -1)
             pixels = (xp.asarray(ramps(width)) @ lines).reshape(height, width, coils, coils)

@@ -15,6 +15,7 @@ Real rsqrt(Real x)
 }
 
 #include "kernels/linalg/spectral/decompose.cuh"
+#include "kernels/linalg/spectral/library.cuh"
 
 /* What the code generator writes, with a dense operand. */
 template <class T, int M, int N, int MATRICES, bool TWO_BLOCKS>
@@ -48,3 +49,32 @@ struct Parameters {
                             (k->batch + k->per_block - 1) / k->per_block << K::SPLIT,              \
                             k->per_block * K::COLUMNS, k->per_block * K::BYTES, backwards);        \
     }
+
+/* The copies around cuSOLVER's gesvd, for complex64. */
+struct Copies {
+    static constexpr int RESCALED = true, MATRICES = 2;
+    c32_int batch, columns, rows;
+    const c32_cfloat *a;
+    c32_cdouble *copy;
+    double *values;
+    c32_cdouble *vectors, *right_vectors;
+    float *result0;
+    c32_cfloat *result2, *result3;
+
+    c32_cfloat operand0(c32_int matrix, int row, int column) const
+    {
+        return a[(matrix * columns + row) * rows + column];
+    }
+};
+
+extern "C" void copy_for_library(const Copies *k, bool back)
+{
+    void (*to)(const void *) = [](const void *k) {
+        linalg::spectral::copy_to_library(*(const Copies *)k);
+    };
+    void (*from)(const void *) = [](const void *k) {
+        linalg::spectral::copy_from_library(*(const Copies *)k);
+    };
+    emulator_run_blocks(back ? from : to, k, k->batch * k->rows * k->columns / LINALG_THREADS + 1,
+                        LINALG_THREADS, 0, false);
+}

@@ -253,12 +253,16 @@ def test_refusals(daemon, program, complaint):
     [
         ("eigh(2 * a)[1]", "complex32", (1000, 12, 12), "sm_75"),
         ("svd(a)[0]", "complex128", (9, 200, 200), "sm_90a"),
+        ("svd(a)[0]", "float32", (600, 600), "sm_90a"),
+        ("eigvalsh(a)", "complex64", (600, 600), "sm_75"),
+        ("eig(a)[1]", "float64", (5, 5), "sm_90a"),
     ],
 )
 def test_the_gpu_kernels_compile_without_spills(daemon, program, dtype, shape, architecture):
     text = daemon.explain(program, {"a": Spec(dtype, shape)}, target="cuda", source=True).text
-    (source,) = (part for part in re.split(r"(?m)^// launch .*$", text) if "spectral::" in part)
-    assert " 0 bytes spill stores" in compile_source(source, architecture)
+    sources = [part for part in re.split(r"(?m)^// launch .*$", text) if "spectral::" in part]
+    logs = [compile_source(source, architecture) for source in sources]
+    assert logs and all(" 0 bytes spill stores" in log for log in logs)
 
 
 def test_python_raises_what_numpy_does(daemon):

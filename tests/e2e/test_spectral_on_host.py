@@ -76,3 +76,18 @@ def test_an_iteration_that_cannot_converge_ends_and_is_flagged(kernels):
     kernels.eigh_float32_8_8_1(fields, ctypes.c_bool(False))
     assert failures.tolist() == [0, 1, 0]
     assert np.allclose(values[::2], [0] * 7 + [8], atol=1e-5)
+
+
+def test_the_copies_around_the_library(kernels, rng):
+    """NumPy stands in for cuSOLVER."""
+    names, a = hard_matrices(rng, 3, 5, "complex64")
+    wide = [
+        np.full(x.shape, np.nan, np.result_type(x, float))
+        for x in (a, a.real[..., 0], a, a[..., :3])
+    ]
+    s, vh, u = results = [np.full_like(x, np.nan, "f" if x.ndim == 2 else "F") for x in wide[1:]]
+    fields = (ctypes.c_int64 * 11)(*a.shape, *(x.ctypes.data for x in [a, *wide, *results]))
+    kernels.copy_for_library(fields, ctypes.c_bool(False))
+    wide[3][:], wide[1][:], wide[2][:] = np.linalg.svd(wide[0], full_matrices=False)
+    kernels.copy_for_library(fields, ctypes.c_bool(True))
+    check_svd(names, a, u, s, vh, s)

@@ -22,7 +22,6 @@ enum linalg_routine {
     LINALG_FORM_Q,      /* from k of those, a becomes the first n columns of Q */
     LINALG_EIGH,        /* the Hermitian a (n, n), by its lower triangle, becomes its vectors */
     LINALG_SVD,         /* a (m, n) is overwritten, b (m, n) becomes U, and c (n, n) becomes V^H */
-    LINALG_POLAR_SVD,   /* the same by the polar decomposition, but c becomes V */
     LINALG_EIG,         /* a (n, n) is overwritten, and b (n, n) becomes its vectors */
 };
 

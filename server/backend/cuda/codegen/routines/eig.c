@@ -3,8 +3,5 @@
 
 void routine_write_eig(struct routine_writer *routine)
 {
-    struct linalg_call call = spectral_library_call(routine, LINALG_EIG);
-    call.a = spectral_workspace(routine, &call, call.n);
-    call.b = spectral_result(routine, &call, 2);
-    spectral_library_run(routine, &call);
+    spectral_write_library(routine, LINALG_EIG);
 }

@@ -1,5 +1,4 @@
-/* Hermitian eigenproblems: small ones by our kernel, and the others by cuSOLVER's syevd. The limits
- * here are where the two cross on an H200.
+/* Hermitian eigenproblems: small ones by our kernel, and the others by cuSOLVER's syevd.
  *
  * syevBatched is faster than our kernel past order 96, and is not used: in CUDA 13.0 it gives NaN,
  * or vectors that are not orthogonal, for floats that are graded over 24 decades, and reports
@@ -22,12 +21,8 @@ static bool suits_our_kernel(const struct routine_writer *routine)
 
 void routine_write_eigh(struct routine_writer *routine)
 {
-    if (suits_our_kernel(routine)) {
+    if (suits_our_kernel(routine))
         spectral_launch(routine, false);
-        return;
-    }
-    struct linalg_call call = spectral_library_call(routine, LINALG_EIGH);
-    call.a = call.vectors ? spectral_result(routine, &call, 2)
-                          : spectral_workspace(routine, &call, call.n);
-    spectral_library_run(routine, &call);
+    else
+        spectral_write_library(routine, LINALG_EIGH);
 }

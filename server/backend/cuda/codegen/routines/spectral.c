@@ -72,29 +72,8 @@ void spectral_launch(struct routine_writer *routine, bool split)
 
 /* ---- cuSOLVER ---- */
 
-struct linalg_call spectral_library_call(struct routine_writer *routine, enum linalg_routine which)
-{
-    const int64_t *extent = routine_extents(routine, 0);
-    const struct buffer *values =
-        &routine->recipe->plan->buffers.items[routine->call->results.items[0]];
-    return (struct linalg_call){
-        .routine = which,
-        .description = arena_format(routine->arena, "cuSOLVER %s of %" PRId64 " by %" PRId64,
-                                    routine->call->call->routine->name, extent[1], extent[2]),
-        .dtype = routine->dtype,
-        .batch = extent[0],
-        .m = extent[2],
-        .n = extent[1],
-        .vectors = spectral_has_vectors(routine),
-        .values = routine_result(routine, 0),
-        .values_bytes = (size_t)extent[1] * dtypes[values->dtype].size,
-        .reports = true,
-        .failures = routine_result(routine, 1),
-    };
-}
-
-struct linalg_matrix spectral_workspace(struct routine_writer *routine,
-                                        const struct linalg_call *call, int64_t rows)
+static struct linalg_matrix workspace_matrices(struct routine_writer *routine,
+                                               const struct linalg_call *call, int64_t rows)
 {
     return (struct linalg_matrix){
         .address =
@@ -103,14 +82,29 @@ struct linalg_matrix spectral_workspace(struct routine_writer *routine,
         .batch_stride = rows * call->n};
 }
 
-struct linalg_matrix spectral_result(const struct routine_writer *routine,
-                                     const struct linalg_call *call, int which)
+static struct linalg_call call_in_double(struct routine_writer *routine, enum linalg_routine which)
 {
-    if (which >= routine->call->results.count)
-        return (struct linalg_matrix){0};
-    int64_t rows = which == 2 ? call->m : call->n;
-    return (struct linalg_matrix){
-        .address = routine_result(routine, which), .leading = rows, .batch_stride = rows * call->n};
+    const int64_t *extent = routine_extents(routine, 0);
+    struct linalg_call call = {
+        .routine = which,
+        .description = arena_format(routine->arena, "cuSOLVER %s of %" PRId64 " by %" PRId64,
+                                    routine->call->call->routine->name, extent[1], extent[2]),
+        .dtype = dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64,
+        .batch = extent[0],
+        .m = extent[2],
+        .n = extent[1],
+        .vectors = spectral_has_vectors(routine),
+        .values_bytes = (size_t)extent[1] * sizeof(double) * (which == LINALG_EIG ? 2 : 1),
+        .reports = true,
+        .failures = routine_result(routine, 1),
+    };
+    call.values = routine_workspace(routine, call.batch, call.values_bytes);
+    call.a = workspace_matrices(routine, &call, call.m);
+    if (call.vectors && which != LINALG_EIGH)
+        call.b = workspace_matrices(routine, &call, call.m);
+    if (call.vectors && which == LINALG_SVD)
+        call.c = workspace_matrices(routine, &call, call.n);
+    return call;
 }
 
 /* Starts a kernel with a thread for each element of the call's `a`. */
@@ -121,24 +115,30 @@ static struct writer start_copy(struct routine_writer *routine, const struct lin
     field_index(&writer, "batch", call->batch);
     field_index(&writer, "rows", call->m);
     field_index(&writer, "columns", call->n);
+    fused_constant(&writer, "RESCALED", call->routine != LINALG_EIG);
     launch_blocks(routine->arena, writer.launch,
                   divide_up(call->batch * call->m * call->n, LINALG_THREADS));
     return writer;
 }
 
-void spectral_library_run(struct routine_writer *routine, const struct linalg_call *call)
+void spectral_write_library(struct routine_writer *routine, enum linalg_routine which)
 {
-    struct writer writer = start_copy(routine, call, "matrix_copy");
-    field_pointer(&writer, c_type(call->dtype), "copy", call->a.address);
-    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_operand(k)");
-    library_run(routine, *call);
-}
+    struct linalg_call call = call_in_double(routine, which);
+    const char *type = c_type(call.dtype);
+    struct writer writer = start_copy(routine, &call, "copy_to_library");
+    field_pointer(&writer, type, "copy", call.a.address);
+    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_to_library(k)");
 
-void spectral_copy_singular_system(struct routine_writer *routine, const struct linalg_call *call)
-{
-    struct writer writer = start_copy(routine, call, "svd_copy");
-    field_pointer(&writer, c_type(dtype_of_parts(call->dtype)), "values", call->values);
-    field_pointer(&writer, c_type(call->dtype), "u", call->b.address);
-    field_pointer(&writer, c_type(call->dtype), "v", call->c.address);
-    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_singular_system(k)");
+    library_run(routine, call);
+
+    writer = start_copy(routine, &call, "copy_from_library");
+    field_pointer(&writer, c_type(which == LINALG_EIG ? DTYPE_COMPLEX128 : DTYPE_FLOAT64), "values",
+                  call.values);
+    if (call.vectors)
+        field_pointer(&writer, type, "vectors",
+                      which == LINALG_EIGH ? call.a.address : call.b.address);
+    if (call.c.leading)
+        field_pointer(&writer, type, "right_vectors", call.c.address);
+    fused_constant(&writer, "MATRICES", routine->call->results.count - 2);
+    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_from_library(k)");
 }

@@ -22,18 +22,6 @@ enum { SPECTRAL_MAX_ORDER = 512 };
 
 /* ---- cuSOLVER ---- */
 
-/* A call in the routine's dtype that gives results 0 and 1. The caller adds the matrices. */
-struct linalg_call spectral_library_call(struct routine_writer *routine, enum linalg_routine which);
-
-/* Room in the workspace for the call's batch of matrices with that many rows, or a result as such
- * matrices. A result that the routine lacks gives none. */
-struct linalg_matrix spectral_workspace(struct routine_writer *routine,
-                                        const struct linalg_call *call, int64_t rows);
-struct linalg_matrix spectral_result(const struct routine_writer *routine,
-                                     const struct linalg_call *call, int which);
-
-/* Computes the operand into the call's `a`, and appends the call. */
-void spectral_library_run(struct routine_writer *routine, const struct linalg_call *call);
-
-/* Copies the `values`, `b` and `c` of a LINALG_POLAR_SVD to the routine's results. */
-void spectral_copy_singular_system(struct routine_writer *routine, const struct linalg_call *call);
+/* Computes the routine with one call for each matrix. That works in double precision, on a copy in
+ * the workspace: kernels/linalg/spectral/library.cuh says why. */
+void spectral_write_library(struct routine_writer *routine, enum linalg_routine which);

@@ -32,7 +32,7 @@ extern const struct library_function library_multiply, library_upper_solve; /* b
 extern const struct library_function library_lu, library_lu_listed, library_lu_solve,
     library_lu_solve_listed, library_cholesky, library_cholesky_listed, library_qr, library_form_q;
 /* spectral.c */
-extern const struct library_function library_eigh, library_svd, library_polar_svd, library_eig;
+extern const struct library_function library_eigh, library_svd, library_eig;
 
 /* Calls the one of a library's four functions that suits the dtype. */
 #define BY_DTYPE(dtype, library, function, ...)                                                    \

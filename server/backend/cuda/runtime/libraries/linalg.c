@@ -23,7 +23,6 @@ static const struct library_function *function_of(const struct linalg_call *call
         [LINALG_FORM_Q] = {&library_form_q},
         [LINALG_EIGH] = {&library_eigh},
         [LINALG_SVD] = {&library_svd},
-        [LINALG_POLAR_SVD] = {&library_polar_svd},
         [LINALG_EIG] = {&library_eig},
     };
     return functions[call->routine][call->listed];

@@ -1,4 +1,4 @@
-/* Eigenvalues and singular values, by cuSOLVER. */
+/* Eigenvalues and singular values, by cuSOLVER, in double precision. */
 #include "server/backend/cuda/runtime/libraries/function.h"
 
 static cusolverEigMode_t mode_of(const struct linalg_call *call)
@@ -9,19 +9,14 @@ static cusolverEigMode_t mode_of(const struct linalg_call *call)
 /* The arguments that a function and its bufferSize have in common. */
 #define EIGH_ARGUMENTS(solver, call, a, values)                                                    \
     solver, NULL, mode_of(call), CUBLAS_FILL_MODE_LOWER, (call)->n,                                \
-        library_data_type((call)->dtype), a, (call)->n,                                            \
-        library_data_type(dtype_of_parts((call)->dtype)), values, library_data_type((call)->dtype)
+        library_data_type((call)->dtype), a, (call)->n, CUDA_R_64F, values,                        \
+        library_data_type((call)->dtype)
 
-#define SVD_MATRICES(call, a, values, u, v)                                                        \
-    (call)->m, (call)->n, library_data_type((call)->dtype), a, (call)->m,                          \
-        library_data_type(dtype_of_parts((call)->dtype)), values,                                  \
-        library_data_type((call)->dtype), u, (call)->m, library_data_type((call)->dtype), v,       \
+#define SVD_ARGUMENTS(solver, call, a, values, u, vh)                                              \
+    solver, NULL, (call)->vectors ? 'S' : 'N', (call)->vectors ? 'S' : 'N', (call)->m, (call)->n,  \
+        library_data_type((call)->dtype), a, (call)->m, CUDA_R_64F, values,                        \
+        library_data_type((call)->dtype), u, (call)->m, library_data_type((call)->dtype), vh,      \
         (call)->n, library_data_type((call)->dtype)
-#define SVD_ARGUMENTS(solver, call, ...)                                                           \
-    solver, NULL, (call)->vectors ? 'S' : 'N', (call)->vectors ? 'S' : 'N',                        \
-        SVD_MATRICES(call, __VA_ARGS__)
-#define POLAR_ARGUMENTS(solver, call, ...)                                                         \
-    solver, NULL, mode_of(call), /* reduced */ 1, SVD_MATRICES(call, __VA_ARGS__)
 
 #define EIG_ARGUMENTS(solver, call, a, values, vectors)                                            \
     solver, NULL, CUSOLVER_EIG_MODE_NOVECTOR, mode_of(call), (call)->n,                            \
@@ -74,23 +69,6 @@ static bool svd(const struct sub_batch *part, struct error *error)
                         error);
 }
 
-static bool measure_polar_svd(cusolverDnHandle_t solver, const struct linalg_call *call,
-                              struct linalg_needs *needs, struct error *error)
-{
-    return size_check(cusolverDnXgesvdp_bufferSize(
-                          POLAR_ARGUMENTS(solver, call, NULL, NULL, NULL, NULL), NEEDS(needs)),
-                      call, error);
-}
-
-static bool polar_svd(const struct sub_batch *part, struct error *error)
-{
-    double perturbation;
-    return solver_check(cusolverDnXgesvdp(POLAR_ARGUMENTS(part->solver, part->call, part->a,
-                                                          part->values, part->b, part->c),
-                                          WORKSPACE(part), &perturbation),
-                        error);
-}
-
 #if CUSOLVER_VERSION >= 11701 /* geev came with CUDA 12.6 Update 2 */
 static bool measure_eig(cusolverDnHandle_t solver, const struct linalg_call *call,
                         struct linalg_needs *needs, struct error *error)
@@ -121,5 +99,4 @@ static bool refuse_eig(__attribute__((unused)) cusolverDnHandle_t solver,
 const struct library_function library_eig = {.measure = refuse_eig};
 #endif
 
-const struct library_function library_eigh = {measure_eigh, eigh}, library_svd = {measure_svd, svd},
-                              library_polar_svd = {measure_polar_svd, polar_svd};
+const struct library_function library_eigh = {measure_eigh, eigh}, library_svd = {measure_svd, svd};
