@@ -1,4 +1,5 @@
 add_subdirectory(lib)
+add_subdirectory(python/core)
 if(C32_SERVER)
     add_subdirectory(cli)
     add_subdirectory(examples)

@@ -11,6 +11,7 @@ PRODUCT_PACKAGES=(
 )
 TEST_PACKAGES=(
     g++ git groff-base openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv dpkg-dev file
+    python3-dev
 )
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)

@@ -276,6 +276,8 @@ void c32_array_release(c32_conn *conn, c32_array array);
 c32_status c32_name_bind(c32_conn *conn, const char *name, c32_array array);
 /* A new handle to the array that has the name now. */
 c32_status c32_name_open(c32_conn *conn, const char *name, c32_array *array);
+/* Loads nothing, and takes the same time however many names there are. */
+c32_status c32_name_exists(c32_conn *conn, const char *name, bool *exists);
 c32_status c32_name_remove(c32_conn *conn, const char *name);
 /* Returns once the array is durable in the server's data directory. */
 c32_status c32_name_save(c32_conn *conn, const char *name);

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import Daemon
 
-from . import jobs, peers, report, service, suite, tensor
+from . import jobs, loops, peers, report, service, suite, tensor
 from .field import FIELD
 from .ours import C32
 from .variety import VARIETY
@@ -20,6 +20,7 @@ GROUPS = {"suite": SUITE, "field": FIELD, "lengths": LENGTHS, "variety": VARIETY
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
 FIGURES = {
     "jobs": jobs.figures,
+    "loops": loops.figures,
     "service": lambda device, options: service.socket_figures(device),
     "first-run": lambda device, options: service.first_run_figures(device),
     "memory": lambda device, options: service.memory_figures(

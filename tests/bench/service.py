@@ -94,6 +94,7 @@ def python_figures(device, workload, rounds, runs):
         def run_round(count):
             for _ in pulse.map([a] * count, h=h):
                 pass
+            c32.synchronize()
 
         run_round(8)  # the pool grows to hold the calls in flight
         from_python = median_us(run_round, rounds, runs)

@@ -113,7 +113,7 @@ def test_a_lease_outlasts_idleness_and_a_brief_disconnect(start_daemon):
     daemon = start_daemon("--listen", "tcp://127.0.0.1:0", "--lease", "1", "--reconnect", "1")
     relay = Relay(daemon.urls[1])
     with c32.Connection(relay.url) as connection, c32.using(connection):
-        x = c32.asarray(np.arange(3)).compute()
+        x = c32.asarray(np.arange(3))
         relay.cut()
         time.sleep(1.5)
         assert np.asarray(x + 1).tolist() == [1, 2, 3]

@@ -210,6 +210,7 @@ def test_overflow_warns_and_scaling_cures_it():
     values = np.array([1e6 + 2e6j, -3e6], np.complex64)
     with pytest.warns(c32.ServerWarning, match="scale") as caught:
         c32.asarray(values).astype(c32.complex32).compute()
+        c32.synchronize()
     assert caught[0].filename == __file__
     x = c32.asarray(values, c32.complex32, scale="auto")
     assert x.exponent == 7

@@ -87,11 +87,15 @@ def test_names(start_daemon, tmp_path):
         del c32.names["ones"]
         with pytest.raises(KeyError, match="ones"):
             c32.names["ones"]
+        assert not any(name in c32.names for name in ("ones", "ram", "", "a\0", "é" * 999, 3))
     daemon.stop()
     daemon.start()
     with c32.using(daemon.connection):
         assert "ramp" in c32.names and len(c32.names) == 1
         np.testing.assert_allclose(c32.names["ramp"], [0, 1e6j, 2e6j], rtol=5e-4)
+        c32.names["ramp2"] = [1]
+        c32.names.clear()
+        assert not list(c32.names)
 
 
 @pytest.mark.parametrize("transport", [0, 1], ids=["ipc", "tcp"])
@@ -170,16 +174,6 @@ def test_ctrl_c_cancels_the_job(start_daemon):
     assert output_of(process) == []
 
 
-def test_ctrl_c_is_not_lost_while_an_array_is_freed(connection, monkeypatch):
-    x = c32.asarray([1])
-    with monkeypatch.context() as patch:
-        patch.setattr(lib, "c32_array_release", lambda *_: signal.raise_signal(signal.SIGINT))
-        del x
-    with pytest.raises(KeyboardInterrupt):
-        c32.arange(3).compute()
-    assert c32.arange(3).sum().item() == 3
-
-
 @pytest.mark.parametrize("call, size", [("c32_upload", 8), ("c32_array_create", 1 << 18)])
 def test_ctrl_c_in_an_upload_leaks_nothing(start_daemon, monkeypatch, call, size):
     daemon, real = start_daemon(), getattr(lib, call)
@@ -239,6 +233,7 @@ def test_the_default_connection_heeds_the_variables_of_c32ctl(start_daemon, tmp_
     daemon = start_daemon("--listen", "tls+tcp://127.0.0.1:0", *flags.split(), devices="cpu,cpu")
     code = f"""
         c32.arange(4).compute()
+        c32.synchronize()
         print(*(device["runs"] for device in c32.connect().status()["devices"]))
         os.environ["C32_TIMEOUT"] = "0.2"
         for url in None, "{daemon.url}":  # a URL of the caller's gets none of them
@@ -281,20 +276,6 @@ def test_a_restart_is_an_error(start_daemon):
         with pytest.raises(c32.Error) as caught:
             np.asarray(x)
     assert caught.value.status in ("restarted", "unavailable")
-
-
-def test_ctrl_c_during_an_update_in_place_loses_nothing(connection, monkeypatch):
-    x, wait = c32.asarray(np.zeros(4)), lib.c32_request_wait
-
-    def interrupted(request):
-        signal.raise_signal(signal.SIGINT)
-        wait(request)
-
-    x[1] = 5
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(lib, "c32_request_wait", interrupted)
-        x.compute()
-    assert x.tolist() == [0, 5, 0, 0]
 
 
 def test_a_real_capture_opens_as_its_counts(start_daemon, tmp_path):

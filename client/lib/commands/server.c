@@ -1,4 +1,6 @@
 /* The commands that concern the server as a whole, and its names. */
+#include <string.h>
+
 #include "client/lib/base/info.h"
 #include "client/lib/connection/call.h"
 
@@ -52,6 +54,19 @@ c32_status c32_name_bind(c32_conn *conn, const char *name, c32_array array)
 {
     C32__V1__Bind bind = MESSAGE(Bind, bind, .name = (char *)name, .array = &BY_HANDLE(array.id));
     return call_once(conn, &COMMAND(BIND, .bind = &bind), NULL);
+}
+
+c32_status c32_name_exists(c32_conn *conn, const char *name, bool *exists)
+{
+    C32__V1__List list = MESSAGE(List, list, .prefix = (char *)name, .exact = true);
+    c32_info *arrays;
+    c32_status status = call_for_info(conn, &COMMAND(LIST, .list = &list),
+                                      C32__V1__RESULT__KIND_ARRAYS, "arrays", &arrays);
+    /* A server that does not know `exact` lists longer names too, after this one. */
+    const char *first = c32_info_text(c32_info_get(c32_info_at(arrays, 0), "name"));
+    *exists = name && *name && strcmp(first, name) == 0;
+    c32_info_free(arrays);
+    return status;
 }
 
 c32_status c32_name_remove(c32_conn *conn, const char *name)

@@ -37,7 +37,7 @@ from numpy import (
 from . import _host, _inspection, _library, _namespace, fft, linalg, random, signal
 from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import Array
-from ._connection import Connection, connect, shared_empty, using
+from ._connection import Connection, connect, shared_empty, synchronize, using
 from ._creation import (
     array,
     asarray,
@@ -96,7 +96,7 @@ else:
 __all__ = [
     "Connection", "connect", "using", "shared_empty", "names", "Error", "ServerWarning",
     "Array", "ndarray", "array", "asarray", "asanyarray", "ascontiguousarray", "astype", "copy",
-    "from_dlpack", "compute", "explain", "Plan", "fft", "linalg", "random", "signal",
+    "from_dlpack", "compute", "synchronize", "explain", "Plan", "fft", "linalg", "random", "signal",
     "Function", "prepare", "Loop", "iteration", "map_blocks",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
     "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",

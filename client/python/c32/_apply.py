@@ -33,8 +33,9 @@ def host_data(value: Any) -> NDArray[Any]:
 
 
 def upload(data: NDArray[Any], connection: Connection | None = None) -> Node:
-    _run.make_room(data.nbytes)
-    return Node.of_handle(Handle.upload(connection or current(), data))
+    connection = connection or current()
+    _run.make_room(connection, data.nbytes)
+    return Node.of_handle(Handle.upload(connection, data))
 
 
 def from_gpu(

@@ -16,15 +16,16 @@ from ._apply import apply, as_numbers, constant, has_variables, snapshot
 from ._connection import Connection, Handle, current
 from ._dtypes import OWN, DType, dtype_name, dtype_object, is_big_endian, widen
 from ._errors import BadType, BadValue, Overflow
+from ._library import core
 from ._memory import Flags, Flat
 from ._node import Node
 from ._ops import CREATION, OPS, UFUNCS
 from ._printing import text_of
-from ._signature import Signature, known
 from ._types import type_of
 from ._variable import Variable
 
 NUMBERS = (bool, int, float, complex)
+recall, remember = core.recall, core.remember
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")  # of the array API standard
 
 # ---- Calling ops ----
@@ -187,7 +188,17 @@ def _as_operator(op: str, *operands: Any) -> Any:
 
 
 def _unary(op: str) -> Callable[[Array], Array]:
-    return lambda self: _as_operator(op, self)
+    memos: dict[Any, Any] = {}
+
+    def method(self: Array) -> Any:
+        operands = (self,)
+        if op in _views.VIEW_OPS and not self._is_scalar:
+            return _as_operator(op, self)
+        if (result := recall(memos, operands, None)) is None:
+            result = remember(memos, operands, None, _as_operator(op, self))
+        return result
+
+    return method
 
 
 def _is_foreign(value: Any) -> bool:
@@ -195,27 +206,17 @@ def _is_foreign(value: Any) -> bool:
 
 
 def _binary(op: str, reflected: bool = False) -> Operator:
+    memos: dict[Any, Any] = {}
+
     def method(self: Array, other: Any) -> Any:
-        # The usual operands, of types that have been seen before, take a short cut.
-        node, signature = self._node, None
-        operands: tuple[Node, ...]
-        scalars: tuple[Any, ...]
-        if isinstance(other, Array) and not reflected:
-            operands, scalars = (node, other._node), ()
-            signature = known.get((op, (node.type, operands[1].type), ()))
-        elif (item := type(other)) in (float, complex):
-            operands, scalars = (node,), (other,)
-            signature = known.get((op, (item, node.type) if reflected else (node.type, item), ()))
-        elif other is None and op in ("equal", "not_equal"):
-            return call("full", self.shape, op == "not_equal")
-        elif _is_foreign(other):
-            return NotImplemented
-        if type(signature) is Signature and signature.result.shape:
-            result = Array(_run.record(signature, operands, scalars))
-            if self._order or (not scalars and other._order):
-                _order.inherit(op, result, (self, other), {})
+        operands = (other, self) if reflected else (self, other)
+        if (result := recall(memos, operands, None)) is not None:
             return result
-        return _as_operator(op, other, self) if reflected else _as_operator(op, self, other)
+        if other is None and op in ("equal", "not_equal"):
+            return call("full", self.shape, op == "not_equal")
+        if not isinstance(other, Array) and _is_foreign(other):
+            return NotImplemented
+        return remember(memos, operands, None, _as_operator(op, *operands))
 
     return method
 
@@ -228,7 +229,10 @@ def _operators(op: str) -> tuple[Operator, Operator, Operator]:
         result = forward(self, other)
         if self._is_scalar or result is NotImplemented:
             return result
-        write_result(self, result, op)
+        if self._value and result._node.type is self._value.type:
+            _views.write(self, result._node)
+        else:
+            write_result(self, result, op)
         return self
 
     return forward, _binary(op, reflected=True), in_place
@@ -349,8 +353,8 @@ class Array(Methods):
         return _run.fetch(self._node, self._spare(), into)
 
     def compute(self) -> Array:
-        """Computes the values now, and keeps them on the server. Returns this array."""
-        self._handle()
+        """Starts to compute the values, which stay on the server. Returns this array at once."""
+        _run.start((self._node,), self._spare())
         return self
 
     @property
@@ -403,6 +407,9 @@ class Array(Methods):
         return _dlpack.export(raw if as_stored else widen(raw, exponent), **options)
 
     def item(self, *index: Any) -> Any:
+        node = self._value
+        if node and not index and node.type.size == 1 and node.type.name not in OWN:
+            return _run.fetch(node).raw.item()
         if len(index) == 1 and not isinstance(index[0], tuple):
             return self.reshape(-1)[index].item()
         if index:

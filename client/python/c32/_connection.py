@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from ._dtypes import ArrayType, dtype_name, dtype_object
 from ._errors import Error
-from ._library import CArray, CType, ask, interrupt, lib, signals, when_collected
+from ._library import CArray, CType, ask, core, interrupt, lib, signals, when_collected
+from ._queue import Queue
 
 PathLike = str | os.PathLike[str]
 
@@ -61,6 +62,15 @@ class Link:
 def _setting(given: Any, variable: str, parse: Callable[[str], Any] = str) -> Any:
     text = os.environ.get(variable)
     return parse(text) if given is None and text else given
+
+
+def _end(held: dict[str, Any], queue: Queue, process: int) -> None:
+    try:
+        if os.getpid() == process:
+            queue.wait(of_every_thread=True)
+    finally:
+        queue.runs.clear()
+        held.clear()
 
 
 class Connection:
@@ -112,14 +122,17 @@ class Connection:
             lib.c32_connect_private(link, None)
             self._private = True
         # The link and the stage, apart from self so that handles can see that it has been closed.
-        self._held: dict[str, Any] = {"link": link}
+        self._held: dict[str, Any] = {"link": link, "address": link._as_parameter_.value}
         self._stage_lock, self._process = threading.Lock(), os.getpid()
         self._graphs: dict[Any, Any] = {}  # prepared, by their structure
         self._sharing: dict[int, bool] = {}  # by CUDA ordinal
-        self._release = weakref.finalize(self, self._held.clear)
+        self._recipes: dict[bytes, Any] = {}  # by the key of their survey
+        self._queue = Queue(timeout)
+        # This also runs at exit, so that no error of a queued run goes unseen.
+        self._release = weakref.finalize(self, _end, self._held, self._queue, self._process)
 
     def close(self) -> None:
-        """Ends the lease, and with it every array that has no name."""
+        """Waits for what is queued, and ends the lease, and with it every array with no name."""
         self._release()
 
     def __enter__(self) -> Connection:
@@ -133,6 +146,7 @@ class Connection:
 
     def status(self) -> dict[str, Any]:
         """What `c32ctl status --json` prints."""
+        self._queue.read_answered()
         return dict(ask(lib.c32_server_status, self._link))
 
     @property
@@ -193,23 +207,40 @@ def _pieces(data: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.uint8]]]:
         yield offset, flat[offset : offset + STAGE_BYTES]
 
 
-class Handle:
-    """An array on the server, which is freed with this object.
+class Handle(core.Handle):
+    """An array on the server, which is freed with this object. `_core.pyi` lists its fields.
 
     `array` may be filled in afterwards, so that no Ctrl-C comes between making it and owning it.
     """
 
-    origin = 0  # see `_types.Type`
-    lost: str | None = None  # the failure of a run that had consumed it
+    __slots__ = ()
 
     def __init__(self, connection: Connection, array: CArray, kind: ArrayType, exponent: int = 0):
-        self.connection, self.array, self.type, self.exponent = connection, array, kind, exponent
-        when_collected(self, self._free, connection._held, array)
+        self.connection, self.type, self._exponent = connection, kind, exponent
+        self._held = connection._held
+        self._own(array, ctypes.addressof(array))
 
-    @staticmethod
-    def _free(held: dict[str, Any], array: CArray) -> None:
-        if array.id and (link := held.get("link")):
-            lib.c32_array_release(link, array)
+    def check(self) -> None:
+        if lost := self.lost:
+            raise type(lost)(f"this array has no values, because a run failed: {lost}", lost.status)
+        if self.lender is not None:
+            self.lender.check()
+
+    def _wait(self) -> None:
+        if self.pending:
+            self.connection._queue.wait()
+        self.check()
+
+    @property
+    def array(self) -> CArray:
+        """For calls outside the connection's queue, so it waits until the array has been made."""
+        self._wait()
+        return CArray(self._id) if self._cell is None else self._cell
+
+    @property
+    def exponent(self) -> int:
+        self._wait()
+        return self._exponent
 
     @classmethod
     def upload(cls, connection: Connection, data: NDArray[Any]) -> Handle:
@@ -231,12 +262,13 @@ class Handle:
         handle = cls(connection, array, ArrayType("", ()))
         lib.c32_name_open(link, name, ctypes.byref(array))
         info = ask(lib.c32_array_describe, link, array, ctypes.byref(kind))
-        handle.type, handle.exponent = ArrayType.from_c(kind), info["type"]["exponent"]
+        handle.type, handle._exponent = ArrayType.from_c(kind), info["type"]["exponent"]
         return handle
 
     def exists(self) -> bool:
         try:
-            lib.c32_array_describe(self.connection._link, self.array, None, None)
+            array = CArray(self._id) if self._cell is None else self._cell
+            lib.c32_array_describe(self.connection._link, array, None, None)
         except Error as error:
             return error.status != "not_found"
         return True
@@ -252,6 +284,8 @@ class Handle:
                 piece[:] = stage[: piece.size]
             return into
 
+
+core.configure(handle_class=Handle)
 
 _default: Connection | None = None
 _default_options: dict[str, Any] = {}
@@ -295,6 +329,13 @@ def current() -> Connection:
         return connection
     with _default_lock:
         return _default or connect()
+
+
+def synchronize() -> None:
+    """Waits until the default connection's server has finished all that has been queued. Raises
+    the error of a run that failed, and gives its warnings."""
+    if connection := existing():
+        connection._queue.wait(of_every_thread=True)
 
 
 def shared_empty(shape: int | tuple[int, ...], dtype: Any) -> NDArray[Any]:

@@ -177,9 +177,9 @@ def real_if_close(a: Any, tol: float = 100) -> Array:
 
 
 def compute(*arrays: Array) -> tuple[Array, ...]:
-    """Computes several arrays now, as one graph, and keeps them on the server. Returns them."""
+    """Starts to compute several arrays, as one graph, and returns them without waiting."""
     arrays = tuple(x if isinstance(x, Array) else asarray(x) for x in arrays)
-    _run.store([x._node for x in arrays])
+    _run.start([x._node for x in arrays])
     return arrays
 
 

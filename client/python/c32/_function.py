@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import collections
+import contextlib
 import functools
 import inspect
 import weakref
@@ -12,20 +12,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _job, _run, _views
+from . import _job, _recipe, _run, _views
 from ._apply import apply, connection_among, from_gpu, host_data
 from ._array import NUMBERS, Array, Scalar, node_of, wrap
 from ._captures import Captures
-from ._connection import Connection, Handle, current
+from ._connection import LARGE_BYTES, Connection, Handle, current
 from ._creation import asarray
-from ._dtypes import ArrayType, DType
-from ._errors import BadType, Untraceable, warn
+from ._dtypes import DType
+from ._errors import BadType, Error, Untraceable, warn
+from ._library import core
 from ._node import Node, Parameter, Trace, in_order, tracing
+from ._signature import infer_graph
 from ._structure import Structure
 from ._types import WEAK_DTYPES, Type, type_of
 
 MOST_VARIANTS = 32  # of one function on one connection
-IN_FLIGHT = 4
+UPLOADS_AHEAD = 2  # calls that may be queued while the next one's large arguments are uploaded
+
+Operand = Node | _job.Scalar
 
 iteration = Scalar(Parameter("iteration", type_of("int64", (), weak=True)))
 """In a function that is repeated, the number of the step, from 0."""
@@ -50,31 +54,53 @@ class Variant:
     constants: dict[str, Node] = field(default_factory=dict)  # the arrays that it captured
     updates: dict[str, str] = field(default_factory=dict)  # the output for each argument it writes
     assumed: dict[str, Any] = field(default_factory=dict)  # scalars whose values the trace used
+    types: list[Type] | None = None  # of the outputs; None if only a run can tell
+    may_fail: bool = False  # on its data
+    recipe: _recipe.Recipe | None = None  # made at the first call that is queued
+
+    def deliver(self, nodes: Sequence[Node], values: dict[str, Any]) -> dict[str, Array]:
+        """Gives the results, and writes to the arguments that the function updates."""
+        named = dict(zip(self.prepared.outputs, nodes))
+        for name, output in self.updates.items():
+            values[name][...] = Array(named[output])
+        return {name: wrap(named[name]) for name in self.results}
 
 
-class Call(NamedTuple):
-    """A call that has been sent."""
+def _recipe_of(variant: Variant, inputs: Mapping[str, Operand], count: int) -> _recipe.Recipe:
+    """For a list of nodes: one that has the scalars, then the arrays, and then `count` outputs."""
+    arrays = [name for name, x in inputs.items() if isinstance(x, Node)]
+    scalars = [name for name in inputs if name not in arrays]
+    bound = [_recipe.Input(name.encode(), 1 + i, _recipe.READ) for i, name in enumerate(arrays)]
+    bound += [_recipe.Input(name.encode(), 0, i) for i, name in enumerate(scalars)]
+    outputs = [_recipe.Output(1 + len(arrays) + i, True) for i in range(count)]
+    prepared = variant.prepared
+    return _recipe.Recipe(prepared.address, tuple(bound), tuple(outputs), owned=(prepared,))
 
-    variant: Variant
-    job: _job.Job
-    values: dict[str, Any]
-    nodes: list[Node]  # held so that no other run consumes them meanwhile
 
-    def finish(self) -> tuple[dict[str, Array], _job.Outcome]:
-        """Waits, and writes to the arguments that the function updates."""
-        outcome = self.job.finish()
-        warn(outcome.warnings)
-        _run.make_room(sum(handle.type.nbytes for handle in outcome.outputs.values()))
-        nodes = {name: Node.of_handle(handle) for name, handle in outcome.outputs.items()}
-        for name, output in self.variant.updates.items():
-            self.values[name][...] = Array(nodes[output])
-        return {name: wrap(nodes[name]) for name in self.variant.results}, outcome
-
-    def result(self) -> Any:
-        arrays, container = self.finish()[0], self.variant.container
-        if container is dict:
-            return arrays
-        return tuple(arrays.values()) if container is tuple else next(iter(arrays.values()), None)
+def _enqueue(
+    connection: Connection, variant: Variant, inputs: Mapping[str, Operand], types: list[Type]
+) -> list[Node]:
+    """Sends a call, and gives the nodes of its outputs."""
+    variant.recipe = recipe = variant.recipe or _recipe_of(variant, inputs, len(types))
+    arrays, scalars, queue = [], [], connection._queue
+    waits = bool(variant.updates) and variant.may_fail  # or a bad index would lose the argument
+    for operand in inputs.values():
+        if not isinstance(operand, Node):
+            scalars.append(operand)
+        elif _recipe.is_outsider(operand, connection):
+            arrays.append(_run.usable_on(connection, operand))
+            waits = True
+        else:
+            arrays.append(operand)
+    outputs = [Node(kind) for kind in types]
+    for node in outputs:
+        node.connection = connection
+    nodes = [Node(types[0], tuple(scalars)), *arrays, *outputs]
+    with _run.lock:
+        run = core.send(connection, recipe, nodes, queue.runs, None)
+    if waits:
+        queue.wait(run)
+    return outputs
 
 
 def _is_fixed(value: Any) -> bool:
@@ -85,20 +111,24 @@ def _is_fixed(value: Any) -> bool:
     return True
 
 
-def _binding(value: Any, connection: Connection) -> _job.Binding:
+def _operand(value: Any, connection: Connection) -> Operand:
     if isinstance(value, Array):
-        return _run.binding_of(value._node, connection)
+        return value._node
+    if type(value) in NUMBERS:
+        number: _job.Scalar = value
+        return number
     if node := from_gpu(value, connection):
-        return _run.handle_of(node)
-    return value if type(value) in NUMBERS else host_data(value)
+        return node
+    if (data := host_data(value)).nbytes < LARGE_BYTES:
+        return Node.of_host(data)  # it is sent before the call returns
+    connection._queue.make_room(UPLOADS_AHEAD)
+    return Node.of_handle(Handle.upload(connection, data))
 
 
-def _type_of(binding: _job.Binding) -> Type:
-    if isinstance(binding, np.ndarray):
-        return type_of(*ArrayType.of(binding))
-    if isinstance(binding, Handle):
-        return type_of(*binding.type, binding.origin)
-    return type_of(WEAK_DTYPES[type(binding)], (), weak=True)
+def _type_of(operand: Operand) -> Type:
+    if isinstance(operand, Node):
+        return operand.type
+    return type_of(WEAK_DTYPES[type(operand)], (), weak=True)
 
 
 def _is_scalar(value: Any) -> bool:
@@ -126,15 +156,17 @@ def _named(result: Any) -> tuple[dict[str, Any], type | None]:
 
 
 class Function:
-    """What `prepare` gives. A call waits for its results, which stay on the server."""
+    """What `prepare` gives. A call returns once it is queued. Its results stay on the server."""
 
     def __init__(self) -> None:
         self._variants: weakref.WeakKeyDictionary[Connection, dict[Hashable, Variant]]
         self._variants = weakref.WeakKeyDictionary()
+        self._graphs: weakref.WeakKeyDictionary[Connection, dict[Hashable, Any]]
+        self._graphs = weakref.WeakKeyDictionary()  # of program text, which its variants share
         self._captures: Captures | None = None  # as they were when the variants were traced
 
     def __getstate__(self) -> dict[str, Any]:
-        local = "_variants", "_captures"
+        local = "_variants", "_graphs", "_captures"
         return {name: value for name, value in vars(self).items() if name not in local}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -143,26 +175,20 @@ class Function:
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         try:
-            return self._start(arguments, keywords).result()
+            variant, arrays, _ = self._call(arguments, keywords)
         except Untraceable:
             pass
+        else:
+            if variant.container is dict:
+                return arrays
+            results = tuple(arrays.values())
+            return results if variant.container is tuple else results[0] if results else None
         return self._call_directly(arguments, keywords)
 
     def map(self, /, *iterables: Iterable[Any], **keywords: Any) -> Iterator[Any]:
-        """As the built-in `map`, with several calls in flight, so that the device never waits."""
-        started: collections.deque[Call] = collections.deque()
+        """As the built-in `map`, with the same keywords in every call."""
         for arguments in zip(*iterables):
-            try:
-                started.append(self._start(arguments, keywords))
-            except Untraceable:
-                while started:
-                    yield started.popleft().result()
-                yield self._call_directly(arguments, keywords)
-            # A call must see the updates of the one before it.
-            while started and (len(started) == IN_FLIGHT or started[-1].variant.updates):
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+            yield self(*arguments, **keywords)
 
     def repeat(
         self, count: int, /, *arguments: Any, until: str | None = None, **keywords: Any
@@ -171,40 +197,70 @@ class Function:
 
         An output that has the name of a parameter is carried to the next step.
         """
-        arrays, outcome = self._start(arguments, keywords, count, until).finish()
+        _, arrays, outcome = self._call(arguments, keywords, count, until)
+        assert outcome
         return Loop(arrays, outcome.steps, outcome.met)
 
-    def _start(
+    def _call(
         self,
         arguments: Sequence[Any],
         keywords: Mapping[str, Any],
         repeat: int | None = None,
         until: str | None = None,
-    ) -> Call:
+    ) -> tuple[Variant, dict[str, Array], _job.Outcome | None]:
+        """There is an outcome if the call had to be waited for."""
         connection = connection_among((*arguments, *keywords.values())) or current()
         values, fixed = self._sort(arguments, keywords)
-        nodes = [value._node for value in values.values() if isinstance(value, Array)]
-        _run.store(nodes)
-        bindings = {name: _binding(value, connection) for name, value in values.items()}
-
-        self._forget_if_stale()
-        variants = self._variants.setdefault(connection, {})
-        key = self._key(values, bindings, fixed), repeat is not None, until
-        variant = variants.pop(key, None)
-        if variant is None or any(bindings[name] != x for name, x in variant.assumed.items()):
-            variant = self._prepare(connection, values, bindings, fixed, repeat is not None, until)
-        variants[key] = variant
-        for oldest in list(variants)[:-MOST_VARIANTS]:
-            variants.pop(oldest, None)
+        operands = {name: _operand(value, connection) for name, value in values.items()}
+        variant = self._variant(connection, values, operands, fixed, repeat is not None, until)
         for name in variant.updates:
             self._require_writable(name, values)
+        inputs = {name: operands[name] for name in variant.inputs if name in operands}
+        inputs.update(variant.constants)
+        lazy = [x for x in inputs.values() if isinstance(x, Node) and x.host is None]
 
-        inputs = {name: _run.binding_of(x, connection) for name, x in variant.constants.items()}
-        inputs |= {name: bindings[name] for name in variant.inputs if name in bindings}
-        job = _job.Job(
-            connection, variant.prepared, inputs, repeat=repeat, until=until, origins=True
-        )
-        return Call(variant, job, values, nodes)
+        if variant.types:
+            if not connection._held:
+                raise Error("the connection is closed", "unavailable")
+            connection._queue.make_room()
+            with _run.lock:  # so that no other thread undoes their run meanwhile
+                _run.start(lazy)
+                outputs = _enqueue(connection, variant, inputs, variant.types)
+            return variant, variant.deliver(outputs, values), None
+
+        _run.store(lazy)
+        connection._queue.wait()
+        bindings = {
+            name: _run.binding_of(x, connection) if isinstance(x, Node) else x
+            for name, x in inputs.items()
+        }
+        options: dict[str, Any] = {"repeat": repeat, "until": until, "origins": True}
+        outcome = _job.Job(connection, variant.prepared, bindings, **options).finish()
+        warn(outcome.warnings)
+        outputs = [Node.of_handle(handle) for handle in outcome.outputs.values()]
+        return variant, variant.deliver(outputs, values), outcome
+
+    def _variant(
+        self,
+        connection: Connection,
+        values: dict[str, Any],
+        operands: dict[str, Operand],
+        fixed: dict[str, Any],
+        looping: bool,
+        until: str | None,
+    ) -> Variant:
+        self._forget_if_stale()
+        if (variants := self._variants.get(connection)) is None:
+            variants = self._variants[connection] = {}
+        types = [(name, _type_of(x), _is_scalar(values[name])) for name, x in operands.items()]
+        key = tuple(types), repr(fixed) if fixed else "", looping, until
+        variant = variants.pop(key, None)
+        if variant is None or any(operands[name] != x for name, x in variant.assumed.items()):
+            variant = self._prepare(connection, values, operands, fixed, looping, until)
+        variants[key] = variant  # as the most recently used
+        if len(variants) > MOST_VARIANTS:
+            variants.pop(list(variants)[0], None)
+        return variant
 
     def _require_writable(self, name: str, values: dict[str, Any]) -> None:
         """The graph takes its inputs to be apart, so an argument that it updates must be."""
@@ -233,17 +289,11 @@ class Function:
         """The arguments by name: those that are inputs of the graph, and those built into it."""
         raise NotImplementedError
 
-    def _key(
-        self, values: dict[str, Any], bindings: dict[str, _job.Binding], fixed: dict[str, Any]
-    ) -> Hashable:
-        """Calls with the same key share a graph."""
-        return None
-
     def _prepare(
         self,
         connection: Connection,
         values: dict[str, Any],
-        bindings: dict[str, _job.Binding],
+        operands: dict[str, Operand],
         fixed: dict[str, Any],
         looping: bool,
         until: str | None,
@@ -271,14 +321,27 @@ class Program(Function):
         self,
         connection: Connection,
         values: dict[str, Any],
-        bindings: dict[str, _job.Binding],
+        operands: dict[str, Operand],
         fixed: dict[str, Any],
         looping: bool,
         until: str | None,
     ) -> Variant:
-        graph = _job.parse(self._text, self._outputs, looping, until)
+        graphs = self._graphs.setdefault(connection, {})
+        if (looping, until) not in graphs:
+            graph = _job.parse(self._text, self._outputs, looping, until)
+            graphs[looping, until] = graph, _job.Prepared(connection, graph)
+        graph, prepared = graphs[looping, until]
         container = dict if self._outputs else tuple if len(graph.outputs) > 1 else None
-        return Variant(_job.Prepared(connection, graph), self._inputs, container, graph.outputs)
+        variant = Variant(prepared, self._inputs, container, prepared.outputs)
+        # Only the server knows the types of its named arrays, and it words a mistake best.
+        if not looping and len(operands) == len(self._inputs):
+            inputs = {name: x.type if isinstance(x, Node) else x for name, x in operands.items()}
+            with contextlib.suppress(Error):
+                results, answer = infer_graph(graph, inputs)
+                if not answer["depends_on_data"] and all(isinstance(x, Type) for x in results):
+                    variant.types = results
+                    variant.assumed = {name: operands[name] for name in answer["pinned"]}
+        return variant
 
 
 class Traced(Function):
@@ -288,6 +351,7 @@ class Traced(Function):
         super().__init__()
         functools.update_wrapper(self, function, updated=())
         self._function, self._signature = function, inspect.signature(function)
+        self._names: dict[Hashable, list[str]] = {}  # of the positional arguments of a call
         for parameter in self._signature.parameters.values():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise TypeError(f"a prepared function names each parameter, so not {parameter}")
@@ -317,15 +381,15 @@ class Traced(Function):
     def _sort(
         self, arguments: Sequence[Any], keywords: Mapping[str, Any]
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        named = self._signature.bind(*arguments, **keywords).arguments
-        fixed = {name: value for name, value in named.items() if _is_fixed(value)}
+        pattern = len(arguments), *keywords
+        if (names := self._names.get(pattern)) is None:
+            self._signature.bind(*arguments, **keywords)  # which raises if they do not fit
+            names = self._names[pattern] = [*self._signature.parameters][: len(arguments)]
+        named = dict(zip(names, arguments), **keywords)
+        fixed = {name: x for name, x in named.items() if not isinstance(x, Array) and _is_fixed(x)}
+        if not fixed:
+            return named, fixed
         return {name: value for name, value in named.items() if name not in fixed}, fixed
-
-    def _key(
-        self, values: dict[str, Any], bindings: dict[str, _job.Binding], fixed: dict[str, Any]
-    ) -> Hashable:
-        types = ((name, _type_of(x), _is_scalar(values[name])) for name, x in bindings.items())
-        return tuple(types), repr(fixed)
 
     def _forget_if_stale(self) -> None:
         if (now := Captures(self._function)) != self._captures:
@@ -336,15 +400,15 @@ class Traced(Function):
         self,
         connection: Connection,
         values: dict[str, Any],
-        bindings: dict[str, _job.Binding],
+        operands: dict[str, Operand],
         fixed: dict[str, Any],
         looping: bool,
         until: str | None,
     ) -> Variant:
         parameters, arrays = {}, {}
-        for name, binding in bindings.items():
-            number: Any = binding if type(binding) in NUMBERS else None
-            parameters[name] = Parameter(name, _type_of(binding), number)
+        for name, operand in operands.items():
+            number = None if isinstance(operand, Node) else operand
+            parameters[name] = Parameter(name, _type_of(operand), number)
             parameters[name].connection = connection
             arrays[name] = (Scalar if _is_scalar(values[name]) else Array)(parameters[name])
         returned, container = _named(self._trace(connection, fixed | arrays))
@@ -365,12 +429,19 @@ class Traced(Function):
             raise BadType("the function returns nothing, and updates none of its arguments")
 
         with _run.lock:
-            structure = Structure(in_order(outputs.values()), list(outputs.values()))
+            nodes = in_order(outputs.values())
+            structure = Structure(nodes, list(outputs.values()))
+            may_fail = any(x.signature and x.signature.may_fail and not x.is_checked for x in nodes)
         prepared = _job.Prepared(connection, structure.graph(outputs, bind_scalars=False))
         constants = {name: x for name, x in structure.inputs.items() if not x.symbolic}
         inputs = [name for name in structure.inputs if name not in constants]
         _run.store(list(constants.values()))
-        return Variant(prepared, inputs, container, list(returned), constants, updates, assumed)
+        variant = Variant(prepared, inputs, container, list(returned), constants, updates, assumed)
+        if not looping:
+            kinds = [node.type for node in outputs.values()]
+            variant.types = [type_of(kind.name, kind.shape, kind.origin) for kind in kinds]
+            variant.may_fail = may_fail
+        return variant
 
     def _trace(self, connection: Connection, arguments: dict[str, Any]) -> Any:
         call = self._signature.bind_partial()

@@ -71,15 +71,6 @@ class Borrowed(Handle):
         super().__init__(connection, array := CArray(), kind)
         lib.c32_gpu_borrow(connection._link, kind.to_c(), address, None, ctypes.byref(array))
 
-    @property
-    def array(self) -> CArray:
-        self.lender.check()
-        return self._array
-
-    @array.setter
-    def array(self, array: CArray) -> None:
-        self._array = array
-
 
 # ---- In ----
 
@@ -136,7 +127,7 @@ def take(
     shape, axes, count = tensor.shape, None, math.prod(tensor.shape)
     if not count:
         return Handle.upload(connection, np.empty(shape, tensor.dtype)), None
-    _run.make_room(count * tensor.dtype.itemsize)
+    _run.make_room(connection, count * tensor.dtype.itemsize)
     loan = Loan(producer, tensor, ordinal)
     if tensor.strides:
         steps = [stride // tensor.dtype.itemsize for stride in tensor.strides]

@@ -1,11 +1,11 @@
-"""Graphs, and running or explaining one."""
+"""Graphs, and explaining one, or running one whose outputs only the server can tell."""
 
 from __future__ import annotations
 
 import ctypes
 import itertools
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -79,6 +79,7 @@ class Prepared:
         link = connection._link
         lib.c32_prepare(link, graph, ctypes.byref(pointer))
         assert pointer.value
+        self.address = pointer.value
         link.prepared.add(pointer.value)
         when_collected(self, self._free, weakref.ref(link), pointer.value)
 
@@ -92,9 +93,9 @@ class Prepared:
         return int(lib.c32_request_add_prepared(request, self) or 0)
 
 
-def _bind(job: int, name: str, value: Binding, consume: Collection[Handle]) -> None:
+def _bind(job: int, name: str, value: Binding) -> None:
     if isinstance(value, Handle):
-        (lib.c32_job_consume if value in consume else lib.c32_job_bind)(job, name, value.array)
+        lib.c32_job_bind(job, name, value.array)
         if value.origin:
             lib.c32_job_set_origin(job, name, value.origin)
     elif isinstance(value, np.ndarray):
@@ -119,7 +120,6 @@ class Request:
         connection: Connection,
         graph: Graph | Prepared,
         bindings: Mapping[str, Binding],
-        consume: Collection[Handle] = (),
     ) -> None:
         link = connection._link
         self.pointer = lib.c32_request_new(link)
@@ -127,7 +127,7 @@ class Request:
         self.free = when_collected(self, self._free, self.pointer, link, graph, bindings)
         self.job = graph.add_to(self.pointer)
         for name, value in bindings.items():
-            _bind(self.job, name, value, consume)
+            _bind(self.job, name, value)
 
     @staticmethod
     def _free(pointer: int, *_: object) -> None:
@@ -142,7 +142,6 @@ class Fetched(NamedTuple):
 @dataclass
 class Outcome:
     outputs: dict[str, Any]  # Fetched if it was, and otherwise a Handle
-    handles: list[Handle | None]  # of each output that stays on the server
     warnings: list[str]
     steps: int
     met: bool
@@ -156,12 +155,10 @@ def _snapshot(connection: Connection, value: Binding) -> Binding:
 
 
 class Job:
-    """A run that has been sent. Its outputs come back as handles, or as data.
+    """A run that has been sent, outside the connection's queue. Its outputs come back as handles,
+    or with `fetch` as data.
 
-    `fetch` is true for all as data, or lists their positions. Those in `keep` come back both ways.
-    The handles in `consume` are given up, so that the server can write to their memory.
-    With `origins`, the new handles get theirs from the server. `into` is the address and size of
-    GPU memory for the first output, which then comes back as its exponent alone.
+    With `origins`, the new handles get theirs from the server.
     """
 
     def __init__(
@@ -170,11 +167,8 @@ class Job:
         graph: Graph | Prepared,
         bindings: Mapping[str, Binding],
         *,
-        fetch: bool | Collection[int] = False,
-        keep: Collection[int] = (),
-        consume: Collection[Handle] = (),
+        fetch: bool = False,
         origins: bool = False,
-        into: tuple[int, int] | None = None,
         repeat: int | None = None,
         until: str | None = None,
     ) -> None:
@@ -182,59 +176,37 @@ class Job:
             raise ValueError(f"a loop takes at least one step, not {repeat}")
         bindings = {name: _snapshot(connection, value) for name, value in bindings.items()}
         self._connection, self._names = connection, graph.outputs
-        self._fetch = range(len(self._names) * fetch) if isinstance(fetch, bool) else fetch
-        self._keep, self._consume, self._origins = keep, consume, origins
-        self._request = request = Request(connection, graph, bindings, consume)
-        for index in self._fetch:
+        self._fetch, self._origins = fetch, origins
+        self._request = request = Request(connection, graph, bindings)
+        for index in range(len(self._names) * fetch):
             lib.c32_job_fetch(request.job, index)
-        for index in keep:
-            lib.c32_job_keep(request.job, index)
-        self._into = into
-        if into:
-            lib.c32_job_fetch_gpu(request.job, 0, *into, None)
         if repeat is not None:
             lib.c32_job_repeat(request.job, int64(repeat), until)
         lib.c32_request_send(request.pointer)
 
     def finish(self) -> Outcome:
         try:
-            self._wait()
+            lib.c32_request_wait(self._request.pointer)
             report = lib.c32_job_report(self._request.job)
             results = [self._collect(index, report) for index in range(len(self._names))]
             ending = [info_value(report, key) for key in (b"warnings", b"steps", b"met")]
         finally:
             self._request.free()
         signals.reraise()
-        outputs = {name: data or handle for name, (data, handle) in zip(self._names, results)}
-        return Outcome(outputs, [handle for _, handle in results], *ending)
+        return Outcome(dict(zip(self._names, results)), *ending)
 
-    def _wait(self) -> None:
-        try:
-            lib.c32_request_wait(self._request.pointer)
-        except BaseException as error:
-            for handle in self._consume:
-                if not handle.exists():
-                    handle.lost = str(error) or "the run was interrupted"
-            raise
-        for handle in self._consume:
-            handle.array.id = 0
-
-    def _collect(self, index: int, report: int) -> tuple[Fetched | None, Handle | None]:
-        job, data, handle = self._request.job, None, None
-        kind, exponent = ArrayType.from_c(lib.c32_job_type(job, index).contents), 0
-        if kind.dtype == "complex32":
-            # Converting the whole report would take longer than many a job.
-            exponent = info_value(report, b"outputs", index, b"type", b"exponent")
-        if self._into and index == 0:
-            return Fetched(np.empty(0), exponent), None
-        if index not in self._fetch or index in self._keep:
-            handle = Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
-            if self._origins:
-                handle.origin = info_value(report, b"outputs", index, b"origin")
-        if index in self._fetch:
+    def _collect(self, index: int, report: int) -> Fetched | Handle:
+        job = self._request.job
+        kind = ArrayType.from_c(lib.c32_job_type(job, index).contents)
+        exponent = lib.c32_job_exponent(job, index)
+        if self._fetch:
             data = Fetched(kind.empty(), exponent)
             ctypes.memmove(data.raw.ctypes.data, lib.c32_job_data(job, index), data.raw.nbytes)
-        return data, handle
+            return data
+        handle = Handle(self._connection, lib.c32_job_take(job, index), kind, exponent)
+        if self._origins:
+            handle.origin = info_value(report, b"outputs", index, b"origin")
+        return handle
 
 
 def run(

@@ -1,40 +1,22 @@
 """Decides which values a run keeps on the server, and which inputs it may overwrite.
 
 A value is *held* if anything outside the graph refers to its node: an array of the user's, or a
-call that is not part of the run. Reference counts tell that, so an op needs no finalizer. A held
+call that is not part of the run. `core.survey` tells that from reference counts. A held
 value is kept, since it would otherwise be computed again and would keep its inputs alive. The rest
 are fused away.
 """
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Collection
-from typing import Any
 
 from ._connection import Connection
 from ._node import Node
-from ._ops import ASSIGNMENT, OPS
 from ._types import SEVERAL
 
 EXPANSION = 8  # a value this many times as large as its inputs is cheaper to compute than to read
 LONGEST_UNKEPT = 32  # calls in a chain
 SMALL_BYTES = 1 << 20
-UPDATES = {name for name, op in OPS.items() if op.group == ASSIGNMENT}
-
-
-def _outside_references(uses: dict[Any, int]) -> list[int]:
-    return [sys.getrefcount(node) - count for node, count in uses.items()]
-
-
-# How many of those are the counting's own depends on the version of Python.
-_OWN_REFERENCES = _outside_references({object(): 0})[0]
-
-
-def held_among(uses: dict[Node, int]) -> set[Node]:
-    """`uses` is from `in_order`. The caller may have no other reference to an unheld node."""
-    counts = _outside_references(uses)
-    return {node for node, count in zip(uses, counts) if count > _OWN_REFERENCES}
 
 
 def worth_keeping(nodes: Collection[Node], held: set[Node], connection: Connection) -> list[Node]:
@@ -75,13 +57,11 @@ def worth_keeping(nodes: Collection[Node], held: set[Node], connection: Connecti
 
 
 def consumable(nodes: Collection[Node], held: set[Node], kept: Collection[Node]) -> set[Node]:
-    """The inputs that a run with updates may overwrite: those that nothing needs afterwards.
+    """The inputs that a run may overwrite: those that nothing needs afterwards.
 
     If the data fails one call, the values that do not depend on that call must not be lost. So a
     kept value needs its inputs too, unless it depends on every call that may fail.
     """
-    if not any(node.signature and node.signature.op in UPDATES for node in nodes):
-        return set()
     failures: dict[Node, int] = {}  # a bit for each such call that the node depends on
     every = 0
     for node in nodes:

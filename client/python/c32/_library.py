@@ -1,22 +1,23 @@
-"""libc32 through ctypes, which releases the GIL for every call. Failures become exceptions."""
+"""Loads libc32, for ctypes, which releases the GIL for every call, and the package's extension.
+Failures become exceptions."""
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
+import importlib.util
 import operator
 import os
-import signal
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._errors import error_for
 
-SONAME = "libc32.so.0"
+SONAME, EXTENSION = "libc32.so.0", "_core.abi3.so"
 MAX_RANK = 16
 
 
@@ -77,28 +78,6 @@ class Signals(threading.local):
 signals = Signals()
 Interrupt = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
 interrupt = Interrupt(operator.methodcaller("interrupted"))
-
-
-@contextlib.contextmanager
-def deferred_interrupt() -> Iterator[None]:
-    """Holds back one Ctrl-C until the block ends. A second one gets through at once."""
-    previous = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(previous):
-        yield
-        return
-    caught: list[Any] = []
-
-    def hold_back(*arguments: Any) -> None:
-        signal.signal(signal.SIGINT, previous)
-        caught.append(arguments)
-
-    signal.signal(signal.SIGINT, hold_back)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    for arguments in caught:
-        previous(*arguments)
 
 
 def when_collected(owner: object, free: Callable[..., object], *arguments: Any) -> Any:
@@ -187,9 +166,9 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "array_write": (STATUS, P, CArray, c_size_t, P, c_size_t),
     "array_read": (STATUS, P, CArray, c_size_t, P, c_size_t),
     "array_describe": (STATUS, P, CArray, P, P),
-    "array_release": (None, P, CArray),
     "name_bind": (STATUS, P, Text, CArray),
     "name_open": (STATUS, P, Text, P),
+    "name_exists": (STATUS, P, Text, P),
     "name_remove": (STATUS, P, Text),
     "name_save": (STATUS, P, Text),
     "shared_alloc": (STATUS, P, c_size_t, P),
@@ -211,20 +190,18 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_free": (None, P),
     "job_bind": (None, P, Text, CArray),
     "job_set_origin": (None, P, Text, ctypes.c_uint32),
-    "job_consume": (None, P, Text, CArray),
     "job_bind_data": (None, P, Text, P, P),
     "job_bind_int": (None, P, Text, c_int64),
     "job_bind_real": (None, P, Text, c_double),
     "job_bind_complex": (None, P, Text, c_double, c_double),
     "job_bind_bool": (None, P, Text, c_bool),
     "job_fetch": (None, P, c_size_t),
-    "job_fetch_gpu": (None, P, c_size_t, P, c_size_t, P),
-    "job_keep": (None, P, c_size_t),
     "job_repeat": (None, P, ctypes.c_uint64, Text),
     "job_explain": (STATUS, P, Text, c_bool, P),
     "job_type": (ctypes.POINTER(CType), P, c_size_t),
     "job_data": (P, P, c_size_t),
     "job_take": (CArray, P, c_size_t),
+    "job_exponent": (c_int, P, c_size_t),
     "job_report": (P, P),
 }
 
@@ -274,7 +251,30 @@ def _load() -> ctypes.CDLL:
     return library
 
 
+def _load_extension() -> Any:
+    """The wheel's own, else the one that was built with $C32_LIBRARY. It uses the loaded libc32."""
+    path = Path(__file__).with_name(EXTENSION)
+    if not path.exists():
+        path = Path(os.environ.get("C32_LIBRARY", SONAME)).parent / "c32" / EXTENSION
+    spec = importlib.util.spec_from_file_location("c32._core", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise ImportError(
+            f"there is no {path}; install the package with pip, or build the target c32_python, "
+            "which needs Python's headers, and set C32_LIBRARY to that build's libc32.so"
+        )
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 lib = _load()
+if TYPE_CHECKING:
+    from . import _core
+
+    core = _core
+else:
+    core = _load_extension()
+core.configure(on_failure=_check)
 
 
 def int64(value: int) -> int:

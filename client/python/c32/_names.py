@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from ._array import Array
 from ._connection import Handle, Link, current
 from ._creation import asarray
 from ._errors import Error
-from ._library import ask, lib
+from ._library import lib
 from ._node import Node, same_connection
 
 
@@ -31,6 +32,16 @@ def _existing(name: str) -> Iterator[Link]:
         raise
 
 
+@contextlib.contextmanager
+def _listing() -> Iterator[ctypes.c_void_p]:
+    arrays = ctypes.c_void_p()
+    try:
+        lib.c32_server_names(_link(), ctypes.byref(arrays))
+        yield arrays
+    finally:
+        lib.c32_info_free(arrays)
+
+
 class Names(MutableMapping[str, Array]):
     """A dict of the named arrays on the default connection's server."""
 
@@ -48,13 +59,24 @@ class Names(MutableMapping[str, Array]):
             lib.c32_name_remove(link, name)
 
     def __iter__(self) -> Iterator[str]:
-        return (array["name"] for array in ask(lib.c32_server_names, _link()))
+        with _listing() as arrays:
+            items = (lib.c32_info_at(arrays, i) for i in range(lib.c32_info_count(arrays)))
+            return iter([lib.c32_info_text(lib.c32_info_get(item, b"name")) for item in items])
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        with _listing() as arrays:
+            return int(lib.c32_info_count(arrays))
 
     def __contains__(self, name: object) -> bool:
-        return name in list(self)
+        link, exists = _link(), ctypes.c_bool()
+        if isinstance(name, str) and name.isascii() and name.isprintable() and len(name) < 1024:
+            lib.c32_name_exists(link, name, ctypes.byref(exists))
+        return exists.value
+
+    def clear(self) -> None:
+        for name in self:
+            with contextlib.suppress(KeyError):  # another client has removed it
+                del self[name]
 
     def save(self, name: str, /) -> None:
         """Returns once the array is durable in the server's data directory."""

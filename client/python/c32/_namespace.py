@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from . import _ufuncs
-from ._array import Array
+from ._array import Array, recall, remember
 from ._errors import Mistake
 from ._keywords import call_as_numpy
 from ._ops import OPS, UFUNCS
 from ._positions import translated
+from ._views import VIEW_OPS
 
 # Program text needs these ops for what Python has syntax for.
 SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
@@ -28,7 +29,9 @@ AS_FUNCTIONS = {
 
 @functools.cache
 def function_of(op: str) -> Callable[..., Any]:
-    def function(*arguments: Any, **keywords: Any) -> Any:
+    memos: dict[Any, Any] = {}
+
+    def first_call(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         try:
             return call_as_numpy(op, arguments, dict(keywords) if keywords else keywords)
         except Mistake:
@@ -40,6 +43,15 @@ def function_of(op: str) -> Callable[..., Any]:
             if len(leading) == len(arguments):
                 raise
         return call_as_numpy(op, leading, options)
+
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        if (result := recall(memos, arguments, keywords)) is not None:
+            return result
+        result = first_call(arguments, keywords)
+        # What these give depends on more than the types of their arguments.
+        if OPS[op].is_random or op in VIEW_OPS:
+            return result
+        return remember(memos, arguments, keywords, result)
 
     namespace, _, name = op.rpartition(".")
     function.__name__ = function.__qualname__ = name

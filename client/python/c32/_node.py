@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,43 +11,18 @@ from ._connection import Connection, Handle
 from ._dtypes import ArrayType
 from ._errors import BadValue
 from ._job import Scalar
-from ._signature import Signature
-from ._types import Type, type_of
+from ._library import core
+from ._types import SEVERAL, Type, type_of
 
 
-class Node:
-    """A call of an op, or with no signature an input of the graph.
+class Node(core.Node):
+    """A call of an op, which `_run.record` makes, or with no signature an input of the graph.
 
-    Its value never changes. Once that is kept on the server, the node becomes an input and drops
-    its operands.
+    Its value never changes. Once a run that keeps it has been sent, the node becomes an input and
+    drops its operands. `_core.pyi` lists its fields.
     """
 
-    connection: Connection | None = None  # that of its inputs; None if it can run on any
-    handle: Handle | None = None
-    host: Any = None  # the values, if they are known here: a NumPy array or scalar
-    is_constant = False  # a scalar that was made on the host
-    is_view = False  # it only rearranges a value that its array holds anyway
-    is_checked = False  # its indices are known to be in range
-    was_computed = False  # by a run that did not keep it
-    # It has a value only in a call of a prepared function: it depends on a parameter, or on random
-    # values that each call draws anew.
-    symbolic = False
-
-    def __init__(
-        self,
-        kind: Type,
-        signature: Signature | None = None,
-        operands: Sequence[Node] = (),
-        scalars: Sequence[Scalar] = (),
-    ) -> None:
-        self.type, self.signature, self.operands, self.scalars = kind, signature, operands, scalars
-        connection = None
-        for operand in operands:
-            if operand.connection is not connection:
-                connection = same_connection(connection, operand.connection)
-            if operand.symbolic:
-                self.symbolic = True
-        self.connection = connection
+    __slots__ = ()
 
     @classmethod
     def of_handle(cls, handle: Handle) -> Node:
@@ -63,19 +38,13 @@ class Node:
         node.host = data
         return node
 
-    def keep(self, handle: Handle) -> None:
-        if self.handle is None:
-            self.handle, self.signature, self.operands, self.scalars = handle, None, (), ()
-
 
 class Parameter(Node):
     """An input of a prepared function. A scalar has the value that it was traced with."""
 
-    symbolic = True
-
     def __init__(self, name: str, kind: Type, value: Scalar | None = None) -> None:
         super().__init__(kind)
-        self.name, self.value = name, value
+        self.name, self.value, self.symbolic = name, value, True
         self.is_assumed = False  # the trace has used that value
 
 
@@ -94,6 +63,9 @@ def same_connection(a: Connection | None, b: Connection | None) -> Connection | 
     if a and b and a is not b:
         raise BadValue("these arrays belong to different connections")
     return a or b
+
+
+core.configure(node_class=Node, same_connection=same_connection, several=SEVERAL)
 
 
 def in_order(roots: Iterable[Node]) -> dict[Node, int]:

@@ -2,59 +2,41 @@
 
 A run starts when a value is asked for, or by itself once enough calls have been recorded. It also
 takes along the values that this thread has made since its last run and still holds. So in a loop
-nothing piles up, not even a sum that is only read at the end.
+nothing piles up, not even a sum that is only read at the end. Only a run whose result is needed
+here is waited for.
 """
 
 from __future__ import annotations
 
-import contextlib
-import os
 import threading
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
-from . import _job, _keeping
-from ._connection import LARGE_BYTES, Connection, Handle, current, existing
+import numpy as np
+
+from . import _job, _queue, _recipe
+from ._connection import Connection, Handle, current, existing
 from ._dtypes import widen
-from ._errors import BadType, BadValue, Error, warn
-from ._library import deferred_interrupt
+from ._errors import BadType, BadValue, Error
+from ._library import core
 from ._node import Node, Parameter, in_order, same_connection
+from ._recipe import Mode, Recipe
 from ._signature import Signature
-from ._structure import MOST_PORTS, Structure
+from ._structure import Structure
 from ._types import SEVERAL
 
 CHAIN_COST = 600  # in units of Signature.cost: some 200 calls
 BACKLOG_BYTES = 32 << 20
-MOST_GRAPHS = 128  # prepared on one connection
+MOST_RECIPES = 256  # of one connection
+QUEUE, WAIT, FETCH = int(Mode.QUEUE), int(Mode.WAIT), int(Mode.WAIT | Mode.FETCH)
 
-# Held while a graph is walked or its nodes are changed, while an array is written or a view of it
-# is made, and for the whole of a run that consumes.
-lock = threading.RLock()
-os.register_at_fork(after_in_child=lock._at_fork_reinit)  # type: ignore[attr-defined]
-
-
-class Backlog:
-    """What a thread has done since its last run."""
-
-    def __init__(self) -> None:
-        self.nodes: list[weakref.ref[Node]] = []
-        self.cost = 0
-        self.new_bytes = 0  # of the arrays that it has put on the server
-        self.cut_at: Signature | None = None  # the call before which a chain last started
-
-    def connection(self) -> Connection | None:
-        nodes = (reference() for reference in self.nodes)
-        return next((node.connection for node in nodes if node and node.connection), None)
-
-    def take(self) -> list[Node]:
-        references, self.nodes, self.cost, self.new_bytes = self.nodes, [], 0, 0
-        return [node for reference in references if (node := reference()) and node.signature]
+lock, record = _queue.lock, core.record
 
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
-        self.backlog = Backlog()
+        self.backlog = core.Backlog()
+        self.cut_at: Signature | None = None  # the call before which a chain last started
 
 
 _thread = _PerThread()
@@ -63,39 +45,36 @@ _thread = _PerThread()
 # ---- Starting by itself ----
 
 
-def record(signature: Signature, operands: Sequence[Node], scalars: Sequence[Any]) -> Node:
-    """The node of a call. A chain that is long enough runs first, except between the results of
-    one call."""
-    backlog = _thread.backlog
-    backlog.cost += signature.cost
+def _on_long_chain(signature: Signature, operands: Sequence[Node]) -> None:
+    """Before a call is recorded. The results of one call stay in one run."""
     # Cutting a loop at the same call each time gives its pieces the same structure.
-    if (
-        backlog.cost > CHAIN_COST
-        and (signature is backlog.cut_at or backlog.cost > CHAIN_COST * 3 // 2)
-        and not (operands and operands[0].type is SEVERAL)
+    if (signature is _thread.cut_at or _thread.backlog.cost > CHAIN_COST * 3 // 2) and not (
+        operands and operands[0].type is SEVERAL
     ):
-        backlog.cut_at = signature
+        _thread.cut_at = signature
         run_held()
-    node = Node(signature.type or SEVERAL, signature, operands, scalars)
-    backlog.nodes.append(weakref.ref(node))
-    return node
+
+
+core.configure(per_thread=_thread, chain_cost=CHAIN_COST, on_long_chain=_on_long_chain)
 
 
 def run_held() -> None:
-    """Runs the recent values that this thread still holds."""
+    """Starts the recent values that this thread still holds."""
     connection = _thread.backlog.connection() or existing()
     if connection and connection._held:
-        _run(connection, ())
+        _run(connection, (), None, QUEUE)
     else:
-        _thread.backlog.take()
+        _thread.backlog.clear()
 
 
-def make_room(size: int) -> None:
+def make_room(connection: Connection, size: int, queued: int = 0) -> None:
     """Call before an array is put on the server. Calls that have not run keep their inputs alive,
-    so a loop over large inputs has to run as it goes."""
+    so a loop over large inputs has to run as it goes, with at most that many runs queued."""
     backlog = _thread.backlog
-    if backlog.new_bytes >= BACKLOG_BYTES and size >= BACKLOG_BYTES // 8:
-        run_held()
+    if size >= BACKLOG_BYTES // 8:
+        if backlog.new_bytes >= BACKLOG_BYTES:
+            run_held()
+        connection._queue.make_room(queued)
     backlog.new_bytes += size
 
 
@@ -109,13 +88,25 @@ def connection_of(nodes: Sequence[Node]) -> Connection:
     return connection or current()
 
 
-def store(nodes: Sequence[Node], spare: Node | None = None) -> None:
-    """Gives each node a handle. `spare` is not kept, though it is held."""
-    if missing := [node for node in nodes if node.handle is None]:
+def start(nodes: Sequence[Node], spare: Node | None = None, mode: int = QUEUE) -> None:
+    """Gives each node a handle, and does not wait. `spare` is not kept, though it is held."""
+    if missing := tuple([node for node in nodes if node.handle is None]):
         for node in missing:
             if node.symbolic:
                 raise _has_no_value(node)
-        _run(connection_of(missing), missing, spare=spare)
+        _run(connection_of(missing), missing, spare, mode)
+
+
+def store(nodes: Sequence[Node], spare: Node | None = None) -> None:
+    """As `start`, but waits until the values are there."""
+    start(nodes, spare, WAIT)
+    for node in nodes:
+        if (handle := node.handle) and handle.pending:
+            handle.connection._queue.wait()
+    start(nodes, spare, WAIT)  # those whose run has been undone
+    for node in nodes:
+        if node.handle:
+            node.handle.check()
 
 
 def handle_of(node: Node, spare: Node | None = None) -> Handle:
@@ -126,29 +117,34 @@ def handle_of(node: Node, spare: Node | None = None) -> Handle:
 
 def fetch(node: Node, spare: Node | None = None, into: Any = None) -> _job.Fetched:
     """The stored bits, in a new NumPy array or in `into`."""
-    result: Handle | _job.Fetched
     if node.host is not None:
-        result = _job.Fetched(node.host[...].copy(), 0)
+        raw, exponent = node.host[...].copy(), 0
     elif node.symbolic:
-        result = _fetch_assumed(node)
+        raw, exponent = _fetch_assumed(node)
+    elif node.handle:
+        return _read(handle_of(node), into)
     else:
-        result = node.handle or _run(connection_of([node]), [node], fetch=True, spare=spare)
-    if isinstance(result, Handle):
-        into = result.type.empty() if into is None else into
-        return _job.Fetched(result.read(into), result.exponent)
-    if node.host is None and not (node.type.shape or node.symbolic or result.exponent):
-        node.host = result.raw.copy()
-    if into is None:
-        return result
-    into[...] = result.raw
-    return _job.Fetched(into, result.exponent)
+        result = _run(node.connection or current(), (node,), spare, FETCH)
+        if type(result) is Node:
+            return _read(handle_of(result), into)
+        kind, exponent = node.type, result.exponent
+        raw = np.ndarray(kind.shape, kind.dtype, result.data)
+        if not (kind.shape or exponent):
+            node.host = raw.copy()
+    if into is not None:
+        into[...] = raw
+    return _job.Fetched(raw if into is None else into, exponent)
+
+
+def _read(handle: Handle, into: Any) -> _job.Fetched:
+    handle.connection._queue.wait()  # a wait is when errors are due
+    return _job.Fetched(handle.read(handle.type.empty() if into is None else into), handle.exponent)
 
 
 def fetch_to_gpu(node: Node, address: int, size: int) -> int:
     """Computes a call into GPU memory, and does not keep it. Returns its exponent."""
-    connection = connection_of([node])
-    exponent: int = _run(connection, [node], fetch=True, spare=node, into=(address, size)).exponent
-    return exponent
+    mode = Mode.WAIT | Mode.EXPORT
+    return int(_run(connection_of([node]), (node,), node, mode, (address, size)).exponent)
 
 
 def values_of(node: Node) -> Any:
@@ -202,8 +198,7 @@ def binding_of(node: Node, connection: Connection) -> _job.Binding:
     if handle is None:
         data: _job.Binding = node.host
         return data
-    if handle.lost:
-        raise Error(f"this array was being updated in place when: {handle.lost}", "invalid")
+    handle.check()
     if handle.connection is connection:
         return handle
     # A value that was made from no array can be used anywhere, wherever it happened to be kept.
@@ -218,123 +213,74 @@ def bindings_of(structure: Structure, connection: Connection) -> dict[str, _job.
     return {name: binding_of(node, connection) for name, node in structure.inputs.items()}
 
 
-def _prepared(connection: Connection, structure: Structure) -> _job.Prepared:
-    graphs = connection._graphs
-    prepared: _job.Prepared | None = graphs.pop(structure.key, None)
-    if prepared is None:
-        prepared = _job.Prepared(connection, structure.graph(bind_scalars=True))
-    graphs[structure.key] = prepared  # as the most recently used
-    if len(graphs) > MOST_GRAPHS:
-        graphs.pop(list(graphs)[0], None)
-    return prepared
+def usable_on(connection: Connection, node: Node) -> Node:
+    """For an input that `_recipe.is_outsider`: itself if it is fit to be read, or a copy."""
+    handle = binding_of(node, connection)
+    assert isinstance(handle, Handle)
+    return node if handle is node.handle else Node.of_handle(handle)
 
 
-class Batch:
-    """The nodes of one run, and what becomes of them. Made under the lock."""
-
-    def __init__(
-        self, connection: Connection, wanted: Sequence[Node], fetch: bool, spare: Node | None
-    ) -> None:
-        recent = (
-            node
-            for node in _thread.backlog.take()
-            if not node.symbolic and node.connection in (None, connection)
-        )
-        uses = in_order([*wanted, *recent])
-        held = _keeping.held_among(uses)
-        kept = dict.fromkeys(_keeping.worth_keeping(uses, held - {spare}, connection))
-        if not fetch or (spare and spare not in wanted):
-            kept.update(dict.fromkeys(wanted))
-        self.kept = kept.keys()
-        self.outputs = list(dict.fromkeys([*wanted, *kept]))
-        self.nodes = list(in_order(self.outputs))
-        self.structure = Structure(self.nodes, self.outputs)
-        self.consumed = _keeping.consumable(uses, held, self.kept).intersection(self.nodes)
-
-    def keep_less(self, wanted: Sequence[Node]) -> None:
-        """For a device that has no room for more than is wanted."""
-        self.kept = {node: None for node in wanted if node in self.kept}.keys()
-        self.outputs, self.nodes, self.consumed = list(wanted), list(in_order(wanted)), set()
-        self.structure = Structure(self.nodes, self.outputs)
-
-    def first_part(self) -> list[Node]:
-        """The results of as many of the first calls as fit into one graph."""
-        results: dict[Node, None] = {}
-        cost = 0
-        for node in self.nodes:
-            if node.signature and (cost := cost + node.signature.cost) > MOST_PORTS:
-                break
-            if node.signature and node.type is not SEVERAL:
-                results[node] = None
-                for operand in node.operands:
-                    results.pop(operand, None)
-        return list(results)
+def _new_recipe(connection: Connection, key: bytes, nodes: list[Node], *options: Any) -> Recipe:
+    recipes = connection._recipes
+    recipe = recipes[key] = _recipe.make(connection, nodes, *options)
+    if len(recipes) > MOST_RECIPES:
+        del recipes[next(iter(recipes))]
+    return recipe
 
 
 def _run(
     connection: Connection,
-    wanted: Sequence[Node],
-    fetch: bool = False,
-    spare: Node | None = None,
+    wanted: tuple[Node, ...],
+    spare: Node | None,
+    mode: int,
     into: tuple[int, int] | None = None,
 ) -> Any:
-    """Keeps the wanted nodes. Or with `fetch`, returns the one's data or a handle to read."""
-    with contextlib.ExitStack() as while_consuming:
+    """With FETCH, gives the run, which has the data, or a node whose handle is to be read. With
+    EXPORT, `into` is the address and size of the memory."""
+    if not connection._held:
+        raise Error("the connection is closed", "unavailable")
+    queue = connection._queue
+    for is_last_try in False, False, True:
+        if queue.runs:
+            queue.make_room()
         with lock:
-            batch = Batch(connection, wanted, fetch, spare)
-            while not batch.structure.fits and (part := batch.first_part()):
-                postponed = [weakref.ref(node) for node in batch.outputs]
-                del batch  # or all of its nodes would look held
-                _run(connection, part)
-                del part
-                _thread.backlog.nodes = postponed
-                batch = Batch(connection, wanted, fetch, spare)
-            if batch.consumed:
-                while_consuming.enter_context(lock)
-                while_consuming.enter_context(deferred_interrupt())
-        if not batch.outputs:
+            nodes, key = core.survey(connection, wanted, spare, mode)
+            while (recipe := connection._recipes.get(key)) is None:
+                try:
+                    _new_recipe(connection, key, nodes, wanted, spare, Mode(mode))
+                    continue
+                except _recipe.TooLarge as error:
+                    first, postponed = error.first, error.postponed
+                del nodes  # or all of them would look held
+                _run_first_part(connection, first, postponed)
+                nodes, key = core.survey(connection, wanted, spare, mode)
+            if not recipe.outputs:
+                return None
+            for position in recipe.outsiders:
+                nodes[position] = usable_on(connection, nodes[position])
+            if recipe.stand_in:
+                nodes.append(Node(wanted[0].type))
+            run = core.send(connection, recipe, nodes, queue.runs, into)
+        if not recipe.waits:
             return None
-        try:
-            outcome = _send(connection, batch, fetch, into)
-        except MemoryError:
-            if len(batch.outputs) == len(wanted):
-                raise
-            with lock:
-                batch.keep_less(wanted)
+        result = run if recipe.fetches or into else nodes[recipe.outputs[0].position]
+        del nodes
+        queue.wait(run)
+        if not run.failure:
+            return result
+        # The queue has not raised, so it lacked memory for what was not wanted, or a run that it
+        # needed has been undone.
+        if is_last_try:
+            raise _queue.failure_of(run)
+        if run.failure[1] == "no_memory":
             if not wanted:
                 return None
-            outcome = _send(connection, batch, fetch, into)
-    warn(outcome.warnings)
-    return outcome.outputs["result0"]
+            mode |= Mode.LEAN
 
 
-def _send(
-    connection: Connection, batch: Batch, fetch: bool, into: tuple[int, int] | None
-) -> _job.Outcome:
-    structure, first = batch.structure, batch.outputs[0]
-    bindings = bindings_of(structure, connection)
-    consumed = [node.handle for node in batch.consumed if node.handle]
-    # A large result is better read through shared memory.
-    inline = fetch and not into and first.type.nbytes < LARGE_BYTES
-    outcome = _job.Job(
-        connection,
-        _prepared(connection, structure),
-        bindings | structure.scalar_bindings(),
-        fetch=[0] if inline else [],
-        into=into,
-        keep=[0] if inline and first in batch.kept else [],
-        consume=[handle for handle in consumed if handle.connection is connection],
-    ).finish()
-    with lock:
-        for node in batch.nodes:
-            node.was_computed = True
-        for node, handle in zip(batch.outputs, outcome.handles):
-            if handle and node.signature and node.signature.depends_on_data:
-                node.type = node.type.with_shape(handle.type.shape)
-            if handle and handle.type != node.type.stored:
-                message = f"the server made {handle.type} for a value of {node.type}"
-                raise Error(f"{message}: c32d and libc32 differ in version", "internal")
-            if handle and node in batch.kept:
-                handle.origin = node.type.origin
-                node.keep(handle)
-    return outcome
+def _run_first_part(connection: Connection, first: list[Node], postponed: list[Node]) -> None:
+    """Empties both lists."""
+    _run(connection, tuple(first), None, WAIT)
+    first.clear()
+    while postponed:
+        _thread.backlog.add(postponed.pop(0))

@@ -18,13 +18,13 @@ from __future__ import annotations
 import ctypes
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ._errors import Error, Overflow
 from ._job import Graph, Scalar
-from ._library import CInputType, CValue, ask, lib
+from ._library import CInputType, CValue, ask, int64, lib
 from ._types import SEVERAL, WEAK_DTYPES, Type, type_of
 
 MOST_REMEMBERED = 1 << 13
@@ -52,6 +52,7 @@ class Signature:
         self.type = result if isinstance(result, Type) else None
         self.may_fail = may_fail  # on its data, as with an index that is out of range
         self.depends_on_data = depends_on_data  # the extents in `result` are guesses
+        self.pins_floats = False  # with another value of a float, a call has another signature
         self.cost = 1 + sum(map(_count, form[1]))  # bounds the nodes and inputs that it adds
 
     @staticmethod
@@ -158,7 +159,7 @@ def _read_result(value: Any) -> Any:
 
 def _c_scalar(value: Scalar) -> Any:
     if isinstance(value, int):
-        return (ctypes.c_int64 * 1)(value)
+        return (ctypes.c_int64 * 1)(int64(value))
     return (ctypes.c_double * 2)(value.real, value.imag)
 
 
@@ -172,6 +173,22 @@ class Answer(NamedTuple):
     depends_on_data: bool
 
 
+def infer_graph(graph: Graph, inputs: Mapping[str, Type | Scalar]) -> tuple[list[Any], Any]:
+    """The result for each output, and all that c32_graph_infer says."""
+    described = (CInputType * len(inputs))()
+    values = []
+    for position, (name, kind) in enumerate(inputs.items()):
+        address = None
+        if not isinstance(kind, Type):
+            values.append(_c_scalar(kind))
+            address, kind = ctypes.addressof(values[-1]), type_of(WEAK_DTYPES[type(kind)], ())
+        described[position] = CInputType(
+            name.encode(), kind.stored.c_type(), kind.weak, kind.origin, address
+        )
+    answer = ask(lib.c32_graph_infer, graph, ctypes.byref(described), len(inputs))
+    return list(map(_read_result, answer["outputs"])), answer
+
+
 def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
     types = list(_operand_types(form[1]))
     names = [f"operand {i}" for i in range(len(types))] + [str(i) for i in range(len(scalars))]
@@ -180,16 +197,8 @@ def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
     call = _write_call(graph, form, iter(inputs), iter(inputs[len(types) :]))
     lib.c32_output(graph, "result", call)
 
-    values = [None] * len(types) + [_c_scalar(value) for value in scalars]
-    types += [type_of(WEAK_DTYPES[type(value)], ()) for value in scalars]
-    described = (CInputType * len(names))()
-    for position, (name, kind, value) in enumerate(zip(names, types, values)):
-        address = ctypes.addressof(value) if value else None
-        described[position] = CInputType(
-            name.encode(), kind.stored.c_type(), kind.weak, kind.origin, address
-        )
     try:
-        answer = ask(lib.c32_graph_infer, graph, ctypes.byref(described), len(names))
+        (result,), answer = infer_graph(graph, dict(zip(names, [*types, *scalars])))
     except Error as error:
         # The numbers of nodes mean nothing to a Python program.
         message = re.sub(r"^node \d+ \((\S+)\): ", r"\1: ", str(error))
@@ -197,7 +206,6 @@ def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
             raise NeedsValue(needed[1]) from None
         raise type(error)(message, error.status) from None
     pinned, exact = (set(map(int, answer[key])) for key in ("pinned", "exact"))
-    result = _read_result(answer["outputs"][0])
     return Answer(result, pinned, exact, answer["may_fail"], answer["depends_on_data"])
 
 
@@ -243,6 +251,7 @@ def signature_of(form: Form, scalars: Sequence[Scalar]) -> Signature:
         return signature
     # With other values the compiler may pin other scalars.
     positions = sorted(pinned.union(entry.pinned if entry else ()))
+    signature.pins_floats |= any(type(scalars[i]) is not int for i in positions)
     if not entry or entry.pinned != positions or len(entry.signatures) >= MOST_REMEMBERED // 8:
         known[form] = entry = ByValue(positions)
     entry.signatures[tuple([scalars[i] for i in positions])] = signature

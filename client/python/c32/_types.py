@@ -18,7 +18,7 @@ class Type:
     that a value was computed from, by which x / abs(x) stays complex32.
     """
 
-    __slots__ = ("dtype", "name", "nbytes", "origin", "shape", "size", "stored", "weak")
+    __slots__ = ("dtype", "name", "nbytes", "origin", "packed", "shape", "size", "stored", "weak")
 
     def __init__(self, name: str, shape: tuple[int, ...], origin: int, weak: bool) -> None:
         self.name, self.shape, self.origin, self.weak = name, shape, origin, weak
@@ -26,6 +26,7 @@ class Type:
         self.size = math.prod(shape)
         self.nbytes = self.size * self.dtype.itemsize
         self.stored = ArrayType(name, shape)
+        self.packed = bytes(self.stored.c_type())
 
     def with_shape(self, shape: tuple[int, ...]) -> Type:
         return type_of(self.name, shape, self.origin, weak=self.weak)

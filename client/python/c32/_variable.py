@@ -11,8 +11,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
+from ._library import core
 from ._node import Node
 from ._run import lock, record
 from ._signature import signature_of
@@ -89,6 +91,7 @@ class Variable:
     def __init__(self, node: Node) -> None:
         if not isinstance(node, Node):
             raise TypeError("make an array with c32.asarray, not c32.Array")
+        # core/memo.c sets the same fields.
         self._value = node
         self._view = self._views = self._order = None
         self._read_only = self._shows_strides = False
@@ -113,3 +116,6 @@ class Variable:
         self._value = node
         for view in list(self._views or ()):
             view.node = None
+
+
+core.configure(variable_class=Variable, dtype_class=np.dtype)

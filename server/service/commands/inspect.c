@@ -31,8 +31,10 @@ static bool issue_list(struct job *job)
     const char *prefix = job->command->wire->list->prefix;
     size_t length = strlen(prefix);
     C32__V1__Arrays *list = job_message(job, C32__V1__Arrays, c32__v1__arrays__descriptor);
-    list->arrays = job_new(job, C32__V1__Array *, service->names_by_text.count);
-    for (struct name *name = TAILQ_FIRST(&service->names); name; name = TAILQ_NEXT(name, link)) {
+    bool exact = job->command->wire->list->exact;
+    list->arrays = job_new(job, C32__V1__Array *, exact ? 1 : service->names_by_text.count);
+    for (struct name *name = exact ? name_find(service, prefix) : TAILQ_FIRST(&service->names);
+         name; name = exact ? NULL : TAILQ_NEXT(name, link)) {
         bool usable = name->array || (name->has_file && name->saved_type.dtype != DTYPE_NONE);
         if (usable && strncmp(name->text, prefix, length) == 0)
             list->arrays[list->n_arrays++] = describe_name(job, name);
