@@ -8,7 +8,7 @@ import pytest
 from reference import check
 
 import c32
-from support import DEVICE, Spec, random_array
+from support import Spec, random_array
 from support.nvrtc import compile_sources
 
 MASKS = """
@@ -249,7 +249,7 @@ def test_a_new_count_gives_no_new_source(daemon, program):
         assert sources(daemon, program, count) <= compiled, count
 
 
-@pytest.mark.skipif(DEVICE == "cpu", reason="the CPU compiles nothing")
+@pytest.mark.gpu
 def test_a_new_count_compiles_nothing(daemon):
     x, compiled = np.arange(100_000, dtype=np.float32), set()
     for count in [5000, 2, 3, 7, 64, 289, 4999, 65537, 100_000]:

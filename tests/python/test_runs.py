@@ -48,9 +48,9 @@ def test_a_huge_broadcast_is_never_kept(device):
 
 def test_a_constructor_is_kept_once_it_is_used_again(device):
     noise = c32.random.normal(size=1000)
-    first = noise.sum().item()
+    first = noise.max().item()
     assert not is_kept(noise)
-    assert noise.sum().item() == first and is_kept(noise)
+    assert noise.max().item() == first and is_kept(noise)
 
 
 def test_a_value_made_from_no_array_works_on_any_connection(device, daemon):

@@ -48,11 +48,14 @@ struct array generated(struct array x)
 static struct rate fastest_rate(const struct value *value, const struct array *sources, int count)
 {
     struct rate rate = {0};
-    for (int i = 0; i < count; i++)
-        if (sources[i].rate.samples > rate.samples) {
+    for (int i = 0; i < count; i++) {
+        /* Axes are aligned from the last, so a value of lower rank may lack the time axis. */
+        int axis = sources[i].rate.axis + value->shape.rank - rank_of(sources[i]);
+        if (axis >= 0 && sources[i].rate.samples > rate.samples) {
             rate = sources[i].rate;
-            rate.axis += value->shape.rank - rank_of(sources[i]);
+            rate.axis = axis;
         }
+    }
     return rate;
 }
 
