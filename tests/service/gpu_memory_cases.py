@@ -21,7 +21,7 @@ driver.simulated_malloc.restype = ctypes.c_void_p
 driver.simulated_malloc.argtypes = ctypes.c_size_t, ctypes.c_int, ctypes.c_bool
 driver.simulated_free.argtypes = (ctypes.c_void_p,)
 driver.cuMemcpyAsync.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p
-lib.c32_job_fetch_gpu.argtypes = (ctypes.c_size_t,) * 5  # only the extension calls it
+lib.c32_job_fetch_gpu.argtypes = (ctypes.c_void_p,) * 5  # only the extension calls it
 GPU = 1
 
 
