@@ -147,7 +147,7 @@ def test_jax(connection, monkeypatch):
     jnp = pytest.importorskip("jax.numpy")
     t = jnp.arange(1 << 20, dtype=jnp.float32)
     x = c32.from_dlpack(t)
-    assert isinstance(x._node.handle, c32._gpu.Borrowed)
+    assert x._node.handle.lender is not None
     del t
     out = jnp.from_dlpack(x * 2)
     assert out.device.platform == "gpu"

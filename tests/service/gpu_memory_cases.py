@@ -60,7 +60,7 @@ class Tensor:
         if dl_device == _dlpack.HOST:
             return _dlpack.export(self.memory.copy(), max_version=max_version)
         capsule = _dlpack.export(self.memory, max_version=max_version)
-        _dlpack._relabel(capsule, b"", b"", self.device)
+        _dlpack._relabel(capsule, 0, 0, self.device)
         return capsule
 
 
@@ -84,7 +84,7 @@ def consume(x, **options):
     device = tuple((ctypes.c_int32 * 2).from_address(tensor + 8))
     assert device == options.get("dl_device", x.__dlpack_device__())
     assert device[0] == _dlpack.CUDA
-    _dlpack._relabel(capsule, b"", b"", _dlpack.HOST)
+    _dlpack._relabel(capsule, 0, 0, _dlpack.HOST)
     methods = {
         "__dlpack__": lambda *_, **__: capsules.pop(),
         "__dlpack_device__": lambda _: _dlpack.HOST,

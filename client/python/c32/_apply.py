@@ -43,7 +43,10 @@ def from_gpu(
 ) -> Node | None:
     """The values of a tensor on a GPU that the daemon shares. None for anything else."""
     ordinal = _dlpack.gpu_of(value)
-    if ordinal is None or not (connection := connection or current())._shares(ordinal):
+    if ordinal is None:
+        return None
+    connection = connection or current()
+    if not connection._shares(ordinal):
         return None
     handle, axes = _gpu.take(value, ordinal, connection, copy)
     node = Node.of_handle(handle)

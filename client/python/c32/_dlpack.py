@@ -7,7 +7,6 @@ through it as uint32, and GPU memory as host memory that nothing reads.
 from __future__ import annotations
 
 import ctypes
-import struct
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,13 @@ from ._dtypes import complex32
 
 CUDA = 2  # kDLCUDA
 HOST = (1, 0)  # kDLCPU
-UINT32, COMPLEX32 = b"\x01\x20", b"\x05\x20"  # the code and the bits of a DLDataType
+UINT32, COMPLEX32 = 0x2001, 0x2005  # the bits and the code of a DLDataType
+RECORD = complex32.dtype  # how NumPy holds complex32
 NO_STREAM: Any = object()  # the argument was left out, whereas None means the default stream
 DEFAULT_STREAM = 1  # CUDA's legacy default stream, as DLPack numbers it
 
-# Where the DLTensor lies in each kind of capsule, and its fields in that. DLPack's ABI fixes these.
+# Where the DLTensor lies in each kind of capsule. DLPack's ABI fixes that.
 TENSOR_OFFSETS = {b"dltensor": 0, b"dltensor_versioned": 32}
-DEVICE_OFFSET, DTYPE_OFFSET = 8, 20
 
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
@@ -31,20 +30,29 @@ _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-_Header = ctypes.c_char * (DTYPE_OFFSET + len(UINT32))
 
 
-def _relabel(
-    capsule: object, old: bytes, new: bytes, device: tuple[int, int] | None = None
-) -> bool:
+class _Header(ctypes.Structure):
+    """The start of a DLTensor."""
+
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("device_type", ctypes.c_int32),
+        ("ordinal", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("dtype", ctypes.c_uint16),
+    )
+
+
+def _relabel(capsule: object, old: int, new: int, device: tuple[int, int] | None = None) -> bool:
     """Changes the dtype if it is `old`, and tells whether it was. Sets the device, if given."""
     name = _capsule_name(capsule)
     header = _Header.from_address(_capsule_pointer(capsule, name) + TENSOR_OFFSETS[name])
     if device:
-        struct.pack_into("ii", header, DEVICE_OFFSET, *device)
-    if header.raw[DTYPE_OFFSET:] != old:
+        header.device_type, header.ordinal = device
+    if header.dtype != old:
         return False
-    struct.pack_into("2s", header, DTYPE_OFFSET, new)
+    header.dtype = new
     return True
 
 
@@ -81,7 +89,7 @@ class _Unreadable:
 
 
 def export(data: NDArray[Any], **options: Any) -> Any:
-    if data.dtype != complex32.dtype:
+    if data.dtype != RECORD:
         return data.__dlpack__(**options)
     capsule = data.view(np.uint32).__dlpack__(**options)
     _relabel(capsule, UINT32, COMPLEX32)
@@ -90,7 +98,7 @@ def export(data: NDArray[Any], **options: Any) -> Any:
 
 def export_gpu(tensor: GpuTensor, ordinal: int, max_version: Any) -> Any:
     """Of a tensor in C order."""
-    is_complex32 = tensor.dtype == complex32.dtype
+    is_complex32 = tensor.dtype == RECORD
     stand_in = _Unreadable(tensor, np.dtype(np.uint32) if is_complex32 else tensor.dtype)
     options = {"max_version": max_version} if max_version else {}
     capsule = np.asarray(stand_in).__dlpack__(**options)
@@ -143,7 +151,7 @@ def view_gpu(producer: Any) -> GpuTensor:
     source = _AsIfOnHost(producer)
     unreadable = np.from_dlpack(source)
     layout = unreadable.__array_interface__
-    dtype = complex32.dtype if source.was_complex32 else unreadable.dtype
+    dtype = RECORD if source.was_complex32 else unreadable.dtype
     # Its base holds the tensor, and is safe to print.
     return GpuTensor(unreadable.base, layout["data"][0], dtype, layout["shape"], layout["strides"])
 
@@ -157,4 +165,4 @@ def view(producer: Any) -> NDArray[Any]:
         return view(producer.cpu())
     else:
         data = np.from_dlpack(source, device="cpu")
-    return data.view(complex32.dtype) if source.was_complex32 else data
+    return data.view(RECORD) if source.was_complex32 else data

@@ -8,6 +8,7 @@ Otherwise one comes in by a copy, and goes out as memory that the consumer alone
 from __future__ import annotations
 
 import ctypes
+import functools
 import math
 from typing import Any
 
@@ -19,7 +20,7 @@ from ._dlpack import GpuTensor
 from ._dtypes import ArrayType, dtype_name, widen
 from ._errors import BadValue
 from ._library import CArray, lib
-from ._node import Node, in_order
+from ._node import Node
 
 ALIGNMENT = 256  # of the server's arrays, which are padded to it
 IMMUTABLE = ("jax", "jaxlib")  # packages whose tensors never change
@@ -61,15 +62,20 @@ class Loan:
             )
 
 
-class Borrowed(Handle):
-    """An array in the lender's memory. Every use of it checks that."""
+@functools.lru_cache(maxsize=256)
+def _described(kind: ArrayType) -> tuple[Any, int]:
+    """Its c32_type and its size. Making those costs as much as a request does."""
+    return kind.to_c(), kind.nbytes
 
-    def __init__(
-        self, connection: Connection, kind: ArrayType, lender: Allocation | Loan, address: int
-    ) -> None:
-        self.lender = lender
-        super().__init__(connection, array := CArray(), kind)
-        lib.c32_gpu_borrow(connection._link, kind.to_c(), address, None, ctypes.byref(array))
+
+def _borrow(
+    connection: Connection, kind: ArrayType, lender: Allocation | Loan, address: int
+) -> Handle:
+    """An array in the lender's memory. A run that reads it checks the lender, and is waited for."""
+    handle = Handle(connection, array := CArray(), kind)
+    handle.lender = lender
+    lib.c32_gpu_borrow(connection._link, _described(kind)[0], address, None, ctypes.byref(array))
+    return handle
 
 
 # ---- In ----
@@ -89,13 +95,14 @@ def _take_dense(
     tensor: Loan, address: int, kind: ArrayType, connection: Connection, share: bool
 ) -> Handle:
     link, staged = connection._link, Allocation(tensor.ordinal)
-    lib.c32_gpu_stage(link, address, kind.nbytes, None, ctypes.byref(staged.pointer))
+    c_type, size = _described(kind)
+    lib.c32_gpu_stage(link, address, size, None, ctypes.byref(staged.pointer))
     if staged.pointer:  # a copy that nobody else has
-        return Borrowed(connection, kind, staged, staged.address)
+        return _borrow(connection, kind, staged, staged.address)
     if share:
-        return Borrowed(connection, kind, tensor, address)
+        return _borrow(connection, kind, tensor, address)
     handle = Handle(connection, array := CArray(), kind)
-    lib.c32_gpu_upload(link, kind.to_c(), address, None, ctypes.byref(array))
+    lib.c32_gpu_upload(link, c_type, address, None, ctypes.byref(array))
     return handle
 
 
@@ -103,6 +110,7 @@ def _gather(loan: Loan, tensor: GpuTensor, steps: list[int], connection: Connect
     """Copies a slice or a broadcast: borrows the memory that it spans, and picks its elements."""
     reaches = [(extent - 1) * step for extent, step in zip(tensor.shape, steps)]
     lowest = tensor.address + sum(min(reach, 0) for reach in reaches) * tensor.dtype.itemsize
+    # From an aligned address, the server need not copy it first.
     start = lowest - lowest % ALIGNMENT if lowest % tensor.dtype.itemsize == 0 else lowest
     first = (tensor.address - start) // tensor.dtype.itemsize
     count = first + sum(max(reach, 0) for reach in reaches) + 1
@@ -113,9 +121,8 @@ def _gather(loan: Loan, tensor: GpuTensor, steps: list[int], connection: Connect
         for axis, (extent, step) in enumerate(zip(tensor.shape, steps))
     ]
     graph = _job.parse(f"x[first + {' + '.join(terms)}]")
-    handle: Handle = _job.run(connection, graph, {"x": spanned, "first": first}).outputs.popitem()[
-        1
-    ]
+    outcome = _job.run(connection, graph, {"x": spanned, "first": first})
+    handle: Handle = outcome.outputs.popitem()[1]
     return handle
 
 
@@ -150,11 +157,15 @@ def _is_new(node: Node) -> bool:
     loop that exports each step would compute all its steps again every time."""
     if node.signature is None or node.symbolic or node.signature.depends_on_data:
         return False
-    with _run.lock:
-        return not any(
-            each.was_computed and each.signature and not (each.is_constant or each.is_view)
-            for each in in_order([node])
-        )
+    calls, seen = [node], set()
+    for call in calls:
+        if call.was_computed and not (call.is_constant or call.is_view):
+            return False
+        for operand in call.operands:
+            if operand.signature and operand not in seen:
+                seen.add(operand)
+                calls.append(operand)
+    return True
 
 
 def _write(node: Node, connection: Connection, ordinal: int) -> tuple[Allocation, int]:
@@ -185,7 +196,7 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
     dtype, shape = np.dtype(node.type.dtype), node.type.shape
     if dtype.names and node.type.name != "complex32":
         return give(array.astype(widen(np.empty(0, dtype), 0).dtype), ordinal, copy)
-    lender = node.handle.lender if copy is False and isinstance(node.handle, Borrowed) else None
+    lender = node.handle.lender if copy is False and node.handle else None
     if lender and lender.ordinal == ordinal:
         lender.check()
         return GpuTensor(lender, lender.address, dtype, shape)
@@ -196,7 +207,7 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
         )
     if copy is False and array._view is None and node.type.size:
         # Only this array takes the shared memory. Its copies and earlier lines keep the old node.
-        handle = Borrowed(connection, node.type.stored, memory, memory.address)
+        handle = _borrow(connection, node.type.stored, memory, memory.address)
         handle.origin = node.type.origin
         with _run.lock:
             array._replace(Node.of_handle(handle))

@@ -29,6 +29,7 @@ CHAIN_COST = 600  # in units of Signature.cost: some 200 calls
 BACKLOG_BYTES = 32 << 20
 MOST_RECIPES = 256  # of one connection
 QUEUE, WAIT, FETCH = int(Mode.QUEUE), int(Mode.WAIT), int(Mode.WAIT | Mode.FETCH)
+EXPORT = int(Mode.WAIT | Mode.EXPORT)
 
 lock, record = _queue.lock, core.record
 
@@ -143,8 +144,7 @@ def _read(handle: Handle, into: Any) -> _job.Fetched:
 
 def fetch_to_gpu(node: Node, address: int, size: int) -> int:
     """Computes a call into GPU memory, and does not keep it. Returns its exponent."""
-    mode = Mode.WAIT | Mode.EXPORT
-    return int(_run(connection_of([node]), (node,), node, mode, (address, size)).exponent)
+    return int(_run(connection_of([node]), (node,), node, EXPORT, (address, size)).exponent)
 
 
 def values_of(node: Node) -> Any:
