@@ -13,11 +13,13 @@
 namespace linalg
 {
 
-template <class T, class K>
+/* The CAREFUL form (pivots.h) seldom runs, and has narrow panels, which compile faster. */
+template <class T, class K, bool CAREFUL = false>
 struct Elimination {
     using G = Group<T, K>;
     using Real = decltype(real_part(T()));
-    static constexpr int N = K::ORDER, WIDTH = N + K::SIDES, PANEL = N < 4 ? N : N < 48 ? 4 : 8;
+    static constexpr int N = K::ORDER, WIDTH = N + K::SIDES;
+    static constexpr int WIDEST = CAREFUL ? 2 : N < 48 ? 4 : 8, PANEL = N < WIDEST ? N : WIDEST;
     static constexpr int LANES = G::SIZE < 32 ? G::SIZE : 32; /* that work on a panel */
     static constexpr bool SINGLE = sizeof(real_part(typename K::Value())) == sizeof(float);
 
@@ -99,7 +101,6 @@ struct Elimination {
     }
 
     /* Returns whether it exchanged rows an odd number of times. */
-    template <bool CAREFUL>
     DEVICE bool factor_panel(int panel) const
     {
         bool odd = false;
@@ -161,7 +162,6 @@ struct Elimination {
 
     /* Leaves L and U in place of the matrix, and applies L's inverse to the right-hand sides. The
      * group's first thread learns whether the permutation is odd. */
-    template <bool CAREFUL>
     DEVICE bool factor() const
     {
         bool odd = false;
@@ -169,7 +169,7 @@ struct Elimination {
         for (int panel = 0; panel < N; panel += PANEL) {
             int next = min(panel + PANEL, N);
             if (G::rank() < LANES)
-                odd ^= factor_panel<CAREFUL>(panel);
+                odd ^= factor_panel(panel);
             G::sync();
             substitute_forward(panel, next);
             G::sync();

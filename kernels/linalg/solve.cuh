@@ -66,8 +66,8 @@ C32_INLINE void solve(const K &k)
         if (CAREFUL && !team_has_suspect(k, group))
             return;
         load_matrices<BOTH_TRIANGLES>(k, group);
-        Elimination<T, K> lu = {group.memory()};
-        lu.template factor<CAREFUL>();
+        Elimination<T, K, CAREFUL> lu = {group.memory()};
+        lu.factor();
         bool doubt = CAREFUL ? lu.has_zero_pivot() : lu.is_suspect();
         lu.substitute_back();
 
@@ -104,8 +104,8 @@ C32_INLINE void find_determinant(const K &k)
         if (CAREFUL && !team_has_suspect(k, group))
             return;
         load_matrices<BOTH_TRIANGLES>(k, group);
-        Elimination<T, K> lu = {group.memory()};
-        bool odd = lu.template factor<CAREFUL>(), suspect = !CAREFUL && lu.is_suspect();
+        Elimination<T, K, CAREFUL> lu = {group.memory()};
+        bool odd = lu.factor(), suspect = !CAREFUL && lu.is_suspect();
         if (group.rank() > 0 || !group.live() || (CAREFUL && !k.suspects[group.item()]))
             return;
         determinant product = {{odd ? -1. : 1., 0}, 0};
