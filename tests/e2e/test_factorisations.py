@@ -311,6 +311,13 @@ def test_the_rest_of_numpy_linalg(daemon, rng, program):
     np.testing.assert_allclose(got, want, atol=1e-5)
 
 
+@pytest.mark.parametrize("call", ["cholesky(a)", "qr(a)", "lstsq(a, a)", "pinv(a)"])
+def test_scipys_spelling_is_refused_where_its_results_differ(daemon, call):
+    with pytest.raises(c32.Error, match="np.linalg.* has other defaults"):
+        daemon.eval(f"scipy.linalg.{call}", a=np.eye(2))
+    assert daemon.eval("scipy.linalg.solve_triangular(a, [2, 4])", a=2 * np.eye(2))[1] == 2
+
+
 def test_multi_dot_takes_the_cheapest_order(daemon):
     inputs = {"u": Spec("float32", (10**5, 2))}
     assert daemon.explain("multi_dot([u, u.T, u, u.T, u])", inputs).peak_bytes < 1e8

@@ -50,6 +50,9 @@ static const char *const packages[] = {"np", "numpy", "scipy", NULL};
 static const char *const modules[] = {"fft", "linalg", "random", "signal", NULL};
 /* Modules whose functions are at the table's top level. */
 static const char *const flat_modules[] = {"lib", "stride_tricks", "special", NULL};
+/* SciPy's functions of these names give other results than NumPy's, which the ops follow. */
+static const char *const unlike_scipy[] = {"linalg.cholesky", "linalg.lstsq", "linalg.pinv",
+                                           "linalg.qr", NULL};
 
 typedef LIST(c32_value) values;
 
@@ -233,11 +236,15 @@ static c32_value parse_named(struct parser *parser)
     bool qualified =
         is_one_of(name, packages) && !graph_symbol(parser->graph, name) && lexer_accept(lexer, ".");
     if (qualified) {
+        bool from_scipy = strcmp(name, "scipy") == 0;
         name = parse_name(parser);
         while (is_one_of(name, flat_modules) && lexer_accept(lexer, "."))
             name = parse_name(parser);
         if (is_one_of(name, modules) && lexer_accept(lexer, "."))
             name = arena_format(lexer->arena, "%s.%s", name, parse_name(parser));
+        if (from_scipy && is_one_of(name, unlike_scipy))
+            lexer_fail(lexer, position.at,
+                       "there is no scipy.%s; np.%s has other defaults and results", name, name);
     }
     if (lexer_is(lexer, "("))
         return parse_call(parser, position, name, NULL);
