@@ -164,6 +164,7 @@ static bool open_resources(struct gpu *gpu, const struct device_options *options
         if (!stream_open(&gpu->streams[stream], error))
             return false;
     struct cuda_stream *compute = &gpu->streams[STREAM_COMPUTE];
+    stream_use_copy_kernel(compute);
     gpu->linalg =
         (struct cuda_linalg){.stream = compute->handle, .sizer_lock = PTHREAD_MUTEX_INITIALIZER};
     size_t reduction_bytes = GRID_REDUCTION_BYTES + GRID_REDUCTION_COUNTERS * sizeof(uint32_t),

@@ -2,6 +2,32 @@
 
 #include <string.h>
 
+enum { COPY_THREADS = 256, KERNEL_COPY_BYTES = 16 << 10 };
+
+/* Each thread copies one 4-byte word. It is PTX so that opening a GPU does not wait for NVRTC. */
+static const char copy_words_ptx[] =
+    ".version 7.0\n"
+    ".target sm_75\n"
+    ".address_size 64\n"
+    ".visible .entry copy_words(.param .u64 to, .param .u64 from, .param .u32 words) {\n"
+    "  .reg .b32 block, size, index, count, word;\n"
+    "  .reg .b64 source, target;\n"
+    "  .reg .pred inside;\n"
+    "  mov.u32 block, %ctaid.x;\n"
+    "  mov.u32 size, %ntid.x;\n"
+    "  mov.u32 index, %tid.x;\n"
+    "  mad.lo.u32 index, block, size, index;\n"
+    "  ld.param.u32 count, [words];\n"
+    "  ld.param.u64 source, [from];\n"
+    "  ld.param.u64 target, [to];\n"
+    "  mad.wide.u32 source, index, 4, source;\n"
+    "  mad.wide.u32 target, index, 4, target;\n"
+    "  setp.lt.u32 inside, index, count;\n"
+    "  @inside ld.global.u32 word, [source];\n"
+    "  @inside st.global.u32 [target], word;\n"
+    "  ret;\n"
+    "}\n";
+
 bool stream_open(struct cuda_stream *stream, struct error *error)
 {
     CUresult result = cuStreamCreate(&stream->handle, CU_STREAM_NON_BLOCKING);
@@ -12,8 +38,18 @@ bool stream_open(struct cuda_stream *stream, struct error *error)
     return driver_check(result, "create a stream", error);
 }
 
+void stream_use_copy_kernel(struct cuda_stream *stream)
+{
+    if (cuModuleLoadData(&stream->module, copy_words_ptx) != CUDA_SUCCESS)
+        stream->module = NULL;
+    else if (cuModuleGetFunction(&stream->copy_words, stream->module, "copy_words") != CUDA_SUCCESS)
+        stream->copy_words = NULL;
+}
+
 void stream_close(struct cuda_stream *stream)
 {
+    if (stream->module)
+        cuModuleUnload(stream->module);
     for (int i = 0; i < STREAM_EVENTS && stream->events[i]; i++)
         cuEventDestroy(stream->events[i]);
     if (stream->staging)
@@ -70,14 +106,26 @@ bool stream_wait(struct cuda_stream *stream, uint64_t serial, struct error *erro
     return check_event(stream, serial, true, error);
 }
 
+static CUresult copy_to_staging(struct cuda_stream *stream, char *to, CUdeviceptr from,
+                                size_t bytes)
+{
+    if (!stream->copy_words || !bytes || bytes > KERNEL_COPY_BYTES || (from | bytes) % 4)
+        return cuMemcpyDtoHAsync(to, from, bytes, stream->handle);
+    unsigned words = (unsigned)bytes / 4;
+    return cuLaunchKernel(stream->copy_words, (words + COPY_THREADS - 1) / COPY_THREADS, 1, 1,
+                          COPY_THREADS, 1, 1, 0, stream->handle, (void *[]){&to, &from, &words},
+                          NULL);
+}
+
 bool stream_download(struct cuda_stream *stream, void *host, CUdeviceptr from, size_t bytes,
                      struct error *error)
 {
     bool staged = bytes <= STAGED_BYTES && stream->staging_used + bytes <= STAGING_BYTES &&
                   stream->staged_count < MAX_STAGED;
     char *to = staged ? stream->staging + stream->staging_used : host;
-    if (!driver_check(cuMemcpyDtoHAsync(to, from, bytes, stream->handle), "copy from the GPU",
-                      error))
+    CUresult result = staged ? copy_to_staging(stream, to, from, bytes)
+                             : cuMemcpyDtoHAsync(to, from, bytes, stream->handle);
+    if (!driver_check(result, "copy from the GPU", error))
         return false;
     if (staged) {
         stream->staged[stream->staged_count++] =

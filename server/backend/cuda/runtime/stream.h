@@ -23,10 +23,18 @@ struct cuda_stream {
         size_t bytes;
     } staged[MAX_STAGED];
     int delivered, staged_count;
+
+    /* A kernel that writes to the staging memory ends some microseconds sooner than a copy engine
+     * would. NULL if the stream has none. */
+    CUmodule module;
+    CUfunction copy_words;
 };
 
 /* On a zeroed stream, which needs closing even if this fails. */
 bool stream_open(struct cuda_stream *stream, struct error *error);
+/* Only for the stream that runs kernels: on another, a copy should not wait for a free
+ * multiprocessor. It has no effect if the driver's PTX compiler is turned off. */
+void stream_use_copy_kernel(struct cuda_stream *stream);
 void stream_close(struct cuda_stream *stream);
 
 /* Records an event, whose serial is the new stream->recorded. */
