@@ -255,7 +255,9 @@ def test_libc32_keeps_its_arrays_and_uses_the_socket_after_losing_its_ring(start
         (address,) = ring_addresses("self") - before
         x = c32.asarray(X).compute()
         assert_array_equal(x, X)
-        ctypes.c_uint32.from_address(address + REPLIES + WRITTEN).value -= RING_BYTES
+        connection.status()  # nothing is left to send
+        # The client checks this before it writes, so the daemon has no chance to put it right.
+        ctypes.c_uint32.from_address(address + REQUESTS + READ).value += 2 * RING_BYTES
 
         def answers():
             with contextlib.suppress(c32.Error):
