@@ -1,6 +1,6 @@
 c32_folder(c32_cpu c32_base c32_kernels PkgConfig::fftw PkgConfig::openblas PkgConfig::uv
            Threads::Threads m)
-file(GLOB sources CONFIGURE_DEPENDS interpreter/*.c routines/*.c steps/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS interpreter/*.c routines/*.c steps/*.c)
 target_sources(c32_cpu PRIVATE ${sources} loops/isa.c loops/vreg.c)
 
 # instruction_set(NAME [FLAG...]): the inner loops once more, as the table isa_NAME.

@@ -4,8 +4,8 @@
 #include <assert.h>
 #include <limits.h>
 
-#include "server/compiler/arrays/integer_math.h"
-#include "server/compiler/arrays/promotion.h"
+#include "server/compiler/arrays/dtypes/integer_math.h"
+#include "server/compiler/arrays/dtypes/promotion.h"
 
 struct array weak_int(struct lowering *g, int64_t number)
 {

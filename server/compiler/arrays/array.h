@@ -109,7 +109,7 @@ static inline int64_t size_of(struct array x)
 #define ARRAYS(...)                                                                                \
     (struct array[]){__VA_ARGS__}, sizeof((struct array[]){__VA_ARGS__}) / sizeof(struct array)
 
-/* ---- Dtypes (promotion.c) ---- */
+/* ---- Dtypes (dtypes/promotion.c) ---- */
 
 /* NumPy's dtype for x, or for an array of it if it is weak. complex32 counts as complex64 here:
  * see natural_type. */
@@ -138,7 +138,7 @@ void promote(struct lowering *g, enum kind least, struct array *arrays, int coun
 struct array in_double(struct lowering *g, struct array x);
 struct array in_precision_of(struct lowering *g, struct array x, struct array model);
 
-/* ---- Narrowing (narrowing.c) ---- */
+/* ---- Narrowing (dtypes/narrowing.c) ---- */
 
 /* x in the type that its dtype is computed in, if generated operands have made it wider.
  * Reductions, transforms, products and filters get their arguments so. */
@@ -147,7 +147,7 @@ struct array in_own_precision(struct lowering *g, struct array x);
  * precision of the data. Warns if some data makes the rest double. */
 void match_precision(struct lowering *g, struct array *arrays, int count);
 
-/* ---- Integers (integer_math.c) ---- */
+/* ---- Integers (dtypes/integer_math.c) ---- */
 
 /* An integer dtype's range, as far as int64 reaches. */
 int64_t least_integer(enum dtype dtype);
@@ -295,7 +295,7 @@ struct array is_own_mirror(struct lowering *g, struct array bins, int64_t length
 /* A complex FFT along one axis, not normalised. */
 struct array transform(struct lowering *g, struct array x, int axis, bool inverse);
 
-/* ---- Matrix products (matmul.c) ---- */
+/* ---- Matrix products (linalg/matmul.c) ---- */
 
 /* As NumPy's eye. */
 struct array identity_matrix(struct lowering *g, int64_t rows, int64_t columns, int64_t diagonal);
@@ -341,7 +341,7 @@ struct array variance(struct lowering *g, struct array x, const struct spread *o
 struct array power_norm(struct lowering *g, struct array x, uint32_t axes, double order);
 struct array product_along(struct lowering *g, struct array x, uint32_t axes);
 
-/* ---- Storage (storage.c) ---- */
+/* ---- Storage (dtypes/storage.c) ---- */
 
 struct array load_input(struct lowering *g, int index);
 /* The type that an array is stored as by default. */

@@ -1,7 +1,7 @@
 /* The compiler's front end, which checks a client's graph and lowers it to a program.
  *
  *     graph/    checks the nodes, holds the op table, and lowers one node after another
- *     ops/      has the ops, a file for each family
+ *     ops/      has the ops, a file for each family, in folders by subject
  *     arrays/   has what ops are built from: NumPy's arithmetic, views, reductions, filters
  *     timing/   follows time axes, for sample rates and the chunks of a stream
  *     program/  has the primitives, their builder and the run-time scalars

@@ -39,7 +39,7 @@ static bool narrows_operands(const struct signature *signature)
     const struct family *family = signature->family;
     return family == &reduction_family || family == &norm_family || family == &cumulative_family ||
            family == &quantile_family || family == &product_family || family == &fft_family ||
-           family == &linalg_family || family == &signal_family;
+           family == &matmul_family || family == &signal_family;
 }
 
 /* What an op returns is an array, and so no longer weak. The exception is arithmetic on scalars in

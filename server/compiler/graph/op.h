@@ -43,17 +43,17 @@ struct family {
     timing_rule *timing;  /* may be NULL */
 };
 
-extern const struct family pointwise_family, creation_family, shape_family, index_family,
-    assignment_family, reduction_family, fft_family, linalg_family, signal_family, launch_family,
-    syntax_family;
-extern const struct family factorisation_family;
-extern const struct family spectral_family;
-extern const struct family mask_family, set_family;
-
-extern const struct family join_family, pad_family, grid_family, choice_family, difference_family,
-    composite_family, view_family;
-extern const struct family random_family, sorting_family, quantile_family, cumulative_family,
-    bin_family, norm_family, product_family;
+/* A line for each folder of ops/, and then its own files. op.c lists them in the manual's order. */
+extern const struct family creation_family, grid_family, random_family;
+extern const struct family pointwise_family, composite_family, reinterpret_family;
+extern const struct family index_family, assignment_family, choice_family, mask_family;
+extern const struct family matmul_family, product_family, norm_family, factorisation_family,
+    spectral_family;
+extern const struct family shape_family, join_family, pad_family;
+extern const struct family fft_family, signal_family;
+extern const struct family reduction_family, quantile_family, cumulative_family, difference_family,
+    bin_family, sorting_family, set_family;
+extern const struct family launch_family, syntax_family;
 
 /* Lowers another op, which has no *starred parameter, with these leading arguments and its
  * defaults for the rest. */

@@ -1,6 +1,6 @@
-/* How the routines of routines.def run on the CPU. Each has a file in this folder, which ends with
- * CPU_ROUTINE. A routine is one or more phases, which run in order. A phase is made of independent
- * items, such as rows, and the thread pool runs ranges of them in parallel.
+/* How the routines of routines.def run on the CPU. Each has a file under this folder, which ends
+ * with CPU_ROUTINE. A routine is one or more phases, which run in order. A phase is made of
+ * independent items, such as rows, and the thread pool runs ranges of them in parallel.
  *
  * A routine allocates nothing. It states the memory that it needs, and gets it from the run's
  * workspace, where it counts towards the client's quota. */

@@ -1,3 +1,3 @@
 c32_folder(c32_codegen c32_plan)
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c routines/*/*.c)
 target_sources(c32_codegen PRIVATE ${sources})

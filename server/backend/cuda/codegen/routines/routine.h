@@ -1,4 +1,4 @@
-/* How the routines of routines.def become launches and library calls. Each has a file in this
+/* How the routines of routines.def become launches and library calls. Each has a file under this
  * folder, which defines routine_write_NAME. Its device code is in kernels/routines/, or for
  * matrices in kernels/linalg/. All of this runs inside the arena_guard of recipe_write, on that
  * thread, and the arena owns what it makes. */

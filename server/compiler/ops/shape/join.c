@@ -1,0 +1,462 @@
+/* Ops that join arrays, split them, and repeat, insert or delete their elements. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/compiler/arrays/order.h"
+#include "server/compiler/ops/indexing/masks.h"
+#include "server/compiler/timing/timing_rules.h"
+
+/* ---- Joining ---- */
+
+/* An array stands for the list of its rows. Joining those is a view, however many there are. */
+static struct array as_rows(struct lowering *g, struct term x)
+{
+    struct array rows = as_array(g, x);
+    if (rank_of(rows) == 0 || extent_of(rows, 0) == 0)
+        refuse_argument(g, x, "a sequence of arrays");
+    return rows;
+}
+
+/* NumPy's stacks make an array of a Python scalar first, so it is not weak there. */
+static struct array as_part(struct lowering *g, struct term x)
+{
+    bool stays_weak = !g->graph->numpy_rules || strcmp(g->op->name, "concatenate") == 0;
+    return stays_weak ? as_array(g, x) : generated(as_array(g, x));
+}
+
+static struct array *as_parts(struct lowering *g, struct term x, int *count)
+{
+    if (item_count(x) == 0 || item_count(x) > GRAPH_MAX_NODES)
+        refuse(g, "%s must list from 1 to %d arrays", x.name, GRAPH_MAX_NODES);
+    *count = (int)item_count(x);
+    struct array *parts = arena_new(g->arena, struct array, *count);
+    for (int i = 0; i < *count; i++)
+        parts[i] = as_part(g, item_at(g, x, i));
+    return parts;
+}
+
+/* `concatenate`, which also follows the parts' timings. */
+static struct array join_parts(struct lowering *g, struct array *parts, int count, int axis)
+{
+    const struct timing *merged = NULL;
+    struct array joined =
+        concatenate(g, arena_copy(g->arena, parts, count * sizeof *parts), count, axis);
+    for (int64_t i = 0, before = 0; i < count; before += extent_of(parts[i++], axis))
+        if (extent_of(parts[i], axis))
+            merged = timing_merge(g, merged, timing_delay(g, parts[i].timing, axis, before), true);
+    joined.timing = merged;
+    return joined;
+}
+
+/* The parts are converted before they are joined, so that none passes through their common dtype.
+ * As in NumPy, they may not go to a lower kind. */
+static void convert_parts(struct lowering *g, struct array *parts, int count, struct term dtype)
+{
+    for (int i = 0; !is_none(dtype) && i < count; i++) {
+        enum dtype wanted = as_dtype(g, dtype);
+        if (kind_of(parts[i]) > scalar_kind(dtype_scalar(wanted)))
+            refuse_as(g, ERROR_TYPE, "%s cannot hold %s; convert it with astype",
+                      dtypes[wanted].name, dtypes[natural_type(parts[i]).dtype].name);
+        const struct timing *timing = parts[i].timing;
+        parts[i] = with_dtype(g, parts[i], dtype).array;
+        parts[i].timing = timing;
+    }
+}
+
+static struct term lower_concatenate(struct lowering *g, const struct term *arg)
+{
+    int count, axis = 0;
+    if (!is_sequence(arg[0])) {
+        struct array rows = as_rows(g, arg[0]);
+        convert_parts(g, &rows, 1, arg[2]);
+        if (is_none(arg[1]))
+            return array_term(flatten(g, rows));
+        axis = as_axis(g, arg[1], rank_of(rows) - 1);
+        return array_term(merge_axes(g, rows, 1U | 2U << axis, axis));
+    }
+    struct array *parts = as_parts(g, arg[0], &count);
+    convert_parts(g, parts, count, arg[2]);
+    for (int i = count - 1; i >= 0; i--)
+        parts[i] = as_array_along(g, array_term(parts[i]), arg[1], &axis);
+    return array_term(join_parts(g, parts, count, axis));
+}
+
+static struct term lower_stack(struct lowering *g, const struct term *arg)
+{
+    if (!is_sequence(arg[0])) {
+        struct array rows = as_rows(g, arg[0]);
+        convert_parts(g, &rows, 1, arg[2]);
+        return array_term(move_axis(g, rows, 0, as_axis(g, arg[1], rank_of(rows))));
+    }
+    int count;
+    struct array *parts = as_parts(g, arg[0], &count);
+    convert_parts(g, parts, count, arg[2]);
+    return array_term(stack(g, parts, count, as_axis(g, arg[1], rank_of(parts[0]) + 1)));
+}
+
+/* The first three are also the axis that they usually work along. */
+enum direction { VERTICAL, HORIZONTAL, DEPTH, COLUMNS };
+
+static struct term lower_directed_stack(struct lowering *g, const struct term *arg)
+{
+    enum direction direction = g->op->variant;
+    int count;
+    struct array *parts = as_parts(g, arg[0], &count);
+    if (direction == VERTICAL || direction == HORIZONTAL)
+        convert_parts(g, parts, count, arg[1]);
+    for (int i = 0; i < count; i++) {
+        struct array part =
+            at_least_rank(g, parts[i], direction == VERTICAL || direction == DEPTH ? 2 : 1);
+        bool grows = (direction == DEPTH && rank_of(part) == 2) ||
+                     (direction == COLUMNS && rank_of(part) == 1);
+        parts[i] = grows ? expand(g, part, 1U << rank_of(part)) : part;
+    }
+    int axis = direction == COLUMNS ? 1 : rank_of(parts[0]) == 1 ? 0 : (int)direction;
+    return array_term(join_parts(g, parts, count, axis));
+}
+
+static struct term lower_append(struct lowering *g, const struct term *arg)
+{
+    return lower_concatenate(g, (struct term[]){tuple_term(g, arg, 2), arg[2], {0}});
+}
+
+/* Joins lists nested `depth` deep, the innermost along the last axis. `budget` counts down the
+ * items, since a few nodes can nest into very many. */
+static struct array join_blocks(struct lowering *g, struct term x, int depth, int *budget)
+{
+    if (x.is == TERM_TUPLE)
+        refuse_as(g, ERROR_TYPE, "blocks must be arranged in lists, not in tuples");
+    if ((x.is == TERM_LIST) != (depth > 0))
+        refuse(g, "the lists of blocks are not all nested equally deep");
+    if (depth == 0)
+        return as_part(g, x);
+    if (x.count == 0)
+        refuse(g, "a list of blocks must not be empty");
+    if ((*budget -= x.count) < 0)
+        arena_fail(g->arena, STATUS_LIMIT, "there may be at most %d blocks", GRAPH_MAX_NODES);
+    struct array *parts = arena_new(g->arena, struct array, x.count);
+    int rank = depth;
+    for (int i = 0; i < x.count; i++) {
+        parts[i] = join_blocks(g, item_at(g, x, i), depth - 1, budget);
+        rank = rank_of(parts[i]) > rank ? rank_of(parts[i]) : rank;
+    }
+    for (int i = 0; i < x.count; i++)
+        parts[i] = at_least_rank(g, parts[i], rank);
+    return join_parts(g, parts, x.count, rank - depth);
+}
+
+static struct term lower_block(struct lowering *g, const struct term *arg)
+{
+    struct shape nesting = {0};
+    for (struct term x = arg[0]; x.is == TERM_LIST; x = x.count ? *x.items : int_term(0))
+        shape_push(g, &nesting, x.count);
+    return array_term(join_blocks(g, arg[0], nesting.rank, &(int){GRAPH_MAX_NODES}));
+}
+
+/* ---- Splitting ---- */
+
+/* As the bound of a slice: a negative one counts from the end, and it is clamped to the axis. */
+static int64_t as_bound(struct lowering *g, struct term x, int64_t extent)
+{
+    int64_t bound = as_int(g, x);
+    bound += bound < 0 ? extent : 0;
+    return bound < 0 ? 0 : bound > extent ? extent : bound;
+}
+
+static struct term split(struct lowering *g, struct array x, struct term cuts, int axis, bool equal)
+{
+    int64_t extent = extent_of(x, axis);
+    bool listed = is_sequence(cuts) || rank_of(as_array(g, cuts)) > 0;
+    int64_t count = listed ? item_count(cuts) + 1 : as_size(g, cuts, 1);
+    if (!listed && equal && extent % count)
+        refuse(g, "%" PRId64 " elements do not split into %" PRId64 " equal parts; use array_split",
+               extent, count);
+    struct term *items, parts = new_list(g, count, &items);
+    for (int64_t i = 0, start = 0; i < count; i++) {
+        int64_t stop = i == count - 1 ? extent
+                       : listed       ? as_bound(g, item_at(g, cuts, i), extent)
+                                      : start + extent / count + (i < extent % count);
+        items[i] = array_term(slice(g, x, axis, start, stop > start ? stop - start : 0));
+        start = stop;
+    }
+    return parts;
+}
+
+static struct term lower_split(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    return split(g, x, arg[1], as_axis(g, arg[2], rank_of(x)), g->op->variant);
+}
+
+static struct term lower_directed_split(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    int least = (int[]){[VERTICAL] = 2, [HORIZONTAL] = 1, [DEPTH] = 3}[g->op->variant];
+    if (rank_of(x) < least)
+        refuse(g, "it needs at least %d axes, not shape %s", least, SHAPE_TEXT(x));
+    return split(g, x, arg[1], rank_of(x) == 1 ? 0 : g->op->variant, true);
+}
+
+static struct term lower_unstack(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    int axis = as_axis(g, arg[1], rank_of(x));
+    struct term *items, parts = new_tuple(g, extent_of(x, axis), &items);
+    for (int i = 0; i < parts.count; i++)
+        items[i] = array_term(select_at(g, x, axis, i));
+    return parts;
+}
+
+/* ---- Repeating ---- */
+
+static struct term lower_tile(struct lowering *g, const struct term *arg)
+{
+    struct array x = as_array(g, arg[0]);
+    struct shape repeats = as_shape(g, arg[1]);
+    x = at_least_rank(g, x, repeats.rank);
+    for (int i = 0, axis = rank_of(x) - repeats.rank; i < repeats.rank; i++, axis++) {
+        int64_t count = extent_product(g, extent_of(x, axis), repeats.extent[i]);
+        x = stride(g, x, axis, 0, 1, count, BOUNDARY_WRAP);
+    }
+    return array_term(x);
+}
+
+static struct term lower_repeat(struct lowering *g, const struct term *arg)
+{
+    int axis;
+    struct array x = as_array_along(g, arg[0], arg[2], &axis);
+    if (item_count(arg[1]) != 1) {
+        struct array counts = as_vector(g, arg[1]);
+        if (size_of(counts) != extent_of(x, axis))
+            refuse(g, "%" PRId64 " repeats do not fit a length of %" PRId64, size_of(counts),
+                   extent_of(x, axis));
+        counts =
+            kind_of(counts) == KIND_BOOL ? to_kind(g, counts, KIND_INT) : as_integers(g, arg[1]);
+        return array_term(gather(g, x, axis, repeated_positions(g, counts)));
+    }
+    struct term times = item_at(g, arg[1], 0);
+    x = expand(g, x, 2U << axis);
+    struct shape shape = *shape_of(x);
+    shape.extent[axis + 1] = as_size(g, times, 0);
+    return array_term(merge_axes(g, broadcast(g, x, checked_shape(g, &shape)), 3U << axis, axis));
+}
+
+static struct term lower_resize(struct lowering *g, const struct term *arg)
+{
+    struct array x = flatten(g, as_array(g, arg[0]));
+    struct shape shape = as_shape(g, arg[1]);
+    x = size_of(x) ? stride(g, x, 0, 0, 1, shape_count(&shape), BOUNDARY_WRAP)
+                   : zero_extend(g, x, 0, 0, shape_count(&shape));
+    return array_term(reshape(g, x, &shape));
+}
+
+/* ---- Inserting and deleting ---- */
+
+struct place {
+    int64_t index;
+    int listed_at;
+};
+
+static int compare_places(const void *first, const void *second)
+{
+    const struct place *a = first, *b = second;
+    return a->index != b->index ? (a->index < b->index ? -1 : 1) : a->listed_at - b->listed_at;
+}
+
+/* The indices that a slice of an axis stands for. */
+static struct array sliced_indices(struct lowering *g, struct term slice, int64_t extent)
+{
+    return call_op(g, "getitem", array_term(iota(g, extent)), slice).array;
+}
+
+/* Reads an index, a list of them or a mask, one by one, and sorts the indices. They
+ * may go up to `last`. */
+static struct place *as_places(struct lowering *g, struct term x, int64_t extent, int64_t last,
+                               int *count)
+{
+    struct array listed = x.is == TERM_SLICE ? sliced_indices(g, x, extent) : as_array(g, x);
+    bool mask = kind_of(listed) == KIND_BOOL;
+    if (size_of(listed) > 0 && kind_of(listed) > KIND_INT)
+        refuse_as(g, ERROR_INDEX, "%s must be made of integers", x.name);
+    if (size_of(listed) > MAX_LISTED_ITEMS)
+        arena_fail(g->arena, STATUS_LIMIT, "%s lists over %d places", x.name, MAX_LISTED_ITEMS);
+    listed = flatten(g, listed);
+    struct place *places = arena_new(g->arena, struct place, size_of(listed));
+    *count = 0;
+    for (int i = 0; i < size_of(listed); i++) {
+        struct term item = array_term(select_at(g, listed, 0, i));
+        item.name = x.name;
+        int64_t index = as_int(g, item);
+        if (mask && !index)
+            continue;
+        index = mask ? i : index;
+        if (index < -extent || index > last)
+            refuse_as(g, ERROR_INDEX, "index %" PRId64 " is out of range for a length of %" PRId64,
+                      index, extent);
+        places[*count] = (struct place){index < 0 ? index + extent : index, *count};
+        ++*count;
+    }
+    qsort(places, *count, sizeof *places, compare_places);
+    return places;
+}
+
+/* For each index below `length`, how many of the sorted numbers do not exceed it. */
+static struct array count_up_to(struct lowering *g, struct term sorted, int64_t length)
+{
+    struct term right = {.is = TERM_TEXT, .text = "right"};
+    return call_op(g, "searchsorted", sorted, array_term(iota(g, length)), right).array;
+}
+
+/* Whether only the run will tell its values. */
+static bool is_computed(struct array x)
+{
+    return !value_is_known(x.value) && x.value->primitive != PRIM_TABLE;
+}
+
+/* The indices of an axis that are not among `gone`, which are indices or a mask. */
+static struct array remaining_indices(struct lowering *g, struct term gone, int64_t extent)
+{
+    struct term all = array_term(filled(g, KIND_BOOL, 1, SHAPE(extent)));
+    struct term no = array_term(filled(g, KIND_BOOL, 0, NO_AXES));
+    return true_positions(g, call_op(g, "setitem", all, gone, no).array);
+}
+
+static struct term lower_delete(struct lowering *g, const struct term *arg)
+{
+    int axis, count;
+    struct array x = as_array_along(g, arg[0], arg[2], &axis), gone;
+    int64_t extent = extent_of(x, axis);
+    if (arg[1].is == TERM_SLICE) {
+        gone = sliced_indices(g, arg[1], extent);
+        if (!is_none(arg[1].items[2]) && as_int(g, arg[1].items[2]) < 0)
+            gone = reverse(g, gone, 0);
+    } else {
+        struct array listed = as_array(g, arg[1]);
+        if (kind_of(listed) == KIND_BOOL && !shape_equal(shape_of(listed), SHAPE(extent)))
+            refuse(g, "a mask must have shape (%" PRId64 ",), not %s", extent, SHAPE_TEXT(listed));
+        if (is_computed(listed))
+            return array_term(gather(g, x, axis, remaining_indices(g, array_term(listed), extent)));
+        struct place *places = as_places(g, arg[1], extent, extent - 1, &count);
+        struct term *items, distinct = new_list(g, count, &items);
+        distinct.count = 0;
+        for (int i = 0; i < count; i++)
+            if (i == 0 || places[i].index != places[i - 1].index)
+                items[distinct.count++] = int_term(places[i].index);
+        gone = as_integers(g, distinct);
+    }
+    /* An element of the result skips each deleted one that has no more kept ones before it. */
+    int64_t kept = extent - size_of(gone);
+    struct array kept_before = subtract(g, gone, iota(g, size_of(gone)));
+    struct array skipped = count_up_to(g, array_term(kept_before), kept);
+    return array_term(gather(g, x, axis, add(g, iota(g, kept), skipped)));
+}
+
+/* x with one slice of the values before each of the places, which are in range and not negative. */
+static struct array insert_each(struct lowering *g, struct array x, struct array values, int axis,
+                                struct array places)
+{
+    int64_t extent = extent_of(x, axis), count = size_of(places), total = extent + count;
+    struct array order = argsort(g, places, 0, false);
+    struct array positions = add(g, gather(g, places, 0, order), iota(g, count));
+    struct array sources = add(g, order, weak_int(g, extent));
+    struct array index = iota(g, total), inserted = count_up_to(g, array_term(positions), total);
+    struct array latest = subtract(g, inserted, weak_int(g, 1));
+    struct array is_new = apply(g, "equal", gather(g, positions, 0, latest), index);
+    index = where(g, is_new, gather(g, sources, 0, latest), subtract(g, index, inserted));
+    return gather(g, concatenate(g, ARRAYS(x, values), axis), axis, index);
+}
+
+/* An index, a list of them, a slice or a mask, as a vector of indices from 0 to `extent`. */
+static struct array insertion_places(struct lowering *g, struct term x, int64_t extent)
+{
+    struct array listed = x.is == TERM_SLICE ? sliced_indices(g, x, extent) : as_array(g, x);
+    if (size_of(listed) > 0 && kind_of(listed) > KIND_INT)
+        refuse_as(g, ERROR_INDEX, "%s must be made of integers", x.name);
+    if (!is_computed(listed)) {
+        int count;
+        struct place *sorted = as_places(g, x, extent, extent, &count);
+        struct term *items, places = new_list(g, count, &items);
+        for (int i = 0; i < count; i++)
+            items[sorted[i].listed_at] = int_term(sorted[i].index);
+        return as_integers(g, places);
+    }
+    listed = kind_of(listed) == KIND_BOOL ? true_positions(g, listed)
+                                          : flatten(g, as_integers(g, array_term(listed)));
+    struct array zero = weak_int(g, 0), end = weak_int(g, extent);
+    struct array places = where(g, apply(g, "less", listed, zero), add(g, listed, end), listed);
+    struct array inside = apply(g, "clip", places, zero, end);
+    add_check_as(g, ERROR_INDEX, inside.value, count_true(g, apply(g, "not_equal", places, inside)),
+                 "indices are out of range");
+    return inside;
+}
+
+static struct term lower_insert(struct lowering *g, const struct term *arg)
+{
+    int axis;
+    struct array x = as_array_along(g, arg[0], arg[3], &axis);
+    struct array values = at_least_rank(g, in_dtype_of(g, as_array(g, arg[2]), x), rank_of(x));
+    int64_t extent = extent_of(x, axis);
+    int index_rank = arg[1].is == TERM_SLICE ? 1 : rank_of(as_array(g, arg[1]));
+    if (index_rank > 1)
+        refuse_argument(g, arg[1], "an index or a list of them");
+    struct array places = insertion_places(g, arg[1], extent);
+    int64_t count = size_of(places);
+    if (count == 0)
+        return array_term(x);
+
+    /* A single place takes any number of slices. */
+    if (index_rank == 0)
+        values = move_axis(g, values, 0, axis);
+    struct shape shape = *shape_of(x);
+    shape.extent[axis] = count == 1 ? extent_of(values, axis) : count;
+    values = broadcast(g, values, checked_shape(g, &shape));
+    if (shape.extent[axis] == 0)
+        return array_term(x);
+    if (count > 1 || is_computed(places))
+        return array_term(
+            insert_each(g, x, values, axis, broadcast(g, places, SHAPE(shape.extent[axis]))));
+    int64_t at = as_int(g, array_term(reshape(g, places, NO_AXES)));
+    return array_term(join_parts(
+        g, ARRAYS(slice(g, x, axis, 0, at), values, slice(g, x, axis, at, extent - at)), axis));
+}
+
+#define CUTS "ary, indices_or_sections"
+
+static const struct op ops[] = {
+    ROW("concatenate", "arrays, axis=0, dtype=None", lower_concatenate,
+        "Joins arrays along an axis.", .aliases = "concat"),
+    ROW("stack", "arrays, axis=0, dtype=None", lower_stack, "Joins arrays along a new axis.",
+        .timing = time_stack),
+    ROW("vstack", "tup, dtype=None", lower_directed_stack,
+        "Joins along axis 0, with vectors as rows.", .variant = VERTICAL),
+    ROW("hstack", "tup, dtype=None", lower_directed_stack,
+        "Joins along axis 1, or vectors end to end.", .variant = HORIZONTAL),
+    ROW("dstack", "tup", lower_directed_stack, "Joins along axis 2, after atleast_3d.",
+        .variant = DEPTH),
+    ROW("column_stack", "tup", lower_directed_stack, "Joins along axis 1, with vectors as columns.",
+        .variant = COLUMNS),
+    ROW("block", "arrays", lower_block,
+        "Joins nested lists of blocks, the innermost along the last axis."),
+    ROW("append", "arr, values, axis=None", lower_append, "arr followed by values."),
+    ROW("split", CUTS ", axis=0", lower_split,
+        "A list of that many equal parts, or of the parts between indices.", .variant = true),
+    ROW("array_split", CUTS ", axis=0", lower_split,
+        "split, where parts may differ in length by one."),
+    ROW("vsplit", CUTS, lower_directed_split, "split along axis 0.", .variant = VERTICAL),
+    ROW("hsplit", CUTS, lower_directed_split, "split along axis 1, or of a vector.",
+        .variant = HORIZONTAL),
+    ROW("dsplit", CUTS, lower_directed_split, "split along axis 2.", .variant = DEPTH),
+    ROW("unstack", "x, axis=0", lower_unstack, "A tuple of the slices along an axis."),
+    ROW("tile", "x|A, reps|repetitions", lower_tile, "Repeats the whole of x along each axis."),
+    ROW("repeat", "x|a, repeats, axis=None", lower_repeat,
+        "Repeats each element along an axis, all equally or each by its own count."),
+    ROW("resize", "a, new_shape", lower_resize,
+        "Fills a shape with a's elements, starting again when they run out."),
+    ROW("insert", "arr, obj, values, axis=None", lower_insert,
+        "arr with values before the indices obj."),
+    ROW("delete", "arr, obj, axis=None", lower_delete, "arr without the indices obj."),
+    {0},
+};
+
+const struct family join_family = {"Joining, splitting and padding", ops, time_as_lowered};
