@@ -171,3 +171,61 @@ def test_threads_fill_the_rows_of_one_array(connection):
         sys.setswitchinterval(interval)
     want = [[row, row + 1, -row] for row in range(240)]
     assert table.tolist() == want and c32.stack(rows).tolist() == want
+
+
+def test_a_new_shift_is_not_planned_again(device):
+    a = np.arange(35.0).reshape(5, 7)
+    x, planned = c32.asarray(a), None
+    for shift in 1, 2, -3, 0, 7, 40, -(2**62), 3:
+        assert np.array_equal(c32.roll(x, shift), np.roll(a, shift))
+        both = (shift, 1 - shift)
+        assert np.array_equal(c32.roll(x, both, (0, 1)), np.roll(a, both, (0, 1)))
+        planned = planned or device("plan_misses")
+    assert device("plan_misses") == planned
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_element_wise_updates_take_no_second_array(device, waits):
+    a = np.linspace(1, 2, 1 << 18)
+    x, y, want = c32.asarray(a), c32.asarray(a), a.copy()
+    for step in range(6):
+        x += y
+        x *= np.float32([0.5 + step])
+        want = (want + a) * (0.5 + step)
+        assert x.compute() is x and (not waits or x.max() == want.max())
+    c32.synchronize()
+    assert device("peak_bytes") < 2.5 * a.nbytes
+    np.testing.assert_allclose(x, want, rtol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64", "int16"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "x = x + x[::-1]",
+        "x = x.T + x",
+        "x = x.T + 1",
+        "x = x + x[0]",
+        "x = x + xp.roll(x, 1, 1)",
+        "x, y = y + 1, x * 2",
+        "x, y = x + y, x - y",
+        "x, y = x + 1, y + x.max()",
+        "x, y = x + 1, x[:, ::-1] + y",
+        "x = x + 1; y = y + x.sum(0) / 1000",
+        "x, y = x * 2, y + x[:1].T",
+        "x[1:] += 1; y = y + x",
+        "x = xp.fft.ifft(xp.fft.fft(x, axis=0) * 2, axis=0) + y",
+        "x, y = x @ y / 1e4, x + 1",
+        "x, y = xp.cumsum(x, 1) / 100, xp.sin(x * 1e5) * 0 + y",
+    ],
+)
+def test_an_input_is_overwritten_only_once_it_has_been_read(connection, rng, step, dtype):
+    start = {name: rng.integers(1, 9, (203, 203)).astype(dtype) for name in "xy"}
+    ours = {name: c32.asarray(value) for name, value in start.items()} | {"xp": c32}
+    theirs = start | {"xp": np}
+    for _ in range(3):
+        exec(step, ours)
+        exec(step, theirs)
+        c32.compute(ours["x"], ours["y"])
+    for name in "xy":
+        np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-4)

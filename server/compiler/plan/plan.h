@@ -106,6 +106,10 @@ struct plan {
     /* For each output, NONE or an input that it is an update of. The steps then write only the
      * patches, so the output must start as a copy of that input, or be the very same memory. */
     int *output_base;
+    /* For each other output, the inputs whose memory it may have, if nothing else needs them. */
+    struct reusable_inputs {
+        LIST(int) inputs;
+    } * reusable;
     uint64_t bytes_moved; /* a lower bound on what the steps read and write */
     uint64_t peak_bytes;  /* outputs, scratch and tables */
 };

@@ -59,7 +59,7 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t 
         .inputs = arena_new(arena, struct device_array *, inputs),
         .outputs = arena_new(arena, struct device_array *, outputs),
         .carried_to = arena_new(arena, int, outputs),
-        .takes_base = arena_new(arena, bool, outputs),
+        .overwrites = arena_new(arena, int, outputs),
         .iteration_input = NONE,
         .until = NONE,
         .report = arena_new(arena, int64_t, plan->report_words),
@@ -70,7 +70,7 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t 
         .slot_count = slots,
     };
     for (int i = 0; i < outputs; i++)
-        task->execution.carried_to[i] = NONE;
+        task->execution.carried_to[i] = task->execution.overwrites[i] = NONE;
     for (int i = 0; i < slots; i++)
         task->execution.slots[i].report = arena_new(arena, int64_t, plan->report_words);
     return task;
@@ -103,7 +103,7 @@ static bool visit_blocks(struct task *task, block_visitor *visit, void *context)
         size_t bytes = array_memory_bytes(&run->outputs[i]->type);
         bool ping_pong = run->carried_to[i] != NONE && task->steps > 1 &&
                          run->carried_to[i] != plan_of(run)->output_base[i];
-        bool has_memory = run->takes_base[i] || run->outputs[i]->lender;
+        bool has_memory = run->overwrites[i] != NONE || run->outputs[i]->lender;
         if ((!has_memory && !visit_array(task, run->outputs[i], visit, context)) ||
             (ping_pong && !visit(task, &run->alternates[i], bytes, context)))
             return false;
@@ -155,8 +155,8 @@ bool task_take_memory(struct task *task, struct error *error)
         for (int i = 0; i < plan_of(run)->program->inputs.count; i++)
             run->input_buffers[i] = buffer_of(run->inputs[i] ? run->inputs[i]->block : NULL);
         for (int i = 0; i < output_count(run); i++)
-            if (run->takes_base[i]) {
-                struct device_array *base = run->inputs[plan_of(run)->output_base[i]];
+            if (run->overwrites[i] != NONE) {
+                struct device_array *base = run->inputs[run->overwrites[i]];
                 run->outputs[i]->block = base->block;
                 base->block = NULL;
             }

@@ -49,9 +49,9 @@ struct task_execution {
     struct device_array **inputs; /* NULL where that is no array */
     struct device_array **outputs;
     int *carried_to; /* for each output, the input that it is in the next step, or NONE */
-    /* For each output: it takes the memory of the input that it updates (plan.output_base), which
-     * nothing else may hold. That input is left without memory. */
-    bool *takes_base;
+    /* For each output, NONE or the input whose memory it takes (plan.output_base or plan.reusable),
+     * which nothing else may hold. That input is left without memory. */
+    int *overwrites;
     int iteration_input; /* a 0-d int64 that is written before each step, or NONE */
     int64_t first_iteration;
     int until;             /* the output that ends the loop, or NONE */

@@ -207,28 +207,43 @@ static bool is_steady(const struct invocation *invocation, const struct lowered 
     return true;
 }
 
-/* The consumed array that the next phase may overwrite to make an output, if nobody else holds it.
- * NULL if there is none. A redo needs the inputs as they were, and so do later stages and steps. */
-static struct device_array *expendable_base(const struct run_state *run, int output)
+/* The input's array if it is consumed, and the next phase may overwrite it to make that output once
+ * nobody else holds it. Otherwise NULL. A redo needs the inputs as they were, and so do later
+ * stages and steps. */
+static struct device_array *expendable(const struct run_state *run, int input, int output)
 {
     const struct invocation *invocation = &run->invocation;
-    int input = run->compiled->main.executable->plan->output_base[output];
     if (input == NONE || input >= invocation->graph->inputs.count || run->compiled->lowered->cut ||
-        run->compiled->main.may_misfit || !invocation_consumes(invocation, input))
+        run->compiled->main.may_misfit || run->reused || !invocation_consumes(invocation, input))
         return NULL;
     const struct binding *binding = &invocation->bindings[input];
-    bool replaced = binding->loop_variance == LOOP_CARRIED && binding->carried_from == output;
+    bool replaced = binding->loop_variance == LOOP_CARRIED && binding->carried_from == output &&
+                    input == run->compiled->main.executable->plan->output_base[output];
     return replaced || !invocation->wire->loop ? invocation_array(invocation, input) : NULL;
 }
 
+static bool is_worth_awaiting(const struct device_array *array)
+{
+    return array && array_data_bytes(&array->type) >= LEAST_AWAITED_BYTES;
+}
+
 /* If an earlier command failed, a consumed handle would stay valid. So an array is overwritten
- * only once they have all been committed. False if the command should wait for that. */
+ * only once they have all been committed. False if the command should wait for that. To save memory
+ * alone, it waits for uploads, but leaves no gap after another run. */
 static bool is_ready_to_update(const struct job *job, const struct run_state *run)
 {
-    for (int i = 0; i < run->compiled->lowered->program->outputs.count; i++) {
-        const struct device_array *base = expendable_base(run, i);
-        if (base && array_data_bytes(&base->type) >= LEAST_AWAITED_BYTES)
-            return job_is_caught_up(job);
+    if (job_is_caught_up(job))
+        return true;
+    const struct plan *plan = run->compiled->main.executable->plan;
+    bool follows_run = false;
+    for (int i = job->committed; i < job->issued; i++)
+        follows_run |= job->commands[i].kind == &run_command;
+    for (int i = 0; i < plan->program->outputs.count; i++) {
+        if (is_worth_awaiting(expendable(run, plan->output_base[i], i)))
+            return false;
+        for (int j = 0; !follows_run && j < plan->reusable[i].inputs.count; j++)
+            if (is_worth_awaiting(expendable(run, plan->reusable[i].inputs.items[j], i)))
+                return false;
     }
     return true;
 }
@@ -245,11 +260,36 @@ static int ending_references(const struct job *job, const struct device_array *a
     return count;
 }
 
-static bool takes_base(const struct job *job, const struct run_state *run, int output)
+static bool may_overwrite(const struct job *job, const struct run_state *run, int input, int output)
 {
-    const struct device_array *base = expendable_base(run, output);
-    return base && job_is_caught_up(job) && base->base.references == ending_references(job, base) &&
-           base->account == job->lease->account && !base->lender;
+    const struct device_array *array = expendable(run, input, output);
+    return array && job_is_caught_up(job) &&
+           array->base.references == ending_references(job, array) &&
+           array->account == job->lease->account && !array->lender;
+}
+
+/* An update takes the memory of its base, and any other output that of an input which is done with.
+ */
+static void choose_overwrites(struct job *job, const struct run_state *run,
+                              const struct task_execution *execution)
+{
+    const struct plan *plan = run->compiled->main.executable->plan;
+    bool *is_taken = job_new(job, bool, plan->program->inputs.count);
+    for (int i = 0; i < plan->program->outputs.count; i++) {
+        if (may_overwrite(job, run, plan->output_base[i], i))
+            execution->overwrites[i] = plan->output_base[i];
+        /* An output that goes to a client's GPU memory needs none of its own. */
+        const C32__V1__Run *wire = run->invocation.wire;
+        bool goes_out = (size_t)i < wire->n_destinations && wire->destinations[i]->into;
+        for (int j = 0; !goes_out && j < plan->reusable[i].inputs.count; j++) {
+            int input = plan->reusable[i].inputs.items[j];
+            if (!is_taken[input] && may_overwrite(job, run, input, i)) {
+                is_taken[input] = true;
+                execution->overwrites[i] = input;
+                break;
+            }
+        }
+    }
 }
 
 /* An output whose only destination is a client's GPU memory is computed straight into that. */
@@ -264,7 +304,7 @@ static void lend_destinations(struct job *job, const struct run_state *run,
     for (size_t i = 0; i < wire->n_destinations && i < outputs; i++) {
         const C32__V1__Destination *destination = wire->destinations[i];
         if (!destination->fetch || destination->keep || *destination->name ||
-            execution->takes_base[i])
+            execution->overwrites[i] != NONE)
             continue;
         struct gpu_span span = job_gpu_span(job, destination->into);
         if (gpu_span_can_hold(span, span.buffer.bytes, &execution->outputs[i]->type) &&
@@ -291,8 +331,7 @@ static struct phase new_phase(struct job *job, struct run_state *run, uint64_t s
     }
     for (int i = 0; i < run->stages.kept.count; i++)
         execution->inputs[inputs++] = run->stages.kept.items[i];
-    for (int i = 0; i < run->compiled->lowered->program->outputs.count; i++)
-        execution->takes_base[i] = takes_base(job, run, i);
+    choose_overwrites(job, run, execution);
     lend_destinations(job, run, execution);
     execution->iteration_input = invocation->iteration_input;
     execution->first_iteration = (int64_t)run->steps_before;

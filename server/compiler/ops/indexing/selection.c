@@ -6,8 +6,7 @@
 
 /* ---- Slices and integers ---- */
 
-/* Whether it is an integer that depends on scalar bindings. */
-static bool is_variable(struct term x)
+bool is_variable(struct term x)
 {
     return x.is == TERM_ARRAY && number_type(x) == SCALAR_INT &&
            x.array.value->primitive == PRIM_SCALAR;
@@ -72,9 +71,7 @@ struct indexer {
     bool apart;
 };
 
-/* Whether a start along x may stay a scalar of the run. A time axis needs its value, and so does an
- * element of a literal, which may go on to serve as a size. */
-static bool may_move(struct array x)
+bool may_move(struct array x)
 {
     return !x.timing && !x.rate.samples && x.value->primitive != PRIM_TABLE &&
            !value_is_known(x.value);

@@ -44,3 +44,9 @@ int64_t as_position(struct lowering *g, struct term x, int64_t extent);
 /* Brings indices into [0, extent) by NumPy's `mode`. Here a negative one does not count from the
  * end, and the error is a ValueError. */
 struct array within_range(struct lowering *g, struct term given, int64_t extent, struct term mode);
+
+/* Whether it is an integer that depends on scalar bindings. */
+bool is_variable(struct term x);
+/* Whether a start along x may stay a scalar of the run. A time axis needs its value, and so does an
+ * element of a literal, which may go on to serve as a size. */
+bool may_move(struct array x);

@@ -1,6 +1,7 @@
 /* Ops that give a view of one array: the same elements in another shape or order. */
 #include <inttypes.h>
 
+#include "server/compiler/ops/selection.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* Accepts f(x, (2, 3)), x.f(2, 3) and the keyword form alike. */
@@ -204,11 +205,12 @@ static struct array roll(struct lowering *g, struct array x, int axis, struct te
     int64_t extent = extent_of(x, axis);
     if (extent == 0)
         return x;
-    if (resolve_number(g, &shift))
+    if (!(is_variable(shift) && may_move(x)) && resolve_number(g, &shift))
         return stride(g, x, axis, -(as_int(g, shift) % extent), 1, extent, BOUNDARY_WRAP);
     struct array by = broadcast(g, as_integers(g, shift), NO_AXES), period = weak_int(g, extent);
     struct array indices = subtract(g, iota(g, extent), apply(g, "remainder", by, period));
-    return gather(g, x, axis, apply(g, "remainder", indices, period));
+    struct array wraps = apply(g, "less", indices, weak_int(g, 0));
+    return gather(g, x, axis, where(g, wraps, add(g, indices, period), indices));
 }
 
 static struct term lower_roll(struct lowering *g, const struct term *arg)

@@ -16,6 +16,7 @@ static void run_passes(void *context)
     simplify_kernels(planner);
     fuse_epilogues(planner);
     memory_assign(planner);
+    find_reusable_inputs(planner);
 }
 
 const struct plan *plan_build(struct arena *arena, const struct program *program,

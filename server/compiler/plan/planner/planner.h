@@ -133,3 +133,6 @@ void fuse_epilogues(struct planner *planner);
 
 /* memory.c: gives the temporaries their offsets, and counts the plan's bytes. */
 void memory_assign(struct planner *planner);
+
+/* reuse.c: lists the inputs that each output could overwrite. */
+void find_reusable_inputs(struct planner *planner);
