@@ -1,7 +1,7 @@
 /* Ops that give a view of one array: the same elements in another shape or order. */
 #include <inttypes.h>
 
-#include "server/compiler/ops/selection.h"
+#include "server/compiler/ops/indexing/selection.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* Accepts f(x, (2, 3)), x.f(2, 3) and the keyword form alike. */
