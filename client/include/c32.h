@@ -409,8 +409,8 @@ void c32_job_store(c32_job *job, size_t output, const char *name); /* under a na
 void c32_job_discard(c32_job *job, size_t output);                 /* computed, then dropped */
 
 /* Into `size` bytes of GPU memory that the daemon can map, and on whose GPU the job then runs. With
- * room for its size rounded up to 256 bytes, the output is computed right there. The program must
- * leave the memory alone from this call until the request has been waited for. */
+ * room for its size rounded up to 256 bytes, the output can be computed right there. The program
+ * must leave the memory alone from this call until the request has been waited for. */
 void c32_job_fetch_gpu(c32_job *job, size_t output, void *data, size_t size, void *stream);
 
 /* After c32_job_fetch or c32_job_store: it comes back as a handle too. */

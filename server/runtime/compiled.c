@@ -80,6 +80,11 @@ static bool load(struct compiled *compiled, const struct program *program,
     for (int i = 0; i < program->checks.count; i++)
         loaded->may_fail |= program->checks.items[i].fatal;
     loaded->may_misfit = program_may_misfit(program);
+    for (int i = 0; i < program->values.count; i++) {
+        enum primitive primitive = program->values.items[i]->primitive;
+        loaded->has_routine |= primitive == PRIM_CALL;
+        loaded->has_indices |= primitive == PRIM_GATHER || primitive == PRIM_UPDATE;
+    }
     return true;
 }
 

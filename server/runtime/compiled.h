@@ -14,6 +14,8 @@ struct loaded_plan {
     struct executable *executable;
     bool may_fail;       /* it has a fatal check */
     bool may_misfit;     /* a run says whether its complex32 values fit: see arrays/range.h */
+    bool has_routine;    /* it calls one, such as a sort */
+    bool has_indices;    /* it gathers or updates at positions that are computed */
     double microseconds; /* a moving average of a run's time, on the worker's thread */
 };
 

@@ -182,6 +182,14 @@ def test_a_result_is_computed_in_its_tensor_from_the_borrowed_one(server):
         c32.from_dlpack(Tensor(t[::2]), copy=False)
 
 
+def test_borrowed_memory_is_sorted_masked_and_indexed(server, rng):
+    t = on_gpu(rng.random(1000))
+    x = c32.from_dlpack(Tensor(t), copy=False)
+    same(consume(c32.sort(x)), np.sort(t))
+    same(consume(x[x > 0.5]), t[t > 0.5])
+    same(consume(x[c32.argsort(-x)]), np.sort(t)[::-1])
+
+
 def test_borrowed_memory_is_neither_updated_nor_named(server):
     t = on_gpu(np.ones(1 << 18))
     x = c32.from_dlpack(Tensor(t), copy=False)

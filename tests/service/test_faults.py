@@ -98,6 +98,27 @@ def extras(client):
     ], X
 
 
+def gpu_memory(client):
+    fd = memfd(2 * X.nbytes)
+    os.write(fd, X.tobytes())
+    mapping = {
+        "map": offer(client, fd, key=next(serials))["map"]
+        | {"device": "cuda:0", "bytes": 2 * X.nbytes}
+    }
+    first = {"memory": client(mapping).results[0].handle, "length": X.nbytes}
+    second = first | {"offset": X.nbytes}
+    spare = offer(client, memfd(4096), key=next(serials))["map"]
+    return [
+        {"map": spare | {"device": "cuda:0", "bytes": 4096}},
+        create(X, data=first, borrow=True),
+        bind("x", earlier(1)),
+        run("cumsum(x)", {"x": earlier(1)}, []),
+        run("x * 2", {"x": earlier(1)}, [{"fetch": True, "into": second}]),
+        create(X, data=second),
+        read(earlier(5)),
+    ], 2 * X
+
+
 def check(reply, expected):
     assert reply.status == "ok", reply.error
     assert_allclose(reply.value(), expected, rtol=1e-5, atol=1e-3)
@@ -112,7 +133,7 @@ def test_any_one_failure_leaks_nothing(start_simulated, connect, faults, tmp_pat
     idle_bytes = watcher.host_bytes()
     whole_pool = {"create": {"type": type_of("bool", 1 << 20), "device": "cuda:0"}}
     failures = 0
-    for requests in arrays, runs, loops, two_devices, extras:
+    for requests in arrays, runs, loops, two_devices, extras, gpu_memory:
         for nth in itertools.count(1):
             watcher(whole_pool)  # so that memory has to come from the device again
             with connect(daemon) as client:

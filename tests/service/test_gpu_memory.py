@@ -74,7 +74,7 @@ def test_a_mapping_lasts_as_long_as_its_borrower(start_simulated, connect):
 
 
 @as_root
-def test_another_users_memory_is_only_copied(start_simulated, connect):
+def test_another_user_shares_memory_only_by_descriptor(start_simulated, connect):
     daemon = start_simulated()
     daemon.folder.chmod(0o755)
     (daemon.folder / "c32d.sock").chmod(0o777)
@@ -83,10 +83,21 @@ def test_another_users_memory_is_only_copied(start_simulated, connect):
     client.refuses("denied", "own user", {"map": {"device": "cuda:0", "ipc_handle": bytes(64)}})
     rows, first, second = share(client)
     x = client(create(X, data=first, borrow=True, keep=True)).handle()
-    rows[0] = 0
     client(run("x * 2", {"x": x}, [{"fetch": True, "into": second}]))
     assert_array_equal(rows[1], 2 * X)
-    assert client.status().devices[0].peak_bytes >= 2 * X.nbytes
+    assert client.status().devices[0].peak_bytes < X.nbytes
+
+
+def test_a_routine_works_in_memory_that_the_client_cannot_change(start_simulated, connect):
+    peaks = []
+    for shared in False, True:
+        client = connect(start_simulated())
+        rows, first, second = share(client)
+        x = client(create(X, data=first, borrow=shared, keep=True)).handle()
+        client(run("cumsum(x)", {"x": x}, [{"fetch": True, "into": second, "keep": not shared}]))
+        assert_array_equal(rows[1], np.cumsum(X))
+        peaks.append(client.status().devices[0].peak_bytes)
+    assert peaks[0] == peaks[1] >= 2 * X.nbytes
 
 
 def test_the_cases_that_need_a_simulated_driver():

@@ -48,8 +48,10 @@ struct device_memory *cpu_import_memory(struct device *device, int fd, size_t by
         return NULL;
     }
     struct cpu_memory *memory = malloc(sizeof *memory);
-    if (!memory)
-        return no_memory(bytes, error);
+    if (!memory) {
+        error_format(error, STATUS_NO_MEMORY, "out of host memory");
+        return NULL;
+    }
     void *address = memfd_map(fd, bytes, writable, error);
     if (!address) {
         free(memory);

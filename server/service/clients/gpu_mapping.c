@@ -22,6 +22,6 @@ const struct refcount_class gpu_mapping_class = {"GPU memory", destroy};
 
 bool gpu_span_can_hold(struct gpu_span span, size_t room, const struct array_type *type)
 {
-    return span.owner && span.owner->trusted && span.buffer.offset % ARRAY_ALIGNMENT == 0 &&
+    return span.owner && span.buffer.offset % ARRAY_ALIGNMENT == 0 &&
            array_memory_bytes(type) <= room;
 }

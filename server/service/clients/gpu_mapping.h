@@ -3,7 +3,8 @@
  *
  * A handle, the commands that use it and the arrays that borrow it hold references, on the loop's
  * thread. The worker's thread maps and unmaps it. The mapping keeps the pages alive, whatever the
- * client frees and even if it dies. */
+ * client frees and even if it dies. The client can write to it at any time, so no kernel may rely
+ * on what it finds there: see run.c. */
 #pragma once
 
 #include "server/base/refcount.h"
@@ -13,9 +14,6 @@ struct gpu_mapping {
     struct refcounted base;
     struct worker *worker;
     struct device_memory *memory; /* NULL until it is mapped */
-    /* Whether kernels may work in it. The client can write to it at any time, and a routine such as
-     * a sort may fault if its data changes between two passes. So another user's is only copied. */
-    bool trusted;
     struct message unload;
 };
 

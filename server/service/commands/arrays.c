@@ -148,15 +148,12 @@ static bool issue_bind(struct job *job)
 {
     const C32__V1__Bind *wire = job->command->wire->bind;
     struct device_array *array = job_find_array(job, wire->array);
-    if (!array || (array->lender && !job_may_use(job, array->worker)))
-        return false;
     /* The lender could still change a borrowed array, which other clients must never see. */
-    struct device_array *named =
-        array->lender ? job_new_array(job, array->worker, &array->type) : array;
-    job_bind_name(job, job_add_output(job, named), wire->name);
-    if (named != array)
-        job_submit(job, array->worker, task_copy(&job->arena, named, array->block->buffer));
-    return true;
+    if (array && array->lender)
+        array = migrate_borrowed(job, array);
+    if (array)
+        job_bind_name(job, job_add_output(job, array), wire->name);
+    return array != NULL;
 }
 
 const struct command_kind create_command = {"create", issue_create, .clean_up = clean_up_write};

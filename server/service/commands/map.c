@@ -26,12 +26,11 @@ static void map_gpu_memory(struct job *job, const C32__V1__Map *wire)
 {
     struct map_state *state = job_command_data(job, sizeof *state);
     struct worker *worker = job_choose_worker(job, wire->device, NULL);
-    bool same_user = job->exchange->peer->origin.same_user;
     struct import *import = job_new(job, struct import, 1);
     if (!wire->ipc_handle.len) {
         *import = (struct import){.fd = take_descriptor(job), .bytes = wire->bytes};
         state->import = import;
-    } else if (!same_user) {
+    } else if (!job->exchange->peer->origin.same_user) {
         /* Unlike a descriptor, a handle is no proof that its sender may use the memory. */
         job_fail(job, STATUS_DENIED, "only the server's own user may send an IPC handle");
     } else if (wire->ipc_handle.len != IPC_HANDLE_BYTES) {
@@ -47,7 +46,6 @@ static void map_gpu_memory(struct job *job, const C32__V1__Map *wire)
     if (mapping)
         mapping->worker = worker;
     mapping = job_own(job, mapping);
-    mapping->trusted = same_user;
     import->memory = &mapping->memory;
     job_result(job, HANDLE)->handle = job_add_handle(job, job_add_output(job, mapping), 0);
     struct task *task = task_transfer(&job->arena, TASK_IMPORT, (struct transfer){0});

@@ -61,3 +61,12 @@ struct device_array *migrate_array(struct job *job, struct migration *migration,
     migration->copy = NULL;
     return copy;
 }
+
+struct device_array *migrate_borrowed(struct job *job, struct device_array *array)
+{
+    if (!job_may_use(job, array->worker))
+        return NULL;
+    struct device_array *copy = job_new_array(job, array->worker, &array->type);
+    job_submit(job, array->worker, task_copy(&job->arena, copy, array->block->buffer));
+    return copy;
+}

@@ -14,3 +14,5 @@ struct migration {
  * wait and then call this again. */
 struct device_array *migrate_array(struct job *job, struct migration *migration,
                                    struct device_array *array, struct worker *to);
+/* The same for a copy, in the device's own memory, of an array that borrows a client's. */
+struct device_array *migrate_borrowed(struct job *job, struct device_array *array);

@@ -60,6 +60,14 @@ struct run_state {
 
 /* ---- Before the device ---- */
 
+/* A client may change a borrowed array during a run. That only spoils its own results, except in a
+ * routine: a sort, for one, could write out of bounds if its keys changed between two passes. */
+static bool may_read_borrowed(const struct compiled *compiled)
+{
+    return !compiled->main.has_routine && !compiled->hoisted.has_routine &&
+           !compiled->lowered->staged;
+}
+
 static bool migrate_inputs(struct job *job, struct run_state *run)
 {
     struct invocation *invocation = &run->invocation;
@@ -68,6 +76,9 @@ static bool migrate_inputs(struct job *job, struct run_state *run)
         if (!array)
             continue;
         if (!(array = migrate_array(job, &run->migration, array, run->worker)))
+            return false;
+        if (array->lender && !may_read_borrowed(run->compiled) &&
+            !(array = migrate_borrowed(job, array)))
             return false;
         invocation->objects[run->migrated] = &array->base;
     }
@@ -292,12 +303,14 @@ static void choose_overwrites(struct job *job, const struct run_state *run,
     }
 }
 
-/* An output whose only destination is a client's GPU memory is computed straight into that. */
+/* An output whose only destination is a client's GPU memory is computed straight into that,
+ * unless the plan might keep indices there, which the client could change. */
 static void lend_destinations(struct job *job, const struct run_state *run,
                               const struct task_execution *execution)
 {
     const C32__V1__Run *wire = run->invocation.wire;
-    if (wire->loop || run->compiled->lowered->cut ||
+    const struct loaded_plan *plan = execution->loaded;
+    if (plan->has_routine || plan->has_indices || wire->loop || run->compiled->lowered->cut ||
         &job->commands[job->command->last_user] != job->command)
         return;
     size_t outputs = (size_t)run->compiled->lowered->program->outputs.count;
