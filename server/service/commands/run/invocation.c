@@ -1,4 +1,4 @@
-#include "server/service/commands/invocation.h"
+#include "server/service/commands/run/invocation.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "server/compiler/plan/text.h"
 #include "server/compiler/timing/timing.h"
 #include "server/service/commands/commands.h"
-#include "server/service/commands/invocation.h"
+#include "server/service/commands/run/invocation.h"
 
 enum { MAX_TEXT_BYTES = 4 << 20 };
 
@@ -16,7 +16,7 @@ struct planned_stage {
         const struct plan *plan;
         const char *steps, *actions;
         int kernels;
-    } main, setup;
+    } main, hoisted;
 };
 
 /* The plans and their text, which are made on the thread pool. */
@@ -82,7 +82,7 @@ static bool plan_for_explain(void *context, struct error *error)
         struct planned_stage *stage = &planned->stages.items[planned->stages.count - 1];
         const struct program *hoisted = stage->lowered->hoisted;
         if (!plan_part(planned, stage->lowered->program, &stage->main, error) ||
-            (hoisted && !plan_part(planned, hoisted, &stage->setup, error)))
+            (hoisted && !plan_part(planned, hoisted, &stage->hoisted, error)))
             return false;
     } while (planned->lowered->cut);
     return true;
@@ -186,11 +186,11 @@ static void add_timings(struct job *job, const struct planned *planned, C32__V1_
 
 static void print_stage(struct text *text, const struct planned_stage *stage)
 {
-    const struct part *main = &stage->main, *setup = &stage->setup;
+    const struct part *main = &stage->main, *hoisted = &stage->hoisted;
     const struct cut *cut = stage->lowered->cut;
-    if (setup->plan)
-        text_add(text, "Once:\n%s%.*s\nAt every %s:\n", setup->steps, MAX_TEXT_BYTES,
-                 setup->actions, stage->lowered->hoisted_across_runs ? "run" : "step");
+    if (hoisted->plan)
+        text_add(text, "Once:\n%s%.*s\nAt every %s:\n", hoisted->steps, MAX_TEXT_BYTES,
+                 hoisted->actions, stage->lowered->hoisted_across_runs ? "run" : "step");
     text_add(text, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
     if (!cut)
         return;
@@ -238,11 +238,11 @@ static void add_costs(const struct planned *planned, C32__V1__Explanation *wire)
 {
     for (int i = 0; i < planned->stages.count; i++) {
         const struct part *main = &planned->stages.items[i].main;
-        const struct plan *setup = planned->stages.items[i].setup.plan;
+        const struct plan *hoisted = planned->stages.items[i].hoisted.plan;
         wire->kernels += (uint32_t)main->kernels;
         wire->bytes_moved += main->plan->bytes_moved +
                              2 * copied_bytes(planned->invocation, &planned->stages.items[i]);
-        wire->peak_bytes += main->plan->peak_bytes + (setup ? setup->peak_bytes : 0);
+        wire->peak_bytes += main->plan->peak_bytes + (hoisted ? hoisted->peak_bytes : 0);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "server/service/commands/outcome.h"
+#include "server/service/commands/run/outcome.h"
 
 #include <inttypes.h>
 #include <string.h>

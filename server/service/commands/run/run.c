@@ -15,22 +15,20 @@
  * step whose values do not fit. A single run starts in the form that was right the last time.
  * A staged one starts plain, and is redone from its first stage. */
 #include "server/service/commands/commands.h"
-#include "server/service/commands/invocation.h"
 #include "server/service/commands/migrate.h"
-#include "server/service/commands/outcome.h"
-#include "server/service/commands/stages.h"
+#include "server/service/commands/run/carry.h"
+#include "server/service/commands/run/in_place.h"
+#include "server/service/commands/run/invocation.h"
+#include "server/service/commands/run/outcome.h"
+#include "server/service/commands/run/stages.h"
 
-enum {
-    MAX_PHASES = 8,
-    /* A smaller array is copied for an update, rather than wait for earlier commands. */
-    LEAST_AWAITED_BYTES = 1 << 20,
-};
+enum { MAX_PHASES = 8 };
 
 /* Consecutive steps of a loop that share a plan. */
 struct phase {
     struct compiled *compiled;
     digest invariants_key;
-    struct task *setup; /* computes the loop invariants, or is NULL */
+    struct task *hoisted; /* computes the loop invariants, or is NULL */
     struct task *steps;
 };
 
@@ -45,11 +43,11 @@ struct run_state {
     LIST(struct phase) phases; /* of the current step, or steps */
     struct stages stages;
     struct report_totals totals; /* of the earlier steps */
-    int plain_steps;             /* how many of those ran alone, but not for having stages */
-    struct job_mark mark;        /* to which a loop rewinds the job after each such step */
-    struct refcounted **carried; /* by input: a reference that outlasts rewinding, or NULL */
-    uint64_t steps_before;       /* steps that ran before the latest phase */
-    bool awaiting_phase;         /* what comes next depends on the latest phase's results */
+    int unsteady_steps;          /* how many of those ran alone because a carried type changed */
+    struct job_mark mark;        /* to which a loop rewinds the job after a step that ran alone */
+    struct carry carry;
+    uint64_t steps_before; /* steps that ran before the latest phase */
+    bool awaiting_phase;   /* what comes next depends on the latest phase's results */
     task_list fetches;
 
     struct compiled *plain;       /* the plain form of the latest phase, unless it began scaled */
@@ -160,7 +158,7 @@ static struct task *new_run(struct job *job, struct run_state *run, struct loade
     return task;
 }
 
-static struct device_array *setup_input(const struct run_state *run, int input)
+static struct device_array *hoisted_input(const struct run_state *run, int input)
 {
     bool read = run->compiled->lowered->hoisted->inputs.items[input].dtype != DTYPE_NONE;
     return read ? invocation_array(&run->invocation, input) : NULL;
@@ -173,10 +171,10 @@ static digest invariants_key(struct job *job, const struct run_state *run,
     const struct program *hoisted = run->compiled->lowered->hoisted;
     LIST(union number) words = {0};
     for (int i = 0; i < run->invocation.graph->inputs.count; i++)
-        if (setup_input(run, i))
+        if (hoisted_input(run, i))
             list_push(&job->arena, &words,
-                      number_zero_padded((union number){.i = (int64_t)setup_input(run, i)->serial},
-                                         SCALAR_INT));
+                      number_zero_padded(
+                          (union number){.i = (int64_t)hoisted_input(run, i)->serial}, SCALAR_INT));
     for (int i = 0; i < hoisted->values.count; i++)
         if (hoisted->values.items[i]->primitive == PRIM_SCALAR)
             list_push(&job->arena, &words, scalars[hoisted->values.items[i]->scalar]);
@@ -192,138 +190,13 @@ static void find_invariants(struct job *job, struct run_state *run, struct phase
 
     struct device_array **found = phase->compiled->invariants;
     if (!compiled_has_invariants(phase->compiled, phase->invariants_key)) {
-        phase->setup = new_run(job, run, &phase->compiled->hoisted, 1, NULL);
+        phase->hoisted = new_run(job, run, &phase->compiled->hoisted, 1, NULL);
         for (int i = 0; i < inputs; i++)
-            phase->setup->execution.inputs[i] = setup_input(run, i);
-        found = phase->setup->execution.outputs;
+            phase->hoisted->execution.inputs[i] = hoisted_input(run, i);
+        found = phase->hoisted->execution.outputs;
     }
     for (int i = 0; i < phase->compiled->lowered->hoisted->outputs.count; i++)
         invariants[i] = job_hold(job, found[i]);
-}
-
-/* Whether the carried outputs have their inputs' types, so that the next step needs no new plan. */
-static bool is_steady(const struct invocation *invocation, const struct lowered *lowered)
-{
-    for (int i = 0; i < invocation->graph->inputs.count; i++) {
-        const struct binding *binding = &invocation->bindings[i];
-        if (binding->loop_variance != LOOP_CARRIED)
-            continue;
-        const struct description *next = &lowered->outputs[binding->carried_from];
-        if (binding->kind != BINDING_ARRAY || binding->weak != next->weak ||
-            (next->weak && binding->origin != next->origin) ||
-            binding->type.dtype != next->type.dtype || binding->type.scaled != next->type.scaled ||
-            !shape_equal(&binding->type.shape, &next->type.shape))
-            return false;
-    }
-    return true;
-}
-
-/* The input's array if it is consumed, and the next phase may overwrite it to make that output once
- * nobody else holds it. Otherwise NULL. A redo needs the inputs as they were, and so do later
- * stages and steps. */
-static struct device_array *expendable(const struct run_state *run, int input, int output)
-{
-    const struct invocation *invocation = &run->invocation;
-    if (input == NONE || input >= invocation->graph->inputs.count || run->compiled->lowered->cut ||
-        run->compiled->main.may_misfit || run->reused || !invocation_consumes(invocation, input))
-        return NULL;
-    const struct binding *binding = &invocation->bindings[input];
-    bool replaced = binding->loop_variance == LOOP_CARRIED && binding->carried_from == output &&
-                    input == run->compiled->main.executable->plan->output_base[output];
-    return replaced || !invocation->wire->loop ? invocation_array(invocation, input) : NULL;
-}
-
-static bool is_worth_awaiting(const struct device_array *array)
-{
-    return array && array_data_bytes(&array->type) >= LEAST_AWAITED_BYTES;
-}
-
-/* If an earlier command failed, a consumed handle would stay valid. So an array is overwritten
- * only once they have all been committed. False if the command should wait for that. To save memory
- * alone, it waits for uploads, but leaves no gap after another run. */
-static bool is_ready_to_update(const struct job *job, const struct run_state *run)
-{
-    if (job_is_caught_up(job))
-        return true;
-    const struct plan *plan = run->compiled->main.executable->plan;
-    bool follows_run = false;
-    for (int i = job->committed; i < job->issued; i++)
-        follows_run |= job->commands[i].kind == &run_command;
-    for (int i = 0; i < plan->program->outputs.count; i++) {
-        if (is_worth_awaiting(expendable(run, plan->output_base[i], i)))
-            return false;
-        for (int j = 0; !follows_run && j < plan->reusable[i].inputs.count; j++)
-            if (is_worth_awaiting(expendable(run, plan->reusable[i].inputs.items[j], i)))
-                return false;
-    }
-    return true;
-}
-
-/* The references to a consumed array that end with this command: its own, the handle's, and that of
- * an earlier command whose output it is the last to use. */
-static int ending_references(const struct job *job, const struct device_array *array)
-{
-    int count = 2;
-    for (const struct command_state *producer = job->command->last_use_of; producer;
-         producer = producer->next_last_use)
-        for (int i = 0; i < producer->outputs.count; i++)
-            count += producer->outputs.items[i].object == &array->base;
-    return count;
-}
-
-static bool may_overwrite(const struct job *job, const struct run_state *run, int input, int output)
-{
-    const struct device_array *array = expendable(run, input, output);
-    return array && job_is_caught_up(job) &&
-           array->base.references == ending_references(job, array) &&
-           array->account == job->lease->account && !array->lender;
-}
-
-/* An update takes the memory of its base, and any other output that of an input which is done with.
- */
-static void choose_overwrites(struct job *job, const struct run_state *run,
-                              const struct task_execution *execution)
-{
-    const struct plan *plan = run->compiled->main.executable->plan;
-    bool *is_taken = job_new(job, bool, plan->program->inputs.count);
-    for (int i = 0; i < plan->program->outputs.count; i++) {
-        if (may_overwrite(job, run, plan->output_base[i], i))
-            execution->overwrites[i] = plan->output_base[i];
-        /* An output that goes to a client's GPU memory needs none of its own. */
-        const C32__V1__Run *wire = run->invocation.wire;
-        bool goes_out = (size_t)i < wire->n_destinations && wire->destinations[i]->into;
-        for (int j = 0; !goes_out && j < plan->reusable[i].inputs.count; j++) {
-            int input = plan->reusable[i].inputs.items[j];
-            if (!is_taken[input] && may_overwrite(job, run, input, i)) {
-                is_taken[input] = true;
-                execution->overwrites[i] = input;
-                break;
-            }
-        }
-    }
-}
-
-/* An output whose only destination is a client's GPU memory is computed straight into that,
- * unless the plan might keep indices there, which the client could change. */
-static void lend_destinations(struct job *job, const struct run_state *run,
-                              const struct task_execution *execution)
-{
-    const C32__V1__Run *wire = run->invocation.wire;
-    const struct loaded_plan *plan = execution->loaded;
-    if (plan->has_routine || plan->has_indices || wire->loop || run->compiled->lowered->cut ||
-        &job->commands[job->command->last_user] != job->command)
-        return;
-    size_t outputs = (size_t)run->compiled->lowered->program->outputs.count;
-    for (size_t i = 0; i < wire->n_destinations && i < outputs; i++) {
-        const C32__V1__Destination *destination = wire->destinations[i];
-        if (!destination->fetch || destination->keep || *destination->name ||
-            execution->overwrites[i] != NONE)
-            continue;
-        struct gpu_span span = job_gpu_span(job, destination->into);
-        if (gpu_span_can_hold(span, span.buffer.bytes, &execution->outputs[i]->type) &&
-            span.owner->worker == run->worker)
-            job_lend(job, span, execution->outputs[i]);
-    }
 }
 
 static struct phase new_phase(struct job *job, struct run_state *run, uint64_t steps)
@@ -344,8 +217,9 @@ static struct phase new_phase(struct job *job, struct run_state *run, uint64_t s
     }
     for (int i = 0; i < run->stages.kept.count; i++)
         execution->inputs[inputs++] = run->stages.kept.items[i];
-    choose_overwrites(job, run, execution);
-    lend_destinations(job, run, execution);
+    if (!run->reused)
+        in_place_choose_inputs(job, invocation, run->compiled, execution);
+    in_place_lend_destinations(job, invocation, run->compiled, execution);
     execution->iteration_input = invocation->iteration_input;
     execution->first_iteration = (int64_t)run->steps_before;
     execution->until = gives_outputs ? invocation->until : NONE;
@@ -412,7 +286,7 @@ static bool start_phase(struct job *job, struct run_state *run)
         invocation_check(job, invocation, lowered);
     uint64_t left = loop ? loop->count - run->steps_before : 1;
     bool last =
-        !lowered->cut && (left == 1 || (!lowered->staged && is_steady(invocation, lowered)));
+        !lowered->cut && (left == 1 || (!lowered->staged && carry_is_steady(invocation, lowered)));
     run->awaiting_phase = !last || must_prove_form(run);
     list_push(&job->arena, &run->phases, new_phase(job, run, last ? left : 1));
     run->compiled = NULL;
@@ -423,8 +297,8 @@ static bool start_phase(struct job *job, struct run_state *run)
         job->loop =
             (struct progress){lowered->cut ? NULL : phase->steps, run->steps_before, loop->count};
     task_list tasks = {0};
-    if (phase->setup)
-        list_push(&job->arena, &tasks, phase->setup);
+    if (phase->hoisted)
+        list_push(&job->arena, &tasks, phase->hoisted);
     list_push(&job->arena, &tasks, phase->steps);
     if (lowered->cut)
         list_push(&job->arena, &tasks, stages_fetch_answer(job, &run->stages, phase->steps));
@@ -464,10 +338,10 @@ static void keep_invariants(const struct run_state *run, const struct phase *pha
 {
     const C32__V1__Run *wire = run->invocation.wire;
     const struct lowered *lowered = phase->compiled->lowered;
-    if (phase->setup &&
+    if (phase->hoisted &&
         (*wire->chunked || lowered->hoisted_across_runs || (wire->loop && lowered->staged)))
         compiled_keep_invariants(phase->compiled, phase->invariants_key,
-                                 phase->setup->execution.outputs);
+                                 phase->hoisted->execution.outputs);
 }
 
 /* Once the phases are done, and will not be redone. */
@@ -475,8 +349,8 @@ static void total_phases(struct job *job, struct run_state *run)
 {
     for (int i = 0; i < run->phases.count; i++) {
         const struct phase *phase = &run->phases.items[i];
-        if (phase->setup)
-            report_totals_add(job, &run->totals, phase->setup, false);
+        if (phase->hoisted)
+            report_totals_add(job, &run->totals, phase->hoisted, false);
         report_totals_add(job, &run->totals, phase->steps, !phase->compiled->lowered->cut);
         keep_invariants(run, phase);
     }
@@ -491,29 +365,11 @@ static bool has_ended(struct run_state *run)
 
 static void carry_over(struct job *job, struct run_state *run)
 {
-    struct invocation *invocation = &run->invocation;
     const struct phase *phase = latest(run);
-    if (!phase->compiled->lowered->staged && ++run->plain_steps == MAX_PHASES)
+    if (!phase->compiled->lowered->staged && ++run->unsteady_steps == MAX_PHASES)
         job_fail(job, STATUS_INVALID, "a carried value changes its shape at every step");
-    if (!run->carried)
-        run->carried = job_new(job, struct refcounted *, invocation->graph->inputs.count);
-    for (int i = 0; i < invocation->graph->inputs.count; i++) {
-        struct binding *binding = &invocation->bindings[i];
-        int output = binding->carried_from;
-        if (binding->loop_variance != LOOP_CARRIED)
-            continue;
-        struct device_array *array = phase->steps->execution.outputs[output];
-        const struct lowered *lowered = phase->compiled->lowered;
-        *binding = (struct binding){
-            .type = array->type,
-            .weak = lowered->outputs[output].weak,
-            .origin = lowered->outputs[output].weak ? lowered->outputs[output].origin : 0,
-            .keeps_range = lowered->program->outputs.items[output].keeps_range,
-            .loop_variance = LOOP_CARRIED,
-            .carried_from = output};
-        refcount_release(run->carried[i]);
-        invocation->objects[i] = run->carried[i] = refcount_retain(array);
-    }
+    carry_rebind(job, &run->carry, &run->invocation, phase->compiled->lowered,
+                 phase->steps->execution.outputs);
     run->steps_before++;
 }
 
@@ -568,7 +424,8 @@ static bool issue_run(struct job *job)
             return true;
     }
     return find_plan(job, run) && migrate_inputs(job, run) && job_may_use(job, run->worker) &&
-           is_ready_to_update(job, run) && start_phase(job, run);
+           (run->reused || in_place_is_ready(job, &run->invocation, run->compiled)) &&
+           start_phase(job, run);
 }
 
 /* ---- After the device ---- */
@@ -611,8 +468,7 @@ static void clean_up_run(struct command_state *command, bool committed)
 {
     (void)committed;
     const struct run_state *run = command->data;
-    for (int i = 0; run->carried && i < run->invocation.graph->inputs.count; i++)
-        refcount_release(run->carried[i]);
+    carry_release(&run->carry);
 }
 
 const struct command_kind run_command = {"run", issue_run, confirm_run, .complete = complete_run,

@@ -1,4 +1,4 @@
-#include "server/service/commands/stages.h"
+#include "server/service/commands/run/stages.h"
 
 digest stages_key(const struct stages *stages, digest key)
 {
