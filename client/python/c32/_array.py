@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import operator
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,11 @@ from ._types import type_of
 from ._variable import Variable
 
 NUMBERS = (bool, int, float, complex)
+
+# A call like an earlier one goes straight to its node: see core/memo.c. The tables are by op.
 recall, remember = core.recall, core.remember
+_memos: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
+_view_memos: defaultdict[str, dict[Any, Any]] = defaultdict(dict)  # before the result is a view
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")  # of the array API standard
 
 # ---- Calling ops ----
@@ -89,7 +94,10 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
         arguments = [source, *map(_as_layout, arguments[1:])]
         keywords = {name: _as_layout(x) for name, x in (keywords or {}).items()}
         with _run.lock:
-            result = wrap(apply(op, arguments, keywords), op == "unstack")
+            memos, given = _view_memos[op], tuple(arguments)
+            if (result := recall(memos, given, keywords)) is None:
+                result = wrap(apply(op, given, keywords), op == "unstack")
+                remember(memos, given, keywords, result)
             return _views.share(op, result, source, arguments[1:], keywords or {})
     result = apply(op, arguments, keywords)
     gives_array = op in GIVE_ARRAYS and isinstance(result, Node)
@@ -101,7 +109,18 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
 
 def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
     """As `operate`, with Python's own syntax for the arguments."""
-    return operate(op, arguments, keywords)
+    memos = _memos[op]
+    if (result := recall(memos, arguments, keywords)) is not None:
+        return result
+    result = operate(op, arguments, keywords)
+    return remember(memos, arguments, keywords, result) if is_repeatable(op, arguments) else result
+
+
+def is_repeatable(op: str, arguments: Sequence[Any]) -> bool:
+    """Whether the types of its arguments decide all that a call does, so it can be remembered."""
+    if op in _views.VIEW_OPS:
+        return bool(arguments) and isinstance(arguments[0], Scalar)
+    return not OPS[op].is_random
 
 
 def node_of(value: Any) -> Node:
@@ -193,7 +212,7 @@ def _unary(op: str) -> Callable[[Array], Array]:
     def method(self: Array) -> Any:
         operands = (self,)
         if op in _views.VIEW_OPS and not self._is_scalar:
-            return _as_operator(op, self)
+            return operate(op, operands)
         if (result := recall(memos, operands, None)) is None:
             result = remember(memos, operands, None, _as_operator(op, self))
         return result
@@ -530,7 +549,12 @@ class Array(Methods):
             result: Array = wrap(apply("getitem", (node, items)))
             result._node.is_checked = checked
             return result
-        return Scalar(_index.take(node, simple)) if simple.is_element else self._select(simple)
+        if simple.is_element:
+            return Scalar(_index.take(node, simple))
+        result = self._select(simple)
+        if result._view and self._view is None:
+            result._view.index = (index,)
+        return result
 
     def _select(self, index: _index.Basic) -> Array:
         with _run.lock:
@@ -541,12 +565,15 @@ class Array(Methods):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         _views.require_writable(self)
+        view = value._view if isinstance(value, Array) else None
+        if view and view.root is self and view.index and view.index[0] is index:
+            return  # the end of x[i] += y, which has written through the view
         if isinstance(value, list | tuple | range):
             name = self._node.type.name
             plain = not has_variables(value) and name not in OWN
             value = Array(node_of(np.asarray(value, name) if plain else value))
         simple = _index.basic(index, self.shape)
-        if simple is None or any(isinstance(item, Node) for item in simple.items):
+        if simple is None or simple.nodes:
             self._update("setitem", index, value)
             return
         target = self._select(simple)

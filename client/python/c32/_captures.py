@@ -13,7 +13,7 @@ import functools
 import sys
 import sysconfig
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -25,6 +25,17 @@ from ._variable import Variable
 LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic)
 MISSING = object()
+FIXED = (*PLAIN, tuple, FunctionType)  # these change only through links
+
+Link = tuple[Callable[[Any, str, Any], Any], Any, str, Any]
+"""How to read a reference, from what, by which name, and the object that it referred to."""
+
+
+def _contents(cell: Any, _: str, default: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # it has not been assigned yet
+        return default
 
 
 @functools.lru_cache(maxsize=1024)
@@ -56,6 +67,7 @@ class Search:
         self.found: list[Any] = []
         self._home = str(getattr(function, "__module__", "")).partition(".")[0]
         self._seen: set[int] = set()
+        self.links: list[Link] | None = []  # None if it has met anything else that can change
         self._queue = deque([function])
         self._names = ["__call__", "__getitem__", "__wrapped__"]
         self._objects: list[list[Any]] = []  # each, and how many of the names were tried on it
@@ -68,6 +80,10 @@ class Search:
 
     def _visit(self, value: Any) -> None:
         self.found.append(value)
+        if isinstance(value, Variable):
+            self._link(getattr, value, "_node")
+        elif not (isinstance(value, FIXED) or value is MISSING or self._is_library_module(value)):
+            self.links = None
         if isinstance(value, (*PLAIN, Variable, np.ndarray)) or id(value) in self._seen:
             return
         self._seen.add(id(value))
@@ -83,22 +99,29 @@ class Search:
             self._visit_function(value)
         elif isinstance(value, property | staticmethod | classmethod):
             self._queue.append(value.fget if isinstance(value, property) else value.__func__)
-        elif not (isinstance(value, ModuleType) and _is_library(value.__name__, self._home)):
+        elif not self._is_library_module(value):
             self._objects.append([value, 0])
+
+    def _is_library_module(self, value: Any) -> bool:
+        return isinstance(value, ModuleType) and _is_library(value.__name__, self._home)
+
+    def _link(self, get: Callable[[Any, str, Any], Any], holder: Any, name: str) -> Any:
+        value = get(holder, name, MISSING)
+        if self.links is not None:
+            self.links.append((get, holder, name, value))
+        return value
 
     def _visit_function(self, function: FunctionType) -> None:
         if _is_library(str(function.__globals__.get("__name__")), self._home):
-            self._queue.append(getattr(function, "__wrapped__", None))
+            self._queue.append(self._link(getattr, function, "__wrapped__"))
             return
-        reads, names = _names_in(function.__code__)
+        reads, names = _names_in(self._link(getattr, function, "__code__"))
         self._names += [name for name in names if name not in self._names]
-        self._queue.extend(function.__globals__.get(name, MISSING) for name in reads)
-        self._queue.extend([function.__defaults__, function.__kwdefaults__])
+        self._queue.extend(self._link(dict.get, function.__globals__, name) for name in reads)
+        for name in "__defaults__", "__kwdefaults__":
+            self._queue.append(self._link(getattr, function, name))
         for cell in function.__closure__ or ():
-            try:
-                self._queue.append(cell.cell_contents)
-            except ValueError:  # it has not been assigned yet
-                self._queue.append(MISSING)
+            self._queue.append(self._link(_contents, cell, ""))
 
     def _attributes(self, value: Any, names: list[str]) -> Iterator[Any]:
         """Reads them without running any code of the object's."""
@@ -133,8 +156,15 @@ class Captures:
     """The state of all that a function captures, at one moment."""
 
     def __init__(self, function: Any) -> None:
-        self._found = Search(function).found  # holding them keeps their ids unique
+        search = Search(function)
+        self._found, self._links = search.found, search.links  # holding them keeps their ids unique
         self._states = [_state(value) for value in self._found]
+
+    def is_surely_current(self) -> bool:
+        """A quick test, for a function that reaches no container or object that can change."""
+        return self._links is not None and all(
+            get(holder, name, MISSING) is value for get, holder, name, value in self._links
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Captures) and self._states == other._states

@@ -392,9 +392,11 @@ class Traced(Function):
         return {name: value for name, value in named.items() if name not in fixed}, fixed
 
     def _forget_if_stale(self) -> None:
+        if self._captures and self._captures.is_surely_current():
+            return
         if (now := Captures(self._function)) != self._captures:
             self._variants.clear()
-            self._captures = now
+        self._captures = now
 
     def _prepare(
         self,

@@ -30,6 +30,7 @@ class Basic(NamedTuple):
     pattern: tuple[Any, ...]  # all but the offsets
     offsets: list[int]
     is_element: bool  # as for NumPy's scalars, there is an integer for each axis and nothing else
+    nodes: list[Node]  # those among the items
 
 
 def as_tuple(index: Any) -> tuple[Any, ...]:
@@ -84,6 +85,7 @@ def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
     items: list[Any] = []
     pattern: list[Any] = []
     offsets: list[int] = []
+    nodes: list[Node] = []
     axis, is_element = 0, not ellipses
     for item in given:
         key = item
@@ -111,12 +113,13 @@ def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
             is_element = False
         elif shape[axis]:
             key = item.type
+            nodes.append(item)
         else:
             raise BadIndex(f"axis {axis} has size 0, so it has no element to index")
         axis += item is not None
         items.append(item)
         pattern.append(key)
-    return Basic(tuple(items), tuple(pattern), offsets, is_element)
+    return Basic(tuple(items), tuple(pattern), offsets, is_element, nodes)
 
 
 def take(node: Node, index: Basic) -> Node:
@@ -130,8 +133,7 @@ def take(node: Node, index: Basic) -> Node:
         return ("getitem", Arguments((node, index.items)).items, ()), index.offsets, literals
 
     signature = signature_with_offsets((node.type, index.pattern), describe)
-    operands = [item for item in index.items if isinstance(item, Node)]
-    return record(signature, (node, *operands), index.offsets)
+    return record(signature, (node, *index.nodes), index.offsets)
 
 
 # ---- Integer and boolean arrays ----

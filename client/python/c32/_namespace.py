@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from . import _ufuncs
-from ._array import Array, recall, remember
+from ._array import Array, is_repeatable, recall, remember
 from ._errors import Mistake
 from ._keywords import call_as_numpy
 from ._ops import OPS, UFUNCS
 from ._positions import translated
-from ._views import VIEW_OPS
 
 # Program text needs these ops for what Python has syntax for.
 SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
@@ -48,8 +47,7 @@ def function_of(op: str) -> Callable[..., Any]:
         if (result := recall(memos, arguments, keywords)) is not None:
             return result
         result = first_call(arguments, keywords)
-        # What these give depends on more than the types of their arguments.
-        if OPS[op].is_random or op in VIEW_OPS:
+        if not is_repeatable(op, arguments):
             return result
         return remember(memos, arguments, keywords, result)
 

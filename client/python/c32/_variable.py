@@ -43,6 +43,7 @@ class View:
     shifts: tuple[tuple[Node, int, int], ...] = ()
     part: str | None = None  # "real" or "imag"
     reinterprets: bool = False  # it is all of `owner`, as another dtype
+    index: tuple[Any, ...] = ()  # (i,) if it was made as root[i]
 
     def read(self) -> Node:
         if (node := self.node) is not None:

@@ -30,6 +30,7 @@ from ._variable import Step, Variable, View
 Shadow = NDArray[Any]
 
 _NOTHING = np.empty(1, dtype=[])
+_START = _NOTHING.ctypes.data
 
 
 @functools.lru_cache(maxsize=1024)
@@ -41,7 +42,7 @@ def _dense(shape: tuple[int, ...], order: tuple[int, ...] | None = None) -> Shad
 
 
 def _offset(shadow: Shadow) -> int:
-    return int(shadow.ctypes.data - _NOTHING.ctypes.data)
+    return int(shadow.ctypes.data - _START)
 
 
 def shadow_of(x: Variable) -> Shadow:
@@ -253,6 +254,8 @@ def share_indexed(result: Variable, x: Variable, index: _index.Basic) -> None:
 
 def _select(x: Variable, index: _index.Basic) -> tuple[Shadow, tuple[Any, ...]]:
     shadow = shadow_of(x)
+    if not index.nodes:
+        return shadow[(*index.items, ...)], ()  # type: ignore[index]
     items: list[Any] = [0 if isinstance(item, Node) else item for item in index.items]
     axes = [item for item in index.items if item is not None]
     places = zip(axes, shadow.shape, shadow.strides)
