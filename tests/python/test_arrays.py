@@ -229,7 +229,7 @@ def test_overflow_warns_and_scaling_cures_it():
         ("x[:1.5]", TypeError, "slice indices"),
         ("np.asarray(x + 2**1024)", OverflowError, "too large"),
         ("x.astype('c32')", TypeError, "ambiguous"),
-        ("c32.asarray(['a'])", TypeError, "unknown dtype"),
+        ("c32.asarray(['a'])", TypeError, "only numbers"),
         ("c32.asarray(np.zeros((1,) * 17))", ValueError, "at most 16 axes"),
         ("x.raw(out=np.empty(4))", ValueError, r"float64 \(3,\)"),
         ("x.raw(out=[0, 0, 0])", ValueError, "out must be"),

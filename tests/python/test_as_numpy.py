@@ -1,6 +1,7 @@
 """The parts of NumPy that live in Python: each line must give what it gives in NumPy."""
 
 import pickle
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -48,6 +49,16 @@ EXPRESSIONS = """
     np.frombuffer(b'abcd', '>i2').tobytes(); [float(v) for v in np.nditer(f[::-1])]
     hasattr(x.sum(), '__len__'); x.sum().is_integer(); round(z.real.mean(), 1); round(x.mean())
     isinstance(np.add, np.ufunc); isinstance(np.sum, np.ufunc)
+    np.atleast_1d(x) is x; np.atleast_3d(x) is x; x.squeeze() is x; x == 'a'; f'{z[0, 1] / 3}'
+    np.var(x, 0, None, None, 1); x.std(0, np.float32).dtype; np.median(x, 0, None, True)
+    np.cumulative_sum(x[0]); np.cumulative_prod(x, axis=0); np.vander(x[0].astype('u8'))
+    [(x * 9e3 - 1.5).astype(t) for t in ('i1', 'u1', 'i2', 'u2')] if wraps else 0
+    [(x - 3.5).astype(t) for t in ('u4', 'u8')] if wraps else 0
+    np.linalg.eigvals(np.diag(x[0])).dtype; np.linalg.eig(x[:2, :2]).eigenvectors.dtype
+    np.linalg.eigvals([[0, 1], [-1, 0]]).dtype; np.linalg.eigvals(np.eye(2) + 0j).dtype
+    (z * np.random.rand()).dtype; type(np.random.poisson()); type(np.random.choice(3))
+    type(np.random.default_rng().normal()); np.random.default_rng().random(()).shape
+    np.random.choice(z[0]).dtype; np.random.default_rng().integers(3).dtype
     np.zeros(2, device='cpu'); x.__array_namespace__() is np; np.testing.assert_equal(x, x + 0)
 """
 PROGRAMS = [
@@ -60,6 +71,13 @@ PROGRAMS = [
     "v = np.lib.stride_tricks.as_strided(x, (2, 3), (8, 8)); x += 1; r = v",
     "r = np.zeros(6); np.spacing(x[0], out=r)",
     "r = np.zeros((4, 6)); np.cumsum(x, 0, None, r); np.clip(r, 1, 9, r)",
+    "r = np.zeros((8, 6)); np.concatenate([x, x], 0, r)",
+    "r = np.zeros((2, 4, 6)); np.stack([x, x], 0, r)",
+    "r = np.zeros(()), np.zeros(()); np.max(x, None, r[0]); x.sum(None, None, r[1])",
+    "r = np.zeros(2, complex); np.fft.fft(x[0, :2], None, -1, None, r)",
+    "r = x; np.einsum('ii->i', x[:, :4])[:] += 1; np.einsum('ji', x)[0] = 9",
+    "r = x; np.einsum('ij->i', x)[:] = 9; np.einsum('...j->j...', f)[1] = 9; r = x, f",
+    "r = np.einsum('ij->ji', x); x += 1",
     "r = np.meshgrid(x[0], x[1], copy=False); x += 1",
     "b = bytearray(2); np.frombuffer(b, 'u1')[0] = 3; r = bytes(b)",
     "x.flags.writeable = False; r = x[0].flags.writeable, x.copy().flags.writeable",
@@ -88,10 +106,46 @@ LINES = [f"r = {each.strip()}" for each in EXPRESSIONS.strip().replace(";", "\n"
 
 @pytest.mark.parametrize("program", LINES + PROGRAMS)
 def test_as_in_numpy(program, tmp_path):
-    got, want = ({"np": module, "path": tmp_path, "pickle": pickle} for module in (c32, np))
+    # NumPy's casts of floats that are out of range depend on the processor.
+    names = {"path": tmp_path, "pickle": pickle, "wraps": platform.machine() == "x86_64"}
+    got, want = ({"np": module, **names} for module in (c32, np))
     for scope in got, want:
         exec(f"{START}\n{program}", scope)
     assert_same(got["r"], want["r"])
+
+
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [
+        ("np.cumulative_sum(x)", ValueError),
+        ("np.cumulative_prod(x, axis=None)", ValueError),
+        ("np.fft.fft(x, 0)", ValueError),
+        ("np.arange(1, 4) ** -1", ValueError),
+        ("np.histogram(x, 'auto', weights=x)", TypeError),
+    ],
+)
+@pytest.mark.parametrize("module", [np, c32])
+def test_mistakes_raise_as_in_numpy(module, line, error):
+    with pytest.raises(error):
+        exec(f"{START}\n{line}", {"np": module})
+
+
+def test_the_ops_own_order_of_arguments():
+    x = c32.eye(2)
+    assert x.var(0, 1).tolist() == [0.5, 0.5] and x.max(0, True).shape == (1, 2)
+    assert x.max(0, x.any()).shape == (1, 2)
+
+
+def test_a_complex_scalar_converts_with_a_warning():
+    with pytest.warns(np.exceptions.ComplexWarning):
+        assert float(c32.vdot([3 + 4j], [3 + 4j])) == 25
+
+
+def test_prepared_functions_have_the_same_dtypes():
+    x = c32.eye(2, dtype=np.float32)
+    assert c32.prepare(lambda x: x * c32.random.rand())(x).dtype == np.float32
+    want = np.linalg.eigvals(np.asarray(x)).dtype
+    assert c32.prepare(lambda x: c32.linalg.eigvals(x))(x).dtype == want
 
 
 def test_what_cannot_be_done_raises():
@@ -104,6 +158,8 @@ def test_what_cannot_be_done_raises():
         c32.ones(2, device="gpu")
     with pytest.raises(TypeError, match="little-endian"):
         x.view(">i8")
+    with pytest.raises(TypeError, match="only numbers, not the dtype <U2"):
+        c32.array(["HH", "VV"])
     with pytest.raises(AssertionError):
         c32.testing.assert_allclose(x, 1)
     with pytest.raises(AttributeError, match="'c32' has no attribute 'no_such_name'"):

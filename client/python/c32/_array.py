@@ -40,6 +40,9 @@ GIVE_ARRAYS = {"astype", "copy", "where", *_views.VIEW_OPS} | {
     name for name, op in OPS.items() if op.group == CREATION and not op.is_random
 }
 
+# As in NumPy, these give the very array if they leave its shape alone.
+MAY_GIVE_ITSELF = {"atleast_1d", "atleast_2d", "atleast_3d", "squeeze"}
+
 
 def wrap(result: Any, scalars: bool = True) -> Any:
     """Arrays for the nodes in a result."""
@@ -94,10 +97,16 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
         arguments = [source, *map(_as_layout, arguments[1:])]
         keywords = {name: _as_layout(x) for name, x in (keywords or {}).items()}
         with _run.lock:
+<<<<<<< Updated upstream
             memos, given = _view_memos[op], tuple(arguments)
             if (result := recall(memos, given, keywords)) is None:
                 result = wrap(apply(op, given, keywords), op == "unstack")
                 remember(memos, given, keywords, result)
+=======
+            result = wrap(apply(op, arguments, keywords), op == "unstack")
+            if op in MAY_GIVE_ITSELF and result.shape == source.shape:
+                return source
+>>>>>>> Stashed changes
             return _views.share(op, result, source, arguments[1:], keywords or {})
     result = apply(op, arguments, keywords)
     gives_array = op in GIVE_ARRAYS and isinstance(result, Node)
@@ -196,13 +205,18 @@ def _is_weak(value: Any) -> bool:
     return value._node.type.weak if isinstance(value, Array) else type(value) in NUMBERS
 
 
+def as_weak(x: Scalar) -> Scalar:
+    """The scalar, promoted as a Python number is."""
+    node = apply("weak", (x,))
+    node.type = type_of(node.type.name, (), weak=True)
+    return Scalar(node)
+
+
 def _as_operator(op: str, *operands: Any) -> Any:
     """A prepared function's floats stand for Python's, so operators on them give weak results."""
     result = operate(op, operands)
     if isinstance(result, Scalar) and all(map(_is_weak, operands)):
-        node = apply("weak", (result,))
-        node.type = type_of(node.type.name, (), weak=True)
-        return Scalar(node)
+        return as_weak(result)
     return result
 
 
@@ -231,7 +245,7 @@ def _binary(op: str, reflected: bool = False) -> Operator:
         operands = (other, self) if reflected else (self, other)
         if (result := recall(memos, operands, None)) is not None:
             return result
-        if other is None and op in ("equal", "not_equal"):
+        if isinstance(other, str | None) and op in ("equal", "not_equal"):
             return call("full", self.shape, op == "not_equal")
         if not isinstance(other, Array) and _is_foreign(other):
             return NotImplemented
@@ -466,11 +480,16 @@ class Array(Methods):
             raise BadType("only an array of one element can be converted to a Python scalar")
         return self.item()
 
+    def _real_number(self) -> Any:
+        """A complex scalar gives NumPy's, which converts with a warning where Python's refuses."""
+        number = self._number()
+        return np.complex128(number) if self._is_scalar and type(number) is complex else number
+
     def __int__(self) -> int:
-        return int(self._number())
+        return int(self._real_number())
 
     def __float__(self) -> float:
-        return float(self._number())
+        return float(self._real_number())
 
     def __complex__(self) -> complex:
         return complex(self._number())
@@ -488,7 +507,7 @@ class Array(Methods):
 
     def __format__(self, spec: str) -> str:
         if not spec:
-            return str(self)
+            return str(self) if self.shape or self._node.symbolic else format(self.__array__())
         if self.size != 1:
             raise BadType("only an array of one element can be formatted as a number")
         return format(self.item(), spec)

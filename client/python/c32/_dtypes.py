@@ -109,7 +109,10 @@ def native_name(dtype: Any) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _name_of(dtype: np.dtype[Any]) -> str:
-    return _checked_name(RECORDS.get(dtype.newbyteorder("<"), dtype.name))
+    name = RECORDS.get(dtype.newbyteorder("<"))
+    if name is None and dtype.kind not in "biufc":
+        raise BadType(f"c32's arrays hold only numbers, not the dtype {dtype}; use a NumPy array")
+    return _checked_name(name or dtype.name)
 
 
 def _checked_name(name: str) -> str:

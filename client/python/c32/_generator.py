@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ._array import Array
+from ._array import Array, Scalar, as_weak
 from ._errors import BadType
 from ._host import call_on_host
 from ._keywords import call_as_numpy
@@ -39,7 +39,16 @@ class Generator:
         # A prepared function draws anew at each call, which a seed in its graph would prevent.
         if keywords.get("seed") is None and len(arguments) <= position and not tracing.get():
             keywords["seed"] = int(self._host.integers(1 << 62, 1 << 63))
-        return call_as_numpy(op, arguments, keywords)
+        size = (dict(zip(OPS[op].names, arguments)) | keywords).get("size")
+        result = call_as_numpy(op, arguments, keywords)
+        if not isinstance(result, Scalar):
+            return result
+        if size is not None:
+            return Array(result._node)
+        # NumPy draws one value as a Python number, which widens no array, except for these.
+        if op == "random.integers" or (op == "random.choice" and np.ndim(arguments[0])):
+            return result
+        return as_weak(result) if tracing.get() else result.item()
 
     def _draw_on_host(self, method: Any, /, *arguments: Any, **keywords: Any) -> Any:
         if tracing.get():

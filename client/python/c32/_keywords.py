@@ -8,17 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _order, _views
+from . import _order, _run, _views
 from ._array import NUMBERS, Array, call, join, node_of, write_result
 from ._creation import asarray, moved
 from ._dtypes import dtype_name, native_name
-from ._errors import BadType, BadValue
+from ._errors import BadType, BadValue, Untraceable
 from ._ops import OPS, UFUNCS
 
 JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column_stack"}
 # The op gives what NumPy leaves in its first argument.
 IN_PLACE = {"put", "put_along_axis", "fill_diagonal", "putmask", "place", "copyto"}
 EACH_ALONE = {"atleast_1d", "atleast_2d", "atleast_3d"}
+NEED_AXIS = {"cumulative_sum", "cumulative_prod"}  # unlike cumsum, these do not flatten
 TRUTHS = {"allclose", "array_equal"}  # these give Python's bool
 
 # The named tuples of the ops that have several results. Pickle finds them by their names here.
@@ -126,18 +127,38 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if op == "histogram":
         arguments, keywords = (), dict(zip(OPS[op].names, arguments)) | keywords
         if isinstance(rule := keywords.get("bins"), str):  # NumPy estimates them, on the host
-            values = np.asarray(keywords["a"])
-            keywords["bins"] = np.histogram_bin_edges(values, rule, keywords.get("range"))
+            values, limits = np.asarray(keywords["a"]), keywords.get("range")
+            keywords["bins"] = np.histogram_bin_edges(values, rule, limits, keywords.get("weights"))
     if op == "broadcast_arrays":
         shapes = (x.shape for x in call(op, *arguments))
         pairs = zip((x if isinstance(x, Array) else Array(node_of(x)) for x in arguments), shapes)
         return tuple(x if x.shape == to else call("broadcast_to", x, to) for x, to in pairs)
     if op in EACH_ALONE and len(arguments) > 1:
         return tuple(call(op, x) for x in arguments)
+    lacks_axis = op in NEED_AXIS and len(arguments) == 1 and keywords.get("axis") is None
+    if lacks_axis and len(node_of(arguments[0]).type.shape) > 1:
+        raise BadValue(f"{op}: an array of several axes needs axis=")
+    if op == "einsum" and len(arguments) == 2 and isinstance(arguments[1], Array):
+        with _run.lock:
+            return _views.share_einsum(call(op, *arguments, **keywords), *arguments)
     result = call(op, *arguments, **keywords)
+    if op in ("eig", "eigvals") and node_of(arguments[0]).type.dtype.kind != "c":
+        result = _real_where_numpy_s_is(op, result)
     if op in TRUTHS and not result._node.symbolic:
         return bool(result)
     return NAMED[op](*result) if op in NAMED and isinstance(result, tuple) else result
+
+
+def _real_where_numpy_s_is(op: str, result: Any) -> Any:
+    """The eigenvalues and vectors of real matrices are real if all the eigenvalues are."""
+    if np.linalg.eigvals([[1.0]]).dtype.kind == "c":  # this version of NumPy never narrows them
+        return result
+    values = result[0] if op == "eig" else result
+    if values._node.symbolic:
+        raise Untraceable(f"{op}: the dtype depends on data; make the matrix complex first")
+    if values.imag.any():
+        return result
+    return tuple(x.real.copy() for x in result) if op == "eig" else values.real.copy()
 
 
 def _grid_of_views(axes: Sequence[Any], keywords: dict[str, Any]) -> Any:

@@ -10,11 +10,19 @@ from typing import Any
 import numpy as np
 
 from . import _ufuncs
+<<<<<<< Updated upstream
 from ._array import Array, is_repeatable, recall, remember
 from ._errors import Mistake
 from ._keywords import call_as_numpy
 from ._ops import OPS, UFUNCS
 from ._positions import translated
+=======
+from ._array import Array, recall, remember
+from ._keywords import call_as_numpy
+from ._ops import OPS, UFUNCS
+from ._positions import are_in_numpy_s_order, translated
+from ._views import VIEW_OPS
+>>>>>>> Stashed changes
 
 # Program text needs these ops for what Python has syntax for.
 SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
@@ -26,22 +34,22 @@ AS_FUNCTIONS = {
 }
 
 
+def _in_numpy(op: str) -> Any:
+    """NumPy's function of that name, or None."""
+    found = getattr(np.fft, op, None) if "fft" in OPS[op].namespaces else vars(np).get(op)
+    return found if callable(found) and not isinstance(found, type) else None
+
+
 @functools.cache
 def function_of(op: str) -> Callable[..., Any]:
     memos: dict[Any, Any] = {}
 
+    theirs = None if op in UFUNCS else _in_numpy(op)
+
     def first_call(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        try:
-            return call_as_numpy(op, arguments, dict(keywords) if keywords else keywords)
-        except Mistake:
-            # The positions may be NumPy's, as in max(x, 0, None, True), and not the op's.
-            theirs = vars(np).get(op)
-            if theirs is None or op in UFUNCS or len(arguments) < 2:
-                raise
-            leading, options = translated(theirs, function, arguments, keywords)
-            if len(leading) == len(arguments):
-                raise
-        return call_as_numpy(op, leading, options)
+        if theirs and len(arguments) > 1 and are_in_numpy_s_order(theirs, function, arguments):
+            return call_as_numpy(op, *translated(theirs, function, arguments, keywords))
+        return call_as_numpy(op, arguments, dict(keywords) if keywords else keywords)
 
     def function(*arguments: Any, **keywords: Any) -> Any:
         if (result := recall(memos, arguments, keywords)) is not None:

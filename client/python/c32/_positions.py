@@ -7,6 +7,10 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from ._array import Array
+
 BY_KEYWORD = {"out", "dtype", "subok", "casting", "copy"}
 
 
@@ -27,6 +31,22 @@ def _moved(theirs: Any, ours: Any) -> tuple[int, list[str]]:
         if own[position : position + 1] != [name] and (name in own or name in BY_KEYWORD):
             return position, names[position:]
     return 0, []
+
+
+def are_in_numpy_s_order(theirs: Any, ours: Any, arguments: Sequence[Any]) -> bool:
+    """Whether a call is like max(x, 0, None, True) rather than the op's max(x, 0, True).
+
+    The first argument at which the orders differ decides: there NumPy has `out` or `dtype`, which
+    cannot be a number or a truth value. So a call that NumPy accepts always has NumPy's meaning.
+    """
+    start, names = _moved(theirs, ours)
+    if not start or len(arguments) <= start:
+        return False
+    value = arguments[start]
+    if names[0] == "out":
+        is_array = isinstance(value, np.ndarray | Array) and not isinstance(value, np.generic)
+        return value is None or is_array
+    return names[0] != "dtype" or not isinstance(value, int | float | np.generic | Array)
 
 
 def translated(

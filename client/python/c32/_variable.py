@@ -18,6 +18,7 @@ from ._library import core
 from ._node import Node
 from ._run import lock, record
 from ._signature import signature_of
+from ._types import Type
 
 
 class Step(NamedTuple):
@@ -67,7 +68,9 @@ def _retyped(step: Step, source: Node) -> Any:
     op, items, keywords = step.signature.form
     if items[0] is source.type:
         return step.signature
-    return signature_of((op, (source.type, *items[1:]), keywords), step.scalars)
+    first = next(i for i, item in enumerate(items) if isinstance(item, Type))  # 1 for einsum
+    items = (*items[:first], source.type, *items[first + 1 :])
+    return signature_of((op, items, keywords), step.scalars)
 
 
 class Variable:

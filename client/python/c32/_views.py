@@ -203,6 +203,16 @@ def share(
     return result
 
 
+def share_einsum(result: Variable, subscripts: Any, x: Variable) -> Variable:
+    """As in NumPy, an einsum of one array that sums nothing, such as "ii->i", gives a view."""
+    if isinstance(subscripts, str) and not result._is_scalar:
+        summed, arrow, kept = subscripts.partition("->")
+        labels = [label for label in summed if label.isalpha()]
+        if set(labels) <= set(kept) if arrow else len(set(labels)) == len(labels):
+            _attach(result, x, np.einsum(subscripts, shadow_of(x)))
+    return result
+
+
 def _ends_densely(x: Variable) -> bool:
     shadow = in_bytes(x)
     return shadow.shape[-1] == 1 or shadow.strides[-1] == shadow.itemsize

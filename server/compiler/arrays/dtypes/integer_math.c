@@ -191,8 +191,13 @@ struct array to_integer(struct lowering *g, struct array x, enum dtype dtype)
 {
     struct array whole = to_kind(g, x, KIND_INT);
     enum dtype from = dtype_of(x);
-    if (kind_of(x) >= KIND_REAL && dtype == DTYPE_UINT64)
-        whole = float_to_uint64(g, to_kind(g, x, KIND_REAL));
+    /* NumPy converts through a wider integer, so -1.0 becomes 255 in uint8, with no warning. */
+    bool wraps = g->graph->numpy_rules && dtype != DTYPE_INT32;
+    if (kind_of(x) >= KIND_REAL && dtype == DTYPE_UINT64) {
+        struct array positive = float_to_uint64(g, to_kind(g, x, KIND_REAL));
+        whole = wraps ? where(g, top_bit(g, whole), as_index(whole), positive) : positive;
+    } else if (kind_of(x) >= KIND_REAL && wraps)
+        whole.value = wrap(g, whole.value, dtype);
     else if (kind_of(x) >= KIND_REAL && dtype != DTYPE_INT64)
         whole = with_number(g, "minimum", with_number(g, "maximum", whole, least_integer(dtype)),
                             greatest_integer(dtype));

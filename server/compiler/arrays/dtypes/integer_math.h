@@ -12,6 +12,7 @@ struct value *integer_function(struct lowering *g, const struct pointwise_form *
                                struct value **operands, const struct array *sources,
                                enum dtype dtype);
 
-/* Other integers wrap. Floats are truncated and saturate, and NaN gives 0. */
+/* Other integers wrap. Floats are truncated and saturate, and NaN gives 0. With numpy_rules, floats
+ * that int64 can hold wrap too, except into int32. */
 struct array to_integer(struct lowering *g, struct array x, enum dtype dtype);
 struct value *uint64_to_float(struct lowering *g, struct value *x, enum scalar type);
