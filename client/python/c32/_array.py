@@ -97,16 +97,12 @@ def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | Non
         arguments = [source, *map(_as_layout, arguments[1:])]
         keywords = {name: _as_layout(x) for name, x in (keywords or {}).items()}
         with _run.lock:
-<<<<<<< Updated upstream
             memos, given = _view_memos[op], tuple(arguments)
             if (result := recall(memos, given, keywords)) is None:
                 result = wrap(apply(op, given, keywords), op == "unstack")
                 remember(memos, given, keywords, result)
-=======
-            result = wrap(apply(op, arguments, keywords), op == "unstack")
             if op in MAY_GIVE_ITSELF and result.shape == source.shape:
                 return source
->>>>>>> Stashed changes
             return _views.share(op, result, source, arguments[1:], keywords or {})
     result = apply(op, arguments, keywords)
     gives_array = op in GIVE_ARRAYS and isinstance(result, Node)
@@ -129,7 +125,7 @@ def is_repeatable(op: str, arguments: Sequence[Any]) -> bool:
     """Whether the types of its arguments decide all that a call does, so it can be remembered."""
     if op in _views.VIEW_OPS:
         return bool(arguments) and isinstance(arguments[0], Scalar)
-    return not OPS[op].is_random
+    return not OPS[op].is_random and op != "eigvals"  # whose dtype depends on its values
 
 
 def node_of(value: Any) -> Node:

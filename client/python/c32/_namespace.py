@@ -10,19 +10,10 @@ from typing import Any
 import numpy as np
 
 from . import _ufuncs
-<<<<<<< Updated upstream
 from ._array import Array, is_repeatable, recall, remember
-from ._errors import Mistake
-from ._keywords import call_as_numpy
-from ._ops import OPS, UFUNCS
-from ._positions import translated
-=======
-from ._array import Array, recall, remember
 from ._keywords import call_as_numpy
 from ._ops import OPS, UFUNCS
 from ._positions import are_in_numpy_s_order, translated
-from ._views import VIEW_OPS
->>>>>>> Stashed changes
 
 # Program text needs these ops for what Python has syntax for.
 SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
