@@ -229,3 +229,15 @@ def test_an_input_is_overwritten_only_once_it_has_been_read(connection, rng, ste
         c32.compute(ours["x"], ours["y"])
     for name in "xy":
         np.testing.assert_allclose(ours[name], theirs[name], rtol=1e-4)
+
+
+def test_a_recurrence_costs_its_steps_and_no_more(connection):
+    def plan(steps):
+        data, x, y = (c32.asarray(np.ones((64, 64), np.complex64)) for _ in range(3))
+        for _ in range(steps):
+            new = y - c32.fft.ifft2(c32.fft.fft2(y) * data)
+            x, y = new, new + 0.5 * (new - x)
+        return c32.explain(x, y)
+
+    short, long = plan(4), plan(12)
+    assert long.bytes_moved < 3.5 * short.bytes_moved and long.peak_bytes < 1.2 * short.peak_bytes

@@ -4,6 +4,8 @@
  * stored value that depends on it, and each chain of views on the way. Going from the outputs
  * down, all of a value's contexts are known by the time that it is reached, so one pass decides
  * everything. */
+#include <limits.h>
+
 #include "server/compiler/plan/planner/planner.h"
 #include "server/compiler/program/arithmetic.h"
 
@@ -17,6 +19,8 @@ enum {
     CONSTANT_WEIGHT = 6,
     /* With more contexts a value is stored, which keeps chains of stencils from exploding. */
     MAX_CONTEXTS = 24,
+    /* The transforms or products in one step of a solver: an operator and its adjoint. */
+    STEP_DEPTH = 2,
 };
 
 struct use_context {
@@ -26,7 +30,9 @@ struct use_context {
 
 struct demand {
     int uses;
-    int cost; /* of one element. A shared operand counts as one load: it is decided separately. */
+    int cost;  /* of one element. A shared operand counts as one load: it is decided separately. */
+    int loads; /* of arrays as large as the value, counted in the same way */
+    int depth; /* the most transforms and products on a path from the inputs to it */
     LIST(struct use_context) contexts;
 };
 
@@ -51,6 +57,23 @@ static int own_cost(const struct value *value)
     }
 }
 
+static void estimate_loads(struct materializer *materializer, const struct planned_value *planned)
+{
+    const struct value *value = &planned->value;
+    struct demand *demand = &materializer->demands[value->id];
+    for (int i = 0; i < value->operand_count; i++) {
+        const struct planned_value *source = operand_of(planned, i);
+        const struct demand *operand = &materializer->demands[source->value.id];
+        demand->depth = (int)most(demand->depth, operand->depth);
+        if (shape_count(&source->value.shape) < shape_count(&value->shape))
+            continue;
+        bool is_loaded = is_stored(source) || (operand->uses > 1 && operand->loads > 0);
+        demand->loads = (int)least(demand->loads + (is_loaded ? 1 : operand->loads), MAX_CONTEXTS);
+    }
+    demand->depth += value->primitive == PRIM_FFT || value->primitive == PRIM_MATMUL ||
+                     value->primitive == PRIM_FILTER;
+}
+
 static void estimate_costs(struct materializer *materializer)
 {
     const struct planner *planner = materializer->planner;
@@ -59,6 +82,7 @@ static void estimate_costs(struct materializer *materializer)
             materializer->demands[planner->values.items[id]->value.operands[i]->id].uses++;
     for (int id = 0; id < planner->values.count; id++) {
         const struct planned_value *planned = planner->values.items[id];
+        estimate_loads(materializer, planned);
         if (is_stored(planned))
             continue;
         int cost = own_cost(&planned->value);
@@ -86,8 +110,25 @@ static double points(const struct planned_value *root)
     return (double)shape_count(sums ? &root->value.operands[0]->shape : &root->value.shape);
 }
 
-static bool should_store(const struct planned_value *planned, const struct demand *demand)
+/* Whether the value is the state of an unrolled loop: one step makes it from several arrays, and it
+ * is used both then and a step later. However cheap it is, computing it again would make each step
+ * repeat those before it, and keep all their arrays alive. */
+static bool is_loop_state(const struct materializer *materializer, const struct demand *demand)
 {
+    int64_t first = INT_MAX, last = 0;
+    for (int i = 0; i < demand->contexts.count; i++) {
+        int depth = materializer->demands[demand->contexts.items[i].root->value.id].depth;
+        first = least(first, depth);
+        last = most(last, depth);
+    }
+    return demand->uses > 1 && demand->loads > 1 && demand->depth >= STEP_DEPTH && last > first &&
+           last - demand->depth >= STEP_DEPTH;
+}
+
+static bool should_store(const struct materializer *materializer,
+                         const struct planned_value *planned)
+{
+    const struct demand *demand = &materializer->demands[planned->value.id];
     if (planned->value.operand_count == 0)
         return false;
     if (demand->contexts.count > MAX_CONTEXTS)
@@ -104,7 +145,8 @@ static bool should_store(const struct planned_value *planned, const struct deman
     if (value_moves_elements(&planned->value))
         return far_too_heavy;
     double repeats = evaluations / (double)shape_count(&planned->value.shape) - 1;
-    return too_heavy || (demand->cost > TRIVIAL_COST && repeats * demand->cost > ROUND_TRIP_COST);
+    return too_heavy || is_loop_state(materializer, demand) ||
+           (demand->cost > TRIVIAL_COST && repeats * demand->cost > ROUND_TRIP_COST);
 }
 
 static void add_context(struct materializer *materializer, struct planned_value *planned,
@@ -144,7 +186,7 @@ void materialize_expensive(struct planner *planner)
         struct planned_value *planned = planner->values.items[id];
         const struct demand *demand = &materializer.demands[id];
         bool is_call = planned->value.primitive == PRIM_CALL;
-        if (!is_stored(planned) && !is_call && should_store(planned, demand)) {
+        if (!is_stored(planned) && !is_call && should_store(&materializer, planned)) {
             materialize(planner, planned);
             for (int i = 0; i < demand->contexts.count; i++)
                 demand->contexts.items[i].root->weight += LOAD_WEIGHT;
