@@ -265,7 +265,8 @@ def share_indexed(result: Variable, x: Variable, index: _index.Basic) -> None:
 def _select(x: Variable, index: _index.Basic) -> tuple[Shadow, tuple[Any, ...]]:
     shadow = shadow_of(x)
     if not index.nodes:
-        return shadow[(*index.items, ...)], ()  # type: ignore[index]
+        plain: Any = (*index.items, ...)
+        return shadow[plain], ()
     items: list[Any] = [0 if isinstance(item, Node) else item for item in index.items]
     axes = [item for item in index.items if item is not None]
     places = zip(axes, shadow.shape, shadow.strides)
