@@ -341,8 +341,8 @@ struct array fir_filter(struct lowering *g, struct array x, struct array h, stru
     match_precision(g, pair, 2);
     x = pair[0];
     h = pair[1];
-    struct rate rate = x.rate;
-    x.rate = h.rate = (struct rate){0}; /* the blocks' hops must not enter chunk_multiple */
+    struct stream_axis stream = x.stream;
+    x.stream = h.stream = (struct stream_axis){0}; /* the blocks' hops must not enter chunk_multiple */
 
     /* Where the rates have a common divisor, the taps between its multiples never meet a sample. */
     int64_t divisor = common_divisor(fir.up, fir.down);
@@ -353,8 +353,8 @@ struct array fir_filter(struct lowering *g, struct array x, struct array h, stru
     bool exchange = rank_of(x) == 1 && fir.up == 1 && size_of(h) > size_of(x);
     struct array y = (is_integral(x) && is_integral(h) ? filter_integers : filter_floats)(
         g, exchange ? h : x, exchange ? x : h, &fir);
-    y.rate = rate.axis == fir.axis && !rate.spectrum
-                 ? reduce_rate(g, fir.axis, rate.samples, fir.down)
-                 : rate;
+    y.stream = stream.axis == fir.axis && !stream.spectrum
+                 ? decimate_stream_axis(g, fir.axis, stream.samples, fir.down)
+                 : stream;
     return y;
 }

@@ -43,6 +43,6 @@ struct array along_lines(struct lowering *g, const struct call *call, struct arr
     struct array lines = reshape(g, last, SHAPE(size_of(x) / length, length));
     lines.value = call_routine(g, call, &lines, 1)[0];
     struct array result = move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
-    result.rate = x.rate;
+    result.stream = x.stream;
     return result;
 }

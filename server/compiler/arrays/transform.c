@@ -69,6 +69,6 @@ struct array transform(struct lowering *g, struct array x, int axis, bool invers
                                                 .shape = *shape_of(x),
                                                 OPERANDS(x.value),
                                                 .fft = {axis, inverse}});
-    x.rate.spectrum ^= x.rate.axis == axis;
+    x.stream.spectrum ^= x.stream.axis == axis;
     return x;
 }

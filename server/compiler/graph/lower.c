@@ -100,7 +100,7 @@ static struct term lower_node(struct walk *walk, const struct node *node)
     g->node_asked = false;
     struct term result = lower_op(g, signature, arguments);
     if (g->node_asked && result.is == TERM_ARRAY) /* it no longer keeps pace with a stream */
-        result.array.rate = (struct rate){0};
+        result.array.stream = (struct stream_axis){0};
     if (!walk->timed)
         return result;
     walk->untimed[g->node] = g->node_asked;

@@ -62,7 +62,7 @@ static struct term stored_term(struct lowering *g, struct array x, struct array 
                                const struct output *stored)
 {
     struct term result = array_term(reloaded);
-    result.array.rate = x.rate;
+    result.array.stream = x.stream;
     result.stored = arena_copy(g->arena, stored, sizeof *stored);
     return result;
 }

@@ -7,8 +7,8 @@
  * result with no time axis. Timings never change once they are made, and live in the lowering's
  * arena.
  *
- * `struct rate` (rate.c) is a separate, coarser record, from which only a stream's chunk sizes are
- * derived. */
+ * `struct stream_axis` (stream_axis.c) is a separate, coarser record, from which only a stream's
+ * chunk sizes are derived. */
 #pragma once
 
 #include "server/compiler/program/program.h"

@@ -58,7 +58,7 @@ static struct term lower_full_like(struct lowering *g, const struct term *arg)
     struct shape shape = is_none(arg[NEW_SHAPE]) ? *shape_of(x) : as_shape(g, arg[NEW_SHAPE]);
     fill = broadcast(g, is_none(arg[DTYPE]) ? in_dtype_of(g, fill, x) : fill, &shape);
     if (is_none(arg[NEW_SHAPE]))
-        fill.rate = x.rate;
+        fill.stream = x.stream;
     return with_dtype(g, fill, arg[DTYPE]);
 }
 

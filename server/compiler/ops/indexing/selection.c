@@ -73,7 +73,7 @@ struct indexer {
 
 bool may_move(struct array x)
 {
-    return !x.timing && !x.rate.samples && x.value->primitive != PRIM_TABLE &&
+    return !x.timing && !x.stream.samples && x.value->primitive != PRIM_TABLE &&
            !value_is_known(x.value);
 }
 
