@@ -4,6 +4,7 @@
 
 #include "server/base/log.h"
 #include "server/service/job.h"
+#include "server/service/service.h"
 
 enum { SAVES_AT_ONCE = 8, SAVE_FRAME_BYTES = NAME_MAX_LENGTH + 32 };
 

@@ -3,14 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "server/service/state.h"
-
 static const double bucket_seconds[LATENCY_BUCKETS] = {1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03,    0.1,
                                                        0.3,  1,    3,    10,   60,   INFINITY};
 
 /* X(name, type, help, value). Values are written as doubles, which is what Prometheus reads. */
 #define SERVICE_METRICS(X)                                                                         \
-    X("ready", "gauge", "Whether new work is accepted", service_is_ready(service))                 \
+    X("ready", "gauge", "Whether new work is accepted", ready)                                     \
     X("connections", "gauge", "Connections that have made a request", metrics->connections)        \
     X("leases", "gauge", "Clients with a lease", metrics->leases)                                  \
     X("names", "gauge", "Named arrays", metrics->names)                                            \
@@ -65,9 +63,9 @@ static void write_requests(const struct metrics *metrics, FILE *out)
             metrics->latency_nanoseconds * 1e-9, count);
 }
 
-void service_write_metrics(const struct service *service, FILE *out)
+void metrics_write(const struct metrics *metrics, const struct scheduler *scheduler, bool ready,
+                   FILE *out)
 {
-    const struct metrics *metrics = &service->metrics;
     write_requests(metrics, out);
 #define X(name, type, help, value)                                                                 \
     describe(out, name, type, help);                                                               \
@@ -76,8 +74,8 @@ void service_write_metrics(const struct service *service, FILE *out)
 #undef X
 #define X(suffix, type, help, value)                                                               \
     describe(out, "device_" suffix, type, help);                                                   \
-    for (int i = 0; i < service->scheduler->count; i++) {                                          \
-        struct worker *worker = service->scheduler->workers[i];                                    \
+    for (int i = 0; i < scheduler->count; i++) {                                                   \
+        struct worker *worker = scheduler->workers[i];                                             \
         fprintf(out, "c32_device_" suffix "{device=\"%s\"} %.15g\n", worker->name,                 \
                 (double)(value));                                                                  \
     }

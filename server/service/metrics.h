@@ -4,8 +4,10 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "proto/error.h"
+#include "server/runtime/scheduling/scheduler.h"
 
 enum { LATENCY_BUCKETS = 13 };
 
@@ -16,3 +18,6 @@ struct metrics {
 };
 
 void metrics_count_request(struct metrics *metrics, enum status status, uint64_t nanoseconds);
+/* Writes these counters and those of each device, in Prometheus's text format. */
+void metrics_write(const struct metrics *metrics, const struct scheduler *scheduler, bool ready,
+                   FILE *out);

@@ -6,6 +6,7 @@
 #include "server/service/clients/budget.h"
 #include "server/service/commands/commands.h"
 #include "server/service/reply.h"
+#include "server/service/service.h"
 #include "server/service/timer.h"
 
 enum { JOB_ARENA_BYTES = 2 * FRAME_ARENA_BYTES };

@@ -138,7 +138,20 @@ bool service_awaits_a_client(const struct service *service)
     return false;
 }
 
+enum { STUCK_SECONDS = 10 };
+
+bool service_is_alive(const struct service *service)
+{
+    uint64_t timer_ran_at = service->timer_ran_at;
+    return (uv_hrtime() - timer_ran_at) * 1e-9 < STUCK_SECONDS;
+}
+
 bool service_is_ready(const struct service *service)
 {
     return !service->draining && !scheduler_has_lost_a_device(service->scheduler);
+}
+
+void service_write_metrics(const struct service *service, FILE *out)
+{
+    metrics_write(&service->metrics, service->scheduler, service_is_ready(service), out);
 }

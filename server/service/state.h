@@ -3,9 +3,11 @@
 #pragma once
 
 #include "proto/frame.h"
+#include "server/runtime/scheduling/scheduler.h"
 #include "server/service/clients/tokens.h"
+#include "server/service/exchange.h"
 #include "server/service/metrics.h"
-#include "server/service/service.h"
+#include "server/service/options.h"
 
 enum {
     MAX_COMMANDS = 4096,

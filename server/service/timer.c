@@ -6,7 +6,7 @@
 #include "server/base/log.h"
 #include "server/service/job.h"
 
-enum { TIMER_MS = 100, STUCK_SECONDS = 10 };
+enum { TIMER_MS = 100 };
 
 /* A local client may be silent for any time, as under a debugger. Its connection closes when it
  * dies, unless a child that it forked still has the descriptor. */
@@ -61,10 +61,4 @@ void expiry_timer_run_by(struct service *service, uint64_t time)
     uint64_t wait = time - uv_now(service->loop);
     if (wait < uv_timer_get_due_in(&service->timer))
         uv_timer_start(&service->timer, on_timer, wait, 0);
-}
-
-bool service_is_alive(const struct service *service)
-{
-    uint64_t timer_ran_at = service->timer_ran_at;
-    return (uv_hrtime() - timer_ran_at) * 1e-9 < STUCK_SECONDS;
 }

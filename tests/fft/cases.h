@@ -1,7 +1,7 @@
 /* Programs whose GPU kernels are run on the host. Each is one launch, and takes `a` and `b`. */
 #pragma once
 
-#include "server/backend/cuda/codegen/recipe.h"
+#include "server/backend/cuda/codegen/generator.h"
 #include "tests/graph/support.h"
 
 #define INPUTS "input a; input b; "

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "server/backend/cuda/codegen/fft/shape.h"
-#include "server/backend/cuda/codegen/recipe.h"
+#include "server/backend/cuda/codegen/generator.h"
 
 static const struct fft_problem problems[] = {
     {.transforms = 1, .columns = 1},

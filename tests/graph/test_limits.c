@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "server/backend/cpu/cpu.h"
+#include "server/backend/cuda/codegen/generator.h"
 #include "server/backend/cuda/codegen/linalg/linalg.h"
 #include "tests/graph/support.h"
 

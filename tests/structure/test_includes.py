@@ -69,7 +69,9 @@ def test_no_header_leads_back_to_itself():
     graphlib.TopologicalSorter(includes).prepare()
 
 
-@pytest.mark.parametrize("folder", ["server/runtime/", "server/backend/cuda/runtime/"])
+@pytest.mark.parametrize(
+    "folder", ["server/runtime/", "server/backend/cuda/", "server/compiler/timing/"]
+)
 def test_no_modules_use_each_other_in_a_circle(folder):
     """A module is a header and the C file of the same name."""
     uses = graphlib.TopologicalSorter()

@@ -121,8 +121,8 @@ struct array weak(struct value *value);
 struct array generated(struct array x);
 
 /* Wraps a value that was computed from `sources`, inheriting their stream axis. A floating value
- * has the precision and origin of the floating sources. An integer one has the dtype of the first source if
- * that is an integer too, and must be in its range. */
+ * has the precision and origin of the floating sources. An integer one has the dtype of the first
+ * source if that is an integer too, and must be in its range. */
 struct array derive(struct value *value, const struct array *sources, int count);
 
 /* Converts to another kind. Floats keep their precision, and integers become float64. */
@@ -259,9 +259,12 @@ struct array checked_indices(struct lowering *g, struct array indices, int64_t e
 
 /* The stream axis after keeping one element in `step`, of an axis that advanced by `samples`. Also
  * makes chunk_multiple a multiple of their product. */
-struct stream_axis decimate_stream_axis(struct lowering *g, int axis, int64_t samples, int64_t step);
-struct stream_axis view_stream_axis(struct lowering *g, struct stream_axis stream, const struct view *view);
-struct stream_axis reshape_stream_axis(struct lowering *g, struct array x, const struct shape *shape);
+struct stream_axis decimate_stream_axis(struct lowering *g, int axis, int64_t samples,
+                                        int64_t step);
+struct stream_axis view_stream_axis(struct lowering *g, struct stream_axis stream,
+                                    const struct view *view);
+struct stream_axis reshape_stream_axis(struct lowering *g, struct array x,
+                                       const struct shape *shape);
 int64_t common_divisor(int64_t a, int64_t b);
 
 /* ---- Reductions (reductions.c) ---- */

@@ -342,7 +342,8 @@ struct array fir_filter(struct lowering *g, struct array x, struct array h, stru
     x = pair[0];
     h = pair[1];
     struct stream_axis stream = x.stream;
-    x.stream = h.stream = (struct stream_axis){0}; /* the blocks' hops must not enter chunk_multiple */
+    x.stream = h.stream =
+        (struct stream_axis){0}; /* the blocks' hops must not enter chunk_multiple */
 
     /* Where the rates have a common divisor, the taps between its multiples never meet a sample. */
     int64_t divisor = common_divisor(fir.up, fir.down);
@@ -354,7 +355,7 @@ struct array fir_filter(struct lowering *g, struct array x, struct array h, stru
     struct array y = (is_integral(x) && is_integral(h) ? filter_integers : filter_floats)(
         g, exchange ? h : x, exchange ? x : h, &fir);
     y.stream = stream.axis == fir.axis && !stream.spectrum
-                 ? decimate_stream_axis(g, fir.axis, stream.samples, fir.down)
-                 : stream;
+                   ? decimate_stream_axis(g, fir.axis, stream.samples, fir.down)
+                   : stream;
     return y;
 }

@@ -21,7 +21,8 @@ struct stream_axis decimate_stream_axis(struct lowering *g, int axis, int64_t sa
 
 /* The view's time axis is the one with the longest step along the source's, which for frames is the
  * hop. */
-struct stream_axis view_stream_axis(struct lowering *g, struct stream_axis stream, const struct view *view)
+struct stream_axis view_stream_axis(struct lowering *g, struct stream_axis stream,
+                                    const struct view *view)
 {
     if (!stream.samples)
         return stream;
@@ -44,7 +45,8 @@ static int64_t count_between(const struct shape *shape, int first, int end)
 
 /* The new time axis is the one with as many elements before it as the old one, which may have been
  * split or merged. */
-struct stream_axis reshape_stream_axis(struct lowering *g, struct array x, const struct shape *shape)
+struct stream_axis reshape_stream_axis(struct lowering *g, struct array x,
+                                       const struct shape *shape)
 {
     if (!x.stream.samples || x.stream.spectrum || size_of(x) == 0)
         return (struct stream_axis){0};
@@ -57,7 +59,8 @@ struct stream_axis reshape_stream_axis(struct lowering *g, struct array x, const
         if (later % after == 0)
             return decimate_stream_axis(g, axis, x.stream.samples, later / after);
         if (after % later == 0 && x.stream.samples % (after / later) == 0)
-            return (struct stream_axis){.axis = axis, .samples = x.stream.samples / (after / later)};
+            return (struct stream_axis){.axis = axis,
+                                        .samples = x.stream.samples / (after / later)};
     }
     return (struct stream_axis){0};
 }

@@ -43,3 +43,14 @@ struct timing timing_of_input(int input, const int64_t *steps, const struct shap
 
 /* The axes along which time runs, a bit for each. */
 uint32_t timing_axes(const struct timing *timing);
+/* The same, with the spectral axes too. */
+uint32_t timing_stepped_axes(const struct timing *timing);
+/* The input's samples for each step along the axis. */
+double timing_step(const struct timing *timing, int axis);
+
+/* ---- For a timing that is still being made ---- */
+
+/* Adds the samples from `first` to `last` steps along an axis to an element's window. */
+void timing_widen_window(struct timing *timing, double step, double first, double last);
+/* Narrows [begin, end) to the samples that an array of this shape stands for. */
+void timing_clip_to_shape(struct timing *timing, const struct shape *shape);

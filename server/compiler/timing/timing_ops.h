@@ -1,5 +1,5 @@
 /* Operations on lists of timings, from which the ops' timing rules are built. Used on the thread
- * that is lowering, whose arena owns the lists. timing.c implements them. */
+ * that is lowering, whose arena owns the lists. */
 #pragma once
 
 #include "server/compiler/arrays/array.h"

@@ -1,8 +1,6 @@
 /* A recipe is a plan translated for a GPU: a list of CUDA sources to launch and library calls to
- * make. This is the entry to the code generator, whose families of kernels are in the subfolders.
- *
- * Writing a recipe is pure and needs no CUDA, so any thread may do it. The recipe lives in the
- * caller's arena and points into its plan, which must outlive it. */
+ * make. generator.h writes one. It lives in an arena and points into its plan, which must outlive
+ * it. Once written it does not change, so any thread may read it. */
 #pragma once
 
 #include "server/compiler/plan/plan.h"
@@ -69,15 +67,3 @@ struct recipe {
     LIST(struct constant) constants;
     size_t workspace_bytes;
 };
-
-/* The target for a GPU. With no GPU at hand, `explain` uses recipe_default_target: an H100. */
-struct target recipe_target(int architecture, int multiprocessors, size_t shared_bytes);
-struct target recipe_default_target(void);
-
-/* The recipe lives in the arena. NULL on failure. */
-const struct recipe *recipe_write(struct arena *arena, const struct plan *plan,
-                                  const struct target *target, struct error *error);
-
-/* Lists the actions as `explain` shows them, with or without their sources. NULL on failure. */
-const char *recipe_print(struct arena *arena, const struct recipe *recipe, bool sources,
-                         struct error *error);

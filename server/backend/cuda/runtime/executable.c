@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "server/backend/cuda/codegen/generator.h"
 #include "server/backend/cuda/runtime/gpu.h"
 
 enum { RECIPE_MEMORY = 1 << 30 };

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "server/backend/cuda/codegen/generator.h"
 #include "server/backend/cuda/runtime/gpu.h"
 
 #define EXPORTED __attribute__((visibility("default")))

@@ -45,7 +45,8 @@ struct array generated(struct array x)
     return x;
 }
 
-static struct stream_axis coarsest_stream_axis(const struct value *value, const struct array *sources, int count)
+static struct stream_axis coarsest_stream_axis(const struct value *value,
+                                               const struct array *sources, int count)
 {
     struct stream_axis stream = {0};
     for (int i = 0; i < count; i++) {

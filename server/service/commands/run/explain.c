@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/backend/cuda/codegen/recipe.h"
+#include "server/backend/cuda/codegen/generator.h"
 #include "server/compiler/plan/text.h"
 #include "server/compiler/timing/timing.h"
 #include "server/service/commands/commands.h"

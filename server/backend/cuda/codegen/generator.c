@@ -1,4 +1,6 @@
 /* Hands each step of a plan to the code generator of its family, and prints recipes. */
+#include "server/backend/cuda/codegen/generator.h"
+
 #include <inttypes.h>
 
 #include "server/backend/cuda/codegen/fft/fft.h"
