@@ -193,16 +193,17 @@ struct array to_integer(struct lowering *g, struct array x, enum dtype dtype)
     enum dtype from = dtype_of(x);
     /* NumPy converts through a wider integer, so -1.0 becomes 255 in uint8, with no warning. */
     bool wraps = g->graph->numpy_rules && dtype != DTYPE_INT32;
-    if (kind_of(x) >= KIND_REAL && dtype == DTYPE_UINT64) {
+    bool from_float = kind_of(x) >= KIND_REAL;
+    if (from_float && dtype == DTYPE_UINT64) {
         struct array positive = float_to_uint64(g, to_kind(g, x, KIND_REAL));
         whole = wraps ? where(g, top_bit(g, whole), as_index(whole), positive) : positive;
-    } else if (kind_of(x) >= KIND_REAL && wraps)
-        whole.value = wrap(g, whole.value, dtype);
-    else if (kind_of(x) >= KIND_REAL && dtype != DTYPE_INT64)
+    } else if (from_float && !wraps && dtype != DTYPE_INT64) {
         whole = with_number(g, "minimum", with_number(g, "maximum", whole, least_integer(dtype)),
                             greatest_integer(dtype));
-    else if (kind_of(x) == KIND_INT && (least_integer(from) < least_integer(dtype) ||
-                                        greatest_integer(from) > greatest_integer(dtype)))
+    } else if (from_float ||
+               (kind_of(x) == KIND_INT && (least_integer(from) < least_integer(dtype) ||
+                                           greatest_integer(from) > greatest_integer(dtype)))) {
         whole.value = wrap(g, whole.value, dtype);
+    }
     return with_integer_dtype(whole, dtype);
 }
