@@ -59,6 +59,9 @@ EXPRESSIONS = """
     (z * np.random.rand()).dtype; type(np.random.poisson()); type(np.random.choice(3))
     type(np.random.default_rng().normal()); np.random.default_rng().random(()).shape
     np.random.choice(z[0]).dtype; np.random.default_rng().integers(3).dtype
+    np.dot(z, 2.0); np.outer(1, z[0]); np.kron(z.real, 2); np.convolve(x[0].astype('u1'), 1)
+    np.diff(x, 0) is x; np.diff(x, n=1); np.linalg.matrix_power(v := x[:, :4], 1) is v
+    np.trim_zeros(x[1, :2], 'b'); np.trim_zeros(x[0] * 0); np.trim_zeros(x[0], trim='f')
     np.zeros(2, device='cpu'); x.__array_namespace__() is np; np.testing.assert_equal(x, x + 0)
 """
 PROGRAMS = [
@@ -78,6 +81,8 @@ PROGRAMS = [
     "r = x; np.einsum('ii->i', x[:, :4])[:] += 1; np.einsum('ji', x)[0] = 9",
     "r = x; np.einsum('ij->i', x)[:] = 9; np.einsum('...j->j...', f)[1] = 9; r = x, f",
     "r = np.einsum('ij->ji', x); x += 1",
+    "r = x; np.trim_zeros(x[0])[0] = 9",
+    "r = x; x[0] = np.nan; np.nan_to_num(x, 0)",
     "r = np.meshgrid(x[0], x[1], copy=False); x += 1",
     "b = bytearray(2); np.frombuffer(b, 'u1')[0] = 3; r = bytes(b)",
     "x.flags.writeable = False; r = x[0].flags.writeable, x.copy().flags.writeable",

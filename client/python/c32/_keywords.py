@@ -20,6 +20,11 @@ JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column
 IN_PLACE = {"put", "put_along_axis", "fill_diagonal", "putmask", "place", "copyto"}
 EACH_ALONE = {"atleast_1d", "atleast_2d", "atleast_3d"}
 NEED_AXIS = {"cumulative_sum", "cumulative_prod"}  # unlike cumsum, these do not flatten
+# Unlike ufuncs, these make an array of a Python number, which is then no longer weak.
+NO_WEAK_OPERANDS = {"dot", "inner", "outer", "kron", "tensordot", "convolve", "correlate"}
+NO_WEAK_OPERANDS |= {"intersect1d"}
+# With this value of their second parameter, these give the very array that they were given.
+NO_CHANGE = {"diff": 0, "matrix_power": 1}
 TRUTHS = {"allclose", "array_equal"}  # these give Python's bool
 
 # The named tuples of the ops that have several results. Pickle finds them by their names here.
@@ -82,6 +87,7 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
         return _call(op, arguments, keywords)
 
     out, copy = keywords.pop("out", None), keywords.pop("copy", None)
+    copy = None if copy is None else bool(copy)
     if op == "meshgrid" and copy is False:
         return _grid_of_views(arguments, keywords)
     shared = {name: keywords.pop(name) for name in list(keywords) if name not in row.names}
@@ -141,12 +147,34 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if op == "einsum" and len(arguments) == 2 and isinstance(arguments[1], Array):
         with _run.lock:
             return _views.share_einsum(call(op, *arguments, **keywords), *arguments)
+    if op in NO_WEAK_OPERANDS:
+        arguments = [*map(_with_own_dtype, arguments[:2]), *arguments[2:]]
     result = call(op, *arguments, **keywords)
+    if op in NO_CHANGE and isinstance(arguments[0], Array):
+        n = arguments[1] if len(arguments) > 1 else keywords.get("n")
+        return arguments[0] if n == NO_CHANGE[op] else result
+    if op == "trim_zeros" and isinstance(arguments[0], Array) and result.ndim and result.size:
+        trim = arguments[1] if len(arguments) > 1 else keywords.get("trim", "fb")
+        return _trimmed_view(arguments[0], result.shape, "f" in trim.lower())
     if op in ("eig", "eigvals") and node_of(arguments[0]).type.dtype.kind != "c":
         result = _real_where_numpy_s_is(op, result)
     if op in TRUTHS and not result._node.symbolic:
         return bool(result)
     return NAMED[op](*result) if op in NAMED and isinstance(result, tuple) else result
+
+
+def _with_own_dtype(value: Any) -> Any:
+    if type(value) in NUMBERS:
+        return np.asarray(value)
+    is_weak = isinstance(value, Array) and value._node.type.weak
+    return value.astype(value.dtype) if is_weak else value
+
+
+def _trimmed_view(x: Array, shape: tuple[int, ...], trims_front: bool) -> Array:
+    """The part of x that trim_zeros has left with this shape."""
+    firsts = call("argwhere", x).min(0).tolist() if trims_front else [0] * x.ndim
+    axes = zip(firsts, shape, x.shape)
+    return x[tuple(slice(None) if n == whole else slice(i, i + n) for i, n, whole in axes)]
 
 
 def _real_where_numpy_s_is(op: str, result: Any) -> Any:
