@@ -7,11 +7,10 @@ PRODUCT_PACKAGES=(
     protobuf-c-compiler libprotobuf-c-dev libuv1-dev libxxhash-dev libjansson-dev
     libfftw3-dev libopenblas-dev liblapacke-dev
     libcairo2-dev fonts-dejavu-core libsndfile1-dev libmatio-dev libhdf5-dev
-    libarchive-dev libcsv-dev
+    libarchive-dev libcsv-dev python3-dev
 )
 TEST_PACKAGES=(
     g++ git groff-base openssl protobuf-compiler libcmocka-dev libmpc-dev python3-venv dpkg-dev file
-    python3-dev
 )
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck)

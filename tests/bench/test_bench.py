@@ -4,10 +4,13 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+import c32
 from support import DEVICE, ROOT
 
+from . import loops
 from .contender import TOLERANCE
 from .field import FIELD
 from .main import WORKLOADS
@@ -41,6 +44,18 @@ def test_rows_run_beside_a_peer(tmp_path, rows):
 def test_service_figures(tmp_path):
     figures = bench(tmp_path, "--rows=service,first-run,memory,python")["figures"]
     assert len(figures) == 13 and all(figure["value"] >= 0 for figure in figures)
+
+
+@pytest.mark.parametrize("loop", loops.LOOPS, ids=lambda loop: loop.name)
+def test_a_python_loop_agrees_with_numpy(daemon, loop):
+    with daemon.connect() as connection, c32.using(connection):
+        assert next(loops.measure(loop, [c32], rounds=1, fraction=64)) > 0
+
+
+def test_a_wrong_loop_is_noticed():
+    loop = loops.Loop("wrong", lambda xp, n: lambda steps: 1.0 if xp is np else 1.01, 1, 1)
+    with pytest.raises(AssertionError, match="is wrong by"):
+        next(loops.measure(loop, [c32], rounds=1))
 
 
 class Faulty(NumPy):

@@ -85,6 +85,17 @@ def test_the_result_of_a_failed_call_says_so(connection, program):
             np.asarray(failed)
 
 
+@pytest.mark.parametrize("size", [3, 1 << 15, 1 << 18])
+def test_what_uses_a_sound_value_of_a_failed_run_is_not_lost(connection, size):
+    x, double = c32.asarray(np.ones(size)), c32.prepare("2 * x")
+    good, bad = x + 1, bad_index(x).compute()
+    later = (good * 3).compute()
+    called = double(later)
+    with pytest.raises(IndexError):
+        c32.synchronize()
+    assert (good[0].item(), later[0].item(), called[0].item(), bad.shape) == (2, 6, 12, (1,))
+
+
 def test_a_call_that_fails_leaves_its_argument_as_it_was(connection):
     @c32.prepare
     def mark(x, i):
@@ -153,6 +164,25 @@ def test_ctrl_c_in_a_wait_loses_nothing(stopped):
                 np.asarray(y)
             assert y.tolist() in ([0, 20], [2, 2])
     assert x.tolist() == [0, 10]
+
+
+def test_ctrl_c_at_any_moment_of_a_loop_leaves_its_state_whole(daemon):
+    code = """
+        import random, signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        x, double = c32.asarray(np.zeros((2, 1 << 13))), c32.prepare("x + 1")
+        for _ in range(150):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-4, 3e-3))
+                while True:
+                    x += 1
+                    x = double(x.compute())
+                    x[1, 5].item()
+            except KeyboardInterrupt:
+                pass
+        print(x.min().item() == x.max().item() > 0)
+        """
+    assert script(code, C32_SERVER=daemon.url).communicate(timeout=60)[0] == "True\n"
 
 
 def test_a_run_without_room_for_all_that_is_held_keeps_less(start_daemon):

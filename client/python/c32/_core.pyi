@@ -1,6 +1,5 @@
 """The extension that client/python/core builds. Call `configure` before anything else."""
 
-from collections import deque
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -62,7 +61,7 @@ class Backlog:
     def connection(self) -> Connection | None: ...
 
 class Run:
-    """A run that has been sent. One thread at a time may call `poll` or `cancel`."""
+    """A run that has been sent."""
 
     recipe: Recipe
     thread: int
@@ -73,8 +72,6 @@ class Run:
     warnings: list[str] | None
     data: bytearray  # of the output that it fetches
     exponent: int
-    def poll(self, wait: bool, /) -> bool:
-        """Reads the reply if that has come, or with `wait` if it comes within 50 ms."""
     def cancel(self) -> None: ...
     def undo(self) -> list[_node.Node]:
         """For a failed run. Gives the nodes that it kept: calls again, if the recipe can undo."""
@@ -95,10 +92,14 @@ def send(
     connection: Connection,
     recipe: Recipe,
     nodes: list[_node.Node],
-    queue: deque[Run],
+    queue: list[Run],
     into: tuple[int, int] | None,
     /,
 ) -> Run: ...
+def read_next(queue: list[Run], eventful: list[Run], wait: bool, /) -> bool:
+    """Reads the first run's reply if that has come, or with `wait` if it comes within 50 ms. Then
+    it removes the run, and adds it to `eventful` if it is. Any number of threads may call it."""
+
 def recall(
     memos: dict[Any, Any], arguments: tuple[Any, ...], keywords: dict[str, Any] | None, /
 ) -> Any:

@@ -78,25 +78,35 @@ def _recipe_of(variant: Variant, inputs: Mapping[str, Operand], count: int) -> _
 
 
 def _enqueue(
-    connection: Connection, variant: Variant, inputs: Mapping[str, Operand], types: list[Type]
+    connection: Connection,
+    variant: Variant,
+    inputs: Mapping[str, Operand],
+    lazy: list[Node],
+    types: list[Type],
 ) -> list[Node]:
-    """Sends a call, and gives the nodes of its outputs."""
+    """Sends a call, and gives the nodes of its outputs. The `lazy` inputs may not have run yet."""
     variant.recipe = recipe = variant.recipe or _recipe_of(variant, inputs, len(types))
-    arrays, scalars, queue = [], [], connection._queue
-    waits = bool(variant.updates) and variant.may_fail  # or a bad index would lose the argument
-    for operand in inputs.values():
-        if not isinstance(operand, Node):
-            scalars.append(operand)
-        elif _recipe.is_outsider(operand, connection):
-            arrays.append(_run.usable_on(connection, operand))
-            waits = True
-        else:
-            arrays.append(operand)
+    queue = connection._queue
+    queue.make_room()
+    _run.start(lazy)
+    if queue.may_fail():  # the call could not be undone with that run
+        queue.settle()
     outputs = [Node(kind) for kind in types]
     for node in outputs:
         node.connection = connection
-    nodes = [Node(types[0], tuple(scalars)), *arrays, *outputs]
+    arrays, scalars = [], []
+    waits = bool(variant.updates) and variant.may_fail  # or a bad index would lose the argument
     with _run.lock:
+        _run.start(lazy)  # any that have been undone
+        for operand in inputs.values():
+            if not isinstance(operand, Node):
+                scalars.append(operand)
+            elif _recipe.is_outsider(operand, connection):
+                arrays.append(_run.usable_on(connection, operand))
+                waits = True
+            else:
+                arrays.append(operand)
+        nodes = [Node(types[0], tuple(scalars)), *arrays, *outputs]
         run = core.send(connection, recipe, nodes, queue.runs, None)
     if waits:
         queue.wait(run)
@@ -222,10 +232,7 @@ class Function:
         if variant.types:
             if not connection._held:
                 raise Error("the connection is closed", "unavailable")
-            connection._queue.make_room()
-            with _run.lock:  # so that no other thread undoes their run meanwhile
-                _run.start(lazy)
-                outputs = _enqueue(connection, variant, inputs, variant.types)
+            outputs = _enqueue(connection, variant, inputs, lazy, variant.types)
             return variant, variant.deliver(outputs, values), None
 
         _run.store(lazy)

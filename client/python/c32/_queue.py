@@ -9,8 +9,6 @@ from __future__ import annotations
 import os
 import threading
 import time
-import weakref
-from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,17 +20,10 @@ MOST_RUNS = 16
 MOST_RETAINED_BYTES = 1 << 20  # of arrays that are kept only in case a run has to be undone
 
 # Held while a graph is walked or its nodes are changed, and while an array is written or a view of
-# it is made. It may be held while a queue's own lock is taken, and never the other way round.
+# it is made.
 lock = threading.RLock()
-_queues: weakref.WeakSet[Queue] = weakref.WeakSet()
-
-
-def _after_fork() -> None:
-    for each in lock, *(queue._reading for queue in _queues):
-        each._at_fork_reinit()  # type: ignore[attr-defined]
-
-
-os.register_at_fork(after_in_child=_after_fork)
+os.register_at_fork(after_in_child=lock._at_fork_reinit)  # type: ignore[attr-defined]
+core.configure(out_of_memory=(b"out of host memory", "no_memory", ""))
 
 
 def failure_of(run: core.Run) -> Error:
@@ -43,88 +34,95 @@ def failure_of(run: core.Run) -> Error:
 
 class Queue:
     def __init__(self, timeout: float | None) -> None:
-        self.runs: deque[core.Run] = deque()
+        self.runs: list[core.Run] = []
         self._timeout = timeout
-        self._reading = threading.Lock()  # held while a reply is read
-        self._eventful: deque[core.Run] = (
-            deque()
-        )  # done, with a failure or something else to see to
-        self._reports: list[tuple[int, Error | list[str]]] = []  # each for a thread
+        self._eventful: list[core.Run] = []  # done, with a failure or something else to see to
+        self._errors: dict[int, Error] = {}  # by thread, the first since it last waited
+        self._warnings: dict[tuple[int, str], None] = {}  # each with its thread
         self._cause: Error | None = None  # the latest failure that followed from no other
-        _queues.add(self)
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.runs or self._eventful)
 
     # ---- Waiting ----
 
     def wait(self, last: core.Run | None = None, *, of_every_thread: bool = False) -> None:
-        """Waits for that run, or for all. Then gives this thread's errors and warnings."""
+        """Waits for that run, or for all. Then gives this thread's warnings and error."""
+        self.settle(last)
+        if self._errors or self._warnings:
+            self._report(None if of_every_thread else threading.get_ident())
+
+    def settle(self, last: core.Run | None = None) -> None:
+        """As `wait`, but what there is to report is left for that."""
         if last is None:
-            last = (tuple(self.runs) or (None,))[-1]
+            last = next(iter(self.runs[-1:]), None)
+        if last:
+            self._read_up_to(last)
+        # Another thread may be in the middle of undoing it.
+        if self._eventful or (last and last.eventful):
+            self._attend()
+
+    def _read_up_to(self, last: core.Run) -> None:
+        runs, oldest, since = self.runs, None, 0.0
         try:
-            if last and not last.done and not self._read_next(wait=True, last=last):
-                self._keep_waiting(last)
+            while not last.done and runs:
+                if core.read_next(runs, self._eventful, True) or not self._timeout:
+                    continue
+                if runs[:1] != oldest:
+                    oldest, since = runs[:1], time.monotonic()
+                elif time.monotonic() - since >= self._timeout:
+                    raise Error(f"no reply from the server in {self._timeout:g} s", "timeout")
         except BaseException:
             self._cancel()
             raise
-        if last and last.eventful:
-            with self._reading:  # if another thread has read it, let that finish
-                pass
-        if self._eventful or self._reports or (last and last.eventful):
-            self._attend()
-            self._report(of_every_thread)
-
-    def _keep_waiting(self, last: core.Run) -> None:
-        first, since = None, 0.0
-        while not last.done:
-            if (oldest := next(iter(tuple(self.runs)), None)) is not first:
-                first, since = oldest, time.monotonic()
-            elif self._timeout and time.monotonic() - since >= self._timeout:
-                raise Error(f"no reply from the server in {self._timeout:g} s", "timeout")
-            self._read_next(wait=True, last=last)
-
-    def _read_next(self, wait: bool, last: core.Run | None = None) -> bool:
-        """Reads the oldest reply, if it comes within a moment. True if it was that of `last`."""
-        if not self._reading.acquire(True, 1e-3 if wait else 0):
-            return False
-        try:
-            if not self.runs or (last and last.done) or not (run := self.runs[0]).poll(wait):
-                return False
-            if run.eventful:
-                self._eventful.append(run)
-            self.runs.popleft()
-            return last is None or run is last
-        finally:
-            self._reading.release()
 
     def read_answered(self) -> None:
         """Does not wait. It frees what the finished runs have retained."""
-        while self._read_next(wait=False):
+        while core.read_next(self.runs, self._eventful, False):
             pass
 
     def make_room(self, most: int = MOST_RUNS - 1) -> None:
-        """Waits until at most that many runs are queued, and they retain little memory."""
-        while (runs := tuple(self.runs)) and (
-            len(runs) > most or sum([run.recipe.retains for run in runs]) > MOST_RETAINED_BYTES
-        ):
-            self.wait(runs[0])
+        """Waits until at most that many runs are queued, and they retain little memory. No run is
+        left that is known to be failing, or a new one might be given its results."""
+        while runs := self.runs[:]:
+            if runs[-1].cancelled:
+                self.settle()
+            elif len(runs) > most or sum([x.recipe.retains for x in runs]) > MOST_RETAINED_BYTES:
+                self.settle(runs[0])
+            else:
+                break
+        if self._eventful:
+            self._attend()
+
+    def may_fail(self) -> bool:
+        """Whether its data could fail a queued run, and so have sound values undone with the bad
+        one. What is sent meanwhile may use those, so it must be possible to undo too."""
+        return any([run.recipe.may_fail for run in self.runs[:]])  # noqa: C419
 
     def _cancel(self) -> None:
-        """After Ctrl-C or a timeout, stops those of this thread's runs that would lose nothing."""
-        with self._reading:
-            for run in tuple(self.runs):
-                harmless = run.recipe.can_undo and not run.recipe.consumes
-                if harmless and run.thread == threading.get_ident() and not run.done:
-                    run.cancel()
+        """After Ctrl-C or a timeout, stops this thread's latest runs, if that loses nothing."""
+        for run in self.runs[::-1]:
+            if (
+                run.thread != threading.get_ident()
+                or run.recipe.consumes
+                or not run.recipe.can_undo
+            ):
+                break
+            run.cancel()
 
     # ---- Failures and warnings ----
 
     def _attend(self) -> None:
         with lock:
+            if any(run.failure for run in self._eventful[:]):  # then later runs may fail too
+                for last in self.runs[-1:]:
+                    self._read_up_to(last)
             while self._eventful:
-                run = self._eventful.popleft()
+                run = self._eventful.pop(0)
                 if run.failure:
                     self._undo(run)
-                if run.warnings:
-                    self._reports.append((run.thread, run.warnings))
+                self._warnings.update({(run.thread, text): None for text in run.warnings or ()})
                 for node, packed in run.take_retyped():
                     self._retype(run, node, ArrayType.from_c(CType.from_buffer_copy(packed)))
 
@@ -135,7 +133,7 @@ class Queue:
             message = f"the server made {made} for a value of {node.type}"
             message += ": c32d and libc32 differ in version"
             node.handle.lost = Error(message, "internal")
-            self._reports.append((run.thread, Error(message, "internal")))
+            self._errors.setdefault(run.thread, Error(message, "internal"))
 
     def _undo(self, run: core.Run) -> None:
         """Its nodes become calls again where they can, and otherwise say what went wrong."""
@@ -148,7 +146,7 @@ class Queue:
             run.recipe.may_lack_memory and error.status == "no_memory"
         )
         if not (follows or is_expected):
-            self._reports.append((run.thread, error))
+            self._errors.setdefault(run.thread, error)
         undone = run.undo()
         for node in undone:
             if node.handle:
@@ -158,20 +156,17 @@ class Queue:
                 handle.lost = self._cause
             handle.consumed = False
 
-    def _report(self, of_every_thread: bool) -> None:
-        """Raises the first error. Any others stay for later waits."""
-        while True:
-            with lock:
-                threads = [thread for thread, _ in self._reports]
-                if threads and of_every_thread:
-                    report = self._reports.pop(0)[1]
-                elif threading.get_ident() in threads:
-                    report = self._reports.pop(threads.index(threading.get_ident()))[1]
-                else:
-                    return
-            if isinstance(report, Error):
-                raise report
-            warn(report)
+    def _report(self, thread: int | None) -> None:
+        with lock:
+            texts = [each for each in self._warnings if thread in (None, each[0])]
+            for each in texts:
+                del self._warnings[each]
+        warn(text for _, text in texts)
+        with lock:
+            threads = [each for each in self._errors if thread in (None, each)]
+            error = self._errors.pop(threads[0]) if threads else None
+        if error:
+            raise error
 
 
 def _consumed_by(nodes: list[Any]) -> Iterator[Any]:

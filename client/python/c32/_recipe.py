@@ -21,6 +21,7 @@ MOST_GRAPHS = 128  # prepared on one connection
 # A run that keeps this much that was not asked for is waited for, so that it can be tried again
 # without that if memory is short.
 LARGE_EXTRA_BYTES = 32 << 20
+SMALL_BYTES = MOST_RETAINED_BYTES // MOST_RUNS
 READ, CONSUME = -1, -2
 
 
@@ -29,7 +30,8 @@ class Mode(enum.IntFlag):
     WAIT = 1
     FETCH = 2  # the one wanted value; with WAIT
     EXPORT = 4  # the one wanted value goes to GPU memory of this process; with WAIT
-    LEAN = 8  # keep nothing but what is wanted, for a device that has no room for more
+    UNDOABLE = 8  # it follows a run that may fail
+    LEAN = 16  # keep nothing but what is wanted, for a device that has no room for more
 
 
 class Input(NamedTuple):
@@ -55,6 +57,7 @@ class Recipe(NamedTuple):
     waits: bool = False
     retains: int = 0  # bytes that stay alive until the reply, so that it can be undone
     consumes: bool = False
+    may_fail: bool = False  # on its data
     depends_on_data: bool = False
     may_lack_memory: bool = False  # that is no error, as it keeps more than was asked for
     stand_in: bool = False  # the first output goes to an extra node, which is only read
@@ -102,8 +105,7 @@ def is_outsider(node: Node, connection: Connection) -> bool:
 def _is_worth_undoing(size: int, extra: int, connection: Connection) -> bool:
     """For a run that only a lack of memory could fail. Holding its inputs until the reply is free
     if they are small, and otherwise makes the next run wait."""
-    is_small = size <= MOST_RETAINED_BYTES // MOST_RUNS
-    return is_small or extra > 0 or size > connection._capacity // 8
+    return size <= SMALL_BYTES or extra > 0 or size > connection._capacity // 8
 
 
 def make(
@@ -133,6 +135,9 @@ def make(
     outsiders = [node for node in arrays if is_outsider(node, connection)]
     consumed = _keeping.consumable(surveyed, held, kept).intersection(nodes).difference(outsiders)
     calls = [(node, node.signature) for node in nodes if node.signature]
+    may_fail = any(signature.may_fail and not node.is_checked for node, signature in calls)
+    if may_fail:  # with its small inputs left, an undone call can fail in the same way again
+        consumed = {node for node in consumed if node.type.nbytes > SMALL_BYTES}
     inputs = [
         Input(name.encode(), position[node], CONSUME if node in consumed else READ)
         for name, node in structure.inputs.items()
@@ -151,8 +156,13 @@ def make(
     extra = sum(node.type.nbytes for node in outputs[len(set(wanted)) :])
     borrows = any(node.handle and node.handle.lender for node in outsiders)
     waits = bool(mode & Mode.WAIT or borrows or (wanted and extra > LARGE_EXTRA_BYTES))
-    may_fail = any(signature.may_fail and not node.is_checked for node, signature in calls)
-    can_undo = waits or may_fail or not wanted or _is_worth_undoing(size, extra, connection)
+    can_undo = (
+        waits
+        or may_fail
+        or not wanted
+        or bool(mode & Mode.UNDOABLE)
+        or _is_worth_undoing(size, extra, connection)
+    )
     prepared = _prepared(connection, structure)
     return Recipe(
         prepared.address,
@@ -164,6 +174,7 @@ def make(
         waits=waits,
         retains=size if can_undo else 0,
         consumes=bool(consumed),
+        may_fail=may_fail,
         depends_on_data=any(signature.depends_on_data for _, signature in calls),
         may_lack_memory=not wanted or (waits and len(outputs) > len(set(wanted))),
         stand_in=stand_in,

@@ -30,6 +30,7 @@ BACKLOG_BYTES = 32 << 20
 MOST_RECIPES = 256  # of one connection
 QUEUE, WAIT, FETCH = int(Mode.QUEUE), int(Mode.WAIT), int(Mode.WAIT | Mode.FETCH)
 EXPORT = int(Mode.WAIT | Mode.EXPORT)
+UNDOABLE = int(Mode.UNDOABLE)
 
 lock, record = _queue.lock, core.record
 
@@ -241,8 +242,9 @@ def _run(
         raise Error("the connection is closed", "unavailable")
     queue = connection._queue
     for is_last_try in False, False, True:
-        if queue.runs:
+        if not queue.is_idle:
             queue.make_room()
+            mode |= UNDOABLE if queue.may_fail() else 0
         with lock:
             nodes, key = core.survey(connection, wanted, spare, mode)
             while (recipe := connection._recipes.get(key)) is None:

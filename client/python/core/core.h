@@ -63,9 +63,10 @@ struct backlog {
     X(_views)                                                                                      \
     X(_node)                                                                                       \
     X(_order)                                                                                      \
-    X(_read_only) X(_shows_strides) X(shadow) X(strides) X(part) X(_held) X(address) X(link)       \
-        X(backlog) X(cost) X(type) X(packed) X(stored) X(origin) X(tobytes) X(append)              \
-            X(pins_floats)
+    X(_read_only)                                                                                  \
+    X(_shows_strides)                                                                              \
+    X(shadow) X(strides) X(part) X(_held) X(address) X(link) X(backlog) X(cost) X(type) X(packed)  \
+        X(stored) X(origin) X(tobytes) X(pins_floats)
 
 /* The module is never unloaded, so these references are never released. */
 extern struct core {
@@ -73,6 +74,7 @@ extern struct core {
     /* From `configure`. */
     PyObject *node_class, *handle_class, *variable_class, *per_thread, *several, *dtype_class;
     PyObject *chain_cost, *on_long_chain, *same_connection, *on_failure;
+    PyObject *out_of_memory; /* as Run.failure */
 #define X(name) PyObject *name;
     struct {
         NAMES(X)
@@ -101,6 +103,8 @@ void backlog_remove(struct node *node);
 /* Removes the oldest node, and returns it with no reference. NULL if there is none. */
 struct node *backlog_pop(struct backlog *backlog);
 
+void runs_watch_forks(void);
+
 /* The module's functions. */
 typedef PyObject *function(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
-function core_record, core_survey, core_send, core_recall, core_remember;
+function core_record, core_survey, core_send, core_read_next, core_recall, core_remember;

@@ -38,7 +38,7 @@ static PyObject *configure(PyObject *module, PyObject *arguments, PyObject *keyw
     } settings[] = {SETTING(node_class), SETTING(handle_class),  SETTING(variable_class),
                     SETTING(per_thread), SETTING(several),       SETTING(dtype_class),
                     SETTING(chain_cost), SETTING(on_long_chain), SETTING(same_connection),
-                    SETTING(on_failure)};
+                    SETTING(on_failure), SETTING(out_of_memory)};
     for (size_t i = 0; keywords && i < sizeof settings / sizeof *settings; i++) {
         PyObject *value = PyDict_GetItemString(keywords, settings[i].name);
         if (value)
@@ -57,6 +57,7 @@ static PyMethodDef functions[] = {
     METHOD("record", core_record, METH_FASTCALL),
     METHOD("survey", core_survey, METH_FASTCALL),
     METHOD("send", core_send, METH_FASTCALL),
+    METHOD("read_next", core_read_next, METH_FASTCALL),
     METHOD("recall", core_recall, METH_FASTCALL),
     METHOD("remember", core_remember, METH_FASTCALL),
     {0},
@@ -79,6 +80,7 @@ PyMODINIT_FUNC PyInit__core(void) // NOLINT(bugprone-reserved-identifier): Pytho
 {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "c32._core", .m_size = -1,
                                      .m_methods = functions};
+    runs_watch_forks();
     PyObject *module = PyModule_Create(&definition);
     if (module && !(intern_names() && add_type(module, &node_spec, &core.node_base) &&
                     add_type(module, &handle_spec, &core.handle_base) &&

@@ -2,7 +2,9 @@
  * kept node has its handle from the moment of sending, so later runs can use it at once. */
 #include "client/python/core/core.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The first fields of a Recipe, and the fields of its Input and Output. */
 enum {
@@ -17,7 +19,10 @@ enum { INPUT_NAME, INPUT_POSITION, INPUT_ROLE };
 enum { OUTPUT_POSITION, OUTPUT_KEPT };
 enum { ROLE_READ = -1, ROLE_CONSUME = -2 }; /* any other role is the position of a scalar */
 
-enum { POLL_MS = 50 }; /* between checks for Ctrl-C */
+enum {
+    POLL_MS = 50,  /* between checks for Ctrl-C */
+    YIELD_US = 50, /* between looks at a run that another thread is waiting for */
+};
 
 struct run {
     PyObject ob_base;
@@ -28,6 +33,7 @@ struct run {
     struct node **kept; /* by output; NULL if it is not kept, or has died */
     Py_ssize_t output_count;
     unsigned long thread;
+    unsigned taken_in; /* `generation` while a thread uses the request, and otherwise 0 */
 
     char done, eventful, cancelled;
     PyObject *data, *failure, *warnings, *retyped;
@@ -265,13 +271,9 @@ PyObject *core_send(PyObject *module, PyObject *const *arguments, Py_ssize_t cou
     PyObject *connection = arguments[0], *recipe = arguments[1], *nodes = arguments[2];
     PyObject *held = PyObject_GetAttr(connection, core.names._held);
     struct run *run = held ? new_run(recipe, held) : NULL;
-    PyObject *appended =
-        run && start(run, connection, held, nodes, arguments[4])
-            ? PyObject_CallMethodObjArgs(arguments[3], core.names.append, run, NULL)
-            : NULL;
-    if (!appended)
+    if (run && !(start(run, connection, held, nodes, arguments[4]) &&
+                 PyList_Append(arguments[3], (PyObject *)run) == 0))
         Py_CLEAR(run);
-    Py_XDECREF(appended);
     Py_XDECREF(held);
     return (PyObject *)run;
 }
@@ -346,33 +348,77 @@ static bool read_failure(struct run *run, c32_status status)
     return run->failure != NULL;
 }
 
-static PyObject *run_poll(PyObject *self, PyObject *argument)
+/* Goes up at a fork, since the child has none of the threads that had taken runs. */
+static unsigned generation = 1;
+
+static void note_fork(void)
 {
-    struct run *run = (struct run *)self;
-    int milliseconds = PyObject_IsTrue(argument) ? POLL_MS : 0;
-    if (run->done)
-        Py_RETURN_TRUE;
+    generation++;
+}
+
+void runs_watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+/* Whether the reply came, and has been read. The caller has taken the run. */
+static bool read_reply(struct run *run, int milliseconds)
+{
     PyThreadState *state = PyEval_SaveThread();
     bool answered = c32_request_poll(run->request, milliseconds);
     c32_status status = answered ? c32_request_wait(run->request) : C32_OK;
     PyEval_RestoreThread(state);
     if (!answered)
-        Py_RETURN_FALSE;
-    bool ok = status ? read_failure(run, status) : read_results(run);
+        return false;
+    if (!(status ? read_failure(run, status) : read_results(run))) {
+        PyErr_Clear(); /* only memory can have run out */
+        run->eventful = true;
+        field_replace(&run->failure, Py_NewRef(core.out_of_memory));
+    }
     c32_request_free(run->request);
     run->request = NULL;
-    run->done = true;
-    return ok ? Py_NewRef(Py_True) : NULL;
+    return true;
+}
+
+PyObject *core_read_next(PyObject *module, PyObject *const *arguments, Py_ssize_t count)
+{
+    (void)module;
+    if (!has_arguments(count, 3))
+        return NULL;
+    PyObject *runs = arguments[0], *eventful = arguments[1];
+    bool wait = arguments[2] == Py_True;
+    if (PyList_Size(runs) <= 0 || !PyObject_TypeCheck(PyList_GetItem(runs, 0), core.run_type))
+        return PyErr_Occurred() ? NULL : Py_NewRef(Py_False);
+    struct run *run = (struct run *)PyList_GetItem(runs, 0);
+    if (run->taken_in == generation) {
+        PyThreadState *state = PyEval_SaveThread();
+        usleep(wait ? YIELD_US : 0);
+        PyEval_RestoreThread(state);
+        Py_RETURN_FALSE;
+    }
+    Py_INCREF((PyObject *)run);
+    run->taken_in = generation;
+    bool done = !run->request || read_reply(run, wait ? POLL_MS : 0);
+    bool ok = !done || ((!run->eventful || PyList_Append(eventful, (PyObject *)run) == 0) &&
+                        PyList_SetSlice(runs, 0, 1, NULL) == 0);
+    run->done = done && ok ? 1 : 0;
+    run->taken_in = 0;
+    Py_DECREF((PyObject *)run);
+    return ok ? PyBool_FromLong(done) : NULL;
 }
 
 static PyObject *run_cancel(PyObject *self, PyObject *unused)
 {
     (void)unused;
     struct run *run = (struct run *)self;
+    if (!run->request || run->taken_in == generation)
+        Py_RETURN_NONE;
     run->cancelled = true;
+    run->taken_in = generation;
     PyThreadState *state = PyEval_SaveThread();
     c32_request_cancel(run->request);
     PyEval_RestoreThread(state);
+    run->taken_in = 0;
     Py_RETURN_NONE;
 }
 
@@ -439,8 +485,7 @@ static PyMemberDef members[] = {
     MEMBER(warnings, T_OBJECT), {0},
 };
 
-static PyMethodDef methods[] = {{"poll", run_poll, METH_O, NULL},
-                                {"cancel", run_cancel, METH_NOARGS, NULL},
+static PyMethodDef methods[] = {{"cancel", run_cancel, METH_NOARGS, NULL},
                                 {"undo", run_undo, METH_NOARGS, NULL},
                                 {"take_retyped", run_take_retyped, METH_NOARGS, NULL},
                                 {0}};
