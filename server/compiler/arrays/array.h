@@ -129,6 +129,8 @@ struct array derive(struct value *value, const struct array *sources, int count)
 struct array to_kind(struct lowering *g, struct array x, enum kind kind);
 /* As astype, but nothing is rounded to 16 bits. */
 struct array to_dtype(struct lowering *g, struct array x, enum dtype dtype);
+/* to_dtype, with complex128 if x is complex and otherwise float64. */
+struct array to_doubles(struct lowering *g, struct array x);
 /* x converted to the dtype of `model`, as when it is assigned to an element of that. */
 struct array in_dtype_of(struct lowering *g, struct array x, struct array model);
 /* Converts the arrays, in place, to their common dtype, which is at least of the kind `least`. */
@@ -234,6 +236,8 @@ struct array slice(struct lowering *g, struct array x, int axis, int64_t start, 
 /* x at one position along the axis, which the result lacks. */
 struct array select_at(struct lowering *g, struct array x, int axis, int64_t position);
 struct array reverse(struct lowering *g, struct array x, int axis);
+/* function(x[1:], x[:-1]) along the axis, for a function that `apply` knows. */
+struct array of_neighbours(struct lowering *g, const char *function, struct array x, int axis);
 /* Sliding windows, `hop` apart. The axis then indexes the frames, and a new last axis their
  * samples. */
 struct array frames(struct lowering *g, struct array x, int axis, int64_t length, int64_t hop);

@@ -201,6 +201,12 @@ struct array select_at(struct lowering *g, struct array x, int axis, int64_t pos
     return take_view(g, x, &view);
 }
 
+struct array of_neighbours(struct lowering *g, const char *function, struct array x, int axis)
+{
+    int64_t first = extent_of(x, axis) > 0, count = extent_of(x, axis) - first;
+    return apply(g, function, slice(g, x, axis, first, count), slice(g, x, axis, 0, count));
+}
+
 struct array reverse(struct lowering *g, struct array x, int axis)
 {
     return stride(g, x, axis, extent_of(x, axis) - 1, -1, extent_of(x, axis), BOUNDARY_NEVER);

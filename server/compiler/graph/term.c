@@ -41,6 +41,11 @@ struct term tuple_term(struct lowering *g, const struct term *items, int count)
                          .count = count};
 }
 
+struct term pair_term(struct lowering *g, struct array first, struct array second)
+{
+    return tuple_term(g, (struct term[]){array_term(first), array_term(second)}, 2);
+}
+
 struct term new_list(struct lowering *g, int64_t count, struct term **items)
 {
     if (count > MAX_LISTED_ITEMS)

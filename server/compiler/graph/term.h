@@ -55,6 +55,7 @@ struct term wide_as_real(struct lowering *g, struct term x);
 struct term wide_as_uint64(struct lowering *g, struct term x);
 /* Copies the items. */
 struct term tuple_term(struct lowering *g, const struct term *items, int count);
+struct term pair_term(struct lowering *g, struct array first, struct array second);
 /* A list of `count` items, for the caller to fill in through *items. */
 struct term new_list(struct lowering *g, int64_t count, struct term **items);
 /* The same, as a tuple. */

@@ -230,6 +230,11 @@ struct array to_dtype(struct lowering *g, struct array x, enum dtype dtype)
     return x;
 }
 
+struct array to_doubles(struct lowering *g, struct array x)
+{
+    return to_dtype(g, x, kind_of(x) == KIND_COMPLEX ? DTYPE_COMPLEX128 : DTYPE_FLOAT64);
+}
+
 struct array in_double(struct lowering *g, struct array x)
 {
     struct array wide = convert(g, x, kind_of(x) == KIND_COMPLEX ? SCALAR_CDOUBLE : SCALAR_DOUBLE);

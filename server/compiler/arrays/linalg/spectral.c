@@ -262,17 +262,12 @@ struct singular_system singular_system(struct lowering *g, struct array a,
     return m > n ? tall_system(g, a, any) : wide_system(g, a, any);
 }
 
-struct array as_doubles(struct lowering *g, struct array a)
-{
-    return to_dtype(g, a, kind_of(a) == KIND_COMPLEX ? DTYPE_COMPLEX128 : DTYPE_FLOAT64);
-}
-
 /* In double precision, as in NumPy: the default cutoff is far below the noise of a float. */
 struct array pseudo_inverse(struct lowering *g, struct array a, struct array cutoff)
 {
     if (size_of(a) == 0)
         return transposed(g, a);
-    struct singular_system system = singular_system(g, as_doubles(g, a), REDUCED_SINGULAR_VECTORS);
+    struct singular_system system = singular_system(g, to_doubles(g, a), REDUCED_SINGULAR_VECTORS);
     struct array s = system.values, greatest = slice(g, s, rank_of(s) - 1, 0, 1);
     struct array least = multiply(g, trailing(g, weak(in_double(g, cutoff).value), 1), greatest);
     struct array inverses =
@@ -289,7 +284,7 @@ struct array spectral_norm(struct lowering *g, struct array x, uint32_t axes,
     struct array a = move_axis(g, x, 31 - __builtin_clz(axes), last);
     a = move_axis(g, a, __builtin_ctz(axes), last - 1);
     if (norm == LEAST_SINGULAR_VALUE) /* or it would have only the digits of the greatest */
-        a = as_doubles(g, a);
+        a = to_doubles(g, a);
     struct array s = singular_system(g, a, NO_SINGULAR_VECTORS).values;
     uint32_t axis = 1U << (last - 1);
     if (norm == LEAST_SINGULAR_VALUE)

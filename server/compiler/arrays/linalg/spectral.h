@@ -34,7 +34,6 @@ struct singular_system singular_system(struct lowering *g, struct array a,
 
 /* a as if it had been given in double precision. Unlike in_double, it draws no warning when it
  * meets a product. in_precision_of brings a result back. */
-struct array as_doubles(struct lowering *g, struct array a);
 
 /* The pseudo-inverse, in which singular values up to `cutoff` times the greatest count as zero.
  * `cutoff` broadcasts with the leading axes. */

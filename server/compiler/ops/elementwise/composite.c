@@ -4,11 +4,6 @@
 #include "server/compiler/arrays/dtypes/bits.h"
 #include "server/compiler/timing/timing_rules.h"
 
-static struct term pair_term(struct lowering *g, struct array first, struct array second)
-{
-    return tuple_term(g, (struct term[]){array_term(first), array_term(second)}, 2);
-}
-
 static struct array as_reals(struct lowering *g, struct term x)
 {
     struct array reals = as_array(g, x);
@@ -106,7 +101,7 @@ static struct term lower_nextafter(struct lowering *g, const struct term *arg)
 static struct term lower_float_power(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
-    x = to_dtype(g, x, kind_of(x) == KIND_COMPLEX ? DTYPE_COMPLEX128 : DTYPE_FLOAT64);
+    x = to_doubles(g, x);
     return call_op(g, "power", array_term(x),
                    kind_of(y) == KIND_BOOL ? array_term(in_double(g, y)) : arg[1]);
 }

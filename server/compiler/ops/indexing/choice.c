@@ -6,11 +6,7 @@ static struct term lower_take_along_axis(struct lowering *g, const struct term *
 {
     int axis;
     struct array x = as_array_along(g, arg[0], arg[2], &axis), indices = as_array(g, arg[1]);
-    if (kind_of(indices) != KIND_INT)
-        refuse_as(g, ERROR_INDEX, "indices must be made of integers");
-    if (rank_of(indices) != rank_of(x))
-        refuse(g, "indices of shape %s must have as many axes as shape %s", SHAPE_TEXT(indices),
-               SHAPE_TEXT(x));
+    require_indices_along(g, indices, x);
     indices = checked_indices(g, as_integers(g, arg[1]), extent_of(x, axis));
     return array_term(gather_along(g, x, axis, indices));
 }

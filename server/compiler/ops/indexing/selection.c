@@ -293,6 +293,15 @@ struct array selection_read(struct lowering *g, const struct subscript *selectio
                   selection->indices);
 }
 
+void require_indices_along(struct lowering *g, struct array indices, struct array x)
+{
+    if (kind_of(indices) != KIND_INT)
+        refuse_as(g, ERROR_INDEX, "indices must be made of integers");
+    if (rank_of(indices) != rank_of(x))
+        refuse(g, "indices of shape %s must have as many axes as shape %s", SHAPE_TEXT(indices),
+               SHAPE_TEXT(x));
+}
+
 struct array within_range(struct lowering *g, struct term given, int64_t extent, struct term mode)
 {
     enum { RAISE, WRAP, CLIP } choice = as_choice(g, mode, "raise wrap clip");

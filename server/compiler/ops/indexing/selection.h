@@ -41,6 +41,8 @@ struct range {
 struct range as_range(struct lowering *g, struct term slice, int64_t extent);
 int64_t as_position(struct lowering *g, struct term x, int64_t extent);
 
+/* For take_along_axis and put_along_axis: refuses all but integers with as many axes as x. */
+void require_indices_along(struct lowering *g, struct array indices, struct array x);
 /* Brings indices into [0, extent) by NumPy's `mode`. Here a negative one does not count from the
  * end, and the error is a ValueError. */
 struct array within_range(struct lowering *g, struct term given, int64_t extent, struct term mode);

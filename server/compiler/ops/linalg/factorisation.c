@@ -28,11 +28,6 @@ static struct array as_floating_stack(struct lowering *g, struct term x, bool sq
     return a;
 }
 
-static struct term pair(struct lowering *g, struct array first, struct array second)
-{
-    return tuple_term(g, (struct term[]){array_term(first), array_term(second)}, 2);
-}
-
 /* ---- Linear systems ---- */
 
 /* b as matrices, which have one column if it is a vector. */
@@ -226,10 +221,10 @@ static struct term raw_qr(struct lowering *g, struct array a)
     if (size_of(a) == 0) {
         struct shape tau = with_extents(g, *NO_AXES, a, 0, rank_of(a) - 2);
         shape_push(g, &tau, least(extent_of(a, -2), extent_of(a, -1)));
-        return pair(g, transposed(g, a), reshape(g, a, &tau));
+        return pair_term(g, transposed(g, a), reshape(g, a, &tau));
     }
     struct value **results = call_routine(g, CALL(reflectors), ARRAYS(stack_of(g, a)));
-    return pair(g, unstack(g, results[0], a), unstack(g, results[1], a));
+    return pair_term(g, unstack(g, results[0], a), unstack(g, results[1], a));
 }
 
 static struct term lower_qr(struct lowering *g, const struct term *arg)
@@ -242,7 +237,7 @@ static struct term lower_qr(struct lowering *g, const struct term *arg)
     if (mode == NO_Q)
         return array_term(factors.r);
     struct array q = qr_q(g, &factors);
-    return pair(g, q, zero_extend(g, factors.r, rank_of(a) - 2, 0, extent_of(q, -1)));
+    return pair_term(g, q, zero_extend(g, factors.r, rank_of(a) - 2, 0, extent_of(q, -1)));
 }
 
 static struct term lower_det(struct lowering *g, const struct term *arg)
@@ -256,7 +251,8 @@ static struct term lower_slogdet(struct lowering *g, const struct term *arg)
     struct scaled_determinant d = determinant_of(g, as_floating_stack(g, arg[0], true));
     struct array size = apply(g, "abs", in_double(g, d.significand));
     struct array logarithm = add(g, apply(g, "log", size), scale(g, d.exponent, M_LN2));
-    return pair(g, apply(g, "sign", d.significand), in_precision_of(g, logarithm, d.significand));
+    return pair_term(g, apply(g, "sign", d.significand),
+                     in_precision_of(g, logarithm, d.significand));
 }
 
 /* ---- Repeated products ---- */

@@ -184,7 +184,7 @@ static struct array as_variables(struct lowering *g, struct term given, bool in_
     struct array x = as_array(g, given);
     if (rank_of(x) > 2)
         refuse(g, "%s must have at most two axes, not shape %s", given.name, SHAPE_TEXT(x));
-    x = to_dtype(g, x, kind_of(x) == KIND_COMPLEX ? DTYPE_COMPLEX128 : DTYPE_FLOAT64);
+    x = to_doubles(g, x);
     if (rank_of(x) < 2)
         return reshape(g, x, SHAPE(1, size_of(x)));
     return in_rows ? x : move_axis(g, x, 0, 1);

@@ -60,7 +60,7 @@ static struct term eigensystem_term(struct lowering *g, struct eigensystem syste
 {
     if (!g->op->variant)
         return array_term(system.values);
-    return tuple_term(g, (struct term[]){array_term(system.values), array_term(system.vectors)}, 2);
+    return pair_term(g, system.values, system.vectors);
 }
 
 static struct term lower_eigh(struct lowering *g, const struct term *arg)
@@ -119,7 +119,7 @@ static struct term lower_matrix_rank(struct lowering *g, const struct term *arg)
     if (rank_of(a) < 2)
         return array_term(to_kind(g, as_array(g, call_op(g, "any", arg[0])), KIND_INT));
     a = as_matrices_or_hermitian(g, arg[0], arg[2]);
-    struct array s = singular_values(g, as_doubles(g, a));
+    struct array s = singular_values(g, to_doubles(g, a));
     struct term given = is_none(arg[1]) ? arg[3] : arg[1];
     struct array least = is_none(given) ? rounding_level(g, a) : as_tolerance(g, given);
     least = expand(g, in_double(g, least), 1U << rank_of(least));
@@ -153,12 +153,12 @@ static struct term lower_cond(struct lowering *g, const struct term *arg)
     if (extent_of(a, -2) == 0 || extent_of(a, -1) == 0)
         refuse_as(g, ERROR_LINALG, "matrices of shape %s have no condition number", SHAPE_TEXT(a));
     if (fabs(order) == 2) {
-        struct array s = singular_values(g, as_doubles(g, a));
+        struct array s = singular_values(g, to_doubles(g, a));
         struct array greatest = select_at(g, s, rank_of(s) - 1, 0);
         struct array least = select_at(g, s, rank_of(s) - 1, extent_of(s, -1) - 1);
         ratio = order > 0 ? divide(g, greatest, least) : divide(g, least, greatest);
     } else {
-        ratio = condition_by_inverse(g, as_doubles(g, a), arg[1]);
+        ratio = condition_by_inverse(g, to_doubles(g, a), arg[1]);
     }
     struct array nans = sum(g, apply(g, "isnan", a), 3U << (rank_of(a) - 2));
     struct array singular =

@@ -5,21 +5,9 @@
 #include "server/compiler/arrays/update.h"
 #include "server/compiler/graph/op.h"
 
-static struct array as_doubles(struct lowering *g, struct array x)
-{
-    return to_dtype(g, x, kind_of(x) == KIND_COMPLEX ? DTYPE_COMPLEX128 : DTYPE_FLOAT64);
-}
-
 static struct array element(struct lowering *g, struct array vector, int64_t index)
 {
     return select_at(g, vector, 0, index < 0 ? index + size_of(vector) : index);
-}
-
-/* function(v[1:], v[:-1]) */
-static struct array of_neighbours(struct lowering *g, const char *function, struct array v)
-{
-    int64_t count = size_of(v) - 1;
-    return apply(g, function, slice(g, v, 0, 1, count), slice(g, v, 0, 0, count));
 }
 
 /* ---- Histograms ---- */
@@ -79,7 +67,7 @@ static struct binning find_bins(struct lowering *g, struct array x, struct term 
         found.count = as_size(g, bins, 1);
         found.edges = equal_edges(g, x, found.count, range, model);
         found.index = equal_bin_index(g, x, &found);
-        require_none(g, apply(g, "logical_not", of_neighbours(g, "greater", found.edges)),
+        require_none(g, apply(g, "logical_not", of_neighbours(g, "greater", found.edges, 0)),
                      found.edges, "bins have no width: the range must be finite and rise");
     } else {
         found.edges = generated(as_vector(g, bins));
@@ -87,7 +75,7 @@ static struct binning find_bins(struct lowering *g, struct array x, struct term 
         if (found.count < 1)
             refuse_argument(g, bins, "at least two edges");
         found.index = subtract(g, search_sorted(g, found.edges, x, true), weak_int(g, 1));
-        require_none(g, of_neighbours(g, "less", found.edges), found.index,
+        require_none(g, of_neighbours(g, "less", found.edges, 0), found.index,
                      "bin edges are below the one before them");
     }
     /* The last bin includes its upper edge. */
@@ -122,7 +110,7 @@ static struct array as_weights(struct lowering *g, struct term given, struct arr
 
 static struct array bin_widths(struct lowering *g, const struct binning *bins)
 {
-    return of_neighbours(g, "subtract", as_doubles(g, bins->edges));
+    return of_neighbours(g, "subtract", to_doubles(g, bins->edges), 0);
 }
 
 static struct term lower_histogram(struct lowering *g, const struct term *arg)
@@ -135,7 +123,7 @@ static struct term lower_histogram(struct lowering *g, const struct term *arg)
         sums = divide(g, divide(g, sums, bin_widths(g, &bins)), sum(g, sums, 1));
     else if (!is_none(arg[4]) && kind_of(weights) == KIND_INT)
         sums = to_dtype(g, sums, dtype_of(weights));
-    return tuple_term(g, (struct term[]){array_term(sums), array_term(bins.edges)}, 2);
+    return pair_term(g, sums, bins.edges);
 }
 
 static struct term lower_histogram2d(struct lowering *g, const struct term *arg)
@@ -152,13 +140,13 @@ static struct term lower_histogram2d(struct lowering *g, const struct term *arg)
         struct term range = is_none(arg[RANGE]) ? arg[RANGE] : item_at(g, arg[RANGE], i);
         sides[i] = find_bins(
             g, points[i], item_count(arg[BINS]) == 2 ? item_at(g, arg[BINS], i) : arg[BINS], range,
-            is_none(range) ? to_kind(g, points[i], KIND_REAL) : as_doubles(g, points[i]));
+            is_none(range) ? to_kind(g, points[i], KIND_REAL) : to_doubles(g, points[i]));
     }
     struct binning cells = {
         .index = add(g, multiply(g, sides[0].index, weak_int(g, sides[1].count)), sides[1].index),
         .inside = apply(g, "logical_and", sides[0].inside, sides[1].inside),
         .count = extent_product(g, sides[0].count, sides[1].count)};
-    struct array sums = fill_bins(g, &cells, as_doubles(g, as_weights(g, arg[WEIGHTS], points[0])));
+    struct array sums = fill_bins(g, &cells, to_doubles(g, as_weights(g, arg[WEIGHTS], points[0])));
     sums = reshape(g, sums, SHAPE(sides[0].count, sides[1].count));
     if (!is_none(arg[DENSITY]) && as_bool(g, arg[DENSITY])) {
         struct array areas =
@@ -182,7 +170,7 @@ static struct term lower_digitize(struct lowering *g, const struct term *arg)
     struct array rising = where(g, falls, reverse(g, edges, 0), edges);
     struct array index = search_sorted(g, rising, x, !right);
     index = where(g, falls, subtract(g, weak_int(g, size_of(edges)), index), index);
-    require_none(g, of_neighbours(g, "less", rising), index,
+    require_none(g, of_neighbours(g, "less", rising, 0), index,
                  "bins are out of order: they must all rise or all fall");
     return array_term(index);
 }
@@ -217,9 +205,9 @@ static struct array on_chord(struct lowering *g, struct array x, struct array x0
 static struct term lower_interp(struct lowering *g, const struct term *arg)
 {
     enum { X, XP, FP, LEFT, RIGHT, PERIOD };
-    struct array x = as_doubles(g, as_array(g, arg[X]));
-    struct array knots = as_doubles(g, as_vector(g, arg[XP]));
-    struct array values = as_doubles(g, as_vector(g, arg[FP]));
+    struct array x = to_doubles(g, as_array(g, arg[X]));
+    struct array knots = to_doubles(g, as_vector(g, arg[XP]));
+    struct array values = to_doubles(g, as_vector(g, arg[FP]));
     require_order(g, x);
     require_order(g, knots);
     if (size_of(knots) != size_of(values) || size_of(knots) == 0)
@@ -227,7 +215,7 @@ static struct term lower_interp(struct lowering *g, const struct term *arg)
                SHAPE_TEXT(knots), SHAPE_TEXT(values));
     bool periodic = !is_none(arg[PERIOD]);
     if (periodic) {
-        struct array period = apply(g, "abs", as_doubles(g, as_array(g, arg[PERIOD])));
+        struct array period = apply(g, "abs", to_doubles(g, as_array(g, arg[PERIOD])));
         x = apply(g, "remainder", x, period);
         require_none(g, apply(g, "equal", period, weak_int(g, 0)), x, "periods are zero");
         wrap_knots(g, &knots, &values, period);

@@ -41,18 +41,6 @@ static struct term lower_running_extreme(struct lowering *g, const struct term *
     return array_term(to_kind(g, order_key(g, keys), kind_of(x)));
 }
 
-/* The first and the second of each pair of neighbours. */
-static struct array neighbours(struct lowering *g, struct array x, int axis, bool second)
-{
-    int64_t length = extent_of(x, axis);
-    return slice(g, x, axis, second && length, length ? length - 1 : 0);
-}
-
-static struct array steps(struct lowering *g, struct array x, int axis)
-{
-    return subtract(g, neighbours(g, x, axis, true), neighbours(g, x, axis, false));
-}
-
 static struct term lower_unwrap(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]), period = as_array(g, arg[3]), zero = weak_int(g, 0);
@@ -66,7 +54,7 @@ static struct term lower_unwrap(struct lowering *g, const struct term *arg)
     struct array high = whole ? apply(g, "floor_divide", period, weak_int(g, 2)) : half;
 
     /* A step of exactly half a period keeps its sign. */
-    struct array step = steps(g, x, axis);
+    struct array step = of_neighbours(g, "subtract", x, axis);
     struct array wrapped = subtract(g, apply(g, "remainder", add(g, step, high), period), high);
     struct array tie = apply(g, "equal", wrapped, apply(g, "negative", half));
     wrapped =
@@ -90,10 +78,10 @@ static struct term lower_trapezoid(struct lowering *g, const struct term *arg)
     struct array y = as_array(g, arg[0]), widths = as_array(g, is_none(arg[1]) ? arg[2] : arg[1]);
     int axis = as_axis(g, arg[3], rank_of(y));
     if (!is_none(arg[1]) && rank_of(widths) == 1)
-        widths = along(g, steps(g, widths, 0), axis, rank_of(y));
+        widths = along(g, of_neighbours(g, "subtract", widths, 0), axis, rank_of(y));
     else if (!is_none(arg[1]))
-        widths = steps(g, widths, as_axis(g, arg[3], rank_of(widths)));
-    struct array heights = add(g, neighbours(g, y, axis, true), neighbours(g, y, axis, false));
+        widths = of_neighbours(g, "subtract", widths, as_axis(g, arg[3], rank_of(widths)));
+    struct array heights = of_neighbours(g, "add", y, axis);
     struct array areas = scale(g, multiply(g, widths, heights), 0.5);
     return array_term(sum(g, areas, 1U << as_axis(g, arg[3], rank_of(areas))));
 }

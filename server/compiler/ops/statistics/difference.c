@@ -22,9 +22,7 @@ static struct array end_piece(struct lowering *g, struct term given, struct arra
 
 static struct array differences(struct lowering *g, struct array x, int axis)
 {
-    int64_t count = extent_of(x, axis) - 1;
-    return apply(g, kind_of(x) == KIND_BOOL ? "not_equal" : "subtract", slice(g, x, axis, 1, count),
-                 slice(g, x, axis, 0, count));
+    return of_neighbours(g, kind_of(x) == KIND_BOOL ? "not_equal" : "subtract", x, axis);
 }
 
 static struct term lower_diff(struct lowering *g, const struct term *arg)

@@ -67,7 +67,7 @@ static struct term lower_top_k(struct lowering *g, const struct term *arg)
     struct array indices = move_axis(g, top_indices(g, move_axis(g, x, axis, last), k), last, axis);
     struct array values = gather_along(g, x, axis, indices);
     values.stream = indices.stream;
-    return tuple_term(g, (struct term[]){array_term(values), array_term(indices)}, 2);
+    return pair_term(g, values, indices);
 }
 
 static struct term lower_searchsorted(struct lowering *g, const struct term *arg)
