@@ -25,6 +25,9 @@ EXPRESSIONS = """
     np.r_[1:4, 0, x[0]]; np.r_[0:1:3j, [5, 6]]; np.r_[z[0], 1.5]; np.r_['1,2,0', x[0], x[1]]
     np.r_['0,2', x[0], x[1]]; np.c_[x[0], x[1]]; np.c_[x, x[:, 0]]; np.c_[1:3, 4:6]
     x[np.s_[1:, ::2]]
+    np.searchsorted(np.full(2, 0.1, 'f4'), 0.1, 'right'); np.isin(np.full(2, 0.1, 'f4'), 0.1)
+    np.setdiff1d(np.full(2, 0.1, 'f4'), 0.1); np.array_equal(np.full((), 0.1, 'f4'), 0.1)
+    np.vdot(np.full(1, 100, 'i1'), 3); np.einsum('i,->i', np.full(2, 100, 'i1'), 3)
     isinstance(x, np.ndarray); isinstance(x.sum(), np.ndarray); isinstance(x.max(), np.floating)
     isinstance(x.argmax(), np.integer); isinstance(x[0, 0], float); isinstance(x, np.generic)
     np.isscalar(x[0, 0]); np.isscalar(np.asarray(1)); np.iscomplexobj(z); np.isrealobj([1j])

@@ -20,9 +20,6 @@ JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column
 IN_PLACE = {"put", "put_along_axis", "fill_diagonal", "putmask", "place", "copyto"}
 EACH_ALONE = {"atleast_1d", "atleast_2d", "atleast_3d"}
 NEED_AXIS = {"cumulative_sum", "cumulative_prod"}  # unlike cumsum, these do not flatten
-# Unlike ufuncs, these make an array of a Python number, which is then no longer weak.
-NO_WEAK_OPERANDS = {"dot", "inner", "outer", "kron", "tensordot", "convolve", "correlate"}
-NO_WEAK_OPERANDS |= {"intersect1d"}
 # With this value of their second parameter, these give the very array that they were given.
 NO_CHANGE = {"diff": 0, "matrix_power": 1}
 TRUTHS = {"allclose", "array_equal"}  # these give Python's bool
@@ -147,8 +144,6 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
     if op == "einsum" and len(arguments) == 2 and isinstance(arguments[1], Array):
         with _run.lock:
             return _views.share_einsum(call(op, *arguments, **keywords), *arguments)
-    if op in NO_WEAK_OPERANDS:
-        arguments = [*map(_with_own_dtype, arguments[:2]), *arguments[2:]]
     result = call(op, *arguments, **keywords)
     if op in NO_CHANGE and isinstance(arguments[0], Array):
         n = arguments[1] if len(arguments) > 1 else keywords.get("n")
@@ -157,17 +152,10 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         trim = arguments[1] if len(arguments) > 1 else keywords.get("trim", "fb")
         return _trimmed_view(arguments[0], result.shape, "f" in trim.lower())
     if op in ("eig", "eigvals") and node_of(arguments[0]).type.dtype.kind != "c":
-        result = _real_where_numpy_s_is(op, result)
+        result = _real_if_all_are(op, result)
     if op in TRUTHS and not result._node.symbolic:
         return bool(result)
     return NAMED[op](*result) if op in NAMED and isinstance(result, tuple) else result
-
-
-def _with_own_dtype(value: Any) -> Any:
-    if type(value) in NUMBERS:
-        return np.asarray(value)
-    is_weak = isinstance(value, Array) and value._node.type.weak
-    return value.astype(value.dtype) if is_weak else value
 
 
 def _trimmed_view(x: Array, shape: tuple[int, ...], trims_front: bool) -> Array:
@@ -177,7 +165,7 @@ def _trimmed_view(x: Array, shape: tuple[int, ...], trims_front: bool) -> Array:
     return x[tuple(slice(None) if n == whole else slice(i, i + n) for i, n, whole in axes)]
 
 
-def _real_where_numpy_s_is(op: str, result: Any) -> Any:
+def _real_if_all_are(op: str, result: Any) -> Any:
     """The eigenvalues and vectors of real matrices are real if all the eigenvalues are."""
     if np.linalg.eigvals([[1.0]]).dtype.kind == "c":  # this version of NumPy never narrows them
         return result

@@ -286,6 +286,11 @@ struct array as_array(struct lowering *g, struct term x)
     return x.array;
 }
 
+struct array as_typed_array(struct lowering *g, struct term x)
+{
+    return g->graph->numpy_rules ? generated(as_array(g, x)) : as_array(g, x);
+}
+
 struct array as_vector(struct lowering *g, struct term x)
 {
     struct array vector = as_array(g, x);

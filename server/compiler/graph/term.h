@@ -113,6 +113,8 @@ _Noreturn void refuse_term(struct lowering *g, enum error_kind kind, struct term
 /* Each of these refuses an argument that is not what it asks for. Those that give a number take it
  * from a 0-d array too, which cuts the graph (cut.h). */
 struct array as_array(struct lowering *g, struct term x);
+/* For an argument that NumPy passes through asarray. With numpy_rules a scalar is then not weak. */
+struct array as_typed_array(struct lowering *g, struct term x);
 struct array as_vector(struct lowering *g, struct term x);
 struct array as_integers(struct lowering *g, struct term x); /* see as_index */
 bool as_bool(struct lowering *g, struct term x);

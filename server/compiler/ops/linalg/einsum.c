@@ -268,7 +268,7 @@ static const char *read_interleaved(struct lowering *g, const struct term *arg,
 {
     char *text = arena_new(g->arena, char, (count + 1) * (3 * MAX_RANK + 6)), *cursor = text;
     for (int i = 0; i < count; i++) {
-        operands[i] = as_array(g, i ? item_at(g, arg[1], 2 * i - 1) : arg[0]);
+        operands[i] = as_typed_array(g, i ? item_at(g, arg[1], 2 * i - 1) : arg[0]);
         cursor = stpcpy(cursor, i ? "," : "");
         spell_labels(g, item_at(g, arg[1], 2 * (int64_t)i), &cursor);
     }
@@ -292,7 +292,7 @@ struct term lower_einsum(struct lowering *g, const struct term *arg)
 
     struct array operands[MAX_FACTORS];
     for (int i = 0; spelled && i < count; i++)
-        operands[i] = as_array(g, item_at(g, arg[1], i));
+        operands[i] = as_typed_array(g, item_at(g, arg[1], i));
     const char *cursor = spelled ? arg[0].text : read_interleaved(g, arg, operands, count);
     match_precision(g, operands, count);
     bool any_integers = false;

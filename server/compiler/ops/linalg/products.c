@@ -40,7 +40,7 @@ static struct array tensordot(struct lowering *g, struct array a, const struct a
 
 static struct term lower_tensordot(struct lowering *g, const struct term *arg)
 {
-    struct array a = as_array(g, arg[0]), b = as_array(g, arg[1]);
+    struct array a = as_typed_array(g, arg[0]), b = as_typed_array(g, arg[1]);
     struct axes a_axes = {0}, b_axes = {0};
     if (item_count(arg[2]) == 2) {
         a_axes = as_axes(g, item_at(g, arg[2], 0), rank_of(a));
@@ -65,7 +65,7 @@ static bool dot_crosses_stacks(struct array a, struct array b)
 
 static struct term lower_dot(struct lowering *g, const struct term *arg)
 {
-    struct array a = as_array(g, arg[0]), b = as_array(g, arg[1]);
+    struct array a = as_typed_array(g, arg[0]), b = as_typed_array(g, arg[1]);
     if (rank_of(a) == 0 || rank_of(b) == 0)
         return array_term(multiply(g, a, b));
     if (g->op->variant == DOT && !dot_crosses_stacks(a, b))
@@ -117,13 +117,13 @@ static struct term lower_matvec(struct lowering *g, const struct term *arg)
 
 static struct term lower_outer(struct lowering *g, const struct term *arg)
 {
-    struct array column = along(g, flatten(g, as_array(g, arg[0])), 0, 2);
-    return array_term(multiply(g, column, flatten(g, as_array(g, arg[1]))));
+    struct array column = along(g, flatten(g, as_typed_array(g, arg[0])), 0, 2);
+    return array_term(multiply(g, column, flatten(g, as_typed_array(g, arg[1]))));
 }
 
 static struct term lower_kron(struct lowering *g, const struct term *arg)
 {
-    struct array pair[] = {as_array(g, arg[0]), as_array(g, arg[1])};
+    struct array pair[] = {as_typed_array(g, arg[0]), as_typed_array(g, arg[1])};
     int rank = rank_of(pair[0]) > rank_of(pair[1]) ? rank_of(pair[0]) : rank_of(pair[1]);
     /* Each axis of the result is one of a and one of b. Those of extent 1 need no room. */
     struct shape shape = {0}, split[2] = {0};

@@ -18,11 +18,10 @@ static struct array as_rows(struct lowering *g, struct term x)
     return rows;
 }
 
-/* NumPy's stacks make an array of a Python scalar first, so it is not weak there. */
+/* Of NumPy's joins, only concatenate leaves a Python scalar weak. */
 static struct array as_part(struct lowering *g, struct term x)
 {
-    bool stays_weak = !g->graph->numpy_rules || strcmp(g->op->name, "concatenate") == 0;
-    return stays_weak ? as_array(g, x) : generated(as_array(g, x));
+    return strcmp(g->op->name, "concatenate") == 0 ? as_array(g, x) : as_typed_array(g, x);
 }
 
 static struct array *as_parts(struct lowering *g, struct term x, int *count)

@@ -31,7 +31,7 @@ struct convolution {
 
 static struct array as_samples(struct lowering *g, struct term x)
 {
-    struct array samples = as_array(g, x);
+    struct array samples = as_typed_array(g, x);
     return rank_of(samples) ? samples : flatten(g, samples);
 }
 

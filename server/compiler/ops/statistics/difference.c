@@ -12,9 +12,7 @@ static struct array end_piece(struct lowering *g, struct term given, struct arra
 {
     if (is_none(given))
         return slice(g, x, axis, 0, 0);
-    struct array piece = as_array(g, given);
-    if (g->graph->numpy_rules) /* NumPy makes an array of it first */
-        piece = generated(piece);
+    struct array piece = as_typed_array(g, given);
     struct shape shape = *shape_of(x);
     shape.extent[axis] = 1;
     return rank_of(piece) ? piece : broadcast(g, piece, &shape);

@@ -174,7 +174,7 @@ static struct term lower_allclose(struct lowering *g, const struct term *arg)
 
 static struct term lower_array_equal(struct lowering *g, const struct term *arg)
 {
-    struct array a = as_array(g, arg[0]), b = as_array(g, arg[1]);
+    struct array a = as_typed_array(g, arg[0]), b = as_typed_array(g, arg[1]);
     if (!shape_equal(shape_of(a), shape_of(b)))
         return array_term(filled(g, KIND_BOOL, false, NO_AXES));
     struct array same = apply(g, "equal", a, b);
@@ -257,7 +257,7 @@ static struct term lower_average(struct lowering *g, const struct term *arg)
 
 static struct term lower_vdot(struct lowering *g, const struct term *arg)
 {
-    struct array x = as_array(g, arg[0]), y = as_array(g, arg[1]);
+    struct array x = as_typed_array(g, arg[0]), y = as_typed_array(g, arg[1]);
     if (is_none(arg[2]) && size_of(x) != size_of(y))
         refuse(g, "shapes %s and %s differ in size", SHAPE_TEXT(x), SHAPE_TEXT(y));
     if (is_none(arg[2]))

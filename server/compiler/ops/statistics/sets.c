@@ -129,7 +129,8 @@ static struct array is_member(struct lowering *g, struct array x, struct array s
 
 static struct term lower_isin(struct lowering *g, const struct term *arg)
 {
-    struct array found = is_member(g, as_array(g, arg[0]), flatten(g, as_array(g, arg[1])));
+    struct array found =
+        is_member(g, as_typed_array(g, arg[0]), flatten(g, as_typed_array(g, arg[1])));
     return array_term(as_bool(g, arg[3]) ? apply(g, "logical_not", found) : found);
 }
 
@@ -151,7 +152,7 @@ static struct term lower_union1d(struct lowering *g, const struct term *arg)
 
 static struct term lower_intersect1d(struct lowering *g, const struct term *arg)
 {
-    struct array first = as_array(g, arg[0]), second = flatten(g, as_array(g, arg[1]));
+    struct array first = as_typed_array(g, arg[0]), second = flatten(g, as_typed_array(g, arg[1]));
     first = slice(g, joined(g, first, second), 0, 0, size_of(first));
     struct array order = argsort(g, first, 0, false), sorted = gather(g, first, 0, order);
     struct array common = true_positions(
@@ -174,9 +175,9 @@ static struct array without(struct lowering *g, struct array x, struct array set
 
 static struct term lower_setdiff1d(struct lowering *g, const struct term *arg)
 {
-    struct array x = flatten(g, as_array(g, arg[0]));
+    struct array x = flatten(g, as_typed_array(g, arg[0]));
     x = as_bool(g, arg[2]) ? x : unique_of(g, x);
-    return array_term(without(g, x, flatten(g, as_array(g, arg[1]))));
+    return array_term(without(g, x, flatten(g, as_typed_array(g, arg[1]))));
 }
 
 static const struct op ops[] = {

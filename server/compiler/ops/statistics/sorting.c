@@ -80,7 +80,7 @@ static struct term lower_searchsorted(struct lowering *g, const struct term *arg
             refuse(g, "sorter has shape %s, but x has %s", SHAPE_TEXT(sorter), SHAPE_TEXT(sorted));
         sorted = gather(g, sorted, 0, checked_indices(g, sorter, size_of(sorted)));
     }
-    return array_term(search_sorted(g, sorted, as_array(g, arg[1]), right));
+    return array_term(search_sorted(g, sorted, as_typed_array(g, arg[1]), right));
 }
 
 #define SORT "x|a, axis=-1, kind=None, order=None, stable=None, descending=False"
