@@ -19,7 +19,7 @@ namespace linalg
 template <class T, class K>
 struct Group {
     using index = typename K::index;
-    /* A team is the warp or block that the group is in, whichever it does not exceed. */
+    /* A team is the threads that sync() waits for: the warp, or the block if a group is larger. */
     static constexpr int SIZE = K::GROUP, TEAM = SIZE < 32 ? 32 : SIZE, PER_TEAM = TEAM / SIZE;
     static constexpr int ELEMENTS = K::GROUP_BYTES / sizeof(T);
 

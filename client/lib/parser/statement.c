@@ -14,50 +14,50 @@ struct lvalue {
 /* The left side of one `=`. */
 struct assignee {
     struct position position;
-    LIST(struct lvalue) places;
+    LIST(struct lvalue) lvalues;
     bool unpacks;
 };
 
 struct statement {
     c32_value value;
-    struct assignee target; /* the leftmost one; it has no places if nothing is assigned */
+    struct assignee target; /* the leftmost one; it has no lvalues if nothing is assigned */
 };
 
 /* Consumes a name and any one subscript, without adding to the graph. */
-static struct lvalue skip_place(struct parser *parser)
+static struct lvalue skip_lvalue(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
     int outer = lexer->open_brackets;
-    struct lvalue place = {.position = lexer_position(lexer)};
-    place.name = parse_name(parser);
-    place.is_item = lexer_is(lexer, "[");
-    if (!place.is_item)
-        return place;
-    place.subscript = *lexer;
+    struct lvalue lvalue = {.position = lexer_position(lexer)};
+    lvalue.name = parse_name(parser);
+    lvalue.is_item = lexer_is(lexer, "[");
+    if (!lvalue.is_item)
+        return lvalue;
+    lvalue.subscript = *lexer;
     while (lexer->open_brackets > outer && lexer->token.kind != TOKEN_END)
         lexer_advance(lexer);
     lexer_advance(lexer);
-    return place;
+    return lvalue;
 }
 
-static c32_value parse_index_of(struct parser *parser, const struct lvalue *place)
+static c32_value parse_index_of(struct parser *parser, const struct lvalue *lvalue)
 {
     struct lexer resume = parser->lexer;
-    parser->lexer = place->subscript;
+    parser->lexer = lvalue->subscript;
     c32_value index = parse_subscript(parser);
     parser->lexer = resume;
     return index;
 }
 
 /* Assigning to an item gives the name a new value. Other names keep the old one. */
-static void assign_place(struct parser *parser, const struct lvalue *place, c32_value value)
+static void assign_lvalue(struct parser *parser, const struct lvalue *lvalue, c32_value value)
 {
-    if (place->is_item) {
-        c32_value whole = resolve_name(parser, place->position, place->name);
-        c32_value operands[] = {whole, parse_index_of(parser, place), value};
-        value = graph_call(parser->graph, place->position, "setitem", operands, 3);
+    if (lvalue->is_item) {
+        c32_value whole = resolve_name(parser, lvalue->position, lvalue->name);
+        c32_value operands[] = {whole, parse_index_of(parser, lvalue), value};
+        value = graph_call(parser->graph, lvalue->position, "setitem", operands, 3);
     }
-    graph_assign(parser->graph, place->name, value);
+    graph_assign(parser->graph, lvalue->name, value);
 }
 
 /* If `a =`, `a[i], b =` or `(a, b) =` comes next, consumes it and returns true. */
@@ -69,12 +69,12 @@ static bool parse_target(struct parser *parser, struct assignee *target)
     const char *closing = lexer_accept(lexer, "(") ? ")" : lexer_accept(lexer, "[") ? "]" : NULL;
     target->unpacks = closing && *closing == ']';
     while (lexer->token.kind == TOKEN_NAME) {
-        list_push(lexer->arena, &target->places, skip_place(&ahead));
+        list_push(lexer->arena, &target->lvalues, skip_lvalue(&ahead));
         if (!lexer_accept(lexer, ","))
             break;
         target->unpacks = true;
     }
-    if (!target->places.count || (closing && !lexer_accept(lexer, closing)) ||
+    if (!target->lvalues.count || (closing && !lexer_accept(lexer, closing)) ||
         !lexer_accept(lexer, "="))
         return false;
     *parser = ahead;
@@ -88,17 +88,17 @@ static void assign(struct parser *parser, const struct assignee *target, c32_val
                                  ? graph_items(parser->graph, value, "tuple", &count)
                                        ?: graph_items(parser->graph, value, "list", &count)
                                  : NULL;
-    if (items && count != (size_t)target->places.count)
+    if (items && count != (size_t)target->lvalues.count)
         lexer_fail(&parser->lexer, target->position.at, "%d names cannot take %zu values",
-                   target->places.count, count);
+                   target->lvalues.count, count);
     if (target->unpacks && !items)
         list_push(parser->lexer.arena, &parser->unpackings,
-                  (struct unpacking){target->position, value, target->places.count});
-    for (int i = 0; i < target->places.count; i++)
-        assign_place(parser, &target->places.items[i],
-                     items             ? items[i]
-                     : target->unpacks ? graph_item(parser->graph, target->position, value, i)
-                                       : value);
+                  (struct unpacking){target->position, value, target->lvalues.count});
+    for (int i = 0; i < target->lvalues.count; i++)
+        assign_lvalue(parser, &target->lvalues.items[i],
+                      items             ? items[i]
+                      : target->unpacks ? graph_item(parser->graph, target->position, value, i)
+                                        : value);
 }
 
 /* `x += v` is `x = x + v`. `x[i] += v` keeps x's dtype, and as in NumPy may not lower v's kind. */
@@ -107,7 +107,7 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
     if (parser->lexer.token.kind != TOKEN_NAME)
         return false;
     struct parser ahead = *parser;
-    struct lvalue place = skip_place(&ahead);
+    struct lvalue lvalue = skip_lvalue(&ahead);
     const char *op = augmented_op(&ahead.lexer);
     if (!op)
         return false;
@@ -116,19 +116,19 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
     parser->lexer = ahead.lexer;
     lexer_advance(&parser->lexer);
 
-    c32_value whole = resolve_name(parser, place.position, place.name), old = whole, index = {0};
-    if (place.is_item) {
-        index = parse_index_of(parser, &place);
-        old = graph_call(graph, place.position, "getitem", (c32_value[]){whole, index}, 2);
+    c32_value whole = resolve_name(parser, lvalue.position, lvalue.name), old = whole, index = {0};
+    if (lvalue.is_item) {
+        index = parse_index_of(parser, &lvalue);
+        old = graph_call(graph, lvalue.position, "getitem", (c32_value[]){whole, index}, 2);
     }
     c32_value value =
         graph_call(graph, position, op, (c32_value[]){old, parse_expressions(parser)}, 2);
-    if (place.is_item)
-        value = graph_call(graph, place.position, "setitem",
+    if (lvalue.is_item)
+        value = graph_call(graph, lvalue.position, "setitem",
                            (c32_value[]){whole, index, value, graph_text(graph, "same_kind")}, 4);
-    graph_assign(graph, place.name, value);
+    graph_assign(graph, lvalue.name, value);
     statement->value = value;
-    list_push(parser->lexer.arena, &statement->target.places, place);
+    list_push(parser->lexer.arena, &statement->target.lvalues, lvalue);
     return true;
 }
 
@@ -146,7 +146,7 @@ static struct statement parse_statement(struct parser *parser)
     if (!targets.count)
         return statement;
     statement.target = targets.items[0];
-    const struct lvalue *first = statement.target.places.items;
+    const struct lvalue *first = statement.target.lvalues.items;
     if (first->is_item && !statement.target.unpacks)
         statement.value = graph_symbol(parser->graph, first->name)->assigned;
     return statement;
@@ -186,15 +186,15 @@ static struct statement parse_program(c32_graph *graph, const char *program)
 
 static void output_statement(c32_graph *graph, const struct statement *last)
 {
-    const struct lvalue *places = last->target.places.items;
-    for (int i = 0; i < last->target.places.count; i++) {
+    const struct lvalue *lvalues = last->target.lvalues.items;
+    for (int i = 0; i < last->target.lvalues.count; i++) {
         int first = 0;
-        while (strcmp(places[first].name, places[i].name) != 0)
+        while (strcmp(lvalues[first].name, lvalues[i].name) != 0)
             first++;
         if (first == i)
-            graph_output(graph, places[i].name, graph_symbol(graph, places[i].name)->assigned);
+            graph_output(graph, lvalues[i].name, graph_symbol(graph, lvalues[i].name)->assigned);
     }
-    if (last->target.places.count)
+    if (last->target.lvalues.count)
         return;
 
     /* An output is named after a variable that holds its value, if there is one. */

@@ -1,19 +1,21 @@
-/* Dead code elimination and loop-invariant code motion, done while copying values into programs. */
+/* Copies lowered values into programs. By choosing which to copy, it does dead code elimination
+ * and loop-invariant code motion, and splits a graph into stages. The last two share one estimate
+ * of what a value costs to compute again. */
 #include "server/compiler/passes/extract.h"
 
 /* A program that is being filled with copies of the lowered values. Both arrays are indexed by the
  * id of the original. */
-struct selection {
+struct extraction {
     struct program *program;
     bool *needed;
     struct value **copies; /* set early for a value that becomes an input */
 };
 
-static struct selection start_selection(struct lowering *g)
+static struct extraction start_extraction(struct lowering *g)
 {
-    struct selection s = {arena_new(g->arena, struct program, 1),
-                          arena_new(g->arena, bool, g->values.count),
-                          arena_new(g->arena, struct value *, g->values.count)};
+    struct extraction s = {arena_new(g->arena, struct program, 1),
+                           arena_new(g->arena, bool, g->values.count),
+                           arena_new(g->arena, struct value *, g->values.count)};
     for (int i = 0; i < g->graph->inputs.count; i++) {
         const struct binding *binding = &g->bindings[i];
         list_push(g->arena, &s.program->inputs,
@@ -22,7 +24,7 @@ static struct selection start_selection(struct lowering *g)
     return s;
 }
 
-static void need_operands(struct lowering *g, struct selection *s)
+static void need_operands(struct lowering *g, struct extraction *s)
 {
     for (int id = g->values.count - 1; id >= 0; id--) {
         const struct value *value = g->values.items[id];
@@ -39,7 +41,7 @@ static struct value *append(struct lowering *g, struct program *program, struct 
 }
 
 /* Adds an input to the program, which stands for the value from now on. */
-static void make_input(struct lowering *g, struct selection *s, const struct value *value)
+static void make_input(struct lowering *g, struct extraction *s, const struct value *value)
 {
     s->copies[value->id] = append(g, s->program,
                                   (struct value){.primitive = PRIM_INPUT,
@@ -50,10 +52,10 @@ static void make_input(struct lowering *g, struct selection *s, const struct val
     list_push(g->arena, &s->program->inputs, {.dtype = value->dtype, .shape = value->shape});
 }
 
-/* As start_selection, with the values that earlier stages have kept as further inputs. */
-static struct selection start_stage(struct lowering *g)
+/* As start_extraction, with the values that earlier stages have kept as further inputs. */
+static struct extraction start_stage(struct lowering *g)
 {
-    struct selection s = start_selection(g);
+    struct extraction s = start_extraction(g);
     for (int i = 0; i < g->kept.count; i++)
         if (g->kept.items[i])
             make_input(g, &s, g->kept.items[i]);
@@ -62,7 +64,7 @@ static struct selection start_stage(struct lowering *g)
     return s;
 }
 
-static void copy_needed(struct lowering *g, struct selection *s)
+static void copy_needed(struct lowering *g, struct extraction *s)
 {
     need_operands(g, s);
     for (int id = 0; id < g->values.count; id++) {
@@ -133,7 +135,7 @@ static bool varies_by_itself(const struct lowering *g, const struct value *value
     return policy.only_constants || g->bindings[value->input.index].loop_variance != LOOP_INVARIANT;
 }
 
-static struct value_analysis *analyse_values(struct lowering *g, const struct selection *stage,
+static struct value_analysis *analyse_values(struct lowering *g, const struct extraction *stage,
                                              struct hoisting_policy policy)
 {
     struct value_analysis *analyses = arena_new(g->arena, struct value_analysis, g->values.count);
@@ -159,7 +161,7 @@ enum { LEAST_KEPT_INDICES = 1 << 14 };
 /* Programs often scatter new values at the same indices, run after run. This marks the work that
  * can then be kept: the sort of indices that come from inputs by plain arithmetic, and the checks
  * of those inputs. It is done again whenever they are other arrays. */
-static void find_index_work(struct lowering *g, const struct selection *stage,
+static void find_index_work(struct lowering *g, const struct extraction *stage,
                             struct value_analysis *analyses)
 {
     struct value **values = g->values.items;
@@ -244,13 +246,13 @@ static void forget_unread_inputs(struct lowering *g, struct program *program)
 
 /* Turns the expensive invariants that the step needs into inputs, which the hoisted program
  * computes. */
-static void hoist_invariants(struct lowering *g, struct selection *step,
+static void hoist_invariants(struct lowering *g, struct extraction *step,
                              struct hoisting_policy policy)
 {
     struct value_analysis *analyses = analyse_values(g, step, policy);
     if (policy.only_constants)
         find_index_work(g, step, analyses);
-    struct selection hoisted = start_selection(g);
+    struct extraction hoisted = start_extraction(g);
     int64_t most = max_hoisted_elements(hoisted.program);
     for (int id = g->values.count - 1; id >= 0; id--) {
         struct value *value = g->values.items[id];
@@ -298,7 +300,7 @@ static bool has_array_input(const struct lowering *g)
 
 /* ---- The program ---- */
 
-static void need_outputs(struct selection *s, const struct output *outputs, int count)
+static void need_outputs(struct extraction *s, const struct output *outputs, int count)
 {
     for (int i = 0; i < count; i++) {
         s->needed[outputs[i].value->id] = true;
@@ -308,7 +310,7 @@ static void need_outputs(struct selection *s, const struct output *outputs, int 
 }
 
 /* Adds the checks of the values that `live` needs, unless an earlier stage has made them. */
-static void need_checks(struct lowering *g, struct selection *s, const struct selection *live)
+static void need_checks(struct lowering *g, struct extraction *s, const struct extraction *live)
 {
     for (int i = 0; i < g->checks.count; i++) {
         struct guarded_check *guarded = &g->checks.items[i];
@@ -322,17 +324,17 @@ static void need_checks(struct lowering *g, struct selection *s, const struct se
     }
 }
 
-/* A selection with the checks that go with these outputs. */
-static struct selection select_checks(struct lowering *g, const struct output *outputs, int count)
+/* An extraction with the checks that go with these outputs. */
+static struct extraction select_checks(struct lowering *g, const struct output *outputs, int count)
 {
-    struct selection live = start_stage(g), step = start_stage(g);
+    struct extraction live = start_stage(g), step = start_stage(g);
     need_outputs(&live, outputs, count);
     need_operands(g, &live);
     need_checks(g, &step, &live);
     return step;
 }
 
-static void finish_program(struct lowering *g, struct selection step, const struct output *outputs,
+static void finish_program(struct lowering *g, struct extraction step, const struct output *outputs,
                            int count)
 {
     struct program *program = g->result->program = step.program;
@@ -364,10 +366,10 @@ void extract_programs(struct lowering *g, const struct output *outputs)
 
 /* By id, whether the stage computes a value, and that costs more than reading it back. A routine's
  * operands count too, being in memory anyway. */
-static bool *find_worth_keeping(struct lowering *g, const struct selection *stage,
+static bool *find_worth_keeping(struct lowering *g, const struct extraction *stage,
                                 const struct value *question)
 {
-    struct selection computed = start_stage(g);
+    struct extraction computed = start_stage(g);
     memcpy(computed.needed, stage->needed, g->values.count * sizeof(bool));
     computed.needed[question->id] = true;
     need_operands(g, &computed);
@@ -409,7 +411,7 @@ struct cut *extract_stage(struct lowering *g, struct value *question, bool *live
         was_done[i] = g->checks.items[i].done;
     LIST(struct output) outputs = {0};
     list_push(g->arena, &outputs, kept_output("answer", question, scalar_dtype(question->type)));
-    struct selection stage = select_checks(g, outputs.items, 1);
+    struct extraction stage = select_checks(g, outputs.items, 1);
     const bool *worth = find_worth_keeping(g, &stage, question);
 
     /* A check that is still to be made needs its count. */
@@ -425,7 +427,7 @@ struct cut *extract_stage(struct lowering *g, struct value *question, bool *live
             live[value->operands[i]->id] = true;
     }
     /* Later stages do not look beneath a kept value, so this one makes the checks there. */
-    struct selection beneath = start_stage(g);
+    struct extraction beneath = start_stage(g);
     need_outputs(&beneath, outputs.items, outputs.count);
     need_operands(g, &beneath);
     need_checks(g, &stage, &beneath);

@@ -48,7 +48,7 @@ void routine_clear(const struct routine_writer *writer, struct address address, 
 
 int64_t routine_pieces(const struct routine_writer *writer, int64_t rows, int64_t length)
 {
-    enum { BLOCKS = 4, MIN_PIECE = 1 << 14, MAX_PIECE = 1 << 30 }; /* BLOCKS per multiprocessor */
+    enum { BLOCKS = 4, MIN_PIECE = 1 << 14, MAX_PIECE = 1 << 30 }; /* for each multiprocessor */
     int64_t wanted = least(BLOCKS * writer->target->multiprocessors / rows, length / MIN_PIECE);
     return most(wanted, divide_up(length, MAX_PIECE));
 }
