@@ -89,7 +89,7 @@ static struct float_format format_of(enum dtype dtype)
                : (struct float_format){DBL_MANT_DIG, DBL_MIN, DBL_MAX};
 }
 
-/* Rounds the double x to a number of the format, upwards or downwards. */
+/* The least number of the format that is at least the double x, or with `below` the one before. */
 static struct array on_grid(struct lowering *g, struct array x, struct float_format format,
                             bool below)
 {
