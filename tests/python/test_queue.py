@@ -211,6 +211,7 @@ def test_a_remembered_call_follows_its_arguments(connection):
         lambda xp, x, k: xp.where(x > k, x, 1.5 * k) ** (k / 2 + 2),
         lambda xp, x, k: (x.T + 1 if k % 2 else x.T.copy() + 1).ravel("K"),
         lambda xp, x, k: xp.round(x / 7, k) + (True, 1, 1.0, 1j)[k % 4],
+        lambda xp, x, k: np.sqrt(k) * x.astype("f4") / np.complex64(k + 1j) - np.float16(k),
         lambda xp, x, k: xp.roll(x, k) - xp.full_like(x, k),
     ]
     for call in calls:

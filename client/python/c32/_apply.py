@@ -22,6 +22,8 @@ from ._variable import Variable
 INLINE_BYTES = 1 << 14  # a NumPy operand up to this size is sent with its run
 LONGEST_LIST = 16  # a longer list of numbers is an array
 
+_constant_signatures: dict[type, Signature] = {}  # of floats, whose values do not matter
+
 
 # ---- Values from the host ----
 
@@ -55,7 +57,13 @@ def from_gpu(
 
 def constant(value: Any) -> Node:
     """A NumPy scalar. It travels as a Python scalar does, but has a dtype."""
-    node: Node = apply("array", (value.item(), dtype_name(value.dtype)))
+    node: Node
+    if signature := _constant_signatures.get(type(value)):
+        node = _run.record(signature, (), (value.item(),))
+    else:
+        node = apply("array", (value.item(), dtype_name(value.dtype)))
+        if isinstance(value, np.inexact) and node.signature and not node.signature.pins_floats:
+            _constant_signatures[type(value)] = node.signature
     node.host, node.is_constant = value, True
     return node
 

@@ -117,6 +117,8 @@ def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
     memos = _memos[op]
     if (result := recall(memos, arguments, keywords)) is not None:
         return result
+    if op in UFUNCS and arguments and issubclass(type(arguments[0]), np.inexact):
+        return call(op, Scalar(constant(arguments[0])), *arguments[1:], **keywords)
     result = operate(op, arguments, keywords)
     return remember(memos, arguments, keywords, result) if is_repeatable(op, arguments) else result
 
@@ -241,6 +243,8 @@ def _binary(op: str, reflected: bool = False) -> Operator:
         operands = (other, self) if reflected else (self, other)
         if (result := recall(memos, operands, None)) is not None:
             return result
+        if issubclass(type(other), np.inexact):
+            return method(self, Scalar(constant(other)))
         if isinstance(other, str | None) and op in ("equal", "not_equal"):
             return call("full", self.shape, op == "not_equal")
         if not isinstance(other, Array) and _is_foreign(other):
