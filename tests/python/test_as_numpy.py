@@ -302,3 +302,14 @@ def test_scipy_s_array_api_mode_takes_mixed_arrays(daemon, monkeypatch):
     monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     monkeypatch.setenv("PYTHONPATH", str(Path(c32.__file__).parents[1]))
     subprocess.run([sys.executable, "-c", SCIPY_CALLS, daemon.url], check=True)
+
+
+@pytest.mark.parametrize("name", ["normal", "uniform"])
+def test_a_lone_argument_of_a_distribution_is_not_its_size(name):
+    for source in c32.random, c32.random.default_rng(1):
+        draw = getattr(source, name)
+        one = draw(-100)
+        assert isinstance(one, float) and -110 < one < (-90 if name == "normal" else 1)
+        many = draw(c32.full(3, -100, np.float32))
+        assert (many.shape, many.dtype) == ((3,), np.float64)
+        assert draw(size=4).shape == draw(4, seed=1).shape == (4,)

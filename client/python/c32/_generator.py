@@ -6,7 +6,7 @@ the server lacks is drawn by that generator and uploaded.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,21 @@ def _op_for(name: str) -> str | None:
     return name if name in OPS and "random" in OPS[name].namespaces else None
 
 
+def _as_double(value: Any) -> Any:
+    is_real = isinstance(value, Array | np.ndarray | np.generic) and value.dtype.kind == "f"
+    return value.astype(np.float64) if is_real and value.dtype != np.float64 else value
+
+
+def _as_numpy_means(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
+    """For `normal` and `uniform`, the arguments by name. Unlike the op, NumPy never takes a lone
+    argument for the size, and always draws doubles."""
+    names = OPS[op].names
+    named = dict(zip(names, arguments)) | keywords
+    if named.get(names[0]) is not None:
+        named.setdefault(names[1], 1.0)
+    return {name: _as_double(x) if name in names[:2] else x for name, x in named.items()}
+
+
 class Generator:
     """As `numpy.random.Generator`. Make one with `default_rng`."""
 
@@ -33,6 +48,10 @@ class Generator:
 
     def _draw(self, op: str, /, *arguments: Any, **keywords: Any) -> Any:
         position = OPS[op].position("seed") or 0
+        is_numpy_call = len(arguments) <= position and not keywords.keys() & {"seed", "dtype"}
+        repeats = keywords.keys() & OPS[op].names[: len(arguments)]  # which the compiler refuses
+        if op in ("normal", "uniform") and is_numpy_call and not repeats:
+            arguments, keywords = (), _as_numpy_means(op, arguments, keywords)
         out = keywords.get("out")
         if out is not None and not arguments and keywords.get("size") is None:
             keywords["size"] = out.shape
