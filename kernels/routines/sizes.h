@@ -5,7 +5,11 @@ enum {
     ROUTINE_THREADS = 256,  /* in every block */
     SCAN_THREAD_BYTES = 64, /* that one thread scans in each tile */
     SORT_MAX_KEYS = 17,     /* per thread. An odd number avoids bank conflicts. */
-    SCATTER_SPAN = 16,      /* entries that one thread adds up */
+
+    SCATTER_SPAN = 16,  /* entries that one thread adds up, for one column of several */
+    SCATTER_ROUNDS = 8, /* entries that one thread loads, where there is only one column */
+    SCATTER_COPY_TILE = 4 * ROUTINE_THREADS,
+    SCATTER_TILE = SCATTER_ROUNDS * ROUTINE_THREADS,
 
     RADIX_DIGITS = 256, /* a radix sort's pass takes one byte of the keys */
     RADIX_MAX_PASSES = 8,

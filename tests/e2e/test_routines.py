@@ -112,3 +112,16 @@ def test_gpu_kernels_compile_without_spills(daemon):
     logs = compile_sources(source, "sm_75")
     assert logs
     assert all(" 0 bytes spill stores" in log for log in logs), logs
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", ["complex64", "float64", "int64"])
+def test_scatter_add_of_more_values_than_the_cache_holds(daemon, rng, dtype):
+    """Pairs cancel, so a sum that is rounded to single precision on the way loses its digits."""
+    half, cells = 2_500_001, 100_003
+    i = np.tile((rng.random(half) ** 8 * cells).astype("int64"), 2)
+    v = rng.integers(-(2**22), 2**22, half)
+    v = np.r_[v, 1 - v].astype(dtype) * (1 - 2j if dtype == "complex64" else 1)
+    x = np.arange(cells).astype(dtype)
+    want = x + np.bincount(i[:half], minlength=cells) * (v[0] + v[half])
+    assert np.array_equal(daemon.eval("scatter_add(x, i, v)", x=x, i=i, v=v), want)

@@ -77,11 +77,22 @@ static struct row_keys make_keys(struct lowering *g, struct array positions, int
                              number_bits + bit_count(limit)};
 }
 
-static struct array sort_keys(struct lowering *g, struct row_keys made)
+static struct array sort_keys(struct lowering *g, struct row_keys made, int64_t slab)
 {
-    const struct call *call =
-        CALL(sort_keys, .first_byte = made.number_bits / 8, .end_byte = (made.bits + 7) / 8);
+    const struct call *call = CALL(sort_keys, .first_byte = made.number_bits / 8,
+                                   .end_byte = (made.bits + 7) / 8, .slab = slab);
     return weak(call_routine(g, call, &made.keys, 1)[0]);
+}
+
+/* Sorted keys have a GPU read the values at random, which wastes most of each access to memory. So
+ * many values are sorted and added in slabs that stay in the L2 cache. Each slab passes over the
+ * sums, which pays only if it has two values for each. Gives 0 for no slabs. */
+static int64_t slab_length(struct array values, int64_t cells)
+{
+    enum { SLAB_BYTES = 32 << 20, MAX_SLABS = 256 }; /* each slab takes two launches */
+    int64_t length = SLAB_BYTES / (int64_t)dtypes[scalar_dtype(values.value->type)].size;
+    int64_t count = size_of(values);
+    return count > length && count <= MAX_SLABS * length && cells <= length / 2 ? length : 0;
 }
 
 struct array add_rows(struct lowering *g, struct array x, struct array indices, struct array rows)
@@ -92,10 +103,12 @@ struct array add_rows(struct lowering *g, struct array x, struct array indices, 
         return derive(pair[0].value, pair, 2);
     int64_t width = size_of(x) / extent_of(x, 0);
     struct row_keys made = make_keys(g, indices, extent_of(x, 0));
+    bool sorts = !g->target->scatters_unsorted && kind_of(pair[0]) != KIND_INT;
+    int64_t slab = sorts && width == 1 ? slab_length(pair[1], extent_of(x, 0)) : 0;
     struct array operands[] = {reshape(g, pair[0], SHAPE(extent_of(x, 0), width)),
-                               g->target->scatters_unsorted ? made.keys : sort_keys(g, made),
+                               sorts ? sort_keys(g, made, slab) : made.keys,
                                reshape(g, pair[1], SHAPE(size_of(indices), width))};
-    const struct call *call = CALL(scatter_add, .number_bits = made.number_bits);
+    const struct call *call = CALL(scatter_add, .number_bits = made.number_bits, .slab = slab);
     struct array sums = derive(call_routine(g, call, operands, 3)[0], pair, 2);
     if (kind_of(sums) == KIND_INT) /* the routine sums in 64 bits */
         sums = to_dtype(g, as_index(sums), dtype_of(sums));
@@ -107,7 +120,7 @@ struct row_order order_rows(struct lowering *g, struct array positions, int64_t 
 {
     int64_t count = size_of(positions);
     struct row_keys made = make_keys(g, positions, limit);
-    struct array keys = sort_keys(g, made);
+    struct array keys = sort_keys(g, made, 0);
     int bits = made.number_bits;
     struct row_order order = {
         .positions = apply(g, "right_shift", keys, weak_int(g, bits)),
