@@ -4,14 +4,24 @@
 #include "tests/fft/device.hpp"
 
 /* Named only by code that these kernels do not reach. */
-template <class T>
-T __shfl_sync(unsigned, T, int, int);
 c32_uint atomicAdd(c32_uint *, c32_uint);
 
 template <class Real>
 Real rsqrt(Real x)
 {
     return 1 / sqrt(x);
+}
+
+/* Every warp that is still running must shuffle as often as the others. */
+template <class T>
+T __shfl_sync(unsigned, T x, int lane, int lanes)
+{
+    static T offered[1024];
+    offered[threadIdx.x] = x;
+    __syncthreads();
+    x = offered[threadIdx.x / lanes * lanes + lane % lanes];
+    __syncthreads();
+    return x;
 }
 
 #include "kernels/linalg/spectral/decompose.cuh"
@@ -50,9 +60,9 @@ struct Parameters {
                             k->per_block * K::COLUMNS, k->per_block * K::BYTES, backwards);        \
     }
 
-/* The copies around cuSOLVER's gesvd, for complex64. */
+/* The copies around cuSOLVER's gesvd in double, for the matrices of complex64 that are redone. */
 struct Copies {
-    static constexpr int RESCALED = true, MATRICES = 2;
+    static constexpr int RESCALED = true, RETRY = true, MATRICES = 2;
     c32_int batch, columns, rows;
     const c32_cfloat *a;
     c32_cdouble *copy;
@@ -60,6 +70,7 @@ struct Copies {
     c32_cdouble *vectors, *right_vectors;
     float *result0;
     c32_cfloat *result2, *result3;
+    int *result1, *redo;
 
     c32_cfloat operand0(c32_int matrix, int row, int column) const
     {
@@ -67,14 +78,23 @@ struct Copies {
     }
 };
 
-extern "C" void copy_for_library(const Copies *k, bool back)
-{
-    void (*to)(const void *) = [](const void *k) {
-        linalg::spectral::copy_to_library(*(const Copies *)k);
-    };
-    void (*from)(const void *) = [](const void *k) {
-        linalg::spectral::copy_from_library(*(const Copies *)k);
-    };
-    emulator_run_blocks(back ? from : to, k, k->batch * k->rows * k->columns / LINALG_THREADS + 1,
-                        LINALG_THREADS, 0, false);
-}
+struct Check {
+    c32_int batch, columns, rows;
+    c32_cfloat *vectors;
+    c32_cdouble *image;
+    float *values;
+    int *redo;
+};
+
+#define LIBRARY_KERNEL(name, K, threads_per_matrix)                                                \
+    extern "C" void name(const K *k)                                                               \
+    {                                                                                              \
+        emulator_run_blocks([](const void *k) { linalg::spectral::name(*(const K *)k); }, k,       \
+                            k->batch *(threads_per_matrix) / LINALG_THREADS + 1, LINALG_THREADS,   \
+                            0, false);                                                             \
+    }
+
+LIBRARY_KERNEL(copy_to_library, Copies, k->rows * k->columns)
+LIBRARY_KERNEL(copy_from_library, Copies, k->rows * k->columns)
+LIBRARY_KERNEL(multiply_probe, Check, 32 * k->rows)
+LIBRARY_KERNEL(check_probe, Check, 32 * k->columns)

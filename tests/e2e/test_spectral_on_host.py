@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support import ROOT
-from support.matrices import adjoint, check_eigh, check_svd, hard_matrices
+from support.matrices import adjoint, basis, check_eigh, check_svd, hard_matrices
 
 TYPES = {"float32": "float", "complex64": "c32_cfloat", "complex128": "c32_cdouble"}
 EIGH = [("complex64", 2), ("complex64", 21), ("float32", 8), ("complex128", 5)]
@@ -86,8 +86,29 @@ def test_the_copies_around_the_library(kernels, rng):
         for x in (a, a.real[..., 0], a, a[..., :3])
     ]
     s, vh, u = results = [np.full_like(x, np.nan, "f" if x.ndim == 2 else "F") for x in wide[1:]]
-    fields = (ctypes.c_int64 * 11)(*a.shape, *(x.ctypes.data for x in [a, *wide, *results]))
-    kernels.copy_for_library(fields, ctypes.c_bool(False))
+    failures, redo = np.ones((2, len(a)), np.int32)
+    redo[-1] = 0
+    arrays = [a, *wide, *results, failures, redo]
+    fields = (ctypes.c_int64 * 13)(*a.shape, *(x.ctypes.data for x in arrays))
+    kernels.copy_to_library(fields)
+    assert np.isnan(wide[0][-1]).all() and not failures.any()
+    wide[0][-1] = 1
     wide[3][:], wide[1][:], wide[2][:] = np.linalg.svd(wide[0], full_matrices=False)
-    kernels.copy_for_library(fields, ctypes.c_bool(True))
-    check_svd(names, a, u, s, vh, s)
+    kernels.copy_from_library(fields)
+    check_svd(names[:-1], *(x[:-1] for x in (a, u, s, vh, s)))
+    assert all(np.isnan(x[-1]).all() for x in results)
+
+
+def test_the_check_finds_vectors_that_are_not_orthonormal(kernels, rng):
+    vectors = np.array(
+        [basis(rng, 40, 35, "complex64").T for _ in range(8)], "complex64", order="C"
+    )
+    values, redo = np.ones((8, 35), "float32"), np.zeros(8, np.int32)
+    vectors[1, 34, 39] = values[2, 34] = np.nan
+    vectors[4, 0] *= 1 + 2e-5
+    vectors[5, 33] += 2e-5j * vectors[5, 7]
+    arrays = [vectors, np.empty((8, 40), complex), values, redo]
+    fields = (ctypes.c_int64 * 7)(*vectors.shape, *(x.ctypes.data for x in arrays))
+    kernels.multiply_probe(fields)
+    kernels.check_probe(fields)
+    assert np.flatnonzero(redo).tolist() == [1, 2, 4, 5]

@@ -1,10 +1,13 @@
-/* The copies to and from cuSOLVER's matrices. K is that of a routine with fused operands, and has
- * the `batch`, and the `rows` and `columns` that the library sees.
+/* The copies to and from cuSOLVER's matrices, and the check of its vectors. K is that of a routine
+ * with fused operands, and has the `batch`, and the `rows` and `columns` that the library sees.
  *
- * syevd gives NaN for a matrix that is graded so steeply that squares underflow (CUDA 13.0). So the
- * library always works in double precision. With RESCALED, elements far below the rounding error
- * also become zero, and the rest are moved up, away from underflow. eig does without that, because
- * its values can depend on the least element. */
+ * Where squares underflow, as in a steeply graded matrix, the library's reflectors are not unitary,
+ * and it gives NaN or wrong vectors with no report (CUDA 13.0). With RESCALED, elements far below
+ * the rounding error therefore become zero, and the rest are moved up. eig does without that,
+ * because its values can depend on the least element.
+ *
+ * Cancellation may still lead to underflow in floats, so their vectors are checked. A matrix that
+ * fails gets a flag in `redo`. With RETRY, the copies take only those, for a call in double. */
 #pragma once
 
 #include "kernels/linalg/spectral/state.cuh"
@@ -12,12 +15,24 @@
 namespace linalg::spectral
 {
 
-constexpr double LIBRARY_UNIT = 0x1p30, LIBRARY_FLOOR = 0x1p-200; /* the largest part is near 1 */
+/* The operand's largest part is near 1. */
+constexpr double LIBRARY_UNIT = 0x1p30;
+template <class Real>
+constexpr double LIBRARY_FLOOR = sizeof(Real) == 4 ? 0x1p-44 : 0x1p-200;
 
 template <class To, class From>
 C32_INLINE void assign(To &to, From from, double factor = 1)
 {
     to = make<To>(real_part(from) * factor, imag_of(from) * factor);
+}
+
+template <class K>
+C32_INLINE bool is_copied(const K &k, c32_int matrix)
+{
+    if constexpr (K::RETRY)
+        return matrix < k.batch && k.redo[matrix];
+    else
+        return matrix < k.batch;
 }
 
 /* Computes the operand into `copy`, for the library to overwrite. */
@@ -26,10 +41,13 @@ C32_INLINE void copy_to_library(const K &k)
 {
     c32_uint at = thread_number(), matrix = at;
     c32_int row = take_digit(matrix, k.rows), column = take_digit(matrix, k.columns);
-    if (matrix >= k.batch)
+    if (at < k.batch)
+        k.result1[at] = 0; /* for matrices that the library does not report on there */
+    if (!is_copied(k, matrix))
         return;
     auto x = k.operand0(matrix, column, row);
-    bool negligible = double(fmax(fabs(real_part(x)), fabs(imag_of(x)))) < LIBRARY_FLOOR;
+    bool negligible = double(fmax(fabs(real_part(x)), fabs(imag_of(x)))) <
+                      LIBRARY_FLOOR<decltype(real_part(*k.copy))>;
     assign(k.copy[at], x, !K::RESCALED ? 1 : negligible ? 0 : LIBRARY_UNIT);
 }
 
@@ -38,15 +56,71 @@ C32_INLINE void copy_to_library(const K &k)
 template <class K>
 C32_INLINE void copy_from_library(const K &k)
 {
-    c32_int at = thread_number(), values = c32_int(k.batch) * k.columns;
-    if (at < values)
-        assign(k.result0[at], k.values[at], K::RESCALED ? 1 / LIBRARY_UNIT : 1);
+    c32_uint at = thread_number(), matrix = at;
+    c32_int row = take_digit(matrix, k.rows), column = take_digit(matrix, k.columns);
+    if (!is_copied(k, matrix))
+        return;
+    c32_int value = matrix * k.columns + column;
+    if (row == 0)
+        assign(k.result0[value], k.values[value], K::RESCALED ? 1 / LIBRARY_UNIT : 1);
     if constexpr (K::MATRICES > 0)
-        if (at < values * k.rows)
-            assign(k.result2[at], k.vectors[at]);
+        assign(k.result2[at], k.vectors[at]);
     if constexpr (K::MATRICES > 1)
-        if (at < values * k.columns)
-            assign(k.result3[at], k.right_vectors[at]);
+        if (row < k.columns)
+            assign(k.result3[value * k.columns + row], k.right_vectors[value * k.columns + row]);
+}
+
+/* ---- Freivalds' check that `vectors` V are orthonormal: V^H (V x) must be x ----
+ *
+ * Both kernels give a warp each element of a product. */
+
+/* Element i of x: a fixed pseudo-random number with a magnitude from 0.5 to 1.5. */
+C32_INLINE double probe(unsigned i)
+{
+    unsigned bits = (i + 1) * 0x9e3779b9u;
+    bits = (bits ^ bits >> 15) * 0x85ebca6bu;
+    return (bits >> 31 ? -1 : 1) * (0.5 + (bits << 1) * 0x1p-32);
+}
+
+/* `image` = V x, in double. */
+template <class K>
+C32_INLINE void multiply_probe(const K &k)
+{
+    c32_uint matrix = thread_number() / 32;
+    c32_int row = take_digit(matrix, k.rows);
+    if (matrix >= k.batch)
+        return;
+    c32_cdouble sum = {};
+#pragma unroll 4
+    for (c32_int column = threadIdx.x % 32; column < k.columns; column += 32) {
+        c32_cdouble term;
+        assign(term, k.vectors[(matrix * k.columns + column) * k.rows + row], probe(column));
+        sum = add(sum, term);
+    }
+    sum = sum_over_lanes<32>(sum);
+    if (threadIdx.x % 32 == 0)
+        k.image[matrix * k.rows + row] = sum;
+}
+
+/* An element of V^H V x - x is about as large as that column of V^H V - I. */
+template <class K>
+C32_INLINE void check_probe(const K &k)
+{
+    c32_uint vector = thread_number() / 32, matrix = vector;
+    c32_int column = take_digit(matrix, k.columns);
+    if (matrix >= k.batch)
+        return;
+    c32_cdouble sum = {};
+#pragma unroll 4
+    for (c32_int row = threadIdx.x % 32; row < k.rows; row += 32) {
+        c32_cdouble element;
+        assign(element, conjugate(k.vectors[vector * k.rows + row]));
+        sum = add_product(sum, element, k.image[matrix * k.rows + row]);
+    }
+    sum = sum_over_lanes<32>(sum);
+    double limit = (8 + k.rows) * double(Limits<float>::EPSILON);
+    if (!(hypot(sum.re - probe(column), sum.im) <= limit && isfinite(k.values[vector])))
+        k.redo[matrix] = 1;
 }
 
 } // namespace linalg::spectral

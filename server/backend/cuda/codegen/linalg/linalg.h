@@ -43,6 +43,8 @@ struct linalg_call {
     bool vectors;
     struct address values;
     size_t values_bytes; /* for each matrix */
+    bool retries;        /* it takes only the matrices that are flagged in `redo` */
+    struct address redo; /* (batch) int32 */
 };
 
 /* The workspace that a library wants for a call. */

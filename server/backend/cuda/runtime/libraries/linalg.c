@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "server/backend/cuda/runtime/driver.h"
 #include "server/backend/cuda/runtime/libraries/function.h"
 
 enum {
@@ -93,6 +94,14 @@ static void locate_part(struct sub_batch *part, struct linalg_resolver resolver,
         part->failures = locate(resolver, call->failures, first * sizeof(int));
 }
 
+/* Waits for the stream, as cuSOLVER's eigenvalue functions do themselves. */
+static bool read_flag(CUstream stream, const void *flag, int *value, struct error *error)
+{
+    CUresult queued = cuMemcpyDtoHAsync(value, (CUdeviceptr)flag, sizeof *value, stream);
+    return driver_check(queued == CUDA_SUCCESS ? cuStreamSynchronize(stream) : queued,
+                        "read the check of a decomposition", error);
+}
+
 bool cuda_linalg_run(struct cuda_linalg *linalg, const struct linalg_call *call,
                      struct linalg_needs needs, struct linalg_resolver resolver,
                      struct error *error)
@@ -104,7 +113,11 @@ bool cuda_linalg_run(struct cuda_linalg *linalg, const struct linalg_call *call,
     for (int64_t first = 0; done && first < call->batch; first += most) {
         part.count = call->batch - first < most ? call->batch - first : most;
         locate_part(&part, resolver, first);
-        done = function->run(&part, error);
+        int wanted = 1;
+        if (call->retries)
+            done = read_flag(linalg->stream, locate(resolver, call->redo, first * sizeof(int)),
+                             &wanted, error);
+        done = done && (!wanted || function->run(&part, error));
     }
     free(part.host);
     return done;

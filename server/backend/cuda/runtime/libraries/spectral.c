@@ -1,4 +1,4 @@
-/* Eigenvalues and singular values, by cuSOLVER, in double precision. */
+/* Eigenvalues and singular values, by cuSOLVER. */
 #include "server/backend/cuda/runtime/libraries/function.h"
 
 static cusolverEigMode_t mode_of(const struct linalg_call *call)
@@ -9,12 +9,13 @@ static cusolverEigMode_t mode_of(const struct linalg_call *call)
 /* The arguments that a function and its bufferSize have in common. */
 #define EIGH_ARGUMENTS(solver, call, a, values)                                                    \
     solver, NULL, mode_of(call), CUBLAS_FILL_MODE_LOWER, (call)->n,                                \
-        library_data_type((call)->dtype), a, (call)->n, CUDA_R_64F, values,                        \
-        library_data_type((call)->dtype)
+        library_data_type((call)->dtype), a, (call)->n,                                            \
+        library_data_type(dtype_of_parts((call)->dtype)), values, library_data_type((call)->dtype)
 
 #define SVD_ARGUMENTS(solver, call, a, values, u, vh)                                              \
     solver, NULL, (call)->vectors ? 'S' : 'N', (call)->vectors ? 'S' : 'N', (call)->m, (call)->n,  \
-        library_data_type((call)->dtype), a, (call)->m, CUDA_R_64F, values,                        \
+        library_data_type((call)->dtype), a, (call)->m,                                            \
+        library_data_type(dtype_of_parts((call)->dtype)), values,                                  \
         library_data_type((call)->dtype), u, (call)->m, library_data_type((call)->dtype), vh,      \
         (call)->n, library_data_type((call)->dtype)
 

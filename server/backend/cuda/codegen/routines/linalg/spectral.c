@@ -82,19 +82,21 @@ static struct linalg_matrix workspace_matrices(struct routine_writer *routine,
         .batch_stride = rows * call->n};
 }
 
-static struct linalg_call call_in_double(struct routine_writer *routine, enum linalg_routine which)
+static struct linalg_call make_call(struct routine_writer *routine, enum linalg_routine which,
+                                    enum dtype dtype)
 {
     const int64_t *extent = routine_extents(routine, 0);
+    size_t value_size = dtypes[which == LINALG_EIG ? DTYPE_COMPLEX128 : dtype_of_parts(dtype)].size;
     struct linalg_call call = {
         .routine = which,
         .description = arena_format(routine->arena, "cuSOLVER %s of %" PRId64 " by %" PRId64,
                                     routine->call->call->routine->name, extent[1], extent[2]),
-        .dtype = dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64,
+        .dtype = dtype,
         .batch = extent[0],
         .m = extent[2],
         .n = extent[1],
         .vectors = spectral_has_vectors(routine),
-        .values_bytes = (size_t)extent[1] * sizeof(double) * (which == LINALG_EIG ? 2 : 1),
+        .values_bytes = (size_t)extent[1] * value_size,
         .reports = true,
         .failures = routine_result(routine, 1),
     };
@@ -107,38 +109,102 @@ static struct linalg_call call_in_double(struct routine_writer *routine, enum li
     return call;
 }
 
-/* Starts a kernel with a thread for each element of the call's `a`. */
-static struct writer start_copy(struct routine_writer *routine, const struct linalg_call *call,
-                                const char *function)
+/* Starts a kernel of library.cuh, for the call's matrices if they had that many rows. */
+static struct writer start_kernel(struct routine_writer *routine, const struct linalg_call *call,
+                                  const char *function, int64_t rows, int64_t threads_per_matrix)
 {
     struct writer writer = fused_start(routine, function, "kernels/linalg/spectral/library.cuh");
     field_index(&writer, "batch", call->batch);
-    field_index(&writer, "rows", call->m);
+    field_index(&writer, "rows", rows);
     field_index(&writer, "columns", call->n);
-    fused_constant(&writer, "RESCALED", call->routine != LINALG_EIG);
     launch_blocks(routine->arena, writer.launch,
-                  divide_up(call->batch * call->m * call->n, LINALG_THREADS));
+                  divide_up(call->batch * threads_per_matrix, LINALG_THREADS));
     return writer;
+}
+
+static struct writer start_copy(struct routine_writer *routine, const struct linalg_call *call,
+                                const char *function)
+{
+    struct writer writer = start_kernel(routine, call, function, call->m, call->m * call->n);
+    fused_constant(&writer, "RESCALED", call->routine != LINALG_EIG);
+    fused_constant(&writer, "RETRY", call->retries);
+    if (call->retries)
+        field_pointer(&writer, "int", "redo", call->redo);
+    return writer;
+}
+
+static struct linalg_matrix left_vectors(const struct linalg_call *call)
+{
+    return call->routine == LINALG_EIGH ? call->a : call->b;
+}
+
+static void write_call(struct routine_writer *routine, const struct linalg_call *call)
+{
+    const char *type = c_type(call->dtype);
+    struct writer writer = start_copy(routine, call, "copy_to_library");
+    field_pointer(&writer, type, "copy", call->a.address);
+    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_to_library(k)");
+
+    library_run(routine, *call);
+
+    writer = start_copy(routine, call, "copy_from_library");
+    field_pointer(
+        &writer,
+        c_type(call->routine == LINALG_EIG ? DTYPE_COMPLEX128 : dtype_of_parts(call->dtype)),
+        "values", call->values);
+    if (call->vectors)
+        field_pointer(&writer, type, "vectors", left_vectors(call).address);
+    if (call->c.leading)
+        field_pointer(&writer, type, "right_vectors", call->c.address);
+    fused_constant(&writer, "MATRICES", routine->call->results.count - 2);
+    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_from_library(k)");
+}
+
+/* Adds to the call's failures the matrices whose vectors are not orthonormal. */
+static void write_check(struct routine_writer *routine, const struct linalg_call *call,
+                        struct linalg_matrix vectors)
+{
+    int64_t rows = vectors.leading;
+    struct address image =
+        routine_workspace(routine, call->batch * rows, dtypes[DTYPE_COMPLEX128].size);
+    for (int step = 0; step < 2; step++) {
+        const char *function = step ? "check_probe" : "multiply_probe";
+        struct writer writer =
+            start_kernel(routine, call, function, rows, 32 * (step ? call->n : rows));
+        field_pointer(&writer, c_type(call->dtype), "vectors", vectors.address);
+        field_pointer(&writer, c_type(DTYPE_COMPLEX128), "image", image);
+        field_pointer(&writer, c_type(DTYPE_FLOAT32), "values", call->values);
+        field_pointer(&writer, "int", "redo", call->failures);
+        source_finish(&writer, LINALG_THREADS, 1,
+                      arena_format(routine->arena, "linalg::spectral::%s(k)", function));
+    }
+}
+
+/* Tries in single precision. Gives an int32 for each matrix, which is not 0 where that failed. */
+static struct address write_attempt(struct routine_writer *routine, enum linalg_routine which)
+{
+    struct address failures =
+        routine_workspace(routine, routine_extents(routine, 0)[0], sizeof(int32_t));
+    size_t kept_bytes = routine->workspace_bytes;
+    struct linalg_call call = make_call(routine, which, routine->dtype);
+    call.failures = failures;
+    write_call(routine, &call);
+    write_check(routine, &call, left_vectors(&call));
+    if (call.c.leading)
+        write_check(routine, &call, call.c);
+    routine->workspace_bytes = kept_bytes;
+    return failures;
 }
 
 void spectral_write_library(struct routine_writer *routine, enum linalg_routine which)
 {
-    struct linalg_call call = call_in_double(routine, which);
-    const char *type = c_type(call.dtype);
-    struct writer writer = start_copy(routine, &call, "copy_to_library");
-    field_pointer(&writer, type, "copy", call.a.address);
-    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_to_library(k)");
-
-    library_run(routine, call);
-
-    writer = start_copy(routine, &call, "copy_from_library");
-    field_pointer(&writer, c_type(which == LINALG_EIG ? DTYPE_COMPLEX128 : DTYPE_FLOAT64), "values",
-                  call.values);
-    if (call.vectors)
-        field_pointer(&writer, type, "vectors",
-                      which == LINALG_EIGH ? call.a.address : call.b.address);
-    if (call.c.leading)
-        field_pointer(&writer, type, "right_vectors", call.c.address);
-    fused_constant(&writer, "MATRICES", routine->call->results.count - 2);
-    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_from_library(k)");
+    bool retries = dtype_of_parts(routine->dtype) == DTYPE_FLOAT32 && spectral_has_vectors(routine);
+    struct address redo = retries ? write_attempt(routine, which) : (struct address){0};
+    struct linalg_call call = make_call(
+        routine, which, dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64);
+    call.retries = retries;
+    call.redo = redo;
+    if (retries)
+        call.description = arena_format(routine->arena, "%s, where that failed", call.description);
+    write_call(routine, &call);
 }

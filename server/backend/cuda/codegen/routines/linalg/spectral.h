@@ -22,6 +22,6 @@ enum { SPECTRAL_MAX_ORDER = 512 };
 
 /* ---- cuSOLVER ---- */
 
-/* Computes the routine with one call for each matrix. That works in double precision, on a copy in
- * the workspace: kernels/linalg/spectral/library.cuh says why. */
+/* Computes the routine with one call for each matrix. Floats are tried as they are if there are
+ * vectors to check, and otherwise in double: kernels/linalg/spectral/library.cuh says why. */
 void spectral_write_library(struct routine_writer *routine, enum linalg_routine which);
