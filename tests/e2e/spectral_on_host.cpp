@@ -62,7 +62,7 @@ struct Parameters {
 
 /* The copies around cuSOLVER's gesvd in double, for the matrices of complex64 that are redone. */
 struct Copies {
-    static constexpr int RESCALED = true, RETRY = true, MATRICES = 2;
+    static constexpr int RESCALED = true, RETRY = true, MATRICES = 2, FLOOR = -200;
     c32_int batch, columns, rows;
     const c32_cfloat *a;
     c32_cdouble *copy;
@@ -82,7 +82,6 @@ struct Check {
     c32_int batch, columns, rows;
     c32_cfloat *vectors;
     c32_cdouble *image;
-    float *values;
     int *redo;
 };
 

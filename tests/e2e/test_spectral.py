@@ -254,6 +254,7 @@ def test_refusals(daemon, program, complaint):
         ("eigh(2 * a)[1]", "complex32", (1000, 12, 12), "sm_75"),
         ("svd(a)[0]", "complex128", (9, 200, 200), "sm_90a"),
         ("svd(a)[0]", "float32", (600, 600), "sm_90a"),
+        ("eigh(a)[1]", "float64", (600, 600), "sm_90a"),
         ("eigvalsh(a)", "complex64", (600, 600), "sm_75"),
         ("eig(a)[1]", "float64", (5, 5), "sm_90a"),
     ],

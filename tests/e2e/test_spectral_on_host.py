@@ -81,6 +81,8 @@ def test_an_iteration_that_cannot_converge_ends_and_is_flagged(kernels):
 def test_the_copies_around_the_library(kernels, rng):
     """NumPy stands in for cuSOLVER."""
     names, a = hard_matrices(rng, 3, 5, "complex64")
+    peak = abs(a).max(axis=(1, 2), keepdims=True)
+    a = np.where(peak > 0, a / np.where(peak > 0, peak, 1), 1)  # scaled, as by the op
     wide = [
         np.full(x.shape, np.nan, np.result_type(x, float))
         for x in (a, a.real[..., 0], a, a[..., :3])
@@ -92,6 +94,8 @@ def test_the_copies_around_the_library(kernels, rng):
     fields = (ctypes.c_int64 * 13)(*a.shape, *(x.ctypes.data for x in arrays))
     kernels.copy_to_library(fields)
     assert np.isnan(wide[0][-1]).all() and not failures.any()
+    noise = wide[0][names.index("ones")] / 2**30 - 1
+    assert abs(noise).max() <= 2**-52 and np.linalg.matrix_rank(noise) > 1
     wide[0][-1] = 1
     wide[3][:], wide[1][:], wide[2][:] = np.linalg.svd(wide[0], full_matrices=False)
     kernels.copy_from_library(fields)
@@ -100,15 +104,12 @@ def test_the_copies_around_the_library(kernels, rng):
 
 
 def test_the_check_finds_vectors_that_are_not_orthonormal(kernels, rng):
-    vectors = np.array(
-        [basis(rng, 40, 35, "complex64").T for _ in range(8)], "complex64", order="C"
-    )
-    values, redo = np.ones((8, 35), "float32"), np.zeros(8, np.int32)
-    vectors[1, 34, 39] = values[2, 34] = np.nan
+    vectors = np.array([basis(rng, 40, 35, "complex64").T for _ in range(8)], "F", order="C")
+    vectors[1, 34, 39] = np.nan
     vectors[4, 0] *= 1 + 2e-5
     vectors[5, 33] += 2e-5j * vectors[5, 7]
-    arrays = [vectors, np.empty((8, 40), complex), values, redo]
-    fields = (ctypes.c_int64 * 7)(*vectors.shape, *(x.ctypes.data for x in arrays))
+    image, redo = np.empty((8, 40), complex), np.zeros(8, np.int32)
+    fields = (ctypes.c_int64 * 6)(*vectors.shape, *(x.ctypes.data for x in (vectors, image, redo)))
     kernels.multiply_probe(fields)
     kernels.check_probe(fields)
-    assert np.flatnonzero(redo).tolist() == [1, 2, 4, 5]
+    assert np.flatnonzero(redo).tolist() == [1, 4, 5]

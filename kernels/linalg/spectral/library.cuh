@@ -1,13 +1,14 @@
 /* The copies to and from cuSOLVER's matrices, and the check of its vectors. K is that of a routine
  * with fused operands, and has the `batch`, and the `rows` and `columns` that the library sees.
  *
- * Where squares underflow, as in a steeply graded matrix, the library's reflectors are not unitary,
- * and it gives NaN or wrong vectors with no report (CUDA 13.0). With RESCALED, elements far below
- * the rounding error therefore become zero, and the rest are moved up. eig does without that,
- * because its values can depend on the least element.
+ * Where values underflow inside it, syevd gives NaN or wrong vectors with no report (CUDA 13.0).
+ * With RESCALED, elements under 2^FLOOR therefore become zero, and the rest are
+ * moved up. eig does without that, because its values can depend on the least element.
  *
- * Cancellation may still lead to underflow in floats, so their vectors are checked. A matrix that
- * fails gets a flag in `redo`. With RETRY, the copies take only those, for a call in double. */
+ * The reduction may still reach underflow, if the matrix is steeply graded or cancels exactly, as
+ * one of all ones does. So the results are checked, and a matrix that fails gets a flag in `redo`.
+ * With RETRY, the copies take only those, for a call in double. They add noise as large as one
+ * rounding error of the largest element, which leaves nothing tiny and nothing to cancel. */
 #pragma once
 
 #include "kernels/linalg/spectral/state.cuh"
@@ -17,13 +18,20 @@ namespace linalg::spectral
 
 /* The operand's largest part is near 1. */
 constexpr double LIBRARY_UNIT = 0x1p30;
-template <class Real>
-constexpr double LIBRARY_FLOOR = sizeof(Real) == 4 ? 0x1p-44 : 0x1p-200;
+constexpr double RETRY_NOISE = 0x1p-53;
 
 template <class To, class From>
 C32_INLINE void assign(To &to, From from, double factor = 1)
 {
     to = make<To>(real_part(from) * factor, imag_of(from) * factor);
+}
+
+/* A fixed pseudo-random number with a magnitude from 0.5 to 1.5. */
+C32_INLINE double noise(unsigned i)
+{
+    unsigned bits = (i + 1) * 0x9e3779b9u;
+    bits = (bits ^ bits >> 15) * 0x85ebca6bu;
+    return (bits >> 31 ? -1 : 1) * (0.5 + (bits << 1) * 0x1p-32);
 }
 
 template <class K>
@@ -46,9 +54,13 @@ C32_INLINE void copy_to_library(const K &k)
     if (!is_copied(k, matrix))
         return;
     auto x = k.operand0(matrix, column, row);
-    bool negligible = double(fmax(fabs(real_part(x)), fabs(imag_of(x)))) <
-                      LIBRARY_FLOOR<decltype(real_part(*k.copy))>;
-    assign(k.copy[at], x, !K::RESCALED ? 1 : negligible ? 0 : LIBRARY_UNIT);
+    if constexpr (K::RETRY) {
+        double real = real_part(x) + RETRY_NOISE * noise(column * k.rows + row);
+        assign(k.copy[at], c32_cdouble{real, imag_of(x)}, LIBRARY_UNIT);
+    } else {
+        bool negligible = double(fmax(fabs(real_part(x)), fabs(imag_of(x)))) < ldexp(1.0, K::FLOOR);
+        assign(k.copy[at], x, !K::RESCALED ? 1 : negligible ? 0 : LIBRARY_UNIT);
+    }
 }
 
 /* From `values`, and the first MATRICES of `vectors` and `right_vectors`, to the results. None has
@@ -63,6 +75,9 @@ C32_INLINE void copy_from_library(const K &k)
     c32_int value = matrix * k.columns + column;
     if (row == 0)
         assign(k.result0[value], k.values[value], K::RESCALED ? 1 / LIBRARY_UNIT : 1);
+    if constexpr (K::RESCALED && !K::RETRY)
+        if (row == 0 && !isfinite(k.values[value]))
+            k.redo[matrix] = 1;
     if constexpr (K::MATRICES > 0)
         assign(k.result2[at], k.vectors[at]);
     if constexpr (K::MATRICES > 1)
@@ -72,15 +87,7 @@ C32_INLINE void copy_from_library(const K &k)
 
 /* ---- Freivalds' check that `vectors` V are orthonormal: V^H (V x) must be x ----
  *
- * Both kernels give a warp each element of a product. */
-
-/* Element i of x: a fixed pseudo-random number with a magnitude from 0.5 to 1.5. */
-C32_INLINE double probe(unsigned i)
-{
-    unsigned bits = (i + 1) * 0x9e3779b9u;
-    bits = (bits ^ bits >> 15) * 0x85ebca6bu;
-    return (bits >> 31 ? -1 : 1) * (0.5 + (bits << 1) * 0x1p-32);
-}
+ * Element i of x is noise(i). Both kernels give a warp each element of a product. */
 
 /* `image` = V x, in double. */
 template <class K>
@@ -94,7 +101,7 @@ C32_INLINE void multiply_probe(const K &k)
 #pragma unroll 4
     for (c32_int column = threadIdx.x % 32; column < k.columns; column += 32) {
         c32_cdouble term;
-        assign(term, k.vectors[(matrix * k.columns + column) * k.rows + row], probe(column));
+        assign(term, k.vectors[(matrix * k.columns + column) * k.rows + row], noise(column));
         sum = add(sum, term);
     }
     sum = sum_over_lanes<32>(sum);
@@ -118,8 +125,8 @@ C32_INLINE void check_probe(const K &k)
         sum = add_product(sum, element, k.image[matrix * k.rows + row]);
     }
     sum = sum_over_lanes<32>(sum);
-    double limit = (8 + k.rows) * double(Limits<float>::EPSILON);
-    if (!(hypot(sum.re - probe(column), sum.im) <= limit && isfinite(k.values[vector])))
+    double limit = (8 + k.rows) * double(Limits<decltype(real_part(*k.vectors))>::EPSILON);
+    if (!(hypot(sum.re - noise(column), sum.im) <= limit))
         k.redo[matrix] = 1;
 }
 

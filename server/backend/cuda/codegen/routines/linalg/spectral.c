@@ -122,14 +122,23 @@ static struct writer start_kernel(struct routine_writer *routine, const struct l
     return writer;
 }
 
+/* Of the elements that are kept. Each is far below the rounding error. gesvd bears a wider range
+ * than syevd, and cond has a use for it. */
+static int least_exponent(const struct linalg_call *call)
+{
+    if (dtype_of_parts(call->dtype) == DTYPE_FLOAT32)
+        return -44;
+    return call->routine == LINALG_EIGH ? -100 : -200;
+}
+
 static struct writer start_copy(struct routine_writer *routine, const struct linalg_call *call,
                                 const char *function)
 {
     struct writer writer = start_kernel(routine, call, function, call->m, call->m * call->n);
+    fused_constant(&writer, "FLOOR", least_exponent(call));
     fused_constant(&writer, "RESCALED", call->routine != LINALG_EIG);
     fused_constant(&writer, "RETRY", call->retries);
-    if (call->retries)
-        field_pointer(&writer, "int", "redo", call->redo);
+    field_pointer(&writer, "int", "redo", call->retries ? call->redo : call->failures);
     return writer;
 }
 
@@ -173,23 +182,24 @@ static void write_check(struct routine_writer *routine, const struct linalg_call
             start_kernel(routine, call, function, rows, 32 * (step ? call->n : rows));
         field_pointer(&writer, c_type(call->dtype), "vectors", vectors.address);
         field_pointer(&writer, c_type(DTYPE_COMPLEX128), "image", image);
-        field_pointer(&writer, c_type(DTYPE_FLOAT32), "values", call->values);
         field_pointer(&writer, "int", "redo", call->failures);
         source_finish(&writer, LINALG_THREADS, 1,
                       arena_format(routine->arena, "linalg::spectral::%s(k)", function));
     }
 }
 
-/* Tries in single precision. Gives an int32 for each matrix, which is not 0 where that failed. */
-static struct address write_attempt(struct routine_writer *routine, enum linalg_routine which)
+/* Gives an int32 for each matrix, which is not 0 where the attempt failed. */
+static struct address write_attempt(struct routine_writer *routine, enum linalg_routine which,
+                                    enum dtype dtype)
 {
     struct address failures =
         routine_workspace(routine, routine_extents(routine, 0)[0], sizeof(int32_t));
     size_t kept_bytes = routine->workspace_bytes;
-    struct linalg_call call = make_call(routine, which, routine->dtype);
+    struct linalg_call call = make_call(routine, which, dtype);
     call.failures = failures;
     write_call(routine, &call);
-    write_check(routine, &call, left_vectors(&call));
+    if (call.vectors)
+        write_check(routine, &call, left_vectors(&call));
     if (call.c.leading)
         write_check(routine, &call, call.c);
     routine->workspace_bytes = kept_bytes;
@@ -198,10 +208,12 @@ static struct address write_attempt(struct routine_writer *routine, enum linalg_
 
 void spectral_write_library(struct routine_writer *routine, enum linalg_routine which)
 {
-    bool retries = dtype_of_parts(routine->dtype) == DTYPE_FLOAT32 && spectral_has_vectors(routine);
-    struct address redo = retries ? write_attempt(routine, which) : (struct address){0};
-    struct linalg_call call = make_call(
-        routine, which, dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64);
+    enum dtype wide = dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
+    bool retries = which != LINALG_EIG;
+    struct address redo = {0};
+    if (retries)
+        redo = write_attempt(routine, which, spectral_has_vectors(routine) ? routine->dtype : wide);
+    struct linalg_call call = make_call(routine, which, wide);
     call.retries = retries;
     call.redo = redo;
     if (retries)

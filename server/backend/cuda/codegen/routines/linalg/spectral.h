@@ -22,6 +22,7 @@ enum { SPECTRAL_MAX_ORDER = 512 };
 
 /* ---- cuSOLVER ---- */
 
-/* Computes the routine with one call for each matrix. Floats are tried as they are if there are
- * vectors to check, and otherwise in double: kernels/linalg/spectral/library.cuh says why. */
+/* Computes the routine with one call for each matrix, and a second in double for one that fails the
+ * check: kernels/linalg/spectral/library.cuh says why. Values alone leave little to check, so they
+ * are always in double. */
 void spectral_write_library(struct routine_writer *routine, enum linalg_routine which);
