@@ -73,8 +73,14 @@ C32_INLINE void copy_from_library(const K &k)
     if (!is_copied(k, matrix))
         return;
     c32_int value = matrix * k.columns + column;
-    if (row == 0)
-        assign(k.result0[value], k.values[value], K::RESCALED ? 1 / LIBRARY_UNIT : 1);
+    if (row == 0) {
+        auto own = k.values[value];
+        /* In a cluster, syevd's values can be out of order by a rounding error. */
+        if constexpr (K::ASCENDING)
+            for (c32_int before = value - column; before < value; before++)
+                own = k.values[before] > own ? k.values[before] : own;
+        assign(k.result0[value], own, K::RESCALED ? 1 / LIBRARY_UNIT : 1);
+    }
     if constexpr (K::RESCALED && !K::RETRY)
         if (row == 0 && !isfinite(k.values[value]))
             k.redo[matrix] = 1;

@@ -26,6 +26,9 @@ static struct linalg_call lu_call(struct routine_writer *routine, int64_t sides)
     bool wide = order * most(order, sides) > INT32_MAX;
     /* Batched LU gives each matrix a single block, so larger ones need a larger batch. */
     bool listed = batch >= 3 + order * order / 25000 && !wide;
+    /* It also gives NaN for complex matrices with tiny pivots, such as 1e-25 in floats (CUDA 13.0).
+     */
+    listed &= dtypes[routine->dtype].kind != 'c';
     struct linalg_call call = library_call(routine, LINALG_LU,
                                            arena_format(routine->arena, "%s LU of order %" PRId64,
                                                         listed ? "cuBLAS" : "cuSOLVER", order));

@@ -137,6 +137,7 @@ static struct writer start_copy(struct routine_writer *routine, const struct lin
     struct writer writer = start_kernel(routine, call, function, call->m, call->m * call->n);
     fused_constant(&writer, "FLOOR", least_exponent(call));
     fused_constant(&writer, "RESCALED", call->routine != LINALG_EIG);
+    fused_constant(&writer, "ASCENDING", call->routine == LINALG_EIGH);
     fused_constant(&writer, "RETRY", call->retries);
     field_pointer(&writer, "int", "redo", call->retries ? call->redo : call->failures);
     return writer;
