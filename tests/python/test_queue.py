@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import warnings
 
@@ -217,3 +218,14 @@ def test_a_remembered_call_follows_its_arguments(connection):
     for call in calls:
         for k in 0, 1, 2, 3, 1, 0:
             np.testing.assert_allclose(call(c32, c32.asarray(a), k), call(np, a, k), strict=True)
+
+
+def test_freeing_a_view_runs_no_python_code(connection):
+    """Python drops a Ctrl-C that arrives in a finalizer, and the loop would go on."""
+    x, calls = c32.asarray(np.zeros(4)), []
+    view = x[1:]
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
+    del view
+    sys.setprofile(None)
+    assert calls == []
+    x.resize(5)  # which refuses while there is a view

@@ -241,3 +241,22 @@ def test_a_recurrence_costs_its_steps_and_no_more(connection):
 
     short, long = plan(4), plan(12)
     assert long.bytes_moved < 3.5 * short.bytes_moved and long.peak_bytes < 1.2 * short.peak_bytes
+
+
+@pytest.mark.parametrize("through_view", [False, True])
+def test_an_update_in_place_keeps_that_of_another_thread(connection, through_view):
+    total = c32.asarray(np.zeros(4))
+
+    def work(_):
+        target = total[:] if through_view else total
+        for _ in range(500):
+            target += 1
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(work, range(4)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert total.tolist() == [2000] * 4

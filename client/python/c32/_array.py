@@ -259,13 +259,18 @@ def _operators(op: str) -> tuple[Operator, Operator, Operator]:
     forward = _binary(op)
 
     def in_place(self: Array, other: Any) -> Array:
-        result = forward(self, other)
+        before = self._node
+        result = forward(self, other)  # not under the lock, as it may wait for room in the queue
         if self._is_scalar or result is NotImplemented:
             return result
-        if self._value and result._node.type is self._value.type:
-            _views.write(self, result._node)
-        else:
-            write_result(self, result, op)
+        with _run.lock:
+            if self._node is not before:  # another thread has written meanwhile
+                result = forward(self, other)
+            del before  # or a run would take it for held, and keep it
+            if self._value and result._node.type is self._value.type:
+                _views.write(self, result._node)
+            else:
+                write_result(self, result, op)
         return self
 
     return forward, _binary(op, reflected=True), in_place

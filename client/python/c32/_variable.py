@@ -90,7 +90,7 @@ class Variable:
     _read_only: bool  # of a root
     _shows_strides: bool  # of a root: the program has asked for its strides, or a view's
     _view: View | None
-    _views: weakref.WeakSet[View] | None  # of a root
+    _views: set[weakref.ref[View]] | None  # of a root
 
     def __init__(self, node: Node) -> None:
         if not isinstance(node, Node):
@@ -111,15 +111,17 @@ class Variable:
     def _become(self, view: View) -> None:
         root = view.root
         if root._views is None:
-            root._views = weakref.WeakSet()
-        root._views.add(view)
+            root._views = set()
+        # A WeakSet's callback is Python code, in which a Ctrl-C would be dropped.
+        root._views.add(weakref.ref(view, root._views.discard))
         self._value, self._view = None, view
 
     def _replace(self, node: Node) -> None:
         """For a root. Its views let go of the old value, so that it can be updated in place."""
         self._value = node
-        for view in list(self._views or ()):
-            view.node = None
+        for reference in list(self._views or ()):
+            if view := reference():
+                view.node = None
 
 
 core.configure(variable_class=Variable, dtype_class=np.dtype)
