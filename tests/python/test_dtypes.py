@@ -100,6 +100,23 @@ def test_dlpack_round_trip(connection, rng, dtype):
     np.testing.assert_array_equal(back.raw(), data, strict=True)
 
 
+class Pinned:
+    """As a PyTorch tensor after pin_memory(), which is its own cpu()."""
+
+    def __init__(self, data):
+        self.__dlpack__ = data.__dlpack__
+
+    def __dlpack_device__(self):
+        return 3, 0
+
+    def cpu(self):
+        return self
+
+
+def test_dlpack_takes_pinned_memory(connection):
+    assert c32.from_dlpack(Pinned(np.array([1j, 2]))).tolist() == [1j, 2]
+
+
 def test_dlpack_widens_what_it_has_no_type_for(connection, rng):
     samples = random_array(rng, 5, "ci16")
     np.testing.assert_array_equal(np.from_dlpack(c32.asarray(samples)), widen(samples), strict=True)

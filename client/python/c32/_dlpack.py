@@ -16,6 +16,7 @@ from ._dtypes import complex32
 
 CUDA = 2  # kDLCUDA
 HOST = (1, 0)  # kDLCPU
+IN_HOST_MEMORY = (1, 3)  # kDLCPU, and kDLCUDAHost for pinned memory
 UINT32, COMPLEX32 = 0x2001, 0x2005  # the bits and the code of a DLDataType
 RECORD = complex32.dtype  # how NumPy holds complex32
 NO_STREAM: Any = object()  # the argument was left out, whereas None means the default stream
@@ -110,10 +111,11 @@ def export_gpu(tensor: GpuTensor, ordinal: int, max_version: Any) -> Any:
 
 
 class _Relabelled:
+    """A producer whose complex32 tensor NumPy sees as uint32."""
+
     def __init__(self, producer: Any) -> None:
-        if hasattr(
-            producer, "resolve_conj"
-        ):  # PyTorch exports nothing while a conjugate is pending
+        # PyTorch exports nothing while a conjugate is pending.
+        if hasattr(producer, "resolve_conj"):
             producer = producer.resolve_conj().resolve_neg()
         self.producer = producer
         self.was_complex32 = False
@@ -128,6 +130,8 @@ class _Relabelled:
 
 
 class _AsIfOnHost(_Relabelled):
+    """A producer whose GPU tensor NumPy accepts, but must never read."""
+
     def __dlpack__(self, **options: Any) -> Any:
         try:
             version = {"max_version": options["max_version"]} if options else {}
@@ -159,7 +163,7 @@ def view_gpu(producer: Any) -> GpuTensor:
 def view(producer: Any) -> NDArray[Any]:
     """The producer's memory, or a copy that it makes if that is on a GPU."""
     source = _Relabelled(producer)
-    if tuple(source.__dlpack_device__()) == HOST:
+    if source.__dlpack_device__()[0] in IN_HOST_MEMORY:
         data = np.from_dlpack(source)
     elif hasattr(producer, "cpu"):  # up to 2.8, PyTorch cannot be asked for a copy through DLPack
         return view(producer.cpu())
