@@ -4,7 +4,7 @@
 #include "client/lib/base/info.h"
 #include "client/lib/base/type.h"
 #include "client/lib/connection/call.h"
-#include "client/lib/connection/sequence.h"
+#include "client/lib/connection/releases.h"
 #include "client/lib/connection/shared_memory.h"
 
 enum { WINDOW = 4 }; /* chunks in flight: enough to keep both ends and the wire busy */
@@ -189,5 +189,5 @@ c32_status c32_array_free(c32_conn *conn, c32_array array)
 void c32_array_release(c32_conn *conn, c32_array array)
 {
     if (array.id && conn && !conn_forked() && conn->connected)
-        sequence_release(conn, array.id);
+        releases_add(conn, array.id);
 }

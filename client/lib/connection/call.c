@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "client/lib/connection/local_ring.h"
-#include "client/lib/connection/sequence.h"
+#include "client/lib/connection/releases.h"
 
 enum {
     POLL_MS = 50,      /* between checks for an interrupt or a lost connection */
@@ -15,12 +15,6 @@ enum {
 };
 
 /* ---- Sending ---- */
-
-void call_mark_done(struct remote_call *call)
-{
-    call->done = true;
-    call->conn->in_flight -= !call->control;
-}
 
 /* Waits until some call may have become done, or until that time. The caller holds conn->mutex. */
 static void await_replies(c32_conn *conn, int64_t until_ms)
@@ -208,9 +202,11 @@ c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct re
     if (status)
         return status;
     struct outgoing whole = *outgoing;
-    sequence_take_releases(conn, &whole);
+    whole.release_count = releases_take(conn, whole.is_latest, &whole.releases);
     status = start(conn, &whole, conn->timeout_ms, call);
-    sequence_end_releases(conn, &whole, status == C32_OK);
+    for (size_t i = 0; status && i < whole.release_count; i++)
+        releases_add(conn, whole.releases[i]);
+    free(whole.releases);
     return status;
 }
 

@@ -5,11 +5,8 @@
  * makes for itself, such as a lease renewal or a cancel. */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "client/lib/base/message.h"
-#include "client/lib/connection/conn.h"
-#include "proto/ring.h"
+#include "client/lib/connection/remote_call.h"
 
 /* A field of the result of command `index`. 0, with c32_error() set, if it is of another kind. */
 #define RESULT(call, index, KIND, field)                                                           \
@@ -33,7 +30,7 @@ struct outgoing {
     uint32_t deadline_ms;
     bool control; /* does not wait for a free slot, and cannot be interrupted */
 
-    /* As in c32.proto's Request. sequence.c fills these in. */
+    /* As in c32.proto's Request. sequence.c fills these in, and call_start the releases. */
     uint64_t sequence;
     bool follows;
     bool is_latest; /* no ordered request comes after it yet */
@@ -41,34 +38,8 @@ struct outgoing {
     size_t release_count;
 };
 
-struct remote_call {
-    c32_conn *conn;
-    uint64_t tag;
-    bool control;
-    int timeout_ms;
-    bool done;                /* under conn->mutex: its reply has come, or never will */
-    bool let_finish;          /* do not cancel it when it is abandoned */
-    struct remote_call *next; /* in conn->abandoned */
-
-    /* Through the socket. */
-    nng_ctx context;
-    nng_aio *sending, *receiving;
-
-    /* Through the ring. The reply's id is 0 unless one came. */
-    bool through_ring;
-    TAILQ_ENTRY(remote_call) ring_link;
-    struct ring_frame ring_reply;
-
-    /* Set when call_wait has read the reply. */
-    struct arena arena;
-    struct frame frame;
-    C32__V1__Reply *reply; /* NULL if none came */
-};
-
 /* Copies all that it sends. Blocks only at the server's limit on requests in flight. */
 c32_status call_start(c32_conn *conn, const struct outgoing *outgoing, struct remote_call **call);
-/* For the transports, which hold conn->mutex. */
-void call_mark_done(struct remote_call *call);
 /* Waits up to that long. True once call_wait would return at once. */
 bool call_poll(struct remote_call *call, int milliseconds);
 /* Waits for the reply and returns its status. Also fails on the connection's timeout, on an

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "client/lib/connection/call.h"
+#include "client/lib/connection/descriptors.h"
 #include "client/lib/connection/keepalive.h"
 #include "client/lib/connection/local_ring.h"
 #include "client/lib/connection/shared_memory.h"
@@ -101,6 +102,11 @@ static int connect_memory_socket(const char *dialled, const char *given)
     return fd >= 0 ? fd : shared_connect(given);
 }
 
+static c32_status request_ring(c32_conn *conn, C32__V1__Ring *keys)
+{
+    return call_control(conn, &COMMAND(RING, .ring = keys), HELLO_MS, NULL);
+}
+
 static c32_status send_hello(c32_conn *conn)
 {
     char client[64];
@@ -119,7 +125,7 @@ static c32_status send_hello(c32_conn *conn)
     conn->limits = *welcome->limits;
     if (strncmp(conn->url, "ipc://", 6) == 0)
         conn->memory_socket = connect_memory_socket(conn->url + 6, welcome->memory_socket);
-    local_ring_open(conn);
+    local_ring_open(conn, request_ring);
     return C32_OK;
 }
 

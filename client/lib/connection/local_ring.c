@@ -11,11 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "client/lib/connection/shared_memory.h"
+#include "client/lib/base/message.h"
+#include "client/lib/connection/descriptors.h"
 #include "proto/spin.h"
 
 enum {
-    OPEN_MS = 10000,
     /* With fewer cores to run on, polling could keep the server or the program from working. */
     LEAST_CORES_TO_POLL = 3,
     MAX_POLL_MICROSECONDS = 1000,
@@ -236,7 +236,7 @@ static void free_ring(struct local_ring *ring)
 }
 
 /* If the server has opened the ring after all, freeing it makes the socket reconnect. */
-void local_ring_open(c32_conn *conn)
+void local_ring_open(c32_conn *conn, c32_status (*request)(c32_conn *, C32__V1__Ring *))
 {
     struct local_ring *ring = conn->memory_socket < 0 ? NULL : malloc(sizeof *ring);
     if (!ring)
@@ -246,8 +246,7 @@ void local_ring_open(c32_conn *conn)
     TAILQ_INIT(&ring->calls);
     struct error kept = *failure_last();
     C32__V1__Ring keys = MESSAGE(Ring, ring);
-    if (share(conn, ring, &keys) &&
-        call_control(conn, &COMMAND(RING, .ring = &keys), OPEN_MS, NULL) == C32_OK) {
+    if (share(conn, ring, &keys) && request(conn, &keys) == C32_OK) {
         ring->requests = (struct ring_end){&ring->memory->requests, .doorbell = ring->doorbell};
         ring->replies = (struct ring_end){&ring->memory->replies, .doorbell = ring->doorbell};
         pthread_mutex_lock(&conn->mutex);

@@ -6,11 +6,11 @@
  * the server has gone. The connection owns all this, and its mutex guards it. */
 #pragma once
 
-#include "client/lib/connection/call.h"
+#include "client/lib/connection/remote_call.h"
 
 /* Sets conn->ring, unless the server or the system refuses. Call it while no other thread uses the
- * connection. */
-void local_ring_open(c32_conn *conn);
+ * connection. `request` sends the ring command through the socket, and waits for its reply. */
+void local_ring_open(c32_conn *conn, c32_status (*request)(c32_conn *, C32__V1__Ring *));
 /* Call it once no other thread uses the connection, and the socket is closed. */
 void local_ring_close(c32_conn *conn);
 

@@ -1,5 +1,5 @@
-/* Numbers a connection's ordered requests, and collects released handles so that they go with the
- * next request and cost no message of their own. Any thread may call these. */
+/* Numbers a connection's ordered requests (Request.sequence in c32.proto), which the server starts
+ * in that order however they arrive. Any thread may call these. */
 #pragma once
 
 #include "client/lib/connection/call.h"
@@ -11,12 +11,5 @@ c32_status sequence_send(c32_conn *conn, struct outgoing *outgoing, struct remot
  * so an empty one is sent in its place if others wait for it. Leaves c32_error() unchanged. */
 void sequence_close(c32_conn *conn, uint64_t sequence, bool failed);
 
-/* Never waits. */
-void sequence_release(c32_conn *conn, uint64_t handle);
-/* For the keepalive thread: sends the releases in a request of their own. */
+/* For the keepalive thread: sends the releases (releases.h) in a request of their own. */
 void sequence_flush_releases(c32_conn *conn);
-
-/* For call_start, before and after it sends. They are taken unless the request could overtake an
- * ordered one, and are put back if it was not sent. */
-void sequence_take_releases(c32_conn *conn, struct outgoing *outgoing);
-void sequence_end_releases(c32_conn *conn, const struct outgoing *outgoing, bool sent);

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "client/lib/connection/call.h"
-#include "client/lib/connection/sequence.h"
-#include "client/lib/connection/shared_memory.h"
+#include "client/lib/connection/descriptors.h"
+#include "client/lib/connection/releases.h"
 
 enum {
     /* The program cannot really free an allocation of its own while that is mapped. */
@@ -31,7 +31,7 @@ struct mapping {
 
     unsigned long long buffer_id; /* of an allocation that is the program's */
 
-    size_t slot_size; /* 0 for such a one */
+    size_t slot_size; /* 0 for an allocation that is the program's */
     bool spoiled;     /* work on it may still be running, so no slot is to be taken again */
     bool taken[MAX_SLOTS];
 };
@@ -59,7 +59,7 @@ static void unmap(const struct mapping *mapping)
 static void end(struct mapping *mapping)
 {
     if (mapping->conn && mapping->handle)
-        sequence_release(mapping->conn, mapping->handle);
+        releases_add(mapping->conn, mapping->handle);
     unmap(mapping);
     TAILQ_REMOVE(&mappings, mapping, link);
     free(mapping);
