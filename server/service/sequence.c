@@ -61,8 +61,7 @@ static bool changes_only_handles(const struct job *job)
 
 static bool may_overlap(const struct job *job)
 {
-    /* Each job that runs holds its own temporaries, so there is one for each device, and one more.
-     */
+    /* Each running job holds temporaries, so allow only one for each device, and one more. */
     int running = 0;
     for (const struct job *earlier = previous(job); earlier; earlier = previous(earlier))
         if (earlier->awaiting_turn || earlier->issued < earlier->end ||

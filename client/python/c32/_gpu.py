@@ -41,7 +41,7 @@ class Allocation:
         return self.pointer.value or 0
 
     def check(self) -> None:
-        """As a Loan's. Writes to it cannot be seen."""
+        """Unlike `Loan.check` it never raises, since nothing counts the writes to this memory."""
 
 
 class Loan:

@@ -36,7 +36,7 @@ class Queue:
     def __init__(self, timeout: float | None) -> None:
         self.runs: list[core.Run] = []
         self._timeout = timeout
-        self._eventful: list[core.Run] = []  # done, with a failure or something else to see to
+        self._eventful: list[core.Run] = []  # done, with a failure, a warning or a new type
         self._errors: dict[int, Error] = {}  # by thread, the first since it last waited
         self._warnings: dict[tuple[int, str], None] = {}  # each with its thread
         self._cause: Error | None = None  # the latest failure that followed from no other
@@ -54,7 +54,7 @@ class Queue:
             self._report(None if of_every_thread else threading.get_ident())
 
     def settle(self, last: core.Run | None = None) -> None:
-        """As `wait`, but what there is to report is left for that."""
+        """As `wait`, but leaves errors and warnings for the next `wait` to report."""
         if last is None:
             last = next(iter(self.runs[-1:]), None)
         if last:
@@ -96,8 +96,8 @@ class Queue:
             self._attend()
 
     def may_fail(self) -> bool:
-        """Whether its data could fail a queued run, and so have sound values undone with the bad
-        one. What is sent meanwhile may use those, so it must be possible to undo too."""
+        """Whether a queued run may fail on its data. All its results would then be undone, so a run
+        that is sent meanwhile, and may use them, must be undoable too."""
         return any([run.recipe.may_fail for run in self.runs[:]])  # noqa: C419
 
     def _cancel(self) -> None:
@@ -114,6 +114,7 @@ class Queue:
     # ---- Failures and warnings ----
 
     def _attend(self) -> None:
+        """Undoes the failed runs, and files errors and warnings by thread."""
         with lock:
             if any(run.failure for run in self._eventful[:]):  # then later runs may fail too
                 for last in self.runs[-1:]:

@@ -136,7 +136,7 @@ struct node *backlog_pop(struct backlog *backlog)
     while (backlog->nodes.next != &backlog->nodes) {
         struct node *node = node_at(backlog->nodes.next);
         backlog_remove(node);
-        if (Py_REFCNT((PyObject *)node) > 0) /* Python postpones the end of a long chain */
+        if (Py_REFCNT((PyObject *)node) > 0) /* in a long chain, Python defers deallocs */
             return node;
     }
     return NULL;

@@ -35,6 +35,7 @@ struct run {
     unsigned long thread;
     unsigned taken_in; /* `generation` while a thread uses the request, and otherwise 0 */
 
+    /* Python reads the rest: see Run in _core.pyi. */
     char done, eventful, cancelled;
     PyObject *data, *failure, *warnings, *retyped;
     int exponent;
@@ -280,7 +281,7 @@ PyObject *core_send(PyObject *module, PyObject *const *arguments, Py_ssize_t cou
 
 /* ---- The reply ---- */
 
-/* Takes over `item`, and makes the list if need be. */
+/* Appends `item`, which it takes over, and makes the list if need be. The run is then eventful. */
 static bool note(struct run *run, PyObject **list, PyObject *item)
 {
     run->eventful = true;
@@ -296,7 +297,7 @@ static struct node *take_kept(struct run *run, Py_ssize_t output)
     run->kept[output] = NULL;
     if (node)
         node->run_slot = NULL;
-    if (!node || Py_REFCNT((PyObject *)node) == 0) /* Python postpones the end of a long chain */
+    if (!node || Py_REFCNT((PyObject *)node) == 0) /* dead, but Python has deferred its dealloc */
         return NULL;
     return (struct node *)Py_NewRef((PyObject *)node);
 }
