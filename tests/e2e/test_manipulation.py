@@ -78,7 +78,7 @@ ravel_multi_index(i, (3, 4), ('clip', 'wrap'), 'F'); ravel_multi_index((1, 2), (
 """
 
 DIFFERENCES = """
-polyval(r[:4], v); polyval([1, 2], i); polyval([], r); polyval(s[:300], exp(1j * arange(5)))
+polyval(r[:4], v); polyval([1, 2], i); polyval([], r); polyval(s[:300], [1, -1, 1j, 0.6 + 0.8j])
 polyval(arange(70) % 3, i % 2); max(a); min(a, (0, 2), keepdims=True); argmax(round(a), 1)
 argmin(round(a)); max(round(a), 0); argmax(where(r > 1, complex(0, nan), v)); diff(v); diff(a, 2, 0)
 diff(r > 0); diff(i, 3); diff(v, 0); diff(a, prepend=0, append=b[..., :2])

@@ -180,3 +180,9 @@ def test_integers_are_saved(start_daemon, tmp_path):
     for dtype in INTEGERS:
         got = daemon.eval(f"saved_{dtype} // 2")
         np.testing.assert_array_equal(got, extremes(dtype) // 2, strict=True)
+
+
+def test_a_mean_widens_a_complex_result_no_more_than_a_sum_does(daemon):
+    inputs = {"a": np.ones(3, np.float32), "i": np.arange(3), "z": np.ones(3, np.complex64)}
+    for reduction in "sum", "mean":
+        assert daemon.run(f"z * {reduction}(a + i)", inputs).dtype == "complex64"

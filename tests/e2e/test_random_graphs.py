@@ -136,6 +136,8 @@ class Graph:
         for i in range(0 if exact else DISTURBED_RUNS):
             values = [self.disturb(x.disturbed[i], x.single or result.single) for x in operands]
             result.disturbed[i] = self.disturb(run(values), result.single, evenly=mixes)
+            if "'ortho'" in text and result.single:  # one rounded factor scales every value alike
+                result.disturbed[i] = np.asarray(result.disturbed[i] * (1 + 2.0**-26))
         self.lines.append(f"{result.name} = {text}")
         self.values.append(result)
 

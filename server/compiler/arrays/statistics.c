@@ -79,7 +79,8 @@ struct array masked_mean(struct lowering *g, struct array x, uint32_t axes,
     if (!is_double_precision(x))
         return in_precision_of(g, plain, x);
     struct array reduced = plain_mean(g, scale(g, x, 0x1p-64), axes, mask);
-    return where(g, apply(g, "isfinite", plain), plain, scale(g, reduced, 0x1p64));
+    struct array finite = apply(g, "isfinite", plain);
+    return in_precision_of(g, where(g, finite, plain, scale(g, reduced, 0x1p64)), x);
 }
 
 struct array midpoint(struct lowering *g, struct array a, struct array b)

@@ -119,20 +119,34 @@ static struct term lower_logaddexp(struct lowering *g, const struct term *arg)
                           scale(g, excess, g->op->variant ? M_LOG2E : 1)));
 }
 
-/* Horner's rule makes a step of the plan for each coefficient. A longer polynomial is one sum of
- * powers instead, in double precision, since the error of a power grows with its exponent. */
-enum { MAX_HORNER_STEPS = 64 };
+enum { MAX_HORNER_STEPS = 64 }; /* each adds to the plan */
 
-static struct array sum_of_powers(struct lowering *g, struct array p, struct array x)
+/* The coefficients lie along the first axis of p. */
+static struct array horner(struct lowering *g, struct array p, struct array x)
 {
-    struct array model = multiply(g, select_at(g, p, 0, 0), x);
-    int rank = rank_of(model);
-    x = in_dtype_of(g, x, model);
-    x = kind_of(x) >= KIND_REAL ? in_double(g, x) : x;
-    struct array exponents = reverse(g, iota(g, extent_of(p, 0)), 0);
-    struct array powers = apply(g, "power", expand(g, x, 1U << rank_of(x)), exponents);
-    struct array terms = multiply(g, move_axis(g, p, 0, rank_of(p) - 1), powers);
-    return in_dtype_of(g, sum(g, terms, 1U << rank), model);
+    struct array y = broadcast(g, in_dtype_of(g, weak_int(g, 0), x), shape_of(x));
+    for (int64_t i = 0; i < extent_of(p, 0); i++)
+        y = add(g, multiply(g, y, x), select_at(g, p, 0, i));
+    return y;
+}
+
+/* Each block of coefficients gives one coefficient of a shorter polynomial, in a power of x. The
+ * power is a plain product, whose errors cancel better than those of repeated squares. */
+static struct array horner_by_blocks(struct lowering *g, struct array p, struct array x)
+{
+    while (extent_of(p, 0) > MAX_HORNER_STEPS) {
+        int64_t padding = -extent_of(p, 0) & (MAX_HORNER_STEPS - 1);
+        p = zero_extend(g, p, 0, -padding, extent_of(p, 0) + padding);
+        while (rank_of(p) <= rank_of(x))
+            p = expand(g, p, 1U << 1);
+        p = frames(g, p, 0, MAX_HORNER_STEPS, MAX_HORNER_STEPS);
+        p = horner(g, move_axis(g, p, rank_of(p) - 1, 0), x);
+        struct array power = x;
+        for (int i = 1; i < MAX_HORNER_STEPS; i++)
+            power = multiply(g, power, x);
+        x = power;
+    }
+    return horner(g, p, x);
 }
 
 static struct term lower_polyval(struct lowering *g, const struct term *arg)
@@ -140,12 +154,13 @@ static struct term lower_polyval(struct lowering *g, const struct term *arg)
     struct array p = generated(as_array(g, arg[0])), x = generated(as_array(g, arg[1]));
     if (rank_of(p) == 0)
         refuse_type(g, arg[0], "a sequence of coefficients");
-    if (extent_of(p, 0) > MAX_HORNER_STEPS)
-        return array_term(sum_of_powers(g, p, x));
-    struct array y = broadcast(g, in_dtype_of(g, weak_int(g, 0), x), shape_of(x));
-    for (int64_t i = 0; i < extent_of(p, 0); i++)
-        y = add(g, multiply(g, y, x), select_at(g, p, 0, i));
-    return array_term(y);
+    if (extent_of(p, 0) <= MAX_HORNER_STEPS)
+        return array_term(horner(g, p, x));
+    /* The error of a power grows with its exponent, so floats work in double. */
+    struct array model = multiply(g, select_at(g, p, 0, 0), x);
+    x = in_dtype_of(g, x, model);
+    x = kind_of(x) >= KIND_REAL ? in_double(g, x) : x;
+    return array_term(in_dtype_of(g, horner_by_blocks(g, p, x), model));
 }
 
 /* ---- Divisors ---- */
