@@ -213,6 +213,21 @@ def test_an_export_with_copy_false_leaves_other_holders_alone(server):
     assert (copy.min().item(), doubled.min().item()) == (1, 2)
 
 
+class JaxTensor(Tensor):
+    __module__ = "jaxlib"
+
+
+@pytest.mark.parametrize("producer", [Tensor, JaxTensor])
+def test_an_export_with_copy_false_never_gives_memory_that_came_in_as_a_copy(
+    server, allocate, producer
+):
+    t = allocate(np.ones(8))
+    x = c32.from_dlpack(producer(t))
+    copy, doubled = x.copy(), x * 2
+    consume(x, copy=False)[...] = 0
+    assert (t.min(), copy.min().item(), doubled.min().item()) == (1, 1, 2)
+
+
 def test_a_write_that_pytorch_counts_is_an_error(server):
     t = OldTorchTensor(on_gpu(np.ones(8)))
     x = c32.from_dlpack(t, copy=False)

@@ -31,6 +31,7 @@ class Allocation:
 
     def __init__(self, ordinal: int) -> None:
         self.pointer, self.ordinal = ctypes.c_void_p(), ordinal
+        self.is_shared = False  # with a tensor, because the user asked with copy=False
 
     def __del__(self, free: Any = lib.c32_gpu_free) -> None:
         if self.pointer:
@@ -47,8 +48,9 @@ class Allocation:
 class Loan:
     """Another library's tensor, which stays allocated as long as this object lives."""
 
-    def __init__(self, producer: Any, tensor: GpuTensor, ordinal: int) -> None:
+    def __init__(self, producer: Any, tensor: GpuTensor, ordinal: int, is_shared: bool) -> None:
         self._owner, self.address, self.ordinal = tensor.owner, tensor.address, ordinal
+        self.is_shared = is_shared  # as an Allocation's
         # PyTorch counts the writes to a tensor, except in inference mode.
         is_counted = hasattr(producer, "is_inference") and not producer.is_inference()
         self._counted = (producer, producer._version) if is_counted else None
@@ -135,7 +137,7 @@ def take(
     if not count:
         return Handle.upload(connection, np.empty(shape, tensor.dtype)), None
     _run.make_room(connection, count * tensor.dtype.itemsize)
-    loan = Loan(producer, tensor, ordinal)
+    loan = Loan(producer, tensor, ordinal, is_shared=copy is False)
     if tensor.strides:
         steps = [stride // tensor.dtype.itemsize for stride in tensor.strides]
         if (order := _dense_order(shape, steps)) is None:
@@ -197,7 +199,8 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
     if dtype.names and node.type.name != "complex32":
         return give(array.astype(widen(np.empty(0, dtype), 0).dtype), ordinal, copy)
     lender = node.handle.lender if copy is False and node.handle else None
-    if lender and lender.ordinal == ordinal:
+    # Other borrowed memory, a staged copy or a JAX array, holds values that must never change.
+    if lender and lender.is_shared and lender.ordinal == ordinal:
         lender.check()
         return GpuTensor(lender, lender.address, dtype, shape)
     memory, exponent = _write(node, connection, ordinal)
@@ -207,6 +210,7 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
         )
     if copy is False and array._view is None and node.type.size:
         # Only this array takes the shared memory. Its copies and earlier lines keep the old node.
+        memory.is_shared = True
         handle = _borrow(connection, node.type.stored, memory, memory.address)
         handle.origin = node.type.origin
         with _run.lock:
