@@ -48,6 +48,10 @@ get_directory_property(modules DIRECTORY client/cli/modules BUILDSYSTEM_TARGETS)
 if(TARGET c32_cuda)
     list(APPEND modules c32_cuda)
 endif()
+if(TARGET c32_python) # for the Python package of a checkout, with C32_LIBRARY set to this libc32
+    set_target_properties(c32_python PROPERTIES INSTALL_RPATH $ORIGIN/..)
+    list(APPEND modules c32_python)
+endif()
 install(TARGETS ${modules} LIBRARY DESTINATION lib/c32)
 
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share) # man pages and completion

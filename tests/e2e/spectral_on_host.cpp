@@ -63,6 +63,7 @@ struct Parameters {
 /* The copies around cuSOLVER's gesvd in double, for the matrices of complex64 that are redone. */
 struct Copies {
     static constexpr int RESCALED = true, RETRY = true, MATRICES = 2, FLOOR = -200;
+    static constexpr int ASCENDING = false;
     c32_int batch, columns, rows;
     const c32_cfloat *a;
     c32_cdouble *copy;

@@ -84,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         service_open(loop, &mailbox, &scheduler, &options, &error);
     struct peer *peer = service_connect(service, (struct peer_origin){.unix_socket = true});
 
-    struct attempt attempt = {.exchange = {peer, data, size, reserve, finish, 0}};
+    struct attempt attempt = {.exchange = {peer, data, size, reserve, finish, NULL, 0}};
     uv_timer_start(&patience, on_impatience, PATIENCE_MS, 0);
     service_receive(service, &attempt.exchange);
     while (!attempt.finished)

@@ -57,16 +57,12 @@ struct backlog {
     Py_ssize_t cost, new_bytes;
 };
 
-#define NAMES(X)                                                                                   \
-    X(_value)                                                                                      \
-    X(_view)                                                                                       \
-    X(_views)                                                                                      \
-    X(_node)                                                                                       \
-    X(_order)                                                                                      \
-    X(_read_only)                                                                                  \
-    X(_shows_strides)                                                                              \
-    X(shadow) X(strides) X(part) X(_held) X(address) X(link) X(backlog) X(cost) X(type) X(packed)  \
-        X(stored) X(origin) X(tobytes) X(pins_floats)
+// clang-format off
+#define NAMES(X) \
+    X(_value) X(_view) X(_views) X(_node) X(_order) X(_read_only) X(_shows_strides) X(shadow) \
+    X(strides) X(part) X(_held) X(address) X(link) X(backlog) X(cost) X(type) X(packed) \
+    X(stored) X(origin) X(tobytes) X(pins_floats)
+// clang-format on
 
 /* The module is never unloaded, so these references are never released. */
 extern struct core {

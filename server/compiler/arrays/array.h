@@ -58,8 +58,9 @@ enum kind { KIND_BOOL, KIND_INT, KIND_REAL, KIND_COMPLEX };
 
 static inline enum kind scalar_kind(enum scalar type)
 {
-    return (enum kind[]){
-        KIND_BOOL, KIND_INT, KIND_REAL, KIND_REAL, KIND_COMPLEX, KIND_COMPLEX}[type];
+    if (type >= SCALAR_CFLOAT)
+        return KIND_COMPLEX;
+    return type >= SCALAR_FLOAT ? KIND_REAL : type == SCALAR_INT ? KIND_INT : KIND_BOOL;
 }
 
 static inline bool scalar_is_single(enum scalar type)
