@@ -155,3 +155,10 @@ def test_a_view_whose_shape_comes_from_arrays_shares_its_elements(daemon):
         c32.split(x, c32.cumsum(c32.asarray([1, 2])))[1][:] = 1
         x.reshape(c32.sum(x > 0), -1)[1, 1:] = 2
         assert x.tolist() == [0, 1, 1, 0, 2, 2]
+
+
+@pytest.mark.parametrize("op", ["vstack", "hstack", "dstack", "column_stack"])
+@pytest.mark.parametrize("shape", [(3,), (20000, 2), (3, 4, 5), (2, 3, 4, 5)])
+def test_an_array_stands_for_its_rows_however_many(daemon, op, shape):
+    x = np.arange(np.prod(shape)).reshape(shape)
+    np.testing.assert_array_equal(daemon.eval(f"{op}(x)", x=x), getattr(np, op)(x), strict=True)

@@ -96,22 +96,31 @@ static struct term lower_stack(struct lowering *g, const struct term *arg)
 /* The first three are also the axis that they usually work along. */
 enum direction { VERTICAL, HORIZONTAL, DEPTH, COLUMNS };
 
+/* Gives a part the axes that the direction needs. The first `leading` axes are not the part's. */
+static struct array orient(struct lowering *g, struct array part, enum direction direction,
+                           int leading)
+{
+    while (rank_of(part) - leading < (direction == VERTICAL || direction == DEPTH ? 2 : 1))
+        part = expand(g, part, 1U << leading);
+    int rank = rank_of(part) - leading;
+    bool grows = (direction == DEPTH && rank == 2) || (direction == COLUMNS && rank == 1);
+    return grows ? expand(g, part, 1U << rank_of(part)) : part;
+}
+
 static struct term lower_directed_stack(struct lowering *g, const struct term *arg)
 {
     enum direction direction = g->op->variant;
-    int count;
-    struct array *parts = as_parts(g, arg[0], &count);
+    bool is_rows = !is_sequence(arg[0]);
+    int count = 1;
+    struct array rows = is_rows ? as_rows(g, arg[0]) : (struct array){0};
+    struct array *parts = is_rows ? &rows : as_parts(g, arg[0], &count);
     if (direction == VERTICAL || direction == HORIZONTAL)
         convert_parts(g, parts, count, arg[1]);
-    for (int i = 0; i < count; i++) {
-        struct array part =
-            at_least_rank(g, parts[i], direction == VERTICAL || direction == DEPTH ? 2 : 1);
-        bool grows = (direction == DEPTH && rank_of(part) == 2) ||
-                     (direction == COLUMNS && rank_of(part) == 1);
-        parts[i] = grows ? expand(g, part, 1U << rank_of(part)) : part;
-    }
-    int axis = direction == COLUMNS ? 1 : rank_of(parts[0]) == 1 ? 0 : (int)direction;
-    return array_term(join_parts(g, parts, count, axis));
+    for (int i = 0; i < count; i++)
+        parts[i] = orient(g, parts[i], direction, is_rows);
+    int axis = direction == COLUMNS ? 1 : rank_of(parts[0]) - is_rows == 1 ? 0 : (int)direction;
+    return array_term(is_rows ? merge_axes(g, rows, 1U | 2U << axis, axis)
+                              : join_parts(g, parts, count, axis));
 }
 
 static struct term lower_append(struct lowering *g, const struct term *arg)
