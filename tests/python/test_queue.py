@@ -229,3 +229,18 @@ def test_freeing_a_view_runs_no_python_code(connection):
     sys.setprofile(None)
     assert calls == []
     x.resize(5)  # which refuses while there is a view
+
+
+def test_ctrl_c_in_a_finalizer_is_not_lost():
+    code = """
+        import signal, time
+        from c32._library import when_collected
+        class Owner: pass
+        try:
+            when_collected(Owner(), signal.raise_signal, signal.SIGINT)
+            time.sleep(1)
+            time.sleep(1)
+        except KeyboardInterrupt:
+            print("interrupted")
+        """
+    assert script(code).communicate(timeout=60)[0] == "interrupted\n"

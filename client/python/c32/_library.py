@@ -3,6 +3,7 @@ Failures become exceptions."""
 
 from __future__ import annotations
 
+import _thread
 import ctypes
 import importlib.util
 import operator
@@ -80,18 +81,25 @@ Interrupt = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
 interrupt = Interrupt(operator.methodcaller("interrupted"))
 
 
+class _Finalizer(weakref.finalize):  # type: ignore[type-arg]
+    """Marks this package's finalizers for `_interrupt_again`."""
+
+
 def when_collected(owner: object, free: Callable[..., object], *arguments: Any) -> Any:
-    """A finalizer. Python would drop a Ctrl-C that arrives in it, so the next call raises that."""
-
-    def finalize() -> None:
-        try:
-            free(*arguments)
-        except KeyboardInterrupt as error:
-            signals.raised = error
-
-    finalizer = weakref.finalize(owner, finalize)
+    finalizer = _Finalizer(owner, free, *arguments)
     finalizer.atexit = False  # the lease ends then
     return finalizer
+
+
+def _interrupt_again(unraisable: Any, hook: Callable[[Any], object] = sys.unraisablehook) -> None:
+    """Python drops a Ctrl-C that arrives in a finalizer, so it is sent again a moment later."""
+    if unraisable.exc_type is KeyboardInterrupt and isinstance(unraisable.object, _Finalizer):
+        threading.Timer(0.02, _thread.interrupt_main).start()
+    else:
+        hook(unraisable)
+
+
+sys.unraisablehook = _interrupt_again
 
 
 def _check(status: int, *_: object) -> None:
