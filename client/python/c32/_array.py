@@ -5,284 +5,25 @@ from __future__ import annotations
 import importlib
 import operator
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _dlpack, _gpu, _index, _job, _order, _run, _views
-from ._apply import apply, as_numbers, constant, has_variables, snapshot
+from ._apply import apply, has_variables, snapshot
+from ._calls import call, casts_to, classes, node_of, wrap, write_result
 from ._connection import Connection, Handle, current
 from ._dtypes import OWN, DType, dtype_name, dtype_object, is_big_endian, widen
-from ._errors import BadType, BadValue, Overflow
-from ._library import core
+from ._errors import BadType, BadValue
 from ._memory import Flags, Flat
 from ._node import Node
-from ._ops import CREATION, OPS, UFUNCS
+from ._operators import arithmetic, binary, complex_part, unary
 from ._printing import text_of
-from ._types import type_of
 from ._variable import Variable
 
-NUMBERS = (bool, int, float, complex)
-
-# A call like an earlier one goes straight to its node: see core/memo.c. The tables are by op.
-recall, remember = core.recall, core.remember
-_memos: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
-_view_memos: defaultdict[str, dict[Any, Any]] = defaultdict(dict)  # before the result is a view
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")  # of the array API standard
-
-# ---- Calling ops ----
-
-# As in NumPy, a 0-d result of any other op is a scalar.
-GIVE_ARRAYS = {"astype", "copy", "where", *_views.VIEW_OPS} | {
-    name for name, op in OPS.items() if op.group == CREATION and not op.is_random
-}
-
-# As in NumPy, these give the very array if they leave its shape alone.
-MAY_GIVE_ITSELF = {"atleast_1d", "atleast_2d", "atleast_3d", "squeeze"}
-
-
-def wrap(result: Any, scalars: bool = True) -> Any:
-    """Arrays for the nodes in a result."""
-    if isinstance(result, Node):
-        return Array(result) if result.type.shape or not scalars else Scalar(result)
-    if isinstance(result, tuple | list):
-        return type(result)(wrap(item, scalars) for item in result)
-    return result
-
-
-def _computed_on_host(ufunc: np.ufunc, arguments: Sequence[Any]) -> Node | None:
-    """Arithmetic on plain numbers, as in c32.sqrt(2), is not worth a request."""
-    numbers = []
-    for argument in arguments:
-        if isinstance(argument, Array):
-            if not argument._node.is_constant:
-                return None
-            numbers.append(argument._node.host)
-        elif type(argument) in NUMBERS or isinstance(argument, np.number | np.bool_):
-            numbers.append(argument)
-        else:
-            return None
-    try:
-        result = ufunc(*numbers) if len(numbers) == ufunc.nin else None
-    except TypeError:
-        return None  # the compiler takes some that NumPy does not, and else says why
-    except (ValueError, OverflowError) as error:
-        raise (BadValue if isinstance(error, ValueError) else Overflow)(str(error)) from None
-    return constant(result) if isinstance(result, np.generic) else None
-
-
-def _as_layout(value: Any) -> Any:
-    """A view's shape, axes or cuts, with any arrays fetched: its layout must be known here."""
-    if isinstance(value, Array) and not value._node.symbolic:
-        return as_numbers(value)
-    if type(value) in (tuple, list):
-        return type(value)(map(_as_layout, value))
-    return value
-
-
-def operate(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
-    """Applies an op, and gives arrays: views of its first argument, where NumPy's would be."""
-    if ufunc := UFUNCS.get(op):
-        if not keywords and (node := _computed_on_host(ufunc, arguments)):
-            return Scalar(node)
-        # To the compiler, as to Python, two lists that are added are joined.
-        arguments = [node_of(x) if isinstance(x, list | tuple) else x for x in arguments]
-    source = arguments[0] if arguments else None
-    if op in _order.READS_IN_ORDER and isinstance(source, Array):
-        source, arguments, keywords = _order.resolved(op, source, arguments, keywords or {})
-    if op in _views.VIEW_OPS and isinstance(source, Array) and not source._is_scalar:
-        arguments = [source, *map(_as_layout, arguments[1:])]
-        keywords = {name: _as_layout(x) for name, x in (keywords or {}).items()}
-        with _run.lock:
-            memos, given = _view_memos[op], tuple(arguments)
-            if (result := recall(memos, given, keywords)) is None:
-                result = wrap(apply(op, given, keywords), op == "unstack")
-                remember(memos, given, keywords, result)
-            if op in MAY_GIVE_ITSELF and result.shape == source.shape:
-                return source
-            return _views.share(op, result, source, arguments[1:], keywords or {})
-    result = apply(op, arguments, keywords)
-    gives_array = op in GIVE_ARRAYS and isinstance(result, Node)
-    stays_scalar = isinstance(source, Scalar) and (op == "astype" or op in _views.VIEW_OPS)
-    result = wrap(result, not gives_array or stays_scalar)
-    _order.inherit(op, result, arguments, keywords or {})
-    return result
-
-
-def call(op: str, /, *arguments: Any, **keywords: Any) -> Any:
-    """As `operate`, with Python's own syntax for the arguments."""
-    memos = _memos[op]
-    if (result := recall(memos, arguments, keywords)) is not None:
-        return result
-    if op in UFUNCS and arguments and issubclass(type(arguments[0]), np.inexact):
-        return call(op, Scalar(constant(arguments[0])), *arguments[1:], **keywords)
-    result = operate(op, arguments, keywords)
-    return remember(memos, arguments, keywords, result) if is_repeatable(op, arguments) else result
-
-
-def is_repeatable(op: str, arguments: Sequence[Any]) -> bool:
-    """Whether the types of its arguments decide all that a call does, so it can be remembered."""
-    if op in _views.VIEW_OPS:
-        return bool(arguments) and isinstance(arguments[0], Scalar)
-    return not OPS[op].is_random and op != "eigvals"  # whose dtype depends on its values
-
-
-def node_of(value: Any) -> Node:
-    """The values that an array, a number or a nested list has now."""
-    if isinstance(value, Array):
-        return value._node
-    if not has_variables(value):
-        return snapshot(value)
-    node: Node = join("stack", [Array(node_of(item)) for item in value])._node
-    return node
-
-
-MOST_JOINED = 256
-
-
-def join(op: str, arrays: Any, /, *rest: Any, **keywords: Any) -> Any:
-    """Calls `stack` or the like, in groups if there are more arrays than a graph has inputs."""
-    if not isinstance(arrays, list | tuple) or len(arrays) <= MOST_JOINED:
-        return call(op, arrays, *rest, **keywords)
-    groups = []
-    for start in range(0, len(arrays), MOST_JOINED):
-        group = call(op, list(arrays[start : start + MOST_JOINED]), *rest, **keywords)
-        groups.append(group if group._node.symbolic else group.compute())
-    return join("concatenate" if op == "stack" else op, groups, *rest, **keywords)
-
-
-def casts_to(source: Any, target: Any, casting: Any) -> bool:
-    """As np.can_cast. Of c32's own dtypes, only complex32 holds all the values of another."""
-    if casting in ("no", "equiv", "safe") and DType in (type(source), type(target)):
-        if source == target or casting != "safe":
-            return bool(source == target)
-        if isinstance(target, DType):
-            fits = (
-                source.name in ("ci8", "cu8")
-                if isinstance(source, DType)
-                else np.can_cast(source, "f2")
-            )
-            return target == "complex32" and fits
-    source, target = (
-        {"c": "c8", "f": "f4"}[each.kind] if isinstance(each, DType) else each
-        for each in (source, target)
-    )
-    return np.can_cast(source, target, casting)
-
-
-def write_result(target: Any, result: Array, op: str, casting: str = "same_kind") -> None:
-    """Writes the result of an op to its `out`, which may be a NumPy array."""
-    if not isinstance(target, Array | np.ndarray):
-        raise BadType(f"{op}: out must be an array, not {type(target).__name__}")
-    if result.dtype != target.dtype and not casts_to(result.dtype, target.dtype, casting):
-        raise BadType(f"{op}: cannot cast {result.dtype} to {target.dtype} by the rule {casting!r}")
-    if result.shape != target.shape:
-        extents = zip(reversed(result.shape), reversed(target.shape))
-        if (
-            op not in UFUNCS
-            or result.ndim > target.ndim
-            or any(a not in (1, b) for a, b in extents)
-        ):
-            raise BadValue(f"{op}: the result has shape {result.shape}, but out has {target.shape}")
-        result = call("broadcast_to", result, target.shape)
-    if isinstance(target, np.ndarray):
-        np.copyto(target, np.asarray(result), casting="unsafe")
-    else:
-        _views.write(target, _views.cast(result._node, target._node.type.name))
-
-
-# ---- Operators ----
-
-Operator = Callable[["Array", Any], "Array"]
-
-
-def _is_weak(value: Any) -> bool:
-    return value._node.type.weak if isinstance(value, Array) else type(value) in NUMBERS
-
-
-def as_weak(x: Scalar) -> Scalar:
-    """The scalar, promoted as a Python number is."""
-    node = apply("weak", (x,))
-    node.type = type_of(node.type.name, (), weak=True)
-    return Scalar(node)
-
-
-def _as_operator(op: str, *operands: Any) -> Any:
-    """A prepared function's floats stand for Python's, so operators on them give weak results."""
-    result = operate(op, operands)
-    if isinstance(result, Scalar) and all(map(_is_weak, operands)):
-        return as_weak(result)
-    return result
-
-
-def _unary(op: str) -> Callable[[Array], Array]:
-    memos: dict[Any, Any] = {}
-
-    def method(self: Array) -> Any:
-        operands = (self,)
-        if op in _views.VIEW_OPS and not self._is_scalar:
-            return operate(op, operands)
-        if (result := recall(memos, operands, None)) is None:
-            result = remember(memos, operands, None, _as_operator(op, self))
-        return result
-
-    return method
-
-
-def _is_foreign(value: Any) -> bool:
-    return value is None or isinstance(value, str) or getattr(value, "__array_ufunc__", 0) is None
-
-
-def _binary(op: str, reflected: bool = False) -> Operator:
-    memos: dict[Any, Any] = {}
-
-    def method(self: Array, other: Any) -> Any:
-        operands = (other, self) if reflected else (self, other)
-        if (result := recall(memos, operands, None)) is not None:
-            return result
-        if issubclass(type(other), np.inexact):
-            return method(self, Scalar(constant(other)))
-        if isinstance(other, str | None) and op in ("equal", "not_equal"):
-            return call("full", self.shape, op == "not_equal")
-        if not isinstance(other, Array) and _is_foreign(other):
-            return NotImplemented
-        return remember(memos, operands, None, _as_operator(op, *operands))
-
-    return method
-
-
-def _operators(op: str) -> tuple[Operator, Operator, Operator]:
-    """x + y, y + x and x += y."""
-    forward = _binary(op)
-
-    def in_place(self: Array, other: Any) -> Array:
-        before = self._node
-        result = forward(self, other)  # not under the lock, as it may wait for room in the queue
-        if self._is_scalar or result is NotImplemented:
-            return result
-        with _run.lock:
-            if self._node is not before:  # another thread has written meanwhile
-                result = forward(self, other)
-            del before  # or a run would take it for held, and keep it
-            if self._value and result._node.type is self._value.type:
-                _views.write(self, result._node)
-            else:
-                write_result(self, result, op)
-        return self
-
-    return forward, _binary(op, reflected=True), in_place
-
-
-def _part(op: str) -> property:
-    def assign(self: Array, value: Any) -> None:
-        part = operate(op, (self,))
-        part[...] = value
-
-    return property(_unary(op), assign)
-
 
 if TYPE_CHECKING:  # `_namespace` adds a method for each op
     from ._stubs.methods import Methods
@@ -656,27 +397,27 @@ class Array(Methods):
     def __rdivmod__(self, other: Any) -> tuple[Array, Array]:
         return other // self, other % self
 
-    T, mT = property(_unary("T")), property(_unary("mT"))
-    real, imag = _part("real"), _part("imag")
+    T, mT = property(unary("T")), property(unary("mT"))
+    real, imag = complex_part("real"), complex_part("imag")
 
-    __neg__, __pos__ = _unary("negative"), _unary("positive")
-    __abs__, __invert__ = _unary("abs"), _unary("invert")
-    __add__, __radd__, __iadd__ = _operators("add")
-    __sub__, __rsub__, __isub__ = _operators("subtract")
-    __mul__, __rmul__, __imul__ = _operators("multiply")
-    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
-    __mod__, __rmod__, __imod__ = _operators("remainder")
-    __pow__, __rpow__, __ipow__ = _operators("power")
-    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
-    __and__, __rand__, __iand__ = _operators("bitwise_and")
-    __or__, __ror__, __ior__ = _operators("bitwise_or")
-    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
-    __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
-    __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
-    __lt__, __le__ = _binary("less"), _binary("less_equal")
-    __gt__, __ge__ = _binary("greater"), _binary("greater_equal")
-    __eq__, __ne__ = _binary("equal"), _binary("not_equal")  # type: ignore[assignment]
+    __neg__, __pos__ = unary("negative"), unary("positive")
+    __abs__, __invert__ = unary("abs"), unary("invert")
+    __add__, __radd__, __iadd__ = arithmetic("add")
+    __sub__, __rsub__, __isub__ = arithmetic("subtract")
+    __mul__, __rmul__, __imul__ = arithmetic("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = arithmetic("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = arithmetic("floor_divide")
+    __mod__, __rmod__, __imod__ = arithmetic("remainder")
+    __pow__, __rpow__, __ipow__ = arithmetic("power")
+    __matmul__, __rmatmul__, __imatmul__ = arithmetic("matmul")
+    __and__, __rand__, __iand__ = arithmetic("bitwise_and")
+    __or__, __ror__, __ior__ = arithmetic("bitwise_or")
+    __xor__, __rxor__, __ixor__ = arithmetic("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = arithmetic("left_shift")
+    __rshift__, __rrshift__, __irshift__ = arithmetic("right_shift")
+    __lt__, __le__ = binary("less"), binary("less_equal")
+    __gt__, __ge__ = binary("greater"), binary("greater_equal")
+    __eq__, __ne__ = binary("equal"), binary("not_equal")  # type: ignore[assignment]
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         from ._ufuncs import dispatch  # which is built on this class
@@ -736,3 +477,6 @@ class Scalar(Array):
     def _repeats(self, other: Any) -> bool:
         """[0] * n is a longer list, as for NumPy's integers."""
         return isinstance(other, list | tuple) and self.dtype.kind in "iu"
+
+
+classes.Array, classes.Scalar = Array, Scalar

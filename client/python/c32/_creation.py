@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _order, _run, _views
 from ._apply import Arguments, apply, constant, from_gpu, has_variables, host_data, upload
-from ._array import NUMBERS, Array, Scalar, node_of
+from ._array import Array, Scalar
+from ._calls import NUMBERS, node_of
 from ._connection import Connection, current, using
 from ._dtypes import OWN, DType, dtype_name, finfo, native_name, widen
 from ._errors import BadType, BadValue, Overflow

@@ -14,7 +14,8 @@ import numpy as np
 
 from . import _job, _recipe, _run, _views
 from ._apply import apply, connection_among, from_gpu, host_data
-from ._array import NUMBERS, Array, Scalar, node_of, wrap
+from ._array import Array, Scalar
+from ._calls import NUMBERS, node_of, wrap
 from ._captures import Captures
 from ._connection import LARGE_BYTES, Connection, Handle, current
 from ._creation import asarray

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ._array import Array, Scalar, as_weak
+from ._array import Array, Scalar
 from ._errors import BadType
 from ._host import call_on_host
 from ._keywords import call_as_numpy
 from ._node import tracing
+from ._operators import as_weak
 from ._ops import OPS
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._array import NUMBERS, Array, call
+from ._array import Array
+from ._calls import NUMBERS, call
 from ._creation import asarray, result_type
 from ._errors import BadValue
 from ._index import as_tuple

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _views
-from ._array import Array, casts_to
+from ._array import Array
+from ._calls import casts_to
 from ._connection import Connection, current
 from ._creation import connection_of, result_type
 from ._dtypes import OWN, dtype_name, dtype_object

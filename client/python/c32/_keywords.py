@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import _order, _run, _views
-from ._array import NUMBERS, Array, call, join, node_of, write_result
+from ._array import Array
+from ._calls import NUMBERS, call, join, node_of, write_result
 from ._creation import asarray, moved
 from ._dtypes import dtype_name, native_name
 from ._errors import BadType, BadValue, Untraceable

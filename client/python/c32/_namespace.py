@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import _ufuncs
-from ._array import Array, is_repeatable, recall, remember
+from ._array import Array
+from ._calls import is_repeatable, recall, remember
 from ._keywords import call_as_numpy
 from ._ops import OPS, UFUNCS
 from ._positions import are_in_numpy_s_order, translated

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ._array import Array, node_of, wrap
+from ._array import Array
+from ._calls import node_of, wrap
 from ._errors import BadType
 from ._keywords import call_as_numpy
 from ._ops import UFUNCS

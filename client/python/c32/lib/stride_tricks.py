@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _views
-from .._array import Array, call
+from .._array import Array
+from .._calls import call
 from .._creation import asarray
 from .._namespace import function_of
 
