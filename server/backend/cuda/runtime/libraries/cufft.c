@@ -1,12 +1,12 @@
 #include "server/backend/cuda/runtime/libraries/cufft.h"
 
-#include <cufftXt.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
 #include "server/backend/cuda/runtime/driver.h"
+#include "server/backend/cuda/runtime/libraries/loader.h"
 
 /* Plans that nobody uses still hold their tables on the device, which for an awkward length are
  * several times one row. So both their number and their lengths are bounded. */
@@ -42,7 +42,7 @@ static bool succeeded(cufftResult result, const struct cufft_plan *plan, const c
 
 static void plan_destroy(struct cufft_plan *plan)
 {
-    cufftDestroy(plan->handle);
+    cufft.cufftDestroy(plan->handle);
     free(plan);
 }
 
@@ -51,11 +51,11 @@ static cufftResult plan_describe(struct cufft_plan *plan)
     long long length = plan->length, stride = plan->inner, batch = plan->outer * plan->inner;
     long long distance = stride == 1 ? length : 1;
     cufftType type = plan->dtype == DTYPE_COMPLEX64 ? CUFFT_C2C : CUFFT_Z2Z;
-    cufftResult result = cufftSetAutoAllocation(plan->handle, 0);
+    cufftResult result = cufft.cufftSetAutoAllocation(plan->handle, 0);
     if (result != CUFFT_SUCCESS)
         return result;
-    return cufftMakePlanMany64(plan->handle, 1, &length, &length, stride, distance, &length, stride,
-                               distance, type, batch, &plan->workspace_bytes);
+    return cufft.cufftMakePlanMany64(plan->handle, 1, &length, &length, stride, distance, &length,
+                                     stride, distance, type, batch, &plan->workspace_bytes);
 }
 
 static struct cufft_plan *plan_make(const struct cufft_plan *wanted, struct error *error)
@@ -66,7 +66,7 @@ static struct cufft_plan *plan_make(const struct cufft_plan *wanted, struct erro
         return NULL;
     }
     *plan = *wanted;
-    if (!succeeded(cufftCreate(&plan->handle), plan, "plan", error)) {
+    if (!succeeded(cufft.cufftCreate(&plan->handle), plan, "plan", error)) {
         free(plan);
         return NULL;
     }
@@ -148,7 +148,7 @@ struct cufft_plan *cufft_acquire(struct cufft_cache *cache, const struct library
                                       .dtype = dtype,
                                       .users = 1};
     struct cufft_plan *plan = find_and_retain(cache, &wanted);
-    if (plan)
+    if (plan || !cufft_load(error))
         return plan;
     /* Two threads may each make the same plan. The duplicate is evicted in time. */
     plan = plan_make(&wanted, error);
@@ -182,11 +182,11 @@ size_t cufft_workspace_bytes(const struct cufft_plan *plan)
 bool cufft_run(struct cufft_plan *plan, bool inverse, CUdeviceptr input, CUdeviceptr output,
                CUdeviceptr workspace, CUstream stream, struct error *error)
 {
-    cufftResult result = cufftSetStream(plan->handle, stream);
+    cufftResult result = cufft.cufftSetStream(plan->handle, stream);
     if (result == CUFFT_SUCCESS && plan->workspace_bytes)
-        result = cufftSetWorkArea(plan->handle, driver_pointer(workspace));
+        result = cufft.cufftSetWorkArea(plan->handle, driver_pointer(workspace));
     if (result == CUFFT_SUCCESS)
-        result = cufftXtExec(plan->handle, driver_pointer(input), driver_pointer(output),
-                             inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
+        result = cufft.cufftXtExec(plan->handle, driver_pointer(input), driver_pointer(output),
+                                   inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
     return succeeded(result, plan, "run", error);
 }

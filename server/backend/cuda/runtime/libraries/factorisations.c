@@ -29,9 +29,9 @@ static bool measure_lu(cusolverDnHandle_t solver, const struct linalg_call *call
 {
     cudaDataType type = library_data_type(call->dtype);
     if (call->wide)
-        return solver_check(cusolverDnXgetrf_bufferSize(solver, NULL, call->m, call->m, type, NULL,
-                                                        call->m, type, &needs->device_bytes,
-                                                        &needs->host_bytes),
+        return solver_check(cusolverDn.cusolverDnXgetrf_bufferSize(
+                                solver, NULL, call->m, call->m, type, NULL, call->m, type,
+                                &needs->device_bytes, &needs->host_bytes),
                             error);
     int m = (int)call->m, elements = 0;
     return need_elements(
@@ -44,10 +44,10 @@ static bool lu(const struct sub_batch *part, struct error *error)
     cudaDataType type = library_data_type(part->call->dtype);
     int m = (int)part->call->m;
     if (part->call->wide)
-        return solver_check(cusolverDnXgetrf(part->solver, NULL, m, m, type, part->a, m,
-                                             part->pivots, type, part->scratch,
-                                             part->needs.device_bytes, part->host,
-                                             part->needs.host_bytes, part->failures),
+        return solver_check(cusolverDn.cusolverDnXgetrf(part->solver, NULL, m, m, type, part->a, m,
+                                                        part->pivots, type, part->scratch,
+                                                        part->needs.device_bytes, part->host,
+                                                        part->needs.host_bytes, part->failures),
                             error);
     return solver_check(BY_DTYPE(part->call->dtype, cusolverDn, getrf, part->solver, m, m, part->a,
                                  m, part->scratch, part->pivots, part->failures),
@@ -59,10 +59,10 @@ static bool lu_solve(const struct sub_batch *part, struct error *error)
     cudaDataType type = library_data_type(part->call->dtype);
     int m = (int)part->call->m;
     if (part->call->wide)
-        return solver_check(cusolverDnXgetrs(part->solver, NULL, CUBLAS_OP_N, m, part->call->n,
-                                             type, part->a, m, part->pivots, type, part->b, m,
-                                             part->failures),
-                            error);
+        return solver_check(
+            cusolverDn.cusolverDnXgetrs(part->solver, NULL, CUBLAS_OP_N, m, part->call->n, type,
+                                        part->a, m, part->pivots, type, part->b, m, part->failures),
+            error);
     return solver_check(BY_DTYPE(part->call->dtype, cusolverDn, getrs, part->solver, CUBLAS_OP_N, m,
                                  (int)part->call->n, part->a, m, part->pivots, part->b, m,
                                  part->failures),
@@ -96,9 +96,9 @@ static bool measure_cholesky(cusolverDnHandle_t solver, const struct linalg_call
                              struct linalg_needs *needs, struct error *error)
 {
     cudaDataType type = library_data_type(call->dtype);
-    return solver_check(cusolverDnXpotrf_bufferSize(solver, NULL, CUBLAS_FILL_MODE_LOWER, call->m,
-                                                    type, NULL, call->m, type, &needs->device_bytes,
-                                                    &needs->host_bytes),
+    return solver_check(cusolverDn.cusolverDnXpotrf_bufferSize(
+                            solver, NULL, CUBLAS_FILL_MODE_LOWER, call->m, type, NULL, call->m,
+                            type, &needs->device_bytes, &needs->host_bytes),
                         error);
 }
 
@@ -106,9 +106,10 @@ static bool cholesky(const struct sub_batch *part, struct error *error)
 {
     cudaDataType type = library_data_type(part->call->dtype);
     int64_t m = part->call->m;
-    return solver_check(cusolverDnXpotrf(part->solver, NULL, CUBLAS_FILL_MODE_LOWER, m, type,
-                                         part->a, m, type, part->scratch, part->needs.device_bytes,
-                                         part->host, part->needs.host_bytes, part->failures),
+    return solver_check(cusolverDn.cusolverDnXpotrf(part->solver, NULL, CUBLAS_FILL_MODE_LOWER, m,
+                                                    type, part->a, m, type, part->scratch,
+                                                    part->needs.device_bytes, part->host,
+                                                    part->needs.host_bytes, part->failures),
                         error);
 }
 
@@ -130,9 +131,9 @@ static bool measure_qr(cusolverDnHandle_t solver, const struct linalg_call *call
                        struct linalg_needs *needs, struct error *error)
 {
     cudaDataType type = library_data_type(call->dtype);
-    return solver_check(cusolverDnXgeqrf_bufferSize(solver, NULL, call->m, call->n, type, NULL,
-                                                    call->m, type, NULL, type, &needs->device_bytes,
-                                                    &needs->host_bytes),
+    return solver_check(cusolverDn.cusolverDnXgeqrf_bufferSize(
+                            solver, NULL, call->m, call->n, type, NULL, call->m, type, NULL, type,
+                            &needs->device_bytes, &needs->host_bytes),
                         error);
 }
 
@@ -140,11 +141,11 @@ static bool qr(const struct sub_batch *part, struct error *error)
 {
     const struct linalg_call *call = part->call;
     cudaDataType type = library_data_type(call->dtype);
-    return solver_check(cusolverDnXgeqrf(part->solver, NULL, call->m, call->n, type, part->a,
-                                         call->m, type, part->b, type, part->scratch,
-                                         part->needs.device_bytes, part->host,
-                                         part->needs.host_bytes, part->failures),
-                        error);
+    return solver_check(
+        cusolverDn.cusolverDnXgeqrf(part->solver, NULL, call->m, call->n, type, part->a, call->m,
+                                    type, part->b, type, part->scratch, part->needs.device_bytes,
+                                    part->host, part->needs.host_bytes, part->failures),
+        error);
 }
 
 static bool measure_form_q(cusolverDnHandle_t solver, const struct linalg_call *call,

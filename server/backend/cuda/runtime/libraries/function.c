@@ -5,7 +5,7 @@ bool blas_check(cublasStatus_t status, struct error *error)
     return status == CUBLAS_STATUS_SUCCESS ||
            error_set(error,
                      status == CUBLAS_STATUS_ALLOC_FAILED ? STATUS_NO_MEMORY : STATUS_INTERNAL,
-                     "cuBLAS failed: %s", cublasGetStatusString(status));
+                     "cuBLAS failed: %s", cublas.cublasGetStatusString(status));
 }
 
 bool solver_check(cusolverStatus_t status, struct error *error)

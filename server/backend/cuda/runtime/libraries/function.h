@@ -2,10 +2,8 @@
  * `measure` runs on a thread that loads a plan, and `run` on the worker's. */
 #pragma once
 
-#include <cublas_v2.h>
-#include <cusolverDn.h>
-
 #include "server/backend/cuda/codegen/linalg/linalg.h"
+#include "server/backend/cuda/runtime/libraries/loader.h"
 
 /* The part of a call's batch that one library call takes, with its addresses resolved. */
 struct sub_batch {
@@ -39,10 +37,10 @@ extern const struct library_function library_eigh, library_svd, library_eig;
     BY_KIND(dtype, library, function, function, __VA_ARGS__)
 /* The same, where the real and the complex functions have different names. */
 #define BY_KIND(dtype, library, real, complex, ...)                                                \
-    ((dtype) == DTYPE_FLOAT32     ? library##S##real(__VA_ARGS__)                                  \
-     : (dtype) == DTYPE_FLOAT64   ? library##D##real(__VA_ARGS__)                                  \
-     : (dtype) == DTYPE_COMPLEX64 ? library##C##complex(__VA_ARGS__)                               \
-                                  : library##Z##complex(__VA_ARGS__))
+    ((dtype) == DTYPE_FLOAT32     ? library.library##S##real(__VA_ARGS__)                          \
+     : (dtype) == DTYPE_FLOAT64   ? library.library##D##real(__VA_ARGS__)                          \
+     : (dtype) == DTYPE_COMPLEX64 ? library.library##C##complex(__VA_ARGS__)                       \
+                                  : library.library##Z##complex(__VA_ARGS__))
 
 bool blas_check(cublasStatus_t status, struct error *error);
 bool solver_check(cusolverStatus_t status, struct error *error);

@@ -35,10 +35,13 @@ bool cuda_linalg_measure(struct cuda_linalg *linalg, const struct linalg_call *c
     const struct library_function *function = function_of(call);
     *needs = (struct linalg_needs){.device_bytes = function->measure ? 0 : BLAS_WORKSPACE};
     if (!function->measure)
-        return true;
+        return cublas_load(error);
+    if (!cusolver_load(error))
+        return false;
     pthread_mutex_lock(&linalg->sizer_lock);
-    bool measured = (linalg->sizer || solver_check(cusolverDnCreate(&linalg->sizer), error)) &&
-                    function->measure(linalg->sizer, call, needs, error);
+    bool measured =
+        (linalg->sizer || solver_check(cusolverDn.cusolverDnCreate(&linalg->sizer), error)) &&
+        function->measure(linalg->sizer, call, needs, error);
     pthread_mutex_unlock(&linalg->sizer_lock);
     return measured;
 }
@@ -46,25 +49,26 @@ bool cuda_linalg_measure(struct cuda_linalg *linalg, const struct linalg_call *c
 /* cuBLAS picks its algorithm by the workspace too, so it always gets one of the same size. */
 static bool blas_prepare(struct cuda_linalg *linalg, struct sub_batch *part, struct error *error)
 {
-    if (!linalg->blas && !blas_check(cublasCreate(&linalg->blas), error))
+    if (!linalg->blas && !blas_check(cublas.cublasCreate(&linalg->blas), error))
         return false;
     cublasHandle_t blas = part->blas = linalg->blas;
     cublasMath_t math = part->call->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     math |= CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-    return blas_check(cublasSetStream(blas, linalg->stream), error) &&
-           blas_check(cublasSetMathMode(blas, math), error) &&
-           blas_check(cublasSetWorkspace(blas, part->scratch, part->needs.device_bytes), error);
+    return blas_check(cublas.cublasSetStream(blas, linalg->stream), error) &&
+           blas_check(cublas.cublasSetMathMode(blas, math), error) &&
+           blas_check(cublas.cublasSetWorkspace(blas, part->scratch, part->needs.device_bytes),
+                      error);
 }
 
 static bool solver_prepare(struct cuda_linalg *linalg, struct sub_batch *part, struct error *error)
 {
-    if (!linalg->solver && !solver_check(cusolverDnCreate(&linalg->solver), error))
+    if (!linalg->solver && !solver_check(cusolverDn.cusolverDnCreate(&linalg->solver), error))
         return false;
     part->solver = linalg->solver;
     if (part->needs.host_bytes && !(part->host = malloc(part->needs.host_bytes)))
         return error_set(error, STATUS_NO_MEMORY, "no host memory for cuSOLVER's %zu bytes",
                          part->needs.host_bytes);
-    return solver_check(cusolverDnSetStream(linalg->solver, linalg->stream), error);
+    return solver_check(cusolverDn.cusolverDnSetStream(linalg->solver, linalg->stream), error);
 }
 
 static void *locate(struct linalg_resolver resolver, struct address address, size_t offset)
@@ -126,9 +130,9 @@ bool cuda_linalg_run(struct cuda_linalg *linalg, const struct linalg_call *call,
 void cuda_linalg_close(struct cuda_linalg *linalg)
 {
     if (linalg->blas)
-        cublasDestroy(linalg->blas);
+        cublas.cublasDestroy(linalg->blas);
     if (linalg->solver)
-        cusolverDnDestroy(linalg->solver);
+        cusolverDn.cusolverDnDestroy(linalg->solver);
     if (linalg->sizer)
-        cusolverDnDestroy(linalg->sizer);
+        cusolverDn.cusolverDnDestroy(linalg->sizer);
 }

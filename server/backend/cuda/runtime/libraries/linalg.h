@@ -19,7 +19,7 @@ struct cuda_linalg {
     pthread_mutex_t sizer_lock;
 };
 
-/* For any thread. */
+/* For any thread, and before the call is run. It loads the library if need be. */
 bool cuda_linalg_measure(struct cuda_linalg *linalg, const struct linalg_call *call,
                          struct linalg_needs *needs, struct error *error);
 

@@ -41,50 +41,50 @@ static bool size_check(cusolverStatus_t status, const struct linalg_call *call, 
 static bool measure_eigh(cusolverDnHandle_t solver, const struct linalg_call *call,
                          struct linalg_needs *needs, struct error *error)
 {
-    return size_check(
-        cusolverDnXsyevd_bufferSize(EIGH_ARGUMENTS(solver, call, NULL, NULL), NEEDS(needs)), call,
-        error);
+    return size_check(cusolverDn.cusolverDnXsyevd_bufferSize(
+                          EIGH_ARGUMENTS(solver, call, NULL, NULL), NEEDS(needs)),
+                      call, error);
 }
 
 static bool eigh(const struct sub_batch *part, struct error *error)
 {
     return solver_check(
-        cusolverDnXsyevd(EIGH_ARGUMENTS(part->solver, part->call, part->a, part->values),
-                         WORKSPACE(part)),
+        cusolverDn.cusolverDnXsyevd(EIGH_ARGUMENTS(part->solver, part->call, part->a, part->values),
+                                    WORKSPACE(part)),
         error);
 }
 
 static bool measure_svd(cusolverDnHandle_t solver, const struct linalg_call *call,
                         struct linalg_needs *needs, struct error *error)
 {
-    return size_check(cusolverDnXgesvd_bufferSize(
+    return size_check(cusolverDn.cusolverDnXgesvd_bufferSize(
                           SVD_ARGUMENTS(solver, call, NULL, NULL, NULL, NULL), NEEDS(needs)),
                       call, error);
 }
 
 static bool svd(const struct sub_batch *part, struct error *error)
 {
-    return solver_check(cusolverDnXgesvd(SVD_ARGUMENTS(part->solver, part->call, part->a,
-                                                       part->values, part->b, part->c),
-                                         WORKSPACE(part)),
+    return solver_check(cusolverDn.cusolverDnXgesvd(SVD_ARGUMENTS(part->solver, part->call, part->a,
+                                                                  part->values, part->b, part->c),
+                                                    WORKSPACE(part)),
                         error);
 }
 
-#if CUSOLVER_VERSION >= 11701 /* geev came with CUDA 12.6 Update 2 */
+#ifdef CUSOLVER_HAS_GEEV
 static bool measure_eig(cusolverDnHandle_t solver, const struct linalg_call *call,
                         struct linalg_needs *needs, struct error *error)
 {
-    return size_check(
-        cusolverDnXgeev_bufferSize(EIG_ARGUMENTS(solver, call, NULL, NULL, NULL), NEEDS(needs)),
-        call, error);
+    return size_check(cusolverDn.cusolverDnXgeev_bufferSize(
+                          EIG_ARGUMENTS(solver, call, NULL, NULL, NULL), NEEDS(needs)),
+                      call, error);
 }
 
 static bool eig(const struct sub_batch *part, struct error *error)
 {
-    return solver_check(
-        cusolverDnXgeev(EIG_ARGUMENTS(part->solver, part->call, part->a, part->values, part->b),
-                        WORKSPACE(part)),
-        error);
+    return solver_check(cusolverDn.cusolverDnXgeev(
+                            EIG_ARGUMENTS(part->solver, part->call, part->a, part->values, part->b),
+                            WORKSPACE(part)),
+                        error);
 }
 
 const struct library_function library_eig = {measure_eig, eig};
