@@ -331,6 +331,7 @@ c32_status c32_run(c32_conn *conn, const c32_graph *graph, const c32_binding *bi
 typedef struct c32_prepared c32_prepared;
 
 c32_status c32_prepare(c32_conn *conn, const c32_graph *graph, c32_prepared **prepared);
+/* It does not wait: the server hears of it as of a released array. */
 void c32_prepared_free(c32_prepared *prepared);
 
 /* A __global__ function of your own. Bind it to an input k, and call it with launch(k, ...). */

@@ -1,5 +1,8 @@
 """Runs that are not waited for: their order, their errors and warnings, and interrupts."""
 
+import contextlib
+import inspect
+import itertools
 import os
 import signal
 import sys
@@ -10,6 +13,7 @@ import numpy as np
 import pytest
 
 import c32
+from c32 import _views
 from c32._queue import MOST_RUNS
 
 from .test_connections import eventually, script
@@ -220,27 +224,53 @@ def test_a_remembered_call_follows_its_arguments(connection):
             np.testing.assert_allclose(call(c32, c32.asarray(a), k), call(np, a, k), strict=True)
 
 
-def test_freeing_a_view_runs_no_python_code(connection):
-    """Python drops a Ctrl-C that arrives in a finalizer, and the loop would go on."""
-    x, calls = c32.asarray(np.zeros(4)), []
-    view = x[1:]
+def python_calls_in(action):
+    calls = []
     sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
-    del view
+    action()
     sys.setprofile(None)
-    assert calls == []
+    return calls
+
+
+def test_freeing_runs_no_python_code(connection):
+    """Python drops a Ctrl-C that arrives in a finalizer, and the loop would go on."""
+    x, function = c32.asarray(np.zeros(4)), c32.prepare("x + 1")
+    objects = [x[1:], function, function(x), c32.shared_empty(4, "f4")]
+    del function
+    c32.synchronize()
+    assert python_calls_in(objects.clear) == []
     x.resize(5)  # which refuses while there is a view
 
 
-def test_ctrl_c_in_a_finalizer_is_not_lost():
-    code = """
-        import signal, time
-        from c32._library import when_collected
-        class Owner: pass
-        try:
-            when_collected(Owner(), signal.raise_signal, signal.SIGINT)
-            time.sleep(1)
-            time.sleep(1)
-        except KeyboardInterrupt:
-            print("interrupted")
-        """
-    assert script(code).communicate(timeout=60)[0] == "interrupted\n"
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x.reshape(2, -1).T[1:].strides",
+        "x.setflags(write=False), x[::2]",
+        "c32.lib.stride_tricks.as_strided(x, (2, 2), (8, 8))",
+        "c32.lib.stride_tricks.sliding_window_view(x, 2)",
+        "c32.broadcast_to(x, (2, *x.shape))",
+    ],
+)
+def test_ctrl_c_is_not_lost_wherever_it_arrives(connection, line):
+    """It is raised in each Python function in turn, including those that NumPy calls back."""
+    line, lost = compile(line, "<line>", "eval"), []
+    eval(line, {"c32": c32, "x": c32.zeros(6)})  # from now on it makes the same calls each time
+    for nth in itertools.count():
+        calls, names = [], {"c32": c32, "x": c32.zeros(6)}
+        _views._dense.cache_clear()
+
+        def interrupt(frame, event, _, calls=calls, nth=nth):
+            if event == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR:
+                calls.append(frame.f_code.co_name)
+                if len(calls) > nth:
+                    raise KeyboardInterrupt
+
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            eval(line, names)
+            sys.setprofile(None)
+            if len(calls) <= nth:
+                break
+            lost.append(calls[-3:])
+    assert nth > 5 and lost == []

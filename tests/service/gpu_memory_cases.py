@@ -5,6 +5,7 @@ import ctypes
 import gc
 import os
 import time
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,15 @@ from c32._dtypes import ArrayType
 from c32._library import CArray, lib
 from support import BUILD, random_array, widen
 
+from .faults import Fault
+
 driver = ctypes.CDLL(str(BUILD / "tests/simulated/libcuda.so.1"))
 driver.simulated_malloc.restype = ctypes.c_void_p
 driver.simulated_malloc.argtypes = ctypes.c_size_t, ctypes.c_int, ctypes.c_bool
 driver.simulated_free.argtypes = (ctypes.c_void_p,)
 driver.cuMemcpyAsync.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p
-lib.c32_job_fetch_gpu.argtypes = (ctypes.c_void_p,) * 5  # only the extension calls it
+# Only the extension calls these.
+lib.c32_job_fetch_gpu.argtypes, lib.c32_gpu_free.argtypes = [ctypes.c_void_p] * 5, [ctypes.c_void_p]
 GPU = 1
 
 
@@ -262,6 +266,26 @@ def test_queued_work_comes_first(server):
     del out
     assert consume(x * 3).ctypes.data == address
     same(t, ones * 2)
+
+
+def test_a_run_that_is_no_longer_waited_for_keeps_its_memory(server, faults):
+    """The run also overwrites the input of `other`, so the timeout cannot cancel it."""
+    with server.connect(timeout=0.5) as connection, c32.using(connection):
+        t = on_gpu(np.ones(8))
+        y, tensor = c32.from_dlpack(Tensor(t), copy=False) * 2, weakref.ref(t)
+        other = c32.asarray(t) + 1
+        faults.arm(Fault.SLOW_COMPILE)
+        with pytest.raises(c32.Error, match="no reply"):
+            consume(y)
+        del t, y
+        gc.collect()
+        later = c32.from_dlpack(Tensor(on_gpu(np.full(8, 7.0), ipc=False)))  # by a staged copy
+        was_kept = tensor() is not None
+        faults.disarm()
+        c32.synchronize()
+        same(np.asarray(later), np.full(8, 7.0))
+        assert was_kept and tensor() is None
+        same(np.asarray(other), np.full(8, 2.0))
 
 
 def test_mappings_are_reused_and_then_ended(server):

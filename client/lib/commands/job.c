@@ -5,6 +5,7 @@
 #include "client/lib/base/info.h"
 #include "client/lib/base/type.h"
 #include "client/lib/commands/request.h"
+#include "client/lib/connection/releases.h"
 
 #define JOB_GUARD(job) STICKY_GUARD((job) ? &(job)->request->sticky : NULL, )
 
@@ -87,7 +88,8 @@ void c32_prepared_free(c32_prepared *prepared)
 {
     if (!prepared)
         return;
-    call_drop_handle(prepared->conn, prepared->handle);
+    if (prepared->handle && !conn_forked())
+        releases_add(prepared->conn, prepared->handle);
     snapshot_release(&prepared->snapshot);
     free(prepared);
 }

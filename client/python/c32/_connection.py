@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ._dtypes import ArrayType, dtype_name, dtype_object
 from ._errors import Error
-from ._library import CArray, CType, ask, core, interrupt, lib, signals, when_collected
+from ._library import CArray, CType, ask, core, interrupt, lib, signals
 from ._queue import Queue
 
 PathLike = str | os.PathLike[str]
@@ -28,35 +28,37 @@ LARGE_BYTES = 1 << 20
 STAGE_BYTES = 32 << 20
 
 
-class Link:
+class Link(core.Resource):
     """A c32_conn. Calls and shared arrays hold it, so that closing never frees it under them."""
 
     def __init__(self) -> None:
-        self._as_parameter_ = ctypes.c_void_p(lib.c32_conn_new())
-        self.prepared: set[int] = set()
-        self._shared: dict[int, int] = {}  # sizes, by address
-
-    def __del__(self, lib: ctypes.CDLL = lib) -> None:
-        for prepared in self.prepared:
-            lib.c32_prepared_free(prepared)
-        lib.c32_conn_free(self._as_parameter_)
+        super().__init__("conn")
+        self.pointer = lib.c32_conn_new() or 0
+        self._shared: set[weakref.ref[SharedMemory]] = set()
 
     def shared_bytes(self, size: int) -> NDArray[np.uint8]:
-        address = ctypes.c_void_p()
-        lib.c32_shared_alloc(self, max(size, 1), ctypes.byref(address))
-        assert address.value
-        memory = (ctypes.c_uint8 * size).from_address(address.value)
-        self._shared[address.value] = size
-        when_collected(memory, self._free_shared, address.value)
-        return np.frombuffer(memoryview(memory), np.uint8)
-
-    def _free_shared(self, address: int) -> None:
-        del self._shared[address]
-        lib.c32_shared_free(self, address)
+        memory = SharedMemory(self, size)
+        self._shared.add(weakref.ref(memory, self._shared.discard))
+        return np.asarray(memory)
 
     def is_shared(self, data: NDArray[Any]) -> bool:
-        address, regions = data.ctypes.data, self._shared.copy()  # other threads may change it
-        return any(0 <= address - start < size for start, size in regions.items())
+        address, regions = data.ctypes.data, list(self._shared)  # other threads may change it
+        return any((x := region()) and 0 <= address - x.pointer < x.size for region in regions)
+
+
+class SharedMemory(core.Resource):
+    """Host memory that the daemon maps too. NumPy sees it as bytes."""
+
+    def __init__(self, link: Link, size: int) -> None:
+        super().__init__("shared", link)
+        lib.c32_shared_alloc(link, max(size, 1), self.slot)
+        self.size = size
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (self.pointer, False),
+            "shape": (size,),
+            "typestr": "|u1",
+        }
 
 
 def _setting(given: Any, variable: str, parse: Callable[[str], Any] = str) -> Any:
@@ -122,7 +124,7 @@ class Connection:
             lib.c32_connect_private(link, None)
             self._private = True
         # The link and the stage, apart from self so that handles can see that it has been closed.
-        self._held: dict[str, Any] = {"link": link, "address": link._as_parameter_.value}
+        self._held: dict[str, Any] = {"link": link, "address": link.pointer}
         self._stage_lock, self._process = threading.Lock(), os.getpid()
         self._graphs: dict[Any, Any] = {}  # prepared, by their structure
         self._sharing: dict[int, bool] = {}  # by CUDA ordinal
@@ -171,14 +173,13 @@ class Connection:
         """Whether the daemon can map memory of that GPU. Only trying tells, since some drivers and
         virtual GPUs cannot."""
         if ordinal not in self._sharing:
-            memory = ctypes.c_void_p()
+            memory = core.Resource("gpu")
             try:
-                lib.c32_gpu_alloc(self._link, ordinal, 1, ctypes.byref(memory))
+                lib.c32_gpu_alloc(self._link, ordinal, 1, memory.slot)
             except Error as error:
                 if error.status not in ("unsupported", "invalid"):
                     raise
-            self._sharing[ordinal] = bool(memory)
-            lib.c32_gpu_free(memory)
+            self._sharing[ordinal] = bool(memory.pointer)
         return self._sharing[ordinal]
 
     @contextlib.contextmanager

@@ -15,6 +15,18 @@ from ._types import Type
 
 _T = TypeVar("_T")
 
+class Resource:
+    """Owns an object of libc32's, and frees it with itself. ctypes takes it for its pointer."""
+
+    pointer: int  # 0 before it is set, and once it has been freed
+    def __init__(self, kind: str, link: Resource = ..., needs: object = None, /) -> None:
+        """`kind` is the NAME of c32_NAME_free. `link`, which is its c32_conn, and `needs` are kept
+        until it has been freed. But a "prepared" keeps neither, and is freed with its link."""
+    @property
+    def slot(self) -> int:
+        """The address of the pointer, for a call that fills it in."""
+    def free(self) -> None: ...
+
 class Handle:
     connection: Connection
     type: ArrayType
@@ -93,9 +105,12 @@ def send(
     recipe: Recipe,
     nodes: list[_node.Node],
     queue: list[Run],
-    into: tuple[int, int] | None,
+    into: tuple[int, int, object] | None,
     /,
-) -> Run: ...
+) -> Run:
+    """`into` is the address, size and owner of GPU memory for the first output. The run keeps that
+    owner, and the lenders of its inputs, until its reply has been read."""
+
 def read_next(queue: list[Run], eventful: list[Run], wait: bool, /) -> bool:
     """Reads the first run's reply if that has come, or with `wait` if it comes within 50 ms. Then
     it removes the run, and adds it to `eventful` if it is. Any number of threads may call it."""

@@ -44,6 +44,17 @@ class Loop(NamedTuple):
     met: bool
 
 
+class Call(NamedTuple):
+    """What decides which graph a call of a function needs."""
+
+    connection: Connection
+    values: dict[str, Any]  # the arguments that are inputs of the graph, by name
+    operands: dict[str, Operand]  # the same, as they are sent
+    fixed: dict[str, Any]  # the arguments that are built into the graph
+    looping: bool
+    until: str | None
+
+
 @dataclass
 class Variant:
     """One graph of a function."""
@@ -75,7 +86,7 @@ def _recipe_of(variant: Variant, inputs: Mapping[str, Operand], count: int) -> _
     bound += [_recipe.Input(name.encode(), 0, i) for i, name in enumerate(scalars)]
     outputs = [_recipe.Output(1 + len(arrays) + i, True) for i in range(count)]
     prepared = variant.prepared
-    return _recipe.Recipe(prepared.address, tuple(bound), tuple(outputs), owned=(prepared,))
+    return _recipe.Recipe(prepared.pointer, tuple(bound), tuple(outputs), owned=(prepared,))
 
 
 def _enqueue(
@@ -223,7 +234,9 @@ class Function:
         connection = connection_among((*arguments, *keywords.values())) or current()
         values, fixed = self._sort(arguments, keywords)
         operands = {name: _operand(value, connection) for name, value in values.items()}
-        variant = self._variant(connection, values, operands, fixed, repeat is not None, until)
+        variant = self._variant(
+            Call(connection, values, operands, fixed, repeat is not None, until)
+        )
         for name in variant.updates:
             self._require_writable(name, values)
         inputs = {name: operands[name] for name in variant.inputs if name in operands}
@@ -248,15 +261,8 @@ class Function:
         outputs = [Node.of_handle(handle) for handle in outcome.outputs.values()]
         return variant, variant.deliver(outputs, values), outcome
 
-    def _variant(
-        self,
-        connection: Connection,
-        values: dict[str, Any],
-        operands: dict[str, Operand],
-        fixed: dict[str, Any],
-        looping: bool,
-        until: str | None,
-    ) -> Variant:
+    def _variant(self, call: Call) -> Variant:
+        connection, values, operands, fixed, looping, until = call
         self._forget_if_stale()
         if (variants := self._variants.get(connection)) is None:
             variants = self._variants[connection] = {}
@@ -264,7 +270,7 @@ class Function:
         key = tuple(types), repr(fixed) if fixed else "", looping, until
         variant = variants.pop(key, None)
         if variant is None or any(operands[name] != x for name, x in variant.assumed.items()):
-            variant = self._prepare(connection, values, operands, fixed, looping, until)
+            variant = self._prepare(call)
         variants[key] = variant  # as the most recently used
         if len(variants) > MOST_VARIANTS:
             variants.pop(list(variants)[0], None)
@@ -297,15 +303,7 @@ class Function:
         """The arguments by name: those that are inputs of the graph, and those built into it."""
         raise NotImplementedError
 
-    def _prepare(
-        self,
-        connection: Connection,
-        values: dict[str, Any],
-        operands: dict[str, Operand],
-        fixed: dict[str, Any],
-        looping: bool,
-        until: str | None,
-    ) -> Variant:
+    def _prepare(self, call: Call) -> Variant:
         raise NotImplementedError
 
 
@@ -325,15 +323,8 @@ class Program(Function):
             raise TypeError(f"the program's inputs are: {', '.join(self._inputs)}; give each once")
         return values | dict(keywords), {}
 
-    def _prepare(
-        self,
-        connection: Connection,
-        values: dict[str, Any],
-        operands: dict[str, Operand],
-        fixed: dict[str, Any],
-        looping: bool,
-        until: str | None,
-    ) -> Variant:
+    def _prepare(self, call: Call) -> Variant:
+        connection, _, operands, _, looping, until = call
         graphs = self._graphs.setdefault(connection, {})
         if (looping, until) not in graphs:
             graph = _job.parse(self._text, self._outputs, looping, until)
@@ -406,15 +397,8 @@ class Traced(Function):
             self._variants.clear()
         self._captures = now
 
-    def _prepare(
-        self,
-        connection: Connection,
-        values: dict[str, Any],
-        operands: dict[str, Operand],
-        fixed: dict[str, Any],
-        looping: bool,
-        until: str | None,
-    ) -> Variant:
+    def _prepare(self, call: Call) -> Variant:
+        connection, values, operands, fixed, looping, _ = call
         parameters, arrays = {}, {}
         for name, operand in operands.items():
             number = None if isinstance(operand, Node) else operand

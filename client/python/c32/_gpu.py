@@ -19,27 +19,20 @@ from ._connection import Connection, Handle
 from ._dlpack import GpuTensor
 from ._dtypes import ArrayType, dtype_name, widen
 from ._errors import BadValue
-from ._library import CArray, lib
+from ._library import CArray, core, lib
 from ._node import Node
 
 ALIGNMENT = 256  # of the server's arrays, which are padded to it
 IMMUTABLE = ("jax", "jaxlib")  # packages whose tensors never change
 
 
-class Allocation:
-    """GPU memory from libc32, which fills in `pointer`. It is freed with this object."""
+class Allocation(core.Resource):
+    """GPU memory from libc32, which fills in `slot`. It is freed with this object."""
 
     def __init__(self, ordinal: int) -> None:
-        self.pointer, self.ordinal = ctypes.c_void_p(), ordinal
+        super().__init__("gpu")
+        self.ordinal = ordinal
         self.is_shared = False  # with a tensor, because the user asked with copy=False
-
-    def __del__(self, free: Any = lib.c32_gpu_free) -> None:
-        if self.pointer:
-            free(self.pointer)
-
-    @property
-    def address(self) -> int:
-        return self.pointer.value or 0
 
     def check(self) -> None:
         """Unlike `Loan.check` it never raises, since nothing counts the writes to this memory."""
@@ -49,7 +42,7 @@ class Loan:
     """Another library's tensor, which stays allocated as long as this object lives."""
 
     def __init__(self, producer: Any, tensor: GpuTensor, ordinal: int, is_shared: bool) -> None:
-        self._owner, self.address, self.ordinal = tensor.owner, tensor.address, ordinal
+        self._owner, self.pointer, self.ordinal = tensor.owner, tensor.address, ordinal
         self.is_shared = is_shared  # as an Allocation's
         # PyTorch counts the writes to a tensor, except in inference mode.
         is_counted = hasattr(producer, "is_inference") and not producer.is_inference()
@@ -98,9 +91,9 @@ def _take_dense(
 ) -> Handle:
     link, staged = connection._link, Allocation(tensor.ordinal)
     c_type, size = _described(kind)
-    lib.c32_gpu_stage(link, address, size, None, ctypes.byref(staged.pointer))
+    lib.c32_gpu_stage(link, address, size, None, staged.slot)
     if staged.pointer:  # a copy that nobody else has
-        return _borrow(connection, kind, staged, staged.address)
+        return _borrow(connection, kind, staged, staged.pointer)
     if share:
         return _borrow(connection, kind, tensor, address)
     handle = Handle(connection, array := CArray(), kind)
@@ -176,16 +169,16 @@ def _write(node: Node, connection: Connection, ordinal: int) -> tuple[Allocation
     if node.type.name == "complex32":
         size += ALIGNMENT  # for an exponent
     memory = Allocation(ordinal)
-    lib.c32_gpu_alloc(connection._link, ordinal, size, ctypes.byref(memory.pointer))
+    lib.c32_gpu_alloc(connection._link, ordinal, size, memory.slot)
     if _is_new(node):
-        return memory, _run.fetch_to_gpu(node, memory.address, size)
+        return memory, _run.fetch_to_gpu(node, memory, size)
     if node.host is None:
         _run.store([node])
     binding = _run.binding_of(node, connection)
     handle = (
         binding if isinstance(binding, Handle) else Handle.upload(connection, np.asarray(node.host))
     )
-    lib.c32_gpu_read(connection._link, handle.array, 0, memory.address, node.type.nbytes, None)
+    lib.c32_gpu_read(connection._link, handle.array, 0, memory.pointer, node.type.nbytes, None)
     return memory, handle.exponent
 
 
@@ -202,7 +195,7 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
     # Other borrowed memory, a staged copy or a JAX array, holds values that must never change.
     if lender and lender.is_shared and lender.ordinal == ordinal:
         lender.check()
-        return GpuTensor(lender, lender.address, dtype, shape)
+        return GpuTensor(lender, lender.pointer, dtype, shape)
     memory, exponent = _write(node, connection, ordinal)
     if exponent:
         return give(
@@ -211,8 +204,8 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
     if copy is False and array._view is None and node.type.size:
         # Only this array takes the shared memory. Its copies and earlier lines keep the old node.
         memory.is_shared = True
-        handle = _borrow(connection, node.type.stored, memory, memory.address)
+        handle = _borrow(connection, node.type.stored, memory, memory.pointer)
         handle.origin = node.type.origin
         with _run.lock:
             array._replace(Node.of_handle(handle))
-    return GpuTensor(memory, memory.address, dtype, shape)
+    return GpuTensor(memory, memory.pointer, dtype, shape)

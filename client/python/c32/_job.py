@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,18 +13,18 @@ from numpy.typing import NDArray
 
 from ._connection import LARGE_BYTES, Connection, Handle
 from ._dtypes import ArrayType
-from ._library import ask, info_value, int64, lib, signals, when_collected
+from ._library import ask, core, info_value, int64, lib, signals
 
 Scalar = bool | int | float | complex
 # Host data is in wire form. A bare type can be explained, but not run.
 Binding = Handle | NDArray[Any] | Scalar | ArrayType
 
 
-class Graph:
+class Graph(core.Resource):
     def __init__(self, program: str | None = None) -> None:
+        super().__init__("graph")
         pointer = lib.c32_graph_new() if program is None else lib.c32_graph_parse(program)
-        self._as_parameter_ = ctypes.c_void_p(pointer)
-        when_collected(self, lib.c32_graph_free, pointer)
+        self.pointer = pointer or 0
         lib.c32_graph_check(self)
 
     @classmethod
@@ -70,24 +69,14 @@ def parse(
     return graph
 
 
-class Prepared:
+class Prepared(core.Resource):
     """A graph that the server holds as long as this object lives."""
 
     def __init__(self, connection: Connection, graph: Graph) -> None:
-        self.outputs = graph.outputs
-        self._as_parameter_ = pointer = ctypes.c_void_p()
         link = connection._link
-        lib.c32_prepare(link, graph, ctypes.byref(pointer))
-        assert pointer.value
-        self.address = pointer.value
-        link.prepared.add(pointer.value)
-        when_collected(self, self._free, weakref.ref(link), pointer.value)
-
-    @staticmethod
-    def _free(link_ref: Any, pointer: int) -> None:
-        if link := link_ref():
-            link.prepared.remove(pointer)
-            lib.c32_prepared_free(pointer)
+        super().__init__("prepared", link)
+        self.outputs = graph.outputs
+        lib.c32_prepare(link, graph, self.slot)
 
     def add_to(self, request: int) -> int:
         return int(lib.c32_request_add_prepared(request, self) or 0)
@@ -112,7 +101,7 @@ def _bind(job: int, name: str, value: Binding) -> None:
         lib.c32_job_bind_complex(job, name, value.real, value.imag)
 
 
-class Request:
+class Request(core.Resource):
     """A request of one job. Freeing it cancels the job, if that is still running."""
 
     def __init__(
@@ -122,16 +111,11 @@ class Request:
         bindings: Mapping[str, Binding],
     ) -> None:
         link = connection._link
-        self.pointer = lib.c32_request_new(link)
-        # The library reads these until the request is freed.
-        self.free = when_collected(self, self._free, self.pointer, link, graph, bindings)
+        super().__init__("request", link, (graph, bindings))  # which the library reads
+        self.pointer = lib.c32_request_new(link) or 0
         self.job = graph.add_to(self.pointer)
         for name, value in bindings.items():
             _bind(self.job, name, value)
-
-    @staticmethod
-    def _free(pointer: int, *_: object) -> None:
-        lib.c32_request_free(pointer)
 
 
 class Fetched(NamedTuple):

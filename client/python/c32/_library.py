@@ -3,14 +3,12 @@ Failures become exceptions."""
 
 from __future__ import annotations
 
-import _thread
 import ctypes
 import importlib.util
 import operator
 import os
 import sys
 import threading
-import weakref
 from collections.abc import Callable, Iterator
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -81,27 +79,6 @@ Interrupt = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
 interrupt = Interrupt(operator.methodcaller("interrupted"))
 
 
-class _Finalizer(weakref.finalize):  # type: ignore[type-arg]
-    """Marks this package's finalizers for `_interrupt_again`."""
-
-
-def when_collected(owner: object, free: Callable[..., object], *arguments: Any) -> Any:
-    finalizer = _Finalizer(owner, free, *arguments)
-    finalizer.atexit = False  # the lease ends then
-    return finalizer
-
-
-def _interrupt_again(unraisable: Any, hook: Callable[[Any], object] = sys.unraisablehook) -> None:
-    """Python drops a Ctrl-C that arrives in a finalizer, so it is sent again a moment later."""
-    if unraisable.exc_type is KeyboardInterrupt and isinstance(unraisable.object, _Finalizer):
-        threading.Timer(0.02, _thread.interrupt_main).start()
-    else:
-        hook(unraisable)
-
-
-sys.unraisablehook = _interrupt_again
-
-
 def _check(status: int, *_: object) -> None:
     message, kind = (lib.c32_error(), lib.c32_error_kind()) if status else ("", "")
     signals.reraise()
@@ -137,7 +114,6 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "graph_new": (P,),
     "graph_parse": (P, Text),
     "graph_check": (STATUS, P),
-    "graph_free": (None, P),
     "graph_use_numpy_rules": (None, P),
     "graph_input": (TEXT, P, c_size_t),
     "graph_output": (TEXT, P, c_size_t),
@@ -157,7 +133,6 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "ops": (STATUS, P),
     "graph_infer": (STATUS, P, P, c_size_t, P),
     "conn_new": (P,),
-    "conn_free": (None, P),
     "conn_set_token": (None, P, Text),
     "conn_set_token_file": (STATUS, P, Text),
     "conn_set_tls": (None, P, Text, Text, Text),
@@ -180,22 +155,18 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "name_remove": (STATUS, P, Text),
     "name_save": (STATUS, P, Text),
     "shared_alloc": (STATUS, P, c_size_t, P),
-    "shared_free": (c_int, P, P),
     "gpu_ordinal": (c_int, P, c_size_t),
     "gpu_upload": (STATUS, P, P, P, P, P),
     "gpu_read": (STATUS, P, CArray, c_size_t, P, c_size_t, P),
     "gpu_borrow": (STATUS, P, P, P, P, P),
     "gpu_alloc": (STATUS, P, c_int, c_size_t, P),
     "gpu_stage": (STATUS, P, P, c_size_t, P, P),
-    "gpu_free": (c_int, P),
     "prepare": (STATUS, P, P, P),
-    "prepared_free": (None, P),
     "request_new": (P, P),
     "request_add": (P, P, P),
     "request_add_prepared": (P, P, P),
     "request_send": (STATUS, P),
     "request_wait": (STATUS, P),
-    "request_free": (None, P),
     "job_bind": (None, P, Text, CArray),
     "job_set_origin": (None, P, Text, ctypes.c_uint32),
     "job_bind_data": (None, P, Text, P, P),

@@ -165,7 +165,7 @@ def make(
     )
     prepared = _prepared(connection, structure)
     return Recipe(
-        prepared.address,
+        prepared.pointer,
         tuple(inputs),
         tuple(results),
         tuple([position[node] for node in nodes]),

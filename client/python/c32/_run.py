@@ -143,9 +143,10 @@ def _read(handle: Handle, into: Any) -> _job.Fetched:
     return _job.Fetched(handle.read(handle.type.empty() if into is None else into), handle.exponent)
 
 
-def fetch_to_gpu(node: Node, address: int, size: int) -> int:
+def fetch_to_gpu(node: Node, memory: core.Resource, size: int) -> int:
     """Computes a call into GPU memory, and does not keep it. Returns its exponent."""
-    return int(_run(connection_of([node]), (node,), node, EXPORT, (address, size)).exponent)
+    into = memory.pointer, size, memory
+    return int(_run(connection_of([node]), (node,), node, EXPORT, into).exponent)
 
 
 def values_of(node: Node) -> Any:
@@ -234,10 +235,10 @@ def _run(
     wanted: tuple[Node, ...],
     spare: Node | None,
     mode: int,
-    into: tuple[int, int] | None = None,
+    into: tuple[int, int, object] | None = None,
 ) -> Any:
     """With FETCH, gives the run, which has the data, or a node whose handle is to be read. With
-    EXPORT, `into` is the address and size of the memory."""
+    EXPORT, `into` is the address, size and owner of the memory."""
     if not connection._held:
         raise Error("the connection is closed", "unavailable")
     queue = connection._queue

@@ -29,7 +29,8 @@ from ._variable import Step, Variable, View
 
 Shadow = NDArray[Any]
 
-_NOTHING = np.empty(1, dtype=[])
+# Not a record with no fields: NumPy describes records in Python, and drops a Ctrl-C meanwhile.
+_NOTHING = np.empty(1, dtype="V0")
 _START = _NOTHING.ctypes.data
 
 

@@ -66,7 +66,7 @@ struct backlog {
 
 /* The module is never unloaded, so these references are never released. */
 extern struct core {
-    PyTypeObject *node_base, *handle_base, *backlog_type, *run_type;
+    PyTypeObject *node_base, *handle_base, *resource_base, *backlog_type, *run_type;
     /* From `configure`. */
     PyObject *node_class, *handle_class, *variable_class, *per_thread, *several, *dtype_class;
     PyObject *chain_cost, *on_long_chain, *same_connection, *on_failure;
@@ -78,7 +78,7 @@ extern struct core {
 #undef X
 } core;
 
-extern PyType_Spec node_spec, handle_spec, backlog_spec, run_spec;
+extern PyType_Spec node_spec, handle_spec, resource_spec, backlog_spec, run_spec;
 
 /* Frees an instance of one of these types, once its fields have been released. */
 void object_free(PyObject *self);

@@ -84,6 +84,7 @@ PyMODINIT_FUNC PyInit__core(void) // NOLINT(bugprone-reserved-identifier): Pytho
     PyObject *module = PyModule_Create(&definition);
     if (module && !(intern_names() && add_type(module, &node_spec, &core.node_base) &&
                     add_type(module, &handle_spec, &core.handle_base) &&
+                    add_type(module, &resource_spec, &core.resource_base) &&
                     add_type(module, &backlog_spec, &core.backlog_type) &&
                     add_type(module, &run_spec, &core.run_type)))
         Py_CLEAR(module);

@@ -28,6 +28,9 @@ struct run {
     PyObject ob_base;
     PyObject *link; /* keeps the c32_conn alive */
     PyObject *recipe;
+    /* The owners of the GPU memory that it reads and writes. Its caller may be interrupted, and let
+     * go of them while the device is at work. NULL if there are none, or once it is done. */
+    PyObject *lenders;
     c32_request *request; /* NULL once it is done */
     c32_job *job;
     struct node **kept; /* by output; NULL if it is not kept, or has died */
@@ -99,8 +102,15 @@ static bool bind_host(c32_job *job, const char *name, const struct node *node, P
     return ok;
 }
 
-static bool bind_input(c32_job *job, PyObject *input, PyObject *nodes, PyObject *copies)
+/* Makes the list if need be. */
+static bool append(PyObject **list, PyObject *item)
 {
+    return (*list || (*list = PyList_New(0))) && PyList_Append(*list, item) == 0;
+}
+
+static bool bind_input(struct run *run, PyObject *input, PyObject *nodes, PyObject *copies)
+{
+    c32_job *job = run->job;
     const struct node *node = node_at(nodes, input, INPUT_POSITION);
     const char *name = PyBytes_AsString(PyTuple_GetItem(input, INPUT_NAME));
     Py_ssize_t role = integer_at(input, INPUT_ROLE);
@@ -119,7 +129,7 @@ static bool bind_input(c32_job *job, PyObject *input, PyObject *nodes, PyObject 
     (handle->consumed ? c32_job_consume : c32_job_bind)(job, name, (c32_array){*handle->id});
     if (handle->origin)
         c32_job_set_origin(job, name, handle->origin);
-    return true;
+    return !handle->lender || append(&run->lenders, handle->lender);
 }
 
 /* A handle for the node's value, which has no id yet. */
@@ -225,9 +235,9 @@ static bool start(struct run *run, PyObject *connection, PyObject *held, PyObjec
 
     PyObject *inputs = PyTuple_GetItem(run->recipe, RECIPE_INPUTS);
     PyObject *empty = PyTuple_New(0), *copies = PyList_New(0);
-    bool ok = empty && copies;
+    bool ok = empty && copies && (into == Py_None || append(&run->lenders, into));
     for (Py_ssize_t i = 0; ok && i < PyTuple_Size(inputs); i++)
-        ok = bind_input(run->job, PyTuple_GetItem(inputs, i), nodes, copies);
+        ok = bind_input(run, PyTuple_GetItem(inputs, i), nodes, copies);
     PyObject *handles = ok ? add_outputs(run, nodes, connection, held) : NULL;
     ok = handles && send_request(run);
     if (ok)
@@ -285,7 +295,7 @@ PyObject *core_send(PyObject *module, PyObject *const *arguments, Py_ssize_t cou
 static bool note(struct run *run, PyObject **list, PyObject *item)
 {
     run->eventful = true;
-    bool ok = item && (*list || (*list = PyList_New(0))) && PyList_Append(*list, item) == 0;
+    bool ok = item && append(list, item);
     Py_XDECREF(item);
     return ok;
 }
@@ -378,6 +388,7 @@ static bool read_reply(struct run *run, int milliseconds)
     }
     c32_request_free(run->request);
     run->request = NULL;
+    Py_CLEAR(run->lenders);
     return true;
 }
 
@@ -464,6 +475,7 @@ static void run_dealloc(PyObject *self)
     }
     PyMem_Free(run->kept);
     c32_request_free(run->request);
+    Py_XDECREF(run->lenders);
     Py_XDECREF(run->data);
     Py_XDECREF(run->failure);
     Py_XDECREF(run->warnings);
