@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import scipy.fft
 import scipy.linalg
+import scipy.ndimage
 import scipy.signal
 import scipy.stats
 
@@ -130,6 +131,11 @@ def test_as_in_numpy(program, tmp_path):
         ("np.fft.fft(x, 0)", ValueError),
         ("np.arange(1, 4) ** -1", ValueError),
         ("np.histogram(x, 'auto', weights=x)", TypeError),
+        ("np.var(x, 0, 1)", TypeError),
+        ("x.std(0, np.int64(1))", TypeError),
+        ("np.nanstd(x, 0, 1)", TypeError),
+        ("[np.random.normal(0, scale, 3) for scale in (1.0, 2.0, -1.0)]", ValueError),
+        ("np.random.default_rng(0).normal(0, np.array([1, -1])).tolist()", ValueError),
     ],
 )
 @pytest.mark.parametrize("module", [np, c32])
@@ -140,7 +146,7 @@ def test_mistakes_raise_as_in_numpy(module, line, error):
 
 def test_the_ops_own_order_of_arguments():
     x = c32.eye(2)
-    assert x.var(0, 1).tolist() == [0.5, 0.5] and x.max(0, True).shape == (1, 2)
+    assert x.max(0, True).shape == (1, 2)
     assert x.max(0, x.any()).shape == (1, 2)
 
 
@@ -274,6 +280,25 @@ def test_functions_stay_on_the_server_or_fetch(call, stays):
     got, want = (eval(call, globals() | {"x": x}) for x in (c32.asarray(VALUES), VALUES))
     assert isinstance(got, c32.Array) == stays
     np.testing.assert_allclose(np.asarray(got), want, atol=1e-13, strict=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, out: scipy.ndimage.gaussian_filter(x, 1, output=out),
+        lambda x, out: scipy.ndimage.uniform_filter(out, 3, out),
+        lambda x, out: scipy.ndimage.label(x > 0, output=out),
+        lambda x, out: scipy.ndimage.binary_dilation(x > 0, output=out),
+        lambda x, out: scipy.ndimage.fourier_gaussian(x, 1, output=out),
+        lambda x, out: scipy.ndimage.distance_transform_edt(x > 0, distances=out),
+    ],
+)
+def test_scipy_writes_its_output_or_raises(call):
+    got, want = VALUES.copy(), VALUES.copy()
+    call(c32.asarray(VALUES), got), call(VALUES, want)
+    np.testing.assert_array_equal(got, want)
+    with pytest.raises(TypeError, match="SciPy cannot write to a c32 array"):
+        call(VALUES, c32.asarray(VALUES))
 
 
 def test_scipy_s_backend():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import operator
 import sys
 from collections.abc import Iterator
@@ -11,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dlpack, _gpu, _index, _job, _order, _run, _views
+from . import _dlpack, _gpu, _index, _job, _order, _run, _scipy, _views
 from ._apply import apply, has_variables, snapshot
 from ._calls import call, casts_to, classes, node_of, wrap, write_result
 from ._connection import Connection, Handle, current
 from ._dtypes import OWN, DType, dtype_name, dtype_object, is_big_endian, widen
 from ._errors import BadType, BadValue
+from ._library import core
 from ._memory import Flags, Flat
 from ._node import Node
 from ._operators import arithmetic, binary, complex_part, unary
@@ -40,6 +40,8 @@ class Array(Methods):
     __slots__ = ()
 
     # ---- Its type ----
+
+    __class__ = property(core.class_of)
 
     @property
     def dtype(self) -> DType | np.dtype[Any]:
@@ -157,6 +159,7 @@ class Array(Methods):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise BadValue("the values are on the server, so they have to be copied")
+        _scipy.refuse_as_output(self, sys._getframe().f_back)
         if dtype is not None and np.dtype(dtype).names:
             return self.astype(np.dtype(dtype)).raw()
         if self._root._shows_strides and self.shape and self._node.type.name not in OWN:
@@ -432,14 +435,7 @@ class Array(Methods):
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
         if api_version is not None and api_version not in API_VERSIONS:
             raise BadValue(f"c32 has versions {', '.join(API_VERSIONS)} of the array API standard")
-        # SciPy refuses to mix NumPy's arrays with another library's, and with those refuses options
-        # such as workers=. So it gets its own wrapper of NumPy, and fetches, as it does by default.
-        caller, found, _ = (
-            sys._getframe(1).f_globals.get("__name__", "").partition(".array_api_compat.")
-        )
-        if found and caller.startswith("scipy."):
-            return importlib.import_module(f"{caller}.array_api_compat.numpy")
-        return sys.modules["c32"]
+        return _scipy.namespace_for(sys._getframe().f_back) or sys.modules["c32"]
 
 
 class NoLength(BadType, AttributeError):

@@ -115,6 +115,9 @@ def read_next(queue: list[Run], eventful: list[Run], wait: bool, /) -> bool:
     """Reads the first run's reply if that has come, or with `wait` if it comes within 50 ms. Then
     it removes the run, and adds it to `eventful` if it is. Any number of threads may call it."""
 
+def class_of(array: object, /) -> type:
+    """Its type. If scipy.ndimage asks, `on_ndimage` first gets the array and the caller's frame."""
+
 def recall(
     memos: dict[Any, Any], arguments: tuple[Any, ...], keywords: dict[str, Any] | None, /
 ) -> Any:

@@ -60,8 +60,9 @@ def _is_neutral(keyword: str, value: Any) -> bool:
     return isinstance(value, str | bool | None) and value in NEUTRAL.get(keyword, ())
 
 
-def _named(dtype: Any) -> str | None:
-    return None if dtype is None else native_name(dtype)
+def _named(dtype: Any) -> Any:
+    """An integer, such as a `ddof` in the wrong place, is left for the op to refuse."""
+    return dtype if isinstance(dtype, int | np.integer | None) else native_name(dtype)
 
 
 def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:

@@ -61,7 +61,7 @@ struct backlog {
 #define NAMES(X) \
     X(_value) X(_view) X(_views) X(_node) X(_order) X(_read_only) X(_shows_strides) X(shadow) \
     X(strides) X(part) X(_held) X(address) X(link) X(backlog) X(cost) X(type) X(packed) \
-    X(stored) X(origin) X(tobytes) X(pins_floats)
+    X(stored) X(origin) X(tobytes) X(pins_floats) X(__package__)
 // clang-format on
 
 /* The module is never unloaded, so these references are never released. */
@@ -69,7 +69,7 @@ extern struct core {
     PyTypeObject *node_base, *handle_base, *resource_base, *backlog_type, *run_type;
     /* From `configure`. */
     PyObject *node_class, *handle_class, *variable_class, *per_thread, *several, *dtype_class;
-    PyObject *chain_cost, *on_long_chain, *same_connection, *on_failure;
+    PyObject *chain_cost, *on_long_chain, *same_connection, *on_failure, *on_ndimage;
     PyObject *out_of_memory; /* as Run.failure */
 #define X(name) PyObject *name;
     struct {
@@ -104,3 +104,4 @@ void runs_watch_forks(void);
 /* The module's functions. */
 typedef PyObject *function(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 function core_record, core_survey, core_send, core_read_next, core_recall, core_remember;
+PyObject *core_class_of(PyObject *module, PyObject *array);

@@ -38,7 +38,7 @@ static PyObject *configure(PyObject *module, PyObject *arguments, PyObject *keyw
     } settings[] = {SETTING(node_class), SETTING(handle_class),  SETTING(variable_class),
                     SETTING(per_thread), SETTING(several),       SETTING(dtype_class),
                     SETTING(chain_cost), SETTING(on_long_chain), SETTING(same_connection),
-                    SETTING(on_failure), SETTING(out_of_memory)};
+                    SETTING(on_failure), SETTING(out_of_memory), SETTING(on_ndimage)};
     for (size_t i = 0; keywords && i < sizeof settings / sizeof *settings; i++) {
         PyObject *value = PyDict_GetItemString(keywords, settings[i].name);
         if (value)
@@ -60,6 +60,7 @@ static PyMethodDef functions[] = {
     METHOD("read_next", core_read_next, METH_FASTCALL),
     METHOD("recall", core_recall, METH_FASTCALL),
     METHOD("remember", core_remember, METH_FASTCALL),
+    METHOD("class_of", core_class_of, METH_O),
     {0},
 };
 

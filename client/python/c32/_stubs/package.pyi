@@ -896,11 +896,11 @@ def nanprod(x: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, 
     'prod, skipping NaN.'
 def nanquantile(x: Any, q: Any, axis: Any = None, method: Any = 'linear', keepdims: Any = False, overwrite_input: Any = False, **keywords: Any) -> Array:
     'quantile, skipping NaN.'
-def nanstd(x: Any, axis: Any = None, ddof: Any = 0, keepdims: Any = False, dtype: Any = None, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
+def nanstd(x: Any, axis: Any = None, dtype: Any = None, ddof: Any = 0, keepdims: Any = False, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
     'std, skipping NaN.'
 def nansum(x: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, initial: Any = None, where: Any = True, *, out: Any = None, **keywords: Any) -> Array:
     'sum, skipping NaN.'
-def nanvar(x: Any, axis: Any = None, ddof: Any = 0, keepdims: Any = False, dtype: Any = None, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
+def nanvar(x: Any, axis: Any = None, dtype: Any = None, ddof: Any = 0, keepdims: Any = False, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
     'var, skipping NaN.'
 @ufunc
 def negative(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
@@ -1058,7 +1058,7 @@ def squeeze(x: Any, axis: Any = None, **keywords: Any) -> Array:
     'Drops axes of extent 1.'
 def stack(arrays: Any, axis: Any = 0, dtype: Any = None, **keywords: Any) -> Array:
     'Joins arrays along a new axis.'
-def std(x: Any, axis: Any = None, ddof: Any = 0, keepdims: Any = False, dtype: Any = None, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
+def std(x: Any, axis: Any = None, dtype: Any = None, ddof: Any = 0, keepdims: Any = False, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
     'The standard deviation, which is real.'
 @ufunc
 def subtract(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
@@ -1135,7 +1135,7 @@ def upfirdn(h: Any, x: Any, up: Any = 1, down: Any = 1, axis: Any = -1, method: 
     'Upsamples, filters with h, and downsamples.'
 def vander(x: Any, N: Any = None, increasing: Any = False, *, device: Any = None, **keywords: Any) -> Array:
     'The matrix whose columns are the powers of x below N.'
-def var(x: Any, axis: Any = None, ddof: Any = 0, keepdims: Any = False, dtype: Any = None, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
+def var(x: Any, axis: Any = None, dtype: Any = None, ddof: Any = 0, keepdims: Any = False, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
     'The variance, which is real.'
 def vdot(x: Any, y: Any, axis: Any = None, keepdims: Any = False, *, out: Any = None, **keywords: Any) -> Array:
     'The sum of conj(x) * y.'

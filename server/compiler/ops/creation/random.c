@@ -154,6 +154,11 @@ static struct array spread_uniform(struct lowering *g, struct array values, stru
                        is_none(dtype) ? scalar_dtype(values.value->type) : as_dtype(g, dtype));
 }
 
+static void require_scale(struct lowering *g, struct array scales, struct array values)
+{
+    require_none(g, apply(g, "less", scales, weak_int(g, 0)), values, "scales are negative");
+}
+
 static struct term lower_random(struct lowering *g, const struct term *arg)
 {
     bool size_alone = is_none(arg[SECOND]) && is_none(arg[SIZE]) && !is_none(arg[FIRST]);
@@ -172,6 +177,8 @@ static struct term lower_random(struct lowering *g, const struct term *arg)
         values = spread_uniform(g, values, first, second, arg[DTYPE]);
     else if (moved)
         values = add(g, multiply(g, values, second), first);
+    if (!is_uniform(g) && !is_none(arg[SECOND]) && kind_of(second) != KIND_COMPLEX)
+        require_scale(g, second, values);
     return with_dtype(g, broadcast(g, values, &shape), arg[DTYPE]);
 }
 
@@ -211,7 +218,7 @@ static struct term lower_scaled(struct lowering *g, const struct term *arg)
     if (g->op->variant == RAYLEIGH)
         values = apply(g, "sqrt", scale(g, values, 2));
     values = multiply(g, values, factor);
-    require_none(g, apply(g, "less", factor, weak_int(g, 0)), values, "scales are negative");
+    require_scale(g, factor, values);
     return array_term(values);
 }
 

@@ -188,7 +188,9 @@ static struct term lower_array_equal(struct lowering *g, const struct term *arg)
 
 static struct term lower_spread(struct lowering *g, const struct term *arg)
 {
-    enum { X, AXIS, DDOF, KEEPDIMS, DTYPE, WHERE, CENTRE, CORRECTION };
+    enum { X, AXIS, DTYPE, DDOF, KEEPDIMS, WHERE, CENTRE, CORRECTION };
+    if (arg[DTYPE].is == TERM_NUMBER || arg[DTYPE].is == TERM_ARRAY)
+        refuse_as(g, ERROR_TYPE, "the third argument is a dtype, as in NumPy: give ddof= by name");
     struct array x = as_array(g, arg[X]), centre;
     struct spread spread = {.axes = reduced_axes(g, x, arg[AXIS]),
                             .mask = selection(g, x, arg[WHERE]),
@@ -274,7 +276,7 @@ static struct term lower_vdot(struct lowering *g, const struct term *arg)
 #define TOTAL TYPED ", initial=None, where=True"
 #define EXTREME PLAIN ", initial=None, where=True"
 #define SPREAD                                                                                     \
-    "x|a, axis=None, ddof=0, keepdims=False, dtype=None, where=True, mean=None, correction=None"
+    "x|a, axis=None, dtype=None, ddof=0, keepdims=False, where=True, mean=None, correction=None"
 
 static const struct op ops[] = {
     ROW("sum", TOTAL, lower_total, "The sum.", .variant = REDUCE_SUM),
