@@ -10,10 +10,9 @@
 #include <stddef.h>
 
 enum memory_kind {
-    MEMORY_PRIVATE,    /* from `allocate`: it cannot leave the process */
-    MEMORY_EXPORTABLE, /* from `allocate_exportable` */
-    MEMORY_IMPORTED,   /* from `import_memory`: a mapping of somebody else's allocation */
-    MEMORY_IPC,        /* from `open_ipc_memory`: the same, by an IPC handle */
+    MEMORY_PRIVATE,  /* from `allocate`: it cannot leave the process */
+    MEMORY_IMPORTED, /* from `import_memory`: a mapping of somebody else's allocation */
+    MEMORY_IPC,      /* from `open_ipc_memory`: the same, by an IPC handle */
 };
 
 /* One allocation. Back ends extend it. */

@@ -60,15 +60,9 @@ struct device_ops {
 
     /* The contents are undefined. */
     struct device_memory *(*allocate)(struct device *, size_t bytes, struct error *);
-    /* Memory that another process can be given. It is zeroed and shares no page with any other
-     * allocation, so exporting it reveals nothing else. A GPU's pages are typically 2 MiB. */
-    struct device_memory *(*allocate_exportable)(struct device *, size_t bytes, struct error *);
-    /* A new file descriptor for MEMORY_EXPORTABLE, which the caller closes. Its holder can read and
-     * write the whole allocation, and keeps the pages alive past `release`. */
-    int (*export_memory)(struct device *, const struct device_memory *, struct error *);
-    /* Maps what a device of the same kind exported, in this process or another. `bytes` is the
-     * size of the exported allocation. The caller keeps the descriptor, and may close it at once.
-     * A write through a mapping that is not `writable` is a fault. */
+    /* Maps another process's allocation of `bytes`: one from cuMemCreate on a GPU, and a sealed
+     * memfd on the CPU. The caller keeps the descriptor, and may close it at once. A write through
+     * a mapping that is not `writable` is a fault. */
     struct device_memory *(*import_memory)(struct device *, int fd, size_t bytes, bool writable,
                                            struct error *);
     /* Maps the whole of another process's ordinary allocation, by its CUDA IPC handle. NULL on a

@@ -5,19 +5,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <unistd.h>
-
-int memfd_new_sealed(size_t bytes, struct error *error)
-{
-    int fd = memfd_create("c32", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (fd >= 0 && ftruncate(fd, (off_t)bytes) == 0 &&
-        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        return fd;
-    error_format(error, STATUS_IO, "cannot create %zu bytes of shared memory: %m", bytes);
-    if (fd >= 0)
-        close(fd);
-    return -1;
-}
 
 bool memfd_size(int fd, size_t *bytes, struct error *error)
 {

@@ -7,9 +7,6 @@
 
 #include "proto/error.h"
 
-/* A zeroed memfd whose size and seals nobody can change. The caller closes it. -1 on failure. */
-int memfd_new_sealed(size_t bytes, struct error *error);
-
 /* Checks that a descriptor is safe to map, and gives its size. */
 bool memfd_size(int fd, size_t *bytes, struct error *error);
 

@@ -1,5 +1,5 @@
 /* Buffers, events and shared memory, as every back end must provide them. The device is the first
- * of C32_TEST_DEVICE (cpu by default). It is opened twice, to have an exporter and an importer. */
+ * of C32_TEST_DEVICE (cpu by default). It is opened twice, to copy between the two. */
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -37,30 +37,21 @@ static struct device_buffer allocate(struct device *device, size_t bytes)
     return whole(device->ops->allocate(device, bytes, &failure));
 }
 
-static struct device_buffer allocate_exportable(struct device *device, size_t bytes)
+/* A client's memory. A GPU's comes from its driver, so tests/python/test_gpu_tensors.py has that.
+ */
+static int client_memory(void)
 {
-    struct device_buffer buffer = whole(device->ops->allocate_exportable(device, bytes, &failure));
-    assert_true(buffer.bytes >= bytes);
-    return buffer;
-}
-
-static int export(struct device_buffer buffer)
-{
-    struct device *device = buffer.memory->device;
-    int fd = device->ops->export_memory(device, buffer.memory, &failure);
-    SUCCEEDS(fd >= 0);
-    assert_true(fcntl(fd, F_GETFD) & FD_CLOEXEC);
+    if (!one->host_memory)
+        skip();
+    int fd = memfd_create("client", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    assert_int_equal(ftruncate(fd, BYTES), 0);
+    assert_int_equal(fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK), 0);
     return fd;
 }
 
-/* The same pages, on the other device. */
-static struct device_buffer share(struct device_buffer buffer, bool writable)
+static struct device_buffer import(struct device *device, int fd, bool writable)
 {
-    int fd = export(buffer);
-    struct device_memory *memory =
-        other->ops->import_memory(other, fd, buffer.memory->bytes, writable, &failure);
-    close(fd);
-    return buffer_slice(whole(memory), buffer.offset, buffer.bytes);
+    return whole(device->ops->import_memory(device, fd, BYTES, writable, &failure));
 }
 
 static void release(struct device_buffer buffer)
@@ -150,51 +141,23 @@ static void waiting_for_an_event_completes_all_before_it(void **state)
     release(buffer);
 }
 
-static void exportable_memory_never_holds_old_data(void **state)
-{
-    (void)state;
-    for (int round = 0; round < 3; round++) {
-        struct device_buffer buffer = allocate_exportable(one, BYTES);
-        void *data = test_calloc(buffer.bytes, 1);
-        assert_holds(buffer, data);
-        put(buffer, memset(data, 0x5c, buffer.bytes));
-        test_free(data);
-        release(buffer);
-    }
-}
-
-static void an_import_shares_the_pages_and_outlives_the_exporter(void **state)
+static void imports_share_the_pages_and_outlive_each_other(void **state)
 {
     (void)state;
     uint8_t data[BYTES];
-    struct device_buffer exported = buffer_slice(allocate_exportable(one, BYTES), 0, BYTES);
-    struct device_buffer imported = share(exported, true);
-    assert_ptr_equal(imported.memory->device, other);
+    int fd = client_memory();
+    struct device_buffer first = import(one, fd, true), second = import(other, fd, true);
+    close(fd);
+    assert_ptr_equal(second.memory->device, other);
     fill_pattern(data, 2);
-    put(exported, data);
-    assert_holds(imported, data);
+    put(first, data);
+    assert_holds(second, data);
     fill_pattern(data, 3);
-    put(imported, data);
-    assert_holds(exported, data);
-    release(exported);
-    assert_holds(imported, data);
-    release(imported);
-}
-
-static void the_exporter_outlives_an_import(void **state)
-{
-    (void)state;
-    uint8_t data[BYTES];
-    fill_pattern(data, 4);
-    struct device_buffer exported = buffer_slice(allocate_exportable(one, BYTES), 0, BYTES);
-    put(exported, data);
-    for (int round = 0; round < 2; round++) {
-        struct device_buffer imported = share(exported, false);
-        assert_holds(imported, data);
-        release(imported);
-    }
-    assert_holds(exported, data);
-    release(exported);
+    put(second, data);
+    assert_holds(first, data);
+    release(first);
+    assert_holds(second, data);
+    release(second);
 }
 
 static void assert_import_refused(int fd, size_t bytes)
@@ -206,17 +169,14 @@ static void assert_import_refused(int fd, size_t bytes)
 
 static void bad_imports_are_refused_and_harm_nothing(void **state)
 {
-    struct device_buffer exported = allocate_exportable(one, BYTES);
     int resizable = memfd_create("resizable", MFD_CLOEXEC);
-    assert_int_equal(ftruncate(resizable, (off_t)exported.bytes), 0);
-    assert_import_refused(resizable, exported.bytes);
-    assert_import_refused(open("/dev/null", O_RDWR | O_CLOEXEC), exported.bytes);
-    assert_import_refused(export(exported), 2 * exported.bytes);
-    assert_import_refused(export(exported), 0);
-    release(exported);
-
-    assert_null(one->ops->allocate_exportable(one, SIZE_MAX, &failure));
-    assert_int_equal(failure.status, STATUS_NO_MEMORY);
+    assert_int_equal(ftruncate(resizable, BYTES), 0);
+    assert_import_refused(resizable, BYTES);
+    assert_import_refused(open("/dev/null", O_RDWR | O_CLOEXEC), BYTES);
+    if (one->host_memory) {
+        assert_import_refused(client_memory(), BYTES + 1);
+        assert_import_refused(client_memory(), 0);
+    }
     transfers_touch_only_their_slice(state);
 }
 
@@ -224,18 +184,14 @@ static void bad_imports_are_refused_and_harm_nothing(void **state)
 static void host_mappings_are_protected(void **state)
 {
     (void)state;
-    if (!one->host_memory)
-        skip();
-    struct device_buffer exported = allocate_exportable(one, BYTES);
-    struct device_buffer imported = share(exported, false);
-    int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC), fd = export(exported);
-    assert_int_equal(read(zeros, buffer_host_pointer(exported), 1), 1);
-    assert_int_equal(read(zeros, buffer_host_pointer(imported), 1), -1);
-    assert_int_equal(ftruncate(fd, 0), -1);
+    int fd = client_memory(), zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+    struct device_buffer writable = import(one, fd, true), read_only = import(other, fd, false);
+    assert_int_equal(read(zeros, buffer_host_pointer(writable), 1), 1);
+    assert_int_equal(read(zeros, buffer_host_pointer(read_only), 1), -1);
     close(fd);
     close(zeros);
-    release(imported);
-    release(exported);
+    release(read_only);
+    release(writable);
 }
 
 struct row_sums {
@@ -271,6 +227,7 @@ static void write_row_sums(void *context)
 static void a_plan_runs_on_slices_of_imported_memory(void **state)
 {
     (void)state;
+    int fd = client_memory();
     struct row_sums sums = {.arena.limit = 64 << 20};
     SUCCEEDS(arena_guard(&sums.arena, write_row_sums, &sums, &failure));
     const struct plan *plan = plan_build(&sums.arena, &sums.program, &other->target, &failure);
@@ -282,25 +239,24 @@ static void a_plan_runs_on_slices_of_imported_memory(void **state)
     for (int r = 0; r < ROWS; r++)
         for (int c = 0; c < COLUMNS; c++)
             expected[r] += x[r][c] = (float)(r * c + 1);
-    struct device_buffer exported = allocate_exportable(one, BYTES);
-    struct device_buffer x_buffer = buffer_slice(exported, ARRAY_ALIGNMENT, sizeof x);
-    struct device_buffer y_buffer = buffer_slice(exported, 4096, array_padded(sizeof expected));
-    put(x_buffer, x);
+    struct device_buffer writable = import(other, fd, true), read_only = import(other, fd, false);
+    close(fd);
+    put(buffer_slice(writable, ARRAY_ALIGNMENT, sizeof x), x);
 
-    struct device_buffer input = share(x_buffer, false), output = share(y_buffer, true);
+    struct device_buffer input = buffer_slice(read_only, ARRAY_ALIGNMENT, sizeof x);
+    struct device_buffer output = buffer_slice(writable, 4096, array_padded(sizeof expected));
     struct device_buffer scratch = allocate(other, executable->scratch_bytes + 1);
     union number scalars[RUN_SCALARS] = {0};
     struct run_arguments run = {
         .inputs = &input, .outputs = &output, .scratch = scratch, .scalars = scalars};
     SUCCEEDS(other->ops->run(other, executable, &run, &failure));
     finish(other, STREAM_COMPUTE);
-    assert_holds(buffer_slice(y_buffer, 0, sizeof expected), expected);
+    assert_holds(buffer_slice(output, 0, sizeof expected), expected);
 
     other->ops->unload(other, executable);
     release(scratch);
     release(input);
     release(output);
-    release(exported);
     arena_free(&sums.arena);
 }
 
@@ -309,9 +265,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(transfers_touch_only_their_slice),
         cmocka_unit_test(waiting_for_an_event_completes_all_before_it),
-        cmocka_unit_test(exportable_memory_never_holds_old_data),
-        cmocka_unit_test(an_import_shares_the_pages_and_outlives_the_exporter),
-        cmocka_unit_test(the_exporter_outlives_an_import),
+        cmocka_unit_test(imports_share_the_pages_and_outlive_each_other),
         cmocka_unit_test(host_mappings_are_protected),
         cmocka_unit_test(a_plan_runs_on_slices_of_imported_memory),
         cmocka_unit_test(bad_imports_are_refused_and_harm_nothing),

@@ -44,10 +44,6 @@ bool gpu_check_kernel(struct device *device, const struct user_kernel *kernel, s
 
 /* memory.c */
 struct device_memory *gpu_allocate(struct device *device, size_t bytes, struct error *error);
-struct device_memory *gpu_allocate_exportable(struct device *device, size_t bytes,
-                                              struct error *error);
-int gpu_export_memory(struct device *device, const struct device_memory *memory,
-                      struct error *error);
 struct device_memory *gpu_import_memory(struct device *device, int fd, size_t bytes, bool writable,
                                         struct error *error);
 struct device_memory *gpu_open_ipc_memory(struct device *device,

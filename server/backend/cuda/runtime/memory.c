@@ -1,7 +1,6 @@
 /* A GPU's device memory: the memory functions of `struct device_ops`. Private memory comes from
- * cuMemAlloc. Exportable and imported memory uses the driver's virtual memory management, where a
+ * cuMemAlloc. Imported memory uses the driver's virtual memory management, where a
  * physical allocation has a handle that can pass between processes as a file descriptor. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +8,7 @@
 
 struct gpu_memory {
     struct device_memory base;
-    CUmemGenericAllocationHandle handle; /* of MEMORY_EXPORTABLE and MEMORY_IMPORTED */
+    CUmemGenericAllocationHandle handle; /* of MEMORY_IMPORTED */
 };
 
 static struct gpu_memory *new_memory(struct device *device, enum memory_kind kind, size_t bytes,
@@ -36,17 +35,13 @@ struct device_memory *gpu_allocate(struct device *device, size_t bytes, struct e
     return &memory->base;
 }
 
-static CUmemLocation location_of(const struct gpu *gpu)
-{
-    return (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->handle};
-}
-
 /* Gives memory->handle an address. On failure it releases the handle. */
 static CUresult map(const struct gpu *gpu, struct gpu_memory *memory, bool writable)
 {
     size_t bytes = memory->base.bytes;
-    CUmemAccessDesc access = {location_of(gpu), writable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-                                                         : CU_MEM_ACCESS_FLAGS_PROT_READ};
+    CUmemAccessDesc access = {{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->handle},
+                              writable ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+                                       : CU_MEM_ACCESS_FLAGS_PROT_READ};
     CUdeviceptr address;
     CUresult result = cuMemAddressReserve(&address, bytes, 0, 0, 0);
     if (result != CUDA_SUCCESS)
@@ -63,60 +58,6 @@ free_address:
 release_handle:
     cuMemRelease(memory->handle);
     return result;
-}
-
-/* Rounds memory->base.bytes up to whole pages, then allocates and maps them. */
-static CUresult create(const struct gpu *gpu, struct gpu_memory *memory)
-{
-    CUmemAllocationProp properties = {
-        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-        .location = location_of(gpu),
-    };
-    size_t page, *bytes = &memory->base.bytes;
-    CUresult result =
-        cuMemGetAllocationGranularity(&page, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
-    if (result != CUDA_SUCCESS)
-        return result;
-    if (*bytes > gpu->device.capacity)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    *bytes = (*bytes + page - 1) / page * page;
-    result = cuMemCreate(&memory->handle, *bytes, &properties, 0);
-    return result == CUDA_SUCCESS ? map(gpu, memory, true) : result;
-}
-
-struct device_memory *gpu_allocate_exportable(struct device *device, size_t bytes,
-                                              struct error *error)
-{
-    struct gpu *gpu = gpu_enter(device);
-    struct gpu_memory *memory = new_memory(device, MEMORY_EXPORTABLE, bytes, error);
-    if (!memory || !driver_check(create(gpu, memory), "allocate exportable GPU memory", error)) {
-        free(memory);
-        return NULL;
-    }
-    /* The pages may hold what this process last freed, such as another client's array. */
-    CUresult result = cuMemsetD8Async((CUdeviceptr)memory->base.address, 0, memory->base.bytes,
-                                      CU_STREAM_PER_THREAD);
-    if (result == CUDA_SUCCESS)
-        result = cuStreamSynchronize(CU_STREAM_PER_THREAD);
-    if (driver_check(result, "clear GPU memory", error))
-        return &memory->base;
-    gpu_release(device, &memory->base);
-    return NULL;
-}
-
-int gpu_export_memory(struct device *device, const struct device_memory *memory,
-                      struct error *error)
-{
-    assert(memory->device == device && memory->kind == MEMORY_EXPORTABLE);
-    gpu_enter(device);
-    int fd = -1;
-    CUresult result = cuMemExportToShareableHandle(&fd, ((const struct gpu_memory *)memory)->handle,
-                                                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
-    if (!driver_check(result, "export GPU memory", error))
-        return -1;
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
-    return fd;
 }
 
 static struct device_memory *finish_import(struct gpu *gpu, struct gpu_memory *memory,
