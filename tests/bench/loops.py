@@ -4,8 +4,10 @@ Each takes the library and a size, and gives a function that runs some steps. Th
 part of its result, which the clock waits for, and which is checked against NumPy's.
 """
 
+import compileall
 import importlib.util
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -217,22 +219,26 @@ def measure(loop, libraries, rounds, fraction=1):
 
 
 FIRST_RESULT = """
-import numpy as np, {0} as xp
+import time, numpy as np, {0} as xp
 a, h = xp.asarray(np.ones((64, 4096), np.complex64)), xp.asarray(np.ones(4096, np.complex64))
 assert abs(xp.fft.ifft(xp.fft.fft(a) * h)[5, 7].item() - 1) < 1e-5
+print(time.monotonic())
 """
 
 
 def first_result_s(library):
-    """From starting Python, with no daemon and empty caches."""
+    """From starting Python until it has the result, with no daemon and empty caches. The package
+    has its bytecode, as it does once pip has installed it."""
     with tempfile.TemporaryDirectory(prefix="c32-") as folder:
+        compileall.compile_dir(
+            shutil.copytree(ROOT / "client/python/c32", f"{folder}/c32"), quiet=1
+        )
         env = {name: x for name, x in os.environ.items() if name != "C32_SERVER"}
         for name in "XDG_RUNTIME_DIR", "XDG_CACHE_HOME", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH":
             env[name] = tempfile.mkdtemp(dir=folder)
-        env |= {"PATH": f"{BUILD / 'bin'}:{env['PATH']}", "PYTHONPATH": f"{ROOT}/client/python"}
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", FIRST_RESULT.format(library)], env=env, check=True)
-        return time.perf_counter() - start
+        env |= {"PATH": f"{BUILD / 'bin'}:{env['PATH']}", "PYTHONPATH": folder}
+        command, start = [sys.executable, "-c", FIRST_RESULT.format(library)], time.monotonic()
+        return float(subprocess.check_output(command, env=env)) - start
 
 
 def figures(device, options):
