@@ -190,7 +190,7 @@ def test_matlab_variables(daemon, compressed):
 
 @needs("mat", "wav")
 def test_a_matlab_row_is_one_signal(daemon):
-    scipy.io.savemat("m.mat", {"s": (x := np.arange(500.0))})
+    scipy.io.savemat("m.mat", {"s": (x := np.arange(500.0) / 512)})
     row = "x=m.mat,rate=1000"
     assert "for 0.5 s" in daemon.ctl("info", row[2:]).stdout
     daemon.ctl("eval", "a = x[0]; x[:, ::4].T", row, "-o", "a=whole.wav", "-o", "fourth.sigmf")
@@ -389,8 +389,25 @@ def test_an_integer_array_becomes_pcm_of_the_same_loudness(daemon, extension, co
     (parts := np.array([-128, 127, 0, 5], code)).tofile(f"x.{extension}")
     daemon.ctl("put", "cli_pcm", f"x.{extension}")
     daemon.ctl("get", "cli_pcm", "y.wav,rate=8000")
+    daemon.ctl("eval", "x", "x=@cli_pcm", "-o", "z.wav,rate=8000")
     daemon.ctl("rm", "cli_pcm")
-    same(wavfile.read("y.wav")[1], parts.astype(int).reshape(2, 2) * gain)
+    for name in "y.wav", "z.wav":
+        same(wavfile.read(name)[1], parts.astype(int).reshape(2, 2) * gain)
+
+
+@needs("wav")
+@pytest.mark.parametrize("source", ["x.npy", "@cli_counts"])
+def test_counts_held_as_floats_are_not_written_too_loud(daemon, source):
+    np.save("x.npy", counts := np.array([16384, -300, 5], "f4"))
+    daemon.ctl("put", "cli_counts", "x.npy")
+    command = "eval", "-o", "y.wav,rate=8000", "0 - x", f"x={source}"
+    assert "reach 16384" in daemon.ctl(*command, status=1).stderr
+    assert not os.path.exists("y.wav")
+    for units, dtype in ("counts", "i2"), ("fullscale", "f4"):
+        daemon.ctl(*command[:2], f"y.wav,rate=8000,units={units}", *command[3:])
+        written = wavfile.read("y.wav")[1]
+        assert written.dtype == dtype and written.tolist() == (-counts).tolist()
+    daemon.ctl("rm", "cli_counts")
 
 
 @needs("wav")
@@ -453,7 +470,7 @@ def test_a_file_that_is_not_what_its_name_says(daemon, name, text):
 @needs("mat", "hdf5", "wav")
 @pytest.mark.parametrize("extension", ["npy", "wav", "h5", "mat", "txt"])
 def test_another_format_under_a_raw_name(daemon, extension):
-    write(daemon, np.arange(99.0), f"x.{extension},rate=8000")
+    write(daemon, np.arange(99.0) / 128, f"x.{extension},rate=8000")
     os.rename(f"x.{extension}", "x.u8")
     assert "not as raw samples" in refusal(daemon, "x.u8")
     same(read(daemon, "x.u8,format=u8"), np.fromfile("x.u8", "u1"))

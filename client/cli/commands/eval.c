@@ -42,6 +42,11 @@ static struct run_summary run(struct program *program)
     named_targets_check(conn, program);
     for (size_t i = 0; i < program->source_count; i++)
         source_load(conn, &program->sources[i]);
+    for (size_t i = 0; i < program->target_count; i++) {
+        struct cli_target *target = &program->targets[i];
+        if (target->kind == TARGET_FILE && target->copied_name)
+            target->location.copied = remote_describe(conn, *target->copied_name).type.dtype;
+    }
     if (timing_is_wanted(program)) {
         c32_request *question = c32_request_new(conn);
         check(timing_derive(program, add_job(question, program), 0));

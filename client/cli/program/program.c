@@ -202,13 +202,12 @@ static void note_counts(const struct program *program, struct cli_target *target
 {
     for (size_t i = 0; i < program->source_count; i++) {
         const struct source *source = &program->sources[i];
-        if (source->kind != SOURCE_FILE)
+        if (source->value.id != value.id)
             continue;
-        const struct reader *reader = &source->reader;
-        target->location.from_counts |=
-            reader->widened_counts || counts_full_scale(reader->type.dtype) > 0;
-        if (source->value.id == value.id)
-            target->location.copied = reader->type.dtype;
+        if (source->kind == SOURCE_FILE)
+            target->location.copied = source->reader.type.dtype;
+        else if (source->kind == SOURCE_NAME)
+            target->copied_name = &source->array;
     }
 }
 

@@ -13,6 +13,8 @@ struct cli_target {
     const char *label; /* what the result is called */
     bool labelled;     /* print the label too, as several results go to the screen */
     size_t output;     /* the index of the program's output */
+    /* If it is a plain copy of a named array: that source's handle, once it is loaded. */
+    const c32_array *copied_name;
     struct location location;
     struct writer writer;
     struct metadata metadata; /* of the result, in eval */

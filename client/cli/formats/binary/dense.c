@@ -118,8 +118,6 @@ bool dense_start(struct reader *reader)
     if (!dense->widen)
         dense->sample_size = c32_dtype_size(type->dtype);
     dense->full_scale |= reader->location->units == UNITS_FULL_SCALE;
-    reader->widened_counts = !dense->full_scale && (dense->widen == dense_widen_signed ||
-                                                    dense->widen == dense_widen_unsigned);
     if (dense->full_scale && sample_is_whole(type->dtype)) {
         dense->widen = sample_is_unsigned(type->dtype) ? dense_widen_unsigned : dense_widen_signed;
         type->dtype = sample_is_complex(type->dtype) ? C32_COMPLEX64 : C32_FLOAT32;

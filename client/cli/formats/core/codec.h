@@ -17,7 +17,6 @@ struct reader {
     int64_t file_length;  /* along axis 0, before offset=, count= and shape= */
     int64_t channels;     /* values for each tick of the sample rate, whatever shape= says */
     bool is_capture;      /* its integers are samples of a signal */
-    bool widened_counts;  /* the samples are floats that hold the counts of wide integers */
     void *state;          /* the codec's */
     bool wrong_format;    /* set by a failed `open`, to have the known formats listed */
 

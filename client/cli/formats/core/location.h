@@ -36,12 +36,10 @@ struct location {
     char decimal;        /* of text: '.', ',' or 0 */
     /* What a value of 1 is in integer samples: one count, or the whole range. */
     enum units { UNITS_DEFAULT, UNITS_COUNTS, UNITS_FULL_SCALE } units;
-    bool integers;   /* a real capture enters a program as integers, and not as float32 */
-    int bits;        /* of the integers to write; 0 leaves it to the format */
-    bool big_endian; /* of raw samples */
-    /* Of a target, from the program that makes its values. */
-    bool from_counts; /* some source holds the counts of integer samples */
-    c32_dtype copied; /* the dtype of the source that it is a plain copy of, or 0 */
+    bool integers;    /* a real capture enters a program as integers, and not as float32 */
+    int bits;         /* of the integers to write; 0 leaves it to the format */
+    bool big_endian;  /* of raw samples */
+    c32_dtype copied; /* of a target: the dtype of the source that it is a plain copy of, or 0 */
     struct style style;
     bool quiet; /* suppresses messages about this file */
     char *text; /* owns the strings of the options */

@@ -222,9 +222,9 @@ static int quantize(double part, int bits)
     return (int)((int64_t)count * (INT64_C(1) << (32 - bits)));
 }
 
-/* A result that is made from counts may be counts too, or may be a phase or have been scaled. Past
- * this size it is none of the others, but its full scale is not known. */
-enum { LOUDEST_FROM_COUNTS = 8 };
+/* Floats may overshoot full scale a little, or be a phase. Past this size they are in other units,
+ * such as counts, whose full scale is not known. Players would clip them to noise. */
+enum { LOUDEST = 8 };
 
 static bool check_loudness(const struct writer *writer)
 {
@@ -232,15 +232,13 @@ static bool check_loudness(const struct writer *writer)
     double peak = ((const struct recording *)writer->state)->peak;
     /* A stream that is under way may be a recording, and must not be ended for this. */
     bool under_way = writer->written && writer->type.shape[0] == UNKNOWN_EXTENT;
-    if (!location->from_counts || location->units != UNITS_DEFAULT || under_way ||
-        peak <= LOUDEST_FROM_COUNTS)
+    if (location->units != UNITS_DEFAULT || under_way || peak <= LOUDEST)
         return true;
-    return complain(
-        location,
-        "the result is made from integer counts, and is %g times too loud for WAV: "
-        "read the source with ,units=fullscale, or scale the result to between -1 and 1 "
-        "(or add ,units=counts here if it is 16-bit counts)",
-        peak);
+    return complain(location,
+                    "the values reach %g, where WAV's full scale is 1: scale them, or read an "
+                    "integer source with ,units=fullscale. Or add ,units=counts here if they are "
+                    "16-bit counts, or ,units=fullscale to write them as they are",
+                    peak);
 }
 
 static bool wav_write(struct writer *writer, const void *samples, size_t count)
