@@ -12,7 +12,6 @@
 
 #include "kernels/fft/pass.cuh"
 #include "kernels/filter/stages.cuh"
-#include "kernels/loops/grid_reduction.cuh"
 
 namespace filter
 {
@@ -45,16 +44,6 @@ DEVICE float rough_sqrt(float x)
 DEVICE double rough_sqrt(double x)
 {
     return x > 0 ? x * rsqrt(x) : x;
-}
-
-/* The warp's first thread gets the result. */
-template <class T>
-DEVICE T sum_in_warp(T x)
-{
-#pragma unroll
-    for (int distance = SEGMENT / 2; distance; distance /= 2)
-        x = Plus::of(x, shuffle_down(x, distance));
-    return x;
 }
 
 template <class K>
@@ -141,7 +130,7 @@ struct OverlapSave {
             Real least = least_in_warp(power_of(x[n]));
             own = lane == n ? least : own;
         }
-        energy = sum_in_warp(energy);
+        energy = sum_over_lanes<SEGMENT>(energy);
         if (lane < HELD)
             of_segments()[lane * WARPS + warp] = rough_sqrt(own);
         if (lane == 0)
@@ -274,11 +263,7 @@ struct OverlapSave {
 #pragma unroll 4
             for (int at = from + threadIdx.x % SEGMENT; at < to; at += SEGMENT)
                 add_term(sum, position, at);
-            sum = sum_in_warp(sum);
-            if constexpr (is_complex<Result>)
-                return {__shfl_sync(~0u, sum.re, 0), __shfl_sync(~0u, sum.im, 0)};
-            else
-                return __shfl_sync(~0u, sum, 0);
+            return sum_over_lanes<SEGMENT>(sum);
         }
     };
 

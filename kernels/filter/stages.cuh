@@ -9,18 +9,12 @@
 
 #include "kernels/fft/stage.cuh"
 #include "kernels/loops/accumulators.cuh"
+#include "kernels/loops/lanes.cuh"
 
 extern __shared__ c32_cdouble fft_shared[];
 
 namespace filter
 {
-
-template <class T>
-constexpr bool is_complex = false;
-template <>
-constexpr bool is_complex<c32_cfloat> = true;
-template <>
-constexpr bool is_complex<c32_cdouble> = true;
 
 /* sum += tap * x */
 template <class Result, class Tap, class Sample>

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "kernels/linalg/arguments.h"
+#include "kernels/loops/lanes.cuh"
 #include "kernels/loops/memory.cuh"
 #include "kernels/loops/report.cuh"
 
 namespace linalg
 {
-
-constexpr unsigned ALL_LANES = 0xffffffffu;
 
 #define LINALG_DTYPE(name)                                                                         \
     struct name {                                                                                  \
@@ -56,13 +55,6 @@ struct Rounder<bcomplex32> : Report<c32_cfloat, BfloatRange> {
     }
 };
 
-template <class T>
-constexpr bool is_complex = false;
-template <>
-constexpr bool is_complex<c32_cfloat> = true;
-template <>
-constexpr bool is_complex<c32_cdouble> = true;
-
 template <bool WANTED = true, class T>
 C32_INLINE T conjugate(T x)
 {
@@ -108,26 +100,6 @@ C32_INLINE T add_product(T sum, T x, T y)
                 fma(x.im, y.re, fma(x.re, y.im, sum.im))};
     else
         return fma(x, y, sum);
-}
-
-/* The value that another lane of the same aligned group of LANES has. */
-template <int LANES, class T>
-C32_INLINE T from_lane(T x, int lane)
-{
-    if constexpr (is_complex<T>)
-        return {from_lane<LANES>(x.re, lane), from_lane<LANES>(x.im, lane)};
-    else
-        return __shfl_sync(ALL_LANES, x, lane, LANES);
-}
-
-/* Every lane of the group gets the same bits. */
-template <int LANES, class T>
-C32_INLINE T sum_over_lanes(T x)
-{
-#pragma unroll
-    for (int step = LANES / 2; step > 0; step /= 2)
-        x = add(x, from_lane<LANES>(x, threadIdx.x ^ step));
-    return x;
 }
 
 C32_INLINE c32_uint thread_number()

@@ -63,11 +63,6 @@ static inline enum kind scalar_kind(enum scalar type)
     return type >= SCALAR_FLOAT ? KIND_REAL : type == SCALAR_INT ? KIND_INT : KIND_BOOL;
 }
 
-static inline bool scalar_is_single(enum scalar type)
-{
-    return type == SCALAR_FLOAT || type == SCALAR_CFLOAT;
-}
-
 static inline enum scalar kind_scalar(enum kind kind, bool single)
 {
     return (enum scalar[][2]){{SCALAR_BOOL, SCALAR_BOOL},

@@ -108,30 +108,27 @@ static struct array sum_of_products(struct lowering *g, struct array x, struct a
 
 /* ---- The primitive ---- */
 
+/* Only a GPU's direct sums run along any axis. For the others the axis is moved last, and back. */
 static struct array build_filter(struct lowering *g, const struct fir *fir,
                                  enum filter_method method, const struct array *operands, int count)
 {
     struct array x = operands[FILTER_SAMPLES], h = operands[FILTER_TAPS];
-    struct value *values[MAX_FILTER_OPERANDS];
-    for (int i = 0; i < count; i++)
-        values[i] = operands[i].value;
+    bool stays = method == FILTER_DIRECT && g->target->filter_block_bytes;
+    int axis = stays ? fir->axis : rank_of(x) - 1;
+    x = move_axis(g, x, fir->axis, axis);
+    struct value *values[MAX_FILTER_OPERANDS] = {x.value};
+    for (int i = FILTER_TAPS; i < count; i++) {
+        bool moves = method == FILTER_MASKED && i == FILTER_MASK;
+        values[i] = (moves ? move_axis(g, operands[i], fir->axis, axis) : operands[i]).value;
+    }
     struct value draft = {.primitive = PRIM_FILTER,
                           .type = (kind_of(h) > kind_of(x) ? h : x).value->type,
                           .shape = *shape_of(x),
                           .operands = values,
                           .operand_count = count,
-                          .filter = {fir->axis, fir->first, fir->up, fir->down, method}};
-    draft.shape.extent[fir->axis] = fir->count;
-    return derive(build_value(g, draft), ARRAYS(x, h));
-}
-
-static struct array direct(struct lowering *g, struct array x, struct array h, struct fir fir)
-{
-    int axis = fir.axis;
-    fir.axis = g->target->filter_block_bytes ? axis : rank_of(x) - 1;
-    struct array y =
-        build_filter(g, &fir, FILTER_DIRECT, ARRAYS(move_axis(g, x, axis, fir.axis), h));
-    return move_axis(g, y, fir.axis, axis);
+                          .filter = {axis, fir->first, fir->up, fir->down, method}};
+    draft.shape.extent[axis] = fir->count;
+    return move_axis(g, derive(build_value(g, draft), ARRAYS(x, h)), axis, fir->axis);
 }
 
 /* ---- Overlap-save, at the full rate ---- */
@@ -202,19 +199,12 @@ static struct array fused_overlap_save(struct lowering *g, struct array x, struc
     sizes = zero_extend(g, sizes, 0, 0, segments * FILTER_SEGMENT);
     struct array sums = sum(g, reshape(g, sizes, SHAPE(segments, FILTER_SEGMENT)), 2);
     struct array threshold = scale(g, norm_of(g, h), TRUSTED_RATIO);
-
-    int axis = fir.axis;
-    fir.axis = rank_of(x) - 1;
-    x = move_axis(g, x, axis, fir.axis);
-    struct array y =
-        build_filter(g, &fir, FILTER_OVERLAP_SAVE, ARRAYS(x, h, spectra, sums, threshold));
-    return move_axis(g, y, fir.axis, axis);
+    return build_filter(g, &fir, FILTER_OVERLAP_SAVE, ARRAYS(x, h, spectra, sums, threshold));
 }
 
 static struct array checked_overlap_save(struct lowering *g, struct array x, struct array h,
                                          struct fir fir)
 {
-    int axis = fir.axis, last = rank_of(x) - 1;
     int64_t taps = size_of(h);
     struct array blocks = blocks_of(g, x, taps, &fir);
     struct array y = join_blocks(g, convolve_blocks(g, blocks, h), taps, &fir);
@@ -223,12 +213,7 @@ static struct array checked_overlap_save(struct lowering *g, struct array x, str
     struct array needed = multiply(g, norm_of(g, blocks), scale(g, norm_of(g, h), TRUSTED_RATIO));
     struct array trusted = apply(g, "greater", sums, expand(g, needed, last_axis(blocks)));
     struct array mask = join_blocks(g, apply(g, "logical_not", trusted), taps, &fir);
-
-    fir.axis = last;
-    mask = move_axis(g, mask, axis, last);
-    struct array exact =
-        build_filter(g, &fir, FILTER_MASKED, ARRAYS(move_axis(g, x, axis, last), h, mask));
-    return move_axis(g, where(g, mask, exact, move_axis(g, y, axis, last)), last, axis);
+    return where(g, mask, build_filter(g, &fir, FILTER_MASKED, ARRAYS(x, h, mask)), y);
 }
 
 /* The filter that gives every output from the first to the last that `fir` keeps. */
@@ -319,7 +304,8 @@ static struct array filter_floats(struct lowering *g, struct array x, struct arr
     if (fir->method == METHOD_FFT ||
         (fir->method == METHOD_AUTO && transforms_are_cheaper(g, x, h, fir)))
         return overlap_save(g, x, h, fir);
-    return suits_primitive(x, h, fir) ? direct(g, x, h, *fir) : sum_of_products(g, x, h, fir);
+    return suits_primitive(x, h, fir) ? build_filter(g, fir, FILTER_DIRECT, ARRAYS(x, h))
+                                      : sum_of_products(g, x, h, fir);
 }
 
 static struct array filter_integers(struct lowering *g, struct array x, struct array h,

@@ -224,6 +224,11 @@ static inline bool value_moves_elements(const struct value *value)
            value->primitive == PRIM_GATHER || value->primitive == PRIM_SLICE;
 }
 
+static inline bool scalar_is_single(enum scalar type)
+{
+    return type == SCALAR_FLOAT || type == SCALAR_CFLOAT;
+}
+
 static inline enum dtype scalar_dtype(enum scalar type)
 {
     return (enum dtype[]){DTYPE_BOOL,    DTYPE_INT64,     DTYPE_FLOAT32,

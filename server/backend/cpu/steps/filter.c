@@ -206,7 +206,7 @@ void filter_run(const struct planned_filter *planned, const struct execution *ex
 {
     char *const *buffers = execution->buffers;
     const struct filter *filter = &planned->filter;
-    bool single = planned->tap_type == SCALAR_FLOAT || planned->tap_type == SCALAR_CFLOAT;
+    bool single = scalar_is_single(planned->tap_type);
     struct filter_context f = {
         .planned = planned,
         .samples = buffers[planned->operands[FILTER_SAMPLES]],

@@ -24,11 +24,6 @@ static int bytes_of(enum scalar type)
     return (int)dtypes[scalar_dtype(type)].size;
 }
 
-static bool is_single(enum scalar type)
-{
-    return type == SCALAR_FLOAT || type == SCALAR_CFLOAT;
-}
-
 /* Opens K::Shape, and writes what kernels/filter/stages.cuh reads. */
 static struct writer start_filter(struct arena *arena, struct recipe *recipe,
                                   const struct kernel *kernel, const char *function,
@@ -125,7 +120,7 @@ static struct tile_shape shape_with_run(const struct kernel *kernel, int run)
 static int direct_registers(const struct planned_filter *planned, const struct tile_shape *shape)
 {
     int result = bytes_of(planned->result_type), sample = bytes_of(planned->sample_type);
-    int totals = shape->chunked ? result * (is_single(planned->result_type) ? 2 : 1) : 0;
+    int totals = shape->chunked ? result * (scalar_is_single(planned->result_type) ? 2 : 1) : 0;
     int data = shape->run * (sample + result + totals) / 4;
     return (int)most(divide_up(data + 20 + 16 * shape->chunked, 8) * 8, 64);
 }
@@ -219,7 +214,7 @@ static void write_overlap_save(struct arena *arena, struct recipe *recipe,
     struct fft_shape shape = block_shape(length, (int)dtypes[spectra->dtype].size);
     int64_t overlap = filter_overlap(planned->taps);
     int64_t blocks = divide_up(planned->outputs, length - overlap);
-    const char *real = is_single(planned->tap_type) ? "float" : "double";
+    const char *real = scalar_is_single(planned->tap_type) ? "float" : "double";
 
     struct writer writer =
         start_filter(arena, recipe, kernel, arena_format(arena, "fir_%d", length),
