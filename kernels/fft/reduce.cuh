@@ -3,8 +3,8 @@
  * Each thread keeps its accumulators in registers while the block loops over its reduced lines.
  * Those of one result are then combined in shared memory, and those of the gridDim.y blocks in a
  * grid reduction, as a tree. The order of every merge is fixed. No more than a few dozen terms are
- * added in single precision before the sum moves into double, so the error does not grow with their
- * count. */
+ * added in single precision before the sum moves into double, where it stays, so the error does not
+ * grow with their count. */
 #pragma once
 
 #include "kernels/fft/block.cuh"
@@ -29,7 +29,7 @@ struct Reducer {
 
     /* Shared memory takes `batch` of each butterfly's sums at a time, as a row for each line. */
     static constexpr int room =
-        (Shape::shared_bytes / Shape::lines / sizeof(Sums) - 1) / B::per_line;
+        (Shape::shared_bytes / Shape::lines / sizeof(Totals) - 1) / B::per_line;
     static constexpr int batch = room < held ? room : held;
     static constexpr int width = batch * B::per_line, pitch = width | 1;
     static_assert(batch > 0);
@@ -44,13 +44,6 @@ struct Reducer {
         return [this, iteration](int n) -> Sums & {
             return sums[iteration * held + (reduces_axis ? 0 : n)];
         };
-    }
-
-    static DEVICE Sums narrowed(const Totals &totals)
-    {
-        Sums rounded;
-        rounded.merge(totals);
-        return rounded;
     }
 
     /* Moves the thread's sums into `totals`. If they are many, the loop over them stays a loop,
@@ -71,13 +64,13 @@ struct Reducer {
         }
     }
 
-    /* Takes the block through all of its lines. */
-    DEVICE void accumulate()
+    /* Takes the block through all of its lines. Returns whether `totals` holds a part of the sums.
+     */
+    DEVICE bool accumulate(Words<Totals> (&totals)[COUNT])
     {
         constexpr bool widens = Shape::long_sums && sizeof(Totals) > sizeof(Sums);
         constexpr unsigned PERIOD =
             reduces_axis ? 1 : 32; /* steps, between two calls of widen_sums */
-        Words<Totals> totals[COUNT];
         unsigned steps = 0;
         do {
             if (widens && steps && steps % PERIOD == 0)
@@ -85,16 +78,12 @@ struct Reducer {
             block.run(*this);
             steps++;
         } while (block.lines.advance());
-        if (widens && steps > PERIOD) {
-#pragma unroll
-            for (int n = 0; n < COUNT; n++)
-                sums[n].merge(same_bits<Totals>(totals[n]));
-        }
+        return widens && steps > PERIOD;
     }
 
-    static DEVICE Sums *cells()
+    static DEVICE Totals *cells()
     {
-        return reinterpret_cast<Sums *>(fft_shared);
+        return reinterpret_cast<Totals *>(fft_shared);
     }
 
     /* In each of RUNS runs of cells, merges CELLS that are STEP apart into the first. */
@@ -106,7 +95,7 @@ struct Reducer {
             for (unsigned item = threadIdx.x; item < LEFT * RUNS; item += Shape::threads) {
                 unsigned first = STEP == 1 ? item % LEFT : item / RUNS;
                 unsigned run = STEP == 1 ? item / LEFT : item % RUNS;
-                Sums *cell = cells() + first * STEP + run * RUN_STEP, total = *cell;
+                Totals *cell = cells() + first * STEP + run * RUN_STEP, total = *cell;
 #pragma unroll
                 for (int other = LEFT; other < CELLS; other += LEFT)
                     if (first + other < CELLS)
@@ -119,15 +108,19 @@ struct Reducer {
     }
 
     /* Brings together the block's sums for values [first, first + batch) of each butterfly. */
-    DEVICE void gather(int first)
+    DEVICE void gather(int first, const Words<Totals> (&totals)[COUNT], bool widened)
     {
 #pragma unroll
         for (int iteration = 0; iteration < B::iterations; iteration++) {
             B b(opaque_thread_index<Shape>(), iteration);
 #pragma unroll
             for (int n = 0; n < held; n++)
-                if (b.exists && n >= first && n < first + batch)
-                    cells()[b.line * pitch + b.position(n - first)] = sums[iteration * held + n];
+                if (b.exists && n >= first && n < first + batch) {
+                    int own = iteration * held + n;
+                    Totals total = widened ? same_bits<Totals>(totals[own]) : Totals();
+                    total.merge(sums[own]);
+                    cells()[b.line * pitch + b.position(n - first)] = total;
+                }
         }
         __syncthreads();
         if constexpr (reduces_axis)
@@ -146,15 +139,15 @@ struct Reducer {
         return interleave > 1 ? result / interleave : result % count;
     }
 
-    DEVICE Words<Sums> *partials(unsigned member) const
+    DEVICE Words<Totals> *partials(unsigned member) const
     {
-        return static_cast<Words<Sums> *>(block.k.partials) +
+        return static_cast<Words<Totals> *>(block.k.partials) +
                (blockIdx.x * gridDim.y + member) * results;
     }
 
     /* Runs the epilogue on a result that is whole. Otherwise stores it as the partial result of
      * block `member` along gridDim.y. */
-    DEVICE void deliver(int line, int position, const Sums &total, bool whole, unsigned member)
+    DEVICE void deliver(int line, int position, const Totals &total, bool whole, unsigned member)
     {
         typename K::index i[K::RANK] = {};
         i[Shape::loop] = position;
@@ -166,12 +159,12 @@ struct Reducer {
             block.k.tail(i, total, block.reports);
     }
 
-    DEVICE void merge_block()
+    DEVICE void merge_block(const Words<Totals> (&totals)[COUNT], bool widened)
     {
 #pragma unroll 1
         for (int first = 0; first < held; first += batch) {
             __syncthreads();
-            gather(first);
+            gather(first, totals, widened);
             constexpr int count = reduces_axis ? 1 : width;
 #pragma unroll 1
             for (unsigned result = threadIdx.x; result < kept_lines * count;
@@ -190,7 +183,9 @@ struct Reducer {
      * take longer than the transforms. */
     DEVICE void reduce_grid()
     {
-        constexpr unsigned FAN = 24, AT_ONCE = sizeof(Sums) <= 8 ? FAN : 4;
+        constexpr unsigned FAN = 24, AT_ONCE = sizeof(Totals) <= 8    ? FAN
+                                               : sizeof(Totals) <= 16 ? FAN / 2
+                                                                      : 4;
         for (unsigned step = 1, level = 0; step < gridDim.y; step *= FAN, level++) {
             unsigned leader = blockIdx.y - blockIdx.y % (step * FAN);
             unsigned members = min(FAN, (gridDim.y - leader + step - 1) / step);
@@ -204,10 +199,10 @@ struct Reducer {
 #pragma unroll AT_ONCE
                 for (unsigned m = 0; m < FAN; m++) {
                     unsigned member = leader + min(m, members - 1) * step;
-                    Sums partial = load_partial(partials(member) + result);
-                    total.merge(m < members ? partial : Sums());
+                    Totals partial = load_partial(partials(member) + result);
+                    total.merge(m < members ? partial : Totals());
                 }
-                deliver(line_of(result, positions), position_of(result, positions), narrowed(total),
+                deliver(line_of(result, positions), position_of(result, positions), total,
                         step * FAN >= gridDim.y, leader);
             }
         }
@@ -218,9 +213,10 @@ template <class K>
 DEVICE void reduce(const K &k)
 {
     Reducer<K> reducer = {{k}};
-    reducer.accumulate();
+    Words<typename K::Totals> totals[Reducer<K>::COUNT];
+    bool widened = reducer.accumulate(totals);
     pdl_wait(); /* late: the blocks end together, and leave no room for the next kernel before */
-    reducer.merge_block();
+    reducer.merge_block(totals, widened);
     if constexpr (Lines<K>::REDUCED != 0)
         reducer.reduce_grid();
     k.flush(reducer.block.reports);

@@ -75,6 +75,28 @@ struct Fold {
     DEVICE T result() const { return recast<T>(total); }
 };
 
+/* A sum of floats whose result is a double, for a kernel that has no registers for doubles. The
+ * narrow form takes up to MOST_TERMS values, and divides each by that, so it cannot overflow. */
+template <class T, bool WIDE>
+struct ScaledSum : Fold<Plus, T, WIDE> {
+    static constexpr float MOST_TERMS = 64;
+    using Fold<Plus, T, WIDE>::total;
+
+    DEVICE void add(float value) { total = fmaf(value, 1 / MOST_TERMS, total); }
+    DEVICE void add(c32_cfloat value)
+    {
+        total = {fmaf(value.re, 1 / MOST_TERMS, total.re),
+                 fmaf(value.im, 1 / MOST_TERMS, total.im)};
+    }
+    DEVICE auto result() const
+    {
+        if constexpr (sizeof(T) == sizeof(float))
+            return total * MOST_TERMS;
+        else
+            return c32_cdouble{total.re * MOST_TERMS, total.im * MOST_TERMS};
+    }
+};
+
 /* The identity of max (if LARGEST) or of min. */
 template <bool LARGEST>
 DEVICE bool worst(bool)

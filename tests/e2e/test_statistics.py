@@ -59,6 +59,16 @@ def test_a_variance_whose_sum_overflows(daemon, rng, dtype):
     assert daemon.eval("var(x)", x=np.full(1000, np.finfo(dtype).max / 3, dtype)) == 0
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize("call", ["mean(abs(fft(x)), axis=0)", "mean(fft(x))", "mean(fft(x).real)"])
+def test_a_mean_of_spectra_whose_sum_overflows(daemon, rng, dtype, call):
+    x = np.zeros((300, 256), dtype)
+    x[:, 0] = sample(rng, dtype, 300)  # so that each spectrum is flat
+    want = eval(call, {"mean": np.mean, "fft": np.fft.fft, "x": x.astype(np.clongdouble)})
+    for unit in extremes(dtype):
+        assert_close(daemon.eval(call, x=x * unit), want * unit, dtype)
+
+
 def test_the_mean_of_large_powers(daemon):
     x = stored(np.full(1000, 65504 + 65504j), "complex32")
     power = 2 * 65504.0**2

@@ -15,19 +15,6 @@ static bool is_double_precision(struct array x)
 
 /* ---- Means ---- */
 
-enum { FUSION_DEPTH = 6 };
-
-/* Whether the value is made from a transform by at most `depth` pointwise steps and views. */
-static bool follows_transform(const struct value *value, int depth)
-{
-    bool passes = value->primitive == PRIM_POINTWISE || value->primitive == PRIM_CONVERT ||
-                  value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE;
-    for (int i = 0; passes && depth > 0 && i < value->operand_count; i++)
-        if (follows_transform(value->operands[i], depth - 1))
-            return true;
-    return value->primitive == PRIM_FFT;
-}
-
 /* Whether the value is made from float16 parts by at most `depth` products or magnitudes. With two
  * it is below 2^68, so that a float holds the sum of the longest array. */
 static bool is_bounded(const struct value *value, int depth)
@@ -61,6 +48,18 @@ static struct array plain_mean(struct lowering *g, struct array x, uint32_t axes
     return divide(g, sum(g, masked(g, x, mask), axes), masked_count(g, x, axes, mask));
 }
 
+/* The sum of single-precision values, with the range of a double. */
+static struct array sum_for_range(struct lowering *g, struct array x, uint32_t axes)
+{
+    struct array total = sum(g, in_double(g, x), axes);
+    if (total.value->primitive == PRIM_REDUCE) {
+        struct value draft = *total.value;
+        draft.reduce.for_range = true;
+        total.value = build_value(g, draft);
+    }
+    return total;
+}
+
 struct array mean(struct lowering *g, struct array x, uint32_t axes)
 {
     return masked_mean(g, x, axes, NULL);
@@ -69,15 +68,15 @@ struct array mean(struct lowering *g, struct array x, uint32_t axes)
 struct array masked_mean(struct lowering *g, struct array x, uint32_t axes,
                          const struct array *mask)
 {
-    /* A sum that is fused with an FFT has no registers to spare for a wider or a second total. */
-    if (kind_of(x) < KIND_REAL || is_bounded(x.value, 2) ||
-        follows_transform(x.value, FUSION_DEPTH)) {
+    if (kind_of(x) < KIND_REAL || is_bounded(x.value, 2)) {
         promote(g, KIND_REAL, &x, 1);
         return plain_mean(g, x, axes, mask);
     }
+    if (!is_double_precision(x)) {
+        struct array total = sum_for_range(g, masked(g, x, mask), axes);
+        return in_precision_of(g, divide(g, total, masked_count(g, x, axes, mask)), x);
+    }
     struct array plain = plain_mean(g, in_double(g, x), axes, mask);
-    if (!is_double_precision(x))
-        return in_precision_of(g, plain, x);
     struct array reduced = plain_mean(g, scale(g, x, 0x1p-64), axes, mask);
     struct array finite = apply(g, "isfinite", plain);
     return in_precision_of(g, where(g, finite, plain, scale(g, reduced, 0x1p64)), x);

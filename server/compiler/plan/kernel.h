@@ -77,8 +77,9 @@ struct stage {
 struct reduction {
     enum reducer reducer;
     int value;
-    int position; /* argmin and argmax: this element's flat index. On a tie the lowest wins. */
-    int guard;    /* as in a store */
+    int position;   /* argmin and argmax: this element's flat index. On a tie the lowest wins. */
+    int guard;      /* as in a store */
+    bool for_range; /* as in a PRIM_REDUCE */
 };
 
 /* A PRIM_FILTER, with the sizes along its axis and the buffers that it reads. */

@@ -117,6 +117,7 @@ static void identify(const struct value *value, struct identity *identity)
         break;
     case PRIM_REDUCE:
         note(identity, value->reduce.axes << 8 | value->reduce.reducer);
+        note(identity, value->reduce.for_range);
         break;
     case PRIM_FFT:
         note(identity, 2 * value->fft.axis + value->fft.inverse);

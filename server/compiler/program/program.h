@@ -146,6 +146,9 @@ struct value {
         struct {
             enum reducer reducer;
             uint32_t axes; /* a bit for each axis of the operand */
+            /* A sum of floats that were converted to double only so that it cannot overflow. A back
+             * end may add a few dozen of them at a time in single precision. */
+            bool for_range;
         } reduce;
         struct {
             int axis;

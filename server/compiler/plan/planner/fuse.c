@@ -80,7 +80,8 @@ static void add_reduction(struct emitter *emitter, const struct candidate *candi
     struct kernel *kernel = emitter->kernel;
     struct planned_value *planned = candidate->planned;
     uint32_t axes = planned->value.reduce.axes;
-    struct reduction reduction = {planned->value.reduce.reducer, value, NONE, at.guard};
+    struct reduction reduction = {planned->value.reduce.reducer, value, NONE, at.guard,
+                                  planned->value.reduce.for_range};
     if (reduction.reducer == REDUCE_ARGMIN || reduction.reducer == REDUCE_ARGMAX)
         reduction.position = emit_indexed(
             emitter, OP_INDEX, indices_flatten(emitter, candidate->space, at.indices, axes), 0);

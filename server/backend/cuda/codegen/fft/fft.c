@@ -4,7 +4,8 @@
 #include "server/backend/cuda/codegen/fft/layout.h"
 #include "server/backend/cuda/codegen/fft/stages.h"
 
-/* A sum of this many terms in single precision is within 1e-6, even if all errors have one sign. */
+/* A sum of this many terms in single precision is within 1e-6, even if all errors have one sign.
+ * It must not exceed ScaledSum::MOST_TERMS. */
 enum { MAX_SINGLE_TERMS = 44 };
 
 static void write_list(struct text *text, const char *name, const int *values, int count)

@@ -72,15 +72,18 @@ static struct array_access largest_access(const struct plan *plan, const struct 
     return access.bytes * 16 > otherwise.bytes ? access : otherwise;
 }
 
-/* An upper bound on sizeof(K::Sums). */
-static int sums_bytes(const struct kernel *kernel)
+/* An upper bound on sizeof(K::Totals) if `wide`, and otherwise on sizeof(K::Sums). */
+static int accumulator_bytes(const struct kernel *kernel, bool wide)
 {
     int64_t widest = sizeof(uint32_t);
     for (int i = 0; i < kernel->reductions.count; i++) {
         const struct reduction *reduction = &kernel->reductions.items[i];
-        enum scalar type = kernel_last_stage(kernel)->code.items[reduction->value].type;
-        widest = most(widest, reduction->position != NONE ? 2 * sizeof(int64_t)
-                                                          : dtypes[scalar_dtype(type)].size);
+        int term = reduced_instruction(kernel, reduction);
+        enum scalar type = kernel_last_stage(kernel)->code.items[term].type;
+        bool widens = wide && reduction->reducer <= REDUCE_PROD && scalar_is_single(type);
+        widest =
+            most(widest, reduction->position != NONE ? 2 * sizeof(int64_t)
+                                                     : dtypes[scalar_dtype(type)].size << widens);
     }
     return (int)widest * kernel->reductions.count;
 }
@@ -166,7 +169,8 @@ struct fft_layout fft_layout_choose(const struct plan *plan, const struct target
         .lines = layout.kept * layout.reduced,
         .element_bytes = (int)least(in.element_bytes, out.element_bytes),
         .rereads = in.loop != axis && reread > SMALL_BYTES,
-        .sums_bytes = sums_bytes(kernel),
+        .sums_bytes = accumulator_bytes(kernel, false),
+        .totals_bytes = accumulator_bytes(kernel, true),
         .loads = stage_loads(kernel->stages),
         .unfused = fft_is_unfused(plan, kernel, &(struct library_fft){0}),
         .reduces_axis = layout.reduced_loops >> axis & 1,
@@ -175,7 +179,7 @@ struct fft_layout fft_layout_choose(const struct plan *plan, const struct target
         problem.stage_cost += stage_cost(&kernel->stages[i]);
     layout.shape = fft_shape_choose(target, &problem);
 
-    layout.partial_bytes = (int64_t)problem.sums_bytes *
+    layout.partial_bytes = (int64_t)problem.totals_bytes *
                            (layout.reduces_lines ? 1 : layout.shape.lines) *
                            (problem.reduces_axis ? 1 : problem.length);
     use_caches(&layout, &problem, reread, in, out);

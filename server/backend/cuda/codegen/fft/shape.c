@@ -217,7 +217,7 @@ static void consider(struct search *search, struct fft_shape shape, double memor
     const struct fft_problem *problem = search->problem;
     int64_t per_line = shape.length / shape.radix[last_digit(&shape)];
     int64_t bytes = shape.lines * most(line_bytes(shape.length, shape.value_bytes),
-                                       (per_line + 1) * problem->sums_bytes);
+                                       (per_line + 1) * problem->totals_bytes);
     if (shape.threads > MAX_THREADS || bytes > (int64_t)search->target->shared_bytes)
         return;
     int needed = registers(&shape, search);
@@ -295,6 +295,6 @@ struct fft_shape fft_shape_choose(const struct target *target, const struct fft_
     int64_t per_line = shape.length / shape.radix[last_digit(&shape)];
     shape.shared_bytes =
         shape.lines * (int)most(shape.passes > 1 ? shape.line_stride * shape.value_bytes : 0,
-                                (per_line + 1) * problem->sums_bytes);
+                                (per_line + 1) * problem->totals_bytes);
     return shape;
 }

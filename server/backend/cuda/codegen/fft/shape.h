@@ -40,6 +40,7 @@ struct fft_problem {
     int64_t lines;     /* in all */
     bool rereads;      /* a large operand is read again for each batch item, from the L2 cache */
     int sums_bytes;    /* of one set of accumulators; 0 without reductions */
+    int totals_bytes;  /* of their wide form, which shared memory holds */
     bool reduces_axis; /* the transform's own loop is reduced */
     bool unfused;      /* one cuFFT call could do all of the kernel's work */
     int loads;         /* of one point, before the first transform */

@@ -97,7 +97,7 @@ static void write_stage(struct writer *writer, int number)
     for (int i = 0; i < stage->stores.count; i++)
         text_add(&reports, "%s", keep_store(writer, &members, &stage->stores.items[i]));
     for (int i = 0; last && i < kernel->reductions.count; i++) {
-        keep(&members, kernel->reductions.items[i].value);
+        keep(&members, reduced_instruction(kernel, &kernel->reductions.items[i]));
         keep(&members, kernel->reductions.items[i].position);
         keep(&members, kernel->reductions.items[i].guard);
     }

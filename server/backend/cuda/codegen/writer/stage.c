@@ -266,6 +266,14 @@ size_t totals_bytes(const struct kernel *kernel)
     return kernel->reductions.count * 2 * sizeof(double);
 }
 
+int reduced_instruction(const struct kernel *kernel, const struct reduction *reduction)
+{
+    const struct instruction *term = &kernel_last_stage(kernel)->code.items[reduction->value];
+    bool stays_single =
+        reduction->for_range && kernel->transform_count && term->opcode == OP_CONVERT;
+    return stays_single ? term->operands[0] : reduction->value;
+}
+
 void write_reductions(struct writer *writer)
 {
     static const char *const states[] = {
@@ -280,9 +288,11 @@ void write_reductions(struct writer *writer)
     text_add(members, "\n    template <bool WIDE> struct Accumulator {\n");
     for (int i = 0; i < kernel->reductions.count; i++) {
         const struct reduction *reduction = &kernel->reductions.items[i];
-        enum scalar type = kernel_last_stage(kernel)->code.items[reduction->value].type;
-        text_add(members, "        %s r%d;\n",
-                 arena_format(writer->arena, states[reduction->reducer], scalar_c_type(type)), i);
+        int term = reduced_instruction(kernel, reduction);
+        const char *type = scalar_c_type(kernel_last_stage(kernel)->code.items[term].type);
+        const char *state =
+            term == reduction->value ? states[reduction->reducer] : "ScaledSum<%s, WIDE>";
+        text_add(members, "        %s r%d;\n", arena_format(writer->arena, state, type), i);
         text_add(&merges, " r%d.merge(other.r%d);", i, i);
     }
     text_add(
@@ -307,7 +317,8 @@ void write_additions(struct writer *writer, const char *prefix)
         text_add(&writer->members, "        ");
         if (reduction->guard != NONE)
             text_add(&writer->members, "if (%sv%d) ", prefix, reduction->guard);
-        text_add(&writer->members, "sums.r%d.add(%sv%d", i, prefix, reduction->value);
+        text_add(&writer->members, "sums.r%d.add(%sv%d", i, prefix,
+                 reduced_instruction(writer->kernel, reduction));
         if (reduction->position != NONE)
             text_add(&writer->members, ", %sv%d", prefix, reduction->position);
         text_add(&writer->members, ");\n");

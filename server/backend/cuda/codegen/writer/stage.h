@@ -14,6 +14,9 @@ int stage_loads(const struct stage *stage);
 /* Whether the stage calls a function whose fast path can ask for the slow one. */
 bool stage_has_slow_path(const struct stage *stage);
 
+/* The instruction whose values the accumulator takes. After an FFT, whose data fills the registers,
+ * a sum that is double only `for_range` takes the floats from before their conversion. */
+int reduced_instruction(const struct kernel *kernel, const struct reduction *reduction);
 /* An upper bound on sizeof(K::Totals). */
 size_t totals_bytes(const struct kernel *kernel);
 
