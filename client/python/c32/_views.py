@@ -17,7 +17,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from . import _index
+from . import _index, _run
 from ._apply import Arguments, apply, as_numbers
 from ._dtypes import OWN
 from ._errors import BadIndex, BadType, BadValue
@@ -28,6 +28,9 @@ from ._types import Type
 from ._variable import Step, Variable, View
 
 Shadow = NDArray[Any]
+
+LARGE_COMPLEX32_BYTES = 16 << 20  # copying a smaller array costs a GPU less than two more runs
+SMALL_PATCH_RATIO = 4
 
 # Not a record with no fields: NumPy describes records in Python, and drops a Ctrl-C meanwhile.
 _NOTHING = np.empty(1, dtype="V0")
@@ -313,7 +316,23 @@ def assigned(kind: Type, value: Any) -> Node:
 def write(x: Variable, node: Node) -> None:
     """Gives x new values, of its dtype and shape."""
     require_writable(x)
+    if not _is_small_complex32_patch(x, node):
+        _write(x, node)
+        return
+    # A run that rounds to complex32 may have to be redone with an exponent, so it overwrites
+    # nothing, and would copy the whole array. So the patch is rounded in one run, and stored in the
+    # next, which rounds nothing and is in place.
+    _run.start([x._root._node, node] if node.signature else [x._root._node])
     _write(x, node)
+    _run.start([x._root._node])
+
+
+def _is_small_complex32_patch(x: Variable, patch: Node) -> bool:
+    if patch.type.name != "complex32" or x._view is None or tracing.get():
+        return False
+    whole = x._root._node
+    least = max(LARGE_COMPLEX32_BYTES, SMALL_PATCH_RATIO * patch.type.nbytes)
+    return whole.type.nbytes >= least and not (whole.symbolic or patch.symbolic)
 
 
 def _write(x: Variable, node: Node) -> None:
