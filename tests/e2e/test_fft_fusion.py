@@ -23,6 +23,7 @@ CASES = {
     "two forward": ("fft(fft(a) * b)", (5, 96), (5, 96), 1),
     "padded and cropped": ("ifft(fft(a, n=1152) * b)[:, 7:900]", (6, 1000), (1152,), 1),
     "shifted": ("fftshift(fft(ifftshift(a * b, axes=1)), axes=1)", (33, 125), (125,), 1),
+    "shifted and cropped": ("fftshift(fft(a), axes=1)[:, 20:81] * b", (33, 100), (61,), 1),
     "stepped": ("fft(a[::2, ::-3] * b)", (14, 192), (64,), 1),
     "transposed input": ("fft(a.T * b)", (256, 45), (256,), 1),
     "transposed output": ("fft(a * b).T", (45, 256), (256,), 2),

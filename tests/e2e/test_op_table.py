@@ -30,6 +30,7 @@ TESTED_ELSEWHERE |= {"tensorsolve", "tensorinv", "lstsq"}
 # In test_spectral.py.
 TESTED_ELSEWHERE |= {"eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pinv", "cond"}
 TESTED_ELSEWHERE |= {"matrix_rank"}
+TESTED_ELSEWHERE |= {"nufft1", "nufft2"}  # in test_nufft.py
 # In test_distributions.py.
 TESTED_ELSEWHERE |= {"standard_normal", "random", "exponential", "rayleigh", "poisson", "integers"}
 TESTED_ELSEWHERE |= {"permutation", "choice"}

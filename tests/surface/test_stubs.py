@@ -18,7 +18,7 @@ HEAD = "# Generated from the op table by tests/surface/test_stubs.py.\n# ruff: n
 ONE_ARRAY = {
     OPS[op].group
     for op in "add zeros reshape stack take sort sum median cumsum norm normal fft dot".split()
-}
+} | {OPS["nufft1"].group}
 EXCEPTIONS = """
     divmod modf frexp where int linspace meshgrid indices ix_ atleast_1d atleast_2d atleast_3d
     broadcast_arrays broadcast_shapes split array_split vsplit hsplit dsplit unstack unravel_index

@@ -17,6 +17,7 @@ struct value **call_routine(struct lowering *g, const struct call *call,
     kept->operand_dtypes = operand_dtypes;
     struct routine_results typed = routine_result_types(g->arena, kept, types, count);
     kept->fuses_operands = typed.fuses_operands;
+    kept->index_operands = typed.index_operands;
 
     struct value *called = build_value(
         g, (struct value){

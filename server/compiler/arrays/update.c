@@ -124,7 +124,9 @@ struct row_order order_rows(struct lowering *g, struct array positions, int64_t 
     int bits = made.number_bits;
     struct row_order order = {
         .positions = apply(g, "right_shift", keys, weak_int(g, bits)),
-        .numbers = apply(g, "bitwise_and", keys, weak_int(g, (INT64_C(1) << bits) - 1))};
+        .numbers = apply(g, "bitwise_and", keys, weak_int(g, (INT64_C(1) << bits) - 1)),
+        .keys = keys,
+        .number_bits = bits};
     struct array next = extend(g, order.positions, 0, 1, count, weak_int(g, -1), weak_int(g, -1));
     order.is_last = apply(g, "not_equal", order.positions, next);
     return order;

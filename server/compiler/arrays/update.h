@@ -37,6 +37,8 @@ struct row_order {
     struct array positions;
     struct array numbers; /* the original number of each */
     struct array is_last; /* of those at its position */
+    struct array keys;    /* each position, above its number in the low number_bits */
+    int number_bits;
 };
 
 /* The positions are 1-D, and in [0, limit). */

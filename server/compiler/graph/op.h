@@ -50,7 +50,7 @@ extern const struct family index_family, assignment_family, put_family, choice_f
 extern const struct family matmul_family, product_family, norm_family, factorisation_family,
     spectral_family;
 extern const struct family shape_family, join_family, insert_family, pad_family;
-extern const struct family fft_family, signal_family;
+extern const struct family fft_family, nufft_family, signal_family;
 extern const struct family reduction_family, quantile_family, cumulative_family, difference_family,
     bin_family, sorting_family, set_family;
 extern const struct family launch_family, syntax_family;

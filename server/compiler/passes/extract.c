@@ -158,9 +158,15 @@ static struct value_analysis *analyse_values(struct lowering *g, const struct ex
 /* Fewer indices are sorted sooner than a run of their own could be started. */
 enum { LEAST_KEPT_INDICES = 1 << 14 };
 
+static bool sorts_keys(const struct value *value)
+{
+    return value->primitive == PRIM_CALL && value->call->routine == &routine_sort_keys;
+}
+
 /* Programs often scatter new values at the same indices, run after run. This marks the work that
- * can then be kept: the sort of indices that come from inputs by plain arithmetic, and the checks
- * of those inputs. It is done again whenever they are other arrays. */
+ * can then be kept: the sort of indices that come from inputs by plain arithmetic, a routine's
+ * INDEX_OPERAND that is made in such ways, and the checks of those inputs. It is done again
+ * whenever they are other arrays. */
 static void find_index_work(struct lowering *g, const struct extraction *stage,
                             struct value_analysis *analyses)
 {
@@ -168,18 +174,23 @@ static void find_index_work(struct lowering *g, const struct extraction *stage,
     bool *is_plain = arena_new(g->arena, bool, g->values.count);
     bool *is_sorted = arena_new(g->arena, bool, g->values.count); /* or goes into what is */
     for (int id = 0; id < g->values.count; id++) {
-        is_plain[id] = !stage->copies[id] && own_work(values[id]) < EXPENSIVE_WORK &&
+        is_plain[id] = !stage->copies[id] &&
+                       (own_work(values[id]) < EXPENSIVE_WORK || sorts_keys(values[id])) &&
                        (values[id]->primitive != PRIM_SCALAR || value_is_known(values[id]));
         for (int i = 0; i < values[id]->operand_count; i++)
             is_plain[id] &= is_plain[values[id]->operands[i]->id];
     }
     for (int id = g->values.count - 1; id >= 0; id--) {
         const struct value *value = values[id];
-        if (value->primitive == PRIM_RESULT &&
-            value->operands[0]->call->routine == &routine_sort_keys &&
-            shape_count(&value->shape) >= LEAST_KEPT_INDICES &&
-            is_plain[value->operands[0]->operands[0]->id])
+        if (value->primitive == PRIM_RESULT && sorts_keys(value->operands[0]) &&
+            shape_count(&value->shape) >= LEAST_KEPT_INDICES && is_plain[id])
             is_sorted[id] = analyses[id].is_index_work = true;
+        uint32_t indices = value->primitive == PRIM_CALL ? value->call->index_operands : 0;
+        for (; indices; indices &= indices - 1) {
+            int operand = value->operands[__builtin_ctz(indices)]->id;
+            if (is_plain[operand])
+                is_sorted[operand] = analyses[operand].is_index_work = true;
+        }
         for (int i = 0; is_sorted[id] && i < value->operand_count; i++)
             is_sorted[value->operands[i]->id] = true;
     }

@@ -57,6 +57,9 @@ static void types_as_declared(struct type_rule *rule, const struct array_type *t
 #define OPERAND(x, kinds, rank)                                                                    \
     __attribute__((unused)) const struct rule_operand x =                                          \
         take_operand(rule, kinds, rank, #x " must have rank " #rank " and a kind in " #kinds)
+#define INDEX_OPERAND(...)                                                                         \
+    rule->results.index_operands |= 1U << rule->taken;                                             \
+    OPERAND(__VA_ARGS__)
 #define REQUIRE(condition) require(rule, condition, #condition)
 #define FUSES_OPERANDS rule->results.fuses_operands = true
 #define RESULT(result_dtype, ...)                                                                  \

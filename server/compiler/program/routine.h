@@ -79,6 +79,7 @@ struct call {
     union routine_attributes attributes;
     const enum dtype *operand_dtypes; /* each operand arrives dense, in this dtype */
     bool fuses_operands;              /* from the type rule */
+    uint32_t index_operands;          /* also from it: a bit for each INDEX_OPERAND */
     /* The rest is only for routine_user_kernel. */
     const struct user_kernel *kernel;
     uint32_t grid[3], block[3], shared_bytes;
@@ -98,6 +99,7 @@ static inline enum dtype dtype_of_parts(enum dtype dtype)
 struct routine_results {
     LIST(struct array_type) types;
     bool fuses_operands;
+    uint32_t index_operands;
 };
 
 /* Applies the routine's type rule. Inside arena_guard: operands that break it fail the arena. */

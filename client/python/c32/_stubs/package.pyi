@@ -246,6 +246,8 @@ __all__ = [
     'norm',
     'normal',
     'not_equal',
+    'nufft1',
+    'nufft2',
     'ones',
     'ones_like',
     'outer',
@@ -917,6 +919,10 @@ def normal(loc: Any = None, scale: Any = None, size: Any = None, seed: Any = Non
 @ufunc
 def not_equal(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'Whether x != y.'
+def nufft1(values: Any, *points: Any, shape: Any, eps: Any = 1e-06, isign: Any = 1, **keywords: Any) -> Array:
+    'For each mode k, from -(n // 2) up, the sum of values * exp(1j * k . x) over points x in radians.'
+def nufft2(modes: Any, *points: Any, eps: Any = 1e-06, isign: Any = -1, **keywords: Any) -> Array:
+    'At each point x, the sum of modes * exp(-1j * k . x) over k: the adjoint of nufft1.'
 def ones(shape: Any, dtype: Any = None, order: Any = 'C', *, device: Any = None, **keywords: Any) -> Array:
     'An array of ones.'
 def ones_like(x: Any, dtype: Any = None, order: Any = 'K', subok: Any = True, shape: Any = None, *, device: Any = None, **keywords: Any) -> Array:

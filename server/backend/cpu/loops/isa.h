@@ -27,6 +27,15 @@ typedef void fir_loop(double *totals, const void *x, ptrdiff_t step, const void 
                       int tap_count, int count);
 enum { FIR_BATCH = 64 };
 
+/* Rows of doubles in a grid, each weighted by the product of its plane's and its own weight. */
+struct weighted_rows {
+    double *first;
+    ptrdiff_t length; /* a multiple of GRID_LANES */
+    ptrdiff_t planes, rows, plane_step, row_step;
+    const double *plane_weights, *row_weights;
+};
+enum { GRID_LANES = 8 };
+
 struct form_loop {
     pointwise_loop *run; /* NULL if the form does not vectorise */
     bool has_slow_path;
@@ -39,6 +48,13 @@ struct isa {
     encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
     arg_loop *argmin[SCALAR_CFLOAT], *argmax[SCALAR_CFLOAT];
     fir_loop *fir_float, *fir_double;
+    /* values[i] is the polynomial of x[i] whose coefficients are terms[i], terms[count + i]...,
+     * from the highest power down. count is a multiple of GRID_LANES. */
+    void (*polynomials)(double *values, const double *terms, int term_count, const double *x,
+                        int count);
+    /* Each row += its weight * line; and line = the weighted sum of the rows. */
+    void (*add_to_rows)(const struct weighted_rows *rows, const double *line);
+    void (*sum_rows)(const struct weighted_rows *rows, double *line);
     /* Bypasses the caches. Other threads may not see the data until store_fence is called. */
     row_copy *copy_nontemporal;
     void (*store_fence)(void);

@@ -2,6 +2,7 @@
 #include "server/backend/cpu/loops/elements.h"
 #include "server/backend/cpu/loops/fir.h"
 #include "server/backend/cpu/loops/forms.h"
+#include "server/backend/cpu/loops/gridding.h"
 #include "server/backend/cpu/loops/nontemporal.h"
 
 #define ARG_LOOP(name, Type, beats)                                                                \
@@ -102,6 +103,9 @@ const struct isa ISA = {
     .argmax = {greatest_bool, greatest_int, greatest_float, greatest_double},
     .fir_float = fir_float,
     .fir_double = fir_double,
+    .polynomials = polynomials,
+    .add_to_rows = add_to_rows,
+    .sum_rows = sum_rows,
     .copy_nontemporal = copy_nontemporal,
     .store_fence = store_fence,
     .any = any,

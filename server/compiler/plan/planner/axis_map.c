@@ -83,8 +83,8 @@ static int block_axis(const struct emitter *draft, const struct value_read *read
     return NONE;
 }
 
-/* Completes the map for an index with a quotient term, which must be a roll or a concatenation
- * of blocks. Adds the axis that counts the blocks to `covered`. */
+/* Completes the map for an index with a quotient term, which must be a roll, a slice of one, or a
+ * concatenation of blocks. Adds the axis that counts the blocks to `covered`. */
 static bool recognise_division(const struct emitter *draft, const struct value_read *read, int axis,
                                struct axis_map *map, uint32_t *covered)
 {
@@ -96,7 +96,7 @@ static bool recognise_division(const struct emitter *draft, const struct value_r
     if (blocks == NONE) {
         map->wraps = true;
         return map->step == 1 && map->start == quotient->index->offset &&
-               quotient->bound == extent && draft->kernel->loops.extent[map->loop] == extent;
+               quotient->bound == extent && draft->kernel->loops.extent[map->loop] <= extent;
     }
     map->block = quotient->bound;
     map->block_loop = read->planned->maps[blocks].loop;
@@ -169,9 +169,12 @@ static struct index invert(struct emitter *emitter, const struct axis_map *map, 
     if (axis_map_is_whole(map, extent, &emitter->kernel->loops))
         return along;
     if (map->wraps) {
-        along.offset += extent;
-        emitter->kernel->max_index += extent;
-        return index_remainder(emitter, along, extent);
+        int64_t period = emitter->kernel->loops.extent[map->loop];
+        along.offset += period;
+        emitter->kernel->max_index += period;
+        along = index_remainder(emitter, along, period);
+        if (extent == period)
+            return along;
     }
     if (map->block) {
         struct index within = along;

@@ -11,7 +11,7 @@
 enum { MAX_KERNEL_WEIGHT = 3000 };
 
 /* Maps one axis of a value to a loop of the kernel that computes it. Element j is computed
- * where the loop counter is start + step * j, taken modulo the extent if `wraps` is set.
+ * where the loop counter is start + step * j, taken modulo the loop's extent if `wraps` is set.
  *
  * An axis that concatenates blocks end to end maps to two loops.
  * Then loop + block * block_loop replaces the loop counter, and only the `block` iterations of

@@ -8,7 +8,7 @@ void routine_launch(const struct routine_writer *writer, const struct kernel_cal
     struct launch *launch =
         launch_add(arena, writer->recipe, arena_format(arena, "launch_%s", call->name));
     launch_blocks(arena, launch, call->blocks);
-    launch->block[0] = ROUTINE_THREADS;
+    launch->block[0] = call->threads ? call->threads : ROUTINE_THREADS;
 
     struct text parameters = text_new(arena), arguments = text_new(arena);
     for (int i = 0; i < call->pointer_count + call->integer_count; i++) {
@@ -28,10 +28,10 @@ void routine_launch(const struct routine_writer *writer, const struct kernel_cal
     launch->source =
         arena_format(arena,
                      "#include \"kernels/routines/%s.cuh\"\n\n"
-                     "extern \"C\" __global__ void __launch_bounds__(ROUTINE_THREADS)\n"
+                     "extern \"C\" __global__ void __launch_bounds__(%u)\n"
                      "%s(%s)\n{\n    %s<%s>(%s);\n}\n",
-                     call->header, launch->function, text_string(&parameters), call->name,
-                     call->template_arguments, text_string(&arguments));
+                     call->header, launch->block[0], launch->function, text_string(&parameters),
+                     call->name, call->template_arguments, text_string(&arguments));
 }
 
 struct address routine_workspace(struct routine_writer *writer, int64_t count, size_t size)

@@ -63,6 +63,7 @@ struct kernel_call {
     const char *layout_type;
     const int64_t *layout;
     int layout_count;
+    int threads; /* in a block, if not ROUTINE_THREADS */
 };
 
 #define COUNTED(field, count, Type, ...)                                                           \
