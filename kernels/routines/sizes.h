@@ -19,6 +19,9 @@ enum {
     SELECT_DIGITS = 1 << SELECT_DIGIT_BITS,
     SELECT_SEARCH_WORDS = 2, /* the 64-bit words in a Search */
 
+    WALK_BLOCK_BITS = 4, /* a walk skips blocks of WALK_BLOCK samples, blocks of those, and so on */
+    WALK_BLOCK = 1 << WALK_BLOCK_BITS,
+
     MASK_TILE_WORDS = ROUTINE_THREADS, /* of 64 bits, in one block's part of a packed mask */
     MASK_TILE = 64 * MASK_TILE_WORDS,
 };

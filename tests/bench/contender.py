@@ -24,7 +24,7 @@ TOLERANCE = {
 FUNCTIONS = "abs conj exp log mean median nonzero reshape sin sort sqrt sum swapaxes zeros".split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
 DECOMPOSITIONS = "eigh qr solve svd".split()
-FILTERS = "convolve upfirdn".split()
+FILTERS = "convolve hilbert stft upfirdn".split()
 # JAX's and CuPy's argsort are stable as they are.
 STABLE = {"numpy": {"kind": "stable"}, "torch": {"stable": True}}
 
@@ -142,14 +142,16 @@ class Contender:
         return rel_error(self.fetch(result, ()), whole)
 
     def _error_at_ends(self, workload, inputs, result):
-        """Every decimation by 10 or less has the same phase at a multiple of 2520."""
-        stretch = 10 * 2520
+        """Every decimation by 10 or less, or by 256, has the same phase at a multiple of this
+        stretch. The result's last axis runs along n."""
+        stretch = 32 * 2520
         last = max(workload.sizes["n"] // stretch - 1, 0) * stretch
         [head] = self._expected(workload, inputs, {"n": slice(stretch)})
         [tail] = self._expected(workload, inputs, {"n": slice(last, None)})
-        count = len(head) // 2
-        got = [self.fetch(result, (end,)) for end in (slice(count), slice(-count, None))]
-        return rel_error(np.concatenate(got), np.concatenate([head[:count], tail[-count:]]))
+        count, others = head.shape[-1] // 2, (slice(None),) * (head.ndim - 1)
+        got = [self.fetch(result, (*others, end)) for end in (slice(count), slice(-count, None))]
+        wanted = head[..., :count], tail[..., -count:]
+        return rel_error(np.concatenate(got, -1), np.concatenate(wanted, -1))
 
     def _error_of_indices(self, workload, inputs, result):
         """0 if they are all right, and otherwise 1. NumPy finds them a stretch at a time."""

@@ -217,5 +217,5 @@ def test_the_shipped_cfar_finds_weak_targets_beside_a_strong_one(daemon, rng):
     )
     power = rng.exponential(size=(64, 4000)).astype(np.float32)
     power[:, 500], power[:, 530], power[::2, 900] = 1e12, 100, 200
-    detected = daemon.eval(f"# {cfar}", power=power)
+    detected = daemon.eval(f"# {cfar}detected", power=power)
     assert detected.sum() == 64 + 64 + 32 and detected[:, 530].all()

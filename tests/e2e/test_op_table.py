@@ -31,6 +31,12 @@ TESTED_ELSEWHERE |= {"tensorsolve", "tensorinv", "lstsq"}
 TESTED_ELSEWHERE |= {"eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pinv", "cond"}
 TESTED_ELSEWHERE |= {"matrix_rank"}
 TESTED_ELSEWHERE |= {"nufft1", "nufft2"}  # in test_nufft.py
+# In tests/python/test_signal.py and test_peaks.py.
+TESTED_ELSEWHERE |= {*c32.signal.windows.__all__, "periodogram", "csd", "coherence", "spectrogram"}
+TESTED_ELSEWHERE |= {"stft", "istft", "hilbert", "resample", "resample_poly", "czt", "zoom_fft"}
+TESTED_ELSEWHERE |= {"fftconvolve", "oaconvolve", "detrend", "medfilt"}
+TESTED_ELSEWHERE |= {"find_peaks", "peak_prominences", "peak_widths"}
+TESTED_ELSEWHERE |= {"dct", "idct", "dctn", "idctn", "dst", "idst", "dstn", "idstn"}
 # In test_distributions.py.
 TESTED_ELSEWHERE |= {"standard_normal", "random", "exponential", "rayleigh", "poisson", "integers"}
 TESTED_ELSEWHERE |= {"permutation", "choice"}

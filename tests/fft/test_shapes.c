@@ -14,11 +14,20 @@ static const struct fft_problem problems[] = {
     {.transforms = 1, .columns = 1},
     {.transforms = 2, .columns = 1, .stage_cost = 500},
     {.transforms = 2, .columns = 1, .element_bytes = 4},
-    {.transforms = 1, .columns = 1, .loads = 32, .sums_bytes = 4},
+    {.transforms = 1, .columns = 1, .loads = 32, .sums_bytes = 4, .totals_bytes = 8},
     {.transforms = 2, .columns = 1000, .strided_in = true, .strided_out = true},
     {.transforms = 1, .columns = 3, .strided_in = true, .element_bytes = 4},
-    {.transforms = 1, .columns = 1, .sums_bytes = 16 * FEW_REDUCTIONS, .stage_cost = 500},
-    {.transforms = 2, .columns = 77, .strided_in = true, .sums_bytes = 16, .reduces_axis = true},
+    {.transforms = 1,
+     .columns = 1,
+     .sums_bytes = 16 * FEW_REDUCTIONS,
+     .totals_bytes = 16 * FEW_REDUCTIONS,
+     .stage_cost = 500},
+    {.transforms = 2,
+     .columns = 77,
+     .strided_in = true,
+     .sums_bytes = 16,
+     .totals_bytes = 16,
+     .reduces_axis = true},
 };
 
 static bool full;
@@ -53,7 +62,7 @@ static int check_lengths(struct target target, enum scalar type)
             problem.element_bytes = problem.element_bytes ? problem.element_bytes : value_bytes;
             check_shape(&target, &problem);
             if (problem.sums_bytes && fft_fits(&target, type, 4 * (int64_t)length, 1)) {
-                problem.sums_bytes = 16 * MAX_REDUCTIONS;
+                problem.sums_bytes = problem.totals_bytes = 16 * MAX_REDUCTIONS;
                 check_shape(&target, &problem);
             }
         }

@@ -18,13 +18,23 @@ HEAD = "# Generated from the op table by tests/surface/test_stubs.py.\n# ruff: n
 ONE_ARRAY = {
     OPS[op].group
     for op in "add zeros reshape stack take sort sum median cumsum norm normal fft dot".split()
-} | {OPS["nufft1"].group}
+} | {OPS["nufft1"].group, OPS["get_window"].group}
 EXCEPTIONS = """
     divmod modf frexp where int linspace meshgrid indices ix_ atleast_1d atleast_2d atleast_3d
     broadcast_arrays broadcast_shapes split array_split vsplit hsplit dsplit unstack unravel_index
     top_k average allclose array_equal
 """.split()
 ALSO = {"matmul", "einsum", "solve", "inv", "cholesky", "convolve", "correlate", "diff"}
+ALSO |= {
+    "hilbert",
+    "resample_poly",
+    "fftconvolve",
+    "oaconvolve",
+    "czt",
+    "zoom_fft",
+    "detrend",
+    "medfilt",
+}
 
 
 def parameters(signature, is_method):
@@ -75,7 +85,9 @@ def stub(name):
     return f"{text}\n__all__ = [\n{names}]\n\n{declared}"
 
 
-@pytest.mark.parametrize("name", ["package", "methods", "fft", "linalg", "random", "signal"])
+@pytest.mark.parametrize(
+    "name", ["package", "methods", "fft", "linalg", "random", "signal", "windows"]
+)
 def test_the_stub_is_current(name):
     path = STUBS / f"{name}.pyi"
     if os.environ.get("C32_UPDATE"):

@@ -15,14 +15,9 @@ def run(rng: np.random.Generator, scaled: bool) -> Verdict:
     counts[:, RANGE : RANGE + CHIRP] += 4 * np.outer(motion, chirp)
     counts[:, CLUTTER_RANGE : CLUTTER_RANGE + CHIRP] += 4000 * chirp
 
-    radar = program("range_doppler", "power", "detected")
+    radar = program("range_doppler", "detections")
     result = radar(echo=store(counts.round(), scaled), chirp=store(chirp, scaled))
 
-    peak = divmod(int(result["power"].argmax()), SAMPLES - CHIRP)
-    detections = np.argwhere(np.asarray(result["detected"]))
-    misses = abs(detections - (DOPPLER, RANGE)).max(axis=1)
-    false_alarms = np.count_nonzero(misses > 3)
-    return Verdict(
-        peak == (DOPPLER, RANGE) and 0 in misses and false_alarms == 0,
-        f"peak at Doppler {peak[0]}, range {peak[1]}; {false_alarms} false alarms",
-    )
+    detections = result["detections"].tolist()
+    listed = "; ".join(f"Doppler {doppler}, range {cell}" for doppler, cell in detections)
+    return Verdict(detections == [[DOPPLER, RANGE]], f"detected: {listed or 'nothing'}")

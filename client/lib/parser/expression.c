@@ -242,6 +242,8 @@ static c32_value parse_named(struct parser *parser)
             name = parse_name(parser);
         if (is_one_of(name, modules) && lexer_accept(lexer, "."))
             name = arena_format(lexer->arena, "%s.%s", name, parse_name(parser));
+        if (strcmp(name, "signal.windows") == 0 && lexer_accept(lexer, "."))
+            name = arena_format(lexer->arena, "windows.%s", parse_name(parser));
         if (from_scipy && is_one_of(name, unlike_scipy))
             lexer_fail(lexer, position.at,
                        "there is no scipy.%s; np.%s has other defaults and results", name, name);

@@ -14,7 +14,7 @@ from ._calls import NUMBERS, call, join, node_of, write_result
 from ._creation import asarray, moved
 from ._dtypes import dtype_name, native_name
 from ._errors import BadType, BadValue, Untraceable
-from ._ops import OPS, UFUNCS
+from ._ops import OPS, SIGNALS, UFUNCS
 
 JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column_stack"}
 # The op gives what NumPy leaves in its first argument.
@@ -129,6 +129,12 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         if not (arguments and isinstance(arguments[0], Array | np.ndarray)):
             raise BadType(f"{op}: the first argument must be an array, which is changed")
         return write_result(arguments[0], call(op, *arguments, **keywords), op, "unsafe")
+    if OPS[op].group == SIGNALS:
+        for name, value in (*zip(OPS[op].names, arguments), *keywords.items()):
+            if callable(value) and name != "dtype":
+                raise BadType(f"{op}: {name} cannot be a function")
+    if op == "csd" and len(arguments) > 1 and arguments[0] is arguments[1]:
+        return call("welch", *arguments[1:], **keywords)  # which is real, as SciPy's then is
     if op == "histogram":
         arguments, keywords = (), dict(zip(OPS[op].names, arguments)) | keywords
         if isinstance(rule := keywords.get("bins"), str):  # NumPy estimates them, on the host
@@ -155,6 +161,8 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         return _trimmed_view(arguments[0], result.shape, "f" in trim.lower())
     if op in ("eig", "eigvals") and node_of(arguments[0]).type.dtype.kind != "c":
         result = _real_if_all_are(op, result)
+    if op == "find_peaks":
+        return result[0], dict(result[1])
     if op in TRUTHS and not result._node.symbolic:
         return bool(result)
     return NAMED[op](*result) if op in NAMED and isinstance(result, tuple) else result

@@ -11,7 +11,7 @@ import numpy as np
 
 from ._library import ask, lib
 
-ASSIGNMENT, CREATION = "Assignment", "Making arrays"  # two of the groups
+ASSIGNMENT, CREATION, SIGNALS = "Assignment", "Making arrays", "Signals"  # some of the groups
 EXTRAS = {"out": None, "where": True, "dtype": None, "device": None, "copy": None}  # with defaults
 
 

@@ -38,8 +38,9 @@ static bool narrows_operands(const struct signature *signature)
 {
     const struct family *family = signature->family;
     return family == &reduction_family || family == &norm_family || family == &cumulative_family ||
-           family == &quantile_family || family == &product_family || family == &fft_family ||
-           family == &matmul_family || family == &signal_family;
+           family == &quantile_family || family == &product_family || family == &matmul_family ||
+           strcmp(family->name, fft_family.name) == 0 ||
+           strcmp(family->name, signal_family.name) == 0;
 }
 
 /* What an op returns is an array, and so no longer weak. The exception is arithmetic on scalars in

@@ -12,14 +12,16 @@
 enum { MAX_OPS = 640, MAX_NAMES = 2 * MAX_OPS, MAX_DEFAULT_ITEMS = 64 };
 
 static const struct family *const families[] = {
-    &pointwise_family,  &composite_family,   &creation_family,   &grid_family,
-    &shape_family,      &reinterpret_family, &join_family,       &insert_family,
-    &pad_family,        &index_family,       &mask_family,       &set_family,
-    &assignment_family, &put_family,         &choice_family,     &sorting_family,
-    &reduction_family,  &quantile_family,    &cumulative_family, &bin_family,
-    &norm_family,       &random_family,      &difference_family, &fft_family,
-    &nufft_family,      &product_family,     &matmul_family,     &factorisation_family,
-    &spectral_family,   &signal_family,      &launch_family,     &syntax_family,
+    &pointwise_family,     &composite_family,   &creation_family,   &grid_family,
+    &shape_family,         &reinterpret_family, &join_family,       &insert_family,
+    &pad_family,           &index_family,       &mask_family,       &set_family,
+    &assignment_family,    &put_family,         &choice_family,     &sorting_family,
+    &reduction_family,     &quantile_family,    &cumulative_family, &bin_family,
+    &norm_family,          &random_family,      &difference_family, &fft_family,
+    &dct_family,           &nufft_family,       &product_family,    &matmul_family,
+    &factorisation_family, &spectral_family,    &signal_family,     &fftconvolve_family,
+    &resample_family,      &spectra_family,     &czt_family,        &baseline_family,
+    &peak_family,          &window_family,      &launch_family,     &syntax_family,
 };
 
 static struct {

@@ -44,13 +44,15 @@ struct family {
 };
 
 /* A line for each folder of ops/, and then its own files. op.c lists them in the manual's order. */
-extern const struct family creation_family, grid_family, random_family;
+extern const struct family creation_family, grid_family, random_family, window_family;
 extern const struct family pointwise_family, composite_family, reinterpret_family;
 extern const struct family index_family, assignment_family, put_family, choice_family, mask_family;
 extern const struct family matmul_family, product_family, norm_family, factorisation_family,
     spectral_family;
 extern const struct family shape_family, join_family, insert_family, pad_family;
 extern const struct family fft_family, nufft_family, signal_family;
+extern const struct family dct_family, fftconvolve_family, resample_family, spectra_family,
+    czt_family, baseline_family, peak_family;
 extern const struct family reduction_family, quantile_family, cumulative_family, difference_family,
     bin_family, sorting_family, set_family;
 extern const struct family launch_family, syntax_family;

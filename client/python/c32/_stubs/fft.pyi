@@ -6,12 +6,20 @@ from typing import Any
 from .._array import Array
 
 __all__ = [
+    'dct',
+    'dctn',
+    'dst',
+    'dstn',
     'fft',
     'fft2',
     'fftfreq',
     'fftn',
     'fftshift',
     'hfft',
+    'idct',
+    'idctn',
+    'idst',
+    'idstn',
     'ifft',
     'ifft2',
     'ifftn',
@@ -26,6 +34,14 @@ __all__ = [
     'rfftn',
 ]
 
+def dct(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The discrete cosine transform of type 1 to 4. overwrite_x and workers have no effect.'
+def dctn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'dct over axes, by default all.'
+def dst(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The discrete sine transform of type 1 to 4.'
+def dstn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'dst over axes, by default all.'
 def fft(x: Any, n: Any = None, axis: Any = -1, norm: Any = None, **keywords: Any) -> Array:
     'The discrete Fourier transform, of x cut or zero-padded to n.'
 def fft2(x: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, **keywords: Any) -> Array:
@@ -38,6 +54,14 @@ def fftshift(x: Any, axes: Any = None, **keywords: Any) -> Array:
     'Moves zero frequency to the centre.'
 def hfft(x: Any, n: Any = None, axis: Any = -1, norm: Any = None, **keywords: Any) -> Array:
     'The real spectrum of a Hermitian signal, from its first half.'
+def idct(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dct.'
+def idctn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dctn.'
+def idst(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dst.'
+def idstn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dstn.'
 def ifft(x: Any, n: Any = None, axis: Any = -1, norm: Any = None, **keywords: Any) -> Array:
     'The inverse of fft.'
 def ifft2(x: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, **keywords: Any) -> Array:

@@ -66,6 +66,7 @@ __all__ = [
     'cholesky',
     'choose',
     'clip',
+    'coherence',
     'column_stack',
     'complex',
     'compress',
@@ -84,16 +85,21 @@ __all__ = [
     'count_nonzero',
     'cov',
     'cross',
+    'csd',
     'cummax',
     'cummin',
     'cumprod',
     'cumsum',
     'cumulative_prod',
     'cumulative_sum',
+    'czt',
+    'dct',
+    'dctn',
     'deg2rad',
     'degrees',
     'delete',
     'det',
+    'detrend',
     'diag',
     'diagflat',
     'diagonal',
@@ -103,7 +109,9 @@ __all__ = [
     'divmod',
     'dot',
     'dsplit',
+    'dst',
     'dstack',
+    'dstn',
     'eig',
     'eigh',
     'eigvals',
@@ -120,10 +128,12 @@ __all__ = [
     'eye',
     'fabs',
     'fft2',
+    'fftconvolve',
     'fftfreq',
     'fftn',
     'fftshift',
     'fill_diagonal',
+    'find_peaks',
     'firwin',
     'fix',
     'flatnonzero',
@@ -143,6 +153,7 @@ __all__ = [
     'full_like',
     'gcd',
     'geomspace',
+    'get_window',
     'getitem',
     'gradient',
     'greater',
@@ -151,13 +162,18 @@ __all__ = [
     'hanning',
     'heaviside',
     'hfft',
+    'hilbert',
     'histogram',
     'histogram2d',
     'hsplit',
     'hstack',
     'hypot',
     'i0',
+    'idct',
+    'idctn',
     'identity',
+    'idst',
+    'idstn',
     'ifft',
     'ifft2',
     'ifftn',
@@ -184,6 +200,7 @@ __all__ = [
     'isneginf',
     'isposinf',
     'isreal',
+    'istft',
     'ix_',
     'kaiser',
     'kron',
@@ -216,6 +233,7 @@ __all__ = [
     'max',
     'maximum',
     'mean',
+    'medfilt',
     'median',
     'meshgrid',
     'min',
@@ -248,12 +266,16 @@ __all__ = [
     'not_equal',
     'nufft1',
     'nufft2',
+    'oaconvolve',
     'ones',
     'ones_like',
     'outer',
     'pad',
     'partition',
+    'peak_prominences',
+    'peak_widths',
     'percentile',
+    'periodogram',
     'permute_dims',
     'pinv',
     'place',
@@ -279,6 +301,8 @@ __all__ = [
     'reciprocal',
     'remainder',
     'repeat',
+    'resample',
+    'resample_poly',
     'reshape',
     'resize',
     'rfft',
@@ -306,12 +330,14 @@ __all__ = [
     'solve',
     'solve_triangular',
     'sort',
+    'spectrogram',
     'split',
     'sqrt',
     'square',
     'squeeze',
     'stack',
     'std',
+    'stft',
     'subtract',
     'sum',
     'svd',
@@ -358,6 +384,7 @@ __all__ = [
     'where',
     'zeros',
     'zeros_like',
+    'zoom_fft',
 ]
 
 def T(x: Any, *order: Any, axes: Any = None, **keywords: Any) -> Array:
@@ -504,6 +531,8 @@ def choose(a: Any, choices: Any, mode: Any = 'raise', **keywords: Any) -> Any:
     'Each element from the choice that a numbers there.'
 def clip(x: Any, min: Any = None, max: Any = None, **keywords: Any) -> Array:
     'x, brought into the range from min to max.'
+def coherence(x: Any, y: Any, fs: Any = 1.0, window: Any = 'hann', nperseg: Any = None, noverlap: Any = None, nfft: Any = None, detrend: Any = 'constant', axis: Any = -1, **keywords: Any) -> Any:
+    'Frequencies, and the magnitude-squared coherence.'
 def column_stack(tup: Any, **keywords: Any) -> Array:
     'Joins along axis 1, with vectors as columns.'
 def complex(real: Any, imag: Any, **keywords: Any) -> Array:
@@ -545,6 +574,8 @@ def cov(m: Any, y: Any = None, rowvar: Any = True, bias: Any = False, ddof: Any 
     'The covariance matrix, by default of the rows.'
 def cross(a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None, **keywords: Any) -> Array:
     'The cross product of vectors with 2 or 3 components.'
+def csd(x: Any, y: Any, fs: Any = 1.0, window: Any = 'hann', nperseg: Any = None, noverlap: Any = None, nfft: Any = None, detrend: Any = 'constant', return_onesided: Any = True, scaling: Any = 'density', axis: Any = -1, average: Any = 'mean', **keywords: Any) -> Any:
+    'Frequencies, and the cross spectrum conj(X) * Y, averaged as in welch.'
 def cummax(x: Any, axis: Any = None, **keywords: Any) -> Array:
     'Running maxima, as maximum.accumulate.'
 def cummin(x: Any, axis: Any = None, **keywords: Any) -> Array:
@@ -557,6 +588,12 @@ def cumulative_prod(x: Any, axis: Any = None, dtype: Any = None, include_initial
     'Running products.'
 def cumulative_sum(x: Any, axis: Any = None, dtype: Any = None, include_initial: Any = False, **keywords: Any) -> Array:
     'Running sums.'
+def czt(x: Any, m: Any = None, w: Any = None, a: Any = 1, axis: Any = -1, **keywords: Any) -> Array:
+    'The z-transform at the m points a * w**-k. By default it is the fft.'
+def dct(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The discrete cosine transform of type 1 to 4. overwrite_x and workers have no effect.'
+def dctn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'dct over axes, by default all.'
 @ufunc
 def deg2rad(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'Degrees in radians.'
@@ -567,6 +604,8 @@ def delete(arr: Any, obj: Any, axis: Any = None, **keywords: Any) -> Array:
     'arr without the indices obj.'
 def det(a: Any, **keywords: Any) -> Any:
     'The determinant.'
+def detrend(data: Any, axis: Any = -1, type: Any = 'linear', bp: Any = 0, overwrite_data: Any = False, **keywords: Any) -> Array:
+    'Subtracts the mean, or the least-squares line between each two breakpoints bp.'
 def diag(v: Any, k: Any = 0, *, device: Any = None, **keywords: Any) -> Array:
     'The matrix with a vector as its k-th diagonal, or that diagonal of a matrix.'
 def diagflat(v: Any, k: Any = 0, *, device: Any = None, **keywords: Any) -> Array:
@@ -587,8 +626,12 @@ def dot(a: Any, b: Any, **keywords: Any) -> Array:
     "Sums of products over a's last axis and b's last but one, with no conjugate."
 def dsplit(ary: Any, indices_or_sections: Any, **keywords: Any) -> Any:
     'split along axis 2.'
+def dst(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The discrete sine transform of type 1 to 4.'
 def dstack(tup: Any, **keywords: Any) -> Array:
     'Joins along axis 2, after atleast_3d.'
+def dstn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'dst over axes, by default all.'
 def eig(a: Any, **keywords: Any) -> Any:
     'The eigenvalues of a square matrix, and its eigenvectors as columns. Both are complex.'
 def eigh(a: Any, UPLO: Any = 'L', **keywords: Any) -> Any:
@@ -626,6 +669,8 @@ def fabs(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **key
     'The magnitude of a real number, as a float.'
 def fft2(x: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, **keywords: Any) -> Array:
     'fft over axes, by default the last two.'
+def fftconvolve(in1: Any, in2: Any, mode: Any = 'full', axes: Any = None, **keywords: Any) -> Array:
+    'Convolves two arrays of one rank by FFTs, over axes or all of them.'
 def fftfreq(n: Any, d: Any = 1.0, dtype: Any = None, *, device: Any = None, **keywords: Any) -> Array:
     'The frequency of each bin of fft, for samples d apart.'
 def fftn(x: Any, s: Any = None, axes: Any = None, norm: Any = None, **keywords: Any) -> Array:
@@ -634,6 +679,8 @@ def fftshift(x: Any, axes: Any = None, **keywords: Any) -> Array:
     'Moves zero frequency to the centre.'
 def fill_diagonal(x: Any, val: Any, wrap: Any = False, **keywords: Any) -> Any:
     'x with val on its main diagonal.'
+def find_peaks(x: Any, height: Any = None, threshold: Any = None, distance: Any = None, prominence: Any = None, width: Any = None, wlen: Any = None, rel_height: Any = 0.5, plateau_size: Any = None, **keywords: Any) -> Any:
+    "The indices of a vector's local maxima that meet the conditions, and their properties by name."
 def firwin(numtaps: Any, cutoff: Any, width: Any = None, window: Any = 'hamming', pass_zero: Any = True, scale: Any = True, fs: Any = None, dtype: Any = None, **keywords: Any) -> Any:
     'Designs an FIR filter by the window method.'
 def fix(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
@@ -680,6 +727,8 @@ def gcd(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None
     'The greatest common divisor.'
 def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype: Any = None, axis: Any = 0, *, device: Any = None, **keywords: Any) -> Array:
     'Values from start to stop with a constant ratio.'
+def get_window(window: Any, Nx: Any, fftbins: Any = True, dtype: Any = None, **keywords: Any) -> Array:
+    'A window by its name, or by a tuple of its name and parameters. It is periodic if fftbins.'
 def getitem(x: Any, index: Any, **keywords: Any) -> Array:
     'x[index], with integers, slices, None, ..., integer arrays and masks.'
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1, **keywords: Any) -> Any:
@@ -699,6 +748,8 @@ def heaviside(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any 
     '0 below zero, 1 above, and y at zero.'
 def hfft(x: Any, n: Any = None, axis: Any = -1, norm: Any = None, **keywords: Any) -> Array:
     'The real spectrum of a Hermitian signal, from its first half.'
+def hilbert(x: Any, N: Any = None, axis: Any = -1, **keywords: Any) -> Array:
+    'The analytic signal of real values, which are cut or zero-padded to N.'
 def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None, **keywords: Any) -> Any:
     'How many values lie in each bin, and the edges. bins is a number, or the edges.'
 def histogram2d(x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None, **keywords: Any) -> Any:
@@ -712,8 +763,16 @@ def hypot(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = No
     'The square root of x**2 + y**2, without needless overflow.'
 def i0(x: Any, **keywords: Any) -> Array:
     'The modified Bessel function of the first kind, of order 0.'
+def idct(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dct.'
+def idctn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dctn.'
 def identity(n: Any, dtype: Any = None, *, device: Any = None, **keywords: Any) -> Array:
     'The n by n identity matrix.'
+def idst(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dst.'
+def idstn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
+    'The inverse of dstn.'
 def ifft(x: Any, n: Any = None, axis: Any = -1, norm: Any = None, **keywords: Any) -> Array:
     'The inverse of fft.'
 def ifft2(x: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None, **keywords: Any) -> Array:
@@ -770,6 +829,8 @@ def isposinf(x: Any, **keywords: Any) -> Array:
     'Whether x is plus infinity.'
 def isreal(x: Any, **keywords: Any) -> Array:
     'Whether the imaginary part is 0.'
+def istft(Zxx: Any, fs: Any = 1.0, window: Any = 'hann', nperseg: Any = None, noverlap: Any = None, nfft: Any = None, input_onesided: Any = True, boundary: Any = True, time_axis: Any = -1, freq_axis: Any = -2, scaling: Any = 'spectrum', **keywords: Any) -> Any:
+    'Times, and the signal that has this stft.'
 def ix_(*args: Any, device: Any = None, **keywords: Any) -> Any:
     'Vectors of indices, shaped to select every combination.'
 def kaiser(M: Any, beta: Any, dtype: Any = None, *, device: Any = None, **keywords: Any) -> Array:
@@ -852,6 +913,8 @@ def maximum(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = 
     'The larger of two, or NaN if either is.'
 def mean(x: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, where: Any = True, *, out: Any = None, **keywords: Any) -> Array:
     'The mean.'
+def medfilt(volume: Any, kernel_size: Any = None, **keywords: Any) -> Array:
+    'The median of a window around each element, by default 3 on every axis, with zeros beyond the ends.'
 def median(x: Any, axis: Any = None, keepdims: Any = False, overwrite_input: Any = False, **keywords: Any) -> Array:
     'The middle value.'
 def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = 'xy', device: Any = None, **keywords: Any) -> Any:
@@ -923,6 +986,8 @@ def nufft1(values: Any, *points: Any, shape: Any, eps: Any = 1e-06, isign: Any =
     'For each mode k, from -(n // 2) up, the sum of values * exp(1j * k . x) over points x in radians.'
 def nufft2(modes: Any, *points: Any, eps: Any = 1e-06, isign: Any = -1, **keywords: Any) -> Array:
     'At each point x, the sum of modes * exp(-1j * k . x) over k: the adjoint of nufft1.'
+def oaconvolve(in1: Any, in2: Any, mode: Any = 'full', axes: Any = None, **keywords: Any) -> Array:
+    'The same as fftconvolve. Both split an axis into blocks where that is faster.'
 def ones(shape: Any, dtype: Any = None, order: Any = 'C', *, device: Any = None, **keywords: Any) -> Array:
     'An array of ones.'
 def ones_like(x: Any, dtype: Any = None, order: Any = 'K', subok: Any = True, shape: Any = None, *, device: Any = None, **keywords: Any) -> Array:
@@ -933,8 +998,14 @@ def pad(x: Any, pad_width: Any, mode: Any = 'constant', constant_values: Any = 0
     'Extends each axis: constant, edge, wrap, reflect, symmetric, linear_ramp, maximum, minimum, mean, median or empty.'
 def partition(x: Any, kth: Any, axis: Any = -1, kind: Any = 'introselect', order: Any = None, **keywords: Any) -> Array:
     'x with no greater value before index kth, and no smaller one after it.'
+def peak_prominences(x: Any, peaks: Any, wlen: Any = None, **keywords: Any) -> Any:
+    'How far each peak stands above the higher of its two bases, and their indices.'
+def peak_widths(x: Any, peaks: Any, rel_height: Any = 0.5, prominence_data: Any = None, wlen: Any = None, **keywords: Any) -> Any:
+    "Each peak's width, the height at which that is measured, and its two ends."
 def percentile(x: Any, q: Any, axis: Any = None, method: Any = 'linear', keepdims: Any = False, overwrite_input: Any = False, **keywords: Any) -> Array:
     'quantile, with q in percent.'
+def periodogram(x: Any, fs: Any = 1.0, window: Any = 'boxcar', nfft: Any = None, detrend: Any = 'constant', return_onesided: Any = True, scaling: Any = 'density', axis: Any = -1, **keywords: Any) -> Any:
+    'welch with the whole signal as its one segment.'
 def permute_dims(x: Any, axes: Any = None, **keywords: Any) -> Array:
     'The axes in another order, by default reversed.'
 def pinv(a: Any, rcond: Any = None, hermitian: Any = False, rtol: Any = 1e-15, **keywords: Any) -> Any:
@@ -992,6 +1063,10 @@ def remainder(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any 
     'The remainder x % y, which has the sign of y.'
 def repeat(x: Any, repeats: Any, axis: Any = None, **keywords: Any) -> Array:
     'Repeats each element along an axis, all equally or each by its own count.'
+def resample(x: Any, num: Any, t: Any = None, axis: Any = 0, window: Any = None, domain: Any = 'time', **keywords: Any) -> Any:
+    'A periodic signal at num samples, by FFTs. With t, also their times.'
+def resample_poly(x: Any, up: Any, down: Any, axis: Any = 0, window: Any = 5.0, padtype: Any = 'constant', cval: Any = None, **keywords: Any) -> Array:
+    "Resamples by up / down, with a filter of no delay. window is the filter's window, by default Kaiser's with beta 5, or its taps."
 def reshape(x: Any, shape: Any, order: Any = 'C', *, copy: Any = None, **keywords: Any) -> Array:
     'The same elements in another shape, where one extent may be -1. The order is C or F.'
 def resize(a: Any, new_shape: Any, **keywords: Any) -> Array:
@@ -1052,6 +1127,8 @@ def solve_triangular(a: Any, b: Any, trans: Any = 0, lower: Any = False, unit_di
     'solve, with one triangle of a, as in SciPy. The last two options have no effect.'
 def sort(x: Any, axis: Any = -1, kind: Any = None, order: Any = None, stable: Any = None, descending: Any = False, **keywords: Any) -> Array:
     'The values in rising order, NaN last.'
+def spectrogram(x: Any, fs: Any = 1.0, window: Any = None, nperseg: Any = None, noverlap: Any = None, nfft: Any = None, detrend: Any = 'constant', return_onesided: Any = True, scaling: Any = 'density', axis: Any = -1, mode: Any = 'psd', **keywords: Any) -> Any:
+    "Frequencies, times, and the spectrum of each segment. The default window is ('tukey', 0.25)."
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0, **keywords: Any) -> Any:
     'A list of that many equal parts, or of the parts between indices.'
 @ufunc
@@ -1066,6 +1143,8 @@ def stack(arrays: Any, axis: Any = 0, dtype: Any = None, **keywords: Any) -> Arr
     'Joins arrays along a new axis.'
 def std(x: Any, axis: Any = None, dtype: Any = None, ddof: Any = 0, keepdims: Any = False, where: Any = True, mean: Any = None, correction: Any = None, *, out: Any = None, **keywords: Any) -> Array:
     'The standard deviation, which is real.'
+def stft(x: Any, fs: Any = 1.0, window: Any = 'hann', nperseg: Any = 256, noverlap: Any = None, nfft: Any = None, detrend: Any = False, return_onesided: Any = True, boundary: Any = 'zeros', padded: Any = True, axis: Any = -1, scaling: Any = 'spectrum', **keywords: Any) -> Any:
+    'Frequencies, times, and the short-time Fourier transform, with time last.'
 @ufunc
 def subtract(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The difference x - y.'
@@ -1165,3 +1244,5 @@ def zeros(shape: Any, dtype: Any = None, order: Any = 'C', *, device: Any = None
     'An array of zeros.'
 def zeros_like(x: Any, dtype: Any = None, order: Any = 'K', subok: Any = True, shape: Any = None, *, device: Any = None, **keywords: Any) -> Array:
     "Zeros in x's shape and dtype."
+def zoom_fft(x: Any, fn: Any, m: Any = None, fs: Any = 2, endpoint: Any = False, axis: Any = -1, **keywords: Any) -> Array:
+    'The spectrum at m frequencies, over the band fn or from 0 to fn.'

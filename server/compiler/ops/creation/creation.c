@@ -228,7 +228,7 @@ static struct term lower_window(struct lowering *g, const struct term *arg)
 
 static struct term lower_kaiser(struct lowering *g, const struct term *arg)
 {
-    struct array window = kaiser_window(g, as_array(g, arg[1]), as_size(g, arg[0], 0), false);
+    struct array window = kaiser_window(g, as_array(g, arg[1]), as_size(g, arg[0], 0));
     return with_dtype(g, window, arg[2]);
 }
 

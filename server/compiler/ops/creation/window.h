@@ -1,10 +1,17 @@
-/* Window functions, for the ops that make them and those that take one by name. */
+/* Window functions, for the ops that make them and those that take one by name. They are computed
+ * in double, on the thread that is lowering. */
 #pragma once
 
 #include "server/compiler/graph/term.h"
 
-/* A name such as 'hann', ('kaiser', beta), or a beta alone, as in SciPy. A periodic window is one
- * sample short of a symmetric one, and suits spectra. */
-struct array named_window(struct lowering *g, struct term name, int64_t count, bool periodic);
+/* Whether the term is one that named_window takes, rather than an array of a window's samples. */
+bool names_window(struct term window);
 
-struct array kaiser_window(struct lowering *g, struct array beta, int64_t count, bool periodic);
+/* A weak vector, from what SciPy's get_window takes: a name such as 'hann', a tuple of a name and
+ * parameters, or a Kaiser window's beta alone. A periodic window is the symmetric one of count + 1
+ * samples without its last, and suits spectra. A name that ends in _periodic or _symmetric decides
+ * that itself. */
+struct array named_window(struct lowering *g, struct term window, int64_t count, bool periodic);
+
+/* Symmetric, and in the precision of beta. */
+struct array kaiser_window(struct lowering *g, struct array beta, int64_t count);

@@ -7,8 +7,27 @@
 
 /* ---- x[...] ---- */
 
+/* A sequence of (name, value) pairs serves as a dictionary. */
+static struct term look_up(struct lowering *g, struct term pairs, const char *name)
+{
+    const char *names = "";
+    for (int i = 0; i < pairs.count; i++) {
+        struct term pair = pairs.items[i];
+        if (!is_sequence(pair) || pair.count != 2 || pair.items[0].is != TERM_TEXT)
+            refuse_as(g, ERROR_TYPE, "a string can only index a sequence of (name, value) pairs");
+        if (strcmp(pair.items[0].text, name) == 0)
+            return pair.items[1];
+        if (strlen(names) < sizeof(struct error))
+            names = arena_format(g->arena, "%s '%.32s'", names, pair.items[0].text);
+    }
+    refuse_as(g, ERROR_INDEX, "there is no '%.64s' among the names:%s", name,
+              *names ? names : " none");
+}
+
 static struct term index_sequence(struct lowering *g, struct term sequence, struct term index)
 {
+    if (index.is == TERM_TEXT)
+        return look_up(g, sequence, index.text);
     if (index.is != TERM_SLICE)
         return sequence.items[as_position(g, index, sequence.count)];
     struct range range = as_range(g, index, sequence.count);

@@ -1,4 +1,6 @@
 /* Fourier transforms. All of them come down to complex ones along single axes. */
+#include "server/compiler/ops/signal/fft.h"
+
 #include <math.h>
 
 #include "server/compiler/timing/timing_rules.h"
@@ -15,10 +17,10 @@ struct request {
 };
 
 static struct axes transformed_axes(struct lowering *g, struct array x, struct term lengths,
-                                    struct term listed)
+                                    struct term listed, bool one_axis)
 {
     struct axes axes = {0};
-    if (g->op->variant & ONE_AXIS) {
+    if (one_axis) {
         axes_push(&axes, as_axis(g, listed, rank_of(x)));
         return axes;
     }
@@ -30,27 +32,42 @@ static struct axes transformed_axes(struct lowering *g, struct array x, struct t
     return axes;
 }
 
+struct fft_axes as_fft_axes(struct lowering *g, struct array x, struct term lengths,
+                            struct term listed, bool one_axis)
+{
+    struct fft_axes chosen = {.axes = transformed_axes(g, x, lengths, listed, one_axis)};
+    int count = chosen.axes.count;
+    if (!is_none(lengths) && item_count(lengths) != count)
+        refuse(g, "%s must give a length for each of the %d axes", lengths.name, count);
+    for (int i = 0; i < count; i++) {
+        struct term given = is_none(lengths) ? lengths : item_at(g, lengths, i);
+        if (is_none(given))
+            continue;
+        bool whole = !one_axis && as_int(g, given) == -1;
+        chosen.length[i] = whole ? extent_of(x, chosen.axes.axis[i]) : as_size(g, given, 1);
+    }
+    return chosen;
+}
+
 static struct request read_request(struct lowering *g, struct array x, struct term lengths,
                                    struct term listed)
 {
     int variant = g->op->variant;
-    struct axes axes = transformed_axes(g, x, lengths, listed);
-    if (!is_none(lengths) && item_count(lengths) != axes.count)
-        refuse(g, "%s must give a length for each of the %d axes", lengths.name, axes.count);
+    struct fft_axes chosen = as_fft_axes(g, x, lengths, listed, variant & ONE_AXIS);
+    struct axes axes = chosen.axes;
     if (variant & REAL && axes.count == 0)
         refuse(g, "a real transform needs an axis");
 
     struct request request = {axes.mask, variant & REAL ? axes.axis[axes.count - 1] : -1, {0}};
     for (int i = 0; i < axes.count; i++) {
         int axis = axes.axis[i];
-        struct term given = is_none(lengths) ? lengths : item_at(g, lengths, i);
         int64_t *length = &request.length[axis];
-        if (is_none(given) && variant & INVERSE && axis == request.real_axis)
+        if (chosen.length[i])
+            *length = chosen.length[i];
+        else if (variant & INVERSE && axis == request.real_axis)
             *length = 2 * (extent_of(x, axis) - 1);
-        else if (is_none(given) || (!(variant & ONE_AXIS) && as_int(g, given) == -1))
-            *length = extent_of(x, axis);
         else
-            *length = as_size(g, given, 1);
+            *length = extent_of(x, axis);
         if (*length < 1)
             refuse(g, "axis %d of shape %s is too short to transform", axis, SHAPE_TEXT(x));
     }

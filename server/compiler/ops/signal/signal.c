@@ -1,4 +1,4 @@
-/* Filters and spectra, with SciPy's results. */
+/* FIR filters and their design, with SciPy's results. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -180,105 +180,6 @@ static struct term lower_firwin(struct lowering *g, const struct term *arg)
     return with_dtype(g, h, arg[DTYPE]);
 }
 
-/* ---- welch ---- */
-
-enum { DEFAULT_SEGMENT = 256 };
-
-static struct array segment_window(struct lowering *g, struct term window, struct term nperseg,
-                                   int64_t samples)
-{
-    bool named = window.is == TERM_TEXT || resolve_number(g, &window) ||
-                 (is_sequence(window) && window.count && window.items[0].is == TERM_TEXT);
-    if (!named) {
-        struct array given = as_vector(g, window);
-        if (size_of(given) == 0 || size_of(given) > samples ||
-            (!is_none(nperseg) && as_int(g, nperseg) != size_of(given)))
-            refuse(g, "a window of %" PRId64 " samples must match nperseg, and fit in x",
-                   size_of(given));
-        return given;
-    }
-    int64_t length = is_none(nperseg) ? DEFAULT_SEGMENT : as_size(g, nperseg, 1);
-    if (length > samples)
-        warn(g, "welch has only %" PRId64 " samples, so nperseg is that and not %" PRId64, samples,
-             length);
-    return named_window(g, window, length < samples ? length : samples, true);
-}
-
-static struct array detrended(struct lowering *g, struct array segments, struct term detrend)
-{
-    if (detrend.is != TERM_TEXT && (is_none(detrend) || !as_bool(g, detrend)))
-        return segments;
-    bool linear = as_choice(g, detrend, "constant linear");
-    uint32_t last = 1U << (rank_of(segments) - 1);
-    segments = subtract(g, segments, expand(g, mean(g, segments, last), last));
-    double length = (double)extent_of(segments, -1);
-    if (!linear || length == 1)
-        return segments;
-    struct array times = subtract(g, iota(g, (int64_t)length), weak_real(g, (length - 1) / 2));
-    struct array slope =
-        scale(g, sum(g, multiply(g, segments, times), last), 12 / (length * (length * length - 1)));
-    return subtract(g, segments, multiply(g, expand(g, slope, last), times));
-}
-
-/* The median of that many periodograms of noise, over their mean. */
-static struct array median_bias(struct lowering *g, int64_t segments)
-{
-    struct array even = scale(g, add(g, iota(g, (segments - 1) / 2), weak_int(g, 1)), 2);
-    struct array terms = apply(g, "reciprocal", multiply(g, even, add(g, even, weak_int(g, 1))));
-    return subtract(g, weak_int(g, 1), sum_last(g, terms));
-}
-
-static struct term lower_welch(struct lowering *g, const struct term *arg)
-{
-    enum { X, FS, WINDOW, NPERSEG, NOVERLAP, NFFT, DETREND, ONESIDED, SCALING, AXIS, AVERAGE };
-    struct array x = as_array(g, arg[X]), rate = weak_real(g, as_real(g, arg[FS]));
-    int axis = as_axis(g, arg[AXIS], rank_of(x)), last = rank_of(x);
-    if (extent_of(x, axis) == 0)
-        refuse(g, "x has no samples");
-    struct array window = segment_window(g, arg[WINDOW], arg[NPERSEG], extent_of(x, axis));
-    struct array pair[] = {x, window};
-    match_precision(g, pair, is_weak(window) ? 1 : 2);
-    if (kind_of(x) < KIND_REAL) /* as SciPy, which promotes x with complex64 */
-        pair[0] = multiply(g, x, to_dtype(g, weak_int(g, 1), DTYPE_FLOAT32));
-    x = pair[0];
-    window = pair[1];
-    int64_t length = size_of(window);
-    int64_t overlap = is_none(arg[NOVERLAP]) ? length / 2 : as_size(g, arg[NOVERLAP], 0);
-    int64_t points = is_none(arg[NFFT]) ? length : as_size(g, arg[NFFT], length);
-    if (overlap >= length)
-        refuse(g, "noverlap must be less than nperseg, which is %" PRId64, length);
-
-    /* The window's scale cancels out. This power of two makes each segment's power about as large
-     * as the result, so that it does not leave the dtype's range before it is normalised. */
-    bool spectrum = as_choice(g, arg[SCALING], "density spectrum");
-    int exponent;
-    frexp((double)length * (spectrum ? (double)length : as_real(g, arg[FS])), &exponent);
-    window = scale(g, window, ldexp(1, -exponent / 2));
-
-    struct array segments =
-        detrended(g, frames(g, x, axis, length, length - overlap), arg[DETREND]);
-    segments = multiply(g, segments, window);
-    struct array spectra = transform(g, zero_extend(g, segments, last, 0, points), last, false);
-    struct array power = squared_magnitude(g, spectra);
-    power = as_choice(g, arg[AVERAGE], "mean median")
-                ? divide(g, call_op(g, "median", array_term(power), int_term(axis)).array,
-                         median_bias(g, extent_of(power, axis)))
-                : mean(g, power, 1U << axis);
-    power = divide(g, power,
-                   spectrum ? squared_magnitude(g, sum_last(g, window))
-                            : multiply(g, rate, sum_last(g, squared_magnitude(g, window))));
-
-    bool onesided = as_bool(g, arg[ONESIDED]) && kind_of(segments) != KIND_COMPLEX;
-    struct array bins = fft_bins(g, points, onesided);
-    if (onesided) {
-        power = slice(g, power, last - 1, 0, size_of(bins));
-        power = where(g, is_own_mirror(g, bins, points), power, scale(g, power, 2));
-    }
-    struct term results[] = {array_term(multiply(g, bins, divide(g, rate, weak_int(g, points)))),
-                             array_term(move_axis(g, power, last - 1, axis))};
-    return tuple_term(g, results, 2);
-}
-
 static const struct op ops[] = {
     ROW("convolve", "x|a, h|v, mode='full', axis=-1, method='auto'", lower_convolve,
         "Convolves with a vector along an axis. The modes are full, valid and same (as the "
@@ -300,11 +201,6 @@ static const struct op ops[] = {
         "numtaps, cutoff, width=None, window='hamming', pass_zero=True, scale=True, fs=None, "
         "dtype=None",
         lower_firwin, "Designs an FIR filter by the window method.", .namespaces = "signal"),
-    ROW("welch",
-        "x, fs=1.0, window='hann', nperseg=None, noverlap=None, nfft=None, detrend='constant', "
-        "return_onesided=True, scaling='density', axis=-1, average='mean'",
-        lower_welch, "Frequencies, and the power spectrum averaged over overlapping segments.",
-        .namespaces = "signal"),
     {0},
 };
 
