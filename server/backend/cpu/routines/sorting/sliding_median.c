@@ -5,7 +5,7 @@
 
 enum { SHORTEST_STRETCH = 4096 };
 
-struct entry {
+struct heap_entry {
     uint64_t key;
     int64_t slot; /* which of the window's samples it is */
 };
@@ -13,14 +13,14 @@ struct entry {
 /* entries[0] is the median. Those at -1, -2... are a max-heap of the lesser keys, and those at 1,
  * 2... a min-heap of the greater. The parent of an entry is at half its index. */
 struct window {
-    struct entry *entries;
+    struct heap_entry *entries;
     int64_t half;     /* the size of each heap */
     int64_t *indices; /* of each slot's entry */
     uint64_t nan_key;
     int64_t nans;
 };
 
-static void put(struct window *window, int64_t index, struct entry entry)
+static void put(struct window *window, int64_t index, struct heap_entry entry)
 {
     window->entries[index] = entry;
     window->indices[entry.slot] = index;
@@ -34,7 +34,7 @@ static bool is_further(int64_t side, uint64_t a, uint64_t b)
 
 static void replace(struct window *window, int64_t slot, uint64_t key)
 {
-    const struct entry *entries = window->entries;
+    const struct heap_entry *entries = window->entries;
     int64_t index = window->indices[slot];
     window->nans += (key == window->nan_key) - (entries[index].key == window->nan_key);
     for (; index != 0 && is_further(index, entries[index / 2].key, key); index /= 2)
@@ -49,7 +49,7 @@ static void replace(struct window *window, int64_t slot, uint64_t key)
         put(window, index, entries[child]);
         index = child;
     }
-    put(window, index, (struct entry){key, slot});
+    put(window, index, (struct heap_entry){key, slot});
 }
 
 static int64_t stretch_length(const struct routine_arguments *arguments)
@@ -66,7 +66,7 @@ static struct phase_size measure(const struct routine_arguments *arguments)
     return (struct phase_size){
         .items = arguments->shapes[1]->extent[0] * divide_up(length, stretch),
         .item_work = 50 * (double)rows * (double)(least(length, stretch) + width),
-        .thread_bytes = (size_t)(rows * width) * (sizeof(struct entry) + sizeof(int64_t))};
+        .thread_bytes = (size_t)(rows * width) * (sizeof(struct heap_entry) + sizeof(int64_t))};
 }
 
 static void run(const struct routine_arguments *arguments, int64_t first, int64_t end, char *memory)
@@ -79,11 +79,11 @@ static void run(const struct routine_arguments *arguments, int64_t first, int64_
             width = arguments->attributes->sliding_median.width;
     int64_t size = rows * width, stretches = divide_up(length, stretch);
     bool floating = arguments->type != SCALAR_INT;
-    struct window window = {(struct entry *)memory + size / 2, size / 2,
-                            (int64_t *)((struct entry *)memory + size),
+    struct window window = {(struct heap_entry *)memory + size / 2, size / 2,
+                            (int64_t *)((struct heap_entry *)memory + size),
                             UINT64_MAX >> (64 - 8 * arguments->size), 0};
     for (int64_t slot = 0; slot < size; slot++)
-        put(&window, slot - window.half, (struct entry){0, slot});
+        put(&window, slot - window.half, (struct heap_entry){0, slot});
 
     for (int64_t item = first; item < end; item++) {
         int64_t line = item / stretches, from = item % stretches * stretch;
