@@ -2,9 +2,8 @@
 #pragma once
 
 enum {
-    ROUTINE_THREADS = 256,  /* in every block */
-    SCAN_THREAD_BYTES = 64, /* that one thread scans in each tile */
-    SORT_MAX_KEYS = 17,     /* per thread. An odd number avoids bank conflicts. */
+    ROUTINE_THREADS = 256, /* in every block */
+    SORT_MAX_KEYS = 17,    /* per thread. An odd number avoids bank conflicts. */
 
     SCATTER_SPAN = 16,  /* entries that one thread adds up, for one column of several */
     SCATTER_ROUNDS = 8, /* entries that one thread loads, where there is only one column */
@@ -21,6 +20,9 @@ enum {
 
     WALK_BLOCK_BITS = 4, /* a walk skips blocks of WALK_BLOCK samples, blocks of those, and so on */
     WALK_BLOCK = 1 << WALK_BLOCK_BITS,
+
+    MAILBOX_GROUP = 32,          /* the mailboxes of a scan that interleave in memory */
+    IIR_MAX_SCANNED_DELAYS = 32, /* a GPU runs a filter with more one sample after another */
 
     MASK_TILE_WORDS = ROUTINE_THREADS, /* of 64 bits, in one block's part of a packed mask */
     MASK_TILE = 64 * MASK_TILE_WORDS,

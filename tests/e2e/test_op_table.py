@@ -37,6 +37,9 @@ TESTED_ELSEWHERE |= {"stft", "istft", "hilbert", "resample", "resample_poly", "c
 TESTED_ELSEWHERE |= {"fftconvolve", "oaconvolve", "detrend", "medfilt"}
 TESTED_ELSEWHERE |= {"find_peaks", "peak_prominences", "peak_widths"}
 TESTED_ELSEWHERE |= {"dct", "idct", "dctn", "idctn", "dst", "idst", "dstn", "idstn"}
+# In test_iir.py.
+TESTED_ELSEWHERE |= {"lfilter", "sosfilt", "lfilter_zi", "sosfilt_zi", "filtfilt", "sosfiltfilt"}
+TESTED_ELSEWHERE |= {"decimate", "freqz", "freqz_sos", "butter", "cheby1"}
 # In test_distributions.py.
 TESTED_ELSEWHERE |= {"standard_normal", "random", "exponential", "rayleigh", "poisson", "integers"}
 TESTED_ELSEWHERE |= {"permutation", "choice"}

@@ -310,6 +310,8 @@ struct array matmul(struct lowering *g, struct array a, struct array b, bool tf3
 
 /* ---- Routines (routines.c) ---- */
 
+/* x with the shape that scans take: (outer, length, inner), where `length` is that of the axis. */
+struct array around_axis(struct lowering *g, struct array x, int axis);
 /* The routine of one operand, along each line of x that runs along the axis. */
 struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis);
 

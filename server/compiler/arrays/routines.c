@@ -18,6 +18,7 @@ struct value **call_routine(struct lowering *g, const struct call *call,
     struct routine_results typed = routine_result_types(g->arena, kept, types, count);
     kept->fuses_operands = typed.fuses_operands;
     kept->index_operands = typed.index_operands;
+    kept->fuses_result = typed.fuses_result;
 
     struct value *called = build_value(
         g, (struct value){
@@ -33,6 +34,12 @@ struct value **call_routine(struct lowering *g, const struct call *call,
     return results;
 }
 
+struct array around_axis(struct lowering *g, struct array x, int axis)
+{
+    uint32_t before = (1U << axis) - 1, after = all_axes(x) & ~before & ~(1U << axis);
+    return reshape(g, x, SHAPE(count_along(x, before), extent_of(x, axis), count_along(x, after)));
+}
+
 struct array along_lines(struct lowering *g, const struct call *call, struct array x, int axis)
 {
     int64_t length = extent_of(x, axis);
@@ -40,6 +47,11 @@ struct array along_lines(struct lowering *g, const struct call *call, struct arr
         x = as_summand(g, x);
     if (size_of(x) == 0 || length == 1)
         return x;
+    if (call->routine == &routine_cumsum || call->routine == &routine_accumulate) {
+        struct array lines = around_axis(g, x, axis);
+        x.value = build_reshape(g, call_routine(g, call, &lines, 1)[0], shape_of(x));
+        return x;
+    }
     struct array last = move_axis(g, x, axis, rank_of(x) - 1);
     struct array lines = reshape(g, last, SHAPE(size_of(x) / length, length));
     lines.value = call_routine(g, call, &lines, 1)[0];

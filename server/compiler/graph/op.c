@@ -21,7 +21,8 @@ static const struct family *const families[] = {
     &dct_family,           &nufft_family,       &product_family,    &matmul_family,
     &factorisation_family, &spectral_family,    &signal_family,     &fftconvolve_family,
     &resample_family,      &spectra_family,     &czt_family,        &baseline_family,
-    &peak_family,          &window_family,      &launch_family,     &syntax_family,
+    &peak_family,          &window_family,      &iir_family,        &iir_design_family,
+    &launch_family,        &syntax_family,
 };
 
 static struct {

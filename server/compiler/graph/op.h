@@ -55,6 +55,7 @@ extern const struct family dct_family, fftconvolve_family, resample_family, spec
     czt_family, baseline_family, peak_family;
 extern const struct family reduction_family, quantile_family, cumulative_family, difference_family,
     bin_family, sorting_family, set_family;
+extern const struct family iir_family, iir_design_family;
 extern const struct family launch_family, syntax_family;
 
 /* Lowers another op, which has no *starred parameter, with these leading arguments and its

@@ -88,7 +88,9 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
         for (int i = 0; i < step->call.loaders.count; i++)
             add_stage(arena, &list, step->call.loaders.items[i],
                       step->call.loaders.items[i]->stages);
-        for (int i = 0; i < step->call.results.count; i++)
+        if (step->call.epilogue)
+            add_stage(arena, &list, step->call.epilogue, step->call.epilogue->stages);
+        for (int i = step->call.epilogue ? 1 : 0; i < step->call.results.count; i++)
             add_write(arena, &list, step->call.results.items[i]);
         break;
     }

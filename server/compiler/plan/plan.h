@@ -74,6 +74,11 @@ struct routine_call {
      * one stage, which stores nothing and has the element as its transform_input. */
     LIST(struct kernel *) loaders;
     LIST(int) results;
+    /* If not NULL, this kernel takes elements of the first result as its OP_TRANSFORMED, and that
+     * result has no memory. `epilogue_slice` gives the element at each point of its loops. Each
+     * stride there is longer than all that the later loops span. */
+    const struct kernel *epilogue;
+    struct index epilogue_slice;
     /* The operands' shapes. Their buffers may have other shapes with as many elements. */
     LIST(const struct shape *) shapes;
 };

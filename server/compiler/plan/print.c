@@ -242,6 +242,8 @@ static void print_step(struct printer *printer, const struct step *step)
         end_line(printer, NONE);
         for (int i = 0; i < call->loaders.count; i++)
             print_loader(printer, call->loaders.items[i], i);
+        if (call->epilogue)
+            print_stage(printer, call->epilogue->stages);
         break;
     }
 }

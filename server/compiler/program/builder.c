@@ -26,6 +26,9 @@ static void push_check(struct lowering *g, const struct value *subject, struct c
     if (check.count->primitive == PRIM_CONSTANT && check.count->constant.i == 0)
         return;
     check.text = arena_format(g->arena, "%s at node %d (%s)", check.text, g->node, g->op_name);
+    /* A view may be merged into the next one, after which nothing would seem to need it. */
+    while (subject->primitive == PRIM_VIEW || subject->primitive == PRIM_RESHAPE)
+        subject = subject->operands[0];
     list_push(g->arena, &g->checks, {check, .subject = subject});
 }
 

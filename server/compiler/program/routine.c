@@ -62,6 +62,7 @@ static void types_as_declared(struct type_rule *rule, const struct array_type *t
     OPERAND(__VA_ARGS__)
 #define REQUIRE(condition) require(rule, condition, #condition)
 #define FUSES_OPERANDS rule->results.fuses_operands = true
+#define FUSES_RESULT rule->results.fuses_result = true
 #define RESULT(result_dtype, ...)                                                                  \
     add_result(rule,                                                                               \
                (struct array_type){                                                                \

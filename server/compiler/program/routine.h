@@ -77,9 +77,9 @@ struct routine {
 struct call {
     const struct routine *routine;
     union routine_attributes attributes;
-    const enum dtype *operand_dtypes; /* each operand arrives dense, in this dtype */
-    bool fuses_operands;              /* from the type rule */
-    uint32_t index_operands;          /* also from it: a bit for each INDEX_OPERAND */
+    const enum dtype *operand_dtypes;  /* each operand arrives dense, in this dtype */
+    bool fuses_operands, fuses_result; /* from the type rule */
+    uint32_t index_operands;           /* also from it: a bit for each INDEX_OPERAND */
     /* The rest is only for routine_user_kernel. */
     const struct user_kernel *kernel;
     uint32_t grid[3], block[3], shared_bytes;
@@ -98,7 +98,7 @@ static inline enum dtype dtype_of_parts(enum dtype dtype)
 
 struct routine_results {
     LIST(struct array_type) types;
-    bool fuses_operands;
+    bool fuses_operands, fuses_result;
     uint32_t index_operands;
 };
 

@@ -61,8 +61,10 @@ __all__ = [
     'broadcast_arrays',
     'broadcast_shapes',
     'broadcast_to',
+    'butter',
     'cbrt',
     'ceil',
+    'cheby1',
     'cholesky',
     'choose',
     'clip',
@@ -95,6 +97,7 @@ __all__ = [
     'czt',
     'dct',
     'dctn',
+    'decimate',
     'deg2rad',
     'degrees',
     'delete',
@@ -133,6 +136,7 @@ __all__ = [
     'fftn',
     'fftshift',
     'fill_diagonal',
+    'filtfilt',
     'find_peaks',
     'firwin',
     'fix',
@@ -148,6 +152,8 @@ __all__ = [
     'fmin',
     'fmod',
     'frames',
+    'freqz',
+    'freqz_sos',
     'frexp',
     'full',
     'full_like',
@@ -211,6 +217,8 @@ __all__ = [
     'len',
     'less',
     'less_equal',
+    'lfilter',
+    'lfilter_zi',
     'linspace',
     'log',
     'log10',
@@ -330,6 +338,10 @@ __all__ = [
     'solve',
     'solve_triangular',
     'sort',
+    'sosfilt',
+    'sosfilt_zi',
+    'sosfiltfilt',
+    'sosfreqz',
     'spectrogram',
     'split',
     'sqrt',
@@ -519,12 +531,16 @@ def broadcast_shapes(*shapes: Any, **keywords: Any) -> Any:
     'The shape that all of these broadcast to.'
 def broadcast_to(x: Any, shape: Any, **keywords: Any) -> Array:
     'Repeats x to fill a shape.'
+def butter(N: Any, Wn: Any, btype: Any = 'low', analog: Any = False, output: Any = 'ba', fs: Any = None, **keywords: Any) -> Any:
+    'Designs a Butterworth filter, as ba, zpk or sos.'
 @ufunc
 def cbrt(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The real cube root.'
 @ufunc
 def ceil(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The nearest whole number that is not below x.'
+def cheby1(N: Any, rp: Any, Wn: Any, btype: Any = 'low', analog: Any = False, output: Any = 'ba', fs: Any = None, **keywords: Any) -> Any:
+    'Designs a Chebyshev filter with rp dB of ripple in its pass band.'
 def cholesky(a: Any, upper: Any = False, **keywords: Any) -> Array:
     'The triangular factor of a Hermitian, positive definite matrix. Any other is reported.'
 def choose(a: Any, choices: Any, mode: Any = 'raise', **keywords: Any) -> Any:
@@ -594,6 +610,8 @@ def dct(x: Any, type: Any = 2, n: Any = None, axis: Any = -1, norm: Any = None, 
     'The discrete cosine transform of type 1 to 4. overwrite_x and workers have no effect.'
 def dctn(x: Any, type: Any = 2, s: Any = None, axes: Any = None, norm: Any = None, overwrite_x: Any = False, workers: Any = None, orthogonalize: Any = None, **keywords: Any) -> Array:
     'dct over axes, by default all.'
+def decimate(x: Any, q: Any, n: Any = None, ftype: Any = 'iir', axis: Any = -1, zero_phase: Any = True, **keywords: Any) -> Any:
+    'Low-pass filters, and keeps one sample in q.'
 @ufunc
 def deg2rad(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'Degrees in radians.'
@@ -679,6 +697,8 @@ def fftshift(x: Any, axes: Any = None, **keywords: Any) -> Array:
     'Moves zero frequency to the centre.'
 def fill_diagonal(x: Any, val: Any, wrap: Any = False, **keywords: Any) -> Any:
     'x with val on its main diagonal.'
+def filtfilt(b: Any, a: Any, x: Any, axis: Any = -1, padtype: Any = 'odd', padlen: Any = None, method: Any = 'pad', irlen: Any = None, **keywords: Any) -> Any:
+    'lfilter forwards and then backwards, which leaves the phase as it is.'
 def find_peaks(x: Any, height: Any = None, threshold: Any = None, distance: Any = None, prominence: Any = None, width: Any = None, wlen: Any = None, rel_height: Any = 0.5, plateau_size: Any = None, **keywords: Any) -> Any:
     "The indices of a vector's local maxima that meet the conditions, and their properties by name."
 def firwin(numtaps: Any, cutoff: Any, width: Any = None, window: Any = 'hamming', pass_zero: Any = True, scale: Any = True, fs: Any = None, dtype: Any = None, **keywords: Any) -> Any:
@@ -715,6 +735,10 @@ def fmod(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = Non
     'The remainder of x / y that has the sign of x.'
 def frames(x: Any, length: Any, hop: Any = 1, axis: Any = -1, **keywords: Any) -> Array:
     'Splits an axis into (frames, length), a frame every hop samples. Nothing is copied.'
+def freqz(b: Any, a: Any = 1, worN: Any = 512, whole: Any = False, plot: Any = None, fs: Any = 6.283185307179586, include_nyquist: Any = False, **keywords: Any) -> Any:
+    'Frequencies, and the response of b(z) / a(z) at them.'
+def freqz_sos(sos: Any, worN: Any = 512, whole: Any = False, fs: Any = 6.283185307179586, **keywords: Any) -> Any:
+    'freqz of second-order sections.'
 @ufunc
 def frexp(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Any:
     'The m and e for which x is m * 2 ** e, with abs(m) in [0.5, 1).'
@@ -856,6 +880,10 @@ def less(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = Non
 @ufunc
 def less_equal(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'Whether x <= y.'
+def lfilter(b: Any, a: Any, x: Any, axis: Any = -1, zi: Any = None, **keywords: Any) -> Any:
+    'Filters by b(z) / a(z). With a first state zi, gives the last state too.'
+def lfilter_zi(b: Any, a: Any, **keywords: Any) -> Any:
+    "lfilter's steady state for an input of 1."
 def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep: Any = False, dtype: Any = None, axis: Any = 0, *, device: Any = None, **keywords: Any) -> Any:
     'Evenly spaced values, and with retstep their spacing too.'
 @ufunc
@@ -1127,6 +1155,14 @@ def solve_triangular(a: Any, b: Any, trans: Any = 0, lower: Any = False, unit_di
     'solve, with one triangle of a, as in SciPy. The last two options have no effect.'
 def sort(x: Any, axis: Any = -1, kind: Any = None, order: Any = None, stable: Any = None, descending: Any = False, **keywords: Any) -> Array:
     'The values in rising order, NaN last.'
+def sosfilt(sos: Any, x: Any, axis: Any = -1, zi: Any = None, **keywords: Any) -> Any:
+    'lfilter by a cascade of second-order sections, which suits high orders.'
+def sosfilt_zi(sos: Any, **keywords: Any) -> Any:
+    "sosfilt's steady state for an input of 1."
+def sosfiltfilt(sos: Any, x: Any, axis: Any = -1, padtype: Any = 'odd', padlen: Any = None, **keywords: Any) -> Any:
+    'sosfilt forwards and then backwards.'
+def sosfreqz(sos: Any, worN: Any = 512, whole: Any = False, fs: Any = 6.283185307179586, **keywords: Any) -> Any:
+    'freqz of second-order sections.'
 def spectrogram(x: Any, fs: Any = 1.0, window: Any = None, nperseg: Any = None, noverlap: Any = None, nfft: Any = None, detrend: Any = 'constant', return_onesided: Any = True, scaling: Any = 'density', axis: Any = -1, mode: Any = 'psd', **keywords: Any) -> Any:
     "Frequencies, times, and the spectrum of each segment. The default window is ('tukey', 0.25)."
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0, **keywords: Any) -> Any:

@@ -36,6 +36,7 @@ const struct prepared_call *routine_prepare(struct preparation *preparation,
     prepared->arguments = (struct routine_arguments){
         .attributes = &call->call->attributes,
         .shapes = call->shapes.items,
+        .dtypes = call->call->operand_dtypes,
         .arena = arena,
         .operands = arena_new(arena, const char *, call->operands.count),
         .results = arena_new(arena, char *, call->results.count),

@@ -14,6 +14,7 @@ struct routine_arguments {
     enum scalar type;                  /* of the first operand, which is stored as that */
     size_t size;                       /* of one of its elements, in bytes */
     const struct shape *const *shapes; /* of the operands */
+    const enum dtype *dtypes;          /* of the operands */
     struct arena *arena;               /* only for `measure`, to refuse a call with arena_fail */
 
     const char **operands; /* dense, in C order */

@@ -128,7 +128,7 @@ void place_updates(struct planner *planner);
 /* simplify.c: removes dead stores and instructions, and reorders and merges loops. */
 void simplify_kernels(struct planner *planner);
 
-/* epilogue.c: moves element-wise kernels into the products that they follow. */
+/* epilogue.c: moves element-wise kernels into the products and scans that they follow. */
 void fuse_epilogues(struct planner *planner);
 
 /* memory.c: gives the temporaries their offsets, and counts the plan's bytes. */

@@ -1,8 +1,62 @@
-/* Element types that make the scan of scan.cuh keep a running product, minimum or maximum. The
- * scan combines them with +. */
+/* Running sums, products, minima and maxima, as recurrences for scan.cuh. Each has an element type,
+ * whose Sum keeps the running result and is combined with +. That of sums is in element.cuh. */
 #pragma once
 
-#include "kernels/routines/scan.cuh"
+#include "kernels/routines/element.cuh"
+#include "kernels/scan/scan.cuh"
+
+namespace scan
+{
+
+template <class E>
+struct Accumulate {
+    using Entry = typename E::Sum;
+    static constexpr int WIDTH = 1;
+    struct Weights {
+    };
+
+    static DEVICE Entry identity() { return Entry::identity(); }
+
+    template <class K>
+    static DEVICE Entry first_entry(const K &, const Line<K> &, int)
+    {
+        return identity();
+    }
+
+    template <class K>
+    static DEVICE Weights weights(const K &, int, int)
+    {
+        return {};
+    }
+
+    static DEVICE Entry combine(Weights, int, const Entry *earlier, Entry later)
+    {
+        return *earlier + later;
+    }
+
+    struct Stepper {
+        Entry sum;
+
+        template <class K>
+        DEVICE Stepper(const K &, const Entry *state) : sum(*state)
+        {
+        }
+
+        template <class Value>
+        DEVICE Value step(Value x)
+        {
+            sum = sum + Entry::from(same_bits<E>(x));
+            return same_bits<Value>(E::from(sum));
+        }
+
+        DEVICE void save(Entry *state) const { *state = sum; }
+
+        template <class K>
+        DEVICE void finish(const K &, const Line<K> &) const
+        {
+        }
+    };
+};
 
 /* NaN wins over any number. */
 template <class Part, bool GREATEST>
@@ -111,3 +165,5 @@ struct alignas(sizeof(Part) * PARTS) Factor {
         return x;
     }
 };
+
+} // namespace scan
