@@ -8,25 +8,29 @@
 
 #include "kernels/routines/order.cuh"
 
+template <class Order, class Key, class Visit>
+DEVICE void visit_window(const Key *corner, const c32_int *offsets, int rows, int width,
+                         Visit visit)
+{
+    for (int row = 0; row < rows; row++) {
+        const Key *samples = corner + offsets[row];
+#pragma unroll 4
+        for (int column = 0; column < width; column++)
+            visit(Order::key(samples[column]));
+    }
+}
+
 /* Keys above LAST_NUMBER are NaNs. */
 template <class Order, class Key, Key LAST_NUMBER>
 DEVICE void sliding_median(const Key *x, const c32_int *starts, const c32_int *offsets,
-                           Key *medians, c32_int count, c32_int length, c32_int rows, c32_int width)
+                           Key *medians, c32_int count, c32_int length, int rows, int width)
 {
     c32_int i = thread_in_grid();
     if (i >= count)
         return;
     const Key *corner = x + starts[i / length] + i % length;
-    auto each_key = [&](auto visit) {
-        for (c32_int row = 0; row < rows; row++) {
-            const Key *samples = corner + offsets[row];
-#pragma unroll 4
-            for (int column = 0; column < (int)width; column++)
-                visit(Order::key(samples[column]));
-        }
-    };
     Key low = ~(Key)0, high = 0;
-    each_key([&](Key key) {
+    visit_window<Order>(corner, offsets, rows, width, [&](Key key) {
         low = min(low, key);
         high = max(high, key);
     });
@@ -34,7 +38,7 @@ DEVICE void sliding_median(const Key *x, const c32_int *starts, const c32_int *o
     while (low < high) {
         Key guess = low + (high - low) / 2, below = low, above = high;
         int up_to_guess = 0;
-        each_key([&](Key key) {
+        visit_window<Order>(corner, offsets, rows, width, [&](Key key) {
             up_to_guess += key <= guess;
             below = key <= guess ? max(below, key) : below;
             above = key <= guess ? above : min(above, key);

@@ -19,6 +19,7 @@ DEVICE void walk_band(const Real *samples, const Real *least, const Real *greate
     lowest[i] = end.least;
 }
 
+template <class = void> /* a launch always names a template */
 DEVICE void space_peaks(const c32_int *positions, const double *heights, bool *kept, c32_int count,
                         c32_int distance)
 {

@@ -84,7 +84,9 @@ static const char *random_argument(const char *name, int nodes)
         return "hann";
     if (is_one_of(name, " detrend scaling average "))
         return name[0] == 'd' ? "linear" : name[0] == 's' ? "spectrum" : "median";
-    bool is_array = is_one_of(name, " x y a b h arrays operands indices values condition index ");
+    bool is_array = is_one_of(
+        name,
+        " x y a b h in1 in2 volume data Zxx peaks arrays operands indices values condition index ");
     if (is_array ? below(16) : below(4) == 0)
         return arena_format(&arena, "%%%d", below(2) ? nodes - 1 : below(nodes));
     if (below(4) == 0)

@@ -66,8 +66,11 @@ static struct term lower_detrend(struct lowering *g, const struct term *arg)
 
 /* ---- medfilt ---- */
 
-/* Windows of up to this many samples are sorted in registers, element by element. */
-enum { MOST_SORTED_SAMPLES = 25 };
+enum {
+    MOST_SORTED_SAMPLES =
+        25, /* windows up to this size are sorted element by element, in registers */
+    MAX_WINDOW_BITS = 24,
+};
 
 /* The median of an odd number of arrays, by Batcher's odd-even merge sort. The planner drops the
  * comparisons that the middle value does not depend on. Every NaN reaches that value. */
@@ -151,7 +154,10 @@ static struct term lower_medfilt(struct lowering *g, const struct term *arg)
         double reach = (double)(window.extent[axis] - 1) / 2;
         timing = timing_resample(g, timing, (struct resampled_axis){axis, 1, 1, -reach, reach});
     }
-    bool few = shape_count(checked_shape(g, &window)) <= MOST_SORTED_SAMPLES;
+    if (shape_count(checked_shape(g, &window)) > 1 << MAX_WINDOW_BITS)
+        arena_fail(g->arena, STATUS_LIMIT, "a window may hold at most 2^%d samples",
+                   MAX_WINDOW_BITS);
+    bool few = shape_count(&window) <= MOST_SORTED_SAMPLES;
     struct array y = size_of(x) == 0 ? x : (few ? median_of_few : median_of_many)(g, x, &window);
     y.timing = timing;
     return array_term(y);

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "kernels/routines/sizes.h"
+#include "server/compiler/graph/cut.h"
 #include "server/compiler/ops/indexing/masks.h"
 #include "server/compiler/ops/signal/lines.h"
 
@@ -196,6 +197,8 @@ static void add_property(struct peaks *peaks, const char *name, struct array val
 /* Drops the peaks for which the mask is false. That cuts the graph. */
 static void keep_peaks(struct lowering *g, struct peaks *peaks, struct array mask)
 {
+    if (size_of(peaks->at) == 0 || known_true(g, mask))
+        return;
     struct array kept = true_positions(g, broadcast(g, mask, shape_of(peaks->at)));
     peaks->at = gather(g, peaks->at, 0, kept);
     for (int i = 0; i < peaks->count; i++)
@@ -257,10 +260,13 @@ enum { X, HEIGHT, THRESHOLD, DISTANCE, PROMINENCE, WIDTH, WLEN, REL_HEIGHT, PLAT
 static void find_local_maxima(struct lowering *g, struct peaks *peaks, const struct term *arg)
 {
     struct array x = peaks->x, one = weak_int(g, 1), left = plateau_starts(g, x, arg[HEIGHT]);
-    struct array top = sample_at(g, x, left);
-    struct array right =
-        walk(g, x, left, weak_int(g, size_of(x) - 1), (struct band){top, top, false}).end;
-    struct array mask = apply(g, "less", sample_at(g, x, add(g, right, one)), top);
+    struct array top = sample_at(g, x, left), right = left;
+    struct array mask = filled(g, KIND_BOOL, true, NO_AXES);
+    struct array flat = apply(g, "equal", sample_at(g, x, add(g, left, one)), top);
+    if (ask_int(g, weak(count_true(g, flat)), 1)) { /* most signals of floats have no plateau */
+        right = walk(g, x, left, weak_int(g, size_of(x) - 1), (struct band){top, top, false}).end;
+        mask = apply(g, "less", sample_at(g, x, add(g, right, one)), top);
+    }
     peaks->at = apply(g, "right_shift", add(g, left, right), one);
     if (!is_none(arg[PLATEAU_SIZE])) {
         struct array sizes = add(g, subtract(g, right, left), one);
