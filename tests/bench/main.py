@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import Daemon
 
-from . import jobs, loops, peers, report, service, suite, tensor
+from . import jobs, loops, nufft, peers, report, service, suite, tensor
 from .field import FIELD
 from .ours import C32
 from .variety import VARIETY
@@ -21,6 +21,7 @@ WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload i
 FIGURES = {
     "jobs": jobs.figures,
     "loops": loops.figures,
+    "nufft": nufft.figures,
     "service": lambda device, options: service.socket_figures(device),
     "first-run": lambda device, options: service.first_run_figures(device),
     "memory": lambda device, options: service.memory_figures(

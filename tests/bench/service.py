@@ -22,11 +22,13 @@ class Figure:
     name: str
     unit: str
     value: float
-    target: float
+    target: float | None
     reference: float | None = None  # the bare server's, or for Python that of C or of a peer
 
     @property
     def met(self):
+        if self.target is None:
+            return None
         return self.value >= self.target if self.unit == "GB/s" else self.value <= self.target
 
 
