@@ -15,15 +15,23 @@
 typedef double grid_vector __attribute__((vector_size(GRID_VECTOR_BYTES), aligned(8), may_alias));
 enum { GRID_VECTOR_LANES = GRID_VECTOR_BYTES / sizeof(double) };
 
-static void polynomials(double *values, const double *terms, int term_count, const double *x,
-                        int count)
+static void polynomials(double *values, const double *terms, int term_count, int lanes,
+                        const double *x, int count)
 {
-    for (ptrdiff_t i = 0; i < count; i += GRID_VECTOR_LANES) {
-        grid_vector sum = *(const grid_vector *)(terms + i), at = *(const grid_vector *)(x + i);
-        for (ptrdiff_t term = 1; term < term_count; term++)
-            sum = sum * at + *(const grid_vector *)(terms + term * count + i);
-        *(grid_vector *)(values + i) = sum;
-    }
+    enum { TOGETHER = 4 }; /* independent sums, which hide each other's latency */
+    for (ptrdiff_t first = 0; first < count; first += TOGETHER)
+        for (ptrdiff_t i = 0; i < lanes; i += GRID_VECTOR_LANES) {
+            grid_vector sums[TOGETHER] = {0};
+            for (ptrdiff_t term = 0; term < term_count; term++) {
+                grid_vector coefficients = *(const grid_vector *)(terms + term * lanes + i);
+                C32_UNROLL for (ptrdiff_t k = 0; k < TOGETHER; k++) sums[k] =
+                    sums[k] * x[least(first + k, count - 1)] + coefficients;
+            }
+            C32_UNROLL for (ptrdiff_t k = 0; k < TOGETHER; k++)
+            {
+                *(grid_vector *)(values + least(first + k, count - 1) * lanes + i) = sums[k];
+            }
+        }
 }
 
 static void add_to_rows(const struct weighted_rows *rows, const double *line)

@@ -48,10 +48,10 @@ struct isa {
     encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
     arg_loop *argmin[SCALAR_CFLOAT], *argmax[SCALAR_CFLOAT];
     fir_loop *fir_float, *fir_double;
-    /* values[i] is the polynomial of x[i] whose coefficients are terms[i], terms[count + i]...,
-     * from the highest power down. count is a multiple of GRID_LANES. */
-    void (*polynomials)(double *values, const double *terms, int term_count, const double *x,
-                        int count);
+    /* For each of `count` numbers x, a row of values: those of `lanes` polynomials, which is a
+     * multiple of GRID_LANES. `terms` has a row of coefficients for each power, highest first. */
+    void (*polynomials)(double *values, const double *terms, int term_count, int lanes,
+                        const double *x, int count);
     /* Each row += its weight * line; and line = the weighted sum of the rows. */
     void (*add_to_rows)(const struct weighted_rows *rows, const double *line);
     void (*sum_rows)(const struct weighted_rows *rows, double *line);

@@ -1,6 +1,6 @@
 #include "server/backend/cpu/routines/gridding/tile.h"
 
-enum { COLUMNS = GRID_MAX_RANK - 1, PREFETCH_DISTANCE = 8 };
+enum { COLUMNS = GRID_MAX_RANK - 1, QUEUE_LENGTH = 32 };
 
 static int64_t padded(int64_t doubles)
 {
@@ -76,16 +76,21 @@ int64_t tile_row_index(const struct tile *tile, int64_t plane, int64_t row)
     return index * axes[COLUMNS].extent;
 }
 
-/* The state of tile_visit_points. The arrays have `lanes` numbers for each term: `width` for each
- * of the call's axes in turn, and then padding. */
+/* The state of tile_visit_points. Points wait in a queue, so that their weights are worked out
+ * together, while their values arrive in the cache. */
 struct point_walk {
     const struct tile *tile;
     const struct isa *isa;
     bool overlapping;
     point_visitor *visit;
-    int width, lanes;
-    double terms[(GRID_MAX_WIDTH + 1) * GRID_MAX_RANK * GRID_MAX_WIDTH];
-    double offsets[GRID_MAX_RANK * GRID_MAX_WIDTH], weights[GRID_MAX_RANK * GRID_MAX_WIDTH];
+    int width, lanes; /* a term, and a point's weights, have `width` numbers padded to `lanes` */
+    int queued;
+    int64_t values[QUEUE_LENGTH]; /* as in struct window_rows */
+    struct walk_axis {
+        double terms[(GRID_MAX_WIDTH + 1) * GRID_MAX_WIDTH];
+        int64_t corners[QUEUE_LENGTH]; /* where each window starts, from the tile's first cell */
+        double offsets[QUEUE_LENGTH], weights[QUEUE_LENGTH * GRID_MAX_WIDTH];
+    } axes[GRID_MAX_RANK];
 };
 
 static double real_operand(const struct routine_arguments *arguments, int operand, int64_t index)
@@ -95,56 +100,77 @@ static double real_operand(const struct routine_arguments *arguments, int operan
                                             : ((const double *)data)[index];
 }
 
-static int64_t value_index(const struct tile *tile, int64_t key)
+/* Takes a queued point's window along the planes or the rows, as far as the walk wants it. */
+static inline void take_window(const struct point_walk *walk, int a, int64_t point, double **first,
+                               ptrdiff_t *count, const double **weights)
 {
-    int64_t number = key & ((INT64_C(1) << tile->tiling->number_bits) - 1);
-    return number * tile->tiling->batch + tile->first_transform;
+    const struct tiling_axis *axis = &walk->tile->tiling->axes[a];
+    int64_t corner = walk->axes[a].corners[point], start = most(corner, 0);
+    int64_t end = corner + axis->width;
+    *count = (walk->overlapping ? least(end, walk->tile->count[a]) : end) - start;
+    *weights = walk->axes[a].weights + point * walk->lanes + (start - corner);
+    *first += start * axis->step;
 }
 
-/* `corner` is where the point's window starts, from the tile's first cell. */
-static void visit_point(struct point_walk *walk, int64_t sorted, int64_t key, const int64_t *corner)
+static void visit_queue(struct point_walk *walk)
 {
     static const double one = 1;
-    const struct tile *tile = walk->tile;
-    const struct tiling *tiling = tile->tiling;
-    for (int a = 0; a < tiling->rank; a++) {
-        double offset =
-            real_operand(tile->arguments, GRIDDING_OFFSETS, a * tiling->points + sorted);
-        for (int i = 0; i < walk->width; i++)
-            walk->offsets[a * walk->width + i] = offset;
+    const struct tiling *tiling = walk->tile->tiling;
+    for (int a = GRID_MAX_RANK - tiling->rank; a < GRID_MAX_RANK; a++)
+        walk->isa->polynomials(walk->axes[a].weights, walk->axes[a].terms, walk->width + 1,
+                               walk->lanes, walk->axes[a].offsets, walk->queued);
+    struct window_rows window = {
+        .rows = {.length = padded(walk->width * tiling->axes[COLUMNS].step),
+                 .planes = 1,
+                 .rows = 1,
+                 .plane_step = tiling->axes[0].step,
+                 .row_step = tiling->axes[1].step,
+                 .plane_weights = &one,
+                 .row_weights = &one}};
+    struct weighted_rows *rows = &window.rows;
+    const struct walk_axis *columns = &walk->axes[COLUMNS];
+    for (int64_t i = 0; i < walk->queued; i++) {
+        rows->first = walk->tile->origin + columns->corners[i] * tiling->axes[COLUMNS].step;
+        if (tiling->rank > 2)
+            take_window(walk, 0, i, &rows->first, &rows->planes, &rows->plane_weights);
+        if (tiling->rank > 1)
+            take_window(walk, 1, i, &rows->first, &rows->rows, &rows->row_weights);
+        window.column_weights = columns->weights + i * walk->lanes;
+        window.value = walk->values[i];
+        walk->visit(walk->tile, walk->isa, &window);
     }
-    walk->isa->polynomials(walk->weights, walk->terms, walk->width + 1, walk->offsets, walk->lanes);
+    walk->queued = 0;
+}
 
-    const double *weights[GRID_MAX_RANK];
-    int64_t counts[GRID_MAX_RANK];
-    double *first = tile->origin;
-    for (int a = 0; a < GRID_MAX_RANK; a++) {
-        const struct tiling_axis *axis = &tiling->axes[a];
-        bool clips = walk->overlapping && a != COLUMNS;
-        int64_t skipped = clips ? most(0, -corner[a]) : 0, own = a - (GRID_MAX_RANK - tiling->rank);
-        counts[a] =
-            (clips ? least(axis->width, tile->count[a] - corner[a]) : axis->width) - skipped;
-        weights[a] = own < 0 ? &one : walk->weights + own * walk->width + skipped;
-        first += (corner[a] + skipped) * axis->step;
+/* Queues one of the sorted points if its window reaches the tile. `place` is as for visit_bin. */
+static void offer_point(struct point_walk *walk, int64_t sorted, const int64_t *place)
+{
+    const struct routine_arguments *arguments = walk->tile->arguments;
+    const struct tiling *tiling = walk->tile->tiling;
+    int64_t key = ((const int64_t *)arguments->operands[GRIDDING_KEYS])[sorted];
+    int64_t cell = key >> tiling->number_bits, number = key - (cell << tiling->number_bits);
+    int bits = BIN_EDGE_BITS(tiling->rank);
+    for (int a = COLUMNS, own = tiling->rank - 1; own >= 0; a--, own--, cell >>= bits) {
+        int64_t corner = place[a] + (cell & ((1 << bits) - 1));
+        if (corner <= -walk->width)
+            return;
+        walk->axes[a].corners[walk->queued] = corner;
+        walk->axes[a].offsets[walk->queued] =
+            real_operand(arguments, GRIDDING_OFFSETS, own * tiling->points + sorted);
     }
-    struct window_rows window = {{.first = first,
-                                  .length = padded(walk->width * tiling->axes[COLUMNS].step),
-                                  .planes = counts[0],
-                                  .rows = counts[1],
-                                  .plane_step = tiling->axes[0].step,
-                                  .row_step = tiling->axes[1].step,
-                                  .plane_weights = weights[0],
-                                  .row_weights = weights[1]},
-                                 weights[COLUMNS],
-                                 value_index(tile, key)};
-    walk->visit(tile, walk->isa, &window);
+    int64_t value = number * tiling->batch + walk->tile->first_transform;
+    const char *values =
+        walk->overlapping ? arguments->operands[GRIDDING_DATA] : arguments->results[0];
+    __builtin_prefetch(values + (size_t)value * arguments->size);
+    walk->values[walk->queued++] = value;
+    if (walk->queued == QUEUE_LENGTH)
+        visit_queue(walk);
 }
 
 /* `place` is the bin's first cell, from the tile's. Before the grid's start, it wraps. */
 static void visit_bin(struct point_walk *walk, const int64_t *place)
 {
     const struct tile *tile = walk->tile;
-    const struct routine_arguments *arguments = tile->arguments;
     const struct tiling_axis *axes = tile->tiling->axes;
     int64_t bin = 0;
     for (int a = 0; a < GRID_MAX_RANK; a++) {
@@ -152,36 +178,21 @@ static void visit_bin(struct point_walk *walk, const int64_t *place)
         cell += cell < 0 ? axes[a].extent : 0;
         bin = bin * (axes[a].extent >> axes[a].edge_bits) + (cell >> axes[a].edge_bits);
     }
-    const int64_t *keys = (const int64_t *)arguments->operands[GRIDDING_KEYS];
-    const int64_t *range = (const int64_t *)arguments->operands[GRIDDING_STARTS] + bin;
-    const char *values =
-        walk->overlapping ? arguments->operands[GRIDDING_DATA] : arguments->results[0];
-    for (int64_t i = range[0]; i < range[1] && !is_cancelled(arguments->cancelled); i++) {
-        int64_t ahead = keys[least(i + PREFETCH_DISTANCE, tile->tiling->points - 1)];
-        __builtin_prefetch(values + (size_t)value_index(tile, ahead) * arguments->size);
-        int64_t cell = keys[i] >> tile->tiling->number_bits, corner[GRID_MAX_RANK];
-        bool reaches = true;
-        for (int a = COLUMNS; a >= 0; a--) {
-            corner[a] = place[a] + (cell & ((1 << axes[a].edge_bits) - 1));
-            reaches &= corner[a] > -axes[a].width;
-            cell >>= axes[a].edge_bits;
-        }
-        if (reaches)
-            visit_point(walk, i, keys[i], corner);
-    }
+    const int64_t *range = (const int64_t *)tile->arguments->operands[GRIDDING_STARTS] + bin;
+    for (int64_t i = range[0]; i < range[1] && !is_cancelled(tile->arguments->cancelled); i++)
+        offer_point(walk, i, place);
 }
 
 void tile_visit_points(const struct tile *tile, bool overlapping, point_visitor *visit)
 {
     const struct tiling *tiling = tile->tiling;
     int width = tiling->axes[COLUMNS].width;
-    struct point_walk walk = {tile,        isa_supported(0),
-                              overlapping, visit,
-                              width,       .lanes = (int)padded((int64_t)tiling->rank * width)};
-    for (int a = 0, index = 0; a < tiling->rank; a++)
+    struct point_walk walk = {tile,  isa_supported(0),           overlapping, visit,
+                              width, .lanes = (int)padded(width)};
+    for (int a = GRID_MAX_RANK - tiling->rank, index = 0; a < GRID_MAX_RANK; a++)
         for (int term = 0; term <= width; term++)
             for (int i = 0; i < width; i++)
-                walk.terms[term * walk.lanes + a * width + i] =
+                walk.axes[a].terms[term * walk.lanes + i] =
                     real_operand(tile->arguments, GRIDDING_POLYNOMIALS, index++);
 
     int64_t edge[GRID_MAX_RANK], start[GRID_MAX_RANK], place[GRID_MAX_RANK];
@@ -193,4 +204,5 @@ void tile_visit_points(const struct tile *tile, bool overlapping, point_visitor 
         for (place[1] = start[1]; place[1] < tile->count[1]; place[1] += edge[1])
             for (place[2] = start[2]; place[2] < tile->count[2]; place[2] += edge[2])
                 visit_bin(&walk, place);
+    visit_queue(&walk);
 }
