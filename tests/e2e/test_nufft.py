@@ -197,7 +197,7 @@ def test_empty_sums_are_zero(daemon, batch, count, shape):
         ("nufft1(c, shape=4)", "1 to 3 arrays of coordinates"),
         ("nufft2(c, x, x, x, x)", "1 to 3 arrays of coordinates"),
         ("nufft1(x, c, shape=4)", "must be real, and come after the values"),
-        ("nufft1(c, x, x, shape=(4,))", "a length for each of the 2 arrays"),
+        ("nufft1(c, x, x, shape=(4,))", "one array of coordinates for each axis, not 2"),
         ("nufft1(c, x, shape=-4)", "shape"),
         ("nufft1(c, x[1:], shape=4)", r"\(10,\), must end with that of the points, \(9,\)"),
         ("nufft1(c, x, x[1:], shape=4)", "broadcast"),

@@ -99,14 +99,14 @@ static struct term lower_nufft1(struct lowering *g, const struct term *arg)
 {
     struct nufft nufft = read_nufft(g, arg[0], arg[1], arg[3], arg[4]);
     int rank = nufft.modes.rank;
-    if (item_count(arg[2]) == 1 && !is_sequence(arg[2]) && number_type(arg[2]) != SCALAR_COUNT)
+    if (arg[2].is == TERM_NUMBER || (arg[2].is == TERM_ARRAY && rank_of(arg[2].array) == 0))
         for (int axis = 0; axis < rank; axis++)
             nufft.modes.extent[axis] = as_size(g, arg[2], 0);
     else
         nufft.modes = as_shape(g, arg[2]);
     if (nufft.modes.rank != rank)
-        refuse(g, "shape must have a length for each of the %d arrays of coordinates, not %d", rank,
-               nufft.modes.rank);
+        refuse(g, "shape %s needs one array of coordinates for each axis, not %d in all",
+               shape_text(&nufft.modes).text, rank);
 
     bool fits = rank_of(nufft.data) >= nufft.points.rank;
     for (int back = 1; fits && back <= nufft.points.rank; back++)
