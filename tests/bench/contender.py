@@ -3,7 +3,7 @@
 import math
 import statistics
 import time
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import scipy.signal
@@ -21,10 +21,12 @@ TOLERANCE = {
     "float64": 1e-13,
     "int64": 1e-13,
 }
-FUNCTIONS = "abs conj exp log mean median nonzero reshape sin sort sqrt sum swapaxes zeros".split()
+FUNCTIONS = (
+    "abs conj cumsum exp log mean median nonzero reshape sin sort sqrt sum swapaxes zeros".split()
+)
 TRANSFORMS = "fft ifft fft2 ifft2".split()
 DECOMPOSITIONS = "eigh qr solve svd".split()
-FILTERS = "convolve hilbert stft upfirdn".split()
+FILTERS = "convolve hilbert sosfilt stft upfirdn".split()
 # JAX's and CuPy's argsort are stable as they are.
 STABLE = {"numpy": {"kind": "stable"}, "torch": {"stable": True}}
 
@@ -40,11 +42,18 @@ def scatter_add(x, indices, values):
     return x
 
 
+@cache
+def butter(library, *arguments, **options):
+    """Designed once, so that only the filtering is timed."""
+    return library.asarray(scipy.signal.butter(*arguments, **options))
+
+
 def namespace(library, transforms, signal=None):
     """The names that programs use, from modules like numpy, numpy.fft and scipy.signal."""
     functions = {name: getattr(library, name) for name in FUNCTIONS}
     functions |= {name: getattr(library.linalg, name) for name in DECOMPOSITIONS}
     functions["argsort"] = partial(library.argsort, **STABLE.get(library.__name__, {}))
+    functions["butter"] = partial(butter, library)
     functions["top_k"] = partial(top_k, library)
     filters = {name: getattr(signal, name) for name in FILTERS if hasattr(signal, name)}
     functions["scatter_add"] = scatter_add

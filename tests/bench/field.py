@@ -100,7 +100,20 @@ def solve(name, batch, order, sides, targets):
     )
 
 
+SOSFILT = "sosfilt(butter(8, 0.25, 'high', output='sos').astype(a.real.dtype), a)"
+
 FIELD = [
+    Workload("cumsum", "cumsum(a)", {"a": "n"}, "n", {"n": N}, measured(752, 430)),
+    Workload("sosfilt_long", SOSFILT, {"a": "n"}, "n", {"n": N}, measured(51999, 900), local=True),
+    Workload(
+        "sosfilt_rows",
+        SOSFILT,
+        {"a": "nk"},
+        "nk",
+        {"n": 4096, "k": 16384},
+        measured(12997, 700),
+        {"n": 3},
+    ),
     fir("fir_33", "convolve(a, w, mode='same')", N, 33, "n", measured(1977, 420)),
     fir("fir_1025", "convolve(a, w, mode='same')", N, 1025, "n", measured(3459, 620)),
     fir("decimate_10", "upfirdn(w, a, 1, 10)", N, 201, "(n + 209) // 10", measured(1495, 330)),

@@ -35,6 +35,26 @@ def test_cumsum(daemon, rng, dtype):
         assert_sums(daemon.eval("cumsum(x, axis=1)", x=x), np.cumsum(precise(x), axis=1), dtype)
 
 
+@pytest.mark.parametrize("shape", [(1, 1500, 3), (2, 70, 300), (5, 3, 7), (1, 40_000, 1)])
+def test_running_totals_along_a_middle_axis(daemon, rng, shape):
+    inputs = {
+        "z": np.exp(0.01 * values(rng, shape, "complex128")),
+        "i": values(rng, shape, "int64"),
+    }
+    program = "a = cumsum(z, 1); b = cumprod(z, 1); c = cumprod(i | 1, 1); d = cummax(i, 1)"
+    got = daemon.run(program, inputs, list("abcd"))
+    assert rel_error(got["a"], np.cumsum(precise(inputs["z"]), 1)) < 1e-14
+    assert rel_error(got["b"], np.cumprod(precise(inputs["z"]), 1)) < 1e-13
+    assert np.array_equal(got["c"], np.cumprod(inputs["i"] | 1, 1))
+    assert np.array_equal(got["d"], np.maximum.accumulate(inputs["i"], 1))
+
+
+def test_cumsum_along_columns_is_one_kernel_with_its_neighbours(daemon):
+    inputs = {"x": Spec("complex64", (1 << 10, 1 << 20))}
+    listing = daemon.explain("sqrt(cumsum(abs(x)**2, axis=0))[1:]", inputs, target="cuda").text
+    assert listing.count("launch ") == 1, listing
+
+
 def test_cumsum_of_a_long_row_keeps_its_small_terms(daemon):
     count = 5_000_000
     got = daemon.eval("cumsum(full(n, 0.1, dtype=float32))[::1000]", n=count)

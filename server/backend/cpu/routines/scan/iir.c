@@ -3,13 +3,13 @@
  * two neighbouring real columns. */
 #include "server/backend/cpu/routines/scan/lines.h"
 
-enum { COLUMNS = 16, CHUNK = 256 };
+enum { COLUMNS = 16, CHUNK = 256, MAX_DELAYS_IN_REGISTERS = 8 };
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 typedef double vector __attribute__((vector_size(2 * sizeof(double))));
 
-struct sections {
+struct iir_cascade {
     const double *coefficients; /* (sections, 2, order + 1), real or complex */
     int64_t sections, order;
     bool is_complex;
@@ -24,7 +24,7 @@ ALWAYS_INLINE vector times(const double *coefficients, int64_t at, vector x, boo
     return coefficients[2 * at] * x + coefficients[2 * at + 1] * (vector){-x[1], x[0]};
 }
 
-ALWAYS_INLINE void filter_samples(struct sections c, vector *restrict state,
+ALWAYS_INLINE void filter_samples(struct iir_cascade c, vector *restrict state,
                                   vector *restrict samples, int count)
 {
     for (int n = 0; n < count; n++) {
@@ -33,7 +33,7 @@ ALWAYS_INLINE void filter_samples(struct sections c, vector *restrict state,
         for (int64_t s = 0; s < c.sections; s++) {
             int64_t b = s * 2 * (c.order + 1), a = b + c.order + 1;
             vector *z = state + s * c.order, y = z[0] + times(c.coefficients, b, x, c.is_complex);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
             for (int64_t j = 1; j < c.order; j++)
                 z[j - 1] = z[j] + times(c.coefficients, b + j, x, c.is_complex) -
                            times(c.coefficients, a + j, y, c.is_complex);
@@ -46,31 +46,53 @@ ALWAYS_INLINE void filter_samples(struct sections c, vector *restrict state,
 }
 
 /* For constant sizes, with which the state stays in registers. */
-ALWAYS_INLINE void filter_in_registers(struct sections c, int sections, int order, vector *state,
+ALWAYS_INLINE void filter_in_registers(struct iir_cascade c, int sections, int order, vector *state,
                                        vector *samples, int count)
 {
-    vector z[8];
+    vector z[MAX_DELAYS_IN_REGISTERS];
     memcpy(z, state, (size_t)sections * order * sizeof *z);
-    filter_samples((struct sections){c.coefficients, sections, order, false}, z, samples, count);
+    filter_samples((struct iir_cascade){c.coefficients, sections, order, false}, z, samples, count);
     memcpy(state, z, (size_t)sections * order * sizeof *z);
 }
 
-static void filter_chunk(struct sections c, vector *state, vector *samples, int count)
+static void filter_by_size(struct iir_cascade c, vector *state, vector *samples, int count)
 {
+#define TRY_SIZES(SECTIONS, ORDER)                                                                 \
+    if (!c.is_complex && c.sections == (SECTIONS) && c.order == (ORDER)) {                         \
+        filter_in_registers(c, SECTIONS, ORDER, state, samples, count);                            \
+        return;                                                                                    \
+    }
+    TRY_SIZES(1, 1)
+    TRY_SIZES(1, 2)
+    TRY_SIZES(1, 3)
+    TRY_SIZES(1, 4)
+    TRY_SIZES(1, 5)
+    TRY_SIZES(1, 6)
+    TRY_SIZES(1, 7)
+    TRY_SIZES(1, 8)
+    TRY_SIZES(2, 2)
+    TRY_SIZES(3, 2)
+    TRY_SIZES(4, 2)
+#undef TRY_SIZES
+    /* Each branch gets a copy of the loops in which is_complex is a constant. */
     if (c.is_complex)
-        filter_samples(c, state, samples, count);
-    else if (c.sections == 1 && c.order == 1)
-        filter_in_registers(c, 1, 1, state, samples, count);
-    else if (c.sections == 1 && c.order == 2)
-        filter_in_registers(c, 1, 2, state, samples, count);
-    else if (c.sections == 2 && c.order == 2)
-        filter_in_registers(c, 2, 2, state, samples, count);
-    else if (c.sections == 3 && c.order == 2)
-        filter_in_registers(c, 3, 2, state, samples, count);
-    else if (c.sections == 4 && c.order == 2)
-        filter_in_registers(c, 4, 2, state, samples, count);
+        filter_samples((struct iir_cascade){c.coefficients, c.sections, c.order, true}, state,
+                       samples, count);
     else
-        filter_samples(c, state, samples, count);
+        filter_samples((struct iir_cascade){c.coefficients, c.sections, c.order, false}, state,
+                       samples, count);
+}
+
+/* A few sections at a time, whose recursions the processor can overlap. */
+static void filter_chunk(struct iir_cascade c, vector *state, vector *samples, int count)
+{
+    enum { AT_ONCE = 4 };
+    for (int64_t first = 0; first < c.sections; first += AT_ONCE) {
+        struct iir_cascade part = c;
+        part.coefficients += first * 2 * (c.order + 1) * (c.is_complex ? 2 : 1);
+        part.sections = least(c.sections - first, AT_ONCE);
+        filter_by_size(part, state + first * c.order, samples, count);
+    }
 }
 
 /* ---- Between arrays and vectors ---- */
@@ -87,18 +109,18 @@ ALWAYS_INLINE double number_at(const void *array, bool single, int64_t at)
     return single ? ((const float *)array)[at] : ((const double *)array)[at];
 }
 
-static void gather(vector *to, const void *array, struct line_layout strip, int64_t count)
+static void gather(vector *to, const void *array, struct line_layout line, int64_t count)
 {
-    for (int64_t n = 0, at = strip.start; n < count; n++, at += strip.stride)
-        to[n] = (vector){number_at(array, strip.single, at),
-                         number_at(array, strip.single, at + strip.lanes - 1)};
+    for (int64_t n = 0, at = line.start; n < count; n++, at += line.stride)
+        to[n] = (vector){number_at(array, line.single, at),
+                         number_at(array, line.single, at + line.lanes - 1)};
 }
 
-static void scatter(void *array, const vector *from, struct line_layout strip, int64_t count)
+static void scatter(void *array, const vector *from, struct line_layout line, int64_t count)
 {
-    int last = strip.lanes - 1;
-    for (int64_t n = 0, at = strip.start; n < count; n++, at += strip.stride) {
-        if (strip.single) {
+    int last = line.lanes - 1;
+    for (int64_t n = 0, at = line.start; n < count; n++, at += line.stride) {
+        if (line.single) {
             ((float *)array)[at + last] = (float)from[n][1];
             ((float *)array)[at] = (float)from[n][0];
         } else {
@@ -128,8 +150,8 @@ static void filter_group(const struct routine_arguments *arguments, struct line_
                          vector *states)
 {
     const int64_t *extent = arguments->shapes[0]->extent, *sizes = arguments->shapes[1]->extent;
-    struct sections cascade = {(const double *)arguments->operands[1], sizes[0], sizes[2] - 1,
-                               arguments->dtypes[1] == DTYPE_COMPLEX128};
+    struct iir_cascade cascade = {(const double *)arguments->operands[1], sizes[0], sizes[2] - 1,
+                                  arguments->dtypes[1] == DTYPE_COMPLEX128};
     int parts = arguments->type >= SCALAR_CFLOAT ? 2 : 1, numbers = group.count * parts;
     bool single = arguments->size == parts * sizeof(float);
     bool stateful = arguments->attributes->iir.stateful;

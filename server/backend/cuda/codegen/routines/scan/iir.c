@@ -1,4 +1,6 @@
 /* Recursive filters: the scan of kernels/scan/iir.cuh, or for a high order iir_sequential.cuh. */
+#include <assert.h>
+
 #include "server/backend/cuda/codegen/routines/scan/scan.h"
 
 enum { MAX_SEQUENTIAL_THREADS = 1024, MAX_REGISTERS = 255 };
@@ -18,6 +20,7 @@ static void write_cascade(struct writer *writer, const struct cascade *cascade)
 
 static void write_sequential(struct routine_writer *routine, const struct cascade *cascade)
 {
+    assert(cascade->sections == 1);
     const int64_t *extent = routine_extents(routine, 0);
     int64_t lines = extent[0] * extent[2], entry_bytes = cascade->parts * (int64_t)sizeof(double);
     int64_t ring_bytes = (cascade->order + 1) * entry_bytes;
@@ -54,7 +57,8 @@ static void write_tables(struct writer *writer, const struct cascade *cascade,
     field_pointer(writer, "void", "powers", tables->powers);
 }
 
-static void write_parallel(struct routine_writer *routine, const struct cascade *cascade)
+/* Writes nothing, and returns false, if the states do not fit in shared memory. */
+static bool write_parallel(struct routine_writer *routine, const struct cascade *cascade)
 {
     /* Carrying a state amplifies its rounding error more than filtering does, the more so the
      * higher the order. Plain doubles have digits to spare only in these cases. */
@@ -67,6 +71,8 @@ static void write_parallel(struct routine_writer *routine, const struct cascade 
     int64_t registers = 2 * (coefficients + (int64_t)width * cascade->parts) + 48;
     struct scan_shape shape = scan_choose_shape(routine, width, cascade->parts * part_bytes,
                                                 (int)least(registers, MAX_REGISTERS));
+    if (shape.shared_bytes > (int64_t)routine->target->shared_bytes)
+        return false;
 
     /* The last tile of a window carries a state across itself, even if it is the only one. */
     int64_t span = shape.window ? most(shape.window, 2) : 1;
@@ -84,6 +90,7 @@ static void write_parallel(struct routine_writer *routine, const struct cascade 
     writer = scan_start(routine, &shape, "iir_scan", "kernels/scan/iir.cuh");
     write_tables(&writer, cascade, &tables);
     scan_finish(&writer, routine->target, &shape, "scan::Cascade<K>");
+    return true;
 }
 
 void routine_write_iir(struct routine_writer *writer)
@@ -95,8 +102,7 @@ void routine_write_iir(struct routine_writer *writer)
                               .coefficient_parts =
                                   writer->call->call->operand_dtypes[1] == DTYPE_COMPLEX128 ? 2 : 1,
                               .stateful = writer->attributes->iir.stateful};
-    if (cascade.sections * cascade.order > IIR_MAX_SCANNED_DELAYS)
+    if (cascade.sections * cascade.order > IIR_MAX_SCANNED_DELAYS ||
+        !write_parallel(writer, &cascade))
         write_sequential(writer, &cascade);
-    else
-        write_parallel(writer, &cascade);
 }

@@ -51,9 +51,9 @@ struct scan_shape scan_choose_shape(const struct routine_writer *routine, int wi
         threads /= 2;
 
     /* Columns are taken a cache line at a time. But with few of them, that would leave the windows
-     * too short to keep the GPU busy. */
+     * too short to keep the GPU busy, and in a small block it would leave too few runs. */
     int64_t columns = least(power_of_two(extent[2]), COLUMN_BYTES / size);
-    while (columns * size > SECTOR_BYTES && columns * columns > lines)
+    while (columns * size > SECTOR_BYTES && (columns * columns > lines || 4 * columns > threads))
         columns /= 2;
     shape.runs = (int)least(threads / columns, power_of_two(divide_up(length, shape.run)));
     while (threads > WARP &&
