@@ -70,7 +70,7 @@ static bool is_one_of(const char *word, const char *words)
 /* A value that suits a parameter of that name, more often than not. */
 static const char *random_argument(const char *name, int nodes)
 {
-    if (is_one_of(name, " axis axes axis1 axis2 source destination "))
+    if (is_one_of(name, " axis axes time_axis freq_axis axis1 axis2 source destination "))
         return ONE_OF(const char *, "0", "0", "1", "-1", "-1", "-2", "2");
     if (is_one_of(name, " dtype "))
         return dtypes[1 + below(DTYPE_COUNT - 1)].name;
@@ -80,6 +80,10 @@ static const char *random_argument(const char *name, int nodes)
         return ONE_OF(const char *, "auto", "direct", "fft");
     if (is_one_of(name, " subscripts "))
         return ONE_OF(const char *, "ij,jk", "ij,kj", "...i,...j->j...i", "ii->i", "bij,bjk->bki");
+    if (is_one_of(name, " boundary "))
+        return ONE_OF(const char *, "zeros", "even", "odd", "None");
+    if (is_one_of(name, " padtype "))
+        return ONE_OF(const char *, "constant", "antisymmetric", "line", "mean");
     if (is_one_of(name, " window "))
         return "hann";
     if (is_one_of(name, " detrend scaling average "))

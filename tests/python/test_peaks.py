@@ -1,5 +1,6 @@
 """find_peaks, peak_prominences and peak_widths give SciPy's peaks and properties."""
 
+import re
 import warnings
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 import scipy.signal
 
 import c32
+from support import Spec
+from support.nvrtc import compile_sources
 
 pytestmark = pytest.mark.usefixtures("connection")
 
@@ -114,3 +117,12 @@ def test_properties_by_name_in_program_text(daemon):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         np.asarray(eval(call, vars(c32.signal) | {"x": np.array([0.0, 3, 1, 5, 0])})[0])
+
+
+def test_the_gpu_kernels_compile(daemon):
+    program = "find_peaks(x, distance=3)[0]"
+    listing = daemon.explain(
+        program, {"x": Spec("float32", (999,))}, target="cuda", source=True
+    ).text
+    launches = [each for each in re.split(r"(?=// launch)", listing) if "peaks.cuh" in each]
+    assert len(compile_sources("".join(launches), "sm_90")) == 2

@@ -9,6 +9,7 @@ import scipy.signal
 
 import c32
 from support import Spec, random_array, rel_error, widen
+from support.nvrtc import compile_sources
 
 pytestmark = pytest.mark.usefixtures("connection")
 
@@ -96,7 +97,8 @@ fftconvolve(x[:0], y); fftconvolve(x, y[:1])
 oaconvolve(np.tile(x, 12), y[:40]); oaconvolve(y[:301], np.tile(x, 20), 'valid')
 oaconvolve(np.tile(v, (120, 1, 1)), n, 'same'); oaconvolve(np.tile(m, 40), m[:, :6], 'same', 1)
 detrend(x); detrend(m, type='constant'); detrend(v, 0); detrend(x + 1, bp=[300, 40, 41, 300])
-detrend(m, bp=60); detrend(v, 0, 'l', np.arange(0, 41, 5)); detrend(x[:1], type='c')
+detrend(m, bp=60); detrend(v, 0, 'l', np.r_[0:41:5, 0:41:4]); detrend(x[:1], type='c')
+detrend(x, bp=np.array([7, 90])); detrend(m, bp=[50, 9, 10, 9, 120] * 4)
 dct(x); idct(m, n=64); dct(v, 3, 50, 0, 'ortho'); dctn(v, 4); idctn(v, s=(4, -1), axes=(0, 2))
 dstn(m, 1); idstn(m, 3, norm='forward'); dct(x[:1]); dst(x[:1], 1); dct(m[:0])
 """
@@ -196,7 +198,8 @@ def test_a_nan_reaches_only_its_own_segments_and_pieces():
     x[500] = np.nan
     spoilt = np.isnan(c32.signal.stft(x, nperseg=100, noverlap=0, boundary=None)[2]).any(axis=0)
     assert np.flatnonzero(spoilt).tolist() == [5]
-    assert int(np.isnan(c32.signal.detrend(x, bp=[400, 600])).sum()) == 200
+    for step in 200, 20:
+        assert int(np.isnan(c32.signal.detrend(x, bp=range(0, 1000, step))).sum()) == step
 
 
 def test_istft_gives_the_times_of_a_batch_and_warns_of_gaps(daemon, rng):
@@ -240,6 +243,7 @@ def test_scipy_can_use_the_cosine_transforms(rng):
         "fftconvolve(m, m.T, 'valid')": "at least as large on every axis",
         "fftconvolve(m, x)": "as many axes",
         "detrend(x, bp=[9, 501])": "breakpoints lie outside",
+        "detrend(x, bp=range(0, 600, 20))": "breakpoints lie outside",
         "medfilt(x, 4)": "kernel_size must be odd",
         "dct(x, 5)": "type must be 1, 2, 3 or 4",
         "dct(x[:1], 1)": "too short",
@@ -268,3 +272,12 @@ def test_one_pass_over_memory(daemon, program, dtype, shape):
     explained = daemon.explain(program, {"x": Spec(dtype, shape)}, target="cuda")
     least = np.prod(shape) * np.dtype(dtype).itemsize + explained.outputs[0].nbytes
     assert least <= explained.bytes_moved < 1.01 * least, explained.text
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+def test_the_wide_median_compiles_for_a_gpu(daemon, dtype):
+    listing = daemon.explain(
+        "medfilt(x, 99)", {"x": Spec(dtype, (999,))}, target="cuda", source=True
+    ).text
+    (log,) = compile_sources(listing[listing.rindex("// launch") :], "sm_90")
+    assert "sliding_median" in log and " 0 bytes spill stores" in log

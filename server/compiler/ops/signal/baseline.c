@@ -6,6 +6,29 @@
 
 /* ---- detrend ---- */
 
+enum { FEW_BREAKS = 16 };
+#define OUTSIDE "breakpoints lie outside the data"
+
+/* Each stretch between two breakpoints as a slice, which needs no memory but takes a kernel. */
+static struct array without_few_lines(struct lowering *g, struct array x, int axis, struct term bp)
+{
+    int64_t length = extent_of(x, axis), breaks[FEW_BREAKS];
+    int count = (int)item_count(bp), pieces = 0;
+    for (int i = 0; i < count; i++) {
+        breaks[i] = as_int(g, item_at(g, bp, i));
+        if (breaks[i] < 0 || breaks[i] > length)
+            refuse(g, "some " OUTSIDE);
+    }
+    struct array parts[FEW_BREAKS + 1];
+    for (int64_t start = 0, end; start < length; start = end) {
+        end = length;
+        for (int i = 0; i < count; i++)
+            end = breaks[i] > start && breaks[i] < end ? breaks[i] : end;
+        parts[pieces++] = without_trend(g, slice(g, x, axis, start, end - start), axis, true);
+    }
+    return concatenate(g, parts, pieces, axis);
+}
+
 /* For each row, the sum of all rows in its piece. */
 static struct array piece_sums(struct lowering *g, struct array rows, struct array piece,
                                int64_t pieces)
@@ -15,8 +38,9 @@ static struct array piece_sums(struct lowering *g, struct array rows, struct arr
     return add_rows(g, filled(g, kind_of(rows), 0, &shape), piece, rows);
 }
 
-/* Removes a line from each stretch between two breakpoints, however many those are. */
-static struct array without_lines(struct lowering *g, struct array x, int axis, struct array breaks)
+/* All stretches at once, however many they are. */
+static struct array without_many_lines(struct lowering *g, struct array x, int axis,
+                                       struct array breaks)
 {
     int64_t length = extent_of(x, axis);
     struct array ends[] = {filled(g, KIND_INT, 0, SHAPE(1)), sort(g, breaks, 0),
@@ -52,13 +76,14 @@ static struct term lower_detrend(struct lowering *g, const struct term *arg)
     struct array breaks = flatten(g, as_integers(g, arg[BP])), zero = weak_int(g, 0);
     if (size_of(x) == 0)
         return array_term(x);
-    if (!linear || size_of(breaks) == 0 || known_true(g, apply(g, "equal", breaks, zero))) {
-        y = without_trend(g, x, axis, linear);
+    if (!linear) {
+        y = without_trend(g, x, axis, false);
+    } else if (size_of(breaks) <= FEW_BREAKS) {
+        y = without_few_lines(g, x, axis, arg[BP]);
     } else {
-        y = without_lines(g, x, axis, breaks);
+        y = without_many_lines(g, x, axis, breaks);
         struct array beyond = apply(g, "greater", breaks, weak_int(g, extent_of(x, axis)));
-        require_none(g, apply(g, "logical_or", beyond, apply(g, "less", breaks, zero)), y,
-                     "breakpoints lie outside the data");
+        require_none(g, apply(g, "logical_or", beyond, apply(g, "less", breaks, zero)), y, OUTSIDE);
     }
     y.timing = given.timing;
     return array_term(y);

@@ -34,6 +34,8 @@ static struct axis_plan plan_axis(enum mode mode, int64_t samples, int64_t taps,
         block *= 2;
     if (!may_split || length <= most(LONGEST_UNSPLIT, 2 * block))
         return (struct axis_plan){first, count, length, 0};
+    /* Shorter blocks, as many, pad the last one less. */
+    block = fast_length(divide_up(count, divide_up(count, block - (taps - 1))) + taps - 1);
     return (struct axis_plan){first, count, block, block - (taps - 1)};
 }
 
