@@ -83,6 +83,14 @@ const struct pointwise *pointwise_find(const char *name)
     return NULL;
 }
 
+const struct pointwise_form *pointwise_form_for(const char *name, enum scalar type)
+{
+    const struct pointwise_form *form = pointwise_find(name)->forms;
+    while (form->operands[0] != type)
+        form++;
+    return form;
+}
+
 #define CONVERT_FROM(from, From)                                                                   \
     return (union number[]){                                                                       \
         PACK(bool, c32_convert_##from##_bool(UNPACK(From, value))),                                \

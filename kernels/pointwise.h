@@ -58,6 +58,9 @@ extern const int pointwise_count;
 /* By its main name. NULL if there is none. */
 const struct pointwise *pointwise_find(const char *name);
 
+/* The form whose first operand has that type. The function must have one. */
+const struct pointwise_form *pointwise_form_for(const char *name, enum scalar type);
+
 /* As a cast does: integers saturate, NaN gives 0, complex to real takes the real part, and
  * anything but zero is true. */
 union number number_convert(union number value, enum scalar from, enum scalar to);

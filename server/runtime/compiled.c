@@ -2,28 +2,22 @@
 
 #include <stdlib.h>
 
-enum { UNKNOWN_MICROSECONDS = 1000, MAX_INVARIANT_BYTES = 256 << 20 };
+enum { MAX_INVARIANT_BYTES = 256 << 20 };
 
 static int invariant_count(const struct compiled *compiled)
 {
     return compiled->invariants ? compiled->lowered->hoisted->outputs.count : 0;
 }
 
-static size_t device_bytes(const struct loaded_plan *loaded)
-{
-    return loaded->executable ? loaded->executable->held_bytes : 0;
-}
-
 static size_t all_bytes(const struct loaded_plan *loaded)
 {
-    return loaded->executable ? loaded->executable->host_bytes + device_bytes(loaded) : 0;
+    return loaded->host_bytes + loaded->held_bytes;
 }
 
 static void unload(struct worker *worker, struct loaded_plan *loaded)
 {
-    pool_count_plan(&worker->pool, -(ptrdiff_t)device_bytes(loaded));
-    if (loaded->executable)
-        worker->device->ops->unload(worker->device, loaded->executable);
+    pool_count_plan(&worker->pool, -(ptrdiff_t)loaded->held_bytes);
+    plan_unload(loaded, worker->device);
 }
 
 static void on_unload(struct message *message)
@@ -72,26 +66,17 @@ static bool load(struct compiled *compiled, const struct program *program,
     /* Loading makes FFT plans and tables, which is slow for a plan too large to run. */
     if (plan && plan->peak_bytes > worker->pool.capacity)
         return worker_has_no_room(worker, plan->peak_bytes, error);
-    if (!plan || !(loaded->executable = worker->device->ops->load(worker->device, plan, error)))
-        return false;
-    pool_count_plan(&worker->pool, (ptrdiff_t)device_bytes(loaded));
-    worker->counters.kernels_compiled += (uint64_t)loaded->executable->compiled;
-    loaded->microseconds = UNKNOWN_MICROSECONDS;
-    for (int i = 0; i < program->checks.count; i++)
-        loaded->may_fail |= program->checks.items[i].fatal;
-    loaded->may_misfit = program_may_misfit(program);
-    for (int i = 0; i < program->values.count; i++) {
-        enum primitive primitive = program->values.items[i]->primitive;
-        loaded->has_routine |= primitive == PRIM_CALL;
-        loaded->has_indices |= primitive == PRIM_GATHER || primitive == PRIM_UPDATE;
-    }
-    return true;
+    bool done = plan && plan_load(loaded, plan, worker->device, &compiled->arena, error);
+    pool_count_plan(&worker->pool, (ptrdiff_t)loaded->held_bytes);
+    worker->counters.kernels_compiled += (uint64_t)loaded->compiled;
+    return done;
 }
 
 struct building {
     struct compiled *compiled;
     const struct graph *graph;
     const struct binding *bindings;
+    const struct repeat *repeat;
     const answer_list *answers;
 };
 
@@ -131,9 +116,9 @@ static bool build(struct building building, struct error *error)
     struct arena *arena = &compiled->arena;
     if (!arena_guard(arena, copy_bindings, &building, error))
         return false;
-    const struct lowered *lowered = graph_lower_stage(arena, building.graph, building.bindings,
-                                                      &compiled->worker->device->target,
-                                                      compiled->scaled, building.answers, error);
+    const struct lowered *lowered = graph_lower_stage(
+        arena, building.graph, building.bindings, &compiled->worker->device->target,
+        building.repeat, compiled->scaled, building.answers, error);
     compiled->lowered = lowered;
     if (!lowered || !load(compiled, lowered->program, &compiled->main, error))
         return false;
@@ -142,11 +127,12 @@ static bool build(struct building building, struct error *error)
 }
 
 bool compiled_build(struct compiled *compiled, const struct graph *graph,
-                    const struct binding *bindings, const answer_list *answers, struct error *error)
+                    const struct binding *bindings, const struct repeat *repeat,
+                    const answer_list *answers, struct error *error)
 {
     compiled->cached.transient = answers->count > 0;
     uint64_t began = uv_hrtime();
-    bool built = build((struct building){compiled, graph, bindings, answers}, error);
+    bool built = build((struct building){compiled, graph, bindings, repeat, answers}, error);
     compiled->worker->counters.compile_nanoseconds += uv_hrtime() - began;
     if (!built && error->status == STATUS_DEVICE_LOST)
         worker_lose(compiled->worker, error);
@@ -206,6 +192,5 @@ void compiled_keep_invariants(struct compiled *compiled, digest key,
 bool compiled_holds_device_memory(const struct cached *cached)
 {
     const struct compiled *compiled = (const struct compiled *)cached;
-    return has_any_invariants(cached) || device_bytes(&compiled->main) ||
-           device_bytes(&compiled->hoisted);
+    return has_any_invariants(cached) || compiled->main.held_bytes || compiled->hoisted.held_bytes;
 }

@@ -6,18 +6,9 @@
 #include "server/compiler/graph/graph.h"
 #include "server/runtime/array.h"
 #include "server/runtime/cache.h"
+#include "server/runtime/loaded_plan.h"
 
 enum { PLANNING_ARENA_BYTES = 256 << 20 };
-
-/* An executable, with what the dispatcher needs to know of it. */
-struct loaded_plan {
-    struct executable *executable;
-    bool may_fail;       /* it has a fatal check */
-    bool may_misfit;     /* a run says whether its complex32 values fit: see arrays/range.h */
-    bool has_routine;    /* it calls one, such as a sort */
-    bool has_indices;    /* it gathers or updates at positions that are computed */
-    double microseconds; /* a moving average of a run's time, on the worker's thread */
-};
 
 struct compiled {
     struct cached cached;
@@ -43,8 +34,8 @@ struct compiled *compiled_new(struct worker *worker, digest key, bool scaled);
 /* Lowers, plans and loads the stage of the graph that follows those answers. It may take seconds,
  * and any thread may call it. */
 bool compiled_build(struct compiled *compiled, const struct graph *graph,
-                    const struct binding *bindings, const answer_list *answers,
-                    struct error *error);
+                    const struct binding *bindings, const struct repeat *repeat,
+                    const answer_list *answers, struct error *error);
 
 /* Adds it, once built, to its device's plan cache. */
 void compiled_publish(struct compiled *compiled);

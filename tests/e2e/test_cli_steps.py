@@ -232,7 +232,7 @@ def test_explain_shows_a_step_of_a_loop(daemon):
     plan = daemon.ctl("--json", "explain", *loop, "--repeat", "5").json
     once, each = plan["text"].split("At every step:")
     assert "fft" in once and "fft" not in each
-    assert (plan["kernels"], plan["bytes_moved"]) == (1, 3 * 8000 + 8)
+    assert (plan["kernels"], plan["bytes_moved"]) == (1, 3 * 8000)
     until = daemon.ctl("--json", "explain", *loop, "--repeat", "5", "--until", "ok").json
     assert [output["name"] for output in until["outputs"]] == ["s", "ok"]
 

@@ -9,11 +9,13 @@
 #include "server/backend/cpu/steps/filter.h"
 #include "server/backend/cpu/steps/fused_kernel.h"
 #include "server/backend/cpu/steps/matmul.h"
+#include "server/backend/cpu/steps/scan.h"
 
 enum { ARENA_LIMIT = 1 << 30 };
 
 union prepared_step {
     const struct fused_kernel *fused;
+    const struct prepared_scan *scan;
     const struct tiled_matmul *product;
     const struct prepared_call *call;
 };
@@ -30,6 +32,8 @@ static union prepared_step prepare_step(struct preparation *preparation, const s
 {
     switch (step->kind) {
     case STEP_KERNEL:
+        if (step->kernel->carries.count)
+            return (union prepared_step){.scan = scan_prepare(preparation, step->kernel)};
         return (union prepared_step){.fused = fused_kernel_prepare(preparation, step->kernel)};
     case STEP_FFT:
         return (union prepared_step){
@@ -52,6 +56,8 @@ static void run_step(const struct step *step, union prepared_step prepared,
         matmul_run(prepared.product, execution);
     else if (step->kind == STEP_CALL)
         routine_run(prepared.call, execution);
+    else if (step->kind == STEP_KERNEL && step->kernel->carries.count)
+        scan_run(prepared.scan, execution);
     else
         fused_kernel_run(prepared.fused, execution);
 }

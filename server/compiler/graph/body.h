@@ -19,7 +19,17 @@ struct node {
     /* One for each parameter, and then those that the starred parameter gathers. */
     struct argument *arguments;
     int count;
+    /* The `parameters` node of the innermost function that it belongs to (function.h), or
+     * TOP_LEVEL. An input is always there, and a `function` node is outside its own body. */
+    int scope;
 };
+
+enum { TOP_LEVEL = -1 };
+
+static inline bool node_is(const struct node *node, const char *op)
+{
+    return strcmp(node->signature->op.name, op) == 0;
+}
 
 struct graph_body {
     int node_count;

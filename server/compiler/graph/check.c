@@ -11,6 +11,9 @@ struct checker {
     struct graph_body *body;
     int node;       /* the one being checked, or -1 */
     const char *op; /* its name, once that is known to exist */
+    int scope;      /* as in a node */
+    int *outer;     /* by `parameters` node: the scope around it */
+    bool *ended;    /* by `parameters` node: whether its function has ended */
     LIST(struct input_use {
         const char *name;
         int node;
@@ -31,6 +34,9 @@ static struct reference check_reference(struct checker *c, const C32__V1__Refere
     if (reference->node >= (uint32_t)end)
         refuse(c, "a reference to node %u is out of range: there are %d before it", reference->node,
                end);
+    int scope = c->body->nodes[reference->node].scope;
+    if (scope != TOP_LEVEL && c->ended[scope])
+        refuse(c, "node %u is inside a function, and cannot be used outside it", reference->node);
     return (struct reference){(int)reference->node, reference->index};
 }
 
@@ -120,6 +126,25 @@ static void bind_arguments(struct checker *c, struct node *node, const C32__V1__
     }
 }
 
+/* Sets the node's scope, and opens or ends a function if the node does. */
+static void place_node(struct checker *c, struct node *node)
+{
+    if (node_is(node, "parameters")) {
+        const struct term *count = node->arguments[0].literal;
+        if (!count || count->is != TERM_NUMBER || count->type != SCALAR_INT)
+            refuse(c, "the count of a function's parameters must be an integer");
+        c->outer[c->node] = c->scope;
+        c->scope = c->node;
+    } else if (node_is(node, "function")) {
+        const struct argument *start = &node->arguments[0];
+        if (start->literal || start->reference.index || start->reference.node != c->scope)
+            refuse(c, "it must end the latest function that has begun, and take its parameters");
+        c->ended[c->scope] = true;
+        c->scope = c->outer[c->scope];
+    }
+    node->scope = node_is(node, "input") ? TOP_LEVEL : c->scope;
+}
+
 static void check_node(struct checker *c, struct node *node, const C32__V1__Node *message)
 {
     struct error error;
@@ -130,8 +155,9 @@ static void check_node(struct checker *c, struct node *node, const C32__V1__Node
     node->signature = op_signature(index);
     c->op = node->signature->op.name;
     bind_arguments(c, node, message);
+    place_node(c, node);
 
-    if (strcmp(c->op, "input") == 0) {
+    if (node_is(node, "input")) {
         const struct term *name = node->arguments[0].literal;
         if (!name || name->is != TERM_TEXT || !*name->text)
             refuse(c, "an input's name must be a string that is not empty");
@@ -199,9 +225,13 @@ static void check_graph(void *context)
     graph->numpy_rules = message->numpy_rules;
     body->node_count = (int)message->n_nodes;
     body->nodes = arena_new(c->arena, struct node, body->node_count);
+    c->outer = arena_new(c->arena, int, body->node_count);
+    c->ended = arena_new(c->arena, bool, body->node_count);
     for (c->node = 0; c->node < body->node_count; c->node++)
         check_node(c, &body->nodes[c->node], message->nodes[c->node]);
     c->node = -1;
+    if (c->scope != TOP_LEVEL)
+        refuse(c, "the function that node %d begins has no end", c->scope);
 
     number_inputs(c);
     body->outputs = check_named(c, message->outputs, message->n_outputs, &graph->outputs.items);
@@ -213,7 +243,7 @@ static void check_graph(void *context)
 const struct graph *graph_check(struct arena *arena, const C32__V1__Graph *message,
                                 struct error *error)
 {
-    struct checker c = {.arena = arena, .message = message, .node = -1};
+    struct checker c = {.arena = arena, .message = message, .node = -1, .scope = TOP_LEVEL};
     if (arena_guard(arena, check_graph, &c, error))
         return c.graph;
     if (c.node >= 0 && c.op)

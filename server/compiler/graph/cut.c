@@ -2,6 +2,7 @@
 
 #include "server/compiler/graph/body.h"
 #include "server/compiler/passes/extract.h"
+#include "server/compiler/program/loop_builder.h"
 
 /* ---- What the rest of the graph may use ---- */
 
@@ -81,6 +82,9 @@ union number ask_number(struct lowering *g, struct array x, int64_t guess)
     g->node_asked = g->result->staged = true;
     if (value_is_known(x.value))
         return build_pinned(g, x.value)->constant;
+    if (g->step_key && value_is_in_loop(g, x.value))
+        refuse(g, "a size depends on a loop's carry or xs, but every step must have the same "
+                  "shapes; use where() in place of a mask, or take() in place of a slice");
     if (!g->answers) {
         g->guessed = true;
         return number_convert((union number){.i = guess}, SCALAR_INT, x.value->type);

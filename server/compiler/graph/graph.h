@@ -5,7 +5,7 @@
  *     arrays/   has what ops are built from: NumPy's arithmetic, views, reductions, filters
  *     timing/   follows time axes, for sample rates and the chunks of a stream
  *     program/  has the primitives, their builder and the run-time scalars
- *     passes/   drops unused values and hoists loop invariants
+ *     passes/   drops unused values, hoists loop invariants, and makes a repeat a loop
  *
  * Everything here is pure, so any thread may call it. Results live in the caller's arena, and do
  * not point into the message. */
@@ -32,11 +32,11 @@ const struct lowered *graph_lower(struct arena *arena, const struct graph *graph
                                   struct error *error);
 /* graph_lower gives the first stage of the plain form, which for most graphs is all. This gives the
  * stage that follows those answers (cut.h) and, if `scaled`, the form for data that does not fit
- * plain complex32 (range.h). */
+ * plain complex32 (range.h). `repeat` may be NULL. */
 const struct lowered *graph_lower_stage(struct arena *arena, const struct graph *graph,
                                         const struct binding *bindings, const struct target *target,
-                                        bool scaled, const answer_list *answers,
-                                        struct error *error);
+                                        const struct repeat *repeat, bool scaled,
+                                        const answer_list *answers, struct error *error);
 
 /* ---- The op table ---- */
 

@@ -3,16 +3,20 @@
 
 #include "server/compiler/arrays/range.h"
 #include "server/compiler/graph/body.h"
+#include "server/compiler/graph/function.h"
 #include "server/compiler/graph/integers.h"
 #include "server/compiler/passes/extract.h"
+#include "server/compiler/passes/repeat.h"
 #include "server/compiler/timing/timing_rules.h"
 
 struct walk {
-    struct lowering g;
+    struct lowering g;  /* first, so that a call can find the walk from it */
     struct term *terms; /* what each node gave */
     const char *output; /* the one being stored, for errors */
     bool *untimed;      /* by node: where it lies in time depends on data */
     bool timed;         /* some input has a timing */
+    int depth;          /* of the calls in progress */
+    int lowered;        /* nodes so far, in all calls */
 };
 
 static struct term follow(struct walk *walk, struct reference reference)
@@ -112,6 +116,67 @@ static struct term lower_node(struct walk *walk, const struct node *node)
     return timing_apply(g, rule, arguments, signature->count, result);
 }
 
+/* Lowers the nodes of one scope, among those in [first, end). */
+static void lower_scope(struct walk *walk, int scope, int first, int end)
+{
+    struct lowering *g = &walk->g;
+    for (g->node = first; g->node < end; g->node++) {
+        const struct node *node = &g->graph->body->nodes[g->node];
+        if (++walk->lowered > MAX_LOWERED_NODES)
+            arena_fail(g->arena, STATUS_LIMIT,
+                       "a graph may have at most %d nodes, counting a function's at each use",
+                       MAX_LOWERED_NODES);
+        if (node->scope != scope)
+            continue;
+        struct term function = {.is = TERM_FUNCTION, .function = g->node};
+        walk->terms[function.function] =
+            node_is(node, "function") ? function : lower_node(walk, node);
+    }
+}
+
+/* ---- Functions ---- */
+
+/* A number that differs for each step of the loop at this node, and of the loops around it. */
+static struct value *key_of_step(struct lowering *g, struct value *step)
+{
+    struct array odd = weak_int(g, (int64_t)UINT64_C(0xD1342543DE82EF95));
+    struct array key = weak_int(g, g->node + 1);
+    if (g->step_key)
+        key = add(g, key, weak(g->step_key));
+    key = add(g, multiply(g, key, odd), step ? weak(step) : weak_int(g, -1));
+    return multiply(g, key, odd).value;
+}
+
+struct term call_in_loop(struct lowering *g, struct term function, const struct term *arguments,
+                         int count, struct value *step)
+{
+    struct walk *walk = (struct walk *)g;
+    if (function.is != TERM_FUNCTION)
+        refuse_type(g, function, "a function");
+    const struct node *nodes = g->graph->body->nodes, *end = &nodes[function.function];
+    int start = end->arguments[0].reference.node;
+    int64_t wanted = nodes[start].arguments[0].literal->number.i;
+    if (wanted != count)
+        refuse_as(g, ERROR_TYPE, "%s must have %d parameter%s, not %" PRId64, function.name, count,
+                  count == 1 ? "" : "s", wanted);
+    if (++walk->depth > MAX_FUNCTION_DEPTH)
+        arena_fail(g->arena, STATUS_LIMIT, "loops may be nested %d deep", MAX_FUNCTION_DEPTH);
+
+    struct lowering caller = *g;
+    g->step_key = key_of_step(g, step);
+    walk->terms[start] = tuple_term(g, arguments, count);
+    lower_scope(walk, start, start + 1, function.function);
+    struct term result = resolve(walk, &end->arguments[1]);
+    walk->depth--;
+    g->step_key = caller.step_key;
+    g->node = caller.node;
+    g->op = caller.op;
+    g->op_name = caller.op_name;
+    g->node_first_value = caller.node_first_value;
+    g->node_asked = caller.node_asked;
+    return result;
+}
+
 /* ---- Outputs ---- */
 
 struct description describe_term(struct lowering *g, struct term x)
@@ -208,8 +273,9 @@ static void lower_nodes(struct walk *walk)
 
     g->terms = walk->terms = arena_new(g->arena, struct term, body->node_count);
     walk->untimed = arena_new(g->arena, bool, body->node_count);
-    for (g->node = 0; g->node < body->node_count; g->node++)
-        walk->terms[g->node] = lower_node(walk, &body->nodes[g->node]);
+    if (g->repeat)
+        g->step_key = key_of_step(g, build_step(g));
+    lower_scope(walk, TOP_LEVEL, 0, body->node_count);
     g->op = NULL;
 }
 
@@ -230,7 +296,8 @@ static void lower_graph(void *context)
         if (output.is == TERM_ARRAY && !walk->untimed[body->outputs[i].node])
             g->result->timings[i] = output.array.timing;
     }
-    extract_programs(g, store_outputs(walk));
+    const struct output *outputs = store_outputs(walk);
+    extract_programs(g, g->repeat ? repeat_step(g, outputs) : outputs);
 }
 
 /* Does the work inside the arena's guard, and says in an error where the walk had got to. */
@@ -273,16 +340,16 @@ const struct lowered *graph_lower(struct arena *arena, const struct graph *graph
                                   const struct binding *bindings, const struct target *target,
                                   struct error *error)
 {
-    return graph_lower_stage(arena, graph, bindings, target, false, &(answer_list){0}, error);
+    return graph_lower_stage(arena, graph, bindings, target, NULL, false, &(answer_list){0}, error);
 }
 
 const struct lowered *graph_lower_stage(struct arena *arena, const struct graph *graph,
                                         const struct binding *bindings, const struct target *target,
-                                        bool scaled, const answer_list *answers,
-                                        struct error *error)
+                                        const struct repeat *repeat, bool scaled,
+                                        const answer_list *answers, struct error *error)
 {
-    struct walk walk = {
-        .g = {arena, graph, bindings, target, .scaled = scaled, .answers = answers}};
+    struct walk walk = {.g = {arena, graph, bindings, target, .scaled = scaled, .answers = answers,
+                              .repeat = repeat}};
     struct error failure;
     if (guard_walk(&walk, lower_graph, &failure) || (walk.g.result && walk.g.result->cut))
         return walk.g.result;

@@ -167,6 +167,8 @@ static const char *describe(struct lowering *g, struct term x)
         return "a slice";
     case TERM_KERNEL:
         return "a kernel";
+    case TERM_FUNCTION:
+        return "a function";
     default:
         return is_none(x) ? "None" : "'...'";
     }

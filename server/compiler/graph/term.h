@@ -22,6 +22,7 @@ struct term {
         TERM_LIST,
         TERM_SLICE, /* three items */
         TERM_KERNEL,
+        TERM_FUNCTION, /* see function.h */
     } is;
     const char *name; /* of the parameter that it was given for */
     union {
@@ -43,6 +44,7 @@ struct term {
             int count;
         };
         const struct user_kernel *kernel;
+        int function; /* the node that ends it */
     };
 };
 

@@ -11,6 +11,8 @@ static struct term lower_input(struct lowering *g, const struct term *arg)
         return (struct term){.is = TERM_KERNEL, .kernel = binding->kernel};
     if (binding->kind == BINDING_SCALAR)
         return array_term(weak(build_scalar_binding(g, index)));
+    if (binding->kind == BINDING_STEP)
+        return array_term(weak(build_step(g)));
     struct array x = load_input(g, index);
     x.timing = timing_copy(g, binding->timing);
     return array_term(x);
@@ -94,6 +96,10 @@ static const struct op ops[] = {
     ROW("list", "*items", lower_sequence, "[a, b, ...]", .variant = TERM_LIST),
     ROW("slice", "start, stop, step=None", lower_slice, "start:stop:step, in an index."),
     ROW("unpack", "x, count", lower_unpack, "x, which must have that many items, as in a, b = x."),
+    /* graph/lower.c lowers these two itself. */
+    ROW("parameters", "count", NULL, "Begins a function, and is the tuple of its parameters."),
+    ROW("function", "parameters, result", NULL,
+        "Ends a function, whose body is the nodes since its parameters."),
     ROW("len", "x", lower_len, "The length of a sequence, or of an array's first axis."),
     ROW("shape", "x", lower_shape, "The tuple of x's extents."),
     ROW("size", "x", lower_size, "The number of elements."),

@@ -83,10 +83,6 @@ static void copy_needed(struct lowering *g, struct extraction *s)
 
 /* ---- Hoisting ---- */
 
-/* Work for each element, in instructions. Up to CHEAP_WORK, recomputing a value costs less than
- * reading it back from memory. */
-enum { CHEAP_WORK = 16, EXPENSIVE_WORK = 1000 };
-
 /* Which values are hoisted. */
 struct hoisting_policy {
     bool only_constants; /* there is no loop, so every array may differ at the next run */
@@ -107,31 +103,17 @@ struct value_analysis {
     int work;           /* for each element, since the last value that is in memory anyway */
 };
 
-static int own_work(const struct value *value)
-{
-    switch (value->primitive) {
-    case PRIM_POINTWISE:
-        return value->form->cost;
-    case PRIM_REDUCE:
-    case PRIM_FFT:
-    case PRIM_FILTER:
-    case PRIM_MATMUL:
-    case PRIM_CALL:
-        return EXPENSIVE_WORK;
-    default:
-        return 0;
-    }
-}
-
 /* Whether it changes even if its operands do not. Outside loops a call counts as changing: it may
- * be a user's kernel, which they expect to run every time. */
+ * be a user's kernel, which they expect to run every time. So does any PRIM_LOOP, whose body may
+ * draw random values. */
 static bool varies_by_itself(const struct lowering *g, const struct value *value,
                              struct hoisting_policy policy)
 {
     if (value->primitive == PRIM_SCALAR)
         return !value_is_known(value);
     if (value->primitive != PRIM_INPUT)
-        return policy.only_constants && value->primitive == PRIM_CALL;
+        return value->primitive == PRIM_LOOP ||
+               (policy.only_constants && value->primitive == PRIM_CALL);
     return policy.only_constants || g->bindings[value->input.index].loop_variance != LOOP_INVARIANT;
 }
 
@@ -145,7 +127,7 @@ static struct value_analysis *analyse_values(struct lowering *g, const struct ex
         analysis->varies = stage->copies[id] || varies_by_itself(g, value, policy);
         if (stage->copies[id])
             continue;
-        analysis->work = own_work(value);
+        analysis->work = value_work(value);
         for (int i = 0; i < value->operand_count; i++) {
             const struct value_analysis *operand = &analyses[value->operands[i]->id];
             analysis->varies |= operand->varies;
@@ -175,7 +157,7 @@ static void find_index_work(struct lowering *g, const struct extraction *stage,
     bool *is_sorted = arena_new(g->arena, bool, g->values.count); /* or goes into what is */
     for (int id = 0; id < g->values.count; id++) {
         is_plain[id] = !stage->copies[id] &&
-                       (own_work(values[id]) < EXPENSIVE_WORK || sorts_keys(values[id])) &&
+                       (value_work(values[id]) < EXPENSIVE_WORK || sorts_keys(values[id])) &&
                        (values[id]->primitive != PRIM_SCALAR || value_is_known(values[id]));
         for (int i = 0; i < values[id]->operand_count; i++)
             is_plain[id] &= is_plain[values[id]->operands[i]->id];
@@ -351,7 +333,7 @@ static void finish_program(struct lowering *g, struct extraction step, const str
     struct program *program = g->result->program = step.program;
     program->extents_vary = g->questions.count > 0;
     need_outputs(&step, outputs, count);
-    if (is_loop(g))
+    if (is_loop(g) && !g->result->repeats)
         hoist_invariants(g, &step, across_steps);
     else if (has_array_input(g))
         hoist_invariants(g, &step, across_runs);
@@ -392,7 +374,7 @@ static bool *find_worth_keeping(struct lowering *g, const struct extraction *sta
         const struct value *value = g->values.items[id];
         if (value->primitive == PRIM_RESULT) {
             worth[id] = computed.needed[value->operands[0]->id];
-        } else if (value->primitive == PRIM_CALL) {
+        } else if (value_has_results(value)) {
             for (int i = 0; computed.needed[id] && i < value->operand_count; i++) {
                 const struct value *operand = value->operands[i];
                 while (value_rearranges(operand) &&
@@ -402,7 +384,7 @@ static bool *find_worth_keeping(struct lowering *g, const struct extraction *sta
             }
         } else if (computed.needed[id] && !value_rearranges(value)) {
             bool expensive = analyses[id].work > CHEAP_WORK || value->primitive == PRIM_GATHER;
-            worth[id] = own_work(value) == EXPENSIVE_WORK || value->primitive == PRIM_UPDATE ||
+            worth[id] = value_work(value) == EXPENSIVE_WORK || value->primitive == PRIM_UPDATE ||
                         (expensive && shape_count(&value->shape) <= most);
         }
     }

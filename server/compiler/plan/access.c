@@ -55,6 +55,20 @@ static void add_filter_reads(struct arena *arena, struct buffer_accesses *list,
         add_read(arena, list, filter->operands[i], MAX_ELEMENTS);
 }
 
+static void add_loop(struct arena *arena, struct buffer_accesses *list,
+                     const struct planned_loop *loop)
+{
+    for (int i = 0; i < loop->operands.count; i++)
+        if (loop->operands.items[i] != NONE)
+            add_read(arena, list, loop->operands.items[i], MAX_ELEMENTS);
+    for (int i = 0; i < loop->results.count; i++)
+        if (loop->results.items[i] != NONE)
+            add_write(arena, list, loop->results.items[i]);
+    for (int i = 0; i < loop->alternates.count; i++)
+        if (loop->alternates.items[i] != NONE)
+            add_write(arena, list, loop->alternates.items[i]);
+}
+
 struct buffer_accesses step_accesses(struct arena *arena, const struct step *step)
 {
     struct buffer_accesses list = {0};
@@ -81,6 +95,9 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
             add_stage(arena, &list, product->epilogue, product->epilogue->stages);
         else
             add_write(arena, &list, product->output);
+        break;
+    case STEP_LOOP:
+        add_loop(arena, &list, step->loop);
         break;
     case STEP_CALL:
         for (int i = 0; i < step->call.operands.count; i++)

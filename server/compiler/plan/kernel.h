@@ -6,7 +6,11 @@
  *
  * A *transform* is an FFT or a filter. Each stage runs once in every iteration of the loops.
  * The tail, which is the epilogue of the reductions, runs once for every iteration of the loops
- * that are not reduced. Iterations may run in any order: no kernel reads what it stores. */
+ * that are not reduced. Iterations may run in any order: no kernel reads what it stores.
+ *
+ * A *scan* is the exception. It has one stage, whose iterations along loop 0 run in order and pass
+ * *carries* on. That loop counts as reduced, so the tail runs once for each *channel*, which is one
+ * iteration of the other loops. */
 #pragma once
 
 #include "server/compiler/program/program.h"
@@ -40,6 +44,7 @@ enum opcode {
     OP_ROUND,       /* as PRIM_ROUND */
     OP_TRANSFORMED, /* this iteration's output of the FFT or filter before the stage */
     OP_REDUCED,     /* in the tail: the result of a reduction */
+    OP_CARRIED,     /* in a scan: a carry before this step or, in the tail, after the last one */
 };
 
 struct instruction {
@@ -56,6 +61,7 @@ struct instruction {
         const struct pointwise_form *form;
         enum dtype dtype;
         int reduction;
+        int carry;
     };
 };
 
@@ -80,6 +86,12 @@ struct reduction {
     int position;   /* argmin and argmax: this element's flat index. On a tie the lowest wins. */
     int guard;      /* as in a store */
     bool for_range; /* as in a PRIM_REDUCE */
+};
+
+/* Both are instructions of stage 0. */
+struct carry {
+    int first; /* before the first step. It is the same all along loop 0. */
+    int next;
 };
 
 /* A PRIM_FILTER, with the sizes along its axis and the buffers that it reads. */
@@ -111,6 +123,9 @@ struct kernel {
     uint32_t reduced; /* a bit for each reduced loop; may be 0 if their extents were all 1 */
     LIST(struct reduction) reductions;
     struct stage tail; /* its indices have stride 0 along reduced loops */
+
+    LIST(struct carry) carries; /* with any, it is a scan */
+    bool backwards;             /* a scan's loop 0 counts down */
 };
 
 static inline const struct stage *kernel_last_stage(const struct kernel *kernel)

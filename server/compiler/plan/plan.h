@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/compiler/plan/kernel.h"
+#include "server/compiler/program/loop.h"
 #include "server/compiler/program/target.h"
 
 /* The blocks of memory that a run is given. */
@@ -83,14 +84,33 @@ struct routine_call {
     LIST(const struct shape *) shapes;
 };
 
+/* A loop that is not element-wise. No back end sees it: the runtime runs the steps around it, and
+ * `step` over and over (runtime/scheduling/cursor.h). All the buffers are the outer plan's. */
+struct planned_loop {
+    const struct loop *loop;
+    /* The body, with whole xs and ys. Its inputs are the loop's operands and then the ys, which it
+     * updates in place. Its scratch memory follows the outer plan's. */
+    const struct plan *step;
+    LIST(int) operands; /* NONE for one that is never read */
+    LIST(int) results;  /* NONE for one that is empty or not used */
+    /* For each carry. Steps write it to its result and to this buffer in turn. NONE if it needs
+     * only the result, being updated in place or never read. */
+    LIST(int) alternates;
+    bool tests_first; /* the condition may be false before the first step */
+    /* A step may start before the condition that allows it is known, since the carries that it
+     * reads stay intact. */
+    bool runs_ahead;
+};
+
 struct step {
-    enum { STEP_KERNEL, STEP_FFT, STEP_FILTER, STEP_PRODUCT, STEP_CALL } kind;
+    enum { STEP_KERNEL, STEP_FFT, STEP_FILTER, STEP_PRODUCT, STEP_CALL, STEP_LOOP } kind;
     union {
         struct kernel *kernel;
         struct library_fft fft;
         const struct planned_filter *filter;
         struct product product;
         struct routine_call call;
+        struct planned_loop *loop;
     };
 };
 
@@ -115,8 +135,8 @@ struct plan {
     struct reusable_inputs {
         LIST(int) inputs;
     } * reusable;
-    uint64_t bytes_moved; /* a lower bound on what the steps read and write */
-    uint64_t peak_bytes;  /* outputs, scratch and tables */
+    uint64_t bytes_moved; /* a lower bound on what the steps read and write; of a loop, one step */
+    uint64_t peak_bytes;  /* outputs, scratch and tables, with those of its loops' bodies */
 };
 
 /* The plan lives in the arena, and points into the program. NULL on failure. */
@@ -125,6 +145,20 @@ const struct plan *plan_build(struct arena *arena, const struct program *program
 
 /* The steps as text, for `explain`. NULL on failure. */
 const char *plan_print(struct arena *arena, const struct plan *plan, struct error *error);
+
+/* The plan with only its steps from `first` up to the next STEP_LOOP, which is what a back end
+ * gets.
+ */
+static inline struct plan plan_section(const struct plan *plan, int first)
+{
+    struct plan section = *plan;
+    section.steps.items = first ? plan->steps.items + first : plan->steps.items;
+    section.steps.count = 0;
+    while (first + section.steps.count < plan->steps.count &&
+           section.steps.items[section.steps.count].kind != STEP_LOOP)
+        section.steps.count++;
+    return section;
+}
 
 static inline size_t buffer_bytes(const struct buffer *buffer)
 {

@@ -16,6 +16,10 @@ static const char *reducer_name(enum reducer reducer)
 
 static void print_buffer(struct printer *printer, int id)
 {
+    if (id == NONE) {
+        text_add(&printer->text, "_");
+        return;
+    }
     const struct buffer *buffer = &printer->plan->buffers.items[id];
     static const char *const regions[] = {"input", "output", "temporary", "table", "check"};
     bool numbered = buffer->region == REGION_INPUT || buffer->region == REGION_OUTPUT;
@@ -92,6 +96,8 @@ static void print_instruction(struct printer *printer, const struct instruction 
         print_element(printer, instruction->buffer, instruction->index);
     } else if (instruction->opcode == OP_REDUCED) {
         text_add(text, "r%d", instruction->reduction);
+    } else if (instruction->opcode == OP_CARRIED) {
+        text_add(text, "carry%d", instruction->carry);
     } else {
         text_add(text, "%s(", call_name(instruction));
         for (int i = 0; i < instruction->operand_count; i++)
@@ -168,6 +174,10 @@ static void print_kernel(struct printer *printer, const struct kernel *kernel)
                 text_add(text, "%s i%d", kernel->reduced % (1u << loop) ? "," : " along", loop);
         end_line(printer, reduction->guard);
     }
+    for (int i = 0; i < kernel->carries.count; i++)
+        text_add(text, "  carry%d starts as v%d and becomes v%d, %s i0\n", i,
+                 kernel->carries.items[i].first, kernel->carries.items[i].next,
+                 kernel->backwards ? "backwards along" : "along");
     print_stage(printer, &kernel->tail);
 }
 
@@ -205,6 +215,26 @@ static void print_attributes(struct printer *printer, const struct call *call)
     }
 }
 
+static void print_plan(void *context);
+
+/* The body's inputs and outputs are numbered as the loop's operands and results are. */
+static void print_loop(struct printer *printer, const struct planned_loop *planned)
+{
+    struct text *text = &printer->text;
+    const struct loop *loop = planned->loop;
+    print_call(printer, planned->results.items, planned->results.count, "loop",
+               planned->operands.items, planned->operands.count);
+    if (loop->length != ENDLESS)
+        text_add(text, ", of %" PRId64 " steps%s", loop->length, loop->reverse ? " backwards" : "");
+    if (loop->conditional)
+        text_add(text, ", while output%d", loop->carry_count - 1);
+    text_add(text, "\n  At every step:\n");
+    struct printer body = {text_new(text->arena), planned->step};
+    print_plan(&body);
+    for (const char *line = text_string(&body.text); *line; line += strcspn(line, "\n") + 1)
+        text_add(text, "    %.*s\n", (int)strcspn(line, "\n"), line);
+}
+
 static void print_step(struct printer *printer, const struct step *step)
 {
     const struct product *product = &step->product;
@@ -234,6 +264,9 @@ static void print_step(struct printer *printer, const struct step *step)
                  dtypes[printer->plan->buffers.items[product->a.buffer].dtype].name);
         if (product->epilogue)
             print_stage(printer, product->epilogue->stages);
+        break;
+    case STEP_LOOP:
+        print_loop(printer, step->loop);
         break;
     case STEP_CALL:
         print_call(printer, call->results.items, call->results.count, call->call->routine->name,

@@ -16,11 +16,16 @@ struct graph {
 
 /* What is bound to one input of a graph. Unused fields must be zero. */
 struct binding {
-    enum { BINDING_ARRAY, BINDING_SCALAR, BINDING_KERNEL } kind;
+    enum {
+        BINDING_ARRAY,
+        BINDING_SCALAR,
+        BINDING_KERNEL,
+        BINDING_STEP, /* the number of a repeat's step, as a weak integer */
+    } kind;
 
     struct array_type type; /* BINDING_ARRAY */
     /* The array widens no data: it is generated or, if 0-d and of no origin, weak (arrays/array.h).
-     * `iteration` is one. Its dtype is bool, int64, float64 or complex128. */
+     * A stream's `offset` is one. Its dtype is bool, int64, float64 or complex128. */
     bool weak;
     unsigned origin; /* as in the description of the output that it was; usually 0 */
     /* It has an exponent only because its values needed one (range.h), as between the steps of a
@@ -42,6 +47,11 @@ struct binding {
     int carried_from;
     const struct timing *timing; /* to follow this array through the graph; see timing.h */
     bool last;                   /* no step follows, so a carried value may change its shape */
+};
+
+/* A client's wish that the graph be run over and over (Run.loop). */
+struct repeat {
+    int until; /* the output that ends it, or -1 */
 };
 
 /* The inferred type of an output or a label. */
@@ -78,7 +88,8 @@ struct lowered {
     /* Its inputs are the graph's, in order, then the values that earlier stages have kept, and then
      * the outputs of `hoisted`. */
     struct program *program;
-    bool staged; /* some shape depends on data, at least for other bindings */
+    bool staged;  /* some shape depends on data, at least for other bindings */
+    bool repeats; /* the program has all the steps of a repeat, and not only the next one */
     /* NULL in the last stage. In any other, `outputs`, `labels` and `timings` are not known yet. */
     const struct cut *cut;
     /* Computes the expensive loop invariants, or is NULL. It has the graph's inputs, but reads only

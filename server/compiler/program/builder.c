@@ -144,6 +144,12 @@ static void identify(const struct value *value, struct identity *identity)
     case PRIM_RESULT:
         note(identity, value->result);
         break;
+    case PRIM_LOOP:
+        note(identity, (uintptr_t)value->loop);
+        break;
+    case PRIM_PARAMETER:
+        note(identity, value->parameter);
+        break;
     case PRIM_IOTA:
     case PRIM_CONVERT:
     case PRIM_ROUND:

@@ -18,6 +18,9 @@ struct lowering {
     /* NULL if only types are wanted. A question then gets its guess, and sets `guessed`. */
     const answer_list *answers;
     bool guessed;
+    const struct repeat *repeat; /* NULL unless the client repeats the graph */
+    /* Inside a loop or a repeat: a 0-d SCALAR_INT that differs at every step. Otherwise NULL. */
+    struct value *step_key;
 
     int node;            /* the node being lowered */
     const struct op *op; /* its op (graph/op.h) */
@@ -63,20 +66,14 @@ void add_check_as(struct lowering *g, enum error_kind kind, const struct value *
  * out. */
 struct value *build_value(struct lowering *g, struct value draft);
 
-/* For a draft's designated initialiser. */
-#define OPERANDS(...)                                                                              \
-    .operands = (struct value *[]){__VA_ARGS__},                                                   \
-    .operand_count = sizeof((struct value *[]){__VA_ARGS__}) / sizeof(struct value *)
-
-#define SHAPE(...) (&(struct shape){sizeof((int64_t[]){__VA_ARGS__}) / 8, {__VA_ARGS__}})
-#define NO_AXES (&(struct shape){0})
-
 struct value *build_constant(struct lowering *g, enum scalar type, union number number,
                              const struct shape *shape);
 struct value *build_pointwise(struct lowering *g, const struct pointwise_form *form,
                               struct value **operands);
 struct value *build_convert(struct lowering *g, struct value *x, enum scalar type);
 
+/* The number of a repeat's step. */
+struct value *build_step(struct lowering *g);
 /* The number that a BINDING_SCALAR has at each run, as a 0-d value. */
 struct value *build_scalar_binding(struct lowering *g, int input);
 /* If x is a formula of scalar bindings, pins it (scalars.h) and returns its value as a

@@ -81,6 +81,12 @@ struct value *build_constant(struct lowering *g, enum scalar type, union number 
                                          .constant = number_zero_padded(number, type)});
 }
 
+struct value *build_step(struct lowering *g)
+{
+    return build_value(
+        g, (struct value){.primitive = PRIM_SCALAR, .type = SCALAR_INT, .scalar = RUN_STEP});
+}
+
 struct value *build_scalar_binding(struct lowering *g, int input)
 {
     const struct binding *binding = &g->bindings[input];

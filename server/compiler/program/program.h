@@ -37,12 +37,15 @@ enum primitive {
     PRIM_FILTER, /* a FIR filter along one axis, as struct filter describes */
     PRIM_MATMUL, /* (..., m, k) by (..., k, n): one floating type, the same leading extents */
     PRIM_CALL,   /* a routine on dense arrays. Only its results are values with elements. */
-    PRIM_RESULT, /* one result of the call that is operand 0 */
+    PRIM_RESULT, /* one result of the call or loop that is operand 0 */
+    /* Loops. */
+    PRIM_LOOP,      /* runs a sub-program many times: see loop.h. It has results, as a call does. */
+    PRIM_PARAMETER, /* an input of a body that is still being built, and so in no program */
 };
 
 /* The first slots of every run's scalars. The seed is 64 random bits, for random values that the
- * user did not seed. */
-enum { RUN_SEED, RUN_SCALARS };
+ * user did not seed. The step is that of the innermost loop, or of the run's repeat. */
+enum { RUN_SEED, RUN_STEP, RUN_SCALARS };
 
 /* What a view does with an index that is outside its source. BOUNDARY_NEVER: none is. */
 enum boundary { BOUNDARY_NEVER, BOUNDARY_WRAP, BOUNDARY_CLAMP };
@@ -157,7 +160,9 @@ struct value {
         struct filter filter;
         bool tf32; /* PRIM_MATMUL: the user allows that precision */
         const struct call *call;
-        int result; /* which of the call's. Each has one PRIM_RESULT, even if nothing uses it. */
+        const struct loop *loop;
+        int parameter; /* tells it from the others */
+        int result;    /* which of the call's. Each has one PRIM_RESULT, even if nothing uses it. */
     };
 };
 
@@ -190,7 +195,16 @@ struct program {
     bool extents_vary;
 };
 
-/* Whether a run may find that it has the wrong form for its complex32 values (range.h). */
+/* For a draft of a value, in its designated initialiser. */
+#define OPERANDS(...)                                                                              \
+    .operands = (struct value *[]){__VA_ARGS__},                                                   \
+    .operand_count = sizeof((struct value *[]){__VA_ARGS__}) / sizeof(struct value *)
+
+#define SHAPE(...) (&(struct shape){sizeof((int64_t[]){__VA_ARGS__}) / 8, {__VA_ARGS__}})
+#define NO_AXES (&(struct shape){0})
+
+/* Whether a run may find that it has the wrong form for its complex32 values (range.h). The bodies
+ * of its loops are not considered. */
 static inline bool program_may_misfit(const struct program *program)
 {
     bool may = false;
@@ -199,6 +213,34 @@ static inline bool program_may_misfit(const struct program *program)
     for (int i = 0; i < program->outputs.count; i++)
         may |= program->outputs.items[i].keeps_range;
     return may;
+}
+
+/* Work for each element, in instructions. Up to CHEAP_WORK, recomputing a value costs less than
+ * reading it back from memory. */
+enum { CHEAP_WORK = 16, EXPENSIVE_WORK = 1000 };
+
+/* Without the work of its operands. */
+static inline int value_work(const struct value *value)
+{
+    switch (value->primitive) {
+    case PRIM_POINTWISE:
+        return value->form->cost;
+    case PRIM_REDUCE:
+    case PRIM_FFT:
+    case PRIM_FILTER:
+    case PRIM_MATMUL:
+    case PRIM_CALL:
+    case PRIM_LOOP:
+        return EXPENSIVE_WORK;
+    default:
+        return 0;
+    }
+}
+
+/* Whether it has no elements itself, but results that do. */
+static inline bool value_has_results(const struct value *value)
+{
+    return value->primitive == PRIM_CALL || value->primitive == PRIM_LOOP;
 }
 
 /* Whether it is one number everywhere, which the host knows before the run. */

@@ -190,7 +190,7 @@ static bool start_step(struct worker *worker, struct batch *batch)
 
     /* A step that fails may have queued something, so it waits for the event as any other does. */
     bool queued = task_start_step(task, stream, &error);
-    task->started++;
+    task->in_flight++;
     task_queue->latest = task;
     task_queue->stream = stream;
     task_queue->in_flight++;
@@ -198,7 +198,7 @@ static bool start_step(struct worker *worker, struct batch *batch)
     batch->microseconds += task_expected_microseconds(task);
     if (!queued)
         fail(worker, task, &error);
-    else if (task->started == task->steps)
+    else if (!task_has_next_step(task))
         set_next(worker, task_queue, STAILQ_NEXT(task, link));
     return true;
 }
@@ -208,7 +208,7 @@ static bool serve_task_queue(struct worker *worker, struct task_queue *task_queu
 {
     struct batch batch = {.task_queue = task_queue, .began = uv_hrtime()};
     while (task_queue->next && batch.microseconds < TURN_MICROSECONDS && batch.steps < TURN_STEPS &&
-           start_step(worker, &batch))
+           start_step(worker, &batch) && !task_ends_turn(task_queue->latest))
         continue;
     if (!batch.steps) {
         skip_if_failed(worker, task_queue);
@@ -253,12 +253,13 @@ static void finish_step(struct worker *worker, struct task_queue *task_queue, do
     struct task *task = STAILQ_FIRST(&task_queue->tasks);
     struct error error;
     task_queue->in_flight--;
+    task->in_flight--;
     if (task->failed)
         return;
     if (worker->lost ? lost_error(worker, &error) : task_finish_step(task, microseconds, &error)) {
-        if (++task->finished < task->steps)
+        if (task->in_flight || task_has_next_step(task))
             return;
-        if (task_queue->next == task) /* a loop that ended early */
+        if (task_queue->next == task) /* a loop that stopped at a misfit */
             set_next(worker, task_queue, STAILQ_NEXT(task, link));
         return_first_task(worker, task_queue);
     } else {

@@ -1,5 +1,5 @@
-/* A task: one unit of work for a device, which is a transfer, or a run or loop of one plan. It is
- * carried out in steps: one for each iteration of a loop, and otherwise one in all.
+/* A task: one unit of work for a device, which is a transfer or a run of one plan. It is carried
+ * out in steps: one for each launch of a run (cursor.h), and otherwise one in all.
  *
  * The loop's thread makes a task in its request's arena, and submits it (dispatcher.h). The
  * worker's thread then has it until task->done is called. The request holds its arrays until then.
@@ -7,6 +7,7 @@
 #pragma once
 
 #include "server/runtime/compiled.h"
+#include "server/runtime/scheduling/cursor.h"
 #include "server/runtime/scheduling/task_queue.h"
 
 enum task_kind {
@@ -36,40 +37,16 @@ struct import {
     struct device_memory **memory; /* receives the mapping */
 };
 
-/* What one step of a run exchanges with the host. */
-struct step_slot {
-    int64_t iteration;
-    uint8_t until; /* the value of the output that ends the loop */
-    int64_t *report;
-};
-
-/* One run of an executable, or a loop of them. */
+/* One run of a plan. */
 struct task_execution {
     struct loaded_plan *loaded;
     struct device_array **inputs; /* NULL where that is no array */
     struct device_array **outputs;
-    int *carried_to; /* for each output, the input that it is in the next step, or NONE */
     /* For each output, NONE or the input whose memory it takes (plan.output_base or plan.reusable),
      * which nothing else may hold. That input is left without memory. */
     int *overwrites;
-    int iteration_input; /* a 0-d int64 that is written before each step, or NONE */
-    int64_t first_iteration;
-    int until;             /* the output that ends the loop, or NONE */
-    uint64_t seed;         /* with the iteration, it gives each step's RUN_SEED */
-    union number *scalars; /* by slot (compiler/program/scalars.h). The worker sets RUN_SEED. */
-    bool stops_at_misfit;  /* as it is then redone, that step's fatal checks are ignored */
-
-    /* Results. */
-    int64_t *report; /* summed over the steps */
-    bool met;        /* `until` became true */
-    bool misfit;     /* at some step, a complex32 value needed an exponent */
-
-    /* Only the worker's thread uses these. */
+    struct run_cursor cursor;
     struct block *scratch;
-    struct block **alternates; /* a carried output ping-pongs between its own block and this */
-    struct device_buffer *input_buffers, *output_buffers; /* of the latest step */
-    struct step_slot *slots; /* a ring, with one for each step in flight */
-    int slot_count;
 };
 
 struct task {
@@ -82,17 +59,16 @@ struct task {
         struct task_execution execution;
     };
     const struct import *import; /* of TASK_IMPORT */
-    uint64_t steps;              /* 1, except in a loop */
     bool beyond_quota;           /* the quota cannot refuse it: its memory is for a named array */
 
     /* The worker's thread owns these until the task is done. */
     struct worker *worker;
     struct task_queue *task_queue;
     STAILQ_ENTRY(task) link;
-    bool admitted;             /* it has its memory, and may have written to it */
-    bool failed;               /* or was skipped. The task queue has the error. */
-    uint64_t started;          /* steps queued on the device */
-    _Atomic uint64_t finished; /* steps completed; any thread may read it */
+    bool admitted; /* it has its memory, and may have written to it */
+    bool failed;   /* or was skipped. The task queue has the error. */
+    bool started;  /* a step has been queued on the device */
+    int in_flight; /* steps that are queued and have not completed */
 };
 
 /* ---- On the loop's thread, inside arena_guard ---- */
@@ -102,9 +78,8 @@ struct task *task_transfer(struct arena *arena, enum task_kind kind, struct tran
 struct task *task_copy(struct arena *arena, struct device_array *to, struct device_buffer from);
 /* Moves array->exponent, of a scaled array, to or from the device. */
 struct task *task_exponent(struct arena *arena, enum task_kind kind, struct device_array *array);
-/* The caller fills in the inputs, outputs and scalars. By default no output is carried, and no
- * `until` ends the loop. */
-struct task *task_run(struct arena *arena, struct loaded_plan *loaded, uint64_t steps);
+/* The caller fills in the inputs and outputs, and what the cursor asks for apart from buffers. */
+struct task *task_run(struct arena *arena, struct loaded_plan *loaded);
 
 /* ---- On the worker's thread ---- */
 
@@ -117,13 +92,17 @@ void task_free_temporaries(struct task *task);
 
 /* The stream for its next step. */
 enum stream task_stream(const struct task *task);
-/* Of one step. */
+/* Whether any step has yet to be queued. */
+bool task_has_next_step(const struct task *task);
+/* Of the step that was queued last. */
 double task_expected_microseconds(const struct task *task);
+/* Whether the host needs that step's results at once, so that an event must follow it. */
+bool task_ends_turn(const struct task *task);
 /* Whether its steps in flight must complete before anything more of its task queue starts. */
 bool task_blocks_queue(const struct task *task);
 
 /* Queues the next step on the device. */
 bool task_start_step(struct task *task, enum stream stream, struct error *error);
 /* Reads the results of the oldest step in flight, which has completed in about that time. False if
- * a fatal check failed. It lowers task->steps to end a loop early. */
+ * a fatal check failed. The task may turn out to have no next step. */
 bool task_finish_step(struct task *task, double microseconds, struct error *error);

@@ -104,7 +104,8 @@ static C32__V1__Job *describe_job(struct job *job, const struct job *other)
     if (other->tasks)
         wire->device = other->worker->name;
     wire->age_ms = (uv_hrtime() - other->arrived) / 1000000;
-    wire->step = other->loop.before + (other->loop.task ? other->loop.task->finished : 0);
+    wire->step =
+        other->loop.before + (other->loop.task ? other->loop.task->execution.cursor.repeated : 0);
     wire->steps = other->loop.total;
     return wire;
 }

@@ -95,7 +95,7 @@ static void clean_up_map(struct command_state *command, bool committed)
     if (state->import)
         close(state->import->fd);
     if (state->pin)
-        state->memory->pinned = state->pin->finished;
+        state->memory->pinned = state->pin->started && !state->pin->failed;
 }
 
 const struct command_kind map_command = {"map", issue_map, .purpose = PURPOSE_COLLECT,

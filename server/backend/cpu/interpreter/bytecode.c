@@ -42,7 +42,7 @@ static void access_buffer(struct vm_operation *operation, const struct bytecode_
         .report = buffer->report,
         .prefetch_bytes =
             (ptrdiff_t)(step * (uint64_t)operation->index.stride[tiling->moving_axis]),
-        .nontemporal = buffer_bytes(buffer) >= NONTEMPORAL_BYTES};
+        .nontemporal = buffer_bytes(buffer) >= NONTEMPORAL_BYTES && !source->kernel->carries.count};
 }
 
 static void access_tile(struct vm_operation *operation, const struct bytecode_source *source,
@@ -79,7 +79,7 @@ static bool is_invariant(const struct bytecode_compiler *compiler,
                          const struct vm_operation *operation)
 {
     enum opcode opcode = operation->instruction->opcode;
-    bool invariant = opcode != OP_REDUCED && opcode != OP_TRANSFORMED;
+    bool invariant = opcode != OP_REDUCED && opcode != OP_CARRIED && opcode != OP_TRANSFORMED;
     for (int a = 0; a < compiler->source->tiling->whole.rank; a++)
         invariant &= operation->index.stride[a] == 0;
     for (int r = 0; r < read_count(operation); r++)
@@ -147,6 +147,14 @@ static void add_fft_input_store(struct bytecode_compiler *compiler)
     list_push(compiler->arena, &compiler->bytecode.body, operation);
 }
 
+static void keep_to_end(struct bytecode_compiler *compiler, int value)
+{
+    if (value == NONE)
+        return;
+    compiler->usage[value].last_reader = INT_MAX;
+    compiler->usage[value].needs_register = true;
+}
+
 static void find_readers(struct bytecode_compiler *compiler)
 {
     for (int o = 0; o < compiler->bytecode.body.count; o++) {
@@ -158,18 +166,16 @@ static void find_readers(struct bytecode_compiler *compiler)
         }
     }
     const struct kernel *kernel = compiler->source->kernel;
-    if (compiler->stage != kernel_last_stage(kernel))
-        return;
-    for (int r = 0; r < kernel->reductions.count; r++) {
+    for (int c = 0; compiler->stage != &kernel->tail && c < kernel->carries.count; c++) {
+        keep_to_end(compiler, kernel->carries.items[c].first);
+        keep_to_end(compiler, kernel->carries.items[c].next);
+    }
+    for (int r = 0; compiler->stage == kernel_last_stage(kernel) && r < kernel->reductions.count;
+         r++) {
         const struct reduction *reduction = &kernel->reductions.items[r];
-        int kept[] = {reduction->value, reduction->guard,
-                      reduction->reducer >= REDUCE_ARGMIN ? reduction->position : NONE};
-        for (int k = 0; k < 3; k++) {
-            if (kept[k] != NONE) {
-                compiler->usage[kept[k]].last_reader = INT_MAX;
-                compiler->usage[kept[k]].needs_register = true;
-            }
-        }
+        keep_to_end(compiler, reduction->value);
+        keep_to_end(compiler, reduction->guard);
+        keep_to_end(compiler, reduction->reducer >= REDUCE_ARGMIN ? reduction->position : NONE);
     }
 }
 
@@ -223,7 +229,7 @@ struct bytecode bytecode_compile(struct arena *arena, const struct bytecode_sour
         add_instruction(&compiler, value);
         add_stores_after(&compiler, value);
     }
-    if (stage != &kernel->tail && stage != kernel_last_stage(kernel))
+    if (kernel->transform_count && stage != &kernel->tail && stage != kernel_last_stage(kernel))
         add_fft_input_store(&compiler);
     find_readers(&compiler);
     keep_selected_operands(&compiler);

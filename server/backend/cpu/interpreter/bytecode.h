@@ -47,6 +47,6 @@ struct bytecode_source {
 };
 
 /* Call it inside arena_guard. In the last stage, the operands of the kernel's reductions keep
- * their registers to the end, where the accumulators read them. */
+ * their registers to the end, where the accumulators read them. So do a scan's carries. */
 struct bytecode bytecode_compile(struct arena *, const struct bytecode_source *,
                                  const struct stage *);

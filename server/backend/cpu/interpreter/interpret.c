@@ -99,6 +99,9 @@ static inline __attribute__((always_inline)) void operate(const struct vm *vm,
     case OP_REDUCED:
         *result = vm->reduced[instruction->reduction];
         break;
+    case OP_CARRIED:
+        *result = vm->carries[instruction->carry];
+        break;
     }
 }
 

@@ -1,10 +1,10 @@
 /* The state of the interpreter's virtual machine: the current block, the registers, and where
  * the run's buffers are. Each thread has its own. It owns nothing: registers and temporaries
- * point into the thread's part of the workspace, which steps/fused_kernel.c lays out. */
+ * point into the thread's part of the workspace, which the step lays out. */
 #pragma once
 
 #include "server/backend/cpu/interpreter/bytecode.h"
-#include "server/backend/cpu/loops/isa.h"
+#include "server/backend/cpu/step.h"
 
 /* An affine index: base + the sum of stride[a] * (coordinate a, relative to the block's origin). */
 struct affine {
@@ -33,6 +33,7 @@ struct vm {
     char *fft_input, *fft_output;
     int64_t tile_start;         /* subtracted from an index into those two tiles */
     const struct vreg *reduced; /* the reductions' results, for the kernel's tail */
+    const struct vreg *carries; /* of a scan */
 
     char *registers;
     size_t register_bytes;
@@ -42,6 +43,26 @@ struct vm {
     int64_t *offsets;
     int32_t *flags;
 };
+
+/* Registers for vm.spare, vm.staging, vm.offsets and vm.flags. */
+enum { VM_SPARES = 4 };
+
+/* For blocks of that many axes. Each register and each spare has `register_bytes`. */
+static inline struct vm vm_new(const struct execution *execution, int rank, char *registers,
+                               char *spares, size_t register_bytes)
+{
+    return (struct vm){.isa = execution->isa,
+                       .buffers = execution->buffers,
+                       .scalars = execution->scalars,
+                       .report = execution->report,
+                       .block.extents.rank = rank,
+                       .registers = registers,
+                       .register_bytes = register_bytes,
+                       .spare = register_at(spares, register_bytes, 0),
+                       .staging = spares + register_bytes,
+                       .offsets = (int64_t *)(spares + 2 * register_bytes),
+                       .flags = (int32_t *)(spares + 3 * register_bytes)};
+}
 
 /* Call it after changing vm->block. */
 static inline void vm_enter_block(struct vm *vm)

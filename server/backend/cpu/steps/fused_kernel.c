@@ -32,9 +32,6 @@ struct fused_kernel {
     } at;
 };
 
-/* Registers for vm.spare, vm.staging, vm.offsets and vm.flags. */
-enum { VM_SPARES = 4 };
-
 static size_t partial_bytes(const struct fused_kernel *fused, int64_t sets)
 {
     return (size_t)(sets * fused->columns * fused->kernel->reductions.count) * PARTIAL_REGISTERS *
@@ -131,27 +128,16 @@ static void start_thread(struct kernel_thread *thread, const struct kernel_conte
     const struct fused_kernel *fused = run->fused;
     const struct execution *execution = run->execution;
     char *memory = execution->workspace + (size_t)number * fused->thread_bytes;
-    char *spares = memory + fused->at.spares;
-    size_t one = fused->register_bytes;
     *thread = (struct kernel_thread){
         .fused = fused,
         .execution = execution,
         .memory = memory,
-        .vm = {.isa = execution->isa,
-               .buffers = execution->buffers,
-               .scalars = execution->scalars,
-               .report = execution->report,
-               .block.extents.rank = fused->tiling.whole.rank,
-               .fft_input = memory + fused->at.tiles,
-               .fft_output = memory + fused->at.tiles + fused->tile_bytes,
-               .registers = memory + fused->at.registers,
-               .register_bytes = one,
-               .spare = register_at(spares, one, 0),
-               .staging = spares + one,
-               .offsets = (int64_t *)(spares + 2 * one),
-               .flags = (int32_t *)(spares + 3 * one)},
+        .vm = vm_new(execution, fused->tiling.whole.rank, memory + fused->at.registers,
+                     memory + fused->at.spares, fused->register_bytes),
         .whole.extents = fused->tiling.whole,
     };
+    thread->vm.fft_input = memory + fused->at.tiles;
+    thread->vm.fft_output = thread->vm.fft_input + fused->tile_bytes;
     for (int s = 0; s < BYTECODE_COUNT; s++)
         thread->values[s] =
             interpret_start(&thread->vm, &fused->bytecodes[s], memory + fused->at.states[s]);

@@ -39,7 +39,9 @@ struct target recipe_default_target(void)
 
 static void write_kernel(const struct recipe_builder *builder, const struct kernel *kernel)
 {
-    if (kernel->filter)
+    if (kernel->carries.count)
+        scan_write(builder->arena, builder->recipe, builder->target, kernel);
+    else if (kernel->filter)
         filter_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->transform_count)
         fft_write(builder->arena, builder->recipe, builder->target, kernel);

@@ -30,7 +30,8 @@ static bool is_uniform(const struct lowering *g)
 static struct array fresh_seed(struct lowering *g)
 {
     struct value draft = {.primitive = PRIM_SCALAR, .type = SCALAR_INT, .scalar = RUN_SEED};
-    return add(g, weak(build_value(g, draft)), weak_int(g, g->node));
+    struct array seed = add(g, weak(build_value(g, draft)), weak_int(g, g->node));
+    return g->step_key ? add(g, seed, weak(g->step_key)) : seed;
 }
 
 /* A seed is 64 bits, with or without a sign. */

@@ -49,6 +49,8 @@ static bool same_detail(const struct instruction *a, const struct instruction *b
         return a->dtype == b->dtype;
     case OP_REDUCED:
         return a->reduction == b->reduction;
+    case OP_CARRIED:
+        return a->carry == b->carry;
     default:
         return true;
     }
@@ -122,6 +124,17 @@ __attribute__((noinline)) static const struct index *sliced_indices(struct emitt
     return source_indices;
 }
 
+/* In a scan: a step's row of the xs lies along the kernel's loop 0. */
+__attribute__((noinline)) static const struct index *
+row_indices(struct emitter *emitter, const struct value *row, const struct index *indices)
+{
+    struct index *source_indices =
+        arena_new(emitter->planner->arena, struct index, row->shape.rank + 1);
+    source_indices[0] = indices_of_loops(emitter)[0];
+    memcpy(source_indices + 1, indices, row->shape.rank * sizeof *indices);
+    return source_indices;
+}
+
 int emit_expression(struct emitter *emitter, struct planned_value *planned,
                     const struct index *indices)
 {
@@ -142,6 +155,8 @@ int emit_expression(struct emitter *emitter, struct planned_value *planned,
         indices = sliced_indices(emitter, value, indices,
                                  emit_value(emitter, operand_of(planned, 1), indices));
         return emit_value(emitter, operand_of(planned, 0), indices);
+    case PRIM_PARAMETER:
+        return emit_value(emitter, operand_of(planned, 0), row_indices(emitter, value, indices));
     case PRIM_CONSTANT:
         instruction.opcode = OP_CONSTANT;
         instruction.constant = value->constant;

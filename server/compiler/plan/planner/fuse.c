@@ -5,6 +5,7 @@
  * consumer fusion); or else a kernel that loads the same data (sibling fusion); or else it
  * starts its own. */
 #include "server/compiler/plan/planner/axis_map.h"
+#include "server/compiler/plan/planner/scan.h"
 #include "server/compiler/program/arithmetic.h"
 
 /* How far back to look for a kernel that loads the same data. */
@@ -169,10 +170,12 @@ static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
     const struct target *target = candidate->planner->target;
     if (stage == &kernel->tail)
         return !is(planned, PRIM_REDUCE) && !is(planned, PRIM_FFT);
-    if (stage != last_stage(kernel) ||
-        (kernel->filter && (is(planned, PRIM_REDUCE) || is(planned, PRIM_FFT))))
+    if (stage != last_stage(kernel) || ((kernel->filter || kernel->carries.count) &&
+                                        (is(planned, PRIM_REDUCE) || is(planned, PRIM_FFT))))
         return false;
     bool whole = all_whole(candidate, kernel, maps);
+    if (kernel->carries.count) /* it stores by tiles, in either direction */
+        return true;
     /* Guarded, scattered stores beat a round trip through memory only after a transform. */
     if (!whole && kernel->transform_count == 0)
         return false;
@@ -212,7 +215,7 @@ static bool has_room(const struct candidate *candidate, struct fusion_group *gro
 static bool join_producer(const struct candidate *candidate, const struct value_read *read)
 {
     struct fusion_group *group = read->planned->group;
-    if (!group || group->step.kind != STEP_KERNEL || group->update)
+    if (!group || group->step.kind != STEP_KERNEL || group->update || !read->planned->stage)
         return false;
     struct stage *stage = read->planned->stage;
     const struct axis_map *maps = axis_maps_through(candidate->draft, read);
@@ -238,7 +241,8 @@ static bool join_sibling(const struct candidate *candidate, struct fusion_group 
 {
     struct kernel *kernel = group->step.kernel;
     if (group->step.kind != STEP_KERNEL || group->update || kernel->transform_count ||
-        is(candidate->planned, PRIM_FFT) || !shape_equal(&kernel->loops, candidate->space) ||
+        kernel->carries.count || is(candidate->planned, PRIM_FFT) ||
+        !shape_equal(&kernel->loops, candidate->space) ||
         !fits_stage(candidate, kernel, last_stage(kernel), maps))
         return false;
     bool shares = false;
@@ -404,9 +408,53 @@ static void assign_call_with_loaders(struct planner *planner, struct planned_val
     }
 }
 
+static void assign_loop(struct planner *planner, struct planned_value *planned)
+{
+    if (planned->steps) {
+        planned->group = add_group(planner, (struct step){STEP_LOOP, .loop = planned->steps});
+        for (int i = 0; i < planned->value.operand_count; i++)
+            group_depend_on(planner, planned->group, operand_of(planned, i)->group);
+        return;
+    }
+    struct emitter *emitter = emit_scan(planner, planned);
+    planned->group = add_group(planner, (struct step){STEP_KERNEL, .kernel = emitter->kernel});
+    planned->group->weight = planned->weight + emitter->stage->code.count;
+    add_reads(planner, planned->group, emitter);
+}
+
+static void assign_scan_result(struct planner *planner, struct planned_value *planned)
+{
+    const struct planned_value *scan = operand_of(planned, 0);
+    const struct loop *loop = scan->value.loop;
+    struct kernel *kernel = scan->group->step.kernel;
+    int result = planned->value.result;
+    bool is_carry = result < loop->carry_count;
+    struct stage *stage = is_carry ? &kernel->tail : kernel->stages;
+    struct emitter *emitter = emitter_on(planner, kernel, stage);
+    add_store(emitter, planned, scan_maps(planner->arena, kernel, &planned->value.shape, !is_carry),
+              is_carry ? emit_carried(emitter, planned->value.type, result) : scan->rows[result]);
+
+    int guard = emit_is_first_copy(emitter, &loop->body->outputs.items[result].type.shape);
+    stage->stores.items[stage->stores.count - 1].guard = guard;
+    if (guard != NONE) /* its consumers cannot join */
+        planned->stage = NULL;
+}
+
 static void assign_result(struct planner *planner, struct planned_value *planned)
 {
-    planned->group = operand_of(planned, 0)->group;
+    const struct planned_value *source = operand_of(planned, 0);
+    planned->group = source->group;
+    if (source->steps) {
+        const struct output *output =
+            &source->steps->step->program->outputs.items[planned->value.result];
+        if (shape_count(&output->type.shape) > 0)
+            source->steps->results.items[planned->value.result] = planned->buffer;
+        return;
+    }
+    if (is(source, PRIM_LOOP)) {
+        assign_scan_result(planner, planned);
+        return;
+    }
     struct routine_call *call = &planned->group->step.call;
     while (call->results.count <= planned->value.result)
         list_push(planner->arena, &call->results, NONE);
@@ -427,6 +475,8 @@ void fuse_values(struct planner *planner)
             assign_filter(planner, planned);
         } else if (is(planned, PRIM_UPDATE)) {
             assign_update(planner, planned);
+        } else if (is(planned, PRIM_LOOP)) {
+            assign_loop(planner, planned);
         } else if (is(planned, PRIM_RESULT)) {
             assign_result(planner, planned);
         } else if (is_stored(planned) && !is(planned, PRIM_INPUT) && !is(planned, PRIM_TABLE)) {

@@ -100,6 +100,15 @@ struct planned_value *materialize_as(struct planner *planner, struct planned_val
     return planned;
 }
 
+struct planned_value *materialize_outside_tables(struct planner *planner,
+                                                 struct planned_value *planned, enum dtype dtype)
+{
+    planned = without_reshapes(planned);
+    if (planned->value.primitive == PRIM_TABLE)
+        planned = add_unary(planner, PRIM_CONVERT, planned);
+    return materialize_as(planner, planned, dtype);
+}
+
 static struct planned_value *swap_with_last(struct planner *planner, struct planned_value *x,
                                             int axis)
 {
@@ -217,8 +226,22 @@ static void move_to_end(struct planner *planner, struct planned_value *planned)
     }
 }
 
+/* By result, whether anything uses it. */
+static const bool *find_used_results(const struct planner *planner, const struct value *loop,
+                                     const int *uses)
+{
+    const struct program *program = planner->plan->program;
+    bool *is_used = arena_new(planner->arena, bool, loop->loop->body->outputs.count);
+    for (int id = loop->id + 1; id < program->values.count; id++) {
+        const struct value *value = program->values.items[id];
+        if (value->primitive == PRIM_RESULT && value->operands[0] == loop)
+            is_used[value->result] = uses[id] > 0;
+    }
+    return is_used;
+}
+
 static struct planned_value *legalize_value(struct planner *planner, const struct value *value,
-                                            struct planned_value *const *legalized)
+                                            struct planned_value *const *legalized, const int *uses)
 {
     if (value->primitive == PRIM_FFT)
         return legalize_fft(planner, value, legalized[value->operands[0]->id]);
@@ -242,6 +265,8 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
         legalize_table(planner, planned);
     if (value->primitive == PRIM_MATMUL)
         legalize_matmul(planner, planned);
+    if (value->primitive == PRIM_LOOP && !value->loop->elementwise)
+        legalize_loop(planner, planned, find_used_results(planner, value, uses));
     if (value->primitive == PRIM_MATMUL || value->primitive == PRIM_REDUCE ||
         value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT ||
         value->primitive == PRIM_UPDATE)
@@ -261,8 +286,11 @@ static bool writes_directly(const struct planner *planner, const struct planned_
         planned->value.type == SCALAR_CFLOAT &&
         (dtype == DTYPE_COMPLEX32 || dtype == DTYPE_BCOMPLEX32))
         return true;
+    bool stores_exactly =
+        planned->value.primitive == PRIM_UPDATE ||
+        (planned->value.primitive == PRIM_RESULT && operand_of(planned, 0)->steps);
     return planned->value.dtype == dtype &&
-           (dtype == scalar_dtype(planned->value.type) || planned->value.primitive == PRIM_UPDATE);
+           (dtype == scalar_dtype(planned->value.type) || stores_exactly);
 }
 
 /* Has the value written to an output or report buffer, through a copy if need be. */
@@ -361,7 +389,7 @@ void legalize_program(struct planner *planner)
         const struct value *value = program->values.items[id];
         /* A routine writes all of its results, so each needs a buffer. */
         if (uses[id] || (value->primitive == PRIM_RESULT && uses[value->operands[0]->id])) {
-            legalized[id] = legalize_value(planner, value, legalized);
+            legalized[id] = legalize_value(planner, value, legalized, uses);
             legalized[id]->uses += uses[id];
         }
     }

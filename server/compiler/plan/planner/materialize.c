@@ -100,6 +100,8 @@ static double points(const struct planned_value *root)
 {
     if (root->value.primitive == PRIM_UPDATE)
         return (double)shape_count(&root->value.operands[UPDATE_PATCH]->shape);
+    if (root->value.primitive == PRIM_LOOP)
+        return (double)root->value.loop->length * (double)shape_count(&root->value.loop->channels);
     if (root->value.primitive == PRIM_CALL) {
         int64_t largest = 0;
         for (int i = 0; i < root->value.operand_count; i++)
@@ -185,12 +187,14 @@ void materialize_expensive(struct planner *planner)
     for (int id = planner->values.count - 1; id >= 0; id--) {
         struct planned_value *planned = planner->values.items[id];
         const struct demand *demand = &materializer.demands[id];
-        bool is_call = planned->value.primitive == PRIM_CALL;
+        bool is_call = value_has_results(&planned->value);
         if (!is_stored(planned) && !is_call && should_store(&materializer, planned)) {
             materialize(planner, planned);
             for (int i = 0; i < demand->contexts.count; i++)
                 demand->contexts.items[i].root->weight += LOAD_WEIGHT;
         }
+        if (planned->steps) /* the operands that it reads are stored already */
+            continue;
         if (is_stored(planned) || is_call)
             compute_in(&materializer, planned, (struct use_context){planned, 0});
         else

@@ -58,6 +58,18 @@ static void count_traffic(struct plan *plan, const struct buffer_accesses *acces
         touched[accesses->all.items[i].buffer] = 0;
 }
 
+/* The memory of a plan beyond its outputs. Its loops' bodies share what follows its own scratch. */
+static uint64_t working_bytes(struct arena *arena, const struct plan *plan)
+{
+    uint64_t largest = 0;
+    for (int i = 0; i < plan->steps.count; i++) {
+        const struct step *step = &plan->steps.items[i];
+        uint64_t bytes = step->kind == STEP_LOOP ? working_bytes(arena, step->loop->step) : 0;
+        largest = bytes > largest ? bytes : largest;
+    }
+    return add_bytes(arena, plan->scratch_bytes + plan->table_bytes, largest);
+}
+
 void memory_assign(struct planner *planner)
 {
     struct arena *arena = planner->arena;
@@ -67,7 +79,10 @@ void memory_assign(struct planner *planner)
     int64_t *touched = arena_new(arena, int64_t, plan->buffers.count);
     for (int step = 0; step < plan->steps.count; step++) {
         accesses[step] = step_accesses(arena, &plan->steps.items[step]);
-        count_traffic(plan, &accesses[step], touched);
+        if (plan->steps.items[step].kind == STEP_LOOP)
+            plan->bytes_moved += plan->steps.items[step].loop->step->bytes_moved;
+        else
+            count_traffic(plan, &accesses[step], touched);
         for (int i = 0; i < accesses[step].all.count; i++)
             last_step[planner->homes[accesses[step].all.items[i].buffer]] = step;
     }
@@ -91,7 +106,7 @@ void memory_assign(struct planner *planner)
         buffer->offset = home->offset;
     }
 
-    plan->peak_bytes = plan->scratch_bytes + plan->table_bytes;
+    plan->peak_bytes = working_bytes(arena, plan);
     for (int i = 0; i < plan->program->outputs.count; i++)
         plan->peak_bytes = add_bytes(arena, plan->peak_bytes,
                                      array_memory_bytes(&plan->program->outputs.items[i].type));

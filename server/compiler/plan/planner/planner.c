@@ -19,6 +19,14 @@ static void run_passes(void *context)
     find_reusable_inputs(planner);
 }
 
+const struct plan *plan_nested(const struct planner *outer, const struct program *program)
+{
+    struct plan empty = {.program = program};
+    struct planner planner = {.arena = outer->arena, .target = outer->target, .plan = &empty};
+    run_passes(&planner);
+    return planner.plan;
+}
+
 const struct plan *plan_build(struct arena *arena, const struct program *program,
                               const struct target *target, struct error *error)
 {

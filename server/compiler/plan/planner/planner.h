@@ -33,9 +33,11 @@ struct planned_value {
     /* A stored value has a buffer, and the expressions that use it load it. Otherwise this is NONE,
      * and they recompute it. The store is dropped if every use ends up in the same kernel. */
     int buffer;
-    int weight;              /* if stored: the weight of the expression that computes it */
-    struct product *product; /* PRIM_MATMUL */
-    bool unfused;            /* a PRIM_FFT or PRIM_FILTER that runs as a step of its own */
+    int weight;                 /* if stored: the weight of the expression that computes it */
+    struct product *product;    /* PRIM_MATMUL */
+    struct planned_loop *steps; /* a PRIM_LOOP that is not element-wise */
+    int *rows;    /* an element-wise one: by result, the instruction that gives a row of the ys */
+    bool unfused; /* a PRIM_FFT or PRIM_FILTER that runs as a step of its own */
 
     /* Where a stored value is computed. Set by fuse.c. */
     struct fusion_group *group;
@@ -84,6 +86,9 @@ static inline bool has_loaders(const struct planner *planner, const struct plann
            planner->target->fused_operands;
 }
 
+/* planner.c: runs all the passes on the body of a loop. */
+const struct plan *plan_nested(const struct planner *outer, const struct program *program);
+
 /* legalize.c: copies the live values, rewrites them into forms that the target can run, and
  * stores those that must be in memory. */
 void legalize_program(struct planner *planner);
@@ -92,6 +97,13 @@ void materialize(struct planner *planner, struct planned_value *planned);
 /* Returns a stored value with the same elements in the same order, in a buffer of this dtype. */
 struct planned_value *materialize_as(struct planner *planner, struct planned_value *planned,
                                      enum dtype dtype);
+/* The same, but never in the plan's tables, which only its own kernels can read. */
+struct planned_value *materialize_outside_tables(struct planner *planner,
+                                                 struct planned_value *planned, enum dtype dtype);
+
+/* loop.c: plans the body of a PRIM_LOOP that is not element-wise, and replaces the operands that it
+ * reads by stored values. `is_used` tells, by result, which ys are needed. */
+void legalize_loop(struct planner *planner, struct planned_value *planned, const bool *is_used);
 
 /* legalize_matmul.c: replaces the operands of a PRIM_MATMUL by stored values, and describes how
  * to read them as matrices. */

@@ -55,6 +55,10 @@ static void refer_to_results(struct references *references, struct kernel *kerne
         refer(references, &kernel->reductions.items[i].position);
         refer(references, &kernel->reductions.items[i].guard);
     }
+    for (int i = 0; stage == kernel->stages && i < kernel->carries.count; i++) {
+        refer(references, &kernel->carries.items[i].first);
+        refer(references, &kernel->carries.items[i].next);
+    }
 }
 
 static void drop_unused_code(struct arena *arena, struct kernel *kernel, struct stage *stage)
@@ -140,7 +144,8 @@ static void rearrange(const struct loop_indices *nest, const int *order, int cou
  * loops are sorted by the strides of its largest input instead. */
 static void follow_widest_load(const struct loop_indices *nest, int *order, int count)
 {
-    if (nest->kernel->transform_count || nest->kernel->stages[0].stores.count || !nest->widest_load)
+    if (nest->kernel->transform_count || nest->kernel->stages[0].stores.count ||
+        nest->kernel->carries.count || !nest->widest_load)
         return;
     const int64_t *stride = nest->widest_load->stride;
     for (int i = 0; i < count; i++)
@@ -156,7 +161,7 @@ static void order_loops(const struct loop_indices *nest)
 {
     int order[MAX_RANK], count = 0;
     for (int loop = 0; loop < nest->kernel->loops.rank; loop++)
-        if (nest->kernel->loops.extent[loop] > 1)
+        if (nest->kernel->loops.extent[loop] > 1 || (loop == 0 && nest->kernel->carries.count))
             order[count++] = loop;
     follow_widest_load(nest, order, count);
     rearrange(nest, order, count);

@@ -119,14 +119,14 @@ static struct step copy_step(struct planner *planner, const struct planned_value
 }
 
 /* For a base that no later step needs. False if its memory cannot be the update's. */
-static bool take_over(struct planner *planner, const struct planned_value *update)
+static bool take_over(struct planner *planner, int base, int update)
 {
     struct plan *plan = planner->plan;
-    int home = planner->homes[update->buffer];
+    int home = planner->homes[update];
     const struct buffer *to = &plan->buffers.items[home];
-    const struct buffer *from = &plan->buffers.items[base_of(update)->buffer];
+    const struct buffer *from = &plan->buffers.items[base];
     if (from->region == REGION_SCRATCH) {
-        planner->homes[base_of(update)->buffer] = home;
+        planner->homes[base] = home;
         return true;
     }
     if (from->region != REGION_INPUT || to->region != REGION_OUTPUT ||
@@ -135,6 +135,21 @@ static bool take_over(struct planner *planner, const struct planned_value *updat
         return false;
     plan->output_base[to->index] = from->index;
     return true;
+}
+
+/* A carry that the steps update in place is an update of the first carry, as a whole. */
+static void take_over_carries(struct planner *planner, struct planned_loop *loop, bool *is_needed)
+{
+    for (int i = 0; i < loop->alternates.count; i++) {
+        int first = loop->operands.items[i], last = loop->results.items[i], readers = 0;
+        for (int j = 0; j < loop->operands.count; j++)
+            readers += loop->operands.items[j] == first;
+        if (loop->step->output_base[i] != i || loop->alternates.items[i] != NONE || readers > 1 ||
+            is_needed[first] || !take_over(planner, first, last))
+            continue;
+        loop->operands.items[i] = last;
+        is_needed[first] = true;
+    }
 }
 
 void place_updates(struct planner *planner)
@@ -153,13 +168,15 @@ void place_updates(struct planner *planner)
     bool *copies = arena_new(arena, bool, planner->schedule.count);
     for (int i = planner->schedule.count - 1; i >= 0; i--) {
         const struct fusion_group *group = planner->schedule.items[i];
+        if (group->step.kind == STEP_LOOP)
+            take_over_carries(planner, group->step.loop, is_needed);
         struct buffer_accesses accesses = step_accesses(arena, &group->step);
         for (int j = 0; j < accesses.all.count; j++)
             is_needed[accesses.all.items[j].buffer] = true;
         if (!group->update)
             continue;
         int base = base_of(group->update)->buffer;
-        copies[i] = is_needed[base] || !take_over(planner, group->update);
+        copies[i] = is_needed[base] || !take_over(planner, base, group->update->buffer);
         is_needed[base] = true;
     }
     for (int i = 0; i < planner->schedule.count; i++) {

@@ -1,22 +1,6 @@
 #include "server/service/commands/run/carry.h"
 
-bool carry_is_steady(const struct invocation *invocation, const struct lowered *lowered)
-{
-    for (int i = 0; i < invocation->graph->inputs.count; i++) {
-        const struct binding *binding = &invocation->bindings[i];
-        if (binding->loop_variance != LOOP_CARRIED)
-            continue;
-        const struct description *next = &lowered->outputs[binding->carried_from];
-        if (binding->kind != BINDING_ARRAY || binding->weak != next->weak ||
-            (next->weak && binding->origin != next->origin) ||
-            binding->type.dtype != next->type.dtype || binding->type.scaled != next->type.scaled ||
-            !shape_equal(&binding->type.shape, &next->type.shape))
-            return false;
-    }
-    return true;
-}
-
-void carry_rebind(struct job *job, struct carry *carry, struct invocation *invocation,
+void carry_rebind(struct job *job, struct carried_arrays *carry, struct invocation *invocation,
                   const struct lowered *lowered, struct device_array *const *outputs)
 {
     if (!carry->arrays) {
@@ -41,7 +25,7 @@ void carry_rebind(struct job *job, struct carry *carry, struct invocation *invoc
     }
 }
 
-void carry_release(const struct carry *carry)
+void carry_release(const struct carried_arrays *carry)
 {
     for (int i = 0; i < carry->count; i++)
         refcount_release(carry->arrays[i]);

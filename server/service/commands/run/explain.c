@@ -14,7 +14,10 @@ struct planned_stage {
     const struct lowered *lowered;
     struct part {
         const struct plan *plan;
-        const char *steps, *actions;
+        const char *steps;
+        struct text actions;
+        /* The costs are those of one step for a repeat, and so of its loop. Otherwise NULL. */
+        const struct planned_loop *repeat;
         int kernels;
     } main, hoisted;
 };
@@ -39,6 +42,54 @@ struct explain_state {
     struct planned *planned;
 };
 
+struct kernel_listing {
+    struct planned *planned;
+    struct part *part;
+};
+
+/* Lists the actions of a section on a GPU. Returns how many kernels it has. */
+static int list_section(const struct kernel_listing *listing, const struct plan *section)
+{
+    struct planned *planned = listing->planned;
+    struct arena *arena = &planned->arena;
+    if (!planned->target.architecture)
+        return section->steps.count;
+    struct error error;
+    const struct recipe *recipe = recipe_write(arena, section, &planned->target, &error);
+    const char *actions = recipe ? recipe_print(arena, recipe, planned->with_source, &error) : NULL;
+    if (!actions)
+        arena_fail(arena, error.status, "%s", error.text);
+    text_add(&listing->part->actions, "%.*s", MAX_TEXT_BYTES, actions);
+    return recipe->actions.count;
+}
+
+/* The same for a whole plan, in which the kernels of a loop's body count once. */
+static int list_plan(const struct kernel_listing *listing, const struct plan *plan)
+{
+    int all = 0, repeated = NONE;
+    for (int next = 0; next <= plan->steps.count; next++) {
+        struct plan section = plan_section(plan, next);
+        all += list_section(listing, &section);
+        if ((next += section.steps.count) == plan->steps.count)
+            break;
+        const struct planned_loop *loop = plan->steps.items[next].loop;
+        int body = list_plan(listing, loop->step);
+        all += body;
+        if (loop->loop->repeats) {
+            listing->part->repeat = loop;
+            repeated = body;
+        }
+    }
+    return repeated == NONE ? all : repeated;
+}
+
+static void list_kernels(void *context)
+{
+    const struct kernel_listing *listing = context;
+    listing->part->actions = text_new(&listing->planned->arena);
+    listing->part->kernels = list_plan(listing, listing->part->plan);
+}
+
 static bool plan_part(struct planned *planned, const struct program *program, struct part *part,
                       struct error *error)
 {
@@ -46,15 +97,7 @@ static bool plan_part(struct planned *planned, const struct program *program, st
     if (!(part->plan = plan_build(arena, program, &planned->target, error)) ||
         !(part->steps = plan_print(arena, part->plan, error)))
         return false;
-    part->kernels = part->plan->steps.count;
-    part->actions = "";
-    if (!planned->target.architecture)
-        return true;
-    const struct recipe *recipe = recipe_write(arena, part->plan, &planned->target, error);
-    if (!recipe)
-        return false;
-    part->kernels = recipe->actions.count;
-    return (part->actions = recipe_print(arena, recipe, planned->with_source, error)) != NULL;
+    return arena_guard(arena, list_kernels, &(struct kernel_listing){planned, part}, error);
 }
 
 static void add_stage(void *context)
@@ -72,9 +115,10 @@ static bool plan_for_explain(void *context, struct error *error)
     struct planned *planned = context;
     const struct invocation *invocation = planned->invocation;
     do {
-        planned->lowered = graph_lower_stage(
-            &planned->arena, invocation->graph, invocation->bindings, &planned->target, false,
-            &planned->guesses, planned->stages.count ? &planned->obstacle : error);
+        planned->lowered =
+            graph_lower_stage(&planned->arena, invocation->graph, invocation->bindings,
+                              &planned->target, invocation->repeat, false, &planned->guesses,
+                              planned->stages.count ? &planned->obstacle : error);
         if (!planned->lowered)
             return planned->stages.count > 0;
         if (!arena_guard(&planned->arena, add_stage, planned, error))
@@ -190,8 +234,9 @@ static void print_stage(struct text *text, const struct planned_stage *stage)
     const struct cut *cut = stage->lowered->cut;
     if (hoisted->plan)
         text_add(text, "Once:\n%s%.*s\nAt every %s:\n", hoisted->steps, MAX_TEXT_BYTES,
-                 hoisted->actions, stage->lowered->hoisted_across_runs ? "run" : "step");
-    text_add(text, "%s%.*s", main->steps, MAX_TEXT_BYTES, main->actions);
+                 text_string(&hoisted->actions),
+                 stage->lowered->hoisted_across_runs ? "run" : "step");
+    text_add(text, "%s%.*s", main->steps, MAX_TEXT_BYTES, text_string(&main->actions));
     if (!cut)
         return;
     enum scalar type = stage->lowered->program->outputs.items[0].value->type;
@@ -216,12 +261,15 @@ static char *print(struct job *job, const struct planned *planned)
 /* The bytes of the arrays that a run, or a loop's later step, must copy before it updates them. */
 static uint64_t copied_bytes(const struct invocation *invocation, const struct planned_stage *stage)
 {
-    const struct plan *plan = stage->main.plan;
+    const struct planned_loop *repeat = stage->main.repeat;
+    const struct plan *plan = repeat ? repeat->step : stage->main.plan;
     uint64_t bytes = 0;
     for (int i = 0; i < plan->program->outputs.count; i++) {
         int input = plan->output_base[i];
         bool in_place = input == NONE;
-        if (!in_place && !stage->lowered->cut && input < invocation->graph->inputs.count) {
+        if (!in_place && repeat) {
+            in_place = input == i && repeat->alternates.items[i] == NONE;
+        } else if (!in_place && !stage->lowered->cut && input < invocation->graph->inputs.count) {
             const struct binding *binding = &invocation->bindings[input];
             bool carried = binding->loop_variance == LOOP_CARRIED && binding->carried_from == i;
             in_place = invocation->wire->loop
@@ -240,7 +288,7 @@ static void add_costs(const struct planned *planned, C32__V1__Explanation *wire)
         const struct part *main = &planned->stages.items[i].main;
         const struct plan *hoisted = planned->stages.items[i].hoisted.plan;
         wire->kernels += (uint32_t)main->kernels;
-        wire->bytes_moved += main->plan->bytes_moved +
+        wire->bytes_moved += (main->repeat ? main->repeat->step : main->plan)->bytes_moved +
                              2 * copied_bytes(planned->invocation, &planned->stages.items[i]);
         wire->peak_bytes += main->plan->peak_bytes + (hoisted ? hoisted->peak_bytes : 0);
     }

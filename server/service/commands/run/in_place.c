@@ -16,8 +16,9 @@ static struct device_array *expendable(const struct invocation *invocation,
         return NULL;
     const struct binding *binding = &invocation->bindings[input];
     bool replaced = binding->loop_variance == LOOP_CARRIED && binding->carried_from == output &&
-                    input == compiled->main.executable->plan->output_base[output];
-    return replaced || !invocation->wire->loop ? invocation_array(invocation, input) : NULL;
+                    input == compiled->main.plan->output_base[output];
+    bool is_last = !invocation->wire->loop || compiled->lowered->repeats;
+    return replaced || is_last ? invocation_array(invocation, input) : NULL;
 }
 
 static bool is_worth_awaiting(const struct device_array *array)
@@ -32,7 +33,7 @@ bool in_place_is_ready(const struct job *job, const struct invocation *invocatio
 {
     if (job_is_caught_up(job))
         return true;
-    const struct plan *plan = compiled->main.executable->plan;
+    const struct plan *plan = compiled->main.plan;
     bool follows_run = false;
     for (int i = job->committed; i < job->issued; i++)
         follows_run |= job->commands[i].kind == &run_command;
@@ -71,7 +72,7 @@ static bool may_overwrite(const struct job *job, const struct invocation *invoca
 void in_place_choose_inputs(struct job *job, const struct invocation *invocation,
                             const struct compiled *compiled, const struct task_execution *execution)
 {
-    const struct plan *plan = compiled->main.executable->plan;
+    const struct plan *plan = compiled->main.plan;
     bool *is_taken = job_new(job, bool, plan->program->inputs.count);
     for (int i = 0; i < plan->program->outputs.count; i++) {
         if (may_overwrite(job, invocation, compiled, plan->output_base[i], i))

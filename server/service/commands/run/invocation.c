@@ -134,9 +134,7 @@ static bool bind_input(struct job *job, struct invocation *invocation, int input
         *binding = operand->binding;
         invocation->objects[input] = operand->object;
     } else if (invocation->wire->loop && strcmp(name, "iteration") == 0) {
-        *binding = (struct binding){.type.dtype = DTYPE_INT64, .weak = true};
-        binding->loop_variance = LOOP_COUNTER;
-        invocation->iteration_input = input;
+        *binding = (struct binding){BINDING_STEP, .loop_variance = LOOP_COUNTER};
     } else {
         struct device_array *array = job_find_name(job, name);
         if (!array)
@@ -191,7 +189,7 @@ static void mark_loop_variance(struct job *job, struct invocation *invocation)
     for (size_t i = 0; i < wire->n_carried; i++) {
         const char *name = wire->carried[i];
         int input = input_named(graph, name), output = output_named(graph, name);
-        if (input == NONE || output == NONE || input == invocation->iteration_input ||
+        if (input == NONE || output == NONE || invocation->bindings[input].kind == BINDING_STEP ||
             invocation->bindings[input].kind == BINDING_KERNEL ||
             invocation->bindings[input].loop_variance == LOOP_STREAMED)
             job_fail(job, STATUS_INVALID,
@@ -204,7 +202,9 @@ static void mark_loop_variance(struct job *job, struct invocation *invocation)
         return;
     if (!wire->loop->count)
         job_fail(job, STATUS_INVALID, "a loop must have at least one step");
-    if (*wire->loop->until && (invocation->until = output_named(graph, wire->loop->until)) == NONE)
+    invocation->repeat = job_new(job, struct repeat, 1);
+    invocation->repeat->until = *wire->loop->until ? output_named(graph, wire->loop->until) : NONE;
+    if (*wire->loop->until && invocation->repeat->until == NONE)
         job_fail(job, STATUS_INVALID, "the loop waits for '%.64s', which is not an output",
                  wire->loop->until);
 }
@@ -217,7 +217,6 @@ bool invocation_bind(struct job *job, struct invocation *invocation)
         const struct graph *graph = invocation->graph = invocation->prepared->graph;
         invocation->bindings = job_new(job, struct binding, graph->inputs.count);
         invocation->objects = job_new(job, struct refcounted *, graph->inputs.count);
-        invocation->iteration_input = invocation->until = NONE;
     }
     for (; invocation->bound_count < invocation->graph->inputs.count; invocation->bound_count++)
         if (!bind_input(job, invocation, invocation->bound_count))
@@ -272,9 +271,11 @@ static char *add_to_key(char *key, const struct binding *binding, const struct r
 digest invocation_key(struct job *job, const struct invocation *invocation, bool scaled)
 {
     int count = invocation->graph->inputs.count;
-    char *key = job_scratch(job, sizeof(digest) + 1 + count * sizeof(struct binding));
+    int form[] = {scaled, invocation->repeat != NULL,
+                  invocation->repeat ? invocation->repeat->until : NONE};
+    char *key = job_scratch(job, sizeof(digest) + sizeof form + count * sizeof(struct binding));
     char *end = mempcpy(key, &invocation->prepared->cached.key, sizeof(digest));
-    *end++ = (char)scaled;
+    end = mempcpy(end, form, sizeof form);
     for (int i = 0; i < count; i++)
         end = add_to_key(end, &invocation->bindings[i], invocation->objects[i]);
     return digest_of(key, (size_t)(end - key));
@@ -318,8 +319,8 @@ void invocation_check(struct job *job, const struct invocation *invocation,
                      "or decimation needs a multiple of %" PRId64,
                      length, lowered->chunk_multiple);
     }
-    if (invocation->until != NONE) {
-        const struct array_type *type = &lowered->outputs[invocation->until].type;
+    if (invocation->repeat && invocation->repeat->until != NONE) {
+        const struct array_type *type = &lowered->outputs[invocation->repeat->until].type;
         if (type->dtype != DTYPE_BOOL || shape_count(&type->shape) != 1)
             job_fail(job, STATUS_INVALID,
                      "the loop waits for '%.64s', which must be one bool, but is %s %s",

@@ -15,8 +15,7 @@ struct invocation {
     /* For each input of the graph. */
     struct binding *bindings;
     struct refcounted **objects;
-    int iteration_input; /* the input that gets a loop's step number, or NONE */
-    int until;           /* the output that ends a loop, or NONE */
+    struct repeat *repeat; /* NULL unless the run has a Loop */
 
     /* invocation_bind's progress, for when it must wait. */
     struct operand *operands;

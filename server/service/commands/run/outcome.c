@@ -75,15 +75,15 @@ static void add_check_total(struct job *job, struct report_totals *totals, int k
     list_push(&job->arena, &totals->checks, {arena_format(&job->arena, "%s", text), count});
 }
 
-void report_totals_add(struct job *job, struct report_totals *totals, const struct task *task,
-                       bool counts_outputs)
+static void add_report(struct job *job, struct report_totals *totals,
+                       const struct activation *activation, int output_count)
 {
-    const int64_t *report = task->execution.report;
-    const struct plan *plan = task->execution.loaded->executable->plan;
+    const int64_t *report = activation->report;
+    const struct plan *plan = activation->loaded->plan;
     for (int i = 0, known = totals->checks.count; i < plan->program->checks.count; i++)
         if (report[i] && !plan->program->checks.items[i].misfit)
             add_check_total(job, totals, known, plan->program->checks.items[i].text, report[i]);
-    for (int i = 0; counts_outputs && i < plan->program->outputs.count; i++) {
+    for (int i = 0; i < output_count; i++) {
         if (i == totals->outputs.count)
             list_push(&job->arena, &totals->outputs, {0});
         if (plan->output_report[i] == NONE)
@@ -93,6 +93,18 @@ void report_totals_add(struct job *job, struct report_totals *totals, const stru
         totals->outputs.items[i].underflow =
             words[REPORT_NONZERO] && !words[REPORT_NORMAL] && !words[REPORT_LARGE_ENOUGH];
     }
+    for (int i = 0; i < activation->loaded->sections.count - 1; i++) {
+        const struct activation *body = activation->bodies[i];
+        add_report(job, totals, body, body->loop->loop->repeats ? output_count : 0);
+    }
+}
+
+void report_totals_add(struct job *job, struct report_totals *totals, const struct task *task,
+                       bool counts_outputs)
+{
+    const struct task_execution *run = &task->execution;
+    add_report(job, totals, run->cursor.root,
+               counts_outputs ? run->loaded->plan->program->outputs.count : 0);
 }
 
 static const char *advice_for(enum dtype dtype)

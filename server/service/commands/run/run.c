@@ -1,18 +1,19 @@
 /* The run command: binds the inputs, finds or builds the plan, brings the inputs to the device,
  * and submits the tasks.
  *
- * A loop is normally one task. But a carried value that starts as a weak scalar takes its dtype
- * from the first step's result, so later steps need another plan. Such a loop runs in *phases*,
- * each with its own plan and task.
+ * A run is normally one task, and so is a repeat, which the compiler makes a loop. But a loop's
+ * types and shapes are static. A step that changes a carried value's, as a first one does that
+ * starts from a weak scalar, runs alone (server/compiler/passes/repeat.h). It is a *phase*, with
+ * its own plan and task.
  *
  * A graph whose shapes depend on data runs in *stages* (server/compiler/graph/cut.h). Each is a
- * phase too, which must be done before the next can be planned. A loop over such a graph goes
+ * phase too, which must be done before the next can be planned. A repeat of such a graph goes
  * through all the stages at every step.
  *
  * A graph that rounds to complex32 has a plain and a scaled form (server/compiler/arrays/range.h).
  * A phase that turns out to have run in the wrong form is redone in the other, with the same seed,
- * before anything has seen its outputs. A loop starts plain, and stays scaled from the first
- * step whose values do not fit. A single run starts in the form that was right the last time.
+ * before anything has seen its outputs. A repeat starts plain, and stays scaled from the first
+ * phase whose values do not fit. A single run starts in the form that was right the last time.
  * A staged one starts plain, and is redone from its first stage. */
 #include "server/service/commands/commands.h"
 #include "server/service/commands/migrate.h"
@@ -24,7 +25,6 @@
 
 enum { MAX_PHASES = 8 };
 
-/* Consecutive steps of a loop that share a plan. */
 struct phase {
     struct compiled *compiled;
     digest invariants_key;
@@ -45,7 +45,8 @@ struct run_state {
     struct report_totals totals; /* of the earlier steps */
     int unsteady_steps;          /* how many of those ran alone because a carried type changed */
     struct job_mark mark;        /* to which a loop rewinds the job after a step that ran alone */
-    struct carry carry;
+    struct carried_arrays carry;
+    uint8_t met;           /* where `until` arrives after a step that runs alone */
     uint64_t steps_before; /* steps that ran before the latest phase */
     bool awaiting_phase;   /* what comes next depends on the latest phase's results */
     task_list fetches;
@@ -87,7 +88,7 @@ static bool build(void *context, struct error *error)
 {
     const struct run_state *run = context;
     return compiled_build(run->compiled, run->invocation.graph, run->invocation.bindings,
-                          &run->stages.answers, error);
+                          run->invocation.repeat, &run->stages.answers, error);
 }
 
 static bool find_form(struct job *job, struct run_state *run)
@@ -138,17 +139,18 @@ static union number *evaluate_scalars(struct job *job, const struct run_state *r
     const struct scalar_program *program = &run->compiled->lowered->scalars;
     union number *slots = job_new(job, union number, scalar_slot_count(program));
     scalars_evaluate(program, run->invocation.bindings, slots);
+    slots[RUN_SEED].i = (int64_t)run->seed;
+    slots[RUN_STEP].i = (int64_t)run->steps_before;
     return slots;
 }
 
 /* The task's outputs are the `reused` arrays or, if that is NULL, new ones. */
 static struct task *new_run(struct job *job, struct run_state *run, struct loaded_plan *loaded,
-                            uint64_t steps, struct device_array **reused)
+                            struct device_array **reused)
 {
-    const struct program *program = loaded->executable->plan->program;
-    struct task *task = task_run(&job->arena, loaded, steps);
-    task->execution.seed = run->seed;
-    task->execution.scalars = evaluate_scalars(job, run);
+    const struct program *program = loaded->plan->program;
+    struct task *task = task_run(&job->arena, loaded);
+    task->execution.cursor.scalars = evaluate_scalars(job, run);
     for (int i = 0; i < program->outputs.count; i++) {
         const struct array_type *type = &program->outputs.items[i].type;
         if (reused)
@@ -186,11 +188,11 @@ static void find_invariants(struct job *job, struct run_state *run, struct phase
                             struct device_array **invariants)
 {
     int inputs = run->invocation.graph->inputs.count;
-    phase->invariants_key = invariants_key(job, run, phase->steps->execution.scalars);
+    phase->invariants_key = invariants_key(job, run, phase->steps->execution.cursor.scalars);
 
     struct device_array **found = phase->compiled->invariants;
     if (!compiled_has_invariants(phase->compiled, phase->invariants_key)) {
-        phase->hoisted = new_run(job, run, &phase->compiled->hoisted, 1, NULL);
+        phase->hoisted = new_run(job, run, &phase->compiled->hoisted, NULL);
         for (int i = 0; i < inputs; i++)
             phase->hoisted->execution.inputs[i] = hoisted_input(run, i);
         found = phase->hoisted->execution.outputs;
@@ -199,31 +201,23 @@ static void find_invariants(struct job *job, struct run_state *run, struct phase
         invariants[i] = job_hold(job, found[i]);
 }
 
-static struct phase new_phase(struct job *job, struct run_state *run, uint64_t steps)
+static struct phase new_phase(struct job *job, struct run_state *run)
 {
     const struct invocation *invocation = &run->invocation;
     struct phase phase = {.compiled = run->compiled};
-    phase.steps = new_run(job, run, &run->compiled->main, steps, run->reused);
+    phase.steps = new_run(job, run, &run->compiled->main, run->reused);
     struct task_execution *execution = &phase.steps->execution;
-    bool gives_outputs = !run->compiled->lowered->cut;
     int inputs = invocation->graph->inputs.count;
-    for (int i = 0; i < inputs; i++) {
-        const struct binding *binding = &invocation->bindings[i];
-        execution->inputs[i] = i == invocation->iteration_input
-                                   ? job_new_array(job, run->worker, &binding->type)
-                                   : invocation_array(invocation, i);
-        if (binding->loop_variance == LOOP_CARRIED && gives_outputs)
-            execution->carried_to[binding->carried_from] = i;
-    }
+    for (int i = 0; i < inputs; i++)
+        execution->inputs[i] = invocation_array(invocation, i);
     for (int i = 0; i < run->stages.kept.count; i++)
         execution->inputs[inputs++] = run->stages.kept.items[i];
     if (!run->reused)
         in_place_choose_inputs(job, invocation, run->compiled, execution);
     in_place_lend_destinations(job, invocation, run->compiled, execution);
-    execution->iteration_input = invocation->iteration_input;
-    execution->first_iteration = (int64_t)run->steps_before;
-    execution->until = gives_outputs ? invocation->until : NONE;
-    execution->stops_at_misfit = !run->scaled && !run->form_is_right;
+    if (invocation->repeat)
+        execution->cursor.repeats = invocation->wire->loop->count - run->steps_before;
+    execution->cursor.stops_at_misfit = !run->scaled && !run->form_is_right;
     if (run->compiled->lowered->hoisted)
         find_invariants(job, run, &phase, execution->inputs + inputs);
     return phase;
@@ -276,6 +270,14 @@ static bool must_prove_form(const struct run_state *run)
     return wire->loop || run->compiled->lowered->staged || run->plain->latest_fit == FIT_UNKNOWN;
 }
 
+static struct task *fetch_until(struct job *job, struct run_state *run)
+{
+    struct device_array *until =
+        latest(run)->steps->execution.outputs[run->invocation.repeat->until];
+    return task_transfer(&job->arena, TASK_DOWNLOAD,
+                         (struct transfer){until, 0, sizeof run->met, .host = &run->met});
+}
+
 /* False if the command must wait until the phase is done. */
 static bool start_phase(struct job *job, struct run_state *run)
 {
@@ -284,24 +286,23 @@ static bool start_phase(struct job *job, struct run_state *run)
     const struct lowered *lowered = run->compiled->lowered;
     if (!lowered->cut)
         invocation_check(job, invocation, lowered);
-    uint64_t left = loop ? loop->count - run->steps_before : 1;
-    bool last =
-        !lowered->cut && (left == 1 || (!lowered->staged && carry_is_steady(invocation, lowered)));
-    run->awaiting_phase = !last || must_prove_form(run);
-    list_push(&job->arena, &run->phases, new_phase(job, run, last ? left : 1));
+    bool alone = loop && !lowered->repeats;
+    run->awaiting_phase = lowered->cut || alone || must_prove_form(run);
+    list_push(&job->arena, &run->phases, new_phase(job, run));
     run->compiled = NULL;
     run->reused = NULL;
 
     const struct phase *phase = latest(run);
     if (loop)
-        job->loop =
-            (struct progress){lowered->cut ? NULL : phase->steps, run->steps_before, loop->count};
+        job->loop = (struct progress){alone ? NULL : phase->steps, run->steps_before, loop->count};
     task_list tasks = {0};
     if (phase->hoisted)
         list_push(&job->arena, &tasks, phase->hoisted);
     list_push(&job->arena, &tasks, phase->steps);
     if (lowered->cut)
         list_push(&job->arena, &tasks, stages_fetch_answer(job, &run->stages, phase->steps));
+    else if (alone && invocation->repeat->until != NONE)
+        list_push(&job->arena, &tasks, fetch_until(job, run));
     if (run->awaiting_phase)
         submit_all(job, run, &tasks);
     else
@@ -316,10 +317,10 @@ static bool needs_redo(struct run_state *run)
     const struct task_execution *execution = &latest(run)->steps->execution;
     if (run->form_is_right)
         return false;
-    run->plain->latest_fit = execution->misfit ? FIT_SCALED : FIT_PLAIN;
-    if (execution->misfit == run->scaled)
+    run->plain->latest_fit = execution->cursor.misfit ? FIT_SCALED : FIT_PLAIN;
+    if (execution->cursor.misfit == run->scaled)
         return false;
-    run->scaled = execution->misfit;
+    run->scaled = execution->cursor.misfit;
     run->form_is_right = true;
     if (latest(run)->compiled->lowered->staged) {
         /* Nothing has been delivered, and the other form may give other shapes. */
@@ -359,8 +360,8 @@ static void total_phases(struct job *job, struct run_state *run)
 static bool has_ended(struct run_state *run)
 {
     const C32__V1__Loop *loop = run->invocation.wire->loop;
-    const struct task *steps = latest(run)->steps;
-    return !loop || steps->execution.met || run->steps_before + steps->finished == loop->count;
+    return !loop || latest(run)->compiled->lowered->repeats || run->met ||
+           run->steps_before + 1 == loop->count;
 }
 
 static void carry_over(struct job *job, struct run_state *run)
@@ -443,7 +444,7 @@ static bool confirm_run(struct job *job)
 /* An output whose exponent is 0 is stored unscaled, even if the scaled form computed it. */
 static void drop_needless_exponents(const struct task_execution *execution)
 {
-    const struct program *program = execution->loaded->executable->plan->program;
+    const struct program *program = execution->loaded->plan->program;
     for (int i = 0; i < program->outputs.count; i++)
         if (program->outputs.items[i].keeps_range && !execution->outputs[i]->exponent)
             execution->outputs[i]->type.scaled = false;
@@ -459,8 +460,10 @@ static void complete_run(struct job *job)
     const struct phase *last = latest(run);
     drop_needless_exponents(&last->steps->execution);
     if (run->invocation.wire->loop) {
-        outcome->steps = run->steps_before + last->steps->finished;
-        outcome->met = last->steps->execution.met;
+        const struct run_cursor *cursor = &last->steps->execution.cursor;
+        bool repeats = last->compiled->lowered->repeats;
+        outcome->steps = run->steps_before + (repeats ? cursor->repeated : 1);
+        outcome->met = repeats ? cursor->met : run->met;
     }
 }
 

@@ -30,7 +30,7 @@ void stages_advance(struct job *job, struct stages *stages, const struct cut *cu
     stages->answers_key = digest_of(both, sizeof both);
     for (int i = 0; i < cut->dropped.count; i++)
         drop(&stages->kept.items[cut->dropped.items[i]]);
-    for (int i = 1; i < run->execution.loaded->executable->plan->program->outputs.count; i++)
+    for (int i = 1; i < run->execution.loaded->plan->program->outputs.count; i++)
         list_push(&job->arena, &stages->kept, run->execution.outputs[i]);
 }
 

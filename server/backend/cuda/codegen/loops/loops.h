@@ -1,5 +1,5 @@
-/* Code generators for kernels without a transform or filter: element-wise maps, tiled transposes
- * and reductions. Each appends one launch to the recipe, in its arena, inside arena_guard. */
+/* Code generators for kernels without a transform or filter: element-wise maps, tiled transposes,
+ * reductions and scans. Each appends one launch to the recipe, in its arena, inside arena_guard. */
 #pragma once
 
 #include "server/backend/cuda/codegen/loops/vector.h"
@@ -12,6 +12,8 @@ void map_write(struct arena *arena, struct recipe *recipe, const struct kernel *
 bool tile_write(struct arena *arena, struct recipe *recipe, const struct kernel *kernel);
 void reduce_write(struct arena *arena, struct recipe *recipe, const struct target *target,
                   const struct kernel *kernel);
+void scan_write(struct arena *arena, struct recipe *recipe, const struct target *target,
+                const struct kernel *kernel);
 
 /* The unroll factor: how many vectors a thread loads at once, to have about `bytes` in flight. */
 static inline int choose_unroll(const struct vectorization *vec, int bytes, int limit)

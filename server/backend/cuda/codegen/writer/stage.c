@@ -135,6 +135,9 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
     case OP_LOAD:
         return spell_load(writer, instruction, number, spelling.packed && spelling.packed[number]);
     case OP_POINTWISE:
+        if (spelling.either && instruction->form->fast)
+            return arena_format(arena, "FAST ? %s : %s", spell_call(writer, instruction, true),
+                                spell_call(writer, instruction, false));
         return spell_call(writer, instruction, spelling.fast);
     case OP_CONVERT:
         return arena_format(arena, "c32_convert_%s_%s(v%d)",
@@ -146,6 +149,8 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
             spell_narrowing(writer, instruction->dtype, stage->code.items[operand].type), operand);
     case OP_TRANSFORMED:
         return "z";
+    case OP_CARRIED:
+        return arena_format(arena, "state.c%d", instruction->carry);
     default:
         return arena_format(arena, "totals.r%d.result()", instruction->reduction);
     }
@@ -161,6 +166,8 @@ void write_code(struct writer *writer, const struct stage *stage, struct spellin
 {
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *instruction = &stage->code.items[i];
+        if (spelling.only && !spelling.only[i])
+            continue;
         text_add(&writer->members, "        %s v%d = %s;\n", instruction_c_type(instruction), i,
                  spell_instruction(writer, stage, i, spelling));
     }

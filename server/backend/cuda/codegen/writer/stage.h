@@ -24,6 +24,8 @@ size_t totals_bytes(const struct kernel *kernel);
 struct spelling {
     bool fast;          /* call the fast paths, which may set `needs_slow` */
     const bool *packed; /* by instruction: a load that is in `loads` already. May be NULL. */
+    bool either;        /* the template parameter FAST decides, in place of `fast` */
+    const bool *only;   /* by instruction: those to write. NULL for all. */
 };
 
 /* Instruction n becomes the variable vN. */
