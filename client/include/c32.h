@@ -170,6 +170,11 @@ c32_value c32_keyword(c32_graph *graph, const char *keyword, c32_value value);
 c32_value c32_op(c32_graph *graph, const char *op, const c32_value *arguments, size_t count);
 /* One result, from 0, of an op that has several. */
 c32_value c32_item(c32_graph *graph, c32_value results, size_t index);
+/* A sub-graph, to pass to an op such as "scan". The first call gives the tuple of its `count`
+ * parameters (see c32_item), and the second the function. Ops that are added between them are its
+ * body: they may use any earlier value, but only its result leaves it. Functions nest. */
+c32_value c32_function_begin(c32_graph *graph, size_t count);
+c32_value c32_function_end(c32_graph *graph, c32_value parameters, c32_value result);
 /* Adds a program's statements, and gives the value of the last. It sees the names assigned so
  * far, so c32_parse(graph, "y") finds y. Any other name becomes an input. */
 c32_value c32_parse(c32_graph *graph, const char *program);

@@ -179,6 +179,18 @@ c32_value graph_item(c32_graph *graph, struct position position, c32_value resul
     return graph_call(graph, position, "getitem", (c32_value[]){results, subscript}, 2);
 }
 
+c32_value graph_begin_function(c32_graph *graph, struct position position, size_t count)
+{
+    c32_value number = graph_integer(graph, count < INT64_MAX ? (int64_t)count : INT64_MAX);
+    return graph_call(graph, position, "parameters", &number, 1);
+}
+
+c32_value graph_end_function(c32_graph *graph, struct position position, c32_value parameters,
+                             c32_value result)
+{
+    return graph_call(graph, position, "function", (c32_value[]){parameters, result}, 2);
+}
+
 /* ---- Names ---- */
 
 static int compare_symbols(const void *a, const void *b)

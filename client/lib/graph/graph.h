@@ -38,6 +38,7 @@ struct c32_graph {
     void *symbols;                    /* a tsearch tree of struct symbol */
     LIST(const char *) inputs;
     LIST(struct symbol *) variables;
+    LIST(const struct definition *) definitions; /* of its programs: see parser/function.h */
     named_values outputs;
     bool numpy_rules;
     bool default_outputs; /* `outputs` came from c32_graph_parse; c32_output replaces them */
@@ -82,6 +83,9 @@ c32_value graph_call(c32_graph *graph, struct position position, const char *op,
                      const c32_value *arguments, size_t count);
 c32_value graph_input(c32_graph *graph, struct position position, const char *name);
 c32_value graph_item(c32_graph *graph, struct position position, c32_value results, size_t index);
+c32_value graph_begin_function(c32_graph *graph, struct position position, size_t count);
+c32_value graph_end_function(c32_graph *graph, struct position position, c32_value parameters,
+                             c32_value result);
 void graph_assign(c32_graph *graph, const char *name, c32_value value);
 void graph_output(c32_graph *graph, const char *name, c32_value value);
 

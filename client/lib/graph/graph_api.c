@@ -83,6 +83,18 @@ c32_value c32_item(c32_graph *graph, c32_value results, size_t index)
     return graph_item(graph, no_position, results, index);
 }
 
+c32_value c32_function_begin(c32_graph *graph, size_t count)
+{
+    GRAPH_GUARD(graph, no_value);
+    return graph_begin_function(graph, no_position, count);
+}
+
+c32_value c32_function_end(c32_graph *graph, c32_value parameters, c32_value result)
+{
+    GRAPH_GUARD(graph, no_value);
+    return graph_end_function(graph, no_position, parameters, result);
+}
+
 void c32_assign(c32_graph *graph, const char *name, c32_value value)
 {
     GRAPH_GUARD(graph, );

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/lib/parser/function.h"
 #include "proto/dtype.h"
 
 enum { MAX_DEPTH = 200 }; /* bounds the stack; Python allows as many open brackets */
@@ -55,8 +56,6 @@ static const char *const unlike_scipy[] = {"linalg.cholesky", "linalg.lstsq", "l
                                            "linalg.qr", NULL};
 
 typedef LIST(c32_value) values;
-
-static c32_value parse_expression(struct parser *parser);
 
 static bool is_one_of(const char *name, const char *const *names)
 {
@@ -156,41 +155,56 @@ static c32_value built_in(c32_graph *graph, const char *name)
 
 c32_value resolve_name(struct parser *parser, struct position position, const char *name)
 {
-    const struct symbol *symbol = graph_symbol(parser->graph, name);
-    if (symbol)
-        return symbol->assigned.id ? symbol->assigned : symbol->input;
-    c32_value value = built_in(parser->graph, name);
+    c32_value value = find_variable(parser, name);
+    value = value.id ? value : built_in(parser->graph, name);
     return value.id ? value : graph_input(parser->graph, position, name);
 }
 
 /* ---- Calls and subscripts ---- */
 
-static c32_value parse_argument(struct parser *parser)
+static struct named_value parse_argument(struct parser *parser)
 {
     struct lexer ahead = parser->lexer;
     lexer_advance(&ahead);
-    if (!lexer_is(&ahead, "="))
-        return parse_expression(parser);
-    const char *keyword = parse_name(parser);
-    lexer_advance(&parser->lexer);
-    return graph_keyword(parser->graph, keyword, parse_expression(parser));
+    const char *keyword = lexer_is(&ahead, "=") ? parse_name(parser) : NULL;
+    if (keyword)
+        lexer_advance(&parser->lexer);
+    return (struct named_value){keyword, parse_expression(parser)};
+}
+
+/* Starts at the opening bracket. `position` is that of the function's name. */
+static argument_list parse_arguments(struct parser *parser, struct position position)
+{
+    struct lexer *lexer = &parser->lexer;
+    struct position opening = lexer_position(lexer);
+    argument_list arguments = {0};
+    lexer_advance(lexer);
+    while (!at_end_of_items(lexer)) {
+        list_push(lexer->arena, &arguments, parse_argument(parser));
+        if (!lexer_accept(lexer, ","))
+            break;
+    }
+    expect_closing(parser, opening, ")");
+    for (int i = 1; i < arguments.count; i++)
+        if (arguments.items[i - 1].name && !arguments.items[i].name)
+            lexer_fail(lexer, position.at, "a positional argument follows a keyword");
+    return arguments;
 }
 
 /* Starts at the opening bracket. `receiver` is the x of x.f(...), or NULL. */
 static c32_value parse_call(struct parser *parser, struct position position, const char *op,
                             const c32_value *receiver)
 {
-    struct position opening = lexer_position(&parser->lexer);
     values arguments = {0};
     if (receiver)
         list_push(parser->lexer.arena, &arguments, *receiver);
-    lexer_advance(&parser->lexer);
-    parse_items(parser, parse_argument, &arguments);
-    expect_closing(parser, opening, ")");
-    for (int i = 1; i < arguments.count; i++)
-        if (*graph_argument(parser->graph, arguments.items[i - 1])->keyword &&
-            !*graph_argument(parser->graph, arguments.items[i])->keyword)
-            lexer_fail(&parser->lexer, position.at, "a positional argument follows a keyword");
+    argument_list given = parse_arguments(parser, position);
+    for (int i = 0; i < given.count; i++) {
+        c32_value value = as_op_argument(parser, given.items[i].value);
+        const char *keyword = given.items[i].name;
+        list_push(parser->lexer.arena, &arguments,
+                  keyword ? graph_keyword(parser->graph, keyword, value) : value);
+    }
     if (is_dtype(op) && arguments.count == 1)
         return apply2(parser, position, "astype", arguments.items[0],
                       graph_text(parser->graph, op));
@@ -234,7 +248,7 @@ static c32_value parse_named(struct parser *parser)
     struct position position = lexer_position(lexer);
     const char *name = parse_name(parser);
     bool qualified =
-        is_one_of(name, packages) && !graph_symbol(parser->graph, name) && lexer_accept(lexer, ".");
+        is_one_of(name, packages) && !find_variable(parser, name).id && lexer_accept(lexer, ".");
     if (qualified) {
         bool from_scipy = strcmp(name, "scipy") == 0;
         name = parse_name(parser);
@@ -248,7 +262,7 @@ static c32_value parse_named(struct parser *parser)
             lexer_fail(lexer, position.at,
                        "there is no scipy.%s; np.%s has other defaults and results", name, name);
     }
-    if (lexer_is(lexer, "("))
+    if (lexer_is(lexer, "(") && (qualified || !definition_of(parser, find_variable(parser, name))))
         return parse_call(parser, position, name, NULL);
     c32_value value =
         qualified ? built_in(parser->graph, name) : resolve_name(parser, position, name);
@@ -316,12 +330,16 @@ static c32_value parse_atom(struct parser *parser)
 static c32_value parse_postfixes(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
+    struct position start = lexer_position(lexer);
     c32_value value = parse_atom(parser);
     for (;;) {
         struct position position = lexer_position(lexer);
         if (lexer_is(lexer, "[")) {
             c32_value index = parse_subscript(parser);
             value = apply2(parser, position, "getitem", value, index);
+        } else if (lexer_is(lexer, "(") && definition_of(parser, value)) {
+            argument_list arguments = parse_arguments(parser, start);
+            value = call_definition(parser, start, definition_of(parser, value), &arguments);
         } else if (lexer_accept(lexer, ".")) {
             position = lexer_position(lexer);
             const char *name = parse_name(parser);
@@ -410,10 +428,11 @@ static c32_value parse_operations(struct parser *parser, enum level least)
     return value;
 }
 
-static c32_value parse_expression(struct parser *parser)
+c32_value parse_expression(struct parser *parser)
 {
     descend(parser);
-    c32_value value = parse_operations(parser, OR);
+    c32_value value =
+        lexer_is(&parser->lexer, "lambda") ? parse_lambda(parser) : parse_operations(parser, OR);
     struct position position = lexer_position(&parser->lexer);
     if (lexer_accept(&parser->lexer, "if")) {
         c32_value condition = parse_operations(parser, OR);

@@ -12,13 +12,22 @@ struct unpacking {
     int names;
 };
 
+/* Arguments, parameters or variables. A positional argument has no name. */
+typedef LIST(struct named_value {
+    const char *name;
+    c32_value value;
+}) argument_list;
+
 struct parser {
     c32_graph *graph;
     struct lexer lexer;
     int depth;
     LIST(struct unpacking) unpackings;
+    struct scope *scope; /* of the function whose body is being parsed (function.h), or NULL */
+    int call_depth, calls;
 };
 
+c32_value parse_expression(struct parser *parser);
 /* One expression, or several with commas between them, which make a tuple. */
 c32_value parse_expressions(struct parser *parser);
 

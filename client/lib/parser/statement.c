@@ -1,7 +1,10 @@
-/* Parses a program's statements, which are assignments and expressions, and picks its outputs. */
+/* Parses a program's statements, which are assignments, expressions and definitions, and picks its
+ * outputs. */
+#include "client/lib/parser/statement.h"
+
 #include <string.h>
 
-#include "client/lib/parser/expression.h"
+#include "client/lib/parser/function.h"
 
 /* A name, or an item of what it names: `x` or `x[index]`. */
 struct lvalue {
@@ -57,7 +60,7 @@ static void assign_lvalue(struct parser *parser, const struct lvalue *lvalue, c3
         c32_value operands[] = {whole, parse_index_of(parser, lvalue), value};
         value = graph_call(parser->graph, lvalue->position, "setitem", operands, 3);
     }
-    graph_assign(parser->graph, lvalue->name, value);
+    assign_variable(parser, lvalue->name, value);
 }
 
 /* If `a =`, `a[i], b =` or `(a, b) =` comes next, consumes it and returns true. */
@@ -126,7 +129,7 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
     if (lvalue.is_item)
         value = graph_call(graph, lvalue.position, "setitem",
                            (c32_value[]){whole, index, value, graph_text(graph, "same_kind")}, 4);
-    graph_assign(graph, lvalue.name, value);
+    assign_variable(parser, lvalue.name, value);
     statement->value = value;
     list_push(parser->lexer.arena, &statement->target.lvalues, lvalue);
     return true;
@@ -135,6 +138,12 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
 static struct statement parse_statement(struct parser *parser)
 {
     struct statement statement = {0};
+    if (lexer_is(&parser->lexer, "def")) {
+        const char *name;
+        statement.value = parse_def(parser, &name);
+        assign_variable(parser, name, statement.value);
+        return statement;
+    }
     if (parse_augmented(parser, &statement))
         return statement;
     LIST(struct assignee) targets = {0};
@@ -148,8 +157,43 @@ static struct statement parse_statement(struct parser *parser)
     statement.target = targets.items[0];
     const struct lvalue *first = statement.target.lvalues.items;
     if (first->is_item && !statement.target.unpacks)
-        statement.value = graph_symbol(parser->graph, first->name)->assigned;
+        statement.value = find_variable(parser, first->name);
     return statement;
+}
+
+/* Consumes statements up to a `return` or the program's end, and returns the last. */
+static struct statement parse_statements(struct parser *parser)
+{
+    struct lexer *lexer = &parser->lexer;
+    struct statement last = {0};
+    while (lexer->token.kind != TOKEN_END && !lexer_is(lexer, "return")) {
+        if (lexer->token.kind != TOKEN_BREAK)
+            last = parse_statement(parser);
+        if (lexer_is(lexer, "=") || augmented_op(lexer))
+            lexer_fail(lexer, lexer->token.start,
+                       "only a name or one subscript of it can be assigned, as in x[i, j] = v");
+        if (lexer->token.kind != TOKEN_BREAK && lexer->token.kind != TOKEN_END)
+            lexer_expected(lexer, "an operator or the end of the statement");
+        lexer_advance(lexer);
+    }
+    return last;
+}
+
+c32_value parse_body(struct parser *parser)
+{
+    parse_statements(parser);
+    lexer_advance(&parser->lexer);
+    return parse_expressions(parser);
+}
+
+void check_unpackings(struct parser *parser, int first)
+{
+    for (int i = first; i < parser->unpackings.count; i++) {
+        const struct unpacking *each = &parser->unpackings.items[i];
+        graph_call(parser->graph, each->position, "unpack",
+                   (c32_value[]){each->value, graph_integer(parser->graph, each->names)}, 2);
+    }
+    parser->unpackings.count = first;
 }
 
 /* Returns the last statement. */
@@ -160,27 +204,13 @@ static struct statement parse_program(c32_graph *graph, const char *program)
         arena_fail(arena, STATUS_INVALID, "the program is NULL");
     const char *text = arena_copy(arena, program, strlen(program) + 1);
     struct parser parser = {.graph = graph, .lexer = lexer_start(arena, text)};
-    struct lexer *lexer = &parser.lexer;
-    struct statement last = {0};
-    while (lexer->token.kind != TOKEN_END) {
-        if (lexer->token.kind != TOKEN_BREAK)
-            last = parse_statement(&parser);
-        if (lexer_is(lexer, "=") || augmented_op(lexer))
-            lexer_fail(lexer, lexer->token.start,
-                       "only a name or one subscript of it can be assigned, as in x[i, j] = v");
-        if (lexer->token.kind != TOKEN_BREAK && lexer->token.kind != TOKEN_END)
-            lexer_expected(lexer, "an operator or the end of the statement");
-        lexer_advance(lexer);
-    }
+    struct statement last = parse_statements(&parser);
+    if (parser.lexer.token.kind != TOKEN_END)
+        lexer_fail(&parser.lexer, parser.lexer.token.start, "this return is outside any function");
     if (!last.value.id)
         arena_fail(arena, STATUS_INVALID, "the program is empty");
-    /* These checks are added last so that they do not renumber the other nodes, since a node's
-     * number seeds its random values. */
-    for (int i = 0; i < parser.unpackings.count; i++) {
-        const struct unpacking *each = &parser.unpackings.items[i];
-        graph_call(graph, each->position, "unpack",
-                   (c32_value[]){each->value, graph_integer(graph, each->names)}, 2);
-    }
+    last.value = as_op_argument(&parser, last.value);
+    check_unpackings(&parser, 0);
     return last;
 }
 
