@@ -78,6 +78,7 @@ from ._inspection import (
     ufunc,
 )
 from ._job import Plan
+from ._loops import scan, while_loop
 from ._names import names
 
 __version__: str = _library.lib.c32_version()
@@ -97,7 +98,7 @@ __all__ = [
     "Connection", "connect", "using", "shared_empty", "names", "Error", "ServerWarning",
     "Array", "ndarray", "array", "asarray", "asanyarray", "ascontiguousarray", "astype", "copy",
     "from_dlpack", "compute", "synchronize", "explain", "Plan", "fft", "linalg", "random", "signal",
-    "Function", "prepare", "Loop", "iteration", "map_blocks",
+    "Function", "prepare", "Loop", "iteration", "scan", "while_loop", "map_blocks",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
     "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",
     "isscalar", "iscomplexobj", "isrealobj", "shape", "ndim", "size", "isfortran", "asfortranarray",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from ._connection import Connection, Handle, current
 from ._dtypes import DType, dtype_name, wire_form
 from ._errors import BadType, Untraceable
 from ._node import Node, same_connection, tracing
-from ._ops import OPS, Op
-from ._signature import NeedsValue, Results, Signature, signature_of
+from ._ops import LOOPS, OPS, Op
+from ._signature import Body, NeedsValue, Results, Signature, signature_of
 from ._types import Type
 from ._variable import Variable
 
@@ -145,6 +146,8 @@ class Arguments:
             node = value
         elif kind is Known or (isinstance(value, tuple | list) and not _is_long_list(value)):
             return "list" if isinstance(value, list) else "tuple", *map(self._item, value)
+        elif kind is Closure:
+            return "function", value.body, *map(self._item, value.captures)
         elif kind is slice:
             return "slice", *map(self._item, (value.start, value.stop, value.step))
         elif kind is range and len(value) <= LONGEST_LIST:
@@ -161,6 +164,15 @@ class Arguments:
 
 class Known(list[Any]):
     """A list that stays one, however long it is."""
+
+
+@dataclass
+class Closure:
+    """A traced function, as an argument of an op: see `_subgraph`."""
+
+    body: Body
+    captures: list[Any]  # nodes and Python's numbers
+    draws: bool  # random values, which differ in every run
 
 
 def as_numbers(value: Any) -> Any:
@@ -196,7 +208,8 @@ def _with_seed(
 
 def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
     """A node, a tuple or list of results, or a plain number such as a size."""
-    row, draws = OPS[op], False
+    row = OPS[op]
+    draws = row.group == LOOPS and any(type(x) is Closure and x.draws for x in arguments)
     if row.is_random:
         arguments, keywords, draws = _with_seed(row, arguments, keywords or {})
     names = tuple(keywords) if keywords else ()
@@ -221,8 +234,9 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
     if not _has_arrays(signature.result):
         return _unpack(signature.result, None)
     node = _run.record(signature, split.operands, split.scalars)
-    if draws:
+    if draws and (trace := tracing.get()):
         node.symbolic = True
+        trace.draws.append(node)
     result = node if signature.type else _unpack(signature.result, node)
     if signature.depends_on_data:
         if node.symbolic:
@@ -231,6 +245,8 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
                 "call it in a Python loop, or prepare it as program text"
             )
         _run.store(list(_nodes_in(result)))
+    elif draws and not node.symbolic:  # a second run would give other values
+        _run.start(list(_nodes_in(result)))
     return result
 
 

@@ -50,10 +50,11 @@ class Parameter(Node):
 
 @dataclass
 class Trace:
-    """A prepared function is being called on parameters, to learn its graph."""
+    """A prepared function or a loop's step is being called on parameters, to learn its graph."""
 
     connection: Connection
     captured: set[int] = field(default_factory=set)  # the ids of arrays that it must not change
+    draws: list[Node] = field(default_factory=list)  # its calls that draw random values
 
 
 tracing: ContextVar[Trace | None] = ContextVar("tracing", default=None)

@@ -11,7 +11,8 @@ import numpy as np
 
 from ._library import ask, lib
 
-ASSIGNMENT, CREATION, SIGNALS = "Assignment", "Making arrays", "Signals"  # some of the groups
+# Some of the groups.
+ASSIGNMENT, CREATION, LOOPS, SIGNALS = "Assignment", "Making arrays", "Loops", "Signals"
 EXTRAS = {"out": None, "where": True, "dtype": None, "device": None, "copy": None}  # with defaults
 
 

@@ -8,6 +8,7 @@ which is hashable and says how those are nested. An item of a form is one of:
     an int                      the next scalar: an integer of that sign and bit length
     ("literal", value)          a string, a bool, None, ... or an integer beyond int64
     ("tuple", items...)         and likewise "list" and "slice"
+    ("function", Body, items...)  a sub-graph, and what it captures
 
 Inference takes about 100 microseconds, so its answer is remembered for each form. Only where the
 compiler pins a scalar, as it does a size or an axis, is the answer also keyed by that value.
@@ -75,6 +76,45 @@ class Results:
     items: tuple[Any, ...]
 
 
+class BodyCall(NamedTuple):
+    """The positions of its operands and bound scalars are as in `Body`."""
+
+    signature: Signature
+    operands: tuple[int, ...]
+    scalars: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Body:
+    """The calls of a sub-graph. Positions from 0 are its parameters, and then its calls' results.
+    Those from -1 down are what it captures."""
+
+    counts: tuple[int, ...]  # each argument is a list of that many parameters
+    calls: tuple[BodyCall, ...]
+    result: Any  # a position, or nested tuples of them
+
+    def write(self, graph: Graph, captures: Sequence[CValue]) -> Any:
+        arguments = lib.c32_function_begin(graph, len(self.counts))
+        values = []
+        for position, count in enumerate(self.counts):
+            # An item of a whole result is a mere reference, so a weak one stays weak.
+            items = _write_op(graph, "constant", [lib.c32_item(graph, arguments, position)])
+            values += [lib.c32_item(graph, items, index) for index in range(count)]
+
+        def at(position: Any) -> Any:
+            if isinstance(position, tuple):
+                return _write_op(graph, "list", [at(item) for item in position])
+            return values[position] if position >= 0 else captures[~position]
+
+        for signature, operands, scalars in self.calls:
+            values.append(signature.write(graph, [*map(at, operands)], map(at, scalars).__next__))
+        return lib.c32_function_end(graph, arguments, at(self.result))
+
+    @property
+    def cost(self) -> int:
+        return 8 + sum(call.signature.cost for call in self.calls)
+
+
 class NeedsValue(Exception):
     """The parameter was given an array, and takes only what is known before the run."""
 
@@ -83,6 +123,8 @@ class NeedsValue(Exception):
 
 
 def _count(item: Any) -> int:
+    if isinstance(item, Body):
+        return item.cost
     return 1 + sum(map(_count, item[1:])) if type(item) is tuple and item[0] != "literal" else 1
 
 
@@ -128,6 +170,8 @@ def _write_call(
             return next(operands if isinstance(item, Type) else scalars)
         if item[0] == "literal":
             return write_literal(graph, item[1])
+        if item[0] == "function":
+            return item[1].write(graph, [write(each) for each in item[2:]])
         return _write_op(graph, item[0], [write(each) for each in item[1:]])
 
     op, items, keywords = form

@@ -286,7 +286,7 @@ def require_writable(x: Variable) -> None:
     if not x._view.shadow.flags.writeable if x._view else x._read_only:
         raise BadValue("assignment destination is read-only")
     if (trace := tracing.get()) and id(x._root) in trace.captured:
-        raise BadType("a prepared function cannot change an array that it captures; pass it in")
+        raise BadType("a traced function cannot change an array that it captures; pass it in")
 
 
 def set_writable(x: Variable, writable: bool) -> None:
