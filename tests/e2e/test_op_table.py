@@ -38,6 +38,7 @@ TESTED_ELSEWHERE |= {"stft", "istft", "hilbert", "resample", "resample_poly", "c
 TESTED_ELSEWHERE |= {"fftconvolve", "oaconvolve", "detrend", "medfilt"}
 TESTED_ELSEWHERE |= {"find_peaks", "peak_prominences", "peak_widths"}
 TESTED_ELSEWHERE |= {"dct", "idct", "dctn", "idctn", "dst", "idst", "dstn", "idstn"}
+TESTED_ELSEWHERE |= {*c32.ndimage.__all__, "convolve2d", "correlate2d"}  # in test_images.py
 # In test_iir.py.
 TESTED_ELSEWHERE |= {"lfilter", "sosfilt", "lfilter_zi", "sosfilt_zi", "filtfilt", "sosfiltfilt"}
 TESTED_ELSEWHERE |= {"decimate", "freqz", "freqz_sos", "butter", "cheby1"}

@@ -18,7 +18,7 @@ HEAD = "# Generated from the op table by tests/surface/test_stubs.py.\n# ruff: n
 ONE_ARRAY = {
     OPS[op].group
     for op in "add zeros reshape stack take sort sum median cumsum norm normal fft dot".split()
-} | {OPS["nufft1"].group, OPS["get_window"].group}
+} | {OPS["nufft1"].group, OPS["get_window"].group, OPS["ndimage.convolve"].group}
 EXCEPTIONS = """
     divmod modf frexp where int linspace meshgrid indices ix_ atleast_1d atleast_2d atleast_3d
     broadcast_arrays broadcast_shapes split array_split vsplit hsplit dsplit unstack unravel_index
@@ -86,7 +86,7 @@ def stub(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["package", "methods", "fft", "linalg", "random", "signal", "windows"]
+    "name", ["package", "methods", "fft", "linalg", "ndimage", "random", "signal", "windows"]
 )
 def test_the_stub_is_current(name):
     path = STUBS / f"{name}.pyi"

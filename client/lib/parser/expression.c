@@ -48,7 +48,7 @@ static const struct {
 static const char *const dtype_aliases[] = {"int", "float", "complex", "c32", "cf32", NULL};
 static const char *const packages[] = {"np", "numpy", "scipy", NULL};
 /* The op table has these as namespaces: np.linalg.diagonal is the op "linalg.diagonal". */
-static const char *const modules[] = {"fft", "linalg", "random", "signal", NULL};
+static const char *const modules[] = {"fft", "linalg", "ndimage", "random", "signal", NULL};
 /* Modules whose functions are at the table's top level. */
 static const char *const flat_modules[] = {"lib", "stride_tricks", "special", NULL};
 /* SciPy's functions of these names give other results than NumPy's, which the ops follow. */

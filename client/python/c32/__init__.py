@@ -1,7 +1,7 @@
 """The Python client of c32, a GPU service for complex arrays.
 
 It stands in for NumPy: `import c32 as np`. Each op of the server is a function here, or in one of
-the namespaces fft, linalg, random and signal. NumPy's other functions run on the host.
+the namespaces fft, linalg, ndimage, random and signal. NumPy's other functions run on the host.
 """
 
 import builtins as _builtins
@@ -34,7 +34,7 @@ from numpy import (
 )
 
 # fmt: on
-from . import _host, _inspection, _library, _namespace, fft, linalg, random, signal
+from . import _host, _inspection, _library, _namespace, fft, linalg, ndimage, random, signal
 from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import Array
 from ._connection import Connection, connect, shared_empty, synchronize, using
@@ -97,7 +97,8 @@ else:
 __all__ = [
     "Connection", "connect", "using", "shared_empty", "names", "Error", "ServerWarning",
     "Array", "ndarray", "array", "asarray", "asanyarray", "ascontiguousarray", "astype", "copy",
-    "from_dlpack", "compute", "synchronize", "explain", "Plan", "fft", "linalg", "random", "signal",
+    "from_dlpack", "compute", "synchronize", "explain", "Plan",
+    "fft", "linalg", "ndimage", "random", "signal",
     "Function", "prepare", "Loop", "iteration", "scan", "while_loop", "map_blocks",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
     "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",

@@ -22,7 +22,8 @@ static const struct family *const families[] = {
     &factorisation_family, &spectral_family,    &signal_family,     &fftconvolve_family,
     &resample_family,      &spectra_family,     &czt_family,        &baseline_family,
     &peak_family,          &window_family,      &iir_family,        &iir_design_family,
-    &loop_family,          &launch_family,      &syntax_family,
+    &ndimage_family,       &convolve2d_family,  &spline_family,     &loop_family,
+    &launch_family,        &syntax_family,
 };
 
 static struct {

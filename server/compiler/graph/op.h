@@ -46,6 +46,7 @@ struct family {
 /* A line for each folder of ops/, and then its own files. op.c lists them in the manual's order. */
 extern const struct family creation_family, grid_family, random_family, window_family;
 extern const struct family pointwise_family, composite_family, reinterpret_family;
+extern const struct family ndimage_family, convolve2d_family, spline_family;
 extern const struct family index_family, assignment_family, put_family, choice_family, mask_family;
 extern const struct family matmul_family, product_family, norm_family, factorisation_family,
     spectral_family;

@@ -78,10 +78,14 @@ __all__ = [
     'conj',
     'conjugate',
     'convolve',
+    'convolve1d',
+    'convolve2d',
     'copysign',
     'copyto',
     'corrcoef',
     'correlate',
+    'correlate1d',
+    'correlate2d',
     'cos',
     'cosh',
     'count_nonzero',
@@ -157,6 +161,8 @@ __all__ = [
     'frexp',
     'full',
     'full_like',
+    'gaussian_filter',
+    'gaussian_filter1d',
     'gcd',
     'geomspace',
     'get_window',
@@ -233,6 +239,7 @@ __all__ = [
     'logspace',
     'lstsq',
     'mT',
+    'map_coordinates',
     'matmul',
     'matrix_power',
     'matrix_rank',
@@ -240,12 +247,16 @@ __all__ = [
     'matvec',
     'max',
     'maximum',
+    'maximum_filter',
+    'maximum_filter1d',
     'mean',
     'medfilt',
     'median',
     'meshgrid',
     'min',
     'minimum',
+    'minimum_filter',
+    'minimum_filter1d',
     'mod',
     'modf',
     'moveaxis',
@@ -343,6 +354,8 @@ __all__ = [
     'sosfiltfilt',
     'sosfreqz',
     'spectrogram',
+    'spline_filter',
+    'spline_filter1d',
     'split',
     'sqrt',
     'square',
@@ -374,6 +387,8 @@ __all__ = [
     'true_divide',
     'trunc',
     'uniform',
+    'uniform_filter',
+    'uniform_filter1d',
     'union1d',
     'unique',
     'unique_all',
@@ -569,6 +584,10 @@ def conjugate(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, 
     'The complex conjugate.'
 def convolve(x: Any, h: Any, mode: Any = 'full', axis: Any = -1, method: Any = 'auto', **keywords: Any) -> Array:
     'Convolves with a vector along an axis. The modes are full, valid and same (as the longer).'
+def convolve1d(input: Any, weights: Any, axis: Any = -1, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, **keywords: Any) -> Array:
+    'Convolves with the weights along an axis.'
+def convolve2d(in1: Any, in2: Any, mode: Any = 'full', boundary: Any = 'fill', fillvalue: Any = 0, **keywords: Any) -> Array:
+    'Convolves the last two axes with a matrix. The boundaries are fill, wrap and symm.'
 @ufunc
 def copysign(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The magnitude of x with the sign of y.'
@@ -578,6 +597,10 @@ def corrcoef(x: Any, y: Any = None, rowvar: Any = True, dtype: Any = None, **key
     'The matrix of correlation coefficients.'
 def correlate(x: Any, h: Any, mode: Any = 'valid', axis: Any = -1, method: Any = 'auto', **keywords: Any) -> Array:
     "Slides conj(h) along an axis, with convolve's modes."
+def correlate1d(input: Any, weights: Any, axis: Any = -1, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, **keywords: Any) -> Array:
+    'Slides conj(weights) along an axis.'
+def correlate2d(in1: Any, in2: Any, mode: Any = 'full', boundary: Any = 'fill', fillvalue: Any = 0, **keywords: Any) -> Array:
+    "Slides conj(in2) over the last two axes, with convolve2d's modes and boundaries."
 @ufunc
 def cos(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The cosine.'
@@ -746,6 +769,10 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = 'C', *, de
     'An array of one value.'
 def full_like(x: Any, fill_value: Any, dtype: Any = None, order: Any = 'K', subok: Any = True, shape: Any = None, *, device: Any = None, **keywords: Any) -> Array:
     "One value in x's shape and dtype."
+def gaussian_filter(input: Any, sigma: Any, order: Any = 0, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, truncate: Any = 4.0, radius: Any = None, axes: Any = None, **keywords: Any) -> Array:
+    'Convolves with a Gaussian, or with a derivative of one.'
+def gaussian_filter1d(input: Any, sigma: Any, axis: Any = -1, order: Any = 0, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, truncate: Any = 4.0, radius: Any = None, **keywords: Any) -> Array:
+    'Convolves with a Gaussian along an axis.'
 @ufunc
 def gcd(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The greatest common divisor.'
@@ -922,6 +949,8 @@ def lstsq(a: Any, b: Any, rcond: Any = None, **keywords: Any) -> Any:
     '(x, residuals, rank, singular values), for the least x that minimises norm(a @ x - b).'
 def mT(x: Any, **keywords: Any) -> Array:
     'Swaps the last two axes.'
+def map_coordinates(input: Any, coordinates: Any, output: Any = None, order: Any = 3, mode: Any = 'constant', cval: Any = 0.0, prefilter: Any = True, **keywords: Any) -> Array:
+    'Interpolates an image at any points, by a spline of order 0 to 5.'
 @ufunc
 def matmul(a: Any, b: Any, precision: Any = None, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     "The matrix product a @ b. precision='tf32' trades complex64's accuracy for speed."
@@ -939,6 +968,10 @@ def max(x: Any, axis: Any = None, keepdims: Any = False, initial: Any = None, wh
 @ufunc
 def maximum(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The larger of two, or NaN if either is.'
+def maximum_filter(input: Any, size: Any = None, footprint: Any = None, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, axes: Any = None, **keywords: Any) -> Array:
+    'The largest value in a box or footprint around each element, or NaN if it holds one.'
+def maximum_filter1d(input: Any, size: Any, axis: Any = -1, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, **keywords: Any) -> Array:
+    'The moving maximum along an axis.'
 def mean(x: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, where: Any = True, *, out: Any = None, **keywords: Any) -> Array:
     'The mean.'
 def medfilt(volume: Any, kernel_size: Any = None, **keywords: Any) -> Array:
@@ -952,6 +985,10 @@ def min(x: Any, axis: Any = None, keepdims: Any = False, initial: Any = None, wh
 @ufunc
 def minimum(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The smaller of two, or NaN if either is.'
+def minimum_filter(input: Any, size: Any = None, footprint: Any = None, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, axes: Any = None, **keywords: Any) -> Array:
+    'The smallest value in a box or footprint around each element, or NaN if it holds one.'
+def minimum_filter1d(input: Any, size: Any, axis: Any = -1, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, **keywords: Any) -> Array:
+    'The moving minimum along an axis.'
 @ufunc
 def mod(x: Any, y: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **keywords: Any) -> Array:
     'The remainder x % y, which has the sign of y.'
@@ -1165,6 +1202,10 @@ def sosfreqz(sos: Any, worN: Any = 512, whole: Any = False, fs: Any = 6.28318530
     'freqz of second-order sections.'
 def spectrogram(x: Any, fs: Any = 1.0, window: Any = None, nperseg: Any = None, noverlap: Any = None, nfft: Any = None, detrend: Any = 'constant', return_onesided: Any = True, scaling: Any = 'density', axis: Any = -1, mode: Any = 'psd', **keywords: Any) -> Any:
     "Frequencies, times, and the spectrum of each segment. The default window is ('tukey', 0.25)."
+def spline_filter(input: Any, order: Any = 3, output: Any = 'float64', mode: Any = 'mirror', **keywords: Any) -> Array:
+    "An image's spline coefficients, for use with prefilter=False."
+def spline_filter1d(input: Any, order: Any = 3, axis: Any = -1, output: Any = 'float64', mode: Any = 'mirror', **keywords: Any) -> Array:
+    'The spline coefficients along an axis.'
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0, **keywords: Any) -> Any:
     'A list of that many equal parts, or of the parts between indices.'
 @ufunc
@@ -1234,6 +1275,10 @@ def trunc(x: Any, *, out: Any = None, where: Any = True, dtype: Any = None, **ke
     'The nearest whole number towards zero.'
 def uniform(low: Any = None, high: Any = None, size: Any = None, seed: Any = None, dtype: Any = None, **keywords: Any) -> Array:
     'Uniform noise, by default in [0, 1), in each part. A lone argument is the size.'
+def uniform_filter(input: Any, size: Any = 3, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, axes: Any = None, **keywords: Any) -> Array:
+    'The mean of a box around each element.'
+def uniform_filter1d(input: Any, size: Any, axis: Any = -1, output: Any = None, mode: Any = 'reflect', cval: Any = 0.0, origin: Any = 0, **keywords: Any) -> Array:
+    'The moving mean along an axis.'
 def union1d(ar1: Any, ar2: Any, **keywords: Any) -> Any:
     'The distinct values that are in either array.'
 def unique(ar: Any, return_index: Any = False, return_inverse: Any = False, return_counts: Any = False, axis: Any = None, equal_nan: Any = True, sorted: Any = True, **keywords: Any) -> Any:

@@ -10,7 +10,9 @@ __all__ = [
     'cheby1',
     'coherence',
     'convolve',
+    'convolve2d',
     'correlate',
+    'correlate2d',
     'csd',
     'czt',
     'decimate',
@@ -52,8 +54,12 @@ def coherence(x: Any, y: Any, fs: Any = 1.0, window: Any = 'hann', nperseg: Any 
     'Frequencies, and the magnitude-squared coherence.'
 def convolve(in1: Any, in2: Any, mode: Any = 'full', method: Any = 'auto', axis: Any = -1, **keywords: Any) -> Any:
     "SciPy's convolve, where mode='same' is as long as in1."
+def convolve2d(in1: Any, in2: Any, mode: Any = 'full', boundary: Any = 'fill', fillvalue: Any = 0, **keywords: Any) -> Array:
+    'Convolves the last two axes with a matrix. The boundaries are fill, wrap and symm.'
 def correlate(in1: Any, in2: Any, mode: Any = 'full', method: Any = 'auto', axis: Any = -1, **keywords: Any) -> Any:
     "SciPy's correlate, which is full by default."
+def correlate2d(in1: Any, in2: Any, mode: Any = 'full', boundary: Any = 'fill', fillvalue: Any = 0, **keywords: Any) -> Array:
+    "Slides conj(in2) over the last two axes, with convolve2d's modes and boundaries."
 def csd(x: Any, y: Any, fs: Any = 1.0, window: Any = 'hann', nperseg: Any = None, noverlap: Any = None, nfft: Any = None, detrend: Any = 'constant', return_onesided: Any = True, scaling: Any = 'density', axis: Any = -1, average: Any = 'mean', **keywords: Any) -> Any:
     'Frequencies, and the cross spectrum conj(X) * Y, averaged as in welch.'
 def czt(x: Any, m: Any = None, w: Any = None, a: Any = 1, axis: Any = -1, **keywords: Any) -> Array:

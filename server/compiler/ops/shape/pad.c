@@ -1,4 +1,6 @@
 /* NumPy's pad. It pads one axis after another, so corners are made from earlier padding. */
+#include "server/compiler/ops/shape/pad.h"
+
 #include "server/compiler/timing/timing_rules.h"
 
 enum { X, PAD_WIDTH, MODE, CONSTANT_VALUES, END_VALUES, STAT_LENGTH, REFLECT_TYPE };
@@ -29,8 +31,8 @@ static struct term pad_item(struct lowering *g, struct term pairs, int rank, int
     return item;
 }
 
-static struct array mirror(struct lowering *g, struct array x, int axis, int64_t before,
-                           int64_t count, bool repeats_edge)
+struct array mirror_pad(struct lowering *g, struct array x, int axis, int64_t before, int64_t count,
+                        bool repeats_edge)
 {
     int64_t period = 2 * (extent_of(x, axis) - !repeats_edge);
     struct array out = subtract(g, iota(g, count), weak_int(g, before));
@@ -116,7 +118,7 @@ static struct array pad_axis(struct lowering *g, const struct term *arg, struct 
     case PAD_SYMMETRIC:
         if (as_choice(g, arg[REFLECT_TYPE], "even odd") && extent > 1)
             return odd_mirror(g, x, axis, width[0], width[1], mode == PAD_SYMMETRIC);
-        return mirror(g, x, axis, width[0], count, mode == PAD_SYMMETRIC);
+        return mirror_pad(g, x, axis, width[0], count, mode == PAD_SYMMETRIC);
     case PAD_RAMP:
         return concatenate(g,
                            ARRAYS(ramp_beside(g, arg, x, axis, 0, width[0]), x,

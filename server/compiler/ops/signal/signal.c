@@ -4,6 +4,7 @@
 
 #include "server/compiler/arrays/filter.h"
 #include "server/compiler/ops/creation/window.h"
+#include "server/compiler/ops/image/convolution.h"
 #include "server/compiler/program/arithmetic.h"
 #include "server/compiler/timing/timing_rules.h"
 
@@ -59,8 +60,19 @@ static struct convolution read_convolution(struct lowering *g, const struct term
         x, h, {axis, (full - count + rounds_up) / 2, count, 1, 1, summation}};
 }
 
+static bool has_several_axes(struct lowering *g, const struct term *arg)
+{
+    return g->op->variant & SCIPY && rank_of(as_array(g, arg[1])) > 1;
+}
+
 static struct term lower_convolve(struct lowering *g, const struct term *arg)
 {
+    if (has_several_axes(g, arg)) {
+        if (as_int(g, arg[4]) != -1)
+            refuse(g, "axis is only for an in2 that is a vector");
+        bool by_fft = as_summation(g, arg[3]) == METHOD_FFT;
+        return array_term(convolve_along_last_axes(g, arg, g->op->variant & CORRELATE, by_fft));
+    }
     struct convolution c = read_convolution(g, arg);
     struct array h = g->op->variant & CORRELATE ? conjugate(g, reverse(g, c.h, 0)) : c.h;
     return array_term(fir_filter(g, c.x, h, c.fir));
@@ -71,7 +83,8 @@ static struct term lower_convolve(struct lowering *g, const struct term *arg)
 static const struct timing *time_convolve(struct lowering *g, const struct term *arg,
                                           struct array y)
 {
-    (void)y;
+    if (has_several_axes(g, arg))
+        return y.timing;
     struct convolution c = read_convolution(g, arg);
     bool swapped = !(g->op->variant & CORRELATE) && rank_of(c.x) == 1 && c.h.timing &&
                    size_of(c.h) > size_of(c.x);
