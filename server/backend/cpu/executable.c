@@ -10,6 +10,7 @@
 #include "server/backend/cpu/steps/fused_kernel.h"
 #include "server/backend/cpu/steps/matmul.h"
 #include "server/backend/cpu/steps/scan.h"
+#include "server/backend/cpu/steps/windows.h"
 
 enum { ARENA_LIMIT = 1 << 30 };
 
@@ -39,6 +40,7 @@ static union prepared_step prepare_step(struct preparation *preparation, const s
         return (union prepared_step){
             .fused = fused_kernel_prepare(preparation, cpu_fft_as_kernel(preparation, &step->fft))};
     case STEP_FILTER:
+    case STEP_WINDOWS:
         return (union prepared_step){0};
     case STEP_PRODUCT:
         return (union prepared_step){.product = matmul_prepare(preparation, &step->product)};
@@ -52,6 +54,8 @@ static void run_step(const struct step *step, union prepared_step prepared,
 {
     if (step->kind == STEP_FILTER)
         filter_run(step->filter, execution);
+    else if (step->kind == STEP_WINDOWS)
+        windows_run(step->windows, execution);
     else if (step->kind == STEP_PRODUCT)
         matmul_run(prepared.product, execution);
     else if (step->kind == STEP_CALL)

@@ -39,7 +39,11 @@ static void add_stage(struct arena *arena, struct buffer_accesses *list,
         const struct instruction *load = &stage->code.items[i];
         if (load->opcode == OP_LOAD)
             add_read(arena, list, load->buffer, index_footprint(load->index, &loops));
+        if (load->opcode == OP_WINDOW && load->window->weights != NONE)
+            add_read(arena, list, load->window->weights, MAX_ELEMENTS);
     }
+    for (int i = 0; stage == kernel->stages && i < kernel->tiles.count; i++)
+        add_stage(arena, list, kernel->tiles.items[i], kernel->tiles.items[i]->stages);
     for (int i = 0; i < stage->stores.count; i++) {
         const struct store *store = &stage->stores.items[i];
         list_push(
@@ -83,6 +87,12 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
     case STEP_FILTER:
         add_filter_reads(arena, &list, step->filter, FILTER_SAMPLES);
         add_write(arena, &list, step->filter->result);
+        break;
+    case STEP_WINDOWS:
+        add_read(arena, &list, step->windows->samples, MAX_ELEMENTS);
+        if (step->windows->window->weights != NONE)
+            add_read(arena, &list, step->windows->window->weights, MAX_ELEMENTS);
+        add_write(arena, &list, step->windows->result);
         break;
     case STEP_FFT:
         add_read(arena, &list, step->fft.input, MAX_ELEMENTS);

@@ -3,6 +3,7 @@
  *
  *     stage 0 -> [FFT -> stage 1 -> [FFT -> stage 2]] -> [reductions -> tail]
  *     stage 0 -> filter -> stage 1
+ *     tiles -> stage 0
  *
  * A *transform* is an FFT or a filter. Each stage runs once in every iteration of the loops.
  * The tail, which is the epilogue of the reductions, runs once for every iteration of the loops
@@ -45,6 +46,21 @@ enum opcode {
     OP_TRANSFORMED, /* this iteration's output of the FFT or filter before the stage */
     OP_REDUCED,     /* in the tail: the result of a reduction */
     OP_CARRIED,     /* in a scan: a carry before this step or, in the tail, after the last one */
+    OP_WINDOW,      /* one element of a tile, or several combined: see struct tile_window */
+};
+
+/* The elements of one of the kernel's tiles at i + start + k, where i is the loop counters and k is
+ * every position below `extent`, each times its weight, and combined by the reducer. A plain
+ * shifted read has extents of 1 and no weights. */
+struct tile_window {
+    int tile;
+    int64_t start[MAX_RANK], extent[MAX_RANK]; /* for each loop */
+    enum reducer reducer;                      /* REDUCE_SUM, REDUCE_MIN or REDUCE_MAX */
+    int weights;                               /* a buffer, or NONE */
+    struct index weight_index;                 /* in terms of k */
+    /* Elements whose weight is zero are left out, even if they are NaN. That is all that the
+     * weights of a minimum or maximum do. */
+    bool skips_zeros;
 };
 
 struct instruction {
@@ -62,6 +78,7 @@ struct instruction {
         enum dtype dtype;
         int reduction;
         int carry;
+        const struct tile_window *window;
     };
 };
 
@@ -120,6 +137,12 @@ struct kernel {
     const struct planned_filter *filter;
     struct stage stages[MAX_TRANSFORMS + 1];
 
+    /* A *stencil* kernel reads values at several shifts, and has no transform or reduction. Each
+     * such value is a tile: a thread block computes its part once, in shared memory. A tile is
+     * described as a kernel that stores nothing, and has the value as its transform_input. Its
+     * loops are these, lengthened by a *halo* that covers the shifts. It may have tiles too. */
+    LIST(struct kernel *) tiles;
+
     uint32_t reduced; /* a bit for each reduced loop; may be 0 if their extents were all 1 */
     LIST(struct reduction) reductions;
     struct stage tail; /* its indices have stride 0 along reduced loops */
@@ -131,6 +154,11 @@ struct kernel {
 static inline const struct stage *kernel_last_stage(const struct kernel *kernel)
 {
     return &kernel->stages[kernel->transform_count];
+}
+
+static inline enum scalar tile_type(const struct kernel *tile)
+{
+    return tile->stages[0].code.items[tile->stages[0].transform_input].type;
 }
 
 /* The stages in order and then the tail, for loops over `which <= transform_count + 1`. */

@@ -7,6 +7,7 @@
 struct printer {
     struct text text;
     const struct plan *plan;
+    int rank; /* of the kernel that is being printed */
 };
 
 static const char *reducer_name(enum reducer reducer)
@@ -85,6 +86,36 @@ static const char *call_name(const struct instruction *instruction)
     return names[instruction->opcode];
 }
 
+/* It reads that buffer, or with NONE its tile. */
+static void print_window(struct printer *printer, const struct tile_window *window, int rank,
+                         int buffer)
+{
+    struct text *text = &printer->text;
+    bool combines = false;
+    for (int loop = 0; loop < rank; loop++)
+        combines |= window->extent[loop] > 1;
+    if (combines)
+        text_add(text, "%s of ", reducer_name(window->reducer));
+    if (buffer == NONE)
+        text_add(text, "tile%d", window->tile);
+    else
+        print_buffer(printer, buffer);
+    text_add(text, "[");
+    for (int loop = 0; loop < rank; loop++) {
+        struct index first = {.offset = window->start[loop]};
+        first.stride[loop] = 1;
+        text_add(text, "%s", loop ? ", " : "");
+        print_index(printer, &first);
+        if (window->extent[loop] > 1)
+            text_add(text, " + (0..%" PRId64 ")", window->extent[loop] - 1);
+    }
+    text_add(text, "]");
+    if (window->weights != NONE) {
+        text_add(text, ", weighted by ");
+        print_buffer(printer, window->weights);
+    }
+}
+
 static void print_instruction(struct printer *printer, const struct instruction *instruction)
 {
     struct text *text = &printer->text;
@@ -94,6 +125,8 @@ static void print_instruction(struct printer *printer, const struct instruction 
         text_add(text, "scalar%d", instruction->scalar);
     } else if (instruction->opcode == OP_LOAD) {
         print_element(printer, instruction->buffer, instruction->index);
+    } else if (instruction->opcode == OP_WINDOW) {
+        print_window(printer, instruction->window, printer->rank, NONE);
     } else if (instruction->opcode == OP_REDUCED) {
         text_add(text, "r%d", instruction->reduction);
     } else if (instruction->opcode == OP_CARRIED) {
@@ -157,10 +190,24 @@ static void print_transform(struct printer *printer, const struct kernel *kernel
         end_line(printer, NONE);
 }
 
+/* A tile's own tiles come before it. Each stage numbers those that it reads from 0. */
+static void print_tiles(struct printer *printer, const struct kernel *kernel)
+{
+    for (int i = 0; i < kernel->tiles.count; i++) {
+        const struct kernel *tile = kernel->tiles.items[i];
+        print_tiles(printer, tile);
+        print_stage(printer, tile->stages);
+        text_add(&printer->text, "  tile%d is v%d, over %s\n", i, tile->stages[0].transform_input,
+                 shape_text(&tile->loops).text);
+    }
+}
+
 static void print_kernel(struct printer *printer, const struct kernel *kernel)
 {
     struct text *text = &printer->text;
     text_add(text, "kernel over %s\n", shape_text(&kernel->loops).text);
+    printer->rank = kernel->loops.rank;
+    print_tiles(printer, kernel);
     for (int i = 0; i <= kernel->transform_count; i++) {
         print_stage(printer, &kernel->stages[i]);
         if (i < kernel->transform_count)
@@ -229,7 +276,7 @@ static void print_loop(struct printer *printer, const struct planned_loop *plann
     if (loop->conditional)
         text_add(text, ", while output%d", loop->carry_count - 1);
     text_add(text, "\n  At every step:\n");
-    struct printer body = {text_new(text->arena), planned->step};
+    struct printer body = {.text = text_new(text->arena), .plan = planned->step};
     print_plan(&body);
     for (const char *line = text_string(&body.text); *line; line += strcspn(line, "\n") + 1)
         text_add(text, "    %.*s\n", (int)strcspn(line, "\n"), line);
@@ -253,6 +300,13 @@ static void print_step(struct printer *printer, const struct step *step)
         print_call(printer, &step->filter->result, 1, "filter", step->filter->operands,
                    step->filter->operand_count);
         print_filter(printer, step->filter);
+        break;
+    case STEP_WINDOWS:
+        print_buffer(printer, step->windows->result);
+        text_add(&printer->text, " = ");
+        print_window(printer, step->windows->window, step->windows->shape.rank,
+                     step->windows->samples);
+        end_line(printer, NONE);
         break;
     case STEP_PRODUCT:
         print_call(printer, &product->output, 1, "matmul",
@@ -297,6 +351,6 @@ static void print_plan(void *context)
 
 const char *plan_print(struct arena *arena, const struct plan *plan, struct error *error)
 {
-    struct printer printer = {text_new(arena), plan};
+    struct printer printer = {.text = text_new(arena), .plan = plan};
     return arena_guard(arena, print_plan, &printer, error) ? text_string(&printer.text) : NULL;
 }

@@ -24,6 +24,9 @@ struct target {
     /* Whether that product can run this kernel on its results (plan.h). May be NULL. */
     bool (*fuses_epilogue)(const struct target *target, const struct plan *plan,
                            const struct product *product, const struct kernel *epilogue);
+    /* How many elements a stencil kernel (kernel.h) would compute in its largest tile, for each
+     * that it stores. Infinite if the tiles do not fit. NULL where kernels have no tiles. */
+    double (*tile_redundancy)(const struct target *target, const struct kernel *kernel);
     /* GPUs only. */
     int architecture;  /* 90 for sm_90 */
     bool fast_doubles; /* it has the FP64 tensor cores of sm_90, which are as fast as fp32 */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "server/backend/cpu/loops/vreg.h"
+#include "server/compiler/program/program.h"
 
 /* A loop with a slow path computes only the fast path, and flags in `needs_slow_path` each lane
  * that the caller must compute again. Other loops do not touch the flags. */
@@ -36,6 +37,17 @@ struct weighted_rows {
 };
 enum { GRID_LANES = 8 };
 
+enum { WINDOW_TERMS = 64 };
+/* Some of a window's terms, at least one. The weights have the type of the samples. */
+struct window_terms {
+    int count;
+    ptrdiff_t offsets[WINDOW_TERMS];
+    _Alignas(double) char weights[WINDOW_TERMS * sizeof(double)];
+};
+/* Combines totals[i] with x[i + offset] for each term, for i below count, which may be any number.
+ * Only a sum uses the weights. */
+typedef void window_loop(void *totals, const void *x, const struct window_terms *terms, int count);
+
 struct form_loop {
     pointwise_loop *run; /* NULL if the form does not vectorise */
     bool has_slow_path;
@@ -48,6 +60,7 @@ struct isa {
     encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
     arg_loop *argmin[SCALAR_CFLOAT], *argmax[SCALAR_CFLOAT];
     fir_loop *fir_float, *fir_double;
+    window_loop *window[REDUCE_MAX + 1][SCALAR_CFLOAT]; /* [reducer][type] */
     /* For each of `count` numbers x, a row of values: those of `lanes` polynomials, which is a
      * multiple of GRID_LANES. `terms` has a row of coefficients for each power, highest first. */
     void (*polynomials)(double *values, const double *terms, int term_count, int lanes,

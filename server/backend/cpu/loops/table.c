@@ -4,6 +4,7 @@
 #include "server/backend/cpu/loops/forms.h"
 #include "server/backend/cpu/loops/gridding.h"
 #include "server/backend/cpu/loops/nontemporal.h"
+#include "server/backend/cpu/loops/window.h"
 
 #define ARG_LOOP(name, Type, beats)                                                                \
     static void name(const struct vreg result[2], const struct vreg a[2], const struct vreg b[2],  \
@@ -106,6 +107,9 @@ const struct isa ISA = {
     .polynomials = polynomials,
     .add_to_rows = add_to_rows,
     .sum_rows = sum_rows,
+    .window = {[REDUCE_SUM] = {NULL, window_sum_int, window_sum_float, window_sum_double},
+               [REDUCE_MIN] = {NULL, window_min_int, window_min_float, window_min_double},
+               [REDUCE_MAX] = {NULL, window_max_int, window_max_float, window_max_double}},
     .copy_nontemporal = copy_nontemporal,
     .store_fence = store_fence,
     .any = any,

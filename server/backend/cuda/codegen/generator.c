@@ -8,6 +8,8 @@
 #include "server/backend/cuda/codegen/linalg/linalg.h"
 #include "server/backend/cuda/codegen/loops/loops.h"
 #include "server/backend/cuda/codegen/routines/routine.h"
+#include "server/backend/cuda/codegen/stencil/layout.h"
+#include "server/backend/cuda/codegen/stencil/stencil.h"
 
 struct recipe_builder {
     struct arena *arena;
@@ -25,6 +27,7 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
                            .narrow_products = true,
                            .fused_operands = true,
                            .fuses_epilogue = linalg_fuses_epilogue,
+                           .tile_redundancy = stencil_redundancy,
                            .architecture = architecture,
                            .multiprocessors = multiprocessors,
                            .shared_bytes = shared_bytes};
@@ -43,6 +46,8 @@ static void write_kernel(const struct recipe_builder *builder, const struct kern
         scan_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->filter)
         filter_write(builder->arena, builder->recipe, builder->target, kernel);
+    else if (kernel->tiles.count)
+        stencil_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->transform_count)
         fft_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->reductions.count)

@@ -74,7 +74,7 @@ static bool can_move(const struct planner *planner, const struct kernel *kernel,
         if (writers[kernel->stages[0].stores.items[i].buffer] > 1)
             return false;
     return !kernel->transform_count && !kernel->reductions.count && !kernel->carries.count &&
-           !is_update(planner, kernel);
+           !kernel->tiles.count && !is_update(planner, kernel);
 }
 
 /* The buffer that the step could hand to an epilogue, or NONE. */

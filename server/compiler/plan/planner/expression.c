@@ -51,6 +51,8 @@ static bool same_detail(const struct instruction *a, const struct instruction *b
         return a->reduction == b->reduction;
     case OP_CARRIED:
         return a->carry == b->carry;
+    case OP_WINDOW:
+        return a->window == b->window;
     default:
         return true;
     }
@@ -157,6 +159,8 @@ int emit_expression(struct emitter *emitter, struct planned_value *planned,
         return emit_value(emitter, operand_of(planned, 0), indices);
     case PRIM_PARAMETER:
         return emit_value(emitter, operand_of(planned, 0), row_indices(emitter, value, indices));
+    case PRIM_REDUCE:
+        return emit_window(emitter, planned, indices);
     case PRIM_CONSTANT:
         instruction.opcode = OP_CONSTANT;
         instruction.constant = value->constant;
@@ -196,7 +200,9 @@ int emit_value(struct emitter *emitter, struct planned_value *planned, const str
         if (old->indices == indices)
             return old->instruction;
 
-    int instruction = is_stored(planned) ? emit_load(emitter, planned, indices)
+    int instruction = emitter->tiled ? emit_from_tile(emitter, planned, indices) : NONE;
+    if (instruction == NONE)
+        instruction = is_stored(planned) ? emit_load(emitter, planned, indices)
                                          : emit_expression(emitter, planned, indices);
     struct emitted *emitted = arena_new(emitter->planner->arena, struct emitted, 1);
     *emitted = (struct emitted){emitter, indices, instruction, planned->emitted};

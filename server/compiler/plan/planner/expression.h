@@ -18,6 +18,7 @@ struct emitter {
     struct kernel *kernel;
     struct stage *stage;
     LIST(struct value_read) reads; /* the loads so far */
+    struct tiled_values *tiled;    /* in a stencil kernel (stencils.c); otherwise NULL */
 };
 
 /* expression.c */
@@ -35,6 +36,15 @@ int emit_value(struct emitter *emitter, struct planned_value *planned, const str
 /* Computes the value from its operands, even if it is stored. */
 int emit_expression(struct emitter *emitter, struct planned_value *planned,
                     const struct index *indices);
+
+/* stencils.c. Both are for an emitter that has `tiled` values. */
+
+/* Reads the value from its tile. Returns NONE if no tile has it at these indices. */
+int emit_from_tile(struct emitter *emitter, struct planned_value *planned,
+                   const struct index *indices);
+/* Computes a value that has a `window`. */
+int emit_window(struct emitter *emitter, struct planned_value *planned,
+                const struct index *indices);
 
 /* index.c */
 

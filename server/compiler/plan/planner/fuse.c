@@ -170,8 +170,9 @@ static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
     const struct target *target = candidate->planner->target;
     if (stage == &kernel->tail)
         return !is(planned, PRIM_REDUCE) && !is(planned, PRIM_FFT);
-    if (stage != last_stage(kernel) || ((kernel->filter || kernel->carries.count) &&
-                                        (is(planned, PRIM_REDUCE) || is(planned, PRIM_FFT))))
+    if (stage != last_stage(kernel) ||
+        ((kernel->filter || kernel->carries.count || kernel->tiles.count) &&
+         (is(planned, PRIM_REDUCE) || is(planned, PRIM_FFT))))
         return false;
     bool whole = all_whole(candidate, kernel, maps);
     if (kernel->carries.count) /* it stores by tiles, in either direction */
@@ -337,6 +338,19 @@ static void assign_filter(struct planner *planner, struct planned_value *planned
         group_depend_on(planner, planned->group, operand_of(planned, i)->group);
 }
 
+/* A stencil starts a kernel of its own too, which stencils.c has made. */
+static void assign_stencil(struct planner *planner, struct planned_value *planned)
+{
+    struct emitter *emitter = planned->stencil;
+    struct kernel *kernel = emitter->kernel;
+    add_store(emitter, planned, axis_maps_identity(planner->arena, &kernel->loops),
+              emitter->stage->transform_input);
+    emitter->stage->transform_input = NONE;
+    planned->group = add_group(planner, (struct step){.kind = STEP_KERNEL, .kernel = kernel});
+    planned->group->weight = planned->weight;
+    add_reads(planner, planned->group, emitter);
+}
+
 /* An update's kernel loops over the patch. Nothing joins it, as it computes only part of a value.
  */
 static void assign_update(struct planner *planner, struct planned_value *planned)
@@ -370,11 +384,28 @@ static void assign_update(struct planner *planner, struct planned_value *planned
     group_depend_on(planner, planned->group, operand_of(planned, UPDATE_BASE)->group);
 }
 
+static const struct planned_windows *plan_windows(struct planner *planner,
+                                                  const struct planned_value *planned)
+{
+    const struct value *value = &planned->value;
+    struct planned_windows windows = {
+        .window = planned->window,
+        .shape = planned->origin->shape,
+        .samples = operand_of(planned, 0)->buffer,
+        .result = planned->buffer,
+        .sample_type = value->operands[0]->type,
+        .weight_type = value->operand_count > 1 ? value->operands[1]->type : SCALAR_BOOL,
+        .result_type = value->type};
+    return arena_copy(planner->arena, &windows, sizeof windows);
+}
+
 static struct step unfused_step(struct planner *planner, const struct planned_value *planned)
 {
     struct step step = {.kind = STEP_CALL};
     if (is(planned, PRIM_FILTER)) {
         step = (struct step){STEP_FILTER, .filter = plan_filter(planner, planned)};
+    } else if (planned->window) {
+        step = (struct step){STEP_WINDOWS, .windows = plan_windows(planner, planned)};
     } else if (is(planned, PRIM_FFT)) {
         step = (struct step){STEP_FFT,
                              .fft = fft_split(&planned->value.shape, planned->value.fft.axis)};
@@ -473,6 +504,8 @@ void fuse_values(struct planner *planner)
                 group_depend_on(planner, planned->group, operand_of(planned, i)->group);
         } else if (is(planned, PRIM_FILTER)) {
             assign_filter(planner, planned);
+        } else if (planned->stencil) {
+            assign_stencil(planner, planned);
         } else if (is(planned, PRIM_UPDATE)) {
             assign_update(planner, planned);
         } else if (is(planned, PRIM_LOOP)) {

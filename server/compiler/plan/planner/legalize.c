@@ -6,7 +6,7 @@
 #include "server/compiler/plan/planner/planner.h"
 #include "server/compiler/program/arithmetic.h"
 
-static struct planned_value *add_value(struct planner *planner, struct value value)
+struct planned_value *add_planned_value(struct planner *planner, struct value value)
 {
     struct planned_value *planned = arena_new(planner->arena, struct planned_value, 1);
     *planned = (struct planned_value){.value = value, .buffer = NONE};
@@ -20,11 +20,11 @@ static struct planned_value *add_unary(struct planner *planner, enum primitive p
                                        struct planned_value *x)
 {
     struct planned_value *planned =
-        add_value(planner, (struct value){.primitive = primitive,
-                                          .type = x->value.type,
-                                          .dtype = scalar_dtype(x->value.type),
-                                          .shape = x->value.shape,
-                                          .operand_count = 1});
+        add_planned_value(planner, (struct value){.primitive = primitive,
+                                                  .type = x->value.type,
+                                                  .dtype = scalar_dtype(x->value.type),
+                                                  .shape = x->value.shape,
+                                                  .operand_count = 1});
     planned->value.operands[0] = &x->value;
     return planned;
 }
@@ -245,8 +245,12 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
 {
     if (value->primitive == PRIM_FFT)
         return legalize_fft(planner, value, legalized[value->operands[0]->id]);
+    struct planned_value *windows =
+        value->primitive == PRIM_REDUCE ? legalize_windows(planner, value, legalized) : NULL;
+    if (windows)
+        return windows;
 
-    struct planned_value *planned = add_value(planner, *value);
+    struct planned_value *planned = add_planned_value(planner, *value);
     planned->origin = value;
     planned->unfused = value->primitive == PRIM_FILTER && !planner->target->filter_block_bytes;
     for (int i = 0; i < value->operand_count; i++) {

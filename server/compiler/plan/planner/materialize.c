@@ -16,6 +16,7 @@ enum {
     TRIVIAL_COST = 8,
     /* Weights (see MAX_KERNEL_WEIGHT). A load takes registers, and both take parameters. */
     LOAD_WEIGHT = 64,
+    SHIFTED_LOAD_WEIGHT = 12, /* of one that will probably come from a tile (stencils.c) */
     CONSTANT_WEIGHT = 6,
     /* With more contexts a value is stored, which keeps chains of stencils from exploding. */
     MAX_CONTEXTS = 24,
@@ -25,7 +26,8 @@ enum {
 
 struct use_context {
     struct planned_value *root;
-    int view_chain; /* a number that identifies the views between the root and the use */
+    int view_chain;  /* a number that identifies the views between the root and the use */
+    bool is_shifted; /* there are such views, and they could share a tile with others */
 };
 
 struct demand {
@@ -151,6 +153,13 @@ static bool should_store(const struct materializer *materializer,
            (demand->cost > TRIVIAL_COST && repeats * demand->cost > ROUND_TRIP_COST);
 }
 
+static int load_weight(const struct demand *demand, int which)
+{
+    const struct use_context *context = &demand->contexts.items[which];
+    bool repeats = which > 0 && context[-1].root == context->root && context[-1].is_shifted;
+    return repeats && context->is_shifted ? SHIFTED_LOAD_WEIGHT : LOAD_WEIGHT;
+}
+
 static void add_context(struct materializer *materializer, struct planned_value *planned,
                         struct use_context context)
 {
@@ -162,7 +171,7 @@ static void add_context(struct materializer *materializer, struct planned_value 
             return;
     list_push(materializer->planner->arena, &demand->contexts, context);
     if (is_stored(planned))
-        context.root->weight += LOAD_WEIGHT;
+        context.root->weight += load_weight(demand, demand->contexts.count - 1);
     else if (planned->value.primitive == PRIM_CONSTANT || planned->value.primitive == PRIM_SCALAR)
         context.root->weight += CONSTANT_WEIGHT;
 }
@@ -173,10 +182,21 @@ static void compute_in(struct materializer *materializer, const struct planned_v
     context.root->weight += own_cost(&planned->value) + 2;
     for (int i = 0; i < planned->value.operand_count; i++) {
         struct use_context inner = context;
-        if (i == 0 && value_moves_elements(&planned->value))
+        if (i == 0 && value_moves_elements(&planned->value)) {
+            inner.is_shifted = (context.is_shifted || context.view_chain == 0) &&
+                               may_read_from_tile(materializer->planner, context.root, planned);
             inner.view_chain = ++materializer->view_chains;
+        }
         add_context(materializer, operand_of(planned, i), inner);
     }
+}
+
+static const struct planned_value *sole_reader(const struct demand *demand)
+{
+    for (int i = 1; i < demand->contexts.count; i++)
+        if (demand->contexts.items[i].root != demand->contexts.items[0].root)
+            return NULL;
+    return demand->contexts.count ? demand->contexts.items[0].root : NULL;
 }
 
 void materialize_expensive(struct planner *planner)
@@ -188,17 +208,23 @@ void materialize_expensive(struct planner *planner)
         struct planned_value *planned = planner->values.items[id];
         const struct demand *demand = &materializer.demands[id];
         bool is_call = value_has_results(&planned->value);
+        if (planned->window || !is_stored(planned))
+            planned->sole_reader = sole_reader(demand);
         if (!is_stored(planned) && !is_call && should_store(&materializer, planned)) {
             materialize(planner, planned);
             for (int i = 0; i < demand->contexts.count; i++)
-                demand->contexts.items[i].root->weight += LOAD_WEIGHT;
+                demand->contexts.items[i].root->weight += load_weight(demand, i);
         }
-        if (planned->steps) /* the operands that it reads are stored already */
-            continue;
-        if (is_stored(planned) || is_call)
-            compute_in(&materializer, planned, (struct use_context){planned, 0});
-        else
+        struct use_context own = {.root = planned};
+        if (planned->steps) { /* the operands that it reads are stored already */
+            for (int i = 0; i < planned->value.operand_count; i++)
+                if (is_stored(operand_of(planned, i)))
+                    add_context(&materializer, operand_of(planned, i), own);
+        } else if (is_stored(planned) || is_call) {
+            compute_in(&materializer, planned, own);
+        } else {
             for (int i = 0; i < demand->contexts.count; i++)
                 compute_in(&materializer, planned, demand->contexts.items[i]);
+        }
     }
 }

@@ -9,6 +9,7 @@ static void run_passes(void *context)
     snapshot_slices(planner);
     materialize_expensive(planner);
     isolate_patches(planner);
+    find_stencils(planner);
     fuse_values(planner);
     order_reads_first(planner);
     schedule_groups(planner);

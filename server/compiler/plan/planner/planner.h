@@ -36,8 +36,14 @@ struct planned_value {
     int weight;                 /* if stored: the weight of the expression that computes it */
     struct product *product;    /* PRIM_MATMUL */
     struct planned_loop *steps; /* a PRIM_LOOP that is not element-wise */
-    int *rows;    /* an element-wise one: by result, the instruction that gives a row of the ys */
-    bool unfused; /* a PRIM_FFT or PRIM_FILTER that runs as a step of its own */
+    int *rows; /* an element-wise one: by result, the instruction that gives a row of the ys */
+    /* A PRIM_REDUCE over sliding windows, whose operands are then the samples and any weights. The
+     * window is described along the value's axes. Set by windows.c. */
+    const struct tile_window *window;
+    /* The one stored value that reads this one, if this one is stored only to save work. */
+    const struct planned_value *sole_reader;
+    struct emitter *stencil; /* its kernel, if stencils.c has made one, still without the store */
+    bool unfused;            /* an FFT, filter or window that runs as a step of its own */
 
     /* Where a stored value is computed. Set by fuse.c. */
     struct fusion_group *group;
@@ -92,6 +98,8 @@ const struct plan *plan_nested(const struct planner *outer, const struct program
 /* legalize.c: copies the live values, rewrites them into forms that the target can run, and
  * stores those that must be in memory. */
 void legalize_program(struct planner *planner);
+/* Appends a copy of the value, whose operands the caller must set. */
+struct planned_value *add_planned_value(struct planner *planner, struct value value);
 /* Makes the value a stored one, in a temporary buffer unless it has a buffer already. */
 void materialize(struct planner *planner, struct planned_value *planned);
 /* Returns a stored value with the same elements in the same order, in a buffer of this dtype. */
@@ -109,6 +117,11 @@ void legalize_loop(struct planner *planner, struct planned_value *planned, const
  * to read them as matrices. */
 void legalize_matmul(struct planner *planner, struct planned_value *planned);
 
+/* windows.c: if a PRIM_REDUCE combines sliding windows and the target does well with those,
+ * returns it in that form. Otherwise NULL. `legalized` has the copies of the program's values. */
+struct planned_value *legalize_windows(struct planner *planner, const struct value *reduce,
+                                       struct planned_value *const *legalized);
+
 /* update.c: stores the small slices of arrays that are updated, so that their users do not keep
  * the whole array alive. */
 void snapshot_slices(struct planner *planner);
@@ -119,6 +132,12 @@ void materialize_expensive(struct planner *planner);
 
 /* update.c: stores the small patches that read the array which they are written to. */
 void isolate_patches(struct planner *planner);
+
+/* stencils.c: makes the kernels of values that read others at several shifts. */
+void find_stencils(struct planner *planner);
+/* Whether the view is a shift of the kind that find_stencils looks for in that stored value. */
+bool may_read_from_tile(const struct planner *planner, const struct planned_value *root,
+                        const struct planned_value *view);
 
 /* fuse.c: assigns every stored value to a group, sharing kernels where it can. */
 void fuse_values(struct planner *planner);
@@ -139,6 +158,7 @@ void place_updates(struct planner *planner);
 
 /* simplify.c: removes dead stores and instructions, and reorders and merges loops. */
 void simplify_kernels(struct planner *planner);
+void drop_unused_code(struct arena *arena, struct kernel *kernel, struct stage *stage);
 
 /* epilogue.c: moves element-wise kernels into the products and scans that they follow. */
 void fuse_epilogues(struct planner *planner);

@@ -23,7 +23,8 @@ static bool is_in(const struct plan *plan, int buffer, enum region region, int i
 /* The one store by which an element-wise stage writes each element of the output once, or NULL. */
 static const struct store *only_store(const struct plan *plan, const struct step *step, int output)
 {
-    if (step->kind != STEP_KERNEL || step->kernel->transform_count || step->kernel->carries.count)
+    if (step->kind != STEP_KERNEL || step->kernel->transform_count || step->kernel->carries.count ||
+        step->kernel->tiles.count)
         return NULL;
     const struct kernel *kernel = step->kernel;
     const struct store *found = NULL;

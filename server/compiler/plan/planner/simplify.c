@@ -61,7 +61,7 @@ static void refer_to_results(struct references *references, struct kernel *kerne
     }
 }
 
-static void drop_unused_code(struct arena *arena, struct kernel *kernel, struct stage *stage)
+void drop_unused_code(struct arena *arena, struct kernel *kernel, struct stage *stage)
 {
     struct references references = {.arena = arena};
     bool *used = arena_new(arena, bool, stage->code.count);
@@ -202,6 +202,8 @@ static void simplify_kernel(struct planner *planner, struct kernel *kernel, cons
         drop_unread_stores(planner, kernel_part(kernel, part), is_read);
         drop_unused_code(planner->arena, kernel, kernel_part(kernel, part));
     }
+    if (kernel->tiles.count) /* its loops must match those of its tiles */
+        return;
     struct loop_indices nest = collect_indices(planner->arena, kernel);
     order_loops(&nest);
     merge_loops(&nest);

@@ -5,6 +5,7 @@
 enum {
     ACCESS_BYTES = 16,
     MAX_WIDTH = 8,
+    MAX_TILE_WIDTH = 4,
     /* Unrolling more instructions than this gains nothing, and takes long to compile. */
     MAX_VECTOR_COST = 2400,
 };
@@ -51,10 +52,25 @@ static bool packs_a_load(const struct stage *stage, int loop, int width)
     return false;
 }
 
+int tile_pack_width(const struct kernel *tile)
+{
+    return (int)least(ACCESS_BYTES / dtypes[scalar_dtype(tile_type(tile))].size, MAX_TILE_WIDTH);
+}
+
+int tile_read_width(const struct kernel *kernel)
+{
+    int64_t width = MAX_TILE_WIDTH;
+    for (int i = 0; i < kernel->tiles.count; i++)
+        width = least(width, tile_pack_width(kernel->tiles.items[i]));
+    return (int)width;
+}
+
 static int choose_width(const struct plan *plan, const struct kernel *kernel, int cost)
 {
     const struct stage *stage = &kernel->stages[0];
     int last = kernel->loops.rank - 1, width = MAX_WIDTH;
+    if (kernel->tiles.count)
+        width = tile_read_width(kernel);
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *load = &stage->code.items[i];
         if (load->opcode == OP_LOAD && (load->index->stride[last] || load->index->term_count))
@@ -100,7 +116,7 @@ struct vectorization vectorization_choose(struct arena *arena, const struct plan
     return vec;
 }
 
-static void write_fetch(struct writer *writer, const struct vectorization *vec)
+void write_fetch(struct writer *writer, const struct vectorization *vec)
 {
     const struct stage *stage = &writer->kernel->stages[0];
     struct text packs = text_new(writer->arena), fetches = text_new(writer->arena);
@@ -136,8 +152,7 @@ static bool *find_addressing(struct arena *arena, const struct stage *stage)
     return addresses;
 }
 
-/* Declares Values, the instructions that stores and reductions take. Returns their names. */
-static const char *write_values(struct writer *writer)
+const char *write_values(struct writer *writer)
 {
     const struct kernel *kernel = writer->kernel;
     const struct stage *stage = &kernel->stages[0];
@@ -168,7 +183,7 @@ static void write_computation(struct writer *writer, const char *signature, cons
     text_add(&writer->members, "        return {%s};\n    }\n", values);
 }
 
-static void write_put(struct writer *writer)
+void write_put(struct writer *writer)
 {
     const struct stage *stage = &writer->kernel->stages[0];
     text_add(&writer->members, "\n    DEVICE void put(const index (&i)[RANK], const Values "

@@ -26,4 +26,14 @@ int transposed_load_loop(const struct instruction *load, const struct shape *loo
 /* The kernel's first transposed load, or NULL. */
 const struct instruction *first_transposed_load(const struct kernel *kernel);
 
+/* How many elements of a stencil's tile one access takes, and the least of that for its tiles. */
+int tile_pack_width(const struct kernel *tile);
+int tile_read_width(const struct kernel *kernel);
+
 void write_vectors(struct writer *writer, const struct vectorization *vec);
+
+/* Parts of write_vectors. The first declares Loads and `fetch`. The second declares Values, the
+ * instructions that stores and reductions take, and returns their names. */
+void write_fetch(struct writer *writer, const struct vectorization *vec);
+const char *write_values(struct writer *writer);
+void write_put(struct writer *writer);

@@ -151,6 +151,8 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
         return "z";
     case OP_CARRIED:
         return arena_format(arena, "state.c%d", instruction->carry);
+    case OP_WINDOW:
+        return arena_format(arena, "reads.v%d(row, lane)", number);
     default:
         return arena_format(arena, "totals.r%d.result()", instruction->reduction);
     }

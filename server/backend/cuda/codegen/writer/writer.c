@@ -37,6 +37,13 @@ void field_index(struct writer *writer, const char *name, int64_t value)
     add_index_value(writer, value);
 }
 
+void field_indices(struct writer *writer, const char *name, const int64_t *values, int count)
+{
+    text_add(&writer->fields, "    index %s[%d];\n", name, count);
+    for (int i = 0; i < count; i++)
+        add_index_value(writer, values[i]);
+}
+
 void field_divisors(struct writer *writer, const char *name, const int64_t *values, int count)
 {
     text_add(&writer->fields, "    Divisor<index> %s[%d];\n", name, count);

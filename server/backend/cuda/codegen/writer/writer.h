@@ -29,8 +29,10 @@ struct writer {
 
 void writer_include(struct writer *writer, const char *header);
 
-/* Fields by name: `index NAME`, `Divisor<index> NAME[count]` and `TYPE *NAME`. */
+/* Fields by name: `index NAME`, `index NAME[count]`, `Divisor<index> NAME[count]` and `TYPE *NAME`.
+ */
 void field_index(struct writer *writer, const char *name, int64_t value);
+void field_indices(struct writer *writer, const char *name, const int64_t *values, int count);
 void field_divisors(struct writer *writer, const char *name, const int64_t *values, int count);
 void field_pointer(struct writer *writer, const char *type, const char *name, struct address);
 
