@@ -6,6 +6,7 @@ import time
 from functools import cache, partial
 
 import numpy as np
+import scipy.ndimage
 import scipy.signal
 
 from support import rel_error
@@ -26,7 +27,8 @@ FUNCTIONS = (
 )
 TRANSFORMS = "fft ifft fft2 ifft2".split()
 DECOMPOSITIONS = "eigh qr solve svd".split()
-FILTERS = "convolve hilbert sosfilt stft upfirdn".split()
+FILTERS = "convolve convolve2d hilbert sosfilt stft upfirdn".split()
+IMAGE_FILTERS = "gaussian_filter maximum_filter uniform_filter".split()
 # JAX's and CuPy's argsort are stable as they are.
 STABLE = {"numpy": {"kind": "stable"}, "torch": {"stable": True}}
 
@@ -48,7 +50,7 @@ def butter(library, *arguments, **options):
     return library.asarray(scipy.signal.butter(*arguments, **options))
 
 
-def namespace(library, transforms, signal=None):
+def namespace(library, transforms, signal=None, ndimage=None):
     """The names that programs use, from modules like numpy, numpy.fft and scipy.signal."""
     functions = {name: getattr(library, name) for name in FUNCTIONS}
     functions |= {name: getattr(library.linalg, name) for name in DECOMPOSITIONS}
@@ -56,6 +58,7 @@ def namespace(library, transforms, signal=None):
     functions["butter"] = partial(butter, library)
     functions["top_k"] = partial(top_k, library)
     filters = {name: getattr(signal, name) for name in FILTERS if hasattr(signal, name)}
+    filters |= {name: getattr(ndimage, name) for name in IMAGE_FILTERS if ndimage}
     functions["scatter_add"] = scatter_add
     return functions | filters | {name: getattr(transforms, name) for name in TRANSFORMS}
 
@@ -70,7 +73,9 @@ def as_function(program, parameters, names):
 
 
 def reference(program, inputs):
-    return as_function(program, inputs, namespace(np, np.fft, scipy.signal))(*inputs.values())
+    return as_function(program, inputs, namespace(np, np.fft, scipy.signal, scipy.ndimage))(
+        *inputs.values()
+    )
 
 
 def spread(size, count):
@@ -124,6 +129,8 @@ class Contender:
             return self._error_of_indices(workload, inputs, *results)
         if workload.local:
             return self._error_at_ends(workload, inputs, *results)
+        if workload.stencil:
+            return self._error_in_corners(workload, inputs, *results)
         picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
         if workload.factors:
             arrays = zip(
@@ -161,6 +168,15 @@ class Contender:
         got = [self.fetch(result, (*others, end)) for end in (slice(count), slice(-count, None))]
         wanted = head[..., :count], tail[..., -count:]
         return rel_error(np.concatenate(got, -1), np.concatenate(wanted, -1))
+
+    def _error_in_corners(self, workload, inputs, result):
+        """No window reaches from the outer half of a corner to beyond the corner."""
+        got, wanted = [], []
+        for corner, half in (slice(256), slice(128)), (slice(-256, None), slice(-128, None)):
+            [piece] = self._expected(workload, inputs, dict.fromkeys(workload.axes["a"], corner))
+            got.append(self.fetch(result, (half,) * piece.ndim))
+            wanted.append(piece[(half,) * piece.ndim])
+        return rel_error(np.stack(got), np.stack(wanted))
 
     def _error_of_indices(self, workload, inputs, result):
         """0 if they are all right, and otherwise 1. NumPy finds them a stretch at a time."""

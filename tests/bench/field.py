@@ -14,6 +14,18 @@ def fir(name, program, samples, taps, outputs, targets):
     return Workload(name, program, {"a": "n", "w": "k"}, "m", sizes, targets, local=True)
 
 
+def image(name, program, targets, window=0, lost=0):
+    """The result is shorter than the image by `lost` along each axis."""
+    axes = {"a": "ij", "w": "kk"} if window else {"a": "ij"}
+    sizes = {"i": 8192, "j": 8192, "k": window, "m": f"i - {lost}", "n": f"j - {lost}"}
+    return Workload(name, program, axes, "mn", sizes, targets, stencil=True, shrinks="ij")
+
+
+def shifted_slices(size):
+    ends = [f"{start}:{start + 1 - size or ''}" for start in range(size)]
+    return " + ".join(f"a[{rows}, {columns}]" for rows in ends for columns in ends)
+
+
 def ranking(name, program, count, outputs, targets, result_dtype="float32"):
     sizes = {"n": count, "m": outputs}
     result = "m" if outputs else ""
@@ -118,6 +130,9 @@ FIELD = [
     fir("fir_1025", "convolve(a, w, mode='same')", N, 1025, "n", measured(3459, 620)),
     fir("decimate_10", "upfirdn(w, a, 1, 10)", N, 201, "(n + 209) // 10", measured(1495, 330)),
     fir("resample_3_2", "upfirdn(w, a, 3, 2)", N // 2, 61, "(3*n + 59) // 2", measured(724, 350)),
+    image("box_5x5", shifted_slices(5), measured(473, 430), lost=4),
+    image("uniform_filter", "uniform_filter(a, 9)", measured(2411, 500)),
+    image("convolve2d", "convolve2d(a, w, mode='same')", measured(2644, 500), window=7),
     Workload(
         "stft",
         "stft(a, nperseg=1024, noverlap=768, return_onesided=False)[2]",

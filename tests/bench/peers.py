@@ -8,6 +8,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+import scipy.ndimage
 import scipy.signal
 
 from support import widen
@@ -97,7 +98,7 @@ class Peer(Contender):
 
 
 class NumPy(Peer):
-    package, xp, names = "numpy", np, namespace(np, np.fft, scipy.signal)
+    package, xp, names = "numpy", np, namespace(np, np.fft, scipy.signal, scipy.ndimage)
 
 
 class SciPy(NumPy):
@@ -135,9 +136,11 @@ class CuPy(Peer):
     def __init__(self):
         super().__init__()
         import cupy
+        import cupyx.scipy.ndimage
         import cupyx.scipy.signal
 
-        self.xp, self.names = cupy, namespace(cupy, cupy.fft, cupyx.scipy.signal)
+        self.xp = cupy
+        self.names = namespace(cupy, cupy.fft, cupyx.scipy.signal, cupyx.scipy.ndimage)
         self.names["scatter_add"] = self.scatter_add
 
     def scatter_add(self, x, indices, values):

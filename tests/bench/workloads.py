@@ -28,7 +28,8 @@ class Workload:
     real. The result is independent along the `sampled` axes, so a few positions of those can be
     checked alone. A result that depends on all of the data gives `partial` instead: the same sum
     or mean, for each of {blocks} blocks along the first axis. In a `local` one, such as a
-    filter's, each value depends on a stretch of axis n, so the two ends can be checked alone.
+    filter's, each value depends on a stretch of axis n, so the two ends can be checked alone. A
+    `stencil` is local along every axis of its input a, and is checked in two corners.
 
     One that `selects` gives indices into its one input, so only a run tells their number.
 
@@ -47,6 +48,7 @@ class Workload:
     sampled: dict = field(default_factory=dict)
     partial: str | None = None
     local: bool = False
+    stencil: bool = False
     selects: bool = False
     factors: tuple = ()
     rebuild: Callable | None = None
