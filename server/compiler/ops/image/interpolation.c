@@ -328,7 +328,7 @@ static struct term resample_grid(struct lowering *g, const struct spline *spline
 static struct term lower_shift(struct lowering *g, const struct term *arg)
 {
     struct spline spline = read_spline(g, arg);
-    struct array input = as_array(g, arg[0]), positions[MAX_RANK];
+    struct array input = as_array(g, arg[0]), positions[MAX_RANK] = {0};
     for (int axis = 0; axis < rank_of(input); axis++) {
         struct array shift = as_array(g, item_for_axis(g, arg[1], axis, rank_of(input)));
         if (rank_of(shift) || kind_of(shift) == KIND_COMPLEX)
@@ -343,7 +343,7 @@ static struct term lower_zoom(struct lowering *g, const struct term *arg)
 {
     enum { GRID_MODE = 7 };
     struct spline spline = read_spline(g, arg);
-    struct array input = as_array(g, arg[0]), positions[MAX_RANK];
+    struct array input = as_array(g, arg[0]), positions[MAX_RANK] = {0};
     /* The ends that meet are the outer samples, or with grid_mode the outer edges of their cells.
      */
     double edge = as_bool(g, arg[GRID_MODE]) ? 0.5 : 0;

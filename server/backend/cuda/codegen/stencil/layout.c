@@ -204,6 +204,7 @@ bool stencil_choose_layout(const struct target *target, const struct kernel *ker
                            struct stencil_layout *layout)
 {
     struct stencil_layout trial = {0};
+    *layout = trial;
     if (!choose_loops(kernel, trial.loop))
         return false;
     int64_t planes = along_box(&trial, kernel->loops.extent, BOX_Z, 1);
@@ -220,7 +221,7 @@ bool stencil_choose_layout(const struct target *target, const struct kernel *ker
                     *layout = trial;
                 }
             }
-    for (int i = 0; best < INFINITY && i < layout->stage_count; i++)
+    for (int i = 0; i < layout->stage_count; i++)
         if (!layout->stages[i].kernel->tiles.count)
             choose_loading_patch(&layout->stages[i]);
     return best < INFINITY;
