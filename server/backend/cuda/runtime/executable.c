@@ -99,6 +99,23 @@ static bool prepare_launch(struct gpu *gpu, struct gpu_executable *loaded, int i
     return loaded->launches[index].kernelParams || out_of_memory(error);
 }
 
+/* Compiles the recipe's kernels side by side. */
+static void preload_kernels(struct gpu *gpu, struct gpu_executable *loaded)
+{
+    const struct recipe *recipe = loaded->recipe;
+    struct source *sources = calloc(recipe->actions.count + 1, sizeof *sources);
+    int count = 0;
+    for (int i = 0; sources && i < recipe->actions.count; i++) {
+        const struct action *action = &recipe->actions.items[i];
+        if (action->kind == ACTION_LAUNCH)
+            sources[count++] =
+                (struct source){action->launch->source, action->launch->function,
+                                action->launch->from_user, gpu->device.target.architecture};
+    }
+    function_cache_preload(&gpu->functions, sources, count, &loaded->executable.compiled);
+    free(sources);
+}
+
 static bool prepare_actions(struct gpu *gpu, struct gpu_executable *loaded, struct error *error)
 {
     const struct recipe *recipe = loaded->recipe;
@@ -107,6 +124,7 @@ static bool prepare_actions(struct gpu *gpu, struct gpu_executable *loaded, stru
     loaded->launches = arena_try(&loaded->arena, recipe->actions.count * sizeof *loaded->launches);
     if (!loaded->handles || !loaded->launches)
         return out_of_memory(error);
+    preload_kernels(gpu, loaded);
     for (int i = 0; i < recipe->actions.count; i++) {
         const struct action *action = &recipe->actions.items[i];
         struct action_handles *handles = &loaded->handles[i];

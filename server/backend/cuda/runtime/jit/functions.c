@@ -1,11 +1,15 @@
 #include "server/backend/cuda/runtime/jit/functions.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <uv.h>
 
 #include "server/backend/cuda/runtime/jit/disk_cache.h"
 
 /* Functions that no executable uses are kept up to this count. */
 enum { MAX_IDLE = 512 };
+/* Each compilation takes a core and some 100 MB, so all preloads share this many extra threads. */
+enum { MAX_HELPERS = 7 };
 
 bool function_cache_open(struct function_cache *cache, const char *folder, int shared_bytes,
                          struct error *error)
@@ -125,4 +129,78 @@ void function_release(struct function_cache *cache, struct function *function)
     }
     pthread_mutex_unlock(&cache->lock);
     destroy(evicted);
+}
+
+/* ---- Preloading ---- */
+
+struct preload {
+    struct function_cache *cache;
+    CUcontext context;
+    struct {
+        const struct source *source;
+        XXH128_hash_t key;
+    } missing[MAX_IDLE / 2]; /* more could evict each other before they are used */
+    int count;
+    atomic_int next, compiled;
+    atomic_bool failed;
+};
+
+static void add_if_missing(struct preload *preload, const struct source *source)
+{
+    XXH128_hash_t key = compiler_key(source);
+    for (int i = 0; i < preload->count; i++)
+        if (XXH128_isEqual(preload->missing[i].key, key))
+            return;
+    struct function *function = take(preload->cache, key, NULL);
+    if (function) {
+        function_release(preload->cache, function);
+        return;
+    }
+    preload->missing[preload->count].source = source;
+    preload->missing[preload->count++].key = key;
+}
+
+static void *load_missing(void *argument)
+{
+    struct preload *preload = argument;
+    cuCtxSetCurrent(preload->context);
+    int compiled = 0;
+    for (int i; !preload->failed && (i = preload->next++) < preload->count;) {
+        struct error ignored;
+        struct function *function =
+            function_acquire(preload->cache, preload->missing[i].source, &compiled, &ignored);
+        if (function)
+            function_release(preload->cache, function);
+        else
+            preload->failed = true;
+    }
+    preload->compiled += compiled;
+    return NULL;
+}
+
+void function_cache_preload(struct function_cache *cache, const struct source *sources, int count,
+                            int *compiled)
+{
+    struct preload preload = {.cache = cache};
+    for (int i = 0; i < count && preload.count < MAX_IDLE / 2; i++)
+        add_if_missing(&preload, &sources[i]);
+    if (preload.count < 2 || cuCtxGetCurrent(&preload.context) != CUDA_SUCCESS)
+        return;
+
+    static atomic_int all_helpers;
+    int spare_cores = (int)uv_available_parallelism() - 1, started = 0;
+    int allowed = spare_cores < MAX_HELPERS ? spare_cores : MAX_HELPERS;
+    pthread_t helpers[MAX_HELPERS];
+    for (; started < preload.count - 1 && started < allowed; started++) {
+        if (++all_helpers > allowed ||
+            pthread_create(&helpers[started], NULL, load_missing, &preload)) {
+            all_helpers--;
+            break;
+        }
+    }
+    load_missing(&preload);
+    for (int i = 0; i < started; i++)
+        pthread_join(helpers[i], NULL);
+    all_helpers -= started;
+    *compiled += preload.compiled;
 }

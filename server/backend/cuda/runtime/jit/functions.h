@@ -33,5 +33,9 @@ void function_cache_close(struct function_cache *cache);
  * failure. */
 struct function *function_acquire(struct function_cache *cache, const struct source *source,
                                   int *compiled, struct error *error);
+/* Loads those that are not in memory yet, on several threads, so that function_acquire will find
+ * them. It reports no failure, which function_acquire will meet again. */
+void function_cache_preload(struct function_cache *cache, const struct source *sources, int count,
+                            int *compiled);
 /* Once its last launch has finished. */
 void function_release(struct function_cache *cache, struct function *function);
