@@ -43,11 +43,40 @@ bool extents_are_dense(const struct extents *extents, const int64_t *stride)
     return true;
 }
 
+typedef uint64_t pair __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Transposes a matrix of 8-byte elements, two rows and two columns at a time. `rows` is the loop
+ * along which the source is contiguous, and `columns` that of the target. Both counts are even. */
+static void transpose_pairs(char *to, const char *from, struct copy_loop rows,
+                            struct copy_loop columns, ptrdiff_t prefetch_bytes)
+{
+    for (int64_t j = 0; j < columns.count; j += 2) {
+        const char *upper = from + j * columns.from_step, *lower = upper + columns.from_step;
+        char *target = to + j * 8;
+        if (prefetch_bytes) {
+            prefetch(upper, prefetch_bytes, (size_t)rows.count * 8);
+            prefetch(lower, prefetch_bytes, (size_t)rows.count * 8);
+        }
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < rows.count; i += 2, target += 2 * rows.to_step) {
+            pair a = *(const pair *)(upper + i * 8), b = *(const pair *)(lower + i * 8);
+            *(pair *)target = (pair){a[0], b[0]};
+            *(pair *)(target + rows.to_step) = (pair){a[1], b[1]};
+        }
+    }
+}
+
 static void copy_plane(const struct strided_copy *copy, char *to, const char *from,
                        const struct copy_loop *loops)
 {
     struct copy_loop inner = loops[0], outer = loops[1];
     size_t size = copy->size;
+    for (int i = 0; i < 2 && size == 8 && (inner.count | outer.count) % 2 == 0; i++) {
+        if (loops[i].from_step == 8 && loops[!i].to_step == 8) {
+            transpose_pairs(to, from, loops[i], loops[!i], copy->prefetch_bytes);
+            return;
+        }
+    }
     bool rows = inner.to_step == (int64_t)size && inner.from_step == (int64_t)size;
     int64_t span = copy->prefetch_bytes && llabs(inner.from_step) <= CACHE_LINE
                        ? inner.count * inner.from_step

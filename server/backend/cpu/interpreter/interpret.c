@@ -66,11 +66,14 @@ static void convert(const struct vm *vm, const struct vm_operation *operation, s
 static inline __attribute__((always_inline)) void operate(const struct vm *vm,
                                                           const struct vm_operation *operation,
                                                           struct vm_value *values,
-                                                          struct vreg destination)
+                                                          char *destination, size_t bytes)
 {
     const struct instruction *instruction = operation->instruction;
     struct vreg *result = &values[operation->value].reg;
-    *result = destination;
+    /* Field by field: a struct would pass through the stack, where store forwarding fails. */
+    result->part[0] = destination;
+    result->part[1] = destination + bytes / 2;
+    result->uniform = false;
     values[operation->value].is_affine = false;
     switch (instruction->opcode) {
     case OP_CONSTANT:
@@ -125,8 +128,8 @@ struct vm_value *interpret_start(struct vm *vm, const struct bytecode *bytecode,
         vm->block.extents.count[a] = 1;
     vm_enter_block(vm);
     for (int o = 0; o < bytecode->hoisted.count; o++)
-        operate(vm, &bytecode->hoisted.items[o], values,
-                register_at(invariants, register_bytes(1), o));
+        operate(vm, &bytecode->hoisted.items[o], values, invariants + (size_t)o * register_bytes(1),
+                register_bytes(1));
     return values;
 }
 
@@ -136,7 +139,8 @@ void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struc
         const struct vm_operation *operation = &bytecode->body.items[o];
         if (operation->instruction)
             operate(vm, operation, values,
-                    register_at(vm->registers, vm->register_bytes, operation->destination));
+                    vm->registers + (size_t)operation->destination * vm->register_bytes,
+                    vm->register_bytes);
         else
             access_store(vm, operation, values);
     }
