@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import secrets
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -197,7 +197,8 @@ def _with_seed(
         return arguments, keywords, False
     if tracing.get():
         return arguments, keywords, True
-    seed = secrets.randbits(62) | 1 << 62  # of one bit length, and so of one signature
+    # Of one bit length, and so of one signature.
+    seed = int.from_bytes(os.urandom(8), "little") >> 2 | 1 << 62
     if by_position:
         return [seed if i == position else x for i, x in enumerate(arguments)], keywords, False
     return arguments, {**keywords, "seed": seed}, False

@@ -6,6 +6,7 @@ the server lacks is drawn by that generator and uploaded.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -126,7 +127,13 @@ class RandomState(Generator):
     """NumPy's older generator, whose methods are also the functions of `random`."""
 
     def __init__(self, seed: Any = None) -> None:
-        self.seed(seed)
+        if seed is not None:
+            self.seed(seed)
+
+    @functools.cached_property
+    def _host(self) -> Any:  # type: ignore[override]
+        """Until it is seeded. It is made at first use, since numpy.random is slow to import."""
+        return np.random.default_rng()
 
     def seed(self, seed: Any = None) -> None:
         """Restarts the stream."""

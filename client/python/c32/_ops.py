@@ -63,23 +63,26 @@ class Op:
 
     def signature(self) -> inspect.Signature:
         parameters = []
-        for position, (name, text) in enumerate(zip(self.names, self._declared)):
+        for position, text in enumerate(self._declared):
             kind: inspect._ParameterKind = inspect.Parameter.POSITIONAL_OR_KEYWORD
             if self._starred is not None and position >= self._starred:
                 starred = position == self._starred
                 kind = inspect.Parameter.VAR_POSITIONAL if starred else kind.KEYWORD_ONLY
-            default = _literal(text.partition("=")[2]) if "=" in text else inspect.Parameter.empty
-            parameters.append(inspect.Parameter(name, kind, default=default))
+            parameters.append(_parameter(text, kind))
         for name in self.extra_keywords:
-            parameters.append(
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=EXTRAS[name])
-            )
+            parameters.append(_parameter(f"{name}={EXTRAS[name]}", inspect.Parameter.KEYWORD_ONLY))
         # The table allows a required parameter after one with a default.
         return inspect.Signature(parameters, __validate_parameters__=False)
 
 
-def _literal(text: str) -> object:
-    return float(text) if text.lstrip("-") == "inf" else ast.literal_eval(text)
+@functools.cache
+def _parameter(text: str, kind: inspect._ParameterKind) -> inspect.Parameter:
+    """From its declaration, such as "axis=-1". Many ops share one."""
+    name, _, default = text.lstrip("*").partition("=")
+    if not default:
+        return inspect.Parameter(name, kind)
+    value = float(default) if default.lstrip("-") == "inf" else ast.literal_eval(default)
+    return inspect.Parameter(name, kind, default=value)
 
 
 def _read_table() -> dict[str, Op]:
