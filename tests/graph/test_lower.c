@@ -164,35 +164,6 @@ static void carried_values_keep_their_type(void **state)
     assert_false(loop->outputs[0].weak);
 }
 
-static void chunks_must_hold_whole_hops(void **state)
-{
-    (void)state;
-    static const struct {
-        const char *source;
-        int multiple;
-    } cases[] = {
-        {"input x; abs %0", 1},
-        {"input x; hanning 101; convolve %0 %1", 1},
-        {"input x; slice None None 4; getitem %0 %1", 4},
-        {"input x; zeros 9; list %1 %0; concatenate %2; frames %3 10 6; fft %4", 6},
-        {"input x; frames %0 16 8; hanning 16; matmul %1 %2; slice None None 3; getitem %3 %4", 24},
-        {"input x; hanning 101; convolve %0 %1; slice 2 None 5; getitem %2 %3", 5},
-        {"input x; reshape %0 -1 12; mean %1 1; frames %2 4 2", 24},
-        {"input x; frames %0 16 8; fft %1; slice None None 5; T %2; getitem %4 %3", 8},
-        {"input x; fft %0; conj %1; ifft %2; slice 30 None 4; getitem %3 %4", 4},
-        {"input x; abs %0; rfft %1; irfft %2; slice None None 3; getitem %3 %4", 3},
-        {"input x; fft %0; slice None None 4; getitem %1 %2", 1},
-        {"input x; hanning 9; upfirdn %1 %0 4 6", 3},
-        {"input x; hanning 999; upfirdn %1 %0 1 7", 7},
-        {"input x; welch %0; constant %1.2", 128},
-        {"input x; hanning 64; frames %1 4 4; sum %2; multiply %0 %3", 1},
-    };
-    struct binding x = ARRAY(COMPLEX64, 12000);
-    x.loop_variance = LOOP_STREAMED;
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_int_equal(lower(cases[i].source, &x)->chunk_multiple, cases[i].multiple);
-}
-
 /* ---- People's own kernels ---- */
 
 static void a_launch_passes_what_the_kernel_declares(void **state)
@@ -234,7 +205,6 @@ int main(void)
         TEST(what_does_not_change_is_set_up_once),
         TEST(what_only_fusion_makes_possible_is_not_set_up),
         TEST(carried_values_keep_their_type),
-        TEST(chunks_must_hold_whole_hops),
         TEST(a_launch_passes_what_the_kernel_declares),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,20 +36,11 @@ static inline bool has_single_data(unsigned origin)
     return (origin & (ORIGIN_DATA | ORIGIN_DOUBLE)) == ORIGIN_DATA;
 }
 
-/* The time axis of an array that is computed from a chunk of a stream, and its decimation. It
- * decides which chunk sizes are allowed, and nothing else. */
-struct stream_axis {
-    int axis;
-    int64_t samples; /* of the stream, for each step along that axis; 0 if there is no such axis */
-    bool spectrum;   /* the axis holds frequencies, until another transform brings time back */
-};
-
 struct array {
     struct value *value;
     enum dtype dtype; /* DTYPE_NONE if it is weak. Read it with dtype_of. */
     unsigned origin;
-    const char *widener; /* for a warning: a double-precision input that it depends on */
-    struct stream_axis stream;
+    const char *widener;         /* for a warning: a double-precision input that it depends on */
     const struct timing *timing; /* see timing.h; usually NULL */
 };
 
@@ -116,7 +107,7 @@ struct array weak(struct value *value);
 /* x as an array with a dtype, if it was weak. */
 struct array generated(struct array x);
 
-/* Wraps a value that was computed from `sources`, inheriting their stream axis. A floating value
+/* Wraps a value that was computed from `sources`. A floating value
  * has the precision and origin of the floating sources. An integer one has the dtype of the first
  * source if that is an integer too, and must be in its range. */
 struct array derive(struct value *value, const struct array *sources, int count);
@@ -254,18 +245,6 @@ struct array gather_along(struct lowering *g, struct array x, int axis, struct a
 /* Indices into an axis of that extent, with the negative ones wrapped. Any that is still out of
  * range fails the run. */
 struct array checked_indices(struct lowering *g, struct array indices, int64_t extent);
-
-/* ---- Streams (timing/stream_axis.c) ---- */
-
-/* The stream axis after keeping one element in `step`, of an axis that advanced by `samples`. Also
- * makes chunk_multiple a multiple of their product. */
-struct stream_axis decimate_stream_axis(struct lowering *g, int axis, int64_t samples,
-                                        int64_t step);
-struct stream_axis view_stream_axis(struct lowering *g, struct stream_axis stream,
-                                    const struct view *view);
-struct stream_axis reshape_stream_axis(struct lowering *g, struct array x,
-                                       const struct shape *shape);
-int64_t common_divisor(int64_t a, int64_t b);
 
 /* ---- Reductions (reductions.c) ---- */
 

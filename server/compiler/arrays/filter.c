@@ -11,6 +11,7 @@
 #include <math.h>
 
 #include "server/compiler/program/arithmetic.h"
+#include "server/compiler/stream/hints.h"
 
 enum {
     MOST_UNROLLED_TAPS = 8,
@@ -327,9 +328,6 @@ struct array fir_filter(struct lowering *g, struct array x, struct array h, stru
     match_precision(g, pair, 2);
     x = pair[0];
     h = pair[1];
-    struct stream_axis stream = x.stream;
-    x.stream = h.stream =
-        (struct stream_axis){0}; /* the blocks' hops must not enter chunk_multiple */
 
     /* Where the rates have a common divisor, the taps between its multiples never meet a sample. */
     int64_t divisor = common_divisor(fir.up, fir.down);
@@ -340,8 +338,11 @@ struct array fir_filter(struct lowering *g, struct array x, struct array h, stru
     bool exchange = rank_of(x) == 1 && fir.up == 1 && size_of(h) > size_of(x);
     struct array y = (is_integral(x) && is_integral(h) ? filter_integers : filter_floats)(
         g, exchange ? h : x, exchange ? x : h, &fir);
-    y.stream = stream.axis == fir.axis && !stream.spectrum
-                   ? decimate_stream_axis(g, fir.axis, stream.samples, fir.down)
-                   : stream;
+    struct op_footprint footprints[MAX_RANK] = {0};
+    int64_t taps = size_of(exchange ? x : h);
+    footprints[fir.axis] =
+        (struct op_footprint){fir.up, fir.down, fir.first - (taps - 1), fir.first};
+    if (!depends_on_probe(g, (exchange ? x : h).value))
+        declare_footprints(g, &y, exchange ? h : x, footprints);
     return y;
 }

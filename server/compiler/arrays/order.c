@@ -14,7 +14,6 @@ static struct array as_keys(struct lowering *g, struct array x)
 static struct array from_keys(struct lowering *g, struct array keys, struct array model)
 {
     model.value = build_convert(g, keys.value, model.value->type);
-    model.stream = keys.stream;
     model.timing = NULL;
     return order_key(g, model);
 }
@@ -49,19 +48,14 @@ struct array argsort(struct lowering *g, struct array x, int axis, bool descendi
     struct array last = move_axis(g, as_keys(g, x), axis, rank_of(x) - 1);
     struct value *order =
         call_routine(g, CALL(argsort, .descending = descending), ARRAYS(as_rows(g, last)))[0];
-    struct array result =
-        move_axis(g, reshape(g, weak(order), shape_of(last)), rank_of(x) - 1, axis);
-    result.stream = x.stream;
-    return result;
+    return move_axis(g, reshape(g, weak(order), shape_of(last)), rank_of(x) - 1, axis);
 }
 
 struct array sort(struct lowering *g, struct array x, int axis)
 {
     if (kind_of(x) != KIND_COMPLEX)
         return from_keys(g, along_lines(g, CALL(sort), as_keys(g, x), axis), x);
-    struct array sorted = gather_along(g, x, axis, argsort(g, x, axis, false));
-    sorted.stream = x.stream;
-    return sorted;
+    return gather_along(g, x, axis, argsort(g, x, axis, false));
 }
 
 /* ---- Selecting ---- */
@@ -93,7 +87,6 @@ struct array order_statistics(struct lowering *g, struct array x, struct array r
         }
         result = from_keys(g, reshape(g, concatenate(g, parts, part_count, 1), &shape), x);
     }
-    result.stream = x.stream.axis == last ? (struct stream_axis){0} : x.stream;
     return result;
 }
 
@@ -110,7 +103,6 @@ struct array top_indices(struct lowering *g, struct array x, int64_t k)
         return slice(g, argsort(g, x, last, true), last, 0, k);
 
     struct array rows = as_rows(g, as_index(as_keys(g, x)));
-    rows.stream = (struct stream_axis){0};
     int64_t height = extent_of(rows, 0), covered = length / block * block;
     struct array maxima = reduce(g, REDUCE_MAX, frames(g, rows, 1, block, block), 1U << 2);
     struct array chosen = sort(g, top_indices(g, maxima, k), 1);
@@ -123,9 +115,7 @@ struct array top_indices(struct lowering *g, struct array x, int64_t k)
 
     struct shape shape = *shape_of(x);
     shape.extent[last] = k;
-    struct array result = reshape(g, gather_along(g, candidates, 1, best), &shape);
-    result.stream = x.stream.axis == last ? (struct stream_axis){0} : x.stream;
-    return result;
+    return reshape(g, gather_along(g, candidates, 1, best), &shape);
 }
 
 /* ---- Searching ---- */

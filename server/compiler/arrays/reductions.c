@@ -90,8 +90,6 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
                                               .reduce = {reducer, axes}});
 
     struct array result = derive(value, &x, 1);
-    result.stream = axes >> x.stream.axis & 1 ? (struct stream_axis){0} : x.stream;
-    result.stream.axis = __builtin_popcount(~axes & ((1U << result.stream.axis) - 1));
     if (finds_position)
         return with_integer_dtype(result, is_weak(x) ? DTYPE_NONE : DTYPE_INT64);
     return arithmetic ? result : order_key(g, result);

@@ -19,6 +19,7 @@ struct value **call_routine(struct lowering *g, const struct call *call,
     kept->fuses_operands = typed.fuses_operands;
     kept->index_operands = typed.index_operands;
     kept->fuses_result = typed.fuses_result;
+    kept->batch_axes = typed.batch_axes;
 
     struct value *called = build_value(
         g, (struct value){
@@ -55,7 +56,5 @@ struct array along_lines(struct lowering *g, const struct call *call, struct arr
     struct array last = move_axis(g, x, axis, rank_of(x) - 1);
     struct array lines = reshape(g, last, SHAPE(size_of(x) / length, length));
     lines.value = call_routine(g, call, &lines, 1)[0];
-    struct array result = move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
-    result.stream = x.stream;
-    return result;
+    return move_axis(g, reshape(g, lines, shape_of(last)), rank_of(x) - 1, axis);
 }

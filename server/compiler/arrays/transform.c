@@ -69,6 +69,5 @@ struct array transform(struct lowering *g, struct array x, int axis, bool invers
                                                 .shape = *shape_of(x),
                                                 OPERANDS(x.value),
                                                 .fft = {axis, inverse}});
-    x.stream.spectrum ^= x.stream.axis == axis;
     return x;
 }

@@ -112,7 +112,6 @@ struct array add_rows(struct lowering *g, struct array x, struct array indices, 
     struct array sums = derive(call_routine(g, call, operands, 3)[0], pair, 2);
     if (kind_of(sums) == KIND_INT) /* the routine sums in 64 bits */
         sums = to_dtype(g, as_index(sums), dtype_of(sums));
-    sums.stream = (struct stream_axis){0};
     return reshape(g, sums, shape_of(x));
 }
 

@@ -79,7 +79,6 @@ struct array take_view(struct lowering *g, struct array x, const struct view *vi
 {
     x.timing = timing_view(g, x, view);
     x.value = build_view(g, x.value, view);
-    x.stream = view_stream_axis(g, x.stream, view);
     return x;
 }
 
@@ -98,7 +97,6 @@ struct array broadcast(struct lowering *g, struct array x, const struct shape *s
 
 struct array reshape(struct lowering *g, struct array x, const struct shape *shape)
 {
-    x.stream = reshape_stream_axis(g, x, shape);
     x.timing = timing_reshape(g, x, shape);
     x.value = build_reshape(g, x.value, shape);
     return x;

@@ -3,6 +3,7 @@
 #include "server/compiler/graph/body.h"
 #include "server/compiler/passes/extract.h"
 #include "server/compiler/program/loop_builder.h"
+#include "server/compiler/stream/hints.h"
 
 /* ---- What the rest of the graph may use ---- */
 
@@ -79,6 +80,8 @@ static void pass_cut(struct lowering *g, const struct cut *cut)
 
 union number ask_number(struct lowering *g, struct array x, int64_t guess)
 {
+    if (depends_on_probe(g, x.value))
+        refuse(g, "a shape depends on the stream's samples");
     g->node_asked = g->result->staged = true;
     if (value_is_known(x.value))
         return build_pinned(g, x.value)->constant;

@@ -3,7 +3,8 @@
  *     graph/    checks the nodes, holds the op table, and lowers one node after another
  *     ops/      has the ops, a file for each family, in folders by subject
  *     arrays/   has what ops are built from: NumPy's arithmetic, views, reductions, filters
- *     timing/   follows time axes, for sample rates and the chunks of a stream
+ *     timing/   follows time axes, for sample rates
+ *     stream/   gives ops their history and state, when an input is one chunk of a stream
  *     program/  has the primitives, their builder and the run-time scalars
  *     passes/   drops unused values, hoists loop invariants, and makes a repeat a loop
  *

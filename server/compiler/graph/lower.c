@@ -7,6 +7,7 @@
 #include "server/compiler/graph/integers.h"
 #include "server/compiler/passes/extract.h"
 #include "server/compiler/passes/repeat.h"
+#include "server/compiler/stream/stream.h"
 #include "server/compiler/timing/timing_rules.h"
 
 struct walk {
@@ -14,21 +15,22 @@ struct walk {
     struct term *terms; /* what each node gave */
     const char *output; /* the one being stored, for errors */
     bool *untimed;      /* by node: where it lies in time depends on data */
-    bool timed;         /* some input has a timing */
     int depth;          /* of the calls in progress */
     int lowered;        /* nodes so far, in all calls */
+    op_lowering *lower;
 };
 
 static struct term follow(struct walk *walk, struct reference reference)
 {
     struct term whole = walk->terms[reference.node];
-    if (reference.index == 0)
+    if (reference.index == 0 || (whole.flow && is_none(whole)))
         return whole;
     bool unpacks = is_sequence(whole) || (whole.is == TERM_ARRAY && rank_of(whole.array) > 0);
     if (!unpacks || reference.index > item_count(whole))
         refuse(&walk->g, "cannot unpack %u results from node %d, which has %" PRId64,
                reference.index, reference.node, unpacks ? item_count(whole) : 1);
-    return item_at(&walk->g, whole, reference.index - 1);
+    struct term item = item_at(&walk->g, whole, reference.index - 1);
+    return whole.flow && walk->g.stream ? stream_item(&walk->g, whole, item) : item;
 }
 
 static struct term resolve(struct walk *walk, const struct argument *argument)
@@ -81,6 +83,22 @@ static struct term lower_op(struct lowering *g, const struct signature *signatur
     return with_dtypes(g, result, from_scalars || (from_sequence && is_sequence(result)));
 }
 
+static bool has_timed_input(const struct lowering *g)
+{
+    for (int i = 0; i < g->graph->inputs.count; i++)
+        if (g->bindings[i].timing)
+            return true;
+    return false;
+}
+
+static struct term lower_timed_op(struct lowering *g, const struct signature *signature,
+                                  struct term *arguments)
+{
+    struct term result = lower_op(g, signature, arguments);
+    timing_rule *rule = g->op->timing ? g->op->timing : signature->family->timing;
+    return timing_apply(g, rule, arguments, signature->count, result);
+}
+
 static struct term lower_node(struct walk *walk, const struct node *node)
 {
     struct lowering *g = &walk->g;
@@ -103,17 +121,29 @@ static struct term lower_node(struct walk *walk, const struct node *node)
         arguments[i].name = signature->parameters[i].name;
     g->node_first_value = g->values.count;
     g->node_asked = false;
-    struct term result = lower_op(g, signature, arguments);
-    if (g->node_asked && result.is == TERM_ARRAY) /* it no longer keeps pace with a stream */
-        result.array.stream = (struct stream_axis){0};
-    if (!walk->timed)
-        return result;
+    struct term result = (g->stream ? stream_lower : walk->lower)(g, signature, arguments);
     walk->untimed[g->node] = g->node_asked;
     for (int i = 0; i < node->count; i++)
         if (!node->arguments[i].literal)
             walk->untimed[g->node] |= walk->untimed[node->arguments[i].reference.node];
-    timing_rule *rule = g->op->timing ? g->op->timing : signature->family->timing;
-    return timing_apply(g, rule, arguments, signature->count, result);
+    return result;
+}
+
+/* In a stream a function depends on whatever its body captures. */
+static struct term function_term(struct walk *walk, const struct node *end)
+{
+    struct lowering *g = &walk->g;
+    const struct node *nodes = g->graph->body->nodes;
+    struct term function = {.is = TERM_FUNCTION, .function = g->node};
+    int start = end->arguments[0].reference.node;
+    for (const struct node *node = &nodes[start]; g->stream && node <= end; node++) {
+        for (int i = 0; i < node->count; i++) {
+            const struct argument *used = &node->arguments[i];
+            if (!used->literal && nodes[used->reference.node].scope == TOP_LEVEL)
+                stream_capture(g, &function, follow(walk, used->reference));
+        }
+    }
+    return function;
 }
 
 /* Lowers the nodes of one scope, among those in [first, end). */
@@ -128,9 +158,8 @@ static void lower_scope(struct walk *walk, int scope, int first, int end)
                        MAX_LOWERED_NODES);
         if (node->scope != scope)
             continue;
-        struct term function = {.is = TERM_FUNCTION, .function = g->node};
-        walk->terms[function.function] =
-            node_is(node, "function") ? function : lower_node(walk, node);
+        struct term *term = &walk->terms[g->node];
+        *term = node_is(node, "function") ? function_term(walk, node) : lower_node(walk, node);
     }
 }
 
@@ -163,11 +192,13 @@ struct term call_in_loop(struct lowering *g, struct term function, const struct 
         arena_fail(g->arena, STATUS_LIMIT, "loops may be nested %d deep", MAX_FUNCTION_DEPTH);
 
     struct lowering caller = *g;
+    g->stream = NULL; /* a step sees rows, which have no time axis */
     g->step_key = key_of_step(g, step);
     walk->terms[start] = tuple_term(g, arguments, count);
     lower_scope(walk, start, start + 1, function.function);
     struct term result = resolve(walk, &end->arguments[1]);
     walk->depth--;
+    g->stream = caller.stream;
     g->step_key = caller.step_key;
     g->node = caller.node;
     g->op = caller.op;
@@ -190,7 +221,8 @@ struct description describe_term(struct lowering *g, struct term x)
                 type.dtype == dtypes[type.dtype].computed && !g->graph->numpy_rules;
     /* Bound as weak, a 0-d array is a scalar, unless it has an origin. */
     bool was_array = weak && !is_weak(array) && rank_of(array) == 0;
-    return (struct description){type, weak, was_array ? ORIGIN_DATA : stored_origin(array, &type)};
+    return (struct description){type, weak,
+                                .origin = was_array ? ORIGIN_DATA : stored_origin(array, &type)};
 }
 
 /* The type in which a carried value goes on to the next step. */
@@ -252,8 +284,12 @@ static const struct output *store_outputs(struct walk *walk)
     struct output *outputs = arena_new(g->arena, struct output, count);
     for (int i = 0; i < count; i++) {
         walk->output = graph->outputs.items[i];
-        outputs[i] =
-            store_output(g, follow(walk, graph->body->outputs[i]), starts[i], &descriptions[i]);
+        struct term x = follow(walk, graph->body->outputs[i]);
+        struct stream_share share = {0};
+        if (g->stream)
+            x = stream_output(g, x, starts[i] ? (int)(starts[i] - g->bindings) : -1, &share);
+        outputs[i] = store_output(g, x, starts[i], &descriptions[i]);
+        descriptions[i].share = share;
         outputs[i].name = arena_format(g->arena, "%s", walk->output);
     }
     walk->output = NULL;
@@ -266,10 +302,9 @@ static void lower_nodes(struct walk *walk)
     struct lowering *g = &walk->g;
     const struct graph_body *body = g->graph->body;
     g->result = arena_new(g->arena, struct lowered, 1);
-    g->result->chunk_multiple = 1;
 
-    for (int i = 0; i < g->graph->inputs.count; i++)
-        walk->timed |= g->bindings[i].timing != NULL;
+    walk->lower = has_timed_input(g) ? lower_timed_op : lower_op;
+    stream_begin(g, walk->lower);
 
     g->terms = walk->terms = arena_new(g->arena, struct term, body->node_count);
     walk->untimed = arena_new(g->arena, bool, body->node_count);
@@ -291,13 +326,17 @@ static void lower_graph(void *context)
         labels[i] = describe_term(g, follow(walk, body->labels[i]));
     g->result->labels = labels;
     g->result->timings = arena_new(g->arena, const struct timing *, g->graph->outputs.count);
-    for (int i = 0; walk->timed && i < g->graph->outputs.count; i++) {
+    for (int i = 0; i < g->graph->outputs.count; i++) {
         struct term output = follow(walk, body->outputs[i]);
         if (output.is == TERM_ARRAY && !walk->untimed[body->outputs[i].node])
             g->result->timings[i] = output.array.timing;
     }
     const struct output *outputs = store_outputs(walk);
-    extract_programs(g, g->repeat ? repeat_step(g, outputs) : outputs);
+    if (g->repeat)
+        outputs = repeat_step(g, outputs);
+    if (g->stream)
+        outputs = stream_end(g, outputs);
+    extract_programs(g, outputs, g->graph->outputs.count + g->result->stream.array_count);
 }
 
 /* Does the work inside the arena's guard, and says in an error where the walk had got to. */

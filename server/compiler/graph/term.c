@@ -63,11 +63,10 @@ struct term new_tuple(struct lowering *g, int64_t count, struct term **items)
 }
 
 /* x as it would be read back, and how to return it. */
-static struct term stored_term(struct lowering *g, struct array x, struct array reloaded,
+static struct term stored_term(struct lowering *g, struct array reloaded,
                                const struct output *stored)
 {
     struct term result = array_term(reloaded);
-    result.array.stream = x.stream;
     result.stored = arena_copy(g->arena, stored, sizeof *stored);
     return result;
 }
@@ -75,7 +74,7 @@ static struct term stored_term(struct lowering *g, struct array x, struct array 
 struct term cast(struct lowering *g, struct array x, enum dtype dtype, bool scaled)
 {
     struct output stored = store(g, x, dtype, scaled);
-    return stored_term(g, x, reload(g, &stored), &stored);
+    return stored_term(g, reload(g, &stored), &stored);
 }
 
 struct term with_dtype(struct lowering *g, struct array x, struct term dtype)
@@ -84,7 +83,7 @@ struct term with_dtype(struct lowering *g, struct array x, struct term dtype)
         return array_term(x);
     require_fit(g, x, as_dtype(g, dtype));
     struct output stored = store_in_range(g, x, as_dtype(g, dtype));
-    return stored_term(g, x, reload_in_range(g, &stored), &stored);
+    return stored_term(g, reload_in_range(g, &stored), &stored);
 }
 
 struct array in_accumulator(struct lowering *g, struct array x, struct term dtype)

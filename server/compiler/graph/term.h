@@ -24,7 +24,8 @@ struct term {
         TERM_KERNEL,
         TERM_FUNCTION, /* see function.h */
     } is;
-    const char *name; /* of the parameter that it was given for */
+    const char *name;        /* of the parameter that it was given for */
+    const struct flow *flow; /* its part in a stream (stream/flow.h), or NULL */
     union {
         struct {
             enum scalar type;

@@ -349,9 +349,8 @@ static void finish_program(struct lowering *g, struct extraction step, const str
     }
 }
 
-void extract_programs(struct lowering *g, const struct output *outputs)
+void extract_programs(struct lowering *g, const struct output *outputs, int count)
 {
-    int count = g->graph->outputs.count;
     finish_program(g, select_checks(g, outputs, count), outputs, count);
 }
 

@@ -5,8 +5,8 @@
 
 #include "server/compiler/program/builder.h"
 
-/* Fills in result.program and result.hoisted. There is one output for each of the graph's. */
-void extract_programs(struct lowering *g, const struct output *outputs);
+/* Fills in result.program and result.hoisted. */
+void extract_programs(struct lowering *g, const struct output *outputs, int count);
 
 /* The same for a stage that computes `question` (graph/cut.h). Of what it computes on the way, it
  * keeps the expensive values that the `live` ones need. `live` is indexed by id, and is

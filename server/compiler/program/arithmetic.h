@@ -8,6 +8,17 @@ static inline int64_t divide_up(int64_t a, int64_t b)
     return (a + b - 1) / b;
 }
 
+/* Rounds towards minus infinity. b is positive. */
+static inline int64_t divide_down(int64_t a, int64_t b)
+{
+    return a / b - (a % b < 0);
+}
+
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b ? common_divisor(b, a % b) : a;
+}
+
 /* The least power of two that is n or more. */
 static inline int64_t power_of_two(int64_t n)
 {

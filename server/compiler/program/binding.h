@@ -14,6 +14,17 @@ struct graph {
     bool numpy_rules; /* no array counts as generated (arrays/array.h) */
 };
 
+/* Describes a piece of the state that one step of a stream leaves for the next
+ * (stream/state.h). */
+struct stream_slot {
+    int node, index;
+    bool has_array;
+    /* Of an operand's history: whether its op has given results, how many elements it holds, and
+     * how many of those the op will have seen before. */
+    bool started;
+    int64_t held, overlap;
+};
+
 /* What is bound to one input of a graph. Unused fields must be zero. */
 struct binding {
     enum {
@@ -43,10 +54,15 @@ struct binding {
         LOOP_COUNTER,  /* `iteration` and `offset` */
         LOOP_STREAMED, /* a chunk, cut along axis 0 */
         LOOP_CARRIED,  /* the next step gets output `carried_from` here */
+        LOOP_STATE,    /* a piece of a stream's state. These follow the graph's own inputs. */
     } loop_variance;
     int carried_from;
     const struct timing *timing; /* to follow this array through the graph; see timing.h */
-    bool last;                   /* no step follows, so a carried value may change its shape */
+    bool first, last; /* no step comes before, or after. In the last, a carried value may change its
+                         shape. */
+    bool stateless;   /* LOOP_STREAMED: the caller passes no state from step to step */
+    struct stream_slot
+        slot; /* LOOP_STATE. Without an array, the binding is a scalar that nothing reads. */
 };
 
 /* A client's wish that the graph be run over and over (Run.loop). */
@@ -59,6 +75,9 @@ struct description {
     struct array_type type; /* as it would be stored; DTYPE_NONE for a string, a tuple or such */
     bool weak;
     unsigned origin; /* see stored_origin in arrays/array.h */
+    struct stream_share {
+        bool continuous, absent; /* as in c32.proto's Array */
+    } share;
 };
 
 /* The end of a stage that is not the graph's last. The stage's first output is the next answer, and
@@ -105,8 +124,13 @@ struct lowered {
     const struct description *labels;  /* as graph.labels */
     const struct timing **timings;     /* a list for each output */
     LIST(const char *) warnings;
-    /* Every chunk but the last must be a multiple of this many samples, or the program's hop or
-     * decimation would restart at the wrong phase. Lowering does not check that, since the last
-     * chunk may have any length. */
-    int64_t chunk_multiple;
+
+    /* For a step of a stream. */
+    struct {
+        LIST(struct stream_slot) slots; /* of the state that it leaves */
+        int array_count;      /* their arrays are that many outputs, after those of the graph */
+        bool holds_samples;   /* some have not given all their results yet */
+        bool depends_on_cuts; /* some result would differ if the chunks had other lengths */
+        int64_t period;       /* if chunks are multiples of this, the steps soon repeat one plan */
+    } stream;
 };

@@ -32,6 +32,8 @@ struct lowering {
     LIST(const struct value *) questions; /* those that have been answered */
     LIST(const struct value *) kept;      /* by earlier stages; NULL for one that was dropped */
 
+    struct stream_lowering *stream; /* NULL unless this is a step of a stream (stream/stream.h) */
+
     LIST(struct value *) values;
     struct value **slots; /* a hash table of the values, at most half full */
     size_t slot_count;

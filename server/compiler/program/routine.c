@@ -63,6 +63,7 @@ static void types_as_declared(struct type_rule *rule, const struct array_type *t
 #define REQUIRE(condition) require(rule, condition, #condition)
 #define FUSES_OPERANDS rule->results.fuses_operands = true
 #define FUSES_RESULT rule->results.fuses_result = true
+#define BATCH_AXIS(axis) rule->results.batch_axes |= 1U << (axis)
 #define RESULT(result_dtype, ...)                                                                  \
     add_result(rule,                                                                               \
                (struct array_type){                                                                \

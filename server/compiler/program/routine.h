@@ -80,6 +80,7 @@ struct call {
     const enum dtype *operand_dtypes;  /* each operand arrives dense, in this dtype */
     bool fuses_operands, fuses_result; /* from the type rule */
     uint32_t index_operands;           /* also from it: a bit for each INDEX_OPERAND */
+    uint32_t batch_axes;               /* and one for each BATCH_AXIS */
     /* The rest is only for routine_user_kernel. */
     const struct user_kernel *kernel;
     uint32_t grid[3], block[3], shared_bytes;
@@ -99,7 +100,7 @@ static inline enum dtype dtype_of_parts(enum dtype dtype)
 struct routine_results {
     LIST(struct array_type) types;
     bool fuses_operands, fuses_result;
-    uint32_t index_operands;
+    uint32_t index_operands, batch_axes;
 };
 
 /* Applies the routine's type rule. Inside arena_guard: operands that break it fail the arena. */

@@ -5,10 +5,7 @@
  * are made. For every op a rule (op.h) then gives the timings of its result from those of its
  * arguments, so that they do not depend on how the op is lowered. An op without a rule gives a
  * result with no time axis. Timings never change once they are made, and live in the lowering's
- * arena.
- *
- * `struct stream_axis` (stream_axis.c) is a separate, coarser record, from which only a stream's
- * chunk sizes are derived. */
+ * arena. */
 #pragma once
 
 #include "server/compiler/program/program.h"

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "server/compiler/program/arithmetic.h"
+
 /* Leaves only the fact that the array depends on the input. */
 static void forget(struct timing *timing)
 {

@@ -45,25 +45,9 @@ struct array generated(struct array x)
     return x;
 }
 
-static struct stream_axis coarsest_stream_axis(const struct value *value,
-                                               const struct array *sources, int count)
-{
-    struct stream_axis stream = {0};
-    for (int i = 0; i < count; i++) {
-        /* Axes are aligned from the last, so a value of lower rank may lack the time axis. */
-        int axis = sources[i].stream.axis + value->shape.rank - rank_of(sources[i]);
-        if (axis >= 0 && sources[i].stream.samples > stream.samples) {
-            stream = sources[i].stream;
-            stream.axis = axis;
-        }
-    }
-    return stream;
-}
-
 struct array derive(struct value *value, const struct array *sources, int count)
 {
     struct array result = weak(value);
-    result.stream = coarsest_stream_axis(value, sources, count);
     enum kind kind = kind_of(result);
     bool all_weak = true, any_floating = false;
     int bits = 0;

@@ -52,8 +52,6 @@ struct array load_input(struct lowering *g, int index)
         x.widener = g->graph->inputs.items[index];
     if (binding->origin && scalar_is_single(data->type))
         x.origin = ORIGIN_DATA | (binding->origin & (ORIGIN_WIDTHS | ORIGIN_SCALED));
-    if (binding->loop_variance == LOOP_STREAMED && rank_of(x) > 0)
-        x.stream.samples = 1;
     if (!type->scaled)
         return x;
     if (binding->keeps_range)

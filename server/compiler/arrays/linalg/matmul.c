@@ -51,10 +51,6 @@ static struct array dense_product(struct lowering *g, struct array a, struct arr
                           .shape = with_matrix(g, *batch, extent_of(a, -2), extent_of(b, -1)),
                           OPERANDS(pair[0].value, pair[1].value),
                           .tf32 = tf32});
-    if (pair[0].stream.axis == batch->rank + 1)
-        pair[0].stream = (struct stream_axis){0};
-    if (pair[1].stream.axis == batch->rank)
-        pair[1].stream = (struct stream_axis){0};
     struct array product = derive(value, pair, 2);
     return exponent.value->primitive == PRIM_CONSTANT ? product
                                                       : apply(g, "ldexp", product, exponent);

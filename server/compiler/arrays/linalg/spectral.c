@@ -32,7 +32,6 @@ static struct array stand_in(struct lowering *g, struct array a, enum kind kind,
 {
     struct shape shape = after_batch(g, a, own);
     enum scalar type = kind_scalar(kind, scalar_is_single(a.value->type));
-    a.stream = (struct stream_axis){0};
     return derive(build_convert(g, broadcast(g, x, &shape).value, type), &a, 1);
 }
 
@@ -75,9 +74,7 @@ static struct decomposition decompose(struct lowering *g, const struct call *cal
 /* One of the routine's results, with the leading axes of the matrices. */
 static struct array result_of(struct lowering *g, const struct decomposition *d, int which)
 {
-    struct array result = unstack(g, d->results[which], d->a);
-    result.stream = d->failed.stream;
-    return result;
+    return unstack(g, d->results[which], d->a);
 }
 
 static struct array nan_where(struct lowering *g, struct array failed, struct array x)

@@ -114,7 +114,6 @@ static struct array call_gridding(struct lowering *g, const struct call *call, s
     struct value **results = call_routine(
         g, call, ARRAYS(data, points->keys, points->offsets, points->starts, points->polynomials));
     struct array result = derive(results[0], &data, 1);
-    result.stream = (struct stream_axis){0};
     return result;
 }
 

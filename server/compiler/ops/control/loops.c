@@ -4,6 +4,7 @@
 
 #include "server/compiler/graph/function.h"
 #include "server/compiler/program/loop_builder.h"
+#include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
 enum {
@@ -211,6 +212,20 @@ static const struct timing *time_ys(struct lowering *g, const struct tree *xs, s
     return all;
 }
 
+/* A scan along a stream starts from the carry with which the last chunk ended. */
+static struct recurrence resume_scan(struct lowering *g, struct loop_lowering *l, struct term init)
+{
+    bool goes_on = !l->reverse && l->xs.leaves.count > 0;
+    for (int i = 0; i < l->init.leaves.count; i++)
+        goes_on &= !depends_on_probe(g, l->init.leaves.items[i].value);
+    if (!goes_on)
+        return (struct recurrence){0};
+    struct recurrence r = recurrence_begin(g, l->xs.leaves.items[0], 0, init);
+    for (int i = 0; i < l->init.leaves.count; i++)
+        l->open->carries.items[i].operand = recurrence_load(g, &r, l->init.leaves.items[i]).value;
+    return r;
+}
+
 static struct term lower_scan(struct lowering *g, const struct term *arg)
 {
     struct loop_lowering l = {.init = as_tree(g, arg[1], "init"), .xs = as_tree(g, arg[2], "xs")};
@@ -229,11 +244,15 @@ static struct term lower_scan(struct lowering *g, const struct term *arg)
     struct tree ys = as_tree(g, pair.items[1], "y");
     for (int i = 0; i < ys.leaves.count; i++)
         list_push(g->arena, &l.outputs, ys.leaves.items[i].value);
+    struct recurrence r = resume_scan(g, &l, arg[1]);
     struct value **results = loop_close(g, l.open, l.outputs.items, l.outputs.count);
+    for (int i = 0; i < l.init.leaves.count; i++)
+        recurrence_store(g, &r, weak(results[i]));
     for (int i = 0; i < ys.leaves.count; i++) {
         struct array *y = &ys.leaves.items[i];
         *y = generated(standing_for(*y, results[l.init.leaves.count + i]));
         y->timing = time_ys(g, &l.xs, *y);
+        recurrence_end(g, &r, y, 0);
     }
     struct term both[] = {last_carry(g, &l, results), with_leaves(g, &ys, ys.leaves.items)};
     return tuple_term(g, both, 2);

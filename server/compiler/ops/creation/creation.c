@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "server/compiler/ops/creation/window.h"
+#include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* Refuses listed integers that the dtype cannot hold. The list's depth has been checked. */
@@ -57,8 +58,6 @@ static struct term lower_full_like(struct lowering *g, const struct term *arg)
     struct array x = as_array(g, arg[X]), fill = as_array(g, arg[FILL_VALUE]);
     struct shape shape = is_none(arg[NEW_SHAPE]) ? *shape_of(x) : as_shape(g, arg[NEW_SHAPE]);
     fill = broadcast(g, is_none(arg[DTYPE]) ? in_dtype_of(g, fill, x) : fill, &shape);
-    if (is_none(arg[NEW_SHAPE]))
-        fill.stream = x.stream;
     return with_dtype(g, fill, arg[DTYPE]);
 }
 
@@ -68,9 +67,9 @@ static struct term lower_filled_like(struct lowering *g, const struct term *arg)
         g, (struct term[]){arg[0], int_term(g->op->variant), arg[1], arg[2], arg[3], arg[4]});
 }
 
-static struct array ramp(struct lowering *g, struct array start, struct array step, int64_t count)
+static struct array ramp(struct lowering *g, struct array start, struct array step,
+                         struct array line)
 {
-    struct array line = iota(g, count);
     struct term known_step = array_term(step), known_start = array_term(start);
     if (!resolve_number(g, &known_step) || known_step.type != SCALAR_INT ||
         known_step.number.i != 1)
@@ -103,14 +102,14 @@ static struct term lower_arange(struct lowering *g, const struct term *arg)
     struct term start = is_none(arg[0]) || is_none(arg[1]) ? int_term(0) : arg[0];
     struct term stop = is_none(arg[1]) ? arg[0] : arg[1];
     struct term step = is_none(arg[2]) ? int_term(1) : arg[2];
-    int64_t count = range_length(g, start, stop, step);
+    struct array steps = range_indices(g, range_length(g, start, stop, step), stop, step);
     struct array first = as_array(g, start), by = as_array(g, step);
     if (!is_none(arg[3]) && dtype_scalar(as_dtype(g, arg[3])) == SCALAR_INT) {
         /* NumPy converts the first two values, and goes on by their difference. */
         by = subtract(g, to_kind(g, add(g, first, by), KIND_INT), to_kind(g, first, KIND_INT));
-        return with_dtype(g, ramp(g, to_kind(g, first, KIND_INT), by, count), arg[3]);
+        return with_dtype(g, ramp(g, to_kind(g, first, KIND_INT), by, steps), arg[3]);
     }
-    struct array line = ramp(g, first, by, count);
+    struct array line = ramp(g, first, by, steps);
     promote(g, kind_of(as_array(g, stop)), &line, 1);
     return with_dtype(g, line, arg[3]);
 }

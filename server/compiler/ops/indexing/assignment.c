@@ -303,7 +303,6 @@ static struct term lower_scatter_add(struct lowering *g, const struct term *arg)
         refuse(g, "a tuple of indices has one array for each axis, so it takes no axis");
     promote(g, KIND_INT, pair, 2);
     struct array x = derive(pair[0].value, pair, 2);
-    x.stream = (struct stream_axis){0};
     struct term index =
         arg[1].is == TERM_TUPLE ? arg[1] : index_along(g, array_term(as_integers(g, arg[1])), axis);
     return array_term(add_at(g, array_term(x), index, pair[1]));

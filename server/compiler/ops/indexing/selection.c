@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "server/compiler/ops/indexing/masks.h"
+#include "server/compiler/stream/hints.h"
 
 /* ---- Slices and integers ---- */
 
@@ -71,9 +72,9 @@ struct indexer {
     bool apart;
 };
 
-bool may_move(struct array x)
+bool may_move(struct lowering *g, struct array x)
 {
-    return !x.timing && !x.stream.samples && x.value->primitive != PRIM_TABLE &&
+    return !x.timing && !depends_on_probe(g, x.value) && x.value->primitive != PRIM_TABLE &&
            !value_is_known(x.value);
 }
 
@@ -100,7 +101,7 @@ static void index_slice(struct lowering *g, struct indexer *indexer, struct term
     struct range range = range_from(g, slice, extent, &start);
     int64_t reach = (range.count - 1) * range.step, span = (reach < 0 ? -reach : reach) + 1;
     /* If a bound is fixed, the count fixes the other. */
-    if (is_variable(slice.items[0]) && is_variable(slice.items[1]) && may_move(selection->x) &&
+    if (is_variable(slice.items[0]) && is_variable(slice.items[1]) && may_move(g, selection->x) &&
         range.count > 0 && span < extent) {
         range.start = reach < 0 ? -reach : 0;
         selection->moving[indexer->from] =
@@ -116,7 +117,7 @@ static void index_integer(struct lowering *g, struct indexer *indexer, struct te
     struct subscript *selection = &indexer->selection;
     int axis = indexer->from++;
     int64_t extent = extent_of(selection->x, axis);
-    if (is_variable(item) && may_move(selection->x))
+    if (is_variable(item) && may_move(g, selection->x))
         selection->moving[axis] = (struct moving_start){checked_indices(g, item.array, extent), 1};
     else
         selection->view.axes[axis].start = as_position(g, item, extent);

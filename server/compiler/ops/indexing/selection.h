@@ -51,4 +51,4 @@ struct array within_range(struct lowering *g, struct term given, int64_t extent,
 bool is_variable(struct term x);
 /* Whether a start along x may stay a scalar of the run. A time axis needs its value, and so does an
  * element of a literal, which may go on to serve as a size. */
-bool may_move(struct array x);
+bool may_move(struct lowering *g, struct array x);

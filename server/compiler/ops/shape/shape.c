@@ -205,7 +205,7 @@ static struct array roll(struct lowering *g, struct array x, int axis, struct te
     int64_t extent = extent_of(x, axis);
     if (extent == 0)
         return x;
-    if (!(is_variable(shift) && may_move(x)) && resolve_number(g, &shift))
+    if (!(is_variable(shift) && may_move(g, x)) && resolve_number(g, &shift))
         return stride(g, x, axis, -(as_int(g, shift) % extent), 1, extent, BOUNDARY_WRAP);
     struct array by = broadcast(g, as_integers(g, shift), NO_AXES), period = weak_int(g, extent);
     struct array indices = subtract(g, iota(g, extent), apply(g, "remainder", by, period));

@@ -2,6 +2,7 @@
 #include "server/compiler/arrays/order.h"
 #include "server/compiler/arrays/update.h"
 #include "server/compiler/ops/signal/lines.h"
+#include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* ---- detrend ---- */
@@ -172,10 +173,13 @@ static struct term lower_medfilt(struct lowering *g, const struct term *arg)
         refuse(g, "kernel_size must be one size, or one for each of the %d axes", rank_of(x));
     struct shape window = {.rank = rank_of(x)};
     const struct timing *timing = x.timing;
+    struct op_footprint footprints[MAX_RANK];
     for (int axis = 0; axis < rank_of(x); axis++) {
         struct term size = is_none(arg[1]) ? int_term(3) : item_at(g, arg[1], listed ? axis : 0);
         if ((window.extent[axis] = as_size(g, size, 1)) % 2 == 0)
             refuse_argument(g, size, "odd");
+        footprints[axis] =
+            (struct op_footprint){1, 1, -(window.extent[axis] / 2), window.extent[axis] / 2};
         double reach = (double)(window.extent[axis] - 1) / 2;
         timing = timing_resample(g, timing, (struct resampled_axis){axis, 1, 1, -reach, reach});
     }
@@ -184,6 +188,7 @@ static struct term lower_medfilt(struct lowering *g, const struct term *arg)
                    MAX_WINDOW_BITS);
     bool few = shape_count(&window) <= MOST_SORTED_SAMPLES;
     struct array y = size_of(x) == 0 ? x : (few ? median_of_few : median_of_many)(g, x, &window);
+    declare_footprints(g, &y, x, footprints);
     y.timing = timing;
     return array_term(y);
 }

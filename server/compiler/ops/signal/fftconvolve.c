@@ -2,6 +2,7 @@
  * along each axis. That is one transform, or overlap-save where one operand is much the longer. */
 #include "server/compiler/ops/signal/lines.h"
 #include "server/compiler/program/arithmetic.h"
+#include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
 enum {
@@ -127,6 +128,7 @@ static struct term lower_fftconvolve(struct lowering *g, const struct term *arg)
     struct array pair[] = {swapped ? b : a, swapped ? a : b};
     const struct timing *timing = pair[0].timing;
     struct axis_plan plans[MAX_RANK] = {0};
+    struct op_footprint footprints[MAX_RANK] = {0};
     for (int axis = 0, rank = rank_of(a); axis < rank_of(a); axis++) {
         if (!(axes >> axis & 1))
             continue;
@@ -134,6 +136,8 @@ static struct term lower_fftconvolve(struct lowering *g, const struct term *arg)
         plans[axis] =
             plan_axis(mode, extent_of(pair[0], axis), taps, extent_of(a, axis), rank < MAX_RANK);
         rank += plans[axis].hop > 0;
+        footprints[axis] =
+            (struct op_footprint){1, 1, plans[axis].first - (taps - 1), plans[axis].first};
         double last = (double)plans[axis].first;
         timing = timing_resample(
             g, timing, (struct resampled_axis){axis, 1, 1, last - (double)taps + 1, last});
@@ -145,6 +149,8 @@ static struct term lower_fftconvolve(struct lowering *g, const struct term *arg)
             pair[i] = to_kind(g, pair[i], most(kind_of(pair[i]), KIND_REAL));
         promote(g, KIND_REAL, pair, 2);
         y = convolve_axes(g, pair[0], pair[1], plans);
+        if (!depends_on_probe(g, pair[1].value))
+            declare_footprints(g, &y, pair[0], footprints);
     } else {
         y = multiply(g, a, b);
     }

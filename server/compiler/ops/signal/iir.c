@@ -5,6 +5,7 @@
 #include "server/compiler/arrays/filter.h"
 #include "server/compiler/arrays/iir.h"
 #include "server/compiler/program/arithmetic.h"
+#include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* An op's variant says how its first arguments give the filter: as b and a, or as sos. */
@@ -124,6 +125,24 @@ static struct array state_of(struct lowering *g, struct array zi, const struct i
     return sections ? reshape(g, move_axis(g, zi, 0, axis), &shape) : broadcast(g, zi, &shape);
 }
 
+/* iir_filter, which in a stream goes on from the state that the last chunk left. A FIR filter is
+ * faster with history than with a state. */
+static struct filtered resume_filter(struct lowering *g, const struct iir *filter, struct array x,
+                                     int axis, struct array state, struct term zi)
+{
+    if (!filter->sections.value && !state.value)
+        return iir_filter(g, filter, x, axis, state);
+    struct recurrence r = recurrence_begin(g, x, axis, zi);
+    if (r.carries && !state.value) {
+        struct shape shape = with_extent(x, axis, filter->delays);
+        state = generated(filled(g, kind_of(x), 0, &shape));
+    }
+    struct filtered out = iir_filter(g, filter, x, axis, recurrence_load(g, &r, state));
+    recurrence_store(g, &r, out.state);
+    recurrence_end(g, &r, &out.y, axis);
+    return out;
+}
+
 static struct term lower_filter(struct lowering *g, const struct term *arg)
 {
     enum { X, AXIS, ZI };
@@ -138,7 +157,7 @@ static struct term lower_filter(struct lowering *g, const struct term *arg)
     if (zi.value)
         state = state_of(g, zi, &filter, x, axis);
 
-    struct filtered out = iir_filter(g, &filter, x, axis, state);
+    struct filtered out = resume_filter(g, &filter, x, axis, state, arg[ZI]);
     out.y = in_dtype_of(g, out.y, x);
     out.y.timing = given.timing;
     if (!zi.value)
@@ -280,8 +299,9 @@ static struct array decimate_by_sections(struct lowering *g, struct array x, int
                                  real_term(0.8 / (double)q), low, int_term(0), sos);
     struct iir filter = iir_of_sections(g, design.array);
     struct padding padding = {PAD_ODD, 3 * (order + 1), weak_int(g, 3 * (order + 1))};
-    struct array y = zero_phase ? filter_both_ways(g, &filter, x, axis, &padding)
-                                : iir_filter(g, &filter, x, axis, (struct array){0}).y;
+    struct array y =
+        zero_phase ? filter_both_ways(g, &filter, x, axis, &padding)
+                   : resume_filter(g, &filter, x, axis, (struct array){0}, (struct term){0}).y;
     return stride(g, y, axis, 0, q, divide_up(extent_of(x, axis), q), BOUNDARY_NEVER);
 }
 

@@ -64,7 +64,6 @@ static struct term zeros_like_data(struct lowering *g, const struct nufft *nufft
 {
     struct array zeros = nufft->data;
     zeros.value = build_constant(g, zeros.value->type, (union number){0}, shape);
-    zeros.stream = (struct stream_axis){0};
     return array_term(zeros);
 }
 

@@ -5,6 +5,7 @@
 #include "server/compiler/ops/creation/window.h"
 #include "server/compiler/ops/signal/lines.h"
 #include "server/compiler/program/arithmetic.h"
+#include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
 enum { DEFAULT_SEGMENT = 256, MOST_UNROLLED_OVERLAPS = 8 };
@@ -305,7 +306,8 @@ static struct array kept_bins(struct lowering *g, struct array spectra,
 static struct term short_time_results(struct lowering *g, struct array values,
                                       const struct segmentation *s, double first)
 {
-    struct array starts = multiply(g, iota(g, extent_of(values, -1)), weak_int(g, s->hop));
+    struct array starts =
+        multiply(g, indices_along(g, values, rank_of(values) - 1), weak_int(g, s->hop));
     struct array times = divide(g, add(g, starts, weak_real(g, first)), s->rate);
     struct term results[] = {array_term(frequencies(g, s)), array_term(times), array_term(values)};
     return tuple_term(g, results, 3);
@@ -446,11 +448,16 @@ static struct term lower_istft(struct lowering *g, const struct term *arg)
     add_check(g, x.value, count_true(g, bare), false,
               "samples have no weight in any window (the NOLA condition), and are not recovered");
 
+    struct op_footprint footprints[MAX_RANK] = {0};
+    footprints[last - 1] = (struct op_footprint){hop, 1, trim - (length - 1), trim};
+    declare_footprints(g, &x, z, footprints);
+
     rows.timing = timing_transform(g, z.timing, last, bins, points, true);
     double first = (double)trim / (double)hop;
     x.timing = timing_resample(g, select_at(g, rows, last, 0).timing,
                                (struct resampled_axis){last - 1, hop, 1, first, first});
-    return pair_term(g, divide(g, iota(g, samples), rate), move_axis(g, x, last - 1, time));
+    return pair_term(g, divide(g, indices_along(g, x, last - 1), rate),
+                     move_axis(g, x, last - 1, time));
 }
 
 #define SEGMENTS "nperseg=None, noverlap=None, nfft=None"

@@ -91,7 +91,6 @@ static struct array fill_bins(struct lowering *g, const struct binning *bins, st
 {
     weights = as_summand(g, where(g, bins->inside, weights, weak_int(g, 0)));
     struct array sums = weights;
-    sums.stream = (struct stream_axis){0};
     sums.value = build_constant(g, weights.value->type, (union number){0}, SHAPE(bins->count));
     sums.value = add_rows(g, sums, bins->index, weights).value;
     return sums;

@@ -1,10 +1,48 @@
 /* Running totals, and what is built on them. */
 #include <math.h>
 
+#include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* A row's variant is an enum reducer, maybe with this flag. */
 enum { SKIPS_NAN = 16 };
+
+static struct array last_along(struct lowering *g, struct array x, int axis)
+{
+    return slice(g, x, axis, extent_of(x, axis) - 1, 1);
+}
+
+/* The running totals along the axis. In a stream they go on from the last chunk's, and floats do so
+ * in double precision, so that short chunks lose no more than long ones. */
+static struct array running(struct lowering *g, struct recurrence *r, enum reducer reducer,
+                            struct array x, int axis)
+{
+    const struct call *call =
+        reducer == REDUCE_SUM ? CALL(cumsum) : CALL(accumulate, .reducer = reducer);
+    struct array y = along_lines(g, call, x, axis);
+    if (r->carries && size_of(y) > 0) {
+        static const char *const joins[] = {[REDUCE_SUM] = "add",
+                                            [REDUCE_PROD] = "multiply",
+                                            [REDUCE_MIN] = "minimum",
+                                            [REDUCE_MAX] = "maximum"};
+        bool floats = kind_of(y) >= KIND_REAL;
+        struct array wide = floats ? in_double(g, y) : y, start = slice(g, wide, axis, 0, 1);
+        if (reducer == REDUCE_SUM || reducer == REDUCE_PROD)
+            start.value = filled(g, kind_of(y), reducer == REDUCE_PROD, shape_of(start)).value;
+        wide = apply(g, joins[reducer], recurrence_load(g, r, start), wide);
+        recurrence_store(g, r, last_along(g, wide, axis));
+        y = floats ? in_precision_of(g, wide, y) : wide;
+    }
+    recurrence_end(g, r, &y, axis);
+    return y;
+}
+
+static struct array running_total(struct lowering *g, enum reducer reducer, struct array x,
+                                  int axis)
+{
+    struct recurrence r = recurrence_begin_total(g, x, axis);
+    return running(g, &r, reducer, x, axis);
+}
 
 static struct term lower_running_total(struct lowering *g, const struct term *arg)
 {
@@ -18,8 +56,7 @@ static struct term lower_running_total(struct lowering *g, const struct term *ar
     if (g->op->variant & SKIPS_NAN && kind_of(x) >= KIND_REAL)
         x = where(g, apply(g, "isnan", x), identity, x);
     x = as_summand(g, in_accumulator(g, x, arg[2]));
-    x = along_lines(g, multiplies ? CALL(accumulate, .reducer = REDUCE_PROD) : CALL(cumsum), x,
-                    axis);
+    x = running_total(g, multiplies ? REDUCE_PROD : REDUCE_SUM, x, axis);
     if (as_bool(g, arg[3]))
         x = extend(g, x, axis, -1, extent_sum(g, extent_of(x, axis), 1), identity, identity);
     return with_dtype(g, x, arg[2]);
@@ -37,7 +74,7 @@ static struct term lower_running_extreme(struct lowering *g, const struct term *
     struct array x = as_array_along(g, arg[0], arg[1], &axis), keys = order_key(g, x);
     require_order(g, x);
     promote(g, KIND_INT, &keys, 1);
-    keys = along_lines(g, CALL(accumulate, .reducer = g->op->variant), keys, axis);
+    keys = running_total(g, g->op->variant, keys, axis);
     return array_term(to_kind(g, order_key(g, keys), kind_of(x)));
 }
 
@@ -53,8 +90,17 @@ static struct term lower_unwrap(struct lowering *g, const struct term *arg)
     struct array half = divide(g, period, weak_int(g, 2));
     struct array high = whole ? apply(g, "floor_divide", period, weak_int(g, 2)) : half;
 
+    /* In a stream the first step is from the last chunk's last phase. */
+    struct recurrence r = recurrence_begin_total(g, x, axis);
+    struct array phases = x;
+    bool resumes = r.carries && size_of(x) > 0;
+    if (resumes) {
+        phases = concatenate(g, ARRAYS(recurrence_load(g, &r, slice(g, x, axis, 0, 1)), x), axis);
+        recurrence_store(g, &r, last_along(g, x, axis));
+    }
+
     /* A step of exactly half a period keeps its sign. */
-    struct array step = of_neighbours(g, "subtract", x, axis);
+    struct array step = of_neighbours(g, "subtract", phases, axis);
     struct array wrapped = subtract(g, apply(g, "remainder", add(g, step, high), period), high);
     struct array tie = apply(g, "equal", wrapped, apply(g, "negative", half));
     wrapped =
@@ -65,8 +111,8 @@ static struct term lower_unwrap(struct lowering *g, const struct term *arg)
 
     /* Whole turns are summed, so that rounding errors do not add up along the axis. */
     struct array turns = whole ? jump : apply(g, "round", divide(g, jump, period));
-    turns = zero_extend(g, turns, axis, -1, extent_of(x, axis));
-    turns = along_lines(g, CALL(cumsum), turns, axis);
+    turns = zero_extend(g, turns, axis, resumes ? 0 : -1, extent_of(x, axis));
+    turns = running(g, &r, REDUCE_SUM, turns, axis);
     if (whole)
         return array_term(to_dtype(g, add(g, as_index(x), as_index(turns)), dtype_of(x)));
     struct array shift = multiply(g, in_double(g, turns), period);

@@ -66,7 +66,6 @@ static struct term lower_top_k(struct lowering *g, const struct term *arg)
     int last = rank_of(x) - 1;
     struct array indices = move_axis(g, top_indices(g, move_axis(g, x, axis, last), k), last, axis);
     struct array values = gather_along(g, x, axis, indices);
-    values.stream = indices.stream;
     return pair_term(g, values, indices);
 }
 

@@ -7,6 +7,7 @@
 #include "server/compiler/timing/timing.h"
 #include "server/service/commands/commands.h"
 #include "server/service/commands/run/invocation.h"
+#include "server/service/commands/run/stream_state.h"
 
 enum { MAX_TEXT_BYTES = 4 << 20 };
 
@@ -162,6 +163,8 @@ static C32__V1__Array **describe(struct job *job, const char *const *names,
         wire->name = arena_format(&job->arena, "%s", names[i]);
         wire->weak = values[i].weak;
         wire->origin = values[i].origin;
+        wire->continuous = values[i].share.continuous;
+        wire->absent = values[i].share.absent;
     }
     return arrays;
 }
@@ -311,6 +314,7 @@ static C32__V1__Explanation *explanation(struct job *job, const struct planned *
     wire->labels =
         describe(job, graph->labels.items, lowered->labels, graph->labels.count, &wire->n_labels);
     add_timings(job, planned, wire);
+    wire->stream = stream_progress(job, planned->invocation, lowered, NULL);
     wire->warnings = job_new(job, char *, lowered->warnings.count);
     for (int i = 0; i < lowered->warnings.count; i++)
         wire->warnings[wire->n_warnings++] =

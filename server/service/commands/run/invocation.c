@@ -5,6 +5,7 @@
 
 #include "server/service/commands/lookup.h"
 #include "server/service/commands/outputs.h"
+#include "server/service/commands/run/stream_state.h"
 
 /* ---- The request's bindings ---- */
 
@@ -163,18 +164,44 @@ static int output_named(const struct graph *graph, const char *name)
     return index_of(graph->outputs.items, graph->outputs.count, name);
 }
 
-static void mark_stream(struct job *job, struct invocation *invocation)
+static struct binding *mark_chunk(struct job *job, struct invocation *invocation, const char *name)
 {
-    const char *chunked = invocation->wire->chunked;
-    int input = input_named(invocation->graph, chunked);
+    int input = input_named(invocation->prepared->graph, name);
     if (input == NONE || invocation->bindings[input].kind != BINDING_ARRAY ||
         invocation->bindings[input].type.shape.rank == 0)
         job_fail(job, STATUS_INVALID, "'%.64s' is not an input with an axis to cut into chunks",
-                 chunked);
+                 name);
     invocation->bindings[input].loop_variance = LOOP_STREAMED;
+    return &invocation->bindings[input];
+}
+
+static void mark_chunks(struct job *job, struct invocation *invocation)
+{
+    const C32__V1__StreamStep *step = invocation->wire->stream;
+    if (!step->n_chunks || invocation->wire->loop || *invocation->wire->chunked)
+        job_fail(job, STATUS_INVALID, "a stream's step needs chunks, and no loop and no `chunked`");
+    int64_t rows = mark_chunk(job, invocation, step->chunks[0])->type.shape.extent[0];
+    for (size_t i = 0; i < step->n_chunks; i++) {
+        struct binding *chunk = mark_chunk(job, invocation, step->chunks[i]);
+        chunk->first = !step->state;
+        chunk->last = step->last;
+        if (chunk->type.shape.extent[0] != rows)
+            job_fail(job, STATUS_INVALID,
+                     "chunks must be cut in step, but '%.64s' has %" PRId64
+                     " rows and '%.64s' has %" PRId64,
+                     step->chunks[0], rows, step->chunks[i], chunk->type.shape.extent[0]);
+    }
+}
+
+static void mark_stream(struct job *job, struct invocation *invocation)
+{
+    if (invocation->wire->stream)
+        mark_chunks(job, invocation);
+    else
+        mark_chunk(job, invocation, invocation->wire->chunked)->stateless = true;
     for (const char *const *name = (const char *[]){"offset", "iteration", NULL}; *name; name++) {
         int counter = input_named(invocation->graph, *name);
-        if (counter != NONE && counter != input &&
+        if (counter != NONE && invocation->bindings[counter].loop_variance != LOOP_STREAMED &&
             invocation->bindings[counter].kind == BINDING_ARRAY)
             invocation->bindings[counter].loop_variance = LOOP_COUNTER;
     }
@@ -184,7 +211,7 @@ static void mark_loop_variance(struct job *job, struct invocation *invocation)
 {
     const C32__V1__Run *wire = invocation->wire;
     const struct graph *graph = invocation->graph;
-    if (*wire->chunked)
+    if (wire->stream || *wire->chunked)
         mark_stream(job, invocation);
     for (size_t i = 0; i < wire->n_carried; i++) {
         const char *name = wire->carried[i];
@@ -196,7 +223,8 @@ static void mark_loop_variance(struct job *job, struct invocation *invocation)
                      "'%.64s' cannot be carried: it must be a bound input and an output", name);
         invocation->bindings[input].loop_variance = LOOP_CARRIED;
         invocation->bindings[input].carried_from = output;
-        invocation->bindings[input].last = !wire->loop && !*wire->chunked;
+        invocation->bindings[input].last =
+            wire->stream ? wire->stream->last : !wire->loop && !*wire->chunked;
     }
     if (!wire->loop)
         return;
@@ -214,11 +242,11 @@ bool invocation_bind(struct job *job, struct invocation *invocation)
     if (!invocation->graph) {
         if (!read_operands(job, invocation) || !find_graph(job, invocation))
             return false;
-        const struct graph *graph = invocation->graph = invocation->prepared->graph;
-        invocation->bindings = job_new(job, struct binding, graph->inputs.count);
-        invocation->objects = job_new(job, struct refcounted *, graph->inputs.count);
+        invocation->graph = invocation->prepared->graph;
+        stream_state_bind(job, invocation);
     }
-    for (; invocation->bound_count < invocation->graph->inputs.count; invocation->bound_count++)
+    int count = invocation->prepared->graph->inputs.count;
+    for (; invocation->bound_count < count; invocation->bound_count++)
         if (!bind_input(job, invocation, invocation->bound_count))
             return false;
     mark_loop_variance(job, invocation);
@@ -257,10 +285,15 @@ static char *add_to_key(char *key, const struct binding *binding, const struct r
                       binding->scalar_type,
                       type->scaled,
                       type->shape.rank,
-                      binding->last,
+                      binding->first | binding->last << 1 | binding->stateless << 2,
                       binding->keeps_range,
                       (int16_t)binding->origin};
     key = mempcpy(key, head, sizeof head);
+    if (binding->loop_variance == LOOP_STATE) {
+        const struct stream_slot *slot = &binding->slot;
+        int64_t place[] = {slot->node, slot->index, slot->started, slot->held, slot->overlap};
+        key = mempcpy(key, place, sizeof place);
+    }
     if (binding->kind == BINDING_KERNEL)
         return mempcpy(key, &((const struct client_kernel *)object)->key, sizeof(digest));
     if (binding->kind == BINDING_SCALAR)
@@ -310,15 +343,6 @@ void invocation_check(struct job *job, const struct invocation *invocation,
                       const struct lowered *lowered)
 {
     const C32__V1__Run *wire = invocation->wire;
-    if (*wire->chunked) {
-        int input = input_named(invocation->graph, wire->chunked);
-        int64_t length = invocation->bindings[input].type.shape.extent[0];
-        if (lowered->chunk_multiple > 1 && length % lowered->chunk_multiple)
-            job_fail(job, STATUS_INVALID,
-                     "a chunk of %" PRId64 " samples would give wrong results: the program's hop "
-                     "or decimation needs a multiple of %" PRId64,
-                     length, lowered->chunk_multiple);
-    }
     if (invocation->repeat && invocation->repeat->until != NONE) {
         const struct array_type *type = &lowered->outputs[invocation->repeat->until].type;
         if (type->dtype != DTYPE_BOOL || shape_count(&type->shape) != 1)

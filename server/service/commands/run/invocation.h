@@ -11,7 +11,7 @@ struct invocation {
     bool explaining; /* a type may stand for an array, and nothing is consumed */
 
     struct prepared *prepared;
-    const struct graph *graph;
+    const struct graph *graph; /* the prepared one, with a stream's state as further inputs */
     /* For each input of the graph. */
     struct binding *bindings;
     struct refcounted **objects;
@@ -35,6 +35,6 @@ bool invocation_consumes(const struct invocation *invocation, int input);
  * type. */
 digest invocation_key(struct job *job, const struct invocation *invocation, bool scaled);
 struct worker *invocation_choose_worker(struct job *job, const struct invocation *invocation);
-/* Checks a stream's chunk length and a loop's condition, which takes the lowered graph. */
+/* Checks a loop's condition, which takes the lowered graph. */
 void invocation_check(struct job *job, const struct invocation *invocation,
                       const struct lowered *lowered);

@@ -38,7 +38,7 @@ C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
                                 const struct lowered *lowered, const struct task *last,
                                 task_list *tasks)
 {
-    size_t count = (size_t)lowered->program->outputs.count;
+    size_t count = (size_t)(lowered->program->outputs.count - lowered->stream.array_count);
     if (wire->n_destinations > count)
         job_fail(job, STATUS_INVALID, "the run has %zu destinations for %zu outputs",
                  wire->n_destinations, count);
@@ -53,6 +53,8 @@ C32__V1__Outcome *outcome_start(struct job *job, const C32__V1__Run *wire,
         description->keeps_range = lowered->program->outputs.items[i].keeps_range;
         description->weak = lowered->outputs[i].weak;
         description->origin = lowered->outputs[i].origin;
+        description->continuous = lowered->outputs[i].share.continuous;
+        description->absent = lowered->outputs[i].share.absent;
         struct command_output *output = job_add_output(job, array);
         if (i < wire->n_destinations)
             deliver(job, wire->destinations[i], output, description, tasks);

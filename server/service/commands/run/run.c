@@ -22,6 +22,7 @@
 #include "server/service/commands/run/invocation.h"
 #include "server/service/commands/run/outcome.h"
 #include "server/service/commands/run/stages.h"
+#include "server/service/commands/run/stream_state.h"
 
 enum { MAX_PHASES = 8 };
 
@@ -240,9 +241,12 @@ static void deliver_after(struct job *job, struct run_state *run, task_list *tas
 {
     const struct phase *last = latest(run);
     const struct lowered *lowered = last->compiled->lowered;
-    if (!job->command->result.outcome)
-        job_result(job, OUTCOME)->outcome =
+    if (!job->command->result.outcome) {
+        C32__V1__Outcome *outcome = job_result(job, OUTCOME)->outcome =
             outcome_start(job, run->invocation.wire, lowered, last->steps, &run->fetches);
+        outcome->stream =
+            stream_progress(job, &run->invocation, lowered, last->steps->execution.outputs);
+    }
     for (int i = 0; i < lowered->program->outputs.count; i++) {
         struct device_array *output = last->steps->execution.outputs[i];
         if (output->type.scaled)
@@ -339,8 +343,8 @@ static void keep_invariants(const struct run_state *run, const struct phase *pha
 {
     const C32__V1__Run *wire = run->invocation.wire;
     const struct lowered *lowered = phase->compiled->lowered;
-    if (phase->hoisted &&
-        (*wire->chunked || lowered->hoisted_across_runs || (wire->loop && lowered->staged)))
+    if (phase->hoisted && (wire->stream || *wire->chunked || lowered->hoisted_across_runs ||
+                           (wire->loop && lowered->staged)))
         compiled_keep_invariants(phase->compiled, phase->invariants_key,
                                  phase->hoisted->execution.outputs);
 }

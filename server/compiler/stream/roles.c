@@ -1,0 +1,147 @@
+#include "server/compiler/stream/roles.h"
+
+#include "server/compiler/graph/body.h"
+#include "server/compiler/stream/flow.h"
+
+/* What a node is made from. All but the first two pass only through arithmetic and views. */
+enum {
+    SAMPLES = 1 << 0,  /* the stream's, and not only its length */
+    SIGNAL = 1 << 1,   /* those samples, with no reduction in between */
+    VARYING = 1 << 2,  /* a carried value, a counter of the steps, or the chunk's length */
+    POSITION = 1 << 3, /* one of those that says where the chunk lies, as a gain does not */
+    CARRIED = 1 << 4,
+    LAST_SAMPLES = 1 << 5, /* a carried piece of the last chunk's signal */
+};
+
+/* What becomes of a node. */
+enum {
+    NEEDED = 1 << 0,
+    FEEDS_CARRY = 1 << 1,
+    FEEDS_FFT = 1 << 2,
+    /* Something is added to it, before it meets other samples. */
+    PLUS_VARYING = 1 << 3,
+    PLUS_CARRIED = 1 << 4,
+    MEETS_POSITION = 1 << 5,
+    MEETS_LAST_SAMPLES = 1 << 6,
+};
+
+static bool is_named(const struct node *node, const char *name)
+{
+    return strcmp(node->signature->op.name, name) == 0;
+}
+
+static bool measures(const struct node *node)
+{
+    return is_named(node, "len") || is_named(node, "shape") || is_named(node, "size");
+}
+
+static bool reduces(const struct node *node)
+{
+    const struct family *family = node->signature->family;
+    return family == &reduction_family || family == &quantile_family || family == &norm_family ||
+           family == &product_family || family == &matmul_family;
+}
+
+/* Whether the node's elements are those of that argument, or are each computed from one. */
+static bool passes_on(const struct node *node, int argument)
+{
+    const struct family *family = node->signature->family;
+    return is_elementwise(family) ||
+           (argument == 0 && (family == &index_family || family == &shape_family));
+}
+
+static unsigned of_argument(const unsigned *flags, const struct node *node, int i)
+{
+    return node->arguments[i].literal ? 0 : flags[node->arguments[i].reference.node];
+}
+
+static unsigned input_sources(struct lowering *g, const struct node *node, const unsigned *sources)
+{
+    const struct binding *binding = &g->bindings[node->arguments[0].literal->number.i];
+    if (binding->loop_variance == LOOP_STREAMED)
+        return SAMPLES | SIGNAL;
+    if (binding->loop_variance == LOOP_COUNTER)
+        return VARYING | POSITION;
+    if (binding->loop_variance != LOOP_CARRIED)
+        return 0;
+    unsigned next = sources[g->graph->body->outputs[binding->carried_from].node];
+    bool is_statistic = (next & (SAMPLES | SIGNAL)) == SAMPLES;
+    return VARYING | CARRIED | (is_statistic ? 0 : POSITION) | (next & SIGNAL ? LAST_SAMPLES : 0);
+}
+
+static void find_sources(struct lowering *g, unsigned *sources)
+{
+    const struct graph_body *body = g->graph->body;
+    for (int n = 0; n < body->node_count; n++) {
+        const struct node *node = &body->nodes[n];
+        unsigned all = is_named(node, "input") ? input_sources(g, node, sources) : 0;
+        for (int i = 0; i < node->count; i++)
+            all |= of_argument(sources, node, i) & (passes_on(node, i) ? ~0U : SAMPLES | SIGNAL);
+        if (measures(node))
+            all = all & SAMPLES ? VARYING | POSITION : 0;
+        sources[n] = reduces(node) ? all & ~SIGNAL : all;
+    }
+}
+
+/* What becomes of one argument of a node, given what becomes of the node. */
+static unsigned argument_uses(const struct node *node, int argument, unsigned uses,
+                              const unsigned *sources)
+{
+    const struct family *family = node->signature->family;
+    if (is_named(node, "tuple") || is_named(node, "list"))
+        return uses;
+    if (is_transform(family))
+        return NEEDED | FEEDS_FFT;
+    if (family == &join_family || family == &pad_family)
+        return uses & (NEEDED | FEEDS_FFT);
+    if (family == &assignment_family)
+        return uses & (NEEDED | FEEDS_CARRY);
+    if (family == &index_family && argument > 0)
+        return NEEDED | MEETS_POSITION;
+    if (!passes_on(node, argument))
+        return NEEDED;
+    if (!is_elementwise(family))
+        return uses & ~FEEDS_FFT;
+
+    unsigned others = 0;
+    for (int i = 0; i < node->count; i++)
+        others |= i == argument ? 0 : of_argument(sources, node, i);
+    if (others & SIGNAL)
+        uses &= ~(PLUS_VARYING | PLUS_CARRIED);
+    if (is_named(node, "add") || is_named(node, "subtract"))
+        uses |= (others & VARYING ? PLUS_VARYING : 0) | (others & CARRIED ? PLUS_CARRIED : 0);
+    return uses | (others & POSITION ? MEETS_POSITION : 0) |
+           (others & LAST_SAMPLES ? MEETS_LAST_SAMPLES : 0);
+}
+
+const struct node_role *find_roles(struct lowering *g)
+{
+    const struct graph_body *body = g->graph->body;
+    unsigned *sources = arena_new(g->arena, unsigned, body->node_count);
+    unsigned *uses = arena_new(g->arena, unsigned, body->node_count);
+    struct node_role *roles = arena_new(g->arena, struct node_role, body->node_count);
+    find_sources(g, sources);
+    find_sources(g, sources); /* now that those of the carried values' next values are known */
+
+    for (int i = 0; i < g->graph->outputs.count; i++)
+        uses[body->outputs[i].node] = NEEDED;
+    for (int i = 0; i < g->graph->inputs.count; i++) {
+        if (g->bindings[i].loop_variance != LOOP_CARRIED)
+            continue;
+        int next = body->outputs[g->bindings[i].carried_from].node;
+        uses[next] |= FEEDS_CARRY;
+        roles[next].is_carried = true;
+    }
+    for (int n = body->node_count - 1; n >= 0; n--) {
+        const struct node *node = &body->nodes[n];
+        for (int i = 0; uses[n] && i < node->count; i++)
+            if (!node->arguments[i].literal)
+                uses[node->arguments[i].reference.node] |= argument_uses(node, i, uses[n], sources);
+        roles[n].needed = uses[n] & NEEDED;
+        roles[n].feeds_carry = uses[n] & FEEDS_CARRY;
+        roles[n].feeds_fft = uses[n] & FEEDS_FFT;
+        roles[n].restarts = uses[n] & (PLUS_VARYING | MEETS_POSITION);
+        roles[n].restarts_total = uses[n] & (PLUS_CARRIED | MEETS_LAST_SAMPLES);
+    }
+    return roles;
+}

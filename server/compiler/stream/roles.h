@@ -1,0 +1,21 @@
+/* Finds where a program keeps a stream's state itself, in carried values or with `offset`. There it
+ * must not get that state a second time. This reads only the graph, since an op has to be lowered
+ * before the later ones that show its role. Pure; the result lives in the lowering's arena. */
+#pragma once
+
+#include "server/compiler/program/builder.h"
+
+struct node_role {
+    bool needed;     /* by some output */
+    bool is_carried; /* it is the next value of a carried input */
+    /* Part of it becomes a carried value, as the overhang does in overlap-add. */
+    bool feeds_carry;
+    bool feeds_fft; /* as in fft(pad(x, (0, 1024))) */
+    /* If it counts, as arange does, it must start again in each chunk: the program adds the
+     * chunk's position, as in offset + arange(len(x)), or makes it an index into the chunk. */
+    bool restarts;
+    bool restarts_total; /* the same for a running total, as in total + cumsum(x) */
+};
+
+/* One for each node. */
+const struct node_role *find_roles(struct lowering *g);
