@@ -220,7 +220,8 @@ c32_status c32_graph_infer(const c32_graph *graph, const c32_input_type *inputs,
 typedef struct c32_conn c32_conn;
 
 c32_conn *c32_conn_new(void);
-/* Ends the lease, and stops a private daemon. Free its requests and prepared graphs first. */
+/* Ends the lease, and stops a private daemon. First free its requests, streams and prepared graphs.
+ */
 void c32_conn_free(c32_conn *conn);
 
 /* Call these before connecting. */
@@ -429,7 +430,8 @@ c32_array c32_job_reserve(c32_job *job, size_t output);
  * (which may be NULL) is true. An output with an input's name is carried to the next step, and
  * the input `iteration` counts the steps from 0. */
 void c32_job_repeat(c32_job *job, uint64_t count, const char *until);
-/* Makes the job one step of a stream. Carried outputs get the type of their input, so that the
+/* Makes the job one step of a graph that carries all its history itself; see c32_stream for
+ * others. Carried outputs get the type of their input, so that the
  * next step can bind them. `chunk` names the input that was cut along axis 0, which is never
  * carried. Unless it is the last, its length must fit the graph's hop or decimation. */
 void c32_job_step(c32_job *job, const char *chunk, bool last);
@@ -453,6 +455,43 @@ int c32_job_exponent(const c32_job *job, size_t output);
 const char *c32_job_warning(const c32_job *job, size_t index);
 /* Its Outcome: warnings, a loop's steps and met, outputs[].overflows, outputs[].type.exponent. */
 const c32_info *c32_job_report(c32_job *job);
+
+/* ---- Streams ----
+ * A stream runs a graph on one chunk of a signal after another. Filters, frames, slices and running
+ * totals get their history from the server, so the results of all steps, laid end to end, are those
+ * of one run on the whole signal. Chunks may have any lengths.
+ *
+ *     c32_stream_new(conn, graph, (const char *[]){"x"}, 1, &stream);
+ *     for (bool last = false; !last;) {
+ *         type.shape[0] = read_some(samples, &last);
+ *         c32_job *job = c32_stream_next(stream, type.shape[0], last);
+ *         c32_job_bind_data(job, "x", &type, samples);
+ *         c32_job_fetch(job, 0);
+ *         if (c32_stream_run(stream) == C32_OK)
+ *             use(c32_job_data(job, 0), c32_job_type(job, 0));
+ *     }
+ *     c32_stream_free(stream); */
+
+typedef struct c32_stream c32_stream;
+
+/* `chunks` names the inputs that come in pieces along axis 0. Any other input that is also an
+ * output is carried: bind it in the first step only. */
+c32_status c32_stream_new(c32_conn *conn, const c32_graph *graph, const char *const *chunks,
+                          size_t chunk_count, c32_stream **stream);
+/* The job for the next chunks, which have that many rows, or none. Bind them and the other inputs,
+ * and say where the outputs go. The inputs `offset` and `iteration` count rows and steps, unless
+ * you bind them. The `last` step also gives the results that were waiting for more samples.
+ *
+ * The stream owns the job, which lives until a later step has run. If you take the handle of a
+ * carried output, keep it until then too. */
+c32_job *c32_stream_next(c32_stream *stream, int64_t rows, bool last);
+/* Runs that job and waits. In its report, outputs[].continuous and outputs[].absent say what each
+ * result is. After a failure the step can be tried again, unless it had reused the memory of a
+ * carried value whose handle was not taken. */
+c32_status c32_stream_run(c32_stream *stream);
+/* Whether results are waiting for more samples, so that a last step is needed even with none. */
+bool c32_stream_holds_samples(const c32_stream *stream);
+void c32_stream_free(c32_stream *stream);
 
 #ifdef __cplusplus
 }

@@ -22,7 +22,9 @@ struct remote_array remote_of(c32_array handle, const c32_info *array)
                                  (int)int_field(type, "exponent"),
                                  int_field(array, "weak"),
                                  (uint32_t)int_field(array, "origin"),
-                                 int_field(array, "keeps_range")};
+                                 int_field(array, "keeps_range"),
+                                 int_field(array, "continuous"),
+                                 int_field(array, "absent")};
 }
 
 struct remote_array remote_take(c32_job *job, size_t output)

@@ -12,8 +12,9 @@ struct remote_array {
     bool scaled;
     int exponent;
     bool weak;
-    uint32_t origin;  /* to bind a weak array with */
-    bool keeps_range; /* another run may give it an exponent */
+    uint32_t origin;         /* to bind a weak array with */
+    bool keeps_range;        /* another run may give it an exponent */
+    bool continuous, absent; /* of a stream's step, as in c32.proto's Array */
 };
 
 struct remote_array remote_describe(c32_conn *conn, c32_array array);

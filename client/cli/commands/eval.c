@@ -49,7 +49,7 @@ static struct run_summary run(struct program *program)
     }
     if (timing_is_wanted(program)) {
         c32_request *question = c32_request_new(conn);
-        check(timing_derive(program, add_job(question, program), 0));
+        check(timing_derive(program, add_job(question, program), false));
         c32_request_free(question);
     }
     c32_request *request = c32_request_new(conn);

@@ -7,7 +7,7 @@
 #include "client/cli/base/session.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/formats/reader.h"
-#include "client/cli/stream/stream.h"
+#include "client/cli/stream/chunks.h"
 
 static const struct option target_option = {
     "target", .value = "cuda|cpu", .help = "plan for this kind of device; cuda needs no GPU"};
@@ -80,20 +80,21 @@ static c32_type stand_in(c32_conn *conn, struct source *source)
     return (c32_type){0};
 }
 
-static c32_info *ask_for_plan(c32_conn *conn, const struct program *program, const c32_type *types)
+/* `stream` is NULL unless the program is one. */
+static c32_info *ask_for_plan(c32_conn *conn, const struct program *program, c32_stream *stream,
+                              const c32_type *types)
 {
-    c32_request *request = c32_request_new(conn);
-    c32_job *job = c32_request_add(request, program->graph);
+    c32_request *request = stream ? NULL : c32_request_new(conn);
+    c32_job *job = stream
+                       ? c32_stream_next(stream, types->shape[0], types->shape[0] < program->chunk)
+                       : c32_request_add(request, program->graph);
     for (size_t i = 0; i < program->source_count; i++)
         if (types[i].dtype)
             c32_job_bind_data(job, program->sources[i].input, &types[i], NULL);
         else
             source_bind(&program->sources[i], job);
-    const struct stream_position start = {0};
     if (program->repeat)
         c32_job_repeat(job, (uint64_t)program->repeat, program->until);
-    if (program->chunk)
-        stream_mark_step(program, job, &start, types[0].shape[0]);
     c32_info *plan;
     check(c32_job_explain(job, option_text(&target_option), option_text(&source_option), &plan));
     c32_request_free(request);
@@ -124,15 +125,17 @@ static void explain(char **operands)
     struct program program;
     c32_conn *conn = program_open_to_measure(&program, operands);
     c32_type *types = allocate(program.source_count, sizeof *types);
+    c32_stream *stream = program.chunk ? chunks_open(conn, &program) : NULL;
     for (size_t i = 0; i < program.source_count; i++)
-        types[i] = program.chunk && i == 0 ? stream_first_chunk(&program)
-                                           : stand_in(conn, &program.sources[i]);
+        types[i] = program.sources[i].is_cut
+                       ? chunk_type(&program.sources[i], first_chunk_rows(&program))
+                       : stand_in(conn, &program.sources[i]);
 
-    c32_info *plan = ask_for_plan(conn, &program, types);
+    c32_info *plan = ask_for_plan(conn, &program, stream, types);
     bool goes_on = program.chunk ? types[0].shape[0] == program.chunk : program.repeat > 1;
     while (goes_on && !int_field(plan, "cuts") && carry_types(&program, plan, types)) {
         c32_info_free(plan);
-        plan = ask_for_plan(conn, &program, types);
+        plan = ask_for_plan(conn, &program, stream, types);
     }
     say_warnings(plan);
     if (json_wanted())
@@ -140,6 +143,7 @@ static void explain(char **operands)
     else
         print_plan(plan);
     c32_info_free(plan);
+    c32_stream_free(stream);
     program_close(&program);
 }
 

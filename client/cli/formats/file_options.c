@@ -77,6 +77,12 @@ static bool set_units(struct location *location, const char *text)
     return location->units != UNITS_DEFAULT;
 }
 
+static bool set_stream(struct location *location, const char *text)
+{
+    location->cut = !strcmp(text, "chunks") ? CUT_ALWAYS : CUT_NEVER;
+    return location->cut == CUT_ALWAYS || !strcmp(text, "whole");
+}
+
 static bool set_samples(struct location *location, const char *text)
 {
     return (location->integers = !strcmp(text, "integers")) || !strcmp(text, "floats");
@@ -154,6 +160,8 @@ const struct file_option file_options[] = {
     {"offset", "N", "the number of rows to skip along axis 0", set_offset, NULL},
     {"count", "N", "the number of rows to take along axis 0, such as 1e6", set_count, NULL},
     {"shape", "AxB", "a new shape such as 64x4096, in which one extent may be -1", set_shape, NULL},
+    {"stream", "HOW", "'chunks' or 'whole', how --chunk reads a source after the first", set_stream,
+     NULL},
     {"rate", "HZ", "the sample rate, such as 2.4e6", set_rate, NULL},
     {"frequency", "HZ", "the centre frequency, such as 433.92e6", set_frequency, NULL},
     {"units", "UNITS", "'counts', or 'fullscale' for integer samples that span -1 to 1", set_units,

@@ -17,8 +17,8 @@ const struct option repeat_option = {
     "repeat", .value = "N", .help = "loop N times on the server, carrying reassigned inputs"};
 const struct option until_option = {"until", .value = "NAME",
                                     .help = "stop the loop once this boolean is true"};
-const struct option chunk_option = {"chunk", .value = "N",
-                                    .help = "stream the first source, N rows of axis 0 at a time"};
+const struct option chunk_option = {
+    "chunk", .value = "N", .help = "stream the first source, and any as long, N rows at a time"};
 
 static size_t count_names(const c32_graph *graph, const char *(*name_at)(const c32_graph *, size_t))
 {
@@ -46,6 +46,28 @@ static bool has_source(const struct program *program, const char *name)
 
 /* ---- Sources ---- */
 
+/* The parser makes `x.rate` an input of that name. */
+static bool reads_metadata(const struct program *program, const char *name)
+{
+    return has_input(program->plain, format_text("%s.rate", name)) ||
+           has_input(program->plain, format_text("%s.frequency", name));
+}
+
+static double metadata_value(const struct program *program, const char *input)
+{
+    const char *field = strchr(input, '.') + 1;
+    int length = (int)(field - 1 - input);
+    for (size_t i = 0; i < program->source_count; i++) {
+        const struct source *source = &program->sources[i];
+        const struct metadata *known = &source->reader.metadata;
+        double value = strcmp(field, "rate") == 0 ? known->sample_rate : known->frequency;
+        if (value && strcmp(source->input, format_text("%.*s", length, input)) == 0)
+            return value;
+    }
+    die(EXIT_FAILED, "%s is not known: only a file has one, as in %.*s=FILE,%s=HZ", input, length,
+        input, field);
+}
+
 static void add_source(struct program *program, const char *operand, bool *stdin_taken)
 {
     size_t length = binding_name_length(operand);
@@ -60,7 +82,7 @@ static void add_source(struct program *program, const char *operand, bool *stdin
         *stdin_taken = true;
     }
     /* A built-in constant such as `e` is not an input of the text, but may still be bound. */
-    if (!has_input(program->plain, name) && !is_constant(name)) {
+    if (!has_input(program->plain, name) && !is_constant(name) && !reads_metadata(program, name)) {
         if (program->chunk && !program->source_count)
             die(EXIT_USAGE, "--chunk cuts the first source, but the program does not read '%s'",
                 name);
@@ -87,6 +109,10 @@ static void build_graph(struct program *program)
         source->value = values[i].id ? values[i] : c32_input(graph, source->input);
         c32_assign(graph, source->input, source->value);
     }
+    const char *input;
+    for (size_t i = 0; (input = c32_graph_input(program->plain, i)); i++)
+        if (strchr(input, '.'))
+            c32_assign(graph, input, c32_real(graph, metadata_value(program, input)));
     program->last = c32_parse(graph, program->text);
     check(c32_graph_check(graph));
 }
@@ -94,10 +120,8 @@ static void build_graph(struct program *program)
 static void add_unbound(struct program *program, const char *name)
 {
     bool iteration = strcmp(name, "iteration") == 0, offset = strcmp(name, "offset") == 0;
-    if (iteration && (program->repeat || program->chunk)) {
-        program->reads_iteration = true;
-    } else if (offset && program->chunk) {
-        program->reads_offset = true;
+    if ((iteration && program->repeat) || ((iteration || offset) && program->chunk)) {
+        program->reads_position = true;
     } else {
         if (iteration || offset)
             say_warning("'%s' counts only with %s--chunk, so here it is the server's array @%s",
@@ -128,7 +152,7 @@ static void open_sources(struct program *program, char **operands, bool stdin_ta
         add_source(program, *operands, &stdin_taken);
     const char *name;
     for (size_t i = 0; (name = c32_graph_input(program->plain, i)); i++)
-        if (!has_source(program, name))
+        if (!has_source(program, name) && !strchr(name, '.'))
             add_unbound(program, name);
 
     if (program->chunk)
@@ -136,7 +160,9 @@ static void open_sources(struct program *program, char **operands, bool stdin_ta
     if (program->chunk || program->repeat)
         for (size_t i = program->chunk ? 1 : 0; i < program->source_count; i++) {
             struct source *source = &program->sources[i];
-            source->separate = source->carried = c32_graph_assigns(program->plain, source->input);
+            source->separate = source->carried =
+                c32_graph_assigns(program->plain, source->input) &&
+                !(program->chunk && source->location.cut == CUT_ALWAYS);
         }
 }
 

@@ -19,9 +19,9 @@ struct program {
     size_t target_count;
     /* A loop or a stream carries each input that the program reassigns from one step to the
      * next. The exception is a stream's first source, which is cut into chunks. */
-    int64_t repeat, chunk;              /* 0 if not given, and never both given */
-    const char *until;                  /* may be NULL */
-    bool reads_iteration, reads_offset; /* the program uses these built-in counters */
+    int64_t repeat, chunk; /* 0 if not given, and never both given */
+    const char *until;     /* may be NULL */
+    bool reads_position;   /* the program uses the built-in counter `iteration` or `offset` */
 
     /* Private to program.c. */
     const char *text;

@@ -146,6 +146,8 @@ static void load_name(c32_conn *conn, struct source *source)
 
 void source_load(c32_conn *conn, struct source *source)
 {
+    if (source->array.id || source->kernel.id)
+        return;
     if (source->kind == SOURCE_FILE)
         source->array = upload(conn, &source->reader);
     else if (source->kind == SOURCE_KERNEL)

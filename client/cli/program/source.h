@@ -9,6 +9,7 @@ struct source {
     enum { SOURCE_FILE, SOURCE_NAME, SOURCE_CONSTANT, SOURCE_KERNEL } kind;
     const char *input;
     const char *text; /* the file, the server's name without its @, or the expression */
+    bool is_cut;      /* a stream reads it in chunks */
     bool carried;     /* its value passes from each step of a loop or a stream to the next */
     size_t output;    /* if carried, the index of the output with its next value */
     /* Set for a constant that is an input of the graph, instead of being inlined into it. */
@@ -36,7 +37,7 @@ void source_open_array(struct source *source, const char *text);
 /* Whether a constant is an array with at least one axis. Fills reader.type as a file would, but
  * leaves the dtype 0 for a weak or scaled array, which a c32_type cannot describe. */
 bool source_makes_array(c32_conn *conn, struct source *source);
-/* Uploads, looks up, computes or compiles the source, so that a job can bind it. */
+/* Uploads, looks up, computes or compiles the source, so that a job can bind it. Only once. */
 void source_load(c32_conn *conn, struct source *source);
 /* Connects and loads, for a command that has only this source. */
 struct remote_array source_load_alone(struct source *source, c32_conn **conn);

@@ -22,7 +22,7 @@ static bool is_followed(const struct program *program, size_t index)
 {
     const struct reader *reader = &program->sources[index].reader;
     return (reader->sigmf || reader->metadata.sample_rate || reader->metadata.frequency) &&
-           reader->type.rank && (!program->chunk || index == 0);
+           reader->type.rank && (!program->chunk || program->sources[index].is_cut);
 }
 
 bool timing_is_wanted(const struct program *program)
@@ -97,20 +97,17 @@ static void repeat_timing(struct timing *timing, const c32_info *plan, const str
     timing->keeps_frequency &= own.keeps_frequency && !own.mirrored;
 }
 
-/* Extends the timing of the first chunk to a whole stream. Sample positions continue from chunk
- * to chunk only if each result spans exactly its chunk. */
-static void stream_timing(struct timing *timing, const struct program *program, bool appended,
+/* Extends the timing of the first chunk to a whole stream. Sample positions go on from chunk to
+ * chunk only if the result is continuous, or spans exactly its chunk of `span` samples. */
+static void stream_timing(struct timing *timing, double span, bool appended, bool continuous,
                           c32_type *type)
 {
-    int64_t steps[C32_MAX_RANK];
-    find_steps(&program->sources->reader, steps);
-    double span = (double)program->chunk * (double)steps[0];
     if (appended && !type->rank) { /* a number for each chunk */
         *type = (c32_type){type->dtype, 1, {1}};
         timing->steps[0] = span;
     }
-    timing->located &=
-        appended && !timing->period && fabs(timing->steps[0] * (double)type->shape[0] - span) < 0.5;
+    timing->located &= appended && !timing->period &&
+                       (continuous || fabs(timing->steps[0] * (double)type->shape[0] - span) < 0.5);
     if (!appended)
         return;
     timing->begin = timing->located ? 0 : timing->begin;
@@ -211,11 +208,16 @@ static struct metadata derive(const struct program *program, const c32_info *pla
         struct timing timing = find_timing(plan, target->output, source);
         if (!timing.found)
             continue;
-        c32_type type = type_field(c32_info_at(c32_info_get(plan, "outputs"), target->output));
+        const c32_info *output = c32_info_at(c32_info_get(plan, "outputs"), target->output);
+        c32_type type = type_field(output);
+        int64_t steps[C32_MAX_RANK];
+        find_steps(&source->reader, steps);
         if (source->carried && program->repeat > 1)
             repeat_timing(&timing, plan, source);
         if (streaming)
-            stream_timing(&timing, program, !program_carries(program, target->output), &type);
+            stream_timing(&timing, (double)program->chunk * (double)steps[0],
+                          !program_carries(program, target->output),
+                          int_field(output, "continuous"), &type);
         double step = file_step(&timing, &type, channels_of(target, type));
         const struct metadata *own = &source->reader.metadata;
         agree(&rate, step ? round_rate(own->sample_rate / fabs(step)) : 0);
@@ -226,7 +228,7 @@ static struct metadata derive(const struct program *program, const c32_info *pla
     return (struct metadata){isnan(rate) ? 0 : rate, isnan(frequency) ? 0 : frequency, origins};
 }
 
-c32_status timing_derive(const struct program *program, c32_job *job, int64_t chunk_rows)
+c32_status timing_derive(const struct program *program, c32_job *job, bool streaming)
 {
     for (size_t i = 0; i < program->source_count; i++) {
         const struct source *source = &program->sources[i];
@@ -240,7 +242,6 @@ c32_status timing_derive(const struct program *program, c32_job *job, int64_t ch
     c32_status status = c32_job_explain(job, NULL, false, &plan);
     if (status)
         return status;
-    bool streaming = program->chunk && chunk_rows == program->chunk;
     for (size_t i = 0; i < program->target_count; i++)
         if (program->targets[i].kind == TARGET_FILE)
             program->targets[i].metadata = derive(program, plan, &program->targets[i], streaming);

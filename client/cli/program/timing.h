@@ -9,5 +9,5 @@
 bool timing_is_wanted(const struct program *program);
 
 /* Explains the job, which has every input bound and is of no further use, and fills each target's
- * `metadata`. In a stream the job is the step for a first chunk of that many rows. */
-c32_status timing_derive(const struct program *program, c32_job *job, int64_t chunk_rows);
+ * `metadata`. If `streaming`, the job is the first step of several. */
+c32_status timing_derive(const struct program *program, c32_job *job, bool streaming);

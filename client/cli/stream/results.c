@@ -13,24 +13,36 @@
 #include "client/cli/stream/results.h"
 #include "client/cli/stream/state.h"
 
+void stream_check_targets(const struct program *program)
+{
+    for (size_t i = 0; i < program->target_count; i++) {
+        const struct cli_target *target = &program->targets[i];
+        if (program_carries(program, target->output))
+            continue;
+        if (target->kind == TARGET_NAME)
+            die(EXIT_USAGE, "'%s' grows with each chunk, so it must go to a file and not to %s",
+                target->label, target->text);
+        if (target->kind == TARGET_SCREEN && json_wanted())
+            die(EXIT_USAGE, "'%s' grows with each chunk, so with --json it needs -o",
+                target->label);
+    }
+}
+
 void stream_plan_outputs(struct stream *stream)
 {
     const struct program *program = stream->program;
     while (c32_graph_output(program->graph, stream->output_count))
         stream->output_count++;
     stream->outputs = allocate(stream->output_count, sizeof *stream->outputs);
+    stream->begun = allocate(program->target_count, sizeof *stream->begun);
     stream->write_failed = allocate(program->target_count, sizeof *stream->write_failed);
     for (size_t i = 0; i < stream->output_count; i++)
-        stream->outputs[i].carried = program_carries(program, i);
+        stream->outputs[i] =
+            (struct stream_output){.carried = program_carries(program, i),
+                                   .sample.type = {.dtype = C32_FLOAT32, .rank = 1}};
     for (size_t i = 0; i < program->target_count; i++) {
         const struct cli_target *target = &program->targets[i];
         struct stream_output *output = &stream->outputs[target->output];
-        if (!output->carried && target->kind == TARGET_NAME)
-            die(EXIT_USAGE, "'%s' grows with each chunk, so it must go to a file and not to %s",
-                target->label, target->text);
-        if (!output->carried && target->kind == TARGET_SCREEN && json_wanted())
-            die(EXIT_USAGE, "'%s' grows with each chunk, so with --json it needs -o",
-                target->label);
         output->held = output->carried && stream->live;
         output->downloaded |=
             target->kind == TARGET_FILE &&
@@ -66,6 +78,12 @@ static void begin_appending(struct cli_target *target, const struct remote_array
                          target->metadata));
 }
 
+/* Whether a step has nothing to add to an appended output. */
+static bool is_void(const struct remote_array *result)
+{
+    return result->absent || (result->continuous && result->type.shape[0] == 0);
+}
+
 /* Each chunk is flushed, since another program may be reading the output as it comes. */
 static void append(struct stream *stream, size_t index, const struct remote_array *result)
 {
@@ -75,8 +93,9 @@ static void append(struct stream *stream, size_t index, const struct remote_arra
         fflush(stdout);
         return;
     }
-    if (!stream->written)
+    if (!stream->begun[index])
         begin_appending(target, result);
+    stream->begun[index] = true;
     if (write_samples(target, result, &stream->outputs[target->output].next) &&
         writer_checkpoint(&target->writer))
         return;
@@ -91,17 +110,20 @@ static void append(struct stream *stream, size_t index, const struct remote_arra
 static bool write_step(struct stream *stream, struct step_results *step)
 {
     for (size_t i = 0; i < stream->output_count; i++)
-        if (stream->outputs[i].downloaded &&
+        if (stream->outputs[i].downloaded && !is_void(&step->outputs[i]) &&
             !stream_check(
                 stream, download_whole(stream->conn, &step->outputs[i], &stream->outputs[i].next)))
             return false;
     for (size_t i = 0; i < stream->program->target_count; i++) {
         size_t output = stream->program->targets[i].output;
-        if (!stream->outputs[output].carried && !stream->write_failed[i])
+        if (!stream->outputs[output].carried && !stream->write_failed[i] &&
+            !is_void(&step->outputs[output]))
             append(stream, i, &step->outputs[output]);
     }
     for (size_t i = 0; i < stream->output_count; i++) {
         struct stream_output *output = &stream->outputs[i];
+        if (!is_void(&step->outputs[i]) || (!output->length && !step->outputs[i].absent))
+            output->sample = step->outputs[i];
         output->length += stream_with_axis(step->outputs[i].type).shape[0];
         if (!output->carried)
             c32_array_release(stream->conn, step->outputs[i].array);
@@ -140,7 +162,9 @@ static bool finish_file(struct stream *stream, size_t index)
 {
     struct cli_target *target = &stream->program->targets[index];
     const struct stream_output *output = &stream->outputs[target->output];
-    const struct remote_array *last = &stream->written->outputs[target->output];
+    const struct remote_array *last = &output->sample;
+    if (!output->carried && !stream->begun[index])
+        begin_appending(target, last);
     c32_type type = output->carried ? last->type : stream_with_axis(last->type);
     if (!output->carried)
         type.shape[0] = output->length;
@@ -213,5 +237,8 @@ void stream_finish_outputs(struct stream *stream)
         buffer_free(stream->conn, &stream->outputs[i].next);
         buffer_free(stream->conn, &stream->outputs[i].written);
     }
+    for (size_t i = 0; i < stream->output_count; i++)
+        if (stream->outputs[i].carried && !stream->outputs[i].held && !stream->live)
+            stream->written->outputs[i] = remote_take(stream->latest, i);
     program_deliver(stream->conn, stream->program, stream->written->outputs);
 }

@@ -4,7 +4,9 @@
 
 #include "client/cli/stream/state.h"
 
-/* Checks the targets, and fills `outputs`. */
+/* Exits if a target cannot take what a stream gives. */
+void stream_check_targets(const struct program *program);
+/* Fills `outputs`. */
 void stream_plan_outputs(struct stream *stream);
 /* The writer thread, whose context is the stream. */
 void *stream_write(void *context);

@@ -1,9 +1,18 @@
 #include "client/cli/stream/state.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "client/cli/base/session.h"
+
+void *stream_allocate(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        die(EXIT_FAILED, "out of memory");
+    return memory;
+}
 
 c32_type stream_with_axis(c32_type type)
 {

@@ -13,93 +13,17 @@
 #include "client/cli/base/progress.h"
 #include "client/cli/base/report.h"
 #include "client/cli/base/session.h"
-#include "client/cli/formats/reader.h"
 #include "client/cli/program/named_targets.h"
 #include "client/cli/program/timing.h"
+#include "client/cli/stream/chunks.h"
+#include "client/cli/stream/reading.h"
 #include "client/cli/stream/results.h"
 #include "client/cli/stream/state.h"
 
 enum {
     WAKE_SIGNAL = SIGUSR1, /* makes a thread's blocked read or write fail with EINTR */
-    /* After a signal, what is already in the pipe is still read. This is the most that its buffer
-     * and stdio's hold, at a byte a sample. */
-    PIPE_SAMPLES = (64 << 10) + BUFSIZ,
+    MAX_ROUNDED_CHUNK = 1 << 24,
 };
-
-struct stream_chunk {
-    c32_array array;
-    int64_t rows;
-};
-
-static void *allocate_or_die(size_t count, size_t size)
-{
-    void *memory = calloc(count, size);
-    if (!memory)
-        die(EXIT_FAILED, "out of memory");
-    return memory;
-}
-
-/* ---- Reading ---- */
-
-c32_type stream_first_chunk(const struct program *program)
-{
-    c32_type type = reader_sent_type(&program->sources->reader);
-    if (type.shape[0] == UNKNOWN_EXTENT || type.shape[0] > program->chunk)
-        type.shape[0] = program->chunk;
-    return type;
-}
-
-/* False if the stream ends early here. A signal may interrupt a read within a sample, so a
- * partial chunk is then dropped. `spare` counts down the samples that may still be read after a
- * signal. */
-static bool read_chunk(struct stream *stream, void *samples, size_t wanted, size_t *got,
-                       int64_t *spare)
-{
-    struct reader *reader = &stream->source->reader;
-    if (stream->status)
-        return false;
-    bool late = session_signal();
-    bool good = *spare > 0 && reader_read(reader, samples, wanted, got);
-    *spare -= late ? (int64_t)wanted : 0;
-    if (session_signal() && (!good || *got < wanted)) {
-        stream_fail_by_signal(stream);
-        return false;
-    }
-    if (!good) {
-        if (!stream->live)
-            quit(EXIT_FAILED);
-        stream_fail(stream, EXIT_FAILED, "the source cannot be read further");
-    }
-    return good;
-}
-
-static void *read_chunks(void *context)
-{
-    struct stream *stream = context;
-    c32_type type = stream_first_chunk(stream->program);
-    int64_t row = row_samples(&type), spare = PIPE_SAMPLES;
-    size_t bytes, wanted = (size_t)type.shape[0] * row;
-    check(c32_type_bytes(&type, &bytes));
-    struct buffer buffer = buffer_new(stream->conn, bytes);
-
-    /* An empty source is still one step, which gives the outputs their types. */
-    for (size_t got = wanted, count = 0; !count || (wanted && got == wanted); count++) {
-        if (!read_chunk(stream, buffer.data, wanted, &got, &spare) || (!got && count))
-            break;
-        type.shape[0] = row ? (int64_t)got / row : stream->total_rows;
-        c32_array array;
-        if (!stream_check(stream, c32_upload(stream->conn, &type, buffer.data, &array)))
-            break;
-        struct stream_chunk *chunk = allocate_or_die(1, sizeof *chunk);
-        *chunk = (struct stream_chunk){array, type.shape[0]};
-        while (!queue_put(&stream->chunks, chunk))
-            continue;
-    }
-    while (!queue_put(&stream->chunks, NULL))
-        continue;
-    buffer_free(stream->conn, &buffer);
-    return NULL;
-}
 
 /* ---- Waiting for the other threads ---- */
 
@@ -180,29 +104,20 @@ static void note_warnings(struct stream *stream, const c32_info *report)
     }
 }
 
-void stream_mark_step(const struct program *program, c32_job *job,
-                      const struct stream_position *position, int64_t rows)
+/* Binds the sources that are not cut. The stream binds carried ones after the first step. */
+static void bind_others(const struct stream *stream, c32_job *job)
 {
-    /* They are bound as 0-d arrays, so that a new value needs no new plan. */
-    const c32_type counter = {.dtype = C32_INT64};
-    if (program->reads_iteration)
-        c32_job_bind_data(job, "iteration", &counter, &position->iteration);
-    if (program->reads_offset)
-        c32_job_bind_data(job, "offset", &counter, &position->offset);
-    c32_job_step(job, program->sources->input, rows < program->chunk);
+    for (size_t i = 0; i < stream->program->source_count; i++) {
+        const struct source *source = &stream->program->sources[i];
+        if (!source->is_cut && !(source->carried && stream->latest))
+            source_bind(source, job);
+    }
 }
 
-/* Adds a step's job to the request, with every input bound except the chunk. */
-static c32_job *add_step(const struct stream *stream, c32_request *request, int64_t rows)
+static c32_job *sketch_step(const struct stream *stream, int64_t rows, bool last)
 {
-    const struct program *program = stream->program;
-    c32_job *job = c32_request_add_prepared(request, stream->prepared);
-    for (size_t i = 1; i < program->source_count; i++) {
-        const struct source *source = &program->sources[i];
-        bool consumed = source->carried && !stream->outputs[source->output].held;
-        (consumed ? source_bind_last : source_bind)(source, job);
-    }
-    stream_mark_step(program, job, &stream->position, rows);
+    c32_job *job = chunks_sketch_step(stream->steps_on_server, stream->program, rows, last);
+    bind_others(stream, job);
     return job;
 }
 
@@ -214,13 +129,13 @@ static const char *rejection(const struct stream *stream, c32_status status, con
         return status == C32_INVALID ? format_text("%s", c32_error()) : NULL;
     if (report && c32_info_int(c32_info_get(report, "cuts"))) /* its shapes are guesses */
         return NULL;
-    for (size_t i = 0; stream->position.iteration && i < stream->program->target_count; i++) {
+    for (size_t i = 0; report && i < stream->program->target_count; i++) {
         const struct cli_target *target = &stream->program->targets[i];
-        if (stream->outputs[target->output].carried || target->kind != TARGET_FILE)
-            continue;
+        const c32_info *output = c32_info_at(c32_info_get(report, "outputs"), target->output);
         const c32_type *have = &stream->outputs[target->output].appended;
-        c32_type next = stream_with_axis(
-            type_field(c32_info_at(c32_info_get(report, "outputs"), target->output)));
+        if (!have->dtype || target->kind != TARGET_FILE || int_field(output, "absent"))
+            continue;
+        c32_type next = stream_with_axis(type_field(output));
         if (have->dtype != next.dtype || have->rank != next.rank ||
             memcmp(have->shape + 1, next.shape + 1, sizeof next.shape - sizeof *next.shape) != 0)
             return format_text(
@@ -239,7 +154,9 @@ static bool check_step(struct stream *stream, int64_t rows, c32_status status,
     int64_t offset = stream->position.offset, chunk = stream->program->chunk;
     if (!cause)
         return stream_check(stream, status);
-    if (rows < chunk)
+    if (!rows && offset)
+        stream_fail(stream, EXIT_FAILED, "at the end of the stream: %s", cause);
+    else if (rows < chunk)
         stream_fail(stream, EXIT_FAILED,
                     "the %s chunk is short, with %" PRId64 " of %" PRId64 " rows along axis 0: %s",
                     offset ? "last" : "only", rows, chunk, cause);
@@ -250,78 +167,85 @@ static bool check_step(struct stream *stream, int64_t rows, c32_status status,
     return false;
 }
 
-/* Checks early that the program accepts the short last chunk, rather than fail at the very end.
- * It runs after the first step, which settles the types of the carried values. */
+/* Checks early that the program accepts the short last chunk, rather than fail at the very end. It
+ * runs after the first step, which settles the types of the carried values. That is a true test
+ * only if the later steps leave the ops in the phase that the first has. */
 static void precheck_last_chunk(struct stream *stream)
 {
-    c32_type type = reader_sent_type(&stream->source->reader);
-    if (stream->total_rows < stream->program->chunk || !(type.shape[0] %= stream->program->chunk))
+    int64_t chunk = stream->program->chunk, rows = stream->total_rows % chunk;
+    const c32_info *progress = c32_info_get(c32_job_report(stream->latest), "stream");
+    if (!rows || chunk % int_field(progress, "period"))
         return;
-    c32_request *request = c32_request_new(stream->conn);
-    c32_job *job = add_step(stream, request, type.shape[0]);
-    c32_job_bind_data(job, stream->source->input, &type, NULL);
     c32_info *plan = NULL;
-    c32_status status = c32_job_explain(job, NULL, false, &plan);
-    check_step(stream, type.shape[0], status, plan);
+    c32_status status = c32_job_explain(sketch_step(stream, rows, true), NULL, false, &plan);
+    check_step(stream, rows, status, plan);
     c32_info_free(plan);
-    c32_request_free(request);
 }
 
 static void derive_timing(struct stream *stream, const struct stream_chunk *first)
 {
-    c32_request *request = c32_request_new(stream->conn);
-    c32_job *job = add_step(stream, request, first->rows);
-    c32_job_bind(job, stream->source->input, first->array);
-    c32_status status = timing_derive(stream->program, job, first->rows);
+    c32_job *job = sketch_step(stream, first->rows, first->last);
+    c32_status status = timing_derive(stream->program, job, first->rows == stream->program->chunk);
     stream->broken = !check_step(stream, first->rows, status, NULL);
-    c32_request_free(request);
 }
 
 static void take_results(struct stream *stream, c32_job *job, int64_t rows)
 {
     note_warnings(stream, c32_job_report(job));
-    stream->position.iteration++;
+    stream->position.iteration += rows > 0 || !stream->latest;
     stream->position.offset += rows;
+    stream->latest = job;
     struct step_results *step =
-        allocate_or_die(1, sizeof *step + stream->output_count * sizeof *step->outputs);
+        stream_allocate(sizeof *step + stream->output_count * sizeof *step->outputs);
     step->after = stream->position;
     for (size_t i = 0; i < stream->output_count; i++) {
-        step->outputs[i] = remote_take(job, i);
-        c32_type *appended = &stream->outputs[i].appended;
-        int64_t before = appended->shape[0];
-        *appended = stream_with_axis(step->outputs[i].type);
-        appended->shape[0] += before;
-    }
-    for (size_t i = 0; i < stream->program->source_count; i++) {
-        struct source *source = &stream->program->sources[i];
-        if (!source->carried)
+        struct stream_output *output = &stream->outputs[i];
+        if (output->carried && !output->held) /* the next step may reuse its memory */
             continue;
-        /* The step did not consume a weak value, or the start of a held one. */
-        if (stream->outputs[source->output].held ? step->after.iteration == 1 : source->weak)
-            c32_array_release(stream->conn, source->array);
-        source->array = step->outputs[source->output].array;
-        source->weak = step->outputs[source->output].weak;
-        source->origin = step->outputs[source->output].origin;
+        step->outputs[i] = remote_take(job, i);
+        if (output->carried || step->outputs[i].absent)
+            continue;
+        int64_t before = output->appended.shape[0];
+        output->appended = stream_with_axis(step->outputs[i].type);
+        output->appended.shape[0] += before;
     }
     put_step(stream, step);
 }
 
+static c32_job *add_step(const struct stream *stream, const struct stream_chunk *chunk)
+{
+    const struct program *program = stream->program;
+    if (!chunk->rows)
+        return sketch_step(stream, 0, true);
+    c32_job *job = c32_stream_next(stream->steps_on_server, chunk->rows, chunk->last);
+    for (size_t i = 0; i < program->source_count; i++)
+        if (program->sources[i].is_cut)
+            c32_job_consume(job, program->sources[i].input, chunk->arrays[i]);
+    bind_others(stream, job);
+    return job;
+}
+
+/* An empty source is still one step, which gives the outputs their types. */
+static bool needs_step(const struct stream *stream, const struct stream_chunk *chunk)
+{
+    if (stream->broken || chunk->rows)
+        return !stream->broken;
+    return stream->latest ? c32_stream_holds_samples(stream->steps_on_server) : !stream->status;
+}
+
 static void run_step(struct stream *stream, const struct stream_chunk *chunk)
 {
-    if (stream->position.iteration == 0 && timing_is_wanted(stream->program))
+    if (!stream->latest && timing_is_wanted(stream->program))
         derive_timing(stream, chunk);
-    if (stream->position.iteration == 1 && chunk->rows == stream->program->chunk && !stream->live)
+    if (stream->position.iteration == 1 && !chunk->last && !stream->live)
         precheck_last_chunk(stream);
     if (stream->broken)
         return;
-    c32_request *request = c32_request_new(stream->conn);
-    c32_job *job = add_step(stream, request, chunk->rows);
-    c32_job_consume(job, stream->source->input, chunk->array);
-    c32_status status = c32_request_wait(request);
-    stream->broken = !check_step(stream, chunk->rows, status, c32_job_report(job));
+    c32_job *job = add_step(stream, chunk);
+    c32_status status = c32_stream_run(stream->steps_on_server);
+    stream->broken = !check_step(stream, chunk->rows, status, status ? NULL : c32_job_report(job));
     if (!stream->broken)
         take_results(stream, job, chunk->rows);
-    c32_request_free(request);
 }
 
 static void run_steps(struct stream *stream)
@@ -330,11 +254,11 @@ static void run_steps(struct stream *stream)
         session_defer_signals();
     sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = on_wake}, NULL);
     session_has_threads = stream->reading = stream->writing = true;
-    start_thread(&stream->reader, read_chunks, stream);
+    start_thread(&stream->reader, stream_read, stream);
     start_thread(&stream->writer, stream_write, stream);
     const struct cli_target *first = stream->program->targets;
     for (struct stream_chunk *chunk; (chunk = take_chunk(stream)); free(chunk)) {
-        if (!stream->broken)
+        if (needs_step(stream, chunk))
             run_step(stream, chunk);
         if (first->kind != TARGET_SCREEN || stream->outputs[first->output].carried)
             progress_show("along axis 0", stream->position.offset, stream->total_rows);
@@ -358,24 +282,45 @@ static bool is_live(const struct location *source)
     return !failure && !S_ISREG(status.st_mode);
 }
 
+/* Chunks that are whole periods of the program all run one plan. So a file's are rounded up to
+ * that, unless some result would show it. */
+static void round_chunk(struct stream *stream)
+{
+    int64_t *chunk = &stream->program->chunk;
+    c32_info *plan = NULL;
+    if (stream->live || stream->total_rows / 4 <= *chunk ||
+        c32_job_explain(sketch_step(stream, *chunk, false), NULL, false, &plan) != C32_OK)
+        return;
+    const c32_info *progress = c32_info_get(plan, "stream");
+    int64_t period = int_field(progress, "period");
+    if (period > 1 && period <= MAX_ROUNDED_CHUNK && !int_field(progress, "depends_on_cuts"))
+        *chunk += (period - *chunk % period) % period;
+    c32_info_free(plan);
+}
+
 struct run_summary stream_run(struct program *program)
 {
     struct stream stream = {.program = program,
-                            .source = program->sources,
-                            .live = is_live(&program->sources->location),
                             .total_rows = program->sources->reader.type.shape[0],
                             .chunks = QUEUE_INIT,
                             .steps = QUEUE_INIT,
                             .warned = json_object()};
-    stream_plan_outputs(&stream);
+    stream_check_targets(program);
     stream.conn = program_connect(program);
     named_targets_check(stream.conn, program);
-    for (size_t i = 1; i < program->source_count; i++)
-        source_load(stream.conn, &program->sources[i]);
-    check(c32_prepare(stream.conn, program->graph, &stream.prepared));
+    stream.steps_on_server = chunks_open(stream.conn, program);
+    for (size_t i = 0; i < program->source_count; i++) {
+        struct source *source = &program->sources[i];
+        if (source->is_cut)
+            stream.live |= is_live(&source->location);
+        else
+            source_load(stream.conn, source);
+    }
+    round_chunk(&stream);
+    stream_plan_outputs(&stream);
     run_steps(&stream);
     stream_finish_outputs(&stream);
-    c32_prepared_free(stream.prepared);
+    c32_stream_free(stream.steps_on_server);
     if (stream.repeats)
         say_warning("later chunks gave such warnings %" PRId64 " more times", stream.repeats);
     json_decref(stream.warned);

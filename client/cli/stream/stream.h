@@ -3,14 +3,7 @@
  * writer thread. The caller keeps the program. */
 #pragma once
 
-#include "client/cli/stream/state.h"
-
-/* The type of the source's first chunk. Only the last chunk can be shorter. */
-c32_type stream_first_chunk(const struct program *program);
-/* Marks the job as the step for a chunk of that many rows, and binds `iteration` and `offset`.
- * `position` must stay valid until the job is sent. */
-void stream_mark_step(const struct program *program, c32_job *job,
-                      const struct stream_position *position, int64_t rows);
+#include "client/cli/program/program.h"
 
 /* Connects to the server, runs every chunk, and writes the results to the targets. */
 struct run_summary stream_run(struct program *program);

@@ -102,6 +102,9 @@ void c32_prepared_free(c32_prepared *prepared)
 static C32__V1__Binding *add_binding(c32_job *job, const char *input, C32__V1__Binding binding)
 {
     binding.name = copy_name(job, input);
+    for (int i = 0; i < job->default_bindings; i++)
+        if (strcmp(job->bindings.items[i]->name, input) == 0)
+            return job->bindings.items[i] = REQUEST_COPY(job->request, binding);
     list_push(&job->request->sticky.arena, &job->bindings, REQUEST_COPY(job->request, binding));
     job->run.bindings = job->bindings.items;
     job->run.n_bindings = (size_t)job->bindings.count;
@@ -278,7 +281,15 @@ c32_array c32_job_reserve(c32_job *job, size_t output)
 
 /* ---- Loops and streams ---- */
 
-static void carry(c32_job *job, const char *except)
+static bool is_among(const char *name, char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+void job_find_carried(c32_job *job, char *const *chunks, size_t chunk_count)
 {
     struct arena *arena = check_building(job->request);
     const struct snapshot *snapshot = &job->snapshot;
@@ -286,7 +297,7 @@ static void carry(c32_job *job, const char *except)
     for (size_t i = 0; i < snapshot->message.n_outputs; i++)
         for (int j = 0; j < snapshot->input_count; j++)
             if (strcmp(snapshot->message.outputs[i]->name, snapshot->inputs[j]) == 0 &&
-                strcmp(except, snapshot->inputs[j]) != 0)
+                !is_among(snapshot->inputs[j], chunks, chunk_count))
                 list_push(arena, &carried, snapshot->message.outputs[i]->name);
     job->run.carried = carried.items;
     job->run.n_carried = (size_t)carried.count;
@@ -295,7 +306,7 @@ static void carry(c32_job *job, const char *except)
 void c32_job_repeat(c32_job *job, uint64_t count, const char *until)
 {
     JOB_GUARD(job);
-    carry(job, "");
+    job_find_carried(job, NULL, 0);
     job->run.loop =
         REQUEST_COPY(job->request, MESSAGE(Loop, loop, .count = count,
                                            .until = until ? copy_name(job, until) : NULL));
@@ -305,7 +316,7 @@ void c32_job_step(c32_job *job, const char *chunk, bool last)
 {
     JOB_GUARD(job);
     char *name = copy_name(job, chunk);
-    carry(job, name);
+    job_find_carried(job, &name, 1);
     job->run.chunked = last ? NULL : name;
 }
 

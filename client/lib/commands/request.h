@@ -41,6 +41,7 @@ struct c32_job {
     struct snapshot snapshot;
     C32__V1__Run run;
     LIST(C32__V1__Binding *) bindings;
+    int default_bindings; /* the first so many give way to a later one of the same name */
     LIST(struct upload) uploads;
     LIST(struct dependency) dependencies;
     struct job_output *results; /* one for each output */
@@ -67,6 +68,9 @@ struct c32_request {
 #define REQUEST_COPY(request, ...)                                                                 \
     ((__typeof__(__VA_ARGS__) *)arena_copy(&(request)->sticky.arena, &(__VA_ARGS__),               \
                                            sizeof(__VA_ARGS__)))
+
+/* Carries each input that is also an output, except the chunks. Only after REQUEST_GUARD. */
+void job_find_carried(c32_job *job, char *const *chunks, size_t chunk_count);
 
 /* Unless the status is C32_OK, makes c32_error() the request's error and jumps to REQUEST_GUARD. */
 void request_check(c32_request *request, c32_status status);

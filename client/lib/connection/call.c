@@ -357,10 +357,13 @@ static void drop_handles(c32_conn *conn, const C32__V1__Result *result)
         call_drop_handle(conn, result->handle);
     if (result->kind_case == C32__V1__RESULT__KIND_ARRAY)
         call_drop_handle(conn, result->array->handle);
-    if (result->kind_case == C32__V1__RESULT__KIND_OUTCOME)
-        for (size_t i = 0; i < result->outcome->n_outputs; i++)
-            if (result->outcome->outputs[i]->handle >> 63) /* a reserved one is the program's */
-                call_drop_handle(conn, result->outcome->outputs[i]->handle);
+    if (result->kind_case != C32__V1__RESULT__KIND_OUTCOME)
+        return;
+    for (size_t i = 0; i < result->outcome->n_outputs; i++)
+        if (result->outcome->outputs[i]->handle >> 63) /* a reserved one is the program's */
+            call_drop_handle(conn, result->outcome->outputs[i]->handle);
+    if (result->outcome->stream)
+        call_drop_handle(conn, result->outcome->stream->state);
 }
 
 void call_abandon(struct remote_call *call)

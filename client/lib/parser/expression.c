@@ -242,6 +242,19 @@ c32_value parse_subscript(struct parser *parser)
 
 /* ---- Operands ---- */
 
+/* `x.rate` and `x.frequency` are names of their own, which whoever knows the source of x binds. */
+static const char *with_metadata_field(struct parser *parser, const char *name)
+{
+    struct parser ahead = *parser;
+    if (!lexer_accept(&ahead.lexer, "."))
+        return name;
+    const char *field = parse_name(&ahead);
+    if (strcmp(field, "rate") != 0 && strcmp(field, "frequency") != 0)
+        return name;
+    *parser = ahead;
+    return arena_format(parser->lexer.arena, "%s.%s", name, field);
+}
+
 static c32_value parse_named(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
@@ -264,8 +277,8 @@ static c32_value parse_named(struct parser *parser)
     }
     if (lexer_is(lexer, "(") && (qualified || !definition_of(parser, find_variable(parser, name))))
         return parse_call(parser, position, name, NULL);
-    c32_value value =
-        qualified ? built_in(parser->graph, name) : resolve_name(parser, position, name);
+    c32_value value = qualified ? built_in(parser->graph, name)
+                                : resolve_name(parser, position, with_metadata_field(parser, name));
     if (!value.id)
         lexer_fail(lexer, position.at, "there is no constant or dtype '%.64s'", name);
     return value;

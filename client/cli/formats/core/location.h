@@ -40,6 +40,7 @@ struct location {
     int bits;         /* of the integers to write; 0 leaves it to the format */
     bool big_endian;  /* of raw samples */
     c32_dtype copied; /* of a target: the dtype of the source that it is a plain copy of, or 0 */
+    enum { CUT_IF_IT_FITS, CUT_ALWAYS, CUT_NEVER } cut; /* into the chunks of a stream */
     struct style style;
     bool quiet; /* suppresses messages about this file */
     char *text; /* owns the strings of the options */
