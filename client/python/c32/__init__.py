@@ -80,6 +80,7 @@ from ._inspection import (
 from ._job import Plan
 from ._loops import scan, while_loop
 from ._names import names
+from ._stream import Stream, stream
 
 __version__: str = _library.lib.c32_version()
 __array_api_version__ = _API_VERSIONS[-1]
@@ -99,7 +100,8 @@ __all__ = [
     "Array", "ndarray", "array", "asarray", "asanyarray", "ascontiguousarray", "astype", "copy",
     "from_dlpack", "compute", "synchronize", "explain", "Plan",
     "fft", "linalg", "ndimage", "random", "signal",
-    "Function", "prepare", "Loop", "iteration", "scan", "while_loop", "map_blocks",
+    "Function", "prepare", "Loop", "iteration", "scan", "while_loop",
+    "Stream", "stream", "map_blocks",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
     "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",
     "isscalar", "iscomplexobj", "isrealobj", "shape", "ndim", "size", "isfortran", "asfortranarray",

@@ -7,11 +7,12 @@ x[i : i + 32] has one signature for every i. Any other index goes to the compile
 from __future__ import annotations
 
 import operator
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._apply import Arguments, has_variables
+from ._apply import Arguments, apply, has_variables
 from ._errors import BadIndex, BadType, BadValue
 from ._node import Node
 from ._run import record
@@ -20,6 +21,9 @@ from ._variable import Variable
 
 WHOLE = slice(None)
 NOT_AN_INDEX = "only integers, slices, ..., None and integer or boolean arrays are valid indices"
+
+tracing_stream: ContextVar[bool] = ContextVar("tracing_stream", default=False)
+"""Slices are then recorded as they were written, since x[1:] must go on for as long as x does."""
 
 
 class Basic(NamedTuple):
@@ -31,6 +35,7 @@ class Basic(NamedTuple):
     offsets: list[int]
     is_element: bool  # as for NumPy's scalars, there is an integer for each axis and nothing else
     nodes: list[Node]  # those among the items
+    given: tuple[Any, ...] = ()  # the items before they were fitted to the extents
 
 
 def as_tuple(index: Any) -> tuple[Any, ...]:
@@ -119,10 +124,14 @@ def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
         axis += item is not None
         items.append(item)
         pattern.append(key)
-    return Basic(tuple(items), tuple(pattern), offsets, is_element, nodes)
+    return Basic(tuple(items), tuple(pattern), offsets, is_element, nodes, tuple(given))
 
 
 def take(node: Node, index: Basic) -> Node:
+    if tracing_stream.get() and index.given:
+        taken: Node = apply("getitem", (node, tuple(map(_advanced_item, index.given))))
+        return taken
+
     def describe() -> Any:
         literals: list[int | None] = []
         for item in index.pattern:

@@ -82,7 +82,7 @@ class Prepared(core.Resource):
         return int(lib.c32_request_add_prepared(request, self) or 0)
 
 
-def _bind(job: int, name: str, value: Binding) -> None:
+def bind(job: int, name: str, value: Binding) -> None:
     if isinstance(value, Handle):
         lib.c32_job_bind(job, name, value.array)
         if value.origin:
@@ -115,7 +115,7 @@ class Request(core.Resource):
         self.pointer = lib.c32_request_new(link) or 0
         self.job = graph.add_to(self.pointer)
         for name, value in bindings.items():
-            _bind(self.job, name, value)
+            bind(self.job, name, value)
 
 
 class Fetched(NamedTuple):

@@ -185,6 +185,10 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "job_take": (CArray, P, c_size_t),
     "job_exponent": (c_int, P, c_size_t),
     "job_report": (P, P),
+    "stream_new": (STATUS, P, P, P, c_size_t, P),
+    "stream_next": (P, P, c_int64, c_bool),
+    "stream_run": (STATUS, P),
+    "stream_holds_samples": (c_bool, P),
 }
 
 

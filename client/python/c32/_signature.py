@@ -62,6 +62,12 @@ class Signature:
         form = "getitem", (SEVERAL, ("literal", position)), ()
         return _interned(form, (), result, False, depends_on_data)
 
+    def write_with(
+        self, graph: Graph, operands: Sequence[CValue], scalars: Sequence[CValue]
+    ) -> Any:
+        """Adds the call to a graph, with these in place of all its scalars."""
+        return _write_call(graph, self.form, iter(operands), iter(scalars))
+
     def write(self, graph: Graph, operands: Sequence[CValue], scalar: Callable[[], CValue]) -> Any:
         """Adds the call to a graph. `scalar` gives the next of those that are bound."""
         scalars = (scalar() if x is None else write_literal(graph, x) for x in self.literals)
@@ -98,12 +104,12 @@ class Body:
         values = []
         for position, count in enumerate(self.counts):
             # An item of a whole result is a mere reference, so a weak one stays weak.
-            items = _write_op(graph, "constant", [lib.c32_item(graph, arguments, position)])
+            items = write_op(graph, "constant", [lib.c32_item(graph, arguments, position)])
             values += [lib.c32_item(graph, items, index) for index in range(count)]
 
         def at(position: Any) -> Any:
             if isinstance(position, tuple):
-                return _write_op(graph, "list", [at(item) for item in position])
+                return write_op(graph, "list", [at(item) for item in position])
             return values[position] if position >= 0 else captures[~position]
 
         for signature, operands, scalars in self.calls:
@@ -131,7 +137,7 @@ def _count(item: Any) -> int:
 # ---- Writing graphs ----
 
 
-def _write_op(graph: Graph, op: str, arguments: Sequence[CValue]) -> Any:
+def write_op(graph: Graph, op: str, arguments: Sequence[CValue]) -> Any:
     array = (CValue * len(arguments))(*arguments)
     return lib.c32_op(graph, op, ctypes.byref(array), len(arguments))
 
@@ -143,8 +149,8 @@ def _write_integer(graph: Graph, value: int) -> Any:
     if value.bit_length() > 1024:
         raise Overflow("the integer is too large, even for a float")
     high, low = (_write_integer(graph, part) for part in divmod(value, 2**62))
-    product = _write_op(graph, "multiply", [high, lib.c32_int(graph, 2**62)])
-    return _write_op(graph, "add", [product, low])
+    product = write_op(graph, "multiply", [high, lib.c32_int(graph, 2**62)])
+    return write_op(graph, "add", [product, low])
 
 
 def write_literal(graph: Graph, value: Any) -> Any:
@@ -172,13 +178,13 @@ def _write_call(
             return write_literal(graph, item[1])
         if item[0] == "function":
             return item[1].write(graph, [write(each) for each in item[2:]])
-        return _write_op(graph, item[0], [write(each) for each in item[1:]])
+        return write_op(graph, item[0], [write(each) for each in item[1:]])
 
     op, items, keywords = form
     values = [write(item) for item in items]
     for position, keyword in enumerate(keywords, len(items) - len(keywords)):
         values[position] = lib.c32_keyword(graph, keyword, values[position])
-    return _write_op(graph, op, values)
+    return write_op(graph, op, values)
 
 
 # ---- Asking the compiler ----

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/queue.h>
 
-enum kind { CONNECTION, GRAPH, PREPARED, REQUEST, SHARED_MEMORY, GPU_MEMORY, KIND_COUNT };
+enum kind { CONNECTION, GRAPH, PREPARED, REQUEST, STREAM, SHARED_MEMORY, GPU_MEMORY, KIND_COUNT };
 
-static const char *const kind_names[KIND_COUNT] = {"conn",    "graph",  "prepared",
-                                                   "request", "shared", "gpu"};
+static const char *const kind_names[KIND_COUNT] = {"conn",   "graph",  "prepared", "request",
+                                                   "stream", "shared", "gpu"};
 
 struct resource {
     PyObject ob_base;
@@ -40,6 +40,8 @@ static void free_without_gil(enum kind kind, void *pointer, c32_conn *conn)
         c32_conn_free(pointer);
     else if (kind == REQUEST)
         c32_request_free(pointer);
+    else if (kind == STREAM)
+        c32_stream_free(pointer);
     else if (kind == SHARED_MEMORY)
         c32_shared_free(conn, pointer);
     else
