@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from common import Verdict, noise, phasor, program, store, strongest_tone
+import c32
+from common import FOLDER, Verdict, noise, phasor, store, strongest_tone
 
 RATE, CENTRE, NEIGHBOUR, TONE, DEVIATION = 2_048_000, 312_700, -400_000, 1000, 5000  # in Hz
 CHUNK, START = 1 << 15, 10 * RATE
@@ -15,15 +16,11 @@ def run(rng: np.random.Generator, scaled: bool) -> Verdict:
     counts = np.round(128 * (x + 0.005 * noise(rng, len(x))) + 0.5 + 0.5j) - (0.5 + 0.5j)
 
     # `c32ctl eval --chunk` does the same for a file or a pipe: see fm.c32.
-    tune = program("downconverter", "frequency", "history")
-    history, pieces = store(np.zeros(272), scaled), []
-    for first in range(0, len(counts), CHUNK):
-        chunk = store(counts[first : first + CHUNK], scaled)
-        result = tune(x=chunk, centre=CENTRE / RATE, offset=START + first, history=history)
-        history = result["history"]
-        pieces.append(np.asarray(result["frequency"]))
+    text = (FOLDER / "downconverter.c32").read_text()
+    tune = c32.stream(text, centre=CENTRE / RATE, start=START)
+    pieces = tune.map(store(chunk, scaled) for chunk in np.split(counts, 4))
 
-    settled = RATE * np.concatenate(pieces)[128:]
+    settled = RATE * np.concatenate([np.asarray(piece) for piece in pieces])[-63 * 128 :]
     tone, deviation = strongest_tone(settled, RATE / 16)
     return Verdict(
         abs(tone - TONE) < 1 and abs(deviation - DEVIATION) < 50,

@@ -15,12 +15,13 @@ def run(rng: np.random.Generator, scaled: bool) -> Verdict:
     x = 0.3 * phasor(swing) + 0.5 * phasor(400e3 * time) + 0.01 * noise(rng, len(time))
     samples = np.round(127.5 + 128 * x.view(float)).astype(np.uint8)
 
-    radio = "astype(zeros(65), complex32, scale='auto')" if scaled else "zeros(65)"
-    sources = ["x=-,format=cu8", f"radio={radio}", "sound=zeros(180)"]
-    command = ["c32ctl", "eval", "-f", f"{FOLDER}/fm.c32", *sources, "--chunk", "25000", "-o", "-"]
+    source = f"x=-,format=cu8,rate={RATE}"
+    command = ["c32ctl", "eval", "-f", f"{FOLDER}/fm.c32", source, "--chunk", "25000", "-o", "-"]
     piped = subprocess.run(command, input=samples.tobytes(), stdout=subprocess.PIPE, check=True)
 
-    audio = np.frombuffer(piped.stdout, np.float32)
+    audio = np.frombuffer(piped.stdout, np.float32)[
+        : AUDIO_RATE // 10
+    ]  # the rest is the filters' decay
     tone, level = strongest_tone(audio[AUDIO_RATE // TONE :], AUDIO_RATE)
     expected = DEVIATION / 75e3 / np.hypot(1, 2 * np.pi * TONE * 75e-6)
     return Verdict(
