@@ -36,6 +36,22 @@ static void requests(c32_conn *conn)
     c32_graph_free(spectrum);
 }
 
+/* Gives the samples twice. */
+static int64_t read_some(const void **chunk, bool *last)
+{
+    static int calls;
+    *chunk = samples;
+    *last = ++calls == 2;
+    return 4;
+}
+
+static void streams(c32_conn *conn)
+{
+    c32_graph *graph = c32_graph_parse("cumsum(abs(x))[1:]");
+#include "streams.inc"
+    c32_graph_free(graph);
+}
+
 /* Only compiled, since it needs a GPU. */
 void kernels(c32_conn *conn, c32_request *request, const char *source)
 {
@@ -49,6 +65,7 @@ int main(void)
         return 1;
     graphs(conn);
     requests(conn);
+    streams(conn);
 #include "descriptions.inc"
     c32_conn_free(conn);
     return 0;

@@ -104,6 +104,11 @@ def test_command_line(readers_files):
     assert len(np.fromfile("filtered.cf32", np.complex64)) == 25_000
 
 
+def test_streams(readers_files):
+    follow("docs/guide/streams.md", START_DAEMON)
+    assert len(np.fromfile("frequency.f32", np.float32)) == 25_007
+
+
 @needs("png", "hdf5", "wav")
 def test_files(readers_files):
     with pytest.importorskip("h5py").File("scan.h5", "w") as scan:
@@ -139,11 +144,12 @@ def test_readme_in_c():
 
 
 def test_c_api():
-    names = "whole.c", "graphs.inc", "requests.inc", "descriptions.inc", "kernels.inc"
+    parts = "graphs", "requests", "streams", "descriptions", "kernels"
+    names = "whole.c", *(f"{part}.inc" for part in parts)
     for name, text in zip(names, examples("docs/reference/c-api.md", "c"), strict=True):
         Path(name).write_text(text)
     assert output_of_c("whole.c") == "16\n"
-    assert output_of_c(ROOT / "tests/docs/fragments.c").split() == ["4", "2", DEVICE]
+    assert output_of_c(ROOT / "tests/docs/fragments.c").split() == ["4", "2", "2", "5", DEVICE]
 
 
 def test_protocol(daemon):
