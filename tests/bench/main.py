@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import Daemon
 
-from . import jobs, loops, nufft, peers, report, service, suite, tensor
+from . import feedback, jobs, loops, nufft, peers, report, service, suite, tensor
 from .field import FIELD
 from .ours import C32
 from .variety import VARIETY
@@ -22,6 +22,7 @@ FIGURES = {
     "jobs": jobs.figures,
     "loops": loops.figures,
     "nufft": nufft.figures,
+    "feedback": feedback.figures,
     "service": lambda device, options: service.socket_figures(device),
     "first-run": lambda device, options: service.first_run_figures(device),
     "memory": lambda device, options: service.memory_figures(

@@ -51,6 +51,11 @@ def test_nufft_figures(tmp_path):
     assert len(figures) == 4 and all(figure["value"] > 0 for figure in figures)
 
 
+def test_feedback_figures(tmp_path):
+    figures = bench(tmp_path, "--rows=feedback", "--shrink=256")["figures"]
+    assert len(figures) == 6 and all(figure["value"] > 0 for figure in figures)
+
+
 @pytest.mark.parametrize("loop", loops.LOOPS, ids=lambda loop: loop.name)
 def test_a_python_loop_agrees_with_numpy(daemon, loop):
     with daemon.connect() as connection, c32.using(connection):
