@@ -23,7 +23,7 @@
 /* A block has CHANNELS channels, and a tile has STEPS steps of each. FEED_ALONG_STEPS and
  * PUT_ALONG_STEPS tell in which direction the helpers' loads and stores are contiguous. */
 template <int CHANNELS, int STEPS, int HELPERS, bool FEED_ALONG_STEPS, bool PUT_ALONG_STEPS,
-          bool BACKWARDS, class K>
+          class K>
 struct Scan {
     using index = typename K::index;
     static constexpr int CHAIN_THREADS = CHANNELS < 32 ? 32 : CHANNELS;
@@ -50,9 +50,8 @@ struct Scan {
     {
         index t = tile * STEPS + step, flat = index(blockIdx.x) * CHANNELS + channel;
         Place at = {step, channel, {}, t < k.steps && flat < k.channels};
-        t = min(t, k.steps - 1);
         unravel<~1u>(min(flat, k.channels - 1), k.extent, at.i);
-        at.i[0] = BACKWARDS ? k.steps - 1 - t : t;
+        at.i[0] = min(t, k.steps - 1);
         return at;
     }
 
@@ -155,10 +154,10 @@ struct Scan {
 };
 
 template <int CHANNELS, int STEPS, int HELPERS, bool FEED_ALONG_STEPS, bool PUT_ALONG_STEPS,
-          bool BACKWARDS, class K>
+          class K>
 DEVICE void scan(const K &k)
 {
-    using Own = Scan<CHANNELS, STEPS, HELPERS, FEED_ALONG_STEPS, PUT_ALONG_STEPS, BACKWARDS, K>;
+    using Own = Scan<CHANNELS, STEPS, HELPERS, FEED_ALONG_STEPS, PUT_ALONG_STEPS, K>;
     extern __shared__ __align__(16) char shared[];
     Own{k, *reinterpret_cast<typename Own::Tiles *>(shared)}.run();
 }

@@ -148,7 +148,7 @@ struct kernel {
     struct stage tail; /* its indices have stride 0 along reduced loops */
 
     LIST(struct carry) carries; /* with any, it is a scan */
-    bool backwards;             /* a scan's loop 0 counts down */
+    bool backwards;             /* loop 0 counts down. Never in a finished plan. */
 };
 
 static inline const struct stage *kernel_last_stage(const struct kernel *kernel)

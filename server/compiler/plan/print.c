@@ -222,9 +222,8 @@ static void print_kernel(struct printer *printer, const struct kernel *kernel)
         end_line(printer, reduction->guard);
     }
     for (int i = 0; i < kernel->carries.count; i++)
-        text_add(text, "  carry%d starts as v%d and becomes v%d, %s i0\n", i,
-                 kernel->carries.items[i].first, kernel->carries.items[i].next,
-                 kernel->backwards ? "backwards along" : "along");
+        text_add(text, "  carry%d starts as v%d and becomes v%d, along i0\n", i,
+                 kernel->carries.items[i].first, kernel->carries.items[i].next);
     print_stage(printer, &kernel->tail);
 }
 

@@ -1,5 +1,17 @@
 #include "server/compiler/plan/scan_roles.h"
 
+void mark_stored(const struct stage *stage, bool *marked)
+{
+    for (int i = 0; i < stage->stores.count; i++) {
+        const struct store *store = &stage->stores.items[i];
+        marked[store->value] = true;
+        if (store->guard != NONE)
+            marked[store->guard] = true;
+        for (int j = 0; j < store->index.term_count; j++)
+            marked[store->index.terms[j].instruction] = true;
+    }
+}
+
 const struct scan_role *scan_roles(struct arena *arena, const struct kernel *kernel)
 {
     const struct stage *stage = kernel->stages;
@@ -19,20 +31,11 @@ const struct scan_role *scan_roles(struct arena *arena, const struct kernel *ker
         roles[kernel->carries.items[i].first].for_first = true;
         roles[kernel->carries.items[i].next].for_next = true;
     }
-    for (int i = 0; i < stage->stores.count; i++) {
-        const struct store *store = &stage->stores.items[i];
-        roles[store->value].for_store = true;
-        if (store->guard != NONE)
-            roles[store->guard].for_store = true;
-        for (int j = 0; j < store->index.term_count; j++)
-            roles[store->index.terms[j].instruction].for_store = true;
-    }
     for (int i = stage->code.count - 1; i >= 0; i--)
         for (int j = 0; j < instruction_read_count(&stage->code.items[i]); j++) {
             struct scan_role *read = &roles[instruction_read(&stage->code.items[i], j)];
             read->for_first |= roles[i].for_first;
             read->for_next |= roles[i].for_next;
-            read->for_store |= roles[i].for_store;
         }
     return roles;
 }

@@ -10,11 +10,13 @@ struct scan_role {
     bool varies;     /* it depends on them, or on the position along loop 0 */
     bool for_first;  /* a first carry depends on it */
     bool for_next;   /* a next carry does */
-    bool for_store;  /* a store does */
 };
 
 /* One for each instruction of stage 0. Inside arena_guard. */
 const struct scan_role *scan_roles(struct arena *arena, const struct kernel *kernel);
+
+/* Marks, by instruction, those that the stage's stores read. */
+void mark_stored(const struct stage *stage, bool *marked);
 
 /* An instruction reads its operands, and then the terms of its index. */
 static inline int instruction_read_count(const struct instruction *instruction)

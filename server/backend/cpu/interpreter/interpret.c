@@ -133,6 +133,14 @@ struct vm_value *interpret_start(struct vm *vm, const struct bytecode *bytecode,
     return values;
 }
 
+void interpret_operation(const struct vm *vm, const struct vm_operation *operation,
+                         struct vm_value *values)
+{
+    operate(vm, operation, values,
+            vm->registers + (size_t)operation->destination * vm->register_bytes,
+            vm->register_bytes);
+}
+
 void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struct vm_value *values)
 {
     for (int o = 0; o < bytecode->body.count; o++) {

@@ -15,6 +15,10 @@ struct vm_value *interpret_start(struct vm *vm, const struct bytecode *bytecode,
 /* Runs the bytecode's body on vm->block. */
 void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struct vm_value *values);
 
+/* Runs one operation of that body, which is no store. */
+void interpret_operation(const struct vm *vm, const struct vm_operation *operation,
+                         struct vm_value *values);
+
 /* result = form(operands) in the first `count` lanes. The result is uniform if every operand is. */
 void interpret_form(const struct vm *vm, const struct pointwise_form *form, struct vreg *result,
                     const struct vreg *const *operands, int count);

@@ -33,7 +33,7 @@ struct vm {
     char *fft_input, *fft_output;
     int64_t tile_start;         /* subtracted from an index into those two tiles */
     const struct vreg *reduced; /* the reductions' results, for the kernel's tail */
-    const struct vreg *carries; /* of a scan */
+    const struct vreg *carries; /* what OP_CARRIED reads */
 
     char *registers;
     size_t register_bytes;

@@ -1,23 +1,36 @@
 #include "server/backend/cpu/steps/scan.h"
 
+#include "server/backend/cpu/interpreter/chain.h"
 #include "server/backend/cpu/interpreter/interpret.h"
 #include "server/compiler/plan/scan_roles.h"
 
-enum { MAX_BLOCK_CHANNELS = 256 };
+/* Where steps are contiguous in memory, the least of them fill a cache line or two. */
+enum { TILE_POINTS = 2048, MIN_TILE_STEPS = 16, MAX_TILE_STEPS = 512 };
 
-/* The first carries, one step, and the kernel's tail. */
-enum scan_part { START, STEP, FINISH, PART_COUNT };
+enum scan_part {
+    START,  /* the first carries */
+    FEED,   /* for a tile: what the recurrence needs, and does not itself compute */
+    CHAIN,  /* the recurrence */
+    PUT,    /* for a tile: the stores */
+    FINISH, /* the kernel's tail */
+    PART_COUNT
+};
+
+typedef LIST(int) instruction_list;
 
 struct prepared_scan {
     const struct kernel *kernel;
-    struct loop_tiling tiling; /* the last axis is the steps', and a block has one of those */
+    struct loop_tiling tiling; /* the last axis is the steps', and a block is a tile */
     struct bytecode bytecodes[PART_COUNT];
+    /* What CHAIN gives PUT, and FEED gives CHAIN. Their tracks follow those of the carries. */
+    instruction_list made, fed;
     int64_t blocks;
     int threads;
-    size_t register_bytes, thread_bytes;
+    size_t tile_bytes, step_bytes, thread_bytes; /* the first two are of one register */
     struct {
         /* Offsets within a thread's part of the workspace. */
-        size_t states[PART_COUNT], registers, spares, carries, carry_registers;
+        size_t states[PART_COUNT], tile_registers, step_registers, spares, tracks, track_registers,
+            chain;
     } at;
 };
 
@@ -27,62 +40,146 @@ static struct loop_tiling tile_channels(const struct kernel *kernel, struct thre
     int rank = kernel->loops.rank;
     int64_t channels = shape_count(&kernel->loops) / kernel->loops.extent[0];
     int64_t share = divide_up(channels, thread_pool_width(pool, channels));
-    int64_t room = whole_vectors((int)least(share, MAX_BLOCK_CHANNELS));
+    int64_t widest = TILE_POINTS / least(kernel->loops.extent[0], MIN_TILE_STEPS);
+    int64_t room = least(whole_vectors((int)least(share, widest)), widest), points = 1;
     struct loop_tiling tiling = {.whole.rank = rank,
                                  .block.rank = rank,
                                  .reduced = 1U << (rank - 1),
                                  .transform_axis = NONE,
                                  .moving_axis = rank - 1};
     for (int a = 0; a < rank; a++) {
+        int64_t fitting =
+            a < rank - 1 ? room / points : least(TILE_POINTS / points, MAX_TILE_STEPS);
         tiling.loop[a] = rank - 1 - a;
         tiling.whole.count[a] = kernel->loops.extent[tiling.loop[a]];
-        tiling.block.count[a] = a == rank - 1 ? 1 : least(tiling.whole.count[a], room);
-        room /= tiling.block.count[a];
+        tiling.block.count[a] = least(tiling.whole.count[a], fitting);
+        points *= tiling.block.count[a];
     }
     return tiling;
 }
 
-/* Stage 0, with a constant in place of each instruction that this part does not need. */
-static const struct stage *part_of_stage(struct arena *arena, const struct kernel *kernel,
-                                         enum scan_part part)
+/* ---- The parts ---- */
+
+/* Stage 0, cut down to what its results and, for PUT, its stores need. */
+struct part_of_stage {
+    struct kernel kernel;
+    bool *is_needed;
+};
+
+static struct part_of_stage begin_part(struct arena *arena, const struct kernel *kernel)
 {
+    struct part_of_stage part = {*kernel, arena_new(arena, bool, kernel->stages->code.count)};
+    struct stage *stage = part.kernel.stages;
+    stage->code.items =
+        arena_copy(arena, stage->code.items, stage->code.count * sizeof *stage->code.items);
+    stage->stores.count = 0;
+    memset(&part.kernel.carries, 0, sizeof part.kernel.carries);
+    return part;
+}
+
+/* The value keeps its register to the end of the part, as a carry does. */
+static void add_result(struct arena *arena, struct part_of_stage *part, int value)
+{
+    part->is_needed[value] = true;
+    list_push(arena, &part->kernel.carries, {NONE, value});
+}
+
+/* Needed instructions that are `given` are appended to `taken`, and read from the tracks that begin
+ * at `first_track`. Those that are not needed become constants, which cost nothing. */
+static void cut_part(struct arena *arena, struct part_of_stage *part, const bool *given,
+                     instruction_list *taken, int first_track)
+{
+    struct stage *stage = part->kernel.stages;
+    for (int i = stage->code.count - 1; i >= 0; i--) {
+        struct instruction *instruction = &stage->code.items[i];
+        if (!part->is_needed[i]) {
+            *instruction = (struct instruction){.opcode = OP_CONSTANT, .type = instruction->type};
+        } else if (given && given[i]) {
+            *instruction = (struct instruction){.opcode = OP_CARRIED,
+                                                .type = instruction->type,
+                                                .carry = first_track + taken->count};
+            list_push(arena, taken, i);
+        }
+        for (int j = 0; j < instruction_read_count(instruction); j++)
+            part->is_needed[instruction_read(instruction, j)] = true;
+    }
+}
+
+static void compile_parts(struct preparation *preparation, struct prepared_scan *scan)
+{
+    struct arena *arena = preparation->arena;
+    const struct kernel *kernel = scan->kernel;
+    const struct stage *stage = kernel->stages;
     const struct scan_role *roles = scan_roles(arena, kernel);
-    struct stage *stage = arena_copy(arena, kernel->stages, sizeof *stage);
-    struct instruction *code = stage->code.items =
-        arena_copy(arena, stage->code.items, stage->code.count * sizeof *code);
-    for (int i = 0; i < stage->code.count; i++)
-        if (part == START ? !roles[i].for_first : !roles[i].for_next && !roles[i].for_store)
-            code[i] = (struct instruction){.opcode = OP_CONSTANT, .type = code[i].type};
-    if (part == START)
-        stage->stores.count = 0;
-    return stage;
+    struct part_of_stage parts[FINISH];
+    for (enum scan_part part = START; part < FINISH; part++)
+        parts[part] = begin_part(arena, kernel);
+    bool *is_fed = arena_new(arena, bool, stage->code.count);
+    bool *is_made = arena_new(arena, bool, stage->code.count);
+    for (int i = 0; i < stage->code.count; i++) {
+        is_fed[i] = !roles[i].is_carried;
+        is_made[i] =
+            roles[i].is_carried && roles[i].for_next && stage->code.items[i].opcode != OP_CARRIED;
+    }
+
+    parts[PUT].kernel.stages->stores = stage->stores;
+    mark_stored(stage, parts[PUT].is_needed);
+    cut_part(arena, &parts[PUT], is_made, &scan->made, kernel->carries.count);
+    for (int i = 0; i < scan->made.count; i++)
+        add_result(arena, &parts[CHAIN], scan->made.items[i]);
+    for (int i = 0; i < kernel->carries.count; i++) {
+        add_result(arena, &parts[START], kernel->carries.items[i].first);
+        add_result(arena, &parts[CHAIN], kernel->carries.items[i].next);
+    }
+    cut_part(arena, &parts[CHAIN], is_fed, &scan->fed, kernel->carries.count + scan->made.count);
+    for (int i = 0; i < scan->fed.count; i++)
+        add_result(arena, &parts[FEED], scan->fed.items[i]);
+    cut_part(arena, &parts[FEED], NULL, NULL, 0);
+    cut_part(arena, &parts[START], NULL, NULL, 0);
+
+    for (enum scan_part part = START; part < PART_COUNT; part++) {
+        const struct kernel *own = part < FINISH ? &parts[part].kernel : kernel;
+        scan->bytecodes[part] = bytecode_compile(
+            arena, &(struct bytecode_source){preparation->plan, own, &scan->tiling, NULL},
+            part < FINISH ? own->stages : &own->tail);
+    }
+}
+
+static int written_tracks(const struct prepared_scan *scan)
+{
+    return scan->kernel->carries.count + scan->made.count;
 }
 
 const struct prepared_scan *scan_prepare(struct preparation *preparation,
                                          const struct kernel *kernel)
 {
-    struct arena *arena = preparation->arena;
-    struct prepared_scan *scan = arena_new(arena, struct prepared_scan, 1);
+    struct prepared_scan *scan = arena_new(preparation->arena, struct prepared_scan, 1);
     scan->kernel = kernel;
     scan->tiling = tile_channels(kernel, preparation->pool);
     const struct loop_tiling *tiling = &scan->tiling;
     scan->blocks = range_count(&tiling->whole, &tiling->block, ~tiling->reduced);
     scan->threads = thread_pool_width(preparation->pool, scan->blocks);
+    compile_parts(preparation, scan);
 
-    struct bytecode_source source = {preparation->plan, kernel, tiling, NULL};
-    size_t *total = &scan->thread_bytes, registers = 0, carries = 2 * (size_t)kernel->carries.count;
-    size_t one = scan->register_bytes = register_bytes((int)extents_points(&tiling->block));
+    /* A carry's track has one step more than the tile, and every track a vector to spare. */
+    int points = (int)extents_points(&tiling->block);
+    int channels = points / (int)tiling->block.count[tiling->moving_axis];
+    scan->tile_bytes = register_bytes(points + channels + VECTOR_LANES);
+    scan->step_bytes = register_bytes(channels);
+    size_t *total = &scan->thread_bytes;
+    int64_t registers = 0;
     for (enum scan_part part = START; part < PART_COUNT; part++) {
-        struct bytecode *bytecode = &scan->bytecodes[part];
-        *bytecode = bytecode_compile(
-            arena, &source, part == FINISH ? &kernel->tail : part_of_stage(arena, kernel, part));
-        registers = (size_t)most((int64_t)registers, bytecode->register_count);
-        scan->at.states[part] = reserve(total, interpret_state_bytes(bytecode));
+        registers = most(registers, part == CHAIN ? 0 : scan->bytecodes[part].register_count);
+        scan->at.states[part] = reserve(total, interpret_state_bytes(&scan->bytecodes[part]));
     }
-    scan->at.registers = reserve(total, registers * one);
-    scan->at.spares = reserve(total, VM_SPARES * one);
-    scan->at.carries = reserve(total, carries * sizeof(struct vreg));
-    scan->at.carry_registers = reserve(total, carries * one);
+    const struct bytecode *chain = &scan->bytecodes[CHAIN];
+    size_t written = (size_t)written_tracks(scan);
+    scan->at.tile_registers = reserve(total, (size_t)registers * scan->tile_bytes);
+    scan->at.step_registers = reserve(total, (size_t)chain->register_count * scan->step_bytes);
+    scan->at.spares = reserve(total, VM_SPARES * scan->tile_bytes);
+    scan->at.tracks = reserve(total, (written + (size_t)scan->fed.count) * sizeof(struct vreg));
+    scan->at.track_registers = reserve(total, written * scan->tile_bytes);
+    scan->at.chain = reserve(total, chain_bytes(chain, (int)written));
     need_workspace(preparation, (size_t)scan->threads * scan->thread_bytes);
     return scan;
 }
@@ -96,62 +193,96 @@ struct scan_context {
 
 struct scan_thread {
     const struct prepared_scan *scan;
-    struct vm vm;
+    struct vm tile, step; /* the second is the chain's */
     struct vm_value *values[PART_COUNT];
-    /* A next carry may be another's present one, so two sets of registers are used in turn. */
-    struct vreg *carries, *spare_carries;
+    struct vreg *tracks; /* a carry's has its value before each step, and then after the last */
+    struct chain *chain;
 };
 
-static void start_thread(struct scan_thread *thread, const struct scan_context *run, int number)
+static enum scalar type_of(const struct prepared_scan *scan, int value)
 {
-    const struct prepared_scan *scan = thread->scan = run->scan;
-    char *memory = run->execution->workspace + (size_t)number * scan->thread_bytes;
-    thread->vm = vm_new(run->execution, scan->tiling.whole.rank, memory + scan->at.registers,
-                        memory + scan->at.spares, scan->register_bytes);
-    for (enum scan_part part = START; part < PART_COUNT; part++)
-        thread->values[part] =
-            interpret_start(&thread->vm, &scan->bytecodes[part], memory + scan->at.states[part]);
-    thread->carries = (struct vreg *)(memory + scan->at.carries);
-    thread->spare_carries = thread->carries + scan->kernel->carries.count;
-    for (int i = 0; i < 2 * scan->kernel->carries.count; i++)
-        thread->carries[i] =
-            register_at(memory + scan->at.carry_registers, scan->register_bytes, i);
+    return scan->kernel->stages->code.items[value].type;
 }
 
-static void run_part(struct scan_thread *thread, enum scan_part part)
+static void start_thread(struct scan_thread *thread, const struct scan_context *run, int64_t block,
+                         int number)
 {
-    const struct kernel *kernel = thread->scan->kernel;
-    interpret_block(&thread->vm, &thread->scan->bytecodes[part], thread->values[part]);
-    if (part == FINISH)
-        return;
-    struct vreg *next = thread->spare_carries;
-    for (int i = 0; i < kernel->carries.count; i++) {
-        int value = part == START ? kernel->carries.items[i].first : kernel->carries.items[i].next;
-        vreg_copy(&next[i], &thread->values[part][value].reg,
-                  kernel->stages->code.items[value].type, thread->vm.count);
+    const struct prepared_scan *scan = thread->scan = run->scan;
+    const struct loop_tiling *tiling = &scan->tiling;
+    char *memory = run->execution->workspace + (size_t)number * scan->thread_bytes;
+    struct vm *vm = &thread->tile;
+    *vm = vm_new(run->execution, tiling->whole.rank, memory + scan->at.tile_registers,
+                 memory + scan->at.spares, scan->tile_bytes);
+    vm->carries = thread->tracks = (struct vreg *)(memory + scan->at.tracks);
+    for (enum scan_part part = START; part < PART_COUNT; part++)
+        thread->values[part] =
+            interpret_start(vm, &scan->bytecodes[part], memory + scan->at.states[part]);
+    range_seek(&vm->block, &(struct loop_range){.extents = tiling->whole}, &tiling->block,
+               ~tiling->reduced, block);
+    vm_enter_block(vm);
+
+    thread->step = *vm;
+    thread->step.registers = memory + scan->at.step_registers;
+    thread->step.register_bytes = scan->step_bytes;
+    thread->chain = chain_new(memory + scan->at.chain, &thread->step, &scan->bytecodes[CHAIN],
+                              thread->values[CHAIN], written_tracks(scan));
+    for (int i = 0, carries = scan->kernel->carries.count; i < written_tracks(scan); i++) {
+        int value =
+            i < carries ? scan->kernel->carries.items[i].next : scan->made.items[i - carries];
+        enum scalar type = type_of(scan, value);
+        thread->tracks[i] = register_at(memory + scan->at.track_registers, scan->tile_bytes, i);
+        chain_add_output(thread->chain, value, type,
+                         vreg_from(&thread->tracks[i], type, i < carries ? vm->count : 0));
     }
-    thread->spare_carries = thread->carries;
-    thread->vm.carries = thread->carries = next;
+}
+
+/* From that step on, for that many. */
+static void run_part(struct scan_thread *thread, enum scan_part part, int64_t first, int steps)
+{
+    struct vm *vm = &thread->tile;
+    vm->block.origin[thread->scan->tiling.moving_axis] = first;
+    vm->block.extents.count[thread->scan->tiling.moving_axis] = steps;
+    vm_enter_block(vm);
+    interpret_block(vm, &thread->scan->bytecodes[part], thread->values[part]);
+}
+
+static void run_tile(struct scan_thread *thread, int64_t first, int steps)
+{
+    const struct prepared_scan *scan = thread->scan;
+    run_part(thread, FEED, first, steps);
+    for (int i = 0; i < scan->fed.count; i++)
+        thread->tracks[written_tracks(scan) + i] = thread->values[FEED][scan->fed.items[i]].reg;
+    chain_run(thread->chain, steps);
+    run_part(thread, PUT, first, steps);
+
+    for (int i = 0; i < scan->kernel->carries.count; i++) {
+        enum scalar type = type_of(scan, scan->kernel->carries.items[i].next);
+        struct vreg last = vreg_from(&thread->tracks[i], type, thread->tile.count);
+        for (int p = 0; p < part_count(type); p++)
+            memcpy(thread->tracks[i].part[p], last.part[p],
+                   (size_t)thread->step.count * part_size(type));
+    }
 }
 
 static void run_block(void *context, int64_t block, int number)
 {
     const struct scan_context *run = context;
-    const struct loop_tiling *tiling = &run->scan->tiling;
+    const struct prepared_scan *scan = run->scan;
     struct scan_thread thread;
-    start_thread(&thread, run, number);
-    struct loop_range whole = {.extents = tiling->whole};
-    range_seek(&thread.vm.block, &whole, &tiling->block, ~tiling->reduced, block);
-    vm_enter_block(&thread.vm);
+    start_thread(&thread, run, block, number);
 
-    int64_t steps = run->scan->kernel->loops.extent[0];
-    run_part(&thread, START);
-    for (int64_t step = 0; step < steps && !is_cancelled(run->execution->cancelled); step++) {
-        thread.vm.block.origin[tiling->moving_axis] =
-            run->scan->kernel->backwards ? steps - 1 - step : step;
-        run_part(&thread, STEP);
+    run_part(&thread, START, 0, 1);
+    for (int i = 0; i < scan->kernel->carries.count; i++) {
+        int first = scan->kernel->carries.items[i].first;
+        vreg_copy(&thread.tracks[i], &thread.values[START][first].reg, type_of(scan, first),
+                  thread.step.count);
     }
-    run_part(&thread, FINISH);
+    int64_t steps = scan->kernel->loops.extent[0];
+    int64_t tile = scan->tiling.block.count[scan->tiling.moving_axis];
+    for (int64_t first = 0; first < steps && !is_cancelled(run->execution->cancelled);
+         first += tile)
+        run_tile(&thread, first, (int)least(tile, steps - first));
+    run_part(&thread, FINISH, 0, 1);
 }
 
 void scan_run(const struct prepared_scan *scan, const struct execution *execution)

@@ -196,6 +196,18 @@ static void merge_loops(const struct loop_indices *nest)
         *loops = (struct shape){1, {1}};
 }
 
+/* Rewrites the indices of a scan that runs backwards, so that its loop 0 counts up. */
+static void turn_forwards(const struct loop_indices *nest)
+{
+    for (int i = 0; i < nest->indices.count; i++) {
+        struct index *index = nest->indices.items[i];
+        uint64_t last = (uint64_t)index->stride[0] * (uint64_t)(nest->kernel->loops.extent[0] - 1);
+        index->offset = (int64_t)((uint64_t)index->offset + last);
+        index->stride[0] = (int64_t) - (uint64_t)index->stride[0];
+    }
+    nest->kernel->backwards = false;
+}
+
 static void simplify_kernel(struct planner *planner, struct kernel *kernel, const bool *is_read)
 {
     for (int part = 0; part <= kernel->transform_count + 1; part++) {
@@ -205,6 +217,8 @@ static void simplify_kernel(struct planner *planner, struct kernel *kernel, cons
     if (kernel->tiles.count) /* its loops must match those of its tiles */
         return;
     struct loop_indices nest = collect_indices(planner->arena, kernel);
+    if (kernel->backwards)
+        turn_forwards(&nest);
     order_loops(&nest);
     merge_loops(&nest);
 }

@@ -63,14 +63,7 @@ static void share_out(struct scan_writer *w)
         is_on_chain[i] =
             stage->code.items[i].opcode == OP_CARRIED || (roles[i].is_carried && roles[i].for_next);
     }
-    for (int i = 0; i < stage->stores.count; i++) {
-        const struct store *store = &stage->stores.items[i];
-        w->in_put[store->value] = true;
-        if (store->guard != NONE)
-            w->in_put[store->guard] = true;
-        for (int j = 0; j < store->index.term_count; j++)
-            w->in_put[store->index.terms[j].instruction] = true;
-    }
+    mark_stored(stage, w->in_put);
     add_sources(stage, w->in_put, is_on_chain, w->in_made);
 
     bool *is_given = no_instructions(w);
@@ -287,9 +280,9 @@ void scan_write(struct arena *arena, struct recipe *recipe, const struct target 
 
     struct scan_tile tile = choose_tile(&w, target, steps, channels);
     source_finish(&w.writer, (int)most(tile.channels, WARP) + tile.helpers, 1,
-                  arena_format(arena, "scan<%d, %d, %d, %s, %s, %s>(k)", tile.channels, tile.steps,
+                  arena_format(arena, "scan<%d, %d, %d, %s, %s>(k)", tile.channels, tile.steps,
                                tile.helpers, spell_bool(loads_along_steps(&w)),
-                               spell_bool(stores_along_steps(&w)), spell_bool(kernel->backwards)));
+                               spell_bool(stores_along_steps(&w))));
     w.writer.launch->shared_bytes = (uint32_t)tile.bytes;
     launch_blocks(arena, w.writer.launch, divide_up(channels, tile.channels));
 }
