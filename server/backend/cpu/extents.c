@@ -45,24 +45,38 @@ bool extents_are_dense(const struct extents *extents, const int64_t *stride)
 
 typedef uint64_t pair __attribute__((vector_size(16), aligned(1), may_alias));
 
+/* Transposes 2 x 2 elements of 8 bytes. The steps are those between rows. */
+static inline void transpose_square(char *to, int64_t to_step, const char *from, int64_t from_step)
+{
+    pair a = *(const pair *)from, b = *(const pair *)(from + from_step);
+    *(pair *)to = (pair){a[0], b[0]};
+    *(pair *)(to + to_step) = (pair){a[1], b[1]};
+}
+
 /* Transposes a matrix of 8-byte elements, two rows and two columns at a time. `rows` is the loop
- * along which the source is contiguous, and `columns` that of the target. Both counts are even. */
+ * along which the source is contiguous, and `columns` that of the target. Both counts are even.
+ * Rows that lie far apart may evict each other from the cache, so each of those is done whole. */
 static void transpose_pairs(char *to, const char *from, struct copy_loop rows,
                             struct copy_loop columns, ptrdiff_t prefetch_bytes)
 {
+    if (llabs(rows.to_step) > llabs(columns.from_step) && !prefetch_bytes) {
+        for (int64_t i = 0; i < rows.count; i += 2)
+#pragma GCC unroll 4
+            for (int64_t j = 0; j < columns.count; j += 2)
+                transpose_square(to + i * rows.to_step + j * 8, rows.to_step,
+                                 from + j * columns.from_step + i * 8, columns.from_step);
+        return;
+    }
     for (int64_t j = 0; j < columns.count; j += 2) {
-        const char *upper = from + j * columns.from_step, *lower = upper + columns.from_step;
-        char *target = to + j * 8;
+        const char *upper = from + j * columns.from_step;
         if (prefetch_bytes) {
             prefetch(upper, prefetch_bytes, (size_t)rows.count * 8);
-            prefetch(lower, prefetch_bytes, (size_t)rows.count * 8);
+            prefetch(upper + columns.from_step, prefetch_bytes, (size_t)rows.count * 8);
         }
 #pragma GCC unroll 4
-        for (int64_t i = 0; i < rows.count; i += 2, target += 2 * rows.to_step) {
-            pair a = *(const pair *)(upper + i * 8), b = *(const pair *)(lower + i * 8);
-            *(pair *)target = (pair){a[0], b[0]};
-            *(pair *)(target + rows.to_step) = (pair){a[1], b[1]};
-        }
+        for (int64_t i = 0; i < rows.count; i += 2)
+            transpose_square(to + i * rows.to_step + j * 8, rows.to_step, upper + i * 8,
+                             columns.from_step);
     }
 }
 
