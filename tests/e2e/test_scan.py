@@ -178,6 +178,112 @@ def test_larger_steps(daemon, inputs, name):
     assert count_loops(daemon, STEPWISE[name], inputs)[1] > 0
 
 
+class RandomLoops:
+    """Writes loops in loops, among ops that may fuse with them. Every value is bounded, and has a
+    shape that broadcasts to that of a row of x."""
+
+    MIXING = (
+        "roll({0} + 0 * v, 1, -1)",
+        "({0} + 0 * v)[::-1]",
+        "mean({0} + 0 * v)",
+        "ifft(fft({0} + 0 * v) * 0.5j).imag",
+        "put({0} + 0 * x[0], (-1, 1), 0.25)",
+        "cumsum({0} + 0 * v, -1) / 9",
+        "({0} + 0 * x[0]) @ eye(len(v))",
+    )
+    ELEMENTWISE = (
+        "sin({0} + {1})",
+        "{0} * 0.5 - {1} * 0.25",
+        "where({0} > 0.123, {1}, {0} / 2)",
+        "abs({0} + 1j * {1}) / 2",
+        "(exp(1j * {0}) * {1}).real",
+        "v[(abs({0}) > 0.321) * 1]",
+        "{0}",
+    )
+    SEQUENCES = (
+        "{0}",
+        "{0}[::-1]",
+        "roll({0}, 2, 0)",
+        "cumsum({0}, 0) / len(x)",
+        "cos({0}) * {0}[0]",
+        "{0}.T.copy().T",
+        "put({0}, -1, 0.5)",
+        "concatenate([{0}[1:], {0}[:1]])",
+        "(roll({0}, 1, 0) + roll({0}, 2, 0) + roll({0}, -1, 0) + roll({0}, -2, 0) + {0}) / 5",
+    )
+    SUMMARIES = ("+{0}", "{0}.T", "{0}[::2]", "{0}[-1]", "sum({0}, 0)", "max({0})", "fft({0}.T)")
+
+    def __init__(self, rng):
+        self.rng, self.lines, self.count = rng, [], 0
+
+    def pick(self, choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def name(self):
+        self.count += 1
+        return f"n{self.count}"
+
+    def assign(self, depth, text):
+        self.lines.append("    " * depth + f"{(name := self.name())} = {text}")
+        return name
+
+    def step(self, depth, carries, rows, outer, sequences):
+        """The next carries, which are whole rows, and some other values."""
+        forms = self.ELEMENTWISE + (self.MIXING if self.rng.random() < 0.35 else ())
+        own = carries + rows
+        for _ in range(self.rng.integers(1, 6)):
+            if depth < 3 and self.rng.random() < 0.06:
+                own += self.loop(depth, own + outer, list(sequences))
+            operands = self.pick(own), self.pick(own + outer)
+            own.append(self.assign(depth, self.pick(forms).format(*operands)))
+        following = [self.pick(own[-2:] * 3 + own) for _ in carries]
+        return [x if x in carries else f"{x} + zeros_like(x[0])" for x in following], own
+
+    def loop(self, depth, values, sequences):
+        """Gives the last carries, and adds any ys to `sequences`."""
+        indent, function = "    " * depth, self.name()
+        carries = [self.name() for _ in range(self.rng.integers(1, 4))]
+        first = "".join(f"{self.pick(values)} + zeros_like(x[0]), " for _ in carries)
+        is_scan = self.rng.random() < 0.8
+        rows = [self.name() for _ in range(self.rng.integers(3) * is_scan)]
+        self.lines.append(f"{indent}def {function}(c{', z' * is_scan}):")
+        self.lines += [f"{indent}    {x} = c[{i + 1}]" for i, x in enumerate(carries)]
+        self.lines += [f"{indent}    {x} = z[{i}]" for i, x in enumerate(rows)]
+        following, own = self.step(depth + 1, carries, rows, values, sequences)
+        carry = f"(c[0] + 1, {', '.join(following)})"
+        if is_scan:
+            self.lines.append(f"{indent}    return {carry}, ({self.pick(own)}, {own[-1]} * c[0])")
+            xs = "".join(
+                self.pick(self.SEQUENCES).format(self.pick(sequences)) + ", " for _ in rows
+            )
+            call = f"scan({function}, (0, {first}), ({xs}), len(x), {self.rng.random() < 0.3})"
+            result = self.assign(depth, call)
+            sequences += [self.assign(depth, f"sin({result}[1][{i}])") for i in range(2)]
+            result += "[0]"
+        else:
+            self.lines.append(f"{indent}    return {carry}")
+            test = f"lambda c: c[0] < {self.rng.integers(4)}"
+            result = self.assign(depth, f"while_loop({test}, {function}, (0, {first}))")
+        return [f"{result}[{i + 1}]" for i in range(len(carries))]
+
+    def program(self):
+        values, sequences = ["v", "x[0]", "x[-1, :, :1]", "v[0]"], ["x", "x[:, 0]", "x[:, 0, 0]"]
+        for _ in range(self.rng.integers(1, 3)):
+            values += self.loop(0, values, sequences)
+        results = [self.pick(self.SUMMARIES).format(self.pick(sequences[-3:])) for _ in range(2)]
+        results.append(self.pick(values[4:]))
+        return "\n".join([*self.lines, ", ".join(results[self.rng.integers(3) :]) + ","])
+
+
+@pytest.mark.parametrize("count", [12, pytest.param(600, marks=pytest.mark.full)])
+def test_random_loops(daemon, rng, count):
+    for _ in range(count):
+        shape = rng.choice([1, 2, 7]), rng.choice([1, 3]), rng.choice([2, 5, 50])
+        program = RandomLoops(rng).program()
+        print(shape, program, sep="\n")
+        check(daemon, program, {"x": rng.random(shape), "v": rng.random(shape[-1])}, 1e-7)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (5000, 1), (300, 5), (129, 33), (3, 9000), (40, 8500)])
 @pytest.mark.parametrize("layout", ["x", "x.T"])
 def test_layouts_and_sizes(daemon, rng, shape, layout):
