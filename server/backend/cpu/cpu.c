@@ -11,6 +11,7 @@
 #include "server/backend/cpu/memory.h"
 #include "server/backend/cpu/routines/routine.h"
 #include "server/backend/cpu/steps/fft.h"
+#include "server/backend/cpu/steps/stencil.h"
 
 enum {
     MOST_THREADS = 64, /* OpenBLAS has buffers for a fixed number of callers */
@@ -127,8 +128,10 @@ static const struct device_ops ops = {
 
 struct target cpu_target(void)
 {
-    return (struct target){
-        .name = "cpu", .fuses_fft = cpu_fft_fits_cache, .scatters_unsorted = true};
+    return (struct target){.name = "cpu",
+                           .fuses_fft = cpu_fft_fits_cache,
+                           .tile_redundancy = cpu_stencil_redundancy,
+                           .scatters_unsorted = true};
 }
 
 static void describe(struct device *device, int threads)

@@ -10,13 +10,14 @@
 #include "server/backend/cpu/steps/fused_kernel.h"
 #include "server/backend/cpu/steps/matmul.h"
 #include "server/backend/cpu/steps/scan.h"
-#include "server/backend/cpu/steps/windows.h"
+#include "server/backend/cpu/steps/stencil.h"
 
 enum { ARENA_LIMIT = 1 << 30 };
 
 union prepared_step {
     const struct fused_kernel *fused;
     const struct prepared_scan *scan;
+    const struct prepared_stencil *stencil;
     const struct tiled_matmul *product;
     const struct prepared_call *call;
 };
@@ -35,12 +36,13 @@ static union prepared_step prepare_step(struct preparation *preparation, const s
     case STEP_KERNEL:
         if (step->kernel->carries.count)
             return (union prepared_step){.scan = scan_prepare(preparation, step->kernel)};
+        if (step->kernel->tiles.count)
+            return (union prepared_step){.stencil = stencil_prepare(preparation, step->kernel)};
         return (union prepared_step){.fused = fused_kernel_prepare(preparation, step->kernel)};
     case STEP_FFT:
         return (union prepared_step){
             .fused = fused_kernel_prepare(preparation, cpu_fft_as_kernel(preparation, &step->fft))};
     case STEP_FILTER:
-    case STEP_WINDOWS:
         return (union prepared_step){0};
     case STEP_PRODUCT:
         return (union prepared_step){.product = matmul_prepare(preparation, &step->product)};
@@ -54,14 +56,14 @@ static void run_step(const struct step *step, union prepared_step prepared,
 {
     if (step->kind == STEP_FILTER)
         filter_run(step->filter, execution);
-    else if (step->kind == STEP_WINDOWS)
-        windows_run(step->windows, execution);
     else if (step->kind == STEP_PRODUCT)
         matmul_run(prepared.product, execution);
     else if (step->kind == STEP_CALL)
         routine_run(prepared.call, execution);
     else if (step->kind == STEP_KERNEL && step->kernel->carries.count)
         scan_run(prepared.scan, execution);
+    else if (step->kind == STEP_KERNEL && step->kernel->tiles.count)
+        stencil_run(prepared.stencil, execution);
     else
         fused_kernel_run(prepared.fused, execution);
 }

@@ -88,12 +88,6 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
         add_filter_reads(arena, &list, step->filter, FILTER_SAMPLES);
         add_write(arena, &list, step->filter->result);
         break;
-    case STEP_WINDOWS:
-        add_read(arena, &list, step->windows->samples, MAX_ELEMENTS);
-        if (step->windows->window->weights != NONE)
-            add_read(arena, &list, step->windows->window->weights, MAX_ELEMENTS);
-        add_write(arena, &list, step->windows->result);
-        break;
     case STEP_FFT:
         add_read(arena, &list, step->fft.input, MAX_ELEMENTS);
         add_write(arena, &list, step->fft.output);

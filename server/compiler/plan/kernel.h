@@ -138,9 +138,9 @@ struct kernel {
     struct stage stages[MAX_TRANSFORMS + 1];
 
     /* A *stencil* kernel reads values at several shifts, and has no transform or reduction. Each
-     * such value is a tile: a thread block computes its part once, in shared memory. A tile is
-     * described as a kernel that stores nothing, and has the value as its transform_input. Its
-     * loops are these, lengthened by a *halo* that covers the shifts. It may have tiles too. */
+     * such value is a tile: a thread block computes its part once, in shared memory or the cache. A
+     * tile is described as a kernel that stores nothing, and has the value as its transform_input.
+     * Its loops are these, lengthened by a *halo* that covers the shifts. It may have tiles too. */
     LIST(struct kernel *) tiles;
 
     uint32_t reduced; /* a bit for each reduced loop; may be 0 if their extents were all 1 */
@@ -154,6 +154,14 @@ struct kernel {
 static inline const struct stage *kernel_last_stage(const struct kernel *kernel)
 {
     return &kernel->stages[kernel->transform_count];
+}
+
+static inline bool window_is_one_element(const struct tile_window *window)
+{
+    bool is_one = window->weights == NONE;
+    for (int loop = 0; loop < MAX_RANK; loop++)
+        is_one &= window->extent[loop] == 1;
+    return is_one;
 }
 
 static inline enum scalar tile_type(const struct kernel *tile)

@@ -68,16 +68,6 @@ struct product {
     const struct kernel *epilogue;
 };
 
-/* A reduction over sliding windows, from memory to memory, for a target whose kernels have no
- * tiles. The samples are longer than the result by the window's extents less one, and are no
- * booleans. */
-struct planned_windows {
-    const struct tile_window *window; /* along the result's axes */
-    struct shape shape;               /* of the result */
-    int samples, result;
-    enum scalar sample_type, weight_type, result_type;
-};
-
 struct routine_call {
     const struct call *call;
     LIST(int) operands; /* buffers, which the routine must not modify */
@@ -113,20 +103,11 @@ struct planned_loop {
 };
 
 struct step {
-    enum {
-        STEP_KERNEL,
-        STEP_FFT,
-        STEP_FILTER,
-        STEP_WINDOWS,
-        STEP_PRODUCT,
-        STEP_CALL,
-        STEP_LOOP
-    } kind;
+    enum { STEP_KERNEL, STEP_FFT, STEP_FILTER, STEP_PRODUCT, STEP_CALL, STEP_LOOP } kind;
     union {
         struct kernel *kernel;
         struct library_fft fft;
         const struct planned_filter *filter;
-        const struct planned_windows *windows;
         struct product product;
         struct routine_call call;
         struct planned_loop *loop;

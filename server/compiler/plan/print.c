@@ -86,22 +86,13 @@ static const char *call_name(const struct instruction *instruction)
     return names[instruction->opcode];
 }
 
-/* It reads that buffer, or with NONE its tile. */
-static void print_window(struct printer *printer, const struct tile_window *window, int rank,
-                         int buffer)
+static void print_window(struct printer *printer, const struct tile_window *window)
 {
     struct text *text = &printer->text;
-    bool combines = false;
-    for (int loop = 0; loop < rank; loop++)
-        combines |= window->extent[loop] > 1;
-    if (combines)
+    if (!window_is_one_element(window))
         text_add(text, "%s of ", reducer_name(window->reducer));
-    if (buffer == NONE)
-        text_add(text, "tile%d", window->tile);
-    else
-        print_buffer(printer, buffer);
-    text_add(text, "[");
-    for (int loop = 0; loop < rank; loop++) {
+    text_add(text, "tile%d[", window->tile);
+    for (int loop = 0; loop < printer->rank; loop++) {
         struct index first = {.offset = window->start[loop]};
         first.stride[loop] = 1;
         text_add(text, "%s", loop ? ", " : "");
@@ -126,7 +117,7 @@ static void print_instruction(struct printer *printer, const struct instruction 
     } else if (instruction->opcode == OP_LOAD) {
         print_element(printer, instruction->buffer, instruction->index);
     } else if (instruction->opcode == OP_WINDOW) {
-        print_window(printer, instruction->window, printer->rank, NONE);
+        print_window(printer, instruction->window);
     } else if (instruction->opcode == OP_REDUCED) {
         text_add(text, "r%d", instruction->reduction);
     } else if (instruction->opcode == OP_CARRIED) {
@@ -299,13 +290,6 @@ static void print_step(struct printer *printer, const struct step *step)
         print_call(printer, &step->filter->result, 1, "filter", step->filter->operands,
                    step->filter->operand_count);
         print_filter(printer, step->filter);
-        break;
-    case STEP_WINDOWS:
-        print_buffer(printer, step->windows->result);
-        text_add(&printer->text, " = ");
-        print_window(printer, step->windows->window, step->windows->shape.rank,
-                     step->windows->samples);
-        end_line(printer, NONE);
         break;
     case STEP_PRODUCT:
         print_call(printer, &product->output, 1, "matmul",

@@ -25,7 +25,7 @@ struct target {
     bool (*fuses_epilogue)(const struct target *target, const struct plan *plan,
                            const struct product *product, const struct kernel *epilogue);
     /* How many elements a stencil kernel (kernel.h) would compute in its largest tile, for each
-     * that it stores. Infinite if the tiles do not fit. NULL where kernels have no tiles. */
+     * that it stores. Infinite if the tiles do not fit. */
     double (*tile_redundancy)(const struct target *target, const struct kernel *kernel);
     /* GPUs only. */
     int architecture;  /* 90 for sm_90 */

@@ -24,7 +24,7 @@ static void locate(const struct vm *vm, const struct vm_operation *operation,
     if (buffer >= 0) {
         location->buffer = vm->buffers[buffer];
     } else {
-        location->buffer = buffer == BUFFER_FFT_INPUT ? vm->fft_input : vm->fft_output;
+        location->buffer = vm_tile(vm, FIRST_TILE_BUFFER - buffer);
         location->affine.base -= vm->tile_start;
     }
 }

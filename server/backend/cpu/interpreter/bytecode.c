@@ -46,11 +46,21 @@ static void access_buffer(struct vm_operation *operation, const struct bytecode_
 }
 
 static void access_tile(struct vm_operation *operation, const struct bytecode_source *source,
-                        int buffer)
+                        int tile)
 {
+    const struct kernel *kernel = source->kernel;
+    enum scalar type = kernel->transform_count ? kernel->transform_type : operation->type;
     operation->access = (struct memory_operand){
-        .buffer = buffer, .dtype = scalar_dtype(source->kernel->transform_type), .report = NONE};
+        .buffer = FIRST_TILE_BUFFER - tile, .dtype = scalar_dtype(type), .report = NONE};
     memcpy(operation->index.stride, source->tile_stride, sizeof operation->index.stride);
+}
+
+static void access_window(struct vm_operation *operation, const struct bytecode_source *source)
+{
+    const struct tile_window *window = operation->instruction->window;
+    access_tile(operation, source, window->tile);
+    for (int a = 0; a < source->tiling->whole.rank; a++)
+        operation->index.offset += window->start[source->tiling->loop[a]] * source->tile_stride[a];
 }
 
 /* An operation's reads are numbered: first those that need a register, then its index's terms. */
@@ -101,7 +111,9 @@ static void add_instruction(struct bytecode_compiler *compiler, int value)
     if (instruction->opcode == OP_LOAD)
         access_buffer(&operation, compiler->source, instruction->buffer);
     if (instruction->opcode == OP_TRANSFORMED)
-        access_tile(&operation, compiler->source, BUFFER_FFT_OUTPUT);
+        access_tile(&operation, compiler->source, FFT_OUTPUT_TILE);
+    if (instruction->opcode == OP_WINDOW)
+        access_window(&operation, compiler->source);
 
     compiler->usage[value].invariant = is_invariant(compiler, &operation);
     if (compiler->usage[value].invariant) {
@@ -140,10 +152,10 @@ static void add_stores_after(struct bytecode_compiler *compiler, int value)
     }
 }
 
-static void add_fft_input_store(struct bytecode_compiler *compiler)
+static void add_tile_store(struct bytecode_compiler *compiler, int tile)
 {
     struct vm_operation operation = store_of(compiler, compiler->stage->transform_input, NONE);
-    access_tile(&operation, compiler->source, BUFFER_FFT_INPUT);
+    access_tile(&operation, compiler->source, tile);
     list_push(compiler->arena, &compiler->bytecode.body, operation);
 }
 
@@ -221,7 +233,6 @@ static void assign_registers(struct bytecode_compiler *compiler)
 struct bytecode bytecode_compile(struct arena *arena, const struct bytecode_source *source,
                                  const struct stage *stage)
 {
-    const struct kernel *kernel = source->kernel;
     struct bytecode_compiler compiler = {arena, source, stage,
                                          arena_new(arena, struct liveness, stage->code.count),
                                          .bytecode.value_count = stage->code.count};
@@ -229,8 +240,11 @@ struct bytecode bytecode_compile(struct arena *arena, const struct bytecode_sour
         add_instruction(&compiler, value);
         add_stores_after(&compiler, value);
     }
+    const struct kernel *kernel = source->kernel;
     if (kernel->transform_count && stage != &kernel->tail && stage != kernel_last_stage(kernel))
-        add_fft_input_store(&compiler);
+        add_tile_store(&compiler, FFT_INPUT_TILE);
+    if (source->filled_tile != NONE)
+        add_tile_store(&compiler, source->filled_tile);
     find_readers(&compiler);
     keep_selected_operands(&compiler);
     assign_registers(&compiler);

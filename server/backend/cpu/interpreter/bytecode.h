@@ -6,9 +6,10 @@
 
 #include "server/backend/cpu/interpreter/tiling.h"
 
-/* A fused FFT's input is written by a store, and its output read by a load. These buffer numbers
- * stand for the thread's own two tiles, vm.fft_input and vm.fft_output. */
-enum { BUFFER_FFT_INPUT = -2, BUFFER_FFT_OUTPUT = -3 };
+/* A thread's own tiles (vm.tiles) are written by stores and read by loads. Tile n has the buffer
+ * number FIRST_TILE_BUFFER - n. A fused FFT has two, and a stencil any number. */
+enum { FIRST_TILE_BUFFER = -2 };
+enum { FFT_INPUT_TILE, FFT_OUTPUT_TILE };
 
 /* What a load or a store touches. */
 struct memory_operand {
@@ -44,6 +45,7 @@ struct bytecode_source {
     const struct kernel *kernel;
     const struct loop_tiling *tiling;
     const int64_t *tile_stride;
+    int filled_tile; /* of a stencil, which takes the stage's transform_input; or NONE */
 };
 
 /* Call it inside arena_guard. In the last stage, the operands of the kernel's reductions keep

@@ -88,8 +88,7 @@ static inline __attribute__((always_inline)) void operate(const struct vm *vm,
     case OP_INSIDE:
         index_operate(vm, operation, values);
         break;
-    case OP_WINDOW: /* only for a target that has tiles */
-        break;
+    case OP_WINDOW: /* stencil.c has made it a single element */
     case OP_LOAD:
     case OP_TRANSFORMED:
         access_load(vm, operation, values);

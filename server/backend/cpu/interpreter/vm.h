@@ -30,8 +30,9 @@ struct vm {
     struct loop_range block;
     int count; /* the number of points in the block */
 
-    char *fft_input, *fft_output;
-    int64_t tile_start;         /* subtracted from an index into those two tiles */
+    char *tiles;
+    size_t tile_bytes;
+    int64_t tile_start;         /* subtracted from an index into a tile */
     const struct vreg *reduced; /* the reductions' results, for the kernel's tail */
     const struct vreg *carries; /* what OP_CARRIED reads */
 
@@ -62,6 +63,11 @@ static inline struct vm vm_new(const struct execution *execution, int rank, char
                        .staging = spares + register_bytes,
                        .offsets = (int64_t *)(spares + 2 * register_bytes),
                        .flags = (int32_t *)(spares + 3 * register_bytes)};
+}
+
+static inline char *vm_tile(const struct vm *vm, int number)
+{
+    return vm->tiles + (size_t)number * vm->tile_bytes;
 }
 
 /* Call it after changing vm->block. */

@@ -7,6 +7,7 @@
 
 /* `first` takes a term's element and its weight, and `join` combines two such values. The partial
  * results of a batch fill a few vectors. */
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be in parentheses
 #define WINDOW_LOOP(name, Type, first, join)                                                       \
     C32_INLINE void name##_batch(Type *totals, const Type *x, const struct window_terms *terms,    \
                                  int count)                                                        \
@@ -30,17 +31,22 @@
             name##_batch((Type *)totals + done, (const Type *)x + done, terms, BATCH);             \
         name##_batch((Type *)totals + done, (const Type *)x + done, terms, count - done);          \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define WEIGHTED(x, weight) ((x) * (weight))
 #define UNWEIGHTED(x, weight) ((void)(weight), (x))
 #define PLUS(a, b) ((a) + (b))
+#define BOTH(a, b) ((a) & (b))
+#define EITHER(a, b) ((a) | (b))
 
 WINDOW_LOOP(window_sum_int, c32_uint, WEIGHTED, PLUS)
 WINDOW_LOOP(window_sum_float, float, WEIGHTED, PLUS)
 WINDOW_LOOP(window_sum_double, double, WEIGHTED, PLUS)
+WINDOW_LOOP(window_min_bool, uint8_t, UNWEIGHTED, BOTH)
 WINDOW_LOOP(window_min_int, c32_int, UNWEIGHTED, c32_minimum_ii)
 WINDOW_LOOP(window_min_float, float, UNWEIGHTED, c32_minimum_rr_f)
 WINDOW_LOOP(window_min_double, double, UNWEIGHTED, c32_minimum_rr_d)
+WINDOW_LOOP(window_max_bool, uint8_t, UNWEIGHTED, EITHER)
 WINDOW_LOOP(window_max_int, c32_int, UNWEIGHTED, c32_maximum_ii)
 WINDOW_LOOP(window_max_float, float, UNWEIGHTED, c32_maximum_rr_f)
 WINDOW_LOOP(window_max_double, double, UNWEIGHTED, c32_maximum_rr_d)

@@ -92,7 +92,7 @@ const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
     if (kernel->transform_count > 0)
         prepare_transforms(fused, preparation);
     prepare_reductions(fused, preparation);
-    struct bytecode_source source = {preparation->plan, kernel, tiling, fused->tile_stride};
+    struct bytecode_source source = {preparation->plan, kernel, tiling, fused->tile_stride, NONE};
     for (int s = 0; s <= kernel->transform_count; s++)
         fused->bytecodes[s] = bytecode_compile(arena, &source, &kernel->stages[s]);
     fused->bytecodes[TAIL] = bytecode_compile(arena, &source, &kernel->tail);
@@ -136,8 +136,8 @@ static void start_thread(struct kernel_thread *thread, const struct kernel_conte
                      memory + fused->at.spares, fused->register_bytes),
         .whole.extents = fused->tiling.whole,
     };
-    thread->vm.fft_input = memory + fused->at.tiles;
-    thread->vm.fft_output = thread->vm.fft_input + fused->tile_bytes;
+    thread->vm.tiles = memory + fused->at.tiles;
+    thread->vm.tile_bytes = fused->tile_bytes;
     for (int s = 0; s < BYTECODE_COUNT; s++)
         thread->values[s] =
             interpret_start(&thread->vm, &fused->bytecodes[s], memory + fused->at.states[s]);
@@ -238,10 +238,11 @@ static void transform_tile(struct kernel_thread *thread)
     /* FFTW also transforms the unused rows of a partial tile. Stale data there could hold
      * subnormals, which are slow. */
     if (extents_points(&thread->tile.extents) < extents_points(&fused->tiling.tile))
-        memset(vm->fft_input, 0, fused->tile_bytes);
+        memset(vm_tile(vm, FFT_INPUT_TILE), 0, fused->tile_bytes);
     for (int t = 0; t < fused->kernel->transform_count; t++) {
         map_tile(thread, t);
-        cpu_fft_run(fused->transforms[t], vm->fft_input, vm->fft_output);
+        cpu_fft_run(fused->transforms[t], vm_tile(vm, FFT_INPUT_TILE),
+                    vm_tile(vm, FFT_OUTPUT_TILE));
     }
 }
 

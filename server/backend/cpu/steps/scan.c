@@ -140,7 +140,7 @@ static void compile_parts(struct preparation *preparation, struct prepared_scan 
     for (enum scan_part part = START; part < PART_COUNT; part++) {
         const struct kernel *own = part < FINISH ? &parts[part].kernel : kernel;
         scan->bytecodes[part] = bytecode_compile(
-            arena, &(struct bytecode_source){preparation->plan, own, &scan->tiling, NULL},
+            arena, &(struct bytecode_source){preparation->plan, own, &scan->tiling, NULL, NONE},
             part < FINISH ? own->stages : &own->tail);
     }
 }

@@ -1,35 +1,29 @@
-/* Sums, minima and maxima over sliding windows. An output's position is that of its window's first
- * sample, and each term lies at a fixed offset from there. So the loops run over a *span* of
- * neighbouring positions, however short the rows are, and those between two rows are dropped. */
+/* Each term of a window lies at a fixed offset from its output. So the loops run over *spans* of
+ * neighbouring positions. A span covers several rows if those are short, and then also computes
+ * the positions between them, which nothing reads. */
 #include "server/backend/cpu/steps/windows.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "server/compiler/program/arithmetic.h"
-
 enum {
-    SPAN_BYTES = 4096,
-    CHUNK_WORK = 1 << 18, /* terms that are worth handing to another thread */
+    SHORT_SPAN = 128,
+    LONG_BOX = 24, /* from this length on, a window without weights is made of blocks */
 };
 
-struct windows_context {
-    const struct planned_windows *planned;
-    const char *samples, *weights; /* the weights may be NULL */
-    char *result;
-    window_loop *loop;
-    enum scalar part_type; /* complex values are treated as pairs of these */
-    size_t part_bytes, weight_bytes;
-    int sample_parts, weight_parts;
-    int64_t stride[MAX_RANK]; /* of the samples */
-    int64_t outputs, terms, chunk_outputs;
-    /* The outputs that are neighbours among the samples too. */
-    int64_t row;
+struct spans {
+    struct extents starts; /* 1 along the axes that a span covers */
+    int64_t count, length;
 };
 
-/* Parts of any type, by the real parts of the weights and by their imaginary parts. */
-struct span_totals {
-    _Alignas(ARRAY_ALIGNMENT) char by[2][SPAN_BYTES];
+/* One reduction from a tile to a tile. Complex values are treated as pairs of parts. */
+struct window_pass {
+    const char *samples;
+    char *totals;
+    struct extents box, terms;
+    int64_t step;    /* between the terms, along every axis */
+    int weight_part; /* 1 for the imaginary parts of the weights */
+    bool continues;  /* it adds to totals that are there already */
 };
 
 static size_t scalar_bytes(enum scalar type)
@@ -37,151 +31,178 @@ static size_t scalar_bytes(enum scalar type)
     return dtypes[scalar_dtype(type)].size;
 }
 
-static int64_t position_of(const struct windows_context *w, int64_t output)
+static enum scalar part_type(enum scalar type)
 {
-    const struct shape *shape = &w->planned->shape;
-    int64_t position = 0;
-    for (int axis = shape->rank - 1; axis >= 0; output /= shape->extent[axis--])
-        position += output % shape->extent[axis] * w->stride[axis];
-    return position;
+    return type == SCALAR_CFLOAT ? SCALAR_FLOAT : type == SCALAR_CDOUBLE ? SCALAR_DOUBLE : type;
 }
 
-static void clear_totals(const struct windows_context *w, char *totals, int count)
+/* The offset of the point with that number. */
+static int64_t offset_of(const struct extents *extents, const int64_t *stride, int64_t number)
 {
-    enum reducer reducer = w->planned->window->reducer;
+    int64_t offset = 0;
+    for (int a = 0; number > 0; number /= extents->count[a++])
+        offset += number % extents->count[a] * stride[a];
+    return offset;
+}
+
+static struct spans spans_of(const struct extents *box, const int64_t *stride)
+{
+    struct spans spans = {*box, .length = 1};
+    for (int a = 0; a < box->rank && spans.length < SHORT_SPAN && stride[a] <= 2 * spans.length;
+         a++) {
+        spans.length += (box->count[a] - 1) * stride[a];
+        spans.starts.count[a] = 1;
+    }
+    spans.count = extents_points(&spans.starts);
+    return spans;
+}
+
+/* Fills the totals with what changes no result. */
+static void clear_totals(enum reducer reducer, enum scalar type, char *totals, int64_t count)
+{
+    size_t bytes = scalar_bytes(type);
     bool is_max = reducer == REDUCE_MAX;
-    if (reducer == REDUCE_SUM) {
-        memset(totals, 0, count * w->part_bytes);
+    if (reducer == REDUCE_SUM || type == SCALAR_BOOL) {
+        memset(totals, reducer == REDUCE_MIN, count * bytes);
         return;
     }
     union number bound = {.i = is_max ? INT64_MIN : INT64_MAX};
-    if (w->part_type != SCALAR_INT)
-        bound = number_convert((union number){.d = is_max ? -INFINITY : INFINITY}, SCALAR_DOUBLE,
-                               w->part_type);
-    memcpy(totals, &bound, w->part_bytes);
-    for (int done = 1; done < count; done *= 2)
-        memcpy(totals + done * w->part_bytes, totals, least(done, count - done) * w->part_bytes);
+    if (type != SCALAR_INT)
+        bound =
+            number_convert((union number){.d = is_max ? -INFINITY : INFINITY}, SCALAR_DOUBLE, type);
+    memcpy(totals, &bound, bytes);
+    for (int64_t done = 1; done < count; done *= 2)
+        memcpy(totals + done * bytes, totals, least(done, count - done) * bytes);
 }
 
-/* Appends a term for each part of the weight at that index, unless it is to be left out. */
-static void add_term(const struct windows_context *w, struct window_terms *terms, int64_t offset,
-                     int64_t index)
+/* Appends the term with that number, unless it is to be left out. */
+static void add_term(const struct window_job *job, const struct window_pass *pass, int64_t number,
+                     struct window_terms *terms)
 {
-    union number weight = number_convert((union number){.i = 1}, SCALAR_INT, w->part_type);
-    if (w->weights)
-        memcpy(&weight, w->weights + index * w->weight_bytes, w->weight_bytes);
-    if (w->planned->window->skips_zeros &&
-        !number_convert(weight, w->planned->weight_type, SCALAR_BOOL).b)
+    enum scalar type = part_type(job->sample_type);
+    union number weight = number_convert((union number){.i = 1}, SCALAR_INT, type);
+    if (job->weights) {
+        const struct index *index = &job->window->weight_index;
+        int64_t stride[MAX_RANK] = {0};
+        for (int a = 0; a < job->box.rank; a++)
+            stride[a] = index->stride[job->box.rank - 1 - a];
+        size_t bytes = scalar_bytes(job->weight_type);
+        int64_t at = index->offset + offset_of(&pass->terms, stride, number);
+        memcpy(&weight, job->weights + at * bytes, bytes);
+    }
+    if (job->window->skips_zeros && !number_convert(weight, job->weight_type, SCALAR_BOOL).b)
         return;
-    for (int part = 0; part < w->weight_parts; part++) {
-        struct window_terms *list = &terms[part];
-        const char *from = (const char *)&weight + part * w->part_bytes;
-        memcpy(list->weights + list->count * w->part_bytes, from, w->part_bytes);
-        list->offsets[list->count++] = offset * w->sample_parts;
+    size_t bytes = scalar_bytes(type);
+    memcpy(terms->weights + terms->count * bytes, (char *)&weight + pass->weight_part * bytes,
+           bytes);
+    terms->offsets[terms->count++] =
+        offset_of(&pass->terms, job->stride, number) * pass->step * part_count(job->sample_type);
+}
+
+static void run_pass(const struct window_job *job, const struct window_pass *pass)
+{
+    enum reducer reducer = job->window->reducer;
+    enum scalar type = part_type(job->sample_type);
+    struct spans spans = spans_of(&pass->box, job->stride);
+    int64_t parts = spans.length * part_count(job->sample_type);
+    bool clears = !pass->continues;
+    for (int64_t next = 0, count = extents_points(&pass->terms); next < count; clears = false) {
+        struct window_terms terms = {0};
+        while (next < count && terms.count < WINDOW_TERMS)
+            add_term(job, pass, next++, &terms);
+        for (int64_t span = 0; span < spans.count; span++) {
+            size_t at =
+                offset_of(&spans.starts, job->stride, span) * scalar_bytes(job->sample_type);
+            if (clears)
+                clear_totals(reducer, type, pass->totals + at, parts);
+            if (terms.count)
+                job->isa->window[reducer][type](pass->totals + at, pass->samples + at, &terms,
+                                                (int)parts);
+        }
     }
 }
 
-static void combine_span(const struct windows_context *w, struct span_totals *totals,
-                         int64_t position, int length)
-{
-    const struct tile_window *window = w->planned->window;
-    const char *x = w->samples + position * w->sample_parts * w->part_bytes;
-    int count = length * w->sample_parts;
-    struct window_terms terms[2] = {0};
-    for (int part = 0; part < w->weight_parts; part++)
-        clear_totals(w, totals->by[part], count);
-    int64_t k[MAX_RANK] = {0}, offset = 0, index = window->weight_index.offset;
-    for (int64_t left = w->terms; left > 0; left--) {
-        add_term(w, terms, offset, index);
-        bool flushes = terms->count == WINDOW_TERMS || (left == 1 && terms->count > 0);
-        for (int part = 0; flushes && part < w->weight_parts; part++) {
-            w->loop(totals->by[part], x, &terms[part], count);
-            terms[part].count = 0;
-        }
-        for (int axis = w->planned->shape.rank - 1; axis >= 0; axis--) {
-            int64_t step = k[axis] + 1 < window->extent[axis] ? 1 : -k[axis];
-            k[axis] += step;
-            offset += step * w->stride[axis];
-            index += step * window->weight_index.stride[axis];
-            if (step > 0)
-                break;
-        }
-    }
-}
+/* ---- Complex weights ---- */
 
 #define JOIN_PARTS(Real)                                                                           \
-    for (ptrdiff_t i = 0; i < count; i++) {                                                        \
-        const Real *re = (const Real *)by_real, *im = (const Real *)by_imaginary;                  \
-        bool is_complex = w->sample_parts == 2;                                                    \
-        ((Real *)to)[2 * i] = is_complex ? re[2 * i] - im[2 * i + 1] : re[i];                      \
-        ((Real *)to)[2 * i + 1] = is_complex ? re[2 * i + 1] + im[2 * i] : im[i];                  \
+    for (ptrdiff_t i = first; i < first + spans.length; i++) {                                     \
+        const Real *re = (const Real *)job->spares[0], *im = (const Real *)job->spares[1];         \
+        ((Real *)job->result)[2 * i] = is_complex ? re[2 * i] - im[2 * i + 1] : re[i];             \
+        ((Real *)job->result)[2 * i + 1] = is_complex ? re[2 * i + 1] + im[2 * i] : im[i];         \
     }
 
-/* Stores `count` outputs, which start at position `from` of the span. */
-static void store_outputs(const struct windows_context *w, const struct span_totals *totals,
-                          int64_t from, int64_t output, int64_t count)
+/* One pass by the real parts of the weights, and one by their imaginary parts. */
+static void combine_by_parts(const struct window_job *job, struct window_pass pass)
 {
-    size_t sample_bytes = w->sample_parts * w->part_bytes;
-    const char *by_real = totals->by[0] + from * sample_bytes;
-    const char *by_imaginary = totals->by[1] + from * sample_bytes;
-    char *to = w->result + output * scalar_bytes(w->planned->result_type);
-    if (w->weight_parts == 1)
-        memcpy(to, by_real, count * sample_bytes);
-    else if (w->part_type == SCALAR_FLOAT)
-        JOIN_PARTS(float)
+    for (pass.weight_part = 0; pass.weight_part < 2; pass.weight_part++) {
+        pass.totals = job->spares[pass.weight_part];
+        run_pass(job, &pass);
+    }
+    bool is_complex = part_count(job->sample_type) == 2;
+    struct spans spans = spans_of(&job->box, job->stride);
+    for (int64_t span = 0; span < spans.count; span++) {
+        ptrdiff_t first = offset_of(&spans.starts, job->stride, span);
+        if (job->result_type == SCALAR_CFLOAT)
+            JOIN_PARTS(float)
+        else
+            JOIN_PARTS(double)
+    }
+}
+
+/* ---- Long boxes ---- */
+
+/* The loop of a window that has no weights and is long along that loop alone, or NONE. */
+static int long_box_loop(const struct tile_window *window)
+{
+    int found = NONE, count = 0;
+    for (int loop = 0; loop < MAX_RANK; loop++) {
+        count += window->extent[loop] > 1;
+        found = window->extent[loop] >= LONG_BOX ? loop : found;
+    }
+    return count == 1 && window->weights == NONE ? found : NONE;
+}
+
+/* First the blocks that start at every position, which many windows share. Then each window's
+ * blocks, and the samples that are left over. */
+static void combine_by_blocks(const struct window_job *job, struct window_pass pass, int axis)
+{
+    int64_t size = pass.terms.count[axis], block = (int64_t)sqrt((double)size);
+    int64_t covered = size / block * block;
+    struct window_pass blocks = pass, rest = pass;
+    blocks.totals = job->spares[0];
+    blocks.box.count[axis] += covered - block;
+    blocks.terms.count[axis] = block;
+    run_pass(job, &blocks);
+
+    pass.samples = blocks.totals;
+    pass.terms.count[axis] = size / block;
+    pass.step = block;
+    run_pass(job, &pass);
+
+    rest.samples += covered * job->stride[axis] * scalar_bytes(job->sample_type);
+    rest.terms.count[axis] = size - covered;
+    rest.continues = true;
+    run_pass(job, &rest);
+}
+
+int window_spare_tiles(const struct tile_window *window, enum scalar weight_type)
+{
+    return part_count(weight_type) == 2 ? 2 : long_box_loop(window) != NONE;
+}
+
+void window_combine(const struct window_job *job)
+{
+    int rank = job->box.rank, loop = long_box_loop(job->window);
+    struct window_pass pass = {job->samples, job->result, job->box, .terms.rank = rank, .step = 1};
+    for (int a = 0; a < rank; a++) {
+        pass.terms.count[a] = job->window->extent[rank - 1 - a];
+        pass.samples +=
+            job->window->start[rank - 1 - a] * job->stride[a] * scalar_bytes(job->sample_type);
+    }
+    if (part_count(job->weight_type) == 2)
+        combine_by_parts(job, pass);
+    else if (loop != NONE)
+        combine_by_blocks(job, pass, rank - 1 - loop);
     else
-        JOIN_PARTS(double)
-}
-
-static void run_chunk(void *context, int64_t chunk, __attribute__((unused)) int thread)
-{
-    const struct windows_context *w = context;
-    int64_t output = chunk * w->chunk_outputs, end = least(output + w->chunk_outputs, w->outputs);
-    int64_t longest = SPAN_BYTES / (int64_t)(w->sample_parts * w->part_bytes);
-    int64_t last = position_of(w, end - 1);
-    struct span_totals totals = {0};
-    while (output < end) {
-        int64_t start = position_of(w, output), length = least(longest, last + 1 - start);
-        combine_span(w, &totals, start, (int)length);
-        for (int64_t from = 0; output < end && from < length;) {
-            int64_t count = least(w->row - output % w->row, length - from);
-            store_outputs(w, &totals, from, output, count);
-            output += count;
-            from = position_of(w, output) - start;
-        }
-    }
-}
-
-void windows_run(const struct planned_windows *planned, const struct execution *execution)
-{
-    const struct tile_window *window = planned->window;
-    bool is_complex = planned->result_type >= SCALAR_CFLOAT;
-    struct windows_context w = {
-        .planned = planned,
-        .samples = execution->buffers[planned->samples],
-        .weights = window->weights == NONE ? NULL : execution->buffers[window->weights],
-        .result = execution->buffers[planned->result],
-        .part_type = !is_complex                             ? planned->result_type
-                     : planned->result_type == SCALAR_CFLOAT ? SCALAR_FLOAT
-                                                             : SCALAR_DOUBLE,
-        .weight_bytes = scalar_bytes(planned->weight_type),
-        .sample_parts = 1 + (planned->sample_type >= SCALAR_CFLOAT),
-        .weight_parts = 1 + (planned->weight_type >= SCALAR_CFLOAT),
-        .outputs = shape_count(&planned->shape),
-        .terms = 1,
-        .row = 1,
-    };
-    w.part_bytes = scalar_bytes(w.part_type);
-    w.loop = execution->isa->window[window->reducer][w.part_type];
-    int64_t stride = 1;
-    for (int axis = planned->shape.rank - 1; axis >= 0; axis--) {
-        w.stride[axis] = stride;
-        w.row *= w.terms == 1 ? planned->shape.extent[axis] : 1;
-        w.terms *= window->extent[axis];
-        stride *= planned->shape.extent[axis] + window->extent[axis] - 1;
-    }
-    w.chunk_outputs = divide_up(divide_up(CHUNK_WORK, w.terms), SPAN_BYTES) * SPAN_BYTES;
-    int64_t chunk_count = divide_up(w.outputs, w.chunk_outputs);
-    parallel_for(execution, run_chunk, &w, chunk_count,
-                 thread_pool_width(execution->pool, chunk_count));
+        run_pass(job, &pass);
 }

@@ -1,6 +1,21 @@
-/* Runs a STEP_WINDOWS, on the device's worker thread and its pool. */
+/* Sums, minima and maxima over the sliding windows of a stencil's tile (stencil.c). It works in
+ * tiles that the calling thread owns, and keeps no state. */
 #pragma once
 
 #include "server/backend/cpu/step.h"
 
-void windows_run(const struct planned_windows *planned, const struct execution *execution);
+/* All its tiles have the same strides, and room for the box and the window's halo. */
+struct window_job {
+    const struct isa *isa;
+    const struct tile_window *window;
+    enum scalar sample_type, weight_type,
+        result_type; /* the second is SCALAR_BOOL for no weights */
+    const char *samples, *weights;
+    char *result, *spares[2];
+    struct extents box;    /* the outputs */
+    const int64_t *stride; /* along the box's axes */
+};
+
+/* How many of a job's spare tiles it uses. */
+int window_spare_tiles(const struct tile_window *window, enum scalar weight_type);
+void window_combine(const struct window_job *job);

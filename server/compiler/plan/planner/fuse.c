@@ -384,28 +384,11 @@ static void assign_update(struct planner *planner, struct planned_value *planned
     group_depend_on(planner, planned->group, operand_of(planned, UPDATE_BASE)->group);
 }
 
-static const struct planned_windows *plan_windows(struct planner *planner,
-                                                  const struct planned_value *planned)
-{
-    const struct value *value = &planned->value;
-    struct planned_windows windows = {
-        .window = planned->window,
-        .shape = planned->origin->shape,
-        .samples = operand_of(planned, 0)->buffer,
-        .result = planned->buffer,
-        .sample_type = value->operands[0]->type,
-        .weight_type = value->operand_count > 1 ? value->operands[1]->type : SCALAR_BOOL,
-        .result_type = value->type};
-    return arena_copy(planner->arena, &windows, sizeof windows);
-}
-
 static struct step unfused_step(struct planner *planner, const struct planned_value *planned)
 {
     struct step step = {.kind = STEP_CALL};
     if (is(planned, PRIM_FILTER)) {
         step = (struct step){STEP_FILTER, .filter = plan_filter(planner, planned)};
-    } else if (planned->window) {
-        step = (struct step){STEP_WINDOWS, .windows = plan_windows(planner, planned)};
     } else if (is(planned, PRIM_FFT)) {
         step = (struct step){STEP_FFT,
                              .fft = fft_split(&planned->value.shape, planned->value.fft.axis)};

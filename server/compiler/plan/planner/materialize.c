@@ -184,7 +184,7 @@ static void compute_in(struct materializer *materializer, const struct planned_v
         struct use_context inner = context;
         if (i == 0 && value_moves_elements(&planned->value)) {
             inner.is_shifted = (context.is_shifted || context.view_chain == 0) &&
-                               may_read_from_tile(materializer->planner, context.root, planned);
+                               may_read_from_tile(context.root, planned);
             inner.view_chain = ++materializer->view_chains;
         }
         add_context(materializer, operand_of(planned, i), inner);

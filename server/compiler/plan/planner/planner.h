@@ -43,7 +43,7 @@ struct planned_value {
     /* The one stored value that reads this one, if this one is stored only to save work. */
     const struct planned_value *sole_reader;
     struct emitter *stencil; /* its kernel, if stencils.c has made one, still without the store */
-    bool unfused;            /* an FFT, filter or window that runs as a step of its own */
+    bool unfused;            /* an FFT or filter that runs as a step of its own */
 
     /* Where a stored value is computed. Set by fuse.c. */
     struct fusion_group *group;
@@ -136,8 +136,7 @@ void isolate_patches(struct planner *planner);
 /* stencils.c: makes the kernels of values that read others at several shifts. */
 void find_stencils(struct planner *planner);
 /* Whether the view is a shift of the kind that find_stencils looks for in that stored value. */
-bool may_read_from_tile(const struct planner *planner, const struct planned_value *root,
-                        const struct planned_value *view);
+bool may_read_from_tile(const struct planned_value *root, const struct planned_value *view);
 
 /* fuse.c: assigns every stored value to a group, sharing kernels where it can. */
 void fuse_values(struct planner *planner);

@@ -387,13 +387,11 @@ static bool is_element_wise(const struct value *value)
            value->primitive == PRIM_ROUND || value_moves_elements(value);
 }
 
-bool may_read_from_tile(const struct planner *planner, const struct planned_value *root,
-                        const struct planned_value *view)
+bool may_read_from_tile(const struct planned_value *root, const struct planned_value *view)
 {
     const struct value *value = &view->value;
-    bool may = planner->target->tile_redundancy && is_element_wise(&root->value) &&
-               shape_count(&root->value.shape) >= FEW_POINTS && value->primitive == PRIM_VIEW &&
-               value->shape.rank == value->operands[0]->shape.rank;
+    bool may = is_element_wise(&root->value) && shape_count(&root->value.shape) >= FEW_POINTS &&
+               value->primitive == PRIM_VIEW && value->shape.rank == value->operands[0]->shape.rank;
     for (int axis = 0; may && axis < value->shape.rank; axis++)
         may = value->view[axis].step[axis] == (value->shape.extent[axis] > 1) &&
               llabs(value->operands[0]->shape.extent[axis] - value->shape.extent[axis]) <= MAX_HALO;
@@ -416,7 +414,7 @@ static bool has_shifts(const struct planner *planner)
 
 void find_stencils(struct planner *planner)
 {
-    if (!planner->target->tile_redundancy || !has_shifts(planner))
+    if (!has_shifts(planner))
         return;
     for (int id = planner->values.count - 1; id >= 0; id--) {
         struct planned_value *planned = planner->values.items[id];

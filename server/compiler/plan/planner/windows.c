@@ -5,8 +5,7 @@
  *     sum(v)    sum(v * w)    sum(where(w != 0, v * w, 0))
  *     max(v)    max(where(w, v, the least value))            and the same for min
  *
- * Such a value then reads its samples from a tile (stencils.c), or on a target without tiles is a
- * step of its own. */
+ * Such a value then reads its samples from a tile (stencils.c). */
 #include <math.h>
 
 #include "server/compiler/plan/planner/expression.h"
@@ -17,9 +16,6 @@ enum {
     /* A long window with few outputs has its parallel work in the window, as a reduction has. */
     LONG_WINDOW = 1024,
     FEW_OUTPUTS = 1 << 15,
-    /* A step stores its samples, if they are few or at most this many for each output. */
-    FEW_SAMPLES = 1 << 22,
-    MAX_SAMPLE_RATIO = 3,
 };
 
 struct window_factors {
@@ -126,9 +122,6 @@ static bool suits_target(struct planner *planner, const struct value *reduce, en
     int64_t terms = shape_count(&reduce->operands[0]->shape) / outputs;
     if (terms > LONG_WINDOW && outputs < FEW_OUTPUTS)
         return false;
-    if (!planner->target->tile_redundancy)
-        return type != SCALAR_BOOL &&
-               shape_count(samples) <= most(FEW_SAMPLES, MAX_SAMPLE_RATIO * outputs);
     struct emitter *tile = emitter_new(planner, samples);
     tile->stage->transform_input =
         emit_instruction(tile, (struct instruction){.opcode = OP_CONSTANT, .type = type});
@@ -198,9 +191,6 @@ struct planned_value *legalize_windows(struct planner *planner, const struct val
 
     struct planned_value *samples = add_samples(planner, terms.view, reduce->reduce.axes, &covered);
     samples->value.operands[0] = &legalized[terms.view->operands[0]->id]->value;
-    bool unfused = !planner->target->tile_redundancy;
-    if (unfused)
-        samples = materialize_as(planner, samples, scalar_dtype(samples->value.type));
     struct planned_value *weights =
         terms.weights ? add_weights(planner, terms.weights, slides, rank, &window, legalized)
                       : NULL;
@@ -213,7 +203,6 @@ struct planned_value *legalize_windows(struct planner *planner, const struct val
         window.weights = weights->buffer;
     }
     planned->origin = reduce;
-    planned->unfused = unfused;
     planned->window = arena_copy(planner->arena, &window, sizeof window);
     materialize(planner, planned);
     return planned;

@@ -34,14 +34,6 @@ static const char *spell_place(struct stencil_writer *stencil, const int64_t *li
                         along_box(layout, list, BOX_X, otherwise));
 }
 
-static bool is_plain_read(const struct tile_window *window)
-{
-    bool is_plain = window->weights == NONE;
-    for (int loop = 0; loop < MAX_RANK; loop++)
-        is_plain &= window->extent[loop] == 1;
-    return is_plain;
-}
-
 static void write_window(struct stencil_writer *stencil, const char *name, int tile,
                          const struct instruction *read)
 {
@@ -77,7 +69,7 @@ static void write_reads(struct stencil_writer *stencil, int number)
             continue;
         const struct tile_window *window = stage->code.items[i].window;
         int tile = stage_of(&stencil->layout, writer->kernel->tiles.items[window->tile]);
-        if (is_plain_read(window)) {
+        if (window_is_one_element(window)) {
             text_add(&members, "        stencil::Shifted<Patch, Stage%d, %s> v%d;\n", tile,
                      spell_place(stencil, window->start, 0), i);
         } else {
