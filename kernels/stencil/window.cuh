@@ -132,15 +132,120 @@ struct Bound {
     }
 };
 
+/* ---- Windows without weights ---- */
+
+template <class Combine, class T>
+DEVICE void join(T &total, T x)
+{
+    Combine::add(total, NoWeight(), x);
+}
+
+template <class Combine, class T, int WIDTH>
+DEVICE void join(Pack<T, WIDTH> &total, Pack<T, WIDTH> x)
+{
+#pragma unroll
+    for (int lane = 0; lane < WIDTH; lane++)
+        join<Combine>(total.lane[lane], x.lane[lane]);
+}
+
+/* Combines the terms from base + FIRST up to base + END. */
+template <class Combine, int FIRST, int END, class Term>
+DEVICE auto join_range(const Term &term, int base = 0)
+{
+    auto total = term(base, FIRST);
+#pragma unroll
+    for (int k = FIRST + 1; k < END; k++)
+        join<Combine>(total, term(base, k));
+    return total;
+}
+
+/* Sets totals[n] to the SIZE terms from n on, combined. The middle that these windows share is
+ * combined once. Nothing is subtracted, so no term touches a window that it is not in.
+ * term(base, k) gives term base + k, where k is a constant and `base` a multiple of 16. */
+template <class Combine, int SIZE, class T, int COUNT, class Term>
+DEVICE void slide(T (&totals)[COUNT], const Term &term)
+{
+    if constexpr (SIZE < COUNT) {
+#pragma unroll
+        for (int n = 0; n < COUNT; n++)
+            totals[n] = join_range<Combine, 0, SIZE>([&](int, int k) { return term(0, n + k); });
+    } else {
+        constexpr int CHUNK = 16, LOOPED = SIZE > 2 * CHUNK ? (SIZE - COUNT) / CHUNK * CHUNK : 0;
+        T middle = join_range<Combine, COUNT - 1 + LOOPED, SIZE>(term);
+        if constexpr (LOOPED > 0)
+#pragma unroll 1
+            for (int base = 0; base < LOOPED; base += CHUNK)
+                join<Combine>(middle,
+                              join_range<Combine, COUNT - 1, COUNT - 1 + CHUNK>(term, base));
+        totals[COUNT - 1] = middle;
+#pragma unroll
+        for (int n = COUNT - 2; n >= 0; n--) {
+            join<Combine>(middle, term(0, n));
+            totals[n] = middle;
+        }
+        T tail;
+#pragma unroll
+        for (int n = 1; n < COUNT; n++) {
+            if (n == 1)
+                tail = term(0, SIZE);
+            else
+                join<Combine>(tail, term(0, SIZE + n - 1));
+            join<Combine>(totals[n], tail);
+        }
+    }
+}
+
+/* The results of a window without weights at each point of a patch. W is as for Weighted. */
+template <class Patch, class W>
+struct Unweighted {
+    using Tile = typename W::Tile;
+    using Combine = typename W::Combine;
+    using Row = Pack<typename W::Result, Patch::width>;
+
+    Row results[Patch::rows];
+
+    DEVICE Unweighted(const Patch &patch)
+    {
+        combine_plane(results, tile_at<Tile>(patch));
+#pragma unroll 1
+        for (int z = 1; z < W::extent.z; z++) {
+            Row plane[Patch::rows];
+            combine_plane(plane, tile_at<Tile>(patch) + z * Tile::rows * Tile::columns);
+#pragma unroll
+            for (int row = 0; row < Patch::rows; row++)
+                join<Combine>(results[row], plane[row]);
+        }
+    }
+
+    DEVICE auto operator()(int row, int lane) const
+    {
+        return results[row].lane[lane];
+    }
+
+    static DEVICE void combine_plane(Row (&rows)[Patch::rows], const typename Tile::Value *corner)
+    {
+        slide<Combine, W::extent.y>(rows, [&](int down, int y) {
+            Row row;
+            slide<Combine, W::extent.x>(row.lane, [&](int across, int x) {
+                return element<Tile, Patch::width>(corner + down * Tile::columns + across,
+                                                   W::start.z, W::start.y + y, W::start.x + x);
+            });
+            return row;
+        });
+    }
+};
+
+/* ---- Windows with weights ---- */
+
 /* The results of a window at each point of a patch. The generated W has:
  *
- *     Tile, Result, Weight, Combine    Weight may be NoWeight, and Combine is Sum or a Bound
+ *     Tile, Result, Weight, Combine    Combine is Sum or a Bound
  *     start, extent                    of the window in the tile, as Places
  *     chunk                            the part of one plane of it that is unrolled
  *     weight_offset, weight_stride     where the weight of each of its elements is
  *     skips_zeros                      elements with a weight of zero are left out */
 template <class Patch, class W>
-struct Combined {
+struct Weighted {
     using Tile = typename W::Tile;
     using Result = typename W::Result;
     using Weight = typename W::Weight;
@@ -152,7 +257,7 @@ struct Combined {
 
     Results results;
 
-    DEVICE Combined(const Patch &patch, const Weight *weights = nullptr)
+    DEVICE Weighted(const Patch &patch, const Weight *weights)
     {
         const auto *corner = tile_at<Tile>(patch);
         constexpr bool tests_weights = W::skips_zeros && !Combine::rounds;
@@ -210,19 +315,15 @@ struct Combined {
     template <int ROWS, int COLUMNS>
     static DEVICE Weight weight_at(const Weight *weights, Place chunk, int y, int x)
     {
-        if constexpr (is_weight<Weight>) {
-            constexpr int PACK = 16 / sizeof(Weight);
-            int n = W::weight_offset + y * W::weight_stride.y + x * W::weight_stride.x;
-            if constexpr (ROWS * COLUMNS == TERMS) /* then the pack and the lane are constants */
-                return load_pack<PACK>(weights + n / PACK * PACK).lane[n % PACK];
-            else
-                return load(weights +
-                            (chunk.z * W::weight_stride.z + chunk.y * W::weight_stride.y +
-                             chunk.x * W::weight_stride.x) +
-                            n);
-        } else {
-            return {};
-        }
+        constexpr int PACK = 16 / sizeof(Weight);
+        int n = W::weight_offset + y * W::weight_stride.y + x * W::weight_stride.x;
+        if constexpr (ROWS * COLUMNS == TERMS) /* then the pack and the lane are constants */
+            return load_pack<PACK>(weights + n / PACK * PACK).lane[n % PACK];
+        else
+            return load(weights +
+                        (chunk.z * W::weight_stride.z + chunk.y * W::weight_stride.y +
+                         chunk.x * W::weight_stride.x) +
+                        n);
     }
 
     /* Takes the samples row by row, and adds each row to all the results that it is part of. */

@@ -8,7 +8,9 @@
 #include "server/compiler/timing/timing_ops.h"
 
 /* A longer box is reduced in two steps. */
-enum { LONG_BOX = 192 };
+enum { LONG_BOX = 512 };
+/* A wider pass does not share a kernel with the one before it. */
+enum { WIDE_PASS = 48 };
 
 /* How much larger padding may make an array that might be stored. */
 #define MAX_GROWTH 1.5
@@ -262,15 +264,16 @@ struct array filter_separably(struct lowering *g, const struct image *image,
     for (; padded < count; padded++) {
         const struct axis_window *window = &passes[padded].window;
         growth *= padded ? 1 + (double)(window->size - 1) / (double)extent_of(y, window->axis) : 1;
-        if (growth > MAX_GROWTH)
+        if (growth > MAX_GROWTH || window->size > WIDE_PASS)
             break;
         y = repeat_samples(g, y, window->axis, WIDTHS(window), window->mode);
     }
     for (int i = 0; i < count; i++) {
         const struct axis_window *window = &passes[i].window;
-        if (i > 0 && dtype_kind(image->dtype) < KIND_REAL &&
-            passes[i].reduction.reducer == REDUCE_SUM)
-            y = to_dtype(g, truncated(g, y, image->dtype), DTYPE_FLOAT64);
+        /* This changes no minimum or maximum, but there it lets a stored pass be narrow. */
+        bool rounds = passes[i].reduction.reducer == REDUCE_SUM || i >= padded;
+        if (i > 0 && dtype_kind(image->dtype) < KIND_REAL && rounds)
+            y = to_dtype(g, truncated(g, y, image->dtype), dtype_of(image->x));
         if (i >= padded)
             y = repeat_samples(g, y, window->axis, WIDTHS(window), window->mode);
         if (is_constant_mode(window->mode))

@@ -34,7 +34,8 @@ struct demand {
     int uses;
     int cost;  /* of one element. A shared operand counts as one load: it is decided separately. */
     int loads; /* of arrays as large as the value, counted in the same way */
-    int depth; /* the most transforms and products on a path from the inputs to it */
+    bool is_filtered; /* it is computed element by element from a window */
+    int depth;        /* the most transforms and products on a path from the inputs to it */
     LIST(struct use_context) contexts;
 };
 
@@ -67,6 +68,8 @@ static void estimate_loads(struct materializer *materializer, const struct plann
         const struct planned_value *source = operand_of(planned, i);
         const struct demand *operand = &materializer->demands[source->value.id];
         demand->depth = (int)most(demand->depth, operand->depth);
+        demand->is_filtered |= (source->window || (operand->is_filtered && !is_stored(source))) &&
+                               !value_moves_elements(value);
         if (shape_count(&source->value.shape) < shape_count(&value->shape))
             continue;
         bool is_loaded = is_stored(source) || (operand->uses > 1 && operand->loads > 0);
@@ -129,6 +132,16 @@ static bool is_loop_state(const struct materializer *materializer, const struct 
            last - demand->depth >= STEP_DEPTH;
 }
 
+/* Whether it is a narrow copy of one window's results, which another window reads. Storing it
+ * instead of those results takes less memory. */
+static bool is_narrow_pass(const struct planned_value *planned, const struct demand *demand)
+{
+    const struct value *value = &planned->value;
+    return demand->is_filtered && demand->contexts.count == 1 &&
+           demand->contexts.items->root->window && value->type == SCALAR_INT &&
+           dtypes[value->dtype].size < sizeof(int64_t);
+}
+
 static bool should_store(const struct materializer *materializer,
                          const struct planned_value *planned)
 {
@@ -149,7 +162,7 @@ static bool should_store(const struct materializer *materializer,
     if (value_moves_elements(&planned->value))
         return far_too_heavy;
     double repeats = evaluations / (double)shape_count(&planned->value.shape) - 1;
-    return too_heavy || is_loop_state(materializer, demand) ||
+    return too_heavy || is_narrow_pass(planned, demand) || is_loop_state(materializer, demand) ||
            (demand->cost > TRIVIAL_COST && repeats * demand->cost > ROUND_TRIP_COST);
 }
 

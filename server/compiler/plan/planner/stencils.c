@@ -245,7 +245,7 @@ static bool serve(struct stencil_builder *builder, struct emitter *draft,
                   const struct tile_request *requests, int count, int level)
 {
     struct planned_value *planned = requests->planned;
-    if (count == 1 && !requests->window && !planned->window)
+    if (count == 1 && !requests->window && !planned->window && (level == 0 || !is_stored(planned)))
         return false;
     struct shifted_reads reads = group_requests(draft, requests, count);
     bool has_room = level < builder->levels && draft->tiled->tiles.count < MAX_TILES;
@@ -264,10 +264,10 @@ static bool serve(struct stencil_builder *builder, struct emitter *draft,
         absorbs &= !shift_has_boundary(&reads.range.low) &&
                    slides_from(draft, planned, reads.first.indices, &shift) &&
                    level + (reads.count > 1) < builder->levels;
-        if (absorbs && reads.count == 1) {
-            absorb(builder, planned);
-            return true;
-        }
+    }
+    if (absorbs && reads.count == 1 && !requests->window) {
+        absorb(builder, planned);
+        return true;
     }
     if (!requests->window) {
         if (reads.count == 1 || shape_count(&draft->kernel->loops) < FEW_POINTS)

@@ -75,7 +75,8 @@ static void write_reads(struct stencil_writer *stencil, int number)
         } else {
             const char *name = arena_format(writer->arena, "Window%d_%d", number, i);
             write_window(stencil, name, tile, &stage->code.items[i]);
-            text_add(&members, "        stencil::Combined<Patch, %s> v%d;\n", name, i);
+            text_add(&members, "        stencil::%s<Patch, %s> v%d;\n",
+                     window->weights == NONE ? "Unweighted" : "Weighted", name, i);
         }
         if (window->weights == NONE)
             text_add(&values, "{patch}, ");
