@@ -121,6 +121,9 @@ def test_weights(daemon, rng, program, shape, dtype, weights, weight_dtype):
             "float64",
         ),
         ("ndimage.uniform_filter1d(x, 300)", (3, 1000), "float32"),
+        ("ndimage.uniform_filter1d(x, 1111, origin=7)", (2, 1500), "float64"),
+        ("ndimage.uniform_filter(x, (37, 50))", (140, 260), "complex64"),
+        ("ndimage.maximum_filter(x, (20, 60))", (70, 90), "uint8"),
         ("ndimage.uniform_filter1d(x, 131, 0, mode='constant')", (500, 9), "complex128"),
         ("ndimage.uniform_filter(x)", (), "float32"),
         ("ndimage.gaussian_filter(x, 1)", (20, 24, 40), "float32"),
@@ -174,6 +177,13 @@ def test_other_splines(daemon, rng, arguments, shape, dtype):
     at = np.stack([rng.uniform(-2, extent + 1, (7, 40)) for extent in shape]).astype(np.float32)
     x = random_array(rng, shape, dtype)
     check(daemon, f"ndimage.map_coordinates(x, at, {arguments})", x=x, at=at)
+
+
+@pytest.mark.parametrize("mode", SPLINE_MODES)
+def test_splines_pass_through_the_samples_of_short_axes(daemon, rng, mode):
+    x = random_array(rng, (2, 3), "float64")
+    got = by_c32(daemon, f"ndimage.map_coordinates(x, indices((2, 3)), mode='{mode}')", x=x)
+    np.testing.assert_allclose(got, x, atol=1e-14)
 
 
 def test_coordinates_that_are_not_finite_give_cval(daemon):

@@ -1,5 +1,8 @@
-"""Shifted reads: on a GPU they share tiles, whether they are slices, rolls, pads or windows."""
+"""Shifted reads: they share tiles, whether they are slices, rolls, pads or windows."""
 
+import math
+
+import numpy as np
 import pytest
 from reference import check
 
@@ -33,10 +36,10 @@ STENCILS = [
 ]
 
 
-def gpu_plan(daemon, program, dtype="complex64", shape=(4096, 4096), **options):
+def plan_of(daemon, program, dtype="complex64", shape=(4096, 4096), **options):
     inputs = {"x": Spec(dtype, shape), "w": Spec("float32", (7, 7))}
     inputs = {name: spec for name, spec in inputs.items() if name == "x" or "w," in program}
-    return daemon.explain(program, inputs, target="cuda", **options).text
+    return daemon.explain(program, inputs, **{"target": "cuda"} | options).text
 
 
 @pytest.mark.parametrize("program", [program for program, _ in STENCILS])
@@ -67,17 +70,49 @@ def test_a_tile_takes_the_slow_path(daemon, rng):
         ("hypot(scipy.ndimage.sobel(x.real, 0), scipy.ndimage.sobel(x.real, 1))", 4),
     ],
 )
-def test_a_stencil_is_one_kernel(daemon, program, tiles):
-    plan = gpu_plan(daemon, program)
+@pytest.mark.parametrize("target", ["cuda", "cpu"])
+def test_a_stencil_is_one_kernel(daemon, program, tiles, target):
+    plan = plan_of(daemon, program, target=target)
     assert plan.count("kernel over") == 1 and plan.count(" is v") == tiles, plan
 
 
+@pytest.mark.parametrize("target", ["cuda", "cpu"])
+@pytest.mark.parametrize(
+    ("program", "dtype", "shape"),
+    [
+        ("uniform_filter(x, 9)", "complex64", (4096, 4096)),
+        ("uniform_filter(x, 301)", "complex64", (4096, 4096)),
+        ("gaussian_filter(x, 2)", "uint8", (4096, 4096)),
+        ("gaussian_filter(x, 20)", "uint8", (4096, 4096)),
+        ("gaussian_filter(x, 2)", "float32", (256, 256, 256)),
+        ("maximum_filter(x, 41)", "uint8", (4096, 4096)),
+        ("convolve2d(x, ones((101, 101), float32))", "float32", (4096, 4096)),
+        ("map_coordinates(x, stack([x, x]) * 0.9)", "float32", (4096, 4096)),
+    ],
+)
+def test_memory_is_within_twice_the_input_and_result(daemon, program, dtype, shape, target):
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    plan = daemon.explain(program, {"x": Spec(dtype, shape)}, target=target)
+    assert size + plan.peak_bytes <= 4.02 * size
+
+
+def test_a_loop_reads_a_filter_that_is_also_filtered(daemon, rng):
+    x = random_array(rng, (131, 150), "float32")
+    program = (
+        "u = sum(sliding_window_view(x, 3, 0), -1); v = sum(sliding_window_view(u, 3, 1), -1); "
+        "v + scan(lambda c, _: (c + sum(u @ u.T), c), float32(0), length=2)[0]"
+    )
+    u = x[:-2].astype(float) + x[1:-1] + x[2:]
+    want = u[:, :-2] + u[:, 1:-1] + u[:, 2:] + 2 * (u @ u.T).sum()
+    np.testing.assert_allclose(daemon.eval(program, x=x), want, rtol=1e-5)
+
+
 def test_a_few_cheap_shifts_need_no_tile(daemon):
-    assert "tile" not in gpu_plan(daemon, "x[1:] * conj(x[:-1])")
+    assert "tile" not in plan_of(daemon, "x[1:] * conj(x[:-1])")
 
 
 def test_wide_passes_are_not_fused(daemon):
-    assert gpu_plan(daemon, "scipy.ndimage.gaussian_filter(x, 30)").count("kernel over") == 2
+    assert plan_of(daemon, "scipy.ndimage.gaussian_filter(x, 30)").count("kernel over") == 2
 
 
 @pytest.mark.parametrize(
@@ -89,6 +124,6 @@ def test_wide_passes_are_not_fused(daemon):
     ],
 )
 def test_gpu_kernels_compile_without_spills(daemon, program, dtype, architecture):
-    listing = gpu_plan(daemon, program, dtype, source=True)
+    listing = plan_of(daemon, program, dtype, source=True)
     (log,) = compile_sources(listing, architecture)
     assert "c32_stencil" in log and " 0 bytes spill stores" in log

@@ -271,7 +271,7 @@ struct array filter_separably(struct lowering *g, const struct image *image,
     for (int i = 0; i < count; i++) {
         const struct axis_window *window = &passes[i].window;
         /* This changes no minimum or maximum, but there it lets a stored pass be narrow. */
-        bool rounds = passes[i].reduction.reducer == REDUCE_SUM || i >= padded;
+        bool rounds = passes[i].reduction.reducer == REDUCE_SUM || window->size > WIDE_PASS / 3;
         if (i > 0 && dtype_kind(image->dtype) < KIND_REAL && rounds)
             y = to_dtype(g, truncated(g, y, image->dtype), dtype_of(image->x));
         if (i >= padded)
