@@ -11,6 +11,7 @@ enum {
     PROTOCOL_VERSION = 1,
     FRAME_MAX_BYTES = 8 << 20,
     FRAME_CHUNK_BYTES = 4 << 20,
+    GRAPH_MAX_NODES = 16384,
     /* The limit for an arena that a frame is unpacked into. */
     FRAME_ARENA_BYTES = 32 << 20,
 };

@@ -333,10 +333,8 @@ def test_a_kernel_of_ones_own(daemon, tmp_path):
     assert re.search(r"k\.cu: .*\(5\)", daemon.ctl(*command, status=1).stderr, re.S)
 
 
-@pytest.mark.parametrize(
-    "command", ["eval", *(pytest.param(c, marks=pytest.mark.full) for c in ("explain", "bench"))]
-)
+@pytest.mark.parametrize("command", ["eval", "explain", "bench"])
 def test_a_huge_graph_is_refused_for_its_nodes(daemon, command, tmp_path):
     (tmp_path / "program").write_text("x = ones(3)\n" + "x = x + 1\n" * 300_000)
     error = daemon.ctl(command, "-f", tmp_path / "program", status=1).stderr
-    assert "nodes, and the server takes 16384" in error
+    assert "at most 16384 nodes" in error

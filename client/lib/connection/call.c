@@ -36,17 +36,6 @@ static void on_reply(void *context)
     pthread_cond_broadcast(&conn->answered);
 }
 
-static size_t node_count(const C32__V1__Command *command)
-{
-    if (command->kind_case == C32__V1__COMMAND__KIND_PREPARE)
-        return command->prepare->graph->n_nodes;
-    const C32__V1__Run *run = command->kind_case == C32__V1__COMMAND__KIND_RUN ? command->run
-                              : command->kind_case == C32__V1__COMMAND__KIND_EXPLAIN
-                                  ? command->explain->run
-                                  : NULL;
-    return run && run->program_case == C32__V1__RUN__PROGRAM_GRAPH ? run->graph->n_nodes : 0;
-}
-
 /* A request's frame, in the form that its transport takes: one of these is set. */
 struct packed {
     nng_msg *message;
@@ -80,11 +69,6 @@ static c32_status pack(const struct remote_call *call, const struct outgoing *ou
     if (request.n_commands > conn->limits.commands)
         return fail(C32_LIMIT, "the request has %zu commands, and the server takes %u",
                     request.n_commands, conn->limits.commands);
-    /* Checked before the size in bytes, since this makes the clearer message. */
-    for (size_t i = 0; i < request.n_commands; i++)
-        if (node_count(request.commands[i]) > conn->limits.nodes)
-            return fail(C32_LIMIT, "the graph has %zu nodes, and the server takes %u",
-                        node_count(request.commands[i]), conn->limits.nodes);
     size_t size = frame_head_bytes(&request.base);
     for (size_t i = 0; i < outgoing->segment_count; i++)
         size += outgoing->segments[i].size;

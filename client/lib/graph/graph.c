@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/frame.h"
+
 enum { GRAPH_MEMORY = 256 << 20 }; /* far more than any graph that fits in a frame needs */
 
 static C32__V1__Nothing nothing = C32__V1__NOTHING__INIT;
@@ -139,6 +141,10 @@ c32_value graph_call(c32_graph *graph, struct position position, const char *op,
                      const c32_value *arguments, size_t count)
 {
     struct arena *arena = &graph->sticky.arena;
+    if (graph->nodes.count == GRAPH_MAX_NODES)
+        arena_fail(arena, STATUS_LIMIT,
+                   "a graph may have at most %d nodes: run the program in parts, or write a loop",
+                   GRAPH_MAX_NODES);
     C32__V1__Node *node = arena_new(arena, C32__V1__Node, 1);
     c32__v1__node__init(node);
     node->op = copy_text(graph, op);

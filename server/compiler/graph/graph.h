@@ -12,11 +12,9 @@
  * not point into the message. */
 #pragma once
 
-#include "proto/c32.pb-c.h"
+#include "proto/frame.h"
 #include "server/compiler/program/binding.h"
 #include "server/compiler/program/target.h"
-
-enum { GRAPH_MAX_NODES = 16384 };
 
 /* ---- Checking ---- */
 
