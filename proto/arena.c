@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
 
@@ -20,12 +21,47 @@ struct arena_mark arena_mark(const struct arena *arena)
     return (struct arena_mark){arena->blocks, arena->blocks ? arena->blocks->used : 0};
 }
 
+/* A budget's large blocks come straight from the system. malloc would keep what is freed, once for
+ * each thread, and the process would grow to many times the budget. */
+static bool is_mapped(const struct arena *arena, size_t size)
+{
+    return arena->budget && size >= LARGEST_BLOCK;
+}
+
+static void *map_pages(size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+static struct arena_block *take_block(struct arena *arena, size_t size)
+{
+    struct arena_budget *budget = arena->budget;
+    size_t bytes = sizeof(struct arena_block) + size;
+    void *block = NULL;
+    if (!budget || atomic_fetch_add(&budget->held, size) + size <= budget->limit)
+        block = is_mapped(arena, size) ? map_pages(bytes) : malloc(bytes);
+    if (budget && !block)
+        budget->held -= size;
+    return block;
+}
+
+static void give_block(struct arena *arena, struct arena_block *block)
+{
+    if (arena->budget)
+        arena->budget->held -= block->size;
+    if (is_mapped(arena, block->size))
+        munmap(block, sizeof *block + block->size);
+    else
+        free(block);
+}
+
 void arena_rewind(struct arena *arena, struct arena_mark mark)
 {
     while (arena->blocks != mark.block) {
         struct arena_block *next = arena->blocks->next;
         arena->held -= arena->blocks->size;
-        free(arena->blocks);
+        give_block(arena, arena->blocks);
         arena->blocks = next;
     }
     if (mark.block)
@@ -43,7 +79,7 @@ static bool add_block(struct arena *arena, size_t needed)
     size_t size = arena->held < LARGEST_BLOCK ? arena->held + FIRST_BLOCK : LARGEST_BLOCK;
     if (size < needed || size > room)
         size = needed;
-    struct arena_block *block = size <= room ? malloc(sizeof *block + size) : NULL;
+    struct arena_block *block = size <= room ? take_block(arena, size) : NULL;
     if (!block)
         return false;
     *block = (struct arena_block){.next = arena->blocks, .size = size};
@@ -111,6 +147,10 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         arena_fail(arena, STATUS_LIMIT, "the request needs more than %zu bytes of working memory",
                    arena->limit);
     void *piece = arena_try(arena, bytes);
+    if (!piece && arena->budget)
+        arena_fail(arena, STATUS_NO_MEMORY,
+                   "out of host memory for %s: %zu of %zu bytes are in use", arena->budget->purpose,
+                   (size_t)arena->budget->held, arena->budget->limit);
     if (!piece)
         arena_fail(arena, STATUS_NO_MEMORY, "out of host memory");
     return piece;

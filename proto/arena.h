@@ -7,14 +7,23 @@
 #pragma once
 
 #include <setjmp.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include "proto/error.h"
 
+/* A limit that several arenas share, on any threads. */
+struct arena_budget {
+    size_t limit;
+    atomic_size_t held;
+    const char *purpose; /* for errors: ends the phrase "out of host memory for" */
+};
+
 /* Initialize it as (struct arena){.limit = bytes}. */
 struct arena {
     size_t limit;
-    size_t held; /* bytes taken from the system */
+    struct arena_budget *budget; /* may be NULL */
+    size_t held;                 /* bytes taken from the system */
     struct arena_block *blocks;
     jmp_buf *escape;
     struct error *error;

@@ -16,6 +16,7 @@
 #include "server/devices.h"
 #include "server/rpc/http.h"
 #include "server/rpc/rpc.h"
+#include "server/runtime/memory/plan_memory.h"
 
 enum { EXIT_USAGE = 2, EXIT_NOT_SAVED = 3, EXIT_DEVICE_LOST = 4 };
 enum {
@@ -96,7 +97,9 @@ static void on_supervise(uv_timer_t *timer)
                now > daemon->wrote_at_ms + FORCE_EXIT_MS) {
         /* A kernel or a compiler cannot be interrupted. Saved arrays are safe at any moment. */
         log_event(LOG_WARNING, 0, "leaving behind jobs that do not stop");
-        _exit(exit_status(daemon));
+        int status = exit_status(daemon);
+        log_flush();
+        _exit(status);
     }
 }
 
@@ -261,6 +264,7 @@ static bool start(struct daemon *daemon, struct error *error)
                              error))
             return false;
 
+    log_flush(); /* whoever waits for --ready-fd then finds the start-up's warnings in the log */
     for (int i = 0; i < daemon->endpoint_count; i++)
         announce(daemon, daemon->endpoints[i].url);
     if (options->http)
@@ -297,6 +301,7 @@ static void shut_down(struct daemon *daemon)
 static int serve(struct daemon *daemon)
 {
     struct error error;
+    plan_memory_limit(daemon->options.service.host_memory);
     tune_process();
     tune_nng(&daemon->options);
     daemon->loop = uv_default_loop();
@@ -331,6 +336,11 @@ int main(int argc, char **argv)
         puts("c32d " C32D_VERSION);
     if (options->help || options->version)
         return EXIT_SUCCESS;
-    log_configure(options->log_level, options->log_format);
-    return serve(&daemon);
+    if (!log_open(options->log_level, options->log_format)) {
+        fputs("c32d: cannot start a thread for the log\n", stderr);
+        return EXIT_FAILURE;
+    }
+    int status = serve(&daemon);
+    log_flush();
+    return status;
 }

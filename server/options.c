@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -91,7 +92,7 @@ static bool parse_seconds(const char *text, void *field, struct error *error)
     double seconds = strtod(text, &end);
     if (end == text || (*end && strcmp(end, "s") != 0) || !(seconds >= 0 && seconds <= MAX_SECONDS))
         return error_set(error, STATUS_INVALID, "write a number of seconds, up to %d", MAX_SECONDS);
-    *(uint64_t *)field = (uint64_t)(seconds * 1000);
+    *(uint64_t *)field = (uint64_t)ceil(seconds * 1000);
     return true;
 }
 
@@ -128,9 +129,11 @@ static const struct flag {
     {"devices", "LIST", parse_list, AT(devices),
      "such as cuda:0,cuda:1,cpu (auto: every GPU, or else the CPU)"},
     {"memory", "SIZE", parse_size, AT(memory), "the cap on each device (15/16 of what is free)"},
-    {"quota", "SIZE", parse_size, AT(service.quota), "device memory for each client (no limit)"},
+    {"quota", "SIZE", parse_size, AT(service.quota),
+     "device memory for each token, or else each client (no limit)"},
     {"host-memory", "SIZE", parse_size, AT(service.host_memory),
-     "for requests, replies and shared memory (a quarter of the machine's)"},
+     "for requests, replies and shared memory, and as much again for plans (a quarter of the "
+     "machine's)"},
     {"threads", "N", parse_count, AT(threads), "of each CPU device (every core)"},
     {"data-dir", "DIR", parse_text, AT(service.data_dir), "where saved arrays are kept (nowhere)"},
     {"cache-dir", "DIR", parse_text, AT(cache_dir),
@@ -150,6 +153,8 @@ static const struct flag {
      "how long a silent client on another machine keeps its handles (30)"},
     {"reconnect", "SECONDS", parse_seconds, AT(service.reconnect_ms),
      "how long a disconnected client keeps them (3)"},
+    {"job-timeout", "SECONDS", parse_seconds, AT(service.job_timeout_ms),
+     "how long any request for new work may take (no limit)"},
     {"grace", "SECONDS", parse_seconds, AT(grace_ms),
      "how long running jobs may take after a signal to stop (25)"},
     {"log-level", "LEVEL", parse_level, AT(log_level), "debug, info, warning or error (info)"},

@@ -112,6 +112,7 @@ struct device {
     size_t capacity;              /* bytes that were free when it was opened */
     bool host_memory;             /* its memory is ordinary host memory: see buffer_host_pointer */
     uint8_t gpu_id[GPU_ID_BYTES]; /* the UUID, by which another process finds the same GPU */
+    struct arena_budget *plan_memory; /* NULL, or set by its user: what executables count against */
 };
 
 struct device_options {

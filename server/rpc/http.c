@@ -49,9 +49,9 @@ static void on_health(nng_aio *aio)
 static void on_ready(nng_aio *aio)
 {
     const struct service *service = lock_service(aio);
-    bool ready = service && service_is_ready(service);
+    const char *why_not = service ? service_why_not_ready(service) : "stopping\n";
     unlock_service();
-    respond(aio, ready, ready ? "ok\n" : "stopping\n");
+    respond(aio, !why_not, why_not ? why_not : "ok\n");
 }
 
 static void on_metrics(nng_aio *aio)

@@ -20,10 +20,15 @@ static void give_back_block(struct device_array *array)
     array->block = NULL;
 }
 
+static size_t owned_bytes(const struct device_array *array)
+{
+    return array->block && !array->lender ? array->block->buffer.bytes : 0;
+}
+
 static void refund_quota(const struct device_array *array)
 {
-    if (array->account && array->block && !array->lender)
-        array->account->held -= array->block->buffer.bytes;
+    if (array->quota)
+        array->quota->held -= owned_bytes(array);
 }
 
 static void destroy(struct refcounted *object)
@@ -31,7 +36,7 @@ static void destroy(struct refcounted *object)
     struct device_array *array = (struct device_array *)object;
     while (!LIST_EMPTY(&array->replicas))
         drop_replica(LIST_FIRST(&array->replicas));
-    array_disown(array);
+    array_set_quota(array, NULL);
     if (array->cached)
         array->worker->cached_array_bytes -= array->block->buffer.bytes;
     give_back_block(array);
@@ -42,7 +47,7 @@ static void destroy(struct refcounted *object)
 const struct refcount_class array_class = {"an array", destroy};
 
 struct device_array *array_new(struct worker *worker, const struct array_type *type,
-                               struct account *account)
+                               struct quota *quota)
 {
     static uint64_t serials;
     struct device_array *array = refcount_new(&array_class, sizeof *array);
@@ -51,7 +56,7 @@ struct device_array *array_new(struct worker *worker, const struct array_type *t
     array->serial = ++serials;
     array->worker = worker;
     array->type = *type;
-    array->account = refcount_retain(account);
+    array->quota = refcount_retain(quota);
     return array;
 }
 
@@ -72,17 +77,19 @@ void array_reset(struct device_array *array, const struct array_type *type)
     array->exponent = 0;
 }
 
-void array_disown(struct device_array *array)
+void array_set_quota(struct device_array *array, struct quota *quota)
 {
+    if (quota)
+        ((struct quota *)refcount_retain(quota))->held += owned_bytes(array);
     refund_quota(array);
-    refcount_release(array->account);
-    array->account = NULL;
+    refcount_release(array->quota);
+    array->quota = quota;
 }
 
 void array_mark_cached(struct device_array *array)
 {
-    array_disown(array);
-    array->cached = true;
+    array_set_quota(array, NULL);
+    array->shared = array->cached = true;
     array->worker->cached_array_bytes += array->block->buffer.bytes;
 }
 

@@ -4,7 +4,7 @@
  * which is not the pool's and counts against no quota. */
 #pragma once
 
-#include "server/runtime/memory/account.h"
+#include "server/runtime/memory/quota.h"
 #include "server/runtime/worker.h"
 
 struct device_array {
@@ -15,7 +15,9 @@ struct device_array {
     int32_t exponent; /* of a scaled array: the host's copy, which task_exponent moves */
     struct block *block;
     struct refcounted *lender;  /* owns the memory of `block`, or is NULL if the pool does */
-    struct account *account;    /* whose quota it counts against, or NULL */
+    struct quota *quota;        /* that it counts against, or NULL */
+    int names;                  /* how many it has now */
+    bool shared;                /* it has had a name or been cached, so any client may use it */
     bool cached;                /* a replica or loop invariant, which eviction may drop */
     struct coverage *unwritten; /* tracks an upload in parts, from malloc; NULL once complete */
 
@@ -27,9 +29,9 @@ struct device_array {
 
 extern const struct refcount_class array_class;
 
-/* Its memory will count against `account`. NULL when there is no host memory. */
+/* Its memory will count against `quota`. NULL when there is no host memory. */
 struct device_array *array_new(struct worker *worker, const struct array_type *type,
-                               struct account *account);
+                               struct quota *quota);
 
 /* Gives an array without memory a buffer of the lender's, and holds a reference to that. False
  * when there is no host memory. */
@@ -38,9 +40,10 @@ bool array_borrow(struct device_array *array, void *lender, struct device_buffer
 /* Gives back its memory, so that it can be written anew as that type. No task may be using it. */
 void array_reset(struct device_array *array, const struct array_type *type);
 
-/* From now on its memory counts against no client's quota. */
-void array_disown(struct device_array *array);
-/* Disowns it, and counts its memory as cached rather than used. */
+/* From now on its memory counts against that quota, even past its limit, or if NULL against none.
+ */
+void array_set_quota(struct device_array *array, struct quota *quota);
+/* Counts its memory as cached, rather than as used and against a quota. */
 void array_mark_cached(struct device_array *array);
 
 /* The copy of an array on that device, or NULL. */

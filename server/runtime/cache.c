@@ -19,9 +19,10 @@ digest digest_of(const void *bytes, size_t size)
     return XXH3_128bits_withSeed(bytes, size, seed);
 }
 
-void cache_init(struct cache *cache, size_t max_count, size_t max_bytes)
+void cache_init(struct cache *cache, size_t max_count, size_t max_bytes, size_t max_device_bytes)
 {
-    *cache = (struct cache){.max_count = max_count, .max_bytes = max_bytes};
+    *cache = (struct cache){
+        .max_count = max_count, .max_bytes = max_bytes, .max_device_bytes = max_device_bytes};
     TAILQ_INIT(&cache->by_age);
 }
 
@@ -50,6 +51,7 @@ static void drop(struct cache *cache, struct cached *item)
     table_remove(&cache->table, &item->entry);
     TAILQ_REMOVE(&cache->by_age, item, link);
     cache->bytes -= item->bytes;
+    cache->device_bytes -= item->device_bytes;
     refcount_release(item);
 }
 
@@ -78,16 +80,20 @@ static void make_transient_room(struct cache *cache, size_t bytes)
 
 void cache_add(struct cache *cache, struct cached *item)
 {
-    if (item->bytes > cache->max_bytes || look_up(cache, item->key))
+    if (item->bytes > cache->max_bytes || item->device_bytes > cache->max_device_bytes ||
+        look_up(cache, item->key))
         return;
     if (item->transient)
         make_transient_room(cache, item->bytes);
-    while (cache->table.count >= cache->max_count || cache->bytes + item->bytes > cache->max_bytes)
+    while (cache->table.count >= cache->max_count ||
+           cache->bytes + item->bytes > cache->max_bytes ||
+           cache->device_bytes + item->device_bytes > cache->max_device_bytes)
         drop(cache, TAILQ_FIRST(&cache->by_age));
     refcount_retain(item);
     table_add(&cache->table, &item->entry, item->key.low64);
     TAILQ_INSERT_TAIL(&cache->by_age, item, link);
     cache->bytes += item->bytes;
+    cache->device_bytes += item->device_bytes;
 }
 
 void cache_drop(struct cache *cache, bool (*chosen)(const struct cached *))

@@ -17,19 +17,20 @@ digest digest_of(const void *bytes, size_t size);
 struct cached {
     struct refcounted base;
     digest key;
-    size_t bytes;
+    size_t bytes, device_bytes; /* of host memory, and of a device's */
     bool transient; /* may never be wanted again. Such items fill at most an eighth of the cache. */
     struct table_entry entry;
     TAILQ_ENTRY(cached) link;
 };
 
 struct cache {
-    size_t max_count, max_bytes, bytes;
+    size_t max_count, max_bytes, max_device_bytes;
+    size_t bytes, device_bytes;
     struct table table;
     TAILQ_HEAD(, cached) by_age;
 };
 
-void cache_init(struct cache *cache, size_t max_count, size_t max_bytes);
+void cache_init(struct cache *cache, size_t max_count, size_t max_bytes, size_t max_device_bytes);
 /* A new reference, or NULL. */
 void *cache_find(struct cache *cache, digest key);
 /* Takes a reference of its own, unless it has that key already or the item is too large. */

@@ -9,11 +9,6 @@ static int invariant_count(const struct compiled *compiled)
     return compiled->invariants ? compiled->lowered->hoisted->outputs.count : 0;
 }
 
-static size_t all_bytes(const struct loaded_plan *loaded)
-{
-    return loaded->host_bytes + loaded->held_bytes;
-}
-
 static void unload(struct worker *worker, struct loaded_plan *loaded)
 {
     pool_count_plan(&worker->pool, -(ptrdiff_t)loaded->held_bytes);
@@ -54,7 +49,7 @@ struct compiled *compiled_new(struct worker *worker, digest key, bool scaled)
     compiled->cached.key = key;
     compiled->worker = worker;
     compiled->scaled = scaled;
-    compiled->arena.limit = PLANNING_ARENA_BYTES;
+    compiled->arena = plan_memory_arena(PLANNING_ARENA_BYTES);
     return compiled;
 }
 
@@ -142,7 +137,8 @@ bool compiled_build(struct compiled *compiled, const struct graph *graph,
 void compiled_publish(struct compiled *compiled)
 {
     compiled->cached.bytes =
-        compiled->arena.held + all_bytes(&compiled->main) + all_bytes(&compiled->hoisted);
+        compiled->arena.held + compiled->main.host_bytes + compiled->hoisted.host_bytes;
+    compiled->cached.device_bytes = compiled->main.held_bytes + compiled->hoisted.held_bytes;
     cache_add(&compiled->worker->plans, &compiled->cached);
 }
 
@@ -191,6 +187,5 @@ void compiled_keep_invariants(struct compiled *compiled, digest key,
 
 bool compiled_holds_device_memory(const struct cached *cached)
 {
-    const struct compiled *compiled = (const struct compiled *)cached;
-    return has_any_invariants(cached) || compiled->main.held_bytes || compiled->hoisted.held_bytes;
+    return has_any_invariants(cached) || cached->device_bytes;
 }

@@ -7,6 +7,7 @@
 #include "server/runtime/array.h"
 #include "server/runtime/cache.h"
 #include "server/runtime/loaded_plan.h"
+#include "server/runtime/memory/plan_memory.h"
 
 enum { PLANNING_ARENA_BYTES = 256 << 20 };
 

@@ -4,7 +4,7 @@
 
 #include "server/base/log.h"
 
-enum { MAX_CACHED_PLANS = 512, MAX_CACHED_PLAN_BYTES = 512 << 20 };
+enum { STALLED_SECONDS = 10 };
 
 bool worker_init(struct worker *worker, struct device *device, const char *name, int index,
                  size_t capacity, struct mailbox *mailbox)
@@ -13,7 +13,6 @@ bool worker_init(struct worker *worker, struct device *device, const char *name,
     worker->index = index;
     worker->mailbox = mailbox;
     snprintf(worker->name, sizeof worker->name, "%s", name);
-    cache_init(&worker->plans, MAX_CACHED_PLANS, MAX_CACHED_PLAN_BYTES);
     return uv_random(NULL, NULL, &worker->seed_key, sizeof worker->seed_key, 0, NULL) == 0 &&
            pool_init(&worker->pool, device, capacity) && uv_mutex_init(&worker->mutex) == 0 &&
            uv_cond_init(&worker->wakeup) == 0;
@@ -71,6 +70,12 @@ void worker_lose(struct worker *worker, const struct error *why)
 {
     if (!atomic_exchange(&worker->lost, true))
         log_event(LOG_ERROR, 0, "device %s is lost: %s", worker->name, why->text);
+}
+
+bool worker_is_stalled(const struct worker *worker)
+{
+    uint64_t progressed_at = worker->progressed_at;
+    return progressed_at && (double)(uv_hrtime() - progressed_at) * 1e-9 > STALLED_SECONDS;
 }
 
 uint64_t worker_next_seed(struct worker *worker)

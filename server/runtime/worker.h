@@ -25,7 +25,10 @@ struct worker {
     struct pool pool;
     struct worker_counters counters;
     atomic_size_t cached_array_bytes; /* of replicas and loop invariants */
+    atomic_uint unloads;              /* evictions that unloaded a saved array */
     atomic_bool lost;
+    /* When work last finished, or began after a pause, by uv_hrtime. 0 while none is in flight. */
+    _Atomic uint64_t progressed_at;
     atomic_int busy; /* admitted tasks and pending evictions, which may yet free memory */
 
     /* Only on the loop's thread. */
@@ -34,6 +37,9 @@ struct worker {
     LIST_HEAD(, device_array) replicas; /* cached copies of other devices' arrays */
     uint64_t seed_key;                  /* from the system's random source */
     uint64_t seeds_given;
+    /* Optional. Frees saved arrays of about that many bytes. False if it found none to free. */
+    bool (*unload_saved)(void *context, struct worker *worker, size_t bytes);
+    void *unload_context;
 
     /* Messages to the worker's thread. */
     uv_mutex_t mutex; /* guards `inbox` */
@@ -44,6 +50,7 @@ struct worker {
     /* Messages to the loop. Only the worker's thread uses the outbox, and posts it in one go. */
     struct message_queue outbox;
     struct message eviction;
+    size_t wanted_bytes;            /* by `eviction` */
     atomic_bool eviction_requested; /* `eviction` is on its way */
 };
 
@@ -73,6 +80,9 @@ void worker_post(struct worker *worker, struct message *message);
 
 /* Notes that the device is lost, so that every task on it fails. */
 void worker_lose(struct worker *worker, const struct error *why);
+
+/* Whether it has had work in flight for ten seconds, and finished none. */
+bool worker_is_stalled(const struct worker *worker);
 
 /* Sets an out-of-memory error that says what is needed and what is free. Returns false. */
 bool worker_has_no_room(struct worker *worker, size_t needed, struct error *error);

@@ -89,7 +89,7 @@ void job_rewind(struct job *job, struct job_mark mark)
 
 void job_require_write(struct job *job, const char *what)
 {
-    if (job->access != ACCESS_WRITE)
+    if (job->token && job->token->read_only)
         job_fail(job, STATUS_DENIED, "a read-only token may not %s", what);
 }
 
@@ -102,6 +102,12 @@ bool job_is_caught_up(const struct job *job)
 
 static void describe_cancellation(const struct job *job, struct error *error)
 {
+    if (job->cancellation == STATUS_TIMEOUT && job->deadline_is_servers) {
+        error_format(error, STATUS_TIMEOUT,
+                     "the request passed this server's --job-timeout of %g s",
+                     (double)job->service->options.job_timeout_ms / 1000);
+        return;
+    }
     bool lease_ended = !job->lease->anonymous && !job->lease->active;
     error_format(error, job->cancellation, "%s",
                  job->cancellation == STATUS_TIMEOUT       ? "the request passed its deadline"
@@ -293,7 +299,7 @@ static void commit_or_drop_output(struct job *job, struct command_output *output
     else if (handle)
         handle_remove(job->lease, handle);
     if (output->name && committed)
-        name_bind(output->name, (struct device_array *)output->object);
+        name_bind(output->name, (struct device_array *)output->object, job->task_queue.quota);
     job->pending_binds -= output->name != NULL;
 }
 
@@ -394,9 +400,15 @@ struct job *job_open(struct service *service, struct exchange *exchange)
     return job;
 }
 
+void job_charge_lease(struct job *job)
+{
+    job->task_queue.account = &job->lease->account;
+    job->task_queue.quota = job->token ? job->token->quota : job->lease->quota;
+}
+
 void job_start(struct job *job, int count)
 {
-    job->task_queue.account = job->lease->account;
+    job_charge_lease(job);
     job->end = count;
     sequence_join(job);
     advance(job);

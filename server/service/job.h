@@ -79,9 +79,10 @@ struct job {
     struct exchange *exchange;
     struct lease *lease;
     uint64_t id, tag;
-    uint64_t arrived;     /* by uv_hrtime */
-    uint64_t deadline_ms; /* by uv_now, or 0 */
-    enum access access;
+    uint64_t arrived;          /* by uv_hrtime */
+    uint64_t deadline_ms;      /* by uv_now, or 0 */
+    bool deadline_is_servers;  /* it comes from --job-timeout */
+    const struct token *token; /* NULL if the server has none */
     TAILQ_ENTRY(job) link, parked_link, ordered_link;
     bool ordered;       /* it is in its lease's ordered_jobs */
     bool awaiting_turn; /* it has not started: see sequence.h */
@@ -129,6 +130,9 @@ struct job {
 
 /* NULL when there is no memory. Follow it with job_start or job_finish. */
 struct job *job_open(struct service *service, struct exchange *exchange);
+/* Has its tasks take the turns of job->lease, and count against the right quota. */
+void job_charge_lease(struct job *job);
+
 /* Runs the first `count` commands of a job that has a lease, and then finishes it. If that is not
  * all of them, job->error must say why. */
 void job_start(struct job *job, int count);

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "server/base/log.h"
+#include "server/runtime/memory/plan_memory.h"
+
 static const double bucket_seconds[LATENCY_BUCKETS] = {1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03,    0.1,
                                                        0.3,  1,    3,    10,   60,   INFINITY};
 
@@ -13,7 +16,10 @@ static const double bucket_seconds[LATENCY_BUCKETS] = {1e-4, 3e-4, 1e-3, 3e-3, 0
     X("leases", "gauge", "Clients with a lease", metrics->leases)                                  \
     X("names", "gauge", "Named arrays", metrics->names)                                            \
     X("jobs", "gauge", "Requests that are waiting or running", metrics->jobs)                      \
-    X("host_bytes", "gauge", "Host memory held for clients", metrics->host_bytes)
+    X("host_bytes", "gauge", "Host memory held for clients", metrics->host_bytes)                  \
+    X("plan_bytes", "gauge", "Host memory of graphs and plans", plan_memory.held)                  \
+    X("log_dropped_lines_total", "counter", "Lines of the log that were not read in time",         \
+      log_dropped_lines())
 
 #define DEVICE_METRICS(X)                                                                          \
     X("capacity_bytes", "gauge", "Memory that may be used", worker->pool.capacity)                 \

@@ -148,6 +148,18 @@ static bool find_lease(struct job *job, const C32__V1__Request *request)
     return true;
 }
 
+/* --job-timeout spares requests that only fetch, save or free what has been computed. */
+static void set_deadline(struct job *job, uint64_t asked_ms)
+{
+    struct service *service = job->service;
+    uint64_t allowed_ms = job->purpose == PURPOSE_NEW_WORK ? service->options.job_timeout_ms : 0;
+    job->deadline_is_servers = allowed_ms && (!asked_ms || allowed_ms < asked_ms);
+    if (!asked_ms && !allowed_ms)
+        return;
+    job->deadline_ms = uv_now(service->loop) + (job->deadline_is_servers ? allowed_ms : asked_ms);
+    expiry_timer_run_by(service, job->deadline_ms);
+}
+
 static bool accept_request(struct job *job)
 {
     struct service *service = job->service;
@@ -165,8 +177,8 @@ static bool accept_request(struct job *job)
         return false;
     const C32__V1__Request *request = (const C32__V1__Request *)job->frame.message;
     job->arena.limit = JOB_ARENA_BYTES;
-    job->access = own ? ACCESS_WRITE : tokens_check(&service->tokens, request->token);
-    if (job->access == ACCESS_NONE)
+    if (!own && service->tokens.count &&
+        !(job->token = tokens_find(&service->tokens, request->token)))
         return error_set(&job->error, STATUS_DENIED, "%s",
                          *request->token ? "the token is wrong" : "this server needs a token");
     if (!find_lease(job, request) || !arena_guard(&job->arena, read_commands, job, &job->error))
@@ -175,10 +187,7 @@ static bool accept_request(struct job *job)
         job->purpose < (job->lease->anonymous ? PURPOSE_CLEANUP : PURPOSE_COLLECT))
         return error_set(&job->error, STATUS_UNAVAILABLE, "the server is stopping");
     job->tag = request->tag;
-    if (request->deadline_ms) {
-        job->deadline_ms = uv_now(service->loop) + request->deadline_ms;
-        expiry_timer_run_by(service, job->deadline_ms);
-    }
+    set_deadline(job, request->deadline_ms);
     return true;
 }
 

@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 
+#include "server/runtime/memory/plan_memory.h"
 #include "server/service/clients/shared_memory.h"
 #include "server/service/job.h"
 #include "server/service/storage/datadir.h"
 #include "server/service/timer.h"
 
-enum { MAX_CACHED_GRAPHS = 1024, MAX_CACHED_GRAPH_BYTES = 64 << 20 };
+enum { MAX_CACHED_GRAPHS = 1024, MAX_CACHED_GRAPH_BYTES = 64 << 20, GRAPH_CACHE_SHARE = 8 };
 
 /* ---- Connections ---- */
 
@@ -54,14 +55,24 @@ void service_disconnect(struct service *service, struct peer *peer)
 
 /* ---- Opening and closing ---- */
 
+static void set_unloader(struct service *service, bool (*unload)(void *, struct worker *, size_t))
+{
+    for (int i = 0; i < service->scheduler->count; i++) {
+        service->scheduler->workers[i]->unload_saved = unload;
+        service->scheduler->workers[i]->unload_context = service;
+    }
+}
+
 static bool open_parts(struct service *service, struct error *error)
 {
     const struct service_options *options = &service->options;
     if (uv_random(NULL, NULL, &service->instance, sizeof service->instance, 0, NULL) != 0)
         return error_set(error, STATUS_INTERNAL, "the system gives no random numbers");
-    if (!(service->self = new_peer(service)))
+    if (!(service->ownerless_quota = quota_new(options->quota)) ||
+        !(service->self = new_peer(service)))
         return error_set(error, STATUS_NO_MEMORY, "out of host memory");
-    return (!options->token_file || tokens_load(&service->tokens, options->token_file, error)) &&
+    return (!options->token_file ||
+            tokens_load(&service->tokens, options->token_file, options->quota, error)) &&
            (!options->data_dir || name_restore_saved(service, error)) &&
            (!options->memory_socket || memory_socket_open(service, error));
 }
@@ -84,7 +95,9 @@ struct service *service_open(uv_loop_t *loop, struct mailbox *mailbox, struct sc
     TAILQ_INIT(&service->names);
     TAILQ_INIT(&service->jobs);
     TAILQ_INIT(&service->parked);
-    cache_init(&service->graphs, MAX_CACHED_GRAPHS, MAX_CACHED_GRAPH_BYTES);
+    cache_init(&service->graphs, MAX_CACHED_GRAPHS,
+               plan_memory_share(GRAPH_CACHE_SHARE, MAX_CACHED_GRAPH_BYTES), 0);
+    set_unloader(service, name_unload_saved);
     expiry_timer_start(service);
     if (open_parts(service, error))
         return service;
@@ -103,7 +116,10 @@ void service_close(struct service *service)
         lease_end(TAILQ_FIRST(&service->leases));
     table_free(&service->leases_by_id);
     refcount_release(service->self);
+    set_unloader(service, NULL);
     name_forget_all(service);
+    refcount_release(service->ownerless_quota);
+    tokens_free(&service->tokens);
     cache_free(&service->graphs);
     datadir_close(service->datadir);
     memory_socket_close(service->memory_socket);
@@ -146,12 +162,17 @@ bool service_is_alive(const struct service *service)
     return (uv_hrtime() - timer_ran_at) * 1e-9 < STUCK_SECONDS;
 }
 
-bool service_is_ready(const struct service *service)
+const char *service_why_not_ready(const struct service *service)
 {
-    return !service->draining && !scheduler_has_lost_a_device(service->scheduler);
+    if (service->draining || scheduler_has_lost_a_device(service->scheduler))
+        return "stopping\n";
+    for (int i = 0; i < service->scheduler->count; i++)
+        if (worker_is_stalled(service->scheduler->workers[i]))
+            return "a device makes no progress\n";
+    return NULL;
 }
 
 void service_write_metrics(const struct service *service, FILE *out)
 {
-    metrics_write(&service->metrics, service->scheduler, service_is_ready(service), out);
+    metrics_write(&service->metrics, service->scheduler, !service_why_not_ready(service), out);
 }

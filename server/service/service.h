@@ -45,5 +45,5 @@ bool service_check_flushed(const struct service *service);
 
 /* From any thread. */
 bool service_is_alive(const struct service *service);
-bool service_is_ready(const struct service *service);
+const char *service_why_not_ready(const struct service *service); /* a line of text, or NULL */
 void service_write_metrics(const struct service *service, FILE *out);

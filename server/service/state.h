@@ -32,7 +32,8 @@ struct service {
     struct scheduler *scheduler;
     struct service_options options;
     struct tokens tokens;
-    struct datadir *datadir;             /* NULL without a data directory */
+    struct quota *ownerless_quota; /* without tokens: for the names of leases that have ended */
+    struct datadir *datadir;       /* NULL without a data directory */
     struct memory_socket *memory_socket; /* NULL without one */
     struct peer *self;                   /* sends the daemon's own requests: see flush.c */
     bool names_are_final;                /* the daemon is about to exit */
@@ -44,7 +45,7 @@ struct service {
 
     struct table leases_by_id, names_by_text;
     TAILQ_HEAD(, lease) leases;
-    TAILQ_HEAD(, name) names;
+    TAILQ_HEAD(, name) names; /* the least recently used first */
     TAILQ_HEAD(, job) jobs, parked;
     struct cache graphs; /* of struct prepared */
 

@@ -39,8 +39,9 @@ static struct value *input(struct builder *builder)
 
 static struct value *sum_of(struct builder *builder, struct value *x)
 {
-    struct value sum = {
-        .primitive = PRIM_REDUCE, .type = x->type, .reduce = {REDUCE_SUM, builder->axes}};
+    struct value sum = {.primitive = PRIM_REDUCE,
+                        .type = x->type,
+                        .reduce = {.reducer = REDUCE_SUM, .axes = builder->axes}};
     for (int a = 0; a < x->shape.rank; a++)
         if (!(builder->axes >> a & 1))
             sum.shape.extent[sum.shape.rank++] = x->shape.extent[a];
@@ -97,7 +98,7 @@ static enum status execute(const struct plan *plan, const struct isa *isa, int t
 {
     struct error error = {.status = STATUS_OK};
     struct thread_pool *pool = thread_pool_open(threads, &error);
-    struct executable *executable = executable_load(plan, isa, pool, &error);
+    struct executable *executable = executable_load(plan, isa, pool, NULL, &error);
     assert_int_equal(error.status, STATUS_OK);
     struct device_memory input = {.address = x}, output = {.address = y};
     struct device_memory scratch = {.address = poisoned(executable->scratch_bytes)};

@@ -63,7 +63,8 @@ static void start_once(uv_loop_t *loop)
     if (scheduler.count)
         return;
     struct error error;
-    log_configure(LOG_ERROR, LOG_TEXT);
+    if (!log_open(LOG_ERROR, LOG_TEXT))
+        abort();
     struct device *devices[] = {cpu_open(&(struct device_options){.threads = 1}, &error),
                                 cpu_open(&(struct device_options){.threads = 1}, &error)};
     bool started = mailbox_init(&mailbox, loop) && uv_timer_init(loop, &patience) == 0 &&

@@ -12,6 +12,7 @@ enum fault {
     FAULT_DISK,
     FAULT_DEVICE_LOST,
     FAULT_SLOW_COMPILE, /* every compile waits for as long as this is armed */
+    FAULT_STALL,        /* no event completes while this is armed */
 };
 
 /* Counts one chance of that fault, and says whether this is the one to fail. */

@@ -13,6 +13,7 @@ class Fault(enum.IntEnum):
     DISK = 5
     DEVICE_LOST = 6
     SLOW_COMPILE = 7
+    STALL = 8
 
 
 class Faults:

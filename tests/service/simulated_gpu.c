@@ -233,7 +233,8 @@ static bool query_event(struct device *device, struct event event, bool *complet
     struct gpu *gpu = (struct gpu *)device;
     if (!passes(FAULT_DEVICE_LOST, STATUS_DEVICE_LOST, error))
         return false;
-    while (gpu->completed[event.stream] < event.serial && next_event_is_due(gpu, event.stream)) {
+    while (!fault_is_armed(FAULT_STALL) && gpu->completed[event.stream] < event.serial &&
+           next_event_is_due(gpu, event.stream)) {
         carry_out(gpu, event.stream, STAILQ_FIRST(&gpu->queues[event.stream]));
         drop_first(gpu, event.stream);
     }

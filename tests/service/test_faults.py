@@ -172,7 +172,10 @@ def test_any_one_failure_while_loading_a_saved_array(start_simulated, connect, f
             struck = faults.disarm()
             check(client.attempt(read(named(f"x{loaded}"))), X)
             loaded += 1
-            assert client.used_bytes() == loaded * X.nbytes
+            # A device that seems full has earlier ones unloaded.
+            in_memory = [name for name, array in client.names().items() if array.device]
+            assert f"x{loaded - 1}" in in_memory
+            assert client.used_bytes() == len(in_memory) * X.nbytes
             if not struck:
                 break
 

@@ -47,7 +47,7 @@ def test_a_silent_client_on_another_machine_loses_them_too(start_simulated, conn
     client.upload(X)
     client.refuses("cancelled", "lease has ended", *endless_loop())
     assert watcher.used_bytes() == 0
-    assert "went silent" in daemon.log
+    eventually(lambda: "went silent" in daemon.log)
 
 
 def test_libc32_renews_an_idle_lease(start_daemon):
@@ -106,7 +106,7 @@ def test_a_forked_child_does_not_keep_a_dead_clients_lease(start_daemon, connect
     python(daemon.url, "os.fork() or os.read(0, 1); os._exit(0)").wait()
     watcher = connect(daemon)
     eventually(lambda: watcher.used_bytes() == 0)
-    assert "went silent" in daemon.log
+    eventually(lambda: "went silent" in daemon.log)
 
 
 def test_a_lost_lease_is_no_missing_name(start_daemon):

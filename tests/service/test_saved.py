@@ -75,7 +75,7 @@ def test_a_damaged_file_is_named_and_left_alone(start_daemon, connect, tmp_path)
     for name, content in files.items():
         client.refuses("io", f"'{name}' is damaged", read(named(name)))
         client.refuses("io", f"'{name}' is damaged", {"save": named(name)})
-        assert f"{name}.c32" in daemon.log
+        eventually(lambda name=name: f"{name}.c32" in daemon.log)
         assert (tmp_path / f"{name}.c32").read_bytes() == content
     assert client.used_bytes() == 0
     assert_array_equal(client.fetch(named("good")), X)

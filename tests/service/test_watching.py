@@ -1,12 +1,17 @@
 """Probes, metrics and the log."""
 
 import json
+import os
 import re
 
 import numpy as np
+import pytest
 
+from support import Daemon
+
+from .faults import Fault
 from .test_faults import probe
-from .wire import named, read, run
+from .wire import endless_loop, eventually, named, read, run
 
 SAMPLE = re.compile(r'(c32_\w+(?:\{\w+="[^"]*"\})?) (\S+)')
 
@@ -52,10 +57,70 @@ def test_a_client_cannot_forge_a_line_of_the_log(start_daemon, connect):
     forgery = read(named('x"\n{"level": "forged"}\x1b[0m é'))
     daemon = start_daemon("--log-format", "json")
     job = connect(daemon).attempt(forgery).job
+    eventually(lambda: "forged" in daemon.log)
     events = [json.loads(line) for line in daemon.log.splitlines()]
     assert {event["level"] for event in events} == {"info"}
     assert events[-1]["job"] == job and "forged" in events[-1]["message"]
 
     daemon = start_daemon()
     job = connect(daemon).attempt(forgery).job
+    eventually(lambda: "forged" in daemon.log)
     assert re.fullmatch(rf"\S+Z info job {job}: not_found: [ -~]+", daemon.log.splitlines()[-1])
+
+
+@pytest.fixture
+def unread_log():
+    """A daemon whose log is a pipe, and that pipe's other end."""
+    daemon = Daemon("--http", "127.0.0.1:0", devices="cpu")
+    path = daemon.folder / "log"
+    os.mkfifo(path)
+    reader = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    os.set_blocking(reader, True)
+    with daemon, open(reader, "rb") as pipe:
+        path.unlink()
+        path.touch()
+        yield daemon, pipe
+
+
+def flood_the_log(daemon, client):
+    """Gives the number of lines that were asked for, and the number dropped."""
+    for _ in range(2500):
+        client.refuses("not_found", "no array", read(named("\x01" * 128)))
+    metrics = probe(daemon, "/metrics").read().decode()
+    return 2500, int(re.search(r"^c32_log_dropped_lines_total (\d+)", metrics, re.M)[1])
+
+
+def test_an_unread_log_loses_lines_and_says_how_many(unread_log, connect):
+    daemon, pipe = unread_log
+    asked, dropped = flood_the_log(daemon, connect(daemon))
+    written = 0
+    while b"dropped" not in (line := pipe.readline()):
+        written += b"not_found" in line
+    assert f" warning {dropped} lines were dropped".encode() in line
+    assert dropped > 0 and written + dropped == asked
+
+
+def test_an_unread_log_does_not_hold_up_a_stop(unread_log, connect):
+    daemon, _ = unread_log
+    assert flood_the_log(daemon, connect(daemon))[1] > 0
+    daemon.stop()
+
+
+@pytest.mark.full
+def test_a_device_that_makes_no_progress_is_not_ready(start_simulated, connect, faults):
+    daemon = start_simulated("--http", "127.0.0.1:0")
+    client = connect(daemon)
+    faults.arm(Fault.STALL)
+    number = client.send(run("arange(3)"))
+    assert probe(daemon, "/readyz").status == 200
+    eventually(lambda: b"no progress" in probe(daemon, "/readyz").read())
+    assert [probe(daemon, path).status for path in ("/healthz", "/readyz")] == [200, 503]
+    faults.disarm()
+    assert client.receive(number).status == "ok" and probe(daemon, "/readyz").status == 200
+
+
+def test_an_operator_can_limit_the_time_of_a_job(start, connect):
+    client = connect(start("--job-timeout", 0.3))
+    client.refuses("timeout", "--job-timeout of 0.3 s", *endless_loop(16))
+    client.refuses("timeout", "--job-timeout", *endless_loop(16), deadline_ms=100_000)
+    client.refuses("timeout", "its deadline", *endless_loop(16), deadline_ms=50)

@@ -14,6 +14,9 @@ static void print_status(const c32_info *status)
            "\n",
            text_field(status, "version"), int_field(status, "uptime_ms") / 1000,
            int_field(status, "leases"), int_field(status, "names"), int_field(status, "jobs"));
+    printf("host memory: %s for clients, %s for graphs and plans\n",
+           bytes_text(int_field(status, "host_bytes")),
+           bytes_text(int_field(status, "plan_bytes")));
     const c32_info *devices = c32_info_get(status, "devices");
     size_t count = c32_info_count(devices);
     const char **rows = allocate(count + 1, sizeof *rows);

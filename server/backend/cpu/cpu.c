@@ -24,7 +24,8 @@ struct cpu {
 
 static struct executable *load(struct device *device, const struct plan *plan, struct error *error)
 {
-    return executable_load(plan, isa_supported(0), ((struct cpu *)device)->pool, error);
+    return executable_load(plan, isa_supported(0), ((struct cpu *)device)->pool,
+                           device->plan_memory, error);
 }
 
 static void close_cpu(struct device *device)

@@ -82,6 +82,7 @@ static void prepare(void *context)
         array_padded(plan->scratch_bytes) + preparation->workspace_bytes;
     for (int t = 0; t < preparation->transforms.count; t++)
         executable->base.held_bytes += cpu_fft_bytes(preparation->transforms.items[t]);
+    executable->base.host_bytes = arena->held;
 }
 
 /* The thread pool runs several BLAS calls at once instead: see steps/matmul.c. */
@@ -91,7 +92,8 @@ static void keep_blas_to_one_thread(void)
 }
 
 struct executable *executable_load(const struct plan *plan, const struct isa *isa,
-                                   struct thread_pool *pool, struct error *error)
+                                   struct thread_pool *pool, struct arena_budget *budget,
+                                   struct error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, keep_blas_to_one_thread);
@@ -102,7 +104,7 @@ struct executable *executable_load(const struct plan *plan, const struct isa *is
     }
     *executable = (struct cpu_executable){
         .base.plan = plan,
-        .arena.limit = ARENA_LIMIT,
+        .arena = {.limit = ARENA_LIMIT, .budget = budget},
         .preparation = {.arena = &executable->arena, .plan = plan, .isa = isa, .pool = pool},
     };
     if (arena_guard(&executable->arena, prepare, executable, error))

@@ -7,7 +7,7 @@
 
 /* The plan and the pool must outlive the executable. NULL on failure. */
 struct executable *executable_load(const struct plan *, const struct isa *, struct thread_pool *,
-                                   struct error *);
+                                   struct arena_budget *, struct error *);
 void executable_free(struct executable *);
 
 /* Returns when the run is over. Neither the executable nor its pool may be in another run. */

@@ -14,12 +14,9 @@ static enum admission wait_or_refuse(struct task_queue *task_queue, bool hopeles
 
 static enum admission over_quota(struct task *task, size_t needed, bool idle, struct error *error)
 {
-    const struct account *account = task->task_queue->account;
-    size_t held = account->held;
-    error_format(error, STATUS_NO_MEMORY,
-                 "over this client's quota: %zu bytes are needed, and %zu of its %zu are free",
-                 needed, held < account->quota ? account->quota - held : 0, account->quota);
-    return wait_or_refuse(task->task_queue, idle || needed > account->quota);
+    const struct quota *quota = task->task_queue->quota;
+    quota_is_exceeded(quota, needed, error);
+    return wait_or_refuse(task->task_queue, idle || needed > quota->limit);
 }
 
 static enum admission no_room(struct task *task, size_t needed, bool idle, struct error *error)
@@ -32,12 +29,16 @@ static enum admission no_room(struct task *task, size_t needed, bool idle, struc
     else
         worker_has_no_room(worker, needed, error);
     /* The caches are evicted at the first failure. They are evicted again, whole, once the device
-     * is idle, because the tasks that ran meanwhile have added to them. */
+     * is idle, because the tasks that ran meanwhile have added to them. And eviction goes on for as
+     * long as it finds saved arrays to unload. */
     struct task_queue *task_queue = task->task_queue;
-    bool hopeless = task_queue->starved && idle && task_queue->evicted_when_idle;
-    if (!task_queue->starved || (idle && !hopeless)) {
+    unsigned unloads = worker->unloads;
+    bool worth_trying = !task_queue->starved || unloads != task_queue->unloads_seen;
+    bool hopeless = !worth_trying && idle && task_queue->evicted_when_idle;
+    if (worth_trying || (idle && !hopeless)) {
         task_queue->evicted_when_idle = idle;
-        eviction_request(worker, idle);
+        task_queue->unloads_seen = unloads;
+        eviction_request(worker, idle, needed > room ? needed - room : needed);
     }
     return wait_or_refuse(task_queue, hopeless);
 }
@@ -45,10 +46,10 @@ static enum admission no_room(struct task *task, size_t needed, bool idle, struc
 enum admission admit(struct task *task, struct error *error)
 {
     struct worker *worker = task->worker;
-    struct account *account = task->task_queue->account;
+    struct quota *quota = task->task_queue->quota;
     /* Read these before trying: only if nothing was busy then does a failure prove that no memory
      * is still to come back. */
-    bool account_idle = account->busy == 0;
+    bool quota_idle = quota->busy == 0;
     bool device_idle = worker->busy == 0 && !worker->has_messages;
 
     size_t needed = task_needed_bytes(task);
@@ -56,19 +57,19 @@ enum admission admit(struct task *task, struct error *error)
         worker_has_no_room(worker, needed, error);
         return REFUSED;
     }
-    size_t held = atomic_fetch_add(&account->held, needed) + needed;
-    if (needed && account->quota && !task->beyond_quota && held > account->quota) {
-        account->held -= needed;
-        return over_quota(task, needed, account_idle, error);
+    size_t held = atomic_fetch_add(&quota->held, needed) + needed;
+    if (needed && quota->limit && !task->beyond_quota && held > quota->limit) {
+        quota->held -= needed;
+        return over_quota(task, needed, quota_idle, error);
     }
     if (!task_take_memory(task, error)) {
-        account->held -= needed;
+        quota->held -= needed;
         return error->status == STATUS_NO_MEMORY ? no_room(task, needed, device_idle, error)
                                                  : REFUSED;
     }
     task->admitted = true;
     task->task_queue->starved = false;
-    account->busy++;
+    quota->busy++;
     worker->busy++;
     return ADMITTED;
 }

@@ -62,14 +62,14 @@ static void on_task_done(struct message *message)
 {
     struct task *task = CONTAINER_OF(message, struct task, message);
     struct worker *worker = task->worker;
-    struct account *account = refcount_retain(task->task_queue->account);
+    struct quota *quota = refcount_retain(task->task_queue->quota);
     bool admitted = task->admitted;
     worker->counters.queued--;
     worker->mailbox->expected -= !worker->device->host_memory;
     task->done(task); /* releases arrays, and may free the task */
-    account->busy -= admitted;
+    quota->busy -= admitted;
     worker->busy -= admitted;
-    refcount_release(account);
+    refcount_release(quota);
 }
 
 /* ---- Task queues ---- */
@@ -188,6 +188,8 @@ static bool start_step(struct worker *worker, struct batch *batch)
     if (admission != ADMITTED)
         return false;
 
+    if (!worker->progressed_at)
+        worker->progressed_at = batch->began;
     /* A step that fails may have queued something, so it waits for the event as any other does. */
     bool queued = task_start_step(task, stream, &error);
     task->in_flight++;
@@ -277,6 +279,14 @@ static bool is_complete(struct worker *worker, struct event event)
     return complete || worker->lost;
 }
 
+static bool has_work_in_flight(struct worker *worker)
+{
+    bool in_flight = false;
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        in_flight |= dispatcher_of(worker)->streams[stream].count > 0;
+    return in_flight;
+}
+
 /* Estimates when the device began the oldest batch. */
 static uint64_t oldest_began(const struct stream_queue *queue)
 {
@@ -307,6 +317,7 @@ static bool finish_batch(struct worker *worker, struct stream_queue *queue)
     queue->last_finish = now;
     queue->first = (queue->first + 1) % MAX_BATCHES;
     queue->microseconds = --queue->count ? queue->microseconds - batch->microseconds : 0;
+    worker->progressed_at = has_work_in_flight(worker) ? now : 0;
     return true;
 }
 
@@ -316,9 +327,7 @@ static bool finish_batch(struct worker *worker, struct stream_queue *queue)
  * spin, and otherwise with short sleeps. */
 static void wait_for_work(struct worker *worker)
 {
-    bool in_flight = false;
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
-        in_flight |= dispatcher_of(worker)->streams[stream].count > 0;
+    bool in_flight = has_work_in_flight(worker);
     if (in_flight && worker->mailbox->spin_ns)
         return;
     if (in_flight || !TAILQ_EMPTY(&dispatcher_of(worker)->client_queues))

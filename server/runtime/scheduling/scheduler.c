@@ -4,10 +4,13 @@
 #include <string.h>
 
 #include "server/base/log.h"
+#include "server/runtime/memory/plan_memory.h"
 #include "server/runtime/scheduling/eviction.h"
 
 /* One part in this many of a device is left for what back ends and libraries allocate. */
 enum { HEADROOM_SHARE = 16 };
+
+enum { MAX_CACHED_PLANS = 512, MAX_CACHED_PLAN_BYTES = 512 << 20, PLAN_CACHE_SHARE = 4 };
 
 /* Threads spin after their last work for long enough that a client can send its next request. A CPU
  * device needs the cores itself, so there they spin only for about the time of a wake-up. */
@@ -27,6 +30,17 @@ static void set_spin_time(struct mailbox *mailbox, struct device *const *devices
     mailbox->spare_cores = (int)uv_available_parallelism() - count - 1;
     if (mailbox->spare_cores >= CORES_TO_SPARE && (cpus == 0 || cpus == count))
         mailbox->spin_ns = cpus ? CPU_SPIN_NANOSECONDS : GPU_SPIN_NANOSECONDS;
+}
+
+/* The devices' caches share a quarter of the budget for plans, which leaves room to make new ones.
+ * Each may fill a quarter of its device with tables. */
+static void limit_plan_cache(struct worker *worker, int worker_count)
+{
+    worker->device->plan_memory = &plan_memory;
+    size_t device_bytes = worker->pool.capacity / PLAN_CACHE_SHARE;
+    cache_init(&worker->plans, MAX_CACHED_PLANS,
+               plan_memory_share(PLAN_CACHE_SHARE * (size_t)worker_count, MAX_CACHED_PLAN_BYTES),
+               device_bytes < MAX_CACHED_PLAN_BYTES ? device_bytes : MAX_CACHED_PLAN_BYTES);
 }
 
 static int count_same(struct device *const *devices, int count, const struct device *device)
@@ -57,7 +71,7 @@ bool scheduler_start(struct scheduler *scheduler, struct device *const *devices,
                 devices[i]->ops->close(devices[i]);
             return false;
         }
-        scheduler->count++;
+        limit_plan_cache(scheduler->workers[scheduler->count++], count);
         log_event(LOG_INFO, 0, "device %s: %s, %zu MiB", name, device->model, capacity >> 20);
     }
     return true;

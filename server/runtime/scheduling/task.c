@@ -152,7 +152,7 @@ void task_free_temporaries(struct task *task)
     struct block *scratch = task->kind == TASK_RUN ? task->execution.scratch : NULL;
     if (!scratch)
         return;
-    task->task_queue->account->held -= scratch->buffer.bytes;
+    task->task_queue->quota->held -= scratch->buffer.bytes;
     pool_give(&task->worker->pool, scratch);
 }
 

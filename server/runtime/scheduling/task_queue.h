@@ -1,13 +1,15 @@
 /* A task queue: the tasks of one request. They run in order, and those after a failure are skipped.
- * The request owns the queue, and starts it zeroed but for the account. While any of its tasks is
- * with a worker, further ones must go to the same worker. */
+ * The request owns the queue, and starts it zeroed but for its account and quota. While any of its
+ * tasks is with a worker, further ones must go to the same worker. */
 #pragma once
 
 #include "server/backend/device.h"
-#include "server/runtime/memory/account.h"
+#include "server/runtime/memory/quota.h"
+#include "server/runtime/scheduling/account.h"
 
 struct task_queue {
     struct account *account;
+    struct quota *quota;
     atomic_bool cancelled; /* set by the loop */
     atomic_bool starved;   /* its next task is waiting for device memory or for quota */
 
@@ -21,5 +23,6 @@ struct task_queue {
     enum stream stream;        /* where they are queued */
     uint64_t starved_since;    /* by uv_hrtime */
     bool evicted_when_idle;    /* since it starved, the caches were dropped on an idle device */
+    unsigned unloads_seen;     /* the worker's `unloads`, when it last asked for an eviction */
     TAILQ_ENTRY(task_queue) link;
 };

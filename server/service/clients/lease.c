@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "server/service/clients/budget.h"
+#include "server/service/storage/name.h"
 
 /* From its top bit down, a handle that the server chooses is a 1, 23 bits of service->instance, and
  * a serial number. So a handle from an earlier daemon can be told from one that was freed. */
@@ -21,7 +22,9 @@ static void destroy(struct refcounted *object)
     while (lease->pending_fd_count)
         close(lease->pending_fds[--lease->pending_fd_count].fd);
     table_free(&lease->handles_by_id);
-    refcount_release(lease->account);
+    if (lease->quota)
+        name_adopt_all(lease->service, lease->quota);
+    refcount_release(lease->quota);
     free(lease);
 }
 
@@ -34,11 +37,11 @@ struct lease *lease_anonymous(struct service *service)
     lease->service = service;
     lease->anonymous = true;
     TAILQ_INIT(&lease->ordered_jobs);
-    if (!(lease->account = account_new(service->options.quota))) {
+    if (!(lease->quota = quota_new(service->options.quota))) {
         refcount_release(lease);
         return NULL;
     }
-    lease->account->home = service->next_home;
+    account_init(&lease->account, service->next_home);
     return lease;
 }
 

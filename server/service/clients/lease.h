@@ -1,4 +1,4 @@
-/* A lease: one client's session. It owns the client's handles and its device memory quota, and
+/* A lease: one client's session. It owns the client's handles, and
  * frees the handles when it ends, so a client that dies leaks nothing.
  *
  * The service holds a reference until the lease ends, and each of its jobs holds one until it
@@ -29,7 +29,8 @@ struct handle {
 struct lease {
     struct refcounted base;
     struct service *service;
-    struct account *account;
+    struct account account;
+    struct quota *quota; /* for requests without a token */
     struct lease_id id;
     char client[64];
     bool anonymous; /* for requests without a lease: it has no id and no handles */

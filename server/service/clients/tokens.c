@@ -36,14 +36,14 @@ static bool add_line(struct tokens *tokens, char *line, struct error *error)
         word = strtok_r(NULL, SPACE, &rest);
     if (word && word[0] != '#')
         return error_set(error, STATUS_INVALID, "only read-write or read-only may follow a token");
-    if (tokens->count && tokens_check(tokens, text) != ACCESS_NONE)
+    if (tokens_find(tokens, text))
         return error_set(error, STATUS_INVALID, "this token is on an earlier line too");
     if (tokens->count == MAX_TOKENS)
         return error_set(error, STATUS_LIMIT, "there are more than %d tokens", MAX_TOKENS);
 
     struct token *token = &tokens->items[tokens->count++];
     memcpy(token->text, text, length);
-    token->access = read_only ? ACCESS_READ : ACCESS_WRITE;
+    token->read_only = read_only;
     return true;
 }
 
@@ -68,7 +68,7 @@ static bool add_lines(struct tokens *tokens, FILE *file, struct error *error)
     return ok && (tokens->count || error_set(error, STATUS_INVALID, "it has no token"));
 }
 
-bool tokens_load(struct tokens *tokens, const char *path, struct error *error)
+bool tokens_load(struct tokens *tokens, const char *path, size_t quota, struct error *error)
 {
     FILE *file = secret_file_open(path, error);
     bool ok = file && add_lines(tokens, file, error);
@@ -76,22 +76,29 @@ bool tokens_load(struct tokens *tokens, const char *path, struct error *error)
         fclose(file);
     if (!ok)
         error_prefix(error, "token file %s", path);
+    for (int i = 0; ok && i < tokens->count; i++)
+        ok = (tokens->items[i].quota = quota_new(quota)) ||
+             error_set(error, STATUS_NO_MEMORY, "out of host memory");
     return ok;
 }
 
-enum access tokens_check(const struct tokens *tokens, const char *offered)
+void tokens_free(struct tokens *tokens)
 {
-    if (!tokens->count)
-        return ACCESS_WRITE;
+    while (tokens->count)
+        refcount_release(tokens->items[--tokens->count].quota);
+}
+
+const struct token *tokens_find(const struct tokens *tokens, const char *offered)
+{
     /* A token that is too long cannot match: it fills the last byte, which is zero in all. */
     char padded[TOKEN_MAX_LENGTH + 1] = {0};
     memcpy(padded, offered, strnlen(offered, sizeof padded));
-    unsigned access = ACCESS_NONE;
+    unsigned number = 0; /* of the match, from 1 */
     for (int i = 0; i < tokens->count; i++) {
         unsigned char difference = 0;
         for (size_t at = 0; at < sizeof padded; at++)
             difference |= padded[at] ^ tokens->items[i].text[at];
-        access |= tokens->items[i].access & (difference - 1U) >> 8;
+        number |= (unsigned)(i + 1) & (difference - 1U) >> 8;
     }
-    return (enum access)access;
+    return number ? &tokens->items[number - 1] : NULL;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/runtime/memory/plan_memory.h"
 #include "server/service/commands/commands.h"
 
 enum { MAX_JOBS_LISTED = 16384 };
@@ -84,6 +85,7 @@ static bool issue_status(struct job *job)
     status->names = (uint32_t)service->metrics.names;
     status->jobs = (uint32_t)service->metrics.jobs - 1;
     status->host_bytes = service->metrics.host_bytes;
+    status->plan_bytes = plan_memory.held;
     status->devices = job_new(job, C32__V1__DeviceStatus *, service->scheduler->count);
     for (int i = 0; i < service->scheduler->count; i++)
         status->devices[status->n_devices++] = describe_device(job, service->scheduler->workers[i]);

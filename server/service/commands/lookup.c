@@ -44,6 +44,7 @@ struct device_array *job_find_name(struct job *job, const char *text)
     if (job->pending_binds && job->committed < job->issued)
         return NULL;
     struct name *name = job_existing_name(job, text);
+    name_note_use(name);
     return job->file_io || !name->array ? file_io_load(job, name) : job_hold(job, name->array);
 }
 

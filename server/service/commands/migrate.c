@@ -2,11 +2,6 @@
 
 #include "server/service/commands/outputs.h"
 
-static bool is_named(const struct device_array *array)
-{
-    return !array->account;
-}
-
 static void start(struct job *job, struct migration *migration, struct device_array *array,
                   struct worker *to)
 {
@@ -25,7 +20,7 @@ static void start(struct job *job, struct migration *migration, struct device_ar
             (struct transfer){migration->copy, 0, from.bytes, .host = buffer_host_pointer(from)};
     struct task *task = same_kind ? task_copy(&job->arena, migration->copy, from)
                                   : task_transfer(&job->arena, TASK_UPLOAD, upload);
-    task->beyond_quota = is_named(array);
+    task->beyond_quota = array->shared;
     job_submit(job, to, task);
 }
 
@@ -56,7 +51,7 @@ struct device_array *migrate_array(struct job *job, struct migration *migration,
         send_from_source(job, migration, array);
         return NULL;
     }
-    if (is_named(array))
+    if (array->shared)
         array_keep_replica(array, copy);
     migration->copy = NULL;
     return copy;

@@ -30,7 +30,10 @@ struct name *job_reserve_name(struct job *job, const char *text)
 
 void job_bind_name(struct job *job, struct command_output *output, const char *text)
 {
-    output->name = job_reserve_name(job, text);
+    struct name *name = job_reserve_name(job, text);
+    if (!name_has_room(name, (const struct device_array *)output->object, &job->error))
+        job_fail_with_error(job);
+    output->name = name;
     job->pending_binds++;
 }
 
@@ -39,7 +42,7 @@ struct worker *job_choose_worker(struct job *job, const char *device, const size
     if (!*device)
         return !resident && job->worker
                    ? job->worker
-                   : scheduler_place(job->service->scheduler, resident, job->lease->account);
+                   : scheduler_place(job->service->scheduler, resident, &job->lease->account);
     struct worker *worker = scheduler_find(job->service->scheduler, device, &job->error);
     if (!worker)
         job_fail_with_error(job);
@@ -49,7 +52,7 @@ struct worker *job_choose_worker(struct job *job, const char *device, const size
 struct device_array *job_new_array(struct job *job, struct worker *worker,
                                    const struct array_type *type)
 {
-    return job_own(job, array_new(worker, type, job->lease->account));
+    return job_own(job, array_new(worker, type, job->task_queue.quota));
 }
 
 C32__V1__Array *job_describe_type(struct job *job, const struct array_type *type, int exponent)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/backend/cuda/codegen/signature.h"
+#include "server/runtime/memory/plan_memory.h"
 #include "server/service/commands/commands.h"
 
 enum { MAX_KERNEL_PARAMETERS = 64, MAX_KERNEL_SOURCE_BYTES = 1 << 20 };
@@ -57,7 +58,7 @@ bool prepare_graph(struct job *job, const C32__V1__Graph *message, struct prepar
         return false;
     *prepared = job_own(job, refcount_new(&prepared_class, sizeof **prepared));
     (*prepared)->cached.key = key;
-    (*prepared)->arena.limit = FRAME_ARENA_BYTES;
+    (*prepared)->arena = plan_memory_arena(FRAME_ARENA_BYTES);
     (*prepared)->message = message;
     return job_offload(job, check_graph, *prepared);
 }

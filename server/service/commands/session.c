@@ -51,7 +51,7 @@ static bool issue_hello(struct job *job)
             job_fail_with_error(job);
         refcount_release(job->lease);
         job->lease = lease;
-        job->task_queue.account = lease->account;
+        job_charge_lease(job);
     }
     welcome->lease = (ProtobufCBinaryData){sizeof job->lease->id, (uint8_t *)&job->lease->id};
     job_result(job, WELCOME)->welcome = welcome;

@@ -74,15 +74,28 @@ struct name *name_reserve(struct service *service, const char *text, struct erro
     return name;
 }
 
+/* Whether its array is in memory, and is needed there by no name. */
+static bool is_unloadable(const struct name *name)
+{
+    return name->array && name->array->names == 1 && name_is_saved(name);
+}
+
 /* A name that exists holds a reference to itself. */
 void name_set(struct name *name, struct device_array *array, bool has_file)
 {
     bool existed = name_exists(name);
-    if (array)
-        array_disown(refcount_retain(array));
+    if (array) {
+        refcount_retain(array);
+        array->names++;
+        array->shared = true;
+    }
+    if (name->array)
+        name->array->names--;
     refcount_release(name->array);
     name->array = array;
     name->has_file = has_file;
+    if (is_unloadable(name))
+        array_set_quota(array, NULL);
     if (name_exists(name) && !existed) {
         name->service->metrics.names++;
         refcount_retain(name);
@@ -92,11 +105,59 @@ void name_set(struct name *name, struct device_array *array, bool has_file)
     }
 }
 
-void name_bind(struct name *name, struct device_array *array)
+bool name_has_room(const struct name *name, const struct device_array *array, struct error *error)
 {
+    const struct quota *ownerless = name->service->ownerless_quota;
+    size_t held = ownerless->held, needed = array->names ? 0 : array_memory_bytes(&array->type);
+    if (name->array && name->array->quota == ownerless && name->array->names == 1)
+        held -= name->array->block->buffer.bytes;
+    return !held || held + needed <= ownerless->limit ||
+           error_set(error, STATUS_NO_MEMORY,
+                     "over the quota for the names of clients that have gone, which hold %zu of "
+                     "%zu bytes: remove or save some, or give each user a token",
+                     held, ownerless->limit);
+}
+
+void name_bind(struct name *name, struct device_array *array, struct quota *binder)
+{
+    if (!array->quota)
+        array_set_quota(array, binder);
+    name_note_use(name);
     name->stale = false;
     name_set(name, array, name->has_file);
     name_update_mark(name);
+}
+
+void name_adopt_all(struct service *service, const struct quota *quota)
+{
+    for (struct name *name = TAILQ_FIRST(&service->names); name && quota->limit && quota->held;
+         name = TAILQ_NEXT(name, link))
+        if (name->array && name->array->quota == quota)
+            array_set_quota(name->array, service->ownerless_quota);
+}
+
+void name_note_use(struct name *name)
+{
+    TAILQ_REMOVE(&name->service->names, name, link);
+    TAILQ_INSERT_TAIL(&name->service->names, name, link);
+}
+
+bool name_unload_saved(void *context, struct worker *worker, size_t bytes)
+{
+    struct service *service = context;
+    size_t freed = 0;
+    for (struct name *name = TAILQ_FIRST(&service->names); name && freed < bytes;
+         name = TAILQ_NEXT(name, link)) {
+        const struct device_array *array = name->array;
+        if (!is_unloadable(name) || array->worker != worker || array->base.references > 1 ||
+            name->file_busy)
+            continue;
+        freed += array->block->buffer.bytes;
+        name->saved_type = array->type;
+        name->saved_exponent = array->exponent;
+        name_set(name, NULL, true);
+    }
+    return freed > 0;
 }
 
 void name_update_mark(struct name *name)

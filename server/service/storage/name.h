@@ -15,7 +15,7 @@ struct name {
     struct table_entry entry;
     TAILQ_ENTRY(name) link;
     char text[NAME_MAX_LENGTH + 1];
-    struct device_array *array; /* NULL until a saved one is loaded */
+    struct device_array *array; /* NULL while a saved one is not loaded */
 
     bool has_file;
     bool file_busy;               /* some job is reading or changing the file */
@@ -36,8 +36,22 @@ struct name *name_reserve(struct service *service, const char *text, struct erro
 /* Sets the name's array, which may be NULL, and whether it has a file. The caller holds the name.
  */
 void name_set(struct name *name, struct device_array *array, bool has_file);
-/* Gives the name a new value. The caller holds the name. */
-void name_bind(struct name *name, struct device_array *array);
+/* Whether the array may be bound to it. Without tokens, a client could pass its quota by binding
+ * names and connecting again. So the names that such clients leave behind share one more quota. */
+bool name_has_room(const struct name *name, const struct device_array *array, struct error *error);
+
+/* Gives the name a new value. If that counts against no quota yet, it does against the binder's
+ * until it is saved. The caller holds the name. */
+void name_bind(struct name *name, struct device_array *array, struct quota *binder);
+
+/* Moves the names of a lease that has ended from its quota to service->ownerless_quota. */
+void name_adopt_all(struct service *service, const struct quota *quota);
+
+/* Makes it the last to be unloaded. */
+void name_note_use(struct name *name);
+
+/* A worker's `unload_saved`, whose context is the service. An array that is in use stays. */
+bool name_unload_saved(void *context, struct worker *worker, size_t bytes);
 /* Creates or removes the file's stale mark (see datadir.h), after the array or the file changed. */
 void name_update_mark(struct name *name);
 

@@ -188,7 +188,8 @@ struct executable *gpu_load(struct device *device, const struct plan *plan, stru
         out_of_memory(error);
         return NULL;
     }
-    *loaded = (struct gpu_executable){.executable.plan = plan, .arena.limit = RECIPE_MEMORY};
+    *loaded = (struct gpu_executable){
+        .executable.plan = plan, .arena = {.limit = RECIPE_MEMORY, .budget = device->plan_memory}};
     loaded->recipe = recipe_write(&loaded->arena, plan, &device->target, error);
     if (loaded->recipe && prepare_actions(gpu, loaded, error) && upload_constants(loaded, error)) {
         loaded->executable.host_bytes = loaded->arena.held;

@@ -351,7 +351,7 @@ static bool issue_explain(struct job *job)
     check_names(job, state->invocation.wire);
     struct planned *planned = state->planned =
         job_own(job, refcount_new(&planned_class, sizeof *planned));
-    planned->arena.limit = PLANNING_ARENA_BYTES;
+    planned->arena = plan_memory_arena(PLANNING_ARENA_BYTES);
     planned->invocation = &state->invocation;
     planned->target = choose_target(job, &state->invocation);
     planned->with_source = wire->source;

@@ -65,8 +65,8 @@ static bool may_overwrite(const struct job *job, const struct invocation *invoca
 {
     const struct device_array *array = expendable(invocation, compiled, input, output);
     return array && job_is_caught_up(job) &&
-           array->base.references == ending_references(job, array) &&
-           array->account == job->lease->account && !array->lender;
+           array->base.references == ending_references(job, array) && !array->shared &&
+           array->quota == job->task_queue.quota && !array->lender;
 }
 
 void in_place_choose_inputs(struct job *job, const struct invocation *invocation,
