@@ -213,7 +213,7 @@ static void write_row_sums(void *context)
                           .type = x->type,
                           .dtype = x->dtype,
                           .shape = {1, {ROWS}},
-                          .reduce = {REDUCE_SUM, 1 << 1},
+                          .reduce = {.reducer = REDUCE_SUM, .axes = 1 << 1},
                           .operand_count = 1,
                           .operands = arena_new(arena, struct value *, 1)};
     sum->operands[0] = x;

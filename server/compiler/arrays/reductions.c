@@ -87,7 +87,7 @@ struct array reduce(struct lowering *g, enum reducer reducer, struct array x, ui
                                               .type = type,
                                               .shape = shape,
                                               OPERANDS(x.value),
-                                              .reduce = {reducer, axes}});
+                                              .reduce = {.reducer = reducer, .axes = axes}});
 
     struct array result = derive(value, &x, 1);
     if (finds_position)

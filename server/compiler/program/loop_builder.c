@@ -300,7 +300,8 @@ static struct value *build_total(struct lowering *g, struct value *counts)
     return build_value(g, (struct value){.primitive = PRIM_REDUCE,
                                          .type = SCALAR_INT,
                                          OPERANDS(counts),
-                                         .reduce = {REDUCE_SUM, (1U << counts->shape.rank) - 1}});
+                                         .reduce = {.reducer = REDUCE_SUM,
+                                                    .axes = (1U << counts->shape.rank) - 1}});
 }
 
 /* A check sums over the channels, which an element-wise loop cannot. So each channel carries its
