@@ -55,7 +55,7 @@ struct scan_shape scan_choose_shape(const struct routine_writer *routine, int wi
     int64_t columns = least(power_of_two(extent[2]), COLUMN_BYTES / size);
     while (columns * size > SECTOR_BYTES && (columns * columns > lines || 4 * columns > threads))
         columns /= 2;
-    shape.runs = (int)least(threads / columns, power_of_two(divide_up(length, shape.run)));
+    shape.runs = (int)least(threads / most(columns, 1), power_of_two(divide_up(length, shape.run)));
     while (threads > WARP &&
            (threads + threads / shape.runs) * slot_bytes + threads * sample_bytes >
                shared_room(target) / 2) {
