@@ -172,6 +172,16 @@ def test_chirp_z(daemon, rng, call):
     assert got.dtype == np.complex64 and rel_error(got, want) < 1e-6
 
 
+@pytest.mark.parametrize("w", [None, np.exp(-1e-4j), np.exp(1e-6 - 1e-4j)], ids=str)
+def test_few_points_of_a_long_signal(daemon, rng, w):
+    x, a = random_array(rng, (9001, 2), "complex64"), np.exp(0.3j)
+    steps = np.log(w or np.exp(-2j * np.pi / 20)) * np.arange(20) - np.log(a)
+    want = np.exp(np.outer(steps, np.arange(len(x)))) @ x
+    assert rel_error(c32.signal.czt(x, 20, w, a, axis=0), want) < 1e-11
+    got = daemon.eval(f"czt(x, 20, {w}, {a}, 0)", x=x)
+    assert got.dtype == np.complex64 and rel_error(got, want) < 1e-6
+
+
 @pytest.mark.parametrize(
     "call",
     calls("""stft(x, nperseg=64)[2]; resample(x, 600); resample_poly(x, 2, 3); czt(x, 99); dct(x)

@@ -27,15 +27,20 @@ static struct array log_of_turns(struct lowering *g, struct array turns)
     return apply(g, "complex", weak_real(g, 0), scale(g, turns, 2 * M_PI));
 }
 
+/* The logarithm of w**(halves / 2), for integers. */
+static struct array log_power(struct lowering *g, const struct spiral *spiral, struct array halves)
+{
+    if (spiral->log_w.value)
+        return multiply(g, spiral->log_w, scale(g, halves, 0.5));
+    /* Whole turns are dropped exactly. */
+    halves = apply(g, "remainder", halves, weak_int(g, 2 * spiral->count));
+    return log_of_turns(g, scale(g, halves, -0.5 / (double)spiral->count));
+}
+
 /* The logarithm of w**(k**2 / 2). */
 static struct array log_chirp(struct lowering *g, const struct spiral *spiral, struct array k)
 {
-    struct array squares = multiply(g, k, k);
-    if (spiral->log_w.value)
-        return multiply(g, spiral->log_w, scale(g, squares, 0.5));
-    /* Whole turns are dropped exactly. */
-    squares = apply(g, "remainder", squares, weak_int(g, 2 * spiral->count));
-    return log_of_turns(g, scale(g, squares, -0.5 / (double)spiral->count));
+    return log_power(g, spiral, multiply(g, k, k));
 }
 
 /* Whether the powers of a number, up to this one, are known to have magnitudes near 1. */
@@ -45,25 +50,10 @@ static bool stays_near_one(struct lowering *g, struct array logarithm, double po
     return known_true(g, apply(g, "less", growth, weak_int(g, 1)));
 }
 
-static struct term chirp_z(struct lowering *g, struct array samples, int axis,
-                           const struct spiral *spiral)
+static struct array bluestein(struct lowering *g, struct array x, int axis,
+                              const struct spiral *spiral)
 {
-    int64_t n = extent_of(samples, axis), m = spiral->count;
-    if (n == 0)
-        refuse(g, "x has no samples along axis %d of shape %s", axis, SHAPE_TEXT(samples));
-    int64_t length = fast_length(extent_sum(g, n, m) - 1);
-    if (most(n, m) > INT32_MAX)
-        arena_fail(g->arena, STATUS_LIMIT, "it takes and gives at most 2^31 - 1 points");
-
-    /* SciPy's result is always complex128. Off the unit circle the chirps grow or decay, which
-     * magnifies the FFTs' rounding errors, so those then run in double for any result. */
-    struct array model =
-        g->graph->numpy_rules ? to_doubles(g, samples) : to_kind(g, samples, KIND_COMPLEX);
-    double longest = (double)most(n, m);
-    bool level = stays_near_one(g, spiral->log_a, (double)n) &&
-                 (!spiral->log_w.value || stays_near_one(g, spiral->log_w, longest * longest / 2));
-    struct array x = level ? model : to_doubles(g, model);
-
+    int64_t n = extent_of(x, axis), m = spiral->count, length = fast_length(n + m - 1);
     struct array times = iota(g, n), lags = iota(g, length);
     struct array before =
         subtract(g, log_chirp(g, spiral, times), multiply(g, spiral->log_a, times));
@@ -78,7 +68,50 @@ static struct term chirp_z(struct lowering *g, struct array samples, int axis,
     kernel = scale(g, transform(g, kernel, 0, false), 1 / (double)length);
 
     struct array y = transform(g, weigh(g, transform(g, x, axis, false), kernel, axis), axis, true);
-    y = weigh(g, slice(g, y, axis, 0, m), apply(g, "exp", log_chirp(g, spiral, iota(g, m))), axis);
+    return weigh(g, slice(g, y, axis, 0, m), apply(g, "exp", log_chirp(g, spiral, iota(g, m))),
+                 axis);
+}
+
+enum { SHORTEST_BLOCK = 4096 }; /* as the length of its FFTs */
+
+/* For far fewer points than samples. The result is the sum of the transforms of blocks, each times
+ * the first power of its block. Their FFTs are short, so they fuse with that sum. */
+static struct array by_blocks(struct lowering *g, struct array x, int axis,
+                              const struct spiral *spiral, int64_t block)
+{
+    int64_t count = divide_up(extent_of(x, axis), block);
+    int last = rank_of(x) - 1;
+    x = zero_extend(g, move_axis(g, x, axis, last), last, 0, count * block);
+    struct array parts = bluestein(g, frames(g, x, last, block, block), last + 1, spiral);
+    struct array starts = expand(g, multiply(g, iota(g, count), weak_int(g, block)), 1U << 1);
+    struct array k = iota(g, spiral->count);
+    struct array logs = subtract(g, log_power(g, spiral, multiply(g, starts, add(g, k, k))),
+                                 multiply(g, spiral->log_a, starts));
+    parts = multiply(g, parts, in_precision_of(g, apply(g, "exp", logs), parts));
+    return move_axis(g, sum(g, parts, 1U << last), last, axis);
+}
+
+static struct term chirp_z(struct lowering *g, struct array samples, int axis,
+                           const struct spiral *spiral)
+{
+    int64_t n = extent_of(samples, axis), m = spiral->count;
+    if (n == 0)
+        refuse(g, "x has no samples along axis %d of shape %s", axis, SHAPE_TEXT(samples));
+    if (most(n, m) > INT32_MAX)
+        arena_fail(g->arena, STATUS_LIMIT, "it takes and gives at most 2^31 - 1 points");
+
+    /* SciPy's result is always complex128. Off the unit circle the chirps grow or decay, which
+     * magnifies the FFTs' rounding errors, so those then run in double for any result. */
+    struct array model =
+        g->graph->numpy_rules ? to_doubles(g, samples) : to_kind(g, samples, KIND_COMPLEX);
+    double longest = (double)most(n, m);
+    bool level = stays_near_one(g, spiral->log_a, (double)n) &&
+                 (!spiral->log_w.value || stays_near_one(g, spiral->log_w, longest * longest / 2));
+    struct array x = level ? model : to_doubles(g, model);
+
+    int64_t block = most(SHORTEST_BLOCK, power_of_two(4 * m)) - (m - 1);
+    struct array y = n > 2 * block && rank_of(x) < MAX_RANK ? by_blocks(g, x, axis, spiral, block)
+                                                            : bluestein(g, x, axis, spiral);
     y = level ? y : in_dtype_of(g, y, to_kind(g, model, KIND_COMPLEX));
     y.timing = timing_gather(g, samples.timing, axis);
     return array_term(y);

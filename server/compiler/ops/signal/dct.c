@@ -3,7 +3,7 @@
  *     y[k] = 2 * the sum of x[n] * cos(pi * (k + a) * (n + b) / period)
  *
  * or that with a sine, where a sample that lies on an axis of symmetry counts half. So each is the
- * real or imaginary part of one FFT between two rotations, and is a single kernel. */
+ * real or imaginary part of one FFT between two rotations. */
 #include <math.h>
 
 #include "server/compiler/ops/signal/fft.h"
@@ -48,6 +48,11 @@ static struct cosine_transform read_transform(struct lowering *g, const struct t
                                                            : 1};
 }
 
+static bool is_type_3(const struct cosine_transform *t)
+{
+    return t->a == 0.5 && t->b != 0.5;
+}
+
 /* `weight` for the indices that lie on an axis of symmetry, once shifted, and otherwise 1. */
 static struct array end_weights(struct lowering *g, struct array indices, double shift,
                                 int64_t period, double weight)
@@ -59,8 +64,8 @@ static struct array end_weights(struct lowering *g, struct array indices, double
 }
 
 /* The input of the FFT. For samples at half-integer positions, that is the even ones and then the
- * mirror images of the odd ones (Makhoul, IEEE Trans. ASSP 28, 1980). Other samples are padded with
- * zeros to twice the period. */
+ * mirror images of the odd ones (Makhoul, IEEE Trans. ASSP 28, 1980). Type 3 keeps its samples in
+ * order, and gets its results in that one. Type 1 is padded with zeros to twice the period. */
 static struct array arranged_samples(struct lowering *g, struct array x, int axis,
                                      const struct cosine_transform *t)
 {
@@ -77,7 +82,18 @@ static struct array arranged_samples(struct lowering *g, struct array x, int axi
     }
     if (t->a != 0)
         weights = apply(g, "polar", weights, scale(g, n, -2 * M_PI * t->a / (double)points));
-    return zero_extend(g, rank_of(weights) ? weigh(g, x, weights, axis) : x, axis, 0, points);
+    x = rank_of(weights) ? weigh(g, x, weights, axis) : x;
+    return is_type_3(t) ? x : zero_extend(g, x, axis, 0, points);
+}
+
+/* Bin j of type 3's FFT is result 2 j. Past the end, that is the mirror image of an odd one. */
+static struct array unfolded_results(struct lowering *g, struct array y, int axis, bool sine)
+{
+    int64_t length = extent_of(y, axis);
+    struct array k = iota(g, length), one = weak_int(g, 1);
+    struct array half = apply(g, "right_shift", k, one), odd = apply(g, "bitwise_and", k, one);
+    y = gather(g, y, axis, where(g, odd, subtract(g, weak_int(g, length - 1), half), half));
+    return sine ? where(g, along(g, odd, axis, rank_of(y)), apply(g, "negative", y), y) : y;
 }
 
 static struct array transform_lines(struct lowering *g, struct array x, int axis,
@@ -86,14 +102,15 @@ static struct array transform_lines(struct lowering *g, struct array x, int axis
     if (kind_of(x) == KIND_COMPLEX)
         return apply(g, "complex", transform_lines(g, apply(g, "real", x), axis, t),
                      transform_lines(g, apply(g, "imag", x), axis, t));
-    struct array k = iota(g, extent_of(x, axis));
+    struct array bins = iota(g, extent_of(x, axis)), k = is_type_3(t) ? add(g, bins, bins) : bins;
     struct array spectrum = transform(g, arranged_samples(g, x, axis, t), axis, false);
     struct array sizes = end_weights(g, k, t->a, t->period, t->orthogonal ? M_SQRT1_2 : 1);
     struct array angles = scale(g, add(g, k, weak_real(g, t->a)), -M_PI * t->b / (double)t->period);
     struct array weights =
         apply(g, "polar", scale(g, sizes, (t->sine ? -2 : 2) * t->factor), angles);
     spectrum = weigh(g, slice(g, spectrum, axis, 0, size_of(k)), weights, axis);
-    return apply(g, t->sine ? "imag" : "real", spectrum);
+    struct array y = apply(g, t->sine ? "imag" : "real", spectrum);
+    return is_type_3(t) ? unfolded_results(g, y, axis, t->sine) : y;
 }
 
 static struct term lower_dct(struct lowering *g, const struct term *arg)
