@@ -13,8 +13,12 @@
 /* An op's variant is these bits. Without ONE_AXIS it takes any number of axes. */
 enum { INVERSE = 1, SINE = 2, ONE_AXIS = 4 };
 
+/* Up to this length, an FFT of twice the length costs less than a second pass over memory. */
+enum { LONGEST_PADDED = 2048 };
+
 struct cosine_transform {
     bool sine, orthogonal;
+    bool folded; /* a type 3 that takes an FFT of its own length, and then reorders the results */
     double a, b;
     int64_t period;
     double factor;
@@ -40,17 +44,13 @@ static struct cosine_transform read_transform(struct lowering *g, const struct t
     return (struct cosine_transform){
         .sine = sine,
         .orthogonal = is_none(arg[ORTHOGONALIZE]) ? norm == ORTHO : as_bool(g, arg[ORTHOGONALIZE]),
+        .folded = type == 3 && length > LONGEST_PADDED,
         .a = type >= 3 ? 0.5 : sine,
         .b = type % 2 == 0 ? 0.5 : sine,
         .period = period,
         .factor = norm == ORTHO                            ? 1 / sqrt(gain)
                   : norm == (inverse ? BACKWARD : FORWARD) ? 1 / gain
                                                            : 1};
-}
-
-static bool is_type_3(const struct cosine_transform *t)
-{
-    return t->a == 0.5 && t->b != 0.5;
 }
 
 /* `weight` for the indices that lie on an axis of symmetry, once shifted, and otherwise 1. */
@@ -64,8 +64,8 @@ static struct array end_weights(struct lowering *g, struct array indices, double
 }
 
 /* The input of the FFT. For samples at half-integer positions, that is the even ones and then the
- * mirror images of the odd ones (Makhoul, IEEE Trans. ASSP 28, 1980). Type 3 keeps its samples in
- * order, and gets its results in that one. Type 1 is padded with zeros to twice the period. */
+ * mirror images of the odd ones (Makhoul, IEEE Trans. ASSP 28, 1980). Other samples are padded with
+ * zeros to twice the period, unless the transform is folded. */
 static struct array arranged_samples(struct lowering *g, struct array x, int axis,
                                      const struct cosine_transform *t)
 {
@@ -83,10 +83,11 @@ static struct array arranged_samples(struct lowering *g, struct array x, int axi
     if (t->a != 0)
         weights = apply(g, "polar", weights, scale(g, n, -2 * M_PI * t->a / (double)points));
     x = rank_of(weights) ? weigh(g, x, weights, axis) : x;
-    return is_type_3(t) ? x : zero_extend(g, x, axis, 0, points);
+    return t->folded ? x : zero_extend(g, x, axis, 0, points);
 }
 
-/* Bin j of type 3's FFT is result 2 j. Past the end, that is the mirror image of an odd one. */
+/* Bin j of a folded transform's FFT is result 2 j. Past the end, that is the mirror image of an odd
+ * one. */
 static struct array unfolded_results(struct lowering *g, struct array y, int axis, bool sine)
 {
     int64_t length = extent_of(y, axis);
@@ -102,7 +103,7 @@ static struct array transform_lines(struct lowering *g, struct array x, int axis
     if (kind_of(x) == KIND_COMPLEX)
         return apply(g, "complex", transform_lines(g, apply(g, "real", x), axis, t),
                      transform_lines(g, apply(g, "imag", x), axis, t));
-    struct array bins = iota(g, extent_of(x, axis)), k = is_type_3(t) ? add(g, bins, bins) : bins;
+    struct array bins = iota(g, extent_of(x, axis)), k = t->folded ? add(g, bins, bins) : bins;
     struct array spectrum = transform(g, arranged_samples(g, x, axis, t), axis, false);
     struct array sizes = end_weights(g, k, t->a, t->period, t->orthogonal ? M_SQRT1_2 : 1);
     struct array angles = scale(g, add(g, k, weak_real(g, t->a)), -M_PI * t->b / (double)t->period);
@@ -110,7 +111,7 @@ static struct array transform_lines(struct lowering *g, struct array x, int axis
         apply(g, "polar", scale(g, sizes, (t->sine ? -2 : 2) * t->factor), angles);
     spectrum = weigh(g, slice(g, spectrum, axis, 0, size_of(k)), weights, axis);
     struct array y = apply(g, t->sine ? "imag" : "real", spectrum);
-    return is_type_3(t) ? unfolded_results(g, y, axis, t->sine) : y;
+    return t->folded ? unfolded_results(g, y, axis, t->sine) : y;
 }
 
 static struct term lower_dct(struct lowering *g, const struct term *arg)
