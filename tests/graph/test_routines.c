@@ -37,7 +37,7 @@ static void only_calls_of_one_routine_are_merged(void **state)
 {
     (void)state;
     assert_true(are_merged(CALL(sort), CALL(sort)));
-    assert_false(are_merged(CALL(sort), CALL(cumsum)));
+    assert_false(are_merged(CALL(sort), CALL(argsort)));
 }
 
 static void calls_with_other_attributes_are_not_merged(void **state)

@@ -1,5 +1,6 @@
 """Windows, spectra, resampling, cosine transforms and medians, against SciPy in double."""
 
+import re
 import warnings
 
 import numpy as np
@@ -151,6 +152,17 @@ def test_cosine_transforms(rng, name, kind):
         compare(f"{name}(m, {kind}, {options})", noise(rng, "float64"))
 
 
+@pytest.mark.parametrize("call", ["idct(x)", "dst(x, 3, 2101, norm='ortho')", "idst(x, n=2100)"])
+def test_long_cosine_transforms(rng, call):
+    compare(call, {"x": random_array(rng, (2, 2187), "float64")})
+
+
+def test_cross_spectra_of_many_segments(rng):
+    inputs = {name: random_array(rng, (2, 270_003), "float32") for name in "xy"}
+    compare("csd(x, x + y, nperseg=4096, noverlap=3840)", inputs)
+    compare("coherence(x.T, (x + y).T, nperseg=4096, noverlap=3840, axis=0)", inputs)
+
+
 def test_spectrogram_phases(rng):
     x = random_array(rng, (2, 300), "complex128")
     for mode in "angle", "phase":
@@ -282,6 +294,21 @@ def test_one_pass_over_memory(daemon, program, dtype, shape):
     explained = daemon.explain(program, {"x": Spec(dtype, shape)}, target="cuda")
     least = np.prod(shape) * np.dtype(dtype).itemsize + explained.outputs[0].nbytes
     assert least <= explained.bytes_moved < 1.01 * least, explained.text
+
+
+@pytest.mark.parametrize(
+    "program",
+    calls("""csd(z, w)[1]; coherence(z, w, nperseg=1024, noverlap=896)[1]; zoom_fft(z, 0.1, 1000)
+istft(z.reshape(256, -1), nfft=512)[1]; idct(x.reshape(-1, 8192)); sosfiltfilt(ones((4, 6)), z)
+decimate(z, 10); detrend(z, bp=[5000]); medfilt(x, 99)"""),
+)
+def test_memory_is_within_twice_the_data(daemon, program):
+    dtypes = {"x": "float32", "y": "float32", "z": "complex64", "w": "complex64"}
+    used = {name: dtype for name, dtype in dtypes.items() if re.search(rf"\b{name}\b", program)}
+    inputs = {name: Spec(dtype, (1 << 24,)) for name, dtype in used.items()}
+    explained = daemon.explain(program, inputs, target="cuda")
+    data = sum(np.dtype(dtype).itemsize << 24 for dtype in used.values())
+    assert explained.peak_bytes <= 2 * (data + explained.outputs[0].nbytes), explained.text
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])

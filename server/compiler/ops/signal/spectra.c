@@ -8,7 +8,12 @@
 #include "server/compiler/stream/hints.h"
 #include "server/compiler/timing/timing_rules.h"
 
-enum { DEFAULT_SEGMENT = 256, MOST_UNROLLED_OVERLAPS = 8 };
+enum {
+    DEFAULT_SEGMENT = 256,
+    MOST_UNROLLED_OVERLAPS = 8,
+    MOST_PARTS = 32,
+    FEWEST_PARTED = 1 << 22
+};
 
 /* ---- Cutting a signal into segments ---- */
 
@@ -168,17 +173,46 @@ static struct array median_power(struct lowering *g, struct array power, int axi
                   median_bias(g, extent_of(power, axis)));
 }
 
+static struct array cross_power(struct lowering *g, struct array x, struct array y,
+                                const struct segmentation *s)
+{
+    return multiply(g, conjugate(g, spectra_of(g, x, s)), spectra_of(g, y, s));
+}
+
+/* One signal's spectra are stored while the other's are made, and with much overlap they are far
+ * larger than the signal. So a long one is taken in parts, whose spectra are of its own size. */
+static struct array mean_cross_power(struct lowering *g, struct array x, struct array y,
+                                     const struct segmentation *s)
+{
+    int64_t segments = (extent_of(x, s->axis) - s->length) / s->hop + 1;
+    int64_t growth = divide_up(s->points, s->hop), parts = 1;
+    if (growth > 2 && size_of(x) >= FEWEST_PARTED / growth)
+        parts = least(least(growth, segments), MOST_PARTS);
+    struct array total = {0};
+    for (int64_t part = 0; part < parts; part++) {
+        int64_t first = segments * part / parts, count = segments * (part + 1) / parts - first;
+        int64_t start = first * s->hop, samples = (count - 1) * s->hop + s->length;
+        struct array power = cross_power(g, slice(g, x, s->axis, start, samples),
+                                         slice(g, y, s->axis, start, samples), s);
+        power = scale(g, mean(g, power, 1U << s->axis), (double)count / (double)segments);
+        total = part ? add(g, total, power) : power;
+    }
+    return total;
+}
+
 /* The average of conj(X) * Y over the segments, with frequency in place of time. It is real if y
  * is NULL, which stands for x. */
 static struct array average_power(struct lowering *g, struct array x, const struct array *y,
                                   const struct segmentation *s, bool median)
 {
-    struct array spectra = spectra_of(g, x, s);
-    struct array power = y ? multiply(g, conjugate(g, spectra), spectra_of(g, *y, s))
-                           : squared_magnitude(g, spectra);
+    struct array power = y ? cross_power(g, x, *y, s) : squared_magnitude(g, spectra_of(g, x, s));
     int last = rank_of(x) - 1;
-    power = median ? median_power(g, folded_power(g, power, last + 1, s), s->axis)
-                   : folded_power(g, mean(g, power, 1U << s->axis), last, s);
+    if (median) {
+        power = median_power(g, folded_power(g, power, last + 1, s), s->axis);
+    } else {
+        power = y ? mean_cross_power(g, x, *y, s) : mean(g, power, 1U << s->axis);
+        power = folded_power(g, power, last, s);
+    }
     return move_axis(g, power, last, s->axis);
 }
 
