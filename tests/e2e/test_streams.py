@@ -29,7 +29,7 @@ def pieces(x, sizes):
 
 def streamed(program, x, sizes, **inputs):
     results = c32.stream(program, **inputs).map(pieces(x, sizes))
-    return np.concatenate([np.asarray(y) for y in results])
+    return np.concatenate([np.asarray(y) for y in results if y is not None])
 
 
 def assert_same(got, want, note=""):
@@ -113,6 +113,15 @@ VECTOR_PROGRAMS = [
     "convolve(x, ones(9), 'same') * arange(x.shape[0])",
     "arange(0, len(x), 4) + x[::4]",
     "y = convolve(x, ones(9), 'same'); arange(len(y))[abs(y) > 2]",
+    "x * array([1, 1j, -1, -1j])[arange(len(x)) % 4]",
+    "x[arange(len(x)) % 3 == 0]",
+    "diff(x.reshape(len(x) // 7, 7).sum(axis=1))",
+    "convolve(x[abs(x) > 1], ones(3), 'same')",
+    "m = abs(x) > 1; cumsum(x[m] * flatnonzero(m))[::2]",
+    "diff(where(abs(convolve(x, ones(9), 'same')) > 2)[0])",
+    "argwhere(abs(frames(x, 3, 2)) > 1)",
+    "flatnonzero(abs(frames(x, 3, 2)) > 1)",
+    "x[flatnonzero(abs(x) > 1)]",
     "y = x; y[abs(x) > 1] = 0; diff(y + zeros(len(x)) + ones_like(x))",
 ]
 
@@ -178,6 +187,7 @@ def random_stage(rng):
             f"pad(y, ({a}, {b}), '{rng.choice(['constant', 'edge', 'reflect', 'symmetric'])}')",
             f"diff(y, {c})",
             "cumsum(y)",
+            f"y[cos({a} * arange(len(y))) > -0.5]",
             f"uniform_filter(y, {a}, mode='{rng.choice(['reflect', 'mirror', 'constant'])}')",
             f"scan(lambda c, v: (c / {b} + v, c * {c} - v), 0, y)[1]",
             f"lfilter(cos(arange({b})), [1, -0.{a}], y)",
@@ -241,6 +251,13 @@ def test_long_filters_match_scipy(connection, rng):
         ("uniform_filter(x, 3, mode='wrap')", "uniform_filter"),
         ("scipy.ndimage.zoom(x, 2, order=1)", "ndimage.zoom"),
         ("map_coordinates(x, [[1.5, 70.5]], order=1)", "map_coordinates"),
+        ("x[10:100]", "getitem"),
+        ("x[argsort(abs(x))]", "argsort"),
+        ("x[len(x) - 1 - arange(len(x))]", "arange"),
+        ("x * exp(1j * arange(len(x)) / len(x))", "arange"),
+        ("i = flatnonzero(x); x[i] * i", "flatnonzero"),
+        ("sort(abs(x[x != 0]))", "sort"),
+        ("trim_zeros(x)", "trim_zeros"),
         ("detrend(x)", "detrend"),
         ("find_peaks(real(x))[0]", "find_peaks"),
         ("x * hanning(len(x))", "hanning"),
@@ -260,12 +277,12 @@ def test_what_needs_the_whole_signal_is_refused_by_name(connection, program, op)
 
 def test_indices_and_axes_that_would_mislead_are_refused(connection):
     x = np.ones(16)
-    with pytest.raises(ValueError, match=r"arange\(len\(y\)\)"):
+    with pytest.raises(ValueError, match="Leave it out"):
         c32.stream("offset + flatnonzero(convolve(x, ones(3), 'same'))").push(x)
     with pytest.raises(ValueError, match="captures the signal"):
         c32.stream("scan(lambda i, v: (i + 1, v * x[i]), 0, x)[1]").push(x)
     with pytest.raises(ValueError, match="time runs along its axis 1"):
-        c32.stream("frames(x, 4, 2).T").push(x)
+        c32.stream("stft(x, nperseg=8)[2]").push(x)
 
 
 @pytest.mark.parametrize(

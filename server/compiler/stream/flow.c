@@ -110,6 +110,16 @@ const char *call_place(struct lowering *g)
     return arena_format(g->arena, "node %d (%s)", g->node, g->op_name);
 }
 
+const char *counter_obstacle(struct lowering *g, const struct stream_call *call)
+{
+    if (call->obstacle || !g->stream->roles[g->node].misleads)
+        return call->obstacle;
+    return arena_format(g->arena,
+                        "%s cannot count on from chunk to chunk, since the program also indexes "
+                        "the chunk with it, or combines it with the chunk's length",
+                        call_place(g));
+}
+
 void set_flow(struct lowering *g, struct term *x, struct flow flow)
 {
     if (flow.kind != FLOW_SUMMARY && flow.kind != FLOW_LENGTH)

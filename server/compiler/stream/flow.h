@@ -18,12 +18,16 @@ enum {
     PHANTOM = 1 << 6,
     /* A summary that is laid out for the chunk's length, as arange(len(x) // 4) is. */
     SIZED_TO_CHUNK = 1 << 7,
+    HAS_HISTORY = 1 << 8, /* some op on the way to it reads across chunks */
 };
 
 /* Each `elements` of an array take that many of the stream's `samples`. */
 struct pace {
     int64_t samples, elements;
 };
+
+/* That of a selection, and of all that is made from one. */
+#define IRREGULAR_PACE ((struct pace){0, 1})
 
 struct flow {
     enum flow_kind {
@@ -114,6 +118,8 @@ struct term_tree call_lower(struct lowering *g, const struct stream_call *call);
 bool call_try(struct lowering *g, const struct stream_call *call, struct term_tree *results);
 /* "node 3 (convolve)", for a message. */
 const char *call_place(struct lowering *g);
+/* The obstacle for the result of an op that counts, as arange does. */
+const char *counter_obstacle(struct lowering *g, const struct stream_call *call);
 
 void set_flow(struct lowering *g, struct term *x, struct flow flow);
 /* A summary that is made by the call. */

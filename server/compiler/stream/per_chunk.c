@@ -87,6 +87,18 @@ static bool addresses_chunk(struct lowering *g, const struct stream_call *call)
             !(call->marks & LAGS) && !call->obstacle);
 }
 
+/* Whether a result with no time axis would still be taken for the whole signal's. So would peaks
+ * and resampled points, however few, and a piece such as x[1000:5000] that the chunk cuts short. */
+static bool passes_for_whole(const struct stream_call *call, struct term y,
+                             const struct probed *probed)
+{
+    const struct family *family = call->signature->family;
+    if (is_op(call, "getitem"))
+        return probed && size_of(y.array) < probed->size && call->model->pace.samples;
+    return family == &peak_family || family == &resample_family || family == &spline_family ||
+           is_op(call, "trim_zeros");
+}
+
 /* `probed` is NULL if the op takes only chunks of some lengths, as x * ones(1024) does. */
 static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *call, struct term y,
                                   const struct probed *probed)
@@ -108,7 +120,8 @@ static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *
                    : summary_flow(call);
     }
 
-    const char *obstacle = g->stream->roles[g->node].restarts ? NULL : needs_whole_signal(g);
+    bool restarts = family == &creation_family && g->stream->roles[g->node].restarts;
+    const char *obstacle = restarts ? counter_obstacle(g, call) : needs_whole_signal(g);
     if (probed && probed->is_long) {
         struct flow flow = block_flow(call, obstacle);
         if (!keeps_axes(call, y))
@@ -116,8 +129,7 @@ static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *
         flow.count = extent_of(y.array, flow.axis);
         return flow;
     }
-    /* Peaks and resampled points look like the whole signal's, however few they are. */
-    if (family == &peak_family || family == &resample_family || family == &spline_family)
+    if (passes_for_whole(call, y, probed))
         return (struct flow){FLOW_SUMMARY, call->marks, .obstacle = needs_whole_signal(g)};
     if (!(call->takes_length || call->mixed_paces) || !keeps_axes(call, y))
         return summary_flow(call);

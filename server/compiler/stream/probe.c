@@ -96,7 +96,8 @@ static struct probed examine(struct lowering *g, const struct stream_call *call,
     }
     if (reach.kind == REACH_LOCAL && reach.outer > 1)
         reach.kind = REACH_GLOBAL;
-    return (struct probed){reach, extent, .is_long = is_long || reach.kind == REACH_LOCAL};
+    return (struct probed){reach, extent, size_of(x.array),
+                           .is_long = is_long || reach.kind == REACH_LOCAL};
 }
 
 static struct probe probe_at(struct lowering *g, const struct stream_call *given, int64_t period)

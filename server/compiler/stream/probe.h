@@ -9,6 +9,7 @@
 struct probed {
     struct reach reach;
     int64_t extent;   /* along its time axis, if it is local */
+    int64_t size;     /* all its elements */
     bool is_long;     /* it grows with the stream, even if it is not local */
     bool only_counts; /* it is a recurrence that counts, and so can be told to go back */
 };

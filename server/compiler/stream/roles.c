@@ -7,10 +7,11 @@
 enum {
     SAMPLES = 1 << 0,  /* the stream's, and not only its length */
     SIGNAL = 1 << 1,   /* those samples, with no reduction in between */
-    VARYING = 1 << 2,  /* a carried value, a counter of the steps, or the chunk's length */
+    VARYING = 1 << 2,  /* a carried value, or a counter of the steps */
     POSITION = 1 << 3, /* one of those that says where the chunk lies, as a gain does not */
     CARRIED = 1 << 4,
     LAST_SAMPLES = 1 << 5, /* a carried piece of the last chunk's signal */
+    LENGTH = 1 << 6,
 };
 
 /* What becomes of a node. */
@@ -23,6 +24,10 @@ enum {
     PLUS_CARRIED = 1 << 4,
     MEETS_POSITION = 1 << 5,
     MEETS_LAST_SAMPLES = 1 << 6,
+    MEETS_LENGTH = 1 << 7,
+    INDEXES = 1 << 8, /* something that belongs to this chunk */
+    COUNTS = 1 << 9,  /* its values have some other use */
+    USED = NEEDED | COUNTS,
 };
 
 static bool is_named(const struct node *node, const char *name)
@@ -40,6 +45,13 @@ static bool reduces(const struct node *node)
     const struct family *family = node->signature->family;
     return family == &reduction_family || family == &quantile_family || family == &norm_family ||
            family == &product_family || family == &matmul_family;
+}
+
+static bool compares(const struct node *node)
+{
+    return is_named(node, "equal") || is_named(node, "not_equal") || is_named(node, "less") ||
+           is_named(node, "less_equal") || is_named(node, "greater") ||
+           is_named(node, "greater_equal");
 }
 
 /* Whether the node's elements are those of that argument, or are each computed from one. */
@@ -78,7 +90,7 @@ static void find_sources(struct lowering *g, unsigned *sources)
         for (int i = 0; i < node->count; i++)
             all |= of_argument(sources, node, i) & (passes_on(node, i) ? ~0U : SAMPLES | SIGNAL);
         if (measures(node))
-            all = all & SAMPLES ? VARYING | POSITION : 0;
+            all = all & SAMPLES ? LENGTH : 0;
         sources[n] = reduces(node) ? all & ~SIGNAL : all;
     }
 }
@@ -90,27 +102,31 @@ static unsigned argument_uses(const struct node *node, int argument, unsigned us
     const struct family *family = node->signature->family;
     if (is_named(node, "tuple") || is_named(node, "list"))
         return uses;
-    if (is_transform(family))
-        return NEEDED | FEEDS_FFT;
-    if (family == &join_family || family == &pad_family)
-        return uses & (NEEDED | FEEDS_FFT);
-    if (family == &assignment_family)
-        return uses & (NEEDED | FEEDS_CARRY);
-    if (family == &index_family && argument > 0)
-        return NEEDED | MEETS_POSITION;
-    if (!passes_on(node, argument))
+    if (measures(node))
         return NEEDED;
+    if (is_transform(family))
+        return USED | FEEDS_FFT;
+    if (family == &join_family || family == &pad_family)
+        return USED | (uses & FEEDS_FFT);
+    if (family == &assignment_family)
+        return USED | (uses & FEEDS_CARRY);
+    if (family == &index_family && argument > 0)
+        return of_argument(sources, node, 0) & (SAMPLES | CARRIED) ? NEEDED | INDEXES : USED;
+    if (!passes_on(node, argument))
+        return USED;
     if (!is_elementwise(family))
         return uses & ~FEEDS_FFT;
 
     unsigned others = 0;
     for (int i = 0; i < node->count; i++)
         others |= i == argument ? 0 : of_argument(sources, node, i);
+    if (compares(node)) /* a mask says nothing of where its counter started */
+        uses = (uses & ~INDEXES) | COUNTS;
     if (others & SIGNAL)
         uses &= ~(PLUS_VARYING | PLUS_CARRIED);
     if (is_named(node, "add") || is_named(node, "subtract"))
         uses |= (others & VARYING ? PLUS_VARYING : 0) | (others & CARRIED ? PLUS_CARRIED : 0);
-    return uses | (others & POSITION ? MEETS_POSITION : 0) |
+    return uses | (others & POSITION ? MEETS_POSITION : 0) | (others & LENGTH ? MEETS_LENGTH : 0) |
            (others & LAST_SAMPLES ? MEETS_LAST_SAMPLES : 0);
 }
 
@@ -124,7 +140,7 @@ const struct node_role *find_roles(struct lowering *g)
     find_sources(g, sources); /* now that those of the carried values' next values are known */
 
     for (int i = 0; i < g->graph->outputs.count; i++)
-        uses[body->outputs[i].node] = NEEDED;
+        uses[body->outputs[i].node] = USED;
     for (int i = 0; i < g->graph->inputs.count; i++) {
         if (g->bindings[i].loop_variance != LOOP_CARRIED)
             continue;
@@ -140,7 +156,11 @@ const struct node_role *find_roles(struct lowering *g)
         roles[n].needed = uses[n] & NEEDED;
         roles[n].feeds_carry = uses[n] & FEEDS_CARRY;
         roles[n].feeds_fft = uses[n] & FEEDS_FFT;
-        roles[n].restarts = uses[n] & (PLUS_VARYING | MEETS_POSITION);
+        bool is_placed = uses[n] & (PLUS_VARYING | MEETS_POSITION);
+        roles[n].is_index = uses[n] & INDEXES;
+        roles[n].restarts = is_placed || uses[n] & (INDEXES | MEETS_LENGTH);
+        roles[n].misleads =
+            !is_placed && (uses[n] & MEETS_LENGTH || (uses[n] & INDEXES && uses[n] & COUNTS));
         roles[n].restarts_total = uses[n] & (PLUS_CARRIED | MEETS_LAST_SAMPLES);
     }
     return roles;

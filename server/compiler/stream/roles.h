@@ -12,8 +12,11 @@ struct node_role {
     bool feeds_carry;
     bool feeds_fft; /* as in fft(pad(x, (0, 1024))) */
     /* If it counts, as arange does, it must start again in each chunk: the program adds the
-     * chunk's position, as in offset + arange(len(x)), or makes it an index into the chunk. */
+     * chunk's position, as in offset + arange(len(x)), or combines it with the chunk's length, or
+     * makes it an index. */
     bool restarts;
+    bool is_index;       /* into the chunk */
+    bool misleads;       /* it restarts, but is also used as if it counted the whole signal */
     bool restarts_total; /* the same for a running total, as in total + cumsum(x) */
 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "server/compiler/stream/per_chunk.h"
+#include "server/compiler/stream/selection.h"
 #include "server/compiler/stream/state.h"
 #include "server/compiler/stream/window.h"
 
@@ -109,7 +110,8 @@ static void check_offset(struct lowering *g, const struct stream_call *call)
             !(offset.flow->marks & LAGS) && index.flow && index.flow->marks & LAGS &&
             index.is == TERM_ARRAY && kind_of(index.array) == KIND_INT)
             refuse(g, "offset counts the source's samples, but these indices are of a result that "
-                      "is not in step with it. For such a y, arange(len(y)) counts its own");
+                      "is not in step with it. Leave it out: they count from the stream's start "
+                      "themselves");
     }
 }
 
@@ -152,6 +154,17 @@ static bool joins_summary(struct lowering *g, const struct stream_call *call,
 
 static struct term lower_timed(struct lowering *g, struct stream_call *call)
 {
+    if (is_selection(call)) {
+        if (call->operands.count > 1)
+            align_operands(g, call);
+        return lower_selection(g, call);
+    }
+    /* A list that is carried has no fixed length, and so is no tail. */
+    if (!call->model->pace.samples && call->takes_carry &&
+        call->signature->family == &join_family) {
+        call->model = NULL;
+        return lower_per_chunk(g, call, &(struct probe){0});
+    }
     bool is_tail = is_op(call, "getitem") && g->stream->roles[g->node].is_carried;
     bool has_pace = !is_tail && !call->mixed_paces && call->model->kind != FLOW_SPECTRUM;
     bool is_sized = call->takes_length && !is_elementwise(call->signature->family);
@@ -171,11 +184,31 @@ static struct term lower_timed(struct lowering *g, struct stream_call *call)
     return lower_per_chunk(g, call, &probe);
 }
 
+/* Writes x.reshape(len(x) // 4, 4) as x.reshape(-1, 4), which a probe can follow. */
+static void open_rows(struct lowering *g, struct term *arguments, int count)
+{
+    struct term_tree shape = term_tree_copy(g, arguments + 1, count - 1);
+    if (!arguments->flow || arguments->flow->kind != FLOW_SAMPLES || shape.leaves.count == 0)
+        return;
+    struct term *rows = shape.leaves.items[0];
+    bool opens = rows->flow && rows->flow->kind == FLOW_SUMMARY && rows->flow->marks & FROM_LENGTH;
+    for (int i = 1; opens && i < shape.leaves.count; i++) {
+        const struct term *x = shape.leaves.items[i];
+        opens = !x->flow && (number_type(*x) != SCALAR_INT || as_int(g, *x) > 0);
+    }
+    if (!opens)
+        return;
+    *rows = int_term(-1);
+    memcpy(arguments + 1, shape.roots, (count - 1) * sizeof *arguments);
+}
+
 struct term stream_lower(struct lowering *g, const struct signature *signature,
                          struct term *arguments)
 {
     if (signature->family == &syntax_family)
         return lower_syntax(g, signature, arguments);
+    if (strcmp(signature->op.name, "reshape") == 0)
+        open_rows(g, arguments, signature->count);
     struct stream_call call = call_new(g, signature, arguments);
     if (!call.varies || (is_op(&call, "getitem") && is_sequence(arguments[0])))
         return g->stream->lower(g, signature, arguments);
@@ -229,7 +262,7 @@ static void check_appended(struct lowering *g, const struct flow *flow)
                flow->marks & OWN_TAIL ? ": the carried tail is too short for it, or the program "
                                         "keeps results that feel the ends of the chunk"
                                       : ", since it gets them one by one");
-    if (flow->kind == FLOW_SAMPLES && flow->marks & LAGS && flow->axis != 0)
+    if (flow->kind == FLOW_SAMPLES && flow->marks & (LAGS | HAS_HISTORY) && flow->axis != 0)
         refuse(g,
                "chunks are appended along axis 0, but time runs along its axis %d: move that "
                "axis to the front",

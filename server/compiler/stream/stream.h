@@ -7,6 +7,7 @@
  *     probe.c       lowers it for a very long stream, and reach.c finds how far it reaches
  *     window.c      lowers it on its history and the new elements, and keeps what is new and final
  *     hints.c       hands it the state that it had at the end of the last step, if it asks
+ *     selection.c   lowers it on the new elements, if it selects by a mask
  *     per_chunk.c   lowers it on the new elements alone, if it reaches too far for that, or if
  *                   roles.c finds that the program keeps that state itself
  *

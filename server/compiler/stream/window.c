@@ -62,7 +62,7 @@ static void note_period(struct lowering *g, struct pace pace, int64_t period)
 {
     int64_t samples = pace_resampled(g, pace, 1, period).samples;
     int64_t *all = &g->result->stream.period;
-    if (__builtin_mul_overflow(*all, samples / common_divisor(samples, *all), all))
+    if (samples && __builtin_mul_overflow(*all, samples / common_divisor(samples, *all), all))
         *all = INT64_MAX;
 }
 
@@ -182,8 +182,9 @@ struct term lower_in_window(struct lowering *g, struct stream_call *call, const 
                             reach->axis,
                             pace_resampled(g, operand.pace, reach->up, reach->down),
                             extent_of(y->array, reach->axis),
-                            .obstacle = call->obstacle};
-        flow.marks |= flow.count ? FROM_SAMPLES : 0;
+                            .obstacle =
+                                is_op(call, "arange") ? counter_obstacle(g, call) : call->obstacle};
+        flow.marks |= (flow.count ? FROM_SAMPLES : 0) | (probe->overlap ? HAS_HISTORY : 0);
         if (!g->stream->last &&
             (__int128)flow.count * reach->down != (__int128)operand.count * reach->up)
             flow.marks |= LAGS;
