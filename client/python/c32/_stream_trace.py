@@ -8,7 +8,7 @@ some array did becomes that array's length in the graph. Any other difference is
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ._array import Array, Scalar
@@ -26,10 +26,11 @@ from ._types import type_of
 # Longer than any filter, and a multiple of the usual frame lengths, for reshape(-1, n).
 STAND_IN_LENGTH = 2**14 * 3**2 * 5**3
 LONGEST_STAND_IN = 2**36
+SHORT_LENGTH, LONGEST_SHORT = 2**8 * 3**2 * 5**2, 2**21
 
 USES_LENGTH = (
     "the function uses a chunk's length in a way that a stream cannot follow. "
-    "It may pass len(x), plus a constant, to an op: for example c32.arange(len(x))"
+    "It may pass len(x), plus a constant, to an op of c32: for example c32.arange(len(x))"
 )
 
 
@@ -154,6 +155,27 @@ class _Writer:
         return write_op(self.graph, "add", [extent, write_literal(self.graph, excess)])
 
 
+def _stand_in_length(rows: int, usual: int, longest: int) -> int | None:
+    length = math.lcm(usual, rows)
+    return length if length <= longest else None
+
+
+def _check_host_arrays(trace_at: Callable[[int], _Trace], length: int) -> bool:
+    """Refuses np.arange(len(x)) and the like at a short length, since a long stand-in would have
+    them fill the host's memory. False if the function does not take that length."""
+    try:
+        traces = trace_at(length), trace_at(2 * length)
+    except ValueError:
+        return False
+    first, second = (
+        [x.type.shape for x in each.nodes if x.signature is None and not isinstance(x, Parameter)]
+        for each in traces
+    )
+    if first != second:
+        raise BadValue(USES_LENGTH)
+    return True
+
+
 def graph_of(
     function: Traced,
     connection: Connection,
@@ -162,13 +184,16 @@ def graph_of(
     fixed: Mapping[str, Any],
 ) -> StreamGraph:
     """`others` are inputs of the graph, and `fixed` are built into it."""
-    rows = next(iter(chunks.values())).type.shape[0]
-    length = math.lcm(STAND_IN_LENGTH, rows or 1)
-    length = length if length <= LONGEST_STAND_IN else STAND_IN_LENGTH
-    first, second = (
-        _trace(function, connection, {**chunks, **others}, fixed, dict.fromkeys(chunks, each))
-        for each in (length, 2 * length)
-    )
+
+    def trace_at(length: int) -> _Trace:
+        lengths = dict.fromkeys(chunks, length)
+        return _trace(function, connection, {**chunks, **others}, fixed, lengths)
+
+    rows = next(iter(chunks.values())).type.shape[0] or 1
+    short = _stand_in_length(rows, SHORT_LENGTH, LONGEST_SHORT) or rows
+    longest = LONGEST_STAND_IN if _check_host_arrays(trace_at, short) else STAND_IN_LENGTH
+    length = _stand_in_length(rows, STAND_IN_LENGTH, longest) or STAND_IN_LENGTH
+    first, second = trace_at(length), trace_at(2 * length)
     writer = _Writer(first, second)
     writer.write_all()
     for name, node in first.outputs.items():
