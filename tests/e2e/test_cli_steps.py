@@ -304,6 +304,17 @@ def test_an_interrupted_pipe_keeps_its_whole_chunks(daemon, start_ctl, number):
     daemon.ctl("rm", f"interrupted{number}")
 
 
+def test_an_interrupted_filter_ends_as_on_a_file_of_the_whole_chunks(daemon, start_ctl):
+    program = "y = convolve(x, ones(9), 'same')[::7]"
+    command = ["eval", program, "x=-,format=cs8", "--chunk=100", "-o", "y=y.npy", "-o", "y=-"]
+    process = start_ctl(daemon, *command, **PIPES, bufsize=0)
+    process.stdin.write(COUNTS[:701].tobytes())
+    assert process.stdout.read(8)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(60) == -signal.SIGINT and b"the 300 rows" in process.stderr.read()
+    assert np.array_equal(np.load("y.npy"), np.convolve(SAMPLES[:300], np.ones(9), "same")[::7])
+
+
 def test_a_pipe_that_loses_its_daemon_keeps_its_whole_chunks(start_daemon, start_ctl):
     daemon = start_daemon()
     process = record(daemon, start_ctl)

@@ -415,11 +415,13 @@ def test_the_ends_of_a_file_and_of_a_pipe(daemon, source, chunk):
     assert np.load("total.npy") == 34 and np.load("peak.npy").max() == 3
 
 
-def test_a_file_in_odd_chunks_needs_few_plans(daemon, rng):
-    np.save("x.npy", x := rng.normal(size=5000))
+@pytest.mark.parametrize(("source", "plans"), [("x=x.f64", 4), ("x=-,format=f64", 5)])
+def test_odd_chunks_need_few_plans(daemon, rng, source, plans):
+    (x := rng.normal(size=9000)).tofile("x.f64")
     before = daemon.status()["devices"][0]["plan_misses"]
-    daemon.ctl("eval", "frames(x, 100, 64)", "x=x.npy", "--chunk", 101, "-o", "y.npy")
-    assert daemon.status()["devices"][0]["plan_misses"] - before <= 4
+    command = ["eval", "frames(x, 100, 64)", source, "--chunk", 201, "-o", "y.npy"]
+    daemon.ctl(*command, stdin=x.tobytes())
+    assert daemon.status()["devices"][0]["plan_misses"] - before <= plans
     assert np.array_equal(np.load("y.npy"), np.lib.stride_tricks.sliding_window_view(x, 100)[::64])
 
 
@@ -444,11 +446,12 @@ def test_a_source_that_only_fits_whole_stays_whole(daemon, rng):
         assert_same(np.load("z.npy"), want)
 
 
-def test_a_source_that_ends_first_is_named(daemon):
-    np.save("x.npy", np.ones(20)), np.save("y.npy", np.ones(18))
+@pytest.mark.parametrize(("lengths", "short"), [((20, 18), "y"), ((18, 20), "x"), ((16, 17), "x")])
+def test_a_source_that_ends_first_is_named(daemon, lengths, short):
+    np.save("x.npy", np.ones(lengths[0])), np.save("y.npy", np.ones(lengths[1]))
     sources = ["x=x.npy", "y=y.npy,stream=chunks"]
     done = daemon.ctl("eval", "x * y", *sources, "--chunk", 8, "-o", "z.npy", status=1)
-    assert "'y' ends first, after 18 rows" in done.stderr
+    assert f"'{short}' ends first, after {min(lengths)} rows" in done.stderr
 
 
 @pytest.mark.parametrize("chunks", [[], ["--chunk", 3]])
@@ -493,7 +496,10 @@ def test_a_function_takes_several_signals_and_carries(connection, rng):
         stream.push(x, y)
 
 
-@pytest.mark.parametrize("function", [lambda x: x / float(len(x)), lambda x: x[: len(x) // 2]])
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: x / float(len(x)), lambda x: x[: len(x) // 2], lambda x: x * np.arange(len(x))],
+)
 def test_a_function_whose_lengths_cannot_be_followed_is_refused(connection, function):
     with pytest.raises(ValueError, match="uses a chunk's length"):
         c32.stream(function).push(np.ones(8))

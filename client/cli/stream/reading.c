@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/cli/base/report.h"
 #include "client/cli/base/session.h"
@@ -15,12 +16,14 @@ enum { PIPE_SAMPLES = (64 << 10) + BUFSIZ };
 struct cut_source {
     struct source *source;
     struct buffer buffer;
+    size_t row_bytes;
     int64_t spare; /* the samples that may still be read after a signal */
 };
 
-/* Returns the rows that it has read, or -1 if the stream ends early here. A signal may interrupt a
- * read within a sample, so a partial chunk is then dropped. */
-static int64_t read_rows(struct stream *stream, struct cut_source *cut, int64_t rows)
+/* Reads behind the `held` rows of the buffer. Returns the rows that it has read, or -1 if the
+ * stream ends early here. A signal may interrupt a read within a sample, so a partial chunk is then
+ * dropped. */
+static int64_t read_rows(struct stream *stream, struct cut_source *cut, int64_t held, int64_t rows)
 {
     struct reader *reader = &cut->source->reader;
     int64_t row = row_samples(&reader->type);
@@ -28,7 +31,8 @@ static int64_t read_rows(struct stream *stream, struct cut_source *cut, int64_t 
     if (stream->status)
         return -1;
     bool late = session_signal();
-    bool good = cut->spare > 0 && reader_read(reader, cut->buffer.data, wanted, &got);
+    char *place = (char *)cut->buffer.data + (size_t)held * cut->row_bytes;
+    bool good = cut->spare > 0 && reader_read(reader, place, wanted, &got);
     cut->spare -= late ? (int64_t)wanted : 0;
     if (session_signal() && (!good || got < wanted)) {
         stream_fail_by_signal(stream);
@@ -42,37 +46,67 @@ static int64_t read_rows(struct stream *stream, struct cut_source *cut, int64_t 
     return -1;
 }
 
-/* Reads the chunk that starts at `offset` from each source. False if the stream ends early here. */
-static bool read_chunk(struct stream *stream, struct cut_source *cuts, int64_t offset,
-                       struct stream_chunk *chunk)
+/* The same for the chunk that starts at `offset`, from each source. */
+static int64_t read_chunk(struct stream *stream, struct cut_source *cuts, int64_t offset,
+                          int64_t held)
 {
     const struct program *program = stream->program;
     int64_t wanted = program->chunk;
     if (stream->total_rows != UNKNOWN_EXTENT && stream->total_rows - offset < wanted)
         wanted = stream->total_rows - offset;
-    for (size_t i = 0; i < program->source_count; i++) {
-        int64_t rows = cuts[i].source ? read_rows(stream, &cuts[i], wanted) : chunk->rows;
-        if (rows >= 0 && i > 0 && rows != chunk->rows)
+    int64_t first = read_rows(stream, cuts, held, wanted);
+    for (size_t i = 1; first >= 0 && i < program->source_count; i++) {
+        int64_t rows = cuts[i].source ? read_rows(stream, &cuts[i], held, wanted) : first;
+        /* One row more shows whether it goes on where the first file ends. */
+        if (cuts[i].source && rows == first && offset + first == stream->total_rows) {
+            int64_t more = read_rows(stream, &cuts[i], held + rows, 1);
+            rows = more < 0 ? more : rows + (cuts[i].row_bytes ? more : 0);
+        }
+        if (rows == first)
+            continue;
+        if (rows >= 0)
             stream_fail(stream, EXIT_FAILED,
                         "'%s' and '%s' are cut in step, but '%s' ends first, after %" PRId64
                         " rows",
                         cuts->source->input, program->sources[i].input,
-                        program->sources[rows < chunk->rows ? i : 0].input,
-                        offset + (rows < chunk->rows ? rows : chunk->rows));
-        if (rows < 0 || (i > 0 && rows != chunk->rows))
-            return false;
-        chunk->rows = rows;
+                        program->sources[rows < first ? i : 0].input,
+                        offset + (rows < first ? rows : first));
+        return -1;
     }
-    chunk->last = chunk->rows < program->chunk || offset + chunk->rows == stream->total_rows;
-    for (size_t i = 0; chunk->rows && i < program->source_count; i++) {
+    return first;
+}
+
+/* Sends the first rows of each buffer to the main thread, and moves the `rest` to its start. A
+ * chunk that cannot be uploaded becomes an empty last one. Returns whether it was the last. */
+static bool send_chunk(struct stream *stream, struct cut_source *cuts, int64_t rows, int64_t rest,
+                       bool last)
+{
+    size_t count = stream->program->source_count;
+    struct stream_chunk *chunk = stream_allocate(sizeof *chunk + count * sizeof *chunk->arrays);
+    *chunk = (struct stream_chunk){rows, last};
+    for (size_t i = 0; chunk->rows && i < count; i++) {
         if (!cuts[i].source)
             continue;
-        c32_type type = chunk_type(cuts[i].source, chunk->rows);
-        if (!stream_check(stream,
-                          c32_upload(stream->conn, &type, cuts[i].buffer.data, &chunk->arrays[i])))
-            return false;
+        char *data = cuts[i].buffer.data;
+        c32_type type = chunk_type(cuts[i].source, rows);
+        if (!stream_check(stream, c32_upload(stream->conn, &type, data, &chunk->arrays[i])))
+            *chunk = (struct stream_chunk){.last = true};
+        memmove(data, data + (size_t)rows * cuts[i].row_bytes, (size_t)rest * cuts[i].row_bytes);
     }
-    return true;
+    last = chunk->last;
+    while (!queue_put(&stream->chunks, chunk))
+        continue;
+    return last;
+}
+
+static struct cut_source open_cut(const struct stream *stream, struct source *source)
+{
+    size_t bytes, row_bytes;
+    c32_type room = chunk_type(source, first_chunk_rows(stream->program) + stream->period);
+    c32_type row = chunk_type(source, 1);
+    check(c32_type_bytes(&room, &bytes));
+    check(c32_type_bytes(&row, &row_bytes));
+    return (struct cut_source){source, buffer_new(stream->conn, bytes), row_bytes, PIPE_SAMPLES};
 }
 
 void *stream_read(void *context)
@@ -80,27 +114,19 @@ void *stream_read(void *context)
     struct stream *stream = context;
     struct program *program = stream->program;
     struct cut_source *cuts = stream_allocate(program->source_count * sizeof *cuts);
-    for (size_t i = 0; i < program->source_count; i++) {
-        if (!program->sources[i].is_cut)
-            continue;
-        size_t bytes;
-        c32_type type = chunk_type(&program->sources[i], first_chunk_rows(program));
-        check(c32_type_bytes(&type, &bytes));
-        cuts[i] = (struct cut_source){&program->sources[i], buffer_new(stream->conn, bytes),
-                                      PIPE_SAMPLES};
-    }
+    for (size_t i = 0; i < program->source_count; i++)
+        if (program->sources[i].is_cut)
+            cuts[i] = open_cut(stream, &program->sources[i]);
 
-    /* A stream that ends early ends with an empty chunk, as a pipe may. So the results that were
-     * waiting for more samples are still written. */
+    /* A stream that ends early still gets a last chunk, which may be empty. So the results that
+     * were waiting for more samples are written. */
     bool last = false;
-    for (int64_t offset = 0; !last; offset += program->chunk) {
-        struct stream_chunk *chunk =
-            stream_allocate(sizeof *chunk + program->source_count * sizeof *chunk->arrays);
-        if (!read_chunk(stream, cuts, offset, chunk))
-            *chunk = (struct stream_chunk){.last = true};
-        last = chunk->last;
-        while (!queue_put(&stream->chunks, chunk))
-            continue;
+    for (int64_t offset = 0, held = 0; !last; offset += program->chunk) {
+        int64_t read = read_chunk(stream, cuts, offset, held), rows = held + (read < 0 ? 0 : read);
+        last = read < program->chunk || offset + read == stream->total_rows;
+        held = last ? 0 : rows % stream->period;
+        if (last || rows > held)
+            last = send_chunk(stream, cuts, rows - held, held, last);
     }
     while (!queue_put(&stream->chunks, NULL))
         continue;

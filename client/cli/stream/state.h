@@ -45,6 +45,7 @@ struct stream {
     struct program *program;
     bool live;
     int64_t total_rows;
+    int64_t period; /* each step but the last takes a multiple of this many rows */
     size_t output_count;
     struct stream_output *outputs;
     struct bounded_queue chunks; /* of malloc'ed struct stream_chunk; NULL ends it */

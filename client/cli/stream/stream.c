@@ -23,6 +23,7 @@
 enum {
     WAKE_SIGNAL = SIGUSR1, /* makes a thread's blocked read or write fail with EINTR */
     MAX_ROUNDED_CHUNK = 1 << 24,
+    MIN_PERIODS = 2, /* in a chunk of a pipe, or holding rows back would delay results noticeably */
 };
 
 /* ---- Waiting for the other threads ---- */
@@ -156,7 +157,7 @@ static bool check_step(struct stream *stream, int64_t rows, c32_status status,
         return stream_check(stream, status);
     if (!rows && offset)
         stream_fail(stream, EXIT_FAILED, "at the end of the stream: %s", cause);
-    else if (rows < chunk)
+    else if (rows + stream->period <= chunk)
         stream_fail(stream, EXIT_FAILED,
                     "the %s chunk is short, with %" PRId64 " of %" PRId64 " rows along axis 0: %s",
                     offset ? "last" : "only", rows, chunk, cause);
@@ -185,7 +186,8 @@ static void precheck_last_chunk(struct stream *stream)
 static void derive_timing(struct stream *stream, const struct stream_chunk *first)
 {
     c32_job *job = sketch_step(stream, first->rows, first->last);
-    c32_status status = timing_derive(stream->program, job, first->rows == stream->program->chunk);
+    c32_status status =
+        timing_derive(stream->program, job, !first->last || first->rows == stream->program->chunk);
     stream->broken = !check_step(stream, first->rows, status, NULL);
 }
 
@@ -282,19 +284,24 @@ static bool is_live(const struct location *source)
     return !failure && !S_ISREG(status.st_mode);
 }
 
-/* Chunks that are whole periods of the program all run one plan. So a file's are rounded up to
- * that, unless some result would show it. */
-static void round_chunk(struct stream *stream)
+/* Steps that are whole periods of the program leave its ops in one phase, and so share their plans.
+ * They are made so unless some result would show it. A file's chunks are rounded up. A pipe's must
+ * not wait for more samples, so their last rows wait for the next chunk. */
+static void align_steps(struct stream *stream)
 {
     int64_t *chunk = &stream->program->chunk;
     c32_info *plan = NULL;
-    if (stream->live || stream->total_rows / 4 <= *chunk ||
+    if ((!stream->live && stream->total_rows / 4 <= *chunk) ||
         c32_job_explain(sketch_step(stream, *chunk, false), NULL, false, &plan) != C32_OK)
         return;
     const c32_info *progress = c32_info_get(plan, "stream");
     int64_t period = int_field(progress, "period");
-    if (period > 1 && period <= MAX_ROUNDED_CHUNK && !int_field(progress, "depends_on_cuts"))
-        *chunk += (period - *chunk % period) % period;
+    if (period > 1 && period <= MAX_ROUNDED_CHUNK && !int_field(progress, "depends_on_cuts")) {
+        if (!stream->live)
+            *chunk += (period - *chunk % period) % period;
+        else if (period <= *chunk / MIN_PERIODS)
+            stream->period = period;
+    }
     c32_info_free(plan);
 }
 
@@ -302,6 +309,7 @@ struct run_summary stream_run(struct program *program)
 {
     struct stream stream = {.program = program,
                             .total_rows = program->sources->reader.type.shape[0],
+                            .period = 1,
                             .chunks = QUEUE_INIT,
                             .steps = QUEUE_INIT,
                             .warned = json_object()};
@@ -316,7 +324,7 @@ struct run_summary stream_run(struct program *program)
         else
             source_load(stream.conn, source);
     }
-    round_chunk(&stream);
+    align_steps(&stream);
     stream_plan_outputs(&stream);
     run_steps(&stream);
     stream_finish_outputs(&stream);
