@@ -128,6 +128,27 @@ TEST(a_complex_scalar_keeps_the_sign_of_zero)
     c32_request_free(request);
 }
 
+TEST(a_scan_takes_a_sub_graph)
+{
+    c32_graph *g = c32_graph_new();
+    c32_value parameters = c32_function_begin(g, 2);
+    c32_value carry = c32_item(g, parameters, 0), row = c32_item(g, parameters, 1);
+    c32_value next = c32_op(g, "add", (c32_value[]){carry, row}, 2);
+    c32_value pair = c32_op(g, "tuple", (c32_value[]){next, next}, 2);
+    c32_value step = c32_function_end(g, parameters, pair);
+    c32_value both = c32_op(g, "scan", (c32_value[]){step, c32_int(g, 10), c32_input(g, "x")}, 3);
+    c32_output(g, "totals", c32_item(g, both, 1));
+
+    c32_request *request = c32_request_new(*state);
+    c32_job *job = c32_request_add(request, g);
+    c32_job_bind_data(job, "x", &three, one_two_three);
+    c32_job_fetch(job, 0);
+    assert_ok(c32_request_wait(request));
+    assert_memory_equal(c32_job_data(job, 0), ((int64_t[]){11, 13, 16}), sizeof one_two_three);
+    c32_request_free(request);
+    c32_graph_free(g);
+}
+
 TEST(mistakes_in_building_come_out_of_the_wait)
 {
     c32_request *request = c32_request_new(*state);
@@ -282,6 +303,7 @@ int main(void)
         CASE(large_arrays_through_the_socket_and_shared_memory),
         CASE(a_list_runs_in_order_and_stops_at_its_first_failure),
         CASE(a_complex_scalar_keeps_the_sign_of_zero),
+        CASE(a_scan_takes_a_sub_graph),
         CASE(mistakes_in_building_come_out_of_the_wait),
         CASE(a_message_that_is_too_large_is_never_sent),
         CASE(threads_keep_more_in_flight_than_the_server_takes),

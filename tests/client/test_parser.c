@@ -127,7 +127,19 @@ TEST(statements)
            {"a, b = b, a", "a:b b:a"}, {"(a, b) = g(x); [c, d] = b; d", "d:getitem(g(x)#2,1)"},
            {"a = b = f(x); b + a", "add(f(x),f(x))"}, {"y = f(x); y, g(x)", "y:f(x) result1:g(x)"},
            {"e = x; pi = 3; e * pi", "multiply(x,3)"}, {"a, b = [1, 2]; [b, a]", "list(2,1)"},
-           {"sum = sum(x); sum(sum)", "sum(sum(x))"});
+           {"sum = sum(x); sum(sum)", "sum(sum(x))"},
+           {"(a, b), [c] = g(x)", "a:getitem(g(x)#1,0) b:getitem(g(x)#1,1) c:getitem(g(x)#2,0)"},
+           {"a, ((b), c,) = x, (y, z); c, b", "c:z b:y"});
+}
+
+TEST(functions_are_inlined_unless_an_op_takes_them)
+{
+    PARSES({"def f(a, b=2):\n  c = a * b\n  return c + k\nf(x) - f(b=y, a=1)",
+            "subtract(add(multiply(x,2),k),add(multiply(1,y),k))"},
+           {"k = g(x); f = lambda: k; k = h(x); f() + 1", "add(h(x),1)"},
+           {"def f(a): x = a; return x\ng(f(1), x)", "g(1,x)"},
+           {"def f(a):\n  return lambda b: a - b\nf(x)(y)", "subtract(x,y)"},
+           {"g(lambda a, b: b + x, y)", "g(function(parameters(2),add(parameters(2)#2,x)),y)"});
 }
 
 TEST(layout_does_not_matter)
@@ -164,6 +176,12 @@ TEST(errors_name_their_cause_and_place)
         {"f(a=1, 2)", "follows a keyword"},
         {"x[0][1] = 1", "only a name or one subscript"},
         {"a, b = 1, 2, 3", "2 names cannot take 3 values"},
+        {"a, (b, c) = 1, (2,)", "2 names cannot take 1 values\n  at line 1, column 4"},
+        {"def f(a):\n  b = a\nf(x)", "the body of f must end with a return"},
+        {"def f(a):\n  if a:\n    return 1\n  return 2", "use where, scan and while_loop"},
+        {"def f(a): return f(a)\nf(x)", "cannot call itself"},
+        {"(lambda a: a)(x, y)", "too many arguments"},
+        {"return x", "outside any function"},
         {"a if b", "expected 'else'"},
         {"'abc", "never closed"},
         {"'a\\n'", "no escapes"},
@@ -251,6 +269,7 @@ int main(void)
         cmocka_unit_test(literals),
         cmocka_unit_test(calls_attributes_and_subscripts),
         cmocka_unit_test(statements),
+        cmocka_unit_test(functions_are_inlined_unless_an_op_takes_them),
         cmocka_unit_test(layout_does_not_matter),
         cmocka_unit_test(errors_name_their_cause_and_place),
         cmocka_unit_test(depth_is_bounded_and_length_is_not),

@@ -128,6 +128,10 @@ static void skip_body(struct lexer *lexer, const struct definition *definition, 
             (starts_line && !is_break && indentation(lexer) <= outer))
             lexer_fail(lexer, definition->position.at, "the body of %.64s must end with a return",
                        definition->name);
+        if (starts_line &&
+            (lexer_is(lexer, "if") || lexer_is(lexer, "for") || lexer_is(lexer, "while")))
+            lexer_fail(lexer, lexer->token.start,
+                       "there are no if, for and while statements: use where, scan and while_loop");
         starts_line = is_break && *lexer->token.start != ';';
         open += lexer_is(lexer, "def") - lexer_is(lexer, "return");
     }

@@ -14,16 +14,20 @@ struct lvalue {
     struct lexer subscript; /* at the bracket. As in Python, the index is read after the value. */
 };
 
-/* The left side of one `=`. */
+/* The left side of one `=`, or a part of that: an lvalue, or parts to unpack a value into. */
 struct assignee {
     struct position position;
-    LIST(struct lvalue) lvalues;
-    bool unpacks;
+    struct lvalue lvalue;
+    LIST(struct assignee) parts;
 };
+
+typedef LIST(struct lvalue) lvalue_list;
+
+enum { MAX_TARGET_DEPTH = 32 };
 
 struct statement {
     c32_value value;
-    struct assignee target; /* the leftmost one; it has no lvalues if nothing is assigned */
+    lvalue_list lvalues; /* of the leftmost target; none if nothing is assigned */
 };
 
 /* Consumes a name and any one subscript, without adding to the graph. */
@@ -63,22 +67,48 @@ static void assign_lvalue(struct parser *parser, const struct lvalue *lvalue, c3
     assign_variable(parser, lvalue->name, value);
 }
 
-/* If `a =`, `a[i], b =` or `(a, b) =` comes next, consumes it and returns true. */
+static bool skip_parts(struct parser *parser, struct assignee *target, int depth, bool unpacks);
+
+/* Consumes an lvalue, or parts in brackets. False if something else comes. */
+static bool skip_part(struct parser *parser, struct assignee *part, int depth)
+{
+    struct lexer *lexer = &parser->lexer;
+    *part = (struct assignee){.position = lexer_position(lexer)};
+    if (lexer->token.kind == TOKEN_NAME) {
+        part->lvalue = skip_lvalue(parser);
+        return true;
+    }
+    const char *closing = lexer_accept(lexer, "(") ? ")" : lexer_accept(lexer, "[") ? "]" : NULL;
+    return closing && depth < MAX_TARGET_DEPTH &&
+           skip_parts(parser, part, depth + 1, *closing == ']') && lexer_accept(lexer, closing);
+}
+
+/* Consumes parts with commas between them. Without a comma, one part is the target itself. */
+static bool skip_parts(struct parser *parser, struct assignee *target, int depth, bool unpacks)
+{
+    struct lexer *lexer = &parser->lexer;
+    for (bool more = true; more; unpacks |= more) {
+        if (lexer->token.kind != TOKEN_NAME && !lexer_is(lexer, "(") && !lexer_is(lexer, "["))
+            break;
+        struct assignee part;
+        if (!skip_part(parser, &part, depth))
+            return false;
+        more = lexer_accept(lexer, ",");
+        if (!more && !unpacks) {
+            *target = part;
+            return true;
+        }
+        list_push(lexer->arena, &target->parts, part);
+    }
+    return target->parts.count > 0;
+}
+
+/* If `a =`, `a[i], b =` or `(a, b), c =` comes next, consumes it and returns true. */
 static bool parse_target(struct parser *parser, struct assignee *target)
 {
     struct parser ahead = *parser;
-    struct lexer *lexer = &ahead.lexer;
-    *target = (struct assignee){.position = lexer_position(lexer)};
-    const char *closing = lexer_accept(lexer, "(") ? ")" : lexer_accept(lexer, "[") ? "]" : NULL;
-    target->unpacks = closing && *closing == ']';
-    while (lexer->token.kind == TOKEN_NAME) {
-        list_push(lexer->arena, &target->lvalues, skip_lvalue(&ahead));
-        if (!lexer_accept(lexer, ","))
-            break;
-        target->unpacks = true;
-    }
-    if (!target->lvalues.count || (closing && !lexer_accept(lexer, closing)) ||
-        !lexer_accept(lexer, "="))
+    *target = (struct assignee){.position = lexer_position(&ahead.lexer)};
+    if (!skip_parts(&ahead, target, 0, false) || !lexer_accept(&ahead.lexer, "="))
         return false;
     *parser = ahead;
     return true;
@@ -86,22 +116,30 @@ static bool parse_target(struct parser *parser, struct assignee *target)
 
 static void assign(struct parser *parser, const struct assignee *target, c32_value value)
 {
+    if (!target->parts.count) {
+        assign_lvalue(parser, &target->lvalue, value);
+        return;
+    }
     size_t count = 0;
-    const c32_value *items = target->unpacks
-                                 ? graph_items(parser->graph, value, "tuple", &count)
-                                       ?: graph_items(parser->graph, value, "list", &count)
-                                 : NULL;
-    if (items && count != (size_t)target->lvalues.count)
+    const c32_value *items = graph_items(parser->graph, value, "tuple", &count)
+                                 ?: graph_items(parser->graph, value, "list", &count);
+    if (items && count != (size_t)target->parts.count)
         lexer_fail(&parser->lexer, target->position.at, "%d names cannot take %zu values",
-                   target->lvalues.count, count);
-    if (target->unpacks && !items)
+                   target->parts.count, count);
+    if (!items)
         list_push(parser->lexer.arena, &parser->unpackings,
-                  (struct unpacking){target->position, value, target->lvalues.count});
-    for (int i = 0; i < target->lvalues.count; i++)
-        assign_lvalue(parser, &target->lvalues.items[i],
-                      items             ? items[i]
-                      : target->unpacks ? graph_item(parser->graph, target->position, value, i)
-                                        : value);
+                  (struct unpacking){target->position, value, target->parts.count});
+    for (int i = 0; i < target->parts.count; i++)
+        assign(parser, &target->parts.items[i],
+               items ? items[i] : graph_item(parser->graph, target->position, value, i));
+}
+
+static void collect_lvalues(struct parser *parser, const struct assignee *target, lvalue_list *all)
+{
+    if (!target->parts.count)
+        list_push(parser->lexer.arena, all, target->lvalue);
+    for (int i = 0; i < target->parts.count; i++)
+        collect_lvalues(parser, &target->parts.items[i], all);
 }
 
 /* `x += v` is `x = x + v`. `x[i] += v` keeps x's dtype, and as in NumPy may not lower v's kind. */
@@ -131,7 +169,7 @@ static bool parse_augmented(struct parser *parser, struct statement *statement)
                            (c32_value[]){whole, index, value, graph_text(graph, "same_kind")}, 4);
     assign_variable(parser, lvalue.name, value);
     statement->value = value;
-    list_push(parser->lexer.arena, &statement->target.lvalues, lvalue);
+    list_push(parser->lexer.arena, &statement->lvalues, lvalue);
     return true;
 }
 
@@ -154,10 +192,9 @@ static struct statement parse_statement(struct parser *parser)
         assign(parser, &targets.items[i], statement.value);
     if (!targets.count)
         return statement;
-    statement.target = targets.items[0];
-    const struct lvalue *first = statement.target.lvalues.items;
-    if (first->is_item && !statement.target.unpacks)
-        statement.value = find_variable(parser, first->name);
+    collect_lvalues(parser, targets.items, &statement.lvalues);
+    if (targets.items->lvalue.is_item)
+        statement.value = find_variable(parser, targets.items->lvalue.name);
     return statement;
 }
 
@@ -216,15 +253,15 @@ static struct statement parse_program(c32_graph *graph, const char *program)
 
 static void output_statement(c32_graph *graph, const struct statement *last)
 {
-    const struct lvalue *lvalues = last->target.lvalues.items;
-    for (int i = 0; i < last->target.lvalues.count; i++) {
+    const struct lvalue *lvalues = last->lvalues.items;
+    for (int i = 0; i < last->lvalues.count; i++) {
         int first = 0;
         while (strcmp(lvalues[first].name, lvalues[i].name) != 0)
             first++;
         if (first == i)
             graph_output(graph, lvalues[i].name, graph_symbol(graph, lvalues[i].name)->assigned);
     }
-    if (last->target.lvalues.count)
+    if (last->lvalues.count)
         return;
 
     /* An output is named after a variable that holds its value, if there is one. */
