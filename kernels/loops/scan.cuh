@@ -15,7 +15,8 @@
  *     put(i, made, reports)                 stores one step's results
  *     finish(i, state, reports)             stores the last carries
  *
- * k.steps is the extent of loop 0, and k.channels the product of the others. */
+ * A launch runs k.steps() steps of loop 0 from k.first() on. k.channels is the product of the other
+ * loops' extents. */
 #pragma once
 
 #include "kernels/loops/memory.cuh"
@@ -49,9 +50,9 @@ struct Scan {
     DEVICE Place place(index tile, int step, int channel) const
     {
         index t = tile * STEPS + step, flat = index(blockIdx.x) * CHANNELS + channel;
-        Place at = {step, channel, {}, t < k.steps && flat < k.channels};
+        Place at = {step, channel, {}, t < k.steps() && flat < k.channels};
         unravel<~1u>(min(flat, k.channels - 1), k.extent, at.i);
-        at.i[0] = min(t, k.steps - 1);
+        at.i[0] = k.first() + min(t, k.steps() - 1);
         return at;
     }
 
@@ -114,7 +115,7 @@ struct Scan {
 
     DEVICE void advance(index tile, typename K::State &state) const
     {
-        int count = min(k.steps - tile * STEPS, index(STEPS));
+        int count = min(k.steps() - tile * STEPS, index(STEPS));
 #pragma unroll 1
         for (int first = 0; first < count; first += UNROLL) {
             if (first + UNROLL <= count && try_steps(tile, first, state))
@@ -137,7 +138,7 @@ struct Scan {
         typename K::State state;
         if (has_channel)
             state = k.start(own.i);
-        index count = (k.steps + STEPS - 1) / STEPS;
+        index count = (k.steps() + STEPS - 1) / STEPS;
         for (index tile = -1; tile <= count; tile++) {
             if (is_helper && tile > 0)
                 put(tile - 1, reports);

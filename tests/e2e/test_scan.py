@@ -39,6 +39,7 @@ def put(x, index, value):
 PUT = "def put(x, index, value):\n    x[index] = value\n    return x\n"
 NUMPY = {name: getattr(np, name) for name in dir(np) if not name.startswith("_")}
 NUMPY |= {"fft": np.fft.fft, "ifft": np.fft.ifft, "scan": scan, "while_loop": while_loop}
+NUMPY["sliding_window_view"] = np.lib.stride_tricks.sliding_window_view
 
 
 def check(daemon, program, inputs, tolerance=1e-12):
@@ -127,6 +128,10 @@ STEPWISE = {
     "outer": "c, y = scan(lambda c, z: (c + z, c[:, None] * z), v, x.real)\nc, y",
     "unused ys": "c, y = scan(lambda c, z: (c[::-1] + z, (c, z * c)), v, x.real)\nc, y[1]",
     "literal xs": "c, y = scan(lambda c, k: (c[::-1] * k, c[0]), v, array([1, 2, 3]))\nc, y",
+    "windows": "c, y = scan(lambda c, z: (c[::-1] / 2 + z[0] * z[1], c), v[:9], "
+    "(sliding_window_view(cos(v), 9)[::-1], arange(29) / 3))\nc, y",
+    "gathered rows": "c, y = scan(lambda c, z: (c[::-1] + z, c), v[:9], "
+    "v[arange(20)[:, None] + arange(9)])\nc, y",
     "update": "c, y = scan(lambda c, k: (put(c, k[0], c[k[1]] + 1), c[0]), v, i)\nc, y, v",
     "update in place": "c, y = scan(lambda c, k: (put(c, k[0], k[1]), None), 2 * v, i)\nc + 1,",
     "empty parts": "c, y = scan(lambda c, z: ((c[0], c[1][::-1]), z), (v[:0], v), x[:, :0])\n"
@@ -348,6 +353,24 @@ def test_what_no_step_changes_is_computed_once(daemon, inputs):
     program = "scan(lambda c, z: (roll(c, 1) * fft(v) + z, None), x[0], x)[0]"
     before, each = daemon.explain(program, inputs).text.split("At every step:")
     assert "fft" in before and "fft" not in each
+
+
+@pytest.mark.parametrize("xs", ["arange(n)", "normal((n, 37))", "broadcast_to(v, (n, 37))"])
+def test_memory_does_not_grow_with_the_steps(daemon, inputs, xs):
+    program = f"scan(lambda c, z: (fft(c).real + z, None), v, {xs})[0]"
+    few, many = (daemon.explain(program, inputs | {"n": n}).peak_bytes for n in (100, 10**9))
+    assert few == many
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_long_scan_is_launched_in_segments(daemon, reverse):
+    n = 2**24 + 12345
+    program = f"""
+(total, count), (in_order, _) = scan(lambda c, k: ((c[0] + k, c[1] + 1), (c[1] == k, c)), (5, 0),
+                                arange({n})[::{-1 if reverse else 1}], reverse={reverse})
+total, count, sum(in_order)"""
+    assert "of 17 steps" in daemon.explain(program).text
+    assert daemon.run(program).values == [5 + n * (n - 1) // 2, n, n]
 
 
 def test_a_step_that_runs_ahead_is_never_seen(daemon, inputs):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from .wire import FETCH, KEEP, create, earlier, endless_loop, graph, run
+from .wire import FETCH, KEEP, create, earlier, endless_loop, eventually, graph, run
 
 X = np.arange(8, dtype=np.complex64) + 1j
 
@@ -81,6 +81,27 @@ def test_a_loop_shows_its_progress_and_can_be_cancelled(start, connect):
     other({"cancel": {"job": jobs[1].id}})
     reply = client.receive(second)
     assert (reply.status, reply.job) == ("cancelled", jobs[1].id)
+    assert client.used_bytes() == 0
+
+
+ENDLESS = {
+    "while": "while_loop(lambda s: sum(s) > 0, lambda s: s + 1, ones(8))",
+    "scan": "scan(lambda c, k: (c[::-1] + k, None), ones(8), arange(1000000000000))[0]",
+    "element-wise": "scan(lambda c, k: (c / 2 + k, None), 0.0, arange(1000000000000))[0]",
+    "nested": "scan(lambda c, k: (while_loop(lambda s: s > 0, lambda s: s, c), c), 1, (), 3)[0]",
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS)
+def test_a_loop_in_a_graph_yields_stays_small_and_can_be_cancelled(start, connect, name):
+    daemon = start()
+    client, other = connect(daemon), connect(daemon)
+    number = client.send(run(ENDLESS[name]), tag=7)
+    eventually(lambda: other.status().devices[0].runs > 3)
+    assert_array_equal(other(create(X), run("x + 1", {"x": earlier(0)})).value(), X + 1)
+    assert other.used_bytes() < 1 << 20
+    client({"cancel": {"tag": 7}})
+    assert client.receive(number).status == "cancelled"
     assert client.used_bytes() == 0
 
 

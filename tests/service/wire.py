@@ -43,7 +43,7 @@ def literal(value):
 
 def graph(**outputs):
     """graph(y="fft(x) * 2"): each output is a Python expression, whose names are inputs."""
-    nodes = []
+    nodes, bound = [], {}
 
     def call(op, *arguments):
         nodes.append({"op": op, "arguments": arguments})
@@ -56,9 +56,14 @@ def graph(**outputs):
             case ast.Constant() | ast.UnaryOp():
                 return literal(ast.literal_eval(tree))
             case ast.Name(name):
-                return call("input", literal(name))
+                return bound.get(name) or call("input", literal(name))
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return call(OPERATORS[type(op)], value(left), value(right))
+            case ast.Lambda(ast.arguments(args=names), body):
+                parameters = call("parameters", literal(len(names)))
+                for index, name in enumerate(names, 1):
+                    bound[name.arg] = {"node": parameters["node"] | {"index": index}}
+                return call("function", parameters, value(body))
             case ast.Tuple(items):
                 return call("tuple", *map(value, items))
             case ast.Slice(start, stop, step):

@@ -86,8 +86,10 @@ union number ask_number(struct lowering *g, struct array x, int64_t guess)
     if (value_is_known(x.value))
         return build_pinned(g, x.value)->constant;
     if (g->step_key && value_is_in_loop(g, x.value))
-        refuse(g, "a size depends on a loop's carry or xs, but every step must have the same "
-                  "shapes; use where() in place of a mask, or take() in place of a slice");
+        refuse(
+            g,
+            "a size depends on a loop's carry or xs, but every step must have the same "
+            "shapes; use where() in place of a mask, or x[i + arange(n)] in place of x[i:i + n]");
     if (!g->answers) {
         g->guessed = true;
         return number_convert((union number){.i = guess}, SCALAR_INT, x.value->type);

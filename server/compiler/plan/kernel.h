@@ -148,7 +148,8 @@ struct kernel {
     struct stage tail; /* its indices have stride 0 along reduced loops */
 
     LIST(struct carry) carries; /* with any, it is a scan */
-    bool backwards;             /* loop 0 counts down. Never in a finished plan. */
+    int64_t segment; /* if not 0, a launch runs that many steps, from RUN_STEP times as many on */
+    bool backwards;  /* loop 0 counts down. Never in a finished plan. */
 };
 
 static inline const struct stage *kernel_last_stage(const struct kernel *kernel)

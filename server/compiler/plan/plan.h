@@ -84,8 +84,9 @@ struct routine_call {
     LIST(const struct shape *) shapes;
 };
 
-/* A loop that is not element-wise. No back end sees it: the runtime runs the steps around it, and
- * `step` over and over (runtime/scheduling/cursor.h). All the buffers are the outer plan's. */
+/* A loop that is not one launch of a kernel. No back end sees it: the runtime runs the steps around
+ * it, and `step` over and over (runtime/scheduling/cursor.h). All the buffers are the outer plan's.
+ */
 struct planned_loop {
     const struct loop *loop;
     /* The body, with whole xs and ys. Its inputs are the loop's operands and then the ys, which it

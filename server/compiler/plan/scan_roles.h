@@ -27,5 +27,6 @@ static inline int instruction_read_count(const struct instruction *instruction)
 static inline int instruction_read(const struct instruction *instruction, int which)
 {
     int term = which - instruction->operand_count;
-    return term < 0 ? instruction->operands[which] : instruction->index->terms[term].instruction;
+    return term < 0 || !instruction->index ? instruction->operands[which]
+                                           : instruction->index->terms[term].instruction;
 }

@@ -1,12 +1,7 @@
 /* Decides whether a loop is element-wise: whether no channel reads another's carries. */
 #include "server/compiler/program/loop.h"
 
-enum {
-    MAX_ELEMENTWISE_VALUES = 1000, /* a larger body would take seconds to compile */
-    /* A kernel cannot be cancelled. Its xs and ys bound its work, and without any, these do. */
-    MAX_BARE_STEPS = 1 << 20,
-    MAX_BARE_POINTS_LOG2 = 34,
-};
+enum { MAX_ELEMENTWISE_VALUES = 1000 }; /* a larger body would take seconds to compile */
 
 /* The extent of the axis that is this many from the end, as in broadcasting. */
 static int64_t extent_from_end(const struct shape *shape, int back)
@@ -98,21 +93,14 @@ static const struct shape *common_shape(const struct program *body)
     return largest;
 }
 
-static bool is_too_long(const struct loop *loop, const struct shape *channels)
-{
-    double points = (double)loop->length * (double)shape_count(channels);
-    if (loop->xs_count || loop->body->outputs.count > loop->carry_count)
-        return points > (double)MAX_ELEMENTS;
-    return loop->length > MAX_BARE_STEPS || points > (double)(INT64_C(1) << MAX_BARE_POINTS_LOG2);
-}
-
 void loop_find_channels(struct arena *arena, struct loop *loop)
 {
     const struct program *body = loop->body;
     const struct shape *channels = common_shape(body);
     loop->elementwise = false;
     if (loop->conditional || loop->repeats || body->values.count > MAX_ELEMENTWISE_VALUES ||
-        !channels || channels->rank == MAX_RANK || is_too_long(loop, channels))
+        !channels || channels->rank == MAX_RANK ||
+        (double)loop->length * (double)shape_count(channels) > (double)MAX_ELEMENTS)
         return;
 
     bool *is_needed = arena_new(arena, bool, body->values.count);

@@ -31,6 +31,8 @@ struct loop {
      * its own. Such a loop is one kernel. Any other runs its body's plan step by step. */
     bool elementwise;
     struct shape channels;
+    /* Only the planner sets it, for a kernel that runs that many steps at each launch. */
+    int64_t segment;
 };
 
 /* Sets `elementwise` and `channels`, as the rest of the loop allows. The body's checks are not

@@ -277,11 +277,14 @@ static void run_block(void *context, int64_t block, int number)
         vreg_copy(&thread.tracks[i], &thread.values[START][first].reg, type_of(scan, first),
                   thread.step.count);
     }
-    int64_t steps = scan->kernel->loops.extent[0];
+    int64_t steps = scan->kernel->loops.extent[0], segment = scan->kernel->segment;
+    int64_t begin = segment * run->execution->scalars[RUN_STEP].i;
+    int64_t end = segment ? least(begin + segment, steps) : steps;
+    thread.step.block.origin[scan->tiling.moving_axis] = begin;
     int64_t tile = scan->tiling.block.count[scan->tiling.moving_axis];
-    for (int64_t first = 0; first < steps && !is_cancelled(run->execution->cancelled);
+    for (int64_t first = begin; first < end && !is_cancelled(run->execution->cancelled);
          first += tile)
-        run_tile(&thread, first, (int)least(tile, steps - first));
+        run_tile(&thread, first, (int)least(tile, end - first));
     run_part(&thread, FINISH, 0, 1);
 }
 

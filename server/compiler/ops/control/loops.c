@@ -296,7 +296,7 @@ static struct term lower_while_loop(struct lowering *g, const struct term *arg)
 }
 
 static const struct op ops[] = {
-    ROW("scan", "f, init, xs=None, length=None, reverse=False", lower_scan,
+    ROW("scan", "f, init, xs=None, length=None, reverse=False, unroll=1", lower_scan,
         "Runs carry, y = f(carry, x) for each row x of xs. Gives the last carry and the stacked "
         "ys."),
     ROW("while_loop", "cond_fun, body_fun, init_val", lower_while_loop,

@@ -1,10 +1,31 @@
-/* Plans a loop that is not element-wise. Its body gets a plan of its own, which the runtime runs
- * once for each step (struct planned_loop). */
+/* Plans a loop that is not one launch. Its body gets a plan of its own, which the runtime runs once
+ * for each step (struct planned_loop). A long element-wise loop is such a loop too, whose steps are
+ * *segments* of its kernel's, since nothing can interrupt a kernel. */
 #include "server/compiler/plan/planner/planner.h"
+#include "server/compiler/program/arithmetic.h"
 
-/* A step that runs ahead of its test must leave the carries before it intact, and so copies those
- * that it would update in place. Beyond this size, that takes longer than waiting for the test. */
-enum { MAX_COPIED_BYTES = 8 << 20 };
+enum {
+    /* A step that runs ahead of its test must leave the carries before it intact, and so copies
+     * those that it would update in place. Beyond this size, waiting for the test is quicker. */
+    MAX_COPIED_BYTES = 8 << 20,
+    MAX_EXPANSION_VALUES = 256,
+    /* One launch may take a GPU about a second, and a segment a sixteenth of that. */
+    MAX_LAUNCH_STEPS = 1 << 24,
+    MAX_LAUNCH_POINTS_LOG2 = 38,
+    SEGMENTS_IN_LAUNCH = 16,
+};
+
+static int64_t steps_in_launch(const struct loop *loop)
+{
+    int64_t steps = (INT64_C(1) << MAX_LAUNCH_POINTS_LOG2) / shape_count(&loop->channels);
+    return most(least(steps, MAX_LAUNCH_STEPS), SEGMENTS_IN_LAUNCH);
+}
+
+bool is_one_launch(const struct loop *loop)
+{
+    return loop->elementwise &&
+           (loop->segment || !loop->carry_count || loop->length <= steps_in_launch(loop));
+}
 
 /* ---- The program of one step ---- */
 
@@ -12,6 +33,8 @@ struct step_writer {
     struct arena *arena;
     const struct loop *loop;
     struct program *program;
+    LIST(struct planned_value *) operands; /* for the program's inputs, up to the ys */
+    struct value **copies;                 /* by the id of an outer value */
 };
 
 static struct value *append(struct step_writer *w, struct value value)
@@ -30,21 +53,92 @@ static struct value *step_number(struct step_writer *w, const struct shape *shap
                .primitive = PRIM_SCALAR, .type = SCALAR_INT, .shape = *shape, .scalar = RUN_STEP});
 }
 
-/* Makes the program's input at that index all the rows of which `row` is one. */
-static struct value *input_of_rows(struct step_writer *w, int index, struct value row)
+/* An input of the program, in that dtype. */
+static struct value *read_input(struct step_writer *w, int index, enum dtype dtype,
+                                const struct shape *shape)
 {
-    struct shape shape = shape_of_rows(&row.shape, w->loop->length);
-    w->program->inputs.items[index] = (struct array_type){.dtype = row.dtype, .shape = shape};
+    w->program->inputs.items[index] = (struct array_type){.dtype = dtype, .shape = *shape};
     return append(w, (struct value){.primitive = PRIM_INPUT,
-                                    .type = row.type,
-                                    .dtype = row.dtype,
-                                    .shape = shape,
+                                    .type = dtype_scalar(dtype),
+                                    .dtype = dtype,
+                                    .shape = *shape,
                                     .input.index = index});
+}
+
+static int add_input(struct step_writer *w)
+{
+    list_push(w->arena, &w->program->inputs, {0});
+    return w->program->inputs.count - 1;
+}
+
+/* ---- The xs ----
+ *
+ * Those that are made from far fewer elements, as arange(n) and sliding windows are, are an
+ * *expansion*. Storing one would take memory for every step, so each step computes its own row. */
+
+static bool can_compute_in_step(const struct planned_value *planned)
+{
+    switch (planned->value.primitive) {
+    case PRIM_CONSTANT:
+    case PRIM_IOTA:
+    case PRIM_POINTWISE:
+    case PRIM_CONVERT:
+    case PRIM_ROUND:
+    case PRIM_VIEW:
+    case PRIM_RESHAPE:
+    case PRIM_GATHER:
+        return !is_stored(planned);
+    case PRIM_SCALAR:
+        return !is_stored(planned) && !value_is_step(&planned->value);
+    default:
+        return false;
+    }
+}
+
+/* Whether the values that it starts from have at most *elements in all, which is counted down. */
+static bool is_made_from(const struct planned_value *planned, int64_t *elements, int *values)
+{
+    if (!can_compute_in_step(planned))
+        return (*elements -= shape_count(&planned->value.shape)) >= 0;
+    bool is = --*values >= 0;
+    for (int i = 0; is && i < planned->value.operand_count; i++)
+        is = is_made_from(operand_of(planned, i), elements, values);
+    return is;
+}
+
+static struct value *copy_expansion(struct step_writer *w, struct planned_value *planned)
+{
+    struct value **copy = &w->copies[planned->value.id];
+    if (!*copy && !can_compute_in_step(planned)) {
+        list_push(w->arena, &w->operands, planned);
+        *copy = read_input(w, add_input(w), planned->value.dtype, &planned->value.shape);
+    } else if (!*copy) {
+        struct value draft = planned->value;
+        draft.operands = arena_new(w->arena, struct value *, draft.operand_count);
+        for (int i = 0; i < draft.operand_count; i++)
+            draft.operands[i] = copy_expansion(w, operand_of(planned, i));
+        *copy = append(w, draft);
+    }
+    return *copy;
+}
+
+/* The loop's operand at that index, with all its rows if it is among the xs. */
+static struct value *read_operand(struct step_writer *w, int index)
+{
+    const struct loop *loop = w->loop;
+    struct array_type type = loop->body->inputs.items[index];
+    if (index < loop->carry_count || index >= loop->carry_count + loop->xs_count)
+        return read_input(w, index, type.dtype, &type.shape);
+    type.shape = shape_of_rows(&type.shape, loop->length);
+    int64_t elements = shape_count(&type.shape) / 2;
+    if (is_made_from(w->operands.items[index], &elements, &(int){MAX_EXPANSION_VALUES}))
+        return copy_expansion(w, w->operands.items[index]);
+    return read_input(w, index, type.dtype, &type.shape);
 }
 
 static struct value *read_row(struct step_writer *w, const struct value *row)
 {
-    struct value *xs = input_of_rows(w, row->input.index, *row);
+    struct value *xs = read_operand(w, row->input.index);
     struct value *slice = append(w, (struct value){.primitive = PRIM_SLICE,
                                                    .type = row->type,
                                                    .shape = shape_of_rows(&row->shape, 1),
@@ -54,11 +148,13 @@ static struct value *read_row(struct step_writer *w, const struct value *row)
                .primitive = PRIM_RESHAPE, .type = row->type, .shape = row->shape, OPERANDS(slice)});
 }
 
+/* ---- Steps and segments ---- */
+
 /* The ys, which are the input at that index, with this step's row written to them. */
 static struct value *write_row(struct step_writer *w, int index, struct value *row)
 {
-    struct value whole = {.type = row->type, .dtype = scalar_dtype(row->type), .shape = row->shape};
-    struct value *ys = input_of_rows(w, index, whole);
+    struct shape whole = shape_of_rows(&row->shape, w->loop->length);
+    struct value *ys = read_input(w, index, scalar_dtype(row->type), &whole);
     struct view_axis *position = arena_new(w->arena, struct view_axis, 1);
     int64_t size = 1;
     for (int axis = row->shape.rank - 1; axis >= 0; size *= row->shape.extent[axis--])
@@ -79,22 +175,23 @@ static struct value *write_row(struct step_writer *w, int index, struct value *r
                                     .view = position});
 }
 
-/* The body, with whole xs and ys. `is_used` is by result: ys that are not become empty. */
-static const struct program *write_step(struct arena *arena, const struct loop *loop,
-                                        const bool *is_used)
+static struct value *no_rows(struct step_writer *w, enum scalar type)
 {
-    const struct program *body = loop->body;
-    struct step_writer w = {arena, loop, arena_new(arena, struct program, 1)};
-    struct program *program = w.program;
-    program->extents_vary = body->extents_vary;
-    for (int i = 0; i < body->inputs.count; i++)
-        list_push(arena, &program->inputs, body->inputs.items[i]);
+    return append(w, (struct value){.primitive = PRIM_CONSTANT, .type = type, .shape = {1, {0}}});
+}
 
+/* The body, with whole xs and ys. `is_used` is by result: ys that are not become empty. */
+static void write_step(struct step_writer *w, const bool *is_used)
+{
+    struct arena *arena = w->arena;
+    const struct loop *loop = w->loop;
+    const struct program *body = loop->body;
+    struct program *program = w->program;
     struct value **copies = arena_new(arena, struct value *, body->values.count);
     for (int id = 0; id < body->values.count; id++) {
         const struct value *value = body->values.items[id];
         int xs = value->primitive == PRIM_INPUT ? value->input.index - loop->carry_count : NONE;
-        copies[id] = xs >= 0 && xs < loop->xs_count ? read_row(&w, value) : append(&w, *value);
+        copies[id] = xs >= 0 && xs < loop->xs_count ? read_row(w, value) : append(w, *value);
         for (int i = 0; i < value->operand_count; i++)
             copies[id]->operands[i] = copies[value->operands[i]->id];
     }
@@ -106,16 +203,74 @@ static const struct program *write_step(struct arena *arena, const struct loop *
         struct output output = body->outputs.items[i];
         output.value = copies[output.value->id];
         if (i >= loop->carry_count) {
-            list_push(arena, &program->inputs, {0});
-            struct value nothing = {
-                .primitive = PRIM_CONSTANT, .type = output.value->type, .shape = {1, {0}}};
-            output.value = is_used[i] ? write_row(&w, program->inputs.count - 1, output.value)
-                                      : append(&w, nothing);
+            int ys = add_input(w);
+            output.value =
+                is_used[i] ? write_row(w, ys, output.value) : no_rows(w, output.value->type);
             output.type.shape = output.value->shape;
         }
         list_push(arena, &program->outputs, output);
     }
-    return program;
+}
+
+/* The same for an element-wise loop, whose kernel stores only its segment's rows of the ys. */
+static void write_segment(struct step_writer *w, const bool *is_used, int64_t steps)
+{
+    const struct program *body = w->loop->body;
+    struct loop *loop = arena_copy(w->arena, w->loop, sizeof *loop);
+    loop->segment = steps;
+    struct value **operands = arena_new(w->arena, struct value *, body->inputs.count);
+    for (int i = 0; i < body->inputs.count; i++)
+        operands[i] = read_operand(w, i);
+    struct value *call = append(w, (struct value){.primitive = PRIM_LOOP,
+                                                  .operands = operands,
+                                                  .operand_count = body->inputs.count,
+                                                  .loop = loop});
+    for (int i = 0; i < body->outputs.count; i++) {
+        struct output output = body->outputs.items[i];
+        enum scalar type = output.value->type;
+        bool is_ys = i >= loop->carry_count;
+        struct shape *shape = &output.type.shape;
+        *shape = is_ys ? shape_of_rows(shape, loop->length) : *shape;
+        output.value = is_ys && !is_used[i] ? no_rows(w, type)
+                                            : append(w, (struct value){.primitive = PRIM_RESULT,
+                                                                       .type = type,
+                                                                       .shape = *shape,
+                                                                       OPERANDS(call),
+                                                                       .result = i});
+        *shape = output.value->shape;
+        list_push(w->arena, &w->program->outputs, output);
+        if (is_ys)
+            add_input(w);
+    }
+}
+
+/* Gives the loop that the runtime runs. `planned` gains any operands that its xs are made from. */
+static const struct loop *write_program(struct planner *planner, struct planned_value *planned,
+                                        const bool *is_used, struct program *program)
+{
+    struct arena *arena = planner->arena;
+    const struct loop *loop = planned->value.loop;
+    struct step_writer w = {arena, loop, program,
+                            .copies = arena_new(arena, struct value *, planner->values.count)};
+    program->extents_vary = loop->body->extents_vary;
+    for (int i = 0; i < loop->body->inputs.count; i++) {
+        list_push(arena, &program->inputs, loop->body->inputs.items[i]);
+        list_push(arena, &w.operands, operand_of(planned, i));
+    }
+    if (loop->elementwise) {
+        int64_t steps = steps_in_launch(loop) / SEGMENTS_IN_LAUNCH;
+        write_segment(&w, is_used, steps);
+        struct loop segments = {loop->body, loop->carry_count, loop->xs_count,
+                                .length = divide_up(loop->length, steps)};
+        loop = arena_copy(arena, &segments, sizeof segments);
+    } else {
+        write_step(&w, is_used);
+    }
+    planned->value.operand_count = w.operands.count;
+    planned->value.operands = arena_new(arena, struct value *, w.operands.count);
+    for (int i = 0; i < w.operands.count; i++)
+        planned->value.operands[i] = &w.operands.items[i]->value;
+    return loop;
 }
 
 /* ---- The loop ---- */
@@ -171,15 +326,16 @@ static int add_temporary(struct planner *planner, const struct array_type *type)
 void legalize_loop(struct planner *planner, struct planned_value *planned, const bool *is_used)
 {
     struct arena *arena = planner->arena;
-    const struct loop *loop = planned->value.loop;
+    struct program *program = arena_new(arena, struct program, 1);
+    const struct loop *loop = write_program(planner, planned, is_used, program);
     struct planned_loop *steps = planned->steps = arena_new(arena, struct planned_loop, 1);
     steps->loop = loop;
-    steps->step = plan_nested(planner, write_step(arena, loop, is_used));
+    steps->step = plan_nested(planner, program);
     steps->tests_first = may_run_no_step(planned->origin);
     steps->runs_ahead = may_run_ahead(planner, steps);
 
     for (int i = 0; i < planned->value.operand_count; i++) {
-        const struct array_type *type = &loop->body->inputs.items[i];
+        const struct array_type *type = &program->inputs.items[i];
         bool is_read = reads_input(steps->step, i), is_carry = i < loop->carry_count;
         bool is_empty = shape_count(&type->shape) == 0;
         struct planned_value *operand = operand_of(planned, i);

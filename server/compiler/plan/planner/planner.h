@@ -35,8 +35,8 @@ struct planned_value {
     int buffer;
     int weight;                 /* if stored: the weight of the expression that computes it */
     struct product *product;    /* PRIM_MATMUL */
-    struct planned_loop *steps; /* a PRIM_LOOP that is not element-wise */
-    int *rows; /* an element-wise one: by result, the instruction that gives a row of the ys */
+    struct planned_loop *steps; /* a PRIM_LOOP that is not one launch */
+    int *rows; /* any other: by result, the instruction that gives a row of the ys */
     /* A PRIM_REDUCE over sliding windows, whose operands are then the samples and any weights. The
      * window is described along the value's axes. Set by windows.c. */
     const struct tile_window *window;
@@ -109,7 +109,9 @@ struct planned_value *materialize_as(struct planner *planner, struct planned_val
 struct planned_value *materialize_outside_tables(struct planner *planner,
                                                  struct planned_value *planned, enum dtype dtype);
 
-/* loop.c: plans the body of a PRIM_LOOP that is not element-wise, and replaces the operands that it
+/* loop.c: whether the loop is element-wise, and short enough. */
+bool is_one_launch(const struct loop *loop);
+/* Plans the steps of any other PRIM_LOOP, and replaces the operands that it
  * reads by stored values. `is_used` tells, by result, which ys are needed. */
 void legalize_loop(struct planner *planner, struct planned_value *planned, const bool *is_used);
 

@@ -94,6 +94,7 @@ struct emitter *emit_scan(struct planner *planner, struct planned_value *scan)
     struct emitter *emitter = emitter_new(planner, &loops);
     struct kernel *kernel = emitter->kernel;
     kernel->reduced = loop->carry_count > 0;
+    kernel->segment = loop->segment;
     kernel->backwards = loop->reverse;
 
     struct planned_value **values = plan_body(emitter, scan);

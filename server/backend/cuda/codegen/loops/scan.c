@@ -126,6 +126,22 @@ static void return_fields(struct scan_writer *w, const bool *set, const char *ho
     text_add(&w->writer.members, "        return %s;\n    }\n", holder);
 }
 
+static void write_range(struct writer *writer, int64_t steps)
+{
+    const char *first = "0", *count = "length";
+    field_index(writer, "length", steps);
+    if (writer->kernel->segment) {
+        field_index(writer, "segment", writer->kernel->segment);
+        first = arena_format(writer->arena, "index(%s) * segment",
+                             field_scalar(writer, SCALAR_INT, RUN_STEP));
+        count = "min(segment, length - first())";
+    }
+    text_add(&writer->members,
+             "    DEVICE index first() const { return %s; }\n"
+             "    DEVICE index steps() const { return %s; }\n",
+             first, count);
+}
+
 static void write_structs(struct scan_writer *w)
 {
     struct text *members = &w->writer.members;
@@ -271,10 +287,10 @@ void scan_write(struct arena *arena, struct recipe *recipe, const struct target 
         .stage = kernel->stages};
     share_out(&w);
     int64_t steps = kernel->loops.extent[0], channels = shape_count(&kernel->loops) / steps;
-    field_index(&w.writer, "steps", steps);
     field_index(&w.writer, "channels", channels);
     field_divisors(&w.writer, "extent", kernel->loops.extent, kernel->loops.rank);
     text_add(&w.writer.members, "\n    static constexpr int UNROLL = %d;\n", chain_unroll(&w));
+    write_range(&w.writer, steps);
     write_structs(&w);
     write_members(&w);
 
