@@ -32,6 +32,7 @@ TESTED_ELSEWHERE |= {"eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pi
 TESTED_ELSEWHERE |= {"matrix_rank"}
 TESTED_ELSEWHERE |= {"nufft1", "nufft2"}  # in test_nufft.py
 TESTED_ELSEWHERE |= {"scan", "while_loop", "parameters", "function"}  # in test_scan.py
+TESTED_ELSEWHERE |= {"grad", "vjp", "stop_gradient"}  # in test_gradients.py
 # In tests/python/test_signal.py and test_peaks.py.
 TESTED_ELSEWHERE |= {*c32.signal.windows.__all__, "periodogram", "csd", "coherence", "spectrogram"}
 TESTED_ELSEWHERE |= {"stft", "istft", "hilbert", "resample", "resample_poly", "czt", "zoom_fft"}

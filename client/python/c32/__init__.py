@@ -56,6 +56,7 @@ from ._dask import map_blocks
 from ._dtypes import DType, bcomplex32, ci8, ci16, complex32, cu8, finfo, ri8, ri16, ru8
 from ._errors import Error, ServerWarning
 from ._function import Function, Loop, iteration, prepare
+from ._gradients import grad, stop_gradient, value_and_grad, vjp
 from ._grids import c_, mgrid, ogrid, r_
 from ._host import nditer
 from ._inspection import (
@@ -102,6 +103,7 @@ __all__ = [
     "fft", "linalg", "ndimage", "random", "signal",
     "Function", "prepare", "Loop", "iteration", "scan", "while_loop",
     "Stream", "stream", "map_blocks",
+    "grad", "value_and_grad", "vjp", "stop_gradient",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
     "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",
     "isscalar", "iscomplexobj", "isrealobj", "shape", "ndim", "size", "isfortran", "asfortranarray",
@@ -123,6 +125,6 @@ _namespace.add_methods()
 
 def __getattr__(name: str) -> _Any:
     """NumPy's other names. Its functions fetch their arguments, and upload their results."""
-    if name in ("lib", "testing"):
+    if name in ("lib", "testing", "torch"):
         return _import_module(f"{__name__}.{name}")
     return _host.attribute_of(_np, __name__, name)

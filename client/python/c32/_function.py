@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _job, _recipe, _run, _views
+from . import _job, _recipe, _run, _tracking, _views
 from ._apply import apply, connection_among, from_gpu, host_data
 from ._array import Array, Scalar
 from ._calls import NUMBERS, node_of, wrap
@@ -358,6 +358,8 @@ class Traced(Function):
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if tracing.get():
             return self._function(*arguments, **keywords)  # it joins its caller's graph
+        if _tracking.variables.get():
+            return self._call_directly(arguments, keywords)
         return super().__call__(*arguments, **keywords)
 
     def _call_directly(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:

@@ -19,6 +19,7 @@ from ._positions import are_in_numpy_s_order, translated
 # Program text needs these ops for what Python has syntax for.
 SYNTAX = {"input", "constant", "weak", "tuple", "list", "slice", "unpack", "dtype"}
 SYNTAX |= {"parameters", "function", "scan", "while_loop"}  # `_loops` takes Python's functions
+SYNTAX |= {"grad", "vjp", "stop_gradient"}  # and so does `_gradients`
 
 # These also take their extents or axes one by one, but that is for the methods.
 AS_FUNCTIONS = {

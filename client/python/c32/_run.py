@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _job, _queue, _recipe
+from . import _job, _queue, _recipe, _tracking
 from ._connection import Connection, Handle, current, existing
 from ._dtypes import widen
 from ._errors import BadType, BadValue, Error
@@ -122,6 +122,8 @@ def fetch(node: Node, spare: Node | None = None, into: Any = None) -> _job.Fetch
     if node.host is not None:
         raw, exponent = node.host[...].copy(), 0
     elif node.symbolic:
+        if known := _tracking.readable(node):
+            return fetch(known, None, into)
         raw, exponent = _fetch_assumed(node)
     elif node.handle:
         return _read(handle_of(node), into)
@@ -155,7 +157,12 @@ def values_of(node: Node) -> Any:
 
 def _has_no_value(node: Node) -> BadType:
     names = (repr(each.name) for each in in_order([node]) if isinstance(each, Parameter))
-    source = " and ".join(names) or "a random draw"
+    if not (source := " and ".join(names)) and _tracking.is_tracked(node):
+        return BadType(
+            "this is being differentiated, so it cannot be computed by itself, nor given to a "
+            "stream or to program text"
+        )
+    source = source or "a random draw"
     return BadType(f"this depends on {source}, which has no value until the function runs")
 
 

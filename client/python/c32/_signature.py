@@ -95,12 +95,14 @@ class Body:
     """The calls of a sub-graph. Positions from 0 are its parameters, and then its calls' results.
     Those from -1 down are what it captures."""
 
-    counts: tuple[int, ...]  # each argument is a list of that many parameters
+    # Each argument is a list of that many parameters. With no arguments it is no function: its
+    # calls are written in its place, and it stands for their result.
+    counts: tuple[int, ...]
     calls: tuple[BodyCall, ...]
     result: Any  # a position, or nested tuples of them
 
     def write(self, graph: Graph, captures: Sequence[CValue]) -> Any:
-        arguments = lib.c32_function_begin(graph, len(self.counts))
+        arguments = lib.c32_function_begin(graph, len(self.counts)) if self.counts else None
         values = []
         for position, count in enumerate(self.counts):
             # An item of a whole result is a mere reference, so a weak one stays weak.
@@ -114,7 +116,8 @@ class Body:
 
         for signature, operands, scalars in self.calls:
             values.append(signature.write(graph, [*map(at, operands)], map(at, scalars).__next__))
-        return lib.c32_function_end(graph, arguments, at(self.result))
+        result = at(self.result)
+        return lib.c32_function_end(graph, arguments, result) if self.counts else result
 
     @property
     def cost(self) -> int:

@@ -17,6 +17,10 @@ from ._node import Node, Parameter, Trace, in_order, tracing
 from ._signature import Body, BodyCall
 from ._variable import Variable
 
+# Past this many, equal numbers share an input, of which a graph has few. Until then a body does
+# not depend on which of its numbers happen to be equal.
+FEW_CAPTURES = 256
+
 Leaf = Node | Scalar
 """An array's value, or a Python number, which is weak."""
 
@@ -40,6 +44,13 @@ def trace(
     return _Writer(parameters, own.draws).close(result), result
 
 
+def enclose(starts: Sequence[Node], result: Any) -> Closure:
+    """The calls from `starts` to the result, as a body without arguments."""
+    closure = _Writer((), starts).close(result)
+    closure.draws = False
+    return closure
+
+
 def _nodes_in(result: Any) -> list[Node]:
     if isinstance(result, list):
         return [node for item in result for node in _nodes_in(item)]
@@ -54,18 +65,20 @@ class _Writer:
         self._draws = set(draws)
         flat = [parameter for argument in parameters for parameter in argument]
         self._inside: dict[Node, int] = {node: position for position, node in enumerate(flat)}
-        self._outside: dict[Node, int] = {}
+        self._outside: dict[Node | str, int] = {}
         self._captures: list[Leaf] = []
 
     def _position(self, leaf: Leaf) -> int:
         if isinstance(leaf, Node) and leaf in self._inside:
             return self._inside[leaf]
-        if isinstance(leaf, Node) and leaf in self._outside:
-            return self._outside[leaf]
-        self._captures.append(leaf)
-        if isinstance(leaf, Node):
-            self._outside[leaf] = -len(self._captures)
-        return -len(self._captures)
+        if not isinstance(leaf, Node) and len(self._captures) < FEW_CAPTURES:
+            self._captures.append(leaf)
+            return -len(self._captures)
+        key = leaf if isinstance(leaf, Node) else repr(leaf)
+        if key not in self._outside:
+            self._captures.append(leaf)
+            self._outside[key] = -len(self._captures)
+        return self._outside[key]
 
     def _positions(self, result: Any) -> Any:
         if isinstance(result, list):

@@ -5,7 +5,7 @@
  * (Blue, ACM TOMS 4, 1978). */
 #include <math.h>
 
-#include "server/compiler/arrays/array.h"
+#include "server/compiler/gradient/reverse.h"
 
 /* Whether x is floating and of double precision, so that no wider type is there to work in. */
 static bool is_double_precision(struct array x)
@@ -148,6 +148,17 @@ static struct array centre_of(struct lowering *g, struct array x, uint32_t axes,
     return add(g, add(g, first, half), half);
 }
 
+/* `root` is of a sum of powers. Where that is 0, this gives it a gradient of 0, as abs has. */
+static struct array flat_at_zero(struct lowering *g, struct array total, struct array root)
+{
+    return depends_on_variable(g, total.value) ? where(g, total, root, weak_int(g, 0)) : root;
+}
+
+static struct array square_root(struct lowering *g, struct array total)
+{
+    return flat_at_zero(g, total, apply(g, "sqrt", total));
+}
+
 struct array variance(struct lowering *g, struct array x, const struct spread *options)
 {
     /* Two passes, since the mean of the squares less the square of the mean would cancel. */
@@ -159,7 +170,7 @@ struct array variance(struct lowering *g, struct array x, const struct spread *o
     freedom = where(g, apply(g, "greater", freedom, weak_int(g, 0)), freedom,
                     weak_real(g, options->skips_nan ? NAN : 0));
     struct array spread = divide(g, squares.total, freedom);
-    spread = options->root ? apply(g, "sqrt", spread) : multiply(g, spread, squares.unit);
+    spread = options->root ? square_root(g, spread) : multiply(g, spread, squares.unit);
     return in_precision_of(g, multiply(g, spread, squares.unit), x);
 }
 
@@ -167,7 +178,7 @@ struct array power_norm(struct lowering *g, struct array x, uint32_t axes, doubl
 {
     if (order == 2) {
         struct squares squares = squares_about(g, x, NULL, axes, NULL);
-        return in_precision_of(g, multiply(g, apply(g, "sqrt", squares.total), squares.unit), x);
+        return in_precision_of(g, multiply(g, square_root(g, squares.total), squares.unit), x);
     }
     /* The magnitudes are divided by the one whose power is greatest. Orders nearer to zero shrink
      * the range by themselves, and there a quotient that underflowed would still count. */
@@ -179,6 +190,7 @@ struct array power_norm(struct lowering *g, struct array x, uint32_t axes, doubl
     }
     struct array total = sum(g, apply(g, "power", magnitude, weak_real(g, order)), axes);
     struct array root = apply(g, "power", total, weak_real(g, 1 / order));
+    root = order > 0 ? flat_at_zero(g, total, root) : root;
     return in_precision_of(g, multiply(g, root, unit), x);
 }
 

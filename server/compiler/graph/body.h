@@ -22,6 +22,7 @@ struct node {
     /* The `parameters` node of the innermost function that it belongs to (function.h), or
      * TOP_LEVEL. An input is always there, and a `function` node is outside its own body. */
     int scope;
+    LIST(uint32_t) variables; /* the indices of the references to it that are (variables.h) */
 };
 
 enum { TOP_LEVEL = -1 };

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/compiler/graph/body.h"
+#include "server/compiler/graph/variables.h"
 
 struct checker {
     struct arena *arena;
@@ -172,7 +172,8 @@ static int compare_uses(const void *first, const void *second)
     return order ? order : a->node - b->node;
 }
 
-/* Lists each name once, and puts its position in that list into the nodes that use it. */
+/* Lists each name once, and puts its position in that list into the nodes that use it. Arguments
+ * then refer to the first of those, so that an input is one variable to a gradient. */
 static void number_inputs(struct checker *c)
 {
     size_t count = c->uses.count;
@@ -193,6 +194,10 @@ static void number_inputs(struct checker *c)
             *argument = c->body->nodes[first_use[use.node]].arguments[0];
         }
     }
+    for (struct node *node = c->body->nodes; node < c->body->nodes + c->body->node_count; node++)
+        for (struct argument *x = node->arguments; x < node->arguments + node->count; x++)
+            if (!x->literal && node_is(&c->body->nodes[x->reference.node], "input"))
+                x->reference.node = first_use[x->reference.node];
 }
 
 static struct reference *check_named(struct checker *c, C32__V1__NamedValue **named, size_t count,
@@ -234,6 +239,7 @@ static void check_graph(void *context)
         refuse(c, "the function that node %d begins has no end", c->scope);
 
     number_inputs(c);
+    find_variables(c->arena, body);
     body->outputs = check_named(c, message->outputs, message->n_outputs, &graph->outputs.items);
     body->labels = check_named(c, message->labels, message->n_labels, &graph->labels.items);
     graph->outputs.count = (int)message->n_outputs;

@@ -1,5 +1,6 @@
 #include "server/compiler/graph/cut.h"
 
+#include "server/compiler/gradient/reverse.h"
 #include "server/compiler/graph/body.h"
 #include "server/compiler/passes/extract.h"
 #include "server/compiler/program/loop_builder.h"
@@ -90,6 +91,10 @@ union number ask_number(struct lowering *g, struct array x, int64_t guess)
             g,
             "a size depends on a loop's carry or xs, but every step must have the same "
             "shapes; use where() in place of a mask, or x[i + arange(n)] in place of x[i:i + n]");
+    if (kind_of(x) >= KIND_REAL && depends_on_variable(g, x.value))
+        refuse_as(g, ERROR_TYPE,
+                  "it has no gradient by a number that it needs before the run; stop_gradient "
+                  "makes that a constant");
     if (!g->answers) {
         g->guessed = true;
         return number_convert((union number){.i = guess}, SCALAR_INT, x.value->type);

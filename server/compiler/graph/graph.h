@@ -3,6 +3,7 @@
  *     graph/    checks the nodes, holds the op table, and lowers one node after another
  *     ops/      has the ops, a file for each family, in folders by subject
  *     arrays/   has what ops are built from: NumPy's arithmetic, views, reductions, filters
+ *     gradient/ differentiates what has been lowered
  *     timing/   follows time axes, for sample rates
  *     stream/   gives ops their history and state, when an input is one chunk of a stream
  *     program/  has the primitives, their builder and the run-time scalars

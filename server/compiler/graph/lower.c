@@ -5,6 +5,7 @@
 #include "server/compiler/graph/body.h"
 #include "server/compiler/graph/function.h"
 #include "server/compiler/graph/integers.h"
+#include "server/compiler/graph/variables.h"
 #include "server/compiler/passes/extract.h"
 #include "server/compiler/passes/repeat.h"
 #include "server/compiler/stream/stream.h"
@@ -25,6 +26,7 @@ static struct term follow(struct walk *walk, struct reference reference)
     struct term whole = walk->terms[reference.node];
     if (reference.index == 0 || (whole.flow && is_none(whole)))
         return whole;
+    whole = mark_if_variable(&walk->g, (struct reference){reference.node, 0}, whole);
     bool unpacks = is_sequence(whole) || (whole.is == TERM_ARRAY && rank_of(whole.array) > 0);
     if (!unpacks || reference.index > item_count(whole))
         refuse(&walk->g, "cannot unpack %u results from node %d, which has %" PRId64,
@@ -35,7 +37,9 @@ static struct term follow(struct walk *walk, struct reference reference)
 
 static struct term resolve(struct walk *walk, const struct argument *argument)
 {
-    return argument->literal ? *argument->literal : follow(walk, argument->reference);
+    if (argument->literal)
+        return *argument->literal;
+    return mark_if_variable(&walk->g, argument->reference, follow(walk, argument->reference));
 }
 
 /* Whether the op sums across elements, and so works in the precision of its operands' dtypes even

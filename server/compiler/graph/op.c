@@ -23,7 +23,7 @@ static const struct family *const families[] = {
     &resample_family,      &spectra_family,     &czt_family,        &baseline_family,
     &peak_family,          &window_family,      &iir_family,        &iir_design_family,
     &ndimage_family,       &convolve2d_family,  &spline_family,     &loop_family,
-    &launch_family,        &syntax_family,
+    &gradient_family,      &launch_family,      &syntax_family,
 };
 
 static struct {

@@ -57,7 +57,7 @@ extern const struct family dct_family, fftconvolve_family, resample_family, spec
 extern const struct family reduction_family, quantile_family, cumulative_family, difference_family,
     bin_family, sorting_family, set_family;
 extern const struct family iir_family, iir_design_family;
-extern const struct family loop_family;
+extern const struct family loop_family, gradient_family;
 extern const struct family launch_family, syntax_family;
 
 /* Lowers another op, which has no *starred parameter, with these leading arguments and its

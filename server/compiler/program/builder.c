@@ -150,6 +150,9 @@ static void identify(const struct value *value, struct identity *identity)
     case PRIM_PARAMETER:
         note(identity, value->parameter);
         break;
+    case PRIM_MARK:
+        note(identity, value->mark);
+        break;
     case PRIM_IOTA:
     case PRIM_CONVERT:
     case PRIM_ROUND:
@@ -212,6 +215,7 @@ struct value *build_value(struct lowering *g, struct value draft)
         return *slot;
 
     draft.id = g->values.count;
+    draft.op = draft.op ? draft.op : g->op_name;
     if (draft.primitive == PRIM_VIEW)
         draft.view =
             arena_copy(g->arena, draft.view, draft.operands[0]->shape.rank * sizeof *draft.view);

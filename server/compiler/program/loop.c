@@ -64,6 +64,7 @@ static bool is_elementwise(const struct value *value, const bool *is_carried,
     case PRIM_POINTWISE:
     case PRIM_CONVERT:
     case PRIM_ROUND:
+    case PRIM_MARK:
         return true;
     case PRIM_VIEW:
     case PRIM_RESHAPE:

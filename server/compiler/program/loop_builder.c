@@ -131,7 +131,9 @@ static bool is_worth_capturing(const struct value *value, int work, int64_t max_
     case PRIM_RESULT:
         return true;
     default:
-        return value_is_step(value) || value_work(value) == EXPENSIVE_WORK ||
+        /* A gradient sees a loop's operands, and not what its body computes from them. */
+        return value_is_variable(value) || value_is_step(value) ||
+               value_work(value) == EXPENSIVE_WORK ||
                (work > CHEAP_WORK && !value_rearranges(value) &&
                 shape_count(&value->shape) <= max_elements);
     }
@@ -404,6 +406,13 @@ struct value **loop_inline(struct lowering *g, const struct loop *loop, struct v
         built[id] = value_is_step(&draft)           ? step
                     : draft.primitive == PRIM_INPUT ? arguments[draft.input.index]
                                                     : rebuild(g, draft);
+    }
+    for (int i = 0; i < body->checks.count; i++) {
+        struct guarded_check again = {body->checks.items[i], .subject = NULL};
+        again.check.count = built[again.check.count->id];
+        again.subject = build_constant(g, SCALAR_INT, (union number){0}, NO_AXES);
+        if (again.check.fatal)
+            list_push(g->arena, &g->checks, again);
     }
     struct value **outputs = arena_new(g->arena, struct value *, body->outputs.count);
     for (int i = 0; i < body->outputs.count; i++)

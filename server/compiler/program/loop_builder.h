@@ -44,8 +44,9 @@ struct value **loop_close_stored(struct lowering *g, struct open_loop *open,
 struct value **build_loop(struct lowering *g, const struct loop *loop,
                           struct value *const *operands);
 
-/* Builds one step of a loop among g->values, without its checks, and returns the body's outputs.
- * There is an argument for each of the body's inputs, and `step` stands for t. */
+/* Builds one step of a loop among g->values, and returns the body's outputs. Of its checks, those
+ * that fail a run are made again, whether the outputs are needed or not. There is an argument for
+ * each of the body's inputs, and `step` stands for t. */
 struct value **loop_inline(struct lowering *g, const struct loop *loop, struct value *step,
                            struct value *const *arguments);
 

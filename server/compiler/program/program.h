@@ -23,6 +23,7 @@ enum primitive {
     PRIM_POINTWISE,
     PRIM_CONVERT, /* to the value's type, as number_convert does */
     PRIM_ROUND, /* rounds once (or wraps) to `dtype`, from any type of its kind, and widens again */
+    PRIM_MARK,  /* its operand, as a gradient's variable or as its end (gradient/reverse.h) */
     /* Data movement. */
     PRIM_VIEW,
     PRIM_RESHAPE,
@@ -125,6 +126,8 @@ struct user_kernel {
     } * parameters;
 };
 
+enum { STOPS_GRADIENT = 0 };
+
 struct value {
     int id; /* its index in program.values */
     enum primitive primitive;
@@ -135,6 +138,7 @@ struct value {
     struct shape shape;
     int operand_count;
     struct value **operands;
+    const char *op; /* the first that built it, for messages */
     union {
         struct {
             int index;
@@ -161,6 +165,7 @@ struct value {
         bool tf32; /* PRIM_MATMUL: the user allows that precision */
         const struct call *call;
         const struct loop *loop;
+        int64_t mark;  /* STOPS_GRADIENT, or the number of a variable */
         int parameter; /* tells it from the others */
         int result;    /* which of the call's. Each has one PRIM_RESULT, even if nothing uses it. */
     };
@@ -248,6 +253,11 @@ static inline bool value_is_known(const struct value *value)
 {
     return value->primitive == PRIM_CONSTANT ||
            (value->primitive == PRIM_SCALAR && value->scalar >= RUN_SCALARS);
+}
+
+static inline bool value_is_variable(const struct value *value)
+{
+    return value->primitive == PRIM_MARK && value->mark != STOPS_GRADIENT;
 }
 
 static inline bool value_conjugates(const struct value *value)

@@ -47,11 +47,13 @@ union routine_attributes {
 _Static_assert(sizeof(union routine_attributes) == MAX_ATTRIBUTES * sizeof(union attribute_value),
                "a routine has more than MAX_ATTRIBUTES attributes");
 
-/* Builds the gradients of a PRIM_CALL's operands from those of its results. NULL stands for a
- * gradient of zero, in both arrays. */
-typedef void routine_adjoint(struct lowering *g, struct value *call, struct value *const *results,
-                             struct value *const *result_gradients,
-                             struct value **operand_gradients);
+/* Builds the gradients by a PRIM_CALL's operands from those by its results. NULL stands for a
+ * gradient of zero, in both arrays, and at least one result's is not. */
+#define ROUTINE_ADJOINT(name)                                                                      \
+    void name(struct lowering *g, __attribute__((unused)) struct value *call,                      \
+              __attribute__((unused)) struct value *const *results,                                \
+              struct value *const *result_gradients, struct value **operand_gradients)
+typedef ROUTINE_ADJOINT(routine_adjoint);
 
 struct routine {
     enum routine_id id;

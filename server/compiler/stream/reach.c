@@ -289,6 +289,7 @@ static struct reach derive_reach(const struct reach_table *table, const struct v
     case PRIM_POINTWISE:
     case PRIM_CONVERT:
     case PRIM_ROUND:
+    case PRIM_MARK:
         return of_pointwise(table, value);
     case PRIM_GATHER:
         return of_gather(table, value);

@@ -221,7 +221,9 @@ struct term stream_lower(struct lowering *g, const struct signature *signature,
     }
     if (call.takes_length && g->stream->roles[g->node].needed)
         g->result->stream.depends_on_cuts = true;
-    return call.model ? lower_timed(g, &call) : lower_per_chunk(g, &call, &(struct probe){0});
+    /* A gradient is that of one chunk's result, by the very values that it was computed from. */
+    bool is_timed = call.model && !is_op(&call, "grad") && !is_op(&call, "vjp");
+    return is_timed ? lower_timed(g, &call) : lower_per_chunk(g, &call, &(struct probe){0});
 }
 
 struct term stream_item(struct lowering *g, struct term array, struct term item)

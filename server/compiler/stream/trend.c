@@ -186,6 +186,7 @@ static struct trend trend_at(struct trend_search *search, const struct value *va
     case PRIM_POINTWISE:
     case PRIM_CONVERT:
     case PRIM_ROUND:
+    case PRIM_MARK:
         return pointwise_trend(search, value, index);
     default:
         return stands_still ? flat : unknown;

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "server/compiler/arrays/linalg/factorisation.h"
+#include "server/compiler/gradient/reverse.h"
 
 /* A matrix is first reduced by QR if its longer side is over this, and this many times the other.
  */
@@ -42,6 +43,7 @@ struct decomposition {
     struct value **results;
     struct array exponent; /* of the power of two that each matrix was divided by */
     struct array zero, failed;
+    bool is_shifted;
 };
 
 static struct decomposition decompose(struct lowering *g, const struct call *call, struct array a)
@@ -60,7 +62,12 @@ static struct decomposition decompose(struct lowering *g, const struct call *cal
     struct array scaled = apply(g, "ldexp", a, trailing(g, apply(g, "negative", d.exponent), 2));
     struct array usable = apply(g, "logical_and", finite, apply(g, "logical_not", d.zero));
     struct array identity = identity_matrix(g, extent_of(a, -2), extent_of(a, -1), 0);
-    scaled = where(g, trailing(g, usable, 2), scaled, to_kind(g, identity, KIND_BOOL));
+    identity = to_kind(g, identity, KIND_BOOL);
+    /* Eigenvalues have a gradient at zero too, so there the identity is a shift. */
+    d.is_shifted = call->routine == &routine_eigh && depends_on_variable(g, a.value);
+    if (d.is_shifted)
+        identity = where(g, trailing(g, d.zero, 2), add(g, scaled, identity), identity);
+    scaled = where(g, trailing(g, usable, 2), scaled, identity);
     d.results = call_routine(g, call, ARRAYS(stack_of(g, scaled)));
 
     struct array unconverged =
@@ -88,7 +95,10 @@ static struct array nan_where(struct lowering *g, struct array failed, struct ar
 static struct array values_of(struct lowering *g, const struct decomposition *d)
 {
     struct array values = apply(g, "ldexp", result_of(g, d, 0), trailing(g, d->exponent, 1));
-    return nan_where(g, d->failed, where(g, trailing(g, d->zero, 1), weak_int(g, 0), values));
+    struct array zero =
+        d->is_shifted ? subtract(g, values, derive(stop_gradient(g, values.value), &values, 1))
+                      : weak_int(g, 0);
+    return nan_where(g, d->failed, where(g, trailing(g, d->zero, 1), zero, values));
 }
 
 /* ---- Phases ---- */

@@ -41,13 +41,9 @@ static struct value *by_offsets(struct lowering *g, const struct value *call, in
     return stack(g, rows, rank, 0).value;
 }
 
-void spread_adjoint(struct lowering *g, struct value *call, struct value *const *results,
-                    struct value *const *result_gradients, struct value **operand_gradients)
+ROUTINE_ADJOINT(spread_adjoint)
 {
-    (void)results;
     struct value *grid = result_gradients[0];
-    if (!grid)
-        return;
     int64_t number_bits = call->call->attributes.spread.number_bits;
     operand_gradients[GRIDDING_DATA] =
         call_again(g, CALL(interpolate, .number_bits = number_bits), call, grid,
@@ -57,13 +53,9 @@ void spread_adjoint(struct lowering *g, struct value *call, struct value *const 
         by_offsets(g, call, number_bits, call->operands[GRIDDING_DATA], grid);
 }
 
-void interpolate_adjoint(struct lowering *g, struct value *call, struct value *const *results,
-                         struct value *const *result_gradients, struct value **operand_gradients)
+ROUTINE_ADJOINT(interpolate_adjoint)
 {
-    (void)results;
     struct value *values = result_gradients[0], *grid = call->operands[GRIDDING_DATA];
-    if (!values)
-        return;
     int64_t number_bits = call->call->attributes.interpolate.number_bits;
     const int64_t *extent = grid->shape.extent;
     const struct call *spread = CALL(spread, .number_bits = number_bits, .planes = extent[1],

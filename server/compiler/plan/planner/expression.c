@@ -169,6 +169,7 @@ int emit_expression(struct emitter *emitter, struct planned_value *planned,
         instruction.opcode = OP_SCALAR;
         instruction.scalar = value->scalar;
         break;
+    case PRIM_MARK: /* in the body of a scan, which is not legalized */
     case PRIM_CONVERT:
         if (value->type == value->operands[0]->type)
             return emit_value(emitter, operand_of(planned, 0), indices);

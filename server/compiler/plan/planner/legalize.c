@@ -243,6 +243,8 @@ static const bool *find_used_results(const struct planner *planner, const struct
 static struct planned_value *legalize_value(struct planner *planner, const struct value *value,
                                             struct planned_value *const *legalized, const int *uses)
 {
+    if (value->primitive == PRIM_MARK)
+        return legalized[value->operands[0]->id];
     if (value->primitive == PRIM_FFT)
         return legalize_fft(planner, value, legalized[value->operands[0]->id]);
     struct planned_value *windows =
