@@ -19,14 +19,14 @@ from ._views import fetched_with_strides
 NUMERIC = "?bBhHiIlLqQefdFD"  # the codes of the dtypes that the server has
 
 
-def _mapped(function: Callable[[Any], Any], value: Any) -> Any:
+def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     """Applies the function to the leaves of nested lists, tuples and dicts."""
     if type(value) in (list, tuple):
-        return type(value)([_mapped(function, item) for item in value])
+        return type(value)([map_leaves(function, item) for item in value])
     if isinstance(value, tuple) and hasattr(value, "_make"):
-        return value._make([_mapped(function, item) for item in value])
+        return value._make([map_leaves(function, item) for item in value])
     if type(value) is dict:
-        return {key: _mapped(function, item) for key, item in value.items()}
+        return {key: map_leaves(function, item) for key, item in value.items()}
     return function(value)
 
 
@@ -39,7 +39,7 @@ def uploaded(value: Any) -> Any:
         shares_a_buffer = x.flags.writeable and not isinstance(x.base, np.ndarray | None)
         return x if shares_a_buffer else asarray(x)
 
-    return _mapped(leaf, value)
+    return map_leaves(leaf, value)
 
 
 def call_on_host(
@@ -72,11 +72,11 @@ def call_on_host(
                 )
         return uploaded(x) if upload else x
 
-    result = function(*_mapped(fetch, list(arguments)), **_mapped(fetch, dict(keywords)))
+    result = function(*map_leaves(fetch, list(arguments)), **map_leaves(fetch, dict(keywords)))
     for array, values, before in fetched:
         if values.tobytes() != before:
             array[...] = values
-    return _mapped(deliver, result)
+    return map_leaves(deliver, result)
 
 
 @functools.cache
@@ -99,7 +99,7 @@ def nditer(op: Any, *arguments: Any, **keywords: Any) -> np.nditer:
             x.flags.writeable = False
         return x
 
-    return np.nditer(_mapped(fetch, op), *arguments, **keywords)
+    return np.nditer(map_leaves(fetch, op), *arguments, **keywords)
 
 
 def attribute_of(module: ModuleType, home: str, name: str) -> Any:
