@@ -132,6 +132,12 @@ class Contender:
         if workload.stencil:
             return self._error_in_corners(workload, inputs, *results)
         picks = {axis: spread(workload.sizes[axis], n) for axis, n in workload.sampled.items()}
+        if workload.loss:
+            pairs = zip(results, self.evaluate_wide(workload.by_hand, inputs), workload.by)
+            return max(
+                rel_error(*(self._sample(x, workload.axes[name], picks) for x in pair))
+                for *pair, name in pairs
+            )
         if workload.factors:
             arrays = zip(
                 [*inputs.values(), *results],

@@ -112,6 +112,24 @@ def solve(name, batch, order, sides, targets):
     )
 
 
+def gradient(name, loss, by, by_hand, axes, sizes, targets, real):
+    names = ", ".join(f"by_{x}" for x in by)
+    return Workload(
+        name,
+        f"{names}, = grad({loss}, ({', '.join(by)},)); {names}",
+        axes,
+        axes[by[0]],
+        sizes,
+        targets,
+        {"n": 2},
+        loss=loss,
+        by=by,
+        by_hand=by_hand,
+        fixed=dict.fromkeys(real, "float32"),
+        real_result=by[0] in real,
+    )
+
+
 SOSFILT = "sosfilt(butter(8, 0.25, 'high', output='sos').astype(a.real.dtype), a)"
 
 FIELD = [
@@ -204,5 +222,27 @@ FIELD = [
         {"n": 64},
         real_result=True,
         memory_bound=False,
+    ),
+    gradient(
+        "grad_hologram",
+        "mean((abs(ifft2(fft2(exp(1j * a)) * h))**2 - t)**2)",
+        ("a",),
+        "x = exp(1j * a); u = ifft2(fft2(x) * h); y = ifft2(fft2((abs(u)**2 - t) * u) * conj(h)); "
+        "(y * conj(x)).imag * (4 / len(a.ravel()))",
+        {"a": "nij", "h": "ij", "t": "nij"},
+        {"n": 16, "i": 1024, "j": 1024},
+        measured(1782, 750),
+        real="at",
+    ),
+    gradient(
+        "grad_ptycho",
+        "sum((abs(fft2(a * p)) - m)**2)",
+        ("a", "p"),
+        "f = fft2(a * p); y = ifft2(f - m * f / abs(f)) * (2 * len(p.ravel())); "
+        "y * conj(p), sum(y * conj(a), axis=0)",
+        {"a": "nij", "p": "ij", "m": "nij"},
+        {"n": 4096, "i": 128, "j": 128},
+        measured(3115, 1100),
+        real="m",
     ),
 ]

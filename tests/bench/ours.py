@@ -39,7 +39,7 @@ class C32(Contender):
 
     def evaluate(self, workload, dtype, inputs):
         results = self._run(workload.program, inputs)
-        wanted = [workload.result_type(dtype)] * workload.results
+        wanted = workload.result_types(dtype)
         assert workload.selects or workload.factors or [y.type for y in results] == wanted
         return results
 

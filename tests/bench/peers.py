@@ -67,12 +67,18 @@ class Peer(Contender):
         parts *= 0.25 * 0.5**0.5
         return parts.view(dtype).reshape(shape)
 
+    def gradient(self, workload):
+        """A function of all the inputs."""
+        raise NotImplementedError("it has no gradients")
+
     def function(self, workload, dtype):
         key = workload.name, dtype
         if key not in self.functions:
             samples = [name for name, kind in workload.fixed.items() if kind == "ci16"]
             program = "".join(f"{x} = decode({x}); " for x in samples) + workload.program
             plain = as_function(program, workload.axes, self.names | {"decode": self.decode})
+            if workload.loss:
+                plain = self.gradient(workload)
             self.functions[key] = self.compile(plain)
         return self.functions[key]
 
@@ -99,6 +105,9 @@ class Peer(Contender):
 
 class NumPy(Peer):
     package, xp, names = "numpy", np, namespace(np, np.fft, scipy.signal, scipy.ndimage)
+
+    def gradient(self, workload):
+        return as_function(workload.by_hand, workload.axes, self.names)
 
 
 class SciPy(NumPy):
@@ -185,6 +194,16 @@ class Torch(Peer):
             "ifft": lambda x, axis=-1: torch.fft.ifft(x, dim=axis),
         }
 
+    def gradient(self, workload):
+        loss = as_function(workload.loss, workload.axes, self.names)
+
+        def gradients(*arrays):
+            named = dict(zip(workload.axes, arrays))
+            named |= {name: named[name].detach().requires_grad_() for name in workload.by}
+            return self.torch.autograd.grad(*loss(**named), [named[name] for name in workload.by])
+
+        return gradients
+
     def wait(self, results):
         self.torch.cuda.synchronize()
 
@@ -252,6 +271,12 @@ class Jax(Peer):
         }
         self.names["scatter_add"] = lambda x, indices, values: x.at[indices].add(values)
         self.names["eigh"] = functools.partial(jax.numpy.linalg.eigh, symmetrize_input=False)
+
+    def gradient(self, workload):
+        loss = as_function(workload.loss, workload.axes, self.names)
+        positions = tuple(map(list(workload.axes).index, workload.by))
+        conjugates = self.jax.grad(lambda *arrays: loss(*arrays)[0], positions)
+        return lambda *arrays: [x.conj() for x in conjugates(*arrays)]
 
     def compile(self, function):
         return self.jax.jit(function)

@@ -36,6 +36,9 @@ class Workload:
     A decomposition's results are not unique. `factors` labels their axes, and `rebuild` is
     a function of the inputs and the factors that returns two arrays which must be equal.
 
+    A gradient's `loss` is differentiated `by` some inputs. It is checked against `by_hand`, the
+    same results from forward ops alone, which NumPy and SciPy run in its place.
+
     A size may be an expression of the others.
     """
 
@@ -52,6 +55,9 @@ class Workload:
     selects: bool = False
     factors: tuple = ()
     rebuild: Callable | None = None
+    loss: str | None = None
+    by: tuple = ()
+    by_hand: str | None = None
     real_result: bool = False
     result_dtype: str | None = None  # if it is the same for every dtype of the run
     results: int = 1  # all of one dtype and shape
@@ -76,9 +82,13 @@ class Workload:
             dtype = "float64" if dtype == "complex128" else "float32"
         return ArrayType(self.result_dtype or dtype, self.shape(self.result))
 
+    def result_types(self, dtype):
+        gradients = [self.inputs(dtype)[name] for name in self.by]
+        return gradients or [self.result_type(dtype)] * self.results
+
     def least_bytes(self, dtype):
         read = sum(kind.nbytes for kind in self.inputs(dtype).values())
-        return read + self.results * self.result_type(dtype).nbytes
+        return read + sum(kind.nbytes for kind in self.result_types(dtype))
 
     def shrunk(self, factor):
         """With 1/factor of the data."""
