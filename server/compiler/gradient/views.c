@@ -9,6 +9,7 @@ enum { MOST_UNROLLED_TERMS = 8 };
 
 struct array dilate(struct lowering *g, struct array x, int axis, int64_t step)
 {
+    assert(axis >= 0 && axis < MAX_RANK);
     if (step == 1 || extent_of(x, axis) == 1)
         return x;
     x = zero_extend(g, expand(g, x, 2U << axis), axis + 1, 0, step);
@@ -24,9 +25,9 @@ static struct array overlap_add(struct lowering *g, struct array x, int axis, in
     int64_t count = extent_of(x, axis), length = extent_of(x, axis + 1);
     int64_t hops = divide_up(length, hop), last_start = extent_product(g, count - 1, hop);
     int term = rank_of(x);
-    assert(axis >= 0 && axis + 1 < term);
     struct view view = whole_view(shape_of(x));
     shape_push(g, &view.shape, least(hops, count));
+    assert(axis >= 0 && axis < term && term < MAX_RANK);
     if (hops <= count) { /* sample r of hop j comes from frame j - term */
         x = zero_extend(g, x, axis, 1 - hops, count + 2 * (hops - 1));
         x = zero_extend(g, x, axis + 1, 0, hops * hop);
