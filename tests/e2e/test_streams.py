@@ -101,6 +101,8 @@ VECTOR_PROGRAMS = [
     "f, t, z = stft(x, nperseg=8, return_onesided=False); z.T * f + t[:, None]",
     "stft(real(x), nperseg=8, noverlap=3, boundary='even')[2].T",
     "stft(real(x), nperseg=8, noverlap=0, boundary=None, padded=False)[2].T",
+    "stft(real(x), nperseg=9, noverlap=4, boundary=None)[2].T",  # it pads its last frame
+    "stft(real(x), nperseg=8, noverlap=0, boundary=None)[2].T",
     "f, t, p = spectrogram(real(x), nperseg=16); p.T + t[:, None]",
     "z = stft(real(x), nperseg=8)[2]; t, y = istft(z * (abs(z) > 0.3)); y + t",
     "scan(lambda c, v: (0.9 * c + v, c), 0, x)[1]",

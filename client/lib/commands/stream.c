@@ -69,7 +69,7 @@ void c32_stream_free(c32_stream *stream)
     drop_step(stream->next);
     drop_step(stream->done);
     c32_prepared_free(stream->prepared);
-    for (size_t i = 0; i < stream->chunk_count; i++)
+    for (size_t i = 0; stream->chunks && i < stream->chunk_count; i++)
         free(stream->chunks[i]);
     free(stream->chunks);
     free(stream->outputs);

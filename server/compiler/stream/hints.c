@@ -130,7 +130,7 @@ static struct array count_along_stream(struct lowering *g, struct array x, int a
     struct array indices = iota(g, count);
     struct recurrence r = begin(g, x, axis, restarts);
     int number = stream->recurrences - 1;
-    if (r.along_stream) {
+    if (stream->probing && r.along_stream) {
         struct reach reach = *reach_of(g, &stream->probing->table, x.value);
         reach.axis = 0;
         indices.value = probe_placeholder(g, SCALAR_INT, SHAPE(count), reach);

@@ -100,10 +100,12 @@ static struct probed examine(struct lowering *g, const struct stream_call *call,
                            .is_long = is_long || reach.kind == REACH_LOCAL};
 }
 
-static struct probe probe_at(struct lowering *g, const struct stream_call *given, int64_t period)
+/* For a length of whole periods, and `extra` elements more. */
+static struct probe probe_at(struct lowering *g, const struct stream_call *given, int64_t period,
+                             int64_t extra)
 {
     int64_t length = most(PROBE_ELEMENTS / widest_row(given), LEAST_PROBE_LENGTH);
-    struct probe probe = {.length = divide_up(length, period) * period,
+    struct probe probe = {.length = divide_up(length, period) * period + extra,
                           .period = 1,
                           .table = {.first_id = g->values.count}};
     struct stream_call call = call_new(g, given->signature, given->arguments);
@@ -141,7 +143,7 @@ static int64_t find_overlap(const struct probe *probe, const struct probed *valu
     int64_t ends = reach->head + reach->tail;
     int64_t overlap = divide_up(most(ends - probed_extent(probe, value, 0), 0), reach->up);
     overlap *= reach->down;
-    if (ends)
+    if (probe->has_ends)
         overlap = most(overlap, most(reach->span, divide_up(ends * reach->down, reach->up)) + 1);
     return divide_up(overlap, probe->period) * probe->period;
 }
@@ -161,9 +163,12 @@ static bool recurrences_can_resume(const struct probe *probe)
 
 struct probe probe_call(struct lowering *g, const struct stream_call *call)
 {
-    struct probe probe = probe_at(g, call, guess_period(g, call));
+    struct probe probe = probe_at(g, call, guess_period(g, call), 0);
     if (probe.length % probe.period)
-        probe = probe_at(g, call, probe.period);
+        probe = probe_at(g, call, probe.period, 0);
+    /* An op that pads its last frame, as stft does, shows no end after whole periods. */
+    if (!probe.has_ends && probe.period > 1 && probe.span > 0)
+        probe.has_ends = probe_at(g, call, probe.period, 1).has_ends;
     for (int i = 0; i < probe.results.leaves.count; i++)
         if (probe.of_results[i].reach.kind == REACH_LOCAL)
             probe.overlap = most(probe.overlap, find_overlap(&probe, &probe.of_results[i]));

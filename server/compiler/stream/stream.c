@@ -243,7 +243,7 @@ void stream_capture(struct lowering *g, struct term *function, struct term x)
         const struct flow *used = tree.leaves.items[i]->flow;
         if (!used)
             continue;
-        struct flow flow = function->flow ? *function->flow : (struct flow){FLOW_SUMMARY};
+        struct flow flow = function->flow ? *function->flow : (struct flow){.kind = FLOW_SUMMARY};
         flow.marks |= used->marks & (FROM_SAMPLES | PHANTOM);
         flow.obstacle = flow.obstacle ?: used->obstacle;
         if (used->kind != FLOW_SUMMARY && used->kind != FLOW_SPECTRUM)
