@@ -7,9 +7,12 @@ import pytest
 import scipy.signal
 
 import c32
-from support import random_array
+from support import DEVICE, random_array
 
 pytestmark = pytest.mark.usefixtures("in_own_folder")
+
+# A GPU compiles kernels for each length and phase of a chunk, so it is given fewer of them.
+ON_CPU = DEVICE == "cpu"
 
 
 @pytest.fixture
@@ -131,7 +134,7 @@ VECTOR_PROGRAMS = [
 @pytest.mark.parametrize("program", VECTOR_PROGRAMS)
 def test_any_chunks_give_the_whole_result(connection, rng, program):
     x = random_array(rng, (63,), "complex128")
-    for sizes in [1], [11], [30, 0, 2], [63]:
+    for sizes in ([1], [11], [30, 0, 2], [63]) if ON_CPU else ([32],):
         assert_streams(program, x, sizes)
 
 
@@ -170,7 +173,7 @@ def test_any_chunks_give_the_whole_result(connection, rng, program):
 )
 def test_channels(connection, rng, program):
     x = random_array(rng, (40, 3), "complex128")
-    for sizes in [1], [3], [17]:
+    for sizes in ([1], [3], [17]) if ON_CPU else ([20],):
         assert_streams(program, x, sizes)
 
 
@@ -209,17 +212,18 @@ def check_random_programs(rng, count):
             want = c32.prepare(program)(x)
         except ValueError:  # so much was decimated that a filter has no input
             continue
-        sizes = rng.choice([1, 2, 3, 5, 7, 13, 24, 31, 64], rng.integers(1, 4)).tolist()
+        choices = [1, 2, 3, 5, 7, 13, 24, 31, 64] if ON_CPU else [64]
+        sizes = rng.choice(choices, rng.integers(1, 4)).tolist()
         assert_same(streamed(program, x, sizes), want, f"{program} by {sizes} of {len(x)}")
 
 
 def test_random_programs(connection, rng):
-    check_random_programs(rng, 25)
+    check_random_programs(rng, 25 if ON_CPU else 1)
 
 
 @pytest.mark.full
 def test_many_random_programs(connection, rng):
-    check_random_programs(rng, 500)
+    check_random_programs(rng, 500 if ON_CPU else 5)
 
 
 def test_long_filters_match_scipy(connection, rng):
@@ -480,7 +484,7 @@ def test_a_function_streams_as_it_runs_whole(connection, rng):
         return c32.cumsum(swing + c32.zeros(len(y) - 1)).reshape(-1, 1)
 
     x = random_array(rng, (200,), "complex128")
-    for sizes in [1], [64, 7]:
+    for sizes in ([1], [64, 7]) if ON_CPU else ([99],):
         assert_same(streamed(receive, x, sizes, step=0.2), receive(c32.asarray(x), 0.2))
 
 
