@@ -264,6 +264,8 @@ def test_long_filters_match_scipy(connection, rng):
         ("i = flatnonzero(x); x[i] * i", "flatnonzero"),
         ("sort(abs(x[x != 0]))", "sort"),
         ("trim_zeros(x)", "trim_zeros"),
+        ("grad(sum(abs2(diff(x))), x)", "grad"),
+        ("y = diff(x); vjp(y, x, y)", "vjp"),
         ("detrend(x)", "detrend"),
         ("find_peaks(real(x))[0]", "find_peaks"),
         ("x * hanning(len(x))", "hanning"),
@@ -279,6 +281,12 @@ def test_long_filters_match_scipy(connection, rng):
 def test_what_needs_the_whole_signal_is_refused_by_name(connection, program, op):
     with pytest.raises(ValueError, match=rf"node \d+ \({op}\)"):
         c32.stream(program).push(np.ones(64, complex))
+
+
+def test_a_carried_value_that_fills_in_too_little_is_refused(connection):
+    stream = c32.stream("y = concatenate([s, x[:-2]]); s = x[-1:]; y", s=np.zeros(1))
+    with pytest.raises(ValueError, match="too short"):
+        stream.push(np.ones(12))
 
 
 def test_indices_and_axes_that_would_mislead_are_refused(connection):
@@ -300,6 +308,7 @@ def test_indices_and_axes_that_would_mislead_are_refused(connection):
         "ifft(fft(x) * exp(-2j * pi * arange(len(x)) / len(x)))",
         "sort(abs(x))[-3:]",
         "x[:2]",
+        "w = ones(1); grad(sum(abs2(w * x)), w)",
         "welch(real(x), nperseg=4, average='median')[1]",
         "dct(real(x))",
         "find_peaks(abs(fft(x)))[0]",
@@ -331,6 +340,27 @@ OWN_STATE = [
     ("y = convolve(x, h) + pad(s, (0, len(x))); s = y[-4:]; y[:-4]", 4, "convolve(x, h)[:48]"),
     ("y, s = lfilter(h[:2], [1, 0.5], x, zi=s); y", 1, "lfilter(h[:2], [1, 0.5], x)"),
     ("s, y = scan(lambda c, v: (c + v, c + v), s, x); y[:, 0]", 1, "cumsum(x)"),
+    ("j = append(s, x); s = j[-4:]; convolve(j, h)[4:4 + len(x)]", 4, "convolve(x, h)[:48]"),
+    ("y = x - concatenate([s, x[:-1]]); s = x[-1:]; y", 1, "diff(x, prepend=0)"),
+    ("y = concatenate([x[:1] - s, x[1:] - x[:-1]]); s = x[-1:]; y", 1, "diff(x, prepend=0)"),
+    ("y = concatenate([x[:1] - s, diff(x)]); s = x[-1:]; y", 1, "diff(x, prepend=0)"),
+    ("y = x - where(arange(len(x)) == 0, s, roll(x, 1)); s = x[-1:]; y", 1, "diff(x, prepend=0)"),
+    (
+        "y = convolve(x, h); y = concatenate([y[:4] + s, y[4:]]); s = y[-4:]; y[:-4]",
+        4,
+        "convolve(x, h)[:48]",
+    ),
+    # The filter before a tail still gets its history.
+    (
+        "y = convolve(x, h, 'same'); z = y - append(s, y[:-1]); s = y[-1:]; z",
+        1,
+        "diff(convolve(x, h, 'same'), prepend=0)",
+    ),
+    (
+        "y = x[1:] * x[:-1]; j = append(s, y); s = y[-1:]; diff(j)",
+        1,
+        "diff(x[1:] * x[:-1], prepend=0)",
+    ),
     ("y = diff(x, prepend=s); s = x[-1:]; y", 1, "diff(x, prepend=0)"),
     ("y = s + cumsum(x); s = y[-1:]; y", 1, "cumsum(x)"),
     ("y = s + cumsum(x); s += sum(x); y", 1, "cumsum(x)"),

@@ -88,13 +88,16 @@ static bool addresses_chunk(struct lowering *g, const struct stream_call *call)
 }
 
 /* Whether a result with no time axis would still be taken for the whole signal's. So would peaks
- * and resampled points, however few, and a piece such as x[1000:5000] that the chunk cuts short. */
-static bool passes_for_whole(const struct stream_call *call, struct term y,
+ * and resampled points, however few, and a piece such as x[1000:5000] that the chunk cuts short,
+ * and a gradient by the signal. */
+static bool passes_for_whole(struct lowering *g, const struct stream_call *call, struct term y,
                              const struct probed *probed)
 {
     const struct family *family = call->signature->family;
     if (is_op(call, "getitem"))
         return probed && size_of(y.array) < probed->size && call->model->pace.samples;
+    if (is_op(call, "grad") || is_op(call, "vjp"))
+        return call_new(g, call->signature, (struct term[]){{0}, call->arguments[1], {0}}).model;
     return family == &peak_family || family == &resample_family || family == &spline_family ||
            is_op(call, "trim_zeros");
 }
@@ -122,6 +125,8 @@ static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *
 
     bool restarts = family == &creation_family && g->stream->roles[g->node].restarts;
     const char *obstacle = restarts ? counter_obstacle(g, call) : needs_whole_signal(g);
+    if (is_op(call, "roll") && g->stream->roles[g->node].restarts_total)
+        obstacle = NULL; /* carried samples replace those that wrap */
     if (probed && probed->is_long) {
         struct flow flow = block_flow(call, obstacle);
         if (!keeps_axes(call, y))
@@ -129,7 +134,7 @@ static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *
         flow.count = extent_of(y.array, flow.axis);
         return flow;
     }
-    if (passes_for_whole(call, y, probed))
+    if (passes_for_whole(g, call, y, probed))
         return (struct flow){FLOW_SUMMARY, call->marks, .obstacle = needs_whole_signal(g)};
     if (!(call->takes_length || call->mixed_paces) || !keeps_axes(call, y))
         return summary_flow(call);
@@ -187,7 +192,8 @@ static void check_phase(struct lowering *g, const struct flow *block, int64_t pe
 static const char *check_length(struct lowering *g, const struct flow *block, int64_t extent)
 {
     int64_t missing = block->count - extent;
-    if (missing <= 0 || g->stream->last || !g->stream->keeps_state)
+    if (missing <= 0 || g->stream->last || !g->stream->keeps_state ||
+        g->stream->roles[g->node].is_patched)
         return NULL;
     if (block->marks & OWN_TAIL)
         refuse(g,

@@ -51,6 +51,12 @@ static int64_t guess_period(struct lowering *g, const struct stream_call *call)
     return product;
 }
 
+/* How many elements an operand has beyond its share of the stream, as a carried tail gives it. */
+static int64_t surplus(const struct term *x)
+{
+    return x->flow->kind == FLOW_BLOCK ? extent_of(x->array, x->flow->axis) - x->flow->count : 0;
+}
+
 static void lengthen(struct lowering *g, struct term *x, int64_t length)
 {
     const struct flow *flow = x->flow;
@@ -110,8 +116,14 @@ static struct probe probe_at(struct lowering *g, const struct stream_call *given
                           .table = {.first_id = g->values.count}};
     struct stream_call call = call_new(g, given->signature, given->arguments);
     g->stream->probing = &probe;
+    int64_t model_surplus = 0;
     for (int i = 0; i < call.operands.count; i++)
-        lengthen(g, call.operands.items[i], probe.length);
+        if (call.operands.items[i]->flow == call.model)
+            model_surplus = surplus(call.operands.items[i]);
+    for (int i = 0; i < call.operands.count; i++) {
+        struct term *x = call.operands.items[i];
+        lengthen(g, x, probe.length + surplus(x) - model_surplus);
+    }
     probe.lowered = call_try(g, &call, &probe.results);
     g->stream->probing = NULL;
 

@@ -12,6 +12,7 @@ enum {
     CARRIED = 1 << 4,
     LAST_SAMPLES = 1 << 5, /* a carried piece of the last chunk's signal */
     LENGTH = 1 << 6,
+    PATCH = 1 << 7, /* those samples together with this chunk's, as in x[:1] - last */
 };
 
 /* What becomes of a node. */
@@ -27,6 +28,9 @@ enum {
     MEETS_LENGTH = 1 << 7,
     INDEXES = 1 << 8, /* something that belongs to this chunk */
     COUNTS = 1 << 9,  /* its values have some other use */
+    /* It is joined to a carried value that is no tail of it, and so fills in what it lacks. */
+    PATCHED = 1 << 10,
+    OVERHANGS = 1 << 11, /* it feeds a carry by way of such a join */
     USED = NEEDED | COUNTS,
 };
 
@@ -52,6 +56,11 @@ static bool compares(const struct node *node)
     return is_named(node, "equal") || is_named(node, "not_equal") || is_named(node, "less") ||
            is_named(node, "less_equal") || is_named(node, "greater") ||
            is_named(node, "greater_equal");
+}
+
+static bool is_sequence_node(const struct node *node)
+{
+    return is_named(node, "tuple") || is_named(node, "list");
 }
 
 /* Whether the node's elements are those of that argument, or are each computed from one. */
@@ -88,11 +97,25 @@ static void find_sources(struct lowering *g, unsigned *sources)
         const struct node *node = &body->nodes[n];
         unsigned all = is_named(node, "input") ? input_sources(g, node, sources) : 0;
         for (int i = 0; i < node->count; i++)
-            all |= of_argument(sources, node, i) & (passes_on(node, i) ? ~0U : SAMPLES | SIGNAL);
+            all |= of_argument(sources, node, i) &
+                   (passes_on(node, i) || is_sequence_node(node) ? ~0U : SAMPLES | SIGNAL);
+        if (is_elementwise(node->signature->family) && all & LAST_SAMPLES && all & SIGNAL)
+            all |= PATCH;
         if (measures(node))
             all = all & SAMPLES ? LENGTH : 0;
         sources[n] = reduces(node) ? all & ~SIGNAL : all;
     }
+}
+
+/* What a join adds to the uses of its arguments. */
+static unsigned patches(const struct node *join, unsigned uses, const unsigned *sources)
+{
+    unsigned all = 0;
+    for (int i = 0; i < join->count; i++)
+        all |= of_argument(sources, join, i);
+    if (uses & FEEDS_CARRY)
+        return all & PATCH ? PATCHED | OVERHANGS : 0;
+    return all & LAST_SAMPLES ? PATCHED : 0;
 }
 
 /* What becomes of one argument of a node, given what becomes of the node. */
@@ -100,14 +123,14 @@ static unsigned argument_uses(const struct node *node, int argument, unsigned us
                               const unsigned *sources)
 {
     const struct family *family = node->signature->family;
-    if (is_named(node, "tuple") || is_named(node, "list"))
+    if (is_sequence_node(node))
         return uses;
     if (measures(node))
         return NEEDED;
     if (is_transform(family))
         return USED | FEEDS_FFT;
     if (family == &join_family || family == &pad_family)
-        return USED | (uses & FEEDS_FFT);
+        return USED | (uses & FEEDS_FFT) | patches(node, uses, sources);
     if (family == &assignment_family)
         return USED | (uses & FEEDS_CARRY);
     if (family == &index_family && argument > 0)
@@ -150,11 +173,14 @@ const struct node_role *find_roles(struct lowering *g)
     }
     for (int n = body->node_count - 1; n >= 0; n--) {
         const struct node *node = &body->nodes[n];
+        if (uses[n] & FEEDS_CARRY) /* the carried value is its tail after all */
+            uses[n] &= ~PATCHED;
         for (int i = 0; uses[n] && i < node->count; i++)
             if (!node->arguments[i].literal)
                 uses[node->arguments[i].reference.node] |= argument_uses(node, i, uses[n], sources);
         roles[n].needed = uses[n] & NEEDED;
-        roles[n].feeds_carry = uses[n] & FEEDS_CARRY;
+        roles[n].feeds_carry = uses[n] & (FEEDS_CARRY | OVERHANGS);
+        roles[n].is_patched = uses[n] & PATCHED;
         roles[n].feeds_fft = uses[n] & FEEDS_FFT;
         bool is_placed = uses[n] & (PLUS_VARYING | MEETS_POSITION);
         roles[n].is_index = uses[n] & INDEXES;

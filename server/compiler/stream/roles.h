@@ -10,6 +10,8 @@ struct node_role {
     bool is_carried; /* it is the next value of a carried input */
     /* Part of it becomes a carried value, as the overhang does in overlap-add. */
     bool feeds_carry;
+    /* A carried value makes up for what it lacks, as in concatenate([last, x[:-1]]). */
+    bool is_patched;
     bool feeds_fft; /* as in fft(pad(x, (0, 1024))) */
     /* If it counts, as arange does, it must start again in each chunk: the program adds the
      * chunk's position, as in offset + arange(len(x)), or combines it with the chunk's length, or

@@ -165,6 +165,8 @@ static struct term lower_timed(struct lowering *g, struct stream_call *call)
         call->model = NULL;
         return lower_per_chunk(g, call, &(struct probe){0});
     }
+    if (is_op(call, "grad") || is_op(call, "vjp")) /* they need their operands as they were made */
+        return lower_per_chunk(g, call, &(struct probe){0});
     bool is_tail = is_op(call, "getitem") && g->stream->roles[g->node].is_carried;
     bool has_pace = !is_tail && !call->mixed_paces && call->model->kind != FLOW_SPECTRUM;
     bool is_sized = call->takes_length && !is_elementwise(call->signature->family);
@@ -177,6 +179,8 @@ static struct term lower_timed(struct lowering *g, struct stream_call *call)
     }
     if (probe.has_local && is_stream && extends_chunk(g, call, &probe))
         return lower_per_chunk(g, call, &probe);
+    if (g->stream->roles[g->node].is_patched && probe.overlap > 0)
+        is_stream = false;
     if (probe.has_local && !joins_summary(g, call, &probe))
         return is_stream ? lower_in_window(g, call, &probe) : lower_on_block(g, call, &probe);
     if (is_stream && call->operands.count > 1)
