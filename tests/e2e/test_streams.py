@@ -283,6 +283,13 @@ def test_what_needs_the_whole_signal_is_refused_by_name(connection, program, op)
         c32.stream(program).push(np.ones(64, complex))
 
 
+def test_the_peak_of_each_chunk_has_its_place_in_a_result_that_lags(connection):
+    x = np.zeros(40)
+    x[19:22] = 1, 2, 1
+    program = "y = convolve(x, hanning(7), 'same'); arange(len(y))[argmax(y)][None]"
+    assert streamed(program, x, [16])[1] == 20
+
+
 def test_a_carried_value_that_fills_in_too_little_is_refused(connection):
     stream = c32.stream("y = concatenate([s, x[:-2]]); s = x[-1:]; y", s=np.zeros(1))
     with pytest.raises(ValueError, match="too short"):
@@ -291,7 +298,7 @@ def test_a_carried_value_that_fills_in_too_little_is_refused(connection):
 
 def test_indices_and_axes_that_would_mislead_are_refused(connection):
     x = np.ones(16)
-    with pytest.raises(ValueError, match="Leave it out"):
+    with pytest.raises(ValueError, match="needs no offset"):
         c32.stream("offset + flatnonzero(convolve(x, ones(3), 'same'))").push(x)
     with pytest.raises(ValueError, match="captures the signal"):
         c32.stream("scan(lambda i, v: (i + 1, v * x[i]), 0, x)[1]").push(x)
@@ -361,6 +368,13 @@ OWN_STATE = [
         1,
         "diff(x[1:] * x[:-1], prepend=0)",
     ),
+    ("j = append(s, x); s = j[-4:]; convolve(j, h)[4:len(j)]", 4, "convolve(x, h)[:48]"),
+    (
+        "j = append(s, x); s = j[-2:]; upfirdn(h, j, 2)[4:4 + 2 * len(x)]",
+        2,
+        "upfirdn(h, x, 2)[:96]",
+    ),
+    ("x * arange(offset, offset + len(x))", 0, "x * arange(48)"),
     ("y = diff(x, prepend=s); s = x[-1:]; y", 1, "diff(x, prepend=0)"),
     ("y = s + cumsum(x); s = y[-1:]; y", 1, "cumsum(x)"),
     ("y = s + cumsum(x); s += sum(x); y", 1, "cumsum(x)"),
@@ -391,6 +405,7 @@ def test_a_program_that_keeps_its_own_state_gets_no_more(connection, rng, progra
         ("convolve(j, ones(6), 'valid')", r"\(convolve\).*too short.*loses 1 of its 12"),
         ("convolve(j, ones(6))[4:-5]", r"\(convolve\).*too short"),
         ("convolve(j, ones(3), 'same')[4:]", r"\(convolve\).*where the chunks meet"),
+        ("convolve(j, ones(6))[4:len(j)]", r"\(convolve\).*too short"),
         ("frames(j, 8, 2)", r"\(frames\).*too short"),
         ("y = convolve(j, ones(5), 'valid'); y[1:] * y[:-1]", r"\(getitem\).*too short"),
         ("convolve(j, ones(5), 'valid')[::5]", "multiple of 5"),

@@ -19,6 +19,7 @@ enum {
     /* A summary that is laid out for the chunk's length, as arange(len(x) // 4) is. */
     SIZED_TO_CHUNK = 1 << 7,
     HAS_HISTORY = 1 << 8, /* some op on the way to it reads across chunks */
+    FROM_ITERATION = 1 << 9,
 };
 
 /* Each `elements` of an array take that many of the stream's `samples`. */

@@ -154,8 +154,8 @@ struct term lower_per_chunk(struct lowering *g, const struct stream_call *call,
         struct term *y = results.leaves.items[i];
         struct flow flow = per_chunk_flow(g, call, *y, matches ? &probe->of_results[i] : NULL);
         if (call->signature->family == &creation_family && call->takes_length &&
-            y->is == TERM_ARRAY && !value_is_known(y->array.value) &&
-            !g->stream->roles[g->node].restarts)
+            !(call->marks & (FROM_OFFSET | FROM_ITERATION | FROM_CARRY)) && y->is == TERM_ARRAY &&
+            !value_is_known(y->array.value) && !g->stream->roles[g->node].restarts)
             flow.marks |= SIZED_TO_CHUNK;
         set_flow(g, y, flow);
     }

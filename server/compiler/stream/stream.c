@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "server/compiler/stream/lengths.h"
 #include "server/compiler/stream/per_chunk.h"
 #include "server/compiler/stream/selection.h"
 #include "server/compiler/stream/state.h"
@@ -41,7 +42,9 @@ static void label_input(struct lowering *g, struct term *x, int input)
                                .count = count});
     } else if (variance != LOOP_INVARIANT) {
         bool is_offset = strcmp(g->graph->inputs.items[input], "offset") == 0;
-        unsigned marks = variance == LOOP_CARRIED ? FROM_CARRY : is_offset ? FROM_OFFSET : 0;
+        unsigned marks = variance == LOOP_CARRIED ? FROM_CARRY
+                         : is_offset              ? FROM_OFFSET
+                                                  : FROM_ITERATION;
         set_flow(g, x, (struct flow){FLOW_SUMMARY, .marks = marks});
     }
 }
@@ -110,8 +113,8 @@ static void check_offset(struct lowering *g, const struct stream_call *call)
             !(offset.flow->marks & LAGS) && index.flow && index.flow->marks & LAGS &&
             index.is == TERM_ARRAY && kind_of(index.array) == KIND_INT)
             refuse(g, "offset counts the source's samples, but these indices are of a result that "
-                      "is not in step with it. Leave it out: they count from the stream's start "
-                      "themselves");
+                      "is not in step with it. For such a y, write arange(len(y))[index]. "
+                      "flatnonzero needs no offset");
     }
 }
 
@@ -188,31 +191,12 @@ static struct term lower_timed(struct lowering *g, struct stream_call *call)
     return lower_per_chunk(g, call, &probe);
 }
 
-/* Writes x.reshape(len(x) // 4, 4) as x.reshape(-1, 4), which a probe can follow. */
-static void open_rows(struct lowering *g, struct term *arguments, int count)
-{
-    struct term_tree shape = term_tree_copy(g, arguments + 1, count - 1);
-    if (!arguments->flow || arguments->flow->kind != FLOW_SAMPLES || shape.leaves.count == 0)
-        return;
-    struct term *rows = shape.leaves.items[0];
-    bool opens = rows->flow && rows->flow->kind == FLOW_SUMMARY && rows->flow->marks & FROM_LENGTH;
-    for (int i = 1; opens && i < shape.leaves.count; i++) {
-        const struct term *x = shape.leaves.items[i];
-        opens = !x->flow && (number_type(*x) != SCALAR_INT || as_int(g, *x) > 0);
-    }
-    if (!opens)
-        return;
-    *rows = int_term(-1);
-    memcpy(arguments + 1, shape.roots, (count - 1) * sizeof *arguments);
-}
-
 struct term stream_lower(struct lowering *g, const struct signature *signature,
                          struct term *arguments)
 {
     if (signature->family == &syntax_family)
         return lower_syntax(g, signature, arguments);
-    if (strcmp(signature->op.name, "reshape") == 0)
-        open_rows(g, arguments, signature->count);
+    respell_lengths(g, signature, arguments);
     struct stream_call call = call_new(g, signature, arguments);
     if (!call.varies || (is_op(&call, "getitem") && is_sequence(arguments[0])))
         return g->stream->lower(g, signature, arguments);
