@@ -3,30 +3,7 @@
  * one tile. */
 #pragma once
 
-#include "kernels/routines/element.cuh"
-
-/* The sum of `count` over the block's earlier threads. Sets `total` to that over all of them. Every
- * thread must call it, once. */
-DEVICE int count_before(int count, int &total)
-{
-    __shared__ int warps[ROUTINE_THREADS / 32];
-    int through = count;
-#pragma unroll
-    for (int distance = 1; distance < 32; distance *= 2) {
-        int earlier = __shfl_up_sync(~0u, through, distance);
-        through += threadIdx.x % 32 >= distance ? earlier : 0;
-    }
-    if (threadIdx.x % 32 == 31)
-        warps[threadIdx.x / 32] = through;
-    __syncthreads();
-    total = 0;
-#pragma unroll
-    for (int warp = 0; warp < ROUTINE_THREADS / 32; warp++) {
-        through += warp < threadIdx.x / 32 ? warps[warp] : 0;
-        total += warps[warp];
-    }
-    return through - count;
-}
+#include "kernels/routines/order.cuh"
 
 /* Four booleans as four bits. The product moves the low bit of byte i to bit 24 + i. */
 DEVICE unsigned pack_bytes(unsigned bytes)
@@ -48,7 +25,7 @@ DEVICE void pack_mask(const unsigned char *mask, unsigned short *bits, c32_int *
         if (at < length) /* it may end in the array's padding */
             loaded[i] = load_pack<4>(reinterpret_cast<const unsigned *>(mask + at));
     }
-    int count = 0, total;
+    int count = 0;
 #pragma unroll
     for (int i = 0; i < LOADS; i++) {
         c32_int group = first + i * ROUTINE_THREADS, left = length - 16 * group;
@@ -61,9 +38,9 @@ DEVICE void pack_mask(const unsigned char *mask, unsigned short *bits, c32_int *
         bits[group] = (unsigned short)packed;
         count += __popc(packed);
     }
-    count_before(count, total);
-    if (threadIdx.x == 0)
-        counts[blockIdx.x] = total;
+    count += count_before(count);
+    if (threadIdx.x == ROUTINE_THREADS - 1)
+        counts[blockIdx.x] = count;
 }
 
 /* A tile's positions are gathered in shared memory first, so that the stores are contiguous. Block
@@ -82,7 +59,7 @@ DEVICE void find_bits(const c32_uint *words, const c32_int *ends, c32_int *posit
 
     c32_uint word = words[tile * MASK_TILE_WORDS + threadIdx.x];
     c32_int start = tile ? ends[tile - 1] : 0;
-    int total, next = count_before(__popcll(word), total);
+    int total = int(ends[tile] - start), next = count_before(__popcll(word));
     for (; word; word &= word - 1)
         found[next++] = (unsigned short)(64 * threadIdx.x + __ffsll((long long)word) - 1);
     __syncthreads();

@@ -1,4 +1,4 @@
-/* What the sorts and the selection share: keys, and histograms of their digits. */
+/* What sorting, selection and compaction share: keys, a walk along a row, and a scan of counts. */
 #pragma once
 
 #include "kernels/routines/element.cuh"

@@ -143,9 +143,8 @@ DEVICE void add_tiles(const Entry *entries, const Value *values, E *result, Entr
         sum = sum_of_run(sum + terms[i], ends);
         if (is_end[i] && targets[i] < layout.rows)
             add_to(result[targets[i]], sum);
-            /* Lane 0 takes over a run that goes on. */
 #pragma unroll
-        for (auto &part : sum.part) {
+        for (auto &part : sum.part) { /* lane 0 takes over a run that goes on */
             part = __shfl_sync(~0u, part, 31);
             if (lane > 0 || ends >> 31)
                 part = 0;

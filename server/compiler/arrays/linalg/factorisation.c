@@ -22,6 +22,15 @@ struct array adjoint(struct lowering *g, struct array a)
     return conjugate(g, transposed(g, a));
 }
 
+struct array identity_like(struct lowering *g, struct array a, int64_t rows, int64_t columns)
+{
+    struct shape shape = *shape_of(a);
+    shape.extent[shape.rank - 2] = rows;
+    shape.extent[shape.rank - 1] = columns;
+    struct array identity = broadcast(g, identity_matrix(g, rows, columns, 0), &shape);
+    return derive(build_convert(g, identity.value, a.value->type), &a, 1);
+}
+
 struct array stack_of(struct lowering *g, struct array a)
 {
     return reshape(g, a,

@@ -11,6 +11,8 @@ void promote_matrices(struct lowering *g, struct array *arrays, int count);
 
 struct array transposed(struct lowering *g, struct array a);
 struct array adjoint(struct lowering *g, struct array a);
+/* A (rows, columns) identity for each matrix of a, in its type. */
+struct array identity_like(struct lowering *g, struct array a, int64_t rows, int64_t columns);
 
 /* The matrices along one leading axis, as routines take them. */
 struct array stack_of(struct lowering *g, struct array a);

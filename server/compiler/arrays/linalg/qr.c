@@ -2,8 +2,9 @@
  *
  * A tall matrix goes through TSQR (Demmel, Grigori, Hoemmen and Langou, 2012): blocks of its rows
  * are factored side by side, and their R factors, stacked, take their place in a shorter matrix.
- * That is as stable as Householder QR of the whole. The first rows are left out of the blocks.
- * Householder's signs do not change with a rotation of the other rows, so they stay LAPACK's. */
+ * That is as stable as Householder QR of the whole. At least the first n rows of an (m, n) matrix
+ * are left out of the blocks. The signs on R's diagonal depend on those rows, and not on a unitary
+ * transform of the others, so they stay LAPACK's. */
 #include "kernels/linalg/arguments.h"
 #include "server/compiler/arrays/linalg/factorisation.h"
 #include "server/compiler/program/arithmetic.h"
@@ -70,15 +71,6 @@ static struct qr factor_wide(struct lowering *g, struct array a)
     struct array rest = matmul(g, adjoint(g, factors.top), slice(g, a, last, m, n - m), false);
     factors.r = derive(concatenate(g, ARRAYS(factors.r, rest), last).value, &a, 1);
     return factors;
-}
-
-static struct array identity_like(struct lowering *g, struct array a, int64_t rows, int64_t columns)
-{
-    struct shape shape = *shape_of(a);
-    shape.extent[shape.rank - 2] = rows;
-    shape.extent[shape.rank - 1] = columns;
-    struct array identity = broadcast(g, identity_matrix(g, rows, columns, 0), &shape);
-    return derive(build_convert(g, identity.value, a.value->type), &a, 1);
 }
 
 struct qr qr_factor(struct lowering *g, struct array a, enum q_wanted wanted)

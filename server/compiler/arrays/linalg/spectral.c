@@ -108,8 +108,10 @@ struct phased {
     struct array removed; /* the phase that each was divided by, with an axis of extent 1 */
 };
 
-/* The largest element would not do as the reference: vectors such as a steering vector have
- * several, and rounding would choose between them. No such ratio of magnitudes is 1/e. */
+/* Makes real and positive the first element whose power is at least 1/e of the greatest. The
+ * greatest itself would not do: a steering vector has several, and rounding would choose between
+ * them. Powers in a simple ratio, such as 1/2, are common too, but those in a ratio of 1/e are not.
+ */
 static struct phased fix_phases(struct lowering *g, struct array vectors, int axis)
 {
     uint32_t mask = 1U << axis;

@@ -6,27 +6,11 @@
 
 #include "server/compiler/arrays/linalg/spectral.h"
 #include "server/compiler/graph/cut.h"
-#include "server/compiler/graph/op.h"
+#include "server/compiler/ops/linalg/operands.h"
 #include "server/compiler/program/arithmetic.h"
 
 /* Finding the best order for a chain of products takes time that grows as the cube of this. */
 enum { MAX_CHAIN = 512 };
-
-static struct array as_stack(struct lowering *g, struct term x, bool square)
-{
-    struct array a = as_array(g, x);
-    if (rank_of(a) < 2 || (square && extent_of(a, -1) != extent_of(a, -2)))
-        refuse_as(g, ERROR_LINALG, "%s must hold %smatrices, but has shape %s", x.name,
-                  square ? "square " : "", SHAPE_TEXT(a));
-    return a;
-}
-
-static struct array as_floating_stack(struct lowering *g, struct term x, bool square)
-{
-    struct array a = as_stack(g, x, square);
-    promote_matrices(g, &a, 1);
-    return a;
-}
 
 /* ---- Linear systems ---- */
 
@@ -230,7 +214,7 @@ static struct term raw_qr(struct lowering *g, struct array a)
 static struct term lower_qr(struct lowering *g, const struct term *arg)
 {
     struct array a = as_floating_stack(g, arg[0], false);
-    int mode = as_choice(g, arg[1], "r reduced complete raw"); /* first as enum q_wanted */
+    int mode = as_choice(g, arg[1], "r reduced complete raw"); /* as enum q_wanted, and then raw */
     if (mode > COMPLETE_Q)
         return raw_qr(g, a);
     struct qr factors = qr_factor(g, a, mode);
@@ -261,11 +245,8 @@ static struct term lower_matrix_power(struct lowering *g, const struct term *arg
 {
     struct array a = as_stack(g, arg[0], true), power = {0};
     int64_t n = as_int(g, arg[1]);
-    if (n == 0) {
-        struct array identity =
-            broadcast(g, identity_matrix(g, extent_of(a, -1), extent_of(a, -1), 0), shape_of(a));
-        return array_term(derive(build_convert(g, identity.value, a.value->type), &a, 1));
-    }
+    if (n == 0)
+        return array_term(identity_like(g, a, extent_of(a, -1), extent_of(a, -1)));
     if (n < 0)
         a = inverse(g, a);
     for (uint64_t bits = n < 0 ? -(uint64_t)n : (uint64_t)n; bits; bits /= 2) {

@@ -4,37 +4,17 @@
 #include <float.h>
 #include <math.h>
 
-#include "server/compiler/arrays/linalg/factorisation.h"
-#include "server/compiler/graph/op.h"
+#include "server/compiler/ops/linalg/operands.h"
 
 #define DEFAULT_CUTOFF 1e-15 /* of pinv, as in its row */
-
-static struct array as_matrices(struct lowering *g, struct term x)
-{
-    struct array a = as_array(g, x);
-    if (rank_of(a) < 2)
-        refuse_as(g, ERROR_LINALG, "%s must hold matrices, but has shape %s", x.name,
-                  SHAPE_TEXT(a));
-    promote_matrices(g, &a, 1);
-    return a;
-}
-
-static struct array as_squares(struct lowering *g, struct term x)
-{
-    struct array a = as_matrices(g, x);
-    if (extent_of(a, -1) != extent_of(a, -2))
-        refuse_as(g, ERROR_LINALG, "%s must hold square matrices, but has shape %s", x.name,
-                  SHAPE_TEXT(a));
-    return a;
-}
 
 /* With hermitian=True, NumPy reads only the lower triangle. */
 static struct array as_matrices_or_hermitian(struct lowering *g, struct term x,
                                              struct term hermitian)
 {
     if (!as_bool(g, hermitian))
-        return as_matrices(g, x);
-    struct array a = as_squares(g, x);
+        return as_floating_stack(g, x, false);
+    struct array a = as_floating_stack(g, x, true);
     struct array column = iota(g, extent_of(a, -1)), row = along(g, column, 0, 2);
     struct array rest =
         where(g, apply(g, "equal", row, column), apply(g, "real", a), adjoint(g, a));
@@ -66,13 +46,14 @@ static struct term eigensystem_term(struct lowering *g, struct eigensystem syste
 static struct term lower_eigh(struct lowering *g, const struct term *arg)
 {
     bool upper = as_choice(g, arg[1], "L U l u") % 2;
-    return eigensystem_term(g,
-                            hermitian_eigensystem(g, as_squares(g, arg[0]), upper, g->op->variant));
+    return eigensystem_term(
+        g, hermitian_eigensystem(g, as_floating_stack(g, arg[0], true), upper, g->op->variant));
 }
 
 static struct term lower_eig(struct lowering *g, const struct term *arg)
 {
-    return eigensystem_term(g, general_eigensystem(g, as_squares(g, arg[0]), g->op->variant));
+    return eigensystem_term(
+        g, general_eigensystem(g, as_floating_stack(g, arg[0], true), g->op->variant));
 }
 
 static struct array singular_values(struct lowering *g, struct array a)
@@ -94,7 +75,7 @@ static struct term lower_svd(struct lowering *g, const struct term *arg)
 
 static struct term lower_svdvals(struct lowering *g, const struct term *arg)
 {
-    return array_term(singular_values(g, as_matrices(g, arg[0])));
+    return array_term(singular_values(g, as_floating_stack(g, arg[0], false)));
 }
 
 static struct term lower_pinv(struct lowering *g, const struct term *arg)
@@ -149,7 +130,7 @@ static struct array condition_by_inverse(struct lowering *g, struct array a, str
 static struct term lower_cond(struct lowering *g, const struct term *arg)
 {
     double order = is_none(arg[1]) ? 2 : arg[1].is == TERM_TEXT ? 0 : as_real(g, arg[1]);
-    struct array a = fabs(order) == 2 ? as_matrices(g, arg[0]) : as_squares(g, arg[0]), ratio;
+    struct array a = as_floating_stack(g, arg[0], fabs(order) != 2), ratio;
     if (extent_of(a, -2) == 0 || extent_of(a, -1) == 0)
         refuse_as(g, ERROR_LINALG, "matrices of shape %s have no condition number", SHAPE_TEXT(a));
     if (fabs(order) == 2) {
