@@ -12,15 +12,22 @@
 
 static_assert((int)RADIX_DIGITS == ROUTINE_THREADS, "each thread looks after one digit");
 
-template <class Key>
-DEVICE unsigned digit_of(Key key, int pass)
-{
-    return (unsigned)(key >> 8 * pass) % RADIX_DIGITS;
-}
+/* What a pass orders keys by: a digit of BITS bits, which is greatest for the greatest key. */
+struct ByteOf {
+    static constexpr int BITS = 8;
+    int pass;
 
-/* Counts the digits of the passes from FIRST to before END. */
-template <class Order, int FIRST, int END, class Key>
-DEVICE void count_all_digits(const Key *from, c32_uint *state, c32_int length, c32_int pieces)
+    template <class Key>
+    __device__ unsigned operator()(Key key) const
+    {
+        return (unsigned)(key >> 8 * pass) % RADIX_DIGITS;
+    }
+};
+
+/* Counts digit_of(key, pass), for the passes from FIRST to before END. */
+template <class Order, int FIRST, int END, class Key, class Digit>
+DEVICE void count_passes(const Key *from, c32_uint *state, c32_int length, c32_int pieces,
+                         Digit digit_of)
 {
     constexpr int PASSES = sizeof(Key);
     __shared__ unsigned counts[PASSES][RADIX_DIGITS];
@@ -38,6 +45,13 @@ DEVICE void count_all_digits(const Key *from, c32_uint *state, c32_int length, c
     for (int pass = FIRST; pass < END; pass++)
         atomicAdd(&histograms[pass * RADIX_DIGITS + threadIdx.x],
                   (c32_uint)counts[pass][threadIdx.x]);
+}
+
+template <class Order, int FIRST, int END, class Key>
+DEVICE void count_all_digits(const Key *from, c32_uint *state, c32_int length, c32_int pieces)
+{
+    count_passes<Order, FIRST, END>(from, state, length, pieces,
+                                    [](Key key, int pass) { return ByteOf{pass}(key); });
 }
 
 /* A tile's word for one digit. It first holds how many of the tile's keys have the digit, and later
@@ -69,11 +83,12 @@ struct TileCount {
 };
 
 /* The lanes of the warp that have the same digit as this one. */
+template <int BITS>
 DEVICE unsigned lanes_with(unsigned digit)
 {
     unsigned lanes = ~0u;
 #pragma unroll
-    for (int bit = 0; bit < 8; bit++) {
+    for (int bit = 0; bit < BITS; bit++) {
         /* In PTX, since the compiler would otherwise test the bit twice. */
         unsigned same;
         asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, 0xffffffff;"
@@ -86,11 +101,13 @@ DEVICE unsigned lanes_with(unsigned digit)
 }
 
 /* The FIRST pass reads values, and the LAST writes them. Between those the buffers hold keys. With
- * INDICES, each key's original index moves with it, and the last pass writes only those. */
+ * INDICES, each key's original index moves with it, and the last pass writes only those.
+ * digits_in(row) gives the row's function from keys to digits. */
 template <class Order, int KEYS, bool INDICES, bool FIRST, bool LAST, class Key, class Index,
-          class Result>
-DEVICE void radix_pass(const Key *from, Key *to, const Index *from_indices, Result *to_indices,
-                       c32_uint *state, c32_int rows, c32_int length, c32_int tiles, int pass)
+          class Result, class Digits>
+DEVICE void distribute_tile(const Key *from, Key *to, const Index *from_indices, Result *to_indices,
+                            c32_uint *state, c32_int rows, c32_int length, c32_int tiles, int pass,
+                            Digits digits_in)
 {
     constexpr int TILE = KEYS * ROUTINE_THREADS, WARPS = ROUTINE_THREADS / 32;
     __shared__ Key tile[TILE];
@@ -110,6 +127,7 @@ DEVICE void radix_pass(const Key *from, Key *to, const Index *from_indices, Resu
     int size = (int)min(length - offset, (c32_int)TILE);
     int lane = threadIdx.x % 32, first = threadIdx.x / 32 * 32 * KEYS + lane;
     unsigned *warp_slots = slots[threadIdx.x / 32];
+    auto digit_of = digits_in(row);
 
     /* The last tile is padded with the largest key, which stays at its end. */
     Key keys[KEYS];
@@ -123,7 +141,7 @@ DEVICE void radix_pass(const Key *from, Key *to, const Index *from_indices, Resu
     for (int i = 0; i < KEYS; i++) {
         if (FIRST && 32 * i < size - first)
             keys[i] = Order::key(keys[i]);
-        atomicAdd(&warp_slots[digit_of(keys[i], pass)], 1);
+        atomicAdd(&warp_slots[digit_of(keys[i])], 1);
     }
     __syncthreads();
 
@@ -152,7 +170,7 @@ DEVICE void radix_pass(const Key *from, Key *to, const Index *from_indices, Resu
 
 #pragma unroll
     for (int i = 0; i < KEYS; i++) {
-        unsigned digit = digit_of(keys[i], pass), peers = lanes_with(digit);
+        unsigned digit = digit_of(keys[i]), peers = lanes_with<decltype(digit_of)::BITS>(digit);
         unsigned place = __popc(peers << (31 - lane)), leader = 31 - __clz(peers), slot = 0;
         if (lane == leader)
             slot = atomicAdd(&warp_slots[digit], place);
@@ -173,7 +191,7 @@ DEVICE void radix_pass(const Key *from, Key *to, const Index *from_indices, Resu
 #pragma unroll
     for (int i = 0, at = threadIdx.x; i < KEYS; i++, at += ROUTINE_THREADS) {
         Key key = tile[at];
-        Index place = shifts[digit_of(key, pass)] + at;
+        Index place = shifts[digit_of(key)] + at;
         if constexpr (LAST && !INDICES)
             key = Order::bits(key);
         if (at < size && !(LAST && INDICES))
@@ -181,4 +199,14 @@ DEVICE void radix_pass(const Key *from, Key *to, const Index *from_indices, Resu
         if (at < size && INDICES)
             to_indices[place] = tile_indices[at];
     }
+}
+
+template <class Order, int KEYS, bool INDICES, bool FIRST, bool LAST, class Key, class Index,
+          class Result>
+DEVICE void radix_pass(const Key *from, Key *to, const Index *from_indices, Result *to_indices,
+                       c32_uint *state, c32_int rows, c32_int length, c32_int tiles, int pass)
+{
+    distribute_tile<Order, KEYS, INDICES, FIRST, LAST>(from, to, from_indices, to_indices, state,
+                                                       rows, length, tiles, pass,
+                                                       [=](c32_int) { return ByteOf{pass}; });
 }

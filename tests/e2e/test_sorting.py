@@ -70,6 +70,39 @@ def test_top_k_is_the_start_of_a_descending_sort(daemon, rng, shape, k, dtype):
         same(daemon, f"top_k(x.T, {k}, 0)[0].T", np.take_along_axis(x, order, -1), x=x)
 
 
+@pytest.mark.parametrize(
+    ("shape", "kth", "dtype"),
+    [
+        *(((2, 40_000), "-3", dtype) for dtype in [*DTYPES, "bool", "int8", "uint64"]),
+        ((1, 150_001), "(75_000, 0, -1, 75_000)", "float32"),
+        ((40, 4097), "(4000, 9)", "float64"),
+        ((2, 5000), "(1, 2, 3, 4, 2500)", "float32"),
+        ((2, 5000), "7", "complex64"),
+    ],
+)
+def test_a_partition_splits_where_a_sort_would(daemon, rng, shape, kth, dtype):
+    x = awkward(rng, shape, dtype)
+    program = f"partition(x.T, {kth}, 0).T, argpartition(x, {kth})"
+    values, indices = daemon.run(program, {"x": x}).values
+    assert (np.sort(indices) == np.arange(shape[1])).all()
+    cuts = sorted({k % shape[1] + after for k in np.ravel(eval(kth)) for after in (0, 1)})
+    for got in values, np.take_along_axis(x, indices, 1):
+        parts = [np.sort(part) for part in np.split(got, cuts, 1)]
+        np.testing.assert_array_equal(np.hstack(parts), np.sort(x), strict=True)
+
+
+def test_a_partitions_gradient_follows_its_values(daemon, rng):
+    x = rng.standard_normal((2, 5000))
+    got = daemon.eval("grad(sum(partition(x, 99)[:, :100] ** 2), x)", x=x)
+    np.testing.assert_array_equal(got, np.where(x <= np.sort(x)[:, 99:100], 2 * x, 0))
+
+
+@pytest.mark.parametrize("op", ["partition", "argpartition"])
+def test_a_long_partition_does_not_sort(daemon, op):
+    text = daemon.explain(f"{op}(x, 5)", {"x": Spec("float32", (10**6,))}).text
+    assert "select" in text and "sort" not in text
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("shape", [*SHAPES[2:], (600, 1100)])
 def test_selection_gives_what_a_sort_would(daemon, rng, shape, dtype):
@@ -113,6 +146,7 @@ def test_a_running_product_survives_stretches_that_overflow(daemon):
     [
         ("argsort(x)", (50, 100)),
         ("argsort(x) + sort(x)", (1 << 22,)),
+        ("argpartition(x, (5, 9)) + partition(x, 5)", (1 << 22,)),
         ("median(x) + median(x.reshape(2048, -1), 1)", (1 << 22,)),
         ("cumprod(x) + cummax(x)", (1 << 22,)),
         ("np.random.poisson(x) + np.random.integers(9, size=99)", (99,)),

@@ -63,6 +63,13 @@ struct array sort(struct lowering *g, struct array x, int axis)
 /* Sorting is faster for rows up to this length, or for more ranks than this. */
 enum { MAX_SORTED_LENGTH = 1024, MAX_SELECTED_RANKS = 4 * SELECT_MAX_RANKS };
 
+/* For rows of keys, and up to SELECT_MAX_RANKS ranks for each. Those out of range are clipped. */
+static struct array select_keys(struct lowering *g, struct array rows, struct array ranks)
+{
+    ranks = apply(g, "clip", ranks, weak_int(g, 0), weak_int(g, extent_of(rows, 1) - 1));
+    return weak(call_routine(g, CALL(select), ARRAYS(rows, ranks))[0]);
+}
+
 struct array order_statistics(struct lowering *g, struct array x, struct array ranks)
 {
     int last = rank_of(x) - 1;
@@ -74,20 +81,38 @@ struct array order_statistics(struct lowering *g, struct array x, struct array r
     } else {
         struct shape shape = *shape_of(x);
         shape.extent[last] = count;
-        ranks = apply(g, "clip", ranks, weak_int(g, 0), weak_int(g, length - 1));
         ranks = as_rows(g, broadcast(g, ranks, &shape));
         struct array rows = as_rows(g, as_keys(g, x));
         struct array parts[MAX_SELECTED_RANKS / SELECT_MAX_RANKS];
         int part_count = 0;
         for (int64_t first = 0; first < count; first += SELECT_MAX_RANKS) {
             int64_t left = count - first;
-            struct array some =
-                slice(g, ranks, 1, first, left < SELECT_MAX_RANKS ? left : SELECT_MAX_RANKS);
-            parts[part_count++] = weak(call_routine(g, CALL(select), ARRAYS(rows, some))[0]);
+            parts[part_count++] = select_keys(
+                g, rows,
+                slice(g, ranks, 1, first, left < SELECT_MAX_RANKS ? left : SELECT_MAX_RANKS));
         }
         result = from_keys(g, reshape(g, concatenate(g, parts, part_count, 1), &shape), x);
     }
     return result;
+}
+
+struct array partition(struct lowering *g, struct array x, int axis, struct array ranks,
+                       bool indices)
+{
+    enum { MAX_SORTED_PARTITION = 4096 }; /* one block of a GPU sorts such a row in one pass */
+    int64_t count = size_of(ranks);
+    if (extent_of(x, axis) <= MAX_SORTED_PARTITION || count > SELECT_MAX_RANKS || count == 0 ||
+        size_of(x) == 0 || kind_of(x) == KIND_COMPLEX)
+        return indices ? argsort(g, x, axis, false) : sort(g, x, axis);
+
+    struct array last = move_axis(g, as_keys(g, x), axis, rank_of(x) - 1), rows = as_rows(g, last);
+    struct array pivots =
+        select_keys(g, rows, broadcast(g, ranks, SHAPE(extent_of(rows, 0), count)));
+    struct value *parted =
+        call_routine(g, CALL(partition, .indices = indices), ARRAYS(rows, pivots))[0];
+    struct array result =
+        move_axis(g, reshape(g, weak(parted), shape_of(last)), rank_of(x) - 1, axis);
+    return indices ? result : from_keys(g, result, x);
 }
 
 /* If a row is cut into blocks, its k greatest values lie in the k blocks with the greatest maxima,

@@ -155,6 +155,16 @@ ROUTINE_ADJOINT(select_adjoint)
         scatter_along(g, shape_of(x), 1, places, weak(result_gradients[0])).value;
 }
 
+/* The pivots only decide the order, so they get no gradient. */
+ROUTINE_ADJOINT(partition_adjoint)
+{
+    struct array x = weak(call->operands[0]), pivots = weak(call->operands[1]);
+    struct array places =
+        weak(call_routine(g, CALL(partition, .indices = true), ARRAYS(x, pivots))[0]);
+    operand_gradients[0] =
+        scatter_along(g, shape_of(x), 1, places, weak(result_gradients[0])).value;
+}
+
 /* A median's gradient goes to the first sample of its window that equals it. */
 ROUTINE_ADJOINT(sliding_median_adjoint)
 {

@@ -37,7 +37,6 @@ static struct term lower_sort(struct lowering *g, const struct term *arg)
     return array_term(descending ? reverse(g, x, axis) : x);
 }
 
-/* A sorted line is partitioned at every index. */
 static struct term lower_partition(struct lowering *g, const struct term *arg)
 {
     int axis;
@@ -49,7 +48,9 @@ static struct term lower_partition(struct lowering *g, const struct term *arg)
     struct array length = weak_int(g, extent_of(x, axis));
     struct array outside = apply(g, "logical_or", apply(g, "greater_equal", kth, length),
                                  apply(g, "less", kth, apply(g, "negative", length)));
-    struct array result = g->op->variant == INDICES ? argsort(g, x, axis, false) : sort(g, x, axis);
+    kth = as_index(kth);
+    kth = where(g, apply(g, "less", kth, weak_int(g, 0)), add(g, kth, length), kth);
+    struct array result = partition(g, x, axis, kth, g->op->variant == INDICES);
     if (size_of(x) > 0)
         require_none(g, outside, result, "values of kth are out of range");
     return array_term(result);

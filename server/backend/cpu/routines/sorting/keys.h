@@ -3,11 +3,11 @@
 
 #include "server/backend/cpu/routines/routine.h"
 
-/* The key of element `at`, in the low bytes. NaN comes last. All NaNs get one key, as do 0 and -0,
- * since NumPy ranks them as equal. */
-static inline uint64_t key_at(const struct routine_arguments *arguments, int64_t at)
+/* The key of element `at` of values like the first operand's, in the low bytes. NaN comes last. All
+ * NaNs get one key, as do 0 and -0, since NumPy ranks them as equal. */
+static inline uint64_t key_in(const struct routine_arguments *arguments, const char *values,
+                              int64_t at)
 {
-    const char *values = arguments->operands[0];
     if (arguments->type == SCALAR_INT)
         return ((const uint64_t *)values)[at] ^ UINT64_C(1) << 63;
     bool single = arguments->type == SCALAR_FLOAT;
@@ -16,6 +16,11 @@ static inline uint64_t key_at(const struct routine_arguments *arguments, int64_t
     if (magnitude > (single ? 0x7f800000 : 0x7ff0000000000000))
         return sign | (sign - 1);
     return bits & sign ? sign - magnitude : sign + magnitude;
+}
+
+static inline uint64_t key_at(const struct routine_arguments *arguments, int64_t at)
+{
+    return key_in(arguments, arguments->operands[0], at);
 }
 
 /* Stores the value that has this key as element `at` of the result. */

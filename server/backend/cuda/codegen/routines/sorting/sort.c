@@ -44,28 +44,36 @@ void sort_write_runs(struct routine_writer *writer, const struct row_sort *sort,
             INTEGERS(sort->rows, sort->length, tiles)});
 }
 
+struct radix_layout sort_start_radix(struct routine_writer *writer, int64_t rows, int64_t length,
+                                     size_t key_bytes, bool indices)
+{
+    struct radix_layout layout = {.index_bytes =
+                                      length <= UINT32_MAX ? sizeof(uint32_t) : sizeof(uint64_t),
+                                  .pieces = routine_pieces(writer, rows, length)};
+    layout.keys = radix_keys_per_thread((int)key_bytes, indices ? (int)layout.index_bytes : 0);
+    layout.tiles = divide_up(length, (int64_t)layout.keys * ROUTINE_THREADS);
+    int64_t words = RADIX_MAX_PASSES + rows * ((int64_t)key_bytes + layout.tiles) * RADIX_DIGITS;
+    layout.state =
+        (struct pointer_argument){"c32_uint", routine_workspace(writer, words, sizeof(uint64_t))};
+    routine_clear(writer, layout.state.address, words);
+    return layout;
+}
+
 void sort_write_radix(struct routine_writer *writer, const struct row_sort *sort, bool indices)
 {
     struct arena *arena = writer->arena;
-    int passes = (int)sort->key_bytes, end = end_pass(sort);
-    size_t index_bytes = sort->length <= UINT32_MAX ? sizeof(uint32_t) : sizeof(uint64_t);
-    int keys = radix_keys_per_thread((int)sort->key_bytes, indices ? (int)index_bytes : 0);
-    int64_t tiles = divide_up(sort->length, (int64_t)keys * ROUTINE_THREADS);
+    struct radix_layout layout =
+        sort_start_radix(writer, sort->rows, sort->length, sort->key_bytes, indices);
+    int end = end_pass(sort);
     int64_t count = sort->rows * sort->length;
     const char *key = routine_unsigned_type(sort->key_bytes);
-    const char *index = routine_unsigned_type(index_bytes);
-
-    int64_t words = RADIX_MAX_PASSES + sort->rows * (passes + tiles) * RADIX_DIGITS;
-    struct pointer_argument state = {"c32_uint",
-                                     routine_workspace(writer, words, sizeof(uint64_t))};
-    routine_clear(writer, state.address, words);
-    int64_t pieces = routine_pieces(writer, sort->rows, sort->length);
+    const char *index = routine_unsigned_type(layout.index_bytes);
     routine_launch(
         writer,
         &(struct kernel_call){"radix_sort", "count_all_digits",
                               arena_format(arena, "%s, %d, %d", sort->order, sort->first_byte, end),
-                              sort->rows * pieces, POINTERS({key, sort->from}, state),
-                              INTEGERS(sort->length, pieces)});
+                              sort->rows * layout.pieces, POINTERS({key, sort->from}, layout.state),
+                              INTEGERS(sort->length, layout.pieces)});
 
     /* Passes alternate between each pair of buffers. The last writes the second, so the result can
      * be that buffer of the keys or of the indices. */
@@ -73,19 +81,20 @@ void sort_write_radix(struct routine_writer *writer, const struct row_sort *sort
                                     indices ? routine_workspace(writer, count, sort->key_bytes)
                                             : sort->to};
     struct address index_buffers[] = {
-        indices ? routine_workspace(writer, count, index_bytes) : sort->to, sort->to};
+        indices ? routine_workspace(writer, count, layout.index_bytes) : sort->to, sort->to};
     for (int pass = sort->first_byte; pass < end; pass++) {
         bool first = pass == sort->first_byte, last = pass == end - 1;
         int to = (end - pass) % 2;
-        routine_launch(writer, &(struct kernel_call){
-                                   "radix_sort", "radix_pass",
-                                   arena_format(arena, "%s, %d, %d, %d, %d", sort->order, keys,
-                                                indices, first, last),
-                                   sort->rows * tiles,
-                                   POINTERS({key, first ? sort->from : key_buffers[1 - to]},
-                                            {key, key_buffers[to]}, {index, index_buffers[1 - to]},
-                                            {last ? "c32_uint" : index, index_buffers[to]}, state),
-                                   INTEGERS(sort->rows, sort->length, tiles, pass)});
+        routine_launch(writer,
+                       &(struct kernel_call){
+                           "radix_sort", "radix_pass",
+                           arena_format(arena, "%s, %d, %d, %d, %d", sort->order, layout.keys,
+                                        indices, first, last),
+                           sort->rows * layout.tiles,
+                           POINTERS({key, first ? sort->from : key_buffers[1 - to]},
+                                    {key, key_buffers[to]}, {index, index_buffers[1 - to]},
+                                    {last ? "c32_uint" : index, index_buffers[to]}, layout.state),
+                           INTEGERS(sort->rows, sort->length, layout.tiles, pass)});
     }
 }
 
