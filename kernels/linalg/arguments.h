@@ -15,7 +15,8 @@ enum {
 
 /* The limits of householder.cuh: a column's threads, and the elements and bytes that each holds. */
 enum { QR_MAX_PARTS = 32, QR_MAX_SLOTS = 32, QR_THREAD_BYTES = 256 };
-enum { MAX_GROUP = 512 }; /* the most threads that share one matrix */
+enum { MAX_GROUP = 512 };           /* the most threads that share one matrix */
+enum { PANEL_SHARED_BYTES = 1024 }; /* the static shared memory of elimination.cuh, at most */
 
 /* Both operands are (batch..., rows, k): a has m rows and b has n. So swapping them transposes the
  * product. */

@@ -7,6 +7,9 @@
 namespace linalg
 {
 
+template <class T>
+using RealOf = decltype(real_part(T()));
+
 C32_INLINE float divide(float x, float y)
 {
     return x / y;
@@ -24,14 +27,15 @@ C32_INLINE c32_cdouble divide(c32_cdouble x, c32_cdouble y)
     return c32_divide_cc_d(x, y);
 }
 
-/* Not T{x}: in a conditional expression, CUDA 13.0 leaves the imaginary part of that undefined. */
-template <class T, class Real>
-C32_INLINE T from_real(Real x)
+/* A real T drops `im`. Not T{re}: in a conditional expression, CUDA 13.0 leaves the imaginary part
+ * of that undefined. */
+template <class T>
+C32_INLINE T from_parts(RealOf<T> re, RealOf<T> im = 0)
 {
     if constexpr (is_complex<T>)
-        return {x, 0};
+        return {re, im};
     else
-        return x;
+        return re;
 }
 
 template <class T, class Real>
@@ -56,11 +60,7 @@ C32_INLINE auto imaginary_part(T x)
 template <class To, class From>
 C32_INLINE To convert(From x)
 {
-    using Real = decltype(real_part(To()));
-    if constexpr (is_complex<To>)
-        return {Real(real_part(x)), Real(imaginary_part(x))};
-    else
-        return To(real_part(x));
+    return from_parts<To>(real_part(x), imaginary_part(x));
 }
 
 /* What LAPACK compares pivots by. */
@@ -74,7 +74,7 @@ C32_INLINE auto norm1(T x)
 }
 
 template <class T>
-C32_INLINE T multiply_values(T x, T y)
+C32_INLINE T times(T x, T y)
 {
     if constexpr (is_complex<T>)
         return {fma(-x.im, y.im, x.re * y.re), fma(x.im, y.re, x.re * y.im)};
@@ -87,6 +87,16 @@ template <class T>
 C32_INLINE T subtract_product(T sum, T x, T y)
 {
     return add_product(sum, scale(x, -1), y);
+}
+
+/* sum + the real part of conj(x) y */
+template <class T>
+C32_INLINE RealOf<T> add_real_product(RealOf<T> sum, T x, T y)
+{
+    if constexpr (is_complex<T>)
+        return sum + fma(x.re, y.re, x.im * y.im);
+    else
+        return fma(x, y, sum);
 }
 
 } // namespace linalg

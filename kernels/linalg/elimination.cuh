@@ -3,57 +3,75 @@
  *
  * The matrix has K::ORDER rows of K::PITCH elements, which is odd, so that a column has no bank
  * conflicts. K::SIDES right-hand sides follow it in each row. One warp factors a panel of a few
- * columns, and then the whole group updates the rest, which it loads and stores once for each
- * panel. */
+ * columns, or with K::TALL_PANELS the whole block does (panel.cuh). Then the whole group updates
+ * the rest, which it loads and stores once for each panel. */
 #pragma once
 
 #include "kernels/linalg/group.cuh"
+#include "kernels/linalg/panel.cuh"
 #include "kernels/linalg/pivots.h"
 
 namespace linalg
 {
 
-/* The CAREFUL form (pivots.h) seldom runs, and has narrow panels, which compile faster. */
+/* pivots.h says what the CAREFUL form is for. */
 template <class T, class K, bool CAREFUL = false>
 struct Elimination {
     using G = Group<T, K>;
-    using Real = decltype(real_part(T()));
+    using Real = RealOf<T>;
     static constexpr int N = K::ORDER, WIDTH = N + K::SIDES;
-    static constexpr int WIDEST = CAREFUL ? 2 : N < 48 ? 4 : 8, PANEL = N < WIDEST ? N : WIDEST;
-    static constexpr int LANES = G::SIZE < 32 ? G::SIZE : 32; /* that work on a panel */
-    static constexpr bool SINGLE = sizeof(real_part(typename K::Value())) == sizeof(float);
 
+    /* The CAREFUL form seldom runs, and narrow panels compile faster. */
+    static constexpr int WIDEST = (N < 48 ? 4 : 8) / (CAREFUL ? 2 : 1);
+    static constexpr int PANEL = N < WIDEST ? N : WIDEST;
+    static constexpr int LANES = G::SIZE < 32 ? G::SIZE : 32; /* that work on a panel */
+    static constexpr bool SINGLE = sizeof(RealOf<typename K::Value>) == sizeof(float);
+
+    static constexpr int order = N;
     T *a;
 
     DEVICE T &at(int row, int column) const { return a[row * K::PITCH + column]; }
 
-    /* The threads that lie side by side along that many columns: at most one row of banks. */
+    /* The threads that lie side by side along that many columns: at most one row of banks, or in
+     * device memory a warp. */
     __device__ static constexpr int lanes_along(int columns)
     {
-        int lanes = 1;
-        while (lanes < columns && lanes < G::SIZE && lanes * sizeof(T) < 128)
+        int lanes = 1, most = K::IN_SHARED ? 128 / sizeof(T) : 32;
+        while (lanes < columns && lanes < G::SIZE && lanes < most)
             lanes *= 2;
         return lanes;
     }
 
     /* Subtracts the product of the panel at column `panel` and of right(k, column), from the rows
-     * [top, bottom) of the columns [left, WIDTH). LOWER skips most of the upper triangle. */
+     * [top, bottom) of the columns [left, WIDTH). LOWER skips most of the upper triangle. In device
+     * memory a thread loads a RUN of rows before it stores any, so that their latencies overlap. */
     template <int ACROSS, bool LOWER = false, class Right>
     DEVICE void update(int top, int bottom, int left, int panel, Right right) const
     {
+        constexpr int DOWN = G::SIZE / ACROSS, RUN = K::IN_SHARED ? 1 : 4;
 #pragma unroll 1
         for (int column = left + G::rank() % ACROSS; column < WIDTH; column += ACROSS) {
             T factors[PANEL];
 #pragma unroll
             for (int k = 0; k < PANEL; k++)
                 factors[k] = right(k, column);
-#pragma unroll 2
-            for (int row = top + G::rank() / ACROSS; row < bottom; row += G::SIZE / ACROSS) {
-                T sum = at(row, column);
+#pragma unroll(RUN == 1 ? 2 : 1)
+            for (int first = top + G::rank() / ACROSS; first < bottom; first += RUN * DOWN) {
+                T sums[RUN];
 #pragma unroll
-                for (int k = 0; k < PANEL; k++)
-                    sum = subtract_product(sum, at(row, panel + k), factors[k]);
-                at(row, column) = sum;
+                for (int i = 0; i < RUN; i++)
+                    sums[i] = first + i * DOWN < bottom ? at(first + i * DOWN, column) : T{};
+#pragma unroll
+                for (int i = 0; i < RUN; i++) {
+                    int row = min(first + i * DOWN, bottom - 1);
+#pragma unroll
+                    for (int k = 0; k < PANEL; k++)
+                        sums[i] = subtract_product(sums[i], at(row, panel + k), factors[k]);
+                }
+#pragma unroll
+                for (int i = 0; i < RUN; i++)
+                    if (first + i * DOWN < bottom)
+                        at(first + i * DOWN, column) = sums[i];
             }
             top += LOWER ? ACROSS : 0;
         }
@@ -61,43 +79,36 @@ struct Elimination {
 
     /* ---- LU with partial pivoting ---- */
 
+    /* Of an entry on or below the diagonal, before it is divided by its pivot. See pivots.h. */
+    DEVICE bool has_cancelled(int row, int column) const
+    {
+        cancellation terms = cancellation_start(norm1(at(row, column)), column, SINGLE, CAREFUL);
+#pragma unroll 4
+        for (int k = column - 1; k >= 0; k--)
+            cancellation_add(&terms, double(norm1(at(row, k))) * norm1(at(k, column)));
+        return terms.cause > 0;
+    }
+
+    /* Among the rows [top, bottom) of a column. For the lanes that work on a panel. */
+    DEVICE Candidate<Real> largest_in(int column, int top, int bottom) const
+    {
+        Candidate<Real> best = {-1, top};
+        for (int row = top + G::rank(); row < bottom; row += LANES)
+            best.offer(Candidate<Real>::of(at(row, column), row));
+        return best.template over_lanes<LANES>();
+    }
+
+    /* No multiplier has a norm1 over 2, so most entries are plainly too large to have cancelled. */
     DEVICE void clear_cancelled(int column) const
     {
+        double bound = 4 * cancellation_start(0, column, SINGLE, true).tolerance *
+                       largest_in(column, 0, column).size;
         for (int row = column + G::rank(); row < N; row += LANES) {
-            cancellation terms = cancellation_start(norm1(at(row, column)), column, SINGLE, true);
-            for (int k = column - 1; k >= 0; k--)
-                cancellation_add(&terms, norm1(at(row, k)) * norm1(at(k, column)));
-            if (terms.cause > 0)
+            Real size = norm1(at(row, column));
+            if (size > 0 && size <= bound && has_cancelled(row, column))
                 at(row, column) = T{};
         }
         __syncwarp();
-    }
-
-    /* The first of the largest. A NaN counts as infinite, so that it spreads. */
-    DEVICE int pivot_row(int column) const
-    {
-        Real most = -1;
-        int best = column;
-        for (int row = column + G::rank(); row < N; row += LANES) {
-            Real size = fmin(norm1(at(row, column)), Real(__int_as_float(0x7f800000)));
-            if (size > most)
-                most = size, best = row;
-        }
-#if __CUDA_ARCH__ >= 800
-        if constexpr (LANES == 32 && sizeof(Real) == sizeof(int)) {
-            int bits = __float_as_int(most);
-            return __reduce_min_sync(ALL_LANES,
-                                     bits == __reduce_max_sync(ALL_LANES, bits) ? best : N);
-        }
-#endif
-#pragma unroll
-        for (int step = LANES / 2; step > 0; step /= 2) {
-            Real size = __shfl_xor_sync(ALL_LANES, most, step);
-            int row = __shfl_xor_sync(ALL_LANES, best, step);
-            if (size > most || (size == most && row < best))
-                most = size, best = row;
-        }
-        return best;
     }
 
     /* Returns whether it exchanged rows an odd number of times. */
@@ -111,7 +122,7 @@ struct Elimination {
                 break;
             if constexpr (CAREFUL)
                 clear_cancelled(j);
-            int best = pivot_row(j);
+            int best = largest_in(j, j, N).row;
             odd ^= best != j;
             __syncwarp();
 #pragma unroll 4
@@ -125,11 +136,8 @@ struct Elimination {
 #pragma unroll
             for (int later = k; later < PANEL; later++)
                 above[later] = at(j, min(panel + later, N - 1));
-            if (norm1(above[k]) == 0) /* and so is the rest of the column */
-                above[k] = from_real<T>(Real(1));
             for (int row = j + 1 + G::rank(); row < N; row += LANES) {
-                /* Unlike x * (1 / x), x / x is exactly 1, so that a repeated row becomes zero. */
-                T multiplier = at(row, j) = divide(at(row, j), above[k]);
+                T multiplier = at(row, j) = divide(at(row, j), divisor_of(above[k]));
 #pragma unroll
                 for (int later = k + 1; later < PANEL; later++)
                     if (N % PANEL == 0 || panel + later < N)
@@ -137,6 +145,20 @@ struct Elimination {
                             subtract_product(at(row, panel + later), multiplier, above[later]);
             }
             __syncwarp();
+        }
+        return odd;
+    }
+
+    /* The same, by a group that is a whole block and has a thread for each row. */
+    DEVICE bool factor_tall_panel(int panel) const
+    {
+        __shared__ RowMove moves[PANEL];
+        bool odd = false;
+        Panel<T, PANEL, 1, Elimination>{*this, panel}.factor(
+            moves, [&](int row, Candidate<Real> pivot) { odd ^= pivot.row != row; });
+        for (int first = 0; first < WIDTH; first += G::SIZE / PANEL) {
+            int column = first + G::rank() / PANEL;
+            move_rows<T, PANEL>(*this, panel, moves, column, column < WIDTH);
         }
         return odd;
     }
@@ -168,7 +190,9 @@ struct Elimination {
 #pragma unroll 1
         for (int panel = 0; panel < N; panel += PANEL) {
             int next = min(panel + PANEL, N);
-            if (G::rank() < LANES)
+            if constexpr (K::TALL_PANELS && !CAREFUL)
+                odd ^= factor_tall_panel(panel);
+            else if (G::rank() < LANES)
                 odd ^= factor_panel(panel);
             G::sync();
             substitute_forward(panel, next);
@@ -252,7 +276,7 @@ struct Elimination {
                 beside[later] = conjugate(scale(at(min(panel + later, N - 1), j), inverse));
             __syncwarp();
             for (int row = j + G::rank(); row < N; row += LANES) {
-                T entry = at(row, j) = row == j ? from_real<T>(root) : scale(at(row, j), inverse);
+                T entry = at(row, j) = row == j ? from_parts<T>(root) : scale(at(row, j), inverse);
 #pragma unroll
                 for (int later = k + 1; later < PANEL; later++)
                     if (N % PANEL == 0 || panel + later < N)

@@ -29,7 +29,7 @@ C32_INLINE void balance(double size, double &down, double &up)
 template <class K>
 struct Householder {
     using T = typename K::Value;
-    using Real = decltype(real_part(T()));
+    using Real = RealOf<T>;
     static constexpr int PARTS = K::PARTS, SLOTS = (K::ROWS + PARTS - 1) / PARTS;
     static constexpr int STEPS = K::ROWS < K::COLUMNS ? K::ROWS : K::COLUMNS;
     static constexpr int TURNS = (STEPS + PARTS - 1) / PARTS;
@@ -101,11 +101,11 @@ struct Householder {
             return;
         }
         Real beta = -copysign(norm, real_part(alpha));
-        T lead = add(scale(alpha, down), from_real<T>(-beta));
-        v[SLOTS] = scale(lead, -1 / (beta * real_part(multiply_values(lead, conjugate(lead)))));
+        T lead = add(scale(alpha, down), from_parts<T>(-beta));
+        v[SLOTS] = scale(lead, -1 / (beta * real_part(times(lead, conjugate(lead)))));
         if (part == diagonal) {
             v[0] = lead;
-            a[0] = from_real<T>(beta * up);
+            a[0] = from_parts<T>(beta * up);
         }
     }
 
@@ -120,8 +120,8 @@ struct Householder {
         each_slot(v, turn, [&](int slot, T x) {
             sums[slot % 2] = add_product(sums[slot % 2], conjugate(x), a[slot]);
         });
-        T weight = multiply_values(conjugate<ADJOINT>(v[SLOTS]),
-                                   sum_over_lanes<PARTS>(add(sums[0], sums[1])));
+        T weight =
+            times(conjugate<ADJOINT>(v[SLOTS]), sum_over_lanes<PARTS>(add(sums[0], sums[1])));
         __syncwarp(); /* makes the compiler load v again, rather than keep it and spill */
         if (wanted)
             each_slot(v, turn,
@@ -153,7 +153,7 @@ struct Householder {
 
     DEVICE T identity(int slot) const
     {
-        return from_real<T>(Real(slot * PARTS + part == column));
+        return from_parts<T>(Real(slot * PARTS + part == column));
     }
 
     /* Leaves Q in the slots. */

@@ -1,5 +1,6 @@
-/* Reads what cuBLAS and cuSOLVER do not report from their factors. These are column-major, of
- * k.order, at k.factors. k.failures has the library's `info` for each matrix. */
+/* Reads what a large factorisation does not report from its factors. These are column-major, of
+ * k.order, at k.factors and k.batch_stride apart. k.failures has the library's `info` for each
+ * matrix. */
 #pragma once
 
 #include "kernels/linalg/arithmetic.cuh"
@@ -14,12 +15,12 @@ template <class K>
 C32_INLINE void check_pivots(const K &k)
 {
     __shared__ double largest[32][32];
-    constexpr bool SINGLE = sizeof(real_part(typename K::Value())) == sizeof(float);
+    constexpr bool SINGLE = sizeof(RealOf<typename K::Value>) == sizeof(float);
     unsigned matrix = blockIdx.x;
     int lane = threadIdx.x % 32, slice = threadIdx.x / 32;
     c32_int n = k.order, first = take_digit(matrix, (n + 31) / 32) * 32;
     c32_int j = min(first + lane, n - 1), length = first / 32 + 1;
-    const auto *a = k.factors + matrix * n * n;
+    const auto *a = k.factors + c32_int(matrix) * k.batch_stride;
 
     cancellation terms = cancellation_start(norm1(a[j * n + j]), j, SINGLE, false);
 #pragma unroll 4
@@ -41,7 +42,7 @@ C32_INLINE void multiply_pivots(const K &k)
     c32_int n = k.order, matrix = blockIdx.x;
     determinant product = {{1, 0}, 0};
     for (c32_int j = threadIdx.x; j < n; j += 32) {
-        auto pivot = convert<c32_cdouble>(k.factors[(matrix * n + j) * n + j]);
+        auto pivot = convert<c32_cdouble>(k.factors[matrix * k.batch_stride + j * n + j]);
         determinant_multiply(&product, scale(pivot, k.exchanges[matrix * n + j] == j + 1 ? 1 : -1));
     }
     for (int step = 16; step > 0; step /= 2) {

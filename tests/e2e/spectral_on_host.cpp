@@ -6,12 +6,6 @@
 /* Named only by code that these kernels do not reach. */
 c32_uint atomicAdd(c32_uint *, c32_uint);
 
-template <class Real>
-Real rsqrt(Real x)
-{
-    return 1 / sqrt(x);
-}
-
 /* Every warp that is still running must shuffle as often as the others. */
 template <class T>
 T __shfl_sync(unsigned, T x, int lane, int lanes)
@@ -28,20 +22,19 @@ T __shfl_sync(unsigned, T x, int lane, int lanes)
 #include "kernels/linalg/spectral/library.cuh"
 
 /* What the code generator writes, with a dense operand. */
-template <class T, int M, int N, int MATRICES, bool TWO_BLOCKS>
+template <class T, int M, int N, int MATRICES, bool TWO_BLOCKS, int SHARERS>
 struct Parameters {
     using Value = T;
     static constexpr int ROWS = M, COLUMNS = N, VECTORS = MATRICES > 0, IN_SHARED = true;
-    static constexpr int SPLIT = TWO_BLOCKS;
+    static constexpr int SPLIT = TWO_BLOCKS, PARTS = SHARERS;
     static constexpr int ELEMENTS =
-        SPECTRAL_ELEMENTS(M, N) + (MATRICES == 2 && !SPLIT ? SPECTRAL_ELEMENTS(N, N) : 0);
+        N * (SPECTRAL_LEADING(M, PARTS) + (MATRICES == 2 && !SPLIT) * SPECTRAL_LEADING(N, PARTS));
     static constexpr unsigned BYTES =
-        SPECTRAL_STATE_BYTES(N, sizeof(T), sizeof(linalg::spectral::RealOf<T>)) +
-        ELEMENTS * sizeof(T);
+        SPECTRAL_STATE_BYTES(N, sizeof(linalg::RealOf<T>)) + ELEMENTS * sizeof(T);
 
     c32_int batch, per_block;
     const T *a;
-    linalg::spectral::RealOf<T> *result0;
+    linalg::RealOf<T> *result0;
     int *result1;
     T *result2, *result3;
 
@@ -57,7 +50,8 @@ struct Parameters {
         using K = Parameters<__VA_ARGS__>;                                                         \
         emulator_run_blocks([](const void *k) { linalg::spectral::function(*(const K *)k); }, k,   \
                             (k->batch + k->per_block - 1) / k->per_block << K::SPLIT,              \
-                            k->per_block * K::COLUMNS, k->per_block * K::BYTES, backwards);        \
+                            k->per_block * SPECTRAL_THREADS(K::COLUMNS, K::PARTS),                 \
+                            k->per_block * K::BYTES, backwards);                                   \
     }
 
 /* The copies around cuSOLVER's gesvd in double, for the matrices of complex64 that are redone. */

@@ -7,7 +7,7 @@ import c32
 from support import Spec, random_array, rel_error, stored, widen
 
 TOLERANCE = {"complex64": 5e-6, "complex128": 1e-14, "float32": 5e-6, "float64": 1e-14}
-# (batch, order): for a GPU's threads, warps and blocks, its batched library, and matrix by matrix.
+# (batch, order): for a GPU's threads, warps and blocks, and for its blocked LU.
 SIZES = [((300,), 1), ((2, 51), 4), ((9,), 7), ((6,), 17), ((), 90), ((2,), 128)]
 SIZES += [((5,), 130), ((2,), 150)]
 
@@ -40,6 +40,27 @@ def test_solve_and_inv(daemon, rng, batch, order, dtype):
     assert rel_error(result["x"], np.linalg.solve(exact(a), b)) < TOLERANCE[dtype]
     assert rel_error(result["y"], np.linalg.inv(exact(a))) < TOLERANCE[dtype]
     assert np.array_equal(result["z"], a)
+
+
+@pytest.mark.parametrize(
+    "batch, order, dtype",
+    [
+        (2, 70, "complex64"),
+        (3, 161, "complex64"),
+        (1, 145, "complex128"),
+        (2, 530, "float32"),
+        # On a GPU: clusters of 4 and of 8 blocks, and cuSOLVER.
+        pytest.param(3, 1100, "complex128", marks=pytest.mark.gpu),
+        pytest.param(1, 2100, "complex64", marks=pytest.mark.gpu),
+        pytest.param(1, 4100, "float32", marks=pytest.mark.gpu),
+    ],
+)
+def test_pivots_from_anywhere_in_a_column(daemon, rng, batch, order, dtype):
+    a, b = (random_array(rng, (batch, order, n), dtype) for n in (order, 3))
+    x, sign = daemon.run("solve(a, b), slogdet(a)[0]", {"a": a, "b": b}).values
+    residual = np.linalg.norm(exact(a) @ x - b) / (np.linalg.norm(a) * np.linalg.norm(x))
+    assert residual < order**0.5 * np.finfo(dtype).eps
+    assert abs(sign - np.linalg.slogdet(exact(a)).sign).max() < 0.1
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
@@ -158,7 +179,7 @@ def test_dependent_rows_are_singular_among_regular_neighbours(daemon, rng, order
 
 
 @pytest.mark.parametrize("dtype", TOLERANCE)
-@pytest.mark.parametrize("batch, order", [(2, 140), (5, 140)])
+@pytest.mark.parametrize("batch, order", [(5, 140), (2, 600)])
 def test_a_large_matrix_with_a_singular_block(daemon, rng, batch, order, dtype):
     a = regular(rng, (batch,), order, dtype)
     a[1, 70:72] = a[1, :, 90:92] = 0
@@ -338,7 +359,7 @@ def test_a_batch_that_fills_a_gpu(daemon, rng, order, dtype):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("batch, order", [((70000,), 17), ((), 2000)])
+@pytest.mark.parametrize("batch, order", [((70000,), 17), ((300,), 131), ((), 2000)])
 def test_large(daemon, rng, batch, order):
     a = positive(rng, batch, order, "complex64")
     b = random_array(rng, (*batch, order, 1), "complex64")

@@ -325,6 +325,7 @@ def test_more_than_2_to_the_32_results(large_daemon, rng, dtype, order):
         ("abs(a[:, :40] @ a[:40]) ** 2", "complex64", (2000, 2000), "sm_90a"),
         ("inv(a) + cholesky(a)", "complex64", (1000, 4, 4), "sm_75 sm_90a"),
         ("inv(conj(a) @ a)", "complex128", (1000, 20, 20), "sm_90a"),
+        ("det(a)", "float32", (520, 520), "sm_90a"),
         ("qr(a)[0]", "float32", (1000, 20, 6), "sm_75 sm_90a"),
     ],
 )

@@ -70,7 +70,7 @@ def test_svd_of_hard_matrices(daemon, rng, shape, dtype):
 @pytest.mark.parametrize("n", [60, 200])
 @pytest.mark.parametrize("op", ["eigh", "svd"])
 def test_hard_matrices_one_at_a_time(daemon, rng, op, n, dtype):
-    """These go to cuSOLVER, where a batch of them goes to our kernels."""
+    """The smaller get several threads for each column, and the larger go to cuSOLVER."""
     names, a = hard_matrices(rng, n, n, dtype)
     a = a / 2 + adjoint(a) / 2 if op == "eigh" else a
     program = {

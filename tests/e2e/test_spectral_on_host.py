@@ -14,6 +14,7 @@ EIGH = [("complex64", 2), ("complex64", 21), ("float32", 8), ("complex128", 5)]
 SVD = [("complex64", 2, 2), ("complex64", 8, 32), ("float32", 17, 17), ("complex128", 3, 4)]
 SPLIT = [("complex64", 6, 9)]  # with one block for U and one for V
 SVD += SPLIT
+PARTS = {(5, 5): 4, (3, 4): 2}  # threads for each column, if more than one
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,7 @@ def kernels(tmp_path_factory):
     cases += [("svd", *case, matrices) for case in SVD for matrices in (0, 2)]
     lines = [
         f"KERNEL({name}_{dtype}_{n}_{m}_{count}, {name}, {TYPES[dtype]}, {m}, {n}, {count}, "
-        f"{int(count == 2 and (dtype, n, m) in SPLIT)})\n"
+        f"{int(count == 2 and (dtype, n, m) in SPLIT)}, {PARTS.get((n, m), 1)})\n"
         for name, dtype, n, m, count in cases
     ]
     (folder / "k.cpp").write_text('#include "tests/e2e/spectral_on_host.cpp"\n' + "".join(lines))
@@ -43,7 +44,8 @@ def run(kernels, name, a, matrices):
     for backwards in (False, True):
         results = [np.full((batch, n), np.nan, a.real.dtype), np.ones(batch, np.int32)]
         results += [np.full((batch, n, columns), np.nan, a.dtype) for columns in (m, n)[:matrices]]
-        fields = (ctypes.c_int64 * 7)(batch, 4, *(x.ctypes.data for x in [a, *results]))
+        per_block = 1 if (n, m) in PARTS else 4
+        fields = (ctypes.c_int64 * 7)(batch, per_block, *(x.ctypes.data for x in [a, *results]))
         getattr(kernels, f"{name}_{a.dtype}_{n}_{m}_{matrices}")(fields, ctypes.c_bool(backwards))
         runs.append(results)
     assert all(map(np.array_equal, *runs))

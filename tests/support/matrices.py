@@ -55,6 +55,7 @@ def hard_matrices(rng, m, n, dtype):
         "falling": down * noise * across,
         "falling to nothing": steep[:m, None] * noise * steep[:n],
         "tiny tail": np.where(np.minimum(*np.indices((m, n))) < k / 2, 1, steep[-1]) * noise,
+        "thin first line": np.where(np.minimum(*np.indices((m, n))) == 0, steep[-1], 1) * noise,
         "rising": (down * noise * across)[::-1, ::-1],
         "rising bands": (down * (bands + np.eye(m, n)) * across)[::-1, ::-1],
         "sparse": noise * (rng.random((m, n)) < 1.5 / max(m, n)),

@@ -51,6 +51,5 @@ def compile_source(source, architecture, from_user=False):
 
 def compile_sources(listing, architecture):
     sources = re.split(r"^(?:// launch \d+|At every \w+):.*$", listing, flags=re.MULTILINE)
-    return [
-        compile_source(source, architecture) for source in sources[1:] if "__global__" in source
-    ]
+    distinct = dict.fromkeys(source for source in sources[1:] if "__global__" in source)
+    return [compile_source(source, architecture) for source in distinct]

@@ -11,14 +11,15 @@ namespace linalg::spectral
 template <class K>
 C32_INLINE void eigh(const K &k)
 {
-    constexpr int N = K::COLUMNS;
+    constexpr int N = K::COLUMNS, LEADING = Block<K>::LEADING;
     Block<K> block{k};
-    auto &s = block.state(block.own);
     auto *a = block.elements(block.own);
 
     block.load();
-    tridiagonalise<N, K::VECTORS>(a, s, block.lane);
-    diagonalise<false>(block, [&] { rotate_row<N | 1>(a + block.lane, s.left, s.first, s.last); });
+    tridiagonalise<LEADING, K::VECTORS>(a, block.state(block.own), block.thread);
+    diagonalise<false>(block, [&](const SweepOf<K> &sweep) {
+        rotate_rows<N, LEADING>(a, sweep.left, sweep.first, sweep.last, block.thread);
+    });
     block.template store_values<false>();
     if constexpr (K::VECTORS)
         block.store_columns(k.result2);
@@ -29,32 +30,34 @@ C32_INLINE void eigh(const K &k)
 template <class K>
 C32_INLINE void svd(const K &k)
 {
-    constexpr int M = K::ROWS, N = K::COLUMNS;
-    constexpr int V_OFFSET = K::SPLIT ? 0 : SPECTRAL_ELEMENTS(M, N),
-                  V_LEADING = (K::SPLIT ? M : N) | 1;
+    constexpr int M = K::ROWS, N = K::COLUMNS, LEADING = Block<K>::LEADING;
+    constexpr int V_OFFSET = K::SPLIT ? 0 : N * LEADING;
+    constexpr int V_LEADING = K::SPLIT ? LEADING : SPECTRAL_LEADING(N, K::PARTS);
     bool makes_u = K::VECTORS && (!K::SPLIT || blockIdx.x % 2 == 0);
     bool makes_v = K::VECTORS && (!K::SPLIT || blockIdx.x % 2 == 1);
     Block<K> block{k};
     auto &s = block.state(block.own);
     auto *u = block.elements(block.own), *v = u + V_OFFSET;
-    int lane = block.lane;
+    auto t = block.thread;
 
     block.load();
-    bidiagonalise<M, N>(u, s, lane);
+    bidiagonalise<M, LEADING>(u, s, t);
     if (makes_v)
-        form_v<M, N, V_LEADING>(v, u, s, lane);
+        form_v<LEADING, V_LEADING>(v, u, s, t);
     if (makes_u)
-        form_u<M, N>(u, s, lane);
-    diagonalise<true>(block, [&] {
-        for (int row = lane; makes_u && row < M; row += N)
-            rotate_row<M | 1>(u + row, s.left, s.first, s.last);
+        form_u<M, LEADING>(u, s, t);
+    diagonalise<true>(block, [&](const SweepOf<K> &sweep) {
+        if (makes_u)
+            rotate_rows<M, LEADING>(u, sweep.left, sweep.first, sweep.last, t);
         if (makes_v)
-            rotate_row<V_LEADING>(v + lane, s.right, s.first, s.last);
+            rotate_rows<N, V_LEADING>(v, sweep.right, sweep.first, sweep.last, t);
     });
-    if (makes_v && s.d[lane] < 0)
-        for (int row = 0; row < N; row++)
-            v[lane * V_LEADING + row] = scaled(v[lane * V_LEADING + row], -1);
-    s.d[lane] = fabs(s.d[lane]);
+    if (t.rank < N) {
+        if (makes_v && s.d[t.rank] < 0)
+            for (int row = 0; row < N; row++)
+                v[t.rank * V_LEADING + row] = scale(v[t.rank * V_LEADING + row], -1);
+        s.d[t.rank] = fabs(s.d[t.rank]);
+    }
     block.template store_values<true>();
     if constexpr (K::VECTORS) {
         if (makes_u)

@@ -2,8 +2,8 @@
  * with fused operands, and has the `batch`, and the `rows` and `columns` that the library sees.
  *
  * Where values underflow inside it, syevd gives NaN or wrong vectors with no report (CUDA 13.0).
- * With RESCALED, elements under 2^FLOOR therefore become zero, and the rest are
- * moved up. eig does without that, because its values can depend on the least element.
+ * With RESCALED, elements under 2^FLOOR therefore become zero, and the rest are multiplied by
+ * LIBRARY_UNIT. eig does without that, because its values can depend on the least element.
  *
  * The reduction may still reach underflow, if the matrix is steeply graded or cancels exactly, as
  * one of all ones does. So the results are checked, and a matrix that fails gets a flag in `redo`.
@@ -23,7 +23,7 @@ constexpr double RETRY_NOISE = 0x1p-53;
 template <class To, class From>
 C32_INLINE void assign(To &to, From from, double factor = 1)
 {
-    to = make<To>(real_part(from) * factor, imag_of(from) * factor);
+    to = from_parts<To>(real_part(from) * factor, imaginary_part(from) * factor);
 }
 
 /* A fixed pseudo-random number with a magnitude from 0.5 to 1.5. */
@@ -56,9 +56,10 @@ C32_INLINE void copy_to_library(const K &k)
     auto x = k.operand0(matrix, column, row);
     if constexpr (K::RETRY) {
         double real = real_part(x) + RETRY_NOISE * noise(column * k.rows + row);
-        assign(k.copy[at], c32_cdouble{real, imag_of(x)}, LIBRARY_UNIT);
+        assign(k.copy[at], c32_cdouble{real, imaginary_part(x)}, LIBRARY_UNIT);
     } else {
-        bool negligible = double(fmax(fabs(real_part(x)), fabs(imag_of(x)))) < ldexp(1.0, K::FLOOR);
+        bool negligible =
+            double(fmax(fabs(real_part(x)), fabs(imaginary_part(x)))) < ldexp(1.0, K::FLOOR);
         assign(k.copy[at], x, !K::RESCALED ? 1 : negligible ? 0 : LIBRARY_UNIT);
     }
 }

@@ -1,10 +1,17 @@
-/* The memory that the kernels for eigh and svd work in, as both they and the host count it. */
+/* The threads and memory of the kernels for eigh and svd, as both they and the host count them. */
 #pragma once
 
-/* The elements of a working copy. Its columns are an odd distance apart, so that neither a row nor
- * a column has bank conflicts. */
-#define SPECTRAL_ELEMENTS(rows, columns) (((rows) | 1) * (columns))
+/* A matrix has `parts` threads for each column. If that is more than one, it has a block to itself.
+ * That is made of whole warps, for their shuffles, and of at least two: see `diagonalise`. */
+#define SPECTRAL_THREADS(columns, parts)                                                           \
+    ((parts) == 1                ? (columns)                                                       \
+     : (columns) * (parts) <= 64 ? 64                                                              \
+                                 : ((columns) * (parts) + 31) / 32 * 32)
 
-/* The size of a State (state.cuh), from the sizes of an element and of its real part. */
-#define SPECTRAL_STATE_BYTES(columns, size, real_size)                                             \
-    (((columns) * (2 * (size) + 6 * (real_size) + 4) + 8 + 15) / 16 * 16)
+/* The distance between the columns of a working copy. It is an odd multiple of `parts`, which
+ * avoids bank conflicts along both rows and columns. */
+#define SPECTRAL_LEADING(rows, parts) (((((rows) + (parts)-1) / (parts)) | 1) * (parts))
+
+/* The size of a State (state.cuh), from the size of an element's real part. */
+#define SPECTRAL_STATE_BYTES(columns, real_size)                                                   \
+    (((columns) * (10 * (real_size) + 4) + 4 * (real_size) + 15) / 16 * 16)

@@ -1,12 +1,13 @@
-/* What the kernels for eigh and svd share: their arithmetic, where a matrix lies while it is worked
- * on, and how it gets there and back.
+/* Where the kernels for eigh and svd keep a matrix while they work on it, and how it gets there and
+ * back.
  *
- * A block holds several matrices, and gives each a thread for every column. Threads meet only at
- * __syncthreads. As LAPACK does, the kernels read the arrays of routines.def by columns, and so see
- * the transposes.
+ * In a large batch, a block holds several matrices, and gives each a thread for every column. Where
+ * that would leave the GPU idle, a block holds one, and several threads share each column. As
+ * LAPACK does, the kernels read the arrays of routines.def by columns, and so see the transposes.
  *
  * K is that of a routine with fused operands, and also has:
  *     ROWS, COLUMNS     of a matrix as the kernels see it, with ROWS >= COLUMNS
+ *     PARTS             the threads that share a column
  *     VECTORS           whether they are wanted
  *     SPLIT             whether two blocks share a matrix: see svd
  *     ELEMENTS          of working memory for each matrix
@@ -14,16 +15,13 @@
  *     batch, per_block  how many matrices there are, in all and in a block */
 #pragma once
 
-#include "kernels/linalg/element.cuh"
+#include "kernels/linalg/arithmetic.cuh"
 #include "kernels/linalg/spectral/sizes.h"
 
 extern __shared__ c32_cdouble spectral_shared[];
 
 namespace linalg::spectral
 {
-
-template <class T>
-using RealOf = decltype(real_part(T()));
 
 /* The op gives a matrix whose largest part is near 1. Here it is multiplied by UNIT, which centres
  * it in the range where squares are safe: no sum of them overflows, and one under TINY_SQUARE is of
@@ -36,76 +34,61 @@ struct Limits {
     static constexpr Real TINY_SQUARE = SINGLE ? 0x1p-110 : 0x1p-900;
 };
 
-template <class T>
-C32_INLINE T make(RealOf<T> re, RealOf<T> im = 0)
-{
-    if constexpr (is_complex<T>)
-        return {re, im};
-    else
-        return re;
-}
-
-template <class T>
-C32_INLINE RealOf<T> imag_of(T x)
-{
-    if constexpr (is_complex<T>)
-        return x.im;
-    else
-        return 0;
-}
-
-template <class T>
-C32_INLINE T scaled(T x, RealOf<T> by)
-{
-    return make<T>(real_part(x) * by, imag_of(x) * by);
-}
-
-template <class T>
-C32_INLINE T times(T x, T y)
-{
-    if constexpr (is_complex<T>)
-        return {fma(-x.im, y.im, x.re * y.re), fma(x.im, y.re, x.re * y.im)};
-    else
-        return x * y;
-}
-
-/* sum + the real part of conj(x) y */
-template <class T>
-C32_INLINE RealOf<T> add_real_product(RealOf<T> sum, T x, T y)
-{
-    if constexpr (is_complex<T>)
-        return sum + fma(x.re, y.re, x.im * y.im);
-    else
-        return fma(x, y, sum);
-}
-
 /* Takes a pair of columns (x, y) to (c x + s y, c y - s x). */
 template <class Real>
 struct alignas(2 * sizeof(Real)) Rotation {
     Real c, s;
 };
 
+/* The rotations of one sweep of the QR iteration. Entry i is for columns i and i + 1. */
+template <class Real, int N>
+struct Sweep {
+    Rotation<Real> left[N], right[N];
+    int first, last; /* the columns that it touches */
+};
+
+template <class K>
+using SweepOf = Sweep<RealOf<typename K::Value>, K::COLUMNS>;
+
 /* All that belongs to a matrix but its elements. It is always in shared memory. */
 template <class T, int N>
 struct alignas(16) State {
     using Real = RealOf<T>;
-    T tau[N];   /* of the reflectors that act from the left */
-    T other[N]; /* svd: the same from the right; eigh: the matrix times a reflector */
-    Rotation<Real> left[N], right[N]; /* of the latest sweep; entry i is for columns i and i + 1 */
-    Real d[N], e[N];                  /* the diagonal, and the one beside it */
-    int source[N];                    /* the column that goes to each column of the result */
-    int first, last;                  /* the columns that the latest sweep touched */
+    union {
+        struct {        /* during the reduction */
+            T tau[N];   /* of the reflectors that act from the left */
+            T other[N]; /* svd: the same from the right; eigh: the matrix times a reflector */
+        };
+        Sweep<Real, N> sweeps[2]; /* during the iteration */
+    };
+    Real d[N], e[N]; /* the diagonal, and the one beside it */
+    int source[N];   /* the column that goes to each column of the result */
+};
+
+/* One of the threads of a matrix. PARTS neighbours share a row or a column, and take its elements
+ * in turn. Their `line` is its number, and is past the matrix for threads that only fill a warp. */
+template <int N, int PARTS_>
+struct Thread {
+    static constexpr int PARTS = PARTS_, COUNT = SPECTRAL_THREADS(N, PARTS), LINES = COUNT / PARTS;
+    /* The neighbours that share a sum which every thread needs. */
+    static constexpr int SHARERS = PARTS == 1 ? 1 : N > 32 ? 32 : PARTS;
+
+    int rank = threadIdx.x % COUNT, line = rank / PARTS, part = rank % PARTS;
+
+    DEVICE bool has_line_after(int k) const { return line > k && (LINES == N || line < N); }
 };
 
 template <class K>
 struct Block {
     using T = typename K::Value;
     using Real = RealOf<T>;
-    static constexpr int M = K::ROWS, N = K::COLUMNS, LEADING = M | 1;
-    static_assert(sizeof(State<T, N>) <= SPECTRAL_STATE_BYTES(N, sizeof(T), sizeof(Real)));
+    static constexpr int M = K::ROWS, N = K::COLUMNS, LEADING = SPECTRAL_LEADING(M, K::PARTS);
+    static constexpr int THREADS = SPECTRAL_THREADS(N, K::PARTS); /* for each matrix */
+    static_assert(sizeof(State<T, N>) <= SPECTRAL_STATE_BYTES(N, sizeof(Real)));
 
     const K &k;
-    int own = threadIdx.x / N, lane = threadIdx.x % N;
+    int own = threadIdx.x / THREADS; /* this thread's matrix */
+    Thread<N, K::PARTS> thread = {};
     c32_int first_matrix = c32_int(blockIdx.x >> K::SPLIT) * k.per_block;
     int count = int(min(c32_int(k.per_block), k.batch - first_matrix)); /* that exist */
 
@@ -125,7 +108,7 @@ struct Block {
     DEVICE void for_each_element(int matrices, Visit visit) const
     {
 #pragma unroll 4
-        for (int i = threadIdx.x; i < matrices * ROWS * N; i += int(k.per_block) * N)
+        for (int i = threadIdx.x; i < matrices * ROWS * N; i += int(k.per_block) * THREADS)
             visit(i / (ROWS * N), i % ROWS, i / ROWS % N, first_matrix * (ROWS * N) + i);
     }
 
@@ -133,8 +116,9 @@ struct Block {
     DEVICE void load() const
     {
         for_each_element<M>(k.per_block, [&](int matrix, int row, int column, c32_int) {
-            T value = matrix < count ? k.operand0(first_matrix + matrix, column, row) : make<T>(0);
-            elements(matrix)[column * LEADING + row] = scaled(value, Limits<Real>::UNIT);
+            T value =
+                matrix < count ? k.operand0(first_matrix + matrix, column, row) : from_parts<T>(0);
+            elements(matrix)[column * LEADING + row] = scale(value, Limits<Real>::UNIT);
         });
         __syncthreads();
     }
@@ -145,15 +129,21 @@ struct Block {
     DEVICE void store_values() const
     {
         State<T, N> &s = state(own);
-        s.source[lane] = lane; /* a NaN has no rank, and must not leave a wild index */
+        int column = thread.rank;
+        if (column < N)
+            s.source[column] = column; /* a NaN has no place, and must not leave a wild index */
         __syncthreads();
-        Real value = s.d[lane];
-        int rank = 0;
-        for (int j = 0; j < N; j++)
-            rank += s.d[j] == value ? j < lane : DESCENDING ? s.d[j] > value : s.d[j] < value;
-        s.source[rank] = lane;
-        if (own < count)
-            k.result0[(first_matrix + own) * N + rank] = value / Limits<Real>::UNIT;
+        if (column < N) {
+            Real value = s.d[column];
+            int place = 0;
+            for (int j = 0; j < N; j++)
+                place += s.d[j] == value ? j < column
+                         : DESCENDING    ? s.d[j] > value
+                                         : s.d[j] < value;
+            s.source[place] = column;
+            if (own < count)
+                k.result0[(first_matrix + own) * N + place] = value / Limits<Real>::UNIT;
+        }
         __syncthreads();
     }
 

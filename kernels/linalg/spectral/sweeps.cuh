@@ -8,11 +8,20 @@
 namespace linalg::spectral
 {
 
+C32_INLINE float rough_rsqrt(float x)
+{
+    return c32_approx_rsqrt_f(x);
+}
+C32_INLINE double rough_rsqrt(double x)
+{
+    return c32_approx_rsqrt_d(x);
+}
+
 /* The rotation that takes (f, g) to (length, 0). */
 template <class Real>
 C32_INLINE Rotation<Real> rotation_of(Real f, Real g, Real &length)
 {
-    Real squares = fma(f, f, g * g), inverse = rsqrt(squares);
+    Real squares = fma(f, f, g * g), inverse = rough_rsqrt(squares);
     /* A Newton step, because any bias in c and s would add up over a column's many rotations. */
     inverse = fma(fma(-squares * inverse, inverse, Real(1)), inverse * Real(0.5), inverse);
     bool nothing = squares < Limits<Real>::TINY_SQUARE;
@@ -22,9 +31,10 @@ C32_INLINE Rotation<Real> rotation_of(Real f, Real g, Real &length)
 
 /* With Wilkinson's shift: the eigenvalue of the last 2 by 2 block that is nearer to its corner. */
 template <class T, int N>
-C32_INLINE void tridiagonal_sweep(State<T, N> &s, int first, int last)
+C32_INLINE void tridiagonal_sweep(State<T, N> &s, Sweep<RealOf<T>, N> &sweep)
 {
     using Real = RealOf<T>;
+    int first = sweep.first, last = sweep.last;
     Real half_gap = (s.d[last - 1] - s.d[last]) / 2, square = s.e[last - 1] * s.e[last - 1];
     Real root = copysign(sqrt(fma(half_gap, half_gap, square)), half_gap);
     Real here = s.d[first], g = here - s.d[last] + square / (half_gap + root), moved = 0;
@@ -35,7 +45,7 @@ C32_INLINE void tridiagonal_sweep(State<T, N> &s, int first, int last)
         /* Loaded a step ahead, so that the recurrence never waits for shared memory. */
         Real e_ahead = s.e[i + 1], d_ahead = s.d[min(i + 2, last)];
         Real b = r.c * e, length;
-        s.left[i] = r = rotation_of(g, r.s * e, length);
+        sweep.left[i] = r = rotation_of(g, r.s * e, length);
         if (i > first)
             s.e[i - 1] = length;
         here -= moved;
@@ -51,18 +61,19 @@ C32_INLINE void tridiagonal_sweep(State<T, N> &s, int first, int last)
 
 /* Golub and Kahan's sweep. */
 template <class T, int N>
-C32_INLINE void shifted_sweep(State<T, N> &s, int first, int last, RealOf<T> shift)
+C32_INLINE void shifted_sweep(State<T, N> &s, Sweep<RealOf<T>, N> &sweep, RealOf<T> shift)
 {
     using Real = RealOf<T>;
+    int first = sweep.first, last = sweep.last;
     Real d = s.d[first], e = s.e[first], bound = 1 / fmax(fabs(d), shift);
     Real f = (fabs(d) - shift) * ((fabs(d) + shift) * bound), g = e * (d * bound);
     for (int i = first; i < last; i++) {
         Real d_next = s.d[i + 1], e_next = i + 1 < last ? s.e[i + 1] : 0, length;
-        Rotation<Real> r = s.right[i] = rotation_of(f, g, length);
+        Rotation<Real> r = sweep.right[i] = rotation_of(f, g, length);
         if (i > first)
             s.e[i - 1] = length;
         Real above = fma(r.c, e, -r.s * d), corner = r.c * d_next;
-        r = s.left[i] = rotation_of(fma(r.c, d, r.s * e), r.s * d_next, length);
+        r = sweep.left[i] = rotation_of(fma(r.c, d, r.s * e), r.s * d_next, length);
         s.d[i] = length;
         f = fma(r.c, above, r.s * corner);
         d = fma(r.c, corner, -r.s * above);
@@ -76,16 +87,17 @@ C32_INLINE void shifted_sweep(State<T, N> &s, int first, int last, RealOf<T> shi
 /* Demmel and Kahan's sweep (SIAM J. Sci. Stat. Comput. 11, 1990). It subtracts nothing, so small
  * values keep their digits, and it carries a zero on the diagonal to the end of the block. */
 template <class T, int N>
-C32_INLINE void unshifted_sweep(State<T, N> &s, int first, int last)
+C32_INLINE void unshifted_sweep(State<T, N> &s, Sweep<RealOf<T>, N> &sweep)
 {
     using Real = RealOf<T>;
+    int first = sweep.first, last = sweep.last;
     Rotation<Real> left = {1, 0}, right = {1, 0};
     for (int i = first; i < last; i++) {
         Real length;
-        s.right[i] = right = rotation_of(s.d[i] * right.c, s.e[i], length);
+        sweep.right[i] = right = rotation_of(s.d[i] * right.c, s.e[i], length);
         if (i > first)
             s.e[i - 1] = left.s * length;
-        s.left[i] = left = rotation_of(left.c * length, s.d[i + 1] * right.s, s.d[i]);
+        sweep.left[i] = left = rotation_of(left.c * length, s.d[i + 1] * right.s, s.d[i]);
     }
     Real corner = s.d[last] * right.c;
     s.d[last] = corner * left.c;
@@ -95,9 +107,10 @@ C32_INLINE void unshifted_sweep(State<T, N> &s, int first, int last)
 /* The shift is the smaller singular value of the last 2 by 2 block, unless it would be lost in
  * rounding or the block is singular. */
 template <class T, int N>
-C32_INLINE void bidiagonal_sweep(State<T, N> &s, int first, int last, RealOf<T> negligible)
+C32_INLINE void bidiagonal_sweep(State<T, N> &s, Sweep<RealOf<T>, N> &sweep, RealOf<T> negligible)
 {
     using Real = RealOf<T>;
+    int first = sweep.first, last = sweep.last;
     bool singular = false;
 #pragma unroll 4
     for (int i = first; i <= last; i++)
@@ -106,9 +119,9 @@ C32_INLINE void bidiagonal_sweep(State<T, N> &s, int first, int last, RealOf<T> 
     Real f = fabs(s.d[last - 1]), g = s.e[last - 1], h = fabs(s.d[last]);
     Real shift = 2 * f * h / (sqrt(fma(f + h, f + h, g * g)) + sqrt(fma(f - h, f - h, g * g)));
     if (singular || shift * shift < Limits<Real>::EPSILON * s.d[first] * s.d[first])
-        unshifted_sweep(s, first, last);
+        unshifted_sweep(s, sweep);
     else
-        shifted_sweep(s, first, last, shift);
+        shifted_sweep(s, sweep, shift);
 }
 
 /* Leads one matrix through its sweeps. */
@@ -142,9 +155,9 @@ struct Iteration {
     }
 
     /* Makes one sweep, or returns false if none is left to make. */
-    DEVICE bool advance(State<T, N> &s)
+    DEVICE bool advance(State<T, N> &s, Sweep<Real, N> &sweep)
     {
-        s.first = s.last = 0;
+        sweep.first = sweep.last = 0;
         if (last == 0 || failed)
             return false;
         while (last > 0 && splits(s, last - 1, negligible(s)))
@@ -160,11 +173,11 @@ struct Iteration {
             first = splits(s, i, floor) ? i + 1 : first;
         if (first > 0)
             s.e[first - 1] = 0;
+        sweep.first = first, sweep.last = last;
         if constexpr (BIDIAGONAL)
-            bidiagonal_sweep(s, first, last, floor);
+            bidiagonal_sweep(s, sweep, floor);
         else
-            tridiagonal_sweep(s, first, last);
-        s.first = first, s.last = last;
+            tridiagonal_sweep(s, sweep);
         sweeps++;
         return true;
     }
@@ -180,26 +193,37 @@ C32_INLINE void rotate_row(T *__restrict__ row, const Rotation<RealOf<T>> *__res
     for (int i = first; i < last; i++) {
         auto [c, s] = rotations[i];
         T y = row[(i + 1) * STEP];
-        row[i * STEP] =
-            make<T>(fma(c, real_part(x), s * real_part(y)), fma(c, imag_of(x), s * imag_of(y)));
-        x = make<T>(fma(-s, real_part(x), c * real_part(y)), fma(-s, imag_of(x), c * imag_of(y)));
+        row[i * STEP] = from_parts<T>(fma(c, real_part(x), s * real_part(y)),
+                                      fma(c, imaginary_part(x), s * imaginary_part(y)));
+        x = from_parts<T>(fma(-s, real_part(x), c * real_part(y)),
+                          fma(-s, imaginary_part(x), c * imaginary_part(y)));
     }
     row[last * STEP] = x;
 }
 
+/* The last threads take the first rows, because the first threads lead the iteration. */
+template <int ROWS, int LEADING, class T, class Th>
+C32_INLINE void rotate_rows(T *a, const Rotation<RealOf<T>> *rotations, int first, int last, Th t)
+{
+    for (int row = Th::COUNT - 1 - t.rank; row < ROWS; row += Th::COUNT)
+        rotate_row<LEADING>(a + row, rotations, first, last);
+}
+
 /* Iterates until every matrix of the block has converged or failed, and flags those that failed.
  * Thread i leads matrix i, so that the serial work of a block fills one warp and not a lane of
- * each. After each sweep every thread calls `rotate`, for the vectors of its own matrix. */
+ * each. Every thread calls rotate(sweep) for the vectors of its own matrix, one sweep behind, so
+ * that the other warps do that while the first makes the next sweep. */
 template <bool BIDIAGONAL, class K, class Rotate>
 C32_INLINE void diagonalise(const Block<K> &block, Rotate rotate)
 {
     Iteration<typename K::Value, K::COLUMNS, BIDIAGONAL> iteration;
     bool leads = threadIdx.x < block.k.per_block;
-    while (__syncthreads_or(leads && iteration.advance(block.state(threadIdx.x)))) {
-        if constexpr (K::VECTORS) {
-            rotate();
-            __syncthreads();
-        }
+    for (int turn = 0, busy = true; busy; turn++) {
+        auto &led = block.state(leads ? threadIdx.x : 0);
+        bool swept = leads && iteration.advance(led, led.sweeps[turn % 2]);
+        if (K::VECTORS && turn > 0)
+            rotate(block.state(block.own).sweeps[(turn - 1) % 2]);
+        busy = __syncthreads_or(swept);
     }
     if (threadIdx.x < block.count)
         block.k.result1[block.first_matrix + threadIdx.x] = iteration.failed;

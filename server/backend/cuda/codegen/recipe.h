@@ -29,6 +29,7 @@ struct launch {
     bool from_user;        /* compiled with the toolkit's headers and the compiler's defaults */
     bool dependent_launch; /* may start early: see kernels/loops/dependent_launch.cuh */
     uint32_t grid[3], block[3], shared_bytes;
+    int cluster; /* if over 1, the blocks of a thread block cluster. It goes into the source. */
     /* The shared-memory carve-out, in percent. The rest is L1 cache. 0 lets the driver choose. */
     int shared_percent;
     /* The bytes of the function's parameters, followed by where in them the pointers and scalars

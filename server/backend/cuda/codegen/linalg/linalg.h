@@ -21,6 +21,7 @@ enum linalg_routine {
     LINALG_QR,          /* a (m, n) becomes R and the reflectors, and b their factors tau */
     LINALG_FORM_Q,      /* from k of those, a becomes the first n columns of Q */
     LINALG_EIGH,        /* the Hermitian a (n, n), by its lower triangle, becomes its vectors */
+    LINALG_TRIDIAGONAL, /* the same a is reduced: `values` gets two diagonals, and b (n) tau */
     LINALG_SVD,         /* a (m, n) is overwritten, b (m, n) becomes U, and c (n, n) becomes V^H */
     LINALG_EIG,         /* a (n, n) is overwritten, and b (n, n) becomes its vectors */
 };
@@ -35,8 +36,9 @@ struct linalg_call {
      * factorisation runs matrix by matrix, which suits large ones. */
     bool listed;
     bool tf32;
-    bool reports; /* it sets `failures` */
-    bool wide;    /* LU: for the 64-bit interface, since a matrix has 2^31 elements or more */
+    bool subtracts; /* a product is subtracted from c, and does not replace it */
+    bool reports;   /* it sets `failures` */
+    bool wide;      /* LU: for the 64-bit interface, since a matrix has 2^31 elements or more */
     struct address pivots;   /* (batch, m) int32, or if `wide` int64, counted from 1 */
     struct address failures; /* (batch) int32: the library's `info`, which is 0 on success */
     /* For eigenvalues and singular values. */

@@ -28,6 +28,10 @@ void source_finish(struct writer *writer, int threads, int resident, const char 
     struct launch *launch = writer->launch;
     launch_value(writer->arena, launch, NULL, 0, 16);
     launch->block[0] = threads;
+    const char *cluster =
+        launch->cluster > 1
+            ? arena_format(writer->arena, "__cluster_dims__(%d, 1, 1) ", launch->cluster)
+            : "";
     launch->source = arena_format(
         writer->arena,
         "%s\n"
@@ -35,9 +39,9 @@ void source_finish(struct writer *writer, int threads, int resident, const char 
         "    using index = %s;\n"
         "    static constexpr int RANK = %d;\n"
         "%s%s};\n\n"
-        "extern \"C\" __global__ void __launch_bounds__(%d, %d) %s(const __grid_constant__ K k)\n"
+        "extern \"C\" __global__ void %s__launch_bounds__(%d, %d) %s(const __grid_constant__ K k)\n"
         "{\n    %s;\n}\n",
         text_string(&writer->includes), writer->wide ? "c32_int" : "int",
         writer->kernel->loops.rank, text_string(&writer->fields), text_string(&writer->members),
-        threads, resident, launch->function, call);
+        cluster, threads, resident, launch->function, call);
 }

@@ -1,12 +1,13 @@
 /* Products and triangular solves, by cuBLAS. */
 #include "server/backend/cuda/runtime/libraries/function.h"
 
-static const void *one_of(enum dtype dtype)
+/* -1, 0 or 1 in the dtype. */
+static const void *factor_of(enum dtype dtype, int value)
 {
-    static _Alignas(16) const float float_one[2] = {1};
-    static _Alignas(16) const double double_one[2] = {1};
-    return dtype == DTYPE_FLOAT32 || dtype == DTYPE_COMPLEX64 ? (const void *)float_one
-                                                              : double_one;
+    static _Alignas(16) const float floats[3][2] = {{-1}, {0}, {1}};
+    static _Alignas(16) const double doubles[3][2] = {{-1}, {0}, {1}};
+    return dtype_of_parts(dtype) == DTYPE_FLOAT32 ? (const void *)floats[value + 1]
+                                                  : doubles[value + 1];
 }
 
 static cublasOperation_t operation(const struct linalg_matrix *matrix)
@@ -16,26 +17,25 @@ static cublasOperation_t operation(const struct linalg_matrix *matrix)
 
 static bool multiply(const struct sub_batch *part, struct error *error)
 {
-    static _Alignas(16) const double zero[2];
     const struct linalg_call *call = part->call;
     const struct linalg_matrix *a = &call->a, *b = &call->b, *c = &call->c;
-    const void *one = one_of(call->dtype);
+    const void *alpha = factor_of(call->dtype, call->subtracts ? -1 : 1);
+    const void *beta = factor_of(call->dtype, call->subtracts);
 
     cublasStatus_t status;
     if (call->listed)
-        status =
-            BY_DTYPE(call->dtype, cublas, gemmBatched_64, part->blas, operation(a), operation(b),
-                     call->m, call->n, call->k, one, part->a, a->leading, part->b, b->leading,
-                     (const void *)zero, part->c, c->leading, part->count);
+        status = BY_DTYPE(call->dtype, cublas, gemmBatched_64, part->blas, operation(a),
+                          operation(b), call->m, call->n, call->k, alpha, part->a, a->leading,
+                          part->b, b->leading, beta, part->c, c->leading, part->count);
     else if (part->count > 1)
         status = BY_DTYPE(call->dtype, cublas, gemmStridedBatched_64, part->blas, operation(a),
-                          operation(b), call->m, call->n, call->k, one, part->a, a->leading,
-                          a->batch_stride, part->b, b->leading, b->batch_stride, (const void *)zero,
-                          part->c, c->leading, c->batch_stride, part->count);
+                          operation(b), call->m, call->n, call->k, alpha, part->a, a->leading,
+                          a->batch_stride, part->b, b->leading, b->batch_stride, beta, part->c,
+                          c->leading, c->batch_stride, part->count);
     else
         status = BY_DTYPE(call->dtype, cublas, gemm_64, part->blas, operation(a), operation(b),
-                          call->m, call->n, call->k, one, part->a, a->leading, part->b, b->leading,
-                          (const void *)zero, part->c, c->leading);
+                          call->m, call->n, call->k, alpha, part->a, a->leading, part->b,
+                          b->leading, beta, part->c, c->leading);
     return blas_check(status, error);
 }
 
@@ -44,7 +44,7 @@ static bool upper_solve(const struct sub_batch *part, struct error *error)
     const struct linalg_call *call = part->call;
 #define TRSM_ARGUMENTS                                                                             \
     part->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT,       \
-        call->m, call->n, one_of(call->dtype), part->a, call->m, part->b, call->m
+        call->m, call->n, factor_of(call->dtype, 1), part->a, call->m, part->b, call->m
     return blas_check(
         call->listed ? BY_DTYPE(call->dtype, cublas, trsmBatched_64, TRSM_ARGUMENTS, part->count)
                      : BY_DTYPE(call->dtype, cublas, trsm_64, TRSM_ARGUMENTS),

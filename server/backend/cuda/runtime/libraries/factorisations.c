@@ -1,11 +1,9 @@
-/* LU, Cholesky and QR factorisations, by cuSOLVER and by cuBLAS's batched functions. */
+/* LU, Cholesky and QR factorisations, by cuSOLVER. */
 
 #include "server/backend/cuda/runtime/libraries/function.h"
 
-/* cuSOLVER's 32-bit functions count their workspace in elements. */
-static bool need_elements(cusolverStatus_t status, const int *elements,
-                          const struct linalg_call *call, struct linalg_needs *needs,
-                          struct error *error)
+bool need_elements(cusolverStatus_t status, const int *elements, const struct linalg_call *call,
+                   struct linalg_needs *needs, struct error *error)
 {
     if (status == CUSOLVER_STATUS_INVALID_VALUE || *elements < 0)
         return error_set(error, STATUS_LIMIT, "the matrix is too large for a %s",
@@ -69,26 +67,8 @@ static bool lu_solve(const struct sub_batch *part, struct error *error)
                         error);
 }
 
-static bool lu_listed(const struct sub_batch *part, struct error *error)
-{
-    int m = (int)part->call->m;
-    return blas_check(BY_DTYPE(part->call->dtype, cublas, getrfBatched, part->blas, m, part->a, m,
-                               part->pivots, part->failures, (int)part->count),
-                      error);
-}
-
-static bool lu_solve_listed(const struct sub_batch *part, struct error *error)
-{
-    int m = (int)part->call->m, bad_argument;
-    return blas_check(BY_DTYPE(part->call->dtype, cublas, getrsBatched, part->blas, CUBLAS_OP_N, m,
-                               (int)part->call->n, part->a, m, part->pivots, part->b, m,
-                               &bad_argument, (int)part->count),
-                      error);
-}
-
-const struct library_function library_lu = {measure_lu, lu}, library_lu_listed = {.run = lu_listed},
-                              library_lu_solve = {need_nothing, lu_solve},
-                              library_lu_solve_listed = {.run = lu_solve_listed};
+const struct library_function library_lu = {measure_lu, lu},
+                              library_lu_solve = {need_nothing, lu_solve};
 
 /* ---- Cholesky ---- */
 

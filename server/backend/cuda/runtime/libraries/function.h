@@ -27,10 +27,10 @@ struct library_function {
 
 extern const struct library_function library_multiply, library_upper_solve; /* blas.c */
 /* factorisations.c */
-extern const struct library_function library_lu, library_lu_listed, library_lu_solve,
-    library_lu_solve_listed, library_cholesky, library_cholesky_listed, library_qr, library_form_q;
+extern const struct library_function library_lu, library_lu_solve, library_cholesky,
+    library_cholesky_listed, library_qr, library_form_q;
 /* spectral.c */
-extern const struct library_function library_eigh, library_svd, library_eig;
+extern const struct library_function library_eigh, library_tridiagonal, library_svd, library_eig;
 
 /* Calls the one of a library's four functions that suits the dtype. */
 #define BY_DTYPE(dtype, library, function, ...)                                                    \
@@ -42,6 +42,9 @@ extern const struct library_function library_eigh, library_svd, library_eig;
      : (dtype) == DTYPE_COMPLEX64 ? library.library##C##complex(__VA_ARGS__)                       \
                                   : library.library##Z##complex(__VA_ARGS__))
 
+/* For cuSOLVER's 32-bit functions, whose bufferSize gives a status and a count of elements. */
+bool need_elements(cusolverStatus_t status, const int *elements, const struct linalg_call *call,
+                   struct linalg_needs *needs, struct error *error);
 bool blas_check(cublasStatus_t status, struct error *error);
 bool solver_check(cusolverStatus_t status, struct error *error);
 cudaDataType library_data_type(enum dtype dtype);

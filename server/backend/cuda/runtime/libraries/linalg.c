@@ -16,13 +16,14 @@ static const struct library_function *function_of(const struct linalg_call *call
     /* Matrix by matrix, and listed. */
     static const struct library_function *const functions[][2] = {
         [LINALG_MULTIPLY] = {&library_multiply, &library_multiply},
-        [LINALG_LU] = {&library_lu, &library_lu_listed},
-        [LINALG_LU_SOLVE] = {&library_lu_solve, &library_lu_solve_listed},
+        [LINALG_LU] = {&library_lu},
+        [LINALG_LU_SOLVE] = {&library_lu_solve},
         [LINALG_UPPER_SOLVE] = {&library_upper_solve, &library_upper_solve},
         [LINALG_CHOLESKY] = {&library_cholesky, &library_cholesky_listed},
         [LINALG_QR] = {&library_qr},
         [LINALG_FORM_Q] = {&library_form_q},
         [LINALG_EIGH] = {&library_eigh},
+        [LINALG_TRIDIAGONAL] = {&library_tridiagonal},
         [LINALG_SVD] = {&library_svd},
         [LINALG_EIG] = {&library_eig},
     };

@@ -28,9 +28,7 @@
     EACH_DTYPE(X, cublas, gemmBatched_64)                                                          \
     EACH_DTYPE(X, cublas, gemmStridedBatched_64)                                                   \
     EACH_DTYPE(X, cublas, trsm_64)                                                                 \
-    EACH_DTYPE(X, cublas, trsmBatched_64)                                                          \
-    EACH_DTYPE(X, cublas, getrfBatched)                                                            \
-    EACH_DTYPE(X, cublas, getrsBatched)
+    EACH_DTYPE(X, cublas, trsmBatched_64)
 
 #if CUSOLVER_VERSION >= 11701 /* CUDA 12.6 Update 2 */
 #define CUSOLVER_HAS_GEEV
@@ -51,6 +49,8 @@
     EACH_DTYPE(X, cusolverDn, getrf_bufferSize)                                                    \
     EACH_DTYPE(X, cusolverDn, getrs)                                                               \
     EACH_DTYPE(X, cusolverDn, potrfBatched)                                                        \
+    EACH_KIND(X, cusolverDn, sytrd, hetrd)                                                         \
+    EACH_KIND(X, cusolverDn, sytrd_bufferSize, hetrd_bufferSize)                                   \
     EACH_KIND(X, cusolverDn, orgqr, ungqr)                                                         \
     EACH_KIND(X, cusolverDn, orgqr_bufferSize, ungqr_bufferSize)
 

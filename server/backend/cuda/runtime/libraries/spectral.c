@@ -54,6 +54,29 @@ static bool eigh(const struct sub_batch *part, struct error *error)
         error);
 }
 
+static bool measure_tridiagonal(cusolverDnHandle_t solver, const struct linalg_call *call,
+                                struct linalg_needs *needs, struct error *error)
+{
+    int n = (int)call->n, elements = 0;
+    return need_elements(call->n * call->n > INT32_MAX
+                             ? CUSOLVER_STATUS_INVALID_VALUE
+                             : BY_KIND(call->dtype, cusolverDn, sytrd_bufferSize, hetrd_bufferSize,
+                                       solver, CUBLAS_FILL_MODE_LOWER, n, NULL, n, NULL, NULL, NULL,
+                                       &elements),
+                         &elements, call, needs, error);
+}
+
+static bool tridiagonal(const struct sub_batch *part, struct error *error)
+{
+    const struct linalg_call *call = part->call;
+    int n = (int)call->n, elements = (int)(part->needs.device_bytes / dtypes[call->dtype].size);
+    void *beside = (char *)part->values + call->values_bytes / 2;
+    return solver_check(BY_KIND(call->dtype, cusolverDn, sytrd, hetrd, part->solver,
+                                CUBLAS_FILL_MODE_LOWER, n, part->a, n, part->values, beside,
+                                part->b, part->scratch, elements, part->failures),
+                        error);
+}
+
 static bool measure_svd(cusolverDnHandle_t solver, const struct linalg_call *call,
                         struct linalg_needs *needs, struct error *error)
 {
@@ -100,4 +123,6 @@ static bool refuse_eig(__attribute__((unused)) cusolverDnHandle_t solver,
 const struct library_function library_eig = {.measure = refuse_eig};
 #endif
 
-const struct library_function library_eigh = {measure_eigh, eigh}, library_svd = {measure_svd, svd};
+const struct library_function library_eigh = {measure_eigh, eigh},
+                              library_tridiagonal = {measure_tridiagonal, tridiagonal},
+                              library_svd = {measure_svd, svd};

@@ -5,16 +5,11 @@
  * success. */
 #include "server/backend/cuda/codegen/routines/linalg/spectral.h"
 
-enum {
-    LONE_ORDER = 56,            /* past this, cuSOLVER does one matrix sooner */
-    ELEMENTS_PER_MATRIX = 4096, /* past shared memory, ours needs a batch of n * n over this */
-};
+enum { ELEMENTS_PER_MATRIX = 4096 }; /* past shared memory, ours needs a batch of n * n over this */
 
 static bool suits_our_kernel(const struct routine_writer *routine)
 {
     int64_t batch = routine_extents(routine, 0)[0], order = routine_extents(routine, 0)[1];
-    if (batch == 1 && order > LONE_ORDER)
-        return false;
     return spectral_fits(routine, 1) ||
            (order <= SPECTRAL_MAX_ORDER && batch * ELEMENTS_PER_MATRIX >= order * order);
 }

@@ -5,12 +5,19 @@
 enum {
     BLOCK_OF_GROUPS = 128, /* threads, in a block that holds several groups */
     THREAD_BYTES = 320,    /* of a matrix, at most, for each thread that eliminates in it */
+    MAX_WARP_PANEL = 64,   /* rows. A taller panel is factored by the whole block. */
     MIN_SIDES = 16,        /* in a chunk of right-hand sides, so that its rows fill cache lines */
 };
 
+/* The shared memory that a block's groups may take. */
+static int64_t shared_room(const struct target *target)
+{
+    return (int64_t)target->shared_bytes - PANEL_SHARED_BYTES;
+}
+
 bool group_fits(const struct target *target, const struct group_layout *layout)
 {
-    return layout->elements * layout->element_size <= target->shared_bytes;
+    return layout->elements * (int64_t)layout->element_size <= shared_room(target);
 }
 
 void group_launch(struct routine_writer *routine, struct writer *writer,
@@ -24,7 +31,7 @@ void group_launch(struct routine_writer *routine, struct writer *writer,
         threads /= 2;
     int groups = threads / layout->threads;
     int64_t blocks = divide_up(layout->items, groups);
-    bool shared = groups * bytes <= (int64_t)target->shared_bytes;
+    bool shared = groups * bytes <= shared_room(target);
     if (shared) {
         writer->launch->shared_bytes = groups * bytes;
     } else {
@@ -71,7 +78,7 @@ void elimination_launch(struct routine_writer *routine, const char *function, co
     int64_t sides = routine->call->shapes.count > 1 ? routine_extents(routine, 1)[2] : 0;
     /* Each chunk of right-hand sides factors the matrix again, so they are as wide as will fit. */
     int64_t widest = most(order, MIN_SIDES),
-            room = (int64_t)routine->target->shared_bytes / size / order - order - 1;
+            room = shared_room(routine->target) / size / order - order - 1;
     if (room >= 1 && (room >= sides || room >= MIN_SIDES))
         widest = least(widest, room);
     int64_t chunks = most(1, divide_up(sides, widest)), width = divide_up(sides, chunks);
@@ -87,6 +94,7 @@ void elimination_launch(struct routine_writer *routine, const char *function, co
         field_pointer(&writer, "bool", "suspects", *suspects);
     struct group_layout layout =
         elimination_layout(routine->target, batch_of(routine) * chunks, order, pitch, size);
+    fused_constant(&writer, "TALL_PANELS", order > MAX_WARP_PANEL && layout.threads >= order);
     group_launch(routine, &writer, &layout, call);
 }
 
@@ -99,6 +107,14 @@ struct linalg_matrix library_matrices(struct routine_writer *routine, int64_t ro
                                                         dtypes[routine->dtype].size),
                                   .leading = rows,
                                   .batch_stride = rows * columns};
+}
+
+struct linalg_matrix library_corner(const struct routine_writer *routine,
+                                    struct linalg_matrix matrices, int64_t row, int64_t column)
+{
+    matrices.address.offset +=
+        (size_t)(column * matrices.leading + row) * dtypes[routine->dtype].size;
+    return matrices;
 }
 
 static struct writer start_transpose(struct routine_writer *routine, const char *function,
@@ -166,6 +182,7 @@ void library_inspect(struct routine_writer *routine, const struct linalg_call *c
     if (call->routine == LINALG_LU)
         field_pointer(&writer, call->wide ? "c32_int" : "int", "exchanges", call->pivots);
     field_index(&writer, "order", call->m);
+    field_index(&writer, "batch_stride", call->a.batch_stride);
     source_finish(&writer, threads, 1, arena_format(routine->arena, "linalg::%s(k)", kernel));
     launch_blocks(routine->arena, writer.launch, blocks);
 }

@@ -7,6 +7,12 @@
 #include "server/backend/cuda/codegen/linalg/linalg.h"
 #include "server/backend/cuda/codegen/routines/linalg/fused.h"
 
+/* The dtype of the routine's matrices, in double precision. */
+static inline enum dtype double_dtype(const struct routine_writer *routine)
+{
+    return dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
+}
+
 /* ---- Our kernels ---- */
 
 /* How a launch divides its items, such as matrices, among thread groups (kernels/linalg/group.cuh).
@@ -36,6 +42,10 @@ void elimination_launch(struct routine_writer *routine, const char *function, co
 struct linalg_matrix library_matrices(struct routine_writer *routine, int64_t rows,
                                       int64_t columns);
 
+/* The parts of such matrices that start at this element. */
+struct linalg_matrix library_corner(const struct routine_writer *routine,
+                                    struct linalg_matrix matrices, int64_t row, int64_t column);
+
 /* Computes an operand into the first columns of such matrices, or into new ones of its own size. */
 void fused_copy(struct routine_writer *routine, int operand, struct linalg_matrix to);
 struct linalg_matrix fused_column_major(struct routine_writer *routine, int operand);
@@ -62,3 +72,12 @@ struct library_result {
 };
 
 void matrices_from_library(struct routine_writer *routine, const struct library_result *copy);
+
+/* ---- Blocked LU (blocked_lu.c) ---- */
+
+/* Whether the matrices of operand 0 are short enough for it. */
+bool blocked_lu_suits(const struct routine_writer *routine);
+
+/* Does what this call of LINALG_LU would, and also applies the exchanges and L's inverse to the n
+ * columns that follow each matrix. */
+void blocked_lu_write(struct routine_writer *routine, const struct linalg_call *lu);

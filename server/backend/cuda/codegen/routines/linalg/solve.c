@@ -9,9 +9,8 @@ static void write_small(struct routine_writer *routine, const char *name, const 
 {
     struct address suspects =
         routine_workspace(routine, routine_extents(routine, 0)[0], sizeof(bool));
-    enum dtype wide = dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
     for (int careful = 0; careful < 2; careful++) {
-        enum dtype dtype = careful ? wide : routine->dtype;
+        enum dtype dtype = careful ? double_dtype(routine) : routine->dtype;
         elimination_launch(
             routine, arena_format(routine->arena, "matrix_%s%s", name, careful ? "_suspects" : ""),
             arena_format(routine->arena, "linalg::%s<%s, %s>(k)", kernel,
@@ -20,34 +19,55 @@ static void write_small(struct routine_writer *routine, const char *name, const 
     }
 }
 
-static struct linalg_call lu_call(struct routine_writer *routine, int64_t sides)
+/* Describes the factorisation, of a copy of the matrices that is followed by any `sides`. */
+static struct linalg_call start_lu(struct routine_writer *routine, int64_t sides)
 {
     int64_t batch = routine_extents(routine, 0)[0], order = routine_extents(routine, 0)[1];
-    bool wide = order * most(order, sides) > INT32_MAX;
-    /* Batched LU gives each matrix a single block, so larger ones need a larger batch. */
-    bool listed = batch >= 3 + order * order / 25000 && !wide;
-    /* It also gives NaN for complex matrices with tiny pivots, such as 1e-25 in floats (CUDA 13.0).
-     */
-    listed &= dtypes[routine->dtype].kind != 'c';
-    struct linalg_call call = library_call(routine, LINALG_LU,
-                                           arena_format(routine->arena, "%s LU of order %" PRId64,
-                                                        listed ? "cuBLAS" : "cuSOLVER", order));
-    call.listed = listed;
-    call.wide = wide;
+    struct linalg_call call = library_call(
+        routine, LINALG_LU, arena_format(routine->arena, "cuSOLVER LU of order %" PRId64, order));
+    call.wide = !blocked_lu_suits(routine) && order * most(order, sides) > INT32_MAX;
     call.m = order;
-    call.a = fused_column_major(routine, 0);
+    call.n = sides;
     call.pivots = routine_workspace(routine, batch * order, sizeof(int64_t));
+    call.a = library_matrices(routine, order, order + sides);
+    fused_copy(routine, 0, call.a);
+    if (sides) {
+        call.b = library_corner(routine, call.a, 0, order);
+        fused_copy(routine, 1, call.b);
+    }
     return call;
 }
 
-static void write_solution(struct routine_writer *routine, struct linalg_call call,
-                           const struct address *failures)
+static void write_lu(struct routine_writer *routine, const struct linalg_call *lu)
 {
-    call.n = routine_extents(routine, 1)[2];
-    call.b = fused_column_major(routine, 1);
+    if (blocked_lu_suits(routine))
+        blocked_lu_write(routine, lu);
+    else
+        library_run(routine, *lu);
+}
+
+/* For the upper triangles of a. b becomes the solutions. */
+static void write_back_substitution(struct routine_writer *routine, struct linalg_matrix a,
+                                    struct linalg_matrix b)
+{
+    const int64_t *extent = routine_extents(routine, 1);
+    struct linalg_call call = library_call(
+        routine, LINALG_UPPER_SOLVE,
+        arena_format(routine->arena, "cuBLAS triangular solve of order %" PRId64, extent[1]));
+    call.listed = call.batch > 2;
+    call.m = extent[1];
+    call.n = extent[2];
+    call.a = a;
+    call.b = b;
     library_run(routine, call);
+}
+
+static void write_solutions(struct routine_writer *routine, struct linalg_matrix x,
+                            const struct address *failures)
+{
+    const int64_t *extent = routine_extents(routine, 1);
     matrices_from_library(
-        routine, &(struct library_result){call.b, 0, call.m, call.n, WHOLE_MATRIX, failures});
+        routine, &(struct library_result){x, 0, extent[1], extent[2], WHOLE_MATRIX, failures});
 }
 
 void routine_write_solve(struct routine_writer *routine)
@@ -57,14 +77,19 @@ void routine_write_solve(struct routine_writer *routine)
         write_small(routine, "solve", "solve");
         return;
     }
-    struct linalg_call lu = lu_call(routine, extent[2]), substitution = lu;
+    struct linalg_call lu = start_lu(routine, extent[2]), substitution = lu;
     lu.failures = routine_result(routine, 1);
-    library_run(routine, lu);
+    write_lu(routine, &lu);
     library_inspect(routine, &lu, "check_pivots", lu.batch * divide_up(lu.m, 32), 32 * 32);
-    substitution.routine = LINALG_LU_SOLVE;
-    substitution.description = arena_format(routine->arena, "%s solve for %" PRId64 " columns",
-                                            lu.listed ? "cuBLAS" : "cuSOLVER", extent[2]);
-    write_solution(routine, substitution, &lu.failures);
+    if (blocked_lu_suits(routine)) {
+        write_back_substitution(routine, lu.a, lu.b);
+    } else {
+        substitution.routine = LINALG_LU_SOLVE;
+        substitution.description =
+            arena_format(routine->arena, "cuSOLVER solve for %" PRId64 " columns", extent[2]);
+        library_run(routine, substitution);
+    }
+    write_solutions(routine, lu.b, &lu.failures);
 }
 
 void routine_write_solve_upper(struct routine_writer *routine)
@@ -75,13 +100,9 @@ void routine_write_solve_upper(struct routine_writer *routine)
                            NULL);
         return;
     }
-    struct linalg_call call = library_call(
-        routine, LINALG_UPPER_SOLVE,
-        arena_format(routine->arena, "cuBLAS triangular solve of order %" PRId64, extent[1]));
-    call.listed = call.batch > 2;
-    call.m = extent[1];
-    call.a = fused_column_major(routine, 0);
-    write_solution(routine, call, NULL);
+    struct linalg_matrix a = fused_column_major(routine, 0), b = fused_column_major(routine, 1);
+    write_back_substitution(routine, a, b);
+    write_solutions(routine, b, NULL);
 }
 
 void routine_write_determinant(struct routine_writer *routine)
@@ -90,7 +111,7 @@ void routine_write_determinant(struct routine_writer *routine)
         write_small(routine, "determinant", "find_determinant");
         return;
     }
-    struct linalg_call lu = lu_call(routine, 0);
-    library_run(routine, lu);
+    struct linalg_call lu = start_lu(routine, 0);
+    write_lu(routine, &lu);
     library_inspect(routine, &lu, "multiply_pivots", lu.batch, 32);
 }

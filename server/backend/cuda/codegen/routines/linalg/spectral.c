@@ -9,29 +9,49 @@
  * blocks. These bound a block that has more than one matrix. */
 enum { BLOCK_THREADS = 128, BLOCKS_PER_MULTIPROCESSOR = 6 };
 
+/* The most threads that share a column, and about as many as a multiprocessor has registers for. */
+enum { MAX_PARTS = 4, RESIDENT_THREADS = 768 };
+
 static const char *c_type(enum dtype dtype)
 {
     return scalar_c_type(dtype_scalar(dtype));
 }
 
-static int64_t working_elements(const struct routine_writer *routine, int copies)
+static int64_t working_elements(const struct routine_writer *routine, int copies, int parts)
 {
-    const int64_t *extent = routine_extents(routine, 0);
-    return SPECTRAL_ELEMENTS(extent[2], extent[1]) +
-           (copies == 2 ? SPECTRAL_ELEMENTS(extent[1], extent[1]) : 0);
+    int64_t rows = routine_extents(routine, 0)[2], columns = routine_extents(routine, 0)[1];
+    return columns *
+           (SPECTRAL_LEADING(rows, parts) + (copies == 2 ? SPECTRAL_LEADING(columns, parts) : 0));
 }
 
-static int64_t shared_bytes_per_matrix(const struct routine_writer *routine, int64_t elements)
+/* For one matrix. `copies` is 0 if its elements are in the workspace. */
+static int64_t shared_bytes(const struct routine_writer *routine, int copies, int parts)
 {
     int64_t size = (int64_t)dtypes[routine->dtype].size;
     int64_t real_size = (int64_t)dtypes[dtype_of_parts(routine->dtype)].size;
-    return SPECTRAL_STATE_BYTES(routine_extents(routine, 0)[1], size, real_size) + elements * size;
+    return SPECTRAL_STATE_BYTES(routine_extents(routine, 0)[1], real_size) +
+           (copies ? working_elements(routine, copies, parts) * size : 0);
 }
 
 bool spectral_fits(const struct routine_writer *routine, int copies)
 {
-    return shared_bytes_per_matrix(routine, working_elements(routine, copies)) <=
-           (int64_t)routine->target->shared_bytes;
+    return shared_bytes(routine, copies, 1) <= (int64_t)routine->target->shared_bytes;
+}
+
+/* Threads share a column if a multiprocessor would otherwise have few, because the batch is small
+ * or few matrices fit its shared memory. */
+static int choose_parts(const struct routine_writer *routine, int copies, int64_t items)
+{
+    const struct target *target = routine->target;
+    for (int parts = MAX_PARTS; parts > 1; parts /= 2) {
+        int64_t threads = SPECTRAL_THREADS(routine_extents(routine, 0)[1], parts);
+        int64_t resident =
+            least(divide_up(items, target->multiprocessors),
+                  (int64_t)target->shared_bytes / shared_bytes(routine, copies, parts));
+        if (threads <= MAX_GROUP && resident > 0 && resident * threads <= RESIDENT_THREADS)
+            return parts;
+    }
+    return 1;
 }
 
 void spectral_launch(struct routine_writer *routine, bool split)
@@ -40,11 +60,13 @@ void spectral_launch(struct routine_writer *routine, bool split)
     const int64_t *extent = routine_extents(routine, 0);
     int copies = routine->call->results.count > 3 && !split ? 2 : 1;
     bool in_shared = spectral_fits(routine, copies);
-    int64_t elements = working_elements(routine, copies);
-    int64_t bytes = shared_bytes_per_matrix(routine, in_shared ? elements : 0);
-    int64_t most_matrices =
-        most(1, least(BLOCK_THREADS / extent[1],
-                      (int64_t)target->shared_bytes / BLOCKS_PER_MULTIPROCESSOR / bytes));
+    int parts = choose_parts(routine, in_shared ? copies : 0, extent[0] << split);
+    int64_t threads = SPECTRAL_THREADS(extent[1], parts);
+    int64_t elements = working_elements(routine, copies, parts);
+    int64_t bytes = shared_bytes(routine, in_shared ? copies : 0, parts);
+    int64_t room = least(BLOCK_THREADS / threads,
+                         (int64_t)target->shared_bytes / BLOCKS_PER_MULTIPROCESSOR / bytes);
+    int64_t most_matrices = parts > 1 ? 1 : most(1, room);
     int64_t per_block = least(most_matrices, divide_up(extent[0], target->multiprocessors));
     int64_t blocks = divide_up(extent[0], per_block) << split;
 
@@ -59,13 +81,14 @@ void spectral_launch(struct routine_writer *routine, bool split)
             routine_workspace(routine, blocks * per_block * elements, dtypes[routine->dtype].size));
     fused_constant(&writer, "ROWS", extent[2]);
     fused_constant(&writer, "COLUMNS", extent[1]);
+    fused_constant(&writer, "PARTS", parts);
     fused_constant(&writer, "VECTORS", spectral_has_vectors(routine));
     fused_constant(&writer, "SPLIT", split);
     fused_constant(&writer, "ELEMENTS", elements);
     fused_constant(&writer, "IN_SHARED", in_shared);
-    source_finish(&writer, (int)(most_matrices * extent[1]), 0,
+    source_finish(&writer, (int)(most_matrices * threads), 0,
                   arena_format(routine->arena, "linalg::spectral::%s(k)", name));
-    writer.launch->block[0] = (uint32_t)(per_block * extent[1]);
+    writer.launch->block[0] = (uint32_t)(per_block * threads);
     writer.launch->shared_bytes = (uint32_t)(per_block * bytes);
     launch_blocks(routine->arena, writer.launch, blocks);
 }
@@ -122,13 +145,13 @@ static struct writer start_kernel(struct routine_writer *routine, const struct l
     return writer;
 }
 
-/* Of the elements that are kept. Each is far below the rounding error. gesvd bears a wider range
- * than syevd, and cond has a use for it. */
+/* Elements under 2 to this power become zero (library.cuh), which is far below the rounding error.
+ * gesvd underflows later than syevd, so it keeps more, which lets `cond` see smaller values. */
 static int least_exponent(const struct linalg_call *call)
 {
     if (dtype_of_parts(call->dtype) == DTYPE_FLOAT32)
         return -44;
-    return call->routine == LINALG_EIGH ? -100 : -200;
+    return call->routine == LINALG_SVD ? -200 : -100;
 }
 
 static struct writer start_copy(struct routine_writer *routine, const struct linalg_call *call,
@@ -148,16 +171,19 @@ static struct linalg_matrix left_vectors(const struct linalg_call *call)
     return call->routine == LINALG_EIGH ? call->a : call->b;
 }
 
+static void copy_and_run(struct routine_writer *routine, const struct linalg_call *call)
+{
+    struct writer writer = start_copy(routine, call, "copy_to_library");
+    field_pointer(&writer, c_type(call->dtype), "copy", call->a.address);
+    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_to_library(k)");
+    library_run(routine, *call);
+}
+
 static void write_call(struct routine_writer *routine, const struct linalg_call *call)
 {
     const char *type = c_type(call->dtype);
-    struct writer writer = start_copy(routine, call, "copy_to_library");
-    field_pointer(&writer, type, "copy", call->a.address);
-    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::copy_to_library(k)");
-
-    library_run(routine, *call);
-
-    writer = start_copy(routine, call, "copy_from_library");
+    copy_and_run(routine, call);
+    struct writer writer = start_copy(routine, call, "copy_from_library");
     field_pointer(
         &writer,
         c_type(call->routine == LINALG_EIG ? DTYPE_COMPLEX128 : dtype_of_parts(call->dtype)),
@@ -189,16 +215,41 @@ static void write_check(struct routine_writer *routine, const struct linalg_call
     }
 }
 
+/* The eigenvalues of a Hermitian matrix. syevd would leave nothing to check them by. */
+static void write_bisection(struct routine_writer *routine, struct linalg_call call)
+{
+    call.routine = LINALG_TRIDIAGONAL;
+    call.description =
+        arena_format(routine->arena, "cuSOLVER tridiagonal form of order %" PRId64, call.n);
+    call.values_bytes *= 2;
+    call.values = routine_workspace(routine, call.batch, call.values_bytes);
+    call.b = library_matrices(routine, call.n, 1);
+    copy_and_run(routine, &call);
+
+    struct writer writer = fused_start(routine, "bisect", "kernels/linalg/spectral/bisection.cuh");
+    field_index(&writer, "batch", call.batch);
+    field_index(&writer, "columns", call.n);
+    launch_blocks(routine->arena, writer.launch,
+                  divide_up(call.batch * call.n * 32, LINALG_THREADS));
+    field_pointer(&writer, c_type(dtype_of_parts(call.dtype)), "values", call.values);
+    field_pointer(&writer, "int", "redo", call.failures);
+    source_finish(&writer, LINALG_THREADS, 1, "linalg::spectral::bisect(k)");
+}
+
 /* Gives an int32 for each matrix, which is not 0 where the attempt failed. */
-static struct address write_attempt(struct routine_writer *routine, enum linalg_routine which,
-                                    enum dtype dtype)
+static struct address write_attempt(struct routine_writer *routine, enum linalg_routine which)
 {
     struct address failures =
         routine_workspace(routine, routine_extents(routine, 0)[0], sizeof(int32_t));
     size_t kept_bytes = routine->workspace_bytes;
-    struct linalg_call call = make_call(routine, which, dtype);
+    bool unchecked = which == LINALG_SVD && !spectral_has_vectors(routine);
+    struct linalg_call call =
+        make_call(routine, which, unchecked ? double_dtype(routine) : routine->dtype);
     call.failures = failures;
-    write_call(routine, &call);
+    if (which == LINALG_EIGH && !call.vectors)
+        write_bisection(routine, call);
+    else
+        write_call(routine, &call);
     if (call.vectors)
         write_check(routine, &call, left_vectors(&call));
     if (call.c.leading)
@@ -209,12 +260,11 @@ static struct address write_attempt(struct routine_writer *routine, enum linalg_
 
 void spectral_write_library(struct routine_writer *routine, enum linalg_routine which)
 {
-    enum dtype wide = dtypes[routine->dtype].kind == 'c' ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
     bool retries = which != LINALG_EIG;
     struct address redo = {0};
     if (retries)
-        redo = write_attempt(routine, which, spectral_has_vectors(routine) ? routine->dtype : wide);
-    struct linalg_call call = make_call(routine, which, wide);
+        redo = write_attempt(routine, which);
+    struct linalg_call call = make_call(routine, which, double_dtype(routine));
     call.retries = retries;
     call.redo = redo;
     if (retries)

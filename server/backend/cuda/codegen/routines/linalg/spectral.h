@@ -23,6 +23,6 @@ enum { SPECTRAL_MAX_ORDER = 512 };
 /* ---- cuSOLVER ---- */
 
 /* Computes the routine with one call for each matrix, and a second in double for one that fails the
- * check: kernels/linalg/spectral/library.cuh says why. Values alone leave little to check, so they
- * are always in double. */
+ * check: kernels/linalg/spectral/library.cuh says why. Singular values alone leave little to
+ * check, so they are always in double. */
 void spectral_write_library(struct routine_writer *routine, enum linalg_routine which);

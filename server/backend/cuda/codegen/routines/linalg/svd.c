@@ -4,17 +4,13 @@
  * matrices. */
 #include "server/backend/cuda/codegen/routines/linalg/spectral.h"
 
-enum {
-    LONE_VALUES_ORDER = 40,      /* past this, cuSOLVER finds the values of one matrix sooner */
-    ELEMENTS_PER_MATRIX = 16384, /* past shared memory, ours needs a batch of m * n over this */
-};
+/* Past shared memory, our kernel needs a batch of m * n over this. */
+enum { ELEMENTS_PER_MATRIX = 16384 };
 
 /* cuSOLVER takes one matrix at a time. Ours gives each only a block, but takes all at once. */
 static bool suits_our_kernel(const struct routine_writer *routine)
 {
     const int64_t *extent = routine_extents(routine, 0);
-    if (!spectral_has_vectors(routine) && extent[0] == 1 && extent[1] > LONE_VALUES_ORDER)
-        return false;
     return spectral_fits(routine, 1) || (extent[1] <= SPECTRAL_MAX_ORDER &&
                                          extent[0] * ELEMENTS_PER_MATRIX >= extent[1] * extent[2]);
 }
