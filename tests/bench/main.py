@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import Daemon
 
-from . import feedback, jobs, loops, nufft, peers, report, service, suite, tensor
+from . import feedback, jobs, loops, matrices, nufft, peers, report, service, suite, tensor
 from .field import FIELD
 from .ours import C32
 from .variety import VARIETY
@@ -21,6 +21,7 @@ WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload i
 FIGURES = {
     "jobs": jobs.figures,
     "loops": loops.figures,
+    "matrices": matrices.figures,
     "nufft": nufft.figures,
     "feedback": feedback.figures,
     "service": lambda device, options: service.socket_figures(device),

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import c32
-from support import DEVICE, ROOT
+from support import DEVICE, ROOT, rel_error
 
-from . import loops
+from . import loops, matrices
 from .contender import TOLERANCE
 from .field import FIELD
 from .main import WORKLOADS
@@ -91,6 +91,16 @@ def test_a_wrong_result_is_noticed(workload):
 def test_whole_jobs_agree_with_a_peer(tmp_path):
     figures = bench(tmp_path, "--rows=jobs", "--shrink=1024", "--peers=numpy")["figures"]
     assert len(figures) == 6 and all(figure["value"] > 0 for figure in figures)
+
+
+@pytest.mark.parametrize("op", matrices.REBUILDS)
+def test_a_case_of_the_matrix_sweep(daemon, op):
+    case = matrices.Case(op, 6, 20)
+    matrices.check(daemon, case)
+    assert matrices.peer_time("numpy", case, 1, 1) > 0
+    inputs = case.inputs()
+    wrong = [1.001 * x for x in daemon.run(case.program, inputs).values]
+    assert rel_error(*matrices.REBUILDS[op](*inputs.values(), *wrong)) > TOLERANCE["complex64"]
 
 
 def test_complex32_is_compared_with_the_faster_of_two_dtypes():
