@@ -114,9 +114,11 @@ def test_python_may_branch_on_values():
 @pytest.mark.parametrize(
     ("f", "words"),
     [
-        (lambda x: float(x.sum()) * x[0], "would lose the gradient"),
-        (lambda x: np.asarray(x).sum(), "would lose the gradient"),
-        (lambda x: c32.trim_zeros(x).sum(), "trim_zeros: its shape would lose"),
+        (lambda x: float(x.sum()) * x[0], "into Python or NumPy has no gradient"),
+        (lambda x: np.asarray(x).sum(), "into Python or NumPy has no gradient"),
+        (lambda x: c32.trim_zeros(x).sum(), "trim_zeros has no gradient"),
+        (lambda x: c32.signal.firwin(9, x[0]).sum(), "firwin, by cutoff, has no gradient"),
+        (lambda x: c32.roots(x).real.sum(), "roots, which runs on the host, has no gradient"),
         (lambda x: c32.nextafter(x, 9).sum(), "nextafter has no gradient"),
         (lambda x: x, "one real number"),
         (lambda x: x.sum() * 1j, "one real number"),

@@ -230,6 +230,9 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
         parameters += [name if name in row.names else parameter for name in names]  # a synonym
         if parameter not in parameters:  # as reshape calls its starred extents a shape
             parameter = row.name_at(len(arguments) - 1)
+        for name, x in zip(parameters, values):
+            if name == parameter:
+                _tracking.require_untracked(Arguments([x]).operands, f"{op}, by {parameter},")
         values = [as_numbers(x) if name == parameter else x for name, x in zip(parameters, values)]
 
     if not _has_arrays(signature.result):
@@ -264,7 +267,8 @@ def _apply_with_known_shapes(op: str, arguments: Sequence[Any], keywords: Mappin
     def known(value: Any) -> Any:
         node = value._node if isinstance(value, Variable) else value
         if isinstance(node, Node):
-            return _tracking.readable(node, f"{op}: its shape") if node.symbolic else node
+            _tracking.require_untracked([node], op)
+            return _tracking.readable(node) if node.symbolic else node
         return type(value)(map(known, value)) if type(value) in (tuple, list) else value
 
     if op != "getitem":

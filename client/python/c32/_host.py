@@ -14,6 +14,7 @@ from ._creation import asarray
 from ._dtypes import OWN
 from ._errors import BadType
 from ._memory import Flat
+from ._tracking import require_untracked
 from ._views import fetched_with_strides
 
 NUMERIC = "?bBhHiIlLqQefdFD"  # the codes of the dtypes that the server has
@@ -50,10 +51,13 @@ def call_on_host(
 ) -> Any:
     """Fetches the arrays among the arguments, and writes back those that the function changed."""
     fetched: list[tuple[Array, Any, bytes]] = []
+    name = getattr(function, "__name__", "a function")
 
     def fetch(x: Any) -> Any:
         if not isinstance(x, Array | Flat):
             return x
+        if isinstance(x, Array):
+            require_untracked([x._node], f"{name}, which runs on the host,")
         values = np.asarray(x)
         if isinstance(x, Flat) or x._is_scalar:
             return values[()]

@@ -7,6 +7,7 @@ gradient would pass through it. Any other can be read, by making its calls again
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextvars import ContextVar
 
 from ._errors import BadType
@@ -22,7 +23,7 @@ PASSING_ON = "constant", "weak"  # the ops of variables
 
 def is_tracked(node: Node) -> bool:
     tracked = set(variables.get())
-    for each in in_order([node]) if tracked else ():
+    for each in in_order([node]) if tracked and node.symbolic else ():
         is_smooth = each.type is SEVERAL or each.type.dtype.kind in "fc"
         stops = each.signature is not None and each.signature.op == "stop_gradient"
         if is_smooth and not stops and not tracked.isdisjoint(each.operands):
@@ -30,13 +31,14 @@ def is_tracked(node: Node) -> bool:
     return node in tracked
 
 
-def readable(node: Node, reader: str = "a value on the host") -> Node | None:
+def require_untracked(nodes: Iterable[Node], reader: str) -> None:
+    if any(map(is_tracked, nodes)):
+        raise BadType(f"{reader} has no gradient; stop_gradient makes its argument a constant")
+
+
+def readable(node: Node) -> Node | None:
     """A node with the value of a symbolic one, or None if that waits for a prepared function."""
-    if is_tracked(node):
-        raise BadType(
-            f"{reader} would lose the gradient; use c32's own functions, or stop_gradient if "
-            "that is meant"
-        )
+    require_untracked([node], "reading a value into Python or NumPy")
     copies: dict[Node, Node] = {}
     for each in in_order([node]):
         if not each.symbolic:
