@@ -85,7 +85,25 @@ VIEWS = split("""
 frames(v, 30, 2) || frames(v, 12, 1)[::3, ::2] || frames(frames(s, 50, 7), 20, 3)[::-2, ::3, ::-4]
 frames(tile(v, 3), 8, 5) || frames(pad(v, 9, 'edge'), 4, 3) || diagonal(frames(v, 9, 2))
 einsum('iii->i', s[:27].reshape(3, 3, 3)) || diagonal(a[:, ::-1], 1, 1, 2) || roll(v, 5)[2:9]
+sum(frames(frames(a, 3, 1, axis=1), 4, 1, axis=3)[::-1] * v[:4] * r[:3, None, None], (2, 4))
+sum(frames(tile(v, 2), 9, 1), 1) || sum(frames(s, 9, 1)[::2, ::2], 1)
 take_along_axis(a[:1], i.reshape(6, 1, 1) * ones((1, 5, 6), int64), 1)
+""")
+
+# o is all zeros, at which these are smooth.
+AT_ZERO = split("""
+convolve2d(a[0], o.reshape(2, 3)) || scipy.ndimage.correlate(a[0], o.reshape(3, 2)) || abs(o)**2
+correlate1d(a, o[:1]) || convolve1d(a, o) || convolve(s, pad(o, 300)) || convolve(pad(o, 900), s)
+lfilter(o[:3], [1, o[3], o[4]], v) || sinc(o) || i0(o) || logaddexp(o, o[::-1])
+polyval(o, v) || polyval(v[:5], o) || o ** arange(6) || prod(o[:2]) || cumprod(o) || var(o)
+mean(o) || map_coordinates(a[0], 2 + o.reshape(2, 3))
+scipy.ndimage.shift(a[0], o[:2], mode='nearest') || interp(r[:6] / 9, [-3, 3], o[:2])
+solve(m[0], o[:4]) || linspace(o[0], o[1], 4) || expm1(o * 1j) || cholesky(eye(6) + o)
+det(eye(6) + o) || lstsq(eye(6, 3) + o[:, None], v[:6])[0] || pinv(eye(6) * 2 + o)
+eigvalsh(diag(arange(6.)) + o) || nufft2(v, o, eps=1e-13) || welch(o, nperseg=4)[1]
+trapezoid(v[:6], o)
+svd(outer(r + o[0], v[:6] + o) + o[::-1])[1][0]
+lstsq(t[0], t[0] @ v[:4] + o)[0] || lstsq(t[0] + o[:4], v[:6])[1] || pinv(outer(r[:5], v[:4]))
 """)
 
 OWN = MATRICES + SIGNALS + IMAGES + VIEWS
@@ -99,10 +117,22 @@ def sample_inputs(rng, dtype):
     return {name: x.real.copy() if dtype == "float64" else x for name, x in inputs.items()}
 
 
-@pytest.mark.parametrize("dtype", ["complex128", pytest.param("float64", marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    ("dtype", "twice"),
+    [
+        ("complex128", False),
+        *(pytest.param(d, True, marks=pytest.mark.full) for d in ("complex128", "float64")),
+    ],
+)
 @pytest.mark.parametrize("program", OWN)
-def test_routines_and_filters(daemon, rng, program, dtype):
-    assert check_gradients(daemon, rng, program, sample_inputs(rng, dtype))
+def test_routines_and_filters(daemon, rng, program, dtype, twice):
+    assert check_gradients(daemon, rng, program, sample_inputs(rng, dtype), twice=twice)
+
+
+@pytest.mark.parametrize("program", AT_ZERO)
+def test_shortcuts_for_zeros_keep_the_gradient(daemon, rng, program):
+    inputs = sample_inputs(rng, "complex128") | {"o": np.zeros(6)}
+    assert check_gradients(daemon, rng, program, inputs)
 
 
 @pytest.mark.parametrize("dtype", ["complex128", "float64"])
@@ -122,6 +152,19 @@ def test_pointwise_ops(daemon, rng, ops, dtype):  # noqa: F811
             continue  # it takes no such dtype
         checked += check_gradients(daemon, rng, program, inputs)
     assert checked > 40
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "svd(outer(s[:600], v[:3]) + r[:3] * o[:3], False)[0][:, 0]",
+        "svd(outer(s[:600], v[:3]) + o[:3])[1][0]",
+        "svd(m[0, :, :3] @ m[1, :3] + o[:4])[0][:, -1]",
+    ],
+)
+def test_matrices_of_low_rank(daemon, rng, program):
+    inputs = sample_inputs(rng, "complex128") | {"o": np.zeros(6)}
+    assert check_gradients(daemon, rng, program, inputs, twice=False)
 
 
 def other_tests_programs():

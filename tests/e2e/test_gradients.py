@@ -80,6 +80,9 @@ def test_equal_eigenvalues_do_no_harm_if_their_vectors_are_not_used(daemon):
     want = np.zeros((3, 3))
     want[2, 0] = 0.5
     assert_allclose(daemon.eval(program, a=np.diag([1.0, 1, 3])), want, atol=1e-14)
+    # The vectors of equal values have no gradient, even where what is made from them has one.
+    program = "w, v = eigh(a); grad((v * exp(w) @ v.T)[0, 1], a)"
+    assert np.isnan(daemon.eval(program, a=np.eye(3))).any()
 
 
 @pytest.mark.parametrize("dtype", ["complex32", "bcomplex32", "complex64", "float16", "float32"])

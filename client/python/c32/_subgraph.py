@@ -86,9 +86,9 @@ class _Writer:
         return self._position(result)
 
     def close(self, result: Any) -> Closure:
-        calls = []
+        calls, inside = [], self._inside.keys()
         for node in in_order(_nodes_in(result)):
-            if node.signature and (node in self._draws or self._inside.keys() & node.operands):
+            if node.signature and (node in self._draws or not inside.isdisjoint(node.operands)):
                 scalars = [node.scalars[position] for position in node.signature.bound]
                 operands = tuple(map(self._position, node.operands))
                 calls.append(

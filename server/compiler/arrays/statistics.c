@@ -125,7 +125,10 @@ static struct squares squares_about(struct lowering *g, struct array x, const st
     struct array down = sum_squares(g, masked(g, shrunk, mask), axes);
     struct array up = sum_squares(g, scale(g, offsets, SCALE_UP), axes);
     struct array large = apply(g, "isinf", plain);
-    struct array small = apply(g, "less", plain, weak_real(g, LEAST_SAFE_SUM));
+    /* Zeros take the plain sum, whose second derivative does not underflow. */
+    struct array small =
+        apply(g, "logical_and", apply(g, "less", plain, weak_real(g, LEAST_SAFE_SUM)),
+              to_kind(g, up, KIND_BOOL));
     return (struct squares){
         where(g, large, down, where(g, small, up, plain)),
         where(g, large, weak_real(g, SCALE_UP), where(g, small, weak_real(g, SCALE_DOWN), one))};

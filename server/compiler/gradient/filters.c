@@ -1,5 +1,5 @@
-/* The gradients of FIR and recursive filters. That by the samples is the filter run backwards in
- * time, and that by the coefficients is a correlation. */
+/* The gradients of FIR, image and recursive filters. That by the samples is the filter run
+ * backwards in time, and that by the coefficients is a correlation. */
 #include "server/compiler/arrays/filter.h"
 #include "server/compiler/gradient/rules.h"
 #include "server/compiler/program/arithmetic.h"
@@ -83,6 +83,57 @@ struct cotangent pull_filter(struct lowering *g, struct value *value, int operan
     return cotangent_of(correlate_lines(g, gradient, x, filter.axis, filter.first, filter.down,
                                         value->operands[FILTER_TAPS]->shape.extent[0]),
                         false);
+}
+
+/* ---- Sums of sliding windows ---- */
+
+enum { MOST_GROWTH = 4 }; /* of the samples that the windows cover, over the windows' count */
+
+bool pull_windows(struct lowering *g, const struct value *total,
+                  const struct sliding_windows *windows, struct array gradient,
+                  struct cotangent *pulled)
+{
+    /* `samples` is the view of what the windows cover, and `again` the windows of the gradient. */
+    const struct value *view = windows->view;
+    uint32_t reduced = total->reduce.axes;
+    struct view samples = {.shape = total->shape}, again = {.shape = view->shape};
+    struct array weights = windows->weights ? weak(windows->weights) : (struct array){0};
+    for (int axis = 0, kept = 0; axis < view->shape.rank; axis++) {
+        if (weights.value)
+            weights =
+                reduced >> axis & 1 ? reverse(g, weights, axis) : slice(g, weights, axis, 0, 1);
+        if (reduced >> axis & 1)
+            continue;
+        int slides = windows->slides[kept];
+        int64_t reach = slides < 0 ? 0 : view->shape.extent[slides] - 1;
+        again.shape.extent[axis] = samples.shape.extent[kept] += reach;
+        gradient = zero_extend(g, gradient, kept, -reach, again.shape.extent[axis] + reach);
+        again.axes[kept].step[axis] = again.axes[kept].step[slides < 0 ? axis : slides] = 1;
+        for (int from = 0; from < view->operands[0]->shape.rank; from++) {
+            samples.axes[from].start = view->view[from].start;
+            samples.axes[from].boundary = view->view[from].boundary;
+            samples.axes[from].step[kept] = view->view[from].step[axis];
+        }
+        kept++;
+    }
+    if (samples.shape.rank == 0 ||
+        shape_count(&samples.shape) / MOST_GROWTH > shape_count(&total->shape))
+        return false;
+
+    struct array terms = take_view(g, gradient, &again);
+    if (weights.value) {
+        weights = broadcast(g, conjugate(g, weights), &again.shape);
+        terms = multiply(g, terms, weights);
+    }
+    if (windows->skips_zeros)
+        terms = where(g, apply(g, "not_equal", weights, weak_int(g, 0)), terms, weak_int(g, 0));
+    struct value covered = *view;
+    covered.shape = samples.shape;
+    covered.view = samples.axes;
+    struct cotangent sums =
+        cotangent_of(weak(conformed(g, sum(g, terms, reduced), &covered)), true);
+    *pulled = pull_view(g, &covered, 0, &sums);
+    return true;
 }
 
 /* ---- Recursive filters ----

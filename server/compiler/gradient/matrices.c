@@ -154,19 +154,34 @@ ROUTINE_ADJOINT(qr_adjoint)
  * The ops fix the vectors' phases (arrays/linalg/spectral.c), so nothing depends on those that the
  * routines chose. */
 
-/* a / divisors. Vectors that nothing uses may have equal values, so 0 / 0 is 0. */
-static struct array over(struct lowering *g, struct array a, struct array divisors)
+/* For each row of a gradient, whether it is not all zeros. */
+static struct array used_rows(struct lowering *g, struct array gradient)
 {
-    struct array either =
-        apply(g, "logical_or", to_kind(g, a, KIND_BOOL), to_kind(g, divisors, KIND_BOOL));
-    return divide(g, a, where(g, either, divisors, weak_int(g, 1)));
+    return reduce(g, REDUCE_MAX, to_kind(g, gradient, KIND_BOOL), 1U << 2);
+}
+
+/* a / divisors. Vectors of equal values have no gradient, and give NaN, but only if they are
+ * `used`: a is 0 for the others. */
+static struct array over(struct lowering *g, struct array a, struct array divisors,
+                         struct array used)
+{
+    struct array matters = apply(g, "logical_or", used, to_kind(g, divisors, KIND_BOOL));
+    return divide(g, a, where(g, matters, divisors, weak_int(g, 1)));
+}
+
+/* Whether i and j differ, and either is used. */
+static struct array used_pairs(struct lowering *g, struct array used)
+{
+    struct array either = apply(g, "logical_or", for_rows(g, used), for_columns(g, used));
+    return to_kind(g, only_where(g, "not_equal", either), KIND_BOOL);
 }
 
 /* Off the diagonal, a[i, j] / (values[j] - values[i]). */
-static struct array over_gaps(struct lowering *g, struct array a, struct array values)
+static struct array over_gaps(struct lowering *g, struct array a, struct array values,
+                              struct array used)
 {
     return over(g, only_where(g, "not_equal", a),
-                subtract(g, for_columns(g, values), for_rows(g, values)));
+                subtract(g, for_columns(g, values), for_rows(g, values)), used_pairs(g, used));
 }
 
 ROUTINE_ADJOINT(eigh_adjoint)
@@ -178,8 +193,10 @@ ROUTINE_ADJOINT(eigh_adjoint)
     struct array vh = weak(system[2]);
     struct array right = multiply(g, for_rows(g, or_zeros(g, result_gradients[0], system[0])), vh);
     if (has_vectors && result_gradients[2]) {
-        struct array turns = minus_adjoint(g, times(g, vh, adjoint(g, weak(result_gradients[2]))));
-        right = add(g, right, times(g, over_gaps(g, scale(g, turns, 0.5), weak(system[0])), vh));
+        struct array by_vh = weak(result_gradients[2]);
+        struct array turns = scale(g, minus_adjoint(g, times(g, vh, adjoint(g, by_vh))), 0.5);
+        turns = over_gaps(g, turns, weak(system[0]), used_rows(g, by_vh));
+        right = add(g, right, times(g, turns, vh));
     }
     operand_gradients[0] =
         triangle(g, scale(g, times(g, adjoint(g, vh), right), 2), true, 0.5).value;
@@ -192,17 +209,24 @@ static struct array by_singular_vectors(struct lowering *g, struct value *const 
 {
     struct array s = weak(system[0]), vh = weak(system[2]), u = weak(system[3]);
     struct array by_vh = or_zeros(g, gradients[2], vh.value);
+    struct array by_u = or_zeros(g, gradients[3], u.value);
+    struct array used =
+        apply(g, "logical_or", used_rows(g, by_vh), used_rows(g, transposed(g, by_u)));
     struct array within = times(g, by_vh, adjoint(g, vh));
-    struct array left =
-        minus_adjoint(g, times(g, adjoint(g, u), or_zeros(g, gradients[3], u.value)));
+    struct array left = minus_adjoint(g, times(g, adjoint(g, u), by_u));
     struct array right = minus_adjoint(g, adjoint(g, within));
-    struct array inner =
-        add(g, over_gaps(g, add(g, left, right), s),
-            over(g, subtract(g, left, right), add(g, for_columns(g, s), for_rows(g, s))));
+    struct array sums = add(g, for_columns(g, s), for_rows(g, s));
+    /* On the diagonal left is -right. Its rounding errors must not be divided by a value of 0. */
+    left = subtract(g, only_where(g, "not_equal", left), only_where(g, "equal", right));
+    struct array pairs =
+        apply(g, "logical_or", used_pairs(g, used), for_rows(g, used_rows(g, by_vh)));
+    struct array inner = add(g, over_gaps(g, add(g, left, right), s, used),
+                             over(g, subtract(g, left, right), sums, pairs));
     struct array x = times(g, scale(g, inner, 0.5), vh);
     if (!gradients[2] || extent_of(vh, 1) == extent_of(vh, 2))
         return x;
-    return add(g, x, over(g, subtract(g, by_vh, times(g, within, vh)), for_rows(g, s)));
+    struct array outside = subtract(g, by_vh, times(g, within, vh));
+    return add(g, x, over(g, outside, for_rows(g, s), for_rows(g, used)));
 }
 
 ROUTINE_ADJOINT(svd_adjoint)

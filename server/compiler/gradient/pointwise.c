@@ -121,22 +121,14 @@ static struct array read_factor(struct formula_reader *reader)
                                : reader->result->operands[*name - 'x']);
 }
 
-static bool is_one(struct array x)
-{
-    if (x.value->primitive != PRIM_CONSTANT)
-        return false;
-    union number z = number_convert(x.value->constant, x.value->type, SCALAR_CDOUBLE);
-    return z.cd[0] == 1 && z.cd[1] == 0;
-}
-
 static struct array read_product(struct formula_reader *reader)
 {
     struct array product = read_factor(reader);
     for (bool divides; (divides = accept(reader, '/')) || accept(reader, '*');) {
         struct array factor = read_factor(reader);
-        product = divides           ? divide(reader->g, product, factor)
-                  : is_one(product) ? factor
-                                    : multiply(reader->g, product, factor);
+        product = divides                             ? divide(reader->g, product, factor)
+                  : value_is_number(product.value, 1) ? factor
+                                                      : multiply(reader->g, product, factor);
     }
     return product;
 }
@@ -174,15 +166,49 @@ static int index_axis(const struct value *value)
     return value->primitive == PRIM_IOTA ? 0 : -1;
 }
 
-/* If the condition is that the index along some axis is below *end, that axis. Otherwise -1. */
-static int threshold_axis(const struct value *condition, int64_t *end)
+/* If the condition is that the index along some axis is in a range, narrows *range to that, and
+ * returns the axis. Otherwise -1. */
+static int range_axis(const struct value *condition, struct range_along *range)
 {
     if (condition->primitive == PRIM_VIEW)
-        return axis_through(condition, threshold_axis(condition->operands[0], end));
-    if (!value_is(condition, "less") || condition->operands[1]->primitive != PRIM_CONSTANT)
+        return axis_through(condition, range_axis(condition->operands[0], range));
+    bool is_end = value_is(condition, "less");
+    if (value_is(condition, "logical_and") && value_is(condition->operands[1], "less") &&
+        value_is(condition->operands[0], "greater_equal")) {
+        int axis = range_axis(condition->operands[0], range);
+        return axis == range_axis(condition->operands[1], range) ? axis : -1;
+    }
+    if ((!is_end && !value_is(condition, "greater_equal")) ||
+        condition->operands[1]->primitive != PRIM_CONSTANT)
         return -1;
-    *end = condition->operands[1]->constant.i;
+    *(is_end ? &range->end : &range->start) = condition->operands[1]->constant.i;
     return index_axis(condition->operands[0]);
+}
+
+/* For an operand of `where`. False unless the condition leaves it one range of indices. */
+static bool narrow_support(const struct value *where, int operand, struct cotangent *c)
+{
+    struct range_along taken = {0, INT64_MAX};
+    int axis = range_axis(where->operands[0], &taken);
+    if (axis < 0 || (operand == 2 && taken.start > 0 && taken.end < INT64_MAX))
+        return false;
+    if (operand == 2)
+        taken = taken.start > 0 ? (struct range_along){0, taken.start}
+                                : (struct range_along){taken.end, INT64_MAX};
+    struct range_along *own = &c->support[axis];
+    *own = (struct range_along){most(own->start, taken.start), least(own->end, taken.end)};
+    c->value = own->start < own->end ? c->value : NULL;
+    return true;
+}
+
+/* Whether it is where(w != 0, x * w, 0), by which filters skip a NaN under a weight of zero. That
+ * weight has a gradient all the same. */
+static bool skips_zero_factor(const struct value *where)
+{
+    struct value *const *test = where->operands[0]->operands, *product = where->operands[1];
+    return value_is(where->operands[0], "not_equal") && value_is(product, "multiply") &&
+           product->operands[1] == test[0] && value_is_number(test[1], 0) &&
+           value_is_number(where->operands[2], 0);
 }
 
 /* ---- The rule ---- */
@@ -198,14 +224,9 @@ struct cotangent pull_pointwise(struct lowering *g, struct value *value, int ope
     if (strcmp(formula, "0") == 0)
         return (struct cotangent){0};
 
-    int64_t end = 0;
-    int axis = value_is(value, "where") ? threshold_axis(value->operands[0], &end) : -1;
-    if (axis >= 0) {
-        struct range_along *range = &pulled.support[axis];
-        *range = operand == 1 ? (struct range_along){range->start, least(range->end, end)}
-                              : (struct range_along){most(range->start, end), range->end};
-        return range->start < range->end ? pulled : (struct cotangent){0};
-    }
+    if (value_is(value, "where") &&
+        (skips_zero_factor(value) || narrow_support(value, operand, &pulled)))
+        return pulled;
 
     struct array x = read_sum(&(struct formula_reader){g, formula, value, c->value});
     if (c->masked && strpbrk(formula, "*/")) {

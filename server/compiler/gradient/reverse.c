@@ -201,6 +201,27 @@ static void pull_results(struct reverse_pass *pass, struct value *call)
         }
 }
 
+/* An image filter's adjoint is an image filter, which no rule of a single primitive could see. */
+static bool pull_as_windows(struct reverse_pass *pass, const struct value *value)
+{
+    struct lowering *g = pass->g;
+    struct sliding_windows windows;
+    if (value->primitive != PRIM_REDUCE || value->reduce.reducer != REDUCE_SUM ||
+        !match_windows(value, &windows) || !is_wanted(pass, windows.view))
+        return false;
+    struct array gradient = cotangent_whole(g, pass->cotangents[value->id]);
+    struct cotangent pulled;
+    if (!pull_windows(g, value, &windows, gradient, &pulled))
+        return false;
+    contribute(pass, windows.view->operands[0], pulled);
+    if (windows.weights && is_wanted(pass, windows.weights)) {
+        gradient = expand(g, gradient, value->reduce.axes);
+        contribute(pass, windows.weights,
+                   cotangent_of(multiply(g, gradient, conjugate(g, weak(windows.view))), false));
+    }
+    return true;
+}
+
 static void pull_value(struct reverse_pass *pass, struct value *value)
 {
     const struct cotangent *c = pass->cotangents[value->id];
@@ -214,6 +235,8 @@ static void pull_value(struct reverse_pass *pass, struct value *value)
         pull_results(pass, value);
     } else if (c && value_is(value, "from_bits")) {
         refuse_gradient(pass->g, value);
+    } else if (c && pull_as_windows(pass, value)) {
+        return;
     }
     for (int i = 0; c && rule && i < value->operand_count; i++)
         if (is_wanted(pass, value->operands[i]))

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "server/compiler/gradient/reverse.h"
+#include "server/compiler/program/windows.h"
 
 /* ---- Cotangents (cotangent.c) ---- */
 
@@ -48,6 +49,12 @@ gradient_rule pull_view;                              /* views.c */
 gradient_rule pull_slice, pull_gather, pull_update;   /* indexing.c */
 gradient_rule pull_reduction, pull_fft, pull_product; /* sums.c */
 gradient_rule pull_filter;                            /* filters.c */
+
+/* For a sum of those windows: the gradient by their view's source, as another such sum. False if
+ * that would be slower than the rules for the sum and the view. */
+bool pull_windows(struct lowering *g, const struct value *total,
+                  const struct sliding_windows *windows, struct array gradient,
+                  struct cotangent *pulled);
 
 /* Whether a pointwise function is piecewise constant. */
 bool is_stepwise(const struct value *value);

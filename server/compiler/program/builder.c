@@ -58,6 +58,14 @@ bool value_is(const struct value *value, const char *function)
     return value->primitive == PRIM_POINTWISE && strcmp(value->form->name, function) == 0;
 }
 
+bool value_is_number(const struct value *value, double number)
+{
+    if (value->primitive != PRIM_CONSTANT)
+        return false;
+    union number wide = number_convert(value->constant, value->type, SCALAR_CDOUBLE);
+    return wide.cd[0] == number && wide.cd[1] == 0;
+}
+
 /* ---- Making each value once ---- */
 
 /* The attributes that distinguish a value from others with the same operands. */

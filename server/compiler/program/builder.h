@@ -94,6 +94,8 @@ struct value *build_reshape(struct lowering *g, struct value *x, const struct sh
 
 /* Whether the value is a call of the pointwise function of that name. */
 bool value_is(const struct value *value, const char *function);
+/* Whether it is a PRIM_CONSTANT of that value. */
+bool value_is_number(const struct value *value, double number);
 
 /* Returns the shape, or fails if it has too many elements. */
 const struct shape *checked_shape(struct lowering *g, const struct shape *shape);

@@ -17,6 +17,12 @@ static struct array trailing(struct lowering *g, struct array x, int count)
     return expand(g, x, ((1U << count) - 1) << rank_of(x));
 }
 
+static struct array as_constant(struct lowering *g, struct array x)
+{
+    x.value = stop_gradient(g, x.value);
+    return x;
+}
+
 /* The leading axes of a, and then `own`. */
 static struct shape after_batch(struct lowering *g, struct array a, const struct shape *own)
 {
@@ -96,8 +102,7 @@ static struct array values_of(struct lowering *g, const struct decomposition *d)
 {
     struct array values = apply(g, "ldexp", result_of(g, d, 0), trailing(g, d->exponent, 1));
     struct array zero =
-        d->is_shifted ? subtract(g, values, derive(stop_gradient(g, values.value), &values, 1))
-                      : weak_int(g, 0);
+        d->is_shifted ? subtract(g, values, as_constant(g, values)) : weak_int(g, 0);
     return nan_where(g, d->failed, where(g, trailing(g, d->zero, 1), zero, values));
 }
 
@@ -224,6 +229,16 @@ static struct singular_system tall_system(struct lowering *g, struct array a, bo
     return transposed_system(g, wide_system(g, transposed(g, a), vectors));
 }
 
+/* The columns that complete u, from the complete q of a matrix that spans what u does. */
+static struct array completion(struct lowering *g, struct array q, struct array values)
+{
+    int last = rank_of(q) - 1;
+    int64_t n = extent_of(values, -1);
+    struct array failed = apply(g, "isnan", select_at(g, values, last - 1, 0));
+    return nan_where(g, failed,
+                     fix_phases(g, slice(g, q, last, n, extent_of(q, -1) - n), last - 1).vectors);
+}
+
 /* For a tall a = q r, the system is that of r, with q applied to its u. The other columns of a
  * complete q complete u. */
 static struct singular_system system_by_qr(struct lowering *g, struct array a,
@@ -234,16 +249,25 @@ static struct singular_system system_by_qr(struct lowering *g, struct array a,
     struct singular_system system = tall_system(g, factors.r, any);
     if (full) {
         int last = rank_of(a) - 1;
-        int64_t m = extent_of(a, -2), n = extent_of(a, -1);
-        struct array q = qr_q(g, &factors);
-        struct array failed = apply(g, "isnan", select_at(g, system.values, last - 1, 0));
-        struct array rest = fix_phases(g, slice(g, q, last, n, m - n), last - 1).vectors;
-        struct array parts[] = {matmul(g, slice(g, q, last, 0, n), system.u, false),
-                                nan_where(g, failed, rest)};
+        struct array q = qr_q(g, &factors), first = slice(g, q, last, 0, extent_of(a, -1));
+        struct array parts[] = {matmul(g, first, system.u, false), completion(g, q, system.values)};
         system.u = concatenate(g, parts, 2, last);
     } else if (any) {
         system.u = qr_times(g, &factors, system.u);
     }
+    return system;
+}
+
+/* The same without factoring a itself: the gradient of QR needs a full rank, and this does not. */
+static struct singular_system differentiable_system(struct lowering *g, struct array a,
+                                                    enum singular_vectors vectors)
+{
+    struct singular_system system = tall_system(g, a, vectors != NO_SINGULAR_VECTORS);
+    if (vectors != FULL_SINGULAR_VECTORS)
+        return system;
+    struct qr factors = qr_factor(g, system.u, COMPLETE_Q);
+    struct array rest = completion(g, qr_q(g, &factors), system.values);
+    system.u = concatenate(g, ARRAYS(system.u, rest), rank_of(a) - 1);
     return system;
 }
 
@@ -265,10 +289,34 @@ struct singular_system singular_system(struct lowering *g, struct array a,
         return no_singular_system(g, a, full);
     int64_t m = extent_of(a, -2), n = extent_of(a, -1);
     int64_t longer = m > n ? m : n, shorter = m > n ? n : m;
-    if ((full && m != n) || (longer > LONG_SIDE && longer / LONG_RATIO >= shorter))
-        return m > n ? system_by_qr(g, a, vectors)
-                     : transposed_system(g, system_by_qr(g, transposed(g, a), vectors));
+    if ((full && m != n) || (longer > LONG_SIDE && longer / LONG_RATIO >= shorter)) {
+        struct array tall = m > n ? a : transposed(g, a);
+        struct singular_system system = depends_on_variable(g, a.value)
+                                            ? differentiable_system(g, tall, vectors)
+                                            : system_by_qr(g, tall, vectors);
+        return m > n ? system : transposed_system(g, system);
+    }
     return m > n ? tall_system(g, a, any) : wide_system(g, a, any);
+}
+
+/* For any b and c that span a's columns and rows, it is c' inv(b' a c') b' (MacDuffee). Here they
+ * are a times constants, which make them orthonormal. */
+struct array differentiable_inverse(struct lowering *g, struct array a,
+                                    const struct singular_system *system, struct array kept)
+{
+    struct array inverses =
+        as_constant(g, where(g, kept, apply(g, "reciprocal", system->values), weak_int(g, 0)));
+    struct array vh = multiply(g, as_constant(g, system->vh), trailing(g, inverses, 1));
+    struct array uh = multiply(g, adjoint(g, as_constant(g, system->u)), trailing(g, inverses, 1));
+    struct array bh = matmul(g, vh, adjoint(g, a), false), ch = adjoint(g, matmul(g, uh, a, false));
+    int64_t k = extent_of(kept, -1);
+    struct array dropped = apply(g, "logical_and", trailing(g, apply(g, "logical_not", kept), 1),
+                                 to_kind(g, identity_matrix(g, k, k, 0), KIND_BOOL));
+    struct array greatest =
+        trailing(g, as_constant(g, slice(g, system->values, rank_of(kept) - 1, 0, 1)), 1);
+    struct array core = where(g, dropped, where(g, greatest, greatest, weak_int(g, 1)),
+                              matmul(g, matmul(g, bh, a, false), ch, false));
+    return matmul(g, ch, solve_systems(g, core, bh, false), false);
 }
 
 /* In double precision, as in NumPy: the default cutoff is far below the noise of a float. */
@@ -279,8 +327,10 @@ struct array pseudo_inverse(struct lowering *g, struct array a, struct array cut
     struct singular_system system = singular_system(g, to_doubles(g, a), REDUCED_SINGULAR_VECTORS);
     struct array s = system.values, greatest = slice(g, s, rank_of(s) - 1, 0, 1);
     struct array least = multiply(g, trailing(g, weak(in_double(g, cutoff).value), 1), greatest);
-    struct array inverses =
-        where(g, apply(g, "greater", s, least), apply(g, "reciprocal", s), weak_int(g, 0));
+    struct array kept = apply(g, "greater", s, least);
+    if (depends_on_variable(g, a.value))
+        return in_precision_of(g, differentiable_inverse(g, to_doubles(g, a), &system, kept), a);
+    struct array inverses = where(g, kept, apply(g, "reciprocal", s), weak_int(g, 0));
     struct array weighted = multiply(g, system.vh, trailing(g, inverses, 1));
     struct array inverse = matmul(g, transposed(g, weighted), transposed(g, system.u), false);
     return in_precision_of(g, conjugate(g, inverse), a);

@@ -38,6 +38,10 @@ struct singular_system singular_system(struct lowering *g, struct array a,
 /* The pseudo-inverse, in which singular values up to `cutoff` times the greatest count as zero.
  * `cutoff` broadcasts with the leading axes. */
 struct array pseudo_inverse(struct lowering *g, struct array a, struct array cutoff);
+/* The same from a's reduced system, of which the values that are `kept` count. It has a gradient
+ * where values are equal, which the singular vectors lack. */
+struct array differentiable_inverse(struct lowering *g, struct array a,
+                                    const struct singular_system *system, struct array kept);
 
 /* The norm of the matrices on two axes, which the result lacks. */
 enum spectral_norm { GREATEST_SINGULAR_VALUE, LEAST_SINGULAR_VALUE, NUCLEAR_NORM };

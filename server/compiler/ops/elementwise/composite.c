@@ -111,12 +111,15 @@ static struct term lower_logaddexp(struct lowering *g, const struct term *arg)
 {
     struct array pair[2];
     as_float_pair(g, arg[0], arg[1], pair);
+    /* One choice makes both terms, so that the sum has its derivatives at a tie too. */
+    struct array first = apply(g, "greater", pair[0], pair[1]);
+    struct array high = where(g, first, pair[0], pair[1]), low = where(g, first, pair[1], pair[0]);
     /* Equal infinities have a gap of 0, and not NaN. */
-    struct array gap = where(g, apply(g, "equal", pair[0], pair[1]), weak_real(g, 0),
-                             apply(g, "copysign", subtract(g, pair[0], pair[1]), weak_real(g, -1)));
+    struct array gap =
+        where(g, apply(g, "logical_and", apply(g, "equal", low, high), apply(g, "isinf", high)),
+              weak_real(g, 0), subtract(g, low, high));
     struct array excess = apply(g, "log1p", apply(g, g->op->variant ? "exp2" : "exp", gap));
-    return array_term(add(g, apply(g, "maximum", pair[0], pair[1]),
-                          scale(g, excess, g->op->variant ? M_LOG2E : 1)));
+    return array_term(add(g, high, scale(g, excess, g->op->variant ? M_LOG2E : 1)));
 }
 
 enum { MAX_HORNER_STEPS = 64 }; /* each adds to the plan */

@@ -131,6 +131,8 @@ static struct array whole_power(struct lowering *g, struct array x, int power)
         return multiply(g, whole_power(g, x, power - 1), x);
     if (value_is(x.value, "abs") && scalar_kind(x.value->operands[0]->type) == KIND_COMPLEX)
         x = apply(g, "abs2", derive(x.value->operands[0], &x, 1));
+    else if (value_is(x.value, "abs") && kind_of(x) == KIND_REAL) /* it is smooth at 0 */
+        x = apply(g, "square", derive(x.value->operands[0], &x, 1));
     else
         x = apply(g, "square", x);
     return whole_power(g, x, power / 2);

@@ -3,7 +3,7 @@
  * results.
  *
  * A filter is lowered to padding, sliding windows and a reduction. Every output is made from its
- * own window alone. The planner recognises that form (plan/planner/windows.c). */
+ * own window alone. The planner recognises that form (program/windows.h). */
 #pragma once
 
 #include "server/compiler/graph/op.h"

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "server/compiler/arrays/linalg/spectral.h"
+#include "server/compiler/gradient/reverse.h"
 #include "server/compiler/graph/cut.h"
 #include "server/compiler/ops/linalg/operands.h"
 #include "server/compiler/program/arithmetic.h"
@@ -165,20 +166,27 @@ static struct term lower_lstsq(struct lowering *g, const struct term *arg)
     struct array b = widened(g, as_sides(g, a, both[1]));
     struct array cutoff = as_cutoff(g, arg[2], a);
     int64_t m = extent_of(a, -2), n = extent_of(a, -1);
-    shorten(g, &a, &b);
+    bool differentiated = depends_on_variable(g, a.value) && size_of(a) > 0;
+    if (!differentiated && !depends_on_variable(g, b.value)) /* QR's gradient needs a full rank */
+        shorten(g, &a, &b);
 
     struct singular_system svd = singular_system(g, a, REDUCED_SINGULAR_VECTORS);
     int last = rank_of(svd.values) - 1;
     struct array greatest = slice(g, svd.values, last, 0, least(1, least(m, n)));
     struct array dropped = apply(g, "less_equal", svd.values, multiply(g, cutoff, greatest));
-    struct array rank =
-        to_dtype(g, sum(g, apply(g, "logical_not", dropped), 1U << last), DTYPE_INT32);
+    struct array kept = apply(g, "logical_not", dropped);
+    struct array rank = to_dtype(g, sum(g, kept, 1U << last), DTYPE_INT32);
     dropped = expand(g, dropped, 2U << last);
     struct array parts = where(g, dropped, weak_int(g, 0), matmul(g, adjoint(g, svd.u), b, false));
     struct array divisors = where(g, dropped, weak_int(g, 1), expand(g, svd.values, 2U << last));
     struct array x = matmul(g, adjoint(g, svd.vh), divide(g, parts, divisors), false);
+    struct array fit = matmul(g, svd.u, parts, false);
+    if (differentiated) {
+        x = matmul(g, differentiable_inverse(g, a, &svd, kept), b, false);
+        fit = matmul(g, a, x, false);
+    }
 
-    struct array misfit = subtract(g, b, matmul(g, svd.u, parts, false));
+    struct array misfit = subtract(g, b, fit);
     struct array residuals = sum(g, squared_magnitude(g, misfit), 1U << (rank_of(misfit) - 2));
     if (m <= n || (rank_of(misfit) == 2 && ask_int(g, rank, n) < n))
         residuals = slice(g, residuals, rank_of(residuals) - 1, 0, 0);

@@ -1,6 +1,8 @@
 /* NumPy's pad. It pads one axis after another, so corners are made from earlier padding. */
 #include "server/compiler/ops/shape/pad.h"
 
+#include "server/compiler/gradient/reverse.h"
+#include "server/compiler/program/arithmetic.h"
 #include "server/compiler/timing/timing_rules.h"
 
 enum { X, PAD_WIDTH, MODE, CONSTANT_VALUES, END_VALUES, STAT_LENGTH, REFLECT_TYPE };
@@ -34,7 +36,15 @@ static struct term pad_item(struct lowering *g, struct term pairs, int rank, int
 struct array mirror_pad(struct lowering *g, struct array x, int axis, int64_t before, int64_t count,
                         bool repeats_edge)
 {
-    int64_t period = 2 * (extent_of(x, axis) - !repeats_edge);
+    int64_t extent = extent_of(x, axis), skip = !repeats_edge, after = count - before - extent;
+    /* The gradient of a gather is a scatter, but that of a join fuses. */
+    if (least(before, after) >= 0 && most(before, after) <= extent - skip &&
+        depends_on_variable(g, x.value)) {
+        struct array first = slice(g, x, axis, skip, before);
+        struct array last = slice(g, x, axis, extent - skip - after, after);
+        return concatenate(g, ARRAYS(reverse(g, first, axis), x, reverse(g, last, axis)), axis);
+    }
+    int64_t period = 2 * (extent - skip);
     struct array out = subtract(g, iota(g, count), weak_int(g, before));
     /* A remainder is slow, and only a pad that is longer than the array needs one. */
     if (before <= period / 2 && count - before <= period)

@@ -196,9 +196,10 @@ static struct array on_chord(struct lowering *g, struct array x, struct array x0
 {
     struct array slope = divide(g, subtract(g, y1, y0), subtract(g, x1, x0));
     struct array y = add(g, multiply(g, slope, subtract(g, x, x0)), y0);
-    y = where(g, apply(g, "isnan", y), add(g, multiply(g, slope, subtract(g, x, x1)), y1), y);
-    return where(g, apply(g, "logical_or", apply(g, "equal", x, x0), apply(g, "equal", y0, y1)), y0,
-                 y);
+    struct array is_y0 =
+        apply(g, "logical_or", apply(g, "equal", x, x0), apply(g, "equal", y0, y1));
+    struct array rescued = where(g, is_y0, y0, add(g, multiply(g, slope, subtract(g, x, x1)), y1));
+    return where(g, apply(g, "isnan", y), rescued, y);
 }
 
 static struct term lower_interp(struct lowering *g, const struct term *arg)

@@ -1,119 +1,14 @@
-/* Recognises reductions over sliding windows, which image filters are lowered to and which users
- * write with sliding_window_view. With v a view whose reduced axes each step as one of its kept
- * axes does, and w an array that varies along the reduced axes alone, they are:
- *
- *     sum(v)    sum(v * w)    sum(where(w != 0, v * w, 0))
- *     max(v)    max(where(w, v, the least value))            and the same for min
- *
- * Such a value then reads its samples from a tile (stencils.c). */
-#include <math.h>
-
+/* Has a reduction over sliding windows (program/windows.h) read its samples from a tile
+ * (stencils.c). */
+#include "server/compiler/program/windows.h"
 #include "server/compiler/plan/planner/expression.h"
 #include "server/compiler/program/arithmetic.h"
-#include "server/compiler/program/builder.h"
 
 enum {
     /* A long window with few outputs has its parallel work in the window, as a reduction has. */
     LONG_WINDOW = 1024,
     FEW_OUTPUTS = 1 << 15,
 };
-
-struct window_factors {
-    const struct value *view, *weights; /* the weights may be NULL */
-    bool skips_zeros;
-};
-
-static bool is_number(const struct value *value, double number)
-{
-    if (value->primitive != PRIM_CONSTANT)
-        return false;
-    union number wide = number_convert(value->constant, value->type, SCALAR_CDOUBLE);
-    return wide.cd[0] == number && wide.cd[1] == 0;
-}
-
-/* Whether the value changes no sum, minimum or maximum that it is part of. */
-static bool is_neutral(const struct value *value, enum reducer reducer)
-{
-    bool is_max = reducer == REDUCE_MAX;
-    if (reducer == REDUCE_SUM || value->type == SCALAR_BOOL)
-        return is_number(value, reducer == REDUCE_MIN);
-    if (value->type == SCALAR_INT)
-        return value->primitive == PRIM_CONSTANT &&
-               value->constant.i == (is_max ? INT64_MIN : INT64_MAX);
-    return is_number(value, is_max ? -INFINITY : INFINITY);
-}
-
-/* Whether the value is a plain view, or one number, that is the same for every window. */
-static bool is_weights(const struct value *value, uint32_t reduced)
-{
-    if (value->primitive != PRIM_VIEW)
-        return value_is_known(value);
-    for (int from = 0; from < value->operands[0]->shape.rank; from++)
-        for (int axis = 0; axis < value->shape.rank; axis++)
-            if (value->view[from].boundary != BOUNDARY_NEVER ||
-                (value->view[from].step[axis] && !(reduced >> axis & 1)))
-                return false;
-    return true;
-}
-
-static bool match_terms(const struct value *reduce, struct window_factors *terms)
-{
-    const struct value *term = reduce->operands[0], *condition = NULL;
-    enum reducer reducer = reduce->reduce.reducer;
-    uint32_t reduced = reduce->reduce.axes;
-    if (value_is(term, "where") && is_neutral(term->operands[2], reducer)) {
-        condition = term->operands[0];
-        term = term->operands[1];
-    }
-    *terms = (struct window_factors){.view = term, .skips_zeros = condition};
-    if (reducer == REDUCE_MIN || reducer == REDUCE_MAX) {
-        terms->weights = condition;
-    } else if (reducer != REDUCE_SUM) {
-        return false;
-    } else if (value_is(term, "multiply")) {
-        int which = is_weights(term->operands[1], reduced);
-        terms->weights = term->operands[which];
-        terms->view = term->operands[!which];
-    }
-    if (reducer == REDUCE_SUM && condition &&
-        !(value_is(condition, "not_equal") && condition->operands[0] == terms->weights &&
-          is_number(condition->operands[1], 0)))
-        return false;
-    return terms->view->primitive == PRIM_VIEW &&
-           (!terms->weights || is_weights(terms->weights, reduced));
-}
-
-static bool steps_alike(const struct value *view, int a, int b)
-{
-    bool moves = false;
-    for (int from = 0; from < view->operands[0]->shape.rank; from++) {
-        if (view->view[from].step[a] != view->view[from].step[b])
-            return false;
-        moves |= view->view[from].step[a] != 0;
-    }
-    return moves;
-}
-
-/* Sets slides[a] to the reduced axis of the view that slides along axis a of the result, or to
- * NONE. False if a reduced axis slides along none. */
-static bool match_axes(const struct value *view, uint32_t reduced, int *slides)
-{
-    uint32_t left = 0;
-    for (int axis = 0; axis < view->shape.rank; axis++)
-        left |= (reduced >> axis & (view->shape.extent[axis] > 1)) << axis;
-    for (int axis = 0, kept = 0; axis < view->shape.rank; axis++) {
-        if (reduced >> axis & 1)
-            continue;
-        slides[kept] = NONE;
-        for (int other = 0; other < view->shape.rank && slides[kept] == NONE; other++)
-            if (left >> other & 1 && steps_alike(view, axis, other)) {
-                slides[kept] = other;
-                left &= ~(1U << other);
-            }
-        kept++;
-    }
-    return left == 0;
-}
 
 static bool suits_target(struct planner *planner, const struct value *reduce, enum scalar type,
                          const struct shape *samples)
@@ -175,10 +70,11 @@ static struct planned_value *add_weights(struct planner *planner, const struct v
 struct planned_value *legalize_windows(struct planner *planner, const struct value *reduce,
                                        struct planned_value *const *legalized)
 {
-    struct window_factors terms;
-    int slides[MAX_RANK] = {0}, rank = reduce->shape.rank;
-    if (!match_terms(reduce, &terms) || !match_axes(terms.view, reduce->reduce.axes, slides))
+    struct sliding_windows terms;
+    if (!match_windows(reduce, &terms))
         return NULL;
+    const int *slides = terms.slides;
+    int rank = reduce->shape.rank;
     struct tile_window window = {
         .reducer = reduce->reduce.reducer, .weights = NONE, .skips_zeros = terms.skips_zeros};
     struct shape covered = reduce->shape;
