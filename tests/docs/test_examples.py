@@ -109,6 +109,10 @@ def test_streams(readers_files):
     assert len(np.fromfile("frequency.f32", np.float32)) == 25_007
 
 
+def test_gradients():
+    follow("docs/guide/gradients.md", START_DAEMON)
+
+
 @needs("png", "hdf5", "wav")
 def test_files(readers_files):
     with pytest.importorskip("h5py").File("scan.h5", "w") as scan:
