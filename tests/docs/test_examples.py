@@ -104,6 +104,10 @@ def test_command_line(readers_files):
     assert len(np.fromfile("filtered.cf32", np.complex64)) == 25_000
 
 
+def test_loops():
+    follow("docs/guide/loops.md", START_DAEMON)
+
+
 def test_streams(readers_files):
     follow("docs/guide/streams.md", START_DAEMON)
     assert len(np.fromfile("frequency.f32", np.float32)) == 25_007
