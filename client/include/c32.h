@@ -208,6 +208,7 @@ typedef struct {
  *   pinned    the names of the scalars whose values may have decided the answer
  *   exact     those of them for which every other value needs another plan, such as sizes
  *   may_fail  whether the data can fail a run, as an index that is out of range does
+ *   has_long_loop    whether a run goes step by step, so that it can be cancelled, and may not end
  *   depends_on_data  whether only a run can tell the extents, so that these are guesses */
 c32_status c32_graph_infer(const c32_graph *graph, const c32_input_type *inputs, size_t count,
                            c32_info **types);

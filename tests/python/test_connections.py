@@ -174,6 +174,29 @@ def test_ctrl_c_cancels_the_job(start_daemon):
     assert output_of(process) == []
 
 
+@pytest.mark.parametrize(
+    "call", ["endless(x + 1).compute()", "c32.prepare(endless)(x)", "c32.prepare(TEXT)(x)"]
+)
+def test_a_loop_that_never_ends_is_cancelled_and_loses_nothing(daemon, call):
+    code = f"""
+        def endless(x):
+            return c32.while_loop(lambda s: s[0] > 0, lambda s: s + 1, x)
+        TEXT = "while_loop(lambda s: s[0] > 0, lambda s: s + 1, x)"
+        def interrupt(*_):
+            raise KeyboardInterrupt
+        import signal
+        signal.signal(signal.SIGALRM, interrupt)
+        x = c32.asarray(np.ones(1 << 18))
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            x = {call}
+            x[0].item()
+        except KeyboardInterrupt:
+            print(x.sum().item())
+        """
+    assert output_of(script(code, C32_SERVER=daemon.url)) == ["262144.0"]
+
+
 @pytest.mark.parametrize("call, size", [("c32_upload", 8), ("c32_array_create", 1 << 18)])
 def test_ctrl_c_in_an_upload_leaks_nothing(start_daemon, monkeypatch, call, size):
     daemon, real = start_daemon(), getattr(lib, call)

@@ -162,7 +162,8 @@ static c32_info describe_answer(struct arena *arena, const void *context)
     return INFO_RECORD(arena, outputs, list_inputs(arena, graph, "pinned", inference->pinned),
                        list_inputs(arena, graph, "exact", inference->exact),
                        {C32_INFO_BOOL, "depends_on_data", .integer = inference->depends_on_data},
-                       {C32_INFO_BOOL, "may_fail", .integer = inference->may_fail});
+                       {C32_INFO_BOOL, "may_fail", .integer = inference->may_fail},
+                       {C32_INFO_BOOL, "has_long_loop", .integer = inference->has_long_loop});
 }
 
 c32_status c32_graph_infer(const c32_graph *graph, const c32_input_type *inputs, size_t count,

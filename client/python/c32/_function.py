@@ -66,7 +66,7 @@ class Variant:
     constants: dict[str, Node] = field(default_factory=dict)  # the arrays that it captured
     updates: dict[str, str] = field(default_factory=dict)  # the output for each argument it writes
     assumed: dict[str, Any] = field(default_factory=dict)  # scalars whose values the trace used
-    types: list[Type] | None = None  # of the outputs; None if only a run can tell
+    types: list[Type] | None = None  # of the outputs; None if a call waits for its run
     may_fail: bool = False  # on its data
     recipe: _recipe.Recipe | None = None  # made at the first call that is queued
 
@@ -337,7 +337,8 @@ class Program(Function):
             inputs = {name: x.type if isinstance(x, Node) else x for name, x in operands.items()}
             with contextlib.suppress(Error):
                 results, answer = infer_graph(graph, inputs)
-                if not answer["depends_on_data"] and all(isinstance(x, Type) for x in results):
+                waits = answer["depends_on_data"] or answer["has_long_loop"]
+                if not waits and all(isinstance(x, Type) for x in results):
                     variant.types = results
                     variant.assumed = {name: operands[name] for name in answer["pinned"]}
         return variant
@@ -433,7 +434,7 @@ class Traced(Function):
         inputs = [name for name in structure.inputs if name not in constants]
         _run.store(list(constants.values()))
         variant = Variant(prepared, inputs, container, list(returned), constants, updates, assumed)
-        if not looping:
+        if not (looping or any(x.signature and x.signature.has_long_loop for x in nodes)):
             kinds = [node.type for node in outputs.values()]
             variant.types = [type_of(kind.name, kind.shape, kind.origin) for kind in kinds]
             variant.may_fail = may_fail

@@ -136,6 +136,9 @@ def make(
     consumed = _keeping.consumable(surveyed, held, kept).intersection(nodes).difference(outsiders)
     calls = [(node, node.signature) for node in nodes if node.signature]
     may_fail = any(signature.may_fail and not node.is_checked for node, signature in calls)
+    # Ctrl-C can cancel a run only while it waits for it, and only if that loses nothing.
+    if has_long_loop := any(signature.has_long_loop for _, signature in calls):
+        consumed = set()
     if may_fail:  # with its small inputs left, an undone call can fail in the same way again
         consumed = {node for node in consumed if node.type.nbytes > SMALL_BYTES}
     inputs = [
@@ -156,6 +159,7 @@ def make(
     extra = sum(node.type.nbytes for node in outputs[len(set(wanted)) :])
     borrows = any(node.handle and node.handle.lender for node in outsiders)
     waits = bool(mode & Mode.WAIT or borrows or (wanted and extra > LARGE_EXTRA_BYTES))
+    waits |= has_long_loop
     can_undo = (
         waits
         or may_fail

@@ -44,6 +44,7 @@ class Signature:
         result: Any,
         may_fail: bool = False,
         depends_on_data: bool = False,
+        has_long_loop: bool = False,
     ) -> None:
         self.form, self.op = form, form[0]
         # For each scalar, the integer that is written into the graph, or None if a run binds it.
@@ -53,6 +54,7 @@ class Signature:
         self.type = result if isinstance(result, Type) else None
         self.may_fail = may_fail  # on its data, as with an index that is out of range
         self.depends_on_data = depends_on_data  # the extents in `result` are guesses
+        self.has_long_loop = has_long_loop  # which only a cancel may end
         self.pins_floats = False  # with another value of a float, a call has another signature
         self.cost = 1 + sum(map(_count, form[1]))  # bounds the nodes and inputs that it adds
 
@@ -224,6 +226,7 @@ class Answer(NamedTuple):
     exact: set[int]
     may_fail: bool
     depends_on_data: bool
+    has_long_loop: bool
 
 
 def infer_graph(graph: Graph, inputs: Mapping[str, Type | Scalar]) -> tuple[list[Any], Any]:
@@ -259,7 +262,8 @@ def infer(form: Form, scalars: Sequence[Scalar]) -> Answer:
             raise NeedsValue(needed[1]) from None
         raise type(error)(message, error.status) from None
     pinned, exact = (set(map(int, answer[key])) for key in ("pinned", "exact"))
-    return Answer(result, pinned, exact, answer["may_fail"], answer["depends_on_data"])
+    traits = (answer[key] for key in ("may_fail", "depends_on_data", "has_long_loop"))
+    return Answer(result, pinned, exact, *traits)
 
 
 # ---- Remembering ----
@@ -291,14 +295,14 @@ def signature_of(form: Form, scalars: Sequence[Scalar]) -> Signature:
     if len(known) >= MOST_REMEMBERED:
         known.clear()
     try:
-        result, pinned, exact, may_fail, depends_on_data = infer(form, scalars)
+        result, pinned, exact, *traits = infer(form, scalars)
     except NeedsValue as needed:
         known[form] = needed.parameter
         raise
 
     # Sizes and axes are written into the graph. Other scalars are bound in each run.
     literals = (x if i in exact and type(x) is int else None for i, x in enumerate(scalars))
-    signature = _interned(form, tuple(literals), result, may_fail, depends_on_data)
+    signature = _interned(form, tuple(literals), result, *traits)
     if not pinned and not entry:
         known[form] = signature
         return signature

@@ -1,6 +1,7 @@
 #include "server/compiler/graph/infer.h"
 
 #include "server/compiler/graph/body.h"
+#include "server/compiler/program/loop.h"
 
 enum { MAX_NESTING = 32 };
 
@@ -72,6 +73,11 @@ static void *infer_outputs(struct lowering *g, const struct term *outputs)
     inference->depends_on_data = g->guessed;
     for (int i = 0; i < g->checks.count; i++)
         inference->may_fail |= g->checks.items[i].check.fatal && !g->checks.items[i].check.misfit;
+    for (int id = 0; id < g->values.count; id++) {
+        const struct value *value = g->values.items[id];
+        inference->has_long_loop |=
+            value->primitive == PRIM_LOOP && !loop_is_one_launch(value->loop);
+    }
     return inference;
 }
 

@@ -30,6 +30,7 @@ struct inference {
     bool *pinned;
     bool *exact; /* the pin is on the value itself, as for a size, and not on a condition */
     bool depends_on_data; /* the extents are guesses (cut.h); all else is right */
+    bool has_long_loop;   /* it takes several launches, so it can be cancelled, and may never end */
     bool may_fail;        /* the data can fail a run, as with an index that is out of range */
 };
 

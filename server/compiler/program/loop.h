@@ -13,6 +13,7 @@
  * loop_builder.h makes them. */
 #pragma once
 
+#include "server/compiler/program/arithmetic.h"
 #include "server/compiler/program/program.h"
 
 #define ENDLESS INT64_MAX /* the length of a loop that only its condition stops */
@@ -38,6 +39,18 @@ struct loop {
 /* Sets `elementwise` and `channels`, as the rest of the loop allows. The body's checks are not
  * considered. Inside arena_guard. */
 void loop_find_channels(struct arena *arena, struct loop *loop);
+
+/* For an element-wise loop: as many as take a GPU about a second. Nothing interrupts a kernel. */
+static inline int64_t loop_steps_in_launch(const struct loop *loop)
+{
+    return most(least((INT64_C(1) << 38) / shape_count(&loop->channels), 1 << 24), 1);
+}
+
+static inline bool loop_is_one_launch(const struct loop *loop)
+{
+    return loop->elementwise &&
+           (loop->segment || !loop->carry_count || loop->length <= loop_steps_in_launch(loop));
+}
 
 /* The shape of that many rows. The row has fewer than MAX_RANK axes. */
 static inline struct shape shape_of_rows(const struct shape *row, int64_t count)

@@ -271,7 +271,7 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
         legalize_table(planner, planned);
     if (value->primitive == PRIM_MATMUL)
         legalize_matmul(planner, planned);
-    if (value->primitive == PRIM_LOOP && !is_one_launch(value->loop))
+    if (value->primitive == PRIM_LOOP && !loop_is_one_launch(value->loop))
         legalize_loop(planner, planned, find_used_results(planner, value, uses));
     if (value->primitive == PRIM_MATMUL || value->primitive == PRIM_REDUCE ||
         value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT ||

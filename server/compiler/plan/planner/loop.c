@@ -9,23 +9,8 @@ enum {
      * those that it would update in place. Beyond this size, waiting for the test is quicker. */
     MAX_COPIED_BYTES = 8 << 20,
     MAX_EXPANSION_VALUES = 256,
-    /* One launch may take a GPU about a second, and a segment a sixteenth of that. */
-    MAX_LAUNCH_STEPS = 1 << 24,
-    MAX_LAUNCH_POINTS_LOG2 = 38,
-    SEGMENTS_IN_LAUNCH = 16,
+    SEGMENTS_IN_LAUNCH = 16, /* a segment is that much shorter than the longest launch */
 };
-
-static int64_t steps_in_launch(const struct loop *loop)
-{
-    int64_t steps = (INT64_C(1) << MAX_LAUNCH_POINTS_LOG2) / shape_count(&loop->channels);
-    return most(least(steps, MAX_LAUNCH_STEPS), SEGMENTS_IN_LAUNCH);
-}
-
-bool is_one_launch(const struct loop *loop)
-{
-    return loop->elementwise &&
-           (loop->segment || !loop->carry_count || loop->length <= steps_in_launch(loop));
-}
 
 /* ---- The program of one step ---- */
 
@@ -258,7 +243,7 @@ static const struct loop *write_program(struct planner *planner, struct planned_
         list_push(arena, &w.operands, operand_of(planned, i));
     }
     if (loop->elementwise) {
-        int64_t steps = steps_in_launch(loop) / SEGMENTS_IN_LAUNCH;
+        int64_t steps = divide_up(loop_steps_in_launch(loop), SEGMENTS_IN_LAUNCH);
         write_segment(&w, is_used, steps);
         struct loop segments = {loop->body, loop->carry_count, loop->xs_count,
                                 .length = divide_up(loop->length, steps)};

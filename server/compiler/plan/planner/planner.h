@@ -109,9 +109,7 @@ struct planned_value *materialize_as(struct planner *planner, struct planned_val
 struct planned_value *materialize_outside_tables(struct planner *planner,
                                                  struct planned_value *planned, enum dtype dtype);
 
-/* loop.c: whether the loop is element-wise, and short enough. */
-bool is_one_launch(const struct loop *loop);
-/* Plans the steps of any other PRIM_LOOP, and replaces the operands that it
+/* loop.c: plans the steps of a PRIM_LOOP that is not one launch, and replaces the operands that it
  * reads by stored values. `is_used` tells, by result, which ys are needed. */
 void legalize_loop(struct planner *planner, struct planned_value *planned, const bool *is_used);
 
