@@ -151,6 +151,18 @@ def test_random_values_differ_at_each_step_and_then_stay():
         assert len(np.unique(np.asarray(jumps))) == 5000 and not (end == other).any()
 
 
+@pytest.mark.parametrize("has_ys", [False, True])
+@pytest.mark.parametrize("mixes", [False, True])
+def test_in_a_stream_the_last_carry_is_that_of_all_the_chunks_so_far(rng, mixes, has_ys):
+    def step(carry, z):
+        return carry + z + (0 * carry[::-1] if mixes else 0), carry if has_ys else None
+
+    x = rng.normal(size=(70, 3))
+    stream = c32.stream(lambda x: c32.scan(step, np.zeros(3), np.diff(x, axis=0))[0])
+    for start, stop in (0, 2), (2, 3), (3, 70):
+        assert_allclose(stream.push(x[start:stop]), x[stop - 1] - x[0])
+
+
 MISTAKES = [
     ("c32.scan(lambda c, z: c, 0, x)", TypeError, "a pair"),
     ("c32.scan(lambda c, z: ({'a': c}, z), 0, x)", TypeError, "nested as the first"),

@@ -83,7 +83,7 @@ def _retyped(first: Leaf, following: Leaf) -> Leaf:
     elif before.weak and not isinstance(first, Node):
         kinds = list(WEAK_DTYPES.values())
         kind = list(WEAK_DTYPES)[max(kinds.index(before.name), kinds.index(after.name))]
-        return first if kind is type(first) else kind(first)  # type: ignore[no-any-return]
+        return first if kind is type(first) else kind(first)
     if after.shape and not before.shape:
         first = apply("broadcast_to", (first, after.shape))
     return first

@@ -126,6 +126,8 @@ static struct probe probe_at(struct lowering *g, const struct stream_call *given
     }
     probe.lowered = call_try(g, &call, &probe.results);
     g->stream->probing = NULL;
+    /* Its carry goes on from chunk to chunk, even if it has no ys. */
+    probe.has_local = probe.lowered && probe.needs_state && is_op(given, "scan");
 
     probe.of_results = arena_new(g->arena, struct probed, probe.results.leaves.count);
     for (int i = 0; i < probe.results.leaves.count; i++) {

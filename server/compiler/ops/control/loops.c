@@ -1,5 +1,6 @@
 /* scan and while_loop, with JAX's arguments. What is carried, read and given may be nested in
  * tuples and lists, with None for nothing. The arrays in such a *tree* are its *leaves*. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "server/compiler/graph/function.h"
@@ -146,6 +147,7 @@ static bool accept_carry(struct lowering *g, struct loop_lowering *l, struct ter
     if (!is_nested_alike(l->init.outline, carry))
         refuse_as(g, ERROR_TYPE, "a step must give a carry that is nested as init is");
     bool retyped = false;
+    assert(next.leaves.count == l->init.leaves.count);
     for (int i = 0; i < next.leaves.count; i++)
         retyped |= retype_carry(g, &l->init, i, next.leaves.items[i]);
     if (retyped) {

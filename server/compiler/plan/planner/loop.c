@@ -16,6 +16,7 @@ enum {
 
 struct step_writer {
     struct arena *arena;
+    const struct planned_value *planned;
     const struct loop *loop;
     struct program *program;
     LIST(struct planned_value *) operands; /* for the program's inputs, up to the ys */
@@ -115,9 +116,10 @@ static struct value *read_operand(struct step_writer *w, int index)
     if (index < loop->carry_count || index >= loop->carry_count + loop->xs_count)
         return read_input(w, index, type.dtype, &type.shape);
     type.shape = shape_of_rows(&type.shape, loop->length);
+    struct planned_value *xs = operand_of(w->planned, index);
     int64_t elements = shape_count(&type.shape) / 2;
-    if (is_made_from(w->operands.items[index], &elements, &(int){MAX_EXPANSION_VALUES}))
-        return copy_expansion(w, w->operands.items[index]);
+    if (is_made_from(xs, &elements, &(int){MAX_EXPANSION_VALUES}))
+        return copy_expansion(w, xs);
     return read_input(w, index, type.dtype, &type.shape);
 }
 
@@ -235,7 +237,7 @@ static const struct loop *write_program(struct planner *planner, struct planned_
 {
     struct arena *arena = planner->arena;
     const struct loop *loop = planned->value.loop;
-    struct step_writer w = {arena, loop, program,
+    struct step_writer w = {arena, planned, loop, program,
                             .copies = arena_new(arena, struct value *, planner->values.count)};
     program->extents_vary = loop->body->extents_vary;
     for (int i = 0; i < loop->body->inputs.count; i++) {
