@@ -69,7 +69,8 @@ C32_INLINE REAL F(hypot_rr_slow)(REAL x, REAL y)
 
 C32_INLINE REAL F(sign_r)(REAL x)
 {
-    return x > 0 ? 1 : x < 0 ? -1 : F(abs_r)(x);
+    REAL size = F(abs_r)(x);
+    return size > 0 ? F(copysign)(1, x) : size;
 }
 
 C32_INLINE COMPLEX C32_FAST(sign_c)(COMPLEX z, c32_flag *needs_slow)

@@ -21,7 +21,7 @@ struct chain_output {
     struct vreg track, reg;
 };
 
-struct chain {
+struct step_chain {
     struct vm *vm;
     struct vm_value *values;
     struct link *links;
@@ -33,11 +33,11 @@ struct chain {
 size_t chain_bytes(const struct bytecode *bytecode, int outputs)
 {
     size_t room = (size_t)bytecode->body.count + (size_t)outputs;
-    return sizeof(struct chain) + room * (sizeof(struct link) + sizeof(struct rider)) +
+    return sizeof(struct step_chain) + room * (sizeof(struct link) + sizeof(struct rider)) +
            (size_t)outputs * sizeof(struct chain_output);
 }
 
-static void add_operation(struct chain *chain, const struct vm_operation *operation)
+static void add_operation(struct step_chain *chain, const struct vm_operation *operation)
 {
     const struct vm *vm = chain->vm;
     const struct instruction *instruction = operation->instruction;
@@ -62,12 +62,12 @@ static void add_operation(struct chain *chain, const struct vm_operation *operat
     chain->links[chain->link_count++] = link;
 }
 
-struct chain *chain_new(char *memory, struct vm *vm, const struct bytecode *bytecode,
-                        struct vm_value *values, int outputs)
+struct step_chain *chain_new(char *memory, struct vm *vm, const struct bytecode *bytecode,
+                             struct vm_value *values, int outputs)
 {
     int room = bytecode->body.count + outputs;
-    struct chain *chain = (struct chain *)memory;
-    *chain = (struct chain){vm, values, .links = (struct link *)(chain + 1)};
+    struct step_chain *chain = (struct step_chain *)memory;
+    *chain = (struct step_chain){vm, values, .links = (struct link *)(chain + 1)};
     chain->riders = (struct rider *)(chain->links + room);
     chain->outputs = (struct chain_output *)(chain->riders + room);
     for (int i = 0; i < bytecode->body.count; i++)
@@ -75,7 +75,7 @@ struct chain *chain_new(char *memory, struct vm *vm, const struct bytecode *byte
     return chain;
 }
 
-void chain_add_output(struct chain *chain, int value, enum scalar type, struct vreg track)
+void chain_add_output(struct step_chain *chain, int value, enum scalar type, struct vreg track)
 {
     struct chain_output *output = &chain->outputs[chain->output_count++];
     output->track = track;
@@ -96,7 +96,7 @@ static bool needs_slow_path(const struct vm *vm)
     return any;
 }
 
-void chain_run(struct chain *chain, int steps)
+void chain_run(struct step_chain *chain, int steps)
 {
     struct vm *vm = chain->vm;
     struct rider *riders_end = chain->riders + chain->rider_count;

@@ -10,17 +10,17 @@
 
 #include "server/backend/cpu/interpreter/vm.h"
 
-struct chain;
+struct step_chain;
 
 /* `outputs` is how often chain_add_output will be called. */
 size_t chain_bytes(const struct bytecode *bytecode, int outputs);
 /* The bytecode has no stores. vm->block is one step's channels, and `values` are as interpret_start
  * gave them. */
-struct chain *chain_new(char *memory, struct vm *vm, const struct bytecode *bytecode,
-                        struct vm_value *values, int outputs);
+struct step_chain *chain_new(char *memory, struct vm *vm, const struct bytecode *bytecode,
+                             struct vm_value *values, int outputs);
 /* Each step will end by copying that value to the track. */
-void chain_add_output(struct chain *chain, int value, enum scalar type, struct vreg track);
+void chain_add_output(struct step_chain *chain, int value, enum scalar type, struct vreg track);
 
 /* Runs that many steps along the block's last axis, from its origin on. OP_CARRIED reads the tracks
  * in vm->carries. */
-void chain_run(struct chain *chain, int steps);
+void chain_run(struct step_chain *chain, int steps);

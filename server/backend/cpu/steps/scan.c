@@ -196,7 +196,7 @@ struct scan_thread {
     struct vm tile, step; /* the second is the chain's */
     struct vm_value *values[PART_COUNT];
     struct vreg *tracks; /* a carry's has its value before each step, and then after the last */
-    struct chain *chain;
+    struct step_chain *chain;
 };
 
 static enum scalar type_of(const struct prepared_scan *scan, int value)
