@@ -1,5 +1,6 @@
 /* Spectra of overlapping segments, with SciPy's results: the averages (welch, periodogram, csd and
  * coherence), the short-time transforms (stft and spectrogram), and the inverse of stft. */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "server/compiler/ops/creation/window.h"
@@ -188,14 +189,14 @@ static struct array mean_cross_power(struct lowering *g, struct array x, struct 
     int64_t growth = divide_up(s->points, s->hop), parts = 1;
     if (growth > 2 && size_of(x) >= FEWEST_PARTED / growth)
         parts = least(least(growth, segments), MOST_PARTS);
-    struct array total = {0};
+    struct array total = weak_int(g, 0);
     for (int64_t part = 0; part < parts; part++) {
         int64_t first = segments * part / parts, count = segments * (part + 1) / parts - first;
         int64_t start = first * s->hop, samples = (count - 1) * s->hop + s->length;
         struct array power = cross_power(g, slice(g, x, s->axis, start, samples),
                                          slice(g, y, s->axis, start, samples), s);
         power = scale(g, mean(g, power, 1U << s->axis), (double)count / (double)segments);
-        total = part ? add(g, total, power) : power;
+        total = add(g, total, power);
     }
     return total;
 }
@@ -417,8 +418,9 @@ static struct term lower_spectrogram(struct lowering *g, const struct term *arg)
  * the sum of a piece of its own row and of later pieces of the rows before. */
 static struct array overlap_add(struct lowering *g, struct array rows, int64_t hop)
 {
+    assert(rank_of(rows) >= 2);
     int row = rank_of(rows) - 2, column = row + 1, piece = row + 2;
-    int64_t count = extent_of(rows, row), length = extent_of(rows, column);
+    int64_t count = extent_of(rows, -2), length = extent_of(rows, -1);
     int64_t pieces = divide_up(length, hop), stretches = count + pieces - 1;
     rows = zero_extend(g, rows, column, 0, pieces * hop);
     rows = zero_extend(g, rows, row, 1 - pieces, stretches + pieces - 1);
