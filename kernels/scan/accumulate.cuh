@@ -15,6 +15,11 @@ struct Accumulate {
     struct Weights {
     };
 
+    template <class K>
+    static DEVICE void start(const K &)
+    {
+    }
+
     static DEVICE Entry identity() { return Entry::identity(); }
 
     template <class K>

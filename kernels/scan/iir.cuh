@@ -7,7 +7,8 @@
  *     PARTS, COEFFICIENT_PARTS    1 if real and 2 if complex
  *     WIDE                        whether states are carried as pairs of doubles
  *     STATEFUL                    whether it has operand2 and result1, the first and last states
- *     coefficients, powers        the workspace that `prepare` fills. It has `levels` powers. */
+ *     tables                      the workspace that `prepare` fills, with LEVELS powers
+ *     SHARES_TABLES               whether a block copies that to the end of its shared memory */
 #pragma once
 
 #include "kernels/scan/numbers.cuh"
@@ -59,7 +60,7 @@ struct Cascade {
         Coefficient b[ORDER + 1], a[ORDER + 1];
     };
 
-    /* A row of a power of A, in registers and in memory. The powers are stored by columns. */
+    /* A row of a power of A, in registers and in memory. */
     template <class W>
     struct Row {
         W weight[WIDTH];
@@ -67,7 +68,41 @@ struct Cascade {
     };
     using Weights = Row<Weight>;
 
-    static DEVICE Entry identity() { return {}; }
+    struct Tables {
+        Section sections[SECTIONS];
+        Weight powers[K::LEVELS][WIDTH][WIDTH]; /* by columns */
+    };
+
+    static DEVICE Tables &shared_tables()
+    {
+        return *reinterpret_cast<Tables *>(scan_shared + K::SHARED_BYTES / 16);
+    }
+
+    static DEVICE const Tables &tables(const K &k)
+    {
+        return K::SHARES_TABLES ? shared_tables() : *static_cast<const Tables *>(k.tables);
+    }
+
+    /* The samples drive the tables out of the L1 cache, and each level of a tree would wait for
+     * its weights. */
+    static DEVICE void start(const K &k)
+    {
+        constexpr int THREADS = K::LINES * K::RUNS, COUNT = sizeof(Tables) / sizeof(uint4);
+        if constexpr (K::SHARES_TABLES) {
+#pragma unroll
+            for (int first = 0; first < COUNT; first += THREADS) {
+                int at = min(first + int(threadIdx.x), COUNT - 1);
+                uint4 words = load(static_cast<const uint4 *>(k.tables) + at);
+                if (first + threadIdx.x < COUNT)
+                    reinterpret_cast<uint4 *>(&shared_tables())[at] = words;
+            }
+        }
+    }
+
+    static DEVICE Entry identity()
+    {
+        return {};
+    }
 
     static DEVICE Entry first_entry(const K &k, const Line<K> &line, int row)
     {
@@ -77,12 +112,10 @@ struct Cascade {
     static DEVICE Weights weights(const K &k, int level, int row)
     {
         Weights weights;
-        weights.stored = static_cast<const Weight *>(k.powers) + level * WIDTH * WIDTH + row;
+        weights.stored = &tables(k).powers[level][0][row];
 #pragma unroll
         for (int column = 0; column < WIDTH; column++)
-#pragma unroll
-            for (int p = 0; p < K::COEFFICIENT_PARTS; p++)
-                weights.weight[column].part[p] = load(&weights.stored[column * WIDTH].part[p]);
+            weights.weight[column] = weights.stored[column * WIDTH];
         return weights;
     }
 
@@ -114,11 +147,9 @@ struct Cascade {
 
         DEVICE Stepper(const K &k, const Entry *state)
         {
-            /* Not by `load`, which would let them keep their registers between the passes. */
-            const Section *stored = static_cast<const Section *>(k.coefficients);
 #pragma unroll
             for (int s = 0; s < SECTIONS; s++)
-                sections[s] = stored[s];
+                sections[s] = tables(k).sections[s];
 #pragma unroll
             for (int row = 0; row < WIDTH; row++)
                 z[row] = rounded(state[row]);
@@ -183,24 +214,25 @@ struct Cascade {
     {
         __shared__ Section sections[SECTIONS];
         __shared__ Wide power[WIDTH][WIDTH]; /* by columns */
+        Tables &stored = *static_cast<Tables *>(k.tables);
         int row = threadIdx.x % WIDTH, last = threadIdx.x / WIDTH * ORDER + ORDER - 1;
         for (int at = threadIdx.x; at < SECTIONS * 2 * (ORDER + 1); at += SECTIONS * WIDTH) {
             int j = at % (ORDER + 1), which = at / (ORDER + 1);
             reinterpret_cast<Coefficient *>(sections)[at] =
-                static_cast<Coefficient *>(k.coefficients)[at] =
+                reinterpret_cast<Coefficient *>(stored.sections)[at] =
                     to_number<K::COEFFICIENT_PARTS>(k.operand1(which / 2, which % 2, j));
         }
         power[last][row] = Wide::from(Coefficient{{double(row == last)}});
         __syncthreads();
         Wide entry = advanced(sections, power[last], row);
-        for (int level = -K::SAMPLE_LEVELS; level < k.levels; level++) {
+        for (int level = -K::SAMPLE_LEVELS; level < K::LEVELS; level++) {
             __syncthreads();
             for (int column = last; column > last - ORDER; column--) {
                 if (column < last)
                     entry = advanced(sections, power[column + 1], row);
                 power[column][row] = entry;
                 if (level >= 0)
-                    static_cast<Weight *>(k.powers)[(level * WIDTH + column) * WIDTH + row] =
+                    stored.powers[level][column][row] =
                         Carried<K::WIDE, K::COEFFICIENT_PARTS>::from(entry);
                 __syncthreads();
             }

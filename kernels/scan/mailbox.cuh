@@ -34,7 +34,7 @@ struct Mailbox {
     /* Waits for the value. It reads several words at a time, so that their latencies overlap. */
     DEVICE T receive() const
     {
-        constexpr int BATCH = 16;
+        constexpr int BATCH = 32;
         Words<T> parts;
 #pragma unroll
         for (int first = 0; first < WORDS; first += BATCH) {

@@ -7,14 +7,15 @@
  * gives the true state before each run, and from there the thread computes its outputs.
  *
  * If K::WINDOW is 0, one block takes all the tiles of its lines in turn. Otherwise each tile has a
- * block, which finds its first state by a *look-back*. Tiles form windows of K::WINDOW. The last
- * tile of a window publishes the state after it, and the others their aggregates. A tile combines
- * those of the earlier tiles in its window with the state before the window. That never depends on
- * which blocks have finished, so every run of the program gives the same bits.
+ * block, which finds its first state by a *look-back*. Every tile publishes its aggregate, and
+ * every K::STRIDE-th also the state after it. A tile takes the earliest such state among the
+ * K::WINDOW tiles before it, and combines that with the aggregates in between. This never depends
+ * on which blocks have finished, so every run of the program gives the same bits.
  *
  * The recurrence R has:
  *
  *     Entry, WIDTH                    a state is WIDTH entries
+ *     start(k)                        called by every thread, before the block's first barrier
  *     identity()                      an entry of the state that has seen no samples
  *     first_entry(k, line, row)       an entry of the state before a line
  *     Weights, weights(k, level, row) what carries a state across 2^level runs, for one entry
@@ -76,7 +77,8 @@ struct Block {
     using index = typename K::index;
     using Value = typename K::Value;
     using Entry = typename R::Entry;
-    static constexpr int LINES = K::LINES, RUNS = K::RUNS, RUN = K::RUN, WINDOW = K::WINDOW;
+    static constexpr int LINES = K::LINES, RUNS = K::RUNS, RUN = K::RUN;
+    static constexpr int WINDOW = K::WINDOW, STRIDE = K::STRIDE;
     static constexpr int THREADS = LINES * RUNS, TILE = RUNS * RUN, WIDTH = R::WIDTH;
 
     struct State {
@@ -217,39 +219,43 @@ struct Block {
         __syncthreads();
     }
 
-    DEVICE Mailbox<State> mailbox(index of_tile) const
+    /* A group's mailboxes hold the states, and then any aggregates. */
+    DEVICE Mailbox<State> mailbox(index of_tile, bool for_state) const
     {
-        return {k.mail, (c32_uint(group) * k.tiles + of_tile) * LINES + line};
+        index number = for_state ? of_tile / STRIDE : k.tiles / STRIDE + of_tile;
+        return {k.mail, (c32_uint(group) * k.mailboxes + number) * LINES + line};
     }
 
     /* Puts the state before the tile in slot 0, once the sweep up is done. The window is summed in
      * the same slots, whose contents wait in registers meanwhile. */
     DEVICE void look_back() const
     {
-        int earlier = int(tile % WINDOW); /* tiles in this window */
-        bool is_last = earlier == WINDOW - 1, sends = run == RUNS - 1 && tile < k.tiles - 1;
+        bool sends = run == RUNS - 1 && tile < k.tiles - 1;
         State saved = slot(run + 1);
-        if (sends && !is_last)
-            mailbox(tile).send(saved);
+        if (sends && WINDOW > 1)
+            mailbox(tile, false).send(saved);
         if (run < WINDOW) {
             int back = WINDOW - run;
-            if (back > earlier + 1)
+            int earliest = int(min(WINDOW - STRIDE + tile % STRIDE, tile)) + 1;
+            if (back > earliest)
                 slot(run + 1) = identity();
+            else if (back > tile)
+                slot(run + 1) = first_state();
             else
-                slot(run + 1) = back > tile ? first_state() : mailbox(tile - back).receive();
+                slot(run + 1) = mailbox(tile - back, back == earliest).receive();
         }
         sweep<K::WINDOW_LEVELS, true>(K::RUN_LEVELS);
         if (run == WINDOW - 1)
             slot(0) = slot(WINDOW);
         slot(run + 1) = saved;
-        if (!is_last)
+        if (tile % STRIDE != STRIDE - 1)
             return;
         auto weights = R::weights(k, K::RUN_LEVELS, unsigned(thread) % WIDTH);
         __syncthreads();
         carry(weights, 0, RUNS, 1);
         __syncthreads();
         if (sends)
-            mailbox(tile).send(slot(RUNS));
+            mailbox(tile, true).send(slot(RUNS));
     }
 
     /* Leaves in slot r the state before run r. */
@@ -296,6 +302,7 @@ DEVICE void scan(const K &k)
     Block<K, R> block = {k};
     typename K::Reports reports;
     k.prefetch(reports);
+    R::start(k);
     if constexpr (K::WINDOW > 0) {
         block.scan_tile(reports);
     } else {

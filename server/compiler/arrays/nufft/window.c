@@ -80,7 +80,7 @@ struct array window_polynomials(struct lowering *g, int width, int rank, bool si
     void *table =
         arena_alloc(g->arena, shape_count(shape), single ? sizeof(float) : sizeof(double));
     for (int cell = 0; cell < width; cell++) {
-        long double coefficients[MAX_TERMS];
+        long double coefficients[MAX_TERMS] = {0};
         fit_cell(width, cell, coefficients);
         for (int row = 0; row < rank * (width + 1); row++)
             if (single)

@@ -1,5 +1,6 @@
 /* Changes of a signal's rate or band, with SciPy's results: by FFTs of the whole signal (hilbert
  * and resample), or by a polyphase filter (resample_poly). */
+#include <assert.h>
 #include <inttypes.h>
 
 #include "server/compiler/arrays/filter.h"
@@ -153,6 +154,7 @@ static struct term lower_resample_poly(struct lowering *g, const struct term *ar
     int padtype = as_choice(g, arg[PADTYPE], EXTENSIONS " mean median minimum maximum");
     if (!is_none(arg[CVAL]) && padtype != EXTEND_CONSTANT)
         refuse(g, "cval is only for padtype='constant'");
+    assert(up > 0 && down > 0);
     if (up == down)
         return array_term(x);
 

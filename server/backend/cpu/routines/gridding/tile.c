@@ -150,7 +150,7 @@ static void offer_point(struct point_walk *walk, int64_t sorted, const int64_t *
     int64_t key = ((const int64_t *)arguments->operands[GRIDDING_KEYS])[sorted];
     int64_t cell = key >> tiling->number_bits, number = key - (cell << tiling->number_bits);
     int bits = BIN_EDGE_BITS(tiling->rank);
-    for (int a = COLUMNS, own = tiling->rank - 1; own >= 0; a--, own--, cell >>= bits) {
+    for (int a = COLUMNS, own = tiling->rank - 1; a >= 0 && own >= 0; a--, own--, cell >>= bits) {
         int64_t corner = place[a] + (cell & ((1 << bits) - 1));
         if (corner <= -walk->width)
             return;

@@ -6,8 +6,8 @@ enum { THREAD_REGISTERS = 48 };
 /* `element` is a device type, whose Sum is `words` of 64 bits. */
 static void write_scan(struct routine_writer *routine, const char *element, int words)
 {
-    struct scan_shape shape =
-        scan_choose_shape(routine, 1, words * (int)sizeof(uint64_t), THREAD_REGISTERS);
+    struct scan_shape shape = scan_choose_shape(
+        routine, (struct scan_needs){1, words * (int)sizeof(uint64_t), THREAD_REGISTERS});
     struct writer writer = scan_start(routine, &shape, "c32_scan", "kernels/scan/accumulate.cuh");
     scan_finish(&writer, routine->target, &shape,
                 arena_format(routine->arena, "scan::Accumulate<%s>", element));

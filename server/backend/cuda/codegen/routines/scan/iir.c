@@ -43,7 +43,8 @@ static void write_sequential(struct routine_writer *routine, const struct cascad
 /* What the two launches of a scan share. */
 struct tables {
     bool wide;
-    struct address coefficients, powers;
+    int levels;
+    struct address address;
 };
 
 static void write_tables(struct writer *writer, const struct cascade *cascade,
@@ -53,8 +54,8 @@ static void write_tables(struct writer *writer, const struct cascade *cascade,
     fused_constant(writer, "SECTIONS", cascade->sections);
     fused_constant(writer, "ORDER", cascade->order);
     fused_constant(writer, "WIDE", tables->wide);
-    field_pointer(writer, "void", "coefficients", tables->coefficients);
-    field_pointer(writer, "void", "powers", tables->powers);
+    fused_constant(writer, "LEVELS", tables->levels);
+    field_pointer(writer, "void", "tables", tables->address);
 }
 
 /* Writes nothing, and returns false, if the states do not fit in shared memory. */
@@ -69,26 +70,29 @@ static bool write_parallel(struct routine_writer *routine, const struct cascade 
     int64_t coefficients =
         cascade->sections * 2 * (cascade->order + 1) * cascade->coefficient_parts;
     int64_t registers = 2 * (coefficients + (int64_t)width * cascade->parts) + 48;
-    struct scan_shape shape = scan_choose_shape(routine, width, cascade->parts * part_bytes,
-                                                (int)least(registers, MAX_REGISTERS));
+    struct scan_shape shape =
+        scan_choose_shape(routine, (struct scan_needs){width, cascade->parts * part_bytes,
+                                                       (int)least(registers, MAX_REGISTERS)});
     if (shape.shared_bytes > (int64_t)routine->target->shared_bytes)
         return false;
 
-    /* The last tile of a window carries a state across itself, even if it is the only one. */
+    /* A tile that publishes its state carries one across itself, even in a window of 1. */
     int64_t span = shape.window ? most(shape.window, 2) : 1;
-    int levels = __builtin_ctzll((uint64_t)(shape.runs * span));
-    tables.coefficients = routine_workspace(routine, coefficients, sizeof(double));
-    tables.powers = routine_workspace(routine, most(levels, 1) * width * width,
-                                      (size_t)cascade->coefficient_parts * part_bytes);
+    tables.levels = (int)most(__builtin_ctzll((uint64_t)(shape.runs * span)), 1);
+    int64_t power_bytes = (int64_t)width * width * cascade->coefficient_parts * part_bytes;
+    int64_t table_words = divide_up(
+        coefficients * (int64_t)sizeof(double) + tables.levels * power_bytes, SCAN_WORD_BYTES);
+    tables.address = routine_workspace(routine, table_words, SCAN_WORD_BYTES);
+    bool shares_tables = scan_add_shared(&shape, routine->target, table_words);
 
     struct writer writer = scan_start_lines(routine, "iir_prepare", "kernels/scan/iir.cuh");
     write_tables(&writer, cascade, &tables);
     fused_constant(&writer, "SAMPLE_LEVELS", __builtin_ctz(shape.run));
-    field_index(&writer, "levels", levels);
     source_finish(&writer, (int)cascade->sections * width, 1, "scan::Cascade<K>::prepare(k)");
 
     writer = scan_start(routine, &shape, "iir_scan", "kernels/scan/iir.cuh");
     write_tables(&writer, cascade, &tables);
+    fused_constant(&writer, "SHARES_TABLES", shares_tables);
     scan_finish(&writer, routine->target, &shape, "scan::Cascade<K>");
     return true;
 }

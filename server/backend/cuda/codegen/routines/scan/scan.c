@@ -11,7 +11,8 @@ enum {
     MIN_RUN_BYTES = 128,
     MAX_RUN_BYTES = 512,
     MAX_RUN = 64,
-    COLUMN_BYTES = 128,   /* of neighbouring columns, which a block takes side by side */
+    COLUMN_BYTES = 128, /* of neighbouring columns, which a block takes side by side */
+    STRIDES_IN_WINDOW = 8,
     FULL_WAVES = 4,       /* with so many, little of the GPU idles during the last */
     UNROLLED_COST = 1024, /* of the copies of a fused stage, which bounds the time to compile */
 };
@@ -31,8 +32,15 @@ static int64_t shared_room(const struct target *target)
     return (int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES;
 }
 
-struct scan_shape scan_choose_shape(const struct routine_writer *routine, int width,
-                                    int entry_bytes, int registers)
+static int64_t block_count(const struct scan_shape *shape)
+{
+    return shape->groups * (shape->window ? shape->tiles : 1);
+}
+
+/* The shape whose runs have at most that many samples. */
+static struct scan_shape shape_for_run(const struct routine_writer *routine,
+                                       struct scan_needs needs, int64_t longest_run,
+                                       int64_t tile_bytes)
 {
     const struct target *target = routine->target;
     const int64_t *extent = routine_extents(routine, 0);
@@ -40,13 +48,12 @@ struct scan_shape scan_choose_shape(const struct routine_writer *routine, int wi
     /* After a cut, one kernel serves a line of any length. */
     bool any_length = routine->recipe->plan->program->extents_vary && lines == 1;
     int64_t length = any_length ? MAX_ELEMENTS : extent[1];
-    struct scan_shape shape = {.state_bytes = (int64_t)width * entry_bytes};
-
-    /* Longer runs share the cost of a large state among more samples. */
-    int64_t run_bytes = within(power_of_two(2 * shape.state_bytes), MIN_RUN_BYTES, MAX_RUN_BYTES);
-    shape.run = (int)least(least(run_bytes / size, MAX_RUN), power_of_two(length));
-    int64_t slot_bytes = (int64_t)(width | 1) * entry_bytes, sample_bytes = (shape.run | 1) * size;
-    int64_t threads = within(TILE_BYTES / (shape.run * size), MIN_THREADS, MAX_THREADS);
+    struct scan_shape shape = {.state_bytes = (int64_t)needs.width * needs.entry_bytes,
+                               .run = (int)least(longest_run, power_of_two(length)),
+                               .stride = 1};
+    int64_t slot_bytes = (int64_t)(needs.width | 1) * needs.entry_bytes,
+            sample_bytes = (shape.run | 1) * size;
+    int64_t threads = within(tile_bytes / (shape.run * size), MIN_THREADS, MAX_THREADS);
     while (threads > WARP && threads * (slot_bytes + sample_bytes) > shared_room(target) * 15 / 32)
         threads /= 2;
 
@@ -66,17 +73,51 @@ struct scan_shape scan_choose_shape(const struct routine_writer *routine, int wi
     shape.groups = divide_up(lines, shape.lines);
     shape.tiles = divide_up(extent[1], (int64_t)shape.runs * shape.run);
     shape.shared_bytes = (threads + shape.lines) * slot_bytes + threads * sample_bytes + 2 * size;
+    shape.shared_bytes = divide_up(shape.shared_bytes, SCAN_WORD_BYTES) * SCAN_WORD_BYTES;
     /* An eighth of the memory is left to the L1 cache, unless that would cost a quarter of the
      * blocks or more. Loads wait there while they are in flight. */
     int64_t fit = shared_room(target) / (shape.shared_bytes + BLOCK_OVERHEAD_BYTES);
-    shape.resident = (int)within(fit > 4 ? fit * 7 / 8 : fit, 1, REGISTERS / registers / threads);
+    shape.resident =
+        (int)within(fit > 4 ? fit * 7 / 8 : fit, 1, REGISTERS / needs.registers / threads);
 
-    /* A state passes from one window to the next in a fraction of a block's life, so a window need
-     * only hold a fraction of a line's tiles that are in flight. */
+    /* A state passes along a line in a fraction of a block's life, so a window need only hold a
+     * fraction of the line's tiles that are in flight. With a short stride, the state that a tile
+     * needs is old enough to be ready. */
     int64_t in_flight = (int64_t)shape.resident * target->multiprocessors;
-    if (any_length || (shape.tiles > 2 && shape.groups < FULL_WAVES * in_flight))
+    if (any_length || (shape.tiles > 2 && shape.groups < FULL_WAVES * in_flight)) {
         shape.window = (int)least(shape.runs, power_of_two(divide_up(in_flight, 2 * shape.groups)));
+        shape.stride = (int)most(shape.window / STRIDES_IN_WINDOW, 1);
+    }
     return shape;
+}
+
+/* Longer runs share the cost of a large state among more samples, and larger tiles that of a
+ * look-back. But they leave a small array too few blocks. */
+struct scan_shape scan_choose_shape(const struct routine_writer *routine, struct scan_needs needs)
+{
+    int64_t size = (int64_t)dtypes[routine->dtype].size;
+    int64_t state_bytes = (int64_t)needs.width * needs.entry_bytes;
+    int64_t run_bytes = within(power_of_two(2 * state_bytes), MIN_RUN_BYTES, MAX_RUN_BYTES);
+    struct scan_shape shape =
+        shape_for_run(routine, needs, least(run_bytes / size, MAX_RUN), TILE_BYTES);
+    bool is_large = block_count(&shape) >=
+                    (int64_t)FULL_WAVES * shape.resident * routine->target->multiprocessors;
+    if (!is_large || routine->recipe->plan->program->extents_vary ||
+        (shape.window <= 1 && needs.width == 1))
+        return shape;
+    return shape_for_run(routine, needs, least(2 * run_bytes, MAX_RUN_BYTES) / size,
+                         2 * TILE_BYTES);
+}
+
+bool scan_add_shared(struct scan_shape *shape, const struct target *target, int64_t words)
+{
+    int64_t bytes = shape->shared_bytes + words * SCAN_WORD_BYTES + BLOCK_OVERHEAD_BYTES;
+    int64_t resident =
+        least(shape->resident, divide_up(block_count(shape), target->multiprocessors));
+    if (bytes * resident > shared_room(target))
+        return false;
+    shape->extra_bytes = words * SCAN_WORD_BYTES;
+    return true;
 }
 
 /* ---- Stores ---- */
@@ -144,7 +185,8 @@ static int64_t batch_of(const struct kernel *fused, int run)
 struct writer scan_start(struct routine_writer *routine, const struct scan_shape *shape,
                          const char *function, const char *header)
 {
-    int64_t mailboxes = shape->window ? shape->groups * shape->tiles * shape->lines : 0;
+    int64_t per_line = shape->tiles / shape->stride + (shape->window > 1 ? shape->tiles : 0);
+    int64_t mailboxes = shape->window ? shape->groups * shape->lines * per_line : 0;
     int64_t words = divide_up(mailboxes, MAILBOX_GROUP) * MAILBOX_GROUP * shape->state_bytes /
                     (int64_t)sizeof(uint32_t);
     struct address mail = routine_workspace(routine, most(words, 1), sizeof(uint64_t));
@@ -154,6 +196,7 @@ struct writer scan_start(struct routine_writer *routine, const struct scan_shape
     const struct routine_call *call = routine->call;
     struct writer writer = scan_start_lines(routine, function, header);
     field_index(&writer, "tiles", shape->tiles);
+    field_index(&writer, "mailboxes", per_line);
     field_divisors(&writer, "groups", &shape->groups, 1);
     field_pointer(&writer, "c32_uint", "mail", mail);
     fused_constant(&writer, "LINES", shape->lines);
@@ -161,6 +204,7 @@ struct writer scan_start(struct routine_writer *routine, const struct scan_shape
     fused_constant(&writer, "RUNS", shape->runs);
     fused_constant(&writer, "RUN_LEVELS", bits_of(shape->runs));
     fused_constant(&writer, "WINDOW", shape->window);
+    fused_constant(&writer, "STRIDE", shape->stride);
     fused_constant(&writer, "WINDOW_LEVELS", bits_of(most(shape->window, 1)));
     fused_constant(&writer, "SHARED_BYTES", shape->shared_bytes);
     int64_t loaded =
@@ -177,9 +221,9 @@ void scan_finish(struct writer *writer, const struct target *target, const struc
 {
     source_finish(writer, shape->lines * shape->runs, shape->resident,
                   arena_format(writer->arena, "scan::scan<%s>(k)", recurrence));
-    int64_t taken = shape->resident * (shape->shared_bytes + BLOCK_OVERHEAD_BYTES);
-    writer->launch->shared_bytes = (uint32_t)shape->shared_bytes;
+    int64_t bytes = shape->shared_bytes + shape->extra_bytes;
+    int64_t taken = shape->resident * (bytes + BLOCK_OVERHEAD_BYTES);
+    writer->launch->shared_bytes = (uint32_t)bytes;
     writer->launch->shared_percent = (int)least(100, divide_up(100 * taken, shared_room(target)));
-    launch_blocks(writer->arena, writer->launch,
-                  shape->groups * (shape->window ? shape->tiles : 1));
+    launch_blocks(writer->arena, writer->launch, block_count(shape));
 }

@@ -4,17 +4,26 @@
 
 #include "server/backend/cuda/codegen/routines/linalg/fused.h"
 
+enum { SCAN_WORD_BYTES = 16 };
+
 struct scan_shape {
-    int lines, runs, run, window;
+    int lines, runs, run, window, stride;
     int64_t groups; /* of lines */
     int64_t tiles;  /* along a line */
     int64_t state_bytes, shared_bytes;
-    int resident; /* blocks on a multiprocessor */
+    int64_t extra_bytes; /* of shared memory, after the scan's own */
+    int resident;        /* blocks on a multiprocessor */
 };
 
-/* For a recurrence whose state is `width` entries, and whose threads need that many registers. */
-struct scan_shape scan_choose_shape(const struct routine_writer *routine, int width,
-                                    int entry_bytes, int registers);
+/* Of a recurrence: its state is `width` entries, and each thread needs that many registers. */
+struct scan_needs {
+    int width, entry_bytes, registers;
+};
+
+struct scan_shape scan_choose_shape(const struct routine_writer *routine, struct scan_needs needs);
+
+/* Gives the recurrence that many words of shared memory, unless fewer blocks would then run. */
+bool scan_add_shared(struct scan_shape *shape, const struct target *target, int64_t words);
 
 /* Adds a launch whose K has the operands, what a Line needs, and put(flat, value, reports), which
  * stores an element of the first result or runs the call's epilogue on it. */
