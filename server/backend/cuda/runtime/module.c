@@ -92,10 +92,10 @@ static bool wait_event(struct device *device, struct event event, struct error *
 static void close_gpu(struct device *device)
 {
     struct gpu *gpu = gpu_enter(device);
+    function_cache_close(&gpu->functions);
     if (gpu->context) {
         cuda_linalg_close(&gpu->linalg);
         cufft_cache_close(gpu->transforms);
-        function_cache_close(&gpu->functions);
         reports_close(&gpu->reports);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             stream_close(&gpu->streams[stream]);
@@ -153,24 +153,61 @@ static bool identify(struct gpu *gpu, int ordinal, struct error *error)
                      device->model, architecture, OLDEST_ARCHITECTURE);
 }
 
+struct context_request {
+    struct gpu *gpu;
+    CUresult result;
+};
+
+static void *retain_context(void *argument)
+{
+    struct context_request *request = argument;
+    request->result = cuDevicePrimaryCtxRetain(&request->gpu->context, request->gpu->handle);
+    return NULL;
+}
+
+/* Makes the context, and meanwhile compiles the copy kernel. That also gets NVRTC's slow start out
+ * of the first run's way. Without that kernel, the copy engines do its work. */
+static bool open_context(struct gpu *gpu, struct error *error)
+{
+    struct context_request request = {gpu, CUDA_SUCCESS};
+    pthread_t thread;
+    bool in_thread = pthread_create(&thread, NULL, retain_context, &request) == 0;
+    struct source source = stream_copy_kernel(gpu->device.target.architecture);
+    struct binary binary;
+    struct error ignored;
+    bool found = function_find_binary(&gpu->functions, &source, &binary, &(int){0}, &ignored);
+    if (in_thread)
+        pthread_join(thread, NULL);
+    else
+        retain_context(&request);
+
+    bool opened = driver_check(request.result, "open the GPU", error);
+    if (opened)
+        gpu_enter(&gpu->device);
+    struct function *kernel =
+        opened && found ? function_load(&gpu->functions, &source, &binary, &ignored) : NULL;
+    gpu->streams[STREAM_COMPUTE].copy_words = kernel ? kernel->handle : NULL;
+    if (found)
+        free(binary.bytes);
+    return opened;
+}
+
 static bool open_resources(struct gpu *gpu, const struct device_options *options,
                            struct error *error)
 {
-    if (!driver_check(cuDevicePrimaryCtxRetain(&gpu->context, gpu->handle), "open the GPU", error))
+    if (!function_cache_open(&gpu->functions, options->cache_dir,
+                             (int)gpu->device.target.shared_bytes, error) ||
+        !open_context(gpu, error))
         return false;
-    gpu_enter(&gpu->device);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         if (!stream_open(&gpu->streams[stream], error))
             return false;
     struct cuda_stream *compute = &gpu->streams[STREAM_COMPUTE];
-    stream_use_copy_kernel(compute);
     gpu->linalg =
         (struct cuda_linalg){.stream = compute->handle, .sizer_lock = PTHREAD_MUTEX_INITIALIZER};
     size_t reduction_bytes = GRID_REDUCTION_BYTES + GRID_REDUCTION_COUNTERS * sizeof(uint32_t),
            total;
-    return function_cache_open(&gpu->functions, options->cache_dir,
-                               (int)gpu->device.target.shared_bytes, error) &&
-           reports_open(&gpu->reports, compute, error) &&
+    return reports_open(&gpu->reports, compute, error) &&
            (gpu->transforms = cufft_cache_open(error)) &&
            driver_check(cuMemAlloc(&gpu->grid_reduction, reduction_bytes), "allocate GPU memory",
                         error) &&

@@ -4,29 +4,17 @@
 
 enum { COPY_THREADS = 256, KERNEL_COPY_BYTES = 16 << 10 };
 
-/* Each thread copies one 4-byte word. It is PTX so that opening a GPU does not wait for NVRTC. */
-static const char copy_words_ptx[] =
-    ".version 7.0\n"
-    ".target sm_75\n"
-    ".address_size 64\n"
-    ".visible .entry copy_words(.param .u64 to, .param .u64 from, .param .u32 words) {\n"
-    "  .reg .b32 block, size, index, count, word;\n"
-    "  .reg .b64 source, target;\n"
-    "  .reg .pred inside;\n"
-    "  mov.u32 block, %ctaid.x;\n"
-    "  mov.u32 size, %ntid.x;\n"
-    "  mov.u32 index, %tid.x;\n"
-    "  mad.lo.u32 index, block, size, index;\n"
-    "  ld.param.u32 count, [words];\n"
-    "  ld.param.u64 source, [from];\n"
-    "  ld.param.u64 target, [to];\n"
-    "  mad.wide.u32 source, index, 4, source;\n"
-    "  mad.wide.u32 target, index, 4, target;\n"
-    "  setp.lt.u32 inside, index, count;\n"
-    "  @inside ld.global.u32 word, [source];\n"
-    "  @inside st.global.u32 [target], word;\n"
-    "  ret;\n"
-    "}\n";
+struct source stream_copy_kernel(int architecture)
+{
+    static const char text[] =
+        "extern \"C\" __global__ void copy_words(int *to, const int *from, unsigned count)\n"
+        "{\n"
+        "    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+        "    if (i < count)\n"
+        "        to[i] = from[i];\n"
+        "}\n";
+    return (struct source){text, "copy_words", .architecture = architecture};
+}
 
 bool stream_open(struct cuda_stream *stream, struct error *error)
 {
@@ -38,18 +26,8 @@ bool stream_open(struct cuda_stream *stream, struct error *error)
     return driver_check(result, "create a stream", error);
 }
 
-void stream_use_copy_kernel(struct cuda_stream *stream)
-{
-    if (cuModuleLoadData(&stream->module, copy_words_ptx) != CUDA_SUCCESS)
-        stream->module = NULL;
-    else if (cuModuleGetFunction(&stream->copy_words, stream->module, "copy_words") != CUDA_SUCCESS)
-        stream->copy_words = NULL;
-}
-
 void stream_close(struct cuda_stream *stream)
 {
-    if (stream->module)
-        cuModuleUnload(stream->module);
     for (int i = 0; i < STREAM_EVENTS && stream->events[i]; i++)
         cuEventDestroy(stream->events[i]);
     if (stream->staging)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "server/backend/cuda/runtime/driver.h"
+#include "server/backend/cuda/runtime/jit/compiler.h"
 #include "server/backend/device.h"
 
 enum { STREAM_EVENTS = 256, STAGED_BYTES = 64 << 10, STAGING_BYTES = 1 << 20, MAX_STAGED = 1024 };
@@ -25,16 +26,15 @@ struct cuda_stream {
     int delivered, staged_count;
 
     /* A kernel that writes to the staging memory ends some microseconds sooner than a copy engine
-     * would. NULL if the stream has none. */
-    CUmodule module;
+     * would: see stream_copy_kernel. The stream's owner may set it, and keeps it loaded. */
     CUfunction copy_words;
 };
 
 /* On a zeroed stream, which needs closing even if this fails. */
 bool stream_open(struct cuda_stream *stream, struct error *error);
-/* Only for the stream that runs kernels: on another, a copy should not wait for a free
- * multiprocessor. It has no effect if the driver's PTX compiler is turned off. */
-void stream_use_copy_kernel(struct cuda_stream *stream);
+/* The source of `copy_words`. That is only for the stream that runs kernels: on another, a copy
+ * should not wait for a free multiprocessor. */
+struct source stream_copy_kernel(int architecture);
 void stream_close(struct cuda_stream *stream);
 
 /* Records an event, whose serial is the new stream->recorded. */

@@ -78,12 +78,12 @@ static bool load(const struct function_cache *cache, struct function *function,
                         "give a kernel its shared memory", error);
 }
 
-static bool find_binary(const struct function_cache *cache, const struct source *source,
-                        XXH128_hash_t key, struct binary *binary, int *compiled,
-                        struct error *error)
+bool function_find_binary(const struct function_cache *cache, const struct source *source,
+                          struct binary *binary, int *compiled, struct error *error)
 {
     /* A user's source may include files, which the key does not cover. */
     const char *folder = source->from_user ? NULL : cache->folder;
+    XXH128_hash_t key = compiler_key(source);
     if (folder && disk_cache_read(folder, key, binary))
         return true;
     if (!compiler_run(source, binary, error))
@@ -94,24 +94,29 @@ static bool find_binary(const struct function_cache *cache, const struct source 
     return true;
 }
 
-struct function *function_acquire(struct function_cache *cache, const struct source *source,
-                                  int *compiled, struct error *error)
+struct function *function_load(struct function_cache *cache, const struct source *source,
+                               const struct binary *binary, struct error *error)
 {
-    XXH128_hash_t key = compiler_key(source);
-    struct function *function = take(cache, key, NULL);
-    struct binary binary;
-    if (function || !find_binary(cache, source, key, &binary, compiled, error))
-        return function;
-
-    struct function *fresh = calloc(1, sizeof *fresh);
+    struct function *function = NULL, *fresh = calloc(1, sizeof *fresh);
     if (!fresh) {
         error_format(error, STATUS_NO_MEMORY, "out of host memory");
-    } else if (load(cache, fresh, &binary, error)) {
-        fresh->key = key;
-        function = take(cache, key, fresh); /* another thread may have been quicker */
+    } else if (load(cache, fresh, binary, error)) {
+        fresh->key = compiler_key(source);
+        function = take(cache, fresh->key, fresh); /* another thread may have been quicker */
     }
     if (function != fresh)
         destroy(fresh);
+    return function;
+}
+
+struct function *function_acquire(struct function_cache *cache, const struct source *source,
+                                  int *compiled, struct error *error)
+{
+    struct function *function = take(cache, compiler_key(source), NULL);
+    struct binary binary;
+    if (function || !function_find_binary(cache, source, &binary, compiled, error))
+        return function;
+    function = function_load(cache, source, &binary, error);
     free(binary.bytes);
     return function;
 }

@@ -33,6 +33,11 @@ void function_cache_close(struct function_cache *cache);
  * failure. */
 struct function *function_acquire(struct function_cache *cache, const struct source *source,
                                   int *compiled, struct error *error);
+/* The two halves of function_acquire, of which the first needs no context. */
+bool function_find_binary(const struct function_cache *cache, const struct source *source,
+                          struct binary *binary, int *compiled, struct error *error);
+struct function *function_load(struct function_cache *cache, const struct source *source,
+                               const struct binary *binary, struct error *error);
 /* Loads those that are not in memory yet, on several threads, so that function_acquire will find
  * them. It reports no failure, which function_acquire will meet again. */
 void function_cache_preload(struct function_cache *cache, const struct source *sources, int count,
