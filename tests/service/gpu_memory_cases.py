@@ -51,6 +51,11 @@ def on_gpu(values, ordinal=GPU, ipc=True):
     return memory
 
 
+def set_device(capsule, device):
+    header = _dlpack._header_of(capsule)
+    header.device_type, header.ordinal = device
+
+
 class Tensor:
     """Another library's tensor."""
 
@@ -64,7 +69,7 @@ class Tensor:
         if dl_device == _dlpack.HOST:
             return _dlpack.export(self.memory.copy(), max_version=max_version)
         capsule = _dlpack.export(self.memory, max_version=max_version)
-        _dlpack._relabel(capsule, 0, 0, self.device)
+        set_device(capsule, self.device)
         return capsule
 
 
@@ -88,7 +93,7 @@ def consume(x, **options):
     device = tuple((ctypes.c_int32 * 2).from_address(tensor + 8))
     assert device == options.get("dl_device", x.__dlpack_device__())
     assert device[0] == _dlpack.CUDA
-    _dlpack._relabel(capsule, 0, 0, _dlpack.HOST)
+    set_device(capsule, _dlpack.HOST)
     methods = {
         "__dlpack__": lambda *_, **__: capsules.pop(),
         "__dlpack_device__": lambda _: _dlpack.HOST,
@@ -145,6 +150,34 @@ def test_dtypes_and_layouts_never_touch_the_host(server, allocate, rng, monkeypa
             t[:, None, 0],
         ):
             same(consume(c32.from_dlpack(Tensor(view))), view)
+
+
+def test_a_capsule_keeps_its_memory_until_it_is_dropped_unused(server):
+    x = c32.arange(5.0)
+    for options in {}, {"max_version": (1, 1)}:
+        tensor = c32._gpu.give(x, GPU, None)
+        memory = weakref.ref(tensor.owner)
+        capsule = _dlpack.export_gpu(tensor, GPU, options.get("max_version"))
+        del tensor
+        assert _dlpack._capsule_name(capsule).endswith(b"_versioned") == bool(options)
+        assert memory() is not None
+        del capsule
+        assert memory() is None
+
+
+def test_a_capsule_that_does_not_fit_is_refused(server):
+    class Unfit(Tensor):
+        dtype = "bfloat16"
+
+        def __dlpack__(self, **options):
+            capsule = super().__dlpack__(**options)
+            _dlpack._header_of(capsule).dtype = 4 | 16 << 8 | 1 << 16
+            return capsule if self.memory.ndim else "text"
+
+    with pytest.raises(TypeError, match="no dtype like bfloat16"):
+        c32.from_dlpack(Unfit(on_gpu(np.zeros(3, np.float16))))
+    with pytest.raises(BufferError, match="no unused capsule"):
+        c32.from_dlpack(Unfit(on_gpu(np.float16(0))))
 
 
 def test_empty_arrays_constants_and_own_dtypes(server, rng):

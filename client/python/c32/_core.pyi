@@ -115,6 +115,18 @@ def read_next(queue: list[Run], eventful: list[Run], wait: bool, /) -> bool:
     """Reads the first run's reply if that has come, or with `wait` if it comes within 50 ms. Then
     it removes the run, and adds it to `eventful` if it is. Any number of threads may call it."""
 
+def exchange(table: object, tensor: object, /) -> tuple[object, int] | None:
+    """A tensor's capsule and its library's current stream, by its class's
+    `__dlpack_c_exchange_api__`. None unless that is a table of DLPack 1."""
+
+def read_capsule(capsule: object, /) -> tuple[int, int, tuple[int, ...], tuple[int, ...] | None]:
+    """The address, the DLDataType, the shape, and the strides in elements, or None for C order."""
+
+def make_capsule(
+    owner: object, address: int, dtype: int, shape: tuple[int, ...], gpu: int, versioned: bool, /
+) -> object:
+    """For a tensor in C order, which keeps its owner."""
+
 def class_of(array: object, /) -> type:
     """Its type. If scipy.ndimage asks, `on_ndimage` first gets the array and the caller's frame."""
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ import numpy as np
 from . import _dlpack, _job, _run
 from ._connection import Connection, Handle
 from ._dlpack import GpuTensor
-from ._dtypes import ArrayType, dtype_name, widen
+from ._dtypes import ArrayType, dtype_object, widen
 from ._errors import BadValue
 from ._library import CArray, core, lib
 from ._node import Node
@@ -64,19 +63,23 @@ def _described(kind: ArrayType) -> tuple[Any, int]:
 
 
 def _borrow(
-    connection: Connection, kind: ArrayType, lender: Allocation | Loan, address: int
+    connection: Connection,
+    kind: ArrayType,
+    lender: Allocation | Loan,
+    address: int,
+    stream: int = 0,
 ) -> Handle:
     """An array in the lender's memory. A run that reads it checks the lender, and is waited for."""
     handle = Handle(connection, array := CArray(), kind)
     handle.lender = lender
-    lib.c32_gpu_borrow(connection._link, _described(kind)[0], address, None, ctypes.byref(array))
+    lib.c32_gpu_borrow(connection._link, _described(kind)[0], address, stream, ctypes.byref(array))
     return handle
 
 
 # ---- In ----
 
 
-def _dense_order(shape: tuple[int, ...], steps: list[int]) -> list[int] | None:
+def _dense_order(shape: tuple[int, ...], steps: tuple[int, ...]) -> list[int] | None:
     """The order of axes in which the elements are contiguous, if there is one."""
     order, count = sorted(range(len(shape)), key=lambda axis: -steps[axis]), 1
     for axis in reversed(order):
@@ -87,30 +90,33 @@ def _dense_order(shape: tuple[int, ...], steps: list[int]) -> list[int] | None:
 
 
 def _take_dense(
-    tensor: Loan, address: int, kind: ArrayType, connection: Connection, share: bool
+    tensor: GpuTensor, kind: ArrayType, ordinal: int, connection: Connection, loan: Loan | None
 ) -> Handle:
-    link, staged = connection._link, Allocation(tensor.ordinal)
+    """What lies at the tensor's address, as that type. With a loan it is borrowed, if it can be."""
+    link, staged = connection._link, Allocation(ordinal)
     c_type, size = _described(kind)
-    lib.c32_gpu_stage(link, address, size, None, staged.slot)
+    lib.c32_gpu_stage(link, tensor.address, size, tensor.stream, staged.slot)
     if staged.pointer:  # a copy that nobody else has
-        return _borrow(connection, kind, staged, staged.pointer)
-    if share:
-        return _borrow(connection, kind, tensor, address)
+        return _borrow(connection, kind, staged, staged.pointer, tensor.stream)
+    if loan:
+        return _borrow(connection, kind, loan, tensor.address, tensor.stream)
     handle = Handle(connection, array := CArray(), kind)
-    lib.c32_gpu_upload(link, c_type, address, None, ctypes.byref(array))
+    lib.c32_gpu_upload(link, c_type, tensor.address, tensor.stream, ctypes.byref(array))
     return handle
 
 
-def _gather(loan: Loan, tensor: GpuTensor, steps: list[int], connection: Connection) -> Handle:
+def _gather(
+    loan: Loan, tensor: GpuTensor, steps: tuple[int, ...], connection: Connection
+) -> Handle:
     """Copies a slice or a broadcast: borrows the memory that it spans, and picks its elements."""
+    itemsize = dtype_object(tensor.dtype).itemsize
     reaches = [(extent - 1) * step for extent, step in zip(tensor.shape, steps)]
-    lowest = tensor.address + sum(min(reach, 0) for reach in reaches) * tensor.dtype.itemsize
+    lowest = tensor.address + sum(min(reach, 0) for reach in reaches) * itemsize
     # From an aligned address, the server need not copy it first.
-    start = lowest - lowest % ALIGNMENT if lowest % tensor.dtype.itemsize == 0 else lowest
-    first = (tensor.address - start) // tensor.dtype.itemsize
-    count = first + sum(max(reach, 0) for reach in reaches) + 1
-    kind = ArrayType(dtype_name(tensor.dtype), (count,))
-    spanned = _take_dense(loan, start, kind, connection, share=True)
+    start = lowest - lowest % ALIGNMENT if lowest % itemsize == 0 else lowest
+    first = (tensor.address - start) // itemsize
+    kind = ArrayType(tensor.dtype, (first + sum(max(reach, 0) for reach in reaches) + 1,))
+    spanned = _take_dense(tensor._replace(address=start), kind, loan.ordinal, connection, loan)
     terms = [
         f"reshape(arange({extent}), {(extent,) + (1,) * (len(steps) - 1 - axis)}) * {step}"
         for axis, (extent, step) in enumerate(zip(tensor.shape, steps))
@@ -126,22 +132,20 @@ def take(
 ) -> tuple[Handle, tuple[int, ...] | None]:
     """A tensor's values, and the axes by which to transpose them, if they need that."""
     tensor = _dlpack.view_gpu(producer)
-    shape, axes, count = tensor.shape, None, math.prod(tensor.shape)
-    if not count:
-        return Handle.upload(connection, np.empty(shape, tensor.dtype)), None
-    _run.make_room(connection, count * tensor.dtype.itemsize)
-    loan = Loan(producer, tensor, ordinal, is_shared=copy is False)
-    if tensor.strides:
-        steps = [stride // tensor.dtype.itemsize for stride in tensor.strides]
-        if (order := _dense_order(shape, steps)) is None:
+    kind, axes = ArrayType(tensor.dtype, tensor.shape), None
+    if not (size := _described(kind)[1]):
+        return Handle.upload(connection, kind.empty()), None
+    _run.make_room(connection, size)
+    if steps := tensor.steps:
+        if (order := _dense_order(tensor.shape, steps)) is None:
             if copy is False:
                 raise BadValue("the tensor is not dense, so copy cannot be False")
-            return _gather(loan, tensor, steps, connection), None
-        shape = tuple(shape[axis] for axis in order)
+            return _gather(Loan(producer, tensor, ordinal, False), tensor, steps, connection), None
+        kind = ArrayType(tensor.dtype, tuple(tensor.shape[axis] for axis in order))
         axes = tuple(order.index(axis) for axis in range(len(order)))
     share = type(producer).__module__.partition(".")[0] in IMMUTABLE if copy is None else not copy
-    kind = ArrayType(dtype_name(tensor.dtype), shape)
-    return _take_dense(loan, tensor.address, kind, connection, share), axes
+    loan = Loan(producer, tensor, ordinal, is_shared=copy is False) if share else None
+    return _take_dense(tensor, kind, ordinal, connection, loan), axes
 
 
 # ---- Out ----
@@ -182,15 +186,19 @@ def _write(node: Node, connection: Connection, ordinal: int) -> tuple[Allocation
     return memory, handle.exponent
 
 
+def _widened(dtype: str, exponent: int) -> np.dtype[Any]:
+    return widen(np.empty(0, dtype_object(dtype)), exponent).dtype
+
+
 def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
     """An array's values in that GPU's memory, complete and in a dtype that DLPack has."""
     node: Node = array._node
     connection = _run.connection_of([node])
     if not connection._shares(ordinal):
         raise BufferError(f"the server shares no memory of GPU {ordinal} with this process")
-    dtype, shape = np.dtype(node.type.dtype), node.type.shape
-    if dtype.names and node.type.name != "complex32":
-        return give(array.astype(widen(np.empty(0, dtype), 0).dtype), ordinal, copy)
+    dtype, shape = node.type.name, node.type.shape
+    if dtype not in _dlpack.DATA_TYPES:
+        return give(array.astype(_widened(dtype, 0)), ordinal, copy)
     lender = node.handle.lender if copy is False and node.handle else None
     # Other borrowed memory, a staged copy or a JAX array, holds values that must never change.
     if lender and lender.is_shared and lender.ordinal == ordinal:
@@ -198,9 +206,7 @@ def give(array: Any, ordinal: int, copy: bool | None) -> GpuTensor:
         return GpuTensor(lender, lender.pointer, dtype, shape)
     memory, exponent = _write(node, connection, ordinal)
     if exponent:
-        return give(
-            array.compute().astype(widen(np.empty(0, dtype), exponent).dtype), ordinal, copy
-        )
+        return give(array.compute().astype(_widened(dtype, exponent)), ordinal, copy)
     if copy is False and array._view is None and node.type.size:
         # Only this array takes the shared memory. Its copies and earlier lines keep the old node.
         memory.is_shared = True

@@ -104,4 +104,7 @@ void runs_watch_forks(void);
 /* The module's functions. */
 typedef PyObject *function(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 function core_record, core_survey, core_send, core_read_next, core_recall, core_remember;
+function core_exchange;
+PyObject *core_read_capsule(PyObject *module, PyObject *capsule);
+PyObject *core_make_capsule(PyObject *module, PyObject *arguments);
 PyObject *core_class_of(PyObject *module, PyObject *array);

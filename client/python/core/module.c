@@ -60,6 +60,9 @@ static PyMethodDef functions[] = {
     METHOD("read_next", core_read_next, METH_FASTCALL),
     METHOD("recall", core_recall, METH_FASTCALL),
     METHOD("remember", core_remember, METH_FASTCALL),
+    METHOD("exchange", core_exchange, METH_FASTCALL),
+    METHOD("read_capsule", core_read_capsule, METH_O),
+    METHOD("make_capsule", core_make_capsule, METH_VARARGS),
     METHOD("class_of", core_class_of, METH_O),
     {0},
 };
