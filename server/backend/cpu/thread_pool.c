@@ -3,18 +3,38 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
+
+#include "proto/spin.h"
+
+/* Waking a thread takes as long as a small loop does, so threads spin this long before they sleep.
+ * They leave some cores for the service's own thread and for a client. */
+enum { SPIN_NANOSECONDS = 100 * 1000, CORES_TO_LEAVE = 2 };
 
 struct thread_pool {
-    pthread_mutex_t lock; /* guards every field but `next` */
+    const struct parallel_loop *loop; /* valid for a helper that has taken a slot */
+    atomic_int open_slots; /* how many more helpers may join the loop; also the next one's number */
+    atomic_int busy;       /* helpers that have a slot, or are about to try for one */
+    _Atomic int64_t next;  /* the first chunk that no thread has taken */
+    atomic_int spinning;
+    int most_spinning;
+
+    pthread_mutex_t lock; /* guards `sleeping` and `closing` */
     pthread_cond_t posted, finished;
-    const struct parallel_loop *loop;
-    int open_slots; /* how many more helpers may join the loop; also the next one's number */
-    int busy;       /* helpers that are running chunks */
+    int sleeping;
     bool closing;
-    _Atomic int64_t next; /* the first chunk that no thread has taken */
     int helper_count;
     pthread_t helpers[];
 };
+
+/* False if the counter has not become zero, or other than zero, in time. */
+static bool spin_until(const atomic_int *counter, bool zero)
+{
+    for (uint64_t end = uv_hrtime() + SPIN_NANOSECONDS; (*counter == 0) != zero; spin_pause())
+        if (uv_hrtime() >= end)
+            return false;
+    return true;
+}
 
 static void take_chunks(struct thread_pool *pool, const struct parallel_loop *loop, int thread)
 {
@@ -26,25 +46,47 @@ static void take_chunks(struct thread_pool *pool, const struct parallel_loop *lo
     }
 }
 
+/* False if the pool is closing. */
+static bool wait_for_loop(struct thread_pool *pool, bool may_spin)
+{
+    if (may_spin) {
+        bool posted =
+            ++pool->spinning <= pool->most_spinning && spin_until(&pool->open_slots, false);
+        pool->spinning--;
+        if (posted)
+            return true;
+    }
+    pthread_mutex_lock(&pool->lock);
+    pool->sleeping++;
+    while (!pool->closing && pool->open_slots == 0)
+        pthread_cond_wait(&pool->posted, &pool->lock);
+    pool->sleeping--;
+    bool closing = pool->closing;
+    pthread_mutex_unlock(&pool->lock);
+    return !closing;
+}
+
+/* `busy` rises first, so a loop that has been closed either refuses this helper or waits for it. */
+static void join_loop(struct thread_pool *pool)
+{
+    pool->busy++;
+    int slot = pool->open_slots;
+    while (slot > 0 && !atomic_compare_exchange_weak(&pool->open_slots, &slot, slot - 1))
+        continue;
+    if (slot > 0)
+        take_chunks(pool, pool->loop, slot);
+    if (--pool->busy == 0) {
+        pthread_mutex_lock(&pool->lock);
+        pthread_cond_signal(&pool->finished);
+        pthread_mutex_unlock(&pool->lock);
+    }
+}
+
 static void *helper_main(void *argument)
 {
     struct thread_pool *pool = argument;
-    pthread_mutex_lock(&pool->lock);
-    while (!pool->closing) {
-        if (pool->open_slots == 0) {
-            pthread_cond_wait(&pool->posted, &pool->lock);
-            continue;
-        }
-        const struct parallel_loop *loop = pool->loop;
-        int thread = pool->open_slots--;
-        pool->busy++;
-        pthread_mutex_unlock(&pool->lock);
-        take_chunks(pool, loop, thread);
-        pthread_mutex_lock(&pool->lock);
-        if (--pool->busy == 0)
-            pthread_cond_signal(&pool->finished);
-    }
-    pthread_mutex_unlock(&pool->lock);
+    for (bool may_spin = false; wait_for_loop(pool, may_spin); may_spin = true)
+        join_loop(pool);
     return NULL;
 }
 
@@ -55,6 +97,7 @@ struct thread_pool *thread_pool_open(int threads, struct error *error)
         error_format(error, STATUS_NO_MEMORY, "out of host memory");
         return NULL;
     }
+    pool->most_spinning = (int)uv_available_parallelism() - 1 - CORES_TO_LEAVE;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->posted, NULL);
     pthread_cond_init(&pool->finished, NULL);
@@ -92,19 +135,26 @@ int thread_pool_width(const struct thread_pool *pool, int64_t chunk_count)
 void thread_pool_run(struct thread_pool *pool, const struct parallel_loop *loop)
 {
     int helpers = (loop->chunk_count < loop->threads ? (int)loop->chunk_count : loop->threads) - 1;
-    pthread_mutex_lock(&pool->lock);
     pool->next = 0;
     pool->loop = loop;
+    if (helpers <= 0) {
+        take_chunks(pool, loop, 0);
+        return;
+    }
+    pthread_mutex_lock(&pool->lock);
+    int awake = pool->helper_count - pool->sleeping;
     pool->open_slots = helpers;
     pthread_mutex_unlock(&pool->lock);
-    for (int i = 0; i < helpers; i++)
+    for (int i = awake; i < helpers; i++)
         pthread_cond_signal(&pool->posted);
 
     take_chunks(pool, loop, 0);
 
     /* Close the loop to helpers that have not woken yet, and wait only for those that have. */
-    pthread_mutex_lock(&pool->lock);
     pool->open_slots = 0;
+    if (pool->most_spinning > 0 && spin_until(&pool->busy, true))
+        return;
+    pthread_mutex_lock(&pool->lock);
     while (pool->busy > 0)
         pthread_cond_wait(&pool->finished, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
