@@ -102,9 +102,9 @@ static void skip_expression(struct lexer *lexer, int brackets)
          lexer_advance(lexer)) {
         if (lexer->open_brackets > brackets)
             continue;
-        if (lambdas == 0 && lexer_is(lexer, ","))
+        if (lambdas == 0 && (lexer_is(lexer, ",") || lexer_is(lexer, ":")))
             return;
-        lambdas += lexer_is(lexer, "lambda") - (lambdas > 0 && lexer_is(lexer, ":"));
+        lambdas += lexer_is(lexer, "lambda") - lexer_is(lexer, ":");
     }
 }
 
