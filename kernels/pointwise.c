@@ -45,9 +45,6 @@ enum {
 #include "kernels/pointwise.def"
 };
 
-#define FAST_IF_FAST(function) #function "_fast"
-#define FAST_IF_PLAIN(function) NULL
-#define FAST_IF_SCALAR(function) NULL
 #define OPERAND_SCALAR(place, Type) SCALAR_OF(Type)
 #define FORMS(...)                                                                                 \
     sizeof(const struct pointwise_form[]){__VA_ARGS__} / sizeof(struct pointwise_form),            \
@@ -62,7 +59,7 @@ const struct pointwise pointwise_table[] = {
 #define FORM(name, function, path, cost, arity, Result, ...)                                       \
     {#name,                                                                                        \
      #function,                                                                                    \
-     FAST_IF_##path(function),                                                                     \
+     PATH_##path,                                                                                  \
      header_of_##name,                                                                             \
      ID_##function,                                                                                \
      cost,                                                                                         \

@@ -33,10 +33,10 @@ enum { POINTWISE_MAX_OPERANDS = 5 };
 struct pointwise_form {
     const char *name;     /* of the op, such as "multiply" */
     const char *function; /* in kernels/, such as "c32_multiply_cr_f"; takes operands by value */
-    const char *fast;     /* its fast path (see c32_flag in math/types.h), or NULL */
-    const char *header;   /* the file that device code includes to get it */
-    int id;               /* dense over all forms, for tables that a back end keeps beside this */
-    int cost;             /* roughly the instructions on its fast path */
+    enum { PATH_PLAIN, PATH_NATIVE, PATH_FAST, PATH_SCALAR } path; /* see pointwise.def */
+    const char *header; /* the file that device code includes to get it */
+    int id;             /* dense over all forms, for tables that a back end keeps beside this */
+    int cost;           /* roughly the instructions on its fast path */
     int arity;
     enum scalar result;
     enum scalar operands[POINTWISE_MAX_OPERANDS];

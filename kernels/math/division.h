@@ -14,6 +14,20 @@ C32_INLINE REAL F(divide_rr)(REAL x, REAL y)
     return x / y;
 }
 
+/* In single precision, the steps of a GPU's own division without its branch. */
+C32_INLINE REAL C32_FAST(divide_rr)(REAL x, REAL y, c32_flag *needs_slow)
+{
+#if C32_PRECISION == 24
+    REAL size = F(abs_r)(y), top = x * F(copysign)(1, y), rough = F(approx_reciprocal)(size);
+    REAL reciprocal = F(fma)(rough, F(fma)(-size, rough, 1), rough), guess = top * reciprocal;
+    *needs_slow |= !(F(is_safe_square)(y * y) & (F(is_safe_square)(x * x) | (x == 0)));
+    return F(fma)(-F(fma)(guess, size, -top), reciprocal, guess);
+#else
+    (void)needs_slow;
+    return x / y;
+#endif
+}
+
 C32_INLINE REAL F(reciprocal_r)(REAL x)
 {
     return 1 / x;

@@ -18,6 +18,13 @@ C32_INLINE c32_int c32_sign_i(c32_int x)
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
 
+/* In single precision, the steps of a GPU's own root without its branch. */
+C32_INLINE REAL C32_FAST(sqrt_r)(REAL x, c32_flag *needs_slow)
+{
+    *needs_slow |= PICK(!F(is_safe_square)(x), 0);
+    return PICK(F(approx_sqrt)(x), F(sqrt_r)(x));
+}
+
 /* For a z that is zero or well scaled. */
 C32_INLINE REAL F(unscaled_abs)(COMPLEX z)
 {

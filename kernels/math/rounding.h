@@ -76,18 +76,31 @@ C32_INLINE REAL F(round_r)(REAL x)
     return C32_LIBM(rint)(x);
 }
 
-/* The exact quotient, rounded down. x / y may have been rounded up to the next whole number, and
- * then what is left over has the wrong sign. */
+/* An estimate of x / y, rounded to the nearest. That is the exact quotient rounded down, or one
+ * more. */
+C32_INLINE REAL F(near_quotient)(REAL x, REAL y, c32_flag *needs_slow)
+{
+    REAL whole = F(fma)(x, F(approx_reciprocal)(y), C32_ROUNDER) - C32_ROUNDER;
+    *needs_slow |= !((F(abs_r)(whole) < K(0.0625) / C32_EPSILON) & (F(abs_r)(y) <= C32_LARGE));
+    return whole;
+}
+
+C32_INLINE bool F(exceeds_quotient)(REAL whole, REAL x, REAL y)
+{
+    return F(fma)(-whole, F(abs_r)(y), x * F(copysign)(1, y)) < 0;
+}
+
 C32_INLINE REAL C32_FAST(floor_divide_rr)(REAL x, REAL y, c32_flag *needs_slow)
 {
-    REAL whole = F(floor_r)(x / y), rest = F(fma)(-whole, y, x);
-    *needs_slow |= !((F(abs_r)(whole) < K(0.5) / C32_EPSILON) & F(isfinite_r)(y));
-    return (y > 0 ? rest < 0 : rest > 0) ? whole - 1 : whole;
+    REAL whole = F(near_quotient)(x, y, needs_slow);
+    return F(copysign)(F(exceeds_quotient)(whole, x, y) ? whole - 1 : whole, x * F(copysign)(1, y));
 }
 
 C32_INLINE REAL C32_FAST(remainder_rr)(REAL x, REAL y, c32_flag *needs_slow)
 {
-    return F(copysign)(F(fma)(-C32_FAST(floor_divide_rr)(x, y, needs_slow), y, x), y);
+    REAL whole = F(near_quotient)(x, y, needs_slow);
+    REAL rest = F(fma)(-whole, y, x), more = F(fma)(1 - whole, y, x);
+    return F(copysign)(F(exceeds_quotient)(whole, x, y) ? more : rest, y);
 }
 
 C32_OUTLINE REAL F(remainder_rr_slow)(REAL x, REAL y)

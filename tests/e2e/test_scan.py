@@ -302,6 +302,24 @@ def test_layouts_and_sizes(daemon, rng, shape, layout):
     assert rel_error(result.values[1], eval(layout, {"x": y})) < 1e-5
 
 
+@pytest.mark.parametrize("function", ["divide(a, b)", "sqrt(a)", "remainder(a, b)", "a // b"])
+@pytest.mark.parametrize("spread", [3, 40, 140])
+def test_a_step_divides_as_exactly_as_numpy(daemon, rng, function, spread):
+    with np.errstate(all="ignore"):
+        x = rng.normal(size=(2, 64, 999)) * 2.0 ** rng.integers(-spread, spread, (2, 64, 999))
+        a, b = x = x.astype(np.float32)
+        x[:, 0, :9] = np.reshape(np.meshgrid([0.0, -0.0, 3], [0.0, 1, -3]), (2, 9))
+        wanted = eval(function, NUMPY | {"a": a, "b": b})
+    # The comparison is never true. It makes the function wait for the carry.
+    step = f"lambda c, z, f=lambda a, b: {function}: (f(where(c == 0.1, c, z[0]), z[1]), c)"
+    c, y = daemon.run(f"c, y = scan({step}, a[0] * 0, (a, b))", {"a": a, "b": b}).values
+    got = np.vstack([y[1:], c])
+    # NumPy rounds twice on the way to a large whole quotient.
+    compared = ~(("//" in function) & (abs(wanted) > 2**22))
+    assert_array_equal(got[compared], wanted[compared])
+    assert_array_equal(*(np.signbit(each[compared & (wanted == 0)]) for each in (got, wanted)))
+
+
 def test_no_steps(daemon, inputs):
     c, y = daemon.run("c, y = scan(lambda c, z: (c + z, fft(c)), v, x.real[:0])", inputs).values
     assert_array_equal(c, inputs["v"])

@@ -29,6 +29,8 @@
 #define LOOP_PLAIN(function, arity, Result, ...)                                                   \
     LOOP(function, arity, PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))))
 #define ENTRY_PLAIN(function) {loop_##function, false},
+#define LOOP_NATIVE LOOP_PLAIN
+#define ENTRY_NATIVE ENTRY_PLAIN
 #define LOOP_SCALAR(...)
 #define ENTRY_SCALAR(function) {NULL, false},
 

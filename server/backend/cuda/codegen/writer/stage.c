@@ -85,9 +85,8 @@ static const char *spell_call(struct writer *writer, const struct instruction *i
 {
     const struct pointwise_form *form = instruction->form;
     struct text call = text_new(writer->arena);
-    fast = fast && form->fast;
     writer_include(writer, form->header);
-    text_add(&call, "%s(", fast ? form->fast : form->function);
+    text_add(&call, "%s%s(", form->function, fast ? "_fast" : "");
     for (int i = 0; i < instruction->operand_count; i++)
         text_add(&call, "%sv%d", i ? ", " : "", instruction->operands[i]);
     text_add(&call, "%s)", fast ? ", &needs_slow" : "");
@@ -135,10 +134,12 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
     case OP_LOAD:
         return spell_load(writer, instruction, number, spelling.packed && spelling.packed[number]);
     case OP_POINTWISE:
-        if (spelling.either && instruction->form->fast)
+        if (spelling.either &&
+            (instruction->form->path == PATH_FAST || instruction->form->path == PATH_NATIVE))
             return arena_format(arena, "FAST ? %s : %s", spell_call(writer, instruction, true),
                                 spell_call(writer, instruction, false));
-        return spell_call(writer, instruction, spelling.fast);
+        return spell_call(writer, instruction,
+                          spelling.fast && instruction->form->path == PATH_FAST);
     case OP_CONVERT:
         return arena_format(arena, "c32_convert_%s_%s(v%d)",
                             scalar_name(stage->code.items[operand].type),
@@ -196,7 +197,8 @@ int stage_loads(const struct stage *stage)
 bool stage_has_slow_path(const struct stage *stage)
 {
     for (int i = 0; i < stage->code.count; i++)
-        if (stage->code.items[i].opcode == OP_POINTWISE && stage->code.items[i].form->fast)
+        if (stage->code.items[i].opcode == OP_POINTWISE &&
+            stage->code.items[i].form->path == PATH_FAST)
             return true;
     return false;
 }
