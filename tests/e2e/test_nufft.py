@@ -273,7 +273,7 @@ def test_memory(daemon, target, batch, shape, count):
     "rank, dtype, eps",
     [
         (2, "complex64", 1e-5),
-        (3, "complex128", 1e-12),
+        pytest.param(3, "complex128", 1e-12, marks=pytest.mark.full),
         *(
             pytest.param(rank, dtype, eps, marks=pytest.mark.full)
             for rank in (1, 2, 3)

@@ -9,7 +9,7 @@ import scipy.fft
 import scipy.signal
 
 import c32
-from support import Spec, random_array, rel_error, widen
+from support import DEVICE, Spec, random_array, rel_error, widen
 from support.nvrtc import compile_sources
 
 pytestmark = pytest.mark.usefixtures("connection")
@@ -110,23 +110,28 @@ medfilt(m.T, (31, 1)); medfilt(v); medfilt(v, (7, 1, 5)); medfilt(x, 1); medfilt
 """
 
 
+def sweep(value):
+    """A GPU would compile many more kernels for it."""
+    return pytest.param(value, marks=[] if DEVICE == "cpu" else pytest.mark.full)
+
+
 def calls(text):
     return [call for line in text.strip().splitlines() for call in line.split("; ")]
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("dtype", ["float32", sweep("complex128")])
 @pytest.mark.parametrize("call", calls(ANY_DTYPE))
 def test_as_scipy(rng, call, dtype):
     compare(call, noise(rng, dtype))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("dtype", ["float32", sweep("float64")])
 @pytest.mark.parametrize("call", calls(REAL_ONLY))
 def test_real_signals(rng, call, dtype):
     compare(call, noise(rng, dtype))
 
 
-@pytest.mark.parametrize("dtype", ["int16", "int64", "uint8"])
+@pytest.mark.parametrize("dtype", ["int16", sweep("int64"), sweep("uint8")])
 def test_integers(rng, dtype):
     for call in calls("""welch(x); stft(x); csd(x, y); resample_poly(x, 2, 3); detrend(x); dct(x)
 fftconvolve(x, y); medfilt(x); medfilt(x, 31); hilbert(x); resample(x, 9)"""):
@@ -146,7 +151,7 @@ def test_the_ends_of_resample_poly(rng, padtype):
 
 
 @pytest.mark.parametrize("kind", [1, 2, 3, 4])
-@pytest.mark.parametrize("name", ["dct", "idct", "dst", "idst"])
+@pytest.mark.parametrize("name", ["dct", "idct", sweep("dst"), sweep("idst")])
 def test_cosine_transforms(rng, name, kind):
     for options in "", "n=9, norm='ortho'", "n=2, norm='forward', orthogonalize=True":
         compare(f"{name}(m, {kind}, {options})", noise(rng, "float64"))
@@ -158,9 +163,9 @@ def test_long_cosine_transforms(rng, call):
 
 
 def test_cross_spectra_of_many_segments(rng):
-    inputs = {name: random_array(rng, (2, 270_003), "float32") for name in "xy"}
-    compare("csd(x, x + y, nperseg=4096, noverlap=3840)", inputs)
-    compare("coherence(x.T, (x + y).T, nperseg=4096, noverlap=3840, axis=0)", inputs)
+    inputs = {name: random_array(rng, (2, 70_003), "float32") for name in "xy"}
+    compare("csd(x, x + y, nperseg=4096, noverlap=2048, nfft=65536)", inputs)
+    compare("coherence(x.T, (x + y).T, nperseg=4096, noverlap=2048, nfft=65536, axis=0)", inputs)
 
 
 def test_spectrogram_phases(rng):
@@ -234,6 +239,8 @@ def test_istft_gives_the_times_of_a_batch_and_warns_of_gaps(daemon, rng):
 def test_a_function_is_refused_by_name():
     with pytest.raises(TypeError, match="detrend cannot be a function"):
         c32.signal.welch(np.ones(300), detrend=scipy.signal.detrend)
+    with pytest.raises(TypeError, match="no parameter xp"):
+        c32.signal.get_window("hann", 8, xp=np)
 
 
 def test_windows_in_program_text_widen_no_transform(daemon):

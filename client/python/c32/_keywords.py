@@ -131,6 +131,8 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         return write_result(arguments[0], call(op, *arguments, **keywords), op, "unsafe")
     if OPS[op].group == SIGNALS:
         for name, value in (*zip(OPS[op].names, arguments), *keywords.items()):
+            if name == "xp":
+                raise BadType(f"{op}: there is no parameter xp, and the result is c32's array")
             if callable(value) and name != "dtype":
                 raise BadType(f"{op}: {name} cannot be a function")
     if op == "csd" and len(arguments) > 1 and arguments[0] is arguments[1]:
