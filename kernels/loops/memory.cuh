@@ -46,6 +46,19 @@ DEVICE Pack<Stored, WIDTH> load_pack(const Stored *from)
     return load(reinterpret_cast<const Pack<Stored, WIDTH> *>(from));
 }
 
+/* Loads of what this block has stored, before a barrier. */
+template <class T>
+DEVICE T load_written(const T *from)
+{
+    return *from;
+}
+
+template <int WIDTH, class Stored>
+DEVICE Pack<Stored, WIDTH> load_written_pack(const Stored *from)
+{
+    return *reinterpret_cast<const Pack<Stored, WIDTH> *>(from);
+}
+
 /* Stores the first `live` lanes, which are at least one. */
 template <int WIDTH, class Stored>
 DEVICE void store_pack(Stored *to, const Pack<Stored, WIDTH> &pack, int live)

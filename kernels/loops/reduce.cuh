@@ -122,7 +122,8 @@ struct Reducer {
                 k.tail(origin.i, totals[r], reports);
     }
 
-    DEVICE void run()
+    /* Returns false if this thread's group has no result. */
+    DEVICE bool sweep()
     {
         pdl_launch_dependents();
         bool exists = locate<~REDUCED>(kept, k.kept, origin.i);
@@ -130,6 +131,12 @@ struct Reducer {
             for (index start = blockIdx.y * (GROUP_SIZE * UNROLL) + member; start < k.count;
                  start += gridDim.y * (GROUP_SIZE * UNROLL))
                 accumulate(start);
+        return exists;
+    }
+
+    DEVICE void run()
+    {
+        bool exists = sweep();
         merge();
         if ((gridDim.y == 1 || reduce_grid()) && member == 0 && exists)
             finish();
@@ -142,4 +149,14 @@ template <int THREADS, int GROUP_SIZE, int UNROLL, unsigned REDUCED, class Patch
 DEVICE void reduce(const K &k)
 {
     Reducer<THREADS, GROUP_SIZE, UNROLL, REDUCED, Patch, K>{k}.run();
+}
+
+/* An element-wise stage, whose points go to the same blocks as in reduce(). */
+template <int THREADS, int GROUP_SIZE, int UNROLL, unsigned REDUCED, class K>
+DEVICE void map_rows(const K &k)
+{
+    Reducer<THREADS, GROUP_SIZE, UNROLL, REDUCED, Patch<0, 1, 1>, K> rows{k};
+    k.prefetch(rows.reports);
+    rows.sweep();
+    k.flush(rows.reports);
 }

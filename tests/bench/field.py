@@ -213,6 +213,15 @@ FIELD = [
         memory_bound=False,
     ),
     Workload(
+        "normalise",
+        "a / max(abs(a), axis=1, keepdims=True)",
+        {"a": "nk"},
+        "nk",
+        {"n": 16384, "k": 4096},
+        measured(536, 380),
+        {"n": 3},
+    ),
+    Workload(
         "beamform",
         "abs(b @ a)**2",
         {"a": "kn", "b": "mk"},

@@ -9,6 +9,36 @@ int64_t index_footprint(const struct index *index, const struct shape *loops)
     return count;
 }
 
+/* If the index keeps row r between r * span and (r + 1) * span, returns that span. Otherwise 0. */
+static int64_t row_span(const struct kernel *kernel, const struct index *index)
+{
+    int64_t span = MAX_ELEMENTS, rows = 1, low = index->offset, high = low;
+    for (int loop = kernel->loops.rank - 1; loop >= 0; loop--) {
+        int64_t stride = index->stride[loop], extent = kernel->loops.extent[loop];
+        if (kernel->reduced >> loop & 1) {
+            *(stride < 0 ? &low : &high) += stride * (extent - 1);
+            continue;
+        }
+        span = rows == 1 ? stride : span;
+        if (stride % rows || stride / rows != span)
+            return 0;
+        rows *= extent;
+    }
+    return low >= 0 && high < span ? span : 0;
+}
+
+bool indices_share_rows(const struct kernel *a, const struct index *in_a, const struct kernel *b,
+                        const struct index *in_b)
+{
+    if (in_a->term_count || in_b->term_count)
+        return false;
+    bool are_equal = shape_equal(&a->loops, &b->loops) && a->reduced == b->reduced &&
+                     in_a->offset == in_b->offset;
+    for (int loop = 0; are_equal && loop < a->loops.rank; loop++)
+        are_equal = in_a->stride[loop] == in_b->stride[loop];
+    return are_equal || (row_span(a, in_a) && row_span(a, in_a) == row_span(b, in_b));
+}
+
 static int64_t matrix_footprint(const struct product *product, const struct matrix *matrix)
 {
     int64_t count = product->k * (matrix == &product->a ? product->m : product->n);
@@ -79,8 +109,9 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
     const struct product *product = &step->product;
     switch (step->kind) {
     case STEP_KERNEL:
-        for (int part = 0; part <= step->kernel->transform_count + 1; part++)
-            add_stage(arena, &list, step->kernel, kernel_part(step->kernel, part));
+        for (const struct kernel *sweep = step->kernel; sweep; sweep = sweep->next_sweep)
+            for (int part = 0; part <= sweep->transform_count + 1; part++)
+                add_stage(arena, &list, sweep, kernel_part(sweep, part));
         if (step->kernel->filter)
             add_filter_reads(arena, &list, step->kernel->filter, FILTER_TAPS);
         break;

@@ -19,3 +19,8 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
 
 /* An upper bound on the distinct values that an index takes in these loops. */
 int64_t index_footprint(const struct index *index, const struct shape *loops);
+
+/* For two sweeps (kernel.h), one of whose indices is a store's: whether an element that both touch
+ * is sure to be in the same row of each. */
+bool indices_share_rows(const struct kernel *a, const struct index *in_a, const struct kernel *b,
+                        const struct index *in_b);

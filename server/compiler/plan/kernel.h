@@ -4,6 +4,7 @@
  *     stage 0 -> [FFT -> stage 1 -> [FFT -> stage 2]] -> [reductions -> tail]
  *     stage 0 -> filter -> stage 1
  *     tiles -> stage 0
+ *     stage 0 -> reductions -> tail -> the next sweep
  *
  * A *transform* is an FFT or a filter. Each stage runs once in every iteration of the loops.
  * The tail, which is the epilogue of the reductions, runs once for every iteration of the loops
@@ -146,6 +147,13 @@ struct kernel {
     uint32_t reduced; /* a bit for each reduced loop; may be 0 if their extents were all 1 */
     LIST(struct reduction) reductions;
     struct stage tail; /* its indices have stride 0 along reduced loops */
+
+    /* A *row* is the points that are reduced to one result. A kernel with reductions and no
+     * transform may be the first of several *sweeps* over the same rows, which run in one step, so
+     * that a row is still on the chip. A row of a later sweep may load what the same row of an
+     * earlier one stored. Each has the `reduced` loops of its rows, even if it has no reductions.
+     */
+    struct kernel *next_sweep;
 
     LIST(struct carry) carries; /* with any, it is a scan */
     int64_t segment; /* if not 0, a launch runs that many steps, from RUN_STEP times as many on */

@@ -196,7 +196,7 @@ static void print_tiles(struct printer *printer, const struct kernel *kernel)
 static void print_kernel(struct printer *printer, const struct kernel *kernel)
 {
     struct text *text = &printer->text;
-    text_add(text, "kernel over %s\n", shape_text(&kernel->loops).text);
+    text_add(text, "over %s\n", shape_text(&kernel->loops).text);
     printer->rank = kernel->loops.rank;
     print_tiles(printer, kernel);
     for (int i = 0; i <= kernel->transform_count; i++) {
@@ -216,6 +216,10 @@ static void print_kernel(struct printer *printer, const struct kernel *kernel)
         text_add(text, "  carry%d starts as v%d and becomes v%d, along i0\n", i,
                  kernel->carries.items[i].first, kernel->carries.items[i].next);
     print_stage(printer, &kernel->tail);
+    if (kernel->next_sweep) {
+        text_add(text, "  and then the same rows, ");
+        print_kernel(printer, kernel->next_sweep);
+    }
 }
 
 static void print_call(struct printer *printer, const int *results, int result_count,
@@ -278,6 +282,7 @@ static void print_step(struct printer *printer, const struct step *step)
     const struct routine_call *call = &step->call;
     switch (step->kind) {
     case STEP_KERNEL:
+        text_add(&printer->text, "kernel ");
         print_kernel(printer, step->kernel);
         break;
     case STEP_FFT:

@@ -6,6 +6,7 @@
 
 #include "kernels/pointwise.h"
 
+struct arena;
 struct kernel;
 struct plan;
 struct product;
@@ -24,6 +25,9 @@ struct target {
     /* Whether that product can run this kernel on its results (plan.h). May be NULL. */
     bool (*fuses_epilogue)(const struct target *target, const struct plan *plan,
                            const struct product *product, const struct kernel *epilogue);
+    /* Whether a kernel and its later sweeps (kernel.h) do well as one step. May be NULL. */
+    bool (*fuses_sweeps)(struct arena *arena, const struct target *target, const struct plan *plan,
+                         const struct kernel *first);
     /* How many elements a stencil kernel (kernel.h) would compute in its largest tile, for each
      * that it stores. Infinite if the tiles do not fit. */
     double (*tile_redundancy)(const struct target *target, const struct kernel *kernel);

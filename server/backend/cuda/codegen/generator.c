@@ -27,6 +27,7 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
                            .narrow_products = true,
                            .fused_operands = true,
                            .fuses_epilogue = linalg_fuses_epilogue,
+                           .fuses_sweeps = sweeps_fit,
                            .tile_redundancy = stencil_redundancy,
                            .architecture = architecture,
                            .multiprocessors = multiprocessors,
@@ -50,6 +51,8 @@ static void write_kernel(const struct recipe_builder *builder, const struct kern
         stencil_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->transform_count)
         fft_write(builder->arena, builder->recipe, builder->target, kernel);
+    else if (kernel->next_sweep)
+        sweeps_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (kernel->reductions.count)
         reduce_write(builder->arena, builder->recipe, builder->target, kernel);
     else if (!tile_write(builder->arena, builder->recipe, kernel))

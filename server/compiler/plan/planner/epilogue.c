@@ -59,7 +59,7 @@ static const struct index *slice_read(const struct kernel *kernel, const struct 
     return found && is_slice(found->index, &kernel->loops) ? found->index : NULL;
 }
 
-static bool is_update(const struct planner *planner, const struct kernel *kernel)
+bool kernel_is_update(const struct planner *planner, const struct kernel *kernel)
 {
     for (int i = 0; i < planner->groups.count; i++)
         if (planner->groups.items[i]->update && planner->groups.items[i]->step.kernel == kernel)
@@ -74,7 +74,7 @@ static bool can_move(const struct planner *planner, const struct kernel *kernel,
         if (writers[kernel->stages[0].stores.items[i].buffer] > 1)
             return false;
     return !kernel->transform_count && !kernel->reductions.count && !kernel->carries.count &&
-           !kernel->tiles.count && !is_update(planner, kernel);
+           !kernel->tiles.count && !kernel_is_update(planner, kernel);
 }
 
 /* The buffer that the step could hand to an epilogue, or NONE. */

@@ -16,6 +16,7 @@ static void run_passes(void *context)
     place_updates(planner);
     simplify_kernels(planner);
     fuse_epilogues(planner);
+    fuse_sweeps(planner);
     memory_assign(planner);
     find_reusable_inputs(planner);
 }

@@ -161,6 +161,10 @@ void drop_unused_code(struct arena *arena, struct kernel *kernel, struct stage *
 
 /* epilogue.c: moves element-wise kernels into the products and scans that they follow. */
 void fuse_epilogues(struct planner *planner);
+bool kernel_is_update(const struct planner *planner, const struct kernel *kernel);
+
+/* sweeps.c: moves kernels into the step of the reduction whose rows they go over again. */
+void fuse_sweeps(struct planner *planner);
 
 /* memory.c: gives the temporaries their offsets, and counts the plan's bytes. */
 void memory_assign(struct planner *planner);

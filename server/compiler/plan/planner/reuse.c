@@ -20,13 +20,20 @@ static bool is_in(const struct plan *plan, int buffer, enum region region, int i
            plan->buffers.items[buffer].index == index;
 }
 
+static const struct kernel *last_sweep(const struct kernel *kernel)
+{
+    while (kernel->next_sweep)
+        kernel = kernel->next_sweep;
+    return kernel;
+}
+
 /* The one store by which an element-wise stage writes each element of the output once, or NULL. */
 static const struct store *only_store(const struct plan *plan, const struct step *step, int output)
 {
     if (step->kind != STEP_KERNEL || step->kernel->transform_count || step->kernel->carries.count ||
         step->kernel->tiles.count)
         return NULL;
-    const struct kernel *kernel = step->kernel;
+    const struct kernel *kernel = last_sweep(step->kernel);
     const struct store *found = NULL;
     for (int i = 0; i < kernel->stages[0].stores.count; i++) {
         const struct store *store = &kernel->stages[0].stores.items[i];
@@ -72,6 +79,29 @@ static bool reads_before_storing(const struct plan *plan, const struct kernel *k
     return true;
 }
 
+/* Whether the sweeps before the last store nothing to the output, and load each element of the
+ * input only in the row that will overwrite it. */
+static bool sweeps_keep_to_rows(const struct plan *plan, const struct kernel *sweep,
+                                const struct store *store, int input)
+{
+    const struct buffer *output = &plan->buffers.items[store->buffer];
+    bool keeps = true;
+    for (const struct kernel *last = last_sweep(sweep); sweep != last; sweep = sweep->next_sweep)
+        for (int part = 0; part < 2; part++) {
+            const struct stage *stage = kernel_part(sweep, part);
+            for (int i = 0; i < stage->stores.count; i++)
+                keeps &= !is_in(plan, stage->stores.items[i].buffer, REGION_OUTPUT, output->index);
+            for (int i = 0; i < stage->code.count; i++) {
+                const struct instruction *load = &stage->code.items[i];
+                if (load->opcode == OP_LOAD && is_in(plan, load->buffer, REGION_INPUT, input))
+                    keeps &= part == 0 &&
+                             plan->buffers.items[load->buffer].dtype == output->dtype &&
+                             indices_share_rows(sweep, load->index, last, &store->index);
+            }
+        }
+    return keeps;
+}
+
 /* Steps are counted from 1 here, so that 0 is none. */
 static void find_lifetimes(struct planner *planner, int *last_read, int *first_written)
 {
@@ -115,7 +145,8 @@ void find_reusable_inputs(struct planner *planner)
             continue;
         const struct step *step = &plan->steps.items[first - 1];
         const struct store *store = only_store(plan, step, output);
-        const bool *is_source = store ? find_sources(arena, step->kernel->stages, store) : NULL;
+        const struct kernel *kernel = store ? last_sweep(step->kernel) : NULL;
+        const bool *is_source = store ? find_sources(arena, kernel->stages, store) : NULL;
         /* Those that this step reads come first, since they are the likeliest to suit no other. */
         for (int pass = 0; pass < 2; pass++)
             for (int input = 0; input < program->inputs.count; input++) {
@@ -123,7 +154,8 @@ void find_reusable_inputs(struct planner *planner)
                     continue;
                 if (pass ? last_read[input] < first
                          : last_read[input] == first && store &&
-                               reads_before_storing(plan, step->kernel, store, is_source, input))
+                               reads_before_storing(plan, kernel, store, is_source, input) &&
+                               sweeps_keep_to_rows(plan, step->kernel, store, input))
                     list_push(arena, &plan->reusable[output].inputs, input);
             }
     }

@@ -12,6 +12,11 @@ void map_write(struct arena *arena, struct recipe *recipe, const struct kernel *
 bool tile_write(struct arena *arena, struct recipe *recipe, const struct kernel *kernel);
 void reduce_write(struct arena *arena, struct recipe *recipe, const struct target *target,
                   const struct kernel *kernel);
+/* For target.fuses_sweeps. Any thread may call it, inside arena_guard. */
+bool sweeps_fit(struct arena *arena, const struct target *target, const struct plan *plan,
+                const struct kernel *first);
+void sweeps_write(struct arena *arena, struct recipe *recipe, const struct target *target,
+                  const struct kernel *first);
 void scan_write(struct arena *arena, struct recipe *recipe, const struct target *target,
                 const struct kernel *kernel);
 

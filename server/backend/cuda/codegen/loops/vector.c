@@ -4,7 +4,6 @@
 
 enum {
     ACCESS_BYTES = 16,
-    MAX_WIDTH = 8,
     MAX_TILE_WIDTH = 4,
     /* Unrolling more instructions than this gains nothing, and takes long to compile. */
     MAX_VECTOR_COST = 2400,
@@ -65,10 +64,10 @@ int tile_read_width(const struct kernel *kernel)
     return (int)width;
 }
 
-static int choose_width(const struct plan *plan, const struct kernel *kernel, int cost)
+static int choose_width(const struct plan *plan, const struct kernel *kernel, int cost, int width)
 {
     const struct stage *stage = &kernel->stages[0];
-    int last = kernel->loops.rank - 1, width = MAX_WIDTH;
+    int last = kernel->loops.rank - 1;
     if (kernel->tiles.count)
         width = tile_read_width(kernel);
     for (int i = 0; i < stage->code.count; i++) {
@@ -97,13 +96,19 @@ static int choose_width(const struct plan *plan, const struct kernel *kernel, in
 struct vectorization vectorization_choose(struct arena *arena, const struct plan *plan,
                                           const struct kernel *kernel)
 {
+    return vectorization_within(arena, plan, kernel, MAX_VECTOR_WIDTH);
+}
+
+struct vectorization vectorization_within(struct arena *arena, const struct plan *plan,
+                                          const struct kernel *kernel, int max_width)
+{
     const struct stage *stage = &kernel->stages[0];
     int last = kernel->loops.rank - 1;
     struct vectorization vec = {.packed = arena_new(arena, bool, stage->code.count),
                                 .transposed = arena_new(arena, bool, stage->code.count),
                                 .extents = kernel->loops,
                                 .cost = stage_cost(stage)};
-    vec.width = choose_width(plan, kernel, vec.cost);
+    vec.width = choose_width(plan, kernel, vec.cost, max_width);
     vec.extents.extent[last] = divide_up(kernel->loops.extent[last], vec.width);
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *load = &stage->code.items[i];
@@ -128,7 +133,8 @@ void write_fetch(struct writer *writer, const struct vectorization *vec)
                  dtypes[writer_buffer(writer, load->buffer)->dtype].name, i);
         const char *array = field_buffer(writer, load->buffer);
         if (!vec->transposed[i])
-            text_add(&fetches, "        loads.v%d = load_pack<WIDTH>(&%s[%s]);\n", i, array,
+            text_add(&fetches, "        loads.v%d = load_%spack<WIDTH>(&%s[%s]);\n", i,
+                     writer_has_written(writer, load->buffer) ? "written_" : "", array,
                      spell_index(writer, load->index));
     }
     text_add(&writer->members,
@@ -237,7 +243,7 @@ void write_vectors(struct writer *writer, const struct vectorization *vec)
     if (has_slow_path)
         write_computation(writer, "slow(const index (&i)[RANK])", values, (struct spelling){0});
     write_put(writer);
-    if (kernel->reductions.count) {
+    if (kernel->reductions.count || kernel->reduced) {
         text_add(&writer->members,
                  "\n    DEVICE void add(const Values &values, Sums &sums) const\n    {\n");
         write_additions(writer, "values.");

@@ -4,6 +4,8 @@
 
 #include "server/backend/cuda/codegen/writer/source.h"
 
+enum { MAX_VECTOR_WIDTH = 8 };
+
 struct vectorization {
     int width;            /* points in a vector */
     bool *packed;         /* by instruction: a load that is done ahead, as one vector access */
@@ -16,6 +18,9 @@ struct vectorization {
 /* Chooses the widest vector that keeps stores aligned, and every access within 16 bytes. */
 struct vectorization vectorization_choose(struct arena *arena, const struct plan *plan,
                                           const struct kernel *kernel);
+/* The same, with vectors no wider than that. */
+struct vectorization vectorization_within(struct arena *arena, const struct plan *plan,
+                                          const struct kernel *kernel, int max_width);
 
 /* Whether every run of `width` elements along the loop starts at a multiple of `width`. */
 bool index_is_packed(const struct index *index, int loop, int width);

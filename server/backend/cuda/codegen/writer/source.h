@@ -21,6 +21,9 @@
 /* Adds a launch to the recipe. `header` holds the template that will be called. */
 struct writer source_start(struct arena *arena, struct recipe *recipe, const struct kernel *kernel,
                            const char *function, const char *header);
+/* Starts a new K, for another kernel in the same launch. The K so far becomes its field `earlier`.
+ */
+void source_nest(struct writer *writer, const struct kernel *kernel);
 /* Completes the source, with `call` as the function's body: "map<256, 2>(k)". `threads` and
  * `resident` (blocks per multiprocessor) become its __launch_bounds__. The caller sets the grid. */
 void source_finish(struct writer *writer, int threads, int resident, const char *call);

@@ -100,8 +100,9 @@ static const char *spell_load(struct writer *writer, const struct instruction *l
     if (packed)
         return arena_format(writer->arena, "c32_widen_%s(loads.v%d.lane[lane])", dtype, number);
     bool hinted = writer->hinted_load.function && writer->hinted_load.buffer == load->buffer;
+    const char *function = writer_has_written(writer, load->buffer) ? "load_written" : "load";
     return arena_format(writer->arena, "c32_widen_%s(%s(&%s))", dtype,
-                        hinted ? writer->hinted_load.function : "load",
+                        hinted ? writer->hinted_load.function : function,
                         spell_element(writer, load->buffer, load->index));
 }
 
@@ -315,7 +316,7 @@ void write_reductions(struct writer *writer)
         "    template <class T>\n"
         "    DEVICE void tail(const index (&i)[RANK], const T &totals, Reports &reports) const\n"
         "    {\n",
-        merges.bytes);
+        text_string(&merges));
     write_code(writer, &kernel->tail, (struct spelling){0});
     write_stores(writer, &kernel->tail);
     text_add(members, "    }\n");

@@ -23,7 +23,10 @@ struct writer {
     bool wide;    /* `index` has 64 bits */
     bool stepped; /* the code has the parameter `step` of kernels/fft/stage.cuh */
     struct hint hinted_load, hinted_store;
+    const bool *written; /* by buffer: an earlier sweep of this kernel stores to it. May be NULL. */
     struct text includes, fields, members;
+    struct text structs; /* those that are complete */
+    int nested;          /* how many there are */
     LIST(struct known_field) known;
 };
 
@@ -46,6 +49,11 @@ const char *field_number(struct writer *writer, int role, int64_t value);
 
 /* The type's name in kernels/math/types.h. */
 const char *scalar_c_type(enum scalar type);
+
+static inline bool writer_has_written(const struct writer *writer, int buffer)
+{
+    return writer->written && writer->written[buffer];
+}
 
 static inline const struct buffer *writer_buffer(const struct writer *writer, int buffer)
 {
