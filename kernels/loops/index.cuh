@@ -40,6 +40,33 @@ DEVICE Index clamp(Number n, Index bound)
     return n < 0 ? 0 : n < bound ? Index(n) : bound - 1;
 }
 
+DEVICE int clamp(int n, int bound)
+{
+    return max(min(n, bound - 1), 0);
+}
+
+/* A number as an integer, if it is so small that sums of a few fit in 32 bits. Otherwise it asks
+ * for the slow path. NaN gives 0. */
+constexpr int SMALL_INDEX = 1 << 29;
+
+DEVICE int small_index(float x, c32_flag &needs_slow)
+{
+    needs_slow |= fabsf(x) > SMALL_INDEX;
+    return __float2int_rz(x);
+}
+DEVICE int small_index(double x, c32_flag &needs_slow)
+{
+    needs_slow |= !(fabs(x) <= SMALL_INDEX); /* this conversion does not give 0 for NaN */
+    return __double2int_rz(x);
+}
+DEVICE int small_index(c32_int n, c32_flag &needs_slow)
+{
+    /* It may also be the start of a slice, which must stay within its array. */
+    int small = n < -SMALL_INDEX ? -SMALL_INDEX : n > SMALL_INDEX ? SMALL_INDEX : n;
+    needs_slow |= small != n;
+    return small;
+}
+
 template <class Index>
 DEVICE bool inside(Index n, Index bound)
 {

@@ -71,7 +71,17 @@ C32_INLINE REAL F(copysign)(REAL magnitude, REAL sign)
 
 C32_INLINE REAL F(sqrt_r)(REAL x)
 {
+#if defined(__CUDA_ARCH__) && C32_PRECISION == 24
+    /* As exact as sqrtf, whose branch would keep the loads of several points from overlapping. */
+    bool is_tiny = x < 0x1p-100f;
+    float scaled = is_tiny ? x * 0x1p64f : x, reciprocal;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(scaled));
+    float guess = scaled * reciprocal;
+    float root = F(fma)(F(fma)(-guess, guess, scaled), 0.5f * reciprocal, guess);
+    return ((x == 0) | (x > C32_MAX_FINITE)) ? x : is_tiny ? root * 0x1p-32f : root;
+#else
     return C32_LIBM(sqrt)(x);
+#endif
 }
 
 C32_INLINE bool F(isnan_r)(REAL x)

@@ -1,6 +1,7 @@
 /* Shapes, and the functions that move elements without changing them: views, joins and gathers. */
 #include <inttypes.h>
 
+#include "server/compiler/program/interval.h"
 #include "server/compiler/timing/timing_ops.h"
 
 /* ---- Shapes ---- */
@@ -338,6 +339,8 @@ struct array gather(struct lowering *g, struct array x, int axis, struct array i
 struct array checked_indices(struct lowering *g, struct array indices, int64_t extent)
 {
     indices = as_index(indices);
+    if (interval_is_within(interval_of_value(indices.value), 0, extent - 1))
+        return indices;
     struct array zero = weak_int(g, 0), end = weak_int(g, extent);
     struct array wrapped = where(g, apply(g, "less", indices, zero), add(g, indices, end), indices);
     struct array outside = apply(g, "logical_or", apply(g, "less", wrapped, zero),

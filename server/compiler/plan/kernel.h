@@ -33,6 +33,15 @@ struct index {
     } * terms;
 };
 
+/* Whether it is just the value of one instruction. */
+static inline bool index_is_one_term(const struct index *index)
+{
+    bool is_one = index->offset == 0 && index->term_count == 1 && index->terms->scale == 1;
+    for (int loop = 0; loop < MAX_RANK; loop++)
+        is_one &= index->stride[loop] == 0;
+    return is_one;
+}
+
 enum opcode {
     OP_CONSTANT,
     OP_SCALAR,      /* as PRIM_SCALAR */

@@ -240,6 +240,48 @@ static const bool *find_used_results(const struct planner *planner, const struct
     return is_used;
 }
 
+static bool is_check(const struct program *program, const struct value *value)
+{
+    for (int i = 0; i < program->checks.count; i++)
+        if (program->checks.items[i].count == value)
+            return true;
+    return false;
+}
+
+/* A check that counts the bad indices of a gather can share the kernel of the sum that takes its
+ * values, if it first counts along that sum's axes. Returns those, or 0. */
+static uint32_t axes_of_nearby_sum(const struct program *program, const struct value *count,
+                                   const int *uses)
+{
+    enum { NEARBY = 256, LONG_SUM = 16 };
+    if (count->primitive != PRIM_REDUCE || count->reduce.reducer != REDUCE_SUM ||
+        count->shape.rank > 0 || !is_check(program, count))
+        return 0;
+    const struct shape *terms = &count->operands[0]->shape;
+    for (int id = count->id + 1; id < least(count->id + NEARBY, program->values.count); id++) {
+        const struct value *sum = program->values.items[id];
+        if (uses[id] && sum->primitive == PRIM_REDUCE && shape_count(&sum->shape) > 1 &&
+            shape_equal(&sum->operands[0]->shape, terms) &&
+            shape_count(&sum->shape) <= shape_count(terms) / LONG_SUM)
+            return sum->reduce.axes;
+    }
+    return 0;
+}
+
+static struct planned_value *add_sum(struct planner *planner, struct planned_value *x,
+                                     uint32_t axes)
+{
+    struct planned_value *sum = add_unary(planner, PRIM_REDUCE, x);
+    sum->value.shape = (struct shape){0};
+    for (int axis = 0; axis < x->value.shape.rank; axis++)
+        if (!(axes >> axis & 1))
+            sum->value.shape.extent[sum->value.shape.rank++] = x->value.shape.extent[axis];
+    sum->value.reduce.reducer = REDUCE_SUM;
+    sum->value.reduce.axes = axes;
+    materialize(planner, sum);
+    return sum;
+}
+
 static struct planned_value *legalize_value(struct planner *planner, const struct value *value,
                                             struct planned_value *const *legalized, const int *uses)
 {
@@ -251,6 +293,11 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
         value->primitive == PRIM_REDUCE ? legalize_windows(planner, value, legalized) : NULL;
     if (windows)
         return windows;
+    uint32_t axes = axes_of_nearby_sum(planner->plan->program, value, uses);
+    if (axes) {
+        struct planned_value *counts = add_sum(planner, legalized[value->operands[0]->id], axes);
+        return add_sum(planner, counts, (1U << counts->value.shape.rank) - 1);
+    }
 
     struct planned_value *planned = add_planned_value(planner, *value);
     planned->origin = value;

@@ -8,6 +8,8 @@ enum {
     MIN_ITERATIONS = 2,
     /* In vectors. A warp then uses whole 32-byte sectors, of plain and transposed loads alike. */
     PATCH_COLUMNS = 8,
+    EXPENSIVE_TERM = 48, /* instructions */
+    MANY_WAVES = 6,
     SHORT_ROW = 64, /* in points. A block covers several rows this short without a patch. */
 };
 
@@ -83,6 +85,15 @@ static struct reduce_layout choose_groups(const struct kernel *kernel,
     return r;
 }
 
+/* With expensive terms and many results, a thread may as well take more terms, which spreads the
+ * cost of its start and of combining the group. */
+static void shrink_groups(struct reduce_layout *r, const struct vectorization *vec, int64_t wave)
+{
+    while (!r->reduces_last && vec->cost >= EXPENSIVE_TERM && r->group_size > 1 &&
+           r->kept / (2 * BLOCK_THREADS / r->group_size) >= MANY_WAVES * wave)
+        r->group_size /= 2;
+}
+
 /* How many blocks to split each result over. They make one full wave, or else so many waves that a
  * partly filled last one does not matter. */
 static int64_t choose_splits(int64_t wave, const struct reduce_layout *r, int64_t blocks,
@@ -110,6 +121,8 @@ void reduce_write(struct arena *arena, struct recipe *recipe, const struct targe
 {
     struct vectorization vec = vectorization_choose(arena, recipe->plan, kernel);
     struct reduce_layout r = choose_groups(kernel, &vec, recipe->plan->program->extents_vary);
+    if (!first_transposed_load(kernel))
+        shrink_groups(&r, &vec, INT64_C(4) * target->multiprocessors);
     int groups = BLOCK_THREADS / r.group_size, results = r.reduces_last ? 1 : vec.width;
     int resident = choose_resident(&vec, r.unroll, results * count_words(kernel));
     /* Blocks that reduce down columns run at uneven speeds, which a second wave evens out. */

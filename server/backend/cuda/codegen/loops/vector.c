@@ -223,7 +223,8 @@ void write_vectors(struct writer *writer, const struct vectorization *vec)
     const struct kernel *kernel = writer->kernel;
     const struct stage *stage = &kernel->stages[0];
     int64_t length = kernel->loops.extent[kernel->loops.rank - 1];
-    bool has_slow_path = stage_has_slow_path(stage);
+    struct index_widths widths = find_index_widths(writer->arena, writer->recipe->plan, kernel);
+    bool has_slow_path = stage_has_slow_path(stage) || widths.guesses;
     /* A ragged row ends in a partial vector. A kernel with one loop always allows for that, so that
      * its source does not depend on the array's length. */
     bool ragged = vec->width > 1 && (kernel->loops.rank == 1 || length % vec->width);
@@ -239,7 +240,7 @@ void write_vectors(struct writer *writer, const struct vectorization *vec)
     const char *values = write_values(writer);
     write_computation(
         writer, "fast(const index (&i)[RANK], const Loads &loads, int lane, c32_flag &needs_slow)",
-        values, (struct spelling){.fast = true, .packed = vec->packed});
+        values, (struct spelling){.fast = true, .packed = vec->packed, .widths = widths.of});
     if (has_slow_path)
         write_computation(writer, "slow(const index (&i)[RANK])", values, (struct spelling){0});
     write_put(writer);

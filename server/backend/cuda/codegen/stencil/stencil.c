@@ -98,7 +98,9 @@ static void write_stage(struct stencil_writer *stencil, int number, const char *
     struct writer *writer = &stencil->writer;
     const struct stencil_stage *stage = &stencil->layout.stages[number];
     writer->kernel = stage->kernel;
-    bool has_slow_path = stage_has_slow_path(stage->kernel->stages);
+    struct index_widths widths =
+        find_index_widths(writer->arena, writer->recipe->plan, stage->kernel);
+    bool has_slow_path = stage_has_slow_path(stage->kernel->stages) || widths.guesses;
     text_add(&writer->members,
              "\n    struct Stage%d {\n        using Value = %s;\n"
              "        static constexpr int number = %d, shared_offset = %" PRId64 ";\n"
@@ -118,7 +120,9 @@ static void write_stage(struct stencil_writer *stencil, int number, const char *
                  slow ? "" : ", class Packs", type, slow ? "slow" : "fast", number,
                  slow ? "" : ", const Packs &loads, c32_flag &needs_slow");
         write_code(writer, stage->kernel->stages,
-                   (struct spelling){.fast = !slow, .packed = slow ? NULL : packed});
+                   (struct spelling){.fast = !slow,
+                                     .packed = slow ? NULL : packed,
+                                     .widths = slow ? NULL : widths.of});
         text_add(&writer->members, "        return %s;\n    }\n", result);
     }
 }

@@ -172,8 +172,15 @@ void write_code(struct writer *writer, const struct stage *stage, struct spellin
         const struct instruction *instruction = &stage->code.items[i];
         if (spelling.only && !spelling.only[i])
             continue;
+        const char *value =
+            spelling.widths ? spell_narrow(writer, stage, i, spelling.widths) : NULL;
+        if (!value) {
+            value = spell_instruction(writer, stage, i, spelling);
+            if (spelling.widths && spelling.widths[i])
+                value = arena_format(writer->arena, "int(%s)", value);
+        }
         text_add(&writer->members, "        %s v%d = %s;\n", instruction_c_type(instruction), i,
-                 spell_instruction(writer, stage, i, spelling));
+                 value);
     }
 }
 

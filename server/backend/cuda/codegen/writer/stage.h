@@ -2,6 +2,7 @@
  * statements, which are appended to writer->members. Ownership and thread are as in writer.h. */
 #pragma once
 
+#include "server/backend/cuda/codegen/writer/index_width.h"
 #include "server/backend/cuda/codegen/writer/writer.h"
 
 /* Declare K::Reports and the accumulators. source_start calls them. */
@@ -26,6 +27,7 @@ struct spelling {
     const bool *packed; /* by instruction: a load that is in `loads` already. May be NULL. */
     bool either;        /* the template parameter FAST decides, in place of `fast` */
     const bool *only;   /* by instruction: those to write. NULL for all. */
+    const enum index_width *widths; /* by instruction, for a fast path. May be NULL. */
 };
 
 /* Instruction n becomes the variable vN. */
