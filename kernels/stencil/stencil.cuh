@@ -102,6 +102,19 @@ DEVICE void store_shared(Value *to, const Value (&values)[WIDTH])
         *reinterpret_cast<Pack<Value, WIDTH> *>(to) = same_bits<Pack<Value, WIDTH>>(values);
 }
 
+/* Keeps the compiler from moving loads into the branches that store their values, where they would
+ * wait for one another. */
+template <class Value, int ROWS, int WIDTH>
+DEVICE void compute_now(const Value (&values)[ROWS][WIDTH])
+{
+#pragma unroll
+    for (int n = 0; n < ROWS * WIDTH; n++) {
+        unsigned words[4] = {};
+        memcpy(words, &values[n / WIDTH][n % WIDTH], sizeof(Value));
+        asm volatile("" ::"r"(words[0]));
+    }
+}
+
 template <int THREADS, class S, class K>
 DEVICE void fill(const K &k, const Point<K> &corner)
 {
@@ -111,6 +124,8 @@ DEVICE void fill(const K &k, const Point<K> &corner)
         Work work(number);
         const bool no_loads[Work::ROWS] = {};
         work.compute(k, corner, no_loads);
+        if constexpr (S::spread)
+            compute_now(work.values);
 #pragma unroll
         for (int row = 0; row < Work::ROWS; row++) {
             if (S::rows % Work::ROWS && work.place(row, 0).y >= S::rows)

@@ -67,6 +67,7 @@ struct tile_window {
     int64_t start[MAX_RANK], extent[MAX_RANK]; /* for each loop */
     enum reducer reducer;                      /* REDUCE_SUM, REDUCE_MIN or REDUCE_MAX */
     int weights;                               /* a buffer, or NONE */
+    enum scalar weight_type;                   /* SCALAR_BOOL if there are none */
     struct index weight_index;                 /* in terms of k */
     /* Elements whose weight is zero are left out, even if they are NaN. That is all that the
      * weights of a minimum or maximum do. */

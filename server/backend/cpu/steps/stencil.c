@@ -153,12 +153,6 @@ static void use_tiles(struct prepared_stencil *stencil, int count, enum scalar t
         (size_t)most((int64_t)stencil->element_bytes, (int64_t)dtypes[scalar_dtype(type)].size);
 }
 
-static enum scalar weight_type(const struct plan *plan, const struct tile_window *window)
-{
-    return window->weights == NONE ? SCALAR_BOOL
-                                   : dtype_scalar(plan->buffers.items[window->weights].dtype);
-}
-
 /* Adds the phases of the kernel's tiles, and then its own, which fills the tile `result` unless
  * that is NONE. They may use the tiles after that one. */
 static void add_phases(struct prepared_stencil *stencil, struct preparation *preparation,
@@ -188,13 +182,11 @@ static void add_phases(struct prepared_stencil *stencil, struct preparation *pre
         bool is_all = result != NONE && stage->code.count == 1;
         struct combined_window combined = {.job = {preparation->isa, window,
                                                    tile_type(kernel->tiles.items[window->tile]),
-                                                   weight_type(preparation->plan, window),
                                                    code[i].type, .stride = stencil->stride},
                                            .samples = read->tile,
                                            .result = is_all ? result : next++};
         combined.spares = next;
-        use_tiles(stencil, next + window_spare_tiles(window, combined.job.weight_type),
-                  code[i].type);
+        use_tiles(stencil, next + window_spare_tiles(window), code[i].type);
         list_push(arena, &phase.windows, combined);
         *read = (struct tile_window){.tile = combined.result};
         if (is_all) { /* nothing is left to interpret */
@@ -249,7 +241,7 @@ static void combine_window(const struct vm *vm, const struct combined_window *wi
     job.samples = vm_tile(vm, window->samples);
     job.weights = job.window->weights == NONE ? NULL : vm->buffers[job.window->weights];
     job.result = vm_tile(vm, window->result);
-    for (int i = 0; i < window_spare_tiles(job.window, job.weight_type); i++)
+    for (int i = 0; i < window_spare_tiles(job.window); i++)
         job.spares[i] = vm_tile(vm, window->spares + i);
     window_combine(&job);
 }

@@ -11,6 +11,8 @@ enum {
     LONG_BOX = 24, /* from this length on, a window without weights is made of blocks */
 };
 
+enum { BLOCK_SPARE, AXIS_SPARE };
+
 struct spans {
     struct extents starts; /* 1 along the axes that a span covers */
     int64_t count, length;
@@ -86,11 +88,12 @@ static void add_term(const struct window_job *job, const struct window_pass *pas
         int64_t stride[MAX_RANK] = {0};
         for (int a = 0; a < job->box.rank; a++)
             stride[a] = index->stride[job->box.rank - 1 - a];
-        size_t bytes = scalar_bytes(job->weight_type);
+        size_t bytes = scalar_bytes(job->window->weight_type);
         int64_t at = index->offset + offset_of(&pass->terms, stride, number);
         memcpy(&weight, job->weights + at * bytes, bytes);
     }
-    if (job->window->skips_zeros && !number_convert(weight, job->weight_type, SCALAR_BOOL).b)
+    if (job->window->skips_zeros &&
+        !number_convert(weight, job->window->weight_type, SCALAR_BOOL).b)
         return;
     size_t bytes = scalar_bytes(type);
     memcpy(terms->weights + terms->count * bytes, (char *)&weight + pass->weight_part * bytes,
@@ -149,18 +152,7 @@ static void combine_by_parts(const struct window_job *job, struct window_pass pa
     }
 }
 
-/* ---- Long boxes ---- */
-
-/* The loop of a window that has no weights and is long along that loop alone, or NONE. */
-static int long_box_loop(const struct tile_window *window)
-{
-    int found = NONE, count = 0;
-    for (int loop = 0; loop < MAX_RANK; loop++) {
-        count += window->extent[loop] > 1;
-        found = window->extent[loop] >= LONG_BOX ? loop : found;
-    }
-    return count == 1 && window->weights == NONE ? found : NONE;
-}
+/* ---- Windows without weights ---- */
 
 /* First the blocks that start at every position, which many windows share. Then each window's
  * blocks, and the samples that are left over. */
@@ -169,7 +161,7 @@ static void combine_by_blocks(const struct window_job *job, struct window_pass p
     int64_t size = pass.terms.count[axis], block = (int64_t)sqrt((double)size);
     int64_t covered = size / block * block;
     struct window_pass blocks = pass, rest = pass;
-    blocks.totals = job->spares[0];
+    blocks.totals = job->spares[BLOCK_SPARE];
     blocks.box.count[axis] += covered - block;
     blocks.terms.count[axis] = block;
     run_pass(job, &blocks);
@@ -185,24 +177,49 @@ static void combine_by_blocks(const struct window_job *job, struct window_pass p
     run_pass(job, &rest);
 }
 
-int window_spare_tiles(const struct tile_window *window, enum scalar weight_type)
+/* One pass for each axis. They take turns with the result and a spare, and end in the result. */
+static void combine_by_axes(const struct window_job *job, const struct window_pass *whole)
 {
-    return part_count(weight_type) == 2 ? 2 : long_box_loop(window) != NONE;
+    struct window_pass pass = *whole;
+    int left = 0;
+    for (int a = 0; a < pass.box.rank; a++) {
+        left += whole->terms.count[a] > 1;
+        pass.box.count[a] += whole->terms.count[a] - 1;
+        pass.terms.count[a] = 1;
+    }
+    for (int a = pass.box.rank - 1; a >= 0; a--) {
+        if (whole->terms.count[a] == 1)
+            continue;
+        pass.box.count[a] = whole->box.count[a];
+        pass.terms.count[a] = whole->terms.count[a];
+        pass.totals = --left % 2 ? job->spares[AXIS_SPARE] : job->result;
+        if (pass.terms.count[a] >= LONG_BOX)
+            combine_by_blocks(job, pass, a);
+        else
+            run_pass(job, &pass);
+        pass.samples = pass.totals;
+        pass.terms.count[a] = 1;
+    }
+}
+
+int window_spare_tiles(const struct tile_window *window)
+{
+    return window->weights == NONE || part_count(window->weight_type) == 2 ? WINDOW_SPARES : 0;
 }
 
 void window_combine(const struct window_job *job)
 {
-    int rank = job->box.rank, loop = long_box_loop(job->window);
+    int rank = job->box.rank;
     struct window_pass pass = {job->samples, job->result, job->box, .terms.rank = rank, .step = 1};
     for (int a = 0; a < rank; a++) {
         pass.terms.count[a] = job->window->extent[rank - 1 - a];
         pass.samples +=
             job->window->start[rank - 1 - a] * job->stride[a] * scalar_bytes(job->sample_type);
     }
-    if (part_count(job->weight_type) == 2)
+    if (part_count(job->window->weight_type) == 2)
         combine_by_parts(job, pass);
-    else if (loop != NONE)
-        combine_by_blocks(job, pass, rank - 1 - loop);
+    else if (!job->weights)
+        combine_by_axes(job, &pass);
     else
         run_pass(job, &pass);
 }

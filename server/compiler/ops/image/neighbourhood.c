@@ -11,6 +11,8 @@
 enum { LONG_BOX = 512 };
 /* A wider pass does not share a kernel with the one before it. */
 enum { WIDE_PASS = 48 };
+/* Two passes without weights are one window, if that has no more elements than this. */
+enum { SMALL_BOX = 256 };
 
 /* How much larger padding may make an array that might be stored. */
 #define MAX_GROWTH 1.5
@@ -211,15 +213,22 @@ static const struct timing *time_window(struct lowering *g, const struct timing 
     return timing_resample(g, list, (struct resampled_axis){window->axis, 1, 1, first, last});
 }
 
+static struct shape single_element(int rank)
+{
+    struct shape shape = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        shape.extent[axis] = 1;
+    return shape;
+}
+
 /* A long window without weights is made of blocks, which many windows share: that takes about
  * twice the square root of its size in steps. The blocks of one window are a column of the array
  * of all blocks, if that is laid out in rows as long as a block. */
 static struct array reduce_along(struct lowering *g, struct array x, int axis, int64_t size,
                                  const struct window_reduction *how)
 {
-    struct shape window = {.rank = rank_of(x)};
-    for (int other = 0; other < window.rank; other++)
-        window.extent[other] = other == axis ? size : 1;
+    struct shape window = single_element(rank_of(x));
+    window.extent[axis] = size;
     if (how->weights || size <= LONG_BOX || window.rank + 2 > MAX_RANK)
         return reduce_windows(g, x, &window, how);
 
@@ -238,17 +247,48 @@ static struct array reduce_along(struct lowering *g, struct array x, int axis, i
     return apply(g, how->reducer == REDUCE_MIN ? "minimum" : "maximum", y, x);
 }
 
-static struct array run_pass(struct lowering *g, struct array padded,
-                             const struct filter_pass *pass)
+static bool is_small_box(const struct filter_pass passes[2])
 {
-    int axis = pass->window.axis;
-    int64_t size = pass->window.size;
-    if (!pass->averages)
-        return reduce_along(g, padded, axis, size, &pass->reduction);
-    /* This power of two keeps the sum from overflowing, and rounds nothing. */
-    double factor = 1 / (double)power_of_two(size);
-    struct array total = reduce_along(g, scale(g, padded, factor), axis, size, &pass->reduction);
-    return divide(g, total, weak_real(g, (double)size * factor));
+    return !passes[0].reduction.weights && !passes[1].reduction.weights &&
+           passes[0].window.size <= SMALL_BOX / passes[1].window.size;
+}
+
+/* Passes with no rounding between them. The first `padded` have had their samples repeated. */
+static struct array run_passes(struct lowering *g, const struct image *image, struct array y,
+                               const struct filter_pass *passes, int count, int padded)
+{
+    double gain = 1;
+    for (int i = 0; i < count; i++) /* a power of two keeps a sum finite, and rounds nothing */
+        gain /= passes[i].averages ? (double)power_of_two(passes[i].window.size) : 1;
+    y = passes->averages ? scale(g, y, gain) : y;
+    bool ends_in_box = count >= 2 && is_small_box(passes + count - 2);
+    for (int i = 0, together; i < count; i += together) {
+        together = ends_in_box && i == count - 2 ? 2 : 1;
+        struct shape size = single_element(rank_of(y));
+        struct array cval = passes->averages ? scale(g, image->cval, gain) : image->cval;
+        for (int j = i; j < i + together; j++) {
+            const struct axis_window *window = &passes[j].window;
+            if (j >= padded)
+                y = repeat_samples(g, y, window->axis, WIDTHS(window), window->mode);
+            if (is_constant_mode(window->mode))
+                y = fill_padding(g, y, window->axis, WIDTHS(window), cval);
+            size.extent[window->axis] = window->size;
+            gain *= passes->averages ? (double)window->size : 1;
+        }
+        const struct filter_pass *pass = &passes[i];
+        y = together > 1
+                ? reduce_windows(g, y, &size, &pass->reduction)
+                : reduce_along(g, y, pass->window.axis, pass->window.size, &pass->reduction);
+    }
+    return passes->averages ? divide(g, y, weak_real(g, gain)) : y;
+}
+
+/* Whether an integer image is rounded after the pass. That changes no minimum or maximum, but there
+ * it lets a wide pass be stored narrowly. */
+static bool rounds_after(const struct image *image, const struct filter_pass *pass)
+{
+    return dtype_kind(image->dtype) < KIND_REAL &&
+           (pass->reduction.reducer == REDUCE_SUM || !is_small_box(pass));
 }
 
 struct array filter_separably(struct lowering *g, const struct image *image,
@@ -268,18 +308,14 @@ struct array filter_separably(struct lowering *g, const struct image *image,
             break;
         y = repeat_samples(g, y, window->axis, WIDTHS(window), window->mode);
     }
-    for (int i = 0; i < count; i++) {
-        const struct axis_window *window = &passes[i].window;
-        /* This changes no minimum or maximum, but there it lets a stored pass be narrow. */
-        bool rounds = passes[i].reduction.reducer == REDUCE_SUM || window->size > WIDE_PASS / 3;
-        if (i > 0 && dtype_kind(image->dtype) < KIND_REAL && rounds)
+    for (int first = 0, end = 1; first < count; end++) {
+        timing = time_window(g, timing, &passes[end - 1].window);
+        if (end < count && !rounds_after(image, &passes[end - 1]))
+            continue;
+        y = run_passes(g, image, y, passes + first, end - first, padded - first);
+        if (end < count)
             y = to_dtype(g, truncated(g, y, image->dtype), dtype_of(image->x));
-        if (i >= padded)
-            y = repeat_samples(g, y, window->axis, WIDTHS(window), window->mode);
-        if (is_constant_mode(window->mode))
-            y = fill_padding(g, y, window->axis, WIDTHS(window), image->cval);
-        y = run_pass(g, y, &passes[i]);
-        timing = time_window(g, timing, window);
+        first = end;
     }
     y.timing = timing;
     return y;
@@ -293,9 +329,7 @@ struct array filter_windows(struct lowering *g, const struct image *image,
     const struct timing *timing = y.timing;
     if (size_of(y) == 0)
         return y;
-    struct shape size = {.rank = rank_of(y)};
-    for (int axis = 0; axis < size.rank; axis++)
-        size.extent[axis] = 1;
+    struct shape size = single_element(rank_of(y));
     for (const struct axis_window *window = windows; window < windows + count; window++) {
         size.extent[window->axis] = window->size;
         y = extend_image(g, y, window->axis, WIDTHS(window), window->mode, image->cval);

@@ -160,6 +160,7 @@ int emit_window(struct emitter *emitter, struct planned_value *planned, const st
     window.weight_index.offset = own->weight_index.offset;
     window.reducer = own->reducer;
     window.weights = own->weights;
+    window.weight_type = own->weight_type;
     window.skips_zeros = own->skips_zeros;
     if (own->weights != NONE)
         list_push(arena, &emitter->reads, (struct value_read){operand_of(planned, 1), NULL});

@@ -97,6 +97,7 @@ struct planned_value *legalize_windows(struct planner *planner, const struct val
     if (weights) {
         planned->value.operands[1] = &weights->value;
         window.weights = weights->buffer;
+        window.weight_type = weights->value.type;
     }
     planned->origin = reduce;
     planned->window = arena_copy(planner->arena, &window, sizeof window);

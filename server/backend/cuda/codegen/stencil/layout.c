@@ -10,14 +10,19 @@ enum {
     PATCH_BYTES = 128,     /* of the values that a thread holds */
     MAX_PATCH_COST = 2400, /* instructions. More gain nothing, and take long to compile. */
     MAX_CHUNK_TERMS = 64,
-    MAX_CHUNK_COLUMNS = 16,
+    MAX_CHUNK_COLUMNS = 32,
+    MAX_CHUNK_ROWS = 19,
 
     /* A block's cost is counted in points. These are what starting a block costs, and a row of a
      * tile, whose ends share sectors with other blocks. */
     BLOCK_COST = 300,
     ROW_COST = 8,
-    /* A multiprocessor needs this many blocks, for some to load while the others compute. */
+    /* A multiprocessor needs several blocks, for some to load while the others compute. Its
+     * registers allow the first number, which leaves a thread 64, or with many weights half as
+     * many. */
+    MAX_RESIDENT = 8,
     ENOUGH_RESIDENT = 5,
+    FEW_WEIGHT_BYTES = 200,
 };
 
 static int64_t round_up(int64_t n, int64_t multiple)
@@ -25,9 +30,14 @@ static int64_t round_up(int64_t n, int64_t multiple)
     return divide_up(n, multiple) * multiple;
 }
 
+static int64_t scalar_bytes(enum scalar type)
+{
+    return (int64_t)dtypes[scalar_dtype(type)].size;
+}
+
 static int64_t element_bytes(const struct kernel *tile)
 {
-    return (int64_t)dtypes[scalar_dtype(tile_type(tile))].size;
+    return scalar_bytes(tile_type(tile));
 }
 
 /* ---- The loops of the box ---- */
@@ -67,8 +77,17 @@ struct window_chunk stencil_window_chunk(const struct stencil_layout *layout,
     int64_t columns = window->extent[layout->loop[BOX_X]];
     if (columns > MAX_CHUNK_COLUMNS + 3) /* a shorter rest is not worth a loop */
         columns = MAX_CHUNK_COLUMNS;
-    int64_t chunks = divide_up(rows, least(MAX_CHUNK_TERMS / columns, MAX_CHUNK_COLUMNS + 3));
+    int64_t chunks = divide_up(rows, least(MAX_CHUNK_TERMS / columns, MAX_CHUNK_ROWS));
     return (struct window_chunk){divide_up(rows, chunks), columns};
+}
+
+/* For each result, with those of the chunks at the window's ends. */
+static int64_t unrolled_terms(const struct stencil_layout *layout, const struct tile_window *window)
+{
+    struct window_chunk chunk = stencil_window_chunk(layout, window);
+    int64_t rows = chunk.rows + along_box(layout, window->extent, BOX_Y, 1) % chunk.rows;
+    int64_t columns = chunk.columns + window->extent[layout->loop[BOX_X]] % chunk.columns;
+    return window->weights == NONE ? least(rows + columns, MAX_CHUNK_COLUMNS) : rows * columns;
 }
 
 /* The rows of a patch in a stage that reads tiles. More rows reuse more of what is read, if there
@@ -84,9 +103,9 @@ static int reading_patch_rows(const struct stencil_layout *layout,
             continue;
         const struct tile_window *window = read->window;
         struct window_chunk chunk = stencil_window_chunk(layout, window);
-        int64_t size = (int64_t)dtypes[scalar_dtype(read->type)].size;
+        int64_t size = scalar_bytes(read->type);
         bool is_plain = chunk.rows * chunk.columns == 1;
-        cost += chunk.rows * chunk.columns * divide_up(size, 4);
+        cost += unrolled_terms(layout, window) * divide_up(size, 4);
         bytes = is_plain ? most(bytes, size) : bytes + size;
         held += is_plain ? size : 0;
         height = most(height, along_box(layout, window->start, BOX_Y, 0) + chunk.rows);
@@ -94,7 +113,7 @@ static int reading_patch_rows(const struct stencil_layout *layout,
     int64_t points = stage->extent[BOX_Z] * stage->extent[BOX_Y] * stage->extent[BOX_X];
     int64_t rows = MAX_PATCH_ROWS, width = stage->patch_width;
     /* The elements that plain reads share must stay in registers from one row to the next. */
-    if (held > 2 * PATCH_BYTES)
+    if (held > 4 * PATCH_BYTES)
         rows = 1;
     if (height == 1)
         rows = least(rows, 2);
@@ -156,6 +175,19 @@ static bool add_stage(struct stencil_layout *layout, struct stencil_stage stage)
     return true;
 }
 
+/* Whether a thread needs more than 64 registers. */
+static bool has_many_weights(const struct stencil_layout *layout, const struct kernel *kernel)
+{
+    for (int i = 0; i < kernel->stages[0].code.count; i++) {
+        const struct instruction *read = &kernel->stages[0].code.items[i];
+        if (read->opcode == OP_WINDOW && read->window->weights != NONE &&
+            unrolled_terms(layout, read->window) * scalar_bytes(read->window->weight_type) >
+                FEW_WEIGHT_BYTES)
+            return true;
+    }
+    return false;
+}
+
 /* Lays out the kernel with this box, and returns an estimate of its time. */
 static double lay_out(const struct target *target, struct stencil_layout *layout,
                       struct stencil_stage last)
@@ -165,6 +197,7 @@ static double lay_out(const struct target *target, struct stencil_layout *layout
         return INFINITY;
     const int64_t *box = layout->stages[layout->stage_count - 1].extent;
     double cost = BLOCK_COST, largest = 0, stored = 1;
+    int wanted = MAX_RESIDENT;
     layout->shared_bytes = 0;
     for (int i = 0; i < layout->stage_count; i++) {
         struct stencil_stage *stage = &layout->stages[i];
@@ -174,6 +207,7 @@ static double lay_out(const struct target *target, struct stencil_layout *layout
             return INFINITY;
         cost += points + rows * ROW_COST;
         largest = fmax(largest, points);
+        wanted = has_many_weights(layout, stage->kernel) ? MAX_RESIDENT / 2 : wanted;
         stage->shared_offset = layout->shared_bytes;
         if (i < layout->stage_count - 1)
             layout->shared_bytes += round_up((int64_t)points * element_bytes(stage->kernel), 16);
@@ -189,8 +223,9 @@ static double lay_out(const struct target *target, struct stencil_layout *layout
     }
     int64_t resident = ((int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES) /
                        (layout->shared_bytes + BLOCK_OVERHEAD_BYTES);
-    double idling = sqrt(fmax(ENOUGH_RESIDENT / (double)resident, 1));
-    layout->redundancy = largest / stored * idling;
+    layout->resident = (int)least(resident, wanted);
+    layout->redundancy = largest / stored * sqrt(fmax(ENOUGH_RESIDENT / (double)resident, 1));
+    double idling = sqrt(wanted / (double)layout->resident);
     return cost * idling * (double)most(layout->blocks, INT64_C(2) * target->multiprocessors);
 }
 
@@ -210,12 +245,13 @@ bool stencil_choose_layout(const struct target *target, const struct kernel *ker
     int64_t planes = along_box(&trial, kernel->loops.extent, BOX_Z, 1);
     int64_t rows = along_box(&trial, kernel->loops.extent, BOX_Y, 1);
     int64_t columns = round_up(kernel->loops.extent[trial.loop[BOX_X]], width);
-    double best = INFINITY;
+    double best = INFINITY, redundancy = INFINITY;
     for (int64_t x = least(16, columns); x; x = next_edge(x, columns))
         for (int64_t y = 1; y; y = next_edge(y, rows))
             for (int64_t z = 1; z && x * y * z <= MAX_BOX_EDGE; z = next_edge(z, planes)) {
                 struct stencil_stage last = {kernel, {z, y, x}, .patch_width = width};
                 double cost = lay_out(target, &trial, last);
+                redundancy = cost < INFINITY ? fmin(redundancy, trial.redundancy) : redundancy;
                 if (cost < best) {
                     best = cost;
                     *layout = trial;
@@ -224,6 +260,7 @@ bool stencil_choose_layout(const struct target *target, const struct kernel *ker
     for (int i = 0; i < layout->stage_count; i++)
         if (!layout->stages[i].kernel->tiles.count)
             choose_loading_patch(&layout->stages[i]);
+    layout->redundancy = redundancy;
     return best < INFINITY;
 }
 

@@ -21,6 +21,7 @@ struct stencil_layout {
     struct stencil_stage stages[MAX_STENCIL_STAGES];
     int stage_count;
     int64_t shared_bytes, blocks;
+    int resident;      /* blocks on a multiprocessor */
     double redundancy; /* as target.tile_redundancy gives */
 };
 

@@ -7,9 +7,6 @@
 #include "server/backend/cuda/codegen/loops/vector.h"
 #include "server/backend/cuda/codegen/stencil/layout.h"
 
-/* A multiprocessor's registers allow this many blocks of threads with 96 each. */
-enum { MAX_RESIDENT = 5 };
-
 struct stencil_writer {
     struct writer writer;
     struct stencil_layout layout;
@@ -42,9 +39,8 @@ static void write_window(struct stencil_writer *stencil, const char *name, int t
     struct writer *writer = &stencil->writer;
     const struct tile_window *window = read->window;
     struct window_chunk chunk = stencil_window_chunk(&stencil->layout, window);
-    const char *weight = "stencil::NoWeight";
-    if (window->weights != NONE)
-        weight = scalar_c_type(dtype_scalar(writer_buffer(writer, window->weights)->dtype));
+    const char *weight =
+        window->weights == NONE ? "stencil::NoWeight" : scalar_c_type(window->weight_type);
     text_add(&writer->members,
              "\n    struct %s {\n"
              "        using Tile = Stage%d;\n        using Result = %s;\n"
@@ -179,9 +175,7 @@ void stencil_write(struct arena *arena, struct recipe *recipe, const struct targ
                 vec.packed);
     write_put(writer);
 
-    int64_t room = (int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES;
-    int64_t resident = least(room / (layout->shared_bytes + BLOCK_OVERHEAD_BYTES), MAX_RESIDENT);
-    source_finish(writer, STENCIL_THREADS, (int)resident, call.bytes);
+    source_finish(writer, STENCIL_THREADS, layout->resident, call.bytes);
     writer->launch->dependent_launch = true;
     writer->launch->shared_bytes = (uint32_t)layout->shared_bytes;
     launch_blocks(arena, writer->launch, layout->blocks);
