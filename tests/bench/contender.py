@@ -23,8 +23,9 @@ TOLERANCE = {
     "int64": 1e-13,
 }
 FUNCTIONS = (
-    "abs conj cumsum exp log mean median nonzero reshape sin sort sqrt sum swapaxes zeros".split()
-)
+    "abs conj cumsum exp floor int64 log max mean median nonzero reshape sin sort sqrt sum "
+    "swapaxes zeros"
+).split()
 TRANSFORMS = "fft ifft fft2 ifft2".split()
 DECOMPOSITIONS = "cholesky eigh inv qr solve svd".split()
 FILTERS = "convolve convolve2d hilbert sosfilt stft upfirdn".split()
@@ -60,6 +61,8 @@ def namespace(library, transforms, signal=None, ndimage=None):
     filters = {name: getattr(signal, name) for name in FILTERS if hasattr(signal, name)}
     filters |= {name: getattr(ndimage, name) for name in IMAGE_FILTERS if ndimage}
     functions["scatter_add"] = scatter_add
+    functions["astype"] = lambda x, dtype: x.astype(dtype)
+    functions["take_along_axis"] = getattr(library, "take_along_axis", None)
     return functions | filters | {name: getattr(transforms, name) for name in TRANSFORMS}
 
 

@@ -213,6 +213,20 @@ FIELD = [
         memory_bound=False,
     ),
     Workload(
+        "backproject",
+        "r = sqrt((x - u[:, None, None])**2 + (y[:, None] - v[:, None, None])**2 + 1); "
+        "t = 32 * r; k = floor(t); i = astype(k, int64); f = t - k; "
+        "near = take_along_axis(a[:, None], i, 2); far = take_along_axis(a[:, None], i + 1, 2); "
+        "sum((near * (1 - f) + far * f) * exp(40j * r), axis=0)",
+        {"a": "nm", "u": "n", "v": "n", "y": "j", "x": "k"},
+        "jk",
+        {"n": 256, "m": 128, "j": 1024, "k": 512},
+        measured(2687, 550),
+        {"j": 16, "k": 16},
+        fixed=dict.fromkeys("uvxy", "float32"),
+        memory_bound=False,
+    ),
+    Workload(
         "normalise",
         "a / max(abs(a), axis=1, keepdims=True)",
         {"a": "nk"},
