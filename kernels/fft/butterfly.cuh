@@ -9,7 +9,10 @@ namespace fft
 
 __device__ constexpr int least_factor(int n)
 {
-    return n % 2 == 0 ? 2 : n % 3 == 0 ? 3 : n % 5 == 0 ? 5 : 7;
+    int factor = 2;
+    while (n % factor)
+        factor++;
+    return factor;
 }
 
 /* How many powers of its twiddle a butterfly reads: p - 1 for each prime factor p. */

@@ -43,6 +43,19 @@ DEVICE T load_streaming(const T *from)
 
 #undef FFT_LOAD
 
+/* The THREADS of a block ask the L2 cache for COUNT elements. */
+template <int COUNT, int THREADS, int BYTES, class T>
+DEVICE void prefetch(const T *from)
+{
+#ifdef __CUDA_ARCH__
+    constexpr int STEP = BYTES / sizeof(T);
+#pragma unroll
+    for (int first = 0; first < COUNT; first += THREADS * STEP)
+        if (int at = first + threadIdx.x * STEP; at < COUNT)
+            asm volatile("prefetch.global.L2 [%0];" : : "l"(from + at));
+#endif
+}
+
 template <class T>
 DEVICE void store_streaming(T *to, T value)
 {

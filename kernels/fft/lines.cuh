@@ -1,4 +1,4 @@
-/* Maps blocks to lines. A line is the data of one 1-D transform: one combination of the batch
+/* Maps blocks to lines. A line is the data of one transform: one combination of the batch
  * loops, which are all but the transform's.
  *
  * There are k.kept combinations of the batch loops that are not reduced, and k.reduced of those
@@ -15,7 +15,7 @@ template <class K>
 struct Lines {
     using index = typename K::index;
     using Shape = typename K::Shape;
-    static constexpr unsigned BATCH = (1u << K::RANK) - 1 - (1u << Shape::loop);
+    static constexpr unsigned BATCH = (1u << K::RANK) - 1 - Shape::transformed;
     static constexpr unsigned KEPT = BATCH & ~Shape::reduced, REDUCED = BATCH & Shape::reduced;
     static constexpr int kept_lines = Shape::reduces_lines ? 1 : Shape::lines;
     static constexpr int reduced_lines = Shape::lines / kept_lines;
@@ -29,6 +29,15 @@ struct Lines {
     {
         reduced += index(gridDim.y) * reduced_lines;
         return REDUCED && reduced < k.reduced;
+    }
+
+    /* Moves to the lines that this multiprocessor is likely to take next, if there are any. */
+    DEVICE bool look_ahead()
+    {
+        if constexpr (REDUCED != 0)
+            return advance();
+        kept += k.backwards ? -k.wave : k.wave;
+        return kept >= 0 && kept < k.kept;
     }
 
     /* Sets the loops in MASK. Shape::inner_loop, along which lines are neighbours, changes fastest.

@@ -7,6 +7,9 @@
  * true positions. A second transform runs the same passes backwards, so it starts on the values
  * that each thread already has in its registers.
  *
+ * A transform over several axes is the same, except that each axis has its own run of digits, and
+ * that no twiddles lie between the runs. Axis 0 is the innermost.
+ *
  * `Shape` is a struct fft_shape (server/backend/cuda/codegen/fft/shape.h) as constants. */
 #pragma once
 
@@ -23,11 +26,26 @@ __device__ constexpr int span(int from, int to)
     return from < to ? Shape::radix[from] * span<Shape>(from + 1, to) : 1;
 }
 
-/* How many twiddles differ in a pass: one for each value of the digits already transformed. */
+/* An axis has the digits in [first_digit, end_digit). */
+template <class Shape>
+__device__ constexpr int first_digit(int axis, int digit = 0)
+{
+    return Shape::axis[digit] == axis ? digit : first_digit<Shape>(axis, digit + 1);
+}
+
+template <class Shape>
+__device__ constexpr int end_digit(int axis, int digit = Shape::passes)
+{
+    return Shape::axis[digit - 1] == axis ? digit : end_digit<Shape>(axis, digit - 1);
+}
+
+/* How many twiddles differ in a pass: one for each value of the digits of its axis that are already
+ * transformed. */
 template <class Shape>
 __device__ constexpr int twiddle_count(int digit, bool back)
 {
-    return back ? span<Shape>(digit + 1, Shape::passes) : span<Shape>(0, digit);
+    return back ? span<Shape>(digit + 1, end_digit<Shape>(Shape::axis[digit]))
+                : span<Shape>(first_digit<Shape>(Shape::axis[digit]), digit);
 }
 
 /* Where a pass's twiddles start in the table, which is in the order that passes run. */
@@ -69,44 +87,103 @@ DEVICE unsigned opaque_thread_index(unsigned zero = 0)
     return thread;
 }
 
+/* Ends a basic block for NVRTC's optimiser, whose time grows with the square of a block's length.
+ * ptxas knows that the branch is never taken, and removes it. */
+DEVICE void end_basic_block()
+{
+#ifdef __CUDA_ARCH__
+    unsigned never;
+    asm volatile("mov.b32 %0, 0;" : "=r"(never));
+    if (never)
+        asm volatile("trap;");
+#endif
+}
+
 /* One butterfly of the pass over DIGIT. Neighbouring threads take INTERLEAVE neighbouring lines,
- * and then neighbouring butterflies. */
+ * and then neighbouring butterflies.
+ *
+ * In the mirrored pass of a real transform (real.cuh), a thread takes butterflies in groups of two:
+ * number j and number per_line - j, or 0 and per_line / 2. */
 template <class Shape, int DIGIT, int INTERLEAVE>
 struct Butterfly {
     using Complex = typename Shape::Complex;
     static constexpr int radix = Shape::radix[DIGIT], stride = Shape::stride[DIGIT];
-    static constexpr int per_line = Shape::length / radix, per_block = per_line * Shape::lines;
-    static constexpr int iterations = (per_block + Shape::threads - 1) / Shape::threads;
-    static constexpr int later = span<Shape>(DIGIT + 1, Shape::passes);
+    static constexpr int per_line = Shape::length / radix, group = DIGIT == Shape::mirrored ? 2 : 1;
+    static constexpr int groups = (per_line + group - 1) / group, per_block = groups * Shape::lines;
+    static constexpr int iterations = (per_block + Shape::threads - 1) / Shape::threads * group;
 
-    bool exists; /* if not, the rest describes the block's last butterfly */
+    static constexpr int axis = Shape::axis[DIGIT];
+    static constexpr int first = first_digit<Shape>(axis), end = end_digit<Shape>(axis);
+    static constexpr int later = span<Shape>(DIGIT + 1, end);
+    /* How many butterflies a line has along an axis. */
+    template <int AXIS>
+    static constexpr int along = span<Shape>(first_digit<Shape>(AXIS), end_digit<Shape>(AXIS)) /
+                                 (AXIS == axis ? radix : 1);
+
+    bool exists; /* if not, the rest describes another butterfly of the block */
     unsigned line, number;
+
+    Butterfly() = default;
 
     DEVICE Butterfly(unsigned thread, int iteration)
     {
-        unsigned item = thread + iteration * Shape::threads;
-        exists = (iteration + 1) * Shape::threads <= per_block || item < per_block;
+        unsigned item = thread + iteration / group * Shape::threads;
+        exists = (iteration / group + 1) * Shape::threads <= per_block || item < per_block;
         item = exists ? item : per_block - 1;
         if constexpr (INTERLEAVE == Shape::lines) {
             line = item % INTERLEAVE;
             number = item / INTERLEAVE;
         } else {
-            line = item % INTERLEAVE + item / (INTERLEAVE * per_line) * INTERLEAVE;
-            number = item / INTERLEAVE % per_line;
+            line = item % INTERLEAVE + item / (INTERLEAVE * groups) * INTERLEAVE;
+            number = item / INTERLEAVE % groups;
+        }
+        if (iteration % group) {
+            exists &= number || per_line % 2 == 0;
+            number = number ? per_line - number : per_line / 2;
         }
     }
 
-    /* The digits before DIGIT and after it. */
-    DEVICE unsigned high() const { return DIGIT ? number / later : 0; }
-    DEVICE unsigned low() const { return DIGIT ? number % later : number; }
+    /* The part of a butterfly's number that counts along an axis. */
+    template <int AXIS, int INNER = 0>
+    static DEVICE unsigned part(unsigned number)
+    {
+        if constexpr (INNER < AXIS)
+            return part<AXIS, INNER + 1>(number / along<INNER>);
+        else
+            return AXIS == Shape::axes - 1 ? number : number % along<AXIS>;
+    }
 
-    /* Where along the line its nth value is, in the first pass or the last. */
+    /* The digits of its own axis before DIGIT, and after it. */
+    DEVICE unsigned high() const { return DIGIT > first ? part<axis>(number) / later : 0; }
+    DEVICE unsigned low() const
+    {
+        return DIGIT > first ? part<axis>(number) % later : part<axis>(number);
+    }
+
+    /* Where along a line of one axis its nth value is, in the first pass or the last. */
     DEVICE int position(int n) const { return int(number) + n * per_line; }
+
+    template <int AXIS = 0>
+    DEVICE unsigned offset_of_other_axes() const
+    {
+        if constexpr (AXIS == Shape::axes) {
+            return 0;
+        } else {
+            constexpr int from = first_digit<Shape>(AXIS), to = end_digit<Shape>(AXIS);
+            unsigned rest = offset_of_other_axes<AXIS + 1>();
+            if constexpr (AXIS == axis)
+                return rest;
+            else if constexpr (from < DIGIT) /* transformed, and so digit-reversed */
+                return rest + digit_offset<Shape, from, to>(part<AXIS>(number));
+            else
+                return rest + digit_offset<Shape, to - 1, from - 1>(part<AXIS>(number));
+        }
+    }
 
     DEVICE Complex *shared_address(Complex *shared) const
     {
-        return shared + line * Shape::line_stride + digit_offset<Shape, 0, DIGIT>(high()) +
-               digit_offset<Shape, Shape::passes - 1, DIGIT>(low());
+        return shared + line * Shape::line_stride + digit_offset<Shape, first, DIGIT>(high()) +
+               digit_offset<Shape, end - 1, DIGIT>(low()) + offset_of_other_axes();
     }
 
     DEVICE void read(Complex *shared, Complex (&x)[radix]) const

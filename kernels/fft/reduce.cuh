@@ -19,12 +19,13 @@ struct Reducer {
     using Sums = typename K::Sums;
     using Totals = typename K::Totals;
     using B = LastButterfly<Shape>;
+    using P = Points<Shape, B, Shape::transforms>;
 
-    /* Whether the transform's own loop is reduced. If so a butterfly has one sum, and a line one
-     * result. */
-    static constexpr bool reduces_axis = Shape::reduced >> Shape::loop & 1;
-    static constexpr int held = reduces_axis ? 1 : B::radix,
-                         positions = reduces_axis ? 1 : Shape::length;
+    /* Whether the transform's own loops are reduced. If so a butterfly has one sum, and a line one
+     * result. If not, point n of a butterfly is its line's result at position(n). */
+    static constexpr bool reduces_axis = Shape::reduced & Shape::transformed;
+    static constexpr int held = reduces_axis ? 1 : P::count,
+                         positions = reduces_axis ? 1 : P::per_line;
     static constexpr int kept_lines = Lines<K>::kept_lines, results = kept_lines * positions;
 
     /* Shared memory takes `batch` of each butterfly's sums at a time, as a row for each line. */
@@ -150,7 +151,7 @@ struct Reducer {
     DEVICE void deliver(int line, int position, const Totals &total, bool whole, unsigned member)
     {
         typename K::index i[K::RANK] = {};
-        i[Shape::loop] = position;
+        P::place(unsigned(position) % B::per_line, unsigned(position) / B::per_line, i);
         if (!whole)
             memcpy(partials(member) + (interleave > 1 ? position * interleave + line
                                                       : line * positions + position),
@@ -180,12 +181,11 @@ struct Reducer {
 
     /* The grid reduction, a tree with FAN blocks under each parent. The last of them to arrive
      * merges their partial results into the first one's slot. A single block merging them all would
-     * take longer than the transforms. */
+     * take longer than the transforms, and so would a wide tree if the results are many. */
     DEVICE void reduce_grid()
     {
-        constexpr unsigned FAN = 24, AT_ONCE = sizeof(Totals) <= 8    ? FAN
-                                               : sizeof(Totals) <= 16 ? FAN / 2
-                                                                      : 4;
+        constexpr unsigned FAN = results * sizeof(Totals) > 64 << 10 ? 6 : 24;
+        constexpr unsigned AT_ONCE = sizeof(Totals) <= 8 ? 24 : sizeof(Totals) <= 16 ? 12 : 4;
         for (unsigned step = 1, level = 0; step < gridDim.y; step *= FAN, level++) {
             unsigned leader = blockIdx.y - blockIdx.y % (step * FAN);
             unsigned members = min(FAN, (gridDim.y - leader + step - 1) / step);

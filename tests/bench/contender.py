@@ -26,7 +26,7 @@ FUNCTIONS = (
     "abs conj cumsum exp floor int64 log max mean median nonzero reshape sin sort sqrt sum "
     "swapaxes zeros"
 ).split()
-TRANSFORMS = "fft ifft fft2 ifft2".split()
+TRANSFORMS = "fft ifft fft2 ifft2 rfft irfft".split()
 DECOMPOSITIONS = "cholesky eigh inv qr solve svd".split()
 FILTERS = "convolve convolve2d hilbert sosfilt stft upfirdn".split()
 IMAGE_FILTERS = "gaussian_filter maximum_filter uniform_filter".split()

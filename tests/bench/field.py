@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .workloads import CELLS, N, Target, Workload
+from .workloads import CELLS, N, Target, Workload, pulse
 
 
 def measured(peer, goal):
@@ -133,6 +133,49 @@ def gradient(name, loss, by, by_hand, axes, sizes, targets, real):
 SOSFILT = "sosfilt(butter(8, 0.25, 'high', output='sos').astype(a.real.dtype), a)"
 
 FIELD = [
+    pulse("long_64k", 1 << 16, measured(2295, 1250)),
+    pulse("long_1m", 1 << 20, measured(2372, 1280)),
+    Workload(
+        "prime",
+        "ifft(fft(a) * h)",
+        {"a": "nk", "h": "k"},
+        "nk",
+        {"n": 16384, "k": 4099},
+        measured(9927, 2500),
+        {"n": 3},
+        memory_bound=False,
+    ),
+    Workload(
+        "gps",
+        "max(abs(ifft(fft(a) * h))**2, axis=1)",
+        {"a": "nk", "h": "k"},
+        "n",
+        {"n": 32768, "k": 2046},
+        measured(2495, 900),
+        {"n": 16},
+        real_result=True,
+        memory_bound=False,
+    ),
+    Workload(
+        "real_filter",
+        "irfft(rfft(a) * h)",
+        {"a": "nk", "h": "j"},
+        "nk",
+        {"n": 32768, "k": 4096, "j": 2049},
+        measured(1906, 420),
+        {"n": 3},
+        fixed={"a": "float32"},
+        real_result=True,
+    ),
+    Workload(
+        "patches_128",
+        "f = fft2(a * p); ifft2(f / abs(f) * w)",
+        {"a": "nij", "p": "ij", "w": "nij"},
+        "nij",
+        {"n": 4096, "i": 128, "j": 128},
+        measured(2653, 750),
+        {"n": 3},
+    ),
     Workload("cumsum", "cumsum(a)", {"a": "n"}, "n", {"n": N}, measured(752, 430)),
     Workload("sosfilt_long", SOSFILT, {"a": "n"}, "n", {"n": N}, measured(51999, 900), local=True),
     Workload(

@@ -184,6 +184,7 @@ class Torch(Peer):
         self.torch = torch
         self.names = namespace(torch, torch.fft) | {
             "sum": lambda x, axis=None: torch.sum(x, dim=axis),
+            "max": lambda x, axis=(): torch.amax(x, dim=axis),
             "sort": lambda x: torch.sort(x).values,
             "top_k": torch.topk,
             "max": lambda x, axis, keepdims: torch.amax(x, axis, keepdims),

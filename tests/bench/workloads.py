@@ -217,8 +217,11 @@ LENGTHS = [
     # The peers call cuFFT.
     *(
         fft(f"fft-{n}", n, {"complex64": Target(1.05)})
-        for n in (16, 60, 256, 343, 1000, 1536, 4000, 4099, 8192, 1 << 16, 1 << 20)
+        for n in (16, 60, 256, 343, 1000, 1536, 4000, 8192, 1 << 16, 1 << 20)
     ),
+    # At these lengths the time to match is VkFFT's.
+    fft("fft-2046", 2046, {"complex64": Target(571 / 782, 571)}),
+    fft("fft-4099", 4099, {"complex64": Target(1501 / 4542, 1501)}),
     Workload(
         "fft-axis0",
         "fft(a, axis=0)",

@@ -138,7 +138,9 @@ def test_every_stage_stores_and_counts_overflows_once(daemon):
         ("fft(a)", 4096, False),
         ("fft(a)", 2401, True),
         ("ifft(a)", 2401, False),
-        ("ifft(a)", 13, True),
+        ("fft(a)", 13, False),
+        ("fft(a)", 4099, False),
+        ("ifft(a)", 1048573, True),
     ],
 )
 def test_explain_names_the_library(daemon, program, length, by_library):

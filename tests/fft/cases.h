@@ -43,6 +43,17 @@ static const struct fft_case {
      SPECTRUM(1) "; add %3 2; prod %4 axis=1",
      {ARRAY(COMPLEX128, 31, 12), ARRAY(COMPLEX128, 12)}},
     {"energy", POWER(1) "; sum %4", {ARRAY(COMPLEX128, 130, 64), ARRAY(COMPLEX128, 64)}},
+    {"radix 11", SPECTRUM(1), {ARRAY(COMPLEX64, 9, 143), ARRAY(COMPLEX64, 143)}},
+    {"prime pulse", PULSE(1), {ARRAY(COMPLEX128, 9, 37), ARRAY(COMPLEX128, 37)}},
+    {"planes",
+     INPUTS "fft2 %0; multiply %2 %1; ifft2 %3; sum %4 axis=0",
+     {ARRAY(COMPLEX64, 700, 6, 36), ARRAY(COMPLEX64, 6, 36)}},
+    {"real filter",
+     INPUTS "rfft %0; multiply %2 %1; irfft %3",
+     {ARRAY(FLOAT32, 21, 120), ARRAY(COMPLEX64, 61)}},
+    {"real power",
+     INPUTS "irfft %0; multiply %2 %1; rfft %3; abs2 %4; sum %5 axis=0",
+     {ARRAY(COMPLEX128, 500, 46), ARRAY(FLOAT64, 90)}},
 };
 
 enum { CASE_COUNT = sizeof cases / sizeof *cases };

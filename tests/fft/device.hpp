@@ -18,11 +18,18 @@
 #define __syncthreads_or emulator_barrier
 #define __threadfence()
 #define __ldcg(address) (*(address))
+#define __stwb(address, value) (*(address) = (value))
 #define __umulhi(a, b) static_cast<unsigned>(static_cast<uint64_t>(a) * (b) >> 32)
 
+struct uint2 {
+    unsigned words[2];
+};
+
+struct uint4 {
+    unsigned words[4];
+};
+
 /* Named only by code that these kernels do not reach. */
-struct uint2;
-struct uint4;
 unsigned long long __umul64hi(unsigned long long, unsigned long long);
 unsigned __shfl_down_sync(unsigned, unsigned, int);
 
@@ -54,6 +61,13 @@ template <class T>
 T load(const T *from)
 {
     return *from;
+}
+
+#define load_pack load_pack_on_host
+template <int WIDTH, class Stored>
+Pack<Stored, WIDTH> load_pack(const Stored *from)
+{
+    return *reinterpret_cast<const Pack<Stored, WIDTH> *>(from);
 }
 
 template <class K, void (*kernel)(K)>

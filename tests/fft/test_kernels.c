@@ -25,7 +25,7 @@ static void *random_array(const struct array_type *type)
     int64_t parts = 2 * shape_count(&type->shape);
     void *array = poisoned(parts * sizeof(double));
     for (int64_t i = 0; i < parts; i++) {
-        if (type->dtype == DTYPE_COMPLEX64)
+        if (scalar_is_single(dtype_scalar(type->dtype)))
             ((float *)array)[i] = (float)(drand48() - 0.5);
         else
             ((double *)array)[i] = drand48() - 0.5;
@@ -49,6 +49,8 @@ static const void *resolve(const struct recipe *recipe, const struct memory *mem
     if (address.space != ADDRESS_BUFFER)
         return address.space == ADDRESS_COUNTERS ? memory->counters : memory->partials;
     const struct buffer *buffer = &recipe->plan->buffers.items[address.index];
+    if (buffer->region == REGION_TABLES)
+        return (const char *)recipe->plan->tables + buffer->offset;
     return buffer->region == REGION_INPUT ? memory->inputs[buffer->index] : memory->output;
 }
 

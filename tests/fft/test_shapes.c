@@ -45,15 +45,26 @@ static void check_shape(const struct target *target, const struct fft_problem *p
     assert_int_equal(shape.lines % shape.interleave_in + shape.lines % shape.interleave_out, 0);
 }
 
-/* Takes the demands in turn, and with --full all of them for long lengths. Returns the longest. */
+static bool is_smooth(int length)
+{
+    for (int prime = 2; prime <= 7; prime++)
+        while (length % prime == 0)
+            length /= prime;
+    return length == 1;
+}
+
+/* Takes the demands in turn, and with --full all of them for long lengths. Those with prime factors
+ * above 7 are many, and only sampled. Returns the longest. */
 static int check_lengths(struct target target, enum scalar type)
 {
     enum { PROBLEMS = sizeof problems / sizeof *problems };
     int longest = 0, value_bytes = (int)dtypes[scalar_dtype(type)].size;
-    for (int length = 2, turn = 0; length < 1 << 16; length++) {
+    for (int length = 2, turn = 0, fitting = 0; length < 1 << 16; length++) {
         if (!fft_fits(&target, type, length, 1))
             continue;
         longest = length;
+        if (!is_smooth(length) && fitting++ % (full ? 3 : 40))
+            continue;
         bool is_long = (size_t)length * value_bytes > target.shared_bytes / 2;
         for (int i = 0; i < (full && is_long ? PROBLEMS : 1); i++) {
             struct fft_problem problem = problems[turn++ % PROBLEMS];
@@ -84,11 +95,32 @@ static void turing(void **state)
     assert_true(check_lengths(recipe_target(75, 40, 64 << 10), SCALAR_CDOUBLE) >= 2048);
 }
 
-static void other_lengths_go_to_the_library(void **state)
+static void real_transforms_and_several_axes(void **state)
+{
+    (void)state;
+    static const int lengths[][MAX_FFT_AXES] = {{2, 2, 2}, {31, 29, 13}, {125, 18, 6}, {2, 6561},
+                                                {4913, 2}, {96, 128},    {8},          {31},
+                                                {13122},   {2 * 17 * 19}};
+    struct target target = recipe_default_target();
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        for (size_t j = 0; j < 2 * sizeof problems / sizeof *problems; j++) {
+            struct fft_problem problem = problems[j / 2];
+            problem.length = 1;
+            for (int axis = 0; axis < MAX_FFT_AXES && lengths[i][axis]; axis++)
+                problem.length *= problem.lengths[axis] = lengths[i][axis];
+            if (!lengths[i][1])
+                problem.kind = j % 3 ? FFT_FROM_SAMPLES : FFT_FROM_SPECTRUM;
+            problem.element_bytes = problem.value_bytes = j % 2 ? 8 : 16;
+            check_shape(&target, &problem);
+        }
+    }
+}
+
+static void other_lengths_do_not_fit(void **state)
 {
     (void)state;
     struct target target = recipe_default_target();
-    assert_false(fft_fits(&target, SCALAR_CFLOAT, 11 * 64, 1));
+    assert_false(fft_fits(&target, SCALAR_CFLOAT, 37 * 64, 1));
     assert_false(fft_fits(&target, SCALAR_CFLOAT, INT64_C(1) << 40, 1));
     assert_false(fft_fits(&target, SCALAR_CFLOAT, 16384, FEWEST_COLUMNS));
     assert_true(fft_fits(&target, SCALAR_CFLOAT, 8192, FEWEST_COLUMNS));
@@ -98,6 +130,7 @@ int main(int argc, char **argv)
 {
     full = argc > 1 && strcmp(argv[1], "--full") == 0;
     const struct CMUnitTest tests[] = {cmocka_unit_test(hopper), cmocka_unit_test(turing),
-                                       cmocka_unit_test(other_lengths_go_to_the_library)};
+                                       cmocka_unit_test(real_transforms_and_several_axes),
+                                       cmocka_unit_test(other_lengths_do_not_fit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -277,6 +277,11 @@ struct array fft_bins(struct lowering *g, int64_t length, bool half);
 struct array is_own_mirror(struct lowering *g, struct array bins, int64_t length);
 /* A complex FFT along one axis, not normalised. */
 struct array transform(struct lowering *g, struct array x, int axis, bool inverse);
+/* Bins 0 to n / 2 of that, for n real values. */
+struct array real_transform(struct lowering *g, struct array x, int axis);
+/* Half of the real signal of that length whose spectrum starts with x, not normalised. x has
+ * length / 2 + 1 bins. */
+struct array half_real_inverse(struct lowering *g, struct array x, int axis, int64_t length);
 
 /* ---- Matrix products (linalg/matmul.c) ---- */
 

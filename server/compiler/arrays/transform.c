@@ -1,4 +1,4 @@
-/* The complex FFT along one axis, on which all the Fourier ops are built. */
+/* The FFTs along one axis, on which all the Fourier ops are built. */
 #include "server/compiler/arrays/array.h"
 
 struct array fft_bins(struct lowering *g, int64_t length, bool half)
@@ -70,4 +70,38 @@ struct array transform(struct lowering *g, struct array x, int axis, bool invers
                                                 OPERANDS(x.value),
                                                 .fft = {axis, inverse}});
     return x;
+}
+
+/* `model` with another value: a real transform of x, whose result has that extent on the axis. */
+static struct array with_real_fft(struct lowering *g, struct array model, struct value *x, int axis,
+                                  int64_t extent)
+{
+    struct value fft = {.primitive = PRIM_FFT,
+                        .type = model.value->type,
+                        .shape = x->shape,
+                        OPERANDS(x),
+                        .fft = {axis, .inverse = kind_of(model) == KIND_REAL, .real = true}};
+    fft.shape.extent[axis] = extent;
+    model.value = build_value(g, fft);
+    model.timing = NULL;
+    return model;
+}
+
+struct array real_transform(struct lowering *g, struct array x, int axis)
+{
+    match_precision(g, &x, 1);
+    x = to_kind(g, x, KIND_REAL);
+    struct array bins = to_kind(g, x, KIND_COMPLEX);
+    int64_t length = extent_of(x, axis);
+    return length == 1
+               ? bins
+               : with_real_fft(g, bins, unroll_filters(g, x.value, 2), axis, length / 2 + 1);
+}
+
+struct array half_real_inverse(struct lowering *g, struct array x, int axis, int64_t length)
+{
+    match_precision(g, &x, 1);
+    x = to_kind(g, x, KIND_COMPLEX);
+    struct array samples = apply(g, "real", x);
+    return length == 1 ? scale(g, samples, 0.5) : with_real_fft(g, samples, x.value, axis, length);
 }

@@ -235,7 +235,12 @@ struct array extend(struct lowering *g, struct array x, int axis, int64_t start,
 {
     int64_t extent = extent_of(x, axis);
     /* An empty x is a constant, which a view may stretch to any length. */
-    struct array result = stride(g, x, axis, start, 1, count, BOUNDARY_CLAMP);
+    struct view view = whole_view(shape_of(x));
+    view.shape.extent[axis] = count;
+    view.axes[axis].start = start;
+    view.axes[axis].boundary = BOUNDARY_CLAMP;
+    view.axes[axis].masked = true;
+    struct array result = take_view(g, x, &view);
     if (start < 0)
         result = where(g, is_before(g, -start, count, axis, rank_of(x)), before, result);
     if (start + count > extent)

@@ -99,6 +99,21 @@ ROUTINE_ADJOINT(accumulate_adjoint)
 
 /* ---- Transforms and products ---- */
 
+/* The inverse of a real transform counts DC and Nyquist half, so it is not quite the adjoint. */
+static struct array adjoint_transform(struct lowering *g, const struct value *fft, struct array x)
+{
+    int axis = fft->fft.axis;
+    if (!fft->fft.real)
+        return transform(g, x, axis, !fft->fft.inverse);
+    int64_t length = value_fft_length(fft);
+    struct array has_no_twin =
+        along(g, is_own_mirror(g, fft_bins(g, length, true), length), axis, rank_of(x));
+    if (!fft->fft.inverse)
+        return half_real_inverse(g, where(g, has_no_twin, scale(g, x, 2), x), axis, length);
+    x = real_transform(g, x, axis);
+    return where(g, has_no_twin, scale(g, apply(g, "real", x), 0.5), x);
+}
+
 struct cotangent pull_fft(struct lowering *g, struct value *value, int operand,
                           const struct cotangent *c)
 {
@@ -115,11 +130,11 @@ struct cotangent pull_fft(struct lowering *g, struct value *value, int operand,
         lines.support[axis] = (struct range_along){0, range.end - range.start};
     }
     lines.value = x.value;
-    x = transform(g, cotangent_whole(g, &lines), along_axis, !value->fft.inverse);
+    x = adjoint_transform(g, value, cotangent_whole(g, &lines));
     pulled.support[along_axis] = (struct range_along){0, extent_of(x, along_axis)};
     for (int axis = 0; axis < rank_of(x); axis++)
-        x = stride(g, x, axis, -pulled.support[axis].start, 1, value->shape.extent[axis],
-                   BOUNDARY_CLAMP);
+        x = stride(g, x, axis, -pulled.support[axis].start, 1,
+                   value->operands[0]->shape.extent[axis], BOUNDARY_CLAMP);
     pulled.value = x.value;
     pulled.masked = false;
     return pulled;

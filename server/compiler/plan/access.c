@@ -62,9 +62,7 @@ static void add_write(struct arena *arena, struct buffer_accesses *list, int buf
 static void add_stage(struct arena *arena, struct buffer_accesses *list,
                       const struct kernel *kernel, const struct stage *stage)
 {
-    struct shape loops = kernel->loops;
-    if (kernel->filter && stage == kernel->stages)
-        loops.extent[kernel->transform_loop] = kernel->filter->samples;
+    struct shape loops = kernel_stage_loops(kernel, stage);
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *load = &stage->code.items[i];
         if (load->opcode == OP_LOAD)

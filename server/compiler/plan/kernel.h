@@ -1,7 +1,7 @@
 /* A fused kernel: a nest of loops around straight-line code. Both back ends run exactly this.
  * It belongs to its plan's arena and never changes after planning, so any thread may read it.
  *
- *     stage 0 -> [FFT -> stage 1 -> [FFT -> stage 2]] -> [reductions -> tail]
+ *     stage 0 -> [FFT -> stage 1 -> [FFT -> stage 2 ...]] -> [reductions -> tail]
  *     stage 0 -> filter -> stage 1
  *     tiles -> stage 0
  *     stage 0 -> reductions -> tail -> the next sweep
@@ -17,7 +17,7 @@
 
 #include "server/compiler/program/program.h"
 
-enum { NONE = -1, MAX_TRANSFORMS = 2, MAX_REDUCTIONS = 8, FEW_REDUCTIONS = 3 };
+enum { NONE = -1, MAX_TRANSFORMS = 4, MAX_FFT_AXES = 3, MAX_REDUCTIONS = 8, FEW_REDUCTIONS = 3 };
 
 /* An index expression: offset + the sum of stride[l] * the counter of loop l + the sum of the
  * terms, each of which is scale * an earlier SCALAR_INT instruction. Without terms it is a
@@ -140,7 +140,11 @@ struct kernel {
         max_index; /* bounds every index and loop count, so that small kernels can use 32 bits */
 
     int transform_count;
-    int transform_loop;         /* all transforms run along this loop */
+    int transform_loop;   /* all transforms run along this loop */
+    uint32_t outer_loops; /* and along these, which come before it, for an FFT over several axes */
+    /* If not 0, the FFTs are real ones of this length, forward and inverse by turns. The extent of
+     * their loop is that of the last stage: see kernel_stage_loops. */
+    int64_t real_length;
     enum scalar transform_type; /* SCALAR_CFLOAT or SCALAR_CDOUBLE */
     bool inverse[MAX_TRANSFORMS];
     /* If not NULL, the one transform is this filter. The loops then cover its outputs, but in stage
@@ -186,6 +190,36 @@ static inline bool window_is_one_element(const struct tile_window *window)
 static inline enum scalar tile_type(const struct kernel *tile)
 {
     return tile->stages[0].code.items[tile->stages[0].transform_input].type;
+}
+
+static inline uint32_t kernel_transform_loops(const struct kernel *kernel)
+{
+    return kernel->transform_count ? kernel->outer_loops | 1u << kernel->transform_loop : 0;
+}
+
+static inline bool kernel_transforms(const struct kernel *kernel, int loop)
+{
+    return kernel_transform_loops(kernel) >> loop & 1;
+}
+
+/* Whether the stage runs over the samples of a real FFT, rather than over its bins. */
+static inline bool kernel_stage_is_real(const struct kernel *kernel, int stage)
+{
+    return kernel->real_length && stage % 2 == kernel->inverse[0];
+}
+
+/* The loops that one of the kernel's stages, or its tail, runs over. */
+static inline struct shape kernel_stage_loops(const struct kernel *kernel,
+                                              const struct stage *stage)
+{
+    struct shape loops = kernel->loops;
+    int64_t *extent = &loops.extent[kernel->transform_loop], length = kernel->real_length;
+    if (kernel->filter && stage == kernel->stages)
+        *extent = kernel->filter->samples;
+    if (length && stage != &kernel->tail)
+        *extent =
+            kernel_stage_is_real(kernel, (int)(stage - kernel->stages)) ? length : length / 2 + 1;
+    return loops;
 }
 
 /* The stages in order and then the tail, for loops over `which <= transform_count + 1`. */

@@ -172,9 +172,14 @@ static void print_filter(struct printer *printer, const struct planned_filter *p
 
 static void print_transform(struct printer *printer, const struct kernel *kernel, int which)
 {
-    const char *name = kernel->filter ? "filter" : kernel->inverse[which] ? "ifft" : "fft";
-    text_add(&printer->text, "  %s of v%d along i%d", name, kernel->stages[which].transform_input,
-             kernel->transform_loop);
+    static const char *const ffts[2][2] = {{"fft", "ifft"}, {"rfft", "irfft"}};
+    const char *name =
+        kernel->filter ? "filter" : ffts[kernel->real_length != 0][kernel->inverse[which]];
+    text_add(&printer->text, "  %s of v%d along ", name, kernel->stages[which].transform_input);
+    for (int loop = 0; loop < kernel->transform_loop; loop++)
+        if (kernel_transforms(kernel, loop))
+            text_add(&printer->text, "i%d, ", loop);
+    text_add(&printer->text, "i%d", kernel->transform_loop);
     if (kernel->filter)
         print_filter(printer, kernel->filter);
     else

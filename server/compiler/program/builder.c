@@ -83,7 +83,7 @@ static void note_view(struct identity *identity, const struct value *view)
 {
     for (int from = 0; from < view->operands[0]->shape.rank; from++) {
         note(identity, view->view[from].start);
-        note(identity, view->view[from].boundary);
+        note(identity, view->view[from].boundary << 1 | view->view[from].masked);
         for (int axis = 0; axis < view->shape.rank; axis++)
             note(identity, view->view[from].step[axis]);
     }
@@ -131,7 +131,8 @@ static void identify(const struct value *value, struct identity *identity)
         note(identity, value->reduce.for_range);
         break;
     case PRIM_FFT:
-        note(identity, 2 * value->fft.axis + value->fft.inverse);
+        note(identity, value->fft.axis << 2 | value->fft.real << 1 | value->fft.inverse);
+        note(identity, value->fft.outer_axes);
         break;
     case PRIM_FILTER:
         note(identity, value->filter.axis << 8 | value->filter.method);

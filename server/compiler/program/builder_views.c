@@ -22,6 +22,7 @@ static void simplify(struct view_axis *position, int64_t extent, const struct sh
     }
     if (lowest >= 0 && highest < extent)
         position->boundary = BOUNDARY_NEVER;
+    position->masked &= position->boundary == BOUNDARY_CLAMP;
 }
 
 static bool is_identity(const struct view *view, const struct shape *source)
@@ -68,6 +69,7 @@ static bool compose(const struct value *inner, const struct view *outer, struct 
                 if (!boundary_passes(inner, from, middle, second->boundary))
                     return false;
                 position->boundary = second->boundary;
+                position->masked = second->masked;
             }
             position->start += first->step[middle] * second->start;
             for (int axis = 0; axis < outer->shape.rank; axis++)

@@ -34,7 +34,7 @@ enum primitive {
     PRIM_UPDATE, /* an array with some of its elements replaced: see UPDATE_BASE */
     /* Across elements. */
     PRIM_REDUCE, /* the result lacks the reduced axes */
-    PRIM_FFT,    /* complex to complex along one axis, not normalised */
+    PRIM_FFT,    /* a discrete Fourier transform, as struct fft describes */
     PRIM_FILTER, /* a FIR filter along one axis, as struct filter describes */
     PRIM_MATMUL, /* (..., m, k) by (..., k, n): one floating type, the same leading extents */
     PRIM_CALL,   /* a routine on dense arrays. Only its results are values with elements. */
@@ -58,6 +58,7 @@ struct view_axis {
     int64_t start;
     int64_t step[MAX_RANK];
     enum boundary boundary;
+    bool masked; /* what it clamps is never used, as in padding, so any element would do */
 };
 
 /* The operands of a PRIM_UPDATE. Each element of the patch replaces one of the base, whose flat
@@ -74,6 +75,15 @@ enum {
  * NaN, and need at least one element. Among ties, argmin and argmax give the first index, in C
  * order over the reduced axes. */
 enum reducer { REDUCE_SUM, REDUCE_PROD, REDUCE_MIN, REDUCE_MAX, REDUCE_ARGMIN, REDUCE_ARGMAX };
+
+/* A Fourier transform along an axis, which is not normalised. A real one goes from n samples to
+ * bins 0 to n / 2 of their spectrum. Its inverse gives half of the samples' values, and ignores the
+ * imaginary parts of DC and Nyquist, the two bins that have no conjugate twin. */
+struct fft {
+    int axis;
+    bool inverse, real;
+    uint32_t outer_axes; /* only the planner makes these: it also runs along them, before `axis` */
+};
 
 /* A FIR filter with resampling, as in SciPy's upfirdn:
  *
@@ -138,7 +148,8 @@ struct value {
     struct shape shape;
     int operand_count;
     struct value **operands;
-    const char *op; /* the first that built it, for messages */
+    const char *op;  /* the first that built it, for messages */
+    bool must_store; /* only the planner sets this: it goes through memory, in its own shape */
     union {
         struct {
             int index;
@@ -157,10 +168,7 @@ struct value {
              * end may add a few dozen of them at a time in single precision. */
             bool for_range;
         } reduce;
-        struct {
-            int axis;
-            bool inverse;
-        } fft;
+        struct fft fft;
         struct filter filter;
         bool tf32; /* PRIM_MATMUL: the user allows that precision */
         const struct call *call;
@@ -199,6 +207,9 @@ struct program {
      * then better than those tuned to a small one, which would have to be compiled. */
     bool extents_vary;
 };
+
+/* By id, how often each value is an output, a check or an operand of one that is needed. */
+int *program_count_uses(struct arena *arena, const struct program *program);
 
 /* For a draft of a value, in its designated initialiser. */
 #define OPERANDS(...)                                                                              \
@@ -277,6 +288,12 @@ static inline bool value_moves_elements(const struct value *value)
 {
     return value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
            value->primitive == PRIM_GATHER || value->primitive == PRIM_SLICE;
+}
+
+/* The length of a PRIM_FFT along its `axis`. */
+static inline int64_t value_fft_length(const struct value *value)
+{
+    return (value->fft.inverse ? value : value->operands[0])->shape.extent[value->fft.axis];
 }
 
 static inline bool scalar_is_single(enum scalar type)

@@ -22,6 +22,7 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
 {
     return (struct target){.name = "cuda",
                            .fuses_fft = fft_fits,
+                           .builds_transforms = true,
                            .filter_block_bytes = filter_block_bytes(shared_bytes),
                            .narrow_operands = true,
                            .narrow_products = true,

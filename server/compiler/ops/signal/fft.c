@@ -1,8 +1,9 @@
-/* Fourier transforms. All of them come down to complex ones along single axes. */
+/* Fourier transforms. All of them come down to those along single axes. */
 #include "server/compiler/ops/signal/fft.h"
 
 #include <math.h>
 
+#include "server/compiler/program/arithmetic.h"
 #include "server/compiler/timing/timing_rules.h"
 
 /* An op's variant is these bits. Without ONE_AXIS it takes any number of axes. */
@@ -74,61 +75,44 @@ static struct request read_request(struct lowering *g, struct array x, struct te
     return request;
 }
 
-enum { STRETCH_DEPTH = 4 };
-
-/* Lengthens an axis of the value, with arbitrary new elements. If it was computed from a slice,
- * they come from the rest of the sliced array. So in irfft(rfft(x) * h) there is no slice between
- * the two transforms, and they fuse. */
-static struct value *stretch(struct lowering *g, struct value *x, int axis, int64_t length,
-                             int depth)
+/* Padding an axis just before its transform saves work on the others, but parts the transforms. So
+ * if one kernel could do them all, all the padding comes first. */
+static struct array pad_small_planes(struct lowering *g, struct array x,
+                                     const struct request *request, bool inverse)
 {
-    if (x->primitive == PRIM_POINTWISE && depth > 0) {
-        struct value *operands[POINTWISE_MAX_OPERANDS];
-        for (int i = 0; i < x->operand_count; i++)
-            operands[i] = stretch(g, x->operands[i], axis, length, depth - 1);
-        return build_pointwise(g, x->form, operands);
+    int64_t points = 1;
+    for (int axis = 0; axis < rank_of(x); axis++)
+        points = extent_product(g, points, most(request->length[axis], 1));
+    const struct target *target = g->target;
+    enum scalar type = kind_scalar(KIND_COMPLEX, scalar_is_single(x.value->type));
+    if (!target || !target->builds_transforms || !target->fuses_fft(target, type, points, 1))
+        return x;
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        int64_t length = request->length[axis];
+        if (length)
+            x = zero_extend(g, x, axis, 0,
+                            inverse && axis == request->real_axis ? length / 2 + 1 : length);
     }
-    bool is_view = x->primitive == PRIM_VIEW;
-    struct value *source = is_view ? x->operands[0] : x;
-    struct view view = whole_view(&x->shape);
-    view.shape.extent[axis] = length;
-    for (int from = 0; from < source->shape.rank; from++) {
-        view.axes[from] = is_view ? x->view[from] : view.axes[from];
-        if (view.axes[from].boundary == BOUNDARY_NEVER)
-            view.axes[from].boundary = BOUNDARY_CLAMP;
-    }
-    return build_view(g, source, &view);
-}
-
-/* Half of the real signal that has this one-sided spectrum. Each bin also stands for its conjugate
- * twin, except DC and Nyquist, which have none and whose imaginary parts are ignored. */
-static struct array half_signal(struct lowering *g, struct array x, int axis, int64_t length)
-{
-    struct array bins = along(g, iota(g, length), axis, rank_of(x));
-    struct array given = apply(g, "less", bins, weak_int(g, extent_of(x, axis)));
-    x.value = stretch(g, x.value, axis, length, STRETCH_DEPTH);
-    x = where(g, given, x, filled(g, KIND_COMPLEX, 0, NO_AXES));
-    x = where(g, is_own_mirror(g, bins, length), scale(g, apply(g, "real", x), 0.5), x);
-    return apply(g, "real", transform(g, x, axis, true));
+    return x;
 }
 
 static struct array transform_all(struct lowering *g, struct array x, const struct request *request,
                                   bool inverse)
 {
+    x = pad_small_planes(g, x, request, inverse);
     int real_axis = request->real_axis;
-    if (real_axis >= 0 && !inverse) {
-        int64_t length = request->length[real_axis];
-        x = transform(g, zero_extend(g, x, real_axis, 0, length), real_axis, false);
-        x = slice(g, x, real_axis, 0, length / 2 + 1);
-    }
+    int64_t samples = real_axis >= 0 ? request->length[real_axis] : 0;
+    if (samples && !inverse)
+        x = real_transform(g, zero_extend(g, x, real_axis, 0, samples), real_axis);
     /* An inverse starts on the axis where a forward transform ends, so that the two can fuse. */
     for (int i = 0; i < rank_of(x); i++) {
         int axis = inverse ? i : rank_of(x) - 1 - i;
         if (request->axes >> axis & 1 && axis != real_axis)
             x = transform(g, zero_extend(g, x, axis, 0, request->length[axis]), axis, inverse);
     }
-    if (real_axis >= 0 && inverse)
-        x = half_signal(g, x, real_axis, request->length[real_axis]);
+    if (samples && inverse)
+        x = half_real_inverse(g, zero_extend(g, x, real_axis, 0, samples / 2 + 1), real_axis,
+                              samples);
     return x;
 }
 

@@ -26,17 +26,16 @@ static struct term lower_hilbert(struct lowering *g, const struct term *arg)
     if (is_none(arg[1]))
         require_samples(g, x, axis);
     int64_t length = is_none(arg[1]) ? extent_of(x, axis) : as_size(g, arg[1], 1);
-    struct array spectrum = transform(g, zero_extend(g, x, axis, 0, length), axis, false);
+    struct array samples = zero_extend(g, x, axis, 0, length);
+    struct array bins = real_transform(g, samples, axis);
 
-    /* The positive frequencies are doubled, and the negative ones removed. */
-    struct array bins = iota(g, length), gains[3];
-    for (int i = 0; i < 3; i++)
-        gains[i] = in_precision_of(g, weak_real(g, i / (double)length), spectrum);
-    struct array positive = apply(g, "less", bins, weak_int(g, (length + 1) / 2));
-    struct array gain =
-        where(g, is_own_mirror(g, bins, length), gains[1], where(g, positive, gains[2], gains[0]));
+    /* The imaginary part has each bin turned by -90 degrees, and neither DC nor Nyquist. */
+    struct array turned =
+        apply(g, "complex", apply(g, "imag", bins), apply(g, "negative", apply(g, "real", bins)));
+    struct array imaginary =
+        scale(g, half_real_inverse(g, turned, axis, length), 2 / (double)length);
     struct array y =
-        transform(g, multiply(g, spectrum, along(g, gain, axis, rank_of(x))), axis, true);
+        apply(g, "complex", in_precision_of(g, to_kind(g, samples, KIND_REAL), bins), imaginary);
     y.timing = x.timing;
     return array_term(y);
 }

@@ -139,8 +139,14 @@ static struct array folded_power(struct lowering *g, struct array power, int axi
     if (!s->onesided)
         return power;
     struct array bins = along(g, fft_bins(g, s->points, true), axis, rank_of(power));
-    power = slice(g, power, axis, 0, size_of(bins));
     return where(g, is_own_mirror(g, bins, s->points), power, scale(g, power, 2));
+}
+
+/* The spectra of the segments, or their first halves. */
+static struct array transform_segments(struct lowering *g, struct array segments, int axis,
+                                       const struct segmentation *s)
+{
+    return s->onesided ? real_transform(g, segments, axis) : transform(g, segments, axis, false);
 }
 
 /* As in SciPy, every result has the shape of a signal that has no samples. */
@@ -154,7 +160,7 @@ static struct term empty_results(struct lowering *g, struct array x, int count)
 
 static struct array spectra_of(struct lowering *g, struct array x, const struct segmentation *s)
 {
-    return transform(g, segments_of(g, x, s), rank_of(x), false);
+    return transform_segments(g, segments_of(g, x, s), rank_of(x), s);
 }
 
 /* The median of that many periodograms of noise, over their mean. */
@@ -324,17 +330,11 @@ static struct array short_time_spectra(struct lowering *g, struct array x,
     struct array segments = segments_of(g, x, s);
     for (int axis = 0; axis <= last; axis++)
         order[axis] = axis == s->axis ? last : axis == last ? s->axis : axis;
-    struct array spectra = transform(g, permute(g, segments, order), s->axis, false);
+    struct array spectra = transform_segments(g, permute(g, segments, order), s->axis, s);
     const struct timing *timing =
         permute(g, frames(g, x, s->axis, s->length, s->hop), order).timing;
     spectra.timing = timing_transform(g, timing, s->axis, s->length, s->points, false);
     return spectra;
-}
-
-static struct array kept_bins(struct lowering *g, struct array spectra,
-                              const struct segmentation *s)
-{
-    return s->onesided ? slice(g, spectra, s->axis, 0, s->points / 2 + 1) : spectra;
 }
 
 /* The frequencies, the times of the segments' middles, and the values. `first` is in samples. */
@@ -374,7 +374,7 @@ static struct term lower_stft(struct lowering *g, const struct term *arg)
         x = zero_extend(g, extend_ends(g, x, axis, before, extensions[boundary], x), axis, 0,
                         samples);
     x.timing = timing;
-    return short_time_results(g, kept_bins(g, short_time_spectra(g, x, &s), &s), &s,
+    return short_time_results(g, short_time_spectra(g, x, &s), &s,
                               extends ? 0 : (double)s.length / 2);
 }
 
@@ -395,17 +395,17 @@ static struct term lower_spectrogram(struct lowering *g, const struct term *arg)
         return empty_results(g, x, 3);
     struct segmentation s = read_segmentation(g, x, option, choices);
 
-    struct array spectra = short_time_spectra(g, x, &s), kept = kept_bins(g, spectra, &s);
-    struct array values = kept;
+    struct array spectra = short_time_spectra(g, x, &s);
+    struct array values = spectra;
     if (mode == PSD)
         values = folded_power(g, squared_magnitude(g, spectra), s.axis, &s);
     else if (mode != COMPLEX)
-        values = apply(g, mode == MAGNITUDE ? "abs" : "angle", kept);
+        values = apply(g, mode == MAGNITUDE ? "abs" : "angle", spectra);
     if (mode == PHASE)
         values = call_op(g, "unwrap", array_term(values), (struct term){.is = TERM_NONE},
                          int_term(s.axis))
                      .array;
-    struct timing *timing = timing_copy(g, kept.timing);
+    struct timing *timing = timing_copy(g, spectra.timing);
     for (struct timing *each = timing; each; each = each->next)
         each->keeps_frequency &= mode == COMPLEX;
     values.timing = timing;

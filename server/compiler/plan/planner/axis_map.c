@@ -151,6 +151,8 @@ static const struct pointwise_form *boolean_and(void)
 
 static void require_inside(struct emitter *emitter, int *guard, struct index index, int64_t bound)
 {
+    if (index_is_inside(emitter, &index, bound))
+        return;
     int inside = emit_indexed(emitter, OP_INSIDE, index, bound);
     *guard = *guard == NONE
                  ? inside

@@ -55,6 +55,8 @@ bool index_equal(const struct index *a, const struct index *b);
 /* Quotient and remainder need an index that is never negative. */
 struct index index_quotient(struct emitter *emitter, struct index index, int64_t divisor);
 struct index index_remainder(struct emitter *emitter, struct index index, int64_t divisor);
+/* Whether it is known to be in [0, extent) at every iteration. */
+bool index_is_inside(const struct emitter *emitter, const struct index *index, int64_t extent);
 struct index index_clamp(struct emitter *emitter, struct index index, int64_t extent);
 
 /* The identity: the index of axis a is the counter of loop a. */

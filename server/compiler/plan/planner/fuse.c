@@ -6,6 +6,7 @@
  * starts its own. */
 #include "server/compiler/plan/planner/axis_map.h"
 #include "server/compiler/plan/planner/scan.h"
+#include "server/compiler/plan/transforms/transforms.h"
 #include "server/compiler/program/arithmetic.h"
 
 /* How far back to look for a kernel that loads the same data. */
@@ -14,7 +15,8 @@ enum { SIBLING_WINDOW = 32 };
 struct candidate {
     struct planner *planner;
     struct planned_value *planned;
-    const struct shape *space; /* its iteration space: for a reduction, the operand's shape */
+    const struct shape
+        *space; /* its iteration space: for a reduction or FFT, the operand's shape */
     struct emitter *draft;
 };
 
@@ -46,6 +48,15 @@ static uint32_t reduced_loops(const struct candidate *candidate, const struct ax
     return loops;
 }
 
+static uint32_t transform_loops(const struct value *fft, const struct axis_map *maps)
+{
+    uint32_t loops = 0;
+    for (int axis = 0; axis < fft->shape.rank; axis++)
+        if (fft_axis_mask(fft) >> axis & 1)
+            loops |= 1u << maps[axis].loop;
+    return loops;
+}
+
 /* ---- Adding a value to a kernel ---- */
 
 static void add_store(struct emitter *emitter, struct planned_value *planned,
@@ -65,9 +76,16 @@ static void add_transform(struct emitter *emitter, struct planned_value *planned
 {
     struct kernel *kernel = emitter->kernel;
     emitter->stage->transform_input = feed;
-    kernel->transform_loop = maps[planned->value.fft.axis].loop;
-    kernel->transform_type = planned->value.type;
-    kernel->inverse[kernel->transform_count++] = planned->value.fft.inverse;
+    const struct value *value = &planned->value;
+    uint32_t loops = transform_loops(value, maps);
+    kernel->transform_loop = 31 - __builtin_clz(loops);
+    kernel->outer_loops = loops - (1u << kernel->transform_loop);
+    kernel->transform_type = fft_type(value);
+    kernel->inverse[kernel->transform_count++] = value->fft.inverse;
+    if (value->fft.real) {
+        kernel->real_length = value_fft_length(value);
+        kernel->loops.extent[kernel->transform_loop] = value->shape.extent[value->fft.axis];
+    }
 
     struct emitter *after = emitter_on(emitter->planner, kernel, last_stage(kernel));
     struct instruction spectrum = {.opcode = OP_TRANSFORMED, .type = planned->value.type};
@@ -158,16 +176,45 @@ static int max_reductions(const struct target *target, const struct kernel *kern
 {
     if (!kernel->transform_count)
         return MAX_REDUCTIONS;
-    int64_t length = kernel->loops.extent[kernel->transform_loop];
+    int64_t length = kernel->real_length ? kernel->real_length / 2 : 1;
+    for (int loop = 0; !kernel->real_length && loop < kernel->loops.rank; loop++)
+        length *= kernel_transforms(kernel, loop) ? kernel->loops.extent[loop] : 1;
     bool roomy = target->fuses_fft(target, kernel->transform_type, 4 * length, 1);
     return roomy ? MAX_REDUCTIONS : FEW_REDUCTIONS;
+}
+
+static bool fits_reduction(const struct candidate *candidate, const struct kernel *kernel,
+                           const struct axis_map *maps)
+{
+    uint32_t reduced = reduced_loops(candidate, maps), transformed = kernel_transform_loops(kernel);
+    if (reduced & transformed && ~reduced & transformed)
+        return false;
+    return kernel->reductions.count == 0 ||
+           (kernel->reductions.count < max_reductions(candidate->planner->target, kernel) &&
+            kernel->reduced == reduced);
+}
+
+static bool fits_transform(const struct candidate *candidate, const struct kernel *kernel,
+                           const struct axis_map *maps)
+{
+    const struct value *fft = &candidate->planned->value;
+    const struct target *target = candidate->planner->target;
+    uint32_t loops = transform_loops(fft, maps);
+    if (kernel->reductions.count || kernel->transform_count == MAX_TRANSFORMS)
+        return false;
+    if (kernel->transform_count)
+        return kernel_transform_loops(kernel) == loops && kernel->transform_type == fft_type(fft) &&
+               kernel->real_length == (fft->fft.real ? value_fft_length(fft) : 0) &&
+               (!fft->fft.real || kernel->inverse[kernel->transform_count - 1] != fft->fft.inverse);
+    int64_t inner = fft_split(&kernel->loops, 31 - __builtin_clz(loops)).inner;
+    return target->fuses_fft(target, fft_type(fft), fft_points(fft),
+                             (int)least(inner, FEWEST_COLUMNS));
 }
 
 static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
                        const struct stage *stage, const struct axis_map *maps)
 {
     const struct planned_value *planned = candidate->planned;
-    const struct target *target = candidate->planner->target;
     if (stage == &kernel->tail)
         return !is(planned, PRIM_REDUCE) && !is(planned, PRIM_FFT);
     if (stage != last_stage(kernel) ||
@@ -181,22 +228,9 @@ static bool fits_stage(const struct candidate *candidate, struct kernel *kernel,
     if (!whole && kernel->transform_count == 0)
         return false;
     if (is(planned, PRIM_REDUCE))
-        return kernel->reductions.count == 0 ||
-               (kernel->reductions.count < max_reductions(target, kernel) &&
-                kernel->reduced == reduced_loops(candidate, maps));
-    if (!keeps_last_axis(candidate, maps))
-        return false;
-    if (!is(planned, PRIM_FFT))
-        return true;
-
-    int loop = maps[planned->value.fft.axis].loop;
-    if (!whole || kernel->reductions.count || kernel->transform_count == MAX_TRANSFORMS)
-        return false;
-    if (kernel->transform_count)
-        return kernel->transform_loop == loop && kernel->transform_type == planned->value.type;
-    struct library_fft split = fft_split(&kernel->loops, loop);
-    return target->fuses_fft(target, planned->value.type, split.length,
-                             (int)least(split.inner, FEWEST_COLUMNS));
+        return fits_reduction(candidate, kernel, maps);
+    return keeps_last_axis(candidate, maps) &&
+           (!is(planned, PRIM_FFT) || (whole && fits_transform(candidate, kernel, maps)));
 }
 
 /* Whether joining keeps the kernel light enough, and the dependencies free of cycles. */
@@ -273,7 +307,7 @@ static struct fusion_group *add_group(struct planner *planner, struct step step)
 static void assign_to_kernel(struct planner *planner, struct planned_value *planned)
 {
     struct candidate candidate = {planner, planned, &planned->value.shape, NULL};
-    if (is(planned, PRIM_REDUCE))
+    if (is(planned, PRIM_REDUCE) || is(planned, PRIM_FFT))
         candidate.space = &operand_of(planned, 0)->value.shape;
     candidate.draft = emitter_new(planner, candidate.space);
     emit_body(candidate.draft, planned, indices_of_loops(candidate.draft));

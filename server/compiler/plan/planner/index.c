@@ -112,15 +112,20 @@ struct index index_remainder(struct emitter *emitter, struct index index, int64_
                      -divisor);
 }
 
+bool index_is_inside(const struct emitter *emitter, const struct index *index, int64_t extent)
+{
+    if (index->term_count)
+        return false;
+    struct index_range range = range_of(emitter, index);
+    return range.low >= 0 && range.high < extent;
+}
+
 struct index index_clamp(struct emitter *emitter, struct index index, int64_t extent)
 {
     if (extent == 1)
         return (struct index){0};
-    if (index.term_count == 0) {
-        struct index_range range = range_of(emitter, &index);
-        if (range.low >= 0 && range.high < extent)
-            return index;
-    }
+    if (index_is_inside(emitter, &index, extent))
+        return index;
     return index_of_instruction(emitter->planner->arena,
                                 emit_indexed(emitter, OP_CLAMP, index, extent));
 }

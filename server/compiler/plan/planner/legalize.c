@@ -287,7 +287,7 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
 {
     if (value->primitive == PRIM_MARK)
         return legalized[value->operands[0]->id];
-    if (value->primitive == PRIM_FFT)
+    if (value->primitive == PRIM_FFT && !value->fft.real && !value->fft.outer_axes)
         return legalize_fft(planner, value, legalized[value->operands[0]->id]);
     struct planned_value *windows =
         value->primitive == PRIM_REDUCE ? legalize_windows(planner, value, legalized) : NULL;
@@ -322,7 +322,7 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
         legalize_loop(planner, planned, find_used_results(planner, value, uses));
     if (value->primitive == PRIM_MATMUL || value->primitive == PRIM_REDUCE ||
         value->primitive == PRIM_FILTER || value->primitive == PRIM_RESULT ||
-        value->primitive == PRIM_UPDATE)
+        value->primitive == PRIM_UPDATE || value->primitive == PRIM_FFT || value->must_store)
         materialize(planner, planned);
     move_to_end(planner, planned);
     return planned;
@@ -400,25 +400,6 @@ static void bind_results(struct planner *planner, struct planned_value *const *l
     }
 }
 
-static int *count_uses(struct arena *arena, const struct program *program)
-{
-    int *uses = arena_new(arena, int, program->values.count);
-    for (int i = 0; i < program->checks.count; i++)
-        uses[program->checks.items[i].count->id]++;
-    for (int i = 0; i < program->outputs.count; i++) {
-        const struct output *output = &program->outputs.items[i];
-        uses[output->value->id]++;
-        if (output->type.scaled)
-            uses[output->exponent->id]++;
-    }
-    for (int id = program->values.count - 1; id >= 0; id--) {
-        const struct value *value = program->values.items[id];
-        for (int i = 0; uses[id] && i < value->operand_count; i++)
-            uses[value->operands[i]->id]++;
-    }
-    return uses;
-}
-
 static void copy_tables(struct planner *planner)
 {
     char *tables = arena_new(planner->arena, char, planner->plan->table_bytes);
@@ -435,7 +416,7 @@ static void copy_tables(struct planner *planner)
 void legalize_program(struct planner *planner)
 {
     const struct program *program = planner->plan->program;
-    const int *uses = count_uses(planner->arena, program);
+    const int *uses = program_count_uses(planner->arena, program);
     struct planned_value **legalized =
         arena_new(planner->arena, struct planned_value *, program->values.count);
     for (int id = 0; id < program->values.count; id++) {

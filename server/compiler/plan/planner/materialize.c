@@ -113,7 +113,8 @@ static double points(const struct planned_value *root)
             largest = most(largest, shape_count(&root->value.operands[i]->shape));
         return (double)largest;
     }
-    bool sums = root->value.primitive == PRIM_REDUCE || root->value.primitive == PRIM_FILTER;
+    bool sums = root->value.primitive == PRIM_REDUCE || root->value.primitive == PRIM_FILTER ||
+                root->value.primitive == PRIM_FFT;
     return (double)shape_count(sums ? &root->value.operands[0]->shape : &root->value.shape);
 }
 

@@ -1,10 +1,14 @@
 /* Runs the planner's passes in order. */
 #include "server/compiler/plan/planner/planner.h"
 
+#include "server/compiler/plan/transforms/transforms.h"
+
 static void run_passes(void *context)
 {
     struct planner *planner = context;
     planner->plan = arena_copy(planner->arena, planner->plan, sizeof *planner->plan);
+    planner->plan->program =
+        transforms_rewrite(planner->arena, planner->plan->program, planner->target);
     legalize_program(planner);
     snapshot_slices(planner);
     materialize_expensive(planner);

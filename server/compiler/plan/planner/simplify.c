@@ -125,10 +125,11 @@ static void rearrange(const struct loop_indices *nest, const int *order, int cou
 {
     struct kernel *kernel = nest->kernel, old = *kernel;
     kernel->loops = (struct shape){.rank = count};
-    kernel->reduced = 0;
+    kernel->reduced = kernel->outer_loops = 0;
     for (int loop = 0; loop < count; loop++) {
         kernel->loops.extent[loop] = old.loops.extent[order[loop]];
         kernel->reduced |= (old.reduced >> order[loop] & 1) << loop;
+        kernel->outer_loops |= (old.outer_loops >> order[loop] & 1) << loop;
         if (order[loop] == old.transform_loop)
             kernel->transform_loop = loop;
     }
@@ -171,8 +172,7 @@ static bool can_merge(const struct loop_indices *nest, int outer, int inner)
 {
     const struct kernel *kernel = nest->kernel;
     if ((kernel->reduced >> outer & 1) != (kernel->reduced >> inner & 1) ||
-        (kernel->transform_count &&
-         (outer == kernel->transform_loop || inner == kernel->transform_loop)))
+        kernel_transforms(kernel, outer) || kernel_transforms(kernel, inner))
         return false;
     for (int i = 0; i < nest->indices.count; i++) {
         const int64_t *stride = nest->indices.items[i]->stride;

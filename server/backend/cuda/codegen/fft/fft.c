@@ -1,6 +1,9 @@
 /* Writes the launch of a kernel with transforms. */
 #include "server/backend/cuda/codegen/fft/fft.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "server/backend/cuda/codegen/fft/layout.h"
 #include "server/backend/cuda/codegen/fft/stages.h"
 
@@ -28,6 +31,9 @@ void fft_write_passes(struct writer *writer, const struct fft_shape *shape)
              "        static constexpr int line_stride = %d, shared_bytes = %d;\n",
              type, shape->length, shape->transforms, shape->passes, shape->threads, shape->lines,
              shape->interleave_in, shape->interleave_out, shape->line_stride, shape->shared_bytes);
+    text_add(text, "        static constexpr int axes = %d, mirrored = %d;\n",
+             fft_shape_axes(shape), shape->mirrored);
+    write_list(text, "axis", shape->axis, shape->passes);
     write_list(text, "radix", shape->radix, shape->passes);
     write_list(text, "stride", shape->stride, shape->passes);
 
@@ -35,6 +41,13 @@ void fft_write_passes(struct writer *writer, const struct fft_shape *shape)
     void *table = arena_alloc(writer->arena, bytes, 1);
     fft_twiddles(shape, table);
     field_pointer(writer, type, "twiddles",
+                  recipe_constant(writer->arena, writer->recipe, table, bytes));
+    if (shape->mirrored == NONE)
+        return;
+    bytes = (size_t)shape->length * shape->value_bytes;
+    table = arena_alloc(writer->arena, bytes, 1);
+    fft_mirror_weights(shape, table);
+    field_pointer(writer, type, "mirror_weights",
                   recipe_constant(writer->arena, writer->recipe, table, bytes));
 }
 
@@ -45,11 +58,16 @@ static void write_shape(struct writer *writer, const struct fft_layout *layout, 
     text_add(text, "\n    struct Shape {\n");
     fft_write_passes(writer, &layout->shape);
     text_add(text,
-             "        static constexpr int loop = %d, inner_loop = %d, strip = %d;\n"
-             "        static constexpr int reduced = %u, reduces_lines = %d, long_sums = %d;\n",
-             kernel->transform_loop, layout->inner_loop, layout->strip, layout->reduced_loops,
-             layout->reduces_lines, long_sums);
-    write_list(text, "inverse", (int[]){kernel->inverse[0], kernel->inverse[1]}, MAX_TRANSFORMS);
+             "        static constexpr int transformed = %u, inner_loop = %d, strip = %d;\n"
+             "        static constexpr int reduced = %u, reduces_lines = %d, long_sums = %d;\n"
+             "        static constexpr int prefetches = %d;\n",
+             kernel_transform_loops(kernel), layout->inner_loop, layout->strip,
+             layout->reduced_loops, layout->reduces_lines, long_sums, layout->prefetches);
+    write_list(text, "loops", layout->loops, fft_shape_axes(&layout->shape));
+    int inverse[MAX_TRANSFORMS] = {0};
+    for (int i = 0; i < kernel->transform_count; i++)
+        inverse[i] = kernel->inverse[i];
+    write_list(text, "inverse", inverse, kernel->transform_count);
     text_add(text, "    };\n");
 }
 
@@ -68,14 +86,59 @@ static void write_fields(struct writer *writer, const struct fft_layout *layout)
                        &(int64_t){layout->kept / kernel->loops.extent[layout->inner_loop]}, 1);
 }
 
+/* How many elements a load takes from one line, if they are contiguous and no other line shares
+ * them. Otherwise 0. */
+static int64_t own_elements(const struct kernel *kernel, const struct stage *stage,
+                            const struct instruction *load)
+{
+    if (load->opcode != OP_LOAD || load->index->term_count)
+        return 0;
+    struct shape loops = kernel_stage_loops(kernel, stage);
+    int64_t count = 1;
+    for (int loop = loops.rank - 1; loop >= 0; loop--) {
+        bool transforms = kernel_transforms(kernel, loop);
+        if (transforms ? load->index->stride[loop] != count : !load->index->stride[loop])
+            return 0;
+        count *= transforms ? loops.extent[loop] : 1;
+    }
+    return count;
+}
+
+/* Writes K::prefetch_line, for kernels/fft/block.cuh. */
+static void write_prefetches(struct writer *writer, const struct target *target)
+{
+    const struct kernel *kernel = writer->kernel;
+    struct text *text = &writer->members;
+    bool *is_fetched = arena_new(writer->arena, bool, writer->recipe->plan->buffers.count);
+    field_index(writer, "wave", target->multiprocessors);
+    text_add(text, "    template <bool LATER>\n"
+                   "    DEVICE void prefetch_line(const index (&i)[RANK]) const\n    {\n");
+    for (int s = 0; s <= kernel->transform_count; s++) {
+        for (int i = 0; i < kernel->stages[s].code.count; i++) {
+            const struct instruction *load = &kernel->stages[s].code.items[i];
+            int64_t count = own_elements(kernel, &kernel->stages[s], load);
+            if (!count || is_fetched[load->buffer])
+                continue;
+            is_fetched[load->buffer] = true;
+            text_add(text,
+                     "        if (%sLATER) fft::prefetch<%" PRId64
+                     ", Shape::threads, %s>(&%s[%s]);\n",
+                     s ? "" : "!", count, getenv("FFT_PFB") ? getenv("FFT_PFB") : "128",
+                     field_buffer(writer, load->buffer), spell_index(writer, load->index));
+        }
+    }
+    text_add(text, "    }\n");
+}
+
 /* Whether a lone transform reads fewer bytes than it works on, as from complex32 or samples. */
 static bool reads_narrow(const struct writer *writer, const struct fft_shape *shape)
 {
     const struct stage *first = &writer->kernel->stages[0];
     for (int i = 0; i < first->code.count; i++) {
         const struct instruction *load = &first->code.items[i];
-        if (load->opcode == OP_LOAD &&
-            dtypes[writer_buffer(writer, load->buffer)->dtype].size >= (size_t)shape->value_bytes)
+        if (load->opcode == OP_LOAD && dtypes[writer_buffer(writer, load->buffer)->dtype].size
+                                               << kernel_stage_is_real(writer->kernel, 0) >=
+                                           (size_t)shape->value_bytes)
             return false;
     }
     return shape->transforms == 1 && writer->kernel->reductions.count == 0;
@@ -96,6 +159,17 @@ static void set_shared(const struct writer *writer, const struct target *target,
         100, divide_up(100 * wanted, (int64_t)target->shared_bytes + BLOCK_OVERHEAD_BYTES));
 }
 
+/* Moves the blocks' partial results to the workspace, if they outgrow the device's own room. */
+static void reserve_partials(struct writer *writer, int64_t bytes)
+{
+    if (bytes <= GRID_REDUCTION_BYTES)
+        return;
+    writer->recipe->workspace_bytes = most((int64_t)writer->recipe->workspace_bytes, bytes);
+    for (int i = 0; i < writer->launch->pointers.count; i++)
+        if (writer->launch->pointers.items[i].address.space == ADDRESS_PARTIALS)
+            writer->launch->pointers.items[i].address.space = ADDRESS_WORKSPACE;
+}
+
 /* Sets the grid: gridDim.x covers the kept lines. If those are few, the reduced lines are split
  * over gridDim.y blocks, until the device is just full. Returns a block's number of iterations. */
 static int64_t set_grid(struct writer *writer, const struct target *target,
@@ -107,12 +181,25 @@ static int64_t set_grid(struct writer *writer, const struct target *target,
     if (layout->reduced == 1)
         return 1;
     int64_t blocks =
-        least(target->multiprocessors * layout->shape.resident,
-              least(GRID_REDUCTION_COUNTERS, GRID_REDUCTION_BYTES / layout->partial_bytes));
+        least(target->multiprocessors * layout->shape.resident, GRID_REDUCTION_COUNTERS);
     int64_t steps = divide_up(layout->reduced, layout->shape.lines / kept_lines);
     int64_t each = divide_up(steps, most(blocks / groups, 1));
     writer->launch->grid[1] = divide_up(steps, each);
+    if (steps > each)
+        reserve_partials(writer, groups * writer->launch->grid[1] * layout->partial_bytes);
     return each;
+}
+
+/* Such as fft_4096, fft_64x32 or rfft_1024. */
+static const char *function_name(struct arena *arena, const struct kernel *kernel)
+{
+    if (kernel->real_length)
+        return arena_format(arena, "rfft_%" PRId64, kernel->real_length);
+    struct text name = text_new(arena);
+    for (int loop = 0; loop < kernel->loops.rank; loop++)
+        if (kernel_transforms(kernel, loop))
+            text_add(&name, "%s%" PRId64, name.length ? "x" : "fft_", kernel->loops.extent[loop]);
+    return text_string(&name);
 }
 
 void fft_write(struct arena *arena, struct recipe *recipe, const struct target *target,
@@ -132,15 +219,20 @@ void fft_write(struct arena *arena, struct recipe *recipe, const struct target *
 
     bool reduces = kernel->reductions.count;
     struct writer writer =
-        source_start(arena, recipe, kernel, arena_format(arena, "fft_%d", shape->length),
+        source_start(arena, recipe, kernel, function_name(arena, kernel),
                      reduces ? "kernels/fft/reduce.cuh" : "kernels/fft/block.cuh");
     write_fields(&writer, &layout);
     int64_t steps = set_grid(&writer, target, &layout);
     bool reduces_axis = layout.reduced_loops >> kernel->transform_loop & 1;
     write_shape(&writer, &layout, steps > (reduces_axis ? 1 : MAX_SINGLE_TERMS));
+    if (layout.prefetches)
+        write_prefetches(&writer, target);
     writer.hinted_load = layout.load;
     writer.hinted_store = layout.store;
-    fft_write_stages(&writer);
+    int stepped[2];
+    for (int stage = 0; stage < 2; stage++)
+        stepped[stage] = layout.loops[shape->axis[fft_stage_digit(shape, stage)]];
+    fft_write_stages(&writer, stepped);
     source_finish(&writer, shape->threads, shape->resident,
                   reduces ? "fft::reduce(k)" : "fft::transform(k)");
     writer.launch->dependent_launch = true;

@@ -1,4 +1,4 @@
-/* The code generator for kernels with one or two FFTs. layout.h reads the kernel's strides, shape.h
+/* The code generator for kernels with FFTs. layout.h reads the kernel's strides, shape.h
  * chooses radices and a block, and stages.h writes the fused work around the transforms. The device
  * code is in kernels/fft/. Ownership and thread are as in writer/writer.h. */
 #pragma once

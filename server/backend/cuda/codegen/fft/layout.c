@@ -1,6 +1,7 @@
 #include "server/backend/cuda/codegen/fft/layout.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "server/backend/cuda/codegen/fft/stages.h"
 
@@ -92,7 +93,7 @@ static bool is_shared(const struct kernel *kernel, const struct stage *stage,
                       const struct index *index)
 {
     for (int loop = 0; loop < kernel->loops.rank; loop++)
-        if (loop != kernel->transform_loop && stride_along(stage, index, loop) == 0)
+        if (!kernel_transforms(kernel, loop) && stride_along(stage, index, loop) == 0)
             return true;
     return false;
 }
@@ -118,6 +119,9 @@ static void use_caches(struct fft_layout *layout, const struct fft_problem *prob
                        struct array_access in, struct array_access out)
 {
     const struct fft_shape *shape = &layout->shape;
+    layout->prefetches = shape->resident == 1 && shape->lines == 1
+                             ? getenv("FFT_PF") ? atoi(getenv("FFT_PF")) : 2
+                             : 0;
     int strip = (int)most(MIN_STRIP, 4 * most(shape->interleave_in, shape->interleave_out));
     int64_t stays = problem->strided_in ? MEDIUM_BYTES : MEDIUM_BYTES / 2;
     if (reread > stays && !layout->reduced_loops && problem->columns % strip == 0)
@@ -135,12 +139,35 @@ static void count_lines(struct fft_layout *layout, const struct kernel *kernel)
     layout->kept = layout->reduced = 1;
     layout->reduced_loops = kernel->reductions.count ? kernel->reduced : 0;
     for (int loop = 0; loop < kernel->loops.rank; loop++) {
-        if (loop == kernel->transform_loop)
+        if (kernel_transforms(kernel, loop))
             continue;
         int64_t *count = layout->reduced_loops >> loop & 1 ? &layout->reduced : &layout->kept;
         *count *= kernel->loops.extent[loop];
         layout->inner_loop = loop;
     }
+}
+
+/* The bytes of an array that lie together for each value of a transform. */
+static int value_bytes(const struct kernel *kernel, int stage, struct array_access access)
+{
+    bool packed = kernel_stage_is_real(kernel, stage) && access.loop == kernel->transform_loop;
+    return access.element_bytes << packed;
+}
+
+static void set_lengths(struct fft_problem *problem, struct fft_layout *layout,
+                        const struct kernel *kernel)
+{
+    problem->length = 1;
+    for (int loop = kernel->loops.rank - 1, axis = 0; loop >= 0; loop--) {
+        if (!kernel_transforms(kernel, loop))
+            continue;
+        int64_t length = kernel->real_length ? kernel->real_length / 2 : kernel->loops.extent[loop];
+        layout->loops[axis] = loop;
+        problem->lengths[axis++] = (int)length;
+        problem->length *= (int)length;
+    }
+    if (kernel->real_length)
+        problem->kind = kernel->inverse[0] ? FFT_FROM_SPECTRUM : FFT_FROM_SAMPLES;
 }
 
 struct fft_layout fft_layout_choose(const struct plan *plan, const struct target *target,
@@ -152,36 +179,38 @@ struct fft_layout fft_layout_choose(const struct plan *plan, const struct target
     struct array_access in =
         largest_access(plan, kernel, kernel->stages, (struct array_access){0, NONE, 8, axis});
     struct array_access out = largest_access(plan, kernel, kernel_last_stage(kernel), in);
-    bool strided = in.loop != axis || out.loop != axis;
+    bool strided_in = !kernel_transforms(kernel, in.loop);
+    bool strided_out = !kernel_transforms(kernel, out.loop), strided = strided_in || strided_out;
     if (strided)
-        layout.inner_loop = out.loop != axis ? out.loop : in.loop;
+        layout.inner_loop = strided_out ? out.loop : in.loop;
     layout.reduces_lines =
         strided ? layout.reduced_loops >> layout.inner_loop & 1 : layout.reduced > layout.kept;
 
     int64_t reread = reread_bytes(plan, kernel, layout.inner_loop);
     struct fft_problem problem = {
-        .length = (int)kernel->loops.extent[axis],
         .value_bytes = (int)dtypes[scalar_dtype(kernel->transform_type)].size,
         .transforms = kernel->transform_count,
-        .strided_in = in.loop != axis,
-        .strided_out = out.loop != axis,
+        .strided_in = strided_in,
+        .strided_out = strided_out,
         .columns = kernel->loops.extent[layout.inner_loop],
         .lines = layout.kept * layout.reduced,
-        .element_bytes = (int)least(in.element_bytes, out.element_bytes),
-        .rereads = in.loop != axis && reread > SMALL_BYTES,
+        .element_bytes = (int)least(value_bytes(kernel, 0, in),
+                                    value_bytes(kernel, kernel->transform_count, out)),
+        .rereads = strided_in && reread > SMALL_BYTES,
         .sums_bytes = accumulator_bytes(kernel, false),
         .totals_bytes = accumulator_bytes(kernel, true),
         .loads = stage_loads(kernel->stages),
         .unfused = fft_is_unfused(plan, kernel, &(struct library_fft){0}),
         .reduces_axis = layout.reduced_loops >> axis & 1,
     };
+    set_lengths(&problem, &layout, kernel);
     for (int i = 0; i <= kernel->transform_count; i++)
         problem.stage_cost += stage_cost(&kernel->stages[i]);
     layout.shape = fft_shape_choose(target, &problem);
 
     layout.partial_bytes = (int64_t)problem.totals_bytes *
                            (layout.reduces_lines ? 1 : layout.shape.lines) *
-                           (problem.reduces_axis ? 1 : problem.length);
+                           (problem.reduces_axis ? 1 : shape_count(&kernel->loops) / problem.lines);
     use_caches(&layout, &problem, reread, in, out);
     return layout;
 }
@@ -201,8 +230,9 @@ bool fft_is_unfused(const struct plan *plan, const struct kernel *kernel, struct
 {
     const struct stage *before = &kernel->stages[0], *after = &kernel->stages[1];
     if (kernel->transform_count != 1 || kernel->transform_loop != kernel->loops.rank - 1 ||
-        kernel->reductions.count || before->code.count != 1 || before->stores.count ||
-        after->code.count != 1 || after->stores.count != 1)
+        kernel->outer_loops || kernel->real_length || kernel->reductions.count ||
+        before->code.count != 1 || before->stores.count || after->code.count != 1 ||
+        after->stores.count != 1)
         return false;
     const struct instruction *load = before->code.items;
     const struct store *store = after->stores.items;

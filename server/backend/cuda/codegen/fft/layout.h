@@ -8,11 +8,13 @@
 /* See kernels/fft/lines.cuh. */
 struct fft_layout {
     struct fft_shape shape;
-    int inner_loop; /* the batch loop along which a block's lines are neighbours */
-    int strip;      /* lines of inner_loop that are blocked for the L2 cache; 0 for all */
+    int loops[MAX_FFT_AXES]; /* of the transform's axes, from the innermost */
+    int inner_loop;          /* the batch loop along which a block's lines are neighbours */
+    int strip;               /* lines of inner_loop that are blocked for the L2 cache; 0 for all */
     uint32_t reduced_loops;
     int64_t kept, reduced;
     bool reduces_lines;
+    int prefetches;          /* see Block::prefetch */
     struct hint load, store; /* from kernels/fft/hints.cuh */
     int64_t partial_bytes;   /* an upper bound on one block's partial results */
 };

@@ -58,6 +58,9 @@ static void write_computation(struct writer *writer, int number, const struct me
 {
     const struct kernel *kernel = writer->kernel;
     enum scalar type = kernel->filter ? kernel->filter->result_type : kernel->transform_type;
+    if (kernel_stage_is_real(kernel, number))
+        type = type == SCALAR_CFLOAT ? SCALAR_FLOAT : SCALAR_DOUBLE;
+    writer->paired = fast && kernel_stage_is_real(kernel, number); /* `slow` gets no step */
     text_add(&writer->members,
              "    DEVICE void %s(const index (&i)[RANK], int step, %s z, Values%d &values%s) "
              "const\n    {\n",
@@ -70,6 +73,7 @@ static void write_computation(struct writer *writer, int number, const struct me
 
 static void write_put(struct writer *writer, int number, const struct members *members, bool adds)
 {
+    writer->paired = kernel_stage_is_real(writer->kernel, number);
     text_add(
         &writer->members,
         "    DEVICE void put(const index (&i)[RANK], int step, const Values%d &values%s) const\n"
@@ -108,6 +112,8 @@ static void write_stage(struct writer *writer, int number)
              "        static constexpr bool OUTLINED = %d, HAS_SLOW_PATH = %d;\n"
              "        static constexpr int LOADS = %d;\n       %s\n    };\n",
              number, outlined, needs_slow, stage_loads(stage), text_string(&members.declarations));
+    text_add(&writer->members, "    DEVICE Values%d values_of(fft::Stage<%d>) const;\n", number,
+             number);
     if (!outlined)
         write_computation(writer, number, &members, true);
     if (outlined || needs_slow)
@@ -120,11 +126,13 @@ static void write_stage(struct writer *writer, int number)
         number, number, text_string(&reports));
 }
 
-void fft_write_stages(struct writer *writer)
+void fft_write_stages(struct writer *writer, const int stepped_loops[2])
 {
     writer->stepped = true;
-    for (int number = 0; number <= writer->kernel->transform_count; number++)
+    for (int number = 0; number <= writer->kernel->transform_count; number++) {
+        writer->stepped_loop = stepped_loops[number % 2];
         write_stage(writer, number);
+    }
     text_add(&writer->members, "    using LastValues = Values%d;\n",
              writer->kernel->transform_count);
 }

@@ -5,4 +5,5 @@
 #include "server/backend/cuda/codegen/writer/source.h"
 
 /* K::Shape must have been written. Strides along the transform's loop become literals. */
-void fft_write_stages(struct writer *writer);
+/* `stepped_loops` has the loop along which a thread's points lie, in even and in odd stages. */
+void fft_write_stages(struct writer *writer, const int stepped_loops[2]);

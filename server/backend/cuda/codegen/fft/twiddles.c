@@ -1,31 +1,15 @@
 /* The table of twiddles, in the order that kernels/fft/pass.cuh and butterfly.cuh read it. */
-#include <math.h>
-
 #include "server/backend/cuda/codegen/fft/shape.h"
+#include "server/compiler/plan/transforms/roots.h"
 
-/* exp(-2 pi i n / period), from the nearest axis so that roots on an axis are exact. */
-static void put_root(void *table, size_t at, int value_bytes, int n, int period)
-{
-    int quarters = (8 * n + period) / (2 * period);
-    long double angle = -M_PI_2l * (4 * n - quarters * period) / period;
-    long double c = cosl(angle), s = sinl(angle), cycle[] = {c, s, -c, -s};
-    for (int part = 0; part < 2; part++) {
-        long double value = cycle[(quarters + part) % 4];
-        if (value_bytes == 2 * sizeof(float))
-            ((float *)table)[2 * at + part] = (float)value;
-        else
-            ((double *)table)[2 * at + part] = (double)value;
-    }
-}
-
-/* `done` is the product of the radices of the transform's earlier passes. */
+/* `done` is the product of the radices of the transform's earlier passes along this axis. */
 static size_t put_pass(void *table, size_t at, int value_bytes, int radix, int done)
 {
     for (int prime = 2; radix > 1; prime++) {
         for (; radix % prime == 0; radix /= prime) {
             for (int power = 1; power < prime; power++, at += done) {
                 for (int n = 0; table && n < done; n++)
-                    put_root(table, at + n, value_bytes, n * power, done * radix);
+                    root_store(table, at + n, value_bytes, root_of_unity(n * power, done * radix));
             }
         }
     }
@@ -35,12 +19,22 @@ static size_t put_pass(void *table, size_t at, int value_bytes, int radix, int d
 size_t fft_twiddles(const struct fft_shape *shape, void *table)
 {
     size_t count = 0;
-    for (int transform = 0; transform < shape->transforms; transform++) {
-        for (int step = 0, done = 1; step < shape->passes; step++) {
-            int radix = shape->radix[transform ? shape->passes - 1 - step : step];
-            count = put_pass(table, count, shape->value_bytes, radix, done);
-            done *= radix;
+    for (int back = 0; back <= (shape->transforms > 1); back++) {
+        for (int step = 0, done = 1, axis = NONE; step < shape->passes; step++) {
+            int digit = back ? shape->passes - 1 - step : step;
+            done = shape->axis[digit] == axis ? done : 1;
+            axis = shape->axis[digit];
+            count = put_pass(table, count, shape->value_bytes, shape->radix[digit], done);
+            done *= shape->radix[digit];
         }
     }
     return count;
+}
+
+void fft_mirror_weights(const struct fft_shape *shape, void *table)
+{
+    for (int k = 0; k < shape->length; k++) {
+        struct root root = root_of_unity(k, 2 * shape->length);
+        root_store(table, k, shape->value_bytes, (struct root){(1 + root.im) / 2, -root.re / 2});
+    }
 }

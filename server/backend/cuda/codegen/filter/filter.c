@@ -56,7 +56,8 @@ static void finish_filter(struct writer *writer, const struct target *target, in
     int64_t resident = least(least(warps / divide_up(threads, WARP), 16), room * 7 / 8 / taken);
     resident = most(resident, 1);
     text_add(&writer->members, "    };\n");
-    fft_write_stages(writer);
+    int loop = writer->kernel->transform_loop;
+    fft_write_stages(writer, (int[]){loop, loop});
     source_finish(writer, threads, (int)resident, call);
     writer->launch->dependent_launch = true;
     writer->launch->shared_bytes = (uint32_t)shared_bytes;
@@ -188,6 +189,7 @@ static struct fft_shape block_shape(int length, int value_bytes)
                               .transforms = 2,
                               .passes = 1,
                               .radix = {RADIX},
+                              .mirrored = NONE,
                               .lines = 1,
                               .threads = length / RADIX,
                               .interleave_in = 1,
@@ -199,7 +201,7 @@ static struct fft_shape block_shape(int length, int value_bytes)
         shape.radix[shape.passes++] = 1 << taken;
         bits -= taken;
     }
-    fft_shape_pad(&shape);
+    fft_shape_pad(&shape, fft_padded_length(length));
     shape.shared_bytes = shape.line_stride * value_bytes;
     return shape;
 }

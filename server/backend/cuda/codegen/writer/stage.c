@@ -14,18 +14,13 @@ const char *spell_narrowing(struct writer *writer, enum dtype dtype, enum scalar
 
 /* ---- Indices ---- */
 
-static bool is_transform_loop(const struct writer *writer, int loop)
-{
-    return writer->kernel->transform_count && loop == writer->kernel->transform_loop;
-}
-
 static void add_part(struct writer *writer, struct text *sum, const struct index *index,
                      const char *variable, int loop, int64_t scale)
 {
     /* Signed arithmetic lets the compiler fold constants into addresses, but must not overflow. */
     text_add(sum, index->term_count ? "%swrapping(%s)" : "%s%s", sum->length ? " + " : "",
              variable);
-    if (scale != 1 && is_transform_loop(writer, loop))
+    if (scale != 1 && loop != NONE && kernel_transforms(writer->kernel, loop))
         text_add(sum, " * index(%" PRId64 ")", scale);
     else if (scale != 1)
         text_add(sum, " * %s", field_number(writer, loop, scale));
@@ -52,12 +47,23 @@ const char *spell_index(struct writer *writer, const struct index *index)
     return index->term_count ? arena_format(arena, "index(%s)", sum.bytes) : sum.bytes;
 }
 
+/* Whether one instruction can access the elements of both points of a pair. */
+static bool is_aligned_pair(const struct writer *writer, int buffer, const struct index *index)
+{
+    bool aligned = writer->paired && !index->term_count && index->offset % 2 == 0 &&
+                   dtypes[writer_buffer(writer, buffer)->dtype].size <= sizeof(double);
+    for (int loop = 0; loop < writer->kernel->loops.rank; loop++)
+        aligned &=
+            loop == writer->stepped_loop ? index->stride[loop] == 1 : index->stride[loop] % 2 == 0;
+    return aligned;
+}
+
 /* In an FFT stage the constant `step` is split off the index, so that a thread's points share one
  * base address and differ by immediate offsets. */
 static const char *spell_element(struct writer *writer, int buffer, const struct index *index)
 {
     const char *array = field_buffer(writer, buffer);
-    int loop = writer->kernel->transform_loop;
+    int loop = writer->stepped_loop;
     if (!writer->stepped || !index->stride[loop] || index->term_count)
         return arena_format(writer->arena, "%s[%s]", array, spell_index(writer, index));
     struct index line = *index;
@@ -66,12 +72,23 @@ static const char *spell_element(struct writer *writer, int buffer, const struct
                         index->stride[loop], array, spell_index(writer, &line), loop);
 }
 
+/* Whether a quotient's divisor goes with the length of the transform, which is compiled in. */
+static bool divides_transform(const struct kernel *kernel, const struct instruction *quotient)
+{
+    for (int loop = 0; loop < kernel->loops.rank; loop++) {
+        int64_t extent = kernel->loops.extent[loop];
+        bool splits =
+            !kernel->filter && quotient->index->stride[loop] && extent % quotient->bound == 0;
+        if (kernel_transforms(kernel, loop) && (quotient->bound == extent || splits))
+            return true;
+    }
+    return false;
+}
+
 static const char *spell_quotient(struct writer *writer, const struct instruction *instruction)
 {
-    const struct kernel *kernel = writer->kernel;
     const char *index = spell_index(writer, instruction->index);
-    if (kernel->transform_count &&
-        instruction->bound == kernel->loops.extent[kernel->transform_loop])
+    if (divides_transform(writer->kernel, instruction))
         return arena_format(writer->arena, "wrapping(%s) / %" PRId64, index, instruction->bound);
     const char *name = arena_format(writer->arena, "divisor%d", writer->launch->parameters.count);
     field_divisors(writer, name, &instruction->bound, 1);
@@ -99,6 +116,9 @@ static const char *spell_load(struct writer *writer, const struct instruction *l
     const char *dtype = dtypes[writer_buffer(writer, load->buffer)->dtype].name;
     if (packed)
         return arena_format(writer->arena, "c32_widen_%s(loads.v%d.lane[lane])", dtype, number);
+    if (is_aligned_pair(writer, load->buffer, load->index))
+        return arena_format(writer->arena, "c32_widen_%s(load_of_pair(&%s, step))", dtype,
+                            spell_element(writer, load->buffer, load->index));
     bool hinted = writer->hinted_load.function && writer->hinted_load.buffer == load->buffer;
     const char *function = writer_has_written(writer, load->buffer) ? "load_written" : "load";
     return arena_format(writer->arena, "c32_widen_%s(%s(&%s))", dtype,
@@ -221,7 +241,11 @@ void write_store(struct writer *writer, const struct stage *stage, const struct 
     if (store->guard != NONE)
         text_add(&writer->members, "if (v%d) ", store->guard);
     const char *narrow = spell_narrowing(writer, dtype, stage->code.items[store->value].type);
-    if (writer->hinted_store.function && writer->hinted_store.buffer == store->buffer)
+    if (store->guard == NONE && is_aligned_pair(writer, store->buffer, &store->index))
+        text_add(&writer->members,
+                 "store_of_pair(&%s, step, %s(first_of_pair(values, step).v%d), %s(v%d));\n",
+                 element, narrow, store->value, narrow, store->value);
+    else if (writer->hinted_store.function && writer->hinted_store.buffer == store->buffer)
         text_add(&writer->members, "%s(&%s, %s(v%d));\n", writer->hinted_store.function, element,
                  narrow, store->value);
     else

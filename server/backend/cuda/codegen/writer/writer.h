@@ -20,8 +20,10 @@ struct writer {
     struct recipe *recipe;
     const struct kernel *kernel;
     struct launch *launch;
-    bool wide;    /* `index` has 64 bits */
-    bool stepped; /* the code has the parameter `step` of kernels/fft/stage.cuh */
+    bool wide;        /* `index` has 64 bits */
+    bool stepped;     /* the code has the parameter `step` of kernels/fft/stage.cuh */
+    int stepped_loop; /* the loop that `step` is a part of */
+    bool paired;      /* points come in pairs of neighbours, of which the first has an even step */
     struct hint hinted_load, hinted_store;
     const bool *written; /* by buffer: an earlier sweep of this kernel stores to it. May be NULL. */
     struct text includes, fields, members;
