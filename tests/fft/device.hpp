@@ -32,11 +32,19 @@ struct uint4 {
 /* Named only by code that these kernels do not reach. */
 unsigned long long __umul64hi(unsigned long long, unsigned long long);
 unsigned __shfl_down_sync(unsigned, unsigned, int);
+int __float2int_rz(float);
+int __double2int_rz(double);
 
 template <class T>
 T min(T a, T b)
 {
     return b < a ? b : a;
+}
+
+template <class T>
+T max(T a, T b)
+{
+    return a < b ? b : a;
 }
 
 inline float __int_as_float(unsigned bits)
