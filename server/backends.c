@@ -10,6 +10,7 @@
 #include "server/backend/cpu/cpu.h"
 
 typedef struct device *cuda_open(int ordinal, const struct device_options *, struct error *);
+typedef void cuda_serve(int ordinal, const struct device_options *);
 typedef int cuda_count(struct error *why);
 
 /* NULL on failure. The module is never unloaded, as the driver does not survive that. */
@@ -29,19 +30,38 @@ static void *cuda_function(const char *name, struct error *error)
     return function;
 }
 
+static bool parse_gpu_name(const char *name, int *ordinal, struct error *error)
+{
+    const char *number = strncmp(name, "cuda:", strlen("cuda:")) == 0 ? name + strlen("cuda:") : "";
+    size_t digits = strspn(number, "0123456789");
+    *ordinal = (int)strtol(number, NULL, 10);
+    return (digits && digits <= 4 && !number[digits]) ||
+           error_set(error, STATUS_INVALID, "a device is cpu or cuda:N");
+}
+
 struct device *device_open(const char *name, const struct device_options *options,
                            struct error *error)
 {
     if (strcmp(name, "cpu") == 0)
         return cpu_open(options, error);
-    const char *number = strncmp(name, "cuda:", strlen("cuda:")) == 0 ? name + strlen("cuda:") : "";
-    size_t digits = strspn(number, "0123456789");
-    if (!digits || digits > 4 || number[digits]) {
-        error_format(error, STATUS_INVALID, "a device is cpu or cuda:N");
+    int ordinal;
+    if (!parse_gpu_name(name, &ordinal, error))
         return NULL;
-    }
     cuda_open *open = (cuda_open *)cuda_function("c32_cuda_open", error);
-    return open ? open((int)strtol(number, NULL, 10), options, error) : NULL;
+    return open ? open(ordinal, options, error) : NULL;
+}
+
+void device_serve_as_helper(const char *name, const struct device_options *options)
+{
+    int ordinal;
+    struct error error;
+    cuda_serve *serve = parse_gpu_name(name, &ordinal, &error)
+                            ? (cuda_serve *)cuda_function("c32_cuda_serve", &error)
+                            : NULL;
+    if (serve)
+        serve(ordinal, options);
+    else
+        fprintf(stderr, "c32d helper: %s\n", error.text);
 }
 
 int device_count_gpus(struct error *why)

@@ -9,3 +9,7 @@ struct device *device_open(const char *name, const struct device_options *, stru
 
 /* How many GPUs there are. If none, the error says why. */
 int device_count_gpus(struct error *why);
+
+/* The work of a GPU's helper process (server/backend/cuda/runtime/helper/). It returns only after
+ * a failure, which the daemon learns of by itself. */
+void device_serve_as_helper(const char *name, const struct device_options *options);

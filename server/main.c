@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "proto/address.h"
 #include "proto/frame.h"
 #include "server/backend/cpu/cpu.h"
+#include "server/backends.h"
 #include "server/base/log.h"
 #include "server/devices.h"
 #include "server/rpc/http.h"
@@ -321,8 +323,21 @@ static int serve(struct daemon *daemon)
     return status;
 }
 
+/* The daemon starts its GPUs' helpers as `c32d helper DEVICE [CACHE_DIR]`, and ends them. A signal
+ * to the whole process group must not cut their jobs' grace period short. */
+_Noreturn static void be_helper(const char *device, const char *cache_dir)
+{
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    device_serve_as_helper(device, &(struct device_options){.cache_dir = cache_dir});
+    _exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
+    if (argc >= 3 && strcmp(argv[1], "helper") == 0)
+        be_helper(argv[2], argv[3]);
     static struct daemon daemon;
     const struct options *options = &daemon.options;
     struct error error;

@@ -147,7 +147,7 @@ static const struct flag {
     {"insecure", NULL, parse_switch, AT(security.insecure),
      "serve other users and machines with neither tokens nor client certificates"},
     {"allow-kernels", NULL, parse_switch, AT(service.allow_kernels),
-     "run clients' CUDA code, which is then trusted with the whole daemon"},
+     "run clients' own CUDA code, in helper processes"},
     {"http", "HOST:PORT", parse_text, AT(http), "serve /healthz, /readyz and /metrics"},
     {"lease", "SECONDS", parse_seconds, AT(service.lease_ms),
      "how long a silent client on another machine keeps its handles (30)"},

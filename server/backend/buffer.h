@@ -10,9 +10,10 @@
 #include <stddef.h>
 
 enum memory_kind {
-    MEMORY_PRIVATE,  /* from `allocate`: it cannot leave the process */
-    MEMORY_IMPORTED, /* from `import_memory`: a mapping of somebody else's allocation */
-    MEMORY_IPC,      /* from `open_ipc_memory`: the same, by an IPC handle */
+    MEMORY_PRIVATE,   /* from `allocate`: it cannot leave the process */
+    MEMORY_IMPORTED,  /* from `import_memory`: a mapping of somebody else's allocation */
+    MEMORY_IPC,       /* from `open_ipc_memory`: the same, by an IPC handle */
+    MEMORY_SHAREABLE, /* a side device's own, which another process may import */
 };
 
 /* One allocation. Back ends extend it. */

@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 #include "server/backend/buffer.h"
-#include "server/compiler/plan/plan.h"
+#include "server/compiler/plan/cost.h"
 
 enum { GPU_ID_BYTES = 16, IPC_HANDLE_BYTES = 64 };
 
@@ -42,7 +42,14 @@ struct run_arguments {
     struct device_buffer scratch;
     const union number *scalars; /* by slot: see program/scalars.h */
     int64_t *report; /* host memory for plan.report_words, valid once a later event completes */
-    const atomic_bool *cancelled; /* may be NULL. The CPU stops early, with STATUS_CANCELLED. */
+    /* May be NULL. The CPU and side devices stop early, with STATUS_CANCELLED. */
+    const atomic_bool *cancelled;
+};
+
+/* All the buffers of a run, for a side device to replace. */
+struct side_buffers {
+    struct device_buffer *inputs, *outputs, *scratch;
+    int input_count, output_count;
 };
 
 /* A function that fails fills the error, and returns false, NULL or -1. */
@@ -99,6 +106,25 @@ struct device_ops {
     /* Blocks the calling thread until the event is complete. */
     bool (*wait_event)(struct device *, struct event, struct error *);
 
+    /* ---- Side devices ----
+     *
+     * A side device runs its parent's executables beside the parent's streams, so that a long run
+     * holds up no others. It has only `run`, `copy`, `download` and `close`, and may have `stage`
+     * and `unstage`. One thread at a time uses it, and all its work is done before a call returns.
+     */
+
+    /* From any thread. Optional. It returns quickly, and may go on starting in the background. */
+    struct device *(*open_side)(struct device *, struct error *);
+
+    /* Replaces the buffers by the side device's own, and copies the inputs there. On failure they
+     * stay as they were. */
+    bool (*stage)(struct device *, struct side_buffers, const atomic_bool *cancelled,
+                  struct error *);
+
+    /* After `stage`, once the outputs have been copied back or the run has failed. False if the
+     * device is of no further use. */
+    bool (*unstage)(struct device *);
+
     /* From any thread, once the worker has stopped and all memory has been released. */
     void (*close)(struct device *);
 };
@@ -112,6 +138,8 @@ struct device {
     size_t capacity;              /* bytes that were free when it was opened */
     bool host_memory;             /* its memory is ordinary host memory: see buffer_host_pointer */
     uint8_t gpu_id[GPU_ID_BYTES]; /* the UUID, by which another process finds the same GPU */
+    struct device_speed speed;
+    double long_microseconds;         /* a run that takes longer should go to a side device */
     struct arena_budget *plan_memory; /* NULL, or set by its user: what executables count against */
 };
 

@@ -1,5 +1,7 @@
 #include "server/runtime/loaded_plan.h"
 
+#include <math.h>
+
 #include "server/compiler/program/arithmetic.h"
 
 enum { UNKNOWN_MICROSECONDS = 1000 };
@@ -20,6 +22,7 @@ static void describe_program(struct loaded_plan *loaded, const struct program *p
     for (int i = 0; i < program->values.count; i++) {
         enum primitive primitive = program->values.items[i]->primitive;
         loaded->has_routine |= primitive == PRIM_CALL;
+        loaded->user_kernel |= primitive == PRIM_CALL && program->values.items[i]->call->kernel;
         loaded->has_indices |=
             primitive == PRIM_GATHER || primitive == PRIM_UPDATE || primitive == PRIM_LOOP;
     }
@@ -45,6 +48,7 @@ static bool load_steps(struct loaded_plan *loaded, struct section *section, stru
     if (!executable)
         return false;
     section->microseconds = UNKNOWN_MICROSECONDS;
+    section->least_microseconds = plan_microseconds(part, &device->speed);
     need_scratch(loaded, executable->scratch_bytes);
     loaded->held_bytes += executable->held_bytes;
     loaded->host_bytes += executable->host_bytes;
@@ -66,6 +70,7 @@ static bool load_body(struct loaded_plan *loaded, struct section *section, struc
     loaded->may_fail |= body->may_fail;
     loaded->may_misfit |= body->may_misfit;
     loaded->has_routine |= body->has_routine;
+    loaded->user_kernel |= body->user_kernel;
     return true;
 }
 
@@ -102,4 +107,26 @@ void plan_unload(const struct loaded_plan *loaded, struct device *device)
         if (section->body)
             plan_unload(section->body, device);
     }
+}
+
+void section_note_time(struct section *section, double microseconds)
+{
+    int earlier = section->runs;
+    if (earlier < 2)
+        section->runs = earlier + 1;
+    section->microseconds = (section->microseconds + microseconds) / 2;
+    if (earlier == 1 || microseconds < section->least_microseconds)
+        section->least_microseconds = microseconds;
+}
+
+double plan_longest_microseconds(const struct loaded_plan *loaded)
+{
+    double longest = 0;
+    for (int i = 0; i < loaded->sections.count; i++) {
+        const struct section *section = &loaded->sections.items[i];
+        longest = fmax(longest, section->least_microseconds);
+        if (section->body)
+            longest = fmax(longest, plan_longest_microseconds(section->body));
+    }
+    return longest;
 }

@@ -211,7 +211,7 @@ static char *repeated(const char *before, const char *middle, const char *after,
     return text;
 }
 
-TEST(depth_is_bounded_and_length_is_not)
+TEST(depth_and_length_are_bounded)
 {
     static const char *const nestings[][2] = {{"(", ")"},   {"[", "]"},          {"f(", ")"},
                                               {"x[", "]"},  {"-", ""},           {"x**", ""},
@@ -227,10 +227,16 @@ TEST(depth_is_bounded_and_length_is_not)
         free(shallow);
         free(deep);
     }
-    char *chain = repeated("", "x", " + 1", 100000);
+    char *chain = repeated("", "x", " + 1", 16000);
     c32_graph *graph = c32_graph_parse(chain);
     assert_ok(c32_graph_check(graph));
-    assert_int_equal(graph->nodes.count, 100001);
+    assert_int_equal(graph->nodes.count, 16001);
+    c32_graph_free(graph);
+    free(chain);
+
+    chain = repeated("", "x", " + 1", 100000);
+    graph = c32_graph_parse(chain);
+    assert_int_equal(c32_graph_check(graph), C32_LIMIT);
     c32_graph_free(graph);
     free(chain);
 }
@@ -272,7 +278,7 @@ int main(void)
         cmocka_unit_test(functions_are_inlined_unless_an_op_takes_them),
         cmocka_unit_test(layout_does_not_matter),
         cmocka_unit_test(errors_name_their_cause_and_place),
-        cmocka_unit_test(depth_is_bounded_and_length_is_not),
+        cmocka_unit_test(depth_and_length_are_bounded),
         cmocka_unit_test(nodes_and_text_mix),
         cmocka_unit_test(the_first_error_sticks),
     };

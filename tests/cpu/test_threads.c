@@ -106,7 +106,7 @@ static enum status execute(const struct plan *plan, const struct isa *isa, int t
                                 &(struct device_buffer){.memory = &output},
                                 {.memory = &scratch},
                                 .cancelled = cancelled};
-    executable_run(executable, &run, &error);
+    executable_run(executable, pool, &run, &error);
     free(scratch.address);
     executable_free(executable);
     thread_pool_close(pool);

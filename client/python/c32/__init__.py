@@ -79,6 +79,7 @@ from ._inspection import (
     ufunc,
 )
 from ._job import Plan
+from ._kernel import Kernel
 from ._loops import scan, while_loop
 from ._names import names
 from ._stream import Stream, stream
@@ -102,7 +103,7 @@ __all__ = [
     "from_dlpack", "compute", "synchronize", "explain", "Plan",
     "fft", "linalg", "ndimage", "random", "signal",
     "Function", "prepare", "Loop", "iteration", "scan", "while_loop",
-    "Stream", "stream", "map_blocks",
+    "Stream", "stream", "map_blocks", "Kernel",
     "grad", "value_and_grad", "vjp", "stop_gradient",
     "DType", "complex32", "bcomplex32", "ci8", "cu8", "ci16", "ri8", "ru8", "ri16",
     "dtype", "finfo", "iinfo", "result_type", "promote_types", "can_cast", "isdtype", "issubdtype",

@@ -165,6 +165,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "gpu_alloc": (STATUS, P, c_int, c_size_t, P),
     "gpu_stage": (STATUS, P, P, c_size_t, P, P),
     "prepare": (STATUS, P, P, P),
+    "kernel_register": (STATUS, P, Text, Text, P),
     "request_new": (P, P),
     "request_add": (P, P, P),
     "request_add_prepared": (P, P, P),

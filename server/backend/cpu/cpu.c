@@ -15,6 +15,7 @@
 
 enum {
     MOST_THREADS = 64, /* OpenBLAS has buffers for a fixed number of callers */
+    LONG_MICROSECONDS = 5000,
 };
 
 struct cpu {
@@ -26,6 +27,13 @@ static struct executable *load(struct device *device, const struct plan *plan, s
 {
     return executable_load(plan, isa_supported(0), ((struct cpu *)device)->pool,
                            device->plan_memory, error);
+}
+
+/* A side device is another CPU device, with threads of its own. */
+static struct device *open_side(struct device *device, struct error *error)
+{
+    int threads = thread_pool_width(((struct cpu *)device)->pool, MOST_THREADS);
+    return cpu_open(&(struct device_options){.threads = threads}, error);
 }
 
 static void close_cpu(struct device *device)
@@ -60,7 +68,7 @@ static void unpin(struct device *device, void *host) {}
 static bool run(struct device *device, struct executable *executable,
                 const struct run_arguments *run, struct error *error)
 {
-    return executable_run(executable, run, error);
+    return executable_run(executable, ((struct cpu *)device)->pool, run, error);
 }
 
 static bool upload(struct device *device, enum stream stream, struct device_buffer to,
@@ -124,6 +132,7 @@ static const struct device_ops ops = {
     .record_event = record_event,
     .query_event = query_event,
     .wait_event = wait_event,
+    .open_side = open_side,
     .close = close_cpu,
 };
 
@@ -143,6 +152,13 @@ static void describe(struct device *device, int threads)
     snprintf(device->model, sizeof device->model, "%.72s, %d thread%s",
              known ? cores[0].model : "unknown", threads, threads == 1 ? "" : "s");
     uv_free_cpu_info(cores, count);
+
+    double operations = 5e3 * threads;
+    device->speed = (struct device_speed){.operations = operations,
+                                          .double_operations = operations / 2,
+                                          .serial_operations = 500,
+                                          .copied_bytes = 5e3};
+    device->long_microseconds = LONG_MICROSECONDS;
 
     /* Free memory would be no guide, since the page cache takes all that there is. */
     uint64_t allowed = uv_get_constrained_memory(), total = uv_get_total_memory();

@@ -27,7 +27,6 @@ struct cpu_executable {
     struct arena arena;
     struct preparation preparation;
     union prepared_step *steps;
-    char **buffers; /* of the current run */
 };
 
 static union prepared_step prepare_step(struct preparation *preparation, const struct step *step)
@@ -74,7 +73,6 @@ static void prepare(void *context)
     struct preparation *preparation = &executable->preparation;
     const struct plan *plan = executable->base.plan;
     struct arena *arena = &executable->arena;
-    executable->buffers = arena_new(arena, char *, plan->buffers.count);
     executable->steps = arena_new(arena, union prepared_step, plan->steps.count);
     for (int s = 0; s < plan->steps.count; s++)
         executable->steps[s] = prepare_step(preparation, &plan->steps.items[s]);
@@ -139,21 +137,25 @@ static char *region_start(const struct plan *plan, const struct run_arguments *r
     }
 }
 
-bool executable_run(struct executable *base, const struct run_arguments *run, struct error *error)
+bool executable_run(struct executable *base, struct thread_pool *pool,
+                    const struct run_arguments *run, struct error *error)
 {
     struct cpu_executable *executable = (struct cpu_executable *)base;
     const struct preparation *preparation = &executable->preparation;
     const struct plan *plan = base->plan;
+    char **buffers = malloc((plan->buffers.count + 1) * sizeof *buffers);
+    if (!buffers)
+        return error_set(error, STATUS_NO_MEMORY, "out of host memory");
     for (int b = 0; b < plan->buffers.count; b++) {
         const struct buffer *buffer = &plan->buffers.items[b];
-        executable->buffers[b] = region_start(plan, run, buffer) + buffer->offset;
+        buffers[b] = region_start(plan, run, buffer) + buffer->offset;
     }
     for (int w = 0; w < plan->report_words; w++)
         run->report[w] = 0;
     struct execution execution = {
         .isa = preparation->isa,
-        .pool = preparation->pool,
-        .buffers = executable->buffers,
+        .pool = pool,
+        .buffers = buffers,
         .scalars = run->scalars,
         .report = run->report,
         .workspace = (char *)buffer_address(run->scratch) + array_padded(plan->scratch_bytes),
@@ -161,6 +163,7 @@ bool executable_run(struct executable *base, const struct run_arguments *run, st
     };
     for (int s = 0; s < plan->steps.count; s++)
         run_step(&plan->steps.items[s], executable->steps[s], &execution);
+    free(buffers);
     return !is_cancelled(run->cancelled) ||
            error_set(error, STATUS_CANCELLED, "the run was cancelled");
 }

@@ -1,5 +1,5 @@
 /* A plan made ready for the CPU: its bytecode, tilings and FFTW plans, which it owns. It may be
- * loaded on any thread, and is run and freed on the device's worker thread. */
+ * loaded and run on any thread, by several at once, and is freed on the device's worker thread. */
 #pragma once
 
 #include "server/backend/cpu/step.h"
@@ -10,5 +10,7 @@ struct executable *executable_load(const struct plan *, const struct isa *, stru
                                    struct arena_budget *, struct error *);
 void executable_free(struct executable *);
 
-/* Returns when the run is over. Neither the executable nor its pool may be in another run. */
-bool executable_run(struct executable *, const struct run_arguments *, struct error *);
+/* Returns when the run is over. The pool must have as many threads as the one that it was loaded
+ * with, and be in no other run. */
+bool executable_run(struct executable *, struct thread_pool *, const struct run_arguments *,
+                    struct error *);

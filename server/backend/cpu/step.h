@@ -1,5 +1,6 @@
 /* What every kind of step is given: a `preparation` when the plan is loaded, on any thread, and
- * an `execution` at each run, on the device's worker thread. The executable owns both. */
+ * an `execution` at each run. Several threads may run one step at once, so a run changes only its
+ * own memory. */
 #pragma once
 
 #include "server/backend/cpu/loops/isa.h"

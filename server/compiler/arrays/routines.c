@@ -18,6 +18,7 @@ struct value **call_routine(struct lowering *g, const struct call *call,
     struct routine_results typed = routine_result_types(g->arena, kept, types, count);
     kept->fuses_operands = typed.fuses_operands;
     kept->index_operands = typed.index_operands;
+    kept->work = typed.work;
     kept->fuses_result = typed.fuses_result;
     kept->batch_axes = typed.batch_axes;
 

@@ -83,6 +83,7 @@ struct call {
     bool fuses_operands, fuses_result; /* from the type rule */
     uint32_t index_operands;           /* also from it: a bit for each INDEX_OPERAND */
     uint32_t batch_axes;               /* and one for each BATCH_AXIS */
+    double work;                       /* and its MATRIX_WORK, or 0 */
     /* The rest is only for routine_user_kernel. */
     const struct user_kernel *kernel;
     uint32_t grid[3], block[3], shared_bytes;
@@ -103,6 +104,7 @@ struct routine_results {
     LIST(struct array_type) types;
     bool fuses_operands, fuses_result;
     uint32_t index_operands, batch_axes;
+    double work;
 };
 
 /* Applies the routine's type rule. Inside arena_guard: operands that break it fail the arena. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/queue.h>
 
 enum { MAX_DEVICES = 16 };
@@ -14,7 +15,8 @@ struct client_queue {
 };
 
 struct account {
-    unsigned home; /* picks among devices that are equally loaded */
+    uint64_t serial; /* unique in the life of the daemon, and never 0 */
+    unsigned home;   /* picks among devices that are equally loaded */
     struct client_queue client_queues[MAX_DEVICES];
 };
 

@@ -280,7 +280,7 @@ bool cursor_finish(struct run_cursor *cursor, double microseconds, struct error 
         &cursor->slots[cursor->finished++ % (uint64_t)cursor->slot_count];
     const struct activation *activation = slot->activation;
     struct section *section = slot->section;
-    section->microseconds = (section->microseconds + microseconds) / 2;
+    section_note_time(section, microseconds);
     if (cursor->finished <= cursor->discarded_until)
         return true;
 

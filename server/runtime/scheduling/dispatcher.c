@@ -4,6 +4,7 @@
 
 #include "proto/spin.h"
 #include "server/runtime/scheduling/admit.h"
+#include "server/runtime/scheduling/side.h"
 
 enum {
     QUEUED_MICROSECONDS = 2000, /* the expected work that is kept queued on a stream */
@@ -11,6 +12,7 @@ enum {
      * reported done before its turn's event, so a turn has a limited number of steps. */
     TURN_MICROSECONDS = 1000,
     TURN_STEPS = 32,
+    LENGTHY_MICROSECONDS = 10000,
     MAX_BATCHES = 32, /* in flight on a stream */
 };
 
@@ -47,6 +49,7 @@ struct dispatcher {
     uv_thread_t thread;
     TAILQ_HEAD(, client_queue) client_queues; /* those with work, in the order of their turns */
     struct stream_queue streams[STREAM_COUNT];
+    struct side sides[MAX_SIDES];
     struct message stop;
     bool stopping;
 };
@@ -154,10 +157,11 @@ static bool may_continue(const struct worker *worker, const struct task_queue *t
     return !task_queue->cancelled || error_set(error, STATUS_CANCELLED, "cancelled");
 }
 
-/* Two batches always fit, so that the device has the next while the host sees to the last. */
+/* Two batches fit, so that the device has the next while the host sees to the last. After a lengthy
+ * one that gap hardly counts, and a second would double the wait of whoever comes next. */
 static bool has_room(const struct stream_queue *queue)
 {
-    return queue->count < 2 ||
+    return queue->count < (queue->microseconds < LENGTHY_MICROSECONDS ? 2 : 1) ||
            (queue->count < MAX_BATCHES && queue->microseconds < QUEUED_MICROSECONDS);
 }
 
@@ -169,11 +173,53 @@ static bool is_in_order(const struct task_queue *task_queue, enum stream stream)
            (stream == task_queue->stream && !task_blocks_queue(task_queue->latest));
 }
 
+static void on_side_done(struct message *message)
+{
+    struct side *side = CONTAINER_OF(message, struct side, done);
+    struct task *task = side_finish(side);
+    struct worker *worker = task->worker;
+    struct task_queue *task_queue = task->task_queue;
+    task_queue->in_flight--;
+    if (task->execution.loaded->user_kernel)
+        side_prepare_spare(dispatcher_of(worker)->sides, worker->device);
+    if (side->outcome == SIDE_FAILED) {
+        fail(worker, task, &side->error);
+        skip_if_failed(worker, task_queue);
+    } else if (side->outcome == SIDE_SUCCEEDED) {
+        set_next(worker, task_queue, STAILQ_NEXT(task, link));
+        return_first_task(worker, task_queue);
+    }
+}
+
+/* Starts the task queue's next task on a side, if it can start now. */
+static void start_aside(struct worker *worker, struct task_queue *task_queue)
+{
+    struct task *task = task_queue->next;
+    if (task_queue->in_flight)
+        return;
+    struct error error;
+    struct side *side = side_choose(dispatcher_of(worker)->sides, task);
+    enum admission admission = !may_continue(worker, task_queue, &error) ? REFUSED
+                               : !side                                   ? DEFERRED
+                               : task->admitted                          ? ADMITTED
+                                                                         : admit(task, &error);
+    if (admission == REFUSED)
+        fail(worker, task, &error);
+    if (admission != ADMITTED)
+        return;
+    task_queue->in_flight++;
+    side_start(side, task, on_side_done);
+}
+
 /* Queues the task queue's next step, as part of the batch. False if it cannot start now. */
 static bool start_step(struct worker *worker, struct batch *batch)
 {
     struct task_queue *task_queue = batch->task_queue;
     struct task *task = task_queue->next;
+    if (task->aside || side_is_wanted(task)) {
+        start_aside(worker, task_queue);
+        return false;
+    }
     enum stream stream = task_stream(task);
     struct error error;
     enum admission admission = ADMITTED;
@@ -323,6 +369,12 @@ static bool finish_batch(struct worker *worker, struct stream_queue *queue)
 
 /* ---- The thread ---- */
 
+static void give_back_spares(struct worker *worker, bool keep_ready)
+{
+    pool_empty(&worker->pool);
+    side_close_idle(dispatcher_of(worker)->sides, keep_ready);
+}
+
 /* A device cannot signal the worker, so work in flight is polled: continuously if threads may
  * spin, and otherwise with short sleeps. */
 static void wait_for_work(struct worker *worker)
@@ -333,7 +385,7 @@ static void wait_for_work(struct worker *worker)
     if (in_flight || !TAILQ_EMPTY(&dispatcher_of(worker)->client_queues))
         worker_sleep(worker, in_flight ? POLL_NANOSECONDS : RETRY_NANOSECONDS);
     else if (!worker_sleep(worker, IDLE_NANOSECONDS))
-        pool_empty(&worker->pool);
+        give_back_spares(worker, true);
 }
 
 static void dispatch(void *context)
@@ -355,6 +407,7 @@ static void dispatch(void *context)
         else
             spin_pause();
     }
+    give_back_spares(worker, false);
     pool_free(&worker->pool);
 }
 

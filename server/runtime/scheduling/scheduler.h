@@ -2,7 +2,7 @@
  * main.c owns the one scheduler, and only the loop's thread uses it.
  *
  * In this folder, each module calls only those after it: scheduler, dispatcher (turns on a device),
- * admit (memory for a task), eviction, task. */
+ * side (long runs), admit (memory for a task), eviction, task. */
 #pragma once
 
 #include "server/runtime/scheduling/dispatcher.h"

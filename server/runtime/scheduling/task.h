@@ -68,6 +68,8 @@ struct task {
     bool admitted; /* it has its memory, and may have written to it */
     bool failed;   /* or was skipped. The task queue has the error. */
     bool started;  /* a step has been queued on the device */
+    bool aside;    /* a side's thread has it: see side.h */
+    bool declined; /* no side could take it */
     int in_flight; /* steps that are queued and have not completed */
 };
 

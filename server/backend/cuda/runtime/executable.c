@@ -180,21 +180,35 @@ static bool upload_constants(struct gpu_executable *loaded, struct error *error)
     return driver_check(result, "upload a graph's tables", error);
 }
 
+struct gpu_executable *gpu_new_executable(const struct device *device, struct error *error)
+{
+    static _Atomic uint64_t serials;
+    struct gpu_executable *loaded = malloc(sizeof *loaded);
+    if (loaded)
+        *loaded = (struct gpu_executable){
+            .serial = ++serials, .arena = {.limit = RECIPE_MEMORY, .budget = device->plan_memory}};
+    else
+        out_of_memory(error);
+    return loaded;
+}
+
+bool gpu_load_recipe(struct device *device, struct gpu_executable *loaded, struct error *error)
+{
+    loaded->executable.plan = loaded->recipe->plan;
+    if (!prepare_actions(gpu_enter(device), loaded, error) || !upload_constants(loaded, error))
+        return false;
+    loaded->executable.host_bytes = loaded->arena.held;
+    return true;
+}
+
 struct executable *gpu_load(struct device *device, const struct plan *plan, struct error *error)
 {
-    struct gpu *gpu = gpu_enter(device);
-    struct gpu_executable *loaded = malloc(sizeof *loaded);
-    if (!loaded) {
-        out_of_memory(error);
+    struct gpu_executable *loaded = gpu_new_executable(device, error);
+    if (!loaded)
         return NULL;
-    }
-    *loaded = (struct gpu_executable){
-        .executable.plan = plan, .arena = {.limit = RECIPE_MEMORY, .budget = device->plan_memory}};
     loaded->recipe = recipe_write(&loaded->arena, plan, &device->target, error);
-    if (loaded->recipe && prepare_actions(gpu, loaded, error) && upload_constants(loaded, error)) {
-        loaded->executable.host_bytes = loaded->arena.held;
+    if (loaded->recipe && gpu_load_recipe(device, loaded, error))
         return &loaded->executable;
-    }
     gpu_unload(device, &loaded->executable);
     return NULL;
 }
@@ -218,7 +232,7 @@ void gpu_unload(struct device *device, struct executable *executable)
 }
 
 /* Compares the declared parameters with the compiled ones. After a mismatch the kernel could read a
- * number as a pointer, and its fault would lose the device. */
+ * number as a pointer, and fault. */
 static bool check_parameters(const struct user_kernel *kernel, const struct function *function,
                              struct error *error)
 {

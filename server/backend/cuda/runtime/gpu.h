@@ -1,6 +1,7 @@
 /* The CUDA back end's device and executable, shared by the files that implement `struct device_ops`
  * (server/backend/device.h), whose rules of ownership and threads apply. The back end uses the
- * driver API. jit/ compiles and caches kernels, and libraries/ calls cuFFT, cuBLAS and cuSOLVER. */
+ * driver API. jit/ compiles and caches kernels, libraries/ calls cuFFT, cuBLAS and cuSOLVER, and
+ * helper/ runs long work and clients' kernels in another process. */
 #pragma once
 
 #include "server/backend/cuda/runtime/cuda_graph.h"
@@ -37,7 +38,15 @@ static inline CUdeviceptr gpu_address(struct device_buffer buffer)
     return (CUdeviceptr)buffer_address(buffer);
 }
 
-/* executable.c */
+#define EXPORTED __attribute__((visibility("default")))
+
+/* module.c */
+EXPORTED struct device *c32_cuda_open(int ordinal, const struct device_options *options,
+                                      struct error *error);
+
+/* executable.c. gpu_load is the first two, with the writing of a recipe between them. */
+struct gpu_executable *gpu_new_executable(const struct device *device, struct error *error);
+bool gpu_load_recipe(struct device *device, struct gpu_executable *loaded, struct error *error);
 struct executable *gpu_load(struct device *device, const struct plan *plan, struct error *error);
 void gpu_unload(struct device *device, struct executable *executable);
 bool gpu_check_kernel(struct device *device, const struct user_kernel *kernel, struct error *error);
@@ -50,6 +59,13 @@ struct device_memory *gpu_open_ipc_memory(struct device *device,
                                           const uint8_t handle[IPC_HANDLE_BYTES],
                                           struct error *error);
 void gpu_release(struct device *device, struct device_memory *memory);
+/* Memory that another process can import by a descriptor, which the memory owns. */
+struct device_memory *gpu_allocate_shareable(struct device *device, size_t bytes,
+                                             struct error *error);
+int gpu_memory_descriptor(const struct device_memory *memory);
+
+/* helper/side_device.c */
+struct device *gpu_open_side(struct device *device, struct error *error);
 
 /* run.c */
 bool gpu_run(struct device *device, struct executable *executable, const struct run_arguments *run,
@@ -64,6 +80,7 @@ struct action_handles {
 
 struct gpu_executable {
     struct executable executable;
+    uint64_t serial;    /* unique in this process, and never 0 */
     struct arena arena; /* holds the recipe and the arrays below */
     const struct recipe *recipe;
     struct action_handles *handles;

@@ -1,14 +1,16 @@
 /* A GPU's device memory: the memory functions of `struct device_ops`. Private memory comes from
- * cuMemAlloc. Imported memory uses the driver's virtual memory management, where a
+ * cuMemAlloc. Shareable and imported memory use the driver's virtual memory management, where a
  * physical allocation has a handle that can pass between processes as a file descriptor. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "server/backend/cuda/runtime/gpu.h"
 
 struct gpu_memory {
     struct device_memory base;
-    CUmemGenericAllocationHandle handle; /* of MEMORY_IMPORTED */
+    CUmemGenericAllocationHandle handle; /* of MEMORY_IMPORTED and MEMORY_SHAREABLE */
+    int fd;                              /* of MEMORY_SHAREABLE */
 };
 
 static struct gpu_memory *new_memory(struct device *device, enum memory_kind kind, size_t bytes,
@@ -58,6 +60,44 @@ free_address:
 release_handle:
     cuMemRelease(memory->handle);
     return result;
+}
+
+struct device_memory *gpu_allocate_shareable(struct device *device, size_t bytes,
+                                             struct error *error)
+{
+    struct gpu *gpu = gpu_enter(device);
+    struct gpu_memory *memory = new_memory(device, MEMORY_SHAREABLE, 0, error);
+    if (!memory)
+        return NULL;
+    CUmemAllocationProp properties = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu->handle}};
+    size_t unit = 1;
+    CUresult result =
+        cuMemGetAllocationGranularity(&unit, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+    memory->base.bytes = (bytes / unit + 1) * unit;
+    memory->fd = -1;
+    if (result == CUDA_SUCCESS)
+        result = cuMemCreate(&memory->handle, memory->base.bytes, &properties, 0);
+    if (result == CUDA_SUCCESS)
+        result = map(gpu, memory, true);
+    if (!driver_check(result, "allocate GPU memory for a helper process", error)) {
+        free(memory);
+        return NULL;
+    }
+    if (driver_check(cuMemExportToShareableHandle(&memory->fd, memory->handle,
+                                                  CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
+                     "share GPU memory with a helper process", error))
+        return &memory->base;
+    gpu_release(device, &memory->base);
+    return NULL;
+}
+
+int gpu_memory_descriptor(const struct device_memory *memory)
+{
+    assert(memory->kind == MEMORY_SHAREABLE);
+    return ((const struct gpu_memory *)memory)->fd;
 }
 
 static struct device_memory *finish_import(struct gpu *gpu, struct gpu_memory *memory,
@@ -127,5 +167,7 @@ void gpu_release(struct device *device, struct device_memory *memory)
         cuMemAddressFree(address, memory->bytes);
         cuMemRelease(((struct gpu_memory *)memory)->handle);
     }
+    if (memory->kind == MEMORY_SHAREABLE)
+        close(gpu_memory_descriptor(memory));
     free(memory);
 }

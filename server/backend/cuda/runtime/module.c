@@ -6,9 +6,7 @@
 #include "server/backend/cuda/codegen/generator.h"
 #include "server/backend/cuda/runtime/gpu.h"
 
-#define EXPORTED __attribute__((visibility("default")))
-
-enum { OLDEST_ARCHITECTURE = 75 };
+enum { OLDEST_ARCHITECTURE = 75, LONG_MICROSECONDS = 40 * 1000 };
 
 /* A copy on the compute stream comes between two runs, so the later one may not start early. */
 static struct cuda_stream *stream_for_copy(struct device *device, enum stream stream)
@@ -123,6 +121,7 @@ static const struct device_ops ops = {
     .record_event = record_event,
     .query_event = query_event,
     .wait_event = wait_event,
+    .open_side = gpu_open_side,
     .close = close_gpu,
 };
 
@@ -131,6 +130,20 @@ static int attribute(const struct gpu *gpu, CUdevice_attribute which)
     int value = 0;
     cuDeviceGetAttribute(&value, which, gpu->handle);
     return value;
+}
+
+/* Each multiprocessor sustains about half of its 128 lanes at 1.5 GHz, and has a share of the
+ * memory system that grows with their number. */
+static void describe_speed(struct device *device)
+{
+    const struct target *target = &device->target;
+    double operations = 96e3 * target->multiprocessors;
+    bool has_doubles = target->architecture % 10 == 0 && target->architecture <= 100;
+    device->speed = (struct device_speed){.operations = operations,
+                                          .double_operations = operations / (has_doubles ? 2 : 32),
+                                          .serial_operations = 500,
+                                          .copied_bytes = 1e4 * target->multiprocessors};
+    device->long_microseconds = LONG_MICROSECONDS;
 }
 
 static bool identify(struct gpu *gpu, int ordinal, struct error *error)
@@ -148,6 +161,7 @@ static bool identify(struct gpu *gpu, int ordinal, struct error *error)
                       attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
     /* Only the name tells an H100 or H200 from an H800 or H20, whose float64 rate is low. */
     device->target.fast_doubles = strstr(device->model, "H100") || strstr(device->model, "H200");
+    describe_speed(device);
     return architecture >= OLDEST_ARCHITECTURE ||
            error_set(error, STATUS_UNSUPPORTED, "%s is sm_%d, and c32 needs sm_%d or later",
                      device->model, architecture, OLDEST_ARCHITECTURE);

@@ -1,0 +1,202 @@
+#include "server/runtime/scheduling/side.h"
+
+#include "server/base/log.h"
+
+enum {
+    MAX_SIDES_OF_CLIENT = MAX_SIDES / 2,
+    /* A run goes aside only if it takes this many times as long as copying its arrays there. */
+    COPY_SHARE = 20,
+};
+
+static const struct loaded_plan *plan_of(const struct task *task)
+{
+    return task->execution.loaded;
+}
+
+static uint64_t owner_for(const struct task *task)
+{
+    return plan_of(task)->user_kernel ? task->task_queue->account->serial : 0;
+}
+
+static double staging_microseconds(const struct task *task)
+{
+    const struct task_execution *run = &task->execution;
+    const struct program *program = run->loaded->plan->program;
+    double bytes = 0;
+    for (int i = 0; i < program->inputs.count; i++)
+        bytes += run->inputs[i] ? (double)array_memory_bytes(&run->inputs[i]->type) : 0;
+    for (int i = 0; i < program->outputs.count; i++)
+        bytes += (double)array_memory_bytes(&run->outputs[i]->type);
+    return bytes / task->worker->device->speed.copied_bytes;
+}
+
+bool side_is_wanted(const struct task *task)
+{
+    const struct device *device = task->worker->device;
+    if (task->kind != TASK_RUN || task->started || task->declined || !device->ops->open_side)
+        return false;
+    double longest = plan_longest_microseconds(plan_of(task));
+    return plan_of(task)->user_kernel ||
+           (longest > device->long_microseconds &&
+            (device->host_memory || longest > COPY_SHARE * staging_microseconds(task)));
+}
+
+/* Higher for a side that is quicker to get ready, or whose device is less worth keeping. */
+static int suitability(const struct side *side, uint64_t owner)
+{
+    if (!side->device)
+        return 2;
+    if (!side->used)
+        return 3;
+    return side->owner == owner ? 4 : side->owner != 0;
+}
+
+struct side *side_choose(struct side *sides, const struct task *task)
+{
+    struct side *best = NULL;
+    int of_client = 0;
+    for (struct side *side = sides; side < sides + MAX_SIDES; side++) {
+        if (side->task)
+            of_client += side->task->task_queue->account == task->task_queue->account;
+        else if (!best || suitability(side, owner_for(task)) > suitability(best, owner_for(task)))
+            best = side;
+    }
+    return of_client < MAX_SIDES_OF_CLIENT ? best : NULL;
+}
+
+static void close_device(struct side *side)
+{
+    if (side->device)
+        side->device->ops->close(side->device);
+    side->device = NULL;
+    side->used = side->outdated = false;
+}
+
+/* ---- On the side's thread ---- */
+
+static struct side_buffers buffers_of(const struct task *task)
+{
+    struct activation *root = task->execution.cursor.root;
+    const struct program *program = plan_of(task)->plan->program;
+    return (struct side_buffers){root->inputs, root->outputs, &root->scratch, program->inputs.count,
+                                 program->outputs.count};
+}
+
+static bool enter(struct side *side)
+{
+    struct task *task = side->task;
+    struct device *device = task->worker->device;
+    if (side->outdated)
+        close_device(side);
+    if (!side->device && !(side->device = device->ops->open_side(device, &side->error)))
+        return false;
+    side->used = true;
+    const struct device_ops *ops = side->device->ops;
+    return !ops->stage ||
+           ops->stage(side->device, buffers_of(task), &task->task_queue->cancelled, &side->error);
+}
+
+static bool run_sections(struct side *side)
+{
+    struct task *task = side->task;
+    struct run_cursor *cursor = &task->execution.cursor;
+    const atomic_bool *cancelled = &task->task_queue->cancelled;
+    while (cursor->current) {
+        if (*cancelled)
+            return error_set(&side->error, STATUS_CANCELLED, "cancelled");
+        uint64_t began = uv_hrtime();
+        if (!cursor_launch(cursor, side->device, cancelled, &side->error))
+            return false;
+        task->worker->counters.runs += cursor_latest(cursor)->section->executable != NULL;
+        if (!cursor_finish(cursor, (double)(uv_hrtime() - began) / 1000, &side->error))
+            return false;
+    }
+    return true;
+}
+
+static bool leave(struct side *side)
+{
+    const struct task_execution *run = &side->task->execution;
+    struct side_buffers staged = buffers_of(side->task);
+    for (int i = 0; i < staged.output_count; i++)
+        if (!copy_buffer(side->device, STREAM_COMPUTE, run->outputs[i]->block->buffer,
+                         staged.outputs[i], &side->error))
+            return false;
+    return true;
+}
+
+static enum side_outcome decline(struct side *side)
+{
+    if (plan_of(side->task)->user_kernel || side->error.status == STATUS_CANCELLED)
+        return SIDE_FAILED;
+    log_event(LOG_WARNING, 0, "a long run holds up the others on %s: %s", side->task->worker->name,
+              side->error.text);
+    return SIDE_DECLINED;
+}
+
+static void run_aside(void *context)
+{
+    struct side *side = context;
+    if (!enter(side))
+        side->outcome = decline(side);
+    else
+        side->outcome = run_sections(side) && leave(side) ? SIDE_SUCCEEDED : SIDE_FAILED;
+    if (side->device && side->device->ops->unstage && !side->device->ops->unstage(side->device))
+        close_device(side);
+    worker_post(side->task->worker, &side->done);
+}
+
+/* ---- On the worker's thread ---- */
+
+void side_start(struct side *side, struct task *task, void (*on_done)(struct message *))
+{
+    side->outdated = side->used && side->owner != owner_for(task);
+    side->owner = owner_for(task);
+    side->task = task;
+    side->done.deliver = on_done;
+    task->aside = true;
+    if (uv_thread_create(&side->thread, run_aside, side) == 0)
+        return;
+    side->thread = 0;
+    error_format(&side->error, STATUS_NO_MEMORY, "cannot start a thread");
+    side->outcome = decline(side);
+    worker_post(task->worker, &side->done);
+}
+
+struct task *side_finish(struct side *side)
+{
+    struct task *task = side->task;
+    if (side->thread)
+        uv_thread_join(&side->thread);
+    side->task = NULL;
+    task->aside = false;
+    task->declined = side->outcome == SIDE_DECLINED;
+    return task;
+}
+
+void side_prepare_spare(struct side *sides, struct device *device)
+{
+    struct side *empty = NULL;
+    for (struct side *side = sides; side < sides + MAX_SIDES; side++) {
+        if (!side->task && side->device && !side->used)
+            return;
+        if (!side->task && !side->device)
+            empty = side;
+    }
+    struct error ignored; /* the run that needs it will meet the failure again */
+    if (empty)
+        empty->device = device->ops->open_side(device, &ignored);
+}
+
+void side_close_idle(struct side *sides, bool keep_ready)
+{
+    bool wanted[2] = {keep_ready, keep_ready}; /* one that is unused, and one for c32's own code */
+    for (struct side *side = sides; side < sides + MAX_SIDES; side++) {
+        if (side->task || !side->device)
+            continue;
+        if (wanted[side->used] && !(side->used && side->owner))
+            wanted[side->used] = false;
+        else
+            close_device(side);
+    }
+}
