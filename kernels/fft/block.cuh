@@ -192,11 +192,7 @@ struct Block {
             if constexpr (needs_barrier)
                 __syncthreads();
         }
-        if constexpr (Shape::prefetches &&
-                      (Shape::prefetches == 1   ? opens
-                       : Shape::prefetches == 2 ? STAGE == 1 && DIGIT == Shape::passes - 1
-                       : Shape::prefetches == 3 ? STAGE == Shape::transforms && DIGIT == 1
-                                                : false)) {
+        if constexpr (Shape::prefetches && STAGE == 1 && DIGIT == Shape::passes - 1) {
             Lines<K> next = lines;
             if (next.look_ahead())
                 prefetch<false>(next);

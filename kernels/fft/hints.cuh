@@ -44,11 +44,11 @@ DEVICE T load_streaming(const T *from)
 #undef FFT_LOAD
 
 /* The THREADS of a block ask the L2 cache for COUNT elements. */
-template <int COUNT, int THREADS, int BYTES, class T>
+template <int COUNT, int THREADS, class T>
 DEVICE void prefetch(const T *from)
 {
 #ifdef __CUDA_ARCH__
-    constexpr int STEP = BYTES / sizeof(T);
+    constexpr int STEP = 128 / sizeof(T); /* a cache line */
 #pragma unroll
     for (int first = 0; first < COUNT; first += THREADS * STEP)
         if (int at = first + threadIdx.x * STEP; at < COUNT)

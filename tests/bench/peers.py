@@ -184,10 +184,9 @@ class Torch(Peer):
         self.torch = torch
         self.names = namespace(torch, torch.fft) | {
             "sum": lambda x, axis=None: torch.sum(x, dim=axis),
-            "max": lambda x, axis=(): torch.amax(x, dim=axis),
+            "max": lambda x, axis=(), keepdims=False: torch.amax(x, axis, keepdims),
             "sort": lambda x: torch.sort(x).values,
             "top_k": torch.topk,
-            "max": lambda x, axis, keepdims: torch.amax(x, axis, keepdims),
             "astype": torch.Tensor.to,
             "take_along_axis": torch.take_along_dim,
             "zeros": lambda size, dtype: torch.zeros(size, dtype=dtype, device="cuda"),

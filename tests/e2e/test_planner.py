@@ -23,7 +23,7 @@ FUSED = [
     ("y = sqrt(mean(abs(a) ** 2, axis=0))", "y", 1),
     ("y = a - 0.5 * b; z = vdot(y, y)", "yz", 1),
     ("y = sum(a, axis=1) / max(abs(a), axis=1)", "y", 1),
-    ("y = a / sum(abs(a))", "y", 2),
+    ("y = a / sum(abs(a))", "y", 1),
     ("y = a * exp(sin(h))", "y", 2),
     ("y = (a @ b.T)[:, None]", "y", 1),
     ("y = (a.T * 2).ravel()", "y", 1),

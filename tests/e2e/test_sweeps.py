@@ -23,7 +23,7 @@ FUSED = [
     (SOFTMAX, (9, 1001), 1),
     (SOFTMAX, (3, 50, 22), 1),
     (STANDARDISE, (6, 20, 30), (1, 2)),
-    (STORED, (40, 30), 1),
+    (STORED, (40, 8), 1),
     (STORED, (6, 130), 0),
     (TWO_AXES, (4, 6, 10), 2),
     (TWO_AXES, (4, 6, 10), 0),

@@ -29,7 +29,7 @@ def run(rng: np.random.Generator, scaled: bool) -> Verdict:
     errors = rng.normal(scale=STAGE_ERROR, size=(2, SCANS**2))
     errors -= errors.mean(axis=1, keepdims=True)
 
-    pixels = np.arange(PATCH) - PATCH / 2
+    pixels = np.arange(PATCH, dtype=np.float64) - PATCH / 2
     waves = [
         truth[i : i + PATCH, j : j + PATCH] * beam(pixels[:, None] - di, pixels - dj)
         for i, j, di, dj in zip(rows, columns, *errors)

@@ -129,10 +129,10 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         if not (arguments and isinstance(arguments[0], Array | np.ndarray)):
             raise BadType(f"{op}: the first argument must be an array, which is changed")
         return write_result(arguments[0], call(op, *arguments, **keywords), op, "unsafe")
+    if "xp" in keywords:
+        raise BadType(f"{op}: there is no parameter xp, and the result is c32's array")
     if OPS[op].group == SIGNALS:
         for name, value in (*zip(OPS[op].names, arguments), *keywords.items()):
-            if name == "xp":
-                raise BadType(f"{op}: there is no parameter xp, and the result is c32's array")
             if callable(value) and name != "dtype":
                 raise BadType(f"{op}: {name} cannot be a function")
     if op == "csd" and len(arguments) > 1 and arguments[0] is arguments[1]:

@@ -8,6 +8,7 @@
  *   summed directly. A GPU does all of this in one kernel while a block fits on the chip. */
 #include "server/compiler/arrays/filter.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "server/compiler/program/arithmetic.h"
@@ -285,6 +286,7 @@ static bool transforms_are_cheaper(struct lowering *g, struct array x, struct ar
 
 static bool suits_primitive(struct array x, struct array h, const struct fir *fir)
 {
+    assert(fir->up > 0 && fir->down > 0);
     int64_t terms = divide_up(size_of(h), fir->up);
     if (fir->up > MAX_FILTER_RATE ||
         fir->down > (fir->up == 1 ? MAX_FILTER_DECIMATION : MAX_FILTER_RATE))

@@ -68,7 +68,7 @@ struct array transform(struct lowering *g, struct array x, int axis, bool invers
                                                 .type = x.value->type,
                                                 .shape = *shape_of(x),
                                                 OPERANDS(x.value),
-                                                .fft = {axis, inverse}});
+                                                .fft = {.axis = axis, .inverse = inverse}});
     return x;
 }
 

@@ -107,6 +107,7 @@ struct buffer_accesses step_accesses(struct arena *arena, const struct step *ste
     const struct product *product = &step->product;
     switch (step->kind) {
     case STEP_KERNEL:
+        assert(step->kernel);
         for (const struct kernel *sweep = step->kernel; sweep; sweep = sweep->next_sweep)
             for (int part = 0; part <= sweep->transform_count + 1; part++)
                 add_stage(arena, &list, sweep, kernel_part(sweep, part));

@@ -15,6 +15,8 @@
  * iteration of the other loops. */
 #pragma once
 
+#include <assert.h>
+
 #include "server/compiler/program/program.h"
 
 enum { NONE = -1, MAX_TRANSFORMS = 4, MAX_FFT_AXES = 3, MAX_REDUCTIONS = 8, FEW_REDUCTIONS = 3 };
@@ -199,6 +201,7 @@ static inline uint32_t kernel_transform_loops(const struct kernel *kernel)
 
 static inline bool kernel_transforms(const struct kernel *kernel, int loop)
 {
+    assert(loop >= 0 && loop < MAX_RANK);
     return kernel_transform_loops(kernel) >> loop & 1;
 }
 

@@ -142,7 +142,7 @@ static struct interval interval_of_constant(const struct value *value)
 
 static struct interval visit(const struct value *value, int *visits)
 {
-    struct interval stored = interval_of_dtype(value->dtype), x[POINTWISE_MAX_OPERANDS];
+    struct interval stored = interval_of_dtype(value->dtype), x[POINTWISE_MAX_OPERANDS] = {0};
     if (value->primitive == PRIM_CONSTANT)
         return interval_of_constant(value);
     if (value->primitive == PRIM_IOTA)

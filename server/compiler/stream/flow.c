@@ -122,6 +122,8 @@ const char *counter_obstacle(struct lowering *g, const struct stream_call *call)
 
 void set_flow(struct lowering *g, struct term *x, struct flow flow)
 {
+    if (x->is == TERM_ARRAY && flow.kind != FLOW_LENGTH && flow.axis >= rank_of(x->array))
+        flow.kind = FLOW_SUMMARY; /* as when a chunk of one sample is squeezed */
     if (flow.kind != FLOW_SUMMARY && flow.kind != FLOW_LENGTH)
         flow.marks &= ~(FROM_LENGTH | SIZED_TO_CHUNK);
     if (flow.kind != FLOW_SAMPLES && flow.kind != FLOW_LENGTH && g->stream->roles[g->node].needed)

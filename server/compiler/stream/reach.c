@@ -162,6 +162,8 @@ static int64_t count_between(const struct shape *shape, int first, int end)
 static struct reach of_reshape(struct reach x, const struct value *value)
 {
     const struct shape *from = &value->operands[0]->shape, *to = &value->shape;
+    if (to->rank == 0)
+        return global;
     int time = longest_axis(to);
     int64_t outer = x.outer * count_between(from, 0, x.axis), before = count_between(to, 0, time);
     int64_t old_row = count_between(from, x.axis + 1, from->rank);

@@ -42,8 +42,10 @@ static enum scalar part_type(enum scalar type)
 static int64_t offset_of(const struct extents *extents, const int64_t *stride, int64_t number)
 {
     int64_t offset = 0;
-    for (int a = 0; number > 0; number /= extents->count[a++])
+    for (int a = 0; number > 0; number /= extents->count[a++]) {
+        assert(extents->count[a] > 0);
         offset += number % extents->count[a] * stride[a];
+    }
     return offset;
 }
 

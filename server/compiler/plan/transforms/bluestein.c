@@ -89,8 +89,6 @@ static int64_t convolution_length(int64_t length)
     int64_t best = INT64_MAX;
     for (size_t i = 0; i < sizeof odd_parts / sizeof *odd_parts; i++)
         best = least(best, odd_parts[i] * power_of_two(divide_up(2 * length - 1, odd_parts[i])));
-    if (getenv("FFT_BLUE") && length == 4099)
-        return atoi(getenv("FFT_BLUE"));
     return best;
 }
 

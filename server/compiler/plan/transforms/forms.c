@@ -73,6 +73,7 @@ static struct fft_chain chain_ending_in(const struct rewriter *r, const struct v
 static struct fft merge_last_axes(const struct target *target, const struct fft_chain *chain)
 {
     const struct value *first = chain->first;
+    assert(first);
     struct fft merged = {.axis = first->shape.rank - 1, .inverse = first->fft.inverse};
     while (!chain->along[merged.axis])
         merged.axis--;

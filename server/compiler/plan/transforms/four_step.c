@@ -6,13 +6,12 @@
  * leaves it *scrambled*. The second then takes the steps backwards, so the two share the kernel for
  * the rows, and the pair makes three passes over memory. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "server/compiler/plan/plan.h"
 #include "server/compiler/plan/transforms/rewriter.h"
 #include "server/compiler/program/arithmetic.h"
 
-enum role { LONE, SCRAMBLES, UNSCRAMBLES }; /* the notes */
+enum pair_role { LONE, SCRAMBLES, UNSCRAMBLES }; /* the notes */
 
 enum {
     LONGEST_SPLIT = 1 << 24,
@@ -36,8 +35,6 @@ static int64_t choose_rows(const struct target *target, enum scalar type, int64_
             !target->fuses_fft(target, type, n2, paired ? (int)least(inner, sector) : sector))
             continue;
         double aspect = paired && inner == 1 ? PAIR_ASPECT : 1;
-        if (getenv("FFT_ASPECT"))
-            aspect = atof(getenv("FFT_ASPECT"));
         double cost = fabs(log2((double)n2 / (double)n1 / aspect)) + (n2 * inner % sector ? 4 : 0) +
                       (!paired && n1 * inner % sector ? 4 : 0);
         if (cost < best_cost) {
@@ -133,9 +130,7 @@ static struct value *twiddle_table(struct rewriter *r, enum scalar type, int64_t
 static struct value *twiddled(struct rewriter *r, struct value *matrix, int axis, bool inverse)
 {
     int64_t n1 = matrix->shape.extent[axis], n2 = matrix->shape.extent[axis + 1];
-    int64_t fine_rows = n1 * n2 <= (getenv("FFT_TABLE") ? atoi(getenv("FFT_TABLE")) : LONGEST_TABLE)
-                            ? n1
-                            : middle_divisor(n1);
+    int64_t fine_rows = n1 * n2 <= LONGEST_TABLE ? n1 : middle_divisor(n1);
     for (int fine = fine_rows == n1; fine < 2; fine++) {
         struct value *table = twiddle_table(r, matrix->type, fine ? fine_rows : n1 / fine_rows, n2,
                                             fine ? 1 : fine_rows, n1 * n2);
@@ -212,21 +207,18 @@ static struct value *scramble(struct scrambler *s, struct value *x)
 
 /* Columns that are too long for a sector's width of them are split too, unless a pair of them would
  * otherwise be one kernel. */
-static bool needs_split(const struct target *target, const struct value *fft, enum role role)
+static bool needs_split(const struct target *target, const struct value *fft, enum pair_role role)
 {
     if (fft->fft.real || fft->fft.outer_axes || fft->shape.rank == MAX_RANK)
         return false;
     int64_t length = value_fft_length(fft);
-    if (getenv("FFT_NOSPLIT"))
-        return false;
-    return role == LONE || getenv("FFT_SPLITPAIR")
-               ? !holds_lines(target, fft->type, length, &fft->shape, fft->fft.axis)
-               : !target->fuses_fft(target, fft->type, length, 1);
+    return role == LONE ? !holds_lines(target, fft->type, length, &fft->shape, fft->fft.axis)
+                        : !target->fuses_fft(target, fft->type, length, 1);
 }
 
 static struct value *split(struct rewriter *r, const struct value *fft, struct value *x)
 {
-    enum role role = r->notes[fft->id];
+    enum pair_role role = r->notes[fft->id];
     if (!needs_split(r->g.target, fft, role))
         return NULL;
     int axis = fft->fft.axis;

@@ -216,7 +216,7 @@ static struct phase new_phase(struct job *job, struct run_state *run)
     if (!run->reused)
         in_place_choose_inputs(job, invocation, run->compiled, execution);
     in_place_lend_destinations(job, invocation, run->compiled, execution);
-    if (invocation->repeat)
+    if (invocation->wire->loop)
         execution->cursor.repeats = invocation->wire->loop->count - run->steps_before;
     execution->cursor.stops_at_misfit = !run->scaled && !run->form_is_right;
     if (run->compiled->lowered->hoisted)

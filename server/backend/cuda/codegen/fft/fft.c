@@ -60,7 +60,7 @@ static void write_shape(struct writer *writer, const struct fft_layout *layout, 
     text_add(text,
              "        static constexpr int transformed = %u, inner_loop = %d, strip = %d;\n"
              "        static constexpr int reduced = %u, reduces_lines = %d, long_sums = %d;\n"
-             "        static constexpr int prefetches = %d;\n",
+             "        static constexpr bool prefetches = %d;\n",
              kernel_transform_loops(kernel), layout->inner_loop, layout->strip,
              layout->reduced_loops, layout->reduces_lines, long_sums, layout->prefetches);
     write_list(text, "loops", layout->loops, fft_shape_axes(&layout->shape));
@@ -121,10 +121,9 @@ static void write_prefetches(struct writer *writer, const struct target *target)
                 continue;
             is_fetched[load->buffer] = true;
             text_add(text,
-                     "        if (%sLATER) fft::prefetch<%" PRId64
-                     ", Shape::threads, %s>(&%s[%s]);\n",
-                     s ? "" : "!", count, getenv("FFT_PFB") ? getenv("FFT_PFB") : "128",
-                     field_buffer(writer, load->buffer), spell_index(writer, load->index));
+                     "        if (%sLATER) fft::prefetch<%" PRId64 ", Shape::threads>(&%s[%s]);\n",
+                     s ? "" : "!", count, field_buffer(writer, load->buffer),
+                     spell_index(writer, load->index));
         }
     }
     text_add(text, "    }\n");

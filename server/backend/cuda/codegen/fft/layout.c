@@ -1,7 +1,6 @@
 #include "server/backend/cuda/codegen/fft/layout.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "server/backend/cuda/codegen/fft/stages.h"
 
@@ -119,9 +118,7 @@ static void use_caches(struct fft_layout *layout, const struct fft_problem *prob
                        struct array_access in, struct array_access out)
 {
     const struct fft_shape *shape = &layout->shape;
-    layout->prefetches = shape->resident == 1 && shape->lines == 1
-                             ? getenv("FFT_PF") ? atoi(getenv("FFT_PF")) : 2
-                             : 0;
+    layout->prefetches = shape->resident == 1 && shape->lines == 1;
     int strip = (int)most(MIN_STRIP, 4 * most(shape->interleave_in, shape->interleave_out));
     int64_t stays = problem->strided_in ? MEDIUM_BYTES : MEDIUM_BYTES / 2;
     if (reread > stays && !layout->reduced_loops && problem->columns % strip == 0)

@@ -14,7 +14,7 @@ struct fft_layout {
     uint32_t reduced_loops;
     int64_t kept, reduced;
     bool reduces_lines;
-    int prefetches;          /* see Block::prefetch */
+    bool prefetches;         /* see Block::prefetch */
     struct hint load, store; /* from kernels/fft/hints.cuh */
     int64_t partial_bytes;   /* an upper bound on one block's partial results */
 };

@@ -3,8 +3,6 @@
 #include "server/backend/cuda/codegen/fft/shape.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "server/backend/cuda/codegen/launch.h"
 
@@ -91,6 +89,7 @@ static bool is_plain(const struct fft_problem *problem)
 /* The values that a line may take with its padding. Less freedom in the order needs more of it. */
 static int line_room(const struct target *target, const struct fft_problem *problem, int lines)
 {
+    assert(lines > 0);
     int usual = fft_padded_length(problem->length);
     int more = is_plain(problem) ? 0 : problem->length / (problem->kind == FFT_COMPLEX ? 32 : 12);
     int64_t share = (int64_t)target->shared_bytes / problem->value_bytes / lines;
@@ -128,8 +127,6 @@ static int choose_interleave(const struct target *target, const struct fft_probl
     while (interleave > 1 &&
            least(interleave, problem->columns) * line > (int64_t)target->shared_bytes)
         interleave /= 2;
-    if (getenv("FFT_IL"))
-        interleave = (int)least(interleave, atoi(getenv("FFT_IL")));
     return (int)least(interleave, problem->columns);
 }
 
@@ -282,6 +279,7 @@ static double cost(const struct fft_shape *shape, const struct fft_problem *prob
 static int resident_blocks(const struct target *target, const struct fft_shape *shape, int needed)
 {
     int64_t granted = divide_up(least(needed, MAX_THREAD_REGISTERS), 8) * 8;
+    assert(granted > 0);
     /* Each quarter of a multiprocessor has its own registers, and takes whole warps. */
     int64_t warps = least(REGISTERS / 4 / WARP / granted * 4, MAX_THREADS / WARP);
     return (int)most(1, least(least(warps * WARP / shape->threads, 16),
@@ -311,27 +309,6 @@ static void consider(struct search *search, struct fft_shape shape, double memor
     int64_t bytes = shape.lines * most(line, (per_line + 1) * problem->totals_bytes);
     if (shape.threads > MAX_THREADS || bytes > (int64_t)search->target->shared_bytes)
         return;
-    if (getenv("FFT_FORCE")) { /* KNOB length:threads:lines:resident:radices, ... */
-        char key[64];
-        sprintf(key, "/%d:", shape.length);
-        const char *at = strstr(getenv("FFT_FORCE"), key);
-        if (at) {
-            int t, l, res, n;
-            sscanf(at + strlen(key), "%d:%d:%d:%n", &t, &l, &res, &n);
-            char *p = key;
-            const char *want = at + strlen(key) + n;
-            for (int d = 0; d < shape.passes; d++)
-                p += sprintf(p, "%d%c", shape.radix[d], "xyz"[shape.axis[d]]);
-            if (strncmp(want, key, strlen(key)) || (want[strlen(key)] && want[strlen(key)] != '/'))
-                return;
-            shape.threads = t;
-            shape.lines = l;
-            shape.resident = res;
-            search->best = shape;
-            search->best_cost = 6;
-            return;
-        }
-    }
     int needed = registers(&shape, problem);
     shape.shared_bytes = (int)bytes;
     shape.resident = resident_blocks(search->target, &shape, needed);
@@ -443,8 +420,7 @@ static void try_interleaves(struct search *search)
         try_axis_orders(search);
         /* Runs of half the length are a little slower, but more blocks may then overlap. */
         if (search->best.passes && search->best.resident == 1 &&
-            search->interleave * problem->element_bytes >=
-                (getenv("FFT_RUN") ? atoi(getenv("FFT_RUN")) : RUN_BYTES)) {
+            search->interleave * problem->element_bytes >= RUN_BYTES) {
             search->interleave /= 2;
             search->handicap = 0.1;
             try_axis_orders(search);

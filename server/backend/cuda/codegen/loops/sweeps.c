@@ -119,7 +119,8 @@ void sweeps_write(struct arena *arena, struct recipe *recipe, const struct targe
                   const struct kernel *first)
 {
     struct sweeps_layout layout;
-    choose_layout(arena, target, recipe->plan, first, &layout);
+    bool fits = choose_layout(arena, target, recipe->plan, first, &layout);
+    assert(fits);
     bool *written = arena_new(arena, bool, recipe->plan->buffers.count);
     struct writer writer =
         source_start(arena, recipe, first, "c32_sweeps", "kernels/loops/reduce.cuh");

@@ -22,7 +22,7 @@ enum {
      * many. */
     MAX_RESIDENT = 8,
     ENOUGH_RESIDENT = 5,
-    FEW_WEIGHT_BYTES = 200,
+    FEW_WEIGHT_BYTES = 128,
 };
 
 static int64_t round_up(int64_t n, int64_t multiple)

@@ -80,4 +80,4 @@ bool blocked_lu_suits(const struct routine_writer *routine);
 
 /* Does what this call of LINALG_LU would, and also applies the exchanges and L's inverse to the n
  * columns that follow each matrix. */
-void blocked_lu_write(struct routine_writer *routine, const struct linalg_call *lu);
+void blocked_lu_write(struct routine_writer *routine, const struct linalg_call *call);

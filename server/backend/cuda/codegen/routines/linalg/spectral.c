@@ -86,7 +86,9 @@ void spectral_launch(struct routine_writer *routine, bool split)
     fused_constant(&writer, "SPLIT", split);
     fused_constant(&writer, "ELEMENTS", elements);
     fused_constant(&writer, "IN_SHARED", in_shared);
-    source_finish(&writer, (int)(most_matrices * threads), 0,
+    /* The compiler must not spill to make room for a second block, if none will come. */
+    int resident = !in_shared && blocks <= target->multiprocessors;
+    source_finish(&writer, (int)(most_matrices * threads), resident,
                   arena_format(routine->arena, "linalg::spectral::%s(k)", name));
     writer.launch->block[0] = (uint32_t)(per_block * threads);
     writer.launch->shared_bytes = (uint32_t)(per_block * bytes);
