@@ -186,6 +186,12 @@ def test_splines_pass_through_the_samples_of_short_axes(daemon, rng, mode):
     np.testing.assert_allclose(got, x, atol=1e-14)
 
 
+@pytest.mark.parametrize("mode", ["mirror", "reflect"])
+def test_ties_beyond_the_ends_round_as_in_scipy(daemon, mode):
+    program = f"ndimage.map_coordinates(x, at, order=0, mode='{mode}')"
+    check(daemon, program, 1e-13, x=np.arange(4.0), at=np.arange(-30, 31)[None] / 2)
+
+
 def test_coordinates_that_are_not_finite_give_cval(daemon):
     program = "ndimage.map_coordinates(x, [[nan, inf, -1e300, 1]], order=1, cval=7)"
     assert by_c32(daemon, program, x=np.arange(3.0)).tolist() == [7, 7, 7, 1]

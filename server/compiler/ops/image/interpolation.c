@@ -140,9 +140,12 @@ static struct array fold_coordinate(struct lowering *g, struct array at, int64_t
         return where(g, is_between(g, at, 0, extent - 1), at, past);
     }
     bool mirrors = mode == MODE_MIRROR;
+    /* SciPy turns a negative coordinate back at the last sample, and a positive one a sample later.
+     * At order 0 that decides which way a tie is rounded. */
+    struct array turn = mirrors ? where(g, apply(g, "less", at, weak_int(g, 0)), last, end) : end;
     at = apply(g, "remainder", mirrors ? apply(g, "abs", at) : at,
                weak_int(g, 2 * (extent - mirrors)));
-    return where(g, apply(g, "less", at, end), at,
+    return where(g, apply(g, "less", at, turn), at,
                  subtract(g, weak_int(g, 2 * extent - 1 - mirrors), at));
 }
 
