@@ -68,6 +68,7 @@ windows.kaiser_bessel_derived(20, 6); windows.exponential(9, 2, 3, sym=False); w
 welch(x, 8e3, ('tukey', 0.4), 64, 48, 100); welch(m, window=np.hamming(30), detrend='linear')
 welch(v, nperseg=8, axis=0, average='median', scaling='spectrum'); welch(x[:1]); welch(x[:0])
 periodogram(x, 2.5); periodogram(m, nfft=50, window='hann'); periodogram(v, nfft=64, axis=0)
+stft(x, nperseg=64.9, noverlap=0.7 * 64, nfft=80.5); welch(x, nperseg=64.9, noverlap=44.8)
 csd(x, x); csd(x, y); csd(x, y, 3, nperseg=65)
 csd(x, short, nperseg=64, average='median', detrend=False)
 csd(m, x[:120], nperseg=16, return_onesided=False); csd(v, v[::-1, :1], nperseg=10, axis=0)
@@ -138,6 +139,11 @@ fftconvolve(x, y); medfilt(x); medfilt(x, 31); hilbert(x); resample(x, 9)"""):
         compare(call, noise(rng, dtype))
 
 
+def test_float16_is_widened_where_scipy_widens_it(rng):
+    for call in "resample_poly(x, 2, 3)", "detrend(x)":
+        compare(call, {"x": rng.normal(size=50).astype(np.float16)})
+
+
 @pytest.mark.parametrize(
     "padtype",
     "wrap edge smooth symmetric reflect antisymmetric antireflect line mean median minimum".split(),
@@ -160,6 +166,12 @@ def test_cosine_transforms(rng, name, kind):
 @pytest.mark.parametrize("call", ["idct(x)", "dst(x, 3, 2101, norm='ortho')", "idst(x, n=2100)"])
 def test_long_cosine_transforms(rng, call):
     compare(call, {"x": random_array(rng, (2, 2187), "float64")})
+
+
+def test_czt_around_a_circle_takes_little_memory():
+    x = c32.asarray(np.ones((4, 1 << 18), np.float32))
+    y = c32.signal.czt(x)
+    assert c32.explain(y, target="cuda").peak_bytes <= 2 * (x.nbytes + y.nbytes)
 
 
 def test_cross_spectra_of_many_segments(rng):

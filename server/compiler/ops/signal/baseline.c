@@ -74,6 +74,8 @@ static struct term lower_detrend(struct lowering *g, const struct term *arg)
     struct array x = kind_of(given) < KIND_REAL ? to_kind(g, given, KIND_REAL) : given;
     int axis = as_axis(g, arg[AXIS], rank_of(x));
     bool linear = as_trend(g, arg[TYPE]);
+    if (linear && dtype_of(x) == DTYPE_FLOAT16) /* SciPy fits it as it does integers */
+        x = to_dtype(g, x, DTYPE_FLOAT64);
     struct array breaks = flatten(g, as_integers(g, arg[BP])), zero = weak_int(g, 0);
     if (size_of(x) == 0)
         return array_term(x);

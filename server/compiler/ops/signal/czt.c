@@ -30,11 +30,7 @@ static struct array log_of_turns(struct lowering *g, struct array turns)
 /* The logarithm of w**(halves / 2), for integers. */
 static struct array log_power(struct lowering *g, const struct spiral *spiral, struct array halves)
 {
-    if (spiral->log_w.value)
-        return multiply(g, spiral->log_w, scale(g, halves, 0.5));
-    /* Whole turns are dropped exactly. */
-    halves = apply(g, "remainder", halves, weak_int(g, 2 * spiral->count));
-    return log_of_turns(g, scale(g, halves, -0.5 / (double)spiral->count));
+    return multiply(g, spiral->log_w, scale(g, halves, 0.5));
 }
 
 /* The logarithm of w**(k**2 / 2). */
@@ -91,6 +87,23 @@ static struct array by_blocks(struct lowering *g, struct array x, int axis,
     return move_axis(g, sum(g, parts, 1U << last), last, axis);
 }
 
+/* Points that divide a circle evenly need no chirp. They are the FFT of x * a**-n, wrapped around
+ * to their number. */
+static struct array on_a_circle(struct lowering *g, struct array x, int axis,
+                                const struct spiral *spiral)
+{
+    int64_t n = extent_of(x, axis), m = spiral->count, turns = divide_up(n, m);
+    struct array logs = multiply(g, apply(g, "negative", spiral->log_a), iota(g, n));
+    x = zero_extend(g, weigh(g, x, apply(g, "exp", logs), axis), axis, 0, turns * m);
+    if (turns > 1) {
+        struct shape wrapped = *shape_of(x);
+        wrapped.extent[axis] = m;
+        int64_t outer = count_along(x, (1U << axis) - 1), inner = count_along(x, ~0U << (axis + 1));
+        x = reshape(g, sum(g, reshape(g, x, SHAPE(outer, turns, m, inner)), 1U << 1), &wrapped);
+    }
+    return transform(g, x, axis, false);
+}
+
 static struct term chirp_z(struct lowering *g, struct array samples, int axis,
                            const struct spiral *spiral)
 {
@@ -110,8 +123,9 @@ static struct term chirp_z(struct lowering *g, struct array samples, int axis,
     struct array x = level ? model : to_doubles(g, model);
 
     int64_t block = most(SHORTEST_BLOCK, power_of_two(4 * m)) - (m - 1);
-    struct array y = n > 2 * block && rank_of(x) < MAX_RANK ? by_blocks(g, x, axis, spiral, block)
-                                                            : bluestein(g, x, axis, spiral);
+    struct array y = !spiral->log_w.value                     ? on_a_circle(g, x, axis, spiral)
+                     : n > 2 * block && rank_of(x) < MAX_RANK ? by_blocks(g, x, axis, spiral, block)
+                                                              : bluestein(g, x, axis, spiral);
     y = level ? y : in_dtype_of(g, y, to_kind(g, model, KIND_COMPLEX));
     y.timing = timing_gather(g, samples.timing, axis);
     return array_term(y);

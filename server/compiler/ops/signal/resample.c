@@ -166,6 +166,8 @@ static struct term lower_resample_poly(struct lowering *g, const struct term *ar
                       up,   down, METHOD_AUTO};
     if (kind_of(x) < KIND_REAL)
         x = to_kind(g, x, KIND_REAL);
+    else if (dtype_of(x) == DTYPE_FLOAT16) /* SciPy's result is never narrower than this */
+        x = to_dtype(g, x, DTYPE_FLOAT32);
     if (fir.count == 0)
         return array_term(x);
 

@@ -2,6 +2,7 @@
  * coherence), the short-time transforms (stft and spectrogram), and the inverse of stft. */
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "server/compiler/ops/creation/window.h"
 #include "server/compiler/ops/signal/lines.h"
@@ -51,6 +52,16 @@ static struct array as_rate(struct lowering *g, struct term fs)
     return rate;
 }
 
+/* SciPy drops the fraction of a length such as 0.025 * fs, or of an overlap such as 0.9 * nperseg.
+ */
+static int64_t as_samples(struct lowering *g, struct term count, int64_t fewest)
+{
+    double given = as_real(g, count);
+    struct term whole = real_term(trunc(given));
+    whole.name = count.name;
+    return as_size(g, given == trunc(given) ? count : whole, fewest);
+}
+
 /* A window by name gets `length` samples. */
 static struct array as_window(struct lowering *g, struct term window, int64_t length)
 {
@@ -61,7 +72,7 @@ static struct array as_window(struct lowering *g, struct term window, int64_t le
 
 static struct array segment_window(struct lowering *g, const struct term *option, int64_t samples)
 {
-    int64_t length = is_none(option[NPERSEG]) ? DEFAULT_SEGMENT : as_size(g, option[NPERSEG], 1);
+    int64_t length = is_none(option[NPERSEG]) ? DEFAULT_SEGMENT : as_samples(g, option[NPERSEG], 1);
     struct array window = as_window(g, option[WINDOW], least(length, samples));
     if (names_window(option[WINDOW]) && length > samples)
         warn(g, "%s has only %" PRId64 " samples, so nperseg is that and not %" PRId64, g->op_name,
@@ -75,7 +86,7 @@ static struct array segment_window(struct lowering *g, const struct term *option
 
 static int64_t as_hop(struct lowering *g, struct term noverlap, int64_t length, int64_t usual)
 {
-    int64_t overlap = is_none(noverlap) ? usual : as_size(g, noverlap, -MAX_ELEMENTS);
+    int64_t overlap = is_none(noverlap) ? usual : as_samples(g, noverlap, -MAX_ELEMENTS);
     if (overlap >= length)
         refuse(g, "noverlap must be less than nperseg, which is %" PRId64, length);
     return length - overlap;
@@ -110,7 +121,7 @@ static struct segmentation read_segmentation(struct lowering *g, struct array x,
         .window = divide(g, window, window_gain(g, window, rate, choices.density)),
         .length = length,
         .hop = as_hop(g, option[NOVERLAP], length, length / choices.overlap_divisor),
-        .points = is_none(option[NFFT]) ? length : as_size(g, option[NFFT], length),
+        .points = is_none(option[NFFT]) ? length : as_samples(g, option[NFFT], length),
         .detrend = option[DETREND],
         .onesided =
             choices.onesided && kind_of(x) < KIND_COMPLEX && kind_of(window) < KIND_COMPLEX};
@@ -250,7 +261,7 @@ static struct term lower_periodogram(struct lowering *g, const struct term *arg)
     struct array x = as_signal(g, arg[0]);
     int axis = as_axis(g, arg[7], rank_of(x));
     if (!is_none(nfft) && size_of(x) > 0)
-        x = slice(g, x, axis, 0, least(extent_of(x, axis), as_size(g, nfft, 1)));
+        x = slice(g, x, axis, 0, least(extent_of(x, axis), as_samples(g, nfft, 1)));
     return call_op(g, "welch", array_term(x), fs, window, int_term(extent_of(x, axis)), int_term(0),
                    nfft, arg[4], arg[5], arg[6], arg[7]);
 }
@@ -455,9 +466,9 @@ static struct term lower_istft(struct lowering *g, const struct term *arg)
     int64_t count = extent_of(z, time), bins = extent_of(z, frequency);
     bool onesided = as_bool(g, option[INPUT_ONESIDED]);
     int64_t points = onesided ? 2 * (bins - 1) : bins;
-    int64_t length = is_none(option[NPERSEG]) ? points : as_size(g, option[NPERSEG], 1);
+    int64_t length = is_none(option[NPERSEG]) ? points : as_samples(g, option[NPERSEG], 1);
     points = is_none(option[NFFT]) ? points + (onesided && length == points + 1)
-                                   : as_size(g, option[NFFT], length);
+                                   : as_samples(g, option[NFFT], length);
     if (count == 0 || length < 1 || length > points)
         refuse(g, "Zxx has shape %s, which holds no segment of nperseg samples", SHAPE_TEXT(z));
     int64_t hop = as_hop(g, option[NOVERLAP], length, length / 2);
