@@ -116,7 +116,10 @@ def test_python_may_branch_on_values():
     [
         (lambda x: float(x.sum()) * x[0], "into Python or NumPy has no gradient"),
         (lambda x: np.asarray(x).sum(), "into Python or NumPy has no gradient"),
-        (lambda x: c32.trim_zeros(x).sum(), "trim_zeros has no gradient"),
+        (
+            lambda x: c32.signal.find_peaks(-x, prominence=0)[1]["prominences"].sum(),
+            "peak_prominences has no gradient",
+        ),
         (lambda x: c32.signal.firwin(9, x[0]).sum(), "firwin, by cutoff, has no gradient"),
         (lambda x: c32.roots(x).real.sum(), "roots, which runs on the host, has no gradient"),
         (lambda x: c32.nextafter(x, 9).sum(), "nextafter has no gradient"),
@@ -131,6 +134,43 @@ def test_refusals_come_at_the_call(f, words):
     with pytest.raises(TypeError, match=words):
         c32.grad(f)(X)
     assert_allclose(c32.grad(cubes)(X), 3 * X**2)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "np.linalg.lstsq(x.reshape(6, 2), x[:6] ** 2)[:2]",
+        "np.linalg.lstsq(x.reshape(6, 2), b=x.reshape(6, 2) ** 2, rcond=1e-9)",
+        "np.linalg.lstsq(np.ones((12, 2)), x)",
+        "np.compress(x[:3] > 0, x.reshape(4, 3), axis=-1), np.extract(x > 0, x.reshape(4, 3))",
+        "np.delete(x.reshape(4, 3), x[:4] > 0, 0), np.delete(x, np.argsort(x)[:2])",
+        "x.reshape(4, 3).repeat([1, 0, 2], 1), np.repeat(a=x, repeats=np.argsort(x))",
+        "np.insert(x, x > 0, x[0])",
+        "np.trim_zeros(np.pad(x, 2)), np.trim_zeros(np.pad(x, (1, 3)), 'b')",
+        "np.unique(np.tile(x, 2)), *np.unique(x.reshape(4, 3), True, False, True, 0)",
+        "*np.unique_all(x), *np.unique(x, return_inverse=True), np.union1d(x[:5], 2 * x[3:])",
+        "np.intersect1d(x[:7], x[4:]), np.setdiff1d(ar2=x[4:], ar1=x[:7])",
+        "np.bincount(np.argsort(x) % 3, x, minlength=5), np.bincount([0, 2], weights=x[:2])",
+        "x[np.nonzero(x)], x[np.flatnonzero(x)], x[np.where(x)], x[np.argwhere(x)]",
+        "x[signal.find_peaks(x, width=0)[0]]",
+        "*signal.find_peaks(x, -9, threshold=0)[1].values(),",
+    ],
+)
+def test_shapes_that_depend_on_data(rng, line):
+    def results(x):
+        value = eval(f"({line})", {"x": x, "np": c32, "signal": c32.signal})
+        return value if isinstance(value, tuple) else (value,)
+
+    def loss(x):
+        ys = [c32.ravel(y) for y in results(x)]
+        return sum(c32.sin(y + c32.arange(y.size)).sum() for y in ys), results(x)
+
+    x, step = map(c32.asarray, rng.standard_normal((2, 12)))
+    gradient, found = c32.grad(loss, has_aux=True)(x)
+    for y, wanted in zip(found, results(x), strict=True):
+        assert_allclose(np.asarray(y), np.asarray(wanted), atol=1e-12, strict=True)
+    slope = (loss(x + 1e-6 * step)[0] - loss(x - 1e-6 * step)[0]) / 2e-6
+    assert_allclose(gradient @ step, slope, rtol=1e-6)
 
 
 def test_bad_arguments():
@@ -187,3 +227,17 @@ def test_in_a_stream_it_is_the_gradient_of_each_chunk(rng):
     for start in range(0, len(x), 100):
         h = stream.push(x=x[start : start + 100], y=y[start : start + 100])["fit"]
     assert rel_error(np.asarray(h), taps) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("op", "f"),
+    [
+        ("round", lambda x: c32.round(x, 1)),
+        ("heaviside", lambda x: c32.heaviside(x, 0.5)),
+        ("copysign", lambda x: c32.copysign(2, x)),
+        ("where", lambda x: c32.where(x, 1.0, 2.0)),
+    ],
+)
+def test_a_piecewise_constant_op_is_named(op, f):
+    with pytest.warns(c32.ServerWarning, match=f"passes through {op},"):
+        assert_array_equal(c32.grad(lambda x: f(x).sum())(X), 0)

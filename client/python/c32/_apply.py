@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _dlpack, _gpu, _run, _tracking
+from . import _dlpack, _gpu, _known_shapes, _run, _tracking
 from ._connection import Connection, Handle, current
 from ._dtypes import DType, dtype_name, wire_form
 from ._errors import BadType, Untraceable
@@ -238,7 +238,7 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
     if not _has_arrays(signature.result):
         return _unpack(signature.result, None)
     if signature.depends_on_data and _waits_for_gradient(split.operands):
-        return _apply_with_known_shapes(op, arguments, keywords or {})
+        return _known_shapes.apply(op, arguments, keywords or {})
     node = _run.record(signature, split.operands, split.scalars)
     if draws and (trace := tracing.get()):
         node.symbolic = True
@@ -259,26 +259,6 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
 def _waits_for_gradient(operands: Sequence[Node]) -> bool:
     is_symbolic = any(operand.symbolic for operand in operands)
     return is_symbolic and bool(_tracking.variables.get()) and not tracing.get()
-
-
-def _apply_with_known_shapes(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
-    """For an op whose shapes depend on data, in a function that is being differentiated."""
-
-    def known(value: Any) -> Any:
-        node = value._node if isinstance(value, Variable) else value
-        if isinstance(node, Node):
-            _tracking.require_untracked([node], op)
-            return _tracking.readable(node) if node.symbolic else node
-        return type(value)(map(known, value)) if type(value) in (tuple, list) else value
-
-    if op != "getitem":
-        return apply(op, known(list(arguments)), {name: known(x) for name, x in keywords.items()})
-    indices: list[Any] = []
-    for item in known(arguments[1]):
-        node = snapshot(item) if isinstance(item, np.ndarray | list) else item
-        is_mask = isinstance(node, Node) and node.type.name == "bool"
-        indices += apply("nonzero", (node,)) if is_mask else [item]
-    return apply(op, (arguments[0], tuple(indices)))
 
 
 def _nodes_in(result: Any) -> Iterator[Node]:

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "server/compiler/gradient/rules.h"
 #include "server/compiler/program/arithmetic.h"
@@ -26,14 +27,15 @@ static const struct derivative *derivative_of(const struct value *value)
     return NULL;
 }
 
-bool is_stepwise(const struct value *value)
+bool is_stepwise(const struct value *value, int operand)
 {
     if (value->primitive != PRIM_POINTWISE)
         return false;
     if (value_is(value, "sign") || value_is(value, "angle"))
         return scalar_kind(value->operands[0]->type) != KIND_COMPLEX;
     const struct derivative *derivative = derivative_of(value);
-    return derivative && !derivative->formulas[0];
+    const char *formula = derivative ? derivative->formulas[operand] : NULL;
+    return derivative && (!derivative->formulas[0] || (formula && strcmp(formula, "0") == 0));
 }
 
 /* ---- The Bessel function of order 1, which only derivatives need ---- */

@@ -34,17 +34,19 @@ struct value *stop_gradient(struct lowering *g, struct value *x)
 static struct dependence dependence_of(const struct value *value, const struct dependence *known)
 {
     struct dependence own = {DEPENDS_NOT, NULL};
-    for (int i = 0; i < value->operand_count; i++)
-        if (known[value->operands[i]->id].kind > own.kind)
-            own = known[value->operands[i]->id];
+    bool is_smooth = value_has_results(value) || value_is_floating(value);
+    for (int i = 0; i < value->operand_count; i++) {
+        struct dependence each = known[value->operands[i]->id];
+        if (each.kind == DEPENDS_SMOOTHLY && (!is_smooth || is_stepwise(value, i)))
+            each = (struct dependence){DEPENDS_STEPWISE, value->op};
+        if (each.kind > own.kind)
+            own = each;
+    }
     if (own.kind && value->primitive == PRIM_MARK && value->mark == STOPS_GRADIENT)
         return (struct dependence){DEPENDS_STOPPED, NULL};
     /* A float that is put together from bits follows them closely, but no rule says how. */
     if (own.kind == DEPENDS_STEPWISE && value_is(value, "from_bits"))
         return (struct dependence){DEPENDS_SMOOTHLY, NULL};
-    bool is_smooth = value_has_results(value) || (value_is_floating(value) && !is_stepwise(value));
-    if (own.kind == DEPENDS_SMOOTHLY && !is_smooth)
-        return (struct dependence){DEPENDS_STEPWISE, value->op};
     return own;
 }
 

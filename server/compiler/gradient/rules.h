@@ -56,8 +56,8 @@ bool pull_windows(struct lowering *g, const struct value *total,
                   const struct sliding_windows *windows, struct array gradient,
                   struct cotangent *pulled);
 
-/* Whether a pointwise function is piecewise constant. */
-bool is_stepwise(const struct value *value);
+/* Whether a pointwise function is piecewise constant in that operand. */
+bool is_stepwise(const struct value *value, int operand);
 
 /* The axes along which the value is a broadcast, and so does not change. */
 uint32_t broadcast_axes(const struct value *value);

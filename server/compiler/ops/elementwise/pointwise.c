@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "server/compiler/arrays/range.h"
+#include "server/compiler/gradient/reverse.h"
 #include "server/compiler/ops/indexing/masks.h"
 #include "server/compiler/timing/timing_rules.h"
 
@@ -311,6 +312,7 @@ static struct array round_to(struct lowering *g, struct array x, int64_t decimal
     struct array wide = in_double(g, x), shifted = shift_point(g, wide, places);
     /* A larger value has no such decimals to lose, and shifting it back could change it. */
     struct array has_decimals = apply(g, "less", apply(g, "abs", shifted), weak_real(g, 0x1p53));
+    wide.value = stop_gradient(g, wide.value); /* so that the whole op is piecewise constant */
     wide = where(g, has_decimals, shift_point(g, apply(g, "round", shifted), -places), wide);
     return kind_of(x) < KIND_REAL ? to_dtype(g, wide, dtype_of(x)) : in_precision_of(g, wide, x);
 }
