@@ -63,6 +63,10 @@ freqz(h, [1, 0.2 * r[0]], 16)[1]
 freqz_sos(butter(2, 0.3, output='sos') + r[0] * [1., 0, 0, 0, 0, 0])[1] || kaiser(16, 5 + r[0])
 i0(r * 15) || sinc(r / 20) || linspace(r[0], r[1], 7) || fftfreq(8, r[0])
 nufft1(v, r, shape=(12,), eps=1e-13) || nufft2(a[0], r, r[::-1], eps=1e-13) || cumprod(v * (r > -1))
+find_peaks(r, height=-9)[1]['peak_heights'] || v.view(float64)
+normal(r, r**2, seed=1) || uniform(r, 9 + r**2, seed=1) || np.random.exponential(r**2, seed=1)
+np.random.rayleigh(r**2, seed=1) || np.random.permutation(v, seed=1)
+np.random.choice(v, 9, seed=1) || scipy.signal.windows.general_cosine(8, r[:3])
 prod(a * (real(a) > -1.5), 1) || prod(a * (real(a) > -1.5), (0, 2)) || median(real(s))
 """)
 
@@ -184,6 +188,20 @@ def other_tests_programs():
         yield program + "[0]" * several, lambda rng: test_analysis.sample_inputs(rng, "float64")
     for program in test_assignment.STATEMENTS:
         yield f"{program}; x", lambda _: test_assignment.sample_inputs("complex128")
+
+
+# These make values from numbers alone, give integers, or are refused.
+WITHOUT_GRADIENT = """standard_normal random poisson integers matrix_rank get_window cheby1
+eig eigvals peak_prominences peak_widths launch"""
+
+
+def test_every_op_is_swept(ops):  # noqa: F811
+    programs = [*OWN, *AT_ZERO, *(program for program, _ in other_tests_programs())]
+    named = set(re.findall(r"\w+", " ".join([*programs, WITHOUT_GRADIENT])))
+    named |= {"getitem", "setitem"}  # as brackets
+    apart = POINTWISE, "Windows", "Loops", "Gradients", "Syntax and attributes"
+    names = {op["name"].rpartition(".")[2] for op in ops if op["group"] not in apart}
+    assert names - named == set()
 
 
 @pytest.mark.full
