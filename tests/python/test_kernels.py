@@ -81,7 +81,7 @@ def test_several_outputs_of_views_and_numpy_arrays():
     "body", ["__trap();", "y[1ll << 40] = 1;", "*const_cast<float *>(x) = 0; *y = 0;"]
 )
 def test_a_fault_fails_its_job_alone(daemon, body):
-    kept = c32.compute(c32.arange(1000.0) + 1)
+    kept = (c32.arange(1000.0) + 1).compute()
     x = c32.asarray([7], np.float32)
     faulty = c32.Kernel(f"__global__ void f(const float *x, float *y) {{ {body} }}", UNARY)
     with pytest.raises(c32.Error, match="kernel f has faulted"):

@@ -73,5 +73,5 @@ def test_the_list_is_what_the_package_offers(connection):
 def test_the_modules_show_nothing_else():
     for module in c32, c32.fft, c32.linalg, c32.ndimage, c32.random, c32.signal:
         shown = {name for name in vars(module) if not name.startswith("_")}
-        # Those two are imported when they are first used.
-        assert shown - OPS - {"lib", "testing"} == set(module.__all__) - OPS
+        # Those three are imported when they are first used.
+        assert shown - OPS - {"lib", "testing", "torch"} == set(module.__all__) - OPS

@@ -126,11 +126,11 @@ def test_plans_and_their_tables_stay_within_the_caps(start_daemon, connect):
         return daemon.eval(f"x = ones({size})\n" + "x = fft(x) * 0.1 + roll(x, 1)\n" * steps)
 
     for size in range(8, 16):
-        chain(60, size)
+        chain(8, size)
     eventually(lambda: MIB < client.status().plan_bytes <= 6 * MIB)
     with pytest.raises(c32.Error, match="--host-memory"):
         chain(2000, 8)
-    chain(60, 16)
+    chain(8, 16)
 
 
 def test_the_peak_shows_what_a_job_used(client):

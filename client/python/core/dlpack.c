@@ -95,6 +95,18 @@ static const struct dl_tensor *tensor_in(PyObject *capsule)
     return NULL;
 }
 
+/* In elements. CuPy divides a negative stride in bytes as if it were unsigned, and multiplying it
+ * back restores the sign. */
+static PyObject *strides_of(const struct dl_tensor *tensor)
+{
+    int64_t size = (tensor->dtype >> 8 & 0xff) / 8 ?: 1, strides[C32_MAX_RANK];
+    if (tensor->rank > C32_MAX_RANK)
+        return PyErr_Format(PyExc_ValueError, "the tensor has more than %d axes", C32_MAX_RANK);
+    for (int axis = 0; axis < tensor->rank; axis++)
+        strides[axis] = (int64_t)((uint64_t)tensor->strides[axis] * (uint64_t)size) / size;
+    return tuple_of_integers(strides, tensor->rank);
+}
+
 PyObject *core_read_capsule(PyObject *module, PyObject *capsule)
 {
     (void)module;
@@ -102,8 +114,7 @@ PyObject *core_read_capsule(PyObject *module, PyObject *capsule)
     if (!tensor)
         return NULL;
     PyObject *shape = tuple_of_integers(tensor->shape, tensor->rank);
-    PyObject *strides = is_in_c_order(tensor) ? Py_NewRef(Py_None)
-                                              : tuple_of_integers(tensor->strides, tensor->rank);
+    PyObject *strides = is_in_c_order(tensor) ? Py_NewRef(Py_None) : strides_of(tensor);
     unsigned long long address = (uintptr_t)tensor->data + tensor->byte_offset;
     return Py_BuildValue("KINN", address, tensor->dtype, shape, strides);
 }
