@@ -127,6 +127,8 @@ VECTOR_PROGRAMS = [
     "argwhere(abs(frames(x, 3, 2)) > 1)",
     "flatnonzero(abs(frames(x, 3, 2)) > 1)",
     "x[flatnonzero(abs(x) > 1)]",
+    "interp(abs(x), [0, 1, 2], [0, 1, 1.2]) + digitize(real(x), [-1, 0, 1])",
+    "searchsorted([-1, 0, 1], real(frames(x, 3, 2))) * isin(int(abs(x[2::2])), [0, 2])[:, None]",
     "y = x; y[abs(x) > 1] = 0; diff(y + zeros(len(x)) + ones_like(x))",
 ]
 
@@ -252,6 +254,12 @@ def test_long_filters_match_scipy(connection, rng):
         ("resample(x, 8)", "resample"),
         ("resample(x, 2 * len(x))", "resample"),
         ("resample_poly(x, 2, 1, padtype='mean')", "resample_poly"),
+        ("resample_poly(x, 2, 3, padtype='line')", "resample_poly"),
+        ("x[arange(len(x)) // 2]", "arange"),
+        ("x[maximum(arange(len(x)) - 1, 0)]", "arange"),
+        ("x[flatnonzero(x)[:, None] + arange(-2, 1)]", "flatnonzero"),
+        ("x[cumsum(abs(x) > 2)]", "getitem"),
+        ("stack([x, -x]).ravel()", "ravel"),
         ("scan(lambda c, v: (c + v, c), 0, x, reverse=True)[1]", "scan"),
         ("scan(lambda c, v: (c + 1, c), 0, length=len(x))[1] * x", "scan"),
         ("uniform_filter(x, 3, mode='wrap')", "uniform_filter"),
@@ -281,6 +289,22 @@ def test_long_filters_match_scipy(connection, rng):
 def test_what_needs_the_whole_signal_is_refused_by_name(connection, program, op):
     with pytest.raises(ValueError, match=rf"node \d+ \({op}\)"):
         c32.stream(program).push(np.ones(64, complex))
+
+
+@pytest.mark.parametrize(
+    "program, op",
+    [("y = x; y[1:] = x[:-1]; y", "setitem"), ("x * tile([1, -1], len(x) // 2)", "multiply")],
+)
+def test_a_lone_sample_is_not_broadcast_to_make_it_fit(connection, program, op):
+    with pytest.raises(ValueError, match=rf"node \d+ \({op}\)"):
+        streamed(program, np.ones(4), [1])
+
+
+@pytest.mark.parametrize("rows", [0, 5])
+def test_a_mistake_in_the_step_of_a_scan_is_reported(connection, rows):
+    program = "scan(lambda c, v: (c + v, ones(2) + ones(3)), 0, x)[1]"
+    with pytest.raises(ValueError, match=r"\(add\): shapes"):
+        streamed(program, np.ones(5), [rows, 5])
 
 
 def test_the_peak_of_each_chunk_has_its_place_in_a_result_that_lags(connection):

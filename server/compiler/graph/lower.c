@@ -16,7 +16,6 @@ struct walk {
     struct term *terms; /* what each node gave */
     const char *output; /* the one being stored, for errors */
     bool *untimed;      /* by node: where it lies in time depends on data */
-    int depth;          /* of the calls in progress */
     int lowered;        /* nodes so far, in all calls */
     op_lowering *lower;
 };
@@ -192,23 +191,17 @@ struct term call_in_loop(struct lowering *g, struct term function, const struct 
     if (wanted != count)
         refuse_as(g, ERROR_TYPE, "%s must have %d parameter%s, not %" PRId64, function.name, count,
                   count == 1 ? "" : "s", wanted);
-    if (++walk->depth > MAX_FUNCTION_DEPTH)
+    if (g->call_depth >= MAX_FUNCTION_DEPTH)
         arena_fail(g->arena, STATUS_LIMIT, "loops may be nested %d deep", MAX_FUNCTION_DEPTH);
 
     struct lowering caller = *g;
+    g->call_depth++;
     g->stream = NULL; /* a step sees rows, which have no time axis */
     g->step_key = key_of_step(g, step);
     walk->terms[start] = tuple_term(g, arguments, count);
     lower_scope(walk, start, start + 1, function.function);
     struct term result = resolve(walk, &end->arguments[1]);
-    walk->depth--;
-    g->stream = caller.stream;
-    g->step_key = caller.step_key;
-    g->node = caller.node;
-    g->op = caller.op;
-    g->op_name = caller.op_name;
-    g->node_first_value = caller.node_first_value;
-    g->node_asked = caller.node_asked;
+    return_to_caller(g, &caller);
     return result;
 }
 

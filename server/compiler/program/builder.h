@@ -21,6 +21,7 @@ struct lowering {
     const struct repeat *repeat; /* NULL unless the client repeats the graph */
     /* Inside a loop or a repeat: a 0-d SCALAR_INT that differs at every step. Otherwise NULL. */
     struct value *step_key;
+    int call_depth; /* of the loops' functions that are being lowered */
 
     int node;            /* the node being lowered */
     const struct op *op; /* its op (graph/op.h) */
@@ -47,6 +48,19 @@ struct lowering {
     checks;
     struct lowered *result;
 };
+
+/* Goes back to the node of an earlier copy, after a function's body was lowered or refused. */
+static inline void return_to_caller(struct lowering *g, const struct lowering *caller)
+{
+    g->stream = caller->stream;
+    g->step_key = caller->step_key;
+    g->call_depth = caller->call_depth;
+    g->node = caller->node;
+    g->op = caller->op;
+    g->op_name = caller->op_name;
+    g->node_first_value = caller->node_first_value;
+    g->node_asked = caller->node_asked;
+}
 
 /* Fails the lowering with STATUS_INVALID and a message for the user. Does not return. */
 #define refuse(g, ...) arena_fail((g)->arena, STATUS_INVALID, __VA_ARGS__)

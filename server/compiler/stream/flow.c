@@ -98,6 +98,8 @@ bool call_try(struct lowering *g, const struct stream_call *call, struct term_tr
         arena_guard(g->arena, lower_attempt, &(struct attempt){g, call, results}, &error);
     if (g->result->cut || (!lowered && error.status == STATUS_NO_MEMORY))
         arena_fail(g->arena, error.status, "%s", error.text);
+    if (!lowered) /* it may have failed inside a loop's function */
+        return_to_caller(g, &before);
     g->op = before.op;
     g->answers = before.answers;
     g->checks.count = before.checks.count;
@@ -115,8 +117,9 @@ const char *counter_obstacle(struct lowering *g, const struct stream_call *call)
     if (call->obstacle || !g->stream->roles[g->node].misleads)
         return call->obstacle;
     return arena_format(g->arena,
-                        "%s cannot count on from chunk to chunk, since the program also indexes "
-                        "the chunk with it, or combines it with the chunk's length",
+                        "%s cannot count on from chunk to chunk, since the program indexes the "
+                        "chunk with it or with indices near it, or combines it with the chunk's "
+                        "length",
                         call_place(g));
 }
 

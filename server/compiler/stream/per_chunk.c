@@ -81,10 +81,14 @@ static struct flow spectral_flow(const struct stream_call *call, struct term y)
 static bool addresses_chunk(struct lowering *g, const struct stream_call *call)
 {
     const struct node_role *role = &g->stream->roles[g->node];
-    return is_op(call, "reshape") || is_op(call, "ravel") || role->is_carried ||
+    bool is_bare = call->model->kind == FLOW_SAMPLES;
+    /* With time on a later axis, a reshape would put one channel's chunk after another's. */
+    bool lays_out =
+        (is_op(call, "reshape") || is_op(call, "ravel")) && !(is_bare && call->model->axis > 0);
+    return lays_out || role->is_carried ||
            (role->feeds_carry && is_under(call->signature->family, &signal_family)) ||
            (call->signature->family == &index_family && call->operands.count > 1 &&
-            !(call->marks & LAGS) && !call->obstacle);
+            (role->has_counter || !is_bare) && !(call->marks & LAGS) && !call->obstacle);
 }
 
 /* Whether a result with no time axis would still be taken for the whole signal's. So would peaks
@@ -102,6 +106,21 @@ static bool passes_for_whole(struct lowering *g, const struct stream_call *call,
            is_op(call, "trim_zeros");
 }
 
+/* Whether an op that takes only some lengths has taken this one by broadcasting a lone sample, as
+ * y[1:] = x[:-1] and x * tile(h, len(x) // 4) do in chunks of one. */
+static bool fits_by_chance(const struct stream_call *call, struct term y)
+{
+    const struct flow *model = call->model;
+    if (model->kind != FLOW_SAMPLES || model->count != 1 || !keeps_axes(call, y))
+        return false;
+    if (is_elementwise(call->signature->family))
+        return extent_of(y.array, model->axis) == 0;
+    int signals = 0;
+    for (int i = 0; i < call->operands.count; i++)
+        signals += call->operands.items[i]->flow->kind == FLOW_SAMPLES;
+    return call->signature->family == &assignment_family && signals > 1;
+}
+
 /* `probed` is NULL if the op takes only chunks of some lengths, as x * ones(1024) does. */
 static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *call, struct term y,
                                   const struct probed *probed)
@@ -112,6 +131,8 @@ static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *
         return summary_flow(call);
     if (model->kind == FLOW_SPECTRUM || is_transform(family))
         return spectral_flow(call, y);
+    if (!probed && fits_by_chance(call, y))
+        return block_flow(call, needs_whole_signal(g));
     if (family == &launch_family || (!probed && is_elementwise(family) && !call->mixed_paces)) {
         const char *restarted = arena_format(
             g->arena,

@@ -53,6 +53,7 @@ static struct reach merged(struct reach a, struct reach b)
     if (a.kind != b.kind || a.kind == REACH_GLOBAL)
         return global;
     a.span = most(a.span, b.span);
+    a.ends |= b.ends;
     if (a.kind == REACH_END)
         return a;
     if (a.axis != b.axis || a.outer != b.outer || a.up * b.down != b.up * a.down)
@@ -138,7 +139,8 @@ static struct reach of_view(struct reach x, const struct value *value)
         return global;
     if (time < 0) {
         int64_t depth = least(s.high, s.operand_extent - 1 - s.low);
-        return (struct reach){REACH_END, .span = x.span + to_samples(x, depth)};
+        return (struct reach){REACH_END, .span = x.span + to_samples(x, depth),
+                              .ends = depth == s.high ? AT_START : AT_FINISH};
     }
     for (int from = 0; from < value->operands[0]->shape.rank; from++)
         if (from != x.axis && value->view[from].step[time])
@@ -277,6 +279,18 @@ static struct reach of_first_operand(struct reach x, const struct value *value)
     }
 }
 
+/* Whether some element is made from both ends, as a line through them is. A `where` only lays them
+ * side by side. */
+static bool mixes_ends(const struct reach_table *table, const struct value *value)
+{
+    bool from_start = false, from_finish = false;
+    for (int i = 0; i < value->operand_count; i++) {
+        from_start |= operand_reach(table, value, i).ends == AT_START;
+        from_finish |= operand_reach(table, value, i).ends == AT_FINISH;
+    }
+    return from_start && from_finish && !value_is(value, "where");
+}
+
 static struct reach derive_reach(const struct reach_table *table, const struct value *value)
 {
     int local = 0, ends = 0, globals = 0;
@@ -286,7 +300,7 @@ static struct reach derive_reach(const struct reach_table *table, const struct v
         globals += operand_reach(table, value, i).kind == REACH_GLOBAL;
     }
     if (!local)
-        return of_operands(table, value, 0);
+        return mixes_ends(table, value) ? global : of_operands(table, value, 0);
     switch (value->primitive) {
     case PRIM_POINTWISE:
     case PRIM_CONVERT:

@@ -25,6 +25,7 @@ struct reach {
     int64_t head, tail;
     /* Some element reads samples that are at least this far apart. */
     int64_t span;
+    enum { AT_START = 1, AT_FINISH = 2 } ends; /* those that a REACH_END reads */
 };
 
 /* The reach of each value from `first_id` on. Earlier ones do not depend on the stream. */

@@ -3,7 +3,8 @@
 #include "server/compiler/graph/body.h"
 #include "server/compiler/stream/flow.h"
 
-/* What a node is made from. All but the first two pass only through arithmetic and views. */
+/* What a node is made from. All but SAMPLES, SIGNAL and TAILED pass only through arithmetic and
+ * views. */
 enum {
     SAMPLES = 1 << 0,  /* the stream's, and not only its length */
     SIGNAL = 1 << 1,   /* those samples, with no reduction in between */
@@ -12,7 +13,9 @@ enum {
     CARRIED = 1 << 4,
     LAST_SAMPLES = 1 << 5, /* a carried piece of the last chunk's signal */
     LENGTH = 1 << 6,
-    PATCH = 1 << 7, /* those samples together with this chunk's, as in x[:1] - last */
+    PATCH = 1 << 7,   /* those samples together with this chunk's, as in x[:1] - last */
+    TAILED = 1 << 8,  /* LAST_SAMPLES, by way of any ops */
+    COUNTER = 1 << 9, /* an arange */
 };
 
 /* What becomes of a node. */
@@ -31,6 +34,10 @@ enum {
     /* It is joined to a carried value that is no tail of it, and so fills in what it lacks. */
     PATCHED = 1 << 10,
     OVERHANGS = 1 << 11, /* it feeds a carry by way of such a join */
+    /* It indexes a chunk that has no carried tail... */
+    INDEXES_BARE = 1 << 12,
+    SHIFTED = 1 << 13, /* ...after some arithmetic */
+    BENT = 1 << 14,    /* ...other than the sums and products that lay out frames */
     USED = NEEDED | COUNTS,
 };
 
@@ -87,7 +94,8 @@ static unsigned input_sources(struct lowering *g, const struct node *node, const
         return 0;
     unsigned next = sources[g->graph->body->outputs[binding->carried_from].node];
     bool is_statistic = (next & (SAMPLES | SIGNAL)) == SAMPLES;
-    return VARYING | CARRIED | (is_statistic ? 0 : POSITION) | (next & SIGNAL ? LAST_SAMPLES : 0);
+    return VARYING | CARRIED | (is_statistic ? 0 : POSITION) |
+           (next & SIGNAL ? LAST_SAMPLES | TAILED : 0);
 }
 
 static void find_sources(struct lowering *g, unsigned *sources)
@@ -98,7 +106,9 @@ static void find_sources(struct lowering *g, unsigned *sources)
         unsigned all = is_named(node, "input") ? input_sources(g, node, sources) : 0;
         for (int i = 0; i < node->count; i++)
             all |= of_argument(sources, node, i) &
-                   (passes_on(node, i) || is_sequence_node(node) ? ~0U : SAMPLES | SIGNAL);
+                   (passes_on(node, i) || is_sequence_node(node) ? ~0U : SAMPLES | SIGNAL | TAILED);
+        if (is_named(node, "arange"))
+            all |= COUNTER;
         if (is_elementwise(node->signature->family) && all & LAST_SAMPLES && all & SIGNAL)
             all |= PATCH;
         if (measures(node))
@@ -133,8 +143,12 @@ static unsigned argument_uses(const struct node *node, int argument, unsigned us
         return USED | (uses & FEEDS_FFT) | patches(node, uses, sources);
     if (family == &assignment_family)
         return USED | (uses & FEEDS_CARRY);
-    if (family == &index_family && argument > 0)
-        return of_argument(sources, node, 0) & (SAMPLES | CARRIED) ? NEEDED | INDEXES : USED;
+    if (family == &index_family && argument > 0) {
+        unsigned indexed = of_argument(sources, node, 0);
+        if (!(indexed & (SAMPLES | CARRIED)))
+            return USED;
+        return NEEDED | INDEXES | ((indexed & (SIGNAL | TAILED)) == SIGNAL ? INDEXES_BARE : 0);
+    }
     if (!passes_on(node, argument))
         return USED;
     if (!is_elementwise(family))
@@ -144,7 +158,9 @@ static unsigned argument_uses(const struct node *node, int argument, unsigned us
     for (int i = 0; i < node->count; i++)
         others |= i == argument ? 0 : of_argument(sources, node, i);
     if (compares(node)) /* a mask says nothing of where its counter started */
-        uses = (uses & ~INDEXES) | COUNTS;
+        uses = (uses & ~(INDEXES | INDEXES_BARE | SHIFTED | BENT)) | COUNTS;
+    if (uses & INDEXES_BARE)
+        uses |= SHIFTED | (is_named(node, "add") || is_named(node, "multiply") ? 0 : BENT);
     if (others & SIGNAL)
         uses &= ~(PLUS_VARYING | PLUS_CARRIED);
     if (is_named(node, "add") || is_named(node, "subtract"))
@@ -185,8 +201,12 @@ const struct node_role *find_roles(struct lowering *g)
         bool is_placed = uses[n] & (PLUS_VARYING | MEETS_POSITION);
         roles[n].is_index = uses[n] & INDEXES;
         roles[n].restarts = is_placed || uses[n] & (INDEXES | MEETS_LENGTH);
-        roles[n].misleads =
-            !is_placed && (uses[n] & MEETS_LENGTH || (uses[n] & INDEXES && uses[n] & COUNTS));
+        /* A selection's indices may lie anywhere, so any shift may take them out of the chunk. */
+        unsigned strays = is_named(node, "arange") ? BENT : SHIFTED;
+        roles[n].misleads = !is_placed && (uses[n] & (MEETS_LENGTH | strays) ||
+                                           (uses[n] & INDEXES && uses[n] & COUNTS));
+        for (int i = 1; i < node->count; i++)
+            roles[n].has_counter |= (of_argument(sources, node, i) & COUNTER) != 0;
         roles[n].restarts_total = uses[n] & (PLUS_CARRIED | MEETS_LAST_SAMPLES);
     }
     return roles;

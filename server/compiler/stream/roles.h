@@ -17,8 +17,11 @@ struct node_role {
      * chunk's position, as in offset + arange(len(x)), or combines it with the chunk's length, or
      * makes it an index. */
     bool restarts;
-    bool is_index;       /* into the chunk */
-    bool misleads;       /* it restarts, but is also used as if it counted the whole signal */
+    bool is_index; /* into the chunk */
+    /* It restarts, but is also used as if it counted the whole signal, or to index samples that may
+     * lie in another chunk, as in x[flatnonzero(m) - 1]. */
+    bool misleads;
+    bool has_counter;    /* among its indices, which are otherwise places in the whole signal */
     bool restarts_total; /* the same for a running total, as in total + cumsum(x) */
 };
 

@@ -163,6 +163,17 @@ static struct trend view_trend(struct trend_search *search, const struct value *
     return trend_at(search, source, inner);
 }
 
+/* The same place in a table at every time, as in the first step of a binary search. */
+static struct trend gather_trend(struct trend_search *search, const struct value *gather,
+                                 const struct trend *index)
+{
+    struct trend place = trend_at(search, gather->operands[1], index);
+    bool stands_still = trend_is_flat(place);
+    for (int axis = 0; axis < gather->shape.rank; axis++)
+        stands_still &= axis == gather->axis || trend_is_flat(index[axis]);
+    return stands_still ? with_ends_of(flat, place) : unknown;
+}
+
 static struct trend trend_at(struct trend_search *search, const struct value *value,
                              const struct trend *index)
 {
@@ -183,6 +194,8 @@ static struct trend trend_at(struct trend_search *search, const struct value *va
         return index[0];
     case PRIM_VIEW:
         return view_trend(search, value, index);
+    case PRIM_GATHER:
+        return stands_still ? flat : gather_trend(search, value, index);
     case PRIM_POINTWISE:
     case PRIM_CONVERT:
     case PRIM_ROUND:
