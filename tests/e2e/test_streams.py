@@ -127,6 +127,9 @@ VECTOR_PROGRAMS = [
     "argwhere(abs(frames(x, 3, 2)) > 1)",
     "flatnonzero(abs(frames(x, 3, 2)) > 1)",
     "x[flatnonzero(abs(x) > 1)]",
+    "m = abs(x); i = flatnonzero(m == maximum_filter1d(m, 7)); stack([i, m[i]], axis=1)",
+    "diff(take(x, nonzero(diff(real(x)) > 0)[0]))",
+    "convolve(x, ones(5), 'same')[where(abs(x) > 1)]",
     "interp(abs(x), [0, 1, 2], [0, 1, 1.2]) + digitize(real(x), [-1, 0, 1])",
     "searchsorted([-1, 0, 1], real(frames(x, 3, 2))) * isin(int(abs(x[2::2])), [0, 2])[:, None]",
     "y = x; y[abs(x) > 1] = 0; diff(y + zeros(len(x)) + ones_like(x))",
@@ -269,7 +272,9 @@ def test_long_filters_match_scipy(connection, rng):
         ("x[argsort(abs(x))]", "argsort"),
         ("x[len(x) - 1 - arange(len(x))]", "arange"),
         ("x * exp(1j * arange(len(x)) / len(x))", "arange"),
-        ("i = flatnonzero(x); x[i] * i", "flatnonzero"),
+        ("i = nonzero(x)[0]; x[i] * i", "nonzero"),
+        ("x[flatnonzero(x)[1:]]", "flatnonzero"),
+        ("x[argwhere(convolve(x, ones(3), 'same'))[:, 0]]", "getitem"),
         ("sort(abs(x[x != 0]))", "sort"),
         ("trim_zeros(x)", "trim_zeros"),
         ("grad(sum(abs2(diff(x))), x)", "grad"),
@@ -293,7 +298,11 @@ def test_what_needs_the_whole_signal_is_refused_by_name(connection, program, op)
 
 @pytest.mark.parametrize(
     "program, op",
-    [("y = x; y[1:] = x[:-1]; y", "setitem"), ("x * tile([1, -1], len(x) // 2)", "multiply")],
+    [
+        ("y = x; y[1:] = x[:-1]; y", "setitem"),
+        ("x[::2] * ones(2)", "multiply"),
+        ("x * tile([1, -1], len(x) // 2)", "multiply"),
+    ],
 )
 def test_a_lone_sample_is_not_broadcast_to_make_it_fit(connection, program, op):
     with pytest.raises(ValueError, match=rf"node \d+ \({op}\)"):
@@ -305,6 +314,12 @@ def test_a_mistake_in_the_step_of_a_scan_is_reported(connection, rows):
     program = "scan(lambda c, v: (c + v, ones(2) + ones(3)), 0, x)[1]"
     with pytest.raises(ValueError, match=r"\(add\): shapes"):
         streamed(program, np.ones(5), [rows, 5])
+
+
+def test_a_short_last_chunk_is_not_judged_before_the_history_is_full(daemon, rng):
+    np.save("x.npy", x := rng.normal(size=201))
+    daemon.ctl("eval", "stft(x, nperseg=64)[2].T", "x=x.npy", "--chunk", "32", "-o", "y.npy")
+    assert_same(np.load("y.npy"), scipy.signal.stft(x, nperseg=64)[2].T)
 
 
 def test_the_peak_of_each_chunk_has_its_place_in_a_result_that_lags(connection):
@@ -339,6 +354,7 @@ def test_indices_and_axes_that_would_mislead_are_refused(connection):
         "ifft(fft(x) * exp(-2j * pi * arange(len(x)) / len(x)))",
         "sort(abs(x))[-3:]",
         "x[:2]",
+        "x[flatnonzero(x)[0] + arange(2)]",
         "w = ones(1); grad(sum(abs2(w * x)), w)",
         "welch(real(x), nperseg=4, average='median')[1]",
         "dct(real(x))",

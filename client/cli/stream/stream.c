@@ -168,6 +168,15 @@ static bool check_step(struct stream *stream, int64_t rows, c32_status status,
     return false;
 }
 
+static bool rejects_as_last(const struct stream *stream, int64_t rows)
+{
+    c32_info *plan = NULL;
+    c32_status status = c32_job_explain(sketch_step(stream, rows, true), NULL, false, &plan);
+    bool rejects = rejection(stream, status, plan) != NULL;
+    c32_info_free(plan);
+    return rejects;
+}
+
 /* Checks early that the program accepts the short last chunk, rather than fail at the very end. It
  * runs after the first step, which settles the types of the carried values. That is a true test
  * only if the later steps leave the ops in the phase that the first has. */
@@ -176,6 +185,10 @@ static void precheck_last_chunk(struct stream *stream)
     int64_t chunk = stream->program->chunk, rows = stream->total_rows % chunk;
     const c32_info *progress = c32_info_get(c32_job_report(stream->latest), "stream");
     if (!rows || chunk % int_field(progress, "period"))
+        return;
+    /* A history that is still filling would make the trial shorter than the real last step. So it
+     * counts only if all the remaining rows do not fit either. */
+    if (!rejects_as_last(stream, rows) || !rejects_as_last(stream, stream->total_rows - chunk))
         return;
     c32_info *plan = NULL;
     c32_status status = c32_job_explain(sketch_step(stream, rows, true), NULL, false, &plan);

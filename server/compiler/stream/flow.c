@@ -128,7 +128,7 @@ void set_flow(struct lowering *g, struct term *x, struct flow flow)
     if (x->is == TERM_ARRAY && flow.kind != FLOW_LENGTH && flow.axis >= rank_of(x->array))
         flow.kind = FLOW_SUMMARY; /* as when a chunk of one sample is squeezed */
     if (flow.kind != FLOW_SUMMARY && flow.kind != FLOW_LENGTH)
-        flow.marks &= ~(FROM_LENGTH | SIZED_TO_CHUNK);
+        flow.marks &= ~(FROM_LENGTH | SIZED_TO_CHUNK | CHUNK_INDICES);
     if (flow.kind != FLOW_SAMPLES && flow.kind != FLOW_LENGTH && g->stream->roles[g->node].needed)
         g->result->stream.depends_on_cuts = true;
     x->flow = arena_copy(g->arena, &flow, sizeof flow);
@@ -138,7 +138,8 @@ struct flow summary_flow(const struct stream_call *call)
 {
     bool of_samples = call->model && call->model->kind != FLOW_LENGTH;
     return (struct flow){FLOW_SUMMARY,
-                         .marks = call->marks & ~(of_samples ? FROM_LENGTH | SIZED_TO_CHUNK : 0),
+                         .marks = call->marks &
+                                  ~(of_samples ? FROM_LENGTH | SIZED_TO_CHUNK | CHUNK_INDICES : 0),
                          .obstacle = call->summary_obstacle};
 }
 

@@ -20,6 +20,8 @@ enum {
     SIZED_TO_CHUNK = 1 << 7,
     HAS_HISTORY = 1 << 8, /* some op on the way to it reads across chunks */
     FROM_ITERATION = 1 << 9,
+    /* A summary of indices into this step's part of a mask, as flatnonzero(mask)[::2] may be. */
+    CHUNK_INDICES = 1 << 10,
 };
 
 /* Each `elements` of an array take that many of the stream's `samples`. */
@@ -50,6 +52,8 @@ struct flow {
     const char *cut_by;
     /* Why it must not be appended to an output, or NULL. A summary of it may be. */
     const char *obstacle;
+    /* Of the indices that a selection gives, and of nothing that is made from them. Else NULL. */
+    const struct found_indices *found;
 };
 
 /* A deep copy of some terms, with pointers to the items of their nested sequences. */

@@ -114,7 +114,8 @@ static bool fits_by_chance(const struct stream_call *call, struct term y)
     if (model->kind != FLOW_SAMPLES || model->count != 1 || !keeps_axes(call, y))
         return false;
     if (is_elementwise(call->signature->family))
-        return extent_of(y.array, model->axis) == 0;
+        return extent_of(y.array, model->axis) == 0 ||
+               (rank_of(y.array) == 1 && size_of(y.array) > 1);
     int signals = 0;
     for (int i = 0; i < call->operands.count; i++)
         signals += call->operands.items[i]->flow->kind == FLOW_SAMPLES;

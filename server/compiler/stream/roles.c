@@ -117,6 +117,30 @@ static void find_sources(struct lowering *g, unsigned *sources)
     }
 }
 
+static bool takes_found(const struct graph_body *body, const struct node *node,
+                        const unsigned *sources)
+{
+    return is_named(node, "getitem") && !node->arguments[1].literal &&
+           is_named(&body->nodes[node->arguments[1].reference.node], "flatnonzero") &&
+           (of_argument(sources, node, 0) & (SIGNAL | TAILED)) == SIGNAL;
+}
+
+/* The uses of a piece of flatnonzero's result, as they bear on the whole. Its first index or first
+ * few describe one chunk, but [1:] and [::2] would start again in each. */
+static unsigned uses_of_piece(const struct graph_body *body, const struct node *node, unsigned uses)
+{
+    if (!is_named(node, "getitem") || !(uses & INDEXES_BARE) || node->arguments[0].literal ||
+        !is_named(&body->nodes[node->arguments[0].reference.node], "flatnonzero"))
+        return uses;
+    if (node->arguments[1].literal)
+        return is_none(*node->arguments[1].literal) ? uses : uses & ~(SHIFTED | BENT);
+    const struct node *index = &body->nodes[node->arguments[1].reference.node];
+    if (!is_named(index, "slice"))
+        return uses;
+    const struct term *stop = index->arguments[1].literal;
+    return stop && (is_none(*stop) || stop->number.i < 0) ? uses | SHIFTED : uses;
+}
+
 /* What a join adds to the uses of its arguments. */
 static unsigned patches(const struct node *join, unsigned uses, const unsigned *sources)
 {
@@ -191,9 +215,13 @@ const struct node_role *find_roles(struct lowering *g)
         const struct node *node = &body->nodes[n];
         if (uses[n] & FEEDS_CARRY) /* the carried value is its tail after all */
             uses[n] &= ~PATCHED;
+        uses[n] = uses_of_piece(body, node, uses[n]);
+        roles[n].takes_found = takes_found(body, node, sources);
         for (int i = 0; uses[n] && i < node->count; i++)
             if (!node->arguments[i].literal)
-                uses[node->arguments[i].reference.node] |= argument_uses(node, i, uses[n], sources);
+                uses[node->arguments[i].reference.node] |=
+                    i == 1 && roles[n].takes_found ? NEEDED
+                                                   : argument_uses(node, i, uses[n], sources);
         roles[n].needed = uses[n] & NEEDED;
         roles[n].feeds_carry = uses[n] & (FEEDS_CARRY | OVERHANGS);
         roles[n].is_patched = uses[n] & PATCHED;

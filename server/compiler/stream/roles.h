@@ -21,6 +21,8 @@ struct node_role {
     /* It restarts, but is also used as if it counted the whole signal, or to index samples that may
      * lie in another chunk, as in x[flatnonzero(m) - 1]. */
     bool misleads;
+    /* It is x[flatnonzero(mask)], which is no use of those as indices into the chunk. */
+    bool takes_found;
     bool has_counter;    /* among its indices, which are otherwise places in the whole signal */
     bool restarts_total; /* the same for a running total, as in total + cumsum(x) */
 };

@@ -118,6 +118,19 @@ static void check_offset(struct lowering *g, const struct stream_call *call)
     }
 }
 
+/* Indices into this step's part of a mask fit only samples that start where it does. */
+static void check_chunk_indices(struct lowering *g, struct stream_call *call)
+{
+    const struct family *family = call->signature->family;
+    if (call->marks & CHUNK_INDICES && call->marks & (LAGS | HAS_HISTORY) &&
+        (family == &index_family || family == &assignment_family))
+        call->obstacle = call->summary_obstacle = arena_format(
+            g->arena,
+            "%s cannot run on chunks, since its indices come from a mask that is not in step with "
+            "them. Index with the mask itself",
+            call_place(g));
+}
+
 /* Whether the op puts a carried value before or after the chunk. */
 static bool joins_own_tail(const struct stream_call *call, const struct probe *probe)
 {
@@ -162,6 +175,8 @@ static struct term lower_timed(struct lowering *g, struct stream_call *call)
             align_operands(g, call);
         return lower_selection(g, call);
     }
+    if (call->model->kind == FLOW_SAMPLES)
+        check_chunk_indices(g, call);
     /* A list that is carried has no fixed length, and so is no tail. */
     if (!call->model->pace.samples && call->takes_carry &&
         call->signature->family == &join_family) {
@@ -197,6 +212,7 @@ struct term stream_lower(struct lowering *g, const struct signature *signature,
     if (signature->family == &syntax_family)
         return lower_syntax(g, signature, arguments);
     respell_lengths(g, signature, arguments);
+    respell_found_indices(g, signature, arguments);
     struct stream_call call = call_new(g, signature, arguments);
     if (!call.varies || (is_op(&call, "getitem") && is_sequence(arguments[0])))
         return g->stream->lower(g, signature, arguments);
