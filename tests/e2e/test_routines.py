@@ -70,7 +70,8 @@ def test_cumsum_keeps_a_nan_in_its_row(daemon):
 
 @pytest.mark.parametrize("dtype", ORDERED)
 @pytest.mark.parametrize(
-    "shape", [(999, 2), (300, 17), (77, 18), (9, 129), (3, 4352), (3, 4353), (2, 30_011)]
+    "shape",
+    [(999, 2), (300, 17), (77, 18), (9, 129), (35, 1001), (3, 4352), (3, 4353), (2, 30_011)],
 )
 def test_sort(daemon, rng, shape, dtype):
     x = values(rng, shape, dtype)
@@ -80,7 +81,7 @@ def test_sort(daemon, rng, shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", ORDERED)
-@pytest.mark.parametrize("length", [40, 20_000])
+@pytest.mark.parametrize("length", [40, 300, 20_000])
 def test_sort_of_repeated_and_extreme_values(daemon, rng, length, dtype):
     if dtype == "int64":
         choices = [-(2**63), -1, 0, 1, 2**63 - 1]
@@ -88,7 +89,7 @@ def test_sort_of_repeated_and_extreme_values(daemon, rng, length, dtype):
         info = np.finfo(dtype)
         choices = [np.nan, np.inf, info.max, info.smallest_subnormal, 0]
         choices += [-choice for choice in choices]
-    x = rng.choice(np.array(choices, dtype), (3, length))
+    x = rng.choice(np.array(choices, dtype), (3 if length > 300 else 19, length))
     x[1], x[2] = np.sort(x[1]), np.sort(x[2])[::-1]
     np.testing.assert_array_equal(daemon.eval("sort(x)", x=x), np.sort(x))
 

@@ -48,6 +48,16 @@ struct window_terms {
  * Only a sum uses the weights. */
 typedef void window_loop(void *totals, const void *x, const struct window_terms *terms, int count);
 
+/* Keys are unsigned, and have the size and the order of their values. Counts may be any number. */
+struct sort_loops {
+    void (*to_keys)(void *keys, const void *values, int64_t count);
+    void (*from_keys)(void *keys, int64_t count);
+    /* Sorts as many rows as there are keys in NETWORK_BYTES, or fewer. `spare` has NETWORK_BYTES
+     * for each key of a row. */
+    void (*network)(void *keys, int rows, int length, void *spare);
+};
+enum { NETWORK_BYTES = 64 };
+
 struct form_loop {
     pointwise_loop *run; /* NULL if the form does not vectorise */
     bool has_slow_path;
@@ -68,6 +78,8 @@ struct isa {
     /* Each row += its weight * line; and line = the weighted sum of the rows. */
     void (*add_to_rows)(const struct weighted_rows *rows, const double *line);
     void (*sum_rows)(const struct weighted_rows *rows, double *line);
+    struct sort_loops sort[SCALAR_CFLOAT]; /* by type, from SCALAR_INT */
+    int network_longest;                   /* longer rows are sorted faster in other ways */
     /* Bypasses the caches. Other threads may not see the data until store_fence is called. */
     row_copy *copy_nontemporal;
     void (*store_fence)(void);

@@ -4,6 +4,7 @@
 #include "server/backend/cpu/loops/forms.h"
 #include "server/backend/cpu/loops/gridding.h"
 #include "server/backend/cpu/loops/nontemporal.h"
+#include "server/backend/cpu/loops/sort.h"
 #include "server/backend/cpu/loops/window.h"
 
 #define ARG_LOOP(name, Type, beats)                                                                \
@@ -112,6 +113,10 @@ const struct isa ISA = {
                                window_min_double},
                [REDUCE_MAX] = {window_max_bool, window_max_int, window_max_float,
                                window_max_double}},
+    .sort = {[SCALAR_INT] = {int_to_keys, int_from_keys, network_64},
+             [SCALAR_FLOAT] = {float_to_keys, float_from_keys, network_32},
+             [SCALAR_DOUBLE] = {double_to_keys, double_from_keys, network_64}},
+    .network_longest = NETWORK_LONGEST,
     .copy_nontemporal = copy_nontemporal,
     .store_fence = store_fence,
     .any = any,

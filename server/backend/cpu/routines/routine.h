@@ -15,7 +15,8 @@ struct routine_arguments {
     size_t size;                       /* of one of its elements, in bytes */
     const struct shape *const *shapes; /* of the operands */
     const enum dtype *dtypes;          /* of the operands */
-    struct arena *arena;               /* only for `measure`, to refuse a call with arena_fail */
+    const struct isa *isa;
+    struct arena *arena; /* only for `measure`, to refuse a call with arena_fail */
 
     const char **operands; /* dense, in C order */
     char **results;

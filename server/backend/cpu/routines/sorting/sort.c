@@ -1,15 +1,17 @@
-/* Sorts each row, after turning its values into unsigned keys with the same order. Short rows
- * use Batcher's merge-exchange network, which has no branch to mispredict, and long ones an LSD
- * radix sort on bytes. An item is a row. */
+/* Sorts each row, after turning its values into unsigned keys with the same order. Short rows go
+ * through a sorting network, one in each SIMD lane. Long ones, and those too few to fill half of
+ * the lanes, use an LSD radix sort on bytes. An item is as many rows as are sorted together. */
 #include <string.h>
 
 #include "server/backend/cpu/routines/routine.h"
 
-enum { DIGITS = 256, SHORT_ROW = 128 };
+enum {
+    DIGITS = 256,
+    SHORT_ROW = 128, /* the network is faster even for one such row */
+};
 
 struct sort_rows {
-    void *keys;
-    int64_t count, length;
+    int64_t length;
     void *spare; /* room for one row */
     const atomic_bool *cancelled;
 };
@@ -27,23 +29,6 @@ static bool counts_to_offsets(int64_t *counts, int64_t length)
     }
     return true;
 }
-
-/* Each comparator is applied to all the rows in turn: they are independent, which hides
- * latency. */
-#define NETWORK_SORT(name, Key)                                                                    \
-    static void name(Key keys[], int count, int length)                                            \
-    {                                                                                              \
-        int top = (int)power_of_two(length);                                                       \
-        for (int bit = top / 2; bit > 0; bit /= 2)                                                 \
-            for (int far = top, first = 0, gap = bit; far > bit;                                   \
-                 far /= 2, gap = far - bit, first = bit)                                           \
-                for (int i = first; i + gap < length; i = (((i | bit) + 1) & ~bit) | first)        \
-                    for (ptrdiff_t at = i; at < count * length; at += length) {                    \
-                        Key a = keys[at], b = keys[at + gap], low = a < b ? a : b;                 \
-                        keys[at] = low;                                                            \
-                        keys[at + gap] = a ^ b ^ low;                                              \
-                    }                                                                              \
-    }
 
 #define RADIX_SORT(name, Key)                                                                      \
     static void name(Key row[], const struct sort_rows *rows)                                      \
@@ -67,58 +52,50 @@ static bool counts_to_offsets(int64_t *counts, int64_t length)
             memcpy(row, from, (size_t)length * sizeof(Key));                                       \
     }
 
-/* `magnitude` masks the bits that are flipped in a negative float, and `infinity` is the bit
- * pattern of infinity. For integers they are 0 and the largest value. A NaN loses its sign, and
- * so comes last. */
-#define SORT(name, width, magnitude, infinity)                                                     \
-    static void name(const struct sort_rows *rows, const void *values)                             \
-    {                                                                                              \
-        const uint##width##_t sign = (uint##width##_t)1 << ((width)-1);                            \
-        uint##width##_t *keys = rows->keys;                                                        \
-        int64_t total = rows->count * rows->length;                                                \
-        for (int64_t i = 0; i < total; i++) {                                                      \
-            uint##width##_t bits = ((const uint##width##_t *)values)[i];                           \
-            bits = (bits & ~sign) > (infinity) ? bits & ~sign : bits;                              \
-            keys[i] = bits ^ sign ^ (bits & sign ? (magnitude) : 0);                               \
-        }                                                                                          \
-        if (rows->length <= SHORT_ROW)                                                             \
-            network_sort_##width(keys, (int)rows->count, (int)rows->length);                       \
-        else                                                                                       \
-            for (int64_t start = 0; start < total; start += rows->length)                          \
-                radix_sort_##width(keys + start, rows);                                            \
-        for (int64_t i = 0; i < total; i++)                                                        \
-            keys[i] ^= sign ^ (keys[i] & sign ? 0 : (magnitude));                                  \
-    }
-
-NETWORK_SORT(network_sort_32, uint32_t)
-NETWORK_SORT(network_sort_64, uint64_t)
 RADIX_SORT(radix_sort_32, uint32_t)
 RADIX_SORT(radix_sort_64, uint64_t)
-SORT(sort_int, 64, 0, INT64_MAX)
-SORT(sort_float, 32, INT32_MAX, 0x7f800000)
-SORT(sort_double, 64, INT64_MAX, 0x7ff0000000000000)
 
 static size_t row_bytes(const struct routine_arguments *arguments)
 {
     return (size_t)arguments->shapes[0]->extent[1] * arguments->size;
 }
 
+static int64_t item_rows(const struct routine_arguments *arguments)
+{
+    const int64_t *extent = arguments->shapes[0]->extent;
+    int64_t lanes = NETWORK_BYTES / (int64_t)arguments->size;
+    int64_t longest = extent[0] >= lanes / 2 ? arguments->isa->network_longest : SHORT_ROW;
+    return extent[1] <= longest ? lanes : 1;
+}
+
 static struct phase_size measure(const struct routine_arguments *arguments)
 {
-    size_t bytes = row_bytes(arguments);
-    return (struct phase_size){.items = arguments->shapes[0]->extent[0],
+    size_t bytes = (size_t)item_rows(arguments) * row_bytes(arguments);
+    return (struct phase_size){.items =
+                                   divide_up(arguments->shapes[0]->extent[0], item_rows(arguments)),
                                .item_work = 4.0 * (double)bytes,
                                .thread_bytes = bytes};
 }
 
 static void run(const struct routine_arguments *arguments, int64_t first, int64_t end, char *memory)
 {
-    static void (*const sorts[])(const struct sort_rows *,
-                                 const void *) = {[SCALAR_INT] = sort_int, sort_float, sort_double};
-    size_t start = (size_t)first * row_bytes(arguments);
-    struct sort_rows rows = {arguments->results[0] + start, end - first,
-                             arguments->shapes[0]->extent[1], memory, arguments->cancelled};
-    sorts[arguments->type](&rows, arguments->operands[0] + start);
+    const struct sort_loops *loops = &arguments->isa->sort[arguments->type];
+    const int64_t *extent = arguments->shapes[0]->extent;
+    struct sort_rows rows = {extent[1], memory, arguments->cancelled};
+    int64_t together = item_rows(arguments);
+    for (int64_t row = first * together; row < end * together; row += together) {
+        size_t start = (size_t)row * row_bytes(arguments);
+        void *keys = arguments->results[0] + start;
+        int64_t count = least(together, extent[0] - row);
+        loops->to_keys(keys, arguments->operands[0] + start, count * rows.length);
+        if (together > 1)
+            loops->network(keys, (int)count, (int)rows.length, memory);
+        else if (arguments->type == SCALAR_FLOAT)
+            radix_sort_32(keys, &rows);
+        else
+            radix_sort_64(keys, &rows);
+        loops->from_keys(keys, count * rows.length);
+    }
 }
 
 CPU_ROUTINE(sort, {measure, run});
