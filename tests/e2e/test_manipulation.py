@@ -162,3 +162,18 @@ def test_a_view_whose_shape_comes_from_arrays_shares_its_elements(daemon):
 def test_an_array_stands_for_its_rows_however_many(daemon, op, shape):
     x = np.arange(np.prod(shape)).reshape(shape)
     np.testing.assert_array_equal(daemon.eval(f"{op}(x)", x=x), getattr(np, op)(x), strict=True)
+
+
+@pytest.mark.parametrize("bound", [-(2**63), -1, 0, 1, 1024, 1500, 2**63 - 1])
+def test_positions_are_compared_with_a_constant(daemon, bound):
+    """The CPU decides these for a block at a time."""
+    for i in "arange(3000)", "arange(-9, 2991)", "arange(3000)[::-1]", "arange(0, 9000, 3)":
+        got = daemon.eval(f"where({i} < {bound}, x, 0)", x=np.ones((3, 3000)))
+        assert np.array_equal(got[2], eval(f"np.{i}") < bound), i
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge"])
+def test_padding_has_blocks_inside_outside_and_on_the_edge(daemon, rng, mode):
+    x = rng.standard_normal((37, 301), np.float32)
+    got = daemon.eval(f"pad(x, ((20, 3), (150, 70)), '{mode}')", x=x)
+    assert np.array_equal(got, np.pad(x, ((20, 3), (150, 70)), mode))

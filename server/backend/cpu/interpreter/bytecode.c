@@ -97,9 +97,40 @@ static bool is_invariant(const struct bytecode_compiler *compiler,
     return invariant;
 }
 
+/* Padding and concatenation choose an operand by `index < constant`. As OP_INSIDE, that is
+ * decided once for a block that does not straddle the constant, and no lane holds the index. */
+static const struct instruction *as_range_test(const struct bytecode_compiler *compiler,
+                                               const struct instruction *instruction)
+{
+    if (instruction->opcode != OP_POINTWISE || strcmp(instruction->form->name, "less") != 0)
+        return instruction;
+    const struct instruction *left = &compiler->stage->code.items[instruction->operands[0]];
+    const struct instruction *right = &compiler->stage->code.items[instruction->operands[1]];
+    if (left->opcode != OP_INDEX || right->opcode != OP_CONSTANT)
+        return instruction;
+    /* OP_INSIDE also tests for a negative index, so there must be none. */
+    const struct index *index = left->index;
+    const struct shape *loops = &compiler->source->kernel->loops;
+    double highest = (double)index->offset;
+    bool rises = index->term_count == 0 && index->offset >= 0;
+    for (int l = 0; l < loops->rank; l++) {
+        rises &= index->stride[l] >= 0;
+        highest += (double)index->stride[l] * (double)loops->extent[l];
+    }
+    if (!rises || highest > 0x1p62)
+        return instruction;
+    struct instruction *test = arena_new(compiler->arena, struct instruction, 1);
+    *test = (struct instruction){.opcode = OP_INSIDE,
+                                 .type = SCALAR_BOOL,
+                                 .index = index,
+                                 .bound = most(right->constant.i, 0)};
+    return test;
+}
+
 static void add_instruction(struct bytecode_compiler *compiler, int value)
 {
-    const struct instruction *code = compiler->stage->code.items, *instruction = &code[value];
+    const struct instruction *code = compiler->stage->code.items;
+    const struct instruction *instruction = as_range_test(compiler, &code[value]);
     struct vm_operation operation = {
         .instruction = instruction, .value = value, .type = instruction->type, .guard = NONE};
     if (instruction->operand_count > 0)
@@ -191,6 +222,21 @@ static void find_readers(struct bytecode_compiler *compiler)
     }
 }
 
+/* Drops the indices that as_range_test has left without a reader. */
+static void drop_unread_indices(struct bytecode_compiler *compiler)
+{
+    struct bytecode *bytecode = &compiler->bytecode;
+    int kept = 0;
+    for (int o = 0; o < bytecode->body.count; o++) {
+        struct vm_operation operation = bytecode->body.items[o];
+        if (!operation.instruction || operation.instruction->opcode != OP_INDEX ||
+            operation.index.term_count > 0 || compiler->usage[operation.value].last_reader > 0)
+            bytecode->body.items[kept++] = operation;
+    }
+    bytecode->body.count = kept;
+    find_readers(compiler); /* their numbers have changed */
+}
+
 /* With a uniform condition, `where` aliases one of its operands instead of copying it. So those
  * operands must live as long as its result. */
 static void keep_selected_operands(struct bytecode_compiler *compiler)
@@ -246,6 +292,7 @@ struct bytecode bytecode_compile(struct arena *arena, const struct bytecode_sour
     if (source->filled_tile != NONE)
         add_tile_store(&compiler, source->filled_tile);
     find_readers(&compiler);
+    drop_unread_indices(&compiler);
     keep_selected_operands(&compiler);
     assign_registers(&compiler);
     return compiler.bytecode;

@@ -5,10 +5,13 @@
 #include "server/backend/cpu/loops/vreg.h"
 
 enum {
-    BLOCK_POINTS = 256,       /* with more, loads and arithmetic no longer overlap */
-    WIDE_BLOCK_POINTS = 1024, /* for a block that must be wide in several directions */
-    TILE_POINTS = 2048,       /* short transforms are batched up to this */
-    TILE_BYTES = 1 << 18,     /* an FFT's input and output tiles stay in the L2 cache */
+    BLOCK_POINTS = 256,       /* with more, loads and heavy arithmetic no longer overlap */
+    WIDE_BLOCK_POINTS = 1024, /* for light code, or to be wide in several directions */
+    LIGHT_CODE = 28,          /* the most operations for one point, apart from moving its bytes */
+    EDGE_POINTS = 64,         /* the width of a block that may straddle the edge of a padding */
+    SHORT_REDUCTION = 16,
+    TILE_POINTS = 2048,   /* short transforms are batched up to this */
+    TILE_BYTES = 1 << 18, /* an FFT's input and output tiles stay in the L2 cache */
     TILE_BLOCKS = 64,
     FEW_BLOCKS = 8,
     RUN_BYTES = 256,      /* shorter contiguous runs waste memory bandwidth */
@@ -28,7 +31,10 @@ struct access_profile {
     const struct plan *plan;
     int rank;
     LIST(struct slope) accesses;
-    int64_t cost; /* the estimated operations for one point */
+    int64_t cost;  /* the estimated operations for one point */
+    int64_t bytes; /* the part of that which is for loads and stores */
+    /* A bit for each loop along which an index stops, as in a padding, or wraps, as in a roll. */
+    uint32_t clamped, divided;
 };
 
 static struct slope index_slope(const struct index *index, const struct slope *values, int rank)
@@ -50,6 +56,7 @@ static void note_access(struct access_profile *profile, struct slope slope, int 
         slope.along[l] = fabs(slope.along[l]) * (double)size;
     list_push(profile->arena, &profile->accesses, slope);
     profile->cost += (int64_t)size;
+    profile->bytes += (int64_t)size;
 }
 
 static void profile_stage(struct access_profile *profile, const struct stage *stage)
@@ -60,6 +67,11 @@ static void profile_stage(struct access_profile *profile, const struct stage *st
         profile->cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 1;
         if (instruction->index)
             values[i] = index_slope(instruction->index, values, profile->rank);
+        for (int l = 0; instruction->index && l < profile->rank; l++) {
+            uint32_t moves = (uint32_t)(instruction->index->stride[l] != 0) << l;
+            profile->clamped |= instruction->opcode == OP_CLAMP ? moves : 0;
+            profile->divided |= instruction->opcode == OP_QUOTIENT ? moves : 0;
+        }
         if (instruction->opcode == OP_LOAD)
             note_access(profile, values[i], instruction->buffer);
         if (instruction->opcode == OP_QUOTIENT)
@@ -85,7 +97,9 @@ static void order_axes(struct loop_tiling *tiling, const struct access_profile *
     for (int l = profile->rank - 1, placed = 0; l >= 0; l--, placed++) {
         for (int i = 0; i < profile->accesses.count; i++)
             traffic[l] += fmin(profile->accesses.items[i].along[l], RUN_BYTES);
-        if (kernel->loops.extent[l] == 1)
+        /* A short reduction goes outside, so that it adds whole vectors of results. */
+        bool is_short = kernel->reduced >> l & 1 && kernel->loops.extent[l] <= SHORT_REDUCTION;
+        if (kernel->loops.extent[l] == 1 || (is_short && kernel->transform_count == 0))
             traffic[l] = INFINITY;
         int a = placed;
         for (; a > 0 && traffic[tiling->loop[a - 1]] > traffic[l]; a--)
@@ -176,16 +190,25 @@ static struct extents choose_block(const struct loop_tiling *tiling,
                                    const struct extents *outer)
 {
     struct extents block = one_point(outer->rank);
+    /* In light code, starting each instruction on a small block takes as long as running it. */
+    bool light = tiling->transform_axis == NONE && profile->cost - profile->bytes <= LIGHT_CODE &&
+                 !profile->divided;
+    int64_t points = light ? WIDE_BLOCK_POINTS : BLOCK_POINTS;
     cover_runs(&block, outer, tiling, profile, WIDE_BLOCK_POINTS);
+    if (light && !tiling->reduced && profile->clamped >> tiling->loop[0] & 1) {
+        /* A block on an edge has to gather, so few points should be in such blocks. */
+        widen(&block, outer, 0, EDGE_POINTS, points);
+        fill(&block, outer, ~1U, points);
+    }
     if (tiling->reduced & 1) {
         /* Several rows in one block share the cost of the final reduction across lanes. */
         struct extents point = one_point(outer->rank);
         int64_t row = range_count(outer, &point, tiling->reduced);
         fill(&block, outer, tiling->reduced,
              least(BLOCK_POINTS, most(2 * VECTOR_LANES, row / FOLD_BLOCKS)));
-        fill(&block, outer, ~tiling->reduced, BLOCK_POINTS);
+        fill(&block, outer, ~tiling->reduced, points);
     }
-    fill(&block, outer, ~0U, BLOCK_POINTS);
+    fill(&block, outer, ~0U, points);
     return block;
 }
 
