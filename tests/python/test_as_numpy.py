@@ -241,6 +241,15 @@ def test_distributions(call):
     assert scipy.stats.ks_2samp(np.asarray(got).ravel(), want.ravel()).pvalue > 1e-3
 
 
+def test_only_the_older_generator_takes_a_downward_range():
+    for low in 2, [0, 2], c32.asarray([0.0, 2.0]):
+        with pytest.raises(ValueError, match="high must not be below low"):
+            c32.random.default_rng(0).uniform(low, high=1)
+    assert 1 < c32.random.uniform(2, 1) <= 2
+    rng = c32.random.default_rng(0)
+    assert 2 <= c32.prepare(lambda x: rng.uniform(x, 3))(2.0) < 3
+
+
 def test_shuffles():
     rng, x, names = c32.random.default_rng(0), c32.arange(40).reshape(20, 2), list("abcdefghij")
     rng.shuffle(x[5:])

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ._array import Array, Scalar
-from ._errors import BadType
+from ._errors import BadType, BadValue
 from ._host import call_on_host
 from ._keywords import call_as_numpy
 from ._node import tracing
@@ -42,6 +42,14 @@ def _as_numpy_means(op: str, arguments: Sequence[Any], keywords: dict[str, Any])
     return {name: _as_double(x) if name in names[:2] else x for name, x in named.items()}
 
 
+def _require_rising(low: Any, high: Any) -> None:
+    """Only NumPy's older generator lets the range of `uniform` run downwards."""
+    if tracing.get() and (isinstance(low, Array) or isinstance(high, Array)):
+        return  # a prepared function cannot read their values
+    if np.less(1 if high is None else high, 0 if low is None else low).any():
+        raise BadValue("uniform: high must not be below low")
+
+
 class Generator:
     """As `numpy.random.Generator`. Make one with `default_rng`."""
 
@@ -54,6 +62,8 @@ class Generator:
         repeats = keywords.keys() & OPS[op].names[: len(arguments)]  # which the compiler refuses
         if op in ("normal", "uniform") and is_numpy_call and not repeats:
             arguments, keywords = (), _as_numpy_means(op, arguments, keywords)
+            if op == "uniform" and not isinstance(self, RandomState):
+                _require_rising(keywords.get("low"), keywords.get("high"))
         out = keywords.get("out")
         if out is not None and not arguments and keywords.get("size") is None:
             keywords["size"] = out.shape
