@@ -190,9 +190,12 @@ static struct extents choose_block(const struct loop_tiling *tiling,
                                    const struct extents *outer)
 {
     struct extents block = one_point(outer->rank);
-    /* In light code, starting each instruction on a small block takes as long as running it. */
+    struct extents point = one_point(outer->rank);
+    int64_t row = range_count(outer, &point, tiling->reduced);
+    /* In light code, starting each instruction on a small block takes as long as running it. A
+     * long reduction keeps many blocks of partial results, which count towards the quota. */
     bool light = tiling->transform_axis == NONE && profile->cost - profile->bytes <= LIGHT_CODE &&
-                 !profile->divided;
+                 !profile->divided && row <= WIDE_BLOCK_POINTS;
     int64_t points = light ? WIDE_BLOCK_POINTS : BLOCK_POINTS;
     cover_runs(&block, outer, tiling, profile, WIDE_BLOCK_POINTS);
     if (light && !tiling->reduced && profile->clamped >> tiling->loop[0] & 1) {
@@ -202,8 +205,6 @@ static struct extents choose_block(const struct loop_tiling *tiling,
     }
     if (tiling->reduced & 1) {
         /* Several rows in one block share the cost of the final reduction across lanes. */
-        struct extents point = one_point(outer->rank);
-        int64_t row = range_count(outer, &point, tiling->reduced);
         fill(&block, outer, tiling->reduced,
              least(BLOCK_POINTS, most(2 * VECTOR_LANES, row / FOLD_BLOCKS)));
         fill(&block, outer, ~tiling->reduced, points);
