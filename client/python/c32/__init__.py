@@ -34,7 +34,18 @@ from numpy import (
 )
 
 # fmt: on
-from . import _host, _inspection, _library, _namespace, fft, linalg, ndimage, random, signal
+from . import (
+    _chunks,
+    _host,
+    _inspection,
+    _library,
+    _namespace,
+    fft,
+    linalg,
+    ndimage,
+    random,
+    signal,
+)
 from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import Array
 from ._connection import Connection, connect, shared_empty, synchronize, using
@@ -122,6 +133,7 @@ for _name, _op in _namespace.functions_in("").items():
         globals()[_name] = _op
         __all__ += [] if hasattr(_builtins, _name) else [_name]
 _namespace.add_methods()
+_chunks.register()
 
 
 def __getattr__(name: str) -> _Any:

@@ -38,6 +38,7 @@ class Array(Methods):
     """
 
     __slots__ = ()
+    __array_priority__ = 1.0  # above NumPy's arrays, and below Dask's and xarray's
 
     # ---- Its type ----
 
@@ -304,7 +305,9 @@ class Array(Methods):
             raise BadType(f"cannot cast {self.dtype} to {name} by the rule {casting!r}")
         if not copy and scale is None and name == self._node.type.name and _order.has(self, order):
             return self
-        result: Array = call("astype", self, name, scale)
+        # An empty array, such as Dask infers dtypes with, has no imaginary part to be warned of.
+        is_quiet = 0 in self.shape and dtype_object(name).kind != "c"
+        result: Array = call("astype", self.real if is_quiet else self, name, scale)
         result._order = _order.of_copy(self, order)
         return result
 
@@ -430,6 +433,14 @@ class Array(Methods):
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         from ._dispatch import numpy_function  # which is built on this class
 
+        caller = sys._getframe().f_back
+        if (
+            function is np.empty_like
+            and caller
+            and caller.f_globals.get("__package__") == "dask.array"
+        ):
+            # Its argmax asks for records, which only the host has, and does without if that raises.
+            dtype_name(keywords.get("dtype") or self.dtype)
         return numpy_function(function, types, arguments, keywords)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:

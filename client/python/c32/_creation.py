@@ -94,7 +94,10 @@ def moved(x: Array, device: Any) -> Array:
 
 def restored(raw: Any, exponent: int, is_scalar: bool, order: tuple[int, ...] | None) -> Array:
     """An array from the bits that another had."""
-    node = asarray(widen(raw, exponent), "complex32")._node if exponent else upload(raw)
+    # Values that would fit with no exponent still need one, or the smallest would lose bits.
+    node = (
+        asarray(widen(raw, exponent), "complex32", scale="auto")._node if exponent else upload(raw)
+    )
     result = (Scalar if is_scalar else Array)(node)
     result._order = order
     return result

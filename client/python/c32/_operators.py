@@ -51,7 +51,14 @@ def unary(op: str) -> Callable[[Array], Array]:
     return method
 
 
+def wraps_arrays(value: Any) -> bool:
+    """Whether it is Dask's or xarray's, which hold c32's arrays and so do the operation."""
+    return hasattr(type(value), "__dask_graph__") and hasattr(value, "__array_ufunc__")
+
+
 def _is_foreign(value: Any) -> bool:
+    if wraps_arrays(value):
+        return True
     return value is None or isinstance(value, str) or getattr(value, "__array_ufunc__", 0) is None
 
 

@@ -13,6 +13,7 @@ from ._array import Array
 from ._calls import node_of, wrap
 from ._errors import BadType
 from ._keywords import call_as_numpy
+from ._operators import wraps_arrays
 from ._ops import UFUNCS
 
 # The op that does each method of a ufunc. A method that has none is computed on the host.
@@ -112,6 +113,8 @@ def attributes_of(op: str) -> dict[str, Any]:
 
 def dispatch(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
     """NumPy's ufunc stays on the server if c32 has it, and its result is not for a NumPy array."""
+    if any(map(wraps_arrays, inputs)):
+        return NotImplemented
     op = ufunc.__name__
     targets = inputs[:1] if method == "at" else keywords.get("out", ())
     if UFUNCS.get(op) is not ufunc or any(isinstance(each, np.ndarray) for each in targets):
