@@ -31,6 +31,12 @@ else:
     Methods = Variable
 
 
+def _is_called_by_dask() -> bool:
+    """Whether dask.array called the method that asks."""
+    method = sys._getframe(1)
+    return bool(method.f_back and method.f_back.f_globals.get("__package__") == "dask.array")
+
+
 class Array(Methods):
     """An array on the server, which behaves as a NumPy array does.
 
@@ -305,8 +311,8 @@ class Array(Methods):
             raise BadType(f"cannot cast {self.dtype} to {name} by the rule {casting!r}")
         if not copy and scale is None and name == self._node.type.name and _order.has(self, order):
             return self
-        # An empty array, such as Dask infers dtypes with, has no imaginary part to be warned of.
-        is_quiet = 0 in self.shape and dtype_object(name).kind != "c"
+        # Dask casts stand-ins with warnings off, and the server's would come after that.
+        is_quiet = _is_called_by_dask() and self.size <= 1 and dtype_object(name).kind != "c"
         result: Array = call("astype", self.real if is_quiet else self, name, scale)
         result._order = _order.of_copy(self, order)
         return result
@@ -433,12 +439,7 @@ class Array(Methods):
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         from ._dispatch import numpy_function  # which is built on this class
 
-        caller = sys._getframe().f_back
-        if (
-            function is np.empty_like
-            and caller
-            and caller.f_globals.get("__package__") == "dask.array"
-        ):
+        if function is np.empty_like and _is_called_by_dask():
             # Its argmax asks for records, which only the host has, and does without if that raises.
             dtype_name(keywords.get("dtype") or self.dtype)
         return numpy_function(function, types, arguments, keywords)

@@ -57,7 +57,9 @@ class BadMatrix(Mistake, np.linalg.LinAlgError):
 
 
 class NoMemory(Error, MemoryError):
-    pass
+    def __new__(cls, *arguments: object) -> NoMemory:
+        """tblib calls this when Dask unpickles an error, and MemoryError's refuses this class."""
+        return Exception.__new__(cls, *arguments)
 
 
 MISTAKES: dict[str, type[Error]] = {
