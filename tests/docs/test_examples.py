@@ -129,13 +129,24 @@ def test_files(readers_files):
 
 def test_python(daemon):
     """Its blocks are one program, and have their own assertions."""
-    pytest.importorskip("dask.array")
     program = "\n".join(examples("docs/guide/python.md", "python"))
     subprocess.run(
         [sys.executable, "-W", "error::RuntimeWarning", "-c", program],
         env=environment(PYTHON | {"C32_SERVER": daemon.url}),
         check=True,
     )
+
+
+@pytest.mark.full
+def test_dask(tmp_path):
+    """Its blocks are one program, in which each process starts a private daemon."""
+    pytest.importorskip("distributed")
+    site = Path(pytest.importorskip("xarray").__file__).parents[1]
+    program = "\n".join(examples("docs/guide/dask.md", "python"))
+    path = f"{BUILD}/bin:{os.environ['PATH']}"
+    settings = {"PATH": path, "XDG_RUNTIME_DIR": tmp_path, "C32_DEVICES": DEVICE}
+    settings["PYTHONPATH"] = f"{PYTHON['PYTHONPATH']}:{site}"
+    subprocess.run([sys.executable, "-c", program], env=environment(PYTHON | settings), check=True)
 
 
 def output_of_c(source):

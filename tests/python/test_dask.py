@@ -89,9 +89,11 @@ def scheduler(request, da):
         yield
 
 
-@pytest.mark.parametrize("modules", ["c32, dask.array", "dask.array, c32"])
+@pytest.mark.parametrize(
+    "modules", ["c32, dask.array, distributed", "distributed, dask.array, c32"]
+)
 def test_the_order_of_imports_does_not_matter(modules):
-    pytest.importorskip("dask.array")
+    pytest.importorskip("distributed")
     program = f"""
 import sys, {modules.split(",")[0]}
 assert not ("c32" in sys.modules and "dask" in sys.modules)
@@ -173,6 +175,13 @@ def test_complex32_survives(da, rng, gain, scale):
     assert rel_error(np.asarray(got) / gain, np.hstack([exact, -exact.conj() * 2]) / gain) < 1e-7
 
 
+@pytest.mark.parametrize("scheduler", ["distributed"], indirect=True)
+def test_complex32_survives_a_p2p_rechunk(da, scheduler, rng):
+    a = c32.asarray(random_array(rng, (8, 8), "complex64") * 1e9, c32.complex32)
+    got = da.from_array(a, chunks=(2, -1)).rechunk((-1, 2), method="p2p").compute()
+    assert got.dtype == c32.complex32 and got.tolist() == a.tolist()
+
+
 @pytest.mark.usefixtures("scheduler")
 def test_a_finished_chunk_is_computed_and_keeps_no_input(da, daemon):
     before = daemon.used_bytes()
@@ -201,7 +210,7 @@ def test_an_error_fails_its_own_task(da):
 def test_errors_travel(kind):
     distributed = pytest.importorskip("distributed")
     error = error_for("why", "invalid" if kind in MISTAKES else kind, kind)
-    _, got, _ = distributed.core.clean_exception(**distributed.core.error_message(error))
+    got = pickle.loads(distributed.core.error_message(error)["exception"].data)
     assert (type(got), str(got), got.status) == (type(error), "why", error.status)
 
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import functools
 import uuid
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,23 @@ def _on_worker(module: Any) -> None:
     module._run_task_simple = run_and_finish
 
 
+def _on_shuffle(module: Any) -> None:
+    """A large rechunk measures its pieces by their buffers, which an array on a device lacks."""
+    mean_size = module._mean_shard_size
+
+    @functools.wraps(mean_size)
+    def mean_shard_size(shards: Any) -> Any:
+        leaves = module.flatten(shards, container=(tuple, list))
+        pieces = islice((x for x in leaves if not isinstance(x, int)), 10)  # as many as Dask takes
+        return mean_size([_buffer_like(x) for x in pieces])
+
+    module._mean_shard_size = mean_shard_size
+
+
+def _buffer_like(x: Any) -> Any:
+    return np.broadcast_to(np.uint8(0), x.nbytes) if isinstance(x, Array) else x
+
+
 def _on_dask(_: Any) -> None:
     from dask.callbacks import Callback
     from dask.sizeof import sizeof
@@ -115,3 +133,4 @@ def register() -> None:
     when_imported("dask", _on_dask)
     when_imported("dask.array", _on_dask_array)
     when_imported("distributed.worker", _on_worker)
+    when_imported("distributed.shuffle._core", _on_shuffle)

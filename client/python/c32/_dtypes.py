@@ -25,6 +25,7 @@ class DType:
     _part: str
     char: str = "V"
     kind: str = "c"
+    hasobject = False
 
     @property
     def dtype(self) -> np.dtype[Any]:
