@@ -5,6 +5,7 @@ option(C32_SERVER "Build c32d and c32ctl, and not only libc32" ${PROJECT_IS_TOP_
 include(CMakeDependentOption)
 cmake_dependent_option(C32_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} C32_SERVER OFF)
 option(C32_CUDA "Build the CUDA module if the toolkit is found" ON)
+option(C32_FFTW "Build the module for FFTs on the CPU, which links FFTW and so is under the GPL" ON)
 option(C32_WERROR "Treat warnings as errors" OFF)
 set(C32_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 

@@ -20,7 +20,11 @@ if(nng_type STREQUAL SHARED_LIBRARY)
                 POST_EXCLUDE_REGEXES ^/lib ^/usr/lib LIBRARY DESTINATION ${private})
     endif()
 endif()
-c32_install_notices(share/doc/c32/licenses Unspecified ${carried})
+if(SKBUILD)
+    c32_install_notices(${SKBUILD_METADATA_DIR}/licenses Unspecified ${carried})
+else()
+    c32_install_notices(share/doc/c32/licenses Unspecified ${carried})
+endif()
 
 # ---- The client ----
 
@@ -35,6 +39,16 @@ install(FILES ${PROJECT_BINARY_DIR}/c32-config-version.cmake DESTINATION lib/cma
 configure_file(cmake/c32.pc.in c32.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/c32.pc DESTINATION lib/pkgconfig)
 
+if(TARGET c32_python)
+    set_target_properties(c32_python PROPERTIES INSTALL_RPATH $ORIGIN/..)
+    install(TARGETS c32_python LIBRARY DESTINATION lib/c32)
+endif()
+if(SKBUILD) # a wheel holds no links, so the file gets the name that the loader asks for
+    get_target_property(soversion c32 SOVERSION)
+    set_target_properties(c32 PROPERTIES VERSION ${soversion})
+    install(FILES client/python/c32_programs.py DESTINATION ${SKBUILD_PLATLIB_DIR})
+endif()
+
 if(NOT C32_SERVER)
     return()
 endif()
@@ -45,14 +59,15 @@ set_target_properties(c32d c32ctl PROPERTIES INSTALL_RPATH $ORIGIN/../${private}
 install(TARGETS c32d c32ctl RUNTIME DESTINATION bin)
 
 get_directory_property(modules DIRECTORY client/cli/modules BUILDSYSTEM_TARGETS)
-if(TARGET c32_cuda)
-    list(APPEND modules c32_cuda)
-endif()
-if(TARGET c32_python) # for the Python package of a checkout, with C32_LIBRARY set to this libc32
-    set_target_properties(c32_python PROPERTIES INSTALL_RPATH $ORIGIN/..)
-    list(APPEND modules c32_python)
-endif()
+foreach(module c32_cuda c32_fftw)
+    if(TARGET ${module})
+        list(APPEND modules ${module})
+    endif()
+endforeach()
 install(TARGETS ${modules} LIBRARY DESTINATION lib/c32)
+if(SKBUILD)
+    return()
+endif()
 
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share) # man pages and completion
 install(DIRECTORY docs/ DESTINATION share/doc/c32)

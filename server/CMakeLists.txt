@@ -11,7 +11,7 @@ target_link_libraries(
     c32_daemon
     PUBLIC -Wl,--whole-archive,$<TARGET_FILE:c32_codegen>,$<TARGET_FILE:c32_plan>
            -Wl,$<TARGET_FILE:c32_kernels>,$<TARGET_FILE:c32_proto>,--no-whole-archive c32_rpc
-           c32_cpu ${CMAKE_DL_LIBS})
+           c32_cpu)
 
 add_executable(c32d)
 target_link_libraries(c32d PRIVATE c32_daemon)

@@ -1,32 +1,44 @@
 #include "server/backends.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "server/backend/cpu/cpu.h"
+#include "server/base/module.h"
 
 typedef struct device *cuda_open(int ordinal, const struct device_options *, struct error *);
 typedef void cuda_serve(int ordinal, const struct device_options *);
 typedef int cuda_count(struct error *why);
 
-/* NULL on failure. The module is never unloaded, as the driver does not survive that. */
+enum {
+    OLDEST_DRIVER = 12040
+}; /* the CUDA version that it supports, as 1000 * major + 10 * minor */
+
+/* The module would fail to load too, but only with the name of a missing function. */
+static bool check_driver(struct error *error)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    int (*get_version)(int *) = driver ? (int (*)(int *))dlsym(driver, "cuDriverGetVersion") : NULL;
+    int version;
+    if (!get_version || get_version(&version) != 0)
+        return error_set(error, STATUS_UNAVAILABLE, "this machine has no NVIDIA driver");
+    return version >= OLDEST_DRIVER ||
+           error_set(error, STATUS_UNSUPPORTED,
+                     "the NVIDIA driver is for CUDA %d.%d, and c32 needs 12.4: install driver 550 "
+                     "or later",
+                     version / 1000, version % 1000 / 10);
+}
+
+/* NULL on failure. */
 static void *cuda_function(const char *name, struct error *error)
 {
-    char program[PATH_MAX] = "", path[PATH_MAX + 32];
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
-        error_format(error, STATUS_IO, "cannot find where c32d is installed: %m");
-        return NULL;
-    }
-    snprintf(path, sizeof path, "%.*s/../lib/c32/cuda.so", (int)(strrchr(program, '/') - program),
-             program);
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    void *function = module ? dlsym(module, name) : NULL;
-    if (!function)
-        error_format(error, STATUS_UNSUPPORTED, "the CUDA module does not load: %s", dlerror());
+    void *function = check_driver(error) ? module_symbol("cuda", name, error) : NULL;
+    if (!function && error->status == STATUS_NOT_FOUND)
+        error_format(error, STATUS_UNSUPPORTED,
+                     "this c32 was built without CUDA: install the toolkit, 12.4 or later, and "
+                     "build it again");
     return function;
 }
 

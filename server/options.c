@@ -10,6 +10,7 @@
 #include <strings.h>
 
 #include "server/base/log.h"
+#include "server/base/machine.h"
 
 enum { HOST_MEMORY_SHARE = 4, MAX_SECONDS = 1000000 };
 
@@ -229,12 +230,6 @@ static bool read_arguments(struct options *options, int argc, char **argv, bool 
             return false;
     }
     return optind == argc || error_set(error, STATUS_INVALID, "'%s' is not a flag", argv[optind]);
-}
-
-static size_t machine_memory(void)
-{
-    uint64_t total = uv_get_total_memory(), allowed = uv_get_constrained_memory();
-    return allowed && allowed < total ? allowed : total;
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)

@@ -11,7 +11,8 @@ FROM debian:13-slim AS cpu-runtime
 FROM ${VARIANT}-build AS build
 WORKDIR /source
 COPY . .
-RUN deploy/image/build.sh /staged
+ARG VARIANT
+RUN deploy/image/build.sh /staged "$VARIANT"
 
 FROM ${VARIANT}-runtime
 RUN --mount=from=build,source=/staged,target=/staged /staged/install.sh

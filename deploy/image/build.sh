@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: build.sh FOLDER
+# usage: build.sh FOLDER [cuda|cpu]
 # The image's first stage: leaves in FOLDER all that install.sh needs, and that script too.
 set -euo pipefail
 mkdir -p "$1/root"
@@ -10,7 +10,9 @@ source deploy/dependencies.sh
 
 install_for_product
 apt_install dpkg-dev file
-cmake -G Ninja -B build -DC32_TESTS=OFF
+fftw=ON
+if [[ ${2-} == cuda ]]; then fftw=OFF; fi # so that the image holds no FFTW, which is under the GPL
+cmake -G Ninja -B build -DC32_TESTS=OFF -DC32_FFTW=$fftw
 cmake --build build
 cpack --config build/CPackConfig.cmake -G DEB -B build
 cp build/c32_*.deb deploy/image/install.sh "$staged"

@@ -135,9 +135,11 @@ struct device {
     struct target target;
     char name[24];                /* "cpu", "cuda:0" */
     char model[96];               /* "NVIDIA H100 80GB HBM3" */
-    size_t capacity;              /* bytes that were free when it was opened */
+    size_t capacity;              /* bytes of its own memory that were free when it was opened */
+    bool shares_host_memory;      /* it has none of its own, as a Jetson's GPU has not */
     bool host_memory;             /* its memory is ordinary host memory: see buffer_host_pointer */
     uint8_t gpu_id[GPU_ID_BYTES]; /* the UUID, by which another process finds the same GPU */
+    const char *limitation;       /* NULL, or what it cannot do, as in "cannot run ..." */
     struct device_speed speed;
     double long_microseconds;         /* a run that takes longer should go to a side device */
     struct arena_budget *plan_memory; /* NULL, or set by its user: what executables count against */

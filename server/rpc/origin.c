@@ -79,14 +79,13 @@ static bool find_owner(const struct tcp_end *client, const struct tcp_end *serve
     return true;
 }
 
-struct peer_origin origin_of(nng_pipe pipe, const struct security *security)
+static const char unknown[] = "c32d cannot tell which user this connection belongs to: use ipc://, "
+                              "or start it with --token-file";
+
+/* `url` is the listener's. */
+static struct peer_origin origin_at(nng_pipe pipe, const char *url, const struct security *security)
 {
-    static const char unknown[] = "c32d cannot tell which user this connection belongs to: use "
-                                  "ipc://, or start it with --token-file";
-    const nng_url *url;
-    if (nng_listener_get_url(nng_pipe_listener(pipe), &url) != 0)
-        return (struct peer_origin){.refusal = unknown};
-    if (endpoint_path(url->u_rawurl)) {
+    if (endpoint_path(url)) {
         uint64_t process = 0, user = UINT64_MAX;
         nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_PID, &process);
         nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &user);
@@ -100,12 +99,22 @@ struct peer_origin origin_of(nng_pipe pipe, const struct security *security)
     struct peer_origin origin = {.local = get_tcp_end(pipe, NNG_OPT_REMADDR, &client) &&
                                           get_tcp_end(pipe, NNG_OPT_LOCADDR, &server) &&
                                           is_same_machine(&client, &server)};
-    if (endpoint_admits_others(url->u_rawurl, security))
+    if (endpoint_admits_others(url, security))
         return origin;
     uid_t owner;
     if (!origin.local || !find_owner(&client, &server, &owner))
         origin.refusal = unknown;
     else if (owner != geteuid())
         origin.refusal = "this c32d belongs to another user, who can share it with --token-file";
+    return origin;
+}
+
+struct peer_origin origin_of(nng_pipe pipe, const struct security *security)
+{
+    char *url;
+    if (nng_listener_get_string(nng_pipe_listener(pipe), NNG_OPT_URL, &url) != 0)
+        return (struct peer_origin){.refusal = unknown};
+    struct peer_origin origin = origin_at(pipe, url, security);
+    nng_strfree(url);
     return origin;
 }

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -28,6 +29,8 @@ MOST = LEAST | {
     "storage": {"className": "fast"},
     "resources": {"limits": {"memory": "8Gi"}},
     "runtimeClassName": "nvidia",
+    "gpuResource": "nvidia.com/mig-3g.40gb",
+    "ipv6": True,
     "nodeSelector": {"pool": "gpu"},
     "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
     "networkPolicy": {"enabled": True},
@@ -70,7 +73,7 @@ def test_lint_and_schemas(helm, render, values):
 def test_values_reach_the_objects(render):
     objects = render(MOST)
     pod, container, flags = pod_of(objects)
-    assert container["resources"]["limits"] == {"memory": "8Gi", "nvidia.com/gpu": 2}
+    assert container["resources"]["limits"] == {"memory": "8Gi", "nvidia.com/mig-3g.40gb": 2}
     assert flags["--devices"] == "cuda:0,cuda:1"
     assert (flags["--grace"], pod["terminationGracePeriodSeconds"]) == ("100", 105)
     assert container["image"] == "c32:" + ctl("--version").stdout.split()[-1]
@@ -124,12 +127,15 @@ def test_daemon_serves_with_the_charts_arguments(render, start_daemon, tmp_path,
     mount_volumes(objects, tmp_path, {"identity": identity})
 
     _, container, flags = pod_of(objects)
-    ports = {port["name"]: f"0.0.0.0:{port['containerPort']}" for port in container["ports"]}
+    host, loopback = ("[::]", "[::1]") if values.get("ipv6") else ("0.0.0.0", "127.0.0.1")
+    if values.get("ipv6") and not Path("/proc/net/if_inet6").read_text():
+        loopback = "127.0.0.1"
+    ports = {port["name"]: f"{host}:{port['containerPort']}" for port in container["ports"]}
     assert flags["--listen"].endswith(ports["rpc"]) and flags["--http"] == ports["http"]
     devices, arguments = flags.pop("--devices"), []
     for flag, value in flags.items():
         for address in ports.values():
-            value = value.replace(address, "127.0.0.1:0")
+            value = value.replace(address, f"{loopback}:0")
         arguments += [flag, f"{tmp_path}{value}" if value.startswith("/") else value]
     _, rpc, http = start_daemon(*arguments, devices=devices).urls
 

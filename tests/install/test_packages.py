@@ -147,7 +147,7 @@ def check_radar(program, **env):
 
 def test_pkg_config(prefix, consumer):
     flags = run("pkg-config", "--cflags", "--libs", "c32", PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
-    run("cc", "radar.c", *flags.split(), "-lm", f"-Wl,-rpath,{prefix}/lib", cwd=consumer)
+    run("cc", "radar.c", *flags.split(), "-lm", cwd=consumer)
     check_radar(consumer / "a.out")
 
 

@@ -23,3 +23,11 @@ target_link_options(simulated_driver PRIVATE -fno-sanitize=all)
 target_include_directories(simulated_driver PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/client/include)
 set_target_properties(simulated_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/simulated)
+
+# The CUDA driver of a daemon that has the real CUDA module.
+if(TARGET c32_cuda)
+    add_library(standin_driver SHARED standin_driver.c)
+    target_include_directories(standin_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    set_target_properties(standin_driver PROPERTIES PREFIX "" OUTPUT_NAME libcuda SUFFIX .so.1
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/standin)
+endif()

@@ -31,6 +31,9 @@ static void print_status(const c32_info *status)
             int_field(device, "runs"), text_field(device, "model"));
     }
     print_table(rows, count + 1);
+    const c32_info *notices = c32_info_get(status, "notices");
+    for (size_t i = 0; i < c32_info_count(notices); i++)
+        printf("note: %s\n", c32_info_text(c32_info_at(notices, i)));
 }
 
 static void status(char **operands)

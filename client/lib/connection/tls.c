@@ -38,16 +38,8 @@ static c32_status add_identity(const c32_conn *conn, nng_tls_config *config)
                    : status;
 }
 
-c32_status tls_configure(const c32_conn *conn, nng_dialer dialer)
+static c32_status configure_dialer(const c32_conn *conn, nng_dialer dialer, const nng_url *url)
 {
-    const nng_url *url;
-    if (nng_dialer_get_url(dialer, &url) != 0 || strncmp(url->u_scheme, "tls+", 4) != 0)
-        return conn->ca_file || conn->cert_file
-                   ? fail(C32_INVALID, "TLS is set up, but %s is no tls+tcp:// URL", conn->url)
-                   : C32_OK;
-    if (!conn->ca_file)
-        return fail(C32_INVALID, "%s needs a CA file, to check who the server is", conn->url);
-
     nng_tls_config *config;
     int failure = nng_tls_config_alloc(&config, NNG_TLS_MODE_CLIENT);
     if (failure)
@@ -62,4 +54,21 @@ c32_status tls_configure(const c32_conn *conn, nng_dialer dialer)
     nng_tls_config_free(config);
     return status || !failure ? status
                               : fail(C32_INTERNAL, "cannot use TLS: %s", nng_strerror(failure));
+}
+
+c32_status tls_configure(const c32_conn *conn, nng_dialer dialer)
+{
+    if (strncasecmp(conn->url, "tls+", 4) != 0)
+        return conn->ca_file || conn->cert_file
+                   ? fail(C32_INVALID, "TLS is set up, but %s is no tls+tcp:// URL", conn->url)
+                   : C32_OK;
+    if (!conn->ca_file)
+        return fail(C32_INVALID, "%s needs a CA file, to check who the server is", conn->url);
+    nng_url *url;
+    int failure = nng_url_parse(&url, conn->url);
+    if (failure)
+        return fail(C32_INVALID, "cannot use the address %s: %s", conn->url, nng_strerror(failure));
+    c32_status status = configure_dialer(conn, dialer, url);
+    nng_url_free(url);
+    return status;
 }

@@ -218,14 +218,17 @@ def _taking_text(function: Any) -> Callable[..., Any]:
     return call
 
 
+def _find_library() -> Path:
+    """$C32_LIBRARY, else the one that pip installed."""
+    return Path(os.environ.get("C32_LIBRARY") or Path(__file__).parent / "_native/lib" / SONAME)
+
+
 def _load() -> ctypes.CDLL:
-    """$C32_LIBRARY, else the wheel's own copy, else the system's."""
-    bundled = Path(__file__).with_name(SONAME)
-    path = os.environ.get("C32_LIBRARY") or (bundled if bundled.exists() else SONAME)
+    path = _find_library()
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:
-        raise ImportError(f"{error}; install libc32, or set C32_LIBRARY to its path") from None
+        raise ImportError(f"{error}; install c32 with pip, or set C32_LIBRARY to libc32") from None
     for name, (result, *parameters) in SIGNATURES.items():
         function = getattr(library, "c32_" + name)
         function.argtypes = parameters
@@ -239,10 +242,8 @@ def _load() -> ctypes.CDLL:
 
 
 def _load_extension() -> Any:
-    """The wheel's own, else the one that was built with $C32_LIBRARY. It uses the loaded libc32."""
-    path = Path(__file__).with_name(EXTENSION)
-    if not path.exists():
-        path = Path(os.environ.get("C32_LIBRARY", SONAME)).parent / "c32" / EXTENSION
+    """The one that was built with libc32, whose loaded copy it uses."""
+    path = _find_library().parent / "c32" / EXTENSION
     spec = importlib.util.spec_from_file_location("c32._core", path)
     if not (path.is_file() and spec and spec.loader):
         raise ImportError(

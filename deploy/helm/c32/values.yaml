@@ -5,6 +5,8 @@ image:
 
 replicas: 1 # daemons; no two share a node
 gpus: 1 # for each daemon; with 0 it uses the CPU
+gpuResource: nvidia.com/gpu # or a MIG profile's or a shared GPU's, such as nvidia.com/mig-3g.40gb
+ipv6: false # listen on IPv6 as well as IPv4, as an IPv6 or dual-stack cluster needs
 
 # Clients need a token, a certificate (tls.mutual), or both.
 tokens:

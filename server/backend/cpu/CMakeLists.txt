@@ -1,7 +1,15 @@
-c32_folder(c32_cpu c32_base c32_kernels PkgConfig::fftw PkgConfig::openblas PkgConfig::uv
-           Threads::Threads m)
+c32_folder(c32_cpu c32_base c32_kernels PkgConfig::openblas PkgConfig::uv Threads::Threads m)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS interpreter/*.c routines/*.c steps/*.c)
 target_sources(c32_cpu PRIVATE ${sources} loops/isa.c loops/vreg.c)
+
+if(C32_FFTW)
+    add_library(c32_fftw MODULE fftw/module.c)
+    set_target_properties(c32_fftw PROPERTIES PREFIX "" OUTPUT_NAME fftw
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/c32)
+    target_link_libraries(c32_fftw PRIVATE PkgConfig::fftw Threads::Threads)
+    add_dependencies(c32_fftw c32_proto) # for its generated header
+    add_dependencies(c32_cpu c32_fftw)
+endif()
 
 # instruction_set(NAME [FLAG...]): the inner loops once more, as the table isa_NAME.
 function(instruction_set name)

@@ -12,6 +12,7 @@
 #include "server/backend/cpu/routines/routine.h"
 #include "server/backend/cpu/steps/fft.h"
 #include "server/backend/cpu/steps/stencil.h"
+#include "server/base/machine.h"
 
 enum {
     MOST_THREADS = 64, /* OpenBLAS has buffers for a fixed number of callers */
@@ -159,15 +160,12 @@ static void describe(struct device *device, int threads)
                                           .serial_operations = 500,
                                           .copied_bytes = 5e3};
     device->long_microseconds = LONG_MICROSECONDS;
-
-    /* Free memory would be no guide, since the page cache takes all that there is. */
-    uint64_t allowed = uv_get_constrained_memory(), total = uv_get_total_memory();
-    device->capacity = (allowed > 0 && allowed < total ? allowed : total) / 4 * 3;
+    device->shares_host_memory = true;
 }
 
 struct device *cpu_open(const struct device_options *options, struct error *error)
 {
-    int threads = options->threads > 0 ? options->threads : (int)uv_available_parallelism();
+    int threads = options->threads > 0 ? options->threads : machine_cores();
     threads = (int)least(threads, MOST_THREADS);
     struct cpu *cpu = malloc(sizeof *cpu);
     if (!cpu) {

@@ -19,6 +19,15 @@
         break;                                                                                     \
     }
 
+__attribute__((always_inline)) static inline void copy_strided(char *to, int64_t to_step,
+                                                               const char *from, int64_t from_step,
+                                                               int64_t count, size_t size)
+{
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_step, from + i * from_step, size);
+}
+
 /* An inner loop with fewer iterations than this is mostly overhead. */
 enum { LONG_ENOUGH = 8 };
 
@@ -103,8 +112,8 @@ static void copy_plane(const struct strided_copy *copy, char *to, const char *fr
             (copy->copy_row ? copy->copy_row : memcpy)(row, source, (size_t)inner.count * size);
             continue;
         }
-        WITH_SIZE(size, _Pragma("GCC unroll 4") for (int64_t i = 0; i < inner.count; i++)
-                            memcpy(row + i * inner.to_step, source + i * inner.from_step, SIZE))
+        WITH_SIZE(size,
+                  copy_strided(row, inner.to_step, source, inner.from_step, inner.count, SIZE))
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "server/base/machine.h"
 #include "server/base/memfd.h"
 
 enum { HUGE_PAGE = 2 << 20 };
@@ -12,7 +13,7 @@ struct device_memory *cpu_allocate(struct device *device, size_t bytes, struct e
     void *address = NULL;
     size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : ARRAY_ALIGNMENT;
     struct device_memory *memory = malloc(sizeof *memory);
-    if (!memory || bytes > device->capacity || posix_memalign(&address, alignment, bytes)) {
+    if (!memory || bytes > machine_memory() || posix_memalign(&address, alignment, bytes)) {
         free(memory);
         error_format(error, STATUS_NO_MEMORY, "the host cannot spare %zu bytes", bytes);
         return NULL;

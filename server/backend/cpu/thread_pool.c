@@ -1,5 +1,7 @@
 #include "server/backend/cpu/thread_pool.h"
 
+#include "server/base/machine.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -97,7 +99,7 @@ struct thread_pool *thread_pool_open(int threads, struct error *error)
         error_format(error, STATUS_NO_MEMORY, "out of host memory");
         return NULL;
     }
-    pool->most_spinning = (int)uv_available_parallelism() - 1 - CORES_TO_LEAVE;
+    pool->most_spinning = machine_cores() - 1 - CORES_TO_LEAVE;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->posted, NULL);
     pthread_cond_init(&pool->finished, NULL);

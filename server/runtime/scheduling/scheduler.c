@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/base/log.h"
+#include "server/base/machine.h"
 #include "server/runtime/memory/plan_memory.h"
 #include "server/runtime/scheduling/eviction.h"
 
@@ -27,7 +28,7 @@ static void set_spin_time(struct mailbox *mailbox, struct device *const *devices
     int cpus = 0;
     for (int i = 0; i < count; i++)
         cpus += devices[i]->host_memory;
-    mailbox->spare_cores = (int)uv_available_parallelism() - count - 1;
+    mailbox->spare_cores = machine_cores() - count - 1;
     if (mailbox->spare_cores >= CORES_TO_SPARE && (cpus == 0 || cpus == count))
         mailbox->spin_ns = cpus ? CPU_SPIN_NANOSECONDS : GPU_SPIN_NANOSECONDS;
 }
@@ -51,6 +52,15 @@ static int count_same(struct device *const *devices, int count, const struct dev
     return same;
 }
 
+/* On the host, what is free now would be no guide, since the page cache takes all that there is. */
+static size_t choose_capacity(const struct device *device, size_t asked, int workers)
+{
+    size_t usual = device->shares_host_memory ? machine_memory() / 4 * 3 : device->capacity;
+    usual -= usual / HEADROOM_SHARE;
+    size_t most = device->shares_host_memory ? machine_memory() : usual;
+    return !asked ? usual / (size_t)workers : asked < most ? asked : most;
+}
+
 bool scheduler_start(struct scheduler *scheduler, struct device *const *devices, int count,
                      size_t memory, struct mailbox *mailbox, struct error *error)
 {
@@ -60,11 +70,7 @@ bool scheduler_start(struct scheduler *scheduler, struct device *const *devices,
         char name[sizeof scheduler->workers[0]->name];
         int earlier = count_same(devices, i, device);
         snprintf(name, sizeof name, earlier ? "%s#%d" : "%s", device->name, earlier + 1);
-        size_t most = device->capacity - device->capacity / HEADROOM_SHARE;
-        size_t capacity = memory ? memory : most / count_same(devices, count, device);
-        if (capacity > most)
-            capacity = most;
-
+        size_t capacity = choose_capacity(device, memory, count_same(devices, count, device));
         if (!(scheduler->workers[i] =
                   dispatcher_start(device, name, i, capacity, mailbox, error))) {
             while (++i < count)

@@ -11,6 +11,9 @@
 struct scheduler {
     struct worker *workers[MAX_DEVICES];
     int count;
+    /* For `status`: why a GPU is not used, or what it cannot do. */
+    struct error notices[2 * MAX_DEVICES];
+    int notice_count;
 };
 
 /* Starts a worker for each device, and takes over all the devices, even on failure. `memory` caps

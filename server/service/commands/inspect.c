@@ -89,6 +89,9 @@ static bool issue_status(struct job *job)
     status->devices = job_new(job, C32__V1__DeviceStatus *, service->scheduler->count);
     for (int i = 0; i < service->scheduler->count; i++)
         status->devices[status->n_devices++] = describe_device(job, service->scheduler->workers[i]);
+    status->notices = job_new(job, char *, service->scheduler->notice_count);
+    for (int i = 0; i < service->scheduler->notice_count; i++)
+        status->notices[status->n_notices++] = service->scheduler->notices[i].text;
     job_result(job, STATUS)->status = status;
     return true;
 }

@@ -5,6 +5,9 @@ metadata:
   name: {{ .Release.Name }}
   labels: {{- include "c32.labels" . | nindent 4 }}
 spec:
+  {{- if .Values.ipv6 }}
+  ipFamilyPolicy: PreferDualStack
+  {{- end }}
   clusterIP: None
   publishNotReadyAddresses: true
   selector: {{- include "c32.labels" . | nindent 4 }}
@@ -19,6 +22,9 @@ metadata:
   name: {{ .Release.Name }}-local
   labels: {{- include "c32.labels" . | nindent 4 }}
 spec:
+  {{- if .Values.ipv6 }}
+  ipFamilyPolicy: PreferDualStack
+  {{- end }}
   internalTrafficPolicy: Local
   selector: {{- include "c32.labels" . | nindent 4 }}
   ports:

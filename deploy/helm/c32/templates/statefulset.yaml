@@ -4,9 +4,10 @@
 {{- else if not (or $tokens .Values.tls.mutual) }}
 {{- fail "clients need a token or a certificate: set tokens.text, tokens.secretName or tls.mutual" }}
 {{- end }}
+{{- $host := ternary "[::]" "0.0.0.0" .Values.ipv6 }}
 {{- $resources := .Values.resources }}
 {{- with int .Values.gpus }}
-{{- $resources = merge (dict "limits" (dict "nvidia.com/gpu" .)) $resources }}
+{{- $resources = merge (dict "limits" (dict $.Values.gpuResource .)) $resources }}
 {{- end -}}
 apiVersion: apps/v1
 kind: StatefulSet
@@ -54,8 +55,8 @@ spec:
         - name: c32d
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           args:
-            - --listen={{ include "c32.scheme" . }}://0.0.0.0:3232
-            - --http=0.0.0.0:9232
+            - --listen={{ include "c32.scheme" . }}://{{ $host }}:3232
+            - --http={{ $host }}:9232
             - --devices={{ include "c32.devices" . }}
             - --data-dir=/var/lib/c32/arrays
             - --cache-dir=/var/lib/c32/kernels

@@ -1,9 +1,10 @@
 #include "server/backend/cpu/steps/fft.h"
 
-#include <fftw3.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "server/backend/cpu/fftw/module.h"
+#include "server/base/module.h"
 
 enum {
     FUSED_BYTES = 1 << 20, /* of one row */
@@ -11,13 +12,21 @@ enum {
 };
 
 struct cpu_fft {
-    fftwf_plan in_float; /* one of these two */
-    fftw_plan in_double;
+    const struct fftw_module *fftw;
+    void *plan;
+    bool single;
     size_t bytes;
 };
 
-/* FFTW's planner has global state. Running a plan does not touch it. */
-static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
+static const struct fftw_module *load_fftw(struct arena *arena)
+{
+    static const struct fftw_module *_Atomic loaded;
+    struct error error;
+    if (!loaded && !(loaded = module_symbol("fftw", "c32_fftw", &error)))
+        arena_fail(arena, STATUS_UNSUPPORTED, "an FFT on the CPU needs FFTW, and %s",
+                   error.status == STATUS_NOT_FOUND ? "this c32 was built without it" : error.text);
+    return loaded;
+}
 
 bool cpu_fft_fits_cache(const struct target *target, enum scalar type, int64_t length, int lines)
 {
@@ -45,46 +54,27 @@ int64_t cpu_fft_layout(const struct loop_tiling *tiling, int64_t *stride)
 struct cpu_fft *cpu_fft_prepare(struct preparation *preparation, const struct loop_tiling *tiling,
                                 const int64_t *stride, enum scalar type, bool inverse)
 {
-    fftw_iodim64 along = {0}, across[MAX_RANK];
-    int across_count = 0;
+    struct fftw_axis axes[MAX_RANK];
     for (int a = 0; a < tiling->tile.rank; a++)
-        *(a == tiling->transform_axis ? &along : &across[across_count++]) =
-            (fftw_iodim64){tiling->tile.count[a], stride[a], stride[a]};
+        axes[a] = (struct fftw_axis){tiling->tile.count[a], stride[a]};
+    int64_t length = tiling->tile.count[tiling->transform_axis];
     struct cpu_fft *transform = arena_new(preparation->arena, struct cpu_fft, 1);
+    *transform = (struct cpu_fft){.fftw = load_fftw(preparation->arena),
+                                  .single = type == SCALAR_CFLOAT,
+                                  .bytes = (size_t)length * dtypes[scalar_dtype(type)].size};
     list_push(preparation->arena, &preparation->transforms, transform);
-    transform->bytes = (size_t)along.n * dtypes[scalar_dtype(type)].size;
-
-    /* FFTW_ESTIMATE reads no data and times nothing, so a shape always gets the same algorithm
-     * and the same bits. Forgetting the wisdom keeps the planner's memory bounded. */
-    static alignas(ARRAY_ALIGNMENT) char stand_ins[2][ARRAY_ALIGNMENT];
-    void *from = stand_ins[0], *to = stand_ins[1];
-    int sign = inverse ? FFTW_BACKWARD : FFTW_FORWARD;
-    unsigned flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
-    pthread_mutex_lock(&planner);
-    if (type == SCALAR_CFLOAT) {
-        transform->in_float =
-            fftwf_plan_guru64_dft(1, &along, across_count, across, from, to, sign, flags);
-        fftwf_forget_wisdom();
-    } else {
-        transform->in_double =
-            fftw_plan_guru64_dft(1, &along, across_count, across, from, to, sign, flags);
-        fftw_forget_wisdom();
-    }
-    pthread_mutex_unlock(&planner);
-    if (!transform->in_float && !transform->in_double)
+    transform->plan = transform->fftw->plan(&(struct fftw_problem){
+        transform->single, inverse, tiling->tile.rank, tiling->transform_axis, axes});
+    if (!transform->plan)
         arena_fail(preparation->arena, STATUS_UNSUPPORTED,
-                   "FFTW has no transform of length %" PRId64, (int64_t)along.n);
+                   "FFTW has no transform of length %" PRId64, length);
     return transform;
 }
 
 void cpu_fft_free(struct cpu_fft *transform)
 {
-    pthread_mutex_lock(&planner);
-    if (transform->in_float)
-        fftwf_destroy_plan(transform->in_float);
-    if (transform->in_double)
-        fftw_destroy_plan(transform->in_double);
-    pthread_mutex_unlock(&planner);
+    if (transform->plan)
+        transform->fftw->destroy(transform->plan, transform->single);
 }
 
 size_t cpu_fft_bytes(const struct cpu_fft *transform)
@@ -94,10 +84,7 @@ size_t cpu_fft_bytes(const struct cpu_fft *transform)
 
 void cpu_fft_run(const struct cpu_fft *transform, void *from, void *to)
 {
-    if (transform->in_float)
-        fftwf_execute_dft(transform->in_float, from, to);
-    else
-        fftw_execute_dft(transform->in_double, from, to);
+    transform->fftw->run(transform->plan, transform->single, from, to);
 }
 
 const struct kernel *cpu_fft_as_kernel(struct preparation *preparation,

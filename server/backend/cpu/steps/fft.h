@@ -1,4 +1,4 @@
-/* FFTs of the rows of one tile, by FFTW. Plans are made on any thread, under a lock, and belong
+/* FFTs of the rows of one tile, by FFTW's module. Plans are made on any thread, and belong
  * to the executable through preparation.transforms. */
 #pragma once
 

@@ -47,7 +47,7 @@ static CUresult build(struct cuda_graph *graph, const struct recipe *recipe,
     for (int i = 0; i < recipe->actions.count; i++)
         bytes += recipe->actions.items[i].launch->parameters.count;
     graph->parameters = calloc(bytes, 1);
-    graph->nodes = calloc(recipe->actions.count, sizeof *graph->nodes);
+    graph->nodes = calloc((unsigned)recipe->actions.count, sizeof *graph->nodes);
     CUresult result = graph->parameters && graph->nodes ? cuGraphCreate(&graph->graph, 0)
                                                         : CUDA_ERROR_OUT_OF_MEMORY;
     for (int i = 0; i < recipe->actions.count && result == CUDA_SUCCESS; i++)

@@ -9,8 +9,10 @@ static enum status status_of(CUresult result)
         return STATUS_LIMIT;
     case CUDA_ERROR_NO_DEVICE:
     case CUDA_ERROR_STUB_LIBRARY:
-    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
         return STATUS_UNAVAILABLE;
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+    case CUDA_ERROR_NOT_SUPPORTED:
+        return STATUS_UNSUPPORTED;
     /* Sticky errors: after one, every call fails until the process ends. */
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:

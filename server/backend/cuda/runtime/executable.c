@@ -150,7 +150,8 @@ static bool prepare_actions(struct gpu *gpu, struct gpu_executable *loaded, stru
 }
 
 /* It uses the stream-ordered allocator, because cuMemFree would wait for the whole device. */
-static bool upload_constants(struct gpu_executable *loaded, struct error *error)
+static bool upload_constants(const struct gpu *gpu, struct gpu_executable *loaded,
+                             struct error *error)
 {
     const struct recipe *recipe = loaded->recipe;
     size_t bytes = recipe->plan->table_bytes;
@@ -167,7 +168,8 @@ static bool upload_constants(struct gpu_executable *loaded, struct error *error)
         return true;
 
     CUstream stream = CU_STREAM_PER_THREAD;
-    CUresult result = cuMemAllocAsync(&loaded->constants, bytes, stream);
+    CUresult result = gpu->has_memory_pools ? cuMemAllocAsync(&loaded->constants, bytes, stream)
+                                            : cuMemAlloc(&loaded->constants, bytes);
     if (result == CUDA_SUCCESS && recipe->plan->table_bytes)
         result = cuMemcpyHtoDAsync(loaded->constants, recipe->plan->tables,
                                    recipe->plan->table_bytes, stream);
@@ -195,7 +197,8 @@ struct gpu_executable *gpu_new_executable(const struct device *device, struct er
 bool gpu_load_recipe(struct device *device, struct gpu_executable *loaded, struct error *error)
 {
     loaded->executable.plan = loaded->recipe->plan;
-    if (!prepare_actions(gpu_enter(device), loaded, error) || !upload_constants(loaded, error))
+    struct gpu *gpu = gpu_enter(device);
+    if (!prepare_actions(gpu, loaded, error) || !upload_constants(gpu, loaded, error))
         return false;
     loaded->executable.host_bytes = loaded->arena.held;
     return true;
@@ -225,8 +228,10 @@ void gpu_unload(struct device *device, struct executable *executable)
             cufft_release(gpu->transforms, loaded->handles[i].transform);
     }
     cuda_graph_cache_close(&loaded->graphs);
-    if (loaded->constants)
+    if (loaded->constants && gpu->has_memory_pools)
         cuMemFreeAsync(loaded->constants, CU_STREAM_PER_THREAD);
+    else if (loaded->constants)
+        cuMemFree(loaded->constants); /* which waits for the device */
     arena_free(&loaded->arena);
     free(loaded);
 }

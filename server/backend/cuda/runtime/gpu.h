@@ -15,6 +15,7 @@ struct gpu {
     struct device device;
     CUdevice handle;
     CUcontext context; /* the primary one, which two workers on one GPU share */
+    bool has_memory_pools, can_pin;
     struct cuda_stream streams[STREAM_COUNT];
     struct reports reports;
     struct footprint latest; /* of the work queued last on the compute stream */

@@ -5,6 +5,7 @@
 
 #include "server/backend/cuda/codegen/generator.h"
 #include "server/backend/cuda/runtime/gpu.h"
+#include "server/backend/cuda/runtime/libraries/loader.h"
 
 enum { OLDEST_ARCHITECTURE = 75, LONG_MICROSECONDS = 40 * 1000 };
 
@@ -19,7 +20,8 @@ static struct cuda_stream *stream_for_copy(struct device *device, enum stream st
 
 static bool pin(struct device *device, void *host, size_t bytes, struct error *error)
 {
-    gpu_enter(device);
+    if (!gpu_enter(device)->can_pin)
+        return true; /* copies from it still work, only more slowly */
     /* It is pinned for every GPU at once, so a second device finds it already registered. */
     CUresult result = cuMemHostRegister(host, bytes, CU_MEMHOSTREGISTER_PORTABLE);
     return result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ||
@@ -28,8 +30,8 @@ static bool pin(struct device *device, void *host, size_t bytes, struct error *e
 
 static void unpin(struct device *device, void *host)
 {
-    gpu_enter(device);
-    cuMemHostUnregister(host);
+    if (gpu_enter(device)->can_pin)
+        cuMemHostUnregister(host);
 }
 
 static bool upload(struct device *device, enum stream stream, struct device_buffer to,
@@ -146,6 +148,22 @@ static void describe_speed(struct device *device)
     device->long_microseconds = LONG_MICROSECONDS;
 }
 
+/* Virtual GPUs, WSL and Jetsons each lack some of these. */
+static void note_capabilities(struct gpu *gpu)
+{
+    gpu->device.shares_host_memory = attribute(gpu, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    gpu->has_memory_pools = attribute(gpu, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+    gpu->can_pin = attribute(gpu, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED);
+    bool shares_memory =
+        attribute(gpu, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) &&
+        attribute(gpu, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED);
+    bool is_exclusive = attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) != CU_COMPUTEMODE_DEFAULT;
+    if (!shares_memory || is_exclusive)
+        gpu->device.limitation =
+            "cannot be shared with another process, so it runs no clients' kernels, a long run "
+            "holds up the others, and GPU tensors go through the host";
+}
+
 static bool identify(struct gpu *gpu, int ordinal, struct error *error)
 {
     struct device *device = &gpu->device;
@@ -162,9 +180,11 @@ static bool identify(struct gpu *gpu, int ordinal, struct error *error)
     /* Only the name tells an H100 or H200 from an H800 or H20, whose float64 rate is low. */
     device->target.fast_doubles = strstr(device->model, "H100") || strstr(device->model, "H200");
     describe_speed(device);
-    return architecture >= OLDEST_ARCHITECTURE ||
-           error_set(error, STATUS_UNSUPPORTED, "%s is sm_%d, and c32 needs sm_%d or later",
-                     device->model, architecture, OLDEST_ARCHITECTURE);
+    note_capabilities(gpu);
+    if (architecture < OLDEST_ARCHITECTURE)
+        return error_set(error, STATUS_UNSUPPORTED, "%s is sm_%d, and c32 needs sm_%d or later",
+                         device->model, architecture, OLDEST_ARCHITECTURE);
+    return compiler_check_architecture(architecture, error);
 }
 
 struct context_request {
@@ -232,11 +252,14 @@ static bool open_resources(struct gpu *gpu, const struct device_options *options
 
 EXPORTED int c32_cuda_count(struct error *why)
 {
-    int count = 0;
-    if (driver_check(cuInit(0), "start the CUDA driver", why) &&
-        driver_check(cuDeviceGetCount(&count), "count GPUs", why) && count == 0)
+    int count = 0, version = 0;
+    if (!driver_check(cuInit(0), "start the CUDA driver", why) ||
+        !driver_check(cuDeviceGetCount(&count), "count GPUs", why) ||
+        !driver_check(cuDriverGetVersion(&version), "ask for the driver's version", why))
+        return 0;
+    if (count == 0)
         error_format(why, STATUS_UNAVAILABLE, "the CUDA driver sees no GPU");
-    return count;
+    return count && nvrtc_load(version / 1000, why) ? count : 0;
 }
 
 EXPORTED struct device *c32_cuda_open(int ordinal, const struct device_options *options,

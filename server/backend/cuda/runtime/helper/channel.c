@@ -12,7 +12,8 @@ enum { CANCEL_POLL_MS = 5 };
 /* ---- Bytes and descriptors ---- */
 
 /* Moves some of the message's bytes, and returns how many. */
-static size_t move_some(const struct channel *channel, struct msghdr *message, short direction)
+static size_t move_some(const struct helper_channel *channel, struct msghdr *message,
+                        short direction)
 {
     for (;;) {
         ssize_t moved = direction == POLLIN
@@ -29,7 +30,8 @@ static size_t move_some(const struct channel *channel, struct msghdr *message, s
     }
 }
 
-static void move_all(const struct channel *channel, char *data, size_t bytes, short direction)
+static void move_all(const struct helper_channel *channel, char *data, size_t bytes,
+                     short direction)
 {
     for (size_t done = 0; done < bytes;) {
         struct iovec rest = {data + done, bytes - done};
@@ -37,18 +39,18 @@ static void move_all(const struct channel *channel, char *data, size_t bytes, sh
     }
 }
 
-void channel_send(const struct channel *channel, const void *data, size_t bytes)
+void channel_send(const struct helper_channel *channel, const void *data, size_t bytes)
 {
     move_all(channel, (char *)data, bytes, POLLOUT);
 }
 
-void channel_receive(const struct channel *channel, void *data, size_t bytes)
+void channel_receive(const struct helper_channel *channel, void *data, size_t bytes)
 {
     move_all(channel, data, bytes, POLLIN);
 }
 
 /* A descriptor travels beside one byte of the stream. */
-static int move_descriptor(const struct channel *channel, int fd, short direction)
+static int move_descriptor(const struct helper_channel *channel, int fd, short direction)
 {
     union {
         struct cmsghdr header;
@@ -67,12 +69,12 @@ static int move_descriptor(const struct channel *channel, int fd, short directio
     return fd;
 }
 
-void channel_send_descriptor(const struct channel *channel, int fd)
+void channel_send_descriptor(const struct helper_channel *channel, int fd)
 {
     move_descriptor(channel, fd, POLLOUT);
 }
 
-int channel_receive_descriptor(const struct channel *channel)
+int channel_receive_descriptor(const struct helper_channel *channel)
 {
     return move_descriptor(channel, -1, POLLIN);
 }
@@ -83,7 +85,7 @@ int channel_receive_descriptor(const struct channel *channel)
  * the walk replaces each by that of the next piece to arrive. */
 
 /* `field` is the address of a pointer. The sender's stays as it is. */
-static void move_piece(const struct channel *channel, const void *field, size_t bytes)
+static void move_piece(const struct helper_channel *channel, const void *field, size_t bytes)
 {
     void *piece;
     memcpy(&piece, field, sizeof piece);
@@ -100,14 +102,14 @@ static void move_piece(const struct channel *channel, const void *field, size_t 
 #define MOVE_LIST(channel, list)                                                                   \
     move_piece(channel, &(list).items, (list).count * sizeof *(list).items)
 
-static void move_text(const struct channel *channel, const char *const *text)
+static void move_text(const struct helper_channel *channel, const char *const *text)
 {
     const size_t *bytes = &(size_t){channel->receiving ? 0 : strlen(*text) + 1};
     MOVE_STRUCT(channel, bytes);
     move_piece(channel, text, *bytes);
 }
 
-static void move_action(const struct channel *channel, const struct action *action)
+static void move_action(const struct helper_channel *channel, const struct action *action)
 {
     if (action->kind == ACTION_LINALG) {
         MOVE_STRUCT(channel, action->linalg);
@@ -122,7 +124,8 @@ static void move_action(const struct channel *channel, const struct action *acti
     }
 }
 
-const struct recipe *channel_recipe(const struct channel *channel, const struct recipe *recipe)
+const struct recipe *channel_recipe(const struct helper_channel *channel,
+                                    const struct recipe *recipe)
 {
     MOVE_STRUCT(channel, recipe);
     MOVE_LIST(channel, recipe->actions);

@@ -37,7 +37,7 @@ struct helper_reply {
     struct error error;
 };
 
-struct channel {
+struct helper_channel {
     int socket;
     struct arena *arena;
     const atomic_bool *cancelled; /* may be NULL. A wait then fails with STATUS_CANCELLED */
@@ -45,11 +45,12 @@ struct channel {
 };
 
 /* These fail with STATUS_UNAVAILABLE if the other process has gone. */
-void channel_send(const struct channel *channel, const void *data, size_t bytes);
-void channel_receive(const struct channel *channel, void *data, size_t bytes);
-void channel_send_descriptor(const struct channel *channel, int fd);
-int channel_receive_descriptor(const struct channel *channel);
+void channel_send(const struct helper_channel *channel, const void *data, size_t bytes);
+void channel_receive(const struct helper_channel *channel, void *data, size_t bytes);
+void channel_send_descriptor(const struct helper_channel *channel, int fd);
+int channel_receive_descriptor(const struct helper_channel *channel);
 
 /* Sends the recipe, with as much of its plan as loading and running need. Or, on a channel that is
  * `receiving`, takes NULL and returns a copy in the arena. */
-const struct recipe *channel_recipe(const struct channel *channel, const struct recipe *recipe);
+const struct recipe *channel_recipe(const struct helper_channel *channel,
+                                    const struct recipe *recipe);

@@ -12,7 +12,7 @@
 struct helper {
     struct device *device;
     struct arena arena; /* for one request */
-    struct channel channel;
+    struct helper_channel channel;
     struct device_memory *slabs[SLAB_COUNT];
     struct gpu_executable *executables[HELPER_RECIPES];
     struct helper_reply reply;
@@ -42,8 +42,8 @@ static bool map_slab(struct helper *helper, const struct helper_request *request
 static void receive_recipe(void *context)
 {
     struct gpu_executable *loaded = context;
-    loaded->recipe =
-        channel_recipe(&(struct channel){HELPER_SOCKET, &loaded->arena, .receiving = true}, NULL);
+    loaded->recipe = channel_recipe(
+        &(struct helper_channel){HELPER_SOCKET, &loaded->arena, .receiving = true}, NULL);
 }
 
 static bool load_recipe(struct helper *helper, const struct helper_request *request)

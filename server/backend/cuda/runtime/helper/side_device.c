@@ -20,7 +20,7 @@ struct side_gpu {
     struct helper_process process;
     bool ready; /* the helper has opened the GPU */
     struct arena arena;
-    struct channel channel;
+    struct helper_channel channel;
     struct device_memory *slabs[SLAB_COUNT];
     uint64_t loaded[HELPER_RECIPES]; /* the serial of the executable in each of its slots */
     unsigned loads;
@@ -66,7 +66,7 @@ static bool converse(struct side_gpu *side, void (*talk)(void *), void *context,
                      const atomic_bool *cancelled, struct error *error)
 {
     gpu_enter(&side->gpu->device);
-    side->channel = (struct channel){side->process.socket, &side->arena, cancelled, false};
+    side->channel = (struct helper_channel){side->process.socket, &side->arena, cancelled, false};
     bool succeeded = arena_guard(&side->arena, talk, context, error);
     arena_free(&side->arena);
     if (!succeeded)
@@ -290,6 +290,10 @@ struct device *gpu_open_side(struct device *device, struct error *error)
                                           .copy = copy,
                                           .download = download,
                                           .close = close_side};
+    if (device->limitation) {
+        error_format(error, STATUS_UNSUPPORTED, "%s %s", device->name, device->limitation);
+        return NULL;
+    }
     struct side_gpu *side = malloc(sizeof *side);
     if (!side) {
         error_format(error, STATUS_NO_MEMORY, "out of host memory");

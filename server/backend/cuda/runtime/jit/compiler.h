@@ -24,6 +24,9 @@ static inline size_t binary_code_offset(const char *name)
     return (strlen(name) / 16 + 1) * 16;
 }
 
+/* Whether NVRTC, which must be loaded, knows GPUs of this architecture. */
+bool compiler_check_architecture(int architecture, struct error *error);
+
 /* A hash of all that the binary depends on: the text, the embedded files, the options and the
  * compiler's version. */
 XXH128_hash_t compiler_key(const struct source *source);

@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "server/backend/cuda/runtime/jit/disk_cache.h"
+#include "server/base/machine.h"
 
 /* Functions that no executable uses are kept up to this count. */
 enum { MAX_IDLE = 512 };
@@ -193,7 +194,7 @@ void function_cache_preload(struct function_cache *cache, const struct source *s
         return;
 
     static atomic_int all_helpers;
-    int spare_cores = (int)uv_available_parallelism() - 1, started = 0;
+    int spare_cores = machine_cores() - 1, started = 0;
     int allowed = spare_cores < MAX_HELPERS ? spare_cores : MAX_HELPERS;
     pthread_t helpers[MAX_HELPERS];
     for (; started < preload.count - 1 && started < allowed; started++) {

@@ -1,11 +1,13 @@
-/* Loads cuFFT, cuBLAS and cuSOLVER when a plan first needs them. Together they are over a gigabyte,
- * and generated kernels need none of them, so the module does not link them. Each is called through
- * a table of its functions, as in `cufft.cufftCreate(&plan)`. A library is never unloaded. */
+/* Loads CUDA's libraries, so that one build of the module serves CUDA 12 and 13. NVRTC is loaded
+ * with the first GPU, and its version decides the others'. Those are over a gigabyte together, and
+ * generated kernels need none of them, so each waits until a plan does. A library is called through
+ * a table of its functions, as in `cufft.cufftCreate(&plan)`, and is never unloaded. */
 #pragma once
 
 #include <cublas_v2.h>
 #include <cufftXt.h>
 #include <cusolverDn.h>
+#include <nvrtc.h>
 
 #include "proto/error.h"
 
@@ -16,6 +18,12 @@
     X(prefix##S##real) X(prefix##D##real) X(prefix##C##complex) X(prefix##Z##complex)
 #define EACH_DTYPE(X, prefix, name) EACH_KIND(X, prefix, name, name)
 #define WITH_BUFFER_SIZE(X, name) X(name) X(name##_bufferSize)
+
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(nvrtcVersion) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) X(nvrtcGetErrorString)  \
+    X(nvrtcCreateProgram) X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcDestroyProgram)  \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetLoweredName)                         \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 
 #define CUFFT_FUNCTIONS(X)                                                                         \
     X(cufftCreate) X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64)                \
@@ -30,7 +38,7 @@
     EACH_DTYPE(X, cublas, trsm_64)                                                                 \
     EACH_DTYPE(X, cublas, trsmBatched_64)
 
-#if CUSOLVER_VERSION >= 11701 /* CUDA 12.6 Update 2 */
+#if CUSOLVER_VERSION >= 11701 /* CUDA 12.6 Update 2. With an older library, they are NULL. */
 #define CUSOLVER_HAS_GEEV
 #define CUSOLVER_GEEV(X) WITH_BUFFER_SIZE(X, cusolverDnXgeev)
 #else
@@ -55,12 +63,16 @@
     EACH_KIND(X, cusolverDn, orgqr_bufferSize, ungqr_bufferSize)
 
 #define POINTER_TO(function) __typeof__(function) *(function);
+extern struct nvrtc_table { NVRTC_FUNCTIONS(POINTER_TO) } nvrtc;
 extern struct cufft_table { CUFFT_FUNCTIONS(POINTER_TO) } cufft;
 extern struct cublas_table { CUBLAS_FUNCTIONS(POINTER_TO) } cublas;
 extern struct cusolver_table { CUSOLVER_FUNCTIONS(POINTER_TO) } cusolverDn;
 #undef POINTER_TO
 
 // clang-format on
+
+/* Takes the newest NVRTC that a driver of this major version can run. Call it before the others. */
+bool nvrtc_load(int driver_major, struct error *error);
 
 /* Each fills in its table, unless that has been done. They are slow the first time, so the threads
  * that load plans call them, and not a worker. */

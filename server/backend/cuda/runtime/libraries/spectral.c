@@ -97,6 +97,9 @@ static bool svd(const struct sub_batch *part, struct error *error)
 static bool measure_eig(cusolverDnHandle_t solver, const struct linalg_call *call,
                         struct linalg_needs *needs, struct error *error)
 {
+    if (!cusolverDn.cusolverDnXgeev)
+        return error_set(error, STATUS_UNSUPPORTED,
+                         "eig on a GPU needs the cuSOLVER of CUDA 12.6 Update 2 or later");
     return size_check(cusolverDn.cusolverDnXgeev_bufferSize(
                           EIG_ARGUMENTS(solver, call, NULL, NULL, NULL), NEEDS(needs)),
                       call, error);

@@ -1,0 +1,25 @@
+/* The interface of fftw.so, the only part of c32 that links FFTW. FFTW is under the GPL, so a build
+ * for GPUs alone can leave it out. Any thread may call these, and the caller owns a plan. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* An axis of a tile, which has the same layout before and after the transform. */
+struct fftw_axis {
+    int64_t count, stride;
+};
+
+struct fftw_problem {
+    bool single, inverse;
+    int rank, along; /* the transform is along that axis */
+    const struct fftw_axis *axes;
+};
+
+/* The module exports one of these as c32_fftw. */
+struct fftw_module {
+    void *(*plan)(const struct fftw_problem *); /* NULL on failure */
+    /* Both tiles are aligned to ARRAY_ALIGNMENT, and `from` is overwritten. */
+    void (*run)(void *plan, bool single, void *from, void *to);
+    void (*destroy)(void *plan, bool single);
+};

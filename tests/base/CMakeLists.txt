@@ -1,0 +1,1 @@
+c32_unit_tests(c32_base)
