@@ -22,10 +22,13 @@ def ask_small(client):
     return time.monotonic() - began
 
 
-def start_endless(client, **fields):
+LIBRARY_CALL = "eigvals(normal((5000, 5000), seed=1))"
+
+
+def start_endless(client, program=ENDLESS, **fields):
     """Returns its request's number and its job, once it has had time to reach the device."""
     misses = client.status().devices[0].plan_misses
-    number = client.send(run(ENDLESS), **fields)
+    number = client.send(run(program), **fields)
     eventually(lambda: client.status().devices[0].plan_misses > misses)
     eventually(lambda: client.status().devices[0].queued)
     time.sleep(2 if ON_GPU else 0.1)
@@ -45,6 +48,31 @@ def test_a_long_run_gives_its_result_each_time(daemon, connect):
         total = client(run(f"gain * {PAIRS}", {"x": x, "gain": gain})).value()
         assert total == pytest.approx(gain * count**2, rel=1e-12)
     assert "holds up" not in daemon.log
+
+
+def test_clients_that_share_a_long_plan_get_their_own_results(daemon, connect):
+    program = "sort(cumsum(abs(fft(convolve(x * arange(300000), ones(40), mode='same')))))[-1]"
+    clients = [connect(daemon) for _ in range(4)]
+    unit = clients[0](run(program, {"x": 1.0})).value()
+    for _ in range(3):
+        numbers = [client.send(run(program, {"x": 2.0**i})) for i, client in enumerate(clients)]
+        totals = [client.receive(number).value() for client, number in zip(clients, numbers)]
+        assert totals == [unit, 2 * unit, 4 * unit, 8 * unit]
+
+
+def test_long_library_calls_give_each_matrix_its_result(daemon, rng):
+    a = rng.standard_normal((2, 520, 520))
+    a += a.mT
+    values, vectors = daemon.run("w, v = eigh(a)", {"a": a}, ["w", "v"]).values
+    assert abs(a @ vectors - vectors * values[:, None]).max() < 1e-11
+    assert abs(values - np.linalg.eigvalsh(a)).max() < 1e-11
+
+
+def test_a_library_call_can_be_cancelled(daemon, connect):
+    client = connect(daemon)
+    began = time.monotonic()
+    client.refuses("timeout", "", run(LIBRARY_CALL), deadline_ms=3000 if ON_GPU else 1500)
+    assert time.monotonic() - began < 15  # the call would take minutes
 
 
 def test_a_long_run_reports_a_bad_index(daemon, connect):
@@ -93,14 +121,20 @@ def test_small_requests_are_answered_within_50_ms(daemon, connect):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("how", ["cancel", "deadline", "death"])
-def test_the_device_is_free_within_200_ms(daemon, connect, how):
+@pytest.mark.parametrize(
+    "how, program",
+    [("cancel", ENDLESS), ("deadline", ENDLESS), ("death", ENDLESS), ("cancel", LIBRARY_CALL)],
+    ids=["cancel", "deadline", "death", "library"],
+)
+def test_the_device_is_free_within_200_ms(daemon, connect, how, program):
     other = connect(daemon)
     with Client(daemon.url) as hog:
         deadline = time.monotonic() + 5
-        _, job = start_endless(hog, deadline_ms=5000 if how == "deadline" else 0)
+        _, job = start_endless(hog, program, deadline_ms=5000 if how == "deadline" else 0)
         if how == "deadline":
             time.sleep(deadline - time.monotonic())
+        elif program == LIBRARY_CALL:
+            time.sleep(2)
         began = time.monotonic()
         if how == "cancel":
             other({"cancel": {"job": job}})

@@ -29,6 +29,9 @@ struct phase_size {
     double item_work;    /* in operations, roughly. It decides how many items make a chunk. */
     size_t thread_bytes; /* the `memory` that each thread needs */
     size_t shared_bytes; /* the `shared` memory that it needs */
+    /* An item is a call of LAPACK, which no cancel can stop, and it writes its equal share of each
+     * result. A long one runs in a child process: see forked.h. */
+    bool calls_lapack;
 };
 
 struct routine_phase {
@@ -56,7 +59,7 @@ struct cpu_routine {
 
 /* ---- For the rest of the back end ---- */
 
-/* Lives in the preparation's arena, and serves one run at a time. */
+/* Lives in the preparation's arena. */
 struct prepared_call;
 
 const struct prepared_call *routine_prepare(struct preparation *, const struct routine_call *);

@@ -23,7 +23,8 @@ static enum factor_status potrf(const struct routine_arguments *arguments, blasi
 static struct phase_size measure(const struct routine_arguments *arguments)
 {
     const int64_t *extent = arguments->shapes[0]->extent;
-    return (struct phase_size){.items = extent[0], .item_work = 256 + pow((double)extent[1], 3)};
+    return (struct phase_size){
+        .items = extent[0], .calls_lapack = true, .item_work = 256 + pow((double)extent[1], 3)};
 }
 
 static void run(const struct routine_arguments *arguments, int64_t first, int64_t end,

@@ -8,6 +8,7 @@ static struct phase_size measure(const struct routine_arguments *arguments)
 {
     const int64_t *extent = arguments->shapes[0]->extent;
     return (struct phase_size){.items = extent[0],
+                               .calls_lapack = true,
                                .item_work = 256 + pow((double)extent[1], 3),
                                .thread_bytes = lu_bytes(arguments)};
 }

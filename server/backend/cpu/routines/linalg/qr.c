@@ -51,6 +51,7 @@ static struct phase_size measure_with(const struct routine_arguments *arguments,
     struct qr_sizes s = sizes_of(arguments, q_columns);
     int64_t elements = s.m * most(s.n, q_columns);
     return (struct phase_size){.items = extent[0],
+                               .calls_lapack = true,
                                .item_work = 256 + 4 * (double)elements * s.k,
                                .thread_bytes =
                                    (size_t)(s.work_count + (copies ? elements + s.k : 0)) * s.size};

@@ -16,6 +16,7 @@ static struct phase_size measure(const struct routine_arguments *arguments)
 {
     const int64_t *extent = arguments->shapes[1]->extent;
     return (struct phase_size){.items = extent[0],
+                               .calls_lapack = true,
                                .item_work = work(arguments),
                                .thread_bytes = lu_bytes(arguments) +
                                                (size_t)(extent[1] * least(extent[2], MAX_SIDES)) *
@@ -63,7 +64,8 @@ static struct phase_size measure_upper(const struct routine_arguments *arguments
     if (extent[2] > INT32_MAX)
         arena_fail(arguments->arena, STATUS_LIMIT,
                    "a triangular solve on the CPU takes fewer than 2^31 columns");
-    return (struct phase_size){.items = extent[0], .item_work = work(arguments)};
+    return (struct phase_size){
+        .items = extent[0], .calls_lapack = true, .item_work = work(arguments)};
 }
 
 /* BLAS reads the row-major matrices as their transposes, and so solves from the right. */

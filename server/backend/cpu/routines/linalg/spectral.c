@@ -61,6 +61,7 @@ struct phase_size spectral_measure(const struct lapack_driver *driver,
                    extent[1], extent[2], INT32_MAX / WORK_PER_ELEMENT);
     struct lapack_problem problem;
     return (struct phase_size){.items = extent[0],
+                               .calls_lapack = true,
                                .item_work =
                                    2048 + 16 * (double)(extent[1] * extent[2]) * (double)extent[1],
                                .thread_bytes = lay_out(driver, arguments, NULL, &problem)};
