@@ -23,6 +23,7 @@ from .wire import Client, create, earlier, eventually, run
 CLIENTS, PROCESSES = 1000, 8
 PAUSE_SECONDS = 1 if ON_GPU else 4  # between one client's requests, on average
 SECONDS = float(os.environ.get("C32_SOAK_SECONDS", 480))
+CONNECTING_SECONDS = 4 if ON_GPU else 15
 LONG_COUNT = 400_000 if ON_GPU else 4000
 
 # ---- The crowd ----
@@ -43,6 +44,7 @@ def ask(client, rng, program, shape):
 def one_client(url, seed, until):
     rng, times = np.random.default_rng(seed), []
     with Client(url) as client:
+        time.sleep(max(until - SECONDS - time.monotonic(), 0))
         while (wake := time.monotonic() + rng.exponential(PAUSE_SECONDS)) < until:
             time.sleep(max(wake - time.monotonic(), 0))
             program, shape = rng.choice(list(PROGRAMS)), SHAPES[rng.integers(len(SHAPES) - 1)]
@@ -126,13 +128,13 @@ def test_a_crowd(start_daemon, connect, rng):
         ON_GPU and find_spec("cupy")
     )
 
-    until = time.monotonic() + SECONDS
+    until = time.monotonic() + CONNECTING_SECONDS + SECONDS
     seeds = rng.integers(2**62, size=(PROCESSES, CLIENTS // PROCESSES))
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(PROCESSES, context) as processes, ThreadPoolExecutor(4) as threads:
         crowd = [processes.submit(some_clients, daemon.url, some, until) for some in seeds]
         acts = [threads.submit(in_turn, each, daemon.url, until) for each in neighbours]
-        time.sleep(SECONDS / 2)
+        time.sleep(CONNECTING_SECONDS + SECONDS / 2)
         halfway, leases = resident_bytes(daemon), watcher.status().leases
         times = np.concatenate([each.result() for each in crowd])
         counts = [each.result() for each in acts]
