@@ -121,6 +121,15 @@ def peer_time(name, case, rounds, runs):
         batch, before = min(4 * batch, case.batch), us
 
 
+def peer_time_if_able(name, case, *counts):
+    """Some fail on large batches, in cuSOLVER."""
+    try:
+        return peer_time(name, case, *counts)
+    except Exception as error:
+        print(f"{name} fails on {case}: {str(error)[:80]}")
+        return math.inf
+
+
 def figures(device, options):
     names = [name for name in options.peers if name in ("numpy", "cupy", "torch", "jax")]
     spawn = multiprocessing.get_context("spawn")
@@ -129,7 +138,8 @@ def figures(device, options):
     for name in names or ["numpy"]:
         with ProcessPoolExecutor(1, spawn) as process:
             for case in all_cases:
-                times[case].append((process.submit(peer_time, name, case, *counts).result(), name))
+                us = process.submit(peer_time_if_able, name, case, *counts).result()
+                times[case].append((us, name))
     with Daemon(devices=device) as daemon, ThreadPoolExecutor(4) as threads:
         daemon.status()  # opens the connection that the threads share
         list(threads.map(functools.partial(check, daemon), all_cases))

@@ -3,6 +3,7 @@ fault, or share GPU tensors. C32_SOAK_SECONDS sets the length (480)."""
 
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -99,9 +100,9 @@ os.kill(os.getpid(), signal.SIGKILL)
 
 def share_tensors_and_die(url):
     env = {"PYTHONPATH": ROOT / "client/python", "C32_LIBRARY": os.environ["C32_LIBRARY"]}
-    assert (
-        subprocess.run([sys.executable, "-c", TENSORS, url], env=environment(env)).returncode == -9
-    )
+    command = [sys.executable, "-c", TENSORS, url]
+    ended = subprocess.run(command, env=environment(env), capture_output=True, text=True)
+    assert ended.returncode == -signal.SIGKILL, ended.stderr
 
 
 def in_turn(acts, url, until):
@@ -137,12 +138,12 @@ def test_a_crowd(start_daemon, connect, rng):
         time.sleep(CONNECTING_SECONDS + SECONDS / 2)
         halfway, leases = resident_bytes(daemon), watcher.status().leases
         times = np.concatenate([each.result() for each in crowd])
+        median, high, slowest = np.percentile(times, [50, 99, 100]) * 1000
+        print(f"\nmedian {median:.1f} ms, 99th percentile {high:.1f} ms, slowest {slowest:.0f} ms")
         counts = [each.result() for each in acts]
 
     eventually(lambda: watcher.status().leases == 0 and watcher.host_bytes() <= idle_bytes)
-    median, high, slowest = np.percentile(times, [50, 99, 100]) * 1000
-    print(f"\n{len(times)} small requests of {leases} clients; the neighbours' acts: {counts}")
-    print(f"median {median:.1f} ms, 99th percentile {high:.1f} ms, slowest {slowest:.0f} ms")
+    print(f"{len(times)} small requests of {leases} clients; the neighbours' acts: {counts}")
     print(f"resident: {halfway >> 20} MiB halfway, {resident_bytes(daemon) >> 20} MiB at the end")
     assert leases >= CLIENTS and watcher.used_bytes() == 0
     assert high < 50

@@ -22,7 +22,8 @@ def ask_small(client):
     return time.monotonic() - began
 
 
-LIBRARY_CALL = "eigvals(normal((5000, 5000), seed=1))"
+ORDER = 20000 if ON_GPU else 5000
+LIBRARY_CALL = f"eigvals(normal(({ORDER}, {ORDER}), seed=1))"
 
 
 def start_endless(client, program=ENDLESS, **fields):
