@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -80,12 +81,14 @@ def die_in_a_long_run(url):
         time.sleep(2)
 
 
-def fault(url):
-    trap = c32.Kernel("__global__ void f(float *y) { __trap(); }", "f(out float32)")
+def fault(url, statement):
+    kernel = c32.Kernel(f"__global__ void f(float *y) {{ {statement}; }}", "f(out float32)")
     with c32.Connection(url) as connection, c32.using(connection):
         with pytest.raises(c32.Error, match="faulted"):
-            trap(grid=1, block=1, shapes=[1])
+            kernel(grid=1, block=1, shapes=[1])
 
+
+FAULTS = [partial(fault, statement=text) for text in ("__trap()", "y[1ll << 40] = 1")]
 
 TENSORS = """
 import os, signal, sys, cupy, c32
@@ -105,14 +108,17 @@ def share_tensors_and_die(url):
     assert ended.returncode == -signal.SIGKILL, ended.stderr
 
 
-def in_turn(acts, url, until):
-    """Gives how many acts it has done."""
-    count = 0
+def in_turn(acts, pause_seconds, url, until):
+    """Gives how many acts it has done, and what went wrong with them."""
+    count, failures = 0, []
     while time.monotonic() < until or count < len(acts):
-        acts[count % len(acts)](url)
+        try:
+            acts[count % len(acts)](url)
+        except (Exception, pytest.fail.Exception) as failure:
+            failures.append(failure)
         count += 1
-        time.sleep(0.5)
-    return count
+        time.sleep(min(pause_seconds, max(until - time.monotonic(), 0)))
+    return count, failures
 
 
 @pytest.mark.full
@@ -124,26 +130,28 @@ def test_a_crowd(start_daemon, connect, rng):
         for program in PROGRAMS:
             for shape in SHAPES[:-1]:
                 ask(client, rng, program, shape)
-    neighbours = [[run_long, time_out, die_in_a_long_run], [die_uploading, die_running]]
-    neighbours += [[fault]] * ON_GPU + [[share_tensors_and_die]] * bool(
-        ON_GPU and find_spec("cupy")
-    )
+    neighbours = [([run_long, time_out, die_in_a_long_run], 1), ([die_uploading, die_running], 0.5)]
+    if ON_GPU:
+        neighbours.append((FAULTS, 15))
+    if ON_GPU and find_spec("cupy"):
+        neighbours.append(([share_tensors_and_die], 3))
 
     until = time.monotonic() + CONNECTING_SECONDS + SECONDS
     seeds = rng.integers(2**62, size=(PROCESSES, CLIENTS // PROCESSES))
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(PROCESSES, context) as processes, ThreadPoolExecutor(4) as threads:
         crowd = [processes.submit(some_clients, daemon.url, some, until) for some in seeds]
-        acts = [threads.submit(in_turn, each, daemon.url, until) for each in neighbours]
+        acts = [threads.submit(in_turn, *each, daemon.url, until) for each in neighbours]
         time.sleep(CONNECTING_SECONDS + SECONDS / 2)
         halfway, leases = resident_bytes(daemon), watcher.status().leases
         times = np.concatenate([each.result() for each in crowd])
-        median, high, slowest = np.percentile(times, [50, 99, 100]) * 1000
-        print(f"\nmedian {median:.1f} ms, 99th percentile {high:.1f} ms, slowest {slowest:.0f} ms")
-        counts = [each.result() for each in acts]
+        counts, failures = zip(*(each.result() for each in acts))
 
-    eventually(lambda: watcher.status().leases == 0 and watcher.host_bytes() <= idle_bytes)
-    print(f"{len(times)} small requests of {leases} clients; the neighbours' acts: {counts}")
+    median, high, higher, slowest = np.percentile(times, [50, 99, 99.9, 100]) * 1000
+    print(f"\n{len(times)} small requests of {leases} clients; the neighbours' acts: {counts}")
+    print(f"ms: median {median:.1f}, 99% {high:.1f}, 99.9% {higher:.0f}, slowest {slowest:.0f}")
     print(f"resident: {halfway >> 20} MiB halfway, {resident_bytes(daemon) >> 20} MiB at the end")
+    assert not any(failures), "\n".join(str(each)[-600:] for each in sum(failures, [])[:3])
+    eventually(lambda: watcher.status().leases == 0 and watcher.host_bytes() <= idle_bytes)
     assert leases >= CLIENTS and watcher.used_bytes() == 0
     assert high < 50

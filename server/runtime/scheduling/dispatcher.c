@@ -1,5 +1,6 @@
 #include "server/runtime/scheduling/dispatcher.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "proto/spin.h"
@@ -13,7 +14,8 @@ enum {
     TURN_MICROSECONDS = 1000,
     TURN_STEPS = 32,
     LENGTHY_MICROSECONDS = 10000,
-    MAX_BATCHES = 32, /* in flight on a stream */
+    MAX_BATCHES = 32,          /* in flight on a stream */
+    SLICE_MICROSECONDS = 2500, /* for which a GPU runs one process, before the next has its turn */
 };
 
 enum {
@@ -356,6 +358,10 @@ static bool finish_batch(struct worker *worker, struct stream_queue *queue)
      * let its client queue far more than a turn's work, so its estimate is kept. */
     if (!batch->seen_running && batch->began < queue->last_finish && took < batch->microseconds)
         took = batch->microseconds;
+    /* Nor may the helpers' slices count as its time, or only two small batches would be queued for
+     * each of our slices. */
+    int helpers = worker->device->host_memory ? 0 : side_count_busy(dispatcher_of(worker)->sides);
+    took = fmax(took - helpers * SLICE_MICROSECONDS, fmin(took, batch->microseconds));
     double each = took / batch->steps;
     for (int i = 0; i < batch->steps; i++)
         finish_step(worker, batch->task_queue, each);

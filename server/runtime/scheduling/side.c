@@ -174,6 +174,14 @@ struct task *side_finish(struct side *side)
     return task;
 }
 
+int side_count_busy(const struct side *sides)
+{
+    int count = 0;
+    for (const struct side *side = sides; side < sides + MAX_SIDES; side++)
+        count += side->task != NULL;
+    return count;
+}
+
 void side_prepare_spare(struct side *sides, struct device *device)
 {
     struct side *empty = NULL;

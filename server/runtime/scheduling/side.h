@@ -43,6 +43,8 @@ void side_start(struct side *side, struct task *task, void (*on_done)(struct mes
 /* Returns the task, whose outcome and error stay in the side. */
 struct task *side_finish(struct side *side);
 
+int side_count_busy(const struct side *sides);
+
 /* Opens a side device that has served nobody, if there is none and there is room for one. */
 void side_prepare_spare(struct side *sides, struct device *device);
 
