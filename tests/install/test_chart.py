@@ -117,7 +117,9 @@ def mount_volumes(objects, root, secrets):
 
 
 @pytest.mark.usefixtures("in_own_folder")
-@pytest.mark.parametrize("values", [LEAST, MOST], ids=["tcp", "mutual-tls"])
+@pytest.mark.parametrize(
+    "values", [LEAST | {"ipv6": True}, MOST | {"ipv6": False}], ids=["tcp", "mutual-tls"]
+)
 def test_daemon_serves_with_the_charts_arguments(render, start_daemon, tmp_path, values):
     make_certificate("server")
     make_certificate("client")

@@ -251,8 +251,13 @@ def test_istft_gives_the_times_of_a_batch_and_warns_of_gaps(daemon, rng):
 def test_a_function_is_refused_by_name():
     with pytest.raises(TypeError, match="detrend cannot be a function"):
         c32.signal.welch(np.ones(300), detrend=scipy.signal.detrend)
-    with pytest.raises(TypeError, match="no parameter xp"):
+    with pytest.raises(TypeError, match="xp cannot be a module"):
         c32.signal.get_window("hann", 8, xp=np)
+    with pytest.raises(TypeError, match="plot cannot be a function"):
+        c32.signal.freqz([1, 1], plot=lambda w, h: None)
+    with pytest.raises(TypeError, match="ftype cannot be a TransferFunction"):
+        c32.signal.decimate(np.ones(300), 2, ftype=scipy.signal.dlti([1], [1, 0.5]))
+    assert c32.ndimage.uniform_filter(np.ones(9), output="f4").dtype == np.float32
 
 
 def test_windows_in_program_text_widen_no_transform(daemon):

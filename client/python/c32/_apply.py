@@ -207,6 +207,17 @@ def _with_seed(
 # ---- Calls ----
 
 
+def _naming_the_culprit(error: BadType, op: str, named: Iterable[tuple[str, Any]]) -> BadType:
+    """For an argument that is no number, array or text, such as a function."""
+    for name, value in named:
+        if not isinstance(value, Variable | Node | Closure | np.ndarray | Sequence):
+            try:
+                Arguments([value])
+            except BadType:
+                return BadType(f"{op}: {name} cannot be a {type(value).__name__}: {error}")
+    return error
+
+
 def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None = None) -> Any:
     """A node, a tuple or list of results, or a plain number such as a size."""
     row = OPS[op]
@@ -217,7 +228,11 @@ def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any] | None 
     values = [*arguments, *keywords.values()] if keywords else arguments
     made_known: tuple[str, ...] = ()
     while True:
-        split = Arguments(values)
+        try:
+            split = Arguments(values)
+        except BadType as error:
+            parameters = [*map(row.name_at, range(min(len(arguments), len(row.names)))), *names]
+            raise _naming_the_culprit(error, op, zip(parameters, values)) from None
         try:
             signature = signature_of((op, split.items, names), split.scalars)
             break

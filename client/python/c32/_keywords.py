@@ -14,7 +14,7 @@ from ._calls import NUMBERS, call, join, node_of, write_result
 from ._creation import asarray, moved
 from ._dtypes import dtype_name, native_name
 from ._errors import BadType, BadValue, Untraceable
-from ._ops import OPS, SIGNALS, UFUNCS
+from ._ops import OPS, UFUNCS
 
 JOINS = {"stack", "concatenate", "concat", "hstack", "vstack", "dstack", "column_stack"}
 # The op gives what NumPy leaves in its first argument.
@@ -82,6 +82,8 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
         arguments = [_named(x) if i == position else x for i, x in enumerate(arguments)]
     if "dtype" in keywords:
         keywords["dtype"] = _named(keywords["dtype"])
+    if isinstance(keywords.get("output"), str):  # scipy.ndimage's name for it
+        keywords["output"] = _named(keywords["output"])
     if not keywords:
         return _call(op, arguments, keywords)
 
@@ -129,12 +131,6 @@ def _call(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         if not (arguments and isinstance(arguments[0], Array | np.ndarray)):
             raise BadType(f"{op}: the first argument must be an array, which is changed")
         return write_result(arguments[0], call(op, *arguments, **keywords), op, "unsafe")
-    if "xp" in keywords:
-        raise BadType(f"{op}: there is no parameter xp, and the result is c32's array")
-    if OPS[op].group == SIGNALS:
-        for name, value in (*zip(OPS[op].names, arguments), *keywords.items()):
-            if callable(value) and name != "dtype":
-                raise BadType(f"{op}: {name} cannot be a function")
     if op == "csd" and len(arguments) > 1 and arguments[0] is arguments[1]:
         return call("welch", *arguments[1:], **keywords)  # which is real, as SciPy's then is
     if op == "histogram":
