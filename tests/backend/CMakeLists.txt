@@ -7,3 +7,6 @@ set_target_properties(backend_test_device PROPERTIES ENABLE_EXPORTS ON)
 if(TARGET c32_cuda)
     add_dependencies(backend_test_device c32_cuda)
 endif()
+target_link_options(backend_test_sides PRIVATE LINKER:--wrap=uv_thread_create)
+target_sources(backend_test_helper_channel
+               PRIVATE ${PROJECT_SOURCE_DIR}/server/backend/cuda/runtime/helper/channel.c)

@@ -150,7 +150,8 @@ static void run_aside(void *context)
 
 void side_start(struct side *side, struct task *task, void (*on_done)(struct message *))
 {
-    side->outdated = side->used && side->owner != owner_for(task);
+    /* It stays outdated if an earlier task changed the owner, but could not start its thread. */
+    side->outdated |= side->used && side->owner != owner_for(task);
     side->owner = owner_for(task);
     side->task = task;
     side->done.deliver = on_done;

@@ -79,6 +79,21 @@ int channel_receive_descriptor(const struct helper_channel *channel)
     return move_descriptor(channel, -1, POLLIN);
 }
 
+/* ---- Replies ---- */
+
+bool channel_receive_reply(const struct helper_channel *channel, struct error *error)
+{
+    struct helper_reply reply;
+    channel_receive(channel, &reply, sizeof reply);
+    if (reply.succeeded)
+        return true;
+    /* A client's kernel may have damaged the helper, and the daemon indexes tables by status. */
+    enum status status = reply.error.status;
+    if (status == STATUS_OK || (unsigned)status >= STATUS_COUNT)
+        status = STATUS_INTERNAL;
+    return error_set(error, status, "%.*s", ERROR_TEXT_SIZE - 1, reply.error.text);
+}
+
 /* ---- Recipes ----
  *
  * Both sides walk the recipe with the same code. A struct arrives with the sender's pointers, and

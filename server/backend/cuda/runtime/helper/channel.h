@@ -49,6 +49,8 @@ void channel_send(const struct helper_channel *channel, const void *data, size_t
 void channel_receive(const struct helper_channel *channel, void *data, size_t bytes);
 void channel_send_descriptor(const struct helper_channel *channel, int fd);
 int channel_receive_descriptor(const struct helper_channel *channel);
+/* Whether the helper succeeded. If not, the error is a valid one, whatever bytes it sent. */
+bool channel_receive_reply(const struct helper_channel *channel, struct error *error);
 
 /* Sends the recipe, with as much of its plan as loading and running need. Or, on a channel that is
  * `receiving`, takes NULL and returns a copy in the arena. */

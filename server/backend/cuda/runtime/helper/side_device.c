@@ -43,17 +43,15 @@ static void check(struct side_gpu *side, CUresult result, const char *doing)
 /* `kernel` is the client's kernel that may be to blame, or NULL. */
 static void await_reply(struct side_gpu *side, const char *kernel)
 {
-    struct helper_reply reply;
-    channel_receive(&side->channel, &reply, sizeof reply);
-    if (reply.succeeded)
+    struct error error;
+    if (channel_receive_reply(&side->channel, &error))
         return;
-    reply.error.text[sizeof reply.error.text - 1] = '\0';
-    if (reply.error.status == STATUS_DEVICE_LOST) { /* but only to the helper */
-        reply.error.status = kernel ? STATUS_INVALID : STATUS_INTERNAL;
+    if (error.status == STATUS_DEVICE_LOST) { /* but only to the helper */
+        error.status = kernel ? STATUS_INVALID : STATUS_INTERNAL;
         if (kernel)
-            error_prefix(&reply.error, "kernel %s has faulted", kernel);
+            error_prefix(&error, "kernel %s has faulted", kernel);
     }
-    fail_with(side, &reply.error);
+    fail_with(side, &error);
 }
 
 static void send_request(struct side_gpu *side, struct helper_request request)
