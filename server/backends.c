@@ -12,9 +12,8 @@ typedef struct device *cuda_open(int ordinal, const struct device_options *, str
 typedef void cuda_serve(int ordinal, const struct device_options *);
 typedef int cuda_count(struct error *why);
 
-enum {
-    OLDEST_DRIVER = 12040
-}; /* the CUDA version that it supports, as 1000 * major + 10 * minor */
+/* The CUDA version that it supports, as 1000 * major + 10 * minor. */
+enum { OLDEST_DRIVER = 12040 };
 
 /* The module would fail to load too, but only with the name of a missing function. */
 static bool check_driver(struct error *error)

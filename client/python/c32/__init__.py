@@ -35,7 +35,7 @@ from numpy import (
 
 # fmt: on
 from . import (
-    _chunks,
+    _dask_hooks,
     _host,
     _inspection,
     _library,
@@ -133,7 +133,7 @@ for _name, _op in _namespace.functions_in("").items():
         globals()[_name] = _op
         __all__ += [] if hasattr(_builtins, _name) else [_name]
 _namespace.add_methods()
-_chunks.register()
+_dask_hooks.register()
 
 
 def __getattr__(name: str) -> _Any:

@@ -1,4 +1,8 @@
-"""Users' own CUDA kernels."""
+"""Users' own CUDA kernels.
+
+A kernel is registered once on each connection. A call is a graph of one `launch` op, which runs at
+once instead of joining the lazy nodes.
+"""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ def _nodes(value: Any) -> list[Node]:
 
 
 def _constant(value: Any) -> Any:
-    """The same, in a form that can run now."""
+    """The value without its gradient tracking, so that it can be computed now."""
     node = value._node if isinstance(value, Variable) else value
     if not isinstance(node, Node):
         return type(value)(map(_constant, value)) if type(value) in (tuple, list) else value
@@ -42,6 +42,7 @@ def _constant(value: Any) -> Any:
 
 
 def _now(op: str, *arguments: Any, **keywords: Any) -> Any:
+    """Calls the op on constants. Its result has a known shape, and no gradient."""
     return _call(op, *_constant(arguments), **{name: _constant(x) for name, x in keywords.items()})
 
 
@@ -178,6 +179,7 @@ _GIVING_INDICES = "nonzero", "flatnonzero", "argwhere", "where"
 
 
 def apply(op: str, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    """Calls the op by its rule. Without one, it refuses to lose the gradient of an operand."""
     if op == "getitem":
         return _getitem(*arguments)
     name, given = OPS[op].name, _nodes([*arguments, *keywords.values()])

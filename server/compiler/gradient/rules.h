@@ -56,6 +56,8 @@ bool pull_windows(struct lowering *g, const struct value *total,
                   const struct sliding_windows *windows, struct array gradient,
                   struct cotangent *pulled);
 
+/* ---- Shared by the rules ---- */
+
 /* Whether a pointwise function is piecewise constant in that operand. */
 bool is_stepwise(const struct value *value, int operand);
 

@@ -40,19 +40,19 @@ static void add_argument(struct lowering *g, struct stream_call *call, struct te
 {
     const struct flow *flow = x->flow;
     call->varies = true;
-    call->marks |= flow->marks;
+    call->flags |= flow->flags;
     call->obstacle = call->obstacle ?: flow->obstacle;
     /* In arithmetic a length is a number like any other. */
     if (flow->kind == FLOW_SUMMARY ||
         (flow->kind == FLOW_LENGTH && is_elementwise(call->signature->family))) {
-        call->takes_carry |= (flow->marks & FROM_CARRY) != 0;
-        call->takes_length |= (flow->marks & FROM_LENGTH) != 0;
+        call->takes_carry |= (flow->flags & FROM_CARRY) != 0;
+        call->takes_length |= (flow->flags & FROM_LENGTH) != 0;
         call->summary_obstacle = call->summary_obstacle ?: flow->obstacle;
         return;
     }
     list_push(g->arena, &call->operands, x);
     if (call->model)
-        call->mixed_paces |= memcmp(&flow->pace, &call->model->pace, sizeof flow->pace) != 0;
+        call->mixed_rates |= memcmp(&flow->rate, &call->model->rate, sizeof flow->rate) != 0;
     if (precedence(flow) > precedence(call->model))
         call->model = flow;
 }
@@ -92,7 +92,7 @@ bool call_try(struct lowering *g, const struct stream_call *call, struct term_tr
     const struct lowering before = *g;
     int warnings = g->result->warnings.count;
     struct error error;
-    if (call->marks & PHANTOM)
+    if (call->flags & PHANTOM)
         g->answers = NULL;
     bool lowered =
         arena_guard(g->arena, lower_attempt, &(struct attempt){g, call, results}, &error);
@@ -107,7 +107,7 @@ bool call_try(struct lowering *g, const struct stream_call *call, struct term_tr
     return lowered;
 }
 
-const char *call_place(struct lowering *g)
+const char *node_label(struct lowering *g)
 {
     return arena_format(g->arena, "node %d (%s)", g->node, g->op_name);
 }
@@ -120,7 +120,7 @@ const char *counter_obstacle(struct lowering *g, const struct stream_call *call)
                         "%s cannot count on from chunk to chunk, since the program indexes the "
                         "chunk with it or with indices near it, or combines it with the chunk's "
                         "length",
-                        call_place(g));
+                        node_label(g));
 }
 
 void set_flow(struct lowering *g, struct term *x, struct flow flow)
@@ -128,7 +128,7 @@ void set_flow(struct lowering *g, struct term *x, struct flow flow)
     if (x->is == TERM_ARRAY && flow.kind != FLOW_LENGTH && flow.axis >= rank_of(x->array))
         flow.kind = FLOW_SUMMARY; /* as when a chunk of one sample is squeezed */
     if (flow.kind != FLOW_SUMMARY && flow.kind != FLOW_LENGTH)
-        flow.marks &= ~(FROM_LENGTH | SIZED_TO_CHUNK | CHUNK_INDICES);
+        flow.flags &= ~(FROM_LENGTH | SIZED_TO_CHUNK | CHUNK_INDICES);
     if (flow.kind != FLOW_SAMPLES && flow.kind != FLOW_LENGTH && g->stream->roles[g->node].needed)
         g->result->stream.depends_on_cuts = true;
     x->flow = arena_copy(g->arena, &flow, sizeof flow);
@@ -138,15 +138,15 @@ struct flow summary_flow(const struct stream_call *call)
 {
     bool of_samples = call->model && call->model->kind != FLOW_LENGTH;
     return (struct flow){FLOW_SUMMARY,
-                         .marks = call->marks &
+                         .flags = call->flags &
                                   ~(of_samples ? FROM_LENGTH | SIZED_TO_CHUNK | CHUNK_INDICES : 0),
                          .obstacle = call->summary_obstacle};
 }
 
-struct pace pace_resampled(struct lowering *g, struct pace pace, int64_t up, int64_t down)
+struct rate rate_resampled(struct lowering *g, struct rate rate, int64_t up, int64_t down)
 {
-    int64_t samples = extent_product(g, pace.samples, down);
-    int64_t elements = extent_product(g, pace.elements, up);
+    int64_t samples = extent_product(g, rate.samples, down);
+    int64_t elements = extent_product(g, rate.elements, up);
     int64_t common = common_divisor(samples, elements);
-    return (struct pace){samples / common, elements / common};
+    return (struct rate){samples / common, elements / common};
 }

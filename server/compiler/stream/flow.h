@@ -5,12 +5,12 @@
 #include "server/compiler/stream/roles.h"
 #include "server/compiler/stream/stream.h"
 
-/* A result has the marks of all its operands, unless one says otherwise. */
+/* A flow's flags. A result has those of all its operands, except where noted. */
 enum {
-    FROM_SAMPLES = 1 << 0, /* of which this step has some */
-    FROM_CARRY = 1 << 1,
-    FROM_OFFSET = 1 << 2,
-    FROM_LENGTH = 1 << 3, /* only a summary keeps it */
+    FROM_SAMPLES = 1 << 0, /* it depends on the stream's samples, and this step has some */
+    FROM_CARRY = 1 << 1,   /* on a value that the program carries from step to step */
+    FROM_OFFSET = 1 << 2,  /* on the input `offset` */
+    FROM_LENGTH = 1 << 3,  /* on the chunk's length. Only summaries and lengths keep this flag. */
     /* Its new elements are not those of this chunk's samples: some come in another step. */
     LAGS = 1 << 4,
     OWN_TAIL = 1 << 5, /* the program has joined a carried tail to the chunk */
@@ -18,36 +18,37 @@ enum {
     PHANTOM = 1 << 6,
     /* A summary that is laid out for the chunk's length, as arange(len(x) // 4) is. */
     SIZED_TO_CHUNK = 1 << 7,
-    HAS_HISTORY = 1 << 8, /* some op on the way to it reads across chunks */
-    FROM_ITERATION = 1 << 9,
+    HAS_HISTORY = 1 << 8,    /* some op on the way to it reads across chunks */
+    FROM_ITERATION = 1 << 9, /* it depends on a counter of the steps other than `offset` */
     /* A summary of indices into this step's part of a mask, as flatnonzero(mask)[::2] may be. */
     CHUNK_INDICES = 1 << 10,
 };
 
-/* Each `elements` of an array take that many of the stream's `samples`. */
-struct pace {
+/* An array's sample rate relative to the source's: it has `elements` for every `samples` of that.
+ * So x[::2] has {2, 1}. */
+struct rate {
     int64_t samples, elements;
 };
 
 /* That of a selection, and of all that is made from one. */
-#define IRREGULAR_PACE ((struct pace){0, 1})
+#define IRREGULAR_RATE ((struct rate){0, 1})
 
 struct flow {
     enum flow_kind {
         FLOW_SUMMARY,  /* it belongs to this chunk alone, and has no time axis */
         FLOW_SPECTRUM, /* a block whose time axis has been Fourier transformed */
         FLOW_LENGTH,   /* the length of some samples, plus a constant */
-        FLOW_BLOCK,    /* it has a time axis, but gets no history from us */
+        FLOW_BLOCK,    /* it has a time axis, but c32 keeps no history for it */
         FLOW_SAMPLES,  /* the next elements of one long array */
     } kind;
-    unsigned marks;
+    unsigned flags;
 
     /* All but a summary. */
     int axis;
-    struct pace pace;
+    struct rate rate;
     int64_t count; /* how many elements along the axis are new in this step */
 
-    /* A block's elements at each end that feel where it was cut, and the op that made them so. */
+    /* How many of a block's elements at each end have edge effects, and the op that caused them. */
     int64_t head, tail;
     const char *cut_by;
     /* Why it must not be appended to an output, or NULL. A summary of it may be. */
@@ -66,11 +67,11 @@ struct term_tree {
 struct stream_call {
     const struct signature *signature;
     struct term *arguments;
-    LIST(struct term *) operands; /* those that keep time: samples, blocks and their lengths */
-    const struct flow *model;     /* of the operand that the result takes after, or NULL */
-    unsigned marks;
+    LIST(struct term *) operands; /* the arguments that have a time axis, and their lengths */
+    const struct flow *model;     /* of the operand that decides the lowering, or NULL */
+    unsigned flags;
     bool varies; /* some argument has a flow */
-    bool mixed_paces;
+    bool mixed_rates;
     bool takes_carry;                        /* some summary among the arguments is FROM_CARRY */
     bool takes_length;                       /* likewise FROM_LENGTH */
     const char *obstacle, *summary_obstacle; /* of any argument, and of any summary */
@@ -122,12 +123,12 @@ struct term_tree call_lower(struct lowering *g, const struct stream_call *call);
  * the op refuses its arguments. */
 bool call_try(struct lowering *g, const struct stream_call *call, struct term_tree *results);
 /* "node 3 (convolve)", for a message. */
-const char *call_place(struct lowering *g);
+const char *node_label(struct lowering *g);
 /* The obstacle for the result of an op that counts, as arange does. */
 const char *counter_obstacle(struct lowering *g, const struct stream_call *call);
 
 void set_flow(struct lowering *g, struct term *x, struct flow flow);
 /* A summary that is made by the call. */
 struct flow summary_flow(const struct stream_call *call);
-/* The pace after making `up` elements from every `down`. */
-struct pace pace_resampled(struct lowering *g, struct pace pace, int64_t up, int64_t down);
+/* The rate after making `up` elements from every `down`. */
+struct rate rate_resampled(struct lowering *g, struct rate rate, int64_t up, int64_t down);

@@ -40,7 +40,7 @@ static bool is_carried_by_program(struct lowering *g, struct term given_state)
 {
     struct term_tree tree = term_tree_copy(g, &given_state, 1);
     for (int i = 0; i < tree.leaves.count; i++)
-        if (tree.leaves.items[i]->flow && tree.leaves.items[i]->flow->marks & FROM_CARRY)
+        if (tree.leaves.items[i]->flow && tree.leaves.items[i]->flow->flags & FROM_CARRY)
             return true;
     return false;
 }

@@ -6,4 +6,4 @@
 #include "server/compiler/stream/flow.h"
 
 /* Changes the op's arguments in place. For this chunk their meaning stays the same. */
-void respell_lengths(struct lowering *g, const struct signature *signature, struct term *arguments);
+void rewrite_lengths(struct lowering *g, const struct signature *signature, struct term *arguments);

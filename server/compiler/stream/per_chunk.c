@@ -9,7 +9,7 @@ static const char *needs_whole_signal(struct lowering *g)
     return arena_format(g->arena,
                         "%s cannot run on chunks, since it depends on the whole signal or on its "
                         "length",
-                        call_place(g));
+                        node_label(g));
 }
 
 /* A sum over no samples is 0, so that the rest of `total += sum(x) + sum(y)` still counts. A
@@ -39,7 +39,7 @@ static struct term phantom(struct lowering *g, const struct stream_call *call,
         results = term_tree_copy(g, &(struct term){.is = TERM_NONE}, 1);
     for (int i = 0; i < results.leaves.count; i++)
         set_flow(g, results.leaves.items[i],
-                 (struct flow){FLOW_SUMMARY, .marks = call->marks | PHANTOM});
+                 (struct flow){FLOW_SUMMARY, .flags = call->flags | PHANTOM});
     return results.roots[0];
 }
 
@@ -56,7 +56,7 @@ static struct flow block_flow(const struct stream_call *call, const char *obstac
 {
     struct flow flow = *call->model;
     flow.kind = FLOW_BLOCK;
-    flow.marks = call->marks;
+    flow.flags = call->flags;
     flow.obstacle = call->obstacle ?: obstacle;
     return flow;
 }
@@ -88,7 +88,7 @@ static bool addresses_chunk(struct lowering *g, const struct stream_call *call)
     return lays_out || role->is_carried ||
            (role->feeds_carry && is_under(call->signature->family, &signal_family)) ||
            (call->signature->family == &index_family && call->operands.count > 1 &&
-            (role->has_counter || !is_bare) && !(call->marks & LAGS) && !call->obstacle);
+            (role->has_counter || !is_bare) && !(call->flags & LAGS) && !call->obstacle);
 }
 
 /* Whether a result with no time axis would still be taken for the whole signal's. So would peaks
@@ -99,7 +99,7 @@ static bool passes_for_whole(struct lowering *g, const struct stream_call *call,
 {
     const struct family *family = call->signature->family;
     if (is_op(call, "getitem"))
-        return probed && size_of(y.array) < probed->size && call->model->pace.samples;
+        return probed && size_of(y.array) < probed->size && call->model->rate.samples;
     if (is_op(call, "grad") || is_op(call, "vjp"))
         return call_new(g, call->signature, (struct term[]){{0}, call->arguments[1], {0}}).model;
     return family == &peak_family || family == &resample_family || family == &spline_family ||
@@ -134,14 +134,14 @@ static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *
         return spectral_flow(call, y);
     if (!probed && fits_by_chance(call, y))
         return block_flow(call, needs_whole_signal(g));
-    if (family == &launch_family || (!probed && is_elementwise(family) && !call->mixed_paces)) {
+    if (family == &launch_family || (!probed && is_elementwise(family) && !call->mixed_rates)) {
         const char *restarted = arena_format(
             g->arena,
             "%s takes an array that starts again in each chunk. To count the samples of y, use "
             "arange(len(y)), with no carried tail before it",
-            call_place(g));
+            node_label(g));
         return keeps_axes(call, y)
-                   ? block_flow(call, call->marks & SIZED_TO_CHUNK ? restarted : NULL)
+                   ? block_flow(call, call->flags & SIZED_TO_CHUNK ? restarted : NULL)
                    : summary_flow(call);
     }
 
@@ -157,18 +157,18 @@ static struct flow per_chunk_flow(struct lowering *g, const struct stream_call *
         return flow;
     }
     if (passes_for_whole(g, call, y, probed))
-        return (struct flow){FLOW_SUMMARY, call->marks, .obstacle = needs_whole_signal(g)};
-    if (!(call->takes_length || call->mixed_paces) || !keeps_axes(call, y))
+        return (struct flow){FLOW_SUMMARY, call->flags, .obstacle = needs_whole_signal(g)};
+    if (!(call->takes_length || call->mixed_rates) || !keeps_axes(call, y))
         return summary_flow(call);
     /* x[:len(x) // 4 * 4] is the chunk itself, unless that is the last. */
-    bool is_whole = extent_of(y.array, model->axis) == model->count && !call->mixed_paces;
+    bool is_whole = extent_of(y.array, model->axis) == model->count && !call->mixed_rates;
     return block_flow(call, is_whole && family == &index_family ? NULL : obstacle);
 }
 
 struct term lower_per_chunk(struct lowering *g, const struct stream_call *call,
                             const struct probe *probe)
 {
-    if (call->marks & PHANTOM || lacks_samples(g, call))
+    if (call->flags & PHANTOM || lacks_samples(g, call))
         return phantom(g, call, probe);
     struct term_tree results = call_lower(g, call);
     bool matches = probe->lowered && results.leaves.count == probe->results.leaves.count;
@@ -176,9 +176,9 @@ struct term lower_per_chunk(struct lowering *g, const struct stream_call *call,
         struct term *y = results.leaves.items[i];
         struct flow flow = per_chunk_flow(g, call, *y, matches ? &probe->of_results[i] : NULL);
         if (call->signature->family == &creation_family && call->takes_length &&
-            !(call->marks & (FROM_OFFSET | FROM_ITERATION | FROM_CARRY)) && y->is == TERM_ARRAY &&
+            !(call->flags & (FROM_OFFSET | FROM_ITERATION | FROM_CARRY)) && y->is == TERM_ARRAY &&
             !value_is_known(y->array.value) && !g->stream->roles[g->node].restarts)
-            flow.marks |= SIZED_TO_CHUNK;
+            flow.flags |= SIZED_TO_CHUNK;
         set_flow(g, y, flow);
     }
     return results.roots[0];
@@ -191,10 +191,10 @@ void label_side_result(struct lowering *g, const struct stream_call *call, struc
     if (probed->reach.kind == REACH_NONE)
         return;
     struct flow flow = summary_flow(call);
-    flow.marks |= computed ? 0 : PHANTOM;
+    flow.flags |= computed ? 0 : PHANTOM;
     if (probed->is_long || overlaps)
         flow.obstacle = arena_format(g->arena, "only the signal that %s gives can come in chunks",
-                                     call_place(g));
+                                     node_label(g));
     set_flow(g, y, flow);
 }
 
@@ -207,7 +207,7 @@ static void check_phase(struct lowering *g, const struct flow *block, int64_t pe
     refuse(g,
            "chunks of this length would give wrong results: its hop or decimation needs a "
            "multiple of %" PRId64 " samples",
-           pace_resampled(g, block->pace, 1, period).samples);
+           rate_resampled(g, block->rate, 1, period).samples);
 }
 
 /* A block that is shorter than its share of the stream has dropped samples. */
@@ -217,13 +217,13 @@ static const char *check_length(struct lowering *g, const struct flow *block, in
     if (missing <= 0 || g->stream->last || !g->stream->keeps_state ||
         g->stream->roles[g->node].is_patched)
         return NULL;
-    if (block->marks & OWN_TAIL)
+    if (block->flags & OWN_TAIL)
         refuse(g,
                "the carried tail is too short: each chunk loses %" PRId64 " of its %" PRId64
                " results. Carry a longer one, or none, since c32 keeps a stream's history itself",
                missing, block->count);
     return arena_format(g->arena, "%s would lose samples between chunks, which it gets one by one",
-                        call_place(g));
+                        node_label(g));
 }
 
 /* Whether some operand repeats samples of the last chunk, or lacks some. */
@@ -240,7 +240,7 @@ static bool has_surplus(const struct stream_call *call)
 struct term lower_on_block(struct lowering *g, const struct stream_call *call,
                            const struct probe *probe)
 {
-    if (call->marks & PHANTOM || lacks_samples(g, call))
+    if (call->flags & PHANTOM || lacks_samples(g, call))
         return phantom(g, call, probe);
     if (!call->obstacle)
         check_phase(g, call->model, probe->period);
@@ -259,19 +259,19 @@ struct term lower_on_block(struct lowering *g, const struct stream_call *call,
         }
         struct flow flow = block_flow(call, NULL);
         flow.axis = reach->axis;
-        flow.pace = pace_resampled(g, flow.pace, reach->up, reach->down);
+        flow.rate = rate_resampled(g, flow.rate, reach->up, reach->down);
         flow.count = divide_up(flow.count, reach->down) * reach->up;
         bool makes_tail = call->model->kind != FLOW_BLOCK || call->takes_carry;
-        flow.head = makes_tail && flow.marks & OWN_TAIL ? 0 : reach->head;
-        flow.tail = makes_tail && flow.marks & OWN_TAIL ? 0 : reach->tail;
+        flow.head = makes_tail && flow.flags & OWN_TAIL ? 0 : reach->head;
+        flow.tail = makes_tail && flow.flags & OWN_TAIL ? 0 : reach->tail;
         if (call->model->head + call->model->tail == 0)
-            flow.cut_by = call_place(g);
+            flow.cut_by = node_label(g);
         if (!flow.obstacle)
             flow.obstacle = check_length(g, &flow, extent_of(y->array, flow.axis));
         if (!flow.obstacle && !resumes && probe->needs_state)
             flow.obstacle = arena_format(
                 g->arena, "%s cannot keep its state, since a carried tail repeats its samples",
-                call_place(g));
+                node_label(g));
         set_flow(g, y, flow);
     }
     return results.roots[0];

@@ -18,10 +18,10 @@ struct reach {
     /* The time axis. A reshape may have merged earlier axes into it, with `outer` elements. */
     int axis;
     int64_t outer;
-    /* Without its first `down` samples, the stream gives the same value less `up` elements... */
+    /* It is shift invariant: dropping the stream's first `down` samples drops `up` elements... */
     int64_t up, down;
-    /* ...except in the first `head` elements, which feel where the stream starts. The last `tail`
-     * elements would change if it went on. */
+    /* ...except in the first `head` elements, which are edge effects of the stream's start.
+     * The last `tail` elements would change if it went on. */
     int64_t head, tail;
     /* Some element reads samples that are at least this far apart. */
     int64_t span;

@@ -3,8 +3,11 @@
 #include "server/compiler/graph/body.h"
 #include "server/compiler/stream/flow.h"
 
-/* What a node is made from. All but SAMPLES, SIGNAL and TAILED pass only through arithmetic and
- * views. */
+/* A forward pass over the graph finds each node's *sources*, and a backward pass its *uses*. Its
+ * role follows from both. */
+
+/* Sources: what a node is made from. All but SAMPLES, SIGNAL and TAILED pass only through
+ * arithmetic and views. */
 enum {
     SAMPLES = 1 << 0,  /* the stream's, and not only its length */
     SIGNAL = 1 << 1,   /* those samples, with no reduction in between */
@@ -18,7 +21,7 @@ enum {
     COUNTER = 1 << 9, /* an arange */
 };
 
-/* What becomes of a node. */
+/* Uses: what later nodes do with it. */
 enum {
     NEEDED = 1 << 0,
     FEEDS_CARRY = 1 << 1,
@@ -36,8 +39,8 @@ enum {
     OVERHANGS = 1 << 11, /* it feeds a carry by way of such a join */
     /* It indexes a chunk that has no carried tail... */
     INDEXES_BARE = 1 << 12,
-    SHIFTED = 1 << 13, /* ...after some arithmetic */
-    BENT = 1 << 14,    /* ...other than the sums and products that lay out frames */
+    SHIFTED = 1 << 13,   /* ...after some arithmetic */
+    NONLINEAR = 1 << 14, /* ...other than the sums and products that lay out frames */
     USED = NEEDED | COUNTS,
 };
 
@@ -46,7 +49,7 @@ static bool is_named(const struct node *node, const char *name)
     return strcmp(node->signature->op.name, name) == 0;
 }
 
-static bool measures(const struct node *node)
+static bool reads_shape(const struct node *node)
 {
     return is_named(node, "len") || is_named(node, "shape") || is_named(node, "size");
 }
@@ -111,7 +114,7 @@ static void find_sources(struct lowering *g, unsigned *sources)
             all |= COUNTER;
         if (is_elementwise(node->signature->family) && all & LAST_SAMPLES && all & SIGNAL)
             all |= PATCH;
-        if (measures(node))
+        if (reads_shape(node))
             all = all & SAMPLES ? LENGTH : 0;
         sources[n] = reduces(node) ? all & ~SIGNAL : all;
     }
@@ -133,7 +136,7 @@ static unsigned uses_of_piece(const struct graph_body *body, const struct node *
         !is_named(&body->nodes[node->arguments[0].reference.node], "flatnonzero"))
         return uses;
     if (node->arguments[1].literal)
-        return is_none(*node->arguments[1].literal) ? uses : uses & ~(SHIFTED | BENT);
+        return is_none(*node->arguments[1].literal) ? uses : uses & ~(SHIFTED | NONLINEAR);
     const struct node *index = &body->nodes[node->arguments[1].reference.node];
     if (!is_named(index, "slice"))
         return uses;
@@ -159,7 +162,7 @@ static unsigned argument_uses(const struct node *node, int argument, unsigned us
     const struct family *family = node->signature->family;
     if (is_sequence_node(node))
         return uses;
-    if (measures(node))
+    if (reads_shape(node))
         return NEEDED;
     if (is_transform(family))
         return USED | FEEDS_FFT;
@@ -182,9 +185,9 @@ static unsigned argument_uses(const struct node *node, int argument, unsigned us
     for (int i = 0; i < node->count; i++)
         others |= i == argument ? 0 : of_argument(sources, node, i);
     if (compares(node)) /* a mask says nothing of where its counter started */
-        uses = (uses & ~(INDEXES | INDEXES_BARE | SHIFTED | BENT)) | COUNTS;
+        uses = (uses & ~(INDEXES | INDEXES_BARE | SHIFTED | NONLINEAR)) | COUNTS;
     if (uses & INDEXES_BARE)
-        uses |= SHIFTED | (is_named(node, "add") || is_named(node, "multiply") ? 0 : BENT);
+        uses |= SHIFTED | (is_named(node, "add") || is_named(node, "multiply") ? 0 : NONLINEAR);
     if (others & SIGNAL)
         uses &= ~(PLUS_VARYING | PLUS_CARRIED);
     if (is_named(node, "add") || is_named(node, "subtract"))
@@ -230,7 +233,7 @@ const struct node_role *find_roles(struct lowering *g)
         roles[n].is_index = uses[n] & INDEXES;
         roles[n].restarts = is_placed || uses[n] & (INDEXES | MEETS_LENGTH);
         /* A selection's indices may lie anywhere, so any shift may take them out of the chunk. */
-        unsigned strays = is_named(node, "arange") ? BENT : SHIFTED;
+        unsigned strays = is_named(node, "arange") ? NONLINEAR : SHIFTED;
         roles[n].misleads = !is_placed && (uses[n] & (MEETS_LENGTH | strays) ||
                                            (uses[n] & INDEXES && uses[n] & COUNTS));
         for (int i = 1; i < node->count; i++)

@@ -21,10 +21,12 @@ struct node_role {
     /* It restarts, but is also used as if it counted the whole signal, or to index samples that may
      * lie in another chunk, as in x[flatnonzero(m) - 1]. */
     bool misleads;
-    /* It is x[flatnonzero(mask)], which is no use of those as indices into the chunk. */
+    /* It is x[flatnonzero(mask)]. That is lowered as x[mask], so it does not set its index's
+     * is_index. */
     bool takes_found;
-    bool has_counter;    /* among its indices, which are otherwise places in the whole signal */
-    bool restarts_total; /* the same for a running total, as in total + cumsum(x) */
+    bool has_counter; /* an arange is among its indices. If not, they index the whole signal */
+    /* If it is a running total, it must start again in each chunk, as in total + cumsum(x). */
+    bool restarts_total;
 };
 
 /* One for each node. */

@@ -27,7 +27,7 @@ static bool is_mask(struct term index)
     return index.flow && index.is == TERM_ARRAY && kind_of(index.array) == KIND_BOOL;
 }
 
-void respell_found_indices(struct lowering *g, const struct signature *signature,
+void rewrite_found_indices(struct lowering *g, const struct signature *signature,
                            struct term *arguments)
 {
     bool takes = strcmp(signature->op.name, "take") == 0;
@@ -43,7 +43,7 @@ void respell_found_indices(struct lowering *g, const struct signature *signature
     struct flow mask = *found->mask.flow;
     if (x.flow->kind == FLOW_SAMPLES && x.flow->axis == 0 && rank_of(found->mask.array) == 1 &&
         rank_of(index->array) == 1 && (!takes || rank_of(x.array) == 1) &&
-        memcmp(&x.flow->pace, &mask.pace, sizeof mask.pace) == 0) {
+        memcmp(&x.flow->rate, &mask.rate, sizeof mask.rate) == 0) {
         *index = found->mask;
         mask.found = &as_mask;
         set_flow(g, index, mask);
@@ -54,8 +54,8 @@ void respell_found_indices(struct lowering *g, const struct signature *signature
     arguments[1] = *whole;
 }
 
-/* The operand that respell_found_indices has made a mask, or NULL. */
-static struct term *respelled_mask(const struct stream_call *call)
+/* The operand that rewrite_found_indices has made a mask, or NULL. */
+static struct term *substituted_mask(const struct stream_call *call)
 {
     struct term *index = call->operands.count == 2 ? call->operands.items[1] : NULL;
     return index && index->flow->found == &as_mask ? index : NULL;
@@ -68,11 +68,11 @@ bool is_selection(const struct stream_call *call)
         if (flow->kind != FLOW_SAMPLES || flow->axis != 0)
             return false;
     }
-    if (call->mixed_paces || call->marks & PHANTOM || call->operands.count > 2)
+    if (call->mixed_rates || call->flags & PHANTOM || call->operands.count > 2)
         return false;
     if (call->operands.count == 1)
         return gives_indices(call) && call->operands.items[0] == call->arguments;
-    if (respelled_mask(call))
+    if (substituted_mask(call))
         return true;
     if (is_op(call, "getitem"))
         return call->operands.items[0] == call->arguments && is_mask(call->arguments[1]);
@@ -101,9 +101,9 @@ static const struct found_indices *describe_found(struct lowering *g,
                                                   const struct stream_call *call,
                                                   struct term indices, struct term in_chunk)
 {
-    struct flow flow = {FLOW_SUMMARY, call->marks | CHUNK_INDICES, .obstacle = call->obstacle};
-    flow.marks |=
-        call->model->pace.samples ? 0 : LAGS; /* a selection is in step with nothing else */
+    struct flow flow = {FLOW_SUMMARY, call->flags | CHUNK_INDICES, .obstacle = call->obstacle};
+    flow.flags |=
+        call->model->rate.samples ? 0 : LAGS; /* a selection is in step with nothing else */
     in_chunk.flow = arena_copy(g->arena, &flow, sizeof flow);
     struct found_indices found = {indices.array.value, call->arguments[0], in_chunk};
     return arena_copy(g->arena, &found, sizeof found);
@@ -112,7 +112,7 @@ static const struct found_indices *describe_found(struct lowering *g,
 struct term lower_selection(struct lowering *g, const struct stream_call *call)
 {
     const struct node_role *role = &g->stream->roles[g->node];
-    struct term *mask = respelled_mask(call);
+    struct term *mask = substituted_mask(call);
     if (mask)
         *mask = call_op(g, "flatnonzero", array_term(mask->array));
     struct term_tree results = call_lower(g, call);
@@ -125,8 +125,8 @@ struct term lower_selection(struct lowering *g, const struct stream_call *call)
     for (int i = 0; i < results.leaves.count; i++) {
         struct term *y = results.leaves.items[i];
         struct flow flow = {indexes_chunk ? FLOW_SUMMARY : FLOW_SAMPLES,
-                            call->marks | (indexes_chunk ? CHUNK_INDICES : 0),
-                            .pace = IRREGULAR_PACE, .count = extent_of(y->array, 0),
+                            call->flags | (indexes_chunk ? CHUNK_INDICES : 0),
+                            .rate = IRREGULAR_RATE, .count = extent_of(y->array, 0),
                             .obstacle =
                                 gives_indices(call) ? counter_obstacle(g, call) : call->obstacle};
         if (i == 0 && gives_indices(call))

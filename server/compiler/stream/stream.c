@@ -38,14 +38,14 @@ static void label_input(struct lowering *g, struct term *x, int input)
         int64_t count = extent_of(x->array, 0);
         set_flow(g, x,
                  (struct flow){g->stream->keeps_state ? FLOW_SAMPLES : FLOW_BLOCK,
-                               g->stream->is_flush ? 0 : FROM_SAMPLES, .pace = {1, 1},
+                               g->stream->is_flush ? 0 : FROM_SAMPLES, .rate = {1, 1},
                                .count = count});
     } else if (variance != LOOP_INVARIANT) {
         bool is_offset = strcmp(g->graph->inputs.items[input], "offset") == 0;
-        unsigned marks = variance == LOOP_CARRIED ? FROM_CARRY
+        unsigned flags = variance == LOOP_CARRIED ? FROM_CARRY
                          : is_offset              ? FROM_OFFSET
                                                   : FROM_ITERATION;
-        set_flow(g, x, (struct flow){FLOW_SUMMARY, .marks = marks});
+        set_flow(g, x, (struct flow){FLOW_SUMMARY, .flags = flags});
     }
 }
 
@@ -54,7 +54,7 @@ static void label_input(struct lowering *g, struct term *x, int input)
 static void label_extent(struct lowering *g, struct term *extent, struct term x, int axis)
 {
     struct flow flow = *x.flow;
-    flow.marks |= FROM_LENGTH;
+    flow.flags |= FROM_LENGTH;
     flow.obstacle = NULL;
     if (flow.kind == FLOW_SAMPLES && axis >= 0 && axis != flow.axis)
         return;
@@ -109,8 +109,8 @@ static void check_offset(struct lowering *g, const struct stream_call *call)
 {
     for (int i = 0; is_op(call, "add") && i < 2; i++) {
         struct term offset = call->arguments[i], index = call->arguments[1 - i];
-        if (offset.flow && offset.flow->kind == FLOW_SUMMARY && offset.flow->marks & FROM_OFFSET &&
-            !(offset.flow->marks & LAGS) && index.flow && index.flow->marks & LAGS &&
+        if (offset.flow && offset.flow->kind == FLOW_SUMMARY && offset.flow->flags & FROM_OFFSET &&
+            !(offset.flow->flags & LAGS) && index.flow && index.flow->flags & LAGS &&
             index.is == TERM_ARRAY && kind_of(index.array) == KIND_INT)
             refuse(g, "offset counts the source's samples, but these indices are of a result that "
                       "is not in step with it. For such a y, write arange(len(y))[index]. "
@@ -122,13 +122,13 @@ static void check_offset(struct lowering *g, const struct stream_call *call)
 static void check_chunk_indices(struct lowering *g, struct stream_call *call)
 {
     const struct family *family = call->signature->family;
-    if (call->marks & CHUNK_INDICES && call->marks & (LAGS | HAS_HISTORY) &&
+    if (call->flags & CHUNK_INDICES && call->flags & (LAGS | HAS_HISTORY) &&
         (family == &index_family || family == &assignment_family))
         call->obstacle = call->summary_obstacle = arena_format(
             g->arena,
             "%s cannot run on chunks, since its indices come from a mask that is not in step with "
             "them. Index with the mask itself",
-            call_place(g));
+            node_label(g));
 }
 
 /* Whether the op puts a carried value before or after the chunk. */
@@ -162,12 +162,13 @@ static bool joins_summary(struct lowering *g, const struct stream_call *call,
     for (int i = 0; probe->has_ends && i < tree.leaves.count; i++) {
         const struct flow *flow = tree.leaves.items[i]->flow;
         if (flow && flow->kind == FLOW_SUMMARY && call->signature->family == &join_family &&
-            !(flow->marks & FROM_CARRY))
+            !(flow->flags & FROM_CARRY))
             return true;
     }
     return false;
 }
 
+/* Chooses how to lower an op that has an operand with a time axis. */
 static struct term lower_timed(struct lowering *g, struct stream_call *call)
 {
     if (is_selection(call)) {
@@ -178,21 +179,19 @@ static struct term lower_timed(struct lowering *g, struct stream_call *call)
     if (call->model->kind == FLOW_SAMPLES)
         check_chunk_indices(g, call);
     /* A list that is carried has no fixed length, and so is no tail. */
-    if (!call->model->pace.samples && call->takes_carry &&
+    if (!call->model->rate.samples && call->takes_carry &&
         call->signature->family == &join_family) {
         call->model = NULL;
         return lower_per_chunk(g, call, &(struct probe){0});
     }
-    if (is_op(call, "grad") || is_op(call, "vjp")) /* they need their operands as they were made */
-        return lower_per_chunk(g, call, &(struct probe){0});
     bool is_tail = is_op(call, "getitem") && g->stream->roles[g->node].is_carried;
-    bool has_pace = !is_tail && !call->mixed_paces && call->model->kind != FLOW_SPECTRUM;
+    bool has_rate = !is_tail && !call->mixed_rates && call->model->kind != FLOW_SPECTRUM;
     bool is_sized = call->takes_length && !is_elementwise(call->signature->family);
-    struct probe probe = has_pace && !is_sized ? probe_call(g, call) : (struct probe){0};
-    bool is_stream = has_pace && call->model->kind != FLOW_BLOCK;
+    struct probe probe = has_rate && !is_sized ? probe_call(g, call) : (struct probe){0};
+    bool is_stream = has_rate && call->model->kind != FLOW_BLOCK;
 
     if (probe.has_local && joins_own_tail(call, &probe)) {
-        call->marks |= OWN_TAIL;
+        call->flags |= OWN_TAIL;
         return lower_on_block(g, call, &probe);
     }
     if (probe.has_local && is_stream && extends_chunk(g, call, &probe))
@@ -211,8 +210,8 @@ struct term stream_lower(struct lowering *g, const struct signature *signature,
 {
     if (signature->family == &syntax_family)
         return lower_syntax(g, signature, arguments);
-    respell_lengths(g, signature, arguments);
-    respell_found_indices(g, signature, arguments);
+    rewrite_lengths(g, signature, arguments);
+    rewrite_found_indices(g, signature, arguments);
     struct stream_call call = call_new(g, signature, arguments);
     if (!call.varies || (is_op(&call, "getitem") && is_sequence(arguments[0])))
         return g->stream->lower(g, signature, arguments);
@@ -248,7 +247,7 @@ void stream_capture(struct lowering *g, struct term *function, struct term x)
         if (!used)
             continue;
         struct flow flow = function->flow ? *function->flow : (struct flow){.kind = FLOW_SUMMARY};
-        flow.marks |= used->marks & (FROM_SAMPLES | PHANTOM);
+        flow.flags |= used->flags & (FROM_SAMPLES | PHANTOM);
         flow.obstacle = flow.obstacle ?: used->obstacle;
         if (used->kind != FLOW_SUMMARY && used->kind != FLOW_SPECTRUM)
             flow.obstacle = "a scan or while_loop cannot run on chunks if its function captures "
@@ -265,10 +264,10 @@ static void check_appended(struct lowering *g, const struct flow *flow)
         refuse(g, "%s", flow->obstacle);
     if (flow->kind == FLOW_BLOCK && flow->head + flow->tail > 0)
         refuse(g, "%s would be wrong where the chunks meet%s", flow->cut_by,
-               flow->marks & OWN_TAIL ? ": the carried tail is too short for it, or the program "
+               flow->flags & OWN_TAIL ? ": the carried tail is too short for it, or the program "
                                         "keeps results that feel the ends of the chunk"
                                       : ", since it gets them one by one");
-    if (flow->kind == FLOW_SAMPLES && flow->marks & (LAGS | HAS_HISTORY) && flow->axis != 0)
+    if (flow->kind == FLOW_SAMPLES && flow->flags & (LAGS | HAS_HISTORY) && flow->axis != 0)
         refuse(g,
                "chunks are appended along axis 0, but time runs along its axis %d: move that "
                "axis to the front",
@@ -279,17 +278,17 @@ struct term stream_output(struct lowering *g, struct term x, int carried,
                           struct stream_share *share)
 {
     struct term_tree tree = term_tree_copy(g, &x, 1);
-    unsigned marks = 0;
+    unsigned flags = 0;
     for (int i = 0; i < tree.leaves.count; i++) {
         const struct flow *flow = tree.leaves.items[i]->flow;
-        marks |= flow ? flow->marks : 0;
+        flags |= flow ? flow->flags : 0;
         if (flow && carried < 0 && g->stream->keeps_state && !g->stream->last)
             check_appended(g, flow);
     }
     share->continuous = carried < 0 && x.flow && x.flow->kind == FLOW_SAMPLES && x.flow->axis == 0;
     g->result->stream.depends_on_cuts |= !share->continuous;
     /* The step that flushes a stream has no chunk, so only what was held back has results. */
-    bool is_idle = marks & PHANTOM || (g->stream->is_flush && !(marks & FROM_SAMPLES));
+    bool is_idle = flags & PHANTOM || (g->stream->is_flush && !(flags & FROM_SAMPLES));
     if (!is_idle || share->continuous)
         return x;
     share->absent = carried < 0;

@@ -58,9 +58,9 @@ static void cut_operand(struct lowering *g, struct term *x, const struct backlog
     set_flow(g, x, flow);
 }
 
-static void note_period(struct lowering *g, struct pace pace, int64_t period)
+static void note_period(struct lowering *g, struct rate rate, int64_t period)
 {
-    int64_t samples = pace_resampled(g, pace, 1, period).samples;
+    int64_t samples = rate_resampled(g, rate, 1, period).samples;
     int64_t *all = &g->result->stream.period;
     if (samples && __builtin_mul_overflow(*all, samples / common_divisor(samples, *all), all))
         *all = INT64_MAX;
@@ -109,7 +109,7 @@ static struct stream_window take_window(struct lowering *g, struct stream_call *
                       has_data ? backlog_part(g, x, &backlogs[i], dropped, slot.held).value : NULL);
             g->result->stream.holds_samples |=
                 probe->has_ends || !slot.started || slot.held > slot.overlap;
-            note_period(g, x->flow->pace, probe->period);
+            note_period(g, x->flow->rate, probe->period);
         }
         int64_t count = g->stream->last ? backlogs[i].total : window.length;
         cut_operand(g, x, &backlogs[i], window.runs ? count : 0);
@@ -123,7 +123,7 @@ void align_operands(struct lowering *g, struct stream_call *call)
     call->model = call->operands.items[0]->flow;
     for (int i = 1; i < call->operands.count && call->model->kind == FLOW_LENGTH; i++)
         call->model = call->operands.items[i]->flow;
-    call->marks |= runs ? FROM_SAMPLES : 0;
+    call->flags |= runs ? FROM_SAMPLES : 0;
 }
 
 /* Cuts a local result to the elements that are new and final. */
@@ -145,7 +145,7 @@ static void keep_new(struct lowering *g, struct term *y, const struct probe *pro
 static struct term_tree lower_window(struct lowering *g, const struct stream_call *call,
                                      const struct probe *probe)
 {
-    if (call->marks & PHANTOM)
+    if (call->flags & PHANTOM)
         refuse(g, "it needs a result of each chunk, but one chunk has no samples to give it");
     g->stream->probed = probe;
     struct term_tree results = call_lower(g, call);
@@ -178,16 +178,16 @@ struct term lower_in_window(struct lowering *g, struct stream_call *call, const 
         y->array.timing = timing;
 
         struct flow flow = {FLOW_SAMPLES,
-                            call->marks & ~(PHANTOM | FROM_SAMPLES),
+                            call->flags & ~(PHANTOM | FROM_SAMPLES),
                             reach->axis,
-                            pace_resampled(g, operand.pace, reach->up, reach->down),
+                            rate_resampled(g, operand.rate, reach->up, reach->down),
                             extent_of(y->array, reach->axis),
                             .obstacle =
                                 is_op(call, "arange") ? counter_obstacle(g, call) : call->obstacle};
-        flow.marks |= (flow.count ? FROM_SAMPLES : 0) | (probe->overlap ? HAS_HISTORY : 0);
+        flow.flags |= (flow.count ? FROM_SAMPLES : 0) | (probe->overlap ? HAS_HISTORY : 0);
         if (!g->stream->last &&
             (__int128)flow.count * reach->down != (__int128)operand.count * reach->up)
-            flow.marks |= LAGS;
+            flow.flags |= LAGS;
         set_flow(g, y, flow);
     }
     return results.roots[0];

@@ -10,7 +10,7 @@
 
 #include "server/compiler/stream/probe.h"
 
-/* For a call whose operands are samples and lengths at one pace, and whose probe has a local
+/* For a call whose operands are samples and lengths at one rate, and whose probe has a local
  * result. */
 struct term lower_in_window(struct lowering *g, struct stream_call *call,
                             const struct probe *probe);

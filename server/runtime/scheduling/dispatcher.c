@@ -13,9 +13,9 @@ enum {
      * reported done before its turn's event, so a turn has a limited number of steps. */
     TURN_MICROSECONDS = 1000,
     TURN_STEPS = 32,
-    LENGTHY_MICROSECONDS = 10000,
-    MAX_BATCHES = 32,          /* in flight on a stream */
-    SLICE_MICROSECONDS = 2500, /* for which a GPU runs one process, before the next has its turn */
+    LENGTHY_MICROSECONDS = 10000, /* nothing is queued behind this much work: see has_room */
+    MAX_BATCHES = 32,             /* in flight on a stream */
+    SLICE_MICROSECONDS = 2500,    /* the time slice that a GPU gives each process */
 };
 
 enum {
@@ -358,8 +358,8 @@ static bool finish_batch(struct worker *worker, struct stream_queue *queue)
      * let its client queue far more than a turn's work, so its estimate is kept. */
     if (!batch->seen_running && batch->began < queue->last_finish && took < batch->microseconds)
         took = batch->microseconds;
-    /* Nor may the helpers' slices count as its time, or only two small batches would be queued for
-     * each of our slices. */
+    /* Busy helper processes take time slices of the GPU, which are not this batch's time. If they
+     * counted, small batches would seem long, and too few be queued to fill the daemon's slice. */
     int helpers = worker->device->host_memory ? 0 : side_count_busy(dispatcher_of(worker)->sides);
     took = fmax(took - helpers * SLICE_MICROSECONDS, fmin(took, batch->microseconds));
     double each = took / batch->steps;

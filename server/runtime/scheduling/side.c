@@ -41,14 +41,19 @@ bool side_is_wanted(const struct task *task)
             (device->host_memory || longest > COPY_SHARE * staging_microseconds(task)));
 }
 
-/* Higher for a side that is quicker to get ready, or whose device is less worth keeping. */
-static int suitability(const struct side *side, uint64_t owner)
+/* From worst to best. The first two must close their device, and the device for c32's own code,
+ * which any client can use, is the one more worth keeping. */
+enum suitability { FOR_OWN_CODE, FOR_A_CLIENT, NO_DEVICE, UNUSED_DEVICE, SAME_OWNER };
+
+static enum suitability suitability(const struct side *side, uint64_t owner)
 {
     if (!side->device)
-        return 2;
+        return NO_DEVICE;
     if (!side->used)
-        return 3;
-    return side->owner == owner ? 4 : side->owner != 0;
+        return UNUSED_DEVICE;
+    if (side->owner == owner)
+        return SAME_OWNER;
+    return side->owner ? FOR_A_CLIENT : FOR_OWN_CODE;
 }
 
 struct side *side_choose(struct side *sides, const struct task *task)
@@ -82,7 +87,8 @@ static struct side_buffers buffers_of(const struct task *task)
                                  program->outputs.count};
 }
 
-static bool enter(struct side *side)
+/* Gets the side's device ready, and stages the inputs there. */
+static bool stage_inputs(struct side *side)
 {
     struct task *task = side->task;
     struct device *device = task->worker->device;
@@ -114,7 +120,7 @@ static bool run_sections(struct side *side)
     return true;
 }
 
-static bool leave(struct side *side)
+static bool copy_outputs_back(struct side *side)
 {
     const struct task_execution *run = &side->task->execution;
     struct side_buffers staged = buffers_of(side->task);
@@ -125,6 +131,8 @@ static bool leave(struct side *side)
     return true;
 }
 
+/* When the side cannot start, a long run falls back to the device's own stream. A client's kernel
+ * must never run there. */
 static enum side_outcome decline(struct side *side)
 {
     if (plan_of(side->task)->user_kernel || side->error.status == STATUS_CANCELLED)
@@ -137,10 +145,11 @@ static enum side_outcome decline(struct side *side)
 static void run_aside(void *context)
 {
     struct side *side = context;
-    if (!enter(side))
+    if (!stage_inputs(side))
         side->outcome = decline(side);
     else
-        side->outcome = run_sections(side) && leave(side) ? SIDE_SUCCEEDED : SIDE_FAILED;
+        side->outcome =
+            run_sections(side) && copy_outputs_back(side) ? SIDE_SUCCEEDED : SIDE_FAILED;
     if (side->device && side->device->ops->unstage && !side->device->ops->unstage(side->device))
         close_device(side);
     worker_post(side->task->worker, &side->done);
@@ -199,12 +208,14 @@ void side_prepare_spare(struct side *sides, struct device *device)
 
 void side_close_idle(struct side *sides, bool keep_ready)
 {
-    bool wanted[2] = {keep_ready, keep_ready}; /* one that is unused, and one for c32's own code */
+    bool keep_unused = keep_ready, keep_for_own_code = keep_ready;
     for (struct side *side = sides; side < sides + MAX_SIDES; side++) {
         if (side->task || !side->device)
             continue;
-        if (wanted[side->used] && !(side->used && side->owner))
-            wanted[side->used] = false;
+        if (keep_unused && !side->used)
+            keep_unused = false;
+        else if (keep_for_own_code && side->used && !side->owner)
+            keep_for_own_code = false;
         else
             close_device(side);
     }

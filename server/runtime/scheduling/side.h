@@ -48,5 +48,6 @@ int side_count_busy(const struct side *sides);
 /* Opens a side device that has served nobody, if there is none and there is room for one. */
 void side_prepare_spare(struct side *sides, struct device *device);
 
-/* Closes idle sides' devices. With `keep_ready`, the next run of either kind still finds one. */
+/* Closes idle sides' devices. With `keep_ready` it keeps an unused one, for the next client's
+ * kernel, and one that has run only c32's own code. */
 void side_close_idle(struct side *sides, bool keep_ready);

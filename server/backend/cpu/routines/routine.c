@@ -7,7 +7,7 @@
 
 /* The operations that make a chunk of items worth handing to a thread. */
 enum { CHUNK_WORK = 1 << 16 };
-/* Those that make a call of LAPACK worth a child process: about a tenth of a second's. */
+/* A LAPACK call of this many operations, about 0.1 s, runs in a child process (forked.h). */
 enum { FORKED_WORK = 2000000000 };
 
 static const struct cpu_routine *const implementations[ROUTINE_COUNT] = {
@@ -21,7 +21,7 @@ struct prepared_phase {
     int64_t items, chunk_items, chunks;
     size_t thread_bytes;
     int threads;
-    bool forks; /* for each chunk, which is then one item */
+    bool forks; /* each chunk, which is then one item, runs in a child process */
 };
 
 /* The workspace holds the shared memory, and then the memory of each thread. */

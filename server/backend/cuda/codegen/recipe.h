@@ -1,6 +1,6 @@
 /* A recipe is a plan translated for a GPU: a list of CUDA sources to launch and library calls to
  * make. generator.h writes one. It lives in an arena and points into its plan, which must outlive
- * it. Once written it does not change, so any thread may read it. */
+ * it. Once written it does not change, except that each run fills in its launches' parameters. */
 #pragma once
 
 #include "server/compiler/plan/plan.h"

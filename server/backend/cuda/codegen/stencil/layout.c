@@ -13,13 +13,13 @@ enum {
     MAX_CHUNK_COLUMNS = 32,
     MAX_CHUNK_ROWS = 19,
 
-    /* A block's cost is counted in points. These are what starting a block costs, and a row of a
-     * tile, whose ends share sectors with other blocks. */
+    /* Overheads, in units of the time to compute one point: of starting a block, and of each row of
+     * a tile, whose ends share memory sectors with other blocks. */
     BLOCK_COST = 300,
     ROW_COST = 8,
-    /* A multiprocessor needs several blocks, for some to load while the others compute. Its
-     * registers allow the first number, which leaves a thread 64, or with many weights half as
-     * many. */
+    /* Occupancy: a multiprocessor needs several resident blocks, for some to load while the others
+     * compute. MAX_RESIDENT leaves a thread 64 registers. A kernel with many weights needs more,
+     * and so has half as many blocks. */
     MAX_RESIDENT = 8,
     ENOUGH_RESIDENT = 5,
     FEW_WEIGHT_BYTES = 128,

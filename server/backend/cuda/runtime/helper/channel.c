@@ -97,7 +97,8 @@ bool channel_receive_reply(const struct helper_channel *channel, struct error *e
 /* ---- Recipes ----
  *
  * Both sides walk the recipe with the same code. A struct arrives with the sender's pointers, and
- * the walk replaces each by that of the next piece to arrive. */
+ * the walk replaces each by that of the next piece to arrive. Any pointer that the walk leaves out
+ * dangles in the helper, so a new one in a recipe, launch or linalg_call needs a line here. */
 
 /* `field` is the address of a pointer. The sender's stays as it is. */
 static void move_piece(const struct helper_channel *channel, const void *field, size_t bytes)

@@ -37,7 +37,7 @@ static bool fill_table(const struct library *library, int major)
     for (size_t i = 0; found && library->functions[i]; i++) {
         void *function = dlsym(handle, library->functions[i]);
         memcpy((char *)library->table + i * sizeof function, &function, sizeof function);
-        found = function || strstr(library->functions[i], "Xgeev");
+        found = function || strstr(library->functions[i], "Xgeev"); /* optional: see loader.h */
     }
     return found;
 }
@@ -58,7 +58,7 @@ static bool load(struct library *library, struct error *error)
     return loaded || refuse(library, cuda_major, dlerror(), error);
 }
 
-/* Only the daemon's main thread opens GPUs, so this needs no lock. */
+/* Only a process's main thread opens GPUs, so this needs no lock. */
 bool nvrtc_load(int driver_major, struct error *error)
 {
     static const char *const functions[] = {NVRTC_FUNCTIONS(NAME_OF) NULL};

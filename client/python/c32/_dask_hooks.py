@@ -51,6 +51,7 @@ def _store(arrays: list[Array]) -> None:
 
 
 def _finishing(task: Callable[[Any], Any], inputs: Any) -> Any:
+    """Runs a task of a distributed worker, and computes the arrays that it returns."""
     arrays: list[Array] = []
     result = _detached(task(inputs), arrays)  # the bases go here, or the run would keep them
     _store(arrays)
@@ -58,6 +59,7 @@ def _finishing(task: Callable[[Any], Any], inputs: Any) -> Any:
 
 
 def _after_local_task(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
+    """Computes the arrays that a task of a local scheduler has returned."""
     arrays: list[Array] = []
     result = _detached(result, arrays)
     if arrays and key in state["cache"]:
