@@ -12,6 +12,7 @@
 
 #include "server/backend/cpu/cpu.h"
 #include "server/backend/cpu/memory.h"
+#include "server/base/machine.h"
 #include "tests/service/faults.h"
 #include "tests/service/simulated_driver.h"
 
@@ -290,7 +291,8 @@ struct device *__wrap_device_open(const char *name, const struct device_options 
     struct gpu *gpu = calloc(1, sizeof *gpu);
     assert(gpu);
     gpu->cpu = cpu;
-    gpu->base = (struct device){&ops, cpu->target, .model = "simulated", .capacity = cpu->capacity};
+    gpu->base = (struct device){&ops, cpu->target, .model = "simulated",
+                                .capacity = machine_memory() / 4 * 3};
     snprintf(gpu->base.name, sizeof gpu->base.name, "%s", name);
     memcpy(gpu->base.gpu_id, name, strnlen(name, GPU_ID_BYTES));
     for (int stream = 0; stream < STREAM_COUNT; stream++)
