@@ -1,9 +1,12 @@
 """c32.Kernel, and what a faulty kernel can and cannot do."""
 
+import os
 import pickle
 import re
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,6 +92,18 @@ def test_a_fault_fails_its_job_alone(daemon, body):
     assert x.item() == once(COPY, 7) == 7
     assert kept.sum().item() == 500500
     assert daemon.running
+
+
+@pytest.mark.gpu
+def test_an_idle_helper_that_has_died_is_replaced(daemon):
+    assert once(COPY, 7) == 7
+    lists = Path(f"/proc/{daemon.pid}/task").glob("*/children")
+    helpers = [int(word) for each in lists for word in each.read_text().split()]
+    assert helpers
+    for helper in helpers:
+        os.kill(helper, signal.SIGKILL)
+    time.sleep(1)
+    assert once(COPY, 8) == 8
 
 
 @pytest.mark.gpu

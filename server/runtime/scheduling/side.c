@@ -102,6 +102,15 @@ static bool stage_inputs(struct side *side)
            ops->stage(side->device, buffers_of(task), &task->task_queue->cancelled, &side->error);
 }
 
+/* A helper may have died while it was idle, so a second gets its chance. */
+static bool stage_on_living_device(struct side *side)
+{
+    if (stage_inputs(side))
+        return true;
+    side->outdated = true;
+    return side->error.status == STATUS_UNAVAILABLE && stage_inputs(side);
+}
+
 static bool run_sections(struct side *side)
 {
     struct task *task = side->task;
@@ -145,7 +154,7 @@ static enum side_outcome decline(struct side *side)
 static void run_aside(void *context)
 {
     struct side *side = context;
-    if (!stage_inputs(side))
+    if (!stage_on_living_device(side))
         side->outcome = decline(side);
     else
         side->outcome =

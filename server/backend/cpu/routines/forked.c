@@ -12,12 +12,12 @@
 
 #include "server/backend/cpu/thread_pool.h"
 
-enum { POLL_MS = 5, START_MS = 1000, FOREVER = -1 };
+enum { POLL_MS = 5, START_MS = 1000, FOREVER = -1, RESULTS_FD = 3 };
 
 static void send_all(const char *data, size_t bytes)
 {
     for (ssize_t sent; bytes; data += sent, bytes -= (size_t)sent)
-        if ((sent = write(STDOUT_FILENO, data, bytes)) < 0)
+        if ((sent = write(RESULTS_FD, data, bytes)) < 0)
             _exit(1);
 }
 
@@ -26,10 +26,9 @@ _Noreturn static void be_child(const struct forked_call *call, int pipe, pid_t p
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
-        dup2(pipe, STDOUT_FILENO) < 0)
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent || dup2(pipe, RESULTS_FD) < 0)
         _exit(1);
-    closefrom(STDERR_FILENO + 1); /* or clients' sockets would stay open */
+    closefrom(RESULTS_FD + 1); /* or clients' sockets would stay open */
 
     /* If another thread held OpenBLAS's lock at the fork, it stays held here. Then this tiny call
      * hangs, and the parent never hears that we have started. */

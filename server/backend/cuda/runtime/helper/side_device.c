@@ -4,6 +4,7 @@
  *
  * A run's buffers are staged in two *slabs*, which both processes map. So the helper sees no other
  * array, and cannot change the inputs. */
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -131,6 +132,8 @@ static void stage_buffers(void *context)
     if (!side->ready)
         await_reply(side, NULL);
     side->ready = true;
+    if (poll(&(struct pollfd){.fd = side->process.socket, .events = POLLRDHUP}, 1, 0) > 0)
+        arena_fail(&side->arena, STATUS_UNAVAILABLE, "the GPU's helper process has ended");
     size_t output_bytes = lay_out(buffers.outputs, buffers.output_count, NULL, 0);
     provide_slab(side, SLAB_INPUTS, lay_out(buffers.inputs, buffers.input_count, NULL, 0));
     provide_slab(side, SLAB_WRITABLE, lay_out(buffers.scratch, 1, NULL, output_bytes));
