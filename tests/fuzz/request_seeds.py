@@ -36,6 +36,10 @@ welch(ravel(a), nperseg=8)[1]
 astype(a * 1e9, 'complex32', scale='auto')
 normal((3, 5), seed=1, dtype='complex32') + arange(1, 11, 2) + linspace(0, 1, 5)
 diagonal(m, 1) + eye(3, 3)[0] + full(3, 2.5)
+scan(lambda c, x: (c * x + b, abs(c)), a[0, 0], a[1], reverse=True)[1]
+scan(lambda c, _: ((m @ c[0], c[1] + 1), b[c[1]]), (m, 0), length=3)[1]
+while_loop(lambda s: s[0] < 3, lambda s: (s[0] + 1, fft(s[1])), (0, a))[1]
+scan(lambda c, x: (while_loop(lambda s: s < 9, lambda s: s + 2, c + x), c), 0.0, b)[1]
 """.strip().splitlines()
 
 
