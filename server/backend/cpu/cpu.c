@@ -158,7 +158,8 @@ static void describe(struct device *device, int threads)
     device->speed = (struct device_speed){.operations = operations,
                                           .double_operations = operations / 2,
                                           .serial_operations = 500,
-                                          .copied_bytes = 5e3};
+                                          .copied_bytes = 5e3,
+                                          .row_threads = threads};
     device->long_microseconds = LONG_MICROSECONDS;
     device->shares_host_memory = true;
 }

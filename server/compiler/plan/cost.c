@@ -8,6 +8,9 @@ enum {
     BUTTERFLY_COST = 4, /* an FFT, for each element and each factor of two in its length */
     ROUTINE_COST = 100, /* a routine such as a sort, for each element of its operands */
     MOST_TAPS = 256,    /* a longer filter goes by FFTs, if it can */
+    MEDIAN_COST = 100,  /* a sample's entry into the window of a median filter */
+    CELL_COST = 4,      /* a point's share in one cell of a grid */
+    DELAY_COST = 4,     /* one delay of a recursive filter, for each sample */
 };
 
 static double points_of(const struct shape *shape)
@@ -88,13 +91,45 @@ static double rate_of_buffer(const struct plan *plan, int buffer, const struct d
                                                                : speed->operations;
 }
 
+/* How many times longer a step takes because it has fewer rows than the device has threads. */
+static double idleness(int64_t rows, const struct device_speed *speed)
+{
+    return fmax(1, speed->row_threads / (double)most(rows, 1));
+}
+
+/* The operations of routines whose work grows faster than their operands. */
+static double window_operations(const struct plan *plan, const struct routine_call *step)
+{
+    const struct shape *const *shapes = step->shapes.items;
+    const struct shape *result = &plan->buffers.items[step->results.items[0]].shape;
+    switch (step->call->routine->id) {
+    case ROUTINE_ID_sliding_median:
+        return MEDIAN_COST * points_of(shapes[1]) * points_of(shapes[2]) *
+               ((double)step->call->attributes.sliding_median.length +
+                (double)step->call->attributes.sliding_median.width);
+    case ROUTINE_ID_iir:
+        return DELAY_COST * points_of(shapes[0]) * points_of(shapes[1]) / 2;
+    case ROUTINE_ID_spread:
+    case ROUTINE_ID_interpolate: {
+        const struct shape *values =
+            step->call->routine->id == ROUTINE_ID_spread ? shapes[0] : result;
+        const int64_t *polynomials = shapes[4]->extent; /* rank, width + 1, width */
+        return CELL_COST * points_of(values) * pow((double)polynomials[2], (double)polynomials[0]);
+    }
+    default:
+        return 0;
+    }
+}
+
 static double call_microseconds(const struct plan *plan, const struct routine_call *step,
                                 const struct device_speed *speed)
 {
-    double operations = step->call->work;
+    double operations = step->call->work + window_operations(plan, step);
     for (int i = 0; !step->call->kernel && i < step->shapes.count; i++)
         operations += ROUTINE_COST * points_of(step->shapes.items[i]);
-    return operations / rate_of_buffer(plan, step->results.items[0], speed);
+    const struct shape *first = step->shapes.count ? step->shapes.items[0] : NULL;
+    int64_t rows = first && first->rank > 1 ? first->extent[0] : 1;
+    return operations * idleness(rows, speed) / rate_of_buffer(plan, step->results.items[0], speed);
 }
 
 static double step_microseconds(const struct plan *plan, const struct step *step,
@@ -105,7 +140,8 @@ static double step_microseconds(const struct plan *plan, const struct step *step
     case STEP_KERNEL:
         return kernel_microseconds(step->kernel, speed);
     case STEP_FFT:
-        return points_of(&plan->buffers.items[step->fft.input].shape) * fft_cost(step->fft.length) /
+        return points_of(&plan->buffers.items[step->fft.input].shape) * fft_cost(step->fft.length) *
+               idleness(step->fft.outer * step->fft.inner, speed) /
                rate_of_buffer(plan, step->fft.input, speed);
     case STEP_FILTER:
         return (double)step->filter->lines * (double)step->filter->outputs *

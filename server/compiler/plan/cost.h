@@ -10,6 +10,7 @@ struct device_speed {
     double double_operations; /* the same in double precision */
     double serial_operations; /* where each depends on the one before */
     double copied_bytes;      /* from its memory to its memory */
+    int row_threads; /* if not 0, a row of a routine or of an FFT gets only one of this many */
 };
 
 /* Of the plan's steps, of which none may be a STEP_LOOP. A client's own kernel counts as nothing.
