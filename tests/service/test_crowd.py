@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import c32
-from support import ROOT
+from support import BUILD, ROOT
 from support.settings import environment
 
 from .test_long_runs import ENDLESS, ON_GPU, PAIRS
@@ -154,4 +154,4 @@ def test_a_crowd(start_daemon, connect, rng):
     assert not any(failures), "\n".join(str(each)[-600:] for each in sum(failures, [])[:3])
     eventually(lambda: watcher.status().leases == 0 and watcher.host_bytes() <= idle_bytes)
     assert leases >= CLIENTS and watcher.used_bytes() == 0
-    assert high < 50
+    assert high < 50 or "C32_SANITIZE:STRING=thread" in (BUILD / "CMakeCache.txt").read_text()

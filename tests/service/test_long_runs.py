@@ -13,6 +13,7 @@ ON_GPU = DEVICE.startswith("cuda")
 PAIRS = "sum(abs(exp(1j * x[:, None] * x)))"  # one kernel, whose work grows as the square of x
 ENDLESS = "sum(abs(exp(1j * arange(30000000)[:, None] * arange(30000000))))"
 SMALL = run("x + 1", {"x": earlier(0)})
+cpu_only = pytest.mark.skipif(ON_GPU, reason="it tests the CPU's loops")
 
 
 def ask_small(client):
@@ -76,6 +77,22 @@ def test_a_library_call_can_be_cancelled(daemon, connect):
     assert time.monotonic() - began < 15  # the call would take minutes
 
 
+@cpu_only
+@pytest.mark.parametrize(
+    "op, shape, dtype",
+    [
+        ("fft", (2**22,), np.complex128),
+        ("ifft", (2051 * 2053, 2), np.complex64),  # neither factor fills its last batch
+        ("fft", (2097169,), np.complex64),  # a prime
+    ],
+)
+def test_an_fft_that_can_be_stopped_gives_its_result(daemon, rng, op, shape, dtype):
+    x = rng.standard_normal((*shape, 2), np.finfo(dtype).dtype).view(dtype)[..., 0]
+    (got,) = daemon.run(f"y = {op}(x, axis=0)", {"x": x}, ["y"]).values
+    wanted = getattr(np.fft, op)(x.astype(np.complex128), axis=0)
+    assert np.linalg.norm(got - wanted) < 6 * np.finfo(dtype).eps * np.linalg.norm(wanted)
+
+
 def test_a_long_run_reports_a_bad_index(daemon, connect):
     client = connect(daemon)
     x = client.upload(np.arange(400_000 if ON_GPU else 4000, dtype=np.float64))
@@ -112,7 +129,7 @@ def test_a_signal_to_stop_ends_it_after_the_grace(start_daemon, connect):
 
 
 @pytest.mark.full
-def test_small_requests_are_answered_within_50_ms(daemon, connect):
+def test_latency_of_small_requests_is_under_50_ms(daemon, connect):
     other = connect(daemon)
     ask_small(other)
     start_endless(connect(daemon))
@@ -127,7 +144,7 @@ def test_small_requests_are_answered_within_50_ms(daemon, connect):
     [("cancel", ENDLESS), ("deadline", ENDLESS), ("death", ENDLESS), ("cancel", LIBRARY_CALL)],
     ids=["cancel", "deadline", "death", "library"],
 )
-def test_the_device_is_free_within_200_ms(daemon, connect, how, program):
+def test_latency_of_a_cancel_is_under_200_ms(daemon, connect, how, program):
     other = connect(daemon)
     with Client(daemon.url) as hog:
         deadline = time.monotonic() + 5
@@ -145,3 +162,57 @@ def test_the_device_is_free_within_200_ms(daemon, connect, how, program):
     took = time.monotonic() - began
     print(f"\nfree {took:.3f} s after a {how}")
     assert took < 0.2
+
+
+@pytest.mark.full
+@cpu_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sort(x)",
+        "argsort(x)",
+        "median(x)",
+        "partition(x, 9)",
+        "cumprod(x * 1j)",
+        "fft(x)",
+        "fft(x[:8000009])",
+    ],
+)
+def test_latency_of_a_cancel_in_one_long_line(daemon, connect, call):
+    client = connect(daemon)
+    x = client(run(f"normal({2**25}, seed=1, dtype='float64')", to=[KEEP])).handle()
+    command = run(f"sum({call})", {"x": x})
+    client(command)
+    began = time.monotonic()
+    client(command)
+    whole = time.monotonic() - began
+    for part in 0.1, 0.4, 0.7:
+        began = time.monotonic()
+        client.receive(client.send(command, deadline_ms=1 + int(1000 * part * whole)))
+        eventually(lambda: not client.status().devices[0].queued)
+        assert time.monotonic() - began < part * whole + 0.2
+
+
+@pytest.mark.full
+@cpu_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "medfilt(reshape(x[:40000], (200, 200)), (151, 151))",
+        "nufft1(x[:200000] * 1j, x[:200000], x[1:200001], x[2:200002], shape=(8, 8, 8), eps=1e-13)",
+        "lfilter(x[:4000] * 1e-5, concatenate((ones(1), x[:3999] * 1e-5)), x[:100000])",
+        "argsort(x)",
+    ],
+    ids=["medfilt", "nufft", "lfilter", "argsort"],
+)
+def test_latency_beside_a_first_run_that_looks_short(start_daemon, connect, call):
+    daemon = start_daemon("--threads", 64 if call == "argsort(x)" else 1)  # a row uses only one
+    hog, other = connect(daemon), connect(daemon)
+    x = hog(run("normal(3000000, seed=1, dtype='float64')", to=[KEEP])).handle()
+    ask_small(other)
+    number = hog.send(run(f"sum({call})", {"x": x}))
+    times = []
+    while len(times) < 20 or other.jobs():
+        times.append(ask_small(other))
+    assert hog.receive(number).status == "ok"
+    assert max(times) < 0.1

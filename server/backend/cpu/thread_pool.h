@@ -38,3 +38,11 @@ static inline bool is_cancelled(const atomic_bool *cancelled)
 {
     return cancelled && atomic_load_explicit(cancelled, memory_order_relaxed);
 }
+
+/* A loop of i over [first, end) that stops soon after a cancel. A cancel is never taken back, so a
+ * later loop of this kind does not start, and cannot read what this one left unfinished. */
+enum { CANCEL_SPAN = 1 << 12 };
+#define FOR_UNTIL_CANCELLED(i, first, end, cancelled)                                              \
+    for (int64_t i = (first), end_ = (end); (i) < end_ && !is_cancelled(cancelled);)               \
+        for (int64_t stop_ = end_ - (i) < CANCEL_SPAN ? end_ : (i) + CANCEL_SPAN; (i) < stop_;     \
+             (i)++)

@@ -15,16 +15,16 @@ struct strip {
         const Part *x = (const Part *)arguments->operands[0] + strip.first;                        \
         const Part *v = (const Part *)arguments->operands[2] + strip.first;                        \
         const int64_t *indices = (const int64_t *)arguments->operands[1];                          \
-        for (int64_t i = 0; i < strip.rows; i++)                                                   \
+        FOR_UNTIL_CANCELLED (i, 0, strip.rows, arguments->cancelled)                               \
             for (int64_t p = 0; p < strip.width; p++)                                              \
                 ((Sum *)memory)[i * strip.width + p] = x[i * strip.row_parts + p];                 \
         int64_t bits = arguments->attributes->scatter_add.number_bits;                             \
-        for (int64_t j = 0; j < strip.added && !is_cancelled(arguments->cancelled); j++) {         \
+        FOR_UNTIL_CANCELLED (j, 0, strip.added, arguments->cancelled) {                            \
             int64_t row = indices[j] >> bits, number = indices[j] - (row << bits);                 \
             for (int64_t p = 0; row < strip.rows && p < strip.width; p++)                          \
                 ((Sum *)memory)[row * strip.width + p] += v[number * strip.row_parts + p];         \
         }                                                                                          \
-        for (int64_t i = 0; i < strip.rows; i++)                                                   \
+        FOR_UNTIL_CANCELLED (i, 0, strip.rows, arguments->cancelled)                               \
             for (int64_t p = 0; p < strip.width; p++)                                              \
                 ((Part *)arguments->results[0])[strip.first + i * strip.row_parts + p] =           \
                     (Part)((Sum *)memory)[i * strip.width + p];                                    \

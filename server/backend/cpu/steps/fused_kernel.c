@@ -199,7 +199,8 @@ static void map_tile(struct kernel_thread *thread, int stage)
     range_seek(&thread->vm.block, &thread->tile, piece, ~0U, 0);
     do
         run_block(thread, stage);
-    while (range_next(&thread->vm.block, &thread->tile, piece, ~0U));
+    while (range_next(&thread->vm.block, &thread->tile, piece, ~0U) &&
+           !is_cancelled(thread->execution->cancelled));
 }
 
 /* Runs the last stage on a tile, and accumulates it. `before` is how many blocks each column has
@@ -241,8 +242,8 @@ static void transform_tile(struct kernel_thread *thread)
         memset(vm_tile(vm, FFT_INPUT_TILE), 0, fused->tile_bytes);
     for (int t = 0; t < fused->kernel->transform_count; t++) {
         map_tile(thread, t);
-        cpu_fft_run(fused->transforms[t], vm_tile(vm, FFT_INPUT_TILE),
-                    vm_tile(vm, FFT_OUTPUT_TILE));
+        cpu_fft_run(fused->transforms[t], vm_tile(vm, FFT_INPUT_TILE), vm_tile(vm, FFT_OUTPUT_TILE),
+                    thread->execution->cancelled);
     }
 }
 

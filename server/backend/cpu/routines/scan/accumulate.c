@@ -6,21 +6,24 @@
 enum { COLUMNS = 256, SPAN = 1024 };
 
 /* Scans `count` neighbouring columns, whose rows are `stride` elements apart. */
-typedef void scan_function(void *to, const void *from, int64_t length, int64_t stride, int count);
+typedef void scan_function(void *to, const void *from, int64_t length, int64_t stride, int count,
+                           const atomic_bool *cancelled);
 
 /* Defines a scan_function from NAME_columns. The constants let a single line stay in registers. */
 #define SCAN_FUNCTION(name)                                                                        \
-    static void name(void *to, const void *from, int64_t length, int64_t stride, int count)        \
+    static void name(void *to, const void *from, int64_t length, int64_t stride, int count,        \
+                     const atomic_bool *cancelled)                                                 \
     {                                                                                              \
         if (stride == 1)                                                                           \
-            name##_columns(to, from, length, 1, 1);                                                \
+            name##_columns(to, from, length, 1, 1, cancelled);                                     \
         else                                                                                       \
-            name##_columns(to, from, length, stride, count);                                       \
+            name##_columns(to, from, length, stride, count, cancelled);                            \
     }
 
 #define SCAN_COLUMNS(name, Part)                                                                   \
     static inline __attribute__((always_inline)) void name##_columns(                              \
-        Part to[restrict], const Part from[restrict], int64_t length, int64_t stride, int count)
+        Part to[restrict], const Part from[restrict], int64_t length, int64_t stride, int count,   \
+        const atomic_bool *cancelled)
 
 /* Floats are added up in double, in blocks of SPAN elements, so that the large total of a long line
  * is not rounded again at every element. */
@@ -40,6 +43,8 @@ typedef void scan_function(void *to, const void *from, int64_t length, int64_t s
                     to[i * stride * (parts) + c] = (Part)(before[c] + sum[c]);                     \
                 }                                                                                  \
             }                                                                                      \
+            if (is_cancelled(cancelled))                                                           \
+                return;                                                                            \
         }                                                                                          \
     }                                                                                              \
     SCAN_FUNCTION(name)
@@ -79,7 +84,7 @@ static double with_exponent(double part, int64_t exponent)
     SCAN_COLUMNS(name, Part)                                                                       \
     {                                                                                              \
         struct scaled products[COLUMNS];                                                           \
-        for (int64_t i = 0; i < length; i++) {                                                     \
+        FOR_UNTIL_CANCELLED (i, 0, length, cancelled) {                                            \
             for (int c = 0; c < count; c++) {                                                      \
                 int64_t at = (i * stride + c) * (parts);                                           \
                 struct scaled x =                                                                  \
@@ -98,7 +103,7 @@ static double with_exponent(double part, int64_t exponent)
     SCAN_COLUMNS(name, Type)                                                                       \
     {                                                                                              \
         memcpy(to, from, (size_t)count * sizeof *to);                                              \
-        for (int64_t i = 1; i < length; i++) {                                                     \
+        FOR_UNTIL_CANCELLED (i, 1, length, cancelled) {                                            \
             for (int c = 0; c < count; c++) {                                                      \
                 Type before = to[(i - 1) * stride + c], next = from[i * stride + c];               \
                 to[i * stride + c] = (combined);                                                   \
@@ -146,7 +151,7 @@ static void scan_items(const struct routine_arguments *arguments, enum reducer r
         struct line_group group = line_group_at(extent, COLUMNS, item);
         size_t at = (size_t)(group.outer * extent[1] * extent[2] + group.inner) * arguments->size;
         scans[reducer][arguments->type](arguments->results[0] + at, arguments->operands[0] + at,
-                                        extent[1], extent[2], group.count);
+                                        extent[1], extent[2], group.count, arguments->cancelled);
     }
 }
 

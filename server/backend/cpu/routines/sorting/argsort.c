@@ -28,13 +28,13 @@ static struct indexed_key *radix_sort(const struct routine_arguments *arguments,
     for (size_t shift = 0; shift < 8 * arguments->size && !is_cancelled(arguments->cancelled);
          shift += 8) {
         int64_t offsets[DIGITS + 1] = {0};
-        for (int64_t i = 0; i < length; i++)
+        FOR_UNTIL_CANCELLED (i, 0, length, arguments->cancelled)
             offsets[(from[i].key >> shift) % DIGITS + 1]++;
         if (offsets[(from[0].key >> shift) % DIGITS + 1] == length)
             continue;
         for (int digit = 1; digit < DIGITS; digit++)
             offsets[digit] += offsets[digit - 1];
-        for (int64_t i = 0; i < length; i++)
+        FOR_UNTIL_CANCELLED (i, 0, length, arguments->cancelled)
             to[offsets[(from[i].key >> shift) % DIGITS]++] = from[i];
         struct indexed_key *spare = from;
         from = to;
@@ -57,13 +57,15 @@ static void run(const struct routine_arguments *arguments, int64_t first, int64_
     uint64_t flip = arguments->attributes->argsort.descending ? UINT64_MAX : 0;
     for (int64_t row = first; row < end; row++) {
         struct indexed_key *entries = (struct indexed_key *)memory;
-        for (int64_t i = 0; i < length; i++)
+        FOR_UNTIL_CANCELLED (i, 0, length, arguments->cancelled)
             entries[i] = (struct indexed_key){key_at(arguments, row * length + i) ^ flip, i};
+        if (is_cancelled(arguments->cancelled))
+            return;
         if (length <= SHORT_ROW)
             insertion_sort(entries, length);
         else
             entries = radix_sort(arguments, entries, length);
-        for (int64_t i = 0; i < length; i++)
+        FOR_UNTIL_CANCELLED (i, 0, length, arguments->cancelled)
             ((int64_t *)arguments->results[0])[row * length + i] = entries[i].index;
     }
 }

@@ -20,7 +20,7 @@ static void find_places(const struct routine_arguments *arguments, int64_t row,
     int64_t length = arguments->shapes[0]->extent[1], pivots = arguments->shapes[1]->extent[1];
     for (int64_t which = 0; which < pivots; which++) {
         uint64_t pivot = key_in(arguments, arguments->operands[1], row * pivots + which);
-        for (int64_t i = 0; i < length; i++) {
+        FOR_UNTIL_CANCELLED (i, 0, length, arguments->cancelled) {
             uint64_t key = key_at(arguments, row * length + i);
             places[i] = (uint8_t)((which ? places[i] : 0) + (key >= pivot) + (key > pivot));
         }
@@ -36,11 +36,11 @@ static void run(const struct routine_arguments *arguments, int64_t first, int64_
     for (int64_t row = first; row < end; row++) {
         find_places(arguments, row, places);
         int64_t next[PLACES + 1] = {row * length};
-        for (int64_t i = 0; i < length; i++)
+        FOR_UNTIL_CANCELLED (i, 0, length, arguments->cancelled)
             next[places[i] + 1]++;
         for (int place = 1; place < PLACES; place++)
             next[place] += next[place - 1];
-        for (int64_t i = 0; i < length; i++) {
+        FOR_UNTIL_CANCELLED (i, 0, length, arguments->cancelled) {
             int64_t at = next[places[i]]++;
             if (arguments->attributes->partition.indices)
                 ((int64_t *)to)[at] = i;

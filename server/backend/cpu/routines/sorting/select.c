@@ -14,14 +14,15 @@ static uint64_t find_digit(const int64_t *counts, int64_t *rank)
 }
 
 /* The keys differ only in their low `bits`. They are overwritten. */
-static uint64_t select_key(uint64_t *keys, int64_t count, int bits, int64_t rank)
+static uint64_t select_key(uint64_t *keys, int64_t count, int bits, int64_t rank,
+                           const atomic_bool *cancelled)
 {
     for (int shift = bits - 8; shift >= 0 && count > 1; shift -= 8) {
         int64_t counts[DIGITS] = {0}, kept = 0;
-        for (int64_t i = 0; i < count; i++)
+        FOR_UNTIL_CANCELLED (i, 0, count, cancelled)
             counts[(keys[i] >> shift) % DIGITS]++;
         uint64_t digit = find_digit(counts, &rank);
-        for (int64_t i = 0; i < count; i++) {
+        FOR_UNTIL_CANCELLED (i, 0, count, cancelled) {
             uint64_t key = keys[i];
             keys[kept] = key;
             kept += (key >> shift) % DIGITS == digit;
@@ -46,16 +47,16 @@ static void run(const struct routine_arguments *arguments, int64_t first, int64_
     uint64_t *keys = (uint64_t *)memory;
     for (int64_t row = first; row < end; row++) {
         int64_t counts[DIGITS] = {0};
-        for (int64_t i = row * length; i < (row + 1) * length; i++)
+        FOR_UNTIL_CANCELLED (i, row * length, (row + 1) * length, arguments->cancelled)
             counts[key_at(arguments, i) >> shift]++;
         for (int64_t at = row * ranks; at < (row + 1) * ranks; at++) {
             int64_t rank = ((const int64_t *)arguments->operands[1])[at], kept = 0;
             uint64_t digit = find_digit(counts, &rank);
-            for (int64_t i = row * length; i < (row + 1) * length; i++) {
+            FOR_UNTIL_CANCELLED (i, row * length, (row + 1) * length, arguments->cancelled) {
                 keys[kept] = key_at(arguments, i);
                 kept += keys[kept] >> shift == digit;
             }
-            store_key(arguments, at, select_key(keys, kept, shift, rank));
+            store_key(arguments, at, select_key(keys, kept, shift, rank, arguments->cancelled));
         }
     }
 }

@@ -34,7 +34,7 @@ static bool counts_to_offsets(int64_t *counts, int64_t length)
     static void name(Key row[], const struct sort_rows *rows)                                      \
     {                                                                                              \
         int64_t offsets[sizeof(Key)][DIGITS] = {{0}}, length = rows->length;                       \
-        for (int64_t i = 0; i < length; i++)                                                       \
+        FOR_UNTIL_CANCELLED (i, 0, length, rows->cancelled)                                        \
             _Pragma("GCC unroll 8") for (size_t b = 0; b < sizeof(Key); b++)                       \
                 offsets[b][row[i] >> 8 * b & (DIGITS - 1)]++;                                      \
         void *from = row;                                                                          \
@@ -42,13 +42,13 @@ static bool counts_to_offsets(int64_t *counts, int64_t length)
             if (!counts_to_offsets(offsets[b], length))                                            \
                 continue;                                                                          \
             void *to = from == row ? rows->spare : row;                                            \
-            for (int64_t i = 0; i < length; i++) {                                                 \
+            FOR_UNTIL_CANCELLED (i, 0, length, rows->cancelled) {                                  \
                 Key key = ((const Key *)from)[i];                                                  \
                 ((Key *)to)[offsets[b][key >> 8 * b & (DIGITS - 1)]++] = key;                      \
             }                                                                                      \
             from = to;                                                                             \
         }                                                                                          \
-        if (from != row)                                                                           \
+        if (from != row && !is_cancelled(rows->cancelled))                                         \
             memcpy(row, from, (size_t)length * sizeof(Key));                                       \
     }
 
@@ -85,16 +85,20 @@ static void run(const struct routine_arguments *arguments, int64_t first, int64_
     int64_t together = item_rows(arguments);
     for (int64_t row = first * together; row < end * together; row += together) {
         size_t start = (size_t)row * row_bytes(arguments);
-        void *keys = arguments->results[0] + start;
+        char *keys = arguments->results[0] + start;
         int64_t count = least(together, extent[0] - row);
-        loops->to_keys(keys, arguments->operands[0] + start, count * rows.length);
+        int64_t total = count * rows.length, size = (int64_t)arguments->size;
+        for (int64_t i = 0; i < total && !is_cancelled(rows.cancelled); i += CANCEL_SPAN)
+            loops->to_keys(keys + i * size, arguments->operands[0] + start + i * size,
+                           least(CANCEL_SPAN, total - i));
         if (together > 1)
             loops->network(keys, (int)count, (int)rows.length, memory);
         else if (arguments->type == SCALAR_FLOAT)
-            radix_sort_32(keys, &rows);
+            radix_sort_32((uint32_t *)keys, &rows);
         else
-            radix_sort_64(keys, &rows);
-        loops->from_keys(keys, count * rows.length);
+            radix_sort_64((uint64_t *)keys, &rows);
+        for (int64_t i = 0; i < total && !is_cancelled(rows.cancelled); i += CANCEL_SPAN)
+            loops->from_keys(keys + i * size, least(CANCEL_SPAN, total - i));
     }
 }
 

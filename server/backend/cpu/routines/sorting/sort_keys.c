@@ -3,14 +3,15 @@
 
 enum { DIGITS = 256 };
 
-static void sort_by_byte(const uint64_t *from, uint64_t *to, int64_t count, int64_t byte)
+static void sort_by_byte(const uint64_t *from, uint64_t *to, int64_t count, int64_t byte,
+                         const atomic_bool *cancelled)
 {
     int64_t starts[DIGITS + 1] = {0};
-    for (int64_t i = 0; i < count; i++)
+    FOR_UNTIL_CANCELLED (i, 0, count, cancelled)
         starts[(from[i] >> 8 * byte) % DIGITS + 1]++;
     for (int digit = 0; digit < DIGITS; digit++)
         starts[digit + 1] += starts[digit];
-    for (int64_t i = 0; i < count; i++)
+    FOR_UNTIL_CANCELLED (i, 0, count, cancelled)
         to[starts[(from[i] >> 8 * byte) % DIGITS]++] = from[i];
 }
 
@@ -31,7 +32,7 @@ static void run(const struct routine_arguments *arguments, int64_t first, int64_
          byte < end_byte && !is_cancelled(arguments->cancelled); byte++) {
         uint64_t *to =
             (uint64_t *)((end_byte - byte) % 2 ? arguments->results[0] : arguments->shared);
-        sort_by_byte(from, to, arguments->shapes[0]->extent[0], byte);
+        sort_by_byte(from, to, arguments->shapes[0]->extent[0], byte, arguments->cancelled);
         from = to;
     }
 }
