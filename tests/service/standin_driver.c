@@ -13,6 +13,7 @@
 #include <string.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 enum { MAX_GPUS = 4, FREE_BYTES = 64 << 20, SHARED_BYTES = 64 << 10 };
 
@@ -195,3 +196,4 @@ FAILS(cuMemAddressReserve) FAILS(cuMemAddressFree) FAILS(cuMemGetAllocationGranu
 FAILS(cuMemExportToShareableHandle) FAILS(cuMemImportFromShareableHandle)
 FAILS(cuIpcOpenMemHandle_v2) FAILS(cuIpcCloseMemHandle) FAILS(cuMemGetAddressRange_v2)
     // clang-format on
+    /* NOLINTEND(misc-unused-parameters) */

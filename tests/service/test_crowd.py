@@ -1,5 +1,5 @@
-"""A thousand clients with small requests, among others that run for long, are cancelled, are killed,
-fault, or share GPU tensors. C32_SOAK_SECONDS sets the length (480)."""
+"""A thousand clients with small requests, among others that run for long, are cancelled, are
+killed, fault, or share GPU tensors. C32_SOAK_SECONDS sets the length (480)."""
 
 import multiprocessing
 import os
@@ -83,9 +83,12 @@ def die_in_a_long_run(url):
 
 def fault(url, statement):
     kernel = c32.Kernel(f"__global__ void f(float *y) {{ {statement}; }}", "f(out float32)")
-    with c32.Connection(url) as connection, c32.using(connection):
-        with pytest.raises(c32.Error, match="faulted"):
-            kernel(grid=1, block=1, shapes=[1])
+    with (
+        c32.Connection(url) as connection,
+        c32.using(connection),
+        pytest.raises(c32.Error, match="faulted"),
+    ):
+        kernel(grid=1, block=1, shapes=[1])
 
 
 FAULTS = [partial(fault, statement=text) for text in ("__trap()", "y[1ll << 40] = 1")]

@@ -122,6 +122,16 @@ def test_more_long_runs_than_sides_wait_and_can_be_cancelled(daemon, connect):
     eventually(lambda: other.used_bytes() == 0)
 
 
+def test_endless_runs_leave_a_side_for_brief_ones(daemon, connect):
+    for hog in [connect(daemon) for _ in range(5)]:
+        hog.send(run(ENDLESS))
+    client, count = connect(daemon), 200_000 if ON_GPU else 2000
+    eventually(lambda: client.status().devices[0].queued >= 5)
+    x = client.upload(np.arange(count, dtype=np.float64))
+    assert client(run(PAIRS, {"x": x})).value() == pytest.approx(count**2, rel=1e-12)
+    daemon.kill()
+
+
 def test_a_signal_to_stop_ends_it_after_the_grace(start_daemon, connect):
     daemon = start_daemon("--grace", 0.1)
     start_endless(connect(daemon))

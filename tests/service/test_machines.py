@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,7 +83,7 @@ def test_a_virtual_gpu(start_daemon):
     assert_told(daemon, "cuda:0 cannot be shared with another process")
     x = np.ones((512, 1024), np.complex64)  # so large that it goes through pinned memory
     assert daemon.eval("abs(fft(x))", x=x).shape == x.shape
-    assert not re.search("cufft|cublas|cusolver", open(f"/proc/{daemon.pid}/maps").read())
+    assert not re.search("cufft|cublas|cusolver", Path(f"/proc/{daemon.pid}/maps").read_text())
 
 
 @pytest.mark.parametrize("kind, granted", [("", 60 * MIB), ("jetson", 200 * MIB)])

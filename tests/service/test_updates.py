@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from support import random_array, rel_error
+
 from .wire import FETCH, KEEP, bind, create, earlier, graph, named, read, run, type_of
 
 X = np.arange(1 << 18, dtype=np.float64)
@@ -33,6 +35,23 @@ def test_a_consumed_array_is_updated_in_place(tight, steps):
     assert_array_equal(tight.fetch(x), updated(X, 3 * (steps or 1)))
     assert tight.used_bytes() < 1.1 * X.nbytes
     assert tight.status().devices[0].plan_misses == 1
+
+
+TRANSFORMS = {
+    "fft(x)": np.fft.fft,
+    "fft(x, axis=0)": lambda x: np.fft.fft(x, axis=0),
+    "ifft(fft(x * 2) * 1j)": lambda x: x * 2j,
+    "fft2(x)": np.fft.fft2,
+}
+
+
+@pytest.mark.parametrize("program", TRANSFORMS)
+@pytest.mark.parametrize("shape", [(126, 70, 64), (30, 7, 2401)])
+def test_a_transform_takes_a_consumed_inputs_memory(start_daemon, connect, rng, program, shape):
+    client, x = connect(start_daemon("--threads", 1)), random_array(rng, shape, "complex64")
+    y = client(run(program, {"x": client.upload(x)}, [KEEP], ["x"])).handle()
+    assert rel_error(client.fetch(y), TRANSFORMS[program](x.astype(complex))) < 1e-6
+    assert client.status().devices[0].peak_bytes < (2.5 if program == "fft2(x)" else 1.5) * x.nbytes
 
 
 def test_updates_in_one_list_are_in_place(tight):

@@ -4,6 +4,7 @@
 
 enum {
     MAX_SIDES_OF_CLIENT = MAX_SIDES / 2,
+    BRIEF_MICROSECONDS = 1000 * 1000, /* one side is kept for runs that take less than this */
     /* A run goes aside only if it takes this many times as long as copying its arrays there. */
     COPY_SHARE = 20,
 };
@@ -56,17 +57,27 @@ static enum suitability suitability(const struct side *side, uint64_t owner)
     return side->owner ? FOR_A_CLIENT : FOR_OWN_CODE;
 }
 
+static bool is_brief(const struct task *task)
+{
+    return !plan_of(task)->user_kernel &&
+           plan_longest_microseconds(plan_of(task)) < BRIEF_MICROSECONDS;
+}
+
 struct side *side_choose(struct side *sides, const struct task *task)
 {
     struct side *best = NULL;
-    int of_client = 0;
+    int of_client = 0, lengthy = 0;
     for (struct side *side = sides; side < sides + MAX_SIDES; side++) {
-        if (side->task)
+        if (side->task) {
             of_client += side->task->task_queue->account == task->task_queue->account;
-        else if (!best || suitability(side, owner_for(task)) > suitability(best, owner_for(task)))
+            lengthy += !is_brief(side->task);
+        } else if (!best ||
+                   suitability(side, owner_for(task)) > suitability(best, owner_for(task))) {
             best = side;
+        }
     }
-    return of_client < MAX_SIDES_OF_CLIENT ? best : NULL;
+    bool has_room = of_client < MAX_SIDES_OF_CLIENT && (lengthy < MAX_SIDES - 1 || is_brief(task));
+    return has_room ? best : NULL;
 }
 
 static void close_device(struct side *side)

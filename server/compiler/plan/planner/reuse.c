@@ -27,16 +27,34 @@ static const struct kernel *last_sweep(const struct kernel *kernel)
     return kernel;
 }
 
-/* The one store by which an element-wise stage writes each element of the output once, or NULL. */
+/* Whether it is element-wise, or else has complex transforms that keep each line's length. */
+static bool keeps_places(const struct kernel *kernel)
+{
+    return !kernel->carries.count && !kernel->tiles.count && !kernel->filter &&
+           !kernel->real_length && !(kernel->transform_count && kernel->reductions.count);
+}
+
+static bool stores_to(const struct plan *plan, const struct stage *stage, int output)
+{
+    bool stores = false;
+    for (int i = 0; i < stage->stores.count; i++)
+        stores |= is_in(plan, stage->stores.items[i].buffer, REGION_OUTPUT, output);
+    return stores;
+}
+
+/* The one store by which a kernel's last stage writes each element of the output once, or NULL. */
 static const struct store *only_store(const struct plan *plan, const struct step *step, int output)
 {
-    if (step->kind != STEP_KERNEL || step->kernel->transform_count || step->kernel->carries.count ||
-        step->kernel->tiles.count)
+    if (step->kind != STEP_KERNEL || !keeps_places(step->kernel))
         return NULL;
     const struct kernel *kernel = last_sweep(step->kernel);
+    const struct stage *last = kernel_last_stage(kernel);
+    for (const struct stage *stage = kernel->stages; stage < last; stage++)
+        if (stores_to(plan, stage, output))
+            return NULL;
     const struct store *found = NULL;
-    for (int i = 0; i < kernel->stages[0].stores.count; i++) {
-        const struct store *store = &kernel->stages[0].stores.items[i];
+    for (int i = 0; i < last->stores.count; i++) {
+        const struct store *store = &last->stores.items[i];
         if (!is_in(plan, store->buffer, REGION_OUTPUT, output))
             continue;
         int64_t count = shape_count(&plan->buffers.items[store->buffer].shape);
@@ -48,12 +66,16 @@ static const struct store *only_store(const struct plan *plan, const struct step
     return found;
 }
 
-/* Marks the instructions that the stored value is computed from. */
-static bool *find_sources(struct arena *arena, const struct stage *stage, const struct store *store)
+/* Marks the instructions of stage 0 that must have run before the store: those that its value is
+ * computed from, or that the transform of its line is. */
+static bool *find_sources(struct arena *arena, const struct kernel *kernel,
+                          const struct store *store)
 {
+    const struct stage *stage = kernel->stages;
+    int value = kernel->transform_count ? stage->transform_input : store->value;
     bool *is_source = arena_new(arena, bool, stage->code.count);
-    is_source[store->value] = true;
-    for (int i = store->value; i >= 0; i--)
+    is_source[value] = true;
+    for (int i = value; i >= 0; i--)
         for (int j = 0; is_source[i] && j < stage->code.items[i].operand_count; j++)
             is_source[stage->code.items[i].operands[j]] = true;
     return is_source;
@@ -64,12 +86,12 @@ static bool *find_sources(struct arena *arena, const struct stage *stage, const 
 static bool reads_before_storing(const struct plan *plan, const struct kernel *kernel,
                                  const struct store *store, const bool *is_source, int input)
 {
-    for (int part = 0; part < 2; part++) {
+    for (int part = 0; part <= kernel->transform_count + 1; part++) {
         const struct stage *stage = kernel_part(kernel, part);
         for (int i = 0; i < stage->code.count; i++) {
             const struct instruction *load = &stage->code.items[i];
             if (load->opcode == OP_LOAD && is_in(plan, load->buffer, REGION_INPUT, input) &&
-                (stage == &kernel->tail || !is_source[i] ||
+                (part > 0 || !is_source[i] ||
                  plan->buffers.items[load->buffer].dtype !=
                      plan->buffers.items[store->buffer].dtype ||
                  !is_same_index(load->index, &store->index, kernel->loops.rank)))
@@ -89,8 +111,7 @@ static bool sweeps_keep_to_rows(const struct plan *plan, const struct kernel *sw
     for (const struct kernel *last = last_sweep(sweep); sweep != last; sweep = sweep->next_sweep)
         for (int part = 0; part < 2; part++) {
             const struct stage *stage = kernel_part(sweep, part);
-            for (int i = 0; i < stage->stores.count; i++)
-                keeps &= !is_in(plan, stage->stores.items[i].buffer, REGION_OUTPUT, output->index);
+            keeps &= !stores_to(plan, stage, output->index);
             for (int i = 0; i < stage->code.count; i++) {
                 const struct instruction *load = &stage->code.items[i];
                 if (load->opcode == OP_LOAD && is_in(plan, load->buffer, REGION_INPUT, input))
@@ -146,7 +167,7 @@ void find_reusable_inputs(struct planner *planner)
         const struct step *step = &plan->steps.items[first - 1];
         const struct store *store = only_store(plan, step, output);
         const struct kernel *kernel = store ? last_sweep(step->kernel) : NULL;
-        const bool *is_source = store ? find_sources(arena, kernel->stages, store) : NULL;
+        const bool *is_source = store ? find_sources(arena, kernel, store) : NULL;
         /* Those that this step reads come first, since they are the likeliest to suit no other. */
         for (int pass = 0; pass < 2; pass++)
             for (int input = 0; input < program->inputs.count; input++) {

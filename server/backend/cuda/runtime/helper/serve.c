@@ -117,7 +117,7 @@ static void *exit_with_daemon(void *unused)
 EXPORTED void c32_cuda_serve(int ordinal, const struct device_options *options)
 {
     static struct helper helper = {.arena.limit = SIZE_MAX,
-                                   .channel = {HELPER_SOCKET, &helper.arena}};
+                                   .channel = {.socket = HELPER_SOCKET, .arena = &helper.arena}};
     closefrom(HELPER_SOCKET + 1); /* such as other helpers' memory */
     pthread_t watcher;
     if (pthread_create(&watcher, NULL, exit_with_daemon, NULL) != 0)
