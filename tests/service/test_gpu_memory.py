@@ -15,7 +15,7 @@ from .test_other_users import another_user, as_root
 from .test_shared_memory import memfd, offer
 from .wire import bind, create, earlier, eventually, free, named, read, run
 
-X = np.arange(1 << 12, dtype=np.complex64)
+X = (np.arange(1 << 16) % 251).astype(np.complex64)  # larger than a kernel's scratch memory
 
 
 def map_gpu(client, fd, size, device="cuda:0"):

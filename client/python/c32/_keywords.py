@@ -82,7 +82,7 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
         arguments = [_named(x) if i == position else x for i, x in enumerate(arguments)]
     if "dtype" in keywords:
         keywords["dtype"] = _named(keywords["dtype"])
-    if isinstance(keywords.get("output"), str):  # scipy.ndimage's name for it
+    if "output=None" in row.parameters and isinstance(keywords.get("output"), str):  # a dtype too
         keywords["output"] = _named(keywords["output"])
     if not keywords:
         return _call(op, arguments, keywords)

@@ -63,9 +63,9 @@ static void types_as_declared(struct type_rule *rule, const struct array_type *t
 #define REQUIRE(condition) require(rule, condition, #condition)
 #define FUSES_OPERANDS rule->results.fuses_operands = true
 #define MATRIX_WORK(a, factor)                                                                     \
-    rule->results.work = (factor) * (double)(a).extent[0] * (double)(a).extent[1] *                \
-                         (double)(a).extent[2] * (double)least((a).extent[1], (a).extent[2])
-#define FUSES_RESULT rule->results.fuses_result = true
+    (rule->results.work = (factor) * (double)(a).extent[0] * (double)(a).extent[1] *               \
+                          (double)(a).extent[2] * (double)least((a).extent[1], (a).extent[2]))
+#define FUSES_RESULT (rule->results.fuses_result = true)
 #define BATCH_AXIS(axis) rule->results.batch_axes |= 1U << (axis)
 #define RESULT(result_dtype, ...)                                                                  \
     add_result(rule,                                                                               \

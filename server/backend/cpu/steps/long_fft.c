@@ -18,7 +18,7 @@ enum {
     LINE_BYTES = 64,
 };
 
-struct root {
+struct twiddle {
     double re, im;
 };
 
@@ -33,7 +33,7 @@ struct long_fft {
     struct fft_pass passes[2];
     /* The root of unity to the power m is coarse[m >> FINE_BITS] * (1 + fine[m % 2^FINE_BITS]).
      * Leaving the 1 out of `fine` makes that about as exact as one rounding. */
-    const struct root *coarse, *fine;
+    const struct twiddle *coarse, *fine;
 };
 
 /* The greatest factor that is at most the square root. */
@@ -53,11 +53,11 @@ int64_t long_fft_spare(int64_t length)
     return column <= LONGEST_COLUMN ? BATCH * (column + GAP) + ALIGNMENT : 0;
 }
 
-static const struct root *roots(struct arena *arena, int64_t count, long double step, int minus)
+static const struct twiddle *roots(struct arena *arena, int64_t count, long double step, int minus)
 {
-    struct root *table = arena_new(arena, struct root, count);
+    struct twiddle *table = arena_new(arena, struct twiddle, count);
     for (int64_t i = 0; i < count; i++)
-        table[i] = (struct root){(double)(cosl(step * i) - minus), (double)sinl(step * i)};
+        table[i] = (struct twiddle){(double)(cosl(step * i) - minus), (double)sinl(step * i)};
     return table;
 }
 
@@ -109,17 +109,17 @@ INLINE void twiddle(const struct long_fft *fft, char *to, const char *from, int6
                     size_t size)
 {
     for (int64_t i = 0, power = 0; i < fft->passes[0].length; i++, power += column) {
-        struct root a = fft->coarse[power >> FINE_BITS],
-                    b = fft->fine[power & ((1 << FINE_BITS) - 1)];
-        struct root w = {a.re + (a.re * b.re - a.im * b.im), a.im + (a.re * b.im + a.im * b.re)};
+        struct twiddle a = fft->coarse[power >> FINE_BITS],
+                       b = fft->fine[power & ((1 << FINE_BITS) - 1)];
+        struct twiddle w = {a.re + (a.re * b.re - a.im * b.im), a.im + (a.re * b.im + a.im * b.re)};
         const float *narrow = (const float *)from + 2 * i;
-        struct root x =
-            size == sizeof x ? ((const struct root *)from)[i] : (struct root){narrow[0], narrow[1]};
+        struct twiddle x = size == sizeof x ? ((const struct twiddle *)from)[i]
+                                            : (struct twiddle){narrow[0], narrow[1]};
         /* A factor of 1 is skipped, since its imaginary 0 would turn an infinity into a NaN. */
         if (power)
-            x = (struct root){x.re * w.re - x.im * w.im, x.re * w.im + x.im * w.re};
+            x = (struct twiddle){x.re * w.re - x.im * w.im, x.re * w.im + x.im * w.re};
         if (size == sizeof x) {
-            ((struct root *)to)[i] = x;
+            ((struct twiddle *)to)[i] = x;
         } else {
             ((float *)to)[2 * i] = (float)x.re;
             ((float *)to)[2 * i + 1] = (float)x.im;
