@@ -12,7 +12,7 @@ import numpy as np
 from ._library import ask, lib
 
 # Some of the groups.
-ASSIGNMENT, CREATION, LOOPS = "Assignment", "Making arrays", "Loops"
+CREATION, LOOPS = "Making arrays", "Loops"
 EXTRAS = {"out": None, "where": True, "dtype": None, "device": None, "copy": None}  # with defaults
 
 
