@@ -175,6 +175,23 @@ def test_complex32_survives(da, rng, gain, scale):
     assert rel_error(np.asarray(got) / gain, np.hstack([exact, -exact.conj() * 2]) / gain) < 1e-7
 
 
+@pytest.mark.parametrize("gain", [1, 1e9, 1e-9, 0])
+def test_storing_complex32_never_drops_an_exponent(da, gain):
+    values = np.array([3 + 1j, np.inf, np.nan, 0.5])
+    values[[0, 3]] *= gain
+    x = da.from_array(values, chunks=2).map_blocks(c32.asarray, c32.complex32, scale="auto")
+    records, wide = np.zeros(4, x.dtype), np.zeros(4, np.complex64)
+    if gain in (0, 1):
+        da.store(x, records)
+        np.testing.assert_array_equal(records["r"], values.real)
+        np.testing.assert_array_equal(records["i"], values.imag)
+    else:
+        with pytest.raises(ValueError, match="need an exponent"):
+            da.store(x, records)
+    da.store(x.map_blocks(c32.astype, np.complex64), wide)
+    np.testing.assert_allclose(wide, values, rtol=1e-3)
+
+
 @pytest.mark.parametrize("scheduler", ["distributed"], indirect=True)
 def test_complex32_survives_a_p2p_rechunk(da, scheduler, rng):
     a = c32.asarray(random_array(rng, (8, 8), "complex64") * 1e9, c32.complex32)

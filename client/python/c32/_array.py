@@ -14,7 +14,7 @@ from . import _dlpack, _gpu, _index, _job, _order, _run, _scipy, _views
 from ._apply import apply, has_variables, snapshot
 from ._calls import call, casts_to, classes, node_of, wrap, write_result
 from ._connection import Connection, Handle, current
-from ._dtypes import OWN, DType, dtype_name, dtype_object, is_big_endian, widen
+from ._dtypes import OWN, DType, dtype_name, dtype_object, is_big_endian, require_fit, widen
 from ._errors import BadType, BadValue
 from ._library import core
 from ._memory import Flags, Flat
@@ -168,6 +168,8 @@ class Array(Methods):
             raise BadValue("the values are on the server, so they have to be copied")
         _scipy.refuse_as_output(self, sys._getframe().f_back)
         if dtype is not None and np.dtype(dtype).names:
+            if dtype_name(dtype) == self._node.type.name == "complex32" and self.exponent:
+                require_fit(self.__array__())
             return self.astype(np.dtype(dtype)).raw()
         if self._root._shows_strides and self.shape and self._node.type.name not in OWN:
             return np.asarray(_views.fetched_with_strides(self), dtype)

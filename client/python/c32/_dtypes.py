@@ -71,6 +71,7 @@ ri8, ru8, ri16 = (
 )
 OWN = {dtype.name: dtype for dtype in (complex32, bcomplex32, ci8, cu8, ci16, ri8, ru8, ri16)}
 SINGLE_EXPONENTS = range(-125, 113)  # with these, every scaled value is exact in complex64
+LEAST_PEAK, GREATEST_PEAK = 2.0**-8, 65504.0  # of complex32 values that need no exponent
 RECORDS = {dtype.dtype: name for name, dtype in OWN.items()}
 
 
@@ -181,6 +182,18 @@ def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
     if exponent:
         np.ldexp(values, exponent, out=values)
     return values.view(np.complex64).reshape(raw.shape)
+
+
+def require_fit(values: NDArray[Any]) -> None:
+    """Raises unless the values fit complex32 with no exponent. Libraries such as Dask and h5py ask
+    for an array in its own dtype, and NumPy's records would drop the exponent."""
+    parts = np.abs([values.real, values.imag])
+    peak = parts.max(initial=0, where=np.isfinite(parts))
+    if peak and not LEAST_PEAK <= peak <= GREATEST_PEAK:
+        raise BadValue(
+            f"complex32 values up to {peak:.3g} need an exponent, which NumPy's records lack; "
+            "widen them with c32.astype(x, np.complex64)"
+        )
 
 
 def finfo(dtype: Any, /) -> np.finfo[Any]:
