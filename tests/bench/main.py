@@ -11,6 +11,7 @@ from pathlib import Path
 from support import Daemon
 
 from . import feedback, jobs, loops, matrices, nufft, peers, report, service, suite, tensor
+from .applications import measure
 from .field import FIELD
 from .ours import C32
 from .variety import VARIETY
@@ -19,6 +20,7 @@ from .workloads import DTYPES, LENGTHS, MEAN_TARGETS, SUITE
 GROUPS = {"suite": SUITE, "field": FIELD, "lengths": LENGTHS, "variety": VARIETY}
 WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload in group}
 FIGURES = {
+    "applications": measure.figures,
     "jobs": jobs.figures,
     "loops": loops.figures,
     "matrices": matrices.figures,
