@@ -1,5 +1,9 @@
 /* Butterflies: forward DFTs of up to 32 points in one thread's registers, by Cooley-Tukey
- * decimation in time, with the twiddle factors folded into fused multiply-adds. */
+ * decimation in time, with the twiddle factors folded into fused multiply-adds.
+ *
+ * Values are passed by value, and most loops are written as pack expansions. NVRTC simplifies such
+ * a function once, before it inlines it. Unrolled loops and arrays that are passed by reference
+ * wait until the whole kernel is one function, where they take it far longer. */
 #pragma once
 
 #include "kernels/fft/roots.cuh"
@@ -21,6 +25,28 @@ __device__ constexpr int power_count(int radix)
     return radix == 1 ? 0 : least_factor(radix) - 1 + power_count(radix / least_factor(radix));
 }
 
+/* Count<N> is Sequence<0, 1 ... N - 1>. */
+template <int... N>
+struct Sequence {
+};
+
+template <int LEFT, int... N>
+struct Counter : Counter<LEFT - 1, LEFT - 1, N...> {
+};
+
+template <int... N>
+struct Counter<0, N...> {
+    using All = Sequence<N...>;
+};
+
+template <int N>
+using Count = typename Counter<N>::All;
+
+template <class T, int N>
+struct Array {
+    T at[N];
+};
+
 /* a + s b, for a real s. */
 template <class C>
 DEVICE C add_scaled(C a, double s, C b)
@@ -29,102 +55,119 @@ DEVICE C add_scaled(C a, double s, C b)
     return {fma(Real(s), b.re, a.re), fma(Real(s), b.im, a.im)};
 }
 
-/* a, b = a + b, a - b. */
+/* a + b and a - b. */
 template <class C>
-DEVICE void radix2(C &a, C &b)
+DEVICE Array<C, 2> radix2(C a, C b)
 {
-    C sum = {a.re + b.re, a.im + b.im};
-    b = {a.re - b.re, a.im - b.im};
-    a = sum;
+    return {{{a.re + b.re, a.im + b.im}, {a.re - b.re, a.im - b.im}}};
 }
 
-/* a, b = a + w b, a - w b, in six operations: the difference is 2 a less the sum. */
+/* a + w b and a - w b, in six operations: the difference is 2 a less the sum. */
 template <class C>
-DEVICE void radix2(C &a, C &b, C w)
+DEVICE Array<C, 2> radix2(C a, C b, C w)
 {
     C sum = {fma(w.re, b.re, fma(-w.im, b.im, a.re)), fma(w.re, b.im, fma(w.im, b.re, a.im))};
-    b = add_scaled(C{-sum.re, -sum.im}, 2, a);
-    a = sum;
+    return {{sum, add_scaled(C{-sum.re, -sum.im}, 2, a)}};
 }
 
-/* Completes a DFT of odd prime length, after radix2 has been applied to each y[j] and y[P - j]. */
+/* z w root<N, R>(). Here and below, w is 1 and is not read unless TWIDDLED. */
+template <bool TWIDDLED, int N, int R, class C>
+DEVICE C twiddle(C z, const C *w)
+{
+    if constexpr (TWIDDLED)
+        return multiply(z, rotate<N, R>(*w));
+    else
+        return rotate<N, R>(z);
+}
+
+/* radix2(a, twiddle(b, w)). */
+template <bool TWIDDLED, int N, int R, class C>
+DEVICE Array<C, 2> twiddled_radix2(C a, C b, const C *w)
+{
+    if constexpr (TWIDDLED)
+        return radix2(a, b, rotate<N, R>(*w));
+    else if constexpr (4 * N % R != 0)
+        return radix2(a, b, root<N, R, C>());
+    else
+        return radix2(a, rotate<N, R>(b));
+}
+
+/* Completes a DFT of odd prime length, from input 0 and the radix2 of each input j and P - j. As a
+ * pack expansion, its P^2 / 4 steps would take longer to compile than these loops. */
 template <int P, class C>
-DEVICE void combine_pairs(C (&y)[P])
+DEVICE Array<C, P> combine_pairs(C first, Array<Array<C, 2>, P / 2> pairs)
 {
     constexpr Roots<P> roots;
-    C x[P] = {y[0]};
+    Array<C, P> x = {{first}};
 #pragma unroll
     for (int q = 1; q <= P / 2; q++) {
-        C even = y[0], odd = y[P - 1]; /* odd lacks a factor of roots.im[q] */
+        C even = first, odd = pairs.at[0].at[1]; /* odd lacks a factor of roots.at[q].im */
 #pragma unroll
         for (int j = 1; j <= P / 2; j++) {
-            even = add_scaled(even, roots.re[j * q % P], y[j]);
+            even = add_scaled(even, roots.at[j * q % P].re, pairs.at[j - 1].at[0]);
             if (j > 1)
-                odd = add_scaled(odd, roots.im[j * q % P] / roots.im[q], y[P - j]);
+                odd =
+                    add_scaled(odd, roots.at[j * q % P].im / roots.at[q].im, pairs.at[j - 1].at[1]);
         }
-        x[0] = {x[0].re + y[q].re, x[0].im + y[q].im};
-        x[q] = add_scaled(even, roots.im[q], C{-odd.im, odd.re});
-        x[P - q] = add_scaled(even, roots.im[q], C{odd.im, -odd.re});
+        C sum = pairs.at[q - 1].at[0];
+        x.at[0] = {x.at[0].re + sum.re, x.at[0].im + sum.im};
+        x.at[q] = add_scaled(even, roots.at[q].im, C{-odd.im, odd.re});
+        x.at[P - q] = add_scaled(even, roots.at[q].im, C{odd.im, -odd.re});
     }
-#pragma unroll
-    for (int q = 0; q < P; q++)
-        y[q] = x[q];
+    return x;
 }
 
-/* The transform of prime length P of y[j] (w exp(-2 pi i k / R))^j, where powers[j - 1] is w^j.
- * Without TWIDDLED, w is 1. */
-template <int R, bool TWIDDLED, int P, class C>
-DEVICE void prime_butterfly(C (&y)[P], int k, const C *powers)
+/* The DFT of odd prime length P of parts[j][K] (w root<K, P M>())^j, where powers[j - 1] is w^j. J
+ * counts to P / 2. */
+template <bool TWIDDLED, int K, int P, int M, class C, int... J>
+DEVICE Array<C, P> odd_butterfly(Array<Array<C, M>, P> parts, const C *powers, Sequence<J...>)
 {
-    using Real = decltype(y[0].re);
-    constexpr Roots<R> roots;
-    auto twiddle = [&](int j) {
-        return TWIDDLED ? rotate<R>(powers[j - 1], j * k)
-                        : C{Real(roots.re[j * k]), Real(roots.im[j * k])};
-    };
-#pragma unroll
-    for (int j = P - 1; j >= P - P / 2; j--) {
-        int mate = P == 2 ? 0 : P - j;
-        if (mate)
-            y[mate] = TWIDDLED ? multiply(y[mate], twiddle(mate)) : rotate<R>(y[mate], mate * k);
-        if (TWIDDLED || 4 * j * k % R) {
-            radix2(y[mate], y[j], twiddle(j));
-        } else {
-            y[j] = rotate<R>(y[j], j * k);
-            radix2(y[mate], y[j]);
-        }
-    }
-    if constexpr (P > 2)
-        combine_pairs(y);
+    Array<Array<C, 2>, P / 2> pairs = {{twiddled_radix2<TWIDDLED, (P - 1 - J) * K, P * M>(
+        twiddle<TWIDDLED, (J + 1) * K, P * M>(parts.at[J + 1].at[K], powers + J),
+        parts.at[P - 1 - J].at[K], powers + P - 2 - J)...}};
+    return combine_pairs<P>(parts.at[0].at[K], pairs);
 }
 
-/* Replaces x by the transform of x[n] w^n. For each prime factor p of R, from the least, `powers`
- * holds v, v^2 ... v^(p - 1), where v is w to the product of the factors before p. */
+template <bool TWIDDLED, int R, int STEP, class C>
+DEVICE Array<C, R> dft(const C *x, const C *powers);
+
+/* One step of Cooley-Tukey: P DFTs of length M, and then M of length P. J counts to P, K to M, and
+ * N to P M. */
+template <bool TWIDDLED, int STEP, class C, int... J, int... K, int... N>
+DEVICE Array<C, sizeof...(N)> decimate(const C *x, const C *powers, Sequence<J...>, Sequence<K...>,
+                                       Sequence<N...>)
+{
+    constexpr int P = sizeof...(J), M = sizeof...(K);
+    Array<Array<C, M>, P> parts = {{dft<TWIDDLED, M, STEP * P>(x + STEP * J, powers + P - 1)...}};
+    if constexpr (P == 2) {
+        Array<C, 2> y[] = {
+            twiddled_radix2<TWIDDLED, K, P * M>(parts.at[0].at[K], parts.at[1].at[K], powers)...};
+        return {{y[N % M].at[N / M]...}};
+    } else {
+        Array<C, P> y[] = {odd_butterfly<TWIDDLED, K>(parts, powers, Count<P / 2>())...};
+        return {{y[N % M].at[N / M]...}};
+    }
+}
+
+/* The DFT of x[STEP n] w^n. For each prime factor p of R, from the least, `powers` holds v, v^2 ...
+ * v^(p - 1), where v is w to the product of the factors before p. */
+template <bool TWIDDLED, int R, int STEP, class C>
+DEVICE Array<C, R> dft(const C *x, const C *powers)
+{
+    if constexpr (R == 1) {
+        return {{*x}};
+    } else {
+        constexpr int P = least_factor(R);
+        return decimate<TWIDDLED, STEP>(x, powers, Count<P>(), Count<R / P>(), Count<R>());
+    }
+}
+
+/* Replaces x by its dft. */
 template <bool TWIDDLED, int R, class C>
 DEVICE void butterfly(C (&x)[R], const C *powers)
 {
-    if constexpr (R > 1) {
-        constexpr int P = least_factor(R), M = R / P;
-        C parts[P][M];
-#pragma unroll
-        for (int j = 0; j < P; j++) {
-#pragma unroll
-            for (int m = 0; m < M; m++)
-                parts[j][m] = x[P * m + j];
-            butterfly<TWIDDLED>(parts[j], powers + P - 1);
-        }
-#pragma unroll
-        for (int k = 0; k < M; k++) {
-            C y[P];
-#pragma unroll
-            for (int j = 0; j < P; j++)
-                y[j] = parts[j][k];
-            prime_butterfly<R, TWIDDLED>(y, k, powers);
-#pragma unroll
-            for (int j = 0; j < P; j++)
-                x[k + M * j] = y[j];
-        }
-    }
+    Array<C, R> y = dft<TWIDDLED, R, 1>(x, powers);
+    memcpy(x, y.at, sizeof x);
 }
 
 } // namespace fft
