@@ -175,12 +175,20 @@ def test_complex32_survives(da, rng, gain, scale):
     assert rel_error(np.asarray(got) / gain, np.hstack([exact, -exact.conj() * 2]) / gain) < 1e-7
 
 
+class LikeZarr(np.ndarray):
+    """Converts what it is given with `astype`, and then takes that for a NumPy array."""
+
+    def __setitem__(self, index, value):
+        super().__setitem__(index, np.asanyarray(value.astype(dtype=self.dtype, order="A")))
+
+
+@pytest.mark.parametrize("target", [np.ndarray, LikeZarr])
 @pytest.mark.parametrize("gain", [1, 1e9, 1e-9, 0])
-def test_storing_complex32_never_drops_an_exponent(da, gain):
+def test_storing_complex32_keeps_both_parts_and_drops_no_exponent(da, gain, target):
     values = np.array([3 + 1j, np.inf, np.nan, 0.5])
     values[[0, 3]] *= gain
     x = da.from_array(values, chunks=2).map_blocks(c32.asarray, c32.complex32, scale="auto")
-    records, wide = np.zeros(4, x.dtype), np.zeros(4, np.complex64)
+    records, wide = np.zeros(4, x.dtype).view(target), np.zeros(4, np.complex64)
     if gain in (0, 1):
         da.store(x, records)
         np.testing.assert_array_equal(records["r"], values.real)
@@ -190,6 +198,14 @@ def test_storing_complex32_never_drops_an_exponent(da, gain):
             da.store(x, records)
     da.store(x.map_blocks(c32.astype, np.complex64), wide)
     np.testing.assert_allclose(wide, values, rtol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [c32.complex32, c32.bcomplex32])
+def test_storing_keeps_the_bits_of_c32s_own_dtypes(da, dtype):
+    records = np.arange(4 * dtype.itemsize, dtype=np.uint8).view(dtype)
+    stored = np.zeros_like(records).view(LikeZarr)
+    da.store(da.from_array(c32.asarray(records), chunks=2), stored)
+    assert stored.tobytes() == records.tobytes()
 
 
 @pytest.mark.parametrize("scheduler", ["distributed"], indirect=True)

@@ -163,14 +163,20 @@ class Array(Methods):
             self._handle()  # so that `exponent` is that of these bits
         return self._fetch(out).raw
 
+    def _records(self, name: str) -> NDArray[Any]:
+        """The values in NumPy's form of one of c32's own dtypes, which has no exponent."""
+        if name == self._node.type.name:
+            if not self.exponent:
+                return self.raw()
+            require_fit(self.__array__())
+        return self.astype(name).raw()
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise BadValue("the values are on the server, so they have to be copied")
         _scipy.refuse_as_output(self, sys._getframe().f_back)
         if dtype is not None and np.dtype(dtype).names:
-            if dtype_name(dtype) == self._node.type.name == "complex32" and self.exponent:
-                require_fit(self.__array__())
-            return self.astype(np.dtype(dtype)).raw()
+            return self._records(dtype_name(dtype))
         if self._root._shows_strides and self.shape and self._node.type.name not in OWN:
             return np.asarray(_views.fetched_with_strides(self), dtype)
         return np.asarray(widen(*self._fetch()), dtype)
@@ -313,6 +319,10 @@ class Array(Methods):
             raise BadType(f"cannot cast {self.dtype} to {name} by the rule {casting!r}")
         if not copy and scale is None and name == self._node.type.name and _order.has(self, order):
             return self
+        is_records = isinstance(dtype, np.dtype) and name in OWN and scale is None
+        if is_records and name == self._node.type.name and not self._node.symbolic:
+            # Zarr asks for this, and would get complex values from a c32 array in place of records.
+            return self._records(name)  # type: ignore[return-value]
         # Dask casts stand-ins with warnings off, and the server's would come after that.
         is_quiet = _is_called_by_dask() and self.size <= 1 and dtype_object(name).kind != "c"
         result: Array = call("astype", self.real if is_quiet else self, name, scale)

@@ -185,8 +185,8 @@ def widen(raw: NDArray[Any], exponent: int = 0) -> NDArray[Any]:
 
 
 def require_fit(values: NDArray[Any]) -> None:
-    """Raises unless the values fit complex32 with no exponent. Libraries such as Dask and h5py ask
-    for an array in its own dtype, and NumPy's records would drop the exponent."""
+    """Raises unless the values fit complex32 with no exponent. h5py and Zarr convert an array to
+    the NumPy form of its own dtype, and those records would drop the exponent."""
     parts = np.abs([values.real, values.imag])
     peak = parts.max(initial=0, where=np.isfinite(parts))
     if peak and not LEAST_PEAK <= peak <= GREATEST_PEAK:
