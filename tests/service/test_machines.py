@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -90,3 +91,19 @@ def test_a_virtual_gpu(start_daemon):
 def test_memory_that_is_the_hosts_is_not_capped_by_what_was_free(start_daemon, kind, granted):
     daemon = start_daemon("--memory", "200M", devices="cuda:0", env=standin(kind=kind))
     assert daemon.status()["devices"][0]["capacity_bytes"] == granted
+
+
+def test_equal_requests_share_one_compile(start_daemon):
+    daemon = start_daemon("--cache-dir", "none", devices="cuda:0", env=standin())
+    x = np.ones((4, 4096), np.complex64)
+
+    def run(_):
+        with daemon.connect() as connection, c32.using(connection):
+            c32.fft.ifft(c32.fft.fft(c32.asarray(x)) ** 2).compute()
+            c32.synchronize()
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(run, range(4)))
+    device = daemon.status()["devices"][0]
+    assert device["plan_misses"] > 1, "the requests did not overlap"
+    assert device["kernels_compiled"] == 1

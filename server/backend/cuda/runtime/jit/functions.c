@@ -15,8 +15,9 @@ enum { MAX_HELPERS = 7 };
 bool function_cache_open(struct function_cache *cache, const char *folder, int shared_bytes,
                          struct error *error)
 {
-    *cache =
-        (struct function_cache){.shared_bytes = shared_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *cache = (struct function_cache){.shared_bytes = shared_bytes,
+                                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .claim_ended = PTHREAD_COND_INITIALIZER};
     TAILQ_INIT(&cache->functions);
     return !folder || (cache->folder = strdup(folder)) ||
            error_set(error, STATUS_NO_MEMORY, "out of host memory");
@@ -103,22 +104,56 @@ struct function *function_load(struct function_cache *cache, const struct source
         error_format(error, STATUS_NO_MEMORY, "out of host memory");
     } else if (load(cache, fresh, binary, error)) {
         fresh->key = compiler_key(source);
-        function = take(cache, fresh->key, fresh); /* another thread may have been quicker */
+        function = take(cache, fresh->key, fresh);
     }
     if (function != fresh)
         destroy(fresh);
     return function;
 }
 
+/* One thread's right to compile a kernel. It lies on that thread's stack. */
+struct claim {
+    XXH128_hash_t key;
+    LIST_ENTRY(claim) link;
+};
+
+static bool is_claimed(const struct function_cache *cache, XXH128_hash_t key)
+{
+    const struct claim *claim = LIST_FIRST(&cache->claims);
+    while (claim && !XXH128_isEqual(claim->key, key))
+        claim = LIST_NEXT(claim, link);
+    return claim != NULL;
+}
+
+static void begin_claim(struct function_cache *cache, struct claim *claim)
+{
+    pthread_mutex_lock(&cache->lock);
+    while (is_claimed(cache, claim->key))
+        pthread_cond_wait(&cache->claim_ended, &cache->lock);
+    LIST_INSERT_HEAD(&cache->claims, claim, link);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+static void end_claim(struct function_cache *cache, struct claim *claim)
+{
+    pthread_mutex_lock(&cache->lock);
+    LIST_REMOVE(claim, link);
+    pthread_cond_broadcast(&cache->claim_ended);
+    pthread_mutex_unlock(&cache->lock);
+}
+
 struct function *function_acquire(struct function_cache *cache, const struct source *source,
                                   int *compiled, struct error *error)
 {
-    struct function *function = take(cache, compiler_key(source), NULL);
+    struct claim claim = {.key = compiler_key(source)};
+    begin_claim(cache, &claim);
+    struct function *function = take(cache, claim.key, NULL);
     struct binary binary;
-    if (function || !function_find_binary(cache, source, &binary, compiled, error))
-        return function;
-    function = function_load(cache, source, &binary, error);
-    free(binary.bytes);
+    if (!function && function_find_binary(cache, source, &binary, compiled, error)) {
+        function = function_load(cache, source, &binary, error);
+        free(binary.bytes);
+    }
+    end_claim(cache, &claim);
     return function;
 }
 

@@ -23,14 +23,16 @@ struct function_cache {
     pthread_mutex_t lock;
     TAILQ_HEAD(function_list, function) functions; /* the most recently acquired first */
     int idle;                                      /* how many have no user */
+    LIST_HEAD(, claim) claims; /* the kernels that some thread is compiling or loading */
+    pthread_cond_t claim_ended;
 };
 
 bool function_cache_open(struct function_cache *cache, const char *folder, int shared_bytes,
                          struct error *error);
 void function_cache_close(struct function_cache *cache);
 
-/* Finds a kernel in memory or on disk, or else compiles it and adds one to *compiled. NULL on
- * failure. */
+/* Finds a kernel in memory or on disk, or else compiles it and adds one to *compiled. If another
+ * thread is at that already, it waits for that one's result. NULL on failure. */
 struct function *function_acquire(struct function_cache *cache, const struct source *source,
                                   int *compiled, struct error *error);
 /* The two halves of function_acquire, of which the first needs no context. */
