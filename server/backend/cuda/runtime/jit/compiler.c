@@ -171,8 +171,22 @@ static nvrtcResult extract(nvrtcProgram program, const char *function, struct bi
     return result;
 }
 
+/* glibc grows a thread's heap by a page at a time, with a call of mprotect for each: over 800 for
+ * one FFT kernel. Those are slow in a sandbox, and hold up the page faults of other threads. This
+ * grows it in a few steps, and c32d's M_TRIM_THRESHOLD keeps it so. It touches only a few pages. */
+static void grow_heap(void)
+{
+    enum { BLOCKS = 4, BLOCK_BYTES = 8 << 20 }; /* a block is below c32d's M_MMAP_THRESHOLD */
+    void *volatile blocks[BLOCKS];
+    for (int i = 0; i < BLOCKS; i++)
+        blocks[i] = malloc(BLOCK_BYTES);
+    for (int i = 0; i < BLOCKS; i++)
+        free(blocks[i]);
+}
+
 bool compiler_run(const struct source *source, struct binary *binary, struct error *error)
 {
+    grow_heap();
     struct nvrtc_options options;
     choose_options(source, &options);
     nvrtcProgram program = NULL;
