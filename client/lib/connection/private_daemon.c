@@ -55,9 +55,11 @@ static int spawn(const char *program, const char *url, int lifeline, int ready, 
     size_t count = 0, kept = 0;
     while (environ[count])
         count++;
-    char **environment = calloc(count + 1, sizeof *environment);
+    char **environment = calloc(count + 2, sizeof *environment);
     if (!environment)
         return ENOMEM;
+    /* c32d uses none of the threads that OpenBLAS would start, and spin, as it is loaded. */
+    environment[kept++] = "OPENBLAS_NUM_THREADS=1";
     for (size_t i = 0; i < count; i++) {
         bool pass = strncmp(environ[i], "C32_", 4) != 0;
         for (size_t j = 0; j < sizeof passed / sizeof *passed; j++)
