@@ -28,6 +28,9 @@ FIGURES = {
     "feedback": feedback.figures,
     "service": lambda device, options: service.socket_figures(device),
     "first-run": lambda device, options: service.first_run_figures(device),
+    "compile": lambda device, options: service.compile_figures(
+        device, [workload.shrunk(options.shrink) for workload in SUITE + FIELD]
+    ),
     "memory": lambda device, options: service.memory_figures(
         device, [WORKLOADS[name].shrunk(options.shrink) for name in ("chain", "colpower")]
     ),

@@ -84,6 +84,27 @@ def first_run_figures(device):
     return figures
 
 
+def compile_ms(ours, workload):
+    """How much longer its first run takes than its second, in complex64."""
+    inputs, times = ours.inputs(workload, "complex64"), []
+    for _ in range(2):
+        start = time.perf_counter()
+        ours.evaluate(workload, "complex64", inputs)
+        times.append(time.perf_counter() - start)
+    return (times[0] - times[1]) * 1e3
+
+
+def compile_figures(device, workloads):
+    """One daemon runs them all, and starts with both caches empty."""
+    with tempfile.TemporaryDirectory(prefix="c32-") as cache:
+        env = {"CUDA_CACHE_PATH": tempfile.mkdtemp(dir=cache)}
+        with Daemon("--cache-dir", f"{cache}/c32", devices=device, env=env) as daemon:
+            times = {workload.name: compile_ms(C32(daemon), workload) for workload in workloads}
+    yield Figure("compiling a row, median", "ms", statistics.median(times.values()), 250)
+    for name in sorted(times, key=times.get, reverse=True)[:5]:
+        yield Figure(f"compiling {name}", "ms", times[name], 1000)
+
+
 def python_figures(device, workload, rounds, runs):
     with Daemon(devices=device) as daemon, c32.using(daemon.connection):
         from_c = C32(daemon).time(workload, "complex64", rounds, runs)

@@ -46,6 +46,11 @@ def test_service_figures(tmp_path):
     assert len(figures) == 13 and all(figure["value"] >= 0 for figure in figures)
 
 
+def test_compile_figures(tmp_path):
+    median, *slowest = bench(tmp_path, "--rows=compile", "--shrink=16384")["figures"]
+    assert len(slowest) == 5 and all(row["value"] > max(0, median["value"]) for row in slowest)
+
+
 def test_nufft_figures(tmp_path):
     figures = bench(tmp_path, "--rows=nufft", "--shrink=1024")["figures"]
     assert len(figures) == 4 and all(figure["value"] > 0 for figure in figures)
