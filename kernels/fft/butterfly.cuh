@@ -162,12 +162,18 @@ DEVICE Array<C, R> dft(const C *x, const C *powers)
     }
 }
 
+/* Not memcpy, for which CUDA 12.4 keeps both arrays in local memory. */
+template <class C, int... N>
+DEVICE void copy(C *to, Array<C, sizeof...(N)> from, Sequence<N...>)
+{
+    ((to[N] = from.at[N]), ...);
+}
+
 /* Replaces x by its dft. */
 template <bool TWIDDLED, int R, class C>
 DEVICE void butterfly(C (&x)[R], const C *powers)
 {
-    Array<C, R> y = dft<TWIDDLED, R, 1>(x, powers);
-    memcpy(x, y.at, sizeof x);
+    copy(x, dft<TWIDDLED, R, 1>(x, powers), Count<R>());
 }
 
 } // namespace fft
