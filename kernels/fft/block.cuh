@@ -168,6 +168,43 @@ struct Block {
             b[m] = B(thread, iteration + m);
     }
 
+    /* Takes a group of butterflies through a pass. False if the thread has no such group. */
+    template <int STAGE, int DIGIT, bool OPENS, bool CLOSES, class B, class... Sums>
+    DEVICE bool run_group(B (&b)[B::group], unsigned thread, int iteration, Complex (*x)[B::radix],
+                          Sums &...sums)
+    {
+        auto *shared = reinterpret_cast<Complex *>(fft_shared);
+        take_group(b, thread, iteration);
+        if (!b->exists)
+            return false;
+#pragma unroll
+        for (int m = 0; m < B::group; m++)
+            if (!OPENS && b[m].exists)
+                b[m].read(shared, x[iteration + m]);
+        run_in_registers<STAGE, DIGIT>(b, iteration, x + iteration, sums...);
+#pragma unroll
+        for (int m = 0; m < B::group; m++)
+            if (!CLOSES && b[m].exists)
+                b[m].write(shared, x[iteration + m]);
+        return true;
+    }
+
+    /* CUDA 12.4 does not unroll so long a loop, and then keeps x in local memory. CUDA 13 does, and
+     * compiles the loop faster than the pack expansion. */
+    template <int STAGE, int DIGIT, bool OPENS, bool CLOSES, class B, int... N, class... Sums>
+    DEVICE void run_groups(B (&b)[B::group], unsigned thread, Complex (*x)[B::radix],
+                           Sequence<N...>, Sums &...sums)
+    {
+#if __CUDACC_VER_MAJOR__ == 12
+        (void)(run_group<STAGE, DIGIT, OPENS, CLOSES>(b, thread, N * B::group, x, sums...) && ...);
+#else
+#pragma unroll
+        for (int iteration = 0; iteration < B::iterations; iteration += B::group)
+            if (!run_group<STAGE, DIGIT, OPENS, CLOSES>(b, thread, iteration, x, sums...))
+                break;
+#endif
+    }
+
     /* Runs the pass over DIGIT of the transform that leads to STAGE, and all that follow it. */
     template <int STAGE = 1, int DIGIT = 0, class... Sums>
     DEVICE void run(Sums &...sums)
@@ -175,7 +212,6 @@ struct Block {
         constexpr int NEXT_STAGE = stage_after<Shape>(STAGE, DIGIT);
         constexpr bool opens = STAGE == 1 && DIGIT == 0, closes = NEXT_STAGE > Shape::transforms;
         using B = Butterfly<Shape, DIGIT, closes ? Shape::interleave_out : Shape::interleave_in>;
-        auto *shared = reinterpret_cast<Complex *>(fft_shared);
         unsigned thread = opaque_thread_index<Shape>(k.zero * (opens && reloads ? lines.reduced
                                                                : repeats        ? STAGE - 1
                                                                                 : 0));
@@ -197,21 +233,8 @@ struct Block {
             if (next.look_ahead())
                 prefetch<false>(next);
         }
-#pragma unroll
-        for (int iteration = 0; iteration < B::iterations; iteration += B::group) {
-            take_group(b, thread, iteration);
-            if (!b->exists)
-                break;
-#pragma unroll
-            for (int m = 0; m < B::group; m++)
-                if (!opens && b[m].exists)
-                    b[m].read(shared, x[iteration + m]);
-            run_in_registers<STAGE, DIGIT>(b, iteration, x + iteration, sums...);
-#pragma unroll
-            for (int m = 0; m < B::group; m++)
-                if (!closes && b[m].exists)
-                    b[m].write(shared, x[iteration + m]);
-        }
+        run_groups<STAGE, DIGIT, opens, closes>(b, thread, x, Count<B::iterations / B::group>(),
+                                                sums...);
         if constexpr (!closes) {
             __syncthreads();
             run<NEXT_STAGE, NEXT_STAGE % 2 ? DIGIT + 1 : DIGIT - 1>(sums...);
