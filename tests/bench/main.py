@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import Daemon
 
-from . import feedback, jobs, loops, matrices, nufft, peers, report, service, suite, tensor
+from . import feedback, jobs, lone, loops, matrices, nufft, peers, report, service, suite, tensor
 from .applications import measure
 from .field import FIELD
 from .ours import C32
@@ -22,6 +22,7 @@ WORKLOADS = {workload.name: workload for group in GROUPS.values() for workload i
 FIGURES = {
     "applications": measure.figures,
     "jobs": jobs.figures,
+    "lone": lone.figures,
     "loops": loops.figures,
     "matrices": matrices.figures,
     "nufft": nufft.figures,

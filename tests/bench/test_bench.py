@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import pytest
 import c32
 from support import DEVICE, ROOT, rel_error
 
-from . import loops, matrices
+from . import lone, loops, matrices
 from .contender import TOLERANCE
 from .field import FIELD
 from .main import WORKLOADS
@@ -54,6 +55,17 @@ def test_compile_figures(tmp_path):
 def test_nufft_figures(tmp_path):
     figures = bench(tmp_path, "--rows=nufft", "--shrink=1024")["figures"]
     assert len(figures) == 4 and all(figure["value"] > 0 for figure in figures)
+
+
+def test_lone_figures():
+    ops = ["a + a", "argsort(x)"]
+    figures = list(lone.figures("cpu", types.SimpleNamespace(rounds=1), ops, sides=[32]))
+    assert len(figures) == 2 and all(figure.value > 0 < figure.reference for figure in figures)
+
+
+@pytest.mark.parametrize("op", lone.OPS)
+def test_a_lone_op_agrees_with_numpy(daemon, op):
+    lone.check(daemon, op, lone.inputs(op, 208))
 
 
 def test_feedback_figures(tmp_path):
