@@ -82,7 +82,7 @@ static void check_form(const struct isa *isa, const struct pointwise_form *form,
         if (uniform >> o & 1)
             vreg_set_uniform(&operands[o], form->operands[o], any_number(form->operands[o]));
     }
-    struct vm vm = {.isa = isa, .flags = (int32_t *)vreg_at(REGISTERS - 2).part[0]};
+    struct vm vm = {.isa = isa, .flags = (int32_t *)vreg_at(REGISTERS - 2).lanes};
     interpret_form(
         &vm, form, &result,
         (const struct vreg *[]){operands, operands + 1, operands + 2, operands + 3, operands + 4},
@@ -141,7 +141,7 @@ static void elements_match_the_baseline(void **state)
     const struct isa *isa = *state, *plain = isa;
     for (int rank = 0; isa_supported(rank); rank++)
         plain = isa_supported(rank);
-    char *elements = vreg_at(3).part[0], *plain_elements = vreg_at(4).part[0];
+    char *elements = vreg_at(3).lanes, *plain_elements = vreg_at(4).lanes;
     for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_COUNT; dtype++) {
         for (size_t i = 0; i < COUNT * dtypes[dtype].size; i++)
             elements[i] = (char)random_bits();

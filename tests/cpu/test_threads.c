@@ -53,6 +53,17 @@ static struct value *plain_sum(struct builder *builder)
     return sum_of(builder, input(builder));
 }
 
+static struct value *sum_of_squares(struct builder *builder)
+{
+    const struct pointwise_form *form = pointwise_find("multiply")->forms;
+    while (form->operands[0] != SCALAR_CFLOAT || form->operands[1] != SCALAR_CFLOAT)
+        form++;
+    struct value *x = input(builder);
+    struct value square = {
+        .primitive = PRIM_POINTWISE, .type = x->type, .shape = x->shape, .form = form};
+    return sum_of(builder, add(builder, square, x, x));
+}
+
 static struct value *sum_of_spectra(struct builder *builder)
 {
     struct value fft = {
@@ -138,9 +149,12 @@ static void assert_repeatable(struct builder builder)
 static void sums_repeat(void **state)
 {
     (void)state;
-    for (uint32_t axes = 1; axes < 8; axes++)
+    for (uint32_t axes = 1; axes < 8; axes++) {
         assert_repeatable(
             (struct builder){.compute = plain_sum, .shape = {3, {331, 3, 701}}, .axes = axes});
+        assert_repeatable(
+            (struct builder){.compute = sum_of_squares, .shape = {3, {331, 3, 701}}, .axes = axes});
+    }
 }
 
 static void transforms_repeat(void **state)

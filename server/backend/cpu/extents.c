@@ -25,7 +25,7 @@ __attribute__((always_inline)) static inline void copy_strided(char *to, int64_t
 {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
-        memcpy(to + i * to_step, from + i * from_step, size);
+        memmove(to + i * to_step, from + i * from_step, size);
 }
 
 /* An inner loop with fewer iterations than this is mostly overhead. */
@@ -109,7 +109,7 @@ static void copy_plane(const struct strided_copy *copy, char *to, const char *fr
         const char *source = from + j * outer.from_step;
         prefetch(source, copy->prefetch_bytes + least(span, 0), (size_t)llabs(span));
         if (rows) {
-            (copy->copy_row ? copy->copy_row : memcpy)(row, source, (size_t)inner.count * size);
+            (copy->copy_row ? copy->copy_row : memmove)(row, source, (size_t)inner.count * size);
             continue;
         }
         WITH_SIZE(size,

@@ -37,14 +37,16 @@ struct strided_copy {
     const void *from;
     const int64_t *from_stride;
     ptrdiff_t prefetch_bytes; /* how far ahead in the source to prefetch; 0 for not at all */
-    row_copy *copy_row;       /* for contiguous rows; NULL for memcpy */
+    row_copy *copy_row;       /* for contiguous rows; NULL for memmove */
 };
 
+/* An element may be copied to itself, as when an output overwrites its input. */
 void strided_copy(const struct extents *extents, const struct strided_copy *copy);
 
 /* Prefetches `bytes` at start + prefetch_bytes, which need not be a valid address. */
 static inline void prefetch(const void *start, ptrdiff_t prefetch_bytes, size_t bytes)
 {
+#pragma GCC unroll 8
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         __builtin_prefetch((const void *)((uintptr_t)start + (size_t)prefetch_bytes + at));

@@ -1,12 +1,17 @@
 #include "server/backend/cpu/interpreter/bytecode.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { NONTEMPORAL_BYTES = 16 << 20 };
+#include "server/backend/cpu/interpreter/fold.h"
+
+enum { NONTEMPORAL_BYTES = 32 << 20 };
 
 struct liveness {
     bool invariant, needs_register;
+    bool needs_lanes,
+        needs_rows;  /* some reader can take it from memory only AS_REGISTER; AS_ROWS */
     int last_reader; /* an index into bytecode.body */
     int destination;
     struct liveness *next_to_expire; /* another value with the same last reader */
@@ -40,6 +45,7 @@ static void access_buffer(struct vm_operation *operation, const struct bytecode_
         .buffer = index,
         .dtype = buffer->dtype,
         .report = buffer->report,
+        .as_lanes = lanes_match(buffer->dtype, operation->type),
         .prefetch_bytes =
             (ptrdiff_t)(step * (uint64_t)operation->index.stride[tiling->moving_axis]),
         .nontemporal = buffer_bytes(buffer) >= NONTEMPORAL_BYTES && !source->kernel->carries.count};
@@ -50,8 +56,11 @@ static void access_tile(struct vm_operation *operation, const struct bytecode_so
 {
     const struct kernel *kernel = source->kernel;
     enum scalar type = kernel->transform_count ? kernel->transform_type : operation->type;
-    operation->access = (struct memory_operand){
-        .buffer = FIRST_TILE_BUFFER - tile, .dtype = scalar_dtype(type), .report = NONE};
+    operation->access =
+        (struct memory_operand){.buffer = FIRST_TILE_BUFFER - tile,
+                                .dtype = scalar_dtype(type),
+                                .report = NONE,
+                                .as_lanes = lanes_match(scalar_dtype(type), operation->type)};
     memcpy(operation->index.stride, source->tile_stride, sizeof operation->index.stride);
 }
 
@@ -127,6 +136,12 @@ static const struct instruction *as_range_test(const struct bytecode_compiler *c
     return test;
 }
 
+static void need_lanes_of(struct bytecode_compiler *compiler, size_t size)
+{
+    if (compiler->bytecode.lane_bytes < size)
+        compiler->bytecode.lane_bytes = size;
+}
+
 static void add_instruction(struct bytecode_compiler *compiler, int value)
 {
     const struct instruction *code = compiler->stage->code.items;
@@ -179,6 +194,7 @@ static void add_stores_after(struct bytecode_compiler *compiler, int value)
         struct vm_operation operation = store_of(compiler, store->value, store->guard);
         operation.index = in_axes(&store->index, compiler->source->tiling);
         access_buffer(&operation, compiler->source, store->buffer);
+        need_lanes_of(compiler, dtypes[operation.access.dtype].size);
         list_push(compiler->arena, &compiler->bytecode.body, operation);
     }
 }
@@ -190,51 +206,96 @@ static void add_tile_store(struct bytecode_compiler *compiler, int tile)
     list_push(compiler->arena, &compiler->bytecode.body, operation);
 }
 
-static void keep_to_end(struct bytecode_compiler *compiler, int value)
+static void keep_to_end(struct bytecode_compiler *compiler, int value, bool in_register)
 {
     if (value == NONE)
         return;
     compiler->usage[value].last_reader = INT_MAX;
-    compiler->usage[value].needs_register = true;
+    compiler->usage[value].needs_register |= in_register;
+    compiler->usage[value].needs_lanes |= in_register;
+}
+
+/* Whether it is a load whose elements need no conversion. */
+static bool is_in_lanes(const struct bytecode_compiler *compiler, int value)
+{
+    const struct instruction *load = &compiler->stage->code.items[value];
+    return load->opcode == OP_LOAD &&
+           lanes_match(compiler->source->plan->buffers.items[load->buffer].dtype, load->type);
+}
+
+static bool is_arithmetic(const struct vm_operation *operation)
+{
+    return operation->instruction && (operation->instruction->opcode == OP_POINTWISE ||
+                                      operation->instruction->opcode == OP_CONVERT);
+}
+
+/* Whether it stores every point, at a strided index, with nothing to report. */
+static bool is_plain_store(const struct vm_operation *operation)
+{
+    return !operation->instruction && operation->guard == NONE &&
+           operation->index.term_count == 0 && operation->access.report == NONE;
+}
+
+/* Whether the store only copies elements that a load finds, to places close by. A bool may have to
+ * become 0 or 1. */
+static bool is_copy(const struct bytecode_compiler *compiler, const struct vm_operation *store)
+{
+    if (!is_plain_store(store) || llabs(store->index.stride[0]) > VECTOR_LANES)
+        return false;
+    const struct instruction *load = &compiler->stage->code.items[store->value];
+    if (load->opcode != OP_LOAD)
+        return store->access.as_lanes;
+    return store->access.dtype != DTYPE_BOOL &&
+           store->access.dtype == compiler->source->plan->buffers.items[load->buffer].dtype;
 }
 
 static void find_readers(struct bytecode_compiler *compiler)
 {
+    for (int value = 0; value < compiler->stage->code.count; value++)
+        compiler->usage[value] = (struct liveness){.invariant = compiler->usage[value].invariant};
     for (int o = 0; o < compiler->bytecode.body.count; o++) {
         const struct vm_operation *operation = &compiler->bytecode.body.items[o];
         for (int r = 0; r < read_count(operation); r++) {
             struct liveness *usage = &compiler->usage[read_value(operation, r)];
             usage->last_reader = o;
             usage->needs_register |= r < register_reads(operation);
+            usage->needs_rows |= !is_copy(compiler, operation);
+            usage->needs_lanes |= !is_copy(compiler, operation) && !is_arithmetic(operation);
         }
     }
     const struct kernel *kernel = compiler->source->kernel;
     for (int c = 0; compiler->stage != &kernel->tail && c < kernel->carries.count; c++) {
-        keep_to_end(compiler, kernel->carries.items[c].first);
-        keep_to_end(compiler, kernel->carries.items[c].next);
+        keep_to_end(compiler, kernel->carries.items[c].first, true);
+        keep_to_end(compiler, kernel->carries.items[c].next, true);
     }
     for (int r = 0; compiler->stage == kernel_last_stage(kernel) && r < kernel->reductions.count;
          r++) {
         const struct reduction *reduction = &kernel->reductions.items[r];
-        keep_to_end(compiler, reduction->value);
-        keep_to_end(compiler, reduction->guard);
-        keep_to_end(compiler, reduction->reducer >= REDUCE_ARGMIN ? reduction->position : NONE);
+        /* A fold reads strided elements and an affine position as they are. */
+        bool folds = compiler->source->tiling->folded_axis != NONE && reduction->guard == NONE;
+        struct fold_operands read = {1, {reduction->value}, {false}, 0};
+        if (folds)
+            read = fold_operands(compiler->stage, reduction);
+        for (int o = 0; o < read.count; o++)
+            keep_to_end(compiler, read.values[o], !folds || !is_in_lanes(compiler, read.values[o]));
+        keep_to_end(compiler, reduction->guard, true);
+        if (reduction->reducer >= REDUCE_ARGMIN)
+            keep_to_end(compiler, reduction->position, !folds);
     }
 }
 
-/* Drops the indices that as_range_test has left without a reader. */
-static void drop_unread_indices(struct bytecode_compiler *compiler)
+/* Drops what as_range_test and folds have left without a reader. False if there is nothing. */
+static bool drop_unread(struct bytecode_compiler *compiler)
 {
     struct bytecode *bytecode = &compiler->bytecode;
-    int kept = 0;
-    for (int o = 0; o < bytecode->body.count; o++) {
+    int before = bytecode->body.count;
+    bytecode->body.count = 0;
+    for (int o = 0; o < before; o++) {
         struct vm_operation operation = bytecode->body.items[o];
-        if (!operation.instruction || operation.instruction->opcode != OP_INDEX ||
-            operation.index.term_count > 0 || compiler->usage[operation.value].last_reader > 0)
-            bytecode->body.items[kept++] = operation;
+        if (!operation.instruction || compiler->usage[operation.value].last_reader > 0)
+            bytecode->body.items[bytecode->body.count++] = operation;
     }
-    bytecode->body.count = kept;
-    find_readers(compiler); /* their numbers have changed */
+    return bytecode->body.count < before;
 }
 
 /* With a uniform condition, `where` aliases one of its operands instead of copying it. So those
@@ -248,6 +309,32 @@ static void keep_selected_operands(struct bytecode_compiler *compiler)
             usage->last_reader =
                 (int)most(usage->last_reader, compiler->usage[operation->value].last_reader);
         }
+    }
+}
+
+/* Finds the loads and stores whose memory can take the place of a register. An output may overwrite
+ * an input, so a load is stable only up to the next store. A scan keeps values for longer. */
+static void spare_copies(struct bytecode_compiler *compiler)
+{
+    struct bytecode *bytecode = &compiler->bytecode;
+    for (int o = bytecode->body.count - 1, next_store = INT_MAX; o >= 0; o--) {
+        struct vm_operation *operation = &bytecode->body.items[o];
+        const struct liveness *usage = &compiler->usage[operation->value];
+        if (!operation->instruction) {
+            next_store = o;
+            continue;
+        }
+        operation->is_stable =
+            usage->last_reader <= next_store && !compiler->source->kernel->carries.count;
+        if (operation->is_stable && !usage->needs_lanes && !usage->needs_rows)
+            operation->may_stay = AS_STRIDED;
+        else if (operation->is_stable && !usage->needs_lanes && operation->access.as_lanes)
+            operation->may_stay = AS_ROWS;
+        const struct vm_operation *next = operation + 1;
+        operation->is_stored_next = is_arithmetic(operation) && next_store == o + 1 &&
+                                    next->value == operation->value && is_plain_store(next) &&
+                                    next->access.as_lanes && !next->access.nontemporal;
+        operation->is_only_stored = usage->last_reader == o + 1;
     }
 }
 
@@ -279,21 +366,21 @@ static void assign_registers(struct bytecode_compiler *compiler)
 struct bytecode bytecode_compile(struct arena *arena, const struct bytecode_source *source,
                                  const struct stage *stage)
 {
-    struct bytecode_compiler compiler = {arena, source, stage,
-                                         arena_new(arena, struct liveness, stage->code.count),
-                                         .bytecode.value_count = stage->code.count};
+    struct bytecode_compiler compiler = {
+        arena, source, stage, arena_new(arena, struct liveness, stage->code.count),
+        .bytecode = {.value_count = stage->code.count, .lane_bytes = sizeof(int64_t)}};
     for (int value = 0; value < stage->code.count; value++) {
         add_instruction(&compiler, value);
+        need_lanes_of(&compiler, lane_size(stage->code.items[value].type));
         add_stores_after(&compiler, value);
     }
-    const struct kernel *kernel = source->kernel;
-    if (kernel->transform_count && stage != &kernel->tail && stage != kernel_last_stage(kernel))
-        add_tile_store(&compiler, FFT_INPUT_TILE);
     if (source->filled_tile != NONE)
         add_tile_store(&compiler, source->filled_tile);
-    find_readers(&compiler);
-    drop_unread_indices(&compiler);
+    do
+        find_readers(&compiler);
+    while (drop_unread(&compiler));
     keep_selected_operands(&compiler);
+    spare_copies(&compiler);
     assign_registers(&compiler);
     return compiler.bytecode;
 }

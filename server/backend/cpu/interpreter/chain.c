@@ -42,12 +42,12 @@ static void add_operation(struct step_chain *chain, const struct vm_operation *o
     const struct vm *vm = chain->vm;
     const struct instruction *instruction = operation->instruction;
     struct vm_value *result = &chain->values[operation->value];
-    result->is_affine = false;
+    result->is_affine = result->in_memory = false;
     result->reg = register_at(vm->registers, vm->register_bytes, operation->destination);
     if (instruction->opcode == OP_CARRIED) {
         chain->riders[chain->rider_count++] =
             (struct rider){&result->reg, &vm->carries[instruction->carry],
-                           .lane_bytes = part_size(operation->type)};
+                           .lane_bytes = lane_size(operation->type)};
         return;
     }
     struct link link = {.result = &result->reg, .operation = operation};
@@ -80,7 +80,7 @@ void chain_add_output(struct step_chain *chain, int value, enum scalar type, str
     struct chain_output *output = &chain->outputs[chain->output_count++];
     output->track = track;
     chain->riders[chain->rider_count++] =
-        (struct rider){&output->reg, &output->track, .lane_bytes = part_size(type)};
+        (struct rider){&output->reg, &output->track, .lane_bytes = lane_size(type)};
     chain->links[chain->link_count++] =
         (struct link){chain->vm->isa->convert[type][type], .result = &output->reg,
                       .operands = {&chain->values[value].reg}};
@@ -113,10 +113,8 @@ void chain_run(struct step_chain *chain, int steps)
             if (!link->run || (link->has_slow_path && needs_slow_path(vm)))
                 interpret_operation(vm, link->operation, chain->values);
         }
-        for (const struct rider *rider = chain->riders; rider < riders_end; rider++) {
-            rider->reg->part[0] += rider->step_bytes;
-            rider->reg->part[1] += rider->step_bytes;
-        }
+        for (const struct rider *rider = chain->riders; rider < riders_end; rider++)
+            rider->reg->lanes += rider->step_bytes;
         vm->block.origin[vm->block.extents.rank - 1]++;
     }
 }

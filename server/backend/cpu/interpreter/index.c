@@ -1,5 +1,7 @@
 #include "server/backend/cpu/interpreter/index.h"
 
+#include <string.h>
+
 /* The terms of an index may overflow although their sum does not, so they are added unsigned. */
 static int64_t wrapping_fma(int64_t a, int64_t b, int64_t c)
 {
@@ -24,7 +26,7 @@ bool index_resolve(const struct vm *vm, const struct index *index, const struct 
             for (int a = 0; a < rank; a++)
                 affine->stride[a] = wrapping_fma(scale, term->affine.stride[a], affine->stride[a]);
         } else if (term->reg.uniform) {
-            affine->base = wrapping_fma(scale, *(const int64_t *)term->reg.part[0], affine->base);
+            affine->base = wrapping_fma(scale, *(const int64_t *)term->reg.lanes, affine->base);
         } else {
             complete = false;
         }
@@ -42,16 +44,24 @@ static void affine_expand(const struct vm *vm, const struct affine *affine, int6
             offsets[i] = wrapping_fma(1, affine->stride[a], offsets[i - filled]);
 }
 
-void index_expand(const struct vm *vm, const struct index *index, const struct vm_value *values,
-                  const struct affine *affine, int64_t *offsets)
+const int64_t *index_expand(const struct vm *vm, const struct index *index,
+                            const struct vm_value *values, const struct affine *affine,
+                            int64_t *offsets)
 {
+    if (index->term_count == 1 && index->terms->scale == 1 && affine->base == 0 &&
+        affine_is_uniform(affine, &vm->block.extents)) {
+        const struct vm_value *term = &values[index->terms->instruction];
+        if (!term->is_affine && !term->reg.uniform)
+            return (const int64_t *)term->reg.lanes;
+    }
     affine_expand(vm, affine, offsets);
     for (int t = 0; t < index->term_count; t++) {
         const struct vm_value *term = &values[index->terms[t].instruction];
         if (!term->is_affine && !term->reg.uniform)
-            vm->isa->add_scaled(offsets, (const int64_t *)term->reg.part[0], index->terms[t].scale,
+            vm->isa->add_scaled(offsets, (const int64_t *)term->reg.lanes, index->terms[t].scale,
                                 whole_vectors(vm->count));
     }
+    return offsets;
 }
 
 bool affine_is_uniform(const struct affine *affine, const struct extents *extents)
@@ -120,12 +130,14 @@ void index_operate(const struct vm *vm, const struct vm_operation *operation,
     }
 
     int count = whole_vectors(vm->count);
-    int64_t *offsets = opcode == OP_INSIDE ? vm->offsets : (int64_t *)result->reg.part[0];
-    index_expand(vm, &operation->index, values, &result->affine, offsets);
+    int64_t *offsets = opcode == OP_INSIDE ? vm->offsets : (int64_t *)result->reg.lanes;
+    const int64_t *index = index_expand(vm, &operation->index, values, &result->affine, offsets);
+    if (opcode == OP_CLAMP)
+        vm->isa->clamp(offsets, index, instruction->bound, count);
+    else if (opcode == OP_INSIDE)
+        vm->isa->inside((int32_t *)result->reg.lanes, index, instruction->bound, count);
+    else if (index != offsets)
+        memcpy(offsets, index, (size_t)count * sizeof *index);
     if (opcode == OP_QUOTIENT)
         vm->isa->divide(offsets, instruction->bound, range.high, count);
-    if (opcode == OP_CLAMP)
-        vm->isa->clamp(offsets, instruction->bound, count);
-    if (opcode == OP_INSIDE)
-        vm->isa->inside((int32_t *)result->reg.part[0], offsets, instruction->bound, count);
 }

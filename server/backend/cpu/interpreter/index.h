@@ -8,9 +8,10 @@
 bool index_resolve(const struct vm *, const struct index *, const struct vm_value *values,
                    struct affine *affine);
 
-/* Writes the index at every point of the block to `offsets`. `affine` is from index_resolve. */
-void index_expand(const struct vm *, const struct index *, const struct vm_value *values,
-                  const struct affine *affine, int64_t *offsets);
+/* Returns the index at every point of the block: in `offsets`, unless a register has it already.
+ * `affine` is from index_resolve. */
+const int64_t *index_expand(const struct vm *, const struct index *, const struct vm_value *values,
+                            const struct affine *affine, int64_t *offsets);
 
 bool affine_is_uniform(const struct affine *affine, const struct extents *extents);
 

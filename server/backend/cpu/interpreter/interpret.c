@@ -33,48 +33,115 @@ void interpret_form(const struct vm *vm, const struct pointwise_form *form, stru
             evaluate_lane(form, result, operands, lane);
 }
 
-static void apply(const struct vm *vm, const struct vm_operation *operation, struct vreg *result,
-                  const struct vm_value *values)
+/* An OP_POINTWISE or an OP_CONVERT on `count` lanes. */
+static inline void compute(const struct vm *vm, const struct vm_operation *operation,
+                           struct vreg *result, const struct vreg *const *operands, int count)
 {
-    const struct pointwise_form *form = operation->instruction->form;
-    const int *numbers = operation->instruction->operands;
-    const struct vreg *condition = &values[numbers[0]].reg, *operands[POINTWISE_MAX_OPERANDS];
-    if (operation->selects && condition->uniform) {
-        *result = values[numbers[*(const int32_t *)condition->part[0] ? 1 : 2]].reg;
+    if (operation->instruction->opcode == OP_POINTWISE) {
+        interpret_form(vm, operation->instruction->form, result, operands, count);
         return;
     }
-    for (int o = 0; o < form->arity; o++)
-        operands[o] = &values[numbers[o]].reg;
-    interpret_form(vm, form, result, operands, vm->count);
+    result->uniform = operands[0]->uniform;
+    vm->isa->convert[operation->operand_type][operation->type](
+        result, operands, result->uniform ? VECTOR_LANES : whole_vectors(count), NULL);
 }
 
-static void convert(const struct vm *vm, const struct vm_operation *operation, struct vreg *result,
-                    const struct vreg *operand)
+/* The same, for one row of the block at a time. A row that ends with a part of a vector has its
+ * last whole vector computed again, so that nothing beyond it is touched. */
+static void compute_rows(const struct vm *vm, const struct vm_operation *operation,
+                         struct block_rows result, const struct vm_value *values)
 {
-    const struct isa *isa = vm->isa;
-    result->uniform = operand->uniform;
-    int count = operand->uniform ? VECTOR_LANES : whole_vectors(vm->count);
-    if (operation->instruction->opcode == OP_CONVERT) {
-        isa->convert[operation->operand_type][operation->type](result, &operand, count, NULL);
-    } else {
-        enum dtype dtype = operation->instruction->dtype;
-        isa->encode[dtype][operation->operand_type](vm->staging, operand, count);
-        isa->decode[dtype](result, vm->staging, count, 0);
+    const struct instruction *instruction = operation->instruction;
+    int length = (int)vm->block.extents.count[0], arity = instruction->operand_count;
+    _Alignas(CACHE_LINE) double repeated[POINTWISE_MAX_OPERANDS][2 * VECTOR_LANES];
+    struct vreg row[POINTWISE_MAX_OPERANDS] = {{0}};
+    const struct vreg *operands[POINTWISE_MAX_OPERANDS] = {row, row + 1, row + 2, row + 3, row + 4};
+    enum scalar types[POINTWISE_MAX_OPERANDS] = {operation->operand_type};
+    for (int o = 1; o < arity; o++)
+        types[o] = instruction->form->operands[o];
+    for (int64_t r = 0; r * length < vm->count; r++) {
+        for (int o = 0; o < arity; o++) {
+            const struct vm_value *value = &values[instruction->operands[o]];
+            row[o] =
+                vreg_from(&value->reg, types[o], r * (value->in_memory ? value->pitch : length));
+            if (value->in_memory && value->affine.stride[0] == 0) {
+                union number number = vreg_get(&row[o], types[o], 0);
+                row[o].lanes = (char *)repeated[o];
+                vreg_set_uniform(&row[o], types[o], number);
+            }
+        }
+        struct vreg to =
+            vreg_from(&(struct vreg){.lanes = result.first}, operation->type, r * result.pitch);
+        compute(vm, operation, &to, operands, length & -VECTOR_LANES);
+        if (to.uniform) {
+            vreg_fill(&to, operation->type, VECTOR_LANES, length,
+                      vreg_get(&to, operation->type, 0));
+        } else if (length % VECTOR_LANES) {
+            for (int o = 0; o < arity; o++)
+                row[o] = vreg_from(&row[o], types[o], length - VECTOR_LANES);
+            to = vreg_from(&to, operation->type, length - VECTOR_LANES);
+            compute(vm, operation, &to, operands, VECTOR_LANES);
+        }
     }
 }
 
-static inline __attribute__((always_inline)) void operate(const struct vm *vm,
+/* Computes an OP_POINTWISE or an OP_CONVERT into its register, or else into the rows that the next
+ * operation would store it to, if there are any. Returns whether that store is done. */
+static bool apply(const struct vm *vm, const struct vm_operation *operation,
+                  struct vm_value *values, struct block_rows stored)
+{
+    const int *numbers = operation->instruction->operands;
+    struct vreg *result = &values[operation->value].reg;
+    const struct vreg *operands[POINTWISE_MAX_OPERANDS];
+    for (int o = 0; o < POINTWISE_MAX_OPERANDS; o++)
+        operands[o] = result; /* those beyond the arity are never read */
+    bool by_rows = false, is_uniform = true;
+    for (int o = 0; o < operation->instruction->operand_count; o++) {
+        operands[o] = &values[numbers[o]].reg;
+        by_rows |= values[numbers[o]].in_memory;
+        is_uniform &= operands[o]->uniform;
+        if (operands[o]->lanes == stored.first) /* the output overwrites an input */
+            stored.first = NULL;
+    }
+    if (operation->selects && operands[0]->uniform && !by_rows) {
+        *result = *operands[*(const int32_t *)operands[0]->lanes ? 1 : 2];
+        return false;
+    }
+    int64_t length = vm->block.extents.count[0];
+    bool is_register = stored.pitch == length && vm->count % VECTOR_LANES == 0;
+    bool stores = stored.first && !is_uniform && (is_register || operation->is_only_stored);
+    if (stores)
+        result->lanes = stored.first;
+    if (by_rows || (stores && !is_register))
+        compute_rows(vm, operation, stores ? stored : (struct block_rows){result->lanes, length},
+                     values);
+    else
+        compute(vm, operation, result, operands, vm->count);
+    return stores;
+}
+
+static void round_to_dtype(const struct vm *vm, const struct vm_operation *operation,
+                           struct vreg *result, const struct vreg *operand)
+{
+    enum dtype dtype = operation->instruction->dtype;
+    result->uniform = operand->uniform;
+    int count = operand->uniform ? VECTOR_LANES : whole_vectors(vm->count);
+    vm->isa->encode[dtype][operation->operand_type](vm->staging, operand, count);
+    vm->isa->decode[dtype](result, vm->staging, count, 0);
+}
+
+/* Returns whether it has also done the store that follows. */
+static inline __attribute__((always_inline)) bool operate(const struct vm *vm,
                                                           const struct vm_operation *operation,
                                                           struct vm_value *values,
-                                                          char *destination, size_t bytes)
+                                                          char *destination)
 {
     const struct instruction *instruction = operation->instruction;
     struct vreg *result = &values[operation->value].reg;
     /* Field by field: a struct would pass through the stack, where store forwarding fails. */
-    result->part[0] = destination;
-    result->part[1] = destination + bytes / 2;
+    result->lanes = destination;
     result->uniform = false;
-    values[operation->value].is_affine = false;
+    values[operation->value].is_affine = values[operation->value].in_memory = false;
     switch (instruction->opcode) {
     case OP_CONSTANT:
         vreg_set_uniform(result, operation->type, instruction->constant);
@@ -94,11 +161,12 @@ static inline __attribute__((always_inline)) void operate(const struct vm *vm,
         access_load(vm, operation, values);
         break;
     case OP_POINTWISE:
-        apply(vm, operation, result, values);
-        break;
     case OP_CONVERT:
+        return apply(vm, operation, values,
+                     operation->is_stored_next ? access_stored_rows(vm, operation + 1, values)
+                                               : (struct block_rows){0});
     case OP_ROUND:
-        convert(vm, operation, result, &values[instruction->operands[0]].reg);
+        round_to_dtype(vm, operation, result, &values[instruction->operands[0]].reg);
         break;
     case OP_REDUCED:
         *result = vm->reduced[instruction->reduction];
@@ -107,6 +175,7 @@ static inline __attribute__((always_inline)) void operate(const struct vm *vm,
         *result = vm->carries[instruction->carry];
         break;
     }
+    return false;
 }
 
 static size_t slot_bytes(const struct bytecode *bytecode)
@@ -127,17 +196,20 @@ struct vm_value *interpret_start(struct vm *vm, const struct bytecode *bytecode,
         vm->block.extents.count[a] = 1;
     vm_enter_block(vm);
     for (int o = 0; o < bytecode->hoisted.count; o++)
-        operate(vm, &bytecode->hoisted.items[o], values, invariants + (size_t)o * register_bytes(1),
-                register_bytes(1));
+        operate(vm, &bytecode->hoisted.items[o], values,
+                invariants + (size_t)o * register_bytes(1));
     return values;
+}
+
+static char *register_of(const struct vm *vm, const struct vm_operation *operation)
+{
+    return vm->registers + (size_t)operation->destination * vm->register_bytes;
 }
 
 void interpret_operation(const struct vm *vm, const struct vm_operation *operation,
                          struct vm_value *values)
 {
-    operate(vm, operation, values,
-            vm->registers + (size_t)operation->destination * vm->register_bytes,
-            vm->register_bytes);
+    operate(vm, operation, values, register_of(vm, operation));
 }
 
 void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struct vm_value *values)
@@ -145,9 +217,7 @@ void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struc
     for (int o = 0; o < bytecode->body.count; o++) {
         const struct vm_operation *operation = &bytecode->body.items[o];
         if (operation->instruction)
-            operate(vm, operation, values,
-                    vm->registers + (size_t)operation->destination * vm->register_bytes,
-                    vm->register_bytes);
+            o += operate(vm, operation, values, register_of(vm, operation));
         else
             access_store(vm, operation, values);
     }

@@ -21,8 +21,8 @@ static const struct pointwise_form *find_form(const char *name, enum scalar type
     return form;
 }
 
-struct combiner combiner_find(const struct isa *isa, const struct reduction *reduction,
-                              const struct stage *stage)
+struct combiner combiner_find(const struct isa *isa, const struct loop_tiling *tiling,
+                              const struct reduction *reduction, const struct stage *stage)
 {
     static const struct {
         const char *function;
@@ -46,7 +46,11 @@ struct combiner combiner_find(const struct isa *isa, const struct reduction *red
         .identities = {number_convert(identity, SCALAR_DOUBLE, type), {.i = INT64_MAX}},
         .where = {find_form("where", type), find_form("where", SCALAR_INT)},
         .width = function ? 1 : 2,
+        .tiling = tiling,
+        .register_bytes = partial_register_bytes(tiling),
     };
+    if (tiling->folded_axis != NONE)
+        combiner.fold = fold_prepare(isa, stage, reduction, tiling->folded_axis);
     if (function)
         combiner.form = find_form(function, type);
     else
@@ -59,8 +63,7 @@ void partial_copy(const struct combiner *combiner, const struct partial *to,
                   const struct partial *from, int count)
 {
     for (int w = 0; w < combiner->width; w++)
-        for (int p = 0; p < part_count(combiner->types[w]); p++)
-            memcpy(to->reg[w].part[p], from->reg[w].part[p], count * part_size(combiner->types[w]));
+        memcpy(to->reg[w].lanes, from->reg[w].lanes, count * lane_size(combiner->types[w]));
 }
 
 static struct partial partial_from(const struct combiner *combiner, const struct partial *partial,
@@ -72,12 +75,12 @@ static struct partial partial_from(const struct combiner *combiner, const struct
 
 static struct partial spare(const struct pairwise_accumulator *accumulator, int number)
 {
-    return partial_at(accumulator->vm, accumulator->spare, number);
+    return partial_at(accumulator->combiner, accumulator->spare, number);
 }
 
 static struct partial level(const struct pairwise_accumulator *accumulator, int number)
 {
-    return partial_at(accumulator->vm, accumulator->levels, number);
+    return partial_at(accumulator->combiner, accumulator->levels, number);
 }
 
 static inline void combine(const struct pairwise_accumulator *accumulator, struct partial *result,
@@ -99,10 +102,9 @@ static void rearrange(const struct combiner *combiner, const struct partial *to,
     int64_t dense[MAX_RANK];
     extents_dense_strides(extents, dense);
     for (int w = 0; w < combiner->width; w++)
-        for (int p = 0; p < part_count(combiner->types[w]); p++)
-            strided_copy(extents, &(struct strided_copy){
-                                      part_size(combiner->types[w]), to->reg[w].part[p], to_stride,
-                                      from->reg[w].part[p], .from_stride = dense});
+        strided_copy(extents,
+                     &(struct strided_copy){lane_size(combiner->types[w]), to->reg[w].lanes,
+                                            to_stride, from->reg[w].lanes, .from_stride = dense});
 }
 
 void accumulator_add(const struct pairwise_accumulator *accumulator, const struct partial *partial,
@@ -135,16 +137,33 @@ static struct vreg take_operand(const struct pairwise_accumulator *accumulator,
     if (!operand.uniform && reduction->guard == NONE)
         return operand;
     if (reduction->guard != NONE) {
-        struct vreg identity = vm->spare, guarded = spare(accumulator, SPARE_RESULTS).reg[w];
+        struct vreg identity = spare(accumulator, SPARE_MOVED).reg[w], guarded = vm->spare;
         vreg_set_uniform(&identity, combiner->types[w], combiner->identities[w]);
         interpret_form(vm, combiner->where[w], &guarded,
                        (const struct vreg *[]){&values[reduction->guard].reg, &operand, &identity},
                        vm->count);
         operand = guarded;
     }
-    struct vreg copy = spare(accumulator, SPARE_TAKEN).reg[w];
+    struct vreg copy = {.lanes = w == 0 ? vm->staging : (char *)vm->offsets};
     vreg_copy(&copy, &operand, combiner->types[w], vm->count);
     return copy;
+}
+
+static void take_folded(const struct pairwise_accumulator *accumulator,
+                        const struct vm_value *values, const struct partial *result)
+{
+    const struct combiner *combiner = accumulator->combiner;
+    const int *numbers = combiner->fold.operands.values;
+    const struct vm_value *operands[] = {&values[numbers[0]], &values[numbers[1]]};
+    struct vm_value guarded;
+    if (combiner->reduction->guard != NONE) {
+        guarded = (struct vm_value){.reg = take_operand(accumulator, values, 0)};
+        operands[0] = &guarded;
+    }
+    bool has_position = combiner->width == 2;
+    fold_block(accumulator->vm, &combiner->fold, operands, result->reg[0].lanes,
+               has_position ? &values[combiner->reduction->position] : NULL,
+               has_position ? (int64_t *)result->reg[1].lanes : NULL);
 }
 
 void accumulator_add_block(const struct pairwise_accumulator *accumulator,
@@ -152,18 +171,23 @@ void accumulator_add_block(const struct pairwise_accumulator *accumulator,
                            int64_t before)
 {
     const struct vm *vm = accumulator->vm;
-    struct partial taken = {0};
-    for (int w = 0; w < accumulator->combiner->width; w++)
+    const struct combiner *combiner = accumulator->combiner;
+    struct partial taken = spare(accumulator, SPARE_TAKEN);
+    int folded = combiner->tiling->folded_axis;
+    if (folded != NONE)
+        take_folded(accumulator, values, &taken);
+    for (int w = 0; folded == NONE && w < combiner->width; w++)
         taken.reg[w] = take_operand(accumulator, values, w);
-    if (vm->count < count) {
-        const struct combiner *combiner = accumulator->combiner;
+    if (vm->count < count * (folded != NONE ? vm->block.extents.count[folded] : 1)) {
+        struct extents left;
+        extents_after_fold(&left, &vm->block.extents, combiner->tiling);
         struct partial padded = spare(accumulator, SPARE_MOVED);
         int64_t stride[MAX_RANK];
         extents_dense_strides(extents, stride);
         for (int w = 0; w < combiner->width; w++)
             vreg_fill(&padded.reg[w], combiner->types[w], 0, whole_vectors(count),
                       combiner->identities[w]);
-        rearrange(combiner, &padded, stride, &taken, &vm->block.extents);
+        rearrange(combiner, &padded, stride, &taken, &left);
         taken = padded;
     }
     accumulator_add(accumulator, &taken, count, before);
@@ -222,7 +246,7 @@ struct partial accumulator_finish(const struct pairwise_accumulator *accumulator
     }
 
     result = level(accumulator, 0);
-    if (partial.reg[0].part[0] != result.reg[0].part[0])
+    if (partial.reg[0].lanes != result.reg[0].lanes)
         partial_copy(combiner, &result, &partial, width);
     return result;
 }

@@ -46,13 +46,11 @@ static void note_lane(struct range_stats *stats, const struct vreg *value, enum 
 static bool note_peak(struct range_stats *stats, const struct isa *isa, const struct vreg *value,
                       enum scalar type, int count)
 {
-    for (int p = 0; p < part_count(type); p++) {
-        double peak =
-            isa->peak(value->part[p], part_size(type), value->uniform ? VECTOR_LANES : count);
-        if (!(peak < stats->range.overflow))
-            return false;
-        note_magnitude(stats, peak);
-    }
+    double peak = isa->peak(value->lanes, part_size(type),
+                            part_count(type) * (value->uniform ? VECTOR_LANES : count));
+    if (!(peak < stats->range.overflow))
+        return false;
+    note_magnitude(stats, peak);
     return true;
 }
 

@@ -2,14 +2,16 @@
 
 #include <math.h>
 
-#include "server/backend/cpu/loops/vreg.h"
+#include "server/backend/cpu/interpreter/fold.h"
 
 enum {
-    BLOCK_POINTS = 256,       /* with more, loads and heavy arithmetic no longer overlap */
-    WIDE_BLOCK_POINTS = 1024, /* for light code, or to be wide in several directions */
-    LIGHT_CODE = 28,          /* the most operations for one point, apart from moving its bytes */
-    EDGE_POINTS = 64,         /* the width of a block that may straddle the edge of a padding */
+    BLOCK_POINTS = 256,           /* with more, loads and heavy arithmetic no longer overlap */
+    WIDE_BLOCK_POINTS = 1024,     /* for light code, or to be wide in several directions */
+    STREAM_BLOCK_BYTES = 1 << 15, /* of a value in code that needs no register */
+    LIGHT_CODE = 28, /* the most operations for one point, apart from moving its bytes */
+    LONG_ROW = 128,  /* it is worth a block of its own, if it then needs no gather */
     SHORT_REDUCTION = 16,
+    FOLD_WIDTH = 32,      /* the least extent of a block along memory, for a fold to gain */
     TILE_POINTS = 2048,   /* short transforms are batched up to this */
     TILE_BYTES = 1 << 18, /* an FFT's input and output tiles stay in the L2 cache */
     TILE_BLOCKS = 64,
@@ -18,7 +20,7 @@ enum {
     CHUNK_WORK = 1 << 19, /* scalar operations that are worth waking a thread for */
     ENOUGH_CHUNKS = 64,
     TRANSFORM_COST = 40,
-    FOLD_BLOCKS = 8, /* a reduction across lanes costs about as much as adding this many blocks */
+    FINISH_BLOCKS = 8, /* a reduction across lanes costs about as much as adding this many blocks */
 };
 
 /* How much an index changes for one step along each loop. For a load or a store, in bytes. */
@@ -33,8 +35,12 @@ struct access_profile {
     LIST(struct slope) accesses;
     int64_t cost;  /* the estimated operations for one point */
     int64_t bytes; /* the part of that which is for loads and stores */
-    /* A bit for each loop along which an index stops, as in a padding, or wraps, as in a roll. */
-    uint32_t clamped, divided;
+    int passes;    /* about how many times a block is written to a register */
+    size_t widest; /* the size of the largest value */
+    /* For each loop: the period of an index that wraps along it, as in a reshape; or 0. */
+    int64_t period[MAX_RANK];
+    uint32_t steady; /* the loops along which some load's computed index terms stay the same */
+    bool divided; /* an index wraps in another way, and a block that straddles that must gather */
 };
 
 static struct slope index_slope(const struct index *index, const struct slope *values, int rank)
@@ -59,19 +65,66 @@ static void note_access(struct access_profile *profile, struct slope slope, int 
     profile->bytes += (int64_t)size;
 }
 
+static void note_quotient(struct access_profile *profile, const struct instruction *quotient)
+{
+    const struct index *index = quotient->index;
+    int moving = 0, loop = 0;
+    for (int l = 0; l < profile->rank; l++) {
+        moving += index->stride[l] != 0;
+        loop = index->stride[l] ? l : loop;
+    }
+    if (moving == 1 && index->stride[loop] == 1 && index->term_count == 0 &&
+        index->offset % quotient->bound == 0 && quotient->bound >= LONG_ROW &&
+        !profile->period[loop])
+        profile->period[loop] = quotient->bound;
+    else
+        profile->divided = true;
+}
+
+static void note_terms(struct access_profile *profile, const struct index *index,
+                       const struct slope *values)
+{
+    for (int l = 0; l < profile->rank; l++) {
+        bool steady = index->stride[l] != 0;
+        for (int t = 0; t < index->term_count; t++)
+            steady &= values[index->terms[t].instruction].along[l] == 0;
+        profile->steady |= (uint32_t)steady << l;
+    }
+}
+
+/* False for constants, strided indices, and values that are used or made where they are stored. */
+static bool fills_register(const struct plan *plan, const struct stage *stage, int value)
+{
+    const struct instruction *instruction = &stage->code.items[value];
+    if (instruction->opcode == OP_LOAD)
+        return instruction->index->term_count > 0 ||
+               !lanes_match(plan->buffers.items[instruction->buffer].dtype, instruction->type);
+    if (instruction->opcode != OP_POINTWISE && instruction->opcode != OP_CONVERT)
+        return instruction->opcode != OP_CONSTANT && instruction->opcode != OP_SCALAR &&
+               instruction->opcode != OP_INDEX && instruction->opcode != OP_TRANSFORMED;
+    bool fills = value != stage->transform_input;
+    for (int s = 0; s < stage->stores.count; s++)
+        fills &= stage->stores.items[s].value != value ||
+                 !lanes_match(plan->buffers.items[stage->stores.items[s].buffer].dtype,
+                              instruction->type);
+    return fills;
+}
+
 static void profile_stage(struct access_profile *profile, const struct stage *stage)
 {
     struct slope *values = arena_new(profile->arena, struct slope, stage->code.count);
     for (int i = 0; i < stage->code.count; i++) {
         const struct instruction *instruction = &stage->code.items[i];
         profile->cost += instruction->opcode == OP_POINTWISE ? instruction->form->cost : 1;
+        profile->passes += fills_register(profile->plan, stage, i);
+        if (instruction->opcode != OP_INDEX && profile->widest < lane_size(instruction->type))
+            profile->widest = lane_size(instruction->type);
         if (instruction->index)
             values[i] = index_slope(instruction->index, values, profile->rank);
-        for (int l = 0; instruction->index && l < profile->rank; l++) {
-            uint32_t moves = (uint32_t)(instruction->index->stride[l] != 0) << l;
-            profile->clamped |= instruction->opcode == OP_CLAMP ? moves : 0;
-            profile->divided |= instruction->opcode == OP_QUOTIENT ? moves : 0;
-        }
+        if (instruction->opcode == OP_QUOTIENT)
+            note_quotient(profile, instruction);
+        if (instruction->opcode == OP_LOAD && instruction->index->term_count > 0)
+            note_terms(profile, instruction->index, values);
         if (instruction->opcode == OP_LOAD)
             note_access(profile, values[i], instruction->buffer);
         if (instruction->opcode == OP_QUOTIENT)
@@ -185,32 +238,71 @@ static struct extents choose_fft_tile(const struct loop_tiling *tiling,
     return tile;
 }
 
-static struct extents choose_block(const struct loop_tiling *tiling,
-                                   const struct access_profile *profile,
-                                   const struct extents *outer)
+static int first_foldable_axis(const struct kernel *kernel, const struct loop_tiling *tiling)
 {
-    struct extents block = one_point(outer->rank);
-    struct extents point = one_point(outer->rank);
-    int64_t row = range_count(outer, &point, tiling->reduced);
-    /* In light code, starting each instruction on a small block takes as long as running it. A
-     * long reduction keeps many blocks of partial results, which count towards the quota. */
-    bool light = tiling->transform_axis == NONE && profile->cost - profile->bytes <= LIGHT_CODE &&
-                 !profile->divided && row <= WIDE_BLOCK_POINTS;
-    int64_t points = light ? WIDE_BLOCK_POINTS : BLOCK_POINTS;
+    int axis = tiling->reduced && kernel->reductions.count ? __builtin_ctz(tiling->reduced) : NONE;
+    for (int r = 0; axis != NONE && r < kernel->reductions.count; r++)
+        axis = fold_can_do(kernel_last_stage(kernel), &kernel->reductions.items[r],
+                           tiling->loop[axis], axis)
+                   ? axis
+                   : NONE;
+    return axis;
+}
+
+/* In light code, starting each instruction on a small block takes as long as running it. */
+static int64_t block_points(const struct access_profile *profile)
+{
+    if (profile->cost - profile->bytes > LIGHT_CODE || profile->divided)
+        return BLOCK_POINTS;
+    return profile->passes > 0 ? WIDE_BLOCK_POINTS
+                               : STREAM_BLOCK_BYTES / most((int64_t)profile->widest, sizeof(float));
+}
+
+/* Keeps a block within one row, or one period, if its index terms are then the same everywhere. */
+static struct extents avoid_gathers(const struct loop_tiling *tiling,
+                                    const struct access_profile *profile, struct extents outer,
+                                    int64_t points)
+{
+    int64_t period = profile->period[tiling->loop[0]];
+    while (period > points && period % 2 == 0)
+        period /= 2;
+    if (period > 0 && period <= points)
+        outer.count[0] = least(outer.count[0], period);
+    for (int a = 1;
+         a < outer.rank && profile->steady >> tiling->loop[0] & 1 && outer.count[0] >= LONG_ROW;
+         a++)
+        outer.count[a] = 1;
+    return outer;
+}
+
+/* Sets the block and the folded axis. */
+static void choose_block(struct loop_tiling *tiling, const struct access_profile *profile,
+                         const struct extents *whole, int foldable)
+{
+    struct extents block = one_point(whole->rank), point = block;
+    int64_t points = block_points(profile), row = range_count(whole, &point, tiling->reduced);
+    struct extents limits = avoid_gathers(tiling, profile, *whole, points), *outer = &limits;
     cover_runs(&block, outer, tiling, profile, WIDE_BLOCK_POINTS);
-    if (light && !tiling->reduced && profile->clamped >> tiling->loop[0] & 1) {
-        /* A block on an edge has to gather, so few points should be in such blocks. */
-        widen(&block, outer, 0, EDGE_POINTS, points);
-        fill(&block, outer, ~1U, points);
+    bool folds = foldable != NONE && outer->count[0] >= FOLD_WIDTH;
+    if (folds && foldable > 0) {
+        /* With a pass through a register, the block would be too narrow to read memory well. */
+        folds =
+            (points > WIDE_BLOCK_POINTS || row <= FOLD_WAYS) && block.count[foldable] <= FOLD_WAYS;
+        widen(&block, outer, foldable, folds ? FOLD_WAYS : 1, points);
     }
-    if (tiling->reduced & 1) {
+    /* Otherwise a long reduction keeps many blocks of partial results, which count towards the
+     * quota. */
+    if (!folds && tiling->reduced)
+        points = least(points, row > WIDE_BLOCK_POINTS ? BLOCK_POINTS : WIDE_BLOCK_POINTS);
+    if (tiling->reduced & 1 && !folds) {
         /* Several rows in one block share the cost of the final reduction across lanes. */
         fill(&block, outer, tiling->reduced,
-             least(BLOCK_POINTS, most(2 * VECTOR_LANES, row / FOLD_BLOCKS)));
+             least(BLOCK_POINTS, most(2 * VECTOR_LANES, row / FINISH_BLOCKS)));
         fill(&block, outer, ~tiling->reduced, points);
     }
-    fill(&block, outer, ~0U, points);
-    return block;
+    fill(&block, outer, folds && foldable > 0 ? ~(1U << foldable) : ~0U, points);
+    tiling->block = block;
+    tiling->folded_axis = folds ? foldable : NONE;
 }
 
 /* The tile of a kernel with no FFT. It only spreads the cost of range_seek over many blocks. */
@@ -250,7 +342,7 @@ static void choose_chunks(struct loop_tiling *tiling, int64_t point_cost)
         divide_up(divide_up(CHUNK_WORK, point_cost), extents_points(&tiling->tile));
     int64_t splits = least(ENOUGH_CHUNKS / tiling->groups, tiling->group_tiles / chunk_tiles);
     int64_t tile_blocks = range_count(&tiling->tile, &tiling->block, tiling->reduced);
-    splits = least(splits, divide_up(tiling->group_tiles * tile_blocks, FOLD_BLOCKS));
+    splits = least(splits, divide_up(tiling->group_tiles * tile_blocks, FINISH_BLOCKS));
     tiling->split_tiles = divide_up(tiling->group_tiles, most(splits, 1));
     tiling->splits = divide_up(tiling->group_tiles, tiling->split_tiles);
     /* Large chunks keep neighbouring memory on one thread. */
@@ -271,11 +363,15 @@ struct loop_tiling tiling_choose(struct arena *arena, const struct plan *plan,
 
     struct loop_tiling tiling = {0};
     order_axes(&tiling, &profile, kernel);
+    int foldable = first_foldable_axis(kernel, &tiling);
+    for (int r = 0; foldable != NONE && r < kernel->reductions.count; r++)
+        profile.passes -=
+            fold_operands(kernel_last_stage(kernel), &kernel->reductions.items[r]).absorbed;
     if (kernel->transform_count > 0) {
         tiling.tile = choose_fft_tile(&tiling, &profile, kernel->transform_type);
-        tiling.block = choose_block(&tiling, &profile, &tiling.tile);
+        choose_block(&tiling, &profile, &tiling.tile, foldable);
     } else {
-        tiling.block = choose_block(&tiling, &profile, &tiling.whole);
+        choose_block(&tiling, &profile, &tiling.whole, foldable);
         tiling.tile = choose_plain_tile(&tiling, kernel->reductions.count ? tiling.reduced : ~0U);
     }
     tiling.moving_axis = find_moving_axis(&tiling);
@@ -283,11 +379,39 @@ struct loop_tiling tiling_choose(struct arena *arena, const struct plan *plan,
     return tiling;
 }
 
+struct loop_tiling tiling_for_stage(struct arena *arena, const struct plan *plan,
+                                    const struct loop_tiling *tiling, const struct stage *stage,
+                                    const struct extents *part)
+{
+    struct access_profile profile = {.arena = arena, .plan = plan, .rank = part->rank, .cost = 1};
+    profile_stage(&profile, stage);
+    struct loop_tiling result = *tiling;
+    result.reduced = 0;
+    for (int a = 0; a < part->rank; a++)
+        result.tile.count[a] = least(result.tile.count[a], part->count[a]);
+    choose_block(&result, &profile, &result.tile, NONE);
+    result.moving_axis = find_moving_axis(&result);
+    return result;
+}
+
+bool range_intersect(struct loop_range *range, const struct loop_range *other)
+{
+    for (int a = 0; a < range->extents.rank; a++) {
+        int64_t end = least(range->origin[a] + range->extents.count[a],
+                            other->origin[a] + other->extents.count[a]);
+        range->origin[a] = most(range->origin[a], other->origin[a]);
+        range->extents.count[a] = end - range->origin[a];
+        if (range->extents.count[a] <= 0)
+            return false;
+    }
+    return true;
+}
+
 int64_t range_count(const struct extents *outer, const struct extents *piece, uint32_t axes)
 {
     int64_t count = 1;
     for (int a = 0; a < outer->rank; a++)
-        if (axes >> a & 1)
+        if (axes >> a & 1 && outer->count[a] > piece->count[a])
             count *= divide_up(outer->count[a], piece->count[a]);
     return count;
 }

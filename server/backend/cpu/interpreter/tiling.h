@@ -17,7 +17,10 @@ struct loop_tiling {
     int loop[MAX_RANK]; /* the kernel's loop for each axis */
     uint32_t reduced;   /* a bit for each axis */
     int transform_axis; /* or NONE */
-    int moving_axis;    /* the axis along which blocks mostly advance, for prefetching */
+    /* A reduced axis that is *folded*: each block is reduced along it at once, so that only what is
+     * left goes to the accumulators. Or NONE. */
+    int folded_axis;
+    int moving_axis; /* the axis along which blocks mostly advance, for prefetching */
 
     int64_t groups, group_tiles;
     /* A chunk of the parallel loop is `chunk_groups` whole groups. With too few groups to keep
@@ -35,12 +38,31 @@ struct loop_range {
 /* Call it inside arena_guard. */
 struct loop_tiling tiling_choose(struct arena *arena, const struct plan *, const struct kernel *);
 
+/* The same tiling, but with the block that suits this stage, which is run on a part of each tile
+ * that is no larger than `part`. */
+struct loop_tiling tiling_for_stage(struct arena *arena, const struct plan *,
+                                    const struct loop_tiling *, const struct stage *,
+                                    const struct extents *part);
+
+/* Sets *left to what the fold leaves of a block. It copies no more than the rank needs, as this
+ * runs for every block. */
+static inline void extents_after_fold(struct extents *left, const struct extents *block,
+                                      const struct loop_tiling *tiling)
+{
+    left->rank = block->rank;
+    for (int a = 0; a < block->rank; a++)
+        left->count[a] = a == tiling->folded_axis ? 1 : block->count[a];
+}
+
 /* How many pieces cover `outer` along the axes whose bits are set. */
 int64_t range_count(const struct extents *outer, const struct extents *piece, uint32_t axes);
 
 /* Moves `range`, along those axes, to the piece of `outer` with that number. */
 void range_seek(struct loop_range *range, const struct loop_range *outer,
                 const struct extents *piece, uint32_t axes, int64_t number);
+
+/* Shrinks `range` to its overlap with `other`. False if there is none. */
+bool range_intersect(struct loop_range *range, const struct loop_range *other);
 
 /* Moves `range` to the next piece. After the last, it wraps to the first and returns false. */
 static inline bool range_next(struct loop_range *range, const struct loop_range *outer,

@@ -18,6 +18,10 @@ struct vm_value {
     /* An integer that is only used in indices stays affine if it can, and `reg` is then not
      * filled. */
     bool is_affine;
+    /* A load whose readers can all do without a register is put off: its elements
+     * are then at reg.lanes, in the buffer's dtype, and have the strides of `affine`. */
+    bool in_memory;
+    int64_t pitch; /* from each row along axis 0 to the next, if they are evenly spaced */
     struct affine affine;
 };
 

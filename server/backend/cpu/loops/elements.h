@@ -4,27 +4,34 @@
 
 #include "server/backend/cpu/loops/vector.h"
 
+/* As EACH_LANE, but in one long loop. Within VECTOR_LANES lanes, narrow elements would keep the
+ * compiler to narrow SIMD vectors. */
+#define EACH_ELEMENT(count)                                                                        \
+    INDEPENDENT for (ptrdiff_t lane = 0; lane < ((count) & -VECTOR_LANES); lane++)
+
 #define DECODE(dtype, Computed)                                                                    \
     static void decode_##dtype(const struct vreg *result, const void *elements, int count,         \
                                ptrdiff_t prefetch_bytes)                                           \
     {                                                                                              \
         struct cursor out = cursor_of(result);                                                     \
         const c32_stored_##dtype *stored = elements;                                               \
-        EACH_VECTOR(count)                                                                         \
-        {                                                                                          \
-            prefetch(stored + vector, prefetch_bytes, VECTOR_LANES * sizeof *stored);              \
-            EACH_LANE_OF_VECTOR                                                                    \
-            PUT(Computed, out, c32_widen_##dtype(stored[vector + lane]));                          \
-        }                                                                                          \
+        prefetch(stored, prefetch_bytes, prefetch_bytes ? count * sizeof *stored : 0);             \
+        EACH_ELEMENT(count)                                                                        \
+        BY_TYPE((Computed){0}, put)(out, 0, lane, c32_widen_##dtype(stored[lane]));                \
     }
 
 #define ENCODE(dtype, scalar, Scalar)                                                              \
     static void encode_##dtype##_##scalar(void *elements, const struct vreg *value, int count)     \
     {                                                                                              \
         struct cursor in = cursor_of(value);                                                       \
-        EACH_LANE(count)                                                                           \
-        LANE(c32_stored_##dtype, elements, vector) =                                               \
-            c32_narrow_##dtype##_##scalar(GET(Scalar, in));                                        \
+        c32_stored_##dtype *stored = elements;                                                     \
+        if (value->uniform) {                                                                      \
+            c32_stored_##dtype element = c32_narrow_##dtype##_##scalar(get_##scalar(in, 0, 0));    \
+            EACH_ELEMENT(count) stored[lane] = element;                                            \
+            return;                                                                                \
+        }                                                                                          \
+        EACH_ELEMENT(count)                                                                        \
+        stored[lane] = c32_narrow_##dtype##_##scalar(get_##scalar(in, 0, lane));                   \
     }
 
 DECODE(bool, bool)

@@ -35,7 +35,7 @@ static void decode_float16(const struct vreg *result, const void *elements, int 
     EACH_VECTOR(count)
     {
         prefetch((const uint16_t *)elements + vector, prefetch_bytes, 1);
-        widen_vector((float *)out.re + vector, (const uint16_t *)elements + vector);
+        widen_vector((float *)out.lanes + vector, (const uint16_t *)elements + vector);
     }
 }
 
@@ -43,22 +43,13 @@ static void encode_float16_float(void *elements, const struct vreg *value, int c
 {
     struct cursor in = cursor_of(value);
     EACH_VECTOR(count)
-    narrow_vector((uint16_t *)elements + vector, (const float *)in.re + (vector & in.mask));
+    narrow_vector((uint16_t *)elements + vector, (const float *)in.lanes + (vector & in.mask));
 }
 
 static void decode_complex32(const struct vreg *result, const void *elements, int count,
                              ptrdiff_t prefetch_bytes)
 {
-    struct cursor out = cursor_of(result);
-    EACH_VECTOR(count)
-    {
-        float parts[2 * VECTOR_LANES];
-        prefetch((const uint16_t *)elements + 2 * vector, prefetch_bytes, 1);
-        widen_vector(parts, (const uint16_t *)elements + 2 * vector);
-        widen_vector(parts + VECTOR_LANES, (const uint16_t *)elements + 2 * vector + VECTOR_LANES);
-        EACH_LANE_OF_VECTOR
-        PUT(c32_cfloat, out, c32_complex_rr_f(parts[2 * lane], parts[2 * lane + 1]));
-    }
+    decode_float16(result, elements, 2 * count, prefetch_bytes);
 }
 
 static void encode_complex32_cfloat(void *elements, const struct vreg *value, int count)
@@ -66,13 +57,7 @@ static void encode_complex32_cfloat(void *elements, const struct vreg *value, in
     struct cursor in = cursor_of(value);
     EACH_VECTOR(count)
     {
-        float parts[2 * VECTOR_LANES];
-        EACH_LANE_OF_VECTOR
-        {
-            c32_cfloat z = GET(c32_cfloat, in);
-            parts[2 * lane] = z.re;
-            parts[2 * lane + 1] = z.im;
-        }
+        const float *parts = (const float *)in.lanes + 2 * (vector & in.mask);
         narrow_vector((uint16_t *)elements + 2 * vector, parts);
         narrow_vector((uint16_t *)elements + 2 * vector + VECTOR_LANES, parts + VECTOR_LANES);
     }

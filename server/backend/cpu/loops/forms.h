@@ -16,18 +16,39 @@
 #define CURSORS4 CURSORS3, in3 = cursor_of(operands[3])
 #define CURSORS5 CURSORS4, in4 = cursor_of(operands[4])
 
-#define LOOP(function, arity, ...)                                                                 \
+#define PREFETCH1(A) prefetch_lanes(in0, vector, sizeof(A))
+#define PREFETCH2(A, B) PREFETCH1(A), prefetch_lanes(in1, vector, sizeof(B))
+#define PREFETCH3(A, B, ...) PREFETCH2(A, B)
+#define PREFETCH4 PREFETCH3
+#define PREFETCH5 PREFETCH3
+
+/* An operand may be an array's own memory. The processor fetches that far enough ahead by itself
+ * only in a loop that costs less than this. */
+enum { PREFETCHING_COST = 8 };
+
+C32_INLINE void prefetch_lanes(struct cursor at, ptrdiff_t vector, size_t size)
+{
+    prefetch(at.lanes + (vector & at.mask) * size, PREFETCH_BYTES & at.mask, VECTOR_LANES * size);
+}
+
+#define LOOP(function, cost, arity, prefetches, ...)                                               \
     static void loop_##function(const struct vreg *result, const struct vreg *const *operands,     \
                                 int count, __attribute__((unused)) int32_t *needs_slow_path)       \
     {                                                                                              \
         struct cursor out = cursor_of(result), CURSORS##arity;                                     \
-        EACH_LANE(count)                                                                           \
+        EACH_VECTOR(count)                                                                         \
         {                                                                                          \
-            __VA_ARGS__;                                                                           \
+            if ((cost) >= PREFETCHING_COST && count > PREFETCHED_BLOCK)                            \
+                prefetches;                                                                        \
+            EACH_LANE_OF_VECTOR                                                                    \
+            {                                                                                      \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
         }                                                                                          \
     }
-#define LOOP_PLAIN(function, arity, Result, ...)                                                   \
-    LOOP(function, arity, PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))))
+#define LOOP_PLAIN(function, cost, arity, Result, ...)                                             \
+    LOOP(function, cost, arity, PREFETCH##arity(__VA_ARGS__),                                      \
+         PUT(Result, out, function(OPERANDS##arity(__VA_ARGS__))))
 #define ENTRY_PLAIN(function) {loop_##function, false},
 #define LOOP_NATIVE LOOP_PLAIN
 #define ENTRY_NATIVE ENTRY_PLAIN
@@ -39,15 +60,15 @@
 #define LOOP_FAST LOOP_SCALAR
 #define ENTRY_FAST ENTRY_SCALAR
 #else
-#define LOOP_FAST(function, arity, Result, ...)                                                    \
-    LOOP(function, arity, c32_flag flag = 0;                                                       \
+#define LOOP_FAST(function, cost, arity, Result, ...)                                              \
+    LOOP(function, cost, arity, PREFETCH##arity(__VA_ARGS__), c32_flag flag = 0;                   \
          PUT(Result, out, function##_fast(OPERANDS##arity(__VA_ARGS__), &flag));                   \
          needs_slow_path[vector + lane] = flag)
 #define ENTRY_FAST(function) {loop_##function, true},
 #endif
 
 #define POINTWISE(name, aliases, parameters, summary, header, forms) forms
-#define FORM(name, function, path, cost, ...) LOOP_##path(function, __VA_ARGS__)
+#define FORM(name, function, path, cost, ...) LOOP_##path(function, cost, __VA_ARGS__)
 #include "kernels/pointwise.def"
 
 static const struct form_loop form_loops[] = {
@@ -64,7 +85,7 @@ static const struct form_loop form_loops[] = {
     X(double, double, __VA_ARGS__)                                                                 \
     X(cfloat, c32_cfloat, __VA_ARGS__)                                                             \
     X(cdouble, c32_cdouble, __VA_ARGS__)
-#define CONVERSION(to, To, stem, From) LOOP_PLAIN(stem##to, 1, To, From)
+#define CONVERSION(to, To, stem, From) LOOP_PLAIN(stem##to, 1, 1, To, From)
 #define CONVERSION_ENTRY(to, To, stem) loop_##stem##to,
 #define CONVERSIONS(from, From)                                                                    \
     EACH_SCALAR(CONVERSION, c32_convert_##from##_, From)                                           \

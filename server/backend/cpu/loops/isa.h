@@ -12,6 +12,8 @@
  * that the caller must compute again. Other loops do not touch the flags. */
 typedef void pointwise_loop(const struct vreg *result, const struct vreg *const *operands,
                             int count, int32_t *needs_slow_path);
+/* In a block of up to this many lanes the loads prefetch, and in a larger one the loops do. */
+enum { PREFETCHED_BLOCK = 512 };
 /* Widens stored elements into a register, and prefetches those `prefetch_bytes` further on. */
 typedef void decode_loop(const struct vreg *result, const void *elements, int count,
                          ptrdiff_t prefetch_bytes);
@@ -21,6 +23,24 @@ typedef void encode_loop(void *elements, const struct vreg *value, int count);
  * value, and among equal values the lowest position. */
 typedef void arg_loop(const struct vreg result[2], const struct vreg a[2], const struct vreg b[2],
                       int count);
+
+/* A matrix to reduce, or two whose product is. Sizes are in elements, and may be any number. */
+struct fold_job {
+    struct fold_operand {
+        const void *first;
+        ptrdiff_t pitch; /* from one row to the next */
+        bool conjugate;
+        bool repeats;        /* a row is one value, repeated. Only y's, and only for `down`. */
+    } x, y;                  /* without a product, y is x */
+    int length, rows, parts; /* a complex result has two parts */
+    /* Unless it is NULL, `along` writes where in each row its minimum or maximum first occurs. */
+    int64_t *places;
+};
+struct fold_loops {
+    void (*down)(void *result, const struct fold_job *);  /* at most FOLD_WAYS rows, into one */
+    void (*along)(void *result, const struct fold_job *); /* each row, of at most FOLD_LONGEST */
+};
+enum { FOLD_WAYS = 8, FOLD_LONGEST = 12288 };
 
 /* totals[i] += the sum of taps[k] * x[i - step * k] over k below tap_count, for i below count. x
  * and taps are both floats or both doubles, and count is a multiple of FIR_BATCH. */
@@ -55,6 +75,11 @@ struct sort_loops {
     /* Sorts as many rows as there are keys in NETWORK_BYTES, or fewer. `spare` has NETWORK_BYTES
      * for each key of a row. */
     void (*network)(void *keys, int rows, int length, void *spare);
+    /* Writes the keys below the pivot from `first` on, and the others before `end`, in any order.
+     * Returns how many are below. It may overwrite what lies between the two. */
+    int64_t (*partition)(void *first, void *end, const void *keys, int64_t count, uint64_t pivot);
+    /* At most isa.few_key_bytes of keys. `to` may be `from`. */
+    void (*sort_few)(void *to, const void *from, int count);
 };
 enum { NETWORK_BYTES = 64 };
 
@@ -69,6 +94,8 @@ struct isa {
     decode_loop *const *decode;                   /* [dtype] */
     encode_loop *const (*encode)[SCALAR_COUNT];   /* [dtype][from] */
     arg_loop *argmin[SCALAR_CFLOAT], *argmax[SCALAR_CFLOAT];
+    const struct fold_loops (*folds)[SCALAR_COUNT]; /* [reducer][type], where tiling.c folds */
+    const struct fold_loops *dots, *wide_sums;      /* [type of the operands] */
     fir_loop *fir_float, *fir_double;
     window_loop *window[REDUCE_MAX + 1][SCALAR_CFLOAT]; /* [reducer][type] */
     /* For each of `count` numbers x, a row of values: those of `lanes` polynomials, which is a
@@ -80,6 +107,8 @@ struct isa {
     void (*sum_rows)(const struct weighted_rows *rows, double *line);
     struct sort_loops sort[SCALAR_CFLOAT]; /* by type, from SCALAR_INT */
     int network_longest;                   /* longer rows are sorted faster in other ways */
+    int few_key_bytes;
+    bool quicksort_is_vectorised; /* and so beats a radix sort */
     /* Bypasses the caches. Other threads may not see the data until store_fence is called. */
     row_copy *copy_nontemporal;
     void (*store_fence)(void);
@@ -90,7 +119,7 @@ struct isa {
     void (*add_scaled)(int64_t *sum, const int64_t *term, int64_t scale, int count);
     /* values /= divisor, for values in [0, largest] */
     void (*divide)(int64_t *values, int64_t divisor, int64_t largest, int count);
-    void (*clamp)(int64_t *values, int64_t bound, int count);
+    void (*clamp)(int64_t *clamped, const int64_t *values, int64_t bound, int count);
     void (*inside)(int32_t *flags, const int64_t *values, int64_t bound, int count);
     /* values[i] = first + i * step */
     void (*ramp)(int64_t *values, int64_t first, int64_t step, int count);

@@ -23,11 +23,11 @@ static void *copy_nontemporal(void *to, const void *from, size_t bytes)
 {
     size_t done = (size_t)least((int64_t)bytes, (int64_t)(-(uintptr_t)to % CACHE_LINE));
     if (done > 0)
-        memcpy(to, from, done);
+        memmove(to, from, done);
     for (; done + CACHE_LINE <= bytes; done += CACHE_LINE)
         copy_line_nontemporal((char *)to + done, (const char *)from + done);
     if (done < bytes)
-        memcpy((char *)to + done, (const char *)from + done, bytes - done);
+        memmove((char *)to + done, (const char *)from + done, bytes - done);
     return to;
 }
 
@@ -39,7 +39,7 @@ static void store_fence(void)
 /* Arm cores detect writes of whole cache lines by themselves. */
 static void *copy_nontemporal(void *to, const void *from, size_t bytes)
 {
-    return memcpy(to, from, bytes);
+    return memmove(to, from, bytes);
 }
 
 static void store_fence(void) {}

@@ -5,9 +5,9 @@
 
 #include "server/backend/cpu/loops/vector.h"
 
-/* The longest rows for which the network beats a radix sort. */
+/* The longest rows for which the network beats sorting them one by one. */
 #if defined(__AVX512VL__)
-enum { NETWORK_LONGEST = 4096 };
+enum { NETWORK_LONGEST = 32 };
 #elif defined(__AVX2__)
 enum { NETWORK_LONGEST = 1024 };
 #else

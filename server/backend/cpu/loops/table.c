@@ -2,8 +2,10 @@
 #include "server/backend/cpu/loops/elements.h"
 #include "server/backend/cpu/loops/fir.h"
 #include "server/backend/cpu/loops/forms.h"
+#include "server/backend/cpu/loops/fused_sum.h"
 #include "server/backend/cpu/loops/gridding.h"
 #include "server/backend/cpu/loops/nontemporal.h"
+#include "server/backend/cpu/loops/quicksort.h"
 #include "server/backend/cpu/loops/sort.h"
 #include "server/backend/cpu/loops/window.h"
 
@@ -77,10 +79,10 @@ static void divide(int64_t *values, int64_t divisor, int64_t largest, int count)
     values[vector + lane] = (int32_t)((int32_t)values[vector + lane] / (double)divisor);
 }
 
-static void clamp(int64_t *values, int64_t bound, int count)
+static void clamp(int64_t *clamped, const int64_t *values, int64_t bound, int count)
 {
     EACH_LANE(count)
-    values[vector + lane] = most(0, least(values[vector + lane], bound - 1));
+    clamped[vector + lane] = most(0, least(values[vector + lane], bound - 1));
 }
 
 static void inside(int32_t *flags, const int64_t *values, int64_t bound, int count)
@@ -103,6 +105,9 @@ const struct isa ISA = {
     .encode = encoders,
     .argmin = {least_bool, least_int, least_float, least_double},
     .argmax = {greatest_bool, greatest_int, greatest_float, greatest_double},
+    .folds = fold_loops,
+    .dots = dot_loops,
+    .wide_sums = wide_sum_loops,
     .fir_float = fir_float,
     .fir_double = fir_double,
     .polynomials = polynomials,
@@ -113,10 +118,14 @@ const struct isa ISA = {
                                window_min_double},
                [REDUCE_MAX] = {window_max_bool, window_max_int, window_max_float,
                                window_max_double}},
-    .sort = {[SCALAR_INT] = {int_to_keys, int_from_keys, network_64},
-             [SCALAR_FLOAT] = {float_to_keys, float_from_keys, network_32},
-             [SCALAR_DOUBLE] = {double_to_keys, double_from_keys, network_64}},
+    .sort = {[SCALAR_INT] = {int_to_keys, int_from_keys, network_64, partition_64, sort_few_64},
+             [SCALAR_FLOAT] = {float_to_keys, float_from_keys, network_32, partition_32,
+                               sort_few_32},
+             [SCALAR_DOUBLE] = {double_to_keys, double_from_keys, network_64, partition_64,
+                                sort_few_64}},
     .network_longest = NETWORK_LONGEST,
+    .few_key_bytes = FEW_KEY_BYTES,
+    .quicksort_is_vectorised = QUICKSORT_IS_VECTORISED,
     .copy_nontemporal = copy_nontemporal,
     .store_fence = store_fence,
     .any = any,

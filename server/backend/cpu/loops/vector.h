@@ -13,19 +13,20 @@
 #define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
+#define UNROLLED _Pragma("GCC unroll 16")
 #define EACH_VECTOR(count) for (ptrdiff_t vector = 0; vector < (count); vector += VECTOR_LANES)
 #define EACH_LANE_OF_VECTOR INDEPENDENT for (ptrdiff_t lane = 0; lane < VECTOR_LANES; lane++)
 #define EACH_LANE(count) EACH_VECTOR(count) EACH_LANE_OF_VECTOR
 
-/* A local copy of a register's pointers, so that the compiler knows that no store aliases them. */
+/* A local copy of a register, so that the compiler knows that no store changes it. */
 struct cursor {
-    char *re, *im;
+    char *lanes;
     ptrdiff_t mask; /* ANDed with a vector's offset: 0 for a uniform register, else all ones */
 };
 
 C32_INLINE struct cursor cursor_of(const struct vreg *reg)
 {
-    return (struct cursor){reg->part[0], reg->part[1], (ptrdiff_t)reg->uniform - 1};
+    return (struct cursor){reg->lanes, (ptrdiff_t)reg->uniform - 1};
 }
 
 #define LANE(Part, pointer, start) ((Part *)(pointer) + (start))[lane]
@@ -33,22 +34,23 @@ C32_INLINE struct cursor cursor_of(const struct vreg *reg)
 #define REAL_ACCESS(scalar, Type, Part)                                                            \
     C32_INLINE Type get_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane)               \
     {                                                                                              \
-        return (Type)LANE(Part, at.re, vector & at.mask);                                          \
+        return (Type)LANE(Part, at.lanes, vector & at.mask);                                       \
     }                                                                                              \
     C32_INLINE void put_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane, Type value)   \
     {                                                                                              \
-        LANE(Part, at.re, vector) = value;                                                         \
+        LANE(Part, at.lanes, vector) = value;                                                      \
     }
 
 #define COMPLEX_ACCESS(scalar, Type, Part)                                                         \
     C32_INLINE Type get_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane)               \
     {                                                                                              \
-        return (Type){LANE(Part, at.re, vector & at.mask), LANE(Part, at.im, vector & at.mask)};   \
+        const Part *parts = (const Part *)at.lanes + 2 * (vector & at.mask);                       \
+        return (Type){parts[2 * lane], parts[2 * lane + 1]};                                       \
     }                                                                                              \
     C32_INLINE void put_##scalar(struct cursor at, ptrdiff_t vector, ptrdiff_t lane, Type value)   \
     {                                                                                              \
-        LANE(Part, at.re, vector) = value.re;                                                      \
-        LANE(Part, at.im, vector) = value.im;                                                      \
+        ((Part *)at.lanes + 2 * vector)[2 * lane] = value.re;                                      \
+        ((Part *)at.lanes + 2 * vector)[2 * lane + 1] = value.im;                                  \
     }
 
 REAL_ACCESS(bool, bool, int32_t)

@@ -4,6 +4,8 @@
 
 enum { STRIP = 64 }; /* its width in real numbers; a complex element is two */
 
+enum { ROWS_AHEAD = 32 };
+
 struct strip {
     int64_t rows, added, row_parts; /* of x; of the values; real numbers in a row */
     int64_t first, width;
@@ -21,6 +23,9 @@ struct strip {
         int64_t bits = arguments->attributes->scatter_add.number_bits;                             \
         FOR_UNTIL_CANCELLED (j, 0, strip.added, arguments->cancelled) {                            \
             int64_t row = indices[j] >> bits, number = indices[j] - (row << bits);                 \
+            int64_t ahead =                                                                        \
+                least(indices[least(j + ROWS_AHEAD, strip.added - 1)] >> bits, strip.rows);        \
+            __builtin_prefetch((Sum *)memory + ahead * strip.width, 1);                            \
             for (int64_t p = 0; row < strip.rows && p < strip.width; p++)                          \
                 ((Sum *)memory)[row * strip.width + p] += v[number * strip.row_parts + p];         \
         }                                                                                          \

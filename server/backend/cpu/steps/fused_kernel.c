@@ -4,13 +4,23 @@
 
 #include "server/backend/cpu/interpreter/interpret.h"
 #include "server/backend/cpu/interpreter/reduce.h"
+#include "server/backend/cpu/interpreter/regions.h"
 #include "server/backend/cpu/steps/fft.h"
 
-enum { TAIL = MAX_TRANSFORMS + 1, BYTECODE_COUNT };
+/* In a kernel with reductions: the last stage, and the tail. */
+enum { REDUCED_STAGE, TAIL, BYTECODE_COUNT };
+
+/* A region of any other stage. */
+struct mapped_region {
+    struct loop_range range;
+    struct extents block;
+    struct bytecode bytecode;
+};
 
 struct fused_kernel {
     const struct kernel *kernel;
     struct loop_tiling tiling;
+    LIST(struct mapped_region) regions[MAX_TRANSFORMS + 1];
     struct bytecode bytecodes[BYTECODE_COUNT];
     const struct cpu_fft *transforms[MAX_TRANSFORMS];
     int64_t tile_stride[MAX_RANK];
@@ -28,30 +38,52 @@ struct fused_kernel {
     size_t register_bytes, tile_bytes;
     struct {
         /* Offsets within a thread's part of the workspace. */
-        size_t registers, spares, states[BYTECODE_COUNT], tiles, reduced, reduce_spares, levels;
+        size_t registers, spares, states[BYTECODE_COUNT], region_state, tiles, reduced,
+            reduce_spares, levels;
     } at;
 };
 
 static size_t partial_bytes(const struct fused_kernel *fused, int64_t sets)
 {
     return (size_t)(sets * fused->columns * fused->kernel->reductions.count) * PARTIAL_REGISTERS *
-           fused->register_bytes;
+           partial_register_bytes(&fused->tiling);
+}
+
+/* The most that any of the kernel's bytecodes needs. */
+struct vm_needs {
+    int64_t registers, register_bytes, state_bytes;
+};
+
+static void add_needs(struct vm_needs *needs, const struct bytecode *bytecode,
+                      const struct extents *block)
+{
+    int64_t lanes = whole_vectors((int)extents_points(block));
+    needs->registers = most(needs->registers, bytecode->register_count);
+    needs->register_bytes = most(needs->register_bytes, lanes * (int64_t)bytecode->lane_bytes);
+    needs->state_bytes = most(needs->state_bytes, (int64_t)interpret_state_bytes(bytecode));
 }
 
 static void lay_out(struct fused_kernel *fused)
 {
-    size_t *total = &fused->thread_bytes, one = fused->register_bytes;
-    int64_t registers = 0;
-    for (int s = 0; s < BYTECODE_COUNT; s++) {
-        registers = most(registers, fused->bytecodes[s].register_count);
+    size_t *total = &fused->thread_bytes;
+    int reductions = fused->kernel->reductions.count;
+    struct vm_needs needs = {0};
+    for (int s = 0; reductions > 0 && s < BYTECODE_COUNT; s++) {
+        add_needs(&needs, &fused->bytecodes[s], &fused->tiling.block);
         fused->at.states[s] = reserve(total, interpret_state_bytes(&fused->bytecodes[s]));
     }
-    fused->at.registers = reserve(total, (size_t)registers * one);
+    for (int s = 0; s <= fused->kernel->transform_count; s++)
+        for (int r = 0; r < fused->regions[s].count; r++)
+            add_needs(&needs, &fused->regions[s].items[r].bytecode,
+                      &fused->regions[s].items[r].block);
+    size_t one = fused->register_bytes = (size_t)needs.register_bytes;
+    fused->at.region_state = reserve(total, (size_t)needs.state_bytes);
+    fused->at.registers = reserve(total, (size_t)needs.registers * one);
     fused->at.spares = reserve(total, VM_SPARES * one);
     fused->at.tiles = reserve(total, 2 * fused->tile_bytes);
-    int reductions = fused->kernel->reductions.count;
     fused->at.reduced = reserve(total, (size_t)reductions * sizeof(struct vreg));
-    fused->at.reduce_spares = reserve(total, reductions ? REDUCE_SPARE_REGISTERS * one : 0);
+    fused->at.reduce_spares = reserve(
+        total, reductions ? REDUCE_SPARE_REGISTERS * partial_register_bytes(&fused->tiling) : 0);
     fused->at.levels = reserve(total, partial_bytes(fused, fused->levels));
 }
 
@@ -66,19 +98,46 @@ static void prepare_transforms(struct fused_kernel *fused, struct preparation *p
                                                kernel->transform_type, kernel->inverse[t]);
 }
 
+static void prepare_regions(struct fused_kernel *fused, struct preparation *preparation, int stage)
+{
+    struct arena *arena = preparation->arena;
+    const struct kernel *kernel = fused->kernel;
+    bool feeds_transform = stage < kernel->transform_count;
+    stage_regions regions =
+        regions_split(arena, &kernel->loops, &kernel->stages[stage], feeds_transform);
+    for (int r = 0; r < regions.count; r++) {
+        const struct stage_region *region = &regions.items[r];
+        struct loop_range range = {.extents.rank = kernel->loops.rank};
+        for (int a = 0; a < range.extents.rank; a++) {
+            range.origin[a] = region->first[fused->tiling.loop[a]];
+            range.extents.count[a] = region->end[fused->tiling.loop[a]] - range.origin[a];
+        }
+        struct loop_tiling tiling = tiling_for_stage(arena, preparation->plan, &fused->tiling,
+                                                     &region->stage, &range.extents);
+        struct bytecode_source source = {preparation->plan, kernel, &tiling, fused->tile_stride,
+                                         feeds_transform ? FFT_INPUT_TILE : NONE};
+        list_push(arena, &fused->regions[stage],
+                  {range, tiling.block, bytecode_compile(arena, &source, &region->stage)});
+    }
+}
+
 static void prepare_reductions(struct fused_kernel *fused, struct preparation *preparation)
 {
     const struct kernel *kernel = fused->kernel;
     const struct loop_tiling *tiling = &fused->tiling;
     fused->combiners = arena_new(preparation->arena, struct combiner, kernel->reductions.count);
     for (int r = 0; r < kernel->reductions.count; r++)
-        fused->combiners[r] = combiner_find(preparation->isa, &kernel->reductions.items[r],
+        fused->combiners[r] = combiner_find(preparation->isa, tiling, &kernel->reductions.items[r],
                                             kernel_last_stage(kernel));
     fused->columns = range_count(&tiling->tile, &tiling->block, ~tiling->reduced);
     int64_t blocks =
         tiling->split_tiles * range_count(&tiling->tile, &tiling->block, tiling->reduced);
     while (most(blocks, tiling->splits) >> fused->levels)
         fused->levels++;
+    struct bytecode_source source = {preparation->plan, kernel, tiling, fused->tile_stride, NONE};
+    fused->bytecodes[REDUCED_STAGE] =
+        bytecode_compile(preparation->arena, &source, kernel_last_stage(kernel));
+    fused->bytecodes[TAIL] = bytecode_compile(preparation->arena, &source, &kernel->tail);
 }
 
 const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
@@ -91,13 +150,12 @@ const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
     fused->tiling = tiling_choose(arena, preparation->plan, kernel);
     if (kernel->transform_count > 0)
         prepare_transforms(fused, preparation);
-    prepare_reductions(fused, preparation);
-    struct bytecode_source source = {preparation->plan, kernel, tiling, fused->tile_stride, NONE};
-    for (int s = 0; s <= kernel->transform_count; s++)
-        fused->bytecodes[s] = bytecode_compile(arena, &source, &kernel->stages[s]);
-    fused->bytecodes[TAIL] = bytecode_compile(arena, &source, &kernel->tail);
-
-    fused->register_bytes = register_bytes((int)extents_points(&tiling->block));
+    for (int s = 0; s < kernel->transform_count; s++)
+        prepare_regions(fused, preparation, s);
+    if (kernel->reductions.count > 0)
+        prepare_reductions(fused, preparation);
+    else
+        prepare_regions(fused, preparation, kernel->transform_count);
     lay_out(fused);
     fused->chunk_count = divide_up(tiling->groups, tiling->chunk_groups) * tiling->splits;
     fused->threads = thread_pool_width(preparation->pool, fused->chunk_count);
@@ -148,37 +206,38 @@ static struct pairwise_accumulator accumulator_of(const struct kernel_thread *th
 {
     const struct fused_kernel *fused = thread->fused;
     size_t number = (size_t)column * fused->kernel->reductions.count + reduction;
-    return (struct pairwise_accumulator){
-        &thread->vm, &fused->combiners[reduction], thread->memory + fused->at.reduce_spares,
-        thread->memory + fused->at.levels +
-            number * fused->levels * PARTIAL_REGISTERS * fused->register_bytes};
+    return (struct pairwise_accumulator){&thread->vm, &fused->combiners[reduction],
+                                         thread->memory + fused->at.reduce_spares,
+                                         thread->memory + fused->at.levels +
+                                             number * fused->levels * PARTIAL_REGISTERS *
+                                                 fused->combiners[reduction].register_bytes};
 }
 
 static struct partial split_result(const struct kernel_thread *thread, int64_t chunk,
                                    int64_t column, int reduction)
 {
     const struct fused_kernel *fused = thread->fused;
-    return partial_at(
-        &thread->vm, thread->execution->workspace + (size_t)fused->threads * fused->thread_bytes,
-        (chunk * fused->columns + column) * fused->kernel->reductions.count + reduction);
+    return partial_at(&fused->combiners[reduction],
+                      thread->execution->workspace + (size_t)fused->threads * fused->thread_bytes,
+                      (chunk * fused->columns + column) * fused->kernel->reductions.count +
+                          reduction);
 }
 
-/* Moves the vm's block to a column of the tile. Returns the extents of that column's
+/* Moves the vm's block to a column of the tile, and gives the extents of that column's
  * accumulators. */
-static struct extents enter_column(struct kernel_thread *thread, int64_t column)
+static void enter_column(struct kernel_thread *thread, int64_t column, struct extents *extents)
 {
     const struct loop_tiling *tiling = &thread->fused->tiling;
     struct loop_range *block = &thread->vm.block;
     range_seek(block, &thread->tile, &tiling->block, ~tiling->reduced, column);
-    struct extents extents = block->extents;
-    for (int a = 0; a < extents.rank; a++) {
-        if (tiling->reduced >> a & 1) {
-            extents.count[a] = tiling->block.count[a];
+    extents_after_fold(extents, &tiling->block, tiling);
+    for (int a = 0; a < extents->rank; a++) {
+        if (tiling->reduced >> a & 1)
             block->extents.count[a] = 1;
-        }
+        else
+            extents->count[a] = block->extents.count[a];
     }
     vm_enter_block(&thread->vm);
-    return extents;
 }
 
 static int64_t column_count(const struct kernel_thread *thread)
@@ -187,20 +246,24 @@ static int64_t column_count(const struct kernel_thread *thread)
     return range_count(&thread->tile.extents, &tiling->block, ~tiling->reduced);
 }
 
-static void run_block(struct kernel_thread *thread, int stage)
-{
-    vm_enter_block(&thread->vm);
-    interpret_block(&thread->vm, &thread->fused->bytecodes[stage], thread->values[stage]);
-}
-
 static void map_tile(struct kernel_thread *thread, int stage)
 {
-    const struct extents *piece = &thread->fused->tiling.block;
-    range_seek(&thread->vm.block, &thread->tile, piece, ~0U, 0);
-    do
-        run_block(thread, stage);
-    while (range_next(&thread->vm.block, &thread->tile, piece, ~0U) &&
-           !is_cancelled(thread->execution->cancelled));
+    const struct fused_kernel *fused = thread->fused;
+    struct vm *vm = &thread->vm;
+    for (int r = 0; r < fused->regions[stage].count; r++) {
+        const struct mapped_region *region = &fused->regions[stage].items[r];
+        struct loop_range part = thread->tile;
+        if (!range_intersect(&part, &region->range))
+            continue;
+        struct vm_value *values =
+            interpret_start(vm, &region->bytecode, thread->memory + fused->at.region_state);
+        range_seek(&vm->block, &part, &region->block, ~0U, 0);
+        do {
+            vm_enter_block(vm);
+            interpret_block(vm, &region->bytecode, values);
+        } while (range_next(&vm->block, &part, &region->block, ~0U) &&
+                 !is_cancelled(thread->execution->cancelled));
+    }
 }
 
 /* Runs the last stage on a tile, and accumulates it. `before` is how many blocks each column has
@@ -210,18 +273,21 @@ static int64_t reduce_tile(struct kernel_thread *thread, int64_t before)
     const struct fused_kernel *fused = thread->fused;
     const struct loop_tiling *tiling = &fused->tiling;
     struct loop_range *block = &thread->vm.block;
-    int stage = fused->kernel->transform_count;
     int64_t added = before;
     for (int64_t column = 0, columns = column_count(thread); column < columns; column++) {
-        struct extents extents = enter_column(thread, column);
+        struct extents extents;
+        enter_column(thread, column, &extents);
         int count = (int)extents_points(&extents);
         added = before;
         range_seek(block, &thread->tile, &tiling->block, tiling->reduced, 0);
         do {
-            run_block(thread, stage);
+            vm_enter_block(&thread->vm);
+            interpret_block(&thread->vm, &fused->bytecodes[REDUCED_STAGE],
+                            thread->values[REDUCED_STAGE]);
             for (int r = 0; r < fused->kernel->reductions.count; r++) {
                 struct pairwise_accumulator accumulator = accumulator_of(thread, column, r);
-                accumulator_add_block(&accumulator, thread->values[stage], &extents, count, added);
+                accumulator_add_block(&accumulator, thread->values[REDUCED_STAGE], &extents, count,
+                                      added);
             }
             added++;
         } while (range_next(block, &thread->tile, &tiling->block, tiling->reduced));
@@ -296,7 +362,8 @@ static void run_split(struct kernel_thread *thread, int64_t group, int64_t split
     if (fused->kernel->reductions.count == 0)
         return;
     for (int64_t column = 0; column < column_count(thread); column++) {
-        struct extents extents = enter_column(thread, column);
+        struct extents extents;
+        enter_column(thread, column, &extents);
         if (tiling->splits > 1)
             keep_split(thread, group * tiling->splits + split, column, added, &extents);
         else
@@ -324,7 +391,8 @@ static void combine_splits(void *context, int64_t group, int number)
     const struct loop_tiling *tiling = &thread.fused->tiling;
     range_seek(&thread.tile, &thread.whole, &tiling->tile, ~tiling->reduced, group);
     for (int64_t column = 0; column < column_count(&thread); column++) {
-        enter_column(&thread, column);
+        struct extents extents;
+        enter_column(&thread, column, &extents);
         for (int r = 0; r < thread.fused->kernel->reductions.count; r++) {
             struct pairwise_accumulator accumulator = accumulator_of(&thread, column, r);
             for (int64_t split = 0; split < tiling->splits; split++) {

@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    SHORTEST = 1 << 22, /* a shorter one ends soon enough by itself */
+    /* From this length on it is faster than one call of FFTW, if the columns fill their batches. */
+    SHORTEST = 1 << 19,
+    LONG_RUNNING = 1 << 22, /* and from this one on it is used anyway, so that a cancel is seen */
     LONGEST_COLUMN = 1 << 17,
     BATCH = 16,
     GAP = 8, /* elements between columns, so that they map to different cache sets */
@@ -50,7 +52,8 @@ int64_t long_fft_spare(int64_t length)
     if (length < SHORTEST || length > (int64_t)LONGEST_COLUMN * LONGEST_COLUMN)
         return 0;
     int64_t column = length / lesser_factor(length);
-    return column <= LONGEST_COLUMN ? BATCH * (column + GAP) + ALIGNMENT : 0;
+    bool is_worth = length >= LONG_RUNNING || length / column >= 4 * BATCH;
+    return is_worth && column <= LONGEST_COLUMN ? BATCH * (column + GAP) + ALIGNMENT : 0;
 }
 
 static const struct twiddle *roots(struct arena *arena, int64_t count, long double step, int minus)

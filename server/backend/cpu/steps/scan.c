@@ -46,6 +46,7 @@ static struct loop_tiling tile_channels(const struct kernel *kernel, struct thre
                                  .block.rank = rank,
                                  .reduced = 1U << (rank - 1),
                                  .transform_axis = NONE,
+                                 .folded_axis = NONE,
                                  .moving_axis = rank - 1};
     for (int a = 0; a < rank; a++) {
         int64_t fitting =
@@ -258,9 +259,7 @@ static void run_tile(struct scan_thread *thread, int64_t first, int steps)
     for (int i = 0; i < scan->kernel->carries.count; i++) {
         enum scalar type = type_of(scan, scan->kernel->carries.items[i].next);
         struct vreg last = vreg_from(&thread->tracks[i], type, thread->tile.count);
-        for (int p = 0; p < part_count(type); p++)
-            memcpy(thread->tracks[i].part[p], last.part[p],
-                   (size_t)thread->step.count * part_size(type));
+        memcpy(thread->tracks[i].lanes, last.lanes, (size_t)thread->step.count * lane_size(type));
     }
 }
 

@@ -132,7 +132,8 @@ double cpu_stencil_redundancy(const struct target *target, const struct kernel *
 static struct loop_tiling tile_stage(const struct prepared_stencil *stencil,
                                      const struct kernel *kernel)
 {
-    struct loop_tiling tiling = {.whole = extents_of(&kernel->loops), .transform_axis = NONE};
+    struct loop_tiling tiling = {
+        .whole = extents_of(&kernel->loops), .transform_axis = NONE, .folded_axis = NONE};
     tiling.block = tiling.tile = with_halo(stencil->box, &stencil->whole, &tiling.whole);
     int rank = tiling.whole.rank;
     for (int64_t a = 0, room = BLOCK_POINTS; a < rank; room /= tiling.block.count[a++]) {

@@ -15,7 +15,9 @@ static inline uint64_t key_in(const struct routine_arguments *arguments, const c
     uint64_t sign = UINT64_C(1) << (single ? 31 : 63), magnitude = bits & (sign - 1);
     if (magnitude > (single ? 0x7f800000 : 0x7ff0000000000000))
         return sign | (sign - 1);
-    return bits & sign ? sign - magnitude : sign + magnitude;
+    uint64_t negative =
+        -(uint64_t)(bits != magnitude); /* a mask, as a branch would be mispredicted */
+    return sign + ((magnitude ^ negative) - negative);
 }
 
 static inline uint64_t key_at(const struct routine_arguments *arguments, int64_t at)

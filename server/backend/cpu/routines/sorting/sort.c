@@ -1,59 +1,9 @@
 /* Sorts each row, after turning its values into unsigned keys with the same order. Short rows go
  * through a sorting network, one in each SIMD lane. Long ones, and those too few to fill half of
- * the lanes, use an LSD radix sort on bytes. An item is as many rows as are sorted together. */
-#include <string.h>
+ * the lanes, are sorted one by one. An item is as many rows as are sorted together. */
+#include "server/backend/cpu/routines/sorting/key_sort.h"
 
-#include "server/backend/cpu/routines/routine.h"
-
-enum {
-    DIGITS = 256,
-    SHORT_ROW = 128, /* the network is faster even for one such row */
-};
-
-struct sort_rows {
-    int64_t length;
-    void *spare; /* room for one row */
-    const atomic_bool *cancelled;
-};
-
-/* Turns a histogram of digits into the offsets of their buckets. False if all the keys have the
- * same digit, so that the pass can be skipped. */
-static bool counts_to_offsets(int64_t *counts, int64_t length)
-{
-    for (int64_t digit = 0, offset = 0; digit < DIGITS; digit++) {
-        int64_t count = counts[digit];
-        if (count == length)
-            return false;
-        counts[digit] = offset;
-        offset += count;
-    }
-    return true;
-}
-
-#define RADIX_SORT(name, Key)                                                                      \
-    static void name(Key row[], const struct sort_rows *rows)                                      \
-    {                                                                                              \
-        int64_t offsets[sizeof(Key)][DIGITS] = {{0}}, length = rows->length;                       \
-        FOR_UNTIL_CANCELLED (i, 0, length, rows->cancelled)                                        \
-            _Pragma("GCC unroll 8") for (size_t b = 0; b < sizeof(Key); b++)                       \
-                offsets[b][row[i] >> 8 * b & (DIGITS - 1)]++;                                      \
-        void *from = row;                                                                          \
-        for (size_t b = 0; b < sizeof(Key) && !is_cancelled(rows->cancelled); b++) {               \
-            if (!counts_to_offsets(offsets[b], length))                                            \
-                continue;                                                                          \
-            void *to = from == row ? rows->spare : row;                                            \
-            FOR_UNTIL_CANCELLED (i, 0, length, rows->cancelled) {                                  \
-                Key key = ((const Key *)from)[i];                                                  \
-                ((Key *)to)[offsets[b][key >> 8 * b & (DIGITS - 1)]++] = key;                      \
-            }                                                                                      \
-            from = to;                                                                             \
-        }                                                                                          \
-        if (from != row && !is_cancelled(rows->cancelled))                                         \
-            memcpy(row, from, (size_t)length * sizeof(Key));                                       \
-    }
-
-RADIX_SORT(radix_sort_32, uint32_t)
-RADIX_SORT(radix_sort_64, uint64_t)
+enum { SHORT_ROW = 128 }; /* where the network is used for such rows, it is faster even for one */
 
 static size_t row_bytes(const struct routine_arguments *arguments)
 {
@@ -64,8 +14,8 @@ static int64_t item_rows(const struct routine_arguments *arguments)
 {
     const int64_t *extent = arguments->shapes[0]->extent;
     int64_t lanes = NETWORK_BYTES / (int64_t)arguments->size;
-    int64_t longest = extent[0] >= lanes / 2 ? arguments->isa->network_longest : SHORT_ROW;
-    return extent[1] <= longest ? lanes : 1;
+    bool is_worth = extent[0] >= lanes / 2 || extent[1] <= SHORT_ROW;
+    return is_worth && extent[1] <= arguments->isa->network_longest ? lanes : 1;
 }
 
 static struct phase_size measure(const struct routine_arguments *arguments)
@@ -79,26 +29,20 @@ static struct phase_size measure(const struct routine_arguments *arguments)
 
 static void run(const struct routine_arguments *arguments, int64_t first, int64_t end, char *memory)
 {
-    const struct sort_loops *loops = &arguments->isa->sort[arguments->type];
     const int64_t *extent = arguments->shapes[0]->extent;
-    struct sort_rows rows = {extent[1], memory, arguments->cancelled};
+    struct key_sort sort = {arguments->isa, arguments->type, .spare = memory,
+                            .cancelled = arguments->cancelled};
     int64_t together = item_rows(arguments);
     for (int64_t row = first * together; row < end * together; row += together) {
         size_t start = (size_t)row * row_bytes(arguments);
-        char *keys = arguments->results[0] + start;
+        sort.keys = arguments->results[0] + start;
         int64_t count = least(together, extent[0] - row);
-        int64_t total = count * rows.length, size = (int64_t)arguments->size;
-        for (int64_t i = 0; i < total && !is_cancelled(rows.cancelled); i += CANCEL_SPAN)
-            loops->to_keys(keys + i * size, arguments->operands[0] + start + i * size,
-                           least(CANCEL_SPAN, total - i));
+        key_sort_convert(&sort, arguments->operands[0] + start, count * extent[1]);
         if (together > 1)
-            loops->network(keys, (int)count, (int)rows.length, memory);
-        else if (arguments->type == SCALAR_FLOAT)
-            radix_sort_32((uint32_t *)keys, &rows);
+            arguments->isa->sort[sort.type].network(sort.keys, (int)count, (int)extent[1], memory);
         else
-            radix_sort_64((uint64_t *)keys, &rows);
-        for (int64_t i = 0; i < total && !is_cancelled(rows.cancelled); i += CANCEL_SPAN)
-            loops->from_keys(keys + i * size, least(CANCEL_SPAN, total - i));
+            key_sort(&sort, extent[1]);
+        key_sort_convert(&sort, NULL, count * extent[1]);
     }
 }
 
