@@ -1,5 +1,6 @@
 """What runs when: held values are kept, long chains start by themselves, and steps repeat."""
 
+import enum
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -171,6 +172,20 @@ def test_threads_fill_the_rows_of_one_array(connection):
         sys.setswitchinterval(interval)
     want = [[row, row + 1, -row] for row in range(240)]
     assert table.tolist() == want and c32.stack(rows).tolist() == want
+
+
+@pytest.mark.parametrize("index", [np.s_[:40], np.s_[9:], np.s_[3:-3], np.s_[1::2], np.s_[::16]])
+def test_a_slice_that_cannot_move_fuses_with_a_transform(device, index):
+    a = np.exp(np.arange(8 * 256).reshape(8, 256) * 1j)
+    bins = c32.fft.fft(c32.asarray(a))[:, index] * 2
+    assert c32.explain(bins, target="cuda").kernels == 1
+    np.testing.assert_allclose(bins, np.fft.fft(a)[:, index] * 2, atol=1e-11)
+
+
+def test_a_subclass_of_int_is_an_integer(device):
+    Size = enum.IntEnum("Size", {"ROWS": 2, "COLUMNS": 3})
+    x = c32.arange(6, dtype=np.int8).reshape((Size.ROWS, Size.COLUMNS))
+    assert c32.tile(x, (Size.ROWS, 1)).shape == (4, 3)
 
 
 def test_a_new_shift_is_not_planned_again(device):

@@ -156,6 +156,8 @@ class Arguments:
             return "literal", dtype_name(value)
         elif isinstance(value, str):
             return "literal", str(value)
+        elif isinstance(value, int):  # of a subclass, such as an IntEnum
+            return self._item(int(value))
         else:
             node = snapshot(value, connection_among(self._values))
         self.operands.append(node)

@@ -1,7 +1,9 @@
 """Reads an index, the i of x[i].
 
 A basic index (integers, slices, None and ...) gives a view. Its offsets are scalars of the run, so
-x[i : i + 32] has one signature for every i. Any other index goes to the compiler as it is.
+x[i : i + 32] has one signature for every i. Those of a slice that cannot move, such as x[1:], are
+written into the graph, where the planner can use them. Any other index goes to the compiler as it
+is.
 """
 
 from __future__ import annotations
@@ -20,6 +22,7 @@ from ._signature import signature_with_offsets
 from ._variable import Variable
 
 WHOLE = slice(None)
+MOST_PHASES = 4  # x[i::step] has a plan for each i, up to this step
 NOT_AN_INDEX = "only integers, slices, ..., None and integer or boolean arrays are valid indices"
 
 tracing_stream: ContextVar[bool] = ContextVar("tracing_stream", default=False)
@@ -31,7 +34,7 @@ class Basic(NamedTuple):
     A node is an integer that is still on the server."""
 
     items: tuple[int | slice | Node | None, ...]
-    pattern: tuple[Any, ...]  # all but the offsets
+    pattern: tuple[Any, ...]  # all but the offsets that may move
     offsets: list[int]
     is_element: bool  # as for NumPy's scalars, there is an integer for each axis and nothing else
     nodes: list[Node]  # those among the items
@@ -65,6 +68,13 @@ def _range_of(item: slice, extent: int) -> range:
         return range(*item.indices(extent))
     except (TypeError, ValueError) as error:
         raise (BadType if isinstance(error, TypeError) else BadValue)(str(error)) from None
+
+
+def _is_anchored(item: slice, step: int) -> bool:
+    """Whether it is measured from the ends of its axis, unlike a window that a loop moves."""
+    if item.start is None:
+        return True
+    return abs(step) <= MOST_PHASES and (item.stop is None or item.stop < 0 <= item.start)
 
 
 def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
@@ -109,10 +119,9 @@ def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
                 start = places.start if count else 0
                 stop = start + count * step
                 # A negative stop counts from the end, so "before the start" is -1 - extent.
-                item, key = (
-                    slice(start, stop if stop >= 0 else -1 - shape[axis], step),
-                    (count, step),
-                )
+                stop = stop if stop >= 0 else -1 - shape[axis]
+                ends = (start, stop) if _is_anchored(item, step) else (None, None)
+                item, key = slice(start, stop, step), (*ends, step, count)
                 offsets += item.start, item.stop, step
         elif item is None:
             is_element = False
@@ -136,7 +145,7 @@ def take(node: Node, index: Basic) -> Node:
         literals: list[int | None] = []
         for item in index.pattern:
             if isinstance(item, tuple):
-                literals += None, None, item[1]
+                literals += item[:3]
             elif item is int:
                 literals.append(None)
         return ("getitem", Arguments((node, index.items)).items, ()), index.offsets, literals
