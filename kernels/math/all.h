@@ -16,6 +16,7 @@
 #include "kernels/math/log1p.h"
 #include "kernels/math/logarithm.h"
 #include "kernels/math/logic.h"
+#include "kernels/math/phasor.h"
 #include "kernels/math/power.h"
 #include "kernels/math/random.h"
 #include "kernels/math/roots.h"

@@ -14,18 +14,13 @@ C32_INLINE REAL F(divide_rr)(REAL x, REAL y)
     return x / y;
 }
 
-/* In single precision, the steps of a GPU's own division without its branch. */
+/* The steps of a GPU's own division, without its branch. */
 C32_INLINE REAL C32_FAST(divide_rr)(REAL x, REAL y, c32_flag *needs_slow)
 {
-#if C32_PRECISION == 24
     REAL size = F(abs_r)(y), top = x * F(copysign)(1, y), rough = F(approx_reciprocal)(size);
     REAL reciprocal = F(fma)(rough, F(fma)(-size, rough, 1), rough), guess = top * reciprocal;
     *needs_slow |= !(F(is_safe_square)(y * y) & (F(is_safe_square)(x * x) | (x == 0)));
     return F(fma)(-F(fma)(guess, size, -top), reciprocal, guess);
-#else
-    (void)needs_slow;
-    return x / y;
-#endif
 }
 
 C32_INLINE REAL F(reciprocal_r)(REAL x)
@@ -36,6 +31,12 @@ C32_INLINE REAL F(reciprocal_r)(REAL x)
 C32_INLINE COMPLEX F(divide_cr)(COMPLEX x, REAL y)
 {
     return F(complex_rr)(x.re / y, x.im / y);
+}
+
+C32_INLINE COMPLEX C32_FAST(divide_cr)(COMPLEX x, REAL y, c32_flag *needs_slow)
+{
+    return F(complex_rr)(C32_FAST(divide_rr)(x.re, y, needs_slow),
+                         C32_FAST(divide_rr)(x.im, y, needs_slow));
 }
 
 /* The number (value - excess) * 2^exponent. Only the slow path has an exponent. */

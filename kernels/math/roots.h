@@ -21,7 +21,7 @@ C32_INLINE c32_int c32_sign_i(c32_int x)
 /* In single precision, the steps of a GPU's own root without its branch. */
 C32_INLINE REAL C32_FAST(sqrt_r)(REAL x, c32_flag *needs_slow)
 {
-    *needs_slow |= PICK(!F(is_safe_square)(x), 0);
+    *needs_slow |= PICK(!(F(is_safe_square)(F(abs_r)(x)) | (x == 0)), 0);
     return PICK(F(approx_sqrt)(x), F(sqrt_r)(x));
 }
 

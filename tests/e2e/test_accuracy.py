@@ -42,6 +42,47 @@ def test_powers_that_the_program_spells_out(daemon, rng, n):
         assert errors.max() <= POWER.bound, x[errors.argmax()]
 
 
+def edge_values(rng, dtype, count):
+    """Every order of magnitude, runs of ordinary values, and the special ones."""
+    info = np.finfo(dtype)
+    exponents = rng.integers(info.minexp - info.nmant, info.maxexp - 2, count)
+    exponents[count // 4 :] = rng.integers(-20, 20, count - count // 4)
+    values = np.ldexp(rng.standard_normal(count).clip(-3, 3), exponents).astype(dtype)
+    values[::97] = rng.choice([0.0, -0.0, np.inf, -np.inf, np.nan, 1, 3], len(values[::97]))
+    return values
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@np.errstate(all="ignore")
+def test_quotients_and_roots_are_correctly_rounded(daemon, rng, dtype):
+    x, y = (edge_values(rng, dtype, 1 << 20) for _ in range(2))
+    pairs = [("x / y", x / y), ("sqrt(x + 0 * y)", np.sqrt(x + 0 * y))]
+    for program, want in [*pairs, ("imag(complex(y, x) / y)", x / y)]:
+        got = daemon.eval(program, x=x, y=y)
+        np.testing.assert_array_equal(got, want, strict=True)
+        assert np.array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("sign", [1, -1])
+@np.errstate(all="ignore")
+def test_the_phasor_of_an_angle(daemon, rng, dtype, sign):
+    special = [0.0, -0.0, np.inf, -np.inf, np.nan, 2.5]
+    x = np.concatenate([edge_values(rng, dtype, 4000), np.repeat(special, 6)], dtype=dtype)
+    y = np.concatenate([edge_values(rng, dtype, 4000), np.tile(special, 6)], dtype=dtype)
+    program = f"exp({sign}j * angle(complex(x, y)))"
+    want = np.exp(sign * 1j * np.arctan2(y.astype(np.longdouble), x))
+    got = daemon.eval(program, x=x, y=y)
+    np.testing.assert_allclose(got, want, rtol=0, atol=2 * np.finfo(dtype).eps)
+    assert "angle" not in daemon.explain(program, {"x": x, "y": y}).text
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "complex64"])
+def test_the_power_zero_is_one(daemon, dtype):
+    x = np.array([0, -3, 7] if dtype == "int16" else [0, -3, np.inf, np.nan], dtype)
+    np.testing.assert_array_equal(daemon.eval("x ** 0", x=x), np.ones_like(x), strict=True)
+
+
 @by_name(ONE_ARGUMENT)
 def test_some_complex32_inputs(daemon, rng, function):
     special = np.array([0, 1, 2**-24, 65504, np.inf, np.nan], np.float16)

@@ -86,7 +86,7 @@ static double spread_of(struct narrowing *n, struct value *value)
     if (value_is_known(value))
         return spread_of_scalar(n->g, value);
     if (value_is(value, "cis") || value_is(value, "sin") || value_is(value, "cos") ||
-        value_is(value, "sinc") ||
+        value_is(value, "sinc") || value_is(value, "phasor") ||
         (value->primitive == PRIM_POINTWISE && strncmp(value->form->name, "random_", 7) == 0) ||
         is_kaiser_window(value))
         return 0;

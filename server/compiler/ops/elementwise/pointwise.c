@@ -112,11 +112,31 @@ static struct value *phase_of(struct lowering *g, struct value *value, int depth
                                          .view = value->view});
 }
 
+static bool is_angle(const struct value *value)
+{
+    return value_is(value, "angle") && scalar_kind(value->operands[0]->type) == KIND_COMPLEX;
+}
+
+/* exp(i * phase). If the phase is plus or minus an angle, no trigonometry is needed. */
+static struct array unit_phasor(struct lowering *g, struct value *phase, const struct array *like)
+{
+    for (int i = 0; i < 2 && value_is(phase, "multiply"); i++) {
+        struct value *angle = phase->operands[i];
+        struct array factor = weak(phase->operands[1 - i]);
+        if (!is_angle(angle) || !value_is_known(factor.value) ||
+            !known_true(g, apply(g, "equal", apply(g, "abs", factor), weak_int(g, 1))))
+            continue;
+        struct array phasor = apply(g, "phasor", derive(angle->operands[0], like, 1));
+        return known_true(g, apply(g, "signbit", factor)) ? conjugate(g, phasor) : phasor;
+    }
+    return apply(g, "cis", derive(phase, like, 1));
+}
+
 static struct term lower_exp(struct lowering *g, const struct term *arg)
 {
     struct array x = as_array(g, arg[0]);
     struct value *phase = phase_of(g, x.value, PHASE_DEPTH);
-    return array_term(phase ? apply(g, "cis", derive(phase, &x, 1)) : apply(g, "exp", x));
+    return array_term(phase ? unit_phasor(g, phase, &x) : apply(g, "exp", x));
 }
 
 /* ---- Powers ---- */
@@ -161,8 +181,7 @@ static bool has_shortcut(struct lowering *g, struct array power)
     struct array nearest =
         apply(g, "clip", apply(g, "floor", power), weak_int(g, LEAST_MULTIPLIED_POWER),
               weak_int(g, MOST_MULTIPLIED_POWER));
-    struct array whole =
-        apply(g, "logical_and", apply(g, "equal", power, nearest), to_kind(g, power, KIND_BOOL));
+    struct array whole = apply(g, "equal", power, nearest);
     return known_true(g,
                       apply(g, "logical_or", whole, apply(g, "equal", power, weak_real(g, 0.5))));
 }
@@ -188,6 +207,8 @@ static struct term lower_power(struct lowering *g, const struct term *arg)
     if (!has_shortcut(g, real))
         return array_term(apply(g, "power", x, y));
     double power = as_real(g, array_term(real));
+    if (power == 0) /* 1, in x's type and shape, even of a NaN */
+        return array_term(where(g, weak_int(g, 1), weak_int(g, 1), x));
     if (power == 0.5)
         return array_term(apply(g, "sqrt", x));
     /* The reciprocal comes first, so that nothing overflows unless the result does. */

@@ -97,6 +97,11 @@ static const char *spell_quotient(struct writer *writer, const struct instructio
 
 /* ---- Instructions ---- */
 
+static bool has_fast_path(const struct pointwise_form *form)
+{
+    return form->path == PATH_FAST || form->path == PATH_NATIVE;
+}
+
 static const char *spell_call(struct writer *writer, const struct instruction *instruction,
                               bool fast)
 {
@@ -155,12 +160,10 @@ static const char *spell_instruction(struct writer *writer, const struct stage *
     case OP_LOAD:
         return spell_load(writer, instruction, number, spelling.packed && spelling.packed[number]);
     case OP_POINTWISE:
-        if (spelling.either &&
-            (instruction->form->path == PATH_FAST || instruction->form->path == PATH_NATIVE))
+        if (spelling.either && has_fast_path(instruction->form))
             return arena_format(arena, "FAST ? %s : %s", spell_call(writer, instruction, true),
                                 spell_call(writer, instruction, false));
-        return spell_call(writer, instruction,
-                          spelling.fast && instruction->form->path == PATH_FAST);
+        return spell_call(writer, instruction, spelling.fast && has_fast_path(instruction->form));
     case OP_CONVERT:
         return arena_format(arena, "c32_convert_%s_%s(v%d)",
                             scalar_name(stage->code.items[operand].type),
@@ -225,8 +228,7 @@ int stage_loads(const struct stage *stage)
 bool stage_has_slow_path(const struct stage *stage)
 {
     for (int i = 0; i < stage->code.count; i++)
-        if (stage->code.items[i].opcode == OP_POINTWISE &&
-            stage->code.items[i].form->path == PATH_FAST)
+        if (stage->code.items[i].opcode == OP_POINTWISE && has_fast_path(stage->code.items[i].form))
             return true;
     return false;
 }
@@ -277,13 +279,16 @@ static const char *range_name(enum dtype dtype)
 void write_reports(struct writer *writer)
 {
     struct text reports = text_new(writer->arena), flushes = reports, prefetches = reports;
+    /* The pieces of a join share a report. */
+    bool *is_declared = arena_new(writer->arena, bool, writer->recipe->plan->report_words);
     for (int part = 0; part <= writer->kernel->transform_count + 1; part++) {
         const struct stage *stage = kernel_part(writer->kernel, part);
         for (int i = 0; i < stage->stores.count; i++) {
             const struct store *store = &stage->stores.items[i];
             const struct buffer *buffer = writer_buffer(writer, store->buffer);
-            if (buffer->report == NONE)
+            if (buffer->report == NONE || is_declared[buffer->report])
                 continue;
+            is_declared[buffer->report] = true;
             text_add(&reports, " Report<%s, %s> at%d;",
                      scalar_c_type(stage->code.items[store->value].type), range_name(buffer->dtype),
                      buffer->report);
