@@ -30,6 +30,11 @@ SHAPES = {
     "square": ((), 200, 136, 264),
     "odd": ((3,), 67, 131, 45),
     "deep": ((), 40, 20000, 24),
+    "few-rows": ((2,), 13, 15, 301),
+    "few-rows-long": ((3,), 16, 70, 14),
+    "short-k": ((), 43, 6, 70),
+    "wide": ((), 90, 11, 131),
+    "part-of-a-stage": ((), 70, 19, 90),
 }
 # How an operand is written, and the shape of the array that gives it (rows, columns).
 VIEWS = {
@@ -118,6 +123,28 @@ def test_overlapping_frames(daemon, rng, length, hop, columns, dtype):
     got = daemon.eval(f"astype(frames(x, {length}, {hop}) @ h, complex64)", x=x, h=h)
     want = np.lib.stride_tricks.sliding_window_view(exact(x), length)[::hop] @ exact(h)
     assert rel_error(got, want) < TOLERANCE[dtype]
+
+
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+@pytest.mark.parametrize("second", ["a", "conj(a)"])
+def test_an_operand_and_its_mirror_share_a_copy(daemon, rng, second, dtype):
+    a, expression = random_array(rng, (20, 70, 9), dtype), f"einsum('itf,jtf->fij', a, {second})"
+    check(daemon, expression, dtype, a=a)
+    assert daemon.explain(expression, {"a": a}, target="cuda").kernels == 2
+
+
+@pytest.mark.parametrize(
+    "subscripts", ["vc,ncxy->nvxy", "vc,ncxy->nxyv", "vc,cnxy->vnxy", "vc,nxyc->nxyv"]
+)
+@pytest.mark.parametrize("operands", ["'{},{}->{}', w, x", "'{1},{0}->{2}', x, w"])
+def test_einsum_transposes_only_if_it_must(daemon, rng, subscripts, operands):
+    parts = subscripts.replace("->", ",").split(",")
+    extents = {"v": 10, "c": 20, "n": 3, "x": 8, "y": 12}
+    w, x = (random_array(rng, tuple(map(extents.get, part)), "complex64") for part in parts[:2])
+    expression = f"einsum({operands.format(*parts)})"
+    check(daemon, expression, "complex64", w=w, x=x)
+    kernels = daemon.explain(expression, {"w": w, "x": x}, target="cuda").kernels
+    assert kernels == 1 + (subscripts == "vc,ncxy->nxyv")
 
 
 @pytest.mark.parametrize("dtype", ["complex32", "complex64", "complex128"])

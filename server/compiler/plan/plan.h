@@ -55,7 +55,7 @@ struct matrix {
 };
 
 /* output (batch..., m, n) = a (m, k) b (k, n). All have the computed dtype, except that with
- * narrow_operands each operand may have any dtype that is computed as that, and with
+ * reads_narrow each operand may have any dtype that is computed as that, and with
  * narrow_products the output may be complex32 or bcomplex32. */
 struct product {
     struct shape batch;

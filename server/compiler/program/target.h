@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "kernels/pointwise.h"
+#include "proto/array_type.h"
 
 struct arena;
 struct kernel;
@@ -21,8 +22,10 @@ struct target {
     /* The longest block of a FILTER_OVERLAP_SAVE, in bytes. 0 where kernels hold no filters: those
      * are then direct, along the last axis, and from memory to memory. */
     int64_t filter_block_bytes;
-    bool narrow_operands;   /* products read their operands as they are stored */
-    bool narrow_products;   /* and write 16-bit parts, with a report */
+    /* Whether that product does well to read operands of these dtypes as they are. May be NULL. */
+    bool (*reads_narrow)(const struct target *target, const struct product *product, enum dtype a,
+                         enum dtype b);
+    bool narrow_products;   /* products write 16-bit parts, with a report */
     bool scatters_unsorted; /* its scatter_add takes the rows in any order */
     bool fused_operands;    /* routines with FUSES_OPERANDS get loaders instead of buffers */
     /* Whether that product can run this kernel on its results (plan.h). May be NULL. */

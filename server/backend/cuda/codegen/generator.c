@@ -24,7 +24,7 @@ struct target recipe_target(int architecture, int multiprocessors, size_t shared
                            .fuses_fft = fft_fits,
                            .builds_transforms = true,
                            .filter_block_bytes = filter_block_bytes(shared_bytes),
-                           .narrow_operands = true,
+                           .reads_narrow = linalg_reads_narrow,
                            .narrow_products = true,
                            .fused_operands = true,
                            .fuses_epilogue = linalg_fuses_epilogue,

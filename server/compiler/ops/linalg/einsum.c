@@ -173,6 +173,41 @@ static struct array as_matrices(struct lowering *g, const struct equation *e,
     return reshape(g, x, &shape);
 }
 
+/* Takes the labels off the end of the list for as long as they are among these. */
+static struct labels take_trailing(struct labels *list, const struct labels *among)
+{
+    int first = list->count;
+    while (first > 0 && find(among, list->label[first - 1]) >= 0)
+        first--;
+    struct labels taken = {0};
+    for (int i = first; i < list->count; i++)
+        push(&taken, list->label[i]);
+    list->count = first;
+    return taken;
+}
+
+/* The axes of a matrix product's result. */
+struct product_axes {
+    struct labels batch, rows, columns;
+};
+
+/* Tries for a product whose axes are in the order that is wanted, so that nothing is transposed.
+ * Some of the columns may join the batch for that, as n does in "vc,ncxy->nvxy". */
+static bool follow_order(struct lowering *g, const struct equation *e, const struct labels *wanted,
+                         struct product_axes *axes)
+{
+    enum { LONG_ROW = 64 };
+    struct product_axes ordered = {.batch = *wanted};
+    ordered.columns = take_trailing(&ordered.batch, &axes->columns);
+    ordered.rows = take_trailing(&ordered.batch, &axes->rows);
+    bool suits =
+        ordered.rows.count == axes->rows.count && (ordered.columns.count == axes->columns.count ||
+                                                   count_of(g, e, &ordered.columns) >= LONG_ROW);
+    if (suits)
+        *axes = ordered;
+    return suits;
+}
+
 static struct einsum_operand contract(struct lowering *g, const struct equation *e,
                                       const struct einsum_operand *a,
                                       const struct einsum_operand *b, const struct labels *kept)
@@ -191,9 +226,13 @@ static struct einsum_operand contract(struct lowering *g, const struct equation 
         return (struct einsum_operand){sum_after(g, products, kept->count), *kept};
     }
 
-    struct array product = matmul(g, as_matrices(g, e, a, &batch, &rows, &inner),
-                                  as_matrices(g, e, b, &batch, &inner, &columns), false);
-    struct labels axes = joined(joined(batch, &rows), &columns);
+    struct product_axes p = {batch, rows, columns}, swapped = {batch, columns, rows};
+    bool swaps = !follow_order(g, e, kept, &p) && follow_order(g, e, kept, &swapped);
+    p = swaps ? swapped : p;
+    struct array product =
+        matmul(g, as_matrices(g, e, swaps ? b : a, &p.batch, &p.rows, &inner),
+               as_matrices(g, e, swaps ? a : b, &p.batch, &inner, &p.columns), false);
+    struct labels axes = joined(joined(p.batch, &p.rows), &p.columns);
     struct shape shape = {0};
     for (int i = 0; i < axes.count; i++)
         shape_push(g, &shape, e->extent[axes.label[i]]);

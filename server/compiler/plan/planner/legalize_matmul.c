@@ -29,6 +29,46 @@ static bool as_matrix(const struct index *index, const struct shape *shape, stru
     return index->term_count == 0 && (llabs(across) == 1 || llabs(down) == 1);
 }
 
+/* An operand as the value at the end of its chain of views and conjugations. */
+struct unwrapped {
+    const struct planned_value *source;
+    struct index index;
+    bool conjugate;
+};
+
+static struct unwrapped unwrap(struct planner *planner, const struct planned_value *operand)
+{
+    struct emitter *emitter = emitter_new(planner, &operand->value.shape);
+    const struct index *indices = indices_of_loops(emitter);
+    bool conjugate = false;
+    for (; value_rearranges(&operand->value); operand = operand_of(operand, 0))
+        if (value_conjugates(&operand->value))
+            conjugate = !conjugate;
+        else
+            indices = indices_through_view(emitter, &operand->value, indices);
+    return (struct unwrapped){
+        operand, indices_flatten(emitter, &operand->value.shape, indices, ALL_AXES), conjugate};
+}
+
+/* If b is the transpose or the adjoint of a, as in a covariance, describes it as that. One copy
+ * then serves both, if they need any. */
+static bool mirror_a(struct planner *planner, struct product *product, struct planned_value *a,
+                     struct planned_value *b)
+{
+    struct unwrapped first = unwrap(planner, a), second = unwrap(planner, b);
+    int64_t *strides = second.index.stride + product->batch.rank, down = strides[0];
+    strides[0] = strides[1];
+    strides[1] = down;
+    if (first.source != second.source || product->m != product->n || first.index.term_count ||
+        !index_equal(&first.index, &second.index))
+        return false;
+    product->b = product->a;
+    product->b.row_stride = product->a.column_stride;
+    product->b.column_stride = product->a.row_stride;
+    product->b.conjugate ^= first.conjugate != second.conjugate;
+    return true;
+}
+
 /* Walks down the operand's chain of views. Returns the deepest source that is already stored in
  * this dtype, or else the smallest one. */
 static struct matrix_source find_source(struct planner *planner, struct planned_value *operand,
@@ -55,8 +95,8 @@ static struct matrix_source find_source(struct planner *planner, struct planned_
     }
 }
 
-/* The narrowest dtype that the target reads, and that holds the operand exactly. An input-only
- * sample format cannot be written, so it is used only if no copy is needed. */
+/* The narrowest dtype that holds the operand exactly. An input-only sample format cannot be
+ * written, so it is used only if no copy is needed. */
 static enum dtype operand_dtype(struct planner *planner, struct planned_value *operand)
 {
     const struct planned_value *origin = operand;
@@ -64,9 +104,18 @@ static enum dtype operand_dtype(struct planner *planner, struct planned_value *o
         origin = operand_of(origin, 0);
     enum dtype dtype = origin->value.dtype;
     bool usable =
-        planner->target->narrow_operands &&
-        (!dtypes[dtype].input_only || find_source(planner, operand, dtype).source == origin);
+        !dtypes[dtype].input_only || find_source(planner, operand, dtype).source == origin;
     return usable ? dtype : scalar_dtype(operand->value.type);
+}
+
+static struct value *store_operand(struct planner *planner, struct planned_value *operand,
+                                   enum dtype dtype, struct matrix *matrix)
+{
+    struct matrix_source found = find_source(planner, operand, dtype);
+    struct planned_value *stored = materialize_as(planner, found.source, dtype);
+    *matrix = found.matrix;
+    matrix->buffer = stored->buffer;
+    return &stored->value;
 }
 
 void legalize_matmul(struct planner *planner, struct planned_value *planned)
@@ -80,12 +129,13 @@ void legalize_matmul(struct planner *planner, struct planned_value *planned)
     product->k = operand_of(planned, 0)->value.shape.extent[shape->rank - 1];
     product->tf32 = planned->value.tf32;
 
-    for (int i = 0; i < 2; i++) {
-        enum dtype dtype = operand_dtype(planner, operand_of(planned, i));
-        struct matrix_source found = find_source(planner, operand_of(planned, i), dtype);
-        struct planned_value *stored = materialize_as(planner, found.source, dtype);
-        found.matrix.buffer = stored->buffer;
-        *(i ? &product->b : &product->a) = found.matrix;
-        planned->value.operands[i] = &stored->value;
-    }
+    struct planned_value *a = operand_of(planned, 0), *b = operand_of(planned, 1);
+    const struct target *target = planner->target;
+    enum dtype of_a = operand_dtype(planner, a), of_b = operand_dtype(planner, b);
+    if (!target->reads_narrow || !target->reads_narrow(target, product, of_a, of_b))
+        of_a = of_b = scalar_dtype(planned->value.type);
+    struct value **stored = planned->value.operands;
+    stored[0] = store_operand(planner, a, of_a, &product->a);
+    stored[1] =
+        mirror_a(planner, product, a, b) ? stored[0] : store_operand(planner, b, of_b, &product->b);
 }

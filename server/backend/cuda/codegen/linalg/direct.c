@@ -45,7 +45,9 @@ static void tile_small_k(const struct contraction *c, struct direct_tiling *t)
     t->tile_n = store_width(c);
     if (c->b.layout.rows > 16) {
         max_rows = 16;
-        if (c->a.layout.rows > 8)
+        if (c->k > 4 && c->output == DTYPE_COMPLEX64) /* loads, not stores, then take the time */
+            max_rows = c->k > 6 && c->a.layout.rows > 8 ? 8 : 16;
+        else if (c->a.layout.rows > 8)
             t->tile_n = (int)most(1, t->tile_n / 2);
     } else if (c->k > 4) {
         max_rows = 4;

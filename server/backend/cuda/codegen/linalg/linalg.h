@@ -54,7 +54,9 @@ struct linalg_needs {
     size_t device_bytes, host_bytes;
 };
 
-/* As struct target's fuses_epilogue. */
+/* As struct target's reads_narrow and fuses_epilogue. */
+bool linalg_reads_narrow(const struct target *target, const struct product *product, enum dtype a,
+                         enum dtype b);
 bool linalg_fuses_epilogue(const struct target *target, const struct plan *plan,
                            const struct product *product, const struct kernel *epilogue);
 

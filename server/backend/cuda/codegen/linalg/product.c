@@ -85,23 +85,60 @@ static struct contraction contraction_of(const struct plan *plan, const struct p
     return c;
 }
 
-/* Whether each value takes part in so few multiplications that the product is memory-bound. */
+static bool has_tensor_cores(const struct target *target, enum dtype a, enum dtype b)
+{
+    return a == b &&
+           (a == DTYPE_COMPLEX32 || (a == DTYPE_BCOMPLEX32 && target->architecture >= 80));
+}
+
+/* Whether each value takes part in so few multiplications that the product is memory-bound. The
+ * limits are where the kernels' times cross on an H100 or H200. */
 static bool is_thin(const struct contraction *c, bool tensor_cores)
 {
     int64_t fewer = least(c->a.layout.rows, c->b.layout.rows);
-    int64_t more = most(c->a.layout.rows, c->b.layout.rows);
+    int64_t more = most(c->a.layout.rows, c->b.layout.rows), k = c->k;
     if (tensor_cores)
-        return c->k <= 8 || fewer <= 2 || more <= 8 || (more <= 16 && c->k <= 16);
-    return c->k <= 8 || fewer <= 4 || more <= 16 || (fewer <= 16 && c->k <= 16);
+        return k <= 8 || fewer <= 2 || more <= 8 || (more <= 16 && k <= 16);
+    if (fewer <= 4 || more <= 8)
+        return true;
+    switch (c->computed) {
+    case DTYPE_COMPLEX128: /* its tiles take so many registers that few loads are in flight */
+        return k <= (fewer <= 8 ? 8 : 4);
+    case DTYPE_COMPLEX64:
+        if (more <= 16)
+            return k < 32;
+        if (fewer <= 16)
+            return k <= (fewer <= 8 || more <= 64 ? 16 : 12);
+        return k <= (c->epilogue ? 8 : 12); /* the thin kernel takes no epilogue */
+    default:
+        return more <= 16 || k <= (fewer <= 16 ? 16 : 8);
+    }
 }
 
-/* In complex128 our kernel is only as fast as cuBLAS, so it is used only for a symmetric result, of
- * which it computes one triangle. */
+/* Whether our kernel for the fp64 cores is faster than cuBLAS. */
 static bool suits_doubles(const struct contraction *c)
 {
+    int64_t fewer = least(c->a.layout.rows, c->b.layout.rows);
+    /* In complex128 it is if k is short, or if it need compute only one triangle. */
     if (c->a.dtype == DTYPE_COMPLEX128)
-        return c->symmetric && c->a.layout.rows > 32;
-    return c->a.dtype == DTYPE_COMPLEX64 && c->b.dtype == DTYPE_COMPLEX64 && !c->tf32;
+        return c->k <= (fewer <= 32 ? 64 : 32) || (c->symmetric && fewer > 32);
+    if (c->a.dtype != DTYPE_COMPLEX64 || c->b.dtype != DTYPE_COMPLEX64 || c->tf32)
+        return false;
+    /* It pads k to whole stages. A plain large product cannot afford a quarter of padding. */
+    int64_t stage_k = STAGE_ROW_BYTES / dtypes[DTYPE_COMPLEX64].size;
+    int64_t padded = divide_up(c->k, stage_k) * stage_k;
+    return 4 * (padded - c->k) < padded || fewer <= 64 || c->epilogue || c->symmetric;
+}
+
+/* The other kernels, and cuBLAS, need both operands in the dtype of the sums. */
+bool linalg_reads_narrow(const struct target *target, const struct product *product, enum dtype a,
+                         enum dtype b)
+{
+    struct contraction c = {.computed = dtypes[a].computed,
+                            .a.layout.rows = product->m,
+                            .b.layout.rows = product->n,
+                            .k = product->k};
+    return has_tensor_cores(target, a, b) || is_thin(&c, false);
 }
 
 /* Only the kernel for the fp64 cores takes an epilogue. A thread has a copy of it for each of its
@@ -111,6 +148,7 @@ bool linalg_fuses_epilogue(const struct target *target, const struct plan *plan,
 {
     enum { MAX_COST = 64, MIN_RESULTS = 1 << 20 };
     struct contraction c = contraction_of(plan, product);
+    c.epilogue = epilogue;
     return target->fast_doubles && !is_thin(&c, false) && suits_doubles(&c) &&
            c.k <= MAX_K_PER_SPLIT && epilogue->loops.extent[0] >= MIN_RESULTS &&
            stage_cost(epilogue->stages) <= MAX_COST;
@@ -121,9 +159,7 @@ void linalg_write_product(struct arena *arena, struct recipe *recipe, const stru
 {
     struct linalg_writer w = {arena, recipe, target, 0};
     struct contraction c = contraction_of(recipe->plan, product);
-    bool tensor_cores =
-        c.a.dtype == c.b.dtype && (c.a.dtype == DTYPE_COMPLEX32 ||
-                                   (c.a.dtype == DTYPE_BCOMPLEX32 && target->architecture >= 80));
+    bool tensor_cores = has_tensor_cores(target, c.a.dtype, c.b.dtype);
     if (is_thin(&c, tensor_cores))
         linalg_write_direct(&w, &c);
     else if (tensor_cores)

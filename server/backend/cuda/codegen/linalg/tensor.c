@@ -150,9 +150,15 @@ void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whol
     write_pipeline(w, &c, t, "tensor_core_product", "tensor");
 }
 
-/* Smaller tiles waste less work along the diagonal of a small symmetric result. */
-void linalg_write_doubles(struct linalg_writer *w, const struct contraction *c)
+/* Smaller tiles waste less work along the diagonal of a small symmetric result. A tile has at least
+ * 32 rows of a and 16 of b, so an operand with few rows should be b. */
+void linalg_write_doubles(struct linalg_writer *w, const struct contraction *whole)
 {
+    struct contraction oriented = *whole, *c = &oriented;
+    if (whole->a.layout.rows <= 16 && whole->b.layout.rows > 16) {
+        c->a = whole->b;
+        c->b = whole->a;
+    }
     int max_rows = c->symmetric && c->a.layout.rows <= 256 ? 32 : 64;
     struct tensor_tiling t = {
         .tile_m = tile_rows(&c->a, 32, max_rows), .tile_n = tile_rows(&c->b, 16, 32), .warps = 4};
