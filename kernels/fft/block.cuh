@@ -37,8 +37,6 @@ struct Block {
     using Shape = typename K::Shape;
     using Complex = typename Shape::Complex;
 
-    static constexpr int STAGE_WIDTH = 9;
-
     /* Whether a thread's next lines could overwrite shared memory that another thread has yet to
      * read. After a backward transform, a thread writes only positions that it has just read
      * itself. */
@@ -76,7 +74,7 @@ struct Block {
     {
         using Values = decltype(k.values_of(Stage<STAGE>()));
         using P = Points<Shape, B, STAGE>;
-        constexpr int WIDTH = STAGE ? STAGE_WIDTH : COUNT;
+        constexpr int WIDTH = STAGE ? Values::AT_ONCE : COUNT;
         Point<K> line;
         live &= lines.locate(b.line, line.i);
         if constexpr (STAGE < Shape::transforms)

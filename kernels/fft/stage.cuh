@@ -4,6 +4,7 @@
  *     ValuesN                     what it stores or reduces, and the next `transform_input`
  *     values_of(Stage<N>)         is declared to return that type
  *     ValuesN::LOADS              how many loads one point takes
+ *     ValuesN::AT_ONCE            how many points to compute side by side
  *     fast(i, step, z, values, needs_slow)
  *                                 computes them by the functions' fast paths, unless OUTLINED
  *     slow(i, step, z, values)    the same for any argument, if HAS_SLOW_PATH or OUTLINED

@@ -254,8 +254,8 @@ struct array zero_extend(struct lowering *g, struct array x, int axis, int64_t s
     return extend(g, x, axis, start, count, zero, zero);
 }
 
-/* Joins by halves. Each element of a fused join reads all of its parts, so a planner that cuts
- * this tree into pieces does n log n work, where a chain would leave it n^2. */
+/* Joins by halves. Each element of a fused join reads all of its parts. So where the planner does
+ * not split it (planner/joins.c), this tree takes n log n work, and a chain would take n^2. */
 static struct array join(struct lowering *g, const struct array *parts, int count, int axis)
 {
     if (count == 1)
@@ -270,6 +270,18 @@ static struct array join(struct lowering *g, const struct array *parts, int coun
                  stride(g, right, axis, -seam, 1, total, BOUNDARY_CLAMP));
 }
 
+/* Whether many parts would each give a few neighbouring elements, as in stack(parts, axis=-1). The
+ * planner cannot store those one by one, so they are better joined end to end and then transposed.
+ */
+static bool are_interleaved(const struct array *parts, int count, int axis)
+{
+    enum { MANY_PARTS = 8, SHORT_RUN = 8 };
+    bool are = count >= MANY_PARTS && axis > 0;
+    for (int i = 0; are && i < count; i++)
+        are = !parts[i].timing && count_along(parts[i], ~0U << axis) < SHORT_RUN;
+    return are;
+}
+
 struct array concatenate(struct lowering *g, struct array *parts, int count, int axis)
 {
     struct shape others = shape_without(shape_of(parts[0]), 1U << axis);
@@ -280,7 +292,12 @@ struct array concatenate(struct lowering *g, struct array *parts, int count, int
                    SHAPE_TEXT(parts[i]), axis);
     }
     promote(g, KIND_BOOL, parts, count);
-    return join(g, parts, count, axis);
+    if (!are_interleaved(parts, count, axis))
+        return join(g, parts, count, axis);
+    struct array *moved = arena_new(g->arena, struct array, count);
+    for (int i = 0; i < count; i++)
+        moved[i] = move_axis(g, parts[i], axis, 0);
+    return move_axis(g, join(g, moved, count, 0), 0, axis);
 }
 
 struct array stack(struct lowering *g, struct array *parts, int count, int axis)

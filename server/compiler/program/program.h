@@ -32,6 +32,7 @@ enum primitive {
     PRIM_SLICE,  /* part of operand 0 along `axis`, from a start that is known only at each run:
                     operand 1, a 0-d PRIM_SCALAR. Pins keep the part in range. */
     PRIM_UPDATE, /* an array with some of its elements replaced: see UPDATE_BASE */
+    PRIM_JOIN,   /* only the planner makes these: its operands are its pieces (planner/joins.c) */
     /* Across elements. */
     PRIM_REDUCE, /* the result lacks the reduced axes */
     PRIM_FFT,    /* a discrete Fourier transform, as struct fft describes */
@@ -281,6 +282,13 @@ static inline bool value_rearranges(const struct value *value)
 {
     return value->primitive == PRIM_VIEW || value->primitive == PRIM_RESHAPE ||
            value_conjugates(value);
+}
+
+/* Whether each element is computed from those at the same place in its operands. */
+static inline bool value_is_elementwise(const struct value *value)
+{
+    return value->primitive == PRIM_POINTWISE || value->primitive == PRIM_CONVERT ||
+           value->primitive == PRIM_ROUND || value->primitive == PRIM_MARK;
 }
 
 /* Whether each of its elements is one of operand 0's. */

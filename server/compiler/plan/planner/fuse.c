@@ -9,8 +9,10 @@
 #include "server/compiler/plan/transforms/transforms.h"
 #include "server/compiler/program/arithmetic.h"
 
-/* How far back to look for a kernel that loads the same data. */
-enum { SIBLING_WINDOW = 32 };
+enum {
+    SIBLING_WINDOW = 32,    /* how far back to look for a kernel that loads the same data */
+    MAX_SIBLING_PIECES = 8, /* in a kernel, whose threads hold all their results at once */
+};
 
 struct candidate {
     struct planner *planner;
@@ -63,7 +65,12 @@ static void add_store(struct emitter *emitter, struct planned_value *planned,
                       const struct axis_map *maps, int value)
 {
     struct guarded_indices at = axis_maps_locate(emitter, &planned->value.shape, maps);
-    struct index index = indices_flatten(emitter, &planned->value.shape, at.indices, ALL_AXES);
+    const struct shape *shape = &(planned->whole ? planned->whole : planned)->value.shape;
+    struct index *indices =
+        arena_copy(emitter->planner->arena, at.indices, shape->rank * sizeof *indices);
+    for (int axis = 0; planned->whole && axis < shape->rank; axis++)
+        indices[axis].offset += planned->corner[axis];
+    struct index index = indices_flatten(emitter, shape, indices, ALL_AXES);
     list_push(emitter->planner->arena, &emitter->stage->stores,
               (struct store){value, at.guard, planned->buffer, index});
     planned->stage = emitter->stage;
@@ -278,7 +285,8 @@ static bool join_sibling(const struct candidate *candidate, struct fusion_group 
     if (group->step.kind != STEP_KERNEL || group->update || kernel->transform_count ||
         kernel->carries.count || is(candidate->planned, PRIM_FFT) ||
         !shape_equal(&kernel->loops, candidate->space) ||
-        !fits_stage(candidate, kernel, last_stage(kernel), maps))
+        !fits_stage(candidate, kernel, last_stage(kernel), maps) ||
+        (candidate->planned->whole && kernel->stages->stores.count >= MAX_SIBLING_PIECES))
         return false;
     bool shares = false;
     for (int i = 0; i < candidate->draft->reads.count; i++) {
@@ -316,10 +324,14 @@ static void assign_to_kernel(struct planner *planner, struct planned_value *plan
         if (join_producer(&candidate, &candidate.draft->reads.items[i]))
             return;
     const struct axis_map *maps = axis_maps_identity(planner->arena, candidate.space);
-    int count = planner->groups.count;
-    for (int i = count - 1; i >= 0 && i >= count - SIBLING_WINDOW; i--)
-        if (join_sibling(&candidate, planner->groups.items[i], maps))
+    /* A reduction joins the earliest kernel that it can, so that those which need its result may
+     * join early too. Anything else joins the latest, so that its buffer lives the shortest. */
+    int count = planner->groups.count, window = (int)least(count, SIBLING_WINDOW);
+    for (int i = 0; i < window; i++) {
+        int sibling = is(planned, PRIM_REDUCE) ? count - window + i : count - 1 - i;
+        if (join_sibling(&candidate, planner->groups.items[sibling], maps))
             return;
+    }
     struct kernel *kernel = emitter_new(planner, candidate.space)->kernel;
     join(&candidate, add_group(planner, (struct step){.kind = STEP_KERNEL, .kernel = kernel}),
          last_stage(kernel), maps);
@@ -442,6 +454,14 @@ static struct step unfused_step(struct planner *planner, const struct planned_va
     return step;
 }
 
+static void assign_join(struct planner *planner, struct planned_value *planned)
+{
+    planned->group = add_group(planner, (struct step){.kind = STEP_CALL});
+    planned->group->is_barrier = true;
+    for (int i = 0; i < planned->value.operand_count; i++)
+        group_depend_on(planner, planned->group, operand_of(planned, i)->group);
+}
+
 static void assign_call_with_loaders(struct planner *planner, struct planned_value *planned)
 {
     planned->group = add_group(planner, (struct step){STEP_CALL, .call.call = planned->value.call});
@@ -525,6 +545,8 @@ void fuse_values(struct planner *planner)
             assign_stencil(planner, planned);
         } else if (is(planned, PRIM_UPDATE)) {
             assign_update(planner, planned);
+        } else if (is(planned, PRIM_JOIN)) {
+            assign_join(planner, planned);
         } else if (is(planned, PRIM_LOOP)) {
             assign_loop(planner, planned);
         } else if (is(planned, PRIM_RESULT)) {

@@ -10,6 +10,7 @@ static void run_passes(void *context)
     planner->plan->program =
         transforms_rewrite(planner->arena, planner->plan->program, planner->target);
     legalize_program(planner);
+    split_joins(planner);
     snapshot_slices(planner);
     materialize_expensive(planner);
     isolate_patches(planner);

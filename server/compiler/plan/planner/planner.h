@@ -42,6 +42,10 @@ struct planned_value {
     const struct tile_window *window;
     /* The one stored value that reads this one, if this one is stored only to save work. */
     const struct planned_value *sole_reader;
+    /* A piece of a PRIM_JOIN has no buffer of its own. It is stored in that of the `whole` value,
+     * from the element at `corner` on. */
+    const struct planned_value *whole;
+    const int64_t *corner;
     struct emitter *stencil; /* its kernel, if stencils.c has made one, still without the store */
     bool unfused;            /* an FFT or filter that runs as a step of its own */
 
@@ -61,7 +65,8 @@ struct fusion_group {
     LIST(struct fusion_group *) predecessors, successors;
     LIST(const struct planned_value *) reads;
     const struct planned_value *update; /* the PRIM_UPDATE that is all it computes, or NULL */
-    int stamp;                          /* marks it as visited by the search with this number */
+    bool is_barrier; /* it has no step, and only waits for all the pieces of a PRIM_JOIN */
+    int stamp;       /* marks it as visited by the search with this number */
 };
 
 struct planner {
@@ -121,6 +126,9 @@ void legalize_matmul(struct planner *planner, struct planned_value *planned);
  * returns it in that form. Otherwise NULL. `legalized` has the copies of the program's values. */
 struct planned_value *legalize_windows(struct planner *planner, const struct value *reduce,
                                        struct planned_value *const *legalized);
+
+/* joins.c: cuts large stored values that hold concatenations into pieces. */
+void split_joins(struct planner *planner);
 
 /* update.c: stores the small slices of arrays that are updated, so that their users do not keep
  * the whole array alive. */

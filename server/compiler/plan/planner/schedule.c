@@ -51,7 +51,8 @@ void schedule_groups(struct planner *planner)
             struct fusion_group *group = stack[depth].group;
             group->stamp = seen;
             if (stack[depth].next == group->predecessors.count) {
-                list_push(planner->arena, &planner->schedule, group);
+                if (!group->is_barrier)
+                    list_push(planner->arena, &planner->schedule, group);
                 depth--;
                 continue;
             }

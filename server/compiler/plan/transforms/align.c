@@ -94,7 +94,7 @@ static bool trace(struct path *path, struct value *value, struct rotation shift)
     *point = (struct waypoint){value, shift, is_feeder(path, value), NULL};
     if (point->leads && (!path->feeder || value->id > path->feeder->value->id))
         path->feeder = point;
-    if (is_elementwise(value) || (value->primitive == PRIM_VIEW && only_shifts(path, value)))
+    if (value_is_elementwise(value) || (value->primitive == PRIM_VIEW && only_shifts(path, value)))
         for (int i = 0; i < value->operand_count; i++)
             point->leads |= trace(path, value->operands[i], shift_below(path, value, shift));
     return point->leads;

@@ -70,7 +70,7 @@ struct feeders find_feeders(const struct value *fft, bool through_views)
         if (value->primitive == PRIM_FFT && value->fft.axis == fft->fft.axis &&
             value_fft_length(value) == value_fft_length(fft) && fft_type(value) == fft_type(fft))
             feeders.fft[feeders.count++] = value;
-        if (!is_elementwise(value) && !(through_views && value->primitive == PRIM_VIEW))
+        if (!value_is_elementwise(value) && !(through_views && value->primitive == PRIM_VIEW))
             continue;
         for (int i = 0; i < value->operand_count && count < SEARCH_LIMIT; i++) {
             int seen = 0;

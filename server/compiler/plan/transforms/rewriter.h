@@ -66,12 +66,6 @@ const struct program *rewriter_run(struct rewriter *r, fft_rule *rule);
 
 /* ---- Questions ---- */
 
-static inline bool is_elementwise(const struct value *value)
-{
-    return value->primitive == PRIM_POINTWISE || value->primitive == PRIM_CONVERT ||
-           value->primitive == PRIM_ROUND || value->primitive == PRIM_MARK;
-}
-
 struct feeders {
     int count;
     const struct value *fft[SEARCH_LIMIT];

@@ -86,6 +86,16 @@ static void write_put(struct writer *writer, int number, const struct members *m
     text_add(&writer->members, "    }\n");
 }
 
+/* The pieces of a join (planner/joins.c) each keep a guard and an index for every point. Beside
+ * long arithmetic, they leave registers for only a few points. */
+static int points_at_once(const struct stage *stage)
+{
+    int guarded = 0;
+    for (int i = 0; i < stage->stores.count; i++)
+        guarded += stage->stores.items[i].guard != NONE;
+    return guarded > 1 && stage_has_slow_path(stage) ? 2 : 9;
+}
+
 static void write_stage(struct writer *writer, int number)
 {
     struct arena *arena = writer->arena;
@@ -110,8 +120,9 @@ static void write_stage(struct writer *writer, int number)
     text_add(&writer->members,
              "\n    struct Values%d {\n"
              "        static constexpr bool OUTLINED = %d, HAS_SLOW_PATH = %d;\n"
-             "        static constexpr int LOADS = %d;\n       %s\n    };\n",
-             number, outlined, needs_slow, stage_loads(stage), text_string(&members.declarations));
+             "        static constexpr int LOADS = %d, AT_ONCE = %d;\n       %s\n    };\n",
+             number, outlined, needs_slow, stage_loads(stage), points_at_once(stage),
+             text_string(&members.declarations));
     text_add(&writer->members, "    DEVICE Values%d values_of(fft::Stage<%d>) const;\n", number,
              number);
     if (!outlined)

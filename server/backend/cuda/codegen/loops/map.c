@@ -4,7 +4,8 @@
 void map_write(struct arena *arena, struct recipe *recipe, const struct kernel *kernel)
 {
     struct vectorization vec = vectorization_choose(arena, recipe->plan, kernel);
-    int unroll = choose_unroll(&vec, 32, 4);
+    /* A thread holds all its results before it stores any. */
+    int unroll = choose_unroll(&vec, 32, kernel->stages[0].stores.count > 2 ? 1 : 4);
     int64_t count = shape_count(&vec.extents);
 
     struct writer writer = source_start(arena, recipe, kernel, "c32_map", "kernels/loops/map.cuh");
