@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from support import random_array, rel_error, stored, widen
+from support import Spec, random_array, rel_error, stored, widen
 
 DTYPES = ["complex32", "complex64", "complex128"]
 PRIMES = [521, 4099, 65537, 1048573, 16777213]
@@ -88,6 +88,20 @@ def test_sample_of_long_lengths(daemon, rng, dtype, octave):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("length", [*PRIMES, 2**20, 10**6, 2**24])
 def test_primes_and_long_round_lengths(daemon, rng, dtype, length):
+    check(daemon, rng, dtype, rows(length))
+
+
+@pytest.mark.parametrize("length", [9_000_000, 3 << 23, 1 << 28])
+def test_the_longest_lines_take_three_passes(daemon, length):
+    plan = daemon.explain("abs(fft(2 * x))", {"x": Spec("complex64", (length,))}, target="cuda")
+    assert len(re.findall(r"launch \d+: fft_", plan.text)) == 3 and "cuFFT" not in plan.text
+    assert plan.bytes_moved < 7 * 8 * length
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("length", [9_000_000, 3 << 23])
+def test_lines_that_are_split_twice(daemon, rng, dtype, length):
     check(daemon, rng, dtype, rows(length))
 
 

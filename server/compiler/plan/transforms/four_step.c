@@ -4,7 +4,10 @@
  *
  * A lone transform stores that transposed, which is the natural order. One that feeds another
  * leaves it *scrambled*. The second then takes the steps backwards, so the two share the kernel for
- * the rows, and the pair makes three passes over memory. */
+ * the rows, and the pair makes three passes over memory.
+ *
+ * If the line is so long that a kernel would hold few of the matrix's columns, or none, the rows
+ * are split in the same way again. Such a transform takes three passes by itself. */
 #include <math.h>
 
 #include "server/compiler/plan/plan.h"
@@ -15,7 +18,9 @@ enum pair_role { LONE, SCRAMBLES, UNSCRAMBLES }; /* the notes */
 
 enum {
     LONGEST_SPLIT = 1 << 24,
-    LONGEST_TABLE = 1 << 16, /* of twiddles */
+    LONGEST_DOUBLE_SPLIT = 1 << 30,
+    LONG_LINE_BYTES = 64 << 20, /* a longer lone transform is faster if it is split twice */
+    LONGEST_TABLE = 1 << 16,    /* of twiddles */
     /* Of a pair's matrix: how much longer its rows are than its columns, ideally. */
     PAIR_ASPECT = 4,
 };
@@ -43,6 +48,24 @@ static int64_t choose_rows(const struct target *target, enum scalar type, int64_
         }
     }
     return best;
+}
+
+/* The same for a line that is split twice. */
+static int64_t choose_planes(const struct target *target, enum scalar type, int64_t length,
+                             int64_t inner)
+{
+    int sector = SECTOR_BYTES / (int)dtypes[scalar_dtype(type)].size;
+    double ideal = cbrt((double)length), best_cost = INFINITY;
+    int64_t best = 0;
+    for (int64_t n1 = (int64_t)(ideal / 4) + 2; (double)n1 < 4 * ideal; n1++) {
+        double cost = fabs(log2((double)n1 / ideal)) + (n1 * inner % sector ? 1 : 0);
+        if (length % n1 == 0 && cost < best_cost && target->fuses_fft(target, type, n1, sector) &&
+            choose_rows(target, type, length / n1, inner, false)) {
+            best_cost = cost;
+            best = n1;
+        }
+    }
+    return length <= LONGEST_DOUBLE_SPLIT ? best : 0;
 }
 
 bool four_step_splits(const struct target *target, enum scalar type, int64_t length)
@@ -193,7 +216,7 @@ static struct value *scramble(struct scrambler *s, struct value *x)
     for (int i = 0; i < s->count; i++)
         if (s->natural[i] == x)
             return s->scrambled[i];
-    if (!is_elementwise(x) || s->visits == SEARCH_LIMIT)
+    if (!value_is_elementwise(x) || s->visits == SEARCH_LIMIT)
         return scramble_leaf(s, x);
     s->visits++;
     struct value *operands[POINTWISE_MAX_OPERANDS] = {0};
@@ -216,16 +239,45 @@ static bool needs_split(const struct target *target, const struct value *fft, en
                         : !target->fuses_fft(target, fft->type, length, 1);
 }
 
+/* The first two steps, along the axis. The caller stores the result: the kernel for the columns has
+ * time to spare, so it is the one to apply the twiddles. */
+static struct value *transform_columns(struct rewriter *r, struct value *x, int axis, int64_t rows,
+                                       bool inverse)
+{
+    x = new_fft(r, as_matrix(r, x, axis, rows), (struct fft){.axis = axis, .inverse = inverse});
+    return twiddled(r, x, axis, inverse);
+}
+
+/* NULL if the length has no three factors that suit. */
+static struct value *split_twice(struct rewriter *r, const struct value *fft, struct value *x)
+{
+    int axis = fft->fft.axis;
+    struct library_fft sizes = fft_split(&fft->shape, axis);
+    int64_t n1 = choose_planes(r->g.target, fft->type, sizes.length, sizes.inner);
+    if (!n1 || fft->shape.rank + 2 > MAX_RANK)
+        return NULL;
+    int64_t n2 = choose_rows(r->g.target, fft->type, sizes.length / n1, sizes.inner, false);
+    x = new_stored(r, x->type, transform_columns(r, x, axis, n1, fft->fft.inverse));
+    x = transform_columns(r, x, axis + 1, n2, fft->fft.inverse);
+    /* Row (k2, k1) has the bins from k1 + n1 * k2 on, as if the line had been split once. */
+    x = new_stored(r, x->type, transposed(r, x, axis));
+    x = as_matrix(r, build_reshape(&r->g, x, &fft->shape), axis, n1 * n2);
+    x = new_fft(r, transposed(r, x, axis), fft->fft);
+    return build_reshape(&r->g, x, &fft->shape);
+}
+
 static struct value *split(struct rewriter *r, const struct value *fft, struct value *x)
 {
     enum pair_role role = r->notes[fft->id];
-    if (!needs_split(r->g.target, fft, role))
+    if (!needs_split(r->g.target, fft, role) || !has_room_for_tables(r))
         return NULL;
     int axis = fft->fft.axis;
     struct library_fft sizes = fft_split(&fft->shape, axis);
     int64_t n1 = choose_rows(r->g.target, fft->type, sizes.length, sizes.inner, role != LONE);
-    if (!n1 || !has_room_for_tables(r))
-        return NULL;
+    bool is_long = sizes.length * (int64_t)dtypes[fft->dtype].size > LONG_LINE_BYTES;
+    struct value *twice = is_long && (!n1 || role == LONE) ? split_twice(r, fft, x) : NULL;
+    if (twice || !n1)
+        return twice;
 
     bool inverse = fft->fft.inverse;
     struct fft columns = fft->fft, rows = {.axis = axis + 1, .inverse = inverse};
@@ -234,9 +286,7 @@ static struct value *split(struct rewriter *r, const struct value *fft, struct v
         x = new_fft(r, twiddled(r, new_fft(r, x, rows), axis, inverse), columns);
         return build_reshape(&r->g, x, &fft->shape);
     }
-    /* The kernel for the columns has time to spare, so it is the one to apply the twiddles. */
-    x = new_fft(r, as_matrix(r, x, axis, n1), columns);
-    x = new_stored(r, x->type, twiddled(r, x, axis, inverse));
+    x = new_stored(r, x->type, transform_columns(r, x, axis, n1, inverse));
     x = role == LONE ? new_fft(r, transposed(r, x, axis), columns)
                      : transposed(r, new_fft(r, x, rows), axis);
     return build_reshape(&r->g, x, &fft->shape);
