@@ -24,6 +24,9 @@ FUSED = [
     ("y = a - 0.5 * b; z = vdot(y, y)", "yz", 1),
     ("y = sum(a, axis=1) / max(abs(a), axis=1)", "y", 1),
     ("y = a / sum(abs(a))", "y", 1),
+    ("y = sum(abs(a - sum(a))); z = sum(abs(a * b - sum(a * b)))", "yz", 2),
+    ("y = min(abs(a[..., None] - h[:9]), axis=2)", "y", 1),
+    ("y = a * (arange(256) % 3 == 1)", "y", 2),
     ("y = a * exp(sin(h))", "y", 2),
     ("y = (a @ b.T)[:, None]", "y", 1),
     ("y = (a.T * 2).ravel()", "y", 1),
@@ -104,3 +107,9 @@ def test_long_chains_are_split_and_stay_right(daemon, rng, step):
 def test_the_largest_graphs_can_be_planned(daemon, step):
     plan = daemon.explain(f"{step}\n" * 5000 + "x", {"x": ROW}, target="cuda")
     assert 1 < plan.kernels <= 10_000
+
+
+def test_a_large_input_is_read_again_while_it_is_cached(daemon):
+    inputs = {"w": Spec("complex64", (4, 32)), "x": Spec("complex64", (32, 512, 256))}
+    plan = daemon.explain("sum(w[..., None, None] * x, axis=1)", inputs, target="cuda")
+    assert "kernel over (32, 512, 4, 256)" in plan.text

@@ -141,6 +141,31 @@ static void rearrange(const struct loop_indices *nest, const int *order, int cou
     }
 }
 
+static void move_loop(int *order, int from, int to)
+{
+    int loop = order[from], step = to > from ? 1 : -1;
+    for (; from != to; from += step)
+        order[from] = order[from + step];
+    order[to] = loop;
+}
+
+/* Places the loops along which the largest input is broadcast. Reduced ones go first, so that a
+ * thread keeps its element while it takes their terms. The others go next to the last, so that a
+ * large input is read again while it is still in the cache. */
+static void place_broadcast_loops(const struct loop_indices *nest, int *order, int count)
+{
+    enum { CACHED_ELEMENTS = 1 << 20 };
+    const struct kernel *kernel = nest->kernel;
+    const int64_t *stride = nest->widest_load->stride;
+    bool is_large = index_footprint(nest->widest_load, &kernel->loops) > CACHED_ELEMENTS;
+    for (int i = count - 3; is_large && i >= 0; i--)
+        if (!stride[order[i]] && !(kernel->reduced >> order[i] & 1))
+            move_loop(order, i, count - 2);
+    for (int i = 0, placed = 0; i < count; i++)
+        if (!stride[order[i]] && kernel->reduced >> order[i] & 1)
+            move_loop(order, i, placed++);
+}
+
 /* Loops are in the C order of the stores. A kernel that only reduces has no such stores, so its
  * loops are sorted by the strides of its largest input instead. */
 static void follow_widest_load(const struct loop_indices *nest, int *order, int count)
@@ -156,6 +181,7 @@ static void follow_widest_load(const struct loop_indices *nest, int *order, int 
                 order[j] = order[i];
                 order[i] = outer;
             }
+    place_broadcast_loops(nest, order, count);
 }
 
 static void order_loops(const struct loop_indices *nest)

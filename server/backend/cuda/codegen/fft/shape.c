@@ -20,6 +20,7 @@ enum {
     MANY_LOADS = 10,         /* for one point, as in a filter bank */
     LOADING_REGISTERS = 128, /* with more, too few warps are left to keep loads in flight */
     FEW_WAVES = 10,          /* of blocks, each of which has a multiprocessor to itself */
+    PAIR_BUDGET = 160 << 10, /* shared memory for just two blocks, which have less overhead */
     RUN_BYTES = 256,         /* strided runs of this length move as fast as a copy */
 };
 
@@ -282,8 +283,11 @@ static int resident_blocks(const struct target *target, const struct fft_shape *
     assert(granted > 0);
     /* Each quarter of a multiprocessor has its own registers, and takes whole warps. */
     int64_t warps = least(REGISTERS / 4 / WARP / granted * 4, MAX_THREADS / WARP);
-    return (int)most(1, least(least(warps * WARP / shape->threads, 16),
-                              shared_budget(target) / shape->shared_bytes));
+    int64_t fitting = shared_budget(target) / shape->shared_bytes;
+    if (2 * shape->shared_bytes <=
+        least(PAIR_BUDGET, (int64_t)target->shared_bytes - BLOCK_OVERHEAD_BYTES))
+        fitting = most(fitting, 2);
+    return (int)most(1, least(least(warps * WARP / shape->threads, 16), fitting));
 }
 
 /* Whether the shape is one of those that transform rows at the speed of a copy. Others can be
@@ -406,7 +410,9 @@ static void try_axis_orders(struct search *search)
 static int largest_radix(const struct fft_problem *problem)
 {
     bool cheap = problem->stage_cost <= CHEAP_STAGES * divide_up(problem->transforms, 2);
-    return cheap ? BUTTERFLY_BYTES / problem->value_bytes : 16;
+    /* A thread may also need accumulators for each value of a butterfly. */
+    bool few_sums = problem->reduces_axis || problem->sums_bytes <= (int)sizeof(float);
+    return cheap && few_sums ? BUTTERFLY_BYTES / problem->value_bytes : 16;
 }
 
 static void try_interleaves(struct search *search)

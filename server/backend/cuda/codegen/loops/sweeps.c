@@ -8,8 +8,10 @@ enum {
     MAX_THREADS = 1024,
     THREAD_BYTES = 128,          /* what a thread should load in a sweep */
     MAX_BLOCK_BYTES = 256 << 10, /* the rows of all running blocks then fit in the L2 cache */
-    MIN_COLUMNS = 8,             /* of vectors, in a block whose rows run down columns */
-    MIN_GROUP = 4,               /* threads, whose stores then fill their sectors */
+    /* Of vectors, in a block whose rows run down columns. More use the memory's pages better. */
+    MIN_COLUMNS = 8,
+    MAX_COLUMNS = 32,
+    MIN_GROUP = 4, /* threads, whose stores then fill their sectors */
     /* Rows cannot be split over blocks. If there are fewer blocks than this for each
      * multiprocessor, a thread may have only so many instructions. */
     ENOUGH_WAVES = 3,
@@ -79,6 +81,7 @@ static bool choose_layout(struct arena *arena, const struct target *target, cons
     if (!list_sweeps(arena, plan, first, layout))
         return false;
     int64_t row_bytes = 0, row_work = 0;
+    int64_t enough_blocks = (int64_t)ENOUGH_WAVES * target->multiprocessors;
     for (const struct sweep_layout *sweep = layout->sweeps; sweep < layout->sweeps + layout->count;
          sweep++) {
         if (sweep->terms > MAX_BLOCK_BYTES)
@@ -90,8 +93,15 @@ static bool choose_layout(struct arena *arena, const struct target *target, cons
         layout->resident =
             (int)least(layout->resident, choose_resident(&sweep->vec, unroll_of(sweep, 1), totals));
     }
-    int64_t columns = reduces_last(first) ? 1 : least(MIN_COLUMNS, power_of_two(layout->kept));
+    int64_t columns = reduces_last(first) ? 1 : least(MAX_COLUMNS, power_of_two(layout->kept));
+    while (columns > MIN_COLUMNS &&
+           (row_bytes * columns > MAX_BLOCK_BYTES / 2 || layout->kept / columns < enough_blocks))
+        columns /= 2;
+    /* Two blocks on a multiprocessor hide each other's barriers, if the cache holds their rows. */
     int64_t room = BLOCK_THREADS * power_of_two(layout->resident + 1) / 2;
+    if (room > BLOCK_THREADS && layout->kept / columns >= enough_blocks &&
+        row_bytes * columns <= MAX_BLOCK_BYTES / 2)
+        room /= 2;
     int64_t group = power_of_two(divide_up(row_bytes, THREAD_BYTES));
     if (reduces_last(first))
         group = most(group, least(MIN_GROUP, power_of_two(layout->sweeps[0].terms)));
@@ -102,7 +112,7 @@ static bool choose_layout(struct arena *arena, const struct target *target, cons
     int groups = layout->threads / layout->group_size;
     layout->blocks = divide_up(layout->kept, groups);
     return row_bytes * groups <= MAX_BLOCK_BYTES && layout->blocks <= INT32_MAX &&
-           (layout->blocks >= (int64_t)ENOUGH_WAVES * target->multiprocessors ||
+           (layout->blocks >= enough_blocks ||
             (row_work <= (int64_t)SHORT_WORK * layout->group_size &&
              row_bytes <= (int64_t)THREAD_BYTES * layout->group_size));
 }
