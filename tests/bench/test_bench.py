@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import types
+from argparse import Namespace
 
 import numpy as np
 import pytest
@@ -12,12 +13,14 @@ import c32
 from support import DEVICE, ROOT, rel_error
 
 from . import lone, loops, matrices
+from .applications import measure
+from .applications.program import PROGRAMS
 from .contender import TOLERANCE
 from .field import FIELD
 from .main import WORKLOADS
 from .peers import NumPy
 from .suite import Cell, complex32_gains
-from .workloads import SUITE
+from .workloads import DTYPES, SUITE
 
 
 def bench(tmp_path, *options):
@@ -77,6 +80,28 @@ def test_feedback_figures(tmp_path):
 def test_a_python_loop_agrees_with_numpy(daemon, loop):
     with daemon.connect() as connection, c32.using(connection):
         assert next(loops.measure(loop, [c32], rounds=1, fraction=64)) > 0
+
+
+def application_figures(names):
+    options = Namespace(peers=["numpy"], dtypes=DTYPES, shrink=1024, rounds=1, runs=1)
+    return list(measure.figures(DEVICE, options, names))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["ofdm_receive", "pulse_pair"], pytest.param(list(PROGRAMS), marks=pytest.mark.full)],
+    ids=["some", "all"],
+)
+def test_applications_agree_with_numpy(names):
+    figures = application_figures(names)
+    assert len(figures) == 3 * (len(names) + 1) and all(figure.value > 0 for figure in figures)
+
+
+def test_a_wrong_application_is_noticed():
+    checks = {("c32", "complex64"): [np.ones(4)], ("numpy", "complex64"): [np.ones(4)]}
+    checks["numpy", "complex128"] = [np.full(4, 1.001)]
+    [failure] = measure.compare(None, "c32", "program", ["complex64"], checks, ())
+    assert failure == "program in complex64 is wrong by 1.0e-03"
 
 
 def test_a_wrong_loop_is_noticed():

@@ -1,1 +1,1 @@
-"""Programs as people in radar, radio, MRI and optics write them, with one source for all libraries."""
+"""Programs as people in radar, radio, MRI and optics write them, in one source for all peers."""

@@ -22,7 +22,7 @@ from support import Daemon, rel_error
 from .. import peers
 from ..contender import median_us, spread
 from ..service import Figure
-from . import mri, optics, radar, radio  # noqa: F401 (they fill PROGRAMS)
+from . import filters, matrices, mri, optics, radar, radio, steps, transforms  # noqa: F401 (they fill PROGRAMS)
 from .program import PROGRAMS
 
 # Against a peer's result in complex128. These are chains of ops, and some are badly conditioned.

@@ -1,6 +1,7 @@
 """How a program and its inputs are declared."""
 
 import functools
+import importlib
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -53,6 +54,12 @@ def real(*shape):
 
 def index(*shape, below):
     return Input("index", shape, below)
+
+
+def scipy_like(xp, name):
+    """The library's counterpart of a module such as scipy.signal."""
+    package = {"numpy": "scipy", "cupy": "cupyx.scipy", "jax.numpy": "jax.scipy", "c32": "c32"}
+    return importlib.import_module(f"{package[xp.__name__]}.{name}")
 
 
 class Program(NamedTuple):
