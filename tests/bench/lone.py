@@ -20,6 +20,12 @@ from .service import Figure
 SIDES = 320, 1024, 2048  # arrays have the square of this many values
 ROUND_US, ALL_ROUNDS_US = 3000, 60_000
 BEHIND = 1.1  # the most that c32's time may be of NumPy's
+# One thread, and a heap that keeps freed memory, as c32's pool does, to spare it the page faults.
+NUMPY_SETTINGS = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+}
 WIDER = {"f": np.float64, "F": np.complex128}
 
 # See `inputs` for the names.
@@ -160,9 +166,9 @@ def figures(device, options, ops=OPS, sides=SIDES):
         return
     spawn = multiprocessing.get_context("spawn")
     with (
-        mock.patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"),
-        ProcessPoolExecutor(1, spawn) as process,
         Daemon("--threads", 1, devices="cpu") as daemon,
+        mock.patch.dict(os.environ, NUMPY_SETTINGS),
+        ProcessPoolExecutor(1, spawn) as process,
     ):
         for side in sides:
             for op in ops:

@@ -29,6 +29,7 @@ MAPS = [
     "pad(x[::-1, ::-1], 2, mode='symmetric')",
     "roll(x, 1001)",
     "roll(x, (1, -2), (0, 1)) + roll(y, -1, 0)[::-1]",
+    "roll(x, 1, 0) + roll(x, -1, 0) + roll(x, 1, 1) + roll(x, -1, 1) - 4 * x",
     "concatenate([x, 2 * y, x[:, :1]], axis=1)",
     "concatenate([" + ", ".join(f"x + {k}" for k in range(40)) + "])",
     "stack([x, y, x], axis=2)",

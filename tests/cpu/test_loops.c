@@ -173,6 +173,29 @@ static void quotients_are_exact(void **state)
     }
 }
 
+static void short_divisions_are_exact(void **state)
+{
+    const struct isa *isa = *state;
+    const char *names[] = {"floor_divide", "remainder"};
+    for (int trial = 0; trial < 64; trial++) {
+        const struct pointwise_form *form = pointwise_find(names[trial % 2])->forms;
+        assert_int_equal(form->result, SCALAR_INT);
+        struct vreg x = vreg_at(0), y = vreg_at(1), result = vreg_at(2);
+        int64_t *dividends = (int64_t *)x.lanes, *divisors = (int64_t *)y.lanes;
+        for (int lane = 0; lane < COUNT; lane++) {
+            divisors[lane] = 1 + (int64_t)(random_bits() >> (34 + random_bits() % 30));
+            int64_t multiple = (int32_t)random_bits() / divisors[lane] * divisors[lane];
+            dividends[lane] = lane < 2 ? INT32_MAX - lane * (int64_t)UINT32_MAX
+                                       : most(multiple - lane % 2, INT32_MIN);
+        }
+        isa->forms[form->id].run(&result, (const struct vreg *[]){&x, &y}, COUNT, NULL);
+        for (int lane = 0; lane < COUNT; lane++)
+            assert_int_equal(
+                vreg_get(&result, SCALAR_INT, lane).i,
+                form->evaluate((union number[]){{.i = dividends[lane]}, {.i = divisors[lane]}}).i);
+    }
+}
+
 int main(void)
 {
     registers = poisoned(REGISTERS * register_bytes(COUNT));
@@ -184,6 +207,7 @@ int main(void)
             cmocka_unit_test_prestate(conversions_match_casts, isa),
             cmocka_unit_test_prestate(elements_match_the_baseline, isa),
             cmocka_unit_test_prestate(quotients_are_exact, isa),
+            cmocka_unit_test_prestate(short_divisions_are_exact, isa),
         };
         failures += cmocka_run_group_tests(tests, NULL, NULL);
     }

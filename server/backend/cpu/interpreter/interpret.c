@@ -222,3 +222,17 @@ void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struc
             access_store(vm, operation, values);
     }
 }
+
+void interpret_region(struct vm *vm, const struct mapped_region *region,
+                      const struct loop_range *range, char *state, const atomic_bool *cancelled)
+{
+    struct loop_range part = *range;
+    if (!range_intersect(&part, &region->range))
+        return;
+    struct vm_value *values = interpret_start(vm, &region->bytecode, state);
+    range_seek(&vm->block, &part, &region->block, ~0U, 0);
+    do {
+        vm_enter_block(vm);
+        interpret_block(vm, &region->bytecode, values);
+    } while (range_next(&vm->block, &part, &region->block, ~0U) && !is_cancelled(cancelled));
+}

@@ -15,7 +15,18 @@ struct vm_value *interpret_start(struct vm *vm, const struct bytecode *bytecode,
 /* Runs the bytecode's body on vm->block. */
 void interpret_block(const struct vm *vm, const struct bytecode *bytecode, struct vm_value *values);
 
-/* Runs one operation of that body, which is no store. */
+/* A region (regions.h) of a stage that has no reductions, ready to run. */
+struct mapped_region {
+    struct loop_range range;
+    struct extents block;
+    struct bytecode bytecode;
+};
+
+/* Runs the part of the region that is within `range`, block by block, unless it is cancelled. */
+void interpret_region(struct vm *vm, const struct mapped_region *region,
+                      const struct loop_range *range, char *state, const atomic_bool *cancelled);
+
+/* Runs one operation of a body, which is no store. */
 void interpret_operation(const struct vm *vm, const struct vm_operation *operation,
                          struct vm_value *values);
 

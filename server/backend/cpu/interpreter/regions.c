@@ -333,3 +333,13 @@ stage_regions regions_split(struct arena *arena, const struct shape *loops,
     }
     return done;
 }
+
+struct loop_range region_range(const struct stage_region *region, const struct loop_tiling *tiling)
+{
+    struct loop_range range = {.extents.rank = tiling->whole.rank};
+    for (int a = 0; a < range.extents.rank; a++) {
+        range.origin[a] = region->first[tiling->loop[a]];
+        range.extents.count[a] = region->end[tiling->loop[a]] - range.origin[a];
+    }
+    return range;
+}

@@ -5,12 +5,15 @@
  * It is a pure pass, which runs inside arena_guard when a plan is loaded. */
 #pragma once
 
-#include "server/compiler/plan/kernel.h"
+#include "server/backend/cpu/interpreter/tiling.h"
 
 struct stage_region {
     int64_t first[MAX_RANK], end[MAX_RANK]; /* for each loop */
     struct stage stage;                     /* its counters are still those of the whole kernel */
 };
+
+/* The region along the tiling's axes. */
+struct loop_range region_range(const struct stage_region *, const struct loop_tiling *);
 
 typedef LIST(struct stage_region) stage_regions;
 

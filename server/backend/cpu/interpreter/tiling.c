@@ -7,7 +7,8 @@
 enum {
     BLOCK_POINTS = 256,           /* with more, loads and heavy arithmetic no longer overlap */
     WIDE_BLOCK_POINTS = 1024,     /* for light code, or to be wide in several directions */
-    STREAM_BLOCK_BYTES = 1 << 15, /* of a value in code that needs no register */
+    LIGHT_BLOCK_BYTES = 1 << 13,  /* of a value in light code, if that gives more points */
+    STREAM_BLOCK_BYTES = 1 << 15, /* and if the code fills no register */
     LIGHT_CODE = 28, /* the most operations for one point, apart from moving its bytes */
     LONG_ROW = 128,  /* it is worth a block of its own, if it then needs no gather */
     SHORT_REDUCTION = 16,
@@ -22,6 +23,8 @@ enum {
     TRANSFORM_COST = 40,
     FINISH_BLOCKS = 8, /* a reduction across lanes costs about as much as adding this many blocks */
 };
+
+static_assert(STREAM_BLOCK_BYTES / sizeof(float) * 3 / 2 <= FOLD_LONGEST, "see `fill`");
 
 /* How much an index changes for one step along each loop. For a load or a store, in bytes. */
 struct slope {
@@ -254,8 +257,9 @@ static int64_t block_points(const struct access_profile *profile)
 {
     if (profile->cost - profile->bytes > LIGHT_CODE || profile->divided)
         return BLOCK_POINTS;
-    return profile->passes > 0 ? WIDE_BLOCK_POINTS
-                               : STREAM_BLOCK_BYTES / most((int64_t)profile->widest, sizeof(float));
+    int64_t widest = most((int64_t)profile->widest, sizeof(float));
+    return profile->passes > 0 ? most(WIDE_BLOCK_POINTS, LIGHT_BLOCK_BYTES / widest)
+                               : STREAM_BLOCK_BYTES / widest;
 }
 
 /* Keeps a block within one row, or one period, if its index terms are then the same everywhere. */
@@ -286,8 +290,8 @@ static void choose_block(struct loop_tiling *tiling, const struct access_profile
     bool folds = foldable != NONE && outer->count[0] >= FOLD_WIDTH;
     if (folds && foldable > 0) {
         /* With a pass through a register, the block would be too narrow to read memory well. */
-        folds =
-            (points > WIDE_BLOCK_POINTS || row <= FOLD_WAYS) && block.count[foldable] <= FOLD_WAYS;
+        folds = ((points > BLOCK_POINTS && profile->passes <= 0) || row <= FOLD_WAYS) &&
+                block.count[foldable] <= FOLD_WAYS;
         widen(&block, outer, foldable, folds ? FOLD_WAYS : 1, points);
     }
     /* Otherwise a long reduction keeps many blocks of partial results, which count towards the

@@ -71,7 +71,43 @@ C32_INLINE void prefetch_lanes(struct cursor at, ptrdiff_t vector, size_t size)
 #define FORM(name, function, path, cost, ...) LOOP_##path(function, cost, __VA_ARGS__)
 #include "kernels/pointwise.def"
 
+/* Whether every dividend has 31 bits and a sign, and every divisor is in [1, 2^30]. */
+static bool is_short_division(const struct vreg *const *operands, int count)
+{
+    const int64_t *x = (const int64_t *)operands[0]->lanes,
+                  *y = (const int64_t *)operands[1]->lanes;
+    uint64_t excess = 0;
+    for (int i = 0, end = operands[0]->uniform ? 1 : count; i < end; i++)
+        excess |= ((uint64_t)x[i] + (UINT64_C(1) << 31)) >> 32;
+    for (int i = 0, end = operands[1]->uniform ? 1 : count; i < end; i++)
+        excess |= ((uint64_t)y[i] - 1) >> 30;
+    return !excess;
+}
+
+/* Integers have no SIMD division. Short ones are divided in double, where no quotient is close
+ * enough to an integer to round to it. */
+#define SHORT_DIVISION(function, value)                                                            \
+    static void short_##function(const struct vreg *result, const struct vreg *const *operands,    \
+                                 int count, int32_t *needs_slow_path)                              \
+    {                                                                                              \
+        if (!is_short_division(operands, count)) {                                                 \
+            loop_##function(result, operands, count, needs_slow_path);                             \
+            return;                                                                                \
+        }                                                                                          \
+        struct cursor out = cursor_of(result), CURSORS2;                                           \
+        EACH_LANE(count)                                                                           \
+        {                                                                                          \
+            double x = (int32_t)GET(c32_int, in0), y = (int32_t)GET(c32_int, in1);                 \
+            double quotient = __builtin_floor(x / y);                                              \
+            PUT(c32_int, out, (int32_t)(value));                                                   \
+        }                                                                                          \
+    }
+SHORT_DIVISION(c32_floor_divide_ii, quotient)
+SHORT_DIVISION(c32_remainder_ii, x - quotient * y)
+
 static const struct form_loop form_loops[] = {
+#define loop_c32_floor_divide_ii short_c32_floor_divide_ii
+#define loop_c32_remainder_ii short_c32_remainder_ii
 #define POINTWISE(name, aliases, parameters, summary, header, forms) forms
 #define FORM(name, function, path, ...) ENTRY_##path(function)
 #include "kernels/pointwise.def" // NOLINT(readability-duplicate-include)

@@ -10,17 +10,10 @@
 /* In a kernel with reductions: the last stage, and the tail. */
 enum { REDUCED_STAGE, TAIL, BYTECODE_COUNT };
 
-/* A region of any other stage. */
-struct mapped_region {
-    struct loop_range range;
-    struct extents block;
-    struct bytecode bytecode;
-};
-
 struct fused_kernel {
     const struct kernel *kernel;
     struct loop_tiling tiling;
-    LIST(struct mapped_region) regions[MAX_TRANSFORMS + 1];
+    LIST(struct mapped_region) regions[MAX_TRANSFORMS + 1]; /* of the other stages */
     struct bytecode bytecodes[BYTECODE_COUNT];
     const struct cpu_fft *transforms[MAX_TRANSFORMS];
     int64_t tile_stride[MAX_RANK];
@@ -107,11 +100,7 @@ static void prepare_regions(struct fused_kernel *fused, struct preparation *prep
         regions_split(arena, &kernel->loops, &kernel->stages[stage], feeds_transform);
     for (int r = 0; r < regions.count; r++) {
         const struct stage_region *region = &regions.items[r];
-        struct loop_range range = {.extents.rank = kernel->loops.rank};
-        for (int a = 0; a < range.extents.rank; a++) {
-            range.origin[a] = region->first[fused->tiling.loop[a]];
-            range.extents.count[a] = region->end[fused->tiling.loop[a]] - range.origin[a];
-        }
+        struct loop_range range = region_range(region, &fused->tiling);
         struct loop_tiling tiling = tiling_for_stage(arena, preparation->plan, &fused->tiling,
                                                      &region->stage, &range.extents);
         struct bytecode_source source = {preparation->plan, kernel, &tiling, fused->tile_stride,
@@ -249,21 +238,9 @@ static int64_t column_count(const struct kernel_thread *thread)
 static void map_tile(struct kernel_thread *thread, int stage)
 {
     const struct fused_kernel *fused = thread->fused;
-    struct vm *vm = &thread->vm;
-    for (int r = 0; r < fused->regions[stage].count; r++) {
-        const struct mapped_region *region = &fused->regions[stage].items[r];
-        struct loop_range part = thread->tile;
-        if (!range_intersect(&part, &region->range))
-            continue;
-        struct vm_value *values =
-            interpret_start(vm, &region->bytecode, thread->memory + fused->at.region_state);
-        range_seek(&vm->block, &part, &region->block, ~0U, 0);
-        do {
-            vm_enter_block(vm);
-            interpret_block(vm, &region->bytecode, values);
-        } while (range_next(&vm->block, &part, &region->block, ~0U) &&
-                 !is_cancelled(thread->execution->cancelled));
-    }
+    for (int r = 0; r < fused->regions[stage].count; r++)
+        interpret_region(&thread->vm, &fused->regions[stage].items[r], &thread->tile,
+                         thread->memory + fused->at.region_state, thread->execution->cancelled);
 }
 
 /* Runs the last stage on a tile, and accumulates it. `before` is how many blocks each column has

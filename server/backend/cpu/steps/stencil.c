@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "server/backend/cpu/interpreter/interpret.h"
+#include "server/backend/cpu/interpreter/regions.h"
 #include "server/backend/cpu/steps/windows.h"
 
 enum {
@@ -25,10 +26,9 @@ struct combined_window {
 };
 
 struct stencil_phase {
-    struct loop_tiling tiling; /* `whole` is the stage's loops, which are longer by its halo */
+    struct extents whole; /* the stage's loops, which are longer by its halo */
     LIST(struct combined_window) windows;
-    struct bytecode bytecode;
-    size_t state; /* its offset in a thread's part of the workspace */
+    LIST(struct mapped_region) regions;
 };
 
 struct prepared_stencil {
@@ -43,7 +43,7 @@ struct prepared_stencil {
     int threads;
     size_t register_bytes, tile_bytes, thread_bytes;
     struct {
-        size_t registers, spares, tiles;
+        size_t state, registers, spares, tiles;
     } at;
 };
 
@@ -128,23 +128,41 @@ double cpu_stencil_redundancy(const struct target *target, const struct kernel *
 
 /* ---- Phases ---- */
 
-/* Blocks are whole rows of the stage's part of a box, or equal parts of one. */
-static struct loop_tiling tile_stage(const struct prepared_stencil *stencil,
-                                     const struct kernel *kernel)
+/* Blocks are whole rows of the region's part of a box, or equal parts of one. */
+static void choose_block(struct loop_tiling *tiling, const struct extents *region)
 {
-    struct loop_tiling tiling = {
-        .whole = extents_of(&kernel->loops), .transform_axis = NONE, .folded_axis = NONE};
-    tiling.block = tiling.tile = with_halo(stencil->box, &stencil->whole, &tiling.whole);
-    int rank = tiling.whole.rank;
-    for (int64_t a = 0, room = BLOCK_POINTS; a < rank; room /= tiling.block.count[a++]) {
-        tiling.loop[a] = rank - 1 - (int)a;
-        int64_t extent = tiling.tile.count[a];
-        tiling.block.count[a] = divide_up(extent, divide_up(extent, room));
+    int rank = tiling->block.rank = region->rank;
+    int64_t extents[MAX_RANK] = {0};
+    for (int64_t a = 0, room = BLOCK_POINTS; a < rank; room /= tiling->block.count[a++]) {
+        extents[a] = least(tiling->tile.count[a], region->count[a]);
+        tiling->block.count[a] = divide_up(extents[a], divide_up(extents[a], room));
     }
-    while (tiling.moving_axis < rank - 1 &&
-           tiling.block.count[tiling.moving_axis] == tiling.tile.count[tiling.moving_axis])
-        tiling.moving_axis++;
-    return tiling;
+    tiling->moving_axis = 0;
+    while (tiling->moving_axis < rank - 1 &&
+           tiling->block.count[tiling->moving_axis] == extents[tiling->moving_axis])
+        tiling->moving_axis++;
+}
+
+/* The stage fills the tile `result`, unless that is NONE. */
+static void add_regions(struct stencil_phase *phase, const struct prepared_stencil *stencil,
+                        struct preparation *preparation, const struct kernel *kernel,
+                        const struct stage *stage, int result)
+{
+    struct arena *arena = preparation->arena;
+    struct loop_tiling tiling = {.whole = phase->whole,
+                                 .tile = with_halo(stencil->box, &stencil->whole, &phase->whole),
+                                 .transform_axis = NONE,
+                                 .folded_axis = NONE};
+    for (int a = 0; a < tiling.whole.rank; a++)
+        tiling.loop[a] = tiling.whole.rank - 1 - a;
+    struct bytecode_source source = {preparation->plan, kernel, &tiling, stencil->stride, result};
+    stage_regions regions = regions_split(arena, &kernel->loops, stage, result != NONE);
+    for (int r = 0; r < regions.count; r++) {
+        struct loop_range range = region_range(&regions.items[r], &tiling);
+        choose_block(&tiling, &range.extents);
+        list_push(arena, &phase->regions,
+                  {range, tiling.block, bytecode_compile(arena, &source, &regions.items[r].stage)});
+    }
 }
 
 static void use_tiles(struct prepared_stencil *stencil, int count, enum scalar type)
@@ -167,7 +185,7 @@ static void add_phases(struct prepared_stencil *stencil, struct preparation *pre
     }
 
     /* In this copy of the stage, every window is one element of a thread's tile. */
-    struct stencil_phase phase = {.tiling = tile_stage(stencil, kernel)};
+    struct stencil_phase phase = {.whole = extents_of(&kernel->loops)};
     struct stage *stage = arena_copy(arena, kernel->stages, sizeof *stage);
     struct instruction *code = stage->code.items =
         arena_copy(arena, stage->code.items, stage->code.count * sizeof *code);
@@ -195,10 +213,7 @@ static void add_phases(struct prepared_stencil *stencil, struct preparation *pre
             result = NONE;
         }
     }
-    struct bytecode_source source = {preparation->plan, kernel, &phase.tiling, stencil->stride,
-                                     result};
-    phase.bytecode = bytecode_compile(arena, &source, stage);
-    phase.state = reserve(&stencil->thread_bytes, interpret_state_bytes(&phase.bytecode));
+    add_regions(&phase, stencil, preparation, kernel, stage, result);
     list_push(arena, &stencil->phases, phase);
 }
 
@@ -212,12 +227,18 @@ const struct prepared_stencil *stencil_prepare(struct preparation *preparation,
     extents_dense_strides(&choice.tile, stencil->stride);
     add_phases(stencil, preparation, kernel, NONE);
 
-    int64_t registers = 0;
-    for (int i = 0; i < stencil->phases.count; i++)
-        registers = most(registers, stencil->phases.items[i].bytecode.register_count);
+    int64_t registers = 0, state_bytes = 0;
+    for (int i = 0; i < stencil->phases.count; i++) {
+        for (int r = 0; r < stencil->phases.items[i].regions.count; r++) {
+            const struct bytecode *bytecode = &stencil->phases.items[i].regions.items[r].bytecode;
+            registers = most(registers, bytecode->register_count);
+            state_bytes = most(state_bytes, (int64_t)interpret_state_bytes(bytecode));
+        }
+    }
     size_t *total = &stencil->thread_bytes, one = register_bytes(BLOCK_POINTS);
     stencil->register_bytes = one;
     stencil->tile_bytes = array_padded(extents_points(&choice.tile) * stencil->element_bytes);
+    stencil->at.state = reserve(total, (size_t)state_bytes);
     stencil->at.registers = reserve(total, registers * one);
     stencil->at.spares = reserve(total, VM_SPARES * one);
     stencil->at.tiles = reserve(total, stencil->tile_count * stencil->tile_bytes);
@@ -256,15 +277,12 @@ static void run_box(const struct prepared_stencil *stencil, struct vm *vm, char 
     for (int i = 0; i < stencil->phases.count; i++) {
         const struct stencil_phase *phase = &stencil->phases.items[i];
         struct loop_range range = *box;
-        range.extents = with_halo(box->extents, &stencil->whole, &phase->tiling.whole);
+        range.extents = with_halo(box->extents, &stencil->whole, &phase->whole);
         for (int w = 0; w < phase->windows.count; w++)
             combine_window(vm, &phase->windows.items[w], &range.extents);
-        struct vm_value *values = interpret_start(vm, &phase->bytecode, memory + phase->state);
-        range_seek(&vm->block, &range, &phase->tiling.block, ~0U, 0);
-        do {
-            vm_enter_block(vm);
-            interpret_block(vm, &phase->bytecode, values);
-        } while (range_next(&vm->block, &range, &phase->tiling.block, ~0U));
+        for (int r = 0; r < phase->regions.count; r++)
+            interpret_region(vm, &phase->regions.items[r], &range, memory + stencil->at.state,
+                             NULL);
     }
 }
 
