@@ -188,6 +188,14 @@ def test_a_subclass_of_int_is_an_integer(device):
     assert c32.tile(x, (Size.ROWS, 1)).shape == (4, 3)
 
 
+def test_a_slice_takes_anything_that_is_an_index(device):
+    class Two:
+        def __index__(self):
+            return 2
+
+    assert c32.arange(6)[Two() : -1].tolist() == [2, 3, 4] and c32.arange(6)[1 : Two()].size == 1
+
+
 def test_a_new_shift_is_not_planned_again(device):
     a = np.arange(35.0).reshape(5, 7)
     x, planned = c32.asarray(a), None

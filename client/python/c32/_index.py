@@ -74,7 +74,8 @@ def _is_anchored(item: slice, step: int) -> bool:
     """Whether it is measured from the ends of its axis, unlike a window that a loop moves."""
     if item.start is None:
         return True
-    return abs(step) <= MOST_PHASES and (item.stop is None or item.stop < 0 <= item.start)
+    to_the_end = item.stop is None or operator.index(item.stop) < 0 <= operator.index(item.start)
+    return to_the_end and abs(step) <= MOST_PHASES
 
 
 def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:

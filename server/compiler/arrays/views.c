@@ -255,7 +255,8 @@ struct array zero_extend(struct lowering *g, struct array x, int axis, int64_t s
 }
 
 /* Joins by halves. Each element of a fused join reads all of its parts. So where the planner does
- * not split it (planner/joins.c), this tree takes n log n work, and a chain would take n^2. */
+ * not split it (planner/concatenations.c), this tree takes n log n work, and a chain would take
+ * n^2. */
 static struct array join(struct lowering *g, const struct array *parts, int count, int axis)
 {
     if (count == 1)
@@ -275,10 +276,12 @@ static struct array join(struct lowering *g, const struct array *parts, int coun
  */
 static bool are_interleaved(const struct array *parts, int count, int axis)
 {
-    enum { MANY_PARTS = 8, SHORT_RUN = 8 };
+    enum { MANY_PARTS = 12 };
     bool are = count >= MANY_PARTS && axis > 0;
     for (int i = 0; are && i < count; i++)
-        are = !parts[i].timing && count_along(parts[i], ~0U << axis) < SHORT_RUN;
+        are = !parts[i].timing &&
+              count_along(parts[i], ~0U << axis) <
+                  LEAST_PIECE_RUN_BYTES / (int64_t)dtypes[scalar_dtype(parts[i].value->type)].size;
     return are;
 }
 

@@ -158,7 +158,7 @@ static gradient_rule *rule_of(enum primitive primitive)
     case PRIM_SCALAR:
     case PRIM_IOTA:
     case PRIM_PARAMETER:
-    case PRIM_JOIN:
+    case PRIM_PIECES:
     case PRIM_CALL:
     case PRIM_LOOP:
     case PRIM_RESULT:

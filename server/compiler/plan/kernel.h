@@ -95,7 +95,8 @@ struct instruction {
     };
 };
 
-/* buffer[index] = value, rounded to the buffer's dtype. No element gets two different values. */
+/* buffer[index] = value, rounded to the buffer's dtype. No element gets two different values. The
+ * pieces of a concatenation are several stores to one buffer, in one kernel or in several. */
 struct store {
     int value;
     int guard; /* a SCALAR_BOOL instruction that must hold, or NONE */

@@ -166,7 +166,7 @@ static void identify(const struct value *value, struct identity *identity)
     case PRIM_CONVERT:
     case PRIM_ROUND:
     case PRIM_RESHAPE:
-    case PRIM_JOIN:
+    case PRIM_PIECES:
         break;
     }
 }

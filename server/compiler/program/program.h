@@ -32,7 +32,7 @@ enum primitive {
     PRIM_SLICE,  /* part of operand 0 along `axis`, from a start that is known only at each run:
                     operand 1, a 0-d PRIM_SCALAR. Pins keep the part in range. */
     PRIM_UPDATE, /* an array with some of its elements replaced: see UPDATE_BASE */
-    PRIM_JOIN,   /* only the planner makes these: its operands are its pieces (planner/joins.c) */
+    PRIM_PIECES, /* the planner's form of a concatenation: see planner/concatenations.c */
     /* Across elements. */
     PRIM_REDUCE, /* the result lacks the reduced axes */
     PRIM_FFT,    /* a discrete Fourier transform, as struct fft describes */
@@ -231,6 +231,10 @@ static inline bool program_may_misfit(const struct program *program)
         may |= program->outputs.items[i].keeps_range;
     return may;
 }
+
+/* The planner stores the parts of a concatenation one by one only if each gives this many
+ * neighbouring bytes, so that their stores fill the memory's sectors. */
+enum { LEAST_PIECE_RUN_BYTES = 64 };
 
 /* Work for each element, in instructions. Up to CHEAP_WORK, recomputing a value costs less than
  * reading it back from memory. */

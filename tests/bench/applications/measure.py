@@ -138,24 +138,31 @@ def error(got, wanted):
 
 def compare(processes, ours, name, dtypes, checks, counts):
     """Yields a figure for each dtype, or says what is wrong. `checks` has the program's samples."""
-    able = [key for key, value in checks.items() if not isinstance(value, str)]
+    unable = {case: why for case, why in checks.items() if isinstance(why, str)}
+    able = [case for case in checks if case not in unable]
     truths = [checks[x, dtype] for x, dtype in able if x != ours and dtype == "complex128"]
+    for (library, dtype), why in unable.items():
+        print(f"{library} cannot run {name} in {dtype}: {why}")
 
     @functools.cache
     def us(library, dtype):
-        return processes.submit(library, time_us, name, dtype, *counts).result()
+        taken = processes.submit(library, time_us, name, dtype, *counts).result()
+        if isinstance(taken, str):
+            print(f"{library} cannot time {name} in {dtype}: {taken}")
+        return math.inf if isinstance(taken, str) else taken
 
     for dtype in dtypes:
         theirs = "complex64" if dtype == "complex32" else dtype
         others = [x for x, each in able if x != ours and each == theirs]
-        if (ours, dtype) not in able or not (truths and others):
-            yield f"{name}: {[why for why in checks.values() if isinstance(why, str)]}"
+        if (ours, dtype) in unable or not (truths and others):
+            yield f"{name} in {dtype} has no result to compare"
         elif not (wrong := error(checks[ours, dtype], truths[0])) < TOLERANCE[dtype]:
             yield f"{name} in {dtype} is wrong by {wrong:.1e}"
         else:
             peer_us, peer = min((us(x, theirs), x) for x in others)
-            title = f"{name}, {dtype}, {peer}"
-            yield Figure(title, "us", us(ours, dtype), BEHIND * peer_us, peer_us)
+            title, our_us = f"{name}, {dtype}, {peer}", us(ours, dtype)
+            figure = Figure(title, "us", our_us, BEHIND * peer_us, peer_us)
+            yield figure if math.isfinite(our_us + peer_us) else f"{title} was not timed"
 
 
 def check(processes, cases, names, shrink):

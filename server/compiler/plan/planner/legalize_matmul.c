@@ -52,8 +52,8 @@ static struct unwrapped unwrap(struct planner *planner, const struct planned_val
 
 /* If b is the transpose or the adjoint of a, as in a covariance, describes it as that. One copy
  * then serves both, if they need any. */
-static bool mirror_a(struct planner *planner, struct product *product, struct planned_value *a,
-                     struct planned_value *b)
+static bool share_transposed(struct planner *planner, struct product *product,
+                             struct planned_value *a, struct planned_value *b)
 {
     struct unwrapped first = unwrap(planner, a), second = unwrap(planner, b);
     int64_t *strides = second.index.stride + product->batch.rank, down = strides[0];
@@ -136,6 +136,7 @@ void legalize_matmul(struct planner *planner, struct planned_value *planned)
         of_a = of_b = scalar_dtype(planned->value.type);
     struct value **stored = planned->value.operands;
     stored[0] = store_operand(planner, a, of_a, &product->a);
-    stored[1] =
-        mirror_a(planner, product, a, b) ? stored[0] : store_operand(planner, b, of_b, &product->b);
+    stored[1] = share_transposed(planner, product, a, b)
+                    ? stored[0]
+                    : store_operand(planner, b, of_b, &product->b);
 }

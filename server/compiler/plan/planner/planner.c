@@ -10,12 +10,12 @@ static void run_passes(void *context)
     planner->plan->program =
         transforms_rewrite(planner->arena, planner->plan->program, planner->target);
     legalize_program(planner);
-    split_joins(planner);
+    split_concatenations(planner);
     snapshot_slices(planner);
     materialize_expensive(planner);
     isolate_patches(planner);
     find_stencils(planner);
-    fuse_values(planner);
+    assign_groups(planner);
     order_reads_first(planner);
     schedule_groups(planner);
     place_updates(planner);

@@ -42,14 +42,14 @@ struct planned_value {
     const struct tile_window *window;
     /* The one stored value that reads this one, if this one is stored only to save work. */
     const struct planned_value *sole_reader;
-    /* A piece of a PRIM_JOIN has no buffer of its own. It is stored in that of the `whole` value,
+    /* A piece of a PRIM_PIECES has no buffer of its own. It is stored in that of the `whole` value,
      * from the element at `corner` on. */
     const struct planned_value *whole;
     const int64_t *corner;
     struct emitter *stencil; /* its kernel, if stencils.c has made one, still without the store */
     bool unfused;            /* an FFT or filter that runs as a step of its own */
 
-    /* Where a stored value is computed. Set by fuse.c. */
+    /* Where a stored value is computed. Set by groups.c and fuse.c. */
     struct fusion_group *group;
     struct stage *stage;
     int instruction;
@@ -65,7 +65,7 @@ struct fusion_group {
     LIST(struct fusion_group *) predecessors, successors;
     LIST(const struct planned_value *) reads;
     const struct planned_value *update; /* the PRIM_UPDATE that is all it computes, or NULL */
-    bool is_barrier; /* it has no step, and only waits for all the pieces of a PRIM_JOIN */
+    bool is_barrier; /* it has no step, and only waits for all the pieces of a PRIM_PIECES */
     int stamp;       /* marks it as visited by the search with this number */
 };
 
@@ -127,8 +127,8 @@ void legalize_matmul(struct planner *planner, struct planned_value *planned);
 struct planned_value *legalize_windows(struct planner *planner, const struct value *reduce,
                                        struct planned_value *const *legalized);
 
-/* joins.c: cuts large stored values that hold concatenations into pieces. */
-void split_joins(struct planner *planner);
+/* concatenations.c: cuts large stored values that hold concatenations into pieces. */
+void split_concatenations(struct planner *planner);
 
 /* update.c: stores the small slices of arrays that are updated, so that their users do not keep
  * the whole array alive. */
@@ -146,8 +146,8 @@ void find_stencils(struct planner *planner);
 /* Whether the view is a shift of the kind that find_stencils looks for in that stored value. */
 bool may_read_from_tile(const struct planned_value *root, const struct planned_value *view);
 
-/* fuse.c: assigns every stored value to a group, sharing kernels where it can. */
-void fuse_values(struct planner *planner);
+/* groups.c: assigns every stored value to a group, sharing kernels where it can. */
+void assign_groups(struct planner *planner);
 
 /* update.c: makes each update wait for the groups that read the old array, where it can. */
 void order_reads_first(struct planner *planner);

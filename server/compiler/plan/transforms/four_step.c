@@ -50,9 +50,9 @@ static int64_t choose_rows(const struct target *target, enum scalar type, int64_
     return best;
 }
 
-/* The same for a line that is split twice. */
-static int64_t choose_planes(const struct target *target, enum scalar type, int64_t length,
-                             int64_t inner)
+/* For a line that is split twice, as n1 * n2 * n3: an n1 near the cube root, or 0. */
+static int64_t choose_first_factor(const struct target *target, enum scalar type, int64_t length,
+                                   int64_t inner)
 {
     int sector = SECTOR_BYTES / (int)dtypes[scalar_dtype(type)].size;
     double ideal = cbrt((double)length), best_cost = INFINITY;
@@ -114,10 +114,10 @@ static int64_t middle_divisor(int64_t number)
     return divisor;
 }
 
-/* An axis of the table becomes the coarse or the fine part of a longer one, which has that extent.
- */
-static struct value *as_part(struct rewriter *r, struct value *table, int axis, bool fine,
-                             int64_t extent)
+/* Lengthens an axis of the table to that extent: by tiling it if `fine`, and otherwise by repeating
+ * each element. */
+static struct value *expand_axis(struct rewriter *r, struct value *table, int axis, bool fine,
+                                 int64_t extent)
 {
     struct shape shape = table->shape;
     int64_t others = extent / shape.extent[axis];
@@ -144,8 +144,8 @@ static struct value *twiddle_table(struct rewriter *r, enum scalar type, int64_t
         twiddle_table(r, SCALAR_CDOUBLE, rows, columns / fine, step * fine, length),
         twiddle_table(r, SCALAR_CDOUBLE, rows, fine, step, length)};
     return new_stored(r, type,
-                      POINTWISE_OF(r, "multiply", as_part(r, parts[0], 1, false, columns),
-                                   as_part(r, parts[1], 1, true, columns)));
+                      POINTWISE_OF(r, "multiply", expand_axis(r, parts[0], 1, false, columns),
+                                   expand_axis(r, parts[1], 1, true, columns)));
 }
 
 /* Multiplies by the twiddles. If they are many, each is the product of one for the coarse part of
@@ -157,7 +157,7 @@ static struct value *twiddled(struct rewriter *r, struct value *matrix, int axis
     for (int fine = fine_rows == n1; fine < 2; fine++) {
         struct value *table = twiddle_table(r, matrix->type, fine ? fine_rows : n1 / fine_rows, n2,
                                             fine ? 1 : fine_rows, n1 * n2);
-        matrix = new_product(r, matrix, as_part(r, table, 0, fine, n1), axis, inverse);
+        matrix = new_product(r, matrix, expand_axis(r, table, 0, fine, n1), axis, inverse);
     }
     return matrix;
 }
@@ -253,7 +253,7 @@ static struct value *split_twice(struct rewriter *r, const struct value *fft, st
 {
     int axis = fft->fft.axis;
     struct library_fft sizes = fft_split(&fft->shape, axis);
-    int64_t n1 = choose_planes(r->g.target, fft->type, sizes.length, sizes.inner);
+    int64_t n1 = choose_first_factor(r->g.target, fft->type, sizes.length, sizes.inner);
     if (!n1 || fft->shape.rank + 2 > MAX_RANK)
         return NULL;
     int64_t n2 = choose_rows(r->g.target, fft->type, sizes.length / n1, sizes.inner, false);

@@ -49,9 +49,9 @@ const struct program *choose_forms(struct rewriter *r);
 const struct program *apply_bluestein(struct rewriter *r);
 /* align.c: removes shifts, crops and padding from between transforms. */
 const struct program *align_neighbours(struct rewriter *r);
-/* four_step.c: splits long lines in two. */
+/* four_step.c: splits long lines in two, or in three. */
 const struct program *apply_four_step(struct rewriter *r);
-/* Whether that pass can split this length. */
+/* Whether that pass can split this length in two. */
 bool four_step_splits(const struct target *target, enum scalar type, int64_t length);
 
 /* ---- Copying (rewriter.c) ---- */

@@ -20,8 +20,9 @@ enum {
     MANY_LOADS = 10,         /* for one point, as in a filter bank */
     LOADING_REGISTERS = 128, /* with more, too few warps are left to keep loads in flight */
     FEW_WAVES = 10,          /* of blocks, each of which has a multiprocessor to itself */
-    PAIR_BUDGET = 160 << 10, /* shared memory for just two blocks, which have less overhead */
-    RUN_BYTES = 256,         /* strided runs of this length move as fast as a copy */
+    /* FFT_SHARED_BUDGET leaves room for the overhead of 16 blocks, which two may use instead. */
+    TWO_BLOCK_BUDGET = 160 << 10,
+    RUN_BYTES = 256, /* strided runs of this length move as fast as a copy */
 };
 
 #define MOVE_COST 0.6 /* of a pass of radix 1, where any other costs 1 */
@@ -285,7 +286,7 @@ static int resident_blocks(const struct target *target, const struct fft_shape *
     int64_t warps = least(REGISTERS / 4 / WARP / granted * 4, MAX_THREADS / WARP);
     int64_t fitting = shared_budget(target) / shape->shared_bytes;
     if (2 * shape->shared_bytes <=
-        least(PAIR_BUDGET, (int64_t)target->shared_bytes - BLOCK_OVERHEAD_BYTES))
+        least(TWO_BLOCK_BUDGET, (int64_t)target->shared_bytes - BLOCK_OVERHEAD_BYTES))
         fitting = most(fitting, 2);
     return (int)most(1, least(least(warps * WARP / shape->threads, 16), fitting));
 }

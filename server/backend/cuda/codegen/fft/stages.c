@@ -86,14 +86,15 @@ static void write_put(struct writer *writer, int number, const struct members *m
     text_add(&writer->members, "    }\n");
 }
 
-/* The pieces of a join (planner/joins.c) each keep a guard and an index for every point. Beside
- * long arithmetic, they leave registers for only a few points. */
+/* Points that are computed side by side overlap their loads, but each takes registers. So only few
+ * are if the pieces of a concatenation each keep a guard and an index, beside long arithmetic. */
 static int points_at_once(const struct stage *stage)
 {
+    enum { FEW = 2, USUAL = 9 /* which divides radices of 18 and 27, as 8 does 16 and 32 */ };
     int guarded = 0;
     for (int i = 0; i < stage->stores.count; i++)
         guarded += stage->stores.items[i].guard != NONE;
-    return guarded > 1 && stage_has_slow_path(stage) ? 2 : 9;
+    return guarded > 1 && stage_has_slow_path(stage) ? FEW : USUAL;
 }
 
 static void write_stage(struct writer *writer, int number)

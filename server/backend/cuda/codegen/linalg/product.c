@@ -116,10 +116,10 @@ static bool is_thin(const struct contraction *c, bool tensor_cores)
 }
 
 /* Whether our kernel for the fp64 cores is faster than cuBLAS. */
-static bool suits_doubles(const struct contraction *c)
+static bool prefers_fp64_kernel(const struct contraction *c)
 {
     int64_t fewer = least(c->a.layout.rows, c->b.layout.rows);
-    /* In complex128 it is if k is short, or if it need compute only one triangle. */
+    /* In complex128 ours wins only with a short k or a symmetric result. */
     if (c->a.dtype == DTYPE_COMPLEX128)
         return c->k <= (fewer <= 32 ? 64 : 32) || (c->symmetric && fewer > 32);
     if (c->a.dtype != DTYPE_COMPLEX64 || c->b.dtype != DTYPE_COMPLEX64 || c->tf32)
@@ -130,7 +130,7 @@ static bool suits_doubles(const struct contraction *c)
     return 4 * (padded - c->k) < padded || fewer <= 64 || c->epilogue || c->symmetric;
 }
 
-/* The other kernels, and cuBLAS, need both operands in the dtype of the sums. */
+/* For the fp64 cores and cuBLAS, narrow operands are best widened by the kernels that make them. */
 bool linalg_reads_narrow(const struct target *target, const struct product *product, enum dtype a,
                          enum dtype b)
 {
@@ -149,7 +149,7 @@ bool linalg_fuses_epilogue(const struct target *target, const struct plan *plan,
     enum { MAX_COST = 64, MIN_RESULTS = 1 << 20 };
     struct contraction c = contraction_of(plan, product);
     c.epilogue = epilogue;
-    return target->fast_doubles && !is_thin(&c, false) && suits_doubles(&c) &&
+    return target->fast_doubles && !is_thin(&c, false) && prefers_fp64_kernel(&c) &&
            c.k <= MAX_K_PER_SPLIT && epilogue->loops.extent[0] >= MIN_RESULTS &&
            stage_cost(epilogue->stages) <= MAX_COST;
 }
@@ -164,7 +164,7 @@ void linalg_write_product(struct arena *arena, struct recipe *recipe, const stru
         linalg_write_direct(&w, &c);
     else if (tensor_cores)
         linalg_write_tensor(&w, &c);
-    else if (target->fast_doubles && suits_doubles(&c))
+    else if (target->fast_doubles && prefers_fp64_kernel(&c))
         linalg_write_doubles(&w, &c);
     else
         linalg_write_library(&w, &c);

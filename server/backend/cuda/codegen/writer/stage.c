@@ -279,7 +279,7 @@ static const char *range_name(enum dtype dtype)
 void write_reports(struct writer *writer)
 {
     struct text reports = text_new(writer->arena), flushes = reports, prefetches = reports;
-    /* The pieces of a join share a report. */
+    /* The pieces of a concatenation share a report. */
     bool *is_declared = arena_new(writer->arena, bool, writer->recipe->plan->report_words);
     for (int part = 0; part <= writer->kernel->transform_count + 1; part++) {
         const struct stage *stage = kernel_part(writer->kernel, part);

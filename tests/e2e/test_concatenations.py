@@ -29,7 +29,7 @@ CASES = {
         1,
     ),
     "crossing seams": ("concatenate([a, b], 1) * concatenate([b[:, 40:], a, b[:, :40]], 1)", 3),
-    "slice of a join": ("concatenate([a, b, -a], axis=1)[:, 100:300] + 1", 3),
+    "slice of it": ("concatenate([a, b, -a], axis=1)[:, 100:300] + 1", 3),
     "cyclic prefix": ("s = ifft(a); concatenate([s[..., -36:], s], axis=2)", 1),
     "used subcarriers": (
         "s = fft(concatenate([a, b]));"
@@ -40,7 +40,11 @@ CASES = {
     "then summed": (f"sum(abs(stack({each('a[{i}] * b[0]', 16)})), axis=1)", 3),
     "then transformed": (f"fft(stack({each('a[{i}] * b[0]', 16)}), axis=0)", 3),
     "then multiplied": ("concatenate([a, b], axis=1) @ b[0, :8].T", 3),
-    "read back": ("t = concatenate([a, b, -a, -b, a * b]); t[::-1] * t", 3),
+    "read back": (f"t = stack({each('a[{i}] * b[0]', 16)}); t[::-1] * t[:, ::-1]", 3),
+    "few, then summed": ("sum(abs(stack([a, b, 2 * a, 2 * b, a * b])), axis=0)", 1),
+    "one row of many": (f"stack({each('a[{i}] * b[0]', 16)})[3, 0]", 1),
+    "a part that is cut away": ("concatenate([a, b, fft(a) @ b[0].T @ b[1]])[:32] + 1", 2),
+    "times a row": (f"stack({each('a[{i} // 2] * b[1]', 32)}) * b[0, 0]", 5),
     "written as a choice": ("where(arange(256) < 100, a, conj(b))", 2),
 }
 
@@ -95,7 +99,7 @@ def test_narrow_parts_keep_their_values(daemon, rng, dtype):
     np.testing.assert_array_equal(got, np.concatenate([a[..., 3:], b, a], axis=2), strict=True)
 
 
-def test_a_join_as_the_carry_of_a_loop(daemon, rng):
+def test_a_concatenation_as_the_carry_of_a_loop(daemon, rng):
     a = random_array(rng, SHAPE, "complex64")
     step = "lambda x, i: (concatenate([x[5:], -x[:5]]), i)"
     want = a
@@ -104,7 +108,7 @@ def test_a_join_as_the_carry_of_a_loop(daemon, rng):
     assert np.array_equal(daemon.eval(f"scan({step}, a, arange(3))[0]", a=a), want)
 
 
-def test_a_join_that_is_then_updated(daemon, rng):
+def test_a_concatenation_that_is_then_updated(daemon, rng):
     a = random_array(rng, SHAPE, "complex64")
     want = np.concatenate([a, 2 * a])
     want[15:17, 3] += 1

@@ -1,17 +1,20 @@
-/* Index-set splitting, for joins such as concatenate and stack. A program has a join as
+/* Index-set splitting, for concatenate, stack and their kin. A program has a concatenation as
  * where(index < seam, left, right), so a kernel that fuses it computes every part at every point.
  * This pass cuts a large stored value along its seams, into *pieces*. Each is a value of its own,
  * with only its own part in it, and is stored straight to its place in the whole one's buffer.
  * Pieces then fuse with their producers and their siblings as any other values do. */
+#include <math.h>
+
 #include "server/compiler/plan/planner/expression.h"
 #include "server/compiler/program/arithmetic.h"
 #include "server/compiler/program/builder.h"
 
 enum {
     LEAST_SPLIT_ELEMENTS = 1 << 19, /* with fewer, more launches cost more than the wasted work */
-    LEAST_RUN = 8,                  /* neighbours in a piece, so that its stores fill sectors */
-    MANY_PIECES = 5,                /* a join of this many is stored, so that it can be split */
-    SLIVER = 64, /* pieces that make up less than one part in this many are not worth a launch */
+    /* Storing an element and reading it back costs as much as computing this many parts. */
+    ROUND_TRIP_PARTS = 12,
+    /* A value stays whole if all pieces but the largest hold under 1 / SLIVER of its elements. */
+    SLIVER = 64,
     MAX_PIECES = 512,
     MAX_VISITS = 64, /* of a walk down an expression */
 };
@@ -32,8 +35,8 @@ struct splitter {
     struct planner *planner;
     struct note {
         struct seam seam;
-        bool has_seams; /* itself, or an operand that a walk reaches */
-        bool is_live;
+        bool has_seams;     /* itself, or an operand that a walk reaches */
+        double evaluations; /* of its elements, by the reader that makes most. 0 if it is dead. */
         int first_added, end_added; /* the ids of its pieces, and of what they are made from */
     } * notes;                      /* by id, for the values that the pass started with */
     const struct planned_value *root;
@@ -96,8 +99,8 @@ static bool shift_box(const struct value *view, struct box *box)
     return true;
 }
 
-/* Whether a walk goes on into the value's operands. */
-static bool enters(struct splitter *s, const struct planned_value *planned)
+/* Counts a visit of a walk. False at a value without seams, at a stored one, or past the budget. */
+static bool try_visit(struct splitter *s, const struct planned_value *planned)
 {
     return s->notes[planned->value.id].has_seams && (planned == s->root || !is_stored(planned)) &&
            s->visits++ < MAX_VISITS;
@@ -120,7 +123,7 @@ static struct planned_value *side_of(const struct splitter *s, const struct plan
 static struct seam find_cut(struct splitter *s, const struct planned_value *planned, struct box box)
 {
     struct seam cut = {0};
-    if (!enters(s, planned))
+    if (!try_visit(s, planned))
         return cut;
     const struct planned_value *side = side_of(s, planned, &box);
     if (side || shift_box(&planned->value, &box))
@@ -131,7 +134,8 @@ static struct seam find_cut(struct splitter *s, const struct planned_value *plan
         int64_t run = least(cut.position, box.shape.extent[cut.axis] - cut.position);
         for (int axis = cut.axis + 1; axis < box.shape.rank; axis++)
             run *= box.shape.extent[axis];
-        return run >= LEAST_RUN ? cut : (struct seam){0};
+        int64_t size = (int64_t)dtypes[s->root->value.dtype].size;
+        return run * size >= LEAST_PIECE_RUN_BYTES ? cut : (struct seam){0};
     }
     for (int i = 0; value_is_elementwise(&planned->value) && i < planned->value.operand_count; i++)
         if (!cut.position)
@@ -158,12 +162,15 @@ static void cut_into_boxes(struct splitter *s)
     }
 }
 
+/* A value that is not stored yet would get a buffer for it. */
 static bool is_worth_splitting(const struct splitter *s)
 {
     int64_t all = shape_count(&s->root->value.shape), largest = 0;
     for (int i = 0; i < s->boxes.count; i++)
         largest = most(largest, shape_count(&s->boxes.items[i].shape));
-    return s->boxes.count >= (is_stored(s->root) ? 2 : MANY_PIECES) && all - largest > all / SLIVER;
+    double fused_work = s->notes[s->root->value.id].evaluations * s->boxes.count;
+    return s->boxes.count > 1 && all - largest > all / SLIVER &&
+           (is_stored(s->root) || fused_work >= ROUND_TRIP_PARTS * (double)all);
 }
 
 /* ---- Making pieces ---- */
@@ -182,18 +189,31 @@ static struct planned_value *add_like(struct planner *planner, const struct valu
     return planned;
 }
 
+static void note_use(struct splitter *s, const struct value *value, double evaluations)
+{
+    s->notes[value->id].evaluations = fmax(s->notes[value->id].evaluations, evaluations);
+}
+
+/* A slice of a view is one view, so that a broadcast which many pieces read is never stored. */
 static struct planned_value *add_slice(struct splitter *s, struct planned_value *whole,
                                        const struct box *box)
 {
-    s->notes[whole->value.id].is_live = true;
-    if (shape_equal(&box->shape, &whole->value.shape))
-        return whole;
-    struct view_axis *view = arena_new(s->planner->arena, struct view_axis, box->shape.rank);
-    for (int axis = 0; axis < box->shape.rank; axis++) {
-        view[axis].start = box->start[axis];
-        view[axis].step[axis] = box->shape.extent[axis] > 1;
+    bool is_view = whole->value.primitive == PRIM_VIEW && !is_stored(whole);
+    struct planned_value *source = is_view ? operand_of(whole, 0) : whole;
+    note_use(s, &source->value, (double)shape_count(&whole->value.shape));
+    struct view_axis *view =
+        arena_new(s->planner->arena, struct view_axis, source->value.shape.rank);
+    for (int from = 0; from < source->value.shape.rank; from++) {
+        if (is_view)
+            view[from] = whole->value.view[from];
+        else
+            view[from].step[from] = 1;
+        for (int own = 0; own < box->shape.rank; own++) {
+            view[from].start += view[from].step[own] * box->start[own];
+            view[from].step[own] *= box->shape.extent[own] > 1;
+        }
     }
-    struct planned_value *slice = add_like(s->planner, &whole->value, PRIM_VIEW, box, &whole, 1);
+    struct planned_value *slice = add_like(s->planner, &whole->value, PRIM_VIEW, box, &source, 1);
     slice->value.view = view;
     return slice;
 }
@@ -208,7 +228,7 @@ static struct planned_value *restrict_to(struct splitter *s, struct planned_valu
     struct box shifted = *box;
     const struct value *value = &whole->value;
     struct planned_value *part, *operands[POINTWISE_MAX_OPERANDS];
-    if (!(value_is_elementwise(value) || shift_box(value, &shifted)) || !enters(s, whole)) {
+    if (!(value_is_elementwise(value) || shift_box(value, &shifted)) || !try_visit(s, whole)) {
         part = add_slice(s, whole, box);
     } else if (!value_is_elementwise(value)) {
         part = restrict_to(s, operand_of(whole, 0), &shifted);
@@ -241,7 +261,7 @@ static void split(struct splitter *s, struct planned_value *root)
         pieces[i] = &piece->value;
     }
     note->end_added = planner->values.count;
-    root->value.primitive = PRIM_JOIN;
+    root->value.primitive = PRIM_PIECES;
     root->value.operands = pieces;
     root->value.operand_count = s->boxes.count;
 }
@@ -265,6 +285,17 @@ static bool note_seams(struct splitter *s)
     return any;
 }
 
+static void note_operands(struct splitter *s, const struct planned_value *planned)
+{
+    const struct value *value = &planned->value;
+    bool by_points = value_is_elementwise(value) || value_moves_elements(value);
+    double own =
+        is_stored(planned) ? (double)shape_count(&value->shape) : s->notes[value->id].evaluations;
+    for (int i = 0; i < value->operand_count; i++)
+        note_use(s, value->operands[i],
+                 fmax(1, by_points ? own : (double)shape_count(&value->operands[i]->shape)));
+}
+
 /* Drops the values that pieces have replaced, and puts each new one before the value it is for. */
 static void sort_values(const struct splitter *s, int old_count)
 {
@@ -274,14 +305,16 @@ static void sort_values(const struct splitter *s, int old_count)
     for (int id = 0; id < old_count; id++) {
         for (int added = s->notes[id].first_added; added < s->notes[id].end_added; added++)
             list_push(planner->arena, &planner->values, unsorted[added]);
-        if (s->notes[id].is_live)
+        /* A call writes all of its results, so they live as long as it does. */
+        const struct value *value = &unsorted[id]->value;
+        if (s->notes[value->primitive == PRIM_RESULT ? value->operands[0]->id : id].evaluations > 0)
             list_push(planner->arena, &planner->values, unsorted[id]);
     }
     for (int id = 0; id < planner->values.count; id++)
         planner->values.items[id]->value.id = id;
 }
 
-void split_joins(struct planner *planner)
+void split_concatenations(struct planner *planner)
 {
     int count = planner->values.count;
     struct splitter s = {planner, .notes = arena_new(planner->arena, struct note, count)};
@@ -291,8 +324,10 @@ void split_joins(struct planner *planner)
         struct planned_value *planned = planner->values.items[id];
         const struct value *value = &planned->value;
         struct note *note = &s.notes[id];
-        note->is_live |= is_stored(planned) || value_has_results(value);
-        if (!note->is_live)
+        if (is_stored(planned) &&
+            planner->plan->buffers.items[planned->buffer].region != REGION_SCRATCH)
+            note_use(&s, value, 1);
+        if (note->evaluations == 0)
             continue;
         s.root = planned;
         s.boxes.count = 0;
@@ -302,8 +337,7 @@ void split_joins(struct planner *planner)
         if (is_worth_splitting(&s))
             split(&s, planned);
         else
-            for (int i = 0; i < value->operand_count; i++)
-                s.notes[value->operands[i]->id].is_live = true;
+            note_operands(&s, planned);
     }
     sort_values(&s, count);
 }
