@@ -106,3 +106,35 @@ def power_doppler(xp, x):
 def subspace_normal(xp, c, basis, mask):
     echoes = xp.einsum("tk,nkxy->ntxy", basis, xp.fft.fft2(c))
     return xp.fft.ifft2(xp.einsum("tk,ntxy->nkxy", xp.conj(basis), echoes * (mask > 0.8)))
+
+
+@program(k=complex_(Many(400), 288, 224), ramp=real(288, 1))
+def homodyne(xp, k, ramp):
+    low = xp.fft.ifft2(k * (ramp > 0.8))
+    return (xp.fft.ifft2(k * ramp) * xp.exp(-1j * xp.angle(low))).real
+
+
+@program(k=complex_(Many(256), 256, 512))
+def remove_oversampling(xp, k):
+    return centred(xp, xp.fft.fftn, centred(xp, xp.fft.ifftn, k, (2,))[..., 128:384], (2,))
+
+
+@program(x=complex_(Many(32), 8, 384, 384), k=complex_(Many(32), 8, 384, 384), mask=real(384))
+def data_consistency(xp, x, k, mask):
+    return xp.fft.ifft2(xp.where(mask > 0.75, k, xp.fft.fft2(x)))
+
+
+@program(x=complex_(5, Many(64), 256, 256))
+def field_map(xp, x):
+    return xp.angle((x[1:] * xp.conj(x[:-1])).sum(axis=0))
+
+
+@program(decays=complex_(Many(16), 32, 32, 1024), t=real(1024))
+def spectroscopic_imaging(xp, decays, t):
+    voxels = xp.fft.fft2(decays, axes=(1, 2))
+    return xp.fft.fftshift(xp.fft.fft(voxels * xp.exp(-3 * t), n=2048), axes=3).real
+
+
+@program(m=complex_(Many(1 << 20), 1), field=real(Many(1 << 20), 1), t=real(256))
+def free_induction_decay(xp, m, field, t):
+    return (m * xp.exp(-(20j * field + 1) * t)).sum(axis=0)

@@ -101,3 +101,40 @@ def helmholtz_operator(xp, u, index_map):
 def speckle_statistics(xp, x):
     intensity = abs(x) ** 2
     return intensity.std(axis=0) / intensity.mean(axis=0)
+
+
+@program(u=complex_(Many(8), 1500, 1500), r=real(1500))
+def fresnel_transform(xp, u, r):
+    chirp = xp.exp(40j * (r**2 + r[:, None] ** 2))
+    return chirp * xp.fft.fftshift(xp.fft.fft2(xp.fft.ifftshift(u * chirp, (1, 2))), (1, 2))
+
+
+@program(waves=complex_(Many(256), 256, 256), screens=real(4, 256, 256), h=complex_(256, 256))
+def multislice(xp, waves, screens, h):
+    for i in range(4):
+        waves = xp.fft.ifft2(xp.fft.fft2(waves * xp.exp(1j * screens[i])) * h)
+    return waves
+
+
+@program(a=real(Many(32), 720, 1280), b=real(720, 1280))
+def phase_correlation(xp, a, b):
+    cross = xp.fft.rfft2(a - 0.5) * xp.conj(xp.fft.rfft2(b - 0.5))
+    return xp.fft.irfft2(cross / (abs(cross) + 1))
+
+
+@program(
+    exits=complex_(Many(1024), 160, 160), probe=complex_(160, 160), seen=real(Many(1024), 1, 1)
+)
+def amplitude_error(xp, exits, probe, seen):
+    return ((abs(xp.fft.fft2(exits * probe, norm="ortho")) - seen) ** 2).mean(axis=(1, 2))
+
+
+@program(a=complex_(Many(1024), 16384), d=complex_(16384))
+def nonlinear_fibre_step(xp, a, d):
+    a = xp.fft.ifft(xp.fft.fft(a) * d)
+    return xp.fft.ifft(xp.fft.fft(a * xp.exp(0.01j * abs(a) ** 2)) * d)
+
+
+@program(mask=complex_(Many(4), 1, 1024, 1024), kernels=complex_(8, 1024, 1024), w=real(8, 1, 1))
+def aerial_image(xp, mask, kernels, w):
+    return (w * abs(xp.fft.ifft2(xp.fft.fft2(mask) * kernels)) ** 2).sum(axis=1)

@@ -101,3 +101,40 @@ def wideband_beams(xp, x, w):
 def quicklook(xp, x):
     decibels = 20 * xp.log10(abs(x.T) + 1e-6)
     return xp.clip((decibels - decibels.max() + 50) / 50, 0, 1)
+
+
+@program(x=complex_(Many(32), 256, 3000), chirp=complex_(400), w=real(256, 1))
+def pulse_doppler(xp, x, chirp, w):
+    matched = xp.fft.ifft(xp.fft.fft(x, n=3456) * xp.conj(xp.fft.fft(chirp, n=3456)))[..., :3000]
+    return abs(xp.fft.fftshift(xp.fft.fft(matched * w, axis=1), axes=1))
+
+
+@program(x=complex_(Many(6000), 5000), t=real(5000))
+def stretch_processing(xp, x, t):
+    return 10 * xp.log10(abs(xp.fft.fft(x * xp.exp(-50j * t**2))) ** 2 + 1)
+
+
+@program(x=complex_(Many(8192), 64, 64))
+def goldstein_patches(xp, x):
+    spectrum = xp.fft.fft2(x)
+    return xp.fft.ifft2(spectrum * xp.sqrt(abs(spectrum)))
+
+
+@program(h=complex_(Many(2048), 8, 1000), v=complex_(Many(2048), 8, 1000))
+def dual_polarisation_moments(xp, h, v):
+    across, down = (abs(h) ** 2).mean(axis=1), (abs(v) ** 2).mean(axis=1)
+    cross = (h * xp.conj(v)).mean(axis=1)
+    return xp.stack([10 * xp.log10(across / down), abs(cross) / xp.sqrt(across * down)])
+
+
+@program(x=complex_(Many(1024), 24, 600), s=complex_(24, 1))
+def sample_matrix_inversion(xp, x, s):
+    covariance = x @ xp.conj(x).swapaxes(1, 2)
+    weights = xp.linalg.solve(covariance, xp.broadcast_to(s, (len(x), 24, 1)))
+    return xp.conj(weights).swapaxes(1, 2) @ x
+
+
+@program(x=complex_(Many(4096), 8192))
+def subaperture_looks(xp, x):
+    bands = xp.fft.fft(x).reshape(-1, 4, 2048)
+    return (abs(xp.fft.ifft(bands)) ** 2).mean(axis=1)

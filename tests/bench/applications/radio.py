@@ -104,3 +104,39 @@ def apply_jones(xp, v, g, p):
 @program(uv=real(2, Many(65536)), lm=real(2, 2048), flux=complex_(2048))
 def predict_visibilities(xp, uv, lm, flux):
     return (flux * xp.exp(-20j * (uv[0][:, None] * lm[0] + uv[1][:, None] * lm[1]))).sum(axis=1)
+
+
+@program(x=complex_(Many(8192), 4096), chirp=complex_(4096))
+def lora_symbols(xp, x, chirp):
+    power = abs(xp.fft.fft(x * xp.conj(chirp))) ** 2
+    return power.max(axis=1) / power.mean(axis=1)
+
+
+@program(x=complex_(Many(1 << 24)))
+def schmidl_cox(xp, x):
+    lagged = (x[64:] * xp.conj(x[:-64])).reshape(-1, 64).sum(axis=1)
+    return abs(lagged) ** 2 / (abs(x[64:]) ** 2).reshape(-1, 64).sum(axis=1) ** 2
+
+
+@program(x=complex_(Many(16384), 1536))
+def clip_and_filter(xp, x):
+    wave = xp.fft.ifft(x, n=2048, norm="ortho")
+    return xp.fft.fft(wave * xp.minimum(1, 2 / abs(wave)), norm="ortho")[:, :1536]
+
+
+@program(y=complex_(Many(1024), 14, 1632), pilots=complex_(1632))
+def channel_estimate(xp, y, pilots):
+    taps = xp.fft.ifft((y[:, 2] + y[:, 11]) * xp.conj(pilots))
+    h = xp.fft.fft(taps[:, :144], n=1632)[:, None]
+    return y * xp.conj(h) / (abs(h) ** 2 + 0.1)
+
+
+@program(x=complex_(Many(2048), 16384))
+def fourth_power_offset(xp, x):
+    return abs(xp.fft.fft(x**4)).max(axis=1)
+
+
+@program(v=complex_(Many(128), 48, 48, 64), g=complex_(Many(128), 48, 64))
+def gain_calibration_step(xp, v, g):
+    model = g[:, None] * xp.ones((48, 1, 1), v.dtype)
+    return (v * model).sum(axis=2) / (abs(model) ** 2).sum(axis=2)
