@@ -94,6 +94,11 @@ def test_maps(cpu, rng, program):
         assert_as_numpy(cpu, program, inputs)
 
 
+@pytest.mark.parametrize("program", ["x * x[0]", "pad(x, 3)"])
+def test_an_output_that_bypasses_the_caches(cpu, rng, program):
+    assert_as_numpy(cpu, program, {"x": whole_numbers(rng, (1450, 1451), "complex128")})
+
+
 @pytest.mark.parametrize("axis", ["None", "0", "-1"])
 @pytest.mark.parametrize("program", SUMS)
 def test_sums(cpu, rng, program, axis):

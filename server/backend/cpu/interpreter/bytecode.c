@@ -6,8 +6,6 @@
 
 #include "server/backend/cpu/interpreter/fold.h"
 
-enum { NONTEMPORAL_BYTES = 32 << 20 };
-
 struct liveness {
     bool invariant, needs_register;
     bool needs_lanes,

@@ -43,6 +43,9 @@ struct access_profile {
     /* For each loop: the period of an index that wraps along it, as in a reshape; or 0. */
     int64_t period[MAX_RANK];
     uint32_t steady; /* the loops along which some load's computed index terms stay the same */
+    /* It computes values that then bypass the caches. Its loads overlap those stores only if blocks
+     * are small. */
+    bool streams_out;
     bool divided; /* an index wraps in another way, and a block that straddles that must gather */
 };
 
@@ -141,6 +144,10 @@ static void profile_stage(struct access_profile *profile, const struct stage *st
     }
     for (int s = 0; s < stage->stores.count; s++) {
         const struct store *store = &stage->stores.items[s];
+        enum opcode opcode = stage->code.items[store->value].opcode;
+        profile->streams_out |=
+            (opcode == OP_POINTWISE || opcode == OP_CONVERT) &&
+            buffer_bytes(&profile->plan->buffers.items[store->buffer]) >= NONTEMPORAL_BYTES;
         note_access(profile, index_slope(&store->index, values, profile->rank), store->buffer);
     }
 }
@@ -255,7 +262,7 @@ static int first_foldable_axis(const struct kernel *kernel, const struct loop_ti
 /* In light code, starting each instruction on a small block takes as long as running it. */
 static int64_t block_points(const struct access_profile *profile)
 {
-    if (profile->cost - profile->bytes > LIGHT_CODE || profile->divided)
+    if (profile->cost - profile->bytes > LIGHT_CODE || profile->divided || profile->streams_out)
         return BLOCK_POINTS;
     int64_t widest = most((int64_t)profile->widest, sizeof(float));
     return profile->passes > 0 ? most(WIDE_BLOCK_POINTS, LIGHT_BLOCK_BYTES / widest)

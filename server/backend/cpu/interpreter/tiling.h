@@ -11,6 +11,9 @@
 #include "server/backend/cpu/extents.h"
 #include "server/compiler/plan/plan.h"
 
+/* Stores to a buffer of this size bypass the caches. */
+enum { NONTEMPORAL_BYTES = 32 << 20 };
+
 struct loop_tiling {
     /* Axes are the kernel's loops in another order, innermost first. */
     struct extents whole, tile, block;
