@@ -131,6 +131,9 @@ def test_an_operand_and_its_mirror_share_a_copy(daemon, rng, second, dtype):
     a, expression = random_array(rng, (20, 70, 9), dtype), f"einsum('itf,jtf->fij', a, {second})"
     check(daemon, expression, dtype, a=a)
     assert daemon.explain(expression, {"a": a}, target="cuda").kernels == 2
+    over_two_axes = f"einsum('tif,tjf->ij', a, {second})"
+    check(daemon, over_two_axes, dtype, a=a)
+    assert daemon.explain(over_two_axes, {"a": a}, target="cuda").kernels == 2
 
 
 @pytest.mark.parametrize(

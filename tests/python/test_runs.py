@@ -174,12 +174,35 @@ def test_threads_fill_the_rows_of_one_array(connection):
     assert table.tolist() == want and c32.stack(rows).tolist() == want
 
 
-@pytest.mark.parametrize("index", [np.s_[:40], np.s_[9:], np.s_[3:-3], np.s_[1::2], np.s_[::16]])
+@pytest.mark.parametrize("index", [np.s_[:40], np.s_[9:], np.s_[3:-3], np.s_[1::2], np.s_[9:99]])
 def test_a_slice_that_cannot_move_fuses_with_a_transform(device, index):
     a = np.exp(np.arange(8 * 256).reshape(8, 256) * 1j)
     bins = c32.fft.fft(c32.asarray(a))[:, index] * 2
     assert c32.explain(bins, target="cuda").kernels == 1
     np.testing.assert_allclose(bins, np.fft.fft(a)[:, index] * 2, atol=1e-11)
+
+
+def test_bins_are_filled_anywhere_by_one_plan(device):
+    a, planned = np.exp(np.arange(5 * 64).reshape(5, 64) * 1j), None
+    for start in 3, 40, 0, 56, 17:
+        results = []
+        for xp in c32, np:
+            bins = xp.fft.fft(xp.asarray(a))
+            bins[1:4, start : start + 8] = start + 0.5
+            bins.reshape(-1)[60:70] = 0  # across two rows
+            results.append(np.asarray(xp.fft.ifft(bins)))
+        np.testing.assert_allclose(*results, atol=1e-12)
+        planned = planned or device("plan_misses")
+    assert device("plan_misses") == planned
+
+
+def test_joins_and_einsum_take_a_dtype(device):
+    a = np.array([[1.5, -2.5], [3.25, 4]], np.float32)
+    for call in [
+        lambda xp: xp.stack([xp.asarray(a), a], -1, dtype=np.int16, casting="unsafe"),
+        lambda xp: xp.einsum("ij,kj", xp.asarray(a), a, dtype=np.complex128),
+    ]:
+        np.testing.assert_array_equal(np.asarray(call(c32)), call(np), strict=True)
 
 
 def test_a_subclass_of_int_is_an_integer(device):

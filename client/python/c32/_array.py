@@ -333,7 +333,8 @@ class Array(Methods):
 
     def __getitem__(self, index: Any) -> Array:
         node = self._node
-        if (simple := _index.basic(index, node.type.shape)) is None:
+        simple = _index.basic(index, node.type.shape, _index.is_fresh_transform(node))
+        if simple is None:
             items, checked = _index.advanced(index, node.type.shape)
             result: Array = wrap(apply("getitem", (node, items)))
             result._node.is_checked = checked

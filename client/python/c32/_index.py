@@ -17,11 +17,13 @@ import numpy as np
 from ._apply import Arguments, apply, has_variables
 from ._errors import BadIndex, BadType, BadValue
 from ._node import Node
+from ._ops import OPS
 from ._run import record
 from ._signature import signature_with_offsets
 from ._variable import Variable
 
 WHOLE = slice(None)
+TRANSFORMS = {op for op in OPS if "fft" in op} | {"convolve", "correlate"}
 MOST_PHASES = 4  # x[i::step] has a plan for each i, up to this step
 NOT_AN_INDEX = "only integers, slices, ..., None and integer or boolean arrays are valid indices"
 
@@ -78,7 +80,13 @@ def _is_anchored(item: slice, step: int) -> bool:
     return to_the_end and abs(step) <= MOST_PHASES
 
 
-def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
+def is_fresh_transform(node: Node) -> bool:
+    """Whether it is a transform or a convolution that has yet to run."""
+    return node.signature is not None and node.signature.op in TRANSFORMS
+
+
+def basic(index: Any, shape: tuple[int, ...], crops: bool = False) -> Basic | None:
+    """With `crops`, any slice that takes much of its axis is taken not to move."""
     given = []
     named = ellipses = 0
     for each in as_tuple(index):
@@ -121,7 +129,8 @@ def basic(index: Any, shape: tuple[int, ...]) -> Basic | None:
                 stop = start + count * step
                 # A negative stop counts from the end, so "before the start" is -1 - extent.
                 stop = stop if stop >= 0 else -1 - shape[axis]
-                ends = (start, stop) if _is_anchored(item, step) else (None, None)
+                is_fixed = _is_anchored(item, step) or (crops and 4 * count >= shape[axis])
+                ends = (start, stop) if is_fixed else (None, None)
                 item, key = slice(start, stop, step), (*ends, step, count)
                 offsets += item.start, item.stop, step
         elif item is None:

@@ -92,6 +92,8 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
     if op == "meshgrid" and copy is False:
         return _grid_of_views(arguments, keywords)
     shared = {name: keywords.pop(name) for name in list(keywords) if name not in row.names}
+    if op in JOINS and "casting" in shared:  # the op's own dtype= casts only within a kind
+        shared["dtype"] = keywords.get("dtype")
     casting = shared.pop("casting", "same_kind" if ufunc else "unsafe")
     where = shared.pop("where", True) if ufunc or op == "clip" else True
     dtype, device = shared.pop("dtype", None), shared.pop("device", None)
@@ -100,6 +102,9 @@ def call_as_numpy(op: str, arguments: Sequence[Any], keywords: dict[str, Any]) -
         arguments = [_converted(x, dtype, casting) for x in arguments]
     elif dtype is not None and op in JOINS:
         arguments = [[_converted(x, dtype, casting) for x in arguments[0]], *arguments[1:]]
+    elif dtype is not None and op == "einsum":
+        is_array = [isinstance(x, Array | np.ndarray) for x in arguments]
+        arguments = [_converted(x, dtype, casting) if y else x for x, y in zip(arguments, is_array)]
     elif dtype is not None:
         keywords["dtype"] = dtype  # for the compiler to refuse
 

@@ -1,5 +1,7 @@
 #include "server/compiler/arrays/update.h"
 
+#include "server/compiler/program/arithmetic.h"
+
 static bool covers_in_order(struct array x, struct array patch, const struct placement *placement)
 {
     int64_t dense = 1;
@@ -36,15 +38,68 @@ static struct array build_update(struct lowering *g, struct destination to, stru
                                                     .view = view}));
 }
 
+/* Whether the value is made element by element from an FFT, within `depth` steps. */
+static bool follows_transform(const struct value *value, int depth)
+{
+    bool follows = value->primitive == PRIM_FFT;
+    bool passes = depth > 0 && (value_is_elementwise(value) || value->primitive == PRIM_VIEW);
+    for (int i = 0; passes && i < value->operand_count; i++)
+        follows = follows || follows_transform(value->operands[i], depth - 1);
+    return follows;
+}
+
+/* Sets the mask to the elements of x that the patch covers. False unless they make a box. */
+static bool find_box(struct lowering *g, struct array x, struct array patch,
+                     const struct placement *placement, struct array *mask)
+{
+    struct array corner = weak_int(g, placement->offset);
+    corner = placement->shift.value ? add(g, corner, placement->shift) : corner;
+    *mask = to_kind(g, weak_int(g, 1), KIND_BOOL);
+    int64_t stride = 1, covered = 1;
+    for (int axis = rank_of(x) - 1; axis >= 0; stride *= extent_of(x, axis--)) {
+        int64_t extent = extent_of(x, axis), count = 1;
+        for (int own = 0; own < rank_of(patch) && extent > 1; own++)
+            count = placement->stride[own] == stride ? most(count, extent_of(patch, own)) : count;
+        covered *= count;
+        struct array first = apply(g, "floor_divide", corner, weak_int(g, stride));
+        first = apply(g, "remainder", first, weak_int(g, extent));
+        struct array end = add(g, first, weak_int(g, count));
+        if (!known_true(g, apply(g, "less_equal", end, weak_int(g, extent))))
+            return false;
+        if (count == extent)
+            continue;
+        struct array index = along(g, iota(g, extent), axis, rank_of(x));
+        struct array inside = apply(g, "logical_and", apply(g, "greater_equal", index, first),
+                                    apply(g, "less", index, end));
+        *mask = value_is_known(mask->value) ? inside : apply(g, "logical_and", *mask, inside);
+    }
+    return covered == size_of(patch);
+}
+
+/* An update needs its base in memory. So bins of a spectrum that are set to a number, as by
+ * F[:, 100:] = 0, are better chosen by a mask, which fuses with the transforms on both sides. */
+static bool fills_spectrum(struct destination to, struct array patch)
+{
+    enum { SEARCH_DEPTH = 6 };
+    return value_is_known(patch.value) && to.dtype == scalar_dtype(to.x.value->type) &&
+           !to.x.timing && follows_transform(to.x.value, SEARCH_DEPTH);
+}
+
 struct array put_patch(struct lowering *g, struct destination to, struct array patch,
                        struct placement placement)
 {
     if (size_of(patch) == 0)
         return to.x;
-    if (!covers_in_order(to.x, patch, &placement))
+    struct value *converted = build_convert(g, patch.value, to.x.value->type);
+    if (covers_in_order(to.x, patch, &placement))
+        return with_value(to.x, build_reshape(g, converted, shape_of(to.x)));
+    struct array mask;
+    if (!fills_spectrum(to, patch) || !find_box(g, to.x, patch, &placement, &mask))
         return build_update(g, to, patch, &placement);
-    struct value *whole = build_convert(g, patch.value, to.x.value->type);
-    return with_value(to.x, build_reshape(g, whole, shape_of(to.x)));
+    struct value filling = *converted; /* a known value has no elements, so any shape will do */
+    filling.shape = *shape_of(to.x);
+    struct array chosen = where(g, mask, weak(build_value(g, filling)), weak(to.x.value));
+    return with_value(to.x, build_convert(g, chosen.value, to.x.value->type));
 }
 
 /* One integer for each row, with its position in the high bits and its number in the low ones. */

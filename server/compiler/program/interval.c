@@ -147,6 +147,9 @@ static struct interval visit(const struct value *value, int *visits)
         return interval_of_constant(value);
     if (value->primitive == PRIM_IOTA)
         return (struct interval){0, value->shape.extent[0] - 1};
+    if (value->primitive == PRIM_REDUCE && value->reduce.reducer >= REDUCE_ARGMIN)
+        return (struct interval){
+            0, shape_count(&value->operands[0]->shape) / shape_count(&value->shape) - 1};
     if (++*visits > MAX_VISITS)
         return stored;
     if (value_moves_elements(value))

@@ -36,10 +36,9 @@ struct unwrapped {
     bool conjugate;
 };
 
-static struct unwrapped unwrap(struct planner *planner, const struct planned_value *operand)
+static struct unwrapped unwrap(struct emitter *emitter, const struct planned_value *operand,
+                               const struct index *indices)
 {
-    struct emitter *emitter = emitter_new(planner, &operand->value.shape);
-    const struct index *indices = indices_of_loops(emitter);
     bool conjugate = false;
     for (; value_rearranges(&operand->value); operand = operand_of(operand, 0))
         if (value_conjugates(&operand->value))
@@ -55,12 +54,16 @@ static struct unwrapped unwrap(struct planner *planner, const struct planned_val
 static bool share_transposed(struct planner *planner, struct product *product,
                              struct planned_value *a, struct planned_value *b)
 {
-    struct unwrapped first = unwrap(planner, a), second = unwrap(planner, b);
-    int64_t *strides = second.index.stride + product->batch.rank, down = strides[0];
-    strides[0] = strides[1];
-    strides[1] = down;
-    if (first.source != second.source || product->m != product->n || first.index.term_count ||
-        !index_equal(&first.index, &second.index))
+    if (product->m != product->n)
+        return false;
+    int rows = product->batch.rank;
+    struct emitter *emitter = emitter_new(planner, &a->value.shape);
+    const struct index *indices = indices_of_loops(emitter);
+    struct index *swapped = arena_copy(planner->arena, indices, (rows + 2) * sizeof *indices);
+    swapped[rows] = indices[rows + 1];
+    swapped[rows + 1] = indices[rows];
+    struct unwrapped first = unwrap(emitter, a, indices), second = unwrap(emitter, b, swapped);
+    if (first.source != second.source || !index_equal(&first.index, &second.index))
         return false;
     product->b = product->a;
     product->b.row_stride = product->a.column_stride;
