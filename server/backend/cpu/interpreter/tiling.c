@@ -16,6 +16,7 @@ enum {
     TILE_POINTS = 2048,   /* short transforms are batched up to this */
     TILE_BYTES = 1 << 18, /* an FFT's input and output tiles stay in the L2 cache */
     TILE_BLOCKS = 64,
+    PLAIN_TILE_POINTS = 1 << 16, /* threads cannot share a tile */
     FEW_BLOCKS = 8,
     RUN_BYTES = 256,      /* shorter contiguous runs waste memory bandwidth */
     CHUNK_WORK = 1 << 19, /* scalar operations that are worth waking a thread for */
@@ -320,7 +321,7 @@ static void choose_block(struct loop_tiling *tiling, const struct access_profile
 static struct extents choose_plain_tile(const struct loop_tiling *tiling, uint32_t axes)
 {
     struct extents tile = tiling->block;
-    int64_t room = TILE_BLOCKS;
+    int64_t room = least(TILE_BLOCKS, PLAIN_TILE_POINTS / extents_points(&tile));
     for (int a = 0; a < tile.rank; a++) {
         if (axes >> a & 1) {
             int64_t blocks = least(room, divide_up(tiling->whole.count[a], tile.count[a]));
