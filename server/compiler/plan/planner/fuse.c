@@ -54,7 +54,7 @@ static uint32_t transform_loops(const struct value *fft, const struct axis_map *
 {
     uint32_t loops = 0;
     for (int axis = 0; axis < fft->shape.rank; axis++)
-        if (fft_axis_mask(fft) >> axis & 1)
+        if (fft_axis_mask(fft) >> axis & 1 && maps[axis].loop != NONE)
             loops |= 1u << maps[axis].loop;
     return loops;
 }

@@ -74,7 +74,7 @@ int operand_k_alignment(const struct contraction *c, const struct matrix_operand
 /* The ways to compute a product. */
 void linalg_write_direct(struct linalg_writer *w, const struct contraction *whole);
 void linalg_write_tensor(struct linalg_writer *w, const struct contraction *whole);
-void linalg_write_doubles(struct linalg_writer *w, const struct contraction *c);
+void linalg_write_doubles(struct linalg_writer *w, const struct contraction *whole);
 void linalg_write_library(struct linalg_writer *w, const struct contraction *c);
 
 /* Split-k: cuts k into about this many parts, each a multiple of `unit`. If there are several, the
