@@ -104,7 +104,7 @@ def consume(x, **options):
 
 @pytest.fixture
 def server(start_simulated):
-    daemon = start_simulated("--listen", "tcp://127.0.0.1:0", devices="cuda:0")
+    daemon = start_simulated("--listen", "tcp://127.0.0.1:0", "--threads", 2, devices="cuda:0")
     with daemon.connect() as connection, c32.using(connection):
         daemon.client = connection
         yield daemon
@@ -210,7 +210,7 @@ def test_no_write_of_the_other_side_reaches_an_array(server, allocate):
 
 
 def test_a_result_is_computed_in_its_tensor_from_the_borrowed_one(server):
-    t = on_gpu(np.arange(1 << 18, dtype=np.float32))
+    t = on_gpu(np.arange(1 << 22, dtype=np.float32))
     x = c32.from_dlpack(Tensor(t), copy=False)
     same(consume(x * 2), t * 2)
     assert used(server, "peak_bytes") < t.nbytes / 8
