@@ -1,5 +1,6 @@
 """Prepared functions and loops."""
 
+import functools
 import pickle
 
 import numpy as np
@@ -217,3 +218,16 @@ def test_a_float_that_python_reads_is_traced_again():
 def test_preparing_changes_no_dtype(function):
     x = c32.asarray(np.float32([1, 2]))
     np.testing.assert_allclose(c32.prepare(function)(x, 4.0), function(x, 4.0), 1e-6, strict=True)
+
+
+def test_a_partial_is_traced_again_when_it_gains_a_keyword(daemon):
+    def scaled(xp, x, gain=2):
+        return xp.sqrt(x) * gain
+
+    function = functools.partial(scaled, c32)
+    prepared = c32.prepare(function)
+    with c32.using(daemon.connection):
+        x = c32.asarray([4.0])
+        assert [prepared(x).item() for _ in range(2)] == [4, 4]
+        function.keywords["gain"] = 3
+        assert prepared(x).item() == 6

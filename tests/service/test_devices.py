@@ -47,7 +47,7 @@ def test_a_list_can_hop_between_devices(start, connect, devices):
 
 @pairs
 def test_copies_of_named_arrays_are_kept_while_there_is_room(start, connect, devices):
-    client = connect(start("--memory", "4M", devices=devices))
+    client = connect(start("--memory", "4M", "--threads", 16, devices=devices))
     one, two = client.welcome.devices
     x = np.arange(1 << 18, dtype=np.int64)
 

@@ -38,6 +38,10 @@ def _contents(cell: Any, _: str, default: Any) -> Any:
         return default
 
 
+def _keyword_count(partial: Any, _: str, default: Any) -> int:
+    return len(partial.keywords)
+
+
 @functools.lru_cache(maxsize=1024)
 def _names_in(code: CodeType) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The globals that the code reads, and the names that it may use as attributes."""
@@ -82,6 +86,10 @@ class Search:
         self.found.append(value)
         if isinstance(value, Variable):
             self._link(getattr, value, "_node")
+        elif type(value) is functools.partial and not value.keywords:
+            self._link(_keyword_count, value, "")
+            self._queue.extend([value.func, value.args])
+            return
         elif not (isinstance(value, FIXED) or value is MISSING or self._is_library_module(value)):
             self.links = None
         if isinstance(value, (*PLAIN, Variable, np.ndarray)) or id(value) in self._seen:

@@ -129,6 +129,19 @@ static void prepare_reductions(struct fused_kernel *fused, struct preparation *p
     fused->bytecodes[TAIL] = bytecode_compile(preparation->arena, &source, &kernel->tail);
 }
 
+/* Code that only streams memory has large blocks, and so takes much workspace for each thread. It
+ * gains little from more threads than keep that to a quarter of its data. */
+static int64_t most_threads(const struct fused_kernel *fused)
+{
+    enum { LARGE_REGISTER_BYTES = 1 << 14 };
+    if (fused->kernel->transform_count > 0 || fused->register_bytes < LARGE_REGISTER_BYTES)
+        return fused->chunk_count;
+    int64_t blocks = shape_count(&fused->kernel->loops) / extents_points(&fused->tiling.block);
+    int64_t per_thread =
+        divide_up(4 * (int64_t)fused->thread_bytes, (int64_t)fused->register_bytes);
+    return least(fused->chunk_count, most(2, blocks / per_thread));
+}
+
 const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
                                                 const struct kernel *kernel)
 {
@@ -147,7 +160,7 @@ const struct fused_kernel *fused_kernel_prepare(struct preparation *preparation,
         prepare_regions(fused, preparation, kernel->transform_count);
     lay_out(fused);
     fused->chunk_count = divide_up(tiling->groups, tiling->chunk_groups) * tiling->splits;
-    fused->threads = thread_pool_width(preparation->pool, fused->chunk_count);
+    fused->threads = thread_pool_width(preparation->pool, most_threads(fused));
     need_workspace(preparation,
                    (size_t)fused->threads * fused->thread_bytes +
                        (tiling->splits > 1 ? partial_bytes(fused, fused->chunk_count) : 0));
