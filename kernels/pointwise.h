@@ -33,7 +33,13 @@ enum { POINTWISE_MAX_OPERANDS = 5 };
 struct pointwise_form {
     const char *name;     /* of the op, such as "multiply" */
     const char *function; /* in kernels/, such as "c32_multiply_cr_f"; takes operands by value */
-    enum { PATH_PLAIN, PATH_NATIVE, PATH_FAST, PATH_SCALAR } path; /* see pointwise.def */
+    enum {
+        PATH_PLAIN,
+        PATH_NATIVE,
+        PATH_FAST,
+        PATH_HOST,
+        PATH_SCALAR
+    } path;             /* see pointwise.def */
     const char *header; /* the file that device code includes to get it */
     int id;             /* dense over all forms, for tables that a back end keeps beside this */
     int cost;           /* roughly the instructions on its fast path */

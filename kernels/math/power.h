@@ -27,7 +27,7 @@ C32_INLINE bool F(is_whole_up_to)(REAL y, REAL most)
 
 /* Integer powers are repeated products in double, whose spare digits allow a larger exponent for
  * float. */
-C32_OUTLINE REAL F(power_rr)(REAL x, REAL y)
+C32_OUTLINE REAL F(power_rr_slow)(REAL x, REAL y)
 {
     if (y < 0 || !F(is_whole_up_to)(y, PICK(100, 3)))
         return C32_LIBM(pow)(x, y);
@@ -36,6 +36,23 @@ C32_OUTLINE REAL F(power_rr)(REAL x, REAL y)
         product = n & 1 ? product * square : product;
     return (REAL)product;
 }
+
+#if C32_PRECISION == 24 && !defined(__CUDA_ARCH__)
+/* The spare digits of double make the result exact wherever a float can be. Whole powers are left
+ * to the slow path, as they often lie halfway between two floats. */
+C32_INLINE float c32_power_rr_f_fast(float x, float y, c32_flag *needs_slow)
+{
+    bool is_whole = (y >= 0) & (y <= 100) & (y + C32_ROUNDER - C32_ROUNDER == y);
+    *needs_slow |= is_whole | !F(isfinite_r)(y);
+    return (float)c32_exp2_r_d(y * c32_log2_r_d_fast(x, needs_slow));
+}
+C32_WITH_FALLBACK2(float, power_rr, float, float)
+#else
+C32_INLINE REAL F(power_rr)(REAL x, REAL y)
+{
+    return F(power_rr_slow)(x, y);
+}
+#endif
 
 /* For n >= 1. It does not start from 1 + 0i, whose zero would change signs and spoil infinities. */
 C32_INLINE COMPLEX F(repeated_product)(COMPLEX x, int n)

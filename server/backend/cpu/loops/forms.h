@@ -66,6 +66,8 @@ C32_INLINE void prefetch_lanes(struct cursor at, ptrdiff_t vector, size_t size)
          needs_slow_path[vector + lane] = flag)
 #define ENTRY_FAST(function) {loop_##function, true},
 #endif
+#define LOOP_HOST LOOP_FAST
+#define ENTRY_HOST ENTRY_FAST
 
 #define POINTWISE(name, aliases, parameters, summary, header, forms) forms
 #define FORM(name, function, path, cost, ...) LOOP_##path(function, cost, __VA_ARGS__)
