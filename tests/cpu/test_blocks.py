@@ -117,6 +117,32 @@ def test_extremes(cpu, rng, program, axis):
             assert_as_numpy(cpu, program.replace("AXIS", axis), inputs)
 
 
+@pytest.mark.parametrize("length", [33, 300, 8193, 12289, 16385])
+def test_rows_that_are_folded_where_they_are(cpu, rng, length):
+    """The last piece of a long row may be a single value."""
+    for dtype in "float32", "complex128":
+        inputs = {name: whole_numbers(rng, (3, 100_000 // length, length), dtype) for name in "xy"}
+        for program in (
+            "x @ y[0, 0]",
+            "sum(conj(x[:, ::2]) * y[:, ::-2], -1)",
+            "sum(x[:, 1:], (0, 2))",
+        ):
+            assert_as_numpy(cpu, program, inputs)
+    assert_as_numpy(cpu, "argmax(x[:, 1:], -1)", {"x": inputs["x"].real.copy()})
+
+
+def test_powers_of_float32_are_rounded_from_double(cpu, rng):
+    special = [0, -0.0, 1, -1, 2, -2.5, 0.5, 4097, 1e-42, 3e38, np.inf, -np.inf, np.nan]
+    x = np.float32([*special, *np.exp(rng.uniform(-9, 9, 300)), *np.arange(40) ** 2])[:, None]
+    y = np.float32([*special, 1.5, -3, 101, *rng.uniform(-12, 12, 300)])
+    with np.errstate(all="ignore"):
+        wanted = (x.astype(float) ** y).astype(np.float32)
+    got = cpu.eval("x ** y", x=x, y=y)
+    assert (np.isnan(got) == np.isnan(wanted)).all()
+    np.testing.assert_array_max_ulp(got[~np.isnan(got)], wanted[~np.isnan(got)], 1)
+    assert (cpu.eval("x ** y", x=x[-40:, 0], y=np.float32([1.5])) == np.arange(40) ** 3).all()
+
+
 @pytest.mark.parametrize("axis", [None, 0, 1])
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 def test_a_mean_is_added_up_in_double(cpu, rng, dtype, axis):

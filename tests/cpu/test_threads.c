@@ -71,6 +71,17 @@ static struct value *sum_of_spectra(struct builder *builder)
     return sum_of(builder, add(builder, fft, input(builder), NULL));
 }
 
+/* The input is taken as the bins of real signals. */
+static struct value *sum_of_signals(struct builder *builder)
+{
+    struct value fft = {.primitive = PRIM_FFT,
+                        .type = SCALAR_FLOAT,
+                        .shape = builder->shape,
+                        .fft = {.axis = 1, .inverse = true, .real = true}};
+    fft.shape.extent[1] = 2 * (fft.shape.extent[1] - 1);
+    return sum_of(builder, add(builder, fft, input(builder), NULL));
+}
+
 static struct value *matrix_square(struct builder *builder)
 {
     struct value *x = input(builder);
@@ -164,6 +175,8 @@ static void transforms_repeat(void **state)
         (struct builder){.compute = sum_of_spectra, .shape = {2, {403, 600}}, .axes = 1});
     assert_repeatable(
         (struct builder){.compute = sum_of_spectra, .shape = {3, {37, 120, 45}}, .axes = 5});
+    assert_repeatable((struct builder){
+        .compute = sum_of_signals, .shape = {2, {403, 2 * 17 * 19 + 1}}, .axes = 1});
 }
 
 static void products_repeat(void **state)

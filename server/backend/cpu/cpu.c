@@ -10,7 +10,7 @@
 #include "server/backend/cpu/executable.h"
 #include "server/backend/cpu/memory.h"
 #include "server/backend/cpu/routines/routine.h"
-#include "server/backend/cpu/steps/fft.h"
+#include "server/backend/cpu/steps/fft/fft.h"
 #include "server/backend/cpu/steps/stencil.h"
 #include "server/base/machine.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "server/backend/cpu/routines/routine.h"
-#include "server/backend/cpu/steps/fft.h"
+#include "server/backend/cpu/steps/fft/fft.h"
 #include "server/backend/cpu/steps/filter.h"
 #include "server/backend/cpu/steps/fused_kernel.h"
 #include "server/backend/cpu/steps/matmul.h"

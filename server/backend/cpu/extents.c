@@ -167,8 +167,9 @@ void strided_copy(const struct extents *extents, const struct strided_copy *copy
 
 void gather_elements(size_t size, void *to, const void *from, const int64_t *offsets, int count)
 {
-    /* Most offsets come from rolls and padding, so they rise steadily and prefetching works. */
-    for (int64_t i = 0; i < count; i += CACHE_LINE / (int64_t)size)
+    /* Offsets from rolls and padding rise steadily, so what follows them is needed next. */
+    bool is_steady = (uint64_t)(offsets[count - 1] - offsets[0]) <= 2 * (uint64_t)count;
+    for (int64_t i = 0; is_steady && i < count; i += CACHE_LINE / (int64_t)size)
         prefetch((const char *)from + offsets[i] * (int64_t)size, PREFETCH_BYTES, 1);
     WITH_SIZE(size, for (int64_t i = 0; i < count; i++)
                         memcpy((char *)to + i * SIZE, (const char *)from + offsets[i] * SIZE, SIZE))

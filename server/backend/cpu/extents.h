@@ -46,7 +46,7 @@ void strided_copy(const struct extents *extents, const struct strided_copy *copy
 /* Prefetches `bytes` at start + prefetch_bytes, which need not be a valid address. */
 static inline void prefetch(const void *start, ptrdiff_t prefetch_bytes, size_t bytes)
 {
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (size_t at = 0; at < bytes; at += CACHE_LINE)
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
         __builtin_prefetch((const void *)((uintptr_t)start + (size_t)prefetch_bytes + at));

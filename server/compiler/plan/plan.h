@@ -38,11 +38,11 @@ struct buffer {
 };
 
 /* An FFT that is left to the FFT library, along the middle axis of (outer, length, inner).
- * Either outer or inner is 1. It does not modify its input. */
+ * For a complex one, either outer or inner is 1. It does not modify its input. */
 struct library_fft {
-    int input, output; /* both complex64 or both complex128 */
+    int input, output; /* both in single or both in double precision */
     int64_t outer, length, inner;
-    bool inverse;
+    bool inverse, real; /* as in struct fft */
 };
 
 /* Strides are in elements, and may be 0 or negative. Rows may overlap. */

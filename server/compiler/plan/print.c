@@ -170,11 +170,16 @@ static void print_filter(struct printer *printer, const struct planned_filter *p
     text_add(&printer->text, ", %s\n", methods[filter->method]);
 }
 
+static const char *fft_name(bool inverse, bool real)
+{
+    static const char *const names[2][2] = {{"fft", "ifft"}, {"rfft", "irfft"}};
+    return names[real][inverse];
+}
+
 static void print_transform(struct printer *printer, const struct kernel *kernel, int which)
 {
-    static const char *const ffts[2][2] = {{"fft", "ifft"}, {"rfft", "irfft"}};
     const char *name =
-        kernel->filter ? "filter" : ffts[kernel->real_length != 0][kernel->inverse[which]];
+        kernel->filter ? "filter" : fft_name(kernel->inverse[which], kernel->real_length != 0);
     text_add(&printer->text, "  %s of v%d along ", name, kernel->stages[which].transform_input);
     for (int loop = 0; loop < kernel->transform_loop; loop++)
         if (kernel_transforms(kernel, loop))
@@ -291,7 +296,7 @@ static void print_step(struct printer *printer, const struct step *step)
         print_kernel(printer, step->kernel);
         break;
     case STEP_FFT:
-        print_call(printer, &step->fft.output, 1, step->fft.inverse ? "ifft" : "fft",
+        print_call(printer, &step->fft.output, 1, fft_name(step->fft.inverse, step->fft.real),
                    &step->fft.input, 1);
         text_add(&printer->text, ", %" PRId64 " of length %" PRId64 ", by the FFT library\n",
                  step->fft.outer * step->fft.inner, step->fft.length);

@@ -16,8 +16,8 @@ struct target {
     const char *name;
     /* Whether a kernel can hold this many lines of a transform side by side. */
     bool (*fuses_fft)(const struct target *target, enum scalar type, int64_t length, int lines);
-    /* Kernels hold real transforms, and those over several axes. Lengths that they do not hold are
-     * better made from those that they do than left to the library. */
+    /* Kernels hold transforms over several axes. Lengths that they do not hold are better made from
+     * those that they do than left to the library, which then gets no real transform. */
     bool builds_transforms;
     /* The longest block of a FILTER_OVERLAP_SAVE, in bytes. 0 where kernels hold no filters: those
      * are then direct, along the last axis, and from memory to memory. */

@@ -9,15 +9,17 @@
 /* FFTW's planner has global state. Running a plan does not touch it. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
 
+static fftw_iodim64 dimension_of(struct fftw_axis axis)
+{
+    return (fftw_iodim64){axis.count, axis.from_stride, axis.to_stride};
+}
+
 static void *plan(const struct fftw_problem *problem)
 {
-    fftw_iodim64 along = {0}, across[MAX_RANK];
-    int count = 0;
-    for (int a = 0; a < problem->rank; a++) {
-        struct fftw_axis axis = problem->axes[a];
-        *(a == problem->along ? &along : &across[count++]) =
-            (fftw_iodim64){axis.count, axis.stride, axis.stride};
-    }
+    fftw_iodim64 along = dimension_of(problem->along), across[FFTW_MOST_ACROSS];
+    int count = problem->across_count;
+    for (int a = 0; a < count; a++)
+        across[a] = dimension_of(problem->across[a]);
 
     /* FFTW_ESTIMATE reads no data and times nothing, so a shape always gets the same algorithm
      * and the same bits. Forgetting the wisdom keeps the planner's memory bounded. */

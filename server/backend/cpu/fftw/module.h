@@ -5,15 +5,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* An axis of a tile, which has the same layout before and after the transform. */
+/* Strides are in elements. */
 struct fftw_axis {
-    int64_t count, stride;
+    int64_t count, from_stride, to_stride;
 };
 
+enum { FFTW_MOST_ACROSS = 5 };
+
+/* A transform along one axis, repeated across the others. */
 struct fftw_problem {
     bool single, inverse;
-    int rank, along; /* the transform is along that axis */
-    const struct fftw_axis *axes;
+    struct fftw_axis along;
+    int across_count;
+    struct fftw_axis across[FFTW_MOST_ACROSS];
 };
 
 /* The module exports one of these as c32_fftw. */

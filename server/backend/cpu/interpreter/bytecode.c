@@ -52,13 +52,11 @@ static void access_buffer(struct vm_operation *operation, const struct bytecode_
 static void access_tile(struct vm_operation *operation, const struct bytecode_source *source,
                         int tile)
 {
-    const struct kernel *kernel = source->kernel;
-    enum scalar type = kernel->transform_count ? kernel->transform_type : operation->type;
-    operation->access =
-        (struct memory_operand){.buffer = FIRST_TILE_BUFFER - tile,
-                                .dtype = scalar_dtype(type),
-                                .report = NONE,
-                                .as_lanes = lanes_match(scalar_dtype(type), operation->type)};
+    enum dtype dtype = scalar_dtype(operation->type);
+    operation->access = (struct memory_operand){.buffer = FIRST_TILE_BUFFER - tile,
+                                                .dtype = dtype,
+                                                .report = NONE,
+                                                .as_lanes = lanes_match(dtype, operation->type)};
     memcpy(operation->index.stride, source->tile_stride, sizeof operation->index.stride);
 }
 

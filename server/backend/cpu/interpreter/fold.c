@@ -52,6 +52,23 @@ bool fold_can_do(const struct stage *stage, const struct reduction *reduction, i
            !position->index->term_count && position->index->stride[loop] > 0;
 }
 
+bool fold_needs_no_register(const struct plan *plan, const struct kernel *kernel, int loop)
+{
+    const struct stage *stage = kernel->stages;
+    bool in_memory = kernel->transform_count == 0 && stage->stores.count == 0;
+    for (int r = 0; in_memory && r < kernel->reductions.count; r++) {
+        struct fold_operands operands = fold_operands(stage, &kernel->reductions.items[r]);
+        in_memory = kernel->reductions.items[r].guard == NONE;
+        for (int o = 0; o < operands.count; o++) {
+            const struct instruction *load = &stage->code.items[operands.values[o]];
+            in_memory &= load->opcode == OP_LOAD && load->index->term_count == 0 &&
+                         load->index->stride[loop] == 1 &&
+                         lanes_match(plan->buffers.items[load->buffer].dtype, load->type);
+        }
+    }
+    return in_memory;
+}
+
 struct fold fold_prepare(const struct isa *isa, const struct stage *stage,
                          const struct reduction *reduction, int axis)
 {

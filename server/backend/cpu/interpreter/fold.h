@@ -16,6 +16,9 @@ struct fold_operands {
 struct fold_operands fold_operands(const struct stage *, const struct reduction *);
 /* Whether a fold can do the reduction, along that loop and axis. */
 bool fold_can_do(const struct stage *, const struct reduction *, int loop, int axis);
+/* Whether folds along that loop find all that they read in memory, in contiguous rows, and the
+ * kernel does nothing else at each point. */
+bool fold_needs_no_register(const struct plan *, const struct kernel *, int loop);
 
 /* Read-only, and shared by all threads. */
 struct fold {

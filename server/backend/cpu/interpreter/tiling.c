@@ -9,6 +9,7 @@ enum {
     WIDE_BLOCK_POINTS = 1024,     /* for light code, or to be wide in several directions */
     LIGHT_BLOCK_BYTES = 1 << 13,  /* of a value in light code, if that gives more points */
     STREAM_BLOCK_BYTES = 1 << 15, /* and if the code fills no register */
+    IN_PLACE_POINTS = 1 << 15,    /* see loop_tiling.folds_in_place */
     LIGHT_CODE = 28, /* the most operations for one point, apart from moving its bytes */
     LONG_ROW = 128,  /* it is worth a block of its own, if it then needs no gather */
     SHORT_REDUCTION = 16,
@@ -317,6 +318,18 @@ static void choose_block(struct loop_tiling *tiling, const struct access_profile
     tiling->folded_axis = folds ? foldable : NONE;
 }
 
+/* Starting and finishing a block costs as much as folding several short rows. */
+static void fold_in_place_if_possible(struct loop_tiling *tiling, const struct plan *plan,
+                                      const struct kernel *kernel)
+{
+    struct extents *block = &tiling->block;
+    tiling->folds_in_place = tiling->folded_axis == 0 &&
+                             extents_points(block) == block->count[0] * block->count[1] &&
+                             fold_needs_no_register(plan, kernel, tiling->loop[0]);
+    if (tiling->folds_in_place && block->rank > 1)
+        widen(block, &tiling->whole, 1, BLOCK_POINTS, IN_PLACE_POINTS);
+}
+
 /* The tile of a kernel with no FFT. It only spreads the cost of range_seek over many blocks. */
 static struct extents choose_plain_tile(const struct loop_tiling *tiling, uint32_t axes)
 {
@@ -384,6 +397,7 @@ struct loop_tiling tiling_choose(struct arena *arena, const struct plan *plan,
         choose_block(&tiling, &profile, &tiling.tile, foldable);
     } else {
         choose_block(&tiling, &profile, &tiling.whole, foldable);
+        fold_in_place_if_possible(&tiling, plan, kernel);
         tiling.tile = choose_plain_tile(&tiling, kernel->reductions.count ? tiling.reduced : ~0U);
     }
     tiling.moving_axis = find_moving_axis(&tiling);

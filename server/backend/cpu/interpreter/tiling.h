@@ -23,6 +23,9 @@ struct loop_tiling {
     /* A reduced axis that is *folded*: each block is reduced along it at once, so that only what is
      * left goes to the accumulators. Or NONE. */
     int folded_axis;
+    /* That is axis 0, and its rows are read where they are. Registers then hold only what the fold
+     * leaves, so a block may have many rows, along axis 1 alone. */
+    bool folds_in_place;
     int moving_axis; /* the axis along which blocks mostly advance, for prefetching */
 
     int64_t groups, group_tiles;

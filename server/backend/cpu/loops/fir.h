@@ -6,21 +6,13 @@
 
 #include "server/backend/cpu/loops/vector.h"
 
-#if defined(__AVX512F__)
-#define FIR_VECTOR_BYTES 64
-#elif defined(__AVX2__)
-#define FIR_VECTOR_BYTES 32
-#else
-#define FIR_VECTOR_BYTES 16
-#endif
-
 enum { FIR_VECTORS = 4 };
 
 #define FIR_LOOP(name, Real)                                                                       \
     static void name(double *totals, const void *x, ptrdiff_t step, const void *taps,              \
                      int tap_count, int count)                                                     \
     {                                                                                              \
-        typedef Real Vector __attribute__((vector_size(FIR_VECTOR_BYTES)));                        \
+        typedef Real Vector __attribute__((vector_size(NATIVE_BYTES)));                            \
         enum { LANES = sizeof(Vector) / sizeof(Real), OUTPUTS = FIR_VECTORS * LANES };             \
         for (ptrdiff_t first = 0; first < count; first += OUTPUTS) {                               \
             Vector sums[FIR_VECTORS] = {0};                                                        \

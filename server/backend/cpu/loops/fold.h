@@ -13,7 +13,6 @@ enum { GROUP_PARTS = FOLD_WAYS * VECTOR_LANES, MOST_GROUPS = 2 * FOLD_LONGEST / 
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be in parentheses
 #define FOLD_PREFETCH 2048
-#define EACH_OF(lanes) INDEPENDENT for (ptrdiff_t lane = 0; lane < (lanes); lane++)
 
 #define FOLD_CASE(name, n)                                                                         \
     case n:                                                                                        \

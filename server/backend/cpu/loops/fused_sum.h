@@ -6,8 +6,36 @@
 #include "server/backend/cpu/loops/fold.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be in parentheses
-/* `term` is an expression of x, y and `signs`, and `plain` is the fold that adds terms up. */
-#define FUSED_SUM(name, In, Sum, Part, add, term, plain)                                           \
+/* Two ways to define name_rows, the sum of the terms at place i of FOLD_WAYS rows. */
+#define BY_TREE(name, Sum, p)                                                                      \
+    C32_INLINE Sum name##_four(struct name##_cursor at, ptrdiff_t row, ptrdiff_t i)                \
+    {                                                                                              \
+        return c32_add_##p(c32_add_##p(name##_term(at, row, i), name##_term(at, row + 1, i)),      \
+                           c32_add_##p(name##_term(at, row + 2, i), name##_term(at, row + 3, i))); \
+    }                                                                                              \
+    C32_INLINE Sum name##_rows(struct name##_cursor at, ptrdiff_t i)                               \
+    {                                                                                              \
+        return c32_add_##p(name##_four(at, 0, i), name##_four(at, 4, i));                          \
+    }
+/* Complex products as four sums of real ones, so that the signs are applied only once. */
+#define BY_PARTS(name, Sum, p)                                                                     \
+    C32_INLINE Sum name##_rows(struct name##_cursor at, ptrdiff_t i)                               \
+    {                                                                                              \
+        Sum like = {-0.0F, -0.0F}, unlike = like;                                                  \
+        UNROLLED for (ptrdiff_t row = 0; row < FOLD_WAYS; row++)                                   \
+        {                                                                                          \
+            Sum x = at.x[row * at.x_pitch + i], y = at.y[row * at.y_pitch + i * at.y_step];        \
+            like = (Sum){c32_fma_##p(x.re, y.re, like.re), c32_fma_##p(x.im, y.im, like.im)};      \
+            unlike =                                                                               \
+                (Sum){c32_fma_##p(x.re, y.im, unlike.re), c32_fma_##p(x.im, y.re, unlike.im)};     \
+        }                                                                                          \
+        return (Sum){c32_fma_##p(-at.signs[0] * at.signs[1], like.im, like.re),                    \
+                     c32_fma_##p(at.signs[1], unlike.re, at.signs[0] * unlike.im)};                \
+    }
+
+/* `term` is an expression of x, y and `signs`, and `plain` is the fold that adds terms up. `way` is
+ * one of the two above, and p the suffix of the functions that it calls. */
+#define FUSED_SUM(name, In, Sum, Part, way, p, term, plain)                                        \
     struct name##_cursor {                                                                         \
         const In *x, *y;                                                                           \
         ptrdiff_t x_pitch, y_pitch, y_step;                                                        \
@@ -20,16 +48,12 @@
         __attribute__((unused)) const Part *signs = at.signs;                                      \
         return term;                                                                               \
     }                                                                                              \
-    C32_INLINE Sum name##_four(struct name##_cursor at, ptrdiff_t row, ptrdiff_t i)                \
-    {                                                                                              \
-        return add(add(name##_term(at, row, i), name##_term(at, row + 1, i)),                      \
-                   add(name##_term(at, row + 2, i), name##_term(at, row + 3, i)));                 \
-    }                                                                                              \
+    C32_INLINE Sum name##_rows(struct name##_cursor at, ptrdiff_t i);                              \
     /* A vector of the sums of FOLD_WAYS rows, from place `first` on. */                           \
     C32_INLINE void name##_vector(Sum *to, struct name##_cursor at, ptrdiff_t first)               \
     {                                                                                              \
         EACH_LANE_OF_VECTOR                                                                        \
-        to[lane] = add(name##_four(at, 0, first + lane), name##_four(at, 4, first + lane));        \
+        to[lane] = name##_rows(at, first + lane);                                                  \
     }                                                                                              \
     C32_INLINE void name##_terms(Sum *to, struct name##_cursor at, ptrdiff_t row, ptrdiff_t first, \
                                  ptrdiff_t count)                                                  \
@@ -87,22 +111,22 @@
             plain##_row((Part *)result + r * PARTS, (const Part *)sums,                            \
                         (int)(whole / FOLD_WAYS + rest) * PARTS, PARTS, groups);                   \
         }                                                                                          \
-    }
+    }                                                                                              \
+    way(name, Sum, p)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define SIGNED_PRODUCT(p)                                                                          \
     c32_multiply_cc_##p(c32_complex_rr_##p(x.re, signs[0] * x.im),                                 \
                         c32_complex_rr_##p(y.re, signs[1] * y.im))
-FUSED_SUM(dot_float, float, float, float, c32_add_rr_f, (x * y), fold_sum_float)
-FUSED_SUM(dot_double, double, double, double, c32_add_rr_d, (x * y), fold_sum_double)
-FUSED_SUM(dot_cfloat, c32_cfloat, c32_cfloat, float, c32_add_cc_f, SIGNED_PRODUCT(f),
-          fold_sum_float)
-FUSED_SUM(dot_cdouble, c32_cdouble, c32_cdouble, double, c32_add_cc_d, SIGNED_PRODUCT(d),
+FUSED_SUM(dot_float, float, float, float, BY_TREE, rr_f, (x * y), fold_sum_float)
+FUSED_SUM(dot_double, double, double, double, BY_TREE, rr_d, (x * y), fold_sum_double)
+FUSED_SUM(dot_cfloat, c32_cfloat, c32_cfloat, float, BY_PARTS, f, SIGNED_PRODUCT(f), fold_sum_float)
+FUSED_SUM(dot_cdouble, c32_cdouble, c32_cdouble, double, BY_PARTS, d, SIGNED_PRODUCT(d),
           fold_sum_double)
-FUSED_SUM(wide_bool, int32_t, c32_int, c32_int, c32_add_ii, x, fold_sum_int)
-FUSED_SUM(wide_float, float, double, double, c32_add_rr_d, x, fold_sum_double)
-FUSED_SUM(wide_cfloat, c32_cfloat, c32_cdouble, double, c32_add_cc_d, c32_convert_cfloat_cdouble(x),
-          fold_sum_double)
+FUSED_SUM(wide_bool, int32_t, c32_int, c32_int, BY_TREE, ii, x, fold_sum_int)
+FUSED_SUM(wide_float, float, double, double, BY_TREE, rr_d, x, fold_sum_double)
+FUSED_SUM(wide_cfloat, c32_cfloat, c32_cdouble, double, BY_TREE, cc_d,
+          c32_convert_cfloat_cdouble(x), fold_sum_double)
 
 #define FUSED(name)                                                                                \
     {                                                                                              \

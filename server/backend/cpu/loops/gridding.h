@@ -5,15 +5,8 @@
 #include "server/backend/cpu/loops/vector.h"
 
 /* A vector that stays in registers, and need not be aligned in memory. */
-#if defined(__AVX512F__)
-#define GRID_VECTOR_BYTES 64
-#elif defined(__AVX2__)
-#define GRID_VECTOR_BYTES 32
-#else
-#define GRID_VECTOR_BYTES 16
-#endif
-typedef double grid_vector __attribute__((vector_size(GRID_VECTOR_BYTES), aligned(8), may_alias));
-enum { GRID_VECTOR_LANES = GRID_VECTOR_BYTES / sizeof(double) };
+typedef double grid_vector __attribute__((vector_size(NATIVE_BYTES), aligned(8), may_alias));
+enum { GRID_VECTOR_LANES = NATIVE_BYTES / sizeof(double) };
 
 static void polynomials(double *values, const double *terms, int term_count, int lanes,
                         const double *x, int count)

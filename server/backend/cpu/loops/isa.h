@@ -83,6 +83,33 @@ struct sort_loops {
 };
 enum { NETWORK_BYTES = 64 };
 
+/* See mix.h. Counts may be any number. */
+struct mix_loops {
+    /* Bins from `bins` upwards, each with its mirror image from `mirrors` downwards. The weight of
+     * pair k is *coarse * fine[k]. */
+    void (*pairs)(void *bins, void *mirrors, const void *coarse, const void *fine, int count);
+    /* The bins that have no mirror image but themselves: 0 with `length`, and length / 2. */
+    void (*unpaired)(void *line, int64_t length, bool inverse);
+};
+
+/* A pass of an FFT, which works on matrices of `radix` rows: see radix.h. */
+struct radix_pass {
+    int radix;
+    int64_t columns;
+    const void *roots;    /* the factor of row j in bin k, for k and then j up to radix / 2 */
+    const void *twiddles; /* a matrix */
+};
+enum { RADIX_BYTES = 256, LARGEST_RADIX = 127 };
+/* Columns that are transformed together, with at most RADIX_BYTES in each row. */
+struct radix_columns {
+    int count, run_count;
+    struct column_run {    /* neighbours in one matrix */
+        int64_t first;     /* an element of the tile */
+        int column, count; /* within the matrix */
+    } runs[RADIX_BYTES / (2 * sizeof(float))];
+};
+typedef void radix_loop(void *tile, const struct radix_pass *, const struct radix_columns *);
+
 struct form_loop {
     pointwise_loop *run; /* NULL if the form does not vectorise */
     bool has_slow_path;
@@ -97,6 +124,8 @@ struct isa {
     const struct fold_loops (*folds)[SCALAR_COUNT]; /* [reducer][type], where tiling.c folds */
     const struct fold_loops *dots, *wide_sums;      /* [type of the operands] */
     fir_loop *fir_float, *fir_double;
+    struct mix_loops mix[2];                            /* in single and in double precision */
+    radix_loop *radix[2];                               /* the same */
     window_loop *window[REDUCE_MAX + 1][SCALAR_CFLOAT]; /* [reducer][type] */
     /* For each of `count` numbers x, a row of values: those of `lanes` polynomials, which is a
      * multiple of GRID_LANES. `terms` has a row of coefficients for each power, highest first. */

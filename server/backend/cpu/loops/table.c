@@ -4,8 +4,10 @@
 #include "server/backend/cpu/loops/forms.h"
 #include "server/backend/cpu/loops/fused_sum.h"
 #include "server/backend/cpu/loops/gridding.h"
+#include "server/backend/cpu/loops/mix.h"
 #include "server/backend/cpu/loops/nontemporal.h"
 #include "server/backend/cpu/loops/quicksort.h"
+#include "server/backend/cpu/loops/radix.h"
 #include "server/backend/cpu/loops/sort.h"
 #include "server/backend/cpu/loops/window.h"
 
@@ -110,6 +112,8 @@ const struct isa ISA = {
     .wide_sums = wide_sum_loops,
     .fir_float = fir_float,
     .fir_double = fir_double,
+    .mix = {{mix_pairs_f, mix_unpaired_f}, {mix_pairs_d, mix_unpaired_d}},
+    .radix = {radix_f, radix_d},
     .polynomials = polynomials,
     .add_to_rows = add_to_rows,
     .sum_rows = sum_rows,

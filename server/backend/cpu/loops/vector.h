@@ -13,9 +13,19 @@
 #define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
+/* The size of one SIMD register. */
+#if defined(__AVX512F__)
+#define NATIVE_BYTES 64
+#elif defined(__AVX2__)
+#define NATIVE_BYTES 32
+#else
+#define NATIVE_BYTES 16
+#endif
+
 #define UNROLLED _Pragma("GCC unroll 16")
 #define EACH_VECTOR(count) for (ptrdiff_t vector = 0; vector < (count); vector += VECTOR_LANES)
-#define EACH_LANE_OF_VECTOR INDEPENDENT for (ptrdiff_t lane = 0; lane < VECTOR_LANES; lane++)
+#define EACH_OF(lanes) INDEPENDENT for (ptrdiff_t lane = 0; lane < (lanes); lane++)
+#define EACH_LANE_OF_VECTOR EACH_OF(VECTOR_LANES)
 #define EACH_LANE(count) EACH_VECTOR(count) EACH_LANE_OF_VECTOR
 
 /* A local copy of a register, so that the compiler knows that no store changes it. */

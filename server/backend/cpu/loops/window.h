@@ -13,7 +13,7 @@
                                  int count)                                                        \
     {                                                                                              \
         const Type *weights = (const Type *)terms->weights;                                        \
-        Type partial[FIR_VECTORS * FIR_VECTOR_BYTES / sizeof(Type)];                               \
+        Type partial[FIR_VECTORS * NATIVE_BYTES / sizeof(Type)];                                   \
         INDEPENDENT for (ptrdiff_t i = 0; i < count; i++) partial[i] =                             \
             first(x[terms->offsets[0] + i], weights[0]);                                           \
         for (int k = 1; k < terms->count; k++) {                                                   \
@@ -25,7 +25,7 @@
     }                                                                                              \
     static void name(void *totals, const void *x, const struct window_terms *terms, int count)     \
     {                                                                                              \
-        enum { BATCH = FIR_VECTORS * FIR_VECTOR_BYTES / sizeof(Type) };                            \
+        enum { BATCH = FIR_VECTORS * NATIVE_BYTES / sizeof(Type) };                                \
         int done = 0;                                                                              \
         for (; done + BATCH <= count; done += BATCH)                                               \
             name##_batch((Type *)totals + done, (const Type *)x + done, terms, BATCH);             \

@@ -5,7 +5,7 @@
 #include "server/backend/cpu/interpreter/interpret.h"
 #include "server/backend/cpu/interpreter/reduce.h"
 #include "server/backend/cpu/interpreter/regions.h"
-#include "server/backend/cpu/steps/fft.h"
+#include "server/backend/cpu/steps/fft/fft.h"
 
 /* In a kernel with reductions: the last stage, and the tail. */
 enum { REDUCED_STAGE, TAIL, BYTECODE_COUNT };
@@ -16,7 +16,9 @@ struct fused_kernel {
     LIST(struct mapped_region) regions[MAX_TRANSFORMS + 1]; /* of the other stages */
     struct bytecode bytecodes[BYTECODE_COUNT];
     const struct cpu_fft *transforms[MAX_TRANSFORMS];
-    int64_t tile_stride[MAX_RANK];
+    /* For each stage: the strides of an FFT's tiles, in that stage's elements, which may be real;
+     * and the extent of its lines. */
+    int64_t tile_stride[MAX_TRANSFORMS + 1][MAX_RANK], line_length[MAX_TRANSFORMS + 1];
     struct combiner *combiners;
     /* A column is the blocks of a group that are reduced to the same results. Each column has
      * its own accumulators. */
@@ -61,8 +63,11 @@ static void lay_out(struct fused_kernel *fused)
     size_t *total = &fused->thread_bytes;
     int reductions = fused->kernel->reductions.count;
     struct vm_needs needs = {0};
+    struct extents lanes = fused->tiling.block;
+    if (fused->tiling.folds_in_place)
+        extents_after_fold(&lanes, &fused->tiling.block, &fused->tiling);
     for (int s = 0; reductions > 0 && s < BYTECODE_COUNT; s++) {
-        add_needs(&needs, &fused->bytecodes[s], &fused->tiling.block);
+        add_needs(&needs, &fused->bytecodes[s], &lanes);
         fused->at.states[s] = reserve(total, interpret_state_bytes(&fused->bytecodes[s]));
     }
     for (int s = 0; s <= fused->kernel->transform_count; s++)
@@ -83,12 +88,19 @@ static void lay_out(struct fused_kernel *fused)
 static void prepare_transforms(struct fused_kernel *fused, struct preparation *preparation)
 {
     const struct kernel *kernel = fused->kernel;
-    int64_t span = cpu_fft_layout(&fused->tiling, fused->tile_stride);
+    int64_t stride[MAX_RANK], span = cpu_fft_layout(kernel, &fused->tiling, stride);
     fused->tile_bytes =
         array_padded((size_t)span * dtypes[scalar_dtype(kernel->transform_type)].size);
     for (int t = 0; t < kernel->transform_count; t++)
-        fused->transforms[t] = cpu_fft_prepare(preparation, &fused->tiling, fused->tile_stride,
-                                               kernel->transform_type, kernel->inverse[t]);
+        fused->transforms[t] = cpu_fft_prepare(preparation, kernel, t, &fused->tiling);
+    for (int s = 0; s <= kernel->transform_count; s++) {
+        for (int a = 0; a < fused->tiling.tile.rank; a++) {
+            bool doubles = kernel_stage_is_real(kernel, s) && a != fused->tiling.transform_axis;
+            fused->tile_stride[s][a] = stride[a] << doubles;
+        }
+        fused->line_length[s] =
+            kernel_stage_loops(kernel, &kernel->stages[s]).extent[kernel->transform_loop];
+    }
 }
 
 static void prepare_regions(struct fused_kernel *fused, struct preparation *preparation, int stage)
@@ -96,14 +108,19 @@ static void prepare_regions(struct fused_kernel *fused, struct preparation *prep
     struct arena *arena = preparation->arena;
     const struct kernel *kernel = fused->kernel;
     bool feeds_transform = stage < kernel->transform_count;
-    stage_regions regions =
-        regions_split(arena, &kernel->loops, &kernel->stages[stage], feeds_transform);
+    struct shape loops = kernel_stage_loops(kernel, &kernel->stages[stage]);
+    struct loop_tiling whole = fused->tiling;
+    int along = whole.transform_axis;
+    if (along != NONE)
+        whole.whole.count[along] = whole.tile.count[along] = fused->line_length[stage];
+    stage_regions regions = regions_split(arena, &loops, &kernel->stages[stage], feeds_transform);
     for (int r = 0; r < regions.count; r++) {
         const struct stage_region *region = &regions.items[r];
-        struct loop_range range = region_range(region, &fused->tiling);
-        struct loop_tiling tiling = tiling_for_stage(arena, preparation->plan, &fused->tiling,
-                                                     &region->stage, &range.extents);
-        struct bytecode_source source = {preparation->plan, kernel, &tiling, fused->tile_stride,
+        struct loop_range range = region_range(region, &whole);
+        struct loop_tiling tiling =
+            tiling_for_stage(arena, preparation->plan, &whole, &region->stage, &range.extents);
+        struct bytecode_source source = {preparation->plan, kernel, &tiling,
+                                         fused->tile_stride[stage],
                                          feeds_transform ? FFT_INPUT_TILE : NONE};
         list_push(arena, &fused->regions[stage],
                   {range, tiling.block, bytecode_compile(arena, &source, &region->stage)});
@@ -123,7 +140,8 @@ static void prepare_reductions(struct fused_kernel *fused, struct preparation *p
         tiling->split_tiles * range_count(&tiling->tile, &tiling->block, tiling->reduced);
     while (most(blocks, tiling->splits) >> fused->levels)
         fused->levels++;
-    struct bytecode_source source = {preparation->plan, kernel, tiling, fused->tile_stride, NONE};
+    struct bytecode_source source = {preparation->plan, kernel, tiling,
+                                     fused->tile_stride[kernel->transform_count], NONE};
     fused->bytecodes[REDUCED_STAGE] =
         bytecode_compile(preparation->arena, &source, kernel_last_stage(kernel));
     fused->bytecodes[TAIL] = bytecode_compile(preparation->arena, &source, &kernel->tail);
@@ -248,6 +266,16 @@ static int64_t column_count(const struct kernel_thread *thread)
     return range_count(&thread->tile.extents, &tiling->block, ~tiling->reduced);
 }
 
+/* Fits the tile to a stage of a kernel with FFTs. */
+static void enter_stage(struct kernel_thread *thread, int stage)
+{
+    const struct fused_kernel *fused = thread->fused;
+    thread->tile.extents.count[fused->tiling.transform_axis] = fused->line_length[stage];
+    thread->vm.tile_start = 0;
+    for (int a = 0; a < thread->tile.extents.rank; a++)
+        thread->vm.tile_start += fused->tile_stride[stage][a] * thread->tile.origin[a];
+}
+
 static void map_tile(struct kernel_thread *thread, int stage)
 {
     const struct fused_kernel *fused = thread->fused;
@@ -289,18 +317,17 @@ static void transform_tile(struct kernel_thread *thread)
 {
     const struct fused_kernel *fused = thread->fused;
     struct vm *vm = &thread->vm;
-    vm->tile_start = 0;
-    for (int a = 0; a < thread->tile.extents.rank; a++)
-        vm->tile_start += fused->tile_stride[a] * thread->tile.origin[a];
     /* FFTW also transforms the unused rows of a partial tile. Stale data there could hold
      * subnormals, which are slow. */
     if (extents_points(&thread->tile.extents) < extents_points(&fused->tiling.tile))
         memset(vm_tile(vm, FFT_INPUT_TILE), 0, fused->tile_bytes);
     for (int t = 0; t < fused->kernel->transform_count; t++) {
+        enter_stage(thread, t);
         map_tile(thread, t);
         cpu_fft_run(fused->transforms[t], vm_tile(vm, FFT_INPUT_TILE), vm_tile(vm, FFT_OUTPUT_TILE),
                     thread->execution->cancelled);
     }
+    enter_stage(thread, fused->kernel->transform_count);
 }
 
 /* Finishes a column's reductions after `added` partials laid out as `extents`, and runs the

@@ -144,6 +144,9 @@ static struct step unfused_step(struct planner *planner, const struct planned_va
         step.fft.input = operand_of(planned, 0)->buffer;
         step.fft.output = planned->buffer;
         step.fft.inverse = planned->value.fft.inverse;
+        step.fft.real = planned->value.fft.real;
+        if (step.fft.real)
+            step.fft.length = value_fft_length(planned->origin);
     } else if (planned->value.primitive == PRIM_MATMUL) {
         step = (struct step){STEP_PRODUCT, .product = *planned->product};
         step.product.output = planned->buffer;

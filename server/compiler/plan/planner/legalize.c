@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "server/compiler/plan/planner/planner.h"
+#include "server/compiler/plan/transforms/transforms.h"
 #include "server/compiler/program/arithmetic.h"
 
 struct planned_value *add_planned_value(struct planner *planner, struct value value)
@@ -282,6 +283,15 @@ static struct planned_value *add_sum(struct planner *planner, struct planned_val
     return sum;
 }
 
+/* Whether it is a filter or a real FFT that the target's kernels do not hold. */
+static bool is_unfused(const struct target *target, const struct value *value)
+{
+    if (value->primitive == PRIM_FFT)
+        return value->fft.real && !target->builds_transforms &&
+               !target->fuses_fft(target, fft_type(value), fft_points(value), 1);
+    return value->primitive == PRIM_FILTER && !target->filter_block_bytes;
+}
+
 static struct planned_value *legalize_value(struct planner *planner, const struct value *value,
                                             struct planned_value *const *legalized, const int *uses)
 {
@@ -301,13 +311,15 @@ static struct planned_value *legalize_value(struct planner *planner, const struc
 
     struct planned_value *planned = add_planned_value(planner, *value);
     planned->origin = value;
-    planned->unfused = value->primitive == PRIM_FILTER && !planner->target->filter_block_bytes;
+    planned->unfused = is_unfused(planner->target, value);
     for (int i = 0; i < value->operand_count; i++) {
         struct planned_value *operand = legalized[value->operands[i]->id];
         if (value->primitive == PRIM_CALL && !has_loaders(planner, planned))
             operand = materialize_as(planner, operand, value->call->operand_dtypes[i]);
         if (value->primitive == PRIM_UPDATE && i == UPDATE_BASE)
             operand = materialize_as(planner, operand, value->dtype);
+        if (value->primitive == PRIM_FFT && planned->unfused)
+            operand = materialize_as(planner, operand, scalar_dtype(operand->value.type));
         if (value->primitive == PRIM_FILTER)
             operand = legalize_filter_operand(planner, planned, i, operand);
         planned->value.operands[i] = &operand->value;

@@ -1,11 +1,12 @@
 /* Chooses the form of each transform. Those along the last two or three axes become one, if a
- * kernel holds a whole plane or volume. A real transform stays real if a kernel can pack it, and
+ * kernel holds a whole plane or volume. A real transform stays real if the target can pack it, and
  * otherwise is made from a complex one. */
 #include "server/compiler/plan/plan.h"
 #include "server/compiler/plan/transforms/rewriter.h"
 
 enum {
     SHORTEST_PACKED = 16,
+    SHORTEST_PACKED_FOR_LIBRARY = 64, /* there, packing is a pass of its own over each line */
     /* A thread block takes a whole plane. If planes are larger than this and too few to occupy the
      * device, a kernel for each axis is faster. */
     SMALL_PLANE = 4096,
@@ -117,9 +118,11 @@ static bool is_packed(const struct rewriter *r, const struct value *fft)
 {
     const struct target *target = r->g.target;
     int64_t length = value_fft_length(fft);
-    if (!target->builds_transforms || length % 2 || length < SHORTEST_PACKED)
+    if (length % 2 || r->notes[fft->id] == NEXT_TO_COMPLEX)
         return false;
-    return r->notes[fft->id] != NEXT_TO_COMPLEX &&
+    if (!target->builds_transforms)
+        return length >= SHORTEST_PACKED_FOR_LIBRARY;
+    return length >= SHORTEST_PACKED &&
            holds_lines(target, fft_type(fft), length / 2, &fft->shape, fft->fft.axis);
 }
 

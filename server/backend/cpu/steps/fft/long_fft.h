@@ -2,7 +2,7 @@
  * it. Any thread may call these. */
 #pragma once
 
-#include "server/backend/cpu/steps/fft.h"
+#include "server/backend/cpu/steps/fft/fft.h"
 
 struct long_fft;
 
@@ -10,8 +10,6 @@ struct long_fft;
  * it is short or has no two factors that are. */
 int64_t long_fft_spare(int64_t length);
 
-/* A tile has `lines` contiguous lines, evenly spaced in `span` elements. */
-const struct long_fft *long_fft_prepare(struct preparation *, const struct fftw_problem *,
-                                        int64_t span, int64_t lines);
+const struct long_fft *long_fft_prepare(struct preparation *, const struct fft_batch *);
 
 void long_fft_run(const struct long_fft *fft, char *from, char *to, const atomic_bool *cancelled);

@@ -2,7 +2,7 @@
  * and writes each as a row. The second transforms the columns of that, in place. Columns are copied
  * to the tiles' spare room a batch at a time, so that each pass reads and writes whole cache lines.
  */
-#include "server/backend/cpu/steps/long_fft.h"
+#include "server/backend/cpu/steps/fft/long_fft.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,8 +30,7 @@ struct fft_pass {
 };
 
 struct long_fft {
-    int64_t lines, span;
-    bool single;
+    struct fft_batch whole;
     struct fft_pass passes[2];
     /* The root of unity to the power m is coarse[m >> FINE_BITS] * (1 + fine[m % 2^FINE_BITS]).
      * Leaving the 1 out of `fine` makes that about as exact as one rounding. */
@@ -65,26 +64,22 @@ static const struct twiddle *roots(struct arena *arena, int64_t count, long doub
 }
 
 const struct long_fft *long_fft_prepare(struct preparation *preparation,
-                                        const struct fftw_problem *problem, int64_t span,
-                                        int64_t lines)
+                                        const struct fft_batch *whole)
 {
     struct arena *arena = preparation->arena;
-    int64_t length = problem->axes[problem->along].count, factor = lesser_factor(length);
-    long double step = (problem->inverse ? 2 : -2) * acosl(-1) / length;
+    int64_t length = whole->length, factor = lesser_factor(length);
+    long double step = (whole->inverse ? 2 : -2) * acosl(-1) / length;
     struct long_fft *fft = arena_new(arena, struct long_fft, 1);
     *fft = (struct long_fft){
-        .lines = lines,
-        .span = span,
-        .single = problem->single,
+        .whole = *whole,
         .passes = {{factor, length / factor, NULL}, {length / factor, factor, NULL}},
         .coarse = roots(arena, (length >> FINE_BITS) + 1, step * (1 << FINE_BITS), 0),
         .fine = roots(arena, 1 << FINE_BITS, step, 1),
     };
-    for (struct fft_pass *pass = fft->passes; pass < fft->passes + 2; pass++) {
-        struct fftw_axis axes[] = {{pass->length, 1}, {BATCH, pass->length + GAP}};
-        pass->batch = cpu_fft_plan(
-            preparation, &(struct fftw_problem){problem->single, problem->inverse, 2, 0, axes});
-    }
+    for (struct fft_pass *pass = fft->passes; pass < fft->passes + 2; pass++)
+        pass->batch =
+            cpu_fft_plan(preparation, &(struct fft_batch){whole->single, whole->inverse,
+                                                          pass->length, BATCH, pass->length + GAP});
     return fft;
 }
 
@@ -133,10 +128,10 @@ INLINE void twiddle(const struct long_fft *fft, char *to, const char *from, int6
 INLINE void run_lines(const struct long_fft *fft, char *from, char *to,
                       const atomic_bool *cancelled, size_t size)
 {
-    size_t spare = array_padded((size_t)fft->span * size);
+    size_t spare = array_padded((size_t)(fft->whole.lines * fft->whole.pitch) * size);
     char *before = from + spare, *after = to + spare;
-    for (int64_t line = 0; line < fft->lines; line++) {
-        size_t start = (size_t)(line * (fft->span / fft->lines)) * size;
+    for (int64_t line = 0; line < fft->whole.lines; line++) {
+        size_t start = (size_t)(line * fft->whole.pitch) * size;
         for (int p = 0; p < 2; p++) {
             const struct fft_pass *pass = &fft->passes[p];
             size_t pitch = (size_t)(pass->length + GAP) * size;
@@ -160,7 +155,7 @@ INLINE void run_lines(const struct long_fft *fft, char *from, char *to,
 
 void long_fft_run(const struct long_fft *fft, char *from, char *to, const atomic_bool *cancelled)
 {
-    if (fft->single)
+    if (fft->whole.single)
         run_lines(fft, from, to, cancelled, 2 * sizeof(float));
     else
         run_lines(fft, from, to, cancelled, 2 * sizeof(double));

@@ -2,23 +2,23 @@
  * to the executable through preparation.transforms. */
 #pragma once
 
-#include "server/backend/cpu/fftw/module.h"
 #include "server/backend/cpu/interpreter/tiling.h"
-#include "server/backend/cpu/step.h"
+#include "server/backend/cpu/steps/fft/batch.h"
 
 struct cpu_fft;
 
 /* target.fuses_fft: an FFT is fused with its neighbours if one row fits in the cache. */
 bool cpu_fft_fits_cache(const struct target *, enum scalar type, int64_t length, int lines);
 
-/* Chooses the strides of a tile in memory, and returns its size in elements, with padding and the
- * spare room that a long transform needs. */
-int64_t cpu_fft_layout(const struct loop_tiling *tiling, int64_t *stride);
+/* Chooses the strides of a tile in memory, and returns its size, with padding and the spare room
+ * that a long transform needs. Both are in complex elements, even for a real transform. */
+int64_t cpu_fft_layout(const struct kernel *, const struct loop_tiling *, int64_t *stride);
 
-struct cpu_fft *cpu_fft_prepare(struct preparation *, const struct loop_tiling *,
-                                const int64_t *stride, enum scalar type, bool inverse);
-/* One call of FFTW, as it stands. */
-struct cpu_fft *cpu_fft_plan(struct preparation *, const struct fftw_problem *);
+/* That transform of the kernel. */
+struct cpu_fft *cpu_fft_prepare(struct preparation *, const struct kernel *, int which,
+                                const struct loop_tiling *);
+/* With one call of FFTW, however long the lines are. */
+struct cpu_fft *cpu_fft_plan(struct preparation *, const struct fft_batch *);
 void cpu_fft_free(struct cpu_fft *transform);
 /* About how much memory FFTW holds for it. */
 size_t cpu_fft_bytes(const struct cpu_fft *transform);
