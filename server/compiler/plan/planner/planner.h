@@ -163,9 +163,12 @@ bool group_may_follow(struct planner *planner, const struct fusion_group *later,
 /* update.c: lists the plan's steps, with a copy before each update that cannot be in place. */
 void place_updates(struct planner *planner);
 
-/* simplify.c: removes dead stores and instructions, and reorders and merges loops. */
+/* simplify.c: removes dead stores and instructions, and then has the loops arranged. */
 void simplify_kernels(struct planner *planner);
 void drop_unused_code(struct arena *arena, struct kernel *kernel, struct stage *stage);
+
+/* loop_order.c: reorders and merges a kernel's loops. */
+void arrange_loops(struct arena *arena, struct kernel *kernel);
 
 /* epilogue.c: moves element-wise kernels into the products and scans that they follow. */
 void fuse_epilogues(struct planner *planner);

@@ -20,7 +20,6 @@ enum {
     LONGEST_SPLIT = 1 << 24,
     LONGEST_DOUBLE_SPLIT = 1 << 30,
     LONG_LINE_BYTES = 64 << 20, /* a longer lone transform is faster if it is split twice */
-    LONGEST_TABLE = 1 << 16,    /* of twiddles */
     /* Of a pair's matrix: how much longer its rows are than its columns, ideally. */
     PAIR_ASPECT = 4,
 };
@@ -94,72 +93,6 @@ static struct value *transposed(struct rewriter *r, struct value *matrix, int ax
     view.shape.extent[axis] = matrix->shape.extent[axis + 1];
     view.shape.extent[axis + 1] = matrix->shape.extent[axis];
     return build_view(&r->g, matrix, &view);
-}
-
-/* exp(-2 pi i parameters[0] row column / parameters[1]) */
-static void write_twiddles(const struct root_table *table)
-{
-    const int64_t *extent = table->shape->extent, *parameters = table->parameters;
-    for (int64_t row = 0, at = 0; row < extent[0]; row++)
-        for (int64_t column = 0; column < extent[1]; column++)
-            table_set(table, at++, root_of_unity(parameters[0] * row * column, parameters[1]));
-}
-
-/* A divisor near the square root. */
-static int64_t middle_divisor(int64_t number)
-{
-    int64_t divisor = (int64_t)sqrt((double)number);
-    while (number % divisor)
-        divisor++;
-    return divisor;
-}
-
-/* Lengthens an axis of the table to that extent: by tiling it if `fine`, and otherwise by repeating
- * each element. */
-static struct value *expand_axis(struct rewriter *r, struct value *table, int axis, bool fine,
-                                 int64_t extent)
-{
-    struct shape shape = table->shape;
-    int64_t others = extent / shape.extent[axis];
-    struct view view = {.shape.rank = 3};
-    view.shape.extent[axis + !fine] = others;
-    for (int from = 0; from < 2; from++) {
-        int own = from == axis ? axis + fine : 2 * from;
-        view.shape.extent[own] = shape.extent[from];
-        view.axes[from].step[own] = 1;
-    }
-    shape.extent[axis] = extent;
-    return build_reshape(&r->g, build_view(&r->g, table, &view), &shape);
-}
-
-/* exp(-2 pi i step row column / length). A table that is too large to keep in the plan is made at
- * each run, as a product of two in double precision. */
-static struct value *twiddle_table(struct rewriter *r, enum scalar type, int64_t rows,
-                                   int64_t columns, int64_t step, int64_t length)
-{
-    if (rows * columns <= LONGEST_TABLE)
-        return new_table(r, type, SHAPE(rows, columns), write_twiddles, (int64_t[]){step, length});
-    int64_t fine = middle_divisor(columns);
-    struct value *parts[] = {
-        twiddle_table(r, SCALAR_CDOUBLE, rows, columns / fine, step * fine, length),
-        twiddle_table(r, SCALAR_CDOUBLE, rows, fine, step, length)};
-    return new_stored(r, type,
-                      POINTWISE_OF(r, "multiply", expand_axis(r, parts[0], 1, false, columns),
-                                   expand_axis(r, parts[1], 1, true, columns)));
-}
-
-/* Multiplies by the twiddles. If they are many, each is the product of one for the coarse part of
- * its row number, and one for the fine part. */
-static struct value *twiddled(struct rewriter *r, struct value *matrix, int axis, bool inverse)
-{
-    int64_t n1 = matrix->shape.extent[axis], n2 = matrix->shape.extent[axis + 1];
-    int64_t fine_rows = n1 * n2 <= LONGEST_TABLE ? n1 : middle_divisor(n1);
-    for (int fine = fine_rows == n1; fine < 2; fine++) {
-        struct value *table = twiddle_table(r, matrix->type, fine ? fine_rows : n1 / fine_rows, n2,
-                                            fine ? 1 : fine_rows, n1 * n2);
-        matrix = new_product(r, matrix, expand_axis(r, table, 0, fine, n1), axis, inverse);
-    }
-    return matrix;
 }
 
 /* ---- The operand of a transform that unscrambles ---- */
@@ -245,7 +178,7 @@ static struct value *transform_columns(struct rewriter *r, struct value *x, int 
                                        bool inverse)
 {
     x = new_fft(r, as_matrix(r, x, axis, rows), (struct fft){.axis = axis, .inverse = inverse});
-    return twiddled(r, x, axis, inverse);
+    return new_twiddled(r, x, axis, inverse);
 }
 
 /* NULL if the length has no three factors that suit. */
@@ -283,7 +216,7 @@ static struct value *split(struct rewriter *r, const struct value *fft, struct v
     struct fft columns = fft->fft, rows = {.axis = axis + 1, .inverse = inverse};
     if (role == UNSCRAMBLES) {
         x = scramble(&(struct scrambler){.r = r, .axis = axis, .n2 = sizes.length / n1}, x);
-        x = new_fft(r, twiddled(r, new_fft(r, x, rows), axis, inverse), columns);
+        x = new_fft(r, new_twiddled(r, new_fft(r, x, rows), axis, inverse), columns);
         return build_reshape(&r->g, x, &fft->shape);
     }
     x = new_stored(r, x->type, transform_columns(r, x, axis, n1, inverse));

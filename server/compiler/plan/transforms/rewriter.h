@@ -118,3 +118,6 @@ struct value *new_table(struct rewriter *r, enum scalar type, const struct shape
 /* x times the factors, or their conjugates. Their axes are those of x from `axis` on. */
 struct value *new_product(struct rewriter *r, struct value *x, struct value *factors, int axis,
                           bool conjugate);
+/* twiddles.c: element (k, j) of the matrix whose axes are `axis` and the next, times
+ * exp(-2 pi i k j / n), where n is its size. For an inverse, times the conjugate. */
+struct value *new_twiddled(struct rewriter *r, struct value *matrix, int axis, bool inverse);
