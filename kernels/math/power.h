@@ -16,6 +16,9 @@ C32_INLINE c32_int c32_power_ii(c32_int x, c32_int y)
     return product;
 }
 
+/* The largest real power that is a repeated product. */
+#define C32_MOST_PRODUCTS PICK(100, 3)
+
 #define C32_TEMPLATE "kernels/math/power.h"
 #include "kernels/math/precisions.h"
 #elif defined(C32_PRECISION)
@@ -29,7 +32,7 @@ C32_INLINE bool F(is_whole_up_to)(REAL y, REAL most)
  * float. */
 C32_OUTLINE REAL F(power_rr_slow)(REAL x, REAL y)
 {
-    if (y < 0 || !F(is_whole_up_to)(y, PICK(100, 3)))
+    if (y < 0 || !F(is_whole_up_to)(y, C32_MOST_PRODUCTS))
         return C32_LIBM(pow)(x, y);
     double product = 1, square = x;
     for (int n = (int)y; n; n >>= 1, square *= square)
@@ -38,11 +41,11 @@ C32_OUTLINE REAL F(power_rr_slow)(REAL x, REAL y)
 }
 
 #if C32_PRECISION == 24 && !defined(__CUDA_ARCH__)
-/* The spare digits of double make the result exact wherever a float can be. Whole powers are left
- * to the slow path, as they often lie halfway between two floats. */
+/* It is computed in double, so a result that a float can hold, such as 9 ** 1.5, is exact. Whole
+ * powers are left to the slow path's products, as they often lie halfway between two floats. */
 C32_INLINE float c32_power_rr_f_fast(float x, float y, c32_flag *needs_slow)
 {
-    bool is_whole = (y >= 0) & (y <= 100) & (y + C32_ROUNDER - C32_ROUNDER == y);
+    bool is_whole = (y >= 0) & (y <= C32_MOST_PRODUCTS) & (y + C32_ROUNDER - C32_ROUNDER == y);
     *needs_slow |= is_whole | !F(isfinite_r)(y);
     return (float)c32_exp2_r_d(y * c32_log2_r_d_fast(x, needs_slow));
 }

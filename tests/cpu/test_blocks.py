@@ -131,6 +131,12 @@ def test_rows_that_are_folded_where_they_are(cpu, rng, length):
     assert_as_numpy(cpu, "argmax(x[:, 1:], -1)", {"x": inputs["x"].real.copy()})
 
 
+def test_equal_rows_and_columns_give_equal_sums(cpu, rng):
+    v = rng.standard_normal(600, np.float32).view(np.complex64)
+    for program, x in ("x @ v", np.tile(v, (75, 1))), ("v @ x", np.tile(v[:, None], 75)):
+        assert len(set(cpu.eval(program, x=x, v=v))) == 1
+
+
 def test_powers_of_float32_are_rounded_from_double(cpu, rng):
     special = [0, -0.0, 1, -1, 2, -2.5, 0.5, 4097, 1e-42, 3e38, np.inf, -np.inf, np.nan]
     x = np.float32([*special, *np.exp(rng.uniform(-9, 9, 300)), *np.arange(40) ** 2])[:, None]

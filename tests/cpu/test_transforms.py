@@ -77,6 +77,13 @@ def test_large_prime_factors(cpu, rng, length, dtype):
         check(cpu, program, x, BOUNDS[dtype])
 
 
+@pytest.mark.parametrize("length", [64, 68, 17 * 19])
+def test_an_infinity_reaches_dc(cpu, length):
+    x = np.where(np.eye(length), np.inf, 1.0)
+    for program in "fft(x)", "rfft(x)":
+        assert (cpu.eval(program, x=x)[:, 0] == np.inf).all()
+
+
 @pytest.mark.parametrize("program", ["fft(x)", "rfft(x)"])
 @pytest.mark.parametrize("length", [17, 17 * 6])
 def test_a_nan_stays_in_its_line(cpu, rng, program, length):

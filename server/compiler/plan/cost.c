@@ -140,8 +140,8 @@ static double step_microseconds(const struct plan *plan, const struct step *step
     case STEP_KERNEL:
         return kernel_microseconds(step->kernel, speed);
     case STEP_FFT:
-        return points_of(&plan->buffers.items[step->fft.input].shape) * fft_cost(step->fft.length) *
-               idleness(step->fft.outer * step->fft.inner, speed) /
+        return (double)(step->fft.outer * (step->fft.length >> step->fft.real) * step->fft.inner) *
+               fft_cost(step->fft.length) * idleness(step->fft.outer * step->fft.inner, speed) /
                rate_of_buffer(plan, step->fft.input, speed);
     case STEP_FILTER:
         return (double)step->filter->lines * (double)step->filter->outputs *

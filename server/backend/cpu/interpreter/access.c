@@ -139,9 +139,11 @@ void access_load(const struct vm *vm, const struct vm_operation *operation, stru
     } else if (leave_in_memory(vm, operation, &at, value)) {
         return;
     } else if (extents_are_dense(extents, at.affine.stride)) {
+        assert(vm_holds_block(vm, operation->type));
         load_dense(vm, operation, &at, result);
         return;
     } else {
+        assert(vm_holds_block(vm, operation->type));
         int64_t dense[MAX_RANK];
         extents_dense_strides(extents, dense);
         strided_copy(extents, &(struct strided_copy){

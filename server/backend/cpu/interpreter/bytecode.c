@@ -211,14 +211,6 @@ static void keep_to_end(struct bytecode_compiler *compiler, int value, bool in_r
     compiler->usage[value].needs_lanes |= in_register;
 }
 
-/* Whether it is a load whose elements need no conversion. */
-static bool is_in_lanes(const struct bytecode_compiler *compiler, int value)
-{
-    const struct instruction *load = &compiler->stage->code.items[value];
-    return load->opcode == OP_LOAD &&
-           lanes_match(compiler->source->plan->buffers.items[load->buffer].dtype, load->type);
-}
-
 static bool is_arithmetic(const struct vm_operation *operation)
 {
     return operation->instruction && (operation->instruction->opcode == OP_POINTWISE ||
@@ -273,7 +265,9 @@ static void find_readers(struct bytecode_compiler *compiler)
         if (folds)
             read = fold_operands(compiler->stage, reduction);
         for (int o = 0; o < read.count; o++)
-            keep_to_end(compiler, read.values[o], !folds || !is_in_lanes(compiler, read.values[o]));
+            keep_to_end(compiler, read.values[o],
+                        !folds || !loads_lanes(compiler->source->plan,
+                                               &compiler->stage->code.items[read.values[o]]));
         keep_to_end(compiler, reduction->guard, true);
         if (reduction->reducer >= REDUCE_ARGMIN)
             keep_to_end(compiler, reduction->position, !folds);

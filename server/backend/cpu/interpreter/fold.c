@@ -61,9 +61,8 @@ bool fold_needs_no_register(const struct plan *plan, const struct kernel *kernel
         in_memory = kernel->reductions.items[r].guard == NONE;
         for (int o = 0; o < operands.count; o++) {
             const struct instruction *load = &stage->code.items[operands.values[o]];
-            in_memory &= load->opcode == OP_LOAD && load->index->term_count == 0 &&
-                         load->index->stride[loop] == 1 &&
-                         lanes_match(plan->buffers.items[load->buffer].dtype, load->type);
+            in_memory &= loads_lanes(plan, load) && load->index->term_count == 0 &&
+                         load->index->stride[loop] == 1;
         }
     }
     return in_memory;
@@ -123,6 +122,7 @@ static struct layout lay_out(const struct vm *vm, const struct fold *fold,
         return layout;
     int64_t dense[MAX_RANK];
     extents_dense_strides(extents, dense);
+    assert(vm_holds_block(vm, fold->operand_type) || !(value->in_memory || value->reg.uniform));
     if (value->in_memory)
         strided_copy(extents, &(struct strided_copy){lane_size(fold->operand_type), spare, dense,
                                                      layout.first, .from_stride = stride});

@@ -4,6 +4,13 @@
 
 #include "server/backend/cpu/interpreter/vm.h"
 
+/* Whether it is a load whose elements need no conversion. */
+static inline bool loads_lanes(const struct plan *plan, const struct instruction *load)
+{
+    return load->opcode == OP_LOAD &&
+           lanes_match(plan->buffers.items[load->buffer].dtype, load->type);
+}
+
 /* What a fold reads for one reduction. That is its value, unless the fold of a sum can itself do
  * the last step towards that: a product, with any conjugates, or a widening. */
 struct fold_operands {

@@ -105,8 +105,7 @@ static bool fills_register(const struct plan *plan, const struct stage *stage, i
 {
     const struct instruction *instruction = &stage->code.items[value];
     if (instruction->opcode == OP_LOAD)
-        return instruction->index->term_count > 0 ||
-               !lanes_match(plan->buffers.items[instruction->buffer].dtype, instruction->type);
+        return instruction->index->term_count > 0 || !loads_lanes(plan, instruction);
     if (instruction->opcode != OP_POINTWISE && instruction->opcode != OP_CONVERT)
         return instruction->opcode != OP_CONSTANT && instruction->opcode != OP_SCALAR &&
                instruction->opcode != OP_INDEX && instruction->opcode != OP_TRANSFORMED;

@@ -1,6 +1,6 @@
 /* Loop tiling: how a kernel's index space is cut up. From the smallest unit to the largest:
  *
- *   block  the points that a register holds, one in each lane
+ *   block  the points that are interpreted together, each in one lane of the registers
  *   tile   neighbouring blocks; with a fused FFT, the rows that one call to FFTW transforms
  *   group  a reduction group: all the tiles that are reduced to the same results
  *

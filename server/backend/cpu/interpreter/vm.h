@@ -74,6 +74,12 @@ static inline char *vm_tile(const struct vm *vm, int number)
     return vm->tiles + (size_t)number * vm->tile_bytes;
 }
 
+/* Whether a register has a lane for each point. With loop_tiling.folds_in_place it need not. */
+static inline bool vm_holds_block(const struct vm *vm, enum scalar type)
+{
+    return (size_t)vm->count * lane_size(type) <= vm->register_bytes;
+}
+
 /* Call it after changing vm->block. */
 static inline void vm_enter_block(struct vm *vm)
 {

@@ -6,36 +6,30 @@
 #include "server/backend/cpu/loops/fold.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be in parentheses
-/* Two ways to define name_rows, the sum of the terms at place i of FOLD_WAYS rows. */
-#define BY_TREE(name, Sum, p)                                                                      \
-    C32_INLINE Sum name##_four(struct name##_cursor at, ptrdiff_t row, ptrdiff_t i)                \
+/* The sum of FOLD_WAYS complex products, a vector apart, from four sums of real products.
+ * That needs fewer instructions than adding whole terms, since the signs are applied only once. */
+#define SUM_BY_PARTS(p, Complex, Part)                                                             \
+    C32_INLINE Complex sum_by_parts_##p(const Complex *x, const Complex *y, const Part *signs)     \
     {                                                                                              \
-        return c32_add_##p(c32_add_##p(name##_term(at, row, i), name##_term(at, row + 1, i)),      \
-                           c32_add_##p(name##_term(at, row + 2, i), name##_term(at, row + 3, i))); \
-    }                                                                                              \
-    C32_INLINE Sum name##_rows(struct name##_cursor at, ptrdiff_t i)                               \
-    {                                                                                              \
-        return c32_add_##p(name##_four(at, 0, i), name##_four(at, 4, i));                          \
-    }
-/* Complex products as four sums of real ones, so that the signs are applied only once. */
-#define BY_PARTS(name, Sum, p)                                                                     \
-    C32_INLINE Sum name##_rows(struct name##_cursor at, ptrdiff_t i)                               \
-    {                                                                                              \
-        Sum like = {-0.0F, -0.0F}, unlike = like;                                                  \
-        UNROLLED for (ptrdiff_t row = 0; row < FOLD_WAYS; row++)                                   \
+        Part re_re = -0.0F, im_im = -0.0F, re_im = -0.0F, im_re = -0.0F;                           \
+        UNROLLED for (int k = 0; k < GROUP_PARTS; k += VECTOR_LANES)                               \
         {                                                                                          \
-            Sum x = at.x[row * at.x_pitch + i], y = at.y[row * at.y_pitch + i * at.y_step];        \
-            like = (Sum){c32_fma_##p(x.re, y.re, like.re), c32_fma_##p(x.im, y.im, like.im)};      \
-            unlike =                                                                               \
-                (Sum){c32_fma_##p(x.re, y.im, unlike.re), c32_fma_##p(x.im, y.re, unlike.im)};     \
+            re_re = c32_fma_##p(x[k].re, y[k].re, re_re);                                          \
+            im_im = c32_fma_##p(x[k].im, y[k].im, im_im);                                          \
+            re_im = c32_fma_##p(x[k].re, y[k].im, re_im);                                          \
+            im_re = c32_fma_##p(x[k].im, y[k].re, im_re);                                          \
         }                                                                                          \
-        return (Sum){c32_fma_##p(-at.signs[0] * at.signs[1], like.im, like.re),                    \
-                     c32_fma_##p(at.signs[1], unlike.re, at.signs[0] * unlike.im)};                \
+        return (Complex){c32_fma_##p(-signs[0] * signs[1], im_im, re_re),                          \
+                         c32_fma_##p(signs[1], re_im, signs[0] * im_re)};                          \
     }
+SUM_BY_PARTS(f, c32_cfloat, float)
+SUM_BY_PARTS(d, c32_cdouble, double)
+#define BY_PARTS(p) sum_by_parts_##p(at.x + i, at.y + i, at.signs)
+#define BY_TREE(name) name##_tree(at, i)
 
-/* `term` is an expression of x, y and `signs`, and `plain` is the fold that adds terms up. `way` is
- * one of the two above, and p the suffix of the functions that it calls. */
-#define FUSED_SUM(name, In, Sum, Part, way, p, term, plain)                                        \
+/* `term` is an expression of x, y and `signs`, and `plain` is the fold that adds terms up. `group`
+ * is BY_TREE or BY_PARTS: how a row's terms are added, FOLD_WAYS at a time. */
+#define FUSED_SUM(name, In, Sum, Part, add, term, plain, group)                                    \
     struct name##_cursor {                                                                         \
         const In *x, *y;                                                                           \
         ptrdiff_t x_pitch, y_pitch, y_step;                                                        \
@@ -48,12 +42,15 @@
         __attribute__((unused)) const Part *signs = at.signs;                                      \
         return term;                                                                               \
     }                                                                                              \
-    C32_INLINE Sum name##_rows(struct name##_cursor at, ptrdiff_t i);                              \
-    /* A vector of the sums of FOLD_WAYS rows, from place `first` on. */                           \
-    C32_INLINE void name##_vector(Sum *to, struct name##_cursor at, ptrdiff_t first)               \
+    C32_INLINE Sum name##_four(struct name##_cursor at, ptrdiff_t row, ptrdiff_t i)                \
     {                                                                                              \
-        EACH_LANE_OF_VECTOR                                                                        \
-        to[lane] = name##_rows(at, first + lane);                                                  \
+        return add(add(name##_term(at, row, i), name##_term(at, row + 1, i)),                      \
+                   add(name##_term(at, row + 2, i), name##_term(at, row + 3, i)));                 \
+    }                                                                                              \
+    /* The sum of FOLD_WAYS rows at place i. */                                                    \
+    C32_INLINE Sum name##_tree(struct name##_cursor at, ptrdiff_t i)                               \
+    {                                                                                              \
+        return add(name##_four(at, 0, i), name##_four(at, 4, i));                                  \
     }                                                                                              \
     C32_INLINE void name##_terms(Sum *to, struct name##_cursor at, ptrdiff_t row, ptrdiff_t first, \
                                  ptrdiff_t count)                                                  \
@@ -70,8 +67,8 @@
     {                                                                                              \
         struct name##_cursor at = name##_cursor(job, y_step);                                      \
         int done = job->rows == FOLD_WAYS ? job->length & -VECTOR_LANES : 0;                       \
-        EACH_VECTOR(done)                                                                          \
-        name##_vector(result + vector, at, vector);                                                \
+        EACH_LANE(done)                                                                            \
+        result[vector + lane] = name##_tree(at, vector + lane);                                    \
         for (; done < job->length; done += GROUP_PARTS) {                                          \
             Sum terms[FOLD_WAYS][GROUP_PARTS];                                                     \
             struct fold_job rest = {.x = {.first = terms, .pitch = GROUP_PARTS},                   \
@@ -105,28 +102,33 @@
             EACH_VECTOR(whole / FOLD_WAYS)                                                         \
             {                                                                                      \
                 prefetch(at.x + vector * FOLD_WAYS, FOLD_PREFETCH, GROUP_PARTS * sizeof(In));      \
-                name##_vector(sums + vector, at, vector * FOLD_WAYS);                              \
+                EACH_LANE_OF_VECTOR                                                                \
+                {                                                                                  \
+                    ptrdiff_t i = vector * FOLD_WAYS + lane;                                       \
+                    sums[vector + lane] = group;                                                   \
+                }                                                                                  \
             }                                                                                      \
             name##_terms(sums + whole / FOLD_WAYS, at, 0, whole, rest);                            \
             plain##_row((Part *)result + r * PARTS, (const Part *)sums,                            \
                         (int)(whole / FOLD_WAYS + rest) * PARTS, PARTS, groups);                   \
         }                                                                                          \
-    }                                                                                              \
-    way(name, Sum, p)
+    }
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define SIGNED_PRODUCT(p)                                                                          \
     c32_multiply_cc_##p(c32_complex_rr_##p(x.re, signs[0] * x.im),                                 \
                         c32_complex_rr_##p(y.re, signs[1] * y.im))
-FUSED_SUM(dot_float, float, float, float, BY_TREE, rr_f, (x * y), fold_sum_float)
-FUSED_SUM(dot_double, double, double, double, BY_TREE, rr_d, (x * y), fold_sum_double)
-FUSED_SUM(dot_cfloat, c32_cfloat, c32_cfloat, float, BY_PARTS, f, SIGNED_PRODUCT(f), fold_sum_float)
-FUSED_SUM(dot_cdouble, c32_cdouble, c32_cdouble, double, BY_PARTS, d, SIGNED_PRODUCT(d),
-          fold_sum_double)
-FUSED_SUM(wide_bool, int32_t, c32_int, c32_int, BY_TREE, ii, x, fold_sum_int)
-FUSED_SUM(wide_float, float, double, double, BY_TREE, rr_d, x, fold_sum_double)
-FUSED_SUM(wide_cfloat, c32_cfloat, c32_cdouble, double, BY_TREE, cc_d,
-          c32_convert_cfloat_cdouble(x), fold_sum_double)
+FUSED_SUM(dot_float, float, float, float, c32_add_rr_f, (x * y), fold_sum_float, BY_TREE(dot_float))
+FUSED_SUM(dot_double, double, double, double, c32_add_rr_d, (x * y), fold_sum_double,
+          BY_TREE(dot_double))
+FUSED_SUM(dot_cfloat, c32_cfloat, c32_cfloat, float, c32_add_cc_f, SIGNED_PRODUCT(f),
+          fold_sum_float, BY_PARTS(f))
+FUSED_SUM(dot_cdouble, c32_cdouble, c32_cdouble, double, c32_add_cc_d, SIGNED_PRODUCT(d),
+          fold_sum_double, BY_PARTS(d))
+FUSED_SUM(wide_bool, int32_t, c32_int, c32_int, c32_add_ii, x, fold_sum_int, BY_TREE(wide_bool))
+FUSED_SUM(wide_float, float, double, double, c32_add_rr_d, x, fold_sum_double, BY_TREE(wide_float))
+FUSED_SUM(wide_cfloat, c32_cfloat, c32_cdouble, double, c32_add_cc_d, c32_convert_cfloat_cdouble(x),
+          fold_sum_double, BY_TREE(wide_cfloat))
 
 #define FUSED(name)                                                                                \
     {                                                                                              \

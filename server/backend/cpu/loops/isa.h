@@ -97,7 +97,7 @@ struct radix_pass {
     int radix;
     int64_t columns;
     const void *roots;    /* the factor of row j in bin k, for k and then j up to radix / 2 */
-    const void *twiddles; /* a matrix */
+    const void *twiddles; /* of `radix` rows and `columns` columns */
 };
 enum { RADIX_BYTES = 256, LARGEST_RADIX = 127 };
 /* Columns that are transformed together, with at most RADIX_BYTES in each row. */

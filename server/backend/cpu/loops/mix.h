@@ -5,7 +5,8 @@
  *     X[k] = e + o        X[M - k] = conj(e - o)
  *
  * where e = (Z[k] + conj(Z[M - k])) / 2, o = w[k] (Z[k] - conj(Z[M - k])), and the weight w[k] is
- * -i exp(-i pi k / M) / 2. With conj(w) the same step goes back. */
+ * -i exp(-i pi k / M) / 2. With conj(w) the same step goes back, to a transform whose
+ * inverse is half of what the whole spectrum's would be. */
 #pragma once
 
 #include <string.h>

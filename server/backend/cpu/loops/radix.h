@@ -1,10 +1,10 @@
-/* The loop of a pass with an odd radix p: see steps/fft/primes.c. Only table.c includes this.
+/* The loop of a pass with an odd radix r: see steps/fft/primes.c. Only table.c includes this.
  *
- * Rows j and p - j have conjugate factors. So with c + i s = exp(-2 pi i j k / p), and sums over j
- * from 1 to p / 2, the factors are real and bins k and p - k share the work:
+ * Rows j and r - j have conjugate factors. So with c + i s = exp(-2 pi i j k / r), and sums over j
+ * from 1 to r / 2, the factors are real and bins k and r - k share the work:
  *
- *     a = x[0] + the sum of c (x[j] + x[p - j])        X[k] = a + i b
- *     b = the sum of s (x[j] - x[p - j])               X[p - k] = a - i b
+ *     a = x[0] + the sum of c (x[j] + x[r - j])        X[k] = a + i b
+ *     b = the sum of s (x[j] - x[r - j])               X[r - k] = a - i b
  */
 #pragma once
 
@@ -56,9 +56,16 @@ C32_INLINE void copy_run(char *to, const char *from, size_t bytes)
                 copy_run((char *)&factors.lane[at], (const char *)&twiddles[run.column],           \
                          run.count * sizeof *tile);                                                \
         }                                                                                          \
-        if (has_twiddles)                                                                          \
-            EACH_OF(RADIX_LANES_##p)                                                               \
-        row->lane[lane] = c32_multiply_cc_##p(row->lane[lane], factors.lane[lane]);                \
+        if (!has_twiddles)                                                                         \
+            return;                                                                                \
+        /* A factor of 1 is skipped, since its imaginary 0 would turn an infinity into a NaN. */   \
+        EACH_OF(RADIX_LANES_##p)                                                                   \
+        {                                                                                          \
+            Complex x = row->lane[lane], w = factors.lane[lane],                                   \
+                    product = c32_multiply_cc_##p(x, w);                                           \
+            bool is_one = (w.re == 1) & (w.im == 0);                                               \
+            row->lane[lane] = (Complex){is_one ? x.re : product.re, is_one ? x.im : product.im};   \
+        }                                                                                          \
     }                                                                                              \
     static void store_row_##p(const radix_row_##p *row, Complex *tile,                             \
                               const struct radix_pass *pass, const struct radix_columns *columns,  \
@@ -76,19 +83,19 @@ C32_INLINE void copy_run(char *to, const char *from, size_t bytes)
     {                                                                                              \
         typedef Real Vector __attribute__((vector_size(NATIVE_BYTES), may_alias));                 \
         for (int first = 0; first < RADIX_BYTES / NATIVE_BYTES; first += RADIX_VECTORS) {          \
-            Vector even[RADIX_VECTORS], odd[RADIX_VECTORS] = {0};                                  \
-            UNROLLED for (int v = 0; v < RADIX_VECTORS; v++) even[v] =                             \
+            Vector a_part[RADIX_VECTORS], b_part[RADIX_VECTORS] = {0};                             \
+            UNROLLED for (int v = 0; v < RADIX_VECTORS; v++) a_part[v] =                           \
                 ((const Vector *)sums)[first + v];                                                 \
             for (int j = 1; j <= half; j++)                                                        \
                 UNROLLED for (int v = 0; v < RADIX_VECTORS; v++)                                   \
                 {                                                                                  \
-                    even[v] += roots[j].re * ((const Vector *)&sums[j])[first + v];                \
-                    odd[v] += roots[j].im * ((const Vector *)&differences[j])[first + v];          \
+                    a_part[v] += roots[j].re * ((const Vector *)&sums[j])[first + v];              \
+                    b_part[v] += roots[j].im * ((const Vector *)&differences[j])[first + v];       \
                 }                                                                                  \
             UNROLLED for (int v = 0; v < RADIX_VECTORS; v++)                                       \
             {                                                                                      \
-                ((Vector *)a)[first + v] = even[v];                                                \
-                ((Vector *)b)[first + v] = odd[v];                                                 \
+                ((Vector *)a)[first + v] = a_part[v];                                              \
+                ((Vector *)b)[first + v] = b_part[v];                                              \
             }                                                                                      \
         }                                                                                          \
     }                                                                                              \

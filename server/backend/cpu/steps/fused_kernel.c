@@ -95,8 +95,8 @@ static void prepare_transforms(struct fused_kernel *fused, struct preparation *p
         fused->transforms[t] = cpu_fft_prepare(preparation, kernel, t, &fused->tiling);
     for (int s = 0; s <= kernel->transform_count; s++) {
         for (int a = 0; a < fused->tiling.tile.rank; a++) {
-            bool doubles = kernel_stage_is_real(kernel, s) && a != fused->tiling.transform_axis;
-            fused->tile_stride[s][a] = stride[a] << doubles;
+            bool in_reals = kernel_stage_is_real(kernel, s) && a != fused->tiling.transform_axis;
+            fused->tile_stride[s][a] = in_reals ? 2 * stride[a] : stride[a];
         }
         fused->line_length[s] =
             kernel_stage_loops(kernel, &kernel->stages[s]).extent[kernel->transform_loop];
@@ -109,16 +109,16 @@ static void prepare_regions(struct fused_kernel *fused, struct preparation *prep
     const struct kernel *kernel = fused->kernel;
     bool feeds_transform = stage < kernel->transform_count;
     struct shape loops = kernel_stage_loops(kernel, &kernel->stages[stage]);
-    struct loop_tiling whole = fused->tiling;
-    int along = whole.transform_axis;
+    struct loop_tiling fitted = fused->tiling;
+    int along = fitted.transform_axis;
     if (along != NONE)
-        whole.whole.count[along] = whole.tile.count[along] = fused->line_length[stage];
+        fitted.whole.count[along] = fitted.tile.count[along] = fused->line_length[stage];
     stage_regions regions = regions_split(arena, &loops, &kernel->stages[stage], feeds_transform);
     for (int r = 0; r < regions.count; r++) {
         const struct stage_region *region = &regions.items[r];
-        struct loop_range range = region_range(region, &whole);
+        struct loop_range range = region_range(region, &fitted);
         struct loop_tiling tiling =
-            tiling_for_stage(arena, preparation->plan, &whole, &region->stage, &range.extents);
+            tiling_for_stage(arena, preparation->plan, &fitted, &region->stage, &range.extents);
         struct bytecode_source source = {preparation->plan, kernel, &tiling,
                                          fused->tile_stride[stage],
                                          feeds_transform ? FFT_INPUT_TILE : NONE};

@@ -89,7 +89,7 @@ static void simplify_kernel(struct planner *planner, struct kernel *kernel, cons
         drop_unread_stores(planner, kernel_part(kernel, part), is_read);
         drop_unused_code(planner->arena, kernel, kernel_part(kernel, part));
     }
-    if (!kernel->tiles.count) /* whose loops must match its own */
+    if (!kernel->tiles.count) /* a stencil's loops must match those of its tiles */
         arrange_loops(planner->arena, kernel);
 }
 

@@ -14,10 +14,10 @@ bool cpu_fft_fits_cache(const struct target *, enum scalar type, int64_t length,
  * that a long transform needs. Both are in complex elements, even for a real transform. */
 int64_t cpu_fft_layout(const struct kernel *, const struct loop_tiling *, int64_t *stride);
 
-/* That transform of the kernel. */
+/* `which` counts the kernel's transforms from 0. */
 struct cpu_fft *cpu_fft_prepare(struct preparation *, const struct kernel *, int which,
                                 const struct loop_tiling *);
-/* With one call of FFTW, however long the lines are. */
+/* A complex transform that is never split, however long its lines are. */
 struct cpu_fft *cpu_fft_plan(struct preparation *, const struct fft_batch *);
 void cpu_fft_free(struct cpu_fft *transform);
 /* About how much memory FFTW holds for it. */

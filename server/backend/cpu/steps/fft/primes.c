@@ -11,6 +11,9 @@ enum {
     MOST_PASSES = 4,        /* LEAST_PRIME to the power 5 is beyond that */
 };
 
+static_assert(MOST_PASSES + 1 <= (int)FFTW_MOST_ACROSS,
+              "each pass adds an axis to that of the lines");
+
 struct prime_passes {
     struct fft_batch batch;
     radix_loop *loop;
