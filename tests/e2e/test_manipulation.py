@@ -71,6 +71,8 @@ CHOICES = """
 take_along_axis(a[0, :2], i); take_along_axis(a[:, :, :3], i[None], 1)
 take_along_axis(a, i[0], None); take_along_axis(a[0, :1], i, axis=1); take_along_axis(v, i[0, :0])
 choose(r > 0, [v, r]); choose(i, [1, 2.5, i], mode='wrap'); choose(i, a[:3, :2, :3], mode='clip')
+choose(i % 4, v[:4]); choose(i[0] % 4, a[:, :, :3]); choose(2, a); choose(i[:0], v, mode='wrap')
+select(real(a) > 1, a, 7); select(real(a[:, 0]) > 0, a); select(r > 1, v, r); select(r > 9, r, 1j)
 choose(1, [v, r]); take(v, i * 20, mode='wrap'); take(a, i * 2, 1, mode='clip')
 stack(unravel_index(i % 4 * 7, (5, 6), 'F')); select([r > 1, r > 0], [v, r])
 select([i > 0], [i], -0.5); ravel_multi_index((i % 3, 1), (3, 4))

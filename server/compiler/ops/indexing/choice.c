@@ -43,9 +43,27 @@ static struct array *as_choices(struct lowering *g, struct term x, const struct 
     return choices;
 }
 
+/* An array stands for the list of its rows. Choosing among those takes one gather, where a list
+ * takes a `where` for each item. */
+static bool has_rows(struct lowering *g, struct term x)
+{
+    return !is_sequence(x) && rank_of(as_array(g, x)) > 0 && item_count(x) > 0;
+}
+
+/* rows[index[i]][i] at each position i. The index and a row are broadcast together. */
+static struct array from_rows(struct lowering *g, struct array rows, struct array index)
+{
+    while (rank_of(rows) <= rank_of(index))
+        rows = expand(g, rows, 1U << 1);
+    return select_at(g, gather_along(g, rows, 0, at_least_rank(g, index, rank_of(rows))), 0, 0);
+}
+
 static struct term lower_choose(struct lowering *g, const struct term *arg)
 {
     int64_t count = item_count(arg[1]);
+    if (has_rows(g, arg[1]))
+        return array_term(
+            from_rows(g, as_array(g, arg[1]), within_range(g, arg[0], count, arg[2])));
     struct array *choices = as_choices(g, arg[1], NULL);
     struct array index = within_range(g, arg[0], count, arg[2]), chosen = choices[0];
     for (int i = 0; i < count; i++)
@@ -53,18 +71,27 @@ static struct term lower_choose(struct lowering *g, const struct term *arg)
     return array_term(chosen);
 }
 
+static struct array as_condition(struct lowering *g, struct term x)
+{
+    if (kind_of(as_array(g, x)) != KIND_BOOL)
+        refuse_type(g, x, "made of booleans");
+    return as_array(g, x);
+}
+
 static struct term lower_select(struct lowering *g, const struct term *arg)
 {
     int64_t count = item_count(arg[1]);
     if (item_count(arg[0]) != count)
         refuse(g, "condlist and choicelist must list as many arrays");
-    struct array *choices = as_choices(g, arg[1], &arg[2]), chosen = choices[count];
-    for (int64_t i = count - 1; i >= 0; i--) {
-        struct term condition = item_at(g, arg[0], i);
-        if (kind_of(as_array(g, condition)) != KIND_BOOL)
-            refuse_type(g, condition, "made of booleans");
-        chosen = where(g, as_array(g, condition), choices[i], chosen);
+    if (has_rows(g, arg[0]) && has_rows(g, arg[1])) {
+        struct array conditions = as_condition(g, arg[0]);
+        struct array first = reduce(g, REDUCE_ARGMAX, conditions, 1U);
+        return array_term(where(g, from_rows(g, conditions, first),
+                                from_rows(g, as_array(g, arg[1]), first), as_array(g, arg[2])));
     }
+    struct array *choices = as_choices(g, arg[1], &arg[2]), chosen = choices[count];
+    for (int64_t i = count - 1; i >= 0; i--)
+        chosen = where(g, as_condition(g, item_at(g, arg[0], i)), choices[i], chosen);
     return array_term(chosen);
 }
 
