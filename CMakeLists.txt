@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(c32 VERSION 0.1.0 LANGUAGES C DESCRIPTION "A GPU service for complex arrays")
+project(c32 VERSION 0.2.0 LANGUAGES C DESCRIPTION "A GPU service for complex arrays")
 
 option(C32_SERVER "Build c32d and c32ctl, and not only libc32" ${PROJECT_IS_TOP_LEVEL})
 include(CMakeDependentOption)

@@ -1,6 +1,6 @@
 # From the root of the checkout:
-#   docker build -f deploy/image/Dockerfile -t c32:0.1.0 .
-#   docker build -f deploy/image/Dockerfile -t c32:0.1.0-cpu --build-arg VARIANT=cpu .
+#   docker build -f deploy/image/Dockerfile -t c32:0.2.0 .
+#   docker build -f deploy/image/Dockerfile -t c32:0.2.0-cpu --build-arg VARIANT=cpu .
 ARG VARIANT=cuda
 
 FROM nvidia/cuda:13.0.1-devel-ubuntu24.04 AS cuda-build

@@ -3,7 +3,7 @@ name: c32
 
 services:
   c32d:
-    image: c32:0.1.0
+    image: c32:0.2.0
     build:
       context: ../..
       dockerfile: deploy/image/Dockerfile
