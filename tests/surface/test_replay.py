@@ -13,8 +13,8 @@ from support import rel_error
 from support.arrays import PARTS
 
 RECORDINGS = sorted((Path(__file__).parent / "recordings").glob("*.jsonl"))
-# Chosen anew by each server, and so translated.
-ISSUED = {"lease", "handle"}
+# Chosen anew by each server, and so translated. A handle that the client chose stays as it is.
+ISSUED = {"lease", "handle", "state"}
 # These must be there, but may say something else. The ops are pinned in pins/ops.txt.
 FREE = {"job", "error", "warnings", "version", "limits", "devices", "device", "ops"}
 FREE |= {"text", "target", "kernels", "bytes_moved", "peak_bytes"}
@@ -32,7 +32,7 @@ def items(value):
 def translate(message, issued):
     for field, value in message.ListFields():
         if field.name in ISSUED:
-            setattr(message, field.name, issued[value])
+            setattr(message, field.name, issued.get(value, value))
         elif field.message_type:
             for each in items(value):
                 translate(each, issued)
