@@ -46,11 +46,13 @@ static struct array given_seed(struct lowering *g, struct term seed)
 
 /* Each op has a stream of its own, so that its values are independent of another op's with the same
  * seed. The odd factor spreads the streams over all 64 bits. */
-static struct array stream_key(struct lowering *g, struct term seed)
+static struct array stream_key(struct lowering *g, struct term seed, const struct shape *shape)
 {
     struct array key = is_none(seed) ? fresh_seed(g) : as_index(given_seed(g, seed));
     uint64_t stream = (uint64_t)g->op->variant * UINT64_C(0x9E3779B97F4A7C15);
-    return stream ? apply(g, "bitwise_xor", key, weak_int(g, (int64_t)stream)) : key;
+    if (stream)
+        key = apply(g, "bitwise_xor", key, weak_int(g, (int64_t)stream));
+    return broadcast(g, key, shape);
 }
 
 static struct array counters(struct lowering *g, const struct shape *shape)
@@ -66,8 +68,7 @@ static struct array draw(struct lowering *g, const struct term *arg, const struc
     enum scalar type = is_none(arg[DTYPE]) ? SCALAR_DOUBLE : dtype_scalar(as_dtype(g, arg[DTYPE]));
     if (scalar_kind(type) < KIND_REAL)
         refuse_type(g, arg[DTYPE], "a floating or complex dtype");
-    struct array seed = stream_key(g, arg[SEED]);
-    struct value *operands[] = {broadcast(g, seed, shape).value, counters(g, shape).value};
+    struct value *operands[] = {stream_key(g, arg[SEED], shape).value, counters(g, shape).value};
     const struct pointwise *row = pointwise_find(
         functions[is_uniform(g) ? UNIFORM : NORMAL][scalar_kind(type) == KIND_COMPLEX]);
     return weak(build_pointwise(g, &row->forms[!scalar_is_single(type)], operands));
@@ -201,7 +202,7 @@ static struct shape sample_shape(struct lowering *g, struct term size, struct ar
 /* Doubles in [0, 1). */
 static struct array unit_values(struct lowering *g, struct term seed, const struct shape *shape)
 {
-    return apply(g, "random_uniform", stream_key(g, seed), counters(g, shape));
+    return apply(g, "random_uniform", stream_key(g, seed, shape), counters(g, shape));
 }
 
 static struct array unit_exponentials(struct lowering *g, struct term seed,
@@ -234,7 +235,7 @@ static struct term lower_poisson(struct lowering *g, const struct term *arg)
     struct shape shape = sample_shape(g, arg[1], mean);
     struct array allowed = apply(g, "clip", mean, weak_int(g, 0), weak_real(g, MAX_POISSON_MEAN));
     struct array counts =
-        apply(g, "random_poisson", stream_key(g, arg[2]), counters(g, &shape), mean);
+        apply(g, "random_poisson", stream_key(g, arg[2], &shape), counters(g, &shape), mean);
     require_none(g, apply(g, "not_equal", mean, allowed), counts,
                  "means are negative, NaN or too large");
     return array_term(counts);
@@ -244,7 +245,7 @@ static struct term lower_poisson(struct lowering *g, const struct term *arg)
 static struct array values_below(struct lowering *g, struct term seed, struct array count,
                                  const struct shape *shape)
 {
-    return apply(g, "random_below", stream_key(g, seed), counters(g, shape), count);
+    return apply(g, "random_below", stream_key(g, seed, shape), counters(g, shape), count);
 }
 
 /* A bound as int64 or uint64. One that fits neither is lowered by `*excluded`, which becomes 0. */
