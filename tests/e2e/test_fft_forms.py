@@ -181,3 +181,12 @@ def test_bins_that_are_cropped_away_do_not_matter(daemon, rng):
     a = random_array(rng, (5, 1), "complex64") * np.ones(64, np.complex64)
     got = daemon.eval("ifft(1 / fft(a)[:, :1], n=64)", a=a)
     assert rel_error(got, 1 / a.astype(complex) / 64**2) < 5e-7
+
+
+@pytest.mark.parametrize("length", [6, 16, 34, 45, 62, 64, 90, 1009, 2018, 4099])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_dc_and_nyquist_of_a_real_signal_are_real(daemon, rng, length, axis):
+    x = np.moveaxis(rng.standard_normal((length, 40), np.float32) - 1, 0, axis)
+    bins = np.moveaxis(daemon.eval(f"rfft(x, axis={axis})", x=x), axis, 0)
+    assert (np.angle(bins[0][bins[0].real < 0]) == np.float32(np.pi)).all()
+    assert not bins[0].imag.any() and bins[-1].imag.any() == length % 2

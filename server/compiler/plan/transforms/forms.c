@@ -13,22 +13,25 @@ enum {
     NEXT_TO_COMPLEX = 1, /* a note on a real transform */
 };
 
-/* Half of the real signal that has this one-sided spectrum. Each bin also stands for its conjugate
- * twin, except DC and Nyquist. */
+/* Whether each bin of x is DC or Nyquist, the two that have no conjugate twin. */
+static struct value *has_no_twin(struct rewriter *r, const struct value *x, int axis,
+                                 int64_t length)
+{
+    return POINTWISE_OF(r, "logical_or", new_index_test(r, "equal", &x->shape, axis, 0),
+                        new_index_test(r, "equal", &x->shape, axis, length % 2 ? 0 : length / 2));
+}
+
+/* Half of the real signal that has this one-sided spectrum. A bin also stands for its twin. */
 static struct value *half_signal(struct rewriter *r, struct value *x, struct fft fft,
                                  int64_t length)
 {
     x = new_zero_padded(r, x, fft.axis, length);
-    const struct shape *shape = &x->shape;
-    struct value *has_no_twin =
-        POINTWISE_OF(r, "logical_or", new_index_test(r, "equal", shape, fft.axis, 0),
-                     new_index_test(r, "equal", shape, fft.axis, length % 2 ? 0 : length / 2));
-    struct value *real = POINTWISE_OF(r, "real", x);
+    struct value *lone = has_no_twin(r, x, fft.axis, length), *real = POINTWISE_OF(r, "real", x);
     /* Over several axes, the imaginary parts that are ignored come only after the others. */
     struct value *kept =
         fft.outer_axes ? x : POINTWISE_OF(r, "complex", real, new_filled(r, real, 0));
     kept = POINTWISE_OF(r, "multiply", kept, new_filled(r, real, 0.5));
-    x = POINTWISE_OF(r, "where", has_no_twin, kept, x);
+    x = POINTWISE_OF(r, "where", lone, kept, x);
     return POINTWISE_OF(r, "real", new_fft(r, x, fft));
 }
 
@@ -44,7 +47,15 @@ static struct value *by_complex(struct rewriter *r, struct value *x, struct fft 
     x = build_value(
         &r->g, (struct value){
                    .primitive = PRIM_CONVERT, .type = fft_type(x), .shape = x->shape, OPERANDS(x)});
-    return new_slice(r, new_fft(r, x, fft), fft.axis, 0, length / 2 + 1, BOUNDARY_NEVER);
+    x = new_slice(r, new_fft(r, x, fft), fft.axis, 0, length / 2 + 1, BOUNDARY_NEVER);
+    /* DC and Nyquist are real. Except at a power of two, rounding would leave an imaginary part,
+     * whose sign would decide between phases of pi and -pi. */
+    if (fft.outer_axes || !(length & (length - 1)))
+        return x;
+    struct value *imaginary = POINTWISE_OF(r, "imag", x);
+    imaginary = POINTWISE_OF(r, "where", has_no_twin(r, x, fft.axis, length),
+                             new_filled(r, imaginary, 0), imaginary);
+    return POINTWISE_OF(r, "complex", POINTWISE_OF(r, "real", x), imaginary);
 }
 
 /* ---- Several axes ---- */
