@@ -229,6 +229,18 @@ def test_a_finished_chunk_is_computed_and_keeps_no_input(da, daemon):
     assert sums.nbytes + views.nbytes <= used <= 100_000
 
 
+@pytest.mark.usefixtures("da")
+def test_a_compute_within_another_finishes_its_chunks_too():
+    import dask
+
+    def inner():
+        bad = dask.delayed(lambda: c32.arange(4)[c32.asarray([9])])()
+        return dask.compute(dask.delayed(len)(bad), optimize_graph=False, scheduler="sync")
+
+    with pytest.raises(IndexError, match="out of range"):
+        dask.delayed(inner)().compute(scheduler="sync")
+
+
 @pytest.mark.usefixtures("scheduler")
 def test_an_error_fails_its_own_task(da):
     import dask

@@ -51,20 +51,11 @@ def _store(arrays: list[Array]) -> None:
 
 
 def _finishing(task: Callable[[Any], Any], inputs: Any) -> Any:
-    """Runs a task of a distributed worker, and computes the arrays that it returns."""
+    """Runs a task, and computes the arrays that it returns."""
     arrays: list[Array] = []
     result = _detached(task(inputs), arrays)  # the bases go here, or the run would keep them
     _store(arrays)
     return result
-
-
-def _after_local_task(key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
-    """Computes the arrays that a task of a local scheduler has returned."""
-    arrays: list[Array] = []
-    result = _detached(result, arrays)
-    if arrays and key in state["cache"]:
-        state["cache"][key] = result
-        _store(arrays)
 
 
 def _token(x: Array) -> Any:
@@ -91,6 +82,21 @@ def _on_dask_array(module: Any) -> None:
         return infer(function, operands, *arguments, **keywords)
 
     module.core.apply_infer_dtype = infer_dtype
+
+
+def _on_local_scheduler(module: Any) -> None:
+    """Dask's callbacks would not do: of nested or concurrent computes, only one gets them."""
+    execute = module.execute_task
+
+    @functools.wraps(execute)
+    def execute_and_finish(key: Any, packed: Any, dumps: Any, loads: Any, *others: Any) -> Any:
+        def unpack(packed: Any) -> Any:
+            task, inputs = loads(packed)
+            return functools.partial(_finishing, task), inputs
+
+        return execute(key, packed, dumps, unpack, *others)
+
+    module.execute_task = execute_and_finish
 
 
 def _on_worker(module: Any) -> None:
@@ -122,17 +128,16 @@ def _buffer_like(x: Any) -> Any:
 
 
 def _on_dask(_: Any) -> None:
-    from dask.callbacks import Callback
     from dask.sizeof import sizeof
     from dask.tokenize import normalize_token
 
     sizeof.register(Array, lambda x: x.nbytes)
     normalize_token.register(Array, _token)
-    Callback(posttask=_after_local_task).register()
 
 
 def register() -> None:
     when_imported("dask", _on_dask)
     when_imported("dask.array", _on_dask_array)
+    when_imported("dask.local", _on_local_scheduler)
     when_imported("distributed.worker", _on_worker)
     when_imported("distributed.shuffle._core", _on_shuffle)
