@@ -14,11 +14,12 @@ struct device_array {
     struct array_type type;
     int32_t exponent; /* of a scaled array: the host's copy, which task_exponent moves */
     struct block *block;
-    struct refcounted *lender;  /* owns the memory of `block`, or is NULL if the pool does */
-    struct quota *quota;        /* that it counts against, or NULL */
-    int names;                  /* how many it has now */
-    bool shared;                /* it has had a name or been cached, so any client may use it */
-    bool cached;                /* a replica or loop invariant, which eviction may drop */
+    struct refcounted *lender; /* owns the memory of `block`, or is NULL if the pool does */
+    struct quota *quota;       /* that it counts against, or NULL */
+    int names, saved_names; /* how many it has now, and how many of those have it in their file */
+    int handles;            /* of all leases */
+    bool shared;            /* it has had a name or been cached, so any client may use it */
+    bool cached;            /* a replica or loop invariant, which eviction may drop */
     struct coverage *unwritten; /* tracks an upload in parts, from malloc; NULL once complete */
 
     /* Replicas are cached copies on other devices. Each is in its original's list and its worker's.

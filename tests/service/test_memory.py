@@ -107,6 +107,34 @@ def test_saved_arrays_are_unloaded_to_make_room(start, connect, tmp_path):
     assert all(array.saved and array.type.shape == [count] for array in client.names().values())
 
 
+def test_a_handle_keeps_a_saved_array_in_a_quota(start, connect, tmp_path):
+    daemon = start("--quota", "4M", "--data-dir", tmp_path / "data")
+    client, reader = connect(daemon), connect(daemon)
+    for name in "ab":
+        held = client(mebibytes(3), bind(name, earlier(0)), {"save": named(name)}).handle(0)
+        client.refuses("no_memory", "quota", mebibytes(3))
+        client(free(held))
+
+    def opening(name):
+        return {"open": {"array": named(name), "keep": True}}
+
+    handles = [reader(opening("a")).handle() for _ in range(2)]
+    reader(free(reader(mebibytes(3)).handle()))  # its own work has its room still
+    reader.refuses("no_memory", "open saved arrays", opening("b"))
+    reader(*map(free, handles))
+    reader(opening("b"))
+
+
+def test_an_array_with_two_saved_names_is_unloaded(start, connect, tmp_path):
+    client = connect(start("--memory", "8M", "--quota", "6M", "--data-dir", tmp_path / "data"))
+    client(run(f"arange({5 * MIB // 8})", to=[named("a")]), bind("b", named("a")))
+    client({"save": named("a")})
+    client.refuses("no_memory", "quota", mebibytes(5))
+    client({"save": named("b")})
+    client(free(client(mebibytes(5)).handle()))
+    assert [client(run(f"{name}[7]")).value() for name in "ab"] == [7, 7]
+
+
 def test_a_value_that_is_newer_than_its_file_is_never_unloaded(start, connect, tmp_path):
     client = connect(start("--memory", "8M", "--data-dir", tmp_path / "data"))
     client(run("arange(4)", to=[named("x")]), {"save": named("x")})

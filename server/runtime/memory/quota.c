@@ -4,6 +4,7 @@
 
 static void destroy(struct refcounted *object)
 {
+    refcount_release(((struct quota *)object)->opened);
     free(object);
 }
 

@@ -13,6 +13,8 @@ struct quota {
     size_t limit;       /* in bytes; 0 for none */
     atomic_size_t held; /* bytes of arrays, named ones too, and of tasks' temporaries */
     atomic_int busy;    /* admitted tasks, whose memory may yet be freed */
+    /* NULL, or a second allowance, for the saved arrays that its clients have opened. */
+    struct quota *opened;
 };
 
 /* NULL when there is no memory. */

@@ -1,5 +1,5 @@
 /* GPU memory of a local client's, mapped by the daemon. The client allocates it and the daemon
- * exports nothing, so no client can reach another's arrays or what is left in the pool.
+ * exports nothing to clients, so none can reach another's arrays or what is left in the pool.
  *
  * A handle, the commands that use it and the arrays that borrow it hold references, on the loop's
  * thread. The worker's thread maps and unmaps it. The mapping keeps the pages alive, whatever the

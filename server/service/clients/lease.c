@@ -161,6 +161,8 @@ struct handle *handle_add(struct lease *lease, uint64_t id, struct refcounted *o
     table_add(&lease->handles_by_id, &handle->entry, id);
     LIST_INSERT_HEAD(&lease->handles, handle, link);
     service->metrics.host_bytes += host_bytes;
+    if (object->class == &array_class)
+        ((struct device_array *)object)->handles++;
     return handle;
 }
 
@@ -175,6 +177,11 @@ void handle_remove(struct lease *lease, struct handle *handle)
     table_remove(&lease->handles_by_id, &handle->entry);
     LIST_REMOVE(handle, link);
     lease->service->metrics.host_bytes -= handle->host_bytes;
+    if (handle->object->class == &array_class) {
+        struct device_array *array = (struct device_array *)handle->object;
+        array->handles--;
+        name_refund_if_unloadable(array);
+    }
     refcount_release(handle->object);
     free(handle);
 }

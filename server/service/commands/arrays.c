@@ -139,8 +139,11 @@ static bool issue_open(struct job *job)
         return false;
     C32__V1__Array *result = job_result(job, ARRAY)->array = job_describe(job, array);
     struct command_output *output = job_add_output(job, array);
-    if (wire->keep)
-        result->handle = job_add_handle(job, output, 0);
+    if (!wire->keep)
+        return true;
+    if (!name_charge_opener(array, job->task_queue.quota, &job->error))
+        job_fail_with_error(job);
+    result->handle = job_add_handle(job, output, 0);
     return true;
 }
 

@@ -74,28 +74,54 @@ struct name *name_reserve(struct service *service, const char *text, struct erro
     return name;
 }
 
-/* Whether its array is in memory, and is needed there by no name. */
-static bool is_unloadable(const struct name *name)
+static bool is_unloadable(const struct device_array *array)
 {
-    return name->array && name->array->names == 1 && name_is_saved(name);
+    return array && array->names && array->saved_names == array->names && !array->handles;
+}
+
+void name_refund_if_unloadable(struct device_array *array)
+{
+    if (is_unloadable(array))
+        array_set_quota(array, NULL);
+}
+
+bool name_charge_opener(struct device_array *array, struct quota *quota, struct error *error)
+{
+    if (array->quota || !quota->limit)
+        return true;
+    if (!quota->opened && !(quota->opened = quota_new(quota->limit)))
+        return error_set(error, STATUS_NO_MEMORY, "out of host memory");
+    size_t held = quota->opened->held;
+    if (held && held + array_memory_bytes(&array->type) > quota->limit)
+        return error_set(error, STATUS_NO_MEMORY,
+                         "over this client's quota for open saved arrays, which hold %zu of %zu "
+                         "bytes: free some of them first",
+                         held, quota->limit);
+    array_set_quota(array, quota->opened);
+    return true;
 }
 
 /* A name that exists holds a reference to itself. */
 void name_set(struct name *name, struct device_array *array, bool has_file)
 {
     bool existed = name_exists(name);
+    struct device_array *old = name->array;
+    if (old) {
+        old->names--;
+        old->saved_names -= name->counted_as_saved;
+    }
+    name->array = array;
+    name->has_file = has_file;
+    name->counted_as_saved = name_is_saved(name);
     if (array) {
         refcount_retain(array);
         array->names++;
+        array->saved_names += name->counted_as_saved;
         array->shared = true;
     }
-    if (name->array)
-        name->array->names--;
-    refcount_release(name->array);
-    name->array = array;
-    name->has_file = has_file;
-    if (is_unloadable(name))
-        array_set_quota(array, NULL);
+    name_refund_if_unloadable(array);
+    name_refund_if_unloadable(old);
+    refcount_release(old);
     if (name_exists(name) && !existed) {
         name->service->metrics.names++;
         refcount_retain(name);
@@ -120,7 +146,7 @@ bool name_has_room(const struct name *name, const struct device_array *array, st
 
 void name_bind(struct name *name, struct device_array *array, struct quota *binder)
 {
-    if (!array->quota)
+    if (!array->quota || array->quota == binder->opened)
         array_set_quota(array, binder);
     name_note_use(name);
     name->stale = false;
@@ -149,10 +175,11 @@ bool name_unload_saved(void *context, struct worker *worker, size_t bytes)
     for (struct name *name = TAILQ_FIRST(&service->names); name && freed < bytes;
          name = TAILQ_NEXT(name, link)) {
         const struct device_array *array = name->array;
-        if (!is_unloadable(name) || array->worker != worker || array->base.references > 1 ||
-            name->file_busy)
+        if (!is_unloadable(array) || array->worker != worker ||
+            array->base.references > array->names || name->file_busy)
             continue;
-        freed += array->block->buffer.bytes;
+        if (array->names == 1)
+            freed += array->block->buffer.bytes;
         name->saved_type = array->type;
         name->saved_exponent = array->exponent;
         name_set(name, NULL, true);

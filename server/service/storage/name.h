@@ -18,6 +18,7 @@ struct name {
     struct device_array *array; /* NULL while a saved one is not loaded */
 
     bool has_file;
+    bool counted_as_saved;        /* in its array's saved_names */
     bool file_busy;               /* some job is reading or changing the file */
     uint64_t saved_serial;        /* of the array that the file holds */
     struct array_type saved_type; /* DTYPE_NONE if the file is damaged */
@@ -43,6 +44,12 @@ bool name_has_room(const struct name *name, const struct device_array *array, st
 /* Gives the name a new value. If that counts against no quota yet, it does against the binder's
  * until it is saved. The caller holds the name. */
 void name_bind(struct name *name, struct device_array *array, struct quota *binder);
+
+/* For a client that is about to take a handle of a named array. If that is saved, the handle keeps
+ * it in memory, so it counts against quota->opened. One array always fits there. */
+bool name_charge_opener(struct device_array *array, struct quota *quota, struct error *error);
+/* An array leaves its quota once only saved names hold it, since it can then be unloaded. */
+void name_refund_if_unloadable(struct device_array *array);
 
 /* Moves the names of a lease that has ended from its quota to service->ownerless_quota. */
 void name_adopt_all(struct service *service, const struct quota *quota);
