@@ -125,7 +125,7 @@ struct device_ops {
      * device is of no further use. */
     bool (*unstage)(struct device *);
 
-    /* From any thread, once the worker has stopped and all memory has been released. */
+    /* From any thread, once nothing else uses the device and its memory has been released. */
     void (*close)(struct device *);
 };
 

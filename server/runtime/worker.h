@@ -27,7 +27,7 @@ struct worker {
     atomic_size_t cached_array_bytes; /* of replicas and loop invariants */
     atomic_uint unloads;              /* evictions that unloaded a saved array */
     atomic_bool lost;
-    /* When work last finished, or began after a pause, by uv_hrtime. 0 while none is in flight. */
+    /* By uv_hrtime, the last time that the thread and each busy stream moved on. 0 while idle. */
     _Atomic uint64_t progressed_at;
     atomic_int busy; /* admitted tasks and pending evictions, which may yet free memory */
 
@@ -81,7 +81,7 @@ void worker_post(struct worker *worker, struct message *message);
 /* Notes that the device is lost, so that every task on it fails. */
 void worker_lose(struct worker *worker, const struct error *why);
 
-/* Whether it has had work in flight for ten seconds, and finished none. */
+/* Whether its thread, or a stream that has work, has not moved on for ten seconds. */
 bool worker_is_stalled(const struct worker *worker);
 
 /* Sets an out-of-memory error that says what is needed and what is free. Returns false. */

@@ -11,8 +11,9 @@ enum fault {
     FAULT_LAUNCH, /* or transfer */
     FAULT_DISK,
     FAULT_DEVICE_LOST,
-    FAULT_SLOW_COMPILE, /* every compile waits for as long as this is armed */
-    FAULT_STALL,        /* no event completes while this is armed */
+    FAULT_SLOW_COMPILE,   /* every compile waits for as long as this is armed */
+    FAULT_STALLED_RUNS,   /* no event of the compute stream completes while this is armed */
+    FAULT_STALLED_DRIVER, /* and no allocation returns while this is */
 };
 
 /* Counts one chance of that fault, and says whether this is the one to fail. */

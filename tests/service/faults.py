@@ -13,7 +13,8 @@ class Fault(enum.IntEnum):
     DISK = 5
     DEVICE_LOST = 6
     SLOW_COMPILE = 7
-    STALL = 8
+    STALLED_RUNS = 8
+    STALLED_DRIVER = 9
 
 
 class Faults:

@@ -85,6 +85,8 @@ static void unload(struct device *device, struct executable *executable)
 /* The memory is the CPU's, but owned by this device, so that buffer_host_pointer refuses it. */
 static struct device_memory *allocate(struct device *device, size_t bytes, struct error *error)
 {
+    while (fault_is_armed(FAULT_STALLED_DRIVER))
+        uv_sleep(1);
     struct device_memory *memory = passes(FAULT_DEVICE_MEMORY, STATUS_NO_MEMORY, error)
                                        ? cpu_allocate(device, bytes, error)
                                        : NULL;
@@ -234,7 +236,8 @@ static bool query_event(struct device *device, struct event event, bool *complet
     struct gpu *gpu = (struct gpu *)device;
     if (!passes(FAULT_DEVICE_LOST, STATUS_DEVICE_LOST, error))
         return false;
-    while (!fault_is_armed(FAULT_STALL) && gpu->completed[event.stream] < event.serial &&
+    bool stalled = event.stream == STREAM_COMPUTE && fault_is_armed(FAULT_STALLED_RUNS);
+    while (!stalled && gpu->completed[event.stream] < event.serial &&
            next_event_is_due(gpu, event.stream)) {
         carry_out(gpu, event.stream, STAILQ_FIRST(&gpu->queues[event.stream]));
         drop_first(gpu, event.stream);

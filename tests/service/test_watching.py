@@ -11,7 +11,7 @@ from support import Daemon
 
 from .faults import Fault
 from .test_faults import probe
-from .wire import endless_loop, eventually, named, read, run
+from .wire import KEEP, endless_loop, eventually, named, read, run
 
 SAMPLE = re.compile(r'(c32_\w+(?:\{\w+="[^"]*"\})?) (\S+)')
 
@@ -107,13 +107,21 @@ def test_an_unread_log_does_not_hold_up_a_stop(unread_log, connect):
 
 
 @pytest.mark.full
-def test_a_device_that_makes_no_progress_is_not_ready(start_simulated, connect, faults):
+@pytest.mark.parametrize("fault", [Fault.STALLED_RUNS, Fault.STALLED_DRIVER])
+def test_a_device_that_makes_no_progress_is_not_ready(start_simulated, connect, faults, fault):
     daemon = start_simulated("--http", "127.0.0.1:0")
-    client = connect(daemon)
-    faults.arm(Fault.STALL)
+    client, other = connect(daemon), connect(daemon)
+    held = other(run("arange(5)", to=[KEEP])).handle()
+    faults.arm(fault)
     number = client.send(run("arange(3)"))
     assert probe(daemon, "/readyz").status == 200
-    eventually(lambda: b"no progress" in probe(daemon, "/readyz").read())
+
+    def is_noticed():
+        if fault == Fault.STALLED_RUNS:  # downloads go on meanwhile
+            assert other(read(held)).value().tolist() == [0, 1, 2, 3, 4]
+        return b"no progress" in probe(daemon, "/readyz").read()
+
+    eventually(is_noticed)
     assert [probe(daemon, path).status for path in ("/healthz", "/readyz")] == [200, 503]
     faults.disarm()
     assert client.receive(number).status == "ok" and probe(daemon, "/readyz").status == 200

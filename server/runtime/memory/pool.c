@@ -70,17 +70,31 @@ static struct block *allocate(struct pool *pool, size_t size, struct error *erro
     return block;
 }
 
-static struct block *add_block(struct pool *pool, size_t size, struct error *error)
+/* Frees spare blocks until that many more bytes are within the capacity. */
+static bool make_room(struct pool *pool, size_t size, struct error *error)
 {
     size_t needed = pool->allocated - pool->usage.spare + pool->usage.plans + size;
-    if (needed > pool->capacity) {
-        error_format(error, STATUS_NO_MEMORY, "the device is full");
-        return NULL;
-    }
+    if (needed > pool->capacity)
+        return error_set(error, STATUS_NO_MEMORY, "the device is full");
     /* Spares are capped near the peak use, so that ever new sizes cannot fill the device. */
     size_t useful = pool->high_water + SPARE_ALLOWANCE, room = pool->capacity - needed;
     shrink(pool, useful < room ? useful : room);
+    return true;
+}
 
+static void count_use(struct pool *pool, size_t bytes)
+{
+    pool->usage.used += bytes;
+    if (pool->usage.peak < pool->usage.used)
+        pool->usage.peak = pool->usage.used;
+    if (pool->high_water < pool->usage.used)
+        pool->high_water = pool->usage.used;
+}
+
+static struct block *add_block(struct pool *pool, size_t size, struct error *error)
+{
+    if (!make_room(pool, size, error))
+        return NULL;
     struct block *block = allocate(pool, size, error);
     if (!block && pool->usage.spare && error->status == STATUS_NO_MEMORY) {
         shrink(pool, 0); /* another process has some of the device */
@@ -100,14 +114,30 @@ struct block *pool_take(struct pool *pool, size_t bytes, struct error *error)
         unlink_spare(pool, block);
     if (block) {
         block->buffer = buffer_slice(buffer_whole(block->buffer.memory), 0, bytes);
-        pool->usage.used += bytes;
-        if (pool->usage.peak < pool->usage.used)
-            pool->usage.peak = pool->usage.used;
-        if (pool->high_water < pool->usage.used)
-            pool->high_water = pool->usage.used;
+        count_use(pool, bytes);
     }
     uv_mutex_unlock(&pool->mutex);
     return block;
+}
+
+bool pool_reserve(struct pool *pool, size_t bytes, struct error *error)
+{
+    uv_mutex_lock(&pool->mutex);
+    bool fits = make_room(pool, bytes, error);
+    if (fits) {
+        pool->allocated += bytes;
+        count_use(pool, bytes);
+    }
+    uv_mutex_unlock(&pool->mutex);
+    return fits;
+}
+
+void pool_unreserve(struct pool *pool, size_t bytes)
+{
+    uv_mutex_lock(&pool->mutex);
+    pool->allocated -= bytes;
+    pool->usage.used -= bytes;
+    uv_mutex_unlock(&pool->mutex);
 }
 
 void pool_empty(struct pool *pool)

@@ -17,7 +17,7 @@ struct block {
 
 /* In bytes. */
 struct pool_usage {
-    size_t used, peak; /* blocks in use, by the bytes asked for */
+    size_t used, peak; /* blocks in use, by the bytes asked for, and reservations */
     size_t spare;      /* blocks kept for reuse */
     size_t plans;      /* what executables hold outside the pool */
 };
@@ -27,7 +27,7 @@ struct pool {
     size_t capacity;
     uv_mutex_t mutex; /* guards the rest */
     struct pool_usage usage;
-    size_t allocated;           /* the rounded size of all blocks */
+    size_t allocated;           /* the rounded size of all blocks, and reservations */
     size_t high_water;          /* of usage.used, since the pool was last emptied */
     struct table by_size;       /* the spare blocks */
     TAILQ_HEAD(, block) by_age; /* the same, oldest first */
@@ -40,6 +40,9 @@ void pool_free(struct pool *pool);
 
 /* The contents are undefined. NULL on failure, with STATUS_NO_MEMORY if the device is full. */
 struct block *pool_take(struct pool *pool, size_t bytes, struct error *error);
+/* Makes room for memory that the caller gets from the device, and counts it as used meanwhile. */
+bool pool_reserve(struct pool *pool, size_t bytes, struct error *error);
+void pool_unreserve(struct pool *pool, size_t bytes);
 /* Returns the spare blocks to the device. */
 void pool_empty(struct pool *pool);
 

@@ -53,8 +53,9 @@ enum admission admit(struct task *task, struct error *error)
     bool device_idle = worker->busy == 0 && !worker->has_messages;
 
     size_t needed = task_needed_bytes(task);
-    if (needed > worker->pool.capacity) {
-        worker_has_no_room(worker, needed, error);
+    size_t with_copies = needed > worker->pool.capacity ? needed : needed + task->staged_bytes;
+    if (with_copies > worker->pool.capacity) {
+        worker_has_no_room(worker, with_copies, error);
         return REFUSED;
     }
     size_t held = atomic_fetch_add(&quota->held, needed) + needed;
@@ -64,7 +65,7 @@ enum admission admit(struct task *task, struct error *error)
     }
     if (!task_take_memory(task, error)) {
         quota->held -= needed;
-        return error->status == STATUS_NO_MEMORY ? no_room(task, needed, device_idle, error)
+        return error->status == STATUS_NO_MEMORY ? no_room(task, with_copies, device_idle, error)
                                                  : REFUSED;
     }
     task->admitted = true;

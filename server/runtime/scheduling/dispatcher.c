@@ -204,7 +204,7 @@ static void start_aside(struct worker *worker, struct task_queue *task_queue)
     enum admission admission = !may_continue(worker, task_queue, &error) ? REFUSED
                                : !side                                   ? DEFERRED
                                : task->admitted                          ? ADMITTED
-                                                                         : admit(task, &error);
+                                                                         : side_admit(task, &error);
     if (admission == REFUSED)
         fail(worker, task, &error);
     if (admission != ADMITTED)
@@ -236,8 +236,6 @@ static bool start_step(struct worker *worker, struct batch *batch)
     if (admission != ADMITTED)
         return false;
 
-    if (!worker->progressed_at)
-        worker->progressed_at = batch->began;
     /* A step that fails may have queued something, so it waits for the event as any other does. */
     bool queued = task_start_step(task, stream, &error);
     task->in_flight++;
@@ -369,7 +367,6 @@ static bool finish_batch(struct worker *worker, struct stream_queue *queue)
     queue->last_finish = now;
     queue->first = (queue->first + 1) % MAX_BATCHES;
     queue->microseconds = --queue->count ? queue->microseconds - batch->microseconds : 0;
-    worker->progressed_at = has_work_in_flight(worker) ? now : 0;
     return true;
 }
 
@@ -381,6 +378,18 @@ static void give_back_spares(struct worker *worker, bool keep_ready)
     side_close_idle(dispatcher_of(worker)->sides, keep_ready);
 }
 
+/* Lets other threads see a stream that is stuck, or a call of the driver that does not return. */
+static void note_progress(struct worker *worker, uint64_t now)
+{
+    uint64_t since = now;
+    for (int stream = 0; stream < STREAM_COUNT; stream++) {
+        const struct stream_queue *queue = &dispatcher_of(worker)->streams[stream];
+        if (queue->count && oldest_began(queue) < since)
+            since = oldest_began(queue);
+    }
+    atomic_store_explicit(&worker->progressed_at, since, memory_order_relaxed);
+}
+
 /* A device cannot signal the worker, so work in flight is polled: continuously if threads may
  * spin, and otherwise with short sleeps. */
 static void wait_for_work(struct worker *worker)
@@ -388,10 +397,15 @@ static void wait_for_work(struct worker *worker)
     bool in_flight = has_work_in_flight(worker);
     if (in_flight && worker->mailbox->spin_ns)
         return;
-    if (in_flight || !TAILQ_EMPTY(&dispatcher_of(worker)->client_queues))
+    if (in_flight || !TAILQ_EMPTY(&dispatcher_of(worker)->client_queues)) {
         worker_sleep(worker, in_flight ? POLL_NANOSECONDS : RETRY_NANOSECONDS);
-    else if (!worker_sleep(worker, IDLE_NANOSECONDS))
+        return;
+    }
+    worker->progressed_at = 0;
+    if (!worker_sleep(worker, IDLE_NANOSECONDS)) {
+        note_progress(worker, uv_hrtime());
         give_back_spares(worker, true);
+    }
 }
 
 static void dispatch(void *context)
@@ -399,6 +413,7 @@ static void dispatch(void *context)
     struct worker *worker = context;
     uint64_t last_active = 0;
     while (!dispatcher_of(worker)->stopping) {
+        note_progress(worker, uv_hrtime());
         bool active = worker_deliver_messages(worker);
         active |= serve(worker);
         for (int stream = 0; stream < STREAM_COUNT; stream++)

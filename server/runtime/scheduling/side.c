@@ -1,5 +1,7 @@
 #include "server/runtime/scheduling/side.h"
 
+#include <math.h>
+
 #include "server/base/log.h"
 
 enum {
@@ -19,7 +21,7 @@ static uint64_t owner_for(const struct task *task)
     return plan_of(task)->user_kernel ? task->task_queue->account->serial : 0;
 }
 
-static double staging_microseconds(const struct task *task)
+static double array_bytes(const struct task *task)
 {
     const struct task_execution *run = &task->execution;
     const struct program *program = run->loaded->plan->program;
@@ -28,7 +30,7 @@ static double staging_microseconds(const struct task *task)
         bytes += run->inputs[i] ? (double)array_memory_bytes(&run->inputs[i]->type) : 0;
     for (int i = 0; i < program->outputs.count; i++)
         bytes += (double)array_memory_bytes(&run->outputs[i]->type);
-    return bytes / task->worker->device->speed.copied_bytes;
+    return bytes;
 }
 
 bool side_is_wanted(const struct task *task)
@@ -39,7 +41,19 @@ bool side_is_wanted(const struct task *task)
     double longest = plan_longest_microseconds(plan_of(task));
     return plan_of(task)->user_kernel ||
            (longest > device->long_microseconds &&
-            (device->host_memory || longest > COPY_SHARE * staging_microseconds(task)));
+            (device->host_memory ||
+             longest > COPY_SHARE * array_bytes(task) / device->speed.copied_bytes));
+}
+
+/* When no side can take it, a long run falls back to the device's own stream. A client's kernel
+ * must never run there. */
+static enum side_outcome decline(const struct task *task, const struct error *why)
+{
+    if (plan_of(task)->user_kernel || why->status == STATUS_CANCELLED)
+        return SIDE_FAILED;
+    log_event(LOG_WARNING, 0, "a long run holds up the others on %s: %s", task->worker->name,
+              why->text);
+    return SIDE_DECLINED;
 }
 
 /* From worst to best. The first two must close their device, and the device for c32's own code,
@@ -151,22 +165,11 @@ static bool copy_outputs_back(struct side *side)
     return true;
 }
 
-/* When the side cannot start, a long run falls back to the device's own stream. A client's kernel
- * must never run there. */
-static enum side_outcome decline(struct side *side)
-{
-    if (plan_of(side->task)->user_kernel || side->error.status == STATUS_CANCELLED)
-        return SIDE_FAILED;
-    log_event(LOG_WARNING, 0, "a long run holds up the others on %s: %s", side->task->worker->name,
-              side->error.text);
-    return SIDE_DECLINED;
-}
-
 static void run_aside(void *context)
 {
     struct side *side = context;
     if (!stage_on_living_device(side))
-        side->outcome = decline(side);
+        side->outcome = decline(side->task, &side->error);
     else
         side->outcome =
             run_sections(side) && copy_outputs_back(side) ? SIDE_SUCCEEDED : SIDE_FAILED;
@@ -176,6 +179,26 @@ static void run_aside(void *context)
 }
 
 /* ---- On the worker's thread ---- */
+
+enum admission side_admit(struct task *task, struct error *error)
+{
+    struct worker *worker = task->worker;
+    if (!worker->device->host_memory)
+        task->staged_bytes =
+            (size_t)fmin(array_bytes(task) + (double)plan_of(task)->scratch_bytes, 0x1p62);
+    enum admission admission = admit(task, error);
+    size_t room = pool_room(&worker->pool), needed = task_needed_bytes(task);
+    bool only_copies_lack_room = needed <= room && task->staged_bytes > room - needed;
+    if (admission != REFUSED || !only_copies_lack_room)
+        return admission;
+    error_prefix(error, "a helper process works on copies of the arrays");
+    if (decline(task, error) == SIDE_FAILED)
+        return REFUSED;
+    task->declined = true;
+    task->staged_bytes = 0;
+    task->task_queue->starved = false;
+    return DEFERRED;
+}
 
 void side_start(struct side *side, struct task *task, void (*on_done)(struct message *))
 {
@@ -189,7 +212,7 @@ void side_start(struct side *side, struct task *task, void (*on_done)(struct mes
         return;
     side->thread = 0;
     error_format(&side->error, STATUS_NO_MEMORY, "cannot start a thread");
-    side->outcome = decline(side);
+    side->outcome = decline(side->task, &side->error);
     worker_post(task->worker, &side->done);
 }
 

@@ -9,7 +9,7 @@
  * A worker's dispatcher owns its sides. These functions are for the worker's thread. */
 #pragma once
 
-#include "server/runtime/scheduling/task.h"
+#include "server/runtime/scheduling/admit.h"
 
 enum { MAX_SIDES = 4 };
 
@@ -36,6 +36,10 @@ bool side_is_wanted(const struct task *task);
 
 /* The side that the task should use, or NULL if it must wait for one. */
 struct side *side_choose(struct side *sides, const struct task *task);
+
+/* As `admit`, with room for the side's copies of the arrays. A long run that has room only without
+ * them is declined, and DEFERRED. */
+enum admission side_admit(struct task *task, struct error *error);
 
 /* The task has been admitted. `on_done` will be delivered side->done, and must call side_finish. */
 void side_start(struct side *side, struct task *task, void (*on_done)(struct message *));

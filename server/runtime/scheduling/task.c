@@ -138,7 +138,8 @@ static void bind_buffers(struct task_execution *run)
 
 bool task_take_memory(struct task *task, struct error *error)
 {
-    if (!visit_blocks(task, take, error)) {
+    if (!visit_blocks(task, take, error) ||
+        (task->staged_bytes && !pool_reserve(&task->worker->pool, task->staged_bytes, error))) {
         visit_blocks(task, give_back, NULL);
         return false;
     }
@@ -149,6 +150,8 @@ bool task_take_memory(struct task *task, struct error *error)
 
 void task_free_temporaries(struct task *task)
 {
+    if (task->staged_bytes)
+        pool_unreserve(&task->worker->pool, task->staged_bytes);
     struct block *scratch = task->kind == TASK_RUN ? task->execution.scratch : NULL;
     if (!scratch)
         return;

@@ -65,12 +65,13 @@ struct task {
     struct worker *worker;
     struct task_queue *task_queue;
     STAILQ_ENTRY(task) link;
-    bool admitted; /* it has its memory, and may have written to it */
-    bool failed;   /* or was skipped. The task queue has the error. */
-    bool started;  /* a step has been queued on the device */
-    bool aside;    /* a side's thread has it: see side.h */
-    bool declined; /* no side could take it */
-    int in_flight; /* steps that are queued and have not completed */
+    bool admitted;       /* it has its memory, and may have written to it */
+    bool failed;         /* or was skipped. The task queue has the error. */
+    bool started;        /* a step has been queued on the device */
+    bool aside;          /* a side's thread has it: see side.h */
+    bool declined;       /* no side could take it */
+    size_t staged_bytes; /* of the copies that a side will make, which admission reserves */
+    int in_flight;       /* steps that are queued and have not completed */
 };
 
 /* ---- On the loop's thread, inside arena_guard ---- */
@@ -87,7 +88,7 @@ struct task *task_run(struct arena *arena, struct loaded_plan *loaded);
 
 /* The device memory that it must allocate: new outputs, and temporaries. */
 size_t task_needed_bytes(const struct task *task);
-/* Takes all of that from the pool, or none. */
+/* Takes all of that from the pool and reserves `staged_bytes`, or does neither. */
 bool task_take_memory(struct task *task, struct error *error);
 /* Once its last step has completed. The outputs keep their memory. */
 void task_free_temporaries(struct task *task);

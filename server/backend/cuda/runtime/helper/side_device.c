@@ -17,9 +17,8 @@ enum { KEPT_SLAB_BYTES = 64 << 20 }; /* a larger one is freed after its run */
 struct side_gpu {
     struct device device;
     struct gpu *gpu;
-    CUstream stream; /* for copies */
+    CUstream stream; /* for copies, from the first run on */
     struct helper_process process;
-    bool ready; /* the helper has opened the GPU */
     struct arena arena;
     struct helper_channel channel;
     struct device_memory *slabs[SLAB_COUNT];
@@ -129,9 +128,10 @@ static void stage_buffers(void *context)
 {
     struct side_gpu *side = ((struct staging *)context)->side;
     struct side_buffers buffers = ((struct staging *)context)->buffers;
-    if (!side->ready)
-        await_reply(side, NULL);
-    side->ready = true;
+    if (!side->stream) {
+        await_reply(side, NULL); /* it has opened the GPU */
+        check(side, cuStreamCreate(&side->stream, CU_STREAM_NON_BLOCKING), "create a stream");
+    }
     if (poll(&(struct pollfd){.fd = side->process.socket, .events = POLLRDHUP}, 1, 0) > 0)
         arena_fail(&side->arena, STATUS_UNAVAILABLE, "the GPU's helper process has ended");
     size_t output_bytes = lay_out(buffers.outputs, buffers.output_count, NULL, 0);
@@ -302,9 +302,7 @@ struct device *gpu_open_side(struct device *device, struct error *error)
     }
     *side =
         (struct side_gpu){.device.ops = &ops, .gpu = gpu_enter(device), .arena.limit = SIZE_MAX};
-    if (driver_check(cuStreamCreate(&side->stream, CU_STREAM_NON_BLOCKING), "create a stream",
-                     error) &&
-        helper_process_start(&side->process, device->name, side->gpu->functions.folder, error))
+    if (helper_process_start(&side->process, device->name, side->gpu->functions.folder, error))
         return &side->device;
     close_side(&side->device);
     return NULL;

@@ -10,7 +10,7 @@
 /* Functions that no executable uses are kept up to this count. */
 enum { MAX_IDLE = 512 };
 /* Each compilation takes a core and some 100 MB, so all preloads share this many extra threads. */
-enum { MAX_HELPERS = 7 };
+enum { MAX_THREADS = 7 };
 
 bool function_cache_open(struct function_cache *cache, const char *folder, int shared_bytes,
                          struct error *error)
@@ -228,20 +228,20 @@ void function_cache_preload(struct function_cache *cache, const struct source *s
     if (preload.count < 2 || cuCtxGetCurrent(&preload.context) != CUDA_SUCCESS)
         return;
 
-    static atomic_int all_helpers;
+    static atomic_int all_threads;
     int spare_cores = machine_cores() - 1, started = 0;
-    int allowed = spare_cores < MAX_HELPERS ? spare_cores : MAX_HELPERS;
-    pthread_t helpers[MAX_HELPERS];
+    int allowed = spare_cores < MAX_THREADS ? spare_cores : MAX_THREADS;
+    pthread_t threads[MAX_THREADS];
     for (; started < preload.count - 1 && started < allowed; started++) {
-        if (++all_helpers > allowed ||
-            pthread_create(&helpers[started], NULL, load_missing, &preload)) {
-            all_helpers--;
+        if (++all_threads > allowed ||
+            pthread_create(&threads[started], NULL, load_missing, &preload)) {
+            all_threads--;
             break;
         }
     }
     load_missing(&preload);
     for (int i = 0; i < started; i++)
-        pthread_join(helpers[i], NULL);
-    all_helpers -= started;
+        pthread_join(threads[i], NULL);
+    all_threads -= started;
     *compiled += preload.compiled;
 }
