@@ -228,14 +228,14 @@ def test_latency_beside_a_first_run_that_looks_short(start_daemon, connect, call
     assert max(times) < 0.1
 
 
-@pytest.mark.skipif(not ON_GPU, reason="it needs a GPU")
+@pytest.mark.gpu
 @pytest.mark.parametrize("cap, has_room", [(64, True), (24, False)])
 def test_a_helpers_copies_count_against_the_cap(start_daemon, connect, cap, has_room):
-    daemon, x = start_daemon("--memory", f"{cap}M"), np.arange(2.0**21)
+    daemon, count = start_daemon("--memory", f"{cap}M"), 1 << 21
     client = connect(daemon)
-    program = PAIRS.replace("x[:, None]", "x[:30000, None]")
-    total = client(create(x), run(program, {"x": earlier(0)})).value()
-    assert total == pytest.approx(30000 * x.size, rel=1e-12)
-    assert client.status().devices[0].peak_bytes // x.nbytes == (2 if has_room else 1)
+    x = client(run(f"arange({count}) * 1.0", to=[KEEP])).handle()
+    total = client(run(PAIRS.replace("x[:, None]", "x[:30000, None]"), {"x": x})).value()
+    assert total == pytest.approx(30000 * count, rel=1e-12)
+    assert client.status().devices[0].peak_bytes // (8 * count) == (2 if has_room else 1)
     assert ("a long run holds up the others" in daemon.log) != has_room
-    eventually(lambda: client.used_bytes() == 0)
+    assert client.used_bytes() == 8 * count
