@@ -17,6 +17,8 @@ from support.settings import CACHE
 from .contender import Contender, as_function, median_us, namespace, random_counts, random_indices
 from .workloads import DTYPES, REAL_OF
 
+LONG_US = 100_000  # a peer that takes longer for a run is timed only once
+
 
 class Peer(Contender):
     """A library with NumPy's interface. Subclasses set `xp` and `names`, and override."""
@@ -100,7 +102,8 @@ class Peer(Contender):
                 function(*arrays)
             self.wait(function(*arrays))
 
-        return median_us(run_round, rounds, runs)
+        once_us = median_us(run_round, 1, 1)
+        return once_us if once_us > LONG_US else median_us(run_round, rounds, runs)
 
 
 class NumPy(Peer):
