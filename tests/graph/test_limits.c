@@ -3,6 +3,7 @@
  * Each must be refused, or give launches that a GPU accepts. UBSan finds overflows on the way.
  *
  * Usage: graph_test_limits [TRIES [SEED]] */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -215,6 +216,15 @@ static bool compiles(const struct program *program, const struct target *target)
     return recipe_print(&arena, recipe, false, &failure);
 }
 
+/* A plan must not grow with the extents, unless they are how many arrays an op gives. Multiplying
+ * a tuple by a number repeats it. */
+static bool may_list_parts(void)
+{
+    return strstr(text, "unstack") || strstr(text, "split") ||
+           fnmatch("*;multiply [0-9][0-9][0-9][0-9]*", text, 0) == 0 ||
+           fnmatch("*;multiply %+([0-9]) [0-9][0-9][0-9][0-9]*", text, FNM_EXTMATCH) == 0;
+}
+
 /* Tries each target, and counts those that take the graph. False if it is no valid graph. */
 static bool try_targets(int *accepted)
 {
@@ -228,9 +238,7 @@ static bool try_targets(int *accepted)
         bool runs = lowered && compiles(lowered->hoisted, &targets[i]) &&
                     compiles(lowered->program, &targets[i]);
         REQUIRE(clock() - start < MOST_SECONDS * CLOCKS_PER_SEC);
-        /* A plan must not grow with the extents, unless they are how many arrays an op gives. */
-        bool lists_parts = strstr(text, "unstack") || strstr(text, "split");
-        REQUIRE(lists_parts || arena.held - held < arena.limit / 8);
+        REQUIRE(arena.held - held < arena.limit / 8 || may_list_parts());
         if (!lowered)
             return false;
         *accepted += runs;
