@@ -43,7 +43,19 @@ DEVICE T load(const T *from)
 template <int WIDTH, class Stored>
 DEVICE Pack<Stored, WIDTH> load_pack(const Stored *from)
 {
-    return load(reinterpret_cast<const Pack<Stored, WIDTH> *>(from));
+    Pack<Stored, WIDTH> pack = load(reinterpret_cast<const Pack<Stored, WIDTH> *>(from));
+    /* Short of registers, CUDA 13.0's ptxas repeats a load rather than keep its value. If it sees
+     * the word as two 16-bit numbers, it then takes the upper one from the wrong register. */
+    if constexpr (sizeof(Stored) == 2 && WIDTH > 1) {
+        auto words = same_bits<Pack<unsigned, WIDTH / 2>>(pack);
+#pragma unroll
+        for (int i = 0; i < WIDTH / 2; i++) {
+            unsigned upper;
+            asm("prmt.b32 %0, %1, 0, 0x4432;" : "=r"(upper) : "r"(words.lane[i]));
+            pack.lane[2 * i + 1] = Stored(upper);
+        }
+    }
+    return pack;
 }
 
 /* Loads of what this block has stored, before a barrier. */
