@@ -34,15 +34,29 @@ struct Divisor {
     DEVICE Index quotient(Index n) const { return (wrapping(high_product(n, magic)) + n) >> shift; }
 };
 
+/* Hides how an index was made from NVRTC's optimiser, which takes minutes over a few clamps of
+ * clamps in a loop. It costs no instruction. */
+template <class Index>
+DEVICE Index opaque_index(Index n)
+{
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof n == 8)
+        asm("" : "+l"(n));
+    else
+        asm("" : "+r"(n));
+#endif
+    return n;
+}
+
 template <class Number, class Index>
 DEVICE Index clamp(Number n, Index bound)
 {
-    return n < 0 ? 0 : n < bound ? Index(n) : bound - 1;
+    return opaque_index<Index>(n < 0 ? 0 : n < bound ? Index(n) : bound - 1);
 }
 
 DEVICE int clamp(int n, int bound)
 {
-    return max(min(n, bound - 1), 0);
+    return opaque_index(max(min(n, bound - 1), 0));
 }
 
 /* A number as an integer, if it is so small that sums of a few fit in 32 bits. Otherwise it asks

@@ -1,5 +1,7 @@
 """Generated kernels compile for the oldest GPU and for Hopper. NVRTC needs no GPU for that."""
 
+import time
+
 import pytest
 
 from support import Spec
@@ -36,3 +38,16 @@ def test_compiles_without_spills(daemon, architecture, program, dtype, shape):
     )
     assert logs
     assert all(" 0 bytes spill stores" in log for log in logs), logs
+
+
+def test_clamps_of_clamps_compile_quickly(daemon):
+    """The filter's gradient reflects the ends of arrays that it has already padded."""
+    program = "vjp(sosfiltfilt(butter(4, 0.3, output='sos'), x), (x,), w)[0]"
+    inputs = {name: Spec("float64", (37,)) for name in "xw"}
+    launches = daemon.explain(program, inputs, target="cuda", source=True).text.split("// launch")
+    stencils = [each for each in launches if "c32_stencil" in each and each.count("clamp(") > 10]
+    assert stencils
+    for stencil in stencils:
+        began = time.process_time()
+        compile_sources("// launch" + stencil, "sm_90a")
+        assert time.process_time() - began < 5
