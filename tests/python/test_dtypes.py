@@ -2,13 +2,17 @@
 
 import ctypes
 import itertools
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import c32
-from support import random_array, widen
+from support import ROOT, random_array, widen
+from support.settings import environment
 
 NAMES = "bool int32 int64 float16 float32 float64 complex32 bcomplex32 complex64 complex128".split()
 SAMPLES = "int8 uint8 int16 ci8 cu8 ci16".split()
@@ -144,3 +148,16 @@ def test_a_dtype_does_not_depend_on_when_a_line_runs(connection, kept):
     assert names["size"].dtype == np.float32 and phase.dtype == c32.complex32
     assert phase.raw().dtype == np.dtype(c32.complex32)
     assert (x / c32.asarray(np.float32([5, 2]))).dtype == np.complex64
+
+
+def test_complex32_is_ours_beside_ml_dtypes(daemon):
+    """JAX imports that package, which gives NumPy a dtype of the same name."""
+    pytest.importorskip("ml_dtypes")
+    program = f"""
+import pickle, ml_dtypes, c32
+c32.connect({daemon.url!r})
+x = c32.asarray([1e9j], "complex32")
+assert x.dtype == c32.complex32 and pickle.loads(pickle.dumps(x)).item() == x.item()
+"""
+    env = {"PYTHONPATH": ROOT / "client/python", "C32_LIBRARY": os.environ["C32_LIBRARY"]}
+    subprocess.run([sys.executable, "-c", program], env=environment(env), check=True)

@@ -84,6 +84,8 @@ def dtype_number(name: str) -> int:
 
 def dtype_name(dtype: Any) -> str:
     """c32's name for a dtype, a type or a name."""
+    if isinstance(dtype, str) and dtype in OWN:  # ml_dtypes teaches NumPy another "complex32"
+        return dtype
     try:
         described = np.dtype(dtype)
     except TypeError as error:
