@@ -19,7 +19,7 @@ ISSUED = {"lease", "handle", "state"}
 FREE = {"job", "error", "warnings", "version", "limits", "devices", "device", "ops"}
 FREE |= {"text", "target", "kernels", "bytes_moved", "peak_bytes"}
 # These depend on the moment, and may be 0.
-PASSING = {"uptime_ms", "host_bytes", "leases", "jobs"}
+PASSING = {"uptime_ms", "host_bytes", "plan_bytes", "leases", "jobs"}
 # A reply leaves out what is 0, false or empty. For these that is an answer, which must stay.
 ANSWERS = {"shape", "scaled", "exponent", "weak", "saved", "overflows", "underflow", "steps", "met"}
 NARROW_ERROR = {"complex32": 2.0**-10, "bcomplex32": 2.0**-7}
