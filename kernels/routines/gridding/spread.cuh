@@ -185,8 +185,8 @@ struct Chunk {
         if (reaches) {
 #pragma unroll
             for (int axis = 0; axis < G::RANK; axis++) {
-                typename G::Taps weights = window.weights(axis, point.offset[axis]);
                 row.along[axis] = {};
+                typename G::Taps weights = window.weights(axis, point.offset[axis]);
 #pragma unroll
                 for (int i = 0; i < G::WIDTH; i++)
                     if ((unsigned)(first[axis] + i) < G::EDGE)
