@@ -21,11 +21,15 @@ struct arena_mark arena_mark(const struct arena *arena)
     return (struct arena_mark){arena->blocks, arena->blocks ? arena->blocks->used : 0};
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): it is NULL unless LeakSanitizer is linked in */
+__attribute__((weak, visibility("default"))) void __lsan_do_leak_check(void);
+
 /* A budget's large blocks come straight from the system. malloc would keep what is freed, once for
- * each thread, and the process would grow to many times the budget. */
+ * each thread, and the process would grow to many times the budget. But LeakSanitizer sees no
+ * pointers in mapped pages, and would report what they point to as leaked. */
 static bool is_mapped(const struct arena *arena, size_t size)
 {
-    return arena->budget && size >= LARGEST_BLOCK;
+    return arena->budget && size >= LARGEST_BLOCK && !__lsan_do_leak_check;
 }
 
 static void *map_pages(size_t bytes)
