@@ -19,6 +19,7 @@ x, h = np.exp(1j * np.arange(512.0).reshape(4, 128) ** 2), np.arange(128.0)
 y = c32.fft.ifft(c32.fft.fft(c32.asarray(x)) * h)
 np.testing.assert_allclose(y, np.fft.ifft(np.fft.fft(x) * h), rtol=1e-12)
 """
+ON_EVERY_SYSTEM = set("libc libm libdl libpthread libresolv librt libgcc_s libstdc++ libz".split())
 READERS_FILES = """
 import numpy as np
 np.save("echo", np.ones((8, 4096), np.complex64)), np.save("chirp", np.ones(256, np.complex64))
@@ -90,16 +91,23 @@ def test_the_wheel_carries_its_libraries_and_their_licences(venv, wheel):
     pip(venv, "install", wheel)
     native, licenses = check_installed(venv)
     assert "General Public License" in (licenses / "libfftw3-single3/copyright").read_text()
-    for program in native / "bin/c32d", native / "lib/c32/hdf5.so":
-        for line in run("ldd", program).splitlines():
-            if any(name in line for name in ["nng", "protobuf", "blas", "libuv", "hdf5"]):
-                assert str(venv) in line
+    programs = [native / "bin/c32d", native / "bin/c32ctl", *native.glob("lib/c32/*.so")]
+    needed = {line for line in run("ldd", *programs).splitlines() if "=>" in line}
+    outside = {line.split(".")[0].strip() for line in needed if str(venv) not in line}
+    assert "libc" in outside and outside <= ON_EVERY_SYSTEM | {"libcuda"}
 
 
-@pytest.mark.parametrize("extra, driver", [("cuda12", 12040), ("cuda13", 13000)])
-def test_nvidias_wheels_are_all_that_a_driver_needs(venv, wheel, extra, driver):
+@pytest.mark.parametrize(
+    "extra, driver, pins",
+    [
+        ("cuda12", 12040, []),
+        ("cuda13", 13000, []),
+        ("cuda13", 13000, ["nvidia-cuda-nvrtc==13.0.88"]),  # as PyTorch pins it
+    ],
+)
+def test_nvidias_wheels_are_all_that_a_driver_needs(venv, wheel, extra, driver, pins):
     machine = standin(version=driver) | {"C32_DEVICES": "auto", "C32_CACHE_DIR": "none"}
-    pip(venv, "install", f"{wheel}[{extra}]")
+    pip(venv, "install", f"{wheel}[{extra}]", *pins)
     maps = inside(venv, "python", "-c", ON_STANDIN, **machine).splitlines()
     nvrtc = [line for line in maps if "libnvrtc" in line]
     assert nvrtc and all(str(venv) in line for line in nvrtc)

@@ -58,6 +58,16 @@ static bool load(struct library *library, struct error *error)
     return loaded || refuse(library, cuda_major, dlerror(), error);
 }
 
+/* NVRTC opens this library by name at its first compile, and some of NVIDIA's wheels do not look in
+ * their own folder. Once it is loaded, no search is needed. If it is absent, the compile says so.
+ */
+static void load_builtins(int major, int minor)
+{
+    char file[48];
+    snprintf(file, sizeof file, "libnvrtc-builtins.so.%d.%d", major, minor);
+    dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+}
+
 /* Only a process's main thread opens GPUs, so this needs no lock. */
 bool nvrtc_load(int driver_major, struct error *error)
 {
@@ -69,10 +79,12 @@ bool nvrtc_load(int driver_major, struct error *error)
         if (!fill_table(&library, major))
             continue;
         nvrtc.nvrtcVersion(&(int){0}, &minor);
-        if (major > OLDEST_CUDA || minor >= OLDEST_CUDA_MINOR)
+        if (major > OLDEST_CUDA || minor >= OLDEST_CUDA_MINOR) {
             cuda_major = major;
-        else
+            load_builtins(major, minor);
+        } else {
             why = "the one that is installed is older than 12.4";
+        }
     }
     return cuda_major || refuse(&library, newest, why, error);
 }
