@@ -45,6 +45,7 @@ def test_the_oldest_versions(tmp_path):
 
     with Daemon(devices="cpu", program=build / "bin/c32d") as daemon:
         assert daemon.eval("sum(abs(fft(ones(8))))") == 8
-    with Daemon(devices="cuda:0", program=build / "bin/c32d", env=standin(version=12040)) as daemon:
+    machine = standin(version=12040, kind="H100")
+    with Daemon(devices="cuda:0", program=build / "bin/c32d", env=machine) as daemon:
         for program in "ifft(fft(x) * x)", "cumsum(x)", "x @ x.T", "qr(x)[1]", "sort(x.real)":
             daemon.eval("x = astype(normal((16, 64), seed=1), complex64); " + program)

@@ -4,7 +4,7 @@
  *     STANDIN_VERSION  of CUDA, as 12040 for 12.4
  *     STANDIN_GPUS     their architectures, as "90 70". One that is negative is busy.
  *     STANDIN_KIND     "virtual" has no pools, pinning or sharing; "jetson" shares the host's
- * memory
+ *                      memory; "H100" has that name, and so gets the kernels for fast float64
  */
 #include <cuda.h>
 #include <stdbool.h>
@@ -66,7 +66,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
-    snprintf(name, len, "Stand-in %d", dev);
+    snprintf(name, len, "Stand-in %d%s", dev, is("H100") ? " for an H100" : "");
     return CUDA_SUCCESS;
 }
 
