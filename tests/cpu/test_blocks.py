@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import c32
-from support import Daemon
 
 SHAPES = [(3, 9001), (130, 257), (67, 128), (1201, 35), (9, 64), (5000, 3)]
 REAL = ["int16", "int64", "float32", "float64"]
@@ -63,12 +62,6 @@ EXTREMES = [
     "argmin(x.T, AXIS)",
     "argmax(x > y, AXIS)",
 ]
-
-
-@pytest.fixture(scope="module")
-def cpu():
-    with Daemon("--threads", 2, devices="cpu") as daemon:
-        yield daemon
 
 
 def whole_numbers(rng, shape, dtype):

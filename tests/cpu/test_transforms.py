@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import Daemon, Spec, rel_error
+from support import Spec, rel_error
 
 BOUNDS = {"float32": 5e-7, "float64": 2e-15}
 # Their halves are odd and even, have a large prime factor, and cross the weights' first table.
@@ -25,12 +25,6 @@ FUSED = [
     "irfft2(rfft2(x) * 1j)",
     "ifft(rfft(x), {n})",
 ]
-
-
-@pytest.fixture(scope="module")
-def cpu():
-    with Daemon("--threads", 2, devices="cpu") as daemon:
-        yield daemon
 
 
 def check(cpu, program, x, bound):
