@@ -187,10 +187,12 @@ enum admission side_admit(struct task *task, struct error *error)
         task->staged_bytes =
             (size_t)fmin(array_bytes(task) + (double)plan_of(task)->scratch_bytes, 0x1p62);
     enum admission admission = admit(task, error);
+    if (admission != REFUSED)
+        return admission;
     size_t room = pool_room(&worker->pool), needed = task_needed_bytes(task);
     bool only_copies_lack_room = needed <= room && task->staged_bytes > room - needed;
-    if (admission != REFUSED || !only_copies_lack_room)
-        return admission;
+    if (!only_copies_lack_room)
+        return REFUSED;
     error_prefix(error, "a helper process works on copies of the arrays");
     if (decline(task, error) == SIDE_FAILED)
         return REFUSED;
