@@ -34,7 +34,7 @@ struct Divisor {
     DEVICE Index quotient(Index n) const { return (wrapping(high_product(n, magic)) + n) >> shift; }
 };
 
-/* Hides how an index was made from NVRTC's optimiser, which takes minutes over a few clamps of
+/* Hides how an index was made from NVRTC's optimiser, which takes minutes over a few nested
  * clamps in a loop. It costs no instruction. */
 template <class Index>
 DEVICE Index opaque_index(Index n)

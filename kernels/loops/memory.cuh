@@ -44,8 +44,8 @@ template <int WIDTH, class Stored>
 DEVICE Pack<Stored, WIDTH> load_pack(const Stored *from)
 {
     Pack<Stored, WIDTH> pack = load(reinterpret_cast<const Pack<Stored, WIDTH> *>(from));
-    /* Short of registers, CUDA 13.0's ptxas repeats a load rather than keep its value. If it sees
-     * the word as two 16-bit numbers, it then takes the upper one from the wrong register. */
+    /* Under register pressure, CUDA 13.0's ptxas rematerialises a load. If it sees the word as two
+     * 16-bit numbers, it then takes the upper one from the wrong register. PRMT hides that. */
     if constexpr (sizeof(Stored) == 2 && WIDTH > 1) {
         auto words = same_bits<Pack<unsigned, WIDTH / 2>>(pack);
 #pragma unroll

@@ -58,8 +58,8 @@ static bool load(struct library *library, struct error *error)
     return loaded || refuse(library, cuda_major, dlerror(), error);
 }
 
-/* NVRTC opens this library by name at its first compile, and some of NVIDIA's wheels do not look in
- * their own folder. Once it is loaded, no search is needed. If it is absent, the compile says so.
+/* NVRTC opens libnvrtc-builtins by name at its first compile, and in some of NVIDIA's wheels it
+ * does not search its own folder. So it is loaded here first. If it is absent, the compile says so.
  */
 static void load_builtins(int major, int minor)
 {
